@@ -1,0 +1,48 @@
+"""Fast maximum-likelihood inference, with standard errors and an honest status.
+
+Examples
+--------
+>>> import likecore as lc
+>>> lc.fit(lc.Poisson(), lc.datasets.horse_kicks()).params
+{'mu': 0.61}
+"""
+
+from likecore._core_check import simd  # isort: skip  (first, so that a stale core is named as such)
+
+from likecore import datasets
+from likecore.families.continuous import Gamma, Normal, Weibull
+from likecore.families.counts import BetaBinomial, Binomial, NegativeBinomial, Poisson
+from likecore.families.multinomial import Multinomial, log_multinomial_coefficient
+from likecore.fitting import fit, fit_many
+from likecore.frequency import FrequencyTable
+from likecore.model import Model
+from likecore.results import Fit, Fits
+from likecore.simulation.run import sweep
+from likecore.simulation.study import Study
+from likecore.status import FitWarning, Status
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "BetaBinomial",
+    "Binomial",
+    "Fit",
+    "FitWarning",
+    "Fits",
+    "FrequencyTable",
+    "Gamma",
+    "Model",
+    "Multinomial",
+    "NegativeBinomial",
+    "Normal",
+    "Poisson",
+    "Status",
+    "Study",
+    "Weibull",
+    "datasets",
+    "fit",
+    "fit_many",
+    "log_multinomial_coefficient",
+    "simd",
+    "sweep",
+]

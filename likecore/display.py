@@ -1,0 +1,43 @@
+"""Plain-text formatting for reprs."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from likecore.inputs import Ragged
+
+
+def brief(value: object) -> str:
+    """One line, however large the value."""
+    if isinstance(value, Ragged):
+        return f"<{len(value.offsets) - 1} rows>"
+    if isinstance(value, np.ndarray):
+        text = np.array2string(value, separator=", ", threshold=16, edgeitems=3, formatter={"all": _exact})
+        return re.sub(r"\s+", " ", text)
+    return repr(value)
+
+
+def number(value: float, error: float = math.nan) -> str:
+    """Six digits, or more where the standard error is smaller than they can show."""
+    digits = 6
+    if 0 < error < abs(value) < math.inf:
+        digits = min(max(digits, 3 + int(math.log10(abs(value)) - math.log10(error))), 17)
+    return f"{value:.{digits}g}"
+
+
+def count(value: float) -> str:
+    return f"{value:,.0f}" if value % 1 == 0 else f"{value:,.6g}"
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """The first column is aligned left, and the others right."""
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows
+    )
+
+
+def _exact(value: np.generic) -> str:
+    return repr(value.item()).removesuffix(".0")

@@ -1,0 +1,44 @@
+"""What keeps models and results immutable."""
+
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Value = TypeVar("_Value")
+
+
+class Frozen:
+    """Refuses assignment. Subclasses set their attributes through ``self.__dict__``."""
+
+    def __setattr__(self, name: str, value: object = None) -> NoReturn:
+        raise AttributeError(f"a {type(self).__name__} is immutable")
+
+    __delattr__ = __setattr__
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickling drops an array's read-only flag.
+        self.__dict__.update({name: _refrozen(value) for name, value in state.items()})
+
+
+class FrozenDict(dict[str, _Value]):
+    """A real dict, so that pandas and json accept it."""
+
+    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
+        raise TypeError("this mapping is read-only; dict(mapping) makes a copy")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self),)
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array
+
+
+def _refrozen(value: Any) -> Any:
+    if isinstance(value, FrozenDict):
+        return FrozenDict({name: _refrozen(each) for name, each in value.items()})
+    return read_only(value) if isinstance(value, np.ndarray) else value

@@ -1,0 +1,150 @@
+"""Turns what users hold into float64 or int64 arrays, with NaN for every kind of missing value."""
+
+import difflib
+import numbers
+import reprlib
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Doubles: TypeAlias = NDArray[np.float64]
+Numbers: TypeAlias = NDArray[Any]  # float64 or int64
+
+MAX_COUNT = 2**53
+_NATIVE = np.dtype(np.float64), np.dtype(np.int64)
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Rows of unequal length: row i is ``values[offsets[i]:offsets[i + 1]]``."""
+
+    values: Numbers
+    offsets: NDArray[np.int64]
+
+
+def as_numbers(values: object, name: str) -> Numbers:
+    """A C-contiguous array, which is `values` itself if that already is one."""
+    if type(values) is np.ndarray and values.dtype in _NATIVE and values.flags.c_contiguous and values.flags.aligned:
+        return values
+    if isinstance(values, np.ma.MaskedArray):
+        numbers = as_numbers(values.filled(0), name)
+        return np.where(values.mask, np.nan, as_doubles(numbers, name)) if values.mask.any() else numbers
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise ValueError(f"{name} must be an array of numbers, but its rows differ in length") from error
+    if array.dtype.kind == "u" and array.itemsize == 8 and array.size and array.max() >= 2**63:
+        array = array.astype(object)
+    if array.dtype.kind in "biuf":
+        return np.require(array, np.float64 if array.dtype.kind == "f" else np.int64, "CAE")
+    if array.dtype.kind in "mMV":
+        raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
+    # In a list, one string would have turned its neighbours into strings too.
+    objects = np.array(values, dtype=object) if isinstance(values, list | tuple) else array.astype(object)
+    flat = [_as_float(value, name, index, objects.shape) for index, value in enumerate(objects.flat)]
+    return np.array(flat, dtype=np.float64).reshape(objects.shape)
+
+
+def as_doubles(values: object, name: str) -> Doubles:
+    array = as_numbers(values, name)
+    if array.dtype.kind == "f":
+        return array
+    doubles = array.astype(np.float64)
+    doubles[array == MAX_COUNT + 1] = MAX_COUNT + 2  # it must not round down to a legal count
+    return doubles
+
+
+def as_rows(values: Any, name: str) -> Numbers | Ragged:
+    """Like `as_numbers`, but a sequence of sequences may be ragged."""
+    if not isinstance(values, list | tuple):
+        if isinstance(values, np.ma.MaskedArray):
+            return as_numbers(values, name)
+        values = np.asarray(values) if hasattr(values, "__array__") else values
+        if not (isinstance(values, np.ndarray) and values.dtype == object and values.ndim == 1):
+            return as_numbers(values, name)
+    if not any(_is_sequence(row) for row in values[:1]):
+        return as_numbers(values, name)
+    return join_rows([as_numbers([] if row is None else row, f"{name}[{i}]") for i, row in enumerate(values)], name)
+
+
+def join_rows(rows: Sequence[Numbers], name: str) -> Numbers | Ragged:
+    for index, row in enumerate(rows):
+        if row.ndim != 1:
+            raise ValueError(f"{name}[{index}] must be one-dimensional, but has shape {row.shape}")
+    if len({row.dtype for row in rows}) > 1:
+        rows = [as_doubles(row, name) for row in rows]
+    lengths = [len(row) for row in rows]
+    values = np.concatenate(rows)
+    if min(lengths) == max(lengths):
+        return values.reshape(len(rows), lengths[0])
+    return Ragged(values, np.cumsum([0, *lengths], dtype=np.int64))
+
+
+def column(values: Any, data: Any, name: str) -> Any:
+    """Looks `values` up in `data` if it is a column name."""
+    if not isinstance(values, str):
+        return values
+    if data is None:
+        raise ValueError(f"{name} is the string {values!r}: give numbers, or data= with a column of that name")
+    names = list(getattr(data, "column_names", None) or getattr(data, "columns", data))
+    if values not in names:
+        raise ValueError(f"data has no column {values!r}; {suggestion(values, names)}")
+    return data[values]
+
+
+def require_all(valid: NDArray[np.bool_], values: Numbers, name: str, rule: str) -> None:
+    if not valid.all():
+        index = int(np.argmin(valid))
+        raise ValueError(f"{name} must be {rule}, but is {show(values.flat[index])}{where(index, values.shape)}")
+
+
+def require_choice(value: object, choices: Collection[str], name: str) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def require_whole(value: Any, name: str, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0 or value < least:
+        raise ValueError(f"{name} must be a whole number, at least {least}, not {show(value)}")
+    return int(value)  # type: ignore[call-overload, no-any-return]
+
+
+def are_counts(values: Numbers) -> NDArray[np.bool_]:
+    return np.asarray((values >= 0) & (values <= MAX_COUNT) & (values == np.floor(values)))
+
+
+def suggestion(name: object, names: Iterable[object]) -> str:
+    texts = [str(each) for each in names]
+    near = difflib.get_close_matches(str(name), texts, n=1)
+    return f"did you mean {near[0]!r}?" if near else f"the choices are {reprlib.repr(texts)}"
+
+
+def show(value: object) -> str:
+    return reprlib.repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def where(flat_index: int, shape: tuple[int, ...]) -> str:
+    if not shape:
+        return ""
+    position = tuple(int(i) for i in np.unravel_index(flat_index, shape))
+    return f" at position {position[0] if len(shape) == 1 else position}"
+
+
+def _is_sequence(value: object) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
+
+
+def _as_float(value: Any, name: str, index: int, shape: tuple[int, ...]) -> float:
+    if value is None or value is np.ma.masked or type(value).__name__ == "NAType":
+        return np.nan
+    if not isinstance(value, numbers.Real | Decimal | np.bool_):
+        hint = " (for a table of counts, use FrequencyTable)" if isinstance(value, dict) else ""
+        raise ValueError(f"{name} must hold real numbers, but has {show(value)}{where(index, shape)}{hint}")
+    try:
+        return float(MAX_COUNT + 2 if isinstance(value, numbers.Integral) and value == MAX_COUNT + 1 else value)
+    except OverflowError:
+        raise ValueError(f"{name} has {show(value)}{where(index, shape)}, which is beyond a double") from None

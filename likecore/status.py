@@ -1,0 +1,52 @@
+from collections.abc import Sequence
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    """How a fit ended. Each member equals its string.
+
+    Attributes
+    ----------
+    CONVERGED
+        An interior maximum, confirmed independently of the optimiser.
+    BOUNDARY
+        The maximum is on an edge that is itself a distribution. This is a valid result.
+    NO_MLE
+        The likelihood is unbounded, or its supremum is not attained. Estimates are NaN.
+    NOT_CONVERGED
+        None of those could be established. Estimates are NaN.
+    INVALID_DATA
+        In batches only: the sample is empty or has an impossible value. Estimates are NaN.
+
+    Examples
+    --------
+    >>> lc.fit(lc.Poisson(), [0, 0, 0]).status == "boundary"
+    True
+    """
+
+    CONVERGED = "converged"
+    BOUNDARY = "boundary"
+    NO_MLE = "no_mle"
+    NOT_CONVERGED = "not_converged"
+    INVALID_DATA = "invalid_data"
+
+
+STATUSES = tuple(Status)  # in the order of the core's codes
+
+
+class FitWarning(UserWarning):
+    """Issued when a fit, or some of a batch, has no estimates.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=lc.FitWarning):
+    ...     print(lc.fit(lc.Normal(), [2.0, 2.0]).status)
+    no_mle
+    """
+
+
+def describe_counts(counts: Sequence[int], first: int = 0) -> str:
+    """For the statuses from number `first` on."""
+    pairs = zip(STATUSES[first:], counts[first:], strict=True)
+    return ", ".join(f"{count:,} {status}" for status, count in pairs if count)

@@ -1,0 +1,12 @@
+from _likecore.family cimport Pair
+
+
+cdef Pair row_terms(double x, double trials, double p, double rho, int order) noexcept nogil
+
+
+cdef inline void odds_to_rho(Pair* terms, double odds) noexcept nogil:
+    """The chain rule, from derivatives in odds = rho / (1 - rho)."""
+    cdef double slope = (1 + odds) * (1 + odds)
+    terms.d11 = slope * (slope * terms.d11 + 2 * (1 + odds) * terms.d1)
+    terms.d01 *= slope
+    terms.d1 *= slope

@@ -1,0 +1,98 @@
+from libc.math cimport NAN, fma
+
+from _likecore.family cimport (
+    COUNTS, FREE, NO_MAXIMUM, ON_EDGE, ONLY_START, UNIT, Column, Family, Parameters, Sample, Terms, Verdict, at,
+    log_of_nothing, put_single, settle, weight_of,
+)
+from _likecore.numerics.counts cimport binomial_logpmf, proportion
+from _likecore.numerics.special cimport deviance, is_count
+from _likecore.numerics.variates cimport bitgen_t, draw_binomial
+
+
+cdef struct Statistics:
+    double successes, failures
+    double peak  # the log-likelihood at the proportion of successes
+
+
+cdef inline void put_terms(
+    Terms out, Py_ssize_t row, int order, double value, double successes, double failures, double p, double q
+) noexcept nogil:
+    cdef double slope = 0, curvature = 0
+    if successes > 0:
+        slope, curvature = successes / p, -successes / p / p
+    if failures > 0:
+        slope, curvature = slope - failures / q, curvature - failures / q / q
+    put_single(out, row, order, value, slope, curvature)
+
+
+cdef class Binomial(Family):
+    def __cinit__(self):
+        self.declare(COUNTS, (UNIT,), 1)
+
+    cdef double greatest(self, const Column* known, Py_ssize_t row) noexcept nogil:
+        return at(known[0], row)
+
+    cdef void log_density(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        cdef Py_ssize_t row
+        cdef double p, trials
+        for row in range(rows):
+            p, trials = at(arguments[0], row), at(arguments[1], row)
+            if is_count(x[row]) and x[row] <= trials:
+                put_terms(out, row, order, binomial_logpmf(x[row], trials, p), x[row], trials - x[row], p, 1 - p)
+            else:
+                put_single(out, row, order, log_of_nothing(x[row] + trials), NAN, NAN)
+
+    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
+        return sizeof(Statistics)
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        cdef double successes = sample.sum, failures = 0, peak = 0, trials
+        cdef Py_ssize_t row
+        for row in range(sample.rows):
+            failures += weight_of(sample, row) * (at(sample.known[0], row) - sample.x[row])
+        # Counting the rarer outcome keeps the digits that a proportion near 1 would lose.
+        cdef double rarer = min(successes, failures) / (successes + failures)
+        if rarer > 0:
+            for row in range(sample.rows):
+                trials = at(sample.known[0], row)
+                peak += weight_of(sample, row) * binomial_logpmf(
+                    sample.x[row] if successes < failures else trials - sample.x[row], trials, rarer
+                )
+        (<Statistics*>sample.statistics)[0] = Statistics(successes, failures, peak)
+
+    cdef bint total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        cdef Statistics* known = <Statistics*>sample.statistics
+        cdef double successes = known.successes, failures = known.failures, trials = successes + failures
+        cdef double p = parameters.value[0], q = 1 - p, value = known.peak, excess
+        if parameters.role[0] == FREE and p == proportion(successes, failures):
+            q = failures / trials  # p stands for the exact proportion
+        else:
+            excess = fma(-trials, p, successes) if p < 0.5 else fma(trials, q, -failures)
+            value -= deviance(successes, trials * p, excess) + deviance(failures, trials * q, -excess)
+        put_terms(out, 0, order, value, successes, failures, p, q)
+        return True
+
+    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        cdef Statistics* known = <Statistics*>sample.statistics
+        if parameters.role[0] == FREE and known.successes + known.failures == 0:
+            return NO_MAXIMUM
+        cdef bint interior = known.successes > 0 and known.failures > 0
+        settle(parameters, 0, FREE if interior else ON_EDGE, proportion(known.successes, known.failures))
+        return ONLY_START
+
+    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+        mean[0] = arguments[1] * arguments[0]
+        variance[0] = mean[0] * (1 - arguments[0])
+        return True
+
+    cdef bint expected_information(self, const double* arguments, double* triangle) noexcept nogil:
+        triangle[0] = arguments[1] / (arguments[0] * (1 - arguments[0])) if arguments[1] != 0 else 0
+        return True
+
+    cdef bint draw(self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out) noexcept nogil:
+        cdef Py_ssize_t row
+        for row in range(rows):
+            out[row] = draw_binomial(bits, at(arguments[1], row), at(arguments[0], row))
+        return True

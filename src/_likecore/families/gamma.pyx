@@ -1,0 +1,152 @@
+from libc.float cimport DBL_EPSILON, DBL_MIN
+from libc.math cimport INFINITY, NAN, exp, fabs, fma, log, sqrt
+
+from _likecore.centre cimport Centre, find_centre
+from _likecore.family cimport (
+    BLOCK, FREE, NO_MAXIMUM, ONLY_START, POSITIVE, POSITIVE_LINE, Column, Family, Pair, Parameters, Sample, Terms,
+    Verdict, at, log_at_zero, log_of_nothing, log_ratios, put_pair, settle, without_slopes,
+)
+from _likecore.numerics cimport simd
+from _likecore.numerics.special cimport (
+    LOG_SQRT_2PI, Curve, deviance, log_gamma, log_gamma_curve, log_gap, log_ratio, stirling_remainder,
+    stirling_slopes,
+)
+from _likecore.numerics.variates cimport bitgen_t, draw_gamma
+
+
+cdef enum:
+    SHAPE
+    SCALE
+
+
+cdef struct Statistics:
+    double mean, residual  # as in Centre
+    double gap  # log(mean) - mean(log x)
+
+
+cdef double solve_shape(double gap) noexcept nogil:
+    """Solves log(k) - digamma(k) = gap, which is nearly linear in 1 / k (Minka 2002)."""
+    cdef double inverse = 12 * gap / (3 - gap + sqrt(9 + gap * (18 + gap))), step
+    cdef Curve slopes
+    for _ in range(6):
+        slopes = stirling_slopes(1 / inverse)
+        step = (gap - inverse * (0.5 - slopes.slope)) / (0.5 + slopes.curvature)
+        inverse += step
+        if fabs(step) < 1e-4 * inverse:
+            break
+    return 1 / inverse
+
+
+cdef class Gamma(Family):
+    def __cinit__(self):
+        self.declare(POSITIVE_LINE, (POSITIVE, POSITIVE), 0)
+
+    cdef void log_density(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        cdef double logs[BLOCK]
+        cdef Py_ssize_t row
+        cdef double shape = NAN, scale = NAN, log_scale = 0, normaliser = 0, peak = 0, ratio, shortfall
+        cdef Curve slopes = Curve(0, 0, 0)
+        cdef Pair terms
+        log_ratios(x, rows, arguments[SCALE], logs)
+        for row in range(rows):
+            if at(arguments[SHAPE], row) != shape:
+                shape = at(arguments[SHAPE], row)
+                normaliser = log_gamma(shape)
+                peak = 0.5 * log(shape) - LOG_SQRT_2PI - stirling_remainder(shape) if shape > 16 else 0
+                if order > 0:
+                    slopes = log_gamma_curve(shape)
+            if at(arguments[SCALE], row) != scale:
+                scale = at(arguments[SCALE], row)
+                log_scale = log(scale)
+            if not 0 < x[row] < INFINITY:
+                terms = without_slopes(log_at_zero(shape, scale) if x[row] == 0 else log_of_nothing(x[row]))
+                put_pair(out, row, order, terms)
+                continue
+            ratio = x[row] / scale
+            shortfall = shape - ratio
+            if shape > 16 and 1e-3 * shape < ratio < INFINITY:
+                shortfall -= fma(-ratio, scale, x[row]) / scale
+                terms.value = peak - deviance(shape, ratio, shortfall) - log(x[row])
+            else:
+                terms.value = (shape - 1) * logs[row] - ratio - normaliser - log_scale
+            if order > 0:
+                terms.d0, terms.d1 = logs[row] - slopes.slope, -shortfall / scale
+                terms.d00, terms.d01, terms.d11 = -slopes.curvature, -1 / scale, (shortfall - ratio) / scale / scale
+            put_pair(out, row, order, terms)
+
+    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
+        return sizeof(Statistics)
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        cdef Statistics* known = <Statistics*>sample.statistics
+        if sample.weight == NULL and sample.low >= DBL_MIN and sample.sum < INFINITY:
+            known.mean, known.residual = sample.sum / sample.nobs, 0
+            known.gap = -simd.kernels.log_product(sample.x, sample.rows, known.mean) / sample.nobs
+            if known.gap > 1e-3:  # its error is absolute, near 1e-16
+                return
+        cdef Centre centre = find_centre(sample)
+        cdef double sums[2]
+        simd.kernels.log_gap_sums(sample.x, sample.weight, sample.rows, centre.mean, sums)
+        cdef double drift = sums[0] / sample.nobs
+        known[0] = Statistics(centre.mean, centre.residual, sums[1] / sample.nobs - 0.5 * drift * drift)
+
+    cdef bint total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        cdef Statistics* known = <Statistics*>sample.statistics
+        cdef double shape = parameters.value[SHAPE], scale = parameters.value[SCALE], n = sample.nobs
+        cdef double fitted = shape * scale, excess = (known.mean - fitted) / fitted, loss = 0
+        if fabs(excess) <= 4 * DBL_EPSILON and (parameters.role[SHAPE] == FREE or parameters.role[SCALE] == FREE):
+            excess = 0  # the estimates stand for ones whose product is the exact mean
+        else:
+            excess = (fma(-shape, scale, known.mean) + known.residual) / fitted
+            loss = shape * excess * log_gap(excess, known.mean, fitted).relative
+        cdef Pair terms
+        terms.value = n * (
+            log(sqrt(shape) / known.mean) if 1e-100 < known.mean < 1e100 else log_ratio(sqrt(shape), known.mean)
+        ) - n * (LOG_SQRT_2PI + stirling_remainder(shape) + loss + (shape - 1) * known.gap)
+        if order > 0:
+            slopes = stirling_slopes(shape)
+            # First with the mean held as the shape moves, which keeps the two steps uncorrelated.
+            terms.d0 = n * (0.5 - slopes.slope - shape * known.gap - loss)
+            terms.d00 = terms.d0 - n * (0.5 + slopes.curvature)
+            terms.d1 = terms.d01 = n * shape * excess
+            terms.d11 = -n * shape * (known.mean / fitted)
+            if not parameters.sheared:
+                terms.d0 += terms.d1
+                terms.d00 += terms.d1 - n * shape
+                terms.d01 = -n * shape
+        put_pair(out, 0, order, terms)
+        return True
+
+    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        cdef Statistics* known = <Statistics*>sample.statistics
+        cdef double digamma
+        if parameters.role[SHAPE] == FREE and parameters.role[SCALE] == FREE:
+            if sample.low == sample.high:
+                return NO_MAXIMUM
+            parameters.value[SHAPE] = solve_shape(known.gap)
+            parameters.sheared = True
+            parameters.shear[0], parameters.shear[1], parameters.shear[2], parameters.shear[3] = 1, 0, -1, 1
+        elif parameters.role[SHAPE] == FREE:
+            digamma = log_ratio(known.mean, parameters.value[SCALE]) - known.gap
+            parameters.value[SHAPE] = exp(digamma) + 0.5 if digamma > -2.22 else -1 / (digamma + 0.5772156649)
+        settle(parameters, SCALE, FREE, known.mean / parameters.value[SHAPE])
+        return ONLY_START
+
+    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+        mean[0] = arguments[SHAPE] * arguments[SCALE]
+        variance[0] = mean[0] * arguments[SCALE]
+        return True
+
+    cdef bint expected_information(self, const double* arguments, double* triangle) noexcept nogil:
+        triangle[0] = log_gamma_curve(arguments[SHAPE]).curvature
+        triangle[1] = 1 / arguments[SCALE]
+        triangle[2] = arguments[SHAPE] / arguments[SCALE] / arguments[SCALE]
+        return True
+
+    cdef bint draw(self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out) noexcept nogil:
+        cdef Py_ssize_t row
+        for row in range(rows):
+            out[row] = at(arguments[SCALE], row) * draw_gamma(bits, at(arguments[SHAPE], row))
+        return True

@@ -1,0 +1,182 @@
+from libc.math cimport INFINITY, fabs, log
+from libc.string cimport memset
+
+from _likecore.family cimport (
+    COUNTS, FREE, NO_MAXIMUM, NONNEGATIVE, ON_EDGE, ONLY_START, UNIDENTIFIED, Column, Family, Pair, Parameters,
+    Sample, Terms, Verdict, at, log_of_nothing, put_pair, settle, weight_of, without_slopes,
+)
+from _likecore.numerics cimport simd
+from _likecore.numerics.bracket cimport Bracket, narrow
+from _likecore.numerics.counts cimport accumulate_tails, overdispersion
+from _likecore.numerics.special cimport (
+    LOG_FACTORIAL, TABULATED, Curve, LogGap, deviance, factorial_remainder, is_count, log_gap, rising_remainder,
+)
+from _likecore.numerics.variates cimport bitgen_t, draw_gamma, draw_poisson
+from _likecore.summation cimport information_by_summation
+
+
+cdef enum:
+    MU
+    DISPERSION
+
+
+cdef struct Statistics:
+    Py_ssize_t length  # of the tails; 0 when the sample is summed by row
+    double log_factorials
+    double mass[TABULATED + 8]  # from index 1: the tails, the weight of counts above 0, 1, ...
+
+
+cdef inline void add_mu_terms(Pair* terms, double total, double nobs, double mu, double dispersion) noexcept nogil:
+    cdef double shrink = 1 / (1 + dispersion * mu), residual
+    if total == 0:
+        terms.d0 = -nobs * shrink
+        terms.d00 = nobs * dispersion * shrink * shrink
+    else:
+        residual = (total / nobs - mu) / mu
+        terms.d0 = nobs * residual * shrink
+        terms.d00 = -nobs * shrink / mu * (1 + residual * (2 - shrink))
+    terms.d01 = -terms.d0 * mu * shrink
+
+
+cdef inline Pair row_terms(double x, double mu, double dispersion, int order) noexcept nogil:
+    """The deviance form, which has no cancellation at large counts or as the dispersion goes to 0."""
+    # dispersion = step / base, with neither above 1, so that no product overflows.
+    cdef double base = 1 if dispersion <= 1 else 1 / dispersion, step = min(dispersion, 1)
+    cdef double at_mean = base + step * mu, at_x = base + step * x
+    cdef double scaled = (x - mu) / at_mean, residual = base * scaled
+    cdef LogGap gap = log_gap(step * scaled, at_x, at_mean)
+    cdef Curve rising = rising_remainder(x, base, step, order)
+    cdef Pair terms
+    terms.value = (
+        rising.value - deviance(x, at_x * (mu / at_mean), residual) - residual * gap.relative - factorial_remainder(x)
+    )
+    if order > 0:
+        add_mu_terms(&terms, x, 1, mu, dispersion)
+        terms.d1 = rising.slope + residual * residual * gap.scaled
+        terms.d11 = (
+            rising.curvature + residual * residual * (residual * gap.slope - 2 * mu * gap.scaled) * (base / at_mean)
+        )
+    return terms
+
+
+cdef inline Curve dispersion_slopes(const Sample* sample, double mu, double dispersion) noexcept nogil:
+    """The derivatives in the dispersion, from the tails. `value` is the term -nobs log1p(d mu) / d."""
+    cdef Statistics* known = <Statistics*>sample.statistics
+    cdef double sums[5]
+    simd.kernels.rising_slopes(known.mass + 1, known.length, 1, dispersion, sums)
+    cdef double spread = 1 + dispersion * mu, expected = sample.nobs * mu, shrunk = mu / spread
+    cdef LogGap gap = log_gap(dispersion * mu, spread, 1)
+    return Curve(
+        expected * (gap.relative - 1),
+        sums[1] - expected * mu * gap.scaled + (expected - sample.sum) * shrunk,
+        -sums[4] - expected * mu * mu * gap.slope - (expected - sample.sum) * shrunk * shrunk,
+    )
+
+
+cdef double refine_dispersion(const Sample* sample, double mu, double dispersion) noexcept nogil:
+    """Newton's steps on score * (1 + dispersion * mu)**2, which is close to linear. They need no value."""
+    cdef Bracket bracket = Bracket(0, INFINITY)
+    cdef Curve slopes
+    cdef double step
+    for _ in range(12):
+        slopes = dispersion_slopes(sample, mu, dispersion)
+        step = -slopes.slope / (slopes.curvature + 2 * slopes.slope * mu / (1 + dispersion * mu))
+        if fabs(step) * mu < 3e-5 * (1 + dispersion * mu) and fabs(step) < 1e-3 * dispersion:
+            return dispersion + step
+        if slopes.slope * slopes.slope < -1e-20 * min(sample.nobs, 1) * slopes.curvature:
+            break
+        dispersion = narrow(&bracket, dispersion, slopes.slope, dispersion + step)
+    return dispersion
+
+
+cdef class NegativeBinomial(Family):
+    def __cinit__(self):
+        self.declare(COUNTS, (NONNEGATIVE, NONNEGATIVE), 0)
+
+    cdef void log_density(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        cdef Py_ssize_t row
+        cdef double mu
+        for row in range(rows):
+            mu = at(arguments[MU], row)
+            if is_count(x[row]) and (mu > 0 or x[row] == 0):
+                put_pair(out, row, order, row_terms(x[row], mu, at(arguments[DISPERSION], row), order))
+            else:
+                put_pair(out, row, order, without_slopes(log_of_nothing(x[row])))
+
+    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
+        return sizeof(Statistics)
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        cdef Statistics* known = <Statistics*>sample.statistics
+        cdef Py_ssize_t row, count
+        cdef double log_factorials = 0
+        known.length = 0
+        # The tails' score errs by about 1e-16 * high * sqrt(nobs) standard errors.
+        if sample.high >= TABULATED or sample.high * sample.high * sample.nobs > 1e14:
+            return
+        known.length = (<Py_ssize_t>sample.high + 7) // 8 * 8  # whole vectors
+        memset(known.mass, 0, (known.length + 1) * sizeof(double))
+        for row in range(sample.rows):
+            count = <Py_ssize_t>sample.x[row]
+            known.mass[count] += weight_of(sample, row)
+            log_factorials += weight_of(sample, row) * LOG_FACTORIAL[count]
+        known.log_factorials = log_factorials
+        accumulate_tails(known.mass + 1, <Py_ssize_t>sample.high)
+
+    cdef bint total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        cdef Statistics* known = <Statistics*>sample.statistics
+        cdef double mu = parameters.value[MU], dispersion = parameters.value[DISPERSION]
+        if known.length == 0 or not (1e-50 < mu < 1e50 and dispersion < 1e50):
+            return False
+        cdef Curve slopes = dispersion_slopes(sample, mu, dispersion)
+        cdef Pair terms
+        terms.value = (
+            simd.kernels.rising_logs(known.mass + 1, known.length, 1, dispersion)
+            + sample.sum * log(mu / (1 + dispersion * mu)) + slopes.value - known.log_factorials
+        )
+        terms.d1, terms.d11 = slopes.slope, slopes.curvature
+        add_mu_terms(&terms, sample.sum, sample.nobs, mu, dispersion)
+        put_pair(out, 0, order, terms)
+        return True
+
+    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        settle(parameters, MU, FREE if sample.high > 0 else ON_EDGE, sample.sum / sample.nobs)
+        cdef double mu = parameters.value[MU]
+        cdef double sums[2]
+        if mu == 0:
+            settle(parameters, DISPERSION, UNIDENTIFIED, 0)
+        if parameters.role[DISPERSION] != FREE:
+            return ONLY_START
+        if sample.high == 0:
+            return NO_MAXIMUM
+        # The score at dispersion 0 is half this excess, and changes sign at most once.
+        simd.kernels.deviation_sums(sample.x, sample.weight, sample.rows, mu, 1, sums)
+        cdef double excess = overdispersion(sums[1], sample.sum, sample.rows)
+        cdef double dispersion = excess / sample.nobs / mu / mu
+        if excess > 0 and (<Statistics*>sample.statistics).length > 0 and 1e-50 < mu < 1e50:
+            dispersion = refine_dispersion(sample, mu, dispersion)
+        settle(parameters, DISPERSION, FREE if excess > 0 else ON_EDGE, dispersion)
+        return ONLY_START
+
+    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+        mean[0] = arguments[MU]
+        variance[0] = arguments[MU] * (1 + arguments[DISPERSION] * arguments[MU])
+        return True
+
+    cdef bint expected_information(self, const double* arguments, double* triangle) noexcept nogil:
+        information_by_summation(self, arguments, triangle)
+        triangle[0] = 1 / (arguments[MU] * (1 + arguments[DISPERSION] * arguments[MU]))
+        triangle[1] = 0
+        return True
+
+    cdef bint draw(self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out) noexcept nogil:
+        cdef Py_ssize_t row
+        cdef double rate, dispersion
+        for row in range(rows):
+            rate, dispersion = at(arguments[MU], row), at(arguments[DISPERSION], row)
+            if dispersion > 1e-40:  # below that, the gamma factor rounds to 1
+                rate *= dispersion * draw_gamma(bits, 1 / dispersion)
+            out[row] = draw_poisson(bits, rate)
+        return True

@@ -1,0 +1,87 @@
+from libc.math cimport NAN, hypot, log
+
+from _likecore.centre cimport Centre, find_centre
+from _likecore.family cimport (
+    FREE, NO_MAXIMUM, ONLY_START, POSITIVE, REAL, REAL_LINE, Column, Family, Pair, Parameters, Sample, Terms,
+    Verdict, at, put_pair, settle,
+)
+from _likecore.numerics.special cimport LOG_SQRT_2PI
+from _likecore.numerics.variates cimport bitgen_t, draw_normal
+
+
+cdef enum:
+    MU
+    SIGMA
+
+
+cdef inline double offset_from_mu(const Centre* centre, const Parameters* parameters) noexcept nogil:
+    if parameters.role[MU] == FREE and parameters.value[MU] == centre.mean:
+        return 0  # the estimate stands for the exact mean
+    return centre.mean - parameters.value[MU] + centre.residual
+
+
+cdef class Normal(Family):
+    def __cinit__(self):
+        self.declare(REAL_LINE, (REAL, POSITIVE), 0)
+
+    cdef void log_density(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        cdef Py_ssize_t row
+        cdef double sigma = NAN, constant = 0, z, precision
+        for row in range(rows):
+            if at(arguments[SIGMA], row) != sigma:
+                sigma = at(arguments[SIGMA], row)
+                constant = -LOG_SQRT_2PI - log(sigma)
+            z = (x[row] - at(arguments[MU], row)) / sigma
+            out.data[row] = constant - 0.5 * z * z
+            if order > 0:
+                precision = 1 / sigma / sigma
+                put_pair(out, row, order, Pair(
+                    out.data[row], z / sigma, (z * z - 1) / sigma, -precision, -2 * z * precision,
+                    (1 - 3 * z * z) * precision,
+                ))
+
+    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
+        return sizeof(Centre)
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        (<Centre*>sample.statistics)[0] = find_centre(sample)
+
+    cdef bint total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        cdef Centre* centre = <Centre*>sample.statistics
+        cdef double sigma = parameters.value[SIGMA], n = sample.nobs, unit = parameters.unit[MU] / sigma
+        cdef double z = offset_from_mu(centre, parameters) / sigma, spread = centre.spread / sigma
+        cdef double squares = spread * spread + z * z
+        put_pair(out, 0, order, Pair(
+            -n * (LOG_SQRT_2PI + log(sigma) + 0.5 * squares), n * z * unit, n * (squares - 1),
+            -n * unit * unit, -2 * n * z * unit, -2 * n * squares,
+        ))
+        return True
+
+    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        cdef Centre* centre = <Centre*>sample.statistics
+        settle(parameters, MU, FREE, centre.mean)
+        if parameters.role[SIGMA] == FREE and sample.low == sample.high == parameters.value[MU]:
+            return NO_MAXIMUM
+        cdef double offset = offset_from_mu(centre, parameters)
+        settle(parameters, SIGMA, FREE, centre.spread if offset == 0 else hypot(centre.spread, offset))
+        parameters.unit[MU] = parameters.value[SIGMA]
+        return ONLY_START
+
+    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+        mean[0] = arguments[MU]
+        variance[0] = arguments[SIGMA] * arguments[SIGMA]
+        return True
+
+    cdef bint expected_information(self, const double* arguments, double* triangle) noexcept nogil:
+        triangle[0] = 1 / arguments[SIGMA] / arguments[SIGMA]
+        triangle[1] = 0
+        triangle[2] = 2 * triangle[0]
+        return True
+
+    cdef bint draw(self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out) noexcept nogil:
+        cdef Py_ssize_t row
+        for row in range(rows):
+            out[row] = at(arguments[MU], row) + at(arguments[SIGMA], row) * draw_normal(bits)
+        return True

@@ -1,0 +1,75 @@
+from libc.math cimport NAN
+
+from _likecore.family cimport (
+    COUNTS, FREE, NONNEGATIVE, ON_EDGE, ONLY_START, Column, Family, Parameters, Sample, Terms, Verdict, at,
+    log_of_nothing, put_single, settle, weight_of,
+)
+from _likecore.numerics.counts cimport poisson_logpmf
+from _likecore.numerics.special cimport deviance, is_count
+from _likecore.numerics.variates cimport bitgen_t, draw_poisson
+
+
+cdef struct Statistics:
+    double mean
+    double peak  # the log-likelihood at the mean
+
+
+cdef inline void put_terms(
+    Terms out, Py_ssize_t row, int order, double value, double x, double mu, double nobs
+) noexcept nogil:
+    if x == 0:
+        put_single(out, row, order, value, -nobs, 0)
+    else:
+        put_single(out, row, order, value, nobs * ((x - mu) / mu), -nobs * (x / mu) / mu)
+
+
+cdef class Poisson(Family):
+    def __cinit__(self):
+        self.declare(COUNTS, (NONNEGATIVE,), 0)
+
+    cdef void log_density(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        cdef Py_ssize_t row
+        cdef double mu
+        for row in range(rows):
+            mu = at(arguments[0], row)
+            if is_count(x[row]):
+                put_terms(out, row, order, poisson_logpmf(x[row], mu), x[row], mu, 1)
+            else:
+                put_single(out, row, order, log_of_nothing(x[row]), NAN, NAN)
+
+    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
+        return sizeof(Statistics)
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        cdef double mean = sample.sum / sample.nobs, peak = 0
+        cdef Py_ssize_t row
+        for row in range(sample.rows):
+            peak += weight_of(sample, row) * poisson_logpmf(sample.x[row], mean)
+        (<Statistics*>sample.statistics)[0] = Statistics(mean, peak)
+
+    cdef bint total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        cdef Statistics* known = <Statistics*>sample.statistics
+        cdef double mu = parameters.value[0]
+        cdef double value = known.peak - sample.nobs * deviance(known.mean, mu, known.mean - mu)
+        put_terms(out, 0, order, value, known.mean, mu, sample.nobs)
+        return True
+
+    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        settle(parameters, 0, FREE if sample.high > 0 else ON_EDGE, sample.sum / sample.nobs)
+        return ONLY_START
+
+    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+        mean[0] = variance[0] = arguments[0]
+        return True
+
+    cdef bint expected_information(self, const double* arguments, double* triangle) noexcept nogil:
+        triangle[0] = 1 / arguments[0]
+        return True
+
+    cdef bint draw(self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out) noexcept nogil:
+        cdef Py_ssize_t row
+        for row in range(rows):
+            out[row] = draw_poisson(bits, at(arguments[0], row))
+        return True

@@ -1,0 +1,216 @@
+from libc.math cimport INFINITY, NAN, M_PI, exp, expm1, fabs, fma, log, pow, sqrt
+
+from _likecore.family cimport (
+    BLOCK, FREE, NO_MAXIMUM, ONLY_START, POSITIVE, POSITIVE_LINE, Column, Family, Pair, Parameters, Sample, Terms,
+    Verdict, at, log_at_zero, log_of_nothing, log_ratios, put_pair, without_slopes,
+)
+from _likecore.numerics cimport simd
+from _likecore.numerics.bracket cimport Bracket, narrow
+from _likecore.numerics.special cimport Curve, log_gamma, log_gamma_curve, log_ratio
+from _likecore.numerics.variates cimport bitgen_t, draw_exponential
+
+
+cdef enum:
+    SHAPE
+    SCALE
+
+
+cdef struct Statistics:
+    # Of y = log(x / high), which follows this struct in memory. exp(shape * y) cannot overflow.
+    double mean, variance
+    # The last pass over y: the sums of y**j * exp(anchor * y), which give nearby shapes by Taylor's series.
+    double anchor
+    double sums[6]
+    # The last estimates, and log(scale / high) before the scale was rounded.
+    double shape, scale, offset
+
+
+cdef inline double* logs_of(const Sample* sample) noexcept nogil:
+    return <double*>(<Statistics*>sample.statistics + 1)
+
+
+cdef inline Curve expand(const Statistics* known, double shape) noexcept nogil:
+    """The sum of exp(shape * y), and two derivatives."""
+    cdef const double* s = known.sums
+    cdef double h = shape - known.anchor, h2 = 0.5 * h, h3 = h * (1.0 / 3), h4 = 0.25 * h
+    return Curve(
+        s[0] + h * (s[1] + h2 * (s[2] + h3 * (s[3] + h4 * (s[4] + 0.2 * h * s[5])))),
+        s[1] + h * (s[2] + h2 * (s[3] + h3 * (s[4] + h4 * s[5]))),
+        s[2] + h * (s[3] + h2 * (s[4] + h3 * s[5])),
+    )
+
+
+cdef inline bint expands_exactly(const Statistics* known, double shape) noexcept nogil:
+    cdef double h = shape - known.anchor
+    return fabs(h) <= 1e-3 * shape and h * h * h * h * known.sums[4] <= 1e-12 * known.sums[0]
+
+
+cdef inline Curve power_sums(const Sample* sample, double shape) noexcept nogil:
+    cdef Statistics* known = <Statistics*>sample.statistics
+    if not expands_exactly(known, shape):
+        known.anchor = shape
+        simd.kernels.tilted_sums(logs_of(sample), sample.weight, sample.rows, shape, known.sums)
+    return expand(known, shape)
+
+
+cdef inline double profile_step(const Statistics* known, Curve sums, double shape, double* score) noexcept nogil:
+    """Newton's step on the profile score of the shape."""
+    cdef double reciprocal = 1 / sums.value, inverse = 1 / shape, tilted = sums.slope * reciprocal
+    score[0] = inverse + known.mean - tilted
+    return score[0] / (inverse * inverse + sums.curvature * reciprocal - tilted * tilted)
+
+
+cdef double solve_shape(const Sample* sample) noexcept nogil:
+    """Each pass over the data is followed by steps on its Taylor series, so two passes are usual."""
+    cdef Statistics* known = <Statistics*>sample.statistics
+    cdef Bracket bracket = Bracket(-1 / known.mean, INFINITY)
+    cdef double shape = max(bracket.low, min(M_PI / sqrt(6 * known.variance), 40 * bracket.low))
+    cdef double score, unused, step, proposal
+    for _ in range(30):
+        step = profile_step(known, power_sums(sample, shape), shape, &score)
+        proposal = shape + step
+        for _ in range(2):
+            if not 1e-7 * shape < fabs(step) < 0.3 * shape:
+                break
+            step = profile_step(known, expand(known, proposal), proposal, &unused)
+            proposal += step
+        if expands_exactly(known, proposal):
+            return proposal
+        if (proposal - shape) * score < 0:
+            proposal = NAN
+        shape = narrow(&bracket, shape, score, proposal)
+    return shape
+
+
+cdef inline double large_power(double x, double scale, double shape, double exponent) noexcept nogil:
+    """(x / scale)**shape, where exp(exponent) would magnify the exponent's rounding."""
+    cdef double ratio = x / scale, correction = shape * (fma(-ratio, scale, x) / x)
+    return pow(ratio, shape) * exp(correction) if fabs(correction) < 1 else exp(exponent)
+
+
+cdef class Weibull(Family):
+    def __cinit__(self):
+        self.declare(POSITIVE_LINE, (POSITIVE, POSITIVE), 0)
+
+    cdef void log_density(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        cdef double logs[BLOCK]
+        cdef double powers[BLOCK]
+        cdef Py_ssize_t row
+        cdef double shape = NAN, scale = NAN, constant = 0, z, power
+        cdef Pair terms
+        log_ratios(x, rows, arguments[SCALE], logs)
+        for row in range(rows):
+            powers[row] = at(arguments[SHAPE], row) * logs[row]
+        simd.kernels.exponentials(powers, rows, 1, 1, powers)
+        for row in range(rows):
+            if at(arguments[SHAPE], row) != shape or at(arguments[SCALE], row) != scale:
+                shape, scale = at(arguments[SHAPE], row), at(arguments[SCALE], row)
+                constant = log_ratio(shape, scale)
+            if not 0 < x[row] < INFINITY:
+                terms = without_slopes(log_at_zero(shape, scale) if x[row] == 0 else log_of_nothing(x[row]))
+                put_pair(out, row, order, terms)
+                continue
+            z = shape * logs[row]
+            power = powers[row] if z < 30 else large_power(x[row], scale, shape, z)
+            terms.value = constant + (shape - 1) * logs[row] - power if power < INFINITY else -INFINITY
+            if order > 0:
+                terms.d0 = 1 / shape + logs[row] * (1 - power)
+                terms.d1 = shape * (power - 1) / scale
+                terms.d00 = -1 / (shape * shape) - logs[row] * logs[row] * power
+                terms.d01 = (power - 1 + z * power) / scale
+                terms.d11 = -shape * (power - 1 + shape * power) / scale / scale
+            put_pair(out, row, order, terms)
+
+    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
+        return sizeof(Statistics) + rows * sizeof(double)
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        cdef Statistics* known = <Statistics*>sample.statistics
+        cdef double sums[2]
+        simd.kernels.log_ratios(sample.x, sample.rows, sample.high, logs_of(sample))
+        simd.kernels.deviation_sums(logs_of(sample), sample.weight, sample.rows, 0, 1, sums)
+        known.mean = sums[0] / sample.nobs
+        known.variance = max(sums[1] / sample.nobs - known.mean * known.mean, 0)
+        known.anchor = known.shape = known.scale = NAN
+
+    cdef bint total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        cdef Statistics* known = <Statistics*>sample.statistics
+        cdef double shape = parameters.value[SHAPE], scale = parameters.value[SCALE], n = sample.nobs
+        cdef Curve sums = power_sums(sample, shape)
+        cdef double offset = known.offset, powers = n
+        if not (parameters.role[SCALE] == FREE and shape == known.shape and scale == known.scale):
+            offset = log_ratio(scale, sample.high)
+            powers = sums.value * exp(-shape * offset)
+        # With z = shape * (y - offset): the sums of z, z exp(z) and z**2 exp(z).
+        cdef double tilted = sums.slope / sums.value, linear = n * shape * (known.mean - offset)
+        cdef double first = powers * shape * (tilted - offset)
+        cdef double second = powers * shape * shape * (sums.curvature / sums.value + offset * (offset - 2 * tilted))
+        put_pair(out, 0, order, Pair(
+            n * (log_ratio(shape, sample.high) - known.mean) + linear - powers,
+            n + linear - first,
+            shape * (powers - n),
+            linear - first - second,
+            shape * (powers - n + first),
+            -shape * shape * powers,
+        ))
+        return True
+
+    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        cdef Statistics* known = <Statistics*>sample.statistics
+        cdef double offset, spread, half
+        if parameters.role[SCALE] == FREE:
+            if parameters.role[SHAPE] == FREE:
+                if sample.low == sample.high:
+                    return NO_MAXIMUM
+                parameters.value[SHAPE] = solve_shape(sample)
+            known.shape = parameters.value[SHAPE]
+            known.offset = log_ratio(power_sums(sample, known.shape).value, sample.nobs) / known.shape
+            if known.offset > -700:
+                known.scale = sample.high * exp(known.offset)
+            else:
+                half = exp(known.offset / 2)
+                known.scale = sample.high * half * half
+            parameters.value[SCALE] = known.scale
+        elif parameters.role[SHAPE] == FREE:
+            if sample.low == sample.high == parameters.value[SCALE]:
+                return NO_MAXIMUM
+            offset = log_ratio(parameters.value[SCALE], sample.high)
+            spread = sqrt(known.variance + (known.mean - offset) * (known.mean - offset))
+            parameters.value[SHAPE] = 1 / max(0.75 * spread, -offset / 2)  # the second bounds the largest power
+        return ONLY_START
+
+    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+        cdef double h = 1 / arguments[SHAPE], log_mean = log_gamma(1 + h), log_excess
+        if h > 0.01:
+            log_excess = log_gamma(1 + 2 * h) - 2 * log_mean
+        else:  # that second difference cancels: it is an average of trigamma, here by Gauss's rule
+            log_excess = h * h / 24 * (
+                14 * log_gamma_curve(1 + h).curvature
+                + 5 * log_gamma_curve(1 + h * (1 - sqrt(0.4))).curvature
+                + 5 * log_gamma_curve(1 + h * (1 + sqrt(0.4))).curvature
+            )
+        mean[0] = arguments[SCALE] * exp(log_mean)
+        variance[0] = mean[0] * expm1(log_excess) * mean[0]
+        return True
+
+    cdef bint expected_information(self, const double* arguments, double* triangle) noexcept nogil:
+        cdef double shape = arguments[SHAPE], scale = arguments[SCALE], digamma_of_2 = 0.42278433509846713
+        triangle[0] = (M_PI * M_PI / 6 + digamma_of_2 * digamma_of_2) / (shape * shape)
+        triangle[1] = -digamma_of_2 / scale
+        triangle[2] = (shape / scale) * (shape / scale)
+        return True
+
+    cdef bint draw(self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out) noexcept nogil:
+        cdef Py_ssize_t row
+        cdef Column shape = arguments[SHAPE], scale = arguments[SCALE]
+        for row in range(rows):
+            out[row] = draw_exponential(bits)
+        if shape.stride == 0 and scale.stride == 0 and shape.data[0] > 0.1:  # the kernel's range then suffices
+            simd.kernels.log_ratios(out, rows, 1, out)
+            simd.kernels.exponentials(out, rows, 1 / shape.data[0], scale.data[0], out)
+        else:
+            for row in range(rows):
+                out[row] = at(scale, row) * pow(out[row], 1 / at(shape, row))
+        return True

@@ -1,0 +1,2 @@
+cdef class Interrupt:
+    cdef volatile bint requested

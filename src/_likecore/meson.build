@@ -1,0 +1,69 @@
+cc = meson.get_compiler('c')
+
+numpy_paths = run_command(
+  python, '-c', 'import numpy; print(numpy.get_include()); print(numpy.__path__[0])', check: true,
+).stdout().strip().splitlines()
+numpy = declare_dependency(
+  compile_args: ['-I' + numpy_paths[0], '-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION'],
+)
+numpy_random = [
+  cc.find_library('npyrandom', dirs: numpy_paths[1] / 'random/lib'),
+  cc.find_library('npymath', dirs: numpy_paths[1] / '_core/lib'),
+]
+
+add_project_arguments(
+  '-I' + meson.current_source_dir() / '..',
+  '-X', 'language_level=3,cdivision=True,boundscheck=False,wraparound=False,auto_pickle=False,binding=False',
+  language: 'cython',
+)
+# The numerical rules count on each product being rounded, unless the source says fma.
+add_project_arguments('-fno-math-errno', '-ffp-contract=off', language: 'c')
+add_project_arguments('-fno-math-errno', '-ffp-contract=fast', language: 'cpp')
+
+# One source, compiled once per instruction set: its lanes and flags.
+instruction_sets = {'baseline': ['-DLANES=2']}
+dispatch_args = []
+if host_machine.cpu_family() == 'x86_64'
+  instruction_sets += {
+    'avx2': ['-DLANES=4', '-mavx2', '-mfma'],
+    'avx512': ['-DLANES=8', '-mavx512f', '-mavx512dq', '-mfma'],
+  }
+  dispatch_args += '-DLIKECORE_X86'
+endif
+kernels = [static_library('dispatch', 'numerics/dispatch.c', c_args: dispatch_args, pic: true)]
+foreach name, flags : instruction_sets
+  kernels += static_library(name, 'numerics/kernels.cpp', cpp_args: flags + ['-DTABLE=likecore_' + name], pic: true)
+endforeach
+
+packages = {
+  '.': [
+    'arrays', 'family', 'interrupt', 'likelihood', 'maximizer', 'memory', 'outcome', 'parameter_map', 'sampler',
+    'summation', 'table',
+  ],
+  'numerics': ['linalg', 'multinomial', 'simd', 'special', 'variates'],
+  'optimize': ['nelder_mead', 'newton', 'objective'],
+  'families': [
+    'beta_binomial', 'beta_binomial_terms', 'binomial', 'gamma', 'negative_binomial', 'normal', 'poisson', 'weibull',
+  ],
+  'drivers': ['draw', 'evaluate', 'fit', 'multinomial_rows', 'sweep', 'tally'],
+}
+fs = import('fs')
+foreach folder, modules : packages
+  target = folder == '.' ? '_likecore' : '_likecore' / folder
+  python.install_sources(folder / '__init__.py', subdir: target)
+  foreach module : modules
+    python.extension_module(
+      module,
+      folder / module + '.pyx',
+      include_directories: 'numerics',
+      dependencies: [numpy, cc.find_library('m', required: false)] + (module == 'variates' ? numpy_random : []),
+      link_with: module == 'simd' ? kernels : [],
+      subdir: target,
+      install: true,
+    )
+    if fs.is_file(folder / module + '.pyi')
+      python.install_sources(folder / module + '.pyi', subdir: target)
+    endif
+  endforeach
+endforeach
+python.install_sources('py.typed', subdir: '_likecore')

@@ -1,0 +1,1 @@
+"""Special functions, random variates, small linear algebra and vector kernels."""

@@ -1,0 +1,52 @@
+/* Vector kernels. kernels.cpp is compiled once per instruction set into one table each. */
+#ifndef LIKECORE_KERNELS_H
+#define LIKECORE_KERNELS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct {
+    double low, high;
+    double sum, weight; /* of weight * x, and of the weights */
+    int has_nan;        /* also set when the sum overflows in both directions */
+    int whole;          /* can be 0 for whole numbers outside [0, 2**52) */
+} Scan;
+
+/* A null `weight` means all ones. Logarithms need positive, finite arguments. */
+typedef struct {
+    /* Returns 0, leaving `out` undefined, unless every value is in [0, 2**52). */
+    int (*convert_counts)(const int64_t *x, ptrdiff_t n, double *out);
+    /* Needs n > 0. */
+    void (*scan)(const double *x, const double *weight, ptrdiff_t n, Scan *out);
+    /* log(x / reference), to a few ulp even where the ratio is near 1 or would overflow. */
+    void (*log_ratios)(const double *x, ptrdiff_t n, double reference, double *out);
+    /* factor * exp(rate * x), with rate * x clamped to [-708, 709]. */
+    void (*exponentials)(const double *x, ptrdiff_t n, double rate, double factor, double *out);
+    /* Sum of log(x / reference) to about n * 1e-16, for normal (not subnormal) numbers. */
+    double (*log_product)(const double *x, ptrdiff_t n, double reference);
+    /* Sums of d and d**2, where d = x * factor - centre * factor. */
+    void (*deviation_sums)(const double *x, const double *weight, ptrdiff_t n, double centre,
+                           double factor, double *sums);
+    /* Sums of u and u - log1p(u), where u = x / reference - 1. */
+    void (*log_gap_sums)(const double *x, const double *weight, ptrdiff_t n, double reference,
+                         double *sums);
+    /* Sums of y**j * exp(rate * y) for j = 0..5, where rate * y <= 0. */
+    void (*tilted_sums)(const double *y, const double *weight, ptrdiff_t n, double rate,
+                        double *sums);
+    /* With u = 1 / (base + j * step): sums over j of tail[j] times u, ju, uu, juu and jjuu. */
+    void (*rising_slopes)(const double *tail, ptrdiff_t n, double base, double step, double *sums);
+    /* Sum over j of tail[j] * log(base + j * step). */
+    double (*rising_logs)(const double *tail, ptrdiff_t n, double base, double step);
+} Kernels;
+
+/* The table of that name, or null if this build or this processor lacks it. */
+const Kernels *likecore_kernels(const char *name);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,22 @@
+from libc.stdint cimport int64_t
+
+
+cdef extern from "kernels.h" nogil:
+    ctypedef struct Scan:
+        double low, high, sum, weight
+        bint has_nan, whole
+
+    ctypedef struct Kernels:
+        bint (*convert_counts)(const int64_t*, Py_ssize_t, double*) noexcept nogil
+        void (*scan)(const double*, const double*, Py_ssize_t, Scan*) noexcept nogil
+        void (*log_ratios)(const double*, Py_ssize_t, double, double*) noexcept nogil
+        void (*exponentials)(const double*, Py_ssize_t, double, double, double*) noexcept nogil
+        double (*log_product)(const double*, Py_ssize_t, double) noexcept nogil
+        void (*deviation_sums)(const double*, const double*, Py_ssize_t, double, double, double*) noexcept nogil
+        void (*log_gap_sums)(const double*, const double*, Py_ssize_t, double, double*) noexcept nogil
+        void (*tilted_sums)(const double*, const double*, Py_ssize_t, double, double*) noexcept nogil
+        void (*rising_slopes)(const double*, Py_ssize_t, double, double, double*) noexcept nogil
+        double (*rising_logs)(const double*, Py_ssize_t, double, double) noexcept nogil
+
+
+cdef const Kernels* kernels

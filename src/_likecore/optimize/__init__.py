@@ -1,0 +1,1 @@
+"""Minimisers, written against one objective interface."""

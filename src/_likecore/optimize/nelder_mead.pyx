@@ -1,0 +1,120 @@
+cimport cython
+from libc.math cimport INFINITY, fabs
+from libc.string cimport memcpy, memset
+
+from _likecore.optimize.objective cimport Expansion, noise_in
+
+
+cdef enum:
+    MOST_RESTARTS = 20
+    ITERATIONS_PER_VERTEX = 1000
+
+
+@cython.final
+cdef class NelderMead:
+    """The Nelder-Mead simplex. It restarts at each result, since a simplex can collapse short of the minimum."""
+
+    def __init__(self, Objective objective):
+        cdef int size = objective.size, width = size + 1
+        self.objective, self.size = objective, size
+        self.arena = Arena()
+        self.spread = self.arena.doubles(width * (5 + width))
+        self.centroid, self.reflected = self.spread + width, self.spread + 2 * width
+        self.candidate, self.moved = self.spread + 3 * width, self.spread + 4 * width
+        self.simplex = self.spread + 5 * width
+
+    cdef bint minimize(self, double* point, double tolerance) noexcept nogil:
+        """Moves `point` downhill. True if a fresh simplex shrinks to `tolerance` of its size with no gain."""
+        cdef int i, size = self.size
+        cdef double before
+        cdef bint collapsed
+        self.iterations = 0
+        for _ in range(MOST_RESTARTS):
+            memset(self.simplex, 0, size * sizeof(double))
+            before = self.visit(point, self.simplex)
+            if before == INFINITY:
+                return False
+            self.vertices = 1
+            for i in range(size):
+                if not self.objective.locked[i]:
+                    memset(self.candidate, 0, size * sizeof(double))
+                    self.candidate[i] = self.spread[i]
+                    if self.objective.high[i] - point[i] < min(self.spread[i], point[i] - self.objective.low[i]):
+                        self.candidate[i] = -self.spread[i]
+                    self.visit(point, self.candidate)
+                    self.insert(self.candidate, self.vertices)
+                    self.vertices += 1
+            collapsed = self.collapse(point, tolerance)
+            self.objective.move(point, self.simplex, self.moved)
+            memcpy(point, self.moved, size * sizeof(double))
+            if before - self.simplex[size] <= noise_in(self.objective, before):
+                return collapsed
+        return False
+
+    cdef bint collapse(self, const double* anchor, double tolerance) noexcept nogil:
+        cdef int size = self.size, worst = self.vertices - 1, index, i
+        cdef double reflected
+        for _ in range(ITERATIONS_PER_VERTEX * self.vertices):
+            if self.is_within(tolerance):
+                return True
+            self.iterations += 1
+            for i in range(size):
+                self.centroid[i] = 0
+                for index in range(worst):
+                    self.centroid[i] += self.vertex(index)[i]
+                self.centroid[i] /= worst
+            reflected = self.along(anchor, 1, self.reflected)
+            if reflected < self.simplex[size]:
+                if self.along(anchor, 2, self.candidate) < reflected:
+                    self.insert(self.candidate, worst)
+                else:
+                    self.insert(self.reflected, worst)
+            elif reflected < self.vertex(worst - 1)[size]:
+                self.insert(self.reflected, worst)
+            elif (
+                self.along(anchor, 0.5, self.candidate) <= reflected if reflected < self.vertex(worst)[size]
+                else self.along(anchor, -0.5, self.candidate) < self.vertex(worst)[size]
+            ):
+                self.insert(self.candidate, worst)
+            else:
+                memcpy(self.centroid, self.simplex, size * sizeof(double))
+                for index in range(1, self.vertices):
+                    for i in range(size):
+                        self.candidate[i] = (self.vertex(index)[i] + self.centroid[i]) / 2
+                    self.visit(anchor, self.candidate)
+                    self.insert(self.candidate, index)
+        return False
+
+    cdef double* vertex(self, int index) noexcept nogil:
+        return self.simplex + index * (self.size + 1)
+
+    cdef double visit(self, const double* anchor, double* vertex) noexcept nogil:
+        cdef Expansion at_vertex = Expansion(0, NULL, NULL)
+        self.objective.move(anchor, vertex, self.moved)
+        self.objective.evaluate(self.moved, 0, &at_vertex)
+        vertex[self.size] = at_vertex.value if at_vertex.value == at_vertex.value else INFINITY
+        return vertex[self.size]
+
+    cdef double along(self, const double* anchor, double factor, double* out) noexcept nogil:
+        """Visits the line from the worst vertex through the centroid."""
+        cdef const double* worst = self.vertex(self.vertices - 1)
+        cdef int i
+        for i in range(self.size):
+            out[i] = self.centroid[i] + factor * (self.centroid[i] - worst[i])
+        return self.visit(anchor, out)
+
+    cdef void insert(self, const double* vertex, int index) noexcept nogil:
+        """Replaces vertex `index`, keeping the vertices up to it in order of value."""
+        cdef size_t width = (self.size + 1) * sizeof(double)
+        while index > 0 and vertex[self.size] < self.vertex(index - 1)[self.size]:
+            memcpy(self.vertex(index), self.vertex(index - 1), width)
+            index -= 1
+        memcpy(self.vertex(index), vertex, width)
+
+    cdef bint is_within(self, double tolerance) noexcept nogil:
+        cdef int index, i
+        for index in range(1, self.vertices):
+            for i in range(self.size):
+                if fabs(self.vertex(index)[i] - self.simplex[i]) > tolerance * self.spread[i]:
+                    return False
+        return True

@@ -1,0 +1,31 @@
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, NAN
+
+
+cdef class Objective:
+    """A function to minimise. Derivatives are with respect to the steps that `move` takes."""
+
+    cdef int allocate(self, int size) except -1:
+        cdef int index
+        self.arena = Arena()
+        self.size = size
+        self.low = self.arena.doubles(3 * size)
+        self.high, self.reach = self.low + size, self.low + 2 * size
+        self.locked = <bint*>self.arena.take(size * sizeof(bint))
+        for index in range(size):
+            self.low[index], self.high[index], self.reach[index] = -INFINITY, INFINITY, INFINITY
+            self.locked[index] = False
+        return 0
+
+    cdef void evaluate(self, const double* point, int order, Expansion* out) noexcept nogil:
+        """Required. The value at order 0; the gradient and Hessian too at order 2."""
+        out.value = NAN
+
+    cdef void move(self, const double* point, const double* step, double* out) noexcept nogil:
+        cdef int index
+        for index in range(self.size):
+            out[index] = min(max(point[index] + step[index], self.low[index]), self.high[index])
+
+    cdef double resolution(self, const double* point, int index) noexcept nogil:
+        """The longest step that is only a rounding of the point."""
+        return 2 * DBL_EPSILON * fabs(point[index])

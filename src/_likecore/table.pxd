@@ -1,0 +1,44 @@
+from libc.stdint cimport int64_t
+
+from _likecore.family cimport Column, Family, Sample
+from _likecore.memory cimport Arena
+from _likecore.numerics cimport simd
+from _likecore.numerics.special cimport MAX_COUNT
+from _likecore.outcome cimport Outcome
+
+
+cdef struct RawRows:
+    # One sample as the user holds it.
+    Py_ssize_t rows
+    const void* x
+    bint integers  # int64 rather than double
+    const double* weight  # or NULL
+    const Column* known
+
+
+cdef class Tabulator:
+    cdef Family family
+    cdef Arena arena
+    cdef bint omit_missing
+    cdef Py_ssize_t capacity, bins
+    cdef Py_ssize_t fault_row
+    cdef double* x
+    cdef double* weight
+    cdef double* known_values
+    cdef Column* known
+    cdef double* table_x
+    cdef double* table_weight
+    cdef int64_t* tally
+
+    cdef Outcome read(self, const RawRows* raw, Sample* sample) noexcept nogil
+    cdef bint summarize(self, Sample* sample) noexcept nogil
+    cdef Outcome sift(self, Sample* sample) noexcept nogil
+    cdef void tabulate(self, Sample* sample) noexcept nogil
+
+
+cdef inline void to_doubles(const int64_t* x, Py_ssize_t rows, double* out) noexcept nogil:
+    cdef Py_ssize_t row
+    if not simd.kernels.convert_counts(x, rows, out):
+        for row in range(rows):
+            # 2**53 + 1 must not round down to a legal count.
+            out[row] = MAX_COUNT + 2 if x[row] == (<int64_t>1 << 53) + 1 else <double>x[row]

@@ -1,0 +1,142 @@
+from libc.math cimport INFINITY, fabs
+from libc.string cimport memset
+
+from _likecore.family cimport COUNTS, POSITIVE_LINE, at, weight_of
+from _likecore.numerics.special cimport is_count
+from _likecore.outcome cimport (
+    ABOVE_SUPPORT, BAD_WEIGHT, CONVERGED, EMPTY, FRACTIONAL, INFINITE, MISSING, NEGATIVE, NOT_POSITIVE, TOO_LARGE,
+)
+
+
+cdef enum:
+    MOST_BINS = 65536
+
+
+cdef inline Outcome judge(Family family, double x, const Column* known, Py_ssize_t row) noexcept nogil:
+    if fabs(x) == INFINITY:
+        return INFINITE
+    if family.support == POSITIVE_LINE and x <= 0:
+        return NOT_POSITIVE
+    if family.support == COUNTS:
+        if x < 0:
+            return NEGATIVE
+        if x > MAX_COUNT:
+            return TOO_LARGE
+        if not is_count(x):
+            return FRACTIONAL
+    return CONVERGED if x <= family.greatest(known, row) else ABOVE_SUPPORT
+
+
+cdef class Tabulator:
+    """Checks samples of up to `capacity` rows, and turns counts into a frequency table where that pays."""
+
+    def __init__(self, Family family, Py_ssize_t capacity, bint omit_missing):
+        self.family = family
+        self.omit_missing = omit_missing
+        self.capacity = capacity
+        self.bins = min(4 * capacity + 32, MOST_BINS) if family.support == COUNTS else 0
+        self.arena = Arena()
+        # Clean data never touches the first three, so they cost only address space.
+        self.x = self.arena.doubles(capacity)
+        self.weight = self.arena.doubles(capacity)
+        self.known_values = self.arena.doubles(capacity * family.n_known)
+        self.known = <Column*>self.arena.take(family.n_known * sizeof(Column))
+        self.table_x = self.arena.doubles(self.bins)
+        self.table_weight = self.arena.doubles(self.bins)
+        self.tally = <int64_t*>self.arena.take(self.bins * sizeof(int64_t))
+
+    cdef Outcome read(self, const RawRows* raw, Sample* sample) noexcept nogil:
+        """Fills `sample` and returns CONVERGED, or returns the fault and sets `fault_row`."""
+        cdef Outcome outcome
+        cdef bint shared = True
+        cdef int index
+        self.fault_row = -1
+        if raw.rows == 0:
+            return EMPTY
+        sample.rows, sample.x, sample.weight, sample.known = raw.rows, <const double*>raw.x, raw.weight, raw.known
+        if raw.integers:
+            to_doubles(<const int64_t*>raw.x, raw.rows, self.x)
+            sample.x = self.x
+        for index in range(self.family.n_known):
+            shared &= raw.known[index].stride == 0
+        if not (shared and self.summarize(sample)):
+            outcome = self.sift(sample)
+            if outcome != CONVERGED:
+                return outcome
+            self.summarize(sample)
+        if shared and sample.high - sample.low < min(4 * sample.rows + 32, self.bins):
+            self.tabulate(sample)
+        return CONVERGED
+
+    cdef bint summarize(self, Sample* sample) noexcept nogil:
+        """One vector pass. True if that shows every row to be valid."""
+        cdef simd.Scan scan
+        if sample.weight != NULL:
+            simd.kernels.scan(sample.weight, NULL, sample.rows, &scan)
+            if scan.has_nan or scan.low <= 0 or scan.high > MAX_COUNT:
+                return False
+        simd.kernels.scan(sample.x, sample.weight, sample.rows, &scan)
+        sample.nobs, sample.low, sample.high, sample.sum = scan.weight, scan.low, scan.high, scan.sum
+        return (
+            not scan.has_nan
+            and (scan.whole or self.family.support != COUNTS)
+            and judge(self.family, scan.low, sample.known, 0) == CONVERGED
+            and judge(self.family, scan.high, sample.known, 0) == CONVERGED
+        )
+
+    cdef Outcome sift(self, Sample* sample) noexcept nogil:
+        """Row by row: finds the first fault, and copies the rows that count."""
+        cdef Py_ssize_t row, kept = 0
+        cdef int index, n_known = self.family.n_known
+        cdef double x, weight
+        cdef bint missing
+        cdef Outcome outcome
+        for row in range(sample.rows):
+            x, weight = sample.x[row], weight_of(sample, row)
+            missing = x != x or weight != weight
+            for index in range(n_known):
+                missing |= at(sample.known[index], row) != at(sample.known[index], row)
+            if missing:
+                outcome = CONVERGED if self.omit_missing else MISSING
+            elif not 0 <= weight <= MAX_COUNT:
+                outcome = BAD_WEIGHT
+            else:
+                outcome = judge(self.family, x, sample.known, row) if weight > 0 else CONVERGED
+            if outcome != CONVERGED:
+                self.fault_row = row
+                return outcome
+            if not missing and weight > 0:
+                self.x[kept] = x
+                if sample.weight != NULL:
+                    self.weight[kept] = weight
+                for index in range(n_known):
+                    self.known_values[index * self.capacity + kept] = at(sample.known[index], row)
+                kept += 1
+        for index in range(n_known):
+            self.known[index] = Column(self.known_values + index * self.capacity, 1)
+        sample.rows, sample.x, sample.known = kept, self.x, self.known
+        if sample.weight != NULL:
+            sample.weight = self.weight
+        return CONVERGED if kept > 0 else EMPTY
+
+    cdef void tabulate(self, Sample* sample) noexcept nogil:
+        cdef int64_t low = <int64_t>sample.low, width = <int64_t>sample.high - low + 1, slot
+        cdef Py_ssize_t row, kept = 0
+        cdef const double* x = sample.x
+        cdef double* values = self.table_x
+        cdef double* weights = self.table_weight
+        cdef int64_t* tally = self.tally
+        cdef double weight
+        if sample.weight == NULL:  # whole-number increments wait less on one another
+            memset(tally, 0, width * sizeof(int64_t))
+            for row in range(sample.rows):
+                tally[<int64_t>x[row] - low] += 1
+        else:
+            memset(weights, 0, width * sizeof(double))
+            for row in range(sample.rows):
+                weights[<int64_t>x[row] - low] += sample.weight[row]
+        for slot in range(width):
+            weight = <double>tally[slot] if sample.weight == NULL else weights[slot]
+            values[kept], weights[kept] = low + slot, weight
+            kept += weight > 0
+        sample.rows, sample.x, sample.weight = kept, values, weights
