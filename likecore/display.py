@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -39,5 +40,5 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     )
 
 
-def _exact(value: np.generic) -> str:
+def _exact(value: Any) -> str:
     return repr(value.item()).removesuffix(".0")

@@ -40,7 +40,7 @@ def as_numbers(values: object, name: str) -> Numbers:
     if array.dtype.kind == "u" and array.itemsize == 8 and array.size and array.max() >= 2**63:
         array = array.astype(object)
     if array.dtype.kind in "biuf":
-        return np.require(array, np.float64 if array.dtype.kind == "f" else np.int64, "CAE")
+        return np.require(array, np.float64 if array.dtype.kind == "f" else np.int64, ["C", "A", "E"])
     if array.dtype.kind in "mMV":
         raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
     # In a list, one string would have turned its neighbours into strings too.

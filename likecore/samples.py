@@ -54,6 +54,7 @@ class Samples(NamedTuple):
 
 def one_sample(model: Model, x: Any, data: Any, freq_weights: Any) -> Samples:
     name = f"column {x!r}" if isinstance(x, str) else "x"
+    weights: Doubles | None
     if isinstance(x, FrequencyTable):
         values, weights, name = x.values, _table_weights(x, freq_weights), "the table"
         shape = weights.shape

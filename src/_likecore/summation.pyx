@@ -55,7 +55,7 @@ cdef void information_by_summation(Family family, const double* arguments, doubl
         stride = ldexp(1, ilogb(max(width / NODES, first * 1e-16, 1)))
         for node in range(NODES + 1):
             x[node] = first + node * stride
-        family.log_density(x, NODES + 1, columns, 2, Terms(terms, NODES + 1))
+        family.log_density(x, NODES + 1, columns, 2, Terms(&terms[0], NODES + 1))
         negligible = last == INFINITY and first > mean
         entry = 0
         for i in range(1, size + 1):

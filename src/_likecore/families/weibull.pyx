@@ -1,4 +1,4 @@
-from libc.math cimport INFINITY, NAN, M_PI, exp, expm1, fabs, fma, log, pow, sqrt
+from libc.math cimport INFINITY, NAN, M_PI, exp, expm1, fabs, fma, pow, sqrt
 
 from _likecore.family cimport (
     BLOCK, FREE, NO_MAXIMUM, ONLY_START, POSITIVE, POSITIVE_LINE, Column, Family, Pair, Parameters, Sample, Terms,

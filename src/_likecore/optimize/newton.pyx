@@ -140,7 +140,7 @@ cdef class Newton:
     cdef bint advance(self, double* point) noexcept nogil:
         """The line search. False if it finds nothing better."""
         cdef double slope = 0, length = 1, room = INFINITY, noise = noise_in(self.objective, self.here.value), gain
-        cdef int i, attempt
+        cdef int i
         for i in range(self.size):
             if self.step[i] != 0:
                 slope += self.step[i] * self.here.gradient[i]
@@ -152,7 +152,8 @@ cdef class Newton:
             return False
         room *= 1 + 1e-15  # so that the move is clipped to exactly the bound
         length = min(length, room)
-        for attempt in range(MOST_TRIALS):
+        cdef double first_length = length
+        for _ in range(MOST_TRIALS):
             self.probe(point, length, self.trial, &self.there)
             gain = self.here.value - self.there.value
             if 0 < gain < INFINITY and gain >= -1e-4 * length * slope:
@@ -163,7 +164,7 @@ cdef class Newton:
             length *= 0.9 if length == room else 0.5
         else:
             return False
-        if attempt == 0 and gain > 4 * noise and gain > -0.58 * length * slope:  # steeper than a parabola
+        if length == first_length and gain > 4 * noise and gain > -0.58 * length * slope:  # steeper than a parabola
             for _ in range(MOST_TRIALS):
                 if 2 * length >= room:
                     break

@@ -1,0 +1,45 @@
+PYTHON ?= python3
+VENV := .venv
+export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+PIP := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
+SOURCES := meson.build pyproject.toml $(shell find src likecore -type f -not -name '*.pyc')
+
+.PHONY: example test bench lint install
+
+example: install
+	$(VENV)/bin/python examples/main_job.py
+
+test: install $(VENV)/.test
+	$(VENV)/bin/python -m pytest -q
+
+bench: install $(VENV)/.bench
+	$(VENV)/bin/python -m pytest -q bench --benchmark-warmup=on --benchmark-warmup-iterations=1 --benchmark-quiet --benchmark-columns=min,median
+
+lint: $(VENV)/.lint
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/cython-lint src
+	$(VENV)/bin/mypy
+
+install: $(VENV)/.installed
+
+$(VENV)/bin/python:
+	$(PYTHON) -m venv $(VENV)
+
+# Installs one list of pyproject.toml, so that each requirement is written once.
+requirements = $(VENV)/bin/python -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb')); \
+	print(*$(1), sep='\n')" > $@.txt && $(PIP) -r $@.txt && touch $@
+
+$(VENV)/.build: pyproject.toml | $(VENV)/bin/python
+	@echo "Installing the build tools"
+	@$(call requirements,p['build-system']['requires'] + ['ninja'])
+
+$(VENV)/.test $(VENV)/.bench $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(VENV)/.build
+	@echo "Installing what $* needs"
+	@$(call requirements,p['project']['optional-dependencies']['$*'])
+
+# The build folder is kept, so that a rebuild compiles only what changed.
+$(VENV)/.installed: $(VENV)/.build $(SOURCES)
+	@echo "Compiling likecore (a minute or two the first time)"
+	@$(PIP) --no-build-isolation --config-settings=build-dir=build .
+	@touch $@

@@ -1,0 +1,53 @@
+"""The samples that the benchmarks fit, and how SciPy fits them."""
+
+from functools import cache
+
+import numpy as np
+from scipy import optimize, stats
+
+import likecore as lc
+
+N = 100
+NB_MU, NB_DISPERSION = 5.0, 0.5
+NB_SIZE = 1 / NB_DISPERSION
+NB_P = NB_SIZE / (NB_SIZE + NB_MU)
+MODELS = {"NB": lc.NegativeBinomial(), "Weibull": lc.Weibull(), "gamma": lc.Gamma()}
+
+
+@cache
+def samples(family, count=100_000):
+    rng = np.random.default_rng(1)
+    if family == "NB":
+        return rng.negative_binomial(NB_SIZE, NB_P, (count, N))
+    return rng.weibull(1.5, (count, N)) if family == "Weibull" else rng.gamma(2.5, size=(count, N))
+
+
+def scipy_negative_binomial(x):
+    def loss(logs):
+        mu, size = np.exp(logs)
+        return -stats.nbinom.logpmf(x, size, size / (size + mu)).sum()
+
+    mean = x.mean()
+    start = np.log([mean, mean**2 / max(x.var() - mean, 0.01 * mean)])
+    mu, size = np.exp(optimize.minimize(loss, start, method="L-BFGS-B").x)
+    return size, size / (size + mu)
+
+
+SCIPY_FITS = {
+    "NB": scipy_negative_binomial,
+    "Weibull": lambda x: stats.weibull_min.fit(x, floc=0),
+    "gamma": lambda x: stats.gamma.fit(x, floc=0),
+}
+SCIPY_DENSITIES = {"NB": stats.nbinom.logpmf, "Weibull": stats.weibull_min.logpdf, "gamma": stats.gamma.logpdf}
+
+
+def assert_at_least_scipys_likelihood(family, rows, logliks):
+    for x, ours in zip(rows, logliks, strict=True):
+        theirs = SCIPY_DENSITIES[family](x, *SCIPY_FITS[family](x)).sum()
+        assert ours >= theirs - 1e-12 * abs(theirs)
+
+
+def negative_binomial_sweep(reps, threads):
+    grid = {"mu": [NB_MU], "dispersion": [NB_DISPERSION], "n": [N]}
+    study = lc.sweep(MODELS["NB"], grid, reps=reps, seed=1, intervals=("wald",), threads=threads, progress=False)
+    return study.summary()
