@@ -13,6 +13,6 @@ subdir('src/_likecore')
 install_subdir(
   'likecore',
   install_dir: python.get_install_dir(),
-  exclude_directories: ['__pycache__', 'families/__pycache__', 'simulation/__pycache__'],
+  exclude_directories: ['__pycache__', 'families/__pycache__', 'significance/__pycache__', 'simulation/__pycache__'],
   install_tag: 'python-runtime',
 )

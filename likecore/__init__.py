@@ -17,6 +17,7 @@ from likecore.fitting import fit, fit_many
 from likecore.frequency import FrequencyTable
 from likecore.model import Model
 from likecore.results import Fit, Fits
+from likecore.significance.result import ApproximationWarning, TestResult
 from likecore.simulation.run import sweep
 from likecore.simulation.study import Study
 from likecore.status import FitWarning, Status
@@ -24,6 +25,7 @@ from likecore.status import FitWarning, Status
 __version__ = "0.1.0"
 
 __all__ = [
+    "ApproximationWarning",
     "BetaBinomial",
     "Binomial",
     "Fit",
@@ -38,6 +40,7 @@ __all__ = [
     "Poisson",
     "Status",
     "Study",
+    "TestResult",
     "Weibull",
     "datasets",
     "fit",
