@@ -1,0 +1,140 @@
+"""The families under test. An entry in FAMILIES puts a family through the whole suite."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import likecore as lc
+from tests import exact
+
+TAIL = 1e-16
+
+
+def counts(twin):
+    top = twin.support()[1]
+    if top == math.inf:
+        top = next(2**k for k in range(2, 20) if twin.sf(2**k) < TAIL**1.2)
+    return np.arange(top + 1.0), 1.0
+
+
+def reals(twin):
+    """The trapezoid rule, which converges geometrically for these integrands."""
+    return np.linspace(twin.ppf(TAIL**1.2), twin.isf(TAIL**1.2), 60, retstep=True)
+
+
+def positives(twin):
+    logs, step = np.linspace(np.log(twin.ppf(TAIL**1.2)), np.log(twin.isf(TAIL**1.2)), 400, retstep=True)
+    return np.exp(logs), np.exp(logs) * step
+
+
+@dataclass(frozen=True)
+class Family:
+    """Points are tuples of the constructor's arguments, in the order of `names`."""
+
+    model: Callable
+    names: str
+    log_density: Callable  # in mpmath
+    twin: Callable  # the same distribution in SciPy
+    nodes: Callable  # from a twin to the nodes and weights of an integral over its support
+    typical: Sequence  # interior points, whose samples have an interior maximum
+    edges: Sequence = ()  # where the score is finite
+    degenerate: Sequence = ()  # edges where it is not
+    extreme: Sequence = ()  # too wide to sum over, or within rounding of an edge
+    huge: Sequence = ()  # pairs of a point and the continuous law that its counts approach
+    known: Sequence = ()  # names that are never estimated
+    scales: Sequence = ()  # parameters that carry the data's unit
+    location: str = ""
+
+
+def negative_binomial_twin(mu, dispersion):
+    return stats.nbinom(1 / dispersion, 1 / (1 + mu * dispersion)) if mu * dispersion else stats.poisson(mu)
+
+
+def beta_binomial_twin(trials, p, rho):
+    if rho == 0 or p in (0, 1):
+        return stats.binom(trials, p)
+    if rho == 1:
+        return stats.rv_discrete(values=([0, trials], [1 - p, p]))
+    return stats.betabinom(trials, p * (1 - rho) / rho, (1 - p) * (1 - rho) / rho)
+
+
+# fmt: off
+FAMILIES = [
+    Family(
+        lc.Poisson, "mu", exact.poisson, stats.poisson, counts,
+        typical=[(0.6,), (35,)], degenerate=[(0,)], extreme=[(1e-12,), (1e6,), (1e15,)],
+        huge=[((1e15,), stats.norm(1e15, 1e15**0.5))],
+    ),
+    Family(
+        lc.Binomial, "trials p", exact.binomial, stats.binom, counts, known=["trials"],
+        typical=[(12, 0.3), (1, 0.5), (150, 0.8)], degenerate=[(7, 0), (7, 1), (0, 0.4)],
+        extreme=[(10**15, 1e-15), (10**12, 0.4), (50, 1 - 1e-12)],
+        huge=[((4 * 10**15, 0.25), stats.norm(1e15, 0.75e15**0.5))],
+    ),
+    Family(
+        lc.NegativeBinomial, "mu dispersion", exact.negative_binomial, negative_binomial_twin, counts,
+        typical=[(3, 0.5), (0.7, 3), (60, 0.03)], edges=[(4, 0)], degenerate=[(0, 0.5)],
+        extreme=[(5, 1e-12), (1e6, 0.1), (1e12, 1e-12), (1e-8, 2), (10, 1e6)],
+        huge=[((1e15, 1e-15), stats.norm(1e15, 2e15**0.5)), ((1e14, 0.5), stats.gamma(2, scale=5e13))],
+    ),
+    Family(
+        lc.BetaBinomial, "trials p rho", exact.beta_binomial, beta_binomial_twin, counts, known=["trials"],
+        typical=[(12, 0.4, 0.15), (5, 0.7, 0.8), (300, 0.1, 0.02)], edges=[(9, 0.3, 0)],
+        degenerate=[(6, 0.3, 1), (6, 0, 0.5), (6, 1, 0.5)],
+        extreme=[(20, 0.3, 1e-12), (20, 0.3, 1 - 1e-9), (10**5, 0.2, 0.01), (10**12, 0.6, 1e-12), (40, 1e-9, 0.2)],
+        huge=[((10**15, 0.25, 0.2), stats.beta(1, 3, scale=1e15))],
+    ),
+    Family(
+        lc.Normal, "mu sigma", exact.normal, lambda mu, sigma: stats.norm(mu, sigma), reals,
+        typical=[(0, 1), (-40, 0.3)], extreme=[(1e9, 1e-3), (1e-100, 1e-100), (1e100, 1e99)],
+        scales=["mu", "sigma"], location="mu",
+    ),
+    Family(
+        lc.Gamma, "shape scale", exact.gamma, lambda shape, scale: stats.gamma(shape, scale=scale), positives,
+        typical=[(2.5, 3), (0.5, 0.1), (1, 1), (200, 0.02)], extreme=[(0.02, 1), (1e12, 1e-12), (3, 1e100)],
+        scales=["scale"],
+    ),
+    Family(
+        lc.Weibull, "shape scale", exact.weibull, lambda shape, scale: stats.weibull_min(shape, scale=scale), positives,
+        typical=[(1.5, 2), (0.5, 10), (1, 1), (40, 0.3)], extreme=[(0.05, 1), (1e6, 7), (3, 1e-100)],
+        scales=["scale"],
+    ),
+]
+# fmt: on
+
+
+class Case:
+    """A family at one point."""
+
+    def __init__(self, family, values):
+        self.family = family
+        self.point = dict(zip(family.names.split(), values, strict=True))
+        self.parameters = [name for name in self.point if name not in family.known]
+        self.distribution = family.model(**self.point)
+
+    def twin(self):
+        return self.family.twin(*self.point.values())
+
+    def model(self, *fixed):
+        return self.family.model(**{name: self.point[name] for name in (*self.family.known, *fixed)})
+
+    def sample(self, size=150):
+        return self.twin().rvs(size=size, random_state=np.random.default_rng(7))
+
+    def log_density(self, x):
+        return (getattr(self.distribution, "logpmf", None) or self.distribution.logpdf)(x)
+
+    def __repr__(self):
+        return repr(self.distribution).replace(" ", "")
+
+
+def cases(*kinds, where=lambda family: True):
+    """Parametrises a test's `case` over those kinds of point."""
+    chosen = [
+        Case(family, values) for family in filter(where, FAMILIES) for kind in kinds for values in getattr(family, kind)
+    ]
+    return pytest.mark.parametrize("case", chosen, ids=repr)
