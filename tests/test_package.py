@@ -1,0 +1,50 @@
+"""Importing, versions, the choice of kernels, and the examples in the manual."""
+
+import re
+
+import pytest
+
+import likecore as lc
+from _likecore.numerics import simd
+from tests.checks import ROOT, run_python
+
+BLOCKS = {
+    f"{page.name}-{index}": block
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    for index, block in enumerate(re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S))
+}
+
+
+def test_importing_and_fitting_load_nothing_heavy():
+    script = "import sys, likecore as lc; print(lc.fit(lc.Poisson(), [1])); print(*sys.modules)"
+    loaded = set(run_python("-c", script).stdout.split())
+    assert loaded & {"likecore", "pandas", "scipy", "tqdm"} == {"likecore"}
+
+
+def test_versions_agree():
+    assert re.search(r"\bversion: '(.*?)'", (ROOT / "meson.build").read_text())[1] == lc.__version__
+
+
+@pytest.mark.parametrize("name", simd.supported)
+def test_each_set_of_kernels_gives_the_tabulated_fits(name):
+    script = f"""
+import likecore, pytest
+assert likecore.simd() == {name!r}
+raise SystemExit(pytest.main(["-q", "-p", "no:cacheprovider", "tests/accuracy/test_fits.py::test_tabulated_fits"]))
+"""
+    result = run_python("-c", script, LIKECORE_SIMD=name, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_unknown_kernels_are_refused():
+    assert re.search("ImportError.*'mmx'.*baseline", run_python("-c", "import likecore", LIKECORE_SIMD="mmx").stderr)
+
+
+def test_the_manual_has_examples():
+    assert "README.md-0" in BLOCKS
+
+
+@pytest.mark.parametrize("name", BLOCKS)
+def test_an_example_runs_and_prints_what_it_should(name, capsys):
+    exec(compile(BLOCKS[name], name, "exec"), {"__name__": "__main__"})
+    assert bool(capsys.readouterr().out) == ("print(" in BLOCKS[name])
