@@ -1,8 +1,9 @@
 cimport cython
+from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy, memset
 
-from _likecore.optimize.objective cimport Expansion, noise_in
+from _likecore.optimize.objective cimport Expansion, noise_in, value_after
 
 
 cdef enum:
@@ -28,10 +29,10 @@ cdef class NelderMead:
         cdef int i, size = self.size
         cdef double before
         cdef bint collapsed
-        self.iterations = 0
+        self.anchor, self.iterations, self.halted = point, 0, False
         for _ in range(MOST_RESTARTS):
             memset(self.simplex, 0, size * sizeof(double))
-            before = self.visit(point, self.simplex)
+            before = self.visit(self.simplex)
             if before == INFINITY:
                 return False
             self.vertices = 1
@@ -41,39 +42,44 @@ cdef class NelderMead:
                     self.candidate[i] = self.spread[i]
                     if self.objective.high[i] - point[i] < min(self.spread[i], point[i] - self.objective.low[i]):
                         self.candidate[i] = -self.spread[i]
-                    self.visit(point, self.candidate)
+                    self.visit(self.candidate)
                     self.insert(self.candidate, self.vertices)
                     self.vertices += 1
-            collapsed = self.collapse(point, tolerance)
-            self.objective.move(point, self.simplex, self.moved)
+            collapsed = self.collapse(tolerance)
+            self.locate(0, self.moved)
             memcpy(point, self.moved, size * sizeof(double))
-            if before - self.simplex[size] <= noise_in(self.objective, before):
+            if self.halted or before - self.simplex[size] <= noise_in(self.objective, before):
                 return collapsed
         return False
 
-    cdef bint collapse(self, const double* anchor, double tolerance) noexcept nogil:
+    cdef bint collapse(self, double tolerance) noexcept nogil:
         cdef int size = self.size, worst = self.vertices - 1, index, i
         cdef double reflected
-        for _ in range(ITERATIONS_PER_VERTEX * self.vertices):
+        cdef int limit = self.iterations + ITERATIONS_PER_VERTEX * self.vertices
+        while True:
+            if self.monitor is not None and not self.may_proceed():
+                return False
             if self.is_within(tolerance):
                 return True
+            if self.iterations == limit:
+                return False
             self.iterations += 1
             for i in range(size):
                 self.centroid[i] = 0
                 for index in range(worst):
                     self.centroid[i] += self.vertex(index)[i]
                 self.centroid[i] /= worst
-            reflected = self.along(anchor, 1, self.reflected)
+            reflected = self.along(1, self.reflected)
             if reflected < self.simplex[size]:
-                if self.along(anchor, 2, self.candidate) < reflected:
+                if self.along(2, self.candidate) < reflected:
                     self.insert(self.candidate, worst)
                 else:
                     self.insert(self.reflected, worst)
             elif reflected < self.vertex(worst - 1)[size]:
                 self.insert(self.reflected, worst)
             elif (
-                self.along(anchor, 0.5, self.candidate) <= reflected if reflected < self.vertex(worst)[size]
-                else self.along(anchor, -0.5, self.candidate) < self.vertex(worst)[size]
+                self.along(0.5, self.candidate) <= reflected if reflected < self.vertex(worst)[size]
+                else self.along(-0.5, self.candidate) < self.vertex(worst)[size]
             ):
                 self.insert(self.candidate, worst)
             else:
@@ -81,27 +87,33 @@ cdef class NelderMead:
                 for index in range(1, self.vertices):
                     for i in range(size):
                         self.candidate[i] = (self.vertex(index)[i] + self.centroid[i]) / 2
-                    self.visit(anchor, self.candidate)
+                    self.visit(self.candidate)
                     self.insert(self.candidate, index)
-        return False
+
+    cdef bint may_proceed(self) noexcept nogil:
+        cdef Expansion best = Expansion(self.simplex[self.size], NULL, NULL)
+        self.locate(0, self.moved)
+        self.halted = not self.monitor.proceed(self.moved, &best)
+        return not self.halted
+
+    cdef void locate(self, int index, double* out) noexcept nogil:
+        """The point that a vertex stands for."""
+        self.objective.move(self.anchor, self.vertex(index), out)
 
     cdef double* vertex(self, int index) noexcept nogil:
         return self.simplex + index * (self.size + 1)
 
-    cdef double visit(self, const double* anchor, double* vertex) noexcept nogil:
-        cdef Expansion at_vertex = Expansion(0, NULL, NULL)
-        self.objective.move(anchor, vertex, self.moved)
-        self.objective.evaluate(self.moved, 0, &at_vertex)
-        vertex[self.size] = at_vertex.value if at_vertex.value == at_vertex.value else INFINITY
+    cdef double visit(self, double* vertex) noexcept nogil:
+        vertex[self.size] = value_after(self.objective, self.anchor, vertex, self.moved)
         return vertex[self.size]
 
-    cdef double along(self, const double* anchor, double factor, double* out) noexcept nogil:
+    cdef double along(self, double factor, double* out) noexcept nogil:
         """Visits the line from the worst vertex through the centroid."""
         cdef const double* worst = self.vertex(self.vertices - 1)
         cdef int i
         for i in range(self.size):
             out[i] = self.centroid[i] + factor * (self.centroid[i] - worst[i])
-        return self.visit(anchor, out)
+        return self.visit(out)
 
     cdef void insert(self, const double* vertex, int index) noexcept nogil:
         """Replaces vertex `index`, keeping the vertices up to it in order of value."""
@@ -115,6 +127,8 @@ cdef class NelderMead:
         cdef int index, i
         for index in range(1, self.vertices):
             for i in range(self.size):
-                if fabs(self.vertex(index)[i] - self.simplex[i]) > tolerance * self.spread[i]:
+                if fabs(self.vertex(index)[i] - self.simplex[i]) > (
+                    tolerance * self.spread[i] + 2 * DBL_EPSILON * fabs(self.simplex[i])
+                ):
                     return False
         return True

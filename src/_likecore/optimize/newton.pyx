@@ -1,19 +1,21 @@
 cimport cython
 from libc.math cimport INFINITY, copysign, fabs, sqrt
-from libc.string cimport memcpy
 
 from _likecore.numerics.linalg cimport diagonalize, invert_definite
-from _likecore.optimize.objective cimport noise_in
+from _likecore.optimize.line_search cimport new_line_search, search_line
+from _likecore.optimize.objective cimport is_blocked, is_held, new_expansion
 
 
 cdef enum:
     MOST_ITERATIONS = 300
-    MOST_TRIALS = 80
 
 
-cdef Expansion new_expansion(Arena arena, int size) except *:
-    cdef double* memory = arena.doubles(size * (size + 1))
-    return Expansion(0, memory, memory + size)
+cdef inline double longest(int size, const double* step) noexcept nogil:
+    cdef double result = 0
+    cdef int i
+    for i in range(size):
+        result = max(result, fabs(step[i]))
+    return result
 
 
 @cython.final
@@ -25,11 +27,9 @@ cdef class Newton:
         self.objective, self.size = objective, size
         self.arena = Arena()
         self.here = new_expansion(self.arena, size)
-        self.there = new_expansion(self.arena, size)
-        self.beyond = new_expansion(self.arena, size)
-        self.step = self.arena.doubles(size * (4 + 2 * size))
-        self.scaled_step, self.trial, self.further = self.step + size, self.step + 2 * size, self.step + 3 * size
-        self.matrix = self.step + 4 * size
+        self.line = new_line_search(self.arena, size)
+        self.step = self.arena.doubles(<size_t>size * (2 + 2 * size))
+        self.scratch, self.matrix = self.step + size, self.step + 2 * size
         self.inverse = self.matrix + size * size
         self.held = <bint*>self.arena.take(size * sizeof(bint))
 
@@ -40,10 +40,12 @@ cdef class Newton:
         norm (standard errors, for a likelihood), or than `allowance` once rounding stops progress.
         """
         cdef double distance, previous = INFINITY
-        self.iterations = 0
+        self.iterations, self.radius = 0, INFINITY
         self.objective.evaluate(point, 2, &self.here)
         while fabs(self.here.value) < INFINITY:
-            self.plan(point)
+            if self.monitor is not None and not self.monitor.proceed(point, &self.here):
+                return False
+            self.plan(point, 0)
             distance = self.distance(point)
             if distance <= goal or previous / 2 < distance <= allowance:
                 return True
@@ -53,27 +55,20 @@ cdef class Newton:
             self.iterations += 1
         return False
 
-    cdef void plan(self, const double* point) noexcept nogil:
+    cdef void plan(self, const double* point, double damping) noexcept nogil:
         """Finds the step, holding each coordinate that the gradient or the step presses against a bound."""
-        cdef const double* low = self.objective.low
-        cdef const double* high = self.objective.high
-        cdef const double* gradient = self.here.gradient
         cdef bint again = True
         cdef int i
         for i in range(self.size):
-            self.held[i] = (
-                self.objective.locked[i]
-                or (point[i] <= low[i] and gradient[i] >= 0)
-                or (point[i] >= high[i] and gradient[i] <= 0)
-            )
+            self.held[i] = is_held(self.objective, point, i, self.here.gradient[i])
         while again:
-            self.solve()
+            self.solve(damping)
             again = False
             for i in range(self.size):
-                if (point[i] <= low[i] and self.step[i] < 0) or (point[i] >= high[i] and self.step[i] > 0):
+                if is_blocked(self.objective, point, i, self.step[i]):
                     self.held[i] = again = True
 
-    cdef void solve(self) noexcept nogil:
+    cdef void solve(self, double damping) noexcept nogil:
         cdef int size = self.size, i, j
         cdef double step
         for i in range(size):
@@ -81,6 +76,8 @@ cdef class Newton:
                 self.matrix[i * size + j] = (
                     i == j if self.held[i] or self.held[j] else self.here.hessian[i * size + j]
                 )
+            if damping > 0 and not self.held[i]:
+                self.matrix[i * size + i] += damping * fabs(self.here.gradient[i])
         self.definite = invert_definite(size, self.matrix, self.inverse)
         if not self.definite:
             self.solve_indefinite()
@@ -95,7 +92,7 @@ cdef class Newton:
     cdef void solve_indefinite(self) noexcept nogil:
         """Takes the eigenvalues of the diagonally scaled Hessian in absolute value."""
         cdef int size = self.size, i, j
-        cdef double* scale = self.trial
+        cdef double* scale = self.scratch
         cdef double* vectors = self.inverse
         cdef double slope, eigenvalue, length
         for i in range(size):
@@ -119,7 +116,7 @@ cdef class Newton:
 
     cdef double distance(self, const double* point) noexcept nogil:
         """The step's length in the Hessian's norm, leaving out what the point is too coarse to take."""
-        cdef double* step = self.scaled_step
+        cdef double* step = self.scratch
         cdef double square = 0
         cdef int i, j
         if not self.definite:
@@ -130,50 +127,27 @@ cdef class Newton:
                 square += step[i] * self.matrix[i * self.size + j] * step[j] * (1 if i == j else 2)
         return sqrt(fabs(square))
 
-    cdef void probe(self, const double* point, double length, double* trial, Expansion* out) noexcept nogil:
-        cdef int i
-        for i in range(self.size):
-            self.scaled_step[i] = length * self.step[i]
-        self.objective.move(point, self.scaled_step, trial)
-        self.objective.evaluate(trial, 2, out)
-
     cdef bint advance(self, double* point) noexcept nogil:
-        """The line search. False if it finds nothing better."""
-        cdef double slope = 0, length = 1, room = INFINITY, noise = noise_in(self.objective, self.here.value), gain
-        cdef int i
-        for i in range(self.size):
-            if self.step[i] != 0:
-                slope += self.step[i] * self.here.gradient[i]
-                length = min(length, self.objective.reach[i] / fabs(self.step[i]))
-                room = min(room, (
-                    (self.objective.high[i] if self.step[i] > 0 else self.objective.low[i]) - point[i]
-                ) / self.step[i])
-        if not -INFINITY < slope <= 0:
-            return False
-        room *= 1 + 1e-15  # so that the move is clipped to exactly the bound
-        length = min(length, room)
-        cdef double first_length = length
-        for _ in range(MOST_TRIALS):
-            self.probe(point, length, self.trial, &self.there)
-            gain = self.here.value - self.there.value
-            if 0 < gain < INFINITY and gain >= -1e-4 * length * slope:
-                break
-            # Close to the minimum the values are rounding, but the derivatives are still good.
-            if self.definite and -length * slope <= 4 * noise and fabs(gain) <= 4 * noise:
-                break
-            length *= 0.9 if length == room else 0.5
-        else:
-            return False
-        if length == first_length and gain > 4 * noise and gain > -0.58 * length * slope:  # steeper than a parabola
-            for _ in range(MOST_TRIALS):
-                if 2 * length >= room:
-                    break
-                length *= 2
-                self.probe(point, length, self.further, &self.beyond)
-                if not -INFINITY < self.beyond.value < self.there.value:
-                    break
-                self.there, self.beyond = self.beyond, self.there
-                self.trial, self.further = self.further, self.trial
-        self.here, self.there = self.there, self.here
-        memcpy(point, self.trial, self.size * sizeof(double))
-        return True
+        """Steps downhill. False if it finds nothing better.
+
+        Among many coordinates, one with next to no curvature takes over the step, and the line search then
+        starves the rest. So after a deep cut, |gradient| / radius is added to the diagonal, which keeps each
+        coordinate to about the radius and vanishes at a minimum.
+        """
+        cdef bint definite = self.definite, moved
+        cdef bint damped = self.radius < INFINITY and longest(self.size, self.step) > self.radius
+        cdef double taken
+        if damped:
+            self.plan(point, 1 / self.radius)
+        moved = search_line(&self.line, self.objective, point, self.step, &self.here, 2, self.definite)
+        if damped and not moved:  # the owner may yet accept this point, and read its undamped inverse
+            self.radius = INFINITY
+            self.plan(point, 0)
+            moved = search_line(&self.line, self.objective, point, self.step, &self.here, 2, definite)
+        if moved and self.size > 2 and not self.line.met_bound:
+            taken = self.line.length * longest(self.size, self.step)
+            if self.line.length < 0.1:
+                self.radius = taken
+            elif self.line.length >= 1:
+                self.radius = max(2 * self.radius, taken)
+        return moved

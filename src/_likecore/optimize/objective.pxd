@@ -1,4 +1,4 @@
-from libc.math cimport fabs
+from libc.math cimport INFINITY, fabs
 
 from _likecore.memory cimport Arena
 
@@ -17,11 +17,41 @@ cdef class Objective:
     cdef double* reach  # the longest step worth a first try
     cdef bint* locked  # coordinates that must not move
     cdef double magnitude  # of the terms that the value adds up
+    cdef bint costly  # derivatives cost many values, so they are not worth having at a point that may be rejected
 
     cdef int allocate(self, int size) except -1
     cdef void evaluate(self, const double* point, int order, Expansion* out) noexcept nogil
     cdef void move(self, const double* point, const double* step, double* out) noexcept nogil
     cdef double resolution(self, const double* point, int index) noexcept nogil
+
+
+cdef inline Expansion new_expansion(Arena arena, int size) except *:
+    cdef double* memory = arena.doubles(<size_t>size * (size + 1))
+    return Expansion(0, memory, memory + size)
+
+
+cdef inline double value_after(
+    Objective objective, const double* point, const double* step, double* out
+) noexcept nogil:
+    """Takes a step and returns the value there, with NaN counted as infinitely high."""
+    cdef Expansion there = Expansion(0, NULL, NULL)
+    objective.move(point, step, out)
+    objective.evaluate(out, 0, &there)
+    return there.value if there.value == there.value else INFINITY
+
+
+cdef inline bint is_blocked(Objective objective, const double* point, int index, double step) noexcept nogil:
+    """Whether a step of this sign would leave the bounds at once."""
+    return (point[index] <= objective.low[index] and step < 0) or (point[index] >= objective.high[index] and step > 0)
+
+
+cdef inline bint is_held(Objective objective, const double* point, int index, double slope) noexcept nogil:
+    """Whether a coordinate is locked, or on a bound with no slope to draw it inside."""
+    return (
+        objective.locked[index]
+        or (point[index] <= objective.low[index] and slope >= 0)
+        or (point[index] >= objective.high[index] and slope <= 0)
+    )
 
 
 cdef inline double noise_in(Objective objective, double value) noexcept nogil:

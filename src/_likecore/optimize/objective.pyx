@@ -18,7 +18,10 @@ cdef class Objective:
         return 0
 
     cdef void evaluate(self, const double* point, int order, Expansion* out) noexcept nogil:
-        """Required. The value at order 0; the gradient and Hessian too at order 2."""
+        """Required. The value at order 0, the gradient too at order 1, and the Hessian too at order 2.
+
+        At order 1 `out` has room for the Hessian, and an objective may fill it.
+        """
         out.value = NAN
 
     cdef void move(self, const double* point, const double* step, double* out) noexcept nogil:

@@ -1,0 +1,21 @@
+from _likecore.memory cimport Arena
+from _likecore.optimize.objective cimport Expansion, Objective, new_expansion
+
+
+cdef struct LineSearch:
+    Expansion there  # after a success, the expansion at the point that was left
+    double* scaled_step
+    double* trial
+    double* further
+    double length  # the multiple of the step that was taken
+    bint met_bound
+
+
+cdef inline LineSearch new_line_search(Arena arena, int size) except *:
+    cdef double* memory = arena.doubles(3 * size)
+    return LineSearch(new_expansion(arena, size), memory, memory + size, memory + 2 * size, 0, False)
+
+
+cdef bint search_line(
+    LineSearch* line, Objective objective, double* point, const double* step, Expansion* here, int order, bint trusted
+) noexcept nogil
