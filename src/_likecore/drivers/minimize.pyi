@@ -1,0 +1,19 @@
+from collections.abc import Callable
+from typing import Any
+
+from _likecore.arrays import Doubles
+
+def minimize(
+    method: str,
+    callables: tuple[Any, Any, Any],
+    args: tuple[Any, ...],
+    start: Doubles,
+    low: Doubles | None,
+    high: Doubles | None,
+    first_step: float,
+    tolerance: float,
+    most_iterations: int,
+    callback: Callable[[Any, float], object] | None,
+    trace: bool,
+    hessian: bool,
+) -> dict[str, Any]: ...
