@@ -10,9 +10,13 @@ python = import('python').find_installation(pure: false)
 
 subdir('src/_likecore')
 
+caches = []
+foreach package : ['.', 'families', 'inference', 'optimize', 'significance', 'simulation']
+  caches += package / '__pycache__'
+endforeach
 install_subdir(
   'likecore',
   install_dir: python.get_install_dir(),
-  exclude_directories: ['__pycache__', 'families/__pycache__', 'significance/__pycache__', 'simulation/__pycache__'],
+  exclude_directories: caches,
   install_tag: 'python-runtime',
 )

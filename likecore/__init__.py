@@ -9,15 +9,21 @@ Examples
 
 from likecore._core_check import simd  # isort: skip  (first, so that a stale core is named as such)
 
-from likecore import datasets
+from likecore import datasets, optimize
+from likecore.contingency import ContingencyTable
 from likecore.families.continuous import Gamma, Normal, Weibull
 from likecore.families.counts import BetaBinomial, Binomial, NegativeBinomial, Poisson
-from likecore.families.multinomial import Multinomial, log_multinomial_coefficient
+from likecore.families.mixture import Mixture
+from likecore.families.multinomial import Multinomial, ProductMultinomial, log_multinomial_coefficient
+from likecore.families.multinormal import BivariateNormal, MultivariateNormal
 from likecore.fitting import fit, fit_many
 from likecore.frequency import FrequencyTable
+from likecore.inference.likelihood import Likelihood
+from likecore.inference.profile import Profile
 from likecore.model import Model
 from likecore.results import Fit, Fits
 from likecore.significance.result import ApproximationWarning, TestResult
+from likecore.significance.tables import homogeneity_test, independence_test
 from likecore.simulation.run import sweep
 from likecore.simulation.study import Study
 from likecore.status import FitWarning, Status
@@ -28,16 +34,23 @@ __all__ = [
     "ApproximationWarning",
     "BetaBinomial",
     "Binomial",
+    "BivariateNormal",
+    "ContingencyTable",
     "Fit",
     "FitWarning",
     "Fits",
     "FrequencyTable",
     "Gamma",
+    "Likelihood",
+    "Mixture",
     "Model",
     "Multinomial",
+    "MultivariateNormal",
     "NegativeBinomial",
     "Normal",
     "Poisson",
+    "ProductMultinomial",
+    "Profile",
     "Status",
     "Study",
     "TestResult",
@@ -45,7 +58,10 @@ __all__ = [
     "datasets",
     "fit",
     "fit_many",
+    "homogeneity_test",
+    "independence_test",
     "log_multinomial_coefficient",
+    "optimize",
     "simd",
     "sweep",
 ]

@@ -22,14 +22,14 @@ __all__ = [
 
 
 def horse_kicks() -> FrequencyTable:
-    """Deaths from horse kicks in 10 Prussian corps over 20 years (von Bortkiewicz 1898).
+    """Deaths from horse kicks in 10 Prussian corps over 20 years (von Bortkiewicz 1898). "5 or more" is empty.
 
     Examples
     --------
     >>> lc.datasets.horse_kicks().nobs
     200
     """
-    return FrequencyTable(range(5), [109, 65, 22, 3, 1])
+    return FrequencyTable(range(6), [109, 65, 22, 3, 1, 0], open_ended=True)
 
 
 def geissler_boys() -> FrequencyTable:
@@ -44,14 +44,14 @@ def geissler_boys() -> FrequencyTable:
 
 
 def munition_accidents() -> FrequencyTable:
-    """Accidents to 647 munition workers (Greenwood and Yule 1920), with "5 or more" read as 5.
+    """Accidents to 647 munition workers (Greenwood and Yule 1920). The top class is "5 or more".
 
     Examples
     --------
     >>> lc.datasets.munition_accidents().nobs
     647
     """
-    return FrequencyTable(range(6), [447, 132, 42, 21, 3, 2])
+    return FrequencyTable(range(6), [447, 132, 42, 21, 3, 2], open_ended=True)
 
 
 def bottles() -> Doubles:

@@ -3,8 +3,12 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from likecore.frozen import read_only
 from likecore.inputs import Doubles, as_doubles, require_all
+
+_EPSILON = 2.0**-52
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,57 @@ class Domain:
         return float(array) + 0.0 if array.ndim == 0 else read_only(array + 0.0)
 
 
+class Vector(Domain):
+    """Such numbers along the last axis."""
+
+    def check(self, value: object, name: str) -> Doubles:
+        array = super().check(value, name)
+        if isinstance(array, float) or array.size == 0:
+            raise ValueError(f"{name} must be a vector, but has shape {np.shape(array)}")
+        return array
+
+
+class Simplex(Vector):
+    """Probabilities that sum to 1. Only what their dtype's rounding explains is normalised away."""
+
+    def check(self, value: object, name: str) -> Doubles:
+        p = super().check(value, name)
+        totals = p.sum(axis=-1)
+        misses = abs(totals - 1)
+        require_all(misses <= _rounding(value) * (2 + math.sqrt(p.shape[-1])), totals, f"the sum of {name}", "1")
+        return read_only(p / np.where(misses > 2 * _EPSILON, totals, 1)[..., None])
+
+
+class Covariance(Vector):
+    """Positive definite matrices on the last two axes, judged in each variable's own units."""
+
+    def check(self, value: object, name: str) -> Doubles:
+        cov = super().check(value, name)
+        if cov.ndim < 2 or cov.shape[-1] != cov.shape[-2]:
+            raise ValueError(f"{name} must be a square matrix, but has shape {cov.shape}")
+        variances = np.diagonal(cov, axis1=-2, axis2=-1)
+        require_all(variances > 0, variances, f"each variance in {name}", "positive")
+        correlation = cov / np.sqrt(variances)[..., :, None] / np.sqrt(variances)[..., None, :]
+        asymmetry = abs(correlation - correlation.mT)
+        require_all(asymmetry <= 4 * cov.shape[-1] * _rounding(value), cov, name, "symmetric")
+        least = np.linalg.eigvalsh(correlation)[..., 0]
+        if not (least > cov.shape[-1] * _EPSILON).all():
+            raise ValueError(
+                f"{name} must be positive definite, but its correlations have the eigenvalue {least.min():.3g}"
+            )
+        return read_only(np.where(cov == cov.mT, cov, cov / 2 + cov.mT / 2))
+
+
+def _rounding(value: object) -> float:
+    dtype = np.asarray(value).dtype
+    return max(float(np.finfo(dtype).eps), _EPSILON) if dtype.kind == "f" else _EPSILON
+
+
 REAL = Domain(-math.inf, math.inf, False, "finite")
 POSITIVE = Domain(0, math.inf, False, "positive and finite")
 NONNEGATIVE = Domain(0, math.inf, True, "finite and at least 0")
 UNIT = Domain(0, 1, True, "between 0 and 1")
+CORRELATION = Domain(-1, 1, False, "strictly between -1 and 1")
+VECTOR = Vector(-math.inf, math.inf, False, "finite")
+SIMPLEX = Simplex(0, 1, True, "between 0 and 1")
+COVARIANCE = Covariance(-math.inf, math.inf, False, "finite")

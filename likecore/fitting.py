@@ -1,6 +1,5 @@
 """One fit, and many."""
 
-import math
 import warnings
 from collections.abc import Mapping
 from functools import partial
@@ -9,19 +8,26 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from _likecore import maximizer
 from _likecore.drivers.fit import fit_samples
 from _likecore.outcome import width_of_record
-from likecore.families.univariate import Univariate
+from likecore.inference.intervals import require_information
 from likecore.inputs import require_choice
-from likecore.model import Model
-from likecore.parallel import run_in_order, thread_count
+from likecore.model import Model, require_model
+from likecore.parallel import run_batch, thread_count
+from likecore.placement import place_values
+from likecore.reading import many_samples, one_sample
+from likecore.records import Records
 from likecore.results import Fit, Fits
-from likecore.samples import many_samples, one_sample
+from likecore.samples import Samples
 from likecore.status import STATUSES, FitWarning, Status, describe_counts
 
 NanPolicy = Literal["raise", "omit"]
-Optimizer = Literal["auto", "newton", "nelder-mead"]
+Optimizer = Literal["auto", "newton", "scoring", "bfgs", "nelder-mead", "brent"]
 
+_OPTIMIZERS = {"auto": maximizer.Optimizer.NEWTON} | {
+    member.name.lower().replace("_", "-"): member for member in maximizer.Optimizer
+}
 _FIRST_FAILURE = STATUSES.index(Status.NO_MLE)
 
 
@@ -33,7 +39,7 @@ def fit(
     freq_weights: ArrayLike | None = None,
     nan_policy: NanPolicy = "raise",
     optimizer: Optimizer = "auto",
-    start: Mapping[str, float] | None = None,
+    start: Mapping[str, ArrayLike] | None = None,
 ) -> Fit:
     """Estimate a model's free parameters by maximum likelihood.
 
@@ -42,16 +48,16 @@ def fit(
     model : Model
         The parameters that it leaves out are estimated.
     x : array_like, FrequencyTable or str
-        One sample, or the name of a column of `data`.
+        One sample, with a row for each observation of a multivariate model; or names of columns of `data`.
     data : data frame or mapping, optional
         Where `x`, `freq_weights` and ``trials`` are looked up when they are strings.
     freq_weights : array_like or str, optional
         How often each value was seen; fractions are allowed. A row of weight 0 is ignored.
     nan_policy : {"raise", "omit"}
         Whether a row with a missing value is an error, or is dropped.
-    optimizer : {"auto", "newton", "nelder-mead"}
-        "auto" is Newton-Raphson, which only has to confirm a closed form. Newton steps
-        also finish the simplex's work, so the precision does not depend on this choice.
+    optimizer : {"auto", "newton", "scoring", "bfgs", "nelder-mead", "brent"}
+        "auto" is Newton-Raphson, which only has to confirm a closed form. "brent" is for one free
+        parameter. Newton steps finish the others' work, so the precision does not depend on this choice.
     start : mapping, optional
         Values to climb from first. The family's own start is tried as well, and the higher end is kept.
 
@@ -79,12 +85,9 @@ def fit(
     <BLANKLINE>
     log-likelihood -206.107, AIC 414.213, BIC 417.512
     """
-    model = require_fittable(model)
-    task = _task(model, nan_policy, optimizer, start)
-    sample = one_sample(model, x, data, freq_weights)
-    record = np.empty(width_of_record(len(model.free)))
-    counts = fit_samples(*task, sample.native(), 0, 1, record)
-    result = Fit(model, sample, record)
+    sample = one_sample(require_model(model), x, data, freq_weights, nan_policy)
+    records, counts = record_fits(model, sample, optimizer, start, single=True)
+    result = Fit(records)
     if counts[-1]:
         raise ValueError(result.message)
     if counts[_FIRST_FAILURE] or counts[_FIRST_FAILURE + 1]:
@@ -100,7 +103,7 @@ def fit_many(
     freq_weights: Any = None,
     nan_policy: NanPolicy = "raise",
     optimizer: Optimizer = "auto",
-    start: Mapping[str, float] | None = None,
+    start: Mapping[str, ArrayLike] | None = None,
     threads: int | None = None,
 ) -> Fits:
     """Fit one model to each of many samples.
@@ -113,7 +116,8 @@ def fit_many(
         Its ``trials`` broadcast against `rows`, or are ragged like them.
     rows : array_like, FrequencyTable, sequence or mapping
         A 2-D array or frame with one sample per row, a table with 2-D counts, or a list or dict of
-        samples or tables of any lengths. A contiguous float64 or int64 array is not copied.
+        samples or tables of any lengths. A multivariate model takes a stack of samples. A contiguous
+        float64 or int64 array is not copied, so leave it unchanged if you will ask for intervals or tests.
     data, freq_weights, nan_policy, optimizer, start
         As for `fit`. `freq_weights` are shaped like ``trials``.
     threads : int, optional
@@ -136,55 +140,44 @@ def fit_many(
     >>> fits.status == "boundary"
     array([False,  True, False])
     """
-    model = require_fittable(model)
-    task = _task(model, nan_policy, optimizer, start)
-    workers = thread_count(threads)
-    samples = many_samples(model, rows, data, freq_weights)
-    batch = samples.native()
-    records = np.empty((batch.size, width_of_record(len(model.free))))
-    chunks = [partial(fit_samples, *task, batch, first, last, records) for first, last in samples.chunks(batch.size)]
-    tallies: list[list[int]] = []
-    if len(chunks) == 1:
-        tallies.append(chunks[0]())
-    else:
-        run_in_order(chunks, workers, tallies.append)
-    counts = [sum(tally[code] for tally in tallies) for code in range(len(STATUSES))]
+    samples = many_samples(require_model(model), rows, data, freq_weights, nan_policy)
+    records, counts = record_fits(model, samples, optimizer, start, threads=thread_count(threads))
     if failures := sum(counts[_FIRST_FAILURE:]):
         warnings.warn(
-            f"{failures:,} of {batch.size:,} samples have no estimates: {describe_counts(counts, _FIRST_FAILURE)}. "
+            f"{failures:,} of {sum(counts):,} samples have no estimates: {describe_counts(counts, _FIRST_FAILURE)}. "
             "For the cause, see fits[i].message",
             FitWarning,
             stacklevel=2,
         )
-    return Fits(model, samples, records)
+    return Fits(records)
 
 
-def require_fittable(model: object) -> Univariate:
-    if isinstance(model, Univariate):
-        return model
-    if isinstance(model, type) and issubclass(model, Model):
-        raise TypeError(f"model must be an instance: write {model.__name__}(), with parentheses")
-    raise TypeError(f"model must be one of likecore's univariate models, not {type(model).__name__}")
-
-
-def _task(
-    model: Univariate, nan_policy: str, optimizer: str, start: Mapping[str, float] | None
-) -> tuple[Any, list[float], list[float] | None, bool, bool]:
-    """The leading arguments of `fit_samples`."""
-    require_choice(nan_policy, ("raise", "omit"), "nan_policy")
-    require_choice(optimizer, ("auto", "newton", "nelder-mead"), "optimizer")
-    starts = None if start is None else _starts(model, start)
-    return model._family, model._given(), starts, optimizer == "nelder-mead", nan_policy == "omit"
-
-
-def _starts(model: Univariate, start: Mapping[str, float]) -> list[float]:
-    if not isinstance(start, Mapping):
+def record_fits(
+    model: Model,
+    samples: Samples,
+    optimizer: str = "auto",
+    start: Mapping[str, ArrayLike] | None = None,
+    *,
+    single: bool = False,
+    threads: int | None = 1,
+) -> tuple[Records, list[int]]:
+    """The records, and how many have each status."""
+    layout, batch = model._layout(samples.event_shape), samples.native()
+    require_choice(optimizer, _OPTIMIZERS, "optimizer")
+    if optimizer == "brent" and layout.dimension > 1:
+        raise ValueError(f"Brent's method is for one free parameter, but {model!r} has {layout.dimension}")
+    if optimizer == "scoring":
+        require_information(layout, "Fisher scoring")
+    if start is not None and not isinstance(start, Mapping):
         raise TypeError(f"start must map parameter names to values, but is a {type(start).__name__}")
-    values = dict.fromkeys(model._parameters, math.nan)
-    for name, value in start.items():
-        model._require_name(name, model.free, "free parameter")
-        checked = model._parameters[name].check(value, f"the start of {name}")
-        if not isinstance(checked, float):
-            raise ValueError(f"the start of {name} must be one number, but has shape {checked.shape}")
-        values[name] = checked
-    return list(values.values())
+    starts = None if start is None else place_values(model, layout, start, "the start of ").tolist()
+    width = width_of_record(layout.family.n_parameters)
+    rows = np.empty(width if single else (batch.size, width))
+    task = partial(
+        fit_samples, layout.family, layout.given, starts, _OPTIMIZERS[optimizer], samples.omit_missing, batch, rows
+    )
+    tallies = run_batch(task, samples, batch.size, model._row_cost * (1 if optimizer == "auto" else 50), threads)
+    rows.flags.writeable = False
+    return Records(model, layout, samples, rows, threads), tallies[0] if len(tallies) == 1 else np.sum(
+        tallies, axis=0
+    ).tolist()

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 Doubles: TypeAlias = NDArray[np.float64]
 Numbers: TypeAlias = NDArray[Any]  # float64 or int64
+Shape: TypeAlias = tuple[int, ...]
 
 MAX_COUNT = 2**53
 _NATIVE = np.dtype(np.float64), np.dtype(np.int64)
@@ -33,11 +34,16 @@ def as_numbers(values: object, name: str) -> Numbers:
     if isinstance(values, np.ma.MaskedArray):
         numbers = as_numbers(values.filled(0), name)
         return np.where(values.mask, np.nan, as_doubles(numbers, name)) if values.mask.any() else numbers
+    if hasattr(values, "column_names"):
+        return np.column_stack([as_doubles(each, name) for each in values.columns])  # type: ignore[attr-defined]
+    if hasattr(kind := getattr(values, "type", None), "index_type"):
+        values = values.cast(kind.value_type)  # type: ignore[attr-defined, union-attr]  # or Arrow drops the nulls
     try:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} must be an array of numbers, but its rows differ in length") from error
-    if array.dtype.kind == "u" and array.itemsize == 8 and array.size and array.max() >= 2**63:
+    rounded = isinstance(values, list | tuple) and array.dtype.kind == "f" and (array == MAX_COUNT).any()
+    if rounded or (array.dtype.kind == "u" and array.itemsize == 8 and array.size and array.max() >= 2**63):
         array = array.astype(object)
     if array.dtype.kind in "biuf":
         return np.require(array, np.float64 if array.dtype.kind == "f" else np.int64, ["C", "A", "E"])
@@ -66,31 +72,35 @@ def as_rows(values: Any, name: str) -> Numbers | Ragged:
         values = np.asarray(values) if hasattr(values, "__array__") else values
         if not (isinstance(values, np.ndarray) and values.dtype == object and values.ndim == 1):
             return as_numbers(values, name)
-    if not any(_is_sequence(row) for row in values[:1]):
+    if not _is_sequence(next((row for row in values if row is not None), None)):
         return as_numbers(values, name)
     return join_rows([as_numbers([] if row is None else row, f"{name}[{i}]") for i, row in enumerate(values)], name)
 
 
-def join_rows(rows: Sequence[Numbers], name: str) -> Numbers | Ragged:
+def join_rows(rows: Sequence[Numbers], name: str, event_shape: Shape = ()) -> Numbers | Ragged:
     for index, row in enumerate(rows):
-        if row.ndim != 1:
-            raise ValueError(f"{name}[{index}] must be one-dimensional, but has shape {row.shape}")
+        if row.ndim == 0 or row.shape[1:] != event_shape:
+            wanted = f"have rows of shape {event_shape}" if event_shape else "be one-dimensional"
+            raise ValueError(f"{name}[{index}] must {wanted}, but has shape {row.shape}")
     if len({row.dtype for row in rows}) > 1:
         rows = [as_doubles(row, name) for row in rows]
     lengths = [len(row) for row in rows]
     values = np.concatenate(rows)
     if min(lengths) == max(lengths):
-        return values.reshape(len(rows), lengths[0])
+        return values.reshape(len(rows), lengths[0], *event_shape)
     return Ragged(values, np.cumsum([0, *lengths], dtype=np.int64))
 
 
 def column(values: Any, data: Any, name: str) -> Any:
-    """Looks `values` up in `data` if it is a column name."""
+    """Looks `values` up in `data` if it is a column name, or a list of them."""
+    if data is not None and isinstance(values, list) and values and all(isinstance(each, str) for each in values):
+        return np.column_stack([as_doubles(column(each, data, name), f"column {each!r}") for each in values])
     if not isinstance(values, str):
         return values
     if data is None:
         raise ValueError(f"{name} is the string {values!r}: give numbers, or data= with a column of that name")
-    names = list(getattr(data, "column_names", None) or getattr(data, "columns", data))
+    fields = getattr(getattr(data, "dtype", None), "names", None)
+    names = list(fields or getattr(data, "column_names", None) or getattr(data, "columns", data))
     if values not in names:
         raise ValueError(f"data has no column {values!r}; {suggestion(values, names)}")
     return data[values]
@@ -117,6 +127,10 @@ def are_counts(values: Numbers) -> NDArray[np.bool_]:
     return np.asarray((values >= 0) & (values <= MAX_COUNT) & (values == np.floor(values)))
 
 
+def flatten_to(array: Numbers, shape: Shape) -> Numbers:
+    return (array if array.shape == shape else np.broadcast_to(array, shape)).ravel()
+
+
 def suggestion(name: object, names: Iterable[object]) -> str:
     texts = [str(each) for each in names]
     near = difflib.get_close_matches(str(name), texts, n=1)
@@ -127,7 +141,7 @@ def show(value: object) -> str:
     return reprlib.repr(value.item() if isinstance(value, np.generic) else value)
 
 
-def where(flat_index: int, shape: tuple[int, ...]) -> str:
+def where(flat_index: int, shape: Shape) -> str:
     if not shape:
         return ""
     position = tuple(int(i) for i in np.unravel_index(flat_index, shape))
@@ -138,7 +152,7 @@ def _is_sequence(value: object) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
 
 
-def _as_float(value: Any, name: str, index: int, shape: tuple[int, ...]) -> float:
+def _as_float(value: Any, name: str, index: int, shape: Shape) -> float:
     if value is None or value is np.ma.masked or type(value).__name__ == "NAType":
         return np.nan
     if not isinstance(value, numbers.Real | Decimal | np.bool_):

@@ -1,10 +1,14 @@
 """Says in words how a fit ended."""
 
+from typing import Any
+
 import numpy as np
 
+from _likecore.drivers.surface import Surface
 from _likecore.outcome import Outcome
-from likecore.families.univariate import Univariate
-from likecore.inputs import Numbers, show
+from likecore.inputs import Doubles, Numbers, are_counts, show, where
+from likecore.layout import Layout
+from likecore.model import Model
 from likecore.samples import Samples
 
 _FAULTS = {
@@ -14,52 +18,81 @@ _FAULTS = {
     Outcome.TOO_LARGE: "is above 2**53, the largest count",
     Outcome.NOT_POSITIVE: "is not positive",
 }
+DATA_CHANGED = "the array that fit_many was given has changed since"
 
 
 def describe_result(
-    model: Univariate, outcome: int, estimates: dict[str, float], errors: dict[str, float], point: dict[str, float]
+    model: Model, layout: Layout, outcome: int, estimates: Doubles, errors: Doubles, point: Doubles
 ) -> str:
+    labels = layout.estimands
     if outcome == Outcome.CONVERGED:
-        return "the maximum is interior" if point else "every parameter is fixed"
+        return "the maximum is interior" if labels else "every parameter is fixed"
     if outcome == Outcome.NO_MLE:
         return model._no_mle
     if outcome == Outcome.NOT_CONVERGED:
-        last = ", ".join(f"{name} = {value!r}" for name, value in point.items())
-        return f"no maximum could be confirmed; the last point was {last}" if point else "the likelihood is not finite"
-    unknown = [name for name, value in estimates.items() if np.isnan(value)]
-    edges = [f"{name} = {point[name]:g}" for name in point if np.isnan(errors[name]) and name not in unknown]
-    parts = [f"the maximum is on the edge {' and '.join(edges)}"] if edges else []
+        last = ", ".join(f"{label} = {float(point[slot])!r}" for label, slot in labels.items())
+        return f"no maximum could be confirmed; the last point was {last}" if last else "the likelihood is not finite"
+    unknown = [label for label, slot in labels.items() if np.isnan(estimates[slot])]
+    edges = [
+        f"{label} = {point[slot]:g}"
+        for label, slot in labels.items()
+        if np.isnan(errors[slot]) and label not in unknown
+    ]
+    parts = [f"the maximum is on the edge {_list(edges, 'and')}"] if edges else []
     if unknown:
-        parts.append(f"these data cannot identify {' or '.join(unknown)}")
+        parts.append(f"these data cannot identify {_list(unknown, 'or')}")
     return "; ".join(parts)
 
 
-def describe_fault(model: Univariate, outcome: int, sample: Samples, row: int, point: dict[str, float]) -> str:
+def explain_invalid(model: Any, layout: Layout, outcome: int, sample: Samples, row: int, point: Doubles) -> str:
+    """Checks the sample again first, since a batch does not own its arrays."""
+    surface = Surface(layout.family, sample.omit_missing, sample.native())
+    if outcome == Outcome.IMPOSSIBLE and surface.outcome == Outcome.CONVERGED:
+        return _describe_impossible(model, layout, sample, point)
+    if (surface.outcome, surface.fault_row) != (outcome, row):
+        return f"{sample.name} was invalid{f' at position {row}' * (row >= 0)}, but {DATA_CHANGED}"
+    return describe_fault(outcome, sample, row)
+
+
+def describe_fault(outcome: int, sample: Samples, row: int) -> str:
+    name, x = sample.name, sample.x
     if outcome == Outcome.EMPTY:
-        return (
-            f"{sample.name} is empty"
-            if sample.x.size == 0
-            else f"every row of {sample.name} is missing or has weight 0"
-        )
-    if outcome == Outcome.IMPOSSIBLE:
-        impossible = model.fix(**point, **sample.known)._terms(sample.x, 0)[0] == -np.inf
-        row = int(np.argmax(impossible if sample.weights is None else impossible & (sample.weights > 0)))
-        return f"{sample.name} has {_at(sample.x, row)}, which has probability 0 under {model!r}"
+        return f"{name} is empty" if x.size == 0 else f"every row of {name} is missing or has weight 0"
     if outcome == Outcome.MISSING:
-        columns = {sample.name: sample.x, "freq_weights": sample.weights, **sample.known}
-        name = next(name for name, values in columns.items() if values is not None and np.isnan(_item(values, row)))
+        columns = {name: x, "freq_weights": sample.weights, **sample.known}
+        name = next(
+            label for label, values in columns.items() if values is not None and np.isnan(_item(values, row)).any()
+        )
         return f"{name} has a missing value (NaN) at position {row}; nan_policy='omit' drops such rows"
     if outcome == Outcome.BAD_WEIGHT and sample.weights is not None:
         return f"freq_weights has {_at(sample.weights, row)}, which is not between 0 and 2**53"
+    trials = ", ".join(f"{_item(values, row):.0f}" for values in sample.known.values())
     if outcome == Outcome.ABOVE_SUPPORT:
-        trials = _item(sample.known["trials"], row)
-        return f"{sample.name} has {_at(sample.x, row)}, which is more successes than its {trials:.0f} trials"
-    return f"{sample.name} has {_at(sample.x, row)}, which {_FAULTS[Outcome(outcome)]}"
+        return f"{name} has {_at(x, row)}, which is more successes than its {trials} trials"
+    if outcome == Outcome.WRONG_TOTAL:
+        totals = ", ".join(f"{total:.0f}" for total in np.ravel(x[row].sum(axis=-1, dtype=float)))
+        limit = "is above 2**53" if totals == trials else f"should be {trials}"
+        return f"{name} has {_at(x, row)}, whose total of {totals} {limit}"
+    if not sample.event_shape:
+        return f"{name} has {_at(x, row)}, which {_FAULTS[Outcome(outcome)]}"
+    cell = int(np.argmin(np.isfinite(x[row]) if outcome == Outcome.INFINITE else are_counts(x[row])))
+    position = where(row * x[row].size + cell, x.shape if len(x) > 1 else x.shape[1:])
+    return f"{name} has {show(x[row].flat[cell])}{position}, which {_FAULTS[Outcome(outcome)]}"
 
 
-def _item(values: Numbers, row: int) -> float:
-    return values.flat[row if values.size > 1 else 0]  # type: ignore[no-any-return]
+def _describe_impossible(model: Any, layout: Layout, sample: Samples, point: Doubles) -> str:
+    impossible = model._at(layout, point)._with_known(sample.known)._terms(sample.x, 0)[0] == -np.inf
+    row = int(np.argmax(impossible if sample.weights is None else impossible & (sample.weights > 0)))
+    return f"{sample.name} has {_at(sample.x, row)}, which has probability 0 under {model!r}"
+
+
+def _item(values: Numbers, row: int) -> Any:
+    return values[row] if values.ndim else values[()]
 
 
 def _at(values: Numbers, row: int) -> str:
-    return f"{show(_item(values, row))} at position {row}"
+    return f"{show(_item(values, row).tolist())} at position {row}"
+
+
+def _list(items: list[str], joiner: str) -> str:
+    return f" {joiner} ".join(items if len(items) <= 6 else [*items[:5], f"{len(items) - 5} more"])

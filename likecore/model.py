@@ -1,21 +1,26 @@
 """What every model shares: named values, some given and some left to estimate."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from _likecore.family import Family
 from likecore import display
 from likecore.domains import Domain
 from likecore.frozen import Frozen, FrozenDict, read_only
-from likecore.inputs import Ragged, are_counts, as_rows, require_all, suggestion
+from likecore.inputs import Doubles, Numbers, Ragged, Shape, are_counts, as_rows, require_all, suggestion
+from likecore.layout import Layout, Slots
+
+Structure = tuple[Family, Mapping[str, Slots], tuple[Any, ...]]  # a Layout's family, slots and groups
 
 
 class Model(Frozen):
     """A family of distributions. A parameter that you give is fixed; one that you leave out is estimated.
 
     With every parameter given, a model is a distribution, and can be evaluated and sampled.
-    Parameters are attributes, and are None while free.
+    Parameters are attributes, and are None while free, unless a method has their name.
 
     Examples
     --------
@@ -24,8 +29,13 @@ class Model(Frozen):
     (('mu',), 1.0)
     """
 
-    _parameters: ClassVar[Mapping[str, Domain]]
-    _constants: ClassVar[tuple[str, ...]] = ()
+    _family: ClassVar[Family]
+    _parameters: Mapping[str, Domain]
+    _constants: tuple[str, ...] = ()
+    _event_ndim = 0  # the axes of one observation
+    _counts_trials = False  # whether one observation already is a whole sample, as a row of counts is
+    _row_cost = 1  # the time that a fit takes per observation, relative to the quickest
+    _no_mle = "the likelihood has no maximum"
     _values: FrozenDict[Any]
 
     def __init__(self, **values: object) -> None:
@@ -45,18 +55,79 @@ class Model(Frozen):
         >>> lc.Normal(sigma=1).fix(mu=3)
         Normal(mu=3.0, sigma=1.0)
         """
-        for name in values:
-            self._require_name(name, self._values)
+        self._require_names(values)
         return type(self)(**{**self._values, **values})
 
     def _check(self, name: str, value: Any) -> Any:
         return check_trials(value) if name in self._constants else self._parameters[name].check(value, name)
 
-    def _require_name(self, name: object, names: Any, kind: str = "parameter") -> None:
-        if name not in names:
-            raise ValueError(f"{self!r} has no {kind} {name!r}; {suggestion(name, names)}")
+    def _event_shape(self) -> Shape | None:
+        """The shape of one observation, unless that is left to the data."""
+        return ()
 
-    def _require_values(self, names: Any) -> None:
+    def _structure(self, event_shape: Shape) -> Structure:
+        return self._family, {name: slot for slot, name in enumerate(self._parameters)}, ()
+
+    def _layout(self, event_shape: Shape = ()) -> Layout:
+        if self._event_shape() not in (None, event_shape):
+            raise ValueError(f"an observation of {self!r} has shape {self._event_shape()}, not {event_shape}")
+        family, slots, groups = self._structure(event_shape)
+        return Layout(family, slots, self._given(family, slots), self.free, event_shape, groups)
+
+    def _given(self, family: Family, slots: Mapping[str, Slots]) -> list[float]:
+        given = [math.nan] * family.n_parameters
+        for name, places in slots.items():
+            value = self._values[name]
+            if type(value) is float:
+                given[places] = value
+            elif value is not None:
+                if value.shape != np.shape(places):
+                    wanted = f"have shape {places.shape}" if np.ndim(places) else "be one number"
+                    raise ValueError(f"a fixed {name} must {wanted}, but has shape {value.shape}")
+                for place, entry in zip(places.ravel().tolist(), value.ravel().tolist(), strict=True):
+                    given[place] = entry
+        return given
+
+    def _at(self, layout: Layout, point: Doubles) -> Self:
+        """The distribution at a flat vector of the core's."""
+        point = point.copy()
+        for group in layout.groups:
+            if abs(point[group].sum() - 1) > 4e-16:  # an optimiser's steps each leave their rounding
+                point[group] /= point[group].sum()
+        return self.fix(**{name: point[layout.slots[name]] for name in layout.free})
+
+    def _as_fitted(self, truth: Self) -> Self:
+        """`truth`, labelled as a fit of this model would label it."""
+        return truth
+
+    def _known_columns(self, constants: Mapping[str, Any], x: Numbers | Ragged | None) -> dict[str, Any]:
+        """The core's known constants, from this model's and the observations on the last axes of `x`."""
+        for name, value in constants.items():
+            if value is None:
+                raise ValueError(f"{self!r} needs a value for {name}, which is never estimated")
+        return dict(constants)
+
+    def _with_known(self, columns: Mapping[str, Doubles]) -> Self:
+        return self.fix(**columns) if columns else self
+
+    def _log_constants(self, x: Doubles, known: Doubles) -> Doubles:
+        """The part of each row's log-density that its kernel leaves out."""
+        return np.zeros(len(x))
+
+    def _sufficient_statistics(self, x: Doubles, weights: Doubles, known: Doubles) -> dict[str, Any] | None:
+        """None where nothing smaller than the frequency table is sufficient."""
+        return None
+
+    def _has_regular_edge(self, name: str, value: float) -> bool:
+        """Whether the information stays finite on this edge, so that a test of it has a half-normal limit."""
+        return False
+
+    def _require_names(self, names: Iterable[str]) -> None:
+        for name in names:
+            if name not in self._values:
+                raise ValueError(f"{self!r} has no parameter {name!r}; {suggestion(name, self._values)}")
+
+    def _require_values(self, names: Iterable[str]) -> None:
         absent = [name for name in names if self._values[name] is None]
         if absent:
             raise ValueError(f"{self!r} needs a value for {' and '.join(absent)}")
@@ -76,6 +147,14 @@ class Model(Frozen):
     def __repr__(self) -> str:
         given = (f"{name}={display.brief(value)}" for name, value in self._values.items() if value is not None)
         return f"{type(self).__name__}({', '.join(given)})"
+
+
+def require_model(model: object) -> Any:
+    if isinstance(model, type) and issubclass(model, Model):
+        raise TypeError(f"model must be an instance: write {model.__name__}(), with parentheses")
+    if not isinstance(model, Model):
+        raise TypeError(f"model must be one of likecore's models, not {type(model).__name__}")
+    return model
 
 
 def check_trials(trials: Any) -> Any:

@@ -4,10 +4,12 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 from _likecore.interrupt import Interrupt
 from likecore.inputs import require_whole
+from likecore.samples import Samples
 
 _Result = TypeVar("_Result")
 
@@ -40,3 +42,15 @@ def run_in_order(
     finally:
         interrupt.request()
         pool.shutdown(cancel_futures=True)
+
+
+def run_batch(
+    task: Callable[[int, int, Interrupt], _Result], samples: Samples, size: int, row_cost: int, threads: int | None
+) -> list[_Result]:
+    """Calls ``task(first, last, interrupt)`` on ranges that cover the batch."""
+    if samples.is_brief(size, row_cost):
+        return [task(0, size, Interrupt())]
+    results: list[_Result] = []
+    chunks = (partial(task, first, last) for first, last in samples.chunks(size, row_cost))
+    run_in_order(chunks, thread_count(threads), results.append)
+    return results

@@ -1,117 +1,182 @@
 """Views of the records that the core writes. Names and dicts are built on access, to keep a fit fast."""
 
-import operator
+import numbers
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from _likecore.outcome import Field, Outcome
-from likecore import display, intervals, messages
-from likecore.families.univariate import Univariate
+from _likecore.outcome import Outcome
+from likecore import messages, reports
+from likecore.families.base import require_index
 from likecore.frozen import Frozen, FrozenDict, read_only
-from likecore.inputs import Doubles, require_choice
-from likecore.samples import Samples
-from likecore.status import STATUSES, Status, describe_counts
+from likecore.inference import intervals
+from likecore.inputs import Doubles
+from likecore.records import (
+    ERRORS,
+    ESTIMATES,
+    FAULT_ROW,
+    FIRST_BLOCK,
+    ITERATIONS,
+    LOGLIK,
+    NOBS,
+    OUTCOME,
+    POINT,
+    Records,
+    status_names,
+)
+from likecore.significance.parameters import TestMethod, test_parameters
+from likecore.significance.result import TestResult
+from likecore.status import STATUSES, Status
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_Value = TypeVar("_Value", float, Doubles)
+    from likecore.inference.likelihood import Likelihood
 
-_ESTIMATES, _ERRORS, _POINT, _COVARIANCE = range(4)  # the blocks of a record
+_Value = TypeVar("_Value", float, Doubles)
 
 
 class _Estimates(Frozen, Generic[_Value]):
-    model: Univariate
-    _samples: Samples
-    _records: Doubles
+    model: Any
+    _records: Records
 
-    def __init__(self, model: Univariate, samples: Samples, records: Doubles) -> None:
-        self.__dict__.update(model=model, _samples=samples, _records=read_only(records))
-
-    @cached_property
-    def params(self) -> FrozenDict[_Value]:
-        """The estimates of the free parameters, by name. NaN where there is none."""
-        return self._block(_ESTIMATES)
-
-    @cached_property
-    def se(self) -> FrozenDict[_Value]:
-        """Standard errors from the observed information, by name. NaN on an edge."""
-        return self._block(_ERRORS)
+    def __init__(self, records: Records) -> None:
+        self.__dict__.update(model=records.model, _records=records)
 
     @property
+    def params(self) -> FrozenDict[Any]:
+        """The estimates of the free parameters, by name. NaN where there is none."""
+        return self._by_name(ESTIMATES)
+
+    @property
+    def se(self) -> FrozenDict[Any]:
+        """Standard errors from the observed information, by name. NaN on an edge, and 0 for a fixed entry."""
+        return self._by_name(ERRORS)
+
+    @cached_property
     def cov(self) -> Doubles:
-        """The inverse observed information, on the last two axes, in the order of `params`."""
-        size = len(self.model.free)
-        return self._records[..., Field.ESTIMATES + _COVARIANCE * size :].reshape(*self._records.shape[:-1], size, size)
+        """The inverse observed information, on the last two axes, over the flattened `params`."""
+        flat = self._records.layout.flat
+        return read_only(self._records.covariance()[..., flat[:, None], flat])
 
     @property
     def loglik(self) -> _Value:
         """The maximised log-likelihood, with all constants."""
-        return self._field(Field.LOGLIK)
+        return self._field(LOGLIK)
 
     @property
     def aic(self) -> _Value:
-        """``2 * k - 2 * loglik``, for k free parameters."""
-        return 2 * len(self.model.free) - 2 * self.loglik
+        """``2 * k - 2 * loglik``, where k is `n_params`."""
+        return 2 * self.n_params - 2 * self.loglik
 
     @property
     def bic(self) -> _Value:
-        """``k * log(nobs) - 2 * loglik``, for k free parameters."""
+        """``k * log(nobs) - 2 * loglik``."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            return self._plain(len(self.model.free) * np.log(self._field(Field.NOBS)) - 2 * self.loglik)
+            value = self.n_params * np.log(self._field(NOBS)) - 2 * self.loglik
+        return value if np.ndim(value) else float(value)  # type: ignore[return-value]
 
-    def confint(self, *names: str, level: float = 0.95, method: Literal["wald"]) -> FrozenDict[tuple[_Value, _Value]]:
+    @property
+    def n_params(self) -> int:
+        """The number of independent free parameters."""
+        return self._records.layout.dimension
+
+    def confint(
+        self,
+        *names: str,
+        level: float = 0.95,
+        method: intervals.IntervalMethod = "profile",
+        alternative: intervals.Alternative = "two-sided",
+        link: bool = False,
+    ) -> FrozenDict[tuple[Any, Any]]:
         """Confidence intervals.
 
         Parameters
         ----------
         *names : str
-            Free parameters. By default, all of them.
+            Free parameters, or entries such as ``"p[0]"``. By default, all of them.
         level : float
             The coverage.
-        method : {"wald"}
-            The estimate plus and minus z standard errors. It is not clipped to the parameter's
-            range, and is NaN on an edge.
+        method : {"profile", "score", "wald"}
+            The values that the likelihood-ratio, score or Wald test accepts. An end that is never
+            reached is the edge of the parameter's range. Wald's are unclipped, and NaN on an edge.
+        alternative : {"two-sided", "less", "greater"}
+            "less" gives an upper bound, and "greater" a lower one. The other end is the range's edge.
+        link : bool
+            Whether to form a Wald interval on the log, logit or atanh scale, and map it back.
 
         Returns
         -------
         mapping
-            From name to ``(low, high)``.
+            From name to ``(low, high)``, each of the estimate's shape.
+
+        Warns
+        -----
+        FitWarning
+            If the search meets a higher maximum or a set in pieces, or cannot establish an end.
 
         Examples
         --------
-        >>> low, high = lc.fit(lc.Binomial(trials=20), [2]).confint(method="wald")["p"]
-        >>> round(low, 4), round(high, 4)
-        (-0.0315, 0.2315)
+        >>> fit = lc.fit(lc.Binomial(trials=20), [2])
+        >>> np.round([fit.confint(method=method)["p"] for method in ("profile", "score", "wald")], 4)
+        array([[ 0.0174,  0.2779],
+               [ 0.0279,  0.301 ],
+               [-0.0315,  0.2315]])
         """
-        require_choice(method, intervals.METHODS, "method")
-        z = intervals.critical_value(level)
-        for name in names:
-            self.model._require_name(name, self.params, "free parameter")
+        return intervals.confint(self._records, names, level, method, alternative, link)
+
+    def test(self, method: TestMethod = "lr", **null_values: ArrayLike) -> TestResult:
+        """Test that free parameters have the given values, with the others re-estimated.
+
+        A null value on an edge gets its own reference distribution, which the result names.
+
+        Parameters
+        ----------
+        method : {"lr", "score", "wald"}
+            The score test uses the expected information, and Wald's the observed.
+        **null_values
+            By name. For one entry of a vector, write ``**{"p[0]": 0.5}``.
+
+        Returns
+        -------
+        TestResult
+
+        Examples
+        --------
+        >>> lc.fit(lc.Binomial(trials=12), lc.datasets.geissler_boys()).test(p=0.5)
+        Likelihood-ratio test of p = 0.5: statistic 108.4, df 1, p-value 2.197e-25 (chi-squared)
+        """
+        return test_parameters(self._records, method, null_values)
+
+    def _field(self, index: int) -> _Value:
+        rows = self._records.rows
+        return rows.item(index) if rows.ndim == 1 else rows[:, index]  # type: ignore[return-value]
+
+    def _by_name(self, block: int) -> FrozenDict[Any]:
+        _, layout, _, rows, _ = self._records
+        first = FIRST_BLOCK + block * len(layout.given)
         return FrozenDict(
             {
-                name: (self.params[name] - z * self.se[name], self.params[name] + z * self.se[name])
-                for name in names or self.params
+                name: self._field(first + slots)
+                if type(slots := layout.slots[name]) is int
+                else read_only(rows[..., first + slots])
+                for name in layout.free
             }
         )
 
-    def _plain(self, values: Any) -> _Value:
-        return float(values) if self._records.ndim == 1 else values  # type: ignore[return-value]
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        read_only(self._records.rows)
 
-    def _field(self, index: int) -> _Value:
-        return self._plain(self._records[..., index])
-
-    def _block(self, block: int) -> FrozenDict[_Value]:
-        free = self.model.free
-        return FrozenDict({name: self._field(Field.ESTIMATES + block * len(free) + i) for i, name in enumerate(free)})
+    def __getstate__(self) -> dict[str, Any]:
+        return {"model": self.model, "_records": self._records}
 
 
 class Fit(_Estimates[float]):
-    """The result of `fit`. Immutable.
+    """The result of `fit`. Immutable: it keeps its own copy of the data, for intervals and tests.
 
     Attributes
     ----------
@@ -135,32 +200,59 @@ class Fit(_Estimates[float]):
     @cached_property
     def message(self) -> str:
         """The status in words, with its cause."""
-        point = self._block(_POINT)
+        model, layout, sample, _, _ = records = self._records
         if self._outcome <= Outcome.NOT_CONVERGED:
-            return messages.describe_result(self.model, self._outcome, self.params, self.se, point)
-        row = int(self._field(Field.FAULT_ROW))
-        return messages.describe_fault(self.model, self._outcome, self._samples, row, point)
+            return messages.describe_result(
+                model, layout, self._outcome, *map(records.block, (ESTIMATES, ERRORS, POINT))
+            )
+        row = int(self._field(FAULT_ROW))
+        return messages.explain_invalid(model, layout, self._outcome, sample, row, records.block(POINT))
 
     @property
     def nobs(self) -> float:
-        """The number of observations used, counting weights. An int unless the weights are fractional."""
-        nobs = self._field(Field.NOBS)
+        """The number of observations used, counting weights; for a multinomial, the total count."""
+        nobs = self._field(NOBS)
         return int(nobs) if nobs.is_integer() else nobs
 
     @property
     def iterations(self) -> int:
         """The optimiser's steps from the start that won. 0 if that start was already the maximum."""
-        return int(self._field(Field.ITERATIONS))
+        return int(self._field(ITERATIONS))
 
     @cached_property
     def distribution(self) -> Any:
-        """The model with the estimates filled in. An unidentified parameter, which has no effect, is 0."""
-        if self._outcome > Outcome.BOUNDARY:
-            raise ValueError(f"this fit has no distribution: {self.message}")
-        return self.model.fix(**self._block(_POINT), **self._samples.known)
+        """The model with the estimates filled in. An unidentified parameter, which has no effect, is arbitrary."""
+        self._require_estimates("distribution")
+        records = self._records
+        return self.model._at(records.layout, records.block(POINT))._with_known(records.samples.known)
+
+    @cached_property
+    def likelihood(self) -> "Likelihood":
+        """The likelihood function of this model and these data."""
+        from likecore.inference.likelihood import Likelihood
+
+        return Likelihood._of(self)
+
+    def membership(self) -> Doubles:
+        """For a mixture, the probability that each row of the data came from each component.
+
+        Examples
+        --------
+        >>> model = lc.Mixture([lc.Poisson(), lc.Poisson()])
+        >>> lc.fit(model, [1, 2, 30, 33]).membership().round(3).tolist()
+        [[1.0, 0.0], [1.0, 0.0], [0.0, 1.0], [0.0, 1.0]]
+        """
+        if not hasattr(self.model, "membership"):
+            raise TypeError(f"only a mixture has membership probabilities, not {self.model!r}")
+        mixture, sample = self.distribution, self._records.samples
+        shares: Doubles = mixture.membership(sample.x)
+        if sample.open_ended:
+            tails = mixture.weights * [part.sf(sample.x[-1] - 1) for part in mixture.components]
+            shares[-1] = tails / tails.sum()
+        return shares
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row per free parameter, with the columns ``estimate`` and ``se``.
+        """One row per estimated number, with the columns ``estimate`` and ``se``.
 
         Examples
         --------
@@ -170,23 +262,20 @@ class Fit(_Estimates[float]):
         """
         import pandas as pd
 
-        return pd.DataFrame({"estimate": self.params, "se": self.se}, dtype=float)
+        labels = self._records.layout.estimands
+        estimates, errors = (self._records.block(block)[list(labels.values())] for block in (ESTIMATES, ERRORS))
+        return pd.DataFrame({"estimate": estimates, "se": errors}, index=list(labels))
 
     @property
     def _outcome(self) -> int:
-        return int(self._records[Field.OUTCOME])
+        return int(self._field(OUTCOME))
+
+    def _require_estimates(self, what: str) -> None:
+        if self._outcome > Outcome.BOUNDARY:
+            raise ValueError(f"this fit has no {what}: {self.message}")
 
     def __repr__(self) -> str:
-        heading = f"{self.model!r} fitted to {display.count(self.nobs)} observation{'s' * (self.nobs != 1)}"
-        parts = [f"{heading}: {self.status}" + (f"\n{self.message}" if self.status != Status.CONVERGED else "")]
-        if self._outcome <= Outcome.BOUNDARY:
-            rows = [
-                [name, display.number(value, self.se[name]), display.number(self.se[name])]
-                for name, value in self.params.items()
-            ]
-            parts += [display.table([["", "estimate", "std. error"], *rows])] if rows else []
-            parts.append(f"log-likelihood {self.loglik:.3f}, AIC {self.aic:.3f}, BIC {self.bic:.3f}")
-        return "\n\n".join(parts)
+        return reports.fit_text(self)
 
 
 class Fits(_Estimates[Doubles]):
@@ -204,7 +293,7 @@ class Fits(_Estimates[Doubles]):
     @cached_property
     def status(self) -> NDArray[np.str_]:
         """The statuses, as strings."""
-        return read_only(status_names(self._records))
+        return read_only(status_names(self._records.rows))
 
     @cached_property
     def message(self) -> NDArray[np.object_]:
@@ -214,12 +303,12 @@ class Fits(_Estimates[Doubles]):
     @property
     def nobs(self) -> Doubles:
         """The number of observations used, counting weights. 0 for invalid data."""
-        return self._field(Field.NOBS)
+        return self._field(NOBS)
 
     @property
     def iterations(self) -> NDArray[np.int64]:
         """The optimiser's steps."""
-        return self._field(Field.ITERATIONS).astype(np.int64)
+        return self._field(ITERATIONS).astype(np.int64)
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per sample: each estimate and its standard error, ``loglik``, ``nobs`` and ``status``.
@@ -235,51 +324,20 @@ class Fits(_Estimates[Doubles]):
         """
         import pandas as pd
 
-        labels = self._samples.labels
-        return pd.DataFrame(
-            record_columns(self.model, self._records), index=None if labels is None else pd.Index(labels)
-        )
+        labels = self._records.samples.labels
+        return pd.DataFrame(reports.columns(self._records), index=None if labels is None else pd.Index(labels))
 
     def __len__(self) -> int:
-        return len(self._records)
+        return len(self._records.rows)
 
     def __getitem__(self, index: int) -> Fit:
-        if not -len(self) <= operator.index(index) < len(self):
-            raise IndexError(f"there is no fit {index} among {len(self)}")
-        index %= len(self)
-        return Fit(self.model, self._samples.one(index), self._records[index].copy())
+        if not isinstance(index, numbers.Integral):
+            raise TypeError(f"fits[i] takes a row number, not {index!r}; to_frame() can be sliced, or indexed by label")
+        index, records = require_index(index, len(self), "fit"), self._records
+        return Fit(records._replace(samples=records.samples.one(index), rows=read_only(records.rows[index].copy())))
 
     def __iter__(self) -> Iterator[Fit]:
         return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
-        counts = np.bincount(_status_codes(self._records), minlength=len(STATUSES)).tolist()
-        heading = f"{self.model!r} fitted to {len(self):,} sample{'s' * (len(self) != 1)}: {describe_counts(counts)}"
-        shown = record_columns(self.model, self._records[:5])
-        rows = [
-            [
-                str(row),
-                *(str(cells[row]) if name == "status" else display.number(cells[row]) for name, cells in shown.items()),
-            ]
-            for row in range(min(len(self), 5))
-        ]
-        return f"{heading}\n\n{display.table([['', *shown], *rows])}" + "\n..." * (len(self) > 5)
-
-
-def record_columns(model: Univariate, records: Doubles) -> dict[str, NDArray[Any]]:
-    columns: dict[str, NDArray[Any]] = {}
-    for index, name in enumerate(model.free, Field.ESTIMATES):
-        columns[name], columns[f"{name}_se"] = records[:, index], records[:, index + len(model.free)]
-    return columns | {
-        "loglik": records[:, Field.LOGLIK],
-        "nobs": records[:, Field.NOBS],
-        "status": status_names(records),
-    }
-
-
-def status_names(records: Doubles) -> NDArray[np.str_]:
-    return np.array([status.value for status in STATUSES])[_status_codes(records)]
-
-
-def _status_codes(records: Doubles) -> NDArray[np.intp]:
-    return np.minimum(records[:, Field.OUTCOME], len(STATUSES) - 1).astype(np.intp)
+        return reports.batch_text(self._records)

@@ -1,11 +1,9 @@
 """Building, describing and showing a two-way table."""
 
 import pickle
-import re
 import subprocess
 import sys
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -191,8 +189,3 @@ def test_a_table_needs_neither_pandas_nor_scipy():
         "import sys, likecore as lc; repr(lc.ContingencyTable([[1]])); assert not {'pandas', 'scipy'} & {*sys.modules}"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
-
-
-def test_the_manual_page_runs():
-    page = (Path(__file__).parents[1] / "docs" / "tables.md").read_text(encoding="utf-8")
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})

@@ -46,13 +46,15 @@ def test_changing_an_input_later_changes_nothing():
     assert fit.params == {"mu": 2}
 
 
-def test_a_batch_explains_the_data_that_it_saw():
+def test_a_batch_never_describes_data_that_it_did_not_see():
     rows = np.array([[1.0, np.nan], [1.0, -2.0]])
     with pytest.warns(lc.FitWarning):
         fits = lc.fit_many(lc.Poisson(), rows)
-    rows[:] = 5
     assert "missing value" in fits[0].message
     assert "-2.0 at position 1" in fits[1].message
+    rows[:] = 5
+    for fit in fits:
+        assert "invalid at position 1, but the array that fit_many was given has changed" in fit.message
 
 
 def test_changing_a_frame_leaves_the_result():

@@ -2,13 +2,11 @@
 
 import ctypes
 import math
-import re
 import shutil
 import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -207,9 +205,3 @@ def test_a_signal_stops_a_compiled_function(tmp_path):
 
 def test_importing_likecore_leaves_scipy_alone():
     subprocess.run([sys.executable, "-c", "import sys, likecore; assert 'scipy' not in sys.modules"], check=True)
-
-
-def test_the_manual_runs():
-    page = (Path(__file__).parents[1] / "docs" / "optimizers.md").read_text()
-    for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
-        exec(block, {})

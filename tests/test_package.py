@@ -8,10 +8,10 @@ import likecore as lc
 from _likecore.numerics import simd
 from tests.checks import ROOT, run_python
 
-BLOCKS = {
-    f"{page.name}-{index}": block
+PAGES = {
+    page.name: blocks
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    for index, block in enumerate(re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S))
+    if (blocks := re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.M | re.S))
 }
 
 
@@ -41,10 +41,13 @@ def test_unknown_kernels_are_refused():
 
 
 def test_the_manual_has_examples():
-    assert "README.md-0" in BLOCKS
+    assert "README.md" in PAGES
 
 
-@pytest.mark.parametrize("name", BLOCKS)
-def test_an_example_runs_and_prints_what_it_should(name, capsys):
-    exec(compile(BLOCKS[name], name, "exec"), {"__name__": "__main__"})
-    assert bool(capsys.readouterr().out) == ("print(" in BLOCKS[name])
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page_runs_from_top_to_bottom(name, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "__main__"}
+    for block in PAGES[name]:
+        exec(compile(block, name, "exec"), names)
+        assert capsys.readouterr().out or "print(" not in block

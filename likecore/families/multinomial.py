@@ -1,45 +1,37 @@
 """Counts in several cells."""
 
 import math
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from _likecore.drivers import multinomial_rows
-from likecore.domains import UNIT
-from likecore.families.univariate import flatten_to
-from likecore.frozen import FrozenDict, read_only
-from likecore.inputs import Doubles, Numbers, are_counts, as_numbers, require_all, where
-from likecore.model import Model
+from _likecore.families import multinomial
+from likecore.domains import SIMPLEX
+from likecore.families import multinomial_support
+from likecore.families.base import Discrete, Multivariate, require_index
+from likecore.families.counts import Binomial
+from likecore.frozen import FrozenDict
+from likecore.inputs import Doubles, Numbers, Ragged, Shape, are_counts, as_numbers, flatten_to, require_all, where
+from likecore.layout import require_size
+from likecore.model import Structure
 
 
-class Multinomial(Model):
-    """Counts of independent trials in several cells.
+class _Cells(Multivariate, Discrete):
+    """One or more rows of cells, on the last axis of `p`."""
 
-    Parameters
-    ----------
-    trials : int or array_like, optional
-        Without it, each row's total is taken.
-    p : array_like, optional
-        The cells' probabilities, on the last axis. They must sum to 1, to the rounding of their dtype.
-
-    Examples
-    --------
-    >>> lc.Multinomial(p=[0.5, 0.25, 0.25]).pmf([[1, 1, 0], [0, 0, 2]])
-    array([0.25  , 0.0625])
-    """
-
-    _parameters = FrozenDict(p=UNIT)
+    _parameters = FrozenDict(p=SIMPLEX)
     _constants = ("trials",)
+    _counts_trials = True
+    _row_cost = 16
+    _no_mle = "a row has no trials, so all its probabilities are equally likely"
     trials: Any
     p: Any
 
-    def __init__(self, trials: ArrayLike | None = None, p: ArrayLike | None = None) -> None:
-        super().__init__(trials=trials, p=p)
-
     def logpmf(self, x: ArrayLike) -> Any:
-        """The log-probability of each row of counts: ``-inf`` outside the support, and NaN if one is missing.
+        """The log-probability of each observation: ``-inf`` outside the support, and NaN if a count is missing.
 
         Examples
         --------
@@ -48,8 +40,10 @@ class Multinomial(Model):
         """
         self._require_values(["p"] if self.trials is None else ["p", "trials"])
         counts, cells = _as_count_rows(x, "x"), self.p.shape[-1]
-        if counts.shape[-1] != cells:
-            raise ValueError(f"p has {cells} cells, but x has shape {counts.shape}")
+        if counts.shape[-self._event_ndim :] != self._event_shape():
+            raise ValueError(
+                f"p has {' by '.join(map(str, self._event_shape() or ()))} cells, but x has shape {counts.shape}"
+            )
         trials = np.asarray(-1 if self.trials is None else self.trials, dtype=np.float64)
         shape = np.broadcast_shapes(counts.shape[:-1], self.p.shape[:-1], trials.shape)
         values, fault = multinomial_rows.logpmf(
@@ -59,20 +53,180 @@ class Multinomial(Model):
         )
         if fault >= 0:
             raise _total_too_large(np.broadcast_to(counts, (*shape, cells)), fault, "x")
-        return values.reshape(shape)[()]
+        return values.reshape(shape)[()] if self._event_ndim == 1 else values.reshape(shape).sum(axis=-1)
 
-    def pmf(self, x: ArrayLike) -> Any:
-        """The probability of each row of counts.
+    def mode(self) -> NDArray[np.int64]:
+        """The likeliest counts, found exactly and without enumeration. On a tie, earlier cells get more.
 
         Examples
         --------
-        >>> round(float(lc.Multinomial(trials=2, p=[0.5, 0.5]).pmf([1, 1])), 12)
-        0.5
+        >>> lc.Multinomial(trials=10, p=[0.25, 0.33, 0.42]).mode()
+        array([2, 3, 5])
         """
-        return np.exp(self.logpmf(x))
+        trials, p = self._one_table()
+        return np.reshape(list(map(multinomial_support.mode, trials, p)), self.p.shape)
 
-    def _check(self, name: str, value: Any) -> Any:
-        return check_probabilities(value, name) if name == "p" else super()._check(name, value)
+    def support_size(self) -> int:
+        """The exact number of tables with these totals, including any of probability 0.
+
+        Examples
+        --------
+        >>> lc.Multinomial(trials=50, p=[1 / 8] * 8).support_size()
+        264385836
+        """
+        trials, p = self._one_table()
+        return multinomial_support.support_size(trials, p.shape[1])
+
+    def tables(self, *, chunk_size: int = 65536) -> Iterator[tuple[NDArray[np.int64], Doubles]]:
+        """Enumerate every table with its probability, in lexicographic order and bounded memory.
+
+        Parameters
+        ----------
+        chunk_size : int
+            The most tables in a chunk. There may be at most 10**10 in all.
+
+        Returns
+        -------
+        iterator of (counts, probabilities)
+
+        Examples
+        --------
+        >>> [(counts.tolist(), p.round(2).tolist()) for counts, p in lc.Multinomial(2, [0.5, 0.5]).tables()]
+        [([[0, 2], [1, 1], [2, 0]], [0.25, 0.5, 0.25])]
+        """
+        chunks = multinomial_support.enumerate_tables(*self._one_table(), chunk_size)
+        return ((counts.reshape(-1, *self.p.shape), probabilities) for counts, probabilities in chunks)
+
+    def _one_table(self) -> tuple[list[int], Doubles]:
+        if shape := self._arguments().shape():
+            raise ValueError(f"this needs one distribution, but the parameters make an array of shape {shape}")
+        return [int(total) for total in np.broadcast_to(self.trials, self.p.shape[:-1]).flat], np.atleast_2d(self.p)
+
+    def _event_shape(self) -> Shape | None:
+        return None if self.p is None else self.p.shape[-self._event_ndim :]
+
+    def _structure(self, event_shape: Shape) -> Structure:
+        cells = math.prod(event_shape)
+        require_size(cells, f"a multinomial of shape {event_shape}")
+        groups = np.arange(cells).reshape(-1, event_shape[-1])
+        return multinomial.Multinomial(*groups.shape), {"p": groups.reshape(event_shape)}, tuple(groups)
+
+    def _mean(self) -> Doubles:
+        return np.asarray(np.asarray(self.trials)[..., None] * self.p)
+
+    def _row_covariances(self) -> Doubles:
+        return np.asarray(self._mean()[..., :, None] * (np.eye(self.p.shape[-1]) - self.p[..., None, :]) + 0.0)
+
+    def _log_constants(self, x: Doubles, known: Doubles) -> Doubles:
+        return np.asarray(log_multinomial_coefficient(x).reshape(len(x), -1).sum(axis=1))
+
+    def _sufficient_statistics(self, x: Doubles, weights: Doubles, known: Doubles) -> dict[str, Any]:
+        return {"counts": np.tensordot(weights, x, 1)}
+
+
+class Multinomial(_Cells):
+    """Counts of independent trials in several cells.
+
+    To `fit`, a vector is one row of counts. Several rows, 0/1 indicators too, share `p`.
+
+    Parameters
+    ----------
+    trials : int or array_like, optional
+        Without it, densities and fits take each row's total.
+    p : array_like, optional
+        The cells' probabilities, on the last axis. They must sum to 1, to the rounding of their dtype.
+
+    Examples
+    --------
+    >>> lc.Multinomial(p=[0.5, 0.25, 0.25]).pmf([[1, 1, 0], [0, 0, 2]])
+    array([0.25  , 0.0625])
+    >>> lc.fit(lc.Multinomial(), [5, 3, 2]).params
+    {'p': array([0.5, 0.3, 0.2])}
+    """
+
+    def __init__(self, trials: ArrayLike | None = None, p: ArrayLike | None = None) -> None:
+        super().__init__(trials=trials, p=p)
+
+    def marginal(self, cell: int) -> Binomial:
+        """The distribution of one cell's count.
+
+        Examples
+        --------
+        >>> lc.Multinomial(trials=10, p=[0.2, 0.8]).marginal(0)
+        Binomial(trials=10, p=0.2)
+        """
+        self._require_values(["p"])
+        return Binomial(self.trials, self.p[..., require_index(cell, self.p.shape[-1], "cell")])
+
+    def _covariance(self) -> Doubles:
+        return self._row_covariances()
+
+    def _known_columns(self, constants: Mapping[str, Any], x: Numbers | Ragged | None) -> dict[str, Any]:
+        return {"trials": _totals(x) if constants["trials"] is None else constants["trials"]}
+
+    def _with_known(self, columns: Mapping[str, Doubles]) -> Self:
+        return self.fix(trials=_once_if_shared(np.atleast_1d(columns["trials"])))
+
+
+class ProductMultinomial(_Cells):
+    """A table whose rows are independent multinomials with fixed totals.
+
+    Parameters
+    ----------
+    trials : array_like, optional
+        The K row totals. Without them, densities and fits take the table's own.
+    p : array_like, optional
+        A K by J matrix, each of whose rows sums to 1. `cov` runs over the cells row by row.
+
+    Examples
+    --------
+    >>> lc.fit(lc.ProductMultinomial(), [[1, 3], [4, 1]]).params["p"]
+    array([[0.25, 0.75],
+           [0.8 , 0.2 ]])
+    """
+
+    _event_ndim = 2
+
+    def __init__(self, trials: ArrayLike | None = None, p: ArrayLike | None = None) -> None:
+        super().__init__(trials=trials, p=p)
+        if self.p is not None:
+            if self.p.ndim < 2:
+                raise ValueError(f"p must be a matrix with one row per total, but has shape {self.p.shape}")
+            self._require_totals(self.trials, self.p.shape[-2])
+
+    def marginal(self, row: int, cell: int | None = None) -> Multinomial | Binomial:
+        """The distribution of one row, or of one cell in it.
+
+        Examples
+        --------
+        >>> lc.ProductMultinomial([30, 20], [[0.3, 0.7], [0.5, 0.5]]).marginal(1, 0)
+        Binomial(trials=20, p=0.5)
+        """
+        self._require_values(["p"])
+        row = require_index(row, self.p.shape[-2], "row")
+        whole = Multinomial(self.trials[..., row] if np.ndim(self.trials) else self.trials, self.p[..., row, :])
+        return whole if cell is None else whole.marginal(cell)
+
+    def _covariance(self) -> Doubles:
+        rows, cells = self.p.shape[-2:]
+        blocks = self._row_covariances()[..., :, :, None, :] * np.eye(rows)[:, None, :, None] + 0.0
+        return blocks.reshape(*blocks.shape[:-4], rows * cells, rows * cells)
+
+    def _known_columns(self, constants: Mapping[str, Any], x: Numbers | Ragged | None) -> dict[str, Any]:
+        trials = _totals(x) if constants["trials"] is None else constants["trials"]
+        rows = (self.p if x is None else x.values if isinstance(x, Ragged) else x).shape[-2]
+        if isinstance(trials, Ragged):
+            return {f"trials[{row}]": Ragged(trials.values[:, row].copy(), trials.offsets) for row in range(rows)}
+        self._require_totals(trials, rows)
+        return {f"trials[{row}]": np.array(trials[..., row]) if np.ndim(trials) else trials for row in range(rows)}
+
+    def _with_known(self, columns: Mapping[str, Doubles]) -> Self:
+        return self.fix(trials=_once_if_shared(np.column_stack(list(columns.values()))))
+
+    @staticmethod
+    def _require_totals(trials: Any, rows: int) -> None:
+        if np.ndim(trials) and trials.shape[-1] != rows:
+            raise ValueError(f"there are {rows} rows, but trials has shape {trials.shape}")
 
 
 def log_multinomial_coefficient(counts: ArrayLike) -> Any:
@@ -100,16 +254,15 @@ def log_multinomial_coefficient(counts: ArrayLike) -> Any:
     return values.reshape(rows.shape[:-1])[()]
 
 
-def check_probabilities(value: Any, name: str) -> Doubles:
-    """Rows that sum to 1. Only what their dtype's rounding explains is normalised away."""
-    p = UNIT.check(value, name)
-    if isinstance(p, float) or p.shape[-1] == 0:
-        raise ValueError(f"{name} must have one probability per cell, but has shape {np.shape(p)}")
-    dtype, double = np.asarray(value).dtype, np.finfo(np.float64).eps
-    rounding = max(float(np.finfo(dtype).eps), double) if dtype.kind == "f" else double
-    totals = p.sum(axis=-1)
-    require_all(abs(totals - 1) <= rounding * (2 + math.sqrt(p.shape[-1])), totals, f"the sum of {name}", "1")
-    return read_only(p / np.where(abs(totals - 1) > 2 * double, totals, 1)[..., None])
+def _totals(x: Any) -> Any:
+    if isinstance(x, Ragged):
+        return Ragged(_totals(x.values), x.offsets)
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.asarray(x.sum(axis=-1, dtype=np.float64))
+
+
+def _once_if_shared(trials: Doubles) -> Doubles:
+    return np.asarray(trials[0]) if (trials == trials[0]).all() else trials
 
 
 def _as_count_rows(values: ArrayLike, name: str) -> Numbers:

@@ -1,27 +1,18 @@
-"""Models of one variable, each backed by a family of the core."""
+"""Moments, tails and quantiles of one variable."""
 
 import math
-import operator
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from _likecore.drivers import evaluate
-from _likecore.drivers.draw import draw
-from _likecore.family import Family
-from likecore.inputs import MAX_COUNT, Doubles, Numbers, as_numbers, require_all
-from likecore.model import Model
-
-Shape = tuple[int, ...]
-Seed = int | np.random.Generator | np.random.SeedSequence | np.random.BitGenerator | None
+from likecore.domains import UNIT
+from likecore.families.base import Distribution
+from likecore.inputs import Doubles, as_doubles, flatten_to
 
 
-class Univariate(Model):
-    _family: ClassVar[Family]
-    _no_mle: ClassVar[str] = "the likelihood has no maximum"
-
+class Univariate(Distribution):
     def mean(self) -> Any:
         """The mean.
 
@@ -42,137 +33,119 @@ class Univariate(Model):
         """
         return self._moments()[..., 1][()]
 
-    def rvs(self, size: int | Sequence[int] | None = None, *, rng: Seed = None) -> Any:
-        """Draw random variates.
-
-        Parameters
-        ----------
-        size : int or tuple of int, optional
-            The result's shape, to which the parameters must broadcast. By default, their own.
-        rng : int or numpy.random.Generator, optional
-            Anything that ``numpy.random.default_rng`` accepts.
-
-        Returns
-        -------
-        ndarray or scalar
-            int64 for counts, and float64 otherwise.
+    def std(self) -> Any:
+        """The standard deviation.
 
         Examples
         --------
-        >>> lc.Poisson(mu=[1, 100]).rvs((3, 2), rng=1).shape
-        (3, 2)
+        >>> float(lc.Poisson(mu=9).std())
+        3.0
         """
-        shape = self._shape()
-        if size is not None:
-            wanted = tuple(map(operator.index, size if isinstance(size, Sequence | np.ndarray) else [size]))
-            if np.broadcast_shapes(shape, wanted) != wanted:
-                raise ValueError(f"parameters of shape {shape} do not broadcast to size {wanted}")
-            shape = wanted
-        self._require_drawable()
-        bits = np.random.default_rng(rng).bit_generator
-        return self._as_variates(draw(self._family, self._arguments(shape), math.prod(shape), bits).reshape(shape))[()]
+        return np.sqrt(self.var())
 
-    def _as_variates(self, drawn: Doubles) -> Numbers:
-        return drawn
+    def cdf(self, x: ArrayLike) -> Any:
+        """P(X <= x).
 
-    def _require_drawable(self) -> None:
-        for name in self._constants:
-            values = np.asarray(self._values[name])
-            require_all(~np.isnan(values), values, name, "known")
+        Examples
+        --------
+        >>> lc.Binomial(trials=2, p=0.5).cdf([0, 1, 2])
+        array([0.25, 0.75, 1.  ])
+        """
+        return np.exp(self.logcdf(x))
 
-    def _shape(self, *others: Shape) -> Shape:
+    def sf(self, x: ArrayLike) -> Any:
+        """P(X > x), without subtracting from 1.
+
+        Examples
+        --------
+        >>> f"{lc.Normal(mu=0, sigma=1).sf(10):.4g}"
+        '7.62e-24'
+        """
+        return np.exp(self.logsf(x))
+
+    def logcdf(self, x: ArrayLike) -> Any:
+        """The logarithm of `cdf`, accurate where that underflows.
+
+        Examples
+        --------
+        >>> round(float(lc.Poisson(mu=900).logcdf(2)), 6)
+        -887.086135
+        """
+        return self._map(evaluate.log_tail, x, "x", upper=False)
+
+    def logsf(self, x: ArrayLike) -> Any:
+        """The logarithm of `sf`, accurate where that underflows.
+
+        Examples
+        --------
+        >>> round(float(lc.Poisson(mu=2).logsf(299)), 6)
+        -1208.955029
+        """
+        return self._map(evaluate.log_tail, x, "x", upper=True)
+
+    def ppf(self, q: ArrayLike) -> Any:
+        """The least x with ``cdf(x) >= q``. As in SciPy, it is NaN outside [0, 1], and -1 for counts at 0.
+
+        Examples
+        --------
+        >>> lc.Poisson(mu=4).ppf([0.1, 0.5, 0.9])
+        array([2., 4., 7.])
+        """
+        return self._map(evaluate.quantile, q, "q", upper=False)
+
+    def isf(self, q: ArrayLike) -> Any:
+        """The least x with ``sf(x) <= q``.
+
+        Examples
+        --------
+        >>> round(float(lc.Normal(mu=0, sigma=1).isf(1e-20)), 4)
+        9.2623
+        """
+        return self._map(evaluate.quantile, q, "q", upper=True)
+
+    def median(self) -> Any:
+        """The median.
+
+        Examples
+        --------
+        >>> float(lc.Poisson(mu=4).median())
+        4.0
+        """
+        return self.ppf(0.5)
+
+    def interval(self, confidence: ArrayLike) -> tuple[Any, Any]:
+        """The ends of the central range with this probability, or for counts at least this.
+
+        Examples
+        --------
+        >>> np.round(lc.Normal(mu=0, sigma=1).interval(0.95), 4)
+        array([-1.96,  1.96])
+        """
+        outside = (1 - UNIT.check(confidence, "confidence")) / 2
+        return self.ppf(outside), self.isf(outside)
+
+    def to_scipy(self) -> Any:
+        """The same distribution as a frozen one of ``scipy.stats``.
+
+        Examples
+        --------
+        >>> lc.NegativeBinomial(mu=3, dispersion=0.5).to_scipy().args
+        (2.0, 0.4)
+        """
+        from scipy import stats
+
         self._require_values(self._values)
-        shapes = {value.shape for value in self._values.values() if isinstance(value, np.ndarray)}.union(others)
-        return np.broadcast_shapes(*shapes) if len(shapes) != 1 else shapes.pop()
+        return self._as_scipy(stats)
 
-    def _arguments(self, shape: Shape) -> list[Doubles]:
-        """As the core takes them: parameters, then constants, each with one value or one per element of `shape`."""
-        arrays = [np.asarray(self._values[name], dtype=np.float64) for name in (*self._parameters, *self._constants)]
-        return [array.ravel() if array.size == 1 else flatten_to(array, shape) for array in arrays]
-
-    def _given(self) -> list[float]:
-        """The fixed parameters, with NaN for the free ones."""
-        given = [self._values[name] for name in self._parameters]
-        for name, value in zip(self._parameters, given, strict=True):
-            if isinstance(value, np.ndarray):
-                raise ValueError(f"a fixed {name} must be one number, but has shape {value.shape}")
-        return [math.nan if value is None else value for value in given]
-
-    def _terms(self, x: ArrayLike, order: int) -> Doubles:
-        """Along a new first axis: the log-density, then at order 2 the score and the Hessian's lower triangle."""
-        points = as_numbers(x, "x")
-        shape = self._shape(points.shape)
-        terms = evaluate.log_density(self._family, flatten_to(points, shape), self._arguments(shape), order)
-        return terms.reshape((len(terms), *shape))
+    def _as_scipy(self, stats: Any) -> Any:
+        raise NotImplementedError
 
     def _moments(self) -> Doubles:
-        shape = self._shape()
-        return evaluate.moments(self._family, self._arguments(shape), math.prod(shape)).reshape((*shape, 2))
+        arguments = self._arguments()
+        shape = arguments.shape()
+        return evaluate.moments(arguments.family, arguments.flat(shape), math.prod(shape)).reshape((*shape, 2))
 
-    def _expected_information(self) -> Doubles:
-        """Of one observation, over all parameters, on the last two axes."""
-        shape, size = self._shape(), len(self._parameters)
-        triangles = evaluate.expected_information(self._family, self._arguments(shape), math.prod(shape))
-        return symmetric(triangles, size).reshape((*shape, size, size))
-
-
-class Discrete(Univariate):
-    def logpmf(self, x: ArrayLike) -> Any:
-        """The log-probability: ``-inf`` outside the support, and NaN for a missing `x`.
-
-        Examples
-        --------
-        >>> lc.Poisson(mu=2).logpmf([0, 0.5])
-        array([ -2., -inf])
-        """
-        counts = as_numbers(x, "x")
-        if counts.dtype.kind == "i" and counts.size and counts.max() > MAX_COUNT:
-            require_all(counts <= MAX_COUNT, counts, "x", "at most 2**53")
-        return self._terms(counts, 0)[0]
-
-    def pmf(self, x: ArrayLike) -> Any:
-        """The probability.
-
-        Examples
-        --------
-        >>> lc.Binomial(trials=2, p=0.5).pmf([0, 1, 2])
-        array([0.25, 0.5 , 0.25])
-        """
-        return np.exp(self.logpmf(x))
-
-    def _as_variates(self, drawn: Doubles) -> Numbers:
-        return drawn.astype(np.int64)
-
-
-class Continuous(Univariate):
-    def logpdf(self, x: ArrayLike) -> Any:
-        """The log-density: ``-inf`` outside the support, and at its edge the limit from inside.
-
-        Examples
-        --------
-        >>> lc.Gamma(shape=1, scale=1).logpdf([-1, 0, 2])
-        array([-inf,   0.,  -2.])
-        """
-        return self._terms(x, 0)[0]
-
-    def pdf(self, x: ArrayLike) -> Any:
-        """The density.
-
-        Examples
-        --------
-        >>> round(float(lc.Normal(mu=0, sigma=1).pdf(0)), 6)
-        0.398942
-        """
-        return np.exp(self.logpdf(x))
-
-
-def flatten_to(array: Numbers, shape: Shape) -> Numbers:
-    return (array if array.shape == shape else np.broadcast_to(array, shape)).ravel()
-
-
-def symmetric(triangles: Doubles, size: int) -> Doubles:
-    """Unpacks lower triangles on the last axis."""
-    rows, columns = np.tril_indices(size)
-    matrices = np.empty((*triangles.shape[:-1], size, size))
-    matrices[..., rows, columns] = matrices[..., columns, rows] = triangles
-    return matrices
+    def _map(self, function: Any, values: ArrayLike, name: str, *, upper: bool) -> Any:
+        points, arguments = as_doubles(values, name), self._arguments()
+        shape = arguments.shape(points.shape)
+        return function(arguments.family, flatten_to(points, shape), arguments.flat(shape), upper).reshape(shape)[()]

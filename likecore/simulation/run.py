@@ -7,19 +7,16 @@ from typing import Any
 import numpy as np
 
 from _likecore.drivers import tally
-from _likecore.drivers.sweep import Design
 from _likecore.interrupt import Interrupt
-from likecore.families.univariate import Univariate
-from likecore.fitting import require_fittable
+from likecore.inference.intervals import METHODS, critical_value, require_information
 from likecore.inputs import Doubles, require_choice, require_whole
-from likecore.intervals import METHODS, critical_value
-from likecore.model import Model
+from likecore.model import Model, require_model
 from likecore.parallel import run_in_order, thread_count
 from likecore.simulation.measures import Totals
-from likecore.simulation.scenarios import Scenario, chunk_size, expand, stream
+from likecore.simulation.scenarios import Scenario, expand, stream
 from likecore.simulation.study import Study
 
-_Chunk = tuple[Totals, Doubles, Doubles]
+_Chunk = tuple[Totals, Doubles, Doubles, Doubles]
 
 
 def sweep(
@@ -50,7 +47,7 @@ def sweep(
         Replicates per scenario.
     seed : int, optional
         By default a fresh one, which the result keeps.
-    intervals : sequence of {"wald"}
+    intervals : sequence of {"wald", "score", "profile"}
         The intervals whose coverage to measure.
     level : float
         Their nominal coverage.
@@ -73,52 +70,50 @@ def sweep(
     """
     from tqdm.auto import tqdm
 
-    model = require_fittable(model)
+    generator = require_model(model)
     if not model.free:
         raise ValueError(f"{model!r} leaves nothing to estimate: put the true values in the grid instead")
     reps = require_whole(reps, "reps", 1)
     seed = require_whole(np.random.SeedSequence().entropy if seed is None else seed, "seed", 0)
-    methods = (intervals,) if isinstance(intervals, str) else tuple(intervals)
+    methods = (intervals,) if isinstance(intervals, str) else tuple(dict.fromkeys(intervals or ()))
     for method in methods:
         require_choice(method, METHODS, "each of intervals")
     critical, workers = critical_value(level), thread_count(threads)
-    scenarios = expand(model, grid)
+    scenarios = expand(generator, grid)
+    if "score" in methods:
+        require_information(scenarios[0].layout(model), "a score interval")
     totals: list[Totals] = []
 
     def chunks() -> Iterator[Callable[[Interrupt], _Chunk]]:
         for scenario in scenarios:
-            totals.append(Totals.for_scenario(scenario, model.free))
-            yield from _chunks_of(scenario, model, totals[-1], reps, seed, critical)
+            totals.append(Totals.for_scenario(scenario, model, len(methods)))
+            yield from _chunks_of(scenario, model, totals[-1], reps, seed, methods, critical)
 
     hidden = None if progress is None else not progress
     with tqdm(total=reps * len(scenarios), unit="fit", unit_scale=True, disable=hidden) as bar:
 
         def receive(chunk: _Chunk) -> None:
-            total, moments, statuses = chunk
-            total.add(moments, statuses)
+            total, statuses, moments, counts = chunk
+            total.add(statuses, moments, counts)
             bar.update(statuses.sum())
 
         run_in_order(chunks(), workers, receive)
-    return Study(model, scenarios, totals, reps, seed, methods, level)
+    return Study(generator, scenarios, totals, reps, seed, methods, level)
 
 
 def _chunks_of(
-    scenario: Scenario, model: Univariate, total: Totals, reps: int, seed: int, critical: float
+    scenario: Scenario, model: Model, total: Totals, reps: int, seed: int, methods: tuple[str, ...], critical: float
 ) -> Iterator[Callable[[Interrupt], _Chunk]]:
-    design, key = scenario.design(), scenario.key()
-    size = chunk_size(design)
+    design, key, layout = scenario.design(), scenario.key(), scenario.layout(model)
+    slots, codes = (
+        np.array(list(layout.estimands.values()), float),
+        np.array([METHODS[each] for each in methods], float),
+    )
+
+    def simulate(bits: np.random.BitGenerator, count: int, interrupt: Interrupt) -> _Chunk:
+        statuses, results = design.simulate(bits, count, layout.family, layout.given, slots, codes, critical, interrupt)
+        return total, statuses, *tally.summarize(results, total.truths, total.units)
+
+    size = scenario.chunk_size(design)
     for chunk, first in enumerate(range(0, reps, size)):
-        yield partial(_simulate, design, stream(seed, key, chunk), min(size, reps - first), model, total, critical)
-
-
-def _simulate(
-    design: Design,
-    bits: np.random.BitGenerator,
-    reps: int,
-    model: Univariate,
-    total: Totals,
-    critical: float,
-    interrupt: Interrupt,
-) -> _Chunk:
-    records = design.simulate(bits, reps, model._family, model._given(), interrupt)
-    return total, *tally.summarize(records, total.truths, total.units, critical)
+        yield partial(simulate, stream(seed, key, chunk), min(size, reps - first))

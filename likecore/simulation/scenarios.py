@@ -9,13 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from _likecore.drivers import evaluate
 from _likecore.drivers.sweep import Design
-from likecore.families.univariate import Univariate
+from likecore.families.base import Distribution
 from likecore.inputs import MAX_COUNT, Doubles, require_whole, suggestion
+from likecore.layout import Layout, symmetric_slots
+from likecore.model import Model
 
 MOST_SCENARIOS = 1_000_000
-MOST_ROWS = 10_000_000  # in a sample that is drawn value by value
-_ROWS_PER_CHUNK = 2**20
+MOST_VALUES = 10_000_000  # in a sample that is drawn one by one
+_WORK_PER_CHUNK = 2**20
 
 
 @dataclass(frozen=True)
@@ -23,42 +26,44 @@ class Scenario:
     """One row of the grid."""
 
     values: dict[str, Any]
-    truth: Univariate
+    truth: Distribution
     nobs: int
 
     def design(self) -> Design:
-        return Design(self.truth._family, self.truth._arguments((self.nobs,)), self.nobs)
+        arguments = self.truth._arguments()
+        return Design(arguments.family, arguments.flat((self.nobs,)), self.nobs)
+
+    def layout(self, model: Model) -> Layout:
+        return model._layout(self.truth._event_shape() or ())
 
     def key(self) -> tuple[int, ...]:
         """Depends only on the distribution and the sample size, however the grid spelled them."""
-        arguments = [np.array([self.nobs]), *self.truth._arguments((self.nobs,))]
+        arguments = [np.array([self.nobs]), *self.truth._arguments().flat((self.nobs,))]
         digest = hashlib.blake2b(np.concatenate(arguments).astype("<f8").tobytes(), digest_size=16)
         digest.update(type(self.truth).__name__.encode())
         return tuple(np.frombuffer(digest.digest(), "<u4").tolist())
 
-    def cramer_rao(self, names: tuple[str, ...]) -> Doubles:
-        """The diagonal of the inverse expected information about `names`."""
-        chosen = [list(self.truth._parameters).index(name) for name in names]
-        truth, counts = self.truth, np.array([self.nobs])
-        for name in truth._constants:
-            if np.ndim(truth._values[name]):
-                distinct, counts = np.unique(truth._values[name], return_counts=True)
-                truth = truth.fix(**{name: distinct})
+    def information(self) -> Doubles:
+        """The expected information of a whole sample, over all the core's parameters."""
+        arguments = self.truth._arguments()
+        size, columns, counts = arguments.family.n_parameters, arguments.flat((self.nobs,)), np.array([self.nobs])
+        if arguments.shape():
+            known, counts = np.unique(np.broadcast_arrays(*columns[size:]), axis=1, return_counts=True)
+            columns[size:] = map(np.ascontiguousarray, known)
+        each = evaluate.expected_information(arguments.family, columns, len(counts))
         with np.errstate(all="ignore"):
-            each = truth._expected_information().reshape(len(counts), *[len(truth._parameters)] * 2)
-            return _inverse_diagonal((counts[:, None, None] * each).sum(axis=0)[np.ix_(chosen, chosen)])
+            return np.asarray((counts[:, None] * each).sum(axis=0)[symmetric_slots(size)])
 
-
-def chunk_size(design: Design) -> int:
-    """About 20 ms of replicates. It shapes the streams, so it depends on the scenario alone."""
-    return max(_ROWS_PER_CHUNK // ((8 if design.tabulated else 1) * design.rows + 32), 1)
+    def chunk_size(self, design: Design) -> int:
+        """About 20 ms of replicates. It shapes the streams, so it depends on the scenario alone."""
+        return max(_WORK_PER_CHUNK // self.truth._row_cost // ((8 if design.tabulated else 1) * design.rows + 32), 1)
 
 
 def stream(seed: int, key: tuple[int, ...], chunk: int) -> np.random.BitGenerator:
     return np.random.SFC64(np.random.SeedSequence(seed, spawn_key=(*key, chunk)))
 
 
-def expand(model: Univariate, grid: Any) -> list[Scenario]:
+def expand(model: Distribution, grid: Any) -> list[Scenario]:
     """Checks every scenario, so that no fault waits until work has been done."""
     names, rows = _rows(grid)
     needed = [*(name for name, value in model._values.items() if value is None), "n"]
@@ -95,32 +100,27 @@ def _rows(grid: Any) -> tuple[list[str], list[tuple[Any, ...]]]:
 
 def _levels(values: Any) -> list[Any]:
     single = isinstance(values, str) or not np.iterable(values)
-    return [value.item() if isinstance(value, np.generic) else value for value in ([values] if single else values)]
+    return [_plain(value) for value in ([values] if single else values)]
 
 
-def _scenario(model: Univariate, values: dict[str, Any]) -> Scenario:
+def _plain(value: Any) -> Any:
+    """Vectors become tuples, so that a summary can be grouped by them."""
+    if np.iterable(value) and not isinstance(value, str):
+        return tuple(map(_plain, value))
+    return value.item() if isinstance(value, np.generic) and value.dtype != np.float32 else value
+
+
+def _scenario(model: Distribution, values: dict[str, Any]) -> Scenario:
     nobs = require_whole(values["n"], "n", 1)
     if nobs > MAX_COUNT:
         raise ValueError(f"n must be at most 2**53, not {nobs}")
     truth = model.fix(**{name: value for name, value in values.items() if name != "n"})
-    truth._given()
-    if truth._shape() not in ((), (nobs,)):
-        raise ValueError(f"n is {nobs}, but trials has shape {truth._shape()}")
+    truth._layout(truth._event_shape() or ())  # refuses arrays of distributions
+    if (shape := truth._arguments().shape()) not in ((), (nobs,)):
+        raise ValueError(f"n is {nobs}, but trials has shape {shape}")
     truth._require_drawable()
-    scenario = Scenario(values, truth, nobs)
-    if nobs > MOST_ROWS and not scenario.design().tabulated:
-        raise ValueError(f"n must be at most {MOST_ROWS:,} for {truth!r}, not {nobs:,}")
+    scenario = Scenario(values, model._as_fitted(truth), nobs)
+    most = MOST_VALUES // math.prod(truth._event_shape() or ())
+    if nobs > most and not scenario.design().tabulated:
+        raise ValueError(f"n must be at most {most:,} for {truth!r}, not {nobs:,}")
     return scenario
-
-
-def _inverse_diagonal(information: Doubles) -> Doubles:
-    """0 for a parameter with infinite information; NaN where the matrix is singular to rounding."""
-    diagonal = np.diag(information)
-    variances: Doubles = 1 / diagonal
-    regular = (diagonal > 0) & (diagonal < np.inf)
-    root = np.sqrt(diagonal[regular])
-    correlation = information[np.ix_(regular, regular)] / root / root[:, None]
-    if regular.any():
-        invertible = np.isfinite(correlation).all() and np.linalg.eigvalsh(correlation)[0] > 1e-12
-        variances[regular] *= np.diag(np.linalg.inv(correlation)) if invertible else np.nan
-    return variances

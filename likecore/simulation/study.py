@@ -2,12 +2,13 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from likecore.families.univariate import Univariate
+from likecore import display
+from likecore.families.base import Distribution
 from likecore.frequency import FrequencyTable
 from likecore.frozen import Frozen
 from likecore.inputs import Numbers, require_choice, require_whole
 from likecore.simulation.measures import Totals, measures
-from likecore.simulation.scenarios import Scenario, chunk_size, stream
+from likecore.simulation.scenarios import Scenario, stream
 from likecore.status import STATUSES
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class Study(Frozen):
     7
     """
 
-    model: Univariate
+    model: Distribution
     reps: int
     seed: int
     level: float
@@ -39,7 +40,7 @@ class Study(Frozen):
 
     def __init__(
         self,
-        model: Univariate,
+        model: Distribution,
         scenarios: list[Scenario],
         totals: list[Totals],
         reps: int,
@@ -81,13 +82,13 @@ class Study(Frozen):
             [
                 {"scenario": index, **scenario.values, "model": repr(self.model), "estimand": name}
                 for index, scenario in enumerate(self._scenarios)
-                for name in self.model.free
+                for name in self._totals[index].estimands
             ]
         )
         return keys.join(pd.DataFrame(measures(self._totals, self.reps, self._methods, undefined == "drop")))
 
     def dataset(self, scenario: int, rep: int) -> Numbers | FrequencyTable:
-        """Regenerate one replicate's sample, ready for `fit`.
+        """Regenerate one replicate's sample, ready for `fit` with the scenario's ``trials``.
 
         Parameters
         ----------
@@ -111,9 +112,9 @@ class Study(Frozen):
                 raise IndexError(f"there is no {name} {index}: they run from 0 to {count - 1}")
         chosen = self._scenarios[scenario]
         design = chosen.design()
-        chunk, position = divmod(rep, chunk_size(design))
+        chunk, position = divmod(rep, chosen.chunk_size(design))
         values, counts = design.replay(stream(self.seed, chosen.key(), chunk), position)
-        values = chosen.truth._as_variates(values)
+        values = chosen.truth._as_variates(values.reshape(-1, *chosen.truth._event_shape() or ()))
         return values if counts is None else FrequencyTable(values[counts > 0], counts[counts > 0])
 
     def __repr__(self) -> str:
@@ -121,7 +122,10 @@ class Study(Frozen):
         unusual = [f"n_{status}" for status in STATUSES[1:] if summary[f"n_{status}"].any()]
         coverages = [f"coverage_{method}" for method in self._methods]
         shown = [*self._scenarios[0].values, "estimand", "bias", "bias_mcse", "variance", "efficiency", *coverages]
-        table = summary[shown + unusual].to_string(index=False, max_rows=60, float_format="{:.4g}".format)
+        exact = {name: summary[name].map(display.brief) for name in self._scenarios[0].values}
+        table = summary.assign(**exact)[shown + unusual].to_string(
+            index=False, max_rows=60, float_format="{:.4g}".format
+        )
         count = len(self._scenarios)
         heading = (
             f"{self.model!r}: {count:,} scenario{'s' * (count != 1)} of {self.reps:,} replicates, seed {self.seed}"

@@ -2,6 +2,7 @@
 
 cimport numpy as cnp
 
+
 cnp.import_array()
 
 

@@ -1,87 +1,145 @@
-from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, NAN, fabs
+from libc.math cimport INFINITY, NAN
+from libc.string cimport memcpy, memset
 
-from _likecore.family cimport BLOCK, FREE, NONNEGATIVE, POSITIVE, UNIT, Parameters, Terms, advance_columns, term_count
+from _likecore.family cimport (
+    CORRELATION, FREE, IN_PARAMETERS, NONNEGATIVE, NO_SHORTCUT, POSITIVE, UNIT, Parameters, Range, Terms,
+    advance_columns, at, lower, share_columns, term_count, weight_of,
+)
+from _likecore.numerics cimport simd
 from _likecore.optimize.objective cimport Expansion
+
+
+cdef inline void unpack(int size, const double* triangle, double sign, double* matrix) noexcept nogil:
+    cdef int i, j
+    for i in range(size):
+        for j in range(i + 1):
+            matrix[i * size + j] = matrix[j * size + i] = sign * triangle[j]
+        triangle += i + 1
 
 
 cdef class Likelihood(Objective):
     """The negative log-likelihood of `sample`, which the owner fills with up to `capacity` rows."""
 
     def __init__(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt):
-        cdef int index
         self.allocate(family.n_parameters)
         self.family = family
         self.parameters = ParameterMap(family, given)
+        self.distribution = Distribution(family)
         self.interrupt = interrupt
+        self.sample.interrupted = &interrupt.requested
         self.sample.statistics = self.arena.take(family.statistics_size(capacity))
-        self.arguments = <Column*>self.arena.take((family.n_parameters + family.n_known) * sizeof(Column))
-        self.block = self.arena.doubles((BLOCK + 1) * family.n_terms)
-        self.terms = self.block + BLOCK * family.n_terms
-        for index in range(self.size):
-            if family.ranges[index] == POSITIVE:
-                self.reach[index] = 4
-            if family.ranges[index] == NONNEGATIVE or family.ranges[index] == UNIT:
-                self.low[index] = 0
-            if family.ranges[index] == UNIT:
-                self.high[index] = 1
+        self.columns = <Column*>self.arena.take((family.n_parameters + family.n_known) * sizeof(Column))
+        self.arguments = self.arena.doubles(family.n_parameters + family.n_known + family.scratch_size)
+        self.scratch = self.arguments + family.n_parameters + family.n_known
+        self.terms = self.arena.doubles(<size_t>(family.block + 1) * family.n_terms)
+        self.block = self.terms + family.n_terms
 
     cdef void adopt_roles(self) noexcept nogil:
         cdef int index
-        self.magnitude = self.sample.nobs
+        cdef Range kind
+        if self.family.groups[self.size - 1] >= 0:
+            self.parameters.choose_dependents()
+        self.magnitude = self.sample.size
         for index in range(self.size):
+            kind = self.parameters.state.ranges[index]
             self.locked[index] = self.parameters.state.role[index] != FREE
+            self.reach[index] = 4 if kind == POSITIVE or kind == CORRELATION else INFINITY
+            self.low[index] = 0 if kind >= NONNEGATIVE else -INFINITY
+            self.high[index] = 1 if kind >= UNIT else INFINITY
+
+    cdef Shortcut sum_terms(self, const double* point, int order) noexcept nogil:
+        """Fills `terms`, and says what their derivatives are in."""
+        cdef Parameters state = self.parameters.state
+        cdef Shortcut shortcut = NO_SHORTCUT
+        state.value = <double*>point
+        if self.sample.open_weight == 0:
+            shortcut = self.family.total(&self.sample, &state, order, Terms(self.terms, 1, self.scratch))
+        if shortcut != NO_SHORTCUT:
+            return shortcut
+        self.sum_rows(point, order)
+        return IN_PARAMETERS
 
     cdef void sum_rows(self, const double* point, int order) noexcept nogil:
         cdef Sample* sample = &self.sample
-        cdef Py_ssize_t first = 0, rows, row
-        cdef int index, count = term_count(self.size, order)
-        cdef const double* term
-        cdef double subtotal
-        for index in range(self.size):
-            self.arguments[index] = Column(point + index, 0)
-        for index in range(count):
-            self.terms[index] = 0
-        while first < sample.rows:
+        cdef Py_ssize_t first = 0, exact = sample.rows - (sample.open_weight > 0), rows
+        cdef int index, count = term_count(self.size, order), block = self.family.block
+        cdef const double* weight = NULL
+        cdef double sums[2]
+        memset(self.terms, 0, count * sizeof(double))
+        share_columns(point, self.size, self.columns)
+        while first < exact:
             if self.interrupt.requested:
                 self.terms[0] = NAN
                 return
-            rows = min(sample.rows - first, BLOCK)
-            advance_columns(sample.known, self.family.n_known, first, self.arguments + self.size)
-            self.family.log_density(sample.x + first, rows, self.arguments, order, Terms(self.block, BLOCK))
+            rows = min(exact - first, block)
+            if sample.weight != NULL:
+                weight = sample.weight + first
+            advance_columns(sample.known, self.family.n_known, first, self.columns + self.size)
+            self.family.log_density(
+                sample.x + first * self.family.width, rows, self.columns, order, Terms(self.block, block, self.scratch)
+            )
             for index in range(count):
-                term, subtotal = self.block + index * BLOCK, 0
-                for row in range(rows):
-                    subtotal += term[row] if sample.weight == NULL else term[row] * sample.weight[first + row]
-                self.terms[index] += subtotal
+                simd.kernels.deviation_sums(self.block + index * block, weight, rows, 0, 1, sums)
+                self.terms[index] += sums[0]
             first += rows
+        if sample.open_weight > 0:
+            self.load_arguments(point, 0)
+            self.distribution.open_class_terms(self.arguments, sample.open_from, order, self.block)
+            for index in range(count):
+                self.terms[index] += sample.open_weight * self.block[index]
+
+    cdef void load_arguments(self, const double* point, Py_ssize_t row) noexcept nogil:
+        cdef int index
+        memcpy(self.arguments, point, self.size * sizeof(double))
+        for index in range(self.family.n_known):
+            self.arguments[self.size + index] = at(self.sample.known[index], row)
+
+    cdef bint sum_information(self, const double* point) noexcept nogil:
+        """Fills `terms` with the lower triangle of the sample's expected information. False if there is none."""
+        cdef Py_ssize_t row, rows = 1
+        cdef int index, entries = lower(self.size, 0)
+        cdef bint changed
+        cdef double weight
+        for index in range(self.family.n_known):
+            rows = self.sample.rows if self.sample.known[index].stride != 0 else rows
+        memset(self.terms, 0, entries * sizeof(double))
+        for row in range(rows):
+            changed = row == 0
+            for index in range(self.family.n_known):
+                changed |= at(self.sample.known[index], row) != self.arguments[self.size + index]
+            if changed:
+                self.load_arguments(point, row)
+                if self.interrupt.requested or not self.distribution.information(
+                    self.arguments, self.sample.open_from, self.block
+                ):
+                    return False
+            weight = weight_of(&self.sample, row) if rows > 1 else self.sample.nobs
+            for index in range(entries):
+                self.terms[index] += weight * self.block[index]
+        return True
 
     cdef void evaluate(self, const double* point, int order, Expansion* out) noexcept nogil:
-        cdef Parameters state = self.parameters.state
-        cdef const double* triangle = self.terms + 1 + self.size
-        cdef int i, j
+        cdef int index
         if not self.parameters.contains(point):
             out.value = INFINITY
             return
-        state.value = <double*>point
-        if not self.family.total(&self.sample, &state, order, Terms(self.terms, 1)):
-            self.sum_rows(point, order)
-            if order > 0:
-                self.parameters.chain(point, self.terms)
+        cdef Shortcut basis = self.sum_terms(point, order)
         out.value = -self.terms[0]
-        if order > 0:
-            for i in range(self.size):
-                out.gradient[i] = -self.terms[1 + i]
-                for j in range(i + 1):
-                    out.hessian[i * self.size + j] = out.hessian[j * self.size + i] = -triangle[j]
-                triangle += i + 1
+        if order == 0:
+            return
+        for index in range(self.size):
+            out.gradient[index] = -self.terms[1 + index]
+        unpack(self.size, self.terms + 1 + self.size, -1, out.hessian)
+        if basis == IN_PARAMETERS:
+            self.parameters.chain(point, out.gradient, out.hessian)
+        if self.scoring:
+            if not self.sum_information(point):
+                self.terms[0] = NAN
+            unpack(self.size, self.terms, 1, out.hessian)
+            self.parameters.chain(point, NULL, out.hessian)
 
     cdef void move(self, const double* point, const double* step, double* out) noexcept nogil:
         self.parameters.move(point, step, out)
 
     cdef double resolution(self, const double* point, int index) noexcept nogil:
-        if self.family.ranges[index] == POSITIVE:
-            return 4 * DBL_EPSILON
-        if self.family.ranges[index] == UNIT:  # near 1, a few ulp can be many standard errors
-            return min(4 * DBL_EPSILON * point[index], DBL_EPSILON / 2)
-        return 2 * DBL_EPSILON * fabs(point[index]) / self.parameters.state.unit[index]
+        return self.parameters.resolution(point, index)

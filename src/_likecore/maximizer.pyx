@@ -1,12 +1,15 @@
 cimport cython
 from libc.math cimport INFINITY, NAN, fabs, sqrt
 
-from _likecore.family cimport COUNTS, FREE, MORE_STARTS, NO_MAXIMUM, ON_EDGE, UNIDENTIFIED, Verdict
+from _likecore.family cimport (
+    CLIMB_AGAIN, COUNTS, DEPENDENT, DISCARD, EXACT, FIXED, FREE, KEEP, MORE_STARTS, NO_MAXIMUM, NO_START, ON_EDGE,
+    SHARE, UNATTAINED, UNIDENTIFIED, Parameters, Verdict,
+)
 from _likecore.interrupt cimport Interrupt
 from _likecore.optimize.objective cimport noise_in
 from _likecore.outcome cimport (
-    BOUNDARY, CONVERGED, ESTIMATES, FAULT_ROW, IMPOSSIBLE, ITERATIONS, LOGLIK, NO_MLE, NOBS, NOT_CONVERGED, OUTCOME,
-    record_width,
+    BOUNDARY, CONVERGED, ESTIMATES, FAULT_ROW, IMPOSSIBLE, ITERATIONS, LOGLIK, NOBS, NO_MLE, NOT_CONVERGED, OUTCOME,
+    point_in, record_width,
 )
 
 
@@ -15,88 +18,129 @@ cdef class Maximizer:
     """Fits one sample after another, and decides each one's status."""
 
     def __init__(
-        self, Family family, given, start, bint use_simplex, bint omit_missing, Py_ssize_t capacity,
+        self, Family family, given, start, Optimizer optimizer, bint omit_missing, Py_ssize_t capacity,
         Interrupt interrupt not None,
     ):
-        self.family = family
+        self.family, self.optimizer, self.reports_spread = family, optimizer, True
         self.tabulator = Tabulator(family, capacity, omit_missing)
         self.likelihood = Likelihood(family, given, capacity, interrupt)
         self.parameters = self.likelihood.parameters
-        self.width = record_width(self.parameters.n_free)
+        self.width = record_width(family.n_parameters)
         self.newton = Newton(self.likelihood)
-        if use_simplex:
+        if optimizer == BFGS:
+            self.bfgs = Bfgs(self.likelihood)
+        elif optimizer == NELDER_MEAD:
             self.simplex = NelderMead(self.likelihood)
+        elif optimizer == BRENT:
+            self.brent = Brent(self.likelihood)
         if start is not None:
             self.user_start = self.likelihood.arena.doubles(family.n_parameters)
             for index in range(family.n_parameters):
                 self.user_start[index] = start[index]
 
-    cdef void fit(self, const RawRows* raw, double* record) noexcept nogil:
+    cdef Outcome read(self, const RawRows* raw) noexcept nogil:
+        """CONVERGED if the sample is valid, and is now the likelihood's."""
         cdef Outcome outcome = self.tabulator.read(raw, &self.likelihood.sample)
-        cdef Py_ssize_t index, n_free = self.parameters.n_free
         if outcome == CONVERGED:
             self.family.reduce(&self.likelihood.sample)
-            outcome = self.search(record)
+        return outcome
+
+    cdef void fit(self, const RawRows* raw, double* record) noexcept nogil:
+        cdef Outcome outcome = self.read(raw)
+        self.close(self.search(record) if outcome == CONVERGED else outcome, record)
+
+    cdef void close(self, Outcome outcome, double* record) noexcept nogil:
+        """Completes a record, and blanks what its outcome leaves unknown."""
+        cdef Py_ssize_t index, size = self.parameters.size
+        cdef bint has_point = outcome == NOT_CONVERGED or outcome == IMPOSSIBLE
         record[<int>OUTCOME] = <int>outcome
         record[<int>FAULT_ROW] = self.tabulator.fault_row
-        record[<int>NOBS] = self.likelihood.sample.nobs if outcome <= NOT_CONVERGED else 0
+        record[<int>NOBS] = self.likelihood.sample.size if outcome <= NOT_CONVERGED else 0
         if outcome > BOUNDARY:
             record[<int>LOGLIK] = NAN
             for index in range(self.width - ESTIMATES):
-                if not (2 * n_free <= index < 3 * n_free and (outcome == NOT_CONVERGED or outcome == IMPOSSIBLE)):
+                if not (has_point and 2 * size <= index < 3 * size):
                     record[ESTIMATES + index] = NAN
             if outcome != NOT_CONVERGED:
                 record[<int>ITERATIONS] = 0
 
     cdef Outcome search(self, double* record) noexcept nogil:
         """Climbs from the user's start, then from each of the family's, and records the highest end."""
-        cdef bint from_user = self.user_start != NULL, first = True, confirmed, better
+        cdef bint from_user = self.user_start != NULL, first = True, confirmed = True
         cdef Verdict verdict = MORE_STARTS
-        cdef Outcome outcome = NOT_CONVERGED
+        cdef Outcome outcome = NO_MLE
+        cdef Review review = KEEP
         cdef double lowest = INFINITY, value, noise
-        cdef int attempt = 0, index
+        cdef int attempt = 0
         while verdict == MORE_STARTS:
             self.parameters.reset()
             verdict = self.family.start(&self.likelihood.sample, attempt, &self.parameters.state)
             if verdict == NO_MAXIMUM:
                 return NO_MLE
-            if from_user:
-                for index in range(self.parameters.size):
-                    if self.parameters.state.role[index] == FREE and self.user_start[index] == self.user_start[index]:
-                        self.parameters.state.value[index] = self.user_start[index]
-                verdict, from_user = MORE_STARTS, False
+            if verdict == NO_START:
+                break
+            if verdict == EXACT:
+                self.iterations = 0
+                self.likelihood.evaluate(self.parameters.state.value, 0, &self.newton.here)
+                confirmed = fabs(self.newton.here.value) < INFINITY
             else:
-                attempt += 1
-            confirmed = self.climb()
+                if from_user:
+                    self.parameters.adopt(self.user_start)
+                    verdict, from_user = MORE_STARTS, False
+                else:
+                    attempt += 1
+                review = self.ascend(&confirmed)
             value = self.newton.here.value
             noise = 4 * noise_in(self.likelihood, value)
             # Within rounding, a confirmed end beats an unconfirmed one, and otherwise the earlier stands.
-            better = value < lowest + (noise if confirmed and outcome == NOT_CONVERGED else -noise)
-            if first or better or lowest != lowest:
-                outcome, lowest, first = self.write(confirmed, record), value, False
-        if lowest == INFINITY and self.family.support == COUNTS and self.parameters.contains(
-            self.parameters.state.value
+            if review != DISCARD and (
+                first or lowest != lowest or value < lowest + (noise if confirmed and outcome > BOUNDARY else -noise)
+            ):
+                outcome, lowest, first = self.write(confirmed, verdict == EXACT, record), value, False
+                if review == UNATTAINED:
+                    outcome = NO_MLE
+        if not first and lowest == INFINITY and self.family.support == COUNTS and self.parameters.contains(
+            point_in(record, self.parameters.size)
         ):
             return IMPOSSIBLE
         return outcome
 
+    cdef Outcome follow(self, const double* point, double* record) noexcept nogil:
+        """Climbs from `point` alone, and so stays with the maximum that it is near."""
+        cdef bint confirmed
+        self.parameters.reset()
+        self.parameters.adopt(point)
+        cdef Review review = self.ascend(&confirmed)
+        return self.write(confirmed and review == KEEP, False, record)
+
+    cdef Review ascend(self, bint* confirmed) noexcept nogil:
+        cdef Review review = DISCARD
+        self.iterations = 0
+        for _ in range(4):
+            confirmed[0] = self.climb()
+            if not self.family.multimodal:
+                return KEEP
+            review = self.family.review(&self.likelihood.sample, &self.parameters.state, confirmed[0])
+            if review != CLIMB_AGAIN:
+                return review
+        return DISCARD
+
     cdef bint climb(self) noexcept nogil:
         """Newton always has the last word, so the check and the covariance do not depend on the optimiser."""
         cdef double* point = self.parameters.state.value
-        cdef double root = sqrt(self.likelihood.sample.nobs)
+        cdef double root = sqrt(self.likelihood.sample.size)
         # In standard errors. The score's own rounding grows with the root of the sample size.
         cdef double allowance = 3e-7 * min(root, 1) + 1e-13 * root, goal = allowance / 30
-        cdef bint reached_edge = True
+        cdef bint confirmed, reached_edge = True
         cdef int index
-        self.iterations = 0
         self.likelihood.adopt_roles()
-        if self.simplex is not None:
-            self.run_simplex()
+        if self.optimizer != NEWTON:
+            self.explore(goal, allowance)
         while reached_edge:
-            if not self.newton.minimize(point, goal, allowance):
-                self.iterations += self.newton.iterations
-                return False
+            confirmed = self.newton.minimize(point, goal, allowance)
             self.iterations += self.newton.iterations
+            if not confirmed:
+                return False
             reached_edge = False
             for index in range(self.parameters.size):
                 if self.parameters.state.role[index] == FREE and not (
@@ -106,38 +150,70 @@ cdef class Maximizer:
                     self.likelihood.locked[index] = reached_edge = True
         return True
 
-    cdef void run_simplex(self) noexcept nogil:
-        """The first simplex is about a standard error wide."""
+    cdef void explore(self, double goal, double allowance) noexcept nogil:
+        """Runs the optimiser that the user chose, with a standard error as each coordinate's scale."""
         cdef double* point = self.parameters.state.value
         cdef int index, size = self.parameters.size
         cdef double spread
+        cdef double* spreads
+        if self.optimizer == SCORING:
+            self.likelihood.scoring = True
+            self.newton.minimize(point, goal, allowance)
+            self.likelihood.scoring = False
+            self.iterations += self.newton.iterations
+            return
         self.likelihood.evaluate(point, 2, &self.newton.here)
         if not fabs(self.newton.here.value) < INFINITY:
             return
+        spreads = self.bfgs.spread if self.optimizer == BFGS else (
+            self.brent.spread if self.optimizer == BRENT else self.simplex.spread
+        )
         for index in range(size):
             spread = 1 / sqrt(fabs(self.newton.here.hessian[index * size + index]))
-            self.simplex.spread[index] = min(
+            spreads[index] = min(
                 spread if 0 < spread < INFINITY else 1,
                 self.likelihood.reach[index] / 4,
                 (self.likelihood.high[index] - self.likelihood.low[index]) / 4,
             )
-        self.simplex.minimize(point, 1e-7)
-        self.iterations += self.simplex.iterations
+        if self.optimizer == BFGS:
+            self.bfgs.minimize(point, allowance)
+            self.iterations += self.bfgs.iterations
+        elif self.optimizer == BRENT:
+            self.brent.minimize(point, 1e-7)
+            self.iterations += self.brent.iterations
+        else:
+            self.simplex.minimize(point, 1e-7)
+            self.iterations += self.simplex.iterations
 
-    cdef Outcome write(self, bint confirmed, double* record) noexcept nogil:
-        cdef const double* point = self.parameters.state.value
-        cdef int n_free = self.parameters.n_free, position, index
+    cdef Outcome write(self, bint confirmed, bint exact, double* record) noexcept nogil:
+        cdef Parameters* state = &self.parameters.state
+        cdef int size = self.parameters.size, index
         cdef double* estimates = record + <int>ESTIMATES
         cdef Outcome outcome = CONVERGED
         record[<int>LOGLIK] = 0 - self.newton.here.value
         record[<int>ITERATIONS] = self.iterations
-        for position in range(n_free):
-            index = self.parameters.free[position]
-            estimates[2 * n_free + position] = point[index]
-            estimates[position] = NAN if self.parameters.state.role[index] == UNIDENTIFIED else point[index]
-            if self.parameters.state.role[index] != FREE:
+        for index in range(size):
+            if state.role[index] == DEPENDENT and state.value[index] >= 1 - 1e-15 and has_empty_share(state, size):
+                state.role[index], state.value[index] = ON_EDGE, 1  # the rest of its group is at 0
+            point_in(record, size)[index] = state.value[index]
+            estimates[index] = NAN if state.role[index] == UNIDENTIFIED else state.value[index]
+            estimates[size + index] = NAN if state.role[index] > FIXED else 0
+            if state.role[index] > FIXED:
                 outcome = BOUNDARY
         if not confirmed:
             return NOT_CONVERGED
-        self.parameters.report_spread(point, self.newton.inverse, estimates + n_free, estimates + 3 * n_free)
+        if self.reports_spread:
+            if exact:
+                self.family.covariance(&self.likelihood.sample, state, estimates + 3 * size)
+            self.parameters.report_spread(
+                state.value, NULL if exact else self.newton.inverse, estimates + size, estimates + 3 * size
+            )
         return outcome
+
+
+cdef inline bint has_empty_share(const Parameters* state, int size) noexcept nogil:
+    cdef int index
+    for index in range(size):
+        if state.role[index] == ON_EDGE and state.ranges[index] == SHARE:
+            return True
+    return False

@@ -37,15 +37,23 @@ endforeach
 
 packages = {
   '.': [
-    'arrays', 'family', 'interrupt', 'likelihood', 'maximizer', 'memory', 'outcome', 'parameter_map', 'sampler',
-    'summation', 'table',
+    'arrays', 'batch', 'distribution', 'family', 'interrupt', 'likelihood', 'maximizer', 'memory', 'outcome',
+    'parameter_map', 'profiler', 'sampler', 'scatter', 'summation', 'table',
   ],
-  'numerics': ['linalg', 'multinomial', 'simd', 'special', 'variates'],
-  'optimize': ['nelder_mead', 'newton', 'objective'],
+  'numerics': ['cells', 'linalg', 'simd', 'special', 'tails', 'variates'],
+  'optimize': [
+    'bfgs', 'brent', 'differences', 'function', 'inspection', 'line_search', 'monitor', 'nelder_mead', 'newton',
+    'objective',
+  ],
   'families': [
-    'beta_binomial', 'beta_binomial_terms', 'binomial', 'gamma', 'negative_binomial', 'normal', 'poisson', 'weibull',
+    'beta_binomial', 'beta_binomial_terms', 'binomial', 'bivariate_normal', 'gamma', 'multinomial',
+    'multivariate_normal', 'negative_binomial', 'normal', 'poisson', 'weibull',
   ],
-  'drivers': ['draw', 'evaluate', 'fit', 'multinomial_rows', 'sweep', 'tally'],
+  'compose': ['em', 'maxima', 'mixture', 'partition'],
+  'drivers': [
+    'draw', 'enumeration', 'evaluate', 'fit', 'inference', 'minimize', 'multinomial_rows', 'surface', 'sweep',
+    'table_statistics', 'tally',
+  ],
 }
 fs = import('fs')
 foreach folder, modules : packages

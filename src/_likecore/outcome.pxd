@@ -15,6 +15,7 @@ cpdef enum Outcome:
     TOO_LARGE
     NOT_POSITIVE
     ABOVE_SUPPORT
+    WRONG_TOTAL
     BAD_WEIGHT
     IMPOSSIBLE  # under the fixed parameters
 
@@ -29,12 +30,16 @@ cpdef enum Field:
     NOBS
     ITERATIONS
     FAULT_ROW
-    # For k free parameters: k estimates, k standard errors, the last point, and the k x k covariance.
+    # For k parameters: k estimates, k standard errors, the last point, and the k x k covariance.
     ESTIMATES
 
 
-cdef inline Py_ssize_t record_width(Py_ssize_t n_free) noexcept nogil:
-    return ESTIMATES + n_free * (3 + n_free)
+cdef inline Py_ssize_t record_width(Py_ssize_t size) noexcept nogil:
+    return ESTIMATES + size * (3 + size)
+
+
+cdef inline double* point_in(const double* record, Py_ssize_t size) noexcept nogil:
+    return <double*>record + <int>ESTIMATES + 2 * size
 
 
 cdef inline int status_of(const double* record) noexcept nogil:

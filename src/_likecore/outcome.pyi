@@ -13,8 +13,9 @@ class Outcome(IntEnum):
     TOO_LARGE = 9
     NOT_POSITIVE = 10
     ABOVE_SUPPORT = 11
-    BAD_WEIGHT = 12
-    IMPOSSIBLE = 13
+    WRONG_TOTAL = 12
+    BAD_WEIGHT = 13
+    IMPOSSIBLE = 14
 
 class Field(IntEnum):
     OUTCOME = 0
@@ -24,4 +25,4 @@ class Field(IntEnum):
     FAULT_ROW = 4
     ESTIMATES = 5
 
-def width_of_record(n_free: int) -> int: ...
+def width_of_record(n_parameters: int) -> int: ...

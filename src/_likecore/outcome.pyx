@@ -1,5 +1,5 @@
 """Shows Python the enums of outcome.pxd."""
 
 
-def width_of_record(n_free):
-    return record_width(n_free)
+def width_of_record(n_parameters):
+    return record_width(n_parameters)

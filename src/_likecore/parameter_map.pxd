@@ -1,22 +1,32 @@
 cimport cython
 
-from _likecore.family cimport Family, Parameters, Range
+from _likecore.family cimport CORRELATION, POSITIVE, Family, Parameters
 from _likecore.memory cimport Arena
 
 
 @cython.final
 cdef class ParameterMap:
     cdef Arena arena
-    cdef int size, n_free
-    cdef const Range* ranges
+    cdef Family family
+    cdef int size
     cdef double* given  # NaN where a parameter is free
-    cdef int* free
     cdef Parameters state
 
     cdef void reset(self) noexcept nogil
+    cdef void adopt(self, const double* point) noexcept nogil
+    cdef void choose_dependents(self) noexcept nogil
     cdef bint contains(self, const double* point) noexcept nogil
     cdef void move(self, const double* point, const double* step, double* out) noexcept nogil
-    cdef void chain(self, const double* point, double* terms) noexcept nogil
+    cdef double resolution(self, const double* point, int index) noexcept nogil
+    cdef void chain(self, const double* point, double* gradient, double* hessian) noexcept nogil
+    cdef void unchain(self, const double* point, double* terms) noexcept nogil
     cdef void report_spread(
-        self, const double* point, const double* inverse, double* errors, double* covariance
+        self, const double* point, double* inverse, double* errors, double* covariance
     ) noexcept nogil
+
+
+cdef inline double stretch(const Parameters* state, const double* point, int index) noexcept nogil:
+    """The derivative of a parameter along its own step."""
+    if state.ranges[index] == POSITIVE:
+        return point[index]
+    return (1 - point[index]) * (1 + point[index]) if state.ranges[index] == CORRELATION else state.unit[index]

@@ -1,12 +1,23 @@
 cimport cython
-from libc.math cimport INFINITY, NAN, exp, expm1, fabs, sqrt
+from libc.float cimport DBL_EPSILON
+from libc.math cimport NAN, exp, expm1, fabs, sqrt, tanh
 
-from _likecore.family cimport FIXED, FREE, NONNEGATIVE, POSITIVE, UNIT, Role
+from _likecore.family cimport DEPENDENT, FIXED, FREE, NONNEGATIVE, REAL, SHARE, Range, Role, is_inside, lower, settle
 
 
-cdef inline double stretch(ParameterMap self, const double* point, int index) noexcept nogil:
-    """The derivative of a parameter along its own step."""
-    return point[index] if self.ranges[index] == POSITIVE else self.state.unit[index]
+cdef inline double bend(const Parameters* state, const double* point, int index) noexcept nogil:
+    """The derivative of log(stretch) along that step."""
+    return 1 if state.ranges[index] == POSITIVE else -2 * point[index] if state.ranges[index] == CORRELATION else 0
+
+
+cdef inline double moved(const Parameters* state, int index, double value, double step) noexcept nogil:
+    cdef Range kind = state.ranges[index]
+    if kind == POSITIVE:
+        return value + value * expm1(step) if fabs(step) < 0.5 else value * exp(step)
+    if kind == CORRELATION:
+        return value + (1 - value) * (1 + value) * tanh(step) / (1 + value * tanh(step))
+    value += state.unit[index] * step
+    return value if kind == REAL else max(value, 0) if kind == NONNEGATIVE else min(max(value, 0), 1)
 
 
 @cython.final
@@ -18,84 +29,155 @@ cdef class ParameterMap:
 
     def __init__(self, Family family, given):
         cdef int index, size = family.n_parameters
-        self.size, self.ranges = size, family.ranges
+        self.family, self.size = family, size
         self.arena = Arena()
-        self.given = self.arena.doubles(size * (3 + size))
+        self.given = self.arena.doubles(6 * size)
         self.state.value, self.state.unit = self.given + size, self.given + 2 * size
-        self.state.shear = self.given + 3 * size
-        self.state.role = <Role*>self.arena.take(size * sizeof(Role))
-        self.free = <int*>self.arena.take(size * sizeof(int))
+        self.state.role, self.state.ranges = <Role*>(self.given + 3 * size), <Range*>(self.given + 4 * size)
+        self.state.partner = <int*>(self.given + 5 * size)
         for index in range(size):
             self.given[index] = given[index]
-            if self.given[index] != self.given[index]:
-                self.free[self.n_free] = index
-                self.n_free += 1
 
     cdef void reset(self) noexcept nogil:
         cdef int index
-        self.state.sheared = False
         for index in range(self.size):
             self.state.value[index] = self.given[index]
             self.state.role[index] = FIXED if self.given[index] == self.given[index] else FREE
-            self.state.unit[index] = 1
+            self.state.ranges[index] = self.family.ranges[index]
+            self.state.unit[index], self.state.partner[index] = 1, -1
+
+    cdef void adopt(self, const double* point) noexcept nogil:
+        """Moves the free parameters to `point`, where it is not NaN, and makes each group sum to 1 again."""
+        cdef const int* groups = self.family.groups
+        cdef double* value = self.state.value
+        cdef int index, member, n_free
+        cdef double left, seen
+        for index in range(self.size):
+            if point[index] == point[index]:
+                settle(&self.state, index, FREE, point[index])
+        for index in range(self.size):
+            if groups[index] == index:
+                left, seen, n_free, member = 1, 0, 0, index
+                while member < self.size and groups[member] == index:
+                    if self.state.role[member] == FREE:
+                        seen, n_free = seen + value[member], n_free + 1
+                    else:
+                        left = max(left - value[member], 0)
+                    member += 1
+                for member in range(index, member):
+                    settle(&self.state, member, FREE, left * (value[member] / seen) if seen > 0 else left / n_free)
+
+    cdef void choose_dependents(self) noexcept nogil:
+        """In each group of shares, the largest free one takes up the others' steps."""
+        cdef const int* groups = self.family.groups
+        cdef int index, member, largest
+        for index in range(self.size):
+            if groups[index] != index:
+                continue
+            largest, member = -1, index
+            while member < self.size and groups[member] == index:
+                if self.state.role[member] <= DEPENDENT:
+                    self.state.role[member] = FREE
+                    if largest < 0 or self.state.value[member] > self.state.value[largest]:
+                        largest = member
+                member += 1
+            for member in range(index, member):
+                self.state.partner[member] = largest if member != largest else -1
+            if largest >= 0:
+                self.state.role[largest] = DEPENDENT
 
     cdef bint contains(self, const double* point) noexcept nogil:
-        """Steps stop at closed edges, so only overflow and underflow can leave the range."""
         cdef int index
         for index in range(self.size):
-            if not fabs(point[index]) < INFINITY or (self.ranges[index] == POSITIVE and point[index] <= 0):
+            if not is_inside(self.state.ranges[index], point[index]):
                 return False
         return True
 
     cdef void move(self, const double* point, const double* step, double* out) noexcept nogil:
-        cdef int index, other
-        cdef double change, value
+        """Stops at closed edges, except that a dependent share can be pushed out of its range."""
+        cdef int index, partner
         for index in range(self.size):
-            change, value = step[index], point[index]
-            if self.state.sheared:
-                change = 0
-                for other in range(self.size):
-                    change += self.state.shear[index * self.size + other] * step[other]
-            if self.ranges[index] == POSITIVE:
-                value = value + value * expm1(change) if fabs(change) < 0.5 else value * exp(change)
-            else:
-                value += self.state.unit[index] * change
-            if self.ranges[index] == NONNEGATIVE or self.ranges[index] == UNIT:
-                value = max(value, 0)
-            out[index] = min(value, 1) if self.ranges[index] == UNIT else value
+            out[index] = moved(&self.state, index, point[index], step[index])
+        for index in range(self.size):
+            partner = self.state.partner[index]
+            if partner >= 0 and self.state.ranges[index] == SHARE:
+                out[partner] = min(out[partner] - (out[index] - point[index]), 1)
+            elif partner >= 0:
+                out[partner] = moved(&self.state, partner, out[partner], -step[index])
 
-    cdef void chain(self, const double* point, double* terms) noexcept nogil:
-        """Turns derivatives in the parameters into derivatives in the steps. Only `total` may shear."""
+    cdef double resolution(self, const double* point, int index) noexcept nogil:
+        """The longest step that is only a rounding of the parameter."""
+        cdef Range kind = self.state.ranges[index]
+        if kind == POSITIVE:
+            return 4 * DBL_EPSILON
+        if kind == REAL or kind == NONNEGATIVE:
+            return 2 * DBL_EPSILON * fabs(point[index]) / self.state.unit[index]
+        # Near 1, a few ulp can be many standard errors.
+        return min(4 * DBL_EPSILON * fabs(point[index]), DBL_EPSILON / 2) / stretch(&self.state, point, index)
+
+    cdef void chain(self, const double* point, double* gradient, double* hessian) noexcept nogil:
+        """Turns derivatives in the parameters into derivatives in the steps. An information has no gradient."""
+        cdef int size = self.size, i, j, partner
+        for i in range(size):
+            for j in range(size):
+                hessian[i * size + j] = (
+                    hessian[i * size + j] * stretch(&self.state, point, i) * stretch(&self.state, point, j)
+                )
+            if gradient != NULL:
+                gradient[i] *= stretch(&self.state, point, i)
+                if bend(&self.state, point, i) != 0:
+                    hessian[i * size + i] += bend(&self.state, point, i) * gradient[i]
+        for i in range(size):
+            partner = self.state.partner[i]
+            if partner >= 0:
+                if gradient != NULL:
+                    gradient[i] -= gradient[partner]
+                for j in range(size):
+                    hessian[i * size + j] -= hessian[partner * size + j]
+                for j in range(size):
+                    hessian[j * size + i] -= hessian[j * size + partner]
+
+    cdef void unchain(self, const double* point, double* terms) noexcept nogil:
+        """The reverse, for terms in steps that have no partners."""
         cdef double* hessian = terms + 1 + self.size
         cdef int i, j
         for i in range(self.size):
-            terms[1 + i] *= stretch(self, point, i)
+            if bend(&self.state, point, i) != 0:
+                hessian[lower(i, i)] -= bend(&self.state, point, i) * terms[1 + i]
+            terms[1 + i] /= stretch(&self.state, point, i)
             for j in range(i + 1):
-                hessian[j] = hessian[j] * stretch(self, point, i) * stretch(self, point, j)
-            if self.ranges[i] == POSITIVE:
-                hessian[i] += terms[1 + i]
-            hessian += i + 1
+                hessian[lower(i, j)] = (
+                    hessian[lower(i, j)] / stretch(&self.state, point, i) / stretch(&self.state, point, j)
+                )
 
     cdef void report_spread(
-        self, const double* point, const double* inverse, double* errors, double* covariance
+        self, const double* point, double* inverse, double* errors, double* covariance
     ) noexcept nogil:
-        """Standard errors and covariance of the free parameters, from the inverse information of the steps."""
-        cdef int size = self.size, a, b, i, j, k, m
-        cdef const double* shear = self.state.shear
+        """Standard errors and covariance, from the inverse information of the steps, which it overwrites.
+
+        A null `inverse` says that `covariance` is already filled. Fixed parameters get 0, and edges NaN.
+        """
+        cdef const Role* role = self.state.role
+        cdef int size = self.size, i, j, partner
         cdef double entry
-        for a in range(self.n_free):
-            i = self.free[a]
-            for b in range(a + 1):
-                j = self.free[b]
-                entry = inverse[i * size + j]
-                if self.state.role[i] != FREE or self.state.role[j] != FREE:
-                    entry = NAN
-                elif self.state.sheared:
-                    entry = 0
-                    for k in range(size):
-                        for m in range(size):
-                            entry += shear[i * size + k] * inverse[k * size + m] * shear[j * size + m]
-                if a == b:  # from the unscaled entry: a variance can overflow where its root does not
-                    errors[a] = sqrt(entry) * stretch(self, point, i)
-                entry = entry * stretch(self, point, i) * stretch(self, point, j)
-                covariance[a * self.n_free + b] = covariance[b * self.n_free + a] = entry
+        if inverse != NULL:
+            for i in range(size):
+                if role[i] != FREE:
+                    inverse[i * size + i] = 0
+            for i in range(size):
+                partner = self.state.partner[i]
+                if partner >= 0:
+                    for j in range(size):
+                        inverse[partner * size + j] -= inverse[i * size + j]
+                    for j in range(size):
+                        inverse[j * size + partner] -= inverse[j * size + i]
+        for i in range(size):
+            for j in range(i + 1):
+                entry = inverse[i * size + j] if inverse != NULL else covariance[i * size + j]
+                if role[i] >= FIXED or role[j] >= FIXED:
+                    entry = 0 if role[i] <= FIXED and role[j] <= FIXED else NAN
+                if i == j:  # from the unscaled entry: a variance can overflow where its root does not
+                    errors[i] = sqrt(entry) * (stretch(&self.state, point, i) if inverse != NULL else 1)
+                if inverse != NULL:
+                    entry = entry * stretch(&self.state, point, i) * stretch(&self.state, point, j)
+                covariance[i * size + j] = covariance[j * size + i] = entry

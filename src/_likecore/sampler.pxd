@@ -19,6 +19,8 @@ cdef class Sampler:
     cdef Arena arena
     cdef list arrays
     cdef int n_arguments
+    cdef size_t scratch_size
+    cdef double* own_scratch  # for building the table
     cdef Column* arguments
     cdef double* values
     cdef double* mass
@@ -29,7 +31,7 @@ cdef class Sampler:
     cdef int tabulate(self, Py_ssize_t limit) except -1
     cdef int build_aliases(self) except -1
     cdef bint fill(
-        self, bitgen_t* bits, Py_ssize_t rows, Column* scratch, Interrupt interrupt, double* out
+        self, bitgen_t* bits, Py_ssize_t rows, double* scratch, Interrupt interrupt, double* out
     ) noexcept nogil
     cdef void fill_table(self, bitgen_t* bits, double nobs, double* counts) noexcept nogil
 

@@ -1,9 +1,9 @@
 cimport cython
 from cpython.pycapsule cimport PyCapsule_GetPointer
-from libc.math cimport exp, fabs, floor, ldexp
+from libc.math cimport ceil, exp, fabs, floor, ldexp
 
 from _likecore.arrays cimport columns_of
-from _likecore.family cimport BLOCK, COUNTS, Terms, advance_columns
+from _likecore.family cimport COUNTS, Terms, advance_columns
 from _likecore.numerics.variates cimport draw_binomial
 
 
@@ -20,7 +20,7 @@ cdef bitgen_t* bits_of(generator) except NULL:
 
 cdef double log_mass(Sampler self, double count) noexcept nogil:
     cdef double value
-    self.family.log_density(&count, 1, self.arguments, 0, Terms(&value, 1))
+    self.family.log_density(&count, 1, self.arguments, 0, Terms(&value, 1, self.own_scratch))
     return value
 
 
@@ -38,7 +38,8 @@ cdef class Sampler:
         self.arrays = arguments
         self.n_arguments = family.n_parameters + family.n_known
         self.arguments = columns_of(self.arena, arguments, self.n_arguments, rows)
-        if family.support == COUNTS and all([argument.size == 1 for argument in arguments]):
+        self.scratch_size = family.scratch_size + 2 * self.n_arguments
+        if family.support == COUNTS and family.width == 1 and all([argument.size == 1 for argument in arguments]):
             self.tabulate(<Py_ssize_t>min(draws / 4, MOST_VALUES))
         if self.table_size > 0:
             self.build_aliases()
@@ -50,11 +51,13 @@ cdef class Sampler:
         cdef Py_ssize_t index, size
         for index in range(self.n_arguments):
             shared[index] = self.arguments[index].data[0]
+        self.own_scratch = self.arena.doubles(self.family.scratch_size)
         if not self.family.moments(shared, &mean, &variance):
             return 0
-        low = high = floor(mean)
+        terrain = self.family.terrain(shared, mean)
+        low, high = floor(terrain.first_mean), min(ceil(terrain.last_mean), last)
         with nogil:
-            # Each end starts from the mean, unless the support's own end has mass, as in a U shape.
+            # Each end starts from a mean, unless the support's own end has mass, as in a U shape.
             if log_mass(self, 0) > LOG_NEGLIGIBLE:
                 low = 0
             if log_mass(self, last) > LOG_NEGLIGIBLE:
@@ -111,9 +114,9 @@ cdef class Sampler:
         return 0
 
     cdef bint fill(
-        self, bitgen_t* bits, Py_ssize_t rows, Column* scratch, Interrupt interrupt, double* out
+        self, bitgen_t* bits, Py_ssize_t rows, double* scratch, Interrupt interrupt, double* out
     ) noexcept nogil:
-        """Draws `rows` variates, with a scratch column for each argument. False if interrupted."""
+        """Draws `rows` variates with `scratch_size` doubles to work in. False if interrupted."""
         cdef Py_ssize_t first = 0, row, count
         cdef int index_bits = self.index_bits
         cdef const Alias* aliases = self.aliases
@@ -122,10 +125,12 @@ cdef class Sampler:
         while first < rows:
             if interrupt.requested:
                 return False
-            count = min(rows - first, BLOCK)
+            count = min(rows - first, self.family.block)
             if aliases == NULL:
-                advance_columns(self.arguments, self.n_arguments, first, scratch)
-                self.family.draw(bits, count, scratch, out + first)
+                advance_columns(self.arguments, self.n_arguments, first, <Column*>scratch)
+                self.family.draw(
+                    bits, count, <Column*>scratch, out + first * self.family.width, scratch + 2 * self.n_arguments
+                )
             else:
                 for row in range(first, first + count):
                     word = bits.next_uint64(bits.state)

@@ -14,6 +14,7 @@ cdef struct RawRows:
     bint integers  # int64 rather than double
     const double* weight  # or NULL
     const Column* known
+    bint open_ended  # the last row stands for its count or more
 
 
 cdef class Tabulator:
@@ -32,6 +33,7 @@ cdef class Tabulator:
 
     cdef Outcome read(self, const RawRows* raw, Sample* sample) noexcept nogil
     cdef bint summarize(self, Sample* sample) noexcept nogil
+    cdef Outcome judge_row(self, const Sample* sample, Py_ssize_t row) noexcept nogil
     cdef Outcome sift(self, Sample* sample) noexcept nogil
     cdef void tabulate(self, Sample* sample) noexcept nogil
 

@@ -5,6 +5,7 @@ from _likecore.family cimport COUNTS, POSITIVE_LINE, at, weight_of
 from _likecore.numerics.special cimport is_count
 from _likecore.outcome cimport (
     ABOVE_SUPPORT, BAD_WEIGHT, CONVERGED, EMPTY, FRACTIONAL, INFINITE, MISSING, NEGATIVE, NOT_POSITIVE, TOO_LARGE,
+    WRONG_TOTAL,
 )
 
 
@@ -34,10 +35,10 @@ cdef class Tabulator:
         self.family = family
         self.omit_missing = omit_missing
         self.capacity = capacity
-        self.bins = min(4 * capacity + 32, MOST_BINS) if family.support == COUNTS else 0
+        self.bins = min(4 * capacity + 32, MOST_BINS) if family.support == COUNTS and family.width == 1 else 0
         self.arena = Arena()
         # Clean data never touches the first three, so they cost only address space.
-        self.x = self.arena.doubles(capacity)
+        self.x = self.arena.doubles(capacity * family.width)
         self.weight = self.arena.doubles(capacity)
         self.known_values = self.arena.doubles(capacity * family.n_known)
         self.known = <Column*>self.arena.take(family.n_known * sizeof(Column))
@@ -48,15 +49,16 @@ cdef class Tabulator:
     cdef Outcome read(self, const RawRows* raw, Sample* sample) noexcept nogil:
         """Fills `sample` and returns CONVERGED, or returns the fault and sets `fault_row`."""
         cdef Outcome outcome
-        cdef bint shared = True
+        cdef bint shared = self.family.width == 1
         cdef int index
         self.fault_row = -1
         if raw.rows == 0:
             return EMPTY
         sample.rows, sample.x, sample.weight, sample.known = raw.rows, <const double*>raw.x, raw.weight, raw.known
         if raw.integers:
-            to_doubles(<const int64_t*>raw.x, raw.rows, self.x)
+            to_doubles(<const int64_t*>raw.x, raw.rows * self.family.width, self.x)
             sample.x = self.x
+        cdef double last = sample.x[raw.rows - 1]
         for index in range(self.family.n_known):
             shared &= raw.known[index].stride == 0
         if not (shared and self.summarize(sample)):
@@ -64,6 +66,9 @@ cdef class Tabulator:
             if outcome != CONVERGED:
                 return outcome
             self.summarize(sample)
+        sample.size, sample.open_from, sample.open_weight = sample.nobs, INFINITY, 0
+        if raw.open_ended and last < self.family.greatest(raw.known, 0):
+            sample.open_from, sample.open_weight = last, raw.weight[raw.rows - 1]
         if shared and sample.high - sample.low < min(4 * sample.rows + 32, self.bins):
             self.tabulate(sample)
         return CONVERGED
@@ -84,36 +89,47 @@ cdef class Tabulator:
             and judge(self.family, scan.high, sample.known, 0) == CONVERGED
         )
 
+    cdef Outcome judge_row(self, const Sample* sample, Py_ssize_t row) noexcept nogil:
+        cdef const double* x = sample.x + row * self.family.width
+        cdef double weight = weight_of(sample, row)
+        cdef bint missing = weight != weight
+        cdef Outcome outcome
+        cdef int index
+        for index in range(self.family.width):
+            missing |= x[index] != x[index]
+        for index in range(self.family.n_known):
+            missing |= at(sample.known[index], row) != at(sample.known[index], row)
+        if missing:
+            return MISSING
+        if not 0 < weight <= MAX_COUNT:
+            return EMPTY if weight == 0 else BAD_WEIGHT
+        for index in range(self.family.width):
+            outcome = judge(self.family, x[index], sample.known, row)
+            if outcome != CONVERGED:
+                return outcome
+        return CONVERGED if self.family.admits(x, sample.known, row) else WRONG_TOTAL
+
     cdef Outcome sift(self, Sample* sample) noexcept nogil:
         """Row by row: finds the first fault, and copies the rows that count."""
         cdef Py_ssize_t row, kept = 0
-        cdef int index, n_known = self.family.n_known
-        cdef double x, weight
-        cdef bint missing
+        cdef int index, n_known = self.family.n_known, width = self.family.width
         cdef Outcome outcome
         for row in range(sample.rows):
-            x, weight = sample.x[row], weight_of(sample, row)
-            missing = x != x or weight != weight
-            for index in range(n_known):
-                missing |= at(sample.known[index], row) != at(sample.known[index], row)
-            if missing:
-                outcome = CONVERGED if self.omit_missing else MISSING
-            elif not 0 <= weight <= MAX_COUNT:
-                outcome = BAD_WEIGHT
-            else:
-                outcome = judge(self.family, x, sample.known, row) if weight > 0 else CONVERGED
+            outcome = self.judge_row(sample, row)
+            if outcome == EMPTY or (outcome == MISSING and self.omit_missing):
+                continue
             if outcome != CONVERGED:
                 self.fault_row = row
                 return outcome
-            if not missing and weight > 0:
-                self.x[kept] = x
-                if sample.weight != NULL:
-                    self.weight[kept] = weight
-                for index in range(n_known):
-                    self.known_values[index * self.capacity + kept] = at(sample.known[index], row)
-                kept += 1
+            for index in range(width):
+                self.x[kept * width + index] = sample.x[row * width + index]
+            if sample.weight != NULL:
+                self.weight[kept] = sample.weight[row]
+            for index in range(n_known):
+                self.known_values[index * self.capacity + kept] = at(sample.known[index], row)
+            kept += 1
         for index in range(n_known):
-            self.known[index] = Column(self.known_values + index * self.capacity, 1)
+            self.known[index] = Column(self.known_values + index * self.capacity, sample.known[index].stride)
         sample.rows, sample.x, sample.known = kept, self.x, self.known
         if sample.weight != NULL:
             sample.weight = self.weight

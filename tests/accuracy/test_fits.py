@@ -38,7 +38,7 @@ def test_tabulated_fits(case, optimizer):
     ("model", "data", "estimates", "errors", "loglik"),
     [
         (lc.Poisson(), lc.datasets.horse_kicks, [0.61], [0.05522680509], -206.1067215),
-        (lc.Poisson(), lc.datasets.munition_accidents, [301 / 647], [0.02681507198], -617.1843204),
+        (lc.Poisson(), lc.datasets.munition_accidents, [0.4654777405], [0.02683010483], -617.0247938),
         (lc.Binomial(12), lc.datasets.geissler_boys, [0.519215045], [0.001844421665], -12534.17215),
         (lc.Normal(sigma=1), lc.datasets.bottles, [5.3], [0.5773502692], -3.5468156),
     ],
@@ -55,8 +55,9 @@ def test_geissler_beta_binomial():
     assert (fit.loglik, fit.nobs) == ten_digits((-12492.87136, 6115))
 
 
-def test_munition_negative_binomial():
-    fit, size = lc.fit(lc.NegativeBinomial(), lc.datasets.munition_accidents()), 0.8651158199
+def test_munition_negative_binomial_with_the_top_class_read_as_5():
+    table = lc.datasets.munition_accidents()
+    fit, size = lc.fit(lc.NegativeBinomial(), lc.FrequencyTable(table.values, table.counts)), 0.8651158199
     assert vector(fit.params) == pytest.approx([301 / 647, 1 / size], rel=3e-7)
     assert vector(fit.se) == pytest.approx([0.03325241207, 0.1862514173 / size**2], rel=1e-6)
     assert fit.loglik == ten_digits(-592.2670972)

@@ -1,7 +1,7 @@
 import numpy as np
 
 from _likecore.arrays cimport doubles_of
-from _likecore.family cimport Column, Family
+from _likecore.family cimport Family
 from _likecore.interrupt cimport Interrupt
 from _likecore.numerics.variates cimport bitgen_t
 from _likecore.sampler cimport Sampler, bits_of
@@ -10,11 +10,11 @@ from _likecore.sampler cimport Sampler, bits_of
 def draw(Family family not None, list arguments, Py_ssize_t rows, bit_generator):
     """Each argument has one value, or one per row."""
     cdef Sampler sampler = Sampler(family, arguments, rows, rows)
-    cdef Column* scratch = <Column*>sampler.arena.take(sampler.n_arguments * sizeof(Column))
+    cdef double* scratch = sampler.arena.doubles(sampler.scratch_size)
     cdef Interrupt never = Interrupt()
     cdef bitgen_t* bits = bits_of(bit_generator)
-    result = np.empty(rows)
-    cdef double* out = doubles_of(result, rows)
+    result = np.empty(rows * family.width)
+    cdef double* out = doubles_of(result, rows * family.width)
     with bit_generator.lock, nogil:
         sampler.fill(bits, rows, scratch, never, out)
     return result

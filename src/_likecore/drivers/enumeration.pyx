@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t
 
 from _likecore.arrays cimport doubles_of, view_of
 from _likecore.memory cimport Arena
-from _likecore.numerics.multinomial cimport multinomial_logpmf
+from _likecore.numerics.cells cimport multinomial_logpmf
 from _likecore.numerics.special cimport deviance, factorial_remainder
 
 

@@ -1,13 +1,18 @@
-"""Densities, moments and information over flat arrays. Each argument has one value, or one per row."""
+"""Densities, tails, quantiles, moments and information over flat arrays.
+
+Each argument has one value, or one per row.
+"""
 
 import numpy as np
 
-from libc.math cimport NAN
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 from _likecore.arrays cimport View, columns_of, doubles_of, view_of
-from _likecore.family cimport BLOCK, COUNTS, Column, Family, Terms, advance_columns, at, term_count
+from _likecore.distribution cimport Distribution
+from _likecore.family cimport COUNTS, Column, Family, Terms, advance_columns, at, lower, term_count
 from _likecore.memory cimport Arena
 from _likecore.table cimport to_doubles
 
@@ -28,82 +33,130 @@ cdef inline uint64_t low_bits(double x) noexcept nogil:
     return bits
 
 
-cdef void recall_counts(
-    Family family, const double* x, Py_ssize_t rows, const Column* arguments, Memo* memos, uint64_t mask, double* out
-) noexcept nogil:
-    """Counts repeat, so each is computed once. Unlike a table, the memo is indifferent to outliers."""
-    cdef Py_ssize_t row
-    cdef Memo* memo
-    for row in range(rows):
-        memo = memos + (low_bits(x[row]) & mask)
-        if memo.x != x[row]:
-            memo.x = x[row]
-            family.log_density(x + row, 1, arguments, 0, Terms(&memo.value, 1))
-        out[row] = memo.value
+cdef Memo* new_memos(Family family, Arena arena, arguments, Py_ssize_t rows, uint64_t* mask) except? NULL:
+    """Counts repeat, so each is computed once. Unlike a table, a memo is indifferent to outliers."""
+    cdef Py_ssize_t slot, slots = 64
+    if family.support != COUNTS or family.width > 1 or rows <= 16 or any([each.size > 1 for each in arguments]):
+        return NULL
+    while slots < min(rows, MEMO_SLOTS):
+        slots *= 2
+    cdef Memo* memos = <Memo*>arena.take(slots * sizeof(Memo))
+    for slot in range(slots):
+        memos[slot].x = NAN
+    mask[0] = slots - 1
+    return memos
 
 
 def log_density(Family family not None, x, arguments, int order):
     """An array of terms by rows: the value; then, at order 2, the score and the Hessian's lower triangle."""
     cdef View data = view_of(x, True)
-    cdef Py_ssize_t rows = data.height * data.width, first = 0, count, slot, slots = 64
+    cdef Py_ssize_t rows = data.height * data.width // family.width, first = 0, count, row
     cdef int n_arguments = family.n_parameters + family.n_known, n_terms = term_count(family.n_parameters, order)
     cdef Arena arena = Arena()
     cdef Column* columns = columns_of(arena, arguments, n_arguments, rows)
     cdef Column* moved = <Column*>arena.take(n_arguments * sizeof(Column))
-    cdef Memo* memos = NULL
-    cdef double converted[BLOCK]
+    cdef uint64_t mask = 0
+    cdef Memo* memos = new_memos(family, arena, arguments, rows, &mask) if order == 0 else NULL
+    cdef Memo* memo
+    cdef double* scratch = arena.doubles(family.scratch_size)
+    cdef double* converted = arena.doubles(family.block * family.width)
     cdef const double* block = converted
     result = np.empty((n_terms, rows))
     cdef double* out = doubles_of(result, n_terms * rows)
-    if order == 0 and family.support == COUNTS and rows > 16 and all([each.size == 1 for each in arguments]):
-        while slots < min(rows, MEMO_SLOTS):
-            slots *= 2
-        memos = <Memo*>arena.take(slots * sizeof(Memo))
-        for slot in range(slots):
-            memos[slot].x = NAN
     with nogil:
         while first < rows:
-            count = min(rows - first, BLOCK)
+            count = min(rows - first, family.block)
             if data.integers:
-                to_doubles(<const int64_t*>data.data + first, count, converted)
+                to_doubles(<const int64_t*>data.data + first * family.width, count * family.width, converted)
             else:
-                block = <const double*>data.data + first
-            if memos != NULL:
-                recall_counts(family, block, count, columns, memos, slots - 1, out + first)
-            else:
+                block = <const double*>data.data + first * family.width
+            if memos == NULL:
                 advance_columns(columns, n_arguments, first, moved)
-                family.log_density(block, count, moved, order, Terms(out + first, rows))
+                family.log_density(block, count, moved, order, Terms(out + first, rows, scratch))
+            for row in range(count if memos != NULL else 0):
+                memo = memos + (low_bits(block[row]) & mask)
+                if memo.x != block[row]:
+                    memo.x = block[row]
+                    family.log_density(block + row, 1, columns, 0, Terms(&memo.value, 1, scratch))
+                out[first + row] = memo.value
             first += count
     return result
 
 
-cdef per_row(Family family, arguments, Py_ssize_t rows, bint information):
+cdef enum Quantity:
+    LOG_LOWER
+    LOG_UPPER
+    LOWER_QUANTILE
+    UPPER_QUANTILE
+    MOMENTS
+    INFORMATION
+
+
+cdef inline bint compute(
+    Distribution distribution, Quantity quantity, const double* arguments, double x, double* out
+) noexcept nogil:
+    if quantity == MOMENTS:
+        return distribution.family.moments(arguments, out, out + 1)
+    if quantity == INFORMATION:
+        return distribution.information(arguments, INFINITY, out)
+    if quantity >= LOWER_QUANTILE:
+        out[0] = distribution.quantile(arguments, x, quantity == UPPER_QUANTILE)
+    else:
+        tails = distribution.tails(arguments, x)
+        out[0] = tails.upper if quantity == LOG_UPPER else tails.lower
+    return True
+
+
+cdef per_row(Family family, Quantity quantity, points, arguments, Py_ssize_t rows, Py_ssize_t width):
+    """NaN where the family lacks the quantity, or a known constant is missing."""
     cdef int n_arguments = family.n_parameters + family.n_known, index
-    cdef Py_ssize_t row, width = family.n_terms - 1 - family.n_parameters if information else 2
+    cdef Py_ssize_t first = 0, row, column
+    cdef Distribution distribution = Distribution(family)
     cdef Arena arena = Arena()
     cdef Column* columns = columns_of(arena, arguments, n_arguments, rows)
+    cdef Column x = columns_of(arena, [points], 1, rows)[0]
+    cdef uint64_t mask = 0
+    cdef Memo* memos = new_memos(family, arena, arguments, rows, &mask) if quantity <= LOG_UPPER else NULL
+    cdef Memo* memo = NULL
     cdef double* values = arena.doubles(n_arguments)
-    cdef bint capable = True
+    cdef bint known
     result = np.empty((rows, width))
     cdef double* out = doubles_of(result, rows * width)
-    with nogil:
-        for row in range(rows):
-            for index in range(n_arguments):
-                values[index] = at(columns[index], row)
-            if information:
-                capable &= family.expected_information(values, out + row * width)
-            else:
-                capable &= family.moments(values, out + row * width, out + row * width + 1)
-    if not capable:
-        raise TypeError(f"{type(family).__name__} has no {'expected information' if information else 'moments'}")
+    while first < rows:
+        PyErr_CheckSignals()  # a sum over a wide support can take a millisecond a row
+        with nogil:
+            for row in range(first, min(first + (16 if quantity == INFORMATION else 1024), rows)):
+                if memos != NULL:
+                    memo = memos + (low_bits(at(x, row)) & mask)
+                    if memo.x == at(x, row):
+                        out[row] = memo.value
+                        continue
+                known = True
+                for index in range(n_arguments):
+                    values[index] = at(columns[index], row)
+                    known &= values[index] == values[index]
+                if not (known and compute(distribution, quantity, values, at(x, row), out + row * width)):
+                    for column in range(width):
+                        out[row * width + column] = NAN
+                if memos != NULL:
+                    memo[0] = Memo(at(x, row), out[row])
+        first = row + 1
     return result
+
+
+def log_tail(Family family not None, x, arguments, bint upper):
+    return per_row(family, LOG_UPPER if upper else LOG_LOWER, x, arguments, x.size, 1)
+
+
+def quantile(Family family not None, masses, arguments, bint upper):
+    return per_row(family, UPPER_QUANTILE if upper else LOWER_QUANTILE, masses, arguments, masses.size, 1)
 
 
 def moments(Family family not None, arguments, Py_ssize_t rows):
     """Rows of mean and variance."""
-    return per_row(family, arguments, rows, False)
+    return per_row(family, MOMENTS, np.zeros(1), arguments, rows, 2)
 
 
 def expected_information(Family family not None, arguments, Py_ssize_t rows):
     """Rows of lower triangles."""
-    return per_row(family, arguments, rows, True)
+    return per_row(family, INFORMATION, np.zeros(1), arguments, rows, lower(family.n_parameters, 0))

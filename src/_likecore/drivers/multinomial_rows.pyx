@@ -8,8 +8,8 @@ from libc.stdint cimport int64_t, uint32_t
 from _likecore.arrays cimport View, columns_of, doubles_of, view_of
 from _likecore.family cimport Column, at
 from _likecore.memory cimport Arena
+from _likecore.numerics.cells cimport log_coefficient, multinomial_logpmf
 from _likecore.numerics.counts cimport poisson_logpmf
-from _likecore.numerics.multinomial cimport log_coefficient, multinomial_logpmf
 from _likecore.numerics.special cimport deviance, factorial_remainder, is_count
 
 

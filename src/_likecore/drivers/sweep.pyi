@@ -13,6 +13,14 @@ class Design:
     @property
     def rows(self) -> int: ...
     def simulate(
-        self, bit_generator: BitGenerator, reps: int, family: Family, given: Sequence[float], interrupt: Interrupt
-    ) -> Doubles: ...
+        self,
+        bit_generator: BitGenerator,
+        reps: int,
+        family: Family,
+        given: Sequence[float],
+        slots: Doubles,
+        methods: Doubles,
+        critical: float,
+        interrupt: Interrupt,
+    ) -> tuple[Doubles, Doubles]: ...
     def replay(self, bit_generator: BitGenerator, rep: int) -> tuple[Doubles, Doubles | None]: ...

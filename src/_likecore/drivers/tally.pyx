@@ -2,32 +2,26 @@
 
 import numpy as np
 
-from libc.math cimport fabs
-
-from _likecore.arrays cimport View, doubles_of, view_of
-from _likecore.outcome cimport ESTIMATES, STATUSES, record_width, status_of
+from _likecore.arrays cimport doubles_of
 
 
 cdef struct Moments:
     # Of the errors of one estimand, in its `unit`: their count, mean and central sums of powers.
     double count, mean, squares, cubes, fourths
-    double covered, undefined
 
 
 cdef enum:
-    FIELDS = 7
+    FIELDS = 5
 
 
 cdef Moments measure(
-    const double* estimates, Py_ssize_t n_free, Py_ssize_t reps, double truth, double unit, double critical
+    const double* estimates, Py_ssize_t width, Py_ssize_t reps, double truth, double unit
 ) noexcept nogil:
-    cdef Moments out = Moments(0, 0, 0, 0, 0, 0, 0)
-    cdef Py_ssize_t rep, width = record_width(n_free)
-    cdef double error, margin, square
+    cdef Moments out = Moments(0, 0, 0, 0, 0)
+    cdef Py_ssize_t rep
+    cdef double error, square
     for rep in range(reps):
-        error, margin = estimates[rep * width] - truth, critical * estimates[rep * width + n_free]
-        out.covered += fabs(error) <= margin
-        out.undefined += margin != margin
+        error = estimates[rep * width] - truth
         if error == error:
             out.count += 1
             out.mean += error / unit
@@ -46,8 +40,6 @@ cdef Moments measure(
 
 cdef void combine(Moments* total, const Moments* part) noexcept nogil:
     """Moves both sets of central sums to the joint mean, and adds them."""
-    total.covered += part.covered
-    total.undefined += part.undefined
     if part.count == 0:
         return
     cdef double count = total.count + part.count
@@ -67,30 +59,33 @@ cdef inline Moments recentre(Moments moments, double mean) noexcept nogil:
     return moments
 
 
-def summarize(records, truths, units, double critical):
-    """A row of `Moments` for each free parameter, and the number of fits with each status."""
-    cdef View view = view_of(records, False)
-    cdef Py_ssize_t n_free = truths.size, index, rep, width = record_width(n_free)
-    cdef const double* data = doubles_of(records, view.height * width)
-    cdef const double* truth = doubles_of(truths, n_free)
-    cdef const double* unit = doubles_of(units, n_free)
-    table, statuses = np.empty((n_free, FIELDS)), np.zeros(STATUSES)
-    cdef Moments* moments = <Moments*>doubles_of(table, n_free * FIELDS)
-    cdef double* counts = doubles_of(statuses, STATUSES)
+def summarize(results, truths, units):
+    """From `Design.simulate`: each estimand's `Moments`, and for each method its covering and undefined intervals."""
+    cdef Py_ssize_t reps = len(results), estimands = truths.size, each = results.shape[2], methods = each // 2
+    cdef Py_ssize_t width = estimands * each, index, rep, method
+    cdef const double* data = doubles_of(results.reshape(-1), reps * width)
+    cdef const double* truth = doubles_of(truths, estimands)
+    cdef const double* unit = doubles_of(units, estimands)
+    cdef const double* ends
+    table, intervals = np.empty((estimands, FIELDS)), np.zeros((estimands, 2 * methods))
+    cdef Moments* moments = <Moments*>doubles_of(table, estimands * FIELDS)
+    cdef double* counts = doubles_of(intervals, estimands * 2 * methods)
     with nogil:
-        for rep in range(view.height):
-            counts[status_of(data + rep * width)] += 1
-        for index in range(n_free):
-            moments[index] = measure(
-                data + <int>ESTIMATES + index, n_free, view.height, truth[index], unit[index], critical
-            )
-    return table, statuses
+        for index in range(estimands):
+            moments[index] = measure(data + index * each, width, reps, truth[index], unit[index])
+            for method in range(methods):
+                for rep in range(reps):
+                    ends = data + rep * width + index * each + 1 + 2 * method
+                    counts[0] += ends[0] <= truth[index] <= ends[1]
+                    counts[1] += ends[0] != ends[0] or ends[1] != ends[1]
+                counts += 2
+    return table, intervals
 
 
 def merge(total, part):
     """Adds the table `part` into `total`."""
-    cdef Py_ssize_t index, n_free = len(total)
-    cdef Moments* into = <Moments*>doubles_of(total, n_free * FIELDS)
-    cdef const Moments* extra = <Moments*>doubles_of(part, n_free * FIELDS)
-    for index in range(n_free):
+    cdef Py_ssize_t index, estimands = len(total)
+    cdef Moments* into = <Moments*>doubles_of(total, estimands * FIELDS)
+    cdef const Moments* extra = <Moments*>doubles_of(part, estimands * FIELDS)
+    for index in range(estimands):
         combine(into + index, extra + index)

@@ -1,16 +1,17 @@
-from libc.math cimport INFINITY, fma, pow
+from libc.math cimport INFINITY, fabs, fma, log, log1p, pow
 from libc.string cimport memset
 
 from _likecore.families.beta_binomial_terms cimport odds_to_rho, row_terms
 from _likecore.family cimport (
-    COUNTS, FREE, MORE_STARTS, NO_MAXIMUM, ON_EDGE, ONLY_START, UNIDENTIFIED, UNIT, Column, Family, Pair,
-    Parameters, Sample, Terms, Verdict, at, log_of_nothing, put_pair, settle, weight_of, without_slopes,
+    COUNTS, FIXED, FREE, IN_STEPS, MORE_STARTS, NO_MAXIMUM, NO_SHORTCUT, ON_EDGE, ONLY_START, UNIDENTIFIED, UNIT,
+    Column, Family, Pair, Parameters, Sample, Shortcut, Terms, Verdict, at, log_of_nothing, put_pair, settle, weight_of,
+    without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.counts cimport accumulate_tails, overdispersion, proportion
-from _likecore.numerics.special cimport LOG_FACTORIAL, is_count
+from _likecore.numerics.special cimport LOG_FACTORIAL, TABULATED, is_count
+from _likecore.numerics.tails cimport Recurrence, Tails, recurrent_tails
 from _likecore.numerics.variates cimport bitgen_t, draw_beta, draw_binomial
-from _likecore.summation cimport information_by_summation
 
 
 cdef enum:
@@ -19,17 +20,14 @@ cdef enum:
     TRIALS
 
 
-cdef enum:
-    MOST_TABULATED = 256
-
-
 cdef struct Statistics:
     double failures, most_trials
+    double least_trials  # of the rows that say anything about rho
     bint mixed  # some row has both outcomes
     bint equal_trials
     Py_ssize_t length  # of the tails; 0 when the sample is summed by row
     double log_coefficients
-    double mass[3][MOST_TABULATED + 1]  # from index 1: the tails of successes, failures and trials
+    double mass[3][TABULATED]  # from index 1: the tails of successes, failures and trials
 
 
 cdef double pooled_proportion(const Sample* sample, double rho) noexcept nogil:
@@ -93,14 +91,16 @@ cdef class BetaBinomial(Family):
         cdef Py_ssize_t row, part, successes, size
         cdef double trials, weight
         known.failures = known.most_trials = known.log_coefficients = 0
+        known.least_trials = INFINITY
         known.mixed, known.equal_trials, known.length = False, True, 0
         for row in range(sample.rows):
             trials = at(sample.known[0], row)
             known.failures += weight_of(sample, row) * (trials - sample.x[row])
             known.most_trials = max(known.most_trials, trials)
-            known.mixed |= 0 < sample.x[row] < trials
+            known.least_trials = min(known.least_trials, trials if trials > 1 else INFINITY)
+            known.mixed |= 0 < sample.x[row] < min(trials, sample.open_from)
             known.equal_trials &= trials == at(sample.known[0], 0)
-        if known.most_trials > MOST_TABULATED or sample.nobs > 1e8:  # the tails would cancel too far
+        if known.most_trials >= min(TABULATED, 64 * sample.rows):
             return
         known.length = <Py_ssize_t>known.most_trials
         for part in range(3):
@@ -117,19 +117,21 @@ cdef class BetaBinomial(Family):
         for part in range(3):
             accumulate_tails(known.mass[part] + 1, known.length)
 
-    cdef bint total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
         cdef Statistics* known = <Statistics*>sample.statistics
         cdef double p = parameters.value[P], rho = parameters.value[RHO]
-        if known.length == 0 or not (0.01 < p < 0.99 and rho < 0.9):  # nearer those edges they cancel too
-            return False
-        cdef double odds = rho / (1 - rho), share, sign
+        if known.length == 0 or not (1e-6 < p < 1 - 1e-6 and rho < 0.999):
+            return NO_SHORTCUT
+        cdef double odds = rho / (1 - rho), share, sign, logs, size = sample.sum + known.failures, slopes = 0
         cdef double sums[5]
         cdef Pair terms = Pair(known.log_coefficients, 0, 0, 0, 0, 0)
         cdef int part
         for part in range(3):
             sign = 1 if part == 0 else -1 if part == 1 else 0
             share = p if part == 0 else 1 - p if part == 1 else 1
-            terms.value += simd.kernels.rising_logs(known.mass[part] + 1, known.length, share, odds)
+            logs = simd.kernels.rising_logs(known.mass[part] + 1, known.length, share, odds)
+            terms.value += logs
+            size += fabs(logs)
             if order > 0:
                 simd.kernels.rising_slopes(known.mass[part] + 1, known.length, share, odds, sums)
                 terms.d0 += sign * sums[0]
@@ -137,22 +139,29 @@ cdef class BetaBinomial(Family):
                 terms.d00 -= sign * sign * sums[2]
                 terms.d01 -= sign * sums[3]
                 terms.d11 -= sums[4]
+                slopes += fabs(sums[1])
+        # The three parts cancel. Give up where their rounding would show in the value or in the estimate.
+        if size + known.log_coefficients > 5e3 * fabs(terms.value) or slopes * slopes > 1e14 * fabs(terms.d11):
+            return NO_SHORTCUT
         odds_to_rho(&terms, odds)
         put_pair(out, 0, order, terms)
-        return True
+        return IN_STEPS
 
     cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         cdef Statistics* known = <Statistics*>sample.statistics
         cdef double odds, rho
         if known.most_trials == 0 and parameters.role[P] == FREE:
             return NO_MAXIMUM
-        if sample.high == 0 or known.failures == 0:
+        cdef bint is_open = sample.open_weight > 0
+        if is_open and sample.rows > 1 and sample.open_from == 1 and parameters.role[P] == parameters.role[RHO] == FREE:
+            return NO_MAXIMUM  # two classes cannot tell two parameters apart
+        if sample.high == 0 or known.failures == 0 or sample.open_weight == sample.nobs:
             settle(parameters, P, ON_EDGE, 0 if sample.high == 0 else 1)
         if known.most_trials <= 1 or (
             parameters.role[P] != FREE and (parameters.value[P] == 0 or parameters.value[P] == 1)
         ):
             settle(parameters, RHO, UNIDENTIFIED, 0)
-        if not known.mixed:
+        if not known.mixed and not (is_open and parameters.role[P] == FIXED):
             settle(parameters, RHO, ON_EDGE, 1)
         if parameters.role[RHO] != FREE:
             settle(parameters, P, FREE, pooled_proportion(sample, parameters.value[RHO]))
@@ -160,31 +169,41 @@ cdef class BetaBinomial(Family):
         if attempt == 0:
             settle(parameters, P, FREE, proportion(sample.sum, known.failures))
             rho = moment_rho(sample, parameters)
-            settle(parameters, RHO, FREE if rho > 0 else ON_EDGE, rho)
-            return ONLY_START if known.equal_trials else MORE_STARTS
+            settle(parameters, RHO, FREE if rho > 0 or is_open else ON_EDGE, rho)
+            return ONLY_START if known.equal_trials and not is_open else MORE_STARTS
         # Rows of each size can hold a maximum of their own, so climb from every order of magnitude.
-        odds = 0.1 * pow(5, attempt) / known.most_trials
+        odds = 0.1 * pow(6, attempt) / known.most_trials
         settle(parameters, RHO, FREE, odds / (1 + odds))
         settle(parameters, P, FREE, pooled_proportion(sample, odds / (1 + odds)))
-        return MORE_STARTS if odds < 2 else ONLY_START
+        return MORE_STARTS if odds * known.least_trials < 3 else ONLY_START
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
         mean[0] = arguments[TRIALS] * arguments[P]
         variance[0] = mean[0] * (1 - arguments[P]) * (1 + (arguments[TRIALS] - 1) * arguments[RHO])
         return True
 
-    cdef bint expected_information(self, const double* arguments, double* triangle) noexcept nogil:
-        information_by_summation(self, arguments, triangle)
-        # On these edges, outcomes of probability 0 have infinite scores.
-        if arguments[P] == 0 or arguments[P] == 1:
-            triangle[0] = INFINITY if arguments[TRIALS] > 0 else 0
-        elif arguments[RHO] == 1 and arguments[TRIALS] > 1:
-            triangle[2] = INFINITY
-        if arguments[TRIALS] == 1:
-            triangle[1] = triangle[2] = 0
-        return True
+    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
+        cdef double p = arguments[P], rho = arguments[RHO], trials = arguments[TRIALS], variance = p * (1 - p)
+        triangle[0], triangle[1], triangle[2] = trials / variance if trials > 0 else 0, 0, 0
+        if trials <= 1 or variance == 0:
+            return True
+        if rho == 1:  # outcomes of probability 0 have infinite scores
+            triangle[0], triangle[2] = 1 / variance, INFINITY
+        else:
+            triangle[2] = trials * (trials - 1) / 2
+        return rho == 0 or rho == 1
 
-    cdef bint draw(self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil:
+        cdef double p = arguments[P], rho = arguments[RHO], trials = arguments[TRIALS]
+        if rho == 1:
+            out[0] = Tails(log1p(-p), log(p))
+            return True
+        cdef Recurrence ratio = Recurrence(p, rho / (1 - rho), 1 - p, trials)
+        return recurrent_tails(x, row_terms(x, trials, p, rho, 0).value, trials * p, ratio, out)
+
+    cdef bint draw(
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+    ) noexcept nogil:
         cdef Py_ssize_t row
         cdef double p, q, rho, trials
         for row in range(rows):

@@ -19,10 +19,9 @@ cdef inline void add_outcome(
     terms.value += rising.value - deviance(count, trials * (posterior / inflation), residual) - residual * gap.relative
     if order == 0:
         return
-    cdef double log_slope = gap.scaled - (share / posterior if count > 0 else 1) * inflation
-    terms.d0 += sign * relative * (1 - gap.relative)
+    terms.d0 += sign * relative * gap.ratio
     terms.d1 += residual * relative * gap.scaled
-    terms.d01 += sign * relative * (relative * log_slope - trials * (1 - gap.relative)) / inflation
+    terms.d01 += sign * relative * (relative * gap.ratio_slope - trials * gap.ratio) / inflation
     terms.d11 += residual * relative * (relative * gap.slope - 2 * trials * gap.scaled) / inflation
     if count == 0:
         return
@@ -98,8 +97,9 @@ cdef Pair nearly_certain_zero(double trials, double p, double rho, int order) no
     cdef Pair terms = direct_terms(0, trials, p, rho, order)
     terms.value = p * (first.d0 + second.d0) / 2 + 0.0
     terms.d1 = p * (first.d01 + second.d01) / 2
-    if order > 0 and p < 1e-7:
-        terms.d11 = direct_terms(0, trials, 1e-7, rho, 2).d11 * p / 1e-7
+    if order > 0 and p < 1e-5:  # no third derivative is at hand, so d11 / p is extrapolated
+        first, second = direct_terms(0, trials, 1e-5, rho, 2), direct_terms(0, trials, 2e-5, rho, 2)
+        terms.d11 = p / 1e-5 * (first.d11 + (second.d11 / 2 - first.d11) * (p / 1e-5 - 1))
     return terms
 
 

@@ -1,11 +1,12 @@
 from libc.math cimport NAN, fma
 
 from _likecore.family cimport (
-    COUNTS, FREE, NO_MAXIMUM, ON_EDGE, ONLY_START, UNIT, Column, Family, Parameters, Sample, Terms, Verdict, at,
-    log_of_nothing, put_single, settle, weight_of,
+    COUNTS, FREE, IN_STEPS, NO_MAXIMUM, ON_EDGE, ONLY_START, UNIT, Column, Family, Parameters, Sample, Shortcut, Terms,
+    Verdict, at, log_of_nothing, put_single, settle, weight_of,
 )
 from _likecore.numerics.counts cimport binomial_logpmf, proportion
 from _likecore.numerics.special cimport deviance, is_count
+from _likecore.numerics.tails cimport Recurrence, Tails, recurrent_tails
 from _likecore.numerics.variates cimport bitgen_t, draw_binomial
 
 
@@ -62,7 +63,7 @@ cdef class Binomial(Family):
                 )
         (<Statistics*>sample.statistics)[0] = Statistics(successes, failures, peak)
 
-    cdef bint total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
         cdef Statistics* known = <Statistics*>sample.statistics
         cdef double successes = known.successes, failures = known.failures, trials = successes + failures
         cdef double p = parameters.value[0], q = 1 - p, value = known.peak, excess
@@ -72,12 +73,14 @@ cdef class Binomial(Family):
             excess = fma(-trials, p, successes) if p < 0.5 else fma(trials, q, -failures)
             value -= deviance(successes, trials * p, excess) + deviance(failures, trials * q, -excess)
         put_terms(out, 0, order, value, successes, failures, p, q)
-        return True
+        return IN_STEPS
 
     cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         cdef Statistics* known = <Statistics*>sample.statistics
         if parameters.role[0] == FREE and known.successes + known.failures == 0:
             return NO_MAXIMUM
+        if sample.open_weight == sample.nobs:
+            settle(parameters, 0, ON_EDGE, 1)
         cdef bint interior = known.successes > 0 and known.failures > 0
         settle(parameters, 0, FREE if interior else ON_EDGE, proportion(known.successes, known.failures))
         return ONLY_START
@@ -87,11 +90,17 @@ cdef class Binomial(Family):
         variance[0] = mean[0] * (1 - arguments[0])
         return True
 
-    cdef bint expected_information(self, const double* arguments, double* triangle) noexcept nogil:
+    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
         triangle[0] = arguments[1] / (arguments[0] * (1 - arguments[0])) if arguments[1] != 0 else 0
         return True
 
-    cdef bint draw(self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil:
+        cdef double p = arguments[0], trials = arguments[1]
+        return recurrent_tails(x, binomial_logpmf(x, trials, p), trials * p, Recurrence(p, 0, 1 - p, trials), out)
+
+    cdef bint draw(
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+    ) noexcept nogil:
         cdef Py_ssize_t row
         for row in range(rows):
             out[row] = draw_binomial(bits, at(arguments[1], row), at(arguments[0], row))

@@ -1,16 +1,18 @@
 from libc.float cimport DBL_EPSILON, DBL_MIN
-from libc.math cimport INFINITY, NAN, exp, fabs, fma, log, sqrt
+from libc.math cimport INFINITY, NAN, exp, fabs, fma, log, log1p, sqrt
 
 from _likecore.centre cimport Centre, find_centre
+from _likecore.families.scaled cimport log_at_zero, log_ratios
 from _likecore.family cimport (
-    BLOCK, FREE, NO_MAXIMUM, ONLY_START, POSITIVE, POSITIVE_LINE, Column, Family, Pair, Parameters, Sample, Terms,
-    Verdict, at, log_at_zero, log_of_nothing, log_ratios, put_pair, settle, without_slopes,
+    BLOCK, FREE, IN_STEPS, NO_MAXIMUM, ONLY_START, POSITIVE, POSITIVE_LINE, Column, Family, Pair, Parameters, Sample,
+    Shortcut, Terms, Verdict, at, log_of_nothing, put_pair, settle, without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport (
-    LOG_SQRT_2PI, Curve, deviance, log_gamma, log_gamma_curve, log_gap, log_ratio, stirling_remainder,
+    LOG_SQRT_2PI, Curve, LogGap, deviance, log_gamma, log_gamma_curve, log_gap, log_ratio, stirling_remainder,
     stirling_slopes,
 )
+from _likecore.numerics.tails cimport Tails, gamma_tails
 from _likecore.numerics.variates cimport bitgen_t, draw_gamma
 
 
@@ -47,6 +49,7 @@ cdef class Gamma(Family):
         cdef double logs[BLOCK]
         cdef Py_ssize_t row
         cdef double shape = NAN, scale = NAN, log_scale = 0, normaliser = 0, peak = 0, ratio, shortfall
+        cdef double digamma_gap = 0
         cdef Curve slopes = Curve(0, 0, 0)
         cdef Pair terms
         log_ratios(x, rows, arguments[SCALE], logs)
@@ -56,7 +59,7 @@ cdef class Gamma(Family):
                 normaliser = log_gamma(shape)
                 peak = 0.5 * log(shape) - LOG_SQRT_2PI - stirling_remainder(shape) if shape > 16 else 0
                 if order > 0:
-                    slopes = log_gamma_curve(shape)
+                    slopes, digamma_gap = log_gamma_curve(shape), (0.5 - stirling_slopes(shape).slope) / shape
             if at(arguments[SCALE], row) != scale:
                 scale = at(arguments[SCALE], row)
                 log_scale = log(scale)
@@ -73,6 +76,8 @@ cdef class Gamma(Family):
                 terms.value = (shape - 1) * logs[row] - ratio - normaliser - log_scale
             if order > 0:
                 terms.d0, terms.d1 = logs[row] - slopes.slope, -shortfall / scale
+                if fabs(shortfall) < shape / 2:  # that difference cancels at large shapes
+                    terms.d0 = log1p(-shortfall / shape) + digamma_gap
                 terms.d00, terms.d01, terms.d11 = -slopes.curvature, -1 / scale, (shortfall - ratio) / scale / scale
             put_pair(out, row, order, terms)
 
@@ -92,32 +97,32 @@ cdef class Gamma(Family):
         cdef double drift = sums[0] / sample.nobs
         known[0] = Statistics(centre.mean, centre.residual, sums[1] / sample.nobs - 0.5 * drift * drift)
 
-    cdef bint total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
         cdef Statistics* known = <Statistics*>sample.statistics
         cdef double shape = parameters.value[SHAPE], scale = parameters.value[SCALE], n = sample.nobs
-        cdef double fitted = shape * scale, excess = (known.mean - fitted) / fitted, loss = 0
+        cdef double fitted = shape * scale, excess = (known.mean - fitted) / fitted
+        cdef LogGap gap = LogGap(1, 0, 0, 0, 0)
         if fabs(excess) <= 4 * DBL_EPSILON and (parameters.role[SHAPE] == FREE or parameters.role[SCALE] == FREE):
             excess = 0  # the estimates stand for ones whose product is the exact mean
         else:
             excess = (fma(-shape, scale, known.mean) + known.residual) / fitted
-            loss = shape * excess * log_gap(excess, known.mean, fitted).relative
+            gap = log_gap(excess, known.mean, fitted)
+        # A partnered step of the shape holds the mean, which keeps it uncorrelated with the scale's.
+        cdef bint held = parameters.partner[SHAPE] == SCALE
+        cdef double loss = shape * excess * gap.relative
         cdef Pair terms
         terms.value = n * (
             log(sqrt(shape) / known.mean) if 1e-100 < known.mean < 1e100 else log_ratio(sqrt(shape), known.mean)
         ) - n * (LOG_SQRT_2PI + stirling_remainder(shape) + loss + (shape - 1) * known.gap)
         if order > 0:
             slopes = stirling_slopes(shape)
-            # First with the mean held as the shape moves, which keeps the two steps uncorrelated.
-            terms.d0 = n * (0.5 - slopes.slope - shape * known.gap - loss)
-            terms.d00 = terms.d0 - n * (0.5 + slopes.curvature)
-            terms.d1 = terms.d01 = n * shape * excess
+            terms.d0 = n * (0.5 - slopes.slope - shape * known.gap + (-loss if held else shape * excess * gap.ratio))
+            terms.d00 = terms.d0 - n * (0.5 + slopes.curvature + (0 if held else shape))
+            terms.d1 = n * shape * excess
+            terms.d01 = terms.d1 if held else -n * shape
             terms.d11 = -n * shape * (known.mean / fitted)
-            if not parameters.sheared:
-                terms.d0 += terms.d1
-                terms.d00 += terms.d1 - n * shape
-                terms.d01 = -n * shape
         put_pair(out, 0, order, terms)
-        return True
+        return IN_STEPS
 
     cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         cdef Statistics* known = <Statistics*>sample.statistics
@@ -126,8 +131,7 @@ cdef class Gamma(Family):
             if sample.low == sample.high:
                 return NO_MAXIMUM
             parameters.value[SHAPE] = solve_shape(known.gap)
-            parameters.sheared = True
-            parameters.shear[0], parameters.shear[1], parameters.shear[2], parameters.shear[3] = 1, 0, -1, 1
+            parameters.partner[SHAPE] = SCALE
         elif parameters.role[SHAPE] == FREE:
             digamma = log_ratio(known.mean, parameters.value[SCALE]) - known.gap
             parameters.value[SHAPE] = exp(digamma) + 0.5 if digamma > -2.22 else -1 / (digamma + 0.5772156649)
@@ -139,13 +143,20 @@ cdef class Gamma(Family):
         variance[0] = mean[0] * arguments[SCALE]
         return True
 
-    cdef bint expected_information(self, const double* arguments, double* triangle) noexcept nogil:
+    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
         triangle[0] = log_gamma_curve(arguments[SHAPE]).curvature
         triangle[1] = 1 / arguments[SCALE]
         triangle[2] = arguments[SHAPE] / arguments[SCALE] / arguments[SCALE]
         return True
 
-    cdef bint draw(self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil:
+        cdef double shape = arguments[SHAPE], scale = arguments[SCALE], ratio = x / scale
+        out[0] = gamma_tails(shape, ratio, log_ratio(x, scale), shape - ratio - fma(-ratio, scale, x) / scale)
+        return True
+
+    cdef bint draw(
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+    ) noexcept nogil:
         cdef Py_ssize_t row
         for row in range(rows):
             out[row] = at(arguments[SCALE], row) * draw_gamma(bits, at(arguments[SHAPE], row))

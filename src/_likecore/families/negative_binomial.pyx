@@ -2,17 +2,19 @@ from libc.math cimport INFINITY, fabs, log
 from libc.string cimport memset
 
 from _likecore.family cimport (
-    COUNTS, FREE, NO_MAXIMUM, NONNEGATIVE, ON_EDGE, ONLY_START, UNIDENTIFIED, Column, Family, Pair, Parameters,
-    Sample, Terms, Verdict, at, log_of_nothing, put_pair, settle, weight_of, without_slopes,
+    COUNTS, FREE, IN_STEPS, MORE_STARTS, NO_MAXIMUM, NONNEGATIVE, NO_SHORTCUT, ON_EDGE, ONLY_START, POSITIVE,
+    UNIDENTIFIED, Column, Family, Pair, Parameters, Sample, Shortcut, Terms, Verdict, at, log_of_nothing, put_pair,
+    settle, weight_of, without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.bracket cimport Bracket, narrow
 from _likecore.numerics.counts cimport accumulate_tails, overdispersion
 from _likecore.numerics.special cimport (
-    LOG_FACTORIAL, TABULATED, Curve, LogGap, deviance, factorial_remainder, is_count, log_gap, rising_remainder,
+    LOG_FACTORIAL, MAX_COUNT, TABULATED, Curve, LogGap, deviance, factorial_remainder, is_count, log_gap,
+    rising_remainder,
 )
+from _likecore.numerics.tails cimport Recurrence, Tails, recurrent_tails
 from _likecore.numerics.variates cimport bitgen_t, draw_gamma, draw_poisson
-from _likecore.summation cimport information_by_summation
 
 
 cdef enum:
@@ -66,8 +68,16 @@ cdef inline Curve dispersion_slopes(const Sample* sample, double mu, double disp
     simd.kernels.rising_slopes(known.mass + 1, known.length, 1, dispersion, sums)
     cdef double spread = 1 + dispersion * mu, expected = sample.nobs * mu, shrunk = mu / spread
     cdef LogGap gap = log_gap(dispersion * mu, spread, 1)
+    cdef double bent = gap.ratio * spread - 1
+    if spread > 2:  # the form below would cancel, by a factor of mu over the sample's mean
+        return Curve(
+            -expected * gap.ratio,
+            sums[1] - sample.sum * shrunk + sample.nobs * shrunk * bent / dispersion,
+            -sums[4] + sample.sum * shrunk * shrunk
+            + sample.nobs * shrunk * (shrunk - 2 * bent / dispersion) / dispersion,
+        )
     return Curve(
-        expected * (gap.relative - 1),
+        -expected * gap.ratio,
         sums[1] - expected * mu * gap.scaled + (expected - sample.sum) * shrunk,
         -sums[4] - expected * mu * mu * gap.slope - (expected - sample.sum) * shrunk * shrunk,
     )
@@ -87,6 +97,18 @@ cdef double refine_dispersion(const Sample* sample, double mu, double dispersion
             break
         dispersion = narrow(&bracket, dispersion, slopes.slope, dispersion + step)
     return dispersion
+
+
+cdef Verdict start_with_open_class(const Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+    """The class hides the excess that decides the edge, so Newton climbs from it and from a heavy tail."""
+    cdef bint both_free = parameters.role[MU] == FREE and parameters.role[DISPERSION] == FREE
+    if (parameters.role[MU] == FREE and sample.rows == 1) or (both_free and sample.rows == 2 and sample.low == 0):
+        return NO_MAXIMUM
+    settle(parameters, MU, FREE, sample.sum / sample.nobs)
+    if parameters.role[MU] == FREE:
+        parameters.ranges[MU] = POSITIVE  # a large open class can put the mean at any order of magnitude
+    settle(parameters, DISPERSION, FREE, 2 * attempt)
+    return MORE_STARTS if attempt == 0 and parameters.role[DISPERSION] == FREE else ONLY_START
 
 
 cdef class NegativeBinomial(Family):
@@ -125,11 +147,11 @@ cdef class NegativeBinomial(Family):
         known.log_factorials = log_factorials
         accumulate_tails(known.mass + 1, <Py_ssize_t>sample.high)
 
-    cdef bint total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
         cdef Statistics* known = <Statistics*>sample.statistics
         cdef double mu = parameters.value[MU], dispersion = parameters.value[DISPERSION]
         if known.length == 0 or not (1e-50 < mu < 1e50 and dispersion < 1e50):
-            return False
+            return NO_SHORTCUT
         cdef Curve slopes = dispersion_slopes(sample, mu, dispersion)
         cdef Pair terms
         terms.value = (
@@ -139,9 +161,11 @@ cdef class NegativeBinomial(Family):
         terms.d1, terms.d11 = slopes.slope, slopes.curvature
         add_mu_terms(&terms, sample.sum, sample.nobs, mu, dispersion)
         put_pair(out, 0, order, terms)
-        return True
+        return IN_STEPS
 
     cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        if sample.open_weight > 0:
+            return start_with_open_class(sample, attempt, parameters)
         settle(parameters, MU, FREE if sample.high > 0 else ON_EDGE, sample.sum / sample.nobs)
         cdef double mu = parameters.value[MU]
         cdef double sums[2]
@@ -165,13 +189,19 @@ cdef class NegativeBinomial(Family):
         variance[0] = arguments[MU] * (1 + arguments[DISPERSION] * arguments[MU])
         return True
 
-    cdef bint expected_information(self, const double* arguments, double* triangle) noexcept nogil:
-        information_by_summation(self, arguments, triangle)
-        triangle[0] = 1 / (arguments[MU] * (1 + arguments[DISPERSION] * arguments[MU]))
-        triangle[1] = 0
-        return True
+    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
+        cdef double mu = arguments[MU]
+        triangle[0], triangle[1], triangle[2] = 1 / mu, 0, mu * mu / 2
+        return mu == 0 or arguments[DISPERSION] == 0
 
-    cdef bint draw(self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil:
+        cdef double mu = arguments[MU], dispersion = arguments[DISPERSION]
+        cdef Recurrence ratio = Recurrence(1, dispersion, mu / (1 + dispersion * mu), INFINITY)
+        return mu > 0 and x < MAX_COUNT and recurrent_tails(x, row_terms(x, mu, dispersion, 0).value, mu, ratio, out)
+
+    cdef bint draw(
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+    ) noexcept nogil:
         cdef Py_ssize_t row
         cdef double rate, dispersion
         for row in range(rows):

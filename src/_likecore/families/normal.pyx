@@ -2,10 +2,11 @@ from libc.math cimport NAN, hypot, log
 
 from _likecore.centre cimport Centre, find_centre
 from _likecore.family cimport (
-    FREE, NO_MAXIMUM, ONLY_START, POSITIVE, REAL, REAL_LINE, Column, Family, Pair, Parameters, Sample, Terms,
-    Verdict, at, put_pair, settle,
+    FREE, IN_STEPS, NO_MAXIMUM, ONLY_START, POSITIVE, REAL, REAL_LINE, Column, Family, Pair, Parameters, Sample,
+    Shortcut, Terms, Verdict, at, put_pair, settle,
 )
 from _likecore.numerics.special cimport LOG_SQRT_2PI
+from _likecore.numerics.tails cimport Tails, normal_tails, normal_upper_quantile
 from _likecore.numerics.variates cimport bitgen_t, draw_normal
 
 
@@ -48,7 +49,7 @@ cdef class Normal(Family):
     cdef void reduce(self, Sample* sample) noexcept nogil:
         (<Centre*>sample.statistics)[0] = find_centre(sample)
 
-    cdef bint total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
         cdef Centre* centre = <Centre*>sample.statistics
         cdef double sigma = parameters.value[SIGMA], n = sample.nobs, unit = parameters.unit[MU] / sigma
         cdef double z = offset_from_mu(centre, parameters) / sigma, spread = centre.spread / sigma
@@ -57,7 +58,7 @@ cdef class Normal(Family):
             -n * (LOG_SQRT_2PI + log(sigma) + 0.5 * squares), n * z * unit, n * (squares - 1),
             -n * unit * unit, -2 * n * z * unit, -2 * n * squares,
         ))
-        return True
+        return IN_STEPS
 
     cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         cdef Centre* centre = <Centre*>sample.statistics
@@ -74,13 +75,23 @@ cdef class Normal(Family):
         variance[0] = arguments[SIGMA] * arguments[SIGMA]
         return True
 
-    cdef bint expected_information(self, const double* arguments, double* triangle) noexcept nogil:
+    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
         triangle[0] = 1 / arguments[SIGMA] / arguments[SIGMA]
         triangle[1] = 0
         triangle[2] = 2 * triangle[0]
         return True
 
-    cdef bint draw(self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil:
+        out[0] = normal_tails((x - arguments[MU]) / arguments[SIGMA])
+        return True
+
+    cdef bint quantile(self, double mass, bint upper, const double* arguments, double* out) noexcept nogil:
+        out[0] = arguments[MU] + (1 if upper else -1) * arguments[SIGMA] * normal_upper_quantile(mass)
+        return True
+
+    cdef bint draw(
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+    ) noexcept nogil:
         cdef Py_ssize_t row
         for row in range(rows):
             out[row] = at(arguments[MU], row) + at(arguments[SIGMA], row) * draw_normal(bits)

@@ -1,11 +1,12 @@
-from libc.math cimport NAN
+from libc.math cimport NAN, log
 
 from _likecore.family cimport (
-    COUNTS, FREE, NONNEGATIVE, ON_EDGE, ONLY_START, Column, Family, Parameters, Sample, Terms, Verdict, at,
-    log_of_nothing, put_single, settle, weight_of,
+    COUNTS, FREE, IN_STEPS, NO_MAXIMUM, NONNEGATIVE, ON_EDGE, ONLY_START, Column, Family, Parameters, Sample, Shortcut,
+    Terms, Verdict, at, log_of_nothing, put_single, settle, weight_of,
 )
 from _likecore.numerics.counts cimport poisson_logpmf
 from _likecore.numerics.special cimport deviance, is_count
+from _likecore.numerics.tails cimport Tails, gamma_tails
 from _likecore.numerics.variates cimport bitgen_t, draw_poisson
 
 
@@ -49,14 +50,16 @@ cdef class Poisson(Family):
             peak += weight_of(sample, row) * poisson_logpmf(sample.x[row], mean)
         (<Statistics*>sample.statistics)[0] = Statistics(mean, peak)
 
-    cdef bint total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
         cdef Statistics* known = <Statistics*>sample.statistics
         cdef double mu = parameters.value[0]
         cdef double value = known.peak - sample.nobs * deviance(known.mean, mu, known.mean - mu)
         put_terms(out, 0, order, value, known.mean, mu, sample.nobs)
-        return True
+        return IN_STEPS
 
     cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        if parameters.role[0] == FREE and sample.open_weight == sample.nobs:
+            return NO_MAXIMUM
         settle(parameters, 0, FREE if sample.high > 0 else ON_EDGE, sample.sum / sample.nobs)
         return ONLY_START
 
@@ -64,11 +67,21 @@ cdef class Poisson(Family):
         mean[0] = variance[0] = arguments[0]
         return True
 
-    cdef bint expected_information(self, const double* arguments, double* triangle) noexcept nogil:
+    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
         triangle[0] = 1 / arguments[0]
         return True
 
-    cdef bint draw(self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil:
+        cdef double mu = arguments[0]
+        if mu == 0:
+            return False
+        cdef Tails waiting = gamma_tails(x + 1, mu, log(mu), x - mu + 1)  # for event number x + 1
+        out[0] = Tails(waiting.upper, waiting.lower)
+        return True
+
+    cdef bint draw(
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+    ) noexcept nogil:
         cdef Py_ssize_t row
         for row in range(rows):
             out[row] = draw_poisson(bits, at(arguments[0], row))

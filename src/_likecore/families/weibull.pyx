@@ -1,12 +1,14 @@
-from libc.math cimport INFINITY, NAN, M_PI, exp, expm1, fabs, fma, pow, sqrt
+from libc.math cimport INFINITY, M_PI, NAN, exp, expm1, fabs, fma, log, log1p, pow, sqrt
 
+from _likecore.families.scaled cimport log_at_zero, log_ratios
 from _likecore.family cimport (
-    BLOCK, FREE, NO_MAXIMUM, ONLY_START, POSITIVE, POSITIVE_LINE, Column, Family, Pair, Parameters, Sample, Terms,
-    Verdict, at, log_at_zero, log_of_nothing, log_ratios, put_pair, without_slopes,
+    BLOCK, FREE, IN_STEPS, NO_MAXIMUM, ONLY_START, POSITIVE, POSITIVE_LINE, Column, Family, Pair, Parameters, Sample,
+    Shortcut, Terms, Verdict, at, log_of_nothing, put_pair, without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.bracket cimport Bracket, narrow
 from _likecore.numerics.special cimport Curve, log_gamma, log_gamma_curve, log_ratio
+from _likecore.numerics.tails cimport Tails, log_complement
 from _likecore.numerics.variates cimport bitgen_t, draw_exponential
 
 
@@ -135,7 +137,7 @@ cdef class Weibull(Family):
         known.variance = max(sums[1] / sample.nobs - known.mean * known.mean, 0)
         known.anchor = known.shape = known.scale = NAN
 
-    cdef bint total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
         cdef Statistics* known = <Statistics*>sample.statistics
         cdef double shape = parameters.value[SHAPE], scale = parameters.value[SCALE], n = sample.nobs
         cdef Curve sums = power_sums(sample, shape)
@@ -155,7 +157,7 @@ cdef class Weibull(Family):
             shape * (powers - n + first),
             -shape * shape * powers,
         ))
-        return True
+        return IN_STEPS
 
     cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         cdef Statistics* known = <Statistics*>sample.statistics
@@ -191,18 +193,30 @@ cdef class Weibull(Family):
                 + 5 * log_gamma_curve(1 + h * (1 - sqrt(0.4))).curvature
                 + 5 * log_gamma_curve(1 + h * (1 + sqrt(0.4))).curvature
             )
-        mean[0] = arguments[SCALE] * exp(log_mean)
+        mean[0] = arguments[SCALE] * exp(log_mean / 2) * exp(log_mean / 2)  # in halves, which do not overflow
         variance[0] = mean[0] * expm1(log_excess) * mean[0]
         return True
 
-    cdef bint expected_information(self, const double* arguments, double* triangle) noexcept nogil:
+    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
         cdef double shape = arguments[SHAPE], scale = arguments[SCALE], digamma_of_2 = 0.42278433509846713
         triangle[0] = (M_PI * M_PI / 6 + digamma_of_2 * digamma_of_2) / (shape * shape)
         triangle[1] = -digamma_of_2 / scale
         triangle[2] = (shape / scale) * (shape / scale)
         return True
 
-    cdef bint draw(self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil:
+        cdef double z = arguments[SHAPE] * log_ratio(x, arguments[SCALE])
+        cdef double power = exp(z) if z < 3 else large_power(x, arguments[SCALE], arguments[SHAPE], z)
+        out[0] = Tails(log_complement(-power) if z > -40 else z, -power)
+        return True
+
+    cdef bint quantile(self, double mass, bint upper, const double* arguments, double* out) noexcept nogil:
+        out[0] = arguments[SCALE] * pow(-log(mass) if upper else -log1p(-mass), 1 / arguments[SHAPE])
+        return True
+
+    cdef bint draw(
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+    ) noexcept nogil:
         cdef Py_ssize_t row
         cdef Column shape = arguments[SHAPE], scale = arguments[SCALE]
         for row in range(rows):

@@ -1,5 +1,7 @@
 """Symmetric matrices of a few rows, where a LAPACK call would cost more than the work."""
 
+from libc.math cimport sqrt
+
 
 cdef void diagonalize(int size, double* matrix, double* vectors) noexcept nogil
 
@@ -34,3 +36,54 @@ cdef inline bint invert_definite(int size, const double* matrix, double* inverse
                 for j in range(size):
                     inverse[i * size + j] -= factor * inverse[k * size + j]
     return True
+
+
+cdef inline bint cholesky(int size, double* triangle) noexcept nogil:
+    """Factors a lower triangle, stored by rows, in place. False unless it is positive definite."""
+    cdef double* row = triangle
+    cdef const double* above
+    cdef int i, j, k
+    cdef double entry
+    for i in range(size):
+        above = triangle
+        for j in range(i + 1):
+            entry = row[j]
+            for k in range(j):
+                entry -= row[k] * above[k]
+            if j == i and not entry > 0:
+                return False
+            row[j] = sqrt(entry) if j == i else entry / above[j]
+            above += j + 1
+        row += i + 1
+    return True
+
+
+cdef inline double whiten(int size, const double* factor, double* vector) noexcept nogil:
+    """Solves factor @ z = vector in place, and returns z @ z."""
+    cdef int i, j
+    cdef double square = 0
+    for i in range(size):
+        for j in range(i):
+            vector[i] -= factor[j] * vector[j]
+        vector[i] /= factor[i]
+        square += vector[i] * vector[i]
+        factor += i + 1
+    return square
+
+
+cdef inline void solve_transposed(int size, const double* factor, double* vector) noexcept nogil:
+    """After `whiten`, this completes the multiplication by the inverse matrix."""
+    cdef int i, j
+    for i in range(size - 1, -1, -1):
+        vector[i] /= factor[i * (i + 3) // 2]
+        for j in range(i):
+            vector[j] -= factor[i * (i + 1) // 2 + j] * vector[i]
+
+
+cdef inline void invert_factored(int size, const double* factor, double* inverse) noexcept nogil:
+    cdef int i, j
+    for i in range(size):
+        for j in range(size):
+            inverse[i * size + j] = i == j
+        whiten(size, factor, inverse + i * size)
+        solve_transposed(size, factor, inverse + i * size)

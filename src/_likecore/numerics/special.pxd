@@ -25,6 +25,7 @@ cdef struct Curve:
 
 
 cdef struct LogGap:
+    double ratio, ratio_slope  # log1p(u) / u, and its derivative
     double relative  # (u - log1p(u)) / u
     double scaled  # (u - log1p(u)) / u**2
     double slope  # the derivative of `scaled`
@@ -89,8 +90,10 @@ cdef inline LogGap log_gap(double u, double top, double bottom) noexcept nogil:
         gap.scaled = half * (1 - 2 * v * half * cubic)
         gap.relative = u * gap.scaled
         gap.slope = half * (4 * half * half * cubic - 1 / (1 + u))
+        gap.ratio, gap.ratio_slope = 1 - gap.relative, -gap.scaled - u * gap.slope
     else:
-        gap.relative = 1 - log_ratio(top, bottom) / u
+        gap.ratio = log_ratio(top, bottom) / u
+        gap.ratio_slope, gap.relative = (bottom / top - gap.ratio) / u, 1 - gap.ratio
         gap.scaled = gap.relative / u
         gap.slope = (bottom / top - 2 * gap.scaled) / u
     return gap

@@ -1,4 +1,4 @@
-"""For whole counts >= 0 that add up to `total`."""
+"""Multinomial coefficients and log-probabilities, for whole counts >= 0 that add up to `total`."""
 
 from libc.math cimport fma, log, log1p
 

@@ -1,0 +1,1 @@
+"""Intervals, profiles and the likelihood itself."""

@@ -1,0 +1,33 @@
+from _likecore.compose.partition cimport Cloud
+from _likecore.family cimport Column, Family, Parameters, Sample
+
+
+cdef struct Work:
+    # A mixture's `statistics`. Arrays with a row for each component have `rows` columns.
+    int components, next_start
+    Cloud cloud
+    double* logs  # each component's log-density
+    double* shares  # the probability that a row belongs to each component
+    double* counts  # their weighted sums
+    double best_value  # of the highest regular maximum so far, or -inf
+    double* best_shares
+    double* best_counts
+    double* values  # the mixture's log-density
+    double* weights
+    int* labels
+    double* given  # the parameters as `start` received them
+    Parameters part  # of one component
+    Column* columns
+    double* scratch
+    void* part_statistics
+
+
+cdef size_t work_size(Family part, int components, Py_ssize_t rows) noexcept nogil
+cdef void lay_out(Family part, int components, Sample* sample) noexcept nogil
+cdef void mix(
+    const double* logs, Py_ssize_t stride, int components, const double* weights, Py_ssize_t rows,
+    double* ratios, double* values, double* spare,
+) noexcept nogil
+cdef double expect(Family part, const Sample* sample, const double* point) noexcept nogil
+cdef bint maximise(Family part, const Sample* sample, Parameters* parameters) noexcept nogil
+cdef bint run_em(Family part, const Sample* sample, Parameters* parameters) noexcept nogil

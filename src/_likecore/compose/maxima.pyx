@@ -1,0 +1,208 @@
+"""Which starts a mixture tries, and which of its maxima count."""
+
+from libc.math cimport INFINITY, fabs, log
+from libc.string cimport memcpy
+
+from _likecore.compose.em cimport Work, expect, run_em
+from _likecore.compose.partition cimport partition, partition_count
+from _likecore.family cimport (
+    CLIMB_AGAIN, COUNTS, DEPENDENT, DISCARD, FIXED, FREE, KEEP, ON_EDGE, POSITIVE_LINE, UNATTAINED, UNIDENTIFIED,
+    settle, weight_of,
+)
+
+
+cdef inline int place(Family part, int components, int c, int j) noexcept nogil:
+    """Of component c's parameter j, where its weight counts as the last."""
+    return c * part.n_parameters + j if j < part.n_parameters else components * part.n_parameters + c
+
+
+cdef bint are_interchangeable(Family part, int components, const Parameters* parameters, int a, int b) noexcept nogil:
+    cdef int j, first, second
+    for j in range(part.n_parameters + 1):
+        first, second = place(part, components, a, j), place(part, components, b, j)
+        if (parameters.role[first] == FIXED or parameters.role[second] == FIXED) and not (
+            parameters.role[first] == parameters.role[second] and parameters.value[first] == parameters.value[second]
+        ):
+            return False
+    return True
+
+
+cdef bint try_partition(
+    Family part, Sample* sample, Parameters* parameters, int active, int variant, int rotation
+) noexcept nogil:
+    """Runs EM with `active` components, from number `rotation` on. The rest sit at weight 0."""
+    cdef Work* work = <Work*>sample.statistics
+    cdef int components = work.components, k = part.n_parameters, c, j, label
+    cdef Py_ssize_t row
+    partition(&work.cloud, sample, active, variant, work.labels)
+    for c in range(components):
+        label = (c + components - rotation) % components
+        if parameters.role[components * k + c] != FIXED:
+            parameters.role[components * k + c] = FREE if label < active else ON_EDGE
+            parameters.value[components * k + c] = 0
+        for row in range(sample.rows):  # the floor keeps a part with one row, or none, from collapsing at once
+            work.shares[c * sample.rows + row] = 1 if work.labels[row] == label else 1e-5
+    if not run_em(part, sample, parameters):
+        return False
+    for c in range(components):
+        if parameters.role[components * k + c] != FREE and parameters.value[components * k + c] == 0:
+            for j in range(c * k, (c + 1) * k):
+                settle(parameters, j, UNIDENTIFIED, parameters.value[j])
+        elif active == 1 and components > 1:
+            settle(parameters, components * k + c, ON_EDGE, 1)
+    return True
+
+
+cdef bint find_start(Family part, bint can_spike, Sample* sample, Parameters* parameters) noexcept nogil:
+    """The next start that EM neither collapses nor leads back to the best maximum. False when none is left."""
+    cdef Work* work = <Work*>sample.statistics
+    cdef int components = work.components, rotations = 1, number = 0, active, variant, rotation, c
+    # A bounded likelihood can peak with components to spare. Those starts come first, and so win ties.
+    cdef bint may_spare = not can_spike
+    for c in range(components):
+        may_spare &= parameters.role[components * part.n_parameters + c] == FREE
+        if not are_interchangeable(part, components, parameters, 0, c):
+            rotations = components
+    memcpy(work.given, parameters.value, components * (part.n_parameters + 1) * sizeof(double))
+    for active in range(1 if may_spare else components, components + 1):
+        for variant in range(partition_count(active, part.width)):
+            for rotation in range(rotations):
+                number += 1
+                if number > work.next_start:
+                    work.next_start = number
+                    if try_partition(part, sample, parameters, active, variant, rotation):
+                        return True
+    return False
+
+
+cdef double height_of(Family part, const Sample* sample, int c) noexcept nogil:
+    """A component's mean log-density over its own rows, which is minus the log of its spread, plus a constant."""
+    cdef const Work* work = <Work*>sample.statistics
+    cdef Py_ssize_t row
+    cdef double total = 0, share
+    for row in range(sample.rows):
+        share = weight_of(sample, row) * work.shares[c * sample.rows + row]
+        if share > 1e-20 * work.counts[c]:
+            total += share * (work.logs[c * sample.rows + row] + (
+                log(sample.x[row]) if part.support == POSITIVE_LINE else 0
+            ))
+    return total / work.counts[c]
+
+
+cdef bint has_spike(Family part, bint can_spike, const Sample* sample) noexcept nogil:
+    """A component 1e12 times narrower than the data, or 10 times narrower than the rest on very few rows."""
+    cdef const Work* work = <Work*>sample.statistics
+    cdef double* heights = work.given
+    cdef double others, count
+    cdef int c, other
+    for c in range(work.components):
+        heights[c] = height_of(part, sample, c) if work.counts[c] > 0 else 0
+        if work.counts[c] > 0 and heights[c] + work.cloud.log_spread > part.width * log(1e12):
+            return True
+    for c in range(work.components if can_spike else 0):
+        others = count = 0
+        for other in range(work.components):
+            if other != c:
+                others += work.counts[other] * heights[other]
+                count += work.counts[other]
+        if 0 < work.counts[c] < 3 * (part.width + 1) - 0.5 and heights[c] > others / count + log(10):
+            return True
+    return False
+
+
+cdef bint is_estimated(Family part, const Parameters* parameters, int c) noexcept nogil:
+    cdef int j
+    for j in range(c * part.n_parameters, (c + 1) * part.n_parameters):
+        if parameters.role[j] == FREE:
+            return True
+    return False
+
+
+cdef bint has_redundancy(Family part, const Sample* sample, const Parameters* parameters) noexcept nogil:
+    """An estimated component with no weight, or two that coincide: a smaller mixture does as well."""
+    cdef const Work* work = <Work*>sample.statistics
+    cdef int first_weight = work.components * part.n_parameters, c, other
+    cdef Py_ssize_t row, rows = sample.rows
+    for c in range(work.components):
+        if parameters.role[first_weight + c] == FIXED or not is_estimated(part, parameters, c):
+            continue
+        if work.counts[c] < 1e-8 * min(sample.nobs, 1):
+            return True
+        for other in range(work.components):
+            if other != c and parameters.role[first_weight + other] <= DEPENDENT:
+                for row in range(rows):
+                    if not fabs(work.logs[c * rows + row] - work.logs[other * rows + row]) < 1e-3:
+                        break
+                else:
+                    return True
+    return False
+
+
+cdef bint has_escaped(Family part, const Sample* sample, const Parameters* parameters) noexcept nogil:
+    """A component that holds only the open class gains for ever by moving further out."""
+    cdef const Work* work = <Work*>sample.statistics
+    cdef Py_ssize_t row
+    cdef double seen
+    cdef int c
+    for c in range(work.components if part.greatest(sample.known, 0) == INFINITY else 0):
+        seen = 0
+        for row in range(sample.rows - 1):
+            seen += weight_of(sample, row) * work.shares[c * sample.rows + row]
+        if seen < 1e-6 * min(sample.nobs, 1) and parameters.role[c * part.n_parameters] == FREE:
+            return True
+    return False
+
+
+cdef bint tidy(Family part, const Sample* sample, Parameters* parameters) noexcept nogil:
+    """Marks what a degenerate component leaves unidentified, and sorts by mean. True if anything changed."""
+    cdef const Work* work = <Work*>sample.statistics
+    cdef int components = work.components, k = part.n_parameters, c, other, j, first, second
+    cdef double* arguments = <double*>work.columns
+    cdef double* means = work.given
+    cdef double* values = parameters.value
+    cdef double variance
+    cdef bint changed = False
+    for c in range(components):
+        memcpy(arguments, parameters.value + c * k, k * sizeof(double))
+        for j in range(part.n_known):
+            arguments[k + j] = 2  # any number of trials gives the same order
+        part.moments(arguments, means + c, &variance)
+        if parameters.value[components * k + c] == 0:
+            means[c] = INFINITY
+        for j in range(c * k + 1, (c + 1) * k if variance == 0 and part.support == COUNTS and part.width == 1 else 0):
+            changed |= parameters.role[j] == FREE or parameters.role[j] == ON_EDGE
+            parameters.role[j] = FIXED if parameters.role[j] == FIXED else UNIDENTIFIED
+    for c in range(components):
+        for other in range(c + 1, components):
+            if means[other] < means[c] and are_interchangeable(part, components, parameters, c, other):
+                changed = True
+                means[c], means[other] = means[other], means[c]
+                for j in range(k + 1):
+                    first, second = place(part, components, c, j), place(part, components, other, j)
+                    values[first], values[second] = values[second], values[first]
+                    parameters.role[first], parameters.role[second] = parameters.role[second], parameters.role[first]
+    return changed
+
+
+cdef Review review_maximum(
+    Family part, bint can_spike, Sample* sample, Parameters* parameters, bint confirmed
+) noexcept nogil:
+    cdef Work* work = <Work*>sample.statistics
+    if tidy(part, sample, parameters):
+        return CLIMB_AGAIN
+    cdef double value = expect(part, sample, parameters.value)
+    if value == -INFINITY and part.support == COUNTS:
+        return KEEP
+    if not fabs(value) < INFINITY or (part.support != COUNTS and has_spike(part, can_spike, sample)):
+        return DISCARD
+    if has_redundancy(part, sample, parameters):
+        return DISCARD
+    if sample.open_weight > 0 and has_escaped(part, sample, parameters):
+        return UNATTAINED
+    if not confirmed:
+        return DISCARD if can_spike else KEEP
+    if value > work.best_value:
+        work.best_value = value
+        memcpy(work.best_shares, work.shares, work.components * sample.rows * sizeof(double))
+        memcpy(work.best_counts, work.counts, work.components * sizeof(double))
+    return KEEP

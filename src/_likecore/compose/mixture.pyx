@@ -1,0 +1,244 @@
+from libc.math cimport INFINITY, exp, fabs, log, log1p
+from libc.string cimport memcpy
+
+from _likecore.compose.em cimport Work, lay_out, mix, work_size
+from _likecore.compose.maxima cimport find_start, review_maximum
+from _likecore.family cimport (
+    COUNTS, FREE, MORE_STARTS, NONNEGATIVE, NO_START, SHARE, UNIT, Column, Family, Parameters, Review, Sample, Terms,
+    Terrain, Verdict, lower, settle, share_columns,
+)
+from _likecore.numerics.tails cimport Tails, from_one_tail
+from _likecore.numerics.variates cimport bitgen_t
+
+
+cdef enum:
+    MOST_UNIVARIATE_ARGUMENTS = 8
+
+
+cdef inline double log_sum(double first, double second) noexcept nogil:
+    cdef double larger = max(first, second)
+    return larger + log1p(exp(-fabs(first - second))) if larger > -INFINITY else larger
+
+
+cdef inline double edge_margin(Family part, const Column* known) noexcept nogil:
+    """A step off an edge that is negligible in a component's mean, yet leaves its derivatives seven digits."""
+    return 1e-9 / max(known[0].data[0], 1) if part.n_known > 0 else 1e-9
+
+
+cdef class Mixture(Family):
+    """The parameters are each component's in turn, then the weights. All components share the known constants.
+
+    `can_spike` says that some component's spread is free, so that the likelihood is unbounded.
+    """
+
+    cdef Family part
+    cdef int components, k, first_weight
+    cdef bint can_spike
+
+    def __cinit__(self, Family part not None, int components, bint can_spike):
+        self.part, self.components, self.can_spike, self.k = part, components, can_spike, part.n_parameters
+        self.first_weight = components * self.k
+        ranges = [part.ranges[j] for j in range(self.k)]
+        self.declare(part.support, ranges * components + [SHARE] * components, part.n_known)
+        self.width, self.multimodal = part.width, True
+        if self.width == 1 and self.k + self.n_known > MOST_UNIVARIATE_ARGUMENTS:
+            raise ValueError("the components have too many parameters")
+        for index in range(self.n_parameters):
+            if index >= self.first_weight:
+                self.groups[index] = self.first_weight
+            elif part.groups[index % self.k] >= 0:
+                self.groups[index] = index // self.k * self.k + part.groups[index % self.k]
+        self.scratch_size = part.scratch_size + 3 * (self.k + self.n_known) + components + <size_t>self.block * (
+            (components + 1) * part.n_terms + 2 * components + 2 + self.width
+        )
+
+    def __reduce__(self):
+        return type(self), (self.part, self.components, self.can_spike)
+
+    cdef double greatest(self, const Column* known, Py_ssize_t row) noexcept nogil:
+        return self.part.greatest(known, row)
+
+    cdef bint admits(self, const double* x, const Column* known, Py_ssize_t row) noexcept nogil:
+        return self.part.admits(x, known, row)
+
+    cdef inline void select(self, const Column* arguments, int c, Column* out) noexcept nogil:
+        memcpy(out, arguments + c * self.k, self.k * sizeof(Column))
+        memcpy(out + self.k, arguments + self.n_parameters, self.n_known * sizeof(Column))
+
+    cdef inline void select_values(self, const double* arguments, int c, double* out) noexcept nogil:
+        memcpy(out, arguments + c * self.k, self.k * sizeof(double))
+        memcpy(out + self.k, arguments + self.n_parameters, self.n_known * sizeof(double))
+
+    cdef void log_density(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        """The parameters must be shared by all rows."""
+        cdef int c, components = self.components
+        cdef Py_ssize_t size = self.part.n_terms * rows
+        cdef Column* columns = <Column*>(out.scratch + self.part.scratch_size)
+        cdef double* weights = <double*>(columns + self.k + self.n_known) + self.k
+        cdef double* terms = weights + components
+        cdef double* ratios = terms + (components + 1) * size
+        cdef double* logs = ratios + components * rows
+        for c in range(components):
+            self.select(arguments, c, columns)
+            self.part.log_density(x, rows, columns, order, Terms(terms + c * size, rows, out.scratch))
+            memcpy(logs + c * rows, terms + c * size, rows * sizeof(double))
+            weights[c] = arguments[self.first_weight + c].data[0]
+        mix(logs, rows, components, weights, rows, ratios, out.data, logs + components * rows)
+        if order > 0:
+            for c in range(components):
+                self.select(arguments, c, columns)
+                self.step_off_edges(x, rows, columns, Terms(terms + c * size, rows, out.scratch),
+                                    terms + components * size, out.data, ratios + c * rows)
+            self.combine_slopes(terms, ratios, weights, rows, out)
+
+    cdef void step_off_edges(
+        self, const double* x, Py_ssize_t rows, Column* columns, Terms own, double* spare, const double* values,
+        double* ratios,
+    ) noexcept nogil:
+        """A row that a component on its edge cannot produce still pulls it inwards, so look from just inside."""
+        cdef double* nudged = <double*>(columns + self.k + self.n_known)
+        cdef double margin = edge_margin(self.part, columns + self.k)
+        cdef bint evaluated = False
+        cdef Py_ssize_t row
+        cdef int j
+        for row in range(rows):
+            if own.data[row] > -INFINITY and ratios[row] > 1e-300:
+                continue
+            if own.data[row] == -INFINITY and self.support == COUNTS and not evaluated:
+                for j in range(self.k):
+                    nudged[j] = columns[j].data[0]
+                    nudged[j] = margin if nudged[j] == 0 else (
+                        1 - max(margin, 1e-15) if nudged[j] == 1 and self.part.ranges[j] >= UNIT else nudged[j]
+                    )
+                share_columns(nudged, self.k, columns)
+                self.part.log_density(x, rows, columns, 2, Terms(spare, rows, own.scratch))
+                evaluated = True
+            ratios[row] = exp(spare[row] - values[row]) if own.data[row] == -INFINITY and evaluated else 0
+            for j in range(1, self.part.n_terms):
+                own.data[j * rows + row] = spare[j * rows + row] if ratios[row] > 0 else 0
+
+    cdef void combine_slopes(
+        self, const double* terms, const double* ratios, const double* weights, Py_ssize_t rows, Terms out
+    ) noexcept nogil:
+        cdef int k = self.k, i, j, c
+        cdef Py_ssize_t row
+        cdef const double* own
+        cdef const double* ratio
+        cdef double* scores = out.data + out.stride
+        cdef double* target
+        for c in range(self.components):
+            own, ratio = terms + (c * self.part.n_terms + 1) * rows, ratios + c * rows
+            memcpy(scores + (self.first_weight + c) * out.stride, ratio, rows * sizeof(double))
+            for i in range(k):
+                for row in range(rows):
+                    scores[(c * k + i) * out.stride + row] = weights[c] * ratio[row] * own[i * rows + row]
+        for i in range(self.n_parameters):
+            for j in range(i + 1):
+                target = scores + (self.n_parameters + lower(i, j)) * out.stride
+                for row in range(rows):
+                    target[row] = -scores[i * out.stride + row] * scores[j * out.stride + row]
+        for c in range(self.components):
+            own, ratio = terms + (c * self.part.n_terms + 1) * rows, ratios + c * rows
+            for i in range(k):
+                target = scores + (self.n_parameters + lower(self.first_weight + c, c * k + i)) * out.stride
+                for row in range(rows):
+                    target[row] += ratio[row] * own[i * rows + row]
+                for j in range(i + 1):
+                    target = scores + (self.n_parameters + lower(c * k + i, c * k + j)) * out.stride
+                    for row in range(rows):
+                        target[row] += weights[c] * ratio[row] * (
+                            own[(k + lower(i, j)) * rows + row] + own[i * rows + row] * own[j * rows + row]
+                        )
+
+    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
+        return work_size(self.part, self.components, rows)
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        lay_out(self.part, self.components, sample)
+        cdef Sample whole = sample[0]
+        whole.statistics = (<Work*>sample.statistics).part_statistics
+        self.part.reduce(&whole)
+        sample.size = whole.size
+
+    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        if attempt == 0:
+            (<Work*>sample.statistics).next_start, (<Work*>sample.statistics).best_value = 0, -INFINITY
+        if not find_start(self.part, self.can_spike, sample, parameters):
+            return NO_START
+        cdef double margin = edge_margin(self.part, sample.known)
+        cdef int index
+        for index in range(self.first_weight):  # EM only creeps up on an edge, and there derivatives cancel
+            if self.ranges[index] >= NONNEGATIVE and self.ranges[index] != SHARE and parameters.value[index] < margin:
+                settle(parameters, index, FREE, 0)
+            elif self.ranges[index] == UNIT and 1 - parameters.value[index] < margin:
+                settle(parameters, index, FREE, 1)
+        return MORE_STARTS
+
+    cdef Review review(self, Sample* sample, Parameters* parameters, bint confirmed) noexcept nogil:
+        return review_maximum(self.part, self.can_spike, sample, parameters, confirmed)
+
+    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+        cdef double own[MOST_UNIVARIATE_ARGUMENTS]
+        cdef double centre, spread, weight, seen = 0
+        cdef int c
+        mean[0] = variance[0] = 0
+        for c in range(self.components if self.width == 1 else 0):
+            weight = arguments[self.first_weight + c]
+            if weight > 0:
+                self.select_values(arguments, c, own)
+                self.part.moments(own, &centre, &spread)
+                variance[0] += weight * (spread + (centre - mean[0]) * (seen / (seen + weight)) * (centre - mean[0]))
+                seen += weight
+                mean[0] += (centre - mean[0]) * (weight / seen)
+        return self.width == 1
+
+    cdef Terrain terrain(self, const double* arguments, double x) noexcept nogil:
+        cdef double own[MOST_UNIVARIATE_ARGUMENTS]
+        cdef Terrain whole = Terrain(INFINITY, INFINITY, -INFINITY), each
+        cdef int c
+        for c in range(self.components):
+            self.select_values(arguments, c, own)
+            each = self.part.terrain(own, x)
+            whole = Terrain(
+                min(whole.span, each.span), min(whole.first_mean, each.first_mean), max(whole.last_mean, each.last_mean)
+            )
+        return whole
+
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil:
+        cdef double own[MOST_UNIVARIATE_ARGUMENTS]
+        cdef Tails whole = Tails(-INFINITY, -INFINITY), each
+        cdef double shift
+        cdef int c
+        for c in range(self.components):
+            self.select_values(arguments, c, own)
+            if not self.part.log_tails(x, own, &each):
+                return False
+            shift = log(arguments[self.first_weight + c])
+            whole = Tails(log_sum(whole.lower, each.lower + shift), log_sum(whole.upper, each.upper + shift))
+        out[0] = from_one_tail(min(whole.lower, whole.upper), whole.upper < whole.lower)
+        return True
+
+    cdef bint draw(
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+    ) noexcept nogil:
+        """Each component draws a whole block, so that it prepares once, and replaces the rows that fall to it."""
+        cdef Column* columns = <Column*>(scratch + self.part.scratch_size)
+        cdef double* left = <double*>(columns + self.k + self.n_known)
+        cdef double* drawn = left + rows
+        cdef double weight
+        cdef Py_ssize_t row
+        cdef int c
+        for row in range(rows):
+            left[row] = bits.next_double(bits.state)
+        for c in range(self.components):
+            weight = arguments[self.first_weight + c].data[0]
+            self.select(arguments, c, columns)
+            if weight > 0 and not self.part.draw(bits, rows, columns, drawn, scratch):
+                return False
+            for row in range(rows if weight > 0 else 0):
+                if left[row] >= 0:
+                    memcpy(out + row * self.width, drawn + row * self.width, self.width * sizeof(double))
+                left[row] -= weight
+        return True

@@ -1,0 +1,83 @@
+"""Intervals and tests for fits that are already recorded."""
+
+from libc.math cimport NAN
+
+from _likecore.arrays cimport doubles_of
+from _likecore.batch cimport Batch
+from _likecore.family cimport Column, Family
+from _likecore.interrupt cimport Interrupt
+from _likecore.maximizer cimport NEWTON, Maximizer
+from _likecore.outcome cimport BOUNDARY, CONVERGED, status_of
+from _likecore.profiler cimport DATA_CHANGED, Method, Profiler
+from _likecore.table cimport RawRows
+
+
+cdef class Fitted:
+    """One chunk of a batch, with its records. Each method returns the remarks that any sample drew."""
+
+    cdef Batch batch
+    cdef Profiler profiler
+    cdef Maximizer maximizer
+    cdef object array
+    cdef const double* records
+    cdef Py_ssize_t first, last
+    cdef Column* known
+
+    def __init__(
+        self, Family family not None, given, bint omit_missing, Batch batch not None, records,
+        Py_ssize_t first, Py_ssize_t last, Interrupt interrupt not None,
+    ):
+        self.batch, self.array, self.first, self.last = batch, records, first, last
+        self.maximizer = Maximizer(
+            family, given, None, NEWTON, omit_missing, batch.capacity(family, first, last), interrupt
+        )
+        self.profiler = Profiler(self.maximizer)
+        self.records = doubles_of(records, batch.size * self.maximizer.width)
+        self.known = <Column*>self.maximizer.likelihood.arena.take(batch.n_known * sizeof(Column))
+
+    cdef const double* load(self, Py_ssize_t sample) noexcept nogil:
+        """The sample's record, or NULL if it has no estimates to work from."""
+        cdef const double* record = self.records + sample * self.maximizer.width
+        cdef RawRows raw = self.batch.rows(sample, self.known)
+        if status_of(record) > BOUNDARY or self.maximizer.likelihood.interrupt.requested:
+            return NULL
+        if self.maximizer.read(&raw) == CONVERGED and self.profiler.recognises(record):
+            return record
+        self.profiler.remarks |= DATA_CHANGED
+        return NULL
+
+    def verify(self):
+        """Only checks that the samples are still those that were fitted."""
+        cdef Py_ssize_t sample
+        with nogil:
+            for sample in range(self.first, self.last):
+                self.load(sample)
+        return self.profiler.remarks
+
+    def intervals(self, Method method, slots, signs, double critical, ends):
+        """Fills ends[sample, i] for the parameter slots[i] on the side signs[i]."""
+        cdef Py_ssize_t count = slots.size, sample, i
+        cdef const double* slot = doubles_of(slots, count)
+        cdef const double* sign = doubles_of(signs, count)
+        cdef double* out = doubles_of(ends, self.batch.size * count)
+        cdef const double* record
+        with nogil:
+            for sample in range(self.first, self.last):
+                record = self.load(sample)
+                for i in range(count):
+                    out[sample * count + i] = (
+                        self.profiler.end(record, <int>slot[i], method, sign[i], critical) if record != NULL else NAN
+                    )
+        return self.profiler.remarks
+
+    def statistics(self, Method method, null_values, statistics):
+        """Fills statistics[sample], for the hypothesis that fixes each parameter whose null value is not NaN."""
+        cdef const double* values = doubles_of(null_values, self.profiler.size)
+        cdef double* out = doubles_of(statistics, self.batch.size)
+        cdef const double* record
+        cdef Py_ssize_t sample
+        with nogil:
+            for sample in range(self.first, self.last):
+                record = self.load(sample)
+                out[sample] = self.profiler.statistic(record, values, method) if record != NULL else NAN
+        return self.profiler.remarks

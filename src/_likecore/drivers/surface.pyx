@@ -1,0 +1,126 @@
+"""The likelihood of one sample, over any number of points."""
+
+import numpy as np
+
+from cpython.exc cimport PyErr_CheckSignals
+
+from libc.math cimport INFINITY, NAN, fabs
+from libc.string cimport memcpy
+
+from _likecore.arrays cimport doubles_of
+from _likecore.batch cimport Batch
+from _likecore.family cimport FIXED, IN_STEPS, Column, Family, Parameters, Sample, at, lower, term_count, weight_of
+from _likecore.interrupt cimport Interrupt
+from _likecore.likelihood cimport Likelihood
+from _likecore.maximizer cimport NEWTON, Maximizer
+from _likecore.outcome cimport CONVERGED, ESTIMATES, Outcome
+from _likecore.profiler cimport Profiler
+from _likecore.table cimport RawRows
+
+
+cpdef enum Quantity:
+    LOGLIK_ONLY
+    DERIVATIVES  # the value, the score and the Hessian's lower triangle
+    EXPECTED_INFORMATION  # its lower triangle
+
+
+cdef class Surface:
+    """Reads and reduces the sample once. It owns scratch memory, so calls must not overlap."""
+
+    cdef Batch batch
+    cdef Maximizer maximizer
+    cdef Profiler profiler
+    cdef Likelihood likelihood
+    cdef readonly int outcome
+    cdef readonly Py_ssize_t fault_row
+
+    def __init__(self, Family family not None, bint omit_missing, Batch batch not None):
+        self.batch = batch
+        self.maximizer = Maximizer(
+            family, [NAN] * family.n_parameters, None, NEWTON, omit_missing, batch.capacity(family, 0, 1), Interrupt()
+        )
+        self.profiler, self.likelihood = Profiler(self.maximizer), self.maximizer.likelihood
+        cdef RawRows raw = batch.rows(0, <Column*>self.likelihood.arena.take(batch.n_known * sizeof(Column)))
+        with nogil:
+            self.outcome = self.maximizer.read(&raw)
+        self.fault_row = self.maximizer.tabulator.fault_row
+
+    cdef int require_valid(self) except -1:
+        if self.outcome != CONVERGED:
+            raise ValueError("the sample is not valid")
+        return 0
+
+    def rows(self):
+        """The rows that count: their values, their weights, and each known constant."""
+        self.require_valid()
+        cdef const Sample* sample = &self.likelihood.sample
+        cdef Py_ssize_t row, width = self.batch.width
+        cdef int index, n_known = self.batch.n_known
+        x, others = np.empty((sample.rows, width)), np.empty((1 + n_known, sample.rows))
+        cdef double* out = doubles_of(others, (1 + n_known) * sample.rows)
+        memcpy(doubles_of(x, sample.rows * width), sample.x, sample.rows * width * sizeof(double))
+        with nogil:
+            for row in range(sample.rows):
+                out[row] = weight_of(sample, row)
+                for index in range(n_known):
+                    out[(1 + index) * sample.rows + row] = at(sample.known[index], row)
+        return x, others[0], others[1:]
+
+    def evaluate(self, Quantity quantity, points):
+        """A row for each row of `points`, with derivatives in the parameters themselves."""
+        self.require_valid()
+        cdef int size = self.likelihood.size, order = 2 * (quantity == DERIVATIVES)
+        cdef Py_ssize_t count = len(points), first, row, width = (
+            lower(size, 0) if quantity == EXPECTED_INFORMATION else term_count(size, order)
+        )
+        cdef Py_ssize_t stride = max(4096 // self.likelihood.sample.rows, 1)
+        cdef const double* point = doubles_of(points, count * size)
+        result = np.empty((count, width))
+        cdef double* out = doubles_of(result, count * width)
+        for first in range(0, count, stride):
+            PyErr_CheckSignals()
+            with nogil:
+                for row in range(first, min(first + stride, count)):
+                    self.evaluate_one(quantity, point + row * size, out + row * width, width)
+        return result
+
+    cdef void evaluate_one(self, Quantity quantity, const double* point, double* out, Py_ssize_t width) noexcept nogil:
+        cdef Parameters* state = &self.likelihood.parameters.state
+        cdef Py_ssize_t index
+        cdef bint known = True
+        self.likelihood.parameters.reset()
+        for index in range(self.likelihood.size):
+            state.role[index] = FIXED  # every value is meant exactly
+        if not self.likelihood.parameters.contains(point):
+            known = False
+        elif quantity == EXPECTED_INFORMATION:
+            known = self.likelihood.sum_information(point)
+        elif self.likelihood.sum_terms(point, 2 * (quantity == DERIVATIVES)) == IN_STEPS and quantity == DERIVATIVES:
+            self.likelihood.parameters.unchain(point, self.likelihood.terms)
+        for index in range(width):
+            known &= index == 0 or quantity != DERIVATIVES or fabs(out[0]) < INFINITY
+            out[index] = self.likelihood.terms[index] if known else NAN
+
+    def maximize(self, givens, record):
+        """A record for each row of `givens`, and the remarks. `record` is that of the unrestricted fit.
+
+        A multimodal family follows its maximum from one row to the next.
+        """
+        self.require_valid()
+        cdef int size = self.likelihood.size
+        cdef Py_ssize_t count = len(givens), row, width = ESTIMATES + 3 * size
+        cdef const double* given = doubles_of(givens, count * size)
+        cdef Outcome outcome
+        result = np.empty((count, width))
+        cdef double* out = doubles_of(result, count * width)
+        self.profiler.remarks = 0
+        self.profiler.attach(doubles_of(record, self.maximizer.width))
+        for row in range(count):
+            PyErr_CheckSignals()
+            with nogil:
+                memcpy(self.likelihood.parameters.given, given + row * size, size * sizeof(double))
+                outcome = self.profiler.restrict()
+                self.profiler.keep_branch()
+                self.maximizer.close(outcome, self.profiler.restricted)
+                memcpy(out + row * width, self.profiler.restricted, width * sizeof(double))
+        return result, self.profiler.remarks

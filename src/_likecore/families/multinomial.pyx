@@ -1,0 +1,192 @@
+from libc.math cimport fma
+from libc.string cimport memset
+
+from _likecore.family cimport (
+    COUNTS, EXACT, FREE, IN_PARAMETERS, NO_MAXIMUM, ON_EDGE, SHARE, UNIDENTIFIED, Column, Family, Parameters, Sample,
+    Shortcut, Terms, Verdict, at, log_of_nothing, lower, settle, weight_of,
+)
+from _likecore.numerics.cells cimport multinomial_logpmf
+from _likecore.numerics.special cimport MAX_COUNT, deviance, is_count
+from _likecore.numerics.variates cimport bitgen_t, draw_binomial
+
+
+cdef struct Statistics:
+    double peak  # the log-likelihood at the observed proportions; each cell's count follows, then each group's
+
+
+cdef inline double* counts_of(const Sample* sample) noexcept nogil:
+    return <double*>(<Statistics*>sample.statistics + 1)
+
+
+cdef inline void put_slopes(Terms out, Py_ssize_t row, int size, int cell, double count, double p) noexcept nogil:
+    cdef int other
+    out.data[(1 + cell) * out.stride + row] = count / p if count > 0 else 0
+    for other in range(cell):
+        out.data[(1 + size + lower(cell, other)) * out.stride + row] = 0
+    out.data[(1 + size + lower(cell, cell)) * out.stride + row] = -count / p / p if count > 0 else 0
+
+
+cdef class Multinomial(Family):
+    """Independent multinomial groups, whose totals are the known constants.
+
+    Derivatives treat the cells as unconstrained; the parameter map supplies the constraint.
+    """
+
+    cdef int cells
+
+    def __cinit__(self, int groups, int cells):
+        self.declare(COUNTS, [SHARE] * (groups * cells), groups)
+        self.cells, self.width, self.scratch_size = cells, groups * cells, cells
+        for index in range(self.width):
+            self.groups[index] = index // cells * cells
+
+    def __reduce__(self):
+        return type(self), (self.n_known, self.cells)
+
+    cdef bint admits(self, const double* x, const Column* known, Py_ssize_t row) noexcept nogil:
+        cdef int group, cell
+        cdef double left
+        for group in range(self.n_known):
+            left = at(known[group], row)
+            if left > MAX_COUNT:
+                return False
+            for cell in range(group * self.cells, (group + 1) * self.cells):
+                if not is_count(x[cell]):
+                    return False
+                left -= x[cell]
+            if left != 0:
+                return False
+        return True
+
+    cdef void log_density(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        cdef const Column* known = arguments + self.width
+        cdef Py_ssize_t row
+        cdef int group, cell
+        cdef double value
+        for row in range(rows):
+            value = 0
+            if self.admits(x, known, row):
+                for group in range(self.n_known):
+                    for cell in range(self.cells):
+                        out.scratch[cell] = at(arguments[group * self.cells + cell], row)
+                    value += multinomial_logpmf(x + group * self.cells, out.scratch, self.cells, at(known[group], row))
+            else:
+                for cell in range(self.width):
+                    value += log_of_nothing(x[cell])
+            out.data[row] = value
+            for cell in range(self.width if order > 0 else 0):
+                put_slopes(out, row, self.width, cell, x[cell], at(arguments[cell], row))
+            x += self.width
+
+    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
+        return sizeof(Statistics) + (self.width + self.n_known + self.cells) * sizeof(double)
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        cdef double* counts = counts_of(sample)
+        cdef double* totals = counts + self.width
+        cdef double* p = totals + self.n_known
+        cdef double peak = 0
+        cdef Py_ssize_t row
+        cdef int group, cell
+        memset(counts, 0, (self.width + self.n_known) * sizeof(double))
+        for row in range(sample.rows):
+            for cell in range(self.width):
+                counts[cell] += weight_of(sample, row) * sample.x[row * self.width + cell]
+        sample.size = 0
+        for group in range(self.n_known):
+            for cell in range(self.cells):
+                totals[group] += counts[group * self.cells + cell]
+            for cell in range(self.cells):
+                p[cell] = counts[group * self.cells + cell] / totals[group]
+            for row in range(sample.rows if totals[group] > 0 else 0):
+                peak += weight_of(sample, row) * multinomial_logpmf(
+                    sample.x + row * self.width + group * self.cells, p, self.cells, at(sample.known[group], row)
+                )
+            sample.size += totals[group]
+        (<Statistics*>sample.statistics).peak = peak
+
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        cdef const double* counts = counts_of(sample)
+        cdef double value = (<Statistics*>sample.statistics).peak, trials, p
+        cdef int cell
+        for cell in range(self.width):
+            trials, p = counts[self.width + cell // self.cells], parameters.value[cell]
+            value -= deviance(counts[cell], trials * p, fma(-trials, p, counts[cell]))
+            if order > 0:
+                put_slopes(out, 0, self.width, cell, counts[cell], p)
+        out.data[0] = value
+        return IN_PARAMETERS
+
+    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        """What the fixed cells leave is shared out in proportion to the counts."""
+        cdef const double* counts = counts_of(sample)
+        cdef double left, seen
+        cdef int group, cell, n_free
+        for group in range(self.n_known):
+            left, seen, n_free = 1, 0, 0
+            for cell in range(group * self.cells, (group + 1) * self.cells):
+                if parameters.role[cell] == FREE:
+                    seen += counts[cell]
+                    n_free += 1
+                else:
+                    left = max(left - parameters.value[cell], 0)
+            if n_free == self.cells and seen == 0:
+                return NO_MAXIMUM
+            for cell in range(group * self.cells, (group + 1) * self.cells):
+                if seen == 0:
+                    settle(parameters, cell, UNIDENTIFIED, left / n_free)
+                else:
+                    settle(parameters, cell, FREE if 0 < counts[cell] < seen else ON_EDGE, left * (counts[cell] / seen))
+        return EXACT
+
+    cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil:
+        cdef const double* counts = counts_of(sample)
+        cdef double trials
+        cdef int i, j
+        for i in range(self.width):
+            trials = counts[self.width + i // self.cells]
+            for j in range(self.width):
+                out[i * self.width + j] = 0 if self.groups[i] != self.groups[j] else (
+                    parameters.value[i] * ((trials - counts[i]) / trials if i == j else -parameters.value[j]) / trials
+                )
+
+    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+        mean[0] = arguments[self.width] * arguments[0]
+        variance[0] = mean[0] * (1 - arguments[0])
+        return True
+
+    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
+        cdef int cell
+        cdef double trials
+        memset(triangle, 0, lower(self.width, 0) * sizeof(double))
+        for cell in range(self.width):
+            trials = arguments[self.width + cell // self.cells]
+            triangle[lower(cell, cell)] = trials / arguments[cell] if trials > 0 else 0
+        return True
+
+    cdef bint draw(
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t row
+        cdef int group, cell
+        cdef double left, beyond, p
+        for row in range(rows):
+            for group in range(self.n_known):
+                beyond = 0
+                for cell in range(self.cells - 1, -1, -1):  # summed from the end, so that nothing is subtracted
+                    scratch[cell] = beyond
+                    beyond += at(arguments[group * self.cells + cell], row)
+                left = at(arguments[self.width + group], row)
+                for cell in range(self.cells):
+                    p, beyond = at(arguments[group * self.cells + cell], row), scratch[cell]
+                    if left == 0 or p == 0:
+                        out[cell] = 0
+                    elif p <= beyond:
+                        out[cell] = draw_binomial(bits, left, p / (p + beyond))
+                    else:
+                        out[cell] = left - draw_binomial(bits, left, beyond / (p + beyond))
+                    left -= out[cell]
+                out += self.cells
+        return True

@@ -1,0 +1,259 @@
+from libc.math cimport INFINITY, NAN, fabs, log, sqrt
+from libc.string cimport memcpy, memset
+
+from _likecore.family cimport (
+    EXACT, FREE, IN_PARAMETERS, NO_MAXIMUM, ONLY_START, POSITIVE, REAL, REAL_LINE, Column, Family, Parameters, Role,
+    Sample, Shortcut, Terms, Verdict, at, log_of_nothing, lower, settle,
+)
+from _likecore.numerics.linalg cimport cholesky, invert_factored, solve_transposed, whiten
+from _likecore.numerics.special cimport LOG_SQRT_2PI
+from _likecore.numerics.variates cimport bitgen_t, draw_normal
+from _likecore.scatter cimport Scatter, is_singular, measure_scatter, offset_of, scatter_size
+
+
+cdef struct Work:
+    double* factor  # of the covariance
+    double* precision
+    double* pull  # precision @ (x - mu)
+    double* outer  # the mean of pull pull'
+
+
+cdef inline Work work_in(double* scratch, int d) noexcept nogil:
+    return Work(scratch, scratch + d * d, scratch + 2 * d * d, scratch + 2 * d * d + d)
+
+
+cdef inline double prepare(int d, Work work, int order) noexcept nogil:
+    """Factors the covariance in place, and returns the log-density at the mean."""
+    cdef double peak = -d * LOG_SQRT_2PI
+    cdef int i
+    if not cholesky(d, work.factor):
+        return -INFINITY
+    for i in range(d):
+        peak -= log(work.factor[lower(i, i)])
+    if order > 0:
+        invert_factored(d, work.factor, work.precision)
+    return peak
+
+
+cdef void put_hessian(int d, Work work, double n, double* out, Py_ssize_t stride) noexcept nogil:
+    """Of n rows. An entry off the diagonal stands for two of the matrix."""
+    cdef const double* p = work.precision
+    cdef const double* w = work.outer
+    cdef int a, b, c, e
+    cdef double share
+    for a in range(d):
+        for b in range(a + 1):
+            out[0] = -n * p[a * d + b]
+            out += stride
+    for a in range(d):
+        for b in range(a + 1):
+            share = n / 2 if a == b else n
+            for c in range(d):
+                out[0] = -share * (p[c * d + a] * work.pull[b] + p[c * d + b] * work.pull[a])
+                out += stride
+            for c in range(a + 1):
+                for e in range(c + 1 if c < a else b + 1):
+                    out[0] = (share / 2 if c == e else share) * (
+                        p[a * d + c] * (p[b * d + e] - w[b * d + e]) + p[a * d + e] * (p[b * d + c] - w[b * d + c])
+                        - p[b * d + c] * w[a * d + e] - p[b * d + e] * w[a * d + c]
+                    )
+                    out += stride
+
+
+cdef void put_slopes(int d, Work work, double n, Terms out, Py_ssize_t row) noexcept nogil:
+    cdef int a, b
+    for a in range(d):
+        out.data[(1 + a) * out.stride + row] = n * work.pull[a]
+        for b in range(a + 1):
+            out.data[(1 + d + lower(a, b)) * out.stride + row] = (
+                (n / 2 if a == b else n) * (work.outer[a * d + b] - work.precision[a * d + b])
+            )
+    put_hessian(d, work, n, out.data + (1 + d + lower(d, 0)) * out.stride + row, out.stride)
+
+
+cdef inline double beyond_range(const double* x, int d) noexcept nogil:
+    cdef double value = 0
+    cdef int i
+    for i in range(d):
+        value += log_of_nothing(x[i])
+    return value
+
+
+cdef void start_around_fixed_entries(int d, Parameters* parameters, const double* moments) noexcept nogil:
+    """A positive definite start, for profiles: the sample's correlations, or none if a covariance is fixed."""
+    cdef double* cov = parameters.value + d
+    cdef const Role* role = parameters.role + d
+    cdef double needed
+    cdef bint tied = False
+    cdef int a, b
+    for a in range(d):
+        settle(parameters, d + lower(a, a), FREE, moments[lower(a, a)])
+    for a in range(d):
+        for b in range(a):
+            if role[lower(a, b)] != FREE:
+                tied = True
+                needed = max(1.5 * fabs(cov[lower(a, b)]) / sqrt(cov[lower(a, a)]) / sqrt(cov[lower(b, b)]), 1)
+                settle(parameters, d + lower(a, a), FREE, cov[lower(a, a)] * needed)
+                settle(parameters, d + lower(b, b), FREE, cov[lower(b, b)] * needed)
+    for a in range(d):
+        for b in range(a):
+            settle(parameters, d + lower(a, b), FREE, 0 if tied else moments[lower(a, b)] * sqrt(
+                cov[lower(a, a)] / moments[lower(a, a)] * cov[lower(b, b)] / moments[lower(b, b)]
+            ))
+
+
+cdef class MultivariateNormal(Family):
+    """The parameters are the means, then the lower triangle of the covariance, by rows."""
+
+    def __cinit__(self, int d):
+        triangle = [POSITIVE if a == b else REAL for a in range(d) for b in range(a + 1)]
+        self.declare(REAL_LINE, [REAL] * d + triangle, 0)
+        self.width, self.scratch_size = d, 3 * d * d + d
+
+    def __reduce__(self):
+        return type(self), (self.width,)
+
+    cdef inline double load(self, const Column* arguments, Py_ssize_t row, Work work, int order) noexcept nogil:
+        cdef int i
+        for i in range(self.n_parameters - self.width):
+            work.factor[i] = at(arguments[self.width + i], row)
+        return prepare(self.width, work, order)
+
+    cdef inline bint varies(self, const Column* arguments) noexcept nogil:
+        cdef int i
+        for i in range(self.width, self.n_parameters):
+            if arguments[i].stride != 0:
+                return True
+        return False
+
+    cdef void log_density(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        cdef int d = self.width, a, b
+        cdef Work work = work_in(out.scratch, d)
+        cdef bint varies = self.varies(arguments)
+        cdef double peak = 0, value
+        cdef Py_ssize_t row
+        for row in range(rows):
+            if row == 0 or varies:
+                peak = self.load(arguments, row, work, order)
+            for a in range(d):
+                work.pull[a] = x[row * d + a] - at(arguments[a], row)
+            # A step out of the definite matrices must spoil a whole mixture, which -inf would not.
+            value = peak - 0.5 * whiten(d, work.factor, work.pull)
+            out.data[row] = NAN if peak == -INFINITY else value if value == value else beyond_range(x + row * d, d)
+            if order > 0:
+                solve_transposed(d, work.factor, work.pull)
+                for a in range(d):
+                    for b in range(d):
+                        work.outer[a * d + b] = work.pull[a] * work.pull[b]
+                put_slopes(d, work, 1, out, row)
+
+    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
+        return scatter_size(self.width) + self.width * self.width * sizeof(double)
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        measure_scatter(sample, self.width)
+
+    cdef inline double* moments_about_mu(self, const Sample* sample, const Parameters* parameters) noexcept nogil:
+        cdef double* moments = <double*>(<char*>sample.statistics + scatter_size(self.width))
+        cdef int a, b
+        for a in range(self.width):
+            for b in range(a + 1):
+                moments[lower(a, b)] = (<Scatter*>sample.statistics).covariance[lower(a, b)] + (
+                    offset_of(sample, parameters, a) * offset_of(sample, parameters, b)
+                )
+        return moments
+
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        cdef int d = self.width, a, b, c
+        cdef Work work = work_in(out.scratch, d)
+        cdef const double* cov = parameters.value + d
+        cdef const double* moments = self.moments_about_mu(sample, parameters)
+        cdef double* surplus = (<Scatter*>sample.statistics).work
+        cdef double trace = d
+        memcpy(work.factor, cov, lower(d, 0) * sizeof(double))
+        cdef double peak = prepare(d, work, 2)
+        if peak == -INFINITY:
+            out.data[0] = peak
+            return IN_PARAMETERS
+        # precision @ (moments - cov) is exactly 0 at the estimates, however ill-conditioned they are.
+        for a in range(d):
+            work.pull[a] = 0
+            for b in range(d):
+                work.pull[a] += work.precision[a * d + b] * offset_of(sample, parameters, b)
+                surplus[a * d + b] = 0
+                for c in range(d):
+                    surplus[a * d + b] += work.precision[a * d + c] * (moments[lower(c, b)] - cov[lower(c, b)])
+            trace += surplus[a * d + a]
+        out.data[0] = sample.nobs * (peak - 0.5 * trace)
+        if order > 0:
+            for a in range(d):
+                for b in range(d):
+                    work.outer[a * d + b] = work.precision[a * d + b]
+                    for c in range(d):
+                        work.outer[a * d + b] += surplus[a * d + c] * work.precision[c * d + b]
+            put_slopes(d, work, sample.nobs, out, 0)
+        return IN_PARAMETERS
+
+    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        cdef int d = self.width, i, free_means = 0, free_entries = 0, entries = lower(d, 0)
+        for i in range(d):
+            free_means += parameters.role[i] == FREE
+            settle(parameters, i, FREE, (<Scatter*>sample.statistics).mean[i])
+        for i in range(entries):
+            free_entries += parameters.role[d + i] == FREE
+        cdef const double* moments = self.moments_about_mu(sample, parameters)
+        if free_entries > 0 and is_singular(sample, d, moments, free_means):
+            return NO_MAXIMUM
+        if 0 < free_entries < entries:
+            start_around_fixed_entries(d, parameters, moments)
+            return ONLY_START
+        for i in range(entries):
+            settle(parameters, d + i, FREE, moments[i])
+        return EXACT if free_means == 0 or free_means == d else ONLY_START
+
+    cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil:
+        cdef int d = self.width, size = self.n_parameters, a, b, c, e
+        cdef const double* cov = parameters.value + d
+        memset(out, 0, <size_t>size * size * sizeof(double))
+        for a in range(d):
+            for b in range(a + 1):
+                out[a * size + b] = out[b * size + a] = cov[lower(a, b)] / sample.nobs
+                for c in range(d):
+                    for e in range(c + 1):
+                        out[(d + lower(a, b)) * size + d + lower(c, e)] = (
+                            cov[lower(a, c)] * cov[lower(b, e)] + cov[lower(a, e)] * cov[lower(b, c)]
+                        ) / sample.nobs
+
+    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+        mean[0], variance[0] = arguments[0], arguments[self.width]
+        return True
+
+    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
+        cdef int d = self.width
+        cdef Work work = work_in(scratch, d)
+        memcpy(work.factor, arguments + d, lower(d, 0) * sizeof(double))
+        cdef double scale = -1 if prepare(d, work, 2) > -INFINITY else NAN
+        memset(work.pull, 0, d * sizeof(double))
+        work.outer = work.precision
+        put_hessian(d, work, scale, triangle, 1)
+        return True
+
+    cdef bint draw(
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+    ) noexcept nogil:
+        cdef int d = self.width, a, b
+        cdef Work work = work_in(scratch, d)
+        cdef bint varies = self.varies(arguments)
+        cdef Py_ssize_t row
+        cdef double deviation
+        for row in range(rows):
+            if row == 0 or varies:
+                self.load(arguments, row, work, 0)
+            for a in range(d):
+                work.pull[a], deviation = draw_normal(bits), 0
+                for b in range(a + 1):
+                    deviation += work.factor[lower(a, b)] * work.pull[b]
+                out[row * d + a] = at(arguments[a], row) + deviation
+        return True

@@ -1,0 +1,286 @@
+cimport cython
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, NAN, exp, expm1, fabs, pow, sqrt
+from libc.string cimport memcpy
+
+from _likecore.family cimport FIXED, FREE, NONNEGATIVE, ON_EDGE, POSITIVE, Range, Role, edge_of, is_inside
+from _likecore.numerics.linalg cimport invert_definite
+from _likecore.numerics.special cimport log_ratio
+from _likecore.optimize.objective cimport Expansion, noise_in
+from _likecore.outcome cimport BOUNDARY, ESTIMATES, LOGLIK, NOBS, NO_MLE, point_in, status_of
+from _likecore.parameter_map cimport stretch
+
+
+cdef enum:
+    MOST_STEPS = 200
+
+
+cdef inline double along(const Ray* ray, double distance) noexcept nogil:
+    """Starts at unit speed, then changes orders of magnitude at a steady rate, and never passes the edge."""
+    cdef double room = fabs(ray.edge - ray.origin)
+    if room == INFINITY:
+        return ray.origin + ray.sign * (ray.scale * expm1(distance / ray.scale) if ray.logarithmic else distance)
+    if distance < room / 2:
+        return ray.origin - ray.sign * room * expm1(-distance / room)
+    return ray.edge - ray.sign * room * exp(-distance / room)
+
+
+cdef inline double length_of(const Ray* ray) noexcept nogil:
+    """The distance to the last value worth a fit. Beyond it, doubles have no room for the likelihood."""
+    cdef double room = fabs(ray.edge - ray.origin)
+    if room < INFINITY:
+        return room * max(log_ratio(room, max(1e-300, 2e-16 * fabs(ray.edge))), 1)
+    return ray.scale * max(log_ratio(1e300, ray.scale), 1) if ray.logarithmic else 1e300
+
+
+cdef inline double interpolate(const double* distances, const double* excesses) noexcept nogil:
+    """Where the excess is 0, by a parabola through three points; the third may be NaN."""
+    cdef double slope = (distances[1] - distances[0]) / (excesses[1] - excesses[0])
+    cdef double bend = (
+        (distances[2] - distances[1]) / (excesses[2] - excesses[1]) - slope
+    ) / (excesses[2] - excesses[0])
+    return distances[0] - excesses[0] * (slope - (excesses[1] * bend if fabs(bend) < INFINITY else 0))
+
+
+@cython.final
+cdef class Profiler:
+    """Restricted fits of the maximiser's current sample, and the intervals and tests that they give."""
+
+    def __init__(self, Maximizer maximizer):
+        self.maximizer, self.likelihood, self.parameters = maximizer, maximizer.likelihood, maximizer.parameters
+        self.size = self.parameters.size
+        self.restricted = self.likelihood.arena.doubles(maximizer.width)
+        self.branch = self.likelihood.arena.doubles(2 * self.size * (<size_t>self.size + 2))
+        self.slope, self.matrix = self.branch + self.size, self.branch + 4 * self.size
+        self.inverse = self.matrix + self.size * self.size
+
+    cdef bint recognises(self, const double* record) noexcept nogil:
+        """Whether the current sample still has the record's log-likelihood, but for the estimates' rounding."""
+        cdef const double* point = point_in(record, self.size)
+        cdef double slack = 1e-9 * (fabs(record[<int>LOGLIK]) + record[<int>NOBS]), coarseness
+        cdef Expansion here = Expansion(0, NULL, NULL)
+        cdef int index
+        for index in range(self.size):
+            coarseness = 4 * DBL_EPSILON * point[index] / record[ESTIMATES + self.size + index]
+            slack += coarseness * coarseness if fabs(coarseness) < INFINITY else 0
+        self.parameters.reset()
+        self.likelihood.evaluate(point, 0, &here)
+        return self.likelihood.sample.size == record[<int>NOBS] and fabs(here.value + record[<int>LOGLIK]) <= slack
+
+    cdef void attach(self, const double* record) noexcept nogil:
+        self.fit = record
+        self.likelihood.magnitude = self.likelihood.sample.size
+        memcpy(self.branch, point_in(record, self.size), self.size * sizeof(double))
+
+    cdef void keep_branch(self) noexcept nogil:
+        if self.likelihood.family.multimodal and fabs(self.restricted[<int>LOGLIK]) < INFINITY:
+            memcpy(self.branch, point_in(self.restricted, self.size), self.size * sizeof(double))
+
+    cdef double statistic(self, const double* record, const double* null_values, Method method) noexcept nogil:
+        """The likelihood-ratio (PROFILE) or score statistic, for the null values that are not NaN."""
+        cdef bint* tested = <bint*>(self.slope + self.size)
+        cdef int index, last = 0, count = 0
+        cdef double statistic, inward
+        cdef Outcome outcome
+        self.attach(record)
+        for index in range(self.size):
+            tested[index] = null_values[index] == null_values[index]
+            if tested[index]:
+                self.parameters.given[index], last, count = null_values[index], index, count + 1
+        if self.likelihood.family.multimodal:  # a null far from the estimate may have its own best maximum
+            outcome = self.maximizer.search(self.restricted)
+            if outcome <= BOUNDARY:
+                self.keep_branch()
+        if method == PROFILE and count == 1:
+            statistic = 2 * self.drop_at(last, null_values[last])
+        elif method == PROFILE:
+            statistic = 2 * self.drop_of(self.restrict())
+        else:
+            statistic = self.score_statistic(self.restrict(), tested, &inward)
+        for index in range(self.size):
+            if tested[index]:
+                self.parameters.given[index] = NAN
+        if statistic != statistic:
+            self.remarks |= UNRESOLVED
+        return statistic
+
+    cdef Outcome restrict(self) noexcept nogil:
+        """Fits with whatever the map now holds fixed."""
+        cdef Outcome outcome
+        self.maximizer.reports_spread = False
+        if self.likelihood.family.multimodal:
+            outcome = self.maximizer.follow(self.branch, self.restricted)
+        else:
+            outcome = self.maximizer.search(self.restricted)
+        self.maximizer.reports_spread = True
+        if outcome <= BOUNDARY and self.restricted[<int>LOGLIK] > self.fit[<int>LOGLIK] + 1e-6 + 10 * noise_in(
+            self.likelihood, self.fit[<int>LOGLIK]
+        ):
+            self.remarks |= HIGHER_MAXIMUM
+        return outcome
+
+    cdef bint expand_restricted(self, bint expected) noexcept nogil:
+        """The slope and the matrix of the negative log-likelihood at the restricted fit, in steps."""
+        cdef const double* point = point_in(self.restricted, self.size)
+        cdef Expansion here = Expansion(0, self.slope, self.matrix)
+        cdef int index
+        for index in range(self.size):  # the search's last climb need not have been its best
+            self.parameters.state.value[index] = point[index]
+            if self.parameters.state.role[index] != FIXED:
+                self.parameters.state.role[index] = FREE if self.restricted[ESTIMATES + self.size + index] == 0 else (
+                    ON_EDGE
+                )
+        self.likelihood.adopt_roles()
+        self.likelihood.scoring = expected
+        self.likelihood.evaluate(point, 2, &here)
+        self.likelihood.scoring = False
+        return fabs(here.value) < INFINITY
+
+    cdef double score_statistic(self, Outcome outcome, const bint* tested, double* inward) noexcept nogil:
+        """Rao's statistic at the restricted fit. A score that points out of the range counts for nothing.
+
+        `inward` gets the scoring step of the last tested parameter.
+        """
+        cdef const double* point = point_in(self.restricted, self.size)
+        cdef Role* role = self.parameters.state.role
+        cdef int size = self.size, i, j
+        cdef double statistic = 0, step
+        if outcome > BOUNDARY:
+            return self.drop_of(outcome)
+        for i in range(size):
+            if tested[i]:
+                role[i], self.restricted[ESTIMATES + size + i] = FREE, 0
+        if not self.expand_restricted(True):
+            return NAN
+        for i in range(size):
+            # Infinite information, or none, means an edge where the distribution is degenerate.
+            if role[i] != FREE or self.matrix[i * size + i] == INFINITY or self.matrix[i * size + i] == 0:
+                for j in range(size):
+                    self.matrix[i * size + j] = self.matrix[j * size + i] = i == j
+                self.slope[i] = 0
+        if not invert_definite(size, self.matrix, self.inverse):
+            return NAN
+        for i in range(size):
+            step = 0
+            for j in range(size):
+                step -= self.inverse[i * size + j] * self.slope[j]
+            statistic -= step * self.slope[i]
+            if tested[i]:
+                inward[0] = step
+                if point[i] == (self.likelihood.low[i] if step < 0 else self.likelihood.high[i]):
+                    statistic -= step * step / self.inverse[i * size + i]
+        return max(statistic, 0) if statistic == statistic else NAN
+
+    cdef double integrated_drop(self, int index, double value) noexcept nogil:
+        """The profile's fall from the estimate, as the integral of its slope by Gauss's three-point rule."""
+        cdef double origin = point_in(self.fit, self.size)[index], drop = 0
+        cdef int node
+        for node in range(-1, 2):
+            self.parameters.given[index] = origin + (value - origin) * (0.5 + node * sqrt(0.15))
+            if self.restrict() > BOUNDARY or not self.expand_restricted(False):
+                return NAN
+            drop += (5.0 if node else 8.0) / 18 * self.slope[index] / stretch(
+                &self.parameters.state, self.parameters.state.value, index
+            )
+        return drop * (value - origin)
+
+    cdef double drop_of(self, Outcome outcome) noexcept nogil:
+        """How far the restricted fit is below the maximum. NaN if that cannot be established."""
+        if outcome == NO_MLE:  # data of probability 1 can still approach it along a ridge
+            return 0 if self.fit[<int>LOGLIK] == 0 else NAN
+        cdef double drop = self.fit[<int>LOGLIK] - self.restricted[<int>LOGLIK]
+        return max(drop, 0) if outcome <= BOUNDARY or drop == INFINITY else NAN
+
+    cdef double drop_at(self, int index, double value) noexcept nogil:
+        self.parameters.given[index] = value
+        cdef double drop = self.drop_of(self.restrict()), precise
+        cdef double noise = 1e-15 * fabs(self.fit[<int>LOGLIK])
+        if noise > 1e-7 and drop < 100:  # a difference of huge log-likelihoods has few digits
+            precise = self.integrated_drop(index, value)
+            return max(precise, 0) if fabs(precise - drop) < 100 * noise else drop
+        return drop
+
+    cdef double root_at(self, int index, Method method, const Ray* ray, double value) noexcept nogil:
+        """The root of the test statistic, which is close to linear along the ray."""
+        cdef bint* tested = <bint*>(self.slope + self.size)
+        cdef double inward = 0, statistic
+        cdef int other
+        if method == PROFILE:
+            return sqrt(2 * self.drop_at(index, value))
+        self.parameters.given[index] = value
+        for other in range(self.size):
+            tested[other] = other == index
+        statistic = self.score_statistic(self.restrict(), tested, &inward)
+        return sqrt(statistic) if not inward * ray.sign > 0 else 0
+
+    cdef double end(self, const double* record, int index, Method method, double sign, double critical) noexcept nogil:
+        """Where the statistic's root reaches `critical`, above (sign 1) or below (sign -1) the estimate."""
+        cdef double estimate = record[ESTIMATES + index], error = record[ESTIMATES + self.size + index], end
+        cdef Range kind = self.likelihood.family.ranges[index]
+        if method == WALD:
+            return estimate + sign * critical * error
+        if status_of(record) > BOUNDARY:
+            return NAN
+        if self.parameters.given[index] == self.parameters.given[index] or error == 0:
+            return estimate
+        cdef Ray ray = Ray(estimate, sign, edge_of(kind, sign), estimate, kind == POSITIVE or kind == NONNEGATIVE)
+        if estimate != estimate or estimate == ray.edge:
+            return ray.edge
+        cdef double first = critical * error if error > 0 else 1 / (record[<int>NOBS] + 1)
+        if kind == NONNEGATIVE:
+            ray.scale += 2 * first
+        self.attach(record)
+        end = self.solve(index, method, &ray, min(first, 2 * fabs(ray.edge - estimate)), critical)
+        self.parameters.given[index] = NAN
+        if end != end:
+            self.remarks |= UNRESOLVED
+        return end
+
+    cdef double solve(self, int index, Method method, const Ray* ray, double first, double critical) noexcept nogil:
+        """Inverse quadratic interpolation along the ray, with bisection whenever that leaves the bracket."""
+        cdef double[3] distances = [0, NAN, NAN]
+        cdef double[3] excesses = [-critical, NAN, NAN]
+        cdef double inside = 0, outside = INFINITY, distance = first, value, excess, proposal, growth = 4
+        cdef double inside_value = ray.origin, outside_value = ray.edge, farthest = length_of(ray)
+        cdef bint follows = self.likelihood.family.multimodal, failed = False
+        cdef int step
+        if not follows and is_inside(self.likelihood.family.ranges[index], ray.edge):
+            if self.root_at(index, method, ray, ray.edge) <= critical:
+                if self.likelihood.family.n_known > 0:  # only unequal trials can put a valley between
+                    for step in range(1, 6):
+                        value = ray.edge + (ray.origin - ray.edge) * pow(3, -step)
+                        if self.root_at(index, method, ray, value) > critical:
+                            self.remarks |= IN_PIECES
+                return ray.edge
+        for step in range(MOST_STEPS):
+            distance = min(distance, farthest)
+            value = along(ray, distance)
+            if outside < INFINITY and (value == inside_value or value == outside_value):
+                return NAN if failed else value
+            excess = self.root_at(index, method, ray, value) - critical
+            if self.likelihood.interrupt.requested:
+                return NAN
+            if excess <= 0:
+                if distance == farthest:
+                    return ray.edge
+                inside, inside_value = distance, value
+                self.keep_branch()
+            else:
+                outside, outside_value, failed = distance, value, excess != excess
+            if fabs(excess) < INFINITY:
+                distances[0], distances[1], distances[2] = distance, distances[0], distances[1]
+                excesses[0], excesses[1], excesses[2] = excess, excesses[0], excesses[1]
+            proposal = interpolate(distances, excesses)
+            if fabs(excess) < 1e-6 * critical and fabs(proposal - distance) < 1e-6 * distance:
+                return along(ray, proposal)
+            if outside == INFINITY:
+                if not distance < proposal < growth * distance or step > 12:
+                    proposal, growth = growth * distance, 2 * growth
+            elif outside - inside < (1e-4 if failed else 1e-11) * outside:
+                return NAN if failed else value
+            elif not inside < proposal < outside or not fabs(excess) < INFINITY or (step > 8 and step % 2):
+                proposal = (inside + outside) / 2 if inside > outside / 16 else max(
+                    sqrt(inside) * sqrt(outside), outside / 64
+                )
+            distance = proposal
+        return NAN
