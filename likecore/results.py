@@ -27,6 +27,8 @@ from likecore.records import (
     Records,
     status_names,
 )
+from likecore.significance.classes import expected_counts, frequency_frame
+from likecore.significance.goodness import GofMethod, Statistic, goodness_of_fit
 from likecore.significance.parameters import TestMethod, test_parameters
 from likecore.significance.result import TestResult
 from likecore.status import STATUSES, Status
@@ -232,6 +234,79 @@ class Fit(_Estimates[float]):
         from likecore.inference.likelihood import Likelihood
 
         return Likelihood._of(self)
+
+    def expected(self, *, bins: ArrayLike | None = None) -> Doubles:
+        """The expected count of each class of `frequencies`. The end classes take the tails, so they sum to `nobs`.
+
+        For a multinomial, the array is shaped like one observation.
+
+        Examples
+        --------
+        >>> lc.fit(lc.Poisson(), lc.datasets.horse_kicks()).expected().round(2).tolist()
+        [108.67, 66.29, 20.22, 4.11, 0.63, 0.08]
+        """
+        return expected_counts(self, bins)
+
+    def frequencies(self, *, bins: ArrayLike | None = None, min_expected: float | None = None) -> "pd.DataFrame":
+        """The ``observed`` and ``expected`` count of each class, indexed by its label.
+
+        Parameters
+        ----------
+        bins : int or array_like, optional
+            A number of classes, as nearly equiprobable as can be; or rising cuts, each the least value of a
+            class. The end classes take the tails. By default, counts have a class for each whole number from the
+            least to the greatest listed, continuous data about ``2 * nobs**0.4`` equiprobable classes, and a
+            multinomial its cells. There may be at most 100,000 classes.
+        min_expected : float, optional
+            Pool classes until each expects this many. By default, nothing is pooled.
+
+        Examples
+        --------
+        >>> lc.fit(lc.Poisson(), lc.datasets.horse_kicks()).frequencies(min_expected=5).round(1).reset_index()
+          class  observed  expected
+        0     0       109     108.7
+        1     1        65      66.3
+        2    2+        26      25.0
+        """
+        return frequency_frame(self, bins, min_expected)
+
+    def gof(
+        self,
+        *,
+        statistic: Statistic = "pearson",
+        method: GofMethod = "chi2",
+        bins: ArrayLike | None = None,
+        min_expected: float | None = None,
+    ) -> TestResult:
+        """Test the goodness of fit, by comparing observed with expected counts.
+
+        Parameters
+        ----------
+        statistic : {"pearson", "g"}
+            Pearson's X², or the likelihood-ratio statistic G.
+        method : {"chi2"}
+            The reference distribution.
+        bins, min_expected
+            As for `frequencies`.
+
+        Returns
+        -------
+        TestResult
+            Its `df` is the number of classes of positive probability, less 1 (for a product-multinomial,
+            1 per row), less `n_params`. If that is below 1, ``ValueError`` is raised.
+
+        Warns
+        -----
+        ApproximationWarning
+            If an expected count is below 1, more than a fifth are below 5, or the observations of one
+            variable have unequal trials. The result is then not `reliable`.
+
+        Examples
+        --------
+        >>> lc.fit(lc.BetaBinomial(trials=12), lc.datasets.geissler_boys()).gof()
+        Pearson test of fit: statistic 14.4692, df 10, p-value 0.1526 (chi-squared)
+        """
+        return goodness_of_fit(self, statistic, method, bins, min_expected)
 
     def membership(self) -> Doubles:
         """For a mixture, the probability that each row of the data came from each component.
