@@ -26,13 +26,7 @@ def test_parameters(records: Records, method: str, null_values: Mapping[str, Any
         raise ValueError("give a null value to test, as in fit.test(mu=0)")
     model, layout = records.model, records.layout
     null = place_values(model, layout, null_values, "the null value of ")
-    tested = [slot for slot in layout.estimands.values() if not math.isnan(null[slot])]
-    regular, degenerate = _edges(model, layout, null, tested)
-    varying = [slot for slot in tested if slot not in degenerate]
-    for group in layout.groups:
-        if set(group) <= set(tested) and (members := [slot for slot in varying if slot in group]):
-            varying.remove(max(members, key=lambda slot: null[slot]))
-    regular = [slot for slot in regular if slot in varying]
+    varying, regular, degenerate = _tested_slots(model, layout, null)
     if method == "wald":
         statistic = _wald(records, null, varying, degenerate)
     else:
@@ -54,6 +48,23 @@ def against_chi_squared(name: str, statistic: Any, df: int, edges: int) -> TestR
     reference = " + ".join(f"{share:g} chi-squared({degrees})" for degrees, share in sorted(shares.items()))
     note = "These weights take the estimates on the several edges to be uncorrelated." if edges > 1 else ""
     return TestResult(name, statistic, df, pvalue, f"null on an edge: {reference}", edges == 1, note)
+
+
+def count_restrictions(model: Any, layout: Layout, null: Doubles) -> tuple[int, int]:
+    """The `df` and `edges` of `against_chi_squared`, for a null that is NaN in the slots it leaves free."""
+    varying, regular, _ = _tested_slots(model, layout, null)
+    return len(varying), len(regular)
+
+
+def _tested_slots(model: Any, layout: Layout, null: Doubles) -> tuple[list[int], list[int], list[int]]:
+    """Those that add a degree of freedom, those of them on regular edges, and those on degenerate edges."""
+    tested = [slot for slot in layout.estimands.values() if not math.isnan(null[slot])]
+    regular, degenerate = _edges(model, layout, null, tested)
+    varying = [slot for slot in tested if slot not in degenerate]
+    for group in layout.groups:
+        if set(group) <= set(tested) and (members := [slot for slot in varying if slot in group]):
+            varying.remove(max(members, key=lambda slot: null[slot]))
+    return varying, [slot for slot in regular if slot in varying], degenerate
 
 
 def _edges(model: Any, layout: Layout, null: Doubles, tested: list[int]) -> tuple[list[int], list[int]]:
