@@ -22,6 +22,7 @@ from likecore.inference.likelihood import Likelihood
 from likecore.inference.profile import Profile
 from likecore.model import Model
 from likecore.results import Fit, Fits
+from likecore.significance.comparison import compare, lr_test
 from likecore.significance.result import ApproximationWarning, TestResult
 from likecore.significance.tables import homogeneity_test, independence_test
 from likecore.simulation.run import sweep
@@ -55,12 +56,14 @@ __all__ = [
     "Study",
     "TestResult",
     "Weibull",
+    "compare",
     "datasets",
     "fit",
     "fit_many",
     "homogeneity_test",
     "independence_test",
     "log_multinomial_coefficient",
+    "lr_test",
     "optimize",
     "simd",
     "sweep",

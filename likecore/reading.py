@@ -45,7 +45,16 @@ def one_sample(model: Model, x: Any, data: Any, freq_weights: Any, nan_policy: s
             raise ValueError(f"{name} has {len(values)} values, but {label} has {_describe_shape(array)}")
     weights = None if weights is None else _as_wide_as(weights, len(values))
     is_open = _is_open(model, [x], known)
-    return Samples(values, weights, known, _omits(nan_policy), name, values.shape[1:], is_open)
+    return Samples(
+        values,
+        weights,
+        known,
+        _omits(nan_policy),
+        name,
+        values.shape[1:],
+        is_open,
+        from_table=isinstance(x, FrequencyTable),
+    )
 
 
 def many_samples(model: Model, rows: Any, data: Any, freq_weights: Any, nan_policy: str) -> Samples:
@@ -78,9 +87,19 @@ def many_samples(model: Model, rows: Any, data: Any, freq_weights: Any, nan_poli
         weights = None if weights is None else _match_rectangle(weights, shape, _WEIGHTS)
     observations = values.ndim - model._event_ndim
     weights = None if weights is None else _as_wide_as(weights, values.shape[observations - 1])
-    is_open = _is_open(model, rows if isinstance(rows, list | tuple) else [rows], known)
+    parts = rows if isinstance(rows, list | tuple) else [rows]
+    is_open, from_table = _is_open(model, parts, known), bool(parts) and isinstance(parts[0], FrequencyTable)
     return Samples(
-        values, weights, known, _omits(nan_policy), "the sample", values.shape[observations:], is_open, offsets, labels
+        values,
+        weights,
+        known,
+        _omits(nan_policy),
+        "the sample",
+        values.shape[observations:],
+        is_open,
+        offsets,
+        labels,
+        from_table,
     )
 
 

@@ -27,6 +27,7 @@ class Samples(NamedTuple):
     open_ended: bool = False
     offsets: NDArray[np.int64] | None = None
     labels: Any = None
+    from_table: bool = False  # if so, a row of weight 0 is still a listed class
 
     @property
     def rows(self) -> int:
