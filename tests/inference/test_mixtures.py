@@ -1,0 +1,78 @@
+"""Inference for mixtures, against SciPy's optimiser on the textbook density."""
+
+import numpy as np
+import pytest
+from scipy import optimize, stats
+
+import likecore as lc
+from tests.checks import close
+from tests.inference.reference import TESTS, assert_crosses
+
+NORMALS = lc.Mixture([lc.Normal(), lc.Normal()])
+NAMES = ["mu[0]", "mu[1]", "sigma[0]", "sigma[1]", "weights[0]"]
+
+
+def sample(n, gap, seed=1):
+    rng = np.random.default_rng(seed)
+    return rng.normal(size=n) + gap * (rng.random(n) < 0.6)
+
+
+def loglik(x, point):
+    sigma, weights = point[2:4], np.array([point[4], 1 - point[4]])
+    return np.log(np.exp(-(((x[:, None] - point[:2]) / sigma) ** 2) / 2) @ (weights / sigma / (2 * np.pi) ** 0.5)).sum()
+
+
+@pytest.mark.parametrize("index", range(5), ids=NAMES)
+def test_profile_intervals(index):
+    x = sample(100, 5)
+    fit = lc.fit(NORMALS, x)
+    best = np.concatenate(list(fit.params.values()))[:5]
+
+    def lr(value):
+        others = np.delete(best, index)
+        bounds = np.column_stack([others - 0.3, others + 0.3])
+        options = {"method": "SLSQP", "bounds": bounds, "tol": 1e-12}
+        found = optimize.minimize(lambda rest: -loglik(x, np.insert(rest, index, value)), others, **options)
+        return 2 * (loglik(x, best) + found.fun)
+
+    for end in fit.confint(NAMES[index])[NAMES[index]]:
+        assert_crosses(lr, best[index], end)
+
+
+def test_overlapping_components_have_intervals():
+    fits = lc.fit_many(NORMALS, [sample(200, 3, seed) for seed in range(50, 60)])
+    for name, (low, high) in fits.confint().items():
+        assert np.all((low < fits.params[name]) & (fits.params[name] < high))
+
+
+@pytest.mark.parametrize("method", TESTS)
+@pytest.mark.parametrize("name", ["mu", "weights"])
+def test_a_component_is_not_relabelled_to_suit_the_null(name, method):
+    fit = lc.fit(NORMALS, sample(400, 6))
+    other = fit.params[name][1]
+    assert other > fit.confint(name)[name][1][0]
+    assert fit.test(method, **{f"{name}[0]": other}).pvalue < 0.05
+
+
+@pytest.mark.parametrize("weight", [0, 1])
+def test_the_profile_of_a_weight_ends_at_a_single_component(weight):
+    x = sample(100, 5)
+    found = lc.Likelihood(NORMALS, x).profile("weights[0]", [weight]).loglik
+    assert found == close([stats.norm.logpdf(x, x.mean(), x.std()).sum()], 1e-9)
+
+
+def test_a_needless_component_may_have_any_weight():
+    low, high = lc.fit(lc.Mixture([lc.Poisson(), lc.Poisson()]), [1, 2, 3, 2, 1, 2, 3, 2]).confint("weights")["weights"]
+    assert [*low, *high] == [0, 0, 1, 1]
+
+
+def test_a_weight_of_zero_between_known_components_is_a_regular_edge():
+    x = np.array([0, -1, 0.5, 0.2, 2.5])
+    fit = lc.fit(lc.Mixture([lc.Normal(0, 1), lc.Normal(3, 1)]), x)
+    lr, test = 2 * (fit.loglik - stats.norm.logpdf(x).sum()), fit.test(weights=[1, 0])
+    assert (test.statistic, test.pvalue) == close((lr, stats.chi2.sf(lr, 1) / 2), 1e-9)
+
+
+def test_a_weight_of_zero_for_an_unknown_component_is_refused():
+    with pytest.raises(ValueError, match="unidentified"):
+        lc.fit(NORMALS, sample(100, 5)).test(weights=[1, 0])
