@@ -11,7 +11,7 @@ python = import('python').find_installation(pure: false)
 subdir('src/_likecore')
 
 caches = []
-foreach package : ['.', 'families', 'inference', 'optimize', 'significance', 'simulation']
+foreach package : ['.', 'custom', 'families', 'inference', 'optimize', 'significance', 'simulation', 'tracing']
   caches += package / '__pycache__'
 endforeach
 install_subdir(

@@ -9,8 +9,11 @@ Examples
 
 from likecore._core_check import simd  # isort: skip  (first, so that a stale core is named as such)
 
-from likecore import datasets, optimize
+from likecore import datasets, optimize, testing
 from likecore.contingency import ContingencyTable
+from likecore.custom.densities import family
+from likecore.custom.mappings import categorical
+from likecore.domains import NONNEGATIVE, POSITIVE, REAL, SIMPLEX, UNIT, Interval
 from likecore.families.continuous import Gamma, Normal, Weibull
 from likecore.families.counts import BetaBinomial, Binomial, NegativeBinomial, Poisson
 from likecore.families.mixture import Mixture
@@ -32,6 +35,11 @@ from likecore.status import FitWarning, Status
 __version__ = "0.1.0"
 
 __all__ = [
+    "NONNEGATIVE",
+    "POSITIVE",
+    "REAL",
+    "SIMPLEX",
+    "UNIT",
     "ApproximationWarning",
     "BetaBinomial",
     "Binomial",
@@ -42,6 +50,7 @@ __all__ = [
     "Fits",
     "FrequencyTable",
     "Gamma",
+    "Interval",
     "Likelihood",
     "Mixture",
     "Model",
@@ -56,8 +65,10 @@ __all__ = [
     "Study",
     "TestResult",
     "Weibull",
+    "categorical",
     "compare",
     "datasets",
+    "family",
     "fit",
     "fit_many",
     "homogeneity_test",
@@ -67,4 +78,5 @@ __all__ = [
     "optimize",
     "simd",
     "sweep",
+    "testing",
 ]

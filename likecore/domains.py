@@ -7,11 +7,12 @@ import numpy as np
 
 from likecore.frozen import read_only
 from likecore.inputs import Doubles, as_doubles, require_all
+from likecore.tracing.traced import Traced
 
 _EPSILON = 2.0**-52
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Domain:
     """An interval of finite numbers."""
 
@@ -22,8 +23,8 @@ class Domain:
 
     def check(self, value: object, name: str) -> float | Doubles:
         """A float, or a read-only copy of an array."""
-        if type(value) is float and self.low < value < self.high:
-            return value
+        if (type(value) is float and self.low < value < self.high) or isinstance(value, Traced):
+            return value  # type: ignore[return-value]
         array = as_doubles(value, name)
         inside = (self.low < array) & (array < self.high)
         if self.closed:
@@ -32,13 +33,40 @@ class Domain:
         # Adding 0 copies, and turns -0.0 into 0.0.
         return float(array) + 0.0 if array.ndim == 0 else read_only(array + 0.0)
 
+    def __repr__(self) -> str:
+        return f"<range: {self.rule}>"
+
+    def spread_over(self, fractions: Doubles) -> Doubles:
+        """Ordinary values, from fractions strictly between 0 and 1."""
+        odds = fractions / (1 - fractions)
+        if self.low == -math.inf:
+            return np.log(odds) if self.high == math.inf else self.high - odds
+        return self.low + (odds if self.high == math.inf else fractions * (self.high - self.low))
+
+
+class Interval(Domain):
+    """The range of a parameter from `low` to `high`. A finite end is included, so a fit can end on it.
+
+    Examples
+    --------
+    >>> lc.Interval(1, np.inf).rule
+    'between 1 and inf'
+    """
+
+    def __init__(self, low: float, high: float) -> None:
+        if not low < high:
+            raise ValueError(f"an interval needs low below high, not {low} and {high}")
+        super().__init__(
+            float(low), float(high), math.isfinite(low) or math.isfinite(high), f"between {low:g} and {high:g}"
+        )
+
 
 class Vector(Domain):
     """Such numbers along the last axis."""
 
     def check(self, value: object, name: str) -> Doubles:
         array = super().check(value, name)
-        if isinstance(array, float) or array.size == 0:
+        if isinstance(array, float | Traced) or array.size == 0:
             raise ValueError(f"{name} must be a vector, but has shape {np.shape(array)}")
         return array
 

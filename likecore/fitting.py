@@ -1,7 +1,8 @@
 """One fit, and many."""
 
+import contextlib
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ from _likecore.drivers.fit import fit_samples
 from _likecore.outcome import width_of_record
 from likecore.inference.intervals import require_information
 from likecore.inputs import require_choice
+from likecore.layout import Layout
 from likecore.model import Model, require_model
 from likecore.parallel import run_batch, thread_count
 from likecore.placement import place_values
@@ -24,6 +26,8 @@ from likecore.status import STATUSES, FitWarning, Status, describe_counts
 
 NanPolicy = Literal["raise", "omit"]
 Optimizer = Literal["auto", "newton", "scoring", "bfgs", "nelder-mead", "brent"]
+
+Start = Mapping[str, ArrayLike] | Callable[[Any], Mapping[str, ArrayLike]] | None
 
 _OPTIMIZERS = {"auto": maximizer.Optimizer.NEWTON} | {
     member.name.lower().replace("_", "-"): member for member in maximizer.Optimizer
@@ -39,7 +43,7 @@ def fit(
     freq_weights: ArrayLike | None = None,
     nan_policy: NanPolicy = "raise",
     optimizer: Optimizer = "auto",
-    start: Mapping[str, ArrayLike] | None = None,
+    start: Start = None,
 ) -> Fit:
     """Estimate a model's free parameters by maximum likelihood.
 
@@ -58,8 +62,9 @@ def fit(
     optimizer : {"auto", "newton", "scoring", "bfgs", "nelder-mead", "brent"}
         "auto" is Newton-Raphson, which only has to confirm a closed form. "brent" is for one free
         parameter. Newton steps finish the others' work, so the precision does not depend on this choice.
-    start : mapping, optional
-        Values to climb from first. The family's own start is tried as well, and the higher end is kept.
+    start : mapping or callable, optional
+        Values to climb from, or a function from the sample to them. A built-in family tries its own
+        start as well, and the higher end is kept.
 
     Returns
     -------
@@ -103,7 +108,7 @@ def fit_many(
     freq_weights: Any = None,
     nan_policy: NanPolicy = "raise",
     optimizer: Optimizer = "auto",
-    start: Mapping[str, ArrayLike] | None = None,
+    start: Start = None,
     threads: int | None = None,
 ) -> Fits:
     """Fit one model to each of many samples.
@@ -156,7 +161,7 @@ def record_fits(
     model: Model,
     samples: Samples,
     optimizer: str = "auto",
-    start: Mapping[str, ArrayLike] | None = None,
+    start: Start = None,
     *,
     single: bool = False,
     threads: int | None = 1,
@@ -168,9 +173,7 @@ def record_fits(
         raise ValueError(f"Brent's method is for one free parameter, but {model!r} has {layout.dimension}")
     if optimizer == "scoring":
         require_information(layout, "Fisher scoring")
-    if start is not None and not isinstance(start, Mapping):
-        raise TypeError(f"start must map parameter names to values, but is a {type(start).__name__}")
-    starts = None if start is None else place_values(model, layout, start, "the start of ").tolist()
+    starts = _starts(model, layout, samples, batch.size, start)
     width = width_of_record(layout.family.n_parameters)
     rows = np.empty(width if single else (batch.size, width))
     task = partial(
@@ -181,3 +184,27 @@ def record_fits(
     return Records(model, layout, samples, rows, threads), tallies[0] if len(tallies) == 1 else np.sum(
         tallies, axis=0
     ).tolist()
+
+
+def _starts(model: Model, layout: Layout, samples: Samples, size: int, start: Start) -> Any:
+    """None, one flat point, or a row for each sample."""
+    chosen = model._default_start if start is None else start
+
+    def place(values: Any) -> Any:
+        if not isinstance(values, Mapping):
+            raise TypeError(f"start must map parameter names to values, but is a {type(values).__name__}")
+        if start is None:  # a family's default also names parameters that this model fixes
+            values = {name: value for name, value in values.items() if name in layout.free or name not in layout.slots}
+        return place_values(model, layout, values, "the start of ")
+
+    if not callable(chosen):
+        return None if chosen is None else place(chosen).tolist()
+    starts = np.full((size, len(layout.given)), np.nan)
+    for index in range(size):
+        sample = samples.one(index)
+        x = sample.x if sample.weights is None else sample.x[sample.weights > 0]
+        x = x[np.isfinite(x).all(axis=tuple(range(1, x.ndim)))]
+        # One odd sample must not stop a batch. Without a start, the core searches for one.
+        with contextlib.suppress(*[ValueError] * (size > 1)), np.errstate(all="ignore"):
+            starts[index] = place(chosen(x)) if len(x) else np.nan
+    return starts

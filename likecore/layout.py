@@ -89,7 +89,8 @@ class Layout:
 
     @cached_property
     def _free_groups(self) -> list[NDArray[np.intp]]:
-        return [group for group in self.groups if math.isnan(self.given[group[0]])]
+        members = (group[np.isnan(np.array(self.given)[group])] for group in self.groups)
+        return [group for group in members if len(group)]
 
     def _reduce(self, values: Doubles, axis: int, kept: list[int], eliminated: Sequence[Any]) -> Doubles:
         moved = np.moveaxis(values, axis, -1)

@@ -1,5 +1,6 @@
 """Says in words how a fit ended."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -66,10 +67,16 @@ def describe_fault(outcome: int, sample: Samples, row: int) -> str:
         return f"{name} has a missing value (NaN) at position {row}; nan_policy='omit' drops such rows"
     if outcome == Outcome.BAD_WEIGHT and sample.weights is not None:
         return f"freq_weights has {_at(sample.weights, row)}, which is not between 0 and 2**53"
-    trials = ", ".join(f"{_item(values, row):.0f}" for values in sample.known.values())
-    if outcome == Outcome.ABOVE_SUPPORT:
+    trials = ", ".join(
+        f"{_item(values, row):.0f}" for label, values in sample.known.items() if label.startswith("trials")
+    )
+    if outcome == Outcome.OUTSIDE_SUPPORT and not (
+        "trials" in sample.known and x[row] > _item(sample.known["trials"], row)
+    ):
+        return f"{name} has {_at(x, row)}, which is outside the model's support"
+    if outcome == Outcome.OUTSIDE_SUPPORT:
         return f"{name} has {_at(x, row)}, which is more successes than its {trials} trials"
-    if outcome == Outcome.WRONG_TOTAL:
+    if outcome == Outcome.INADMISSIBLE:
         totals = ", ".join(f"{total:.0f}" for total in np.ravel(x[row].sum(axis=-1, dtype=float)))
         limit = "is above 2**53" if totals == trials else f"should be {trials}"
         return f"{name} has {_at(x, row)}, whose total of {totals} {limit}"
@@ -81,9 +88,16 @@ def describe_fault(outcome: int, sample: Samples, row: int) -> str:
 
 
 def _describe_impossible(model: Any, layout: Layout, sample: Samples, point: Doubles) -> str:
-    impossible = model._at(layout, point)._with_known(sample.known)._terms(sample.x, 0)[0] == -np.inf
-    row = int(np.argmax(impossible if sample.weights is None else impossible & (sample.weights > 0)))
-    return f"{sample.name} has {_at(sample.x, row)}, which has probability 0 under {model!r}"
+    culprit = "the data have"
+    with contextlib.suppress(ValueError):  # some models cannot be evaluated row by row, or at this point
+        impossible = ~(model._at(layout, point)._with_known(sample.known)._terms(sample.x, 0)[0] > -np.inf)
+        impossible &= True if sample.weights is None else sample.weights > 0
+        if impossible.any():
+            culprit = f"{sample.name} has {_at(sample.x, int(np.argmax(impossible)))}, which has"
+    if not (layout.free and layout.family.tentative):
+        return f"{culprit} probability 0 under {model!r}"
+    start = ", ".join(f"{label} = {point[slot]:g}" for label, slot in layout.estimands.items())
+    return f"{culprit} a log-density that is not finite at the start {start}; check the data, or give another start="
 
 
 def _item(values: Numbers, row: int) -> Any:

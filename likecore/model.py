@@ -1,7 +1,7 @@
 """What every model shares: named values, some given and some left to estimate."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from likecore.domains import Domain
 from likecore.frozen import Frozen, FrozenDict, read_only
 from likecore.inputs import Doubles, Numbers, Ragged, Shape, are_counts, as_rows, require_all, suggestion
 from likecore.layout import Layout, Slots
+from likecore.tracing.traced import Traced
 
 Structure = tuple[Family, Mapping[str, Slots], tuple[Any, ...]]  # a Layout's family, slots and groups
 
@@ -20,7 +21,7 @@ class Model(Frozen):
     """A family of distributions. A parameter that you give is fixed; one that you leave out is estimated.
 
     With every parameter given, a model is a distribution, and can be evaluated and sampled.
-    Parameters are attributes, and are None while free, unless a method has their name.
+    `parameters` has their values, which are also attributes unless a method has the same name.
 
     Examples
     --------
@@ -30,6 +31,7 @@ class Model(Frozen):
     """
 
     _family: ClassVar[Family]
+    _default_start: Any = None
     _parameters: Mapping[str, Domain]
     _constants: tuple[str, ...] = ()
     _event_ndim = 0  # the axes of one observation
@@ -40,7 +42,15 @@ class Model(Frozen):
 
     def __init__(self, **values: object) -> None:
         checked = {name: None if value is None else self._check(name, value) for name, value in values.items()}
-        self.__dict__.update(checked, _values=FrozenDict(checked))
+        kind = type(self)
+        self.__dict__.update(
+            {name: checked[name] for name in checked if not hasattr(kind, name)}, _values=FrozenDict(checked)
+        )
+
+    @property
+    def parameters(self) -> FrozenDict[Any]:
+        """Every parameter's value, by name. None where it is free."""
+        return FrozenDict({name: self._values[name] for name in self._parameters})
 
     @property
     def free(self) -> tuple[str, ...]:
@@ -58,8 +68,44 @@ class Model(Frozen):
         self._require_names(values)
         return type(self)(**{**self._values, **values})
 
+    def reparameterize(self, *, params: Mapping[Any, Domain], **maps: Callable[..., Any]) -> Any:
+        """The same model in other parameters. The likelihood is unchanged; derivatives follow the chain rule.
+
+        Parameters
+        ----------
+        params : mapping
+            The new parameters and their ranges, as for `family`.
+        **maps
+            For each parameter to replace, a traceable function of the new ones and any that are kept.
+
+        Examples
+        --------
+        >>> model = lc.Normal().reparameterize(params={"var": lc.POSITIVE}, sigma=lambda var: np.sqrt(var))
+        >>> round(lc.fit(model, [1, 5]).params["var"], 6)
+        4.0
+        """
+        from likecore.custom.mappings import reparameterize
+
+        return reparameterize(self, params, maps)  # type: ignore[arg-type]
+
+    @property
+    def _name(self) -> str:
+        return type(self).__name__
+
+    def _is_traced(self) -> bool:
+        return any(isinstance(value, Traced) for value in self._values.values())
+
+    def _as_row(self, x: Any) -> Any:
+        """One observation of several counts, from any container that names them."""
+        return list(x.values()) if isinstance(x, Mapping) else x
+
+    def _require_tails(self, purpose: str) -> None:
+        """Refuses if probabilities of intervals cannot be had with their derivatives."""
+
     def _check(self, name: str, value: Any) -> Any:
-        return check_trials(value) if name in self._constants else self._parameters[name].check(value, name)
+        if name in self._constants:
+            return check_known(value, name, counts=True)
+        return self._parameters[name].check(value, name)
 
     def _event_shape(self) -> Shape | None:
         """The shape of one observation, unless that is left to the data."""
@@ -146,7 +192,7 @@ class Model(Frozen):
 
     def __repr__(self) -> str:
         given = (f"{name}={display.brief(value)}" for name, value in self._values.items() if value is not None)
-        return f"{type(self).__name__}({', '.join(given)})"
+        return f"{self._name}({', '.join(given)})"
 
 
 def require_model(model: object) -> Any:
@@ -157,16 +203,16 @@ def require_model(model: object) -> Any:
     return model
 
 
-def check_trials(trials: Any) -> Any:
-    """A column name, an int, or float rows. Rows may have gaps, which a fit's `nan_policy` decides on."""
-    if isinstance(trials, str | Ragged):
-        return trials
-    rows = as_rows(trials, "trials")
+def check_known(known: Any, name: str, *, counts: bool = False) -> Any:
+    """A column name, a number, or float rows. Rows may have gaps, which a fit's `nan_policy` decides on."""
+    if isinstance(known, str | Ragged | Traced):
+        return known
+    rows = as_rows(known, name)
     values = rows.values if isinstance(rows, Ragged) else rows
-    valid = are_counts(values) | (np.isnan(values) & (values.ndim > 0))
-    require_all(valid, values, "trials", "a whole number from 0 to 2**53")
+    valid = (are_counts(values) if counts else np.isfinite(values)) | (np.isnan(values) & (values.ndim > 0))
+    require_all(valid, values, name, "a whole number from 0 to 2**53" if counts else "finite")
     if values.ndim == 0:
-        return int(values)
+        return int(values) if counts else float(values)
     copied = read_only(values.astype(np.float64))
     return Ragged(copied, rows.offsets) if isinstance(rows, Ragged) else copied
 

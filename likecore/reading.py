@@ -19,7 +19,7 @@ from likecore.inputs import (
     join_rows,
     require_choice,
 )
-from likecore.model import Model, check_trials
+from likecore.model import Model
 from likecore.samples import Samples
 
 _WEIGHTS = "freq_weights"
@@ -111,7 +111,7 @@ def _omits(nan_policy: str) -> bool:
 def _as_observations(model: Model, x: Any, name: str) -> Numbers:
     """With a first axis over the observations."""
     if model._counts_trials:
-        x = x.counts if isinstance(x, FrequencyTable) else list(x.values()) if isinstance(x, Mapping) else x
+        x = x.counts if isinstance(x, FrequencyTable) else model._as_row(x)
     values = as_numbers(x, name)
     if values.ndim == model._event_ndim and (model._counts_trials or not model._event_ndim):
         values = values[None]
@@ -137,7 +137,7 @@ def _values_and_weights(model: Model, rows: Any, freq_weights: Any) -> tuple[Num
 
 def _vector_samples(model: Model, rows: Any) -> Numbers | Ragged:
     if not isinstance(rows, list | tuple) or not rows:
-        values = as_numbers(rows.counts if isinstance(rows, FrequencyTable) else rows, "rows")
+        values = as_numbers(rows.counts if isinstance(rows, FrequencyTable) else model._as_row(rows), "rows")
         values = values[:, None] if model._counts_trials and values.ndim == model._event_ndim + 1 else values
         if values.ndim != model._event_ndim + 2 or 0 in values.shape[2:]:
             raise ValueError(
@@ -162,6 +162,8 @@ def _is_open(model: Model, samples: Any, known: dict[str, Doubles]) -> bool:
         raise ValueError("either every table of a batch is open-ended, or none is")
     if samples[0].open_ended and not isinstance(model, Discrete):
         raise ValueError(f"an open class needs a model of counts, not {model!r}")
+    if samples[0].open_ended:
+        model._require_tails("an open class")
     if samples[0].open_ended and any(array.ndim and array.shape[-1] > 1 for array in known.values()):
         raise ValueError("an open-ended table needs one number of trials for all its classes")
     return bool(samples[0].open_ended)
@@ -173,7 +175,7 @@ def _known(model: Model, data: Any, x: Numbers | Ragged, in_batch: bool = False)
     constants = {name: model._values[name] for name in model._constants}
     for name, value in constants.items():
         if isinstance(value, str):
-            constants[name] = value = check_trials(column(value, data, name))
+            constants[name] = value = model._check(name, column(value, data, name))
         # Where each sample is one row of counts, totals run along the samples.
         if (
             in_batch

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +12,9 @@ from _likecore.drivers import evaluate
 from _likecore.drivers.draw import draw
 from _likecore.family import Family
 from likecore.inputs import MAX_COUNT, Doubles, Numbers, Shape, as_numbers, flatten_to, require_all
-from likecore.layout import symmetric_slots
+from likecore.layout import Slots, symmetric_slots
 from likecore.model import Model
+from likecore.tracing.traced import Traced, unsupported
 
 Seed = int | np.random.Generator | np.random.SeedSequence | np.random.BitGenerator | None
 
@@ -34,6 +35,8 @@ class Arguments(NamedTuple):
 
 
 class Distribution(Model):
+    _python_sampler: Any = None  # (rng, size) -> draws, for a family that the core cannot sample
+
     def rvs(self, size: int | Sequence[int] | None = None, *, rng: Seed = None) -> Any:
         """Draw random variates.
 
@@ -62,6 +65,8 @@ class Distribution(Model):
                 raise ValueError(f"parameters of shape {shape} do not broadcast to size {wanted}")
             shape = wanted
         self._require_drawable()
+        if self._python_sampler is not None:
+            return self._as_variates(self._python_sampler(rng, shape))[()]
         bits = np.random.default_rng(rng).bit_generator
         drawn = draw(arguments.family, arguments.flat(shape), math.prod(shape), bits)
         return self._as_variates(drawn.reshape(shape + arguments.event_shape))[()]
@@ -81,13 +86,37 @@ class Distribution(Model):
         if x is not None and x.shape[x.ndim - len(event_shape) :] != event_shape:
             raise ValueError(f"an observation of {self!r} has shape {event_shape}, but x has shape {x.shape}")
         family, slots, _ = self._structure(event_shape)
-        columns: dict[int, Any] = {}
+        known = self._known_columns({name: self._values[name] for name in self._constants}, x)
+        ordered = [*self._parameter_columns(slots), *known.values()]
+        return Arguments(family, [np.asarray(column, dtype=np.float64) for column in ordered], event_shape)
+
+    def _parameter_columns(self, slots: Mapping[str, Slots]) -> list[Doubles]:
+        columns: dict[int, Doubles] = {}
         for name, places in slots.items():
             values = np.asarray(self._values[name])
             columns |= {int(place): values[(..., *index)] for index, place in np.ndenumerate(places)}
-        known = self._known_columns({name: self._values[name] for name in self._constants}, x)
-        ordered = [*(columns[place] for place in range(len(columns))), *known.values()]
-        return Arguments(family, [np.asarray(column, dtype=np.float64) for column in ordered], event_shape)
+        return [columns[place] for place in range(len(columns))]
+
+    def _can_draw(self) -> bool:
+        try:
+            self._require_drawable()
+        except ValueError:
+            return False
+        return True
+
+    def _traced_log_density(self, x: Any) -> Any:
+        """Inside a user's family."""
+        self._require_values(self._values)
+        if self._event_ndim or not hasattr(self, "_family"):
+            raise unsupported(f"the log-density of {self._name}")
+        values = [self._values[name] for name in (*self._parameters, *self._constants)]
+        if getattr(x, "parameters", 0):
+            return self._traced_at_moving_x(x)
+        return next(each for each in (x, *values) if isinstance(each, Traced)).graph.call(self._family, x, values)
+
+    def _traced_at_moving_x(self, x: Any) -> Any:
+        """The core has no derivatives in x, so a family that can moves x into its parameters."""
+        raise TypeError(f"the x of a traced {self._name} cannot depend on the parameters")
 
     def _terms(self, x: ArrayLike, order: int) -> Doubles:
         """Along a new first axis: the log-density, then at order 2 the score and the Hessian's lower triangle."""
@@ -115,7 +144,9 @@ class Discrete(Distribution):
         >>> lc.Poisson(mu=2).logpmf([0, 0.5])
         array([ -2., -inf])
         """
-        counts = as_numbers(x, "x")
+        if isinstance(x, Traced) or self._is_traced():
+            return self._traced_log_density(x)
+        counts = as_numbers(self._as_row(x), "x")
         if counts.dtype.kind == "i" and counts.size and counts.max() > MAX_COUNT:
             require_all(counts <= MAX_COUNT, counts, "x", "at most 2**53")
         return self._terms(counts, 0)[0]
@@ -143,6 +174,8 @@ class Continuous(Distribution):
         >>> lc.Gamma(shape=1, scale=1).logpdf([-1, 0, 2])
         array([-inf,   0.,  -2.])
         """
+        if isinstance(x, Traced) or self._is_traced():
+            return self._traced_log_density(x)
         return self._terms(x, 0)[0]
 
     def pdf(self, x: ArrayLike) -> Any:

@@ -78,6 +78,14 @@ class Normal(Univariate, Continuous):
     def _as_scipy(self, stats: Any) -> Any:
         return stats.norm(self.mu, self.sigma)
 
+    def _traced_log_density(self, x: Any) -> Any:
+        self._require_values(self._values)
+        return -0.5 * ((x - self.mu) / self.sigma) ** 2 - (np.log(self.sigma) + math.log(2 * math.pi) / 2)
+
+    def _traced_log_tail(self, x: Any, upper: bool) -> Any:
+        z = (self.mu - x if upper else x - self.mu) / self.sigma
+        return z.graph.apply("log_ndtr", z)
+
     def _log_constants(self, x: Doubles, known: Doubles) -> Doubles:
         return np.full(len(x), -math.log(2 * math.pi) / 2)
 
@@ -91,6 +99,9 @@ class _ShapeAndScale(Univariate, Continuous):
     _no_mle = _EQUAL_VALUES + "the shape increases"
     shape: Any
     scale: Any
+
+    def _traced_at_moving_x(self, x: Any) -> Any:
+        return self.fix(scale=self.scale / x).logpdf(1) - np.log(x)
 
 
 class Gamma(_ShapeAndScale):

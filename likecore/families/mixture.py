@@ -11,7 +11,7 @@ from _likecore.compose import mixture
 from _likecore.family import Family
 from likecore import display
 from likecore.domains import SIMPLEX
-from likecore.families.base import Continuous, Discrete, Distribution, Multivariate
+from likecore.families.base import Continuous, Discrete, Distribution, Multivariate, Seed
 from likecore.families.univariate import Univariate
 from likecore.frozen import FrozenDict, read_only
 from likecore.inputs import Doubles, Numbers, Ragged, Shape, as_numbers
@@ -19,7 +19,7 @@ from likecore.layout import Slots, require_size
 from likecore.model import Structure, require_model
 
 _MOST_PARAMETERS = 600
-_SPREADS = {"sigma", "sigma1", "sigma2", "rho", "cov", "shape"}  # free, these let a density shrink onto a point
+_LOCATIONS = {"mu", "mu1", "mu2", "scale"}  # with only these free, no density can shrink onto a point
 
 
 class Mixture(Distribution):
@@ -54,7 +54,7 @@ class Mixture(Distribution):
         parts = tuple(map(require_model, components))
         if not parts:
             raise ValueError("a mixture needs at least one component")
-        if len(families := {type(part).__name__ for part in parts}) > 1:
+        if len(families := {part._name for part in parts}) > 1:
             raise ValueError(f"components must be of one family, not {' and '.join(sorted(families))}")
         if isinstance(parts[0], Mixture):
             raise ValueError("a component cannot itself be a mixture: list all the components in one")
@@ -82,7 +82,7 @@ class Mixture(Distribution):
         values = {name: _stacked([part._values[name] for part in self.components]) for name in first._parameters}
         values |= {"weights": shares} | {name: first._values[name] for name in first._constants}
         self.__dict__.update(
-            {name: value for name, value in values.items() if name != "cov"},
+            {name: value for name, value in values.items() if not hasattr(type(self), name)},
             _values=FrozenDict(values),
             _parameters={**first._parameters, "weights": SIMPLEX},
             _constants=first._constants,
@@ -139,7 +139,7 @@ class Mixture(Distribution):
         firsts, weights = size * np.arange(count), size * count + np.arange(count)
         slots = {name: np.add.outer(firsts, places) for name, places in own_slots.items()} | {"weights": weights}
         groups = (*(first + group for first in firsts for group in own_groups), weights)
-        can_spike = isinstance(self, Continuous) and any(_SPREADS & set(each.free) for each in self.components)
+        can_spike = isinstance(self, Continuous) and any(set(each.free) - _LOCATIONS for each in self.components)
         return mixture.Mixture(part, count, can_spike), slots, groups
 
     def _given(self, family: Family, slots: Mapping[str, Slots]) -> list[float]:
@@ -176,6 +176,22 @@ class Mixture(Distribution):
     def _has_regular_edge(self, name: str, value: float) -> bool:
         return True
 
+    @property
+    def _name(self) -> str:
+        return "Mixture"
+
+    def _require_tails(self, purpose: str) -> None:
+        self.components[0]._require_tails(purpose)
+
+    @property
+    def _python_sampler(self) -> Any:
+        return None if self.components[0]._python_sampler is None else self._draw_by_component
+
+    def _draw_by_component(self, rng: Seed, size: Shape) -> Any:
+        generator = np.random.default_rng(rng)
+        labels = generator.choice(len(self.components), size, p=self.weights)
+        return np.choose(labels, [part._python_sampler(generator, size) for part in self.components])
+
     def _require_drawable(self) -> None:
         for part in self.components:
             part._require_drawable()
@@ -195,20 +211,6 @@ class Mixture(Distribution):
         def __getattr__(self, name: str) -> Any: ...
 
 
-class _UnivariateMixture(Mixture, Univariate):
-    def _as_scipy(self, stats: Any) -> Any:
-        """SciPy has no frozen mixture, so this one answers with its own methods."""
-        counts = isinstance(self, Discrete)
-        names = ("pmf", "logpmf") if counts else ("pdf", "logpdf")
-        methods: dict[str, Any] = {
-            f"_{name}": staticmethod(getattr(self, name))
-            for name in (*names, "cdf", "sf", "logcdf", "logsf", "ppf", "isf")
-        }
-        methods["_stats"] = staticmethod(lambda: (self.mean(), self.var(), None, None))
-        kind = type("mixture", (stats.rv_discrete if counts else stats.rv_continuous,), methods)
-        return kind(a=self.ppf(0) + counts, b=self.ppf(1), name="mixture")()
-
-
 class _MultivariateMixture(Mixture, Multivariate):
     def marginal(self, *index: Any) -> Mixture:
         """The mixture of the components' own margins."""
@@ -224,11 +226,11 @@ class _MultivariateMixture(Mixture, Multivariate):
         return np.tensordot(self.weights, spreads, 1)
 
 
-class CountMixture(_UnivariateMixture, Discrete):
+class CountMixture(Mixture, Univariate, Discrete):
     pass
 
 
-class DensityMixture(_UnivariateMixture, Continuous):
+class DensityMixture(Mixture, Univariate, Continuous):
     pass
 
 

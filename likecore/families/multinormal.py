@@ -77,7 +77,7 @@ class MultivariateNormal(_Gaussian):
 
     def __init__(self, mu: ArrayLike | None = None, cov: ArrayLike | None = None) -> None:
         super().__init__(mu=mu, cov=cov)
-        matrix = self.__dict__.pop("cov")  # the method has that name
+        matrix = self._values["cov"]
         if self.mu is not None and matrix is not None and self.mu.shape[-1] != matrix.shape[-1]:
             raise ValueError(f"mu has {self.mu.shape[-1]} variables, but cov has shape {matrix.shape}")
 

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from _likecore.drivers import evaluate
 from likecore.domains import UNIT
-from likecore.families.base import Distribution
+from likecore.families.base import Discrete, Distribution
 from likecore.inputs import Doubles, as_doubles, flatten_to
+from likecore.tracing.traced import Traced, unsupported
 
 
 class Univariate(Distribution):
@@ -138,7 +139,16 @@ class Univariate(Distribution):
         return self._as_scipy(stats)
 
     def _as_scipy(self, stats: Any) -> Any:
-        raise NotImplementedError
+        """SciPy lacks this family, so its frozen distribution answers with our methods."""
+        counts = isinstance(self, Discrete)
+        names = "cdf", "sf", "logcdf", "logsf", "ppf", "isf", *(("pmf", "logpmf") if counts else ("pdf", "logpdf"))
+        methods: dict[str, Any] = {f"_{name}": staticmethod(getattr(self, name)) for name in names}
+        methods["_stats"] = staticmethod(lambda: (self.mean(), self.var(), None, None))
+        kind = type(self._name, (stats.rv_discrete if counts else stats.rv_continuous,), methods)
+        return kind(a=self.ppf(0) + counts, b=self.ppf(1), name=self._name)()
+
+    def _traced_log_tail(self, x: Any, upper: bool) -> Any:
+        raise unsupported(f"the distribution function of {self._name}")
 
     def _moments(self) -> Doubles:
         arguments = self._arguments()
@@ -146,6 +156,10 @@ class Univariate(Distribution):
         return evaluate.moments(arguments.family, arguments.flat(shape), math.prod(shape)).reshape((*shape, 2))
 
     def _map(self, function: Any, values: ArrayLike, name: str, *, upper: bool) -> Any:
+        if isinstance(values, Traced) or self._is_traced():
+            if function is not evaluate.log_tail:
+                raise unsupported("a quantile")
+            return self._traced_log_tail(values, upper)
         points, arguments = as_doubles(values, name), self._arguments()
         shape = arguments.shape(points.shape)
         return function(arguments.family, flatten_to(points, shape), arguments.flat(shape), upper).reshape(shape)[()]

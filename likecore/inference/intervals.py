@@ -29,8 +29,8 @@ def critical_value(level: float, alternative: str = "two-sided") -> float:
 
 
 def require_information(layout: Layout, purpose: str) -> None:
-    if layout.family.multimodal and layout.event_shape:
-        raise ValueError(f"{purpose} needs the expected information, which a multivariate mixture lacks")
+    if lacking := layout.family.lacks_information():
+        raise ValueError(f"{purpose} needs the expected information, which {lacking} lacks")
 
 
 def confint(

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from _likecore.drivers.surface import Quantity, Surface
 from _likecore.outcome import Outcome
 from likecore import display, messages
-from likecore.domains import SIMPLEX
+from likecore.domains import SIMPLEX, UNIT
 from likecore.fitting import NanPolicy, record_fits
 from likecore.frozen import Frozen, FrozenDict, read_only
 from likecore.inference.intervals import require_information
@@ -294,6 +294,13 @@ class Likelihood(Frozen):
             if values.shape[values.ndim - np.ndim(slots) :] != np.shape(slots):
                 raise ValueError(f"{name} must end in the shape {slots.shape}, but has shape {values.shape}")
             columns[name] = values
+        for group in layout.groups:  # of shares with their own names, the last may be left out too
+            shares = [name for name in layout.free if np.ndim(layout.slots[name]) == 0 and layout.slots[name] in group]
+            if shares and all(name in columns for name in shares[:-1]):
+                rest = 1 - np.nansum(np.array(layout.given)[group]) - sum(columns[name] for name in shares[:-1])
+                last = UNIT.check(np.where(abs(rest) < 4e-16, 0, rest), f"what the others leave for {shares[-1]}")
+                if not np.allclose(columns.setdefault(shares[-1], np.asarray(last)), last, rtol=0, atol=1e-9):
+                    raise ValueError(f"{', '.join(shares)} must sum to 1")
         if absent := [name for name in layout.free if name not in columns]:
             raise ValueError(f"give a value for {' and '.join(absent)} too, or use profile to maximise over it")
         shapes = [values.shape[: values.ndim - np.ndim(layout.slots[name])] for name, values in columns.items()]

@@ -1,171 +1,187 @@
-cimport cython
-from libc.math cimport INFINITY, NAN, exp, fabs, floor, log, log1p, sqrt
-from libc.stdint cimport int64_t
-from libc.string cimport memcpy
+"""A family's probabilities, moments and information: its own closed forms, or else sums and integrals."""
 
-from _likecore.family cimport COUNTS, POSITIVE_LINE, REAL_LINE, lower, term_count
-from _likecore.numerics.tails cimport from_one_tail, normal_upper_quantile
-from _likecore.summation cimport INFORMATION, MASS, MASS_TERMS
+from libc.math cimport INFINITY, NAN, exp, floor, log, log1p
 
-
-cdef inline int64_t rank_of(double x) noexcept nogil:
-    cdef int64_t bits
-    cdef double size = fabs(x)
-    memcpy(&bits, &size, sizeof(double))
-    return -bits if x < 0 else bits
+from _likecore.family cimport COUNTS, POSITIVE_LINE, REAL_LINE, Terrain, log_of_nothing, term_count
+from _likecore.numerics.tails cimport from_one_tail
+from _likecore.summation cimport INFORMATION, MASS, MASS_TERMS, MOMENTS, Walk, add_range, add_support, new_walk
 
 
-cdef inline double middle_double(double low, double high) noexcept nogil:
-    """Halves the number of doubles in a range, so that 64 steps exhaust any."""
-    cdef int64_t rank = rank_of(low) // 2 + rank_of(high) // 2, bits = -rank if rank < 0 else rank
-    cdef double size
-    memcpy(&size, &bits, sizeof(double))
-    return -size if rank < 0 else size
-
-
-@cython.final
-cdef class Distribution:
-    """A family's tails, quantiles and information: its own closed forms, or else sums and roots.
-
-    It owns scratch memory, so each thread needs its own.
-    """
-
-    def __init__(self, Family family):
-        self.family = family
-        self.summation = Summation(family)
-
-    cdef Tails tails(self, const double* arguments, double x) noexcept nogil:
-        cdef double last = self.summation.greatest(arguments), mean, variance, small
-        cdef Tails tails
-        if x != x or last != last:
-            return Tails(NAN, NAN)
-        if x >= last:
-            return Tails(0, -INFINITY)
-        if x == -INFINITY or (x < 0 and self.family.support == COUNTS) or (
-            x <= 0 and self.family.support == POSITIVE_LINE
-        ):
-            return Tails(-INFINITY, 0)
-        if self.family.support == COUNTS:
-            x = floor(x)
-        if self.family.log_tails(x, arguments, &tails):
-            return tails
-        self.family.moments(arguments, &mean, &variance)
-        if variance == 0:
-            return from_one_tail(-INFINITY, x >= mean)
-        cdef bint upper = x + 0.5 > mean
-        for _ in range(2):
-            small = self.summation.walk(arguments, x + upper, last if upper else 0, MASS)
-            small += log(self.summation.sums[0])
-            tails = from_one_tail(small, upper)
-            if small < -0.05:
-                break
-            upper = not upper  # the other tail is the small one after all
-        return tails
-
-    cdef double quantile(self, const double* arguments, double mass, bint upper) noexcept nogil:
-        """The least x whose lower tail reaches `mass`, or whose upper tail is within it."""
-        cdef double slack = 0, value
-        if not 0 <= mass <= 1:
-            return NAN
-        if mass > 0.5:
-            mass, upper, slack = 1 - mass, not upper, 2.0 ** -54  # half an ulp of what was given
-        if mass == 0 and upper:
-            return self.summation.greatest(arguments)
-        if mass == 0:  # as SciPy has it
-            return -INFINITY if self.family.support == REAL_LINE else -1 if self.family.support == COUNTS else 0
-        if self.family.quantile(mass, upper, arguments, &value):
-            return value
-        if self.family.support == COUNTS:
-            return self.count_quantile(arguments, mass, upper, slack)
-        return self.solve_quantile(arguments, mass, upper)
-
-    cdef double count_quantile(self, const double* arguments, double mass, bint upper, double slack) noexcept nogil:
-        """Gallops from the normal approximation, then bisects. A tail that ties but for rounding is enough."""
-        cdef double mean, variance, below = -1, enough = self.summation.greatest(arguments), stride = 1
-        cdef double fuzz = 4e-15 * (1 - log(mass)) * mass + slack, z = normal_upper_quantile(mass)
-        cdef Tails tails
-        cdef bint reached
-        self.family.moments(arguments, &mean, &variance)
-        cdef double x = min(max(floor(mean + (z if upper else -z) * sqrt(variance) + 0.5), 0), enough - 1, 1e300)
-        while below < x < enough:
-            tails = self.tails(arguments, x)
-            reached = exp(tails.upper) <= mass + fuzz if upper else exp(tails.lower) >= mass - fuzz
-            below, enough = (below, x) if reached else (x, enough)
-            stride = max(stride, x * 1e-15)
-            x += -stride if reached else stride
-            stride *= 4
-            if not below < x < enough:
-                x = floor(below / 2 + enough / 2) if enough < 16 * (below + 2) else floor(
-                    sqrt(below + 1) * sqrt(enough)
-                )
-        return enough
-
-    cdef double solve_quantile(self, const double* arguments, double mass, bint upper) noexcept nogil:
-        """Newton's method on the log tail, within a bracket."""
-        cdef bint positive = self.family.support == POSITIVE_LINE
-        cdef double mean, variance, low = 0 if positive else -INFINITY, high = INFINITY, target = log(mass)
-        cdef double z = normal_upper_quantile(mass) * (1 if upper else -1), x, tail, step, proposal
-        cdef Tails tails
-        cdef int iteration
-        self.family.moments(arguments, &mean, &variance)
-        x = mean * exp(z * sqrt(log1p(variance / mean / mean))) if positive else mean + z * sqrt(variance)
-        for iteration in range(100):
-            if not low < x < high or iteration >= 30:
-                x = middle_double(low, high)
-                if not low < x < high:
-                    return low if positive and low == 0 else high
-            tails = self.tails(arguments, x)
-            tail = tails.upper if upper else tails.lower
-            low, high = (low, x) if (tail <= target if upper else tail >= target) else (x, high)
-            step = (tail - target) * exp(tail - self.summation.log_density(arguments, x)) * (1 if upper else -1)
-            # Near 0 the log tail is close to linear in log x, and far out it is close to linear in x.
-            proposal = x * exp(step / x) if positive and fabs(step) > 1e-3 * x and (step < 0 or not upper) else x + step
-            if (fabs(tail - target) < 1e-11 and low <= proposal <= high) or proposal == x:
-                return proposal
-            x = proposal
-        return x
-
-    cdef void open_class_terms(self, const double* arguments, double first, int order, double* out) noexcept nogil:
-        """The terms of log P(X >= first), for a count family."""
-        cdef int size = self.family.n_parameters, count = term_count(size, order), i, j
-        cdef const double* sums = self.summation.sums
-        cdef double factor = 0, below = 0, scale
-        if first > 0:
-            factor = exp(self.summation.walk(arguments, first - 1, 0, MASS_TERMS if order > 0 else MASS))
-            below = factor * sums[0]
-        if below < 0.9:
-            out[0], factor = log1p(-below), -factor / (1 - below)
-        else:
-            scale = self.summation.walk(
-                arguments, first, self.summation.greatest(arguments), MASS_TERMS if order > 0 else MASS
+cdef void log_of_mass(int size, int order, double value, const double* slopes, double factor, Terms out) noexcept nogil:
+    """From the derivatives of a mass, which are factor * slopes relative to it, to those of its log."""
+    cdef int i, j
+    out.data[0] = value
+    for i in range(size if order > 0 else 0):
+        out.data[(1 + i) * out.stride] = factor * slopes[1 + i]
+        for j in range(i + 1):
+            out.data[(1 + size + lower(i, j)) * out.stride] = (
+                factor * slopes[1 + size + lower(i, j)] - factor * slopes[1 + i] * factor * slopes[1 + j]
             )
-            out[0], factor = scale + log(sums[0]), 1 / sums[0]
-        for i in range(1, count):
-            out[i] = factor * sums[i] if first > 0 else 0
-        for i in range(size if order > 0 else 0):
-            for j in range(i + 1):
-                out[1 + size + lower(i, j)] -= out[1 + i] * out[1 + j]
 
-    cdef bint information(self, const double* arguments, double open_from, double* triangle) noexcept nogil:
-        """The expected information of one observation, when counts from `open_from` up form one class."""
-        cdef int size = self.family.n_parameters, i, j
-        cdef double first = 0, last, factor
-        cdef double* tail = self.summation.parts
-        if open_from == INFINITY and self.family.expected_information(arguments, triangle, self.summation.scratch):
-            return True
-        if self.family.width > 1:
-            return False
-        last = min(self.summation.greatest(arguments), open_from - 1)
-        if self.family.support != COUNTS:
-            first, last = self.quantile(arguments, 1e-20, False), self.quantile(arguments, 1e-20, True)
-        if self.family.support == POSITIVE_LINE:
-            first = max(first, 1e-300)
-        factor = exp(self.summation.walk(arguments, first, last, INFORMATION))
-        for i in range(lower(size, 0)):
-            triangle[i] = factor * self.summation.sums[1 + size + i]
-        if open_from <= self.summation.greatest(arguments) and open_from < INFINITY:
-            self.open_class_terms(arguments, open_from, 2, tail)
-            for i in range(size if tail[0] > -INFINITY else 0):
-                for j in range(i + 1):
-                    triangle[lower(i, j)] += exp(tail[0]) * tail[1 + i] * tail[1 + j]
+
+cdef bint closed_tail(Family family, const Walk* walk, double x, bint upper, int order, double* out) noexcept nogil:
+    cdef Tails tails
+    if order == 0 and family.log_tails(x, walk.arguments, &tails, walk.scratch):
+        out[0] = tails.upper if upper else tails.lower
         return True
+    return family.tail_terms(x, upper, walk.arguments, order, Terms(out, 1, walk.scratch))
+
+
+cdef bint from_closed_tails(
+    Family family, const Walk* walk, double above, double through, int order, Terms out
+) noexcept nogil:
+    """False if there are none, or if the interval is so narrow that their difference would cancel."""
+    cdef int size = family.n_parameters, i, j, entry
+    cdef double* larger = walk.spare
+    cdef double* smaller = larger + family.n_terms
+    cdef bint upper = above > -INFINITY
+    if not closed_tail(family, walk, above if upper else through, upper, order, larger):
+        return False
+    smaller[0] = -INFINITY
+    if upper and through < INFINITY:
+        upper = larger[0] < -0.7
+        if not (
+            (upper or closed_tail(family, walk, through, False, order, larger))
+            and closed_tail(family, walk, through if upper else above, upper, order, smaller)
+        ):
+            return False
+    cdef double ratio = exp(smaller[0] - larger[0]) if smaller[0] > -INFINITY else 0
+    if ratio > 0.99:
+        return False
+    for i in range(term_count(size, order)):
+        out.data[i * out.stride] = larger[i]
+    if ratio > 0:
+        # The terms of log(1 - ratio), where log(ratio) has the terms smaller - larger.
+        out.data[0] += log1p(-ratio)
+        ratio /= 1 - ratio
+        for i in range(1, 1 + size if order > 0 else 0):
+            out.data[i * out.stride] -= ratio * (smaller[i] - larger[i])
+            for j in range(1, i + 1):
+                entry = 1 + size + lower(i - 1, j - 1)
+                out.data[entry * out.stride] -= ratio * (
+                    smaller[entry] - larger[entry] + (1 + ratio) * (smaller[i] - larger[i]) * (smaller[j] - larger[j])
+                )
+    return True
+
+
+cdef bint from_complement(Family family, Walk* walk, double start, double end, int order, Terms out) noexcept nogil:
+    """False, with the walk reset, if the complement is so near 1 that it would cancel."""
+    add_range(family, walk, start, end)
+    cdef double rest = exp(walk.scale) * walk.sums[0]
+    if rest < 0.95:
+        log_of_mass(family.n_parameters, order, log1p(-rest), walk.sums, -exp(walk.scale) / (1 - rest), out)
+        return True
+    walk[0] = new_walk(family, walk.arguments, walk.summand, walk.scratch)
+    return False
+
+
+cdef void interval_terms(
+    Family family, const double* arguments, double above, double through, int order, Terms out
+) noexcept nogil:
+    """The terms of log P(above < X <= through), for a univariate family."""
+    cdef Walk walk = new_walk(family, arguments, MASS_TERMS if order > 0 else MASS, out.scratch)
+    cdef bint discrete = family.support == COUNTS
+    cdef int count = term_count(family.n_parameters, order)
+    if discrete:
+        above, through = floor(above), floor(through)
+    if not (above < through and above < walk.greatest and through >= walk.least and (discrete or through > walk.least)):
+        fill_terms(out, count, log_of_nothing(above - through) if above != through else -INFINITY, NAN)
+        return
+    above = -INFINITY if above + discrete <= walk.least else above
+    through = INFINITY if through >= walk.greatest else through
+    if above == -INFINITY and through == INFINITY:
+        fill_terms(out, count, 0, 0)
+        return
+    if family.interval_terms(above, through, arguments, order, out):
+        return
+    if from_closed_tails(family, &walk, above, through, order, out):
+        return
+    # Counts are few towards 0, whereas a density may have a pole there. Otherwise sum away from the bulk.
+    cdef Terrain bulk = family.terrain(arguments, 0, out.scratch)
+    if through == INFINITY and (above < bulk.first_mean if family.support == REAL_LINE else discrete and (
+        above < bulk.first_mean or (order > 0 and above < 32)
+    )):
+        if from_complement(family, &walk, above, walk.least, order, out):
+            return
+    elif above == -INFINITY and (through > bulk.last_mean or (order > 0 and family.support == POSITIVE_LINE)):
+        if from_complement(family, &walk, through + discrete, walk.greatest, order, out):
+            return
+    if above == -INFINITY or (through < bulk.first_mean):
+        add_range(family, &walk, through, max(above + discrete, walk.least))
+    else:
+        add_range(family, &walk, above + discrete, min(through, walk.greatest))
+    log_of_mass(family.n_parameters, order, walk.scale + log(walk.sums[0]), walk.sums, 1 / walk.sums[0], out)
+
+
+cdef Tails tails_of(Family family, const double* arguments, double x, double* scratch) noexcept nogil:
+    cdef Walk walk = new_walk(family, arguments, MASS, scratch)
+    cdef Tails tails
+    cdef double small
+    if x != x or walk.greatest != walk.greatest:
+        return Tails(NAN, NAN)
+    if x >= walk.greatest:
+        return Tails(0, -INFINITY)
+    if x < walk.least or (x == walk.least and family.support != COUNTS):
+        return Tails(-INFINITY, 0)
+    if family.log_tails(floor(x) if family.support == COUNTS else x, arguments, &tails, scratch):
+        return tails
+    cdef bint upper = x > family.terrain(arguments, x, scratch).first_mean
+    for _ in range(2):
+        interval_terms(family, arguments, x if upper else -INFINITY, INFINITY if upper else x, 0, Terms(&small, 1, scratch))
+        tails = from_one_tail(small, upper)
+        if small < -0.05:
+            break
+        upper = not upper  # the other tail is the small one after all
+    return tails
+
+
+cdef bint moments_of(
+    Family family, const double* arguments, double* mean, double* variance, double* scratch
+) noexcept nogil:
+    cdef Walk walk
+    cdef double shift
+    if family.moments(arguments, mean, variance, scratch):
+        return True
+    if family.width > 1:
+        return False
+    mean[0] = family.terrain(arguments, 0, scratch).first_mean
+    for _ in range(2):  # the second pass is about the mean itself
+        walk = new_walk(family, arguments, MOMENTS, scratch)
+        walk.centre = mean[0]
+        add_support(family, &walk, walk.greatest)
+        shift = walk.sums[1] / walk.sums[0]
+        mean[0], variance[0] = mean[0] + shift, walk.sums[2] / walk.sums[0] - shift * shift
+        if walk.diverges or not variance[0] < 1e100 * family.terrain(arguments, walk.centre, scratch).span ** 2:
+            mean[0], variance[0] = NAN, INFINITY  # the tail is too heavy to tell more
+        if not shift * shift > variance[0]:
+            break
+    return True
+
+
+cdef bint information_of(
+    Family family, const double* arguments, double open_from, double* triangle, double* scratch
+) noexcept nogil:
+    """The expected information of one observation, when counts from `open_from` up form one class."""
+    cdef int size = family.n_parameters, i, j
+    if open_from == INFINITY and family.expected_information(arguments, triangle, scratch):
+        return True
+    if family.width > 1 or family.roughness > 1:
+        return False
+    cdef Walk walk = new_walk(family, arguments, INFORMATION, scratch)
+    cdef double* tail = walk.terms + 33 * family.n_terms
+    if open_from > walk.least:
+        add_support(family, &walk, min(walk.greatest, open_from - 1))
+    for i in range(lower(size, 0)):
+        triangle[i] = exp(walk.scale) * walk.sums[1 + size + i]
+    if open_from <= walk.greatest and open_from < INFINITY:
+        interval_terms(family, arguments, open_from - 1, INFINITY, 2, Terms(tail, 1, scratch))
+        for i in range(size if tail[0] > -INFINITY else 0):
+            for j in range(i + 1):
+                triangle[lower(i, j)] += exp(tail[0]) * tail[1 + i] * tail[1 + j]
+    return True
+
+
+cdef double total_mass(Family family, const double* arguments, double* scratch) noexcept nogil:
+    cdef Walk walk = new_walk(family, arguments, MASS, scratch)
+    add_support(family, &walk, walk.greatest)
+    return exp(walk.scale) * walk.sums[0]

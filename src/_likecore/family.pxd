@@ -1,4 +1,4 @@
-from libc.math cimport INFINITY, NAN
+from libc.math cimport INFINITY, NAN, fabs
 
 from _likecore.numerics.tails cimport Tails
 from _likecore.numerics.variates cimport bitgen_t
@@ -11,14 +11,19 @@ cdef enum:
 cdef enum Support:
     REAL_LINE
     POSITIVE_LINE
+    HALF_LINE  # with 0
+    UNIT_LINE  # strictly between 0 and 1
     COUNTS
+    INTERVALS  # an observation is two ends, which `admits` judges
 
 
 cdef enum Range:
     REAL
     POSITIVE
+    POSITIVE_OR_INFINITE  # only the family's `start` can put it at infinity
     CORRELATION  # open, from -1 to 1
     NONNEGATIVE  # this and the rest are closed
+    BOUNDED  # by the family's own `low` and `high`
     UNIT
     SHARE  # one of a group that sums to 1
 
@@ -35,6 +40,7 @@ cdef enum Verdict:
     ONLY_START  # or the last of several
     MORE_STARTS
     EXACT  # the estimates themselves, for which the family has `covariance`
+    GUESS  # the family has none, so the maximiser searches for one
     NO_START  # the earlier ones were all
     NO_MAXIMUM
 
@@ -81,6 +87,7 @@ cdef struct Sample:
     double open_from  # counts from here up form one class; infinite if none do
     double open_weight  # if positive, the last row is that class
     const volatile bint* interrupted  # for long searches to check
+    void* interrupt  # the Interrupt that holds that flag
     void* statistics  # for `reduce` to fill, of the size that the family asks for
 
 
@@ -89,7 +96,10 @@ cdef struct Parameters:
     Role* role
     # A step is on the log scale if POSITIVE, the atanh scale if CORRELATION, and otherwise in units of `unit`.
     Range* ranges
+    const double* low
+    const double* high
     double* unit
+    const double* basis  # NULL, or a matrix that turns a step into one step for each parameter
     int* partner  # which parameter takes the opposite of this one's step too, or -1
 
 
@@ -105,10 +115,18 @@ cdef class Family:
     cdef size_t scratch_size  # the doubles that any `scratch` must hold
     cdef Support support
     cdef Range* ranges
+    cdef double* low
+    cdef double* high
+    cdef bint has_shares
     cdef int* groups  # for a SHARE, the index of its group's first parameter
-    cdef readonly bint multimodal  # its climbs are then reviewed, and its profiles follow one maximum
+    cdef readonly bint multimodal  # its profiles then follow one maximum, rather than start afresh
+    cdef readonly bint tentative  # `start` cannot tell whether a maximum exists, so each climb's end is probed
+    cdef bint mirrors  # swapping successes with failures, and p with 1 - p, changes nothing
+    cdef double roughness  # how much noisier its log-likelihood is than rounding; 1 for exact ones
 
     cdef int declare(self, Support support, ranges, int n_known) except -1
+    cdef int inherit(self, int index, Family inner, int inner_index) except -1
+    cdef double least(self, const Column* known, Py_ssize_t row) noexcept nogil
     cdef double greatest(self, const Column* known, Py_ssize_t row) noexcept nogil
     cdef bint admits(self, const double* x, const Column* known, Py_ssize_t row) noexcept nogil
     cdef void log_density(
@@ -118,12 +136,17 @@ cdef class Family:
     cdef void reduce(self, Sample* sample) noexcept nogil
     cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil
     cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil
+    cdef void prepare(self, Sample* sample, Parameters* parameters) noexcept nogil
     cdef Review review(self, Sample* sample, Parameters* parameters, bint confirmed) noexcept nogil
     cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil
-    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil
-    cdef Terrain terrain(self, const double* arguments, double x) noexcept nogil
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil
+    cdef Terrain terrain(self, const double* arguments, double x, double* scratch) noexcept nogil
     cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil
+    cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil
+    cdef bint interval_terms(
+        self, double above, double through, const double* arguments, int order, Terms out
+    ) noexcept nogil
     cdef bint quantile(self, double mass, bint upper, const double* arguments, double* out) noexcept nogil
     cdef bint draw(
         self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
@@ -195,13 +218,22 @@ cdef inline void settle(Parameters* parameters, int index, Role role, double val
         parameters.value[index] = value
 
 
-cdef inline double edge_of(Range kind, double sign) noexcept nogil:
-    if sign > 0:
-        return 1 if kind == CORRELATION or kind >= UNIT else INFINITY
-    return -INFINITY if kind == REAL else -1 if kind == CORRELATION else 0
-
-
-cdef inline bint is_inside(Range kind, double value) noexcept nogil:
+cdef inline bint is_within(Range kind, double low, double high, double value) noexcept nogil:
     if kind >= NONNEGATIVE:
-        return 0 <= value <= 1 if kind >= UNIT else 0 <= value < INFINITY
-    return edge_of(kind, -1) < value < edge_of(kind, 1)
+        return low <= value <= high and fabs(value) < INFINITY
+    return low < value and (value < high or kind == POSITIVE_OR_INFINITE)
+
+
+cdef inline bint is_inside(Family family, int index, double value) noexcept nogil:
+    return is_within(family.ranges[index], family.low[index], family.high[index], value)
+
+
+cdef inline bint is_logarithmic(Range kind) noexcept nogil:
+    return kind == POSITIVE or kind == POSITIVE_OR_INFINITE
+
+
+cdef inline size_t room_for(Family family) noexcept nogil:
+    """The doubles of scratch that the functions of summation.pxd and distribution.pxd need."""
+    return family.scratch_size + 2 * (family.n_parameters + family.n_known) + (
+        38 * family.n_terms if family.width == 1 else 0
+    )

@@ -17,30 +17,53 @@ cdef class Family:
         self.block = min(max(65536 // self.n_terms, 33 if self.n_terms < 200_000 else 1), BLOCK)
         self.ranges = <Range*>malloc(self.n_parameters * sizeof(Range))
         self.groups = <int*>malloc(self.n_parameters * sizeof(int))
-        if self.ranges == NULL or self.groups == NULL:
+        self.low = <double*>malloc(2 * self.n_parameters * sizeof(double))
+        if self.ranges == NULL or self.groups == NULL or self.low == NULL:
             raise MemoryError
+        self.high, self.roughness = self.low + self.n_parameters, 1
         for index, declared in enumerate(ranges):
             self.ranges[index], self.groups[index] = declared, -1
+            self.low[index] = -INFINITY if declared == REAL else -1 if declared == CORRELATION else 0
+            self.high[index] = 1 if declared == CORRELATION or declared >= UNIT else INFINITY
+            self.has_shares |= declared == SHARE
+        return 0
+
+    cdef int inherit(self, int index, Family inner, int inner_index) except -1:
+        """Gives a parameter the range of one of the family that this one wraps."""
+        self.ranges[index] = inner.ranges[inner_index]
+        self.low[index], self.high[index] = inner.low[inner_index], inner.high[inner_index]
+        if inner.groups[inner_index] >= 0:
+            self.groups[index], self.has_shares = inner.groups[inner_index] + index - inner_index, True
+        self.block, self.roughness = min(self.block, inner.block), inner.roughness
         return 0
 
     def __dealloc__(self):
         free(self.ranges)
         free(self.groups)
+        free(self.low)
 
     def __reduce__(self):
         return type(self), ()
 
     def edges(self, double sign):
         """The upper (sign 1) or lower (sign -1) end of each parameter's range."""
-        return [edge_of(self.ranges[index], sign) for index in range(self.n_parameters)]
+        return [self.high[index] if sign > 0 else self.low[index] for index in range(self.n_parameters)]
+
+    def lacks_information(self):
+        """What to call the family in a refusal, if it has no expected information."""
+        return None
 
     def closed(self):
         """Whether each parameter's range includes its finite ends."""
         return [self.ranges[index] >= NONNEGATIVE for index in range(self.n_parameters)]
 
+    cdef double least(self, const Column* known, Py_ssize_t row) noexcept nogil:
+        """The lower end of the support."""
+        return -INFINITY if self.support == REAL_LINE or self.support == INTERVALS else 0
+
     cdef double greatest(self, const Column* known, Py_ssize_t row) noexcept nogil:
         """The upper end of the support."""
-        return INFINITY
+        return 1 if self.support == UNIT_LINE else INFINITY
 
     cdef bint admits(self, const double* x, const Column* known, Py_ssize_t row) noexcept nogil:
         """Whether coordinates that are each in the support make an observation together."""
@@ -69,6 +92,9 @@ cdef class Family:
         """
         return NO_MAXIMUM
 
+    cdef void prepare(self, Sample* sample, Parameters* parameters) noexcept nogil:
+        """Optional. Chooses the `basis` of a climb, given which parameters are free."""
+
     cdef Review review(self, Sample* sample, Parameters* parameters, bint confirmed) noexcept nogil:
         """Optional. Judges where a climb ended, and may put the parameters in their canonical form."""
         return KEEP
@@ -76,22 +102,32 @@ cdef class Family:
     cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil:
         """The inverse observed information at EXACT estimates. Entries that are not estimated are ignored."""
 
-    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
-        """Optional. Of the first coordinate."""
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
+        """Optional: a univariate family's are otherwise summed, given its `terrain`. Of the first coordinate."""
         return False
 
-    cdef Terrain terrain(self, const double* arguments, double x) noexcept nogil:
+    cdef Terrain terrain(self, const double* arguments, double x, double* scratch) noexcept nogil:
         """What a sum or an integral over the support needs to know, so that it steps over no peak."""
         cdef double mean = 0, variance = 0
-        self.moments(arguments, &mean, &variance)
+        self.moments(arguments, &mean, &variance, scratch)
         return Terrain(max(sqrt(variance), fabs(x - mean) / 4), mean, mean)
 
     cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
         """Optional, call by call: a univariate family's is otherwise summed. For one observation."""
         return False
 
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil:
-        """For an x of the support, short of its upper end. Optional for counts, which are otherwise summed."""
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
+        """For an x of the support, short of its upper end. Optional: they are otherwise summed."""
+        return False
+
+    cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
+        """Optional, call by call: they are otherwise summed. The terms of one log tail, for x as above."""
+        return False
+
+    cdef bint interval_terms(
+        self, double above, double through, const double* arguments, int order, Terms out
+    ) noexcept nogil:
+        """Optional, for wrappers. The terms of log P(above < X <= through), for part of the support."""
         return False
 
     cdef bint quantile(self, double mass, bint upper, const double* arguments, double* out) noexcept nogil:

@@ -1,4 +1,3 @@
-from _likecore.distribution cimport Distribution
 from _likecore.family cimport Column, Family, Sample, Shortcut
 from _likecore.interrupt cimport Interrupt
 from _likecore.optimize.objective cimport Objective
@@ -8,7 +7,6 @@ from _likecore.parameter_map cimport ParameterMap
 cdef class Likelihood(Objective):
     cdef Family family
     cdef ParameterMap parameters
-    cdef Distribution distribution
     cdef Interrupt interrupt
     cdef Sample sample
     cdef bint scoring  # whether `evaluate` gives the expected information in place of the observed
@@ -17,9 +15,11 @@ cdef class Likelihood(Objective):
     cdef double* block
     cdef double* terms
     cdef double* scratch
+    cdef double* inside
 
     cdef void adopt_roles(self) noexcept nogil
     cdef Shortcut sum_terms(self, const double* point, int order) noexcept nogil
     cdef void sum_rows(self, const double* point, int order) noexcept nogil
     cdef void load_arguments(self, const double* point, Py_ssize_t row) noexcept nogil
     cdef bint sum_information(self, const double* point) noexcept nogil
+    cdef bint step_inside(self, const double* point) noexcept nogil

@@ -1,9 +1,10 @@
-from libc.math cimport INFINITY, NAN
+from libc.math cimport INFINITY, NAN, fabs
 from libc.string cimport memcpy, memset
 
+from _likecore.distribution cimport information_of, interval_terms
 from _likecore.family cimport (
-    CORRELATION, FREE, IN_PARAMETERS, NONNEGATIVE, NO_SHORTCUT, POSITIVE, UNIT, Parameters, Range, Terms,
-    advance_columns, at, lower, share_columns, term_count, weight_of,
+    FREE, IN_PARAMETERS, NONNEGATIVE, NO_SHORTCUT, REAL, Parameters, Range, Terms, advance_columns, at, lower, room_for,
+    share_columns, term_count, weight_of,
 )
 from _likecore.numerics cimport simd
 from _likecore.optimize.objective cimport Expansion
@@ -24,28 +25,29 @@ cdef class Likelihood(Objective):
         self.allocate(family.n_parameters)
         self.family = family
         self.parameters = ParameterMap(family, given)
-        self.distribution = Distribution(family)
         self.interrupt = interrupt
-        self.sample.interrupted = &interrupt.requested
+        self.sample.interrupted, self.sample.interrupt = &interrupt.requested, <void*>interrupt
         self.sample.statistics = self.arena.take(family.statistics_size(capacity))
         self.columns = <Column*>self.arena.take((family.n_parameters + family.n_known) * sizeof(Column))
-        self.arguments = self.arena.doubles(family.n_parameters + family.n_known + family.scratch_size)
+        self.arguments = self.arena.doubles(family.n_parameters + family.n_known + room_for(family))
         self.scratch = self.arguments + family.n_parameters + family.n_known
         self.terms = self.arena.doubles(<size_t>(family.block + 1) * family.n_terms)
+        self.inside = self.arena.doubles(family.n_parameters)
         self.block = self.terms + family.n_terms
 
     cdef void adopt_roles(self) noexcept nogil:
         cdef int index
         cdef Range kind
-        if self.family.groups[self.size - 1] >= 0:
+        self.family.prepare(&self.sample, &self.parameters.state)
+        if self.family.has_shares:
             self.parameters.choose_dependents()
-        self.magnitude = self.sample.size
+        self.magnitude = self.sample.size * self.family.roughness
         for index in range(self.size):
             kind = self.parameters.state.ranges[index]
             self.locked[index] = self.parameters.state.role[index] != FREE
-            self.reach[index] = 4 if kind == POSITIVE or kind == CORRELATION else INFINITY
-            self.low[index] = 0 if kind >= NONNEGATIVE else -INFINITY
-            self.high[index] = 1 if kind >= UNIT else INFINITY
+            self.reach[index] = 4 if REAL < kind < NONNEGATIVE else INFINITY
+            self.low[index] = self.family.low[index] if kind >= NONNEGATIVE else -INFINITY
+            self.high[index] = self.family.high[index] if kind >= NONNEGATIVE else INFINITY
 
     cdef Shortcut sum_terms(self, const double* point, int order) noexcept nogil:
         """Fills `terms`, and says what their derivatives are in."""
@@ -64,7 +66,6 @@ cdef class Likelihood(Objective):
         cdef Py_ssize_t first = 0, exact = sample.rows - (sample.open_weight > 0), rows
         cdef int index, count = term_count(self.size, order), block = self.family.block
         cdef const double* weight = NULL
-        cdef double sums[2]
         memset(self.terms, 0, count * sizeof(double))
         share_columns(point, self.size, self.columns)
         while first < exact:
@@ -79,12 +80,13 @@ cdef class Likelihood(Objective):
                 sample.x + first * self.family.width, rows, self.columns, order, Terms(self.block, block, self.scratch)
             )
             for index in range(count):
-                simd.kernels.deviation_sums(self.block + index * block, weight, rows, 0, 1, sums)
-                self.terms[index] += sums[0]
+                self.terms[index] += simd.kernels.dot(self.block + index * block, weight, rows)
             first += rows
         if sample.open_weight > 0:
             self.load_arguments(point, 0)
-            self.distribution.open_class_terms(self.arguments, sample.open_from, order, self.block)
+            interval_terms(
+                self.family, self.arguments, sample.open_from - 1, INFINITY, order, Terms(self.block, 1, self.scratch)
+            )
             for index in range(count):
                 self.terms[index] += sample.open_weight * self.block[index]
 
@@ -109,14 +111,31 @@ cdef class Likelihood(Objective):
                 changed |= at(self.sample.known[index], row) != self.arguments[self.size + index]
             if changed:
                 self.load_arguments(point, row)
-                if self.interrupt.requested or not self.distribution.information(
-                    self.arguments, self.sample.open_from, self.block
+                if self.interrupt.requested or not information_of(
+                    self.family, self.arguments, self.sample.open_from, self.block, self.scratch
                 ):
                     return False
             weight = weight_of(&self.sample, row) if rows > 1 else self.sample.nobs
             for index in range(entries):
                 self.terms[index] += weight * self.block[index]
         return True
+
+    cdef bint step_inside(self, const double* point) noexcept nogil:
+        """A formula can have a limit on an edge while its derivatives there are 0 / 0. Then `inside` stands in."""
+        cdef double total = 0
+        cdef bint moved = False
+        cdef int index
+        for index in range(self.size):
+            self.inside[index] = point[index]
+            if not self.locked[index]:
+                total += self.terms[1 + index] + self.terms[1 + self.size + lower(index, index)]
+            if point[index] == self.low[index] or point[index] == self.high[index]:
+                total += self.terms[1 + index]
+                self.inside[index] += (1e-9 if point[index] == self.low[index] else -1e-9) * min(
+                    max(fabs(point[index]), 1), self.high[index] - self.low[index]
+                )
+                moved = True
+        return moved and total != total
 
     cdef void evaluate(self, const double* point, int order, Expansion* out) noexcept nogil:
         cdef int index
@@ -127,6 +146,8 @@ cdef class Likelihood(Objective):
         out.value = -self.terms[0]
         if order == 0:
             return
+        if self.family.tentative and fabs(out.value) < INFINITY and self.step_inside(point):
+            basis = self.sum_terms(self.inside, order)
         for index in range(self.size):
             out.gradient[index] = -self.terms[1 + index]
         unpack(self.size, self.terms + 1 + self.size, -1, out.hessian)

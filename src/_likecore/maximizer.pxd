@@ -31,9 +31,10 @@ cdef class Maximizer:
     cdef NelderMead simplex
     cdef Brent brent
     cdef double* user_start  # NULL, or NaN where the family chooses
+    cdef double* origin  # of the current climb, followed by scratch for two more points
     cdef Py_ssize_t width
     cdef int iterations
-    cdef bint reports_spread
+    cdef bint restricted  # only the height is wanted, so a supremum that is merely approached will do
 
     cdef Outcome read(self, const RawRows* raw) noexcept nogil
     cdef void fit(self, const RawRows* raw, double* record) noexcept nogil
@@ -41,6 +42,7 @@ cdef class Maximizer:
     cdef Outcome search(self, double* record) noexcept nogil
     cdef Outcome follow(self, const double* point, double* record) noexcept nogil
     cdef Review ascend(self, bint* confirmed) noexcept nogil
+    cdef bint is_unattained(self, bint* confirmed) noexcept nogil
     cdef bint climb(self) noexcept nogil
     cdef void explore(self, double goal, double allowance) noexcept nogil
     cdef Outcome write(self, bint confirmed, bint exact, double* record) noexcept nogil

@@ -1,16 +1,23 @@
 cimport cython
 from libc.math cimport INFINITY, NAN, fabs, sqrt
+from libc.string cimport memcpy
 
+from _likecore.existence cimport has_run_away, is_level, is_peak
 from _likecore.family cimport (
-    CLIMB_AGAIN, COUNTS, DEPENDENT, DISCARD, EXACT, FIXED, FREE, KEEP, MORE_STARTS, NO_MAXIMUM, NO_START, ON_EDGE,
-    SHARE, UNATTAINED, UNIDENTIFIED, Parameters, Verdict,
+    CLIMB_AGAIN, COUNTS, DEPENDENT, DISCARD, EXACT, FIXED, FREE, GUESS, KEEP, MORE_STARTS, NO_MAXIMUM, NO_START,
+    ON_EDGE, ONLY_START, SHARE, UNATTAINED, UNIDENTIFIED, Parameters, Verdict,
 )
+from _likecore.guessing cimport GUESSES, guess
 from _likecore.interrupt cimport Interrupt
 from _likecore.optimize.objective cimport noise_in
 from _likecore.outcome cimport (
     BOUNDARY, CONVERGED, ESTIMATES, FAULT_ROW, IMPOSSIBLE, ITERATIONS, LOGLIK, NOBS, NO_MLE, NOT_CONVERGED, OUTCOME,
     point_in, record_width,
 )
+
+
+cdef enum:
+    MOST_ROUNDS = 12  # of Newton's iteration limit
 
 
 @cython.final
@@ -21,7 +28,7 @@ cdef class Maximizer:
         self, Family family, given, start, Optimizer optimizer, bint omit_missing, Py_ssize_t capacity,
         Interrupt interrupt not None,
     ):
-        self.family, self.optimizer, self.reports_spread = family, optimizer, True
+        self.family, self.optimizer = family, optimizer
         self.tabulator = Tabulator(family, capacity, omit_missing)
         self.likelihood = Likelihood(family, given, capacity, interrupt)
         self.parameters = self.likelihood.parameters
@@ -33,6 +40,7 @@ cdef class Maximizer:
             self.simplex = NelderMead(self.likelihood)
         elif optimizer == BRENT:
             self.brent = Brent(self.likelihood)
+        self.origin = self.likelihood.arena.doubles(3 * family.n_parameters)
         if start is not None:
             self.user_start = self.likelihood.arena.doubles(family.n_parameters)
             for index in range(family.n_parameters):
@@ -86,10 +94,14 @@ cdef class Maximizer:
             else:
                 if from_user:
                     self.parameters.adopt(self.user_start)
-                    verdict, from_user = MORE_STARTS, False
-                else:
-                    attempt += 1
+                if verdict == GUESS:
+                    guess(self.likelihood, self.user_start if from_user else NULL, attempt)
                 review = self.ascend(&confirmed)
+                if verdict == GUESS:  # other guesses are only for when one fails
+                    verdict = ONLY_START if confirmed or from_user or attempt == GUESSES - 1 else MORE_STARTS
+                elif from_user:
+                    verdict = MORE_STARTS
+                attempt, from_user = attempt + (not from_user), False
             value = self.newton.here.value
             noise = 4 * noise_in(self.likelihood, value)
             # Within rounding, a confirmed end beats an unconfirmed one, and otherwise the earlier stands.
@@ -99,8 +111,8 @@ cdef class Maximizer:
                 outcome, lowest, first = self.write(confirmed, verdict == EXACT, record), value, False
                 if review == UNATTAINED:
                     outcome = NO_MLE
-        if not first and lowest == INFINITY and self.family.support == COUNTS and self.parameters.contains(
-            point_in(record, self.parameters.size)
+        if not first and lowest == INFINITY and (self.family.support == COUNTS or self.family.tentative) and (
+            self.parameters.contains(point_in(record, self.parameters.size))
         ):
             return IMPOSSIBLE
         return outcome
@@ -116,23 +128,41 @@ cdef class Maximizer:
     cdef Review ascend(self, bint* confirmed) noexcept nogil:
         cdef Review review = DISCARD
         self.iterations = 0
+        if self.family.tentative:
+            memcpy(self.origin, self.parameters.state.value, self.parameters.size * sizeof(double))
         for _ in range(4):
             confirmed[0] = self.climb()
-            if not self.family.multimodal:
-                return KEEP
+            if self.family.tentative and self.is_unattained(confirmed):
+                confirmed[0] = self.restricted
+                return KEEP if self.restricted else UNATTAINED
             review = self.family.review(&self.likelihood.sample, &self.parameters.state, confirmed[0])
             if review != CLIMB_AGAIN:
                 return review
         return DISCARD
 
+    cdef bint is_unattained(self, bint* confirmed) noexcept nogil:
+        """Whether the climb has only levelled out, or has run away. It goes on while it still gains."""
+        cdef double before
+        for _ in range(MOST_ROUNDS):
+            if confirmed[0] or not fabs(self.newton.here.value) < INFINITY or has_run_away(self.likelihood, self.origin):
+                break
+            before = self.newton.here.value
+            confirmed[0] = self.climb()
+            if not confirmed[0] and before - self.newton.here.value < 1e-7 + noise_in(self.likelihood, before):
+                return is_level(self.likelihood, self.newton) or has_run_away(self.likelihood, self.origin)
+        if confirmed[0]:
+            return not self.restricted and not is_peak(self.likelihood, self.newton, self.origin + self.parameters.size)
+        return has_run_away(self.likelihood, self.origin) and fabs(self.newton.here.value) < INFINITY
+
     cdef bint climb(self) noexcept nogil:
         """Newton always has the last word, so the check and the covariance do not depend on the optimiser."""
         cdef double* point = self.parameters.state.value
+        cdef bint confirmed, reached_edge = True
+        cdef int index
         cdef double root = sqrt(self.likelihood.sample.size)
         # In standard errors. The score's own rounding grows with the root of the sample size.
         cdef double allowance = 3e-7 * min(root, 1) + 1e-13 * root, goal = allowance / 30
-        cdef bint confirmed, reached_edge = True
-        cdef int index
+        allowance *= sqrt(self.family.roughness)
         self.likelihood.adopt_roles()
         if self.optimizer != NEWTON:
             self.explore(goal, allowance)
@@ -202,7 +232,7 @@ cdef class Maximizer:
                 outcome = BOUNDARY
         if not confirmed:
             return NOT_CONVERGED
-        if self.reports_spread:
+        if not self.restricted:
             if exact:
                 self.family.covariance(&self.likelihood.sample, state, estimates + 3 * size)
             self.parameters.report_spread(

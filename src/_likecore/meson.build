@@ -37,8 +37,8 @@ endforeach
 
 packages = {
   '.': [
-    'arrays', 'batch', 'distribution', 'family', 'interrupt', 'likelihood', 'maximizer', 'memory', 'outcome',
-    'parameter_map', 'profiler', 'sampler', 'scatter', 'summation', 'table',
+    'arrays', 'batch', 'distribution', 'existence', 'family', 'guessing', 'interrupt', 'likelihood', 'maximizer',
+    'memory', 'outcome', 'parameter_map', 'profiler', 'quantiles', 'sampler', 'scatter', 'summation', 'table',
   ],
   'numerics': ['cells', 'linalg', 'simd', 'special', 'tails', 'variates'],
   'optimize': [
@@ -50,6 +50,7 @@ packages = {
     'multivariate_normal', 'negative_binomial', 'normal', 'poisson', 'weibull',
   ],
   'compose': ['em', 'maxima', 'mixture', 'partition'],
+  'tape': ['declared', 'mapped', 'opaque', 'scalar', 'tape', 'traced'],
   'drivers': [
     'draw', 'enumeration', 'evaluate', 'fit', 'inference', 'minimize', 'multinomial_rows', 'surface', 'sweep',
     'table_statistics', 'tally',

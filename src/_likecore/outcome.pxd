@@ -14,8 +14,8 @@ cpdef enum Outcome:
     FRACTIONAL
     TOO_LARGE
     NOT_POSITIVE
-    ABOVE_SUPPORT
-    WRONG_TOTAL
+    OUTSIDE_SUPPORT
+    INADMISSIBLE
     BAD_WEIGHT
     IMPOSSIBLE  # under the fixed parameters
 

@@ -12,8 +12,8 @@ class Outcome(IntEnum):
     FRACTIONAL = 8
     TOO_LARGE = 9
     NOT_POSITIVE = 10
-    ABOVE_SUPPORT = 11
-    WRONG_TOTAL = 12
+    OUTSIDE_SUPPORT = 11
+    INADMISSIBLE = 12
     BAD_WEIGHT = 13
     IMPOSSIBLE = 14
 

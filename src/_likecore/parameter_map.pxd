@@ -1,6 +1,6 @@
 cimport cython
 
-from _likecore.family cimport CORRELATION, POSITIVE, Family, Parameters
+from _likecore.family cimport CORRELATION, Family, Parameters, is_logarithmic
 from _likecore.memory cimport Arena
 
 
@@ -11,6 +11,7 @@ cdef class ParameterMap:
     cdef int size
     cdef double* given  # NaN where a parameter is free
     cdef Parameters state
+    cdef double* spare
 
     cdef void reset(self) noexcept nogil
     cdef void adopt(self, const double* point) noexcept nogil
@@ -19,14 +20,16 @@ cdef class ParameterMap:
     cdef void move(self, const double* point, const double* step, double* out) noexcept nogil
     cdef double resolution(self, const double* point, int index) noexcept nogil
     cdef void chain(self, const double* point, double* gradient, double* hessian) noexcept nogil
-    cdef void unchain(self, const double* point, double* terms) noexcept nogil
     cdef void report_spread(
         self, const double* point, double* inverse, double* errors, double* covariance
     ) noexcept nogil
 
 
+cdef void unchain(const Parameters* state, int size, const double* point, double* terms) noexcept nogil
+
+
 cdef inline double stretch(const Parameters* state, const double* point, int index) noexcept nogil:
     """The derivative of a parameter along its own step."""
-    if state.ranges[index] == POSITIVE:
+    if is_logarithmic(state.ranges[index]):
         return point[index]
     return (1 - point[index]) * (1 + point[index]) if state.ranges[index] == CORRELATION else state.unit[index]

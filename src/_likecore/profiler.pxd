@@ -24,6 +24,7 @@ cdef struct Ray:
     # The way from an estimate to one end of its range.
     double origin, sign, edge, scale
     bint logarithmic
+    bint reciprocal  # the above are then of 1 over the parameter
 
 
 @cython.final

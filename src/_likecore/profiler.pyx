@@ -3,7 +3,9 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN, exp, expm1, fabs, pow, sqrt
 from libc.string cimport memcpy
 
-from _likecore.family cimport FIXED, FREE, NONNEGATIVE, ON_EDGE, POSITIVE, Range, Role, edge_of, is_inside
+from _likecore.family cimport (
+    FIXED, FREE, NONNEGATIVE, ON_EDGE, POSITIVE_OR_INFINITE, Range, Role, is_inside, is_logarithmic,
+)
 from _likecore.numerics.linalg cimport invert_definite
 from _likecore.numerics.special cimport log_ratio
 from _likecore.optimize.objective cimport Expansion, noise_in
@@ -69,7 +71,7 @@ cdef class Profiler:
 
     cdef void attach(self, const double* record) noexcept nogil:
         self.fit = record
-        self.likelihood.magnitude = self.likelihood.sample.size
+        self.likelihood.magnitude = self.likelihood.sample.size * self.likelihood.family.roughness
         memcpy(self.branch, point_in(record, self.size), self.size * sizeof(double))
 
     cdef void keep_branch(self) noexcept nogil:
@@ -107,12 +109,12 @@ cdef class Profiler:
     cdef Outcome restrict(self) noexcept nogil:
         """Fits with whatever the map now holds fixed."""
         cdef Outcome outcome
-        self.maximizer.reports_spread = False
+        self.maximizer.restricted = True
         if self.likelihood.family.multimodal:
             outcome = self.maximizer.follow(self.branch, self.restricted)
         else:
             outcome = self.maximizer.search(self.restricted)
-        self.maximizer.reports_spread = True
+        self.maximizer.restricted = False
         if outcome <= BOUNDARY and self.restricted[<int>LOGLIK] > self.fit[<int>LOGLIK] + 1e-6 + 10 * noise_in(
             self.likelihood, self.fit[<int>LOGLIK]
         ):
@@ -205,13 +207,14 @@ cdef class Profiler:
         cdef bint* tested = <bint*>(self.slope + self.size)
         cdef double inward = 0, statistic
         cdef int other
+        value = 1 / value if ray.reciprocal else value
         if method == PROFILE:
             return sqrt(2 * self.drop_at(index, value))
         self.parameters.given[index] = value
         for other in range(self.size):
             tested[other] = other == index
         statistic = self.score_statistic(self.restrict(), tested, &inward)
-        return sqrt(statistic) if not inward * ray.sign > 0 else 0
+        return sqrt(statistic) if not inward * (-ray.sign if ray.reciprocal else ray.sign) > 0 else 0
 
     cdef double end(self, const double* record, int index, Method method, double sign, double critical) noexcept nogil:
         """Where the statistic's root reaches `critical`, above (sign 1) or below (sign -1) the estimate."""
@@ -223,14 +226,19 @@ cdef class Profiler:
             return NAN
         if self.parameters.given[index] == self.parameters.given[index] or error == 0:
             return estimate
-        cdef Ray ray = Ray(estimate, sign, edge_of(kind, sign), estimate, kind == POSITIVE or kind == NONNEGATIVE)
-        if estimate != estimate or estimate == ray.edge:
-            return ray.edge
+        cdef double edge = (self.likelihood.family.high if sign > 0 else self.likelihood.family.low)[index]
+        if estimate != estimate or estimate == edge:
+            return edge
+        cdef Ray ray = Ray(estimate, sign, edge, estimate, is_logarithmic(kind) or kind == NONNEGATIVE, False)
         cdef double first = critical * error if error > 0 else 1 / (record[<int>NOBS] + 1)
         if kind == NONNEGATIVE:
             ray.scale += 2 * first
+        elif kind == POSITIVE_OR_INFINITE:  # the likelihood is regular in the reciprocal
+            first = first / estimate / estimate if error > 0 else first
+            ray = Ray(1 / estimate, -sign, 1 / edge, 1 / estimate + 2 * first, True, True)
         self.attach(record)
-        end = self.solve(index, method, &ray, min(first, 2 * fabs(ray.edge - estimate)), critical)
+        end = self.solve(index, method, &ray, min(first, 2 * fabs(ray.edge - ray.origin)), critical)
+        end = 1 / end if ray.reciprocal else end
         self.parameters.given[index] = NAN
         if end != end:
             self.remarks |= UNRESOLVED
@@ -244,7 +252,7 @@ cdef class Profiler:
         cdef double inside_value = ray.origin, outside_value = ray.edge, farthest = length_of(ray)
         cdef bint follows = self.likelihood.family.multimodal, failed = False
         cdef int step
-        if not follows and is_inside(self.likelihood.family.ranges[index], ray.edge):
+        if not follows and is_inside(self.likelihood.family, index, 1 / ray.edge if ray.reciprocal else ray.edge):
             if self.root_at(index, method, ray, ray.edge) <= critical:
                 if self.likelihood.family.n_known > 0:  # only unequal trials can put a valley between
                     for step in range(1, 6):

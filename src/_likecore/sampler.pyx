@@ -46,27 +46,26 @@ cdef class Sampler:
 
     cdef int tabulate(self, Py_ssize_t limit) except -1:
         cdef double* shared = self.arena.doubles(self.n_arguments)
-        cdef double mean, variance, low, high, total = 0
+        cdef double low, high, total = 0
+        cdef double first = ceil(self.family.least(self.arguments + self.family.n_parameters, 0))
         cdef double last = self.family.greatest(self.arguments + self.family.n_parameters, 0)
         cdef Py_ssize_t index, size
         for index in range(self.n_arguments):
             shared[index] = self.arguments[index].data[0]
         self.own_scratch = self.arena.doubles(self.family.scratch_size)
-        if not self.family.moments(shared, &mean, &variance):
-            return 0
-        terrain = self.family.terrain(shared, mean)
-        low, high = floor(terrain.first_mean), min(ceil(terrain.last_mean), last)
+        terrain = self.family.terrain(shared, 0, self.own_scratch)
+        low, high = max(floor(terrain.first_mean), first), min(ceil(terrain.last_mean), last)
         with nogil:
             # Each end starts from a mean, unless the support's own end has mass, as in a U shape.
-            if log_mass(self, 0) > LOG_NEGLIGIBLE:
-                low = 0
+            if log_mass(self, first) > LOG_NEGLIGIBLE:
+                low = first
             if log_mass(self, last) > LOG_NEGLIGIBLE:
                 high = last
-            while high - low < limit and low > 0 and log_mass(self, low) > LOG_NEGLIGIBLE:
-                low = max(low - 1 - floor((high - low) / 16), 0)
+            while high - low < limit and low > first and log_mass(self, low) > LOG_NEGLIGIBLE:
+                low = max(low - 1 - floor((high - low) / 16), first)
             while high - low < limit and high < last and log_mass(self, high) > LOG_NEGLIGIBLE:
                 high = min(high + 1 + floor((high - low) / 16), last)
-        if high - low >= limit:
+        if not high - low < limit:
             return 0
         size = <Py_ssize_t>(high - low) + 1
         self.values = self.arena.doubles(3 * size)

@@ -4,16 +4,17 @@ A panel's integral is extrapolated from trapezoid sums at strides 32h, ..., 2h, 
 method. Its sum over whole numbers is extrapolated likewise, to stride 1.
 """
 
-cimport cython
-from libc.math cimport INFINITY, exp, fabs, ilogb, ldexp, log
+from libc.math cimport INFINITY, exp, fabs, floor, ilogb, ldexp, log
+from libc.string cimport memset
 
-from _likecore.family cimport COUNTS, REAL_LINE, Terms, Terrain, lower, share_columns
+from _likecore.family cimport COUNTS, POSITIVE_LINE, UNIT_LINE, Terms, Terrain, lower, share_columns
 
 
 cdef enum:
     GAPS = 32
     NODES = GAPS + 1
     LEVELS = 6
+    MOST_PANELS = 20000
 
 
 cdef double romberg(const double* terms, double stride, bint discrete, double* error) noexcept nogil:
@@ -42,97 +43,136 @@ cdef inline int entry_of(int size, int i, int j) noexcept nogil:
     return i if j == 0 else 1 + size + lower(i - 1, j - 1)
 
 
-@cython.final
-cdef class Summation:
-    def __init__(self, Family family):
-        self.family = family
-        self.arena = Arena()
-        self.columns = <Column*>self.arena.take((family.n_parameters + family.n_known) * sizeof(Column))
-        self.scratch = self.arena.doubles(family.scratch_size)
-        if family.width == 1:
-            self.parts = self.arena.doubles((2 + NODES) * family.n_terms)
-            self.sums, self.terms = self.parts + family.n_terms, self.parts + 2 * family.n_terms
+cdef inline int entries_of(Family family, Summand summand) noexcept nogil:
+    return 1 if summand == MASS else 3 if summand == MOMENTS else family.n_terms
 
-    cdef double log_density(self, const double* arguments, double x) noexcept nogil:
-        cdef double value
-        share_columns(arguments, self.family.n_parameters + self.family.n_known, self.columns)
-        self.family.log_density(&x, 1, self.columns, 0, Terms(&value, 1, self.scratch))
-        return value
 
-    cdef double greatest(self, const double* arguments) noexcept nogil:
-        share_columns(arguments, self.family.n_parameters + self.family.n_known, self.columns)
-        return self.family.greatest(self.columns + self.family.n_parameters, 0)
+cdef inline int factors_of(Family family, Summand summand) noexcept nogil:
+    return 0 if summand == MASS else 1 if summand == MOMENTS else family.n_parameters
 
-    cdef double walk(self, const double* arguments, double start, double end, Summand summand) noexcept nogil:
-        """Fills `sums` from `start` to `end`, inclusive and either way. Returns the log of their common factor."""
-        cdef double x[NODES]
-        cdef bint discrete = self.family.support == COUNTS, direct, negligible
-        cdef int size = self.family.n_parameters, entries = 1 if summand == MASS else self.family.n_terms, nodes, i
-        cdef double sign = 1 if end >= start else -1, position = start, scale = -INFINITY, cap = INFINITY
-        cdef double last = self.greatest(arguments), at_end = self.log_density(arguments, end), width, stride, peak
-        cdef Terrain terrain
-        for i in range(entries):
-            self.sums[i] = 0
-        while sign * (end - position) >= 0 and fabs(position) < 1e306:
-            terrain = self.family.terrain(arguments, position)
-            width = min(terrain.span, cap)
-            if self.family.support != REAL_LINE:  # the terms have poles just beyond each end of the support
-                width = min(width, position / 3, (last - position) / 3)
-            if discrete:
-                stride = ldexp(1, ilogb(max(min(width, fabs(end - position)) / GAPS, position * 1.1e-16, 1)))
-            else:
-                stride = max(width / GAPS, fabs(position) * 1e-15, 1e-307)
-            direct = discrete and stride == 1
-            nodes = <int>min(fabs(end - position) + 1, GAPS) if direct else NODES
-            for i in range(nodes):
-                x[i] = position + sign * i * stride
-            self.family.log_density(x, nodes, self.columns, summand != MASS, Terms(self.terms, NODES, self.scratch))
-            peak = scale
-            for i in range(nodes):
-                peak = max(peak, self.terms[i])
-            if peak > scale:
-                for i in range(entries):
-                    self.sums[i] *= exp(scale - peak)
-                scale = peak
-            if not self.weigh_panel(nodes, stride, scale, summand) and stride > fabs(position) * 1e-14 + 1e-306:
-                cap = GAPS * stride / 2
-                continue
-            cap, position = 2 * GAPS * stride, position + sign * GAPS * stride
-            for i in range(entries):
-                self.sums[i] += self.parts[i]
-            negligible = x[0] > terrain.last_mean if sign > 0 else x[0] < terrain.first_mean
-            for i in range(size + 1 if summand == INFORMATION else 1):
-                negligible &= not self.parts[entry_of(size, i, i)] > 1e-18 * self.sums[entry_of(size, i, i)]
-            if negligible and not at_end + log(fabs(end - position) + 1) > scale + log(self.sums[0]) - 42:
-                break
-        return scale
 
-    cdef bint weigh_panel(self, int nodes, double stride, double scale, Summand summand) noexcept nogil:
-        """Fills `parts`. False if the panel is too wide for them to be accurate."""
-        cdef double masses[NODES]
-        cdef double products[NODES]
-        cdef int size = self.family.n_parameters, node, i, j, entry
-        cdef bint discrete = self.family.support == COUNTS, accurate = True
-        cdef double product, error
-        for node in range(nodes):
-            masses[node] = exp(self.terms[node] - scale) if self.terms[node] > -INFINITY else 0
-        for i in range(1 if summand == MASS else size + 1):
-            for j in range(i + 1):
-                entry = entry_of(size, i, j)
-                self.parts[entry] = 0
-                for node in range(nodes):
-                    product = self.terms[i * NODES + node] if i > 0 else 1
-                    if j > 0:
-                        product *= self.terms[j * NODES + node]
-                        if summand == MASS_TERMS:
-                            product += self.terms[entry * NODES + node]
-                    products[node] = masses[node] * product if masses[node] > 0 else 0
-                    self.parts[entry] += products[node]
-                if nodes == NODES:
-                    self.parts[entry] = romberg(products, stride, discrete, &error)
-                    # Only sums of positive terms are judged. A log-density's own rounding grows with its size.
-                    if i == j and (i == 0 or summand == INFORMATION) and error > (
-                        (1e-13 if i == 0 else 1e-11) + 1e-15 * fabs(scale)
-                    ) * (self.sums[entry] + fabs(self.parts[entry])):
-                        accurate = False
-        return accurate
+cdef Walk new_walk(Family family, const double* arguments, Summand summand, double* scratch) noexcept nogil:
+    """`scratch` holds room_for(family) doubles."""
+    cdef int count = family.n_parameters + family.n_known
+    cdef Walk walk
+    walk.summand, walk.arguments, walk.scratch = summand, arguments, scratch
+    walk.columns = <Column*>(scratch + family.scratch_size)
+    walk.spare = <double*>(walk.columns + count)
+    walk.sums, walk.parts = walk.spare + 2 * family.n_terms, walk.spare + 3 * family.n_terms
+    walk.terms = walk.parts + family.n_terms
+    walk.centre, walk.scale, walk.diverges = 0, -INFINITY, False
+    share_columns(arguments, count, walk.columns)
+    walk.least = family.least(walk.columns + family.n_parameters, 0)
+    walk.greatest = family.greatest(walk.columns + family.n_parameters, 0)
+    memset(walk.sums, 0, entries_of(family, summand) * sizeof(double))
+    return walk
+
+
+cdef double log_density_at(Family family, const Walk* walk, double x) noexcept nogil:
+    cdef double value
+    family.log_density(&x, 1, walk.columns, 0, Terms(&value, 1, walk.scratch))
+    return value
+
+
+cdef bint weigh_panel(Family family, Walk* walk, int nodes, double stride) noexcept nogil:
+    """Fills `parts`. False if the panel is too wide for them to be accurate."""
+    cdef double masses[NODES]
+    cdef double products[NODES]
+    cdef int size = factors_of(family, walk.summand), node, i, j, entry
+    cdef bint accurate = True
+    cdef double product, error
+    for node in range(nodes):
+        masses[node] = exp(walk.terms[node] - walk.scale) if fabs(walk.terms[node]) < INFINITY else 0
+    for i in range(size + 1):
+        for j in range(i + 1):
+            entry = entry_of(size, i, j)
+            walk.parts[entry] = 0
+            for node in range(nodes):
+                product = masses[node] * walk.terms[i * NODES + node] if i > 0 else masses[node]
+                if j > 0:
+                    product *= walk.terms[j * NODES + node]
+                    if walk.summand == MASS_TERMS:
+                        product += masses[node] * walk.terms[entry * NODES + node]
+                products[node] = product if masses[node] > 0 else 0
+                walk.parts[entry] += products[node]
+            if nodes == NODES:
+                walk.parts[entry] = romberg(products, stride, family.support == COUNTS, &error)
+                # Only sums of positive terms are judged. A log-density's own rounding grows with its size.
+                if i == j and (i == 0 or walk.summand != MASS_TERMS) and error > (
+                    (1e-13 if i == 0 else 1e-11) + 1e-15 * fabs(walk.scale)
+                ) * (walk.sums[entry] + fabs(walk.parts[entry])):
+                    accurate = False
+    return accurate
+
+
+cdef bint evaluate_panel(Family family, Walk* walk, double first, double stride, int nodes) noexcept nogil:
+    cdef double x[NODES]
+    cdef double peak = walk.scale
+    cdef int i
+    for i in range(nodes):
+        x[i] = first + i * stride
+    family.log_density(x, nodes, walk.columns, walk.summand >= MASS_TERMS, Terms(walk.terms, NODES, walk.scratch))
+    for i in range(nodes):
+        if peak < walk.terms[i] < INFINITY:
+            peak = walk.terms[i]
+        if walk.summand == MOMENTS:
+            walk.terms[NODES + i] = x[i] - walk.centre
+    for i in range(entries_of(family, walk.summand) if peak > walk.scale else 0):
+        walk.sums[i] *= exp(walk.scale - peak)
+    walk.scale = peak
+    return weigh_panel(family, walk, nodes, fabs(stride))
+
+
+cdef inline double stride_at(
+    Family family, const Walk* walk, double position, double width, double remaining
+) noexcept nogil:
+    """A power of 2, so that every node is exact, unless the panel is an integral's last."""
+    if family.support == COUNTS:  # the terms have poles just beyond each end of the support
+        width = min(width, remaining, position / 3, (walk.greatest - position) / 3)
+        return ldexp(1, ilogb(max(width / GAPS, position * 1.1e-16, 1)))
+    if family.support == POSITIVE_LINE or family.support == UNIT_LINE:
+        width = min(width, position / 2, (1 - position) / 2 if family.support == UNIT_LINE else INFINITY)
+    return min(ldexp(1, ilogb(max(width / GAPS, fabs(position) * 2.3e-16, 1e-307))), remaining / GAPS)
+
+
+cdef void add_range(Family family, Walk* walk, double start, double end) noexcept nogil:
+    """Either way, and inclusive for counts. It stops early once the rest is negligible."""
+    cdef bint discrete = family.support == COUNTS, negligible = False
+    cdef int size = factors_of(family, walk.summand), nodes, i
+    cdef double sign = 1 if end >= start else -1, position = start, cap = INFINITY, stride, remaining
+    cdef double at_end = log_density_at(family, walk, end) if fabs(end) < INFINITY else -INFINITY
+    cdef Terrain terrain
+    for _ in range(MOST_PANELS):
+        remaining = sign * (end - position)
+        if not (remaining >= 0 if discrete else remaining > 0) or negligible:
+            return
+        if not fabs(position) < 1e306:
+            break
+        terrain = family.terrain(walk.arguments, position, walk.scratch)
+        stride = stride_at(family, walk, position, min(terrain.span, cap), remaining)
+        nodes = <int>min(remaining + 1, GAPS) if discrete and stride == 1 else NODES
+        if not evaluate_panel(family, walk, position, sign * stride, nodes) and stride > fabs(position) * 1e-15 + 1e-306:
+            cap = GAPS * stride / 2
+            continue
+        for i in range(entries_of(family, walk.summand)):
+            walk.sums[i] += walk.parts[i]
+        negligible = position > terrain.last_mean if sign > 0 else position < terrain.first_mean
+        for i in range(1 if walk.summand == MASS_TERMS else size + 1):
+            negligible &= not walk.parts[entry_of(size, i, i)] > 1e-18 * walk.sums[entry_of(size, i, i)]
+        if at_end < INFINITY:  # a U shape rises again at the end
+            negligible &= not at_end + log(remaining + discrete) > walk.scale + log(walk.sums[0]) - 42
+        else:
+            negligible &= remaining < 1e-3 * fabs(end - start)
+        cap = 2 * GAPS * stride
+        position = end if not discrete and GAPS * stride >= remaining else position + sign * GAPS * stride
+    walk.diverges = True
+
+
+cdef void add_support(Family family, Walk* walk, double greatest) noexcept nogil:
+    """All of it up to `greatest`, outwards from the bulk."""
+    cdef bint discrete = family.support == COUNTS
+    cdef double middle = family.terrain(walk.arguments, 0, walk.scratch).first_mean
+    middle = min(max(floor(middle) if discrete else middle, walk.least), greatest)
+    add_range(family, walk, middle, greatest)
+    if middle > walk.least:
+        add_range(family, walk, middle - discrete, walk.least)

@@ -1,10 +1,13 @@
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t
 
-from _likecore.family cimport Column, Family, Sample
+from _likecore.family cimport COUNTS, INTERVALS, POSITIVE_LINE, UNIT_LINE, Column, Family, Sample
 from _likecore.memory cimport Arena
 from _likecore.numerics cimport simd
-from _likecore.numerics.special cimport MAX_COUNT
-from _likecore.outcome cimport Outcome
+from _likecore.numerics.special cimport MAX_COUNT, is_count
+from _likecore.outcome cimport (
+    CONVERGED, FRACTIONAL, INFINITE, NEGATIVE, NOT_POSITIVE, OUTSIDE_SUPPORT, TOO_LARGE, Outcome,
+)
 
 
 cdef struct RawRows:
@@ -44,3 +47,22 @@ cdef inline void to_doubles(const int64_t* x, Py_ssize_t rows, double* out) noex
         for row in range(rows):
             # 2**53 + 1 must not round down to a legal count.
             out[row] = MAX_COUNT + 2 if x[row] == (<int64_t>1 << 53) + 1 else <double>x[row]
+
+
+cdef inline Outcome judge(Family family, double x, const Column* known, Py_ssize_t row) noexcept nogil:
+    if family.support == INTERVALS:
+        return CONVERGED
+    if fabs(x) == INFINITY:
+        return INFINITE
+    if family.support == POSITIVE_LINE and x <= 0:
+        return NOT_POSITIVE
+    if family.support == COUNTS:
+        if x < 0:
+            return NEGATIVE
+        if x > MAX_COUNT:
+            return TOO_LARGE
+        if not is_count(x):
+            return FRACTIONAL
+    if family.support == UNIT_LINE and not 0 < x < 1:
+        return OUTSIDE_SUPPORT
+    return CONVERGED if family.least(known, row) <= x <= family.greatest(known, row) else OUTSIDE_SUPPORT

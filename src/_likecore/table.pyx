@@ -1,31 +1,12 @@
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY
 from libc.string cimport memset
 
-from _likecore.family cimport COUNTS, POSITIVE_LINE, at, weight_of
-from _likecore.numerics.special cimport is_count
-from _likecore.outcome cimport (
-    ABOVE_SUPPORT, BAD_WEIGHT, CONVERGED, EMPTY, FRACTIONAL, INFINITE, MISSING, NEGATIVE, NOT_POSITIVE, TOO_LARGE,
-    WRONG_TOTAL,
-)
+from _likecore.family cimport at, weight_of
+from _likecore.outcome cimport BAD_WEIGHT, EMPTY, INADMISSIBLE, MISSING
 
 
 cdef enum:
     MOST_BINS = 65536
-
-
-cdef inline Outcome judge(Family family, double x, const Column* known, Py_ssize_t row) noexcept nogil:
-    if fabs(x) == INFINITY:
-        return INFINITE
-    if family.support == POSITIVE_LINE and x <= 0:
-        return NOT_POSITIVE
-    if family.support == COUNTS:
-        if x < 0:
-            return NEGATIVE
-        if x > MAX_COUNT:
-            return TOO_LARGE
-        if not is_count(x):
-            return FRACTIONAL
-    return CONVERGED if x <= family.greatest(known, row) else ABOVE_SUPPORT
 
 
 cdef class Tabulator:
@@ -36,6 +17,8 @@ cdef class Tabulator:
         self.omit_missing = omit_missing
         self.capacity = capacity
         self.bins = min(4 * capacity + 32, MOST_BINS) if family.support == COUNTS and family.width == 1 else 0
+        if family.roughness > 1:  # a plain Python function may rely on the rows' order
+            self.bins = 0
         self.arena = Arena()
         # Clean data never touches the first three, so they cost only address space.
         self.x = self.arena.doubles(capacity * family.width)
@@ -107,7 +90,7 @@ cdef class Tabulator:
             outcome = judge(self.family, x[index], sample.known, row)
             if outcome != CONVERGED:
                 return outcome
-        return CONVERGED if self.family.admits(x, sample.known, row) else WRONG_TOTAL
+        return CONVERGED if self.family.admits(x, sample.known, row) else INADMISSIBLE
 
     cdef Outcome sift(self, Sample* sample) noexcept nogil:
         """Row by row: finds the first fault, and copies the rows that count."""

@@ -7,9 +7,10 @@ from libc.math cimport INFINITY, NAN, fabs, log
 
 from _likecore.compose.partition cimport cloud_doubles, make_cloud
 from _likecore.family cimport (
-    COUNTS, FIXED, FREE, NO_MAXIMUM, POSITIVE_LINE, Range, Role, Terms, advance_columns, is_inside, settle,
-    share_columns, weight_of,
+    COUNTS, FIXED, FREE, POSITIVE_LINE, Range, Role, Terms, advance_columns, is_inside, room_for, settle, share_columns,
+    weight_of,
 )
+from _likecore.guessing cimport finite_start
 from _likecore.numerics cimport simd
 
 
@@ -26,7 +27,7 @@ cdef size_t work_size(Family part, int components, Py_ssize_t rows) noexcept nog
     cdef size_t k = part.n_parameters
     return sizeof(Work) + part.statistics_size(rows) + sizeof(double) * (
         cloud_doubles(rows, part.width) + (3 * components + 3) * rows + components * (k + 3) + 4 * k
-        + 2 * (k + part.n_known) + part.scratch_size
+        + 2 * (k + part.n_known) + room_for(part)
     )
 
 
@@ -49,10 +50,11 @@ cdef void lay_out(Family part, int components, Sample* sample) noexcept nogil:
     work.given = cut(&memory, components * (k + 1))
     work.part.role = <Role*>cut(&memory, k)
     work.part.ranges = <Range*>cut(&memory, k)
+    work.part.low, work.part.high = part.low, part.high
     work.part.unit = cut(&memory, k)
     work.part.partner = <int*>cut(&memory, k)
     work.columns = <Column*>cut(&memory, 2 * (k + part.n_known))
-    work.scratch = cut(&memory, part.scratch_size)
+    work.scratch = cut(&memory, room_for(part))
     work.part_statistics = memory
 
 
@@ -134,10 +136,10 @@ cdef bint fit_component(Family part, const Sample* sample, Parameters* parameter
         work.part.role[j] = FIXED if parameters.role[c * k + j] == FIXED else FREE
         work.part.value[j] = work.given[c * k + j]
     part.reduce(&weighted)
-    if part.start(&weighted, 0, &work.part) == NO_MAXIMUM:
+    if not finite_start(part, &weighted, &work.part):
         return False
     for j in range(k):
-        if not is_inside(part.ranges[j], work.part.value[j]):
+        if not is_inside(part, j, work.part.value[j]):
             return False
     return True
 

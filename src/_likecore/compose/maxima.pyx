@@ -5,8 +5,9 @@ from libc.string cimport memcpy
 
 from _likecore.compose.em cimport Work, expect, run_em
 from _likecore.compose.partition cimport partition, partition_count
+from _likecore.distribution cimport moments_of
 from _likecore.family cimport (
-    CLIMB_AGAIN, COUNTS, DEPENDENT, DISCARD, FIXED, FREE, KEEP, ON_EDGE, POSITIVE_LINE, UNATTAINED, UNIDENTIFIED,
+    CLIMB_AGAIN, COUNTS, DEPENDENT, DISCARD, FIXED, FREE, KEEP, ON_EDGE, POSITIVE_LINE, UNATTAINED, UNIDENTIFIED, at,
     settle, weight_of,
 )
 
@@ -164,9 +165,11 @@ cdef bint tidy(Family part, const Sample* sample, Parameters* parameters) noexce
     cdef bint changed = False
     for c in range(components):
         memcpy(arguments, parameters.value + c * k, k * sizeof(double))
-        for j in range(part.n_known):
-            arguments[k + j] = 2  # any number of trials gives the same order
-        part.moments(arguments, means + c, &variance)
+        for j in range(part.n_known):  # any number of trials but 0 gives the same order
+            arguments[k + j] = at(sample.known[j], 0) if at(sample.known[j], 0) != 0 or not part.mirrors else 2
+        moments_of(part, arguments, means + c, &variance, work.scratch)
+        if not fabs(means[c]) < INFINITY:
+            means[c] = part.terrain(arguments, 0, work.scratch).first_mean
         if parameters.value[components * k + c] == 0:
             means[c] = INFINITY
         for j in range(c * k + 1, (c + 1) * k if variance == 0 and part.support == COUNTS and part.width == 1 else 0):

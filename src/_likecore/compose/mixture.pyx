@@ -3,16 +3,13 @@ from libc.string cimport memcpy
 
 from _likecore.compose.em cimport Work, lay_out, mix, work_size
 from _likecore.compose.maxima cimport find_start, review_maximum
+from _likecore.distribution cimport moments_of, tails_of
 from _likecore.family cimport (
-    COUNTS, FREE, MORE_STARTS, NONNEGATIVE, NO_START, SHARE, UNIT, Column, Family, Parameters, Review, Sample, Terms,
-    Terrain, Verdict, lower, settle, share_columns,
+    COUNTS, FREE, MORE_STARTS, NONNEGATIVE, NO_START, REAL, SHARE, UNIT, Column, Family, Parameters, Review, Sample,
+    Terms, Terrain, Verdict, lower, room_for, settle, share_columns,
 )
 from _likecore.numerics.tails cimport Tails, from_one_tail
 from _likecore.numerics.variates cimport bitgen_t
-
-
-cdef enum:
-    MOST_UNIVARIATE_ARGUMENTS = 8
 
 
 cdef inline double log_sum(double first, double second) noexcept nogil:
@@ -22,7 +19,7 @@ cdef inline double log_sum(double first, double second) noexcept nogil:
 
 cdef inline double edge_margin(Family part, const Column* known) noexcept nogil:
     """A step off an edge that is negligible in a component's mean, yet leaves its derivatives seven digits."""
-    return 1e-9 / max(known[0].data[0], 1) if part.n_known > 0 else 1e-9
+    return 1e-9 / max(known[0].data[0], 1) if part.mirrors or (part.has_shares and part.width > 1) else 1e-9
 
 
 cdef class Mixture(Family):
@@ -38,22 +35,24 @@ cdef class Mixture(Family):
     def __cinit__(self, Family part not None, int components, bint can_spike):
         self.part, self.components, self.can_spike, self.k = part, components, can_spike, part.n_parameters
         self.first_weight = components * self.k
-        ranges = [part.ranges[j] for j in range(self.k)]
-        self.declare(part.support, ranges * components + [SHARE] * components, part.n_known)
+        self.declare(part.support, [REAL] * self.first_weight + [SHARE] * components, part.n_known)
         self.width, self.multimodal = part.width, True
-        if self.width == 1 and self.k + self.n_known > MOST_UNIVARIATE_ARGUMENTS:
-            raise ValueError("the components have too many parameters")
-        for index in range(self.n_parameters):
-            if index >= self.first_weight:
-                self.groups[index] = self.first_weight
-            elif part.groups[index % self.k] >= 0:
-                self.groups[index] = index // self.k * self.k + part.groups[index % self.k]
-        self.scratch_size = part.scratch_size + 3 * (self.k + self.n_known) + components + <size_t>self.block * (
+        for index in range(self.first_weight):
+            self.inherit(index, part, index % self.k)
+        for index in range(self.first_weight, self.n_parameters):
+            self.groups[index] = self.first_weight
+        self.scratch_size = room_for(self.part) + 3 * (self.k + self.n_known) + components + <size_t>self.block * (
             (components + 1) * part.n_terms + 2 * components + 2 + self.width
         )
 
     def __reduce__(self):
         return type(self), (self.part, self.components, self.can_spike)
+
+    def lacks_information(self):
+        return "a multivariate mixture" if self.width > 1 else self.part.lacks_information()
+
+    cdef double least(self, const Column* known, Py_ssize_t row) noexcept nogil:
+        return self.part.least(known, row)
 
     cdef double greatest(self, const Column* known, Py_ssize_t row) noexcept nogil:
         return self.part.greatest(known, row)
@@ -75,7 +74,7 @@ cdef class Mixture(Family):
         """The parameters must be shared by all rows."""
         cdef int c, components = self.components
         cdef Py_ssize_t size = self.part.n_terms * rows
-        cdef Column* columns = <Column*>(out.scratch + self.part.scratch_size)
+        cdef Column* columns = <Column*>(out.scratch + room_for(self.part))
         cdef double* weights = <double*>(columns + self.k + self.n_known) + self.k
         cdef double* terms = weights + components
         cdef double* ratios = terms + (components + 1) * size
@@ -170,7 +169,7 @@ cdef class Mixture(Family):
         cdef double margin = edge_margin(self.part, sample.known)
         cdef int index
         for index in range(self.first_weight):  # EM only creeps up on an edge, and there derivatives cancel
-            if self.ranges[index] >= NONNEGATIVE and self.ranges[index] != SHARE and parameters.value[index] < margin:
+            if (self.ranges[index] == NONNEGATIVE or self.ranges[index] == UNIT) and parameters.value[index] < margin:
                 settle(parameters, index, FREE, 0)
             elif self.ranges[index] == UNIT and 1 - parameters.value[index] < margin:
                 settle(parameters, index, FREE, 1)
@@ -179,8 +178,8 @@ cdef class Mixture(Family):
     cdef Review review(self, Sample* sample, Parameters* parameters, bint confirmed) noexcept nogil:
         return review_maximum(self.part, self.can_spike, sample, parameters, confirmed)
 
-    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
-        cdef double own[MOST_UNIVARIATE_ARGUMENTS]
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
+        cdef double* own = scratch + room_for(self.part)
         cdef double centre, spread, weight, seen = 0
         cdef int c
         mean[0] = variance[0] = 0
@@ -188,33 +187,32 @@ cdef class Mixture(Family):
             weight = arguments[self.first_weight + c]
             if weight > 0:
                 self.select_values(arguments, c, own)
-                self.part.moments(own, &centre, &spread)
+                moments_of(self.part, own, &centre, &spread, scratch)
                 variance[0] += weight * (spread + (centre - mean[0]) * (seen / (seen + weight)) * (centre - mean[0]))
                 seen += weight
                 mean[0] += (centre - mean[0]) * (weight / seen)
         return self.width == 1
 
-    cdef Terrain terrain(self, const double* arguments, double x) noexcept nogil:
-        cdef double own[MOST_UNIVARIATE_ARGUMENTS]
+    cdef Terrain terrain(self, const double* arguments, double x, double* scratch) noexcept nogil:
+        cdef double* own = scratch + room_for(self.part)
         cdef Terrain whole = Terrain(INFINITY, INFINITY, -INFINITY), each
         cdef int c
         for c in range(self.components):
             self.select_values(arguments, c, own)
-            each = self.part.terrain(own, x)
+            each = self.part.terrain(own, x, scratch)
             whole = Terrain(
                 min(whole.span, each.span), min(whole.first_mean, each.first_mean), max(whole.last_mean, each.last_mean)
             )
         return whole
 
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil:
-        cdef double own[MOST_UNIVARIATE_ARGUMENTS]
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
+        cdef double* own = scratch + room_for(self.part)
         cdef Tails whole = Tails(-INFINITY, -INFINITY), each
         cdef double shift
         cdef int c
         for c in range(self.components):
             self.select_values(arguments, c, own)
-            if not self.part.log_tails(x, own, &each):
-                return False
+            each = tails_of(self.part, own, x, scratch)
             shift = log(arguments[self.first_weight + c])
             whole = Tails(log_sum(whole.lower, each.lower + shift), log_sum(whole.upper, each.upper + shift))
         out[0] = from_one_tail(min(whole.lower, whole.upper), whole.upper < whole.lower)
@@ -224,7 +222,7 @@ cdef class Mixture(Family):
         self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
     ) noexcept nogil:
         """Each component draws a whole block, so that it prepares once, and replaces the rows that fall to it."""
-        cdef Column* columns = <Column*>(scratch + self.part.scratch_size)
+        cdef Column* columns = <Column*>(scratch + room_for(self.part))
         cdef double* left = <double*>(columns + self.k + self.n_known)
         cdef double* drawn = left + rows
         cdef double weight

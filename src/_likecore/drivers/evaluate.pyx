@@ -11,10 +11,13 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 from _likecore.arrays cimport View, columns_of, doubles_of, view_of
-from _likecore.distribution cimport Distribution
-from _likecore.family cimport COUNTS, Column, Family, Terms, advance_columns, at, lower, term_count
+from _likecore.distribution cimport information_of, moments_of, tails_of, total_mass
+from _likecore.family cimport COUNTS, Column, Family, Terms, advance_columns, at, lower, room_for, term_count
 from _likecore.memory cimport Arena
+from _likecore.numerics.tails cimport Tails
+from _likecore.quantiles cimport quantile_of
 from _likecore.table cimport to_doubles
+from _likecore.tape.tape cimport Frame, Tape, output_of
 
 
 cdef enum:
@@ -88,21 +91,25 @@ cdef enum Quantity:
     LOG_UPPER
     LOWER_QUANTILE
     UPPER_QUANTILE
-    MOMENTS
-    INFORMATION
+    MEAN_AND_VARIANCE
+    FISHER_INFORMATION
+    TOTAL_MASS
 
 
 cdef inline bint compute(
-    Distribution distribution, Quantity quantity, const double* arguments, double x, double* out
+    Family family, Quantity quantity, const double* arguments, double x, double* out, double* scratch
 ) noexcept nogil:
-    if quantity == MOMENTS:
-        return distribution.family.moments(arguments, out, out + 1)
-    if quantity == INFORMATION:
-        return distribution.information(arguments, INFINITY, out)
-    if quantity >= LOWER_QUANTILE:
-        out[0] = distribution.quantile(arguments, x, quantity == UPPER_QUANTILE)
+    cdef Tails tails
+    if quantity == MEAN_AND_VARIANCE:
+        return moments_of(family, arguments, out, out + 1, scratch)
+    if quantity == FISHER_INFORMATION:
+        return information_of(family, arguments, INFINITY, out, scratch)
+    if quantity == TOTAL_MASS:
+        out[0] = total_mass(family, arguments, scratch)
+    elif quantity >= LOWER_QUANTILE:
+        out[0] = quantile_of(family, arguments, x, quantity == UPPER_QUANTILE, scratch)
     else:
-        tails = distribution.tails(arguments, x)
+        tails = tails_of(family, arguments, x, scratch)
         out[0] = tails.upper if quantity == LOG_UPPER else tails.lower
     return True
 
@@ -111,7 +118,6 @@ cdef per_row(Family family, Quantity quantity, points, arguments, Py_ssize_t row
     """NaN where the family lacks the quantity, or a known constant is missing."""
     cdef int n_arguments = family.n_parameters + family.n_known, index
     cdef Py_ssize_t first = 0, row, column
-    cdef Distribution distribution = Distribution(family)
     cdef Arena arena = Arena()
     cdef Column* columns = columns_of(arena, arguments, n_arguments, rows)
     cdef Column x = columns_of(arena, [points], 1, rows)[0]
@@ -119,13 +125,14 @@ cdef per_row(Family family, Quantity quantity, points, arguments, Py_ssize_t row
     cdef Memo* memos = new_memos(family, arena, arguments, rows, &mask) if quantity <= LOG_UPPER else NULL
     cdef Memo* memo = NULL
     cdef double* values = arena.doubles(n_arguments)
+    cdef double* scratch = arena.doubles(room_for(family))
     cdef bint known
     result = np.empty((rows, width))
     cdef double* out = doubles_of(result, rows * width)
     while first < rows:
         PyErr_CheckSignals()  # a sum over a wide support can take a millisecond a row
         with nogil:
-            for row in range(first, min(first + (16 if quantity == INFORMATION else 1024), rows)):
+            for row in range(first, min(first + (16 if quantity > UPPER_QUANTILE else 256), rows)):
                 if memos != NULL:
                     memo = memos + (low_bits(at(x, row)) & mask)
                     if memo.x == at(x, row):
@@ -135,7 +142,7 @@ cdef per_row(Family family, Quantity quantity, points, arguments, Py_ssize_t row
                 for index in range(n_arguments):
                     values[index] = at(columns[index], row)
                     known &= values[index] == values[index]
-                if not (known and compute(distribution, quantity, values, at(x, row), out + row * width)):
+                if not (known and compute(family, quantity, values, at(x, row), out + row * width, scratch)):
                     for column in range(width):
                         out[row * width + column] = NAN
                 if memos != NULL:
@@ -154,9 +161,39 @@ def quantile(Family family not None, masses, arguments, bint upper):
 
 def moments(Family family not None, arguments, Py_ssize_t rows):
     """Rows of mean and variance."""
-    return per_row(family, MOMENTS, np.zeros(1), arguments, rows, 2)
+    return per_row(family, MEAN_AND_VARIANCE, np.zeros(1), arguments, rows, 2)
 
 
 def expected_information(Family family not None, arguments, Py_ssize_t rows):
     """Rows of lower triangles."""
-    return per_row(family, INFORMATION, np.zeros(1), arguments, rows, lower(family.n_parameters, 0))
+    return per_row(family, FISHER_INFORMATION, np.zeros(1), arguments, rows, lower(family.n_parameters, 0))
+
+
+def mass(Family family not None, arguments, Py_ssize_t rows):
+    """The sum or integral of a univariate density over its support."""
+    return per_row(family, TOTAL_MASS, np.zeros(1), arguments, rows, 1)
+
+
+def run_tape(Tape tape not None, arguments, int n_outputs, Py_ssize_t rows):
+    """The first outputs by rows, for a tape whose inputs are all among the arguments."""
+    cdef Arena arena = Arena()
+    cdef Column* columns = columns_of(arena, arguments, tape.n_inputs, rows)
+    cdef Column* moved = <Column*>arena.take(tape.n_inputs * sizeof(Column))
+    cdef double* scratch = arena.doubles(tape.scratch_size)
+    cdef Py_ssize_t first = 0, count, row
+    cdef int index
+    cdef Frame frame
+    if n_outputs > tape.n_outputs:
+        raise ValueError("the tape has fewer outputs")
+    result = np.empty((n_outputs, rows))
+    cdef double* out = doubles_of(result, n_outputs * rows)
+    with nogil:
+        while first < rows:
+            count = min(rows - first, tape.block)
+            advance_columns(columns, tape.n_inputs, first, moved)
+            frame = tape.run_all(moved, tape.n_inputs, NULL, count, 2, scratch)
+            for index in range(n_outputs):
+                for row in range(count):
+                    out[index * rows + first + row] = at(output_of(tape, frame, index), row)
+            first += count
+    return result

@@ -9,7 +9,7 @@ from _likecore.maximizer import Optimizer
 def fit_samples(
     family: Family,
     given: Sequence[float],
-    start: Sequence[float] | None,
+    start: Sequence[float] | Doubles | None,
     optimizer: Optimizer,
     omit_missing: bool,
     batch: Batch,

@@ -46,13 +46,17 @@ cdef class Fitted:
         self.profiler.remarks |= DATA_CHANGED
         return NULL
 
+    cdef int finish(self) except -1:
+        self.maximizer.likelihood.interrupt.raise_failure()
+        return self.profiler.remarks
+
     def verify(self):
         """Only checks that the samples are still those that were fitted."""
         cdef Py_ssize_t sample
         with nogil:
             for sample in range(self.first, self.last):
                 self.load(sample)
-        return self.profiler.remarks
+        return self.finish()
 
     def intervals(self, Method method, slots, signs, double critical, ends):
         """Fills ends[sample, i] for the parameter slots[i] on the side signs[i]."""
@@ -68,7 +72,7 @@ cdef class Fitted:
                     out[sample * count + i] = (
                         self.profiler.end(record, <int>slot[i], method, sign[i], critical) if record != NULL else NAN
                     )
-        return self.profiler.remarks
+        return self.finish()
 
     def statistics(self, Method method, null_values, statistics):
         """Fills statistics[sample], for the hypothesis that fixes each parameter whose null value is not NaN."""
@@ -80,4 +84,4 @@ cdef class Fitted:
             for sample in range(self.first, self.last):
                 record = self.load(sample)
                 out[sample] = self.profiler.statistic(record, values, method) if record != NULL else NAN
-        return self.profiler.remarks
+        return self.finish()

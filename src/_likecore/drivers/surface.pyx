@@ -3,7 +3,6 @@
 import numpy as np
 
 from cpython.exc cimport PyErr_CheckSignals
-
 from libc.math cimport INFINITY, NAN, fabs
 from libc.string cimport memcpy
 
@@ -14,6 +13,7 @@ from _likecore.interrupt cimport Interrupt
 from _likecore.likelihood cimport Likelihood
 from _likecore.maximizer cimport NEWTON, Maximizer
 from _likecore.outcome cimport CONVERGED, ESTIMATES, Outcome
+from _likecore.parameter_map cimport unchain
 from _likecore.profiler cimport Profiler
 from _likecore.table cimport RawRows
 
@@ -45,14 +45,15 @@ cdef class Surface:
             self.outcome = self.maximizer.read(&raw)
         self.fault_row = self.maximizer.tabulator.fault_row
 
-    cdef int require_valid(self) except -1:
+    cdef int begin(self) except -1:
+        self.likelihood.interrupt.clear()
         if self.outcome != CONVERGED:
             raise ValueError("the sample is not valid")
         return 0
 
     def rows(self):
         """The rows that count: their values, their weights, and each known constant."""
-        self.require_valid()
+        self.begin()
         cdef const Sample* sample = &self.likelihood.sample
         cdef Py_ssize_t row, width = self.batch.width
         cdef int index, n_known = self.batch.n_known
@@ -68,7 +69,7 @@ cdef class Surface:
 
     def evaluate(self, Quantity quantity, points):
         """A row for each row of `points`, with derivatives in the parameters themselves."""
-        self.require_valid()
+        self.begin()
         cdef int size = self.likelihood.size, order = 2 * (quantity == DERIVATIVES)
         cdef Py_ssize_t count = len(points), first, row, width = (
             lower(size, 0) if quantity == EXPECTED_INFORMATION else term_count(size, order)
@@ -82,6 +83,7 @@ cdef class Surface:
             with nogil:
                 for row in range(first, min(first + stride, count)):
                     self.evaluate_one(quantity, point + row * size, out + row * width, width)
+            self.likelihood.interrupt.raise_failure()
         return result
 
     cdef void evaluate_one(self, Quantity quantity, const double* point, double* out, Py_ssize_t width) noexcept nogil:
@@ -96,7 +98,7 @@ cdef class Surface:
         elif quantity == EXPECTED_INFORMATION:
             known = self.likelihood.sum_information(point)
         elif self.likelihood.sum_terms(point, 2 * (quantity == DERIVATIVES)) == IN_STEPS and quantity == DERIVATIVES:
-            self.likelihood.parameters.unchain(point, self.likelihood.terms)
+            unchain(state, self.likelihood.size, point, self.likelihood.terms)
         for index in range(width):
             known &= index == 0 or quantity != DERIVATIVES or fabs(out[0]) < INFINITY
             out[index] = self.likelihood.terms[index] if known else NAN
@@ -106,7 +108,7 @@ cdef class Surface:
 
         A multimodal family follows its maximum from one row to the next.
         """
-        self.require_valid()
+        self.begin()
         cdef int size = self.likelihood.size
         cdef Py_ssize_t count = len(givens), row, width = ESTIMATES + 3 * size
         cdef const double* given = doubles_of(givens, count * size)
@@ -123,4 +125,5 @@ cdef class Surface:
                 self.profiler.keep_branch()
                 self.maximizer.close(outcome, self.profiler.restricted)
                 memcpy(out + row * width, self.profiler.restricted, width * sizeof(double))
+            self.likelihood.interrupt.raise_failure()
         return result, self.profiler.remarks

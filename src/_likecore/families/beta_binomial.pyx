@@ -65,6 +65,7 @@ cdef double moment_rho(const Sample* sample, const Parameters* parameters) noexc
 cdef class BetaBinomial(Family):
     def __cinit__(self):
         self.declare(COUNTS, (UNIT, UNIT), 1)
+        self.mirrors = True
 
     cdef double greatest(self, const Column* known, Py_ssize_t row) noexcept nogil:
         return at(known[0], row)
@@ -177,7 +178,7 @@ cdef class BetaBinomial(Family):
         settle(parameters, P, FREE, pooled_proportion(sample, odds / (1 + odds)))
         return MORE_STARTS if odds * known.least_trials < 3 else ONLY_START
 
-    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
         mean[0] = arguments[TRIALS] * arguments[P]
         variance[0] = mean[0] * (1 - arguments[P]) * (1 + (arguments[TRIALS] - 1) * arguments[RHO])
         return True
@@ -193,7 +194,7 @@ cdef class BetaBinomial(Family):
             triangle[2] = trials * (trials - 1) / 2
         return rho == 0 or rho == 1
 
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
         cdef double p = arguments[P], rho = arguments[RHO], trials = arguments[TRIALS]
         if rho == 1:
             out[0] = Tails(log1p(-p), log(p))

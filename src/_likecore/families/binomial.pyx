@@ -29,6 +29,7 @@ cdef inline void put_terms(
 cdef class Binomial(Family):
     def __cinit__(self):
         self.declare(COUNTS, (UNIT,), 1)
+        self.mirrors = True
 
     cdef double greatest(self, const Column* known, Py_ssize_t row) noexcept nogil:
         return at(known[0], row)
@@ -85,7 +86,7 @@ cdef class Binomial(Family):
         settle(parameters, 0, FREE if interior else ON_EDGE, proportion(known.successes, known.failures))
         return ONLY_START
 
-    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
         mean[0] = arguments[1] * arguments[0]
         variance[0] = mean[0] * (1 - arguments[0])
         return True
@@ -94,7 +95,7 @@ cdef class Binomial(Family):
         triangle[0] = arguments[1] / (arguments[0] * (1 - arguments[0])) if arguments[1] != 0 else 0
         return True
 
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
         cdef double p = arguments[0], trials = arguments[1]
         return recurrent_tails(x, binomial_logpmf(x, trials, p), trials * p, Recurrence(p, 0, 1 - p, trials), out)
 

@@ -172,7 +172,7 @@ cdef class BivariateNormal(Family):
             for j in range(SIZE):
                 out[i * SIZE + j] = unitless[lower(i, j)] * units[i] * units[j] / sample.nobs
 
-    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
         mean[0], variance[0] = arguments[MU1], arguments[SIGMA1] * arguments[SIGMA1]
         return True
 

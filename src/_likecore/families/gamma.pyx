@@ -138,7 +138,7 @@ cdef class Gamma(Family):
         settle(parameters, SCALE, FREE, known.mean / parameters.value[SHAPE])
         return ONLY_START
 
-    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
         mean[0] = arguments[SHAPE] * arguments[SCALE]
         variance[0] = mean[0] * arguments[SCALE]
         return True
@@ -149,7 +149,7 @@ cdef class Gamma(Family):
         triangle[2] = arguments[SHAPE] / arguments[SCALE] / arguments[SCALE]
         return True
 
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
         cdef double shape = arguments[SHAPE], scale = arguments[SCALE], ratio = x / scale
         out[0] = gamma_tails(shape, ratio, log_ratio(x, scale), shape - ratio - fma(-ratio, scale, x) / scale)
         return True

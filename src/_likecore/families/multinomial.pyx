@@ -152,7 +152,7 @@ cdef class Multinomial(Family):
                     parameters.value[i] * ((trials - counts[i]) / trials if i == j else -parameters.value[j]) / trials
                 )
 
-    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
         mean[0] = arguments[self.width] * arguments[0]
         variance[0] = mean[0] * (1 - arguments[0])
         return True

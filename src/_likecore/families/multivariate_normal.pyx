@@ -226,7 +226,7 @@ cdef class MultivariateNormal(Family):
                             cov[lower(a, c)] * cov[lower(b, e)] + cov[lower(a, e)] * cov[lower(b, c)]
                         ) / sample.nobs
 
-    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
         mean[0], variance[0] = arguments[0], arguments[self.width]
         return True
 

@@ -184,7 +184,7 @@ cdef class NegativeBinomial(Family):
         settle(parameters, DISPERSION, FREE if excess > 0 else ON_EDGE, dispersion)
         return ONLY_START
 
-    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
         mean[0] = arguments[MU]
         variance[0] = arguments[MU] * (1 + arguments[DISPERSION] * arguments[MU])
         return True
@@ -194,7 +194,7 @@ cdef class NegativeBinomial(Family):
         triangle[0], triangle[1], triangle[2] = 1 / mu, 0, mu * mu / 2
         return mu == 0 or arguments[DISPERSION] == 0
 
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
         cdef double mu = arguments[MU], dispersion = arguments[DISPERSION]
         cdef Recurrence ratio = Recurrence(1, dispersion, mu / (1 + dispersion * mu), INFINITY)
         return mu > 0 and x < MAX_COUNT and recurrent_tails(x, row_terms(x, mu, dispersion, 0).value, mu, ratio, out)

@@ -70,7 +70,7 @@ cdef class Normal(Family):
         parameters.unit[MU] = parameters.value[SIGMA]
         return ONLY_START
 
-    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
         mean[0] = arguments[MU]
         variance[0] = arguments[SIGMA] * arguments[SIGMA]
         return True
@@ -81,7 +81,7 @@ cdef class Normal(Family):
         triangle[2] = 2 * triangle[0]
         return True
 
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
         out[0] = normal_tails((x - arguments[MU]) / arguments[SIGMA])
         return True
 

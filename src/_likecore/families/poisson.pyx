@@ -63,7 +63,7 @@ cdef class Poisson(Family):
         settle(parameters, 0, FREE if sample.high > 0 else ON_EDGE, sample.sum / sample.nobs)
         return ONLY_START
 
-    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
         mean[0] = variance[0] = arguments[0]
         return True
 
@@ -71,7 +71,7 @@ cdef class Poisson(Family):
         triangle[0] = 1 / arguments[0]
         return True
 
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
         cdef double mu = arguments[0]
         if mu == 0:
             return False

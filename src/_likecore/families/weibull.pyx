@@ -183,7 +183,7 @@ cdef class Weibull(Family):
             parameters.value[SHAPE] = 1 / max(0.75 * spread, -offset / 2)  # the second bounds the largest power
         return ONLY_START
 
-    cdef bint moments(self, const double* arguments, double* mean, double* variance) noexcept nogil:
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
         cdef double h = 1 / arguments[SHAPE], log_mean = log_gamma(1 + h), log_excess
         if h > 0.01:
             log_excess = log_gamma(1 + 2 * h) - 2 * log_mean
@@ -204,7 +204,7 @@ cdef class Weibull(Family):
         triangle[2] = (shape / scale) * (shape / scale)
         return True
 
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
         cdef double z = arguments[SHAPE] * log_ratio(x, arguments[SCALE])
         cdef double power = exp(z) if z < 3 else large_power(x, arguments[SCALE], arguments[SHAPE], z)
         out[0] = Tails(log_complement(-power) if z > -40 else z, -power)

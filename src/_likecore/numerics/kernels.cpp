@@ -204,9 +204,67 @@ KERNEL double rising_logs(const double *tail, ptrdiff_t n, double base, double s
     return total(partial);
 }
 
+inline Vector any_log(Vector x)
+{
+    const double inf = __builtin_inf();
+    Vector regular = LogRatio(x, Split(1)).value();
+    return x > 0.0 ? (x < inf ? regular : x) : (x == 0.0 ? splat(-inf) : splat(__builtin_nan("")));
+}
+
+inline Vector any_log1p(Vector x)
+{
+    Vector sum = 1.0 + x, log = any_log(sum);
+    return (sum > 0.0) & (sum < 0x1p53) ? log + (x - (sum - 1.0)) / sum : log;
+}
+
+// Shifting the extremes by 2**64 lets one multiplication overflow or underflow for them.
+inline Vector any_exp(Vector x)
+{
+    Vector shift = x > 700.0 ? splat(64) : (x < -700.0 ? splat(-64) : splat(0));
+    Vector factor = x > 700.0 ? splat(0x1p64) : (x < -700.0 ? splat(0x1p-64) : splat(1));
+    Vector within = (lesser(greater(x, splat(-750)), splat(750)) - shift * LN2_HIGH) - shift * LN2_LOW;
+    return x == x ? factor * exponential(within) : x;
+}
+
+KERNEL void apply(int operation, Operand a, Operand b, Operand c, ptrdiff_t n, double *out)
+{
+    auto each = [&](auto compute) {
+        for (ptrdiff_t i = 0; i < ((n + 7) & ~ptrdiff_t{7}); i += LANES) {
+            auto get = [i](Operand operand) { return load(operand.data + (i & operand.mask), LANES, 0); };
+            store(out + i, LANES, compute(get(a), get(b), get(c)));
+        }
+    };
+    const Vector zero = splat(0), one = splat(1);
+    switch (operation) {
+    case ADD: return each([&](Vector x, Vector y, Vector) { return x + y; });
+    case SUBTRACT: return each([&](Vector x, Vector y, Vector) { return x - y; });
+    case TIMES: return each([&](Vector x, Vector y, Vector) { return x * y; });
+    case TIMES_OR_ZERO: return each([&](Vector x, Vector y, Vector) { return x == zero ? zero : x * y; });
+    case TIMES_ADD: return each([&](Vector x, Vector y, Vector z) { return x * y + z; });
+    case DIVIDE: return each([&](Vector x, Vector y, Vector) { return x / y; });
+    case ABSOLUTE: return each([&](Vector x, Vector, Vector) { return (Vector)((Bits)x << 1 >> 1); });
+    case MINIMUM: return each([&](Vector x, Vector y, Vector) { return x == x ? lesser(x, y) : x; });
+    case MAXIMUM: return each([&](Vector x, Vector y, Vector) { return x == x ? greater(x, y) : x; });
+    case LESS: return each([&](Vector x, Vector y, Vector) { return x < y ? one : zero; });
+    case AT_MOST: return each([&](Vector x, Vector y, Vector) { return x <= y ? one : zero; });
+    case EQUAL: return each([&](Vector x, Vector y, Vector) { return x == y ? one : zero; });
+    case WHERE: return each([&](Vector x, Vector y, Vector z) { return x == zero ? z : y; });
+    case LOG: return each([&](Vector x, Vector, Vector) { return any_log(x); });
+    case LOG1P: return each([&](Vector x, Vector, Vector) { return any_log1p(x); });
+    case EXP: return each([&](Vector x, Vector, Vector) { return any_exp(x); });
+    }
+}
+
+KERNEL double dot(const double *x, const double *weight, ptrdiff_t n)
+{
+    double sum;
+    weighted_sums<1>(x, weight, n, 0, &sum, [](Vector v, Vector w, Vector *partial) { partial[0] += w * v; });
+    return sum;
+}
+
 } // namespace
 
 extern "C" const Kernels TABLE = {
     convert_counts, scan, log_ratios, exponentials, log_product,
-    deviation_sums, log_gap_sums, tilted_sums, rising_slopes, rising_logs,
+    deviation_sums, log_gap_sums, tilted_sums, rising_slopes, rising_logs, apply, dot,
 };

@@ -16,6 +16,18 @@ typedef struct {
     int whole;          /* can be 0 for whole numbers outside [0, 2**52) */
 } Scan;
 
+/* Elementwise operations. Comparisons give 1 or 0; in TIMES_OR_ZERO, a first operand of 0 gives 0. */
+typedef enum {
+    ADD, SUBTRACT, TIMES, TIMES_OR_ZERO, TIMES_ADD, DIVIDE, ABSOLUTE, MINIMUM, MAXIMUM,
+    LESS, AT_MOST, EQUAL, WHERE, LOG, LOG1P, EXP, VECTOR_OPERATIONS
+} Operation;
+
+/* Element i is data[i & mask], so a mask of 0 repeats the first eight, which must be equal. */
+typedef struct {
+    const double *data;
+    ptrdiff_t mask;
+} Operand;
+
 /* A null `weight` means all ones. Logarithms need positive, finite arguments. */
 typedef struct {
     /* Returns 0, leaving `out` undefined, unless every value is in [0, 2**52). */
@@ -41,6 +53,9 @@ typedef struct {
     void (*rising_slopes)(const double *tail, ptrdiff_t n, double base, double step, double *sums);
     /* Sum over j of tail[j] * log(base + j * step). */
     double (*rising_logs)(const double *tail, ptrdiff_t n, double base, double step);
+    /* For any values, as C would treat them. Reads and writes n rounded up to a multiple of eight. */
+    void (*apply)(int operation, Operand a, Operand b, Operand c, ptrdiff_t n, double *out);
+    double (*dot)(const double *x, const double *weight, ptrdiff_t n);
 } Kernels;
 
 /* The table of that name, or null if this build or this processor lacks it. */

@@ -6,6 +6,13 @@ cdef extern from "kernels.h" nogil:
         double low, high, sum, weight
         bint has_nan, whole
 
+    enum:
+        TIMES, TIMES_OR_ZERO, TIMES_ADD, LOG, EXP, VECTOR_OPERATIONS
+
+    ctypedef struct Operand:
+        const double* data
+        Py_ssize_t mask
+
     ctypedef struct Kernels:
         bint (*convert_counts)(const int64_t*, Py_ssize_t, double*) noexcept nogil
         void (*scan)(const double*, const double*, Py_ssize_t, Scan*) noexcept nogil
@@ -17,6 +24,8 @@ cdef extern from "kernels.h" nogil:
         void (*tilted_sums)(const double*, const double*, Py_ssize_t, double, double*) noexcept nogil
         void (*rising_slopes)(const double*, Py_ssize_t, double, double, double*) noexcept nogil
         double (*rising_logs)(const double*, Py_ssize_t, double, double) noexcept nogil
+        void (*apply)(int, Operand, Operand, Operand, Py_ssize_t, double*) noexcept nogil
+        double (*dot)(const double*, const double*, Py_ssize_t) noexcept nogil
 
 
 cdef const Kernels* kernels

@@ -49,7 +49,7 @@ inline void store(double *target, ptrdiff_t count, Vector v)
                 target[lane] = v[lane];
 }
 
-template <class Operation> inline double fold(Vector v, Operation combine)
+template <class Combine> inline double fold(Vector v, Combine combine)
 {
     for (int half = LANES / 2; half > 0; half /= 2)
         for (int lane = 0; lane < half; lane++)

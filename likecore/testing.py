@@ -1,0 +1,135 @@
+"""Checks that a family is a proper, self-consistent model."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from _likecore.drivers import evaluate
+from likecore.families.base import Discrete
+from likecore.families.univariate import Univariate
+from likecore.fitting import fit
+from likecore.inference.likelihood import Likelihood
+from likecore.inputs import Doubles
+from likecore.model import Model
+from likecore.status import FitWarning
+
+__all__ = ["check_family"]
+
+_DRAWS = 20_000
+_UNLIKELY = 1e-7  # the chance that a statistical check fails a right model
+
+
+def check_family(family: Any, /, **values: Any) -> None:
+    """Check a family at one point of its parameters.
+
+    The checks are its total mass; its score and information against numerical derivatives; its
+    distribution function against its density; its sampler, if it has one; and a fit against the summed
+    log-density. They are seeded.
+
+    Parameters
+    ----------
+    family : family or Model
+        Such as the result of `lc.family`.
+    **values
+        One number for each parameter and known constant that the model leaves out. Choose them inside
+        their ranges, off the edges.
+
+    Raises
+    ------
+    AssertionError
+        Listing every check that failed.
+
+    Examples
+    --------
+    >>> @lc.family(params={"rate": lc.POSITIVE}, support=lc.NONNEGATIVE)
+    ... def careless(x, rate):
+    ...     return -rate * x
+    >>> lc.testing.check_family(careless, rate=2)  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    AssertionError: careless(rate=2.0) fails:
+    - its total mass is 0.5, not 1
+    """
+    truth = (family if isinstance(family, Model) else family()).fix(**values)
+    if truth._arguments().shape():
+        raise ValueError("check one distribution at a time: give each parameter and known constant one value")
+    faults = list(_mass(truth)) or list(_others(truth))
+    if faults:
+        raise AssertionError(f"{truth!r} fails:" + "".join(f"\n- {fault}" for fault in faults))
+
+
+def _mass(truth: Any) -> Iterator[str]:
+    if isinstance(truth, Univariate):
+        truth.mean()  # refuses a family that was not traced
+        arguments = truth._arguments()
+        mass = evaluate.mass(arguments.family, arguments.flat(()), 1).item()
+        if not abs(mass - 1) < 1e-7:
+            yield f"its total mass is {mass:.9g}, not 1"
+
+
+def _others(truth: Any) -> Iterator[str]:
+    model = truth.fix(**dict.fromkeys(truth._parameters))
+    can_draw = truth._can_draw()
+    x = truth.ppf((np.arange(200) + 0.5) / 200) if isinstance(truth, Univariate) else truth.rvs(200, rng=1)
+    if isinstance(truth, Univariate):
+        yield from _distribution_function(truth, np.unique(x))
+    yield from _derivatives(Likelihood(model, x), truth)
+    if can_draw:
+        yield from _sampler(truth, model)
+    with warnings.catch_warnings(action="ignore", category=FitWarning):
+        result = fit(model, x)
+    if math.isnan(result.loglik):
+        yield f"a fit to a typical sample ends {result.status}: {result.message}"
+    elif not math.isclose(result.loglik, result.distribution._terms(x, 0).sum(), rel_tol=1e-9, abs_tol=1e-9):
+        yield "a fit's log-likelihood is not the sum of its log-densities"
+    elif result.loglik < truth._terms(x, 0).sum() - 1e-6:
+        yield "a fit to a typical sample stops at a maximum below the truth's likelihood; give the family a start="
+
+
+def _distribution_function(truth: Any, x: Doubles) -> Iterator[str]:
+    if isinstance(truth, Discrete):
+        rises, masses = truth.cdf(x) - truth.cdf(x - 1), truth.pmf(x)
+    else:
+        nodes, weights = np.polynomial.legendre.leggauss(8)
+        half = np.diff(x)[2:-2] / 100
+        middle = x[2:-3] + half
+        rises = truth.cdf(middle + half) - truth.cdf(middle - half)
+        masses = truth.pdf(middle[:, None] + half[:, None] * nodes) @ weights * half
+    # A kink or a jump may spoil the odd step.
+    if not len(rises) or not np.mean(abs(rises - masses) <= 1e-5 * masses + 1e-12) > 0.9:
+        yield "its distribution function does not rise as its density says"
+
+
+def _derivatives(likelihood: Likelihood, truth: Any) -> Iterator[str]:
+    layout = likelihood._layout
+    point = np.array(truth._layout(layout.event_shape).given)
+    _, score, information = likelihood._expansion(point)
+    if not (np.isfinite(score).all() and np.isfinite(information).all()):
+        yield "its score or information is not finite"
+        return
+    scales = 1 / np.sqrt(abs(np.diag(information)) + score**2 + 1e-300)
+    directions = layout.constrain(np.eye(len(point)), -1).T * scales[:, None] * 1e-4
+    above, below = likelihood._expansion(point + directions), likelihood._expansion(point - directions)
+    if not np.allclose((above[0] - below[0]) / 2e-4, score * scales, atol=1e-4 + 1e-11 * abs(above[0]).max()):
+        yield "its score is not the slope of its log-likelihood"
+    if not np.allclose((below[1] - above[1]) * scales / 2e-4, information * scales * scales[:, None], atol=1e-4):
+        yield "its information is not the slope of its score"
+
+
+def _sampler(truth: Any, model: Any) -> Iterator[str]:
+    x = truth.rvs(_DRAWS, rng=1)
+    terms = truth._terms(x, 2)
+    if not np.isfinite(terms[0]).all():
+        yield f"its sampler drew {x[np.argmin(np.isfinite(terms[0]))]}, where its density is 0"
+    elif isinstance(truth, Univariate):
+        values, counts = np.unique(x, return_counts=True)
+        gap = abs(np.cumsum(counts) / _DRAWS - truth.cdf(values)).max()
+        if gap > math.sqrt(math.log(2 / _UNLIKELY) / (2 * _DRAWS)):  # the Dvoretzky-Kiefer-Wolfowitz bound
+            yield f"its sampler does not follow its density: their distribution functions differ by {gap:.3f}"
+    else:
+        layout = model._layout(truth._event_shape())
+        scores = layout.constrain(terms[1 : 1 + len(layout.given)], 0)
+        if not (abs(scores.mean(axis=1)) <= 6 * scores.std(axis=1) / math.sqrt(_DRAWS)).all():
+            yield "its sampler does not follow its density: the score's mean is not 0"

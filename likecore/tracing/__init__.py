@@ -1,0 +1,1 @@
+"""Turns NumPy code into tapes for the core, with exact derivatives."""

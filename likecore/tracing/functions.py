@@ -1,0 +1,105 @@
+"""NumPy's and SciPy's functions, in terms of the tape's operations. Each takes the graph's `apply` first."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+Apply = Callable[..., Any]
+
+_SAME_NAME = (
+    "add subtract divide power minimum maximum less equal absolute sqrt log log1p exp expm1 floor "
+    "sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh erf erfc log_ndtr gammaln"
+)
+_RENAMED = {
+    "multiply": "times",
+    "float_power": "power",
+    "fabs": "absolute",
+    "fmin": "minimum",
+    "fmax": "maximum",
+    "less_equal": "at_most",
+    "psi": "digamma",
+    "loggamma": "gammaln",
+}
+
+
+def _direct(operation: str) -> Callable[..., Any]:
+    return lambda apply, *values: apply(operation, *values)
+
+
+def _logaddexp(apply: Apply, a: Any, b: Any) -> Any:
+    # One condition chooses both, so the derivatives are exact at a tie too.
+    swapped = apply("less", a, b)
+    larger, smaller = apply("where", swapped, b, a), apply("where", swapped, a, b)
+    return apply("where", larger == -math.inf, larger, larger + apply("log1p", apply("exp", smaller - larger)))
+
+
+def _expit(apply: Apply, x: Any) -> Any:
+    negative = apply("less", x, 0)
+    odds = apply("exp", apply("where", negative, x, -x))
+    return apply("where", negative, odds, 1) / (1 + odds)
+
+
+def _betaln(apply: Apply, a: Any, b: Any) -> Any:
+    return apply("gammaln", a) + apply("gammaln", b) - apply("gammaln", apply("add", a, b))
+
+
+def _where(apply: Apply, condition: Any, *branches: Any) -> Any:
+    if len(branches) != 2:
+        raise TypeError("a traced np.where needs a condition and both branches")
+    return apply("where", condition, *branches)
+
+
+def _clip(apply: Apply, x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+    for operation, bound in (("maximum", a_min), ("maximum", min), ("minimum", a_max), ("minimum", max)):
+        x = x if bound is None else apply(operation, x, bound)
+    return x
+
+
+def _sign(apply: Apply, x: Any) -> Any:
+    return apply("less", 0, x) - apply("less", x, 0)
+
+
+def _and(apply: Apply, a: Any, b: Any) -> Any:
+    return apply("where", a, 1 - apply("equal", b, 0), 0)
+
+
+def _or(apply: Apply, a: Any, b: Any) -> Any:
+    return apply("where", a, 1, 1 - apply("equal", b, 0))
+
+
+def _not(apply: Apply, a: Any) -> Any:
+    return apply("equal", a, 0)
+
+
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **{name: _direct(name) for name in _SAME_NAME.split()},
+    **{name: _direct(operation) for name, operation in _RENAMED.items()},
+    "negative": lambda apply, x: apply("times", -1, x),
+    "positive": lambda apply, x: x,
+    "square": lambda apply, x: x * x,
+    "reciprocal": lambda apply, x: 1 / x,
+    "cbrt": lambda apply, x: _sign(apply, x) * abs(x) ** (1 / 3),
+    "hypot": lambda apply, a, b: apply("sqrt", a * a + b * b),
+    "exp2": lambda apply, x: apply("exp", x * math.log(2)),
+    "log2": lambda apply, x: apply("log", x) / math.log(2),
+    "log10": lambda apply, x: apply("log", x) / math.log(10),
+    "ceil": lambda apply, x: -apply("floor", -x),
+    "sign": _sign,
+    "greater": lambda apply, a, b: apply("less", b, a),
+    "greater_equal": lambda apply, a, b: apply("at_most", b, a),
+    "not_equal": lambda apply, a, b: 1 - apply("equal", a, b),
+    **dict.fromkeys(["logical_and", "bitwise_and"], _and),
+    **dict.fromkeys(["logical_or", "bitwise_or"], _or),
+    **dict.fromkeys(["logical_not", "invert"], _not),
+    "where": _where,
+    "clip": _clip,
+    "logaddexp": _logaddexp,
+    "gamma": lambda apply, x: apply("where", x > 0, apply("exp", apply("gammaln", x)), math.nan),
+    "betaln": _betaln,
+    "xlogy": lambda apply, x, y: apply("times_or_zero", x, apply("log", y)),
+    "xlog1py": lambda apply, x, y: apply("times_or_zero", x, apply("log1p", y)),
+    "expit": _expit,
+    "log_expit": lambda apply, x: -_logaddexp(apply, 0, -x),
+    "logit": lambda apply, p: apply("log", p) - apply("log1p", -p),
+    "ndtr": lambda apply, x: apply("erfc", x * -math.sqrt(0.5)) / 2,
+}

@@ -1,0 +1,106 @@
+"""Starts for families that have none, from the sizes that the data suggest."""
+
+from libc.math cimport INFINITY, fabs, log
+from libc.stdint cimport uint64_t
+
+from _likecore.centre cimport Centre, find_centre
+from _likecore.family cimport FIXED, FREE, GUESS, MORE_STARTS, NO_MAXIMUM, NO_START, REAL, Role, Verdict
+from _likecore.optimize.objective cimport Expansion
+
+
+cdef enum:
+    CANDIDATES = 10
+    MOST_SCATTERED = 400
+
+
+cdef struct Sizes:
+    double mean, spread, low
+
+
+cdef inline Sizes sizes_of(Family family, const Sample* sample) noexcept nogil:
+    if family.width > 1:
+        return Sizes(0.5, 2, 0)
+    cdef Centre centre = find_centre(sample)
+    return Sizes(centre.mean, centre.spread if centre.spread > 0 else max(fabs(centre.mean), 1), sample.low)
+
+
+cdef double candidate(Family family, int index, Sizes sizes, int number) noexcept nogil:
+    """The first is neutral, the second is the likeliest from the data, and the rest are ever less usual."""
+    cdef double low = family.low[index], high = family.high[index], size = fabs(sizes.mean) + 1e-3 * sizes.spread
+    cdef double[CANDIDATES] reals = [
+        0, sizes.mean, 1, log(size), -1, sizes.low - 0.1 * sizes.spread, sizes.spread, 1 / size, 0.1, -sizes.mean,
+    ]
+    cdef double[CANDIDATES] positives = [
+        1, sizes.spread, size, 1 / size, 0.1, 10, sizes.spread * sizes.spread, 0.9 * fabs(sizes.low), 1e-3, 1e3,
+    ]
+    cdef double[CANDIDATES] fractions = [0.5, 0.2, 0.8, 0.05, 0.95, 0.35, 0.65, 0.005, 0.995, 1e-4]
+    if low == -INFINITY:
+        return reals[number] if high == INFINITY else high - positives[number]
+    return low + (positives[number] if high == INFINITY else (high - low) * fractions[number])
+
+
+cdef inline double try_point(Likelihood likelihood, double* point) noexcept nogil:
+    cdef Expansion here = Expansion(0, NULL, NULL)
+    likelihood.parameters.adopt(point)
+    likelihood.evaluate(likelihood.parameters.state.value, 0, &here)
+    return here.value if fabs(here.value) < INFINITY else INFINITY
+
+
+cdef void guess(Likelihood likelihood, const double* user_start, int attempt) noexcept nogil:
+    """Tries candidates one parameter at a time: few at first, all on later attempts or if none is feasible."""
+    cdef Sizes sizes = sizes_of(likelihood.family, &likelihood.sample)
+    cdef const Role* role = likelihood.parameters.state.role
+    cdef int size = likelihood.size, index, number, sweep, turn, tries = 2 if attempt == 0 else CANDIDATES
+    cdef double* point = likelihood.parameters.spare  # which only a step would use
+    cdef double lowest = INFINITY, value, kept
+    cdef uint64_t state = 88172645463325252 + <uint64_t>attempt
+    for index in range(size):
+        point[index] = candidate(likelihood.family, index, sizes, 0)
+        if user_start != NULL and user_start[index] == user_start[index]:
+            point[index] = user_start[index]
+    if attempt < 2:
+        lowest = try_point(likelihood, point)
+    for sweep in range(MOST_SCATTERED):
+        if sweep > 1 or attempt >= 2:  # scatter, with a fixed stream, until some point is feasible
+            for index in range(size):
+                state = state * 6364136223846793005ULL + 1442695040888963407ULL
+                if user_start == NULL or user_start[index] != user_start[index]:
+                    point[index] = candidate(likelihood.family, index, sizes, (state >> 33) % CANDIDATES)
+            lowest = try_point(likelihood, point)
+        for turn in range(2 * size if sweep < 2 and attempt < 2 else 0):
+            index = turn % size
+            # Locations go first: a scale can only be judged once they are about right.
+            if (turn < size) != (likelihood.family.ranges[index] == REAL):
+                continue
+            if role[index] != FREE or (user_start != NULL and user_start[index] == user_start[index]):
+                continue
+            for number in range(1, tries):
+                kept, point[index] = point[index], candidate(likelihood.family, index, sizes, number)
+                value = try_point(likelihood, point)
+                if value < lowest:
+                    lowest = value
+                else:
+                    point[index] = kept
+        if lowest < INFINITY or likelihood.interrupt.requested:
+            break
+        tries = CANDIDATES
+    likelihood.parameters.adopt(point)
+
+
+cdef bint finite_start(Family family, Sample* sample, Parameters* parameters) noexcept nogil:
+    """For a wrapper: the family's first start that is finite, with every estimate free to move."""
+    cdef Verdict verdict = MORE_STARTS
+    cdef int attempt = 0, index
+    cdef bint finite = False
+    while verdict == MORE_STARTS and not finite:
+        verdict = family.start(sample, attempt, parameters)
+        if verdict == NO_MAXIMUM or verdict == NO_START:
+            return False
+        finite, attempt = True, attempt + 1
+        for index in range(family.n_parameters):
+            if parameters.role[index] != FIXED:
+                parameters.role[index] = FREE
+                if verdict == GUESS:
+                    parameters.value[index] = candidate(family, index, sizes_of(family, sample), 1)
+                finite &= parameters.value[index] < INFINITY
+    return finite

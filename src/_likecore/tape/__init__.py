@@ -1,0 +1,1 @@
+"""The interpreter for models that users write."""

@@ -1,0 +1,171 @@
+from libc.math cimport INFINITY, NAN, fabs, floor, ldexp
+from libc.string cimport memset
+
+from _likecore.distribution cimport complement_terms
+from _likecore.family cimport (
+    COUNTS, IN_PARAMETERS, Column, Parameters, Sample, Shortcut, Support, Terms, Terrain, advance_columns, at,
+    log_of_nothing, share_columns, term_count,
+)
+from _likecore.numerics cimport simd
+from _likecore.numerics.special cimport is_count
+from _likecore.tape.declared cimport Declared
+from _likecore.tape.tape cimport OF_BOTH, OF_DATA, OF_PARAMETERS, Frame, Tape, output_of
+
+
+cdef enum:
+    NODES = 32
+
+
+cdef inline size_t padded(Py_ssize_t rows) noexcept nogil:
+    return rows + 8
+
+
+cdef class Traced(Declared):
+    """A user's log-density. The tapes' inputs are the parameters, the known constants and then x.
+
+    `density` gives the terms of the log-density; `lower_tail`, if there is one, those of the log cdf.
+    """
+
+    cdef Tape density, lower_tail
+
+    def __cinit__(self, Support support, ranges, int n_known, Tape density not None, Tape lower_tail):
+        self.recipe = <int>support, ranges, n_known, density, lower_tail
+        self.declare_ranges(support, ranges, n_known)
+        self.density, self.lower_tail, self.block = density, lower_tail, min(self.block, density.block)
+        cdef Tape tape
+        for tape in (density, density if lower_tail is None else lower_tail):
+            if tape.n_inputs != self.n_parameters + n_known + 1 or tape.n_outputs != self.n_terms:
+                raise ValueError("the tape does not match the family")
+            self.scratch_size = max(self.scratch_size, tape.scratch_size + 2 * tape.n_inputs)
+
+    cdef void log_density(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        """A formula that is undefined at x means that x is outside the support."""
+        cdef int count = self.n_parameters + self.n_known, term
+        cdef Frame frame = self.density.run_all(arguments, count, x, rows, order, out.scratch)
+        cdef Column column
+        cdef Py_ssize_t row
+        for term in range(term_count(self.n_parameters, order)):
+            column = output_of(self.density, frame, term)
+            for row in range(rows):
+                out.data[term * out.stride + row] = at(column, row)
+        for row in range(rows):
+            if out.data[row] != out.data[row] or not (
+                is_count(x[row]) if self.support == COUNTS
+                else self.least(NULL, 0) <= x[row] <= self.greatest(NULL, 0) and fabs(x[row]) < INFINITY
+            ):
+                out.data[row] = log_of_nothing(x[row])
+
+    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
+        return (self.density.n_exports * padded(rows) + self.density.scratch_size) * sizeof(double)
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        """Keeps what depends only on the data."""
+        cdef double* kept = <double*>sample.statistics
+        cdef Frame frame = self.density.open(kept + self.density.n_exports * padded(sample.rows))
+        cdef Py_ssize_t first = 0, rows, row
+        cdef simd.Operand export
+        cdef Column column
+        cdef int index
+        while first < sample.rows:
+            rows = min(sample.rows - first, self.density.block)
+            for index in range(self.n_known):
+                advance_columns(sample.known + index, 1, first, &column)
+                self.density.load(frame, self.n_parameters + index, column, rows)
+            self.density.load(frame, self.n_parameters + self.n_known, Column(sample.x + first, 1), rows)
+            self.density.run(frame, OF_DATA, rows, 0)
+            for index in range(self.density.n_exports):
+                export = frame.registers[self.density.exports[index]]
+                for row in range((rows + 7) // 8 * 8):
+                    kept[index * padded(sample.rows) + first + row] = export.data[row & export.mask]
+            first += rows
+
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        cdef Frame frame = self.density.open(out.scratch)
+        cdef const double* kept = <double*>sample.statistics
+        cdef const double* weight = NULL
+        cdef Py_ssize_t first = 0, rows
+        cdef int index, count = term_count(self.n_parameters, order)
+        cdef Column column
+        for index in range(self.n_parameters):
+            self.density.load(frame, index, Column(parameters.value + index, 0), 1)
+        self.density.run(frame, OF_PARAMETERS, 1, order)
+        memset(out.data, 0, count * sizeof(double))
+        while first < sample.rows and not sample.interrupted[0]:
+            rows = min(sample.rows - first, self.density.block)
+            for index in range(self.density.n_exports):
+                frame.registers[self.density.exports[index]] = simd.Operand(
+                    kept + index * padded(sample.rows) + first, -1
+                )
+            self.density.run(frame, OF_BOTH, rows, order)
+            if sample.weight != NULL:
+                weight = sample.weight + first
+            for index in range(count):
+                column = output_of(self.density, frame, index)
+                if column.stride:
+                    out.data[index] += simd.kernels.dot(column.data, weight, rows)
+                else:
+                    out.data[index] = sample.nobs * column.data[0]
+            first += rows
+        if first < sample.rows:
+            out.data[0] = NAN
+        elif out.data[0] != out.data[0]:
+            out.data[0] = -INFINITY
+        return IN_PARAMETERS
+
+    cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
+        if self.lower_tail is None:
+            return False
+        cdef int size = self.n_parameters, count = size + self.n_known, i, j
+        cdef Column* columns = <Column*>(out.scratch + self.lower_tail.scratch_size)
+        share_columns(arguments, count, columns)
+        cdef Frame frame = self.lower_tail.run_all(columns, count, &x, 1, order, out.scratch)
+        for i in range(term_count(size, order)):
+            out.data[i] = output_of(self.lower_tail, frame, i).data[0]
+        if not -INFINITY < out.data[0] <= (-1e-4 if upper else 0):
+            return False  # a formula for the cdf seldom keeps the digits of a far upper tail
+        if upper:
+            complement_terms(size, order, out.data)
+        return True
+
+    cdef double scan(self, const Column* columns, double* x, double* values, double* scratch) noexcept nogil:
+        """Returns the highest log-density at the NODES points, and moves its point to x[0]."""
+        cdef int node, best = 0
+        for node in range(NODES if self.support == COUNTS else 0):
+            x[node] = floor(x[node])
+        self.log_density(x, NODES, columns, 0, Terms(values, 1, scratch))
+        for node in range(NODES):
+            if values[best] < values[node] < INFINITY or not fabs(values[best]) < INFINITY:
+                best = node
+        x[0] = x[best]
+        return values[best] if values[best] < INFINITY else -INFINITY
+
+    cdef Terrain terrain(self, const double* arguments, double x, double* scratch) noexcept nogil:
+        """Searches for the mode: among the arguments and over all magnitudes, then on ever finer grids."""
+        cdef int count = self.n_parameters + self.n_known, node, sweep
+        cdef Column* columns = <Column*>(scratch + self.density.scratch_size)
+        cdef double points[NODES]
+        cdef double values[NODES]
+        cdef double mode = 1, peak = -INFINITY, height, span
+        share_columns(arguments, count, columns)
+        for sweep in range(5):
+            for node in range(NODES):
+                points[node] = arguments[node // 2 % count] * (1 + node % 2 * 0.01) if sweep == 0 else (
+                    ldexp(1 if sweep < 3 else -1, (node + 1) * (2 if sweep % 2 else -2) - 1)
+                )
+            height = self.scan(columns, points, values, scratch)
+            if height > peak:
+                mode, peak = points[0], height
+        span = 4 * fabs(mode) if mode != 0 else 1
+        for _ in range(16):
+            for node in range(NODES):
+                points[node] = mode + span * (node - NODES // 2) / (NODES // 2)
+            height = self.scan(columns, points, values, scratch)
+            mode, peak, span = points[0], height, span / 8
+            # A grid that resolves the peak has three points near its top; one at a pole never does.
+            for node in range(NODES):
+                height -= 1 if values[node] > peak - 0.5 else 0
+            if height <= peak - 3 or (self.support == COUNTS and span < 2):
+                break
+        return Terrain(max(span, fabs(x - mode) / 4), mode, mode)
