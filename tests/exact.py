@@ -69,6 +69,54 @@ def multinomial(counts, p):
     return log_coefficient(counts) + mp.fsum(map(xlogy, counts, p))
 
 
+def multinomial_row(x, trials, p):
+    return multinomial(x, p)
+
+
+def product_multinomial(x, trials, p):
+    return mp.fsum(map(multinomial, x, p))
+
+
+def multivariate_normal(x, mu, cov):
+    """One variable at a time, each given those before it."""
+    if not len(x):
+        return mp.zero
+    rest, slopes = range(1, len(x)), [entry / cov[0][0] for entry in cov[0]]
+    return normal(x[0], mu[0], mp.sqrt(cov[0][0])) + multivariate_normal(
+        x[1:],
+        [mu[i] + slopes[i] * (x[0] - mu[0]) for i in rest],
+        [[cov[i][j] - slopes[i] * cov[0][j] for j in rest] for i in rest],
+    )
+
+
+def bivariate_normal(x, mu1, mu2, sigma1, sigma2, rho):
+    shared = rho * sigma1 * sigma2
+    return multivariate_normal(x, [mu1, mu2], [[sigma1**2, shared], [shared, sigma2**2]])
+
+
+def components(point):
+    """Each weight of a mixture, with that component's own arguments."""
+    for c, weight in enumerate(point["weights"]):
+        yield (
+            weight,
+            {name: value if name == "trials" else value[c] for name, value in point.items() if name != "weights"},
+        )
+
+
+def hashable(value):
+    return tuple(map(hashable, value)) if isinstance(value, list) else value
+
+
+def mixture(log_density):
+    @lru_cache(4096)  # a finite difference leaves most components as they were
+    def density(*arguments):
+        return mp.exp(log_density(*arguments))
+
+    return lambda x, **point: log(
+        mp.fsum(weight * density(*hashable([x, *own.values()])) for weight, own in components(point))
+    )
+
+
 def precise(value):
     return [precise(each) for each in value] if np.ndim(value) else mp.mpf(float(value))
 
@@ -101,3 +149,39 @@ def derivatives(function, point, names, order=2):
         a, b = names[i], names[j]
         hessian[i, j] = hessian[j, i] = (moved(a, b) - beside[a] - beside[b] + here) / steps[a] / steps[b]
     return float(here), gradient, hessian
+
+
+def directions(name, shape, sums_to_one):
+    """The ways in which an array parameter can move and stay valid."""
+    units = np.eye(int(np.prod(shape))).reshape(-1, *shape)
+    for index, unit in zip(np.ndindex(shape), units, strict=True):
+        if sums_to_one:
+            unit[(*index[:-1], -1)] -= 1
+        elif name == "cov":
+            unit = np.maximum(unit, unit.swapaxes(-1, -2)) * (index[-1] <= index[-2])
+        if unit.any():
+            yield unit
+
+
+def curvature(loglik, point, names, simplexes):
+    """The value, the squared distance to the maximum in standard errors, and the covariance of all the entries."""
+    moves = [(name, unit) for name in names for unit in directions(name, np.shape(point[name]), name in simplexes)]
+    exactly = {name: np.array(precise(value)) for name, value in point.items()}
+
+    def moved(**steps):
+        values = dict(exactly)
+        for (name, unit), step in zip(moves, steps.values(), strict=True):
+            values[name] = values[name] + np.asarray(unit, dtype=object) * step if step else values[name]
+        return loglik(**{name: np.asarray(value).tolist() for name, value in values.items()})
+
+    origin = {f"move{i}": 0 for i in range(len(moves))}
+    value, score, hessian = derivatives(moved, origin, list(origin))
+    basis = np.array(
+        [
+            np.concatenate([np.ravel(unit) if name == each else np.zeros(np.size(point[each])) for each in names])
+            for name, unit in moves
+        ]
+    )
+    cov = np.linalg.inv(-hessian)
+    assert (np.linalg.eigvalsh(hessian) < 0).all()
+    return value, score @ cov @ score, basis.T @ cov @ basis

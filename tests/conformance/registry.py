@@ -1,4 +1,4 @@
-"""The families under test. An entry in FAMILIES puts a family through the whole suite."""
+"""The families under test. An entry in FAMILIES, or in STRUCTURED if it has arrays, puts one through the suite."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,7 +9,8 @@ import pytest
 from scipy import stats
 
 import likecore as lc
-from tests import exact
+from tests import exact, exact_tails
+from tests.conformance import twins
 
 TAIL = 1e-16
 
@@ -39,7 +40,7 @@ class Family:
     names: str
     log_density: Callable  # in mpmath
     twin: Callable  # the same distribution in SciPy
-    nodes: Callable  # from a twin to the nodes and weights of an integral over its support
+    nodes: Callable | None  # from a twin to the nodes and weights of an integral over its support
     typical: Sequence  # interior points, whose samples have an interior maximum
     edges: Sequence = ()  # where the score is finite
     degenerate: Sequence = ()  # edges where it is not
@@ -48,6 +49,8 @@ class Family:
     known: Sequence = ()  # names that are never estimated
     scales: Sequence = ()  # parameters that carry the data's unit
     location: str = ""
+    log_tails: Callable | None = None  # in mpmath, for one variable
+    simplexes: Sequence = ()  # parameters whose last axis sums to 1
 
 
 def negative_binomial_twin(mu, dispersion):
@@ -66,23 +69,27 @@ def beta_binomial_twin(trials, p, rho):
 FAMILIES = [
     Family(
         lc.Poisson, "mu", exact.poisson, stats.poisson, counts,
+        log_tails=exact_tails.poisson,
         typical=[(0.6,), (35,)], degenerate=[(0,)], extreme=[(1e-12,), (1e6,), (1e15,)],
         huge=[((1e15,), stats.norm(1e15, 1e15**0.5))],
     ),
     Family(
         lc.Binomial, "trials p", exact.binomial, stats.binom, counts, known=["trials"],
+        log_tails=exact_tails.binomial,
         typical=[(12, 0.3), (1, 0.5), (150, 0.8)], degenerate=[(7, 0), (7, 1), (0, 0.4)],
         extreme=[(10**15, 1e-15), (10**12, 0.4), (50, 1 - 1e-12)],
         huge=[((4 * 10**15, 0.25), stats.norm(1e15, 0.75e15**0.5))],
     ),
     Family(
         lc.NegativeBinomial, "mu dispersion", exact.negative_binomial, negative_binomial_twin, counts,
+        log_tails=exact_tails.negative_binomial,
         typical=[(3, 0.5), (0.7, 3), (60, 0.03)], edges=[(4, 0)], degenerate=[(0, 0.5)],
         extreme=[(5, 1e-12), (1e6, 0.1), (1e12, 1e-12), (1e-8, 2), (10, 1e6)],
         huge=[((1e15, 1e-15), stats.norm(1e15, 2e15**0.5)), ((1e14, 0.5), stats.gamma(2, scale=5e13))],
     ),
     Family(
         lc.BetaBinomial, "trials p rho", exact.beta_binomial, beta_binomial_twin, counts, known=["trials"],
+        log_tails=exact_tails.beta_binomial,
         typical=[(12, 0.4, 0.15), (5, 0.7, 0.8), (300, 0.1, 0.02)], edges=[(9, 0.3, 0)],
         degenerate=[(6, 0.3, 1), (6, 0, 0.5), (6, 1, 0.5)],
         extreme=[(20, 0.3, 1e-12), (20, 0.3, 1 - 1e-9), (10**5, 0.2, 0.01), (10**12, 0.6, 1e-12), (40, 1e-9, 0.2)],
@@ -90,21 +97,72 @@ FAMILIES = [
     ),
     Family(
         lc.Normal, "mu sigma", exact.normal, lambda mu, sigma: stats.norm(mu, sigma), reals,
+        log_tails=exact_tails.normal,
         typical=[(0, 1), (-40, 0.3)], extreme=[(1e9, 1e-3), (1e-100, 1e-100), (1e100, 1e99)],
         scales=["mu", "sigma"], location="mu",
     ),
     Family(
         lc.Gamma, "shape scale", exact.gamma, lambda shape, scale: stats.gamma(shape, scale=scale), positives,
+        log_tails=exact_tails.gamma,
         typical=[(2.5, 3), (0.5, 0.1), (1, 1), (200, 0.02)], extreme=[(0.02, 1), (1e12, 1e-12), (3, 1e100)],
         scales=["scale"],
     ),
     Family(
         lc.Weibull, "shape scale", exact.weibull, lambda shape, scale: stats.weibull_min(shape, scale=scale), positives,
+        log_tails=exact_tails.weibull,
         typical=[(1.5, 2), (0.5, 10), (1, 1), (40, 0.3)], extreme=[(0.05, 1), (1e6, 7), (3, 1e-100)],
         scales=["scale"],
     ),
 ]
+
+MULTIVARIATE = [
+    Family(
+        lc.Multinomial, "trials p", exact.multinomial_row, stats.multinomial, None, known=["trials"], simplexes=["p"],
+        typical=[(12, [0.2, 0.5, 0.3]), (1, [0.25] * 4)], extreme=[(10**12, [2**-36, 0.25, 0.75 - 2**-36])],
+    ),
+    Family(
+        lc.ProductMultinomial, "trials p", exact.product_multinomial, twins.Rows, None, known=["trials"],
+        simplexes=["p"], typical=[([9, 4], [[0.2, 0.5, 0.3], [0.6, 0.1, 0.3]])],
+    ),
+    Family(
+        lc.BivariateNormal, "mu1 mu2 sigma1 sigma2 rho", exact.bivariate_normal, twins.bivariate_normal, None,
+        typical=[(1, -2, 1, 1.2, 0.5)], extreme=[(0, 1e100, 1e-100, 1e100, -0.9), (0, 0, 1, 1, 1 - 1e-6)],
+    ),
+    Family(
+        lc.MultivariateNormal, "mu cov", exact.multivariate_normal, twins.multivariate_normal, None,
+        typical=[([1, 0, -5], [[4, 1, -1], [1, 1, 0.2], [-1, 0.2, 9]])], extreme=[([0, 0], [[1e-8, 0.5], [0.5, 1e8]])],
+    ),
+]
+
+
+def mixture_of(model, *points, extreme=()):
+    """A point ends with its weights. All of them have as many components as the first."""
+    part = next(family for family in FAMILIES + MULTIVARIATE if family.model is model)
+    names = [*part.names.split(), "weights"]
+    return Family(
+        lambda **values: lc.Mixture([model()] * len(points[0][-1])).fix(**values), " ".join(names),
+        exact.mixture(part.log_density),
+        lambda *values: twins.Mixture(part.twin, dict(zip(names, values, strict=True))),
+        None, typical=points, extreme=extreme, known=part.known, simplexes=[*part.simplexes, "weights"],
+        log_tails=part.log_tails and exact_tails.mixture(part.log_tails),
+    )
+
+
+MIXTURES = [
+    mixture_of(lc.Poisson, ([1, 9, 30], [0.3, 0.3, 0.4]), extreme=[([1e-9, 50, 1e9], [0.5, 1e-12, 0.5 - 1e-12])]),
+    mixture_of(lc.Binomial, (20, [0.1, 0.6], [0.4, 0.6])),
+    mixture_of(lc.NegativeBinomial, ([3, 80], [0.5, 0.1], [0.5, 0.5])),
+    mixture_of(lc.BetaBinomial, (60, [0.1, 0.8], [0.05, 0.05], [0.5, 0.5])),
+    mixture_of(lc.Normal, ([0, 7], [1, 2], [0.3, 0.7]), extreme=[([0, 1e9], [1e-9, 1], [0.25, 0.75])]),
+    mixture_of(lc.Gamma, ([3, 30], [0.5, 1], [0.4, 0.6])),
+    mixture_of(lc.Weibull, ([1.5, 5], [1, 12], [0.4, 0.6])),
+    mixture_of(lc.Multinomial, (12, [[0.1, 0.2, 0.7], [0.6, 0.3, 0.1]], [0.4, 0.6])),
+    mixture_of(lc.BivariateNormal, ([0, 6], [0, 3], [1, 1], [1, 1.2], [0, 0.5], [0.4, 0.6])),
+    mixture_of(lc.MultivariateNormal, ([[0, 0], [5, -4]], [[[1, 0], [0, 1]], [[1, 0.6], [0.6, 1.44]]], [0.4, 0.6])),
+]
 # fmt: on
+STRUCTURED = MULTIVARIATE + MIXTURES
+EVERY = FAMILIES + STRUCTURED
 
 
 class Case:
@@ -132,9 +190,9 @@ class Case:
         return repr(self.distribution).replace(" ", "")
 
 
-def cases(*kinds, where=lambda family: True):
+def cases(*kinds, among=FAMILIES, where=lambda family: True):
     """Parametrises a test's `case` over those kinds of point."""
     chosen = [
-        Case(family, values) for family in filter(where, FAMILIES) for kind in kinds for values in getattr(family, kind)
+        Case(family, values) for family in filter(where, among) for kind in kinds for values in getattr(family, kind)
     ]
     return pytest.mark.parametrize("case", chosen, ids=repr)

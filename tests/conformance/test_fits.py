@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import likecore as lc
 from tests import exact
 from tests.checks import assert_same_fit, assert_same_matrix, close, vector
-from tests.conformance.registry import cases
+from tests.conformance.registry import EVERY, cases
 
 
 def subsets(names):
@@ -118,7 +118,7 @@ def test_a_poor_start_reaches_the_same_maximum(case, start, optimizer):
     assert fit.iterations > 0
 
 
-@cases("typical", "edges", "degenerate")
+@cases("typical", "edges", "degenerate", among=EVERY)
 def test_models_pickle_and_hash(case):
     for model in (case.distribution, case.model()):
         copy = pickle.loads(pickle.dumps(model))
@@ -127,7 +127,7 @@ def test_models_pickle_and_hash(case):
     assert case.model().fix(**case.point) == case.distribution
 
 
-@cases("typical", "edges")
+@cases("typical", "edges", among=EVERY)
 def test_results_pickle(case):
     x = case.sample()
     for result in (lc.fit(case.model(), x), lc.fit_many(case.model(), [x, x[:90]])):

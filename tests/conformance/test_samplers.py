@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import stats
 
-from tests.conformance.registry import FAMILIES, Case, cases
+from tests.conformance.registry import EVERY, FAMILIES, Case, cases
 
 QUANTILES = [1e-4, 1e-3, 0.01, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99, 0.999, 0.9999]
 
@@ -54,9 +54,9 @@ def test_huge_counts_follow_their_limit_down_to_the_last_bit(case, limit, draw):
     assert_frequencies(x % 16, np.full(16, 1 / 16))
 
 
-@cases("typical")
+@cases("typical", among=EVERY)
 def test_the_seed_decides_the_draws(case):
     first = case.distribution.rvs((4, 25), rng=5)
-    assert first.shape == (4, 25)
+    assert first.shape == (4, 25, *case.sample().shape[1:])
     assert_array_equal(case.distribution.rvs((4, 25), rng=np.random.default_rng(5)), first)
     assert (case.distribution.rvs((4, 25), rng=6) != first).any()
