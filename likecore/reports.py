@@ -1,11 +1,14 @@
 """How fits are shown."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from likecore import display
+from likecore.document import Document, Table
+from likecore.inputs import Doubles
 from likecore.records import ERRORS, ESTIMATES, LOGLIK, NOBS, Records, status_codes, status_names
 from likecore.status import STATUSES, Status, describe_counts
 
@@ -25,25 +28,41 @@ def columns(records: Records) -> dict[str, NDArray[Any]]:
     return table | {"loglik": rows[:, LOGLIK], "nobs": rows[:, NOBS], "status": status_names(rows)}
 
 
-def fit_text(fit: "Fit") -> str:
-    heading = f"{fit.model!r} fitted to {display.count(fit.nobs)} observation{'s' * (fit.nobs != 1)}: {fit.status}"
-    parts = [heading if fit.status == Status.CONVERGED else f"{heading}\n{fit.message}"]
+def fit_heading(fit: "Fit") -> str:
+    return f"{fit.model!r} fitted to {display.count(fit.nobs)} observation{'s' * (fit.nobs != 1)}"
+
+
+def batch_heading(records: Records) -> str:
+    size = len(records.rows)
+    return f"{records.model!r} fitted to {size:,} sample{'s' * (size != 1)}"
+
+
+def status_counts(records: Records) -> list[int]:
+    return [int(count) for count in np.bincount(status_codes(records.rows), minlength=len(STATUSES))]
+
+
+def criteria(fit: "Fit") -> str:
+    return f"log-likelihood {fit.loglik:.3f}, AIC {fit.aic:.3f}, BIC {fit.bic:.3f}"
+
+
+def fit_report(fit: "Fit") -> Document:
+    heading = f"{fit_heading(fit)}: {fit.status}"
+    parts: list[str | Table] = [heading if fit.status == Status.CONVERGED else f"{heading}\n{fit.message}"]
     if fit.status in (Status.CONVERGED, Status.BOUNDARY):
-        estimates, errors = fit._records.block(ESTIMATES), fit._records.block(ERRORS)
-        rows = [
-            [label, display.number(estimates[slot], errors[slot]), display.number(errors[slot])]
-            for label, slot in fit._records.layout.estimands.items()
-        ]
-        shown = rows if len(rows) <= _ESTIMATES_SHOWN else [*rows[:_ESTIMATES_SHOWN], ["...", "", ""]]
-        parts += [display.table([["", "estimate", "std. error"], *shown])] if rows else []
-        parts.append(f"log-likelihood {fit.loglik:.3f}, AIC {fit.aic:.3f}, BIC {fit.bic:.3f}")
-    return "\n\n".join(parts)
+        labels = fit._records.layout.estimands
+        estimates, errors = (fit._records.block(block)[list(labels.values())] for block in (ESTIMATES, ERRORS))
+        parts += [_estimates(labels, estimates, errors)] if labels else []
+        parts.append(criteria(fit))
+    return Document(parts)
 
 
-def batch_text(records: Records) -> str:
+def derived_report(fit: "Fit", estimate: Doubles, se: Doubles) -> Document:
+    labels = (f"[{','.join(map(str, index))}]" if index else "value" for index in np.ndindex(np.shape(estimate)))
+    return Document([f"Derived from {fit_heading(fit)}", _estimates(labels, np.ravel(estimate), np.ravel(se))])
+
+
+def batch_report(records: Records) -> Document:
     size, labels = len(records.rows), records.samples.labels
-    counts = np.bincount(status_codes(records.rows), minlength=len(STATUSES)).tolist()
-    heading = f"{records.model!r} fitted to {size:,} sample{'s' * (size != 1)}: {describe_counts(counts)}"
     shown = columns(records._replace(rows=records.rows[:_SAMPLES_SHOWN]))
     rows = [
         [
@@ -52,4 +71,13 @@ def batch_text(records: Records) -> str:
         ]
         for row in range(min(size, _SAMPLES_SHOWN))
     ]
-    return f"{heading}\n\n{display.table([['', *shown], *rows])}" + "\n..." * (size > _SAMPLES_SHOWN)
+    rows += [["...", *[""] * len(shown)]] * (size > _SAMPLES_SHOWN)
+    return Document([f"{batch_heading(records)}: {describe_counts(status_counts(records))}", [["", *shown], *rows]])
+
+
+def _estimates(labels: Iterable[str], estimates: Doubles, errors: Doubles) -> Table:
+    rows = [
+        [label, display.number(estimate, error), display.number(error)]
+        for label, estimate, error in zip(labels, estimates[:_ESTIMATES_SHOWN], errors, strict=False)
+    ]
+    return [["", "estimate", "std. error"], *rows, *[["...", "", ""]] * (len(estimates) > _ESTIMATES_SHOWN)]

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Literal
 
 from likecore import display
+from likecore.document import Document
 from likecore.families.base import Distribution
 from likecore.frequency import FrequencyTable
 from likecore.frozen import Frozen
@@ -10,9 +11,12 @@ from likecore.inputs import Numbers, require_choice, require_whole
 from likecore.simulation.measures import Totals, measures
 from likecore.simulation.scenarios import Scenario, stream
 from likecore.status import STATUSES
+from likecore.table_display import _shown
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_ROWS_SHOWN = 60
 
 
 class Study(Frozen):
@@ -117,17 +121,33 @@ class Study(Frozen):
         values = chosen.truth._as_variates(values.reshape(-1, *chosen.truth._event_shape() or ()))
         return values if counts is None else FrequencyTable(values[counts > 0], counts[counts > 0])
 
-    def __repr__(self) -> str:
-        summary = self.summary()
-        unusual = [f"n_{status}" for status in STATUSES[1:] if summary[f"n_{status}"].any()]
-        coverages = [f"coverage_{method}" for method in self._methods]
-        shown = [*self._scenarios[0].values, "estimand", "bias", "bias_mcse", "variance", "efficiency", *coverages]
-        exact = {name: summary[name].map(display.brief) for name in self._scenarios[0].values}
-        table = summary.assign(**exact)[shown + unusual].to_string(
-            index=False, max_rows=60, float_format="{:.4g}".format
-        )
+    def _report(self) -> Document:
         count = len(self._scenarios)
+        columns = measures(self._totals, self.reps, self._methods, False)
+        coverages = [f"coverage_{method}" for method in self._methods]
+        shown = ["bias", "bias_mcse", "variance", "efficiency", *coverages]
+        unusual = [f"n_{status}" for status in STATUSES[1:] if columns[f"n_{status}"].any()]
+        pairs = zip(self._scenarios, self._totals, strict=True)
+        keys = [(scenario, estimand) for scenario, totals in pairs for estimand in totals.estimands]
+        header = [*map(str, self._scenarios[0].values), "estimand", *shown, *unusual]
+
+        def line(row: int) -> list[str]:
+            scenario, estimand = keys[row]
+            return [
+                *map(display.brief, scenario.values.values()),
+                estimand,
+                *(f"{columns[name][row]:.4g}" for name in shown),
+                *(f"{columns[name][row]:,}" for name in unusual),
+            ]
+
+        rows = [["..."] * len(header) if row is None else line(row) for row in _shown(len(keys), _ROWS_SHOWN)]
         heading = (
             f"{self.model!r}: {count:,} scenario{'s' * (count != 1)} of {self.reps:,} replicates, seed {self.seed}"
         )
-        return f"{heading}\n\n{table}"
+        return Document([heading, [header, *rows]])
+
+    def _repr_html_(self) -> str:
+        return self._report().html()
+
+    def __repr__(self) -> str:
+        return self._report().text()
