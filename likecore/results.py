@@ -1,7 +1,7 @@
 """Views of the records that the core writes. Names and dicts are built on access, to keep a fit fast."""
 
 import numbers
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -13,6 +13,7 @@ from likecore import messages, reports
 from likecore.families.base import require_index
 from likecore.frozen import Frozen, FrozenDict, read_only
 from likecore.inference import intervals
+from likecore.inference.derived import Derived
 from likecore.inputs import Doubles
 from likecore.records import (
     ERRORS,
@@ -32,6 +33,7 @@ from likecore.significance.goodness import GofMethod, Statistic, goodness_of_fit
 from likecore.significance.parameters import TestMethod, test_parameters
 from likecore.significance.result import TestResult
 from likecore.status import STATUSES, Status
+from likecore.summaries import Summary, summarize_batch, summarize_fit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -308,6 +310,47 @@ class Fit(_Estimates[float]):
         """
         return goodness_of_fit(self, statistic, method, bins, min_expected)
 
+    def derive(self, function: Callable[[Any], ArrayLike]) -> Derived:
+        """Estimate a function of the distribution, such as a quantile or a tail probability.
+
+        Parameters
+        ----------
+        function : callable
+            From a distribution like `distribution` to a number, or to an array whose entries are taken one by one.
+
+        Returns
+        -------
+        Derived
+            With ``estimate``, ``se`` and ``confint()``.
+
+        Examples
+        --------
+        >>> no_deaths = lc.fit(lc.Poisson(), lc.datasets.horse_kicks()).derive(lambda d: d.pmf(0))
+        >>> np.round([no_deaths.estimate, no_deaths.se, *no_deaths.confint()], 3)
+        array([0.543, 0.03 , 0.484, 0.602])
+        """
+        return Derived(self, function)
+
+    def summary(self, *, level: float = 0.95, method: intervals.IntervalMethod = "profile") -> Summary:
+        """Report the model, the status, and each estimate with its standard error and interval.
+
+        Parameters
+        ----------
+        level, method
+            As for `confint`.
+
+        Returns
+        -------
+        Summary
+
+        Examples
+        --------
+        >>> lc.fit(lc.Binomial(trials=20), [2]).summary(method="score").to_frame().round(3)
+           estimate     se    low   high
+        p       0.1  0.067  0.028  0.301
+        """
+        return summarize_fit(self, level, method)
+
     def membership(self) -> Doubles:
         """For a mixture, the probability that each row of the data came from each component.
 
@@ -350,7 +393,10 @@ class Fit(_Estimates[float]):
             raise ValueError(f"this fit has no {what}: {self.message}")
 
     def __repr__(self) -> str:
-        return reports.fit_text(self)
+        return reports.fit_report(self).text()
+
+    def _repr_html_(self) -> str:
+        return reports.fit_report(self).html()
 
 
 class Fits(_Estimates[Doubles]):
@@ -402,6 +448,17 @@ class Fits(_Estimates[Doubles]):
         labels = self._records.samples.labels
         return pd.DataFrame(reports.columns(self._records), index=None if labels is None else pd.Index(labels))
 
+    def summary(self) -> Summary:
+        """Count the statuses, and give quantiles of each estimate over the samples that have one.
+
+        Examples
+        --------
+        >>> lc.fit_many(lc.Poisson(), [[1], [2], [6]]).summary().to_frame()[["count", "min", "median", "max"]]
+            count  min  median  max
+        mu      3  1.0     2.0  6.0
+        """
+        return summarize_batch(self._records)
+
     def __len__(self) -> int:
         return len(self._records.rows)
 
@@ -415,4 +472,7 @@ class Fits(_Estimates[Doubles]):
         return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
-        return reports.batch_text(self._records)
+        return reports.batch_report(self._records).text()
+
+    def _repr_html_(self) -> str:
+        return reports.batch_report(self._records).html()

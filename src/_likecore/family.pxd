@@ -49,6 +49,7 @@ cdef enum Review:
     KEEP
     CLIMB_AGAIN
     DISCARD
+    REDUNDANT  # a smaller model does as well: discarded too, but its height is sound
     UNATTAINED  # the climb was heading for a supremum at infinity
 
 
@@ -121,6 +122,9 @@ cdef class Family:
     cdef int* groups  # for a SHARE, the index of its group's first parameter
     cdef readonly bint multimodal  # its profiles then follow one maximum, rather than start afresh
     cdef readonly bint tentative  # `start` cannot tell whether a maximum exists, so each climb's end is probed
+    cdef bint unbounded  # its likelihood can have spikes, so a climb that confirms nothing is ignored
+    cdef bint may_split  # a sample with several starts can have a confidence set in pieces
+    cdef bint needs_moderate_units  # its derivatives leave the range of doubles beyond 1e70 and below 1e-70
     cdef bint mirrors  # swapping successes with failures, and p with 1 - p, changes nothing
     cdef double roughness  # how much noisier its log-likelihood is than rounding; 1 for exact ones
 
@@ -136,6 +140,7 @@ cdef class Family:
     cdef void reduce(self, Sample* sample) noexcept nogil
     cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil
     cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil
+    cdef Sample* typical(self, Sample* sample) noexcept nogil
     cdef void prepare(self, Sample* sample, Parameters* parameters) noexcept nogil
     cdef Review review(self, Sample* sample, Parameters* parameters, bint confirmed) noexcept nogil
     cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil
@@ -167,6 +172,16 @@ cdef inline void share_columns(const double* values, int count, Column* out) noe
     cdef int index
     for index in range(count):
         out[index] = Column(values + index, 0)
+
+
+cdef inline bint load_row(const Column* columns, int count, Py_ssize_t row, double* values) noexcept nogil:
+    """True for row 0, and wherever the values differ from those of the row before."""
+    cdef bint changed = row == 0
+    cdef int index
+    for index in range(count):
+        changed = changed or values[index] != at(columns[index], row)
+        values[index] = at(columns[index], row)
+    return changed
 
 
 cdef inline double weight_of(const Sample* sample, Py_ssize_t row) noexcept nogil:

@@ -92,6 +92,10 @@ cdef class Family:
         """
         return NO_MAXIMUM
 
+    cdef Sample* typical(self, Sample* sample) noexcept nogil:
+        """The sample, or exact values that stand in for it when a start is chosen."""
+        return sample
+
     cdef void prepare(self, Sample* sample, Parameters* parameters) noexcept nogil:
         """Optional. Chooses the `basis` of a climb, given which parameters are free."""
 

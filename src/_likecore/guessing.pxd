@@ -8,3 +8,4 @@ cdef enum:
 
 cdef void guess(Likelihood likelihood, const double* user_start, int attempt) noexcept nogil
 cdef bint finite_start(Family family, Sample* sample, Parameters* parameters) noexcept nogil
+cdef void guess_plainly(Family family, const Sample* sample, Parameters* parameters) noexcept nogil

@@ -4,7 +4,9 @@ from libc.math cimport INFINITY, fabs, log
 from libc.stdint cimport uint64_t
 
 from _likecore.centre cimport Centre, find_centre
-from _likecore.family cimport FIXED, FREE, GUESS, MORE_STARTS, NO_MAXIMUM, NO_START, REAL, Role, Verdict
+from _likecore.family cimport (
+    COUNTS, FIXED, FREE, GUESS, INTERVALS, MORE_STARTS, NO_MAXIMUM, NO_START, REAL, Role, Verdict, settle,
+)
 from _likecore.optimize.objective cimport Expansion
 
 
@@ -18,8 +20,9 @@ cdef struct Sizes:
 
 
 cdef inline Sizes sizes_of(Family family, const Sample* sample) noexcept nogil:
-    if family.width > 1:
+    if family.width > 1 and family.support != INTERVALS:
         return Sizes(0.5, 2, 0)
+    sample = family.typical(<Sample*>sample)
     cdef Centre centre = find_centre(sample)
     return Sizes(centre.mean, centre.spread if centre.spread > 0 else max(fabs(centre.mean), 1), sample.low)
 
@@ -53,7 +56,7 @@ cdef void guess(Likelihood likelihood, const double* user_start, int attempt) no
     cdef int size = likelihood.size, index, number, sweep, turn, tries = 2 if attempt == 0 else CANDIDATES
     cdef double* point = likelihood.parameters.spare  # which only a step would use
     cdef double lowest = INFINITY, value, kept
-    cdef uint64_t state = 88172645463325252 + <uint64_t>attempt
+    cdef uint64_t state = 88172645463325252ULL + <uint64_t>attempt
     for index in range(size):
         point[index] = candidate(likelihood.family, index, sizes, 0)
         if user_start != NULL and user_start[index] == user_start[index]:
@@ -87,6 +90,17 @@ cdef void guess(Likelihood likelihood, const double* user_start, int attempt) no
     likelihood.parameters.adopt(point)
 
 
+cdef void guess_plainly(Family family, const Sample* sample, Parameters* parameters) noexcept nogil:
+    """Without trying them: the data's mean for a location, and their spread for a last scale."""
+    cdef Sizes sizes = sizes_of(family, sample)
+    cdef int index
+    for index in range(family.n_parameters):
+        settle(parameters, index, FREE, candidate(family, index, sizes, (
+            1 if family.ranges[index] == REAL or (index == family.n_parameters - 1 and family.support != COUNTS)
+            else 2 if index == 0 and family.support == COUNTS and family.high[0] == INFINITY else 0
+        )))
+
+
 cdef bint finite_start(Family family, Sample* sample, Parameters* parameters) noexcept nogil:
     """For a wrapper: the family's first start that is finite, with every estimate free to move."""
     cdef Verdict verdict = MORE_STARTS
@@ -97,10 +111,10 @@ cdef bint finite_start(Family family, Sample* sample, Parameters* parameters) no
         if verdict == NO_MAXIMUM or verdict == NO_START:
             return False
         finite, attempt = True, attempt + 1
+        if verdict == GUESS:
+            guess_plainly(family, sample, parameters)
         for index in range(family.n_parameters):
             if parameters.role[index] != FIXED:
                 parameters.role[index] = FREE
-                if verdict == GUESS:
-                    parameters.value[index] = candidate(family, index, sizes_of(family, sample), 1)
                 finite &= parameters.value[index] < INFINITY
     return finite

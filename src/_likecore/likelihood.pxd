@@ -23,3 +23,5 @@ cdef class Likelihood(Objective):
     cdef void load_arguments(self, const double* point, Py_ssize_t row) noexcept nogil
     cdef bint sum_information(self, const double* point) noexcept nogil
     cdef bint step_inside(self, const double* point) noexcept nogil
+    cdef void natural_terms(self, const double* point, int order) noexcept nogil
+    cdef double refine_rise(self, const double* origin, const double* point, double height, double rise) noexcept nogil

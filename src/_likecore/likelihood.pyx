@@ -1,13 +1,14 @@
-from libc.math cimport INFINITY, NAN, fabs
+from libc.math cimport INFINITY, NAN, fabs, sqrt
 from libc.string cimport memcpy, memset
 
 from _likecore.distribution cimport information_of, interval_terms
 from _likecore.family cimport (
-    FREE, IN_PARAMETERS, NONNEGATIVE, NO_SHORTCUT, REAL, Parameters, Range, Terms, advance_columns, at, lower, room_for,
-    share_columns, term_count, weight_of,
+    FIXED, FREE, IN_PARAMETERS, IN_STEPS, NONNEGATIVE, NO_SHORTCUT, REAL, Parameters, Range, Terms, advance_columns, at,
+    lower, room_for, share_columns, term_count, weight_of,
 )
 from _likecore.numerics cimport simd
 from _likecore.optimize.objective cimport Expansion
+from _likecore.parameter_map cimport unchain
 
 
 cdef inline void unpack(int size, const double* triangle, double sign, double* matrix) noexcept nogil:
@@ -164,3 +165,29 @@ cdef class Likelihood(Objective):
 
     cdef double resolution(self, const double* point, int index) noexcept nogil:
         return self.parameters.resolution(point, index)
+
+    cdef void natural_terms(self, const double* point, int order) noexcept nogil:
+        """Fills `terms`, with derivatives in the parameters themselves and every value meant exactly."""
+        cdef int index
+        self.parameters.reset()
+        for index in range(self.size):
+            self.parameters.state.role[index] = FIXED
+        if self.sum_terms(point, order) == IN_STEPS and order > 0:
+            unchain(&self.parameters.state, self.size, point, self.terms)
+
+    cdef double refine_rise(self, const double* origin, const double* point, double height, double rise) noexcept nogil:
+        """A small `rise` between huge log-likelihoods has few digits, but the integral of the score has them all."""
+        cdef double noise = 1e-15 * fabs(height), precise = 0
+        cdef int node, index
+        if not (noise > 1e-7 and fabs(rise) < 100 + 100 * noise):
+            return rise
+        for node in range(-1, 2):  # Gauss's three-point rule
+            for index in range(self.size):
+                self.inside[index] = origin[index]
+                if point[index] != origin[index]:
+                    self.inside[index] += (point[index] - origin[index]) * (0.5 + node * sqrt(0.15))
+            self.natural_terms(self.inside, 2)
+            for index in range(self.size):
+                if point[index] != origin[index]:
+                    precise += (5.0 if node else 8.0) / 18 * self.terms[1 + index] * (point[index] - origin[index])
+        return precise if fabs(precise - rise) < 100 * noise else rise

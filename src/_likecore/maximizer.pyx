@@ -5,19 +5,33 @@ from libc.string cimport memcpy
 from _likecore.existence cimport has_run_away, is_level, is_peak
 from _likecore.family cimport (
     CLIMB_AGAIN, COUNTS, DEPENDENT, DISCARD, EXACT, FIXED, FREE, GUESS, KEEP, MORE_STARTS, NO_MAXIMUM, NO_START,
-    ON_EDGE, ONLY_START, SHARE, UNATTAINED, UNIDENTIFIED, Parameters, Verdict,
+    ON_EDGE, ONLY_START, REDUNDANT, SHARE, UNATTAINED, UNIDENTIFIED, Parameters, Sample, Verdict,
 )
 from _likecore.guessing cimport GUESSES, guess
 from _likecore.interrupt cimport Interrupt
 from _likecore.optimize.objective cimport noise_in
 from _likecore.outcome cimport (
-    BOUNDARY, CONVERGED, ESTIMATES, FAULT_ROW, IMPOSSIBLE, ITERATIONS, LOGLIK, NOBS, NO_MLE, NOT_CONVERGED, OUTCOME,
-    point_in, record_width,
+    BOUNDARY, CONVERGED, ESTIMATES, EXTREME_UNITS, FAULT_ROW, IMPOSSIBLE, ITERATIONS, LOGLIK, NOBS, NO_MLE,
+    NOT_CONVERGED, OUTCOME, point_in, record_width,
 )
 
 
 cdef enum:
     MOST_ROUNDS = 12  # of Newton's iteration limit
+
+
+cdef Outcome judge_units(const Sample* sample, int width) noexcept nogil:
+    cdef Py_ssize_t row
+    cdef int axis
+    cdef double largest, size
+    for axis in range(width):
+        largest = 0
+        for row in range(sample.rows):
+            size = fabs(sample.x[row * width + axis])
+            largest = size if largest < size < INFINITY else largest
+        if largest > 1e70 or 0 < largest < 1e-70:
+            return EXTREME_UNITS
+    return CONVERGED
 
 
 @cython.final
@@ -49,6 +63,8 @@ cdef class Maximizer:
     cdef Outcome read(self, const RawRows* raw) noexcept nogil:
         """CONVERGED if the sample is valid, and is now the likelihood's."""
         cdef Outcome outcome = self.tabulator.read(raw, &self.likelihood.sample)
+        if outcome == CONVERGED and self.family.needs_moderate_units and self.family.support != COUNTS:
+            outcome = judge_units(&self.likelihood.sample, self.family.width)
         if outcome == CONVERGED:
             self.family.reduce(&self.likelihood.sample)
         return outcome
@@ -105,7 +121,7 @@ cdef class Maximizer:
             value = self.newton.here.value
             noise = 4 * noise_in(self.likelihood, value)
             # Within rounding, a confirmed end beats an unconfirmed one, and otherwise the earlier stands.
-            if review != DISCARD and (
+            if review != DISCARD and review != REDUNDANT and (confirmed or not self.family.unbounded) and (
                 first or lowest != lowest or value < lowest + (noise if confirmed and outcome > BOUNDARY else -noise)
             ):
                 outcome, lowest, first = self.write(confirmed, verdict == EXACT, record), value, False
@@ -123,7 +139,9 @@ cdef class Maximizer:
         self.parameters.reset()
         self.parameters.adopt(point)
         cdef Review review = self.ascend(&confirmed)
-        return self.write(confirmed and review == KEEP, False, record)
+        if review == REDUNDANT or review == UNATTAINED or (review == KEEP and not confirmed):
+            confirmed = fabs(self.newton.here.value) < INFINITY and is_level(self.likelihood, self.newton)
+        return self.write(confirmed and review != DISCARD, False, record)
 
     cdef Review ascend(self, bint* confirmed) noexcept nogil:
         cdef Review review = DISCARD

@@ -46,10 +46,13 @@ packages = {
     'objective',
   ],
   'families': [
-    'beta_binomial', 'beta_binomial_terms', 'binomial', 'bivariate_normal', 'gamma', 'multinomial',
-    'multivariate_normal', 'negative_binomial', 'normal', 'poisson', 'weibull',
+    'beta', 'beta_binomial', 'beta_binomial_terms', 'binomial', 'bivariate_normal', 'exponential', 'gamma',
+    'incomplete_beta', 'log_normal', 'multinomial', 'multivariate_normal', 'negative_binomial', 'normal', 'poisson',
+    'student_t', 'weibull',
   ],
-  'compose': ['em', 'maxima', 'mixture', 'partition'],
+  'compose': [
+    'censored', 'em', 'maxima', 'mixture', 'partition', 'regression', 'truncated', 'wrapper', 'zero_inflated',
+  ],
   'tape': ['declared', 'mapped', 'opaque', 'scalar', 'tape', 'traced'],
   'drivers': [
     'draw', 'enumeration', 'evaluate', 'fit', 'inference', 'minimize', 'multinomial_rows', 'surface', 'sweep',

@@ -17,6 +17,7 @@ cpdef enum Outcome:
     OUTSIDE_SUPPORT
     INADMISSIBLE
     BAD_WEIGHT
+    EXTREME_UNITS
     IMPOSSIBLE  # under the fixed parameters
 
 

@@ -15,7 +15,8 @@ class Outcome(IntEnum):
     OUTSIDE_SUPPORT = 11
     INADMISSIBLE = 12
     BAD_WEIGHT = 13
-    IMPOSSIBLE = 14
+    EXTREME_UNITS = 14
+    IMPOSSIBLE = 15
 
 class Field(IntEnum):
     OUTCOME = 0

@@ -33,3 +33,8 @@ cdef inline double stretch(const Parameters* state, const double* point, int ind
     if is_logarithmic(state.ranges[index]):
         return point[index]
     return (1 - point[index]) * (1 + point[index]) if state.ranges[index] == CORRELATION else state.unit[index]
+
+
+cdef inline double bend(const Parameters* state, const double* point, int index) noexcept nogil:
+    """The derivative of log(stretch) along that step."""
+    return -2 * point[index] if state.ranges[index] == CORRELATION else is_logarithmic(state.ranges[index])

@@ -8,11 +8,6 @@ from _likecore.family cimport (
 )
 
 
-cdef inline double bend(const Parameters* state, const double* point, int index) noexcept nogil:
-    """The derivative of log(stretch) along that step."""
-    return -2 * point[index] if state.ranges[index] == CORRELATION else is_logarithmic(state.ranges[index])
-
-
 cdef inline double moved(const Parameters* state, int index, double value, double step) noexcept nogil:
     cdef Range kind = state.ranges[index]
     if step == 0:
@@ -182,8 +177,11 @@ cdef class ParameterMap:
                     hessian[i * size + j] -= hessian[partner * size + j]
                 for j in range(size):
                     hessian[j * size + i] -= hessian[j * size + partner]
-        if self.state.basis != NULL:  # a family with a basis has its own `total`, so this is an information
+        if self.state.basis != NULL:
             transform(size, self.state.basis, True, hessian, self.spare)
+            if gradient != NULL:
+                multiply(size, self.state.basis, True, gradient, self.spare)
+                memcpy(gradient, self.spare, size * sizeof(double))
 
     cdef void report_spread(
         self, const double* point, double* inverse, double* errors, double* covariance

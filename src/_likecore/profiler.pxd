@@ -48,9 +48,12 @@ cdef class Profiler:
     cdef Outcome restrict(self) noexcept nogil
     cdef bint expand_restricted(self, bint expected) noexcept nogil
     cdef double score_statistic(self, Outcome outcome, const bint* tested, double* inward) noexcept nogil
-    cdef double integrated_drop(self, int index, double value) noexcept nogil
     cdef double drop_of(self, Outcome outcome) noexcept nogil
-    cdef double drop_at(self, int index, double value) noexcept nogil
     cdef double root_at(self, int index, Method method, const Ray* ray, double value) noexcept nogil
     cdef double end(self, const double* record, int index, Method method, double sign, double critical) noexcept nogil
-    cdef double solve(self, int index, Method method, const Ray* ray, double first, double critical) noexcept nogil
+    cdef bint is_sole_share(self, int index) noexcept nogil
+    cdef bint has_several_starts(self) noexcept nogil
+    cdef double span_pieces(self, int index, const Ray* ray, double end, double first, double critical) noexcept nogil
+    cdef double solve(
+        self, int index, Method method, const Ray* ray, double inside, double distance, double critical
+    ) noexcept nogil

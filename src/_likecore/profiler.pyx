@@ -1,20 +1,20 @@
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, NAN, exp, expm1, fabs, pow, sqrt
+from libc.math cimport INFINITY, NAN, exp, expm1, fabs, sqrt
 from libc.string cimport memcpy
 
 from _likecore.family cimport (
-    FIXED, FREE, NONNEGATIVE, ON_EDGE, POSITIVE_OR_INFINITE, Range, Role, is_inside, is_logarithmic,
+    FIXED, FREE, MORE_STARTS, NONNEGATIVE, ON_EDGE, POSITIVE_OR_INFINITE, Range, Role, is_inside, is_logarithmic,
 )
 from _likecore.numerics.linalg cimport invert_definite
 from _likecore.numerics.special cimport log_ratio
 from _likecore.optimize.objective cimport Expansion, noise_in
-from _likecore.outcome cimport BOUNDARY, ESTIMATES, LOGLIK, NOBS, NO_MLE, point_in, status_of
-from _likecore.parameter_map cimport stretch
+from _likecore.outcome cimport BOUNDARY, ESTIMATES, IMPOSSIBLE, LOGLIK, NOBS, NO_MLE, NOT_CONVERGED, point_in, status_of
 
 
 cdef enum:
     MOST_STEPS = 200
+    SCAN_STEPS = 80
 
 
 cdef inline double along(const Ray* ray, double distance) noexcept nogil:
@@ -42,6 +42,17 @@ cdef inline double interpolate(const double* distances, const double* excesses) 
         (distances[2] - distances[1]) / (excesses[2] - excesses[1]) - slope
     ) / (excesses[2] - excesses[0])
     return distances[0] - excesses[0] * (slope - (excesses[1] * bend if fabs(bend) < INFINITY else 0))
+
+
+cdef inline bint has_levelled(const double* excesses, Method method) noexcept nogil:
+    """Whether the statistic, three long strides on, is out of reach of the critical value for good.
+
+    A profile can creep up for hundreds of orders of magnitude; a score statistic settles or falls back.
+    """
+    cdef double last = excesses[0] - excesses[1], before = excesses[1] - excesses[2]
+    if method == PROFILE:
+        return fabs(last) < 1e-10 * fabs(before)
+    return (last < 0 and before < 0) or (fabs(last) < 0.05 * fabs(before) and 100 * fabs(last) < -excesses[0])
 
 
 @cython.final
@@ -79,26 +90,38 @@ cdef class Profiler:
             memcpy(self.branch, point_in(self.restricted, self.size), self.size * sizeof(double))
 
     cdef double statistic(self, const double* record, const double* null_values, Method method) noexcept nogil:
-        """The likelihood-ratio (PROFILE) or score statistic, for the null values that are not NaN."""
+        """The likelihood-ratio (PROFILE) or score statistic, for the null values that are not NaN.
+
+        A mixture could meet a null by swapping labels. So it is led there in steps, and the likelihood
+        ratio is the greatest on the way, which is what its intervals accept or reject.
+        """
+        cdef const double* origin = point_in(record, self.size)
         cdef bint* tested = <bint*>(self.slope + self.size)
-        cdef int index, last = 0, count = 0
-        cdef double statistic, inward
-        cdef Outcome outcome
+        cdef bint is_mixture = self.likelihood.family.multimodal and not self.likelihood.family.tentative
+        cdef int index, step, steps = 12 if is_mixture else 1
+        cdef double statistic, inward, barrier = 0
+        cdef Outcome outcome = NOT_CONVERGED
         self.attach(record)
-        for index in range(self.size):
-            tested[index] = null_values[index] == null_values[index]
-            if tested[index]:
-                self.parameters.given[index], last, count = null_values[index], index, count + 1
-        if self.likelihood.family.multimodal:  # a null far from the estimate may have its own best maximum
-            outcome = self.maximizer.search(self.restricted)
-            if outcome <= BOUNDARY:
+        for step in range(steps - 1, -1, -1):
+            for index in range(self.size):
+                tested[index] = null_values[index] == null_values[index]
+                if tested[index]:
+                    self.parameters.given[index] = null_values[index] + (
+                        (origin[index] - null_values[index]) * step / steps if step else 0
+                    )
+            outcome = self.restrict()
+            if outcome <= BOUNDARY and step > 0:
                 self.keep_branch()
-        if method == PROFILE and count == 1:
-            statistic = 2 * self.drop_at(last, null_values[last])
-        elif method == PROFILE:
-            statistic = 2 * self.drop_of(self.restrict())
+                barrier = max(barrier, self.drop_of(outcome))
+        if outcome > BOUNDARY and self.likelihood.family.multimodal:  # too far to follow
+            self.maximizer.restricted = True
+            outcome = self.maximizer.search(self.restricted)
+            self.maximizer.restricted = False
+        if method == PROFILE:
+            statistic = 2 * self.drop_of(outcome)
+            statistic = 2 * barrier if statistic < 2 * barrier else statistic
         else:
-            statistic = self.score_statistic(self.restrict(), tested, &inward)
+            statistic = self.score_statistic(outcome, tested, &inward)
         for index in range(self.size):
             if tested[index]:
                 self.parameters.given[index] = NAN
@@ -147,6 +170,7 @@ cdef class Profiler:
         cdef Role* role = self.parameters.state.role
         cdef int size = self.size, i, j
         cdef double statistic = 0, step
+        cdef bint on_edge = False
         if outcome > BOUNDARY:
             return self.drop_of(outcome)
         for i in range(size):
@@ -155,8 +179,10 @@ cdef class Profiler:
         if not self.expand_restricted(True):
             return NAN
         for i in range(size):
-            # Infinite information, or none, means an edge where the distribution is degenerate.
-            if role[i] != FREE or self.matrix[i * size + i] == INFINITY or self.matrix[i * size + i] == 0:
+            on_edge |= point[i] == self.likelihood.low[i] or point[i] == self.likelihood.high[i]
+        for i in range(size):
+            # On an edge where the distribution is degenerate, the information is infinite or 0.
+            if role[i] != FREE or (on_edge and not 0 < self.matrix[i * size + i] < INFINITY):
                 for j in range(size):
                     self.matrix[i * size + j] = self.matrix[j * size + i] = i == j
                 self.slope[i] = 0
@@ -171,36 +197,18 @@ cdef class Profiler:
                 inward[0] = step
                 if point[i] == (self.likelihood.low[i] if step < 0 else self.likelihood.high[i]):
                     statistic -= step * step / self.inverse[i * size + i]
-        return max(statistic, 0) if statistic == statistic else NAN
-
-    cdef double integrated_drop(self, int index, double value) noexcept nogil:
-        """The profile's fall from the estimate, as the integral of its slope by Gauss's three-point rule."""
-        cdef double origin = point_in(self.fit, self.size)[index], drop = 0
-        cdef int node
-        for node in range(-1, 2):
-            self.parameters.given[index] = origin + (value - origin) * (0.5 + node * sqrt(0.15))
-            if self.restrict() > BOUNDARY or not self.expand_restricted(False):
-                return NAN
-            drop += (5.0 if node else 8.0) / 18 * self.slope[index] / stretch(
-                &self.parameters.state, self.parameters.state.value, index
-            )
-        return drop * (value - origin)
+        return 0 if statistic < 1e-20 else statistic
 
     cdef double drop_of(self, Outcome outcome) noexcept nogil:
         """How far the restricted fit is below the maximum. NaN if that cannot be established."""
+        cdef double height = self.fit[<int>LOGLIK], rise = self.restricted[<int>LOGLIK] - height
         if outcome == NO_MLE:  # data of probability 1 can still approach it along a ridge
-            return 0 if self.fit[<int>LOGLIK] == 0 else NAN
-        cdef double drop = self.fit[<int>LOGLIK] - self.restricted[<int>LOGLIK]
-        return max(drop, 0) if outcome <= BOUNDARY or drop == INFINITY else NAN
-
-    cdef double drop_at(self, int index, double value) noexcept nogil:
-        self.parameters.given[index] = value
-        cdef double drop = self.drop_of(self.restrict()), precise
-        cdef double noise = 1e-15 * fabs(self.fit[<int>LOGLIK])
-        if noise > 1e-7 and drop < 100:  # a difference of huge log-likelihoods has few digits
-            precise = self.integrated_drop(index, value)
-            return max(precise, 0) if fabs(precise - drop) < 100 * noise else drop
-        return drop
+            return 0 if height == 0 else NAN
+        if outcome > BOUNDARY:
+            return INFINITY if rise == -INFINITY and (outcome == IMPOSSIBLE or self.likelihood.family.width == 1) else NAN
+        return max(0, -self.likelihood.refine_rise(
+            point_in(self.fit, self.size), point_in(self.restricted, self.size), height, rise
+        ))
 
     cdef double root_at(self, int index, Method method, const Ray* ray, double value) noexcept nogil:
         """The root of the test statistic, which is close to linear along the ray."""
@@ -208,9 +216,9 @@ cdef class Profiler:
         cdef double inward = 0, statistic
         cdef int other
         value = 1 / value if ray.reciprocal else value
-        if method == PROFILE:
-            return sqrt(2 * self.drop_at(index, value))
         self.parameters.given[index] = value
+        if method == PROFILE:
+            return sqrt(2 * self.drop_of(self.restrict()))
         for other in range(self.size):
             tested[other] = other == index
         statistic = self.score_statistic(self.restrict(), tested, &inward)
@@ -224,7 +232,7 @@ cdef class Profiler:
             return estimate + sign * critical * error
         if status_of(record) > BOUNDARY:
             return NAN
-        if self.parameters.given[index] == self.parameters.given[index] or error == 0:
+        if self.parameters.given[index] == self.parameters.given[index] or error == 0 or self.is_sole_share(index):
             return estimate
         cdef double edge = (self.likelihood.family.high if sign > 0 else self.likelihood.family.low)[index]
         if estimate != estimate or estimate == edge:
@@ -237,29 +245,64 @@ cdef class Profiler:
             first = first / estimate / estimate if error > 0 else first
             ray = Ray(1 / estimate, -sign, 1 / edge, 1 / estimate + 2 * first, True, True)
         self.attach(record)
-        end = self.solve(index, method, &ray, min(first, 2 * fabs(ray.edge - ray.origin)), critical)
+        cdef bint may_split = self.has_several_starts() and method == PROFILE
+        end = self.solve(index, method, &ray, 0, min(first, 2 * fabs(ray.edge - ray.origin)), critical)
+        if may_split and end == end:
+            end = self.span_pieces(index, &ray, end, first, critical)
         end = 1 / end if ray.reciprocal else end
         self.parameters.given[index] = NAN
         if end != end:
             self.remarks |= UNRESOLVED
         return end
 
-    cdef double solve(self, int index, Method method, const Ray* ray, double first, double critical) noexcept nogil:
+    cdef bint is_sole_share(self, int index) noexcept nogil:
+        cdef const int* groups = self.likelihood.family.groups
+        cdef int other
+        for other in range(self.size if groups[index] >= 0 else 0):
+            if other != index and groups[other] == groups[index] and self.parameters.given[other] != self.parameters.given[other]:
+                return False
+        return groups[index] >= 0
+
+    cdef bint has_several_starts(self) noexcept nogil:
+        if not self.likelihood.family.may_split:
+            return False
+        self.parameters.reset()
+        return self.likelihood.family.start(&self.likelihood.sample, 0, &self.parameters.state) == MORE_STARTS
+
+    cdef double span_pieces(self, int index, const Ray* ray, double end, double first, double critical) noexcept nogil:
+        """Scans the ray for a valley before the end, or for another peak beyond it. Returns the outermost end."""
+        cdef double distance = min(first, fabs(ray.edge - ray.origin)) / 4, beyond = 0, value, root
+        cdef bint outside = False
+        for _ in range(SCAN_STEPS):
+            distance += min(0.35 * distance, 0.3 * min(fabs(ray.edge - ray.origin), ray.scale if ray.logarithmic else INFINITY))
+            value = along(ray, distance)
+            root = self.root_at(index, PROFILE, ray, value)
+            if root < critical * (1 - 1e-5) and ray.sign * (value - end) > 0:
+                beyond = distance
+            if (root < critical * (1 - 1e-5) and outside) or (root > critical * (1 + 1e-5) and ray.sign * (value - end) < 0):
+                self.remarks |= IN_PIECES
+            outside |= root > critical
+            if not root < critical + 4 or distance > length_of(ray) / 40:
+                break
+        if beyond == 0:
+            return end
+        self.remarks |= IN_PIECES
+        return self.solve(index, PROFILE, ray, beyond, 1.2 * beyond, critical)
+
+    cdef double solve(
+        self, int index, Method method, const Ray* ray, double inside, double distance, double critical
+    ) noexcept nogil:
         """Inverse quadratic interpolation along the ray, with bisection whenever that leaves the bracket."""
         cdef double[3] distances = [0, NAN, NAN]
         cdef double[3] excesses = [-critical, NAN, NAN]
-        cdef double inside = 0, outside = INFINITY, distance = first, value, excess, proposal, growth = 4
-        cdef double inside_value = ray.origin, outside_value = ray.edge, farthest = length_of(ray)
-        cdef bint follows = self.likelihood.family.multimodal, failed = False
+        cdef double outside = INFINITY, value, excess, proposal, growth = 4
+        cdef double inside_value = along(ray, inside), outside_value = ray.edge, farthest = length_of(ray)
+        cdef bint failed = False
         cdef int step
-        if not follows and is_inside(self.likelihood.family, index, 1 / ray.edge if ray.reciprocal else ray.edge):
-            if self.root_at(index, method, ray, ray.edge) <= critical:
-                if self.likelihood.family.n_known > 0:  # only unequal trials can put a valley between
-                    for step in range(1, 6):
-                        value = ray.edge + (ray.origin - ray.edge) * pow(3, -step)
-                        if self.root_at(index, method, ray, value) > critical:
-                            self.remarks |= IN_PIECES
-                return ray.edge
+        if not self.likelihood.family.multimodal and is_inside(
+            self.likelihood.family, index, 1 / ray.edge if ray.reciprocal else ray.edge
+        ) and self.root_at(index, method, ray, ray.edge) <= critical:
+            return ray.edge
         for step in range(MOST_STEPS):
             distance = min(distance, farthest)
             value = along(ray, distance)
@@ -282,6 +325,8 @@ cdef class Profiler:
             if fabs(excess) < 1e-6 * critical and fabs(proposal - distance) < 1e-6 * distance:
                 return along(ray, proposal)
             if outside == INFINITY:
+                if step >= 2 and distances[0] > 3 * distances[1] and has_levelled(excesses, method):
+                    return ray.edge
                 if not distance < proposal < growth * distance or step > 12:
                     proposal, growth = growth * distance, 2 * growth
             elif outside - inside < (1e-4 if failed else 1e-11) * outside:

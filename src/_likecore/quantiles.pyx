@@ -35,6 +35,8 @@ cdef double count_quantile(Family family, const Walk* walk, double mass, bint up
     cdef double fuzz = 4e-15 * (1 - log(mass)) * mass + slack, z = normal_upper_quantile(mass)
     cdef Tails tails
     cdef bint reached
+    cdef double tail, leap
+    cdef int leaps = 0
     cdef Terrain bulk = bulk_of(family, walk)
     cdef double x = floor(bulk.first_mean + (z if upper else -z) * bulk.span + 0.5)
     x = min(max(x, below + 1), enough - 1, 1e300)
@@ -42,9 +44,12 @@ cdef double count_quantile(Family family, const Walk* walk, double mass, bint up
         tails = tails_of(family, walk.arguments, x, walk.scratch)
         reached = exp(tails.upper) <= mass + fuzz if upper else exp(tails.lower) >= mass - fuzz
         below, enough = (below, x) if reached else (x, enough)
+        tail = tails.upper if upper else tails.lower
+        leap = floor(fabs(tail - log(mass)) * exp(tail - log_density_at(family, walk, x)))  # Newton's step
+        leaps += 1
         stride = max(stride, x * 1e-15)
-        x += -stride if reached else stride
-        stride *= 4
+        x += (-1 if reached else 1) * (leap if leaps < 12 and stride < leap < 1e300 else stride)
+        stride *= 1 if leaps < 12 and stride < leap < 1e300 else 4
         if not below < x < enough:
             x = floor(below / 2 + enough / 2) if enough < 16 * (below + 2) else floor(
                 sqrt(below + 1) * sqrt(enough)

@@ -3,7 +3,7 @@ from cpython.pycapsule cimport PyCapsule_GetPointer
 from libc.math cimport ceil, exp, fabs, floor, ldexp
 
 from _likecore.arrays cimport columns_of
-from _likecore.family cimport COUNTS, Terms, advance_columns
+from _likecore.family cimport COUNTS, Terms, advance_columns, room_for
 from _likecore.numerics.variates cimport draw_binomial
 
 
@@ -38,7 +38,7 @@ cdef class Sampler:
         self.arrays = arguments
         self.n_arguments = family.n_parameters + family.n_known
         self.arguments = columns_of(self.arena, arguments, self.n_arguments, rows)
-        self.scratch_size = family.scratch_size + 2 * self.n_arguments
+        self.scratch_size = room_for(family) + 2 * self.n_arguments
         if family.support == COUNTS and family.width == 1 and all([argument.size == 1 for argument in arguments]):
             self.tabulate(<Py_ssize_t>min(draws / 4, MOST_VALUES))
         if self.table_size > 0:

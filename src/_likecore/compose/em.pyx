@@ -6,9 +6,10 @@ The parameters are each component's in turn, and then the weights.
 from libc.math cimport INFINITY, NAN, fabs, log
 
 from _likecore.compose.partition cimport cloud_doubles, make_cloud
+from _likecore.distribution cimport interval_terms
 from _likecore.family cimport (
-    COUNTS, FIXED, FREE, POSITIVE_LINE, Range, Role, Terms, advance_columns, is_inside, room_for, settle, share_columns,
-    weight_of,
+    COUNTS, FIXED, FREE, POSITIVE_LINE, Range, Role, Terms, advance_columns, is_inside, load_row, room_for, settle,
+    share_columns, weight_of,
 )
 from _likecore.guessing cimport finite_start
 from _likecore.numerics cimport simd
@@ -26,8 +27,9 @@ cdef inline double* cut(double** memory, size_t doubles) noexcept nogil:
 cdef size_t work_size(Family part, int components, Py_ssize_t rows) noexcept nogil:
     cdef size_t k = part.n_parameters
     return sizeof(Work) + part.statistics_size(rows) + sizeof(double) * (
-        cloud_doubles(rows, part.width) + (3 * components + 3) * rows + components * (k + 3) + 4 * k
-        + 2 * (k + part.n_known) + room_for(part)
+        cloud_doubles(rows, part.width) + (3 * components + 3) * rows + components * (k + 4) + 4 * k
+        + KEPT_STARTS * 2 * (components * (k + 1) + 1)
+        + 3 * (k + part.n_known) + room_for(part)
     )
 
 
@@ -43,11 +45,13 @@ cdef void lay_out(Family part, int components, Sample* sample) noexcept nogil:
     work.shares = cut(&memory, components * rows)
     work.best_shares = cut(&memory, components * rows)
     work.values = cut(&memory, rows)
-    work.weights = cut(&memory, rows)
+    work.weights = cut(&memory, rows + k + part.n_known)  # and one component's arguments
     work.labels = <int*>cut(&memory, rows)
     work.counts = cut(&memory, components)
     work.best_counts = cut(&memory, components)
+    work.spare = cut(&memory, components)
     work.given = cut(&memory, components * (k + 1))
+    work.starts = cut(&memory, KEPT_STARTS * 2 * (components * (k + 1) + 1))
     work.part.role = <Role*>cut(&memory, k)
     work.part.ranges = <Range*>cut(&memory, k)
     work.part.low, work.part.high = part.low, part.high
@@ -108,6 +112,12 @@ cdef double expect(Family part, const Sample* sample, const double* point) noexc
                 Terms(work.logs + c * rows + first, 1, work.scratch),
             )
             first += part.block
+        if sample.open_weight > 0:
+            load_row(work.columns, k + part.n_known, 0, work.weights + rows)
+            interval_terms(
+                part, work.weights + rows, sample.open_from - 1, INFINITY, 0,
+                Terms(work.logs + (c + 1) * rows - 1, 1, work.scratch),
+            )
     mix(work.logs, rows, work.components, weights, rows, work.shares, work.values, work.weights)
     for c in range(work.components):
         for row in range(rows):
@@ -184,19 +194,22 @@ cdef bint nears_the_best(const Sample* sample) noexcept nogil:
 
 
 cdef bint run_em(Family part, const Sample* sample, Parameters* parameters) noexcept nogil:
-    """Starts from `shares`. False if it collapses, or only heads for the best maximum again."""
+    """Starts from `shares`. False if it collapses, heads for the best end again, or has no prospect of beating it."""
     cdef Work* work = <Work*>sample.statistics
-    cdef double value, previous = -INFINITY
     cdef int iteration
-    for iteration in range(MOST_ITERATIONS):
+    work.value = -INFINITY
+    for iteration in range(MOST_ITERATIONS * (1 + work.components * part.n_parameters // 12)):  # Newton costs more
         if sample.interrupted[0] or not maximise(part, sample, parameters):
             return False
-        value = expect(part, sample, parameters.value)
-        if not fabs(value) < INFINITY:
+        work.gain = work.value
+        work.value = expect(part, sample, parameters.value)
+        work.gain = fabs(work.value - work.gain)
+        if not fabs(work.value) < INFINITY:
             return iteration == 0 and part.support == COUNTS  # the maximiser names the impossible row
-        if value <= work.best_value + 1e-9 * sample.nobs and nears_the_best(sample):
+        if work.value <= work.best_value + 1e-9 * sample.nobs and nears_the_best(sample):
             return False
-        if iteration >= 4 and value - previous < 1e-6 * sample.nobs:
+        if iteration >= 4 and promise_of(sample) < work.best_value:
+            return False
+        if iteration >= 4 and work.gain < 1e-6 * sample.nobs:
             break
-        previous = value
     return True

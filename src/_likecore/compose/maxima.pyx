@@ -1,14 +1,14 @@
 """Which starts a mixture tries, and which of its maxima count."""
 
-from libc.math cimport INFINITY, fabs, log
+from libc.math cimport INFINITY, NAN, fabs, log
 from libc.string cimport memcpy
 
-from _likecore.compose.em cimport Work, expect, run_em
+from _likecore.compose.em cimport KEPT_STARTS, Work, expect, promise_of, run_em
 from _likecore.compose.partition cimport partition, partition_count
 from _likecore.distribution cimport moments_of
 from _likecore.family cimport (
-    CLIMB_AGAIN, COUNTS, DEPENDENT, DISCARD, FIXED, FREE, KEEP, ON_EDGE, POSITIVE_LINE, UNATTAINED, UNIDENTIFIED, at,
-    settle, weight_of,
+    CLIMB_AGAIN, COUNTS, DEPENDENT, DISCARD, FIXED, FREE, KEEP, ON_EDGE, POSITIVE_LINE, REDUNDANT, UNATTAINED,
+    UNIDENTIFIED, Role, at, settle, weight_of,
 )
 
 
@@ -54,26 +54,69 @@ cdef bint try_partition(
     return True
 
 
-cdef bint find_start(Family part, bint can_spike, Sample* sample, Parameters* parameters) noexcept nogil:
-    """The next start that EM neither collapses nor leads back to the best maximum. False when none is left."""
+cdef inline double* kept_start(Family part, const Work* work, int index) noexcept nogil:
+    return work.starts + index * 2 * (work.components * (part.n_parameters + 1) + 1)
+
+
+cdef void keep_start(Family part, const Sample* sample, const Parameters* parameters) noexcept nogil:
+    """When there is no room, it replaces the lowest."""
     cdef Work* work = <Work*>sample.statistics
-    cdef int components = work.components, rotations = 1, number = 0, active, variant, rotation, c
-    # A bounded likelihood can peak with components to spare. Those starts come first, and so win ties.
+    cdef int size = work.components * (part.n_parameters + 1), index
+    cdef double* row = kept_start(part, work, work.n_starts % KEPT_STARTS)
+    cdef bint sturdy = True
+    for index in range(KEPT_STARTS if work.n_starts == KEPT_STARTS else 0):
+        row = kept_start(part, work, index) if kept_start(part, work, index)[0] < row[0] else row
+    if work.n_starts < KEPT_STARTS or row[0] < work.value:
+        work.n_starts = min(work.n_starts + 1, KEPT_STARTS)
+        row[0], row[1] = work.value, promise_of(sample)
+        memcpy(row + 2, parameters.value, size * sizeof(double))
+        memcpy(row + 2 + size, parameters.role, size * sizeof(Role))
+    for index in range(work.components):  # an end that may yet collapse must not rule out others
+        sturdy &= work.counts[index] > 5 * (part.width + 1) or (part.support == COUNTS and work.counts[index] > 0)
+    if sturdy and work.value > work.best_value:
+        work.best_value = work.value
+        memcpy(work.best_shares, work.shares, work.components * sample.rows * sizeof(double))
+        memcpy(work.best_counts, work.counts, work.components * sizeof(double))
+
+
+cdef void collect_starts(Family part, bint can_spike, Sample* sample, Parameters* parameters) noexcept nogil:
+    cdef Work* work = <Work*>sample.statistics
+    cdef int components = work.components, size = components * (part.n_parameters + 1)
+    cdef int rotations = 1, active, variant, rotation, c
+    # A bounded likelihood can peak with components to spare.
     cdef bint may_spare = not can_spike
     for c in range(components):
         may_spare &= parameters.role[components * part.n_parameters + c] == FREE
         if not are_interchangeable(part, components, parameters, 0, c):
             rotations = components
-    memcpy(work.given, parameters.value, components * (part.n_parameters + 1) * sizeof(double))
+    work.n_starts, work.best_value, work.highest = 0, -INFINITY, -INFINITY
+    memcpy(work.given, parameters.value, size * sizeof(double))
     for active in range(1 if may_spare else components, components + 1):
-        for variant in range(partition_count(active, part.width)):
+        for variant in range(partition_count(active, part.width) + (part.support == COUNTS and active > 1)):
             for rotation in range(rotations):
-                number += 1
-                if number > work.next_start:
-                    work.next_start = number
-                    if try_partition(part, sample, parameters, active, variant, rotation):
-                        return True
-    return False
+                for c in range(size):
+                    parameters.role[c] = FIXED if work.given[c] == work.given[c] else FREE
+                if try_partition(part, sample, parameters, active, variant, rotation) and not (
+                    part.support != COUNTS and has_spike(part, can_spike, sample)
+                ):
+                    keep_start(part, sample, parameters)
+
+
+cdef bint next_start(Family part, Sample* sample, Parameters* parameters) noexcept nogil:
+    """The highest that is left, unless it has no prospect of beating the best maximum."""
+    cdef Work* work = <Work*>sample.statistics
+    cdef int size = work.components * (part.n_parameters + 1), index
+    cdef double* best = NULL
+    cdef double* row
+    for index in range(work.n_starts):
+        row = kept_start(part, work, index)
+        if row[0] == row[0] and not row[1] < work.highest and (best == NULL or row[0] > best[0]):
+            best = row
+    if best != NULL:
+        best[0] = NAN
+        memcpy(parameters.value, best + 2, size * sizeof(double))
+        memcpy(parameters.role, best + 2 + size, size * sizeof(Role))
+    return best != NULL
 
 
 cdef double height_of(Family part, const Sample* sample, int c) noexcept nogil:
@@ -93,7 +136,7 @@ cdef double height_of(Family part, const Sample* sample, int c) noexcept nogil:
 cdef bint has_spike(Family part, bint can_spike, const Sample* sample) noexcept nogil:
     """A component 1e12 times narrower than the data, or 10 times narrower than the rest on very few rows."""
     cdef const Work* work = <Work*>sample.statistics
-    cdef double* heights = work.given
+    cdef double* heights = work.spare
     cdef double others, count
     cdef int c, other
     for c in range(work.components):
@@ -149,7 +192,9 @@ cdef bint has_escaped(Family part, const Sample* sample, const Parameters* param
         seen = 0
         for row in range(sample.rows - 1):
             seen += weight_of(sample, row) * work.shares[c * sample.rows + row]
-        if seen < 1e-6 * min(sample.nobs, 1) and parameters.role[c * part.n_parameters] == FREE:
+        if seen < 1e-6 * min(sample.nobs, 1) and parameters.role[c * part.n_parameters] == FREE and (
+            work.counts[c] > 1e-3 * min(sample.nobs, 1)
+        ):
             return True
     return False
 
@@ -159,7 +204,7 @@ cdef bint tidy(Family part, const Sample* sample, Parameters* parameters) noexce
     cdef const Work* work = <Work*>sample.statistics
     cdef int components = work.components, k = part.n_parameters, c, other, j, first, second
     cdef double* arguments = <double*>work.columns
-    cdef double* means = work.given
+    cdef double* means = work.spare
     cdef double* values = parameters.value
     cdef double variance
     cdef bint changed = False
@@ -198,14 +243,10 @@ cdef Review review_maximum(
         return KEEP
     if not fabs(value) < INFINITY or (part.support != COUNTS and has_spike(part, can_spike, sample)):
         return DISCARD
-    if has_redundancy(part, sample, parameters):
-        return DISCARD
     if sample.open_weight > 0 and has_escaped(part, sample, parameters):
         return UNATTAINED
-    if not confirmed:
-        return DISCARD if can_spike else KEEP
-    if value > work.best_value:
-        work.best_value = value
-        memcpy(work.best_shares, work.shares, work.components * sample.rows * sizeof(double))
-        memcpy(work.best_counts, work.counts, work.components * sizeof(double))
+    if has_redundancy(part, sample, parameters):
+        return REDUNDANT
+    if confirmed:
+        work.highest = max(work.highest, value)
     return KEEP

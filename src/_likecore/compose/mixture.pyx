@@ -1,20 +1,15 @@
-from libc.math cimport INFINITY, exp, fabs, log, log1p
+from libc.math cimport INFINITY, exp, log
 from libc.string cimport memcpy
 
 from _likecore.compose.em cimport Work, lay_out, mix, work_size
-from _likecore.compose.maxima cimport find_start, review_maximum
+from _likecore.compose.maxima cimport collect_starts, next_start, review_maximum
 from _likecore.distribution cimport moments_of, tails_of
 from _likecore.family cimport (
     COUNTS, FREE, MORE_STARTS, NONNEGATIVE, NO_START, REAL, SHARE, UNIT, Column, Family, Parameters, Review, Sample,
     Terms, Terrain, Verdict, lower, room_for, settle, share_columns,
 )
-from _likecore.numerics.tails cimport Tails, from_one_tail
+from _likecore.numerics.tails cimport Tails, from_one_tail, log_sum
 from _likecore.numerics.variates cimport bitgen_t
-
-
-cdef inline double log_sum(double first, double second) noexcept nogil:
-    cdef double larger = max(first, second)
-    return larger + log1p(exp(-fabs(first - second))) if larger > -INFINITY else larger
 
 
 cdef inline double edge_margin(Family part, const Column* known) noexcept nogil:
@@ -36,7 +31,8 @@ cdef class Mixture(Family):
         self.part, self.components, self.can_spike, self.k = part, components, can_spike, part.n_parameters
         self.first_weight = components * self.k
         self.declare(part.support, [REAL] * self.first_weight + [SHARE] * components, part.n_known)
-        self.width, self.multimodal = part.width, True
+        self.width, self.multimodal, self.unbounded = part.width, True, can_spike
+        self.needs_moderate_units = True
         for index in range(self.first_weight):
             self.inherit(index, part, index % self.k)
         for index in range(self.first_weight, self.n_parameters):
@@ -163,8 +159,8 @@ cdef class Mixture(Family):
 
     cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         if attempt == 0:
-            (<Work*>sample.statistics).next_start, (<Work*>sample.statistics).best_value = 0, -INFINITY
-        if not find_start(self.part, self.can_spike, sample, parameters):
+            collect_starts(self.part, self.can_spike, sample, parameters)
+        if not next_start(self.part, sample, parameters):
             return NO_START
         cdef double margin = edge_margin(self.part, sample.known)
         cdef int index

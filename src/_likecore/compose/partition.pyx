@@ -118,7 +118,11 @@ cdef void partition(const Cloud* cloud, const Sample* sample, int parts, int var
     cdef double distance
     for row in range(cloud.rows):
         cloud.distance[row] = 1
-    if variant == RINGS:
+    if variant == partition_count(parts, cloud.width):  # one more, for counts: the least on its own
+        slice_rows(cloud, sample, parts - 1, EQUAL_SLICES, labels)
+        for row in range(cloud.rows):
+            labels[row] = 0 if separation(cloud, row, cloud.order[0]) == 0 else labels[row] + 1
+    elif variant == RINGS:
         for row in range(cloud.rows):
             labels[row] = <int>min(1.2 * (parts - 1) * sqrt(separation(cloud, row, -1)), parts - 1)
     elif variant < SCATTERED:

@@ -8,13 +8,12 @@ from libc.string cimport memcpy
 
 from _likecore.arrays cimport doubles_of
 from _likecore.batch cimport Batch
-from _likecore.family cimport FIXED, IN_STEPS, Column, Family, Parameters, Sample, at, lower, term_count, weight_of
+from _likecore.family cimport Column, Family, Sample, at, lower, term_count, weight_of
 from _likecore.interrupt cimport Interrupt
 from _likecore.likelihood cimport Likelihood
 from _likecore.maximizer cimport NEWTON, Maximizer
-from _likecore.outcome cimport CONVERGED, ESTIMATES, Outcome
-from _likecore.parameter_map cimport unchain
-from _likecore.profiler cimport Profiler
+from _likecore.outcome cimport CONVERGED, ESTIMATES, LOGLIK, NOT_CONVERGED, Outcome, point_in
+from _likecore.profiler cimport UNRESOLVED, Profiler
 from _likecore.table cimport RawRows
 
 
@@ -87,21 +86,32 @@ cdef class Surface:
         return result
 
     cdef void evaluate_one(self, Quantity quantity, const double* point, double* out, Py_ssize_t width) noexcept nogil:
-        cdef Parameters* state = &self.likelihood.parameters.state
         cdef Py_ssize_t index
         cdef bint known = True
         self.likelihood.parameters.reset()
-        for index in range(self.likelihood.size):
-            state.role[index] = FIXED  # every value is meant exactly
         if not self.likelihood.parameters.contains(point):
             known = False
         elif quantity == EXPECTED_INFORMATION:
             known = self.likelihood.sum_information(point)
-        elif self.likelihood.sum_terms(point, 2 * (quantity == DERIVATIVES)) == IN_STEPS and quantity == DERIVATIVES:
-            unchain(state, self.likelihood.size, point, self.likelihood.terms)
+        else:
+            self.likelihood.natural_terms(point, 2 * (quantity == DERIVATIVES))
         for index in range(width):
             known &= index == 0 or quantity != DERIVATIVES or fabs(out[0]) < INFINITY
             out[index] = self.likelihood.terms[index] if known else NAN
+
+    def refine(self, rises, points, record):
+        """Makes precise, in place, how far each point is above the unrestricted fit `record`."""
+        self.begin()
+        cdef int size = self.likelihood.size
+        cdef Py_ssize_t count = rises.size, row
+        cdef double* rise = doubles_of(rises, count)
+        cdef const double* point = doubles_of(points, count * size)
+        cdef const double* fit = doubles_of(record, self.maximizer.width)
+        with nogil:
+            for row in range(count):
+                rise[row] = self.likelihood.refine_rise(
+                    point_in(fit, size), point + row * size, fit[<int>LOGLIK], rise[row]
+                )
 
     def maximize(self, givens, record):
         """A record for each row of `givens`, and the remarks. `record` is that of the unrestricted fit.
@@ -123,6 +133,8 @@ cdef class Surface:
                 memcpy(self.likelihood.parameters.given, given + row * size, size * sizeof(double))
                 outcome = self.profiler.restrict()
                 self.profiler.keep_branch()
+                if outcome == NOT_CONVERGED:
+                    self.profiler.remarks |= UNRESOLVED
                 self.maximizer.close(outcome, self.profiler.restricted)
                 memcpy(out + row * width, self.profiler.restricted, width * sizeof(double))
             self.likelihood.interrupt.raise_failure()

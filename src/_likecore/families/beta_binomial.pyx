@@ -65,7 +65,7 @@ cdef double moment_rho(const Sample* sample, const Parameters* parameters) noexc
 cdef class BetaBinomial(Family):
     def __cinit__(self):
         self.declare(COUNTS, (UNIT, UNIT), 1)
-        self.mirrors = True
+        self.mirrors = self.may_split = True
 
     cdef double greatest(self, const Column* known, Py_ssize_t row) noexcept nogil:
         return at(known[0], row)

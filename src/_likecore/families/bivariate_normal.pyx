@@ -92,7 +92,7 @@ cdef bint is_unbounded(const Sample* sample, Parameters* parameters) noexcept no
             return True
         memcpy(moments, central, sizeof(moments))
     if moments[0] == 0 or moments[2] == 0:
-        return moments[0] == moments[2]
+        return moments[0] == moments[2] or role[SIGMA1 if moments[2] == 0 else SIGMA2] == FREE  # or a ridge
     if not is_singular(sample, 2, moments, role[MU1] == FREE or role[MU2] == FREE):
         return False
     slope = sqrt(moments[2] / moments[0])
@@ -103,6 +103,7 @@ cdef class BivariateNormal(Family):
     def __cinit__(self):
         self.declare(REAL_LINE, (REAL, REAL, POSITIVE, POSITIVE, CORRELATION), 0)
         self.width = 2
+        self.may_split = self.needs_moderate_units = True
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out

@@ -122,7 +122,7 @@ cdef class Multinomial(Family):
     cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         """What the fixed cells leave is shared out in proportion to the counts."""
         cdef const double* counts = counts_of(sample)
-        cdef double left, seen
+        cdef double left, seen, share
         cdef int group, cell, n_free
         for group in range(self.n_known):
             left, seen, n_free = 1, 0, 0
@@ -135,10 +135,11 @@ cdef class Multinomial(Family):
             if n_free == self.cells and seen == 0:
                 return NO_MAXIMUM
             for cell in range(group * self.cells, (group + 1) * self.cells):
-                if seen == 0:
-                    settle(parameters, cell, UNIDENTIFIED, left / n_free)
+                share = left * (counts[cell] / seen) if seen > 0 else left / n_free
+                if seen == 0 and n_free > 1 and left > 0:
+                    settle(parameters, cell, UNIDENTIFIED, share)
                 else:
-                    settle(parameters, cell, FREE if 0 < counts[cell] < seen else ON_EDGE, left * (counts[cell] / seen))
+                    settle(parameters, cell, FREE if 0 < share < 1 or 0 < counts[cell] < seen else ON_EDGE, share)
         return EXACT
 
     cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil:

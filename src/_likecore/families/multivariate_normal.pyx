@@ -1,9 +1,9 @@
-from libc.math cimport INFINITY, NAN, fabs, log, sqrt
+from libc.math cimport INFINITY, NAN, copysign, fabs, log, sqrt
 from libc.string cimport memcpy, memset
 
 from _likecore.family cimport (
-    EXACT, FREE, IN_PARAMETERS, NO_MAXIMUM, ONLY_START, POSITIVE, REAL, REAL_LINE, Column, Family, Parameters, Role,
-    Sample, Shortcut, Terms, Verdict, at, log_of_nothing, lower, settle,
+    EXACT, FIXED, FREE, IN_PARAMETERS, NO_MAXIMUM, NO_SHORTCUT, ONLY_START, POSITIVE, REAL, REAL_LINE, Column, Family,
+    Parameters, Role, Sample, Shortcut, Terms, Verdict, at, log_of_nothing, lower, settle,
 )
 from _likecore.numerics.linalg cimport cholesky, invert_factored, solve_transposed, whiten
 from _likecore.numerics.special cimport LOG_SQRT_2PI
@@ -79,6 +79,45 @@ cdef inline double beyond_range(const double* x, int d) noexcept nogil:
     return value
 
 
+cdef void regress_means(int d, const Sample* sample, Parameters* parameters, const double* cov) noexcept nogil:
+    """With some means fixed, the others are their regression's predictions there."""
+    cdef const Scatter* scatter = <Scatter*>sample.statistics
+    cdef double* factor = scatter.work
+    cdef double* pull = factor + d * d
+    cdef int a, b
+    for a in range(d):
+        pull[a] = -offset_of(sample, parameters, a)
+        for b in range(a + 1):
+            factor[lower(a, b)] = cov[lower(a, b)] if parameters.role[a] == parameters.role[b] == FIXED else a == b
+    cholesky(d, factor)
+    whiten(d, factor, pull)
+    solve_transposed(d, factor, pull)
+    for a in range(d):
+        for b in range(d):
+            settle(parameters, a, FREE, parameters.value[a] + cov[lower(a, b)] * pull[b])
+
+
+cdef void start_around_one_entry(int d, Parameters* parameters, const double* moments) noexcept nogil:
+    """Stretches the sample's covariance along one direction until it has the fixed entry. Exact for a variance."""
+    cdef int a = 0, b = 0, i, j
+    for i in range(d):
+        for j in range(i + 1):
+            if parameters.role[d + lower(i, j)] == FIXED:
+                a, b = i, j
+    cdef double first = sqrt(moments[lower(a, a)]), second = sqrt(moments[lower(b, b)])
+    cdef double r = moments[lower(a, b)] / first / second, wanted = parameters.value[d + lower(a, b)] / first / second
+    cdef double sign = copysign(1, r)
+    if a != b and (wanted - r) * sign < -0.45 * (1 + fabs(r)):  # too far to shrink, so widen the other diagonal
+        sign = -sign
+    cdef double factor = sign * (wanted - r) / ((1 + sign * r) * (1 + sign * r))
+    for i in range(d):
+        for j in range(i + 1):
+            settle(parameters, d + lower(i, j), FREE, moments[lower(i, j)] + factor * (
+                (moments[lower(i, a)] / first + sign * moments[lower(i, b)] / second)
+                * (moments[lower(j, a)] / first + sign * moments[lower(j, b)] / second)
+            ))
+
+
 cdef void start_around_fixed_entries(int d, Parameters* parameters, const double* moments) noexcept nogil:
     """A positive definite start, for profiles: the sample's correlations, or none if a covariance is fixed."""
     cdef double* cov = parameters.value + d
@@ -108,7 +147,7 @@ cdef class MultivariateNormal(Family):
     def __cinit__(self, int d):
         triangle = [POSITIVE if a == b else REAL for a in range(d) for b in range(a + 1)]
         self.declare(REAL_LINE, [REAL] * d + triangle, 0)
-        self.width, self.scratch_size = d, 3 * d * d + d
+        self.width, self.scratch_size, self.needs_moderate_units = d, 3 * d * d + d, True
 
     def __reduce__(self):
         return type(self), (self.width,)
@@ -177,6 +216,9 @@ cdef class MultivariateNormal(Family):
         if peak == -INFINITY:
             out.data[0] = peak
             return IN_PARAMETERS
+        for a in range(d):
+            if work.precision[a * d + a] * cov[lower(a, a)] > 1e6:  # the moments' rounding would show
+                return NO_SHORTCUT
         # precision @ (moments - cov) is exactly 0 at the estimates, however ill-conditioned they are.
         for a in range(d):
             work.pull[a] = 0
@@ -203,15 +245,23 @@ cdef class MultivariateNormal(Family):
             settle(parameters, i, FREE, (<Scatter*>sample.statistics).mean[i])
         for i in range(entries):
             free_entries += parameters.role[d + i] == FREE
-        cdef const double* moments = self.moments_about_mu(sample, parameters)
-        if free_entries > 0 and is_singular(sample, d, moments, free_means):
+        cdef const double* central = (<Scatter*>sample.statistics).covariance
+        if free_entries > 0 and is_singular(sample, d, central, d) and (
+            free_means > 0 or is_singular(sample, d, self.moments_about_mu(sample, parameters), 0)
+        ):
             return NO_MAXIMUM
-        if 0 < free_entries < entries:
+        if 0 < free_means < d:
+            regress_means(d, sample, parameters, central if free_entries > 0 else parameters.value + d)
+        cdef const double* moments = self.moments_about_mu(sample, parameters)
+        if free_entries == entries - 1 > 0:
+            start_around_one_entry(d, parameters, moments)
+        elif 0 < free_entries < entries:
             start_around_fixed_entries(d, parameters, moments)
-            return ONLY_START
-        for i in range(entries):
-            settle(parameters, d + i, FREE, moments[i])
-        return EXACT if free_means == 0 or free_means == d else ONLY_START
+        else:
+            for i in range(entries):
+                settle(parameters, d + i, FREE, moments[i])
+            return EXACT
+        return ONLY_START
 
     cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil:
         cdef int d = self.width, size = self.n_parameters, a, b, c, e

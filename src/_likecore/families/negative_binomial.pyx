@@ -1,4 +1,5 @@
 from libc.math cimport INFINITY, fabs, log
+from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
 from _likecore.family cimport (
@@ -22,6 +23,10 @@ cdef enum:
     DISPERSION
 
 
+cdef enum:
+    REMEMBERED = 63  # small counts recur, even where each row has its own mean
+
+
 cdef struct Statistics:
     Py_ssize_t length  # of the tails; 0 when the sample is summed by row
     double log_factorials
@@ -40,18 +45,22 @@ cdef inline void add_mu_terms(Pair* terms, double total, double nobs, double mu,
     terms.d01 = -terms.d0 * mu * shrink
 
 
-cdef inline Pair row_terms(double x, double mu, double dispersion, int order) noexcept nogil:
+cdef inline Curve count_terms(double x, double dispersion, int order) noexcept nogil:
+    """The part of a row's terms that does not involve mu."""
+    cdef Curve rising = rising_remainder(x, 1 if dispersion <= 1 else 1 / dispersion, min(dispersion, 1), order)
+    rising.value -= factorial_remainder(x)
+    return rising
+
+
+cdef inline Pair row_terms(double x, double mu, double dispersion, Curve rising, int order) noexcept nogil:
     """The deviance form, which has no cancellation at large counts or as the dispersion goes to 0."""
     # dispersion = step / base, with neither above 1, so that no product overflows.
     cdef double base = 1 if dispersion <= 1 else 1 / dispersion, step = min(dispersion, 1)
     cdef double at_mean = base + step * mu, at_x = base + step * x
     cdef double scaled = (x - mu) / at_mean, residual = base * scaled
     cdef LogGap gap = log_gap(step * scaled, at_x, at_mean)
-    cdef Curve rising = rising_remainder(x, base, step, order)
     cdef Pair terms
-    terms.value = (
-        rising.value - deviance(x, at_x * (mu / at_mean), residual) - residual * gap.relative - factorial_remainder(x)
-    )
+    terms.value = rising.value - deviance(x, at_x * (mu / at_mean), residual) - residual * gap.relative
     if order > 0:
         add_mu_terms(&terms, x, 1, mu, dispersion)
         terms.d1 = rising.slope + residual * residual * gap.scaled
@@ -119,11 +128,18 @@ cdef class NegativeBinomial(Family):
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
         cdef Py_ssize_t row
-        cdef double mu
+        cdef double mu, dispersion
+        cdef Curve remembered[REMEMBERED + 1]
+        cdef uint64_t seen = 0
+        cdef int slot
         for row in range(rows):
-            mu = at(arguments[MU], row)
+            mu, dispersion = at(arguments[MU], row), at(arguments[DISPERSION], row)
             if is_count(x[row]) and (mu > 0 or x[row] == 0):
-                put_pair(out, row, order, row_terms(x[row], mu, at(arguments[DISPERSION], row), order))
+                slot = <int>x[row] if x[row] < REMEMBERED and arguments[DISPERSION].stride == 0 else REMEMBERED
+                if slot == REMEMBERED or not seen >> slot & 1:
+                    remembered[slot] = count_terms(x[row], dispersion, order)
+                    seen |= <uint64_t>1 << slot
+                put_pair(out, row, order, row_terms(x[row], mu, dispersion, remembered[slot], order))
             else:
                 put_pair(out, row, order, without_slopes(log_of_nothing(x[row])))
 
@@ -179,6 +195,8 @@ cdef class NegativeBinomial(Family):
         simd.kernels.deviation_sums(sample.x, sample.weight, sample.rows, mu, 1, sums)
         cdef double excess = overdispersion(sums[1], sample.sum, sample.rows)
         cdef double dispersion = excess / sample.nobs / mu / mu
+        if mu > 1e100:  # the squares overflow
+            excess, dispersion = 1, log(mu)
         if excess > 0 and (<Statistics*>sample.statistics).length > 0 and 1e-50 < mu < 1e50:
             dispersion = refine_dispersion(sample, mu, dispersion)
         settle(parameters, DISPERSION, FREE if excess > 0 else ON_EDGE, dispersion)
@@ -197,7 +215,9 @@ cdef class NegativeBinomial(Family):
     cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
         cdef double mu = arguments[MU], dispersion = arguments[DISPERSION]
         cdef Recurrence ratio = Recurrence(1, dispersion, mu / (1 + dispersion * mu), INFINITY)
-        return mu > 0 and x < MAX_COUNT and recurrent_tails(x, row_terms(x, mu, dispersion, 0).value, mu, ratio, out)
+        if not (mu > 0 and x < MAX_COUNT and (mu * (1 + dispersion * mu) < 1e6 or x < 1000)):
+            return False
+        return recurrent_tails(x, row_terms(x, mu, dispersion, count_terms(x, dispersion, 0), 0).value, mu, ratio, out)
 
     cdef bint draw(
         self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch

@@ -1,4 +1,4 @@
-from libc.math cimport NAN, hypot, log
+from libc.math cimport NAN, exp, hypot, log
 
 from _likecore.centre cimport Centre, find_centre
 from _likecore.family cimport (
@@ -83,6 +83,19 @@ cdef class Normal(Family):
 
     cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
         out[0] = normal_tails((x - arguments[MU]) / arguments[SIGMA])
+        return True
+
+    cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
+        cdef double sigma = arguments[SIGMA], sign = 1 if upper else -1, z = sign * (x - arguments[MU]) / sigma
+        cdef double value = normal_tails(z).upper, u = 1 / (z * z)
+        # The hazard less z, by its own series where that difference would cancel.
+        cdef double excess = (1 - u * (2 - u * (10 - u * (74 - u * (706 - u * (8162 - u * 110410)))))) / z
+        cdef double hazard = z + excess if z > 20 else exp(-0.5 * z * z - LOG_SQRT_2PI - value)
+        cdef double bend = hazard * (excess if z > 20 else hazard - z)
+        put_pair(out, 0, order, Pair(
+            value, sign * hazard / sigma, z * hazard / sigma, -bend / sigma / sigma,
+            -sign * (bend * z + hazard) / sigma / sigma, -z * (bend * z + 2 * hazard) / sigma / sigma,
+        ))
         return True
 
     cdef bint quantile(self, double mass, bint upper, const double* arguments, double* out) noexcept nogil:

@@ -210,6 +210,19 @@ cdef class Weibull(Family):
         out[0] = Tails(log_complement(-power) if z > -40 else z, -power)
         return True
 
+    cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
+        cdef double shape = arguments[SHAPE], scale = arguments[SCALE], logs = log_ratio(x, scale), z = shape * logs
+        cdef double power = exp(z), value = -power, slope = -power, curvature = -power  # in z
+        if not upper:
+            value = log_complement(-power) if z > -40 else z
+            slope = power / expm1(power) if -40 < z < 6.5 else z < 0
+            curvature = slope * (1 - slope - power) if -10 < z < 6.5 else -power / 2 * (1 - power / 3) if z < 0 else 0
+        put_pair(out, 0, order, Pair(
+            value, slope * logs, -slope * shape / scale, curvature * logs * logs, -(curvature * z + slope) / scale,
+            shape * (curvature * shape + slope) / scale / scale,
+        ))
+        return True
+
     cdef bint quantile(self, double mass, bint upper, const double* arguments, double* out) noexcept nogil:
         out[0] = arguments[SCALE] * pow(-log(mass) if upper else -log1p(-mass), 1 / arguments[SHAPE])
         return True

@@ -1,4 +1,4 @@
-from libc.math cimport exp, expm1, log, log1p
+from libc.math cimport INFINITY, exp, expm1, fabs, log, log1p
 
 
 cdef struct Tails:
@@ -24,3 +24,8 @@ cdef inline double log_complement(double log_mass) noexcept nogil:
 cdef inline Tails from_one_tail(double log_mass, bint upper) noexcept nogil:
     log_mass = min(log_mass, 0)
     return Tails(log_complement(log_mass), log_mass) if upper else Tails(log_mass, log_complement(log_mass))
+
+
+cdef inline double log_sum(double first, double second) noexcept nogil:
+    cdef double larger = max(first, second)
+    return larger + log1p(exp(-fabs(first - second))) if larger > -INFINITY else larger

@@ -1,0 +1,9 @@
+from _likecore.family cimport Pair
+
+
+cdef enum:
+    LARGEST_SHAPE = 2000  # the fraction loses about a shape's worth of ulps
+
+
+cdef double beta_fraction(double a, double b, double x) noexcept nogil
+cdef Pair log_beta_fraction_terms(double a, double b, double x) noexcept nogil

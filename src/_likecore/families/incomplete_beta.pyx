@@ -1,0 +1,67 @@
+"""The continued fraction F in I_x(a, b) = x**a (1 - x)**b / (a B(a, b) F), for x below (a + 1) / (a + b + 2).
+
+Derivatives in a and b are carried through the recurrence itself.
+"""
+
+from libc.math cimport fabs, log
+
+
+cdef inline double numerator(double a, double b, double x, int n) noexcept nogil:
+    cdef int m = n // 2
+    return (-(a + m) * (a + b + m) if n % 2 else m * (b - m)) * x / ((a + n - 1) * (a + n))
+
+
+cdef int converge(double a, double b, double x, double* value) noexcept nogil:
+    """Lentz's method. Returns the number of terms."""
+    cdef double c = 1, d = 0, term
+    cdef int n, settled = 0
+    value[0] = 1
+    for n in range(1, 1000):
+        term = numerator(a, b, x, n)
+        d, c = 1 / (1 + term * d), 1 + term / c
+        value[0] *= c * d
+        settled = settled + 1 if fabs(c * d - 1) < 3e-16 else 0
+        if settled == 2:
+            break
+    return n
+
+
+cdef double beta_fraction(double a, double b, double x) noexcept nogil:
+    cdef double value
+    converge(a, b, x, &value)
+    return value
+
+
+cdef inline Pair linear(double value, double slope_a, double slope_b) noexcept nogil:
+    return Pair(value, slope_a, slope_b, 0, 0, 0)
+
+
+cdef inline Pair product(Pair p, Pair q) noexcept nogil:
+    return Pair(
+        p.value * q.value, p.d0 * q.value + p.value * q.d0, p.d1 * q.value + p.value * q.d1,
+        p.d00 * q.value + 2 * p.d0 * q.d0 + p.value * q.d00,
+        p.d01 * q.value + p.d0 * q.d1 + p.d1 * q.d0 + p.value * q.d01,
+        p.d11 * q.value + 2 * p.d1 * q.d1 + p.value * q.d11,
+    )
+
+
+cdef inline Pair composed(Pair p, double value, double slope, double curvature) noexcept nogil:
+    return Pair(
+        value, slope * p.d0, slope * p.d1, slope * p.d00 + curvature * p.d0 * p.d0,
+        slope * p.d01 + curvature * p.d0 * p.d1, slope * p.d11 + curvature * p.d1 * p.d1,
+    )
+
+
+cdef Pair log_beta_fraction_terms(double a, double b, double x) noexcept nogil:
+    cdef double unused, inverse
+    # A whole b ends the fraction early, but not its derivative.
+    cdef int n, m, terms = max(converge(a, b, x, &unused), converge(a, b + 0.37, x, &unused)) + 8
+    cdef Pair rest = linear(1, 0, 0), top
+    for n in range(terms, 0, -1):
+        m = n // 2
+        top = product(linear(-x * (a + m), -x, 0), linear(a + b + m, 1, 1)) if n % 2 else linear(x * m * (b - m), 0, x * m)
+        rest = product(product(linear(a + n - 1, 1, 0), linear(a + n, 1, 0)), rest)
+        inverse = 1 / rest.value
+        rest = product(top, composed(rest, inverse, -inverse * inverse, 2 * inverse * inverse * inverse))
+        rest.value += 1
+    return composed(rest, log(rest.value), 1 / rest.value, -1 / (rest.value * rest.value))

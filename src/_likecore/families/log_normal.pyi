@@ -1,0 +1,3 @@
+from _likecore.family import Family
+
+class LogNormal(Family): ...

@@ -1,0 +1,99 @@
+from _likecore.families.normal import Normal
+
+from libc.math cimport INFINITY, exp, expm1, fabs, log
+
+from _likecore.centre cimport Centre, find_centre
+from _likecore.family cimport (
+    BLOCK, IN_STEPS, POSITIVE, POSITIVE_LINE, REAL, Column, Family, Parameters, Sample, Shortcut, Terms, Terrain,
+    Verdict, log_of_nothing, put_pair, without_slopes,
+)
+from _likecore.numerics cimport simd
+from _likecore.numerics.special cimport log_ratio
+from _likecore.numerics.tails cimport Tails
+from _likecore.numerics.variates cimport bitgen_t
+
+
+cdef struct Statistics:
+    Centre centre  # of the logs, first so that the normal family can read it; the logs follow in memory
+    double log_sum
+
+
+cdef class LogNormal(Family):
+    """The normal family, on the logarithms."""
+
+    cdef Family normal
+
+    def __cinit__(self):
+        self.declare(POSITIVE_LINE, (REAL, POSITIVE), 0)
+        self.normal = Normal()
+
+    cdef void log_density(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        cdef double logs[BLOCK]
+        cdef Py_ssize_t row
+        simd.kernels.log_ratios(x, rows, 1, logs)
+        self.normal.log_density(logs, rows, arguments, order, out)
+        for row in range(rows):
+            if 0 < x[row] < INFINITY:
+                out.data[row] -= logs[row]
+            else:
+                put_pair(out, row, order, without_slopes(log_of_nothing(x[row])))
+
+    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
+        return sizeof(Statistics) + rows * sizeof(double)
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        """Logs relative to the largest value keep the spread of data that are close together."""
+        cdef Statistics* known = <Statistics*>sample.statistics
+        cdef double* relative = <double*>(known + 1)
+        cdef Sample logs = sample[0]
+        simd.kernels.log_ratios(sample.x, sample.rows, sample.high, relative)
+        logs.x, logs.low, logs.high = relative, log_ratio(sample.low, sample.high), 0
+        logs.sum = simd.kernels.dot(relative, sample.weight, sample.rows)
+        cdef Centre centre = find_centre(&logs)
+        cdef double shift = log(sample.high), mean = shift + centre.mean
+        known[0] = Statistics(Centre(mean, (shift - mean) + centre.mean, centre.spread), sample.nobs * mean)
+
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        self.normal.total(sample, parameters, order, out)
+        out.data[0] -= (<Statistics*>sample.statistics).log_sum
+        return IN_STEPS
+
+    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        cdef Sample logs = sample[0]
+        logs.high = log(sample.high)
+        logs.low = logs.high if sample.low == sample.high else -INFINITY
+        return self.normal.start(&logs, attempt, parameters)
+
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
+        mean[0] = exp(arguments[0] + arguments[1] * arguments[1] / 2)
+        variance[0] = mean[0] * expm1(arguments[1] * arguments[1]) * mean[0]
+        return True
+
+    cdef Terrain terrain(self, const double* arguments, double x, double* scratch) noexcept nogil:
+        cdef double median = exp(arguments[0])
+        return Terrain(max(median * arguments[1], fabs(x - median) / 4), median, median)
+
+    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
+        return self.normal.expected_information(arguments, triangle, scratch)
+
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
+        return self.normal.log_tails(log(x), arguments, out, scratch)
+
+    cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
+        return self.normal.tail_terms(log(x), upper, arguments, order, out)
+
+    cdef bint quantile(self, double mass, bint upper, const double* arguments, double* out) noexcept nogil:
+        self.normal.quantile(mass, upper, arguments, out)
+        out[0] = exp(out[0])
+        return True
+
+    cdef bint draw(
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+    ) noexcept nogil:
+        cdef Py_ssize_t row
+        self.normal.draw(bits, rows, arguments, out, scratch)
+        for row in range(rows):
+            out[row] = exp(out[row])
+        return True
