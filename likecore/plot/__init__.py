@@ -1,0 +1,29 @@
+"""Figures of likelihoods, fits, distributions and searches. They need matplotlib, the ``plot`` extra.
+
+Each function draws on the axes ``ax``, or else on a new pyplot figure, and returns the axes.
+
+Examples
+--------
+>>> lc.plot.loglik(lc.fit(lc.Poisson(), lc.datasets.horse_kicks())).get_xlabel()
+'mu'
+"""
+
+from likecore.plot.curves import likelihood, loglik, profile, quadratic, score_linearity
+from likecore.plot.distributions import density, frequencies, normal_approximation
+from likecore.plot.regions import contour, simplex
+from likecore.plot.searches import nelder_mead, newton
+
+__all__ = [
+    "contour",
+    "density",
+    "frequencies",
+    "likelihood",
+    "loglik",
+    "nelder_mead",
+    "newton",
+    "normal_approximation",
+    "profile",
+    "quadratic",
+    "score_linearity",
+    "simplex",
+]

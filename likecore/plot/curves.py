@@ -1,0 +1,297 @@
+"""The likelihood along one parameter. Any others are profiled out."""
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from likecore.inference.intervals import critical_value
+from likecore.inference.likelihood import Likelihood
+from likecore.inputs import Doubles
+from likecore.placement import domain_of_slot
+from likecore.plot.canvas import GUIDE, Ruler, axes, legend, percent, plain
+from likecore.plot.ranges import choose, estimate_of, likelihood_of, ruler
+from likecore.results import Fit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_POINTS = 201
+_MARGIN = 1.3  # in standard errors, beyond the interval
+
+
+class _Curve(NamedTuple):
+    lik: Likelihood
+    axis: Ruler
+    level: float
+
+    @classmethod
+    def of(cls, source: object, name: str | None, grid: ArrayLike | None, level: float) -> "_Curve":
+        lik = likelihood_of(source)
+        (name,) = choose(lik, name, 1)
+        return cls(lik, ruler(lik, name, grid, critical_value(level), _MARGIN, _POINTS), level)
+
+    @property
+    def x(self) -> Doubles:
+        return self.axis.values / self.axis.unit
+
+    @property
+    def cut(self) -> float:
+        return critical_value(self.level) ** 2 / 2
+
+    def loglik(self, values: Doubles | None = None) -> Doubles:
+        return self.lik.profile(self.axis.name, self.axis.values if values is None else values).loglik
+
+    def quantity(self, noun: str, relative: bool) -> str:
+        return f"{'relative ' * relative}{'profile ' * (len(self.lik.names) > 1)}{noun}"
+
+    def draw(self, ax: "Axes | None", heights: Doubles, top: float, cut: float, title: str, label: Any) -> "Axes":
+        """The curve, with its maximum at the height `top` and its interval at the height `cut`."""
+        ax, axis, fit = axes(ax), self.axis, self.lik.fit
+        first = not ax.lines
+        (line,) = ax.plot(self.x, heights, label=None if label is None else plain(label))
+        if math.isfinite(fit.loglik):
+            style: dict[str, Any] = {"color": line.get_color()}
+            estimate = estimate_of(self.lik, axis.name)[0]
+            if axis.values[0] <= estimate <= axis.values[-1]:
+                ax.plot(estimate / axis.unit, top, "o", label="maximum" if first else None, **style)
+            ends = np.array(fit.confint(axis.name, level=self.level)[axis.name])
+            shown = np.clip(ends, axis.values[0], axis.values[-1]) / axis.unit
+            if shown[0] < shown[1]:
+                named = f"{percent(self.level)} interval" if first else None
+                ax.plot(shown, [cut, cut], linewidth=1, linestyle="--", label=named, **style)
+                beyond = (ends[0] < axis.values[0], ends[1] > axis.values[-1])
+                for place, arrow, runs_on in zip(shown, "<>", beyond, strict=True):
+                    ax.plot(place, cut, marker=arrow if runs_on else "|", **style)
+        axis.label(ax, "x")
+        ax.set_ylabel(title)
+        legend(ax)
+        return ax
+
+    def draw_logs(self, ax: "Axes | None", relative: bool, label: str | None) -> "Axes":
+        if relative:
+            self.lik.fit._require_estimates("maximum to compare with")
+        shift = self.lik.fit.loglik if relative else 0
+        top, title = self.lik.fit.loglik - shift, self.quantity("log-likelihood", relative)
+        return self.draw(ax, self.loglik() - shift, top, top - self.cut, title, label)
+
+    def overlay(self, ax: "Axes", heights: Doubles, label: str) -> "Axes":
+        """Adds a curve to compare with, which may leave the picture rather than flatten the first."""
+        bottom, top = ax.get_ylim()
+        ax.plot(self.x, heights, linestyle="-.", label=label)
+        highest = heights[np.isfinite(heights)].max(initial=top)
+        ax.set_ylim(bottom, min(highest, top + (top - bottom) / 2), auto=None)
+        legend(ax)
+        return ax
+
+
+def likelihood(
+    source: Fit | Likelihood,
+    name: str | None = None,
+    *,
+    relative: bool = False,
+    level: float = 0.95,
+    grid: ArrayLike | None = None,
+    label: str | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw the likelihood, with its maximum and profile interval marked.
+
+    One too small or large for a double is drawn in units of a power of ten, which the axis names.
+
+    Parameters
+    ----------
+    source : Fit or Likelihood
+    name : str, optional
+        A free parameter, or an entry such as ``"p[0]"``. Needed if there are several: the others are profiled out.
+    relative : bool
+        Whether to compare with the maximum.
+    level : float
+        The interval's coverage. An end beyond the picture is drawn as an arrow.
+    grid : array_like, optional
+        The parameter's values. By default, they span the interval and a margin.
+    label : str, optional
+        The curve's name in the legend.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> lc.plot.likelihood(lc.fit(lc.Binomial(trials=12), lc.datasets.geissler_boys())).get_ylabel()
+    'likelihood / 1e-5444'
+    """
+    curve = _Curve.of(source, name, grid, level)
+    logs, top, title = curve.loglik(), curve.lik.fit.loglik, curve.quantity("likelihood", relative)
+    shift = 0.0
+    if relative:
+        curve.lik.fit._require_estimates("maximum to compare with")
+        shift = top
+    elif math.isfinite(peak := np.fmax.reduce(logs, initial=top)) and abs(peak) > 200:
+        power = math.floor(peak / math.log(10))
+        shift, title = power * math.log(10), f"{title} / 1e{power}"
+    return curve.draw(ax, np.exp(logs - shift), math.exp(top - shift), math.exp(top - shift - curve.cut), title, label)
+
+
+def loglik(
+    source: Fit | Likelihood,
+    name: str | None = None,
+    *,
+    relative: bool = False,
+    level: float = 0.95,
+    grid: ArrayLike | None = None,
+    label: str | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw the log-likelihood, with its maximum and profile interval marked.
+
+    Parameters
+    ----------
+    source, name, relative, level, grid, label, ax
+        As for `likelihood`. A fit with no maximum can be drawn over a `grid`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> lc.plot.loglik(lc.Likelihood(lc.Binomial(trials=10), [3]), relative=True).get_ylabel()
+    'relative log-likelihood'
+    """
+    return _Curve.of(source, name, grid, level).draw_logs(ax, relative, label)
+
+
+def profile(
+    source: Fit | Likelihood,
+    name: str | None = None,
+    *,
+    with_slice: bool = False,
+    level: float = 0.95,
+    grid: ArrayLike | None = None,
+    label: str | None = "profile",
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw the relative profile log-likelihood, with its maximum and interval marked.
+
+    Parameters
+    ----------
+    source, name, level, grid, label, ax
+        As for `likelihood`.
+    with_slice : bool
+        Whether to add the narrower curve that holds the other parameters at their estimates.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> lc.plot.profile(lc.fit(lc.Normal(), lc.datasets.bottles()), "mu", with_slice=True).get_ylabel()
+    'relative profile log-likelihood'
+    """
+    curve = _Curve.of(source, name, grid, level)
+    if not with_slice:
+        return curve.draw_logs(ax, True, label)
+    lik, name = curve.lik, curve.axis.name
+    if name not in lik._layout.free:
+        raise ValueError(f"a slice is along a scalar parameter, not an entry such as {name}")
+    held = {each: lik.fit.distribution._values[each] for each in lik._layout.free}
+    heights = lik.log_relative(**held | {name: curve.axis.values})
+    return curve.overlay(curve.draw_logs(ax, True, label), heights, "slice")
+
+
+def quadratic(
+    source: Fit | Likelihood,
+    name: str | None = None,
+    *,
+    about: float | None = None,
+    level: float = 0.95,
+    grid: ArrayLike | None = None,
+    label: str | None = "exact",
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw the relative log-likelihood with its second-order Taylor polynomial, on which Wald intervals rest.
+
+    Parameters
+    ----------
+    source, name, level, grid, label, ax
+        As for `likelihood`.
+    about : float, optional
+        Where to expand, if not at the maximum. This, and a maximum on an edge, need a model of one scalar parameter.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> lc.plot.quadratic(lc.fit(lc.Binomial(trials=20), [2])).get_legend_handles_labels()[1]
+    ['exact', 'maximum', '95% interval', 'quadratic']
+    """
+    curve = _Curve.of(source, name, grid, level)
+    lik, name, values = curve.lik, curve.axis.name, curve.axis.values
+    estimate, error = estimate_of(lik, name)
+    if about is None and error > 0:
+        heights = -(((values - estimate) / error) ** 2) / 2
+    elif lik._layout.free == (name,):
+        heights = lik.quadratic(about=None if about is None else {name: about}, **{name: values})
+    else:
+        raise ValueError(f"with other free parameters, {name} can be expanded only about a maximum inside its range")
+    return curve.overlay(curve.draw_logs(ax, True, label), heights, "quadratic")
+
+
+def score_linearity(
+    source: Fit | Likelihood,
+    name: str | None = None,
+    *,
+    grid: ArrayLike | None = None,
+    label: str | None = "score",
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw minus the standardised score against the standardised parameter. A quadratic gives the line of slope 1.
+
+    Parameters
+    ----------
+    source, name, label, ax
+        As for `likelihood`. With other free parameters, the score is the profile's slope.
+    grid : array_like, optional
+        The parameter's values. By default, those within two standard errors and the 95% profile interval.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> lc.plot.score_linearity(lc.fit(lc.Binomial(trials=10), [3])).get_xlabel()
+    '(p - estimate) / se'
+    """
+    lik = likelihood_of(source)
+    (name,) = choose(lik, name, 1)
+    estimate, error = estimate_of(lik, name)
+    if not error > 0:
+        raise ValueError(f"{name} has no standard error to scale the score by: {lik.fit.message}")
+    if grid is None:
+        low, high = lik.fit.confint(name)[name]
+        grid = np.linspace(np.fmax(low, estimate - 2 * error), np.fmin(high, estimate + 2 * error), _POINTS)[1:-1]
+    curve = _Curve.of(lik, name, grid, 0.95)
+    domain, values = domain_of_slot(lik._layout, lik._layout.find(name)), curve.axis.values
+    values = values[(domain.low < values) & (values < domain.high)]
+    # A difference of profiles stays right where a nuisance parameter meets its edge, or shares must sum to 1.
+    room = np.minimum(error, np.minimum(values - domain.low, domain.high - values))
+    step = np.maximum(room / 1000, np.spacing(abs(values)))
+    below, above = values - step, values + step
+    with np.errstate(invalid="ignore"):
+        scores = (curve.loglik(above) - curve.loglik(below)) / ((above - below) / error)
+
+    ax = axes(ax)
+    if not ax.lines:
+        ax.axline((0, 0), slope=1, linestyle="--", label="slope 1", **GUIDE)
+    ax.plot((values - estimate) / error, -scores, label=None if label is None else plain(label))
+    ax.set(xlabel=plain(f"({name} - estimate) / se"), ylabel="-score \N{MULTIPLICATION SIGN} se")
+    legend(ax)
+    return ax

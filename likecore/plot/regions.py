@@ -1,0 +1,157 @@
+"""Joint confidence regions: contours of the likelihood of two parameters."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from likecore.families.multinomial import Multinomial
+from likecore.inference.likelihood import Likelihood
+from likecore.inputs import Doubles
+from likecore.plot.canvas import (
+    LEVELS,
+    axes,
+    check_labels,
+    check_levels,
+    draw_regions,
+    legend_on_top,
+    plain,
+    points_across,
+)
+from likecore.plot.ranges import choose, estimate_of, likelihood_of, ruler
+from likecore.results import Fit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MARGIN = 0.3  # in standard errors, beyond the outermost region
+_CORNERS = np.array([[0, 0], [1, 0], [0.5, math.sqrt(3) / 2]])
+
+
+def contour(
+    source: Fit | Likelihood,
+    names: Sequence[str] | None = None,
+    *,
+    levels: ArrayLike = LEVELS,
+    grid: tuple[ArrayLike, ArrayLike] | None = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw likelihood-ratio confidence regions for two parameters, with the maximum marked.
+
+    Parameters
+    ----------
+    source : Fit or Likelihood
+    names : pair of str, optional
+        Free parameters or entries, for x and y. Needed if there are more than two: the others are profiled out.
+    levels : array_like
+        The regions' coverages, by chi-squared with 2 df. Each outline is where the relative likelihood is 1 - level.
+    grid : pair of array_like, optional
+        The values of each parameter. By default, they span the largest region.
+    ax : matplotlib.axes.Axes, optional
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> ax = lc.plot.contour(lc.fit(lc.NegativeBinomial(), lc.datasets.munition_accidents()))
+    >>> ax.get_xlabel(), ax.get_ylabel()
+    ('mu', 'dispersion')
+    """
+    lik, coverages = likelihood_of(source), check_levels(levels)
+    names, cuts = choose(lik, names, 2), -np.log1p(-coverages)
+    if grid is not None and (not np.iterable(grid) or len(grid) != 2):
+        raise ValueError(f"grid must be a pair: the values of {names[0]}, and those of {names[1]}")
+    (first, first_error), (second, second_error) = (estimate_of(lik, name) for name in names)
+    with np.errstate(all="ignore"):
+        covariance = lik.fit._records.covariance()[tuple(map(lik._layout.find, names))]
+        correlation = covariance / first_error / second_error
+    points = 31 if lik._layout.family.multimodal else points_across(correlation, 81)  # a mixture's refits are slow
+    x, y = (
+        ruler(lik, name, values, math.sqrt(2 * cuts[-1]), _MARGIN, points)
+        for name, values in zip(names, (None, None) if grid is None else grid, strict=True)
+    )
+    drop = -lik.profile(names, (x.values, y.values)).log_relative.T
+
+    ax = axes(ax)
+    x.label(ax, "x")
+    y.label(ax, "y")
+    draw_regions(ax, x.values / x.unit, y.values / y.unit, drop, cuts, coverages)
+    if x.values[0] <= first <= x.values[-1] and y.values[0] <= second <= y.values[-1]:
+        ax.plot(first / x.unit, second / y.unit, "o", color="C1", label="maximum", clip_on=False, zorder=3)
+    legend_on_top(ax, y.values / y.unit)
+    return ax
+
+
+def simplex(
+    source: Fit | Likelihood,
+    *,
+    levels: ArrayLike = LEVELS,
+    labels: Sequence[str] = ("p[0]", "p[1]", "p[2]"),
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw a trinomial's confidence regions in the triangle of all its probabilities.
+
+    The corners are (0, 0), (1, 0) and (1/2, sqrt(3)/2): at each, one cell has probability 1.
+
+    Parameters
+    ----------
+    source, levels, ax
+        As for `contour`, which gives a closer view.
+    labels : sequence of str
+        The names of the three cells.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> lc.plot.simplex(lc.fit(lc.Multinomial(), [3, 5, 12])).get_legend_handles_labels()[1]
+    ['50%', '90%', '99%', 'maximum']
+    """
+    lik, coverages, labels = likelihood_of(source), check_levels(levels), check_labels(labels, 3)
+    if not isinstance(lik.model, Multinomial) or len(lik.names) != 2:
+        raise ValueError("a simplex needs a Multinomial with three cells and p free; for other models, use contour")
+    cuts = -np.log1p(-coverages)
+    first, second, third = (
+        ruler(lik, name, None, math.sqrt(2 * cuts[-1]), _MARGIN, 121).values for name in lik._layout.estimands
+    )
+    # Each row of the grid runs between the limits that the other two cells leave, so it follows the triangle's sides.
+    rest = 1 - first
+    starts, stops = np.maximum(second[0], rest - third[-1]), np.minimum(second[-1], rest - third[0])
+    middle = np.clip(np.linspace(starts, stops, 121), 0, rest)
+    shares = np.stack(np.broadcast_arrays(first, middle, rest - middle), axis=-1)
+    x, y = np.moveaxis(shares @ _CORNERS, -1, 0)
+
+    ax = axes(ax)
+    _draw_triangle(ax, labels)
+    draw_regions(ax, x, y, -lik.log_relative(p=shares), cuts, coverages)
+    ax.plot(*lik.fit.params["p"] @ _CORNERS, "o", color="C1", label="maximum", markersize=4)
+    ax.set(xlim=(-0.1, 1.1), ylim=(-0.16, 1), aspect="equal")
+    ax.set_axis_off()
+    legend_on_top(ax, _CORNERS[:, 1])
+    return ax
+
+
+def _draw_triangle(ax: "Axes", labels: list[str]) -> None:
+    """Each side is the axis of the cell whose corner it runs to, and that cell's grid lines end at its ticks."""
+
+    def write(place: Doubles, offset: Doubles, text: str, size: str, rotation: float = 0) -> None:
+        style = {"ha": "center", "va": "center", "size": size, "rotation": rotation}
+        ax.annotate(text, tuple(place), tuple(offset), textcoords="offset points", **style)  # type: ignore[arg-type]
+
+    ax.plot(*_CORNERS[[0, 1, 2, 0]].T, color="0.2", linewidth=0.8)
+    for cell, label in enumerate(labels):
+        own, other, start = np.roll(_CORNERS, -cell, axis=0)
+        for share in (0.2, 0.4, 0.6, 0.8):
+            ends = share * own + (1 - share) * np.array([start, other])
+            ax.plot(*ends.T, color="0.88", linewidth=0.8, zorder=1)
+            tick = ends[0] + 0.025 * (start - other)
+            ax.plot(*np.column_stack([ends[0], tick]), color="0.2", linewidth=0.8)
+            write(tick, 10 * (start - other), f"{share}", "x-small")
+        middle = (own + start) / 2
+        write(middle, 34 * (middle - other), plain(label), "medium", (60, 0, -60)[cell])
