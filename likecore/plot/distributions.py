@@ -64,7 +64,8 @@ def frequencies(
     >>> [int(bar.get_height()) for bar in ax.patches]
     [109, 65, 22, 3, 1, 0]
     """
-    table = likelihood_of(source).fit.frequencies(bins=bins, min_expected=min_expected)
+    lik = likelihood_of(source)
+    table = lik.fit.frequencies(bins=bins, min_expected=min_expected)
     places = np.arange(len(table))
     names = check_labels(list(table.index) if labels is None else labels, len(table))
 
@@ -72,10 +73,10 @@ def frequencies(
     _draw_bars(ax, places, table["observed"].to_numpy(), "observed")
     size = 5 if len(places) <= 40 else 2
     ax.plot(places, table["expected"].to_numpy(), "o", color="C1", markersize=size, label="expected", clip_on=False)
-    # Counts can be read between ticks; other labels cannot, so they are thinned only when they could not fit.
-    most = _MOST_TICKS if all(name[:1].isdigit() for name in names) else 4 * _MOST_TICKS
+    # Ordered classes can be read between ticks. Cells and names cannot, so they keep theirs while they fit.
+    most = _MOST_TICKS if labels is None and not lik._layout.event_shape else 4 * _MOST_TICKS
     ticks = places[:: math.ceil(len(places) / most)]
-    crowded = sum(len(names[tick]) for tick in ticks) > 36
+    crowded = sum(len(names[tick]) for tick in ticks) > 26
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks(ticks, [plain(names[tick]) for tick in ticks], **slant)
     ax.set(xlabel=plain(table.index.name or "class"), ylabel="frequency")
