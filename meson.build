@@ -11,7 +11,9 @@ python = import('python').find_installation(pure: false)
 subdir('src/_likecore')
 
 caches = []
-foreach package : ['.', 'custom', 'families', 'inference', 'optimize', 'significance', 'simulation', 'tracing']
+foreach package : [
+  '.', 'covariates', 'custom', 'families', 'inference', 'optimize', 'plot', 'significance', 'simulation', 'tracing',
+]
   caches += package / '__pycache__'
 endforeach
 install_subdir(

@@ -9,18 +9,22 @@ Examples
 
 from likecore._core_check import simd  # isort: skip  (first, so that a stale core is named as such)
 
-from likecore import datasets, optimize, testing
+from likecore import datasets, optimize, plot, testing
+from likecore.censored import Censored
 from likecore.contingency import ContingencyTable
+from likecore.covariates.regression import Regression
 from likecore.custom.densities import family
 from likecore.custom.mappings import categorical
 from likecore.domains import NONNEGATIVE, POSITIVE, REAL, SIMPLEX, UNIT, Interval
-from likecore.families.continuous import Gamma, Normal, Weibull
+from likecore.families.continuous import Beta, Exponential, Gamma, LogNormal, Normal, StudentT, Weibull
 from likecore.families.counts import BetaBinomial, Binomial, NegativeBinomial, Poisson
 from likecore.families.mixture import Mixture
 from likecore.families.multinomial import Multinomial, ProductMultinomial, log_multinomial_coefficient
 from likecore.families.multinormal import BivariateNormal, MultivariateNormal
+from likecore.families.wrappers import Truncated, ZeroInflated
 from likecore.fitting import fit, fit_many
 from likecore.frequency import FrequencyTable
+from likecore.inference.derived import Derived
 from likecore.inference.likelihood import Likelihood
 from likecore.inference.profile import Profile
 from likecore.model import Model
@@ -31,6 +35,7 @@ from likecore.significance.tables import homogeneity_test, independence_test
 from likecore.simulation.run import sweep
 from likecore.simulation.study import Study
 from likecore.status import FitWarning, Status
+from likecore.summaries import Summary
 
 __version__ = "0.1.0"
 
@@ -41,10 +46,14 @@ __all__ = [
     "SIMPLEX",
     "UNIT",
     "ApproximationWarning",
+    "Beta",
     "BetaBinomial",
     "Binomial",
     "BivariateNormal",
+    "Censored",
     "ContingencyTable",
+    "Derived",
+    "Exponential",
     "Fit",
     "FitWarning",
     "Fits",
@@ -52,6 +61,7 @@ __all__ = [
     "Gamma",
     "Interval",
     "Likelihood",
+    "LogNormal",
     "Mixture",
     "Model",
     "Multinomial",
@@ -61,10 +71,15 @@ __all__ = [
     "Poisson",
     "ProductMultinomial",
     "Profile",
+    "Regression",
     "Status",
+    "StudentT",
     "Study",
+    "Summary",
     "TestResult",
+    "Truncated",
     "Weibull",
+    "ZeroInflated",
     "categorical",
     "compare",
     "datasets",
@@ -76,6 +91,7 @@ __all__ = [
     "log_multinomial_coefficient",
     "lr_test",
     "optimize",
+    "plot",
     "simd",
     "sweep",
     "testing",

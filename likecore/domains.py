@@ -29,6 +29,8 @@ class Domain:
         inside = (self.low < array) & (array < self.high)
         if self.closed:
             inside |= ((array == self.low) | (array == self.high)) & (abs(array) < math.inf)
+        if self == DEGREES_OF_FREEDOM:
+            inside |= array == math.inf
         require_all(inside, array, name, self.rule)
         # Adding 0 copies, and turns -0.0 into 0.0.
         return float(array) + 0.0 if array.ndim == 0 else read_only(array + 0.0)
@@ -111,6 +113,7 @@ REAL = Domain(-math.inf, math.inf, False, "finite")
 POSITIVE = Domain(0, math.inf, False, "positive and finite")
 NONNEGATIVE = Domain(0, math.inf, True, "finite and at least 0")
 UNIT = Domain(0, 1, True, "between 0 and 1")
+DEGREES_OF_FREEDOM = Domain(0, math.inf, False, "positive, or inf")
 CORRELATION = Domain(-1, 1, False, "strictly between -1 and 1")
 VECTOR = Vector(-math.inf, math.inf, False, "finite")
 SIMPLEX = Simplex(0, 1, True, "between 0 and 1")

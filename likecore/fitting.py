@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from _likecore import maximizer
 from _likecore.drivers.fit import fit_samples
 from _likecore.outcome import width_of_record
+from likecore.covariates.attaching import attach, split
 from likecore.inference.intervals import require_information
 from likecore.inputs import require_choice
 from likecore.layout import Layout
@@ -41,6 +42,9 @@ def fit(
     *,
     data: Any = None,
     freq_weights: ArrayLike | None = None,
+    predictors: Mapping[str, Any] | None = None,
+    offset: Any = None,
+    exposure: Any = None,
     nan_policy: NanPolicy = "raise",
     optimizer: Optimizer = "auto",
     start: Start = None,
@@ -51,12 +55,19 @@ def fit(
     ----------
     model : Model
         The parameters that it leaves out are estimated.
-    x : array_like, FrequencyTable or str
+    x : array_like, FrequencyTable, Censored or str
         One sample, with a row for each observation of a multivariate model; or names of columns of `data`.
     data : data frame or mapping, optional
         Where `x`, `freq_weights` and ``trials`` are looked up when they are strings.
     freq_weights : array_like or str, optional
         How often each value was seen; fractions are allowed. A row of weight 0 is ignored.
+    predictors : mapping, optional
+        From a scalar parameter to a formula such as ``"~ age + region"``, or to a design matrix, which
+        gets no added intercept. The link follows from the parameter's range: identity, log or logit.
+    offset : array_like, str or mapping, optional
+        Added on the link scale: to the one parameter with predictors, or else to the mean, or by name.
+    exposure : array_like or str, optional
+        Multiplies the mean, so that ``mu`` or ``scale`` is per unit.
     nan_policy : {"raise", "omit"}
         Whether a row with a missing value is an error, or is dropped.
     optimizer : {"auto", "newton", "scoring", "bfgs", "nelder-mead", "brent"}
@@ -91,11 +102,13 @@ def fit(
     log-likelihood -206.107, AIC 414.213, BIC 417.512
     """
     sample = one_sample(require_model(model), x, data, freq_weights, nan_policy)
+    model, sample = attach(model, sample, predictors, offset, exposure, data)
     records, counts = record_fits(model, sample, optimizer, start, single=True)
     result = Fit(records)
     if counts[-1]:
         raise ValueError(result.message)
     if counts[_FIRST_FAILURE] or counts[_FIRST_FAILURE + 1]:
+        model._explain_failure(sample)
         warnings.warn(f"{result.status}: {result.message}", FitWarning, stacklevel=2)
     return result
 
@@ -105,7 +118,11 @@ def fit_many(
     rows: Any,
     *,
     data: Any = None,
+    by: Any = None,
     freq_weights: Any = None,
+    predictors: Mapping[str, Any] | None = None,
+    offset: Any = None,
+    exposure: Any = None,
     nan_policy: NanPolicy = "raise",
     optimizer: Optimizer = "auto",
     start: Start = None,
@@ -123,8 +140,10 @@ def fit_many(
         A 2-D array or frame with one sample per row, a table with 2-D counts, or a list or dict of
         samples or tables of any lengths. A multivariate model takes a stack of samples. A contiguous
         float64 or int64 array is not copied, so leave it unchanged if you will ask for intervals or tests.
-    data, freq_weights, nan_policy, optimizer, start
-        As for `fit`. `freq_weights` are shaped like ``trials``.
+    by : str, list of str or array_like, optional
+        Makes `rows` one long column, with a sample for each distinct key, in sorted order.
+    data, freq_weights, predictors, offset, exposure, nan_policy, optimizer, start
+        As for `fit`. Weights, offsets and exposure are shaped like ``trials``. All rows share a design.
     threads : int, optional
         By default, the cores that this process may use. Results do not depend on it.
 
@@ -145,9 +164,13 @@ def fit_many(
     >>> fits.status == "boundary"
     array([False,  True, False])
     """
-    samples = many_samples(require_model(model), rows, data, freq_weights, nan_policy)
+    samples = (many_samples if by is None else one_sample)(require_model(model), rows, data, freq_weights, nan_policy)
+    model, samples = attach(model, samples, predictors, offset, exposure, data)
+    samples = samples if by is None else split(samples, by, data)
     records, counts = record_fits(model, samples, optimizer, start, threads=thread_count(threads))
     if failures := sum(counts[_FIRST_FAILURE:]):
+        if failures == sum(counts):
+            model._explain_failure(samples)
         warnings.warn(
             f"{failures:,} of {sum(counts):,} samples have no estimates: {describe_counts(counts, _FIRST_FAILURE)}. "
             "For the cause, see fits[i].message",
@@ -167,7 +190,7 @@ def record_fits(
     threads: int | None = 1,
 ) -> tuple[Records, list[int]]:
     """The records, and how many have each status."""
-    layout, batch = model._layout(samples.event_shape), samples.native()
+    layout, batch = samples.layout(model), samples.native()
     require_choice(optimizer, _OPTIMIZERS, "optimizer")
     if optimizer == "brent" and layout.dimension > 1:
         raise ValueError(f"Brent's method is for one free parameter, but {model!r} has {layout.dimension}")
@@ -203,6 +226,7 @@ def _starts(model: Model, layout: Layout, samples: Samples, size: int, start: St
     for index in range(size):
         sample = samples.one(index)
         x = sample.x if sample.weights is None else sample.x[sample.weights > 0]
+        x = np.where(np.isfinite(x[:, 0]), x[:, 0], x[:, 1]) if sample.censored else x
         x = x[np.isfinite(x).all(axis=tuple(range(1, x.ndim)))]
         # One odd sample must not stop a batch. Without a start, the core searches for one.
         with contextlib.suppress(*[ValueError] * (size > 1)), np.errstate(all="ignore"):

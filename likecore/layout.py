@@ -76,16 +76,20 @@ class Layout:
         return self._reduce(values, axis, list(self.independent.values()), [group[-1] for group in self._free_groups])
 
     def variance_bounds(self, information: Doubles, point: Doubles) -> Doubles:
-        """The Cramer-Rao bound of each estimand. Eliminating a group's largest share keeps empty ones harmless."""
+        """The Cramer-Rao bound of each estimand."""
+        return np.diag(self.covariance_bound(information, point))[list(self.estimands.values())]
+
+    def covariance_bound(self, information: Doubles, point: Doubles) -> Doubles:
+        """Over all slots. Eliminating each group's largest share keeps empty ones harmless."""
         eliminated = [group[np.argmax(point[group])] for group in self._free_groups]
         kept = [slot for slot in self.estimands.values() if slot not in eliminated]
-        inverse = invert_information(self._reduce(self._reduce(information, 0, kept, eliminated), 1, kept, eliminated))
-        bounds = np.zeros(len(point))
-        bounds[kept] = np.diag(inverse)
+        bound = np.zeros((len(point), len(point)))
+        reduced = self._reduce(self._reduce(information, 0, kept, eliminated), 1, kept, eliminated)
+        bound[np.ix_(kept, kept)] = invert_information(reduced)
         for group, slot in zip(self._free_groups, eliminated, strict=True):
-            members = np.isin(kept, group)
-            bounds[slot] = inverse[np.ix_(members, members)].sum()
-        return bounds[list(self.estimands.values())]
+            bound[slot] = -bound[group].sum(axis=0)
+            bound[:, slot] = -bound[:, group].sum(axis=1)
+        return bound
 
     @cached_property
     def _free_groups(self) -> list[NDArray[np.intp]]:

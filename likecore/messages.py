@@ -23,13 +23,14 @@ DATA_CHANGED = "the array that fit_many was given has changed since"
 
 
 def describe_result(
-    model: Model, layout: Layout, outcome: int, estimates: Doubles, errors: Doubles, point: Doubles
+    model: Model, layout: Layout, sample: Samples, outcome: int, estimates: Doubles, errors: Doubles, point: Doubles
 ) -> str:
     labels = layout.estimands
     if outcome == Outcome.CONVERGED:
         return "the maximum is interior" if labels else "every parameter is fixed"
     if outcome == Outcome.NO_MLE:
-        return model._no_mle
+        censoring = "the likelihood has no single maximum: the data have too few events, or too few distinct intervals"
+        return censoring if sample.censored and not hasattr(model, "given") else model._no_mle
     if outcome == Outcome.NOT_CONVERGED:
         last = ", ".join(f"{label} = {float(point[slot])!r}" for label, slot in labels.items())
         return f"no maximum could be confirmed; the last point was {last}" if last else "the likelihood is not finite"
@@ -59,6 +60,16 @@ def describe_fault(outcome: int, sample: Samples, row: int) -> str:
     name, x = sample.name, sample.x
     if outcome == Outcome.EMPTY:
         return f"{name} is empty" if x.size == 0 else f"every row of {name} is missing or has weight 0"
+    if outcome == Outcome.EXTREME_UNITS:
+        return f"{name} has a variable whose largest magnitude is not between 1e-70 and 1e70; change its units"
+    if outcome == Outcome.INADMISSIBLE and sample.censored:
+        low, high = x[row].tolist()
+        what = f"the exact value {low!r}" if low == high else f"the interval from {low!r} to {high!r}"
+        return f"{name} has {what} at position {row}, which is outside the model's support"
+    if outcome == Outcome.OUTSIDE_SUPPORT and "low" in sample.known and "high" in sample.known:
+        low, high = (_item(sample.known[end], row) for end in ("low", "high"))
+        if not low <= x[row] <= high:
+            return f"{name} has {_at(x, row)}, which is outside the truncation range from {low:g} to {high:g}"
     if outcome == Outcome.MISSING:
         columns = {name: x, "freq_weights": sample.weights, **sample.known}
         name = next(
@@ -90,9 +101,9 @@ def describe_fault(outcome: int, sample: Samples, row: int) -> str:
 def _describe_impossible(model: Any, layout: Layout, sample: Samples, point: Doubles) -> str:
     culprit = "the data have"
     with contextlib.suppress(ValueError):  # some models cannot be evaluated row by row, or at this point
-        impossible = ~(model._at(layout, point)._with_known(sample.known)._terms(sample.x, 0)[0] > -np.inf)
+        impossible = ~(model._at(layout, point)._with_known(sample.constants())._terms(sample.x, 0)[0] > -np.inf)
         impossible &= True if sample.weights is None else sample.weights > 0
-        if impossible.any():
+        if impossible.any() and impossible.shape == (sample.rows,):
             culprit = f"{sample.name} has {_at(sample.x, int(np.argmax(impossible)))}, which has"
     if not (layout.free and layout.family.tentative):
         return f"{culprit} probability 0 under {model!r}"

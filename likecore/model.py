@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -120,6 +121,18 @@ class Model(Frozen):
         family, slots, groups = self._structure(event_shape)
         return Layout(family, slots, self._given(family, slots), self.free, event_shape, groups)
 
+    def _observed_layout(self, observe: Callable[[Family], Family]) -> Layout:
+        """For values that are seen only through a wrapper, such as censoring."""
+        layout = self._layout()
+        return replace(layout, family=observe(layout.family))
+
+    def _mean_parameter(self) -> str | None:
+        """The one that an offset shifts by default and, unless it is bounded, that exposure multiplies."""
+        return next((name for name in ("mu", "scale", "p") if name in self._parameters), None)
+
+    def _explain_failure(self, samples: Any) -> None:
+        """Raises if a fit had no maximum through a fault in how it was set up."""
+
     def _given(self, family: Family, slots: Mapping[str, Slots]) -> list[float]:
         given = [math.nan] * family.n_parameters
         for name, places in slots.items():
@@ -203,14 +216,18 @@ def require_model(model: object) -> Any:
     return model
 
 
-def check_known(known: Any, name: str, *, counts: bool = False) -> Any:
+def check_known(known: Any, name: str, *, counts: bool = False, infinite: bool = False) -> Any:
     """A column name, a number, or float rows. Rows may have gaps, which a fit's `nan_policy` decides on."""
     if isinstance(known, str | Ragged | Traced):
         return known
     rows = as_rows(known, name)
     values = rows.values if isinstance(rows, Ragged) else rows
-    valid = (are_counts(values) if counts else np.isfinite(values)) | (np.isnan(values) & (values.ndim > 0))
-    require_all(valid, values, name, "a whole number from 0 to 2**53" if counts else "finite")
+    valid = (are_counts(values) if counts else ~np.isnan(values) if infinite else np.isfinite(values)) | (
+        np.isnan(values) & (values.ndim > 0)
+    )
+    require_all(
+        valid, values, name, "a whole number from 0 to 2**53" if counts else "a number" if infinite else "finite"
+    )
     if values.ndim == 0:
         return int(values) if counts else float(values)
     copied = read_only(values.astype(np.float64))

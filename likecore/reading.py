@@ -1,10 +1,11 @@
 """Reads the data arguments of a fit into `Samples`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
+from likecore.censored import Censored
 from likecore.families.base import Discrete
 from likecore.frequency import FrequencyTable
 from likecore.inputs import (
@@ -20,13 +21,15 @@ from likecore.inputs import (
     require_choice,
 )
 from likecore.model import Model
-from likecore.samples import Samples
+from likecore.samples import ENTRY, Samples
 
 _WEIGHTS = "freq_weights"
 
 
 def one_sample(model: Model, x: Any, data: Any, freq_weights: Any, nan_policy: str) -> Samples:
     """Owns its arrays, so that a result does not change with the caller's."""
+    if isinstance(x, Censored):
+        return _censored(model, x, data, freq_weights, nan_policy, one_sample)
     name = f"column {x!r}" if isinstance(x, str) else "x"
     weights: Doubles | None
     if isinstance(x, FrequencyTable) and not model._counts_trials:
@@ -58,6 +61,8 @@ def one_sample(model: Model, x: Any, data: Any, freq_weights: Any, nan_policy: s
 
 
 def many_samples(model: Model, rows: Any, data: Any, freq_weights: Any, nan_policy: str) -> Samples:
+    if isinstance(rows, Censored):
+        return _censored(model, rows, data, freq_weights, nan_policy, many_samples)
     rows, freq_weights, labels = column(rows, data, "rows"), column(freq_weights, data, _WEIGHTS), None
     if hasattr(rows, "ngroups"):  # a pandas groupby
         rows = dict(iter(rows))
@@ -99,8 +104,24 @@ def many_samples(model: Model, rows: Any, data: Any, freq_weights: Any, nan_poli
         is_open,
         offsets,
         labels,
-        from_table,
+        from_table=from_table,
     )
+
+
+def _censored(
+    model: Model, x: Censored, data: Any, freq_weights: Any, nan_policy: str, read: Callable[..., Samples]
+) -> Samples:
+    if model._event_ndim:
+        raise ValueError(f"censoring is for models of one variable, not {model!r}")
+    if x.counts is not None and freq_weights is not None:
+        raise ValueError("these censored data have their own counts, so they cannot take freq_weights")
+    model._require_tails("censoring")
+    samples = read(model, x.lower, data, freq_weights if x.counts is None else x.counts, nan_policy)
+    known = samples.known
+    if x.entry is not None:  # as truncation, whose lower end is inclusive
+        least = np.floor(x.entry) + 1 if isinstance(model, Discrete) else x.entry
+        known = known | dict(zip(ENTRY, (least, np.array(np.inf)), strict=True))
+    return samples._replace(x=np.stack([x.lower, x.upper], axis=-1), known=known, event_shape=(2,), censored=True)
 
 
 def _omits(nan_policy: str) -> bool:

@@ -25,7 +25,8 @@ def columns(records: Records) -> dict[str, NDArray[Any]]:
     table: dict[str, NDArray[Any]] = {}
     for label, slot in records.layout.estimands.items():
         table[label], table[f"{label}_se"] = estimates[:, slot], errors[:, slot]
-    return table | {"loglik": rows[:, LOGLIK], "nobs": rows[:, NOBS], "status": status_names(rows)}
+    dropped = {} if records.samples.dropped is None else {"dropped": records.samples.dropped[: len(rows)]}
+    return table | {"loglik": rows[:, LOGLIK], "nobs": rows[:, NOBS], **dropped, "status": status_names(rows)}
 
 
 def fit_heading(fit: "Fit") -> str:

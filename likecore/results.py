@@ -1,20 +1,21 @@
 """Views of the records that the core writes. Names and dicts are built on access, to keep a fit fast."""
 
 import numbers
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from _likecore.outcome import Outcome
 from likecore import messages, reports
+from likecore.covariates.regression import Regression
 from likecore.families.base import require_index
 from likecore.frozen import Frozen, FrozenDict, read_only
 from likecore.inference import intervals
 from likecore.inference.derived import Derived
-from likecore.inputs import Doubles
+from likecore.inputs import Doubles, require_choice
 from likecore.records import (
     ERRORS,
     ESTIMATES,
@@ -30,7 +31,7 @@ from likecore.records import (
 )
 from likecore.significance.classes import expected_counts, frequency_frame
 from likecore.significance.goodness import GofMethod, Statistic, goodness_of_fit
-from likecore.significance.parameters import TestMethod, test_parameters
+from likecore.significance.parameters import TestMethod, run_test
 from likecore.significance.result import TestResult
 from likecore.status import STATUSES, Status
 from likecore.summaries import Summary, summarize_batch, summarize_fit
@@ -153,7 +154,7 @@ class _Estimates(Frozen, Generic[_Value]):
         >>> lc.fit(lc.Binomial(trials=12), lc.datasets.geissler_boys()).test(p=0.5)
         Likelihood-ratio test of p = 0.5: statistic 108.4, df 1, p-value 2.197e-25 (chi-squared)
         """
-        return test_parameters(self._records, method, null_values)
+        return run_test(self._records, method, null_values)
 
     def _field(self, index: int) -> _Value:
         rows = self._records.rows
@@ -207,7 +208,7 @@ class Fit(_Estimates[float]):
         model, layout, sample, _, _ = records = self._records
         if self._outcome <= Outcome.NOT_CONVERGED:
             return messages.describe_result(
-                model, layout, self._outcome, *map(records.block, (ESTIMATES, ERRORS, POINT))
+                model, layout, sample, self._outcome, *map(records.block, (ESTIMATES, ERRORS, POINT))
             )
         row = int(self._field(FAULT_ROW))
         return messages.explain_invalid(model, layout, self._outcome, sample, row, records.block(POINT))
@@ -225,10 +226,13 @@ class Fit(_Estimates[float]):
 
     @cached_property
     def distribution(self) -> Any:
-        """The model with the estimates filled in. An unidentified parameter, which has no effect, is arbitrary."""
+        """The model with the estimates filled in. With covariates, its parameters are arrays over the complete rows.
+
+        An unidentified parameter, which has no effect, is arbitrary.
+        """
         self._require_estimates("distribution")
         records = self._records
-        return self.model._at(records.layout, records.block(POINT))._with_known(records.samples.known)
+        return self.model._at(records.layout, records.block(POINT))._with_known(records.samples.constants())
 
     @cached_property
     def likelihood(self) -> "Likelihood":
@@ -351,6 +355,43 @@ class Fit(_Estimates[float]):
         """
         return summarize_fit(self, level, method)
 
+    def predict(
+        self,
+        data: Any = None,
+        *,
+        predictors: Mapping[str, Any] | None = None,
+        offset: Any = None,
+        exposure: Any = None,
+        kind: Literal["mean", "distribution"] = "mean",
+    ) -> Any:
+        """Predict each row of new data, or with no arguments each fitted row.
+
+        Parameters
+        ----------
+        data : data frame or mapping, optional
+            Has the formulas' variables. Categories and transforms are those of the fit.
+        predictors : mapping, optional
+            A new design matrix for each parameter that was fitted with one.
+        offset, exposure : array_like or str, optional
+            By default the column that the fit named, or else 0 and 1.
+        kind : {"mean", "distribution"}
+            Each row's mean, or one distribution whose parameters are arrays over the rows.
+
+        Examples
+        --------
+        >>> fit = lc.fit(lc.Poisson(), [2, 9], exposure=[1, 4.5])
+        >>> fit.predict(exposure=[10, 20]).round(6)
+        array([20., 40.])
+        """
+        require_choice(kind, ("mean", "distribution"), "kind")
+        rows, records = self.distribution, self._records
+        if not (data is None and predictors is None and offset is None and exposure is None):
+            if not isinstance(self.model, Regression):
+                raise ValueError("this fit has no covariates, so every row has fit.distribution")
+            estimated = self.model._at(records.layout, records.block(POINT))
+            rows = estimated.given(data, predictors=predictors, offset=offset, exposure=exposure)
+        return rows.mean() if kind == "mean" else rows
+
     def membership(self) -> Doubles:
         """For a mixture, the probability that each row of the data came from each component.
 
@@ -434,7 +475,8 @@ class Fits(_Estimates[Doubles]):
     def to_frame(self) -> "pd.DataFrame":
         """One row per sample: each estimate and its standard error, ``loglik``, ``nobs`` and ``status``.
 
-        The index is that of a pandas input, the keys of a dict, or else the row number.
+        The index is the groups' keys, that of a pandas input, the keys of a dict, or else the row number.
+        With ``by=``, the column ``dropped`` counts each group's omitted rows.
 
         Examples
         --------
@@ -446,7 +488,10 @@ class Fits(_Estimates[Doubles]):
         import pandas as pd
 
         labels = self._records.samples.labels
-        return pd.DataFrame(reports.columns(self._records), index=None if labels is None else pd.Index(labels))
+        return pd.DataFrame(
+            reports.columns(self._records),
+            index=labels if labels is None or isinstance(labels, pd.Index) else pd.Index(labels),
+        )
 
     def summary(self) -> Summary:
         """Count the statuses, and give quantiles of each estimate over the samples that have one.

@@ -9,8 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from _likecore.batch import Batch
+from _likecore.compose.censored import Censored
+from _likecore.compose.truncated import Truncated
 from likecore.inputs import Doubles, Numbers, Shape
+from likecore.layout import Layout
+from likecore.model import Model
 
+ENTRY = "entry", "the end of follow-up"  # the known columns of delayed entry
 _WORK_PER_CHUNK = 2**19
 _ROWS_PER_FIT = 32  # a fit's fixed cost, in rows
 
@@ -27,12 +32,31 @@ class Samples(NamedTuple):
     open_ended: bool = False
     offsets: NDArray[np.int64] | None = None
     labels: Any = None
+    dropped: NDArray[np.int64] | None = None  # of each group's rows
+    censored: bool = False  # an observation is then two ends
     from_table: bool = False  # if so, a row of weight 0 is still a listed class
 
     @property
     def rows(self) -> int:
         """In each sample, or in all of a ragged batch."""
         return int(self.x.shape[-1 - len(self.event_shape)])
+
+    def layout(self, model: Model) -> Layout:
+        if not self.censored:
+            return model._layout(self.event_shape)
+        delayed = ENTRY[0] in self.known
+        return model._observed_layout(lambda family: Censored(Truncated(family) if delayed else family))
+
+    def constants(self) -> dict[str, Doubles]:
+        """The known columns that are the model's own."""
+        return {label: values for label, values in self.known.items() if label not in ENTRY}
+
+    def incomplete(self) -> NDArray[np.bool_]:
+        """Which rows have a missing value."""
+        missing = np.isnan(self.x).any(axis=tuple(range(-len(self.event_shape), 0)))
+        for values in (self.weights, *self.known.values()):
+            missing = missing | (values is not None and np.isnan(values))
+        return np.asarray(missing)
 
     def native(self) -> Batch:
         width = math.prod(self.event_shape)
@@ -51,6 +75,7 @@ class Samples(NamedTuple):
             known={name: self._part(values, index) for name, values in self.known.items()},
             offsets=None,
             labels=None,
+            dropped=None,
         )
 
     def chunks(self, size: int, row_cost: int) -> Iterator[tuple[int, int]]:

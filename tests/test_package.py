@@ -18,7 +18,7 @@ PAGES = {
 def test_importing_and_fitting_load_nothing_heavy():
     script = "import sys, likecore as lc; print(lc.fit(lc.Poisson(), [1])); print(*sys.modules)"
     loaded = set(run_python("-c", script).stdout.split())
-    assert loaded & {"likecore", "pandas", "scipy", "tqdm"} == {"likecore"}
+    assert loaded & {"likecore", "pandas", "scipy", "tqdm", "matplotlib"} == {"likecore"}
 
 
 def test_versions_agree():

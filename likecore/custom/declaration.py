@@ -3,14 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from likecore.domains import SIMPLEX, UNIT, Domain
-from likecore.families.base import Continuous, Discrete, Distribution, Multivariate
-from likecore.families.univariate import Univariate
+from likecore.families.base import Distribution
+from likecore.families.kinds import with_methods
 from likecore.inputs import Shape
 from likecore.model import Structure
 
@@ -68,7 +67,7 @@ class Definition:
     extras: Any
 
     def __call__(self, /, **values: Any) -> Any:
-        return _with_methods(self.kind, self.univariate, self.discrete)(self, values)
+        return with_methods(self.kind, self.univariate, self.discrete)(self, values)
 
     def __reduce__(self) -> tuple[Any, ...]:
         import cloudpickle  # the extras may hold lambdas
@@ -127,12 +126,6 @@ class Defined(Distribution):
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any: ...
-
-
-@cache
-def _with_methods(kind: type, univariate: bool, discrete: bool) -> type:
-    bases = kind, Univariate if univariate else Multivariate, Discrete if discrete else Continuous
-    return type(kind.__name__, bases, {"__module__": kind.__module__})
 
 
 def _restore(state: bytes) -> Definition:

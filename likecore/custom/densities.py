@@ -144,6 +144,9 @@ class Written(Defined):
     def _check(self, name: str, value: Any) -> Any:
         return check_known(value, name) if name in self._constants else super()._check(name, value)
 
+    def _draws_natively(self) -> bool:
+        return False
+
     def _require_drawable(self) -> None:
         if self._definition.extras.rvs is None:
             raise ValueError(f"{self._name} cannot be sampled: give lc.family a sampler, as rvs=")

@@ -264,6 +264,9 @@ class Reparameterized(Defined):
     def _require_tails(self, purpose: str) -> None:
         self._extras.base._require_tails(purpose)
 
+    def _draws_natively(self) -> bool:
+        return bool(self._extras.base._draws_natively())
+
     def _require_drawable(self) -> None:
         self.base._require_drawable()
 

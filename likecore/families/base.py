@@ -97,6 +97,9 @@ class Distribution(Model):
             columns |= {int(place): values[(..., *index)] for index, place in np.ndenumerate(places)}
         return [columns[place] for place in range(len(columns))]
 
+    def _draws_natively(self) -> bool:
+        return True
+
     def _can_draw(self) -> bool:
         try:
             self._require_drawable()

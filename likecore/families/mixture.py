@@ -11,7 +11,8 @@ from _likecore.compose import mixture
 from _likecore.family import Family
 from likecore import display
 from likecore.domains import SIMPLEX
-from likecore.families.base import Continuous, Discrete, Distribution, Multivariate, Seed
+from likecore.families.base import Continuous, Discrete, Distribution, Seed
+from likecore.families.kinds import with_methods
 from likecore.families.univariate import Univariate
 from likecore.frozen import FrozenDict, read_only
 from likecore.inputs import Doubles, Numbers, Ragged, Shape, as_numbers
@@ -58,7 +59,8 @@ class Mixture(Distribution):
             raise ValueError(f"components must be of one family, not {' and '.join(sorted(families))}")
         if isinstance(parts[0], Mixture):
             raise ValueError("a component cannot itself be a mixture: list all the components in one")
-        kind = _KINDS[isinstance(parts[0], Univariate), isinstance(parts[0], Discrete)]
+        univariate = isinstance(parts[0], Univariate)
+        kind = with_methods(Mixture if univariate else _MultivariateMixture, univariate, isinstance(parts[0], Discrete))
         self: Any = super().__new__(kind)
         self.__dict__["components"] = parts
         return self  # type: ignore[no-any-return]
@@ -183,6 +185,9 @@ class Mixture(Distribution):
     def _require_tails(self, purpose: str) -> None:
         self.components[0]._require_tails(purpose)
 
+    def _draws_natively(self) -> bool:
+        return bool(self.components[0]._draws_natively())
+
     @property
     def _python_sampler(self) -> Any:
         return None if self.components[0]._python_sampler is None else self._draw_by_component
@@ -211,7 +216,7 @@ class Mixture(Distribution):
         def __getattr__(self, name: str) -> Any: ...
 
 
-class _MultivariateMixture(Mixture, Multivariate):
+class _MultivariateMixture(Mixture):
     def marginal(self, *index: Any) -> Mixture:
         """The mixture of the components' own margins."""
         return Mixture([part.marginal(*index) for part in self.components], self.weights)
@@ -224,31 +229,6 @@ class _MultivariateMixture(Mixture, Multivariate):
         offsets = offsets.reshape(*offsets.shape[: offsets.ndim - self._event_ndim], -1)
         spreads = np.array([part.cov() for part in self.components]) + offsets[..., :, None] * offsets[..., None, :]
         return np.tensordot(self.weights, spreads, 1)
-
-
-class CountMixture(Mixture, Univariate, Discrete):
-    pass
-
-
-class DensityMixture(Mixture, Univariate, Continuous):
-    pass
-
-
-class TableMixture(_MultivariateMixture, Discrete):
-    pass
-
-
-class VectorMixture(_MultivariateMixture, Continuous):
-    pass
-
-
-# By whether the components are univariate, and whether they are discrete.
-_KINDS = {
-    (True, True): CountMixture,
-    (True, False): DensityMixture,
-    (False, True): TableMixture,
-    (False, False): VectorMixture,
-}
 
 
 def _stacked(values: list[Any]) -> Doubles | None:

@@ -139,7 +139,27 @@ class BivariateNormal(_Gaussian):
     def _mean(self) -> Doubles:
         return np.stack(np.broadcast_arrays(self.mu1, self.mu2), axis=-1)
 
+    def std(self) -> Doubles:
+        """Both standard deviations.
+
+        Examples
+        --------
+        >>> lc.BivariateNormal(0, 0, 1e-200, 2, 0.5).std()
+        array([1.e-200, 2.e+000])
+        """
+        return np.stack(np.broadcast_arrays(self.sigma1, self.sigma2), axis=-1) + np.zeros(self._full_shape())
+
+    def corr(self) -> Doubles:
+        """The correlation matrix.
+
+        Examples
+        --------
+        >>> lc.BivariateNormal(0, 0, 1e-200, 2, 0.5).corr()[0]
+        array([1. , 0.5])
+        """
+        return self.fix(sigma1=np.ones_like(self.std()[..., 0]), sigma2=1).cov()
+
     def _covariance(self) -> Doubles:
         shared = self.rho * self.sigma1 * self.sigma2
-        entries = np.stack(np.broadcast_arrays(self.sigma1**2, shared, shared, self.sigma2**2), axis=-1)
+        entries = np.stack(np.broadcast_arrays(np.square(self.sigma1), shared, shared, np.square(self.sigma2)), axis=-1)
         return entries.reshape(*entries.shape[:-1], 2, 2)

@@ -139,13 +139,10 @@ class Univariate(Distribution):
         return self._as_scipy(stats)
 
     def _as_scipy(self, stats: Any) -> Any:
-        """SciPy lacks this family, so its frozen distribution answers with our methods."""
+        from likecore.families.scipy_adapters import Counts, Reals
+
         counts = isinstance(self, Discrete)
-        names = "cdf", "sf", "logcdf", "logsf", "ppf", "isf", *(("pmf", "logpmf") if counts else ("pdf", "logpdf"))
-        methods: dict[str, Any] = {f"_{name}": staticmethod(getattr(self, name)) for name in names}
-        methods["_stats"] = staticmethod(lambda: (self.mean(), self.var(), None, None))
-        kind = type(self._name, (stats.rv_discrete if counts else stats.rv_continuous,), methods)
-        return kind(a=self.ppf(0) + counts, b=self.ppf(1), name=self._name)()
+        return (Counts if counts else Reals)(a=self.ppf(0) + counts, b=self.ppf(1), name=self._name, source=self)()
 
     def _traced_log_tail(self, x: Any, upper: bool) -> Any:
         raise unsupported(f"the distribution function of {self._name}")

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from _likecore.drivers.surface import Quantity, Surface
 from _likecore.outcome import Outcome
 from likecore import display, messages
+from likecore.covariates.attaching import attach
 from likecore.domains import SIMPLEX, UNIT
 from likecore.fitting import NanPolicy, record_fits
 from likecore.frozen import Frozen, FrozenDict, read_only
@@ -44,7 +45,7 @@ class Likelihood(Frozen):
 
     Parameters
     ----------
-    model, x, data, freq_weights, nan_policy
+    model, x, data, freq_weights, predictors, offset, exposure, nan_policy
         As for `fit`.
 
     Examples
@@ -67,11 +68,14 @@ class Likelihood(Frozen):
         *,
         data: Any = None,
         freq_weights: ArrayLike | None = None,
+        predictors: Mapping[str, Any] | None = None,
+        offset: Any = None,
+        exposure: Any = None,
         nan_policy: NanPolicy = "raise",
     ) -> None:
-        self.__setstate__(
-            {"model": model, "_sample": one_sample(require_model(model), x, data, freq_weights, nan_policy)}
-        )
+        sample = one_sample(require_model(model), x, data, freq_weights, nan_policy)
+        model, sample = attach(model, sample, predictors, offset, exposure, data)
+        self.__setstate__({"model": model, "_sample": sample})
 
     @classmethod
     def _of(cls, fit: Fit) -> Self:
@@ -121,7 +125,8 @@ class Likelihood(Frozen):
         -1.0
         """
         self.fit._require_estimates("maximum to compare with")
-        return self.loglik(**params) - self.fit.loglik
+        points = self._points(params)
+        return self._relative(self._evaluate(Quantity.LOGLIK_ONLY, points)[..., 0], points)[()]
 
     def relative(self, **params: ArrayLike) -> Any:
         """The likelihood over its maximum.
@@ -189,7 +194,19 @@ class Likelihood(Frozen):
         >>> lc.Likelihood(lc.Binomial(trials=10), [3]).cramer_rao(p=0.2)
         array([[0.016]])
         """
-        return invert_information(self.expected_information(**params))
+        bounds, layout, points = (
+            invert_information(self.expected_information(**params)),
+            self._layout,
+            self._points(params),
+        )
+        for group in layout.groups:  # an empty last share makes every entry infinite
+            for index in map(tuple, np.argwhere(points[..., group[-1]] == 0)):
+                information = self._evaluate(Quantity.EXPECTED_INFORMATION, points[index])[
+                    symmetric_slots(len(layout.given))
+                ]
+                slots = list(layout.independent.values())
+                bounds[index] = layout.covariance_bound(information, points[index])[np.ix_(slots, slots)]
+        return bounds
 
     def profile(self, name: str | Sequence[str], grid: Any) -> Profile:
         """The log-likelihood maximised over the other parameters.
@@ -211,7 +228,7 @@ class Likelihood(Frozen):
         array([-3.295 , -6.0998])
         """
         layout, single = self._layout, isinstance(name, str)
-        names, grids = ([name], [grid]) if single else (list(name), list(grid))
+        names, grids = ([name], [grid]) if single else (list(name), list(grid) if np.iterable(grid) else [grid])
         slots = [layout.find(each) for each in names]
         if any(np.ndim(slot) for slot in slots):
             raise ValueError(f"a profile is over one entry at a time, such as {next(iter(layout.estimands))!r}")
@@ -220,12 +237,15 @@ class Likelihood(Frozen):
         ):
             raise ValueError("a profile of a pair takes two different names, and a vector of values for each")
         values = [
-            np.asarray(domain_of_slot(layout, slot).check(each, f"the grid of {label}"))
+            np.asarray(
+                (self.model._parameters.get(label) or domain_of_slot(layout, slot)).check(each, f"the grid of {label}")
+            )
             for slot, each, label in zip(slots, grids, names, strict=True)
         ]
         givens = np.tile(layout.given, (*(values[0].shape if single else map(len, values)), 1))
         givens[..., slots] = np.stack(values if single else np.meshgrid(*values, indexing="ij"), axis=-1)
-        rows = self._maximize(givens.reshape(-1, givens.shape[-1]), slots).reshape(*givens.shape[:-1], -1)
+        rows = self._maximize(givens.reshape(-1, givens.shape[-1]), slots)
+        rows = rows.reshape(*givens.shape[:-1], rows.shape[-1])
         loglik = np.where(rows[..., OUTCOME] == Outcome.IMPOSSIBLE, -np.inf, rows[..., LOGLIK])
         if self.fit.loglik == 0:  # data of probability 1 can still approach it along a ridge
             loglik = np.where(rows[..., OUTCOME] == Outcome.NO_MLE, 0, loglik)
@@ -233,7 +253,11 @@ class Likelihood(Frozen):
         params = FrozenDict({each: read_only(estimates[..., layout.slots[each]]) for each in layout.free})
         shown: tuple[Any, Any] = (name, values[0]) if single else (tuple(names), tuple(values))
         return Profile(
-            *shown, read_only(loglik), read_only(np.asarray(loglik - self.fit.loglik)), params, status_names(rows)
+            *shown,
+            read_only(loglik),
+            read_only(self._relative(loglik, block_of(rows, POINT, len(layout.given)))),
+            params,
+            status_names(rows),
         )
 
     def sufficient_statistics(self) -> FrozenDict[Any]:
@@ -245,7 +269,9 @@ class Likelihood(Frozen):
         {'nobs': 200.0, 'sum': 122.0}
         """
         x, weights, known = self._rows
-        found = None if self._open_weight else self.model._sufficient_statistics(x, weights, known)
+        found = (
+            None if self._open_weight or self._sample.censored else self.model._sufficient_statistics(x, weights, known)
+        )
         if found is None:
             rows, inverse = np.unique(np.column_stack([x.reshape(len(x), -1), known.T]), axis=0, return_inverse=True)
             found = {
@@ -259,7 +285,7 @@ class Likelihood(Frozen):
     def _rows(self) -> Rows:
         with self._lock:
             x, weights, known = self._surface.rows()
-        return Rows(x.reshape(-1, *self._layout.event_shape), weights, known)
+        return Rows(x.reshape(-1, *self._sample.event_shape), weights, known)
 
     @property
     def _open_weight(self) -> float:
@@ -276,8 +302,10 @@ class Likelihood(Frozen):
     @cached_property
     def _log_constant(self) -> float:
         x, weights, known = self._rows
-        exact = slice(len(x) - (self._open_weight > 0))
-        return float(weights[exact] @ self.model._log_constants(x, known)[exact])
+        exact = np.arange(len(x)) < len(x) - (self._open_weight > 0)
+        if self._sample.censored:
+            x, exact = x[:, 0], x[:, 0] == x[:, 1]
+        return float(weights[exact] @ self.model._log_constants(x[exact], known[:, exact])) if exact.any() else 0.0
 
     def _points(self, params: Mapping[str, Any]) -> Doubles:
         """The core's flat vectors, on the last axis."""
@@ -313,6 +341,12 @@ class Likelihood(Frozen):
         with self._lock:
             values = self._surface.evaluate(quantity, np.ascontiguousarray(points.reshape(-1, points.shape[-1])))
         return values.reshape(*points.shape[:-1], values.shape[-1])
+
+    def _relative(self, loglik: Doubles, points: Doubles) -> Doubles:
+        rises = np.array(loglik - self.fit.loglik).ravel()
+        with self._lock:
+            self._surface.refine(rises, np.ascontiguousarray(points).ravel(), self.fit._records.rows)
+        return rises.reshape(np.shape(loglik))
 
     def _matrices(self, triangles: Doubles) -> Doubles:
         matrices = triangles[..., symmetric_slots(len(self._layout.given))]
@@ -356,7 +390,7 @@ class Likelihood(Frozen):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         sample = state["_sample"]
-        layout = state["model"]._layout(sample.event_shape)
+        layout = sample.layout(state["model"])
         surface = Surface(layout.family, sample.omit_missing, sample.native())
         if surface.outcome != Outcome.CONVERGED:
             raise ValueError(messages.describe_fault(surface.outcome, sample, surface.fault_row))

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from likecore.families.base import Discrete
-from likecore.families.mixture import TableMixture
+from likecore.families.mixture import Mixture
 from likecore.inputs import Doubles, require_choice
 from likecore.significance.classes import ROUNDING, classes_for, counts_in, trials_vary
 from likecore.significance.result import SMALL_EXPECTED_RULE, ApproximationWarning, TestResult, chi_squared_tail
@@ -26,7 +26,7 @@ def goodness_of_fit(
     require_choice(statistic, _STATISTICS, "statistic")
     require_choice(method, ("chi2",), "method")
     classes = classes_for(fit, bins, min_expected)
-    if isinstance(fit.model, TableMixture):
+    if isinstance(fit.model, Mixture) and fit.model._counts_trials:
         raise ValueError(
             "a mixture of multinomials has no test of fit: its cell totals are not multinomial, "
             "and do not show how the rows differ"

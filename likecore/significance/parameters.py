@@ -20,12 +20,18 @@ TestMethod = Literal["lr", "score", "wald"]
 _NAMES = {"lr": "Likelihood-ratio", "score": "Score", "wald": "Wald"}
 
 
-def test_parameters(records: Records, method: str, null_values: Mapping[str, Any]) -> TestResult:
+def run_test(records: Records, method: str, null_values: Mapping[str, Any]) -> TestResult:
     require_choice(method, _NAMES, "method")
     if not null_values:
         raise ValueError("give a null value to test, as in fit.test(mu=0)")
     model, layout = records.model, records.layout
     null = place_values(model, layout, null_values, "the null value of ")
+    if method != "lr" and np.isinf(null).any():
+        raise ValueError('an infinite null value has no score or Wald test; use method="lr"')
+    for group in layout.groups:  # a null that leaves nothing for the other shares also says that they are 0
+        held = np.where(np.isnan(null), layout.given, null)[group]
+        if np.nansum(held) >= 1 - 4e-16 and not np.isnan(null[group]).all():
+            null[group[np.isnan(held)]] = 0
     varying, regular, degenerate = _tested_slots(model, layout, null)
     if method == "wald":
         statistic = _wald(records, null, varying, degenerate)
@@ -72,10 +78,24 @@ def _edges(model: Any, layout: Layout, null: Doubles, tested: list[int]) -> tupl
     low, high = layout.family.edges(-1), layout.family.edges(1)
     on_edge = [slot for slot in tested if null[slot] in (low[slot], high[slot])]
     for slot in on_edge:
-        if layout.name_of(slot) == "weights" and layout.free != ("weights",):
+        if (
+            layout.name_of(slot) == "weights"
+            and null[slot] == 0
+            and _component(model, slot - layout.slots["weights"][0]).free
+        ):
             raise ValueError("at weight 0 a component's parameters are unidentified, so no chi-squared reference holds")
     regular = [slot for slot in on_edge if model._has_regular_edge(layout.name_of(slot), null[slot])]
     return regular, [slot for slot in on_edge if slot not in regular]
+
+
+def _component(model: Any, index: int) -> Any:
+    return (
+        model.components[index]
+        if hasattr(model, "components")
+        else _component(model.model, index)
+        if hasattr(model, "model")
+        else model
+    )
 
 
 def _wald(records: Records, null: Doubles, varying: list[int], degenerate: list[int]) -> Doubles:

@@ -1,0 +1,53 @@
+"""Adds covariates to samples, and splits a long sample into groups."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from likecore.covariates.regression import with_covariates
+from likecore.frames import group_codes
+from likecore.model import Model
+from likecore.samples import Samples
+
+
+def attach(
+    model: Model, samples: Samples, predictors: Mapping[str, Any] | None, offset: Any, exposure: Any, data: Any
+) -> tuple[Model, Samples]:
+    if not predictors and offset is None and exposure is None:
+        return model, samples
+    if samples.open_ended:
+        raise ValueError("an open-ended table cannot take covariates; give its rows as Censored(lower, upper, counts)")
+    if samples.offsets is not None:
+        raise ValueError("ragged samples cannot take covariates; put them in one long frame, and use by=")
+    shape = samples.x.shape[: samples.x.ndim - len(samples.event_shape)]
+    usable = ~samples.incomplete() if len(shape) == 1 and samples.omit_missing else np.ones(samples.rows, dtype=bool)
+    usable = usable if usable.ndim == 1 else usable.any(axis=0)
+    varying = with_covariates(model, predictors, offset, exposure, data, samples.rows, usable, samples.omit_missing)
+    columns = {}
+    for label, values in varying._columns.items():
+        if values.shape not in (shape, shape[-1:], (*shape[:-1], 1))[: len(shape) + 1]:
+            raise ValueError(
+                f"the lengths differ: {samples.name} has shape {shape}, but {label} has shape {values.shape}"
+            )
+        columns[label] = np.ascontiguousarray(np.broadcast_to(values, (*values.shape[:-1], samples.rows)))
+    return varying, samples._replace(known=samples.known | columns)
+
+
+def split(sample: Samples, by: Any, data: Any) -> Samples:
+    """One ragged sample for each key, with its rows in their first order."""
+    codes, keys = group_codes(by, data)
+    if len(codes) != sample.rows:
+        raise ValueError(f"the lengths differ: {sample.name} has {sample.rows} values, but by has {len(codes)}")
+    if (codes < 0).any() and not sample.omit_missing:
+        raise ValueError(f"by has a missing value at position {np.argmin(codes)}; nan_policy='omit' drops such rows")
+    order = np.argsort(codes, kind="stable")[np.count_nonzero(codes < 0) :]
+    return sample._replace(
+        x=sample.x[order],
+        weights=None if sample.weights is None else sample.weights[order],
+        known={label: values[order] if values.ndim else values for label, values in sample.known.items()},
+        name="the group",
+        offsets=np.searchsorted(codes[order], np.arange(len(keys) + 1)).astype(np.int64),
+        labels=keys,
+        dropped=np.bincount(codes[order], sample.incomplete()[order] & sample.omit_missing, len(keys)).astype(np.int64),
+    )

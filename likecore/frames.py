@@ -1,0 +1,55 @@
+"""Columns of pandas, Polars and Arrow frames, with their labels and categories."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from likecore.inputs import column
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def as_series(values: Any, name: str) -> "pd.Series[Any]":
+    """With a default index. Declared categories keep their order."""
+    import narwhals as nw
+    import pandas as pd
+
+    if isinstance(values, pd.Series):
+        return values.reset_index(drop=True).rename(name)
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    if not isinstance(series, nw.Series):
+        if np.ndim(values) != 1:
+            raise ValueError(f"{name} must be one column, but has shape {np.shape(values)}")
+        return pd.Series(values, name=name).infer_objects()
+    if isinstance(series.dtype, nw.Enum):
+        return pd.Series(pd.Categorical(series.to_list(), categories=list(series.dtype.categories)), name=name)
+    if series.dtype.is_numeric() and not series.null_count():
+        return pd.Series(series.to_numpy(), name=name)
+    return pd.Series(series.to_list(), name=name).convert_dtypes()
+
+
+def select(data: Any, names: Sequence[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    columns = {name: as_series(column(name, data, "a variable"), name) for name in names}
+    if len({len(values) for values in columns.values()}) > 1:
+        raise ValueError(
+            "the lengths differ: " + ", ".join(f"{name} has {len(values)}" for name, values in columns.items())
+        )
+    return pd.DataFrame(columns)
+
+
+def group_codes(by: Any, data: Any) -> tuple[NDArray[np.intp], "pd.Index[Any]"]:
+    """Each row's group, or -1 if a key is missing; and the groups' keys, in sorted order."""
+    import pandas as pd
+
+    names = [by] if isinstance(by, str) else by
+    if data is not None and isinstance(names, list | tuple) and names and all(isinstance(name, str) for name in names):
+        keys = select(data, names)
+    else:
+        keys = pd.DataFrame({"group": as_series(column(by, data, "by"), "group")})
+    groups = keys.groupby(list(keys.columns), observed=True)
+    return groups.ngroup().fillna(-1).to_numpy(np.intp), groups.size().index
