@@ -1,5 +1,3 @@
-from collections.abc import Sequence
-
 from numpy.random import BitGenerator
 
 from _likecore.arrays import Doubles
@@ -12,15 +10,6 @@ class Design:
     def tabulated(self) -> bool: ...
     @property
     def rows(self) -> int: ...
-    def simulate(
-        self,
-        bit_generator: BitGenerator,
-        reps: int,
-        family: Family,
-        given: Sequence[float],
-        slots: Doubles,
-        methods: Doubles,
-        critical: float,
-        interrupt: Interrupt,
-    ) -> tuple[Doubles, Doubles]: ...
-    def replay(self, bit_generator: BitGenerator, rep: int) -> tuple[Doubles, Doubles | None]: ...
+    @property
+    def values(self) -> Doubles | None: ...
+    def draw(self, bit_generator: BitGenerator, reps: int, interrupt: Interrupt) -> Doubles: ...
