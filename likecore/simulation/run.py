@@ -1,64 +1,100 @@
 """Runs a sweep."""
 
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from _likecore.drivers import tally
-from _likecore.interrupt import Interrupt
-from likecore.inference.intervals import METHODS, critical_value, require_information
-from likecore.inputs import Doubles, require_choice, require_whole
-from likecore.model import Model, require_model
-from likecore.parallel import run_in_order, thread_count
-from likecore.simulation.measures import Totals
-from likecore.simulation.scenarios import Scenario, expand, stream
+from likecore.inputs import require_whole
+from likecore.model import Model
+from likecore.parallel import Stop, require_executor, run_in_order, thread_count
+from likecore.simulation.engine import Memory, run_jobs
+from likecore.simulation.files import require_pyarrow
+from likecore.simulation.identity import describe
+from likecore.simulation.jobs import Job, plan
+from likecore.simulation.options import name_of, read_options, require_model_or_function
+from likecore.simulation.scenarios import expand, in_scenario
+from likecore.simulation.sources import STREAM_VERSION
+from likecore.simulation.store import Store, stored_seed
 from likecore.simulation.study import Study
 
-_Chunk = tuple[Totals, Doubles, Doubles, Doubles]
+Analyst = Model | Callable[..., Any]
 
 
 def sweep(
-    model: Model,
+    model: Analyst,
     grid: Any,
     *,
     reps: int,
     seed: int | None = None,
+    fit: Analyst | Mapping[str, Analyst] | None = None,
+    estimands: Mapping[str, Callable[[Any], Any]] | None = None,
     intervals: Sequence[str] = ("wald",),
+    null: Mapping[str, Any] | None = None,
+    tests: Sequence[str] | Mapping[str, Mapping[str, Any] | None] = (),
     level: float = 0.95,
     threads: int | None = None,
+    executor: Any = None,
+    store: "str | os.PathLike[str] | None" = None,
+    keep: bool = False,
     progress: bool | None = None,
 ) -> Study:
-    """Run a simulation study: draw samples, fit them and summarise the estimates.
+    """Run a simulation study: draw samples, analyse them and summarise the results.
 
-    Memory does not grow with `reps`. No replicate is ever redrawn. Replicate r of a scenario depends
-    only on the seed, that scenario's values and r, so on one machine results are identical to the bit
-    for any number of threads and whatever else is in the grid.
+    Without `keep`, memory does not grow with `reps`. No replicate is ever redrawn. Replicate r of a scenario
+    depends only on the seed, that scenario's values and r, so on one machine results are identical to the bit
+    for any workers, after any interruption, and whatever else is in the grid.
 
     Parameters
     ----------
-    model : Model
-        Generates the data, and is fitted to them. What it leaves out comes from the grid and is estimated.
+    model : Model or callable
+        Generates the data. What a model leaves out comes from the grid. A function is called as
+        ``model(rng, reps, **scenario)``, and returns an array with one sample per row.
     grid : dict or data frame
         Values for those parameters, and for ``n``, the sample size. A dict is crossed; a data frame
         has one scenario per row.
     reps : int
         Replicates per scenario.
     seed : int, optional
-        By default a fresh one, which the result keeps.
+        By default the store's, or else a fresh one, which the result keeps.
+    fit : Model, callable or dict of them, optional
+        What to fit to every sample; by default, `model`. A function takes an array with one sample per row,
+        and returns a dict of vectors: ``"mu"``, and any of ``"mu_se"``, ``"mu_low"``, ``"mu_high"``, ``"mu_pvalue"``.
+    estimands : dict, optional
+        Functions of the distribution to estimate as well, such as ``{"median": lambda d: d.ppf(0.5)}``.
     intervals : sequence of {"wald", "score", "profile"}
         The intervals whose coverage to measure.
+    null : dict, optional
+        Values to test, each on its own. By default, by the likelihood ratio.
+    tests : sequence of str, or dict from them to their options
+        For `null`: "lr", "score", "wald". Of each fit: "gof", with the options ``bins`` and ``min_expected``.
+        Of each sample as a table: "independence" and "homogeneity", with ``shape`` and ``correction``.
+        The last three use Pearson's statistic, or G with the suffix "_g".
     level : float
-        Their nominal coverage.
+        The intervals' nominal coverage. Tests have the size ``1 - level``.
     threads : int, optional
         By default, the cores that this process may use.
+    executor : concurrent.futures.Executor or dask.distributed.Client, optional
+        Where to do the work instead. It must be able to send your functions to its workers.
+    store : path, optional
+        A folder in which work is saved as it is done. Running again resumes or extends the study.
+    keep : bool
+        Whether to keep every fit, for `Study.replicates`.
     progress : bool, optional
         Whether to show a progress bar. By default, only on a terminal.
 
     Returns
     -------
     Study
+
+    Raises
+    ------
+    ValueError
+        Before any work starts, for a fault in any scenario, or a store that holds another study.
 
     Examples
     --------
@@ -68,52 +104,34 @@ def sweep(
     0  10      0.20        0.20
     1  40      0.05        0.05
     """
-    from tqdm.auto import tqdm
-
-    generator = require_model(model)
-    if not model.free:
-        raise ValueError(f"{model!r} leaves nothing to estimate: put the true values in the grid instead")
-    reps = require_whole(reps, "reps", 1)
-    seed = require_whole(np.random.SeedSequence().entropy if seed is None else seed, "seed", 0)
-    methods = (intervals,) if isinstance(intervals, str) else tuple(dict.fromkeys(intervals or ()))
-    for method in methods:
-        require_choice(method, METHODS, "each of intervals")
-    critical, workers = critical_value(level), thread_count(threads)
+    generator = require_model_or_function(model)
+    options = read_options(generator, fit, estimands, intervals, null, tests, level)
+    reps, workers = require_whole(reps, "reps", 1), thread_count(threads)
+    require_executor(executor)
+    if not isinstance(keep, bool | np.bool_):
+        raise ValueError(f"keep must be True or False, not {keep!r}")
+    folder = None if store is None else Path(store).absolute()
+    if folder is not None:
+        require_pyarrow()
+        seed = stored_seed(folder) if seed is None else seed
+    chosen_seed = require_whole(np.random.SeedSequence().entropy if seed is None else seed, "seed", 0)
     scenarios = expand(generator, grid)
-    if "score" in methods:
-        require_information(scenarios[0].layout(model), "a score interval")
-    totals: list[Totals] = []
 
-    def chunks() -> Iterator[Callable[[Interrupt], _Chunk]]:
-        for scenario in scenarios:
-            totals.append(Totals.for_scenario(scenario, model, len(methods)))
-            yield from _chunks_of(scenario, model, totals[-1], reps, seed, methods, critical)
+    def planned(index: int, stop: Stop) -> Job:
+        with in_scenario(index):
+            return plan(generator, scenarios[index], options, chosen_seed, stop)
 
-    hidden = None if progress is None else not progress
-    with tqdm(total=reps * len(scenarios), unit="fit", unit_scale=True, disable=hidden) as bar:
-
-        def receive(chunk: _Chunk) -> None:
-            total, statuses, moments, counts = chunk
-            total.add(statuses, moments, counts)
-            bar.update(statuses.sum())
-
-        run_in_order(chunks(), workers, receive)
-    return Study(generator, scenarios, totals, reps, seed, methods, level)
-
-
-def _chunks_of(
-    scenario: Scenario, model: Model, total: Totals, reps: int, seed: int, methods: tuple[str, ...], critical: float
-) -> Iterator[Callable[[Interrupt], _Chunk]]:
-    design, key, layout = scenario.design(), scenario.key(), scenario.layout(model)
-    slots, codes = (
-        np.array(list(layout.estimands.values()), float),
-        np.array([METHODS[each] for each in methods], float),
-    )
-
-    def simulate(bits: np.random.BitGenerator, count: int, interrupt: Interrupt) -> _Chunk:
-        statuses, results = design.simulate(bits, count, layout.family, layout.given, slots, codes, critical, interrupt)
-        return total, statuses, *tally.summarize(results, total.truths, total.units)
-
-    size = scenario.chunk_size(design)
-    for chunk, first in enumerate(range(0, reps, size)):
-        yield partial(simulate, stream(seed, key, chunk), min(size, reps - first))
+    jobs: list[Job] = []
+    run_in_order((partial(planned, index) for index in range(len(scenarios))), 1, jobs.append)
+    disk = None
+    if folder is not None:
+        # The seed is text, since many readers of JSON would round it.
+        settings = {"stream_version": STREAM_VERSION, "seed": str(chosen_seed), "model": describe(generator)}
+        settings |= describe(vars(options))
+        disk = Store.for_writing(folder, name_of(generator), settings, scenarios, [job.start for job in jobs], reps)
+    archive = disk or Memory()
+    with disk.writing() if disk else nullcontext():
+        totals = run_jobs(jobs, reps, bool(keep), archive, workers, executor, progress)
+    results = [(scenario.values, each) for scenario, each in zip(scenarios, totals, strict=True)]
+    sources = [scenario.source for scenario in scenarios]
+    return Study(generator, name_of(generator), chosen_seed, options.level, results, archive if keep else None, sources)

@@ -1,87 +1,72 @@
-"""The scenarios of a sweep, and their random streams."""
+"""The scenarios of a sweep."""
 
-import hashlib
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from _likecore.drivers import evaluate
-from _likecore.drivers.sweep import Design
 from likecore.families.base import Distribution
-from likecore.inputs import MAX_COUNT, Doubles, require_whole, suggestion
-from likecore.layout import Layout, symmetric_slots
+from likecore.inputs import MAX_COUNT, require_whole, suggestion
 from likecore.model import Model
+from likecore.simulation.sources import NativeSource, SamplerSource, Source, UserSource
 
 MOST_SCENARIOS = 1_000_000
-MOST_VALUES = 10_000_000  # in a sample that is drawn one by one
-_WORK_PER_CHUNK = 2**20
+_TAKEN_NAMES = {"scenario", "model", "estimand", "rng", "reps"}
 
 
 @dataclass(frozen=True)
 class Scenario:
-    """One row of the grid."""
+    """One row of the grid. Where a user's function generates the data, no distribution is known to be true."""
 
     values: dict[str, Any]
-    truth: Distribution
-    nobs: int
-
-    def design(self) -> Design:
-        arguments = self.truth._arguments()
-        return Design(arguments.family, arguments.flat((self.nobs,)), self.nobs)
-
-    def layout(self, model: Model) -> Layout:
-        return model._layout(self.truth._event_shape() or ())
-
-    def key(self) -> tuple[int, ...]:
-        """Depends only on the distribution and the sample size, however the grid spelled them."""
-        arguments = [np.array([self.nobs]), *self.truth._arguments().flat((self.nobs,))]
-        digest = hashlib.blake2b(np.concatenate(arguments).astype("<f8").tobytes(), digest_size=16)
-        digest.update(type(self.truth).__name__.encode())
-        return tuple(np.frombuffer(digest.digest(), "<u4").tolist())
-
-    def information(self) -> Doubles:
-        """The expected information of a whole sample, over all the core's parameters."""
-        arguments = self.truth._arguments()
-        size, columns, counts = arguments.family.n_parameters, arguments.flat((self.nobs,)), np.array([self.nobs])
-        if arguments.shape():
-            known, counts = np.unique(np.broadcast_arrays(*columns[size:]), axis=1, return_counts=True)
-            columns[size:] = map(np.ascontiguousarray, known)
-        each = evaluate.expected_information(arguments.family, columns, len(counts))
-        with np.errstate(all="ignore"):
-            return np.asarray((counts[:, None] * each).sum(axis=0)[symmetric_slots(size)])
-
-    def chunk_size(self, design: Design) -> int:
-        """About 20 ms of replicates. It shapes the streams, so it depends on the scenario alone."""
-        return max(_WORK_PER_CHUNK // self.truth._row_cost // ((8 if design.tabulated else 1) * design.rows + 32), 1)
+    source: Source
+    truth: Distribution | None = None
+    nobs: int = 0
 
 
-def stream(seed: int, key: tuple[int, ...], chunk: int) -> np.random.BitGenerator:
-    return np.random.SFC64(np.random.SeedSequence(seed, spawn_key=(*key, chunk)))
-
-
-def expand(model: Distribution, grid: Any) -> list[Scenario]:
+def expand(model: Distribution | Callable[..., Any], grid: Any) -> list[Scenario]:
     """Checks every scenario, so that no fault waits until work has been done."""
     names, rows = _rows(grid)
+    if isinstance(model, Model):
+        _require_keys(model, names)
+    for name in names:
+        if not isinstance(name, str) or name in _TAKEN_NAMES:
+            raise ValueError(f"the grid cannot have the key {name!r}: use a string other than {sorted(_TAKEN_NAMES)}")
+    scenarios = []
+    for index, row in enumerate(rows):
+        values = dict(zip(names, row, strict=True))
+        with in_scenario(index):
+            scenarios.append(
+                _scenario(model, values) if isinstance(model, Model) else Scenario(values, UserSource(model, values))
+            )
+    return scenarios
+
+
+@contextmanager
+def in_scenario(index: int) -> Iterator[None]:
+    """Says where an error arose."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"in scenario {index}: {error}").with_traceback(error.__traceback__) from error.__cause__
+    except Exception as error:
+        error.add_note(f"in scenario {index}")
+        raise
+
+
+def _require_keys(model: Distribution, names: list[str]) -> None:
     needed = [*(name for name, value in model._values.items() if value is None), "n"]
     for name in names:
         if name in model._values and name not in needed:
             raise ValueError(f"the grid has {name!r}, which {model!r} already fixes")
         if name not in needed:
             raise ValueError(f"the grid has the unknown key {name!r}; {suggestion(name, needed)}")
-    if absent := [name for name in needed if name not in names]:
+    if absent := [name for name in needed if name not in names and not (name == "n" and model._counts_trials)]:
         raise ValueError(f"the grid needs {' and '.join(map(repr, absent))}")
-    scenarios = []
-    for index, row in enumerate(rows):
-        values = dict(zip(names, row, strict=True))
-        try:
-            scenarios.append(_scenario(model, values))
-        except ValueError as error:
-            raise ValueError(f"in scenario {index}: {error}") from None
-    return scenarios
 
 
 def _rows(grid: Any) -> tuple[list[str], list[tuple[Any, ...]]]:
@@ -95,6 +80,8 @@ def _rows(grid: Any) -> tuple[list[str], list[tuple[Any, ...]]]:
             raise ValueError(f"the grid has no values for {name!r}")
     if crossed and (count := math.prod(map(len, levels))) > MOST_SCENARIOS:
         raise ValueError(f"the grid has {count:,} scenarios; the limit is {MOST_SCENARIOS:,}")
+    if not crossed and not names:
+        raise ValueError("the grid has no columns")
     return names, list(itertools.product(*levels) if crossed else zip(*levels, strict=True))
 
 
@@ -111,7 +98,7 @@ def _plain(value: Any) -> Any:
 
 
 def _scenario(model: Distribution, values: dict[str, Any]) -> Scenario:
-    nobs = require_whole(values["n"], "n", 1)
+    nobs = require_whole(values.get("n", 1), "n", 1)
     if nobs > MAX_COUNT:
         raise ValueError(f"n must be at most 2**53, not {nobs}")
     truth = model.fix(**{name: value for name, value in values.items() if name != "n"})
@@ -119,8 +106,6 @@ def _scenario(model: Distribution, values: dict[str, Any]) -> Scenario:
     if (shape := truth._arguments().shape()) not in ((), (nobs,)):
         raise ValueError(f"n is {nobs}, but trials has shape {shape}")
     truth._require_drawable()
-    scenario = Scenario(values, model._as_fitted(truth), nobs)
-    most = MOST_VALUES // math.prod(truth._event_shape() or ())
-    if nobs > most and not scenario.design().tabulated:
-        raise ValueError(f"n must be at most {most:,} for {truth!r}, not {nobs:,}")
-    return scenario
+    truth = model._as_fitted(truth)
+    kind = NativeSource if getattr(truth, "_python_sampler", None) is None else SamplerSource
+    return Scenario(values, kind(truth, nobs), truth, nobs)

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from numpy.random import BitGenerator
 
 from _likecore.arrays import Doubles
@@ -13,3 +15,4 @@ class Design:
     @property
     def values(self) -> Doubles | None: ...
     def draw(self, bit_generator: BitGenerator, reps: int, interrupt: Interrupt) -> Doubles: ...
+    def fit(self, bit_generator: BitGenerator, reps: int, given: Sequence[float], interrupt: Interrupt) -> Doubles: ...

@@ -5,9 +5,11 @@ import numpy as np
 from _likecore.arrays cimport doubles_of
 from _likecore.family cimport Family
 from _likecore.interrupt cimport Interrupt
+from _likecore.maximizer cimport NEWTON, Maximizer
 from _likecore.memory cimport Arena
 from _likecore.numerics.variates cimport bitgen_t
 from _likecore.sampler cimport Sampler, bits_of
+from _likecore.table cimport RawRows
 
 
 cdef class Design:
@@ -30,20 +32,42 @@ cdef class Design:
         """What the counts of a table are of."""
         return self.sampler.values[0] + np.arange(self.rows) if self.tabulated else None
 
+    cdef inline bint fill(self, bitgen_t* bits, double* scratch, Interrupt interrupt, double* out) noexcept nogil:
+        """One sample. False if interrupted."""
+        if not self.tabulated:
+            return self.sampler.fill(bits, self.rows, scratch, interrupt, out)
+        self.sampler.fill_table(bits, self.nobs, out)
+        return not interrupt.requested
+
     def draw(self, bit_generator, Py_ssize_t reps, Interrupt interrupt not None):
         """A row of values, or of counts, for each sample. The bit generator must be this call's own."""
         cdef Arena arena = Arena()
         cdef double* scratch = arena.doubles(self.sampler.scratch_size)
         cdef bitgen_t* bits = bits_of(bit_generator)
-        cdef Py_ssize_t rep, width = self.rows * self.sampler.family.width
+        cdef Py_ssize_t rep = 0, width = self.rows * self.sampler.family.width
         drawn = np.empty((reps, width))
         cdef double* out = doubles_of(drawn, reps * width)
         with nogil:
-            for rep in range(reps):
-                if interrupt.requested:
-                    break
-                if self.tabulated:
-                    self.sampler.fill_table(bits, self.nobs, out + rep * width)
-                else:
-                    self.sampler.fill(bits, self.rows, scratch, interrupt, out + rep * width)
+            while rep < reps and self.fill(bits, scratch, interrupt, out + rep * width):
+                rep += 1
         return drawn
+
+    def fit(self, bit_generator, Py_ssize_t reps, given, Interrupt interrupt not None):
+        """The records of the design's own family, fitted to each sample of `draw` while that is in the cache."""
+        cdef Family family = self.sampler.family
+        cdef Maximizer maximizer = Maximizer(family, given, None, NEWTON, False, self.rows, interrupt)
+        cdef Arena arena = Arena()
+        cdef double* buffer = arena.doubles(self.rows * family.width)
+        cdef double* scratch = arena.doubles(self.sampler.scratch_size)
+        cdef bitgen_t* bits = bits_of(bit_generator)
+        cdef RawRows raw = RawRows(self.rows, buffer, False, NULL, self.sampler.arguments + family.n_parameters, False)
+        cdef Py_ssize_t rep = 0
+        records = np.empty((reps, maximizer.width))
+        cdef double* out = doubles_of(records, reps * maximizer.width)
+        if self.tabulated:
+            raw.x, raw.weight = self.sampler.values, buffer
+        with nogil:
+            while rep < reps and self.fill(bits, scratch, interrupt, buffer):
+                maximizer.fit(&raw, out + rep * maximizer.width)
+                rep += 1
+        return records

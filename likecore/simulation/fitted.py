@@ -1,0 +1,133 @@
+"""The analysis that fits a model by maximum likelihood."""
+
+from typing import Any
+
+import numpy as np
+
+from likecore.domains import REAL
+from likecore.fitting import record_fits
+from likecore.inference.intervals import confint, critical_value
+from likecore.inputs import Doubles
+from likecore.model import Model
+from likecore.parallel import Stop
+from likecore.reading import many_samples
+from likecore.records import ERRORS, ESTIMATES, LOGLIK, POINT, Records, status_codes
+from likecore.samples import Samples
+from likecore.significance.parameters import test_parameters
+from likecore.simulation.estimands import Estimand, Relabelling
+from likecore.simulation.findings import Chunk, Findings
+from likecore.simulation.goodness import fit_pvalues
+from likecore.simulation.options import FIT_TESTS, NULL_TESTS, Options
+from likecore.simulation.scenarios import Scenario
+from likecore.simulation.sources import NativeSource, Source
+from likecore.simulation.targets import same_family
+
+_MOST_FUSED_COST = 2  # the row cost of the negative binomial
+_NO_SAMPLES = Samples(np.empty((0, 0)), None, {}, False, "the sample")
+
+
+class FittedModel:
+    """Estimates, intervals and tests. `trial` holds a few of the scenario's samples."""
+
+    def __init__(self, model: Model, scenario: Scenario, options: Options, trial: Chunk) -> None:
+        known = scenario.values if scenario.truth is None else scenario.truth._values
+        absent = {name: known[name] for name in model._constants if model._values[name] is None and name in known}
+        self.model = model.fix(**absent) if absent else model
+        self.layout = layout = self.model._layout(self._read(trial.samples).event_shape)
+        self.intervals, self.level = options.intervals, options.level
+        self.null_tests, self.fit_tests = tuple(options.tests_among(NULL_TESTS)), options.tests_among(FIT_TESTS)
+        if clashes := options.estimands.keys() & {*layout.estimands, *layout.slots}:
+            raise ValueError(f"the estimand {min(clashes)!r} has the name of a parameter of {model!r}")
+        self.estimands = [Estimand(*each, self.model, layout) for each in options.estimands.items() if layout.free]
+        self.null = {name: value for name, value in options.null.items() if self._estimates(name)}
+        self.relabellings: dict[str, Relabelling] = {}
+        if self.estimands:
+            self._prepare_estimands(trial)
+
+    def run(self, chunk: Chunk) -> Findings:
+        return self._report(self._fit(chunk), chunk.stop)
+
+    def can_fuse(self, source: Source) -> bool:
+        """Whether `run_fused` would find the same, and the fit is quick enough for that to matter."""
+        needs_samples = {*self.intervals, *self.null_tests, *self.fit_tests} - {"wald"}
+        quick = self.model._row_cost <= _MOST_FUSED_COST
+        return (
+            isinstance(source, NativeSource) and quick and not needs_samples and same_family(self.model, source.truth)
+        )
+
+    def run_fused(self, source: NativeSource, rng: np.random.Generator, count: int, stop: Stop) -> Findings:
+        """Never holds the chunk's samples, which saves a fifth of a negative binomial sweep's time."""
+        rows = source.fit(rng, count, self.layout.given, stop)
+        return self._report(Records(self.model, self.layout, _NO_SAMPLES, rows, stop), stop)
+
+    def _report(self, records: Records, stop: Stop) -> Findings:
+        found = Findings(status_codes(records.rows))
+        for label, slot in self.layout.estimands.items():
+            found.estimates[label] = records.block(ESTIMATES)[:, slot].copy()
+            found.errors[label] = records.block(ERRORS)[:, slot].copy()
+        for estimand in self.estimands:
+            found.estimates[estimand.name], found.errors[estimand.name] = _derive(estimand, records, stop)
+        for method in self.intervals:
+            self._add_intervals(found, records, method, stop)
+        for name, value in self.null.items():
+            self._add_tests(found, records, name, value)
+        for test, options in self.fit_tests.items():
+            found.pvalues["gof", test] = fit_pvalues(records, "g" if test == "gof_g" else "pearson", stop, **options)
+        return found
+
+    def _estimates(self, name: str) -> bool:
+        names = [*self.layout.free, *self.layout.estimands, *(each.name for each in self.estimands)]
+        return name in names
+
+    def _prepare_estimands(self, trial: Chunk) -> None:
+        records = self._fit(trial)
+        inverted = [method for method in self.intervals if method != "wald"]
+        for estimand in self.estimands:
+            for point in records.block(POINT)[~np.isnan(records.rows[:, LOGLIK])]:
+                estimand.require_working(point)
+            if inverted:
+                self.relabellings[estimand.name] = Relabelling.find(estimand, inverted[0], trial.stop)
+            if estimand.name in self.null and self.null_tests != ("wald",):
+                raise ValueError(
+                    f"the estimand {estimand.name!r} has only a Wald test: give tests=('wald',), or test a parameter"
+                )
+
+    def _read(self, samples: Samples) -> Samples:
+        """With this model's known constants."""
+        if samples.weights is None:
+            return many_samples(self.model, samples.x, None, None, "raise")
+        return samples._replace(known=many_samples(self.model, samples.x[None], None, None, "raise").known)
+
+    def _fit(self, chunk: Chunk) -> Records:
+        return record_fits(self.model, self._read(chunk.samples), threads=chunk.stop)[0]
+
+    def _add_intervals(self, found: Findings, records: Records, method: str, stop: Stop) -> None:
+        if method == "wald":
+            for name in found.estimates:
+                found.add_wald_interval(name, critical_value(self.level))
+        elif self.layout.free:
+            ends = confint(records, tuple(self.layout.estimands), self.level, method, "two-sided", False)
+            for label, (low, high) in ends.items():
+                found.intervals[label, method] = np.ascontiguousarray(low), np.ascontiguousarray(high)
+            for name, each in self.relabellings.items():
+                found.intervals[name, method] = each.interval(ends[each.label], found.estimates[name], method, stop)
+
+    def _add_tests(self, found: Findings, records: Records, name: str, value: Any) -> None:
+        """A whole vector has one joint test, which each of its entries reports."""
+        if any(name == each.name for each in self.estimands):
+            found.add_wald_test(name, float(REAL.check(value, f"the null value of {name}")))
+            return
+        slots = np.ravel(self.layout.find(name))
+        for test in self.null_tests:
+            pvalues = test_parameters(records, test, {name: value}).pvalue
+            found.pvalues.update({(label, test): pvalues for label, at in self.layout.estimands.items() if at in slots})
+
+
+def _derive(estimand: Estimand, records: Records, stop: Stop) -> tuple[Doubles, Doubles]:
+    fitted = ~np.isnan(records.rows[:, LOGLIK])
+    usable = records._replace(rows=records.rows[fitted])
+    estimates, errors = np.full((2, len(fitted)), np.nan)
+    estimates[fitted], errors[fitted] = estimand.delta_method(
+        usable.block(POINT), np.isnan(usable.block(ESTIMATES)), usable.block(ERRORS), usable.covariance(), stop
+    )
+    return estimates, errors

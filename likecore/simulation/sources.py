@@ -1,0 +1,148 @@
+"""Where a scenario's samples come from, and their random streams.
+
+Any change to what these draw needs a new `STREAM_VERSION`, or a store would mix old replicates with new.
+"""
+
+import hashlib
+import math
+import numbers
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, Protocol
+
+import numpy as np
+
+from _likecore.drivers.sweep import Design
+from likecore.families.base import Distribution
+from likecore.inputs import Doubles, Numbers, as_numbers
+from likecore.parallel import Stop
+from likecore.samples import Samples
+from likecore.simulation.identity import describe, digest
+
+STREAM_VERSION = 1
+MOST_VALUES = 10_000_000  # in a sample that is drawn one by one
+_WORK_PER_CHUNK = 2**20  # about 15 ms
+_DOUBLES_PER_CHUNK = 2**22
+_ROWS_PER_FIT = 32
+
+
+class Source(Protocol):
+    """Draws one scenario's replicates, a chunk at a time. It must pickle."""
+
+    key: tuple[int, ...]  # picks the scenario's streams, however the grid spelled it
+    chunk_size: int  # it shapes the streams, so it depends on the scenario alone
+
+    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
+        """The chunk's first `count` samples, which must not depend on `count`. Each model adds its own constants."""
+
+    def typed(self, x: Numbers) -> Numbers:
+        """Drawn values, with the dtype that users expect."""
+
+
+def stream(seed: int, *key: int) -> np.random.Generator:
+    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=key)))
+
+
+class _ModelSource:
+    def __init__(self, truth: Distribution, nobs: int) -> None:
+        self.truth, self.nobs, self.event_shape = truth, nobs, truth._event_shape() or ()
+        arguments, width, table = truth._arguments(), math.prod(self.event_shape), self._table_rows()
+        if not table and nobs > MOST_VALUES // width:
+            raise ValueError(f"n must be at most {MOST_VALUES // width:,} for {truth!r}, not {nobs:,}")
+        values = np.concatenate([np.array([nobs]), *arguments.flat((nobs,))])
+        self.key = _key(values.astype("<f8").tobytes() + type(truth).__name__.encode())
+        by_time = _WORK_PER_CHUNK // truth._row_cost // ((8 * table or nobs) + _ROWS_PER_FIT)
+        by_memory = _DOUBLES_PER_CHUNK // ((table or nobs) * width + arguments.family.n_parameters**2)
+        self.chunk_size = max(min(by_time, by_memory), 1)
+
+    def typed(self, x: Numbers) -> Numbers:
+        return self.truth._as_variates(x)
+
+    def _table_rows(self) -> int:
+        """0 unless samples are drawn as frequency tables."""
+        return 0
+
+
+class NativeSource(_ModelSource):
+    """The core's sampler."""
+
+    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
+        design = _design(self.truth, self.nobs)
+        drawn = design.draw(rng.bit_generator, count, stop)
+        stop.check()
+        if (values := design.values) is not None:
+            return _samples(values)._replace(weights=drawn)
+        return _samples(drawn.reshape(count, self.nobs, *self.event_shape))
+
+    def fit(self, rng: np.random.Generator, count: int, given: Sequence[float], stop: Stop) -> Doubles:
+        """The records of the truth's own family, fitted to what `draw` would draw."""
+        rows = _design(self.truth, self.nobs).fit(rng.bit_generator, count, given, stop)
+        stop.check()
+        return rows
+
+    def _table_rows(self) -> int:
+        design = _design(self.truth, self.nobs)
+        return design.rows * design.tabulated
+
+
+class SamplerSource(_ModelSource):
+    """A model's sampler in Python."""
+
+    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
+        size = self.chunk_size, self.nobs
+        drawn = as_numbers(self.truth._python_sampler(rng, size=size), "a draw")  # type: ignore[attr-defined]
+        if drawn.shape != (wanted := size + self.event_shape):
+            raise ValueError(f"the sampler of {self.truth!r} must return shape {wanted}, not {drawn.shape}")
+        return _samples(drawn[:count])
+
+
+class UserSource:
+    """A user's ``generate(rng, reps, **values)``."""
+
+    def __init__(self, generate: Callable[..., Any], values: dict[str, Any]) -> None:
+        self.generate, self.values = generate, values
+        self.key = _key(digest(describe(values)).encode())
+        nobs = values.get("n")
+        rows = int(nobs) if isinstance(nobs, numbers.Real) and 1 <= float(nobs) < math.inf else 1000  # type: ignore[call-overload]
+        self.chunk_size: int = max(_WORK_PER_CHUNK // 4 // (rows + _ROWS_PER_FIT), 1)
+
+    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
+        drawn = as_numbers(self.generate(rng, self.chunk_size, **self.values), "the generator's result")
+        if drawn.ndim < 2 or len(drawn) != self.chunk_size:
+            raise ValueError(
+                f"the generator must return one sample per row, of shape (reps, n, ...), "
+                f"but for reps = {self.chunk_size} it returned shape {drawn.shape}"
+            )
+        return _samples(drawn[:count])
+
+    def typed(self, x: Numbers) -> Numbers:
+        return x
+
+
+def observations(samples: Samples, rng: np.random.Generator) -> Iterator[Numbers]:
+    """The chunk as arrays with a row per sample. A table is spelled out in random order, a few samples at a time."""
+    if samples.weights is None:
+        yield samples.x
+        return
+    counts = samples.weights.astype(np.int64)
+    if (nobs := int(counts[0].sum())) > MOST_VALUES:
+        raise ValueError(f"n must be at most {MOST_VALUES:,} for an estimator of your own, not {nobs:,}")
+    step = max(_WORK_PER_CHUNK // nobs, 1)
+    for part in np.split(counts, range(step, len(counts), step)):
+        yield rng.permuted(np.repeat(np.tile(samples.x, len(part)), part.ravel()).reshape(-1, nobs), axis=1)
+
+
+@lru_cache(maxsize=8)
+def _design(truth: Distribution, nobs: int) -> Design:
+    """Made where it is used, since it does not pickle, and its tables are too large to keep for every scenario."""
+    arguments = truth._arguments()
+    return Design(arguments.family, arguments.flat((nobs,)), nobs)
+
+
+def _samples(x: Numbers) -> Samples:
+    x.flags.writeable = False  # every analysis must see the same data
+    return Samples(x, None, {}, False, "the sample", x.shape[2:])
+
+
+def _key(identity: bytes) -> tuple[int, ...]:
+    return tuple(np.frombuffer(hashlib.blake2b(identity, digest_size=16).digest(), "<u4").tolist())

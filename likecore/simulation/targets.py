@@ -1,0 +1,112 @@
+"""What each estimate is judged against: its true value and the Cramer-Rao bound."""
+
+import math
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from _likecore.drivers import evaluate
+from likecore.inputs import Doubles
+from likecore.layout import Layout, invert_information, symmetric_slots
+from likecore.model import Model
+from likecore.parallel import Stop
+from likecore.simulation.estimands import Estimand, value_of
+from likecore.simulation.findings import Findings
+from likecore.simulation.scenarios import Scenario
+
+
+class Target(NamedTuple):
+    truth: float
+    cramer_rao: float
+    unit: float  # errors are summed in this power of 2, so that fourth powers stay in range
+
+    @property
+    def centre(self) -> float:
+        return self.truth if math.isfinite(self.truth) else 0.0
+
+
+def targets_of(
+    trial: Findings, fitted: Layout | None, model: Any, scenario: Scenario, generator: Any, functions: Any, stop: Stop
+) -> dict[str, Target]:
+    """For the analysis that found `trial`, by fitting `model` with the layout `fitted` or in some other way."""
+    truth, bounds = scenario.truth, {}
+    if truth is None:
+        values = _numbers(scenario.values)
+    else:
+        if fitted is not None and _components(model) == _components(truth):
+            truth = model._as_fitted(truth)
+        own = truth._layout(truth._event_shape() or ())
+        values = {name: np.array(own.given)[slots] for name, slots in own.slots.items()}
+        values |= {name: np.array(value_of(name, function, truth)) for name, function in functions.items()}
+        if fitted is not None and _contains(model, fitted, truth, own):
+            bounds = _bounds(model, truth, scenario.nobs, functions, stop)
+        elif truth == scenario.truth:  # or else the generator numbers the components differently
+            bounds = _bounds(generator, truth, scenario.nobs, functions, stop)
+    if fitted is not None:  # a vector of another length is another parameter
+        values = {name: each for name, each in values.items() if np.shape(fitted.slots.get(name, each)) == each.shape}
+    truths = {
+        name + (f"[{','.join(map(str, index))}]" if index else ""): float(value)
+        for name, each in values.items()
+        for index, value in np.ndenumerate(each)
+    }
+    targets = {}
+    for name in trial.estimands:
+        value, bound = truths.get(name, math.nan), bounds.get(name, math.nan) if name in truths else math.nan
+        seen = abs(trial.estimates.get(name, np.zeros(0)))
+        sizes = [math.sqrt(max(bound, 0)), abs(value), *np.sort(seen)[::-1], *map(abs, truths.values()), 1]
+        size = next(each for each in sizes if 1e-300 < each < 1e300)
+        targets[name] = Target(value, bound, math.ldexp(1, math.frexp(size)[1]))
+    return targets
+
+
+def same_family(model: Model, truth: Model) -> bool:
+    """Whether they differ only in their parameters, and not in their known constants."""
+    return model.fix(**dict.fromkeys(model._parameters)) == truth.fix(**dict.fromkeys(truth._parameters))
+
+
+def _numbers(values: dict[str, Any]) -> dict[str, Any]:
+    """The grid's values that can be true values."""
+    arrays = {name: np.array(value, dtype=object) for name, value in values.items()}
+    numeric = (int, float, np.number)
+    return {name: each.astype(float) for name, each in arrays.items() if all(isinstance(x, numeric) for x in each.flat)}
+
+
+def _components(model: Model) -> int:
+    return len(getattr(model, "components", ()))
+
+
+def _contains(model: Model, fitted: Layout, truth: Model, own: Layout) -> bool:
+    given = np.array(fitted.given)
+    return same_family(model, truth) and bool(np.all(np.isnan(given) | (given == own.given)))
+
+
+def _bounds(model: Any, truth: Any, nobs: int, functions: Any, stop: Stop) -> dict[str, float]:
+    """With the parameters that `model` leaves free. NaN where the information is not known."""
+    shape = truth._event_shape() or ()
+    layout, point = model._layout(shape), np.array(truth._layout(shape).given)
+    if not layout.free:
+        return {}
+    information = _information(truth, nobs)
+    bounds = dict(zip(layout.estimands, layout.variance_bounds(information, point).tolist(), strict=True))
+    if functions:
+        spread = layout.constrain(np.eye(len(point)), -1)
+        covariance = spread @ invert_information(layout.constrain(layout.constrain(information, 0), 1)) @ spread.T
+        errors, identified = np.sqrt(np.diag(covariance))[None], np.zeros((1, len(point)), dtype=bool)
+        whole = replace(layout, free=tuple(layout.slots))
+        for name, function in functions.items():
+            estimand = Estimand(name, function, truth, whole)
+            error = estimand.delta_method(point[None], identified, errors, covariance[None], stop)[1][0]
+            bounds[name] = float(error**2) if np.isfinite(covariance).all() else math.nan
+    return bounds
+
+
+def _information(truth: Any, nobs: int) -> Doubles:
+    """The expected information of a whole sample, over all the core's parameters."""
+    arguments = truth._arguments()
+    size, columns, counts = arguments.family.n_parameters, arguments.flat((nobs,)), np.array([nobs])
+    if arguments.shape():
+        known, counts = np.unique(np.broadcast_arrays(*columns[size:]), axis=1, return_counts=True)
+        columns[size:] = map(np.ascontiguousarray, known)
+    each = evaluate.expected_information(arguments.family, columns, len(counts))
+    return np.asarray((counts[:, None] * each).sum(axis=0)[symmetric_slots(size)])
