@@ -1,8 +1,8 @@
 """Runs chunks of work on threads or an executor, and hands back their results in order."""
 
 import os
+import pickle
 import time
-import uuid
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, wait
@@ -75,9 +75,7 @@ def run_in_order(
 
     try:
         for chunk in chunks:
-            # Naming a Dask task saves it from hashing the arguments.
-            options = {"key": f"likecore-{uuid.uuid4().hex}", "pure": False} if _is_dask(pool) else {}
-            pending.append(pool.submit(chunk, stop, **options))
+            pending.append(_submit_to_dask(pool, chunk) if _is_dask(pool) else pool.submit(chunk, stop))
             if time.monotonic() > counted + 2:  # a cluster may grow
                 workers, counted = max(threads, _worker_count(pool)), time.monotonic()
             while len(pending) > _TASKS_PER_WORKER * workers:
@@ -109,6 +107,17 @@ def run_batch(
 
 def _is_dask(executor: object) -> bool:
     return hasattr(executor, "nthreads") and hasattr(executor, "submit")
+
+
+def _submit_to_dask(client: Any, chunk: Callable[[Stop], object]) -> Any:
+    """Dask's own transport can misalign arrays, which the core refuses. Pickle's protocol 4 copies them."""
+    import cloudpickle  # comes with Dask
+
+    return client.submit(_run_pickled, cloudpickle.dumps(chunk, protocol=4), pure=False)
+
+
+def _run_pickled(chunk: bytes) -> object:
+    return pickle.loads(chunk)(Stop())
 
 
 def _worker_count(executor: Any) -> int:

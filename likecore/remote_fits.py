@@ -1,8 +1,8 @@
 """Fits a batch on an executor, sending each worker only the samples that it needs."""
 
+import math
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,6 @@ from likecore.samples import Samples
 
 Recorder = Callable[..., tuple[Records, list[int]]]  # takes samples and `threads`, as `record_fits` does
 
-_CHUNKS_PER_TASK = 8  # enough to repay the journey
-
 
 def record_remotely(
     record: Recorder, samples: Samples, row_cost: int, threads: int, executor: Any
@@ -26,9 +24,10 @@ def record_remotely(
         return record(samples, threads=threads)
     # One sample is fitted here, so that a bad option is reported before any is sent.
     records, counts = record(samples.between(0, 1), threads=threads)
-    bounds = sorted({1, size, *[first for first, _ in samples.chunks(size, row_cost)][::_CHUNKS_PER_TASK]} - {0})
+    # A task is eight chunks' work, to repay its journey, but at most a few megabytes.
+    ranges = samples.chunks(size, max(row_cost // 8, 3 * math.prod(samples.event_shape)))
     parts = [(records.rows, counts)]
-    tasks = (partial(_record_part, record, samples.between(first, last)) for first, last in pairwise(bounds))
+    tasks = (partial(_record_part, record, samples.between(max(first, 1), last)) for first, last in ranges if last > 1)
     run_in_order(tasks, threads, parts.append, executor)
     rows = np.concatenate([part[0] for part in parts])
     rows.flags.writeable = False

@@ -14,7 +14,9 @@ from likecore.simulation.totals import Totals
 if TYPE_CHECKING:
     import pandas as pd
 
-CHUNKS_PER_BLOCK = 8  # a block is one task for an executor, and one file of kept replicates
+CHUNKS_PER_BLOCK = 8  # in a file of kept replicates, and in the least task for an executor
+_ENOUGH_TASKS = 128  # beyond this many, tasks grow, since each costs a cluster some milliseconds
+_MOST_BLOCKS_PER_TASK = 8
 
 _Done = tuple[int, list[Tallied]]
 
@@ -63,15 +65,17 @@ def run_jobs(
 
     totals = [archive.resume(index, job.start) for index, job in enumerate(jobs)]
     kept: list[Tallied] = []
+    chunks_left = sum((reps - each.reps) // job.source.chunk_size for job, each in zip(jobs, totals, strict=True))
+    blocks_per_task = 1 if keep else min(chunks_left // CHUNKS_PER_BLOCK // _ENOUGH_TASKS + 1, _MOST_BLOCKS_PER_TASK)
 
     def tasks() -> Iterator[Callable[[Stop], _Done]]:
         for index, job in enumerate(jobs):
             # Stored sums are in the units of the targets that were stored with them.
             done, job = totals[index].reps, replace(job, start=totals[index])
             size = job.source.chunk_size
-            block = CHUNKS_PER_BLOCK * size
-            for first in range(0 if keep else done - done % block, reps, block):
-                last = min(first + block, reps)
+            step = blocks_per_task * CHUNKS_PER_BLOCK * size
+            for first in range(0 if keep else done - done % step, reps, step):
+                last = min(first + step, reps)
                 lacks_rows = keep and not archive.has_block(index, first, last)
                 if lacks_rows or done < last:
                     numbers = range((first if lacks_rows else max(first, done)) // size, -(-last // size))

@@ -19,7 +19,7 @@ from likecore.simulation.findings import Chunk, Findings
 from likecore.simulation.goodness import fit_pvalues
 from likecore.simulation.options import FIT_TESTS, NULL_TESTS, Options
 from likecore.simulation.scenarios import Scenario
-from likecore.simulation.sources import NativeSource, Source
+from likecore.simulation.sources import NativeSource
 from likecore.simulation.targets import same_family
 
 _MOST_FUSED_COST = 2  # the row cost of the negative binomial
@@ -43,20 +43,19 @@ class FittedModel:
         self.relabellings: dict[str, Relabelling] = {}
         if self.estimands:
             self._prepare_estimands(trial)
+        # Whether `run_fused` would find the same, and the fit is quick enough for that to matter.
+        self.can_fuse = (
+            isinstance(scenario.source, NativeSource)
+            and self.model._row_cost <= _MOST_FUSED_COST
+            and {*self.intervals, *self.null_tests, *self.fit_tests} <= {"wald"}
+            and same_family(self.model, scenario.source.truth)
+        )
 
     def run(self, chunk: Chunk) -> Findings:
         return self._report(self._fit(chunk), chunk.stop)
 
-    def can_fuse(self, source: Source) -> bool:
-        """Whether `run_fused` would find the same, and the fit is quick enough for that to matter."""
-        needs_samples = {*self.intervals, *self.null_tests, *self.fit_tests} - {"wald"}
-        quick = self.model._row_cost <= _MOST_FUSED_COST
-        return (
-            isinstance(source, NativeSource) and quick and not needs_samples and same_family(self.model, source.truth)
-        )
-
     def run_fused(self, source: NativeSource, rng: np.random.Generator, count: int, stop: Stop) -> Findings:
-        """Never holds the chunk's samples, which saves a fifth of a negative binomial sweep's time."""
+        """Never holds the chunk's samples, which saves a third of a negative binomial sweep's time."""
         rows = source.fit(rng, count, self.layout.given, stop)
         return self._report(Records(self.model, self.layout, _NO_SAMPLES, rows, stop), stop)
 

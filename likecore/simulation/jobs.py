@@ -14,7 +14,7 @@ from likecore.simulation.findings import Analysis, Chunk, Findings
 from likecore.simulation.fitted import FittedModel
 from likecore.simulation.options import TABLE, TABLE_TESTS, Options
 from likecore.simulation.scenarios import Scenario
-from likecore.simulation.sources import Source, stream
+from likecore.simulation.sources import NativeSource, Source, stream
 from likecore.simulation.tables import TableTests
 from likecore.simulation.targets import targets_of
 from likecore.simulation.totals import TRIAL, Sums, Totals, tally_findings
@@ -43,7 +43,8 @@ class Job:
         """Of each analysis, for the first `count` replicates of a chunk."""
         (name, only), *others = self.analyses.items()
         with np.errstate(all="ignore"):  # a result that is not finite is counted, not warned about
-            if not others and isinstance(only, FittedModel) and only.can_fuse(source := cast(Any, self.source)):
+            if not others and isinstance(only, FittedModel) and only.can_fuse:
+                source = cast(NativeSource, self.source)
                 return {name: only.run_fused(source, stream(self.seed, *source.key, number), count, stop)}
             chunk = draw_chunk(self.source, self.seed, number, count, stop)
             return {name: analysis.run(chunk) for name, analysis in self.analyses.items()}

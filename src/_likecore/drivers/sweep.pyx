@@ -2,14 +2,35 @@
 
 import numpy as np
 
+from libc.stdint cimport uint64_t
+
 from _likecore.arrays cimport doubles_of
 from _likecore.family cimport Family
 from _likecore.interrupt cimport Interrupt
 from _likecore.maximizer cimport NEWTON, Maximizer
 from _likecore.memory cimport Arena
 from _likecore.numerics.variates cimport bitgen_t
-from _likecore.sampler cimport Sampler, bits_of
+from _likecore.sampler cimport Alias, Sampler, bits_of
 from _likecore.table cimport RawRows
+
+
+cdef struct Sfc64:
+    uint64_t a, b, c, counter
+
+
+cdef void fill_counts(Sampler sampler, Sfc64* state, Py_ssize_t rows, double* out) noexcept nogil:
+    """What `Sampler.fill` draws from its aliases with NumPy's SFC64, but with that generator's state in registers."""
+    cdef uint64_t a = state.a, b = state.b, c = state.c, counter = state.counter, word
+    cdef int index_bits = sampler.index_bits
+    cdef const Alias* aliases = sampler.aliases
+    cdef const Alias* alias
+    cdef Py_ssize_t row
+    for row in range(rows):
+        word = a + b + counter
+        a, b, c, counter = b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + word, counter + 1
+        alias = aliases + (word >> (64 - index_bits))
+        out[row] = alias.choices[(word << index_bits) >= alias.threshold]
+    state[0] = Sfc64(a, b, c, counter)
 
 
 cdef class Design:
@@ -66,8 +87,16 @@ cdef class Design:
         cdef double* out = doubles_of(records, reps * maximizer.width)
         if self.tabulated:
             raw.x, raw.weight = self.sampler.values, buffer
+        cdef Sfc64 state
+        cdef bint inlined = self.sampler.table_size and not self.tabulated and type(bit_generator) is np.random.SFC64
+        if inlined:
+            state.a, state.b, state.c, state.counter = bit_generator.state["state"]["state"].tolist()
         with nogil:
-            while rep < reps and self.fill(bits, scratch, interrupt, buffer):
+            while rep < reps and not interrupt.requested:
+                if inlined:
+                    fill_counts(self.sampler, &state, self.rows, buffer)
+                elif not self.fill(bits, scratch, interrupt, buffer):
+                    break
                 maximizer.fit(&raw, out + rep * maximizer.width)
                 rep += 1
         return records

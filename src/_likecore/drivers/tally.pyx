@@ -31,10 +31,10 @@ cdef tuple measure(Kind kind, first, second, double centre, double unit):
     cdef const double* b = doubles_of(second, reps)
     finite = np.empty(reps)
     cdef double* values = doubles_of(finite, reps)
-    cdef double value, square, total = 0, mean = 0, squares = 0, cubes = 0, fourths = 0
+    cdef double per_unit = 1 / unit, value, square, total = 0, mean = 0, squares = 0, cubes = 0, fourths = 0
     with nogil:
         for rep in range(reps):
-            value = (b[rep] - a[rep] if kind == WIDTHS else a[rep] - centre) / unit
+            value = (b[rep] - a[rep] if kind == WIDTHS else a[rep] - centre) * per_unit
             if kind == SQUARES:
                 value *= value
             if fabs(value) < INFINITY:
