@@ -12,25 +12,40 @@ from likecore.display import table
 class Row:
     target: float
     unit: str
-    seconds: dict[str, float] = field(default_factory=dict)
+    costs: dict[str, float] = field(default_factory=dict)
+    in_bytes: bool = False
 
 
 ROWS: dict[str, Row] = {}
 
 
+def pytest_addoption(parser):
+    parser.addoption("--sweep-scale", type=float, default=1, help="shrinks the long sweeps, for a quick trial")
+
+
 @pytest.fixture
 def measure(benchmark):
-    """Times `call`, which does `count` units of work, as one side of a row of the table."""
+    """Times `call`, which does `count` units of work, as one side of a row of the table. `rounds` is for long calls."""
 
-    def run(row, side, call, *, count, target, unit="sample"):
+    def run(row, side, call, *, count, target, unit="sample", rounds=None):
         benchmark.group = row
-        result = benchmark(call)
+        result = benchmark(call) if rounds is None else benchmark.pedantic(call, rounds=rounds)
         if benchmark.stats is not None:
             # Noise only ever adds time, so the fastest round is the steadiest figure.
-            ROWS.setdefault(row, Row(target, unit)).seconds[side] = benchmark.stats.stats.min / count
+            ROWS.setdefault(row, Row(target, unit)).costs[side] = benchmark.stats.stats.min / count
         return result
 
     return run
+
+
+@pytest.fixture
+def note_memory():
+    """Enters a peak of memory as one side of a row of the table."""
+
+    def note(row, side, size, *, target):
+        ROWS.setdefault(row, Row(target, "process", in_bytes=True)).costs[side] = size
+
+    return note
 
 
 def duration(seconds):
@@ -44,11 +59,12 @@ def duration(seconds):
 def pytest_terminal_summary(terminalreporter):
     lines = [["work", "per", "baseline", "likecore", "ratio", "target", ""]]
     for name, row in ROWS.items():
-        if len(row.seconds) == 2:
-            baseline, ours = row.seconds["baseline"], row.seconds["likecore"]
+        if len(row.costs) == 2:
+            baseline, ours = row.costs["baseline"], row.costs["likecore"]
             ratio = baseline / ours
             shown = f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.3g}x"
             verdict = "met" if ratio >= row.target else "MISSED"
-            lines.append([name, row.unit, duration(baseline), duration(ours), shown, f"{row.target:,g}x", verdict])
+            costs = [f"{each / 1e6:.1f} MB" if row.in_bytes else duration(each) for each in (baseline, ours)]
+            lines.append([name, row.unit, *costs, shown, f"{row.target:,g}x", verdict])
     terminalreporter.section(f"ratios, with {lc.simd()} kernels")
     terminalreporter.write_line(table(lines))

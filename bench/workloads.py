@@ -47,7 +47,9 @@ def assert_at_least_scipys_likelihood(family, rows, logliks):
         assert ours >= theirs - 1e-12 * abs(theirs)
 
 
-def negative_binomial_sweep(reps, threads):
+def negative_binomial_sweep(reps, threads, **options):
     grid = {"mu": [NB_MU], "dispersion": [NB_DISPERSION], "n": [N]}
-    study = lc.sweep(MODELS["NB"], grid, reps=reps, seed=1, intervals=("wald",), threads=threads, progress=False)
+    study = lc.sweep(
+        MODELS["NB"], grid, reps=reps, seed=1, intervals=("wald",), threads=threads, progress=False, **options
+    )
     return study.summary()
