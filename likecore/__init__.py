@@ -33,7 +33,7 @@ from likecore.significance.comparison import compare, lr_test
 from likecore.significance.result import ApproximationWarning, TestResult
 from likecore.significance.tables import homogeneity_test, independence_test
 from likecore.simulation.run import sweep
-from likecore.simulation.study import Study
+from likecore.simulation.study import Study, load_study
 from likecore.status import FitWarning, Status
 from likecore.summaries import Summary
 
@@ -88,6 +88,7 @@ __all__ = [
     "fit_many",
     "homogeneity_test",
     "independence_test",
+    "load_study",
     "log_multinomial_coefficient",
     "lr_test",
     "optimize",

@@ -101,7 +101,8 @@ def _require_order(low: Doubles, high: Doubles, low_name: str, high_name: str) -
     if (low > high).any():
         row = int(np.argmax(low > high))
         raise ValueError(
-            f"{low_name} is {show(low.flat[row])}{where(row, low.shape)}, above its {high_name} of {show(high.flat[row])}"
+            f"{low_name} is {show(low.flat[row])}{where(row, low.shape)}, "
+            f"above its {high_name} of {show(high.flat[row])}"
         )
 
 

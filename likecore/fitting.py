@@ -17,10 +17,11 @@ from likecore.inference.intervals import require_information
 from likecore.inputs import require_choice
 from likecore.layout import Layout
 from likecore.model import Model, require_model
-from likecore.parallel import run_batch, thread_count
+from likecore.parallel import Threads, run_batch, thread_count
 from likecore.placement import place_values
 from likecore.reading import many_samples, one_sample
 from likecore.records import Records
+from likecore.remote_fits import record_remotely
 from likecore.results import Fit, Fits
 from likecore.samples import Samples
 from likecore.status import STATUSES, FitWarning, Status, describe_counts
@@ -127,6 +128,7 @@ def fit_many(
     optimizer: Optimizer = "auto",
     start: Start = None,
     threads: int | None = None,
+    executor: Any = None,
 ) -> Fits:
     """Fit one model to each of many samples.
 
@@ -146,6 +148,8 @@ def fit_many(
         As for `fit`. Weights, offsets and exposure are shaped like ``trials``. All rows share a design.
     threads : int, optional
         By default, the cores that this process may use. Results do not depend on it.
+    executor : concurrent.futures.Executor or dask.distributed.Client, optional
+        Where to fit, with the same results. Intervals and tests still run on this process's threads.
 
     Returns
     -------
@@ -167,7 +171,11 @@ def fit_many(
     samples = (many_samples if by is None else one_sample)(require_model(model), rows, data, freq_weights, nan_policy)
     model, samples = attach(model, samples, predictors, offset, exposure, data)
     samples = samples if by is None else split(samples, by, data)
-    records, counts = record_fits(model, samples, optimizer, start, threads=thread_count(threads))
+    record, threads = partial(record_fits, model, optimizer=optimizer, start=start), thread_count(threads)
+    if executor is None:
+        records, counts = record(samples, threads=threads)
+    else:
+        records, counts = record_remotely(record, samples, model._row_cost, threads, executor)
     if failures := sum(counts[_FIRST_FAILURE:]):
         if failures == sum(counts):
             model._explain_failure(samples)
@@ -187,7 +195,7 @@ def record_fits(
     start: Start = None,
     *,
     single: bool = False,
-    threads: int | None = 1,
+    threads: Threads = 1,
 ) -> tuple[Records, list[int]]:
     """The records, and how many have each status."""
     layout, batch = samples.layout(model), samples.native()

@@ -52,4 +52,4 @@ def group_codes(by: Any, data: Any) -> tuple[NDArray[np.intp], "pd.Index[Any]"]:
     else:
         keys = pd.DataFrame({"group": as_series(column(by, data, "by"), "group")})
     groups = keys.groupby(list(keys.columns), observed=True)
-    return groups.ngroup().fillna(-1).to_numpy(np.intp), groups.size().index
+    return np.asarray(groups.ngroup().fillna(-1), dtype=np.intp), groups.size().index

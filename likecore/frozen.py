@@ -17,7 +17,7 @@ class Frozen:
     __delattr__ = __setattr__
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        # Pickling drops an array's read-only flag.
+        # Pickling drops an array's read-only flag, and Dask's can leave it misaligned.
         self.__dict__.update({name: _refrozen(value) for name, value in state.items()})
 
 
@@ -41,4 +41,8 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 def _refrozen(value: Any) -> Any:
     if isinstance(value, FrozenDict):
         return FrozenDict({name: _refrozen(each) for name, each in value.items()})
-    return read_only(value) if isinstance(value, np.ndarray) else value
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return type(value)(*map(_refrozen, value))
+    if type(value) is dict:
+        return {name: _refrozen(each) for name, each in value.items()}
+    return read_only(np.require(value, requirements="A")) if isinstance(value, np.ndarray) else value

@@ -15,7 +15,7 @@ from _likecore.profiler import Remark
 from likecore import messages
 from likecore.inputs import Doubles
 from likecore.layout import Layout
-from likecore.parallel import run_batch
+from likecore.parallel import Stop, Threads, run_batch
 from likecore.samples import Samples
 from likecore.status import STATUSES, FitWarning
 
@@ -37,11 +37,16 @@ class Records(NamedTuple):
     layout: Layout
     samples: Samples
     rows: Doubles
-    threads: int | None = None
+    threads: Threads = None
 
     def block(self, block: int) -> Doubles:
         """With one entry per slot on the last axis."""
         return block_of(self.rows, block, self.layout.family.n_parameters)
+
+    def model_at(self, point: Doubles) -> Any:
+        """For one fit: its distribution at a flat point, or with covariates the model that has the coefficients."""
+        model = self.model._at(self.layout, point)
+        return model if hasattr(model, "given") else model._with_known(self.samples.constants())
 
     def covariance(self) -> Doubles:
         size = self.layout.family.n_parameters
@@ -56,7 +61,8 @@ class Records(NamedTuple):
             return action(chunk(first, last, interrupt))
 
         remarks = run_batch(task, self.samples, batch.size, self.model._row_cost * fits_each, self.threads)
-        report(int(np.bitwise_or.reduce(remarks, initial=0)), stacklevel=5)
+        if not isinstance(self.threads, Stop):  # a simulation counts its undefined results instead
+            report(int(np.bitwise_or.reduce(remarks, initial=0)), stacklevel=5)
 
 
 def block_of(rows: Doubles, block: int, size: int) -> Doubles:

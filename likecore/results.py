@@ -172,10 +172,6 @@ class _Estimates(Frozen, Generic[_Value]):
             }
         )
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        read_only(self._records.rows)
-
     def __getstate__(self) -> dict[str, Any]:
         return {"model": self.model, "_records": self._records}
 
@@ -230,9 +226,15 @@ class Fit(_Estimates[float]):
 
         An unidentified parameter, which has no effect, is arbitrary.
         """
+        estimated = self._estimated
+        return (
+            estimated._with_known(self._records.samples.constants()) if isinstance(estimated, Regression) else estimated
+        )
+
+    @cached_property
+    def _estimated(self) -> Any:
         self._require_estimates("distribution")
-        records = self._records
-        return self.model._at(records.layout, records.block(POINT))._with_known(records.samples.constants())
+        return self._records.model_at(self._records.block(POINT))
 
     @cached_property
     def likelihood(self) -> "Likelihood":
@@ -384,12 +386,11 @@ class Fit(_Estimates[float]):
         array([20., 40.])
         """
         require_choice(kind, ("mean", "distribution"), "kind")
-        rows, records = self.distribution, self._records
+        rows = self.distribution
         if not (data is None and predictors is None and offset is None and exposure is None):
             if not isinstance(self.model, Regression):
                 raise ValueError("this fit has no covariates, so every row has fit.distribution")
-            estimated = self.model._at(records.layout, records.block(POINT))
-            rows = estimated.given(data, predictors=predictors, offset=offset, exposure=exposure)
+            rows = self._estimated.given(data, predictors=predictors, offset=offset, exposure=exposure)
         return rows.mean() if kind == "mean" else rows
 
     def membership(self) -> Doubles:

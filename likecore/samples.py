@@ -78,6 +78,22 @@ class Samples(NamedTuple):
             dropped=None,
         )
 
+    def between(self, first: int, last: int) -> "Samples":
+        """A view of a range of samples, as a batch of their own."""
+        rows = slice(first, last) if self.offsets is None else slice(self.offsets[first], self.offsets[last])
+
+        def part(array: Numbers, event_ndim: int = 0) -> Numbers:
+            shared = array.ndim == 0 if self.offsets is not None else array.ndim < 2 + event_ndim or len(array) == 1
+            return array if shared else array[rows]
+
+        return self._replace(
+            x=part(self.x, len(self.event_shape)),
+            weights=None if self.weights is None else part(self.weights),
+            known={name: part(values) for name, values in self.known.items()},
+            offsets=None if self.offsets is None else self.offsets[first : last + 1] - self.offsets[first],
+            labels=None,
+        )
+
     def chunks(self, size: int, row_cost: int) -> Iterator[tuple[int, int]]:
         """Ranges of samples, each a few milliseconds of work."""
         rows_per_chunk = max(_WORK_PER_CHUNK // row_cost, 1)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from _likecore.drivers import evaluate
-from likecore.families.base import Discrete
 from likecore.families.univariate import Univariate
 from likecore.fitting import fit
 from likecore.inference.likelihood import Likelihood
@@ -52,7 +51,7 @@ def check_family(family: Any, /, **values: Any) -> None:
     AssertionError: careless(rate=2.0) fails:
     - its total mass is 0.5, not 1
     """
-    truth = (family if isinstance(family, Model) else family()).fix(**values)
+    truth: Any = (family if isinstance(family, Model) else family()).fix(**values)
     if truth._arguments().shape():
         raise ValueError("check one distribution at a time: give each parameter and known constant one value")
     faults = list(_mass(truth)) or list(_others(truth))
@@ -89,7 +88,7 @@ def _others(truth: Any) -> Iterator[str]:
 
 
 def _distribution_function(truth: Any, x: Doubles) -> Iterator[str]:
-    if isinstance(truth, Discrete):
+    if hasattr(truth, "pmf"):
         rises, masses = truth.cdf(x) - truth.cdf(x - 1), truth.pmf(x)
     else:
         nodes, weights = np.polynomial.legendre.leggauss(8)

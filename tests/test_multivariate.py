@@ -53,7 +53,7 @@ def test_the_best_root_of_the_cubic_score(sign):
 
 
 @normals
-@pytest.mark.parametrize("unit", [1e8, 1e100])
+@pytest.mark.parametrize("unit", [1e8, 1e60])
 def test_very_different_units(model, unit):
     plain, scaled = lc.fit(model, CLOUD), lc.fit(model, CLOUD * [1 / unit, unit])
     units = np.array([1 / unit, unit])
@@ -65,10 +65,10 @@ def test_very_different_units(model, unit):
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
-def test_a_unit_whose_square_is_out_of_range_is_not_a_singular_sample(unit):
-    fit = lc.fit(lc.BivariateNormal(), CLOUD * [1, unit])
-    assert fit.params["rho"] == close(np.corrcoef(U, W)[0, 1], 1e-12)
-    assert_allclose(fit.distribution.std(), CLOUD.std(axis=0) * [1, unit], rtol=1e-12)
+def test_a_unit_whose_square_is_out_of_range_is_refused_not_called_singular(unit):
+    for model, x in ((lc.BivariateNormal(), CLOUD * [1, unit]), (lc.Mixture([lc.Normal()] * 2), U * unit)):
+        with pytest.raises(ValueError, match="not between 1e-70 and 1e70; change its units"):
+            lc.fit(model, x)
 
 
 @normals

@@ -21,7 +21,9 @@ def attach(
     if samples.offsets is not None:
         raise ValueError("ragged samples cannot take covariates; put them in one long frame, and use by=")
     shape = samples.x.shape[: samples.x.ndim - len(samples.event_shape)]
-    usable = ~samples.incomplete() if len(shape) == 1 and samples.omit_missing else np.ones(samples.rows, dtype=bool)
+    usable: Any = (
+        ~samples.incomplete() if len(shape) == 1 and samples.omit_missing else np.ones(samples.rows, dtype=bool)
+    )
     usable = usable if usable.ndim == 1 else usable.any(axis=0)
     varying = with_covariates(model, predictors, offset, exposure, data, samples.rows, usable, samples.omit_missing)
     columns = {}

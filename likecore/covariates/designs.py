@@ -96,7 +96,8 @@ def _materialise(
     if not omit_missing and missing.any(axis=None):
         row = int(np.argmax(missing.any(axis=1)))
         raise ValueError(
-            f"column {missing.iloc[row].idxmax()!r} has a missing value at position {row}; nan_policy='omit' drops such rows"
+            f"column {missing.iloc[row].idxmax()!r} has a missing value at position {row}; "
+            "nan_policy='omit' drops such rows"
         )
     kept = ~missing.any(axis=1).to_numpy() & (True if usable is None else usable)
     plain = pd.DataFrame({name: _plain(values[kept]) for name, values in frame.items()}).reset_index(drop=True)
@@ -151,7 +152,7 @@ def _require_few_levels(frame: Any) -> None:
 def require_full_rank(labels: list[str], design: Doubles) -> None:
     """Names the first column that is a combination of earlier ones. `design` has a row for each column."""
     sizes = np.linalg.norm(design, axis=1)
-    triangle = np.linalg.qr((design / np.where(sizes > 0, sizes, 1)[:, None]).T, mode="r")
+    triangle: Any = np.linalg.qr((design / np.where(sizes > 0, sizes, 1)[:, None]).T, mode="r")
     for place, label in enumerate(labels):
         if place >= len(triangle):
             raise ValueError(f"{len(labels)} coefficients cannot be estimated from {design.shape[1]} rows")

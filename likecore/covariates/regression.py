@@ -117,6 +117,7 @@ class Regression(Model):
 
     def _rows(self, columns: Mapping[str, Doubles]) -> Any:
         values = {}
+        value: Any
         for name, part in self._parts.items():
             value, labels = self._values.get(name), part.columns(name)
             if part.terms:
@@ -239,7 +240,8 @@ def with_covariates(
         if usable is not None and values.shape == usable.shape and omit_missing:
             usable = usable & ~np.isnan(values)
         extras[label] = values if values.ndim or rows is None else np.full(rows, values)
-    parts, columns = {}, {}
+    parts = {}
+    columns: dict[str, Doubles] = {}
     for name in model._parameters:
         design, terms, arrays = designs.get(name, "1" if name in offsets else None), None, []
         if design is not None:

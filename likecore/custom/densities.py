@@ -134,7 +134,7 @@ class Written(Defined):
     """A model of a user's log-density."""
 
     @property
-    def _default_start(self) -> Any:  # type: ignore[override]
+    def _default_start(self) -> Any:
         return self._definition.extras.start
 
     @property

@@ -177,7 +177,8 @@ def _call_maps(maps: Mapping[str, Function], values: Mapping[str, Any]) -> dict[
         for each in wanted.values():
             if each.name not in values and each.default is each.empty and each.kind == each.POSITIONAL_OR_KEYWORD:
                 raise ValueError(
-                    f"the function for {name} takes {each.name!r}, which is no parameter; {suggestion(each.name, values)}"
+                    f"the function for {name} takes {each.name!r}, which is no parameter; "
+                    f"{suggestion(each.name, values)}"
                 )
         results[name] = np.array(
             trace(function, **{key: values[key] for key in values if takes_all or key in wanted}), dtype=object

@@ -147,7 +147,7 @@ class BivariateNormal(_Gaussian):
         >>> lc.BivariateNormal(0, 0, 1e-200, 2, 0.5).std()
         array([1.e-200, 2.e+000])
         """
-        return np.stack(np.broadcast_arrays(self.sigma1, self.sigma2), axis=-1) + np.zeros(self._full_shape())
+        return np.full(self._full_shape(), np.stack(np.broadcast_arrays(self.sigma1, self.sigma2), axis=-1))
 
     def corr(self) -> Doubles:
         """The correlation matrix.

@@ -48,8 +48,8 @@ class Counts(_Adapter, stats.rv_discrete):  # type: ignore[misc]
 
 
 class Reals(_Adapter, stats.rv_continuous):  # type: ignore[misc]
-    def _pdf(self, x: Any) -> Any:
+    def _pdf(self, x: Any, *shapes: Any) -> Any:
         return self.source.pdf(x)
 
-    def _logpdf(self, x: Any) -> Any:
+    def _logpdf(self, x: Any, *shapes: Any) -> Any:
         return self.source.logpdf(x)

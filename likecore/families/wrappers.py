@@ -33,7 +33,7 @@ class _Wrapper(Distribution):
         if not isinstance(require_model(model), Univariate):
             raise ValueError(f"{cls.__name__} wraps a model of one variable, not {model!r}")
         kind = next(each for each in cls.__mro__ if _Wrapper in each.__bases__)
-        return object.__new__(with_methods(kind, True, isinstance(model, Discrete)))  # type: ignore[no-any-return]
+        return object.__new__(with_methods(kind, True, isinstance(model, Discrete)))
 
     def __init__(self, model: Any, **own: Any) -> None:
         if clashes := own.keys() & model._values.keys():

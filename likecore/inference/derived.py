@@ -53,7 +53,7 @@ class Derived(Frozen):
         if not callable(function):
             raise TypeError(f"derive takes a function, such as lambda d: d.mean(), not {display.brief(function)}")
         fit._require_estimates("distribution")
-        value = _as_values(function(fit.distribution))
+        value = _as_values(function(fit._estimated))
         self.__dict__.update(_fit=fit, _function=function, _shape=value.shape)
         with np.errstate(all="ignore"):
             estimate, se = delta_method(fit._records, self._at, value.ravel())
@@ -132,9 +132,8 @@ class Derived(Frozen):
 
     def _at(self, point: Doubles) -> Doubles:
         """The function's entries at a flat vector of the core's. NaN where it has no value."""
-        model, layout, samples, _, _ = self._fit._records
         try:
-            result = self._function(model._at(layout, point)._with_known(samples.known))
+            result = self._function(self._fit._records.model_at(point))
         except (ArithmeticError, ValueError):
             return np.full(math.prod(self._shape), np.nan)
         values = _as_values(result)

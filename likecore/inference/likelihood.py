@@ -315,9 +315,9 @@ class Likelihood(Frozen):
             if name not in layout.free:
                 raise ValueError(f"give the whole of {layout.name_of(slots)}, not the entry {name}")
             if self.model._parameters[name] is SIMPLEX and np.shape(value)[-1:] == (slots.shape[-1] - 1,):
-                shares = as_doubles(value, name)
-                rest = 1 - shares.sum(axis=-1, keepdims=True)
-                value = np.concatenate([shares, np.where(abs(rest) < 4e-16, 0, rest)], axis=-1)
+                first = as_doubles(value, name)
+                rest = 1 - first.sum(axis=-1, keepdims=True)
+                value = np.concatenate([first, np.where(abs(rest) < 4e-16, 0, rest)], axis=-1)
             values = np.asarray(self.model._parameters[name].check(value, name))
             if values.shape[values.ndim - np.ndim(slots) :] != np.shape(slots):
                 raise ValueError(f"{name} must end in the shape {slots.shape}, but has shape {values.shape}")

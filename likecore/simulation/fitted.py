@@ -13,7 +13,7 @@ from likecore.parallel import Stop
 from likecore.reading import many_samples
 from likecore.records import ERRORS, ESTIMATES, LOGLIK, POINT, Records, status_codes
 from likecore.samples import Samples
-from likecore.significance.parameters import test_parameters
+from likecore.significance.parameters import run_test
 from likecore.simulation.estimands import Estimand, Relabelling
 from likecore.simulation.findings import Chunk, Findings
 from likecore.simulation.goodness import fit_pvalues
@@ -118,7 +118,7 @@ class FittedModel:
             return
         slots = np.ravel(self.layout.find(name))
         for test in self.null_tests:
-            pvalues = test_parameters(records, test, {name: value}).pvalue
+            pvalues = run_test(records, test, {name: value}).pvalue
             found.pvalues.update({(label, test): pvalues for label, at in self.layout.estimands.items() if at in slots})
 
 

@@ -90,7 +90,7 @@ class SamplerSource(_ModelSource):
 
     def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
         size = self.chunk_size, self.nobs
-        drawn = as_numbers(self.truth._python_sampler(rng, size=size), "a draw")  # type: ignore[attr-defined]
+        drawn = as_numbers(self.truth._python_sampler(rng, size=size), "a draw")
         if drawn.shape != (wanted := size + self.event_shape):
             raise ValueError(f"the sampler of {self.truth!r} must return shape {wanted}, not {drawn.shape}")
         return _samples(drawn[:count])

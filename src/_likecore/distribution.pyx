@@ -92,7 +92,7 @@ cdef void interval_terms(
     if above == -INFINITY and through == INFINITY:
         fill_terms(out, count, 0, 0)
         return
-    if family.interval_terms(above, through, arguments, order, out):
+    if family.range_terms(above, through, arguments, order, out):
         return
     if from_closed_tails(family, &walk, above, through, order, out):
         return
@@ -127,7 +127,9 @@ cdef Tails tails_of(Family family, const double* arguments, double x, double* sc
         return tails
     cdef bint upper = x > family.terrain(arguments, x, scratch).first_mean
     for _ in range(2):
-        interval_terms(family, arguments, x if upper else -INFINITY, INFINITY if upper else x, 0, Terms(&small, 1, scratch))
+        interval_terms(
+            family, arguments, x if upper else -INFINITY, INFINITY if upper else x, 0, Terms(&small, 1, scratch)
+        )
         tails = from_one_tail(small, upper)
         if small < -0.05:
             break

@@ -12,7 +12,7 @@ from _likecore.optimize.objective cimport is_held, noise_in, value_after
 cdef bint is_peak(Likelihood likelihood, Newton newton, double* scratch) noexcept nogil:
     """Whether a small part of a standard error either way loses about what the information predicts."""
     cdef const double* point = likelihood.parameters.state.value
-    cdef int size = likelihood.size, i, j, sign
+    cdef int size = likelihood.size, i, j
     cdef double* step = scratch
     cdef double* trial = scratch + size
     cdef double square = 0, coarseness = 0, drop
@@ -31,7 +31,7 @@ cdef bint is_peak(Likelihood likelihood, Newton newton, double* scratch) noexcep
     cdef double length = max(1e-3, 3 * sqrt(noise_in(likelihood, newton.here.value)), 30 * coarseness)
     for i in range(size):
         step[i] *= length / sqrt(square)
-    for sign in range(2):
+    for _ in range(2):
         drop = value_after(likelihood, point, step, trial) - newton.here.value
         for i in range(size):
             step[i] = -step[i]

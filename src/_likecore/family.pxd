@@ -126,6 +126,7 @@ cdef class Family:
     cdef bint may_split  # a sample with several starts can have a confidence set in pieces
     cdef bint needs_moderate_units  # its derivatives leave the range of doubles beyond 1e70 and below 1e-70
     cdef bint mirrors  # swapping successes with failures, and p with 1 - p, changes nothing
+    cdef int scale_index  # of the parameter that carries the data's unit, or -1
     cdef double roughness  # how much noisier its log-likelihood is than rounding; 1 for exact ones
 
     cdef int declare(self, Support support, ranges, int n_known) except -1
@@ -149,7 +150,7 @@ cdef class Family:
     cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil
     cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil
     cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil
-    cdef bint interval_terms(
+    cdef bint range_terms(
         self, double above, double through, const double* arguments, int order, Terms out
     ) noexcept nogil
     cdef bint quantile(self, double mass, bint upper, const double* arguments, double* out) noexcept nogil

@@ -20,7 +20,7 @@ cdef class Family:
         self.low = <double*>malloc(2 * self.n_parameters * sizeof(double))
         if self.ranges == NULL or self.groups == NULL or self.low == NULL:
             raise MemoryError
-        self.high, self.roughness = self.low + self.n_parameters, 1
+        self.high, self.roughness, self.scale_index = self.low + self.n_parameters, 1, -1
         for index, declared in enumerate(ranges):
             self.ranges[index], self.groups[index] = declared, -1
             self.low[index] = -INFINITY if declared == REAL else -1 if declared == CORRELATION else 0
@@ -128,7 +128,7 @@ cdef class Family:
         """Optional, call by call: they are otherwise summed. The terms of one log tail, for x as above."""
         return False
 
-    cdef bint interval_terms(
+    cdef bint range_terms(
         self, double above, double through, const double* arguments, int order, Terms out
     ) noexcept nogil:
         """Optional, for wrappers. The terms of log P(above < X <= through), for part of the support."""

@@ -155,10 +155,23 @@ cdef class Likelihood(Objective):
         if basis == IN_PARAMETERS:
             self.parameters.chain(point, out.gradient, out.hessian)
         if self.scoring:
-            if not self.sum_information(point):
-                self.terms[0] = NAN
-            unpack(self.size, self.terms, 1, out.hessian)
-            self.parameters.chain(point, NULL, out.hessian)
+            self.information_in_steps(point, out.hessian)
+
+    cdef void information_in_steps(self, const double* point, double* matrix) noexcept nogil:
+        """It does not depend on the data's unit, so it is taken at scale 1, where nothing overflows."""
+        cdef int size = self.size, i, scale_index = self.family.scale_index
+        cdef double* unit = self.parameters.state.unit
+        cdef double scale = point[scale_index] if scale_index >= 0 else 1
+        memcpy(self.inside, point, size * sizeof(double))
+        self.inside[max(scale_index, 0)] /= scale
+        if not self.sum_information(self.inside):
+            self.terms[0] = NAN
+        unpack(size, self.terms, 1, matrix)
+        for i in range(size):
+            unit[i] /= scale
+        self.parameters.chain(self.inside, NULL, matrix)
+        for i in range(size):
+            unit[i] *= scale
 
     cdef void move(self, const double* point, const double* step, double* out) noexcept nogil:
         self.parameters.move(point, step, out)

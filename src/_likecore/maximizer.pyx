@@ -162,9 +162,9 @@ cdef class Maximizer:
         """Whether the climb has only levelled out, or has run away. It goes on while it still gains."""
         cdef double before
         for _ in range(MOST_ROUNDS):
-            if confirmed[0] or not fabs(self.newton.here.value) < INFINITY or has_run_away(self.likelihood, self.origin):
-                break
             before = self.newton.here.value
+            if confirmed[0] or not fabs(before) < INFINITY or has_run_away(self.likelihood, self.origin):
+                break
             confirmed[0] = self.climb()
             if not confirmed[0] and before - self.newton.here.value < 1e-7 + noise_in(self.likelihood, before):
                 return is_level(self.likelihood, self.newton) or has_run_away(self.likelihood, self.origin)

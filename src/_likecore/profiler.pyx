@@ -113,10 +113,6 @@ cdef class Profiler:
             if outcome <= BOUNDARY and step > 0:
                 self.keep_branch()
                 barrier = max(barrier, self.drop_of(outcome))
-        if outcome > BOUNDARY and self.likelihood.family.multimodal:  # too far to follow
-            self.maximizer.restricted = True
-            outcome = self.maximizer.search(self.restricted)
-            self.maximizer.restricted = False
         if method == PROFILE:
             statistic = 2 * self.drop_of(outcome)
             statistic = 2 * barrier if statistic < 2 * barrier else statistic
@@ -131,11 +127,11 @@ cdef class Profiler:
 
     cdef Outcome restrict(self) noexcept nogil:
         """Fits with whatever the map now holds fixed."""
-        cdef Outcome outcome
+        cdef Outcome outcome = NOT_CONVERGED
         self.maximizer.restricted = True
         if self.likelihood.family.multimodal:
             outcome = self.maximizer.follow(self.branch, self.restricted)
-        else:
+        if not self.likelihood.family.multimodal or outcome > BOUNDARY:  # as when that maximum has become a spike
             outcome = self.maximizer.search(self.restricted)
         self.maximizer.restricted = False
         if outcome <= BOUNDARY and self.restricted[<int>LOGLIK] > self.fit[<int>LOGLIK] + 1e-6 + 10 * noise_in(
@@ -152,9 +148,9 @@ cdef class Profiler:
         for index in range(self.size):  # the search's last climb need not have been its best
             self.parameters.state.value[index] = point[index]
             if self.parameters.state.role[index] != FIXED:
-                self.parameters.state.role[index] = FREE if self.restricted[ESTIMATES + self.size + index] == 0 else (
-                    ON_EDGE
-                )
+                self.parameters.state.role[index] = FREE if self.restricted[ESTIMATES + self.size + index] == 0 or (
+                    self.likelihood.family.groups[index] >= 0 and point[index] > 0  # however the data leave it open
+                ) else ON_EDGE
         self.likelihood.adopt_roles()
         self.likelihood.scoring = expected
         self.likelihood.evaluate(point, 2, &here)
@@ -205,7 +201,9 @@ cdef class Profiler:
         if outcome == NO_MLE:  # data of probability 1 can still approach it along a ridge
             return 0 if height == 0 else NAN
         if outcome > BOUNDARY:
-            return INFINITY if rise == -INFINITY and (outcome == IMPOSSIBLE or self.likelihood.family.width == 1) else NAN
+            return INFINITY if rise == -INFINITY and (
+                outcome == IMPOSSIBLE or self.likelihood.family.width == 1
+            ) else NAN
         return max(0, -self.likelihood.refine_rise(
             point_in(self.fit, self.size), point_in(self.restricted, self.size), height, rise
         ))
@@ -257,9 +255,10 @@ cdef class Profiler:
 
     cdef bint is_sole_share(self, int index) noexcept nogil:
         cdef const int* groups = self.likelihood.family.groups
+        cdef const double* given = self.parameters.given
         cdef int other
         for other in range(self.size if groups[index] >= 0 else 0):
-            if other != index and groups[other] == groups[index] and self.parameters.given[other] != self.parameters.given[other]:
+            if other != index and groups[other] == groups[index] and given[other] != given[other]:
                 return False
         return groups[index] >= 0
 
@@ -271,15 +270,17 @@ cdef class Profiler:
 
     cdef double span_pieces(self, int index, const Ray* ray, double end, double first, double critical) noexcept nogil:
         """Scans the ray for a valley before the end, or for another peak beyond it. Returns the outermost end."""
-        cdef double distance = min(first, fabs(ray.edge - ray.origin)) / 4, beyond = 0, value, root
+        cdef double room = fabs(ray.edge - ray.origin), distance = min(first, room) / 4, beyond = 0, value, root
         cdef bint outside = False
         for _ in range(SCAN_STEPS):
-            distance += min(0.35 * distance, 0.3 * min(fabs(ray.edge - ray.origin), ray.scale if ray.logarithmic else INFINITY))
+            distance += min(0.35 * distance, 0.3 * (ray.scale if ray.logarithmic and room == INFINITY else room))
             value = along(ray, distance)
             root = self.root_at(index, PROFILE, ray, value)
             if root < critical * (1 - 1e-5) and ray.sign * (value - end) > 0:
                 beyond = distance
-            if (root < critical * (1 - 1e-5) and outside) or (root > critical * (1 + 1e-5) and ray.sign * (value - end) < 0):
+            if (root < critical * (1 - 1e-5) and outside) or (
+                root > critical * (1 + 1e-5) and ray.sign * (value - end) < 0
+            ):
                 self.remarks |= IN_PIECES
             outside |= root > critical
             if not root < critical + 4 or distance > length_of(ray) / 40:
@@ -316,6 +317,10 @@ cdef class Profiler:
                     return ray.edge
                 inside, inside_value = distance, value
                 self.keep_branch()
+            elif excess != excess and method == SCORE and outside == INFINITY and step >= 2 and (
+                20 * fabs(excesses[0] - excesses[1]) < -excesses[0]
+            ):
+                return ray.edge  # it had levelled out by the time that the information became singular
             else:
                 outside, outside_value, failed = distance, value, excess != excess
             if fabs(excess) < INFINITY:

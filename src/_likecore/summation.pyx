@@ -151,7 +151,9 @@ cdef void add_range(Family family, Walk* walk, double start, double end) noexcep
         terrain = family.terrain(walk.arguments, position, walk.scratch)
         stride = stride_at(family, walk, position, min(terrain.span, cap), remaining)
         nodes = <int>min(remaining + 1, GAPS) if discrete and stride == 1 else NODES
-        if not evaluate_panel(family, walk, position, sign * stride, nodes) and stride > fabs(position) * 1e-15 + 1e-306:
+        if not evaluate_panel(
+            family, walk, position, sign * stride, nodes
+        ) and stride > fabs(position) * 1e-15 + 1e-306:
             cap = GAPS * stride / 2
             continue
         for i in range(entries_of(family, walk.summand)):

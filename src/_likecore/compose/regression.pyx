@@ -108,7 +108,8 @@ cdef class Regression(Family):
         self.parts = <Part*>self.arena.take(self.k * sizeof(Part))
         for j, (count, has_offset, has_exposure) in enumerate(parts):
             self.parts[j] = Part(
-                size, count, known, known + count if has_offset else -1, known + count + has_offset if has_exposure else -1
+                size, count, known, known + count if has_offset else -1,
+                known + count + has_offset if has_exposure else -1,
             )
             size, known = size + max(count, 1), known + count + has_offset + has_exposure
         self.declare(inner.support, [REAL] * size, known)
@@ -207,7 +208,8 @@ cdef class Regression(Family):
             self.orthogonalise(sample, self.parts[j])
 
     cdef Column link(
-        self, int j, const double* point, const Column* known, Py_ssize_t first, Py_ssize_t rows, Linked out, double* signs
+        self, int j, const double* point, const Column* known, Py_ssize_t first, Py_ssize_t rows, Linked out,
+        double* signs,
     ) noexcept nogil:
         """Inner parameter j for a block of rows. Without coefficients, its derivatives are in the parameter itself."""
         cdef Part part = self.parts[j]
@@ -288,14 +290,18 @@ cdef class Regression(Family):
             rows, x = min(sample.rows - first, block), sample.x + first * self.width
             for j in range(self.k):
                 each = Linked(linked + 3 * j * block, linked + (3 * j + 1) * block, linked + (3 * j + 2) * block)
-                columns[j] = self.link(j, parameters.value, sample.known, first, rows, each, mirrored if j == 0 else NULL)
+                columns[j] = self.link(
+                    j, parameters.value, sample.known, first, rows, each, mirrored if j == 0 else NULL
+                )
                 for row in range(rows if self.parts[j].count == 0 and order > 0 else 0):
                     each.slope[row] *= stretch(parameters, parameters.value, self.parts[j].first)
                     each.curvature[row] = each.slope[row] * bend(parameters, parameters.value, self.parts[j].first)
             advance_columns(sample.known, self.inner.n_known, first, columns + self.k)
             for row in range(rows if mirrored != NULL else 0):
                 mirrored[row] = x[row] if mirrored[row] > 0 else at(columns[self.k], row) - x[row]
-            self.inner.log_density(x if mirrored == NULL else mirrored, rows, columns, order, Terms(terms, block, out.scratch))
+            self.inner.log_density(
+                x if mirrored == NULL else mirrored, rows, columns, order, Terms(terms, block, out.scratch)
+            )
             out.data[0] += simd.kernels.dot(terms, sample.weight + first if sample.weight != NULL else NULL, rows)
             if sample.interrupted[0]:
                 out.data[0] = NAN

@@ -68,7 +68,9 @@ cdef class Truncated(Wrapper):
         ):
             return NO_MAXIMUM  # the hidden part of the distribution can always grow
         for index in range(self.n_parameters):
-            if self.ranges[index] == NONNEGATIVE and parameters.role[index] == FREE and (index == 0 or attempt % variants):
+            if self.ranges[index] == NONNEGATIVE and parameters.role[index] == FREE and (
+                index == 0 or attempt % variants
+            ):
                 parameters.ranges[index], parameters.value[index] = POSITIVE, parameters.value[index] + (index > 0)
         return verdict if attempt % variants == variants - 1 else MORE_STARTS
 
@@ -80,14 +82,13 @@ cdef class Truncated(Wrapper):
             min(max(whole.first_mean, low), high), min(max(whole.last_mean, low), high),
         )
 
-    cdef bint interval_terms(
+    cdef bint range_terms(
         self, double above, double through, const double* arguments, int order, Terms out
     ) noexcept nogil:
         cdef const double* visible = self.visible_terms(arguments, order, out.scratch)
         cdef int index
-        interval_terms(
-            self.inner, arguments, max(above, self.below(arguments)), min(through, arguments[self.count + 1]), order, out
-        )
+        above, through = max(above, self.below(arguments)), min(through, arguments[self.count + 1])
+        interval_terms(self.inner, arguments, above, through, order, out)
         for index in range(term_count(self.n_parameters, order)):
             out.data[index * out.stride] -= visible[index]
         return True

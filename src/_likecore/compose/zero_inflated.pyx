@@ -16,13 +16,16 @@ cdef class ZeroInflated(Wrapper):
 
     def __cinit__(self, Family inner not None):
         self.recipe = (inner,)
-        self.wrap(inner, COUNTS, [UNIT], 0, <size_t>inner.n_terms * inner.block + 2 * (inner.n_parameters + inner.n_known))
+        self.wrap(
+            inner, COUNTS, [UNIT], 0, <size_t>inner.n_terms * inner.block + 2 * (inner.n_parameters + inner.n_known)
+        )
 
     cdef double least(self, const Column* known, Py_ssize_t row) noexcept nogil:
         return 0
 
     cdef void inflate(
-        self, const double* own, Py_ssize_t stride, double zero, bint holds_zero, int order, double* out, Py_ssize_t step
+        self, const double* own, Py_ssize_t stride, double zero, bint holds_zero, int order,
+        double* out, Py_ssize_t step,
     ) noexcept nogil:
         """From the inner terms of a count or an interval to this family's."""
         cdef int k = self.inner.n_parameters, i, j
@@ -85,7 +88,8 @@ cdef class ZeroInflated(Wrapper):
         for row in range(sample.rows):
             zeros += weight_of(sample, row) if sample.x[row] == 0 else 0
         zeros /= sample.nobs
-        settle(parameters, k, FREE if zeros > 0 else ON_EDGE, 0.9 * zeros if attempt % 2 or self.inner.least(sample.known, 0) > 0 else 0)
+        cdef bint mostly_extra = attempt % 2 or self.inner.least(sample.known, 0) > 0
+        settle(parameters, k, FREE if zeros > 0 else ON_EDGE, 0.9 * zeros if mostly_extra else 0)
         if attempt % 2 and self.ranges[0] >= NONNEGATIVE and zeros < 1:  # the mean of what is left
             settle(parameters, 0, FREE, min(parameters.value[0] / (1 - 0.9 * zeros), 0.98 * self.high[0]))
         return verdict if attempt % 2 else MORE_STARTS
@@ -100,7 +104,7 @@ cdef class ZeroInflated(Wrapper):
     cdef Terrain terrain(self, const double* arguments, double x, double* scratch) noexcept nogil:
         return self.inner.terrain(self.inner_values(arguments, scratch), x, scratch)
 
-    cdef bint interval_terms(
+    cdef bint range_terms(
         self, double above, double through, const double* arguments, int order, Terms out
     ) noexcept nogil:
         cdef double* values = self.inner_values(arguments, out.scratch)

@@ -102,7 +102,9 @@ cdef class Beta(Family):
             if 0 < x[row] < 1:
                 put_pair(out, row, order, terms_at(&shapes, x[row], order))
             elif x[row] == 0 or x[row] == 1:
-                put_pair(out, row, order, without_slopes(log_at_zero(a, 1 / b) if x[row] == 0 else log_at_zero(b, 1 / a)))
+                put_pair(
+                    out, row, order, without_slopes(log_at_zero(a, 1 / b) if x[row] == 0 else log_at_zero(b, 1 / a))
+                )
             else:
                 put_pair(out, row, order, without_slopes(log_of_nothing(x[row])))
 

@@ -12,6 +12,7 @@ from _likecore.numerics.variates cimport bitgen_t, draw_exponential
 cdef class Exponential(Family):
     def __cinit__(self):
         self.declare(HALF_LINE, (POSITIVE,), 0)
+        self.scale_index = 0
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
@@ -32,7 +33,9 @@ cdef class Exponential(Family):
         return sizeof(double)
 
     cdef void reduce(self, Sample* sample) noexcept nogil:
-        (<double*>sample.statistics)[0] = sample.sum / sample.nobs if sample.sum < INFINITY else find_centre(sample).mean
+        (<double*>sample.statistics)[0] = (
+            sample.sum / sample.nobs if sample.sum < INFINITY else find_centre(sample).mean
+        )
 
     cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
         cdef double scale = parameters.value[0], z = (<double*>sample.statistics)[0] / scale, n = sample.nobs

@@ -42,6 +42,7 @@ cdef double solve_shape(double gap) noexcept nogil:
 cdef class Gamma(Family):
     def __cinit__(self):
         self.declare(POSITIVE_LINE, (POSITIVE, POSITIVE), 0)
+        self.scale_index = SCALE
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out

@@ -59,7 +59,9 @@ cdef Pair log_beta_fraction_terms(double a, double b, double x) noexcept nogil:
     cdef Pair rest = linear(1, 0, 0), top
     for n in range(terms, 0, -1):
         m = n // 2
-        top = product(linear(-x * (a + m), -x, 0), linear(a + b + m, 1, 1)) if n % 2 else linear(x * m * (b - m), 0, x * m)
+        top = product(
+            linear(-x * (a + m), -x, 0), linear(a + b + m, 1, 1)
+        ) if n % 2 else linear(x * m * (b - m), 0, x * m)
         rest = product(product(linear(a + n - 1, 1, 0), linear(a + n, 1, 0)), rest)
         inverse = 1 / rest.value
         rest = product(top, composed(rest, inverse, -inverse * inverse, 2 * inverse * inverse * inverse))

@@ -132,6 +132,7 @@ cdef void start_around_fixed_entries(int d, Parameters* parameters, const double
             if role[lower(a, b)] != FREE:
                 tied = True
                 needed = max(1.5 * fabs(cov[lower(a, b)]) / sqrt(cov[lower(a, a)]) / sqrt(cov[lower(b, b)]), 1)
+                needed *= needed if role[lower(a, a)] != role[lower(b, b)] else 1
                 settle(parameters, d + lower(a, a), FREE, cov[lower(a, a)] * needed)
                 settle(parameters, d + lower(b, b), FREE, cov[lower(b, b)] * needed)
     for a in range(d):

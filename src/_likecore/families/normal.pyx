@@ -24,6 +24,7 @@ cdef inline double offset_from_mu(const Centre* centre, const Parameters* parame
 cdef class Normal(Family):
     def __cinit__(self):
         self.declare(REAL_LINE, (REAL, POSITIVE), 0)
+        self.scale_index = SIGMA
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out

@@ -49,11 +49,15 @@ cdef inline double fall_at(double z, double tau) noexcept nogil:
     return 0.5 * (1 + tau) / tau * (log1p(u) if u < INFINITY else log(tau) + 2 * log(fabs(z)))
 
 
-cdef inline void put_slopes(Terms out, Py_ssize_t row, double z, double tau, double sigma, Curve normaliser) noexcept nogil:
+cdef inline void put_slopes(
+    Terms out, Py_ssize_t row, double z, double tau, double sigma, Curve normaliser
+) noexcept nogil:
     cdef double square = z * z, shrink = 1 / (1 + tau * square), pull = (1 + tau) * shrink
     cdef Curve ratio = log_ratio_curve(tau * square)
     cdef double slope = normaliser.slope - 0.5 * square * (ratio.value + (1 + tau) * square * ratio.slope)
-    cdef double curvature = normaliser.curvature - square * square * (ratio.slope + 0.5 * (1 + tau) * square * ratio.curvature)
+    cdef double curvature = normaliser.curvature - square * square * (
+        ratio.slope + 0.5 * (1 + tau) * square * ratio.curvature
+    )
     cdef double cross = -tau * tau * (1 - square) * shrink * shrink * z / sigma
     cdef double[9] terms = [
         -tau * tau * slope, pull * z / sigma, (pull * square - 1) / sigma,

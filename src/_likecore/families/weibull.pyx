@@ -93,6 +93,7 @@ cdef inline double large_power(double x, double scale, double shape, double expo
 cdef class Weibull(Family):
     def __cinit__(self):
         self.declare(POSITIVE_LINE, (POSITIVE, POSITIVE), 0)
+        self.scale_index = SCALE
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out

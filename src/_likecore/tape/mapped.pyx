@@ -177,7 +177,7 @@ cdef class Mapped(Declared):
                 triangle[lower(i, j)] = self.sandwich(&mapped, mapped.terms, 1, i, j, 0) if mapped.valid else NAN
         return True
 
-    cdef bint interval_terms(
+    cdef bint range_terms(
         self, double above, double through, const double* arguments, int order, Terms out
     ) noexcept nogil:
         cdef Inner mapped = self.translate_point(arguments, self.n_known, order, out.scratch)

@@ -117,7 +117,7 @@ cdef class Traced(Declared):
     cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
         if self.lower_tail is None:
             return False
-        cdef int size = self.n_parameters, count = size + self.n_known, i, j
+        cdef int size = self.n_parameters, count = size + self.n_known, i
         cdef Column* columns = <Column*>(out.scratch + self.lower_tail.scratch_size)
         share_columns(arguments, count, columns)
         cdef Frame frame = self.lower_tail.run_all(columns, count, &x, 1, order, out.scratch)
