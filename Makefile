@@ -2,15 +2,25 @@ PYTHON ?= python3
 VENV := .venv
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 PIP := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
-SOURCES := meson.build pyproject.toml $(shell find src likecore -type f -not -name '*.pyc')
+SOURCES := meson.build meson.options pyproject.toml $(shell find src likecore -type f -not -name '*.pyc')
 
-.PHONY: example test bench lint install
+.PHONY: example test sanitize bench lint install
 
 example: install
 	$(VENV)/bin/python examples/main_job.py
 
 test: install $(VENV)/.test
 	$(VENV)/bin/python -m pytest -q
+
+# The tests, on a separate build with bounds checks, AddressSanitizer and UBSan. It needs GCC.
+CHECKED := b_sanitize=address,undefined b_lundef=false boundscheck=true optimization=1 debug=true
+sanitize: install $(VENV)/.test
+	$(PIP) --no-build-isolation --no-deps --upgrade --target build/sanitized/site . \
+		--config-settings=build-dir=build/sanitized/objects $(CHECKED:%=--config-settings=setup-args=-D%)
+	PYTHONPATH=$(CURDIR)/build/sanitized/site ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+		UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
+		LD_PRELOAD="$$(cc -print-file-name=libasan.so) $$(c++ -print-file-name=libstdc++.so)" \
+		$(VENV)/bin/python -m pytest -q --capture=sys $(TESTS)
 
 bench: install $(VENV)/.bench
 	$(VENV)/bin/python -m pytest -q bench --benchmark-warmup=on --benchmark-warmup-iterations=1 --benchmark-quiet --benchmark-columns=min,median
@@ -40,6 +50,6 @@ $(VENV)/.test $(VENV)/.bench $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(VENV)
 
 # The build folder is kept, so that a rebuild compiles only what changed.
 $(VENV)/.installed: $(VENV)/.build $(SOURCES)
-	@echo "Compiling likecore (a minute or two the first time)"
-	@$(PIP) --no-build-isolation --config-settings=build-dir=build .
+	@echo "Compiling likecore (a few minutes the first time)"
+	@$(PIP) --no-build-isolation --config-settings=build-dir=build/release .
 	@touch $@

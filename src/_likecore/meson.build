@@ -13,7 +13,8 @@ numpy_random = [
 
 add_project_arguments(
   '-I' + meson.current_source_dir() / '..',
-  '-X', 'language_level=3,cdivision=True,boundscheck=False,wraparound=False,auto_pickle=False,binding=False',
+  '-X', 'language_level=3,cdivision=True,wraparound=False,auto_pickle=False,binding=False',
+  '-X', get_option('boundscheck') ? 'boundscheck=True' : 'boundscheck=False',
   language: 'cython',
 )
 # The numerical rules count on each product being rounded, unless the source says fma.
