@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from _likecore import maximizer
 from _likecore.drivers.fit import fit_samples
-from _likecore.outcome import width_of_record
 from likecore.covariates.attaching import attach, split
 from likecore.inference.intervals import require_information
 from likecore.inputs import require_choice
@@ -199,26 +198,30 @@ def record_fits(
 ) -> tuple[Records, list[int]]:
     """The records, and how many have each status."""
     layout, batch = samples.layout(model), samples.native()
+    if optimizer != "auto":
+        _require_optimizer(model, layout, optimizer)
+    chosen = start is not None or model._default_start is not None
+    starts = _starts(model, layout, samples, batch.size, start) if chosen else None
+    rows = np.empty(layout.record_width if single else (batch.size, layout.record_width))
+    task = partial(
+        fit_samples, layout.family, layout.given, starts, _OPTIMIZERS[optimizer], samples.omit_missing, batch, rows
+    )
+    tallies = run_batch(task, samples, batch.size, model._row_cost * (1 if optimizer == "auto" else 50), threads)
+    rows.setflags(write=False)
+    counts = tallies[0] if len(tallies) == 1 else np.sum(tallies, axis=0).tolist()
+    return Records(model, layout, samples, rows, threads), counts
+
+
+def _require_optimizer(model: Model, layout: Layout, optimizer: str) -> None:
     require_choice(optimizer, _OPTIMIZERS, "optimizer")
     if optimizer == "brent" and layout.dimension > 1:
         raise ValueError(f"Brent's method is for one free parameter, but {model!r} has {layout.dimension}")
     if optimizer == "scoring":
         require_information(layout, "Fisher scoring")
-    starts = _starts(model, layout, samples, batch.size, start)
-    width = width_of_record(layout.family.n_parameters)
-    rows = np.empty(width if single else (batch.size, width))
-    task = partial(
-        fit_samples, layout.family, layout.given, starts, _OPTIMIZERS[optimizer], samples.omit_missing, batch, rows
-    )
-    tallies = run_batch(task, samples, batch.size, model._row_cost * (1 if optimizer == "auto" else 50), threads)
-    rows.flags.writeable = False
-    return Records(model, layout, samples, rows, threads), tallies[0] if len(tallies) == 1 else np.sum(
-        tallies, axis=0
-    ).tolist()
 
 
 def _starts(model: Model, layout: Layout, samples: Samples, size: int, start: Start) -> Any:
-    """None, one flat point, or a row for each sample."""
+    """One flat point, or a row for each sample."""
     chosen = model._default_start if start is None else start
 
     def place(values: Any) -> Any:
@@ -229,7 +232,7 @@ def _starts(model: Model, layout: Layout, samples: Samples, size: int, start: St
         return place_values(model, layout, values, "the start of ")
 
     if not callable(chosen):
-        return None if chosen is None else place(chosen).tolist()
+        return place(chosen).tolist()
     starts = np.full((size, len(layout.given)), np.nan)
     for index in range(size):
         sample = samples.one(index)

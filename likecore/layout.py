@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from _likecore.family import Family
+from _likecore.outcome import width_of_record
 from likecore.inputs import Doubles, Shape, suggestion
 
 Slots: TypeAlias = Any  # an int, or an int array of the parameter's shape
@@ -25,6 +26,16 @@ class Layout:
     free: tuple[str, ...]  # the names with any free slot
     event_shape: Shape = ()
     groups: tuple[NDArray[np.intp], ...] = ()  # slots that sum to 1
+
+    @cached_property
+    def record_width(self) -> int:
+        return width_of_record(len(self.given))
+
+    @cached_property
+    def scalars(self) -> tuple[tuple[str, int], ...] | None:
+        """The name and slot of each free parameter, if all are scalars."""
+        pairs = tuple((name, self.slots[name]) for name in self.free)
+        return pairs if all(type(slot) is int for _, slot in pairs) else None
 
     @cached_property
     def flat(self) -> NDArray[np.intp]:

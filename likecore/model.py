@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import cache, lru_cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -31,7 +32,7 @@ class Model(Frozen):
     (('mu',), 1.0)
     """
 
-    _family: ClassVar[Family]
+    _family: ClassVar[Any] = None  # the core's family, if all models of the class share one
     _default_start: Any = None
     _parameters: Mapping[str, Domain]
     _constants: tuple[str, ...] = ()
@@ -42,11 +43,13 @@ class Model(Frozen):
     _values: FrozenDict[Any]
 
     def __init__(self, **values: object) -> None:
-        checked = {name: None if value is None else self._check(name, value) for name, value in values.items()}
-        kind = type(self)
-        self.__dict__.update(
-            {name: checked[name] for name in checked if not hasattr(kind, name)}, _values=FrozenDict(checked)
-        )
+        attributes, taken = self.__dict__, _attributes_of(type(self))  # type: ignore[arg-type]
+        for name, value in values.items():
+            if value is not None:
+                values[name] = value = self._check(name, value)
+            if name not in taken:
+                attributes[name] = value
+        attributes["_values"] = FrozenDict(values)
 
     @property
     def parameters(self) -> FrozenDict[Any]:
@@ -116,6 +119,12 @@ class Model(Frozen):
         return self._family, {name: slot for slot, name in enumerate(self._parameters)}, ()
 
     def _layout(self, event_shape: Shape = ()) -> Layout:
+        if self._family is not None and not (event_shape or self._event_ndim):
+            try:
+                values = tuple(map(self._values.get, self._parameters))
+                return _scalar_layout(type(self), values)  # type: ignore[arg-type]
+            except TypeError:  # an array, which is refused below
+                pass
         if self._event_shape() not in (None, event_shape):
             raise ValueError(f"an observation of {self!r} has shape {self._event_shape()}, not {event_shape}")
         family, slots, groups = self._structure(event_shape)
@@ -208,12 +217,26 @@ class Model(Frozen):
         return f"{self._name}({', '.join(given)})"
 
 
+@cache
+def _attributes_of(kind: type) -> frozenset[str]:
+    return frozenset(dir(kind))
+
+
+@lru_cache(maxsize=256)
+def _scalar_layout(kind: Any, values: tuple[float | None, ...]) -> Layout:
+    """Shared, because building one takes longer than a fit."""
+    given = [math.nan if value is None else value for value in values]
+    free = tuple(name for name, value in zip(kind._parameters, values, strict=True) if value is None)
+    return Layout(kind._family, {name: slot for slot, name in enumerate(kind._parameters)}, given, free)
+
+
 def require_model(model: object) -> Any:
-    if isinstance(model, type) and issubclass(model, Model):
-        raise TypeError(f"model must be an instance: write {model.__name__}(), with parentheses")
-    if not isinstance(model, Model):
-        raise TypeError(f"model must be one of likecore's models, not {type(model).__name__}")
-    return model
+    if isinstance(model, Model):
+        return model
+    if (isinstance(model, type) and issubclass(model, Model)) or type(model).__name__ == "Definition":
+        name = model.__name__ if isinstance(model, type) else getattr(model, "name", "")
+        raise TypeError(f"model must be an instance: write {name}(), with parentheses")
+    raise TypeError(f"model must be one of likecore's models, not {type(model).__name__}")
 
 
 def check_known(known: Any, name: str, *, counts: bool = False, infinite: bool = False) -> Any:

@@ -49,7 +49,7 @@ class _Estimates(Frozen, Generic[_Value]):
     _records: Records
 
     def __init__(self, records: Records) -> None:
-        self.__dict__.update(model=records.model, _records=records)
+        self.__dict__["model"], self.__dict__["_records"] = records.model, records
 
     @property
     def params(self) -> FrozenDict[Any]:
@@ -163,6 +163,8 @@ class _Estimates(Frozen, Generic[_Value]):
     def _by_name(self, block: int) -> FrozenDict[Any]:
         _, layout, _, rows, _ = self._records
         first = FIRST_BLOCK + block * len(layout.given)
+        if rows.ndim == 1 and layout.scalars is not None:
+            return FrozenDict({name: rows.item(first + slot) for name, slot in layout.scalars})
         return FrozenDict(
             {
                 name: self._field(first + slots)
@@ -428,7 +430,7 @@ class Fit(_Estimates[float]):
 
     @property
     def _outcome(self) -> int:
-        return int(self._field(OUTCOME))
+        return int(self._records.rows.item(OUTCOME))
 
     def _require_estimates(self, what: str) -> None:
         if self._outcome > Outcome.BOUNDARY:

@@ -59,12 +59,9 @@ class Samples(NamedTuple):
         return np.asarray(missing)
 
     def native(self) -> Batch:
-        width = math.prod(self.event_shape)
-        x = (
-            self.x.reshape(*self.x.shape[: -1 - len(self.event_shape)], self.rows * width)
-            if self.event_shape
-            else self.x
-        )
+        x, width = self.x, math.prod(self.event_shape)
+        if self.event_shape:
+            x = x.reshape(*x.shape[: -1 - len(self.event_shape)], self.rows * width)
         return Batch(x, width, self.weights, list(self.known.values()), self.offsets, self.open_ended)
 
     def one(self, index: int) -> "Samples":

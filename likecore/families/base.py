@@ -110,7 +110,7 @@ class Distribution(Model):
     def _traced_log_density(self, x: Any) -> Any:
         """Inside a user's family."""
         self._require_values(self._values)
-        if self._event_ndim or not hasattr(self, "_family"):
+        if self._event_ndim or self._family is None:
             raise unsupported(f"the log-density of {self._name}")
         values = [self._values[name] for name in (*self._parameters, *self._constants)]
         if getattr(x, "parameters", 0):
