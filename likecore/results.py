@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from _likecore.outcome import Outcome
 from likecore import messages, reports
 from likecore.covariates.regression import Regression
-from likecore.families.base import require_index
+from likecore.families.base import Seed, require_index
 from likecore.frozen import Frozen, FrozenDict, read_only
 from likecore.inference import intervals
 from likecore.inference.derived import Derived
@@ -93,9 +93,11 @@ class _Estimates(Frozen, Generic[_Value]):
         self,
         *names: str,
         level: float = 0.95,
-        method: intervals.IntervalMethod = "profile",
+        method: intervals.IntervalMethod | Literal["bootstrap"] = "profile",
         alternative: intervals.Alternative = "two-sided",
         link: bool = False,
+        n_resamples: int | None = None,
+        rng: Seed = None,
     ) -> FrozenDict[tuple[Any, Any]]:
         """Confidence intervals.
 
@@ -105,13 +107,18 @@ class _Estimates(Frozen, Generic[_Value]):
             Free parameters, or entries such as ``"p[0]"``. By default, all of them.
         level : float
             The coverage.
-        method : {"profile", "score", "wald"}
+        method : {"profile", "score", "wald", "bootstrap"}
             The values that the likelihood-ratio, score or Wald test accepts. An end that is never
             reached is the edge of the parameter's range. Wald's are unclipped, and NaN on an edge.
+            "bootstrap", for one fit, gives percentiles of the estimates from samples of the fitted model.
         alternative : {"two-sided", "less", "greater"}
             "less" gives an upper bound, and "greater" a lower one. The other end is the range's edge.
         link : bool
             Whether to form a Wald interval on the log, logit or atanh scale, and map it back.
+        n_resamples : int, optional
+            For the bootstrap. By default, 9,999.
+        rng : int or numpy.random.Generator, optional
+            Seeds the resamples.
 
         Returns
         -------
@@ -121,7 +128,10 @@ class _Estimates(Frozen, Generic[_Value]):
         Warns
         -----
         FitWarning
-            If the search meets a higher maximum or a set in pieces, or cannot establish an end.
+            If the search meets a higher maximum or a set in pieces, or cannot establish an end;
+            or if resamples have no estimate.
+        ApproximationWarning
+            For the bootstrap of a fit on an edge.
 
         Examples
         --------
@@ -131,7 +141,7 @@ class _Estimates(Frozen, Generic[_Value]):
                [ 0.0279,  0.301 ],
                [-0.0315,  0.2315]])
         """
-        return intervals.confint(self._records, names, level, method, alternative, link)
+        return intervals.confint(self._records, names, level, method, alternative, link, n_resamples, rng)
 
     def test(self, method: TestMethod = "lr", **null_values: ArrayLike) -> TestResult:
         """Test that free parameters have the given values, with the others re-estimated.
@@ -285,6 +295,8 @@ class Fit(_Estimates[float]):
         method: GofMethod = "chi2",
         bins: ArrayLike | None = None,
         min_expected: float | None = None,
+        n_resamples: int | None = None,
+        rng: Seed = None,
     ) -> TestResult:
         """Test the goodness of fit, by comparing observed with expected counts.
 
@@ -292,10 +304,15 @@ class Fit(_Estimates[float]):
         ----------
         statistic : {"pearson", "g"}
             Pearson's X², or the likelihood-ratio statistic G.
-        method : {"chi2"}
-            The reference distribution.
+        method : {"chi2", "bootstrap"}
+            The reference distribution. The bootstrap draws samples from the fitted model, and fits and
+            bins each afresh. It needs no rule about expected counts.
         bins, min_expected
             As for `frequencies`.
+        n_resamples : int, optional
+            For the bootstrap. By default, 9,999.
+        rng : int or numpy.random.Generator, optional
+            Seeds the resamples.
 
         Returns
         -------
@@ -307,14 +324,16 @@ class Fit(_Estimates[float]):
         -----
         ApproximationWarning
             If an expected count is below 1, more than a fifth are below 5, or the observations of one
-            variable have unequal trials. The result is then not `reliable`.
+            variable have unequal trials. The result is then not `reliable`. Not for the bootstrap.
+        FitWarning
+            If resamples have no estimates.
 
         Examples
         --------
         >>> lc.fit(lc.BetaBinomial(trials=12), lc.datasets.geissler_boys()).gof()
         Pearson test of fit: statistic 14.4692, df 10, p-value 0.1526 (chi-squared)
         """
-        return goodness_of_fit(self, statistic, method, bins, min_expected)
+        return goodness_of_fit(self, statistic, method, bins, min_expected, n_resamples, rng)
 
     def derive(self, function: Callable[[Any], ArrayLike]) -> Derived:
         """Estimate a function of the distribution, such as a quantile or a tail probability.
@@ -343,7 +362,7 @@ class Fit(_Estimates[float]):
         Parameters
         ----------
         level, method
-            As for `confint`.
+            As for `confint`, but without the bootstrap.
 
         Returns
         -------
@@ -355,6 +374,7 @@ class Fit(_Estimates[float]):
            estimate     se    low   high
         p       0.1  0.067  0.028  0.301
         """
+        require_choice(method, intervals.METHODS, "method")
         return summarize_fit(self, level, method)
 
     def predict(

@@ -7,6 +7,8 @@ from typing import Any, Literal
 import numpy as np
 
 from _likecore.profiler import Method
+from likecore.bootstrap.resampling import resampling_for
+from likecore.families.base import Seed
 from likecore.frozen import FrozenDict
 from likecore.inputs import Doubles, require_choice
 from likecore.layout import Layout
@@ -34,9 +36,17 @@ def require_information(layout: Layout, purpose: str) -> None:
 
 
 def confint(
-    records: Records, names: tuple[str, ...], level: float, method: str, alternative: str, link: bool
+    records: Records,
+    names: tuple[str, ...],
+    level: float,
+    method: str,
+    alternative: str,
+    link: bool,
+    n_resamples: int | None = None,
+    rng: Seed = None,
 ) -> FrozenDict[tuple[Any, Any]]:
-    require_choice(method, METHODS, "method")
+    require_choice(method, (*METHODS, "bootstrap"), "method")
+    resampling = resampling_for(method, n_resamples, rng)
     if link and method != "wald":
         raise ValueError(f"link= is for Wald intervals: a {method} interval is the same on every scale")
     if method == "score":
@@ -45,11 +55,14 @@ def confint(
     wanted = {name: layout.find(name) for name in names or layout.free}
     slots = np.unique([slot for places in wanted.values() for slot in np.ravel(places)]).astype(np.intp)
     sides = _SIDES[alternative]
-    found = (
-        _wald(records, slots, sides, critical, link)
-        if method == "wald"
-        else _solve(records, slots, sides, critical, method)
-    )
+    if resampling:
+        from likecore.bootstrap.intervals import percentile_ends  # it fits, and fitting imports this module
+
+        found = percentile_ends(records, slots, sides, level, resampling)
+    elif method == "wald":
+        found = _wald(records, slots, sides, critical, link)
+    else:
+        found = _solve(records, slots, sides, critical, method)
     missing = np.where(np.isnan(records.rows[..., [LOGLIK]]), np.nan, 0)
     ends = [found.get(sign, np.array(layout.family.edges(sign))[slots] + missing) for sign in (-1, 1)]
     return FrozenDict(

@@ -1,4 +1,4 @@
-"""Figures of likelihoods, fits, distributions and searches. They need matplotlib, the ``plot`` extra.
+"""Figures of likelihoods, fits, distributions, searches and studies. They need matplotlib, the ``plot`` extra.
 
 Each function draws on the axes ``ax``, or else on a new pyplot figure, and returns the axes.
 
@@ -12,6 +12,7 @@ from likecore.plot.curves import likelihood, loglik, profile, quadratic, score_l
 from likecore.plot.distributions import density, frequencies, normal_approximation
 from likecore.plot.regions import contour, simplex
 from likecore.plot.searches import nelder_mead, newton
+from likecore.plot.studies import performance, sampling_distribution, zip_plot
 
 __all__ = [
     "contour",
@@ -22,8 +23,11 @@ __all__ = [
     "nelder_mead",
     "newton",
     "normal_approximation",
+    "performance",
     "profile",
     "quadratic",
+    "sampling_distribution",
     "score_linearity",
     "simplex",
+    "zip_plot",
 ]

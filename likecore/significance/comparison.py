@@ -1,8 +1,12 @@
 """Comparing fits of several models to one sample."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
+from likecore.bootstrap.comparison import added_by_components, bootstrap_lr_test
+from likecore.bootstrap.resampling import resampling_for
+from likecore.families.base import Seed
 from likecore.families.mixture import Mixture
+from likecore.inputs import require_choice
 from likecore.results import Fit
 from likecore.significance.nesting import count_components, restrictions
 from likecore.significance.parameters import against_chi_squared
@@ -13,7 +17,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def lr_test(null_fit: Fit, fit: Fit) -> TestResult:
+def lr_test(
+    null_fit: Fit,
+    fit: Fit,
+    *,
+    method: Literal["chi2", "bootstrap"] = "chi2",
+    n_resamples: int | None = None,
+    rng: Seed = None,
+) -> TestResult:
     """Test a model against a larger one that contains it, by the ratio of their likelihoods.
 
     A null on an edge, such as the Poisson in the negative binomial, gets its own reference
@@ -23,6 +34,12 @@ def lr_test(null_fit: Fit, fit: Fit) -> TestResult:
     ----------
     null_fit, fit : Fit
         Of the smaller and the larger model, to the same data in any order or container.
+    method : {"chi2", "bootstrap"}
+        The bootstrap refits both models to samples of the smaller. It can test the number of mixture components.
+    n_resamples : int, optional
+        For the bootstrap. By default, 9,999.
+    rng : int or numpy.random.Generator, optional
+        Seeds the resamples.
 
     Returns
     -------
@@ -31,8 +48,8 @@ def lr_test(null_fit: Fit, fit: Fit) -> TestResult:
     Raises
     ------
     ValueError
-        If a fit has no estimates, the data differ, the models are swapped or not nested, or they
-        differ in their number of mixture components.
+        If a fit has no estimates, the data differ, the models are swapped or not nested, or,
+        without the bootstrap, they differ in their number of mixture components.
 
     Examples
     --------
@@ -41,6 +58,8 @@ def lr_test(null_fit: Fit, fit: Fit) -> TestResult:
     >>> round(test.statistic, 4), f"{test.pvalue:.4g}", test.reference
     (51.2075, '4.155e-13', 'null on an edge: 0.5 chi-squared(0) + 0.5 chi-squared(1)')
     """
+    require_choice(method, ("chi2", "bootstrap"), "method")
+    resampling = resampling_for(method, n_resamples, rng)
     for name, each in (("null_fit", null_fit), ("fit", fit)):
         _require_fit(each, name)
         each._require_estimates(f"estimates, so it cannot be the {name} of a likelihood-ratio test")
@@ -49,7 +68,8 @@ def lr_test(null_fit: Fit, fit: Fit) -> TestResult:
         gain -= fit.likelihood._log_constant - null_fit.likelihood._log_constant
     else:
         require_same_data(null_fit, fit, "null_fit and fit")
-    df, edges = _require_nested(null_fit, fit)
+    added = added_by_components(null_fit, fit) if resampling else None
+    df, edges = _require_nested(null_fit, fit) if added is None else (added, 0)
     rounding = 1e-9 + 1e-12 * abs(fit.loglik)
     if gain < -rounding:
         raise ValueError(
@@ -59,6 +79,8 @@ def lr_test(null_fit: Fit, fit: Fit) -> TestResult:
     # On an edge the reference has an atom at 0, so rounding alone would halve the p-value.
     statistic = 0.0 if gain <= rounding * (fit.status == "boundary") else 2 * gain
     name = f"Likelihood-ratio test of {null_fit.model!r} within {fit.model!r}"
+    if resampling:
+        return bootstrap_lr_test(name, statistic, df, null_fit, fit, rounding, resampling)
     return against_chi_squared(name, statistic, df, edges)
 
 
@@ -118,7 +140,7 @@ def _require_nested(null_fit: Fit, fit: Fit) -> tuple[int, int]:
     if count_components(null) != count_components(model):
         raise ValueError(
             "the number of mixture components has no chi-squared test: with one fewer, a weight is on its edge "
-            "and that component's parameters are unidentified; use compare for AIC and BIC"
+            "and that component's parameters are unidentified; use method='bootstrap', or compare for AIC and BIC"
         )
     if not have_same_trials(null_fit, fit):
         raise ValueError("the models are not nested: they give the same counts different trials")

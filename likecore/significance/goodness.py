@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likecore.families.base import Discrete
+from likecore.bootstrap.resampling import resampling_for
+from likecore.families.base import Discrete, Seed
 from likecore.families.mixture import Mixture
 from likecore.inputs import Doubles, require_choice
 from likecore.significance.classes import ROUNDING, classes_for, counts_in, trials_vary
@@ -17,14 +18,21 @@ if TYPE_CHECKING:
     from likecore.results import Fit
 
 Statistic = Literal["pearson", "g"]
-GofMethod = Literal["chi2"]
+GofMethod = Literal["chi2", "bootstrap"]
 
 
 def goodness_of_fit(
-    fit: "Fit", statistic: str, method: str, bins: ArrayLike | None, min_expected: float | None
+    fit: "Fit",
+    statistic: str,
+    method: str,
+    bins: ArrayLike | None,
+    min_expected: float | None,
+    n_resamples: int | None,
+    rng: Seed,
 ) -> TestResult:
     require_choice(statistic, _STATISTICS, "statistic")
-    require_choice(method, ("chi2",), "method")
+    require_choice(method, ("chi2", "bootstrap"), "method")
+    resampling = resampling_for(method, n_resamples, rng)
     classes = classes_for(fit, bins, min_expected)
     if isinstance(fit.model, Mixture) and fit.model._counts_trials:
         raise ValueError(
@@ -35,7 +43,13 @@ def goodness_of_fit(
     name, value = f"{_STATISTICS[statistic]} test of fit", float(discrepancy(observed, log_expected, statistic))
     grouped = bins is not None or min_expected is not None or not isinstance(fit.model, Discrete)
     possible = np.exp(log_expected[log_expected > -np.inf])
-    return _by_chi_squared(fit, name, value, possible, classes.totals(observed), grouped)
+    df = _degrees_of_freedom(fit, len(possible), classes.totals(observed))
+    if resampling:
+        from likecore.bootstrap.goodness import fit_exceedances  # it fits, and fitting imports this module
+
+        counts = fit_exceedances(fit, value, statistic, bins, min_expected, resampling)
+        return counts.result(name, value, df, stacklevel=3)
+    return _by_chi_squared(fit, name, value, possible, df, grouped)
 
 
 def discrepancy(observed: Doubles, log_expected: Doubles, statistic: str) -> Any:
@@ -50,16 +64,21 @@ def discrepancy(observed: Doubles, log_expected: Doubles, statistic: str) -> Any
         return 2 * np.where(observed > 0, np.maximum(observed * log_ratios - gaps, 0), expected).sum(axis=-1)
 
 
-def _by_chi_squared(fit: "Fit", name: str, value: float, expected: Doubles, totals: int, grouped: bool) -> TestResult:
-    """`expected` covers the possible classes, and the sampling fixes `totals` sums of them."""
-    free_classes = len(expected) - totals
-    df = free_classes - fit.n_params
+def _degrees_of_freedom(fit: "Fit", possible: int, totals: int) -> int:
+    """The sampling fixes `totals` sums of the `possible` classes."""
+    df = possible - totals - fit.n_params
     if df < 1:
         cure = "; to test whether rows share their probabilities, use homogeneity_test" * fit.model._counts_trials
         raise ValueError(
-            f"no degrees of freedom are left to test the fit: possible classes ({len(expected)}) "
+            f"no degrees of freedom are left to test the fit: possible classes ({possible}) "
             f"- fixed totals ({totals}) - free parameters ({fit.n_params}) = {df}{cure}"
         )
+    return df
+
+
+def _by_chi_squared(fit: "Fit", name: str, value: float, expected: Doubles, df: int, grouped: bool) -> TestResult:
+    """`expected` covers the possible classes."""
+    free_classes = df + fit.n_params
     faults, notes = [], []
     below_one, below_five = (np.count_nonzero(expected < limit * (1 - ROUNDING)) for limit in (1, 5))
     if below_one or 5 * below_five > len(expected):

@@ -1,22 +1,37 @@
-"""Chi-squared tests for two-way tables of counts."""
+"""Tests for two-way tables of counts."""
 
 import math
 import warnings
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from _likecore.drivers import table_statistics
+from likecore.bootstrap.pvalues import reference_name
+from likecore.bootstrap.resampling import resampling_for
+from likecore.bootstrap.tables import table_pvalue
 from likecore.contingency import ContingencyTable
-from likecore.inputs import Numbers, as_numbers, require_all, require_choice, show, where
+from likecore.families.base import Seed
+from likecore.inputs import Doubles, Numbers, as_numbers, require_all, require_choice, show, where
 from likecore.significance.result import SMALL_EXPECTED_RULE, ApproximationWarning, TestResult, chi_squared_tail
 from likecore.table_inputs import is_frame, require_cells
+
+TableMethod = Literal["chi2", "bootstrap", "permutation"]
 
 _STATISTICS = {"pearson": "Pearson", "g": "G"}
 
 
-def independence_test(table: Any, *, statistic: str = "pearson", correction: bool = False) -> TestResult:
+def independence_test(
+    table: Any,
+    *,
+    statistic: str = "pearson",
+    correction: bool = False,
+    method: TableMethod = "chi2",
+    n_resamples: int | None = None,
+    rng: Seed = None,
+) -> TestResult:
     """Test whether the row and the column of an observation are independent.
 
     Parameters
@@ -29,6 +44,13 @@ def independence_test(table: Any, *, statistic: str = "pearson", correction: boo
     correction : bool
         Yates' continuity correction: each count moves up to 1/2 towards its expected value. Only
         for tables with one degree of freedom.
+    method : {"chi2", "bootstrap", "permutation"}
+        Where the p-value comes from. The last two suit sparse tables. "bootstrap" draws tables of the same
+        total from the fitted null model; "permutation" keeps both margins, and so needs no estimates.
+    n_resamples : int, optional
+        For those two methods. By default, 9,999.
+    rng : int or numpy.random.Generator, optional
+        Seeds the resamples.
 
     Returns
     -------
@@ -40,7 +62,7 @@ def independence_test(table: Any, *, statistic: str = "pearson", correction: boo
     -----
     ApproximationWarning
         Once, if an expected count is below 1, or more than a fifth of a table's are below 5. Such a
-        table's result is not `reliable`.
+        table's chi-squared result is not `reliable`.
 
     Examples
     --------
@@ -49,17 +71,26 @@ def independence_test(table: Any, *, statistic: str = "pearson", correction: boo
     >>> lc.independence_test([[[12, 5], [6, 11]], [[10, 20], [20, 40]]]).statistic
     array([4.25, 0.  ])
     """
-    return _test("independence", table, statistic, correction)
+    return _test("independence", table, statistic, correction, method, n_resamples, rng)
 
 
-def homogeneity_test(table: Any, *, statistic: str = "pearson", correction: bool = False) -> TestResult:
+def homogeneity_test(
+    table: Any,
+    *,
+    statistic: str = "pearson",
+    correction: bool = False,
+    method: TableMethod = "chi2",
+    n_resamples: int | None = None,
+    rng: Seed = None,
+) -> TestResult:
     """Test whether the rows, each a sample of fixed size, share one distribution over the columns.
 
-    The sampling differs from that of `independence_test`, but the numbers are the same.
+    The sampling differs from that of `independence_test`, but the numbers are the same, except that the
+    bootstrap keeps each row's total.
 
     Parameters
     ----------
-    table, statistic, correction
+    table, statistic, correction, method, n_resamples, rng
         As for `independence_test`.
 
     Returns
@@ -76,10 +107,14 @@ def homogeneity_test(table: Any, *, statistic: str = "pearson", correction: bool
     >>> lc.homogeneity_test(lc.datasets.blood_groups(), statistic="g")
     G test of homogeneity: statistic 8.13471, df 3, p-value 0.04331 (chi-squared)
     """
-    return _test("homogeneity", table, statistic, correction)
+    return _test("homogeneity", table, statistic, correction, method, n_resamples, rng)
 
 
-def _test(hypothesis: str, table: Any, statistic: str, correction: bool) -> TestResult:
+def _test(
+    hypothesis: str, table: Any, statistic: str, correction: bool, method: str, n_resamples: int | None, rng: Seed
+) -> TestResult:
+    require_choice(method, ("chi2", "bootstrap", "permutation"), "method")
+    resampling = resampling_for(method, n_resamples, rng)
     require_choice(statistic, _STATISTICS, "statistic")
     if not isinstance(correction, bool | np.bool_):
         raise ValueError(f"correction must be True or False, not {show(correction)}")
@@ -94,10 +129,20 @@ def _test(hypothesis: str, table: Any, statistic: str, correction: bool) -> Test
     if correction:
         require_all(df <= 1, df, "with a continuity correction, df", "at most 1")
         name += " with continuity correction"
+    if resampling:
+        statistics = partial(_statistics, statistic == "g", correction)
+        tables = flat.reshape(-1, rows, columns)
+        pvalues = np.reshape([table_pvalue(each, statistics, hypothesis, method, resampling) for each in tables], shape)
+        return TestResult(name, values, df, pvalues, reference_name(method, resampling.size), np.ones(shape, bool))
     note = _note(reliable)
     if note:
         warnings.warn(note, ApproximationWarning, stacklevel=3)
     return TestResult(name, values, df, chi_squared_tail(values, df), reliable=reliable, note=note)
+
+
+def _statistics(use_g: bool, correction: bool, tables: Numbers) -> Doubles:
+    flat = np.ascontiguousarray(tables).reshape(len(tables), -1)
+    return table_statistics.statistics(flat, tables.shape[-1], use_g, correction)[0]
 
 
 def _as_stack(table: Any) -> Numbers:

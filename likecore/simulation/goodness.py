@@ -26,15 +26,21 @@ _ROWS_PER_CALL = 512
 
 def fit_pvalues(records: Records, statistic: str, stop: Stop, bins: Any = None, min_expected: Any = None) -> Doubles:
     """NaN for a sample with no estimates, or with no degrees of freedom left."""
+    statistics, df = fit_statistics(records, statistic, stop, bins, min_expected)
+    return np.where(df > 0, chi_squared_tail(statistics, df), np.nan)
+
+
+def fit_statistics(records: Records, statistic: str, stop: Stop, bins: Any, min_expected: Any) -> Doubles:
+    """A row of statistics, and one of their degrees of freedom. NaN for a sample with no estimates."""
     model, layout = records.model, records.layout
     shape = layout.event_shape
     if model._counts_trials and (
         isinstance(model, Mixture) or layout.dimension >= math.prod(shape) - math.prod(shape[:-1])
     ):
         raise ValueError(f"{model!r} has no test of fit: give fit= a multinomial with the probabilities to test")
-    pvalues, fitted = np.full(len(records.rows), np.nan), np.flatnonzero(~np.isnan(records.rows[:, LOGLIK]))
+    found, fitted = np.full((2, len(records.rows)), np.nan), np.flatnonzero(~np.isnan(records.rows[:, LOGLIK]))
     if not fitted.size:
-        return pvalues
+        return found
     fits = Fits(records)
     first = fits[int(fitted[0])]
     classes_for(first, bins, min_expected)  # checks the options
@@ -52,9 +58,8 @@ def fit_pvalues(records: Records, statistic: str, stop: Stop, bins: Any = None, 
             observed, log_expected = counts_in(classes, fit)
             totals = classes.totals(observed)
         df = np.count_nonzero(log_expected > -np.inf, axis=-1) - totals - layout.dimension
-        tails = chi_squared_tail(discrepancy(observed, log_expected, statistic), df)
-        pvalues[rows] = np.where(df > 0, tails, np.nan)
-    return pvalues
+        found[0, rows], found[1, rows] = discrepancy(observed, log_expected, statistic), df
+    return found
 
 
 def _counter(records: Records, classes: Any, bins: Any, min_expected: Any) -> Callable[[Any], _Counts] | None:

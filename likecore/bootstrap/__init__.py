@@ -1,0 +1,1 @@
+"""The parametric bootstrap, and other Monte Carlo p-values."""
