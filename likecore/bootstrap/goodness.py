@@ -25,7 +25,7 @@ def fit_exceedances(
 
     def simulate(rng: np.random.Generator, count: int, stop: Stop) -> Doubles:
         refits = design.refit(resampler.draw(rng, count, stop), stop)
-        return fit_statistics(refits, statistic, stop, bins, min_expected)[0]
+        return fit_statistics(refits, statistic, stop, bins, min_expected)[0, :]
 
     return count_exceedances(observed, simulate, resampler.chunk_size, resampling)
 

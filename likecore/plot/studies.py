@@ -99,6 +99,7 @@ def performance(
         ax.axhline(ideal, **GUIDE)  # type: ignore[arg-type]
     if not numeric:
         ax.set_xticks(range(len(levels)), [plain(_text(value)) for value in levels])
+        ax.set_xlim(-0.5, len(levels) - 0.5)
     elif levels[0] > 0 and levels[-1] >= 20 * levels[0] and np.median(levels) < levels[-1] / 3:
         ax.set_xscale("log")
     ax.set(xlabel=plain(factor), ylabel=plain(measures[0] if len(measures) == 1 else _shared_word(measures)))
@@ -142,7 +143,7 @@ def zip_plot(
     row, replicates = _one_row(study, estimand, scenario, model)
     name, truth = row["estimand"], row["truth"]
     methods = [each.removeprefix("undefined_") for each in row.index if each.startswith("undefined_")]
-    methods = [each for each in methods if f"{name}_{each}_low" in replicates]
+    methods = [each for each in methods if row[f"undefined_{each}"] or not math.isnan(row[f"coverage_{each}"])]
     if not methods or not math.isfinite(truth):
         raise ValueError(f"a zip plot needs intervals and a finite true value, and {name!r} lacks one or the other")
     method = _only(method, methods, "method")
@@ -158,8 +159,8 @@ def zip_plot(
     ax = axes(ax)
     for label, group, colour in (("covers", covers, "C0"), ("misses", defined & ~covers, "C3")):
         if group.any():
-            ends = (np.clip(end[shown][group[shown]], left, right) for end in (low, high))
-            ax.hlines(heights[group[shown]], *ends, colors=colour, linewidth=0.6, label=f"{label}: {group.mean():.1%}")
+            x0, x1 = (np.clip(end[shown][group[shown]], left, right) for end in (low, high))
+            ax.hlines(heights[group[shown]], x0, x1, colors=colour, lw=0.6, label=f"{label}: {group.mean():.1%}")
     if not defined.all():
         ax.axhspan(100 * defined.mean(), 100, color="0.85", label=f"undefined: {1 - defined.mean():.1%}")
     ax.axvline(truth, color="black", linewidth=0.8)
