@@ -12,7 +12,8 @@ subdir('src/_likecore')
 
 caches = []
 foreach package : [
-  '.', 'covariates', 'custom', 'families', 'inference', 'optimize', 'plot', 'significance', 'simulation', 'tracing',
+  '.', 'bootstrap', 'covariates', 'custom', 'families', 'inference', 'optimize', 'plot', 'significance', 'simulation',
+  'tracing',
 ]
   caches += package / '__pycache__'
 endforeach
