@@ -43,10 +43,13 @@ class Censored(Frozen):
     ) -> None:
         arrays = _broadcast(lower=lower, upper=upper, counts=counts, entry=entry)
         low, high = arrays["lower"], arrays["upper"]
+        if low.ndim > 2:
+            raise ValueError(f"censored data have one axis, or two for a batch, but these have shape {low.shape}")
         _require_order(low, high, "lower", "upper")
         require_all(~(np.isinf(low) & (low == high)), low, "an exact value", "finite")
         if counts is not None:
-            require_all(~(arrays["counts"] < 0), arrays["counts"], "each of counts", "at least 0")
+            weights = arrays["counts"]
+            require_all(~((weights < 0) | np.isinf(weights)), weights, "each of counts", "finite and at least 0")
         if entry is not None:
             _require_order(arrays["entry"], low, "entry", "lower")
         self.__dict__.update(
@@ -65,6 +68,7 @@ class Censored(Frozen):
         >>> round(lc.fit(lc.Exponential(), lifetimes).params["scale"], 6)
         5.0
         """
+        _broadcast(time=time, event=event, counts=counts, entry=entry)  # so that an error uses the caller's names
         times, beyond = _exact_or_open(time, event, "time", "event", np.inf)
         return cls(times, beyond, counts, entry=entry)
 
@@ -77,6 +81,7 @@ class Censored(Frozen):
         >>> lc.Censored.left([0.5, 2], observed=[False, True])
         Censored(lower=[-inf, 2], upper=[0.5, 2])
         """
+        _broadcast(value=value, observed=observed, counts=counts)
         values, below = _exact_or_open(value, observed, "value", "observed", -np.inf)
         return cls(below, values, counts)
 

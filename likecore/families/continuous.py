@@ -191,6 +191,16 @@ class Exponential(Univariate, Continuous):
     def __init__(self, scale: ArrayLike | None = None) -> None:
         super().__init__(scale=scale)
 
+    def std(self) -> Any:
+        """The standard deviation, even where its square is out of range.
+
+        Examples
+        --------
+        >>> float(lc.Exponential(scale=1e200).std())
+        1e+200
+        """
+        return self.mean()
+
     def _as_scipy(self, stats: Any) -> Any:
         return stats.expon(scale=self.scale)
 
@@ -223,6 +233,19 @@ class LogNormal(Univariate, Continuous):
 
     def __init__(self, mu: ArrayLike | None = None, sigma: ArrayLike | None = None) -> None:
         super().__init__(mu=mu, sigma=sigma)
+
+    def std(self) -> Any:
+        """The standard deviation, even where its square is out of range.
+
+        Examples
+        --------
+        >>> print(f"{lc.LogNormal(mu=400, sigma=1).std():.4g}")
+        1.128e+174
+        """
+        self._require_values(self._values)
+        with np.errstate(over="ignore"):
+            square = np.square(self.sigma)
+            return np.exp(self.mu + square) * np.where(square < 1e-16, self.sigma, np.sqrt(-np.expm1(-square)))
 
     def _as_scipy(self, stats: Any) -> Any:
         return stats.lognorm(self.sigma, scale=np.exp(self.mu))
@@ -306,6 +329,17 @@ class StudentT(Univariate, Continuous):
         self, df: ArrayLike | None = None, mu: ArrayLike | None = None, sigma: ArrayLike | None = None
     ) -> None:
         super().__init__(df=df, mu=mu, sigma=sigma)
+
+    def std(self) -> Any:
+        """The standard deviation, even where its square is out of range.
+
+        Examples
+        --------
+        >>> float(lc.StudentT(df=np.inf, mu=0, sigma=1e200).std())
+        1e+200
+        """
+        self._require_values(self._values)
+        return self.sigma * np.sqrt(self.fix(sigma=1).var())
 
     def _as_scipy(self, stats: Any) -> Any:
         return stats.t(self.df, self.mu, self.sigma)

@@ -37,7 +37,7 @@ class _Wrapper(Distribution):
 
     def __init__(self, model: Any, **own: Any) -> None:
         if clashes := own.keys() & model._values.keys():
-            raise ValueError(f"{model!r} already has {' and '.join(sorted(clashes))}")
+            raise ValueError(f"{model!r} already has {' and '.join(sorted(clashes))}; use fix to change that")
         model._require_tails(self._name)
         self.__dict__.update(
             _parameters={**model._parameters, **self._own_parameters},
@@ -167,18 +167,30 @@ class Truncated(_Wrapper):
 
     def __init__(self, model: Model, low: ArrayLike | None = None, high: ArrayLike | None = None) -> None:
         super().__init__(model, low=-math.inf if low is None else low, high=math.inf if high is None else high)
-        if any(isinstance(end, str | Ragged) for end in (self.low, self.high)):
-            return
-        lows, highs = np.broadcast_arrays(self.low, self.high)
-        empty = np.ceil(lows) > highs if isinstance(model, Discrete) else lows >= highs
-        require_all(~empty, lows, "low", "below high" + (", with a count between them" * isinstance(model, Discrete)))
-        if all(isinstance(value, int | float | np.ndarray) for value in model._values.values()):
-            above = np.ceil(lows) - 1 if isinstance(model, Discrete) else lows
-            hidden = (self.model.logsf(above) == -math.inf) | (self.model.logcdf(highs) == -math.inf)
-            if hidden.any():
-                raise ValueError(
-                    f"{model!r} has no probability from {display.brief(self.low)} to {display.brief(self.high)}"
-                )
+        if not any(isinstance(end, str | Ragged) for end in (self.low, self.high)):
+            self._require_visible_range()
+
+    def _require_visible_range(self) -> None:
+        model, discrete = self.model, isinstance(self.model, Discrete)
+        complete = all(isinstance(value, int | float | np.ndarray) for value in model._values.values())
+        try:
+            lows, highs = np.broadcast_arrays(self.low, self.high)
+            np.broadcast_shapes(lows.shape, model._arguments().shape() if complete else ())
+        except ValueError:
+            shapes = (f"{name} has shape {np.shape(value)}" for name, value in self._values.items() if np.ndim(value))
+            raise ValueError(f"the lengths differ: {', '.join(shapes)}") from None
+        above = np.ceil(lows) - 1 if discrete else lows  # the open lower end
+        empty = above >= (np.floor(highs) if discrete else highs)
+        require_all(~empty, lows, "low", "below high" + ", with a count between them" * discrete)
+        if isinstance(model, ZeroInflated) and model.zero is None and (lows > 0).all():
+            raise ValueError(
+                "truncation hides every zero, so zero cannot be estimated; "
+                "a hurdle model is ZeroInflated(Truncated(model, low=1))"
+            )
+        if complete and ((model.logsf(above) == -math.inf) | (model.logcdf(highs) == -math.inf)).any():
+            raise ValueError(
+                f"{model!r} has no probability from {display.brief(self.low)} to {display.brief(self.high)}"
+            )
 
     def _structure(self, event_shape: Shape) -> Structure:
         inner, slots, groups = self.model._structure(event_shape)
