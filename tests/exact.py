@@ -61,6 +61,38 @@ def weibull(x, shape, scale):
     return log(shape) - log(x) + power - mp.exp(power)
 
 
+def exponential(x, scale):
+    return -x / scale - log(scale)
+
+
+def log_normal(x, mu, sigma):
+    return normal(log(x), mu, sigma) - log(x)
+
+
+def beta(x, a, b):
+    return xlogy(a - 1, x) + xlogy(b - 1, 1 - x) + log_rising(a, b) - log_gamma(b)
+
+
+def student_t(x, df, mu, sigma):
+    if df == mp.inf:
+        return normal(x, mu, sigma)
+    fall = (df + 1) / 2 * mp.log1p(((x - mu) / sigma) ** 2 / df)
+    return log_rising(df / 2, mp.one / 2) - log(mp.pi * df) / 2 - log(sigma) - fall
+
+
+def zero_inflated(log_density):
+    return lambda x, zero, **point: log(zero * (x == 0) + (1 - zero) * mp.exp(log_density(x, **point)))
+
+
+def without_zero(log_density):
+    return lambda x, **point: log_density(x, **point) - log(-mp.expm1(log_density(mp.zero, **point)))
+
+
+def truncated_normal(x, low, high, mu, sigma):
+    ends = sorted((end - mu) / sigma * (-1 if low > mu else 1) for end in (low, high))
+    return normal(x, mu, sigma) - log(mp.ncdf(ends[1]) - mp.ncdf(ends[0]))
+
+
 def log_coefficient(counts):
     return log_gamma(sum(counts) + 1) - mp.fsum(log_gamma(count + 1) for count in counts)
 

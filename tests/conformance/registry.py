@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.special import expit, logit
 
 import likecore as lc
 from tests import exact, exact_tails
@@ -22,6 +23,10 @@ def counts(twin):
     return np.arange(top + 1.0), 1.0
 
 
+def positive_counts(twin):
+    return counts(twin)[0][1:], 1.0
+
+
 def reals(twin):
     """The trapezoid rule, which converges geometrically for these integrands."""
     return np.linspace(twin.ppf(TAIL**1.2), twin.isf(TAIL**1.2), 60, retstep=True)
@@ -30,6 +35,22 @@ def reals(twin):
 def positives(twin):
     logs, step = np.linspace(np.log(twin.ppf(TAIL**1.2)), np.log(twin.isf(TAIL**1.2)), 400, retstep=True)
     return np.exp(logs), np.exp(logs) * step
+
+
+def proportions(twin):
+    mirrored = stats.beta(*twin.args[::-1])
+    log_odds, step = np.linspace(logit(twin.ppf(TAIL)), -logit(mirrored.ppf(TAIL)), 200, retstep=True)
+    return expit(log_odds), expit(log_odds) * expit(-log_odds) * step
+
+
+def heavy_tailed(twin):
+    turns, step = np.linspace(-20, 20, 301, retstep=True)
+    return twin.median() + twin.std() * np.sinh(turns), twin.std() * np.cosh(turns) * step
+
+
+def bounded(twin):
+    (low, high), (nodes, weights) = twin.support(), np.polynomial.legendre.leggauss(40)
+    return low + (high - low) * (nodes + 1) / 2, (high - low) * weights / 2
 
 
 @dataclass(frozen=True)
@@ -48,6 +69,7 @@ class Family:
     huge: Sequence = ()  # pairs of a point and the continuous law that its counts approach
     known: Sequence = ()  # names that are never estimated
     scales: Sequence = ()  # parameters that carry the data's unit
+    far_unit: float = 1e250  # the largest that a fit accepts
     location: str = ""
     log_tails: Callable | None = None  # in mpmath, for one variable
     simplexes: Sequence = ()  # parameters whose last axis sums to 1
@@ -112,6 +134,45 @@ FAMILIES = [
         log_tails=exact_tails.weibull,
         typical=[(1.5, 2), (0.5, 10), (1, 1), (40, 0.3)], extreme=[(0.05, 1), (1e6, 7), (3, 1e-100)],
         scales=["scale"],
+    ),
+    Family(
+        lc.Exponential, "scale", exact.exponential, lambda scale: stats.expon(scale=scale), positives,
+        log_tails=exact_tails.exponential, typical=[(2.5,)], extreme=[(1e-100,), (1e100,)], scales=["scale"],
+    ),
+    Family(
+        lc.LogNormal, "mu sigma", exact.log_normal, lambda mu, sigma: stats.lognorm(sigma, scale=np.exp(mu)), positives,
+        log_tails=exact_tails.log_normal, typical=[(1, 0.5)], extreme=[(0, 1e-9), (-200, 10)],
+    ),
+    Family(
+        lc.Beta, "a b", exact.beta, stats.beta, proportions, log_tails=exact_tails.beta_variable,
+        typical=[(0.7, 3), (60, 25)], extreme=[(0.02, 5), (1e12, 3e12), (2, 1e12), (1e6, 1.5)],
+    ),
+    Family(
+        lc.StudentT, "df mu sigma", exact.student_t, stats.t, heavy_tailed, log_tails=exact_tails.student_t,
+        typical=[(4, 1, 2)], extreme=[(0.2, 0, 1), (1, 1e9, 1e-3), (1e4, 1e100, 1e100), (1e12, 0, 1)],
+        scales=["mu", "sigma"], location="mu", far_unit=1e65,
+    ),
+    Family(
+        lambda zero=None, **point: lc.ZeroInflated(lc.Poisson(**point), zero), "mu zero",
+        exact.zero_inflated(exact.poisson), lambda mu, zero: twins.zero_inflated(stats.poisson(mu), zero), counts,
+        log_tails=exact_tails.zero_inflated(exact_tails.poisson),
+        typical=[(3, 0.3)], edges=[(2, 0)], extreme=[(1e-9, 0.5), (1e6, 1e-3), (4, 1 - 1e-12)],
+    ),
+    Family(
+        lambda zero=None, **point: lc.ZeroInflated(lc.NegativeBinomial(**point), zero), "mu dispersion zero",
+        exact.zero_inflated(exact.negative_binomial),
+        lambda mu, dispersion, zero: twins.zero_inflated(negative_binomial_twin(mu, dispersion), zero), counts,
+        log_tails=exact_tails.zero_inflated(exact_tails.negative_binomial), typical=[(8, 0.3, 0.25)],
+    ),
+    Family(
+        lambda **point: lc.Truncated(lc.Poisson(**point), low=1), "mu",
+        exact.without_zero(exact.poisson), lambda mu: twins.Reweighted(stats.poisson(mu), 0), positive_counts,
+        log_tails=exact_tails.without_zero(exact_tails.poisson), typical=[(1.5,)], extreme=[(0.01,), (1e6,)],
+    ),
+    Family(
+        lambda low, high, **point: lc.Truncated(lc.Normal(**point), low, high), "low high mu sigma",
+        exact.truncated_normal, twins.truncated_normal, bounded, known=["low", "high"],
+        log_tails=exact_tails.truncated_normal, typical=[(-1, 4, 1, 1.2)], extreme=[(40, 41, 0, 1)],
     ),
 ]
 

@@ -33,7 +33,13 @@ def test_quantiles_invert_the_tails(case):
     d, slack = case.distribution, 1 + 1e-11
 
     def around(x):
-        return (x - 1, x) if hasattr(d, "pmf") else (x - 4 * np.spacing(abs(x)), x + 4 * np.spacing(abs(x)))
+        if hasattr(d, "pmf"):
+            return x - 1, x
+        before = after = x
+        with np.errstate(over="ignore"):  # a heavy tail's quantile may be beyond the largest double
+            for _ in range(4):
+                before, after = np.nextafter(before, -np.inf), np.nextafter(after, np.inf)
+        return before, after
 
     before, after = around(d.ppf(MASSES))
     assert (d.cdf(before) <= MASSES * slack).all()
