@@ -1,5 +1,6 @@
 """Orders a graph's nodes into the sections of a tape, and gives them registers."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -30,18 +31,19 @@ def compile_tape(graph: Graph, outputs: Sequence[Node], n_values: int = 1) -> Ta
     listed: list[int] = []
 
     def register(node: Node) -> int:
-        return (
-            int(registers[node.arguments[0].number] + node.detail)
-            if node.operation == "term"
-            else registers[node.number]
-        )
+        if node.operation == "term":
+            return registers[node.arguments[0].number] + int(node.detail)
+        return registers[node.number]
 
     for position, (node, operation, operands) in enumerate(steps):
         reads = [register(each) for each in operands]
         if operation == "call":
-            registers[node.number], count = size, node.detail.n_parameters
-            size += (count + 1) * (count + 2) // 2
-            reads, families, listed = [len(families), len(listed)], [*families, node.detail], listed + reads
+            registers[node.number] = size
+            size += math.comb(node.detail.n_parameters + 2, 2)  # one for each of its terms
+            places = [len(families), len(listed)]
+            families.append(node.detail)
+            listed += reads
+            reads = places
         elif spare and sections[node.number] >= _OF_BOTH:
             registers[node.number] = spare.pop()
         else:

@@ -11,6 +11,15 @@ from likecore.tracing.graph import Graph, Node, ancestors
 
 _STEPS = {"less", "at_most", "equal", "floor"}
 
+
+def _log_ndtr_slope(of: Any, x: Any, y: Any) -> Any:
+    """Far to the left the two logarithms cancel, and Laplace's continued fraction takes over."""
+    fraction = -x
+    for depth in range(8, 0, -1):
+        fraction = depth / fraction - x
+    return of("where", x < -20, fraction, of("exp", -0.5 * x * x - y) / math.sqrt(2 * math.pi))
+
+
 # The derivative of y = f(x), where `of(name, x)` applies another operation.
 _SLOPES: dict[str, Callable[[Any, Any, Any], Any]] = {
     "absolute": lambda of, x, y: of("where", x < 0, -1, 1),
@@ -33,7 +42,7 @@ _SLOPES: dict[str, Callable[[Any, Any, Any], Any]] = {
     "arctanh": lambda of, x, y: 1 / ((1 - x) * (1 + x)),
     "erf": lambda of, x, y: 2 / math.sqrt(math.pi) * of("exp", -x * x),
     "erfc": lambda of, x, y: -2 / math.sqrt(math.pi) * of("exp", -x * x),
-    "log_ndtr": lambda of, x, y: of("exp", -0.5 * x * x - y) / math.sqrt(2 * math.pi),
+    "log_ndtr": _log_ndtr_slope,
     "gammaln": lambda of, x, y: of("digamma", x),
     "digamma": lambda of, x, y: of("trigamma", x),
     "trigamma": lambda of, x, y: of("tetragamma", x),

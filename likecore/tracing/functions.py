@@ -14,8 +14,6 @@ _RENAMED = {
     "multiply": "times",
     "float_power": "power",
     "fabs": "absolute",
-    "fmin": "minimum",
-    "fmax": "maximum",
     "less_equal": "at_most",
     "psi": "digamma",
     "loggamma": "gammaln",
@@ -26,10 +24,14 @@ def _direct(operation: str) -> Callable[..., Any]:
     return lambda apply, *values: apply(operation, *values)
 
 
-def _logaddexp(apply: Apply, a: Any, b: Any) -> Any:
-    # One condition chooses both, so the derivatives are exact at a tie too.
+def _ordered(apply: Apply, a: Any, b: Any) -> tuple[Any, Any]:
+    """The larger, then the smaller. One condition chooses both, so the derivatives are exact at a tie too."""
     swapped = apply("less", a, b)
-    larger, smaller = apply("where", swapped, b, a), apply("where", swapped, a, b)
+    return apply("where", swapped, b, a), apply("where", swapped, a, b)
+
+
+def _logaddexp(apply: Apply, a: Any, b: Any) -> Any:
+    larger, smaller = _ordered(apply, a, b)
     return apply("where", larger == -math.inf, larger, larger + apply("log1p", apply("exp", smaller - larger)))
 
 
@@ -39,8 +41,39 @@ def _expit(apply: Apply, x: Any) -> Any:
     return apply("where", negative, odds, 1) / (1 + odds)
 
 
+def _gamma(apply: Apply, x: Any) -> Any:
+    odd = apply("floor", x) - 2 * apply("floor", x / 2)
+    return apply("where", x > 0, 1, 1 - 2 * odd) * apply("exp", apply("gammaln", x))
+
+
+def _stirling_remainder(x: Any) -> Any:
+    """Exact to rounding from 100 on."""
+    square = 1 / (x * x)
+    return (1 / 12 - square * (1 / 360 - square / 1260)) / x
+
+
 def _betaln(apply: Apply, a: Any, b: Any) -> Any:
-    return apply("gammaln", a) + apply("gammaln", b) - apply("gammaln", apply("add", a, b))
+    larger, smaller = _ordered(apply, a, b)
+    total = apply("add", a, b)
+    plain = apply("gammaln", a) + apply("gammaln", b) - apply("gammaln", total)
+    # The two large log-gammas would cancel, so their difference comes from Stirling's series.
+    difference = smaller * (1 - apply("log", total)) - (larger - 0.5) * apply("log1p", smaller / larger)
+    difference += _stirling_remainder(larger) - _stirling_remainder(total)
+    return apply("where", (larger < 100) | (smaller <= 0), plain, apply("gammaln", smaller) + difference)
+
+
+def _hypot(apply: Apply, a: Any, b: Any) -> Any:
+    size = apply("maximum", abs(a), abs(b))
+    unit = apply("where", size > 1e100, 2.0**500, apply("where", size < 1e-100, 2.0**-500, 1))
+    return unit * apply("sqrt", (a / unit) ** 2 + (b / unit) ** 2)
+
+
+def _ignoring_nan(operation: str) -> Callable[..., Any]:
+    def choose(apply: Apply, a: Any, b: Any) -> Any:
+        unless_b_is_nan = apply("where", apply("equal", b, b), apply(operation, a, b), a)
+        return apply("where", apply("equal", a, a), unless_b_is_nan, b)
+
+    return choose
 
 
 def _where(apply: Apply, condition: Any, *branches: Any) -> Any:
@@ -79,7 +112,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "square": lambda apply, x: x * x,
     "reciprocal": lambda apply, x: 1 / x,
     "cbrt": lambda apply, x: _sign(apply, x) * abs(x) ** (1 / 3),
-    "hypot": lambda apply, a, b: apply("sqrt", a * a + b * b),
+    "hypot": _hypot,
+    "fmin": _ignoring_nan("minimum"),
+    "fmax": _ignoring_nan("maximum"),
     "exp2": lambda apply, x: apply("exp", x * math.log(2)),
     "log2": lambda apply, x: apply("log", x) / math.log(2),
     "log10": lambda apply, x: apply("log", x) / math.log(10),
@@ -94,7 +129,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "where": _where,
     "clip": _clip,
     "logaddexp": _logaddexp,
-    "gamma": lambda apply, x: apply("where", x > 0, apply("exp", apply("gammaln", x)), math.nan),
+    "gamma": _gamma,
     "betaln": _betaln,
     "xlogy": lambda apply, x, y: apply("times_or_zero", x, apply("log", y)),
     "xlog1py": lambda apply, x, y: apply("times_or_zero", x, apply("log1p", y)),

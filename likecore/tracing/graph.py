@@ -63,9 +63,7 @@ class Graph:
         if all(each.operation == "constant" for each in arguments):
             return self.node(_fold(operation, *(each.detail for each in arguments)))
         if operation in ("add", "times"):  # constants first, then data, then parameters
-            arguments = tuple(
-                sorted(arguments, key=lambda each: (each.parameters > 0, each.operation != "constant", each.number))
-            )
+            arguments = tuple(sorted(arguments, key=_rank))
         simpler = self._simplify(operation, *arguments) if len(arguments) > 1 else None
         return self._intern(operation, arguments, None) if simpler is None else simpler
 
@@ -80,21 +78,7 @@ class Graph:
         if operation == "where":
             return second if second is third else None
         if operation in ("times", "times_or_zero"):
-            if first.equals(0) or second.equals(0):
-                return self.node(0)
-            if first.equals(1) or second.equals(1):
-                return second if first.equals(1) else first
-            if (
-                first.operation == "constant"
-                and second.operation == "times"
-                and second.arguments[0].operation == "constant"
-            ):
-                return self.apply("times", first.detail * second.arguments[0].detail, second.arguments[1])
-            # Where a datum is 0 the product is 0 for all parameters, and so also in the limit at an edge.
-            wanted = (
-                "times" if first.operation == "constant" else "times_or_zero" if not first.parameters else operation
-            )
-            return None if wanted == operation else self._intern(wanted, (first, second), None)
+            return self._product(operation, first, second)
         if operation == "add" and first.equals(0):
             return second
         if operation == "subtract" and first.equals(0):
@@ -102,6 +86,20 @@ class Graph:
         if (operation == "subtract" and second.equals(0)) or (operation in ("divide", "power") and second.equals(1)):
             return first
         return self._power(first, second.detail) if operation == "power" and second.operation == "constant" else None
+
+    def _product(self, operation: str, first: Node, second: Node) -> Node | None:
+        if first.equals(0) or second.equals(0):
+            return self.node(0)
+        if first.equals(1) or second.equals(1):
+            return second if first.equals(1) else first
+        if first.operation != "constant":
+            # Where a datum is 0 the product is 0 for all parameters, and so also in the limit at an edge.
+            return None if first.parameters else self._intern("times_or_zero", (first, second), None)
+        if second.operation == "times" and second.arguments[0].operation == "constant":
+            factor = first.detail * second.arguments[0].detail
+            if 1e-300 < abs(factor) < 1e300:
+                return self.apply("times", factor, second.arguments[1])
+        return self._intern("times", (first, second), None)
 
     def _power(self, base: Node, exponent: float) -> Node | None:
         if exponent == 0.5:
@@ -134,6 +132,10 @@ def ancestors(roots: Iterable[Node], wanted: Callable[[Node], Any] = lambda node
             found[node.number] = node
             pending += node.arguments
     return [found[number] for number in sorted(found)]
+
+
+def _rank(node: Node) -> tuple[bool, bool, int]:
+    return node.parameters > 0, node.operation != "constant", node.number
 
 
 def _fold(operation: str, *values: float) -> Any:

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from likecore.tracing.graph import Graph, Node
-from likecore.tracing.traced import Traced
+from likecore.tracing.traced import Traced, unsupported
+
+_LIBRARIES = ("likecore", "numpy", "scipy")
 
 
 def trace(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -16,12 +18,16 @@ def trace(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     try:
         return function(*args, **kwargs)
     except (TypeError, AttributeError) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        if len(frames) < 2:
+        frames = list(traceback.walk_tb(error.__traceback__))[1:]
+        packages = [frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in frames]
+        users = [index for index, package in enumerate(packages) if package not in _LIBRARIES]
+        if not users:
             raise
-        place = f"`{frames[1].line}`" if frames[1].line else frames[1].name
-        called = f", which calls {frames[2].name}" if len(frames) > 2 and "likecore" not in frames[2].filename else ""
-        raise TypeError(f"{error} (tracing {place}{called})") from error
+        caller, *called = traceback.StackSummary.extract(iter(frames[users[-1] :]))
+        # What fails deep inside SciPy is nothing that its caller could rewrite.
+        reason = unsupported(f"SciPy's {called[0].name}") if "scipy" in packages[users[-1] :] else error
+        place = f"`{caller.line}`" if caller.line else caller.name
+        raise TypeError(f"{reason} (tracing {place})") from error
 
 
 def as_node(graph: Graph, value: Any, what: str) -> Node:

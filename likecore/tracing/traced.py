@@ -15,12 +15,18 @@ class Traced(NDArrayOperatorsMixin):
     graph: Any
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        options.pop("out", None)  # from `+=`, which for a number only rebinds the name
-        if method != "__call__" or options:
-            raise unsupported(
-                f"{ufunc.__name__}.{method}" if method != "__call__" else f"{ufunc.__name__} with {', '.join(options)}="
-            )
-        return self._call(ufunc.__name__, *inputs)
+        target, *_ = options.pop("out", [None])
+        if method != "__call__":
+            raise unsupported(f"{ufunc.__name__}.{method}")
+        if options:
+            raise unsupported(f"{ufunc.__name__} with {', '.join(options)}=")
+        result = self._call(ufunc.__name__, *inputs)
+        if not isinstance(target, np.ndarray):  # on a number, `+=` only rebinds the name
+            return result
+        if target.dtype != object:
+            raise TypeError("an array of numbers cannot hold traced values; write a = a + b, not a += b or out=")
+        target[...] = result
+        return target
 
     def __array_function__(self, function: Callable[..., Any], types: Any, args: Any, kwargs: Any) -> Any:
         name = function.__name__
