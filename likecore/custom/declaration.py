@@ -1,7 +1,8 @@
 """The parameters that a user declares, and the models that come of them."""
 
 import math
-from collections.abc import Mapping, Sequence
+import pickle
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,12 +11,15 @@ import numpy as np
 from likecore.domains import SIMPLEX, UNIT, Domain
 from likecore.families.base import Distribution
 from likecore.families.kinds import with_methods
-from likecore.inputs import Shape
+from likecore.inputs import Shape, suggestion
 from likecore.model import Structure
 
 MOST_DECLARED = 100
+SUM_TOLERANCE = 1e-9
 
 Declared = Mapping[Any, Domain]  # a key is a name, or for SIMPLEX a tuple of names
+Function = Callable[..., Any]
+Start = Mapping[str, float] | Function | None
 Range = tuple[float, float, bool, int]
 
 
@@ -46,6 +50,19 @@ def require_new_name(name: object, taken: Any) -> None:
         raise ValueError(f"the name {name!r} is taken by an option of the methods that receive parameters")
 
 
+def check_start(start: Start, domains: Mapping[str, Domain]) -> Start:
+    """A function as it is, or a copy of the values."""
+    if start is None or callable(start):
+        return start
+    if not isinstance(start, Mapping):
+        raise TypeError(f"start must map parameter names to values, or be a function of the data, not {start!r}")
+    for name, value in start.items():
+        if name not in domains:
+            raise ValueError(f"start names {name!r}, which is no parameter; {suggestion(name, domains)}")
+        domains[name].check(value, f"the start of {name}")
+    return dict(start)
+
+
 def ranges_of(domains: Sequence[Domain], groups: Sequence[Any]) -> list[Range]:
     first = {int(slot): int(group[0]) for group in groups for slot in group}
     return [(each.low, each.high, each.closed, first.get(slot, -1)) for slot, each in enumerate(domains)]
@@ -64,7 +81,8 @@ class Definition:
     structure: Structure
     event_shape: Shape
     identity: bytes  # equal for definitions that compute the same
-    extras: Any
+    start: Start
+    extras: Any  # whatever else its kind needs
 
     def __call__(self, /, **values: Any) -> Any:
         return with_methods(self.kind, self.univariate, self.discrete)(self, values)
@@ -82,6 +100,7 @@ class Defined(Distribution):
     """A model of a `Definition`."""
 
     _definition: Definition
+    _extras: Any
     _row_cost = 32
     _no_mle = (
         "the likelihood has no single maximum: it is flat in some direction, so the parameters are "
@@ -90,16 +109,22 @@ class Defined(Distribution):
 
     def __init__(self, definition: Definition, values: Mapping[str, Any]) -> None:
         self.__dict__.update(_definition=definition, _parameters=definition.parameters, _constants=definition.constants)
-        self.__dict__["_values"] = names = dict.fromkeys([*definition.parameters, *definition.constants])
+        names = dict.fromkeys([*definition.parameters, *definition.constants])
+        self.__dict__.update(_values=names, _extras=definition.extras, _default_start=definition.start)
         self._require_names(values)
         super().__init__(**{**names, **values})
-        _, slots, groups = definition.structure
-        for group in groups:
-            members = {name: self._values[name] for name, slot in slots.items() if np.ndim(slot) == 0 and slot in group}
-            given = [value for value in members.values() if value is not None]
-            total = np.asarray(sum(given))
-            if (total > 1 + 1e-9).any() or (members and len(given) == len(members) and (total < 1 - 1e-9).any()):
-                raise ValueError(f"{', '.join(members)} must sum to 1, but those given sum to {total}")
+        if not self._is_traced():
+            for group in definition.structure[2]:
+                self._check_shares(group)
+
+    def _check_shares(self, group: Any) -> None:
+        slots = self._definition.structure[1]
+        names = [name for name, slot in slots.items() if np.ndim(slot) == 0 and slot in group]
+        given = [self._values[name] for name in names if self._values[name] is not None]
+        total = np.asarray(sum(given))
+        least = 1 if names and len(given) == len(names) else 0
+        if (total > 1 + SUM_TOLERANCE).any() or (total < least - SUM_TOLERANCE).any():
+            raise ValueError(f"{', '.join(names)} must sum to 1, but those given sum to {total}")
 
     @property
     def _name(self) -> str:
@@ -129,8 +154,6 @@ class Defined(Distribution):
 
 
 def _restore(state: bytes) -> Definition:
-    import pickle
-
     return Definition(**pickle.loads(state))
 
 

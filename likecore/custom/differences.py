@@ -47,13 +47,15 @@ class OpaqueTerms:
             point[group] /= point[group].sum()
         named = dict(zip([*self.domains, *self.constants], [*point.tolist(), *map(np.copy, known)], strict=True))
         with np.errstate(all="ignore"):
-            terms = as_doubles(self.function(x.copy(), **named), "the log-density")
+            result = self.function(x.copy(), **named)
+            if result is None:
+                raise TypeError("the log-density returned None; is its `return` missing?")
+            terms = as_doubles(result, "the log-density")
             if terms.shape != x.shape and (terms.size != 1 or weights is not None):
-                needed = "one value per observation" + (
-                    ", or their sum" if weights is None else ", since they have weights"
-                )
+                proviso = "or their sum" if weights is None else "since they have weights"
                 raise ValueError(
-                    f"the log-density must give {needed}, but has shape {terms.shape} for {len(x)} observations"
+                    f"the log-density must give one value per observation, {proviso}, "
+                    f"but has shape {terms.shape} for {len(x)} observations"
                 )
             total = float(terms.sum() if weights is None else weights @ terms)
         return -math.inf if math.isnan(total) else total
@@ -68,14 +70,25 @@ class OpaqueTerms:
         wanted = max(_SECOND_DIFFERENCE * scale, 1e-9 * abs(value))
         step = min(1e-3 * abs(here) or 1e-3, longest)
         for _ in range(12):
-            shifts = (-1, 0, 1) if room > step else (0, 1, 2) if here - domain.low <= step else (-2, -1, 0)
+            lowest = -1 if room > step else 0 if here - domain.low <= step else -2
+            shifts = range(lowest, lowest + 3)
             first, middle, last = (loglik(_moved(point, {index: k * step})) if k else value for k in shifts)
-            second = abs(first - 2 * middle + last)
-            growth = 1e-2 if not math.isfinite(second) else min(math.sqrt(wanted / second), 1e3) if second else 1e3
+            growth = _growth(abs(first - 2 * middle + last), wanted)
             if 0.5 < growth < 2 or (growth > 1 and step == longest):
                 break
             step = min(step * growth, longest)
         return float((here + max(step, 4 * np.spacing(abs(here)))) - here)
+
+
+def _growth(second_difference: float, wanted: float) -> float:
+    if not math.isfinite(second_difference):
+        return 1e-2
+    return min(math.sqrt(wanted / second_difference), 1e3) if second_difference else 1e3
+
+
+def _is_corner(first: float, near: float, far: float) -> bool:
+    """Whether a peak lies within the step, whose second difference does not grow as a parabola's would."""
+    return near < -_SECOND_DIFFERENCE / 10 and abs(first) < -near and abs(far - 4 * near) > -near
 
 
 def _moved(point: Doubles, shifts: Mapping[int, float]) -> Doubles:
@@ -92,7 +105,9 @@ def _expand(
         far_down, down, up, far_up = (
             loglik(_moved(point, {i: k * steps[i] for i in indices})) - value for k in (-2, -1, 1, 2)
         )
-        return (8 * (up - down) - (far_up - far_down)) / 12, (16 * (up + down) - (far_up + far_down)) / 12
+        first, near, far = (8 * (up - down) - (far_up - far_down)) / 12, up + down, far_up + far_down
+        # At a corner, the curvature and so the standard error would only reflect the step.
+        return first, math.nan if len(indices) == 1 and _is_corner(first, near, far) else (16 * near - far) / 12
 
     first, second = np.array([along(i) for i in range(len(point))]).T
     hessian = np.diag(second)
