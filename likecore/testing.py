@@ -18,6 +18,7 @@ from likecore.status import FitWarning
 __all__ = ["check_family"]
 
 _DRAWS = 20_000
+_STEPS = (1e-4, 3e-3, 1e-1)  # in standard errors; a formula that cancels needs a long one
 _UNLIKELY = 1e-7  # the chance that a statistical check fails a right model
 
 
@@ -54,6 +55,9 @@ def check_family(family: Any, /, **values: Any) -> None:
     truth: Any = (family if isinstance(family, Model) else family()).fix(**values)
     if truth._arguments().shape():
         raise ValueError("check one distribution at a time: give each parameter and known constant one value")
+    for name, domain in truth._parameters.items():
+        if np.isin(truth.parameters[name], (domain.low, domain.high)).any():
+            raise ValueError(f"{name} is on an edge of its range, where derivatives cannot be checked")
     faults = list(_mass(truth)) or list(_others(truth))
     if faults:
         raise AssertionError(f"{truth!r} fails:" + "".join(f"\n- {fault}" for fault in faults))
@@ -96,8 +100,8 @@ def _distribution_function(truth: Any, x: Doubles) -> Iterator[str]:
         middle = x[2:-3] + half
         rises = truth.cdf(middle + half) - truth.cdf(middle - half)
         masses = truth.pdf(middle[:, None] + half[:, None] * nodes) @ weights * half
-    # A kink or a jump may spoil the odd step.
-    if not len(rises) or not np.mean(abs(rises - masses) <= 1e-5 * masses + 1e-12) > 0.9:
+    # A kink or a jump may spoil the odd step. Doubles cannot resolve the last 1e-8 of mass at a pole such as x = 1.
+    if not len(rises) or not np.mean(abs(rises - masses) <= 1e-5 * masses + 1e-8) > 0.9:
         yield "its distribution function does not rise as its density says"
 
 
@@ -109,12 +113,18 @@ def _derivatives(likelihood: Likelihood, truth: Any) -> Iterator[str]:
         yield "its score or information is not finite"
         return
     scales = 1 / np.sqrt(abs(np.diag(information)) + score**2 + 1e-300)
-    directions = layout.constrain(np.eye(len(point)), -1).T * scales[:, None] * 1e-4
-    above, below = likelihood._expansion(point + directions), likelihood._expansion(point - directions)
-    if not np.allclose((above[0] - below[0]) / 2e-4, score * scales, atol=1e-4 + 1e-11 * abs(above[0]).max()):
+    directions = layout.constrain(np.eye(len(point)), -1).T * scales[:, None]
+    score_agrees = information_agrees = False
+    for step in _STEPS:
+        above, below = (likelihood._expansion(point + length * directions) for length in (step, -step))
+        rounding = 1e-15 * abs(above[0]).max() / step
+        slopes, curvatures = (above[0] - below[0]) / (2 * step), (below[1] - above[1]) / (2 * step)
+        score_agrees |= np.allclose(slopes, score * scales, atol=1e-4 + rounding)
+        information_agrees |= np.allclose(curvatures * scales, information * scales * scales[:, None], atol=1e-4)
+    if not score_agrees:
         yield "its score is not the slope of its log-likelihood"
-    if not np.allclose((below[1] - above[1]) * scales / 2e-4, information * scales * scales[:, None], atol=1e-4):
-        yield "its information is not the slope of its score"
+    if not information_agrees:
+        yield "its information is not the slope of its score, as when the log-density has a corner"
 
 
 def _sampler(truth: Any, model: Any) -> Iterator[str]:
@@ -124,7 +134,8 @@ def _sampler(truth: Any, model: Any) -> Iterator[str]:
         yield f"its sampler drew {x[np.argmin(np.isfinite(terms[0]))]}, where its density is 0"
     elif isinstance(truth, Univariate):
         values, counts = np.unique(x, return_counts=True)
-        gap = abs(np.cumsum(counts) / _DRAWS - truth.cdf(values)).max()
+        some = slice(None, None, 1 + len(values) // 200)  # each value of the cdf may take an integral
+        gap = abs(np.cumsum(counts)[some] / _DRAWS - truth.cdf(values[some])).max()
         if gap > math.sqrt(math.log(2 / _UNLIKELY) / (2 * _DRAWS)):  # the Dvoretzky-Kiefer-Wolfowitz bound
             yield f"its sampler does not follow its density: their distribution functions differ by {gap:.3f}"
     else:
