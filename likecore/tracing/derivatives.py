@@ -9,6 +9,7 @@ from typing import Any
 
 from likecore.tracing.graph import Graph, Node, ancestors
 
+_PRODUCTS = {"times", "times_or_zero", "divide"}
 _STEPS = {"less", "at_most", "equal", "floor"}
 
 
@@ -60,9 +61,21 @@ def terms(graph: Graph, value: Node) -> list[Node]:
 def _differentiate(graph: Graph, roots: Sequence[Node], parameter: int, known: dict[int, Node]) -> list[Node]:
     zero = graph.node(0)
     for node in ancestors(roots, lambda node: node.parameters >> parameter & 1 and node.number not in known):
-        inputs = node.arguments[0].arguments[1:] if node.operation == "term" else node.arguments
-        known[node.number] = _tangent(graph, node, [known.get(each.number, zero) for each in inputs])
+        if node.operation == "log" and node.arguments[0].operation in _PRODUCTS:
+            known[node.number] = _log_tangent(graph, node.arguments[0], known)
+        else:
+            inputs = node.arguments[0].arguments[1:] if node.operation == "term" else node.arguments
+            known[node.number] = _tangent(graph, node, [known.get(each.number, zero) for each in inputs])
     return [known.get(root.number, zero) for root in roots]
+
+
+def _log_tangent(graph: Graph, product: Node, known: dict[int, Node]) -> Node:
+    """Factor by factor, so that the slopes of ``log(x / scale)`` are computed once, not for every row."""
+    first, second = (
+        graph.apply("times_or_zero", known.get(factor.number, 0), graph.apply("divide", 1, factor))
+        for factor in product.arguments
+    )
+    return graph.apply("subtract" if product.operation == "divide" else "add", first, second)
 
 
 def _tangent(graph: Graph, node: Node, tangents: list[Node]) -> Any:
