@@ -9,7 +9,17 @@ from typing import Any
 
 from likecore.tracing.graph import Graph, Node, ancestors
 
+_PRODUCTS = {"times", "times_or_zero", "divide"}
 _STEPS = {"less", "at_most", "equal", "floor"}
+
+
+def _log_ndtr_slope(of: Any, x: Any, y: Any) -> Any:
+    """Far to the left the two logarithms cancel, and Laplace's continued fraction takes over."""
+    fraction = -x
+    for depth in range(8, 0, -1):
+        fraction = depth / fraction - x
+    return of("where", x < -20, fraction, of("exp", -0.5 * x * x - y) / math.sqrt(2 * math.pi))
+
 
 # The derivative of y = f(x), where `of(name, x)` applies another operation.
 _SLOPES: dict[str, Callable[[Any, Any, Any], Any]] = {
@@ -33,7 +43,7 @@ _SLOPES: dict[str, Callable[[Any, Any, Any], Any]] = {
     "arctanh": lambda of, x, y: 1 / ((1 - x) * (1 + x)),
     "erf": lambda of, x, y: 2 / math.sqrt(math.pi) * of("exp", -x * x),
     "erfc": lambda of, x, y: -2 / math.sqrt(math.pi) * of("exp", -x * x),
-    "log_ndtr": lambda of, x, y: of("exp", -0.5 * x * x - y) / math.sqrt(2 * math.pi),
+    "log_ndtr": _log_ndtr_slope,
     "gammaln": lambda of, x, y: of("digamma", x),
     "digamma": lambda of, x, y: of("trigamma", x),
     "trigamma": lambda of, x, y: of("tetragamma", x),
@@ -51,9 +61,21 @@ def terms(graph: Graph, value: Node) -> list[Node]:
 def _differentiate(graph: Graph, roots: Sequence[Node], parameter: int, known: dict[int, Node]) -> list[Node]:
     zero = graph.node(0)
     for node in ancestors(roots, lambda node: node.parameters >> parameter & 1 and node.number not in known):
-        inputs = node.arguments[0].arguments[1:] if node.operation == "term" else node.arguments
-        known[node.number] = _tangent(graph, node, [known.get(each.number, zero) for each in inputs])
+        if node.operation == "log" and node.arguments[0].operation in _PRODUCTS:
+            known[node.number] = _log_tangent(graph, node.arguments[0], known)
+        else:
+            inputs = node.arguments[0].arguments[1:] if node.operation == "term" else node.arguments
+            known[node.number] = _tangent(graph, node, [known.get(each.number, zero) for each in inputs])
     return [known.get(root.number, zero) for root in roots]
+
+
+def _log_tangent(graph: Graph, product: Node, known: dict[int, Node]) -> Node:
+    """Factor by factor, so that the slopes of ``log(x / scale)`` are computed once, not for every row."""
+    first, second = (
+        graph.apply("times_or_zero", known.get(factor.number, 0), graph.apply("divide", 1, factor))
+        for factor in product.arguments
+    )
+    return graph.apply("subtract" if product.operation == "divide" else "add", first, second)
 
 
 def _tangent(graph: Graph, node: Node, tangents: list[Node]) -> Any:
