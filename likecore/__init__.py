@@ -13,8 +13,8 @@ from likecore import datasets, optimize, plot, testing
 from likecore.censored import Censored
 from likecore.contingency import ContingencyTable
 from likecore.covariates.regression import Regression
+from likecore.custom.categorical import categorical
 from likecore.custom.densities import family
-from likecore.custom.mappings import categorical
 from likecore.domains import NONNEGATIVE, POSITIVE, REAL, SIMPLEX, UNIT, Interval
 from likecore.families.continuous import Beta, Exponential, Gamma, LogNormal, Normal, StudentT, Weibull
 from likecore.families.counts import BetaBinomial, Binomial, NegativeBinomial, Poisson

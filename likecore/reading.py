@@ -38,7 +38,7 @@ def one_sample(model: Model, x: Any, data: Any, freq_weights: Any, nan_policy: s
         values, weights, name = x.values, _table_weights(x, freq_weights), "the table"
         shape = weights.shape
     else:
-        values = _as_observations(model, column(x, data, "x"), name).copy()
+        values = _as_observations(model, column(_in_cell_order(model, x, data), data, "x"), name).copy()
         weights = None if freq_weights is None else as_doubles(column(freq_weights, data, _WEIGHTS), _WEIGHTS).copy()
         shape = values.shape[: values.ndim - model._event_ndim]
     if len(shape) > 1:
@@ -65,7 +65,11 @@ def one_sample(model: Model, x: Any, data: Any, freq_weights: Any, nan_policy: s
 def many_samples(model: Model, rows: Any, data: Any, freq_weights: Any, nan_policy: str) -> Samples:
     if isinstance(rows, Censored):
         return _censored(model, rows, data, freq_weights, nan_policy, many_samples)
-    rows, freq_weights, labels = column(rows, data, "rows"), column(freq_weights, data, _WEIGHTS), None
+    rows, freq_weights, labels = (
+        column(_in_cell_order(model, rows, data), data, "rows"),
+        column(freq_weights, data, _WEIGHTS),
+        None,
+    )
     if hasattr(rows, "ngroups"):  # a pandas groupby
         rows = dict(iter(rows))
     if isinstance(rows, Mapping):
@@ -124,6 +128,13 @@ def _censored(
         least = np.floor(x.entry) + 1 if isinstance(model, Discrete) else x.entry
         known = known | dict(zip(ENTRY, (least, np.array(np.inf)), strict=True))
     return samples._replace(x=np.stack([x.lower, x.upper], axis=-1), known=known, event_shape=(2,), censored=True)
+
+
+def _in_cell_order(model: Model, x: Any, data: Any) -> Any:
+    """A list of column names, sorted as the model's labelled cells are."""
+    if data is None or not isinstance(x, list) or not x or not all(isinstance(each, str) for each in x):
+        return x
+    return [x[position] for position in model._as_row({name: position for position, name in enumerate(x)})]
 
 
 def _omits(nan_policy: str) -> bool:
