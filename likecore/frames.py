@@ -1,6 +1,6 @@
 """Columns of pandas, Polars and Arrow frames, with their labels and categories."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +10,11 @@ from likecore.inputs import column
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+def column_names(data: Any) -> list[Any]:
+    fields = getattr(getattr(data, "dtype", None), "names", None)
+    return list(fields or getattr(data, "column_names", None) or getattr(data, "columns", data))
 
 
 def as_series(values: Any, name: str) -> "pd.Series[Any]":
@@ -39,7 +44,29 @@ def select(data: Any, names: Sequence[str]) -> "pd.DataFrame":
         raise ValueError(
             "the lengths differ: " + ", ".join(f"{name} has {len(values)}" for name, values in columns.items())
         )
-    return pd.DataFrame(columns)
+    return pd.DataFrame(columns, index=None if columns else range(count_rows(data)))
+
+
+def count_rows(data: Any) -> int:
+    return len(data[column_names(data)[0]]) if isinstance(data, Mapping) else len(data)
+
+
+def plain_dtype(values: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A complete column in the dtype that a clean frame would have. Levels with no rows are dropped."""
+    import pandas as pd
+
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return values.cat.remove_unused_categories()
+    if wide := {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}.get(values.dtype.kind):
+        fits = values.dtype.kind != "u" or values.max() < 2**63
+        return values.astype(np.dtype(wide if fits else "float64"))  # the square of a narrow integer would wrap round
+    objects = values.astype(object)
+    kind = pd.api.types.infer_dtype(objects)
+    if kind == "decimal":
+        return objects.astype(np.float64)
+    if kind == "date":
+        return pd.to_datetime(objects)
+    return objects if kind == "string" else objects.infer_objects()
 
 
 def group_codes(by: Any, data: Any) -> tuple[NDArray[np.intp], "pd.Index[Any]"]:

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from likecore.covariates.regression import with_covariates
+from likecore.covariates.building import by_parameter, with_covariates
+from likecore.covariates.regression import require_family
 from likecore.frames import group_codes
+from likecore.inputs import Doubles, Shape
 from likecore.model import Model
 from likecore.samples import Samples
 
@@ -14,26 +16,31 @@ from likecore.samples import Samples
 def attach(
     model: Model, samples: Samples, predictors: Mapping[str, Any] | None, offset: Any, exposure: Any, data: Any
 ) -> tuple[Model, Samples]:
-    if not predictors and offset is None and exposure is None:
+    require_family(model)
+    if not by_parameter(predictors) and offset is None and exposure is None:
         return model, samples
     if samples.open_ended:
         raise ValueError("an open-ended table cannot take covariates; give its rows as Censored(lower, upper, counts)")
     if samples.offsets is not None:
         raise ValueError("ragged samples cannot take covariates; put them in one long frame, and use by=")
-    shape = samples.x.shape[: samples.x.ndim - len(samples.event_shape)]
-    usable: Any = (
-        ~samples.incomplete() if len(shape) == 1 and samples.omit_missing else np.ones(samples.rows, dtype=bool)
-    )
-    usable = usable if usable.ndim == 1 else usable.any(axis=0)
+    usable: Any = np.ones(samples.rows, dtype=bool)
+    if samples.omit_missing and len(_shape(samples)) == 1:
+        usable = np.atleast_2d(~samples.incomplete()).any(axis=0)
     varying = with_covariates(model, predictors, offset, exposure, data, samples.rows, usable, samples.omit_missing)
-    columns = {}
-    for label, values in varying._columns.items():
-        if values.shape not in (shape, shape[-1:], (*shape[:-1], 1))[: len(shape) + 1]:
+    return varying, add_columns(samples, varying._columns)
+
+
+def add_columns(samples: Samples, columns: Mapping[str, Doubles]) -> Samples:
+    """Each has a value for every observation, for every row of all samples alike, or for every sample."""
+    shape, known = _shape(samples), dict(samples.known)
+    shapes = [shape] if len(shape) == 1 else [shape, shape[1:], (1, shape[1]), (shape[0], 1)]
+    for label, values in columns.items():
+        if values.shape not in shapes:
             raise ValueError(
                 f"the lengths differ: {samples.name} has shape {shape}, but {label} has shape {values.shape}"
             )
-        columns[label] = np.ascontiguousarray(np.broadcast_to(values, (*values.shape[:-1], samples.rows)))
-    return varying, samples._replace(known=samples.known | columns)
+        known[label] = np.ascontiguousarray(np.broadcast_to(values, (*values.shape[:-1], samples.rows)))
+    return samples._replace(known=known)
 
 
 def split(sample: Samples, by: Any, data: Any) -> Samples:
@@ -44,6 +51,7 @@ def split(sample: Samples, by: Any, data: Any) -> Samples:
     if (codes < 0).any() and not sample.omit_missing:
         raise ValueError(f"by has a missing value at position {np.argmin(codes)}; nan_policy='omit' drops such rows")
     order = np.argsort(codes, kind="stable")[np.count_nonzero(codes < 0) :]
+    dropped = np.bincount(codes[order], sample.incomplete()[order] & sample.omit_missing, len(keys))
     return sample._replace(
         x=sample.x[order],
         weights=None if sample.weights is None else sample.weights[order],
@@ -51,5 +59,10 @@ def split(sample: Samples, by: Any, data: Any) -> Samples:
         name="the group",
         offsets=np.searchsorted(codes[order], np.arange(len(keys) + 1)).astype(np.int64),
         labels=keys,
-        dropped=np.bincount(codes[order], sample.incomplete()[order] & sample.omit_missing, len(keys)).astype(np.int64),
+        dropped=dropped.astype(np.int64),
     )
+
+
+def _shape(samples: Samples) -> Shape:
+    """Without the axes of one observation."""
+    return samples.x.shape[: samples.x.ndim - len(samples.event_shape)]

@@ -1,40 +1,22 @@
 """A model whose parameters vary from row to row."""
 
-import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from _likecore.compose import regression
 from _likecore.family import Family
-from likecore.covariates.designs import Terms, from_formula, from_matrix, require_full_rank
+from likecore.covariates.links import invert_link
+from likecore.covariates.parts import EXPOSURE, Part, column_label, offset_label, read_exposure, read_offset
+from likecore.covariates.rank import require_full_rank
 from likecore.domains import REAL, Domain
-from likecore.families.base import Distribution
-from likecore.frozen import FrozenDict, read_only
-from likecore.inputs import Doubles, Numbers, Ragged, Shape, as_doubles, column, require_all, suggestion
+from likecore.frozen import FrozenDict
+from likecore.inputs import Doubles, Numbers, Ragged, Shape, column, require_all
 from likecore.layout import Layout
 from likecore.model import Model, Structure
 from likecore.samples import Samples
-
-
-@dataclass(frozen=True)
-class Part:
-    """What varies in one parameter."""
-
-    terms: Terms | None = None
-    offset: Any = None  # a column name, or True for numbers
-    exposure: Any = None
-
-    def coefficients(self, name: str) -> list[str]:
-        return [f"{name}.{term}" for term in self.terms.names] if self.terms else []
-
-    def columns(self, name: str) -> list[str]:
-        """Its known constants, in the core's order."""
-        extras = [f"the offset of {name}"] * (self.offset is not None) + ["exposure"] * (self.exposure is not None)
-        return [f"the column {label}" for label in self.coefficients(name)] + extras
 
 
 class Regression(Model):
@@ -77,12 +59,20 @@ class Regression(Model):
             _parameters=domains,
             _constants=model._constants,
             _event_ndim=model._event_ndim,
+            _counts_trials=model._counts_trials,
             _row_cost=32 * model._row_cost,
             _values=FrozenDict(values | {name: model._values[name] for name in model._constants}),
         )
 
     def fix(self, **values: object) -> Self:
-        """Copy the model with other values. None frees a parameter."""
+        """Copy the model with other values. None frees a parameter.
+
+        Examples
+        --------
+        >>> model = lc.fit(lc.Poisson(), [2, 4, 8], predictors={"mu": [[1, 0], [1, 1], [1, 2]]}).model
+        >>> model.fix(**{"mu.1": 0}).free
+        ('mu.0',)
+        """
         self._require_names(values)
         own = {name: values.pop(name) for name in list(values) if name not in self.model._values}
         checked = {name: None if value is None else REAL.check(value, name) for name, value in own.items()}
@@ -91,44 +81,67 @@ class Regression(Model):
     def given(
         self, data: Any = None, *, predictors: Mapping[str, Any] | None = None, offset: Any = None, exposure: Any = None
     ) -> Any:
-        """The distribution of each row of new data. The arguments are those of `Fit.predict`."""
+        """The distribution of each row of new data. The arguments are those of `Fit.predict`.
+
+        Examples
+        --------
+        >>> fit = lc.fit(lc.Poisson(), [2, 9], exposure=[1, 4.5])
+        >>> round(fit.derive(lambda m: m.given(exposure=3).mean()).estimate, 6)
+        6.0
+        """
         self._require_values(self._parameters)
-        columns: dict[str, Doubles] = {}
-        for name in predictors or ():
+        matrices, offsets = dict(predictors or {}), self._new_offsets(offset)
+        for name in matrices:
             if name not in self._parts or self._parts[name].terms is None:
                 raise ValueError(f"{name} was fitted without predictors")
+        if exposure is not None and EXPOSURE not in self._columns:
+            raise ValueError("the model was fitted without exposure")
+        columns: dict[str, Doubles] = {}
         for name, part in self._parts.items():
-            arrays = list(part.terms.apply(name, data, (predictors or {}).get(name))) if part.terms else []
+            arrays = list(part.terms.apply(name, data, matrices.get(name))) if part.terms else []
             if part.offset is not None:
-                arrays.append(
-                    _read(
-                        _again(offset.get(name) if isinstance(offset, Mapping) else offset, part.offset, data, 0),
-                        data,
-                        "offset",
-                    )
-                )
+                arrays.append(read_offset(_again(offsets.get(name), part.offset, data, 0), data))
             if part.exposure is not None:
-                arrays.append(_read(_again(exposure, part.exposure, data, 1), data, "exposure"))
+                arrays.append(read_exposure(_again(exposure, part.exposure, data, 1), data))
             columns |= zip(part.columns(name), arrays, strict=True)
-        for label, values in columns.items():
-            require_all(~np.isnan(values), values, label, "known")
-        named = {name: value for name in self._constants if isinstance(value := self._values[name], str)}
-        return self._rows(columns).fix(**{name: column(value, data, name) for name, value in named.items()})
+        _require_complete(columns)
+        return self.fix(**self._new_constants(data))._rows(columns)
+
+    def _new_offsets(self, offset: Any) -> dict[str, Any]:
+        shifted = [name for name, part in self._parts.items() if part.offset is not None]
+        if offset is None:
+            return {}
+        if not isinstance(offset, Mapping):
+            if len(shifted) != 1:
+                raise ValueError(f"the model was fitted with {len(shifted)} offsets, so it cannot take one unnamed")
+            return {shifted[0]: offset}
+        for name in offset.keys() - shifted:
+            raise ValueError(f"{name} was fitted without an offset")
+        return dict(offset)
+
+    def _new_constants(self, data: Any) -> dict[str, Any]:
+        constants = {name: self._values[name] for name in self._constants}
+        for name, value in constants.items():
+            if isinstance(value, Ragged) or np.ndim(value):
+                raise ValueError(
+                    f"{name} has a value for each fitted row, and none for new rows; "
+                    f"fit with {name} as the name of a column, which the new data also have"
+                )
+        return {name: column(value, data, name) for name, value in constants.items()}
 
     def _rows(self, columns: Mapping[str, Doubles]) -> Any:
-        values = {}
-        value: Any
+        """One distribution, whose parameters are arrays over the rows."""
+        values: dict[str, Any] = {}
         for name, part in self._parts.items():
-            value, labels = self._values.get(name), part.columns(name)
             if part.terms:
-                predictor = sum(
-                    self._values[each] * columns[label]
-                    for each, label in zip(part.coefficients(name), labels, strict=False)
-                )
-                value = _invert_link(self.model._parameters[name], predictor + columns.get(f"the offset of {name}", 0))
-            if labels:
-                values[name] = value * columns["exposure"] if part.exposure is not None else value
+                terms = (self._values[each] * columns[column_label(each)] for each in part.coefficients(name))
+                values[name] = invert_link(self.model._parameters[name], sum(terms, columns.get(offset_label(name), 0)))
+            if part.exposure is not None:
+                values[name] = (values if part.terms else self._values)[name] * columns[EXPOSURE]
         return self.model.fix(**values)
+
+    def _with_columns(self, columns: Mapping[str, Doubles]) -> Self:
+        return type(self)(self.model, self._parts, columns, self._values)
 
     def _check(self, name: str, value: Any) -> Any:
         return self.model._check(name, value)
@@ -156,12 +169,10 @@ class Regression(Model):
     def _with_known(self, columns: Mapping[str, Doubles]) -> Any:
         """Rows with a missing covariate have no distribution, and are left out."""
         complete = ~np.isnan(sum(columns[label] for label in self._columns))
-        kept = {
-            label: values[complete] if values.ndim and complete.ndim else values for label, values in columns.items()
-        }
-        return self._rows(kept)._with_known(
-            {label: values for label, values in kept.items() if label not in self._columns}
-        )
+        if not complete.all():
+            columns = {label: values[complete] if values.ndim else values for label, values in columns.items()}
+        constants = {label: values for label, values in columns.items() if label not in self._columns}
+        return type(self)(self.model._with_known(constants), self._parts, self._columns, self._values)._rows(columns)
 
     def _log_constants(self, x: Doubles, known: Doubles) -> Doubles:
         return np.asarray(self.model._log_constants(x, known))
@@ -176,106 +187,48 @@ class Regression(Model):
         if samples.offsets is not None:
             return
         usable: Any = ~samples.incomplete() & (True if samples.weights is None else samples.weights > 0)
+        if usable.any():
+            self._require_full_rank(samples.known, np.atleast_2d(usable).any(axis=0))
+
+    def _require_full_rank(self, columns: Mapping[str, Doubles], rows: Any) -> None:
         for name, part in self._parts.items():
             free = [each for each in part.coefficients(name) if self._values[each] is None]
-            design = np.array([samples.known[f"the column {each}"] for each in free])
-            if free and design.ndim == 2:
-                require_full_rank(free, design[:, usable if usable.ndim == 1 else usable.any(axis=0)])
+            design = np.array([columns[column_label(each)] for each in free])
+            if design.ndim == 2:  # or else there is none, or each sample has its own
+                require_full_rank(free, design[:, rows])
 
     def _key(self) -> tuple[object, ...]:
         return self.model, *super()._key(), *(values.tobytes() for values in self._columns.values())
 
     def __repr__(self) -> str:
-        varying = [
-            f"{name} ~ {len(part.terms.names)} term{'s' * (len(part.terms.names) > 1)}"
-            for name, part in self._parts.items()
-            if part.terms
-        ]
-        extras = [
-            kind
-            for kind in ("offset", "exposure")
-            if any(getattr(part, kind) is not None for part in self._parts.values())
-        ]
-        return f"{self.model!r} with {', '.join(varying + extras)}"
+        shown = [f"{name} ~ {part.terms}" for name, part in self._parts.items() if part.terms]
+        if any(part.offset is not None for part in self._parts.values()):
+            shown.append("offset")
+        if EXPOSURE in self._columns:
+            shown.append(EXPOSURE)
+        return f"{self.model!r} with {', '.join(shown)}"
 
 
-def with_covariates(
-    model: Any,
-    predictors: Mapping[str, Any] | None,
-    offset: Any,
-    exposure: Any,
-    data: Any,
-    rows: int | None = None,
-    usable: NDArray[np.bool_] | None = None,
-    omit_missing: bool = False,
-) -> Regression:
-    """`rows` and `usable` describe the response, where there is one."""
-    if predictors is not None and not isinstance(predictors, Mapping):
-        raise TypeError(
-            f"predictors must map a parameter to its formula or design, as in {{{model.free[0]!r}: '~ age'}}"
-        )
-    if (
-        not isinstance(model, Distribution)
-        or model._event_shape() is None
-        or model._layout(model._event_shape() or ()).groups
-        or any(np.ndim(slot) for slot in model._structure(model._event_shape() or ())[1].values())
-    ):
-        raise ValueError(f"covariates go on scalar parameters, so {model!r} cannot take them")
-    designs = dict(predictors or {})
-    main = next(iter(designs)) if len(designs) == 1 else model._mean_parameter()
-    offsets = {} if offset is None else dict(offset) if isinstance(offset, Mapping) else {main: offset}
-    for name in (*designs, *offsets):
-        if name not in model.free:
-            raise ValueError(
-                f"{model!r} has no free parameter {name!r} to take covariates; {suggestion(name, model.free)}"
-            )
-    scaled = None if exposure is None else model._mean_parameter()
-    if exposure is not None and (scaled is None or model._parameters[scaled].high < math.inf):
-        raise ValueError(
-            f"exposure multiplies a mean, and no parameter of {model!r} scales it; use offset= on a link scale"
-        )
-    extras = {f"the offset of {name}": _read(values, data, "offset") for name, values in offsets.items()}
-    extras |= {} if exposure is None else {"exposure": _read(exposure, data, "exposure")}
-    for label, values in extras.items():
-        if usable is not None and values.shape == usable.shape and omit_missing:
-            usable = usable & ~np.isnan(values)
-        extras[label] = values if values.ndim or rows is None else np.full(rows, values)
-    parts = {}
-    columns: dict[str, Doubles] = {}
-    for name in model._parameters:
-        design, terms, arrays = designs.get(name, "1" if name in offsets else None), None, []
-        if design is not None:
-            terms, matrix = (
-                from_formula(name, design, data, rows, usable, omit_missing)
-                if isinstance(design, str)
-                else from_matrix(name, design)
-            )
-            arrays = list(read_only(matrix))
-        parts[name] = Part(terms, _source(offsets.get(name)), _source(exposure) if name == scaled else None)
-        labels = parts[name].columns(name)
-        columns |= zip(labels, [*arrays, *(extras[label] for label in labels[len(arrays) :])], strict=True)
-    return Regression(model, parts, columns, {})
+def family_of(model: Any) -> Any:
+    """The model of each row."""
+    return model.model if isinstance(model, Regression) else model
 
 
-def _source(values: Any) -> Any:
-    return values if values is None or isinstance(values, str) else True
+def require_family(model: Any) -> None:
+    if isinstance(model, Regression):
+        raise ValueError(f"{model!r} belongs to the rows of one fit; give {model.model!r} and its covariates again")
 
 
-def _again(values: Any, source: Any, data: Any, neutral: float) -> Any:
+def _again(values: Any, source: str | bool, data: Any, neutral: float) -> Any:
     """What was given now, or else the column that the fit used, or else no adjustment."""
-    return values if values is not None else source if isinstance(source, str) and data is not None else neutral
+    if values is not None:
+        return values
+    return source if isinstance(source, str) and data is not None else neutral
 
 
-def _read(values: Any, data: Any, name: str) -> Doubles:
-    array = as_doubles(column(values, data, name), name)
-    valid = (array > 0) & (array < math.inf) if name == "exposure" else np.isfinite(array)
-    require_all(valid | np.isnan(array), array, name, "positive and finite" if name == "exposure" else "finite")
-    return read_only(array.copy())
-
-
-def _invert_link(domain: Domain, predictor: Any) -> Any:
-    if domain.low == -math.inf:
-        return predictor if domain.high == math.inf else domain.high - np.exp(np.clip(-predictor, -708, 709))
-    if domain.high == math.inf:
-        return domain.low + np.exp(np.clip(predictor, -708, 709))
-    return domain.low + (domain.high - domain.low) * np.exp(-np.logaddexp(0, -predictor))
+def _require_complete(columns: Mapping[str, Doubles]) -> None:
+    lengths = {label: values.shape[-1] for label, values in columns.items() if values.size > 1}
+    if len(set(lengths.values())) > 1:
+        raise ValueError("the lengths differ: " + ", ".join(f"{label} has {size}" for label, size in lengths.items()))
+    for label, values in columns.items():
+        require_all(~np.isnan(values), values, label, "known")
