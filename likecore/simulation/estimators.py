@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from likecore.censored import Censored
 from likecore.domains import REAL
 from likecore.inference.intervals import critical_value
 from likecore.inputs import Doubles, Numbers, as_doubles
@@ -51,7 +52,7 @@ class UserEstimator:
                 found.add_wald_test(name, float(REAL.check(self.null[name], f"the null value of {name}")))
         return found
 
-    def _call(self, x: Numbers, rng: np.random.Generator) -> dict[str, Doubles]:
+    def _call(self, x: Numbers | Censored, rng: np.random.Generator) -> dict[str, Doubles]:
         result = self.function(x, **self.values, **({"rng": rng} if self.takes_rng else {}))
         if not (isinstance(result, Mapping) or hasattr(result, "columns")) or not len(result):
             raise ValueError(

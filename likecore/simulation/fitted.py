@@ -4,6 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from likecore.censored import Censored
+from likecore.covariates.attaching import add_columns
+from likecore.covariates.regression import Regression
 from likecore.domains import REAL
 from likecore.fitting import record_fits
 from likecore.inference.intervals import confint, critical_value
@@ -30,10 +33,11 @@ class FittedModel:
     """Estimates, intervals and tests. `trial` holds a few of the scenario's samples."""
 
     def __init__(self, model: Model, scenario: Scenario, options: Options, trial: Chunk) -> None:
+        model = scenario.adapt(model)
         known = scenario.values if scenario.truth is None else scenario.truth._values
         absent = {name: known[name] for name in model._constants if model._values[name] is None and name in known}
         self.model = model.fix(**absent) if absent else model
-        self.layout = layout = self.model._layout(self._read(trial.samples).event_shape)
+        self.layout = layout = self._read(trial.samples).layout(self.model)
         self.intervals, self.level = options.intervals, options.level
         self.null_tests, self.fit_tests = tuple(options.tests_among(NULL_TESTS)), options.tests_among(FIT_TESTS)
         if clashes := options.estimands.keys() & {*layout.estimands, *layout.slots}:
@@ -92,10 +96,12 @@ class FittedModel:
                 )
 
     def _read(self, samples: Samples) -> Samples:
-        """With this model's known constants."""
-        if samples.weights is None:
-            return many_samples(self.model, samples.x, None, None, "raise")
-        return samples._replace(known=many_samples(self.model, samples.x[None], None, None, "raise").known)
+        """With this model's known constants and covariates."""
+        if samples.weights is not None:
+            return samples._replace(known=many_samples(self.model, samples.x[None], None, None, "raise").known)
+        x = Censored(samples.x[..., 0], samples.x[..., 1]) if samples.censored else samples.x
+        read = many_samples(self.model, x, None, None, "raise")
+        return add_columns(read, self.model._columns) if isinstance(self.model, Regression) else read
 
     def _fit(self, chunk: Chunk) -> Records:
         return record_fits(self.model, self._read(chunk.samples), threads=chunk.stop)[0]

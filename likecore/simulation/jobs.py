@@ -74,6 +74,7 @@ def plan(generator: Any, scenario: Scenario, options: Options, seed: int, stop: 
     source = scenario.source
     trial = draw_chunk(source, seed, 0, min(_TRIAL_REPS, source.chunk_size), stop)
     sums: Sums = {}
+    generator = scenario.adapt(generator) if isinstance(generator, Model) else generator
     with np.errstate(all="ignore"):
         analyses: dict[str, Any] = {
             name: FittedModel(each, scenario, options, trial)
@@ -82,6 +83,8 @@ def plan(generator: Any, scenario: Scenario, options: Options, seed: int, stop: 
             for name, each in options.fit.items()
         }
         if tests := options.tests_among(TABLE_TESTS):
+            if trial.samples.censored:
+                raise ValueError("censored samples are not tables, so they have no test of a table")
             analyses[TABLE] = TableTests(tests)
         findings = {name: analysis.run(trial) for name, analysis in analyses.items()}
         _require_tested(options, findings)

@@ -12,6 +12,7 @@ import numpy as np
 from likecore.inputs import require_whole
 from likecore.model import Model
 from likecore.parallel import Stop, require_executor, run_in_order, thread_count
+from likecore.simulation.designs import read_design
 from likecore.simulation.engine import Memory, run_jobs
 from likecore.simulation.files import require_pyarrow
 from likecore.simulation.identity import describe
@@ -32,6 +33,11 @@ def sweep(
     reps: int,
     seed: int | None = None,
     fit: Analyst | Mapping[str, Analyst] | None = None,
+    predictors: Mapping[str, Any] | None = None,
+    data: Any = None,
+    offset: Any = None,
+    exposure: Any = None,
+    censoring: Any = None,
     estimands: Mapping[str, Callable[[Any], Any]] | None = None,
     intervals: Sequence[str] = ("wald",),
     null: Mapping[str, Any] | None = None,
@@ -64,6 +70,12 @@ def sweep(
     fit : Model, callable or dict of them, optional
         What to fit to every sample; by default, `model`. A function takes an array with one sample per row,
         and returns a dict of vectors: ``"mu"``, and any of ``"mu_se"``, ``"mu_low"``, ``"mu_high"``, ``"mu_pvalue"``.
+    predictors, data, offset, exposure
+        A fixed design, written as for `fit`, whose rows are repeated to each ``n``. Its coefficients, such as
+        ``"mu.arm"``, take their parameter's place in the grid, in `null` and in the results.
+    censoring : number, array_like, str or Model, optional
+        Values beyond this are right-censored: one time, one for each row of the design, or a distribution
+        from which each observation's time is drawn.
     estimands : dict, optional
         Functions of the distribution to estimate as well, such as ``{"median": lambda d: d.ppf(0.5)}``.
     intervals : sequence of {"wald", "score", "profile"}
@@ -115,7 +127,9 @@ def sweep(
         require_pyarrow()
         seed = stored_seed(folder) if seed is None else seed
     chosen_seed = require_whole(np.random.SeedSequence().entropy if seed is None else seed, "seed", 0)
-    scenarios = expand(generator, grid)
+    models = [each for each in (generator, *options.fit.values()) if isinstance(each, Model)]
+    design = read_design(models, predictors, data, offset, exposure, censoring)
+    scenarios = expand(generator, grid, design)
 
     def planned(index: int, stop: Stop) -> Job:
         with in_scenario(index):
@@ -128,6 +142,8 @@ def sweep(
         # The seed is text, since many readers of JSON would round it.
         settings = {"stream_version": STREAM_VERSION, "seed": str(chosen_seed), "model": describe(generator)}
         settings |= describe(vars(options))
+        if design is not None:
+            settings["design"] = design.fingerprint()
         disk = Store.for_writing(folder, name_of(generator), settings, scenarios, [job.start for job in jobs], reps)
     archive = disk or Memory()
     with disk.writing() if disk else nullcontext():

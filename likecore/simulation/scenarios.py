@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from likecore.covariates.regression import Regression
 from likecore.families.base import Distribution
 from likecore.inputs import MAX_COUNT, require_whole, suggestion
 from likecore.model import Model
-from likecore.simulation.sources import NativeSource, SamplerSource, Source, UserSource
+from likecore.simulation.designs import Design, Repeated
+from likecore.simulation.sources import DesignedSource, Source, UserSource, source_of
 
 MOST_SCENARIOS = 1_000_000
 _TAKEN_NAMES = {"scenario", "model", "estimand", "rng", "reps"}
@@ -24,15 +26,21 @@ class Scenario:
 
     values: dict[str, Any]
     source: Source
-    truth: Distribution | None = None
+    truth: Any = None  # a distribution, or a regression with all its values
     nobs: int = 0
+    design: Repeated | None = None
+
+    def adapt(self, model: Model) -> Any:
+        """With the design's covariates."""
+        return model if self.design is None else self.design.adapt(model)
 
 
-def expand(model: Distribution | Callable[..., Any], grid: Any) -> list[Scenario]:
+def expand(model: Distribution | Callable[..., Any], grid: Any, design: Design | None = None) -> list[Scenario]:
     """Checks every scenario, so that no fault waits until work has been done."""
     names, rows = _rows(grid)
     if isinstance(model, Model):
-        _require_keys(model, names)
+        needs_n = not (model._counts_trials or (design and design.rows > 1))
+        _require_keys(model if design is None else design.adapt(model), names, needs_n)
     for name in names:
         if not isinstance(name, str) or name in _TAKEN_NAMES:
             raise ValueError(f"the grid cannot have the key {name!r}: use a string other than {sorted(_TAKEN_NAMES)}")
@@ -40,9 +48,12 @@ def expand(model: Distribution | Callable[..., Any], grid: Any) -> list[Scenario
     for index, row in enumerate(rows):
         values = dict(zip(names, row, strict=True))
         with in_scenario(index):
-            scenarios.append(
-                _scenario(model, values) if isinstance(model, Model) else Scenario(values, UserSource(model, values))
-            )
+            if design is not None:
+                scenarios.append(_designed_scenario(model, values, design))
+            elif isinstance(model, Model):
+                scenarios.append(_scenario(model, values))
+            else:
+                scenarios.append(Scenario(values, UserSource(model, values)))
     return scenarios
 
 
@@ -58,14 +69,14 @@ def in_scenario(index: int) -> Iterator[None]:
         raise
 
 
-def _require_keys(model: Distribution, names: list[str]) -> None:
+def _require_keys(model: Model, names: list[str], needs_n: bool) -> None:
     needed = [*(name for name, value in model._values.items() if value is None), "n"]
     for name in names:
         if name in model._values and name not in needed:
             raise ValueError(f"the grid has {name!r}, which {model!r} already fixes")
         if name not in needed:
             raise ValueError(f"the grid has the unknown key {name!r}; {suggestion(name, needed)}")
-    if absent := [name for name in needed if name not in names and not (name == "n" and model._counts_trials)]:
+    if absent := [name for name in needed if name not in names and (needs_n or name != "n")]:
         raise ValueError(f"the grid needs {' and '.join(map(repr, absent))}")
 
 
@@ -107,5 +118,21 @@ def _scenario(model: Distribution, values: dict[str, Any]) -> Scenario:
         raise ValueError(f"n is {nobs}, but trials has shape {shape}")
     truth._require_drawable()
     truth = model._as_fitted(truth)
-    kind = NativeSource if getattr(truth, "_python_sampler", None) is None else SamplerSource
-    return Scenario(values, kind(truth, nobs), truth, nobs)
+    return Scenario(values, source_of(truth, nobs), truth, nobs)
+
+
+def _designed_scenario(model: Any, values: dict[str, Any], design: Design) -> Scenario:
+    nobs = require_whole(values.get("n", design.rows), "n", 1)
+    repeated, truth = design.repeated(nobs), None
+    if isinstance(model, Model):
+        adapted = repeated.adapt(model)
+        truth = adapted.fix(**{name: value for name, value in values.items() if name != "n"})
+        truth._layout(truth._event_shape() or ())  # refuses arrays of distributions
+        truth = adapted._as_fitted(truth)
+        responses = source_of(truth._rows(truth._columns) if isinstance(truth, Regression) else truth, nobs)
+    else:
+        responses = UserSource(model, values)
+    times = repeated.censoring
+    identity = truth or values, nobs, times
+    source = DesignedSource(responses, source_of(times, nobs) if isinstance(times, Distribution) else times, identity)
+    return Scenario(values, source, truth, nobs, repeated)

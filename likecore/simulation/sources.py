@@ -13,6 +13,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from _likecore.drivers.sweep import Design
+from likecore.censored import Censored
 from likecore.families.base import Distribution
 from likecore.inputs import Doubles, Numbers, as_numbers
 from likecore.parallel import Stop
@@ -24,6 +25,7 @@ MOST_VALUES = 10_000_000  # in a sample that is drawn one by one
 _WORK_PER_CHUNK = 2**20  # about 15 ms
 _DOUBLES_PER_CHUNK = 2**22
 _ROWS_PER_FIT = 32
+_SLOWER_WITH_DESIGN = 32  # how much longer a fit takes with covariates or censoring
 
 
 class Source(Protocol):
@@ -35,8 +37,8 @@ class Source(Protocol):
     def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
         """The chunk's first `count` samples, which must not depend on `count`. Each model adds its own constants."""
 
-    def typed(self, x: Numbers) -> Numbers:
-        """Drawn values, with the dtype that users expect."""
+    def typed(self, x: Numbers) -> Numbers | Censored:
+        """Drawn values, with the type that users expect."""
 
 
 def stream(seed: int, *key: int) -> np.random.Generator:
@@ -119,6 +121,40 @@ class UserSource:
         return x
 
 
+class DesignedSource:
+    """Draws another source's samples row by row, and may censor them at `times`, fixed or drawn."""
+
+    def __init__(self, responses: Source, times: Doubles | Source | None, identity: Any) -> None:
+        self.responses, self.times = responses, times
+        self.key = _key(digest(describe(identity)).encode())
+        self.chunk_size = max(responses.chunk_size // _SLOWER_WITH_DESIGN, 1)
+        for source in (responses, times):
+            if not (source is None or isinstance(source, np.ndarray)):
+                source.chunk_size = self.chunk_size
+
+    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
+        # Of the stream's children, the second is the estimators', so only the first is ours to split.
+        shuffler, time_rng, time_shuffler = rng.spawn(1)[0].spawn(3)
+        x = _spelled_out(self.responses.draw(rng, count, stop), shuffler)
+        if self.times is None:
+            return _samples(x)
+        if x.ndim != 2:
+            raise ValueError(f"censoring is for one variable, but an observation has shape {x.shape[2:]}")
+        times = self.times
+        if not isinstance(times, np.ndarray):
+            times = _spelled_out(times.draw(time_rng, count, stop), time_shuffler)
+        ends = np.stack([np.minimum(x, times), np.where(x > times, np.inf, x)], axis=-1)
+        return _samples(ends)._replace(censored=True)
+
+    def typed(self, x: Numbers) -> Numbers | Censored:
+        return self.responses.typed(x) if self.times is None else Censored(x[..., 0], x[..., 1])
+
+
+def source_of(truth: Distribution, nobs: int) -> Source:
+    truth._require_drawable()
+    return (NativeSource if getattr(truth, "_python_sampler", None) is None else SamplerSource)(truth, nobs)
+
+
 def observations(samples: Samples, rng: np.random.Generator) -> Iterator[Numbers]:
     """The chunk as arrays with a row per sample. A table is spelled out in random order, a few samples at a time."""
     if samples.weights is None:
@@ -130,6 +166,10 @@ def observations(samples: Samples, rng: np.random.Generator) -> Iterator[Numbers
     step = max(_WORK_PER_CHUNK // nobs, 1)
     for part in np.split(counts, range(step, len(counts), step)):
         yield rng.permuted(np.repeat(np.tile(samples.x, len(part)), part.ravel()).reshape(-1, nobs), axis=1)
+
+
+def _spelled_out(samples: Samples, rng: np.random.Generator) -> Numbers:
+    return np.concatenate(list(observations(samples, rng)))
 
 
 @lru_cache(maxsize=8)

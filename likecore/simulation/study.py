@@ -5,6 +5,7 @@ import warnings
 from typing import TYPE_CHECKING, Any, Literal
 
 from likecore import display
+from likecore.censored import Censored
 from likecore.document import Document
 from likecore.frequency import FrequencyTable
 from likecore.frozen import Frozen
@@ -178,8 +179,8 @@ class Study(Frozen):
         rows = pd.concat(frames, ignore_index=True)
         return rows[["scenario", *rows.columns.drop(["scenario", "status"]), "status"]]
 
-    def dataset(self, scenario: int, rep: int) -> Numbers | FrequencyTable:
-        """Regenerate one replicate's sample, ready for `fit` with the scenario's ``trials``.
+    def dataset(self, scenario: int, rep: int) -> Numbers | FrequencyTable | Censored:
+        """Regenerate one replicate's sample, ready for `fit` with the scenario's ``trials`` and its repeated design.
 
         Parameters
         ----------
@@ -188,7 +189,7 @@ class Study(Frozen):
 
         Returns
         -------
-        ndarray or FrequencyTable
+        ndarray, FrequencyTable or Censored
             A table where the sweep drew one, as it does for large samples of counts.
 
         Examples
@@ -207,7 +208,9 @@ class Study(Frozen):
         number, position = divmod(rep, source.chunk_size)
         sample = draw_chunk(source, self.seed, number, position + 1, Stop()).samples.one(position)
         values, counts = source.typed(sample.x), sample.weights
-        return values if counts is None else FrequencyTable(values[counts > 0], counts[counts > 0])
+        if counts is None or isinstance(values, Censored):
+            return values
+        return FrequencyTable(values[counts > 0], counts[counts > 0])
 
     def _rows(self) -> list[tuple[int, str, str]]:
         return [(index, *names) for index, totals in enumerate(self._totals) for names in totals.targets()]

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from _likecore.drivers import evaluate
-from likecore.inputs import Doubles
-from likecore.layout import Layout, invert_information, symmetric_slots
+from likecore.layout import Layout, invert_information
 from likecore.model import Model
 from likecore.parallel import Stop
 from likecore.simulation.estimands import Estimand, value_of
 from likecore.simulation.findings import Findings
+from likecore.simulation.information import sample_information
 from likecore.simulation.scenarios import Scenario
 
 
@@ -40,9 +39,9 @@ def targets_of(
         values = {name: np.array(own.given)[slots] for name, slots in own.slots.items()}
         values |= {name: np.array(value_of(name, function, truth)) for name, function in functions.items()}
         if fitted is not None and _contains(model, fitted, truth, own):
-            bounds = _bounds(model, truth, scenario.nobs, functions, stop)
+            bounds = _bounds(model, truth, scenario, functions, stop)
         elif truth == scenario.truth:  # or else the generator numbers the components differently
-            bounds = _bounds(generator, truth, scenario.nobs, functions, stop)
+            bounds = _bounds(generator, truth, scenario, functions, stop)
     if fitted is not None:  # a vector of another length is another parameter
         values = {name: each for name, each in values.items() if np.shape(fitted.slots.get(name, each)) == each.shape}
     truths = {
@@ -81,13 +80,13 @@ def _contains(model: Model, fitted: Layout, truth: Model, own: Layout) -> bool:
     return same_family(model, truth) and bool(np.all(np.isnan(given) | (given == own.given)))
 
 
-def _bounds(model: Any, truth: Any, nobs: int, functions: Any, stop: Stop) -> dict[str, float]:
+def _bounds(model: Any, truth: Any, scenario: Scenario, functions: Any, stop: Stop) -> dict[str, float]:
     """With the parameters that `model` leaves free. NaN where the information is not known."""
     shape = truth._event_shape() or ()
     layout, point = model._layout(shape), np.array(truth._layout(shape).given)
     if not layout.free:
         return {}
-    information = _information(truth, nobs)
+    information = sample_information(truth, scenario.nobs, scenario.design.censoring if scenario.design else None)
     bounds = dict(zip(layout.estimands, layout.variance_bounds(information, point).tolist(), strict=True))
     if functions:
         spread = layout.constrain(np.eye(len(point)), -1)
@@ -99,14 +98,3 @@ def _bounds(model: Any, truth: Any, nobs: int, functions: Any, stop: Stop) -> di
             error = estimand.delta_method(point[None], identified, errors, covariance[None], stop)[1][0]
             bounds[name] = float(error**2) if np.isfinite(covariance).all() else math.nan
     return bounds
-
-
-def _information(truth: Any, nobs: int) -> Doubles:
-    """The expected information of a whole sample, over all the core's parameters."""
-    arguments = truth._arguments()
-    size, columns, counts = arguments.family.n_parameters, arguments.flat((nobs,)), np.array([nobs])
-    if arguments.shape():
-        known, counts = np.unique(np.broadcast_arrays(*columns[size:]), axis=1, return_counts=True)
-        columns[size:] = map(np.ascontiguousarray, known)
-    each = evaluate.expected_information(arguments.family, columns, len(counts))
-    return np.asarray((counts[:, None] * each).sum(axis=0)[symmetric_slots(size)])
