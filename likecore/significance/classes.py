@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from likecore.covariates.regression import Regression, family_of
 from likecore.domains import NONNEGATIVE
 from likecore.families.base import Discrete
 from likecore.inputs import Doubles, are_counts, as_doubles, require_all, require_whole, show
@@ -31,7 +32,8 @@ class Ranges:
 
     cuts: Doubles
     discrete: bool
-    greatest: float = math.inf  # of the support
+    least: float = 0  # of the support
+    greatest: float = math.inf
 
     def observed(self, x: Doubles, weights: Doubles) -> Doubles:
         places = np.searchsorted(self.cuts, x, side="right")
@@ -41,19 +43,19 @@ class Ranges:
         """In logarithms, which tell an impossible class from one whose probability underflows."""
         from scipy.special import logsumexp
 
-        distribution, (_, weights, known) = _estimated(fit), fit.likelihood._rows
-        if not len(known):
-            return self._log_probabilities(distribution) + math.log(fit.nobs)
-        trials, groups = np.unique(known[0], return_inverse=True)
-        log_sizes, size = np.log(np.bincount(groups, weights))[:, None], len(self.cuts) + 1
-        if len(trials) * size > _MOST_PROBABILITIES:
+        _, weights, known = fit.likelihood._rows
+        if not trials_vary(fit):
+            return self._log_probabilities(_estimated(fit)) + math.log(fit.nobs)
+        distinct, groups = np.unique(known, axis=1, return_inverse=True)
+        log_sizes, size = np.log(np.bincount(groups.ravel(), weights))[:, None], len(self.cuts) + 1
+        if len(log_sizes) * size > _MOST_PROBABILITIES:
             raise ValueError(
-                f"{size:,} classes for each of {len(trials):,} numbers of trials exceed the limit of "
+                f"{size:,} classes for each of {len(log_sizes):,} different rows exceed the limit of "
                 f"{_MOST_PROBABILITIES:,} probabilities; choose wider classes with bins="
             )
         total, step = np.full(size, -np.inf), max(_PROBABILITIES_PER_CHUNK // size, 1)
-        for first in range(0, len(trials), step):
-            logs = self._log_probabilities(distribution.fix(trials=trials[first : first + step, None]))
+        for first in range(0, len(log_sizes), step):
+            logs = self._log_probabilities(_estimated(fit, distinct[:, first : first + step, None]))
             total = np.logaddexp(total, logsumexp(logs + log_sizes[first : first + step], axis=0))
         return total
 
@@ -68,7 +70,7 @@ class Ranges:
 
     def labels(self) -> list[str]:
         if self.discrete:
-            return [_count_label(*ends) for ends in pairwise([0, *self.cuts.tolist(), self.greatest + 1])]
+            return [_count_label(*ends) for ends in pairwise([self.least, *self.cuts.tolist(), self.greatest + 1])]
         for digits in range(4, 18):
             ends = [f"{cut:.{digits}g}" for cut in self.cuts]
             if len(set(ends)) == len(ends):
@@ -102,7 +104,9 @@ class Cells:
         return self._gather(np.tensordot(weights, x, 1))
 
     def log_expected(self, fit: "Fit") -> Doubles:
-        x, weights, _ = fit.likelihood._rows
+        x, weights, known = fit.likelihood._rows
+        if isinstance(fit.model, Regression):
+            return np.log(self._gather(np.tensordot(weights, _estimated(fit, known).mean(), 1)))
         totals = np.tensordot(weights, x, 1).sum(axis=-1, keepdims=True)
         with np.errstate(divide="ignore"):
             return np.log(self._gather(totals * _estimated(fit).fix(trials=1).mean()))
@@ -132,6 +136,11 @@ class Cells:
 
 def classes_for(fit: "Fit", bins: ArrayLike | None = None, min_expected: float | None = None) -> Ranges | Cells:
     fit._require_estimates("expected counts")
+    if fit._records.samples.censored:
+        raise ValueError(
+            "censored values have no classes: how many to expect depends on how they came to be censored, "
+            "which the data do not say; check the model against a larger one, with lr_test or compare"
+        )
     classes = _cells(fit, bins) if fit.model._event_ndim else _ranges(fit, bins)
     if min_expected is None:
         return classes
@@ -163,16 +172,22 @@ def frequency_frame(fit: "Fit", bins: ArrayLike | None, min_expected: float | No
     )
 
 
+def known_columns(fit: "Fit") -> dict[str, Doubles]:
+    """By label, over the rows that count."""
+    return dict(zip(fit._records.samples.known, fit.likelihood._rows.known, strict=True))
+
+
 def trials_vary(fit: "Fit") -> bool:
+    """Whether trials, bounds, exposure or covariates give the rows different distributions."""
     known = fit.likelihood._rows.known
     return bool((known != known[:, :1]).any())
 
 
-def _estimated(fit: "Fit") -> Any:
-    """The fitted distribution, with the trials of the first row that counts."""
-    records, known = fit._records, fit.likelihood._rows.known
-    distribution = fit.model._at(records.layout, records.block(POINT))
-    return distribution._with_known(dict(zip(records.samples.known, known[:, 0], strict=True)))
+def _estimated(fit: "Fit", known: Doubles | None = None) -> Any:
+    """The fitted distribution at these known constants. By default, those of the first row that counts."""
+    records, columns = fit._records, fit.likelihood._rows.known[:, 0] if known is None else known
+    model = fit.model._at(records.layout, records.block(POINT))
+    return model._with_known(dict(zip(records.samples.known, columns, strict=True)))
 
 
 def _cells(fit: "Fit", bins: ArrayLike | None) -> Cells:
@@ -188,8 +203,10 @@ def _cells(fit: "Fit", bins: ArrayLike | None) -> Cells:
 
 
 def _ranges(fit: "Fit", bins: ArrayLike | None) -> Ranges:
-    discrete, known = isinstance(fit.model, Discrete), fit.likelihood._rows.known
-    greatest = float(known.max()) if len(known) else math.inf
+    discrete, known = isinstance(family_of(fit.model), Discrete), known_columns(fit)
+    rows = _estimated(fit, fit.likelihood._rows.known if trials_vary(fit) else None)
+    least = float(np.min(rows.ppf(0))) + discrete
+    greatest = min((float(known[name].max()) for name in ("trials", "high") if name in known), default=math.inf)
     open_from = fit._records.samples.x[-1] if fit.likelihood._open_weight else math.inf
     if bins is None and discrete:
         cuts = _whole_number_cuts(fit, greatest)
@@ -200,8 +217,7 @@ def _ranges(fit: "Fit", bins: ArrayLike | None) -> Ranges:
         cuts = _given_cuts(bins, discrete)
         rule = f"at most {open_from:.0f}, since the open class cannot be split"
         require_all((cuts <= open_from) | np.isinf(cuts), cuts, "each of bins", rule)
-    least = 0 if discrete else _estimated(fit).ppf(0)
-    return Ranges(cuts[(least < cuts) & (cuts <= greatest) & np.isfinite(cuts)], discrete, greatest)
+    return Ranges(cuts[(least < cuts) & (cuts <= greatest) & np.isfinite(cuts)], discrete, least, greatest)
 
 
 def _whole_number_cuts(fit: "Fit", greatest: float) -> Doubles:
@@ -222,7 +238,10 @@ def _equiprobable_cuts(fit: "Fit", bins: object) -> Doubles:
     size = require_whole(bins, "bins", 1)
     _require_few(size)
     if trials_vary(fit):
-        raise ValueError("with unequal trials no classes are equiprobable, so give bins as the cuts between classes")
+        raise ValueError(
+            "with unequal trials, bounds or covariates no classes are equiprobable, "
+            "so give bins as the cuts between classes"
+        )
     return np.asarray(np.unique(_estimated(fit).ppf(np.arange(1, size) / size)))
 
 

@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 from likecore.families.mixture import Mixture
 from likecore.results import Fit
-from likecore.significance.nesting import count_components, restrictions
+from likecore.significance.nested_designs import fit_restrictions
+from likecore.significance.nesting import count_components
 from likecore.significance.parameters import against_chi_squared
 from likecore.significance.result import TestResult
-from likecore.significance.same_data import have_same_trials, one_sums_the_other, require_same_data
+from likecore.significance.same_data import differing_constant, one_sums_the_other, require_same_data
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -120,11 +121,11 @@ def _require_nested(null_fit: Fit, fit: Fit) -> tuple[int, int]:
             "the number of mixture components has no chi-squared test: with one fewer, a weight is on its edge "
             "and that component's parameters are unidentified; use compare for AIC and BIC"
         )
-    if not have_same_trials(null_fit, fit):
-        raise ValueError("the models are not nested: they give the same counts different trials")
-    if found := restrictions(null, model, fit._records.layout.event_shape):
+    if name := differing_constant(null_fit, fit):
+        raise ValueError(f"the models are not nested: they give the same observations different {name}")
+    if found := fit_restrictions(null_fit, fit):
         return found
-    if restrictions(model, null, null_fit._records.layout.event_shape):
+    if fit_restrictions(fit, null_fit):
         raise ValueError(f"the fits are swapped: {model!r} is a special case of {null!r}, so it must come first")
     raise ValueError(
         f"the models are not nested: {null!r} is not {model!r} with more parameters fixed; use compare for AIC and BIC"

@@ -7,15 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from likecore.families.continuous import Gamma, Weibull
+from _likecore.drivers import evaluate
+from likecore.custom.declaration import Defined
+from likecore.custom.mappings import Reparameterized
+from likecore.families.continuous import Exponential, Gamma, Normal, StudentT, Weibull
 from likecore.families.counts import BetaBinomial, Binomial, NegativeBinomial, Poisson
 from likecore.families.mixture import Mixture
 from likecore.families.multinomial import Multinomial, ProductMultinomial
 from likecore.families.multinormal import BivariateNormal, MultivariateNormal
-from likecore.inputs import Shape
+from likecore.families.wrappers import Truncated, ZeroInflated
+from likecore.inputs import Doubles, Shape
+from likecore.layout import Layout
+from likecore.placement import domain_of_slot
 from likecore.significance.parameters import count_restrictions
 
 _MOST_ORDERS = 720  # every order of six components
+_PROBES = 16
 
 
 def restrictions(null: Any, model: Any, event_shape: Shape) -> tuple[int, int] | None:
@@ -26,13 +33,13 @@ def restrictions(null: Any, model: Any, event_shape: Shape) -> tuple[int, int] |
             rows, cells = event_shape
             return ((rows - 1) * (cells - 1), 0) if model.p is None and rows > 1 else None
         null = ProductMultinomial(p=np.broadcast_to(null.p, event_shape))
-    for inner, outer in _in_one_family(null, model):
+    if isinstance(null, Reparameterized) and not _is_like(null, model):
+        return _within_base(null, model, event_shape)
+    for inner, outer in in_one_family(null, model):
         layout = outer._layout(event_shape)
-        fixed, held = np.array(inner._layout(event_shape).given), np.array(layout.given)
-        free = np.isnan(held)
-        # The tolerance is for standard deviations that were derived from a covariance matrix.
-        if np.allclose(fixed[~free], held[~free], rtol=1e-15, atol=0) and not np.isnan(fixed[free]).all():
-            return count_restrictions(outer, layout, np.where(free, fixed, np.nan))
+        tested = _tested_values(np.array(inner._layout(event_shape).given), layout)
+        if tested is not None and not np.isnan(tested).all():
+            return count_restrictions(outer, layout, tested)
     return None
 
 
@@ -43,14 +50,64 @@ def count_components(model: Any) -> int:
     return len({index if part.free else part for index, part in enumerate(model.components)})
 
 
+def _tested_values(fixed: Doubles, layout: Layout) -> Doubles | None:
+    """Those of `fixed` in the layout's free slots. None unless it has the layout's own values in the rest."""
+    held = np.array(layout.given)
+    free = np.isnan(held)
+    # The tolerance is for standard deviations that were derived from a covariance matrix.
+    return np.where(free, fixed, np.nan) if np.allclose(fixed[~free], held[~free], rtol=1e-15, atol=0) else None
+
+
+def _within_base(null: Reparameterized, model: Any, event_shape: Shape) -> tuple[int, int] | None:
+    """A fit of the null has identified its parameters, so each takes one degree of freedom from the base's."""
+    if not _is_like(null._extras.base, model):
+        return None
+    layout = model._layout(event_shape)
+    tested = _tested_values(_constant_slots(null), layout)
+    if tested is None:
+        return None
+    counted, edges = count_restrictions(model, layout, tested)
+    if not null.free:
+        return (counted, edges) if counted else None
+    degenerate = int(np.count_nonzero(~np.isnan(tested))) - counted
+    df = layout.dimension - null._layout(event_shape).dimension - degenerate
+    return (df, edges) if df > 0 else None
+
+
+def _constant_slots(model: Reparameterized) -> Doubles:
+    """Those of its base's values that are the same at scattered points. The rest are NaN."""
+    layout, base = model._layout(model._event_shape()), model._extras.layout
+    shares = np.random.default_rng(0).uniform(0.05, 0.95, (len(layout.given), _PROBES))
+    points = np.array([domain_of_slot(layout, slot).spread_over(share) for slot, share in enumerate(shares)])
+    given = np.array(layout.given)
+    for group in layout.groups:
+        if len(free := group[np.isnan(given[group])]):
+            points[free] *= (1 - np.nansum(given[group])) / points[free].sum(axis=0)
+    points = np.where(np.isnan(given)[:, None], points, given[:, None])
+    values = evaluate.run_tape(model._extras.tape, list(points), len(base.given), _PROBES)
+    return np.where((values == values[:, :1]).all(axis=1), values[:, 0], np.nan)
+
+
+def _is_like(model: Any, other: Any) -> bool:
+    """Whether they are of one family. Users' families share a class, as do a wrapper's."""
+    if type(model) is not type(other):
+        return False
+    if isinstance(model, Defined):
+        return bool(model._definition.identity == other._definition.identity)
+    if isinstance(model, Mixture):
+        return len(model.components) == len(other.components) and _is_like(model.components[0], other.components[0])
+    return _is_like(model.model, other.model) if isinstance(model, Truncated | ZeroInflated) else True
+
+
 def _plain(model: Any) -> Any:
     """Without its trials, which belong to the data, or a mixture's wrapping of a single component."""
     model = model.fix(**dict.fromkeys(model._constants))
     return model.components[0] if isinstance(model, Mixture) and len(model.components) == 1 else model
 
 
-def _in_one_family(null: Any, model: Any) -> Iterator[tuple[Any, Any]]:
+def in_one_family(null: Any, model: Any) -> Iterator[tuple[Any, Any]]:
     """Each way to write both models with the same parameters."""
+    null, model = _plain(null), _plain(model)
     for inner, outer in ((_rewritten(null, model), model), (null, _rewritten(model, null))):
         if inner is None or outer is None:
             continue
@@ -68,8 +125,13 @@ def _rewritten(model: Any, like: Any) -> Any:
     if isinstance(model, Mixture) and isinstance(like, Mixture):
         parts = [_rewritten(part, like.components[0]) for part in model.components]
         return None if None in parts or len(parts) != len(like.components) else Mixture(parts, model.weights)
-    if type(model) is type(like):
+    if _is_like(model, like):
         return model
+    if isinstance(like, ZeroInflated):
+        counts, zero = (model.model, model.zero) if isinstance(model, ZeroInflated) else (model, 0)
+        return None if (inner := _rewritten(counts, like.model)) is None else ZeroInflated(inner, zero)
+    if isinstance(model, Truncated) and isinstance(like, Truncated):
+        return None if (inner := _rewritten(model.model, like.model)) is None else Truncated(inner)
     rewrite = _REWRITES.get((type(model), type(like)))
     return rewrite(model) if rewrite else None
 
@@ -87,5 +149,8 @@ _REWRITES: dict[tuple[type, type], Callable[[Any], Any]] = {
     (Binomial, BetaBinomial): lambda model: BetaBinomial(p=model.p, rho=0),
     (Gamma, Weibull): lambda model: Weibull(1, model.scale) if model.shape == 1 else None,
     (Weibull, Gamma): lambda model: Gamma(1, model.scale) if model.shape == 1 else None,
+    (Exponential, Gamma): lambda model: Gamma(1, model.scale),
+    (Exponential, Weibull): lambda model: Weibull(1, model.scale),
+    (Normal, StudentT): lambda model: StudentT(df=math.inf, mu=model.mu, sigma=model.sigma),
     (MultivariateNormal, BivariateNormal): _as_bivariate,
 }

@@ -5,9 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from likecore import display
+from likecore.covariates.regression import family_of
 from likecore.families.base import Discrete
 from likecore.inputs import Doubles, are_counts, show
 from likecore.results import Fit
+from likecore.samples import ENTRY
+from likecore.significance.classes import known_columns
 
 
 class _Weighted(NamedTuple):
@@ -17,18 +20,18 @@ class _Weighted(NamedTuple):
 
 def require_same_data(first: Fit, second: Fit, names: str) -> None:
     """Requires log-likelihoods that can be subtracted. `names` says which two fits these are."""
-    if isinstance(first.model, Discrete) != isinstance(second.model, Discrete):
+    if isinstance(family_of(first.model), Discrete) != isinstance(family_of(second.model), Discrete):
         raise ValueError(f"{names} cannot be compared: one likelihood is a probability, and the other a density")
     if cause := _difference(first, second):
         raise ValueError(f"{names} are fits to different data: {cause}")
 
 
-def have_same_trials(first: Fit, second: Fit) -> bool:
+def differing_constant(first: Fit, second: Fit) -> str:
     """For fits to the same data. A multinomial's trials are its totals, so they cannot differ."""
-    if first.model._counts_trials or not (first.model._constants and second.model._constants):
-        return True
-    one, other = (fit.likelihood._rows for fit in (first, second))
-    return _mismatch(*(_Weighted(np.vstack([x, known]).T, weights) for x, weights, known in (one, other))) == ""
+    if first.model._counts_trials:
+        return ""
+    shared = [name for name in first.model._constants if name in second.model._constants]
+    return next((name for name in shared if _mismatch(_beside(first, name), _beside(second, name))), "")
 
 
 def one_sums_the_other(first: Fit, second: Fit) -> bool:
@@ -40,7 +43,15 @@ def one_sums_the_other(first: Fit, second: Fit) -> bool:
     return sum(each.weights.tolist() == [1] for each in rows) == 1 and np.array_equal(one, other)
 
 
+def _beside(fit: Fit, label: str) -> _Weighted:
+    """Each observation with its value of one known column."""
+    x, weights, _ = fit.likelihood._rows
+    return _Weighted(np.column_stack([x.reshape(len(x), -1), known_columns(fit)[label]]), weights)
+
+
 def _difference(first: Fit, second: Fit) -> str:
+    if first._records.samples.censored != second._records.samples.censored:
+        return "one is censored, and the other is not"
     one, other = (_Weighted(*fit.likelihood._rows[:2]) for fit in (first, second))
     if first.model._counts_trials and second.model._counts_trials and one.x.ndim != other.x.ndim:
         one, other = _as_rows(one), _as_rows(other)
@@ -51,6 +62,9 @@ def _difference(first: Fit, second: Fit) -> str:
     if cause := _mismatch(one, other):
         summed = "one has the cell totals of the other's rows, so their log-likelihoods differ by a constant"
         return summed if one_sums_the_other(first, second) else cause
+    delayed = [ENTRY[0] in fit._records.samples.known for fit in (first, second)]
+    if any(delayed) and (not all(delayed) or _mismatch(_beside(first, ENTRY[0]), _beside(second, ENTRY[0]))):
+        return "their times of entry differ"
     if _lists_open_class(first) != _lists_open_class(second) and (
         first.likelihood._open_weight or second.likelihood._open_weight
     ):
