@@ -1,0 +1,41 @@
+"""The scripts in examples/ run, and find the truth that they simulate."""
+
+import runpy
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from tests.checks import ROOT
+
+
+def run(name):
+    return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
+
+
+def test_trial_power():
+    table, years = run("trial_power")["table"], np.array([0.5, 1, 2])
+    rates = 1.5 * np.column_stack([np.ones(len(table)), table["rate_ratio"]])[..., None] * years
+    variance = (1 / (rates / (1 + 0.6 * rates)).sum(axis=-1)).sum(axis=-1) * 6 / table["n"]
+    power = stats.ncx2.sf(stats.chi2.isf(0.05, 1), 1, np.log(table["rate_ratio"]) ** 2 / variance)
+    assert (abs(table["rejection_lr"] - power) < 4 * table["rejection_lr_mcse"]).all()
+
+
+def test_genes():
+    names = run("genes")
+    genes, unseen = names["genes"], names["counts"].sum(axis=1) == 0
+    assert unseen.sum() == 200
+    assert (genes["status"][unseen] == "no_mle").all()
+    assert set(genes["status"][names["counts"].min(axis=1) > 0]) == {"converged", "boundary"}
+    assert genes["mu.treated"][:2000].median() == pytest.approx(1, abs=0.03)
+
+
+def test_claims():
+    names = run("claims")
+    assert repr(names["best"].model) == "NegativeBinomial()"
+    assert [pvalue > 0.01 for pvalue in names["pvalues"]] == [False, True, False]
+
+
+def test_lifetimes():
+    names = run("lifetimes")
+    assert names["low"] < stats.weibull_min.ppf(0.1, 1.8, scale=1000) < names["high"] < 2 * names["low"]
