@@ -85,7 +85,7 @@ REFUSED = {
     "other exposure": (lambda: (fitted(), fitted(mu="x", exposure="t")), "not nested"),
     "no intercept": (lambda: (fitted(), fitted(mu="0 + x + t")), "not nested"),
     "other wrappers": (lambda: (fitted(ZIP), fitted(lc.NegativeBinomial(), mu="x")), "not nested"),
-    "other bounds": (lambda: (fitted(lc.Truncated(lc.Poisson(), high=h)) for h in (50, 60)), "different high"),
+    "other bounds": (lambda: (fitted(lc.Truncated(lc.Poisson(), high=h)) for h in (50, 60)), "different low or high"),
     "unidentified": (lambda: (fitted(mu="x"), fitted(ZIP, mu="x", zero="z")), "unidentified"),
     "order": (lambda: (fitted(mu="x"), fitted(mu="x + z", data=DATA[::-1])), "same order"),
     "two categoricals": (lambda: (lc.fit(m, [30, 40, 30]) for m in (genotypes(a=0.5), symmetric())), "not nested"),
@@ -147,3 +147,12 @@ def test_a_chi_squared_test_of_fit_is_refused_where_it_has_no_reference():
         lc.sweep(lc.Poisson(), {"mu.0": 1, "n": 50}, predictors={"mu": [1, 2]}, tests=["gof"], reps=5, seed=1)
     with pytest.raises(ValueError, match="censored values have no classes"):
         fitted(lc.Weibull(), LIFETIMES).gof()
+
+
+def test_the_bootstrap_finds_a_regression_overdispersed():
+    tests = [
+        fitted(model, mu="x + z + g", exposure="t").gof(method="bootstrap", n_resamples=49, rng=1, min_expected=5)
+        for model in (lc.Poisson(), ZINB)
+    ]
+    assert tests[0].pvalue == 1 / 50
+    assert tests[1].pvalue > 0.05

@@ -158,9 +158,22 @@ def test_a_generator_of_your_own_is_fitted_with_the_design():
         ({"censoring": lc.Exponential([1, 2])}, "one distribution"),
         ({"exposure": [1, 2, 0, 1]}, "positive and finite, but is 0.0 at position 2"),
         ({"exposure": [1, 2, np.nan, 1]}, "exposure must be known"),
-        ({"censoring": 2, "tests": ["gof"]}, "censored values have no classes"),
+        ({"tests": ["gof"]}, "no chi-squared reference"),
     ],
 )
 def test_bad_designs(options, message):
     with pytest.raises(ValueError, match=message):
         lc.sweep(lc.Weibull(), **{"grid": LIFETIMES, "reps": 5, "seed": 1} | TIMES | options)
+
+
+def test_counts_that_are_drawn_as_tables_refit_to_their_replicate():
+    study = lc.sweep(lc.Poisson(), {"mu": 2, "n": 3000}, censoring=lc.Poisson(3), reps=30, seed=1, keep=True)
+    refits = [lc.fit(lc.Poisson(), study.dataset(0, rep)).params["mu"] for rep in (0, 7, 29)]
+    assert refits == study.replicates()["mu"][[0, 7, 29]].tolist()
+
+
+def test_bounds_for_each_row_are_repeated():
+    # A truncated exponential forgets its bound, so each row has the same information.
+    model, design = lc.Truncated(lc.Exponential(), low=[0, 1]), {"predictors": {"scale": [1, 1]}, "censoring": [2, 3]}
+    study = lc.sweep(model, {"scale.0": 0, "n": 50}, reps=2, seed=1, **design)
+    assert study.summary()["cramer_rao"].item() == pytest.approx(1 / (50 * (1 - np.exp(-2))), rel=1e-8)

@@ -172,6 +172,14 @@ def frequency_frame(fit: "Fit", bins: ArrayLike | None, min_expected: float | No
     )
 
 
+def require_chi_squared_reference(model: Any) -> None:
+    if isinstance(model, Regression) and any(part.terms for part in model._parts.values()):
+        raise ValueError(
+            "with predictors, a test of fit has no chi-squared reference, since a coefficient does not take "
+            "a whole degree of freedom from the classes; use fit.gof(method='bootstrap')"
+        )
+
+
 def known_columns(fit: "Fit") -> dict[str, Doubles]:
     """By label, over the rows that count."""
     return dict(zip(fit._records.samples.known, fit.likelihood._rows.known, strict=True))

@@ -12,7 +12,7 @@ from likecore.significance.nested_designs import fit_restrictions
 from likecore.significance.nesting import count_components
 from likecore.significance.parameters import against_chi_squared
 from likecore.significance.result import TestResult
-from likecore.significance.same_data import differing_constant, one_sums_the_other, require_same_data
+from likecore.significance.same_data import have_same_trials, one_sums_the_other, require_same_data
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -143,8 +143,10 @@ def _require_nested(null_fit: Fit, fit: Fit) -> tuple[int, int]:
             "the number of mixture components has no chi-squared test: with one fewer, a weight is on its edge "
             "and that component's parameters are unidentified; use method='bootstrap', or compare for AIC and BIC"
         )
-    if name := differing_constant(null_fit, fit):
-        raise ValueError(f"the models are not nested: they give the same observations different {name}")
+    if not have_same_trials(null_fit, fit):
+        raise ValueError(
+            f"the models are not nested: they give the same values different {' or '.join(model._constants)}"
+        )
     if found := fit_restrictions(null_fit, fit):
         return found
     if fit_restrictions(fit, null_fit):

@@ -26,12 +26,12 @@ def require_same_data(first: Fit, second: Fit, names: str) -> None:
         raise ValueError(f"{names} are fits to different data: {cause}")
 
 
-def differing_constant(first: Fit, second: Fit) -> str:
-    """For fits to the same data. A multinomial's trials are its totals, so they cannot differ."""
+def have_same_trials(first: Fit, second: Fit) -> bool:
+    """And other constants, for fits to the same data. A multinomial's trials are its totals, so cannot differ."""
     if first.model._counts_trials:
-        return ""
+        return True
     shared = [name for name in first.model._constants if name in second.model._constants]
-    return next((name for name in shared if _mismatch(_beside(first, name), _beside(second, name))), "")
+    return not any(_mismatch(_beside(first, name), _beside(second, name)) for name in shared)
 
 
 def one_sums_the_other(first: Fit, second: Fit) -> bool:

@@ -13,7 +13,7 @@ from likecore.inputs import Doubles
 from likecore.parallel import Stop
 from likecore.records import LOGLIK, POINT, Records
 from likecore.results import Fits
-from likecore.significance.classes import ROUNDING, Ranges, classes_for, counts_in
+from likecore.significance.classes import ROUNDING, Ranges, classes_for, counts_in, require_chi_squared_reference
 from likecore.significance.goodness import discrepancy
 from likecore.significance.result import chi_squared_tail
 from likecore.simulation.estimands import distributions_at
@@ -26,6 +26,7 @@ _ROWS_PER_CALL = 512
 
 def fit_pvalues(records: Records, statistic: str, stop: Stop, bins: Any = None, min_expected: Any = None) -> Doubles:
     """NaN for a sample with no estimates, or with no degrees of freedom left."""
+    require_chi_squared_reference(records.model)
     statistics, df = fit_statistics(records, statistic, stop, bins, min_expected)
     return np.where(df > 0, chi_squared_tail(statistics, df), np.nan)
 
