@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from likecore.bootstrap.resampling import resampling_for
+from likecore.covariates.regression import Regression, family_of
 from likecore.families.base import Discrete, Seed
 from likecore.families.mixture import Mixture
 from likecore.inputs import Doubles, require_choice
-from likecore.significance.classes import ROUNDING, classes_for, counts_in, trials_vary
+from likecore.significance.classes import ROUNDING, classes_for, counts_in, require_chi_squared_reference, trials_vary
 from likecore.significance.result import SMALL_EXPECTED_RULE, ApproximationWarning, TestResult, chi_squared_tail
 from likecore.significance.tables import _STATISTICS
 
@@ -33,6 +34,8 @@ def goodness_of_fit(
     require_choice(statistic, _STATISTICS, "statistic")
     require_choice(method, ("chi2", "bootstrap"), "method")
     resampling = resampling_for(method, n_resamples, rng)
+    if not resampling:
+        require_chi_squared_reference(fit.model)
     classes = classes_for(fit, bins, min_expected)
     if isinstance(fit.model, Mixture) and fit.model._counts_trials:
         raise ValueError(
@@ -41,7 +44,7 @@ def goodness_of_fit(
         )
     observed, log_expected = counts_in(classes, fit)
     name, value = f"{_STATISTICS[statistic]} test of fit", float(discrepancy(observed, log_expected, statistic))
-    grouped = bins is not None or min_expected is not None or not isinstance(fit.model, Discrete)
+    grouped = bins is not None or min_expected is not None or not isinstance(family_of(fit.model), Discrete)
     possible = np.exp(log_expected[log_expected > -np.inf])
     df = _degrees_of_freedom(fit, len(possible), classes.totals(observed))
     if resampling:
@@ -66,12 +69,14 @@ def discrepancy(observed: Doubles, log_expected: Doubles, statistic: str) -> Any
 
 def _degrees_of_freedom(fit: "Fit", possible: int, totals: int) -> int:
     """The sampling fixes `totals` sums of the `possible` classes."""
-    df = possible - totals - fit.n_params
+    # Coefficients mostly describe how rows differ, which the classes do not show.
+    estimated = len(fit.model.model.free) if isinstance(fit.model, Regression) else fit.n_params
+    df = possible - totals - estimated
     if df < 1:
         cure = "; to test whether rows share their probabilities, use homogeneity_test" * fit.model._counts_trials
         raise ValueError(
             f"no degrees of freedom are left to test the fit: possible classes ({possible}) "
-            f"- fixed totals ({totals}) - free parameters ({fit.n_params}) = {df}{cure}"
+            f"- fixed totals ({totals}) - free parameters ({estimated}) = {df}{cure}"
         )
     return df
 
@@ -84,7 +89,9 @@ def _by_chi_squared(fit: "Fit", name: str, value: float, expected: Doubles, df: 
     if below_one or 5 * below_five > len(expected):
         faults.append(f"{SMALL_EXPECTED_RULE} (min_expected= pools classes)")
     if not fit.model._counts_trials and trials_vary(fit):
-        faults.append("with unequal trials the counts vary less than it assumes, so it tends to be too large")
+        faults.append(
+            "with unequal trials, bounds or exposure the counts vary less than it assumes, so it tends to be too large"
+        )
     if faults:
         notes.append(f"the chi-squared p-value is unreliable: {'; '.join(faults)}")
         warnings.warn(notes[0], ApproximationWarning, stacklevel=4)
