@@ -294,3 +294,21 @@ def test_faults_are_found_before_any_work(text, options):
     grid = {"mu": [100, 2], "sigma": 1, "n": 5}
     with pytest.raises(ValueError, match=re.compile(text, re.S)):
         lc.sweep(**{"model": lc.Normal(), "grid": grid, "reps": 10**15, "seed": 1} | options)
+
+
+@pytest.mark.parametrize(
+    ("generator", "fitted", "truths"),
+    [
+        (lc.Gamma(2, 3), lc.Weibull(), {"shape": np.nan, "scale": np.nan}),
+        (lc.LogNormal(1, 1), lc.Normal(), {"mu": np.nan, "sigma": np.nan}),
+        (lc.Poisson(3), lc.NegativeBinomial(), {"mu": 3, "dispersion": 0}),
+        (lc.Poisson(3), lc.ZeroInflated(lc.Poisson()), {"mu": 3, "zero": 0}),
+        (lc.Binomial(9, 0.25), lc.BetaBinomial(), {"p": 0.25, "rho": 0}),
+        (lc.Exponential(2), lc.Weibull(), {"shape": 1, "scale": 2}),
+        (lc.NegativeBinomial(3, 1), lc.Poisson(), {"mu": 3}),
+    ],
+    ids=repr,
+)
+def test_a_truth_carries_over_only_where_its_name_means_the_same(generator, fitted, truths):
+    summary = lc.sweep(generator, {"n": 30}, fit=fitted, reps=50, seed=1, progress=False).summary()
+    assert dict(zip(summary["estimand"], summary["truth"], strict=True)) == pytest.approx(truths, nan_ok=True)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy import inf
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import likecore as lc
 from tests.checks import close
@@ -114,3 +115,12 @@ def test_bad_input(call, message):
 def test_ends_broadcast_past_the_components_of_a_mixture():
     whole, low = lc.Mixture([lc.Poisson(1), lc.Poisson(9)], [0.5, 0.5]), np.array([1, 2, 3])
     assert lc.Truncated(whole, low).pmf(4) == close(whole.pmf(4) / whole.sf(low - 1))
+
+
+def test_a_profile_that_levels_out_at_the_logarithmic_limit_has_open_ends():
+    x = np.array([1, 1, 1, 2, 2, 3, 5, 8, 1, 2])
+    fit = lc.fit(lc.Truncated(lc.NegativeBinomial(), low=1), x)
+    limit = max(stats.logser.logpmf(x, p).sum() for p in np.linspace(0.5, 0.99, 50))
+    assert fit.loglik - limit < 1.92
+    intervals = fit.confint()
+    assert (intervals["mu"][0], intervals["dispersion"][1]) == (0, np.inf)

@@ -10,7 +10,10 @@ _DEPENDENT = 2e-12  # of a column's length; the core gives up at half this
 
 
 def require_full_rank(labels: list[str], design: Doubles) -> None:
-    """Names the first column that is a combination of earlier ones. `design` has a row for each column."""
+    """Names the first column that is out of range, or depends on earlier ones. `design` has a row for each."""
+    for label, peak in zip(labels, abs(design).max(axis=1, initial=0), strict=True):
+        if peak > 1e70 or 0 < peak < 1e-70:
+            raise ValueError(f"the largest magnitude of {label} is not between 1e-70 and 1e70; change its units")
     triangle: Any = np.linalg.qr(_unit_columns(design), mode="r")
     for place, label in enumerate(labels):
         if place >= len(triangle):

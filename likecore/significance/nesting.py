@@ -9,7 +9,7 @@ import numpy as np
 
 from _likecore.drivers import evaluate
 from likecore.custom.declaration import Defined
-from likecore.custom.mappings import Reparameterized
+from likecore.custom.reparameterized import Reparameterized
 from likecore.families.continuous import Exponential, Gamma, Normal, StudentT, Weibull
 from likecore.families.counts import BetaBinomial, Binomial, NegativeBinomial, Poisson
 from likecore.families.mixture import Mixture
@@ -108,7 +108,7 @@ def _plain(model: Any) -> Any:
 def in_one_family(null: Any, model: Any) -> Iterator[tuple[Any, Any]]:
     """Each way to write both models with the same parameters."""
     null, model = _plain(null), _plain(model)
-    for inner, outer in ((_rewritten(null, model), model), (null, _rewritten(model, null))):
+    for inner, outer in ((rewritten(null, model), model), (null, rewritten(model, null))):
         if inner is None or outer is None:
             continue
         if isinstance(inner, Mixture):
@@ -120,20 +120,36 @@ def in_one_family(null: Any, model: Any) -> Iterator[tuple[Any, Any]]:
         return
 
 
-def _rewritten(model: Any, like: Any) -> Any:
+def rewritten(model: Any, like: Any) -> Any:
     """The same set of distributions in the family of `like`, or None."""
     if isinstance(model, Mixture) and isinstance(like, Mixture):
-        parts = [_rewritten(part, like.components[0]) for part in model.components]
+        parts = [rewritten(part, like.components[0]) for part in model.components]
         return None if None in parts or len(parts) != len(like.components) else Mixture(parts, model.weights)
     if _is_like(model, like):
         return model
     if isinstance(like, ZeroInflated):
         counts, zero = (model.model, model.zero) if isinstance(model, ZeroInflated) else (model, 0)
-        return None if (inner := _rewritten(counts, like.model)) is None else ZeroInflated(inner, zero)
+        return None if (inner := rewritten(counts, like.model)) is None else ZeroInflated(inner, zero)
     if isinstance(model, Truncated) and isinstance(like, Truncated):
-        return None if (inner := _rewritten(model.model, like.model)) is None else Truncated(inner)
+        return None if (inner := rewritten(model.model, like.model)) is None else Truncated(inner)
     rewrite = _REWRITES.get((type(model), type(like)))
     return rewrite(model) if rewrite else None
+
+
+def names_agree(model: Any, other: Any) -> bool:
+    """Whether a parameter that both have means the same in each, as a gamma's and a Weibull's shape do not.
+
+    The names in a user's family are taken at their word.
+    """
+    kinds = type(_innermost(model)), type(_innermost(other))
+    if kinds[0] is kinds[1] or any(issubclass(kind, Defined) for kind in kinds):
+        return True
+    return {*kinds} != {Gamma, Weibull} and (kinds in _REWRITES or kinds[::-1] in _REWRITES)
+
+
+def _innermost(model: Any) -> Any:
+    inner = model.components[0] if isinstance(model, Mixture) else getattr(model, "model", None)
+    return model if inner is None else _innermost(inner)
 
 
 def _as_bivariate(model: MultivariateNormal) -> BivariateNormal:

@@ -9,6 +9,7 @@ import numpy as np
 from likecore.layout import Layout, invert_information
 from likecore.model import Model
 from likecore.parallel import Stop
+from likecore.significance.nesting import names_agree, rewritten
 from likecore.simulation.estimands import Estimand, value_of
 from likecore.simulation.findings import Findings
 from likecore.simulation.information import sample_information
@@ -36,7 +37,7 @@ def targets_of(
         if fitted is not None and _components(model) == _components(truth):
             truth = model._as_fitted(truth)
         own = truth._layout(truth._event_shape() or ())
-        values = {name: np.array(own.given)[slots] for name, slots in own.slots.items()}
+        values = _parameters(truth) if fitted is None else _parameters_as_in(model, truth)
         values |= {name: np.array(value_of(name, function, truth)) for name, function in functions.items()}
         if fitted is not None and _contains(model, fitted, truth, own):
             bounds = _bounds(model, truth, scenario, functions, stop)
@@ -62,6 +63,18 @@ def targets_of(
 def same_family(model: Model, truth: Model) -> bool:
     """Whether they differ only in their parameters, and not in their known constants."""
     return model.fix(**dict.fromkeys(model._parameters)) == truth.fix(**dict.fromkeys(truth._parameters))
+
+
+def _parameters(truth: Model) -> dict[str, Any]:
+    layout = truth._layout(truth._event_shape() or ())
+    return {name: np.array(layout.given)[slots] for name, slots in layout.slots.items()}
+
+
+def _parameters_as_in(model: Model, truth: Model) -> dict[str, Any]:
+    """The true values of the fitted model's parameters, where they have any."""
+    if type(model) is not type(truth) and (special_case := rewritten(truth, model)) is not None:
+        return _parameters(special_case)
+    return _parameters(truth) if names_agree(model, truth) else {}
 
 
 def _numbers(values: dict[str, Any]) -> dict[str, Any]:

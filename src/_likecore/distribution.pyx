@@ -153,7 +153,9 @@ cdef bint moments_of(
         add_support(family, &walk, walk.greatest)
         shift = walk.sums[1] / walk.sums[0]
         mean[0], variance[0] = mean[0] + shift, walk.sums[2] / walk.sums[0] - shift * shift
-        if walk.diverges or not variance[0] < 1e100 * family.terrain(arguments, walk.centre, scratch).span ** 2:
+        if walk.sums[2] == INFINITY and not walk.diverges:
+            variance[0] = INFINITY
+        elif walk.diverges or not variance[0] < 1e100 * family.terrain(arguments, walk.centre, scratch).span ** 2:
             mean[0], variance[0] = NAN, INFINITY  # the tail is too heavy to tell more
         if not shift * shift > variance[0]:
             break

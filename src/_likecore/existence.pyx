@@ -3,43 +3,103 @@
 Towards a supremum at infinity the score and the information vanish together, so Newton's own check passes.
 """
 
-from libc.math cimport NAN, fabs, sqrt
+from libc.math cimport INFINITY, NAN, fabs, sqrt
+from libc.string cimport memcpy
 
-from _likecore.family cimport FREE, Parameters, is_logarithmic
-from _likecore.optimize.objective cimport is_held, noise_in, value_after
+from _likecore.family cimport (
+    CLIMB_AGAIN, FREE, KEEP, NONNEGATIVE, ON_EDGE, SHARE, UNATTAINED, Parameters, is_logarithmic,
+)
+from _likecore.optimize.objective cimport Expansion, is_held, noise_in, value_after
 
 
-cdef bint is_peak(Likelihood likelihood, Newton newton, double* scratch) noexcept nogil:
-    """Whether a small part of a standard error either way loses about what the information predicts."""
-    cdef const double* point = likelihood.parameters.state.value
+cdef double probe(Likelihood likelihood, Newton newton, double* scratch, int column, double length) noexcept nogil:
+    """The loss after `length` standard errors, over its prediction. NaN if an edge cuts the step short.
+
+    The step is along one column of the covariance, or with `column` -1 along a blend of them all.
+    """
     cdef int size = likelihood.size, i, j
     cdef double* step = scratch
     cdef double* trial = scratch + size
-    cdef double square = 0, coarseness = 0, drop
-    # The least certain direction dominates any such mixture of columns, short of a coincidence.
+    cdef double square = 0
     for j in range(size):
-        trial[j] = 0 if newton.held[j] else sqrt((2.0 + j) / newton.inverse[j * size + j])
+        trial[j] = 0 if newton.held[j] or 0 <= column != j else sqrt((size + j) / newton.inverse[j * size + j])
     for i in range(size):
         step[i] = 0
         for j in range(size if not newton.held[i] else 0):
             step[i] += newton.inverse[i * size + j] * trial[j]
         square += step[i] * trial[i]
-        if not newton.held[i]:
-            coarseness += likelihood.resolution(point, i) * sqrt(newton.here.hessian[i * size + i])
     if square == 0:
-        return True
-    cdef double length = max(1e-3, 3 * sqrt(noise_in(likelihood, newton.here.value)), 30 * coarseness)
+        return 1
     for i in range(size):
         step[i] *= length / sqrt(square)
-    for _ in range(2):
-        drop = value_after(likelihood, point, step, trial) - newton.here.value
-        for i in range(size):
-            step[i] = -step[i]
-            if not newton.held[i] and not likelihood.low[i] < trial[i] < likelihood.high[i]:
-                drop = NAN  # cut short by an edge, which shows nothing
-        if drop < 0.1 * length * length or drop > 50 * length * length:
+    cdef double loss = value_after(likelihood, likelihood.parameters.state.value, step, trial) - newton.here.value
+    for i in range(size):
+        if not newton.held[i] and likelihood.low[i] > -INFINITY and not likelihood.low[i] < trial[i]:
+            return NAN
+        if not newton.held[i] and likelihood.high[i] < INFINITY and not trial[i] < likelihood.high[i]:
+            return NAN
+    return loss / (length * length / 2)
+
+
+cdef bint is_peak(Likelihood likelihood, Newton newton, double* origin) noexcept nogil:
+    """Whether a small part of a standard error, in any direction, loses about what the information predicts.
+
+    Scratch for two points follows `origin`.
+    """
+    cdef int size = likelihood.size, i
+    cdef double coarseness = 0, forth, back
+    for i in range(size):
+        if not newton.held[i]:
+            coarseness += likelihood.resolution(likelihood.parameters.state.value, i) * sqrt(
+                newton.here.hessian[i * size + i]
+            )
+    if coarseness > 1e-3 and has_run_away(likelihood, origin, 1e12):
+        return False  # a spike, on which only rounding has stopped the climb
+    cdef double length = max(1e-3, 3 * sqrt(noise_in(likelihood, newton.here.value)), 30 * coarseness)
+    # A flat direction would take its share out of the blend's loss, so a close match settles it.
+    if fabs(probe(likelihood, newton, origin + size, -1, length) - 1) < 0.05 / size:
+        return True
+    for i in range(size):
+        forth = probe(likelihood, newton, origin + size, i, length)
+        back = probe(likelihood, newton, origin + size, i, -length)
+        if forth < 0.2 or forth > 100 or back < 0.2 or back > 100 or (forth != forth and back != back):
             return False
     return True
+
+
+cdef Review judge_edges(Likelihood likelihood, Newton newton, double* scratch) noexcept nogil:
+    """An edge that the score does not press against may be a valley or the end of a ridge. Curvature decides.
+
+    For CLIMB_AGAIN, the parameter has been moved inside.
+    """
+    cdef Parameters* state = &likelihood.parameters.state
+    cdef const double* hessian = newton.here.hessian
+    cdef int size = likelihood.size, edge, i, j
+    cdef double own, left, slope, step
+    cdef Expansion inside = Expansion(0, NULL, NULL)
+    for edge in range(size):
+        own, slope = hessian[edge * size + edge], newton.here.gradient[edge]
+        if state.role[edge] != ON_EDGE or not (
+            NONNEGATIVE <= state.ranges[edge] < SHARE and slope * slope <= 1e-12 * fabs(own) < INFINITY
+        ):
+            continue
+        left = own
+        for i in range(size):
+            for j in range(size):
+                if not (newton.held[i] or newton.held[j]):
+                    left -= hessian[edge * size + i] * newton.inverse[i * size + j] * hessian[j * size + edge]
+        if own > 0 and not left < -1e-6 * own:
+            if left < 1e-6 * own:
+                return UNATTAINED
+            continue
+        step = min(0.1 / sqrt(-left) if left < 0 else 0.01, (state.high[edge] - state.low[edge]) / 4)
+        memcpy(scratch, state.value, size * sizeof(double))
+        scratch[edge] += step if scratch[edge] == state.low[edge] else -step
+        likelihood.evaluate(scratch, 0, &inside)
+        if own > 0 or inside.value < newton.here.value - noise_in(likelihood, newton.here.value):
+            state.role[edge], state.value[edge] = FREE, scratch[edge]
+            return CLIMB_AGAIN
+    return KEEP
 
 
 cdef bint is_level(Likelihood likelihood, Newton newton) noexcept nogil:
@@ -56,11 +116,13 @@ cdef bint is_level(Likelihood likelihood, Newton newton) noexcept nogil:
     return True
 
 
-cdef bint has_run_away(Likelihood likelihood, const double* origin) noexcept nogil:
-    """Whether a positive parameter has moved by twelve orders of magnitude."""
+cdef bint has_run_away(Likelihood likelihood, const double* origin, double factor) noexcept nogil:
+    """Whether a positive parameter has moved by more than `factor`, up or down."""
     cdef const Parameters* state = &likelihood.parameters.state
     cdef int i
     for i in range(likelihood.size):
-        if state.role[i] == FREE and is_logarithmic(state.ranges[i]) and not 1e-12 < state.value[i] / origin[i] < 1e12:
+        if state.role[i] == FREE and is_logarithmic(state.ranges[i]) and not (
+            1 / factor < state.value[i] / origin[i] < factor
+        ):
             return True
     return False

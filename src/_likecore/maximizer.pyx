@@ -2,7 +2,7 @@ cimport cython
 from libc.math cimport INFINITY, NAN, fabs, sqrt
 from libc.string cimport memcpy
 
-from _likecore.existence cimport has_run_away, is_level, is_peak
+from _likecore.existence cimport has_run_away, is_level, is_peak, judge_edges
 from _likecore.family cimport (
     CLIMB_AGAIN, COUNTS, DEPENDENT, DISCARD, EXACT, FIXED, FREE, GUESS, KEEP, MORE_STARTS, NO_MAXIMUM, NO_START,
     ON_EDGE, ONLY_START, REDUNDANT, SHARE, UNATTAINED, UNIDENTIFIED, Parameters, Sample, Verdict,
@@ -146,7 +146,7 @@ cdef class Maximizer:
     cdef Review ascend(self, bint* confirmed) noexcept nogil:
         cdef Review review = DISCARD
         self.iterations = 0
-        if self.family.tentative:
+        if self.family.tentative or self.family.multimodal:
             memcpy(self.origin, self.parameters.state.value, self.parameters.size * sizeof(double))
         for _ in range(4):
             confirmed[0] = self.climb()
@@ -154,6 +154,12 @@ cdef class Maximizer:
                 confirmed[0] = self.restricted
                 return KEEP if self.restricted else UNATTAINED
             review = self.family.review(&self.likelihood.sample, &self.parameters.state, confirmed[0])
+            if review == KEEP and confirmed[0] and not self.restricted:
+                if self.family.tentative:
+                    review = judge_edges(self.likelihood, self.newton, self.origin + self.parameters.size)
+                elif self.family.multimodal and not is_peak(self.likelihood, self.newton, self.origin):
+                    review = UNATTAINED
+                confirmed[0] = review != UNATTAINED
             if review != CLIMB_AGAIN:
                 return review
         return DISCARD
@@ -163,14 +169,14 @@ cdef class Maximizer:
         cdef double before
         for _ in range(MOST_ROUNDS):
             before = self.newton.here.value
-            if confirmed[0] or not fabs(before) < INFINITY or has_run_away(self.likelihood, self.origin):
+            if confirmed[0] or not fabs(before) < INFINITY or has_run_away(self.likelihood, self.origin, 1e12):
                 break
             confirmed[0] = self.climb()
             if not confirmed[0] and before - self.newton.here.value < 1e-7 + noise_in(self.likelihood, before):
-                return is_level(self.likelihood, self.newton) or has_run_away(self.likelihood, self.origin)
+                return is_level(self.likelihood, self.newton) or has_run_away(self.likelihood, self.origin, 1e5)
         if confirmed[0]:
-            return not self.restricted and not is_peak(self.likelihood, self.newton, self.origin + self.parameters.size)
-        return has_run_away(self.likelihood, self.origin) and fabs(self.newton.here.value) < INFINITY
+            return not self.restricted and not is_peak(self.likelihood, self.newton, self.origin)
+        return has_run_away(self.likelihood, self.origin, 1e12) and fabs(self.newton.here.value) < INFINITY
 
     cdef bint climb(self) noexcept nogil:
         """Newton always has the last word, so the check and the covariance do not depend on the optimiser."""

@@ -296,7 +296,7 @@ cdef class Profiler:
         """Inverse quadratic interpolation along the ray, with bisection whenever that leaves the bracket."""
         cdef double[3] distances = [0, NAN, NAN]
         cdef double[3] excesses = [-critical, NAN, NAN]
-        cdef double outside = INFINITY, value, excess, proposal, growth = 4
+        cdef double outside = INFINITY, value, excess, inside_excess = NAN, proposal, growth = 4
         cdef double inside_value = along(ray, inside), outside_value = ray.edge, farthest = length_of(ray)
         cdef bint failed = False
         cdef int step
@@ -313,9 +313,12 @@ cdef class Profiler:
             if self.likelihood.interrupt.requested:
                 return NAN
             if excess <= 0:
-                if distance == farthest:
+                if distance == farthest or (
+                    method == PROFILE and distance > 1.2 * inside and excess > -0.999 * critical
+                    and fabs(excess - inside_excess) < 1e-8
+                ):  # the profile has reached that of a limiting family
                     return ray.edge
-                inside, inside_value = distance, value
+                inside, inside_value, inside_excess = distance, value, excess
                 self.keep_branch()
             elif excess != excess and method == SCORE and outside == INFINITY and step >= 2 and (
                 20 * fabs(excesses[0] - excesses[1]) < -excesses[0]

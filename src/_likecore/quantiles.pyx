@@ -1,6 +1,6 @@
 """Quantiles of any univariate family, from its tails."""
 
-from libc.math cimport NAN, exp, fabs, floor, log, log1p, sqrt
+from libc.math cimport INFINITY, NAN, exp, fabs, floor, log, log1p, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
@@ -71,7 +71,7 @@ cdef double solve_quantile(Family family, const Walk* walk, double mass, bint up
         if not low < x < high or iteration >= 30:
             x = middle_double(low, high)
             if not low < x < high:
-                return low if positive and low == 0 else high
+                return low if (positive and low == 0) or low == -INFINITY else high
         tails = tails_of(family, walk.arguments, x, walk.scratch)
         tail = tails.upper if upper else tails.lower
         low, high = (low, x) if (tail <= target if upper else tail >= target) else (x, high)

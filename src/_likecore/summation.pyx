@@ -4,10 +4,10 @@ A panel's integral is extrapolated from trapezoid sums at strides 32h, ..., 2h, 
 method. Its sum over whole numbers is extrapolated likewise, to stride 1.
 """
 
-from libc.math cimport INFINITY, exp, fabs, floor, ilogb, ldexp, log
+from libc.math cimport INFINITY, NAN, exp, fabs, floor, ilogb, ldexp, log
 from libc.string cimport memset
 
-from _likecore.family cimport COUNTS, POSITIVE_LINE, UNIT_LINE, Terms, Terrain, lower, share_columns
+from _likecore.family cimport COUNTS, POSITIVE_LINE, REAL_LINE, UNIT_LINE, Terms, Terrain, lower, share_columns
 
 
 cdef enum:
@@ -170,11 +170,45 @@ cdef void add_range(Family family, Walk* walk, double start, double end) noexcep
     walk.diverges = True
 
 
+cdef double power_near(Family family, const Walk* walk, double anchor, double offset, double stride) noexcept nogil:
+    """p, if the density is proportional to |x - anchor|**(p - 1) from `offset` on, as two strides show. Else NaN."""
+    cdef double middle = log_density_at(family, walk, anchor + offset * stride)
+    cdef double first = (middle - log_density_at(family, walk, anchor + offset)) / log(stride)
+    cdef double second = (log_density_at(family, walk, anchor + offset * stride * stride) - middle) / log(stride)
+    return 1 + second if fabs(first - second) < 1e-10 else NAN
+
+
+cdef void add_towards(Family family, Walk* walk, double start, double end, double span) noexcept nogil:
+    """Doubles cannot reach the whole of a pole or a heavy tail, so a power law there is integrated exactly."""
+    cdef bint far = fabs(end) == INFINITY
+    cdef double sign = 1 if end > start else -1, anchor = walk.centre if far else end, power = NAN, mass
+    cdef double offset = sign * 1e30 * max(span, fabs(start - anchor)) if far else -sign * (
+        1e-30 * min(span, start) if end == 0 else 2.0 ** -42
+    )
+    cdef int k
+    if walk.summand <= MOMENTS and family.support != COUNTS and sign * (anchor + offset - start) > 0 and (
+        far or (end == 0 and family.support != REAL_LINE) or (end == 1 and family.support == UNIT_LINE)
+    ):
+        power = power_near(family, walk, anchor, offset, 32 if far else 1.0 / 32)
+    if not (-4 < power < 0 if far else 0 < power < 0.99):
+        add_range(family, walk, start, end)
+        return
+    add_range(family, walk, start, anchor + offset)
+    mass = exp(log_density_at(family, walk, anchor + offset) + log(fabs(offset)) - walk.scale)
+    for k in range(entries_of(family, walk.summand)):
+        if far:
+            walk.sums[k] += mass * offset ** k / (-power - k) if -power - k > 1e-10 else sign ** k * INFINITY
+        else:
+            walk.sums[k] += mass * (end - walk.centre) ** k / power
+
+
 cdef void add_support(Family family, Walk* walk, double greatest) noexcept nogil:
     """All of it up to `greatest`, outwards from the bulk."""
     cdef bint discrete = family.support == COUNTS
-    cdef double middle = family.terrain(walk.arguments, 0, walk.scratch).first_mean
-    middle = min(max(floor(middle) if discrete else middle, walk.least), greatest)
-    add_range(family, walk, middle, greatest)
+    cdef Terrain bulk = family.terrain(walk.arguments, 0, walk.scratch)
+    cdef double middle = min(max(floor(bulk.first_mean) if discrete else bulk.first_mean, walk.least), greatest)
+    if not discrete and not log_density_at(family, walk, middle) < INFINITY:
+        middle = walk.least + bulk.span if greatest == INFINITY else walk.least / 2 + greatest / 2
+    add_towards(family, walk, middle, greatest, bulk.span)
     if middle > walk.least:
-        add_range(family, walk, middle - discrete, walk.least)
+        add_towards(family, walk, middle - discrete, walk.least, bulk.span)

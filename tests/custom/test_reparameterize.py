@@ -16,7 +16,6 @@ CASES = [
     (lc.NegativeBinomial(), COUNTS, POSITIVE, {"dispersion": lambda v: 1 / v}),
     (lc.Binomial(trials=20), COUNTS, REAL, {"p": lambda v: special.expit(v)}),
     (lc.StudentT(), REALS**3, POSITIVE, {"sigma": lambda v: v**0.5}),
-    (lc.StudentT(), np.linspace(0, 1, 50), POSITIVE, {"sigma": lambda v: v**0.5}),  # df is inf
     (lc.ZeroInflated(lc.Poisson()), COUNTS, REAL, {"mu": lambda v: np.exp(v)}),
     (lc.Truncated(lc.Normal(), low=0), WAITS, POSITIVE, {"sigma": lambda v: v**0.5}),
     (lc.Mixture([lc.Normal()] * 2), APART, UNIT, {"weights": lambda v: [v, 1 - v]}),
@@ -61,3 +60,9 @@ def test_different_models_are_not_equal():
 def test_bad_maps(model, maps, message):
     with pytest.raises(ValueError, match=message):
         model.reparameterize(params=UNIT, **maps)
+
+
+def test_an_infinite_df_is_not_attained():
+    model = lc.StudentT().reparameterize(params=POSITIVE, sigma=lambda v: v**0.5)
+    with pytest.warns(lc.FitWarning, match="rises for ever"):
+        assert lc.fit(model, np.linspace(0, 1, 50)).status == "no_mle"

@@ -16,6 +16,10 @@ cdef inline Sample* stand_in(const Sample* sample) noexcept nogil:
     return <Sample*>sample.statistics
 
 
+cdef inline bint holds(const double* ends, double count) noexcept nogil:
+    return count < INFINITY and (ends[0] < count <= ends[1] or ends[0] == count == ends[1])
+
+
 cdef class Censored(Wrapper):
     """An observation is two ends, with lower < X <= upper. Equal ends are an exact value."""
 
@@ -80,10 +84,18 @@ cdef class Censored(Wrapper):
         cdef simd.Scan scan
         cdef Py_ssize_t row
         typical[0] = sample[0]
+        cdef bint all_least = self.inner.support == COUNTS, all_greatest = all_least
         typical.x, typical.statistics = values, values + sample.rows
+        for row in range(sample.rows):  # then an edge makes every interval certain, which middles would hide
+            all_least &= holds(sample.x + 2 * row, self.least(sample.known, row))
+            all_greatest &= holds(sample.x + 2 * row, self.greatest(sample.known, row))
         for _ in range(2):  # the first pass finds the spread
             for row in range(sample.rows):
-                values[row] = self.typical_value(sample, row, reach)
+                values[row] = (
+                    self.least(sample.known, row) if all_least and not all_greatest
+                    else self.greatest(sample.known, row) if all_greatest and not all_least
+                    else self.typical_value(sample, row, reach)
+                )
             simd.kernels.scan(values, sample.weight, sample.rows, &scan)
             typical.low, typical.high, typical.sum = scan.low, scan.high, scan.sum
             reach = find_centre(typical).spread if scan.low < scan.high else fabs(scan.low) + (scan.low == 0)

@@ -28,6 +28,8 @@ cdef class Mixture(Family):
     cdef bint can_spike
 
     def __cinit__(self, Family part not None, int components, bint can_spike):
+        if part.roughness > 1:
+            raise ValueError("a family with trace=False cannot be the component of a mixture")
         self.part, self.components, self.can_spike, self.k = part, components, can_spike, part.n_parameters
         self.first_weight = components * self.k
         self.declare(part.support, [REAL] * self.first_weight + [SHARE] * components, part.n_known)

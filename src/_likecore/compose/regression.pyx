@@ -1,6 +1,6 @@
 """Covariates and exposure on any scalar parameter of any family."""
 
-from libc.math cimport INFINITY, NAN, fabs, log
+from libc.math cimport INFINITY, NAN, fabs, fma, log
 from libc.string cimport memcpy, memset
 
 from _likecore.distribution cimport information_of
@@ -43,6 +43,12 @@ cdef struct Linked:
 cdef inline double* carve(double** memory, size_t doubles) noexcept nogil:
     memory[0] += doubles
     return memory[0] - doubles
+
+
+cdef inline void add_product(double a, double b, double* total, double* rounding) noexcept nogil:
+    cdef double product = a * b, after = total[0] + product, taken = after - total[0]
+    rounding[0] += fma(a, b, -product) + ((total[0] - (after - taken)) + (product - taken))
+    total[0] = after
 
 
 cdef void invert_link(double low, double high, Py_ssize_t rows, Linked out, double* signs) noexcept nogil:
@@ -215,17 +221,23 @@ cdef class Regression(Family):
         cdef Part part = self.parts[j]
         cdef Py_ssize_t row
         cdef Column column
-        cdef double factor
+        cdef double factor, centre, constant = point[part.first] if part.count == 0 else 0, rounding = 0
         cdef int a
         for row in range(rows):
-            out.value[row] = point[part.first] if part.count == 0 else (
-                at(known[part.offset], first + row) if part.offset >= 0 else 0
-            )
+            out.value[row] = at(known[part.offset], first + row) if part.offset >= 0 else 0
             out.slope[row], out.curvature[row] = 1, 0
         for a in range(part.count):
             column, factor = known[part.design + a], point[part.first + a]
+            # A column far from its origin cancels against the intercept, so their large parts are added exactly.
+            centre = at(column, first)
+            if fabs(at(column, first + rows - 1) - centre) < 1e-3 * fabs(centre):
+                add_product(factor, centre, &constant, &rounding)
+            else:
+                centre = 0
             for row in range(rows):
-                out.value[row] += factor * at(column, first + row)
+                out.value[row] += factor * (at(column, first + row) - centre)
+        for row in range(rows):
+            out.value[row] += constant + rounding
         if part.count > 0:
             invert_link(self.inner.low[j], self.inner.high[j], rows, out, signs)
         for row in range(rows if part.exposure >= 0 else 0):

@@ -169,7 +169,8 @@ cdef class Beta(Family):
     cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
         cdef double a = arguments[0], b = arguments[1]
         cdef bint flipped = x * (a + b + 2) > a + 1
-        if (b if flipped else a) > LARGEST_SHAPE:
+        cdef double nearness = (a + b) * ((1 - x) / (b + 1) if flipped else x / (a + 1))  # 1 at the mean
+        if (b if flipped else a) > LARGEST_SHAPE and nearness > 1 - 1.0 / LARGEST_SHAPE:
             return False
         cdef Shapes shapes = shapes_of(a, b, order)
         cdef Pair terms = terms_at(&shapes, x, order), fraction

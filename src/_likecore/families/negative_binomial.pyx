@@ -2,6 +2,7 @@ from libc.math cimport INFINITY, fabs, log
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
+from _likecore.distribution cimport complement_terms
 from _likecore.family cimport (
     COUNTS, FREE, IN_STEPS, MORE_STARTS, NO_MAXIMUM, NONNEGATIVE, NO_SHORTCUT, ON_EDGE, ONLY_START, POSITIVE,
     UNIDENTIFIED, Column, Family, Pair, Parameters, Sample, Shortcut, Terms, Verdict, at, log_of_nothing, put_pair,
@@ -70,6 +71,49 @@ cdef inline Pair row_terms(double x, double mu, double dispersion, Curve rising,
     return terms
 
 
+cdef uint64_t put_ordinary_rows(
+    const double* x, Py_ssize_t rows, const double* means, double dispersion, Terms out
+) noexcept nogil:
+    """For up to 64 rows of a regression: the textbook form, with vector logarithms, wherever it does not cancel.
+
+    Returns a bit for each row that it has done.
+    """
+    cdef double logs[3][64]
+    cdef Curve rising[REMEMBERED]
+    cdef uint64_t done = 0
+    cdef int row, j, top = 0
+    cdef double mu, shrink, ratio, gap, inverse, size = 1 / dispersion
+    for row in range(rows):
+        if 0 <= x[row] < REMEMBERED and x[row] == <int>x[row] and 0.02 < dispersion * means[row] < 1e4:
+            done, top = done | <uint64_t>1 << row, max(top, <int>x[row])
+            logs[0][row], logs[1][row] = means[row], 1 + dispersion * means[row]
+        else:
+            logs[0][row] = logs[1][row] = 1
+    for j in range(top):
+        logs[2][j] = 1 + j * dispersion
+    for j in range(3):
+        simd.kernels.log_ratios(logs[j], rows if j < 2 else top, 1, logs[j])
+    rising[0] = Curve(0, 0, 0)
+    for j in range(top):
+        ratio = j / (1 + j * dispersion)
+        rising[j + 1] = Curve(rising[j].value + logs[2][j], rising[j].slope + ratio, rising[j].curvature - ratio ** 2)
+    for row in range(rows):
+        if done >> row & 1:
+            mu, j = means[row], <int>x[row]
+            shrink, inverse = 1 / (1 + dispersion * mu), 1 / mu
+            ratio = mu * shrink
+            gap = (logs[1][row] * size - ratio) * size
+            put_pair(out, row, 2, Pair(
+                rising[j].value - LOG_FACTORIAL[j] + j * (logs[0][row] - logs[1][row]) - logs[1][row] * size,
+                (j - mu) * shrink * inverse,
+                rising[j].slope - j * ratio + gap,
+                (1 + dispersion * j) * dispersion * shrink * shrink - j * inverse * inverse,
+                (mu - j) * shrink * shrink,
+                rising[j].curvature + j * ratio * ratio + (ratio * ratio - 2 * gap) * size,
+            ))
+    return done
+
+
 cdef inline Curve dispersion_slopes(const Sample* sample, double mu, double dispersion) noexcept nogil:
     """The derivatives in the dispersion, from the tails. `value` is the term -nobs log1p(d mu) / d."""
     cdef Statistics* known = <Statistics*>sample.statistics
@@ -130,10 +174,18 @@ cdef class NegativeBinomial(Family):
         cdef Py_ssize_t row
         cdef double mu, dispersion
         cdef Curve remembered[REMEMBERED + 1]
-        cdef uint64_t seen = 0
+        cdef uint64_t seen = 0, done = 0
         cdef int slot
+        cdef bint varying_mean = order > 0 and arguments[MU].stride == 1 and arguments[DISPERSION].stride == 0
         for row in range(rows):
             mu, dispersion = at(arguments[MU], row), at(arguments[DISPERSION], row)
+            if varying_mean and row % 64 == 0 and 0.01 < dispersion < 100:
+                done = put_ordinary_rows(
+                    x + row, min(rows - row, 64), arguments[MU].data + row, dispersion,
+                    Terms(out.data + row, out.stride, NULL),
+                )
+            if done >> row % 64 & 1:
+                continue
             if is_count(x[row]) and (mu > 0 or x[row] == 0):
                 slot = <int>x[row] if x[row] < REMEMBERED and arguments[DISPERSION].stride == 0 else REMEMBERED
                 if slot == REMEMBERED or not seen >> slot & 1:
@@ -218,6 +270,15 @@ cdef class NegativeBinomial(Family):
         if not (mu > 0 and x < MAX_COUNT and (mu * (1 + dispersion * mu) < 1e6 or x < 1000)):
             return False
         return recurrent_tails(x, row_terms(x, mu, dispersion, count_terms(x, dispersion, 0), 0).value, mu, ratio, out)
+
+    cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
+        """Only at 0, where truncation usually is, and where a sum over a heavy tail would be slow."""
+        if x != 0 or arguments[MU] == 0:
+            return False
+        put_pair(out, 0, order, row_terms(0, arguments[MU], arguments[DISPERSION], Curve(0, 0, 0), order))
+        if upper:
+            complement_terms(2, order, out.data)
+        return True
 
     cdef bint draw(
         self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch

@@ -1,13 +1,15 @@
 """Derivatives are formed in tau = 1 / df, where nothing cancels as the normal limit nears."""
 
 from libc.math cimport INFINITY, NAN, exp, fabs, hypot, log, log1p, sqrt
+from libc.string cimport memcpy
 
 from _likecore.centre cimport Centre, find_centre
 from _likecore.compose.partition cimport Cloud, cloud_doubles, make_cloud
-from _likecore.families.incomplete_beta cimport LARGEST_SHAPE, beta_fraction
+from _likecore.distribution cimport complement_terms
+from _likecore.families.incomplete_beta cimport LARGEST_SHAPE, beta_fraction, log_beta_fraction_terms
 from _likecore.family cimport (
     DISCARD, FIXED, FREE, KEEP, MORE_STARTS, NO_MAXIMUM, ON_EDGE, ONLY_START, POSITIVE, POSITIVE_OR_INFINITE, REAL,
-    REAL_LINE, Column, Family, Parameters, Review, Sample, Terms, Terrain, Verdict, at, settle, weight_of,
+    REAL_LINE, Column, Family, Pair, Parameters, Review, Sample, Terms, Terrain, Verdict, at, settle, weight_of,
 )
 from _likecore.numerics.special cimport LOG_SQRT_2PI, Curve, LogGap, log_gamma_curve, log_gap, rising_remainder
 from _likecore.numerics.tails cimport Tails, from_one_tail, normal_tails
@@ -68,6 +70,50 @@ cdef inline void put_slopes(
     cdef int index
     for index in range(9):
         out.data[(1 + index) * out.stride + row] = terms[index]
+
+
+cdef Curve tail_near_normal(double z, double tau) noexcept nogil:
+    """log P(T > z) and its derivatives in df, by Fisher's (1925) series in tau, for a small tau z**4."""
+    cdef double s = z * z, normal = normal_tails(z).upper, front = z * exp(-s / 2 - LOG_SQRT_2PI - normal)
+    cdef double c1 = (s + 1) / 4, c2 = (((3 * s - 7) * s - 5) * s - 3) / 96
+    cdef double c3 = (((((s - 11) * s + 14) * s + 6) * s - 3) * s - 15) / 384
+    cdef double c4 = (((((((15 * s - 375) * s + 2225) * s - 2141) * s - 939) * s - 213) * s + 915) * s + 945) / 92160
+    cdef double excess = front * tau * (c1 + tau * (c2 + tau * (c3 + tau * c4)))
+    cdef double slope = front * (c1 + tau * (2 * c2 + tau * (3 * c3 + 4 * tau * c4))) / (1 + excess)
+    cdef double curvature = front * (2 * c2 + tau * (6 * c3 + 12 * tau * c4)) / (1 + excess) - slope * slope
+    return Curve(normal + log1p(excess), -tau * tau * slope, tau * tau * tau * (2 * slope + tau * curvature))
+
+
+cdef Curve tail_by_fraction(double z, double tau, Curve normaliser) noexcept nogil:
+    """log P(T > z) for z >= 0, and its derivatives in df with z / sqrt(df) held fixed."""
+    cdef double u = tau * z * z, front = normaliser.value - fall_at(z, tau) + log(z), odds
+    cdef double slope = -tau * tau * normaliser.slope - 0.5 * log1p(u)
+    cdef double curvature = tau * tau * tau * (2 * normaliser.slope + tau * normaliser.curvature)
+    cdef Pair fraction
+    if u * (1 / tau + 2) >= 3:
+        fraction = log_beta_fraction_terms(0.5 / tau, 0.5, 1 / (1 + u))
+        return Curve(
+            front + log(tau) - fraction.value, slope - (tau + fraction.d0) / 2,
+            curvature + tau * tau / 2 - fraction.d00 / 4,
+        )
+    fraction = log_beta_fraction_terms(0.5, 0.5 / tau, u / (1 + u))
+    cdef double central = exp(front - fraction.value)
+    slope, curvature = slope + (tau - fraction.d1) / 2, curvature - tau * tau / 2 - fraction.d11 / 4
+    odds = central / (0.5 - central)
+    return Curve(log(0.5 - central), -odds * slope, -odds * (curvature + (1 + odds) * slope * slope))
+
+
+cdef double heaviest_tie(const Sample* sample, const Parameters* parameters) noexcept nogil:
+    """The greatest weight at one value that the location can take."""
+    cdef const Cloud* cloud = <Cloud*>sample.statistics
+    cdef double heaviest = 0, run = 0, last = NAN, x
+    cdef Py_ssize_t index
+    for index in range(sample.rows):
+        x = sample.x[cloud.order[index]]
+        run, last = (run if x == last else 0) + weight_of(sample, cloud.order[index]), x
+        if parameters.role[MU] == FREE or x == parameters.value[MU]:
+            heaviest = max(heaviest, run)
+    return heaviest
 
 
 cdef double excess_at_normal(const Sample* sample, double mu, double sigma) noexcept nogil:
@@ -150,6 +196,10 @@ cdef class StudentT(Family):
         cdef const double* value = parameters.value
         if parameters.role[DF] == ON_EDGE:
             return DISCARD if excess_at_normal(sample, value[MU], value[SIGMA]) * sqrt(sample.nobs) > 1e-5 else KEEP
+        if parameters.role[DF] == FIXED and parameters.role[SIGMA] == FREE and 1 <= value[DF] < INFINITY and (
+            heaviest_tie(sample, parameters) * (value[DF] + 1) >= sample.nobs * value[DF]
+        ):
+            return DISCARD  # the likelihood then rises, or stays level, as the scale shrinks (Kent and Tyler 1991)
         if parameters.role[DF] == FREE and value[DF] > 3e5 * sqrt(sample.nobs):
             return DISCARD
         return DISCARD if parameters.role[SIGMA] == FREE and value[SIGMA] < 1e-14 * fabs(value[MU]) else KEEP
@@ -191,6 +241,34 @@ cdef class StudentT(Family):
             out[0] = from_one_tail(front - log(df * beta_fraction(df / 2, 0.5, 1 / (1 + u))), z > 0)
         else:
             return False
+        return True
+
+    cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
+        cdef double tau = 1 / arguments[DF], sigma = arguments[SIGMA], z = (x - arguments[MU]) / sigma
+        cdef double side = 1 if z >= 0 else -1
+        z = fabs(z)
+        cdef bint near_normal = tau * (1 + z * z * z * z) < 1e-3
+        if not (z < 1e100 and (near_normal or tau * LARGEST_SHAPE >= 1 or tau * z * z > 1e-3)):
+            return False
+        cdef Curve normaliser = normaliser_of(tau, 2)
+        cdef Curve tail = tail_near_normal(z, tau) if near_normal else tail_by_fraction(z, tau, normaliser)
+        cdef double density[10]
+        put_slopes(Terms(&density[0], 1, NULL), 0, z, tau, 1, normaliser)
+        cdef double hazard = exp(normaliser.value - fall_at(z, tau) - tail.value), drift = z * tau / 2
+        cdef double bend = hazard * (density[1 + MU] - hazard)
+        if not near_normal:
+            tail.slope += hazard * drift
+        cdef double cross = hazard * (tail.slope - density[1 + DF])
+        if not near_normal:
+            tail.curvature -= drift * (2 * cross + bend * drift + hazard * tau / 2)
+        cdef double[10] terms = [
+            tail.value, tail.slope, side * hazard / sigma, z * hazard / sigma,
+            tail.curvature, -side * cross / sigma, bend / sigma / sigma,
+            -z * cross / sigma, side * (z * bend - hazard) / sigma / sigma, z * (z * bend - 2 * hazard) / sigma / sigma,
+        ]
+        memcpy(out.data, terms, (10 if order > 0 else 1) * sizeof(double))
+        if upper != (side > 0):
+            complement_terms(3, order, out.data)
         return True
 
     cdef bint draw(

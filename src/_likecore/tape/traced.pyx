@@ -141,13 +141,50 @@ cdef class Traced(Declared):
         x[0] = x[best]
         return values[best] if values[best] < INFINITY else -INFINITY
 
+    cdef double close_in(self, const Column* columns, double* mode, double span, double* scratch) noexcept nogil:
+        """Moves `mode` to the top of its peak on ever finer grids, and returns a span that resolves it."""
+        cdef double points[NODES]
+        cdef double values[NODES]
+        cdef double peak
+        cdef int node, near_top
+        for _ in range(16):
+            for node in range(NODES):
+                points[node] = mode[0] + span * (node - NODES // 2) / (NODES // 2)
+            peak = self.scan(columns, points, values, scratch)
+            mode[0], span, near_top = points[0], span / 8, 0
+            for node in range(NODES):
+                near_top += values[node] > peak - 0.5
+            if near_top >= 3 or (self.support == COUNTS and span < 2):  # which never happens at a pole
+                break
+        return span
+
+    cdef void look_beyond(
+        self, const Column* columns, double mode, double reach, double x, Terrain* terrain, double* scratch
+    ) noexcept nogil:
+        """Takes in any peak on one side. However narrow, it makes the log-density rise from far away."""
+        cdef double points[NODES]
+        cdef double values[NODES]
+        cdef double peak, span
+        cdef int node
+        for node in range(NODES):
+            points[node] = mode + reach * 1.5 ** node
+        self.scan(columns, points, values, scratch)
+        for node in range(1, NODES - 1):
+            if values[node] >= values[node + 1] and (
+                values[node] - values[node - 1] > 1e-6 * (1 + fabs(values[node]))
+            ):
+                peak = points[node]
+                span = self.close_in(columns, &peak, fabs(peak - mode) / 2, scratch)
+                terrain.span = min(terrain.span, max(span, fabs(x - peak) / 4))
+                terrain.first_mean, terrain.last_mean = min(terrain.first_mean, peak), max(terrain.last_mean, peak)
+
     cdef Terrain terrain(self, const double* arguments, double x, double* scratch) noexcept nogil:
-        """Searches for the mode: among the arguments and over all magnitudes, then on ever finer grids."""
+        """Searches for the mode, among the arguments and over all magnitudes, and then for other peaks."""
         cdef int count = self.n_parameters + self.n_known, node, sweep
         cdef Column* columns = <Column*>(scratch + self.density.scratch_size)
         cdef double points[NODES]
         cdef double values[NODES]
-        cdef double mode = 1, peak = -INFINITY, height, span
+        cdef double mode = 1, peak = -INFINITY, height
         share_columns(arguments, count, columns)
         for sweep in range(5):
             for node in range(NODES):
@@ -157,15 +194,8 @@ cdef class Traced(Declared):
             height = self.scan(columns, points, values, scratch)
             if height > peak:
                 mode, peak = points[0], height
-        span = 4 * fabs(mode) if mode != 0 else 1
-        for _ in range(16):
-            for node in range(NODES):
-                points[node] = mode + span * (node - NODES // 2) / (NODES // 2)
-            height = self.scan(columns, points, values, scratch)
-            mode, peak, span = points[0], height, span / 8
-            # A grid that resolves the peak has three points near its top; one at a pole never does.
-            for node in range(NODES):
-                height -= 1 if values[node] > peak - 0.5 else 0
-            if height <= peak - 3 or (self.support == COUNTS and span < 2):
-                break
-        return Terrain(max(span, fabs(x - mode) / 4), mode, mode)
+        cdef double span = self.close_in(columns, &mode, 4 * fabs(mode) if mode != 0 else 1, scratch)
+        cdef Terrain terrain = Terrain(max(span, fabs(x - mode) / 4), mode, mode)
+        self.look_beyond(columns, mode, span, x, &terrain, scratch)
+        self.look_beyond(columns, mode, -span, x, &terrain, scratch)
+        return terrain
