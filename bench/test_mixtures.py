@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 import pytest
 from sklearn.mixture import GaussianMixture
+from threadpoolctl import threadpool_limits
 
 import likecore as lc
 
@@ -42,8 +43,9 @@ def test_two_components(measure, name, mu, sigma, size, side):
     rows = samples(mu, sigma, size)
     timed = partial(measure, f"mixture, {name}, n={size}", side, count=SAMPLES, target=20)
     if side == "baseline":
-        tolerances = list(map(loosest_tolerance, rows))
-        assert all(fit.converged_ for fit in timed(lambda: list(map(scikit_learn, rows, tolerances))))
+        with threadpool_limits(1):
+            tolerances = list(map(loosest_tolerance, rows))
+            assert all(fit.converged_ for fit in timed(lambda: list(map(scikit_learn, rows, tolerances))))
     else:
         fits = timed(lambda: [lc.fit(MODEL, x) for x in rows])
         assert all(fit.status == "converged" for fit in fits)

@@ -77,6 +77,8 @@ def many_samples(model: Model, rows: Any, data: Any, freq_weights: Any, nan_poli
         freq_weights = [freq_weights[label] for label in labels] if isinstance(freq_weights, Mapping) else freq_weights
     elif hasattr(rows, "iloc"):
         labels = rows.index
+    if isinstance(rows, list | tuple) and any(isinstance(each, Censored) for each in rows):
+        return _censored_list(model, rows, data, freq_weights, nan_policy)._replace(labels=labels)
     values, weights = _values_and_weights(model, rows, freq_weights)
     known = _known(model, data, values, in_batch=True)
     offsets = None
@@ -135,6 +137,25 @@ def _in_cell_order(model: Model, x: Any, data: Any) -> Any:
     if data is None or not isinstance(x, list) or not x or not all(isinstance(each, str) for each in x):
         return x
     return [x[position] for position in model._as_row({name: position for position, name in enumerate(x)})]
+
+
+def _censored_list(model: Model, parts: Any, data: Any, freq_weights: Any, nan_policy: str) -> Samples:
+    if not all(isinstance(part, Censored) and part.lower.ndim == 1 for part in parts):
+        raise ValueError("in a list of censored samples, each must be a Censored with one axis")
+    if freq_weights is not None:
+        raise ValueError("a list of censored samples cannot take freq_weights; give each its own counts")
+
+    def joined(name: str, absent: float) -> Any:
+        given = [getattr(part, name) for part in parts]
+        filled = [absent if each is None else each for each in given]
+        whole = np.concatenate(
+            [np.broadcast_to(each, part.lower.shape) for each, part in zip(filled, parts, strict=True)]
+        )
+        return None if all(each is None for each in given) else whole
+
+    whole = Censored(joined("lower", 0), joined("upper", 0), joined("counts", 1), entry=joined("entry", -np.inf))
+    offsets = np.cumsum([0, *(len(part.lower) for part in parts)], dtype=np.int64)
+    return one_sample(model, whole, data, None, nan_policy)._replace(name="the sample", offsets=offsets)
 
 
 def _omits(nan_policy: str) -> bool:

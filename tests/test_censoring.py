@@ -183,3 +183,16 @@ def test_a_test_of_fit_on_bins_uses_them_or_says_why_not():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_list_of_censored_samples_fits_as_each_does_alone():
+    parts = {
+        "plain": lc.Censored.right([1, 2, 3, 5], [1, 1, 0, 1]),
+        "binned": lc.Censored([0, 1, 2], [1, 2, np.inf], [4, 7, 2]),
+        "delayed": lc.Censored([2, 3, 4, 7, 9], [2, 3, np.inf, 7, 9], entry=[1, 0, 2, 2, 5]),
+    }
+    fits = lc.fit_many(lc.Weibull(), parts)
+    assert list(fits.to_frame().index) == list(parts)
+    assert fits.loglik == pytest.approx([lc.fit(lc.Weibull(), part).loglik for part in parts.values()], rel=1e-12)
+    with pytest.raises(ValueError, match="each must be a Censored"):
+        lc.fit_many(lc.Weibull(), [parts["plain"], [1, 2]])

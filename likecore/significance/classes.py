@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from likecore.covariates.regression import Regression, family_of
+from likecore.custom.categorical import Labelled
 from likecore.domains import NONNEGATIVE
 from likecore.families.base import Discrete
 from likecore.inputs import Doubles, are_counts, as_doubles, require_all, require_whole, show
@@ -99,6 +100,7 @@ class Cells:
     """The cells of a multinomial, summed over the observations. No class spans two rows of a table."""
 
     class_of: NDArray[np.intp]  # shaped like an observation
+    names: tuple[Any, ...] = ()  # of the cells, if the model has any
 
     def observed(self, x: Doubles, weights: Doubles) -> Doubles:
         return self._gather(np.tensordot(weights, x, 1))
@@ -127,7 +129,7 @@ class Cells:
     def labels(self) -> list[str]:
         members: list[list[str]] = [[] for _ in range(self.class_of.max() + 1)]
         for index, place in np.ndenumerate(self.class_of):
-            members[place].append(",".join(map(str, index)))
+            members[place].append(str(self.names[index[0]]) if self.names else ",".join(map(str, index)))
         return [" + ".join(cells) for cells in members]
 
     def _gather(self, cells: Doubles) -> Doubles:
@@ -207,7 +209,8 @@ def _cells(fit: "Fit", bins: ArrayLike | None) -> Cells:
     if bins is not None:
         raise ValueError("the classes of a multinomial are its cells, so it takes no bins; min_expected= pools them")
     shape = fit._records.layout.event_shape
-    return Cells(np.arange(math.prod(shape)).reshape(shape))
+    names = fit.model._extras.labels if isinstance(fit.model, Labelled) else ()
+    return Cells(np.arange(math.prod(shape)).reshape(shape), names)
 
 
 def _ranges(fit: "Fit", bins: ArrayLike | None) -> Ranges:

@@ -75,3 +75,10 @@ def test_sampling():
 def test_bad_cells(cells, message):
     with pytest.raises(ValueError, match=message):
         lc.categorical(params={"a": lc.POSITIVE})(cells)
+
+
+def test_frequencies_show_the_labels():
+    genotypes = lc.categorical(params={"a": lc.UNIT})(
+        lambda a: {"AA": a * a, "Aa": 2 * a * (1 - a), "aa": (1 - a) ** 2}
+    )
+    assert list(lc.fit(genotypes(), [20, 40, 30]).frequencies().index) == ["AA", "Aa", "aa"]

@@ -30,7 +30,14 @@ cdef class Normal(Family):
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
         cdef Py_ssize_t row
-        cdef double sigma = NAN, constant = 0, z, precision
+        cdef double sigma = NAN, constant = 0, z, precision, mu
+        if order == 0 and rows > 1 and arguments[MU].stride == arguments[SIGMA].stride == 0:  # a loop that vectorises
+            mu, sigma = at(arguments[MU], 0), at(arguments[SIGMA], 0)
+            constant = -LOG_SQRT_2PI - log(sigma)
+            for row in range(rows):
+                z = (x[row] - mu) / sigma
+                out.data[row] = constant - 0.5 * z * z
+            return
         for row in range(rows):
             if at(arguments[SIGMA], row) != sigma:
                 sigma = at(arguments[SIGMA], row)

@@ -229,11 +229,25 @@ inline Vector any_exp(Vector x)
 KERNEL void apply(int operation, Operand a, Operand b, Operand c, ptrdiff_t n, double *out)
 {
     auto each = [&](auto compute) {
-        for (ptrdiff_t i = 0; i < ((n + 7) & ~ptrdiff_t{7}); i += LANES) {
-            auto get = [i](Operand operand) { return load(operand.data + (i & operand.mask), LANES, 0); };
-            store(out + i, LANES, compute(get(a), get(b), get(c)));
-        }
+        for (ptrdiff_t i = 0; i < n; i += 8)
+            for (int lane = 0; lane < 8; lane += LANES) {
+                auto get = [=](Operand operand) { return load(operand.data + (i & operand.mask) + lane, LANES, 0); };
+                store(out + i + lane, LANES, compute(get(a), get(b), get(c)));
+            }
     };
+    // One quick pass usually shows that no value needs the special cases, which cost a third of the time.
+    auto all_within = [&](double low, double high) {
+        Bits inside = ~Bits{};
+        for (ptrdiff_t i = 0; i < ((n + 7) & ~ptrdiff_t{7}); i += LANES) {
+            Vector x = load(a.data + (i & a.mask), LANES, 0);
+            inside &= (Bits)(x >= low) & (Bits)(x <= high);
+        }
+        return fold((Vector)(inside & ONE_BITS), [](double x, double y) { return x * y; }) != 0;
+    };
+    if (operation == LOG && all_within(0x1p-1022, 1e308))
+        return each([&](Vector x, Vector, Vector) { return LogRatio(x, Split(1), true).value(); });
+    if (operation == EXP && all_within(-700, 700))
+        return each([&](Vector x, Vector, Vector) { return exponential(x); });
     const Vector zero = splat(0), one = splat(1);
     switch (operation) {
     case ADD: return each([&](Vector x, Vector y, Vector) { return x + y; });

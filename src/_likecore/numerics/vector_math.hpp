@@ -106,9 +106,9 @@ struct Split {
 struct LogRatio {
     Vector octaves, s, beyond_linear;
 
-    LogRatio(Vector x, const Split &reference)
+    LogRatio(Vector x, const Split &reference, bool known_normal = false)
     {
-        auto subnormal = x < 0x1p-1022;
+        auto subnormal = known_normal ? Bits{} != Bits{} : x < 0x1p-1022;
         x = subnormal ? x * 0x1p54 : x;
         const uint64_t bias = uint64_t{1024} << 52;
         Bits lowest = (Bits)splat(reference.mantissa * 0.7071067811865476);
