@@ -230,10 +230,14 @@ def _scalar_layout(kind: Any, values: tuple[float | None, ...]) -> Layout:
     return Layout(kind._family, {name: slot for slot, name in enumerate(kind._parameters)}, given, free)
 
 
+class Maker:
+    """Makes models when it is called, as a model's class does."""
+
+
 def require_model(model: object) -> Any:
     if isinstance(model, Model):
         return model
-    if (isinstance(model, type) and issubclass(model, Model)) or type(model).__name__ == "Definition":
+    if isinstance(model, Maker) or (isinstance(model, type) and issubclass(model, Model)):
         name = model.__name__ if isinstance(model, type) else getattr(model, "name", "")
         raise TypeError(f"model must be an instance: write {name}(), with parentheses")
     raise TypeError(f"model must be one of likecore's models, not {type(model).__name__}")

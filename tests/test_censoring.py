@@ -196,3 +196,7 @@ def test_a_list_of_censored_samples_fits_as_each_does_alone():
     assert fits.loglik == pytest.approx([lc.fit(lc.Weibull(), part).loglik for part in parts.values()], rel=1e-12)
     with pytest.raises(ValueError, match="each must be a Censored"):
         lc.fit_many(lc.Weibull(), [parts["plain"], [1, 2]])
+
+
+def test_a_lower_tail_whose_ratio_underflows():
+    assert lc.Exponential(1e30).logcdf(1e-300) == pytest.approx(-330 * np.log(10), rel=1e-14)

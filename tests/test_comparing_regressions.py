@@ -156,3 +156,12 @@ def test_the_bootstrap_finds_a_regression_overdispersed():
     ]
     assert tests[0].pvalue == 1 / 50
     assert tests[1].pvalue > 0.05
+
+
+@pytest.mark.filterwarnings("ignore::likecore.FitWarning")
+def test_the_bootstrap_tests_an_edge_whose_coefficients_are_unidentified():
+    design = np.c_[np.ones(80), np.linspace(-1, 1, 80)]
+    y = lc.NegativeBinomial(mu=6, dispersion=1).rvs(80, rng=1)
+    null = lc.fit(lc.Poisson(), y, predictors={"mu": design})
+    fit = lc.fit(lc.NegativeBinomial(), y, predictors={"mu": design, "dispersion": design})
+    assert lc.lr_test(null, fit, method="bootstrap", n_resamples=99, rng=1).pvalue < 0.1

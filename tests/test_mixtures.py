@@ -41,7 +41,7 @@ def test_ties_and_outliers_make_no_spike(x):
 
 
 def test_only_spikes_mean_no_mle():
-    with pytest.warns(lc.FitWarning, match="collapsing"):
+    with pytest.warns(lc.FitWarning, match="collapses"):
         fit = lc.fit(TWO, [1, 1, 1, 2, 2, 2])
     assert fit.status == "no_mle"
     assert np.isnan(fit.params["mu"]).all()
@@ -90,3 +90,10 @@ def test_to_scipy_pickles_like_any_frozen_distribution():
 def test_bad_input(components, weights, text):
     with refused(text):
         lc.Mixture(components, weights)
+
+
+def test_a_regular_maximum_among_spikes_is_found():
+    rng = np.random.default_rng(112)
+    x, model = rng.normal(rng.choice([0, 2], 40)), lc.Mixture([lc.Normal()] * 2)
+    led = lc.fit(model, x, start={"mu": [0.5, 0.6], "sigma": [0.3, 1.4], "weights": [0.5, 0.5]})
+    assert lc.fit(model, x).loglik >= led.loglik - 1e-9

@@ -78,7 +78,9 @@ def test_no_mle(model, cells):
 def test_a_binomial_component_can_hold_only_the_open_class(cells, p, weights):
     point = {"trials": exact.precise(15), "p": exact.precise(p), "weights": exact.precise(weights)}
     rival = censored(exact.mixture(exact.binomial), cells)(**point)
-    assert lc.fit(lc.Mixture([lc.Binomial(15)] * 2), table(cells)).loglik >= rival
+    fit = lc.fit(lc.Mixture([lc.Binomial(15)] * 2), table(cells))
+    assert fit.loglik >= rival
+    assert (fit.status, fit.params["p"][1]) == ("boundary", 1)
 
 
 def test_a_batch_gives_each_table_its_status():

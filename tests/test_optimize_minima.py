@@ -207,3 +207,9 @@ def test_brent_takes_parabolic_steps():
 @pytest.mark.parametrize(("fun", "bounds"), [(math.log, (0, 1)), (lambda x: 1, (0, 1)), (lambda x: -x, (0, None))])
 def test_brent_without_a_minimum(fun, bounds):
     assert not brent(fun, bounds).success
+
+
+@every_method
+@pytest.mark.parametrize("floor", [0, 5])
+def test_a_curved_level_valley_is_flat(method, floor):
+    assert method(lambda v: floor + (v[0] * v[1] - 1) ** 2, [3.5, 1]).status == 3

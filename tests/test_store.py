@@ -229,3 +229,11 @@ def test_a_store_of_version_1_opens():
     assert contents(FIXTURE) == before
     with pytest.raises(ValueError, match="holds no code"):
         study.dataset(0, 0)
+
+
+def test_a_study_with_a_design_is_not_replaced_by_one_without(tmp_path):
+    arguments = {"reps": 20, "seed": 1, "store": tmp_path, "progress": False}
+    first = lc.sweep(lc.Exponential(), {"scale": 1, "n": 20}, censoring=2, **arguments).summary()
+    with pytest.raises(ValueError, match="another design"):
+        lc.sweep(lc.Exponential(), {"scale": 1, "n": 20}, **arguments)
+    assert lc.load_study(tmp_path).summary().equals(first)

@@ -177,3 +177,9 @@ def test_bounds_for_each_row_are_repeated():
     model, design = lc.Truncated(lc.Exponential(), low=[0, 1]), {"predictors": {"scale": [1, 1]}, "censoring": [2, 3]}
     study = lc.sweep(model, {"scale.0": 0, "n": 50}, reps=2, seed=1, **design)
     assert study.summary()["cramer_rao"].item() == pytest.approx(1 / (50 * (1 - np.exp(-2))), rel=1e-8)
+
+
+def test_a_special_case_keeps_its_truth_under_exposure():
+    design = {"data": {"e": [1, 2]}, "exposure": "e"}
+    study = lc.sweep(lc.Poisson(2), {"n": 60}, fit=lc.NegativeBinomial(), reps=20, seed=1, progress=False, **design)
+    assert list(study.summary()["truth"]) == [2, 0]

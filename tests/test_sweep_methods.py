@@ -306,6 +306,7 @@ def test_faults_are_found_before_any_work(text, options):
         (lc.Binomial(9, 0.25), lc.BetaBinomial(), {"p": 0.25, "rho": 0}),
         (lc.Exponential(2), lc.Weibull(), {"shape": 1, "scale": 2}),
         (lc.NegativeBinomial(3, 1), lc.Poisson(), {"mu": 3}),
+        (lc.Truncated(lc.Poisson(3), low=1), lc.Truncated(lc.NegativeBinomial(), low=1), {"mu": 3, "dispersion": 0}),
     ],
     ids=repr,
 )

@@ -12,7 +12,7 @@ from likecore.domains import SIMPLEX, UNIT, Domain
 from likecore.families.base import Distribution
 from likecore.families.kinds import with_methods
 from likecore.inputs import Shape, suggestion
-from likecore.model import Structure
+from likecore.model import Maker, Structure
 
 MOST_DECLARED = 100
 SUM_TOLERANCE = 1e-9
@@ -69,7 +69,7 @@ def ranges_of(domains: Sequence[Domain], groups: Sequence[Any]) -> list[Range]:
 
 
 @dataclass(frozen=True, eq=False)
-class Definition:
+class Definition(Maker):
     """What `family` and `categorical` return. Call it like a built-in family, to make a model."""
 
     name: str

@@ -3,7 +3,7 @@
 import hashlib
 import pickle
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from likecore.domains import NONNEGATIVE, POSITIVE, REAL, UNIT, Domain
 from likecore.tracing import derivatives
 from likecore.tracing.compiler import compile_tape
 from likecore.tracing.graph import Graph
+from likecore.tracing.hoisting import split_logs
 from likecore.tracing.run import as_node, trace
 
 _SUPPORTS = {REAL: "real", POSITIVE: "positive", NONNEGATIVE: "nonnegative", UNIT: "unit"}
@@ -107,8 +108,8 @@ def family(
     def define(function: Function) -> Definition:
         native: Family
         if trace:
-            tail = None if logcdf is None else _compile(logcdf, list(domains), constants, "logcdf")
-            native = Traced(*head, _compile(function, list(domains), constants, "the log-density"), tail)
+            tail = None if logcdf is None else _compile(logcdf, domains, constants, "logcdf")
+            native = Traced(*head, _compile(function, domains, constants, "the log-density"), tail)
             identity = hashlib.blake2b(pickle.dumps((native, list(slots), constants))).digest()
         else:
             native = Opaque(*head, OpaqueTerms(function, domains, constants, groups))
@@ -130,11 +131,13 @@ def family(
     return define
 
 
-def _compile(function: Function, parameters: list[str], constants: tuple[str, ...], what: str) -> Any:
+def _compile(function: Function, parameters: Mapping[str, Domain], constants: tuple[str, ...], what: str) -> Any:
     graph = Graph(len(parameters), len(constants) + 1)
     *named, x = graph.inputs
     value = as_node(graph, trace(function, x, **dict(zip([*parameters, *constants], named, strict=True))), what)
     unused = [name for slot, name in enumerate(parameters) if not value.parameters >> slot & 1]
     if unused and what != "logcdf":
         raise ValueError(f"{what} does not depend on {' or '.join(unused)}, so no data could identify it")
+    if what != "logcdf":  # which needs its relative accuracy near 0
+        value = split_logs(graph, value, [slot for slot, each in enumerate(parameters.values()) if each == POSITIVE])
     return compile_tape(graph, derivatives.terms(graph, value))

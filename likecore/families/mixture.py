@@ -49,7 +49,10 @@ class Mixture(Distribution):
 
     components: tuple[Any, ...]
     weights: Any
-    _no_mle = "every start ended with a component collapsing onto data points, or escaping into the open class"
+    _no_mle = (
+        "no start led to a single regular maximum: a component collapses onto data points or escapes into an "
+        "open class, or these data cannot tell the components apart"
+    )
 
     def __new__(cls, components: Iterable[Any] = (), weights: ArrayLike | None = None) -> Self:
         parts = tuple(map(require_model, components))

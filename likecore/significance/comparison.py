@@ -70,7 +70,7 @@ def lr_test(
     else:
         require_same_data(null_fit, fit, "null_fit and fit")
     added = added_by_components(null_fit, fit) if resampling else None
-    df, edges = _require_nested(null_fit, fit) if added is None else (added, 0)
+    df, edges = _require_nested(null_fit, fit, resampling is not None) if added is None else (added, 0)
     rounding = 1e-9 + 1e-12 * abs(fit.loglik)
     if gain < -rounding:
         raise ValueError(
@@ -136,7 +136,7 @@ def _require_fit(fit: object, name: str) -> None:
         raise TypeError(f"{name} must be one result of lc.fit, not a {type(fit).__name__}")
 
 
-def _require_nested(null_fit: Fit, fit: Fit) -> tuple[int, int]:
+def _require_nested(null_fit: Fit, fit: Fit, resampled: bool) -> tuple[int, int]:
     null, model = null_fit.model, fit.model
     if count_components(null) != count_components(model):
         raise ValueError(
@@ -147,7 +147,7 @@ def _require_nested(null_fit: Fit, fit: Fit) -> tuple[int, int]:
         raise ValueError(
             f"the models are not nested: they give the same values different {' or '.join(model._constants)}"
         )
-    if found := fit_restrictions(null_fit, fit):
+    if found := fit_restrictions(null_fit, fit, resampled):
         return found
     if fit_restrictions(fit, null_fit):
         raise ValueError(f"the fits are swapped: {model!r} is a special case of {null!r}, so it must come first")

@@ -46,7 +46,7 @@ def goodness_of_fit(
     name, value = f"{_STATISTICS[statistic]} test of fit", float(discrepancy(observed, log_expected, statistic))
     grouped = bins is not None or min_expected is not None or not isinstance(family_of(fit.model), Discrete)
     possible = np.exp(log_expected[log_expected > -np.inf])
-    df = _degrees_of_freedom(fit, len(possible), classes.totals(observed))
+    df = _degrees_of_freedom(fit, len(log_expected if resampling else possible), classes.totals(observed))
     if resampling:
         from likecore.bootstrap.goodness import fit_exceedances  # it fits, and fitting imports this module
 

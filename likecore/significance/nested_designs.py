@@ -22,8 +22,8 @@ class _Predictor(NamedTuple):
     exposure: Any = 1  # where it cannot be moved onto the link scale
 
 
-def fit_restrictions(null_fit: Fit, fit: Fit) -> tuple[int, int] | None:
-    """As `restrictions`, for fits to the same data."""
+def fit_restrictions(null_fit: Fit, fit: Fit, resampled: bool = False) -> tuple[int, int] | None:
+    """As `restrictions`, for fits to the same data. A `resampled` test needs no chi-squared reference."""
     shape = fit._records.layout.event_shape
     varying = dict.fromkeys([*_parts(null_fit), *_parts(fit)])
     if not varying:
@@ -36,11 +36,12 @@ def fit_restrictions(null_fit: Fit, fit: Fit) -> tuple[int, int] | None:
     for name in varying:
         small, large = _predictor(null_fit, null, name, rows), _predictor(fit, model, name, rows)
         if not np.isfinite(small.shift).all() and len(large.columns):
-            raise ValueError(
-                f"with {name} on its edge, its coefficients are unidentified, so no chi-squared reference holds; "
-                "use compare for AIC and BIC"
-            )
-        if not _contains(large, small):
+            if not resampled:
+                raise ValueError(
+                    f"with {name} on its edge, its coefficients are unidentified, so no chi-squared reference holds; "
+                    "use method='bootstrap', or compare for AIC and BIC"
+                )
+        elif not _contains(large, small):
             return None
         df += len(large.columns) - len(small.columns)
     null, model = null.fix(**varying), model.fix(**varying)  # freed in both, so as not to count twice

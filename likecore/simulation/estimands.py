@@ -29,7 +29,8 @@ def value_of(name: str, function: Callable[[Any], Any], distribution: Any) -> fl
     try:
         value = as_doubles(function(distribution), "its result")
     except Exception as error:
-        raise ValueError(f"the estimand {name!r} fails on {distribution!r}: {error!r}") from error
+        cure = "; with covariates or exposure, take a distribution from d.given(...)" * hasattr(distribution, "given")
+        raise ValueError(f"the estimand {name!r} fails on {distribution!r}: {error!r}{cure}") from error
     if value.ndim:
         raise ValueError(f"the estimand {name!r} must be one number, but has shape {value.shape} on {distribution!r}")
     return float(value)

@@ -6,7 +6,7 @@ from typing import Any
 
 from likecore.inference.intervals import METHODS, critical_value
 from likecore.inputs import require_choice, suggestion
-from likecore.model import Model, require_model
+from likecore.model import Maker, Model, require_model
 
 NULL_TESTS = ("lr", "score", "wald")
 FIT_TESTS = ("gof", "gof_g")
@@ -68,7 +68,7 @@ def require_estimand_name(name: object) -> None:
 
 
 def require_model_or_function(value: Any) -> Any:
-    return value if callable(value) and not isinstance(value, type) else require_model(value)
+    return value if callable(value) and not isinstance(value, type | Maker) else require_model(value)
 
 
 def name_of(value: Any) -> str:

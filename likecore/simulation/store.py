@@ -195,8 +195,9 @@ def _read_manifest(folder: Path) -> dict[str, Any] | None:
 
 
 def _require_same_study(folder: Path, old: dict[str, Any] | None, settings: dict[str, Any]) -> None:
-    for name, value in settings.items():
-        if old is not None and json.dumps(stored := old["settings"].get(name)) != json.dumps(value):
+    known = {} if old is None else old["settings"]
+    for name in [] if old is None else [*settings, *known]:
+        if json.dumps(stored := known.get(name)) != json.dumps(value := settings.get(name)):
             raise ValueError(f"{folder} holds a study with another {name}: {stored}, not {value}; use another folder")
     if old is None and folder.exists():
         checkpoints = list(folder.glob("totals/*.parquet"))

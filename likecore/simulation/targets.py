@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from likecore.covariates.regression import family_of
+from likecore.families.mixture import Mixture
 from likecore.layout import Layout, invert_information
 from likecore.model import Model
 from likecore.parallel import Stop
@@ -72,9 +74,13 @@ def _parameters(truth: Model) -> dict[str, Any]:
 
 def _parameters_as_in(model: Model, truth: Model) -> dict[str, Any]:
     """The true values of the fitted model's parameters, where they have any."""
-    if type(model) is not type(truth) and (special_case := rewritten(truth, model)) is not None:
-        return _parameters(special_case)
-    return _parameters(truth) if names_agree(model, truth) else {}
+    values = _parameters(truth) if names_agree(model, truth) else {}
+    family = family_of(truth)
+    special_case = None if isinstance(family, Mixture) else rewritten(family, family_of(model))
+    if special_case is None or special_case is family:
+        return values
+    implied = {name: special_case._values[name] for name in special_case._parameters}
+    return values | {name: np.array(value) for name, value in implied.items() if value is not None}
 
 
 def _numbers(values: dict[str, Any]) -> dict[str, Any]:

@@ -102,6 +102,30 @@ cdef Review judge_edges(Likelihood likelihood, Newton newton, double* scratch) n
     return KEEP
 
 
+cdef bint finish_on_edge(Likelihood likelihood, Newton newton, double* scratch) noexcept nogil:
+    """A climb can level out just short of a closed edge, as on (1 - p)**8. True if it has been put on one."""
+    cdef Parameters* state = &likelihood.parameters.state
+    cdef double height = newton.here.value + noise_in(likelihood, newton.here.value), edge, reach
+    cdef Expansion there = Expansion(0, NULL, NULL), opposite = there
+    cdef int i
+    for i in range(likelihood.size):
+        if state.role[i] != FREE or not NONNEGATIVE <= state.ranges[i] < SHARE:
+            continue
+        reach = min((state.high[i] - state.low[i]) / 2, 1)
+        edge = state.low[i] if state.value[i] - state.low[i] < reach else state.high[i]
+        if not fabs(edge - state.value[i]) < reach:
+            continue
+        memcpy(scratch, state.value, likelihood.size * sizeof(double))
+        scratch[i] = edge
+        likelihood.evaluate(scratch, 0, &there)
+        scratch[i] += reach if edge == state.low[i] else -reach
+        likelihood.evaluate(scratch, 0, &opposite)
+        if there.value <= height and opposite.value > height + 1e-6:
+            state.role[i], state.value[i] = ON_EDGE, edge
+            return True
+    return False
+
+
 cdef bint is_level(Likelihood likelihood, Newton newton) noexcept nogil:
     """Whether no single coordinate has anything left to gain."""
     cdef const double* point = likelihood.parameters.state.value

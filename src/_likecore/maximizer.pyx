@@ -2,7 +2,7 @@ cimport cython
 from libc.math cimport INFINITY, NAN, fabs, sqrt
 from libc.string cimport memcpy
 
-from _likecore.existence cimport has_run_away, is_level, is_peak, judge_edges
+from _likecore.existence cimport finish_on_edge, has_run_away, is_level, is_peak, judge_edges
 from _likecore.family cimport (
     CLIMB_AGAIN, COUNTS, DEPENDENT, DISCARD, EXACT, FIXED, FREE, GUESS, KEEP, MORE_STARTS, NO_MAXIMUM, NO_START,
     ON_EDGE, ONLY_START, REDUNDANT, SHARE, UNATTAINED, UNIDENTIFIED, Parameters, Sample, Verdict,
@@ -145,20 +145,23 @@ cdef class Maximizer:
 
     cdef Review ascend(self, bint* confirmed) noexcept nogil:
         cdef Review review = DISCARD
+        cdef double* scratch = self.origin + self.parameters.size
         self.iterations = 0
         if self.family.tentative or self.family.multimodal:
             memcpy(self.origin, self.parameters.state.value, self.parameters.size * sizeof(double))
-        for _ in range(4):
+        for _ in range(6):
             confirmed[0] = self.climb()
             if self.family.tentative and self.is_unattained(confirmed):
+                if confirmed[0] and finish_on_edge(self.likelihood, self.newton, scratch):
+                    continue
                 confirmed[0] = self.restricted
                 return KEEP if self.restricted else UNATTAINED
             review = self.family.review(&self.likelihood.sample, &self.parameters.state, confirmed[0])
             if review == KEEP and confirmed[0] and not self.restricted:
                 if self.family.tentative:
-                    review = judge_edges(self.likelihood, self.newton, self.origin + self.parameters.size)
+                    review = judge_edges(self.likelihood, self.newton, scratch)
                 elif self.family.multimodal and not is_peak(self.likelihood, self.newton, self.origin):
-                    review = UNATTAINED
+                    review = CLIMB_AGAIN if finish_on_edge(self.likelihood, self.newton, scratch) else UNATTAINED
                 confirmed[0] = review != UNATTAINED
             if review != CLIMB_AGAIN:
                 return review

@@ -283,7 +283,7 @@ cdef class Profiler:
             ):
                 self.remarks |= IN_PIECES
             outside |= root > critical
-            if not root < critical + 4 or distance > length_of(ray) / 40:
+            if not root < critical + 4 or distance > length_of(ray) / (40 if room == INFINITY else 3):
                 break
         if beyond == 0:
             return end

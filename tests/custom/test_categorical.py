@@ -82,3 +82,13 @@ def test_frequencies_show_the_labels():
         lambda a: {"AA": a * a, "Aa": 2 * a * (1 - a), "aa": (1 - a) ** 2}
     )
     assert list(lc.fit(genotypes(), [20, 40, 30]).frequencies().index) == ["AA", "Aa", "aa"]
+
+
+def test_the_bootstrap_tests_a_fit_on_an_edge():
+    def cells(a, b, o):
+        return [a * a + 2 * a * o, b * b + 2 * b * o, 2 * a * b, o * o]
+
+    groups = lc.categorical(params={("a", "b", "o"): lc.SIMPLEX})(cells)
+    assert lc.fit(groups(), [3, 0, 0, 20]).gof(method="bootstrap", n_resamples=99, rng=1).pvalue == 1
+    with pytest.raises(TypeError, match="parentheses"):
+        lc.sweep(lc.Multinomial(9, [0.25] * 4), {"n": 1}, fit=groups, reps=10)

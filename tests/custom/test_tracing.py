@@ -167,3 +167,14 @@ def test_limits(monkeypatch):
     monkeypatch.setattr("likecore.tracing.graph.MOST_NODES", 2000)
     with pytest.raises(ValueError, match="more than 2,000 operations"):
         expansion(endless, 2)
+
+
+def test_splitting_logarithms_changes_no_value():
+    def density(x, a, b):
+        return np.log(a / x) - np.log(x * a) + np.log(b / x) + 1e15 * np.log(x / a)
+
+    family = lc.family(params={"a": lc.POSITIVE, "b": lc.REAL})(density)
+    x = np.array([1e100, 1e100 * (1 + 2**-40), 3e100])
+    assert family(a=1e100, b=2).logpdf(x) == pytest.approx(density(x, 1e100, 2), rel=1e-14)
+    both_negative = lc.family(params={"b": lc.REAL})(lambda x, b: np.log(b / x) + 1)
+    assert both_negative(b=-2).logpdf(-1) == pytest.approx(np.log(2) + 1)

@@ -88,3 +88,11 @@ def test_the_likelihood_and_its_bound():
     assert lik.loglik(mu=mu, cov=cov) == close(stats.multivariate_normal.logpdf(x, mu, cov).sum())
     assert lik.score(mu=mu, cov=cov)[:2] == close(np.linalg.solve(cov, (x - mu).sum(axis=0)))
     assert 9 * np.diag(lik.cramer_rao(mu=mu, cov=cov)) == close([2, 5, 2 * 2**2, 2 * 5 + 0.6**2, 2 * 5**2])
+
+
+def test_a_second_piece_near_the_far_edge_is_spanned():
+    fit = lc.fit(lc.BivariateNormal(0, 0, 1, 1), [[0.03, -0.24], [-0.34, -0.17], [0.07, -0.39]])
+    with pytest.warns(lc.FitWarning, match="pieces"):
+        low, _ = fit.confint()["rho"]
+    assert low < -0.9
+    assert fit.likelihood.log_relative(rho=low) == pytest.approx(-1.920729410347062)

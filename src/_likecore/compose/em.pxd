@@ -9,6 +9,7 @@ cdef enum:
 
 
 cdef struct Work:
+    bint persisted  # the second, larger round of starts has been collected
     # A mixture's `statistics`. Arrays with a row for each component have `rows` columns.
     int components
     int n_starts  # kept from EM, each a row of `starts`: its value, its promise, the parameters and their roles

@@ -79,10 +79,13 @@ cdef void keep_start(Family part, const Sample* sample, const Parameters* parame
         memcpy(work.best_counts, work.counts, work.components * sizeof(double))
 
 
-cdef void collect_starts(Family part, bint can_spike, Sample* sample, Parameters* parameters) noexcept nogil:
+cdef void collect_starts(
+    Family part, bint can_spike, Sample* sample, Parameters* parameters, bint again
+) noexcept nogil:
     cdef Work* work = <Work*>sample.statistics
     cdef int components = work.components, size = components * (part.n_parameters + 1)
-    cdef int rotations = 1, active, variant, rotation, c
+    cdef int rotations = 1, active, variant, rotation, c, usual
+    work.persisted = again
     # A bounded likelihood can peak with components to spare.
     cdef bint may_spare = not can_spike
     for c in range(components):
@@ -92,7 +95,10 @@ cdef void collect_starts(Family part, bint can_spike, Sample* sample, Parameters
     work.n_starts, work.best_value, work.highest = 0, -INFINITY, -INFINITY
     memcpy(work.given, parameters.value, size * sizeof(double))
     for active in range(1 if may_spare else components, components + 1):
-        for variant in range(partition_count(active, part.width) + (part.support == COUNTS and active > 1)):
+        usual = partition_count(active, part.width)
+        for variant in range(
+            usual + 1 if again else 0, 10 * usual if again else usual + (part.support == COUNTS and active > 1)
+        ):
             for rotation in range(rotations):
                 for c in range(size):
                     parameters.role[c] = FIXED if work.given[c] == work.given[c] else FREE

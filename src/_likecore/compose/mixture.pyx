@@ -5,8 +5,8 @@ from _likecore.compose.em cimport Work, lay_out, mix, work_size
 from _likecore.compose.maxima cimport collect_starts, next_start, review_maximum
 from _likecore.distribution cimport moments_of, tails_of
 from _likecore.family cimport (
-    COUNTS, FREE, MORE_STARTS, NONNEGATIVE, NO_START, REAL, SHARE, UNIT, Column, Family, Parameters, Review, Sample,
-    Terms, Terrain, Verdict, lower, room_for, settle, share_columns,
+    COUNTS, FIXED, FREE, MORE_STARTS, NONNEGATIVE, NO_START, REAL, SHARE, UNIT, Column, Family, Parameters, Review,
+    Sample, Terms, Terrain, Verdict, lower, room_for, settle, share_columns,
 )
 from _likecore.numerics.tails cimport Tails, from_one_tail, log_sum
 from _likecore.numerics.variates cimport bitgen_t
@@ -160,12 +160,19 @@ cdef class Mixture(Family):
         sample.size = whole.size
 
     cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
-        if attempt == 0:
-            collect_starts(self.part, self.can_spike, sample, parameters)
-        if not next_start(self.part, sample, parameters):
-            return NO_START
-        cdef double margin = edge_margin(self.part, sample.known)
+        cdef const Work* work = <Work*>sample.statistics
         cdef int index
+        if attempt == 0:
+            collect_starts(self.part, self.can_spike, sample, parameters, False)
+        while not next_start(self.part, sample, parameters):
+            if work.persisted or work.highest > -INFINITY or not self.can_spike or self.components == 1:
+                return NO_START
+            # Before saying that there are only spikes, look much harder.
+            memcpy(parameters.value, work.given, self.n_parameters * sizeof(double))
+            for index in range(self.n_parameters):
+                parameters.role[index] = FIXED if work.given[index] == work.given[index] else FREE
+            collect_starts(self.part, self.can_spike, sample, parameters, True)
+        cdef double margin = edge_margin(self.part, sample.known)
         for index in range(self.first_weight):  # EM only creeps up on an edge, and there derivatives cancel
             if (self.ranges[index] == NONNEGATIVE or self.ranges[index] == UNIT) and parameters.value[index] < margin:
                 settle(parameters, index, FREE, 0)

@@ -59,7 +59,9 @@ cdef class Exponential(Family):
     cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
         cdef double scale = arguments[0], z = x / scale
         put_single(out, 0, order, -z, z / scale, -2 * z / scale / scale)
-        if not upper:
+        if not upper and z < 1e-100:  # the tail is z itself, which may have underflowed
+            put_single(out, 0, order, log(x) - log(scale), -1 / scale, 1 / scale / scale)
+        elif not upper:
             complement_terms(1, order, out.data)
         return True
 

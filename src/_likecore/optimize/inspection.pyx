@@ -139,26 +139,30 @@ cdef class Inspection:
 
     cdef Ending follow_floor(self, double length) noexcept nogil:
         """A straight line climbs the side of even a level valley, so this slides back down after each stride."""
-        cdef double pace = self.pace(), rise, before, noise
+        cdef double pace = self.pace(), rise, before, noise, blur
+        cdef bint level = False
         cdef double furthest = max(1 / pace, 1000 * self.risen_at)
         cdef int i
         length *= 16 * max(self.risen_at, 1)
         while fabs(length) < 16 * furthest:
             rise, before = self.rise(length), INFINITY
             memcpy(self.offset, self.step, self.size * sizeof(double))
-            noise = noise_in(self.objective, self.value)
+            blur = 0
             for i in range(self.size):
                 if self.offset[i] != 0 and not self.objective.low[i] < self.trial[i] < self.objective.high[i]:
                     return MINIMUM
                 if self.balance[i] > 0:  # the floor itself lies between floats
-                    noise += (8 * self.objective.resolution(self.trial, i) / self.balance[i]) ** 2
+                    blur += (8 * self.objective.resolution(self.trial, i) / self.balance[i]) ** 2
+            noise = noise_in(self.objective, self.value) + blur
             while noise < rise < before / 2:
                 before, rise = rise, self.slide(rise)
-            if rise > noise:
-                return MINIMUM
+            if rise > noise:  # a curved floor is lost in the end, but may have been level for long enough
+                return PLATEAU if level else MINIMUM
             if rise < -noise:
                 self.objective.move(self.point, self.offset, self.lower)
                 return UNDECIDED
+            if not level and fabs(length) * pace > 0.01:
+                level = self.slide(rise) <= blur + 0.003 * (noise - blur)
             length *= 8
         return PLATEAU
 
