@@ -58,9 +58,9 @@ class FittedModel:
     def run(self, chunk: Chunk) -> Findings:
         return self._report(self._fit(chunk), chunk.stop)
 
-    def run_fused(self, source: NativeSource, rng: np.random.Generator, count: int, stop: Stop) -> Findings:
-        """Never holds the chunk's samples, which saves a third of a negative binomial sweep's time."""
-        rows = source.fit(rng, count, self.layout.given, stop)
+    def run_fused(self, source: NativeSource, rng: np.random.Generator, rows: Doubles, stop: Stop) -> Findings:
+        """Never holds the chunk's samples, which saves a third of the time. `rows` is scratch for the records."""
+        source.fit(rng, rows, self.layout.given, stop)
         return self._report(Records(self.model, self.layout, _NO_SAMPLES, rows, stop), stop)
 
     def _report(self, records: Records, stop: Stop) -> Findings:

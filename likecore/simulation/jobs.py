@@ -1,5 +1,6 @@
 """A job is all that a worker needs to simulate any chunk of one scenario."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple, cast
@@ -39,22 +40,30 @@ class Job:
     level: float
     start: Totals  # of no replicates: the targets, and a fingerprint of the trial
 
-    def findings(self, number: int, count: int, stop: Stop) -> dict[str, Findings]:
-        """Of each analysis, for the first `count` replicates of a chunk."""
-        (name, only), *others = self.analyses.items()
-        with np.errstate(all="ignore"):  # a result that is not finite is counted, not warned about
-            if not others and isinstance(only, FittedModel) and only.can_fuse:
-                source = cast(NativeSource, self.source)
-                return {name: only.run_fused(source, stream(self.seed, *source.key, number), count, stop)}
+    def _analyser(self, stop: Stop) -> Callable[[int, int], dict[str, Findings]]:
+        """From a chunk's number and a count to each analysis's findings for that many of its replicates."""
+
+        def apart(number: int, count: int) -> dict[str, Findings]:
             chunk = draw_chunk(self.source, self.seed, number, count, stop)
             return {name: analysis.run(chunk) for name, analysis in self.analyses.items()}
+
+        (name, only), *others = self.analyses.items()
+        if others or not (isinstance(only, FittedModel) and only.can_fuse):
+            return apart
+        # Chunks share this, because a Dask worker's allocator would fetch fresh pages for each.
+        source, rows = cast(NativeSource, self.source), np.empty((self.source.chunk_size, only.layout.record_width))
+        return lambda number, count: {
+            name: only.run_fused(source, stream(self.seed, *source.key, number), rows[:count], stop)
+        }
 
     def simulate(self, numbers: range, reps: int, keep: bool, stop: Stop) -> list[Tallied]:
         """The chunks with these numbers, of a scenario that ends after `reps` replicates."""
         targets, size, tallied = self.start.targets(), self.source.chunk_size, []
+        analyse = self._analyser(stop)
         for number in numbers:
             count = min(size, reps - number * size)
-            findings = self.findings(number, count, stop)
+            with np.errstate(all="ignore"):  # a result that is not finite is counted, not warned about
+                findings = analyse(number, count)
             sums: Sums = {}
             for name, found in findings.items():
                 if found.estimands != [estimand for model, estimand in targets if model == name]:

@@ -76,11 +76,10 @@ class NativeSource(_ModelSource):
             return _samples(values)._replace(weights=drawn)
         return _samples(drawn.reshape(count, self.nobs, *self.event_shape))
 
-    def fit(self, rng: np.random.Generator, count: int, given: Sequence[float], stop: Stop) -> Doubles:
-        """The records of the truth's own family, fitted to what `draw` would draw."""
-        rows = _design(self.truth, self.nobs).fit(rng.bit_generator, count, given, stop)
+    def fit(self, rng: np.random.Generator, rows: Doubles, given: Sequence[float], stop: Stop) -> None:
+        """Fills `rows` with the records of the truth's own family, fitted to what `draw` would draw."""
+        _design(self.truth, self.nobs).fit(rng.bit_generator, rows, given, stop)
         stop.check()
-        return rows
 
     def _table_rows(self) -> int:
         design = _design(self.truth, self.nobs)

@@ -73,8 +73,8 @@ cdef class Design:
                 rep += 1
         return drawn
 
-    def fit(self, bit_generator, Py_ssize_t reps, given, Interrupt interrupt not None):
-        """The records of the design's own family, fitted to each sample of `draw` while that is in the cache."""
+    def fit(self, bit_generator, records, given, Interrupt interrupt not None):
+        """Fills `records` by fitting the design's own family to each sample of `draw` while that is in the cache."""
         cdef Family family = self.sampler.family
         cdef Maximizer maximizer = Maximizer(family, given, None, NEWTON, False, self.rows, interrupt)
         cdef Arena arena = Arena()
@@ -82,8 +82,7 @@ cdef class Design:
         cdef double* scratch = arena.doubles(self.sampler.scratch_size)
         cdef bitgen_t* bits = bits_of(bit_generator)
         cdef RawRows raw = RawRows(self.rows, buffer, False, NULL, self.sampler.arguments + family.n_parameters, False)
-        cdef Py_ssize_t rep = 0
-        records = np.empty((reps, maximizer.width))
+        cdef Py_ssize_t rep = 0, reps = len(records)
         cdef double* out = doubles_of(records, reps * maximizer.width)
         if self.tabulated:
             raw.x, raw.weight = self.sampler.values, buffer
@@ -99,4 +98,3 @@ cdef class Design:
                     break
                 maximizer.fit(&raw, out + rep * maximizer.width)
                 rep += 1
-        return records

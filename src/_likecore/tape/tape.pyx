@@ -9,6 +9,11 @@ from _likecore.family cimport Family, Terms, is_inside
 from _likecore.tape.scalar cimport CALL, FIRST_SCALAR, POWER, apply_scalar
 
 
+cdef extern from "kernels.h":
+    enum:
+        ADD, SUBTRACT, DIVIDE
+
+
 OPERATIONS = (
     "add", "subtract", "times", "times_or_zero", "times_add", "divide", "absolute", "minimum", "maximum",
     "less", "at_most", "equal", "where", "log", "log1p", "exp", *SCALAR_OPERATIONS, "power", "call",
@@ -27,6 +32,13 @@ cdef inline void repeat(double value, double* out) noexcept nogil:
     cdef int lane
     for lane in range(8):
         out[lane] = value
+
+
+cdef inline double arithmetic(int operation, double a, double b) noexcept nogil:
+    """For what depends only on the parameters, where a kernel's call would cost more than the work."""
+    if operation == ADD or operation == SUBTRACT:
+        return a + b if operation == ADD else a - b
+    return a / b if operation == DIVIDE else 0 if a == 0 and operation == simd.TIMES_OR_ZERO else a * b
 
 
 cdef void power(simd.Operand base, simd.Operand exponent, Py_ssize_t rows, double* out) noexcept nogil:
@@ -148,7 +160,9 @@ cdef class Tape:
             a, b, c = frame.registers[instruction.a], frame.registers[instruction.b], frame.registers[instruction.c]
             mask = a.mask | b.mask | c.mask
             count, out = rows if mask else 1, frame.storage + <size_t>instruction.target * self.block
-            if instruction.operation < FIRST_SCALAR:
+            if not mask and instruction.operation <= DIVIDE and instruction.operation != simd.TIMES_ADD:
+                repeat(arithmetic(instruction.operation, a.data[0], b.data[0]), out)
+            elif instruction.operation < FIRST_SCALAR:
                 simd.kernels.apply(instruction.operation, a, b, c, count, out)
             elif instruction.operation == POWER:
                 power(a, b, count, out)
