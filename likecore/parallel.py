@@ -77,7 +77,7 @@ def run_in_order(
         for chunk in chunks:
             pending.append(_submit_to_dask(pool, chunk) if _is_dask(pool) else pool.submit(chunk, stop))
             if time.monotonic() > counted + 2:  # a cluster may grow
-                workers, counted = max(threads, _worker_count(pool)), time.monotonic()
+                workers, counted = max(threads, worker_count(pool)), time.monotonic()
             while len(pending) > _TASKS_PER_WORKER * workers:
                 receive_oldest()
         while pending:
@@ -120,6 +120,6 @@ def _run_pickled(chunk: bytes) -> object:
     return pickle.loads(chunk)(Stop())
 
 
-def _worker_count(executor: Any) -> int:
+def worker_count(executor: Any) -> int:
     """0 for an executor that does not tell."""
     return sum(executor.nthreads().values()) if _is_dask(executor) else getattr(executor, "_max_workers", 0)

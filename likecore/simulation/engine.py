@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from likecore.parallel import Stop, run_in_order
+from likecore.parallel import Stop, run_in_order, worker_count
 from likecore.simulation.jobs import Job, Tallied
 from likecore.simulation.totals import Totals
 
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 CHUNKS_PER_BLOCK = 8  # in a file of kept replicates, and in the least task for an executor
-_ENOUGH_TASKS = 128  # beyond this many, tasks grow, since each costs a cluster some milliseconds
-_MOST_BLOCKS_PER_TASK = 8
+_ENOUGH_TASKS = 24  # for each worker; beyond this many, tasks grow, since each costs a cluster about 15 ms
+_MOST_BLOCKS_PER_TASK = 32
 
 _Done = tuple[int, list[Tallied]]
 
@@ -66,7 +66,8 @@ def run_jobs(
     totals = [archive.resume(index, job.start) for index, job in enumerate(jobs)]
     kept: list[Tallied] = []
     chunks_left = sum((reps - each.reps) // job.source.chunk_size for job, each in zip(jobs, totals, strict=True))
-    blocks_per_task = 1 if keep else min(chunks_left // CHUNKS_PER_BLOCK // _ENOUGH_TASKS + 1, _MOST_BLOCKS_PER_TASK)
+    enough = _ENOUGH_TASKS * max(threads, worker_count(executor))
+    blocks_per_task = 1 if keep else min(chunks_left // CHUNKS_PER_BLOCK // enough + 1, _MOST_BLOCKS_PER_TASK)
 
     def tasks() -> Iterator[Callable[[Stop], _Done]]:
         for index, job in enumerate(jobs):
