@@ -39,8 +39,14 @@ def whole():
 @pytest.fixture
 def work(monkeypatch):
     """The sizes of the chunks that are simulated."""
-    counts, findings = [], jobs.Job.findings
-    monkeypatch.setattr(jobs.Job, "findings", lambda job, *args: counts.append(args[1]) or findings(job, *args))
+    counts, simulate = [], jobs.Job.simulate
+
+    def counted(*args):
+        chunks = simulate(*args)
+        counts.extend(chunk.count for chunk in chunks)
+        return chunks
+
+    monkeypatch.setattr(jobs.Job, "simulate", counted)
     return counts
 
 

@@ -193,7 +193,10 @@ threading.Thread(target=announce, daemon=True).start()
 try:
     lc.sweep(lc.Weibull(), dict(shape=2, scale=1, n={n}), reps=10**12, seed=1, threads=2)
 except KeyboardInterrupt:
-    print("stopped", any(thread.name.startswith("likecore") for thread in threading.enumerate()))
+    workers = [thread for thread in threading.enumerate() if thread.name.startswith("likecore")]
+    for thread in workers:  # the signal may have come as one was starting, before its pool knew of it
+        thread.join(0.5)
+    print("stopped", any(thread.is_alive() for thread in workers))
 """
 
 
