@@ -6,15 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from likecore.inputs import column
+from likecore.inputs import column, column_names
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-def column_names(data: Any) -> list[Any]:
-    fields = getattr(getattr(data, "dtype", None), "names", None)
-    return list(fields or getattr(data, "column_names", None) or getattr(data, "columns", data))
 
 
 def as_series(values: Any, name: str) -> "pd.Series[Any]":

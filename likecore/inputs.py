@@ -91,6 +91,11 @@ def join_rows(rows: Sequence[Numbers], name: str, event_shape: Shape = ()) -> Nu
     return Ragged(values, np.cumsum([0, *lengths], dtype=np.int64))
 
 
+def column_names(data: Any) -> list[Any]:
+    fields = getattr(getattr(data, "dtype", None), "names", None)
+    return list(fields or getattr(data, "column_names", None) or getattr(data, "columns", data))
+
+
 def column(values: Any, data: Any, name: str) -> Any:
     """Looks `values` up in `data` if it is a column name, or a list of them."""
     if data is not None and isinstance(values, list) and values and all(isinstance(each, str) for each in values):
@@ -99,8 +104,7 @@ def column(values: Any, data: Any, name: str) -> Any:
         return values
     if data is None:
         raise ValueError(f"{name} is the string {values!r}: give numbers, or data= with a column of that name")
-    fields = getattr(getattr(data, "dtype", None), "names", None)
-    names = list(fields or getattr(data, "column_names", None) or getattr(data, "columns", data))
+    names = column_names(data)
     if values not in names:
         raise ValueError(f"data has no column {values!r}; {suggestion(values, names)}")
     return data[values]

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likecore.covariates.formulas import MOST_COLUMNS, Learnt, learn
-from likecore.frames import column_names, count_rows
-from likecore.inputs import Doubles, as_doubles, require_all
+from likecore.frames import count_rows
+from likecore.inputs import Doubles, as_doubles, column_names, require_all
 
 
 @dataclass(frozen=True)

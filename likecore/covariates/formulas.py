@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from likecore.frames import column_names, plain_dtype, select
+from likecore.frames import plain_dtype, select
 from likecore.frozen import read_only
-from likecore.inputs import Doubles, as_doubles, column, show
+from likecore.inputs import Doubles, as_doubles, column, column_names, show
 
 MOST_COLUMNS = 1000
 _MOST_REMEMBERED_ROWS = 1000
