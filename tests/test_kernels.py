@@ -5,7 +5,7 @@ import math
 import os
 import shlex
 import subprocess
-from ctypes import CFUNCTYPE, c_double, c_int, c_ssize_t, c_void_p
+from ctypes import CFUNCTYPE, c_double, c_int, c_int64, c_ssize_t, c_void_p
 from functools import cache
 
 import numpy as np
@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose
 from tests.checks import HANG, ROOT
 from tests.exact import log, mp
 
-LENGTHS = [*range(1, 21), 1024, 1025, 2051, 5 * 1024 + 7]
+LENGTHS = [*range(1, 21), 23, 24, 25, 33, 57, 1024, 1025, 2051, 5 * 1024 + 7]
 EPS = 2.0**-52
 GUARD = 12345.0
 exp = cache(lambda x: float(mp.exp(x, prec=80)))
@@ -30,6 +30,8 @@ class Kernels(ctypes.Structure):
 
     _fields_ = (
         ("convert_counts", CFUNCTYPE(c_int, c_void_p, c_ssize_t, c_void_p)),
+        ("scan_counts", CFUNCTYPE(c_int, c_void_p, c_ssize_t, c_void_p)),
+        ("tally", CFUNCTYPE(None, c_void_p, c_int, c_ssize_t, c_int64, c_int, c_void_p)),
         ("scan", CFUNCTYPE(None, c_void_p, c_void_p, c_ssize_t, c_void_p)),
         ("log_ratios", CFUNCTYPE(None, c_void_p, c_ssize_t, c_double, c_void_p)),
         ("exponentials", CFUNCTYPE(None, c_void_p, c_ssize_t, c_double, c_double, c_void_p)),
@@ -38,7 +40,10 @@ class Kernels(ctypes.Structure):
         ("log_gap_sums", CFUNCTYPE(None, c_void_p, c_void_p, c_ssize_t, c_double, c_void_p)),
         ("tilted_sums", CFUNCTYPE(None, c_void_p, c_void_p, c_ssize_t, c_double, c_void_p)),
         ("rising_slopes", CFUNCTYPE(None, c_void_p, c_ssize_t, c_double, c_double, c_void_p)),
+        ("rising_powers", CFUNCTYPE(None, c_void_p, c_ssize_t, c_double, c_void_p)),
         ("rising_logs", CFUNCTYPE(c_double, c_void_p, c_ssize_t, c_double, c_double)),
+        ("dot", CFUNCTYPE(c_double, c_void_p, c_void_p, c_ssize_t)),
+        ("add_multiple", CFUNCTYPE(None, c_void_p, c_ssize_t, c_double, c_double, c_void_p)),
     )
 
 
@@ -92,6 +97,26 @@ def test_convert_counts(call):
         assert call("convert_counts", x, n, out=n).tolist() == x[:n].tolist()
         for last, accepted in [(2**52 - 1, 1), (2**52, 0), (-1, 0)]:
             assert call("convert_counts", np.array([*x[: n - 1], last, -1]), n, np.empty(n)) == accepted
+
+
+def test_scan_counts(call):
+    x, result = values(7, 2**20).astype(np.int64), Scan()
+    for n in LENGTHS:
+        assert call("scan_counts", x, n, ctypes.addressof(result))
+        assert (result.low, result.high, result.sum, result.weight) == (x[:n].min(), x[:n].max(), x[:n].sum(), n)
+        for last, accepted in [(2**20 - 1, 1), (2**20, 0), (2**32, 0), (-1, 0)]:
+            assert call("scan_counts", np.array([*x[: n - 1], last, -1]), n, ctypes.addressof(result)) == accepted
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.float64])
+@pytest.mark.parametrize(("low", "bins"), [(0, 1), (3, 16), (250, 33), (2**53 - 64, 64)])
+def test_tally(call, dtype, low, bins):
+    offsets = values(0, bins).astype(np.int64)
+    for n in [1, 2, 7, 254, 255]:
+        out = np.full(96, -1)
+        call("tally", (low + offsets).astype(dtype), dtype is np.int64, n, low, bins, out)
+        assert out[:bins].tolist() == np.bincount(offsets[:n], minlength=bins).tolist()
+        assert (out[math.ceil(bins / 32) * 32 :] == -1).all()
 
 
 @weighted
@@ -174,3 +199,18 @@ def test_rising_sums(call, base, step):
         sums = call("rising_slopes", tail, n, base, step, out=5)
         assert_sums(sums, [u, j * u, u * u, j * u * u, (j * u) ** 2], tail, n)
         assert_sums([call("rising_logs", tail, n, base, step)], [logs], tail, n)
+        shares = j * step / (1 + j * step)
+        assert_sums(call("rising_powers", tail, n, step, out=4), [shares**power for power in (1, 2, 3, 4)], tail, n)
+
+
+@weighted
+def test_dot(call, weights):
+    x = values(-5, 5)
+    for n in LENGTHS:
+        assert_sums([call("dot", x, weights, n)], [x], weights, n)
+
+
+def test_add_multiple(call):
+    x = np.round(values(-50, 50))
+    for n in LENGTHS:
+        assert call("add_multiple", x, n, 3, 0.5, out=n).tolist() == (GUARD + (x[:n] - 3) / 2).tolist()

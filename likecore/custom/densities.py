@@ -4,13 +4,13 @@ import hashlib
 import pickle
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from _likecore.family import Family
 from _likecore.tape.declared import support_code
 from _likecore.tape.opaque import Opaque
+from _likecore.tape.summed import Summed
 from _likecore.tape.traced import Traced
 from likecore.custom.declaration import (
     Declared,
@@ -27,9 +27,10 @@ from likecore.custom.written import Formulas, Written
 from likecore.domains import NONNEGATIVE, POSITIVE, REAL, UNIT, Domain
 from likecore.tracing import derivatives
 from likecore.tracing.compiler import compile_tape
-from likecore.tracing.graph import Graph
+from likecore.tracing.graph import Graph, Node
 from likecore.tracing.hoisting import split_logs
 from likecore.tracing.run import as_node, trace
+from likecore.tracing.sums import summed_terms
 
 _SUPPORTS = {REAL: "real", POSITIVE: "positive", NONNEGATIVE: "nonnegative", UNIT: "unit"}
 
@@ -108,9 +109,12 @@ def family(
     def define(function: Function) -> Definition:
         native: Family
         if trace:
-            tail = None if logcdf is None else _compile(logcdf, domains, constants, "logcdf")
-            native = Traced(*head, _compile(function, domains, constants, "the log-density"), tail)
-            identity = hashlib.blake2b(pickle.dumps((native, list(slots), constants))).digest()
+            tail = None if logcdf is None else compile_tape(*_trace_terms(logcdf, domains, constants, "logcdf"))
+            graph, terms = _trace_terms(function, domains, constants, "the log-density")
+            recipe = (*head, compile_tape(graph, terms), tail)
+            native = Summed(*recipe, compile_tape(graph, summed_terms(graph, terms)))
+            # The formula alone, however it is summed.
+            identity = hashlib.blake2b(pickle.dumps((Traced(*recipe), list(slots), constants))).digest()
         else:
             native = Opaque(*head, OpaqueTerms(function, domains, constants, groups))
             identity = uuid.uuid4().bytes  # nothing can tell whether two Python functions agree
@@ -131,7 +135,9 @@ def family(
     return define
 
 
-def _compile(function: Function, parameters: Mapping[str, Domain], constants: tuple[str, ...], what: str) -> Any:
+def _trace_terms(
+    function: Function, parameters: Mapping[str, Domain], constants: tuple[str, ...], what: str
+) -> tuple[Graph, list[Node]]:
     graph = Graph(len(parameters), len(constants) + 1)
     *named, x = graph.inputs
     value = as_node(graph, trace(function, x, **dict(zip([*parameters, *constants], named, strict=True))), what)
@@ -140,4 +146,4 @@ def _compile(function: Function, parameters: Mapping[str, Domain], constants: tu
         raise ValueError(f"{what} does not depend on {' or '.join(unused)}, so no data could identify it")
     if what != "logcdf":  # which needs its relative accuracy near 0
         value = split_logs(graph, value, [slot for slot, each in enumerate(parameters.values()) if each == POSITIVE])
-    return compile_tape(graph, derivatives.terms(graph, value))
+    return graph, derivatives.terms(graph, value)

@@ -10,6 +10,7 @@ from _likecore.family import Family
 from likecore.tracing.traced import Traced
 
 MOST_NODES = 150_000
+_OF_BLOCKS = ("first_row", "sum")
 
 _FOLDS: dict[str, Callable[..., Any]] = {
     "add": operator.add,
@@ -23,15 +24,19 @@ _FOLDS: dict[str, Callable[..., Any]] = {
 
 
 class Node(Traced):
-    """`parameters` has a bit for each parameter that the node depends on. Numbers rise along every dependency."""
+    """`parameters` has a bit for each parameter that the node depends on. Numbers rise along every dependency.
 
-    __slots__ = ("arguments", "detail", "graph", "number", "of_data", "operation", "parameters")
+    A node that is `of_data` differs `by_row`, unless it stands for a whole block of rows.
+    """
+
+    __slots__ = ("arguments", "by_row", "detail", "graph", "number", "of_data", "operation", "parameters")
 
     def __init__(self, graph: "Graph", operation: str, arguments: tuple["Node", ...], detail: Any) -> None:
         self.graph, self.operation, self.arguments, self.detail = graph, operation, arguments, detail
         self.number: int = len(graph.nodes)
         self.parameters: int = 0
-        self.of_data: bool = any(each.of_data for each in arguments)
+        self.of_data: bool = operation in _OF_BLOCKS or any(each.of_data for each in arguments)
+        self.by_row: bool = operation not in _OF_BLOCKS and any(each.by_row for each in arguments)
         for each in arguments:
             self.parameters |= each.parameters
 
@@ -44,14 +49,15 @@ class Graph:
 
     def __init__(self, n_parameters: int, n_data: int) -> None:
         self.nodes: dict[tuple[Any, ...], Node] = {}
-        self.inputs = [self._intern("input", (), index) for index in range(n_parameters + n_data)]
+        self.inputs = [self.intern("input", (), index) for index in range(n_parameters + n_data)]
         self.n_parameters = n_parameters
         for index, node in enumerate(self.inputs):
             node.parameters, node.of_data = (1 << index, False) if index < n_parameters else (0, True)
+            node.by_row = node.of_data
 
     def node(self, value: Any) -> Node:
         if not isinstance(value, Node):
-            return self._intern("constant", (), float(value))
+            return self.intern("constant", (), float(value))
         if value.graph is not self:
             raise TypeError("a traced value was kept from another function's trace")
         return value
@@ -65,14 +71,14 @@ class Graph:
         if operation in ("add", "times"):  # constants first, then data, then parameters
             arguments = tuple(sorted(arguments, key=_rank))
         simpler = self._simplify(operation, *arguments) if len(arguments) > 1 else None
-        return self._intern(operation, arguments, None) if simpler is None else simpler
+        return self.intern(operation, arguments) if simpler is None else simpler
 
     def call(self, family: Family, x: Any, arguments: Iterable[Any]) -> Node:
         """A built-in log-density, at an x that no parameter moves."""
-        return self.term(self._intern("call", (self.node(x), *map(self.node, arguments)), family), 0)
+        return self.term(self.intern("call", (self.node(x), *map(self.node, arguments)), family), 0)
 
     def term(self, call: Node, index: int) -> Node:
-        return self._intern("term", (call,), index)
+        return self.intern("term", (call,), index)
 
     def _simplify(self, operation: str, first: Node, second: Node, third: Node | None = None) -> Node | None:
         if operation == "where":
@@ -94,12 +100,12 @@ class Graph:
             return second if first.equals(1) else first
         if first.operation != "constant":
             # Where a datum is 0 the product is 0 for all parameters, and so also in the limit at an edge.
-            return None if first.parameters else self._intern("times_or_zero", (first, second), None)
+            return None if first.parameters else self.intern("times_or_zero", (first, second))
         if second.operation == "times" and second.arguments[0].operation == "constant":
             factor = first.detail * second.arguments[0].detail
             if 1e-300 < abs(factor) < 1e300:
                 return self.apply("times", factor, second.arguments[1])
-        return self._intern("times", (first, second), None)
+        return self.intern("times", (first, second))
 
     def _power(self, base: Node, exponent: float) -> Node | None:
         if exponent == 0.5:
@@ -111,7 +117,8 @@ class Graph:
         half = self.apply("power", base, exponent // 2)
         return self.apply("times", self.apply("times", half, half), base if exponent % 2 else 1)
 
-    def _intern(self, operation: str, arguments: tuple[Node, ...], detail: Any) -> Node:
+    def intern(self, operation: str, arguments: tuple[Node, ...], detail: Any = None) -> Node:
+        """The node as it is written, with no simplification."""
         key = operation, repr(detail) if operation == "constant" else detail, *(each.number for each in arguments)
         if key not in self.nodes:
             if len(self.nodes) >= MOST_NODES:

@@ -12,6 +12,9 @@ from _likecore.family cimport (
 from _likecore.optimize.objective cimport Expansion, is_held, noise_in, value_after
 
 
+cdef double COARSE_NOISE = 1e-4
+
+
 cdef double probe(Likelihood likelihood, Newton newton, double* scratch, int column, double length) noexcept nogil:
     """The loss after `length` standard errors, over its prediction. NaN if an edge cuts the step short.
 
@@ -20,9 +23,13 @@ cdef double probe(Likelihood likelihood, Newton newton, double* scratch, int col
     cdef int size = likelihood.size, i, j
     cdef double* step = scratch
     cdef double* trial = scratch + size
-    cdef double square = 0
+    cdef double square = 0, overlap, loss = 0
     for j in range(size):
         trial[j] = 0 if newton.held[j] or 0 <= column != j else sqrt((size + j) / newton.inverse[j * size + j])
+        overlap = 0
+        for i in range(j if trial[j] != 0 else 0):
+            overlap += trial[i] * newton.inverse[i * size + j]
+        trial[j] *= -1 if overlap < 0 else 1  # or columns along one flat direction would cancel
     for i in range(size):
         step[i] = 0
         for j in range(size if not newton.held[i] else 0):
@@ -32,7 +39,14 @@ cdef double probe(Likelihood likelihood, Newton newton, double* scratch, int col
         return 1
     for i in range(size):
         step[i] *= length / sqrt(square)
-    cdef double loss = value_after(likelihood, likelihood.parameters.state.value, step, trial) - newton.here.value
+    if noise_in(likelihood, newton.here.value) <= COARSE_NOISE:
+        loss = value_after(likelihood, likelihood.parameters.state.value, step, trial) - newton.here.value
+    else:  # by the trapezoid rule on the score, which keeps the digits that a huge log-likelihood has lost
+        likelihood.move(likelihood.parameters.state.value, step, trial)
+        likelihood.evaluate(trial, 2, &newton.line.there)
+        for i in range(size):
+            loss += step[i] * (newton.line.there.gradient[i] - newton.here.gradient[i]) / 2 if step[i] != 0 else 0
+        loss = loss if fabs(newton.line.there.value) + fabs(loss) < INFINITY else INFINITY
     for i in range(size):
         if not newton.held[i] and likelihood.low[i] > -INFINITY and not likelihood.low[i] < trial[i]:
             return NAN
@@ -41,23 +55,31 @@ cdef double probe(Likelihood likelihood, Newton newton, double* scratch, int col
     return loss / (length * length / 2)
 
 
+cdef double coarseness_of(Likelihood likelihood, Newton newton) noexcept nogil:
+    """The rounding of the free parameters, in standard errors."""
+    cdef int size = likelihood.size, i
+    cdef double total = 0
+    for i in range(size):
+        if not newton.held[i]:
+            total += likelihood.resolution(likelihood.parameters.state.value, i) * sqrt(
+                fabs(newton.here.hessian[i * size + i])
+            )
+    return total
+
+
 cdef bint is_peak(Likelihood likelihood, Newton newton, double* origin) noexcept nogil:
     """Whether a small part of a standard error, in any direction, loses about what the information predicts.
 
     Scratch for two points follows `origin`.
     """
     cdef int size = likelihood.size, i
-    cdef double coarseness = 0, forth, back
-    for i in range(size):
-        if not newton.held[i]:
-            coarseness += likelihood.resolution(likelihood.parameters.state.value, i) * sqrt(
-                newton.here.hessian[i * size + i]
-            )
+    cdef double coarseness = coarseness_of(likelihood, newton), noise = noise_in(likelihood, newton.here.value)
+    cdef double forth, back
     if coarseness > 1e-3 and has_run_away(likelihood, origin, 1e12):
         return False  # a spike, on which only rounding has stopped the climb
-    cdef double length = max(1e-3, 3 * sqrt(noise_in(likelihood, newton.here.value)), 30 * coarseness)
+    cdef double length = max(1e-3, 3 * sqrt(min(noise, COARSE_NOISE)), 30 * coarseness)
     # A flat direction would take its share out of the blend's loss, so a close match settles it.
-    if fabs(probe(likelihood, newton, origin + size, -1, length) - 1) < 0.05 / size:
+    if fabs(probe(likelihood, newton, origin + size, -1, length) - 1) < 0.1 / (size * size + 1):
         return True
     for i in range(size):
         forth = probe(likelihood, newton, origin + size, i, length)
@@ -134,7 +156,7 @@ cdef bint is_level(Likelihood likelihood, Newton newton) noexcept nogil:
     for i in range(likelihood.size):
         slope = newton.here.gradient[i]
         if not is_held(likelihood, point, i, slope) and not (
-            slope * slope <= 1e-7 * fabs(newton.here.hessian[i * likelihood.size + i])
+            slope * slope <= 1e-7 * fabs(newton.here.hessian[i * likelihood.size + i]) < INFINITY
         ):
             return False
     return True

@@ -1,4 +1,5 @@
 from libc.math cimport INFINITY, NAN, fabs
+from libc.string cimport memchr
 
 from _likecore.numerics.tails cimport Tails
 from _likecore.numerics.variates cimport bitgen_t
@@ -40,6 +41,7 @@ cdef enum Verdict:
     ONLY_START  # or the last of several
     MORE_STARTS
     EXACT  # the estimates themselves, for which the family has `covariance`
+    SOLVED  # the same, but a user who chooses a start or an optimiser still gets a climb
     GUESS  # the family has none, so the maximiser searches for one
     NO_START  # the earlier ones were all
     NO_MAXIMUM
@@ -112,6 +114,9 @@ cdef struct Terrain:
 cdef class Family:
     cdef readonly int n_parameters, n_known, width
     cdef int n_terms
+    cdef Family inner  # the family that this one is built on, whose support it takes by default; or None
+    cdef tuple recipe  # the constructor's arguments, if it has any
+    cdef int n_limits  # the leading known constants, on which alone the support can depend
     cdef int block  # the most rows for one call of `log_density` or `draw`
     cdef size_t scratch_size  # the doubles that any `scratch` must hold
     cdef Support support
@@ -126,7 +131,7 @@ cdef class Family:
     cdef bint may_split  # a sample with several starts can have a confidence set in pieces
     cdef bint needs_moderate_units  # its derivatives leave the range of doubles beyond 1e70 and below 1e-70
     cdef bint mirrors  # swapping successes with failures, and p with 1 - p, changes nothing
-    cdef int scale_index  # of the parameter that carries the data's unit, or -1
+    cdef int scale_index  # of the parameter that carries the data's unit, the last of at most two; or -1
     cdef double roughness  # how much noisier its log-likelihood is than rounding; 1 for exact ones
 
     cdef int declare(self, Support support, ranges, int n_known) except -1
@@ -135,6 +140,9 @@ cdef class Family:
     cdef double greatest(self, const Column* known, Py_ssize_t row) noexcept nogil
     cdef bint admits(self, const double* x, const Column* known, Py_ssize_t row) noexcept nogil
     cdef void log_density(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil
+    cdef void summands(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil
     cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil
@@ -183,6 +191,22 @@ cdef inline bint load_row(const Column* columns, int count, Py_ssize_t row, doub
         changed = changed or values[index] != at(columns[index], row)
         values[index] = at(columns[index], row)
     return changed
+
+
+cdef inline void redo_rows(
+    Family family, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out, const char* redo
+) noexcept nogil:
+    """For the `summands` of a univariate family with up to four arguments: `log_density` where `redo` is 1."""
+    cdef Column shifted[4]
+    cdef Py_ssize_t first, last = 0
+    cdef const char* found = <const char*>memchr(redo, 1, rows)
+    while found != NULL:
+        first = last = found - redo
+        while last < rows and redo[last]:
+            last += 1
+        advance_columns(arguments, family.n_parameters + family.n_known, first, shifted)
+        family.log_density(x + first, last - first, shifted, order, Terms(out.data + first, out.stride, out.scratch))
+        found = <const char*>memchr(redo + last, 1, rows - last)
 
 
 cdef inline double weight_of(const Sample* sample, Py_ssize_t row) noexcept nogil:

@@ -12,7 +12,7 @@ cdef class Family:
 
     cdef int declare(self, Support support, ranges, int n_known) except -1:
         self.support, self.n_parameters, self.n_known, self.width = support, len(ranges), n_known, 1
-        self.n_terms = term_count(self.n_parameters, 2)
+        self.n_terms, self.n_limits = term_count(self.n_parameters, 2), n_known
         # Blocks of terms should fit in cache, but a summation's panel needs 33 rows.
         self.block = min(max(65536 // self.n_terms, 33 if self.n_terms < 200_000 else 1), BLOCK)
         self.ranges = <Range*>malloc(self.n_parameters * sizeof(Range))
@@ -43,7 +43,7 @@ cdef class Family:
         free(self.low)
 
     def __reduce__(self):
-        return type(self), ()
+        return type(self), self.recipe or ()
 
     def edges(self, double sign):
         """The upper (sign 1) or lower (sign -1) end of each parameter's range."""
@@ -51,7 +51,7 @@ cdef class Family:
 
     def lacks_information(self):
         """What to call the family in a refusal, if it has no expected information."""
-        return None
+        return None if self.inner is None else self.inner.lacks_information()
 
     def closed(self):
         """Whether each parameter's range includes its finite ends."""
@@ -59,20 +59,30 @@ cdef class Family:
 
     cdef double least(self, const Column* known, Py_ssize_t row) noexcept nogil:
         """The lower end of the support."""
+        if self.inner is not None:
+            return self.inner.least(known, row)
         return -INFINITY if self.support == REAL_LINE or self.support == INTERVALS else 0
 
     cdef double greatest(self, const Column* known, Py_ssize_t row) noexcept nogil:
         """The upper end of the support."""
+        if self.inner is not None:
+            return self.inner.greatest(known, row)
         return 1 if self.support == UNIT_LINE else INFINITY
 
     cdef bint admits(self, const double* x, const Column* known, Py_ssize_t row) noexcept nogil:
         """Whether coordinates that are each in the support make an observation together."""
-        return True
+        return self.inner is None or self.inner.admits(x, known, row)
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
         """Required. The terms of each row, for any x, with derivatives in the parameters themselves."""
+
+    cdef void summands(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        """Optional. As `log_density`, for valid rows that will only be added up: a value may be 1e-13 off."""
+        self.log_density(x, rows, arguments, order, out)
 
     cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
         """The bytes that `reduce` needs."""
@@ -104,7 +114,7 @@ cdef class Family:
         return KEEP
 
     cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil:
-        """The inverse observed information at EXACT estimates. Entries that are not estimated are ignored."""
+        """The inverse observed information at EXACT or SOLVED estimates. Entries not estimated are ignored."""
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
         """Optional: a univariate family's are otherwise summed, given its `terrain`. Of the first coordinate."""
@@ -112,9 +122,15 @@ cdef class Family:
 
     cdef Terrain terrain(self, const double* arguments, double x, double* scratch) noexcept nogil:
         """What a sum or an integral over the support needs to know, so that it steps over no peak."""
-        cdef double mean = 0, variance = 0
+        cdef double mean = 0, variance = 0, unused
+        cdef double unscaled[2]
         self.moments(arguments, &mean, &variance, scratch)
-        return Terrain(max(sqrt(variance), fabs(x - mean) / 4), mean, mean)
+        cdef double spread = sqrt(variance)
+        if self.scale_index >= 0 and not 1e-140 < spread < 1e140:  # the variance may be out of range
+            unscaled[0], unscaled[self.scale_index] = arguments[0], 1
+            self.moments(unscaled, &unused, &variance, scratch)
+            spread = sqrt(variance) * arguments[self.scale_index]
+        return Terrain(max(spread, fabs(x - mean) / 4), mean, mean)
 
     cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
         """Optional, call by call: a univariate family's is otherwise summed. For one observation."""

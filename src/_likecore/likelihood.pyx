@@ -6,6 +6,7 @@ from _likecore.family cimport (
     FIXED, FREE, IN_PARAMETERS, IN_STEPS, NONNEGATIVE, NO_SHORTCUT, REAL, Parameters, Range, Terms, advance_columns, at,
     lower, room_for, share_columns, term_count, weight_of,
 )
+from _likecore.memory cimport aligned
 from _likecore.numerics cimport simd
 from _likecore.optimize.objective cimport Expansion
 from _likecore.parameter_map cimport unchain
@@ -32,9 +33,9 @@ cdef class Likelihood(Objective):
         self.columns = <Column*>self.arena.take((family.n_parameters + family.n_known) * sizeof(Column))
         self.arguments = self.arena.doubles(family.n_parameters + family.n_known + room_for(family))
         self.scratch = self.arguments + family.n_parameters + family.n_known
-        self.terms = self.arena.doubles(<size_t>(family.block + 1) * family.n_terms)
+        self.terms = self.arena.doubles(<size_t>(family.block + 1) * family.n_terms + 8)
         self.inside = self.arena.doubles(family.n_parameters)
-        self.block = self.terms + family.n_terms
+        self.block = aligned(self.terms + family.n_terms)
 
     cdef void adopt_roles(self) noexcept nogil:
         cdef int index
@@ -77,7 +78,7 @@ cdef class Likelihood(Objective):
             if sample.weight != NULL:
                 weight = sample.weight + first
             advance_columns(sample.known, self.family.n_known, first, self.columns + self.size)
-            self.family.log_density(
+            self.family.summands(
                 sample.x + first * self.family.width, rows, self.columns, order, Terms(self.block, block, self.scratch)
             )
             for index in range(count):

@@ -1,11 +1,11 @@
 cimport cython
-from libc.math cimport INFINITY, NAN, fabs, sqrt
+from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 from libc.string cimport memcpy
 
-from _likecore.existence cimport finish_on_edge, has_run_away, is_level, is_peak, judge_edges
+from _likecore.existence cimport coarseness_of, finish_on_edge, has_run_away, is_level, is_peak, judge_edges
 from _likecore.family cimport (
     CLIMB_AGAIN, COUNTS, DEPENDENT, DISCARD, EXACT, FIXED, FREE, GUESS, KEEP, MORE_STARTS, NO_MAXIMUM, NO_START,
-    ON_EDGE, ONLY_START, REDUNDANT, SHARE, UNATTAINED, UNIDENTIFIED, Parameters, Sample, Verdict,
+    ON_EDGE, ONLY_START, REDUNDANT, SHARE, SOLVED, UNATTAINED, UNIDENTIFIED, Parameters, Sample, Verdict,
 )
 from _likecore.guessing cimport GUESSES, guess
 from _likecore.interrupt cimport Interrupt
@@ -95,20 +95,26 @@ cdef class Maximizer:
         cdef Outcome outcome = NO_MLE
         cdef Review review = KEEP
         cdef double lowest = INFINITY, value, noise
-        cdef int attempt = 0
+        cdef Parameters* state = &self.parameters.state
+        cdef int attempt = 0, index
         while verdict == MORE_STARTS:
             self.parameters.reset()
-            verdict = self.family.start(&self.likelihood.sample, attempt, &self.parameters.state)
+            verdict = self.family.start(&self.likelihood.sample, attempt, state)
             if verdict == NO_MAXIMUM:
                 return NO_MLE
             if verdict == NO_START:
                 break
+            if verdict == SOLVED:
+                verdict = EXACT if self.user_start == NULL and self.optimizer == NEWTON else ONLY_START
             if verdict == EXACT:
                 self.iterations = 0
-                self.likelihood.evaluate(self.parameters.state.value, 0, &self.newton.here)
+                self.likelihood.evaluate(state.value, 0, &self.newton.here)
                 confirmed = fabs(self.newton.here.value) < INFINITY
             else:
                 if from_user:
+                    for index in range(self.parameters.size if verdict == MORE_STARTS else 0):
+                        if state.role[index] == ON_EDGE and not isnan(self.user_start[index]):
+                            state.role[index] = FREE  # that edge was only the first of several starts
                     self.parameters.adopt(self.user_start)
                 if verdict == GUESS:
                     guess(self.likelihood, self.user_start if from_user else NULL, attempt)
@@ -163,6 +169,10 @@ cdef class Maximizer:
                 elif self.family.multimodal and not is_peak(self.likelihood, self.newton, self.origin):
                     review = CLIMB_AGAIN if finish_on_edge(self.likelihood, self.newton, scratch) else UNATTAINED
                 confirmed[0] = review != UNATTAINED
+            elif review == KEEP and self.family.multimodal and not (
+                confirmed[0] or self.restricted or self.family.tentative or self.newton.definite
+            ) and fabs(self.newton.here.value) < INFINITY and is_level(self.likelihood, self.newton):
+                review = UNATTAINED  # a ridge, on which rounding has made the information indefinite
             if review != CLIMB_AGAIN:
                 return review
         return DISCARD
@@ -188,7 +198,7 @@ cdef class Maximizer:
         cdef int index
         cdef double root = sqrt(self.likelihood.sample.size)
         # In standard errors. The score's own rounding grows with the root of the sample size.
-        cdef double allowance = 3e-7 * min(root, 1) + 1e-13 * root, goal = allowance / 30
+        cdef double allowance = 3e-7 * min(root, 1) + 1e-13 * root, goal = allowance / 30, rounding
         allowance *= sqrt(self.family.roughness)
         self.likelihood.adopt_roles()
         if self.optimizer != NEWTON:
@@ -196,6 +206,13 @@ cdef class Maximizer:
         while reached_edge:
             confirmed = self.newton.minimize(point, goal, allowance)
             self.iterations += self.newton.iterations
+            if not confirmed and self.newton.definite and fabs(self.newton.here.value) < INFINITY:
+                # Where a standard error spans few doubles, each row's terms carry that rounding too.
+                rounding = 16 * coarseness_of(self.likelihood, self.newton)
+                if 1e-11 < rounding < 0.1:
+                    self.likelihood.magnitude += 1e12 * rounding
+                    confirmed = self.newton.minimize(point, goal, max(allowance, rounding))
+                    self.iterations += self.newton.iterations
             if not confirmed:
                 return False
             reached_edge = False

@@ -54,7 +54,7 @@ packages = {
   'compose': [
     'censored', 'em', 'maxima', 'mixture', 'partition', 'regression', 'truncated', 'wrapper', 'zero_inflated',
   ],
-  'tape': ['declared', 'mapped', 'opaque', 'scalar', 'tape', 'traced'],
+  'tape': ['declared', 'mapped', 'opaque', 'scalar', 'summed', 'tape', 'traced'],
   'drivers': [
     'draw', 'enumeration', 'evaluate', 'fit', 'inference', 'minimize', 'multinomial_rows', 'surface', 'sweep',
     'table_statistics', 'tally',

@@ -78,6 +78,8 @@ cdef double solve_quantile(Family family, const Walk* walk, double mass, bint up
         step = (tail - target) * exp(tail - log_density_at(family, walk, x)) * (1 if upper else -1)
         # Near 0 the log tail is close to linear in log x, and far out it is close to linear in x.
         proposal = x * exp(step / x) if positive and fabs(step) > 1e-3 * x and (step < 0 or not upper) else x + step
+        if tail < -1e10:  # the step then has no digits
+            proposal = NAN
         if (fabs(tail - target) < 1e-11 and low <= proposal <= high) or proposal == x:
             return proposal
         x = proposal

@@ -1,7 +1,8 @@
+cimport cython
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int64_t
 
-from _likecore.family cimport COUNTS, INTERVALS, POSITIVE_LINE, UNIT_LINE, Column, Family, Sample
+from _likecore.family cimport COUNTS, HALF_LINE, INTERVALS, POSITIVE_LINE, UNIT_LINE, Column, Family, Sample
 from _likecore.memory cimport Arena
 from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport MAX_COUNT, is_count
@@ -20,6 +21,7 @@ cdef struct RawRows:
     bint open_ended  # the last row stands for its count or more
 
 
+@cython.final
 cdef class Tabulator:
     cdef Family family
     cdef Arena arena
@@ -36,9 +38,12 @@ cdef class Tabulator:
 
     cdef Outcome read(self, const RawRows* raw, Sample* sample) noexcept nogil
     cdef bint summarize(self, Sample* sample) noexcept nogil
+    cdef bint accepts(self, const simd.Scan* scan, Sample* sample) noexcept nogil
+    cdef bint has_whole_covariates(self, const Sample* sample) noexcept nogil
+    cdef bint fits_table(self, const Sample* sample) noexcept nogil
     cdef Outcome judge_row(self, const Sample* sample, Py_ssize_t row) noexcept nogil
     cdef Outcome sift(self, Sample* sample) noexcept nogil
-    cdef void tabulate(self, Sample* sample) noexcept nogil
+    cdef void tabulate(self, Sample* sample, const int64_t* integers) noexcept nogil
 
 
 cdef inline void to_doubles(const int64_t* x, Py_ssize_t rows, double* out) noexcept nogil:
@@ -65,4 +70,6 @@ cdef inline Outcome judge(Family family, double x, const Column* known, Py_ssize
             return FRACTIONAL
     if family.support == UNIT_LINE and not 0 < x < 1:
         return OUTSIDE_SUPPORT
+    if family.n_limits == 0 and family.inner is None:  # the usual case, without two calls
+        return OUTSIDE_SUPPORT if family.support == HALF_LINE and x < 0 else CONVERGED
     return CONVERGED if family.least(known, row) <= x <= family.greatest(known, row) else OUTSIDE_SUPPORT

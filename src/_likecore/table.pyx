@@ -1,4 +1,5 @@
-from libc.math cimport INFINITY
+cimport cython
+from libc.math cimport INFINITY, isnan
 from libc.string cimport memset
 
 from _likecore.family cimport at, weight_of
@@ -9,6 +10,7 @@ cdef enum:
     MOST_BINS = 65536
 
 
+@cython.final
 cdef class Tabulator:
     """Checks samples of up to `capacity` rows, and turns counts into a frequency table where that pays."""
 
@@ -27,33 +29,42 @@ cdef class Tabulator:
         self.known = <Column*>self.arena.take(family.n_known * sizeof(Column))
         self.table_x = self.arena.doubles(self.bins)
         self.table_weight = self.arena.doubles(self.bins)
-        self.tally = <int64_t*>self.arena.take(self.bins * sizeof(int64_t))
+        self.tally = <int64_t*>self.arena.take((self.bins + 32) * sizeof(int64_t))
 
     cdef Outcome read(self, const RawRows* raw, Sample* sample) noexcept nogil:
         """Fills `sample` and returns CONVERGED, or returns the fault and sets `fault_row`."""
         cdef Outcome outcome
         cdef bint shared = self.family.width == 1
+        cdef const int64_t* integers = <const int64_t*>raw.x if raw.integers else NULL
+        cdef simd.Scan scan
         cdef int index
         self.fault_row = -1
         if raw.rows == 0:
             return EMPTY
         sample.rows, sample.x, sample.weight, sample.known = raw.rows, <const double*>raw.x, raw.weight, raw.known
-        if raw.integers:
-            to_doubles(<const int64_t*>raw.x, raw.rows * self.family.width, self.x)
-            sample.x = self.x
-        cdef double last = sample.x[raw.rows - 1]
+        sample.open_from, sample.open_weight = INFINITY, 0
         for index in range(self.family.n_known):
             shared &= raw.known[index].stride == 0
-        if not (shared and self.summarize(sample)):
+        if (
+            integers != NULL and shared and self.bins > 0 and raw.weight == NULL
+            and simd.kernels.scan_counts(integers, raw.rows, &scan) and self.accepts(&scan, sample)
+            and self.fits_table(sample)
+        ):
+            self.tabulate(sample, integers)
+            return CONVERGED
+        if integers != NULL:
+            to_doubles(integers, raw.rows * self.family.width, self.x)
+            sample.x = self.x
+        cdef double last = sample.x[raw.rows - 1]
+        if not ((shared or self.has_whole_covariates(sample)) and self.summarize(sample)):
             outcome = self.sift(sample)
             if outcome != CONVERGED:
                 return outcome
             self.summarize(sample)
-        sample.size, sample.open_from, sample.open_weight = sample.nobs, INFINITY, 0
         if raw.open_ended and last < self.family.greatest(raw.known, 0):
             sample.open_from, sample.open_weight = last, raw.weight[raw.rows - 1]
-        if shared and sample.high - sample.low < min(4 * sample.rows + 32, self.bins):
-            self.tabulate(sample)
+        if shared and self.fits_table(sample):
+            self.tabulate(sample, NULL)
         return CONVERGED
 
     cdef bint summarize(self, Sample* sample) noexcept nogil:
@@ -64,13 +75,30 @@ cdef class Tabulator:
             if scan.has_nan or scan.low <= 0 or scan.high > MAX_COUNT:
                 return False
         simd.kernels.scan(sample.x, sample.weight, sample.rows, &scan)
-        sample.nobs, sample.low, sample.high, sample.sum = scan.weight, scan.low, scan.high, scan.sum
+        return self.accepts(&scan, sample)
+
+    cdef bint accepts(self, const simd.Scan* scan, Sample* sample) noexcept nogil:
+        sample.nobs = sample.size = scan.weight
+        sample.low, sample.high, sample.sum = scan.low, scan.high, scan.sum
         return (
             not scan.has_nan
             and (scan.whole or self.family.support != COUNTS)
             and judge(self.family, scan.low, sample.known, 0) == CONVERGED
             and judge(self.family, scan.high, sample.known, 0) == CONVERGED
         )
+
+    cdef bint has_whole_covariates(self, const Sample* sample) noexcept nogil:
+        """Whether all rows share a support, and the other known columns have a value in every row."""
+        cdef int index
+        for index in range(self.family.n_known):
+            if sample.known[index].stride != (index >= self.family.n_limits) or isnan(
+                simd.kernels.dot(sample.known[index].data, NULL, sample.rows if sample.known[index].stride else 1)
+            ):
+                return False
+        return self.family.width == 1
+
+    cdef bint fits_table(self, const Sample* sample) noexcept nogil:
+        return sample.high - sample.low < min(4 * sample.rows + 32, self.bins)
 
     cdef Outcome judge_row(self, const Sample* sample, Py_ssize_t row) noexcept nogil:
         cdef const double* x = sample.x + row * self.family.width
@@ -118,21 +146,25 @@ cdef class Tabulator:
             sample.weight = self.weight
         return CONVERGED if kept > 0 else EMPTY
 
-    cdef void tabulate(self, Sample* sample) noexcept nogil:
+    cdef void tabulate(self, Sample* sample, const int64_t* integers) noexcept nogil:
+        """`integers`, unless it is NULL, stands for the sample's `x`."""
         cdef int64_t low = <int64_t>sample.low, width = <int64_t>sample.high - low + 1, slot
-        cdef Py_ssize_t row, kept = 0
+        cdef Py_ssize_t row, rows = sample.rows, kept = 0
         cdef const double* x = sample.x
+        cdef const void* source = <const void*>x if integers == NULL else <const void*>integers
         cdef double* values = self.table_x
         cdef double* weights = self.table_weight
         cdef int64_t* tally = self.tally
         cdef double weight
-        if sample.weight == NULL:  # whole-number increments wait less on one another
+        if sample.weight == NULL and rows < 256 and width <= 64:
+            simd.kernels.tally(source, integers != NULL, rows, low, width, tally)
+        elif sample.weight == NULL:  # whole-number increments wait less on one another
             memset(tally, 0, width * sizeof(int64_t))
-            for row in range(sample.rows):
-                tally[<int64_t>x[row] - low] += 1
+            for row in range(rows):
+                tally[(integers[row] if integers != NULL else <int64_t>x[row]) - low] += 1
         else:
             memset(weights, 0, width * sizeof(double))
-            for row in range(sample.rows):
+            for row in range(rows):
                 weights[<int64_t>x[row] - low] += sample.weight[row]
         for slot in range(width):
             weight = <double>tally[slot] if sample.weight == NULL else weights[slot]

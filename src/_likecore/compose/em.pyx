@@ -12,16 +12,12 @@ from _likecore.family cimport (
     share_columns, weight_of,
 )
 from _likecore.guessing cimport finite_start
+from _likecore.memory cimport carve
 from _likecore.numerics cimport simd
 
 
 cdef enum:
     MOST_ITERATIONS = 40
-
-
-cdef inline double* cut(double** memory, size_t doubles) noexcept nogil:
-    memory[0] += doubles
-    return memory[0] - doubles
 
 
 cdef size_t work_size(Family part, int components, Py_ssize_t rows) noexcept nogil:
@@ -39,26 +35,26 @@ cdef void lay_out(Family part, int components, Sample* sample) noexcept nogil:
     cdef size_t rows = sample.rows, k = part.n_parameters
     work.components, work.best_value = components, -INFINITY
     work.cloud = make_cloud(
-        sample, part.width, part.support == POSITIVE_LINE, cut(&memory, cloud_doubles(rows, part.width))
+        sample, part.width, part.support == POSITIVE_LINE, carve(&memory, cloud_doubles(rows, part.width))
     )
-    work.logs = cut(&memory, components * rows)
-    work.shares = cut(&memory, components * rows)
-    work.best_shares = cut(&memory, components * rows)
-    work.values = cut(&memory, rows)
-    work.weights = cut(&memory, rows + k + part.n_known)  # and one component's arguments
-    work.labels = <int*>cut(&memory, rows)
-    work.counts = cut(&memory, components)
-    work.best_counts = cut(&memory, components)
-    work.spare = cut(&memory, components)
-    work.given = cut(&memory, components * (k + 1))
-    work.starts = cut(&memory, KEPT_STARTS * 2 * (components * (k + 1) + 1))
-    work.part.role = <Role*>cut(&memory, k)
-    work.part.ranges = <Range*>cut(&memory, k)
+    work.logs = carve(&memory, components * rows)
+    work.shares = carve(&memory, components * rows)
+    work.best_shares = carve(&memory, components * rows)
+    work.values = carve(&memory, rows)
+    work.weights = carve(&memory, rows + k + part.n_known)  # and one component's arguments
+    work.labels = <int*>carve(&memory, rows)
+    work.counts = carve(&memory, components)
+    work.best_counts = carve(&memory, components)
+    work.spare = carve(&memory, components)
+    work.given = carve(&memory, components * (k + 1))
+    work.starts = carve(&memory, KEPT_STARTS * 2 * (components * (k + 1) + 1))
+    work.part.role = <Role*>carve(&memory, k)
+    work.part.ranges = <Range*>carve(&memory, k)
     work.part.low, work.part.high = part.low, part.high
-    work.part.unit = cut(&memory, k)
-    work.part.partner = <int*>cut(&memory, k)
-    work.columns = <Column*>cut(&memory, 2 * (k + part.n_known))
-    work.scratch = cut(&memory, room_for(part))
+    work.part.unit = carve(&memory, k)
+    work.part.partner = <int*>carve(&memory, k)
+    work.columns = <Column*>carve(&memory, 2 * (k + part.n_known))
+    work.scratch = carve(&memory, room_for(part))
     work.part_statistics = memory
 
 

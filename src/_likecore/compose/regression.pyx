@@ -1,18 +1,22 @@
 """Covariates and exposure on any scalar parameter of any family."""
 
-from libc.math cimport INFINITY, NAN, fabs, fma, log
+from libc.math cimport INFINITY, NAN, copysign, fabs, log
 from libc.string cimport memcpy, memset
 
 from _likecore.distribution cimport information_of
 from _likecore.family cimport (
     FIXED, FREE, GUESS, IN_STEPS, MORE_STARTS, NO_MAXIMUM, NO_START, ON_EDGE, ONLY_START, REAL, Column, Family,
     Parameters, Range, Role, Sample, Shortcut, Terms, Verdict, advance_columns, at, lower, room_for, settle,
-    share_columns, term_count, weight_of,
+    share_columns, term_count,
 )
 from _likecore.guessing cimport guess_plainly
-from _likecore.memory cimport Arena
+from _likecore.memory cimport Arena, aligned, carve
 from _likecore.numerics cimport simd
+from _likecore.numerics.extended cimport Extended, plus, times
 from _likecore.parameter_map cimport bend, stretch
+
+
+cdef double FAR = 300  # beyond this predictor derivatives overflow, and a count's log-probability is linear in it
 
 
 cdef struct Part:
@@ -38,17 +42,17 @@ cdef struct Linked:
     double* value
     double* slope
     double* curvature
+    double* beyond  # NULL, or what the predictor has lost by being held within FAR; `link` sets it NULL if nothing
 
 
-cdef inline double* carve(double** memory, size_t doubles) noexcept nogil:
-    memory[0] += doubles
-    return memory[0] - doubles
-
-
-cdef inline void add_product(double a, double b, double* total, double* rounding) noexcept nogil:
-    cdef double product = a * b, after = total[0] + product, taken = after - total[0]
-    rounding[0] += fma(a, b, -product) + ((total[0] - (after - taken)) + (product - taken))
-    total[0] = after
+cdef inline const double* multiply(const double* a, const double* b, Py_ssize_t rows, double* out) noexcept nogil:
+    """NULL for `b` stands for ones, and then the product is `a` itself."""
+    cdef Py_ssize_t row
+    if b == NULL:
+        return a
+    for row in range(rows):
+        out[row] = a[row] * b[row]
+    return out
 
 
 cdef void invert_link(double low, double high, Py_ssize_t rows, Linked out, double* signs) noexcept nogil:
@@ -57,7 +61,7 @@ cdef void invert_link(double low, double high, Py_ssize_t rows, Linked out, doub
     With `signs`, a logit gives whichever of p and 1 - p is smaller, since the larger loses digits.
     """
     cdef Py_ssize_t row
-    cdef double odds, small, side = 1 if high == INFINITY else -1
+    cdef double odds, small, side = 1 if high == INFINITY else -1, edge = low if high == INFINITY else high
     cdef bint above
     if low == -INFINITY and high == INFINITY:
         for row in range(rows):
@@ -66,7 +70,7 @@ cdef void invert_link(double low, double high, Py_ssize_t rows, Linked out, doub
         simd.kernels.exponentials(out.value, rows, side, 1, out.slope)
         for row in range(rows):
             out.curvature[row] = side * out.slope[row]
-            out.value[row] = (low if side > 0 else high) + out.curvature[row]
+            out.value[row] = edge + out.curvature[row]
     else:
         for row in range(rows):
             out.slope[row] = fabs(out.value[row])
@@ -82,6 +86,16 @@ cdef void invert_link(double low, double high, Py_ssize_t rows, Linked out, doub
                 out.slope[row] *= signs[row]
             elif above:
                 out.value[row], out.curvature[row] = high - (high - low) * small, -out.curvature[row]
+
+
+cdef inline void put_own_steps(const Parameters* parameters, Part part, Py_ssize_t rows, Linked out) noexcept nogil:
+    """The derivatives of a parameter without coefficients, along its own step. With exposure, after `link`."""
+    cdef double stretching = stretch(parameters, parameters.value, part.first)
+    cdef double bending = bend(parameters, parameters.value, part.first)
+    cdef Py_ssize_t row
+    for row in range(rows):
+        out.slope[row] = stretching * out.slope[row] if part.exposure >= 0 else stretching
+        out.curvature[row] = out.slope[row] * bending
 
 
 cdef double link_of(double low, double high, double value) noexcept nogil:
@@ -100,10 +114,8 @@ cdef class Regression(Family):
     Steps run along orthogonalised columns, so that badly scaled or nearly collinear ones do no harm.
     """
 
-    cdef Family inner
     cdef Arena arena
     cdef Part* parts
-    cdef tuple recipe
     cdef int k
 
     def __cinit__(self, Family inner not None, parts):
@@ -123,25 +135,11 @@ cdef class Regression(Family):
             if self.parts[j].count == 0:
                 self.inherit(self.parts[j].first, inner, j)
         self.width, self.block, self.unbounded = inner.width, inner.block, inner.unbounded
+        self.n_limits = inner.n_limits
         self.multimodal = self.tentative = self.needs_moderate_units = True
-        self.scratch_size = room_for(inner) + 2 * (self.k + inner.n_known) + <size_t>inner.block * (
+        self.scratch_size = room_for(inner) + 8 + 2 * (self.k + inner.n_known) + <size_t>inner.block * (
             inner.n_terms + 3 * self.k + 4
         )
-
-    def __reduce__(self):
-        return type(self), self.recipe
-
-    def lacks_information(self):
-        return self.inner.lacks_information()
-
-    cdef double least(self, const Column* known, Py_ssize_t row) noexcept nogil:
-        return self.inner.least(known, row)
-
-    cdef double greatest(self, const Column* known, Py_ssize_t row) noexcept nogil:
-        return self.inner.greatest(known, row)
-
-    cdef bint admits(self, const double* x, const Column* known, Py_ssize_t row) noexcept nogil:
-        return self.inner.admits(x, known, row)
 
     cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
         cdef size_t size = self.n_parameters
@@ -189,8 +187,7 @@ cdef class Regression(Family):
                 b = part.first + earlier % part.count
                 if (work.roles[b] == FIXED) == (earlier >= part.count) and work.squares[b] > 0:
                     overlap = simd.kernels.dot(column, work.columns + b * rows, rows) / work.squares[b]
-                    for row in range(rows):
-                        column[row] -= overlap * work.columns[b * rows + row]
+                    simd.kernels.add_multiple(work.columns + b * rows, rows, 0, -overlap, column)
                     for i in range(part.first, part.first + part.count):
                         work.basis[i * size + a] -= overlap * work.basis[i * size + b]
             work.squares[a] = simd.kernels.dot(column, column, rows)
@@ -214,32 +211,41 @@ cdef class Regression(Family):
             self.orthogonalise(sample, self.parts[j])
 
     cdef Column link(
-        self, int j, const double* point, const Column* known, Py_ssize_t first, Py_ssize_t rows, Linked out,
+        self, int j, const double* point, const Column* known, Py_ssize_t first, Py_ssize_t rows, Linked* out,
         double* signs,
     ) noexcept nogil:
         """Inner parameter j for a block of rows. Without coefficients, its derivatives are in the parameter itself."""
         cdef Part part = self.parts[j]
         cdef Py_ssize_t row
         cdef Column column
-        cdef double factor, centre, constant = point[part.first] if part.count == 0 else 0, rounding = 0
+        cdef double factor, centre
+        cdef Extended constant = Extended(point[part.first] if part.count == 0 else 0, 0)
         cdef int a
-        for row in range(rows):
-            out.value[row] = at(known[part.offset], first + row) if part.offset >= 0 else 0
-            out.slope[row], out.curvature[row] = 1, 0
-        for a in range(part.count):
-            column, factor = known[part.design + a], point[part.first + a]
+        memset(out.value, 0, rows * sizeof(double))
+        for a in range(-(part.offset >= 0), part.count):
+            column, factor = known[part.offset if a < 0 else part.design + a], 1 if a < 0 else point[part.first + a]
             # A column far from its origin cancels against the intercept, so their large parts are added exactly.
             centre = at(column, first)
             if fabs(at(column, first + rows - 1) - centre) < 1e-3 * fabs(centre):
-                add_product(factor, centre, &constant, &rounding)
+                constant = plus(constant, times(Extended(factor, 0), Extended(centre, 0)))
             else:
                 centre = 0
-            for row in range(rows):
-                out.value[row] += factor * (at(column, first + row) - centre)
+            if column.stride:
+                simd.kernels.add_multiple(column.data + first, rows, centre, factor, out.value)
         for row in range(rows):
-            out.value[row] += constant + rounding
+            out.value[row] += constant.high
+        if self.support == COUNTS and part.count > 0 and self.inner.low[j] > -INFINITY and out.beyond != NULL and (
+            simd.kernels.dot(out.value, out.value, rows) > FAR * FAR
+        ):
+            for row in range(rows):
+                factor = copysign(FAR, out.value[row]) if fabs(out.value[row]) > FAR else out.value[row]
+                out.beyond[row], out.value[row] = out.value[row] - factor, factor
+        else:
+            out.beyond = NULL
         if part.count > 0:
-            invert_link(self.inner.low[j], self.inner.high[j], rows, out, signs)
+            invert_link(self.inner.low[j], self.inner.high[j], rows, out[0], signs)
+        else:
+            invert_link(-INFINITY, INFINITY, rows, out[0], NULL)
         for row in range(rows if part.exposure >= 0 else 0):
             factor = at(known[part.exposure], first + row)
             out.value[row] *= factor
@@ -263,57 +269,73 @@ cdef class Regression(Family):
     ) noexcept nogil:
         cdef int block = self.block, j, m, a, b
         cdef double* products = weights + block
+        cdef const double* weight = sample.weight + first if sample.weight != NULL else NULL
         cdef const double* slope
+        cdef const double* score
+        cdef const double* second
+        cdef const double* other
         cdef const double* column
         cdef Py_ssize_t row
         for j in range(self.k):
-            slope = linked + (3 * j + 1) * block
-            for row in range(rows):
-                weights[row] = weight_of(sample, first + row) * terms[(1 + j) * block + row] * slope[row]
+            slope, score = linked + (3 * j + 1) * block, terms + (1 + j) * block
+            multiply(multiply(score, weight, rows, products), slope, rows, weights)
             for a in range(self.parts[j].first, self.parts[j].first + max(self.parts[j].count, 1)):
                 out[1 + a] += simd.kernels.dot(weights, self.step_column(sample, parameters, j, a, first), rows)
             for m in range(j + 1):
-                for row in range(rows):
-                    weights[row] = weight_of(sample, first + row) * (
-                        terms[(1 + self.k + lower(j, m)) * block + row] * slope[row] * linked[(3 * m + 1) * block + row]
-                        + (terms[(1 + j) * block + row] * slope[block + row] if m == j else 0)
-                    )
-                for a in range(self.parts[j].first, self.parts[j].first + max(self.parts[j].count, 1)):
-                    column = self.step_column(sample, parameters, j, a, first)
+                second, other = terms + (1 + self.k + lower(j, m)) * block, linked + (3 * m + 1) * block
+                if m < j:
                     for row in range(rows):
-                        products[row] = weights[row] * column[row] if column != NULL else weights[row]
+                        weights[row] = second[row] * slope[row] * other[row]
+                else:
+                    for row in range(rows):
+                        weights[row] = second[row] * slope[row] * slope[row] + score[row] * slope[block + row]
+                multiply(weights, weight, rows, weights)
+                for a in range(self.parts[j].first, self.parts[j].first + max(self.parts[j].count, 1)):
+                    column = multiply(weights, self.step_column(sample, parameters, j, a, first), rows, products)
                     for b in range(self.parts[m].first, min(self.parts[m].first + max(self.parts[m].count, 1), a + 1)):
                         out[1 + self.n_parameters + lower(a, b)] += simd.kernels.dot(
-                            products, self.step_column(sample, parameters, m, b, first), rows
+                            column, self.step_column(sample, parameters, m, b, first), rows
                         )
 
     cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
         cdef int block = self.block, j
         cdef Column* columns = <Column*>(out.scratch + room_for(self.inner))
-        cdef double* terms = <double*>(columns + self.k + self.inner.n_known)
+        cdef double* terms = aligned(<double*>(columns + self.k + self.inner.n_known))
         cdef double* linked = terms + self.inner.n_terms * block
         cdef double* spare = linked + 3 * self.k * block
         cdef double* mirrored = spare + 2 * block if self.inner.mirrors and self.parts[0].count > 0 else NULL
         cdef const double* x
+        cdef const double* beyond = NULL
         cdef Py_ssize_t first = 0, rows, row
         cdef Linked each
+        cdef Part part
         memset(out.data, 0, term_count(self.n_parameters, order) * sizeof(double))
         while first < sample.rows:
             rows, x = min(sample.rows - first, block), sample.x + first * self.width
             for j in range(self.k):
-                each = Linked(linked + 3 * j * block, linked + (3 * j + 1) * block, linked + (3 * j + 2) * block)
-                columns[j] = self.link(
-                    j, parameters.value, sample.known, first, rows, each, mirrored if j == 0 else NULL
+                each = Linked(
+                    linked + 3 * j * block, linked + (3 * j + 1) * block, linked + (3 * j + 2) * block,
+                    spare + 3 * block if j == 0 else NULL,
                 )
-                for row in range(rows if self.parts[j].count == 0 and order > 0 else 0):
-                    each.slope[row] *= stretch(parameters, parameters.value, self.parts[j].first)
-                    each.curvature[row] = each.slope[row] * bend(parameters, parameters.value, self.parts[j].first)
+                part = self.parts[j]
+                if part.count > 0 or part.exposure >= 0:
+                    columns[j] = self.link(
+                        j, parameters.value, sample.known, first, rows, &each, mirrored if j == 0 else NULL
+                    )
+                    beyond = each.beyond if j == 0 else beyond
+                else:
+                    columns[j] = Column(parameters.value + part.first, 0)
+                if part.count == 0 and order > 0:
+                    put_own_steps(parameters, part, rows, each)
             advance_columns(sample.known, self.inner.n_known, first, columns + self.k)
             for row in range(rows if mirrored != NULL else 0):
                 mirrored[row] = x[row] if mirrored[row] > 0 else at(columns[self.k], row) - x[row]
-            self.inner.log_density(
-                x if mirrored == NULL else mirrored, rows, columns, order, Terms(terms, block, out.scratch)
+            self.inner.summands(
+                x if mirrored == NULL else mirrored, rows, columns, order if beyond == NULL else 2,
+                Terms(terms, block, out.scratch),
             )
+            for row in range(rows if beyond != NULL else 0):
+                terms[row] += beyond[row] * (terms[block + row] * linked[block + row]) if beyond[row] != 0 else 0
             out.data[0] += simd.kernels.dot(terms, sample.weight + first if sample.weight != NULL else NULL, rows)
             if sample.interrupted[0]:
                 out.data[0] = NAN
@@ -383,10 +405,12 @@ cdef class Regression(Family):
         cdef Column* known = <Column*>(scratch + self.scratch_size)
         cdef const double* design = arguments + self.n_parameters
         cdef double unused
+        cdef Linked each
         share_columns(design, self.n_known, known)
         memcpy(values + self.k, design, self.inner.n_known * sizeof(double))
         for j in range(self.k):
-            self.link(j, arguments, known, 0, 1, Linked(values + j, slopes + j, &unused), NULL)
+            each = Linked(values + j, slopes + j, &unused, NULL)
+            self.link(j, arguments, known, 0, 1, &each, NULL)
         if not information_of(self.inner, values, INFINITY, own, scratch):
             return False
         for j in range(self.k):

@@ -2,8 +2,6 @@ from _likecore.family cimport Family, Parameters, Sample, Support, Verdict
 
 
 cdef class Wrapper(Family):
-    cdef Family inner
-    cdef tuple recipe
     cdef size_t own_scratch  # where this family's part of the scratch begins
 
     cdef int wrap(self, Family inner, Support support, extra_ranges, int extra_known, size_t extra_scratch) except -1

@@ -1,6 +1,6 @@
 from libc.math cimport INFINITY
 
-from _likecore.family cimport EXACT, FREE, KEEP, ON_EDGE, ONLY_START, REAL, Column, Review, room_for
+from _likecore.family cimport EXACT, FREE, KEEP, ON_EDGE, ONLY_START, REAL, SOLVED, Review, room_for
 
 
 cdef class Wrapper(Family):
@@ -18,18 +18,6 @@ cdef class Wrapper(Family):
         self.scratch_size = self.own_scratch + extra_scratch
         return 0
 
-    def __reduce__(self):
-        return type(self), self.recipe
-
-    def lacks_information(self):
-        return self.inner.lacks_information()
-
-    cdef double least(self, const Column* known, Py_ssize_t row) noexcept nogil:
-        return self.inner.least(known, row)
-
-    cdef double greatest(self, const Column* known, Py_ssize_t row) noexcept nogil:
-        return self.inner.greatest(known, row)
-
     cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
         return self.inner.statistics_size(rows)
 
@@ -44,7 +32,7 @@ cdef class Wrapper(Family):
             for index in range(self.inner.n_parameters):
                 if parameters.role[index] == ON_EDGE and parameters.value[index] < INFINITY:
                     parameters.role[index] = FREE
-        return ONLY_START if verdict == EXACT else verdict
+        return ONLY_START if verdict == EXACT or verdict == SOLVED else verdict
 
     cdef Review review(self, Sample* sample, Parameters* parameters, bint confirmed) noexcept nogil:
         return self.inner.review(self.typical(sample), parameters, confirmed) if self.inner.multimodal else KEEP

@@ -30,6 +30,11 @@ cdef struct Memo:
     double value
 
 
+cdef struct Total:
+    int64_t total, first_key
+    double mean, value
+
+
 cdef inline int64_t read_row(
     const View* counts, Py_ssize_t row, int64_t* buffer, const int64_t** whole
 ) noexcept nogil:
@@ -43,9 +48,10 @@ cdef inline int64_t read_row(
             if values[cell] != values[cell]:
                 return HAS_MISSING
             buffer[cell] = <int64_t>min(values[cell], 2.0 * LIMIT) if is_count(values[cell]) else -1
+    cdef const int64_t* integers = whole[0]
     for cell in range(cells):
-        seen |= whole[0][cell]
-        total += <uint32_t>whole[0][cell]
+        seen |= integers[cell]
+        total += <uint32_t>integers[cell]
     if seen >> 32 == 0 and cells < 1 << 21:
         return total
     if seen < 0:
@@ -58,28 +64,32 @@ cdef inline int64_t read_row(
     return total
 
 
+cdef double cell_term(int64_t count, double p, double mean) noexcept nogil:
+    return -deviance(count, mean * p, fma(-mean, p, count)) - factorial_remainder(count)
+
+
 cdef inline double recall_logpmf(
-    const int64_t* counts, const double* p, Py_ssize_t cells, int64_t total, Memo* memos
+    const int64_t* counts, const double* p, Py_ssize_t cells, int64_t total, Memo* memos, Total* totals
 ) noexcept nogil:
     """Independent Poisson cells, given their total, are multinomial at any overall mean.
 
     Rows with totals near one another share a mean, and so share their cells' terms.
     """
-    cdef int64_t band = <int64_t>(0.25 * sqrt(total) + 0.5), key
-    cdef double mean = 16 * band * band if band > 0 else 1, value
+    cdef Total* shared = totals + (total & (MEMO_SLOTS - 1))
+    cdef int64_t band, key
     cdef Py_ssize_t cell
-    cdef Memo* memo = memos + cells * MEMO_SLOTS + (total & (MEMO_SLOTS - 1))
-    if memo.key != total:
-        memo[0] = Memo(total, poisson_logpmf(total, mean))
-    value = -memo.value
+    cdef Memo* memo
+    if shared.total != total:
+        band = <int64_t>(0.25 * sqrt(total) + 0.5)
+        shared.total, shared.first_key, shared.mean = total, band * (2 * MOST_MEMO_TOTAL + 37), max(16 * band * band, 1)
+        shared.value = -poisson_logpmf(total, shared.mean)
+    cdef double value = shared.value
+    cdef int64_t first_key = shared.first_key
     for cell in range(cells):
-        key = counts[cell] + band * (2 * MOST_MEMO_TOTAL + 37)
+        key = counts[cell] + first_key
         memo = memos + cell * MEMO_SLOTS + (key & (MEMO_SLOTS - 1))
         if memo.key != key:
-            memo[0] = Memo(key, (
-                -deviance(counts[cell], mean * p[cell], fma(-mean, p[cell], counts[cell]))
-                - factorial_remainder(counts[cell])
-            ))
+            memo[0] = Memo(key, cell_term(counts[cell], p[cell], shared.mean))
         value += memo.value
     return min(value, 0)
 
@@ -127,13 +137,14 @@ def logpmf(counts, probabilities, trials):
     cdef double* values = arena.doubles(cells)
     cdef const int64_t* whole
     cdef Memo* memos = NULL
+    cdef Total totals[MEMO_SLOTS]
     cdef int64_t total
     result = np.empty(data.height)
     cdef double* out = doubles_of(result, data.height)
     if shared and data.height >= 64 and cells <= MOST_MEMO_CELLS:
-        memos = <Memo*>arena.take((cells + 1) * MEMO_SLOTS * sizeof(Memo))
-        for slot in range((cells + 1) * MEMO_SLOTS):
-            memos[slot].key = -1
+        memos = <Memo*>arena.take(cells * MEMO_SLOTS * sizeof(Memo))
+        for slot in range(cells * MEMO_SLOTS):
+            memos[slot].key = totals[slot % MEMO_SLOTS].total = -1
     with nogil:
         for row in range(data.height):
             total = read_row(&data, row, buffer, &whole)
@@ -145,7 +156,7 @@ def logpmf(counts, probabilities, trials):
             elif total == NOT_COUNTS or 0 <= at(wanted, row) != total:
                 out[row] = -INFINITY
             elif memos != NULL and 0 < total <= MOST_MEMO_TOTAL:
-                out[row] = recall_logpmf(whole, p, cells, total, memos)
+                out[row] = recall_logpmf(whole, p, cells, total, memos, totals)
             else:
                 widen(whole, cells, values)
                 out[row] = multinomial_logpmf(values, p if shared else p + row * cells, cells, total)

@@ -3,7 +3,9 @@ from libc.math cimport exp, expm1, fabs, fma, log, log1p
 
 from _likecore.centre cimport find_centre
 from _likecore.distribution cimport complement_terms
-from _likecore.families.incomplete_beta cimport LARGEST_SHAPE, beta_fraction, log_beta_fraction_terms
+from _likecore.families.incomplete_beta cimport (
+    LARGEST_SHAPE, contracted_fraction, log_beta_fraction_terms, log_beta_series,
+)
 from _likecore.families.scaled cimport log_at_zero
 from _likecore.family cimport (
     FREE, IN_STEPS, NO_MAXIMUM, ONLY_START, POSITIVE, UNIT_LINE, Column, Family, Pair, Parameters, Sample, Shortcut,
@@ -121,6 +123,8 @@ cdef class Beta(Family):
         mirrored.x, mirrored.low, mirrored.high = complements, 1 - sample.high, 1 - sample.low
         mirrored.sum = simd.kernels.dot(complements, sample.weight, sample.rows)
         known.low, known.high = measure_side(sample), measure_side(&mirrored)
+        if sample.high < 0.5 and sample.high - sample.low < 1e-8:  # the complements' rounding would hide it
+            known.high.gap = 0.5 * (find_centre(sample).spread / known.high.mean) ** 2
         known.basis[0], known.basis[1], known.basis[2], known.basis[3] = 1, 0, 1, 1
 
     cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
@@ -181,7 +185,13 @@ cdef class Beta(Family):
             terms.d0, terms.d1 = terms.d0 - fraction.d0 - 1 / a, terms.d1 - fraction.d1
             terms.d00, terms.d01 = terms.d00 - fraction.d00 + 1 / (a * a), terms.d01 - fraction.d01
             terms.d11 -= fraction.d11
-        terms.value += log(x) + log1p(-x) - log(a * beta_fraction(a, b, 1 - x if flipped else x))
+        cdef double near = 1 - x if flipped else x
+        if a < 1 and b > 1e-300:
+            terms.value = min(log_beta_series(a, b, near, log1p(-x) if flipped else log(x)), 0)
+        else:
+            terms.value += log(x) + log1p(-x) - log(contracted_fraction(
+                a, b, near, x if flipped else 1 - x, (-1 if flipped else 1) * shortfall_at(shapes.a, shapes.b, x)
+            ))
         put_pair(out, 0, order, swapped(terms) if flipped else terms)
         if upper != flipped:
             complement_terms(2, order, out.data)

@@ -62,6 +62,10 @@ cdef double moment_rho(const Sample* sample, const Parameters* parameters) noexc
     return min(overdispersion(squares, expected, sample.rows) / (pairs * rarer * (1 - rarer)), 0.9)
 
 
+cdef double log_mass(double x, const double* arguments) noexcept nogil:
+    return row_terms(x, arguments[TRIALS], arguments[P], arguments[RHO], 0).value
+
+
 cdef class BetaBinomial(Family):
     def __cinit__(self):
         self.declare(COUNTS, (UNIT, UNIT), 1)
@@ -199,8 +203,8 @@ cdef class BetaBinomial(Family):
         if rho == 1:
             out[0] = Tails(log1p(-p), log(p))
             return True
-        cdef Recurrence ratio = Recurrence(p, rho / (1 - rho), 1 - p, trials)
-        return recurrent_tails(x, row_terms(x, trials, p, rho, 0).value, trials * p, ratio, out)
+        cdef Recurrence ratio = Recurrence(p, rho / (1 - rho), 1 - p, trials, log_mass, arguments)
+        return recurrent_tails(x, trials * p, ratio, out)
 
     cdef bint draw(
         self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch

@@ -1,11 +1,12 @@
 from libc.math cimport NAN, fma
 
 from _likecore.family cimport (
-    COUNTS, FREE, IN_STEPS, NO_MAXIMUM, ON_EDGE, ONLY_START, UNIT, Column, Family, Parameters, Sample, Shortcut, Terms,
-    Verdict, at, log_of_nothing, put_single, settle, weight_of,
+    BLOCK, COUNTS, FREE, IN_STEPS, NO_MAXIMUM, ON_EDGE, ONLY_START, UNIT, Column, Family, Parameters, Sample, Shortcut,
+    Terms, Verdict, at, log_of_nothing, put_single, redo_rows, settle, weight_of,
 )
-from _likecore.numerics.counts cimport binomial_logpmf, proportion
-from _likecore.numerics.special cimport deviance, is_count
+from _likecore.numerics cimport simd
+from _likecore.numerics.counts cimport SMALL_COUNTS, binomial_logpmf, proportion
+from _likecore.numerics.special cimport LOG_FACTORIAL, deviance, is_count
 from _likecore.numerics.tails cimport Recurrence, Tails, recurrent_tails
 from _likecore.numerics.variates cimport bitgen_t, draw_binomial
 
@@ -24,6 +25,10 @@ cdef inline void put_terms(
     if failures > 0:
         slope, curvature = slope - failures / q, curvature - failures / q / q
     put_single(out, row, order, value, slope, curvature)
+
+
+cdef double log_mass(double x, const double* arguments) noexcept nogil:
+    return binomial_logpmf(x, arguments[1], arguments[0])
 
 
 cdef class Binomial(Family):
@@ -45,6 +50,32 @@ cdef class Binomial(Family):
                 put_terms(out, row, order, binomial_logpmf(x[row], trials, p), x[row], trials - x[row], p, 1 - p)
             else:
                 put_single(out, row, order, log_of_nothing(x[row] + trials), NAN, NAN)
+
+    cdef void summands(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        """For a regression: the textbook form, with vector logarithms, where the counts are too small to cancel."""
+        cdef char unusual[BLOCK]
+        cdef double log_q[BLOCK]
+        cdef simd.Operand operand = simd.Operand(&log_q[0], -1)
+        cdef const double* p = arguments[0].data
+        cdef Py_ssize_t row
+        cdef double failures
+        if arguments[0].stride == 0:
+            self.log_density(x, rows, arguments, order, out)
+            return
+        for row in range((rows + 7) // 8 * 8):
+            log_q[row] = -p[row] if row < rows else 0
+        simd.kernels.apply(simd.LOG1P, operand, operand, operand, rows, log_q)
+        simd.kernels.log_ratios(p, rows, 1, out.data)
+        for row in range(rows):
+            unusual[row] = not (at(arguments[1], row) < SMALL_COUNTS and 1e-100 < p[row] < 1)
+            if not unusual[row]:
+                failures = at(arguments[1], row) - x[row]
+                put_terms(out, row, order, x[row] * out.data[row] + failures * log_q[row] + (
+                    LOG_FACTORIAL[<int>(x[row] + failures)] - LOG_FACTORIAL[<int>x[row]] - LOG_FACTORIAL[<int>failures]
+                ), x[row], failures, p[row], 1 - p[row])
+        redo_rows(self, x, rows, arguments, order, out, unusual)
 
     cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
         return sizeof(Statistics)
@@ -97,7 +128,7 @@ cdef class Binomial(Family):
 
     cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
         cdef double p = arguments[0], trials = arguments[1]
-        return recurrent_tails(x, binomial_logpmf(x, trials, p), trials * p, Recurrence(p, 0, 1 - p, trials), out)
+        return recurrent_tails(x, trials * p, Recurrence(p, 0, 1 - p, trials, log_mass, arguments), out)
 
     cdef bint draw(
         self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch

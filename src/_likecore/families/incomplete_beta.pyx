@@ -3,12 +3,14 @@
 Derivatives in a and b are carried through the recurrence itself.
 """
 
-from libc.math cimport fabs, log
+from libc.math cimport fabs, log, log1p, sqrt
+
+from _likecore.numerics.special cimport stirling_remainder, stirling_slopes
 
 
 cdef inline double numerator(double a, double b, double x, int n) noexcept nogil:
     cdef int m = n // 2
-    return (-(a + m) * (a + b + m) if n % 2 else m * (b - m)) * x / ((a + n - 1) * (a + n))
+    return (-(a + m) * (a + b + m) if n % 2 else m * (b - m)) * x / ((a + (n - 1)) * (a + n))
 
 
 cdef int converge(double a, double b, double x, double* value) noexcept nogil:
@@ -30,6 +32,48 @@ cdef double beta_fraction(double a, double b, double x) noexcept nogil:
     cdef double value
     converge(a, b, x, &value)
     return value
+
+
+cdef double contracted_fraction(double a, double b, double x, double complement, double shortfall) noexcept nogil:
+    """a F, two terms at a time (DiDonato and Morris 1992). From a - (a + b) x, it does not cancel near x = 1."""
+    cdef double value = a * (shortfall + 1) / (a + 1), c = value, d = 0, k, even, top, bottom
+    cdef int m
+    for m in range(1, 1000):
+        k = a + (2 * m - 1)
+        even = m * ((b - m) * x / k)
+        top = (a + (m - 1)) / k * ((a + b + (m - 1)) * x) * even
+        bottom = m + even + (a + m) / (k + 2) * (shortfall + 1 + m * (1 + complement))
+        d, c = 1 / (bottom + top * d), bottom + top / c
+        value *= c * d
+        if fabs(c * d - 1) < 3e-16:
+            break
+    return value
+
+
+cdef double log_rising(double z, double a) noexcept nogil:
+    """log_gamma(z + a) - log_gamma(z) for z >= 1 > a, with an error in proportion to a."""
+    cdef double far = z + 10, total = (far - 0.5) * log1p(a / far) + a * (log(far + a) - 1), node
+    cdef int j
+    for j in range(10):
+        total -= log1p(a / (z + j))
+    if a > 0.01:
+        return total + (stirling_remainder(far + a) - stirling_remainder(far))
+    for j in range(-1, 2, 2):  # that difference as an integral, by Gauss's rule
+        node = far + a * (0.5 + j * sqrt(1.0 / 12))
+        total += 0.5 * a * stirling_slopes(node).slope / node
+    return total
+
+
+cdef double log_beta_series(double a, double b, double x, double log_x) noexcept nogil:
+    """log I for a < 1. Every term is of the order of a, so that 1 - I keeps its digits."""
+    cdef double term = 1, series = 0
+    cdef int k
+    for k in range(1, 200):
+        term *= (k - b) * x / k
+        series += term / (a + k)
+        if fabs(term) <= 1e-17 * fabs(series):
+            break
+    return a * log_x + log_rising(1 + b, a) - log_rising(1, a) - log1p(a / b) + log1p(a * series)
 
 
 cdef inline Pair linear(double value, double slope_a, double slope_b) noexcept nogil:
@@ -62,7 +106,7 @@ cdef Pair log_beta_fraction_terms(double a, double b, double x) noexcept nogil:
         top = product(
             linear(-x * (a + m), -x, 0), linear(a + b + m, 1, 1)
         ) if n % 2 else linear(x * m * (b - m), 0, x * m)
-        rest = product(product(linear(a + n - 1, 1, 0), linear(a + n, 1, 0)), rest)
+        rest = product(product(linear(a + (n - 1), 1, 0), linear(a + n, 1, 0)), rest)
         inverse = 1 / rest.value
         rest = product(top, composed(rest, inverse, -inverse * inverse, 2 * inverse * inverse * inverse))
         rest.value += 1

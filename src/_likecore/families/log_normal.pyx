@@ -5,9 +5,10 @@ from libc.math cimport INFINITY, exp, expm1, fabs, log
 from _likecore.centre cimport Centre, find_centre
 from _likecore.family cimport (
     BLOCK, IN_STEPS, POSITIVE, POSITIVE_LINE, REAL, Column, Family, Parameters, Sample, Shortcut, Terms, Terrain,
-    Verdict, log_of_nothing, put_pair, without_slopes,
+    Verdict, at, log_of_nothing, put_pair, without_slopes,
 )
 from _likecore.numerics cimport simd
+from _likecore.numerics.extended cimport Extended, extended_exp
 from _likecore.numerics.special cimport log_ratio
 from _likecore.numerics.tails cimport Tails
 from _likecore.numerics.variates cimport bitgen_t
@@ -16,6 +17,27 @@ from _likecore.numerics.variates cimport bitgen_t
 cdef struct Statistics:
     Centre centre  # of the logs, first so that the normal family can read it; the logs follow in memory
     double log_sum
+
+
+cdef struct Median:
+    double mu
+    Extended value
+
+
+cdef inline double deviation(double x, double log_x, double mu, double sigma, Median* last) noexcept nogil:
+    """log(x) - mu. In a narrow distribution the rounding of log(x) would show, so x is compared with the median."""
+    if not (64 * sigma < fabs(mu) < 650 and fabs(log_x - mu) < fabs(mu) / 16):
+        return log_x - mu
+    if last.mu != mu:
+        last[0] = Median(mu, extended_exp(mu))
+    return log_ratio(x, last.value.high) - last.value.low / last.value.high
+
+
+cdef inline double centre_on_zero(double x, const double* arguments, double* centred) noexcept nogil:
+    """Returns the deviation, and gives the arguments of its normal distribution."""
+    cdef Median median = Median(0, Extended(1, 0))
+    centred[0], centred[1] = 0, arguments[1]
+    return deviation(x, log(x), arguments[0], arguments[1], &median)
 
 
 cdef class LogNormal(Family):
@@ -31,9 +53,15 @@ cdef class LogNormal(Family):
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
         cdef double logs[BLOCK]
+        cdef double deviations[BLOCK]
+        cdef double zero = 0
+        cdef Column[2] centred = [Column(&zero, 0), arguments[1]]
+        cdef Median median = Median(0, Extended(1, 0))
         cdef Py_ssize_t row
         simd.kernels.log_ratios(x, rows, 1, logs)
-        self.normal.log_density(logs, rows, arguments, order, out)
+        for row in range(rows):
+            deviations[row] = deviation(x[row], logs[row], at(arguments[0], row), at(arguments[1], row), &median)
+        self.normal.log_density(deviations, rows, centred, order, out)
         for row in range(rows):
             if 0 < x[row] < INFINITY:
                 out.data[row] -= logs[row]
@@ -79,10 +107,12 @@ cdef class LogNormal(Family):
         return self.normal.expected_information(arguments, triangle, scratch)
 
     cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
-        return self.normal.log_tails(log(x), arguments, out, scratch)
+        cdef double centred[2]
+        return self.normal.log_tails(centre_on_zero(x, arguments, centred), centred, out, scratch)
 
     cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
-        return self.normal.tail_terms(log(x), upper, arguments, order, out)
+        cdef double centred[2]
+        return self.normal.tail_terms(centre_on_zero(x, arguments, centred), upper, centred, order, out)
 
     cdef bint quantile(self, double mass, bint upper, const double* arguments, double* out) noexcept nogil:
         self.normal.quantile(mass, upper, arguments, out)

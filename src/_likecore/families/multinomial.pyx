@@ -36,12 +36,10 @@ cdef class Multinomial(Family):
 
     def __cinit__(self, int groups, int cells):
         self.declare(COUNTS, [SHARE] * (groups * cells), groups)
+        self.recipe = groups, cells
         self.cells, self.width, self.scratch_size = cells, groups * cells, cells
         for index in range(self.width):
             self.groups[index] = index // cells * cells
-
-    def __reduce__(self):
-        return type(self), (self.n_known, self.cells)
 
     cdef bint admits(self, const double* x, const Column* known, Py_ssize_t row) noexcept nogil:
         cdef int group, cell

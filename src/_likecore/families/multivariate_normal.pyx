@@ -148,10 +148,8 @@ cdef class MultivariateNormal(Family):
     def __cinit__(self, int d):
         triangle = [POSITIVE if a == b else REAL for a in range(d) for b in range(a + 1)]
         self.declare(REAL_LINE, [REAL] * d + triangle, 0)
+        self.recipe = (d,)
         self.width, self.scratch_size, self.needs_moderate_units = d, 3 * d * d + d, True
-
-    def __reduce__(self):
-        return type(self), (self.width,)
 
     cdef inline double load(self, const Column* arguments, Py_ssize_t row, Work work, int order) noexcept nogil:
         cdef int i

@@ -1,19 +1,20 @@
-from libc.math cimport INFINITY, fabs, log
+from libc.math cimport INFINITY, log
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
 from _likecore.distribution cimport complement_terms
+from _likecore.families.tail_counts cimport (
+    Statistics, dispersion_slopes, gather_tails, has_tails, log_likelihood, refine_dispersion, solve_both,
+)
 from _likecore.family cimport (
-    COUNTS, FREE, IN_STEPS, MORE_STARTS, NO_MAXIMUM, NONNEGATIVE, NO_SHORTCUT, ON_EDGE, ONLY_START, POSITIVE,
-    UNIDENTIFIED, Column, Family, Pair, Parameters, Sample, Shortcut, Terms, Verdict, at, log_of_nothing, put_pair,
-    settle, weight_of, without_slopes,
+    BLOCK, COUNTS, FREE, IN_STEPS, MORE_STARTS, NO_MAXIMUM, NONNEGATIVE, NO_SHORTCUT, ON_EDGE, ONLY_START, POSITIVE,
+    SOLVED, UNIDENTIFIED, Column, Family, Pair, Parameters, Sample, Shortcut, Terms, Verdict, at, log_of_nothing,
+    put_pair, redo_rows, settle, without_slopes,
 )
 from _likecore.numerics cimport simd
-from _likecore.numerics.bracket cimport Bracket, narrow
-from _likecore.numerics.counts cimport accumulate_tails, overdispersion
+from _likecore.numerics.counts cimport overdispersion
 from _likecore.numerics.special cimport (
-    LOG_FACTORIAL, MAX_COUNT, TABULATED, Curve, LogGap, deviance, factorial_remainder, is_count, log_gap,
-    rising_remainder,
+    LOG_FACTORIAL, MAX_COUNT, Curve, LogGap, deviance, factorial_remainder, is_count, log_gap, rising_remainder,
 )
 from _likecore.numerics.tails cimport Recurrence, Tails, recurrent_tails
 from _likecore.numerics.variates cimport bitgen_t, draw_gamma, draw_poisson
@@ -26,12 +27,6 @@ cdef enum:
 
 cdef enum:
     REMEMBERED = 63  # small counts recur, even where each row has its own mean
-
-
-cdef struct Statistics:
-    Py_ssize_t length  # of the tails; 0 when the sample is summed by row
-    double log_factorials
-    double mass[TABULATED + 8]  # from index 1: the tails, the weight of counts above 0, 1, ...
 
 
 cdef inline void add_mu_terms(Pair* terms, double total, double nobs, double mu, double dispersion) noexcept nogil:
@@ -71,85 +66,68 @@ cdef inline Pair row_terms(double x, double mu, double dispersion, Curve rising,
     return terms
 
 
-cdef uint64_t put_ordinary_rows(
-    const double* x, Py_ssize_t rows, const double* means, double dispersion, Terms out
-) noexcept nogil:
-    """For up to 64 rows of a regression: the textbook form, with vector logarithms, wherever it does not cancel.
+cdef double log_mass(double x, const double* arguments) noexcept nogil:
+    return row_terms(x, arguments[MU], arguments[DISPERSION], count_terms(x, arguments[DISPERSION], 0), 0).value
 
-    Returns a bit for each row that it has done.
-    """
-    cdef double logs[3][64]
+
+cdef inline bint is_ordinary(double x, double spread) noexcept nogil:
+    return x < REMEMBERED and 1.02 < spread < 1e4
+
+
+cdef void put_ordinary_rows(
+    const double* x, Py_ssize_t rows, const double* means, double dispersion, int order, Terms out, char* unusual
+) noexcept nogil:
+    """For a regression: the textbook form, in loops that vectorise. It cancels in the rows marked `unusual`."""
+    cdef double log_means[BLOCK]
+    cdef double log_spreads[BLOCK]
+    cdef double shrinks[BLOCK]
+    cdef double logs[REMEMBERED]
     cdef Curve rising[REMEMBERED]
-    cdef uint64_t done = 0
-    cdef int row, j, top = 0
-    cdef double mu, shrink, ratio, gap, inverse, size = 1 / dispersion
+    cdef double* value = out.data
+    cdef Py_ssize_t row, stride = out.stride
+    cdef double mu, shrink, ratio, gap, inverse, size = 1 / dispersion, log_rising = 0
+    cdef simd.Scan counts, spreads
+    cdef int j
     for row in range(rows):
-        if 0 <= x[row] < REMEMBERED and x[row] == <int>x[row] and 0.02 < dispersion * means[row] < 1e4:
-            done, top = done | <uint64_t>1 << row, max(top, <int>x[row])
-            logs[0][row], logs[1][row] = means[row], 1 + dispersion * means[row]
-        else:
-            logs[0][row] = logs[1][row] = 1
+        log_spreads[row] = 1 + dispersion * means[row]
+        shrinks[row] = 1 / log_spreads[row]
+    simd.kernels.scan(x, NULL, rows, &counts)
+    simd.kernels.scan(log_spreads, NULL, rows, &spreads)
+    memset(unusual, 0, rows)
+    if spreads.has_nan or not (is_ordinary(counts.high, spreads.low) and is_ordinary(0, spreads.high)):
+        for row in range(rows):
+            unusual[row] = not is_ordinary(x[row], log_spreads[row])
+    cdef int top = <int>min(counts.high, REMEMBERED - 1)
     for j in range(top):
-        logs[2][j] = 1 + j * dispersion
-    for j in range(3):
-        simd.kernels.log_ratios(logs[j], rows if j < 2 else top, 1, logs[j])
+        logs[j] = 1 + j * dispersion
+    simd.kernels.log_ratios(means, rows, 1, log_means)
+    simd.kernels.log_ratios(log_spreads, rows, 1, log_spreads)
+    simd.kernels.log_ratios(logs, top, 1, logs)
     rising[0] = Curve(0, 0, 0)
     for j in range(top):
-        ratio = j / (1 + j * dispersion)
-        rising[j + 1] = Curve(rising[j].value + logs[2][j], rising[j].slope + ratio, rising[j].curvature - ratio ** 2)
-    for row in range(rows):
-        if done >> row & 1:
-            mu, j = means[row], <int>x[row]
-            shrink, inverse = 1 / (1 + dispersion * mu), 1 / mu
-            ratio = mu * shrink
-            gap = (logs[1][row] * size - ratio) * size
-            put_pair(out, row, 2, Pair(
-                rising[j].value - LOG_FACTORIAL[j] + j * (logs[0][row] - logs[1][row]) - logs[1][row] * size,
-                (j - mu) * shrink * inverse,
-                rising[j].slope - j * ratio + gap,
-                (1 + dispersion * j) * dispersion * shrink * shrink - j * inverse * inverse,
-                (mu - j) * shrink * shrink,
-                rising[j].curvature + j * ratio * ratio + (ratio * ratio - 2 * gap) * size,
-            ))
-    return done
-
-
-cdef inline Curve dispersion_slopes(const Sample* sample, double mu, double dispersion) noexcept nogil:
-    """The derivatives in the dispersion, from the tails. `value` is the term -nobs log1p(d mu) / d."""
-    cdef Statistics* known = <Statistics*>sample.statistics
-    cdef double sums[5]
-    simd.kernels.rising_slopes(known.mass + 1, known.length, 1, dispersion, sums)
-    cdef double spread = 1 + dispersion * mu, expected = sample.nobs * mu, shrunk = mu / spread
-    cdef LogGap gap = log_gap(dispersion * mu, spread, 1)
-    cdef double bent = gap.ratio * spread - 1
-    if spread > 2:  # the form below would cancel, by a factor of mu over the sample's mean
-        return Curve(
-            -expected * gap.ratio,
-            sums[1] - sample.sum * shrunk + sample.nobs * shrunk * bent / dispersion,
-            -sums[4] + sample.sum * shrunk * shrunk
-            + sample.nobs * shrunk * (shrunk - 2 * bent / dispersion) / dispersion,
+        ratio, log_rising = j / (1 + j * dispersion), log_rising + logs[j]
+        rising[j + 1] = Curve(
+            log_rising - LOG_FACTORIAL[j + 1], rising[j].slope + ratio, rising[j].curvature - ratio * ratio
         )
-    return Curve(
-        -expected * gap.ratio,
-        sums[1] - expected * mu * gap.scaled + (expected - sample.sum) * shrunk,
-        -sums[4] - expected * mu * mu * gap.slope - (expected - sample.sum) * shrunk * shrunk,
-    )
-
-
-cdef double refine_dispersion(const Sample* sample, double mu, double dispersion) noexcept nogil:
-    """Newton's steps on score * (1 + dispersion * mu)**2, which is close to linear. They need no value."""
-    cdef Bracket bracket = Bracket(0, INFINITY)
-    cdef Curve slopes
-    cdef double step
-    for _ in range(12):
-        slopes = dispersion_slopes(sample, mu, dispersion)
-        step = -slopes.slope / (slopes.curvature + 2 * slopes.slope * mu / (1 + dispersion * mu))
-        if fabs(step) * mu < 3e-5 * (1 + dispersion * mu) and fabs(step) < 1e-3 * dispersion:
-            return dispersion + step
-        if slopes.slope * slopes.slope < -1e-20 * min(sample.nobs, 1) * slopes.curvature:
-            break
-        dispersion = narrow(&bracket, dispersion, slopes.slope, dispersion + step)
-    return dispersion
+    for row in range(rows):
+        value[row] = x[row] * (log_means[row] - log_spreads[row]) - log_spreads[row] * size
+    for row in range(rows if order > 0 else 0):
+        mu, shrink, inverse = means[row], shrinks[row], 1 / means[row]
+        value[stride + row] = (x[row] - mu) * shrink * inverse
+        value[3 * stride + row] = (1 + dispersion * x[row]) * dispersion * shrink * shrink - x[row] * inverse * inverse
+    for row in range(rows if order > 0 else 0):
+        mu, shrink = means[row], shrinks[row]
+        ratio = mu * shrink
+        gap = (log_spreads[row] * size - ratio) * size
+        value[2 * stride + row] = gap - x[row] * ratio
+        value[4 * stride + row] = (mu - x[row]) * shrink * shrink
+        value[5 * stride + row] = x[row] * ratio * ratio + (ratio * ratio - 2 * gap) * size
+    for row in range(rows):
+        j = 0 if unusual[row] else <int>x[row]
+        value[row] += rising[j].value
+        if order > 0:
+            value[2 * stride + row] += rising[j].slope
+            value[5 * stride + row] += rising[j].curvature
 
 
 cdef Verdict start_with_open_class(const Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
@@ -174,18 +152,10 @@ cdef class NegativeBinomial(Family):
         cdef Py_ssize_t row
         cdef double mu, dispersion
         cdef Curve remembered[REMEMBERED + 1]
-        cdef uint64_t seen = 0, done = 0
+        cdef uint64_t seen = 0
         cdef int slot
-        cdef bint varying_mean = order > 0 and arguments[MU].stride == 1 and arguments[DISPERSION].stride == 0
         for row in range(rows):
             mu, dispersion = at(arguments[MU], row), at(arguments[DISPERSION], row)
-            if varying_mean and row % 64 == 0 and 0.01 < dispersion < 100:
-                done = put_ordinary_rows(
-                    x + row, min(rows - row, 64), arguments[MU].data + row, dispersion,
-                    Terms(out.data + row, out.stride, NULL),
-                )
-            if done >> row % 64 & 1:
-                continue
             if is_count(x[row]) and (mu > 0 or x[row] == 0):
                 slot = <int>x[row] if x[row] < REMEMBERED and arguments[DISPERSION].stride == 0 else REMEMBERED
                 if slot == REMEMBERED or not seen >> slot & 1:
@@ -195,45 +165,42 @@ cdef class NegativeBinomial(Family):
             else:
                 put_pair(out, row, order, without_slopes(log_of_nothing(x[row])))
 
+    cdef void summands(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        cdef char unusual[BLOCK]
+        cdef double dispersion = arguments[DISPERSION].data[0]
+        if arguments[MU].stride == 1 and arguments[DISPERSION].stride == 0 and 0.01 < dispersion < 100:
+            put_ordinary_rows(x, rows, arguments[MU].data, dispersion, order, out, unusual)
+            redo_rows(self, x, rows, arguments, order, out, unusual)
+        else:
+            self.log_density(x, rows, arguments, order, out)
+
     cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
         return sizeof(Statistics)
 
     cdef void reduce(self, Sample* sample) noexcept nogil:
-        cdef Statistics* known = <Statistics*>sample.statistics
-        cdef Py_ssize_t row, count
-        cdef double log_factorials = 0
-        known.length = 0
-        # The tails' score errs by about 1e-16 * high * sqrt(nobs) standard errors.
-        if sample.high >= TABULATED or sample.high * sample.high * sample.nobs > 1e14:
-            return
-        known.length = (<Py_ssize_t>sample.high + 7) // 8 * 8  # whole vectors
-        memset(known.mass, 0, (known.length + 1) * sizeof(double))
-        for row in range(sample.rows):
-            count = <Py_ssize_t>sample.x[row]
-            known.mass[count] += weight_of(sample, row)
-            log_factorials += weight_of(sample, row) * LOG_FACTORIAL[count]
-        known.log_factorials = log_factorials
-        accumulate_tails(known.mass + 1, <Py_ssize_t>sample.high)
+        gather_tails(sample)
 
     cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
-        cdef Statistics* known = <Statistics*>sample.statistics
         cdef double mu = parameters.value[MU], dispersion = parameters.value[DISPERSION]
-        if known.length == 0 or not (1e-50 < mu < 1e50 and dispersion < 1e50):
+        if not (has_tails(sample, mu) and dispersion < 1e50):
             return NO_SHORTCUT
-        cdef Curve slopes = dispersion_slopes(sample, mu, dispersion)
         cdef Pair terms
-        terms.value = (
-            simd.kernels.rising_logs(known.mass + 1, known.length, 1, dispersion)
-            + sample.sum * log(mu / (1 + dispersion * mu)) + slopes.value - known.log_factorials
-        )
-        terms.d1, terms.d11 = slopes.slope, slopes.curvature
-        add_mu_terms(&terms, sample.sum, sample.nobs, mu, dispersion)
+        cdef Curve slopes
+        terms.value = log_likelihood(sample, mu, dispersion)
+        if order > 0:
+            slopes = dispersion_slopes(sample, mu, dispersion)
+            terms.d1, terms.d11 = slopes.slope, slopes.curvature
+            add_mu_terms(&terms, sample.sum, sample.nobs, mu, dispersion)
         put_pair(out, 0, order, terms)
         return IN_STEPS
 
     cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         if sample.open_weight > 0:
             return start_with_open_class(sample, attempt, parameters)
+        if parameters.role[MU] == FREE == parameters.role[DISPERSION] and solve_both(sample, parameters.value):
+            return SOLVED
         settle(parameters, MU, FREE if sample.high > 0 else ON_EDGE, sample.sum / sample.nobs)
         cdef double mu = parameters.value[MU]
         cdef double sums[2]
@@ -249,10 +216,16 @@ cdef class NegativeBinomial(Family):
         cdef double dispersion = excess / sample.nobs / mu / mu
         if mu > 1e100:  # the squares overflow
             excess, dispersion = 1, log(mu)
-        if excess > 0 and (<Statistics*>sample.statistics).length > 0 and 1e-50 < mu < 1e50:
+        if excess > 0 and has_tails(sample, mu):
             dispersion = refine_dispersion(sample, mu, dispersion)
         settle(parameters, DISPERSION, FREE if excess > 0 else ON_EDGE, dispersion)
         return ONLY_START
+
+    cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil:
+        cdef double mu = parameters.value[MU]
+        out[0] = mu * (1 + parameters.value[DISPERSION] * mu) / sample.nobs
+        out[1] = out[2] = 0
+        out[3] = (<Statistics*>sample.statistics).variance
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
         mean[0] = arguments[MU]
@@ -266,10 +239,10 @@ cdef class NegativeBinomial(Family):
 
     cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
         cdef double mu = arguments[MU], dispersion = arguments[DISPERSION]
-        cdef Recurrence ratio = Recurrence(1, dispersion, mu / (1 + dispersion * mu), INFINITY)
+        cdef Recurrence ratio = Recurrence(1, dispersion, mu / (1 + dispersion * mu), INFINITY, log_mass, arguments)
         if not (mu > 0 and x < MAX_COUNT and (mu * (1 + dispersion * mu) < 1e6 or x < 1000)):
             return False
-        return recurrent_tails(x, row_terms(x, mu, dispersion, count_terms(x, dispersion, 0), 0).value, mu, ratio, out)
+        return recurrent_tails(x, mu, ratio, out)
 
     cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
         """Only at 0, where truncation usually is, and where a sum over a heavy tail would be slow."""

@@ -1,11 +1,12 @@
 from libc.math cimport NAN, log
 
 from _likecore.family cimport (
-    COUNTS, FREE, IN_STEPS, NO_MAXIMUM, NONNEGATIVE, ON_EDGE, ONLY_START, Column, Family, Parameters, Sample, Shortcut,
-    Terms, Verdict, at, log_of_nothing, put_single, settle, weight_of,
+    BLOCK, COUNTS, FREE, IN_STEPS, NO_MAXIMUM, NONNEGATIVE, ON_EDGE, ONLY_START, Column, Family, Parameters, Sample,
+    Shortcut, Terms, Verdict, at, log_of_nothing, put_single, redo_rows, settle, weight_of,
 )
-from _likecore.numerics.counts cimport poisson_logpmf
-from _likecore.numerics.special cimport deviance, is_count
+from _likecore.numerics cimport simd
+from _likecore.numerics.counts cimport SMALL_COUNTS, poisson_logpmf
+from _likecore.numerics.special cimport LOG_FACTORIAL, deviance, is_count
 from _likecore.numerics.tails cimport Tails, gamma_tails
 from _likecore.numerics.variates cimport bitgen_t, draw_poisson
 
@@ -39,6 +40,28 @@ cdef class Poisson(Family):
                 put_terms(out, row, order, poisson_logpmf(x[row], mu), x[row], mu, 1)
             else:
                 put_single(out, row, order, log_of_nothing(x[row]), NAN, NAN)
+
+    cdef void summands(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        """For a regression: the textbook form, with vector logarithms, where the counts are too small to cancel."""
+        cdef char unusual[BLOCK]
+        cdef const double* means = arguments[0].data
+        cdef double* value = out.data
+        cdef double inverse
+        cdef Py_ssize_t row
+        if arguments[0].stride == 0:
+            self.log_density(x, rows, arguments, order, out)
+            return
+        simd.kernels.log_ratios(means, rows, 1, value)
+        for row in range(rows):
+            unusual[row] = (x[row] >= SMALL_COUNTS) | (not 1e-100 < means[row]) | (not means[row] < 1e100)
+            value[row] = x[row] * value[row] - LOG_FACTORIAL[<int>min(x[row], SMALL_COUNTS)] - means[row]
+        for row in range(rows if order > 0 else 0):
+            inverse = 1 / means[row]
+            value[out.stride + row] = (x[row] - means[row]) * inverse
+            value[2 * out.stride + row] = -x[row] * inverse * inverse
+        redo_rows(self, x, rows, arguments, order, out, unusual)
 
     cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
         return sizeof(Statistics)

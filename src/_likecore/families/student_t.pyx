@@ -8,12 +8,14 @@ from _likecore.compose.partition cimport Cloud, cloud_doubles, make_cloud
 from _likecore.distribution cimport complement_terms
 from _likecore.families.incomplete_beta cimport LARGEST_SHAPE, beta_fraction, log_beta_fraction_terms
 from _likecore.family cimport (
-    DISCARD, FIXED, FREE, KEEP, MORE_STARTS, NO_MAXIMUM, ON_EDGE, ONLY_START, POSITIVE, POSITIVE_OR_INFINITE, REAL,
-    REAL_LINE, Column, Family, Pair, Parameters, Review, Sample, Terms, Terrain, Verdict, at, settle, weight_of,
+    BLOCK, DISCARD, FIXED, FREE, KEEP, MORE_STARTS, NO_MAXIMUM, ON_EDGE, ONLY_START, POSITIVE, POSITIVE_OR_INFINITE,
+    REAL, REAL_LINE, Column, Family, Pair, Parameters, Review, Sample, Terms, Terrain, Verdict, at, redo_rows, settle,
+    weight_of,
 )
+from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport LOG_SQRT_2PI, Curve, LogGap, log_gamma_curve, log_gap, rising_remainder
 from _likecore.numerics.tails cimport Tails, from_one_tail, normal_tails
-from _likecore.numerics.variates cimport bitgen_t, draw_gamma, draw_normal
+from _likecore.numerics.variates cimport bitgen_t, draw_gamma, draw_log_gamma, draw_normal
 
 
 cdef enum:
@@ -24,6 +26,7 @@ cdef enum:
 
 cdef enum:
     LOCATIONS = 12  # the quantiles that a climb starts from, where the location can have several maxima
+    MOST_SCORED = 256  # values that are tried as the location, under a small fixed scale
 
 
 cdef inline Curve log_ratio_curve(double u) noexcept nogil:
@@ -70,6 +73,49 @@ cdef inline void put_slopes(
     cdef int index
     for index in range(9):
         out.data[(1 + index) * out.stride + row] = terms[index]
+
+
+cdef void put_heavy_rows(
+    const double* x, Py_ssize_t rows, Column mu, double tau, double sigma, int order, Terms out, char* unusual
+) noexcept nogil:
+    """The textbook form, in loops that vectorise. It cancels as df grows, and overflows in the `unusual` rows."""
+    cdef double z[BLOCK]
+    cdef double logs[BLOCK]
+    cdef double shrinks[BLOCK]
+    cdef simd.Operand operand = simd.Operand(&logs[0], -1)
+    cdef Curve normaliser = normaliser_of(tau, order)
+    cdef double peak = normaliser.value - log(sigma), power = 0.5 * (1 + tau) / tau, inverse = 1 / sigma
+    cdef double slope = -tau * tau * normaliser.slope, pull, cross, share
+    cdef double curvature = tau * tau * tau * (2 * normaliser.slope + tau * normaliser.curvature)
+    cdef double* value = out.data
+    cdef Py_ssize_t row, stride = out.stride
+    for row in range(rows):
+        z[row] = (x[row] - at(mu, row)) * inverse
+        logs[row] = tau * z[row] * z[row]
+        shrinks[row] = 1 / (1 + logs[row])
+    for row in range(rows):
+        unusual[row] = not logs[row] < 1e100
+    for row in range(rows, (rows + 7) // 8 * 8):
+        logs[row] = 0
+    simd.kernels.apply(simd.LOG1P, operand, operand, operand, rows, logs)
+    for row in range(rows):
+        value[row] = peak - power * logs[row]
+    if order == 0:
+        return
+    for row in range(rows):
+        share, pull = tau * z[row] * z[row] * shrinks[row], (1 + tau) * shrinks[row]
+        value[stride + row] = slope + 0.5 * ((1 + tau) * share - logs[row])
+        value[4 * stride + row] = curvature + 0.5 * tau * share * (share - tau * (1 + shrinks[row]))
+        value[9 * stride + row] = (1 - pull * z[row] * z[row] * (1 + 2 * shrinks[row])) * inverse * inverse
+    for row in range(rows):
+        pull = (1 + tau) * shrinks[row] * inverse
+        value[2 * stride + row] = pull * z[row]
+        value[3 * stride + row] = pull * z[row] * z[row] - inverse
+        value[6 * stride + row] = pull * (1 - 2 * shrinks[row]) * inverse
+    for row in range(rows):
+        cross = -tau * tau * inverse * (1 - z[row] * z[row]) * shrinks[row] * shrinks[row] * z[row]
+        value[5 * stride + row], value[7 * stride + row] = cross, cross * z[row]
+        value[8 * stride + row] = -2 * (1 + tau) * inverse * inverse * shrinks[row] * shrinks[row] * z[row]
 
 
 cdef Curve tail_near_normal(double z, double tau) noexcept nogil:
@@ -137,6 +183,46 @@ cdef double quantile_in(const Sample* sample, double share) noexcept nogil:
     return sample.x[cloud.order[index]]
 
 
+cdef bint is_clustered(const Sample* sample) noexcept nogil:
+    """Whether a share of the values lies so close together that heavy tails could make it the centre.
+
+    A cluster gains about its share times the logarithm of how much narrower it is, and the rest lose over 1.
+    """
+    cdef const Py_ssize_t* order = (<Cloud*>sample.statistics).order
+    cdef double spread = quantile_in(sample, 0.875) - quantile_in(sample, 0.125), share = 0.5, inside, width, narrow
+    cdef Py_ssize_t first, last
+    while share > 0.02:
+        first, inside, narrow = 0, 0, spread * exp(-1.2 / share)
+        for last in range(sample.rows):
+            inside += weight_of(sample, order[last])
+            while sample.x[order[last]] - sample.x[order[first]] > narrow:
+                inside, first = inside - weight_of(sample, order[first]), first + 1
+            width = sample.x[order[last]] - sample.x[order[first]]
+            if width > 0 and inside >= share * sample.nobs:
+                return True
+        share *= 0.6
+    return False
+
+
+cdef double next_likeliest(const Sample* sample, int turn, double tau, double sigma) noexcept nogil:
+    """Of the sample's values as locations: the likeliest at turn 0, and then the others in order."""
+    cdef const Cloud* cloud = <Cloud*>sample.statistics
+    cdef Py_ssize_t count = min(sample.rows, MOST_SCORED), index, row, best = 0
+    cdef double* falls = cloud.distance
+    cdef double mu
+    for index in range(count if turn == 0 else 0):
+        mu, falls[index] = sample.x[cloud.order[index * sample.rows // count]], 0
+        for row in range(sample.rows if not sample.interrupted[0] else 0):
+            falls[index] += weight_of(sample, row) * fall_at((sample.x[row] - mu) / sigma, tau)
+    for index in range(count):
+        best = index if falls[index] < falls[best] else best
+    mu = sample.x[cloud.order[best * sample.rows // count]]
+    for index in range(count):  # near neighbours lead to the same maximum
+        if index == best or fabs(sample.x[cloud.order[index * sample.rows // count]] - mu) < 0.3 * sigma * sqrt(1 / tau):
+            falls[index] = INFINITY
+    return mu
+
+
 cdef class StudentT(Family):
     def __cinit__(self):
         self.declare(REAL_LINE, (POSITIVE_OR_INFINITE, REAL, POSITIVE), 0)
@@ -160,6 +246,17 @@ cdef class StudentT(Family):
             if order > 0:
                 put_slopes(out, row, z, tau, sigma, normaliser)
 
+    cdef void summands(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        cdef char unusual[BLOCK]
+        cdef double df = arguments[DF].data[0], sigma = arguments[SIGMA].data[0]
+        if arguments[DF].stride == arguments[SIGMA].stride == 0 and 1e-3 < df < 500 and 1e-100 < sigma < 1e100:
+            put_heavy_rows(x, rows, arguments[MU], 1 / df, sigma, order, out, unusual)
+            redo_rows(self, x, rows, arguments, order, out, unusual)
+        else:
+            self.log_density(x, rows, arguments, order, out)
+
     cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
         return sizeof(Cloud) + cloud_doubles(rows, 1) * sizeof(double)
 
@@ -172,24 +269,35 @@ cdef class StudentT(Family):
         cdef double* value = parameters.value
         cdef double df = value[DF] if parameters.role[DF] == FIXED else INFINITY
         cdef double mu = centre.mean if attempt < 2 else quantile_in(sample, 0.5), width = 0
-        # With the scale free and df above 1 there is one maximum (Kent and Tyler 1991); small samples prefer less.
-        cdef bint scattered = parameters.role[MU] == FREE and (
-            parameters.role[SIGMA] == FIXED or (df < 1 if parameters.role[DF] == FIXED else sample.nobs < 30)
-        )
-        if attempt > 2:
-            mu = quantile_in(sample, (attempt - 2.5) / LOCATIONS)
-        settle(parameters, MU, FREE, mu)
-        if parameters.role[SIGMA] == FREE and sample.low == sample.high == value[MU]:
-            return NO_MAXIMUM
+        cdef double share = (attempt - 2.5) % LOCATIONS / LOCATIONS
+        cdef bint scale_free = parameters.role[SIGMA] == FREE, local = attempt > 2 + LOCATIONS
         if attempt >= 2:
             width = (quantile_in(sample, 0.75) - quantile_in(sample, 0.25)) / (2 if attempt == 2 else 6)
+        if attempt > 2:
+            mu = quantile_in(sample, share)
+        if local and scale_free:
+            width = min(quantile_in(sample, share + 0.1) - mu, mu - quantile_in(sample, share - 0.1))
+            width = width if width > 0 else (quantile_in(sample, share + 0.1) - quantile_in(sample, share - 0.1))
+        elif local:
+            mu = next_likeliest(sample, attempt - 3 - LOCATIONS, 1 / df if df < INFINITY else 2, value[SIGMA])
+        settle(parameters, MU, FREE, mu)
+        if scale_free and sample.low == sample.high == value[MU]:
+            return NO_MAXIMUM
         settle(parameters, SIGMA, FREE, width if width > 0 else hypot(centre.spread, centre.mean - value[MU]))
         if attempt == 1:
             df = 1 / min(max(excess_at_normal(sample, value[MU], value[SIGMA]) / 1.5, 0.01), 0.25)
-        settle(parameters, DF, ON_EDGE if attempt == 0 else FREE, df if attempt < 2 else 2 if attempt == 2 else 0.8)
-        if parameters.role[DF] == FIXED and df == INFINITY:
+        df = df if attempt < 2 else 2 if attempt == 2 else 0.25 if local else 0.8
+        settle(parameters, DF, ON_EDGE if attempt == 0 else FREE, df)
+        if parameters.role[DF] == FIXED and value[DF] == INFINITY:
             return ONLY_START
-        return MORE_STARTS if attempt < 2 + LOCATIONS * scattered else ONLY_START
+        if attempt != 2 and attempt != 2 + LOCATIONS:
+            return MORE_STARTS if attempt < 2 + 2 * LOCATIONS else ONLY_START
+        # With the scale free and df above 1 there is one maximum (Kent and Tyler 1991); small samples prefer less.
+        if parameters.role[MU] != FREE or (scale_free and parameters.role[DF] == FIXED and value[DF] >= 1):
+            return ONLY_START
+        if attempt == 2 and (not scale_free or parameters.role[DF] == FIXED or sample.nobs < 30):
+            return MORE_STARTS
+        return MORE_STARTS if (is_clustered(sample) if scale_free else value[SIGMA] < width) else ONLY_START
 
     cdef Review review(self, Sample* sample, Parameters* parameters, bint confirmed) noexcept nogil:
         """The normal limit counts only where its score points outwards. Climbs that merely approach it never do."""
@@ -278,7 +386,9 @@ cdef class StudentT(Family):
         cdef double z, half
         for row in range(rows):
             z, half = draw_normal(bits), at(arguments[DF], row) / 2
-            if half < 1e40:
+            if half < 0.05:  # the gamma variate would underflow
+                z *= exp(0.5 * (log(max(half, 1e-320)) - draw_log_gamma(bits, half)))
+            elif half < 1e40:
                 z *= sqrt(half / draw_gamma(bits, half))
             out[row] = at(arguments[MU], row) + at(arguments[SIGMA], row) * z
         return True

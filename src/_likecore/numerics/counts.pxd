@@ -5,6 +5,10 @@ from libc.math cimport INFINITY, fma, log, log1p, sqrt
 from _likecore.numerics.special cimport deviance, factorial_remainder
 
 
+cdef enum:
+    SMALL_COUNTS = 64  # below this, a difference of log-factorials errs by less than 1e-13
+
+
 cdef inline double poisson_logpmf(double count, double mean) noexcept nogil:
     """For a whole count >= 0."""
     return 0 - deviance(count, mean, count - mean) - factorial_remainder(count)

@@ -22,7 +22,7 @@ typedef enum {
     LESS, AT_MOST, EQUAL, WHERE, LOG, LOG1P, EXP, VECTOR_OPERATIONS
 } Operation;
 
-/* Element i is data[i & mask], so a mask of 0 repeats the first eight, which must be equal. */
+/* Element i is data[i & mask], so a mask of 0 repeats the first. */
 typedef struct {
     const double *data;
     ptrdiff_t mask;
@@ -32,6 +32,11 @@ typedef struct {
 typedef struct {
     /* Returns 0, leaving `out` undefined, unless every value is in [0, 2**52). */
     int (*convert_counts)(const int64_t *x, ptrdiff_t n, double *out);
+    /* Needs n > 0. Returns 0, leaving `out` undefined, unless every value is in [0, 2**20). */
+    int (*scan_counts)(const int64_t *x, ptrdiff_t n, Scan *out);
+    /* How many of n < 256 counts, int64 or double, equal each of low, low + 1, ... They must all lie in
+       `bins` < 256 such bins, and `out` needs room for that many rounded up to a multiple of 32. */
+    void (*tally)(const void *x, int integers, ptrdiff_t n, int64_t low, int bins, int64_t *out);
     /* Needs n > 0. */
     void (*scan)(const double *x, const double *weight, ptrdiff_t n, Scan *out);
     /* log(x / reference), to a few ulp even where the ratio is near 1 or would overflow. */
@@ -51,11 +56,15 @@ typedef struct {
                         double *sums);
     /* With u = 1 / (base + j * step): sums over j of tail[j] times u, ju, uu, juu and jjuu. */
     void (*rising_slopes)(const double *tail, ptrdiff_t n, double base, double step, double *sums);
+    /* With a = j * step / (1 + j * step): sums over j of tail[j] times a, a**2, a**3 and a**4. */
+    void (*rising_powers)(const double *tail, ptrdiff_t n, double step, double *sums);
     /* Sum over j of tail[j] * log(base + j * step). */
     double (*rising_logs)(const double *tail, ptrdiff_t n, double base, double step);
+    double (*dot)(const double *x, const double *weight, ptrdiff_t n);
+    /* Adds factor * (x - centre) to `out`. */
+    void (*add_multiple)(const double *x, ptrdiff_t n, double centre, double factor, double *out);
     /* For any values, as C would treat them. Reads and writes n rounded up to a multiple of eight. */
     void (*apply)(int operation, Operand a, Operand b, Operand c, ptrdiff_t n, double *out);
-    double (*dot)(const double *x, const double *weight, ptrdiff_t n);
 } Kernels;
 
 /* The table of that name, or null if this build or this processor lacks it. */

@@ -7,7 +7,7 @@ cdef extern from "kernels.h" nogil:
         bint has_nan, whole
 
     enum:
-        TIMES, TIMES_OR_ZERO, TIMES_ADD, LOG, EXP, VECTOR_OPERATIONS
+        ADD, SUBTRACT, TIMES, TIMES_OR_ZERO, TIMES_ADD, DIVIDE, LOG, LOG1P, EXP, VECTOR_OPERATIONS
 
     ctypedef struct Operand:
         const double* data
@@ -15,6 +15,8 @@ cdef extern from "kernels.h" nogil:
 
     ctypedef struct Kernels:
         bint (*convert_counts)(const int64_t*, Py_ssize_t, double*) noexcept nogil
+        bint (*scan_counts)(const int64_t*, Py_ssize_t, Scan*) noexcept nogil
+        void (*tally)(const void*, bint, Py_ssize_t, int64_t, int, int64_t*) noexcept nogil
         void (*scan)(const double*, const double*, Py_ssize_t, Scan*) noexcept nogil
         void (*log_ratios)(const double*, Py_ssize_t, double, double*) noexcept nogil
         void (*exponentials)(const double*, Py_ssize_t, double, double, double*) noexcept nogil
@@ -23,7 +25,9 @@ cdef extern from "kernels.h" nogil:
         void (*log_gap_sums)(const double*, const double*, Py_ssize_t, double, double*) noexcept nogil
         void (*tilted_sums)(const double*, const double*, Py_ssize_t, double, double*) noexcept nogil
         void (*rising_slopes)(const double*, Py_ssize_t, double, double, double*) noexcept nogil
+        void (*rising_powers)(const double*, Py_ssize_t, double, double*) noexcept nogil
         double (*rising_logs)(const double*, Py_ssize_t, double, double) noexcept nogil
+        void (*add_multiple)(const double*, Py_ssize_t, double, double, double*) noexcept nogil
         void (*apply)(int, Operand, Operand, Operand, Py_ssize_t, double*) noexcept nogil
         double (*dot)(const double*, const double*, Py_ssize_t) noexcept nogil
 

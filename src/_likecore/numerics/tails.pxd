@@ -9,12 +9,14 @@ cdef struct Recurrence:
     # P(j + 1) / P(j) is (base + j * step) / (j + 1) times `factor`; or, when `last` is finite,
     # times (last - j) / (factor + (last - 1 - j) * step).
     double base, step, factor, last
+    double (*log_mass)(double, const double*) noexcept nogil  # of a count, given the arguments
+    const double* arguments
 
 
 cdef Tails normal_tails(double z) noexcept nogil
 cdef double normal_upper_quantile(double mass) noexcept nogil
 cdef Tails gamma_tails(double shape, double x, double log_x, double shortfall) noexcept nogil
-cdef bint recurrent_tails(double count, double log_mass, double mean, Recurrence ratio, Tails* out) noexcept nogil
+cdef bint recurrent_tails(double count, double mean, Recurrence ratio, Tails* out) noexcept nogil
 
 
 cdef inline double log_complement(double log_mass) noexcept nogil:

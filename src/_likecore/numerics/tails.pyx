@@ -126,30 +126,33 @@ cdef inline double growth_at(Recurrence ratio, double j) noexcept nogil:
     )
 
 
-cdef double relative_tail(double count, Recurrence ratio, bint upper) noexcept nogil:
+cdef double relative_tail(double count, double log_mass, Recurrence ratio, bint upper) noexcept nogil:
     """The tail over P(count); 0 if it needs too many terms."""
     # Terms that have died away can rise again towards the end of a U shape.
     cdef bint may_rise = ratio.last < INFINITY and ratio.step > (ratio.factor if upper else ratio.base)
-    cdef double term = 1, total = 0 if upper else 1
-    for _ in range(MOST_TERMS):
-        if count == (ratio.last if upper else 0) or (term <= 1e-19 * total and not may_rise):
-            return total
+    cdef double term = 1, total = 0 if upper else 1, recent = 0
+    cdef int steps
+    for steps in range(1, MOST_TERMS):
+        if count == (ratio.last if upper else 0) or (term <= 1e-19 * (total + recent) and not may_rise):
+            return total + recent
         term = term * growth_at(ratio, count) if upper else term / growth_at(ratio, count - 1)
-        total += term
         count += 1 if upper else -1
+        if steps % 64 == 0 and log_mass > -1000:  # the ratio's rounding is the same at each step, so it builds up
+            term, total, recent = exp(ratio.log_mass(count, ratio.arguments) - log_mass), total + recent, 0
+        recent += term
     return 0
 
 
-cdef bint recurrent_tails(double count, double log_mass, double mean, Recurrence ratio, Tails* out) noexcept nogil:
-    """From the log-probability of `count`. False where the tail is too long, or out of range."""
+cdef bint recurrent_tails(double count, double mean, Recurrence ratio, Tails* out) noexcept nogil:
+    """False where the tail is too long, or out of range."""
     cdef bint upper = count + 0.5 > mean
-    cdef double relative
+    cdef double relative, log_mass = ratio.log_mass(count, ratio.arguments)
     for _ in range(2):
-        relative = relative_tail(count, ratio, upper) if log_mass > -INFINITY else 0
+        relative = relative_tail(count, log_mass, ratio, upper) if log_mass > -INFINITY else 0
         if not 1e-300 < relative < INFINITY:
             return False
         out[0] = from_one_tail(log_mass + log(relative), upper)
-        if min(out.lower, out.upper) == (out.upper if upper else out.lower) or min(out.lower, out.upper) > -3:
+        if min(out.lower, out.upper) == (out.upper if upper else out.lower) or min(out.lower, out.upper) > -1:
             return True
         upper = not upper  # the other tail is the small one after all
     return True

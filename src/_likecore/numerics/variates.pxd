@@ -11,6 +11,7 @@ cdef extern from "numpy/random/bitgen.h" nogil:
 cdef double draw_normal(bitgen_t* bits) noexcept nogil
 cdef double draw_exponential(bitgen_t* bits) noexcept nogil
 cdef double draw_gamma(bitgen_t* bits, double shape) noexcept nogil
+cdef double draw_log_gamma(bitgen_t* bits, double shape) noexcept nogil
 cdef double draw_beta(bitgen_t* bits, double a, double b, double* complement) noexcept nogil
 cdef double draw_poisson(bitgen_t* bits, double mean) noexcept nogil
 cdef double draw_binomial(bitgen_t* bits, double trials, double p) noexcept nogil

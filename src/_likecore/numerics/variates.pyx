@@ -4,7 +4,7 @@ NumPy supplies the continuous ones. Its Poisson and binomial samplers subtract l
 drift at large means, so those are Hormann's (1993) transformed rejection on our own log-probabilities.
 """
 
-from libc.math cimport exp, fabs, floor, fma, log, log1p, sqrt
+from libc.math cimport INFINITY, exp, fabs, floor, fma, log, log1p, sqrt
 
 from _likecore.numerics.counts cimport binomial_logpmf, poisson_logpmf
 
@@ -35,7 +35,7 @@ cdef double draw_gamma(bitgen_t* bits, double shape) noexcept nogil:
     return shape + shape * (t * (3 + t * (3 + t)))
 
 
-cdef inline double draw_log_gamma(bitgen_t* bits, double shape) noexcept nogil:
+cdef double draw_log_gamma(bitgen_t* bits, double shape) noexcept nogil:
     cdef double lifted = log(draw_gamma(bits, shape + 1))
     return lifted - draw_exponential(bits) / shape
 
@@ -44,11 +44,13 @@ cdef double draw_beta(bitgen_t* bits, double a, double b, double* complement) no
     """Also gives 1 minus the variate, which a subtraction would lose near 1."""
     cdef double first, second
     if a > 1 and b > 1:
-        first = draw_gamma(bits, a)
-        second = draw_gamma(bits, b)
+        first = 0.5 * draw_gamma(bits, a)  # halves, whose sum cannot overflow
+        second = 0.5 * draw_gamma(bits, b)
     else:  # gamma variates of a small shape underflow
         first = draw_log_gamma(bits, a)
         second = draw_log_gamma(bits, b)
+        if first == second == -INFINITY:  # in the limit, the variate is 1 with probability a / (a + b)
+            first, second = (0.0, second) if uniform(bits) * (1 + b / a) < 1 else (first, 0.0)
         first, second = (1.0, exp(second - first)) if first > second else (exp(first - second), 1.0)
     complement[0] = second / (first + second)
     return first / (first + second)
@@ -70,6 +72,8 @@ cdef inline double search_up(
 
 
 cdef double draw_poisson(bitgen_t* bits, double mean) noexcept nogil:
+    if not mean < INFINITY:  # rejection would never end
+        return mean
     if mean < 10:
         return search_up(bits, exp(-mean), mean, 0, 100)
     cdef double b = 0.931 + 2.53 * sqrt(mean), a = -0.059 + 0.02483 * b
@@ -90,6 +94,8 @@ cdef double draw_poisson(bitgen_t* bits, double mean) noexcept nogil:
 
 
 cdef double draw_binomial(bitgen_t* bits, double trials, double p) noexcept nogil:
+    if not trials * p < INFINITY:
+        return trials * p
     if p > 0.5:
         return trials - draw_binomial(bits, trials, 1 - p)
     cdef double odds = p / (1 - p)

@@ -25,9 +25,6 @@ cdef class Declared(Family):
         self.multimodal = self.tentative = True
         return 0
 
-    def __reduce__(self):
-        return type(self), self.recipe
-
     cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         return GUESS
 

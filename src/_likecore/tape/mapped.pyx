@@ -26,7 +26,6 @@ cdef class Mapped(Declared):
     The tape's outputs are the values of the m inner parameters, then for each the rest of its terms.
     """
 
-    cdef Family inner
     cdef Tape tape
     cdef int m
 
@@ -40,18 +39,6 @@ cdef class Mapped(Declared):
         self.scratch_size = room_for(inner) + tape.scratch_size + 2 * self.n_parameters + (
             (self.m + self.n_known) * (6 + self.block) + <size_t>inner.n_terms * self.block
         )
-
-    def lacks_information(self):
-        return self.inner.lacks_information()
-
-    cdef double least(self, const Column* known, Py_ssize_t row) noexcept nogil:
-        return self.inner.least(known, row)
-
-    cdef double greatest(self, const Column* known, Py_ssize_t row) noexcept nogil:
-        return self.inner.greatest(known, row)
-
-    cdef bint admits(self, const double* x, const Column* known, Py_ssize_t row) noexcept nogil:
-        return self.inner.admits(x, known, row)
 
     cdef Inner translate(
         self, const Column* arguments, const Column* known, Py_ssize_t rows, int order, double* scratch

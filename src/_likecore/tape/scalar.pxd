@@ -3,6 +3,8 @@ cdef enum:
     FIRST_SCALAR = 16
     POWER = 38
     CALL = 39
+    FIRST_ROW = 40
+    SUM = 41  # over the rows, of weight * a * b
 
 
 cdef double apply_scalar(int operation, double x) noexcept nogil

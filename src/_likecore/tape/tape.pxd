@@ -23,6 +23,7 @@ cdef struct Frame:
     simd.Operand* registers
     double* storage
     double* scratch  # for the families that the tape calls
+    const double* weight  # of the block's rows, or NULL
 
 
 @cython.final

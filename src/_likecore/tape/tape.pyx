@@ -2,21 +2,19 @@ cimport cython
 
 from _likecore.tape.scalar import SCALAR_OPERATIONS
 
-from libc.math cimport NAN, pow
+from libc.math cimport NAN, exp, fabs, log, pow
 from libc.string cimport memcpy
 
 from _likecore.family cimport Family, Terms, is_inside
-from _likecore.tape.scalar cimport CALL, FIRST_SCALAR, POWER, apply_scalar
-
-
-cdef extern from "kernels.h":
-    enum:
-        ADD, SUBTRACT, DIVIDE
+from _likecore.memory cimport aligned
+from _likecore.numerics.simd cimport ADD, DIVIDE, EXP, LOG, SUBTRACT, TIMES, TIMES_ADD, TIMES_OR_ZERO, Operand
+from _likecore.tape.scalar cimport CALL, FIRST_ROW, FIRST_SCALAR, POWER, SUM, apply_scalar
 
 
 OPERATIONS = (
     "add", "subtract", "times", "times_or_zero", "times_add", "divide", "absolute", "minimum", "maximum",
     "less", "at_most", "equal", "where", "log", "log1p", "exp", *SCALAR_OPERATIONS, "power", "call",
+    "first_row", "sum",
 )
 MOST_REGISTERS = 100_000
 
@@ -34,20 +32,55 @@ cdef inline void repeat(double value, double* out) noexcept nogil:
         out[lane] = value
 
 
-cdef inline double arithmetic(int operation, double a, double b) noexcept nogil:
-    """For what depends only on the parameters, where a kernel's call would cost more than the work."""
-    if operation == ADD or operation == SUBTRACT:
-        return a + b if operation == ADD else a - b
-    return a / b if operation == DIVIDE else 0 if a == 0 and operation == simd.TIMES_OR_ZERO else a * b
+cdef inline bint compute_shared(int operation, double a, double b, double c, double* out) noexcept nogil:
+    """For what all rows share, where a kernel's call would cost more than the work. False for rarer operations."""
+    if operation == TIMES:
+        out[0] = a * b
+    elif operation == TIMES_ADD:
+        out[0] = a * b + c
+    elif operation == TIMES_OR_ZERO:
+        out[0] = a * b if a != 0 else 0
+    elif operation == ADD:
+        out[0] = a + b
+    elif operation == SUBTRACT:
+        out[0] = a - b
+    elif operation == DIVIDE:
+        out[0] = a / b
+    elif operation == LOG:
+        out[0] = log(a)
+    elif operation == EXP:
+        out[0] = exp(a)
+    elif operation == POWER:
+        out[0] = pow(a, b)
+    else:
+        return False
+    return True
 
 
-cdef void power(simd.Operand base, simd.Operand exponent, Py_ssize_t rows, double* out) noexcept nogil:
+cdef double sum_products(Operand a, Operand b, const double* weight, Py_ssize_t rows, double* spare) noexcept nogil:
+    """NaN for an extreme sum, since the factor that was taken out of it may have left the range of doubles."""
+    cdef double total
+    if not a.mask:
+        a, b = b, a
+    if not a.mask:
+        total = a.data[0] * b.data[0] * (rows if weight == NULL else simd.kernels.dot(weight, NULL, rows))
+    elif not b.mask:
+        total = b.data[0] * simd.kernels.dot(a.data, weight, rows)
+    elif weight == NULL:
+        total = simd.kernels.dot(a.data, b.data, rows)
+    else:
+        simd.kernels.apply(TIMES, a, b, b, rows, spare)
+        total = simd.kernels.dot(spare, weight, rows)
+    return total if total == 0 or 1e-100 < fabs(total) < 1e100 else NAN
+
+
+cdef void power(Operand base, Operand exponent, Py_ssize_t rows, double* out) noexcept nogil:
     """By the vector logarithm, except where that is undefined or would lose digits."""
-    cdef simd.Operand result = simd.Operand(out, -1)
+    cdef Operand result = Operand(out, -1)
     cdef Py_ssize_t row
-    simd.kernels.apply(simd.LOG, base, base, base, rows, out)
-    simd.kernels.apply(simd.TIMES_OR_ZERO, exponent, result, result, rows, out)
-    simd.kernels.apply(simd.EXP, result, result, result, rows, out)
+    simd.kernels.apply(LOG, base, base, base, rows, out)
+    simd.kernels.apply(TIMES_OR_ZERO, exponent, result, result, rows, out)
+    simd.kernels.apply(EXP, result, result, result, rows, out)
     for row in range(rows):
         if not 1e-12 < out[row] < 1e12:
             out[row] = pow(base.data[row & base.mask], exponent.data[row & exponent.mask])
@@ -77,12 +110,12 @@ cdef class Tape:
         self.code = <Instruction*>integers(self.arena, code)
         self.outputs, self.exports = integers(self.arena, outputs), integers(self.arena, exports)
         self.operand_lists = integers(self.arena, operand_lists)
-        self.constants = self.arena.doubles(8 * self.n_constants)
+        self.constants = self.arena.doubles(self.n_constants)
         for index, value in enumerate(constants):
-            repeat(value, self.constants + 8 * <int>index)
+            self.constants[index] = value
         for index, length in enumerate(sections):
             self.starts[index + 1] = self.starts[index] + length
-        self.block = 128 if n_registers <= 200 else 40
+        self.block = 120 if n_registers <= 200 else 40  # at a power of two, registers would share the cache's sets
         self.callees = <void**>self.arena.take(len(families) * sizeof(void*))
         cdef size_t for_calls = 0
         cdef Family family
@@ -91,7 +124,7 @@ cdef class Tape:
                 raise ValueError("a tape cannot call this family")
             self.callees[index], self.block = <void*>family, min(self.block, family.block // 8 * 8)
             for_calls = max(for_calls, family.scratch_size + (family.n_parameters + family.n_known + 1) * (2 + 128))
-        self.scratch_size = <size_t>n_registers * (2 + self.block) + for_calls
+        self.scratch_size = <size_t>n_registers * (2 + self.block) + 8 + for_calls
         self.validate(len(operand_lists))
 
     def __reduce__(self):
@@ -120,7 +153,7 @@ cdef class Tape:
                         ]
                         writes = range(instruction.target, instruction.target + family.n_terms)
                     if not (
-                        0 <= instruction.operation <= CALL and written.issuperset(reads)
+                        0 <= instruction.operation <= SUM and written.issuperset(reads)
                         and first_result <= min(writes) and max(writes) < self.n_registers
                     ):
                         raise ValueError(f"instruction {position} of the tape is not valid")
@@ -132,47 +165,50 @@ cdef class Tape:
         return 0
 
     cdef Frame open(self, double* scratch) noexcept nogil:
-        cdef Frame frame = Frame(<simd.Operand*>scratch, scratch + 2 * self.n_registers, NULL)
+        cdef Frame frame = Frame(<Operand*>scratch, aligned(scratch + 2 * self.n_registers), NULL, NULL)
         cdef int index
         frame.scratch = frame.storage + <size_t>self.n_registers * self.block
         for index in range(self.n_constants):
-            frame.registers[self.n_inputs + index] = simd.Operand(self.constants + 8 * index, 0)
+            frame.registers[self.n_inputs + index] = Operand(self.constants + index, 0)
         return frame
 
     cdef void load(self, Frame frame, int register, Column column, Py_ssize_t rows) noexcept nogil:
         cdef double* storage = frame.storage + <size_t>register * self.block
-        frame.registers[register] = simd.Operand(storage, -1 if column.stride else 0)
+        frame.registers[register] = Operand(storage, -1 if column.stride else 0)
         repeat(column.data[0], storage + (rows - 1) // 8 * 8 * column.stride)  # spare lanes stay harmless
         if column.stride:
             memcpy(storage, column.data, rows * sizeof(double))
 
     cdef void run(self, Frame frame, Section section, Py_ssize_t rows, int order) noexcept nogil:
         cdef const Instruction* instruction
-        cdef simd.Operand a, b, c
+        cdef Operand a, b, c
         cdef Py_ssize_t mask, count, row
         cdef double* out
-        cdef int position
+        cdef int position, operation
         for position in range(self.starts[<int>section], self.starts[section + (2 if order and section else 1)]):
             instruction = self.code + position
-            if instruction.operation == CALL:
+            operation = instruction.operation
+            if operation == CALL:
                 self.call(frame, instruction, rows, order)
                 continue
             a, b, c = frame.registers[instruction.a], frame.registers[instruction.b], frame.registers[instruction.c]
             mask = a.mask | b.mask | c.mask
             count, out = rows if mask else 1, frame.storage + <size_t>instruction.target * self.block
-            if not mask and instruction.operation <= DIVIDE and instruction.operation != simd.TIMES_ADD:
-                repeat(arithmetic(instruction.operation, a.data[0], b.data[0]), out)
-            elif instruction.operation < FIRST_SCALAR:
-                simd.kernels.apply(instruction.operation, a, b, c, count, out)
-            elif instruction.operation == POWER:
+            if not mask and compute_shared(operation, a.data[0], b.data[0], c.data[0], out):
+                pass
+            elif operation < FIRST_SCALAR:
+                simd.kernels.apply(operation, a, b, c, count, out)
+            elif operation == SUM:
+                out[0], mask = sum_products(a, b, frame.weight, rows, out), 0
+            elif operation == FIRST_ROW:
+                out[0], mask = a.data[0], 0
+            elif operation == POWER:
                 power(a, b, count, out)
             else:
                 repeat(1, out + (count - 1) // 8 * 8)
                 for row in range(count):
-                    out[row] = apply_scalar(instruction.operation, a.data[row])
-            if not mask and instruction.operation >= FIRST_SCALAR:
-                repeat(out[0], out)
-            frame.registers[instruction.target] = simd.Operand(out, mask)
+                    out[row] = apply_scalar(operation, a.data[row])
+            frame.registers[instruction.target].data, frame.registers[instruction.target].mask = out, mask
 
     cdef Frame run_all(
         self, const Column* inputs, int n_columns, const double* x, Py_ssize_t rows, int order, double* scratch
@@ -198,7 +234,7 @@ cdef class Tape:
         cdef double* copies = <double*>(columns + count + 1)
         cdef double* out = frame.storage + <size_t>instruction.target * self.block
         cdef Py_ssize_t row, mask = 0
-        cdef simd.Operand operand
+        cdef Operand operand
         cdef double value
         for index in range(count + 1):
             mask |= frame.registers[listed[index]].mask
@@ -215,6 +251,6 @@ cdef class Tape:
                 copies[(1 + index) * 128 + row] = value
         (<Family>callee).log_density(copies, rows, columns, order, Terms(out, self.block, frame.scratch))
         for index in range((<Family>callee).n_terms):
-            frame.registers[instruction.target + index] = simd.Operand(out + index * self.block, mask)
+            frame.registers[instruction.target + index] = Operand(out + index * self.block, mask)
             for row in range(rows, (rows + 7) // 8 * 8):
                 out[index * self.block + row] = out[index * self.block]

@@ -1,23 +1,13 @@
-from libc.math cimport INFINITY, NAN, fabs, floor, ldexp
-from libc.string cimport memset
+from libc.math cimport INFINITY, fabs, floor, ldexp
 
 from _likecore.distribution cimport complement_terms
-from _likecore.family cimport (
-    COUNTS, IN_PARAMETERS, Column, Parameters, Sample, Shortcut, Support, Terms, Terrain, advance_columns, at,
-    log_of_nothing, share_columns, term_count,
-)
-from _likecore.numerics cimport simd
+from _likecore.family cimport COUNTS, Support, Terms, at, log_of_nothing, share_columns, term_count
 from _likecore.numerics.special cimport is_count
-from _likecore.tape.declared cimport Declared
-from _likecore.tape.tape cimport OF_BOTH, OF_DATA, OF_PARAMETERS, Frame, Tape, output_of
+from _likecore.tape.tape cimport Frame, output_of
 
 
 cdef enum:
     NODES = 32
-
-
-cdef inline size_t padded(Py_ssize_t rows) noexcept nogil:
-    return rows + 8
 
 
 cdef class Traced(Declared):
@@ -26,12 +16,11 @@ cdef class Traced(Declared):
     `density` gives the terms of the log-density; `lower_tail`, if there is one, those of the log cdf.
     """
 
-    cdef Tape density, lower_tail
-
-    def __cinit__(self, Support support, ranges, int n_known, Tape density not None, Tape lower_tail):
-        self.recipe = <int>support, ranges, n_known, density, lower_tail
+    def __cinit__(self, Support support, ranges, int n_known, Tape density not None, Tape lower_tail, *more):
+        self.recipe = <int>support, ranges, n_known, density, lower_tail, *more
         self.declare_ranges(support, ranges, n_known)
         self.density, self.lower_tail, self.block = density, lower_tail, min(self.block, density.block)
+        self.n_limits = 0
         cdef Tape tape
         for tape in (density, density if lower_tail is None else lower_tail):
             if tape.n_inputs != self.n_parameters + n_known + 1 or tape.n_outputs != self.n_terms:
@@ -56,63 +45,6 @@ cdef class Traced(Declared):
                 else self.least(NULL, 0) <= x[row] <= self.greatest(NULL, 0) and fabs(x[row]) < INFINITY
             ):
                 out.data[row] = log_of_nothing(x[row])
-
-    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
-        return (self.density.n_exports * padded(rows) + self.density.scratch_size) * sizeof(double)
-
-    cdef void reduce(self, Sample* sample) noexcept nogil:
-        """Keeps what depends only on the data."""
-        cdef double* kept = <double*>sample.statistics
-        cdef Frame frame = self.density.open(kept + self.density.n_exports * padded(sample.rows))
-        cdef Py_ssize_t first = 0, rows, row
-        cdef simd.Operand export
-        cdef Column column
-        cdef int index
-        while first < sample.rows:
-            rows = min(sample.rows - first, self.density.block)
-            for index in range(self.n_known):
-                advance_columns(sample.known + index, 1, first, &column)
-                self.density.load(frame, self.n_parameters + index, column, rows)
-            self.density.load(frame, self.n_parameters + self.n_known, Column(sample.x + first, 1), rows)
-            self.density.run(frame, OF_DATA, rows, 0)
-            for index in range(self.density.n_exports):
-                export = frame.registers[self.density.exports[index]]
-                for row in range((rows + 7) // 8 * 8):
-                    kept[index * padded(sample.rows) + first + row] = export.data[row & export.mask]
-            first += rows
-
-    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
-        cdef Frame frame = self.density.open(out.scratch)
-        cdef const double* kept = <double*>sample.statistics
-        cdef const double* weight = NULL
-        cdef Py_ssize_t first = 0, rows
-        cdef int index, count = term_count(self.n_parameters, order)
-        cdef Column column
-        for index in range(self.n_parameters):
-            self.density.load(frame, index, Column(parameters.value + index, 0), 1)
-        self.density.run(frame, OF_PARAMETERS, 1, order)
-        memset(out.data, 0, count * sizeof(double))
-        while first < sample.rows and not sample.interrupted[0]:
-            rows = min(sample.rows - first, self.density.block)
-            for index in range(self.density.n_exports):
-                frame.registers[self.density.exports[index]] = simd.Operand(
-                    kept + index * padded(sample.rows) + first, -1
-                )
-            self.density.run(frame, OF_BOTH, rows, order)
-            if sample.weight != NULL:
-                weight = sample.weight + first
-            for index in range(count):
-                column = output_of(self.density, frame, index)
-                if column.stride:
-                    out.data[index] += simd.kernels.dot(column.data, weight, rows)
-                else:
-                    out.data[index] = sample.nobs * column.data[0]
-            first += rows
-        if first < sample.rows:
-            out.data[0] = NAN
-        elif out.data[0] != out.data[0]:
-            out.data[0] = -INFINITY
-        return IN_PARAMETERS
 
     cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
         if self.lower_tail is None:
