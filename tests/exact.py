@@ -163,8 +163,8 @@ def evaluate(log_density, x, point):
     return float(log_density(precise(x), **{name: precise(value) for name, value in point.items()}))
 
 
-def derivatives(function, point, names, order=2):
-    """The value, gradient and (at order 2) Hessian in `names`.
+def precise_derivatives(function, point, names, order=2):
+    """The value, gradient and (at order 2) Hessian in `names`, unrounded.
 
     Differences are one-sided, so that they work on an edge, and so short that this costs no digit of a double.
     """
@@ -175,12 +175,17 @@ def derivatives(function, point, names, order=2):
         return function(**point | {name: point[name] + along.count(name) * steps[name] for name in along})
 
     here, beside = moved(), {name: moved(name) for name in names}
-    gradient = np.array([float((beside[name] - here) / steps[name]) for name in names])
-    hessian = np.zeros((len(names), len(names)))
+    gradient = np.array([(beside[name] - here) / steps[name] for name in names], dtype=object)
+    hessian = np.zeros((len(names), len(names)), dtype=object)
     for i, j in zip(*np.tril_indices(len(names) if order == 2 else 0), strict=True):
         a, b = names[i], names[j]
         hessian[i, j] = hessian[j, i] = (moved(a, b) - beside[a] - beside[b] + here) / steps[a] / steps[b]
-    return float(here), gradient, hessian
+    return here, gradient, hessian
+
+
+def derivatives(function, point, names, order=2):
+    value, gradient, hessian = precise_derivatives(function, point, names, order)
+    return float(value), gradient.astype(float), hessian.astype(float)
 
 
 def directions(name, shape, sums_to_one):
@@ -217,3 +222,37 @@ def curvature(loglik, point, names, simplexes):
     cov = np.linalg.inv(-hessian)
     assert (np.linalg.eigvalsh(hessian) < 0).all()
     return value, score @ cov @ score, basis.T @ cov @ basis
+
+
+def maximum(loglik, start, simplexes=()):
+    """The estimates, their standard errors and the value at the maximum near `start`, by Newton's method."""
+    point = {name: np.array(precise(value), dtype=object) for name, value in start.items()}
+    point |= {name: point[name] / point[name].sum() for name in simplexes}
+    moves = [
+        (name, (unit * (np.max(np.abs(value)) or 1)).astype(object))
+        for name, value in start.items()
+        for unit in map(np.atleast_1d, directions(name, np.shape(value), name in simplexes))
+    ]
+    origin = {f"move{i}": 0 for i in range(len(moves))}
+
+    def moved(steps):
+        values = dict(point)
+        for (name, unit), step in zip(moves, steps, strict=True):
+            values[name] = values[name] + (unit * step).reshape(np.shape(start[name]))
+        return {name: np.asarray(value).tolist() for name, value in values.items()}
+
+    def standard_errors(name, cov):
+        own = [i for i, (moving, _) in enumerate(moves) if moving == name]
+        basis = np.array([moves[i][1].ravel() for i in own])
+        return np.diag(basis.T @ cov[np.ix_(own, own)] @ basis) ** 0.5
+
+    for _ in range(20):
+        value, score, hessian = precise_derivatives(lambda **steps: loglik(**moved(steps.values())), origin, [*origin])
+        information = -mp.matrix(hessian.tolist())
+        mp.cholesky(information)  # raises unless this is a maximum
+        cov = np.array(mp.inverse(information).tolist())
+        point = {name: np.array(each, dtype=object) for name, each in moved(cov @ score).items()}
+        if score @ cov @ score < 1e-36:
+            errors = {name: standard_errors(name, cov) for name in start}
+            return {name: each.ravel() for name, each in point.items()}, errors, value
+    raise ArithmeticError(f"Newton's method did not settle from {start}")

@@ -1,6 +1,6 @@
 """The logarithms of P(X <= x) and P(X > x), far beyond double precision. Nothing here uses likecore."""
 
-from functools import cache
+from functools import lru_cache
 from itertools import count
 
 import mpmath
@@ -77,9 +77,15 @@ def negative_binomial(x, mu, dispersion):
     return beta(1 / (mu * dispersion), 1 / dispersion, x + 1) if dispersion else poisson(x, mu)
 
 
-@cache
-def beta_binomial_masses(*point):
-    return [mp.exp(exact.beta_binomial(*map(exact.mp.mpf, [k, *point]))) for k in range(int(point[0]) + 1)]
+@lru_cache(64)
+def beta_binomial_masses(trials, p, rho):
+    if rho in (0, 1) or p in (0, 1):
+        return [mp.exp(exact.beta_binomial(*map(exact.mp.mpf, [k, trials, p, rho]))) for k in range(int(trials) + 1)]
+    a, b = p * (1 - rho) / rho, (1 - p) * (1 - rho) / rho
+    masses = [mp.exp(exact.beta_binomial(*map(exact.mp.mpf, [0, trials, p, rho])))]
+    for k in range(int(trials)):
+        masses.append(masses[-1] * (a + k) * (trials - k) / ((b + (trials - k - 1)) * (k + 1)))
+    return masses
 
 
 def beta_binomial(x, trials, p, rho):
