@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 PIP := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
 SOURCES := meson.build meson.options pyproject.toml $(shell find src likecore -type f -not -name '*.pyc')
 
-.PHONY: example test sanitize bench lint install
+.PHONY: example test sanitize bench accuracy lint install
 
 example: install
 	$(VENV)/bin/python examples/main_job.py
@@ -24,6 +24,9 @@ sanitize: install $(VENV)/.test
 
 bench: install $(VENV)/.bench
 	$(VENV)/bin/python -m pytest -q bench --benchmark-warmup=on --benchmark-warmup-iterations=1 --benchmark-quiet --benchmark-columns=min,median
+
+accuracy: install $(VENV)/.test
+	$(VENV)/bin/python -m tests.accuracy.make_tables
 
 lint: $(VENV)/.lint
 	$(VENV)/bin/ruff check .
