@@ -4,13 +4,18 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 PIP := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
 SOURCES := meson.build meson.options pyproject.toml $(shell find src likecore -type f -not -name '*.pyc')
 
-.PHONY: example test sanitize bench lint install
+.PHONY: example test fuzz sanitize bench lint install
 
 example: install
 	$(VENV)/bin/python examples/main_job.py
 
 test: install $(VENV)/.test
 	$(VENV)/bin/python -m pytest -q
+
+SETS ?= 1000000
+SEED ?= 0
+fuzz: install $(VENV)/.test
+	OPENBLAS_NUM_THREADS=1 $(VENV)/bin/python -m pytest -q -s tests/fuzz --fuzz-sets=$(SETS) --fuzz-seed=$(SEED) --fuzz-workers=0
 
 # The tests, on a separate build with bounds checks, AddressSanitizer and UBSan. It needs GCC.
 CHECKED := b_sanitize=address,undefined b_lundef=false boundscheck=true optimization=1 debug=true

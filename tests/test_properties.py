@@ -1,91 +1,83 @@
-"""On generated samples, a fit always ends well, and an independent optimiser cannot better it."""
+"""On samples that hypothesis builds, a fit has the status that theory gives it, and cannot be bettered."""
 
 import warnings
 
 import numpy as np
-from hypothesis import given, settings
+import pytest
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
-from scipy import optimize, special, stats
+from hypothesis.extra.numpy import arrays
 
 import likecore as lc
+from tests.fuzz import draws
+from tests.fuzz.cases import FAMILIES
+from tests.fuzz.trial import examine
 
-quick = settings(derandomize=True, database=None, deadline=None, max_examples=20)
-thorough = settings(quick, max_examples=100)
-
-
-def counts(most):
-    return st.lists(st.integers(0, 9) | st.integers(0, most), min_size=1, max_size=20)
-
-
-def litters(most):
-    rows = st.integers(1, most).flatmap(lambda trials: st.tuples(st.integers(0, trials), st.just(trials)))
-    return st.lists(rows, min_size=1, max_size=12).map(np.transpose)
+quick = settings(derandomize=True, database=None, deadline=None, phases=[Phase.generate, Phase.shrink])
+every_family = pytest.mark.parametrize("case", FAMILIES.values(), ids=FAMILIES)
 
 
-def positives(span):
-    return st.lists(st.floats(1 / span, span), min_size=2, max_size=20, unique=True)
+def samples(values, widths=None):
+    lengths = st.integers(1, 12)
+    shapes = st.tuples(lengths) if widths is None else st.tuples(lengths, widths)
+    return arrays(float, shapes, elements=values, fill=st.nothing()).map(lambda x: {"x": x})
 
 
-def assert_unbeaten(fit, log_density, start):
-    """The box keeps SciPy's own rounding below the margin."""
-    with np.errstate(all="ignore"):
-        best = optimize.minimize(
-            lambda point: min(-log_density(*point).sum(), 1e300),
-            np.clip(start, -10, 10),
-            method="Nelder-Mead",
-            bounds=[(-11, 11)] * 2,
-        )
-    assert fit.loglik >= -best.fun - 1e-7
+def sizes(span):
+    return st.integers(1, 5) | st.floats(0.1, 10) | st.floats(1 / span, span)
 
 
-@thorough
-@given(counts(2**53))
-def test_the_negative_binomial_always_has_a_maximum(x):
-    assert lc.fit(lc.NegativeBinomial(), x).status in ("converged", "boundary")
+def signed(span):
+    return st.integers(-3, 3) | sizes(span) | sizes(span).map(lambda size: -size)
 
 
-@thorough
-@given(litters(10**9))
-def test_the_beta_binomial_always_has_a_maximum(rows):
-    assert lc.fit(lc.BetaBinomial(rows[1]), rows[0]).status in ("converged", "boundary")
+counts = st.integers(0, 9) | st.integers(0, 1000) | st.integers(0, 2**53)
+litters = counts.flatmap(lambda trials: st.tuples(st.integers(0, trials), st.just(trials)))
+COLUMNS = {  # in place of each of the fuzz's ways to draw
+    draws.counts: samples(counts),
+    draws.successes: st.lists(litters, min_size=1, max_size=12).map(
+        lambda rows: dict(zip(("x", "trials"), np.array(rows, float).T, strict=True))
+    ),
+    draws.reals: samples(signed(1e100)),
+    draws.moderate_reals: samples(signed(1e60)),
+    draws.positives: samples(sizes(1e100)),
+    draws.waits: samples(st.just(0) | sizes(1e100)),
+    draws.proportions: samples(st.floats(0.01, 0.99) | st.floats(1e-100, 1, exclude_max=True)),
+    draws.cells: samples(st.integers(0, 3) | st.integers(0, 2**50), st.integers(2, 5)),
+    draws.pairs: samples(signed(1e60), st.just(2)),
+    draws.vectors: samples(signed(1e60), st.integers(1, 3)),
+}
 
 
-@thorough
-@given(st.sampled_from([lc.Normal(), lc.Gamma(), lc.Weibull()]), positives(1e100))
-def test_distinct_values_always_have_a_maximum(model, x):
-    assert lc.fit(model, x).status == "converged"
+def assert_no_faults(case, columns, challenges):
+    block = {name: values[None] for name, values in columns.items()}
+    _, faults = examine(case, block, {}, challenges, np.random.default_rng(1))
+    assert not faults, faults[0]
 
 
-@thorough
-@given(
-    st.sampled_from([lc.NegativeBinomial(), lc.BetaBinomial(2**53), lc.Normal(), lc.Gamma(), lc.Weibull()]),
-    st.lists(st.floats() | st.integers(0, 2**53), max_size=6),
-)
-def test_any_numbers_give_estimates_or_a_warning(model, x):
+@every_family
+@settings(quick, max_examples=30)
+@given(data=st.data())
+def test_the_status_is_that_of_theory(case, data):
+    assert_no_faults(case, data.draw(COLUMNS[case.draw]), challenges=0)
+
+
+@every_family
+@settings(quick, max_examples=4)
+@given(data=st.data())
+def test_no_higher_likelihood_is_found(case, data):
+    assert_no_faults(case, data.draw(COLUMNS[case.draw]), challenges=1)
+
+
+@every_family
+@settings(quick, max_examples=20)
+@given(st.lists(st.floats() | counts, max_size=8))
+def test_any_numbers_give_estimates_or_a_warning(case, numbers):
+    model = case.model(trials=2**53) if case.draw is draws.successes else case.model()
+    x = np.array([numbers], float)
+    if case.draw in (draws.cells, draws.pairs, draws.vectors):
+        x = np.stack([x, x[:, ::-1]], axis=-1)
     with warnings.catch_warnings(record=True, action="always") as caught:
-        fit = lc.fit_many(model, [x])[0]
+        fit = lc.fit_many(model, x)[0]
     assert fit.message
     assert np.isfinite(fit.loglik) == (fit.status in ("converged", "boundary")) == (not caught)
-
-
-@quick
-@given(counts(1000))
-def test_no_higher_negative_binomial(x):
-    def log_density(log_mu, log_size):
-        return stats.nbinom.logpmf(x, np.exp(log_size), special.expit(log_size - log_mu))
-
-    assert_unbeaten(lc.fit(lc.NegativeBinomial(), x), log_density, [np.log1p(np.mean(x)), 0.5])
-
-
-@quick
-@given(litters(300))
-def test_no_higher_beta_binomial(rows):
-    fit = lc.fit(lc.BetaBinomial(rows[1]), rows[0])
-    assert_unbeaten(fit, lambda *logs: stats.betabinom.logpmf(*rows, *np.exp(logs)), [0.5, 0.5])
-
-
-@quick
-@given(st.sampled_from([(lc.Gamma(), stats.gamma), (lc.Weibull(), stats.weibull_min)]), positives(1e3))
-def test_no_higher_shape_and_scale(pair, x):
-    model, law = pair
-    assert_unbeaten(lc.fit(model, x), lambda a, b: law.logpdf(x, np.exp(a), scale=np.exp(b)), [0.5, np.log(np.mean(x))])
