@@ -25,6 +25,7 @@ class Law(NamedTuple):
     in_mpmath: Callable  # that of one row
     coordinates: Callable  # from a sample's columns
     is_spike: Callable = lambda x, **point: False
+    more_starts: Callable = lambda x: []
 
 
 def real(value, scale):
@@ -124,6 +125,13 @@ def bivariate_normal(x, mu1, mu2, sigma1, sigma2, rho):
     return normal(x[:, 0], mu1, sigma1) + normal(x[:, 1], given_first, sigma2 * np.sqrt(1 - rho**2))
 
 
+def inside_clusters(x):
+    """With heavy tails, each cluster of values can hold a maximum."""
+    gaps = np.diff(np.unique(x))
+    sigma = 5 * np.median(gaps) if gaps.size else spread(x)
+    return [{"df": 0.25, "mu": mu, "sigma": sigma} for mu in np.quantile(x, [0.15, 0.5, 0.85], method="nearest")]
+
+
 def exact_multinomial(x, p):
     return exact.multinomial(x, [each / mp.fsum(p) for each in p])  # doubles sum to 1 only roughly
 
@@ -160,6 +168,7 @@ STUDENT_T = Law(
     lambda x: {"df": positive(3), **location_and_scale(x)},
     # Up to this df, the likelihood does not fall as sigma collapses onto the commonest value.
     lambda x, df, **_: df * (len(x) - (tied := heaviest_tie(x[None])[0])) < 1.01 * tied,
+    inside_clusters,
 )
 MULTINOMIAL = Law(
     lambda x, p: gammaln(x.sum(axis=1) + 1) + (xlogy(x, p) - gammaln(x + 1)).sum(axis=1),

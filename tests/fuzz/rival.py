@@ -55,12 +55,19 @@ def rounding_of(law, columns, fixed, estimates):
     return total
 
 
-def challenge(law, columns, fixed, estimates, loglik, rng):
+def neighbours(estimates, errors):
+    """Close points inside every range. They serve where doubles are too noisy for a climb."""
+    for name, value in estimates.items():
+        if np.ndim(value) == 0 and errors.get(name, 0) > 0:
+            step = min(errors[name], abs(value), abs(1 - abs(value))) / 100
+            yield from (estimates | {name: value + side * step} for side in (-1, 1))
+
+
+def challenge(law, columns, fixed, estimates, errors, loglik, rng):
     """What is wrong with a claimed maximum, or None."""
     rough = {name: each for name, each in law.coordinates(**columns).items() if name not in fixed}
     # An estimate is NaN where any value will do.
     estimates = {name: rough[name].value if np.isnan(value).any() else value for name, value in estimates.items()}
-    near = {name: each._replace(value=estimates[name]) for name, each in rough.items()}
 
     def beyond_rounding(gap):
         margin = 1e-8 + 1e-11 * abs(loglik)
@@ -69,8 +76,11 @@ def challenge(law, columns, fixed, estimates, loglik, rng):
     actual = exact_loglik(law, columns, fixed | estimates)
     if beyond_rounding(abs(actual - loglik)):
         return f"the log-likelihood at {estimates} is {actual!r}, not {loglik!r}"
-    for coordinates, jitter in [(near, 0), *((rough, each) for each in JITTERS)]:
-        end = climb(law, columns, fixed, coordinates, jitter, rng)
+    ends = [climb(law, columns, fixed, rough, jitter, rng) for jitter in JITTERS]
+    for start in [estimates, *law.more_starts(columns["x"])]:
+        moved = {name: each._replace(value=start[name]) for name, each in rough.items()}
+        ends.append(climb(law, columns, fixed, moved, 0, rng))
+    for end in [*ends, *neighbours(fixed | estimates, errors)]:
         if end and beyond_rounding((height := exact_loglik(law, columns, end)) - loglik):
             return f"{end} has log-likelihood {height!r}, above {loglik!r} at {estimates}"
     return None

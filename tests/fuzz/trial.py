@@ -63,6 +63,7 @@ def examine(case, columns, fixed, challenges, rng):
         faults.append(Fault(f"not what {fit.status} promises", f"{fit.params}, se {fit.se}", sample(index) | fixed))
     for index in np.flatnonzero(exists & (bits & allowed > 0))[:challenges]:
         counts["challenged"] += 1
-        if detail := rival.challenge(case.law, sample(index), fixed, fits[index].params, fits[index].loglik, rng):
+        fit = fits[index]
+        if detail := rival.challenge(case.law, sample(index), fixed, fit.params, fit.se, fit.loglik, rng):
             faults.append(Fault("not the maximum", detail, sample(index) | fixed))
     return counts, faults
