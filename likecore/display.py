@@ -40,5 +40,10 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     )
 
 
+def positions_shown(size: int, most: int) -> list[int | None]:
+    """The first and last of a long list, with None for those left out."""
+    return list(range(size)) if size <= most else [*range(most // 2), None, *range(size - most // 2, size)]
+
+
 def _exact(value: Any) -> str:
     return repr(value.item()).removesuffix(".0")

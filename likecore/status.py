@@ -32,6 +32,7 @@ class Status(StrEnum):
 
 
 STATUSES = tuple(Status)  # in the order of the core's codes
+FIRST_FAILURE = STATUSES.index(Status.NO_MLE)  # from this code on, a fit has no estimates
 
 
 class FitWarning(UserWarning):

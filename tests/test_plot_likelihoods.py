@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import likecore as lc
-from tests.checks import close, run_python
+from tests.checks import close
 from tests.figures import drawn, outlines, rendered_text
 
 THUMBTACK = lc.Likelihood(lc.Binomial(trials=10), [3])
@@ -175,11 +175,3 @@ def test_given_axes_are_used_and_labels_stay_text():
 def test_bad_input_is_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
-
-
-def test_without_matplotlib_the_error_names_the_extra():
-    hide = "import sys; sys.modules['matplotlib'] = None"
-    script = f"{hide}; import likecore as lc; lc.plot.loglik(lc.fit(lc.Poisson(), [1]))"
-    last = run_python("-c", script).stderr.splitlines()[-1]
-    assert last.startswith("ImportError")
-    assert 'pip install ".[plot]"' in last

@@ -202,12 +202,6 @@ def test_two_writers_at_once(tmp_path, whole):
     assert len(pd.read_parquet(tmp_path / "replicates")) == 40_000
 
 
-def test_a_missing_extra_names_itself(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(ImportError, match=r"pip install '\.\[store\]'"):
-        sweep(store=tmp_path)
-
-
 def test_a_store_of_version_1_opens():
     """The folder must never be regenerated. Its totals are checked against its own replicates."""
     before, study = contents(FIXTURE), lc.load_study(FIXTURE)

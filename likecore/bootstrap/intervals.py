@@ -14,10 +14,9 @@ from likecore.parallel import Stop
 from likecore.records import ESTIMATES, Records, status_codes
 from likecore.results import Fit
 from likecore.significance.result import ApproximationWarning
-from likecore.status import STATUSES, FitWarning, Status, describe_counts
+from likecore.status import FIRST_FAILURE, STATUSES, FitWarning, Status, describe_counts
 
 _MOST_ESTIMATES = 50_000_000
-_FIRST_FAILURE = STATUSES.index(Status.NO_MLE)
 _CALLER = 5  # the stack level of the code that called confint, from a function that this module calls
 
 
@@ -62,9 +61,9 @@ def _estimates(design: Design, slots: Any, resampling: Resampling) -> tuple[Doub
 
 
 def _warn(fit: Fit, statuses: list[int], fewest: int) -> None:
-    total, failed = sum(statuses), sum(statuses[_FIRST_FAILURE:])
+    total, failed = sum(statuses), sum(statuses[FIRST_FAILURE:])
     if fewest < total:
-        causes = [describe_counts(statuses, _FIRST_FAILURE)] * bool(failed)
+        causes = [describe_counts(statuses, FIRST_FAILURE)] * bool(failed)
         causes += [f"{total - fewest - failed:,} on an edge where it is unidentified"] * (fewest + failed < total)
         text = f"{total - fewest:,} of {total:,} resamples lack an estimate and are left out: {', '.join(causes)}"
         warnings.warn(text, FitWarning, stacklevel=_CALLER)

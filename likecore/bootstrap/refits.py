@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from likecore.covariates.regression import Regression
+from likecore.covariates.regression import Regression, family_of
 from likecore.fitting import record_fits
 from likecore.inputs import MAX_COUNT, Numbers, are_counts
 from likecore.parallel import Stop
 from likecore.records import POINT, Records
 from likecore.results import Fit
 from likecore.samples import Samples
-from likecore.simulation.sources import MOST_VALUES, NativeSource, SamplerSource, observations
+from likecore.simulation.sources import MOST_VALUES, source_of, spelled_out
 
 _VALUES_PER_CHUNK = 2**20
 
@@ -50,7 +50,7 @@ class Design:
             else fit.model._with_known(self.known)
         )
         # A user's family may have needed a start, which the fit does not keep.
-        built_in = (fit.model.model if has_covariates else fit.model)._draws_natively()
+        built_in = family_of(fit.model)._draws_natively()
         self._start = None if built_in or fit.status != "converged" else fit.params
 
     def values(self) -> Numbers:
@@ -75,13 +75,12 @@ class Resampler:
 
     def __init__(self, design: Design, *, as_rows: bool = False) -> None:
         truth = design.distribution()
-        truth._require_drawable()
+        self._source = source_of(truth, design.nobs)
         self._open_from, self._as_rows = design.open_from, as_rows
         if self._open_from is not None and (as_rows or design.rows_differ):
             raise ValueError(
                 "the bootstrap cannot resample a table with an open class whose rows have their own constants"
             )
-        self._source = (NativeSource if truth._python_sampler is None else SamplerSource)(truth, design.nobs)
         width = design.nobs if as_rows else 1 if self._open_from is None else int(self._open_from) + 1
         slowdown = max(design.fit.model._row_cost // truth._row_cost, 1)
         self.chunk_size = max(min(self._source.chunk_size // slowdown, _VALUES_PER_CHUNK // width), 1)
@@ -91,7 +90,7 @@ class Resampler:
         if self._open_from is not None:
             return _with_open_class(samples, self._open_from)
         if self._as_rows and samples.weights is not None:
-            return samples._replace(x=np.concatenate(list(observations(samples, rng))), weights=None)
+            return samples._replace(x=spelled_out(samples, rng), weights=None)
         return samples
 
 

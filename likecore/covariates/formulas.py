@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from likecore.extras import import_extra
 from likecore.frames import plain_dtype, select
 from likecore.frozen import read_only
 from likecore.inputs import Doubles, as_doubles, column, column_names, show
@@ -70,10 +71,7 @@ def _require_data(parameter: str, data: Any) -> None:
 
 
 def _parse(parameter: str, formula: str) -> Any:
-    try:
-        import formulaic
-    except ImportError as error:
-        raise ImportError('formulas need formulaic: run pip install ".[formula]" in the clone') from error
+    formulaic = import_extra("formulaic", "formula")
     try:
         parsed = formulaic.Formula(formula)
     except (formulaic.errors.FormulaicError, SyntaxError) as error:

@@ -13,7 +13,7 @@ from likecore import display, reports
 from likecore.frozen import Frozen, read_only
 from likecore.inference.delta import delta_method
 from likecore.inference.extremes import Ascent, scout
-from likecore.inference.intervals import _SIDES, Alternative, critical_value
+from likecore.inference.intervals import SIDES, Alternative, critical_value
 from likecore.inference.region import Region
 from likecore.inputs import Doubles, as_doubles, require_choice
 from likecore.records import report
@@ -94,7 +94,7 @@ class Derived(Frozen):
         array([0.1485, 4.5935])
         """
         require_choice(method, ("profile", "wald"), "method")
-        critical, sides = critical_value(level, alternative), _SIDES[alternative]
+        critical, sides = critical_value(level, alternative), SIDES[alternative]
         estimate = np.ravel(self.estimate)
         if method == "wald":
             ends = {sign: estimate + sign * critical * np.ravel(self.se) for sign in sides}

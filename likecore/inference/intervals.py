@@ -18,16 +18,16 @@ IntervalMethod = Literal["profile", "score", "wald"]
 Alternative = Literal["two-sided", "less", "greater"]
 
 METHODS = {"profile": Method.PROFILE, "score": Method.SCORE, "wald": Method.WALD}
-_SIDES = {"two-sided": (-1, 1), "less": (1,), "greater": (-1,)}
+SIDES = {"two-sided": (-1, 1), "less": (1,), "greater": (-1,)}
 
 
 def critical_value(level: float, alternative: str = "two-sided") -> float:
     """The z for which the standard normal has probability `level` within -z and z, or below z."""
-    require_choice(alternative, _SIDES, "alternative")
+    require_choice(alternative, SIDES, "alternative")
     least = 0 if alternative == "two-sided" else 0.5
     if not isinstance(level, numbers.Real) or not least < level < 1:
         raise ValueError(f"level must be a probability strictly between {least} and 1, not {level!r}")
-    return -NormalDist().inv_cdf((1 - float(level)) / len(_SIDES[alternative]))
+    return -NormalDist().inv_cdf((1 - float(level)) / len(SIDES[alternative]))
 
 
 def require_information(layout: Layout, purpose: str) -> None:
@@ -54,7 +54,7 @@ def confint(
     critical, layout = critical_value(level, alternative), records.layout
     wanted = {name: layout.find(name) for name in names or layout.free}
     slots = np.unique([slot for places in wanted.values() for slot in np.ravel(places)]).astype(np.intp)
-    sides = _SIDES[alternative]
+    sides = SIDES[alternative]
     if resampling:
         from likecore.bootstrap.intervals import percentile_ends  # it fits, and fitting imports this module
 

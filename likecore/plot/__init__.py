@@ -11,8 +11,9 @@ Examples
 from likecore.plot.curves import likelihood, loglik, profile, quadratic, score_linearity
 from likecore.plot.distributions import density, frequencies, normal_approximation
 from likecore.plot.regions import contour, simplex
+from likecore.plot.replicates import sampling_distribution, zip_plot
 from likecore.plot.searches import nelder_mead, newton
-from likecore.plot.studies import performance, sampling_distribution, zip_plot
+from likecore.plot.studies import performance
 
 __all__ = [
     "contour",

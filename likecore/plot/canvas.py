@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from likecore.extras import import_extra
 from likecore.inputs import Doubles, as_doubles, require_all
 
 if TYPE_CHECKING:
@@ -42,17 +43,12 @@ class Ruler(NamedTuple):
 
 
 def axes(ax: "Axes | None") -> "Axes":
-    try:
-        from matplotlib.axes import Axes
-    except ModuleNotFoundError as error:
-        raise ImportError(
-            'lc.plot needs matplotlib, which is the "plot" extra: in the likecore clone, run pip install ".[plot]"'
-        ) from error
+    kind: type[Axes] = import_extra("matplotlib.axes", "plot").Axes
     if ax is None:
         import matplotlib.pyplot as plt
 
         return plt.subplots(layout="constrained")[1]
-    if not isinstance(ax, Axes):
+    if not isinstance(ax, kind):
         raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}")
     return ax
 

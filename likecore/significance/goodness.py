@@ -12,8 +12,13 @@ from likecore.families.base import Discrete, Seed
 from likecore.families.mixture import Mixture
 from likecore.inputs import Doubles, require_choice
 from likecore.significance.classes import ROUNDING, classes_for, counts_in, require_chi_squared_reference, trials_vary
-from likecore.significance.result import SMALL_EXPECTED_RULE, ApproximationWarning, TestResult, chi_squared_tail
-from likecore.significance.tables import _STATISTICS
+from likecore.significance.result import (
+    SMALL_EXPECTED_RULE,
+    STATISTICS,
+    ApproximationWarning,
+    TestResult,
+    chi_squared_tail,
+)
 
 if TYPE_CHECKING:
     from likecore.results import Fit
@@ -31,7 +36,7 @@ def goodness_of_fit(
     n_resamples: int | None,
     rng: Seed,
 ) -> TestResult:
-    require_choice(statistic, _STATISTICS, "statistic")
+    require_choice(statistic, STATISTICS, "statistic")
     require_choice(method, ("chi2", "bootstrap"), "method")
     resampling = resampling_for(method, n_resamples, rng)
     if not resampling:
@@ -43,7 +48,7 @@ def goodness_of_fit(
             "and do not show how the rows differ"
         )
     observed, log_expected = counts_in(classes, fit)
-    name, value = f"{_STATISTICS[statistic]} test of fit", float(discrepancy(observed, log_expected, statistic))
+    name, value = f"{STATISTICS[statistic]} test of fit", float(discrepancy(observed, log_expected, statistic))
     grouped = bins is not None or min_expected is not None or not isinstance(family_of(fit.model), Discrete)
     possible = np.exp(log_expected[log_expected > -np.inf])
     df = _degrees_of_freedom(fit, len(log_expected if resampling else possible), classes.totals(observed))

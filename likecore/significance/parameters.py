@@ -89,13 +89,9 @@ def _edges(model: Any, layout: Layout, null: Doubles, tested: list[int]) -> tupl
 
 
 def _component(model: Any, index: int) -> Any:
-    return (
-        model.components[index]
-        if hasattr(model, "components")
-        else _component(model.model, index)
-        if hasattr(model, "model")
-        else model
-    )
+    while not hasattr(model, "components") and hasattr(model, "model"):
+        model = model.model
+    return model.components[index] if hasattr(model, "components") else model
 
 
 def _wald(records: Records, null: Doubles, varying: list[int], degenerate: list[int]) -> Doubles:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from likecore import display
 from likecore.frozen import read_only
 
+STATISTICS = {"pearson": "Pearson", "g": "G"}
 SMALL_EXPECTED_RULE = "an expected count is below 1, or more than a fifth of them are below 5"
 
 

@@ -15,12 +15,16 @@ from likecore.bootstrap.tables import table_pvalue
 from likecore.contingency import ContingencyTable
 from likecore.families.base import Seed
 from likecore.inputs import Doubles, Numbers, as_numbers, require_all, require_choice, show, where
-from likecore.significance.result import SMALL_EXPECTED_RULE, ApproximationWarning, TestResult, chi_squared_tail
+from likecore.significance.result import (
+    SMALL_EXPECTED_RULE,
+    STATISTICS,
+    ApproximationWarning,
+    TestResult,
+    chi_squared_tail,
+)
 from likecore.table_inputs import is_frame, require_cells
 
 TableMethod = Literal["chi2", "bootstrap", "permutation"]
-
-_STATISTICS = {"pearson": "Pearson", "g": "G"}
 
 
 def independence_test(
@@ -115,7 +119,7 @@ def _test(
 ) -> TestResult:
     require_choice(method, ("chi2", "bootstrap", "permutation"), "method")
     resampling = resampling_for(method, n_resamples, rng)
-    require_choice(statistic, _STATISTICS, "statistic")
+    require_choice(statistic, STATISTICS, "statistic")
     if not isinstance(correction, bool | np.bool_):
         raise ValueError(f"correction must be True or False, not {show(correction)}")
     counts = _as_stack(table)
@@ -125,7 +129,7 @@ def _test(
     if fault >= 0:
         require_cells(counts, "table")
     values, df, reliable = values.reshape(shape), df.reshape(shape), reliable.reshape(shape)
-    name = f"{_STATISTICS[statistic]} test of {hypothesis}"
+    name = f"{STATISTICS[statistic]} test of {hypothesis}"
     if correction:
         require_all(df <= 1, df, "with a continuity correction, df", "at most 1")
         name += " with continuity correction"

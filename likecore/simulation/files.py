@@ -6,17 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from likecore.extras import import_extra
+
 
 def require_pyarrow() -> Any:
-    try:
-        import pyarrow
-        import pyarrow.parquet
-    except ImportError as error:
-        raise ImportError(
-            "a store needs pyarrow, which is likecore's extra 'store': "
-            "run pip install '.[store]' in likecore's source folder"
-        ) from error
-    return pyarrow
+    import_extra("pyarrow.parquet", "store")
+    return import_extra("pyarrow", "store")
 
 
 def write_whole(path: Path, content: bytes) -> None:

@@ -17,10 +17,11 @@ from likecore.reading import many_samples
 from likecore.records import ERRORS, ESTIMATES, LOGLIK, POINT, Records, status_codes
 from likecore.samples import Samples
 from likecore.significance.parameters import run_test
-from likecore.simulation.estimands import Estimand, Relabelling
+from likecore.simulation.estimands import Estimand
 from likecore.simulation.findings import Chunk, Findings
 from likecore.simulation.goodness import fit_pvalues
 from likecore.simulation.options import FIT_TESTS, NULL_TESTS, Options
+from likecore.simulation.relabelling import Relabelling
 from likecore.simulation.scenarios import Scenario
 from likecore.simulation.sources import NativeSource
 from likecore.simulation.targets import same_family

@@ -17,10 +17,11 @@ from likecore.simulation.engine import Memory, run_jobs
 from likecore.simulation.files import require_pyarrow
 from likecore.simulation.identity import describe
 from likecore.simulation.jobs import Job, plan
+from likecore.simulation.manifest import stored_seed
 from likecore.simulation.options import name_of, read_options, require_model_or_function
 from likecore.simulation.scenarios import expand, in_scenario
 from likecore.simulation.sources import STREAM_VERSION
-from likecore.simulation.store import Store, stored_seed
+from likecore.simulation.store import Store
 from likecore.simulation.study import Study
 
 Analyst = Model | Callable[..., Any]

@@ -134,14 +134,14 @@ class DesignedSource:
     def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
         # Of the stream's children, the second is the estimators', so only the first is ours to split.
         shuffler, time_rng, time_shuffler = rng.spawn(1)[0].spawn(3)
-        x = _spelled_out(self.responses.draw(rng, count, stop), shuffler)
+        x = spelled_out(self.responses.draw(rng, count, stop), shuffler)
         if self.times is None:
             return _samples(x)
         if x.ndim != 2:
             raise ValueError(f"censoring is for one variable, but an observation has shape {x.shape[2:]}")
         times = self.times
         if not isinstance(times, np.ndarray):
-            times = _spelled_out(times.draw(time_rng, count, stop), time_shuffler)
+            times = spelled_out(times.draw(time_rng, count, stop), time_shuffler)
         ends = np.stack([np.minimum(x, times), np.where(x > times, np.inf, x)], axis=-1)
         return _samples(ends)._replace(censored=True)
 
@@ -151,7 +151,7 @@ class DesignedSource:
 
 def source_of(truth: Distribution, nobs: int) -> Source:
     truth._require_drawable()
-    return (NativeSource if getattr(truth, "_python_sampler", None) is None else SamplerSource)(truth, nobs)
+    return (NativeSource if truth._python_sampler is None else SamplerSource)(truth, nobs)
 
 
 def observations(samples: Samples, rng: np.random.Generator) -> Iterator[Numbers]:
@@ -167,7 +167,7 @@ def observations(samples: Samples, rng: np.random.Generator) -> Iterator[Numbers
         yield rng.permuted(np.repeat(np.tile(samples.x, len(part)), part.ravel()).reshape(-1, nobs), axis=1)
 
 
-def _spelled_out(samples: Samples, rng: np.random.Generator) -> Numbers:
+def spelled_out(samples: Samples, rng: np.random.Generator) -> Numbers:
     return np.concatenate(list(observations(samples, rng)))
 
 

@@ -3,7 +3,6 @@
 There is no lock. A file appears whole or not at all, and whichever writer makes it, it holds the same numbers.
 """
 
-import json
 import os
 import time
 import uuid
@@ -14,16 +13,15 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from likecore.simulation.files import read_table, require_pyarrow, set_aside, write_table, write_whole
-from likecore.simulation.identity import describe, digest
+from likecore.simulation.files import read_table, require_pyarrow, set_aside, write_table
+from likecore.simulation.identity import digest
+from likecore.simulation.manifest import MANIFEST, from_json, next_manifest, read_manifest, write_manifest
 from likecore.simulation.scenarios import Scenario
 from likecore.simulation.totals import TRIAL, Totals
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT, FORMAT_VERSION = "likecore-study", 1
-_MANIFEST = "manifest.json"
 _KEY_COLUMNS = "model", "estimand", "quantity", "of"
 _SAVE_SECONDS = 1.0, 60.0  # the least and the most between checkpoints, which thin out as a run goes on
 
@@ -44,10 +42,10 @@ class Store:
     def for_reading(cls, folder: "str | os.PathLike[str]") -> Self:
         require_pyarrow()
         path = Path(folder).absolute()
-        if not (path / _MANIFEST).is_file():
-            raise FileNotFoundError(f"there is no study in {path}: it has no {_MANIFEST}")
-        if (manifest := _read_manifest(path)) is None:
-            raise ValueError(f"{path / _MANIFEST} is damaged; running the sweep again repairs it and keeps the work")
+        if not (path / MANIFEST).is_file():
+            raise FileNotFoundError(f"there is no study in {path}: it has no {MANIFEST}")
+        if (manifest := read_manifest(path)) is None:
+            raise ValueError(f"{path / MANIFEST} is damaged; running the sweep again repairs it and keeps the work")
         store = cls(path, manifest, float("inf"))
         store._read_totals(resuming=False)
         return store
@@ -63,26 +61,8 @@ class Store:
         reps: int,
     ) -> Self:
         """Changes nothing, so that a refusal leaves the folder as it was."""
-        old = _read_manifest(folder)
-        _require_same_study(folder, old, settings)
-        entries = [
-            {
-                "id": digest([settings, each.source.key]),
-                "values": _to_json(each.values),
-                "chunk_size": each.source.chunk_size,
-            }
-            for each in scenarios
-        ]
-        present = {entry["id"] for entry in entries}
-        entries += [entry for entry in (old["scenarios"] if old else ()) if entry["id"] not in present]
-        manifest = {
-            "format": FORMAT,
-            "format_version": FORMAT_VERSION,
-            "title": title,
-            "settings": settings,
-            "scenarios": entries,
-        }
-        store = cls(folder, manifest, reps)
+        store = cls(folder, next_manifest(folder, title, settings, scenarios), reps)
+        entries = store._scenarios
         latest = store._read_totals(resuming=True)
         for index, start in enumerate(starts):
             if entries[index]["id"] in latest and not _same_trial(latest[entries[index]["id"]], start):
@@ -94,7 +74,7 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        write_whole(self.folder / _MANIFEST, json.dumps(self.manifest, indent=1, allow_nan=False).encode() + b"\n")
+        write_manifest(self.folder, self.manifest)
         for path in self._damaged:
             set_aside(path)
         try:
@@ -107,7 +87,7 @@ class Store:
 
     def finished(self) -> list[tuple[dict[str, Any], Totals]]:
         """The values and totals of each scenario. Those not yet begun have no sums."""
-        return [(_from_json(entry["values"]), self._best.get(entry["id"], Totals(0, {}))) for entry in self._scenarios]
+        return [(from_json(entry["values"]), self._best.get(entry["id"], Totals(0, {}))) for entry in self._scenarios]
 
     def resume(self, scenario: int, start: Totals) -> Totals:
         return self._best.get(self._scenarios[scenario]["id"], start)
@@ -174,64 +154,8 @@ class Store:
         return latest
 
 
-def stored_seed(folder: Path) -> int | None:
-    manifest = _read_manifest(folder)
-    return None if manifest is None else int(manifest["settings"]["seed"])
-
-
-def _read_manifest(folder: Path) -> dict[str, Any] | None:
-    """None if it is absent or damaged."""
-    if folder.exists() and not folder.is_dir():
-        raise ValueError(f"a store is a folder, but {folder} is a file")
-    try:
-        manifest = json.loads((folder / _MANIFEST).read_bytes())
-    except (FileNotFoundError, ValueError):
-        return None
-    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        raise ValueError(f"{folder / _MANIFEST} is not the manifest of a likecore study; use another folder")
-    if (version := manifest.get("format_version")) != FORMAT_VERSION:
-        raise ValueError(f"{folder} has format version {version}, but this likecore reads {FORMAT_VERSION}; upgrade it")
-    return manifest if {"title", "settings", "scenarios"} <= manifest.keys() else None
-
-
-def _require_same_study(folder: Path, old: dict[str, Any] | None, settings: dict[str, Any]) -> None:
-    known = {} if old is None else old["settings"]
-    for name in [] if old is None else [*settings, *known]:
-        if json.dumps(stored := known.get(name)) != json.dumps(value := settings.get(name)):
-            raise ValueError(f"{folder} holds a study with another {name}: {stored}, not {value}; use another folder")
-    if old is None and folder.exists():
-        checkpoints = list(folder.glob("totals/*.parquet"))
-        if any(not path.name.startswith(digest(settings)) for path in checkpoints):
-            raise ValueError(f"{folder} holds a study with another seed or other settings; use another folder")
-        if not checkpoints and (folder / _MANIFEST).exists() and not _could_be_ours(folder / _MANIFEST):
-            raise ValueError(f"{folder / _MANIFEST} is not the manifest of a likecore study; use another folder")
-
-
-def _could_be_ours(path: Path) -> bool:
-    """Whether it starts as a manifest does, for as far as it goes."""
-    start = json.dumps({"format": FORMAT}, indent=1).removesuffix("\n}").encode()
-    return start.startswith(path.read_bytes()[: len(start)])
-
-
 def _same_trial(stored: Totals, fresh: Totals) -> bool:
     """To a tolerance, since a study may move to a machine that rounds differently."""
     old, new = ([*each.sums[TRIAL], *(target.truth for target in each.targets().values())] for each in (stored, fresh))
     same_rows = list(stored.targets()) == list(fresh.targets()) and len(old) == len(new)
     return same_rows and bool(np.allclose(old, new, rtol=1e-5, atol=0, equal_nan=True))
-
-
-def _to_json(value: Any) -> Any:
-    """Unlike `describe`, it keeps 2.0 from 2, so that a column keeps its dtype."""
-    if isinstance(value, dict):
-        return {name: _to_json(each) for name, each in value.items()}
-    if isinstance(value, tuple):
-        return [_to_json(each) for each in value]
-    return float(value) if isinstance(value, float | np.floating) and np.isfinite(value) else describe(value)
-
-
-def _from_json(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _from_json(each) for name, each in value.items()}
-    if isinstance(value, list):
-        return tuple(map(_from_json, value))
-    return float(value) if value in ("inf", "-inf", "nan") else value

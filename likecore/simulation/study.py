@@ -18,7 +18,6 @@ from likecore.simulation.sources import Source
 from likecore.simulation.store import Store
 from likecore.simulation.totals import Totals
 from likecore.status import STATUSES
-from likecore.table_display import _shown
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -248,7 +247,8 @@ class Study(Frozen):
                 *(f"{columns[name][row]:,}" for name in unusual),
             ]
 
-        rows = [["..."] * len(header) if row is None else line(row) for row in _shown(len(keys), _ROWS_SHOWN)]
+        positions = display.positions_shown(len(keys), _ROWS_SHOWN)
+        rows = [["..."] * len(header) if row is None else line(row) for row in positions]
         heading = f"{self._title}: {count:,} scenario{'s' * (count != 1)} of {self.reps:,} replicates, seed {self.seed}"
         return Document([heading, [header, *rows]])
 
