@@ -89,8 +89,8 @@ class ContingencyTable(Frozen):
     def from_labels(cls, rows: Any, columns: Any, *, data: Any = None, nan_policy: str = "raise") -> Self:
         """Count pairs of labels.
 
-        Labels are sorted if they can be. A pandas categorical or a Polars enum keeps its order, and
-        its unused categories.
+        Labels are sorted if they can be. A pandas categorical, a Polars enum or an ordered Arrow
+        dictionary keeps its order, and its unused categories.
 
         Parameters
         ----------

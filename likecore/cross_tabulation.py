@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from likecore.frames import as_categorical
 from likecore.inputs import Numbers, as_numbers, require_all, require_choice, require_whole, show, where
 
 
@@ -50,9 +51,9 @@ def _categorical(labels: Any, name: str) -> tuple[Any, bool]:
 
     if isinstance(labels, set | frozenset | dict) or not hasattr(labels, "__iter__") or getattr(labels, "ndim", 1) != 1:
         raise ValueError(f"{name} must be a one-dimensional sequence of labels, not {show(labels)}")
+    if (declared := as_categorical(labels)) is not None:
+        return declared, True
     dtype = getattr(labels, "dtype", None)
-    if isinstance(dtype, pd.CategoricalDtype):
-        return pd.Categorical(labels), True
     if isinstance(dtype, np.dtype) and dtype == np.float16:  # pandas has no index of that type
         labels = labels.astype(np.float32)
     if type(labels) is not np.ndarray and not isinstance(labels, pd.Series):
@@ -60,9 +61,7 @@ def _categorical(labels: Any, name: str) -> tuple[Any, bool]:
         method = next((each for each in ("to_pylist", "to_list", "tolist") if hasattr(labels, each)), None)
         labels = pd.Series(getattr(labels, method)() if method else list(labels), dtype=object)
     try:
-        categories = getattr(dtype, "categories", None)  # a Polars Enum
-        declared = list(categories) if type(dtype).__name__ == "Enum" and categories is not None else None
-        return pd.Categorical(labels, categories=declared), declared is not None
+        return pd.Categorical(labels), False
     except TypeError as error:
         raise ValueError(f"{name} must hold one hashable label per observation ({error})") from None
 

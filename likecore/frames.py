@@ -17,6 +17,8 @@ def as_series(values: Any, name: str) -> "pd.Series[Any]":
     import narwhals as nw
     import pandas as pd
 
+    if (levels := as_categorical(values)) is not None:
+        return pd.Series(levels, name=name)
     if isinstance(values, pd.Series):
         return values.reset_index(drop=True).rename(name)
     series = nw.from_native(values, series_only=True, pass_through=True)
@@ -24,11 +26,29 @@ def as_series(values: Any, name: str) -> "pd.Series[Any]":
         if np.ndim(values) != 1:
             raise ValueError(f"{name} must be one column, but has shape {np.shape(values)}")
         return pd.Series(values, name=name).infer_objects()
-    if isinstance(series.dtype, nw.Enum):
-        return pd.Series(pd.Categorical(series.to_list(), categories=list(series.dtype.categories)), name=name)
     if series.dtype.is_numeric() and not series.null_count():
         return pd.Series(series.to_numpy(), name=name)
     return pd.Series(series.to_list(), name=name).convert_dtypes()
+
+
+def as_categorical(values: Any) -> "pd.Categorical[Any] | None":
+    """None unless the column is a pandas categorical, a Polars enum or an Arrow dictionary."""
+    import narwhals as nw
+    import pandas as pd
+
+    dtype = getattr(values, "dtype", None)
+    if isinstance(dtype, pd.CategoricalDtype):
+        return pd.Categorical(values)
+    if isinstance(dtype, pd.ArrowDtype):
+        values = getattr(values, "array", values).__arrow_array__()
+    if hasattr(getattr(values, "type", None), "index_type"):
+        # narwhals hides a dictionary's levels. Unless it is ordered, they stand in the order of first appearance.
+        levels = pd.Categorical(values.to_pandas())
+        return levels if levels.ordered else levels.reorder_categories(levels.categories.sort_values())
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series) and isinstance(series.dtype, nw.Enum):
+        return pd.Categorical(series.to_list(), categories=list(series.dtype.categories))
+    return None
 
 
 def select(data: Any, names: Sequence[str]) -> "pd.DataFrame":

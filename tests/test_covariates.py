@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import optimize, special, stats
 
@@ -191,3 +192,22 @@ BAD = {
 def test_bad_input(message):
     with pytest.raises(ValueError, match=message):
         BAD[message]()
+
+
+@pytest.mark.parametrize("in_pandas", [False, True])
+@pytest.mark.parametrize(("levels", "ordered"), [(["low", "mid", "high"], True), ([5, 1, 2], True), ([5, 1, 2], False)])
+def test_an_arrow_dictionary_is_a_factor(levels, ordered, in_pandas):
+    frame = DATA.assign(g=pd.Categorical(levels * (ROWS // 3), levels, ordered))
+    table = pa.concat_tables([pa.Table.from_pandas(frame[:50]), pa.Table.from_pandas(frame[50:])])
+    data = table.to_pandas(types_mapper=pd.ArrowDtype) if in_pandas else table
+    order = levels if ordered else sorted(levels)
+    fit = poisson("g", data)
+    assert list(fit.params)[1:] == [f"mu.g[T.{level}]" for level in order[1:]]
+    assert fit.predict(data) == pytest.approx(frame.groupby("g", observed=True).y.transform("mean").to_numpy())
+    assert lc.fit_many(lc.Poisson(), "y", data=data, by="g").to_frame().index.tolist() == order
+    assert lc.ContingencyTable.from_labels("g", "m", data=data).rows == tuple(order)
+
+
+def test_a_tilde_inside_a_formula_is_a_negation():
+    fit = poisson("~ I(~large)", DATA.assign(large=M > 12))
+    assert fit.predict() == pytest.approx(np.where(M > 12, Y[M > 12].mean(), Y[M <= 12].mean()))

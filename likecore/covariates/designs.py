@@ -66,10 +66,7 @@ def from_matrix(parameter: str, matrix: Any) -> tuple[Terms, Doubles]:
 def from_formula(
     parameter: str, formula: str, data: Any, rows: int, usable: NDArray[np.bool_] | None, omit_missing: bool
 ) -> tuple[Terms, Doubles]:
-    response, _, right = formula.rpartition("~")
-    if response.strip():
-        raise ValueError(f"the formula of {parameter} must have nothing left of ~, but is {formula!r}")
-    if (right := right.strip()) in ("", "1"):
+    if (right := formula.strip().removeprefix("~").strip()) in ("", "1"):
         return Terms(("Intercept",), "1"), np.ones((1, rows))
     learnt, design = learn(parameter, right, data, usable, omit_missing)
     return Terms(tuple(learnt.spec.column_names), right, learnt), design

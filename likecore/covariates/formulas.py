@@ -3,6 +3,7 @@
 import ast
 import pickle
 import re
+import threading
 import warnings
 from dataclasses import dataclass
 from functools import lru_cache
@@ -19,6 +20,7 @@ from likecore.inputs import Doubles, as_doubles, column, column_names, show
 
 MOST_COLUMNS = 1000
 _MOST_REMEMBERED_ROWS = 1000
+_FILTERS = threading.Lock()  # the warning filters are shared by all threads, and a sweep's estimands run on several
 _QUOTED = re.compile(r"""`(.+?)`|\bQ\(['"](.+?)['"]\)""")
 
 
@@ -77,6 +79,8 @@ def _parse(parameter: str, formula: str) -> Any:
     except (formulaic.errors.FormulaicError, SyntaxError) as error:
         cause = str(error).partition("\n")[0]  # the rest is coloured for a terminal
         raise ValueError(f"the formula of {parameter}, {formula!r}, cannot be read: {cause}") from error
+    if hasattr(parsed, "lhs"):
+        raise ValueError(f"the formula of {parameter} must have nothing left of ~, but is {formula!r}")
     if not isinstance(parsed, formulaic.SimpleFormula):
         raise ValueError(f"the formula of {parameter} must have one part, with no |, but is {formula!r}")
     return parsed
@@ -145,7 +149,7 @@ def _evaluate(parameter: str, formula: Any, frame: Any, kept: NDArray[np.bool_])
     from formulaic.errors import DataMismatchWarning, FormulaicError
 
     try:
-        with warnings.catch_warnings(action="error", category=DataMismatchWarning), np.errstate(all="ignore"):
+        with _FILTERS, warnings.catch_warnings(action="error", category=DataMismatchWarning), np.errstate(all="ignore"):
             matrix = formula.get_model_matrix(frame, context={}, na_action="ignore", output="numpy")
     except DataMismatchWarning as error:
         cause = str(error).partition(" They are being")[0]
