@@ -237,3 +237,33 @@ def test_a_study_with_a_design_is_not_replaced_by_one_without(tmp_path):
     with pytest.raises(ValueError, match="another design"):
         lc.sweep(lc.Exponential(), {"scale": 1, "n": 20}, **arguments)
     assert lc.load_study(tmp_path).summary().equals(first)
+
+
+def test_a_study_of_an_untraced_family_resumes(tmp_path, work):
+    def declare(shift=0):
+        return lc.family(params={"mu": lc.REAL}, trace=False)(lambda x, mu: -((x - mu - shift) ** 2) / 2)()
+
+    options = {"grid": {"mu": 1, "n": 5}, "reps": 6, "store": tmp_path}
+    first = sweep(fit=declare(), **options)
+    work.clear()
+    assert sweep(fit=declare(), **options).summary().equals(first.summary())
+    assert not work
+    with pytest.raises(ValueError, match="has changed"):
+        sweep(fit=declare(shift=1), **options)
+
+
+def test_scenarios_that_a_store_would_confuse_are_refused(tmp_path):
+    def generate(rng, reps, transform):
+        return transform(rng.normal(size=(reps, 5)))
+
+    grid = {"transform": [lambda x: x, lambda x: x + 5]}
+    with pytest.raises(ValueError, match="cannot tell scenarios 0 and 1 apart"):
+        sweep(model=generate, grid=grid, fit=lc.Normal(), reps=5, store=tmp_path)
+    assert not contents(tmp_path)
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    sweep(store="~/study", reps=5)
+    assert lc.load_study("~/study").reps == lc.load_study(tmp_path / "home" / "study").reps == 5

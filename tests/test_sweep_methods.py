@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -313,3 +314,16 @@ def test_faults_are_found_before_any_work(text, options):
 def test_a_truth_carries_over_only_where_its_name_means_the_same(generator, fitted, truths):
     summary = lc.sweep(generator, {"n": 30}, fit=fitted, reps=50, seed=1, progress=False).summary()
     assert dict(zip(summary["estimand"], summary["truth"], strict=True)) == pytest.approx(truths, nan_ok=True)
+
+
+def test_a_grid_and_an_estimate_may_be_arrow_tables():
+    def summary(frame):
+        fit = {"mean": lambda x: frame({"mu": x.mean(axis=1)})}
+        return lc.sweep(lc.Poisson(), frame({"mu": [1.0, 2.0], "n": [5, 6]}), fit=fit, reps=9, seed=1).summary()
+
+    assert summary(pa.table).equals(summary(pd.DataFrame))
+
+
+def test_a_dict_in_the_grid_is_refused():
+    with pytest.raises(TypeError, match="cannot be a dict"):
+        lc.sweep(lambda rng, reps, options: None, {"options": [{"a": 1}, {"a": 2}]}, fit=lc.Normal(), reps=2)

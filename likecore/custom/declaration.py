@@ -1,8 +1,9 @@
 """The parameters that a user declares, and the models that come of them."""
 
+import io
 import math
 import pickle
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,6 +14,7 @@ from likecore.families.base import Distribution
 from likecore.families.kinds import with_methods
 from likecore.inputs import Shape, suggestion
 from likecore.model import Maker, Structure
+from likecore.simulation.identity import Undescribed
 
 MOST_DECLARED = 100
 SUM_TOLERANCE = 1e-9
@@ -80,9 +82,10 @@ class Definition(Maker):
     constants: tuple[str, ...]
     structure: Structure
     event_shape: Shape
-    identity: bytes  # equal for definitions that compute the same
+    identity: bytes  # equal, in any process, for definitions that compute the same
     start: Start
     extras: Any  # whatever else its kind needs
+    distinction: Hashable = None  # what else must be equal, where a function could not be traced
 
     def __call__(self, /, **values: Any) -> Any:
         return with_methods(self.kind, self.univariate, self.discrete)(self, values)
@@ -90,7 +93,11 @@ class Definition(Maker):
     def __reduce__(self) -> tuple[Any, ...]:
         import cloudpickle  # the extras may hold lambdas
 
-        return _restore, (cloudpickle.dumps(self.__dict__),)
+        state = io.BytesIO()
+        pickler = cloudpickle.Pickler(state)
+        pickler.persistent_id = lambda value: "self" if value is self else None  # a sampler may call its own family
+        pickler.dump(self.__dict__)
+        return _restore, (state.getvalue(),)
 
     def __repr__(self) -> str:
         return f"<family {self.name}({', '.join([*self.parameters, *self.constants])})>"
@@ -143,7 +150,7 @@ class Defined(Distribution):
         return math.isfinite(value)
 
     def _key(self) -> tuple[object, ...]:
-        return self._definition.identity, *super()._key()[1:]
+        return self._definition.identity, Undescribed(self._definition.distinction), *super()._key()[1:]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _instantiate, (self._definition, dict(self._values))
@@ -154,7 +161,14 @@ class Defined(Distribution):
 
 
 def _restore(state: bytes) -> Definition:
-    return Definition(**pickle.loads(state))
+    definition = Definition.__new__(Definition)
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, name: str) -> Definition:
+            return definition
+
+    definition.__dict__.update(Unpickler(io.BytesIO(state)).load())
+    return definition
 
 
 def _instantiate(definition: Definition, values: dict[str, Any]) -> Any:

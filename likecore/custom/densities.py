@@ -106,16 +106,17 @@ def family(
     )
 
     def define(function: Function) -> Definition:
+        name = getattr(function, "__name__", "family")
         native: Family
         if trace:
             tail = None if logcdf is None else _compile(logcdf, domains, constants, "logcdf")
             native = Traced(*head, _compile(function, domains, constants, "the log-density"), tail)
-            identity = hashlib.blake2b(pickle.dumps((native, list(slots), constants))).digest()
+            recipe = pickle.dumps((native, list(slots), constants), protocol=4)
         else:
             native = Opaque(*head, OpaqueTerms(function, domains, constants, groups))
-            identity = uuid.uuid4().bytes  # nothing can tell whether two Python functions agree
+            recipe = repr((name, head, list(slots), constants)).encode()
         return Definition(
-            name=getattr(function, "__name__", "family"),
+            name=name,
             kind=Written,
             univariate=True,
             discrete=discrete,
@@ -123,9 +124,10 @@ def family(
             constants=constants,
             structure=(native, slots, groups),
             event_shape=(),
-            identity=identity,
+            identity=hashlib.blake2b(recipe).digest(),
             start=start,
             extras=Formulas(function, trace, support, rvs, logcdf is not None),
+            distinction=None if trace else uuid.uuid4(),  # nothing can tell whether two Python functions agree
         )
 
     return define

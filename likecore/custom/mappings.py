@@ -58,7 +58,7 @@ def define_mapped(model: Distribution, params: Declared, maps: Mapping[str, Func
     ranges = ranges_of(places.domains, places.groups)
     base = model.fix(**dict.fromkeys(model._parameters))
     bare = base.fix(**dict.fromkeys(model._constants))
-    recipe = repr((describe(bare), list(parameters), ranges, places.held)).encode() + pickle.dumps(tape)
+    recipe = repr((describe(bare), list(parameters), ranges, places.held)).encode() + pickle.dumps(tape, protocol=4)
     return Definition(
         name=f"{model._name}.reparameterized",
         kind=Reparameterized,
@@ -71,6 +71,7 @@ def define_mapped(model: Distribution, params: Declared, maps: Mapping[str, Func
         identity=hashlib.blake2b(recipe).digest(),
         start=None,
         extras=Origin(base, layout, tape, places.held),
+        distinction=bare,
     )
 
 

@@ -93,7 +93,8 @@ def _is_like(model: Any, other: Any) -> bool:
     if type(model) is not type(other):
         return False
     if isinstance(model, Defined):
-        return bool(model._definition.identity == other._definition.identity)
+        one, another = model._definition, other._definition
+        return bool((one.identity, one.distinction) == (another.identity, another.distinction))
     if isinstance(model, Mixture):
         return len(model.components) == len(other.components) and _is_like(model.components[0], other.components[0])
     return _is_like(model.model, other.model) if isinstance(model, Truncated | ZeroInflated) else True

@@ -9,7 +9,7 @@ import numpy as np
 from likecore.censored import Censored
 from likecore.domains import REAL
 from likecore.inference.intervals import critical_value
-from likecore.inputs import Doubles, Numbers, as_doubles
+from likecore.inputs import Doubles, Numbers, as_doubles, column_names
 from likecore.simulation.findings import Chunk, Findings
 from likecore.simulation.options import Options, require_estimand_name
 from likecore.simulation.scenarios import Scenario
@@ -60,7 +60,7 @@ class UserEstimator:
                 f"not {'an empty one' if isinstance(result, Mapping) else f'a {type(result).__name__}'}"
             )
         columns = {}
-        for key in getattr(result, "columns", result):
+        for key in column_names(result):
             require_estimand_name(key)
             columns[key] = as_doubles(result[key], f"{key!r} from the estimator {self.name!r}")
             if columns[key].shape != (len(x),):

@@ -4,13 +4,21 @@ import hashlib
 import json
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from likecore.model import Model
+
+
+@dataclass(frozen=True)
+class Undescribed:
+    """A part of a model's key that tells it from others in this process, but would be different in the next."""
+
+    value: Hashable
 
 
 def describe(value: Any) -> Any:
@@ -33,7 +41,7 @@ def describe(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return describe(value.tolist())
     if isinstance(value, list | tuple | range):
-        return [describe(each) for each in value]
+        return [describe(each) for each in value if not isinstance(each, Undescribed)]
     raise TypeError(f"a sweep can identify numbers, strings, models, functions and lists of them, but not {value!r}")
 
 

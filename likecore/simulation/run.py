@@ -123,7 +123,7 @@ def sweep(
     require_executor(executor)
     if not isinstance(keep, bool | np.bool_):
         raise ValueError(f"keep must be True or False, not {keep!r}")
-    folder = None if store is None else Path(store).absolute()
+    folder = None if store is None else Path(store).expanduser().absolute()
     if folder is not None:
         require_pyarrow()
         seed = stored_seed(folder) if seed is None else seed

@@ -11,7 +11,7 @@ import numpy as np
 
 from likecore.covariates.regression import Regression
 from likecore.families.base import Distribution
-from likecore.inputs import MAX_COUNT, require_whole, suggestion
+from likecore.inputs import MAX_COUNT, column_names, require_whole, suggestion
 from likecore.model import Model
 from likecore.simulation.designs import Design, Repeated
 from likecore.simulation.sources import DesignedSource, Source, UserSource, source_of
@@ -84,7 +84,7 @@ def _rows(grid: Any) -> tuple[list[str], list[tuple[Any, ...]]]:
     crossed = isinstance(grid, Mapping)
     if not crossed and not hasattr(grid, "columns"):
         raise TypeError(f"grid must be a dict or a data frame, not {type(grid).__name__}")
-    names = list(grid if crossed else grid.columns)
+    names = list(grid) if crossed else column_names(grid)
     levels = [_levels(grid[name]) for name in names]
     for name, values in zip(names, levels, strict=True):
         if not values:
@@ -97,12 +97,15 @@ def _rows(grid: Any) -> tuple[list[str], list[tuple[Any, ...]]]:
 
 
 def _levels(values: Any) -> list[Any]:
+    values = values.to_pylist() if hasattr(values, "to_pylist") else values  # Arrow yields scalars of its own
     single = isinstance(values, str) or not np.iterable(values)
     return [_plain(value) for value in ([values] if single else values)]
 
 
 def _plain(value: Any) -> Any:
     """Vectors become tuples, so that a summary can be grouped by them."""
+    if isinstance(value, Mapping):
+        raise TypeError(f"a value of the grid cannot be a dict, such as {value!r}; make each of its keys a factor")
     if np.iterable(value) and not isinstance(value, str):
         return tuple(map(_plain, value))
     return value.item() if isinstance(value, np.generic) and value.dtype != np.float32 else value

@@ -41,7 +41,7 @@ class Store:
     @classmethod
     def for_reading(cls, folder: "str | os.PathLike[str]") -> Self:
         require_pyarrow()
-        path = Path(folder).absolute()
+        path = Path(folder).expanduser().absolute()
         if not (path / MANIFEST).is_file():
             raise FileNotFoundError(f"there is no study in {path}: it has no {MANIFEST}")
         if (manifest := read_manifest(path)) is None:
@@ -64,7 +64,14 @@ class Store:
         store = cls(folder, next_manifest(folder, title, settings, scenarios), reps)
         entries = store._scenarios
         latest = store._read_totals(resuming=True)
+        firsts: dict[str, int] = {}
         for index, start in enumerate(starts):
+            first = firsts.setdefault(entries[index]["id"], index)
+            if first != index and not _same_trial(starts[first], start):
+                raise ValueError(
+                    f"a store cannot tell scenarios {first} and {index} apart, since it knows a function by its name; "
+                    "give the functions in the grid different names"
+                )
             if entries[index]["id"] in latest and not _same_trial(latest[entries[index]["id"]], start):
                 raise ValueError(
                     f"the first replicates of scenario {index} differ from those in {folder}, so a model, a function "

@@ -1,6 +1,7 @@
 """Fits of families that users write."""
 
 import multiprocessing
+import pickle
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
@@ -151,3 +152,11 @@ def test_models_reach_a_spawned_process():
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         for model, x in work:
             assert pool.submit(lc.fit, model, x).result().distribution == lc.fit(model, x).distribution
+
+
+def test_a_family_whose_sampler_calls_it_can_be_pickled():
+    @lc.family(params={"mu": lc.REAL}, rvs=lambda rng, size, mu: shifted(mu=mu).ppf(rng.random(size)))
+    def shifted(x, mu):
+        return lc.Normal(mu, 1).logpdf(x)
+
+    assert_allclose(pickle.loads(pickle.dumps(shifted(mu=3))).rvs(2, rng=1), shifted(mu=3).rvs(2, rng=1))

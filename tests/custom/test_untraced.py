@@ -64,3 +64,12 @@ def test_the_density_keeps_its_support_and_survives_new_parameters():
 def test_a_mixture_is_refused():
     with pytest.raises(ValueError, match="trace=False"):
         lc.fit(lc.Mixture([exponential(trace=False)()] * 2), WAITS)
+
+
+def test_two_functions_of_one_name_are_different_families():
+    one, other = (untraced(lambda x, mu, k=k: -k * (x - mu) ** 2, mu=lc.REAL) for k in (1, 2))
+    maps = {"params": {"m": lc.REAL}, "mu": lambda m: 2 * m}
+    assert one != other
+    assert one.reparameterize(**maps) == one.reparameterize(**maps) != other.reparameterize(**maps)
+    with pytest.raises(ValueError, match="not nested"):
+        lc.lr_test(lc.fit(one.fix(mu=0), REALS), lc.fit(other, REALS))
