@@ -45,4 +45,5 @@ def _refrozen(value: Any) -> Any:
         return type(value)(*map(_refrozen, value))
     if type(value) is dict:
         return {name: _refrozen(each) for name, each in value.items()}
-    return read_only(np.require(value, requirements="A")) if isinstance(value, np.ndarray) else value
+    # A view, since copy.copy hands over the very array that fit_many borrowed from its caller.
+    return read_only(np.require(value, requirements="A").view()) if isinstance(value, np.ndarray) else value

@@ -1,5 +1,6 @@
 """Models, tables and results cannot be changed, directly or through what they were made from."""
 
+import copy
 import pickle
 
 import numpy as np
@@ -62,3 +63,18 @@ def test_changing_a_frame_leaves_the_result():
     frame = fits.to_frame()
     frame.loc[0, "mu"] = 9
     assert fits.params["mu"].tolist() == [1, 2]
+
+
+def test_copying_a_batch_leaves_its_input_writable():
+    rows = np.ones((2, 3))
+    copy.copy(lc.fit_many(lc.Poisson(), rows))
+    assert rows.flags.writeable
+
+
+def test_results_survive_a_transport_that_misaligns_arrays():
+    """As Dask's does, with pickle's out-of-band buffers."""
+    fit, buffers = lc.fit(lc.Normal(), np.arange(9.0)), []
+    frame = pickle.dumps((fit, fit.likelihood), protocol=5, buffer_callback=buffers.append)
+    moved, likelihood = pickle.loads(frame, buffers=[memoryview(b"-" + bytes(each))[1:] for each in buffers])
+    assert moved.confint() == fit.confint()
+    assert likelihood.loglik(mu=1, sigma=2) == fit.likelihood.loglik(mu=1, sigma=2)

@@ -14,6 +14,7 @@ from likecore.families.continuous import Normal
 from likecore.families.univariate import Univariate
 from likecore.frozen import FrozenDict
 from likecore.inputs import MAX_COUNT, Doubles, require_all
+from likecore.tracing.traced import Traced
 
 
 class _Unbounded(Univariate, Discrete):
@@ -28,6 +29,14 @@ class _Successes(Univariate, Discrete):
     _no_mle = "there are no trials, or too few classes, to single out a maximum"
     trials: Any
     p: Any
+
+    def _traced_log_density(self, x: Any) -> Any:
+        density = super()._traced_log_density(x)
+        if not isinstance(self.trials, Traced):
+            return density
+        # These trials are a user's known constants, which no check has seen as counts.
+        trials: Any = self.trials
+        return np.where((np.floor(trials) == trials) & (trials <= MAX_COUNT), density, -np.inf)
 
     def _log_constants(self, x: Doubles, known: Doubles) -> Doubles:
         return log_coefficients(np.column_stack([x, known[0] - x]))[0]

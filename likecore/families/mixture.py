@@ -198,7 +198,10 @@ class Mixture(Distribution):
     def _draw_by_component(self, rng: Seed, size: Shape) -> Any:
         generator = np.random.default_rng(rng)
         labels = generator.choice(len(self.components), size, p=self.weights)
-        return np.choose(labels, [part._python_sampler(generator, size) for part in self.components])
+        drawn = np.empty(size)
+        for label, part in enumerate(self.components):
+            np.copyto(drawn, part._python_sampler(generator, size), where=labels == label)
+        return drawn
 
     def _require_drawable(self) -> None:
         for part in self.components:

@@ -389,12 +389,13 @@ class Likelihood(Frozen):
         return {name: value for name, value in self.__dict__.items() if name in ("model", "_sample", "fit")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        sample = state["_sample"]
-        layout = sample.layout(state["model"])
+        super().__setstate__(state)
+        sample = self._sample
+        layout = sample.layout(self.model)
         surface = Surface(layout.family, sample.omit_missing, sample.native())
         if surface.outcome != Outcome.CONVERGED:
             raise ValueError(messages.describe_fault(surface.outcome, sample, surface.fault_row))
-        self.__dict__.update(state, _layout=layout, _surface=surface, _lock=threading.Lock())
+        self.__dict__.update(_layout=layout, _surface=surface, _lock=threading.Lock())
 
     def __repr__(self) -> str:
         return f"Likelihood of {self.model!r}, given {display.count(self.fit.nobs)} observations"

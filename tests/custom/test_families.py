@@ -160,3 +160,23 @@ def test_a_family_whose_sampler_calls_it_can_be_pickled():
         return lc.Normal(mu, 1).logpdf(x)
 
     assert_allclose(pickle.loads(pickle.dumps(shifted(mu=3))).rvs(2, rng=1), shifted(mu=3).rvs(2, rng=1))
+
+
+@pytest.mark.parametrize("inner", [lc.Binomial, lambda trials, p: lc.BetaBinomial(trials, p, 0.1)])
+def test_known_trials_must_be_whole(inner):
+    @lc.family(params={"p": lc.UNIT}, known="size", discrete=True)
+    def successes(x, p, size):
+        return inner(size, p).logpmf(x)
+
+    assert_allclose(successes(p=0.3, size=[3, 2.5]).logpmf(1), [inner(3, 0.3).logpmf(1), -np.inf])
+    with pytest.raises(ValueError, match="position 1"):
+        lc.fit(successes(size=[3, 2.5, 4]), [1, 2, 1])
+
+
+def test_a_mixture_of_many_components_can_be_sampled():
+    @lc.family(params={"mu": lc.REAL}, rvs=lambda rng, size, mu: rng.normal(mu, 0.01, size))
+    def narrow(x, mu):
+        return lc.Normal(mu, 0.01).logpdf(x)
+
+    mixture = lc.Mixture([narrow(mu=mu) for mu in range(70)], np.full(70, 1 / 70))
+    assert np.unique(mixture.rvs(2000, rng=1).round()).tolist() == list(range(70))
