@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -230,3 +231,12 @@ def test_the_result_is_immutable_and_pickles():
         derived.se = 0
     with pytest.raises(ValueError, match="read-only"):
         derived.estimate[0] = 0
+
+
+def test_an_interval_leaves_the_warning_filters_alone(monkeypatch):
+    """They belong to all threads, and two that swap them at once can silence every later warning."""
+    variance = lc.fit(lc.Normal(), [1, 2, 4]).derive(lambda d: d.var())
+    expected = variance.confint()  # which also does the imports
+    with monkeypatch.context() as patch:
+        patch.delattr(warnings, "catch_warnings")
+        assert variance.confint() == expected

@@ -6,7 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from _likecore.profiler import Method
+from _likecore.drivers.inference import Fitted
+from _likecore.profiler import Method, Remark
 from likecore.bootstrap.resampling import resampling_for
 from likecore.families.base import Seed
 from likecore.frozen import FrozenDict
@@ -90,12 +91,31 @@ def _wald(records: Records, slots: Any, sides: tuple[int, ...], critical: float,
     return ends
 
 
-def _solve(records: Records, slots: Any, sides: tuple[int, ...], critical: float, method: str) -> dict[int, Doubles]:
+def quiet_profile_ends(records: Records, slots: Any, critical: float) -> tuple[dict[int, Doubles], bool]:
+    """For intervals that the user did not ask for: the ends by sign, and whether they needed no warning.
+
+    Catching the warnings instead would change the filters of every thread.
+    """
+    remarks: list[int] = []
+    return _solve(records, slots, (-1, 1), critical, "profile", remarks), not any(remarks)
+
+
+def _solve(
+    records: Records, slots: Any, sides: tuple[int, ...], critical: float, method: str, remarks: list[int] | None = None
+) -> dict[int, Doubles]:
+    """Given `remarks`, it adds to them in place of a warning."""
     each_slot, each_sign = np.tile(slots, len(sides)).astype(float), np.repeat(sides, len(slots)).astype(float)
     ends = np.empty((*records.rows.shape[:-1], len(each_slot)))
-    cost = len(each_slot) * (1 if method == "profile" else 50)
+
+    def solve(fitted: Fitted) -> int:
+        remark = fitted.intervals(METHODS[method], each_slot, each_sign, critical, ends)
+        if remarks is None:
+            return remark
+        remarks.append(remark)
+        return remark & Remark.DATA_CHANGED
+
     if ends.size:
-        records.revisit(lambda fitted: fitted.intervals(METHODS[method], each_slot, each_sign, critical, ends), cost)
+        records.revisit(solve, len(each_slot) * (1 if method == "profile" else 50))
     return dict(zip(sides, np.split(ends, len(sides), axis=-1), strict=True))
 
 

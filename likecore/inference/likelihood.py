@@ -244,7 +244,8 @@ class Likelihood(Frozen):
         ]
         givens = np.tile(layout.given, (*(values[0].shape if single else map(len, values)), 1))
         givens[..., slots] = np.stack(values if single else np.meshgrid(*values, indexing="ij"), axis=-1)
-        rows = self._maximize(givens.reshape(-1, givens.shape[-1]), slots)
+        rows, remarks = self._maximize(givens.reshape(-1, givens.shape[-1]), slots)
+        report(remarks, stacklevel=3)
         rows = rows.reshape(*givens.shape[:-1], rows.shape[-1])
         loglik = np.where(rows[..., OUTCOME] == Outcome.IMPOSSIBLE, -np.inf, rows[..., LOGLIK])
         if self.fit.loglik == 0:  # data of probability 1 can still approach it along a ridge
@@ -361,8 +362,8 @@ class Likelihood(Frozen):
             0 - self._matrices(terms[..., 1 + size :]),
         )
 
-    def _maximize(self, givens: Doubles, slots: list[int]) -> Doubles:
-        """Restricted fits. Shares that already exceed 1 are impossible."""
+    def _maximize(self, givens: Doubles, slots: list[int]) -> tuple[Doubles, int]:
+        """Restricted fits, and the core's remarks on them. Shares that already exceed 1 are impossible."""
         layout, record = self._layout, self.fit._records.rows
         rows = np.full((len(givens), len(record) - len(layout.given) ** 2), np.nan)
         rows[:, OUTCOME] = Outcome.IMPOSSIBLE
@@ -382,8 +383,7 @@ class Likelihood(Frozen):
             with self._lock:
                 rows[path], remark = self._surface.maximize(givens[path], record)
             remarks |= remark
-        report(remarks, stacklevel=4)
-        return rows
+        return rows, remarks
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in self.__dict__.items() if name in ("model", "_sample", "fit")}

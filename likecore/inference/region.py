@@ -1,7 +1,6 @@
 """The connected set of parameters whose log-likelihood is within a given drop of the maximum."""
 
 import math
-import warnings
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -9,9 +8,9 @@ from numpy.typing import NDArray
 
 from _likecore.drivers.surface import Quantity
 from likecore.inference.chart import Chart
+from likecore.inference.intervals import quiet_profile_ends
 from likecore.inputs import Doubles
 from likecore.records import ERRORS, POINT, block_of
-from likecore.status import FitWarning
 
 if TYPE_CHECKING:
     from likecore.results import Fit
@@ -128,20 +127,20 @@ class Region:
     def _profile_ends(self, fit: "Fit", critical: float) -> tuple[Doubles, bool]:
         """The points where each parameter is at an end of its own interval, and whether those went smoothly."""
         layout, points = self._layout, []
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", FitWarning)
-            ends = fit.confint(*layout.estimands, level=min(math.erf(critical / math.sqrt(2)), 1 - EPSILON))
-            for label, slot in layout.estimands.items():
-                edges = layout.family.edges(-1)[slot], layout.family.edges(1)[slot]
-                for end in filter(math.isfinite, ends[label]):
-                    if layout.family.closed()[slot] or end not in edges:
-                        given = np.array([layout.given])
-                        given[0, slot] = end
-                        found = block_of(self._likelihood._maximize(given, [slot])[0], POINT, given.size)
-                        # If that fit fails, the end alone still shows how far the region goes.
-                        alone = np.where(np.isnan(given[0]), fit._records.block(POINT), given[0])
-                        points.append(found if np.isfinite(found).all() else alone)
-        return np.array(points).reshape(-1, len(layout.given)), not caught
+        slots = list(layout.estimands.values())
+        ends, smooth = quiet_profile_ends(fit._records, slots, critical)
+        for slot, *pair in zip(slots, ends[-1], ends[1], strict=True):
+            edges = layout.family.edges(-1)[slot], layout.family.edges(1)[slot]
+            for end in filter(math.isfinite, pair):
+                if layout.family.closed()[slot] or end not in edges:
+                    given = np.array([layout.given])
+                    given[0, slot] = end
+                    rows, remarks = self._likelihood._maximize(given, [slot])
+                    found, smooth = block_of(rows[0], POINT, given.size), smooth and not remarks
+                    # If that fit fails, the end alone still shows how far the region goes.
+                    alone = np.where(np.isnan(given[0]), fit._records.block(POINT), given[0])
+                    points.append(found if np.isfinite(found).all() else alone)
+        return np.array(points).reshape(-1, len(layout.given)), smooth
 
     def _survey(self, landmarks: list[Doubles], trusted: bool) -> Doubles:
         """Places all round the rim. The landmarks reach the horns that no ray from the centre does."""

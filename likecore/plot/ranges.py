@@ -1,19 +1,17 @@
 """Which parameters a figure shows, and over what range."""
 
 import math
-import warnings
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from likecore.inference.intervals import quiet_profile_ends
 from likecore.inference.likelihood import Likelihood
 from likecore.placement import domain_of_slot
 from likecore.plot.canvas import Ruler
 from likecore.records import ERRORS, POINT
 from likecore.results import Fit
-from likecore.status import FitWarning
 
 _SKEW = 12  # how many times further than a parabola's an end may lie before the axis turns logarithmic
 
@@ -83,7 +81,5 @@ def ruler(lik: Likelihood, name: str, grid: ArrayLike | None, z: float, margin: 
 
 def _reaches(lik: Likelihood, name: str, centre: float, z: float) -> Any:
     """How far the profile interval runs below and above the estimate."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FitWarning)  # these levels are not the user's, and only size the figure
-        ends = lik.fit.confint(name, level=min(1 - 2 * NormalDist().cdf(-z), 1 - 1e-15))[name]
-    return abs(np.array(ends) - centre)
+    ends, _ = quiet_profile_ends(lik.fit._records, [lik._layout.find(name)], z)
+    return abs(np.concatenate([ends[-1], ends[1]]) - centre)
