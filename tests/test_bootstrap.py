@@ -263,3 +263,11 @@ def test_memory_does_not_grow_with_the_resamples(monkeypatch):
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_many_components_are_matched_without_trying_every_order():
+    x, means = np.arange(60), range(1, 60, 5)
+    null = lc.fit(lc.Mixture([lc.Poisson(mu + 1) for mu in means[1:]], np.full(11, 1 / 11)), x)
+    larger = lc.fit(lc.Mixture([lc.Poisson(mu) for mu in means]), x)
+    with pytest.raises(ValueError, match="not nested"):
+        lc.lr_test(null, larger, **FEW)

@@ -1,6 +1,7 @@
 """Sweeps and batches give the same bits on any executor."""
 
 import os
+import pickle
 import signal
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from multiprocessing import get_context
@@ -75,6 +76,7 @@ def batches():
     yield lc.Normal(), [rng.normal(size=size) for size in rng.integers(2, 1200, 900)]
     yield lc.Multinomial(), rng.integers(1, 9, (50, 3))
     yield lc.Poisson(), [[1, 2]]
+    yield lc.ZeroInflated(lc.Truncated(lc.Binomial(trials[:3]), low=1)), rng.binomial(trials[:3], 0.3)
 
 
 def test_a_batch_changes_no_bit(executor):
@@ -129,3 +131,25 @@ def test_what_is_not_an_executor_is_refused():
         lc.fit_many(lc.Poisson(), [[1]], executor=4)
     with pytest.raises(TypeError, match=r"\.\[dask\]"):
         sweep(executor="dask")
+
+
+class Weighing(Executor):
+    """Runs each task at once, and adds up the bytes that it would have sent."""
+
+    sent = 0
+
+    def submit(self, function, *arguments):
+        self.sent += len(message := pickle.dumps(function))
+        future = Future()
+        future.set_result(pickle.loads(message)(*arguments))
+        return future
+
+
+def test_each_row_of_trials_and_covariates_is_sent_once():
+    rng, size, executor = np.random.default_rng(1), 400_000, Weighing()
+    trials, x = rng.integers(5, 9, size), rng.normal(size=size)
+    arguments = lc.Binomial(trials), rng.binomial(trials, 0.3)
+    options = {"by": np.arange(size) // 500, "predictors": {"p": x}}
+    remote = lc.fit_many(*arguments, executor=executor, **options)
+    assert remote.to_frame().equals(lc.fit_many(*arguments, **options).to_frame())
+    assert executor.sent < 1.1 * 3 * x.nbytes

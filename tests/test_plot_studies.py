@@ -84,3 +84,11 @@ def test_each_point_of_a_lattice_has_its_own_bar():
 def test_refusals(study, call, message):
     with pytest.raises(ValueError, match=message):
         call(study)
+
+
+def test_a_figure_reads_only_its_own_scenario(tmp_path):
+    study = lc.sweep(lc.Poisson(), {"mu": [1, 2], "n": 5}, reps=50, seed=1, keep=True, store=tmp_path)
+    other = study._archive._block_path(1, 0)
+    other.unlink()
+    other.mkdir()  # reading it would now raise
+    assert lc.plot.zip_plot(study, scenario=0).get_xlabel() == "mu"

@@ -1,6 +1,5 @@
 """The likelihood-ratio test, with both models refitted to resamples from the smaller."""
 
-from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -56,10 +55,10 @@ def added_by_components(null_fit: Fit, fit: Fit) -> int | None:
         raise ValueError(f"the fits are swapped: {model!r} has fewer components than {null!r}, so it must come first")
     parts, shape = null.components if isinstance(null, Mixture) else [null], fit._records.layout.event_shape
     if model.weights is None:  # the other components can have no weight
-        nested = any(
-            all(_within(part, place, shape) for part, place in zip(parts, places, strict=True))
-            for places in permutations(model.components, len(parts))
-        )
+        from scipy.optimize import linear_sum_assignment
+
+        fits_in = np.array([[_within(part, place, shape) for place in model.components] for part in parts])
+        nested = bool(fits_in[linear_sum_assignment(fits_in, maximize=True)].sum() == len(parts))
     else:  # they must all coincide
         nested = len(parts) == 1 and all(_within(parts[0], place, shape) for place in model.components)
     if not nested or not have_same_trials(null_fit, fit):

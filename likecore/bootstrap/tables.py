@@ -1,7 +1,6 @@
 """Monte Carlo p-values for two-way tables."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from likecore.inputs import MAX_COUNT, Doubles, Numbers
 from likecore.parallel import Stop
 
 _CELLS_PER_CHUNK = 2**16
+_LEAST_PERMUTED, _MOST_CELLS = 512, 2**22  # the tables and the cells of a chunk of permutations
 _MOST_PERMUTED = 10**9 - 1  # the limit of NumPy's hypergeometric sampler
 
 _Counts = NDArray[np.int64]
@@ -28,13 +28,16 @@ def table_pvalue(
     counts = table[table.any(axis=1)][:, table.any(axis=0)].astype(np.int64)
     if min(counts.shape) < 2:
         return 1.0
-    sampler = _with_both_margins if method == "permutation" else _SAMPLERS[hypothesis]
-    draw = partial(sampler, counts.sum(axis=1), counts.sum(axis=0))
+    margins, permuted = (counts.sum(axis=1), counts.sum(axis=0)), method == "permutation"
 
     def simulate(rng: np.random.Generator, count: int, stop: Stop) -> Doubles:
-        return statistics(draw(rng, count))
+        if permuted:
+            return statistics(_with_both_margins(*margins, rng, count, stop))
+        return statistics(_SAMPLERS[hypothesis](*margins, rng, count))
 
     chunk_size = max(_CELLS_PER_CHUNK // counts.size, 1)
+    if permuted:  # each cell costs a chunk one call of NumPy, which a few tables would not repay
+        chunk_size = max(chunk_size, min(_LEAST_PERMUTED, _MOST_CELLS // counts.size))
     return count_exceedances(float(statistics(counts[None])[0]), simulate, chunk_size, resampling).pvalue
 
 
@@ -47,11 +50,12 @@ def _with_row_totals(rows: _Counts, columns: _Counts, rng: np.random.Generator, 
     return rng.multinomial(rows, columns / columns.sum(), (count, len(rows)))
 
 
-def _with_both_margins(rows: _Counts, columns: _Counts, rng: np.random.Generator, count: int) -> _Counts:
+def _with_both_margins(rows: _Counts, columns: _Counts, rng: np.random.Generator, count: int, stop: Stop) -> _Counts:
     """Each row is drawn without replacement from what the rows above have left."""
     tables = np.empty((count, len(rows), len(columns)), dtype=np.int64)
     left = np.tile(columns, (count, 1))
     for row, total in enumerate(rows[:-1]):
+        stop.check()
         wanted, beyond = np.full(count, total), left.sum(axis=1)
         for column in range(len(columns)):
             beyond -= left[:, column]

@@ -77,8 +77,10 @@ class Ascent:
         peaks: list[int] = []
         for rank, index in enumerate(order):
             nearest = np.argsort(np.linalg.norm(spots - spots[rank], axis=1))[:neighbours]
-            if nearest.min() == rank and len(peaks) < _MOST_STARTS:
+            if nearest.min() == rank:
                 peaks.append(index)
+            if len(peaks) == _MOST_STARTS:
+                break
         return peaks or order[:1]
 
     def _allowance(self, value: float) -> float:

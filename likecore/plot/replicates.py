@@ -159,8 +159,9 @@ def _one_row(
     rows = require_study(study).summary()
     for name, choice in (("scenario", scenario), ("model", model), ("estimand", estimand)):
         rows = rows[rows[name] == _only(choice, rows[name].unique().tolist(), name)]
-    row, replicates = rows.iloc[0], study.replicates()
-    return row, replicates[(replicates["scenario"] == row["scenario"]) & (replicates["model"] == row["model"])]
+    row = rows.iloc[0]
+    replicates = study._replicates([row["scenario"]])
+    return row, replicates[replicates["model"] == row["model"]]
 
 
 def _span(values: Doubles, centre: float, tail: float) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal
 
 from likecore import display
@@ -160,23 +161,7 @@ class Study(Frozen):
         0         0    0  Poisson()  0.0    NaN  boundary
         1         0    1  Poisson()  0.0    NaN  boundary
         """
-        import pandas as pd
-
-        frames, short = [], []
-        for index, totals in enumerate(self._totals):
-            blocks = self._archive.blocks(index, totals.reps) if self._archive else []
-            frames += [block.assign(scenario=index) for block in blocks]
-            if (blocks[-1]["rep"].iloc[-1] + 1 if blocks else 0) < totals.reps:
-                short.append(index)
-        if not frames:
-            raise ValueError("this study has not kept its replicates: run the sweep with keep=True")
-        if short:
-            warnings.warn(
-                f"the store lacks some replicates of scenario {short[0]}; run the sweep with keep=True to add them",
-                stacklevel=2,
-            )
-        rows = pd.concat(frames, ignore_index=True)
-        return rows[["scenario", *rows.columns.drop(["scenario", "status"]), "status"]]
+        return self._replicates(range(len(self._totals)))
 
     def dataset(self, scenario: int, rep: int) -> Numbers | FrequencyTable | Censored:
         """Regenerate one replicate's sample, ready for `fit` with the scenario's ``trials`` and its repeated design.
@@ -210,6 +195,26 @@ class Study(Frozen):
         if counts is None or isinstance(values, Censored):
             return values
         return FrequencyTable(values[counts > 0], counts[counts > 0])
+
+    def _replicates(self, scenarios: Iterable[int]) -> "pd.DataFrame":
+        import pandas as pd
+
+        frames, short = [], []
+        for index in scenarios:
+            totals = self._totals[index]
+            blocks = self._archive.blocks(index, totals.reps) if self._archive else []
+            frames += [block.assign(scenario=index) for block in blocks]
+            if (blocks[-1]["rep"].iloc[-1] + 1 if blocks else 0) < totals.reps:
+                short.append(index)
+        if not frames:
+            raise ValueError("this study has not kept its replicates: run the sweep with keep=True")
+        if short:
+            warnings.warn(
+                f"the store lacks some replicates of scenario {short[0]}; run the sweep with keep=True to add them",
+                stacklevel=3,
+            )
+        rows = pd.concat(frames, ignore_index=True)
+        return rows[["scenario", *rows.columns.drop(["scenario", "status"]), "status"]]
 
     def _rows(self) -> list[tuple[int, str, str]]:
         return [(index, *names) for index, totals in enumerate(self._totals) for names in totals.targets()]
