@@ -18,7 +18,7 @@ class Frozen:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickling drops an array's read-only flag, and Dask's can leave it misaligned.
-        self.__dict__.update({name: _refrozen(value) for name, value in state.items()})
+        self.__dict__.update({name: refrozen(value) for name, value in state.items()})
 
 
 class FrozenDict(dict[str, _Value]):
@@ -38,12 +38,13 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
-def _refrozen(value: Any) -> Any:
+def refrozen(value: Any) -> Any:
+    """With its arrays aligned and read-only."""
     if isinstance(value, FrozenDict):
-        return FrozenDict({name: _refrozen(each) for name, each in value.items()})
+        return FrozenDict({name: refrozen(each) for name, each in value.items()})
     if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return type(value)(*map(_refrozen, value))
+        return type(value)(*map(refrozen, value))
     if type(value) is dict:
-        return {name: _refrozen(each) for name, each in value.items()}
+        return {name: refrozen(each) for name, each in value.items()}
     # A view, since copy.copy hands over the very array that fit_many borrowed from its caller.
     return read_only(np.require(value, requirements="A").view()) if isinstance(value, np.ndarray) else value

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from likecore.covariates.regression import Regression
+from likecore.frozen import refrozen
 from likecore.inputs import Doubles
 from likecore.model import Model
 from likecore.parallel import Stop, require_executor, run_in_order
@@ -44,5 +45,5 @@ def _without_rows(model: Model) -> Model:
 
 
 def _record_part(record: Recorder, samples: Samples, stop: Stop) -> tuple[Doubles, list[int]]:
-    records, counts = record(samples, threads=stop)
+    records, counts = record(refrozen(samples), threads=stop)  # Dask's get_executor() can misalign arrays
     return records.rows, counts

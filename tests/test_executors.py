@@ -52,7 +52,12 @@ def client():
         yield client
 
 
-@pytest.fixture(params=["pool", "client"])
+@pytest.fixture(scope="module")
+def adapter(client):
+    return client.get_executor()
+
+
+@pytest.fixture(params=["pool", "client", "adapter"])
 def executor(request):
     return request.getfixturevalue(request.param)
 
