@@ -211,3 +211,8 @@ def test_an_arrow_dictionary_is_a_factor(levels, ordered, in_pandas):
 def test_a_tilde_inside_a_formula_is_a_negation():
     fit = poisson("~ I(~large)", DATA.assign(large=M > 12))
     assert fit.predict() == pytest.approx(np.where(M > 12, Y[M > 12].mean(), Y[M <= 12].mean()))
+
+
+def test_a_regression_has_its_parameters_as_attributes():
+    fit = lc.fit(lc.Normal(), "w", data=DATA, predictors={"mu": "x"})
+    assert fit.derive(lambda m: m.sigma).estimate == fit.params["sigma"]

@@ -63,6 +63,7 @@ class Regression(Model):
             _row_cost=32 * model._row_cost,
             _values=FrozenDict(values | {name: model._values[name] for name in model._constants}),
         )
+        self.__dict__.update({name: value for name, value in self._values.items() if not hasattr(self, name)})
 
     def fix(self, **values: object) -> Self:
         """Copy the model with other values. None frees a parameter.
