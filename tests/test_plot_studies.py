@@ -48,7 +48,8 @@ def test_a_zip_closes_at_the_coverage(study, method):
 def test_undefined_intervals_are_a_band():
     study = lc.sweep(lc.Poisson(), {"mu": 0.2, "n": 5}, intervals=("wald",), reps=5000, seed=1, keep=True)
     (band,) = lc.plot.zip_plot(study).patches
-    assert band.get_height() == close(100 * study.summary().loc[0, "undefined_wald"] / 5000)
+    height = band.get_patch_transform().transform_path(band.get_path()).get_extents().height
+    assert height == close(100 * study.summary().loc[0, "undefined_wald"] / 5000)
 
 
 def test_an_estimator_has_only_its_own_interval():
