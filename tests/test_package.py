@@ -1,5 +1,6 @@
 """Importing, versions, the choice of kernels, and the examples in the manual."""
 
+import inspect
 import re
 
 import pytest
@@ -51,3 +52,12 @@ def test_a_page_runs_from_top_to_bottom(name, capsys, tmp_path, monkeypatch):
     for block in PAGES[name]:
         exec(compile(block, name, "exec"), names)
         assert capsys.readouterr().out or "print(" not in block
+
+
+def test_the_reference_lists_exactly_the_public_names():
+    public = []
+    for name in lc.__all__:
+        value = getattr(lc, name)
+        public += [f"{name}.{each}" for each in value.__all__] if inspect.ismodule(value) else [name]
+    listed = re.findall(r"^\| `(.+?)` \|", (ROOT / "docs" / "reference.md").read_text("utf-8"), re.M)
+    assert sorted(listed) == sorted(public)
