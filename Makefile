@@ -39,6 +39,10 @@ lint: $(VENV)/.lint
 	$(VENV)/bin/cython-lint src
 	$(VENV)/bin/mypy
 
+reference: install $(VENV)/.reference
+	$(VENV)/bin/python -m sphinx --quiet --fail-on-warning --fresh-env docs/api build/reference
+	@echo "Open build/reference/index.html"
+
 install: $(VENV)/.installed
 
 $(VENV)/bin/python:
@@ -52,7 +56,7 @@ $(VENV)/.build: pyproject.toml | $(VENV)/bin/python
 	@echo "Installing the build tools"
 	@$(call requirements,p['build-system']['requires'] + ['ninja'])
 
-$(VENV)/.test $(VENV)/.bench $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(VENV)/.build
+$(VENV)/.test $(VENV)/.bench $(VENV)/.lint $(VENV)/.reference: $(VENV)/.%: pyproject.toml | $(VENV)/.build
 	@echo "Installing what $* needs"
 	@$(call requirements,p['project']['optional-dependencies']['$*'])
 

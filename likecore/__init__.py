@@ -10,6 +10,7 @@ Examples
 from likecore._core_check import simd  # isort: skip  (first, so that a stale core is named as such)
 
 from likecore import datasets, optimize, plot, testing
+from likecore.batch_results import Fits
 from likecore.censored import Censored
 from likecore.contingency import ContingencyTable
 from likecore.covariates.regression import Regression
@@ -28,7 +29,7 @@ from likecore.inference.derived import Derived
 from likecore.inference.likelihood import Likelihood
 from likecore.inference.profile import Profile
 from likecore.model import Model
-from likecore.results import Fit, Fits
+from likecore.results import Fit
 from likecore.significance.comparison import compare, lr_test
 from likecore.significance.result import ApproximationWarning, TestResult
 from likecore.significance.tables import homogeneity_test, independence_test

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 
 from _likecore import maximizer
 from _likecore.drivers.fit import fit_samples
+from _likecore.interrupt import Interrupt
+from likecore.batch_results import Fits
 from likecore.covariates.attaching import attach, split
 from likecore.inference.intervals import require_information
 from likecore.inputs import require_choice
@@ -21,9 +23,9 @@ from likecore.placement import place_values
 from likecore.reading import many_samples, one_sample
 from likecore.records import Records
 from likecore.remote_fits import record_remotely
-from likecore.results import Fit, Fits
+from likecore.results import Fit
 from likecore.samples import Samples
-from likecore.status import STATUSES, FitWarning, Status, describe_counts
+from likecore.status import FIRST_FAILURE, FitWarning, describe_counts
 
 NanPolicy = Literal["raise", "omit"]
 Optimizer = Literal["auto", "newton", "scoring", "bfgs", "nelder-mead", "brent"]
@@ -33,7 +35,6 @@ Start = Mapping[str, ArrayLike] | Callable[[Any], Mapping[str, ArrayLike]] | Non
 _OPTIMIZERS = {"auto": maximizer.Optimizer.NEWTON} | {
     member.name.lower().replace("_", "-"): member for member in maximizer.Optimizer
 }
-_FIRST_FAILURE = STATUSES.index(Status.NO_MLE)
 
 
 def fit(
@@ -107,7 +108,7 @@ def fit(
     result = Fit(records)
     if counts[-1]:
         raise ValueError(result.message)
-    if counts[_FIRST_FAILURE] or counts[_FIRST_FAILURE + 1]:
+    if counts[FIRST_FAILURE] or counts[FIRST_FAILURE + 1]:
         model._explain_failure(sample)
         warnings.warn(f"{result.status}: {result.message}", FitWarning, stacklevel=2)
     return result
@@ -175,11 +176,11 @@ def fit_many(
         records, counts = record(samples, threads=threads)
     else:
         records, counts = record_remotely(record, samples, model._row_cost, threads, executor)
-    if failures := sum(counts[_FIRST_FAILURE:]):
+    if failures := sum(counts[FIRST_FAILURE:]):
         if failures == sum(counts):
             model._explain_failure(samples)
         warnings.warn(
-            f"{failures:,} of {sum(counts):,} samples have no estimates: {describe_counts(counts, _FIRST_FAILURE)}. "
+            f"{failures:,} of {sum(counts):,} samples have no estimates: {describe_counts(counts, FIRST_FAILURE)}. "
             "For the cause, see fits[i].message",
             FitWarning,
             stacklevel=2,
@@ -203,12 +204,14 @@ def record_fits(
     chosen = start is not None or model._default_start is not None
     starts = _starts(model, layout, samples, batch.size, start) if chosen else None
     rows = np.empty(layout.record_width if single else (batch.size, layout.record_width))
-    task = partial(
-        fit_samples, layout.family, layout.given, starts, _OPTIMIZERS[optimizer], samples.omit_missing, batch, rows
-    )
-    tallies = run_batch(task, samples, batch.size, model._row_cost * (1 if optimizer == "auto" else 50), threads)
-    rows.setflags(write=False)
-    counts = tallies[0] if len(tallies) == 1 else np.sum(tallies, axis=0).tolist()
+    job = layout.family, layout.given, starts, _OPTIMIZERS[optimizer], samples.omit_missing, batch, rows
+    row_cost = model._row_cost * (1 if optimizer == "auto" else 50)
+    if threads == 1 and samples.is_brief(batch.size, row_cost):  # one fit would feel even the bookkeeping of chunks
+        counts = fit_samples(*job, 0, batch.size, Interrupt())
+    else:
+        tallies = run_batch(partial(fit_samples, *job), samples, batch.size, row_cost, threads)
+        counts = list(map(sum, zip(*tallies, strict=True)))
+    rows.setflags(False)
     return Records(model, layout, samples, rows, threads), counts
 
 

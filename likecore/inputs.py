@@ -4,8 +4,10 @@ import difflib
 import numbers
 import reprlib
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import chain
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,6 +36,8 @@ def as_numbers(values: object, name: str) -> Numbers:
     if isinstance(values, np.ma.MaskedArray):
         numbers = as_numbers(values.filled(0), name)
         return np.where(values.mask, np.nan, as_doubles(numbers, name)) if values.mask.any() else numbers
+    if isinstance(values, list | tuple) and _holds_masks(values):  # NumPy would drop them
+        values = [as_doubles(each, name) for each in values]
     if hasattr(values, "column_names"):
         return np.column_stack([as_doubles(each, name) for each in values.columns])  # type: ignore[attr-defined]
     if hasattr(kind := getattr(values, "type", None), "index_type"):
@@ -74,6 +78,9 @@ def as_rows(values: Any, name: str) -> Numbers | Ragged:
             return as_numbers(values, name)
     if not _is_sequence(next((row for row in values if row is not None), None)):
         return as_numbers(values, name)
+    if set(map(type, values)) <= {list, tuple} and set(map(type, flat := list(chain(*values)))) <= {int, float}:
+        with suppress(ValueError):  # which is raised again below, naming the row
+            return _shape_rows(as_numbers(flat, name), list(map(len, values)), ())
     return join_rows([as_numbers([] if row is None else row, f"{name}[{i}]") for i, row in enumerate(values)], name)
 
 
@@ -84,10 +91,12 @@ def join_rows(rows: Sequence[Numbers], name: str, event_shape: Shape = ()) -> Nu
             raise ValueError(f"{name}[{index}] must {wanted}, but has shape {row.shape}")
     if len({row.dtype for row in rows}) > 1:
         rows = [as_doubles(row, name) for row in rows]
-    lengths = [len(row) for row in rows]
-    values = np.concatenate(rows)
+    return _shape_rows(np.concatenate(rows), list(map(len, rows)), event_shape)
+
+
+def _shape_rows(values: Numbers, lengths: list[int], event_shape: Shape) -> Numbers | Ragged:
     if min(lengths) == max(lengths):
-        return values.reshape(len(rows), lengths[0], *event_shape)
+        return values.reshape(len(lengths), lengths[0], *event_shape)
     return Ragged(values, np.cumsum([0, *lengths], dtype=np.int64))
 
 
@@ -150,6 +159,13 @@ def where(flat_index: int, shape: Shape) -> str:
         return ""
     position = tuple(int(i) for i in np.unravel_index(flat_index, shape))
     return f" at position {position[0] if len(shape) == 1 else position}"
+
+
+def _holds_masks(values: Sequence[Any]) -> bool:
+    kinds = set(map(type, values))
+    return any(issubclass(kind, np.ma.MaskedArray) for kind in kinds) or (
+        bool(kinds & {list, tuple}) and _holds_masks(list(chain.from_iterable(filter(_is_sequence, values))))
+    )
 
 
 def _is_sequence(value: object) -> bool:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from _likecore.family import Family
 from _likecore.outcome import width_of_record
+from likecore.frozen import computed_once
 from likecore.inputs import Doubles, Shape, suggestion
 
 Slots: TypeAlias = Any  # an int, or an int array of the parameter's shape
@@ -27,28 +27,27 @@ class Layout:
     event_shape: Shape = ()
     groups: tuple[NDArray[np.intp], ...] = ()  # slots that sum to 1
 
-    @cached_property
+    @computed_once
     def record_width(self) -> int:
         return width_of_record(len(self.given))
 
-    @cached_property
-    def scalars(self) -> tuple[tuple[str, int], ...] | None:
-        """The name and slot of each free parameter, if all are scalars."""
-        pairs = tuple((name, self.slots[name]) for name in self.free)
-        return pairs if all(type(slot) is int for _, slot in pairs) else None
+    @computed_once
+    def leads_with_scalars(self) -> bool:
+        """Whether the free parameters are numbers that fill the first slots, in order."""
+        return all(type(self.slots[name]) is int and self.slots[name] == slot for slot, name in enumerate(self.free))
 
-    @cached_property
+    @computed_once
     def flat(self) -> NDArray[np.intp]:
         """The slot of each entry of the flattened free parameters."""
         return np.array([slot for name in self.free for slot in np.ravel(self.slots[name])], dtype=np.intp)
 
-    @cached_property
+    @computed_once
     def estimands(self) -> dict[str, int]:
         """Each free slot once, under a label such as ``mu`` or ``cov[1,0]``."""
         labels = {slot: label for label, slot in self.entries.items() if math.isnan(self.given[slot])}
         return {label: slot for label, slot in self.entries.items() if labels.get(slot) == label}
 
-    @cached_property
+    @computed_once
     def entries(self) -> dict[str, int]:
         """The slot of each entry of the free parameters, by label."""
         return {
@@ -57,7 +56,7 @@ class Layout:
             for index, slot in np.ndenumerate(self.slots[name])
         }
 
-    @cached_property
+    @computed_once
     def independent(self) -> dict[str, int]:
         """The estimands, less the last of each group."""
         last = {int(group[-1]) for group in self._free_groups}
@@ -102,7 +101,7 @@ class Layout:
             bound[:, slot] = -bound[:, group].sum(axis=1)
         return bound
 
-    @cached_property
+    @computed_once
     def _free_groups(self) -> list[NDArray[np.intp]]:
         members = (group[np.isnan(np.array(self.given)[group])] for group in self.groups)
         return [group for group in members if len(group)]

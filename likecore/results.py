@@ -1,18 +1,16 @@
-"""Views of the records that the core writes. Names and dicts are built on access, to keep a fit fast."""
+"""The result of one fit."""
 
-import numbers
-from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from _likecore.outcome import Outcome
 from likecore import messages, reports
 from likecore.covariates.regression import Regression
-from likecore.families.base import Seed, require_index
-from likecore.frozen import Frozen, FrozenDict, read_only
+from likecore.estimates import Estimates
+from likecore.families.base import Seed
+from likecore.frozen import computed_once
 from likecore.inference import intervals
 from likecore.inference.derived import Derived
 from likecore.inputs import Doubles, require_choice
@@ -20,175 +18,24 @@ from likecore.records import (
     ERRORS,
     ESTIMATES,
     FAULT_ROW,
-    FIRST_BLOCK,
     ITERATIONS,
-    LOGLIK,
     NOBS,
     OUTCOME,
     POINT,
-    Records,
-    status_names,
 )
 from likecore.significance.classes import expected_counts, frequency_frame
 from likecore.significance.goodness import GofMethod, Statistic, goodness_of_fit
-from likecore.significance.parameters import TestMethod, run_test
 from likecore.significance.result import TestResult
 from likecore.status import STATUSES, Status
-from likecore.summaries import Summary, summarize_batch, summarize_fit
+from likecore.summaries import Summary, summarize_fit
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from likecore.inference.likelihood import Likelihood
 
-_Value = TypeVar("_Value", float, Doubles)
 
-
-class _Estimates(Frozen, Generic[_Value]):
-    model: Any
-    _records: Records
-
-    def __init__(self, records: Records) -> None:
-        self.__dict__["model"], self.__dict__["_records"] = records.model, records
-
-    @property
-    def params(self) -> FrozenDict[Any]:
-        """The estimates of the free parameters, by name. NaN where there is none."""
-        return self._by_name(ESTIMATES)
-
-    @property
-    def se(self) -> FrozenDict[Any]:
-        """Standard errors from the observed information, by name. NaN on an edge, and 0 for a fixed entry."""
-        return self._by_name(ERRORS)
-
-    @cached_property
-    def cov(self) -> Doubles:
-        """The inverse observed information, on the last two axes, over the flattened `params`."""
-        flat = self._records.layout.flat
-        return read_only(self._records.covariance()[..., flat[:, None], flat])
-
-    @property
-    def loglik(self) -> _Value:
-        """The maximised log-likelihood, with all constants."""
-        return self._field(LOGLIK)
-
-    @property
-    def aic(self) -> _Value:
-        """``2 * k - 2 * loglik``, where k is `n_params`."""
-        return 2 * self.n_params - 2 * self.loglik
-
-    @property
-    def bic(self) -> _Value:
-        """``k * log(nobs) - 2 * loglik``."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            value = self.n_params * np.log(self._field(NOBS)) - 2 * self.loglik
-        return value if np.ndim(value) else float(value)  # type: ignore[return-value]
-
-    @property
-    def n_params(self) -> int:
-        """The number of independent free parameters."""
-        return self._records.layout.dimension
-
-    def confint(
-        self,
-        *names: str,
-        level: float = 0.95,
-        method: intervals.IntervalMethod | Literal["bootstrap"] = "profile",
-        alternative: intervals.Alternative = "two-sided",
-        link: bool = False,
-        n_resamples: int | None = None,
-        rng: Seed = None,
-    ) -> FrozenDict[tuple[Any, Any]]:
-        """Confidence intervals.
-
-        Parameters
-        ----------
-        *names : str
-            Free parameters, or entries such as ``"p[0]"``. By default, all of them.
-        level : float
-            The coverage.
-        method : {"profile", "score", "wald", "bootstrap"}
-            The values that the likelihood-ratio, score or Wald test accepts. An end that is never
-            reached is the edge of the parameter's range. Wald's are unclipped, and NaN on an edge.
-            "bootstrap", for one fit, gives percentiles of the estimates from samples of the fitted model.
-        alternative : {"two-sided", "less", "greater"}
-            "less" gives an upper bound, and "greater" a lower one. The other end is the range's edge.
-        link : bool
-            Whether to form a Wald interval on the log, logit or atanh scale, and map it back.
-        n_resamples : int, optional
-            For the bootstrap. By default, 9,999.
-        rng : int or numpy.random.Generator, optional
-            Seeds the resamples.
-
-        Returns
-        -------
-        mapping
-            From name to ``(low, high)``, each of the estimate's shape.
-
-        Warns
-        -----
-        FitWarning
-            If the search meets a higher maximum or a set in pieces, or cannot establish an end;
-            or if resamples have no estimate.
-        ApproximationWarning
-            For the bootstrap of a fit on an edge.
-
-        Examples
-        --------
-        >>> fit = lc.fit(lc.Binomial(trials=20), [2])
-        >>> np.round([fit.confint(method=method)["p"] for method in ("profile", "score", "wald")], 4)
-        array([[ 0.0174,  0.2779],
-               [ 0.0279,  0.301 ],
-               [-0.0315,  0.2315]])
-        """
-        return intervals.confint(self._records, names, level, method, alternative, link, n_resamples, rng)
-
-    def test(self, method: TestMethod = "lr", **null_values: ArrayLike) -> TestResult:
-        """Test that free parameters have the given values, with the others re-estimated.
-
-        A null value on an edge gets its own reference distribution, which the result names.
-
-        Parameters
-        ----------
-        method : {"lr", "score", "wald"}
-            The score test uses the expected information, and Wald's the observed.
-        **null_values
-            By name. For one entry of a vector, write ``**{"p[0]": 0.5}``.
-
-        Returns
-        -------
-        TestResult
-
-        Examples
-        --------
-        >>> lc.fit(lc.Binomial(trials=12), lc.datasets.geissler_boys()).test(p=0.5)
-        Likelihood-ratio test of p = 0.5: statistic 108.4, df 1, p-value 2.197e-25 (chi-squared)
-        """
-        return run_test(self._records, method, null_values)
-
-    def _field(self, index: int) -> _Value:
-        rows = self._records.rows
-        return rows.item(index) if rows.ndim == 1 else rows[:, index]  # type: ignore[return-value]
-
-    def _by_name(self, block: int) -> FrozenDict[Any]:
-        _, layout, _, rows, _ = self._records
-        first = FIRST_BLOCK + block * len(layout.given)
-        if rows.ndim == 1 and layout.scalars is not None:
-            return FrozenDict({name: rows.item(first + slot) for name, slot in layout.scalars})
-        return FrozenDict(
-            {
-                name: self._field(first + slots)
-                if type(slots := layout.slots[name]) is int
-                else read_only(rows[..., first + slots])
-                for name in layout.free
-            }
-        )
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"model": self.model, "_records": self._records}
-
-
-class Fit(_Estimates[float]):
+class Fit(Estimates[float]):
     """The result of `fit`. Immutable: it keeps its own copy of the data, for intervals and tests.
 
     Attributes
@@ -208,9 +55,9 @@ class Fit(_Estimates[float]):
     @property
     def status(self) -> Status:
         """How the fit ended."""
-        return STATUSES[min(self._outcome, len(STATUSES) - 1)]
+        return STATUSES[min(int(self._records.rows.item(OUTCOME)), len(STATUSES) - 1)]
 
-    @cached_property
+    @computed_once
     def message(self) -> str:
         """The status in words, with its cause."""
         model, layout, sample, _, _ = records = self._records
@@ -232,7 +79,7 @@ class Fit(_Estimates[float]):
         """The optimiser's steps from the start that won. 0 if that start was already the maximum."""
         return int(self._field(ITERATIONS))
 
-    @cached_property
+    @computed_once
     def distribution(self) -> Any:
         """The model with the estimates filled in. With covariates, its parameters are arrays over the complete rows.
 
@@ -243,12 +90,12 @@ class Fit(_Estimates[float]):
             estimated._with_known(self._records.samples.constants()) if isinstance(estimated, Regression) else estimated
         )
 
-    @cached_property
+    @computed_once
     def _estimated(self) -> Any:
         self._require_estimates("distribution")
         return self._records.model_at(self._records.block(POINT))
 
-    @cached_property
+    @computed_once
     def likelihood(self) -> "Likelihood":
         """The likelihood function of this model and these data."""
         from likecore.inference.likelihood import Likelihood
@@ -461,86 +308,3 @@ class Fit(_Estimates[float]):
 
     def _repr_html_(self) -> str:
         return reports.fit_report(self).html()
-
-
-class Fits(_Estimates[Doubles]):
-    """The result of `fit_many`: the attributes of a `Fit`, as read-only arrays with one entry per sample.
-
-    ``fits[i]`` is the `Fit` of sample number i.
-
-    Examples
-    --------
-    >>> fits = lc.fit_many(lc.Poisson(), [[1, 2, 3], [4, 4, 4]])
-    >>> len(fits), fits[1].params
-    (2, {'mu': 4.0})
-    """
-
-    @cached_property
-    def status(self) -> NDArray[np.str_]:
-        """The statuses, as strings."""
-        return read_only(status_names(self._records.rows))
-
-    @cached_property
-    def message(self) -> NDArray[np.object_]:
-        """Each status in words. For a few samples, ``fits[i].message`` is quicker."""
-        return read_only(np.array([fit.message for fit in self], dtype=object))
-
-    @property
-    def nobs(self) -> Doubles:
-        """The number of observations used, counting weights. 0 for invalid data."""
-        return self._field(NOBS)
-
-    @property
-    def iterations(self) -> NDArray[np.int64]:
-        """The optimiser's steps."""
-        return self._field(ITERATIONS).astype(np.int64)
-
-    def to_frame(self) -> "pd.DataFrame":
-        """One row per sample: each estimate and its standard error, ``loglik``, ``nobs`` and ``status``.
-
-        The index is the groups' keys, that of a pandas input, the keys of a dict, or else the row number.
-        With ``by=``, the column ``dropped`` counts each group's omitted rows.
-
-        Examples
-        --------
-        >>> lc.fit_many(lc.Poisson(), {"north": [1, 1, 1, 1], "south": [0, 0]}).to_frame()
-                mu  mu_se  loglik  nobs     status
-        north  1.0    0.5    -4.0   4.0  converged
-        south  0.0    NaN     0.0   2.0   boundary
-        """
-        import pandas as pd
-
-        labels = self._records.samples.labels
-        return pd.DataFrame(
-            reports.columns(self._records),
-            index=labels if labels is None or isinstance(labels, pd.Index) else pd.Index(labels),
-        )
-
-    def summary(self) -> Summary:
-        """Count the statuses, and give quantiles of each estimate over the samples that have one.
-
-        Examples
-        --------
-        >>> lc.fit_many(lc.Poisson(), [[1], [2], [6]]).summary().to_frame()[["count", "min", "median", "max"]]
-            count  min  median  max
-        mu      3  1.0     2.0  6.0
-        """
-        return summarize_batch(self._records)
-
-    def __len__(self) -> int:
-        return len(self._records.rows)
-
-    def __getitem__(self, index: int) -> Fit:
-        if not isinstance(index, numbers.Integral):
-            raise TypeError(f"fits[i] takes a row number, not {index!r}; to_frame() can be sliced, or indexed by label")
-        index, records = require_index(index, len(self), "fit"), self._records
-        return Fit(records._replace(samples=records.samples.one(index), rows=read_only(records.rows[index].copy())))
-
-    def __iter__(self) -> Iterator[Fit]:
-        return map(self.__getitem__, range(len(self)))
-
-    def __repr__(self) -> str:
-        return reports.batch_report(self._records).text()
-
-    def _repr_html_(self) -> str:
-        return reports.batch_report(self._records).html()

@@ -39,7 +39,8 @@ class Samples(NamedTuple):
     @property
     def rows(self) -> int:
         """In each sample, or in all of a ragged batch."""
-        return int(self.x.shape[-1 - len(self.event_shape)])
+        rows: int = self.x.shape[-1 - len(self.event_shape)]
+        return rows
 
     def layout(self, model: Model) -> Layout:
         if not self.censored:

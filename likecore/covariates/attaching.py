@@ -17,7 +17,7 @@ def attach(
     model: Model, samples: Samples, predictors: Mapping[str, Any] | None, offset: Any, exposure: Any, data: Any
 ) -> tuple[Model, Samples]:
     require_family(model)
-    if not by_parameter(predictors) and offset is None and exposure is None:
+    if offset is None and exposure is None and (predictors is None or not by_parameter(predictors)):
         return model, samples
     if samples.open_ended:
         raise ValueError("an open-ended table cannot take covariates; give its rows as Censored(lower, upper, counts)")

@@ -107,19 +107,19 @@ def family(
     )
 
     def define(function: Function) -> Definition:
+        name = getattr(function, "__name__", "family")
         native: Family
         if trace:
             tail = None if logcdf is None else compile_tape(*_trace_terms(logcdf, domains, constants, "logcdf"))
             graph, terms = _trace_terms(function, domains, constants, "the log-density")
-            recipe = (*head, compile_tape(graph, terms), tail)
-            native = Summed(*recipe, compile_tape(graph, summed_terms(graph, terms)))
-            # The formula alone, however it is summed.
-            identity = hashlib.blake2b(pickle.dumps((Traced(*recipe), list(slots), constants))).digest()
+            formula = (*head, compile_tape(graph, terms), tail)
+            native = Summed(*formula, compile_tape(graph, summed_terms(graph, terms)))
+            recipe = pickle.dumps((Traced(*formula), list(slots), constants), protocol=4)  # however it is summed
         else:
             native = Opaque(*head, OpaqueTerms(function, domains, constants, groups))
-            identity = uuid.uuid4().bytes  # nothing can tell whether two Python functions agree
+            recipe = repr((name, head, list(slots), constants)).encode()
         return Definition(
-            name=getattr(function, "__name__", "family"),
+            name=name,
             kind=Written,
             univariate=True,
             discrete=discrete,
@@ -127,9 +127,10 @@ def family(
             constants=constants,
             structure=(native, slots, groups),
             event_shape=(),
-            identity=identity,
+            identity=hashlib.blake2b(recipe).digest(),
             start=start,
             extras=Formulas(function, trace, support, rvs, logcdf is not None),
+            distinction=None if trace else uuid.uuid4(),  # nothing can tell whether two Python functions agree
         )
 
     return define

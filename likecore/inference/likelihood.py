@@ -3,7 +3,6 @@
 import math
 import threading
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,7 +14,7 @@ from likecore import display, messages
 from likecore.covariates.attaching import attach
 from likecore.domains import SIMPLEX, UNIT
 from likecore.fitting import NanPolicy, record_fits
-from likecore.frozen import Frozen, FrozenDict, read_only
+from likecore.frozen import Frozen, FrozenDict, computed_once, read_only
 from likecore.inference.intervals import require_information
 from likecore.inference.profile import Profile
 from likecore.inputs import Doubles, as_doubles
@@ -85,7 +84,7 @@ class Likelihood(Frozen):
             fit._records.revisit(lambda fitted: fitted.verify(), 1)
         return self
 
-    @cached_property
+    @computed_once
     def fit(self) -> Fit:
         """The maximum-likelihood fit."""
         return Fit(record_fits(self.model, self._sample, single=True)[0])
@@ -244,7 +243,8 @@ class Likelihood(Frozen):
         ]
         givens = np.tile(layout.given, (*(values[0].shape if single else map(len, values)), 1))
         givens[..., slots] = np.stack(values if single else np.meshgrid(*values, indexing="ij"), axis=-1)
-        rows = self._maximize(givens.reshape(-1, givens.shape[-1]), slots)
+        rows, remarks = self._maximize(givens.reshape(-1, givens.shape[-1]), slots)
+        report(remarks, stacklevel=3)
         rows = rows.reshape(*givens.shape[:-1], rows.shape[-1])
         loglik = np.where(rows[..., OUTCOME] == Outcome.IMPOSSIBLE, -np.inf, rows[..., LOGLIK])
         if self.fit.loglik == 0:  # data of probability 1 can still approach it along a ridge
@@ -281,7 +281,7 @@ class Likelihood(Frozen):
             found |= dict(zip(self._sample.known, rows[:, x[0].size :].T, strict=True))
         return FrozenDict({name: value if np.ndim(value) else float(value) for name, value in found.items()})
 
-    @cached_property
+    @computed_once
     def _rows(self) -> Rows:
         with self._lock:
             x, weights, known = self._surface.rows()
@@ -299,7 +299,7 @@ class Likelihood(Frozen):
             return 0
         return float(sample.weights[-1])
 
-    @cached_property
+    @computed_once
     def _log_constant(self) -> float:
         x, weights, known = self._rows
         exact = np.arange(len(x)) < len(x) - (self._open_weight > 0)
@@ -361,8 +361,8 @@ class Likelihood(Frozen):
             0 - self._matrices(terms[..., 1 + size :]),
         )
 
-    def _maximize(self, givens: Doubles, slots: list[int]) -> Doubles:
-        """Restricted fits. Shares that already exceed 1 are impossible."""
+    def _maximize(self, givens: Doubles, slots: list[int]) -> tuple[Doubles, int]:
+        """Restricted fits, and the core's remarks on them. Shares that already exceed 1 are impossible."""
         layout, record = self._layout, self.fit._records.rows
         rows = np.full((len(givens), len(record) - len(layout.given) ** 2), np.nan)
         rows[:, OUTCOME] = Outcome.IMPOSSIBLE
@@ -382,19 +382,19 @@ class Likelihood(Frozen):
             with self._lock:
                 rows[path], remark = self._surface.maximize(givens[path], record)
             remarks |= remark
-        report(remarks, stacklevel=4)
-        return rows
+        return rows, remarks
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in self.__dict__.items() if name in ("model", "_sample", "fit")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        sample = state["_sample"]
-        layout = sample.layout(state["model"])
+        super().__setstate__(state)
+        sample = self._sample
+        layout = sample.layout(self.model)
         surface = Surface(layout.family, sample.omit_missing, sample.native())
         if surface.outcome != Outcome.CONVERGED:
             raise ValueError(messages.describe_fault(surface.outcome, sample, surface.fault_row))
-        self.__dict__.update(state, _layout=layout, _surface=surface, _lock=threading.Lock())
+        self.__dict__.update(_layout=layout, _surface=surface, _lock=threading.Lock())
 
     def __repr__(self) -> str:
         return f"Likelihood of {self.model!r}, given {display.count(self.fit.nobs)} observations"

@@ -1,11 +1,10 @@
 """Puts a user's functions into the forms that the core calls."""
 
+import copy
 import inspect
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
-
-import numpy as np
 
 from likecore.optimize.result import as_result
 
@@ -42,7 +41,7 @@ class ValueAndGradient:
             pair = self._function(x, *args)
             if not isinstance(pair, tuple | list) or len(pair) != 2:
                 raise TypeError(f"with jac=True, fun must return (value, gradient), not {pair!r}")
-            self._point, self._pair = point, (pair[0], np.array(pair[1]))
+            self._point, self._pair = point, (pair[0], copy.deepcopy(pair[1]))
         return self._pair[0]
 
     def gradient(self, x: Any, *args: Any) -> Any:

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from likecore.inputs import as_doubles
+
 _GOLDEN_SECTION = (3 - math.sqrt(5)) / 2
 
 
@@ -18,10 +20,7 @@ class Region(NamedTuple):
 
 def box(x0: ArrayLike, bounds: Any) -> Region:
     """Closed bounds, with the start moved inside them."""
-    given = np.asarray(x0)
-    if given.dtype.kind == "c":
-        raise TypeError("x0 must be real")
-    start = np.array(given, dtype=np.float64, ndmin=1)
+    start = np.array(as_doubles(x0, "x0"), ndmin=1)
     if start.ndim != 1 or not start.size or not all(map(math.isfinite, start.tolist())):
         raise ValueError(f"x0 must be one or more finite numbers in one dimension, not {x0!r}")
     if bounds is None:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from likecore.batch_results import Fits
 from likecore.families.base import Discrete
 from likecore.families.mixture import Mixture
 from likecore.inputs import Doubles
 from likecore.parallel import Stop
 from likecore.records import LOGLIK, POINT, Records
-from likecore.results import Fits
 from likecore.significance.classes import ROUNDING, Ranges, classes_for, counts_in, require_chi_squared_reference
 from likecore.significance.goodness import discrepancy
 from likecore.significance.result import chi_squared_tail

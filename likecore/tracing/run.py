@@ -17,11 +17,11 @@ def trace(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Names the line where code that knows nothing of traced values fails on one."""
     try:
         return function(*args, **kwargs)
-    except (TypeError, AttributeError) as error:
+    except (TypeError, AttributeError, ValueError) as error:
         frames = list(traceback.walk_tb(error.__traceback__))[1:]
         packages = [frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in frames]
         users = [index for index, package in enumerate(packages) if package not in _LIBRARIES]
-        if not users:
+        if not users or (isinstance(error, ValueError) and "scipy" not in packages[users[-1] :]):
             raise
         caller, *called = traceback.StackSummary.extract(iter(frames[users[-1] :]))
         # What fails deep inside SciPy is nothing that its caller could rewrite.

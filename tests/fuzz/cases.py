@@ -94,7 +94,7 @@ PARTLY_FIXED = {
     **fixing("Beta", theory.always, a=a_shape),
     **fixing("Beta", theory.always, b=a_shape),
     **fixing("StudentT", theory.student_t_of_known_df, df=some_df),
-    **fixing("StudentT", theory.in_moderate_units(theory.always), df=some_df, sigma=a_size),
+    **fixing("StudentT", theory.in_moderate_units(theory.to_eleven_digits(theory.always)), df=some_df, sigma=a_size),
     **fixing("BivariateNormal", theory.bivariate_normal_of_known_rho, rho=a_correlation),
     **fixing(
         "BivariateNormal",

@@ -46,6 +46,18 @@ def in_moderate_units(rule):
     return limited
 
 
+def to_eleven_digits(rule):
+    """The manual's limit: where most values agree further without being equal, rounding decides."""
+
+    def limited(x, rho=0, **rest):
+        centre = np.median(x, axis=1, keepdims=True)
+        close = abs(x - centre) * np.sqrt(1 - rho**2) < 1e-11 * abs(centre)
+        crowded = ((close.mean(axis=1) >= 0.5) & (close & (x != centre)).any(axis=1)).reshape(len(x), -1).any(axis=1)
+        return rule(x, **rest) | np.where(crowded, EXISTS | NONE | UNREPRESENTABLE, 0)
+
+    return limited
+
+
 def poisson(x, **_):
     return np.where(x.any(axis=1), INTERIOR, EDGE)
 
@@ -93,6 +105,7 @@ def heaviest_tie(x):
 
 
 @in_moderate_units
+@to_eleven_digits
 def student_t(x):
     """Spikes aside, the normal limit is a maximum when the kurtosis is below 3, and not when it is above."""
     squares = (centred(x) / abs(centred(x)).max(axis=1, keepdims=True)) ** 2
@@ -103,6 +116,7 @@ def student_t(x):
 
 
 @in_moderate_units
+@to_eleven_digits
 def student_t_of_known_df(x, df):
     """As sigma shrinks onto k equal values, the likelihood goes as sigma ** ((n - k) df - k)."""
     tied = heaviest_tie(x)
@@ -126,11 +140,14 @@ def multivariate_normal(x, mu=None):
     singular = (rank < width) | ~deviations.any(axis=1).all(axis=1) | repeated
     rounding = ((2**-52 * abs(x).max(axis=1) / deviations.std(axis=1, mean=0)) ** 2).max(axis=1)
     clear = least_eigenvalue(deviations) > 1e-12 + 100 * rounding
-    return first_of((singular, NONE), (clear, INTERIOR), otherwise=INTERIOR | NONE)
+    # About a distant mean, a sample that is not singular can have a covariance that is, once it is rounded.
+    unclear = INTERIOR | NONE | UNREPRESENTABLE * (mu is not None)
+    return first_of((singular, NONE), (clear, INTERIOR), otherwise=unclear)
 
 
 @in_moderate_units
-def bivariate_normal_of_known_rho(x, rho):
+@to_eleven_digits
+def bivariate_normal_of_known_rho(x):
     return np.where(constant(x).any(axis=1), NONE, INTERIOR)
 
 
@@ -149,10 +166,19 @@ def poisson_without_zero(x):
 
 
 @in_moderate_units
+@to_eleven_digits
 def normal_above_zero(x):
-    """The limit is the exponential, whose coefficient of variation is 1. Close to it the likelihood is level."""
+    """The limit is the exponential, whose coefficient of variation is 1. Close to it the likelihood is level.
+
+    On the way there, doubles can run out before the climb has shown that it never ends.
+    """
     variation = centred(x).std(axis=1) / x.mean(axis=1)
-    return first_of((constant(x) | (variation >= 1), NONE), (variation < 0.99, INTERIOR), otherwise=INTERIOR | NONE)
+    return first_of(
+        (constant(x), NONE),
+        (variation >= 1, NONE | UNREPRESENTABLE),
+        (variation < 0.99, INTERIOR),
+        otherwise=INTERIOR | NONE,
+    )
 
 
 @in_moderate_units
@@ -161,6 +187,7 @@ def censored_scale(x, event):
 
 
 @in_moderate_units
+@to_eleven_digits
 def censored_shape_and_scale(x, event):
     """Some event must come before the last time, or the density can collapse onto that."""
     return np.where(((event == 1) & (x < x.max(axis=1, keepdims=True))).any(axis=1), INTERIOR, NONE)

@@ -5,7 +5,7 @@ from libc.string cimport memcpy, memset
 
 from _likecore.distribution cimport information_of
 from _likecore.family cimport (
-    FIXED, FREE, GUESS, IN_STEPS, MORE_STARTS, NO_MAXIMUM, NO_START, ON_EDGE, ONLY_START, REAL, Column, Family,
+    COUNTS, FIXED, FREE, GUESS, IN_STEPS, MORE_STARTS, NO_MAXIMUM, NO_START, ON_EDGE, ONLY_START, REAL, Column, Family,
     Parameters, Range, Role, Sample, Shortcut, Terms, Verdict, advance_columns, at, lower, room_for, settle,
     share_columns, term_count,
 )
@@ -306,6 +306,7 @@ cdef class Regression(Family):
         cdef double* mirrored = spare + 2 * block if self.inner.mirrors and self.parts[0].count > 0 else NULL
         cdef const double* x
         cdef const double* beyond = NULL
+        cdef double* own
         cdef Py_ssize_t first = 0, rows, row
         cdef Linked each
         cdef Part part
@@ -313,10 +314,10 @@ cdef class Regression(Family):
         while first < sample.rows:
             rows, x = min(sample.rows - first, block), sample.x + first * self.width
             for j in range(self.k):
-                each = Linked(
-                    linked + 3 * j * block, linked + (3 * j + 1) * block, linked + (3 * j + 2) * block,
-                    spare + 3 * block if j == 0 else NULL,
-                )
+                own = linked + 3 * j * block
+                each = Linked(own, own + block, own + 2 * block, NULL)
+                if j == 0:
+                    each.beyond = spare + 3 * block
                 part = self.parts[j]
                 if part.count > 0 or part.exposure >= 0:
                     columns[j] = self.link(

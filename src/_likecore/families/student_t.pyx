@@ -175,7 +175,7 @@ cdef double excess_at_normal(const Sample* sample, double mu, double sigma) noex
 cdef double quantile_in(const Sample* sample, double share) noexcept nogil:
     cdef const Cloud* cloud = <Cloud*>sample.statistics
     cdef double left = share * sample.nobs
-    cdef Py_ssize_t index
+    cdef Py_ssize_t index = 0
     for index in range(sample.rows):
         left -= weight_of(sample, cloud.order[index])
         if left < 0:
@@ -218,7 +218,7 @@ cdef double next_likeliest(const Sample* sample, int turn, double tau, double si
         best = index if falls[index] < falls[best] else best
     mu = sample.x[cloud.order[best * sample.rows // count]]
     for index in range(count):  # near neighbours lead to the same maximum
-        if index == best or fabs(sample.x[cloud.order[index * sample.rows // count]] - mu) < 0.3 * sigma * sqrt(1 / tau):
+        if index == best or fabs(sample.x[cloud.order[index * sample.rows // count]] - mu) < 0.3 * sigma / sqrt(tau):
             falls[index] = INFINITY
     return mu
 

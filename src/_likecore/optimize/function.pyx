@@ -42,6 +42,8 @@ cdef Compiled unpack(capsule, int order, bint scalar) except *:
 
 
 cdef int store(result, int order, Py_ssize_t count, double* out) except -1:
+    if any([isinstance(part, np.ma.MaskedArray) for part in (result if isinstance(result, list) else [result])]):
+        result = np.ma.array(result, dtype=np.float64).filled(np.nan)  # a masked entry has no value
     array = np.asarray(result)
     if array.dtype.kind not in "biuf" and not (array.dtype.kind == "O" and hasattr(result, "__float__")):
         raise TypeError(f"{NAMES[order]} must return real numbers, not {result!r}")
