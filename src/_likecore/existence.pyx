@@ -73,10 +73,11 @@ cdef bint is_peak(Likelihood likelihood, Newton newton, double* origin) noexcept
     Scratch for two points follows `origin`.
     """
     cdef int size = likelihood.size, i
-    cdef double coarseness = coarseness_of(likelihood, newton), noise = noise_in(likelihood, newton.here.value)
-    cdef double forth, back
+    cdef double coarseness = coarseness_of(likelihood, newton), forth, back
     if coarseness > 1e-3 and has_run_away(likelihood, origin, 1e12):
         return False  # a spike, on which only rounding has stopped the climb
+    likelihood.magnitude += 4e12 * min(coarseness, COARSE_NOISE)  # each row's value can carry that rounding
+    cdef double noise = noise_in(likelihood, newton.here.value)
     cdef double length = max(1e-3, 3 * sqrt(min(noise, COARSE_NOISE)), 30 * coarseness)
     # A flat direction would take its share out of the blend's loss, so a close match settles it.
     if fabs(probe(likelihood, newton, origin + size, -1, length) - 1) < 0.1 / (size * size + 1):

@@ -9,7 +9,8 @@ from _likecore.family cimport (
 )
 from _likecore.guessing cimport GUESSES, guess
 from _likecore.interrupt cimport Interrupt
-from _likecore.optimize.objective cimport noise_in
+from _likecore.optimize.monitor cimport Monitor
+from _likecore.optimize.objective cimport Expansion, noise_in
 from _likecore.outcome cimport (
     BOUNDARY, CONVERGED, ESTIMATES, EXTREME_UNITS, FAULT_ROW, IMPOSSIBLE, ITERATIONS, LOGLIK, NOBS, NO_MLE,
     NOT_CONVERGED, OUTCOME, point_in, record_width,
@@ -34,6 +35,20 @@ cdef Outcome judge_units(const Sample* sample, int width) noexcept nogil:
     return CONVERGED
 
 
+cdef class SpikeWatch(Monitor):
+    """Stops a climb as soon as the family would discard it, since a spike takes every iteration allowed."""
+
+    cdef Likelihood likelihood
+
+    def __init__(self, Likelihood likelihood):
+        self.likelihood = likelihood
+
+    cdef bint proceed(self, const double* point, const Expansion* here) noexcept nogil:
+        return self.likelihood.family.review(
+            &self.likelihood.sample, &self.likelihood.parameters.state, False
+        ) != DISCARD
+
+
 @cython.final
 cdef class Maximizer:
     """Fits one sample after another, and decides each one's status."""
@@ -48,6 +63,8 @@ cdef class Maximizer:
         self.parameters = self.likelihood.parameters
         self.width = record_width(family.n_parameters)
         self.newton = Newton(self.likelihood)
+        if family.unbounded and not family.multimodal:  # whose reviews are quick, and move nothing
+            self.newton.monitor = SpikeWatch(self.likelihood)
         if optimizer == BFGS:
             self.bfgs = Bfgs(self.likelihood)
         elif optimizer == NELDER_MEAD:

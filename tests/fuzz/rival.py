@@ -52,6 +52,11 @@ def rounding_of(law, columns, fixed, estimates):
             nudged = np.array(value)
             nudged[index] *= 1 - 2**-51
             total += abs(exact_loglik(law, columns, fixed | estimates | {name: nudged}) - here)
+    if "z" in columns:  # each row's own parameter is rounded too, which is as much as its value's last bit
+        for row in zip(*columns.values(), strict=True):
+            one = {name: np.array([value]) for name, value in zip(columns, row, strict=True)}
+            moved = one | {"x": one["x"] * (1 - 2**-52 * (one["x"] % 1 != 0))}
+            total += abs(exact_loglik(law, moved, fixed | estimates) - exact_loglik(law, one, fixed | estimates))
     return total
 
 

@@ -46,6 +46,11 @@ SAMPLES = {  # the case, its columns and its fixed parameters
     "shapes above 1e24": ("Beta", {"x": 3.8e-5 * (1 + 2e-12 * np.linspace(0, 1, 12) ** 2)}, {}),
     "a level of zeros": ("regression-NegativeBinomial", {"x": [0, 0, 2, 0, 0, 0], "z": [0, 1, 1, 0, 1, 0]}, {}),
     "a large intercept": ("regression-Normal", {"x": 1e8 + np.array([0, 2, 1, 4, 2, 3]), "z": range(6)}, {}),
+    "residuals in the tenth digit": (
+        "regression-Normal",
+        {"x": -5.22e-18 * (1 + 5e-10 * np.cos(np.arange(18.0) ** 2)), "z": np.sin(np.arange(18.0))},
+        {},
+    ),
     "a covariate in years": (
         "regression-Normal",
         {"x": [0.7817312851630074, 0.4721630263989086, 0.5597193926756969], "z": [2000, 2001, 2000.7171655643433]},

@@ -47,12 +47,14 @@ def in_moderate_units(rule):
 
 
 def to_eleven_digits(rule):
-    """The manual's limit: where most values agree further without being equal, rounding decides."""
+    """The manual's limit: where most exact values agree further without being equal, rounding decides."""
 
     def limited(x, rho=0, **rest):
-        centre = np.median(x, axis=1, keepdims=True)
-        close = abs(x - centre) * np.sqrt(1 - rho**2) < 1e-11 * abs(centre)
-        crowded = ((close.mean(axis=1) >= 0.5) & (close & (x != centre)).any(axis=1)).reshape(len(x), -1).any(axis=1)
+        exact = np.ma.array(x, mask=rest.get("event", 1) == 0)
+        centre = np.ma.median(exact, axis=1, keepdims=True)
+        close = abs(exact - centre) * np.sqrt(1 - rho**2) < 1e-11 * abs(centre)
+        differs = ((abs(x - centre) < 1e-11 * abs(centre) / np.sqrt(1 - rho**2)) & (x != centre)).any(axis=1)
+        crowded = ((close.mean(axis=1) >= 0.5) & differs).filled(False).reshape(len(x), -1).any(axis=1)
         return rule(x, **rest) | np.where(crowded, EXISTS | NONE | UNREPRESENTABLE, 0)
 
     return limited
@@ -90,7 +92,9 @@ def beta_binomial(x, trials, p=None):
     binomial_part = x * (1 - p) ** 2 + (trials - x) * p**2
     rises_from_edge = (deviations**2).sum(axis=1) > (1 + 1e-6) * binomial_part.sum(axis=1)
     unmixed = ((x == 0) | (x == trials)).all(axis=1)
-    return first_of((no_estimate_of_p, NONE), (unmixed, EDGE), (rises_from_edge, INTERIOR), otherwise=EXISTS)
+    coarse = (trials - x).sum(axis=1) < 1e-11 * trials.sum(axis=1)  # p agrees with 1 to eleven digits
+    verdict = first_of((no_estimate_of_p, NONE), (unmixed, EDGE), (rises_from_edge, INTERIOR), otherwise=EXISTS)
+    return verdict | UNREPRESENTABLE * (coarse & ~unmixed)
 
 
 def multinomial(x):
@@ -213,4 +217,6 @@ def unless_on_a_line(x, z):
     dx, dz = centred(x), centred(z)
     residuals = dx - dz * ((dx * dz).sum(axis=1) / (dz * dz).sum(axis=1))[:, None]
     clear = residuals.std(axis=1) > 1e-10 * abs(x).max(axis=1)
-    return first_of((constant(x) | (x.shape[1] == 2), NONE), (clear, INTERIOR), otherwise=INTERIOR | NONE)
+    return first_of(
+        (constant(x) | (x.shape[1] == 2), NONE), (clear, INTERIOR), otherwise=INTERIOR | NONE | UNREPRESENTABLE
+    )

@@ -52,6 +52,10 @@ cdef Cloud make_cloud(const Sample* sample, int width, bint logarithmic, double*
     cdef simd.Scan scan
     cdef Centre centre
     cdef int axis
+    memcpy(cloud.points, sample.x, rows * width * sizeof(double))  # beside an outlier, standardised values can tie
+    for row in range(rows):
+        cloud.order[row] = row
+    sort_rows(&cloud, cloud.order, rows, <Py_ssize_t*>cloud.distance)
     for axis in range(width):
         for row in range(rows):
             cloud.distance[row] = log(sample.x[row * width + axis]) if logarithmic else sample.x[row * width + axis]
@@ -62,9 +66,6 @@ cdef Cloud make_cloud(const Sample* sample, int width, bint logarithmic, double*
         cloud.log_spread += log(centre.spread)
         for row in range(rows):
             cloud.points[row * width + axis] = (cloud.distance[row] - centre.mean) / centre.spread
-    for row in range(rows):
-        cloud.order[row] = row
-    sort_rows(&cloud, cloud.order, rows, <Py_ssize_t*>cloud.distance)
     return cloud
 
 

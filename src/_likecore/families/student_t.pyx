@@ -162,6 +162,19 @@ cdef double heaviest_tie(const Sample* sample, const Parameters* parameters) noe
     return heaviest
 
 
+cdef double least_gap(const Sample* sample, const Parameters* parameters) noexcept nogil:
+    """Between different values, or between them and a fixed location."""
+    cdef const Py_ssize_t* order = (<Cloud*>sample.statistics).order
+    cdef double least = INFINITY, gap, last = NAN if parameters.role[MU] == FREE else parameters.value[MU]
+    cdef Py_ssize_t index
+    for index in range(sample.rows):
+        gap = fabs(sample.x[order[index]] - last)
+        least = gap if 0 < gap < least else least
+        if parameters.role[MU] == FREE:
+            last = sample.x[order[index]]
+    return least
+
+
 cdef double excess_at_normal(const Sample* sample, double mu, double sigma) noexcept nogil:
     """The mean score of tau at 0."""
     cdef double total = 0, square
@@ -303,14 +316,17 @@ cdef class StudentT(Family):
         """The normal limit counts only where its score points outwards. Climbs that merely approach it never do."""
         cdef const double* value = parameters.value
         if parameters.role[DF] == ON_EDGE:
-            return DISCARD if excess_at_normal(sample, value[MU], value[SIGMA]) * sqrt(sample.nobs) > 1e-5 else KEEP
+            return DISCARD if confirmed and excess_at_normal(sample, value[MU], value[SIGMA]) * sqrt(sample.nobs) > 1e-5 else KEEP
         if parameters.role[DF] == FIXED and parameters.role[SIGMA] == FREE and 1 <= value[DF] < INFINITY and (
             heaviest_tie(sample, parameters) * (value[DF] + 1) >= sample.nobs * value[DF]
         ):
             return DISCARD  # the likelihood then rises, or stays level, as the scale shrinks (Kent and Tyler 1991)
         if parameters.role[DF] == FREE and value[DF] > 3e5 * sqrt(sample.nobs):
             return DISCARD
-        return DISCARD if parameters.role[SIGMA] == FREE and value[SIGMA] < 1e-14 * fabs(value[MU]) else KEEP
+        # Far inside the least gap between values, the log-likelihood is linear in log(sigma): a spike.
+        return DISCARD if parameters.role[SIGMA] == FREE and value[SIGMA] < max(
+            1e-14 * fabs(value[MU]), 1e-4 * least_gap(sample, parameters) * min(value[DF], 1) / sample.rows
+        ) else KEEP
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
         cdef double df = arguments[DF]
