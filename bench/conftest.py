@@ -17,6 +17,7 @@ class Row:
 
 
 ROWS: dict[str, Row] = {}
+GROWTH: list[list[str]] = []
 
 
 def pytest_addoption(parser):
@@ -48,6 +49,16 @@ def note_memory():
     return note
 
 
+@pytest.fixture
+def note_growth():
+    """Enters the seconds per unit, and the peak bytes, at three sizes."""
+
+    def note(work, size, seconds, peaks):
+        GROWTH.append([work, f"{size:,}", *map(duration, seconds), *(f"{peak / 1e6:.0f} MB" for peak in peaks)])
+
+    return note
+
+
 def duration(seconds):
     scale, unit = next(
         pair for pair in ((1e3, "ms"), (1e6, "us"), (1e9, "ns")) if seconds * pair[0] >= 1 or pair[0] == 1e9
@@ -68,3 +79,6 @@ def pytest_terminal_summary(terminalreporter):
             lines.append([name, row.unit, *costs, shown, f"{row.target:,g}x", verdict])
     terminalreporter.section(f"ratios, with {lc.simd()} kernels")
     terminalreporter.write_line(table(lines))
+    if GROWTH:
+        terminalreporter.section("time per unit, and the process's peak memory")
+        terminalreporter.write_line(table([["work", "1x is", *["1x", "10x", "100x"] * 2], *GROWTH]))

@@ -11,10 +11,10 @@ import likecore as lc
 
 CELLS = [0.12, 0.12, 0.04, 0.12, 0.18, 0.18, 0.06, 0.18]
 PEERS = {
-    "Poisson": (lc.Poisson(mu=5), stats.poisson(5), 1_000_000, 5),
-    "binomial": (lc.Binomial(trials=50, p=0.3), stats.binom(50, 0.3), 1_000_000, 5),
-    "NB": (lc.NegativeBinomial(mu=NB_MU, dispersion=NB_DISPERSION), stats.nbinom(NB_SIZE, NB_P), 1_000_000, 5),
-    "multinomial": (lc.Multinomial(trials=50, p=CELLS), stats.multinomial(50, CELLS), 100_000, 8),
+    "Poisson": (lc.Poisson(mu=5), stats.poisson(5), 1_000_000, 12),
+    "binomial": (lc.Binomial(trials=50, p=0.3), stats.binom(50, 0.3), 1_000_000, 12),
+    "NB": (lc.NegativeBinomial(mu=NB_MU, dispersion=NB_DISPERSION), stats.nbinom(NB_SIZE, NB_P), 1_000_000, 12),
+    "multinomial": (lc.Multinomial(trials=50, p=CELLS), stats.multinomial(50, CELLS), 100_000, 20),
 }
 
 

@@ -22,7 +22,7 @@ FEW = 30  # samples for SciPy, whose cost per sample does not depend on their nu
 
 
 @both_sides
-@pytest.mark.parametrize(("family", "target"), [("NB", 1000), ("Weibull", 1000), ("gamma", 40)])
+@pytest.mark.parametrize(("family", "target"), [("NB", 2500), ("Weibull", 2000), ("gamma", 80)])
 def test_fit_many(measure, family, target, side):
     rows, timed = samples(family), partial(measure, f"fit_many, {family}", side, target=target)
     if side == "baseline":
@@ -39,14 +39,14 @@ def test_one_fit(measure, side):
         return result.loglik, result.params, result.se, result.status
 
     rows, one = samples("NB")[:FEW], SCIPY_FITS["NB"] if side == "baseline" else fit
-    results = measure("one fit, NB", side, lambda: [one(x) for x in rows], count=FEW, target=60)
+    results = measure("one fit, NB", side, lambda: [one(x) for x in rows], count=FEW, target=150)
     if side == "likecore":
         assert_at_least_scipys_likelihood("NB", rows, [result[0] for result in results])
 
 
 @both_sides
 def test_sweep(measure, side):
-    timed, rng = partial(measure, "sweep, NB", side, target=3), np.random.default_rng(1)
+    timed, rng = partial(measure, "sweep, NB", side, target=7), np.random.default_rng(1)
     if side == "baseline":
         timed(lambda: rng.negative_binomial(NB_SIZE, NB_P, (10_000, N)), count=10_000)
     else:
@@ -63,4 +63,4 @@ def test_two_threads(measure, work, side):
     else:
         family = work.removeprefix("fit_many, ")
         call = partial(lc.fit_many, MODELS[family], samples(family, count), threads=threads)
-    measure(f"two threads: {work}", side, call, count=count, target=1.6)
+    measure(f"two threads: {work}", side, call, count=count, target=1.8)

@@ -42,7 +42,7 @@ def profile(rows):
 
 @pytest.mark.parametrize("side", ["baseline", "likecore"])
 def test_profile_intervals(measure, side):
-    rows, timed = samples("NB")[:20_000], partial(measure, "fit_many and profile intervals, NB", side, target=60)
+    rows, timed = samples("NB")[:20_000], partial(measure, "fit_many and profile intervals, NB", side, target=200)
     if side == "baseline":
         timed(lambda: [minos(x) for x in rows[:FEW]], count=FEW)
         return

@@ -11,7 +11,7 @@ from scipy import LowLevelCallable, optimize
 import likecore as lc
 
 START = np.array([-1.2, 1.0])
-TARGETS = {"Python": 5, "C": 50}
+TARGETS = {"Python": 10, "C": 150}
 SOURCE = """
 double rosenbrock(int n, double *v) {
     double across = v[1] - v[0] * v[0], along = 1 - v[0];

@@ -55,7 +55,7 @@ def jax_fits(rows):
 
 @both_sides
 def test_fit_many(measure, rows, jax_fits, side):
-    timed = partial(measure, "fit_many, Weibull by lc.family", side, count=COUNT, target=2)
+    timed = partial(measure, "fit_many, Weibull by lc.family", side, count=COUNT, target=5)
     if side == "baseline":
         timed(jax_fits)
     else:

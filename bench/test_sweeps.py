@@ -12,17 +12,12 @@ from workloads import negative_binomial_sweep
 both_sides = pytest.mark.parametrize("side", ["baseline", "likecore"])
 WITHIN_A_TENTH = 0.91
 
-# Linux's ru_maxrss starts from the parent's size, but VmHWM does not.
 PEAK = """
-import re, resource, sys
-from pathlib import Path
-from workloads import negative_binomial_sweep
+import sys
+from workloads import negative_binomial_sweep, peak_memory
 
 assert (negative_binomial_sweep(int(sys.argv[1]), None)["reps"] == int(sys.argv[1])).all()
-if sys.platform == "linux":
-    print(1024 * int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]))
-else:
-    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+print(peak_memory())
 """
 
 

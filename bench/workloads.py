@@ -1,6 +1,10 @@
 """The samples that the benchmarks fit, and how SciPy fits them."""
 
+import re
+import resource
+import sys
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from scipy import optimize, stats
@@ -53,3 +57,10 @@ def negative_binomial_sweep(reps, threads, **options):
         MODELS["NB"], grid, reps=reps, seed=1, intervals=("wald",), threads=threads, progress=False, **options
     )
     return study.summary()
+
+
+def peak_memory():
+    """Of this process, in bytes. Linux's ru_maxrss starts from the parent's size, but VmHWM does not."""
+    if sys.platform == "linux":
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

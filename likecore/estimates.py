@@ -153,7 +153,7 @@ class Estimates(Frozen, Generic[_Value]):
         return rows.item(index) if rows.ndim == 1 else rows[:, index]  # type: ignore[return-value]
 
     def _by_name(self, block: int) -> FrozenDict[Any]:
-        _, layout, _, rows, _ = self._records
+        layout, rows = self._records.layout, self._records.rows
         first = FIRST_BLOCK + block * len(layout.given)
         if rows.ndim == 1 and layout.leads_with_scalars:  # the usual case, kept quick
             return FrozenDict(zip(layout.free, rows[first : first + len(layout.free)].tolist()))  # noqa: B905  (which is slow)

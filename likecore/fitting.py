@@ -10,8 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from _likecore import maximizer
-from _likecore.drivers.fit import fit_samples
-from _likecore.interrupt import Interrupt
+from _likecore.drivers.fit import fit_samples, fit_vector
 from likecore.batch_results import Fits
 from likecore.covariates.attaching import attach, split
 from likecore.inference.intervals import require_information
@@ -24,7 +23,7 @@ from likecore.reading import many_samples, one_sample
 from likecore.records import Records
 from likecore.remote_fits import record_remotely
 from likecore.results import Fit
-from likecore.samples import Samples
+from likecore.samples import BRIEF_WORK, Samples
 from likecore.status import FIRST_FAILURE, FitWarning, describe_counts
 
 NanPolicy = Literal["raise", "omit"]
@@ -102,6 +101,9 @@ def fit(
     <BLANKLINE>
     log-likelihood -206.107, AIC 414.213, BIC 417.512
     """
+    plain = data is None and freq_weights is None and predictors is None and offset is None and exposure is None
+    if plain and start is None and nan_policy == "raise" and optimizer == "auto" and (result := _fit_plainly(model, x)):
+        return result
     sample = one_sample(require_model(model), x, data, freq_weights, nan_policy)
     model, sample = attach(model, sample, predictors, offset, exposure, data)
     records, counts = record_fits(model, sample, optimizer, start, single=True)
@@ -188,6 +190,15 @@ def fit_many(
     return Fits(records)
 
 
+def _fit_plainly(model: Model, x: Any) -> Fit | None:
+    """The commonest call, with as little Python as can be. None leaves the rest to the general way."""
+    if not isinstance(model, Model) or model._family is None or model._constants or model._event_ndim:
+        return None
+    layout = model._layout()
+    fitted = fit_vector(layout.family, layout.given, x, BRIEF_WORK // model._row_cost)
+    return fitted and Fit(Records(model, layout, Samples(fitted[0], None, {}, False, "x"), fitted[1], 1))
+
+
 def record_fits(
     model: Model,
     samples: Samples,
@@ -204,14 +215,12 @@ def record_fits(
     chosen = start is not None or model._default_start is not None
     starts = _starts(model, layout, samples, batch.size, start) if chosen else None
     rows = np.empty(layout.record_width if single else (batch.size, layout.record_width))
-    job = layout.family, layout.given, starts, _OPTIMIZERS[optimizer], samples.omit_missing, batch, rows
-    row_cost = model._row_cost * (1 if optimizer == "auto" else 50)
-    if threads == 1 and samples.is_brief(batch.size, row_cost):  # one fit would feel even the bookkeeping of chunks
-        counts = fit_samples(*job, 0, batch.size, Interrupt())
-    else:
-        tallies = run_batch(partial(fit_samples, *job), samples, batch.size, row_cost, threads)
-        counts = list(map(sum, zip(*tallies, strict=True)))
-    rows.setflags(False)
+    task = partial(
+        fit_samples, layout.family, layout.given, starts, _OPTIMIZERS[optimizer], samples.omit_missing, batch, rows
+    )
+    tallies = run_batch(task, samples, batch.size, model._row_cost * (1 if optimizer == "auto" else 50), threads)
+    counts = tallies[0] if len(tallies) == 1 else np.sum(tallies, axis=0).tolist()
+    rows.setflags(write=False)
     return Records(model, layout, samples, rows, threads), counts
 
 

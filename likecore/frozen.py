@@ -1,7 +1,7 @@
 """What keeps models and results immutable."""
 
 from functools import cached_property
-from typing import Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +25,10 @@ class Frozen:
 class computed_once(cached_property[_Value]):
     """`cached_property` without Python 3.11's lock, which all instances share and a fork can leave held."""
 
-    def __get__(self, instance: Any, owner: type | None = None) -> Any:
-        return self if instance is None else instance.__dict__.setdefault(self.attrname, self.func(instance))
+    if not TYPE_CHECKING:  # which keeps the base class's types
+
+        def __get__(self, instance: Any, owner: type | None = None) -> Any:
+            return self if instance is None else instance.__dict__.setdefault(self.attrname, self.func(instance))
 
 
 class FrozenDict(dict[str, _Value]):

@@ -28,8 +28,6 @@ _WEIGHTS = "freq_weights"
 
 def one_sample(model: Model, x: Any, data: Any, freq_weights: Any, nan_policy: str) -> Samples:
     """Owns its arrays, so that a result does not change with the caller's."""
-    if type(x) is np.ndarray and x.ndim == 1 and freq_weights is None and not (model._constants or model._event_ndim):
-        return Samples(as_numbers(x, "x").copy(), None, {}, _omits(nan_policy), "x")  # the usual case, kept quick
     if isinstance(x, Censored):
         return _censored(model, x, data, freq_weights, nan_policy, one_sample)
     name = f"column {x!r}" if isinstance(x, str) else "x"

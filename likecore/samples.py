@@ -16,6 +16,7 @@ from likecore.layout import Layout
 from likecore.model import Model
 
 ENTRY = "entry", "the end of follow-up"  # the known columns of delayed entry
+BRIEF_WORK = 2**17
 _WORK_PER_CHUNK = 2**19
 _ROWS_PER_FIT = 32  # a fit's fixed cost, in rows
 
@@ -104,7 +105,9 @@ class Samples(NamedTuple):
 
     def is_brief(self, size: int, row_cost: int) -> bool:
         """Whether the work is too short to need a thread that Ctrl-C can stop."""
-        return (self.rows if self.offsets is not None else self.rows * size) * row_cost + _ROWS_PER_FIT * size <= 2**17
+        return (
+            self.rows if self.offsets is not None else self.rows * size
+        ) * row_cost + _ROWS_PER_FIT * size <= BRIEF_WORK
 
     def _part(self, array: Numbers, index: int, event_ndim: int = 0) -> Numbers:
         if self.offsets is not None and array.ndim:

@@ -43,6 +43,7 @@ class Kernels(ctypes.Structure):
         ("rising_powers", CFUNCTYPE(None, c_void_p, c_ssize_t, c_double, c_void_p)),
         ("rising_logs", CFUNCTYPE(c_double, c_void_p, c_ssize_t, c_double, c_double)),
         ("dot", CFUNCTYPE(c_double, c_void_p, c_void_p, c_ssize_t)),
+        ("triple_dot", CFUNCTYPE(c_double, c_void_p, c_void_p, c_void_p, c_ssize_t)),
         ("add_multiple", CFUNCTYPE(None, c_void_p, c_ssize_t, c_double, c_double, c_void_p)),
     )
 
@@ -214,3 +215,9 @@ def test_add_multiple(call):
     x = np.round(values(-50, 50))
     for n in LENGTHS:
         assert call("add_multiple", x, n, 3, 0.5, out=n).tolist() == (GUARD + (x[:n] - 3) / 2).tolist()
+
+
+def test_triple_dot(call):
+    x, y, z = values(-5, 5), values(0, 1)[::-1].copy(), values(2, 3)
+    for n in LENGTHS:
+        assert_sums([call("triple_dot", x, y, z, n)], [x * y], z, n)

@@ -1,7 +1,6 @@
 """Families from a user's log-density."""
 
 import hashlib
-import pickle
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 
@@ -11,11 +10,11 @@ from _likecore.family import Family
 from _likecore.tape.declared import support_code
 from _likecore.tape.opaque import Opaque
 from _likecore.tape.summed import Summed
-from _likecore.tape.traced import Traced
 from likecore.custom.declaration import (
     Declared,
     Definition,
     Function,
+    Range,
     Start,
     check_start,
     ranges_of,
@@ -27,7 +26,7 @@ from likecore.custom.written import Formulas, Written
 from likecore.domains import NONNEGATIVE, POSITIVE, REAL, UNIT, Domain
 from likecore.tracing import derivatives
 from likecore.tracing.compiler import compile_tape
-from likecore.tracing.graph import Graph, Node
+from likecore.tracing.graph import Graph, Node, spelling
 from likecore.tracing.hoisting import split_logs
 from likecore.tracing.run import as_node, trace
 from likecore.tracing.sums import summed_terms
@@ -110,14 +109,12 @@ def family(
         name = getattr(function, "__name__", "family")
         native: Family
         if trace:
-            tail = None if logcdf is None else compile_tape(*_trace_terms(logcdf, domains, constants, "logcdf"))
-            graph, terms = _trace_terms(function, domains, constants, "the log-density")
-            formula = (*head, compile_tape(graph, terms), tail)
-            native = Summed(*formula, compile_tape(graph, summed_terms(graph, terms)))
-            recipe = pickle.dumps((Traced(*formula), list(slots), constants), protocol=4)  # however it is summed
+            value = _trace_value(function, domains, constants, "the log-density")
+            tail = None if logcdf is None else _trace_value(logcdf, domains, constants, "logcdf")
+            formulas: object = [spelling(each) for each in (value, tail) if each is not None]
+            native = _compile(head, value, tail, domains)
         else:
-            native = Opaque(*head, OpaqueTerms(function, domains, constants, groups))
-            recipe = repr((name, head, list(slots), constants)).encode()
+            native, formulas = Opaque(*head, OpaqueTerms(function, domains, constants, groups)), name
         return Definition(
             name=name,
             kind=Written,
@@ -127,7 +124,7 @@ def family(
             constants=constants,
             structure=(native, slots, groups),
             event_shape=(),
-            identity=hashlib.blake2b(recipe).digest(),
+            identity=hashlib.blake2b(repr((formulas, head, list(slots), constants)).encode()).digest(),
             start=start,
             extras=Formulas(function, trace, support, rvs, logcdf is not None),
             distinction=None if trace else uuid.uuid4(),  # nothing can tell whether two Python functions agree
@@ -136,15 +133,21 @@ def family(
     return define
 
 
-def _trace_terms(
-    function: Function, parameters: Mapping[str, Domain], constants: tuple[str, ...], what: str
-) -> tuple[Graph, list[Node]]:
+def _trace_value(function: Function, parameters: Mapping[str, Domain], constants: tuple[str, ...], what: str) -> Node:
     graph = Graph(len(parameters), len(constants) + 1)
     *named, x = graph.inputs
     value = as_node(graph, trace(function, x, **dict(zip([*parameters, *constants], named, strict=True))), what)
     unused = [name for slot, name in enumerate(parameters) if not value.parameters >> slot & 1]
     if unused and what != "logcdf":
         raise ValueError(f"{what} does not depend on {' or '.join(unused)}, so no data could identify it")
-    if what != "logcdf":  # which needs its relative accuracy near 0
-        value = split_logs(graph, value, [slot for slot, each in enumerate(parameters.values()) if each == POSITIVE])
-    return graph, derivatives.terms(graph, value)
+    return value
+
+
+def _compile(
+    head: tuple[int, list[Range], int], value: Node, tail: Node | None, parameters: Mapping[str, Domain]
+) -> Family:
+    graph, positive = value.graph, [slot for slot, domain in enumerate(parameters.values()) if domain == POSITIVE]
+    terms = derivatives.terms(graph, split_logs(graph, value, positive))
+    # The tail keeps its logarithms whole, since it needs its relative accuracy near 0.
+    lower_tail = None if tail is None else compile_tape(tail.graph, derivatives.terms(tail.graph, tail))
+    return Summed(*head, compile_tape(graph, terms), lower_tail, compile_tape(graph, summed_terms(graph, terms)))

@@ -3,7 +3,6 @@
 import hashlib
 import inspect
 import math
-import pickle
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,7 +20,7 @@ from likecore.placement import domain_of_slot
 from likecore.simulation.identity import describe
 from likecore.tracing import derivatives
 from likecore.tracing.compiler import compile_tape
-from likecore.tracing.graph import Graph, Node
+from likecore.tracing.graph import Graph, Node, spelling
 from likecore.tracing.run import as_node, trace
 
 
@@ -58,7 +57,7 @@ def define_mapped(model: Distribution, params: Declared, maps: Mapping[str, Func
     ranges = ranges_of(places.domains, places.groups)
     base = model.fix(**dict.fromkeys(model._parameters))
     bare = base.fix(**dict.fromkeys(model._constants))
-    recipe = repr((describe(bare), list(parameters), ranges, places.held)).encode() + pickle.dumps(tape, protocol=4)
+    recipe = repr((describe(bare), list(parameters), ranges, places.held, list(map(spelling, originals)))).encode()
     return Definition(
         name=f"{model._name}.reparameterized",
         kind=Reparameterized,

@@ -9,6 +9,7 @@ from _likecore.tape.tape import MOST_REGISTERS, OPERATIONS, Tape
 from likecore.tracing.graph import Graph, Node, ancestors
 
 _OF_DATA, _OF_PARAMETERS, _OF_BOTH, _SECTIONS = 0, 1, 3, 5
+_FUSED = {"add": "times_add", "exp": "exp_of_product"}
 _CODES = {name: code for code, name in enumerate(OPERATIONS)}
 
 _Step = tuple[Node, str, tuple[Node, ...]]  # the result, the operation and its operands
@@ -80,19 +81,19 @@ def _section(node: Node, for_values: bool) -> int:
 
 
 def _steps(nodes: list[Node], outputs: Sequence[Node], sections: dict[int, int]) -> list[_Step]:
-    """A product that only one sum uses is fused with it."""
+    """A product that only one addition or exponential uses is fused with it."""
     uses = Counter(each.number for each in (*outputs, *(each for node in nodes for each in node.arguments)))
     steps: dict[int, _Step] = {}
     for node in nodes:
         if node.operation not in ("input", "constant", "term"):
             steps[node.number] = node, node.operation, node.arguments
-        for product, other in (node.arguments, node.arguments[::-1]) if node.operation == "add" else ():
+        for product, *other in (node.arguments, node.arguments[::-1]) if node.operation in _FUSED else ():
             if (
                 product.operation == "times"
                 and uses[product.number] == 1
                 and sections[product.number] == sections[node.number]
             ):
                 del steps[product.number]
-                steps[node.number] = node, "times_add", (*product.arguments, other)
+                steps[node.number] = node, _FUSED[node.operation], (*product.arguments, *other)
                 break
     return list(steps.values())

@@ -141,6 +141,17 @@ def ancestors(roots: Iterable[Node], wanted: Callable[[Node], Any] = lambda node
     return [found[number] for number in sorted(found)]
 
 
+def spelling(root: Node) -> list[tuple[Any, ...]]:
+    """The formula as plain values, which are the same in every process."""
+    nodes = ancestors([root])
+    places = {node.number: place for place, node in enumerate(nodes)}
+    return [(node.operation, _spell(node.detail), *(places[each.number] for each in node.arguments)) for node in nodes]
+
+
+def _spell(detail: Any) -> Any:
+    return type(detail).__name__ if isinstance(detail, Family) else detail
+
+
 def _rank(node: Node) -> tuple[bool, bool, int]:
     return node.parameters > 0, node.operation != "constant", node.number
 

@@ -5,6 +5,7 @@ rearranged terms are not finite, the core goes back to the formula as it was wri
 """
 
 from functools import reduce
+from itertools import chain
 from typing import TypeAlias
 
 from likecore.tracing import derivatives
@@ -68,7 +69,7 @@ def _factor(graph: Graph, terms: list[Node]) -> list[Node]:
     whole = {node.number for node in ancestors(operands)}
     forms: dict[int, _Form] = {}
     for node in nodes:
-        form = _expand(graph, node, forms, node.number in whole) if node.by_row else {(): node}
+        form: _Form = _expand(graph, node, forms, node.number in whole) if node.by_row else {(): node}
         small = 0 < len(form) <= _MOST_PRODUCTS and max(map(len, form)) <= _MOST_FACTORS
         forms[node.number] = form if small else {(node.number,): one}
 
@@ -109,13 +110,16 @@ def _expand(graph: Graph, node: Node, forms: dict[int, _Form], whole: bool) -> _
 
 def _is_shift(node: Node) -> bool:
     """Like ``x - mu``, which is exact by row however far both are from 0."""
-    return not any(each.parameters and each.by_row for each in node.arguments)
+    return any(each.operation == "input" for each in node.arguments)
 
 
 def _sum(graph: Graph, factors: list[Node]) -> Node:
-    *leading, last = sorted(factors, key=lambda node: (node.parameters > 0, node.number)) or [graph.node(1)]
-    product = reduce(lambda a, b: graph.intern("times", (a, b)), leading) if leading else graph.node(1)
-    return graph.intern("sum", (last, product))
+    """The core multiplies three operands. The data's own factors are multiplied first, and so only once."""
+    data = [each for each in factors if not each.parameters]
+    operands = [data] * bool(data) + [[each] for each in factors if each.parameters]
+    operands = [list(chain(*operands[:-2])), *operands[-2:]] if len(operands) > 3 else operands
+    products = [reduce(lambda a, b: graph.intern("times", (a, b)), group) for group in operands]
+    return graph.intern("sum", (*products, *[graph.node(1)] * (3 - len(products))))
 
 
 def _cost(sums: list[Node]) -> int:

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import stats
 
+import likecore as lc
 from tests.conformance.registry import EVERY, FAMILIES, Case, cases
 
 QUANTILES = [1e-4, 1e-3, 0.01, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99, 0.999, 0.9999]
@@ -60,3 +61,16 @@ def test_the_seed_decides_the_draws(case):
     assert first.shape == (4, 25, *case.sample().shape[1:])
     assert_array_equal(case.distribution.rvs((4, 25), rng=np.random.default_rng(5)), first)
     assert (case.distribution.rvs((4, 25), rng=6) != first).any()
+
+
+def test_beta_draws_at_the_ends_of_the_doubles():
+    assert (abs(lc.Beta(1e308, 1e308).rvs(100, rng=1) - 0.5) < 1e-9).all()
+    ends = lc.Beta(1e-310, 3e-310).rvs(4000, rng=1)
+    assert set(ends) == {0, 1}
+    assert stats.binomtest(int(ends.sum()), 4000, 0.25).pvalue > 1e-3
+
+
+def test_student_t_overflows_only_as_often_as_it_should():
+    """P(|T| > x) is close to (x / sqrt(df)) ** -df at a tiny df."""
+    beyond = np.isinf(lc.StudentT(1e-3, 0, 1).rvs(4000, rng=1)).sum()
+    assert stats.binomtest(int(beyond), 4000, np.exp(-1e-3 * (np.log(1.79e308) - np.log(1e-3) / 2))).pvalue > 1e-3

@@ -315,8 +315,10 @@ cdef class StudentT(Family):
     cdef Review review(self, Sample* sample, Parameters* parameters, bint confirmed) noexcept nogil:
         """The normal limit counts only where its score points outwards. Climbs that merely approach it never do."""
         cdef const double* value = parameters.value
+        cdef bint inwards
         if parameters.role[DF] == ON_EDGE:
-            return DISCARD if confirmed and excess_at_normal(sample, value[MU], value[SIGMA]) * sqrt(sample.nobs) > 1e-5 else KEEP
+            inwards = confirmed and excess_at_normal(sample, value[MU], value[SIGMA]) * sqrt(sample.nobs) > 1e-5
+            return DISCARD if inwards else KEEP
         if parameters.role[DF] == FIXED and parameters.role[SIGMA] == FREE and 1 <= value[DF] < INFINITY and (
             heaviest_tie(sample, parameters) * (value[DF] + 1) >= sample.nobs * value[DF]
         ):

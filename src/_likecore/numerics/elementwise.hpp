@@ -33,35 +33,70 @@ template <int N> inline Group<N> any_exp(const Group<N> &x)
     return partwise(mend, x, exponential((clamp(x, -750, 750) - shift * LN2_HIGH) - shift * LN2_LOW));
 }
 
+// Reads an operand in order. A shared value is read from a few copies, at which the reader then stays.
+struct Reader {
+    const double *next;
+    ptrdiff_t mask;
+
+    Reader(Operand operand, Vector (&copies)[GROUP]) : next(operand.data), mask(operand.mask)
+    {
+        if (!mask) {
+            for (Vector &copy : copies)
+                copy = splat(*operand.data);
+            next = (const double *)copies;
+        }
+    }
+
+    template <int N> Group<N> read(Place<N>)
+    {
+        Group<N> group = Place<N>{0, LANES}.load(next, 0.0);
+        next += N * LANES & mask;
+        return group;
+    }
+};
+
 __attribute__((flatten)) void apply(int operation, Operand a, Operand b, Operand c, ptrdiff_t n, double *out)
 {
-    const Vector zero = splat(0), one = splat(1), shared[] = {splat(*a.data), splat(*b.data), splat(*c.data)};
-    a.data = a.mask ? a.data : (const double *)shared;
-    b.data = b.mask ? b.data : (const double *)(shared + 1);
-    c.data = c.mask ? c.data : (const double *)(shared + 2);
+    const Vector zero = splat(0), one = splat(1);
+    Vector copies[3][GROUP];
     n = (n + 7) & ~ptrdiff_t{7};
     auto of_groups = [&](auto compute) {
-        each_place(0, n, [&](auto place) { place.store(out, compute(place.load(a.data, 0.0, a.mask))); });
+        Reader x(a, copies[0]);
+        each_place(0, n, [&](auto place) { place.store(out, compute(x.read(place))); });
     };
     auto of_vectors = [&](auto compute) {
+        Reader x(a, copies[0]), y(b, copies[1]), z(c, copies[2]);
         each_place(0, n, [&](auto place) {
-            auto get = [&](Operand operand) { return place.load(operand.data, 0.0, operand.mask); };
-            place.store(out, partwise(compute, get(a), get(b), get(c)));
+            place.store(out, partwise(compute, x.read(place), y.read(place), z.read(place)));
         });
     };
     // One quick pass usually shows that no value needs the special cases, which cost a third of the time.
-    auto all_within = [&](double low, double high) {
+    auto all_are = [&](auto ordinary) {
+        Reader x(a, copies[0]);
         Bits inside = ~Bits{};
         each_place(0, n, [&](auto place) {
-            for (Vector x : place.load(a.data, 0.0, a.mask).parts)
-                inside &= (Bits)(x >= low) & (Bits)(x <= high);
+            for (Vector v : x.read(place).parts)
+                inside &= ordinary(v);
         });
         return any_bits(~inside) == 0;
     };
-    if (operation == LOG && all_within(LEAST_NORMAL, 1e308))
+    if (operation == LOG && all_are([](Vector x) { return (Bits)(x >= LEAST_NORMAL) & (Bits)(x <= 1e308); }))
         return of_groups([](auto x) { return LogRatio(x, Split(1), true).value(); });
-    if (operation == EXP && all_within(-700, 700))
+    if (operation == EXP && all_are([](Vector x) { return (Bits)(absolute(x) <= 700.0); }))
         return of_groups([](auto x) { return exponential(x); });
+    if (operation == EXP_OF_PRODUCT) {
+        Bits inside = ~Bits{};
+        auto run = [&](auto compute) {
+            Reader x(a, copies[0]), y(b, copies[1]);
+            each_place(0, n, [&](auto place) { place.store(out, compute(x.read(place) * y.read(place))); });
+        };
+        run([&](auto power) {
+            for (Vector v : power.parts)
+                inside &= (Bits)(absolute(v) <= 700.0);
+            return exponential(power);
+        });
+        return any_bits(~inside) ? run([](auto power) { return any_exp(power); }) : void();
+    }
     switch (operation) {
     case ADD: return of_vectors([&](Vector x, Vector y, Vector) { return x + y; });
     case SUBTRACT: return of_vectors([&](Vector x, Vector y, Vector) { return x - y; });
@@ -69,7 +104,7 @@ __attribute__((flatten)) void apply(int operation, Operand a, Operand b, Operand
     case TIMES_OR_ZERO: return of_vectors([&](Vector x, Vector y, Vector) { return x == zero ? zero : x * y; });
     case TIMES_ADD: return of_vectors([&](Vector x, Vector y, Vector z) { return x * y + z; });
     case DIVIDE: return of_vectors([&](Vector x, Vector y, Vector) { return x / y; });
-    case ABSOLUTE: return of_vectors([&](Vector x, Vector, Vector) { return (Vector)((Bits)x << 1 >> 1); });
+    case ABSOLUTE: return of_vectors([&](Vector x, Vector, Vector) { return absolute(x); });
     case MINIMUM: return of_vectors([&](Vector x, Vector y, Vector) { return x == x ? lesser(x, y) : x; });
     case MAXIMUM: return of_vectors([&](Vector x, Vector y, Vector) { return x == x ? greater(x, y) : x; });
     case LESS: return of_vectors([&](Vector x, Vector y, Vector) { return x < y ? one : zero; });

@@ -254,6 +254,17 @@ KERNEL double dot(const double *x, const double *weight, ptrdiff_t n)
     return sum;
 }
 
+KERNEL double triple_dot(const double *x, const double *y, const double *z, ptrdiff_t n)
+{
+    double sum;
+    pairwise<1>(n, &sum, [&](ptrdiff_t begin, ptrdiff_t end, double *out) {
+        Sum partial;
+        each_place(begin, end, [&](auto at) { partial += at.load(x, 0.0) * at.load(y, 0.0) * at.load(z, 0.0); });
+        *out = total(partial.lanes);
+    });
+    return sum;
+}
+
 KERNEL void add_multiple(const double *x, ptrdiff_t n, double centre, double factor, double *out)
 {
     each_place(0, n, [&](auto place) { place.store(out, factor * (place.load(x, 0.0) - centre) + place.load(out, 0.0)); });
@@ -263,5 +274,5 @@ KERNEL void add_multiple(const double *x, ptrdiff_t n, double centre, double fac
 
 extern "C" const Kernels TABLE = {
     convert_counts, scan_counts, tally, scan, log_ratios, exponentials, log_product, deviation_sums,
-    log_gap_sums, tilted_sums, rising_slopes, rising_powers, rising_logs, dot, add_multiple, apply,
+    log_gap_sums, tilted_sums, rising_slopes, rising_powers, rising_logs, dot, triple_dot, add_multiple, apply,
 };

@@ -19,7 +19,7 @@ typedef struct {
 /* Elementwise operations. Comparisons give 1 or 0; in TIMES_OR_ZERO, a first operand of 0 gives 0. */
 typedef enum {
     ADD, SUBTRACT, TIMES, TIMES_OR_ZERO, TIMES_ADD, DIVIDE, ABSOLUTE, MINIMUM, MAXIMUM,
-    LESS, AT_MOST, EQUAL, WHERE, LOG, LOG1P, EXP, VECTOR_OPERATIONS
+    LESS, AT_MOST, EQUAL, WHERE, LOG, LOG1P, EXP, EXP_OF_PRODUCT, VECTOR_OPERATIONS
 } Operation;
 
 /* Element i is data[i & mask], so a mask of 0 repeats the first. */
@@ -61,9 +61,11 @@ typedef struct {
     /* Sum over j of tail[j] * log(base + j * step). */
     double (*rising_logs)(const double *tail, ptrdiff_t n, double base, double step);
     double (*dot)(const double *x, const double *weight, ptrdiff_t n);
+    double (*triple_dot)(const double *x, const double *y, const double *z, ptrdiff_t n);
     /* Adds factor * (x - centre) to `out`. */
     void (*add_multiple)(const double *x, ptrdiff_t n, double centre, double factor, double *out);
-    /* For any values, as C would treat them. Reads and writes n rounded up to a multiple of eight. */
+    /* For any values, as C would treat them. Reads and writes n rounded up to a multiple of eight.
+       For EXP_OF_PRODUCT, `out` must not be an operand. */
     void (*apply)(int operation, Operand a, Operand b, Operand c, ptrdiff_t n, double *out);
 } Kernels;
 

@@ -27,6 +27,7 @@ cdef extern from "kernels.h" nogil:
         void (*rising_slopes)(const double*, Py_ssize_t, double, double, double*) noexcept nogil
         void (*rising_powers)(const double*, Py_ssize_t, double, double*) noexcept nogil
         double (*rising_logs)(const double*, Py_ssize_t, double, double) noexcept nogil
+        double (*triple_dot)(const double*, const double*, const double*, Py_ssize_t) noexcept nogil
         void (*add_multiple)(const double*, Py_ssize_t, double, double, double*) noexcept nogil
         void (*apply)(int, Operand, Operand, Operand, Py_ssize_t, double*) noexcept nogil
         double (*dot)(const double*, const double*, Py_ssize_t) noexcept nogil

@@ -11,6 +11,7 @@ typedef double Vector __attribute__((vector_size(8 * LANES)));
 typedef uint64_t Bits __attribute__((vector_size(8 * LANES)));
 
 inline Vector splat(double x) { return x - Vector{}; }
+inline Vector absolute(Vector x) { return (Vector)((Bits)x & ~uint64_t{0} >> 1); }
 inline Vector lesser(Vector a, Vector b) { return a < b ? a : b; }
 inline Vector greater(Vector a, Vector b) { return a > b ? a : b; }
 
@@ -82,11 +83,11 @@ template <int N> struct Place {
     ptrdiff_t first, count;
 
     // Lanes from `count` on take `fill`. Integers arrive as their bits.
-    template <class Number> Group<N> load(const Number *source, Number fill, ptrdiff_t mask = -1) const
+    template <class Number> Group<N> load(const Number *source, Number fill) const
     {
         Group<N> group;
         for (int k = 0; k < N; k++) {
-            const Number *from = source + ((first + k * LANES) & mask);
+            const Number *from = source + first + k * LANES;
             typedef Number Lanes __attribute__((vector_size(8 * LANES)));
             Lanes v = fill - Lanes{};
             if (count == LANES)
@@ -129,11 +130,13 @@ template <int N> struct Place {
     }
 };
 
+constexpr int GROUP = 3; // more would not fit in AVX2's registers
+
 // Calls step(place) for groups, then for whole vectors, then for the remainder.
 template <class Step> inline void each_place(ptrdiff_t begin, ptrdiff_t end, Step step)
 {
-    for (; begin + 3 * LANES <= end; begin += 3 * LANES)
-        step(Place<3>{begin, LANES});
+    for (; begin + GROUP * LANES <= end; begin += GROUP * LANES)
+        step(Place<GROUP>{begin, LANES});
     for (; begin + LANES <= end; begin += LANES)
         step(Place<1>{begin, LANES});
     if (begin < end)

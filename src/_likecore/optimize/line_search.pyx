@@ -22,6 +22,17 @@ cdef inline double cut_after(int failures) noexcept nogil:
     return 0.5 if failures < 10 else 0.1 if failures < 30 else 1e-3
 
 
+cdef inline bint would_climb(const Expansion* there, int size, const double* step) noexcept nogil:
+    """Whether the parabola at the end of a step is higher after the same step again."""
+    cdef double rise = 0
+    cdef int i, j
+    for i in range(size):
+        for j in range(size if step[i] != 0 else 0):
+            rise += 0.5 * step[i] * there.hessian[i * size + j] * step[j] if step[j] != 0 else 0
+        rise += step[i] * there.gradient[i] if step[i] != 0 else 0
+    return rise > 0
+
+
 cdef bint search_line(
     LineSearch* line, Objective objective, double* point, const double* step, Expansion* here, int order, bint trusted
 ) noexcept nogil:
@@ -56,7 +67,9 @@ cdef bint search_line(
         length *= 0.9 if length == room else cut_after(failures)
     else:
         return False
-    if failures == 0 and gain > 4 * noise and gain > -0.58 * length * slope:  # steeper than a parabola
+    if failures == 0 and gain > 4 * noise and gain > -0.58 * length * slope and not (  # steeper than a parabola
+        expanded and order == 2 and would_climb(&line.there, size, line.scaled_step)
+    ):
         for _ in range(MOST_TRIALS):
             if 2 * length >= room:
                 break

@@ -1,10 +1,10 @@
 cdef enum:
     # They follow the vector operations of kernels.h, in the order of SCALAR_OPERATIONS.
-    FIRST_SCALAR = 16
-    POWER = 38
-    CALL = 39
-    FIRST_ROW = 40
-    SUM = 41  # over the rows, of weight * a * b
+    FIRST_SCALAR = 17
+    POWER = 39
+    CALL = 40
+    FIRST_ROW = 41
+    SUM = 42  # over the rows, of weight * a * b * c
 
 
 cdef double apply_scalar(int operation, double x) noexcept nogil

@@ -13,8 +13,8 @@ from _likecore.tape.scalar cimport CALL, FIRST_ROW, FIRST_SCALAR, POWER, SUM, ap
 
 OPERATIONS = (
     "add", "subtract", "times", "times_or_zero", "times_add", "divide", "absolute", "minimum", "maximum",
-    "less", "at_most", "equal", "where", "log", "log1p", "exp", *SCALAR_OPERATIONS, "power", "call",
-    "first_row", "sum",
+    "less", "at_most", "equal", "where", "log", "log1p", "exp", "exp_of_product", *SCALAR_OPERATIONS,
+    "power", "call", "first_row", "sum",
 )
 MOST_REGISTERS = 100_000
 
@@ -32,45 +32,51 @@ cdef inline void repeat(double value, double* out) noexcept nogil:
         out[lane] = value
 
 
-cdef inline bint compute_shared(int operation, double a, double b, double c, double* out) noexcept nogil:
-    """For what all rows share, where a kernel's call would cost more than the work. False for rarer operations."""
-    if operation == TIMES:
-        out[0] = a * b
-    elif operation == TIMES_ADD:
-        out[0] = a * b + c
-    elif operation == TIMES_OR_ZERO:
-        out[0] = a * b if a != 0 else 0
-    elif operation == ADD:
-        out[0] = a + b
-    elif operation == SUBTRACT:
-        out[0] = a - b
-    elif operation == DIVIDE:
-        out[0] = a / b
-    elif operation == LOG:
-        out[0] = log(a)
-    elif operation == EXP:
-        out[0] = exp(a)
-    elif operation == POWER:
-        out[0] = pow(a, b)
-    else:
-        return False
-    return True
+cdef inline const Instruction* run_shared_arithmetic(
+    const Instruction* instruction, const Instruction* end, Operand* registers, double* storage, size_t block
+) noexcept nogil:
+    """Runs on while all rows share the operands, in a loop that calls nothing. Returns where it stopped."""
+    cdef const Operand* a
+    cdef const Operand* b
+    cdef const Operand* c
+    cdef double* out
+    cdef double x, y
+    cdef int operation
+    while instruction < end and instruction.operation <= DIVIDE:
+        a, b, c = registers + instruction.a, registers + instruction.b, registers + instruction.c
+        if a.mask | b.mask | c.mask:
+            break
+        x, y, operation, out = a.data[0], b.data[0], instruction.operation, storage + instruction.target * block
+        out[0] = (
+            x * y if operation == TIMES else x * y + c.data[0] if operation == TIMES_ADD
+            else x / y if operation == DIVIDE else x + y if operation == ADD else x - y if operation == SUBTRACT
+            else x * y if x != 0 else 0
+        )
+        registers[instruction.target].data, registers[instruction.target].mask = out, 0
+        instruction += 1
+    return instruction
 
 
-cdef double sum_products(Operand a, Operand b, const double* weight, Py_ssize_t rows, double* spare) noexcept nogil:
+cdef inline double sum_products(
+    Operand a, Operand b, Operand c, const double* weight, Py_ssize_t rows, double* spare
+) noexcept nogil:
     """NaN for an extreme sum, since the factor that was taken out of it may have left the range of doubles."""
-    cdef double total
-    if not a.mask:
-        a, b = b, a
-    if not a.mask:
-        total = a.data[0] * b.data[0] * (rows if weight == NULL else simd.kernels.dot(weight, NULL, rows))
-    elif not b.mask:
-        total = b.data[0] * simd.kernels.dot(a.data, weight, rows)
-    elif weight == NULL:
-        total = simd.kernels.dot(a.data, b.data, rows)
-    else:
+    cdef Operand[4] operands = [a, b, c, Operand(weight, -1)]
+    cdef const double* columns[4]
+    cdef double total = 1
+    cdef int index, count = 0
+    for index in range(3 if weight == NULL else 4):
+        if operands[index].mask:
+            columns[count], count = operands[index].data, count + 1
+        else:
+            total *= operands[index].data[0]
+    if count == 4:
         simd.kernels.apply(TIMES, a, b, b, rows, spare)
-        total = simd.kernels.dot(spare, weight, rows)
+        columns[0], columns[1] = spare, weight
+    total *= (
+        rows if count == 0 else simd.kernels.triple_dot(columns[0], columns[1], columns[2], rows) if count > 2
+        else simd.kernels.dot(columns[0], columns[1] if count == 2 else NULL, rows)
+    )
     return total if total == 0 or 1e-100 < fabs(total) < 1e100 else NAN
 
 
@@ -180,13 +186,16 @@ cdef class Tape:
             memcpy(storage, column.data, rows * sizeof(double))
 
     cdef void run(self, Frame frame, Section section, Py_ssize_t rows, int order) noexcept nogil:
-        cdef const Instruction* instruction
+        cdef const Instruction* instruction = self.code + self.starts[<int>section] - 1
+        cdef const Instruction* end = self.code + self.starts[section + (2 if order and section else 1)]
         cdef Operand a, b, c
         cdef Py_ssize_t mask, count, row
         cdef double* out
-        cdef int position, operation
-        for position in range(self.starts[<int>section], self.starts[section + (2 if order and section else 1)]):
-            instruction = self.code + position
+        cdef int operation
+        while True:
+            instruction = run_shared_arithmetic(instruction + 1, end, frame.registers, frame.storage, self.block)
+            if instruction == end:
+                return
             operation = instruction.operation
             if operation == CALL:
                 self.call(frame, instruction, rows, order)
@@ -194,12 +203,15 @@ cdef class Tape:
             a, b, c = frame.registers[instruction.a], frame.registers[instruction.b], frame.registers[instruction.c]
             mask = a.mask | b.mask | c.mask
             count, out = rows if mask else 1, frame.storage + <size_t>instruction.target * self.block
-            if not mask and compute_shared(operation, a.data[0], b.data[0], c.data[0], out):
-                pass
+            if not mask and (operation == LOG or operation == EXP or operation == POWER):
+                out[0] = (
+                    log(a.data[0]) if operation == LOG else exp(a.data[0]) if operation == EXP
+                    else pow(a.data[0], b.data[0])
+                )
             elif operation < FIRST_SCALAR:
                 simd.kernels.apply(operation, a, b, c, count, out)
             elif operation == SUM:
-                out[0], mask = sum_products(a, b, frame.weight, rows, out), 0
+                out[0], mask = sum_products(a, b, c, frame.weight, rows, out), 0
             elif operation == FIRST_ROW:
                 out[0], mask = a.data[0], 0
             elif operation == POWER:
