@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from _likecore.drivers.grouping import group_rows
 from likecore.covariates.building import by_parameter, with_covariates
 from likecore.covariates.regression import require_family
 from likecore.frames import group_codes
@@ -50,14 +51,14 @@ def split(sample: Samples, by: Any, data: Any) -> Samples:
         raise ValueError(f"the lengths differ: {sample.name} has {sample.rows} values, but by has {len(codes)}")
     if (codes < 0).any() and not sample.omit_missing:
         raise ValueError(f"by has a missing value at position {np.argmin(codes)}; nan_policy='omit' drops such rows")
-    order = np.argsort(codes, kind="stable")[np.count_nonzero(codes < 0) :]
-    dropped = np.bincount(codes[order], sample.incomplete()[order] & sample.omit_missing, len(keys))
+    order, offsets = group_rows(codes, len(keys))
+    dropped = np.bincount(codes[sample.incomplete() & (codes >= 0) & sample.omit_missing], minlength=len(keys))
     return sample._replace(
         x=sample.x[order],
         weights=None if sample.weights is None else sample.weights[order],
         known={label: values[order] if values.ndim else values for label, values in sample.known.items()},
         name="the group",
-        offsets=np.searchsorted(codes[order], np.arange(len(keys) + 1)).astype(np.int64),
+        offsets=offsets,
         labels=keys,
         dropped=dropped.astype(np.int64),
     )

@@ -56,8 +56,8 @@ packages = {
   ],
   'tape': ['declared', 'mapped', 'opaque', 'scalar', 'summed', 'tape', 'traced'],
   'drivers': [
-    'draw', 'enumeration', 'evaluate', 'fit', 'inference', 'minimize', 'multinomial_rows', 'surface', 'sweep',
-    'table_statistics', 'tally',
+    'draw', 'enumeration', 'evaluate', 'fit', 'grouping', 'inference', 'minimize', 'multinomial_rows', 'surface',
+    'sweep', 'table_statistics', 'tally',
   ],
 }
 fs = import('fs')

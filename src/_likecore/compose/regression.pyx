@@ -1,8 +1,9 @@
 """Covariates and exposure on any scalar parameter of any family."""
 
-from libc.math cimport INFINITY, NAN, copysign, fabs, log
+from libc.math cimport INFINITY, NAN, copysign, fabs
 from libc.string cimport memcpy, memset
 
+from _likecore.compose.links cimport Linked, invert_link, link_of
 from _likecore.distribution cimport information_of
 from _likecore.family cimport (
     COUNTS, FIXED, FREE, GUESS, IN_STEPS, MORE_STARTS, NO_MAXIMUM, NO_START, ON_EDGE, ONLY_START, REAL, Column, Family,
@@ -37,14 +38,6 @@ cdef struct Work:
     Sample plain  # as the inner family sees it
 
 
-cdef struct Linked:
-    # An inner parameter over a block of rows, and its derivatives along the linear predictor.
-    double* value
-    double* slope
-    double* curvature
-    double* beyond  # NULL, or what the predictor has lost by being held within FAR; `link` sets it NULL if nothing
-
-
 cdef inline const double* multiply(const double* a, const double* b, Py_ssize_t rows, double* out) noexcept nogil:
     """NULL for `b` stands for ones, and then the product is `a` itself."""
     cdef Py_ssize_t row
@@ -55,39 +48,6 @@ cdef inline const double* multiply(const double* a, const double* b, Py_ssize_t 
     return out
 
 
-cdef void invert_link(double low, double high, Py_ssize_t rows, Linked out, double* signs) noexcept nogil:
-    """From the predictor in `out.value`: identity, log or logit, as the range has 0, 1 or 2 finite ends.
-
-    With `signs`, a logit gives whichever of p and 1 - p is smaller, since the larger loses digits.
-    """
-    cdef Py_ssize_t row
-    cdef double odds, small, side = 1 if high == INFINITY else -1, edge = low if high == INFINITY else high
-    cdef bint above
-    if low == -INFINITY and high == INFINITY:
-        for row in range(rows):
-            out.slope[row], out.curvature[row] = 1, 0
-    elif low == -INFINITY or high == INFINITY:
-        simd.kernels.exponentials(out.value, rows, side, 1, out.slope)
-        for row in range(rows):
-            out.curvature[row] = side * out.slope[row]
-            out.value[row] = edge + out.curvature[row]
-    else:
-        for row in range(rows):
-            out.slope[row] = fabs(out.value[row])
-        simd.kernels.exponentials(out.slope, rows, -1, 1, out.slope)
-        for row in range(rows):
-            odds, above = out.slope[row], out.value[row] > 0
-            small = odds / (1 + odds)
-            out.slope[row] = (high - low) * small * (1 - small)
-            out.curvature[row] = out.slope[row] * (1 - 2 * small)
-            out.value[row] = low + (high - low) * small
-            if signs != NULL:
-                signs[row] = -1 if above else 1
-                out.slope[row] *= signs[row]
-            elif above:
-                out.value[row], out.curvature[row] = high - (high - low) * small, -out.curvature[row]
-
-
 cdef inline void put_own_steps(const Parameters* parameters, Part part, Py_ssize_t rows, Linked out) noexcept nogil:
     """The derivatives of a parameter without coefficients, along its own step. With exposure, after `link`."""
     cdef double stretching = stretch(parameters, parameters.value, part.first)
@@ -96,15 +56,6 @@ cdef inline void put_own_steps(const Parameters* parameters, Part part, Py_ssize
     for row in range(rows):
         out.slope[row] = stretching * out.slope[row] if part.exposure >= 0 else stretching
         out.curvature[row] = out.slope[row] * bending
-
-
-cdef double link_of(double low, double high, double value) noexcept nogil:
-    """For a start, so an edge is replaced by a value well inside."""
-    if low == -INFINITY:
-        return value if high == INFINITY else -log(high - value if value < high else 0.05)
-    if high == INFINITY:
-        return log(0.05 if value == low else 30 if value == INFINITY else value - low)
-    return -3 if value == low else 3 if value == high else log((value - low) / (high - value))
 
 
 cdef class Regression(Family):

@@ -1,4 +1,4 @@
-from libc.math cimport INFINITY, log
+from libc.math cimport INFINITY, NAN, log
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
@@ -14,7 +14,8 @@ from _likecore.family cimport (
 from _likecore.numerics cimport simd
 from _likecore.numerics.counts cimport overdispersion
 from _likecore.numerics.special cimport (
-    LOG_FACTORIAL, MAX_COUNT, Curve, LogGap, deviance, factorial_remainder, is_count, log_gap, rising_remainder,
+    LOG_FACTORIAL, MAX_COUNT, Curve, LogGap, deviance, factorial_remainder, is_count, log_gap, remainder_by_inverse,
+    rising_from,
 )
 from _likecore.numerics.tails cimport Recurrence, Tails, recurrent_tails
 from _likecore.numerics.variates cimport bitgen_t, draw_gamma, draw_poisson
@@ -41,9 +42,14 @@ cdef inline void add_mu_terms(Pair* terms, double total, double nobs, double mu,
     terms.d01 = -terms.d0 * mu * shrink
 
 
-cdef inline Curve count_terms(double x, double dispersion, int order) noexcept nogil:
-    """The part of a row's terms that does not involve mu."""
-    cdef Curve rising = rising_remainder(x, 1 if dispersion <= 1 else 1 / dispersion, min(dispersion, 1), order)
+cdef inline Curve dispersion_terms(double dispersion, int order) noexcept nogil:
+    """The part of a row's terms that involves neither mu nor the count."""
+    return remainder_by_inverse(1 / dispersion, order)
+
+
+cdef inline Curve count_terms(Curve shared, double x, double dispersion, int order) noexcept nogil:
+    """The part that does not involve mu."""
+    cdef Curve rising = rising_from(shared, x, 1 if dispersion <= 1 else 1 / dispersion, min(dispersion, 1), order)
     rising.value -= factorial_remainder(x)
     return rising
 
@@ -67,7 +73,9 @@ cdef inline Pair row_terms(double x, double mu, double dispersion, Curve rising,
 
 
 cdef double log_mass(double x, const double* arguments) noexcept nogil:
-    return row_terms(x, arguments[MU], arguments[DISPERSION], count_terms(x, arguments[DISPERSION], 0), 0).value
+    cdef double dispersion = arguments[DISPERSION]
+    cdef Curve rising = count_terms(dispersion_terms(dispersion, 0), x, dispersion, 0)
+    return row_terms(x, arguments[MU], dispersion, rising, 0).value
 
 
 cdef inline bint is_ordinary(double x, double spread) noexcept nogil:
@@ -150,7 +158,8 @@ cdef class NegativeBinomial(Family):
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
         cdef Py_ssize_t row
-        cdef double mu, dispersion
+        cdef double mu, dispersion, last = NAN
+        cdef Curve shared = Curve(0, 0, 0)
         cdef Curve remembered[REMEMBERED + 1]
         cdef uint64_t seen = 0
         cdef int slot
@@ -159,7 +168,9 @@ cdef class NegativeBinomial(Family):
             if is_count(x[row]) and (mu > 0 or x[row] == 0):
                 slot = <int>x[row] if x[row] < REMEMBERED and arguments[DISPERSION].stride == 0 else REMEMBERED
                 if slot == REMEMBERED or not seen >> slot & 1:
-                    remembered[slot] = count_terms(x[row], dispersion, order)
+                    if dispersion != last:
+                        shared, last = dispersion_terms(dispersion, order), dispersion
+                    remembered[slot] = count_terms(shared, x[row], dispersion, order)
                     seen |= <uint64_t>1 << slot
                 put_pair(out, row, order, row_terms(x[row], mu, dispersion, remembered[slot], order))
             else:

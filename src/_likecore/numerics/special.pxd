@@ -34,8 +34,19 @@ cdef struct LogGap:
 cdef double log_gamma(double z) noexcept nogil
 cdef double stirling_remainder(double z) noexcept nogil
 cdef Curve stirling_slopes(double z) noexcept nogil
-cdef Curve rising_remainder(double count, double base, double step, int order) noexcept nogil
+cdef Curve remainder_by_inverse(double z, int order) noexcept nogil
+cdef Curve rising_from(Curve near, double count, double base, double step, int order) noexcept nogil
 cdef Curve log_gamma_curve(double z) noexcept nogil
+
+
+cdef inline Curve rising_remainder(double count, double base, double step, int order) noexcept nogil:
+    """What log_gamma(z + count) - log_gamma(z) adds to its z log(z) - z terms, at z = base / step.
+
+    The derivatives are with respect to step / base, and stay accurate as that goes to 0.
+    """
+    if count == 0:
+        return Curve(0, 0, 0)
+    return rising_from(remainder_by_inverse(base / step, order), count, base, step, order)
 
 
 cdef inline bint is_count(double x) noexcept nogil:

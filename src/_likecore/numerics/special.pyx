@@ -73,7 +73,7 @@ cdef Curve log_gamma_curve(double z) noexcept nogil:
     return Curve(log_gamma(z), log(z) + (slopes.slope - 0.5) / z, (1 + (slopes.curvature + 0.5) / z) / z)
 
 
-cdef inline Curve remainder_by_inverse(double z, int order) noexcept nogil:
+cdef Curve remainder_by_inverse(double z, int order) noexcept nogil:
     """The Stirling remainder, and its derivatives with respect to 1 / z."""
     if z >= ASYMPTOTIC:
         return stirling_series(1 / z)
@@ -83,15 +83,12 @@ cdef inline Curve remainder_by_inverse(double z, int order) noexcept nogil:
     return Curve(stirling_remainder(z), -z * slopes.slope, z * z * (2 * slopes.slope + slopes.curvature))
 
 
-cdef Curve rising_remainder(double count, double base, double step, int order) noexcept nogil:
-    """What log_gamma(z + count) - log_gamma(z) adds to its z log(z) - z terms, at z = base / step.
-
-    The derivatives are with respect to step / base, and stay accurate as that goes to 0.
-    """
+cdef Curve rising_from(Curve near, double count, double base, double step, int order) noexcept nogil:
+    """`rising_remainder`, given `remainder_by_inverse` at z, which many counts can share."""
     if count == 0:
         return Curve(0, 0, 0)
     cdef double z = base / step, top = base + count * step, shrink = base / top, square = shrink * shrink
-    cdef Curve near = remainder_by_inverse(z, order), far = remainder_by_inverse(z + count, order)
+    cdef Curve far = remainder_by_inverse(z + count, order)
     cdef double growth = log1p(count / z) if count < z else log_ratio(top, base)
     return Curve(
         far.value - near.value - 0.5 * growth,

@@ -1,0 +1,55 @@
+"""From a linear predictor to a parameter in its range, and back."""
+
+from libc.math cimport INFINITY, fabs, log
+
+from _likecore.numerics cimport simd
+
+
+cdef struct Linked:
+    # An inner parameter over a block of rows, and its derivatives along the linear predictor.
+    double* value
+    double* slope
+    double* curvature
+    double* beyond  # NULL, or what the predictor has lost by being held within FAR; `link` sets it NULL if nothing
+
+
+cdef inline void invert_link(double low, double high, Py_ssize_t rows, Linked out, double* signs) noexcept nogil:
+    """From the predictor in `out.value`: identity, log or logit, as the range has 0, 1 or 2 finite ends.
+
+    With `signs`, a logit gives whichever of p and 1 - p is smaller, since the larger loses digits.
+    """
+    cdef Py_ssize_t row
+    cdef double odds, small, side = 1 if high == INFINITY else -1, edge = low if high == INFINITY else high
+    cdef bint above
+    if low == -INFINITY and high == INFINITY:
+        for row in range(rows):
+            out.slope[row], out.curvature[row] = 1, 0
+    elif low == -INFINITY or high == INFINITY:
+        simd.kernels.exponentials(out.value, rows, side, 1, out.slope)
+        for row in range(rows):
+            out.curvature[row] = side * out.slope[row]
+            out.value[row] = edge + out.curvature[row]
+    else:
+        for row in range(rows):
+            out.slope[row] = fabs(out.value[row])
+        simd.kernels.exponentials(out.slope, rows, -1, 1, out.slope)
+        for row in range(rows):
+            odds, above = out.slope[row], out.value[row] > 0
+            small = odds / (1 + odds)
+            out.slope[row] = (high - low) * small * (1 - small)
+            out.curvature[row] = out.slope[row] * (1 - 2 * small)
+            out.value[row] = low + (high - low) * small
+            if signs != NULL:
+                signs[row] = -1 if above else 1
+                out.slope[row] *= signs[row]
+            elif above:
+                out.value[row], out.curvature[row] = high - (high - low) * small, -out.curvature[row]
+
+
+cdef inline double link_of(double low, double high, double value) noexcept nogil:
+    """For a start, so an edge is replaced by a value well inside."""
+    if low == -INFINITY:
+        return value if high == INFINITY else -log(high - value if value < high else 0.05)
+    if high == INFINITY:
+        return log(0.05 if value == low else 30 if value == INFINITY else value - low)
+    return -3 if value == low else 3 if value == high else log((value - low) / (high - value))

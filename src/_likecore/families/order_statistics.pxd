@@ -1,0 +1,64 @@
+"""Of a univariate sample whose `statistics` are a Cloud."""
+
+from libc.math cimport INFINITY, NAN, exp, fabs, isnan
+
+from _likecore.compose.partition cimport Cloud
+from _likecore.family cimport Sample, weight_of
+
+
+cdef inline double heaviest_tie(const Sample* sample, double location) noexcept nogil:
+    """The greatest weight at one value, or at the `location` unless that is NaN."""
+    cdef const Cloud* cloud = <Cloud*>sample.statistics
+    cdef double heaviest = 0, run = 0, last = NAN, x
+    cdef Py_ssize_t index
+    for index in range(sample.rows):
+        x = sample.x[cloud.order[index]]
+        run, last = (run if x == last else 0) + weight_of(sample, cloud.order[index]), x
+        if isnan(location) or x == location:
+            heaviest = max(heaviest, run)
+    return heaviest
+
+
+cdef inline double least_gap(const Sample* sample, double location) noexcept nogil:
+    """Between different values, or between them and the `location` unless that is NaN."""
+    cdef const Py_ssize_t* order = (<Cloud*>sample.statistics).order
+    cdef double least = INFINITY, gap, last = location
+    cdef Py_ssize_t index
+    for index in range(sample.rows):
+        gap = fabs(sample.x[order[index]] - last)
+        least = gap if 0 < gap < least else least
+        if isnan(location):
+            last = sample.x[order[index]]
+    return least
+
+
+cdef inline double quantile_in(const Sample* sample, double share) noexcept nogil:
+    cdef const Cloud* cloud = <Cloud*>sample.statistics
+    cdef double left = share * sample.nobs
+    cdef Py_ssize_t index = 0
+    for index in range(sample.rows):
+        left -= weight_of(sample, cloud.order[index])
+        if left < 0:
+            break
+    return sample.x[cloud.order[index]]
+
+
+cdef inline bint is_clustered(const Sample* sample) noexcept nogil:
+    """Whether a share of the values lies so close together that heavy tails could make it the centre.
+
+    A cluster gains about its share times the logarithm of how much narrower it is, and the rest lose over 1.
+    """
+    cdef const Py_ssize_t* order = (<Cloud*>sample.statistics).order
+    cdef double spread = quantile_in(sample, 0.875) - quantile_in(sample, 0.125), share = 0.5, inside, width, narrow
+    cdef Py_ssize_t first, last
+    while share > 0.02:
+        first, inside, narrow = 0, 0, spread * exp(-1.2 / share)
+        for last in range(sample.rows):
+            inside += weight_of(sample, order[last])
+            while sample.x[order[last]] - sample.x[order[first]] > narrow:
+                inside, first = inside - weight_of(sample, order[first]), first + 1
+            width = sample.x[order[last]] - sample.x[order[first]]
+            if width > 0 and inside >= share * sample.nobs:
+                return True
+        share *= 0.6
+    return False
