@@ -75,7 +75,7 @@ def fit(
         parameter. Newton steps finish the others' work, so the precision does not depend on this choice.
     start : mapping or callable, optional
         Values to climb from, or a function from the sample to them. A built-in family tries its own
-        start as well, and the higher end is kept.
+        start as well, and the higher end is kept. A traced family searches for its own if this one leads nowhere.
 
     Returns
     -------

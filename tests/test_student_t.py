@@ -36,3 +36,27 @@ def test_only_spikes_is_no_maximum():
 @pytest.mark.parametrize("x", [[1, 2], [1, 1, 2, 5]], ids=["a ridge", "a supremum at sigma = 0"])
 def test_cauchy_data_with_half_at_one_value_have_no_single_maximum(x):
     assert lc.fit(lc.StudentT(df=1), x).status == "no_mle"
+
+
+def test_the_spikes_are_no_piece_of_a_profile_interval():
+    x = np.random.default_rng(1).standard_t(3, 8)
+    fit = lc.fit(lc.StudentT(), x)
+    low = fit.confint("sigma")["sigma"][0]
+    assert stats.t.logpdf(x, 0.003, x[0], 1e-150).sum() > fit.loglik
+
+    def loss(point):
+        return -stats.t.logpdf(x, np.exp(point[0]), point[1], low).sum()
+
+    least = min(optimize.minimize(loss, [0, each], method="Nelder-Mead", tol=1e-9).fun for each in x)
+    assert 2 * (fit.loglik + least) == pytest.approx(stats.chi2.ppf(0.95, 1), abs=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore::likecore.FitWarning")
+def test_a_profile_that_never_falls_far_enough_reaches_zero():
+    x = [0.0, 1.0]
+    fit = lc.fit(lc.StudentT(), x)
+    heights = [
+        stats.t.logpdf(x, np.geomspace(1e-3, 9, 99)[:, None], 0, s).sum(1).max() for s in 0.1 ** np.arange(1, 30)
+    ]
+    assert min(heights) > fit.loglik - 1.92
+    assert fit.confint("sigma")["sigma"][0] == 0

@@ -137,7 +137,10 @@ cdef class Maximizer:
                     guess(self.likelihood, self.user_start if from_user else NULL, attempt)
                 review = self.ascend(&confirmed)
                 if verdict == GUESS:  # other guesses are only for when one fails
-                    verdict = ONLY_START if confirmed or from_user or attempt == GUESSES - 1 else MORE_STARTS
+                    # A plain Python function may raise at values far from the start that its author chose.
+                    verdict = ONLY_START if confirmed or attempt == GUESSES - 1 or (
+                        from_user and (review != UNATTAINED or self.family.roughness > 1)
+                    ) else MORE_STARTS
                 elif from_user:
                     verdict = MORE_STARTS
                 attempt, from_user = attempt + (not from_user), False

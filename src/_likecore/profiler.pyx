@@ -4,7 +4,8 @@ from libc.math cimport INFINITY, NAN, exp, expm1, fabs, sqrt
 from libc.string cimport memcpy
 
 from _likecore.family cimport (
-    FIXED, FREE, MORE_STARTS, NONNEGATIVE, ON_EDGE, POSITIVE_OR_INFINITE, Range, Role, is_inside, is_logarithmic,
+    FIXED, FREE, MORE_STARTS, NONNEGATIVE, ON_EDGE, POSITIVE_OR_INFINITE, Family, Range, Role, is_inside,
+    is_logarithmic,
 )
 from _likecore.numerics.linalg cimport invert_definite
 from _likecore.numerics.special cimport log_ratio
@@ -53,6 +54,11 @@ cdef inline bint has_levelled(const double* excesses, Method method) noexcept no
     if method == PROFILE:
         return fabs(last) < 1e-10 * fabs(before)
     return (last < 0 and before < 0) or (fabs(last) < 0.05 * fabs(before) and 100 * fabs(last) < -excesses[0])
+
+
+cdef inline bint leads_to_spikes(Family family, const Ray* ray) noexcept nogil:
+    """As a Student's t does when sigma or df goes to 0. Its profile there rises above the maximum."""
+    return family.unbounded and family.may_split and ray.edge == (INFINITY if ray.reciprocal else 0)
 
 
 @cython.final
@@ -272,6 +278,7 @@ cdef class Profiler:
         """Scans the ray for a valley before the end, or for another peak beyond it. Returns the outermost end."""
         cdef double room = fabs(ray.edge - ray.origin), distance = min(first, room) / 4, beyond = 0, value, root
         cdef bint outside = False
+        cdef int remarks = self.remarks
         for _ in range(SCAN_STEPS):
             distance += min(0.35 * distance, 0.3 * (ray.scale if ray.logarithmic and room == INFINITY else room))
             value = along(ray, distance)
@@ -288,7 +295,10 @@ cdef class Profiler:
         if beyond == 0:
             return end
         self.remarks |= IN_PIECES
-        return self.solve(index, PROFILE, ray, beyond, 1.2 * beyond, critical)
+        value = self.solve(index, PROFILE, ray, beyond, 1.2 * beyond, critical)
+        if value == ray.edge and leads_to_spikes(self.likelihood.family, ray):  # which count no more than in the fit
+            self.remarks, value = remarks, end
+        return value
 
     cdef double solve(
         self, int index, Method method, const Ray* ray, double inside, double distance, double critical
@@ -298,6 +308,8 @@ cdef class Profiler:
         cdef double[3] excesses = [-critical, NAN, NAN]
         cdef double outside = INFINITY, value, excess, inside_excess = NAN, proposal, growth = 4
         cdef double inside_value = along(ray, inside), outside_value = ray.edge, farthest = length_of(ray)
+        cdef bint meets_spikes = method == PROFILE and leads_to_spikes(self.likelihood.family, ray)
+        cdef double unresolved = ray.edge if meets_spikes else NAN
         cdef bint failed = False
         cdef int step
         if not self.likelihood.family.multimodal and is_inside(
@@ -308,12 +320,12 @@ cdef class Profiler:
             distance = min(distance, farthest)
             value = along(ray, distance)
             if outside < INFINITY and (value == inside_value or value == outside_value):
-                return NAN if failed else value
+                return unresolved if failed else value
             excess = self.root_at(index, method, ray, value) - critical
             if self.likelihood.interrupt.requested:
                 return NAN
             if excess <= 0:
-                if distance == farthest or (
+                if distance == farthest or (meets_spikes and excess == -critical and step > 0) or (
                     method == PROFILE and distance > 1.2 * inside and excess > -0.999 * critical
                     and fabs(excess - inside_excess) < 1e-8
                 ):  # the profile has reached that of a limiting family
@@ -338,7 +350,7 @@ cdef class Profiler:
                 if not distance < proposal < growth * distance or step > 12:
                     proposal, growth = growth * distance, 2 * growth
             elif outside - inside < (1e-4 if failed else 1e-11) * outside:
-                return NAN if failed else value
+                return unresolved if failed else value
             elif not inside < proposal < outside or not fabs(excess) < INFINITY or (step > 8 and step % 2):
                 proposal = (inside + outside) / 2 if inside > outside / 16 else max(
                     sqrt(inside) * sqrt(outside), outside / 64
