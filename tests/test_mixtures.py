@@ -97,3 +97,8 @@ def test_a_regular_maximum_among_spikes_is_found():
     x, model = rng.normal(rng.choice([0, 2], 40)), lc.Mixture([lc.Normal()] * 2)
     led = lc.fit(model, x, start={"mu": [0.5, 0.6], "sigma": [0.3, 1.4], "weights": [0.5, 0.5]})
     assert lc.fit(model, x).loglik >= led.loglik - 1e-9
+
+
+def test_components_are_a_list():
+    with pytest.raises(TypeError, match=r"such as \[Normal\(\)\] \* 2"):
+        lc.Mixture(lc.Normal(), 2)

@@ -60,3 +60,27 @@ def test_a_profile_that_never_falls_far_enough_reaches_zero():
     ]
     assert min(heights) > fit.loglik - 1.92
     assert fit.confint("sigma")["sigma"][0] == 0
+
+
+def two_clusters(sizes, spreads, distance):
+    rng = np.random.default_rng(0)
+    return np.r_[rng.normal(0, spreads[0], sizes[0]), rng.normal(distance, spreads[1], sizes[1])]
+
+
+def test_the_larger_of_two_clusters_beats_the_normal_limit():
+    x = two_clusters((26, 14), (0.15, 0.05), 2)
+    assert (
+        lc.fit(lc.StudentT(), x).loglik
+        >= stats.t.logpdf(x, 0.57, 0, 0.15).sum()
+        > stats.norm.logpdf(x, x.mean(), x.std()).sum()
+    )
+
+
+def test_fixing_the_location_keeps_a_narrow_maximum():
+    x = two_clusters((40, 40), (0.05, 1), 5)
+    fit = lc.fit(lc.StudentT(), x)
+    assert lc.fit(lc.StudentT(mu=fit.params["mu"]), x).loglik == pytest.approx(fit.loglik)
+    for end in fit.confint("mu")["mu"]:
+        loss = lambda logs, end=end: -stats.t.logpdf(x, np.exp(logs[0]), end, np.exp(logs[1])).sum()  # noqa: E731
+        least = optimize.minimize(loss, [-1, -3], method="Nelder-Mead", tol=1e-9).fun
+        assert 2 * (fit.loglik + least) == pytest.approx(stats.chi2.ppf(0.95, 1), abs=1e-5)

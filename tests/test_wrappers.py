@@ -124,3 +124,13 @@ def test_a_profile_that_levels_out_at_the_logarithmic_limit_has_open_ends():
     assert fit.loglik - limit < 1.92
     intervals = fit.confint()
     assert (intervals["mu"][0], intervals["dispersion"][1]) == (0, np.inf)
+
+
+def test_sigma_has_no_upper_end_where_the_exponential_limit_is_accepted():
+    x = np.random.default_rng(0).exponential(size=(12, 30)) ** 0.8
+    fits = lc.fit_many(lc.Truncated(lc.Normal(), low=0), x)
+    accepted = 2 * (fits.loglik + 30 * (np.log(x.mean(axis=1)) + 1)) < 3.8415
+    ends = fits.confint("sigma")["sigma"][1]
+    assert 0 < accepted.sum() < 12
+    assert (ends[accepted] == np.inf).all()
+    assert np.isfinite(ends[~accepted]).all()

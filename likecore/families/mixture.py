@@ -17,7 +17,7 @@ from likecore.families.univariate import Univariate
 from likecore.frozen import FrozenDict, read_only
 from likecore.inputs import Doubles, Numbers, Ragged, Shape, as_numbers
 from likecore.layout import Slots, require_size
-from likecore.model import Structure, require_model
+from likecore.model import Model, Structure, require_model
 
 _MOST_PARAMETERS = 600
 _LOCATIONS = {"mu", "mu1", "mu2", "scale"}  # with only these free, no density can shrink onto a point
@@ -55,6 +55,8 @@ class Mixture(Distribution):
     )
 
     def __new__(cls, components: Iterable[Any] = (), weights: ArrayLike | None = None) -> Self:
+        if isinstance(components, Model):
+            raise TypeError(f"components must be a list of models, such as [{components!r}] * 2")
         parts = tuple(map(require_model, components))
         if not parts:
             raise ValueError("a mixture needs at least one component")

@@ -10,7 +10,7 @@ from _likecore.family import Family
 from likecore.tracing.traced import Traced
 
 MOST_NODES = 150_000
-_OF_BLOCKS = ("first_row", "sum")
+_OF_BLOCKS = ("anchor", "sum")
 
 _FOLDS: dict[str, Callable[..., Any]] = {
     "add": operator.add,

@@ -15,6 +15,7 @@ from likecore.tracing.graph import Graph, Node, ancestors
 _Form: TypeAlias = dict[tuple[int, ...], Node]
 
 _MOST_NODES, _MOST_PRODUCTS, _MOST_FACTORS = 10_000, 12, 6  # these keep the rearranging linear in the graph's size
+_TESTS = ("less", "at_most", "equal", "where")
 _TIMES = ("times", "times_or_zero")
 
 
@@ -31,9 +32,13 @@ def _anchor_logs(graph: Graph, value: Node) -> Node:
     """Turns ``log(x / scale)`` into ``log(x / x0) + log(x0 / scale)``, so that the row's part is computed once.
 
     Taking x0 from the data keeps the digits that ``log(x) - log(scale)`` would lose in large or small units.
+    What a comparison reads stays as it is written, since a NaN would vanish there and the sums would look sound.
     """
+    nodes = ancestors([value], lambda node: node.by_row and node.parameters)
+    tests = [node if node.operation != "where" else node.arguments[0] for node in nodes if node.operation in _TESTS]
+    compared = {node.number for node in ancestors(tests)}
     changed: dict[int, Node] = {}
-    for node in ancestors([value], lambda node: node.by_row and node.parameters):
+    for node in (node for node in nodes if node.number not in compared):
         arguments = tuple(changed.get(each.number, each) for each in node.arguments)
         if node.operation == "log":
             changed[node.number] = _log(graph, arguments[0])
@@ -54,7 +59,7 @@ def _log(graph: Graph, node: Node) -> Node:
     if not (node.parameters and node.by_row and _is_scaled_data(node)):
         return graph.apply("log", node)
     data = next(each for each in node.arguments if each.by_row)
-    anchor = graph.intern("first_row", (data,))
+    anchor = graph.intern("anchor", (data,))
     at_anchor = graph.intern(node.operation, tuple(anchor if each is data else each for each in node.arguments))
     side = "subtract" if node.operation == "divide" and data is node.arguments[1] else "add"
     return graph.apply(side, graph.apply("log", at_anchor), graph.apply("log", graph.apply("divide", data, anchor)))

@@ -1,4 +1,4 @@
-"""The one door from NumPy arrays to pointers. The caller keeps the arrays alive."""
+"""From NumPy arrays to checked pointers. The caller keeps the arrays alive."""
 
 cimport numpy as cnp
 

@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY, NAN, exp, floor, log, log1p
 
-from _likecore.family cimport COUNTS, POSITIVE_LINE, REAL_LINE, Terrain, log_of_nothing, term_count
+from _likecore.family cimport PANEL, COUNTS, POSITIVE_LINE, REAL_LINE, Terrain, log_of_nothing, term_count
 from _likecore.numerics.tails cimport from_one_tail
 from _likecore.summation cimport INFORMATION, MASS, MASS_TERMS, MOMENTS, Walk, add_range, add_support, new_walk
 
@@ -172,7 +172,7 @@ cdef bint information_of(
     if family.width > 1 or family.roughness > 1:
         return False
     cdef Walk walk = new_walk(family, arguments, INFORMATION, scratch)
-    cdef double* tail = walk.terms + 33 * family.n_terms
+    cdef double* tail = walk.terms + PANEL * family.n_terms
     if open_from > walk.least:
         add_support(family, &walk, min(walk.greatest, open_from - 1))
     for i in range(lower(size, 0)):

@@ -15,7 +15,9 @@ from _likecore.optimize.objective cimport Expansion, is_held, noise_in, value_af
 cdef double COARSE_NOISE = 1e-4
 
 
-cdef double probe(Likelihood likelihood, Newton newton, double* scratch, int column, double length) noexcept nogil:
+cdef double probe(
+    Likelihood likelihood, Newton newton, double* scratch, int column, double length, bint by_score
+) noexcept nogil:
     """The loss after `length` standard errors, over its prediction. NaN if an edge cuts the step short.
 
     The step is along one column of the covariance, or with `column` -1 along a blend of them all.
@@ -39,9 +41,9 @@ cdef double probe(Likelihood likelihood, Newton newton, double* scratch, int col
         return 1
     for i in range(size):
         step[i] *= length / sqrt(square)
-    if noise_in(likelihood, newton.here.value) <= COARSE_NOISE:
+    if not by_score:
         loss = value_after(likelihood, likelihood.parameters.state.value, step, trial) - newton.here.value
-    else:  # by the trapezoid rule on the score, which keeps the digits that a huge log-likelihood has lost
+    else:  # by the trapezoid rule on the score, which keeps the digits that huge or cancelling values have lost
         likelihood.move(likelihood.parameters.state.value, step, trial)
         likelihood.evaluate(trial, 2, &newton.line.there)
         for i in range(size):
@@ -67,27 +69,40 @@ cdef double coarseness_of(Likelihood likelihood, Newton newton) noexcept nogil:
     return total
 
 
+cdef bint falls_as_predicted(
+    Likelihood likelihood, Newton newton, double* scratch, double length, bint by_score
+) noexcept nogil:
+    cdef int size = likelihood.size, i
+    cdef double forth, back
+    # A flat direction would take its share out of the blend's loss, so a close match settles it.
+    if fabs(probe(likelihood, newton, scratch, -1, length, by_score) - 1) < 0.1 / (size * size + 1):
+        return True
+    for i in range(size):
+        forth = probe(likelihood, newton, scratch, i, length, by_score)
+        back = probe(likelihood, newton, scratch, i, -length, by_score)
+        if forth < 0.2 or forth > 100 or back < 0.2 or back > 100 or (forth != forth and back != back):
+            return False
+    return True
+
+
 cdef bint is_peak(Likelihood likelihood, Newton newton, double* origin) noexcept nogil:
     """Whether a small part of a standard error, in any direction, loses about what the information predicts.
 
     Scratch for two points follows `origin`.
     """
-    cdef int size = likelihood.size, i
-    cdef double coarseness = coarseness_of(likelihood, newton), forth, back
+    cdef int size = likelihood.size
+    cdef double coarseness = coarseness_of(likelihood, newton)
     if coarseness > 1e-3 and has_run_away(likelihood, origin, 1e12):
         return False  # a spike, on which only rounding has stopped the climb
     likelihood.magnitude += 4e12 * min(coarseness, COARSE_NOISE)  # each row's value can carry that rounding
     cdef double noise = noise_in(likelihood, newton.here.value)
     cdef double length = max(1e-3, 3 * sqrt(min(noise, COARSE_NOISE)), 30 * coarseness)
-    # A flat direction would take its share out of the blend's loss, so a close match settles it.
-    if fabs(probe(likelihood, newton, origin + size, -1, length) - 1) < 0.1 / (size * size + 1):
+    if noise <= COARSE_NOISE and falls_as_predicted(likelihood, newton, origin + size, length, False):
         return True
-    for i in range(size):
-        forth = probe(likelihood, newton, origin + size, i, length)
-        back = probe(likelihood, newton, origin + size, i, -length)
-        if forth < 0.2 or forth > 100 or back < 0.2 or back > 100 or (forth != forth and back != back):
-            return False
-    return True
+    # A formula's terms can cancel, and leave far more rounding in the value than its size suggests.
+    return (noise > COARSE_NOISE or likelihood.family.roughness == 1) and falls_as_predicted(
+        likelihood, newton, origin + size, length, True
+    )
 
 
 cdef Review judge_edges(Likelihood likelihood, Newton newton, double* scratch) noexcept nogil:

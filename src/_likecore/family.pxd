@@ -7,6 +7,7 @@ from _likecore.numerics.variates cimport bitgen_t
 
 cdef enum:
     BLOCK = 256  # no family's `block` is larger
+    PANEL = 33  # the nodes of one step of a summation; no univariate family's `block` is smaller
 
 
 cdef enum Support:
@@ -275,5 +276,5 @@ cdef inline bint is_logarithmic(Range kind) noexcept nogil:
 cdef inline size_t room_for(Family family) noexcept nogil:
     """The doubles of scratch that the functions of summation.pxd and distribution.pxd need."""
     return family.scratch_size + 2 * (family.n_parameters + family.n_known) + (
-        38 * family.n_terms if family.width == 1 else 0
+        (PANEL + 5) * family.n_terms if family.width == 1 else 0
     )

@@ -13,8 +13,8 @@ cdef class Family:
     cdef int declare(self, Support support, ranges, int n_known) except -1:
         self.support, self.n_parameters, self.n_known, self.width = support, len(ranges), n_known, 1
         self.n_terms, self.n_limits = term_count(self.n_parameters, 2), n_known
-        # Blocks of terms should fit in cache, but a summation's panel needs 33 rows.
-        self.block = min(max(65536 // self.n_terms, 33 if self.n_terms < 200_000 else 1), BLOCK)
+        # Blocks of terms should fit in cache, but a summation's panel needs its rows.
+        self.block = min(max(65536 // self.n_terms, PANEL if self.n_terms < 200_000 else 1), BLOCK)
         self.ranges = <Range*>malloc(self.n_parameters * sizeof(Range))
         self.groups = <int*>malloc(self.n_parameters * sizeof(int))
         self.low = <double*>malloc(2 * self.n_parameters * sizeof(double))

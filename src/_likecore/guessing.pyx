@@ -1,45 +1,15 @@
-"""Starts for families that have none, from the sizes that the data suggest."""
+"""Searches among the candidates of starts.pyx for a point to climb from."""
 
-from libc.math cimport INFINITY, fabs, log
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport uint64_t
 
-from _likecore.centre cimport Centre, find_centre
-from _likecore.family cimport (
-    COUNTS, FIXED, FREE, GUESS, INTERVALS, MORE_STARTS, NO_MAXIMUM, NO_START, REAL, Role, Verdict, settle,
-)
+from _likecore.family cimport FREE, REAL, Role
 from _likecore.optimize.objective cimport Expansion
+from _likecore.starts cimport CANDIDATES, Sizes, candidate, sizes_of
 
 
 cdef enum:
-    CANDIDATES = 10
     MOST_SCATTERED = 400
-
-
-cdef struct Sizes:
-    double mean, spread, low
-
-
-cdef inline Sizes sizes_of(Family family, const Sample* sample) noexcept nogil:
-    if family.width > 1 and family.support != INTERVALS:
-        return Sizes(0.5, 2, 0)
-    sample = family.typical(<Sample*>sample)
-    cdef Centre centre = find_centre(sample)
-    return Sizes(centre.mean, centre.spread if centre.spread > 0 else max(fabs(centre.mean), 1), sample.low)
-
-
-cdef double candidate(Family family, int index, Sizes sizes, int number) noexcept nogil:
-    """The first is neutral, the second is the likeliest from the data, and the rest are ever less usual."""
-    cdef double low = family.low[index], high = family.high[index], size = fabs(sizes.mean) + 1e-3 * sizes.spread
-    cdef double[CANDIDATES] reals = [
-        0, sizes.mean, 1, log(size), -1, sizes.low - 0.1 * sizes.spread, sizes.spread, 1 / size, 0.1, -sizes.mean,
-    ]
-    cdef double[CANDIDATES] positives = [
-        1, sizes.spread, size, 1 / size, 0.1, 10, sizes.spread * sizes.spread, 0.9 * fabs(sizes.low), 1e-3, 1e3,
-    ]
-    cdef double[CANDIDATES] fractions = [0.5, 0.2, 0.8, 0.05, 0.95, 0.35, 0.65, 0.005, 0.995, 1e-4]
-    if low == -INFINITY:
-        return reals[number] if high == INFINITY else high - positives[number]
-    return low + (positives[number] if high == INFINITY else (high - low) * fractions[number])
 
 
 cdef inline double try_point(Likelihood likelihood, double* point) noexcept nogil:
@@ -49,6 +19,26 @@ cdef inline double try_point(Likelihood likelihood, double* point) noexcept nogi
     return here.value if fabs(here.value) < INFINITY else INFINITY
 
 
+cdef void guess_sparingly(Likelihood likelihood, double* point, Sizes sizes) noexcept nogil:
+    """Makes the one best change at a time, while it gains much. So an exponent does not take on the data's unit."""
+    cdef double lowest = try_point(likelihood, point), before, value, kept, best_value = 0
+    cdef int index, number, best
+    for _ in range(2 * likelihood.size):
+        before, best = lowest, -1
+        for index in range(likelihood.size):
+            kept = point[index]
+            for number in range(CANDIDATES if likelihood.parameters.state.role[index] == FREE else 0):
+                point[index] = candidate(likelihood.family, index, sizes, number)
+                value = try_point(likelihood, point)
+                if value < lowest:
+                    lowest, best, best_value = value, index, point[index]
+            point[index] = kept
+        if best < 0 or before - lowest < 0.2 * likelihood.sample.size or likelihood.interrupt.requested:
+            break
+        point[best] = best_value
+    likelihood.parameters.adopt(point)
+
+
 cdef void guess(Likelihood likelihood, const double* user_start, int attempt) noexcept nogil:
     """Tries candidates one parameter at a time: few at first, all on later attempts or if none is feasible."""
     cdef Sizes sizes = sizes_of(likelihood.family, &likelihood.sample)
@@ -56,21 +46,24 @@ cdef void guess(Likelihood likelihood, const double* user_start, int attempt) no
     cdef int size = likelihood.size, index, number, sweep, turn, tries = 2 if attempt == 0 else CANDIDATES
     cdef double* point = likelihood.parameters.spare  # which only a step would use
     cdef double lowest = INFINITY, value, kept
-    cdef uint64_t state = 88172645463325252ULL + <uint64_t>attempt
+    cdef uint64_t state = 88172645463325252ULL + <uint64_t>max(attempt - 1, 0)
     for index in range(size):
         point[index] = candidate(likelihood.family, index, sizes, 0)
         if user_start != NULL and user_start[index] == user_start[index]:
             point[index] = user_start[index]
-    if attempt < 2:
+    if attempt == 1:
+        guess_sparingly(likelihood, point, sizes)
+        return
+    if attempt < 3:
         lowest = try_point(likelihood, point)
     for sweep in range(MOST_SCATTERED):
-        if sweep > 1 or attempt >= 2:  # scatter, with a fixed stream, until some point is feasible
+        if sweep > 1 or attempt >= 3:  # scatter, with a fixed stream, until some point is feasible
             for index in range(size):
                 state = state * 6364136223846793005ULL + 1442695040888963407ULL
                 if user_start == NULL or user_start[index] != user_start[index]:
                     point[index] = candidate(likelihood.family, index, sizes, (state >> 33) % CANDIDATES)
             lowest = try_point(likelihood, point)
-        for turn in range(2 * size if sweep < 2 and attempt < 2 else 0):
+        for turn in range(2 * size if sweep < 2 and attempt < 3 else 0):
             index = turn % size
             # Locations go first: a scale can only be judged once they are about right.
             if (turn < size) != (likelihood.family.ranges[index] == REAL):
@@ -88,33 +81,3 @@ cdef void guess(Likelihood likelihood, const double* user_start, int attempt) no
             break
         tries = CANDIDATES
     likelihood.parameters.adopt(point)
-
-
-cdef void guess_plainly(Family family, const Sample* sample, Parameters* parameters) noexcept nogil:
-    """Without trying them: the data's mean for a location, and their spread for a last scale."""
-    cdef Sizes sizes = sizes_of(family, sample)
-    cdef int index
-    for index in range(family.n_parameters):
-        settle(parameters, index, FREE, candidate(family, index, sizes, (
-            1 if family.ranges[index] == REAL or (index == family.n_parameters - 1 and family.support != COUNTS)
-            else 2 if index == 0 and family.support == COUNTS and family.high[0] == INFINITY else 0
-        )))
-
-
-cdef bint finite_start(Family family, Sample* sample, Parameters* parameters) noexcept nogil:
-    """For a wrapper: the family's first start that is finite, with every estimate free to move."""
-    cdef Verdict verdict = MORE_STARTS
-    cdef int attempt = 0, index
-    cdef bint finite = False
-    while verdict == MORE_STARTS and not finite:
-        verdict = family.start(sample, attempt, parameters)
-        if verdict == NO_MAXIMUM or verdict == NO_START:
-            return False
-        finite, attempt = True, attempt + 1
-        if verdict == GUESS:
-            guess_plainly(family, sample, parameters)
-        for index in range(family.n_parameters):
-            if parameters.role[index] != FIXED:
-                parameters.role[index] = FREE
-                finite &= parameters.value[index] < INFINITY
-    return finite

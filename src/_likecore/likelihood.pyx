@@ -4,7 +4,7 @@ from libc.string cimport memcpy, memset
 from _likecore.distribution cimport information_of, interval_terms
 from _likecore.family cimport (
     FIXED, FREE, IN_PARAMETERS, IN_STEPS, NONNEGATIVE, NO_SHORTCUT, REAL, Parameters, Range, Terms, advance_columns, at,
-    lower, room_for, share_columns, term_count, weight_of,
+    load_row, lower, room_for, share_columns, term_count, weight_of,
 )
 from _likecore.memory cimport aligned
 from _likecore.numerics cimport simd
@@ -102,17 +102,13 @@ cdef class Likelihood(Objective):
         """Fills `terms` with the lower triangle of the sample's expected information. False if there is none."""
         cdef Py_ssize_t row, rows = 1
         cdef int index, entries = lower(self.size, 0)
-        cdef bint changed
         cdef double weight
         for index in range(self.family.n_known):
             rows = self.sample.rows if self.sample.known[index].stride != 0 else rows
         memset(self.terms, 0, entries * sizeof(double))
         for row in range(rows):
-            changed = row == 0
-            for index in range(self.family.n_known):
-                changed |= at(self.sample.known[index], row) != self.arguments[self.size + index]
-            if changed:
-                self.load_arguments(point, row)
+            if load_row(self.sample.known, self.family.n_known, row, self.arguments + self.size):
+                memcpy(self.arguments, point, self.size * sizeof(double))
                 if self.interrupt.requested or not information_of(
                     self.family, self.arguments, self.sample.open_from, self.block, self.scratch
                 ):

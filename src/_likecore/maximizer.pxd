@@ -44,5 +44,6 @@ cdef class Maximizer:
     cdef Review ascend(self, bint* confirmed) noexcept nogil
     cdef bint is_unattained(self, bint* confirmed) noexcept nogil
     cdef bint climb(self) noexcept nogil
+    cdef bint climb_through_rounding(self, double goal, double allowance) noexcept nogil
     cdef void explore(self, double goal, double allowance) noexcept nogil
     cdef Outcome write(self, bint confirmed, bint exact, double* record) noexcept nogil

@@ -218,7 +218,7 @@ cdef class Maximizer:
         cdef int index
         cdef double root = sqrt(self.likelihood.sample.size)
         # In standard errors. The score's own rounding grows with the root of the sample size.
-        cdef double allowance = 3e-7 * min(root, 1) + 1e-13 * root, goal = allowance / 30, rounding
+        cdef double allowance = 3e-7 * min(root, 1) + 1e-13 * root, goal = allowance / 30
         allowance *= sqrt(self.family.roughness)
         self.likelihood.adopt_roles()
         if self.optimizer != NEWTON:
@@ -227,12 +227,7 @@ cdef class Maximizer:
             confirmed = self.newton.minimize(point, goal, allowance)
             self.iterations += self.newton.iterations
             if not confirmed and self.newton.definite and fabs(self.newton.here.value) < INFINITY:
-                # Where a standard error spans few doubles, each row's terms carry that rounding too.
-                rounding = 16 * coarseness_of(self.likelihood, self.newton)
-                if 1e-11 < rounding < 0.1:
-                    self.likelihood.magnitude += 1e12 * rounding
-                    confirmed = self.newton.minimize(point, goal, max(allowance, rounding))
-                    self.iterations += self.newton.iterations
+                confirmed = self.climb_through_rounding(goal, allowance)
             if not confirmed:
                 return False
             reached_edge = False
@@ -243,6 +238,24 @@ cdef class Maximizer:
                     self.parameters.state.role[index] = ON_EDGE
                     self.likelihood.locked[index] = reached_edge = True
         return True
+
+    cdef bint climb_through_rounding(self, double goal, double allowance) noexcept nogil:
+        """Goes on from a climb that has stalled, on the word of the derivatives, if rounding could be the cause.
+
+        Each row's terms carry the rounding of the parameters, and a user's formula may have terms that cancel.
+        """
+        cdef double* point = self.parameters.state.value
+        cdef double rounding = 16 * coarseness_of(self.likelihood, self.newton), magnitude = self.likelihood.magnitude
+        cdef bint may_cancel = self.family.tentative and self.family.roughness == 1 and (
+            self.newton.iterations < 100 and self.newton.distance(point) < 0.3
+        )
+        if not (rounding < 0.1 and (rounding > 1e-11 or may_cancel)):
+            return False
+        self.likelihood.magnitude += 1e12 * max(rounding, 0.01 * may_cancel)
+        cdef bint confirmed = self.newton.minimize(point, goal, max(allowance, rounding))
+        self.likelihood.magnitude = magnitude
+        self.iterations += self.newton.iterations
+        return confirmed
 
     cdef void explore(self, double goal, double allowance) noexcept nogil:
         """Runs the optimiser that the user chose, with a standard error as each coordinate's scale."""

@@ -38,8 +38,9 @@ endforeach
 
 packages = {
   '.': [
-    'arrays', 'batch', 'distribution', 'existence', 'family', 'guessing', 'interrupt', 'likelihood', 'maximizer',
-    'memory', 'outcome', 'parameter_map', 'profiler', 'quantiles', 'sampler', 'scatter', 'summation', 'table',
+    'arrays', 'batch', 'cloud', 'distribution', 'existence', 'family', 'guessing', 'interrupt', 'likelihood',
+    'maximizer', 'memory', 'outcome', 'parameter_map', 'profiler', 'quantiles', 'sampler', 'scatter', 'starts',
+    'summation', 'table',
   ],
   'numerics': ['cells', 'linalg', 'simd', 'special', 'tails', 'variates'],
   'optimize': [

@@ -4,6 +4,7 @@ from _likecore.likelihood cimport Likelihood
 from _likecore.maximizer cimport Maximizer
 from _likecore.outcome cimport Outcome
 from _likecore.parameter_map cimport ParameterMap
+from _likecore.ray cimport Ray
 
 
 cpdef enum Method:
@@ -18,13 +19,6 @@ cpdef enum Remark:
     IN_PIECES = 2
     UNRESOLVED = 4
     DATA_CHANGED = 8
-
-
-cdef struct Ray:
-    # The way from an estimate to one end of its range.
-    double origin, sign, edge, scale
-    bint logarithmic
-    bint reciprocal  # the above are then of 1 over the parameter
 
 
 @cython.final
@@ -54,6 +48,9 @@ cdef class Profiler:
     cdef bint is_sole_share(self, int index) noexcept nogil
     cdef bint has_several_starts(self) noexcept nogil
     cdef double span_pieces(self, int index, const Ray* ray, double end, double first, double critical) noexcept nogil
+    cdef double end_past_failure(
+        self, int index, Method method, const Ray* ray, double inside, double critical
+    ) noexcept nogil
     cdef double solve(
         self, int index, Method method, const Ray* ray, double inside, double distance, double critical
     ) noexcept nogil

@@ -1,6 +1,6 @@
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, NAN, exp, expm1, fabs, sqrt
+from libc.math cimport INFINITY, NAN, fabs, sqrt
 from libc.string cimport memcpy
 
 from _likecore.family cimport (
@@ -8,41 +8,14 @@ from _likecore.family cimport (
     is_logarithmic,
 )
 from _likecore.numerics.linalg cimport invert_definite
-from _likecore.numerics.special cimport log_ratio
 from _likecore.optimize.objective cimport Expansion, noise_in
 from _likecore.outcome cimport BOUNDARY, ESTIMATES, IMPOSSIBLE, LOGLIK, NOBS, NO_MLE, NOT_CONVERGED, point_in, status_of
+from _likecore.ray cimport along, interpolate, length_of
 
 
 cdef enum:
     MOST_STEPS = 200
     SCAN_STEPS = 80
-
-
-cdef inline double along(const Ray* ray, double distance) noexcept nogil:
-    """Starts at unit speed, then changes orders of magnitude at a steady rate, and never passes the edge."""
-    cdef double room = fabs(ray.edge - ray.origin)
-    if room == INFINITY:
-        return ray.origin + ray.sign * (ray.scale * expm1(distance / ray.scale) if ray.logarithmic else distance)
-    if distance < room / 2:
-        return ray.origin - ray.sign * room * expm1(-distance / room)
-    return ray.edge - ray.sign * room * exp(-distance / room)
-
-
-cdef inline double length_of(const Ray* ray) noexcept nogil:
-    """The distance to the last value worth a fit. Beyond it, doubles have no room for the likelihood."""
-    cdef double room = fabs(ray.edge - ray.origin)
-    if room < INFINITY:
-        return room * max(log_ratio(room, max(1e-300, 2e-16 * fabs(ray.edge))), 1)
-    return ray.scale * max(log_ratio(1e300, ray.scale), 1) if ray.logarithmic else 1e300
-
-
-cdef inline double interpolate(const double* distances, const double* excesses) noexcept nogil:
-    """Where the excess is 0, by a parabola through three points; the third may be NaN."""
-    cdef double slope = (distances[1] - distances[0]) / (excesses[1] - excesses[0])
-    cdef double bend = (
-        (distances[2] - distances[1]) / (excesses[2] - excesses[1]) - slope
-    ) / (excesses[2] - excesses[0])
-    return distances[0] - excesses[0] * (slope - (excesses[1] * bend if fabs(bend) < INFINITY else 0))
 
 
 cdef inline bint has_levelled(const double* excesses, Method method) noexcept nogil:
@@ -138,7 +111,10 @@ cdef class Profiler:
         if self.likelihood.family.multimodal:
             outcome = self.maximizer.follow(self.branch, self.restricted)
         if not self.likelihood.family.multimodal or outcome > BOUNDARY:  # as when that maximum has become a spike
+            if self.likelihood.family.unbounded and self.likelihood.family.may_split:
+                self.maximizer.user_start = point_in(self.fit, self.size)  # the family's own starts could miss it
             outcome = self.maximizer.search(self.restricted)
+            self.maximizer.user_start = NULL
         self.maximizer.restricted = False
         if outcome <= BOUNDARY and self.restricted[<int>LOGLIK] > self.fit[<int>LOGLIK] + 1e-6 + 10 * noise_in(
             self.likelihood, self.fit[<int>LOGLIK]
@@ -300,6 +276,21 @@ cdef class Profiler:
             self.remarks, value = remarks, end
         return value
 
+    cdef double end_past_failure(
+        self, int index, Method method, const Ray* ray, double inside, double critical
+    ) noexcept nogil:
+        """Fits fail beyond the distance `inside`. The end is then the edge, or unknown.
+
+        On the way to a limiting family, rounding stops the fits long after the statistic has levelled out.
+        """
+        if method == PROFILE and leads_to_spikes(self.likelihood.family, ray):
+            return ray.edge
+        self.attach(self.fit)
+        cdef double near = self.root_at(index, method, ray, along(ray, inside / 3))
+        cdef double far = self.root_at(index, method, ray, along(ray, 2 * inside / 3))
+        cdef bint is_distant = ray.logarithmic and inside > 6 * ray.scale
+        return ray.edge if is_distant and 20 * fabs(far - near) < critical - far else NAN
+
     cdef double solve(
         self, int index, Method method, const Ray* ray, double inside, double distance, double critical
     ) noexcept nogil:
@@ -309,7 +300,6 @@ cdef class Profiler:
         cdef double outside = INFINITY, value, excess, inside_excess = NAN, proposal, growth = 4
         cdef double inside_value = along(ray, inside), outside_value = ray.edge, farthest = length_of(ray)
         cdef bint meets_spikes = method == PROFILE and leads_to_spikes(self.likelihood.family, ray)
-        cdef double unresolved = ray.edge if meets_spikes else NAN
         cdef bint failed = False
         cdef int step
         if not self.likelihood.family.multimodal and is_inside(
@@ -320,7 +310,7 @@ cdef class Profiler:
             distance = min(distance, farthest)
             value = along(ray, distance)
             if outside < INFINITY and (value == inside_value or value == outside_value):
-                return unresolved if failed else value
+                return self.end_past_failure(index, method, ray, inside, critical) if failed else value
             excess = self.root_at(index, method, ray, value) - critical
             if self.likelihood.interrupt.requested:
                 return NAN
@@ -350,7 +340,7 @@ cdef class Profiler:
                 if not distance < proposal < growth * distance or step > 12:
                     proposal, growth = growth * distance, 2 * growth
             elif outside - inside < (1e-4 if failed else 1e-11) * outside:
-                return unresolved if failed else value
+                return self.end_past_failure(index, method, ray, inside, critical) if failed else value
             elif not inside < proposal < outside or not fabs(excess) < INFINITY or (step > 8 and step % 2):
                 proposal = (inside + outside) / 2 if inside > outside / 16 else max(
                     sqrt(inside) * sqrt(outside), outside / 64

@@ -7,12 +7,12 @@ method. Its sum over whole numbers is extrapolated likewise, to stride 1.
 from libc.math cimport INFINITY, NAN, exp, fabs, floor, ilogb, ldexp, log
 from libc.string cimport memset
 
-from _likecore.family cimport COUNTS, POSITIVE_LINE, REAL_LINE, UNIT_LINE, Terms, Terrain, lower, share_columns
+from _likecore.family cimport COUNTS, PANEL, POSITIVE_LINE, REAL_LINE, UNIT_LINE, Terms, Terrain, lower, share_columns
 
 
 cdef enum:
-    GAPS = 32
-    NODES = GAPS + 1
+    NODES = PANEL
+    GAPS = NODES - 1
     LEVELS = 6
     MOST_PANELS = 20000
 

@@ -180,8 +180,3 @@ def test_a_mixture_of_many_components_can_be_sampled():
 
     mixture = lc.Mixture([narrow(mu=mu) for mu in range(70)], np.full(70, 1 / 70))
     assert np.unique(mixture.rvs(2000, rng=1).round()).tolist() == list(range(70))
-
-
-def test_a_start_on_a_flat_inflection_is_not_the_last_word():
-    fit = lc.fit(squares(lambda a: a**3, a=lc.REAL)(), [7, 8, 9], start={"a": 0})
-    assert fit.params["a"] == pytest.approx(2)

@@ -65,3 +65,25 @@ def test_a_difference_from_a_distant_location_stays_exact():
     x = 1e12 + np.arange(-3, 5) / 8
     expected = float(exact.bind(lambda x: 1e12 - x - mp.exp(1e12 - x), x, np.ones(8))())
     assert lc.Likelihood(gumbel(), x).loglik(shift=1e12) == pytest.approx(expected, rel=1e-14)
+
+
+@pytest.mark.parametrize("first", [0, -1, 0.5])
+@pytest.mark.parametrize(
+    "response",
+    [
+        lambda t, k: np.where(np.log(t / k) > 0, np.log(t / k), 0),
+        lambda t, k: np.fmin(np.log(t / k), 1),
+        lambda t, k: np.where(t > 0, (t / k) ** k, 0),
+        lambda t, k: np.where(t < 0, np.log(t / -k), 0),
+        lambda t, k: 1.0 * (np.log(t / -k) < 0),
+    ],
+)
+def test_a_first_row_with_no_logarithm_spoils_no_other(response, first):
+    def density(x, k, t):
+        return -0.5 * (x - response(abs(t) if first == 0 else t, k).clip(-9, 9)) ** 2 - k
+
+    t = np.r_[first, 0.5, 1, 2, 4, 8, -0.3, -3, 3]
+    model = lc.family(params={"k": lc.POSITIVE}, known=("t",))(density)(t=t)
+    with np.errstate(all="ignore"):
+        expected = density(VALUES, 1.4, t).sum()
+    assert lc.Likelihood(model, VALUES).loglik(k=1.4) == pytest.approx(expected, rel=1e-13)

@@ -1,6 +1,6 @@
 from libc.math cimport INFINITY
 
-from _likecore.compose.partition cimport Cloud
+from _likecore.cloud cimport Cloud
 from _likecore.family cimport Column, Family, Parameters, Sample
 
 

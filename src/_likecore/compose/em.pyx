@@ -5,15 +5,16 @@ The parameters are each component's in turn, and then the weights.
 
 from libc.math cimport INFINITY, NAN, fabs, log
 
-from _likecore.compose.partition cimport cloud_doubles, make_cloud
+from _likecore.cloud cimport cloud_doubles, make_cloud
+from _likecore.compose.rough_climb cimport climb_roughly, climbing_room
 from _likecore.distribution cimport interval_terms
 from _likecore.family cimport (
-    COUNTS, FIXED, FREE, POSITIVE_LINE, Range, Role, Terms, advance_columns, is_inside, load_row, room_for, settle,
+    COUNTS, FIXED, FREE, POSITIVE_LINE, Range, Role, Terms, advance_columns, is_inside, load_row, settle,
     share_columns, weight_of,
 )
-from _likecore.guessing cimport finite_start
 from _likecore.memory cimport carve
 from _likecore.numerics cimport simd
+from _likecore.starts cimport finite_start
 
 
 cdef enum:
@@ -25,7 +26,7 @@ cdef size_t work_size(Family part, int components, Py_ssize_t rows) noexcept nog
     return sizeof(Work) + part.statistics_size(rows) + sizeof(double) * (
         cloud_doubles(rows, part.width) + (3 * components + 3) * rows + components * (k + 4) + 4 * k
         + KEPT_STARTS * 2 * (components * (k + 1) + 1)
-        + 3 * (k + part.n_known) + room_for(part)
+        + 3 * (k + part.n_known) + climbing_room(part) + k
     )
 
 
@@ -54,7 +55,7 @@ cdef void lay_out(Family part, int components, Sample* sample) noexcept nogil:
     work.part.unit = carve(&memory, k)
     work.part.partner = <int*>carve(&memory, k)
     work.columns = <Column*>carve(&memory, 2 * (k + part.n_known))
-    work.scratch = carve(&memory, room_for(part))
+    work.scratch = carve(&memory, climbing_room(part) + k)  # which covers room_for(part)
     work.part_statistics = memory
 
 
@@ -139,11 +140,14 @@ cdef bint fit_component(Family part, const Sample* sample, Parameters* parameter
     work.counts[c] = scan.weight
     work.part.value = parameters.value + c * k
     for j in range(k):
+        work.scratch[j] = work.part.value[j]
         work.part.role[j] = FIXED if parameters.role[c * k + j] == FIXED else FREE
         work.part.value[j] = work.given[c * k + j]
     part.reduce(&weighted)
     if not finite_start(part, &weighted, &work.part):
         return False
+    if part.tentative and part.multimodal and not part.has_shares:  # a user's family, whose start is only a guess
+        climb_roughly(part, &weighted, &work.part, work.scratch, work.scratch + k)
     for j in range(k):
         if not is_inside(part, j, work.part.value[j]):
             return False

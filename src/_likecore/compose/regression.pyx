@@ -10,11 +10,11 @@ from _likecore.family cimport (
     Parameters, Range, Role, Sample, Shortcut, Terms, Verdict, advance_columns, at, lower, room_for, settle,
     share_columns, term_count,
 )
-from _likecore.guessing cimport guess_plainly
 from _likecore.memory cimport Arena, aligned, carve
 from _likecore.numerics cimport simd
 from _likecore.numerics.extended cimport Extended, plus, times
 from _likecore.parameter_map cimport bend, stretch
+from _likecore.starts cimport guess_plainly
 
 
 cdef double FAR = 300  # beyond this predictor derivatives overflow, and a count's log-probability is linear in it

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from libc.math cimport exp, fma
+from libc.math cimport exp
 from libc.stdint cimport int64_t
 
 from _likecore.arrays cimport doubles_of, view_of
 from _likecore.memory cimport Arena
 from _likecore.numerics.cells cimport multinomial_logpmf
-from _likecore.numerics.special cimport deviance, factorial_remainder
+from _likecore.numerics.cells cimport cell_term
+from _likecore.numerics.special cimport factorial_remainder
 
 
 cdef enum:
@@ -46,9 +47,7 @@ cdef void tabulate(Row* row, Py_ssize_t cells) noexcept nogil:
     row.scale = exp(factorial_remainder(total))
     for count in range(row.total + 1):
         for cell in range(cells):
-            row.factors[count * cells + cell] = exp(
-                -deviance(count, total * row.p[cell], fma(-total, row.p[cell], count)) - factorial_remainder(count)
-            )
+            row.factors[count * cells + cell] = exp(cell_term(count, row.p[cell], total))
 
 
 cdef inline double probability(const Row* row, Py_ssize_t cells, double* scratch) noexcept nogil:

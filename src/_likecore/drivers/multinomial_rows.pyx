@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY, NAN, fma, sqrt
+from libc.math cimport INFINITY, NAN, sqrt
 from libc.stdint cimport int64_t, uint32_t
 
 from _likecore.arrays cimport View, columns_of, doubles_of, view_of
 from _likecore.family cimport Column, at
 from _likecore.memory cimport Arena
-from _likecore.numerics.cells cimport log_coefficient, multinomial_logpmf
+from _likecore.numerics.cells cimport cell_term, log_coefficient, multinomial_logpmf
 from _likecore.numerics.counts cimport poisson_logpmf
-from _likecore.numerics.special cimport deviance, factorial_remainder, is_count
+from _likecore.numerics.special cimport is_count
+from _likecore.table cimport to_doubles
 
 
 cdef enum:
@@ -64,10 +65,6 @@ cdef inline int64_t read_row(
     return total
 
 
-cdef double cell_term(int64_t count, double p, double mean) noexcept nogil:
-    return -deviance(count, mean * p, fma(-mean, p, count)) - factorial_remainder(count)
-
-
 cdef inline double recall_logpmf(
     const int64_t* counts, const double* p, Py_ssize_t cells, int64_t total, Memo* memos, Total* totals
 ) noexcept nogil:
@@ -94,12 +91,6 @@ cdef inline double recall_logpmf(
     return min(value, 0)
 
 
-cdef inline void widen(const int64_t* whole, Py_ssize_t cells, double* out) noexcept nogil:
-    cdef Py_ssize_t cell
-    for cell in range(cells):
-        out[cell] = whole[cell]
-
-
 def log_coefficients(counts):
     """Returns the values, and the first row that is not counts within the limit, or -1."""
     cdef View data = view_of(counts, True)
@@ -117,7 +108,7 @@ def log_coefficients(counts):
             if total < 0:
                 fault = row
                 break
-            widen(whole, data.width, values)
+            to_doubles(whole, data.width, values)
             out[row] = log_coefficient(values, data.width, total)
     return result, fault
 
@@ -158,6 +149,6 @@ def logpmf(counts, probabilities, trials):
             elif memos != NULL and 0 < total <= MOST_MEMO_TOTAL:
                 out[row] = recall_logpmf(whole, p, cells, total, memos, totals)
             else:
-                widen(whole, cells, values)
+                to_doubles(whole, cells, values)
                 out[row] = multinomial_logpmf(values, p if shared else p + row * cells, cells, total)
     return result, fault

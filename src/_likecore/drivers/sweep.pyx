@@ -74,7 +74,10 @@ cdef class Design:
         return drawn
 
     def fit(self, bit_generator, records, given, Interrupt interrupt not None):
-        """Fills `records` by fitting the design's own family to each sample of `draw` while that is in the cache."""
+        """Fills `records` by fitting the design's own family to each sample of `draw` while that is in the cache.
+
+        The bit generator must be this call's own, and is of no use afterwards.
+        """
         cdef Family family = self.sampler.family
         cdef Maximizer maximizer = Maximizer(family, given, None, NEWTON, False, self.rows, interrupt)
         cdef Arena arena = Arena()

@@ -1,6 +1,6 @@
 from _likecore.families.normal import Normal
 
-from libc.math cimport INFINITY, exp, expm1, fabs, log
+from libc.math cimport INFINITY, exp, expm1, fabs, ldexp, log
 
 from _likecore.centre cimport Centre, find_centre
 from _likecore.family cimport (
@@ -21,21 +21,22 @@ cdef struct Statistics:
 
 cdef struct Median:
     double mu
-    Extended value
+    Extended mantissa
+    int exponent
 
 
 cdef inline double deviation(double x, double log_x, double mu, double sigma, Median* last) noexcept nogil:
     """log(x) - mu. In a narrow distribution the rounding of log(x) would show, so x is compared with the median."""
-    if not (64 * sigma < fabs(mu) < 650 and fabs(log_x - mu) < fabs(mu) / 16):
+    if not (64 * sigma < fabs(mu) < 1000 and fabs(log_x - mu) < fabs(mu) / 16):
         return log_x - mu
     if last.mu != mu:
-        last[0] = Median(mu, extended_exp(mu))
-    return log_ratio(x, last.value.high) - last.value.low / last.value.high
+        last.mu, last.mantissa = mu, extended_exp(mu, &last.exponent)
+    return log_ratio(ldexp(x, -last.exponent), last.mantissa.high) - last.mantissa.low / last.mantissa.high
 
 
 cdef inline double centre_on_zero(double x, const double* arguments, double* centred) noexcept nogil:
     """Returns the deviation, and gives the arguments of its normal distribution."""
-    cdef Median median = Median(0, Extended(1, 0))
+    cdef Median median = Median(0, Extended(1, 0), 0)
     centred[0], centred[1] = 0, arguments[1]
     return deviation(x, log(x), arguments[0], arguments[1], &median)
 
@@ -56,7 +57,7 @@ cdef class LogNormal(Family):
         cdef double deviations[BLOCK]
         cdef double zero = 0
         cdef Column[2] centred = [Column(&zero, 0), arguments[1]]
-        cdef Median median = Median(0, Extended(1, 0))
+        cdef Median median = Median(0, Extended(1, 0), 0)
         cdef Py_ssize_t row
         simd.kernels.log_ratios(x, rows, 1, logs)
         for row in range(rows):

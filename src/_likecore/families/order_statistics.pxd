@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY, NAN, exp, fabs, isnan
 
-from _likecore.compose.partition cimport Cloud
+from _likecore.cloud cimport Cloud
 from _likecore.family cimport Sample, weight_of
 
 
@@ -46,13 +46,13 @@ cdef inline double quantile_in(const Sample* sample, double share) noexcept nogi
 cdef inline bint is_clustered(const Sample* sample) noexcept nogil:
     """Whether a share of the values lies so close together that heavy tails could make it the centre.
 
-    A cluster gains about its share times the logarithm of how much narrower it is, and the rest lose over 1.
+    A cluster gains about its share times the logarithm of how much narrower it is, and the rest lose about 1.
     """
     cdef const Py_ssize_t* order = (<Cloud*>sample.statistics).order
     cdef double spread = quantile_in(sample, 0.875) - quantile_in(sample, 0.125), share = 0.5, inside, width, narrow
     cdef Py_ssize_t first, last
     while share > 0.02:
-        first, inside, narrow = 0, 0, spread * exp(-1.2 / share)
+        first, inside, narrow = 0, 0, spread * exp(-0.6 / share)
         for last in range(sample.rows):
             inside += weight_of(sample, order[last])
             while sample.x[order[last]] - sample.x[order[first]] > narrow:
@@ -62,3 +62,16 @@ cdef inline bint is_clustered(const Sample* sample) noexcept nogil:
                 return True
         share *= 0.6
     return False
+
+
+cdef inline double reach_from(const Sample* sample, double location, double share) noexcept nogil:
+    """The least distance from `location` within which that share of the weight lies."""
+    cdef const Py_ssize_t* order = (<Cloud*>sample.statistics).order
+    cdef Py_ssize_t first = 0, last = sample.rows - 1
+    cdef double outside = (1 - share) * sample.nobs, below, above
+    while True:
+        below, above = location - sample.x[order[first]], sample.x[order[last]] - location
+        outside -= weight_of(sample, order[first if below > above else last])
+        if outside < 0 or first == last:
+            return max(below, above)
+        first, last = first + (below > above), last - (below <= above)

@@ -2,10 +2,10 @@ from libc.math cimport INFINITY, NAN, exp, fabs, hypot, log, sqrt
 from libc.string cimport memcpy
 
 from _likecore.centre cimport Centre, find_centre
-from _likecore.compose.partition cimport Cloud, cloud_doubles, make_cloud
+from _likecore.cloud cimport Cloud, cloud_doubles, make_cloud
 from _likecore.distribution cimport complement_terms
 from _likecore.families.incomplete_beta cimport LARGEST_SHAPE, beta_fraction
-from _likecore.families.order_statistics cimport heaviest_tie, is_clustered, least_gap, quantile_in
+from _likecore.families.order_statistics cimport heaviest_tie, is_clustered, least_gap, quantile_in, reach_from
 from _likecore.families.student_t_terms cimport (
     fall_at, normaliser_of, put_heavy_rows, put_slopes, tail_by_fraction, tail_near_normal,
 )
@@ -103,6 +103,7 @@ cdef class StudentT(Family):
         """First the normal limit, then light tails about the mean, and heavy ones about the median.
 
         Where there may be more maxima, the quantiles follow, and then the local ones: clusters, or single values.
+        A fixed location gets ever narrower scales instead.
         """
         cdef Centre centre = find_centre(sample)
         cdef double* value = parameters.value
@@ -114,6 +115,11 @@ cdef class StudentT(Family):
             width = (quantile_in(sample, 0.75) - quantile_in(sample, 0.25)) / (2 if attempt == 2 else 6)
         if attempt > 2:
             mu = quantile_in(sample, share)
+        if attempt > 2 and parameters.role[MU] != FREE:
+            share = 0.5 ** (attempt - 2)
+            settle(parameters, DF, FREE, 0.1 + share)
+            settle(parameters, SIGMA, FREE, max(reach_from(sample, value[MU], share), least_gap(sample, value[MU])) / 2)
+            return MORE_STARTS if share > 0.1 else ONLY_START
         if local and scale_free:
             width = min(quantile_in(sample, share + 0.1) - mu, mu - quantile_in(sample, share - 0.1))
             width = width if width > 0 else (quantile_in(sample, share + 0.1) - quantile_in(sample, share - 0.1))
@@ -132,7 +138,9 @@ cdef class StudentT(Family):
         if attempt != 2 and attempt != 2 + LOCATIONS:
             return MORE_STARTS if attempt < 2 + 2 * LOCATIONS else ONLY_START
         # With the scale free and df above 1 there is one maximum (Kent and Tyler 1991); small samples prefer less.
-        if parameters.role[MU] != FREE or (scale_free and parameters.role[DF] == FIXED and value[DF] >= 1):
+        if parameters.role[MU] != FREE:
+            return MORE_STARTS if scale_free and parameters.role[DF] == FREE and is_clustered(sample) else ONLY_START
+        if scale_free and parameters.role[DF] == FIXED and value[DF] >= 1:
             return ONLY_START
         if attempt == 2 and (not scale_free or parameters.role[DF] == FIXED or sample.nobs < 30):
             return MORE_STARTS

@@ -1,6 +1,6 @@
 """Numbers held as the sum of two doubles, for about 32 digits."""
 
-from libc.math cimport fma, ldexp, rint
+from libc.math cimport fma, rint
 
 
 cdef struct Extended:
@@ -22,8 +22,8 @@ cdef inline Extended times(Extended a, Extended b) noexcept nogil:
     return Extended(product, fma(a.high, b.high, -product) + (a.high * b.low + a.low * b.high))
 
 
-cdef inline Extended extended_exp(double x) noexcept nogil:
-    """For |x| < 650, by Taylor's series."""
+cdef inline Extended extended_exp(double x, int* exponent) noexcept nogil:
+    """exp(x) / 2**exponent, for |x| < 1000, by Taylor's series."""
     cdef double octaves = rint(x * 1.4426950408889634), quotient
     cdef Extended log_of_2 = Extended(0.6931471805599453, 2.3190468138462996e-17), total = Extended(1, 0)
     cdef Extended rest = plus(Extended(x, 0), times(Extended(-octaves, 0), log_of_2))
@@ -32,4 +32,5 @@ cdef inline Extended extended_exp(double x) noexcept nogil:
         total = times(total, rest)
         quotient = total.high / k
         total = plus(Extended(1, 0), Extended(quotient, (fma(-quotient, k, total.high) + total.low) / k))
-    return Extended(ldexp(total.high, <int>octaves), ldexp(total.low, <int>octaves))
+    exponent[0] = <int>octaves
+    return total

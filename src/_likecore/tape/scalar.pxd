@@ -3,7 +3,7 @@ cdef enum:
     FIRST_SCALAR = 17
     POWER = 39
     CALL = 40
-    FIRST_ROW = 41
+    ANCHOR = 41  # the first moderate positive value in the block, or 1
     SUM = 42  # over the rows, of weight * a * b * c
 
 

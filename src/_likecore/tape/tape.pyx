@@ -5,16 +5,20 @@ from _likecore.tape.scalar import SCALAR_OPERATIONS
 from libc.math cimport NAN, exp, fabs, log, pow
 from libc.string cimport memcpy
 
-from _likecore.family cimport Family, Terms, is_inside
+from _likecore.family cimport PANEL, Family, Terms, is_inside
 from _likecore.memory cimport aligned
 from _likecore.numerics.simd cimport ADD, DIVIDE, EXP, LOG, SUBTRACT, TIMES, TIMES_ADD, TIMES_OR_ZERO, Operand
-from _likecore.tape.scalar cimport CALL, FIRST_ROW, FIRST_SCALAR, POWER, SUM, apply_scalar
+from _likecore.tape.scalar cimport ANCHOR, CALL, FIRST_SCALAR, POWER, SUM, apply_scalar
+
+
+cdef enum:
+    MOST_ROWS = 120  # in a block; at a power of two, registers would share the cache's sets
 
 
 OPERATIONS = (
     "add", "subtract", "times", "times_or_zero", "times_add", "divide", "absolute", "minimum", "maximum",
     "less", "at_most", "equal", "where", "log", "log1p", "exp", "exp_of_product", *SCALAR_OPERATIONS,
-    "power", "call", "first_row", "sum",
+    "power", "call", "anchor", "sum",
 )
 MOST_REGISTERS = 100_000
 
@@ -80,6 +84,14 @@ cdef inline double sum_products(
     return total if total == 0 or 1e-100 < fabs(total) < 1e100 else NAN
 
 
+cdef inline double anchor_of(const double* values, Py_ssize_t rows) noexcept nogil:
+    cdef Py_ssize_t row
+    for row in range(rows):
+        if 1e-150 < values[row] < 1e150:
+            return values[row]
+    return 1
+
+
 cdef void power(Operand base, Operand exponent, Py_ssize_t rows, double* out) noexcept nogil:
     """By the vector logarithm, except where that is undefined or would lose digits."""
     cdef Operand result = Operand(out, -1)
@@ -121,15 +133,18 @@ cdef class Tape:
             self.constants[index] = value
         for index, length in enumerate(sections):
             self.starts[index + 1] = self.starts[index] + length
-        self.block = 120 if n_registers <= 200 else 40  # at a power of two, registers would share the cache's sets
+        self.block = MOST_ROWS if n_registers <= 200 else (PANEL + 7) // 8 * 8
         self.callees = <void**>self.arena.take(len(families) * sizeof(void*))
-        cdef size_t for_calls = 0
+        cdef size_t for_calls = 0, columns
         cdef Family family
         for index, family in enumerate(self.families):
-            if family is None or family.width != 1 or family.multimodal or family.roughness > 1:
+            if family is None or family.width != 1 or family.multimodal or family.roughness > 1 or (
+                family.block // 8 * 8 < PANEL
+            ):
                 raise ValueError("a tape cannot call this family")
             self.callees[index], self.block = <void*>family, min(self.block, family.block // 8 * 8)
-            for_calls = max(for_calls, family.scratch_size + (family.n_parameters + family.n_known + 1) * (2 + 128))
+            columns = family.n_parameters + family.n_known + 1
+            for_calls = max(for_calls, family.scratch_size + columns * (2 + MOST_ROWS))
         self.scratch_size = <size_t>n_registers * (2 + self.block) + 8 + for_calls
         self.validate(len(operand_lists))
 
@@ -212,8 +227,8 @@ cdef class Tape:
                 simd.kernels.apply(operation, a, b, c, count, out)
             elif operation == SUM:
                 out[0], mask = sum_products(a, b, c, frame.weight, rows, out), 0
-            elif operation == FIRST_ROW:
-                out[0], mask = a.data[0], 0
+            elif operation == ANCHOR:
+                out[0], mask = anchor_of(a.data, count), 0
             elif operation == POWER:
                 power(a, b, count, out)
             else:
@@ -255,12 +270,12 @@ cdef class Tape:
             copies[row] = frame.registers[listed[0]].data[row & frame.registers[listed[0]].mask]
         for index in range(count):
             operand = frame.registers[listed[1 + index]]
-            columns[index] = Column(copies + (1 + index) * 128, operand.mask != 0)
+            columns[index] = Column(copies + (1 + index) * MOST_ROWS, operand.mask != 0)
             for row in range(rows):
                 value = operand.data[row & operand.mask]
                 if not (is_inside(<Family>callee, index, value) if index < size else value == value):
                     value, copies[row] = 0.5, NAN
-                copies[(1 + index) * 128 + row] = value
+                copies[(1 + index) * MOST_ROWS + row] = value
         (<Family>callee).log_density(copies, rows, columns, order, Terms(out, self.block, frame.scratch))
         for index in range((<Family>callee).n_terms):
             frame.registers[instruction.target + index] = Operand(out + index * self.block, mask)

@@ -1,0 +1,39 @@
+"""The path on which the end of an interval is sought."""
+
+from libc.math cimport INFINITY, exp, expm1, fabs
+
+from _likecore.numerics.special cimport log_ratio
+
+
+cdef struct Ray:
+    # The way from an estimate to one end of its range.
+    double origin, sign, edge, scale
+    bint logarithmic
+    bint reciprocal  # the above are then of 1 over the parameter
+
+
+cdef inline double along(const Ray* ray, double distance) noexcept nogil:
+    """Starts at unit speed, then changes orders of magnitude at a steady rate, and never passes the edge."""
+    cdef double room = fabs(ray.edge - ray.origin)
+    if room == INFINITY:
+        return ray.origin + ray.sign * (ray.scale * expm1(distance / ray.scale) if ray.logarithmic else distance)
+    if distance < room / 2:
+        return ray.origin - ray.sign * room * expm1(-distance / room)
+    return ray.edge - ray.sign * room * exp(-distance / room)
+
+
+cdef inline double length_of(const Ray* ray) noexcept nogil:
+    """The distance to the last value worth a fit. Beyond it, doubles have no room for the likelihood."""
+    cdef double room = fabs(ray.edge - ray.origin)
+    if room < INFINITY:
+        return room * max(log_ratio(room, max(1e-300, 2e-16 * fabs(ray.edge))), 1)
+    return ray.scale * max(log_ratio(1e300, ray.scale), 1) if ray.logarithmic else 1e300
+
+
+cdef inline double interpolate(const double* distances, const double* excesses) noexcept nogil:
+    """Where the excess is 0, by a parabola through three points; the third may be NaN."""
+    cdef double slope = (distances[1] - distances[0]) / (excesses[1] - excesses[0])
+    cdef double bend = (
+        (distances[2] - distances[1]) / (excesses[2] - excesses[1]) - slope
+    ) / (excesses[2] - excesses[0])
+    return distances[0] - excesses[0] * (slope - (excesses[1] * bend if fabs(bend) < INFINITY else 0))
