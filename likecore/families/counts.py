@@ -172,8 +172,8 @@ class NegativeBinomial(_Unbounded):
         return name == "dispersion" and value == 0
 
     def _as_scipy(self, stats: Any) -> Any:
-        if np.all(self.dispersion == 0):
-            return stats.poisson(self.mu)
+        if np.all(self.dispersion == 0) or np.all(self.mu == 0):
+            return stats.poisson(self.mean())
         excess = np.asarray(self.dispersion * self.mu)
         # SciPy takes 1 / (1 + excess), whose rounding would change the mean.
         require_all((excess > 1e-9) | (self.mu == 0), excess, "for SciPy's nbinom, dispersion * mu", "above 1e-9")
