@@ -31,7 +31,7 @@ def test_profile_intervals(index):
     def lr(value):
         others = np.delete(best, index)
         bounds = np.column_stack([others - 0.3, others + 0.3])
-        options = {"method": "SLSQP", "bounds": bounds, "tol": 1e-12}
+        options = {"method": "L-BFGS-B", "bounds": bounds, "tol": 1e-12}
         found = optimize.minimize(lambda rest: -loglik(x, np.insert(rest, index, value)), others, **options)
         return 2 * (loglik(x, best) + found.fun)
 
