@@ -8,7 +8,8 @@ def import_extra(module: str, extra: str) -> Any:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
+        package = module.partition(".")[0]
         raise ImportError(
-            f'this needs {module.partition(".")[0]}, which is likecore\'s extra "{extra}": '
-            f'run pip install ".[{extra}]" in the clone'
+            f'this needs {package}, which is likecore\'s extra "{extra}": '
+            f'run pip install {package}, or pip install ".[{extra}]" in the clone'
         ) from error

@@ -50,7 +50,7 @@ def require_executor(executor: object) -> None:
     if executor is not None and not isinstance(executor, Executor) and not _is_dask(executor):
         raise TypeError(
             f"executor must be a concurrent.futures executor or a dask.distributed.Client, not {executor!r}; "
-            "for Dask, run pip install '.[dask]' in likecore's source folder"
+            'for Dask, run pip install distributed, or pip install ".[dask]" in the clone'
         )
 
 
