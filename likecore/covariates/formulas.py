@@ -20,7 +20,9 @@ from likecore.inputs import Doubles, as_doubles, column, column_names, show
 
 MOST_COLUMNS = 1000
 _MOST_REMEMBERED_ROWS = 1000
-_FILTERS = threading.Lock()  # the warning filters are shared by all threads, and a sweep's estimands run on several
+# The warning filters are shared by all threads, and a sweep's estimands run on several.
+# pandas changes them too, whenever it converts a dtype.
+_FILTERS = threading.RLock()
 _QUOTED = re.compile(r"""`(.+?)`|\bQ\(['"](.+?)['"]\)""")
 
 
@@ -43,9 +45,10 @@ class Learnt:
         return _remembered(self, pickle.dumps(columns))
 
     def _apply(self, data: Any) -> Doubles:
-        frame, kept = _clean_frame(self.parameter, select(data, self.variables), None, omit_missing=False)
-        # Or formulaic would take a level that is written as a number for a quantity.
-        frame = frame.astype({name: object for name in self.categorical if frame[name].dtype.kind != "O"})
+        with _FILTERS:
+            frame, kept = _clean_frame(self.parameter, select(data, self.variables), None, omit_missing=False)
+            # Or formulaic would take a level that is written as a number for a quantity.
+            frame = frame.astype({name: object for name in self.categorical if frame[name].dtype.kind != "O"})
         return _evaluate(self.parameter, self.spec, frame, kept)[1]
 
 
@@ -56,7 +59,8 @@ def learn(
     parsed = _parse(parameter, formula)
     _require_data(parameter, data)
     variables = _variables(parsed, column_names(data))
-    frame, kept = _clean_frame(parameter, select(data, variables), usable, omit_missing)
+    with _FILTERS:
+        frame, kept = _clean_frame(parameter, select(data, variables), usable, omit_missing)
     spec, design = _evaluate(parameter, parsed, frame, kept)
     return Learnt(parameter, spec, variables, tuple(name for name in frame if frame[name].dtype.kind == "O")), design
 
