@@ -216,3 +216,13 @@ def test_a_tilde_inside_a_formula_is_a_negation():
 def test_a_regression_has_its_parameters_as_attributes():
     fit = lc.fit(lc.Normal(), "w", data=DATA, predictors={"mu": "x"})
     assert fit.derive(lambda m: m.sigma).estimate == fit.params["sigma"]
+
+
+@pytest.mark.filterwarnings("ignore::likecore.FitWarning")
+def test_rounding_that_hides_a_maximum_is_not_taken_for_its_absence():
+    rows = [[1, 3, 1, 4, round(big)] for big in np.geomspace(1e9, 1e15, 13)]
+    fits = lc.fit_many(lc.Poisson(), rows, predictors={"mu": np.vander([0, 1, 0, 0, 1], 2, increasing=True)})
+    assert set(fits.status[:5]) == {"converged"}
+    assert set(fits.status) <= {"converged", "not_converged"}
+    # The score of the small group, whose information is 6, is rounded along with the largest count.
+    assert not (abs(fits.params["mu.0"] - np.log(2)) > 2**-52 * np.max(rows, axis=1) / 6 + 1e-7).any()

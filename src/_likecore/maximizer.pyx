@@ -1,4 +1,5 @@
 cimport cython
+from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 from libc.string cimport memcpy
 
@@ -206,6 +207,10 @@ cdef class Maximizer:
                 break
             confirmed[0] = self.climb()
             if not confirmed[0] and before - self.newton.here.value < 1e-7 + noise_in(self.likelihood, before):
+                if self.newton.definite and not self.restricted and self.newton.distance(
+                    self.parameters.state.value
+                ) < 0.3 and is_peak(self.likelihood, self.newton, self.origin):
+                    return False  # there is a maximum, but rounding hides just where
                 return is_level(self.likelihood, self.newton) or has_run_away(self.likelihood, self.origin, 1e5)
         if confirmed[0]:
             return not self.restricted and not is_peak(self.likelihood, self.newton, self.origin)
@@ -246,9 +251,12 @@ cdef class Maximizer:
         """
         cdef double* point = self.parameters.state.value
         cdef double rounding = 16 * coarseness_of(self.likelihood, self.newton), magnitude = self.likelihood.magnitude
+        # A huge log-likelihood has huge terms in its score too.
+        cdef double jitter = min(16 * DBL_EPSILON * fabs(self.newton.here.value), 1e-4)
         cdef bint may_cancel = self.family.tentative and self.family.roughness == 1 and (
-            self.newton.iterations < 100 and self.newton.distance(point) < 0.3
+            self.newton.distance(point) < (0.3 if self.newton.iterations < 100 else jitter)
         )
+        rounding = max(rounding, jitter * may_cancel)
         if not (rounding < 0.1 and (rounding > 1e-11 or may_cancel)):
             return False
         self.likelihood.magnitude += 1e12 * max(rounding, 0.01 * may_cancel)

@@ -43,6 +43,11 @@ SAMPLES = {  # the case, its columns and its fixed parameters
         {"x": [0, 3, 1, 0, 1, 0, 6750], "z": [0, 1, -0.1127, -0.7585, -0.6014, -1.3115, -1.319]},
         {},
     ),
+    "a huge count beside small ones": (
+        "regression-Poisson",
+        {"x": [1, 3, 1, 4, 1e12], "z": [0, 1.3619330165467e-4, 0, 0, 1.3619330165467e-4]},
+        {},
+    ),
     "shapes above 1e24": ("Beta", {"x": 3.8e-5 * (1 + 2e-12 * np.linspace(0, 1, 12) ** 2)}, {}),
     "a level of zeros": ("regression-NegativeBinomial", {"x": [0, 0, 2, 0, 0, 0], "z": [0, 1, 1, 0, 1, 0]}, {}),
     "a large intercept": ("regression-Normal", {"x": 1e8 + np.array([0, 2, 1, 4, 2, 3]), "z": range(6)}, {}),

@@ -8,6 +8,7 @@ import numpy as np
 STATUSES = "converged", "boundary", "no_mle", "not_converged", "invalid_data"
 INTERIOR, EDGE, NONE, UNREPRESENTABLE, INVALID = (1 << bit for bit in range(len(STATUSES)))
 EXISTS = INTERIOR | EDGE
+COARSE = 1 << len(STATUSES)  # beyond the manual's eleven digits, where a maximum is no better than its rounding
 
 
 def first_of(*rules, otherwise):
@@ -55,7 +56,7 @@ def to_eleven_digits(rule):
         close = abs(exact - centre) * np.sqrt(1 - rho**2) < 1e-11 * abs(centre)
         differs = ((abs(x - centre) < 1e-11 * abs(centre) / np.sqrt(1 - rho**2)) & (x != centre)).any(axis=1)
         crowded = ((close.mean(axis=1) >= 0.5) & differs).filled(False).reshape(len(x), -1).any(axis=1)
-        return rule(x, **rest) | np.where(crowded, EXISTS | NONE | UNREPRESENTABLE, 0)
+        return rule(x, **rest) | np.where(crowded, EXISTS | NONE | UNREPRESENTABLE | COARSE, 0)
 
     return limited
 
@@ -102,9 +103,9 @@ def multinomial(x):
     return first_of((~used.any(axis=1), NONE), (used.all(axis=1), INTERIOR), otherwise=EDGE)
 
 
-def heaviest_tie(x):
+def heaviest_tie(x, within=0):
     ordered, places = np.sort(x, axis=1), np.arange(x.shape[1])
-    run_starts = np.maximum.accumulate(places * (np.diff(ordered, axis=1, prepend=np.nan) != 0), axis=1)
+    run_starts = np.maximum.accumulate(places * ~(np.diff(ordered, axis=1, prepend=np.nan) <= within), axis=1)
     return (places - run_starts).max(axis=1) + 1
 
 
@@ -125,7 +126,11 @@ def student_t_of_known_df(x, df):
     """As sigma shrinks onto k equal values, the likelihood goes as sigma ** ((n - k) df - k)."""
     tied = heaviest_tie(x)
     power = (x.shape[1] - tied) * df - tied
-    return first_of((power > 0, INTERIOR), (constant(x) | (df >= 1), NONE), otherwise=INTERIOR | NONE)
+    close = heaviest_tie(x, 1e-7 * np.ptp(x, axis=1, keepdims=True))
+    level = (power > 0) & ((x.shape[1] - close) * df == close)  # to rounding, over many decades of sigma
+    return first_of(
+        (level, INTERIOR | NONE), (power > 0, INTERIOR), (constant(x) | (df >= 1), NONE), otherwise=INTERIOR | NONE
+    )
 
 
 def least_eigenvalue(deviations):
@@ -144,9 +149,8 @@ def multivariate_normal(x, mu=None):
     singular = (rank < width) | ~deviations.any(axis=1).all(axis=1) | repeated
     rounding = ((2**-52 * abs(x).max(axis=1) / deviations.std(axis=1, mean=0)) ** 2).max(axis=1)
     clear = least_eigenvalue(deviations) > 1e-12 + 100 * rounding
-    # About a distant mean, a sample that is not singular can have a covariance that is, once it is rounded.
-    unclear = INTERIOR | NONE | UNREPRESENTABLE * (mu is not None)
-    return first_of((singular, NONE), (clear, INTERIOR), otherwise=unclear)
+    verdict = first_of((singular, NONE), (clear, INTERIOR), otherwise=INTERIOR | NONE)
+    return verdict | COARSE * (least_eigenvalue(deviations) < 1e-11)
 
 
 @in_moderate_units
@@ -217,6 +221,5 @@ def unless_on_a_line(x, z):
     dx, dz = centred(x), centred(z)
     residuals = dx - dz * ((dx * dz).sum(axis=1) / (dz * dz).sum(axis=1))[:, None]
     clear = residuals.std(axis=1) > 1e-10 * abs(x).max(axis=1)
-    return first_of(
-        (constant(x) | (x.shape[1] == 2), NONE), (clear, INTERIOR), otherwise=INTERIOR | NONE | UNREPRESENTABLE
-    )
+    exact = constant(x) | (x.shape[1] == 2)
+    return first_of((exact, NONE | UNREPRESENTABLE), (clear, INTERIOR), otherwise=INTERIOR | NONE | UNREPRESENTABLE)

@@ -61,7 +61,7 @@ def examine(case, columns, fixed, challenges, rng):
     for index in np.flatnonzero(numbers_missing | (np.isfinite(fits.loglik) != exists)):
         fit = fits[index]
         faults.append(Fault(f"not what {fit.status} promises", f"{fit.params}, se {fit.se}", sample(index) | fixed))
-    for index in np.flatnonzero(exists & (bits & allowed > 0))[:challenges]:
+    for index in np.flatnonzero(exists & (bits & allowed > 0) & (allowed & theory.COARSE == 0))[:challenges]:
         counts["challenged"] += 1
         fit = fits[index]
         if detail := rival.challenge(case.law, sample(index), fixed, fit.params, fit.se, fit.loglik, rng):

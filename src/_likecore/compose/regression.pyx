@@ -256,7 +256,7 @@ cdef class Regression(Family):
         cdef double* spare = linked + 3 * self.k * block
         cdef double* mirrored = spare + 2 * block if self.inner.mirrors and self.parts[0].count > 0 else NULL
         cdef const double* x
-        cdef const double* beyond = NULL
+        cdef double* beyond = NULL
         cdef double* own
         cdef Py_ssize_t first = 0, rows, row
         cdef Linked each

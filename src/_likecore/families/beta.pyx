@@ -144,7 +144,7 @@ cdef class Beta(Family):
         return IN_STEPS
 
     cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
-        cdef const Statistics* known = <Statistics*>sample.statistics
+        cdef Statistics* known = <Statistics*>sample.statistics
         cdef double first = known.low.mean * exp(-known.low.gap), second = known.high.mean * exp(-known.high.gap)
         cdef double slack = -known.low.mean * expm1(-known.low.gap) - known.high.mean * expm1(-known.high.gap)
         if parameters.role[0] == FREE and parameters.role[1] == FREE:

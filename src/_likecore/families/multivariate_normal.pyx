@@ -245,8 +245,9 @@ cdef class MultivariateNormal(Family):
         for i in range(entries):
             free_entries += parameters.role[d + i] == FREE
         cdef const double* central = (<Scatter*>sample.statistics).covariance
-        if free_entries > 0 and is_singular(sample, d, central, d) and (
-            free_means > 0 or is_singular(sample, d, self.moments_about_mu(sample, parameters), 0)
+        if free_entries > 0 and (
+            is_singular(sample, d, central, d) if free_means > 0
+            else is_singular(sample, d, self.moments_about_mu(sample, parameters), 0)
         ):
             return NO_MAXIMUM
         if 0 < free_means < d:

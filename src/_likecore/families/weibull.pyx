@@ -33,7 +33,7 @@ cdef inline double* logs_of(const Sample* sample) noexcept nogil:
 
 cdef inline Curve expand(const Statistics* known, double shape) noexcept nogil:
     """The sum of exp(shape * y), and two derivatives."""
-    cdef const double* s = known.sums
+    cdef const double* s = &known.sums[0]
     cdef double h = shape - known.anchor, h2 = 0.5 * h, h3 = h * (1.0 / 3), h4 = 0.25 * h
     return Curve(
         s[0] + h * (s[1] + h2 * (s[2] + h3 * (s[3] + h4 * (s[4] + 0.2 * h * s[5])))),

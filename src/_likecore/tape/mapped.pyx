@@ -49,6 +49,7 @@ cdef class Mapped(Declared):
         cdef Py_ssize_t row
         cdef int a
         scratch += room_for(self.inner)
+        mapped.valid = True
         mapped.frame = self.tape.run_all(arguments, self.n_parameters, NULL, rows, order, scratch)
         mapped.columns = <Column*>(scratch + self.tape.scratch_size + 2 * self.n_parameters)
         mapped.values = <double*>(mapped.columns + self.m + self.n_known) + 4 * (self.m + self.n_known)
