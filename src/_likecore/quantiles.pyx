@@ -61,7 +61,7 @@ cdef double solve_quantile(Family family, const Walk* walk, double mass, bint up
     """Newton's method on the log tail, within a bracket."""
     cdef bint positive = family.support != REAL_LINE
     cdef double low = walk.least, high = walk.greatest, target = log(mass)
-    cdef double z = normal_upper_quantile(mass) * (1 if upper else -1), x, tail, step, proposal
+    cdef double z = normal_upper_quantile(mass) * (1 if upper else -1), x, tail, step, proposal, close
     cdef Tails tails
     cdef int iteration
     cdef Terrain bulk = bulk_of(family, walk)
@@ -80,7 +80,9 @@ cdef double solve_quantile(Family family, const Walk* walk, double mass, bint up
         proposal = x * exp(step / x) if positive and fabs(step) > 1e-3 * x and (step < 0 or not upper) else x + step
         if tail < -1e10:  # the step then has no digits
             proposal = NAN
-        if (fabs(tail - target) < 1e-11 and low <= proposal <= high) or proposal == x:
+        # Where the tail is nearly flat, a close match can still be a long step away.
+        close = 1e-11 if fabs(step) <= 1e-6 * (fabs(x) + (0 if positive else bulk.span)) else -1e-15 * target
+        if (fabs(tail - target) < close and low <= proposal <= high) or proposal == x:
             return proposal
         x = proposal
     return x

@@ -25,6 +25,10 @@ HARD_POINTS = {
         -0.39111240199640734,
     ),
 }
+SERIES_POINTS = [  # a nearly flat tail, and logarithms of x and b that offset
+    ("Beta, tiny shapes", {"a": 5.531408309765418e-10, "b": 2.161422482220181e-10}, 0.6869461887028032),
+    ("Beta, lopsided", {"a": 0.8686963369475964, "b": 371369676.79389095}, 2.994488893891832e-09),
+]
 
 
 @pytest.mark.parametrize("region", REGIONS, ids=str)
@@ -33,6 +37,7 @@ def test_a_distribution_is_within_its_bounds(region):
     if str(region) in HARD_POINTS:
         point, x = HARD_POINTS[str(region)]
         draws.append((point, [x]))
+    draws += [(point, [x]) for name, point, x in SERIES_POINTS if name == str(region)]
     worst = {quantity: max(errors) for quantity, errors in distribution_errors.measure(region, draws).items()}
     assert "log-density" in worst
     assert not {name: error for name, error in worst.items() if error.size > distribution_errors.bound(region, name)}

@@ -187,7 +187,7 @@ cdef class Beta(Family):
             terms.d11 -= fraction.d11
         cdef double near = 1 - x if flipped else x
         if a < 1 and b > 1e-300:
-            terms.value = min(log_beta_series(a, b, near, log1p(-x) if flipped else log(x)), 0)
+            terms.value = min(log_beta_series(a, b, near), 0)
         else:
             terms.value += log(x) + log1p(-x) - log(contracted_fraction(
                 a, b, near, x if flipped else 1 - x, (-1 if flipped else 1) * shortfall_at(shapes.a, shapes.b, x)

@@ -7,5 +7,5 @@ cdef enum:
 
 cdef double beta_fraction(double a, double b, double x) noexcept nogil
 cdef double contracted_fraction(double a, double b, double x, double complement, double shortfall) noexcept nogil
-cdef double log_beta_series(double a, double b, double x, double log_x) noexcept nogil
+cdef double log_beta_series(double a, double b, double x) noexcept nogil
 cdef Pair log_beta_fraction_terms(double a, double b, double x) noexcept nogil

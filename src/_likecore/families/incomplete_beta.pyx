@@ -50,9 +50,10 @@ cdef double contracted_fraction(double a, double b, double x, double complement,
     return value
 
 
-cdef double log_rising(double z, double a) noexcept nogil:
-    """log_gamma(z + a) - log_gamma(z) for z >= 1 > a, with an error in proportion to a."""
-    cdef double far = z + 10, total = (far - 0.5) * log1p(a / far) + a * (log(far + a) - 1), node
+cdef double log_rising(double z, double a, double x) noexcept nogil:
+    """log(x**a Gamma(z + a) / Gamma(z)) for z >= 1 > a, with an error in proportion to a. x and z may offset."""
+    cdef double far = z + 10, node, log_product = log(x * (far + a)) if x > 1e-300 else log(x) + log(far + a)
+    cdef double total = (far - 0.5) * log1p(a / far) + a * (log_product - 1)
     cdef int j
     for j in range(10):
         total -= log1p(a / (z + j))
@@ -64,7 +65,7 @@ cdef double log_rising(double z, double a) noexcept nogil:
     return total
 
 
-cdef double log_beta_series(double a, double b, double x, double log_x) noexcept nogil:
+cdef double log_beta_series(double a, double b, double x) noexcept nogil:
     """log I for a < 1. Every term is of the order of a, so that 1 - I keeps its digits."""
     cdef double term = 1, series = 0
     cdef int k
@@ -73,7 +74,7 @@ cdef double log_beta_series(double a, double b, double x, double log_x) noexcept
         series += term / (a + k)
         if fabs(term) <= 1e-17 * fabs(series):
             break
-    return a * log_x + log_rising(1 + b, a) - log_rising(1, a) - log1p(a / b) + log1p(a * series)
+    return log_rising(1 + b, a, x) - log_rising(1, a, 1) - log1p(a / b) + log1p(a * series)
 
 
 cdef inline Pair linear(double value, double slope_a, double slope_b) noexcept nogil:
