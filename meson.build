@@ -10,12 +10,11 @@ python = import('python').find_installation(pure: false)
 
 subdir('src/_likecore')
 
-caches = []
-foreach package : [
-  '.', 'bootstrap', 'covariates', 'custom', 'families', 'inference', 'optimize', 'plot', 'significance', 'simulation',
-  'tracing',
-]
-  caches += package / '__pycache__'
+# Python's caches stay out of the wheel.
+list_folders = 'import glob; print(*glob.glob("**/", root_dir="likecore", recursive=True))'
+caches = ['__pycache__']
+foreach folder : run_command(python, '-c', list_folders, check: true).stdout().split()
+  caches += folder / '__pycache__'
 endforeach
 install_subdir(
   'likecore',

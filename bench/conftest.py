@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pytest
 
 import likecore as lc
-from likecore.display import table
+from likecore._base.display import table
 
 
 @dataclass

@@ -7,36 +7,36 @@ Examples
 {'mu': 0.61}
 """
 
-from likecore._core_check import simd  # isort: skip  (first, so that a stale core is named as such)
+from likecore._base.core_check import simd  # isort: skip  (first, so that a stale core is named as such)
 
 from likecore import datasets, optimize, plot, testing
-from likecore.batch_results import Fits
-from likecore.censored import Censored
-from likecore.contingency import ContingencyTable
-from likecore.covariates.regression import Regression
-from likecore.custom.categorical import categorical
-from likecore.custom.densities import family
-from likecore.domains import NONNEGATIVE, POSITIVE, REAL, SIMPLEX, UNIT, Interval
-from likecore.families.continuous import Beta, Exponential, Gamma, LogNormal, Normal, StudentT, Weibull
-from likecore.families.counts import BetaBinomial, Binomial, NegativeBinomial, Poisson
-from likecore.families.mixture import Mixture
-from likecore.families.multinomial import Multinomial, ProductMultinomial, log_multinomial_coefficient
-from likecore.families.multinormal import BivariateNormal, MultivariateNormal
-from likecore.families.wrappers import Truncated, ZeroInflated
-from likecore.fitting import fit, fit_many
-from likecore.frequency import FrequencyTable
-from likecore.inference.derived import Derived
-from likecore.inference.likelihood import Likelihood
-from likecore.inference.profile import Profile
-from likecore.model import Model
-from likecore.results import Fit
-from likecore.significance.comparison import compare, lr_test
-from likecore.significance.result import ApproximationWarning, TestResult
-from likecore.significance.tables import homogeneity_test, independence_test
-from likecore.simulation.run import sweep
-from likecore.simulation.study import Study, load_study
-from likecore.status import FitWarning, Status
-from likecore.summaries import Summary
+from likecore._api.batch_results import Fits
+from likecore._api.fitting import fit, fit_many
+from likecore._api.results import Fit
+from likecore._api.summaries import Summary
+from likecore._base.status import FitWarning, Status
+from likecore._data.censored import Censored
+from likecore._data.frequency import FrequencyTable
+from likecore._data.tables.contingency import ContingencyTable
+from likecore._inference.derived.derived import Derived
+from likecore._inference.likelihood import Likelihood
+from likecore._inference.profile import Profile
+from likecore._inference.significance.comparison import compare, lr_test
+from likecore._inference.significance.result import ApproximationWarning, TestResult
+from likecore._inference.significance.tables import homogeneity_test, independence_test
+from likecore._models.composed.mixture import Mixture
+from likecore._models.composed.wrappers import Truncated, ZeroInflated
+from likecore._models.covariates.regression import Regression
+from likecore._models.custom.categorical import categorical
+from likecore._models.custom.densities import family
+from likecore._models.domains import NONNEGATIVE, POSITIVE, REAL, SIMPLEX, UNIT, Interval
+from likecore._models.families.continuous import Beta, Exponential, Gamma, LogNormal, Normal, StudentT, Weibull
+from likecore._models.families.counts import BetaBinomial, Binomial, NegativeBinomial, Poisson
+from likecore._models.families.multinomial import Multinomial, ProductMultinomial, log_multinomial_coefficient
+from likecore._models.families.multinormal import BivariateNormal, MultivariateNormal
+from likecore._models.model import Model
+from likecore._studies.run import sweep
+from likecore._studies.study import Study, load_study
 
 __version__ = "0.1.0"
 

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from likecore.frequency import FrequencyTable
-from likecore.inputs import Doubles
+from likecore._data.frequency import FrequencyTable
+from likecore._data.inputs import Doubles
 
 if TYPE_CHECKING:
     import pandas as pd

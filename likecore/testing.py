@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from _likecore.drivers import evaluate
-from likecore.families.univariate import Univariate
-from likecore.fitting import fit
-from likecore.inference.likelihood import Likelihood
-from likecore.inputs import Doubles
-from likecore.model import Model
-from likecore.status import FitWarning
+from likecore._api.fitting import fit
+from likecore._base.status import FitWarning
+from likecore._data.inputs import Doubles
+from likecore._inference.likelihood import Likelihood
+from likecore._models.model import Model
+from likecore._models.univariate import Univariate
 
 __all__ = ["check_family"]
 

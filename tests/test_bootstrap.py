@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import likecore as lc
-from likecore.bootstrap import resampling
+from likecore._inference.bootstrap import resampling
 
 RESAMPLES = 19_999
 BOOT = {"method": "bootstrap", "n_resamples": RESAMPLES, "rng": 1}

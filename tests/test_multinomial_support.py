@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from likecore.families.multinomial_support import enumerate_tables, mode, support_size
+from likecore._models.families.multinomial_support import enumerate_tables, mode, support_size
 
 POLITICS = np.array([0.12, 0.12, 0.04, 0.12, 0.18, 0.18, 0.06, 0.18])
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from likecore.families.normal_rules import min_trials_for_normal, normal_rule_holds
+from likecore._models.families.normal_rules import min_trials_for_normal, normal_rule_holds
 
 
 def exact(p):

@@ -16,7 +16,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import likecore as lc
-from likecore.simulation import jobs, run, store
+from likecore._studies import jobs, run, store
 from tests.checks import HANG, ROOT
 
 FIXTURE = ROOT / "tests" / "stores" / "version-1"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from likecore.inputs import as_doubles
+from likecore._data.inputs import as_doubles
 
 _GOLDEN_SECTION = (3 - math.sqrt(5)) / 2
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from _likecore.drivers.minimize import minimize
-from likecore.inputs import require_whole
+from likecore._data.inputs import require_whole
 from likecore.optimize.callables import ValueAndGradient, callback_for_core, for_core
 from likecore.optimize.region import Region
 from likecore.optimize.result import final_result

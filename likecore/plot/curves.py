@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likecore.inference.intervals import critical_value
-from likecore.inference.likelihood import Likelihood
-from likecore.inputs import Doubles
-from likecore.placement import domain_of_slot
+from likecore._api.results import Fit
+from likecore._data.inputs import Doubles
+from likecore._inference.intervals import critical_value
+from likecore._inference.likelihood import Likelihood
+from likecore._models.placement import domain_of_slot
 from likecore.plot.canvas import GUIDE, Ruler, axes, legend, percent, plain
 from likecore.plot.ranges import choose, estimate_of, likelihood_of, ruler
-from likecore.results import Fit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

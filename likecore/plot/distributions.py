@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likecore.families.base import Continuous, Discrete, Multivariate
-from likecore.families.continuous import Normal
-from likecore.families.univariate import Univariate
-from likecore.inference.likelihood import Likelihood
-from likecore.inputs import Doubles, require_choice
+from likecore._api.results import Fit
+from likecore._data.inputs import Doubles, require_choice
+from likecore._inference.likelihood import Likelihood
+from likecore._models.distribution import Continuous, Discrete, Multivariate
+from likecore._models.families.continuous import Normal
+from likecore._models.univariate import Univariate
 from likecore.plot.canvas import (
     LEVELS,
     Ruler,
@@ -25,7 +26,6 @@ from likecore.plot.canvas import (
     points_across,
 )
 from likecore.plot.ranges import likelihood_of
-from likecore.results import Fit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likecore.inference.intervals import quiet_profile_ends
-from likecore.inference.likelihood import Likelihood
-from likecore.placement import domain_of_slot
+from likecore._api.results import Fit
+from likecore._engine.records import ERRORS, POINT
+from likecore._inference.intervals import quiet_profile_ends
+from likecore._inference.likelihood import Likelihood
+from likecore._models.placement import domain_of_slot
 from likecore.plot.canvas import Ruler
-from likecore.records import ERRORS, POINT
-from likecore.results import Fit
 
 _SKEW = 12  # how many times further than a parabola's an end may lie before the axis turns logarithmic
 

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likecore.families.multinomial import Multinomial
-from likecore.inference.likelihood import Likelihood
-from likecore.inputs import Doubles
+from likecore._api.results import Fit
+from likecore._data.inputs import Doubles
+from likecore._inference.likelihood import Likelihood
+from likecore._models.families.multinomial import Multinomial
 from likecore.plot.canvas import (
     LEVELS,
     axes,
@@ -21,7 +22,6 @@ from likecore.plot.canvas import (
     points_across,
 )
 from likecore.plot.ranges import choose, estimate_of, likelihood_of, ruler
-from likecore.results import Fit
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

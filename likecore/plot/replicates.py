@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from likecore.inputs import Doubles, require_choice, require_whole
+from likecore._data.inputs import Doubles, require_choice, require_whole
+from likecore._studies.study import Study
 from likecore.plot.canvas import GUIDE, axes, legend, percent, plain
 from likecore.plot.studies import require_study
-from likecore.simulation.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from likecore.inputs import Doubles, require_whole
+from likecore._data.inputs import Doubles, require_whole
 from likecore.plot.canvas import GUIDE, axes, check_labels, legend, plain
 
 if TYPE_CHECKING:

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from likecore import display
-from likecore.inference.intervals import critical_value
-from likecore.inputs import suggestion
+from likecore._base import display
+from likecore._data.inputs import suggestion
+from likecore._inference.intervals import critical_value
+from likecore._studies.study import Study
 from likecore.plot.canvas import GUIDE, axes, legend, plain
-from likecore.simulation.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -164,7 +164,7 @@ def test_limits(monkeypatch):
         while True:
             a = np.sin(a)
 
-    monkeypatch.setattr("likecore.tracing.graph.MOST_NODES", 2000)
+    monkeypatch.setattr("likecore._tracing.graph.MOST_NODES", 2000)
     with pytest.raises(ValueError, match="more than 2,000 operations"):
         expansion(endless, 2)
 

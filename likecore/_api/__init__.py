@@ -1,0 +1,1 @@
+"""`fit`, `fit_many`, their results and how those are shown."""

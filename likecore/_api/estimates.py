@@ -1,0 +1,170 @@
+"""What one fit and a batch share: views of the records that the core writes, with names and dicts built on access."""
+
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from likecore._base.frozen import Frozen, FrozenDict, computed_once, read_only
+from likecore._data.inputs import Doubles
+from likecore._engine.records import (
+    ERRORS,
+    ESTIMATES,
+    FIRST_BLOCK,
+    LOGLIK,
+    NOBS,
+    Records,
+)
+from likecore._inference import intervals
+from likecore._inference.significance.parameters import TestMethod, run_test
+from likecore._inference.significance.result import TestResult
+from likecore._models.distribution import Seed
+
+if TYPE_CHECKING:
+    pass
+
+_Value = TypeVar("_Value", float, Doubles)
+
+
+class Estimates(Frozen, Generic[_Value]):
+    model: Any
+    _records: Records
+
+    def __init__(self, records: Records) -> None:
+        self.__dict__["model"], self.__dict__["_records"] = records.model, records
+
+    @property
+    def params(self) -> FrozenDict[Any]:
+        """The estimates of the free parameters, by name. NaN where there is none."""
+        return self._by_name(ESTIMATES)
+
+    @property
+    def se(self) -> FrozenDict[Any]:
+        """Standard errors from the observed information, by name. NaN on an edge, and 0 for a fixed entry."""
+        return self._by_name(ERRORS)
+
+    @computed_once
+    def cov(self) -> Doubles:
+        """The inverse observed information, on the last two axes, over the flattened `params`."""
+        flat = self._records.layout.flat
+        return read_only(self._records.covariance()[..., flat[:, None], flat])
+
+    @property
+    def loglik(self) -> _Value:
+        """The maximised log-likelihood, with all constants."""
+        return self._field(LOGLIK)
+
+    @property
+    def aic(self) -> _Value:
+        """``2 * k - 2 * loglik``, where k is `n_params`."""
+        return 2 * self.n_params - 2 * self.loglik
+
+    @property
+    def bic(self) -> _Value:
+        """``k * log(nobs) - 2 * loglik``."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            value = self.n_params * np.log(self._field(NOBS)) - 2 * self.loglik
+        return value if np.ndim(value) else float(value)  # type: ignore[return-value]
+
+    @property
+    def n_params(self) -> int:
+        """The number of independent free parameters."""
+        return self._records.layout.dimension
+
+    def confint(
+        self,
+        *names: str,
+        level: float = 0.95,
+        method: intervals.IntervalMethod | Literal["bootstrap"] = "profile",
+        alternative: intervals.Alternative = "two-sided",
+        link: bool = False,
+        n_resamples: int | None = None,
+        rng: Seed = None,
+    ) -> FrozenDict[tuple[Any, Any]]:
+        """Confidence intervals.
+
+        Parameters
+        ----------
+        *names : str
+            Free parameters, or entries such as ``"p[0]"``. By default, all of them.
+        level : float
+            The coverage.
+        method : {"profile", "score", "wald", "bootstrap"}
+            The values that the likelihood-ratio, score or Wald test accepts. An end that is never
+            reached is the edge of the parameter's range. Wald's are unclipped, and NaN on an edge.
+            "bootstrap", for one fit, gives percentiles of the estimates from samples of the fitted model.
+        alternative : {"two-sided", "less", "greater"}
+            "less" gives an upper bound, and "greater" a lower one. The other end is the range's edge.
+        link : bool
+            Whether to form a Wald interval on the log, logit or atanh scale, and map it back.
+        n_resamples : int, optional
+            For the bootstrap. By default, 9,999.
+        rng : int or numpy.random.Generator, optional
+            Seeds the resamples.
+
+        Returns
+        -------
+        mapping
+            From name to ``(low, high)``, each of the estimate's shape.
+
+        Warns
+        -----
+        FitWarning
+            If the search meets a higher maximum or a set in pieces, or cannot establish an end;
+            or if resamples have no estimate.
+        ApproximationWarning
+            For the bootstrap of a fit on an edge.
+
+        Examples
+        --------
+        >>> fit = lc.fit(lc.Binomial(trials=20), [2])
+        >>> np.round([fit.confint(method=method)["p"] for method in ("profile", "score", "wald")], 4)
+        array([[ 0.0174,  0.2779],
+               [ 0.0279,  0.301 ],
+               [-0.0315,  0.2315]])
+        """
+        return intervals.confint(self._records, names, level, method, alternative, link, n_resamples, rng)
+
+    def test(self, method: TestMethod = "lr", **null_values: ArrayLike) -> TestResult:
+        """Test that free parameters have the given values, with the others re-estimated.
+
+        A null value on an edge gets its own reference distribution, which the result names.
+
+        Parameters
+        ----------
+        method : {"lr", "score", "wald"}
+            The score test uses the expected information, and Wald's the observed.
+        **null_values
+            By name. For one entry of a vector, write ``**{"p[0]": 0.5}``.
+
+        Returns
+        -------
+        TestResult
+
+        Examples
+        --------
+        >>> lc.fit(lc.Binomial(trials=12), lc.datasets.geissler_boys()).test(p=0.5)
+        Likelihood-ratio test of p = 0.5: statistic 108.4, df 1, p-value 2.197e-25 (chi-squared)
+        """
+        return run_test(self._records, method, null_values)
+
+    def _field(self, index: int) -> _Value:
+        rows = self._records.rows
+        return rows.item(index) if rows.ndim == 1 else rows[:, index]  # type: ignore[return-value]
+
+    def _by_name(self, block: int) -> FrozenDict[Any]:
+        layout, rows = self._records.layout, self._records.rows
+        first = FIRST_BLOCK + block * len(layout.given)
+        if rows.ndim == 1 and layout.leads_with_scalars:  # the usual case, kept quick
+            return FrozenDict(zip(layout.free, rows[first : first + len(layout.free)].tolist()))  # noqa: B905  (which is slow)
+        return FrozenDict(
+            {
+                name: self._field(first + slots)
+                if type(slots := layout.slots[name]) is int
+                else read_only(rows[..., first + slots])
+                for name in layout.free
+            }
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"model": self.model, "_records": self._records}

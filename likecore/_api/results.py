@@ -1,0 +1,311 @@
+"""The result of one fit."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from numpy.typing import ArrayLike
+
+from _likecore.outcome import Outcome
+from likecore._api import reports
+from likecore._api.estimates import Estimates
+from likecore._api.summaries import Summary, summarize_fit
+from likecore._base.frozen import computed_once
+from likecore._base.status import STATUSES, Status
+from likecore._data.inputs import Doubles, require_choice
+from likecore._engine import messages
+from likecore._engine.records import (
+    ERRORS,
+    ESTIMATES,
+    FAULT_ROW,
+    ITERATIONS,
+    NOBS,
+    OUTCOME,
+    POINT,
+)
+from likecore._inference import intervals
+from likecore._inference.derived.derived import Derived
+from likecore._inference.significance.classes import expected_counts, frequency_frame
+from likecore._inference.significance.goodness import GofMethod, Statistic, goodness_of_fit
+from likecore._inference.significance.result import TestResult
+from likecore._models.covariates.regression import Regression
+from likecore._models.distribution import Seed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from likecore._inference.likelihood import Likelihood
+
+
+class Fit(Estimates[float]):
+    """The result of `fit`. Immutable: it keeps its own copy of the data, for intervals and tests.
+
+    Attributes
+    ----------
+    model : Model
+        As it was given.
+
+    Examples
+    --------
+    >>> fit = lc.fit(lc.Normal(sigma=2), [4, 5, 6, 9])
+    >>> fit.params, fit.se
+    ({'mu': 6.0}, {'mu': 1.0})
+    >>> fit.distribution
+    Normal(mu=6.0, sigma=2.0)
+    """
+
+    @property
+    def status(self) -> Status:
+        """How the fit ended."""
+        return STATUSES[min(int(self._records.rows.item(OUTCOME)), len(STATUSES) - 1)]
+
+    @computed_once
+    def message(self) -> str:
+        """The status in words, with its cause."""
+        model, layout, sample, _, _ = records = self._records
+        if self._outcome <= Outcome.NOT_CONVERGED:
+            return messages.describe_result(
+                model, layout, sample, self._outcome, *map(records.block, (ESTIMATES, ERRORS, POINT))
+            )
+        row = int(self._field(FAULT_ROW))
+        return messages.explain_invalid(model, layout, self._outcome, sample, row, records.block(POINT))
+
+    @property
+    def nobs(self) -> float:
+        """The number of observations used, counting weights; for a multinomial, the total count."""
+        nobs = self._field(NOBS)
+        return int(nobs) if nobs.is_integer() else nobs
+
+    @property
+    def iterations(self) -> int:
+        """The optimiser's steps from the start that won. 0 if that start was already the maximum."""
+        return int(self._field(ITERATIONS))
+
+    @computed_once
+    def distribution(self) -> Any:
+        """The model with the estimates filled in. With covariates, its parameters are arrays over the complete rows.
+
+        An unidentified parameter, which has no effect, is arbitrary.
+        """
+        estimated = self._estimated
+        return (
+            estimated._with_known(self._records.samples.constants()) if isinstance(estimated, Regression) else estimated
+        )
+
+    @computed_once
+    def _estimated(self) -> Any:
+        self._require_estimates("distribution")
+        return self._records.model_at(self._records.block(POINT))
+
+    @computed_once
+    def likelihood(self) -> "Likelihood":
+        """The likelihood function of this model and these data."""
+        from likecore._inference.likelihood import Likelihood
+
+        return Likelihood._of(self)
+
+    def expected(self, *, bins: ArrayLike | None = None) -> Doubles:
+        """The expected count of each class of `frequencies`. The end classes take the tails, so they sum to `nobs`.
+
+        For a multinomial, the array is shaped like one observation.
+
+        Examples
+        --------
+        >>> lc.fit(lc.Poisson(), lc.datasets.horse_kicks()).expected().round(2).tolist()
+        [108.67, 66.29, 20.22, 4.11, 0.63, 0.08]
+        """
+        return expected_counts(self, bins)
+
+    def frequencies(self, *, bins: ArrayLike | None = None, min_expected: float | None = None) -> "pd.DataFrame":
+        """The ``observed`` and ``expected`` count of each class, indexed by its label.
+
+        Parameters
+        ----------
+        bins : int or array_like, optional
+            A number of classes, as nearly equiprobable as can be; or rising cuts, each the least value of a
+            class. The end classes take the tails. By default, counts have a class for each whole number from the
+            least to the greatest listed, continuous data about ``2 * nobs**0.4`` equiprobable classes, and a
+            multinomial its cells. There may be at most 100,000 classes.
+        min_expected : float, optional
+            Pool classes until each expects this many. By default, nothing is pooled.
+
+        Examples
+        --------
+        >>> lc.fit(lc.Poisson(), lc.datasets.horse_kicks()).frequencies(min_expected=5).round(1).reset_index()
+          class  observed  expected
+        0     0       109     108.7
+        1     1        65      66.3
+        2    2+        26      25.0
+        """
+        return frequency_frame(self, bins, min_expected)
+
+    def gof(
+        self,
+        *,
+        statistic: Statistic = "pearson",
+        method: GofMethod = "chi2",
+        bins: ArrayLike | None = None,
+        min_expected: float | None = None,
+        n_resamples: int | None = None,
+        rng: Seed = None,
+    ) -> TestResult:
+        """Test the goodness of fit, by comparing observed with expected counts.
+
+        Parameters
+        ----------
+        statistic : {"pearson", "g"}
+            Pearson's X², or the likelihood-ratio statistic G.
+        method : {"chi2", "bootstrap"}
+            The reference distribution. The bootstrap draws samples from the fitted model, and fits and
+            bins each afresh. It needs no rule about expected counts.
+        bins, min_expected
+            As for `frequencies`.
+        n_resamples : int, optional
+            For the bootstrap. By default, 9,999.
+        rng : int or numpy.random.Generator, optional
+            Seeds the resamples.
+
+        Returns
+        -------
+        TestResult
+            Its `df` is the number of classes of positive probability, less 1 (for a product-multinomial,
+            1 per row), less `n_params`. If that is below 1, ``ValueError`` is raised.
+
+        Warns
+        -----
+        ApproximationWarning
+            If an expected count is below 1, more than a fifth are below 5, or the observations of one
+            variable have unequal trials. The result is then not `reliable`. Not for the bootstrap.
+        FitWarning
+            If resamples have no estimates.
+
+        Examples
+        --------
+        >>> lc.fit(lc.BetaBinomial(trials=12), lc.datasets.geissler_boys()).gof()
+        Pearson test of fit: statistic 14.4692, df 10, p-value 0.1526 (chi-squared)
+        """
+        return goodness_of_fit(self, statistic, method, bins, min_expected, n_resamples, rng)
+
+    def derive(self, function: Callable[[Any], ArrayLike]) -> Derived:
+        """Estimate a function of the distribution, such as a quantile or a tail probability.
+
+        Parameters
+        ----------
+        function : callable
+            From a distribution like `distribution` to a number, or to an array whose entries are taken one by one.
+
+        Returns
+        -------
+        Derived
+            With ``estimate``, ``se`` and ``confint()``.
+
+        Examples
+        --------
+        >>> no_deaths = lc.fit(lc.Poisson(), lc.datasets.horse_kicks()).derive(lambda d: d.pmf(0))
+        >>> np.round([no_deaths.estimate, no_deaths.se, *no_deaths.confint()], 3)
+        array([0.543, 0.03 , 0.484, 0.602])
+        """
+        return Derived(self, function)
+
+    def summary(self, *, level: float = 0.95, method: intervals.IntervalMethod = "profile") -> Summary:
+        """Report the model, the status, and each estimate with its standard error and interval.
+
+        Parameters
+        ----------
+        level, method
+            As for `confint`, but without the bootstrap.
+
+        Returns
+        -------
+        Summary
+
+        Examples
+        --------
+        >>> lc.fit(lc.Binomial(trials=20), [2]).summary(method="score").to_frame().round(3)
+           estimate     se    low   high
+        p       0.1  0.067  0.028  0.301
+        """
+        require_choice(method, intervals.METHODS, "method")
+        return summarize_fit(self, level, method)
+
+    def predict(
+        self,
+        data: Any = None,
+        *,
+        predictors: Mapping[str, Any] | None = None,
+        offset: Any = None,
+        exposure: Any = None,
+        kind: Literal["mean", "distribution"] = "mean",
+    ) -> Any:
+        """Predict each row of new data, or with no arguments each fitted row.
+
+        Parameters
+        ----------
+        data : data frame or mapping, optional
+            Has the formulas' variables. Categories and transforms are those of the fit.
+        predictors : mapping, optional
+            A new design matrix for each parameter that was fitted with one.
+        offset, exposure : array_like or str, optional
+            By default the column that the fit named, or else 0 and 1.
+        kind : {"mean", "distribution"}
+            Each row's mean, or one distribution whose parameters are arrays over the rows.
+
+        Examples
+        --------
+        >>> fit = lc.fit(lc.Poisson(), [2, 9], exposure=[1, 4.5])
+        >>> fit.predict(exposure=[10, 20]).round(6)
+        array([20., 40.])
+        """
+        require_choice(kind, ("mean", "distribution"), "kind")
+        rows = self.distribution
+        if not (data is None and predictors is None and offset is None and exposure is None):
+            if not isinstance(self.model, Regression):
+                raise ValueError("this fit has no covariates, so every row has fit.distribution")
+            rows = self._estimated.given(data, predictors=predictors, offset=offset, exposure=exposure)
+        return rows.mean() if kind == "mean" else rows
+
+    def membership(self) -> Doubles:
+        """For a mixture, the probability that each row of the data came from each component.
+
+        Examples
+        --------
+        >>> model = lc.Mixture([lc.Poisson(), lc.Poisson()])
+        >>> lc.fit(model, [1, 2, 30, 33]).membership().round(3).tolist()
+        [[1.0, 0.0], [1.0, 0.0], [0.0, 1.0], [0.0, 1.0]]
+        """
+        if not hasattr(self.model, "membership"):
+            raise TypeError(f"only a mixture has membership probabilities, not {self.model!r}")
+        mixture, sample = self.distribution, self._records.samples
+        shares: Doubles = mixture.membership(sample.x)
+        if sample.open_ended:
+            tails = mixture.weights * [part.sf(sample.x[-1] - 1) for part in mixture.components]
+            shares[-1] = tails / tails.sum()
+        return shares
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per estimated number, with the columns ``estimate`` and ``se``.
+
+        Examples
+        --------
+        >>> lc.fit(lc.Normal(sigma=2), [4, 5, 6, 9]).to_frame()
+            estimate   se
+        mu       6.0  1.0
+        """
+        import pandas as pd
+
+        labels = self._records.layout.estimands
+        estimates, errors = (self._records.block(block)[list(labels.values())] for block in (ESTIMATES, ERRORS))
+        return pd.DataFrame({"estimate": estimates, "se": errors}, index=list(labels))
+
+    @property
+    def _outcome(self) -> int:
+        return int(self._records.rows.item(OUTCOME))
+
+    def _require_estimates(self, what: str) -> None:
+        if self._outcome > Outcome.BOUNDARY:
+            raise ValueError(f"this fit has no {what}: {self.message}")
+
+    def __repr__(self) -> str:
+        return reports.fit_report(self).text()
+
+    def _repr_html_(self) -> str:
+        return reports.fit_report(self).html()

@@ -1,0 +1,141 @@
+"""Summaries of one fit or many, to paste into a report."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from likecore._api import reports
+from likecore._base import display
+from likecore._base.document import Document, Table
+from likecore._base.frozen import Frozen
+from likecore._base.status import Status, describe_counts
+from likecore._engine.records import ERRORS, ESTIMATES, Records
+from likecore._inference.intervals import IntervalMethod
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from likecore._api.results import Fit
+
+_METHODS = {"profile": "profile-likelihood", "score": "score", "wald": "Wald"}
+_QUANTILES = {"min": 0, "2.5%": 0.025, "25%": 0.25, "median": 0.5, "75%": 0.75, "97.5%": 0.975, "max": 1}
+_ABSENT = "-"
+
+
+class Summary(Frozen):
+    """The result of `Fit.summary` or `Fits.summary`. Immutable. It shows as text, or as HTML in a notebook.
+
+    Examples
+    --------
+    >>> print(lc.fit(lc.Normal(sigma=2), [4, 5, 6, 9]).summary())
+    Normal(sigma=2.0) fitted to 4 observations
+    Status: converged (the maximum is interior)
+    Fixed: sigma = 2.0
+    <BLANKLINE>
+        estimate  std. error  95% low  95% high
+    mu      6.00        1.00     4.04      7.96
+    <BLANKLINE>
+    95% profile-likelihood intervals; standard errors from the observed information
+    log-likelihood -8.198, AIC 18.397, BIC 17.783 (1 free parameter)
+    """
+
+    _document: Document
+    _labels: list[str]
+    _columns: Mapping[str, NDArray[Any]]
+
+    def __init__(self, document: Document, labels: Sequence[str], columns: Mapping[str, NDArray[Any]]) -> None:
+        self.__dict__.update(_document=document, _labels=list(labels), _columns=columns)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The table's numbers, unrounded, with one row per estimated number.
+
+        Examples
+        --------
+        >>> lc.fit(lc.Normal(sigma=2), [4, 5, 6, 9]).summary().to_frame().round(2)
+            estimate   se   low  high
+        mu       6.0  1.0  4.04  7.96
+        """
+        import pandas as pd
+
+        return pd.DataFrame(dict(self._columns), index=self._labels, copy=True)
+
+    def _repr_html_(self) -> str:
+        return self._document.html()
+
+    def __repr__(self) -> str:
+        return self._document.text()
+
+
+def summarize_fit(fit: "Fit", level: float, method: IntervalMethod) -> Summary:
+    labels = fit._records.layout.estimands
+    ends = fit.confint(*labels, level=level, method=method)
+    estimates, errors = (fit._records.block(block)[list(labels.values())] for block in (ESTIMATES, ERRORS))
+    lows, highs = (np.array([ends[label][side] for label in labels]) for side in (0, 1))
+    heading = [reports.fit_heading(fit), f"Status: {fit.status} ({fit.message})", *_fixed(fit._records)]
+    parts: list[str | Table] = ["\n".join(heading)]
+    if fit.status in (Status.CONVERGED, Status.BOUNDARY):
+        percent = f"{100 * float(level):.12g}%"
+        notes = [f"{reports.criteria(fit)} ({fit.n_params} free parameter{'s' * (fit.n_params != 1)})"]
+        if labels:
+            rows = [
+                [label, *_rounded([estimate, error, low, high], error if error > 0 else (high - low) / 2)]
+                for label, estimate, error, low, high in zip(labels, estimates, errors, lows, highs, strict=True)
+            ]
+            parts.append([["", "estimate", "std. error", f"{percent} low", f"{percent} high"], *rows])
+            notes.insert(0, f"{percent} {_METHODS[method]} intervals; standard errors from the observed information")
+        parts.append("\n".join(notes))
+    return Summary(Document(parts), list(labels), {"estimate": estimates, "se": errors, "low": lows, "high": highs})
+
+
+def summarize_batch(records: Records) -> Summary:
+    labels = records.layout.estimands
+    counts, quantiles = np.zeros(len(labels), dtype=np.int64), np.full((len(labels), len(_QUANTILES)), np.nan)
+    rows = []
+    for row, (label, slot) in enumerate(labels.items()):
+        estimates = records.block(ESTIMATES)[:, slot]
+        estimates = estimates[~np.isnan(estimates)]
+        counts[row] = estimates.size
+        if estimates.size:
+            quantiles[row] = np.quantile(estimates, list(_QUANTILES.values()))
+        rows.append(
+            [label, f"{estimates.size:,}", *_rounded(quantiles[row].tolist(), quantiles[row, 4] - quantiles[row, 2])]
+        )
+    statuses = describe_counts(reports.status_counts(records)) or "none"
+    parts: list[str | Table] = ["\n".join([reports.batch_heading(records), f"Status: {statuses}", *_fixed(records)])]
+    if labels:
+        parts += [[["", "count", *_QUANTILES], *rows], "Quantiles of the estimates that exist, boundary ones included"]
+    return Summary(Document(parts), list(labels), {"count": counts, **dict(zip(_QUANTILES, quantiles.T, strict=True))})
+
+
+def _fixed(records: Records) -> list[str]:
+    """A line of the given values, if there are any."""
+    layout = records.layout
+    values = {name: value for name, value in records.model._values.items() if value is not None}
+    values |= {
+        label: layout.given[slot] for label, slot in layout.entries.items() if not math.isnan(layout.given[slot])
+    }
+    return [f"Fixed: {', '.join(f'{name} = {display.brief(value)}' for name, value in values.items())}"] * bool(values)
+
+
+def _rounded(values: Sequence[float], spread: float) -> list[str]:
+    """Each to the place of the third digit of `spread`, but with no fewer than three digits of its own."""
+    texts = []
+    for value in values:
+        if math.isnan(value):
+            texts.append(_ABSENT)
+        elif value == 0 or math.isinf(value) or not 0 < spread < math.inf:
+            texts.append(display.number(value + 0.0))
+        else:
+            power = _power(abs(value))
+            digits = min(3 + max(power - _power(spread), 0), 17)
+            plain = -5 <= power < max(digits, 7)
+            texts.append(f"{value:.{max(digits - 1 - power, 0)}f}" if plain else f"{value:.{digits - 1}e}")
+    return texts
+
+
+def _power(value: float) -> int:
+    """The decimal exponent, once rounded to three digits."""
+    return int(f"{value:.2e}".partition("e")[2])

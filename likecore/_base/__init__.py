@@ -1,0 +1,1 @@
+"""Errors, immutability, text and threads."""

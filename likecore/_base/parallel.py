@@ -1,0 +1,125 @@
+"""Runs chunks of work on threads or an executor, and hands back their results in order."""
+
+import os
+import pickle
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, wait
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
+
+from _likecore.interrupt import Interrupt
+from likecore._data.inputs import require_whole
+from likecore._engine.samples import Samples
+
+_Result = TypeVar("_Result")
+
+_MOST_THREADS = 1024
+_TASKS_PER_WORKER = 4
+_PATIENCE = 0.5  # seconds to wait for a chunk that was asked to stop, since a user's function never hears that
+
+
+class Stop(Interrupt):
+    """An interrupt that Python loops can notice too. A copy in another process is never requested."""
+
+    _requested = False
+
+    def request(self) -> None:
+        self._requested = True
+        super().request()
+
+    def check(self) -> None:
+        if self._requested:
+            raise CancelledError
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Stop, ()
+
+
+Threads: TypeAlias = int | Stop | None  # a Stop is that of the chunk that is running, whose thread does the work
+
+
+def thread_count(threads: int | None) -> int:
+    if threads is not None:
+        return min(require_whole(threads, "threads", 1), _MOST_THREADS)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def require_executor(executor: object) -> None:
+    if executor is not None and not isinstance(executor, Executor) and not _is_dask(executor):
+        raise TypeError(
+            f"executor must be a concurrent.futures executor or a dask.distributed.Client, not {executor!r}; "
+            'for Dask, run pip install distributed, or pip install ".[dask]" in the clone'
+        )
+
+
+def run_in_order(
+    chunks: Iterable[Callable[[Stop], _Result]],
+    threads: int,
+    receive: Callable[[_Result], object],
+    executor: Any = None,
+) -> None:
+    """Even one thread is a worker, so that the caller stays free to notice Ctrl-C.
+
+    Without an executor, a pool lasts for one call, so nothing is left to break a fork.
+    """
+    stop = Stop()
+    pending: deque[Any] = deque()
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="likecore") if executor is None else executor
+    workers, counted = threads, -float("inf")
+
+    def receive_oldest() -> None:
+        receive(pending[0].result())
+        pending.popleft()
+
+    try:
+        for chunk in chunks:
+            pending.append(_submit_to_dask(pool, chunk) if _is_dask(pool) else pool.submit(chunk, stop))
+            if time.monotonic() > counted + 2:  # a cluster may grow
+                workers, counted = max(threads, worker_count(pool)), time.monotonic()
+            while len(pending) > _TASKS_PER_WORKER * workers:
+                receive_oldest()
+        while pending:
+            receive_oldest()
+    finally:
+        stop.request()
+        running = [future for future in pending if not future.cancel()]
+        if executor is None:
+            pool.shutdown(wait=not wait(running, _PATIENCE).not_done, cancel_futures=True)
+
+
+def run_batch(
+    task: Callable[[int, int, Interrupt], _Result], samples: Samples, size: int, row_cost: int, threads: Threads
+) -> list[_Result]:
+    """Calls ``task(first, last, interrupt)`` on ranges that cover the batch."""
+    if isinstance(threads, Stop):
+        result = task(0, size, threads)
+        threads.check()
+        return [result]
+    if samples.is_brief(size, row_cost):
+        return [task(0, size, Interrupt())]
+    results: list[_Result] = []
+    chunks = (partial(task, first, last) for first, last in samples.chunks(size, row_cost))
+    run_in_order(chunks, thread_count(threads), results.append)
+    return results
+
+
+def _is_dask(executor: object) -> bool:
+    return hasattr(executor, "nthreads") and hasattr(executor, "submit")
+
+
+def _submit_to_dask(client: Any, chunk: Callable[[Stop], object]) -> Any:
+    """Dask's own transport can misalign arrays, which the core refuses. Pickle's protocol 4 copies them."""
+    import cloudpickle  # comes with Dask
+
+    return client.submit(_run_pickled, cloudpickle.dumps(chunk, protocol=4), pure=False)
+
+
+def _run_pickled(chunk: bytes) -> object:
+    return pickle.loads(chunk)(Stop())
+
+
+def worker_count(executor: Any) -> int:
+    """0 for an executor that does not tell."""
+    return sum(executor.nthreads().values()) if _is_dask(executor) else getattr(executor, "_max_workers", 0)

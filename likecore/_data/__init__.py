@@ -1,0 +1,1 @@
+"""Users' containers become arrays."""

@@ -1,0 +1,118 @@
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from likecore._base import display
+from likecore._base.frozen import Frozen, read_only
+from likecore._data.inputs import Doubles, as_doubles, require_all, show, where
+
+
+class Censored(Frozen):
+    """Values that are known only to satisfy ``lower < X <= upper``.
+
+    Equal ends are an exact value, and an infinite end is open. NaN is a missing value.
+
+    Parameters
+    ----------
+    lower, upper : array_like
+        They broadcast. With two axes they are a batch for `fit_many`, one sample per row.
+    counts : array_like, optional
+        How many observations each interval stands for, as with binned data.
+    entry : array_like, optional
+        Delayed entry: each observation was seen only because it exceeds this.
+
+    Attributes
+    ----------
+    lower, upper, counts, entry : ndarray or None
+
+    Examples
+    --------
+    >>> binned = lc.Censored([0, 1, 2], [1, 2, np.inf], counts=[50, 25, 25])
+    >>> round(lc.fit(lc.Exponential(), binned).params["scale"], 6)
+    1.442695
+    """
+
+    lower: Doubles
+    upper: Doubles
+    counts: Doubles | None
+    entry: Doubles | None
+
+    def __init__(
+        self, lower: ArrayLike, upper: ArrayLike, counts: ArrayLike | None = None, *, entry: ArrayLike | None = None
+    ) -> None:
+        arrays = _broadcast(lower=lower, upper=upper, counts=counts, entry=entry)
+        low, high = arrays["lower"], arrays["upper"]
+        if low.ndim > 2:
+            raise ValueError(f"censored data have one axis, or two for a batch, but these have shape {low.shape}")
+        _require_order(low, high, "lower", "upper")
+        require_all(~(np.isinf(low) & (low == high)), low, "an exact value", "finite")
+        if counts is not None:
+            weights = arrays["counts"]
+            require_all(~((weights < 0) | np.isinf(weights)), weights, "each of counts", "finite and at least 0")
+        if entry is not None:
+            _require_order(arrays["entry"], low, "entry", "lower")
+        self.__dict__.update(
+            {"counts": None, "entry": None} | {name: read_only(values.copy()) for name, values in arrays.items()}
+        )
+
+    @classmethod
+    def right(
+        cls, time: ArrayLike, event: ArrayLike, *, counts: ArrayLike | None = None, entry: ArrayLike | None = None
+    ) -> Self:
+        """Times at which the event happened, where `event` is true or 1; or after which it did, where it is 0.
+
+        Examples
+        --------
+        >>> lifetimes = lc.Censored.right([2, 3, 5], event=[1, 1, 0])
+        >>> round(lc.fit(lc.Exponential(), lifetimes).params["scale"], 6)
+        5.0
+        """
+        _broadcast(time=time, event=event, counts=counts, entry=entry)  # so that an error uses the caller's names
+        times, beyond = _exact_or_open(time, event, "time", "event", np.inf)
+        return cls(times, beyond, counts, entry=entry)
+
+    @classmethod
+    def left(cls, value: ArrayLike, observed: ArrayLike, *, counts: ArrayLike | None = None) -> Self:
+        """Values that are exact where `observed` is true or 1, and otherwise are upper limits.
+
+        Examples
+        --------
+        >>> lc.Censored.left([0.5, 2], observed=[False, True])
+        Censored(lower=[-inf, 2], upper=[0.5, 2])
+        """
+        _broadcast(value=value, observed=observed, counts=counts)
+        values, below = _exact_or_open(value, observed, "value", "observed", -np.inf)
+        return cls(below, values, counts)
+
+    def __len__(self) -> int:
+        return len(self.lower)
+
+    def __repr__(self) -> str:
+        names = [name for name in ("lower", "upper", "counts", "entry") if getattr(self, name) is not None]
+        return f"Censored({', '.join(f'{name}={display.brief(getattr(self, name))}' for name in names)})"
+
+
+def _broadcast(**values: Any) -> dict[str, Doubles]:
+    arrays = {name: as_doubles(value, name) for name, value in values.items() if value is not None}
+    try:
+        return dict(zip(arrays, map(np.atleast_1d, np.broadcast_arrays(*arrays.values())), strict=True))
+    except ValueError:
+        shapes = ", ".join(f"{name} has shape {array.shape}" for name, array in arrays.items())
+        raise ValueError(f"the lengths differ: {shapes}") from None
+
+
+def _require_order(low: Doubles, high: Doubles, low_name: str, high_name: str) -> None:
+    if (low > high).any():
+        row = int(np.argmax(low > high))
+        raise ValueError(
+            f"{low_name} is {show(low.flat[row])}{where(row, low.shape)}, "
+            f"above its {high_name} of {show(high.flat[row])}"
+        )
+
+
+def _exact_or_open(values: Any, flags: Any, name: str, flag_name: str, end: float) -> tuple[Doubles, Doubles]:
+    known, exact = _broadcast(**{name: values, flag_name: flags}).values()
+    require_all((exact == 0) | (exact == 1) | np.isnan(exact), exact, flag_name, "true or false, 1 or 0")
+    require_all(~np.isinf(known), known, name, "finite")
+    return known, np.where(exact == 1, known, np.where(exact == 0, end, np.nan))

@@ -1,0 +1,72 @@
+"""Design matrices, from formulas or from the user. A design's first axis runs over its columns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from likecore._data.formulas import MOST_COLUMNS, Learnt, learn
+from likecore._data.frames import count_rows
+from likecore._data.inputs import Doubles, as_doubles, column_names, require_all
+
+
+@dataclass(frozen=True)
+class Terms:
+    """How one parameter's design is made, which also serves for new data."""
+
+    names: tuple[str, ...]
+    formula: str | None = None  # None for a matrix
+    learnt: Learnt | None = None  # an intercept alone needs none, nor formulaic
+    labelled: bool = False  # whether a matrix came as a frame
+
+    def apply(self, parameter: str, data: Any, matrix: Any) -> Doubles:
+        if self.formula is None:
+            return self._match(parameter, matrix)
+        if matrix is not None:
+            raise ValueError(f"{parameter} was fitted with a formula, so give its variables in data=")
+        if self.learnt is None:
+            return np.ones((1, 1 if data is None else count_rows(data)))
+        return self.learnt.apply(data)
+
+    def _match(self, parameter: str, matrix: Any) -> Doubles:
+        if matrix is None:
+            raise ValueError(f"{parameter} was fitted with a design matrix, so give a new one in predictors=")
+        terms, design = from_matrix(parameter, matrix)
+        if self.labelled and terms.labelled:
+            if absent := [name for name in self.names if name not in terms.names]:
+                raise ValueError(f"the design of {parameter} lacks the column {absent[0]!r}, which it was fitted with")
+            return design[[terms.names.index(name) for name in self.names]]
+        if len(terms.names) != len(self.names):
+            raise ValueError(
+                f"the design of {parameter} has {len(terms.names)} columns, but was fitted with {len(self.names)}"
+            )
+        return design
+
+    def __str__(self) -> str:
+        return self.formula or f"{len(self.names)} term{'s' * (len(self.names) > 1)}"
+
+
+def from_matrix(parameter: str, matrix: Any) -> tuple[Terms, Doubles]:
+    name = f"the design of {parameter}"
+    values = as_doubles(matrix, name)
+    values = values[:, None] if values.ndim == 1 else values
+    if values.ndim not in (2, 3) or not 0 < values.shape[-1] <= MOST_COLUMNS:
+        raise ValueError(
+            f"{name} needs a row for each observation and 1 to {MOST_COLUMNS:,} columns, but has shape {values.shape}"
+        )
+    require_all(~np.isinf(values), values, name, "finite")
+    labelled = hasattr(matrix, "columns")
+    names = tuple(map(str, column_names(matrix) if labelled else range(values.shape[-1])))
+    if len(set(names)) < len(names):
+        raise ValueError(f"{name} has two columns with one name")
+    return Terms(names, labelled=labelled), np.moveaxis(values, -1, 0).copy()
+
+
+def from_formula(
+    parameter: str, formula: str, data: Any, rows: int, usable: NDArray[np.bool_] | None, omit_missing: bool
+) -> tuple[Terms, Doubles]:
+    if (right := formula.strip().removeprefix("~").strip()) in ("", "1"):
+        return Terms(("Intercept",), "1"), np.ones((1, rows))
+    learnt, design = learn(parameter, right, data, usable, omit_missing)
+    return Terms(tuple(learnt.spec.column_names), right, learnt), design

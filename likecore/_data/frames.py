@@ -1,0 +1,104 @@
+"""Columns of pandas, Polars and Arrow frames, with their labels and categories."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from likecore._data.inputs import column, column_names
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def as_series(values: Any, name: str) -> "pd.Series[Any]":
+    """With a default index. Declared categories keep their order."""
+    import narwhals as nw
+    import pandas as pd
+
+    if (levels := as_categorical(values)) is not None:
+        return pd.Series(levels, name=name)
+    if isinstance(values, pd.Series):
+        return values.reset_index(drop=True).rename(name)
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    if not isinstance(series, nw.Series):
+        if np.ndim(values) != 1:
+            raise ValueError(f"{name} must be one column, but has shape {np.shape(values)}")
+        return pd.Series(plain_labels(values), name=name).infer_objects()
+    if series.dtype.is_numeric() and not series.null_count():
+        return pd.Series(series.to_numpy(), name=name)
+    return pd.Series(series.to_list(), name=name).convert_dtypes()
+
+
+def plain_labels(values: Any) -> Any:
+    """In the byte order that pandas needs, and with None for a masked entry of a list."""
+    if isinstance(values, np.ndarray):
+        return values.astype(values.dtype.newbyteorder("="), copy=False)
+    return [None if each is np.ma.masked else each for each in values] if isinstance(values, list | tuple) else values
+
+
+def as_categorical(values: Any) -> "pd.Categorical[Any] | None":
+    """None unless the column is a pandas categorical, a Polars enum or an Arrow dictionary."""
+    import narwhals as nw
+    import pandas as pd
+
+    dtype = getattr(values, "dtype", None)
+    if isinstance(dtype, pd.CategoricalDtype):
+        return pd.Categorical(values)
+    if isinstance(dtype, pd.ArrowDtype):
+        values = getattr(values, "array", values).__arrow_array__()
+    if hasattr(getattr(values, "type", None), "index_type"):
+        # narwhals hides a dictionary's levels. Unless it is ordered, they stand in the order of first appearance.
+        levels = pd.Categorical(values.to_pandas())
+        return levels if levels.ordered else levels.reorder_categories(levels.categories.sort_values())
+    series = nw.from_native(values, series_only=True, pass_through=True)
+    if isinstance(series, nw.Series) and isinstance(series.dtype, nw.Enum):
+        return pd.Categorical(series.to_list(), categories=list(series.dtype.categories))
+    return None
+
+
+def select(data: Any, names: Sequence[str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    columns = {name: as_series(column(name, data, "a variable"), name) for name in names}
+    if len({len(values) for values in columns.values()}) > 1:
+        raise ValueError(
+            "the lengths differ: " + ", ".join(f"{name} has {len(values)}" for name, values in columns.items())
+        )
+    return pd.DataFrame(columns, index=None if columns else range(count_rows(data)))
+
+
+def count_rows(data: Any) -> int:
+    return len(data[column_names(data)[0]]) if isinstance(data, Mapping) else len(data)
+
+
+def plain_dtype(values: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A complete column in the dtype that a clean frame would have. Levels with no rows are dropped."""
+    import pandas as pd
+
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return values.cat.remove_unused_categories()
+    if wide := {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}.get(values.dtype.kind):
+        fits = values.dtype.kind != "u" or values.max() < 2**63
+        return values.astype(np.dtype(wide if fits else "float64"))  # the square of a narrow integer would wrap round
+    objects = values.astype(object)
+    kind = pd.api.types.infer_dtype(objects)
+    if kind == "decimal":
+        return objects.astype(np.float64)
+    if kind == "date":
+        return pd.to_datetime(objects)
+    return objects if kind == "string" else objects.infer_objects()
+
+
+def group_codes(by: Any, data: Any) -> tuple[NDArray[np.intp], "pd.Index[Any]"]:
+    """Each row's group, or -1 if a key is missing; and the groups' keys, in sorted order."""
+    import pandas as pd
+
+    names = [by] if isinstance(by, str) else by
+    if data is not None and isinstance(names, list | tuple) and names and all(isinstance(name, str) for name in names):
+        keys = select(data, names)
+    else:
+        keys = pd.DataFrame({"group": as_series(column(by, data, "by"), "group")})
+    groups = keys.groupby(list(keys.columns), observed=True)
+    return np.asarray(groups.ngroup().fillna(-1), dtype=np.intp), groups.size().index

@@ -1,0 +1,96 @@
+"""Counts observations into the cells of a two-way table."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from likecore._data.frames import as_categorical, plain_labels
+from likecore._data.inputs import Numbers, as_numbers, require_all, require_choice, require_whole, show, where
+
+
+def count_labels(first: Any, second: Any, nan_policy: str) -> tuple[Numbers, list[Hashable], list[Hashable]]:
+    """The counts, with the labels of their rows and columns."""
+    require_choice(nan_policy, ("raise", "omit"), "nan_policy")
+    (rows, rows_declared), (columns, columns_declared) = _categorical(first, "rows"), _categorical(second, "columns")
+    keep = _complete({"rows": rows.codes < 0, "columns": columns.codes < 0}, nan_policy)
+    if not keep.all():
+        rows = rows[keep] if rows_declared else rows[keep].remove_unused_categories()
+        columns = columns[keep] if columns_declared else columns[keep].remove_unused_categories()
+    shape = len(rows.categories), len(columns.categories)
+    if 0 in shape:
+        raise ValueError("there is no complete pair of labels to count")
+    return _count(rows.codes, columns.codes, shape), list(rows.categories), list(columns.categories)
+
+
+def count_indicator_pairs(first: Any, second: Any, nan_policy: str) -> Numbers:
+    """From the indicators of each observation's row, and those of its column."""
+    (rows, columns), (height, width) = _marked({"x": first, "y": second}, nan_policy)
+    return _count(rows, columns, (height, width))
+
+
+def count_cell_indicators(indicators: Any, shape: Any, nan_policy: str) -> Numbers:
+    """From the indicators of each observation's cell, with the cells numbered along the rows."""
+    if np.shape(shape) != (2,):
+        raise ValueError(f"shape must be the table's numbers of rows and columns, not {show(shape)}")
+    height, width = (require_whole(size, "each of shape", 1) for size in shape)
+    (cells,), (size,) = _marked({"x": indicators}, nan_policy)
+    if size != height * width:
+        raise ValueError(f"x has {size} columns, but a {height} x {width} table has {height * width} cells")
+    return np.bincount(cells, minlength=size).reshape(height, width)
+
+
+def _count(rows: Numbers, columns: Numbers, shape: tuple[int, int]) -> Numbers:
+    return np.bincount(rows.astype(np.intp) * shape[1] + columns, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def _categorical(labels: Any, name: str) -> tuple[Any, bool]:
+    """Also says whether the categories were declared, rather than found in the data."""
+    import pandas as pd
+
+    if isinstance(labels, set | frozenset | dict) or not hasattr(labels, "__iter__") or getattr(labels, "ndim", 1) != 1:
+        raise ValueError(f"{name} must be a one-dimensional sequence of labels, not {show(labels)}")
+    if (declared := as_categorical(labels)) is not None:
+        return declared, True
+    dtype = getattr(labels, "dtype", None)
+    if isinstance(dtype, np.dtype) and dtype == np.float16:  # pandas has no index of that type
+        labels = labels.astype(np.float32)
+    if type(labels) is not np.ndarray and not isinstance(labels, pd.Series):
+        # NumPy would turn whole numbers into floats beside a missing value, and into strings beside a string.
+        method = next((each for each in ("to_pylist", "to_list", "tolist") if hasattr(labels, each)), None)
+        labels = pd.Series(getattr(labels, method)() if method else list(labels), dtype=object)
+    try:
+        return pd.Categorical(plain_labels(labels)), False
+    except TypeError as error:
+        raise ValueError(f"{name} must hold one hashable label per observation ({error})") from None
+
+
+def _marked(indicators: dict[str, Any], nan_policy: str) -> tuple[list[Numbers], list[int]]:
+    """For each matrix, where the 1 of each complete observation is, and how many columns there are."""
+    require_choice(nan_policy, ("raise", "omit"), "nan_policy")
+    matrices = {name: as_numbers(values, name) for name, values in indicators.items()}
+    for name, matrix in matrices.items():
+        if matrix.ndim != 2 or matrix.shape[1] == 0:
+            raise ValueError(f"{name} must have one row of indicators per observation, but has shape {matrix.shape}")
+    keep = _complete({name: np.isnan(matrix) for name, matrix in matrices.items()}, nan_policy)
+    for name, matrix in matrices.items():
+        require_all((matrix == 0) | (matrix == 1) | np.isnan(matrix), matrix, f"each indicator of {name}", "0 or 1")
+        sums = matrix.sum(axis=1)
+        require_all((sums == 1) | ~keep, sums, f"the sum of each row of {name}", "1")
+    return [each.argmax(axis=1)[keep] for each in matrices.values()], [each.shape[1] for each in matrices.values()]
+
+
+def _complete(missing: dict[str, NDArray[np.bool_]], nan_policy: str) -> NDArray[np.bool_]:
+    """Which observations have nothing missing."""
+    lengths = {name: len(flags) for name, flags in missing.items()}
+    if len(set(lengths.values())) > 1:
+        sizes = " and ".join(f"{name} has {length}" for name, length in lengths.items())
+        raise ValueError(f"the numbers of observations differ: {sizes}")
+    keep = np.ones(max(lengths.values()), dtype=bool)
+    for name, flags in missing.items():
+        if nan_policy == "raise" and flags.any():
+            position = where(int(np.argmax(flags)), flags.shape)
+            raise ValueError(f"{name} has a missing value{position}; nan_policy='omit' drops such observations")
+        keep &= ~(flags if flags.ndim == 1 else flags.any(axis=1))
+    return keep

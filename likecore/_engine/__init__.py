@@ -1,0 +1,1 @@
+"""A model and data become a problem for the core, and records come back."""

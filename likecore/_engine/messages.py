@@ -1,0 +1,123 @@
+"""Says in words how a fit ended."""
+
+import contextlib
+from typing import Any
+
+import numpy as np
+
+from _likecore.drivers.surface import Surface
+from _likecore.outcome import Outcome
+from likecore._data.inputs import Doubles, Numbers, are_counts, show, where
+from likecore._engine.samples import Samples
+from likecore._models.layout import Layout
+from likecore._models.model import Model
+
+_FAULTS = {
+    Outcome.INFINITE: "is not finite",
+    Outcome.NEGATIVE: "is negative, so it is not a count",
+    Outcome.FRACTIONAL: "is not a whole number",
+    Outcome.TOO_LARGE: "is above 2**53, the largest count",
+    Outcome.NOT_POSITIVE: "is not positive",
+}
+DATA_CHANGED = "the array that fit_many was given has changed since"
+
+
+def describe_result(
+    model: Model, layout: Layout, sample: Samples, outcome: int, estimates: Doubles, errors: Doubles, point: Doubles
+) -> str:
+    labels = layout.estimands
+    if outcome == Outcome.CONVERGED:
+        return "the maximum is interior" if labels else "every parameter is fixed"
+    if outcome == Outcome.NO_MLE:
+        censoring = "the likelihood has no single maximum: the data have too few events, or too few distinct intervals"
+        return censoring if sample.censored and not hasattr(model, "given") else model._no_mle
+    if outcome == Outcome.NOT_CONVERGED:
+        last = ", ".join(f"{label} = {float(point[slot])!r}" for label, slot in labels.items())
+        return f"no maximum could be confirmed; the last point was {last}" if last else "the likelihood is not finite"
+    unknown = [label for label, slot in labels.items() if np.isnan(estimates[slot])]
+    edges = [
+        f"{label} = {point[slot]:g}"
+        for label, slot in labels.items()
+        if np.isnan(errors[slot]) and label not in unknown
+    ]
+    parts = [f"the maximum is on the edge {_list(edges, 'and')}"] if edges else []
+    if unknown:
+        parts.append(f"these data cannot identify {_list(unknown, 'or')}")
+    return "; ".join(parts)
+
+
+def explain_invalid(model: Any, layout: Layout, outcome: int, sample: Samples, row: int, point: Doubles) -> str:
+    """Checks the sample again first, since a batch does not own its arrays."""
+    surface = Surface(layout.family, sample.omit_missing, sample.native())
+    if outcome == Outcome.IMPOSSIBLE and surface.outcome == Outcome.CONVERGED:
+        return _describe_impossible(model, layout, sample, point)
+    if (surface.outcome, surface.fault_row) != (outcome, row):
+        return f"{sample.name} was invalid{f' at position {row}' * (row >= 0)}, but {DATA_CHANGED}"
+    return describe_fault(outcome, sample, row)
+
+
+def describe_fault(outcome: int, sample: Samples, row: int) -> str:
+    name, x = sample.name, sample.x
+    if outcome == Outcome.EMPTY:
+        return f"{name} is empty" if x.size == 0 else f"every row of {name} is missing or has weight 0"
+    if outcome == Outcome.EXTREME_UNITS:
+        return f"{name} has a variable whose largest magnitude is not between 1e-70 and 1e70; change its units"
+    if outcome == Outcome.INADMISSIBLE and sample.censored:
+        low, high = x[row].tolist()
+        what = f"the exact value {low!r}" if low == high else f"the interval from {low!r} to {high!r}"
+        return f"{name} has {what} at position {row}, which is outside the model's support"
+    if outcome == Outcome.OUTSIDE_SUPPORT and "low" in sample.known and "high" in sample.known:
+        low, high = (_item(sample.known[end], row) for end in ("low", "high"))
+        if not low <= x[row] <= high:
+            return f"{name} has {_at(x, row)}, which is outside the truncation range from {low:g} to {high:g}"
+    if outcome == Outcome.MISSING:
+        columns = {name: x, "freq_weights": sample.weights, **sample.known}
+        name = next(
+            label for label, values in columns.items() if values is not None and np.isnan(_item(values, row)).any()
+        )
+        return f"{name} has a missing value (NaN) at position {row}; nan_policy='omit' drops such rows"
+    if outcome == Outcome.BAD_WEIGHT and sample.weights is not None:
+        return f"freq_weights has {_at(sample.weights, row)}, which is not between 0 and 2**53"
+    trials = ", ".join(
+        f"{_item(values, row):.0f}" for label, values in sample.known.items() if label.startswith("trials")
+    )
+    if outcome == Outcome.OUTSIDE_SUPPORT and not (
+        "trials" in sample.known and x[row] > _item(sample.known["trials"], row)
+    ):
+        return f"{name} has {_at(x, row)}, which is outside the model's support"
+    if outcome == Outcome.OUTSIDE_SUPPORT:
+        return f"{name} has {_at(x, row)}, which is more successes than its {trials} trials"
+    if outcome == Outcome.INADMISSIBLE:
+        totals = ", ".join(f"{total:.0f}" for total in np.ravel(x[row].sum(axis=-1, dtype=float)))
+        limit = "is above 2**53" if totals == trials else f"should be {trials}"
+        return f"{name} has {_at(x, row)}, whose total of {totals} {limit}"
+    if not sample.event_shape:
+        return f"{name} has {_at(x, row)}, which {_FAULTS[Outcome(outcome)]}"
+    cell = int(np.argmin(np.isfinite(x[row]) if outcome == Outcome.INFINITE else are_counts(x[row])))
+    position = where(row * x[row].size + cell, x.shape if len(x) > 1 else x.shape[1:])
+    return f"{name} has {show(x[row].flat[cell])}{position}, which {_FAULTS[Outcome(outcome)]}"
+
+
+def _describe_impossible(model: Any, layout: Layout, sample: Samples, point: Doubles) -> str:
+    culprit = "the data have"
+    with contextlib.suppress(ValueError):  # some models cannot be evaluated row by row, or at this point
+        impossible = ~(model._at(layout, point)._with_known(sample.constants())._terms(sample.x, 0)[0] > -np.inf)
+        impossible &= True if sample.weights is None else sample.weights > 0
+        if impossible.any() and impossible.shape == (sample.rows,):
+            culprit = f"{sample.name} has {_at(sample.x, int(np.argmax(impossible)))}, which has"
+    if not (layout.free and layout.family.tentative):
+        return f"{culprit} probability 0 under {model!r}"
+    start = ", ".join(f"{label} = {point[slot]:g}" for label, slot in layout.estimands.items())
+    return f"{culprit} a log-density that is not finite at the start {start}; check the data, or give another start="
+
+
+def _item(values: Numbers, row: int) -> Any:
+    return values[row] if values.ndim else values[()]
+
+
+def _at(values: Numbers, row: int) -> str:
+    return f"{show(_item(values, row).tolist())} at position {row}"
+
+
+def _list(items: list[str], joiner: str) -> str:
+    return f" {joiner} ".join(items if len(items) <= 6 else [*items[:5], f"{len(items) - 5} more"])

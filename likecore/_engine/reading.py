@@ -1,0 +1,284 @@
+"""Reads the data arguments of a fit into `Samples`."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from likecore._data.censored import Censored
+from likecore._data.frequency import FrequencyTable
+from likecore._data.inputs import (
+    Doubles,
+    Numbers,
+    Ragged,
+    Shape,
+    as_doubles,
+    as_numbers,
+    as_rows,
+    column,
+    join_rows,
+    require_choice,
+)
+from likecore._engine.samples import ENTRY, Samples
+from likecore._models.distribution import Discrete
+from likecore._models.model import Model
+
+_WEIGHTS = "freq_weights"
+
+
+def one_sample(model: Model, x: Any, data: Any, freq_weights: Any, nan_policy: str) -> Samples:
+    """Owns its arrays, so that a result does not change with the caller's."""
+    if isinstance(x, Censored):
+        return _censored(model, x, data, freq_weights, nan_policy, one_sample)
+    name = f"column {x!r}" if isinstance(x, str) else "x"
+    weights: Doubles | None
+    if isinstance(x, FrequencyTable) and not model._counts_trials:
+        values, weights, name = x.values, _table_weights(x, freq_weights), "the table"
+        shape = weights.shape
+    else:
+        values = _as_observations(model, column(_in_cell_order(model, x, data), data, "x"), name).copy()
+        weights = None if freq_weights is None else as_doubles(column(freq_weights, data, _WEIGHTS), _WEIGHTS).copy()
+        shape = values.shape[: values.ndim - model._event_ndim]
+    if len(shape) > 1:
+        cure = "pass the column itself" if shape[1:] == (1,) else "fit_many fits each row"
+        raise ValueError(f"fit takes one sample, but {name} has shape {shape + values.shape[len(shape) :]}; {cure}")
+    known = _known(model, data, values)
+    for label, array in ((_WEIGHTS, weights), *known.items()):
+        if isinstance(array, Ragged) or (array is not None and array.ndim and array.shape != shape):
+            raise ValueError(f"{name} has {len(values)} values, but {label} has {_describe_shape(array)}")
+    weights = None if weights is None else _as_wide_as(weights, len(values))
+    is_open = _is_open(model, [x], known)
+    return Samples(
+        values,
+        weights,
+        known,
+        _omits(nan_policy),
+        name,
+        values.shape[1:],
+        is_open,
+        from_table=isinstance(x, FrequencyTable),
+    )
+
+
+def many_samples(model: Model, rows: Any, data: Any, freq_weights: Any, nan_policy: str) -> Samples:
+    if isinstance(rows, Censored):
+        return _censored(model, rows, data, freq_weights, nan_policy, many_samples)
+    rows, freq_weights, labels = (
+        column(_in_cell_order(model, rows, data), data, "rows"),
+        column(freq_weights, data, _WEIGHTS),
+        None,
+    )
+    if hasattr(rows, "ngroups"):  # a pandas groupby
+        rows = dict(iter(rows))
+    if isinstance(rows, Mapping):
+        rows, labels = list(rows.values()), list(rows)
+        freq_weights = [freq_weights[label] for label in labels] if isinstance(freq_weights, Mapping) else freq_weights
+    elif hasattr(rows, "iloc"):
+        labels = rows.index
+    if isinstance(rows, list | tuple) and any(isinstance(each, Censored) for each in rows):
+        return _censored_list(model, rows, data, freq_weights, nan_policy)._replace(labels=labels)
+    values, weights = _values_and_weights(model, rows, freq_weights)
+    known = _known(model, data, values, in_batch=True)
+    offsets = None
+    if isinstance(values, Ragged):
+        weights = None if weights is None else _match_ragged(weights, values, _WEIGHTS)
+        known = {label: _match_ragged(array, values, label) for label, array in known.items()}
+        offsets, values = values.offsets, values.values
+    else:
+        shape = values.shape[: values.ndim - model._event_ndim]
+        if isinstance(rows, FrequencyTable) and not model._counts_trials:
+            shape = rows.counts.shape
+        elif shape == (0,):
+            values, shape = values.reshape(0, 0), (0, 0)
+        if len(shape) != 2:
+            raise ValueError(
+                f"fit_many takes one sample per row, but the data have shape {values.shape}; fit takes one sample"
+            )
+        known = {label: _match_rectangle(array, shape, label) for label, array in known.items()}
+        weights = None if weights is None else _match_rectangle(weights, shape, _WEIGHTS)
+    observations = values.ndim - model._event_ndim
+    weights = None if weights is None else _as_wide_as(weights, values.shape[observations - 1])
+    parts = rows if isinstance(rows, list | tuple) else [rows]
+    is_open, from_table = _is_open(model, parts, known), bool(parts) and isinstance(parts[0], FrequencyTable)
+    return Samples(
+        values,
+        weights,
+        known,
+        _omits(nan_policy),
+        "the sample",
+        values.shape[observations:],
+        is_open,
+        offsets,
+        labels,
+        from_table=from_table,
+    )
+
+
+def _censored(
+    model: Model, x: Censored, data: Any, freq_weights: Any, nan_policy: str, read: Callable[..., Samples]
+) -> Samples:
+    if model._event_ndim:
+        raise ValueError(f"censoring is for models of one variable, not {model!r}")
+    if x.counts is not None and freq_weights is not None:
+        raise ValueError("these censored data have their own counts, so they cannot take freq_weights")
+    model._require_tails("censoring")
+    samples = read(model, x.lower, data, freq_weights if x.counts is None else x.counts, nan_policy)
+    known = samples.known
+    if x.entry is not None:  # as truncation, whose lower end is inclusive
+        least = np.floor(x.entry) + 1 if isinstance(model, Discrete) else x.entry
+        known = known | dict(zip(ENTRY, (least, np.array(np.inf)), strict=True))
+    return samples._replace(x=np.stack([x.lower, x.upper], axis=-1), known=known, event_shape=(2,), censored=True)
+
+
+def _in_cell_order(model: Model, x: Any, data: Any) -> Any:
+    """A list of column names, sorted as the model's labelled cells are."""
+    if data is None or not isinstance(x, list) or not x or not all(isinstance(each, str) for each in x):
+        return x
+    return [x[position] for position in model._as_row({name: position for position, name in enumerate(x)})]
+
+
+def _censored_list(model: Model, parts: Any, data: Any, freq_weights: Any, nan_policy: str) -> Samples:
+    if not all(isinstance(part, Censored) and part.lower.ndim == 1 for part in parts):
+        raise ValueError("in a list of censored samples, each must be a Censored with one axis")
+    if freq_weights is not None:
+        raise ValueError("a list of censored samples cannot take freq_weights; give each its own counts")
+
+    def joined(name: str, absent: float) -> Any:
+        given = [getattr(part, name) for part in parts]
+        filled = [absent if each is None else each for each in given]
+        whole = np.concatenate(
+            [np.broadcast_to(each, part.lower.shape) for each, part in zip(filled, parts, strict=True)]
+        )
+        return None if all(each is None for each in given) else whole
+
+    whole = Censored(joined("lower", 0), joined("upper", 0), joined("counts", 1), entry=joined("entry", -np.inf))
+    offsets = np.cumsum([0, *(len(part.lower) for part in parts)], dtype=np.int64)
+    return one_sample(model, whole, data, None, nan_policy)._replace(name="the sample", offsets=offsets)
+
+
+def _omits(nan_policy: str) -> bool:
+    if nan_policy != "raise":
+        require_choice(nan_policy, ("raise", "omit"), "nan_policy")
+    return nan_policy == "omit"
+
+
+def _as_observations(model: Model, x: Any, name: str) -> Numbers:
+    """With a first axis over the observations."""
+    if model._counts_trials:
+        x = x.counts if isinstance(x, FrequencyTable) else model._as_row(x)
+    values = as_numbers(x, name)
+    if values.ndim == model._event_ndim and (model._counts_trials or not model._event_ndim):
+        values = values[None]
+    if model._event_ndim and (values.ndim <= model._event_ndim or 0 in values.shape[-model._event_ndim :]):
+        problem = "is empty" if values.size == 0 else f"has shape {values.shape}"
+        raise ValueError(f"{model!r} needs one row for each observation, but {name} {problem}")
+    return values
+
+
+def _values_and_weights(model: Model, rows: Any, freq_weights: Any) -> tuple[Numbers | Ragged, Numbers | Ragged | None]:
+    weights = None if freq_weights is None else as_rows(freq_weights, _WEIGHTS)
+    if model._event_ndim:
+        return _vector_samples(model, rows), weights
+    if isinstance(rows, FrequencyTable):
+        return rows.values, _table_weights(rows, freq_weights)
+    if isinstance(rows, list | tuple) and any(isinstance(row, FrequencyTable) for row in rows):
+        if not all(isinstance(row, FrequencyTable) for row in rows):
+            raise ValueError("rows mixes tables with other samples; make them all of one kind")
+        counts = join_rows([_table_weights(row, freq_weights) for row in rows], "rows")
+        return join_rows([row.values for row in rows], "rows"), counts
+    return as_rows(rows, "rows"), weights
+
+
+def _vector_samples(model: Model, rows: Any) -> Numbers | Ragged:
+    if not isinstance(rows, list | tuple) or not rows:
+        values = as_numbers(rows.counts if isinstance(rows, FrequencyTable) else model._as_row(rows), "rows")
+        values = values[:, None] if model._counts_trials and values.ndim == model._event_ndim + 1 else values
+        if values.ndim != model._event_ndim + 2 or 0 in values.shape[2:]:
+            raise ValueError(
+                f"fit_many takes a stack of samples, but the data have shape {values.shape}; fit takes one sample"
+            )
+        return values
+    samples = [_as_observations(model, row, f"rows[{i}]") if np.size(row) else None for i, row in enumerate(rows)]
+    event_shape: Shape = next((each.shape[1:] for each in samples if each is not None), (1,) * model._event_ndim)
+    return join_rows([np.empty((0, *event_shape)) if each is None else each for each in samples], "rows", event_shape)
+
+
+def _table_weights(table: FrequencyTable, freq_weights: object) -> Doubles:
+    if freq_weights is not None:
+        raise ValueError("a FrequencyTable has its own counts, so it cannot take freq_weights")
+    return table.counts.astype(np.float64)
+
+
+def _is_open(model: Model, samples: Any, known: dict[str, Doubles]) -> bool:
+    if model._event_ndim or not (samples and isinstance(samples[0], FrequencyTable)):
+        return False
+    if len({table.open_ended for table in samples}) > 1:
+        raise ValueError("either every table of a batch is open-ended, or none is")
+    if samples[0].open_ended and not isinstance(model, Discrete):
+        raise ValueError(f"an open class needs a model of counts, not {model!r}")
+    if samples[0].open_ended:
+        model._require_tails("an open class")
+    if samples[0].open_ended and any(array.ndim and array.shape[-1] > 1 for array in known.values()):
+        raise ValueError("an open-ended table needs one number of trials for all its classes")
+    return bool(samples[0].open_ended)
+
+
+def _known(model: Model, data: Any, x: Numbers | Ragged, in_batch: bool = False) -> dict[str, Any]:
+    if not model._constants:
+        return {}
+    constants = {name: model._values[name] for name in model._constants}
+    for name, value in constants.items():
+        if isinstance(value, str):
+            constants[name] = value = model._check(name, column(value, data, name))
+        # Where each sample is one row of counts, totals run along the samples.
+        if (
+            in_batch
+            and model._counts_trials
+            and isinstance(x, np.ndarray)
+            and x.shape[1] == 1
+            and np.ndim(value) == model._event_ndim
+        ):
+            constants[name] = value[:, None]
+    columns = model._known_columns(constants, x)
+    return {
+        name: value if isinstance(value, Ragged) else np.asarray(value, dtype=np.float64)
+        for name, value in columns.items()
+    }
+
+
+def _as_wide_as(weights: Any, rows: int) -> Doubles:
+    if weights.shape[-1:] == (rows,):
+        return np.asarray(weights)
+    return np.ascontiguousarray(np.broadcast_to(weights, (*weights.shape[:-1], rows)))
+
+
+def _match_rectangle(array: Numbers | Ragged, shape: Shape, label: str) -> Doubles:
+    if (
+        isinstance(array, Ragged)
+        or array.ndim > 2
+        or any(length not in (1, wanted) for length, wanted in zip(array.shape[::-1], shape[::-1], strict=False))
+    ):
+        raise ValueError(
+            f"the data have shape {shape}, but {label} has {_describe_shape(array)}; "
+            f"one value per sample has shape ({shape[0]}, 1)"
+        )
+    return as_doubles(array, label)
+
+
+def _match_ragged(array: Numbers | Ragged, rows: Ragged, label: str) -> Doubles:
+    lengths = np.diff(rows.offsets)
+    if isinstance(array, Ragged):
+        if np.array_equal(array.offsets, rows.offsets):
+            return as_doubles(array.values, label)
+    elif array.ndim == 0:
+        return as_doubles(array, label)
+    elif array.shape == (len(lengths), 1):
+        return np.repeat(as_doubles(array, label), lengths)
+    raise ValueError(
+        f"for ragged samples, {label} must be one number, one per sample with shape ({len(lengths)}, 1), "
+        f"or rows as long as the samples, but it has {_describe_shape(array)}"
+    )
+
+
+def _describe_shape(array: Numbers | Ragged) -> str:
+    return "rows of other lengths" if isinstance(array, Ragged) else f"shape {array.shape}"

@@ -1,0 +1,117 @@
+"""Observations, weights and known constants, lined up for the core."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _likecore.batch import Batch
+from _likecore.compose.censored import Censored
+from _likecore.compose.truncated import Truncated
+from likecore._data.inputs import Doubles, Numbers, Shape
+from likecore._models.layout import Layout
+from likecore._models.model import Model
+
+ENTRY = "entry", "the end of follow-up"  # the known columns of delayed entry
+BRIEF_WORK = 2**17
+_WORK_PER_CHUNK = 2**19
+_ROWS_PER_FIT = 32  # a fit's fixed cost, in rows
+
+
+class Samples(NamedTuple):
+    """The arrays of a `Batch`, which describes their layout. Here `x` ends in the axes of one observation."""
+
+    x: Numbers
+    weights: Doubles | None
+    known: dict[str, Doubles]
+    omit_missing: bool
+    name: str
+    event_shape: Shape = ()
+    open_ended: bool = False
+    offsets: NDArray[np.int64] | None = None
+    labels: Any = None
+    dropped: NDArray[np.int64] | None = None  # of each group's rows
+    censored: bool = False  # an observation is then two ends
+    from_table: bool = False  # if so, a row of weight 0 is still a listed class
+
+    @property
+    def rows(self) -> int:
+        """In each sample, or in all of a ragged batch."""
+        rows: int = self.x.shape[-1 - len(self.event_shape)]
+        return rows
+
+    def layout(self, model: Model) -> Layout:
+        if not self.censored:
+            return model._layout(self.event_shape)
+        delayed = ENTRY[0] in self.known
+        return model._observed_layout(lambda family: Censored(Truncated(family) if delayed else family))
+
+    def constants(self) -> dict[str, Doubles]:
+        """The known columns that are the model's own."""
+        return {label: values for label, values in self.known.items() if label not in ENTRY}
+
+    def incomplete(self) -> NDArray[np.bool_]:
+        """Which rows have a missing value."""
+        missing = np.isnan(self.x).any(axis=tuple(range(-len(self.event_shape), 0)))
+        for values in (self.weights, *self.known.values()):
+            missing = missing | (values is not None and np.isnan(values))
+        return np.asarray(missing)
+
+    def native(self) -> Batch:
+        x, width = self.x, math.prod(self.event_shape)
+        if self.event_shape:
+            x = x.reshape(*x.shape[: -1 - len(self.event_shape)], self.rows * width)
+        return Batch(x, width, self.weights, list(self.known.values()), self.offsets, self.open_ended)
+
+    def one(self, index: int) -> "Samples":
+        """A copy of one sample."""
+        return self._replace(
+            x=self._part(self.x, index, len(self.event_shape)),
+            weights=None if self.weights is None else self._part(self.weights, index),
+            known={name: self._part(values, index) for name, values in self.known.items()},
+            offsets=None,
+            labels=None,
+            dropped=None,
+        )
+
+    def between(self, first: int, last: int) -> "Samples":
+        """A view of a range of samples, as a batch of their own."""
+        rows = slice(first, last) if self.offsets is None else slice(self.offsets[first], self.offsets[last])
+
+        def part(array: Numbers, event_ndim: int = 0) -> Numbers:
+            shared = array.ndim == 0 if self.offsets is not None else array.ndim < 2 + event_ndim or len(array) == 1
+            return array if shared else array[rows]
+
+        return self._replace(
+            x=part(self.x, len(self.event_shape)),
+            weights=None if self.weights is None else part(self.weights),
+            known={name: part(values) for name, values in self.known.items()},
+            offsets=None if self.offsets is None else self.offsets[first : last + 1] - self.offsets[first],
+            labels=None,
+        )
+
+    def chunks(self, size: int, row_cost: int) -> Iterator[tuple[int, int]]:
+        """Ranges of samples, each a few milliseconds of work."""
+        rows_per_chunk = max(_WORK_PER_CHUNK // row_cost, 1)
+        if self.offsets is None:
+            bounds = list(range(0, size, max(rows_per_chunk // (self.rows + _ROWS_PER_FIT), 1)))
+        else:
+            rows_before = self.offsets[:-1] + _ROWS_PER_FIT * np.arange(size)
+            bounds = np.unique(rows_before // rows_per_chunk, return_index=True)[1].tolist()
+        return pairwise([*bounds, size])
+
+    def is_brief(self, size: int, row_cost: int) -> bool:
+        """Whether the work is too short to need a thread that Ctrl-C can stop."""
+        return (
+            self.rows if self.offsets is not None else self.rows * size
+        ) * row_cost + _ROWS_PER_FIT * size <= BRIEF_WORK
+
+    def _part(self, array: Numbers, index: int, event_ndim: int = 0) -> Numbers:
+        if self.offsets is not None and array.ndim:
+            array = array[self.offsets[index] : self.offsets[index + 1]]
+        elif array.ndim == 2 + event_ndim:
+            array = array[index if len(array) > 1 else 0]
+        return np.array(array if array.ndim == 0 or len(array) == self.rows or self.offsets is not None else array[0])

@@ -1,0 +1,187 @@
+"""Where a scenario's samples come from, and their random streams.
+
+Any change to what these draw needs a new `STREAM_VERSION`, or a store would mix old replicates with new.
+"""
+
+import hashlib
+import math
+import numbers
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, Protocol
+
+import numpy as np
+
+from _likecore.drivers.sweep import Design
+from likecore._base.parallel import Stop
+from likecore._data.censored import Censored
+from likecore._data.inputs import Doubles, Numbers, as_numbers
+from likecore._engine.samples import Samples
+from likecore._models.distribution import Distribution
+from likecore._models.identity import describe, digest
+
+STREAM_VERSION = 1
+MOST_VALUES = 10_000_000  # in a sample that is drawn one by one
+_WORK_PER_CHUNK = 2**20  # about 15 ms
+_DOUBLES_PER_CHUNK = 2**22
+_ROWS_PER_FIT = 32
+_SLOWER_WITH_DESIGN = 32  # how much longer a fit takes with covariates or censoring
+
+
+class Source(Protocol):
+    """Draws one scenario's replicates, a chunk at a time. It must pickle."""
+
+    key: tuple[int, ...]  # picks the scenario's streams, however the grid spelled it
+    chunk_size: int  # it shapes the streams, so it depends on the scenario alone
+
+    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
+        """The chunk's first `count` samples, which must not depend on `count`. Each model adds its own constants."""
+
+    def typed(self, x: Numbers) -> Numbers | Censored:
+        """Drawn values, with the type that users expect."""
+
+
+def stream(seed: int, *key: int) -> np.random.Generator:
+    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=key)))
+
+
+class _ModelSource:
+    def __init__(self, truth: Distribution, nobs: int) -> None:
+        self.truth, self.nobs, self.event_shape = truth, nobs, truth._event_shape() or ()
+        arguments, width, table = truth._arguments(), math.prod(self.event_shape), self._table_rows()
+        if not table and nobs > MOST_VALUES // width:
+            raise ValueError(f"n must be at most {MOST_VALUES // width:,} for {truth!r}, not {nobs:,}")
+        values = np.concatenate([np.array([nobs]), *arguments.flat((nobs,))])
+        self.key = _key(values.astype("<f8").tobytes() + type(truth).__name__.encode())
+        by_time = _WORK_PER_CHUNK // truth._row_cost // ((8 * table or nobs) + _ROWS_PER_FIT)
+        by_memory = _DOUBLES_PER_CHUNK // ((table or nobs) * width + arguments.family.n_parameters**2)
+        self.chunk_size = max(min(by_time, by_memory), 1)
+
+    def typed(self, x: Numbers) -> Numbers:
+        return self.truth._as_variates(x)
+
+    def _table_rows(self) -> int:
+        """0 unless samples are drawn as frequency tables."""
+        return 0
+
+
+class NativeSource(_ModelSource):
+    """The core's sampler."""
+
+    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
+        design = _design(self.truth, self.nobs)
+        drawn = design.draw(rng.bit_generator, count, stop)
+        stop.check()
+        if (values := design.values) is not None:
+            return _samples(values)._replace(weights=drawn)
+        return _samples(drawn.reshape(count, self.nobs, *self.event_shape))
+
+    def fit(self, rng: np.random.Generator, rows: Doubles, given: Sequence[float], stop: Stop) -> None:
+        """Fills `rows` with the records of the truth's own family, fitted to what `draw` would draw."""
+        _design(self.truth, self.nobs).fit(rng.bit_generator, rows, given, stop)
+        stop.check()
+
+    def _table_rows(self) -> int:
+        design = _design(self.truth, self.nobs)
+        return design.rows * design.tabulated
+
+
+class SamplerSource(_ModelSource):
+    """A model's sampler in Python."""
+
+    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
+        size = self.chunk_size, self.nobs
+        drawn = as_numbers(self.truth._python_sampler(rng, size=size), "a draw")
+        if drawn.shape != (wanted := size + self.event_shape):
+            raise ValueError(f"the sampler of {self.truth!r} must return shape {wanted}, not {drawn.shape}")
+        return _samples(drawn[:count])
+
+
+class UserSource:
+    """A user's ``generate(rng, reps, **values)``."""
+
+    def __init__(self, generate: Callable[..., Any], values: dict[str, Any]) -> None:
+        self.generate, self.values = generate, values
+        self.key = _key(digest(describe(values)).encode())
+        nobs = values.get("n")
+        rows = int(nobs) if isinstance(nobs, numbers.Real) and 1 <= float(nobs) < math.inf else 1000  # type: ignore[call-overload]
+        self.chunk_size: int = max(_WORK_PER_CHUNK // 4 // (rows + _ROWS_PER_FIT), 1)
+
+    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
+        drawn = as_numbers(self.generate(rng, self.chunk_size, **self.values), "the generator's result")
+        if drawn.ndim < 2 or len(drawn) != self.chunk_size:
+            raise ValueError(
+                f"the generator must return one sample per row, of shape (reps, n, ...), "
+                f"but for reps = {self.chunk_size} it returned shape {drawn.shape}"
+            )
+        return _samples(drawn[:count])
+
+    def typed(self, x: Numbers) -> Numbers:
+        return x
+
+
+class DesignedSource:
+    """Draws another source's samples row by row, and may censor them at `times`, fixed or drawn."""
+
+    def __init__(self, responses: Source, times: Doubles | Source | None, identity: Any) -> None:
+        self.responses, self.times = responses, times
+        self.key = _key(digest(describe(identity)).encode())
+        self.chunk_size = max(responses.chunk_size // _SLOWER_WITH_DESIGN, 1)
+        for source in (responses, times):
+            if not (source is None or isinstance(source, np.ndarray)):
+                source.chunk_size = self.chunk_size
+
+    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
+        # Of the stream's children, the second is the estimators', so only the first is ours to split.
+        shuffler, time_rng, time_shuffler = rng.spawn(1)[0].spawn(3)
+        x = spelled_out(self.responses.draw(rng, count, stop), shuffler)
+        if self.times is None:
+            return _samples(x)
+        if x.ndim != 2:
+            raise ValueError(f"censoring is for one variable, but an observation has shape {x.shape[2:]}")
+        times = self.times
+        if not isinstance(times, np.ndarray):
+            times = spelled_out(times.draw(time_rng, count, stop), time_shuffler)
+        ends = np.stack([np.minimum(x, times), np.where(x > times, np.inf, x)], axis=-1)
+        return _samples(ends)._replace(censored=True)
+
+    def typed(self, x: Numbers) -> Numbers | Censored:
+        return self.responses.typed(x) if self.times is None else Censored(x[..., 0], x[..., 1])
+
+
+def source_of(truth: Distribution, nobs: int) -> Source:
+    truth._require_drawable()
+    return (NativeSource if truth._python_sampler is None else SamplerSource)(truth, nobs)
+
+
+def observations(samples: Samples, rng: np.random.Generator) -> Iterator[Numbers]:
+    """The chunk as arrays with a row per sample. A table is spelled out in random order, a few samples at a time."""
+    if samples.weights is None:
+        yield samples.x
+        return
+    counts = samples.weights.astype(np.int64)
+    if (nobs := int(counts[0].sum())) > MOST_VALUES:
+        raise ValueError(f"n must be at most {MOST_VALUES:,} for an estimator of your own, not {nobs:,}")
+    step = max(_WORK_PER_CHUNK // nobs, 1)
+    for part in np.split(counts, range(step, len(counts), step)):
+        yield rng.permuted(np.repeat(np.tile(samples.x, len(part)), part.ravel()).reshape(-1, nobs), axis=1)
+
+
+def spelled_out(samples: Samples, rng: np.random.Generator) -> Numbers:
+    return np.concatenate(list(observations(samples, rng)))
+
+
+@lru_cache(maxsize=8)
+def _design(truth: Distribution, nobs: int) -> Design:
+    """Made where it is used, since it does not pickle, and its tables are too large to keep for every scenario."""
+    arguments = truth._arguments()
+    return Design(arguments.family, arguments.flat((nobs,)), nobs)
+
+
+def _samples(x: Numbers) -> Samples:
+    x.flags.writeable = False  # every analysis must see the same data
+    return Samples(x, None, {}, False, "the sample", x.shape[2:])
+
+
+def _key(identity: bytes) -> tuple[int, ...]:
+    return tuple(np.frombuffer(hashlib.blake2b(identity, digest_size=16).digest(), "<u4").tolist())

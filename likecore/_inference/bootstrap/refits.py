@@ -1,0 +1,105 @@
+"""Draws samples like a fit's own, and fits its model to them."""
+
+from typing import Any
+
+import numpy as np
+
+from likecore._api.fitting import record_fits
+from likecore._api.results import Fit
+from likecore._base.parallel import Stop
+from likecore._data.inputs import MAX_COUNT, Numbers, are_counts
+from likecore._engine.records import POINT, Records
+from likecore._engine.samples import Samples
+from likecore._engine.sources import MOST_VALUES, source_of, spelled_out
+from likecore._models.covariates.regression import Regression, family_of
+
+_VALUES_PER_CHUNK = 2**20
+
+
+class Design:
+    """What every resample shares with a fit's sample: its size, its known constants and any open class."""
+
+    def __init__(self, fit: Fit) -> None:
+        fit._require_estimates("estimates to draw resamples from")
+        self.fit, sample = fit, fit._records.samples
+        if sample.censored:
+            raise ValueError(
+                "the bootstrap cannot resample censored data: the model does not say when "
+                "each observation would have been censored"
+            )
+        weights = np.broadcast_to(1.0 if sample.weights is None else sample.weights, sample.rows)
+        self._used = ~sample.incomplete() & (weights > 0)
+        self._weights = weights[self._used]
+        if not are_counts(self._weights).all() or self._weights.sum() > MAX_COUNT:
+            raise ValueError(
+                "the bootstrap needs whole freq_weights that sum to at most 2**53: "
+                "fractional ones do not say how many observations to draw"
+            )
+        self.nobs, self.event_shape = int(self._weights.sum()), sample.event_shape
+        self.open_from = float(sample.x[-1]) if sample.open_ended else None
+        known = {label: np.broadcast_to(values, sample.rows)[self._used] for label, values in sample.known.items()}
+        self.rows_differ = any((values != values[0]).any() for values in known.values())
+        self.known = {
+            label: self._spelled_out(values) if self.rows_differ else np.array(values[0])
+            for label, values in known.items()
+        }
+        has_covariates = isinstance(fit.model, Regression)
+        self._model = (
+            fit.model.fix(**dict.fromkeys(fit.model._constants))
+            if has_covariates
+            else fit.model._with_known(self.known)
+        )
+        # A user's family may have needed a start, which the fit does not keep.
+        built_in = family_of(fit.model)._draws_natively()
+        self._start = None if built_in or fit.status != "converged" else fit.params
+
+    def values(self) -> Numbers:
+        """The observed ones, in the order of a resample's rows."""
+        return self._spelled_out(self.fit._records.samples.x[self._used])
+
+    def distribution(self) -> Any:
+        records = self.fit._records
+        return self._model._at(records.layout, records.block(POINT))._with_known(self.known)
+
+    def refit(self, samples: Samples, stop: Stop) -> Records:
+        return record_fits(self._model, samples._replace(known=self.known), start=self._start, threads=stop)[0]
+
+    def _spelled_out(self, rows: Numbers) -> Numbers:
+        if self.nobs > MOST_VALUES:
+            raise ValueError(f"the bootstrap draws at most {MOST_VALUES:,} rows that differ, not {self.nobs:,}")
+        return np.repeat(rows, self._weights.astype(np.intp), axis=0)
+
+
+class Resampler:
+    """Draws from a fitted distribution. Counts may come as frequency tables, unless `as_rows`."""
+
+    def __init__(self, design: Design, *, as_rows: bool = False) -> None:
+        truth = design.distribution()
+        self._source = source_of(truth, design.nobs)
+        self._open_from, self._as_rows = design.open_from, as_rows
+        if self._open_from is not None and (as_rows or design.rows_differ):
+            raise ValueError(
+                "the bootstrap cannot resample a table with an open class whose rows have their own constants"
+            )
+        width = design.nobs if as_rows else 1 if self._open_from is None else int(self._open_from) + 1
+        slowdown = max(design.fit.model._row_cost // truth._row_cost, 1)
+        self.chunk_size = max(min(self._source.chunk_size // slowdown, _VALUES_PER_CHUNK // width), 1)
+
+    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
+        samples = self._source.draw(rng, count, stop)
+        if self._open_from is not None:
+            return _with_open_class(samples, self._open_from)
+        if self._as_rows and samples.weights is not None:
+            return samples._replace(x=spelled_out(samples, rng), weights=None)
+        return samples
+
+
+def _with_open_class(samples: Samples, open_from: float) -> Samples:
+    """As frequency tables whose last class is `open_from` or more."""
+    censored = np.minimum(samples.x, open_from)
+    values = np.union1d(censored, [open_from])
+    count = len(samples.x if samples.weights is None else samples.weights)
+    cells = np.searchsorted(values, censored) + len(values) * np.arange(count)[:, None]
+    weights = None if samples.weights is None else samples.weights.ravel()
+    counts = np.bincount(cells.ravel(), weights, count * len(values)).reshape(count, -1)
+    return samples._replace(x=values, weights=counts.astype(np.float64), open_ended=True)

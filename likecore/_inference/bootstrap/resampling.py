@@ -1,0 +1,45 @@
+"""Runs resamples a chunk at a time, on the streams and threads of a sweep."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from likecore._base.parallel import Stop, run_in_order, thread_count
+from likecore._data.inputs import Doubles, require_whole
+from likecore._engine.sources import stream
+from likecore._models.distribution import Seed
+
+Simulate = Callable[[np.random.Generator, int, Stop], Doubles]  # a result for each of so many resamples
+
+_DEFAULT_RESAMPLES = 9999
+_METHODS = ("bootstrap", "permutation")
+
+
+class Resampling(NamedTuple):
+    size: int
+    seed: int
+
+    def run(self, simulate: Simulate, chunk_size: int, receive: Callable[[Doubles], object]) -> None:
+        """Each chunk has its own stream, so the results do not depend on the threads."""
+
+        def chunk(first: int, stop: Stop) -> Doubles:
+            with np.errstate(all="ignore"):  # a result that is not finite is counted, not warned about
+                return simulate(stream(self.seed, first // chunk_size), min(chunk_size, self.size - first), stop)
+
+        run_in_order((partial(chunk, first) for first in range(0, self.size, chunk_size)), thread_count(None), receive)
+
+
+def resampling_for(method: str, n_resamples: int | None, rng: Seed) -> Resampling | None:
+    """None for a method that draws nothing."""
+    if method not in _METHODS:
+        if n_resamples is not None or rng is not None:
+            raise ValueError(f"n_resamples= and rng= are for method='bootstrap', but the method is {method!r}")
+        return None
+    size = _DEFAULT_RESAMPLES if n_resamples is None else require_whole(n_resamples, "n_resamples", 1)
+    try:
+        generator = np.random.default_rng(rng)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"rng must be a whole number from 0 up, or a NumPy Generator, not {rng!r}") from None
+    return Resampling(size, int.from_bytes(generator.bytes(16), "little"))

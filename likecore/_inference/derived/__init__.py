@@ -1,0 +1,1 @@
+"""Inference on functions of the parameters."""

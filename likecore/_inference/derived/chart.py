@@ -1,0 +1,90 @@
+"""Coordinates in which a fit's parameters have no constraints and no units."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from likecore._data.inputs import Doubles
+from likecore._models.layout import Layout
+
+_HORIZON = 230.0  # a factor of 1e100, so that squares are still finite
+_LAST_TANH = 16.0  # beyond this, tanh has no digits left
+_STRAIGHT = 100.0  # the standard errors over which a real parameter stays linear, so that ridges do too
+
+
+class Chart:
+    """An open edge is at infinity. A closed one is a fold, so that a search can rest on it without bounds.
+
+    `scales` has a typical change for each slot.
+    """
+
+    def __init__(self, layout: Layout, point: Doubles, scales: Doubles) -> None:
+        self._point = point
+        self._groups = [group[np.argsort(point[group], kind="stable")] for group in layout._free_groups]
+        shares = [slot for group in self._groups for slot in group[:-1]]
+        grouped = {slot for group in self._groups for slot in group}
+        singles = [slot for slot in layout.estimands.values() if slot not in grouped]
+        self._slots = np.array(singles + shares, dtype=np.intp)
+        self._members = [np.flatnonzero(np.isin(self._slots, group)) for group in self._groups]
+        low, high = (np.array(layout.family.edges(sign))[singles] for sign in (-1, 1))
+        closed = np.array(layout.family.closed(), dtype=bool)[singles]
+        bounded, real = np.isfinite(high), np.isinf(low)
+        kinds = [real, ~real & ~bounded & ~closed, ~real & ~bounded & closed, bounded & ~closed, bounded & closed]
+        self._kinds = [np.flatnonzero(kind) for kind in kinds]
+        self._origin = np.where(real, point[singles], low)
+        above = point[singles] - self._origin
+        self._unit = np.select(kinds[:3], [_STRAIGHT * scales[singles], above, above + scales[singles]], high - low)
+        self.size = len(self._slots)
+        self.horizon = np.full(self.size, _HORIZON)
+        self.horizon[self._kinds[3]] = _LAST_TANH
+        self.centre = self.coordinates(point)
+
+    def points(self, places: NDArray[np.inexact]) -> NDArray[np.inexact]:
+        """The core's flat vectors, for coordinates on the last axis."""
+        points = np.empty((*places.shape[:-1], len(self._point)), dtype=places.dtype)
+        points[...] = self._point
+        for kind, link in zip(self._kinds, _LINKS, strict=True):
+            if kind.size:
+                points[..., self._slots[kind]] = self._origin[kind] + self._unit[kind] * link(places[..., kind])
+        for group, members in zip(self._groups, self._members, strict=True):
+            # The roots of the shares lie on a sphere, which is projected stereographically.
+            squares = places[..., members] ** 2
+            total = squares.sum(axis=-1, keepdims=True)
+            points[..., group] = np.concatenate([4 * squares, (1 - total) ** 2], axis=-1) / (1 + total) ** 2
+        return points
+
+    def coordinates(self, point: Doubles) -> Doubles:
+        place = np.empty(self.size)
+        for kind, inverse in zip(self._kinds, _INVERSES, strict=True):
+            place[kind] = inverse((point[self._slots[kind]] - self._origin[kind]) / self._unit[kind])
+        for group, members in zip(self._groups, self._members, strict=True):
+            place[members] = np.sqrt(point[group[:-1]]) / (1 + np.sqrt(point[group[-1]]))
+        return place
+
+    def jacobian(self, places: Doubles) -> Doubles:
+        """Coordinates by slots, on the last two axes. A complex step is exact to rounding."""
+        step = 2.0**-60
+        return np.asarray(self.points(places[..., None, :] + 1j * step * np.eye(self.size)).imag / step)
+
+    def reach(self, places: Doubles) -> Doubles:
+        """1 at the horizon, beyond which a parameter counts as having reached its open edge."""
+        return np.asarray((abs(places) / self.horizon).max(axis=-1))
+
+
+# For the ranges: real, open above an edge, closed above an edge, open interval, closed interval.
+_LINKS: tuple[Callable[[Any], Any], ...] = (
+    np.sinh,
+    np.exp,
+    lambda u: np.sinh(u / 2) ** 2,
+    lambda u: (1 + np.tanh(u)) / 2,
+    lambda u: np.sin(u) ** 2,
+)
+_INVERSES: tuple[Callable[[Any], Any], ...] = (
+    np.arcsinh,
+    np.log,
+    lambda x: 2 * np.arcsinh(np.sqrt(x)),
+    lambda x: np.arctanh(2 * x - 1),
+    lambda x: np.arcsin(np.sqrt(x)),
+)

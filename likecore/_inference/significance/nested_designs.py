@@ -1,0 +1,93 @@
+"""Whether one fit is a special case of another, where either may have covariates."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from likecore._api.results import Fit
+from likecore._data.inputs import Doubles
+from likecore._inference.significance.classes import known_columns
+from likecore._models.covariates.links import is_identity, link
+from likecore._models.covariates.parts import EXPOSURE, Part, column_label, offset_label
+from likecore._models.covariates.rank import spans
+from likecore._models.covariates.regression import Regression, family_of
+from likecore._models.nesting import in_one_family, restrictions
+
+
+class _Predictor(NamedTuple):
+    """The values that a parameter can take on its link scale: `shift`, plus any combination of `columns`."""
+
+    shift: Doubles
+    columns: Doubles
+    exposure: Any = 1  # where it cannot be moved onto the link scale
+
+
+def fit_restrictions(null_fit: Fit, fit: Fit, resampled: bool = False) -> tuple[int, int] | None:
+    """As `restrictions`, for fits to the same data. A `resampled` test needs no chi-squared reference."""
+    shape = fit._records.layout.event_shape
+    varying = dict.fromkeys([*_parts(null_fit), *_parts(fit)])
+    if not varying:
+        return restrictions(null_fit.model, fit.model, shape)
+    rows = _count_shared_rows(null_fit, fit)
+    null, model = next(in_one_family(family_of(null_fit.model), family_of(fit.model)), (None, None))
+    if null is None or model is None:
+        return None
+    df = 0
+    for name in varying:
+        small, large = _predictor(null_fit, null, name, rows), _predictor(fit, model, name, rows)
+        if not np.isfinite(small.shift).all() and len(large.columns):
+            if not resampled:
+                raise ValueError(
+                    f"with {name} on its edge, its coefficients are unidentified, so no chi-squared reference holds; "
+                    "use method='bootstrap', or compare for AIC and BIC"
+                )
+        elif not _contains(large, small):
+            return None
+        df += len(large.columns) - len(small.columns)
+    null, model = null.fix(**varying), model.fix(**varying)  # freed in both, so as not to count twice
+    if null == model:
+        return (df, 0) if df else None
+    others = restrictions(null, model, shape)
+    return others and (others[0] + df, others[1])
+
+
+def _parts(fit: Fit) -> dict[str, Part]:
+    """Of the parameters that vary."""
+    parts = fit.model._parts if isinstance(fit.model, Regression) else {}
+    return {name: part for name, part in parts.items() if part.columns(name)}
+
+
+def _count_shared_rows(*fits: Fit) -> int:
+    first, *others = (fit.likelihood._rows for fit in fits if _parts(fit))
+    for other in others:
+        if not (np.array_equal(first.x, other.x) and np.array_equal(first.weights, other.weights)):
+            raise ValueError("two fits with covariates can be tested only if they have their rows in the same order")
+    return len(first.x)
+
+
+def _predictor(fit: Fit, family: Any, name: str, rows: int) -> _Predictor:
+    """`family` is the fit's own, or the same distributions written in another."""
+    part, domain, value = _parts(fit).get(name, Part()), family._parameters[name], family._values[name]
+    known, shift, columns = known_columns(fit), np.zeros(rows), []
+    if part.terms is None and value is None:
+        columns.append(np.ones(rows))
+    elif part.terms is None:
+        shift += link(domain, value)
+    for coefficient in part.coefficients(name):
+        if (fixed := fit.model._values[coefficient]) is None:
+            columns.append(known[column_label(coefficient)])
+        else:
+            shift += fixed * known[column_label(coefficient)]
+    shift += known.get(offset_label(name), 0)
+    design, exposure = np.reshape(columns, (-1, rows)), 1 if part.exposure is None else known[EXPOSURE]
+    if is_identity(domain):
+        return _Predictor(shift * exposure, design * exposure)
+    return _Predictor(shift + np.log(exposure), design) if domain.low == 0 else _Predictor(shift, design, exposure)
+
+
+def _contains(large: _Predictor, small: _Predictor) -> bool:
+    differs, gap = ~np.isclose(small.shift, large.shift, 1e-14, 1e-14), np.zeros(len(small.shift))
+    gap[differs] = small.shift[differs] - large.shift[differs]
+    if not (np.all(large.exposure == small.exposure) and np.isfinite(gap).all()):
+        return False
+    return spans(large.columns, np.vstack([small.columns, gap]))

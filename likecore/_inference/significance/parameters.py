@@ -1,0 +1,109 @@
+"""Likelihood-ratio, score and Wald tests of a fit's parameters."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from _likecore.profiler import Method
+from likecore._base import display
+from likecore._data.inputs import Doubles, require_choice
+from likecore._engine.records import ERRORS, ESTIMATES, LOGLIK, Records
+from likecore._inference.intervals import require_information
+from likecore._inference.significance.result import TestResult, chi_squared_tail
+from likecore._models.layout import Layout, invert_information
+from likecore._models.placement import place_values
+
+TestMethod = Literal["lr", "score", "wald"]
+
+_NAMES = {"lr": "Likelihood-ratio", "score": "Score", "wald": "Wald"}
+
+
+def run_test(records: Records, method: str, null_values: Mapping[str, Any]) -> TestResult:
+    require_choice(method, _NAMES, "method")
+    if not null_values:
+        raise ValueError("give a null value to test, as in fit.test(mu=0)")
+    model, layout = records.model, records.layout
+    null = place_values(model, layout, null_values, "the null value of ")
+    if method != "lr" and np.isinf(null).any():
+        raise ValueError('an infinite null value has no score or Wald test; use method="lr"')
+    for group in layout.groups:  # a null that leaves nothing for the other shares also says that they are 0
+        held = np.where(np.isnan(null), layout.given, null)[group]
+        if np.nansum(held) >= 1 - 4e-16 and not np.isnan(null[group]).all():
+            null[group[np.isnan(held)]] = 0
+    varying, regular, degenerate = _tested_slots(model, layout, null)
+    if method == "wald":
+        statistic = _wald(records, null, varying, degenerate)
+    else:
+        if method == "score":
+            require_information(layout, "a score test")
+        statistic = np.empty(records.rows.shape[:-1])
+        kind = Method.PROFILE if method == "lr" else Method.SCORE
+        records.revisit(lambda fitted: fitted.statistics(kind, null, statistic), 1 if method == "lr" else 50)
+    hypothesis = ", ".join(f"{name} = {display.brief(value)}" for name, value in null_values.items())
+    return against_chi_squared(f"{_NAMES[method]} test of {hypothesis}", statistic, len(varying), len(regular))
+
+
+def against_chi_squared(name: str, statistic: Any, df: int, edges: int) -> TestResult:
+    """`edges` of the `df` tested parameters are on regular edges, where each adds to the statistic half the time."""
+    shares = {df - absent: math.comb(edges, absent) / 2**edges for absent in range(edges + 1)}
+    pvalue = sum(share * chi_squared_tail(statistic, degrees) for degrees, share in shares.items())
+    if edges == 0:
+        return TestResult(name, statistic, df, pvalue)
+    reference = " + ".join(f"{share:g} chi-squared({degrees})" for degrees, share in sorted(shares.items()))
+    note = "These weights take the estimates on the several edges to be uncorrelated." if edges > 1 else ""
+    return TestResult(name, statistic, df, pvalue, f"null on an edge: {reference}", edges == 1, note)
+
+
+def count_restrictions(model: Any, layout: Layout, null: Doubles) -> tuple[int, int]:
+    """The `df` and `edges` of `against_chi_squared`, for a null that is NaN in the slots it leaves free."""
+    varying, regular, _ = _tested_slots(model, layout, null)
+    return len(varying), len(regular)
+
+
+def _tested_slots(model: Any, layout: Layout, null: Doubles) -> tuple[list[int], list[int], list[int]]:
+    """Those that add a degree of freedom, those of them on regular edges, and those on degenerate edges."""
+    tested = [slot for slot in layout.estimands.values() if not math.isnan(null[slot])]
+    regular, degenerate = _edges(model, layout, null, tested)
+    varying = [slot for slot in tested if slot not in degenerate]
+    for group in layout.groups:
+        if set(group) <= set(tested) and (members := [slot for slot in varying if slot in group]):
+            varying.remove(max(members, key=lambda slot: null[slot]))
+    return varying, [slot for slot in regular if slot in varying], degenerate
+
+
+def _edges(model: Any, layout: Layout, null: Doubles, tested: list[int]) -> tuple[list[int], list[int]]:
+    """The tested slots on regular edges, and on those where the distribution is degenerate."""
+    low, high = layout.family.edges(-1), layout.family.edges(1)
+    on_edge = [slot for slot in tested if null[slot] in (low[slot], high[slot])]
+    for slot in on_edge:
+        if (
+            layout.name_of(slot) == "weights"
+            and null[slot] == 0
+            and _component(model, slot - layout.slots["weights"][0]).free
+        ):
+            raise ValueError("at weight 0 a component's parameters are unidentified, so no chi-squared reference holds")
+    regular = [slot for slot in on_edge if model._has_regular_edge(layout.name_of(slot), null[slot])]
+    return regular, [slot for slot in on_edge if slot not in regular]
+
+
+def _component(model: Any, index: int) -> Any:
+    while not hasattr(model, "components") and hasattr(model, "model"):
+        model = model.model
+    return model.components[index] if hasattr(model, "components") else model
+
+
+def _wald(records: Records, null: Doubles, varying: list[int], degenerate: list[int]) -> Doubles:
+    """NaN where an estimate is on an edge other than its null value's, since it has no standard error there."""
+    estimates, errors = records.block(ESTIMATES), records.block(ERRORS)[..., varying]
+    gaps = estimates[..., varying] - null[varying]
+    absent = (gaps == 0) & np.isnan(errors)
+    z = np.where(absent, 0, gaps / errors)
+    covariance = records.covariance()[..., varying, :][..., varying]
+    with np.errstate(all="ignore"):
+        correlation = covariance / errors[..., :, None] / errors[..., None, :]
+    correlation = np.where(np.isnan(correlation) | np.eye(len(varying), dtype=bool), np.eye(len(varying)), correlation)
+    statistic = np.einsum("...i,...ij,...j", z, invert_information(correlation), z)
+    impossible = (estimates[..., degenerate] != null[degenerate]).any(axis=-1)
+    return np.where(np.isnan(records.rows[..., LOGLIK]), np.nan, np.where(impossible, np.inf, statistic))

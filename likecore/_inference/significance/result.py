@@ -1,0 +1,75 @@
+"""What every test returns."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from likecore._base import display
+from likecore._base.frozen import read_only
+
+STATISTICS = {"pearson": "Pearson", "g": "G"}
+SMALL_EXPECTED_RULE = "an expected count is below 1, or more than a fifth of them are below 5"
+
+
+class ApproximationWarning(UserWarning):
+    """Issued when a result rests on an approximation whose usual rule of validity fails.
+
+    Examples
+    --------
+    >>> issubclass(lc.ApproximationWarning, UserWarning)
+    True
+    """
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class TestResult:
+    """The result of a hypothesis test. For a batch or a stack, the numbers are read-only arrays.
+
+    Attributes
+    ----------
+    name : str
+    statistic, df, pvalue : number or ndarray
+    reference : str
+        The distribution that the p-value comes from.
+    reliable : bool or ndarray
+        False where that distribution is known to be a poor approximation.
+    note : str
+        Why, or else empty.
+
+    Examples
+    --------
+    >>> lc.TestResult("Example test", 3.0, 2, 0.2231)
+    Example test: statistic 3, df 2, p-value 0.2231 (chi-squared)
+    """
+
+    __test__: ClassVar[bool] = False  # not for pytest to collect
+
+    name: str
+    statistic: Any
+    df: Any
+    pvalue: Any
+    reference: str = "chi-squared"
+    reliable: Any = True
+    note: str = ""
+
+    def __post_init__(self) -> None:
+        for field in ("statistic", "df", "pvalue", "reliable"):
+            values = np.asarray(getattr(self, field))
+            object.__setattr__(self, field, read_only(values) if values.ndim else values.item())
+
+    def __repr__(self) -> str:
+        if np.ndim(self.statistic):
+            numbers = f"{np.size(self.statistic):,} results, p-values {display.brief(self.pvalue)}"
+        else:
+            numbers = f"statistic {self.statistic:.6g}, df {self.df}, p-value {self.pvalue:.4g}"
+        return f"{self.name}: {numbers} ({self.reference})" + (f"\n{self.note}" if self.note else "")
+
+
+def chi_squared_tail(statistic: ArrayLike, df: ArrayLike) -> Any:
+    """The chance of a statistic at least this large. With 0 degrees of freedom, the statistic is always 0."""
+    from scipy.special import chdtrc
+
+    values, degrees = np.asarray(statistic, dtype=float), np.asarray(df, dtype=float)
+    return np.where(degrees > 0, chdtrc(degrees, values), np.where(np.isnan(values), np.nan, values <= 0))

@@ -1,0 +1,171 @@
+"""Tests for two-way tables of counts."""
+
+import math
+import warnings
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _likecore.drivers import table_statistics
+from likecore._data.inputs import Doubles, Numbers, as_numbers, require_all, require_choice, show, where
+from likecore._data.tables.contingency import ContingencyTable
+from likecore._data.tables.table_inputs import is_frame, require_cells
+from likecore._inference.bootstrap.pvalues import reference_name
+from likecore._inference.bootstrap.resampling import resampling_for
+from likecore._inference.bootstrap.tables import table_pvalue
+from likecore._inference.significance.result import (
+    SMALL_EXPECTED_RULE,
+    STATISTICS,
+    ApproximationWarning,
+    TestResult,
+    chi_squared_tail,
+)
+from likecore._models.distribution import Seed
+
+TableMethod = Literal["chi2", "bootstrap", "permutation"]
+
+
+def independence_test(
+    table: Any,
+    *,
+    statistic: str = "pearson",
+    correction: bool = False,
+    method: TableMethod = "chi2",
+    n_resamples: int | None = None,
+    rng: Seed = None,
+) -> TestResult:
+    """Test whether the row and the column of an observation are independent.
+
+    Parameters
+    ----------
+    table : ContingencyTable, DataFrame or array_like
+        Whole numbers from 0 to 2**53, without margins. An array of shape (..., rows, columns) is a
+        stack of tables, each tested on its own.
+    statistic : {"pearson", "g"}
+        Pearson's X², or the likelihood-ratio statistic G.
+    correction : bool
+        Yates' continuity correction: each count moves up to 1/2 towards its expected value. Only
+        for tables with one degree of freedom.
+    method : {"chi2", "bootstrap", "permutation"}
+        Where the p-value comes from. The last two suit sparse tables. "bootstrap" draws tables of the same
+        total from the fitted null model; "permutation" keeps both margins, and so needs no estimates.
+    n_resamples : int, optional
+        For those two methods. By default, 9,999.
+    rng : int or numpy.random.Generator, optional
+        Seeds the resamples.
+
+    Returns
+    -------
+    TestResult
+        For a stack, its numbers have the leading shape. Empty rows and columns do not count towards
+        `df`; with none left, the statistic is 0 and the p-value 1.
+
+    Warns
+    -----
+    ApproximationWarning
+        Once, if an expected count is below 1, or more than a fifth of a table's are below 5. Such a
+        table's chi-squared result is not `reliable`.
+
+    Examples
+    --------
+    >>> lc.independence_test([[12, 5], [6, 11]])
+    Pearson test of independence: statistic 4.25, df 1, p-value 0.03925 (chi-squared)
+    >>> lc.independence_test([[[12, 5], [6, 11]], [[10, 20], [20, 40]]]).statistic
+    array([4.25, 0.  ])
+    """
+    return _test("independence", table, statistic, correction, method, n_resamples, rng)
+
+
+def homogeneity_test(
+    table: Any,
+    *,
+    statistic: str = "pearson",
+    correction: bool = False,
+    method: TableMethod = "chi2",
+    n_resamples: int | None = None,
+    rng: Seed = None,
+) -> TestResult:
+    """Test whether the rows, each a sample of fixed size, share one distribution over the columns.
+
+    The sampling differs from that of `independence_test`, but the numbers are the same, except that the
+    bootstrap keeps each row's total.
+
+    Parameters
+    ----------
+    table, statistic, correction, method, n_resamples, rng
+        As for `independence_test`.
+
+    Returns
+    -------
+    TestResult
+
+    Warns
+    -----
+    ApproximationWarning
+        As for `independence_test`.
+
+    Examples
+    --------
+    >>> lc.homogeneity_test(lc.datasets.blood_groups(), statistic="g")
+    G test of homogeneity: statistic 8.13471, df 3, p-value 0.04331 (chi-squared)
+    """
+    return _test("homogeneity", table, statistic, correction, method, n_resamples, rng)
+
+
+def _test(
+    hypothesis: str, table: Any, statistic: str, correction: bool, method: str, n_resamples: int | None, rng: Seed
+) -> TestResult:
+    require_choice(method, ("chi2", "bootstrap", "permutation"), "method")
+    resampling = resampling_for(method, n_resamples, rng)
+    require_choice(statistic, STATISTICS, "statistic")
+    if not isinstance(correction, bool | np.bool_):
+        raise ValueError(f"correction must be True or False, not {show(correction)}")
+    counts = _as_stack(table)
+    shape, (rows, columns) = counts.shape[:-2], counts.shape[-2:]
+    flat = counts.reshape(math.prod(shape), rows * columns)
+    values, df, reliable, fault = table_statistics.statistics(flat, columns, statistic == "g", correction)
+    if fault >= 0:
+        require_cells(counts, "table")
+    values, df, reliable = values.reshape(shape), df.reshape(shape), reliable.reshape(shape)
+    name = f"{STATISTICS[statistic]} test of {hypothesis}"
+    if correction:
+        require_all(df <= 1, df, "with a continuity correction, df", "at most 1")
+        name += " with continuity correction"
+    if resampling:
+        statistics = partial(_statistics, statistic == "g", correction)
+        tables = flat.reshape(-1, rows, columns)
+        pvalues = np.reshape([table_pvalue(each, statistics, hypothesis, method, resampling) for each in tables], shape)
+        return TestResult(name, values, df, pvalues, reference_name(method, resampling.size), np.ones(shape, bool))
+    note = _note(reliable)
+    if note:
+        warnings.warn(note, ApproximationWarning, stacklevel=3)
+    return TestResult(name, values, df, chi_squared_tail(values, df), reliable=reliable, note=note)
+
+
+def _statistics(use_g: bool, correction: bool, tables: Numbers) -> Doubles:
+    flat = np.ascontiguousarray(tables).reshape(len(tables), -1)
+    return table_statistics.statistics(flat, tables.shape[-1], use_g, correction)[0]
+
+
+def _as_stack(table: Any) -> Numbers:
+    # Only a frame's labels can show that it includes its margins.
+    if is_frame(table):
+        return ContingencyTable(table).counts
+    if isinstance(table, list | tuple):
+        table = [ContingencyTable(each).counts if is_frame(each) else each for each in table]
+    counts = as_numbers(table, "table")
+    if counts.ndim < 2 or 0 in counts.shape[-2:]:
+        raise ValueError(f"table must have rows and columns on its last two axes, but has shape {counts.shape}")
+    return counts
+
+
+def _note(reliable: NDArray[np.bool_]) -> str:
+    if reliable.all():
+        return ""
+    which = ""
+    if reliable.ndim:
+        first = where(int(np.argmin(reliable)), reliable.shape)
+        which = f" for {np.count_nonzero(~reliable):,} of {reliable.size:,} tables, first{first}"
+    return f"the chi-squared p-value is unreliable{which}: {SMALL_EXPECTED_RULE}"

@@ -1,0 +1,1 @@
+"""Models that are built from other models."""

@@ -1,0 +1,164 @@
+"""Replaces some of a model's parameters by functions of new ones."""
+
+import hashlib
+import inspect
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from _likecore.tape.mapped import Mapped
+from likecore._data.inputs import Shape, suggestion
+from likecore._models.custom.declaration import (
+    Declared,
+    Definition,
+    Function,
+    ranges_of,
+    read_declared,
+    require_new_name,
+)
+from likecore._models.custom.probing import Probe
+from likecore._models.custom.reparameterized import Origin, Reparameterized
+from likecore._models.distribution import Discrete, Distribution
+from likecore._models.identity import describe
+from likecore._models.layout import Layout, Slots
+from likecore._models.placement import domain_of_slot
+from likecore._models.univariate import Univariate
+from likecore._tracing import derivatives
+from likecore._tracing.compiler import compile_tape
+from likecore._tracing.graph import Graph, Node, spelling
+from likecore._tracing.run import as_node, trace
+
+
+def reparameterize(model: Distribution, params: Declared, maps: Mapping[str, Function]) -> Any:
+    if not maps:
+        raise ValueError("name a parameter to replace, as in sigma=lambda var: np.sqrt(var)")
+    for name, function in maps.items():
+        if name not in model.free:
+            raise ValueError(f"{model!r} has no free parameter {name!r}; {suggestion(name, model.free)}")
+        if not callable(function):
+            raise TypeError(f"{name} must be a function of the new parameters, not {function!r}")
+    definition = define_mapped(model, params, maps)
+    return definition(**{name: value for name, value in model._values.items() if name not in maps})
+
+
+def define_mapped(model: Distribution, params: Declared, maps: Mapping[str, Function]) -> Definition:
+    new, named_groups = read_declared(params)
+    parameters = _substitute(model, new, maps)
+    layout = model._layout(_event_shape(model, new, maps))
+    places = _Places(layout, parameters, new, named_groups)
+    graph = Graph(len(places.domains), 0)
+    probe = Probe(graph, places.domains, places.groups)
+
+    originals = _trace_originals(graph, layout, places, maps, probe)
+    for name in new:
+        is_share = any(name in group for group in named_groups)  # the others of its group identify it
+        if not is_share and not any(node.parameters >> places.slots[name] & 1 for node in originals):
+            raise ValueError(f"nothing depends on {name}, so no data could identify it")
+    for group in layout.groups:
+        probe.require_sum_of_one([originals[slot] for slot in group])
+
+    slopes = [term for node in originals for term in derivatives.terms(graph, node)[1:]]
+    tape = compile_tape(graph, originals + slopes, len(originals))
+    ranges = ranges_of(places.domains, places.groups)
+    base = model.fix(**dict.fromkeys(model._parameters))
+    bare = base.fix(**dict.fromkeys(model._constants))
+    recipe = repr((describe(bare), list(parameters), ranges, places.held, list(map(spelling, originals)))).encode()
+    return Definition(
+        name=f"{model._name}.reparameterized",
+        kind=Reparameterized,
+        univariate=isinstance(model, Univariate),
+        discrete=isinstance(model, Discrete),
+        parameters=parameters,
+        constants=model._constants,
+        structure=(Mapped(layout.family, ranges, tape), places.slots, places.groups),
+        event_shape=layout.event_shape,
+        identity=hashlib.blake2b(recipe).digest(),
+        start=None,
+        extras=Origin(base, layout, tape, places.held),
+        distinction=bare,
+    )
+
+
+def _substitute(model: Distribution, new: Mapping[str, Any], maps: Mapping[str, Function]) -> dict[str, Any]:
+    """Each parameter's domain. The new ones stand where the first replaced one stood."""
+    kept = [name for name in model._parameters if name not in maps]
+    for name in new:
+        require_new_name(name, [*kept, *model._constants])
+    parameters: dict[str, Any] = {}
+    for name, domain in model._parameters.items():
+        parameters |= new if name in maps else {name: domain}
+    return parameters
+
+
+def _event_shape(model: Distribution, new: Mapping[str, Any], maps: Mapping[str, Function]) -> Shape:
+    """Where the model leaves it to the data, only a map's result tells it."""
+    if (shape := model._event_shape()) is not None:
+        return shape
+    name, function = next(iter(maps.items()))
+    result = _call_map(name, function, dict(zip(new, Graph(len(new), 0).inputs, strict=True)))
+    if result.ndim < model._event_ndim:
+        raise ValueError(f"{name} is an array, but its function gives shape {result.shape}")
+    return tuple(result.shape[-model._event_ndim :])
+
+
+class _Places:
+    """Where the new parameters and the kept ones sit in the core's flat vector."""
+
+    def __init__(
+        self, layout: Layout, parameters: Mapping[str, Any], new: Mapping[str, Any], named_groups: list[tuple[str, ...]]
+    ) -> None:
+        self.domains: list[Any] = []
+        self.slots: dict[str, Slots] = {}
+        self.moved: dict[int, int] = {}  # from a kept slot of the model's
+        self.held: dict[int, float] = {}
+        for name in parameters:
+            self.slots[name] = self._add(new[name]) if name in new else self._keep(layout, name)
+        declared = [[self.slots[name] for name in group] for group in named_groups]
+        kept = [[self.moved[slot] for slot in group] for group in layout.groups if group[0] in self.moved]
+        self.groups = tuple(map(np.array, declared + kept))
+
+    def _add(self, domain: Any) -> int:
+        self.domains.append(domain)
+        return len(self.domains) - 1
+
+    def _keep(self, layout: Layout, name: str) -> Slots:
+        slots = layout.slots[name]
+        for slot in dict.fromkeys(np.ravel(slots).tolist()):
+            self.moved[slot] = self._add(domain_of_slot(layout, slot))
+            if name in layout.free and not math.isnan(layout.given[slot]):
+                self.held[self.moved[slot]] = layout.given[slot]
+        return np.vectorize(self.moved.get)(slots) if np.ndim(slots) else self.moved[slots]
+
+
+def _trace_originals(
+    graph: Graph, layout: Layout, places: _Places, maps: Mapping[str, Function], probe: Probe
+) -> list[Node]:
+    """Each of the model's own slots, as a function of the graph's inputs."""
+    inputs = np.array(graph.inputs, dtype=object)
+    originals = {slot: graph.inputs[place] for slot, place in places.moved.items()}
+    for name, function in maps.items():
+        result = _call_map(name, function, {each: inputs[slots] for each, slots in places.slots.items()})
+        slots = np.asarray(layout.slots[name])
+        if result.shape != slots.shape:
+            raise ValueError(f"{name} must have shape {slots.shape}, but its function gives {result.shape}")
+        for slot, value in zip(slots.ravel().tolist(), result.flat, strict=True):
+            node = as_node(graph, value, name)
+            if originals.setdefault(slot, node) is not node:
+                probe.require_symmetric(name, originals[slot], node)
+    return [originals[slot] for slot in range(len(layout.given))]
+
+
+def _call_map(name: str, function: Function, values: Mapping[str, Any]) -> Any:
+    """It gets the parameters that it names."""
+    if isinstance(function, np.ufunc):
+        raise TypeError(f"the function for {name} must name its parameters, as in lambda v: np.{function.__name__}(v)")
+    wanted = inspect.signature(function).parameters
+    for each in wanted.values():
+        if each.name not in values and each.default is each.empty and each.kind == each.POSITIONAL_OR_KEYWORD:
+            hint = suggestion(each.name, values)
+            raise ValueError(f"the function for {name} takes {each.name!r}, which is no parameter; {hint}")
+    if not any(each.kind == each.VAR_KEYWORD for each in wanted.values()):
+        values = {key: value for key, value in values.items() if key in wanted}
+    return np.array(trace(function, **values), dtype=object)

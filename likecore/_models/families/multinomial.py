@@ -1,0 +1,287 @@
+"""Counts in several cells."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from _likecore.drivers import multinomial_rows
+from _likecore.families import multinomial
+from likecore._base.frozen import FrozenDict
+from likecore._data.inputs import (
+    Doubles,
+    Numbers,
+    Ragged,
+    Shape,
+    are_counts,
+    as_numbers,
+    flatten_to,
+    require_all,
+    where,
+)
+from likecore._models.distribution import Discrete, Multivariate, require_index
+from likecore._models.domains import SIMPLEX
+from likecore._models.families import multinomial_support
+from likecore._models.families.counts import Binomial
+from likecore._models.layout import require_size
+from likecore._models.model import Structure
+
+
+class _Cells(Multivariate, Discrete):
+    """One or more rows of cells, on the last axis of `p`."""
+
+    _parameters = FrozenDict(p=SIMPLEX)
+    _constants = ("trials",)
+    _counts_trials = True
+    _row_cost = 16
+    _no_mle = "a row has no trials, so all its probabilities are equally likely"
+    trials: Any
+    p: Any
+
+    def logpmf(self, x: ArrayLike) -> Any:
+        """The log-probability of each observation: ``-inf`` outside the support, and NaN if a count is missing.
+
+        Examples
+        --------
+        >>> lc.Multinomial(trials=2, p=[0.5, 0.5]).logpmf([[1, 1], [1, 2]])
+        array([-0.69314718,        -inf])
+        """
+        self._require_values(["p"] if self.trials is None else ["p", "trials"])
+        counts, cells = _as_count_rows(x, "x"), self.p.shape[-1]
+        if counts.shape[-self._event_ndim :] != self._event_shape():
+            raise ValueError(
+                f"p has {' by '.join(map(str, self._event_shape() or ()))} cells, but x has shape {counts.shape}"
+            )
+        trials = np.asarray(-1 if self.trials is None else self.trials, dtype=np.float64)
+        shape = np.broadcast_shapes(counts.shape[:-1], self.p.shape[:-1], trials.shape)
+        values, fault = multinomial_rows.logpmf(
+            flatten_to(counts, (*shape, cells)).reshape(-1, cells),
+            self.p.ravel() if self.p.size == cells else flatten_to(self.p, (*shape, cells)),
+            trials.ravel() if trials.size == 1 else flatten_to(trials, shape),
+        )
+        if fault >= 0:
+            raise _total_too_large(np.broadcast_to(counts, (*shape, cells)), fault, "x")
+        return values.reshape(shape)[()] if self._event_ndim == 1 else values.reshape(shape).sum(axis=-1)
+
+    def mode(self) -> NDArray[np.int64]:
+        """The likeliest counts, found exactly and without enumeration. On a tie, earlier cells get more.
+
+        Examples
+        --------
+        >>> lc.Multinomial(trials=10, p=[0.25, 0.33, 0.42]).mode()
+        array([2, 3, 5])
+        """
+        trials, p = self._one_table()
+        return np.reshape(list(map(multinomial_support.mode, trials, p)), self.p.shape)
+
+    def support_size(self) -> int:
+        """The exact number of tables with these totals, including any of probability 0.
+
+        Examples
+        --------
+        >>> lc.Multinomial(trials=50, p=[1 / 8] * 8).support_size()
+        264385836
+        """
+        trials, p = self._one_table()
+        return multinomial_support.support_size(trials, p.shape[1])
+
+    def tables(self, *, chunk_size: int = 65536) -> Iterator[tuple[NDArray[np.int64], Doubles]]:
+        """Enumerate every table with its probability, in lexicographic order and bounded memory.
+
+        Parameters
+        ----------
+        chunk_size : int
+            The most tables in a chunk. There may be at most 10**10 in all.
+
+        Returns
+        -------
+        iterator of (counts, probabilities)
+
+        Examples
+        --------
+        >>> [(counts.tolist(), p.round(2).tolist()) for counts, p in lc.Multinomial(2, [0.5, 0.5]).tables()]
+        [([[0, 2], [1, 1], [2, 0]], [0.25, 0.5, 0.25])]
+        """
+        chunks = multinomial_support.enumerate_tables(*self._one_table(), chunk_size)
+        return ((counts.reshape(-1, *self.p.shape), probabilities) for counts, probabilities in chunks)
+
+    def _one_table(self) -> tuple[list[int], Doubles]:
+        if shape := self._arguments().shape():
+            raise ValueError(f"this needs one distribution, but the parameters make an array of shape {shape}")
+        return [int(total) for total in np.broadcast_to(self.trials, self.p.shape[:-1]).flat], np.atleast_2d(self.p)
+
+    def _event_shape(self) -> Shape | None:
+        return None if self.p is None else self.p.shape[-self._event_ndim :]
+
+    def _structure(self, event_shape: Shape) -> Structure:
+        cells = math.prod(event_shape)
+        require_size(cells, f"a multinomial of shape {event_shape}")
+        groups = np.arange(cells).reshape(-1, event_shape[-1])
+        return multinomial.Multinomial(*groups.shape), {"p": groups.reshape(event_shape)}, tuple(groups)
+
+    def _mean(self) -> Doubles:
+        return np.asarray(np.asarray(self.trials)[..., None] * self.p)
+
+    def _row_covariances(self) -> Doubles:
+        return np.asarray(self._mean()[..., :, None] * (np.eye(self.p.shape[-1]) - self.p[..., None, :]) + 0.0)
+
+    def _log_constants(self, x: Doubles, known: Doubles) -> Doubles:
+        return np.asarray(log_multinomial_coefficient(x).reshape(len(x), -1).sum(axis=1))
+
+    def _sufficient_statistics(self, x: Doubles, weights: Doubles, known: Doubles) -> dict[str, Any]:
+        return {"counts": np.tensordot(weights, x, 1)}
+
+
+class Multinomial(_Cells):
+    """Counts of independent trials in several cells.
+
+    To `fit`, a vector is one row of counts. Several rows, 0/1 indicators too, share `p`.
+
+    Parameters
+    ----------
+    trials : int or array_like, optional
+        Without it, densities and fits take each row's total.
+    p : array_like, optional
+        The cells' probabilities, on the last axis. They must sum to 1, to the rounding of their dtype.
+
+    Examples
+    --------
+    >>> lc.Multinomial(p=[0.5, 0.25, 0.25]).pmf([[1, 1, 0], [0, 0, 2]])
+    array([0.25  , 0.0625])
+    >>> lc.fit(lc.Multinomial(), [5, 3, 2]).params
+    {'p': array([0.5, 0.3, 0.2])}
+    """
+
+    def __init__(self, trials: ArrayLike | None = None, p: ArrayLike | None = None) -> None:
+        super().__init__(trials=trials, p=p)
+
+    def marginal(self, cell: int) -> Binomial:
+        """The distribution of one cell's count.
+
+        Examples
+        --------
+        >>> lc.Multinomial(trials=10, p=[0.2, 0.8]).marginal(0)
+        Binomial(trials=10, p=0.2)
+        """
+        self._require_values(["p"])
+        return Binomial(self.trials, self.p[..., require_index(cell, self.p.shape[-1], "cell")])
+
+    def _covariance(self) -> Doubles:
+        return self._row_covariances()
+
+    def _known_columns(self, constants: Mapping[str, Any], x: Numbers | Ragged | None) -> dict[str, Any]:
+        return {"trials": _totals(x) if constants["trials"] is None else constants["trials"]}
+
+    def _with_known(self, columns: Mapping[str, Doubles]) -> Self:
+        return self.fix(trials=_once_if_shared(np.atleast_1d(columns["trials"])))
+
+
+class ProductMultinomial(_Cells):
+    """A table whose rows are independent multinomials with fixed totals.
+
+    Parameters
+    ----------
+    trials : array_like, optional
+        The K row totals. Without them, densities and fits take the table's own.
+    p : array_like, optional
+        A K by J matrix, each of whose rows sums to 1. `cov` runs over the cells row by row.
+
+    Examples
+    --------
+    >>> lc.fit(lc.ProductMultinomial(), [[1, 3], [4, 1]]).params["p"]
+    array([[0.25, 0.75],
+           [0.8 , 0.2 ]])
+    """
+
+    _event_ndim = 2
+
+    def __init__(self, trials: ArrayLike | None = None, p: ArrayLike | None = None) -> None:
+        super().__init__(trials=trials, p=p)
+        if self.p is not None:
+            if self.p.ndim < 2:
+                raise ValueError(f"p must be a matrix with one row per total, but has shape {self.p.shape}")
+            self._require_totals(self.trials, self.p.shape[-2])
+
+    def marginal(self, row: int, cell: int | None = None) -> Multinomial | Binomial:
+        """The distribution of one row, or of one cell in it.
+
+        Examples
+        --------
+        >>> lc.ProductMultinomial([30, 20], [[0.3, 0.7], [0.5, 0.5]]).marginal(1, 0)
+        Binomial(trials=20, p=0.5)
+        """
+        self._require_values(["p"])
+        row = require_index(row, self.p.shape[-2], "row")
+        whole = Multinomial(self.trials[..., row] if np.ndim(self.trials) else self.trials, self.p[..., row, :])
+        return whole if cell is None else whole.marginal(cell)
+
+    def _covariance(self) -> Doubles:
+        rows, cells = self.p.shape[-2:]
+        blocks = self._row_covariances()[..., :, :, None, :] * np.eye(rows)[:, None, :, None] + 0.0
+        return blocks.reshape(*blocks.shape[:-4], rows * cells, rows * cells)
+
+    def _known_columns(self, constants: Mapping[str, Any], x: Numbers | Ragged | None) -> dict[str, Any]:
+        trials = _totals(x) if constants["trials"] is None else constants["trials"]
+        rows = (self.p if x is None else x.values if isinstance(x, Ragged) else x).shape[-2]
+        if isinstance(trials, Ragged):
+            return {f"trials[{row}]": Ragged(trials.values[:, row].copy(), trials.offsets) for row in range(rows)}
+        self._require_totals(trials, rows)
+        return {f"trials[{row}]": np.array(trials[..., row]) if np.ndim(trials) else trials for row in range(rows)}
+
+    def _with_known(self, columns: Mapping[str, Doubles]) -> Self:
+        return self.fix(trials=_once_if_shared(np.column_stack(list(columns.values()))))
+
+    @staticmethod
+    def _require_totals(trials: Any, rows: int) -> None:
+        if np.ndim(trials) and trials.shape[-1] != rows:
+            raise ValueError(f"there are {rows} rows, but trials has shape {trials.shape}")
+
+
+def log_multinomial_coefficient(counts: ArrayLike) -> Any:
+    """The logarithm of ``n! / (x1! x2! ...)``, over the last axis.
+
+    Parameters
+    ----------
+    counts : array_like
+        Whole numbers, at least 0, whose total n is at most 2**53.
+
+    Returns
+    -------
+    ndarray or scalar
+
+    Examples
+    --------
+    >>> np.exp(lc.log_multinomial_coefficient([[2, 2, 0], [1, 4, 4]]))
+    array([  6., 630.])
+    """
+    rows = _as_count_rows(counts, "counts")
+    values, fault = multinomial_rows.log_coefficients(rows.reshape(math.prod(rows.shape[:-1]), rows.shape[-1]))
+    if fault >= 0:
+        require_all(are_counts(rows), rows, "each of counts", "a whole number from 0 to 2**53")
+        raise _total_too_large(rows, fault, "counts")
+    return values.reshape(rows.shape[:-1])[()]
+
+
+def _totals(x: Any) -> Any:
+    if isinstance(x, Ragged):
+        return Ragged(_totals(x.values), x.offsets)
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.asarray(x.sum(axis=-1, dtype=np.float64))
+
+
+def _once_if_shared(trials: Doubles) -> Doubles:
+    return np.asarray(trials[0]) if (trials == trials[0]).all() else trials
+
+
+def _as_count_rows(values: ArrayLike, name: str) -> Numbers:
+    rows = as_numbers(values, name)
+    if rows.ndim == 0 or rows.shape[-1] == 0:
+        raise ValueError(f"{name} must have one count per cell, but has shape {rows.shape}")
+    return rows
+
+
+def _total_too_large(rows: Numbers, index: int, name: str) -> ValueError:
+    total = sum(rows.reshape(-1, rows.shape[-1])[index].tolist())
+    return ValueError(f"the total of {name}{where(index, rows.shape[:-1])} is {total}, which is above 2**53")

@@ -1,0 +1,147 @@
+"""The tables that multinomial rows can give: how many, the likeliest, and all of them."""
+
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _likecore.drivers.enumeration import Enumerator
+from likecore._data.inputs import Doubles, are_counts, as_numbers, require_all, require_whole
+from likecore._models.domains import UNIT
+
+MOST_TABLES = 10**10
+_MOST_CHUNK_CELLS = 2**24  # 128 MiB
+
+
+def support_size(trials: Sequence[int], cells: int) -> int:
+    """The exact number of tables with these row totals, including any of probability 0.
+
+    Parameters
+    ----------
+    trials : sequence of int
+        The total of each row.
+    cells : int
+        The number of cells in a row.
+
+    Returns
+    -------
+    int
+
+    Examples
+    --------
+    >>> support_size([50], 8)
+    264385836
+    """
+    bars = require_whole(cells, "cells", 1) - 1
+    return math.prod(math.comb(total + bars, bars) for total in _row_totals(trials))
+
+
+def mode(trials: int, p: Doubles) -> NDArray[np.int64]:
+    """The likeliest row of counts, found without enumeration.
+
+    The arithmetic is exact for the doubles in `p`. Where rows tie, earlier cells get the larger counts.
+
+    Parameters
+    ----------
+    trials : int
+        From 0 to 2**53.
+    p : ndarray
+        The probability of each cell.
+
+    Returns
+    -------
+    ndarray of int64
+
+    Examples
+    --------
+    >>> mode(7, np.array([0.5, 0.3, 0.2, 0.0]))
+    array([4, 2, 1, 0])
+    """
+    (total,) = _row_totals([require_whole(trials, "trials", 0)])
+    ratios = [value.as_integer_ratio() for value in _probabilities(p, 1).tolist()]
+    common = max(denominator for _, denominator in ratios)  # they are all powers of 2
+    weights = [numerator * (common // denominator) for numerator, denominator in ratios]
+    whole = sum(weights)
+    # A cell's k-th count multiplies the probability by p / k, so the mode takes the largest such factors.
+    # Those up to the cell's mean are always among them, which leaves fewer to place than there are cells.
+    counts = [total * weight // whole for weight in weights]
+
+    def priority(cell: int) -> tuple[int, int]:
+        # Unequal fractions with such denominators differ by over 2**-107, so the quotient keeps their order.
+        return -((weights[cell] << 107) // (counts[cell] + 1)), cell
+
+    queue = sorted(map(priority, range(len(weights))))
+    for _ in range(total - sum(counts)):
+        _, cell = queue[0]
+        counts[cell] += 1
+        heapq.heapreplace(queue, priority(cell))
+    return np.array(counts, dtype=np.int64)
+
+
+def enumerate_tables(trials: Sequence[int], p: Doubles, chunk_size: int) -> Iterator[tuple[NDArray[np.int64], Doubles]]:
+    """Every table with these row totals, with its probability, in lexicographic order.
+
+    Parameters
+    ----------
+    trials : sequence of int
+        The total of each row.
+    p : ndarray of shape (rows, cells)
+        Each row sums to 1. Tables of probability 0 are included.
+    chunk_size : int
+        The most tables in a chunk. It has fewer where they would take more than 128 MiB.
+
+    Returns
+    -------
+    iterator of (tables, probabilities)
+        New arrays each time, of shapes (m, rows, cells) and (m,).
+
+    Raises
+    ------
+    ValueError
+        If there are more than 10**10 tables.
+
+    Examples
+    --------
+    >>> for tables, probabilities in enumerate_tables([2], np.array([[0.5, 0.5]]), 2):
+    ...     print(tables.tolist(), probabilities)
+    [[[0, 2]], [[1, 1]]] [0.25 0.5 ]
+    [[[2, 0]]] [0.25]
+    """
+    totals, p = _row_totals(trials), _probabilities(p, 2)
+    if len(totals) != len(p):
+        raise ValueError(f"trials has {len(totals)} row totals, but p has shape {p.shape}")
+    step = min(require_whole(chunk_size, "chunk_size", 1), max(_MOST_CHUNK_CELLS // p.size, 1))
+    size = _size_within_limit(totals, p.shape[1])
+    enumerator = Enumerator(totals, p)
+    return (enumerator.take(min(step, size - done)) for done in range(0, size, step))
+
+
+def _size_within_limit(totals: list[int], cells: int) -> int:
+    """Stops at the limit, because the exact number can take minutes to work out."""
+    size = 1
+    for total in totals:
+        fewer, more = sorted((total, cells - 1))
+        for k in range(1, fewer + 1):
+            size = size * (more + k) // k
+            if size > MOST_TABLES:
+                raise ValueError(f"there are more than {MOST_TABLES:,} tables, too many to enumerate; sample instead")
+    return size
+
+
+def _row_totals(trials: Sequence[int]) -> list[int]:
+    totals = as_numbers(trials, "trials")
+    if totals.ndim != 1 or totals.size == 0:
+        raise ValueError(f"trials must have one total per row, but has shape {totals.shape}")
+    require_all(are_counts(totals), totals, "trials", "a whole number from 0 to 2**53")
+    return [int(total) for total in totals]
+
+
+def _probabilities(p: Doubles, axes: int) -> Doubles:
+    values = np.asarray(UNIT.check(p, "p"))
+    if values.ndim != axes or values.size == 0:
+        raise ValueError(f"p must have shape {'(cells,)' if axes == 1 else '(rows, cells)'}, not {values.shape}")
+    sums = values.sum(axis=-1)
+    require_all(abs(sums - 1) <= 1e-12, sums, "the sum of p", "1")
+    return values

@@ -1,0 +1,1 @@
+"""Plans, runs, merges and stores sweeps."""

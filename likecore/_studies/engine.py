@@ -1,0 +1,119 @@
+"""Hands a sweep's chunks to workers, and adds up what comes back."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+
+from likecore._base.parallel import Stop, run_in_order, worker_count
+from likecore._studies.jobs import Job, Tallied
+from likecore._studies.totals import Totals
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+CHUNKS_PER_BLOCK = 8  # in a file of kept replicates, and in the least task for an executor
+_ENOUGH_TASKS = 24  # for each worker; beyond this many, tasks grow, since each costs a cluster about 15 ms
+_MOST_BLOCKS_PER_TASK = 32
+
+_Done = tuple[int, list[Tallied]]
+
+
+class Archive(Protocol):
+    """Where results go. Scenarios are known by their number, and blocks by their first replicate."""
+
+    def resume(self, scenario: int, start: Totals) -> Totals:
+        """The most work that need not be done again."""
+
+    def add_totals(self, scenario: int, totals: Totals) -> None: ...
+
+    def has_block(self, scenario: int, first: int, last: int) -> bool: ...
+
+    def add_block(self, scenario: int, first: int, rows: "pd.DataFrame") -> None: ...
+
+    def blocks(self, scenario: int, reps: int) -> list["pd.DataFrame"]: ...
+
+
+class Memory:
+    """The archive of a sweep without a store."""
+
+    def __init__(self) -> None:
+        self._blocks: dict[int, list[pd.DataFrame]] = {}
+
+    def resume(self, scenario: int, start: Totals) -> Totals:
+        return start
+
+    def add_totals(self, scenario: int, totals: Totals) -> None:
+        """The study itself holds the last of them."""
+
+    def has_block(self, scenario: int, first: int, last: int) -> bool:
+        return False
+
+    def add_block(self, scenario: int, first: int, rows: "pd.DataFrame") -> None:
+        self._blocks.setdefault(scenario, []).append(rows)
+
+    def blocks(self, scenario: int, reps: int) -> list["pd.DataFrame"]:
+        return self._blocks[scenario]
+
+
+def run_jobs(
+    jobs: list[Job], reps: int, keep: bool, archive: Archive, threads: int, executor: Any, progress: bool | None
+) -> list[Totals]:
+    from tqdm.auto import tqdm
+
+    totals = [archive.resume(index, job.start) for index, job in enumerate(jobs)]
+    kept: list[Tallied] = []
+    chunks_left = sum((reps - each.reps) // job.source.chunk_size for job, each in zip(jobs, totals, strict=True))
+    enough = _ENOUGH_TASKS * max(threads, worker_count(executor))
+    blocks_per_task = 1 if keep else min(chunks_left // CHUNKS_PER_BLOCK // enough + 1, _MOST_BLOCKS_PER_TASK)
+
+    def tasks() -> Iterator[Callable[[Stop], _Done]]:
+        for index, job in enumerate(jobs):
+            # Stored sums are in the units of the targets that were stored with them.
+            done, job = totals[index].reps, replace(job, start=totals[index])
+            size = job.source.chunk_size
+            step = blocks_per_task * CHUNKS_PER_BLOCK * size
+            for first in range(0 if keep else done - done % step, reps, step):
+                last = min(first + step, reps)
+                lacks_rows = keep and not archive.has_block(index, first, last)
+                if lacks_rows or done < last:
+                    numbers = range((first if lacks_rows else max(first, done)) // size, -(-last // size))
+                    for part in [numbers] if executor is not None else (range(each, each + 1) for each in numbers):
+                        yield partial(_simulate, index, job, part, reps, lacks_rows)
+
+    def receive(done: _Done) -> None:
+        index, chunks = done
+        for chunk in chunks:
+            if chunk.first == totals[index].reps:
+                totals[index] = totals[index].plus(chunk.count, chunk.sums)
+                archive.add_totals(index, totals[index])
+                bar.update(chunk.count)
+            if chunk.findings:
+                kept.append(chunk)
+                if len(kept) == CHUNKS_PER_BLOCK or chunk.first + chunk.count == reps:
+                    archive.add_block(index, kept[0].first, _rows(kept))
+                    kept.clear()
+
+    hidden, resumed = None if progress is None else not progress, sum(each.reps for each in totals)
+    with tqdm(total=reps * len(jobs), initial=resumed, unit="fit", unit_scale=True, disable=hidden) as bar:
+        run_in_order(tasks(), threads, receive, executor)
+    return totals
+
+
+def _simulate(index: int, job: Job, numbers: range, reps: int, keep: bool, stop: Stop) -> _Done:
+    return index, job.simulate(numbers, reps, keep, stop)
+
+
+def _rows(chunks: list[Tallied]) -> "pd.DataFrame":
+    """One for each replicate and model, in that order."""
+    import pandas as pd
+
+    frames = [
+        pd.DataFrame({"rep": chunk.first + np.arange(chunk.count), "model": model, **found.columns()})
+        for chunk in chunks
+        for model, found in chunk.findings.items()
+    ]
+    rows = pd.concat(frames).sort_values("rep", kind="stable", ignore_index=True)
+    return rows[[*rows.columns.drop("status"), "status"]]

@@ -1,0 +1,105 @@
+"""Checks what a sweep is asked to measure."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from likecore._data.inputs import require_choice, suggestion
+from likecore._inference.intervals import METHODS, critical_value
+from likecore._models.model import Maker, Model, require_model
+
+NULL_TESTS = ("lr", "score", "wald")
+FIT_TESTS = ("gof", "gof_g")
+TABLE_TESTS = ("independence", "independence_g", "homogeneity", "homogeneity_g")
+TABLE = "table"  # the model of the rows of table tests
+
+_TEST_OPTIONS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(NULL_TESTS, ()),
+    **dict.fromkeys(FIT_TESTS, ("bins", "min_expected")),
+    **dict.fromkeys(TABLE_TESTS, ("shape", "correction")),
+}
+_TAKEN_NAMES = {"scenario", "scenario_id", "rep", "model", "status", "gof"}
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `sweep` that decide its numbers."""
+
+    fit: dict[str, Model | Callable[..., Any]]
+    estimands: dict[str, Callable[[Any], Any]]
+    intervals: tuple[str, ...]
+    null: dict[str, Any]
+    tests: dict[str, dict[str, Any]]
+    level: float
+
+    def tests_among(self, names: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+        return {name: options for name, options in self.tests.items() if name in names}
+
+
+def read_options(model: Any, fit: Any, estimands: Any, intervals: Any, null: Any, tests: Any, level: float) -> Options:
+    critical_value(level)
+    methods = tuple(_names(intervals))
+    for method in methods:
+        require_choice(method, METHODS, "each of intervals")
+    functions, null_values = _by_name(estimands, "estimands", "functions"), _by_name(null, "null", "values")
+    for name, function in functions.items():
+        require_estimand_name(name)
+        if not callable(function):
+            raise TypeError(f"the estimand {name!r} must be a function of a distribution, such as lambda d: d.mean()")
+    options = Options(_fits(model, fit), functions, methods, null_values, _tests(tests, null_values), float(level))
+    models = [each for each in options.fit.values() if isinstance(each, Model)]
+    if options.tests_among(FIT_TESTS) and not models:
+        raise ValueError("a test of fit needs a model in fit=")
+    if options.tests_among(TABLE_TESTS):
+        if TABLE in options.fit:
+            raise ValueError(f"the name {TABLE!r} is taken by the tests of the table; give the fit another")
+    elif len(models) == len(options.fit) and not any(each.free for each in models) and not options.tests:
+        raise ValueError(
+            f"{models[0]!r} leaves nothing to estimate: put the true values in the grid instead, or give fit="
+            if models
+            else "there is nothing to measure: give fit= a model or an estimator, or give tests="
+        )
+    return options
+
+
+def require_estimand_name(name: object) -> None:
+    if not isinstance(name, str) or not name or name in _TAKEN_NAMES:
+        raise ValueError(f"an estimand cannot be named {name!r}: use a string that is not a column of the results")
+
+
+def require_model_or_function(value: Any) -> Any:
+    return value if callable(value) and not isinstance(value, type | Maker) else require_model(value)
+
+
+def name_of(value: Any) -> str:
+    return repr(value) if isinstance(value, Model) else str(getattr(value, "__name__", type(value).__name__))
+
+
+def _names(names: Any) -> list[str]:
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names or ()))
+
+
+def _by_name(values: Any, option: str, kind: str) -> dict[str, Any]:
+    if values is not None and not (isinstance(values, Mapping) and all(isinstance(name, str) for name in values)):
+        raise TypeError(f"{option} must be a dict from names to {kind}, not {values!r}")
+    return dict(values or {})
+
+
+def _fits(model: Any, fit: Any) -> dict[str, Any]:
+    if fit is None:
+        fit = model if isinstance(model, Model) else {}
+    if isinstance(fit, Mapping | list | tuple):
+        return {name: require_model_or_function(each) for name, each in _by_name(fit, "fit", "models").items()}
+    return {name_of(require_model_or_function(fit)): fit}
+
+
+def _tests(tests: Any, null: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    asked = tests if isinstance(tests, Mapping) else dict.fromkeys(_names(tests))
+    chosen = {name: _by_name(options, f"the options of {name!r}", "values") for name, options in asked.items()}
+    for name, options in chosen.items():
+        require_choice(name, _TEST_OPTIONS, "each of tests")
+        if name in NULL_TESTS and not null:
+            raise ValueError(f"the test {name!r} needs null=, the values to test")
+        for option in options.keys() - set(_TEST_OPTIONS[name]):
+            raise ValueError(f"the test {name!r} has no option {option!r}; {suggestion(option, _TEST_OPTIONS[name])}")
+    return {"lr": {}} | chosen if null and not chosen.keys() & set(NULL_TESTS) else chosen

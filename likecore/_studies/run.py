@@ -1,0 +1,154 @@
+"""Runs a sweep."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from likecore._base.parallel import Stop, require_executor, run_in_order, thread_count
+from likecore._data.inputs import require_whole
+from likecore._engine.sources import STREAM_VERSION
+from likecore._models.identity import describe
+from likecore._models.model import Model
+from likecore._studies.designs import read_design
+from likecore._studies.engine import Memory, run_jobs
+from likecore._studies.files import require_pyarrow
+from likecore._studies.jobs import Job, plan
+from likecore._studies.manifest import stored_seed
+from likecore._studies.options import name_of, read_options, require_model_or_function
+from likecore._studies.scenarios import expand, in_scenario
+from likecore._studies.store import Store
+from likecore._studies.study import Study
+
+Analyst = Model | Callable[..., Any]
+
+
+def sweep(
+    model: Analyst,
+    grid: Any,
+    *,
+    reps: int,
+    seed: int | None = None,
+    fit: Analyst | Mapping[str, Analyst] | None = None,
+    predictors: Mapping[str, Any] | None = None,
+    data: Any = None,
+    offset: Any = None,
+    exposure: Any = None,
+    censoring: Any = None,
+    estimands: Mapping[str, Callable[[Any], Any]] | None = None,
+    intervals: Sequence[str] = ("wald",),
+    null: Mapping[str, Any] | None = None,
+    tests: Sequence[str] | Mapping[str, Mapping[str, Any] | None] = (),
+    level: float = 0.95,
+    threads: int | None = None,
+    executor: Any = None,
+    store: "str | os.PathLike[str] | None" = None,
+    keep: bool = False,
+    progress: bool | None = None,
+) -> Study:
+    """Run a simulation study: draw samples, analyse them and summarise the results.
+
+    Without `keep`, memory does not grow with `reps`. No replicate is ever redrawn. Replicate r of a scenario
+    depends only on the seed, that scenario's values and r, so on one machine results are identical to the bit
+    for any workers, after any interruption, and whatever else is in the grid.
+
+    Parameters
+    ----------
+    model : Model or callable
+        Generates the data. What a model leaves out comes from the grid. A function is called as
+        ``model(rng, reps, **scenario)``, and returns an array with one sample per row.
+    grid : dict or data frame
+        Values for those parameters, and for ``n``, the sample size. A dict is crossed; a data frame
+        has one scenario per row.
+    reps : int
+        Replicates per scenario.
+    seed : int, optional
+        By default the store's, or else a fresh one, which the result keeps.
+    fit : Model, callable or dict of them, optional
+        What to fit to every sample; by default, `model`. A function takes an array with one sample per row,
+        and returns a dict of vectors: ``"mu"``, and any of ``"mu_se"``, ``"mu_low"``, ``"mu_high"``, ``"mu_pvalue"``.
+    predictors, data, offset, exposure
+        A fixed design, written as for `fit`, whose rows are repeated to each ``n``. Its coefficients, such as
+        ``"mu.arm"``, take their parameter's place in the grid, in `null` and in the results.
+    censoring : number, array_like, str or Model, optional
+        Values beyond this are right-censored: one time, one for each row of the design, or a distribution
+        from which each observation's time is drawn.
+    estimands : dict, optional
+        Functions of the distribution to estimate as well, such as ``{"median": lambda d: d.ppf(0.5)}``.
+    intervals : sequence of {"wald", "score", "profile"}
+        The intervals whose coverage to measure.
+    null : dict, optional
+        Values to test, each on its own. By default, by the likelihood ratio.
+    tests : sequence of str, or dict from them to their options
+        For `null`: "lr", "score", "wald". Of each fit: "gof", with the options ``bins`` and ``min_expected``.
+        Of each sample as a table: "independence" and "homogeneity", with ``shape`` and ``correction``.
+        The last three use Pearson's statistic, or G with the suffix "_g".
+    level : float
+        The intervals' nominal coverage. Tests have the size ``1 - level``.
+    threads : int, optional
+        By default, the cores that this process may use.
+    executor : concurrent.futures.Executor or dask.distributed.Client, optional
+        Where to do the work instead. It must be able to send your functions to its workers.
+    store : path, optional
+        A folder in which work is saved as it is done. Running again resumes or extends the study.
+    keep : bool
+        Whether to keep every fit, for `Study.replicates`.
+    progress : bool, optional
+        Whether to show a progress bar. By default, only on a terminal.
+
+    Returns
+    -------
+    Study
+
+    Raises
+    ------
+    ValueError
+        Before any work starts, for a fault in any scenario, or a store that holds another study.
+
+    Examples
+    --------
+    >>> study = lc.sweep(lc.Poisson(), {"mu": [2.0], "n": [10, 40]}, reps=100_000, seed=1)
+    >>> study.summary()[["n", "variance", "cramer_rao"]].round(2)
+        n  variance  cramer_rao
+    0  10      0.20        0.20
+    1  40      0.05        0.05
+    """
+    generator = require_model_or_function(model)
+    options = read_options(generator, fit, estimands, intervals, null, tests, level)
+    reps, workers = require_whole(reps, "reps", 1), thread_count(threads)
+    require_executor(executor)
+    if not isinstance(keep, bool | np.bool_):
+        raise ValueError(f"keep must be True or False, not {keep!r}")
+    folder = None if store is None else Path(store).expanduser().absolute()
+    if folder is not None:
+        require_pyarrow()
+        seed = stored_seed(folder) if seed is None else seed
+    chosen_seed = require_whole(np.random.SeedSequence().entropy if seed is None else seed, "seed", 0)
+    models = [each for each in (generator, *options.fit.values()) if isinstance(each, Model)]
+    design = read_design(models, predictors, data, offset, exposure, censoring)
+    scenarios = expand(generator, grid, design)
+
+    def planned(index: int, stop: Stop) -> Job:
+        with in_scenario(index):
+            return plan(generator, scenarios[index], options, chosen_seed, stop)
+
+    jobs: list[Job] = []
+    run_in_order((partial(planned, index) for index in range(len(scenarios))), 1, jobs.append)
+    disk = None
+    if folder is not None:
+        # The seed is text, since many readers of JSON would round it.
+        settings = {"stream_version": STREAM_VERSION, "seed": str(chosen_seed), "model": describe(generator)}
+        settings |= describe(vars(options))
+        if design is not None:
+            settings["design"] = design.fingerprint()
+        disk = Store.for_writing(folder, name_of(generator), settings, scenarios, [job.start for job in jobs], reps)
+    archive = disk or Memory()
+    with disk.writing() if disk else nullcontext():
+        totals = run_jobs(jobs, reps, bool(keep), archive, workers, executor, progress)
+    results = [(scenario.values, each) for scenario, each in zip(scenarios, totals, strict=True)]
+    sources = [scenario.source for scenario in scenarios]
+    return Study(generator, name_of(generator), chosen_seed, options.level, results, archive if keep else None, sources)

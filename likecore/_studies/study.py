@@ -1,0 +1,296 @@
+"""The result of a sweep."""
+
+import os
+import warnings
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal
+
+from likecore._base import display
+from likecore._base.document import Document
+from likecore._base.frozen import Frozen
+from likecore._base.parallel import Stop
+from likecore._base.status import STATUSES
+from likecore._data.censored import Censored
+from likecore._data.frequency import FrequencyTable
+from likecore._data.inputs import Numbers, require_choice, require_whole
+from likecore._engine.sources import Source
+from likecore._studies.engine import Archive
+from likecore._studies.jobs import draw_chunk
+from likecore._studies.measures import matrices, measures
+from likecore._studies.store import Store
+from likecore._studies.totals import Totals
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ROWS_SHOWN = 60
+
+
+class Study(Frozen):
+    """The result of `sweep` or `load_study`. Immutable. Printing it shows the main columns of `summary`.
+
+    Attributes
+    ----------
+    model : Model, callable or None
+        What generated the data. None after `load_study`.
+    reps : int
+        Per scenario. Those of a loaded study may have fewer, as `summary` shows.
+    seed : int
+    level : float
+
+    Examples
+    --------
+    >>> lc.sweep(lc.Poisson(), {"mu": 2, "n": 10}, reps=100, seed=7).seed
+    7
+    """
+
+    model: Any
+    reps: int
+    seed: int
+    level: float
+    _title: str
+    _values: list[dict[str, Any]]
+    _totals: list[Totals]
+    _archive: Archive | None
+    _sources: list[Source] | None
+
+    def __init__(
+        self,
+        model: Any,
+        title: str,
+        seed: int,
+        level: float,
+        results: list[tuple[dict[str, Any], Totals]],
+        archive: Archive | None,
+        sources: list[Source] | None,
+    ) -> None:
+        values, totals = map(list, zip(*results, strict=True))
+        self.__dict__.update(model=model, reps=max(each.reps for _, each in results), seed=seed, level=level)
+        self.__dict__.update(_title=title, _values=values, _totals=totals, _archive=archive, _sources=sources)
+
+    def summary(self, *, undefined: Literal["miss", "drop"] = "miss") -> "pd.DataFrame":
+        """Tabulate the methods' performance, with one row per scenario, model and estimand.
+
+        Parameters
+        ----------
+        undefined : {"miss", "drop"}
+            Whether an interval that does not exist, as Wald's on an edge, counts as a miss or is left out.
+            Likewise, a test without a p-value counts as not rejecting or is left out.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``scenario``, the grid's columns, ``model``, ``estimand`` and ``truth``; then ``mean``, ``bias``,
+            ``variance``, ``empirical_se``, ``model_se``, ``mse``, ``cramer_rao`` and ``efficiency``; for each
+            interval, ``coverage_<method>``, ``miss_left_<method>``, ``miss_right_<method>`` and ``width_<method>``;
+            and for each test, ``rejection_<test>``. Each simulated measure has its ``<measure>_mcse``.
+            The denominators are ``reps``, ``estimates``, ``standard_errors``, ``undefined_<method>``,
+            ``unbounded_<method>``, ``untested_<test>`` and ``n_<status>``. The moments are over the ``estimates``
+            that are finite, boundary ones included.
+
+        Examples
+        --------
+        >>> study = lc.sweep(lc.Poisson(), {"mu": 0, "n": 5}, reps=1000, seed=1)
+        >>> study.summary()[["estimand", "bias", "coverage_wald", "n_boundary"]]
+          estimand  bias  coverage_wald  n_boundary
+        0       mu   0.0            0.0        1000
+        """
+        import pandas as pd
+
+        require_choice(undefined, ("miss", "drop"), "undefined")
+        keys = pd.DataFrame(
+            [
+                {"scenario": index, **self._values[index], "model": model, "estimand": name}
+                for index, model, name in self._rows()
+            ]
+        )
+        columns = measures(self._totals, undefined == "drop")
+        # A generator's own factor may be named like a measure.
+        return keys.rename(columns={name: f"{name}_grid" for name in columns}).join(pd.DataFrame(columns))
+
+    def covariance(self, scenario: int, *, model: str | None = None) -> "pd.DataFrame":
+        """The covariance matrix of the estimates. Each entry is over the replicates in which both are finite.
+
+        Parameters
+        ----------
+        scenario : int
+            Counted from 0.
+        model : str, optional
+            As `summary` names it. Needed if there are several.
+
+        Examples
+        --------
+        >>> study = lc.sweep(lc.Gamma(), {"shape": 2, "scale": 1, "n": 200}, reps=20_000, seed=1)
+        >>> study.covariance(0).round(2)
+               shape  scale
+        shape   0.04  -0.02
+        scale  -0.02   0.01
+        """
+        return self._matrices(scenario, model)[0]
+
+    def mse(self, scenario: int, *, model: str | None = None) -> "pd.DataFrame":
+        """The matrix of mean products of the errors, whose diagonal is the summary's ``mse``.
+
+        Parameters
+        ----------
+        scenario, model
+            As for `covariance`.
+
+        Examples
+        --------
+        >>> lc.sweep(lc.Poisson(), {"mu": 2, "n": 10}, reps=20_000, seed=1).mse(0).round(1)
+             mu
+        mu  0.2
+        """
+        return self._matrices(scenario, model)[1]
+
+    def replicates(self) -> "pd.DataFrame":
+        """Every fit of a sweep that was run with ``keep=True``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``scenario``, ``rep`` and ``model``; for an estimand ``mu``, also ``mu_se``, ``mu_<method>_low``,
+            ``mu_<method>_high`` and ``mu_<test>_pvalue``; and ``status``.
+
+        Examples
+        --------
+        >>> study = lc.sweep(lc.Poisson(), {"mu": 0, "n": 5}, reps=2, seed=1, intervals=(), keep=True)
+        >>> study.replicates()
+           scenario  rep      model   mu  mu_se    status
+        0         0    0  Poisson()  0.0    NaN  boundary
+        1         0    1  Poisson()  0.0    NaN  boundary
+        """
+        return self._replicates(range(len(self._totals)))
+
+    def dataset(self, scenario: int, rep: int) -> Numbers | FrequencyTable | Censored:
+        """Regenerate one replicate's sample, ready for `fit` with the scenario's ``trials`` and its repeated design.
+
+        Parameters
+        ----------
+        scenario, rep : int
+            Both counted from 0.
+
+        Returns
+        -------
+        ndarray, FrequencyTable or Censored
+            A table where the sweep drew one, as it does for large samples of counts.
+
+        Examples
+        --------
+        >>> study = lc.sweep(lc.Poisson(), {"mu": 2, "n": 10}, reps=1000, seed=1)
+        >>> lc.fit(lc.Poisson(), study.dataset(0, 999)).nobs
+        10
+        """
+        scenario, rep = _require_index(scenario, "scenario", len(self._totals)), _require_index(rep, "rep", self.reps)
+        if self._sources is None:
+            raise ValueError(
+                "a store holds no code, so a loaded study cannot draw samples; "
+                "call sweep with the same arguments and store=, which repeats no finished work"
+            )
+        source = self._sources[scenario]
+        number, position = divmod(rep, source.chunk_size)
+        sample = draw_chunk(source, self.seed, number, position + 1, Stop()).samples.one(position)
+        values, counts = source.typed(sample.x), sample.weights
+        if counts is None or isinstance(values, Censored):
+            return values
+        return FrequencyTable(values[counts > 0], counts[counts > 0])
+
+    def _replicates(self, scenarios: Iterable[int]) -> "pd.DataFrame":
+        import pandas as pd
+
+        frames, short = [], []
+        for index in scenarios:
+            totals = self._totals[index]
+            blocks = self._archive.blocks(index, totals.reps) if self._archive else []
+            frames += [block.assign(scenario=index) for block in blocks]
+            if (blocks[-1]["rep"].iloc[-1] + 1 if blocks else 0) < totals.reps:
+                short.append(index)
+        if not frames:
+            raise ValueError("this study has not kept its replicates: run the sweep with keep=True")
+        if short:
+            warnings.warn(
+                f"the store lacks some replicates of scenario {short[0]}; run the sweep with keep=True to add them",
+                stacklevel=3,
+            )
+        rows = pd.concat(frames, ignore_index=True)
+        return rows[["scenario", *rows.columns.drop(["scenario", "status"]), "status"]]
+
+    def _rows(self) -> list[tuple[int, str, str]]:
+        return [(index, *names) for index, totals in enumerate(self._totals) for names in totals.targets()]
+
+    def _matrices(self, scenario: int, model: str | None) -> list["pd.DataFrame"]:
+        import pandas as pd
+
+        totals = self._totals[_require_index(scenario, "scenario", len(self._totals))]
+        models = list(dict.fromkeys(key[0] for key in totals.sums if key[2] == "error"))
+        if not models:
+            raise ValueError(f"scenario {scenario} has no estimates")
+        model = models[0] if model is None and len(models) == 1 else model
+        require_choice(model, models, "model")
+        names, *both = matrices(totals, str(model))
+        return [pd.DataFrame(each, index=names, columns=names) for each in both]
+
+    def _report(self) -> Document:
+        count, keys, columns = len(self._totals), self._rows(), measures(self._totals, False)
+        rates = [
+            name for name in columns if name.startswith(("coverage_", "rejection_")) and not name.endswith("_mcse")
+        ]
+        shown = ["bias", "bias_mcse", "variance", "efficiency"] * bool(columns["estimates"].any()) + rates
+        unusual = [f"n_{status}" for status in STATUSES[1:] if columns[f"n_{status}"].any()]
+        unusual += ["reps"] * any(totals.reps < self.reps for totals in self._totals)
+        factors, several = list(self._values[0]), len({model for _, model, _ in keys}) > 1
+        header = [*factors, *["model"] * several, "estimand", *shown, *unusual]
+
+        def line(row: int) -> list[str]:
+            scenario, model, estimand = keys[row]
+            return [
+                *(display.brief(self._values[scenario].get(name)) for name in factors),
+                *[model] * several,
+                estimand,
+                *(f"{columns[name][row]:.4g}" for name in shown),
+                *(f"{columns[name][row]:,}" for name in unusual),
+            ]
+
+        positions = display.positions_shown(len(keys), _ROWS_SHOWN)
+        rows = [["..."] * len(header) if row is None else line(row) for row in positions]
+        heading = f"{self._title}: {count:,} scenario{'s' * (count != 1)} of {self.reps:,} replicates, seed {self.seed}"
+        return Document([heading, [header, *rows]])
+
+    def _repr_html_(self) -> str:
+        return self._report().html()
+
+    def __repr__(self) -> str:
+        return self._report().text()
+
+
+def load_study(folder: "str | os.PathLike[str]") -> Study:
+    """Open the study in a `sweep`'s store, without running or changing anything.
+
+    Parameters
+    ----------
+    folder : path
+        It may be unfinished, or still being written.
+
+    Returns
+    -------
+    Study
+        With the scenarios of the latest run, then those of earlier ones, each with all its saved replicates.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     study = lc.sweep(lc.Poisson(), {"mu": 2, "n": 10}, reps=100, seed=1, store=folder)
+    ...     lc.load_study(folder).summary().equals(study.summary())
+    True
+    """
+    store = Store.for_reading(folder)
+    settings = store.manifest["settings"]
+    return Study(None, store.manifest["title"], int(settings["seed"]), settings["level"], store.finished(), store, None)
+
+
+def _require_index(value: int, name: str, count: int) -> int:
+    if (index := require_whole(value, name, 0)) >= count:
+        raise IndexError(f"there is no {name} {index}: they run from 0 to {count - 1}")
+    return index

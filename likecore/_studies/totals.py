@@ -1,0 +1,67 @@
+"""What a scenario keeps of its replicates, in constant memory. A store holds exactly these sums."""
+
+import math
+import operator
+from itertools import combinations
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from _likecore.drivers import tally
+from likecore._base.status import STATUSES
+from likecore._studies.findings import Findings
+from likecore._studies.targets import Target
+
+Key: TypeAlias = tuple[str, str, str, str]  # the model, the estimand, the quantity, and its method or other estimand
+Sums: TypeAlias = dict[Key, tuple[float, ...]]
+
+TRIAL: Key = ("", "", "trial", "")
+MOST_PAIRED = 50  # estimands of one model, whose pairs grow with the square
+
+
+def _add(total: tuple[float, ...], part: tuple[float, ...]) -> tuple[float, ...]:
+    return tuple(map(operator.add, total, part))
+
+
+_MERGES = {
+    **dict.fromkeys(("error", "squared_se", "width"), tally.merge_moments),
+    **dict.fromkeys(("status", "coverage", "rejection"), _add),
+    "product": tally.merge_products,
+}
+
+
+class Totals(NamedTuple):
+    """The sums over a scenario's first `reps` replicates."""
+
+    reps: int
+    sums: Sums
+
+    def plus(self, reps: int, part: Sums) -> "Totals":
+        """Rounding depends on the order, so chunks are always added one by one, from the first."""
+        sums = self.sums
+        merged = {key: _MERGES[key[2]](sums[key], each) if key in sums else each for key, each in part.items()}
+        return Totals(self.reps + reps, sums | merged)
+
+    def targets(self) -> dict[tuple[str, str], Target]:
+        """By model and estimand, in the order of the summary's rows."""
+        return {key[:2]: Target(*values) for key, values in self.sums.items() if key[2] == "target"}
+
+
+def tally_findings(model: str, found: Findings, targets: dict[tuple[str, str], Target], level: float) -> Sums:
+    sums: Sums = {(model, "", "status", ""): tuple(map(float, np.bincount(found.statuses, minlength=len(STATUSES))))}
+    scaled = {}
+    for name, estimates in found.estimates.items():
+        scaled[name] = estimates, targets[model, name].centre, targets[model, name].unit
+        sums[model, name, "error", ""] = tally.moments(*scaled[name])
+    for name, errors in found.errors.items():
+        sums[model, name, "squared_se", ""] = tally.squared_moments(errors, targets[model, name].unit)
+    for first, second in combinations(scaled if len(scaled) <= MOST_PAIRED else (), 2):
+        sums[model, first, "product", second] = tally.products(*scaled[first], *scaled[second])
+    for (name, method), (low, high) in found.intervals.items():
+        sums[model, name, "coverage", method] = tally.coverage(low, high, targets[model, name].truth)
+        sums[model, name, "width", method] = tally.width_moments(low, high, targets[model, name].unit)
+    size = math.nextafter(round(1 - level, 15), 1)  # an exact p-value may equal it
+    for (name, test), pvalues in found.pvalues.items():
+        counts = np.count_nonzero(pvalues <= size), np.count_nonzero(np.isnan(pvalues))
+        sums[model, name, "rejection", test] = tuple(map(float, counts))
+    return sums

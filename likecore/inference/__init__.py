@@ -1,1 +1,0 @@
-"""Intervals, profiles and the likelihood itself."""
