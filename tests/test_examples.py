@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.checks import ROOT
+from tests.support.checks import ROOT
 
 
 def run(name):

@@ -3,7 +3,7 @@
 import pytest
 
 import likecore as lc
-from tests.checks import run_python
+from tests.support.checks import run_python
 
 SCRIPT = """
 import sys

@@ -8,7 +8,7 @@ from scipy import optimize, stats
 from scipy.special import xlogy
 
 import likecore as lc
-from tests.inference.reference import CRITICAL, METHODS
+from tests.support.profiles import CRITICAL, METHODS
 
 REPS = 10_000
 

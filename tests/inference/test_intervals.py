@@ -9,9 +9,9 @@ from numpy.testing import assert_array_equal
 from scipy import stats
 
 import likecore as lc
-from tests.accuracy.test_fits import TABLE
-from tests.checks import close
-from tests.inference.reference import (
+from tests.families.accuracy.test_fits import TABLE
+from tests.support.checks import close
+from tests.support.profiles import (
     CRITICAL,
     METHODS,
     OVERDISPERSED,

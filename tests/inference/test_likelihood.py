@@ -8,9 +8,9 @@ import pytest
 from scipy import stats
 
 import likecore as lc
-from tests import exact
-from tests.checks import assert_same_matrix, close, vector
-from tests.inference.reference import OVERDISPERSED, TEN, Reference
+from tests.support import exact
+from tests.support.checks import assert_same_matrix, close, vector
+from tests.support.profiles import OVERDISPERSED, TEN, Reference
 
 examples = pytest.mark.parametrize(
     ("model", "x", "point"),

@@ -5,8 +5,8 @@ import pytest
 from scipy import optimize, stats
 
 import likecore as lc
-from tests.checks import close
-from tests.inference.reference import TESTS, assert_crosses
+from tests.support.checks import close
+from tests.support.profiles import TESTS, assert_crosses
 
 NORMALS = lc.Mixture([lc.Normal(), lc.Normal()])
 NAMES = ["mu[0]", "mu[1]", "sigma[0]", "sigma[1]", "weights[0]"]

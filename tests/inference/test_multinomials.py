@@ -8,8 +8,8 @@ from scipy import stats
 from scipy.special import xlogy
 
 import likecore as lc
-from tests.checks import close
-from tests.inference.reference import TESTS, assert_crosses, assert_same_ends, wilson
+from tests.support.checks import close
+from tests.support.profiles import TESTS, assert_crosses, assert_same_ends, wilson
 
 tables = pytest.mark.parametrize(
     "counts", [[3, 5, 2], [3, 5], [3, 0, 5], [3, 0, 5, 4], [3, 0, 0], [[3, 5], [2, 4]], [[3, 5, 1], [2, 4, 9]]], ids=str

@@ -7,8 +7,8 @@ import pytest
 from scipy import stats
 
 import likecore as lc
-from tests.checks import close
-from tests.inference.reference import CRITICAL, Z, assert_crosses, assert_same_ends
+from tests.support.checks import close
+from tests.support.profiles import CRITICAL, Z, assert_crosses, assert_same_ends
 
 
 def pairs(n, rho):

@@ -3,8 +3,8 @@
 import pytest
 
 import likecore as lc
-from tests.checks import assert_same_fit
-from tests.inference.reference import assert_same_ends
+from tests.support.checks import assert_same_fit
+from tests.support.profiles import assert_same_ends
 
 CASES = [
     (lc.NegativeBinomial(), lc.NegativeBinomial(2, 0.3)),

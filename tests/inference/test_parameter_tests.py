@@ -8,9 +8,9 @@ from numpy.testing import assert_array_equal
 from scipy import stats
 
 import likecore as lc
-from tests import exact
-from tests.checks import close, vector
-from tests.inference.reference import OVERDISPERSED, TEN, TESTS, Reference
+from tests.support import exact
+from tests.support.checks import close, vector
+from tests.support.profiles import OVERDISPERSED, TEN, TESTS, Reference
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 import likecore as lc
-from tests.checks import vector
-from tests.inference.reference import METHODS
+from tests.support.checks import vector
+from tests.support.profiles import METHODS
 
 
 def ten_digits(expected):
