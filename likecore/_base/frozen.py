@@ -1,12 +1,14 @@
 """What keeps models and results immutable."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, NoReturn, Self, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
+
+from likecore._base.types import Array
 
 _Value = TypeVar("_Value")
+_Array = TypeVar("_Array", bound=Array)
 
 
 class Frozen:
@@ -17,7 +19,7 @@ class Frozen:
 
     __delattr__ = __setattr__
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         # Pickling drops an array's read-only flag, and Dask's can leave it misaligned.
         self.__dict__.update({name: refrozen(value) for name, value in state.items()})
 
@@ -27,7 +29,7 @@ class computed_once(cached_property[_Value]):
 
     if not TYPE_CHECKING:  # which keeps the base class's types
 
-        def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        def __get__(self, instance, owner=None):
             return self if instance is None else instance.__dict__.setdefault(self.attrname, self.func(instance))
 
 
@@ -39,22 +41,22 @@ class FrozenDict(dict[str, _Value]):
 
     __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type[Self], tuple[dict[str, _Value]]]:
         return type(self), (dict(self),)
 
 
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
+def read_only(array: _Array) -> _Array:
     array.flags.writeable = False
     return array
 
 
-def refrozen(value: Any) -> Any:
+def refrozen(value: _Value) -> _Value:
     """With its arrays aligned and read-only."""
-    if isinstance(value, FrozenDict):
-        return FrozenDict({name: refrozen(each) for name, each in value.items()})
+    if isinstance(value, np.ndarray):
+        # A view, since copy.copy hands over the very array that fit_many borrowed from its caller.
+        return cast(_Value, read_only(np.require(value, requirements="A").view()))
     if isinstance(value, tuple) and hasattr(value, "_fields"):
         return type(value)(*map(refrozen, value))
-    if type(value) is dict:
-        return {name: refrozen(each) for name, each in value.items()}
-    # A view, since copy.copy hands over the very array that fit_many borrowed from its caller.
-    return read_only(np.require(value, requirements="A").view()) if isinstance(value, np.ndarray) else value
+    if isinstance(value, dict) and type(value) in (dict, FrozenDict):
+        return type(value)({name: refrozen(each) for name, each in value.items()})
+    return value

@@ -8,14 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Doubles: TypeAlias = NDArray[np.float64]
-Numbers: TypeAlias = NDArray[Any]  # float64 or int64
-Shape: TypeAlias = tuple[int, ...]
+from likecore._base.types import Doubles as Doubles
+from likecore._base.types import Numbers as Numbers
+from likecore._base.types import Shape as Shape
 
 MAX_COUNT = 2**53
 _NATIVE = np.dtype(np.float64), np.dtype(np.int64)
