@@ -1,11 +1,11 @@
 """Classical data sets. Each docstring credits the source."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from likecore._base.types import Doubles
 from likecore._data.frequency import FrequencyTable
-from likecore._data.inputs import Doubles
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,7 +84,7 @@ def eye_and_hair_colour() -> "pd.DataFrame":
     >>> int(lc.datasets.eye_and_hair_colour().loc["blue", "blond"])
     1768
     """
-    counts = [[1768, 807, 189, 47], [946, 1387, 746, 53], [115, 438, 288, 16]]
+    counts: list[list[float]] = [[1768, 807, 189, 47], [946, 1387, 746, 53], [115, 438, 288, 16]]
     return _crosstab(counts, eyes=["blue", "green", "brown"], hair=["blond", "light brown", "black", "red"])
 
 
@@ -100,7 +100,7 @@ def status_and_politics() -> "pd.DataFrame":
     return _crosstab([[0.12, 0.12, 0.04, 0.12], [0.18, 0.18, 0.06, 0.18]], status=["high", "low"], politics=politics)
 
 
-def _crosstab(cells: Any, **axes: list[str]) -> "pd.DataFrame":
+def _crosstab(cells: list[list[float]], **axes: list[str]) -> "pd.DataFrame":
     import pandas as pd
 
     rows, columns = (pd.Index(labels, name=name) for name, labels in axes.items())

@@ -10,7 +10,7 @@ import numpy as np
 from _likecore.drivers import evaluate
 from likecore._api.fitting import fit
 from likecore._base.status import FitWarning
-from likecore._data.inputs import Doubles
+from likecore._base.types import Doubles
 from likecore._inference.likelihood import Likelihood
 from likecore._models.model import Model
 from likecore._models.univariate import Univariate

@@ -1,1 +1,1 @@
-"""Errors, immutability, text and threads."""
+"""Types, checks, immutability, text and threads."""

@@ -3,17 +3,12 @@
 import math
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-
-from likecore._data.inputs import Ragged
 
 
 def brief(value: object) -> str:
     """One line, however large the value."""
-    if isinstance(value, Ragged):
-        return f"<{len(value.offsets) - 1} rows>"
     if isinstance(value, np.ndarray):
         text = np.array2string(value, separator=", ", threshold=16, edgeitems=3, formatter={"all": _exact})
         return re.sub(r"\s+", " ", text)
@@ -32,6 +27,10 @@ def count(value: float) -> str:
     return f"{value:,.0f}" if value % 1 == 0 else f"{value:,.6g}"
 
 
+def plural(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
 def table(rows: Sequence[Sequence[str]]) -> str:
     """The first column is aligned left, and the others right."""
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
@@ -45,5 +44,5 @@ def positions_shown(size: int, most: int) -> list[int | None]:
     return list(range(size)) if size <= most else [*range(most // 2), None, *range(size - most // 2, size)]
 
 
-def _exact(value: Any) -> str:
+def _exact(value: object) -> str:
     return repr(value.item() if isinstance(value, np.generic) else value).removesuffix(".0")

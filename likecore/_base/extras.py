@@ -1,10 +1,10 @@
 """Imports what only an extra installs."""
 
 import importlib
-from typing import Any
+from types import ModuleType
 
 
-def import_extra(module: str, extra: str) -> Any:
+def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:

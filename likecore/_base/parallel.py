@@ -5,12 +5,12 @@ import pickle
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from functools import partial
-from typing import Any, TypeAlias, TypeVar
+from typing import Protocol, TypeAlias, TypeGuard, TypeVar, cast
 
 from _likecore.interrupt import Interrupt
-from likecore._data.inputs import require_whole
+from likecore._base.checks import require_whole
 from likecore._engine.samples import Samples
 
 _Result = TypeVar("_Result")
@@ -33,10 +33,16 @@ class Stop(Interrupt):
         if self._requested:
             raise CancelledError
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["Stop"], tuple[()]]:
         return Stop, ()
 
 
+class DaskClient(Protocol):
+    def nthreads(self) -> dict[str, int]: ...
+    def submit(self, function: Callable[[bytes], object], chunk: bytes, /, *, pure: bool) -> object: ...
+
+
+Pool: TypeAlias = Executor | DaskClient
 Threads: TypeAlias = int | Stop | None  # a Stop is that of the chunk that is running, whose thread does the work
 
 
@@ -58,15 +64,16 @@ def run_in_order(
     chunks: Iterable[Callable[[Stop], _Result]],
     threads: int,
     receive: Callable[[_Result], object],
-    executor: Any = None,
+    executor: Pool | None = None,
 ) -> None:
     """Even one thread is a worker, so that the caller stays free to notice Ctrl-C.
 
     Without an executor, a pool lasts for one call, so nothing is left to break a fork.
     """
     stop = Stop()
-    pending: deque[Any] = deque()
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="likecore") if executor is None else executor
+    pending: deque[Future[_Result]] = deque()
+    own_pool = ThreadPoolExecutor(threads, thread_name_prefix="likecore")  # it starts no thread until it is used
+    pool = own_pool if executor is None else executor
     workers, counted = threads, -float("inf")
 
     def receive_oldest() -> None:
@@ -75,7 +82,7 @@ def run_in_order(
 
     try:
         for chunk in chunks:
-            pending.append(_submit_to_dask(pool, chunk) if _is_dask(pool) else pool.submit(chunk, stop))
+            pending.append(pool.submit(chunk, stop) if isinstance(pool, Executor) else _submit_to_dask(pool, chunk))
             if time.monotonic() > counted + 2:  # a cluster may grow
                 workers, counted = max(threads, worker_count(pool)), time.monotonic()
             while len(pending) > _TASKS_PER_WORKER * workers:
@@ -86,7 +93,7 @@ def run_in_order(
         stop.request()
         running = [future for future in pending if not future.cancel()]
         if executor is None:
-            pool.shutdown(wait=not wait(running, _PATIENCE).not_done, cancel_futures=True)
+            own_pool.shutdown(wait=not wait(running, _PATIENCE).not_done, cancel_futures=True)
 
 
 def run_batch(
@@ -105,21 +112,21 @@ def run_batch(
     return results
 
 
-def _is_dask(executor: object) -> bool:
+def _is_dask(executor: object) -> TypeGuard[DaskClient]:
     return hasattr(executor, "nthreads") and hasattr(executor, "submit")
 
 
-def _submit_to_dask(client: Any, chunk: Callable[[Stop], object]) -> Any:
+def _submit_to_dask(client: DaskClient, chunk: Callable[[Stop], _Result]) -> Future[_Result]:
     """Dask's own transport can misalign arrays, which the core refuses. Pickle's protocol 4 copies them."""
     import cloudpickle  # comes with Dask
 
-    return client.submit(_run_pickled, cloudpickle.dumps(chunk, protocol=4), pure=False)
+    return cast("Future[_Result]", client.submit(_run_pickled, cloudpickle.dumps(chunk, protocol=4), pure=False))
 
 
 def _run_pickled(chunk: bytes) -> object:
     return pickle.loads(chunk)(Stop())
 
 
-def worker_count(executor: Any) -> int:
+def worker_count(executor: Pool | None) -> int:
     """0 for an executor that does not tell."""
     return sum(executor.nthreads().values()) if _is_dask(executor) else getattr(executor, "_max_workers", 0)

@@ -1,3 +1,5 @@
+"""How a fit can end."""
+
 from collections.abc import Sequence
 from enum import StrEnum
 

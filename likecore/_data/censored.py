@@ -1,11 +1,15 @@
-from typing import Any, Self
+"""Observations that are known only to lie in intervals."""
+
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from likecore._base import display
+from likecore._base.checks import require_all, show, where
 from likecore._base.frozen import Frozen, read_only
-from likecore._data.inputs import Doubles, as_doubles, require_all, show, where
+from likecore._base.types import Doubles
+from likecore._data.inputs import as_doubles
 
 
 class Censored(Frozen):
@@ -93,7 +97,7 @@ class Censored(Frozen):
         return f"Censored({', '.join(f'{name}={display.brief(getattr(self, name))}' for name in names)})"
 
 
-def _broadcast(**values: Any) -> dict[str, Doubles]:
+def _broadcast(**values: ArrayLike | None) -> dict[str, Doubles]:
     arrays = {name: as_doubles(value, name) for name, value in values.items() if value is not None}
     try:
         return dict(zip(arrays, map(np.atleast_1d, np.broadcast_arrays(*arrays.values())), strict=True))
@@ -111,7 +115,9 @@ def _require_order(low: Doubles, high: Doubles, low_name: str, high_name: str) -
         )
 
 
-def _exact_or_open(values: Any, flags: Any, name: str, flag_name: str, end: float) -> tuple[Doubles, Doubles]:
+def _exact_or_open(
+    values: ArrayLike, flags: ArrayLike, name: str, flag_name: str, end: float
+) -> tuple[Doubles, Doubles]:
     known, exact = _broadcast(**{name: values, flag_name: flags}).values()
     require_all((exact == 0) | (exact == 1) | np.isnan(exact), exact, flag_name, "true or false, 1 or 0")
     require_all(~np.isinf(known), known, name, "finite")

@@ -1,14 +1,20 @@
 """Design matrices, from formulas or from the user. A design's first axis runs over its columns."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from likecore._data.formulas import MOST_COLUMNS, Learnt, learn
+from likecore._base import display
+from likecore._base.checks import require_all
+from likecore._base.types import (
+    Data,
+    Doubles,
+    Frame,
+    Mask,
+)
+from likecore._data.formulas import MOST_COLUMNS, FittedFormula, fit_formula
 from likecore._data.frames import count_rows
-from likecore._data.inputs import Doubles, as_doubles, column_names, require_all
+from likecore._data.inputs import as_doubles, frame_columns
 
 
 @dataclass(frozen=True)
@@ -17,19 +23,19 @@ class Terms:
 
     names: tuple[str, ...]
     formula: str | None = None  # None for a matrix
-    learnt: Learnt | None = None  # an intercept alone needs none, nor formulaic
+    fitted: FittedFormula | None = None  # an intercept alone needs none, nor formulaic
     labelled: bool = False  # whether a matrix came as a frame
 
-    def apply(self, parameter: str, data: Any, matrix: Any) -> Doubles:
+    def apply(self, parameter: str, data: Frame, matrix: Data) -> Doubles:
         if self.formula is None:
             return self._match(parameter, matrix)
         if matrix is not None:
             raise ValueError(f"{parameter} was fitted with a formula, so give its variables in data=")
-        if self.learnt is None:
+        if self.fitted is None:
             return np.ones((1, 1 if data is None else count_rows(data)))
-        return self.learnt.apply(data)
+        return self.fitted.apply(data)
 
-    def _match(self, parameter: str, matrix: Any) -> Doubles:
+    def _match(self, parameter: str, matrix: Data) -> Doubles:
         if matrix is None:
             raise ValueError(f"{parameter} was fitted with a design matrix, so give a new one in predictors=")
         terms, design = from_matrix(parameter, matrix)
@@ -44,10 +50,10 @@ class Terms:
         return design
 
     def __str__(self) -> str:
-        return self.formula or f"{len(self.names)} term{'s' * (len(self.names) > 1)}"
+        return self.formula or display.plural(len(self.names), "term")
 
 
-def from_matrix(parameter: str, matrix: Any) -> tuple[Terms, Doubles]:
+def from_matrix(parameter: str, matrix: Data) -> tuple[Terms, Doubles]:
     name = f"the design of {parameter}"
     values = as_doubles(matrix, name)
     values = values[:, None] if values.ndim == 1 else values
@@ -56,17 +62,17 @@ def from_matrix(parameter: str, matrix: Any) -> tuple[Terms, Doubles]:
             f"{name} needs a row for each observation and 1 to {MOST_COLUMNS:,} columns, but has shape {values.shape}"
         )
     require_all(~np.isinf(values), values, name, "finite")
-    labelled = hasattr(matrix, "columns")
-    names = tuple(map(str, column_names(matrix) if labelled else range(values.shape[-1])))
+    labels = frame_columns(matrix)
+    names = tuple(map(str, labels or range(values.shape[-1])))
     if len(set(names)) < len(names):
         raise ValueError(f"{name} has two columns with one name")
-    return Terms(names, labelled=labelled), np.moveaxis(values, -1, 0).copy()
+    return Terms(names, labelled=labels is not None), np.moveaxis(values, -1, 0).copy()
 
 
 def from_formula(
-    parameter: str, formula: str, data: Any, rows: int, usable: NDArray[np.bool_] | None, omit_missing: bool
+    parameter: str, formula: str, data: Frame, rows: int, usable: Mask | None, omit_missing: bool
 ) -> tuple[Terms, Doubles]:
     if (right := formula.strip().removeprefix("~").strip()) in ("", "1"):
         return Terms(("Intercept",), "1"), np.ones((1, rows))
-    learnt, design = learn(parameter, right, data, usable, omit_missing)
-    return Terms(tuple(learnt.spec.column_names), right, learnt), design
+    fitted, design = fit_formula(parameter, right, data, usable, omit_missing)
+    return Terms(tuple(fitted.spec.column_names), right, fitted), design

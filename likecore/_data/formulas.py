@@ -8,15 +8,26 @@ import warnings
 from dataclasses import dataclass
 from functools import lru_cache
 from operator import length_hint
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
+from likecore._base.checks import show
 from likecore._base.extras import import_extra
 from likecore._base.frozen import read_only
+from likecore._base.types import (
+    Doubles,
+    Frame,
+    Label,
+    Mask,
+)
 from likecore._data.frames import plain_dtype, select
-from likecore._data.inputs import Doubles, as_doubles, column, column_names, show
+from likecore._data.inputs import as_doubles, column, column_names
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_Formula: TypeAlias = Any  # formulaic's Formula or ModelSpec, which have no types here
 
 MOST_COLUMNS = 1000
 _MOST_REMEMBERED_ROWS = 1000
@@ -27,15 +38,15 @@ _QUOTED = re.compile(r"""`(.+?)`|\bQ\(['"](.+?)['"]\)""")
 
 
 @dataclass(frozen=True, eq=False)
-class Learnt:
+class FittedFormula:
     """A formula with the levels and transforms that it learnt from the data of a fit."""
 
     parameter: str
-    spec: Any
+    spec: _Formula
     variables: tuple[str, ...]
     categorical: tuple[str, ...]
 
-    def apply(self, data: Any) -> Doubles:
+    def apply(self, data: Frame) -> Doubles:
         _require_data(self.parameter, data)
         if not self.variables:
             return self._apply(data)
@@ -44,7 +55,7 @@ class Learnt:
             return self._apply(columns)
         return _remembered(self, pickle.dumps(columns))
 
-    def _apply(self, data: Any) -> Doubles:
+    def _apply(self, data: Frame) -> Doubles:
         with _FILTERS:
             frame, kept = _clean_frame(self.parameter, select(data, self.variables), None, omit_missing=False)
             # Or formulaic would take a level that is written as a number for a quantity.
@@ -52,9 +63,9 @@ class Learnt:
         return _evaluate(self.parameter, self.spec, frame, kept)[1]
 
 
-def learn(
-    parameter: str, formula: str, data: Any, usable: NDArray[np.bool_] | None, omit_missing: bool
-) -> tuple[Learnt, Doubles]:
+def fit_formula(
+    parameter: str, formula: str, data: Frame, usable: Mask | None, omit_missing: bool
+) -> tuple[FittedFormula, Doubles]:
     """Only `usable` rows decide the levels. Others, and those with a missing variable, are NaN."""
     parsed = _parse(parameter, formula)
     _require_data(parameter, data)
@@ -62,21 +73,22 @@ def learn(
     with _FILTERS:
         frame, kept = _clean_frame(parameter, select(data, variables), usable, omit_missing)
     spec, design = _evaluate(parameter, parsed, frame, kept)
-    return Learnt(parameter, spec, variables, tuple(name for name in frame if frame[name].dtype.kind == "O")), design
+    categorical = tuple(name for name in variables if frame[name].dtype.kind == "O")
+    return FittedFormula(parameter, spec, variables, categorical), design
 
 
 @lru_cache(maxsize=16)
-def _remembered(learnt: Learnt, columns: bytes) -> Doubles:
+def _remembered(formula: FittedFormula, columns: bytes) -> Doubles:
     """A profile interval asks for the same few rows thousands of times, and formulaic takes milliseconds."""
-    return read_only(learnt._apply(pickle.loads(columns)))
+    return read_only(formula._apply(pickle.loads(columns)))
 
 
-def _require_data(parameter: str, data: Any) -> None:
+def _require_data(parameter: str, data: Frame) -> None:
     if data is None:
         raise ValueError(f"the formula of {parameter} needs data=")
 
 
-def _parse(parameter: str, formula: str) -> Any:
+def _parse(parameter: str, formula: str) -> _Formula:
     formulaic = import_extra("formulaic", "formula")
     try:
         parsed = formulaic.Formula(formula)
@@ -90,7 +102,7 @@ def _parse(parameter: str, formula: str) -> Any:
     return parsed
 
 
-def _variables(formula: Any, columns: list[Any]) -> tuple[str, ...]:
+def _variables(formula: _Formula, columns: list[Label]) -> tuple[str, ...]:
     """formulaic's own list cuts ``Sepal.Length`` at the dot, and misses the age of ``center(age)``."""
     from formulaic.transforms import TRANSFORMS
 
@@ -113,8 +125,8 @@ def _values_in(expression: str) -> set[str]:
 
 
 def _clean_frame(
-    parameter: str, frame: Any, usable: NDArray[np.bool_] | None, omit_missing: bool
-) -> tuple[Any, NDArray[np.bool_]]:
+    parameter: str, frame: "pd.DataFrame", usable: Mask | None, omit_missing: bool
+) -> tuple["pd.DataFrame", Mask]:
     """The rows to keep in plain dtypes, and which they were."""
     if usable is not None and len(usable) != len(frame):
         raise ValueError(f"the lengths differ: the response has {len(usable)} values, but data has {len(frame)} rows")
@@ -124,17 +136,17 @@ def _clean_frame(
         raise ValueError(
             f"column {frame.columns[place]!r} has a missing value at position {row}; nan_policy='omit' drops such rows"
         )
-    kept = ~missing.any(axis=1) & (True if usable is None else usable)
+    kept: Mask = np.asarray(~missing.any(axis=1) & (True if usable is None else usable))
     if not kept.any():
         raise ValueError(f"the formula of {parameter} has no complete row of data")
     clean = frame[kept].reset_index(drop=True)
-    for name in frame:
+    for name in frame.columns:
         clean[name] = plain_dtype(clean[name])
         _require_usable(name, clean[name], frame[name])
     return clean, kept
 
 
-def _require_usable(name: str, values: Any, original: Any) -> None:
+def _require_usable(name: str, values: "pd.Series", original: "pd.Series") -> None:
     from pandas.api.types import infer_dtype
 
     if values.dtype.kind in "mM":
@@ -148,7 +160,7 @@ def _require_usable(name: str, values: Any, original: Any) -> None:
         )
 
 
-def _evaluate(parameter: str, formula: Any, frame: Any, kept: NDArray[np.bool_]) -> tuple[Any, Doubles]:
+def _evaluate(parameter: str, formula: _Formula, frame: "pd.DataFrame", kept: Mask) -> tuple[_Formula, Doubles]:
     """formulaic's spec, and the design over all rows."""
     from formulaic.errors import DataMismatchWarning, FormulaicError
 

@@ -1,18 +1,23 @@
 """Columns of pandas, Polars and Arrow frames, with their labels and categories."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
-from likecore._data.inputs import column, column_names
+from likecore._base.types import (
+    Data,
+    Frame,
+    Indices,
+    Label,
+)
+from likecore._data.inputs import are_names, column, column_names, is_arrow_dictionary
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def as_series(values: Any, name: str) -> "pd.Series[Any]":
+def as_series(values: Data, name: str) -> "pd.Series":
     """With a default index. Declared categories keep their order."""
     import narwhals as nw
     import pandas as pd
@@ -31,24 +36,24 @@ def as_series(values: Any, name: str) -> "pd.Series[Any]":
     return pd.Series(series.to_list(), name=name).convert_dtypes()
 
 
-def plain_labels(values: Any) -> Any:
+def plain_labels(values: Data) -> Data:
     """In the byte order that pandas needs, and with None for a masked entry of a list."""
     if isinstance(values, np.ndarray):
         return values.astype(values.dtype.newbyteorder("="), copy=False)
     return [None if each is np.ma.masked else each for each in values] if isinstance(values, list | tuple) else values
 
 
-def as_categorical(values: Any) -> "pd.Categorical[Any] | None":
+def as_categorical(values: Data) -> "pd.Categorical[Label] | None":
     """None unless the column is a pandas categorical, a Polars enum or an Arrow dictionary."""
     import narwhals as nw
     import pandas as pd
 
-    dtype = getattr(values, "dtype", None)
+    dtype: object = getattr(values, "dtype", None)
     if isinstance(dtype, pd.CategoricalDtype):
         return pd.Categorical(values)
     if isinstance(dtype, pd.ArrowDtype):
-        values = getattr(values, "array", values).__arrow_array__()
-    if hasattr(getattr(values, "type", None), "index_type"):
+        values = (values.array if hasattr(values, "array") else values).__arrow_array__()
+    if is_arrow_dictionary(values):
         # narwhals hides a dictionary's levels. Unless it is ordered, they stand in the order of first appearance.
         levels = pd.Categorical(values.to_pandas())
         return levels if levels.ordered else levels.reorder_categories(levels.categories.sort_values())
@@ -58,7 +63,7 @@ def as_categorical(values: Any) -> "pd.Categorical[Any] | None":
     return None
 
 
-def select(data: Any, names: Sequence[str]) -> "pd.DataFrame":
+def select(data: Frame, names: Sequence[str]) -> "pd.DataFrame":
     import pandas as pd
 
     columns = {name: as_series(column(name, data, "a variable"), name) for name in names}
@@ -69,11 +74,11 @@ def select(data: Any, names: Sequence[str]) -> "pd.DataFrame":
     return pd.DataFrame(columns, index=None if columns else range(count_rows(data)))
 
 
-def count_rows(data: Any) -> int:
+def count_rows(data: Frame) -> int:
     return len(data[column_names(data)[0]]) if isinstance(data, Mapping) else len(data)
 
 
-def plain_dtype(values: "pd.Series[Any]") -> "pd.Series[Any]":
+def plain_dtype(values: "pd.Series") -> "pd.Series":
     """A complete column in the dtype that a clean frame would have. Levels with no rows are dropped."""
     import pandas as pd
 
@@ -91,12 +96,12 @@ def plain_dtype(values: "pd.Series[Any]") -> "pd.Series[Any]":
     return objects if kind == "string" else objects.infer_objects()
 
 
-def group_codes(by: Any, data: Any) -> tuple[NDArray[np.intp], "pd.Index[Any]"]:
+def group_codes(by: Data, data: Frame) -> tuple[Indices, "pd.Index"]:
     """Each row's group, or -1 if a key is missing; and the groups' keys, in sorted order."""
     import pandas as pd
 
     names = [by] if isinstance(by, str) else by
-    if data is not None and isinstance(names, list | tuple) and names and all(isinstance(name, str) for name in names):
+    if data is not None and are_names(names):
         keys = select(data, names)
     else:
         keys = pd.DataFrame({"group": as_series(column(by, data, "by"), "group")})

@@ -1,12 +1,20 @@
+"""Counts classified in one way."""
+
 import re
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from likecore._base import display
+from likecore._base.checks import require_all
 from likecore._base.frozen import Frozen, read_only
-from likecore._data.inputs import Numbers, are_counts, as_numbers, require_all
+from likecore._base.types import (
+    Data,
+    Integers,
+    Numbers,
+    Value,
+)
+from likecore._data.inputs import are_counts, as_numbers
 
 
 class FrequencyTable(Frozen):
@@ -41,16 +49,16 @@ class FrequencyTable(Frozen):
     """
 
     values: Numbers
-    counts: Numbers
+    counts: Integers
     open_ended: bool
 
-    def __init__(self, values: Any, counts: ArrayLike | None = None, *, open_ended: bool = False) -> None:
+    def __init__(self, values: Data, counts: ArrayLike | None = None, *, open_ended: bool = False) -> None:
         if counts is None:
             if not hasattr(values, "items"):
                 raise ValueError("FrequencyTable needs counts, or a mapping from value to count")
-            pairs = sorted(values.items(), key=lambda pair: _opening(pair[0]) is not None)
+            pairs = sorted(values.items(), key=lambda pair: _open_class_start(pair[0]) is not None)
             values, counts = [value for value, _ in pairs], [count for _, count in pairs]
-        if isinstance(values, list | tuple) and values and (first := _opening(values[-1])) is not None:
+        if isinstance(values, list | tuple) and values and (first := _open_class_start(values[-1])) is not None:
             values, open_ended = [*values[:-1], first], True
         values, counts = as_numbers(values, "values"), as_numbers(counts, "counts")
         if values.ndim != 1:
@@ -59,7 +67,7 @@ class FrequencyTable(Frozen):
             raise ValueError(f"there are {len(values)} values, but counts has shape {counts.shape}")
         rule = "a whole number from 0 to 2**53 (freq_weights= takes fractions)"
         require_all(are_counts(counts), counts, "each of counts", rule)
-        if open_ended and not (len(values) and are_counts(values[-1:]).all() and not (values[:-1] >= values[-1]).any()):
+        if open_ended and not _ends_in_highest_count(values):
             raise ValueError(
                 f"the open class must be a count above all other values, which are {display.brief(values)}"
             )
@@ -68,7 +76,7 @@ class FrequencyTable(Frozen):
         )
 
     @property
-    def nobs(self) -> Any:
+    def nobs(self) -> Value:
         """The total count: an int, or an array for a batch."""
         if self.counts.ndim == 1:
             return sum(self.counts.tolist())
@@ -84,11 +92,15 @@ class FrequencyTable(Frozen):
         )
 
     def __repr__(self) -> str:
-        ending = ", open_ended=True" * self.open_ended
+        ending = ", open_ended=True" if self.open_ended else ""
         return f"FrequencyTable(values={display.brief(self.values)}, counts={display.brief(self.counts)}{ending})"
 
 
-def _opening(value: object) -> int | None:
+def _ends_in_highest_count(values: Numbers) -> bool:
+    return bool(are_counts(values[-1:]).any()) and not (values[:-1] >= values[-1]).any()
+
+
+def _open_class_start(value: object) -> int | None:
     """The first count of a class written like "5+"."""
     match = re.fullmatch(r"\s*(\d+)\s*\+\s*", value) if isinstance(value, str) else None
     return int(match[1]) if match else None

@@ -1,35 +1,45 @@
 """Turns what users hold into float64 or int64 arrays, with NaN for every kind of missing value."""
 
-import difflib
 import numbers
-import reprlib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import chain
-from typing import Any
+from typing import TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from likecore._base.checks import require_all as require_all
+from likecore._base.checks import require_choice as require_choice
+from likecore._base.checks import require_whole as require_whole
+from likecore._base.checks import show as show
+from likecore._base.checks import suggestion as suggestion
+from likecore._base.checks import where as where
+from likecore._base.types import Data, Frame, Integers, Label, Mask
 from likecore._base.types import Doubles as Doubles
 from likecore._base.types import Numbers as Numbers
 from likecore._base.types import Shape as Shape
+
+_Scalar = TypeVar("_Scalar", bound=np.generic)
 
 MAX_COUNT = 2**53
 _NATIVE = np.dtype(np.float64), np.dtype(np.int64)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Ragged:
     """Rows of unequal length: row i is ``values[offsets[i]:offsets[i + 1]]``."""
 
     values: Numbers
-    offsets: NDArray[np.int64]
+    offsets: Integers
+
+    def __repr__(self) -> str:
+        return f"<{len(self.offsets) - 1} rows>"
 
 
-def as_numbers(values: object, name: str) -> Numbers:
+def as_numbers(values: Data, name: str) -> Numbers:
     """A C-contiguous array, which is `values` itself if that already is one."""
     if type(values) is np.ndarray and values.dtype in _NATIVE and values.flags.c_contiguous and values.flags.aligned:
         return values
@@ -38,16 +48,22 @@ def as_numbers(values: object, name: str) -> Numbers:
         return np.where(values.mask, np.nan, as_doubles(numbers, name)) if values.mask.any() else numbers
     if isinstance(values, list | tuple) and _holds_masks(values):  # NumPy would drop them
         values = [as_doubles(each, name) for each in values]
-    if hasattr(values, "column_names"):
-        return np.column_stack([as_doubles(each, name) for each in values.columns])  # type: ignore[attr-defined]
-    if hasattr(kind := getattr(values, "type", None), "index_type"):
-        values = values.cast(kind.value_type)  # type: ignore[attr-defined, union-attr]  # or Arrow drops the nulls
+    if _is_arrow_table(values):
+        return np.column_stack([as_doubles(each, name) for each in values.columns])
+    if is_arrow_dictionary(values):
+        values = values.cast(values.type.value_type)  # or Arrow drops the nulls
+    return _convert(values, name)
+
+
+def _convert(values: Data, name: str) -> Numbers:
+    """For a container from which NumPy loses no missing values."""
     try:
         array = np.asarray(values)
     except ValueError as error:
         raise ValueError(f"{name} must be an array of numbers, but its rows differ in length") from error
-    rounded = isinstance(values, list | tuple) and array.dtype.kind == "f" and (array == MAX_COUNT).any()
-    if rounded or (array.dtype.kind == "u" and array.itemsize == 8 and array.size and array.max() >= 2**63):
+    maybe_rounded = isinstance(values, list | tuple) and array.dtype.kind == "f" and (array == MAX_COUNT).any()
+    beyond_int64 = array.dtype.kind == "u" and array.itemsize == 8 and array.max(initial=0) >= 2**63
+    if maybe_rounded or beyond_int64:
         array = array.astype(object)
     if array.dtype.kind in "biuf":
         return np.require(array, np.float64 if array.dtype.kind == "f" else np.int64, ["C", "A", "E"])
@@ -59,16 +75,16 @@ def as_numbers(values: object, name: str) -> Numbers:
     return np.array(flat, dtype=np.float64).reshape(objects.shape)
 
 
-def as_doubles(values: object, name: str) -> Doubles:
+def as_doubles(values: Data, name: str) -> Doubles:
     array = as_numbers(values, name)
     if array.dtype.kind == "f":
-        return array
+        return cast(Doubles, array)
     doubles = array.astype(np.float64)
     doubles[array == MAX_COUNT + 1] = MAX_COUNT + 2  # it must not round down to a legal count
     return doubles
 
 
-def as_rows(values: Any, name: str) -> Numbers | Ragged:
+def as_rows(values: Data, name: str) -> Numbers | Ragged:
     """Like `as_numbers`, but a sequence of sequences may be ragged."""
     if not isinstance(values, list | tuple):
         if isinstance(values, np.ma.MaskedArray):
@@ -80,7 +96,7 @@ def as_rows(values: Any, name: str) -> Numbers | Ragged:
         return as_numbers(values, name)
     if set(map(type, values)) <= {list, tuple} and set(map(type, flat := list(chain(*values)))) <= {int, float}:
         with suppress(ValueError):  # which is raised again below, naming the row
-            return _shape_rows(as_numbers(flat, name), list(map(len, values)), ())
+            return _shape_rows(_convert(flat, name), list(map(len, values)), ())
     return join_rows([as_numbers([] if row is None else row, f"{name}[{i}]") for i, row in enumerate(values)], name)
 
 
@@ -100,14 +116,37 @@ def _shape_rows(values: Numbers, lengths: list[int], event_shape: Shape) -> Numb
     return Ragged(values, np.cumsum([0, *lengths], dtype=np.int64))
 
 
-def column_names(data: Any) -> list[Any]:
+def frame_columns(data: Frame) -> list[Label] | None:
+    """None unless it is a data frame. Only the class is asked, since pandas makes attributes of its labels."""
+    if _is_arrow_table(data):
+        return list(data.column_names)
+    return list(data.columns) if hasattr(type(data), "columns") else None
+
+
+def column_names(data: Frame) -> list[Label]:
+    """Of a data frame, a structured array or a mapping."""
     fields = getattr(getattr(data, "dtype", None), "names", None)
-    return list(fields or getattr(data, "column_names", None) or getattr(data, "columns", data))
+    return list(fields or frame_columns(data) or data)
 
 
-def column(values: Any, data: Any, name: str) -> Any:
+def are_names(values: object) -> bool:
+    return isinstance(values, list | tuple) and bool(values) and all(isinstance(each, str) for each in values)
+
+
+def as_list(values: Data) -> list[Label]:
+    """With None in place of Arrow's nulls and NumPy's masked entries."""
+    if hasattr(values, "to_pylist"):
+        return list(values.to_pylist())
+    return list(values.tolist() if isinstance(values, np.ma.MaskedArray) else values)
+
+
+def is_arrow_dictionary(values: Data) -> bool:
+    return hasattr(getattr(values, "type", None), "index_type")
+
+
+def column(values: Data, data: Frame, name: str) -> Data:
     """Looks `values` up in `data` if it is a column name, or a list of them."""
-    if data is not None and isinstance(values, list) and values and all(isinstance(each, str) for each in values):
+    if data is not None and isinstance(values, list) and are_names(values):
         return np.column_stack([as_doubles(column(each, data, name), f"column {each!r}") for each in values])
     if not isinstance(values, str):
         return values
@@ -119,49 +158,23 @@ def column(values: Any, data: Any, name: str) -> Any:
     return data[values]
 
 
-def require_all(valid: NDArray[np.bool_], values: Numbers, name: str, rule: str) -> None:
-    if not valid.all():
-        index = int(np.argmin(valid))
-        raise ValueError(f"{name} must be {rule}, but is {show(values.flat[index])}{where(index, values.shape)}")
-
-
-def require_choice(value: object, choices: Collection[str], name: str) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-
-
-def require_whole(value: Any, name: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0 or value < least:
-        raise ValueError(f"{name} must be a whole number, at least {least}, not {show(value)}")
-    return int(value)  # type: ignore[call-overload, no-any-return]
-
-
-def are_counts(values: Numbers) -> NDArray[np.bool_]:
+def are_counts(values: Numbers) -> Mask:
     return np.asarray((values >= 0) & (values <= MAX_COUNT) & (values == np.floor(values)))
 
 
-def flatten_to(array: Numbers, shape: Shape) -> Numbers:
+def require_counts(values: Numbers, name: str) -> None:
+    require_all(are_counts(values), values, name, "a whole number from 0 to 2**53")
+
+
+def flatten_to(array: NDArray[_Scalar], shape: Shape) -> NDArray[_Scalar]:
     return (array if array.shape == shape else np.broadcast_to(array, shape)).ravel()
 
 
-def suggestion(name: object, names: Iterable[object]) -> str:
-    texts = [str(each) for each in names]
-    near = difflib.get_close_matches(str(name), texts, n=1)
-    return f"did you mean {near[0]!r}?" if near else f"the choices are {reprlib.repr(texts)}"
+def _is_arrow_table(data: Frame) -> bool:
+    return hasattr(type(data), "column_names")
 
 
-def show(value: object) -> str:
-    return reprlib.repr(value.item() if isinstance(value, np.generic) else value)
-
-
-def where(flat_index: int, shape: Shape) -> str:
-    if not shape:
-        return ""
-    position = tuple(int(i) for i in np.unravel_index(flat_index, shape))
-    return f" at position {position[0] if len(shape) == 1 else position}"
-
-
-def _holds_masks(values: Sequence[Any]) -> bool:
+def _holds_masks(values: Sequence[Data]) -> bool:
     kinds = set(map(type, values))
     return any(issubclass(kind, np.ma.MaskedArray) for kind in kinds) or (
         bool(kinds & {list, tuple}) and _holds_masks(list(chain.from_iterable(filter(_is_sequence, values))))
@@ -172,7 +185,7 @@ def _is_sequence(value: object) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
 
 
-def _as_float(value: Any, name: str, index: int, shape: Shape) -> float:
+def _as_float(value: object, name: str, index: int, shape: Shape) -> float:
     if value is None or value is np.ma.masked or type(value).__name__ == "NAType":
         return np.nan
     if not isinstance(value, numbers.Real | Decimal | np.bool_):

@@ -3,8 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
+from _likecore.family import Family
 from _likecore.tape.tape import MOST_REGISTERS, OPERATIONS, Tape
 from likecore._tracing.graph import Graph, Node, ancestors
 
@@ -28,21 +28,21 @@ def compile_tape(graph: Graph, outputs: Sequence[Node], n_values: int = 1) -> Ta
     size = len(registers)
     spare: list[int] = []
     code: list[int] = []
-    families: list[Any] = []
+    families: list[Family] = []
     listed: list[int] = []
 
     def register(node: Node) -> int:
         if node.operation == "term":
-            return registers[node.arguments[0].number] + int(node.detail)
+            return registers[node.arguments[0].number] + int(node.value)
         return registers[node.number]
 
     for position, (node, operation, operands) in enumerate(steps):
         reads = [register(each) for each in operands]
-        if operation == "call":
+        if node.family is not None:
             registers[node.number] = size
-            size += math.comb(node.detail.n_parameters + 2, 2)  # one for each of its terms
+            size += math.comb(node.family.n_parameters + 2, 2)  # one for each of its terms
             places = [len(families), len(listed)]
-            families.append(node.detail)
+            families.append(node.family)
             listed += reads
             reads = places
         elif spare and sections[node.number] >= _OF_BOTH:
@@ -63,7 +63,7 @@ def compile_tape(graph: Graph, outputs: Sequence[Node], n_values: int = 1) -> Ta
     lengths = Counter(sections[node.number] for node, _, _ in steps)
     return Tape(
         len(graph.inputs),
-        [node.detail for node in constants],
+        [node.value for node in constants],
         size,
         code,
         [lengths[section] for section in range(_SECTIONS)],

@@ -5,48 +5,48 @@ Forward differentiation lets a `where` choose between whole derivatives, so its 
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
+from likecore._tracing.functions import Apply, Operand
 from likecore._tracing.graph import Graph, Node, ancestors
 
 _PRODUCTS = {"times", "times_or_zero", "divide"}
-_STEPS = {"less", "at_most", "equal", "floor"}
+_PIECEWISE_CONSTANT = {"less", "at_most", "equal", "floor"}
 
 
-def _log_ndtr_slope(of: Any, x: Any, y: Any) -> Any:
+def _log_ndtr_derivative(apply: Apply, x: Node, y: Node) -> Operand:
     """Far to the left the two logarithms cancel, and Laplace's continued fraction takes over."""
     fraction = -x
     for depth in range(8, 0, -1):
         fraction = depth / fraction - x
-    return of("where", x < -20, fraction, of("exp", -0.5 * x * x - y) / math.sqrt(2 * math.pi))
+    return apply("where", x < -20, fraction, apply("exp", -0.5 * x * x - y) / math.sqrt(2 * math.pi))
 
 
-# The derivative of y = f(x), where `of(name, x)` applies another operation.
-_SLOPES: dict[str, Callable[[Any, Any, Any], Any]] = {
-    "absolute": lambda of, x, y: of("where", x < 0, -1, 1),
-    "log": lambda of, x, y: 1 / x,
-    "log1p": lambda of, x, y: 1 / (1 + x),
-    "exp": lambda of, x, y: y,
-    "expm1": lambda of, x, y: of("exp", x),
-    "sqrt": lambda of, x, y: 0.5 / y,
-    "sin": lambda of, x, y: of("cos", x),
-    "cos": lambda of, x, y: -of("sin", x),
-    "tan": lambda of, x, y: 1 + y * y,
-    "arcsin": lambda of, x, y: 1 / of("sqrt", (1 - x) * (1 + x)),
-    "arccos": lambda of, x, y: -1 / of("sqrt", (1 - x) * (1 + x)),
-    "arctan": lambda of, x, y: 1 / (1 + x * x),
-    "sinh": lambda of, x, y: of("cosh", x),
-    "cosh": lambda of, x, y: of("sinh", x),
-    "tanh": lambda of, x, y: (1 / of("cosh", of("minimum", abs(x), 700))) ** 2,
-    "arcsinh": lambda of, x, y: 1 / of("sqrt", 1 + x * x),
-    "arccosh": lambda of, x, y: 1 / of("sqrt", (x - 1) * (x + 1)),
-    "arctanh": lambda of, x, y: 1 / ((1 - x) * (1 + x)),
-    "erf": lambda of, x, y: 2 / math.sqrt(math.pi) * of("exp", -x * x),
-    "erfc": lambda of, x, y: -2 / math.sqrt(math.pi) * of("exp", -x * x),
-    "log_ndtr": _log_ndtr_slope,
-    "gammaln": lambda of, x, y: of("digamma", x),
-    "digamma": lambda of, x, y: of("trigamma", x),
-    "trigamma": lambda of, x, y: of("tetragamma", x),
+# The derivative of y = f(x), where `apply(name, x)` is another operation.
+_DERIVATIVES: dict[str, Callable[[Apply, Node, Node], Operand]] = {
+    "absolute": lambda apply, x, y: apply("where", x < 0, -1, 1),
+    "log": lambda apply, x, y: 1 / x,
+    "log1p": lambda apply, x, y: 1 / (1 + x),
+    "exp": lambda apply, x, y: y,
+    "expm1": lambda apply, x, y: apply("exp", x),
+    "sqrt": lambda apply, x, y: 0.5 / y,
+    "sin": lambda apply, x, y: apply("cos", x),
+    "cos": lambda apply, x, y: -apply("sin", x),
+    "tan": lambda apply, x, y: 1 + y * y,
+    "arcsin": lambda apply, x, y: 1 / apply("sqrt", (1 - x) * (1 + x)),
+    "arccos": lambda apply, x, y: -1 / apply("sqrt", (1 - x) * (1 + x)),
+    "arctan": lambda apply, x, y: 1 / (1 + x * x),
+    "sinh": lambda apply, x, y: apply("cosh", x),
+    "cosh": lambda apply, x, y: apply("sinh", x),
+    "tanh": lambda apply, x, y: (1 / apply("cosh", apply("minimum", abs(x), 700))) ** 2,
+    "arcsinh": lambda apply, x, y: 1 / apply("sqrt", 1 + x * x),
+    "arccosh": lambda apply, x, y: 1 / apply("sqrt", (x - 1) * (x + 1)),
+    "arctanh": lambda apply, x, y: 1 / ((1 - x) * (1 + x)),
+    "erf": lambda apply, x, y: 2 / math.sqrt(math.pi) * apply("exp", -x * x),
+    "erfc": lambda apply, x, y: -2 / math.sqrt(math.pi) * apply("exp", -x * x),
+    "log_ndtr": _log_ndtr_derivative,
+    "gammaln": lambda apply, x, y: apply("digamma", x),
+    "digamma": lambda apply, x, y: apply("trigamma", x),
+    "trigamma": lambda apply, x, y: apply("tetragamma", x),
 }
 
 
@@ -78,42 +78,42 @@ def _log_tangent(graph: Graph, product: Node, known: dict[int, Node]) -> Node:
     return graph.apply("subtract" if product.operation == "divide" else "add", first, second)
 
 
-def _tangent(graph: Graph, node: Node, tangents: list[Node]) -> Any:
-    operation, of, arguments = node.operation, graph.apply, node.arguments
+def _tangent(graph: Graph, node: Node, tangents: list[Node]) -> Node:
+    operation, apply, arguments = node.operation, graph.apply, node.arguments
     if operation == "input":
         return graph.node(1)
-    if operation in _STEPS or operation == "call" or all(each.equals(0) for each in tangents):
+    if operation in _PIECEWISE_CONSTANT or operation == "call" or all(each.equals(0) for each in tangents):
         return graph.node(0)
     if operation in ("add", "subtract"):
-        return of(operation, *tangents)
+        return apply(operation, *tangents)
     if operation in ("times", "times_or_zero"):
-        return of("add", of(operation, tangents[0], arguments[1]), of(operation, arguments[0], tangents[1]))
+        return apply("add", apply(operation, tangents[0], arguments[1]), apply(operation, arguments[0], tangents[1]))
     if operation == "where":
-        return of("where", arguments[0], *tangents[1:])
+        return apply("where", arguments[0], *tangents[1:])
     if operation in ("minimum", "maximum"):
-        return of("where", of("less", *arguments), *(tangents if operation == "minimum" else tangents[::-1]))
+        return apply("where", apply("less", *arguments), *(tangents if operation == "minimum" else tangents[::-1]))
     total = graph.node(0)
     for index, tangent in enumerate(tangents):
         if not tangent.equals(0):
             # An input that stands still adds nothing, even where the slope is infinite.
-            total = of("add", total, of("times_or_zero", tangent, _slope(graph, node, index)))
+            total = apply("add", total, apply("times_or_zero", tangent, _partial_derivative(graph, node, index)))
     return total
 
 
-def _slope(graph: Graph, node: Node, index: int) -> Any:
-    of, first = graph.apply, node.arguments[0]
-    if node.operation == "term":
-        size, term = first.detail.n_parameters, node.detail
+def _partial_derivative(graph: Graph, node: Node, index: int) -> Operand:
+    apply, first = graph.apply, node.arguments[0]
+    if first.family is not None:  # the node is one of a call's terms
+        size, term = first.family.n_parameters, int(node.value)
         if index >= size:
             raise TypeError("a known constant such as trials cannot depend on the parameters")
         larger, smaller = max(term - 1, index), min(term - 1, index)
         return graph.term(first, 1 + index if term == 0 else 1 + size + larger * (larger + 1) // 2 + smaller)
     if node.operation == "divide":
-        reciprocal = of("divide", 1, node.arguments[1])
+        reciprocal = apply("divide", 1, node.arguments[1])
         return reciprocal if index == 0 else -(node * reciprocal)
     if node.operation == "power":
         exponent = node.arguments[1]
         if index == 0:
-            return of("times_or_zero", exponent, of("power", first, exponent - 1))
-        return of("times_or_zero", node, of("log", first))
-    return _SLOPES[node.operation](of, first, node)
+            return apply("times_or_zero", exponent, apply("power", first, exponent - 1))
+        return apply("times_or_zero", node, apply("log", first))
+    return _DERIVATIVES[node.operation](apply, first, node)

@@ -2,9 +2,14 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
-Apply = Callable[..., Any]
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+Symbol: TypeAlias = NDArrayOperatorsMixin  # a traced value, of which only its operators are needed here
+Operand: TypeAlias = Symbol | float
+Apply: TypeAlias = Callable[..., Symbol]
+_Rule: TypeAlias = Callable[..., Operand]
 
 _SAME_NAME = (
     "add subtract divide power minimum maximum less equal absolute sqrt log log1p exp expm1 floor "
@@ -20,39 +25,39 @@ _RENAMED = {
 }
 
 
-def _direct(operation: str) -> Callable[..., Any]:
+def _direct(operation: str) -> _Rule:
     return lambda apply, *values: apply(operation, *values)
 
 
-def _ordered(apply: Apply, a: Any, b: Any) -> tuple[Any, Any]:
+def _ordered(apply: Apply, a: Operand, b: Operand) -> tuple[Symbol, Symbol]:
     """The larger, then the smaller. One condition chooses both, so the derivatives are exact at a tie too."""
     swapped = apply("less", a, b)
     return apply("where", swapped, b, a), apply("where", swapped, a, b)
 
 
-def _logaddexp(apply: Apply, a: Any, b: Any) -> Any:
+def _logaddexp(apply: Apply, a: Operand, b: Operand) -> Operand:
     larger, smaller = _ordered(apply, a, b)
     return apply("where", larger == -math.inf, larger, larger + apply("log1p", apply("exp", smaller - larger)))
 
 
-def _expit(apply: Apply, x: Any) -> Any:
+def _expit(apply: Apply, x: Operand) -> Operand:
     negative = apply("less", x, 0)
     odds = apply("exp", apply("where", negative, x, -x))
-    return apply("where", negative, odds, 1) / (1 + odds)
+    return apply("divide", apply("where", negative, odds, 1), 1 + odds)
 
 
-def _gamma(apply: Apply, x: Any) -> Any:
+def _gamma(apply: Apply, x: Operand) -> Operand:
     odd = apply("floor", x) - 2 * apply("floor", x / 2)
-    return apply("where", x > 0, 1, 1 - 2 * odd) * apply("exp", apply("gammaln", x))
+    return apply("times", apply("where", x > 0, 1, 1 - 2 * odd), apply("exp", apply("gammaln", x)))
 
 
-def _stirling_remainder(x: Any) -> Any:
+def _stirling_remainder(x: Operand) -> Operand:
     """Exact to rounding from 100 on."""
     square = 1 / (x * x)
     return (1 / 12 - square * (1 / 360 - square / 1260)) / x
 
 
-def _betaln(apply: Apply, a: Any, b: Any) -> Any:
+def _betaln(apply: Apply, a: Operand, b: Operand) -> Operand:
     larger, smaller = _ordered(apply, a, b)
     total = apply("add", a, b)
     plain = apply("gammaln", a) + apply("gammaln", b) - apply("gammaln", total)
@@ -62,49 +67,57 @@ def _betaln(apply: Apply, a: Any, b: Any) -> Any:
     return apply("where", (larger < 100) | (smaller <= 0), plain, apply("gammaln", smaller) + difference)
 
 
-def _hypot(apply: Apply, a: Any, b: Any) -> Any:
+def _hypot(apply: Apply, a: Operand, b: Operand) -> Operand:
     size = apply("maximum", abs(a), abs(b))
     unit = apply("where", size > 1e100, 2.0**500, apply("where", size < 1e-100, 2.0**-500, 1))
-    return unit * apply("sqrt", (a / unit) ** 2 + (b / unit) ** 2)
+    return apply("times", unit, apply("sqrt", (a / unit) ** 2 + (b / unit) ** 2))
 
 
-def _ignoring_nan(operation: str) -> Callable[..., Any]:
-    def choose(apply: Apply, a: Any, b: Any) -> Any:
+def _ignoring_nan(operation: str) -> _Rule:
+    def choose(apply: Apply, a: Operand, b: Operand) -> Operand:
         unless_b_is_nan = apply("where", apply("equal", b, b), apply(operation, a, b), a)
         return apply("where", apply("equal", a, a), unless_b_is_nan, b)
 
     return choose
 
 
-def _where(apply: Apply, condition: Any, *branches: Any) -> Any:
+def _where(apply: Apply, condition: Operand, *branches: Operand) -> Operand:
     if len(branches) != 2:
         raise TypeError("a traced np.where needs a condition and both branches")
     return apply("where", condition, *branches)
 
 
-def _clip(apply: Apply, x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
+def _clip(
+    apply: Apply,
+    x: Operand,
+    a_min: Operand | None = None,
+    a_max: Operand | None = None,
+    *,
+    min: Operand | None = None,
+    max: Operand | None = None,
+) -> Operand:
     for operation, bound in (("maximum", a_min), ("maximum", min), ("minimum", a_max), ("minimum", max)):
         x = x if bound is None else apply(operation, x, bound)
     return x
 
 
-def _sign(apply: Apply, x: Any) -> Any:
-    return apply("less", 0, x) - apply("less", x, 0)
+def _sign(apply: Apply, x: Operand) -> Operand:
+    return apply("subtract", apply("less", 0, x), apply("less", x, 0))
 
 
-def _and(apply: Apply, a: Any, b: Any) -> Any:
+def _and(apply: Apply, a: Operand, b: Operand) -> Operand:
     return apply("where", a, 1 - apply("equal", b, 0), 0)
 
 
-def _or(apply: Apply, a: Any, b: Any) -> Any:
+def _or(apply: Apply, a: Operand, b: Operand) -> Operand:
     return apply("where", a, 1, 1 - apply("equal", b, 0))
 
 
-def _not(apply: Apply, a: Any) -> Any:
+def _not(apply: Apply, a: Operand) -> Operand:
     return apply("equal", a, 0)
 
 
-FUNCTIONS: dict[str, Callable[..., Any]] = {
+FUNCTIONS: dict[str, _Rule] = {
     **{name: _direct(name) for name in _SAME_NAME.split()},
     **{name: _direct(operation) for name, operation in _RENAMED.items()},
     "negative": lambda apply, x: apply("times", -1, x),

@@ -22,7 +22,7 @@ def split_logs(graph: Graph, density: Node, positive: Container[int]) -> Node:
             return changed.get(node.number, node)
         product = node.arguments[0]
         parameter, other = sorted(product.arguments, key=lambda factor: factor.of_data)
-        if parameter.operation != "input" or parameter.detail not in positive or other.parameters:
+        if parameter.operation != "input" or parameter.value not in positive or other.parameters:
             return node
         return graph.apply(_SPLITS[product.operation], *(graph.apply("log", factor) for factor in product.arguments))
 

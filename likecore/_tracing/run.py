@@ -3,17 +3,19 @@
 import numbers
 import traceback
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from likecore._tracing.graph import Graph, Node
-from likecore._tracing.traced import Traced, unsupported
+from likecore._tracing.traced import unsupported
+
+_Result = TypeVar("_Result")
 
 _LIBRARIES = ("likecore", "numpy", "scipy")
 
 
-def trace(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+def trace(function: Callable[..., _Result], /, *args: object, **kwargs: object) -> _Result:
     """Names the line where code that knows nothing of traced values fails on one."""
     try:
         return function(*args, **kwargs)
@@ -30,11 +32,11 @@ def trace(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         raise TypeError(f"{reason} (tracing {place})") from error
 
 
-def as_node(graph: Graph, value: Any, what: str) -> Node:
+def as_node(graph: Graph, value: object, what: str) -> Node:
     if isinstance(value, np.ndarray) and value.size == 1:
         value = value.item()
-    if isinstance(value, Traced | numbers.Real):
-        return graph.node(value)
+    if isinstance(value, Node | numbers.Real):
+        return graph.node(value if isinstance(value, Node) else float(value))
     if isinstance(value, np.ndarray):
         raise TypeError(f"{what} must be one number, not an array; declare per-observation constants with known=")
     raise TypeError(f"{what} must be one number, not {type(value).__name__}")

@@ -12,10 +12,10 @@ from likecore._tracing import derivatives
 from likecore._tracing.graph import Graph, Node, ancestors
 
 # From a product's factors, which differ by row and are named by their numbers, to its coefficient, which does not.
-_Form: TypeAlias = dict[tuple[int, ...], Node]
+_Polynomial: TypeAlias = dict[tuple[int, ...], Node]
 
 _MOST_NODES, _MOST_PRODUCTS, _MOST_FACTORS = 10_000, 12, 6  # these keep the rearranging linear in the graph's size
-_TESTS = ("less", "at_most", "equal", "where")
+_COMPARISONS = ("less", "at_most", "equal", "where")
 _TIMES = ("times", "times_or_zero")
 
 
@@ -35,7 +35,9 @@ def _anchor_logs(graph: Graph, value: Node) -> Node:
     What a comparison reads stays as it is written, since a NaN would vanish there and the sums would look sound.
     """
     nodes = ancestors([value], lambda node: node.by_row and node.parameters)
-    tests = [node if node.operation != "where" else node.arguments[0] for node in nodes if node.operation in _TESTS]
+    tests = [
+        node if node.operation != "where" else node.arguments[0] for node in nodes if node.operation in _COMPARISONS
+    ]
     compared = {node.number for node in ancestors(tests)}
     changed: dict[int, Node] = {}
     for node in (node for node in nodes if node.number not in compared):
@@ -45,7 +47,7 @@ def _anchor_logs(graph: Graph, value: Node) -> Node:
         elif node.operation == "power" and arguments[1].parameters and _is_scaled_data(arguments[0]):
             changed[node.number] = graph.apply("exp", graph.apply("times", arguments[1], _log(graph, arguments[0])))
         else:
-            changed[node.number] = graph.intern(node.operation, arguments, node.detail)
+            changed[node.number] = graph.intern(node.operation, arguments, node.value, node.family)
     return changed.get(value.number, value)
 
 
@@ -72,13 +74,13 @@ def _factor(graph: Graph, terms: list[Node]) -> list[Node]:
     # A difference that is computed by row anyway stays whole, since its two sums could cancel.
     operands = [each for node in nodes if node.by_row and not _is_linear(node) for each in node.arguments]
     whole = {node.number for node in ancestors(operands)}
-    forms: dict[int, _Form] = {}
+    forms: dict[int, _Polynomial] = {}
     for node in nodes:
-        form: _Form = _expand(graph, node, forms, node.number in whole) if node.by_row else {(): node}
+        form: _Polynomial = _expand(graph, node, forms, node.number in whole) if node.by_row else {(): node}
         small = 0 < len(form) <= _MOST_PRODUCTS and max(map(len, form)) <= _MOST_FACTORS
         forms[node.number] = form if small else {(node.number,): one}
 
-    def total(form: _Form) -> Node:
+    def total(form: _Polynomial) -> Node:
         sums = [(_sum(graph, [by_number[each] for each in factors]), scale) for factors, scale in form.items()]
         # A plain product, since a sum that has underflowed to 0 must not hide an infinite coefficient.
         parts = [each if scale is one else graph.intern("times", (scale, each)) for each, scale in sums]
@@ -93,7 +95,7 @@ def _is_linear(node: Node) -> bool:
     return node.operation in ("add", "subtract") or (node.operation == "divide" and not node.arguments[1].by_row)
 
 
-def _expand(graph: Graph, node: Node, forms: dict[int, _Form], whole: bool) -> _Form:
+def _expand(graph: Graph, node: Node, forms: dict[int, _Polynomial], whole: bool) -> _Polynomial:
     """Empty where the node is a factor in its own right."""
     if not node.parameters or not (node.operation in _TIMES or _is_linear(node)):
         return {}
@@ -121,8 +123,11 @@ def _is_shift(node: Node) -> bool:
 def _sum(graph: Graph, factors: list[Node]) -> Node:
     """The core multiplies three operands. The data's own factors are multiplied first, and so only once."""
     data = [each for each in factors if not each.parameters]
-    operands = [data] * bool(data) + [[each] for each in factors if each.parameters]
-    operands = [list(chain(*operands[:-2])), *operands[-2:]] if len(operands) > 3 else operands
+    operands = [[each] for each in factors if each.parameters]
+    if data:
+        operands.insert(0, data)
+    if len(operands) > 3:
+        operands = [list(chain(*operands[:-2])), *operands[-2:]]
     products = [reduce(lambda a, b: graph.intern("times", (a, b)), group) for group in operands]
     return graph.intern("sum", (*products, *[graph.node(1)] * (3 - len(products))))
 

@@ -1,26 +1,34 @@
 """The stand-in for a number while a function is traced: Python's operators and NumPy's protocols."""
 
 import numbers
-from collections.abc import Callable
-from typing import Any, NoReturn
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from likecore._tracing.functions import FUNCTIONS
+from likecore._base.types import Array
+from likecore._tracing.functions import FUNCTIONS, Operand
+
+_Argument: TypeAlias = Operand | Array | None
 
 
 class Traced(NDArrayOperatorsMixin):
     __slots__ = ()
-    graph: Any
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
-        target, *_ = options.pop("out", [None])
+    def apply(self, operation: str, *values: Operand) -> "Traced":
+        """Records one of the tape's operations in this value's graph."""
+        raise NotImplementedError
+
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *inputs: _Argument, out: Sequence[object] = (None,), **options: object
+    ) -> _Argument:
         if method != "__call__":
             raise unsupported(f"{ufunc.__name__}.{method}")
         if options:
             raise unsupported(f"{ufunc.__name__} with {', '.join(options)}=")
         result = self._call(ufunc.__name__, *inputs)
+        target = out[0]
         if not isinstance(target, np.ndarray):  # on a number, `+=` only rebinds the name
             return result
         if target.dtype != object:
@@ -28,7 +36,9 @@ class Traced(NDArrayOperatorsMixin):
         target[...] = result
         return target
 
-    def __array_function__(self, function: Callable[..., Any], types: Any, args: Any, kwargs: Any) -> Any:
+    def __array_function__(
+        self, function: Callable[..., object], types: object, args: Sequence[_Argument], kwargs: Mapping[str, _Argument]
+    ) -> _Argument:
         name = function.__name__
         if name in ("sum", "mean", "std", "var", "median", "max", "min", "size"):
             raise TypeError(
@@ -40,29 +50,32 @@ class Traced(NDArrayOperatorsMixin):
             raise unsupported(f"{name} with {', '.join(kwargs)}=")
         return self._call(name, *args, **kwargs)
 
-    def _call(self, name: str, *inputs: Any, **options: Any) -> Any:
+    def _call(self, name: str, *inputs: _Argument, **options: _Argument) -> _Argument:
         if name not in FUNCTIONS:
             raise unsupported(name)
 
-        def scalar(*values: Any) -> Any:
+        def scalar(*values: object) -> Operand:
             for value in values:
                 if not (value is None or isinstance(value, Traced | numbers.Real | np.bool_)):
                     raise TypeError(f"{name} got {value!r}, but a traced function computes with real numbers")
-            return FUNCTIONS[name](self.graph.apply, *values, **options)
+            return FUNCTIONS[name](self.apply, *values, **options)
 
-        if all(isinstance(each, Traced) or each is None or np.ndim(each) == 0 for each in inputs):
+        if all(isinstance(each, NDArrayOperatorsMixin) or each is None or np.ndim(each) == 0 for each in inputs):
             return scalar(*(each[()] if isinstance(each, np.ndarray) else each for each in inputs))
         boxed = [
             np.array([each], dtype=object) if isinstance(each, Traced) else np.array(each, dtype=object)
             for each in inputs
         ]
-        return np.frompyfunc(scalar, len(boxed), 1)(*boxed)
+        results: Array = np.frompyfunc(scalar, len(boxed), 1)(*boxed)
+        return results
 
-    def __getattr__(self, name: str) -> Any:
-        """NumPy applies a function to an array of objects through their methods."""
-        if name not in FUNCTIONS:
-            raise AttributeError(f"a traced value is one number, and has no attribute {name!r}")
-        return lambda *others: self._call(name, self, *others)
+    if not TYPE_CHECKING:  # or any misspelt attribute would pass
+
+        def __getattr__(self, name):
+            """NumPy applies a function to an array of objects through their methods."""
+            if name not in FUNCTIONS:
+                raise AttributeError(f"a traced value is one number, and has no attribute {name!r}")
+            return lambda *others: self._call(name, self, *others)
 
     def __bool__(self) -> NoReturn:
         raise TypeError(

@@ -1,11 +1,12 @@
 """The four public minimisers."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
-from likecore.optimize.region import box, interval
+from likecore.optimize.callables import Function
+from likecore.optimize.region import Bounds, ScalarBounds, box, interval
 from likecore.optimize.run import run
 
 if TYPE_CHECKING:
@@ -13,19 +14,19 @@ if TYPE_CHECKING:
 
 
 def newton(
-    fun: Any,
+    fun: Function,
     x0: ArrayLike,
-    args: Any = (),
+    args: object = (),
     *,
-    jac: Any = None,
-    hess: Any = None,
-    bounds: Any = None,
+    jac: "Function | bool | None" = None,
+    hess: "Function | None" = None,
+    bounds: Bounds = None,
     tol: float | None = None,
     maxiter: int | None = None,
     callback: Callable[..., object] | None = None,
     hessian: bool = False,
     trace: bool = False,
-    **others: Any,
+    **others: object,
 ) -> "OptimizeResult":
     """Minimise a smooth function by Newton-Raphson steps, safeguarded by a line search.
 
@@ -82,18 +83,18 @@ def newton(
 
 
 def bfgs(
-    fun: Any,
+    fun: Function,
     x0: ArrayLike,
-    args: Any = (),
+    args: object = (),
     *,
-    jac: Any = None,
-    bounds: Any = None,
+    jac: "Function | bool | None" = None,
+    bounds: Bounds = None,
     tol: float | None = None,
     maxiter: int | None = None,
     callback: Callable[..., object] | None = None,
     hessian: bool = False,
     trace: bool = False,
-    **others: Any,
+    **others: object,
 ) -> "OptimizeResult":
     """Minimise a smooth function by BFGS, which builds up the curvature from gradients.
 
@@ -119,17 +120,17 @@ def bfgs(
 
 
 def nelder_mead(
-    fun: Any,
+    fun: Function,
     x0: ArrayLike,
-    args: Any = (),
+    args: object = (),
     *,
-    bounds: Any = None,
+    bounds: Bounds = None,
     tol: float | None = None,
     maxiter: int | None = None,
     callback: Callable[..., object] | None = None,
     hessian: bool = False,
     trace: bool = False,
-    **others: Any,
+    **others: object,
 ) -> "OptimizeResult":
     """Minimise a function, smooth or not, by the Nelder-Mead simplex.
 
@@ -158,9 +159,9 @@ def nelder_mead(
 
 
 def brent(
-    fun: Any,
-    bounds: Any = None,
-    args: Any = (),
+    fun: Function,
+    bounds: ScalarBounds = None,
+    args: object = (),
     *,
     bracket: ArrayLike | None = None,
     tol: float | None = None,
@@ -168,7 +169,7 @@ def brent(
     callback: Callable[..., object] | None = None,
     hessian: bool = False,
     trace: bool = False,
-    **others: Any,
+    **others: object,
 ) -> "OptimizeResult":
     """Minimise a function of one number by golden sections and parabolic steps.
 

@@ -1,24 +1,37 @@
 """Reads a start and its bounds."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from likecore._base.types import (
+    Array,
+    Data,
+    Doubles,
+)
 from likecore._data.inputs import as_doubles
+
+if TYPE_CHECKING:
+    import scipy.optimize
+
+_Pair: TypeAlias = Sequence[float | None] | Array
+Bounds: TypeAlias = "Iterable[_Pair] | scipy.optimize.Bounds | None"
+ScalarBounds: TypeAlias = "_Pair | scipy.optimize.Bounds | None"
 
 _GOLDEN_SECTION = (3 - math.sqrt(5)) / 2
 
 
 class Region(NamedTuple):
-    start: NDArray[np.float64]
-    low: NDArray[np.float64] | None = None
-    high: NDArray[np.float64] | None = None
+    start: Doubles
+    low: Doubles | None = None
+    high: Doubles | None = None
     first_step: float = 0.0
 
 
-def box(x0: ArrayLike, bounds: Any) -> Region:
+def box(x0: ArrayLike, bounds: Bounds) -> Region:
     """Closed bounds, with the start moved inside them."""
     start = np.array(as_doubles(x0, "x0"), ndmin=1)
     if start.ndim != 1 or not start.size or not all(map(math.isfinite, start.tolist())):
@@ -29,7 +42,7 @@ def box(x0: ArrayLike, bounds: Any) -> Region:
     return Region(start.clip(low, high), low, high)
 
 
-def interval(bounds: Any, bracket: ArrayLike | None) -> Region:
+def interval(bounds: ScalarBounds, bracket: ArrayLike | None) -> Region:
     """Open bounds, as the closed ones just inside them."""
     limits = _limits(bounds if hasattr(bounds, "lb") else [(None, None) if bounds is None else bounds], 1)
     a, b = float(limits[0][0]), float(limits[1][0])
@@ -54,7 +67,7 @@ def interval(bounds: Any, bracket: ArrayLike | None) -> Region:
     return Region(np.array([min(max(start, low), high)]), np.array([low]), np.array([high]), step)
 
 
-def _limits(bounds: Any, size: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _limits(bounds: Data, size: int) -> tuple[Doubles, Doubles]:
     low, high = np.empty(size), np.empty(size)
     try:
         if hasattr(bounds, "lb"):

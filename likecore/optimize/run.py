@@ -2,31 +2,39 @@
 
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from _likecore.drivers.minimize import minimize
-from likecore._data.inputs import require_whole
-from likecore.optimize.callables import ValueAndGradient, callback_for_core, for_core
+from likecore._base.checks import require_whole
+from likecore.optimize.callables import Function, ValueAndGradient, as_result, callback_for_core, for_core
 from likecore.optimize.region import Region
-from likecore.optimize.result import final_result
 
 if TYPE_CHECKING:
     from scipy.optimize import OptimizeResult
 
 _SCIPY_OPTIONS = ("jac", "hess", "hessp", "constraints", "disp")
+_MESSAGES = (  # in the order of the core's Ending
+    "converged: the function rises in every direction tried",
+    "not converged: the iteration limit was reached; raise maxiter, or start again from x",
+    "not converged: the search stalled; check any jac and hess, or use nelder_mead if the function is not smooth",
+    "not converged: the function is flat here in some direction; try another start, or fix what has no effect",
+    "not converged: the function falls without end, so it seems to have no minimum",
+    "not converged: the function is NaN or infinite right beside x; give bounds that keep it defined",
+    "not converged: the callback raised StopIteration",
+)
 
 
 def run(
     method: str,
-    functions: tuple[Any, Any, Any],
+    functions: tuple[Function, "Function | bool | None", "Function | None"],
     region: Region,
-    args: Any,
+    args: object,
     tol: float | None,
     maxiter: int | None,
     callback: Callable[..., object] | None,
     hessian: bool,
     trace: bool,
-    others: dict[str, Any],
+    others: dict[str, object],
 ) -> "OptimizeResult":
     for name, value in others.items():
         if name not in _SCIPY_OPTIONS:
@@ -59,4 +67,4 @@ def run(
         trace,
         hessian,
     )
-    return final_result(fields)
+    return as_result(fields | {"success": fields["status"] == 0, "message": _MESSAGES[fields["status"]]})

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from likecore._base.checks import require_all
 from likecore._base.extras import import_extra
-from likecore._data.inputs import Doubles, as_doubles, require_all
+from likecore._base.types import Doubles
+from likecore._data.inputs import as_doubles
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

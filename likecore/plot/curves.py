@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from likecore._api.results import Fit
-from likecore._data.inputs import Doubles
+from likecore._base.types import Doubles
 from likecore._inference.intervals import critical_value
 from likecore._inference.likelihood import Likelihood
 from likecore._models.placement import domain_of_slot

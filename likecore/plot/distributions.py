@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from likecore._api.results import Fit
-from likecore._data.inputs import Doubles, require_choice
+from likecore._base.checks import require_choice
+from likecore._base.types import Doubles
 from likecore._inference.likelihood import Likelihood
 from likecore._models.distribution import Continuous, Discrete, Multivariate
 from likecore._models.families.continuous import Normal

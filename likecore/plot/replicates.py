@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from likecore._data.inputs import Doubles, require_choice, require_whole
+from likecore._base.checks import require_choice, require_whole
+from likecore._base.types import Doubles
 from likecore._studies.study import Study
 from likecore.plot.canvas import GUIDE, axes, legend, percent, plain
 from likecore.plot.studies import require_study

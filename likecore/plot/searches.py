@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from likecore._data.inputs import Doubles, require_whole
+from likecore._base.checks import require_whole
+from likecore._base.types import Doubles
 from likecore.plot.canvas import GUIDE, axes, check_labels, legend, plain
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from likecore._base import display
-from likecore._data.inputs import suggestion
+from likecore._base.checks import suggestion
 from likecore._inference.intervals import critical_value
 from likecore._studies.study import Study
 from likecore.plot.canvas import GUIDE, axes, legend, plain

@@ -1,14 +1,23 @@
 """Counts classified in two ways."""
 
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike
 
 from _likecore.drivers import table_statistics
+from likecore._base.checks import require_choice, show
+from likecore._base.document import Document, Table
 from likecore._base.frozen import Frozen, read_only
-from likecore._data.inputs import Doubles, as_numbers, column, require_choice, show
+from likecore._base.types import (
+    Array,
+    Data,
+    Doubles,
+    Frame,
+    Integers,
+)
+from likecore._data.inputs import as_numbers, column, frame_columns
 from likecore._data.tables import cross_tabulation, table_display
 from likecore._data.tables.table_inputs import Labels, as_labels, is_frame, refuse_margins, require_cells
 
@@ -47,9 +56,9 @@ class ContingencyTable(Frozen):
     total         347  331  165  57    900
     """
 
-    counts: NDArray[np.int64]
-    row_totals: NDArray[np.int64]
-    column_totals: NDArray[np.int64]
+    counts: Integers
+    row_totals: Integers
+    column_totals: Integers
     rows: Labels
     columns: Labels
     names: tuple[Hashable, Hashable]
@@ -58,7 +67,7 @@ class ContingencyTable(Frozen):
 
     def __init__(
         self,
-        counts: Any,
+        counts: Data,
         rows: Iterable[Hashable] | None = None,
         columns: Iterable[Hashable] | None = None,
         *,
@@ -86,7 +95,7 @@ class ContingencyTable(Frozen):
         )
 
     @classmethod
-    def from_labels(cls, rows: Any, columns: Any, *, data: Any = None, nan_policy: str = "raise") -> Self:
+    def from_labels(cls, rows: Data, columns: Data, *, data: Frame = None, nan_policy: str = "raise") -> Self:
         """Count pairs of labels.
 
         Labels are sorted if they can be. A pandas categorical, a Polars enum or an ordered Arrow
@@ -122,8 +131,8 @@ class ContingencyTable(Frozen):
     @classmethod
     def from_indicators(
         cls,
-        x: Any,
-        y: Any = None,
+        x: Data,
+        y: Data = None,
         *,
         shape: tuple[int, int] | None = None,
         rows: Iterable[Hashable] | None = None,
@@ -160,12 +169,12 @@ class ContingencyTable(Frozen):
         """
         if (y is None) == (shape is None):
             raise ValueError("give either shape=, if x marks the cells, or y, if x marks the rows and y the columns")
-        if y is None:
+        if shape is not None:
             return cls(cross_tabulation.count_cell_indicators(x, shape, nan_policy), rows, columns)
         return cls(
             cross_tabulation.count_indicator_pairs(x, y, nan_policy),
-            _column_names(x) if rows is None else rows,
-            _column_names(y) if columns is None else columns,
+            frame_columns(x) if rows is None else rows,
+            frame_columns(y) if columns is None else columns,
         )
 
     def joint(self) -> Doubles:
@@ -270,7 +279,7 @@ class ContingencyTable(Frozen):
         index, columns = map(_index, (self.rows, self.columns), self.names)
         return pd.DataFrame(cells, index=index, columns=columns, copy=True)
 
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.counts, dtype=dtype, copy=copy)
 
     def __eq__(self, other: object) -> bool:
@@ -284,28 +293,28 @@ class ContingencyTable(Frozen):
         return hash((self.rows, self.columns, self.counts.tobytes()))
 
     def __repr__(self) -> str:
-        return table_display.as_text(self)
+        title, grid = self._title_and_grid()
+        return f"{title}\n{Document([grid]).text()}"
 
     def _repr_html_(self) -> str:
-        return table_display.as_html(self)
+        return Document(self._title_and_grid()).html()
+
+    def _title_and_grid(self) -> tuple[str, Table]:
+        title = f"ContingencyTable, {self.shape[0]} x {self.shape[1]}"
+        return title, table_display.with_margins(self.counts, self.rows, self.columns, self.names)
 
 
-def _labels_of(counts: Any) -> tuple[Any, Any, tuple[Hashable, ...]]:
+def _labels_of(counts: Data) -> tuple[Data, Data, tuple[Hashable, ...]]:
     """The row labels, column labels and names that `counts` brings along."""
     if isinstance(counts, ContingencyTable):
         return counts.rows, counts.columns, counts.names
     if is_frame(counts):
         names = tuple(tuple(axis.names) if axis.nlevels > 1 else axis.name for axis in counts.axes)
         return counts.index, counts.columns, names
-    return None, _column_names(counts), (None, None)
+    return None, frame_columns(counts), (None, None)
 
 
-def _column_names(frame: Any) -> Any:
-    # An Arrow table's `columns` are its data.
-    return frame.column_names if hasattr(type(frame), "column_names") else getattr(frame, "columns", None)
-
-
-def _index(labels: Labels, name: Hashable) -> Any:
+def _index(labels: Labels, name: Hashable) -> "pd.Index":
     import pandas as pd
 
     if isinstance(name, tuple) and all(isinstance(label, tuple) and len(label) == len(name) for label in labels):

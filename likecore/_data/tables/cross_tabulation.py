@@ -1,18 +1,29 @@
 """Counts observations into the cells of a two-way table."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from likecore._base.checks import require_all, require_choice, require_whole, show, where
+from likecore._base.types import (
+    Data,
+    Indices,
+    Label,
+    Mask,
+    Numbers,
+    Shape,
+)
 from likecore._data.frames import as_categorical, plain_labels
-from likecore._data.inputs import Numbers, as_numbers, require_all, require_choice, require_whole, show, where
+from likecore._data.inputs import as_list, as_numbers
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
-def count_labels(first: Any, second: Any, nan_policy: str) -> tuple[Numbers, list[Hashable], list[Hashable]]:
+def count_labels(first: Data, second: Data, nan_policy: str) -> tuple[Numbers, list[Hashable], list[Hashable]]:
     """The counts, with the labels of their rows and columns."""
-    require_choice(nan_policy, ("raise", "omit"), "nan_policy")
     (rows, rows_declared), (columns, columns_declared) = _categorical(first, "rows"), _categorical(second, "columns")
     keep = _complete({"rows": rows.codes < 0, "columns": columns.codes < 0}, nan_policy)
     if not keep.all():
@@ -24,13 +35,13 @@ def count_labels(first: Any, second: Any, nan_policy: str) -> tuple[Numbers, lis
     return _count(rows.codes, columns.codes, shape), list(rows.categories), list(columns.categories)
 
 
-def count_indicator_pairs(first: Any, second: Any, nan_policy: str) -> Numbers:
+def count_indicator_pairs(first: Data, second: Data, nan_policy: str) -> Numbers:
     """From the indicators of each observation's row, and those of its column."""
     (rows, columns), (height, width) = _marked({"x": first, "y": second}, nan_policy)
     return _count(rows, columns, (height, width))
 
 
-def count_cell_indicators(indicators: Any, shape: Any, nan_policy: str) -> Numbers:
+def count_cell_indicators(indicators: Data, shape: Shape, nan_policy: str) -> Numbers:
     """From the indicators of each observation's cell, with the cells numbered along the rows."""
     if np.shape(shape) != (2,):
         raise ValueError(f"shape must be the table's numbers of rows and columns, not {show(shape)}")
@@ -41,11 +52,11 @@ def count_cell_indicators(indicators: Any, shape: Any, nan_policy: str) -> Numbe
     return np.bincount(cells, minlength=size).reshape(height, width)
 
 
-def _count(rows: Numbers, columns: Numbers, shape: tuple[int, int]) -> Numbers:
+def _count(rows: NDArray[np.integer], columns: NDArray[np.integer], shape: tuple[int, int]) -> Numbers:
     return np.bincount(rows.astype(np.intp) * shape[1] + columns, minlength=shape[0] * shape[1]).reshape(shape)
 
 
-def _categorical(labels: Any, name: str) -> tuple[Any, bool]:
+def _categorical(labels: Data, name: str) -> tuple["pd.Categorical[Label]", bool]:
     """Also says whether the categories were declared, rather than found in the data."""
     import pandas as pd
 
@@ -58,17 +69,15 @@ def _categorical(labels: Any, name: str) -> tuple[Any, bool]:
         labels = labels.astype(np.float32)
     if type(labels) is not np.ndarray and not isinstance(labels, pd.Series):
         # NumPy would turn whole numbers into floats beside a missing value, and into strings beside a string.
-        method = next((each for each in ("to_pylist", "to_list", "tolist") if hasattr(labels, each)), None)
-        labels = pd.Series(getattr(labels, method)() if method else list(labels), dtype=object)
+        labels = pd.Series(as_list(labels), dtype=object)
     try:
         return pd.Categorical(plain_labels(labels)), False
     except TypeError as error:
         raise ValueError(f"{name} must hold one hashable label per observation ({error})") from None
 
 
-def _marked(indicators: dict[str, Any], nan_policy: str) -> tuple[list[Numbers], list[int]]:
+def _marked(indicators: dict[str, Data], nan_policy: str) -> tuple[list[Indices], list[int]]:
     """For each matrix, where the 1 of each complete observation is, and how many columns there are."""
-    require_choice(nan_policy, ("raise", "omit"), "nan_policy")
     matrices = {name: as_numbers(values, name) for name, values in indicators.items()}
     for name, matrix in matrices.items():
         if matrix.ndim != 2 or matrix.shape[1] == 0:
@@ -81,8 +90,9 @@ def _marked(indicators: dict[str, Any], nan_policy: str) -> tuple[list[Numbers],
     return [each.argmax(axis=1)[keep] for each in matrices.values()], [each.shape[1] for each in matrices.values()]
 
 
-def _complete(missing: dict[str, NDArray[np.bool_]], nan_policy: str) -> NDArray[np.bool_]:
+def _complete(missing: dict[str, Mask], nan_policy: str) -> Mask:
     """Which observations have nothing missing."""
+    require_choice(nan_policy, ("raise", "omit"), "nan_policy")
     lengths = {name: len(flags) for name, flags in missing.items()}
     if len(set(lengths.values())) > 1:
         sizes = " and ".join(f"{name} has {length}" for name, length in lengths.items())

@@ -1,38 +1,20 @@
-"""Shows a two-way table with its margins, as text or HTML."""
-
-from typing import TYPE_CHECKING
+"""Lays out a two-way table with its margins."""
 
 from likecore._base import display
-from likecore._base.document import Document
-
-if TYPE_CHECKING:
-    from likecore._data.tables.contingency import ContingencyTable
+from likecore._base.document import Table
+from likecore._base.types import Integers
+from likecore._data.tables.table_inputs import Labels
 
 _MOST_ROWS, _MOST_COLUMNS = 30, 12
 
 
-def as_text(table: "ContingencyTable") -> str:
-    return f"{_title(table)}\n{Document([_grid(table)]).text()}"
+def with_margins(counts: Integers, rows: Labels, columns: Labels, names: Labels) -> Table:
+    rows_shown, columns_shown = map(display.positions_shown, counts.shape, (_MOST_ROWS, _MOST_COLUMNS))
 
+    def line(label: object, cells: Integers) -> list[str]:
+        return [str(label), *("..." if j is None else f"{cells[j]:,}" for j in columns_shown), f"{cells.sum():,}"]
 
-def as_html(table: "ContingencyTable") -> str:
-    return Document([_title(table), _grid(table)]).html()
-
-
-def _title(table: "ContingencyTable") -> str:
-    return f"ContingencyTable, {table.shape[0]} x {table.shape[1]}"
-
-
-def _grid(table: "ContingencyTable") -> list[list[str]]:
-    rows, columns = map(display.positions_shown, table.shape, (_MOST_ROWS, _MOST_COLUMNS))
-
-    def line(label: object, cells: list[int], total: int) -> list[str]:
-        return [str(label), *("..." if j is None else f"{cells[j]:,}" for j in columns), f"{total:,}"]
-
-    corner = "" if table.names == (None, None) else " \\ ".join("" if n is None else str(n) for n in table.names)
-    header = [corner, *("..." if j is None else str(table.columns[j]) for j in columns), "total"]
-    totals = table.row_totals
-    body = [
-        ["..."] * len(header) if i is None else line(table.rows[i], table.counts[i].tolist(), totals[i]) for i in rows
-    ]
-    return [header, *body, line("total", table.column_totals.tolist(), table.nobs)]
+    corner = "" if names == (None, None) else " \\ ".join("" if name is None else str(name) for name in names)
+    header = [corner, *("..." if j is None else str(columns[j]) for j in columns_shown), "total"]
+    body = [["..."] * len(header) if i is None else line(rows[i], counts[i]) for i in rows_shown]
+    return [header, *body, line("total", counts.sum(axis=0))]

@@ -1,11 +1,16 @@
 """Checks the cells and labels of two-way tables."""
 
 from collections.abc import Hashable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from likecore._data.inputs import Numbers, are_counts, require_all, show, where
+from likecore._base.checks import require_all, show, where
+from likecore._base.types import (
+    Data,
+    Numbers,
+)
+from likecore._data.inputs import as_list, require_counts
 
 Labels: TypeAlias = tuple[Hashable, ...]
 
@@ -18,21 +23,21 @@ def require_cells(counts: Numbers, name: str) -> None:
     if missing.any():
         position = where(int(np.argmax(missing)), counts.shape)
         raise ValueError(f"{name} has a missing value (NaN){position}; a cell with no observations is 0")
-    require_all(are_counts(counts), counts, f"each cell of {name}", "a whole number from 0 to 2**53")
+    require_counts(counts, f"each cell of {name}")
     if counts.sum(dtype=np.float64) < 2.0**62:
         return
     totals = np.asarray(counts.astype(np.int64).astype(object).sum(axis=(-2, -1)), dtype=object)
     require_all(np.asarray(totals < 2**63), totals, f"the total of {name}", "below 2**63")
 
 
-def as_labels(labels: Any, size: int, name: str) -> Labels:
+def as_labels(labels: Data, size: int, name: str) -> Labels:
     """Distinct labels, which by default are the positions."""
     if labels is None:
         return tuple(range(size))
     if isinstance(labels, str | bytes | set | frozenset) or not np.iterable(labels):
         raise ValueError(f"{name} must be a sequence of labels, not {show(labels)}")
     positions: dict[Hashable, int] = {}
-    for position, given in enumerate(labels.to_pylist() if hasattr(labels, "to_pylist") else labels):
+    for position, given in enumerate(as_list(labels)):
         label = given.item() if isinstance(given, np.number | np.bool_ | np.str_) else given
         try:
             # NaN differs from itself, so two of them would pass for distinct.
