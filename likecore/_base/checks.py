@@ -1,10 +1,12 @@
-"""Refuses a bad argument, with a message that names it and the offending value."""
+"""Errors that name the bad argument and its value, and warnings that name the user's line."""
 
 import difflib
+import inspect
 import math
 import numbers
 import operator
 import reprlib
+import warnings
 from collections.abc import Collection, Iterable
 
 import numpy as np
@@ -27,6 +29,14 @@ def require_whole(value: object, name: str, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0 or value < least:
         raise ValueError(f"{name} must be a whole number, at least {least}, not {show(value)}")
     return operator.index(math.floor(value))
+
+
+def warn(text: str, category: type[Warning] = UserWarning) -> None:
+    """Points at the nearest caller outside likecore."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "likecore":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, category, stacklevel=level)
 
 
 def suggestion(name: object, names: Iterable[object]) -> str:
