@@ -11,19 +11,18 @@ from likecore._base.core_check import simd  # isort: skip  (first, so that a sta
 
 from likecore import datasets, optimize, plot, testing
 from likecore._api.batch_results import Fits
+from likecore._api.comparison import compare, lr_test
 from likecore._api.fitting import fit, fit_many
-from likecore._api.results import Fit
+from likecore._api.profile import Profile
+from likecore._api.results import Fit, Likelihood
 from likecore._api.summaries import Summary
+from likecore._api.tables import homogeneity_test, independence_test
 from likecore._base.status import FitWarning, Status
 from likecore._data.censored import Censored
 from likecore._data.frequency import FrequencyTable
 from likecore._data.tables.contingency import ContingencyTable
 from likecore._inference.derived.derived import Derived
-from likecore._inference.likelihood import Likelihood
-from likecore._inference.profile import Profile
-from likecore._inference.significance.comparison import compare, lr_test
 from likecore._inference.significance.result import ApproximationWarning, TestResult
-from likecore._inference.significance.tables import homogeneity_test, independence_test
 from likecore._models.composed.mixture import Mixture
 from likecore._models.composed.wrappers import Truncated, ZeroInflated
 from likecore._models.covariates.regression import Regression

@@ -8,23 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from likecore._api import reports
-from likecore._api.estimates import Estimates
+from likecore._api.estimates import Estimates, Family
 from likecore._api.results import Fit
 from likecore._api.summaries import Summary, summarize_batch
 from likecore._base.frozen import computed_once, read_only
-from likecore._data.inputs import Doubles
-from likecore._engine.records import (
-    ITERATIONS,
-    NOBS,
-    status_names,
+from likecore._base.types import (
+    Doubles,
+    Integers,
 )
+from likecore._engine.records import ITERATIONS, status_names
 from likecore._models.distribution import require_index
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Fits(Estimates[Doubles]):
+class Fits(Estimates[Family, Doubles, Doubles]):
     """The result of `fit_many`: the attributes of a `Fit`, as read-only arrays with one entry per sample.
 
     ``fits[i]`` is the `Fit` of sample number i.
@@ -49,12 +48,12 @@ class Fits(Estimates[Doubles]):
     @property
     def nobs(self) -> Doubles:
         """The number of observations used, counting weights. 0 for invalid data."""
-        return self._field(NOBS)
+        return self._records.nobs
 
     @property
-    def iterations(self) -> NDArray[np.int64]:
+    def iterations(self) -> Integers:
         """The optimiser's steps."""
-        return self._field(ITERATIONS).astype(np.int64)
+        return self._records.rows[:, ITERATIONS].astype(np.int64)
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per sample: each estimate and its standard error, ``loglik``, ``nobs`` and ``status``.
@@ -88,16 +87,21 @@ class Fits(Estimates[Doubles]):
         """
         return summarize_batch(self._records)
 
+    def _number(self, values: Doubles) -> Doubles:
+        return values
+
+    def _estimate(self, values: Doubles) -> Doubles:
+        return values
+
     def __len__(self) -> int:
         return len(self._records.rows)
 
-    def __getitem__(self, index: int) -> Fit:
+    def __getitem__(self, index: int) -> Fit[Family]:
         if not isinstance(index, numbers.Integral):
             raise TypeError(f"fits[i] takes a row number, not {index!r}; to_frame() can be sliced, or indexed by label")
-        index, records = require_index(index, len(self), "fit"), self._records
-        return Fit(records._replace(samples=records.samples.one(index), rows=read_only(records.rows[index].copy())))
+        return Fit(self._records.one(require_index(index, len(self), "fit")))
 
-    def __iter__(self) -> Iterator[Fit]:
+    def __iter__(self) -> Iterator[Fit[Family]]:
         return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:

@@ -1,45 +1,46 @@
 """What one fit and a batch share: views of the records that the core writes, with names and dicts built on access."""
 
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from likecore._base.frozen import Frozen, FrozenDict, computed_once, read_only
-from likecore._data.inputs import Doubles
-from likecore._engine.records import (
-    ERRORS,
-    ESTIMATES,
-    FIRST_BLOCK,
-    LOGLIK,
-    NOBS,
-    Records,
+from likecore._base.types import (
+    Doubles,
+    Seed,
 )
+from likecore._engine.records import ERRORS, ESTIMATES, FIRST_BLOCK, Records
 from likecore._inference import intervals
 from likecore._inference.significance.parameters import TestMethod, run_test
 from likecore._inference.significance.result import TestResult
-from likecore._models.distribution import Seed
+from likecore._models.covariates.regression import Regression
+from likecore._models.model import Model
 
-if TYPE_CHECKING:
-    pass
+if TYPE_CHECKING:  # a default, which lets users write a bare `Fit`, is not in Python 3.11
+    import typing_extensions
 
-_Value = TypeVar("_Value", float, Doubles)
+    Family = typing_extensions.TypeVar("Family", bound=Model, covariant=True, default=Model)
+else:
+    Family = TypeVar("Family")
+
+_Number = TypeVar("_Number", float, Doubles)  # one number for each sample
+_Estimate = TypeVar("_Estimate")  # a parameter, which may be a vector, for each sample
 
 
-class Estimates(Frozen, Generic[_Value]):
-    model: Any
+class Estimates(Frozen, Generic[Family, _Number, _Estimate]):
+    model: Family | Regression
     _records: Records
 
     def __init__(self, records: Records) -> None:
         self.__dict__["model"], self.__dict__["_records"] = records.model, records
 
     @property
-    def params(self) -> FrozenDict[Any]:
+    def params(self) -> FrozenDict[_Estimate]:
         """The estimates of the free parameters, by name. NaN where there is none."""
         return self._by_name(ESTIMATES)
 
     @property
-    def se(self) -> FrozenDict[Any]:
+    def se(self) -> FrozenDict[_Estimate]:
         """Standard errors from the observed information, by name. NaN on an edge, and 0 for a fixed entry."""
         return self._by_name(ERRORS)
 
@@ -50,21 +51,19 @@ class Estimates(Frozen, Generic[_Value]):
         return read_only(self._records.covariance()[..., flat[:, None], flat])
 
     @property
-    def loglik(self) -> _Value:
+    def loglik(self) -> _Number:
         """The maximised log-likelihood, with all constants."""
-        return self._field(LOGLIK)
+        return self._number(self._records.loglik)
 
     @property
-    def aic(self) -> _Value:
+    def aic(self) -> _Number:
         """``2 * k - 2 * loglik``, where k is `n_params`."""
-        return 2 * self.n_params - 2 * self.loglik
+        return self._number(self._records.aic)
 
     @property
-    def bic(self) -> _Value:
+    def bic(self) -> _Number:
         """``k * log(nobs) - 2 * loglik``."""
-        with np.errstate(divide="ignore", invalid="ignore"):
-            value = self.n_params * np.log(self._field(NOBS)) - 2 * self.loglik
-        return value if np.ndim(value) else float(value)  # type: ignore[return-value]
+        return self._number(self._records.bic)
 
     @property
     def n_params(self) -> int:
@@ -80,7 +79,7 @@ class Estimates(Frozen, Generic[_Value]):
         link: bool = False,
         n_resamples: int | None = None,
         rng: Seed = None,
-    ) -> FrozenDict[tuple[Any, Any]]:
+    ) -> FrozenDict[tuple[_Estimate, _Estimate]]:
         """Confidence intervals.
 
         Parameters
@@ -123,9 +122,10 @@ class Estimates(Frozen, Generic[_Value]):
                [ 0.0279,  0.301 ],
                [-0.0315,  0.2315]])
         """
-        return intervals.confint(self._records, names, level, method, alternative, link, n_resamples, rng)
+        ends = intervals.confint(self._records, names, level, method, alternative, link, n_resamples, rng)
+        return FrozenDict({name: (self._estimate(low), self._estimate(high)) for name, (low, high) in ends.items()})
 
-    def test(self, method: TestMethod = "lr", **null_values: ArrayLike) -> TestResult:
+    def test(self, method: TestMethod = "lr", **null_values: ArrayLike) -> TestResult[_Number]:
         """Test that free parameters have the given values, with the others re-estimated.
 
         A null value on an edge gets its own reference distribution, which the result names.
@@ -148,23 +148,24 @@ class Estimates(Frozen, Generic[_Value]):
         """
         return run_test(self._records, method, null_values)
 
-    def _field(self, index: int) -> _Value:
-        rows = self._records.rows
-        return rows.item(index) if rows.ndim == 1 else rows[:, index]  # type: ignore[return-value]
+    def _number(self, values: Doubles) -> _Number:
+        raise NotImplementedError
 
-    def _by_name(self, block: int) -> FrozenDict[Any]:
+    def _estimate(self, values: Doubles) -> _Estimate:
+        raise NotImplementedError
+
+    def _by_name(self, block: int) -> FrozenDict[_Estimate]:
         layout, rows = self._records.layout, self._records.rows
         first = FIRST_BLOCK + block * len(layout.given)
         if rows.ndim == 1 and layout.leads_with_scalars:  # the usual case, kept quick
             return FrozenDict(zip(layout.free, rows[first : first + len(layout.free)].tolist()))  # noqa: B905  (which is slow)
         return FrozenDict(
-            {
-                name: self._field(first + slots)
-                if type(slots := layout.slots[name]) is int
-                else read_only(rows[..., first + slots])
-                for name in layout.free
-            }
+            {name: self._estimate(read_only(rows[..., first + layout.slots[name]])) for name in layout.free}
         )
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {"model": self.model, "_records": self._records}
+
+
+def records_of(result: Estimates[Model, _Number, _Estimate]) -> Records:
+    return result._records

@@ -1,54 +1,43 @@
 """One fit, and many."""
 
-import contextlib
 import warnings
-from collections.abc import Callable, Mapping
-from functools import partial
-from typing import Any, Literal
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from typing import Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from _likecore import maximizer
-from _likecore.drivers.fit import fit_samples, fit_vector
+from _likecore.drivers.fit import fit_vector
 from likecore._api.batch_results import Fits
+from likecore._api.estimates import Family
 from likecore._api.results import Fit
-from likecore._base.parallel import Threads, run_batch, thread_count
-from likecore._base.status import FIRST_FAILURE, FitWarning, describe_counts
-from likecore._data.inputs import require_choice
+from likecore._base.parallel import thread_count
+from likecore._base.status import FIRST_FAILURE, FitWarning, Status, describe_counts
+from likecore._base.types import Data, Frame
 from likecore._engine.attaching import attach, split
-from likecore._engine.reading import many_samples, one_sample
-from likecore._engine.records import Records
-from likecore._engine.remote_fits import record_remotely
+from likecore._engine.fitting import Start, record_fit, record_fits, record_remotely
+from likecore._engine.messages import describe
+from likecore._engine.reading import NanPolicy, many_samples, one_sample
+from likecore._engine.records import OUTCOME, Records
 from likecore._engine.samples import BRIEF_WORK, Samples
-from likecore._inference.intervals import require_information
-from likecore._models.layout import Layout
 from likecore._models.model import Model, require_model
-from likecore._models.placement import place_values
 
-NanPolicy = Literal["raise", "omit"]
 Optimizer = Literal["auto", "newton", "scoring", "bfgs", "nelder-mead", "brent"]
-
-Start = Mapping[str, ArrayLike] | Callable[[Any], Mapping[str, ArrayLike]] | None
-
-_OPTIMIZERS = {"auto": maximizer.Optimizer.NEWTON} | {
-    member.name.lower().replace("_", "-"): member for member in maximizer.Optimizer
-}
 
 
 def fit(
-    model: Model,
-    x: Any,
+    model: Family,
+    x: Data,
     *,
-    data: Any = None,
+    data: Frame = None,
     freq_weights: ArrayLike | None = None,
-    predictors: Mapping[str, Any] | None = None,
-    offset: Any = None,
-    exposure: Any = None,
+    predictors: Mapping[str, Data] | None = None,
+    offset: Data = None,
+    exposure: Data = None,
     nan_policy: NanPolicy = "raise",
     optimizer: Optimizer = "auto",
     start: Start = None,
-) -> Fit:
+) -> Fit[Family]:
     """Estimate a model's free parameters by maximum likelihood.
 
     Parameters
@@ -101,37 +90,37 @@ def fit(
     <BLANKLINE>
     log-likelihood -206.107, AIC 414.213, BIC 417.512
     """
-    plain = data is None and freq_weights is None and predictors is None and offset is None and exposure is None
-    if plain and start is None and nan_policy == "raise" and optimizer == "auto" and (result := _fit_plainly(model, x)):
-        return result
-    sample = one_sample(require_model(model), x, data, freq_weights, nan_policy)
-    model, sample = attach(model, sample, predictors, offset, exposure, data)
-    records, counts = record_fits(model, sample, optimizer, start, single=True)
-    result = Fit(records)
-    if counts[-1]:
-        raise ValueError(result.message)
-    if counts[FIRST_FAILURE] or counts[FIRST_FAILURE + 1]:
-        model._explain_failure(sample)
-        warnings.warn(f"{result.status}: {result.message}", FitWarning, stacklevel=2)
-    return result
+    plain_data = data is None and freq_weights is None and nan_policy == "raise"
+    plain_model = predictors is None and offset is None and exposure is None
+    plain_search = start is None and optimizer == "auto"
+    records = _fit_plainly(model, x) if plain_data and plain_model and plain_search else None
+    if records is None:
+        sample = one_sample(require_model(model), x, data, freq_weights, nan_policy)
+        records = record_fit(*attach(model, sample, predictors, offset, exposure, data), optimizer, start)
+    if records.rows.item(OUTCOME) >= FIRST_FAILURE:
+        if records.status == Status.INVALID_DATA:
+            raise ValueError(describe(records))
+        records.model._explain_failure(records.samples)
+        warnings.warn(f"{records.status}: {describe(records)}", FitWarning, stacklevel=2)
+    return Fit(records)
 
 
 def fit_many(
-    model: Model,
-    rows: Any,
+    model: Family,
+    rows: Data,
     *,
-    data: Any = None,
-    by: Any = None,
-    freq_weights: Any = None,
-    predictors: Mapping[str, Any] | None = None,
-    offset: Any = None,
-    exposure: Any = None,
+    data: Frame = None,
+    by: Data = None,
+    freq_weights: Data = None,
+    predictors: Mapping[str, Data] | None = None,
+    offset: Data = None,
+    exposure: Data = None,
     nan_policy: NanPolicy = "raise",
     optimizer: Optimizer = "auto",
     start: Start = None,
     threads: int | None = None,
-    executor: Any = None,
-) -> Fits:
+    executor: Executor | None = None,
+) -> Fits[Family]:
     """Fit one model to each of many samples.
 
     A bad sample does not stop the others: it gets the status ``invalid_data``.
@@ -170,17 +159,18 @@ def fit_many(
     >>> fits.status == "boundary"
     array([False,  True, False])
     """
-    samples = (many_samples if by is None else one_sample)(require_model(model), rows, data, freq_weights, nan_policy)
-    model, samples = attach(model, samples, predictors, offset, exposure, data)
-    samples = samples if by is None else split(samples, by, data)
-    record, threads = partial(record_fits, model, optimizer=optimizer, start=start), thread_count(threads)
+    read = many_samples if by is None else one_sample
+    samples = read(require_model(model), rows, data, freq_weights, nan_policy)
+    attached, samples = attach(model, samples, predictors, offset, exposure, data)
+    if by is not None:
+        samples = split(samples, by, data)
     if executor is None:
-        records, counts = record(samples, threads=threads)
+        records, counts = record_fits(attached, samples, optimizer, start, threads=thread_count(threads))
     else:
-        records, counts = record_remotely(record, samples, model._row_cost, threads, executor)
+        records, counts = record_remotely(attached, samples, optimizer, start, thread_count(threads), executor)
     if failures := sum(counts[FIRST_FAILURE:]):
         if failures == sum(counts):
-            model._explain_failure(samples)
+            attached._explain_failure(samples)
         warnings.warn(
             f"{failures:,} of {sum(counts):,} samples have no estimates: {describe_counts(counts, FIRST_FAILURE)}. "
             "For the cause, see fits[i].message",
@@ -190,68 +180,10 @@ def fit_many(
     return Fits(records)
 
 
-def _fit_plainly(model: Model, x: Any) -> Fit | None:
+def _fit_plainly(model: Model, x: Data) -> Records | None:
     """The commonest call, with as little Python as can be. None leaves the rest to the general way."""
     if not isinstance(model, Model) or model._family is None or model._constants or model._event_ndim:
         return None
     layout = model._layout()
     fitted = fit_vector(layout.family, layout.given, x, BRIEF_WORK // model._row_cost)
-    return fitted and Fit(Records(model, layout, Samples(fitted[0], None, {}, False, "x"), fitted[1], 1))
-
-
-def record_fits(
-    model: Model,
-    samples: Samples,
-    optimizer: str = "auto",
-    start: Start = None,
-    *,
-    single: bool = False,
-    threads: Threads = 1,
-) -> tuple[Records, list[int]]:
-    """The records, and how many have each status."""
-    layout, batch = samples.layout(model), samples.native()
-    if optimizer != "auto":
-        _require_optimizer(model, layout, optimizer)
-    chosen = start is not None or model._default_start is not None
-    starts = _starts(model, layout, samples, batch.size, start) if chosen else None
-    rows = np.empty(layout.record_width if single else (batch.size, layout.record_width))
-    task = partial(
-        fit_samples, layout.family, layout.given, starts, _OPTIMIZERS[optimizer], samples.omit_missing, batch, rows
-    )
-    tallies = run_batch(task, samples, batch.size, model._row_cost * (1 if optimizer == "auto" else 50), threads)
-    counts = tallies[0] if len(tallies) == 1 else np.sum(tallies, axis=0).tolist()
-    rows.setflags(write=False)
-    return Records(model, layout, samples, rows, threads), counts
-
-
-def _require_optimizer(model: Model, layout: Layout, optimizer: str) -> None:
-    require_choice(optimizer, _OPTIMIZERS, "optimizer")
-    if optimizer == "brent" and layout.dimension > 1:
-        raise ValueError(f"Brent's method is for one free parameter, but {model!r} has {layout.dimension}")
-    if optimizer == "scoring":
-        require_information(layout, "Fisher scoring")
-
-
-def _starts(model: Model, layout: Layout, samples: Samples, size: int, start: Start) -> Any:
-    """One flat point, or a row for each sample."""
-    chosen = model._default_start if start is None else start
-
-    def place(values: Any) -> Any:
-        if not isinstance(values, Mapping):
-            raise TypeError(f"start must map parameter names to values, but is a {type(values).__name__}")
-        if start is None:  # a family's default also names parameters that this model fixes
-            values = {name: value for name, value in values.items() if name in layout.free or name not in layout.slots}
-        return place_values(model, layout, values, "the start of ")
-
-    if not callable(chosen):
-        return place(chosen).tolist()
-    starts = np.full((size, len(layout.given)), np.nan)
-    for index in range(size):
-        sample = samples.one(index)
-        x = sample.x if sample.weights is None else sample.x[sample.weights > 0]
-        x = np.where(np.isfinite(x[:, 0]), x[:, 0], x[:, 1]) if sample.censored else x
-        x = x[np.isfinite(x).all(axis=tuple(range(1, x.ndim)))]
-        # One odd sample must not stop a batch. Without a start, the core searches for one.
-        with contextlib.suppress(*[ValueError] * (size > 1)), np.errstate(all="ignore"):
-            starts[index] = place(chosen(x)) if len(x) else np.nan
-    return starts
+    return fitted and Records(model, layout, Samples(fitted[0], None, {}, False, "x"), fitted[1], 1)

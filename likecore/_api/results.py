@@ -1,42 +1,39 @@
-"""The result of one fit."""
+"""The result of one fit, and its likelihood. Each leads to the other."""
 
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Literal, Self, cast, overload
 
+import numpy as np
 from numpy.typing import ArrayLike
 
-from _likecore.outcome import Outcome
 from likecore._api import reports
-from likecore._api.estimates import Estimates
+from likecore._api.estimates import Estimates, Family, records_of
+from likecore._api.likelihood import LikelihoodFunction, sample_likelihood
 from likecore._api.summaries import Summary, summarize_fit
 from likecore._base.frozen import computed_once
-from likecore._base.status import STATUSES, Status
-from likecore._data.inputs import Doubles, require_choice
-from likecore._engine import messages
-from likecore._engine.records import (
-    ERRORS,
-    ESTIMATES,
-    FAULT_ROW,
-    ITERATIONS,
-    NOBS,
-    OUTCOME,
-    POINT,
-)
+from likecore._base.status import Status
+from likecore._base.types import Data, Doubles, Frame, Seed, UserFunction, Value
+from likecore._data.inputs import are_counts, require_choice
+from likecore._engine.attaching import attach
+from likecore._engine.messages import describe, require_estimates
+from likecore._engine.reading import NanPolicy, one_sample
+from likecore._engine.records import ITERATIONS
 from likecore._inference import intervals
+from likecore._inference.bootstrap.goodness import bootstrap_test_of_fit
+from likecore._inference.bootstrap.resampling import resampling_for
 from likecore._inference.derived.derived import Derived
-from likecore._inference.significance.classes import expected_counts, frequency_frame
-from likecore._inference.significance.goodness import GofMethod, Statistic, goodness_of_fit
-from likecore._inference.significance.result import TestResult
+from likecore._inference.sample_likelihood import SampleLikelihood
+from likecore._inference.significance.classes import Binning, frequencies_of
+from likecore._inference.significance.goodness import chi_squared_test_of_fit
+from likecore._inference.significance.result import STATISTICS, Statistic, TestResult
 from likecore._models.covariates.regression import Regression
-from likecore._models.distribution import Seed
+from likecore._models.model import Model, require_model
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from likecore._inference.likelihood import Likelihood
 
-
-class Fit(Estimates[float]):
+class Fit(Estimates[Family, float, Value]):
     """The result of `fit`. Immutable: it keeps its own copy of the data, for intervals and tests.
 
     Attributes
@@ -56,51 +53,37 @@ class Fit(Estimates[float]):
     @property
     def status(self) -> Status:
         """How the fit ended."""
-        return STATUSES[min(int(self._records.rows.item(OUTCOME)), len(STATUSES) - 1)]
+        return self._records.status
 
     @computed_once
     def message(self) -> str:
         """The status in words, with its cause."""
-        model, layout, sample, _, _ = records = self._records
-        if self._outcome <= Outcome.NOT_CONVERGED:
-            return messages.describe_result(
-                model, layout, sample, self._outcome, *map(records.block, (ESTIMATES, ERRORS, POINT))
-            )
-        row = int(self._field(FAULT_ROW))
-        return messages.explain_invalid(model, layout, self._outcome, sample, row, records.block(POINT))
+        return describe(self._records)
 
     @property
     def nobs(self) -> float:
         """The number of observations used, counting weights; for a multinomial, the total count."""
-        nobs = self._field(NOBS)
+        nobs = float(self._records.nobs)
         return int(nobs) if nobs.is_integer() else nobs
 
     @property
     def iterations(self) -> int:
         """The optimiser's steps from the start that won. 0 if that start was already the maximum."""
-        return int(self._field(ITERATIONS))
+        return int(self._records.rows[ITERATIONS])
 
     @computed_once
-    def distribution(self) -> Any:
+    def distribution(self) -> Family:
         """The model with the estimates filled in. With covariates, its parameters are arrays over the complete rows.
 
         An unidentified parameter, which has no effect, is arbitrary.
         """
-        estimated = self._estimated
-        return (
-            estimated._with_known(self._records.samples.constants()) if isinstance(estimated, Regression) else estimated
-        )
-
-    @computed_once
-    def _estimated(self) -> Any:
-        self._require_estimates("distribution")
-        return self._records.model_at(self._records.block(POINT))
+        records = self._records
+        require_estimates(records, "distribution")
+        return cast("Family", records.model._at(records.layout, records.point)._with_known(records.samples.constants()))
 
     @computed_once
     def likelihood(self) -> "Likelihood":
         """The likelihood function of this model and these data."""
-        from likecore._inference.likelihood import Likelihood
-
         return Likelihood._of(self)
 
     def expected(self, *, bins: ArrayLike | None = None) -> Doubles:
@@ -113,7 +96,8 @@ class Fit(Estimates[float]):
         >>> lc.fit(lc.Poisson(), lc.datasets.horse_kicks()).expected().round(2).tolist()
         [108.67, 66.29, 20.22, 4.11, 0.63, 0.08]
         """
-        return expected_counts(self, bins)
+        counts = frequencies_of(self._with_estimates(), Binning(bins))
+        return np.exp(counts.log_expected).reshape(self._records.layout.event_shape or -1)
 
     def frequencies(self, *, bins: ArrayLike | None = None, min_expected: float | None = None) -> "pd.DataFrame":
         """The ``observed`` and ``expected`` count of each class, indexed by its label.
@@ -136,18 +120,23 @@ class Fit(Estimates[float]):
         1     1        65      66.3
         2    2+        26      25.0
         """
-        return frequency_frame(self, bins, min_expected)
+        import pandas as pd
+
+        counts = frequencies_of(self._with_estimates(), Binning(bins, min_expected))
+        observed = counts.observed.astype(np.int64) if are_counts(counts.observed).all() else counts.observed
+        index = pd.Index(counts.classes.labels(counts.merged_into), name="class")
+        return pd.DataFrame({"observed": observed, "expected": np.exp(counts.log_expected)}, index=index)
 
     def gof(
         self,
         *,
         statistic: Statistic = "pearson",
-        method: GofMethod = "chi2",
+        method: Literal["chi2", "bootstrap"] = "chi2",
         bins: ArrayLike | None = None,
         min_expected: float | None = None,
         n_resamples: int | None = None,
         rng: Seed = None,
-    ) -> TestResult:
+    ) -> TestResult[float]:
         """Test the goodness of fit, by comparing observed with expected counts.
 
         Parameters
@@ -183,9 +172,13 @@ class Fit(Estimates[float]):
         >>> lc.fit(lc.BetaBinomial(trials=12), lc.datasets.geissler_boys()).gof()
         Pearson test of fit: statistic 14.4692, df 10, p-value 0.1526 (chi-squared)
         """
-        return goodness_of_fit(self, statistic, method, bins, min_expected, n_resamples, rng)
+        require_choice(statistic, STATISTICS, "statistic")
+        require_choice(method, ("chi2", "bootstrap"), "method")
+        if resampling := resampling_for(method, n_resamples, rng):
+            return bootstrap_test_of_fit(self._with_estimates(), statistic, Binning(bins, min_expected), resampling)
+        return chi_squared_test_of_fit(self._with_estimates(), statistic, Binning(bins, min_expected))
 
-    def derive(self, function: Callable[[Any], ArrayLike]) -> Derived:
+    def derive(self, function: UserFunction) -> Derived:
         """Estimate a function of the distribution, such as a quantile or a tail probability.
 
         Parameters
@@ -225,17 +218,39 @@ class Fit(Estimates[float]):
         p       0.1  0.067  0.028  0.301
         """
         require_choice(method, intervals.METHODS, "method")
-        return summarize_fit(self, level, method)
+        return summarize_fit(self._records, level, method)
+
+    @overload
+    def predict(
+        self,
+        data: Frame = None,
+        *,
+        predictors: Mapping[str, Data] | None = None,
+        offset: Data = None,
+        exposure: Data = None,
+        kind: Literal["mean"] = "mean",
+    ) -> Doubles: ...
+
+    @overload
+    def predict(
+        self,
+        data: Frame = None,
+        *,
+        predictors: Mapping[str, Data] | None = None,
+        offset: Data = None,
+        exposure: Data = None,
+        kind: Literal["distribution"],
+    ) -> Family: ...
 
     def predict(
         self,
-        data: Any = None,
+        data: Frame = None,
         *,
-        predictors: Mapping[str, Any] | None = None,
-        offset: Any = None,
-        exposure: Any = None,
+        predictors: Mapping[str, Data] | None = None,
+        offset: Data = None,
+        exposure: Data = None,
         kind: Literal["mean", "distribution"] = "mean",
-    ) -> Any:
+    ) -> Doubles | Family:
         """Predict each row of new data, or with no arguments each fitted row.
 
         Parameters
@@ -258,9 +273,10 @@ class Fit(Estimates[float]):
         require_choice(kind, ("mean", "distribution"), "kind")
         rows = self.distribution
         if not (data is None and predictors is None and offset is None and exposure is None):
-            if not isinstance(self.model, Regression):
+            estimated = self._records.model_at(self._records.point)
+            if not isinstance(estimated, Regression):
                 raise ValueError("this fit has no covariates, so every row has fit.distribution")
-            rows = self._estimated.given(data, predictors=predictors, offset=offset, exposure=exposure)
+            rows = estimated.given(data, predictors=predictors, offset=offset, exposure=exposure)
         return rows.mean() if kind == "mean" else rows
 
     def membership(self) -> Doubles:
@@ -292,20 +308,76 @@ class Fit(Estimates[float]):
         """
         import pandas as pd
 
-        labels = self._records.layout.estimands
-        estimates, errors = (self._records.block(block)[list(labels.values())] for block in (ESTIMATES, ERRORS))
-        return pd.DataFrame({"estimate": estimates, "se": errors}, index=list(labels))
+        labels, estimates, errors = self._records.estimands()
+        return pd.DataFrame({"estimate": estimates, "se": errors}, index=labels)
 
-    @property
-    def _outcome(self) -> int:
-        return int(self._records.rows.item(OUTCOME))
+    def _number(self, values: Doubles) -> float:
+        return float(values)
 
-    def _require_estimates(self, what: str) -> None:
-        if self._outcome > Outcome.BOUNDARY:
-            raise ValueError(f"this fit has no {what}: {self.message}")
+    def _estimate(self, values: Doubles) -> Value:
+        return values if np.ndim(values) else float(values)
+
+    def _with_estimates(self) -> SampleLikelihood:
+        require_estimates(self._records, "expected counts")
+        return sample_likelihood(self.likelihood)
 
     def __repr__(self) -> str:
-        return reports.fit_report(self).text()
+        return reports.fit_report(self._records).text()
 
     def _repr_html_(self) -> str:
-        return reports.fit_report(self).html()
+        return reports.fit_report(self._records).html()
+
+    # TEMPORARY: old forms
+    _estimated = property(lambda self: self._records.model_at(self._records.point))
+
+    def _require_estimates(self, what: str) -> None:
+        require_estimates(self._records, what)
+
+    # END TEMPORARY
+
+
+class Likelihood(LikelihoodFunction):
+    """The likelihood of a model's free parameters, given one sample.
+
+    Methods take those parameters by keyword, and broadcast them. A score has shape ``(..., k)`` and an
+    information ``(..., k, k)``, in the order of `names`. Probabilities that sum to 1 are represented by all
+    but the last, which may also be left out of an argument.
+
+    Parameters
+    ----------
+    model, x, data, freq_weights, predictors, offset, exposure, nan_policy
+        As for `fit`.
+
+    Examples
+    --------
+    >>> thumbtack = lc.Likelihood(lc.Binomial(trials=10), [3])
+    >>> thumbtack.likelihood(p=[0.2, 0.3, 0.4]).round(4)
+    array([0.2013, 0.2668, 0.215 ])
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        x: Data,
+        *,
+        data: Frame = None,
+        freq_weights: ArrayLike | None = None,
+        predictors: Mapping[str, Data] | None = None,
+        offset: Data = None,
+        exposure: Data = None,
+        nan_policy: NanPolicy = "raise",
+    ) -> None:
+        sample = one_sample(require_model(model), x, data, freq_weights, nan_policy)
+        model, sample = attach(model, sample, predictors, offset, exposure, data)
+        self.__dict__.update(model=model, _likelihood=SampleLikelihood(model, sample))
+
+    @classmethod
+    def _of(cls, fit: Fit) -> Self:
+        self = cls.__new__(cls)
+        self.__dict__.update(model=fit.model, _likelihood=SampleLikelihood.of(records_of(fit)), fit=fit)
+        return self
+
+    @computed_once
+    def fit(self) -> Fit:
+        """The maximum-likelihood fit."""
+        return Fit(self._likelihood.records)

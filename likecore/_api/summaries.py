@@ -2,23 +2,23 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from likecore._api import reports
 from likecore._base import display
 from likecore._base.document import Document, Table
 from likecore._base.frozen import Frozen
-from likecore._base.status import Status, describe_counts
-from likecore._engine.records import ERRORS, ESTIMATES, Records
-from likecore._inference.intervals import IntervalMethod
+from likecore._base.types import (
+    Numbers,
+)
+from likecore._engine.messages import describe
+from likecore._engine.records import Records
+from likecore._inference.intervals import IntervalMethod, confint
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from likecore._api.results import Fit
 
 _METHODS = {"profile": "profile-likelihood", "score": "score", "wald": "Wald"}
 _QUANTILES = {"min": 0, "2.5%": 0.025, "25%": 0.25, "median": 0.5, "75%": 0.75, "97.5%": 0.975, "max": 1}
@@ -44,9 +44,9 @@ class Summary(Frozen):
 
     _document: Document
     _labels: list[str]
-    _columns: Mapping[str, NDArray[Any]]
+    _columns: Mapping[str, Numbers]
 
-    def __init__(self, document: Document, labels: Sequence[str], columns: Mapping[str, NDArray[Any]]) -> None:
+    def __init__(self, document: Document, labels: Sequence[str], columns: Mapping[str, Numbers]) -> None:
         self.__dict__.update(_document=document, _labels=list(labels), _columns=columns)
 
     def to_frame(self) -> "pd.DataFrame":
@@ -69,16 +69,14 @@ class Summary(Frozen):
         return self._document.text()
 
 
-def summarize_fit(fit: "Fit", level: float, method: IntervalMethod) -> Summary:
-    labels = fit._records.layout.estimands
-    ends = fit.confint(*labels, level=level, method=method)
-    estimates, errors = (fit._records.block(block)[list(labels.values())] for block in (ESTIMATES, ERRORS))
+def summarize_fit(records: Records, level: float, method: IntervalMethod) -> Summary:
+    labels, estimates, errors = records.estimands()
+    ends = confint(records, tuple(labels), level, method, "two-sided", False)
     lows, highs = (np.array([ends[label][side] for label in labels]) for side in (0, 1))
-    heading = [reports.fit_heading(fit), f"Status: {fit.status} ({fit.message})", *_fixed(fit._records)]
-    parts: list[str | Table] = ["\n".join(heading)]
-    if fit.status in (Status.CONVERGED, Status.BOUNDARY):
+    parts: list[str | Table] = [_heading(records, f"{records.status} ({describe(records)})")]
+    if records.has_estimates:
         percent = f"{100 * float(level):.12g}%"
-        notes = [f"{reports.criteria(fit)} ({fit.n_params} free parameter{'s' * (fit.n_params != 1)})"]
+        notes = [f"{reports.criteria(records)} ({reports.counted(records.layout.dimension, 'free parameter')})"]
         if labels:
             rows = [
                 [label, *_rounded([estimate, error, low, high], error if error > 0 else (high - low) / 2)]
@@ -87,7 +85,7 @@ def summarize_fit(fit: "Fit", level: float, method: IntervalMethod) -> Summary:
             parts.append([["", "estimate", "std. error", f"{percent} low", f"{percent} high"], *rows])
             notes.insert(0, f"{percent} {_METHODS[method]} intervals; standard errors from the observed information")
         parts.append("\n".join(notes))
-    return Summary(Document(parts), list(labels), {"estimate": estimates, "se": errors, "low": lows, "high": highs})
+    return Summary(Document(parts), labels, {"estimate": estimates, "se": errors, "low": lows, "high": highs})
 
 
 def summarize_batch(records: Records) -> Summary:
@@ -95,29 +93,26 @@ def summarize_batch(records: Records) -> Summary:
     counts, quantiles = np.zeros(len(labels), dtype=np.int64), np.full((len(labels), len(_QUANTILES)), np.nan)
     rows = []
     for row, (label, slot) in enumerate(labels.items()):
-        estimates = records.block(ESTIMATES)[:, slot]
+        estimates = records.estimates[:, slot]
         estimates = estimates[~np.isnan(estimates)]
         counts[row] = estimates.size
         if estimates.size:
             quantiles[row] = np.quantile(estimates, list(_QUANTILES.values()))
-        rows.append(
-            [label, f"{estimates.size:,}", *_rounded(quantiles[row].tolist(), quantiles[row, 4] - quantiles[row, 2])]
-        )
-    statuses = describe_counts(reports.status_counts(records)) or "none"
-    parts: list[str | Table] = ["\n".join([reports.batch_heading(records), f"Status: {statuses}", *_fixed(records)])]
+        interquartile = quantiles[row, 4] - quantiles[row, 2]
+        rows.append([label, f"{estimates.size:,}", *_rounded(quantiles[row].tolist(), interquartile)])
+    parts: list[str | Table] = [_heading(records, reports.statuses(records) or "none")]
     if labels:
         parts += [[["", "count", *_QUANTILES], *rows], "Quantiles of the estimates that exist, boundary ones included"]
     return Summary(Document(parts), list(labels), {"count": counts, **dict(zip(_QUANTILES, quantiles.T, strict=True))})
 
 
-def _fixed(records: Records) -> list[str]:
-    """A line of the given values, if there are any."""
-    layout = records.layout
-    values = {name: value for name, value in records.model._values.items() if value is not None}
-    values |= {
-        label: layout.given[slot] for label, slot in layout.entries.items() if not math.isnan(layout.given[slot])
-    }
-    return [f"Fixed: {', '.join(f'{name} = {display.brief(value)}' for name, value in values.items())}"] * bool(values)
+def _heading(records: Records, status: str) -> str:
+    layout, lines = records.layout, [reports.heading(records), f"Status: {status}"]
+    fixed = {name: value for name, value in records.model._values.items() if value is not None}
+    fixed |= {label: layout.given[slot] for label, slot in layout.entries.items() if not math.isnan(layout.given[slot])}
+    if fixed:
+        lines.append(f"Fixed: {', '.join(f'{name} = {display.brief(value)}' for name, value in fixed.items())}")
+    return "\n".join(lines)
 
 
 def _rounded(values: Sequence[float], spread: float) -> list[str]:

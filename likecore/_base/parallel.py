@@ -6,12 +6,10 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
-from functools import partial
 from typing import Protocol, TypeAlias, TypeGuard, TypeVar, cast
 
 from _likecore.interrupt import Interrupt
 from likecore._base.checks import require_whole
-from likecore._engine.samples import Samples
 
 _Result = TypeVar("_Result")
 
@@ -94,22 +92,6 @@ def run_in_order(
         running = [future for future in pending if not future.cancel()]
         if executor is None:
             own_pool.shutdown(wait=not wait(running, _PATIENCE).not_done, cancel_futures=True)
-
-
-def run_batch(
-    task: Callable[[int, int, Interrupt], _Result], samples: Samples, size: int, row_cost: int, threads: Threads
-) -> list[_Result]:
-    """Calls ``task(first, last, interrupt)`` on ranges that cover the batch."""
-    if isinstance(threads, Stop):
-        result = task(0, size, threads)
-        threads.check()
-        return [result]
-    if samples.is_brief(size, row_cost):
-        return [task(0, size, Interrupt())]
-    results: list[_Result] = []
-    chunks = (partial(task, first, last) for first, last in samples.chunks(size, row_cost))
-    run_in_order(chunks, thread_count(threads), results.append)
-    return results
 
 
 def _is_dask(executor: object) -> TypeGuard[DaskClient]:

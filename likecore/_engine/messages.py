@@ -7,10 +7,9 @@ import numpy as np
 
 from _likecore.drivers.surface import Surface
 from _likecore.outcome import Outcome
-from likecore._data.inputs import Doubles, Numbers, are_counts, show, where
+from likecore._data.inputs import Numbers, are_counts, show, where
+from likecore._engine.records import DATA_CHANGED, FAULT_ROW, OUTCOME, Records
 from likecore._engine.samples import Samples
-from likecore._models.layout import Layout
-from likecore._models.model import Model
 
 _FAULTS = {
     Outcome.INFINITE: "is not finite",
@@ -19,13 +18,22 @@ _FAULTS = {
     Outcome.TOO_LARGE: "is above 2**53, the largest count",
     Outcome.NOT_POSITIVE: "is not positive",
 }
-DATA_CHANGED = "the array that fit_many was given has changed since"
 
 
-def describe_result(
-    model: Model, layout: Layout, sample: Samples, outcome: int, estimates: Doubles, errors: Doubles, point: Doubles
-) -> str:
-    labels = layout.estimands
+def describe(records: Records) -> str:
+    """For one fit."""
+    outcome = int(records.rows[OUTCOME])
+    return describe_result(records) if outcome <= Outcome.NOT_CONVERGED else _explain_invalid(records, outcome)
+
+
+def require_estimates(records: Records, what: str) -> None:
+    if records.rows[OUTCOME] > Outcome.BOUNDARY:
+        raise ValueError(f"this fit has no {what}: {describe(records)}")
+
+
+def describe_result(records: Records) -> str:
+    model, sample, outcome = records.model, records.samples, records.rows[OUTCOME]
+    labels, estimates, errors, point = records.layout.estimands, records.estimates, records.errors, records.point
     if outcome == Outcome.CONVERGED:
         return "the maximum is interior" if labels else "every parameter is fixed"
     if outcome == Outcome.NO_MLE:
@@ -46,13 +54,15 @@ def describe_result(
     return "; ".join(parts)
 
 
-def explain_invalid(model: Any, layout: Layout, outcome: int, sample: Samples, row: int, point: Doubles) -> str:
+def _explain_invalid(records: Records, outcome: int) -> str:
     """Checks the sample again first, since a batch does not own its arrays."""
-    surface = Surface(layout.family, sample.omit_missing, sample.native())
+    sample, row = records.samples, int(records.rows[FAULT_ROW])
+    surface = Surface(records.layout.family, sample.omit_missing, sample.native())
     if outcome == Outcome.IMPOSSIBLE and surface.outcome == Outcome.CONVERGED:
-        return _describe_impossible(model, layout, sample, point)
+        return _describe_impossible(records)
     if (surface.outcome, surface.fault_row) != (outcome, row):
-        return f"{sample.name} was invalid{f' at position {row}' * (row >= 0)}, but {DATA_CHANGED}"
+        position = f" at position {row}" if row >= 0 else ""
+        return f"{sample.name} was invalid{position}, but {DATA_CHANGED}"
     return describe_fault(outcome, sample, row)
 
 
@@ -98,7 +108,8 @@ def describe_fault(outcome: int, sample: Samples, row: int) -> str:
     return f"{name} has {show(x[row].flat[cell])}{position}, which {_FAULTS[Outcome(outcome)]}"
 
 
-def _describe_impossible(model: Any, layout: Layout, sample: Samples, point: Doubles) -> str:
+def _describe_impossible(records: Records) -> str:
+    model, layout, sample, point = records.model, records.layout, records.samples, records.point
     culprit = "the data have"
     with contextlib.suppress(ValueError):  # some models cannot be evaluated row by row, or at this point
         impossible = ~(model._at(layout, point)._with_known(sample.constants())._terms(sample.x, 0)[0] > -np.inf)

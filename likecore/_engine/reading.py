@@ -1,7 +1,7 @@
 """Reads the data arguments of a fit into `Samples`."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from likecore._data.inputs import (
 from likecore._engine.samples import ENTRY, Samples
 from likecore._models.distribution import Discrete
 from likecore._models.model import Model
+
+NanPolicy = Literal["raise", "omit"]
 
 _WEIGHTS = "freq_weights"
 

@@ -1,9 +1,9 @@
-"""A fit as the core records it, with what is needed to interpret and continue it."""
+"""Fits as the core records them, with what is needed to interpret and continue them."""
 
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,17 +12,19 @@ from _likecore.drivers.inference import Fitted
 from _likecore.interrupt import Interrupt
 from _likecore.outcome import Field
 from _likecore.profiler import Remark
-from likecore._base.parallel import Stop, Threads, run_batch
-from likecore._base.status import STATUSES, FitWarning
-from likecore._data.inputs import Doubles
-from likecore._engine import messages
-from likecore._engine.samples import Samples
+from likecore._base.frozen import read_only
+from likecore._base.parallel import Stop
+from likecore._base.status import STATUSES, FitWarning, Status
+from likecore._base.types import Doubles, Indices, Mask
+from likecore._engine.samples import Samples, Threads, run_batch
 from likecore._models.layout import Layout
+from likecore._models.model import Model
 
 # As plain ints, which index several times faster than enums.
 OUTCOME, LOGLIK, NOBS, ITERATIONS, FAULT_ROW, FIRST_BLOCK = map(int, Field)
 ESTIMATES, ERRORS, POINT, COVARIANCE = range(4)
 
+DATA_CHANGED = "the array that fit_many was given has changed since"
 _REMARKS = {
     Remark.HIGHER_MAXIMUM: "the search met a higher maximum than the fit's; refit with a start near it",
     Remark.IN_PIECES: "a confidence set is in pieces, and the interval spans them all",
@@ -31,26 +33,75 @@ _REMARKS = {
 
 
 class Records(NamedTuple):
-    """One row for each sample, or a single row for one fit."""
+    """`rows` has a row for each sample, or is a single row for one fit. The properties have its leading shape."""
 
-    model: Any
+    model: Model
     layout: Layout
     samples: Samples
     rows: Doubles
     threads: Threads = None
 
+    @property
+    def loglik(self) -> Doubles:
+        return self.rows[..., LOGLIK]
+
+    @property
+    def nobs(self) -> Doubles:
+        return self.rows[..., NOBS]
+
+    @property
+    def has_estimates(self) -> Mask:
+        return ~np.isnan(self.loglik)
+
+    @property
+    def aic(self) -> Doubles:
+        return 2 * self.layout.dimension - 2 * self.loglik
+
+    @property
+    def bic(self) -> Doubles:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.layout.dimension * np.log(self.nobs) - 2 * self.loglik
+
+    @property
+    def estimates(self) -> Doubles:
+        """NaN where there is none."""
+        return self.block(ESTIMATES)
+
+    @property
+    def errors(self) -> Doubles:
+        return self.block(ERRORS)
+
+    @property
+    def point(self) -> Doubles:
+        """Where the search ended. Unlike `estimates`, it has values for unidentified parameters too."""
+        return self.block(POINT)
+
+    @property
+    def status(self) -> Status:
+        """Of one fit."""
+        return STATUSES[min(int(self.rows.item(OUTCOME)), len(STATUSES) - 1)]
+
     def block(self, block: int) -> Doubles:
         """With one entry per slot on the last axis."""
-        return block_of(self.rows, block, self.layout.family.n_parameters)
+        return block_of(self.rows, block, len(self.layout.given))
 
-    def model_at(self, point: Doubles) -> Any:
+    def estimands(self) -> tuple[list[str], Doubles, Doubles]:
+        """The label of each estimated number, and on the last axis their estimates and standard errors."""
+        slots = list(self.layout.estimands.values())
+        return list(self.layout.estimands), self.estimates[..., slots], self.errors[..., slots]
+
+    def covariance(self) -> Doubles:
+        size = len(self.layout.given)
+        return self.rows[..., FIRST_BLOCK + COVARIANCE * size :].reshape(*self.rows.shape[:-1], size, size)
+
+    def one(self, index: int) -> "Records":
+        """A copy of one fit of a batch."""
+        return self._replace(samples=self.samples.one(index), rows=read_only(self.rows[index].copy()))
+
+    def model_at(self, point: Doubles) -> Model:
         """For one fit: its distribution at a flat point, or with covariates the model that has the coefficients."""
         model = self.model._at(self.layout, point)
         return model if hasattr(model, "given") else model._with_known(self.samples.constants())
-
-    def covariance(self) -> Doubles:
-        size = self.layout.family.n_parameters
-        return self.rows[..., FIRST_BLOCK + COVARIANCE * size :].reshape(*self.rows.shape[:-1], size, size)
 
     def revisit(self, action: Callable[[Fitted], int], fits_each: int) -> None:
         """Runs `action` natively over every sample, each of which takes about `fits_each` restricted fits."""
@@ -69,7 +120,7 @@ def block_of(rows: Doubles, block: int, size: int) -> Doubles:
     return rows[..., FIRST_BLOCK + block * size : FIRST_BLOCK + (block + 1) * size]
 
 
-def status_codes(rows: Doubles) -> NDArray[np.intp]:
+def status_codes(rows: Doubles) -> Indices:
     return np.minimum(rows[..., OUTCOME], len(STATUSES) - 1).astype(np.intp)
 
 
@@ -77,8 +128,12 @@ def status_names(rows: Doubles) -> NDArray[np.str_]:
     return np.array([status.value for status in STATUSES])[status_codes(rows)]
 
 
+def count_statuses(codes: Indices) -> list[int]:
+    return [int(count) for count in np.bincount(codes, minlength=len(STATUSES))]
+
+
 def report(remarks: int, stacklevel: int) -> None:
     if remarks & Remark.DATA_CHANGED:
-        raise ValueError(f"{messages.DATA_CHANGED}; it is not copied, so leave it alone or fit again")
+        raise ValueError(f"{DATA_CHANGED}; it is not copied, so leave it alone or fit again")
     if texts := [text for bit, text in _REMARKS.items() if remarks & bit]:
         warnings.warn("; ".join(texts), FitWarning, stacklevel=stacklevel)

@@ -1,24 +1,36 @@
 """Observations, weights and known constants, lined up for the core."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from _likecore.batch import Batch
 from _likecore.compose.censored import Censored
 from _likecore.compose.truncated import Truncated
-from likecore._data.inputs import Doubles, Numbers, Shape
+from _likecore.interrupt import Interrupt
+from likecore._base.parallel import Stop, run_in_order, thread_count
+from likecore._base.types import (
+    Data,
+    Doubles,
+    Integers,
+    Mask,
+    Numbers,
+    Shape,
+)
 from likecore._models.layout import Layout
 from likecore._models.model import Model
 
+_Result = TypeVar("_Result")
+Threads: TypeAlias = int | Stop | None  # a Stop is that of the chunk that is running, whose thread does the work
+
 ENTRY = "entry", "the end of follow-up"  # the known columns of delayed entry
-BRIEF_WORK = 2**17
+BRIEF_WORK = 2**17  # too short to need a thread that Ctrl-C can stop
 _WORK_PER_CHUNK = 2**19
-_ROWS_PER_FIT = 32  # a fit's fixed cost, in rows
+ROWS_PER_FIT = 32  # a fit's fixed cost, in rows
 
 
 class Samples(NamedTuple):
@@ -31,9 +43,9 @@ class Samples(NamedTuple):
     name: str
     event_shape: Shape = ()
     open_ended: bool = False
-    offsets: NDArray[np.int64] | None = None
-    labels: Any = None
-    dropped: NDArray[np.int64] | None = None  # of each group's rows
+    offsets: Integers | None = None
+    labels: Data = None  # of the samples: a list, or a pandas index
+    dropped: Integers | None = None  # of each group's rows
     censored: bool = False  # an observation is then two ends
     from_table: bool = False  # if so, a row of weight 0 is still a listed class
 
@@ -53,7 +65,7 @@ class Samples(NamedTuple):
         """The known columns that are the model's own."""
         return {label: values for label, values in self.known.items() if label not in ENTRY}
 
-    def incomplete(self) -> NDArray[np.bool_]:
+    def incomplete(self) -> Mask:
         """Which rows have a missing value."""
         missing = np.isnan(self.x).any(axis=tuple(range(-len(self.event_shape), 0)))
         for values in (self.weights, *self.known.values()):
@@ -97,17 +109,11 @@ class Samples(NamedTuple):
         """Ranges of samples, each a few milliseconds of work."""
         rows_per_chunk = max(_WORK_PER_CHUNK // row_cost, 1)
         if self.offsets is None:
-            bounds = list(range(0, size, max(rows_per_chunk // (self.rows + _ROWS_PER_FIT), 1)))
+            bounds = list(range(0, size, max(rows_per_chunk // (self.rows + ROWS_PER_FIT), 1)))
         else:
-            rows_before = self.offsets[:-1] + _ROWS_PER_FIT * np.arange(size)
+            rows_before = self.offsets[:-1] + ROWS_PER_FIT * np.arange(size)
             bounds = np.unique(rows_before // rows_per_chunk, return_index=True)[1].tolist()
         return pairwise([*bounds, size])
-
-    def is_brief(self, size: int, row_cost: int) -> bool:
-        """Whether the work is too short to need a thread that Ctrl-C can stop."""
-        return (
-            self.rows if self.offsets is not None else self.rows * size
-        ) * row_cost + _ROWS_PER_FIT * size <= BRIEF_WORK
 
     def _part(self, array: Numbers, index: int, event_ndim: int = 0) -> Numbers:
         if self.offsets is not None and array.ndim:
@@ -115,3 +121,20 @@ class Samples(NamedTuple):
         elif array.ndim == 2 + event_ndim:
             array = array[index if len(array) > 1 else 0]
         return np.array(array if array.ndim == 0 or len(array) == self.rows or self.offsets is not None else array[0])
+
+
+def run_batch(
+    task: Callable[[int, int, Interrupt], _Result], samples: Samples, size: int, row_cost: int, threads: Threads
+) -> list[_Result]:
+    """Calls ``task(first, last, interrupt)`` on ranges that cover the batch."""
+    if isinstance(threads, Stop):
+        result = task(0, size, threads)
+        threads.check()
+        return [result]
+    rows = samples.rows * size if samples.offsets is None else samples.rows
+    if rows * row_cost + ROWS_PER_FIT * size <= BRIEF_WORK:
+        return [task(0, size, Interrupt())]
+    results: list[_Result] = []
+    chunks = (partial(task, first, last) for first, last in samples.chunks(size, row_cost))
+    run_in_order(chunks, thread_count(threads), results.append)
+    return results

@@ -1,38 +1,39 @@
 """The test of fit, with each resample refitted and sorted into classes of its own."""
 
-from typing import Any
-
 import numpy as np
 
-from likecore._api.results import Fit
 from likecore._base.parallel import Stop
-from likecore._data.inputs import Doubles
-from likecore._inference.bootstrap.pvalues import Exceedances, count_exceedances
+from likecore._base.types import Doubles
+from likecore._engine.records import Records
+from likecore._inference.bootstrap.pvalues import count_exceedances
 from likecore._inference.bootstrap.refits import Design, Resampler
 from likecore._inference.bootstrap.resampling import Resampling
-from likecore._inference.significance.batch_goodness import fit_statistics
-from likecore._inference.significance.classes import Ranges, classes_for
+from likecore._inference.sample_likelihood import SampleLikelihood
+from likecore._inference.significance.classes import Binning, Ranges, frequencies_of
+from likecore._inference.significance.goodness import fit_statistics, observed_statistic
+from likecore._inference.significance.result import TestResult
 from likecore._models.distribution import Discrete
 
 
-def fit_exceedances(
-    fit: Fit, observed: float, statistic: str, bins: Any, min_expected: float | None, resampling: Resampling
-) -> Exceedances:
-    design = Design(fit)
+def bootstrap_test_of_fit(
+    likelihood: SampleLikelihood, statistic: str, binning: Binning, resampling: Resampling
+) -> TestResult[float]:
+    records, counts = likelihood.records, frequencies_of(likelihood, binning)
+    name, value, df = observed_statistic(records, counts, statistic, len(counts.observed))
+    design = Design(records)
     resampler = Resampler(design)
-    if bins is None and _lists_its_classes(fit) and isinstance(classes := classes_for(fit), Ranges):
-        bins = classes.cuts
+    if binning.bins is None and isinstance(counts.classes, Ranges) and _lists_its_classes(records):
+        binning = binning._replace(bins=counts.classes.cuts[0])
 
     def simulate(rng: np.random.Generator, count: int, stop: Stop) -> Doubles:
-        refits = design.refit(resampler.draw(rng, count, stop), stop)
-        return fit_statistics(refits, statistic, stop, bins, min_expected)[0, :]
+        return fit_statistics(design.refit(resampler.draw(rng, count, stop), stop), statistic, binning, stop)[0]
 
-    return count_exceedances(observed, simulate, resampler.chunk_size, resampling)
+    return count_exceedances(value, simulate, resampler.chunk_size, resampling).result(name, value, df)
 
 
-def _lists_its_classes(fit: Fit) -> bool:
+def _lists_its_classes(records: Records) -> bool:
     """An open or empty end class shows that the classes were chosen, and did not follow from the counts."""
-    sample = fit._records.samples
-    if not sample.from_table or sample.weights is None or not isinstance(fit.model, Discrete):
+    sample = records.samples
+    if not sample.from_table or sample.weights is None or not isinstance(records.model, Discrete):
         return False
     return sample.open_ended or not sample.weights[[sample.x.argmin(), sample.x.argmax()]].all()

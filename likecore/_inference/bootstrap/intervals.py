@@ -3,15 +3,16 @@
 import math
 import warnings
 from collections import Counter
-from typing import Any
 
 import numpy as np
 
-from likecore._api.results import Fit
 from likecore._base.parallel import Stop
 from likecore._base.status import FIRST_FAILURE, STATUSES, FitWarning, Status, describe_counts
-from likecore._data.inputs import Doubles
-from likecore._engine.records import ESTIMATES, Records, status_codes
+from likecore._base.types import (
+    Doubles,
+    Indices,
+)
+from likecore._engine.records import Records, status_codes
 from likecore._inference.bootstrap.refits import Design, Resampler
 from likecore._inference.bootstrap.resampling import Resampling
 from likecore._inference.significance.result import ApproximationWarning
@@ -21,12 +22,12 @@ _CALLER = 5  # the stack level of the code that called confint, from a function 
 
 
 def percentile_ends(
-    records: Records, slots: Any, sides: tuple[int, ...], level: float, resampling: Resampling
+    records: Records, slots: Indices, sides: tuple[int, ...], level: float, resampling: Resampling
 ) -> dict[int, Doubles]:
     """Order statistics, without interpolation, so that an interval is the same on every scale."""
     if records.rows.ndim > 1:
         raise ValueError("the bootstrap is for one fit, not a batch: use fits[i].confint(method='bootstrap')")
-    design, tail = Design(Fit(records)), (1 - level) / len(sides) * (1 + 1e-9)
+    design, tail = Design(records), (1 - level) / len(sides) * (1 + 1e-9)
     if tail * (resampling.size + 1) < 1:
         raise ValueError(f"at level {level}, n_resamples must be at least {math.ceil(1 / tail) - 1:,}")
     if resampling.size * len(slots) > _MOST_ESTIMATES:
@@ -42,14 +43,14 @@ def percentile_ends(
     return {sign: np.where(rank > 0, estimates[places[sign], columns], np.nan) for sign in sides}
 
 
-def _estimates(design: Design, slots: Any, resampling: Resampling) -> tuple[Doubles, list[int]]:
+def _estimates(design: Design, slots: Indices, resampling: Resampling) -> tuple[Doubles, list[int]]:
     """A row for each resample, and how many have each status."""
     resampler, estimates = Resampler(design), np.empty((resampling.size, len(slots)))
     statuses: Counter[float] = Counter()
 
     def simulate(rng: np.random.Generator, count: int, stop: Stop) -> Doubles:
         refits = design.refit(resampler.draw(rng, count, stop), stop)
-        return np.column_stack([status_codes(refits.rows), refits.block(ESTIMATES)[:, slots]])
+        return np.column_stack([status_codes(refits.rows), refits.estimates[:, slots]])
 
     def receive(rows: Doubles) -> None:
         first = statuses.total()
@@ -60,11 +61,12 @@ def _estimates(design: Design, slots: Any, resampling: Resampling) -> tuple[Doub
     return estimates, [statuses[code] for code in range(len(STATUSES))]
 
 
-def _warn(fit: Fit, statuses: list[int], fewest: int) -> None:
+def _warn(fit: Records, statuses: list[int], fewest: int) -> None:
     total, failed = sum(statuses), sum(statuses[FIRST_FAILURE:])
     if fewest < total:
-        causes = [describe_counts(statuses, FIRST_FAILURE)] * bool(failed)
-        causes += [f"{total - fewest - failed:,} on an edge where it is unidentified"] * (fewest + failed < total)
+        causes = [describe_counts(statuses, FIRST_FAILURE)] if failed else []
+        if unidentified := total - fewest - failed:
+            causes.append(f"{unidentified:,} on an edge where it is unidentified")
         text = f"{total - fewest:,} of {total:,} resamples lack an estimate and are left out: {', '.join(causes)}"
         warnings.warn(text, FitWarning, stacklevel=_CALLER)
     if fit.status == Status.BOUNDARY:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from likecore._base.status import FitWarning
-from likecore._data.inputs import Doubles
+from likecore._base.types import Doubles
 from likecore._inference.bootstrap.resampling import Resampling, Simulate
 from likecore._inference.significance.result import TestResult
 
@@ -34,7 +34,7 @@ class Exceedances:
         """The observed sample has a statistic, so it is ranked among the resamples that have one too."""
         return (1 + self.reached) / (1 + self.total - self.failed) if self.failed < self.total else math.nan
 
-    def result(self, name: str, statistic: float, df: int, stacklevel: int) -> TestResult:
+    def result(self, name: str, statistic: float, df: int) -> TestResult[float]:
         note = ""
         if self.failed:
             low, high = ((1 + self.reached + more) / (1 + self.total) for more in (0, self.failed))
@@ -42,11 +42,10 @@ class Exceedances:
                 f"{self.failed:,} of {self.total:,} resamples could not be fitted and are left out; "
                 f"with them, the p-value would be from {low:.4g} to {high:.4g}"
             )
-            warnings.warn(note, FitWarning, stacklevel=stacklevel + 1)
+            warnings.warn(note, FitWarning, stacklevel=4)
         reference = reference_name("bootstrap", self.total - self.failed)
-        return TestResult(
-            name, statistic, df, self.pvalue, reference, self.failed <= _HARMLESS_FAILURES * self.total, note
-        )
+        reliable = self.failed <= _HARMLESS_FAILURES * self.total
+        return TestResult(name, statistic, df, self.pvalue, reference, reliable, note)
 
 
 def count_exceedances(
@@ -60,4 +59,4 @@ def count_exceedances(
 
 def reference_name(method: str, size: int) -> str:
     kind = "parametric bootstrap" if method == "bootstrap" else method
-    return f"{kind}, {size:,} resample{'s' * (size != 1)}"
+    return f"{kind}, {size:,} {'resample' if size == 1 else 'resamples'}"

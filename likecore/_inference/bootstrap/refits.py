@@ -1,17 +1,18 @@
 """Draws samples like a fit's own, and fits its model to them."""
 
-from typing import Any
-
 import numpy as np
 
-from likecore._api.fitting import record_fits
-from likecore._api.results import Fit
 from likecore._base.parallel import Stop
-from likecore._data.inputs import MAX_COUNT, Numbers, are_counts
-from likecore._engine.records import POINT, Records
+from likecore._base.status import Status
+from likecore._base.types import Numbers
+from likecore._data.inputs import MAX_COUNT, are_counts
+from likecore._engine.fitting import record_fits
+from likecore._engine.messages import require_estimates
+from likecore._engine.records import Records
 from likecore._engine.samples import Samples
 from likecore._engine.sources import MOST_VALUES, source_of, spelled_out
 from likecore._models.covariates.regression import Regression, family_of
+from likecore._models.distribution import Distribution
 
 _VALUES_PER_CHUNK = 2**20
 
@@ -19,9 +20,9 @@ _VALUES_PER_CHUNK = 2**20
 class Design:
     """What every resample shares with a fit's sample: its size, its known constants and any open class."""
 
-    def __init__(self, fit: Fit) -> None:
-        fit._require_estimates("estimates to draw resamples from")
-        self.fit, sample = fit, fit._records.samples
+    def __init__(self, fit: Records) -> None:
+        require_estimates(fit, "estimates to draw resamples from")
+        self.fit, sample = fit, fit.samples
         if sample.censored:
             raise ValueError(
                 "the bootstrap cannot resample censored data: the model does not say when "
@@ -51,15 +52,15 @@ class Design:
         )
         # A user's family may have needed a start, which the fit does not keep.
         built_in = family_of(fit.model)._draws_natively()
-        self._start = None if built_in or fit.status != "converged" else fit.params
+        estimates = {name: fit.estimates[fit.layout.slots[name]] for name in fit.layout.free}
+        self._start = None if built_in or fit.status != Status.CONVERGED else estimates
 
     def values(self) -> Numbers:
         """The observed ones, in the order of a resample's rows."""
-        return self._spelled_out(self.fit._records.samples.x[self._used])
+        return self._spelled_out(self.fit.samples.x[self._used])
 
-    def distribution(self) -> Any:
-        records = self.fit._records
-        return self._model._at(records.layout, records.block(POINT))._with_known(self.known)
+    def distribution(self) -> Distribution:
+        return self._model._at(self.fit.layout, self.fit.point)._with_known(self.known)
 
     def refit(self, samples: Samples, stop: Stop) -> Records:
         return record_fits(self._model, samples._replace(known=self.known), start=self._start, threads=stop)[0]

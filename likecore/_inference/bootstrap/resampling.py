@@ -7,9 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from likecore._base.parallel import Stop, run_in_order, thread_count
-from likecore._data.inputs import Doubles, require_whole
+from likecore._base.types import (
+    Doubles,
+    Seed,
+)
+from likecore._data.inputs import require_whole
 from likecore._engine.sources import stream
-from likecore._models.distribution import Seed
 
 Simulate = Callable[[np.random.Generator, int, Stop], Doubles]  # a result for each of so many resamples
 

@@ -1,13 +1,16 @@
 """Monte Carlo p-values for two-way tables."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from likecore._base.parallel import Stop
-from likecore._data.inputs import MAX_COUNT, Doubles, Numbers
+from likecore._base.types import (
+    Doubles,
+    Integers,
+    Numbers,
+)
+from likecore._data.inputs import MAX_COUNT
 from likecore._inference.bootstrap.pvalues import count_exceedances
 from likecore._inference.bootstrap.resampling import Resampling
 
@@ -15,11 +18,9 @@ _CELLS_PER_CHUNK = 2**16
 _LEAST_PERMUTED, _MOST_CELLS = 512, 2**22  # the tables and the cells of a chunk of permutations
 _MOST_PERMUTED = 10**9 - 1  # the limit of NumPy's hypergeometric sampler
 
-_Counts = NDArray[np.int64]
-
 
 def table_pvalue(
-    table: Numbers, statistics: Callable[[Any], Doubles], hypothesis: str, method: str, resampling: Resampling
+    table: Numbers, statistics: Callable[[Numbers], Doubles], hypothesis: str, method: str, resampling: Resampling
 ) -> float:
     """`statistics` gives that of each table of a stack."""
     most = _MOST_PERMUTED if method == "permutation" else MAX_COUNT
@@ -41,16 +42,16 @@ def table_pvalue(
     return count_exceedances(float(statistics(counts[None])[0]), simulate, chunk_size, resampling).pvalue
 
 
-def _with_total(rows: _Counts, columns: _Counts, rng: np.random.Generator, count: int) -> _Counts:
+def _with_total(rows: Integers, columns: Integers, rng: np.random.Generator, count: int) -> Integers:
     total = rows.sum()
     return rng.multinomial(rng.multinomial(total, rows / total, count), columns / total)
 
 
-def _with_row_totals(rows: _Counts, columns: _Counts, rng: np.random.Generator, count: int) -> _Counts:
+def _with_row_totals(rows: Integers, columns: Integers, rng: np.random.Generator, count: int) -> Integers:
     return rng.multinomial(rows, columns / columns.sum(), (count, len(rows)))
 
 
-def _with_both_margins(rows: _Counts, columns: _Counts, rng: np.random.Generator, count: int, stop: Stop) -> _Counts:
+def _with_both_margins(rows: Integers, columns: Integers, rng: np.random.Generator, count: int, stop: Stop) -> Integers:
     """Each row is drawn without replacement from what the rows above have left."""
     tables = np.empty((count, len(rows), len(columns)), dtype=np.int64)
     left = np.tile(columns, (count, 1))

@@ -1,19 +1,24 @@
 """Tests of whether a fitted model describes its data."""
 
+import math
 import warnings
-from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likecore._data.inputs import Doubles, require_choice
-from likecore._inference.bootstrap.resampling import resampling_for
+from likecore._base.parallel import Stop
+from likecore._base.status import Status
+from likecore._base.types import Doubles, Indices
+from likecore._engine.records import Records
+from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.classes import (
     ROUNDING,
-    classes_for,
-    counts_in,
-    require_chi_squared_reference,
-    trials_vary,
+    Binning,
+    Frequencies,
+    block_of_one,
+    blocks,
+    count,
+    frequencies_of,
 )
 from likecore._inference.significance.result import (
     SMALL_EXPECTED_RULE,
@@ -24,90 +29,103 @@ from likecore._inference.significance.result import (
 )
 from likecore._models.composed.mixture import Mixture
 from likecore._models.covariates.regression import Regression, family_of
-from likecore._models.distribution import Discrete, Seed
-
-if TYPE_CHECKING:
-    from likecore._api.results import Fit
-
-Statistic = Literal["pearson", "g"]
-GofMethod = Literal["chi2", "bootstrap"]
+from likecore._models.distribution import Discrete
+from likecore._models.model import Model
 
 
-def goodness_of_fit(
-    fit: "Fit",
-    statistic: str,
-    method: str,
-    bins: ArrayLike | None,
-    min_expected: float | None,
-    n_resamples: int | None,
-    rng: Seed,
-) -> TestResult:
-    require_choice(statistic, STATISTICS, "statistic")
-    require_choice(method, ("chi2", "bootstrap"), "method")
-    resampling = resampling_for(method, n_resamples, rng)
-    if not resampling:
-        require_chi_squared_reference(fit.model)
-    classes = classes_for(fit, bins, min_expected)
-    if isinstance(fit.model, Mixture) and fit.model._counts_trials:
+def chi_squared_test_of_fit(likelihood: SampleLikelihood, statistic: str, binning: Binning) -> TestResult[float]:
+    model, records = likelihood.model, likelihood.records
+    _require_chi_squared_reference(model)
+    counts = frequencies_of(likelihood, binning)
+    expected = np.exp(counts.log_expected[counts.log_expected > -np.inf])
+    name, value, df = observed_statistic(records, counts, statistic, len(expected))
+    faults, note = [], ""
+    below_one, below_five = (np.count_nonzero(expected < limit * (1 - ROUNDING)) for limit in (1, 5))
+    if below_one or 5 * below_five > len(expected):
+        faults.append(f"{SMALL_EXPECTED_RULE} (min_expected= pools classes)")
+    if not model._counts_trials and block_of_one(likelihood).rows_differ:
+        faults.append(
+            "with unequal trials, bounds or exposure the counts vary less than it assumes, so it tends to be too large"
+        )
+    grouped = any(option is not None for option in binning) or not isinstance(family_of(model), Discrete)
+    if faults:
+        note = f"the chi-squared p-value is unreliable: {'; '.join(faults)}"
+        warnings.warn(note, ApproximationWarning, stacklevel=3)
+    elif records.layout.dimension and (grouped or records.status == Status.BOUNDARY):
+        cause = "the estimates come from the ungrouped data" if grouped else "the maximum is on an edge"
+        most_df = df + records.layout.dimension
+        bound = chi_squared_tail(value, most_df)
+        note = f"{cause}, so the p-value may be too small; with df {most_df} it would be {bound:.4g}"
+    return TestResult(name, value, df, float(chi_squared_tail(value, df)), reliable=not faults, note=note)
+
+
+def observed_statistic(records: Records, counts: Frequencies, statistic: str, classes: int) -> tuple[str, float, int]:
+    """For one fit: the test's name, its statistic, and the degrees of freedom that so many `classes` leave."""
+    if isinstance(records.model, Mixture) and records.model._counts_trials:
         raise ValueError(
             "a mixture of multinomials has no test of fit: its cell totals are not multinomial, "
             "and do not show how the rows differ"
         )
-    observed, log_expected = counts_in(classes, fit)
-    name, value = f"{STATISTICS[statistic]} test of fit", float(discrepancy(observed, log_expected, statistic))
-    grouped = bins is not None or min_expected is not None or not isinstance(family_of(fit.model), Discrete)
-    possible = np.exp(log_expected[log_expected > -np.inf])
-    df = _degrees_of_freedom(fit, len(log_expected if resampling else possible), classes.totals(observed))
-    if resampling:
-        from likecore._inference.bootstrap.goodness import fit_exceedances  # it fits, and fitting imports this module
-
-        counts = fit_exceedances(fit, value, statistic, bins, min_expected, resampling)
-        return counts.result(name, value, df, stacklevel=3)
-    return _by_chi_squared(fit, name, value, possible, df, grouped)
+    df = classes - _constraints(records, counts)
+    if df < 1:
+        cure = "; to test whether rows share their probabilities, use homogeneity_test"
+        raise ValueError(
+            f"no degrees of freedom are left to test the fit: possible classes ({classes}) "
+            f"- fixed totals ({counts.totals}) - free parameters ({classes - counts.totals - df}) = {df}"
+            + (cure if records.model._counts_trials else "")
+        )
+    return f"{STATISTICS[statistic]} test of fit", float(_discrepancy(counts, statistic)), int(df)
 
 
-def discrepancy(observed: Doubles, log_expected: Doubles, statistic: str) -> Any:
-    """Pearson's X² or G, over the last axis. An empty class adds nothing if it is impossible."""
-    expected = np.exp(log_expected)
+def fit_pvalues(
+    records: Records, statistic: str, stop: Stop, bins: ArrayLike | None = None, min_expected: float | None = None
+) -> Doubles:
+    """For a batch. NaN for a sample with no estimates, or with no degrees of freedom left."""
+    model, shape = records.model, records.layout.event_shape
+    _require_chi_squared_reference(model)
+    saturated = records.layout.dimension >= math.prod(shape) - math.prod(shape[:-1])
+    if model._counts_trials and (saturated or isinstance(model, Mixture)):
+        raise ValueError(f"{model!r} has no test of fit: give fit= a multinomial with the probabilities to test")
+    statistics, df = fit_statistics(records, statistic, Binning(bins, min_expected), stop)
+    return np.where(df > 0, chi_squared_tail(statistics, df), np.nan)
+
+
+def fit_statistics(records: Records, statistic: str, binning: Binning, stop: Stop) -> tuple[Doubles, Doubles]:
+    """For a batch: the statistics, and their degrees of freedom. NaN for a sample with no estimates."""
+    statistics, df = np.full((2, len(records.rows)), np.nan)
+    for positions, block in blocks(records, binning.bins):
+        stop.check()
+        counts = count(block, binning)
+        statistics[positions] = _discrepancy(counts, statistic)
+        df[positions] = np.count_nonzero(counts.log_expected > -np.inf, axis=-1) - _constraints(records, counts)
+    return statistics, df
+
+
+def _discrepancy(counts: Frequencies, statistic: str) -> Doubles:
+    """Pearson's X² or G. An empty class adds nothing if it is impossible."""
+    observed, expected = counts.observed, np.exp(counts.log_expected)
     gaps = observed - expected
     with np.errstate(all="ignore"):
         if statistic == "pearson":
-            return np.where(observed > 0, gaps**2 / expected, expected).sum(axis=-1)
-        log_ratios = np.where(abs(gaps) < expected / 2, np.log1p(gaps / expected), np.log(observed) - log_expected)
-        # The gaps sum to 0, so taking them off changes nothing but leaves no term negative.
-        return 2 * np.where(observed > 0, np.maximum(observed * log_ratios - gaps, 0), expected).sum(axis=-1)
+            terms = np.where(observed > 0, gaps**2 / expected, expected)
+        else:
+            close = abs(gaps) < expected / 2
+            log_ratios = np.where(close, np.log1p(gaps / expected), np.log(observed) - counts.log_expected)
+            # The gaps sum to 0, so taking them off changes nothing but leaves no term negative.
+            terms = 2 * np.where(observed > 0, np.maximum(observed * log_ratios - gaps, 0), expected)
+        return np.asarray(terms.sum(axis=-1))
 
 
-def _degrees_of_freedom(fit: "Fit", possible: int, totals: int) -> int:
-    """The sampling fixes `totals` sums of the `possible` classes."""
+def _constraints(records: Records, counts: Frequencies) -> Indices:
+    """The degrees of freedom that the sampling and the estimates take from the classes."""
     # Coefficients mostly describe how rows differ, which the classes do not show.
-    estimated = len(fit.model.model.free) if isinstance(fit.model, Regression) else fit.n_params
-    df = possible - totals - estimated
-    if df < 1:
-        cure = "; to test whether rows share their probabilities, use homogeneity_test" * fit.model._counts_trials
+    model = records.model
+    return counts.totals + (len(model.model.free) if isinstance(model, Regression) else records.layout.dimension)
+
+
+def _require_chi_squared_reference(model: Model) -> None:
+    if isinstance(model, Regression) and any(part.terms for part in model._parts.values()):
         raise ValueError(
-            f"no degrees of freedom are left to test the fit: possible classes ({possible}) "
-            f"- fixed totals ({totals}) - free parameters ({estimated}) = {df}{cure}"
+            "with predictors, a test of fit has no chi-squared reference, since a coefficient does not take "
+            "a whole degree of freedom from the classes; use fit.gof(method='bootstrap')"
         )
-    return df
-
-
-def _by_chi_squared(fit: "Fit", name: str, value: float, expected: Doubles, df: int, grouped: bool) -> TestResult:
-    """`expected` covers the possible classes."""
-    free_classes = df + fit.n_params
-    faults, notes = [], []
-    below_one, below_five = (np.count_nonzero(expected < limit * (1 - ROUNDING)) for limit in (1, 5))
-    if below_one or 5 * below_five > len(expected):
-        faults.append(f"{SMALL_EXPECTED_RULE} (min_expected= pools classes)")
-    if not fit.model._counts_trials and trials_vary(fit):
-        faults.append(
-            "with unequal trials, bounds or exposure the counts vary less than it assumes, so it tends to be too large"
-        )
-    if faults:
-        notes.append(f"the chi-squared p-value is unreliable: {'; '.join(faults)}")
-        warnings.warn(notes[0], ApproximationWarning, stacklevel=4)
-    elif fit.n_params and (grouped or fit.status == "boundary"):
-        cause = "the estimates come from the ungrouped data" if grouped else "the maximum is on an edge"
-        bound = chi_squared_tail(value, free_classes)
-        notes.append(f"{cause}, so the p-value may be too small; with df {free_classes} it would be {bound:.4g}")
-    return TestResult(name, value, df, chi_squared_tail(value, df), reliable=not faults, note="".join(notes))

@@ -1,16 +1,16 @@
 """Whether one fit is a special case of another, where either may have covariates."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from likecore._api.results import Fit
-from likecore._data.inputs import Doubles
-from likecore._inference.significance.classes import known_columns
+from likecore._base.types import Doubles
+from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._models.covariates.links import is_identity, link
 from likecore._models.covariates.parts import EXPOSURE, Part, column_label, offset_label
 from likecore._models.covariates.rank import spans
 from likecore._models.covariates.regression import Regression, family_of
+from likecore._models.model import Model
 from likecore._models.nesting import in_one_family, restrictions
 
 
@@ -19,12 +19,14 @@ class _Predictor(NamedTuple):
 
     shift: Doubles
     columns: Doubles
-    exposure: Any = 1  # where it cannot be moved onto the link scale
+    exposure: float | Doubles = 1  # where it cannot be moved onto the link scale
 
 
-def fit_restrictions(null_fit: Fit, fit: Fit, resampled: bool = False) -> tuple[int, int] | None:
+def fit_restrictions(
+    null_fit: SampleLikelihood, fit: SampleLikelihood, resampled: bool = False
+) -> tuple[int, int] | None:
     """As `restrictions`, for fits to the same data. A `resampled` test needs no chi-squared reference."""
-    shape = fit._records.layout.event_shape
+    shape = fit.layout.event_shape
     varying = dict.fromkeys([*_parts(null_fit), *_parts(fit)])
     if not varying:
         return restrictions(null_fit.model, fit.model, shape)
@@ -51,24 +53,24 @@ def fit_restrictions(null_fit: Fit, fit: Fit, resampled: bool = False) -> tuple[
     return others and (others[0] + df, others[1])
 
 
-def _parts(fit: Fit) -> dict[str, Part]:
+def _parts(fit: SampleLikelihood) -> dict[str, Part]:
     """Of the parameters that vary."""
     parts = fit.model._parts if isinstance(fit.model, Regression) else {}
     return {name: part for name, part in parts.items() if part.columns(name)}
 
 
-def _count_shared_rows(*fits: Fit) -> int:
-    first, *others = (fit.likelihood._rows for fit in fits if _parts(fit))
+def _count_shared_rows(*fits: SampleLikelihood) -> int:
+    first, *others = (fit.rows for fit in fits if _parts(fit))
     for other in others:
         if not (np.array_equal(first.x, other.x) and np.array_equal(first.weights, other.weights)):
             raise ValueError("two fits with covariates can be tested only if they have their rows in the same order")
     return len(first.x)
 
 
-def _predictor(fit: Fit, family: Any, name: str, rows: int) -> _Predictor:
+def _predictor(fit: SampleLikelihood, family: Model, name: str, rows: int) -> _Predictor:
     """`family` is the fit's own, or the same distributions written in another."""
     part, domain, value = _parts(fit).get(name, Part()), family._parameters[name], family._values[name]
-    known, shift, columns = known_columns(fit), np.zeros(rows), []
+    known, shift, columns = fit.known, np.zeros(rows), []
     if part.terms is None and value is None:
         columns.append(np.ones(rows))
     elif part.terms is None:

@@ -5,12 +5,18 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from _likecore.profiler import Method
 from likecore._base import display
-from likecore._data.inputs import Doubles, require_choice
-from likecore._engine.records import ERRORS, ESTIMATES, LOGLIK, Records
-from likecore._inference.intervals import require_information
+from likecore._base.types import (
+    Doubles,
+    Value,
+)
+from likecore._data.inputs import require_choice
+from likecore._engine.fitting import require_information
+from likecore._engine.records import Records
+from likecore._inference.sample_likelihood import SHARE_ROUNDING
 from likecore._inference.significance.result import TestResult, chi_squared_tail
 from likecore._models.layout import Layout, invert_information
 from likecore._models.placement import place_values
@@ -20,7 +26,7 @@ TestMethod = Literal["lr", "score", "wald"]
 _NAMES = {"lr": "Likelihood-ratio", "score": "Score", "wald": "Wald"}
 
 
-def run_test(records: Records, method: str, null_values: Mapping[str, Any]) -> TestResult:
+def run_test(records: Records, method: str, null_values: Mapping[str, ArrayLike]) -> TestResult[Value]:
     require_choice(method, _NAMES, "method")
     if not null_values:
         raise ValueError("give a null value to test, as in fit.test(mu=0)")
@@ -30,7 +36,7 @@ def run_test(records: Records, method: str, null_values: Mapping[str, Any]) -> T
         raise ValueError('an infinite null value has no score or Wald test; use method="lr"')
     for group in layout.groups:  # a null that leaves nothing for the other shares also says that they are 0
         held = np.where(np.isnan(null), layout.given, null)[group]
-        if np.nansum(held) >= 1 - 4e-16 and not np.isnan(null[group]).all():
+        if np.nansum(held) >= 1 - SHARE_ROUNDING and not np.isnan(null[group]).all():
             null[group[np.isnan(held)]] = 0
     varying, regular, degenerate = _tested_slots(model, layout, null)
     if method == "wald":
@@ -45,7 +51,13 @@ def run_test(records: Records, method: str, null_values: Mapping[str, Any]) -> T
     return against_chi_squared(f"{_NAMES[method]} test of {hypothesis}", statistic, len(varying), len(regular))
 
 
-def against_chi_squared(name: str, statistic: Any, df: int, edges: int) -> TestResult:
+def wald_pvalues(estimates: Doubles, errors: Doubles, null_value: float) -> Doubles:
+    """Wald's test of any one quantity that has estimates and standard errors."""
+    z = (estimates - null_value) / errors
+    return chi_squared_tail(_wald_statistic(z[..., None], np.eye(1)), 1)
+
+
+def against_chi_squared(name: str, statistic: Value, df: int, edges: int) -> TestResult[Value]:
     """`edges` of the `df` tested parameters are on regular edges, where each adds to the statistic half the time."""
     shares = {df - absent: math.comb(edges, absent) / 2**edges for absent in range(edges + 1)}
     pvalue = sum(share * chi_squared_tail(statistic, degrees) for degrees, share in shares.items())
@@ -96,14 +108,22 @@ def _component(model: Any, index: int) -> Any:
 
 def _wald(records: Records, null: Doubles, varying: list[int], degenerate: list[int]) -> Doubles:
     """NaN where an estimate is on an edge other than its null value's, since it has no standard error there."""
-    estimates, errors = records.block(ESTIMATES), records.block(ERRORS)[..., varying]
-    gaps = estimates[..., varying] - null[varying]
-    absent = (gaps == 0) & np.isnan(errors)
-    z = np.where(absent, 0, gaps / errors)
-    covariance = records.covariance()[..., varying, :][..., varying]
+    gaps, errors = records.estimates[..., varying] - null[varying], records.errors[..., varying]
+    on_null_edge = (gaps == 0) & np.isnan(errors)
+    statistic = _wald_statistic(np.where(on_null_edge, 0, gaps / errors), _correlation(records, varying))
+    impossible = (records.estimates[..., degenerate] != null[degenerate]).any(axis=-1)
+    return np.where(records.has_estimates, np.where(impossible, np.inf, statistic), np.nan)
+
+
+def _correlation(records: Records, slots: list[int]) -> Doubles:
+    """An estimate on an edge is taken to be uncorrelated with the rest."""
+    errors, identity = records.errors[..., slots], np.eye(len(slots))
     with np.errstate(all="ignore"):
-        correlation = covariance / errors[..., :, None] / errors[..., None, :]
-    correlation = np.where(np.isnan(correlation) | np.eye(len(varying), dtype=bool), np.eye(len(varying)), correlation)
-    statistic = np.einsum("...i,...ij,...j", z, invert_information(correlation), z)
-    impossible = (estimates[..., degenerate] != null[degenerate]).any(axis=-1)
-    return np.where(np.isnan(records.rows[..., LOGLIK]), np.nan, np.where(impossible, np.inf, statistic))
+        correlation = records.covariance()[..., slots, :][..., slots] / errors[..., :, None] / errors[..., None, :]
+    return np.where(np.isnan(correlation) | (identity == 1), identity, correlation)
+
+
+def _wald_statistic(z: Doubles, correlation: Doubles) -> Doubles:
+    """From each estimate's distance from its null value in standard errors, on the last axis."""
+    precision = invert_information(correlation) if z.shape[-1] > 1 else correlation
+    return np.asarray(np.einsum("...i,...ij,...j", z, precision, z))

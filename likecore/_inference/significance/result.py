@@ -1,13 +1,28 @@
 """What every test returns."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from likecore._base import display
 from likecore._base.frozen import read_only
+from likecore._base.types import (
+    Doubles,
+    Integers,
+    Mask,
+    Value,
+)
+
+if TYPE_CHECKING:  # a default, which lets users write a bare `TestResult`, is not in Python 3.11
+    import typing_extensions
+
+    _Number = typing_extensions.TypeVar("_Number", covariant=True, default=Value)
+else:
+    _Number = TypeVar("_Number")
+
+Statistic = Literal["pearson", "g"]
 
 STATISTICS = {"pearson": "Pearson", "g": "G"}
 SMALL_EXPECTED_RULE = "an expected count is below 1, or more than a fifth of them are below 5"
@@ -24,7 +39,7 @@ class ApproximationWarning(UserWarning):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class TestResult:
+class TestResult(Generic[_Number]):
     """The result of a hypothesis test. For a batch or a stack, the numbers are read-only arrays.
 
     Attributes
@@ -47,11 +62,11 @@ class TestResult:
     __test__: ClassVar[bool] = False  # not for pytest to collect
 
     name: str
-    statistic: Any
-    df: Any
-    pvalue: Any
+    statistic: _Number
+    df: int | Integers
+    pvalue: _Number
     reference: str = "chi-squared"
-    reliable: Any = True
+    reliable: bool | Mask = True
     note: str = ""
 
     def __post_init__(self) -> None:
@@ -60,16 +75,18 @@ class TestResult:
             object.__setattr__(self, field, read_only(values) if values.ndim else values.item())
 
     def __repr__(self) -> str:
-        if np.ndim(self.statistic):
-            numbers = f"{np.size(self.statistic):,} results, p-values {display.brief(self.pvalue)}"
+        if isinstance(self.statistic, np.ndarray):
+            numbers = f"{self.statistic.size:,} results, p-values {display.brief(self.pvalue)}"
         else:
             numbers = f"statistic {self.statistic:.6g}, df {self.df}, p-value {self.pvalue:.4g}"
         return f"{self.name}: {numbers} ({self.reference})" + (f"\n{self.note}" if self.note else "")
 
 
-def chi_squared_tail(statistic: ArrayLike, df: ArrayLike) -> Any:
+def chi_squared_tail(statistic: ArrayLike, df: ArrayLike) -> Doubles:
     """The chance of a statistic at least this large. With 0 degrees of freedom, the statistic is always 0."""
-    from scipy.special import chdtrc
+    from scipy.special import chdtrc, erfc
 
     values, degrees = np.asarray(statistic, dtype=float), np.asarray(df, dtype=float)
+    if degrees.ndim == 0 and degrees == 1:  # many times quicker, which a sweep of Wald tests notices
+        return np.asarray(erfc(np.sqrt(np.maximum(values, 0) / 2)))
     return np.where(degrees > 0, chdtrc(degrees, values), np.where(np.isnan(values), np.nan, values <= 0))

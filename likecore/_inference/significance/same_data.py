@@ -4,11 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likecore._api.results import Fit
 from likecore._base import display
-from likecore._data.inputs import Doubles, are_counts, show
+from likecore._base.types import (
+    Doubles,
+    Mask,
+)
+from likecore._data.inputs import are_counts, show
 from likecore._engine.samples import ENTRY
-from likecore._inference.significance.classes import known_columns
+from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._models.covariates.regression import family_of
 from likecore._models.distribution import Discrete
 
@@ -18,7 +21,7 @@ class _Weighted(NamedTuple):
     weights: Doubles
 
 
-def require_same_data(first: Fit, second: Fit, names: str) -> None:
+def require_same_data(first: SampleLikelihood, second: SampleLikelihood, names: str) -> None:
     """Requires log-likelihoods that can be subtracted. `names` says which two fits these are."""
     if isinstance(family_of(first.model), Discrete) != isinstance(family_of(second.model), Discrete):
         raise ValueError(f"{names} cannot be compared: one likelihood is a probability, and the other a density")
@@ -26,7 +29,7 @@ def require_same_data(first: Fit, second: Fit, names: str) -> None:
         raise ValueError(f"{names} are fits to different data: {cause}")
 
 
-def have_same_trials(first: Fit, second: Fit) -> bool:
+def have_same_trials(first: SampleLikelihood, second: SampleLikelihood) -> bool:
     """And other constants, for fits to the same data. A multinomial's trials are its totals, so cannot differ."""
     if first.model._counts_trials:
         return True
@@ -34,40 +37,38 @@ def have_same_trials(first: Fit, second: Fit) -> bool:
     return not any(_mismatch(_beside(first, name), _beside(second, name)) for name in shared)
 
 
-def one_sums_the_other(first: Fit, second: Fit) -> bool:
+def one_sums_the_other(first: SampleLikelihood, second: SampleLikelihood) -> bool:
     """Whether one multinomial sample is a single row, which holds the cell totals of the other's several."""
     if not (first.model._counts_trials and second.model._counts_trials):
         return False
-    rows = [fit.likelihood._rows for fit in (first, second)]
+    rows = [fit.rows for fit in (first, second)]
     one, other = (np.tensordot(each.weights, each.x, 1) for each in rows)
     return sum(each.weights.tolist() == [1] for each in rows) == 1 and np.array_equal(one, other)
 
 
-def _beside(fit: Fit, label: str) -> _Weighted:
+def _beside(fit: SampleLikelihood, label: str) -> _Weighted:
     """Each observation with its value of one known column."""
-    x, weights, _ = fit.likelihood._rows
-    return _Weighted(np.column_stack([x.reshape(len(x), -1), known_columns(fit)[label]]), weights)
+    x, weights, _ = fit.rows
+    return _Weighted(np.column_stack([x.reshape(len(x), -1), fit.known[label]]), weights)
 
 
-def _difference(first: Fit, second: Fit) -> str:
-    if first._records.samples.censored != second._records.samples.censored:
+def _difference(first: SampleLikelihood, second: SampleLikelihood) -> str:
+    if first.sample.censored != second.sample.censored:
         return "one is censored, and the other is not"
-    one, other = (_Weighted(*fit.likelihood._rows[:2]) for fit in (first, second))
+    one, other = (_Weighted(*fit.rows[:2]) for fit in (first, second))
     if first.model._counts_trials and second.model._counts_trials and one.x.ndim != other.x.ndim:
         one, other = _as_rows(one), _as_rows(other)
     if one.x.shape[1:] != other.x.shape[1:]:
         return f"an observation has shape {one.x.shape[1:]} in one, and {other.x.shape[1:]} in the other"
-    if not _agree(np.array(first.nobs, dtype=float), np.array(second.nobs, dtype=float)):
-        return f"they have {display.count(first.nobs)} and {display.count(second.nobs)} observations"
+    if not _agree(first.records.nobs, second.records.nobs):
+        return f"they have {display.count(float(first.records.nobs))} and {display.count(float(second.records.nobs))} observations"
     if cause := _mismatch(one, other):
         summed = "one has the cell totals of the other's rows, so their log-likelihoods differ by a constant"
         return summed if one_sums_the_other(first, second) else cause
-    delayed = [ENTRY[0] in fit._records.samples.known for fit in (first, second)]
+    delayed = [ENTRY[0] in fit.sample.known for fit in (first, second)]
     if any(delayed) and (not all(delayed) or _mismatch(_beside(first, ENTRY[0]), _beside(second, ENTRY[0]))):
         return "their times of entry differ"
-    if _lists_open_class(first) != _lists_open_class(second) and (
-        first.likelihood._open_weight or second.likelihood._open_weight
-    ):
+    if _lists_open_class(first) != _lists_open_class(second) and (first.open_weight or second.open_weight):
         return f"the top class is open ({one.x.max():.0f} or more) in one, and exact in the other"
     return ""
 
@@ -78,8 +79,8 @@ def _as_rows(sample: _Weighted) -> _Weighted:
     return _Weighted(rows, np.repeat(sample.weights, len(rows) // len(sample.x)))
 
 
-def _lists_open_class(fit: Fit) -> bool:
-    sample = fit._records.samples
+def _lists_open_class(fit: SampleLikelihood) -> bool:
+    sample = fit.sample
     return sample.open_ended and sample.weights is not None and bool(sample.weights[-1] > 0)
 
 
@@ -100,7 +101,7 @@ def _mismatch(one: _Weighted, other: _Weighted) -> str:
     return f"the value {show(values[index].tolist())} has frequency {here} in one, and {there} in the other"
 
 
-def _agree(one: Doubles, other: Doubles) -> Doubles:
+def _agree(one: Doubles, other: Doubles) -> Mask:
     """Sums of fractional weights depend on their order; those of whole ones do not."""
     tolerance = np.where(are_counts(one) & are_counts(other), 0, 1e-11)
     return np.asarray(abs(one - other) <= tolerance * one)

@@ -3,13 +3,20 @@
 import math
 import warnings
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from _likecore.drivers import table_statistics
-from likecore._data.inputs import Doubles, Numbers, as_numbers, require_all, require_choice, show, where
+from likecore._base.types import (
+    Data,
+    Doubles,
+    Mask,
+    Numbers,
+    Seed,
+    Value,
+)
+from likecore._data.inputs import as_numbers, require_all, require_choice, show, where
 from likecore._data.tables.contingency import ContingencyTable
 from likecore._data.tables.table_inputs import is_frame, require_cells
 from likecore._inference.bootstrap.pvalues import reference_name
@@ -19,23 +26,23 @@ from likecore._inference.significance.result import (
     SMALL_EXPECTED_RULE,
     STATISTICS,
     ApproximationWarning,
+    Statistic,
     TestResult,
     chi_squared_tail,
 )
-from likecore._models.distribution import Seed
 
 TableMethod = Literal["chi2", "bootstrap", "permutation"]
 
 
 def independence_test(
-    table: Any,
+    table: Data,
     *,
-    statistic: str = "pearson",
+    statistic: Statistic = "pearson",
     correction: bool = False,
     method: TableMethod = "chi2",
     n_resamples: int | None = None,
     rng: Seed = None,
-) -> TestResult:
+) -> TestResult[Value]:
     """Test whether the row and the column of an observation are independent.
 
     Parameters
@@ -79,14 +86,14 @@ def independence_test(
 
 
 def homogeneity_test(
-    table: Any,
+    table: Data,
     *,
-    statistic: str = "pearson",
+    statistic: Statistic = "pearson",
     correction: bool = False,
     method: TableMethod = "chi2",
     n_resamples: int | None = None,
     rng: Seed = None,
-) -> TestResult:
+) -> TestResult[Value]:
     """Test whether the rows, each a sample of fixed size, share one distribution over the columns.
 
     The sampling differs from that of `independence_test`, but the numbers are the same, except that the
@@ -115,8 +122,8 @@ def homogeneity_test(
 
 
 def _test(
-    hypothesis: str, table: Any, statistic: str, correction: bool, method: str, n_resamples: int | None, rng: Seed
-) -> TestResult:
+    hypothesis: str, table: Data, statistic: str, correction: bool, method: str, n_resamples: int | None, rng: Seed
+) -> TestResult[Value]:
     require_choice(method, ("chi2", "bootstrap", "permutation"), "method")
     resampling = resampling_for(method, n_resamples, rng)
     require_choice(statistic, STATISTICS, "statistic")
@@ -149,7 +156,7 @@ def _statistics(use_g: bool, correction: bool, tables: Numbers) -> Doubles:
     return table_statistics.statistics(flat, tables.shape[-1], use_g, correction)[0]
 
 
-def _as_stack(table: Any) -> Numbers:
+def _as_stack(table: Data) -> Numbers:
     # Only a frame's labels can show that it includes its margins.
     if is_frame(table):
         return ContingencyTable(table).counts
@@ -161,7 +168,7 @@ def _as_stack(table: Any) -> Numbers:
     return counts
 
 
-def _note(reliable: NDArray[np.bool_]) -> str:
+def _note(reliable: Mask) -> str:
     if reliable.all():
         return ""
     which = ""

@@ -1,13 +1,12 @@
 """Profile likelihoods."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from likecore._base.frozen import FrozenDict
-from likecore._data.inputs import Doubles
+from likecore._base.types import Doubles
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,8 +32,8 @@ class Profile:
     array([1.        , 1.41421356])
     """
 
-    name: Any
-    values: Any
+    name: str | tuple[str, ...]
+    values: Doubles | tuple[Doubles, ...]
     loglik: Doubles
     log_relative: Doubles
     params: FrozenDict[Doubles]

@@ -2,17 +2,18 @@
 
 from typing import TYPE_CHECKING, Literal
 
+from likecore._api.estimates import records_of
+from likecore._api.likelihood import sample_likelihood
 from likecore._api.results import Fit
+from likecore._base.types import Seed
 from likecore._data.inputs import require_choice
-from likecore._inference.bootstrap.comparison import added_by_components, bootstrap_lr_test
+from likecore._engine.messages import require_estimates
+from likecore._inference.bootstrap.comparison import bootstrap_lr_test
 from likecore._inference.bootstrap.resampling import resampling_for
-from likecore._inference.significance.nested_designs import fit_restrictions
+from likecore._inference.significance.likelihood_ratio import likelihood_ratio
 from likecore._inference.significance.parameters import against_chi_squared
 from likecore._inference.significance.result import TestResult
-from likecore._inference.significance.same_data import have_same_trials, one_sums_the_other, require_same_data
-from likecore._models.composed.mixture import Mixture
-from likecore._models.distribution import Seed
-from likecore._models.nesting import count_components
+from likecore._inference.significance.same_data import require_same_data
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +26,7 @@ def lr_test(
     method: Literal["chi2", "bootstrap"] = "chi2",
     n_resamples: int | None = None,
     rng: Seed = None,
-) -> TestResult:
+) -> TestResult[float]:
     """Test a model against a larger one that contains it, by the ratio of their likelihoods.
 
     A null on an edge, such as the Poisson in the negative binomial, gets its own reference
@@ -63,26 +64,12 @@ def lr_test(
     resampling = resampling_for(method, n_resamples, rng)
     for name, each in (("null_fit", null_fit), ("fit", fit)):
         _require_fit(each, name)
-        each._require_estimates(f"estimates, so it cannot be the {name} of a likelihood-ratio test")
-    gain = fit.loglik - null_fit.loglik
-    if one_sums_the_other(null_fit, fit) and not any(isinstance(each.model, Mixture) for each in (null_fit, fit)):
-        gain -= fit.likelihood._log_constant - null_fit.likelihood._log_constant
-    else:
-        require_same_data(null_fit, fit, "null_fit and fit")
-    added = added_by_components(null_fit, fit) if resampling else None
-    df, edges = _require_nested(null_fit, fit, resampling is not None) if added is None else (added, 0)
-    rounding = 1e-9 + 1e-12 * abs(fit.loglik)
-    if gain < -rounding:
-        raise ValueError(
-            f"the larger model's log-likelihood is {-gain:.4g} below the null's, so its fit is only a local maximum; "
-            "fit it again with start= near the null's estimates"
-        )
-    # On an edge the reference has an atom at 0, so rounding alone would halve the p-value.
-    statistic = 0.0 if gain <= rounding * (fit.status == "boundary") else 2 * gain
-    name = f"Likelihood-ratio test of {null_fit.model!r} within {fit.model!r}"
+        require_estimates(records_of(each), f"estimates, so it cannot be the {name} of a likelihood-ratio test")
+    null, larger = sample_likelihood(null_fit.likelihood), sample_likelihood(fit.likelihood)
+    ratio = likelihood_ratio(null, larger, resampled=resampling is not None)
     if resampling:
-        return bootstrap_lr_test(name, statistic, df, null_fit, fit, rounding, resampling)
-    return against_chi_squared(name, statistic, df, edges)
+        return bootstrap_lr_test(ratio, null.records, larger.records, resampling)
+    return against_chi_squared(ratio.name, ratio.statistic, ratio.df, ratio.edges)
 
 
 def compare(*fits: Fit) -> "pd.DataFrame":
@@ -119,7 +106,9 @@ def compare(*fits: Fit) -> "pd.DataFrame":
         raise ValueError("compare needs at least one fit")
     for index, fit in enumerate(fits):
         _require_fit(fit, f"fits[{index}]")
-        require_same_data(fits[0], fit, f"fits[0] and fits[{index}]")
+        require_same_data(
+            sample_likelihood(fits[0].likelihood), sample_likelihood(fit.likelihood), f"fits[0] and fits[{index}]"
+        )
     table = pd.DataFrame(
         [(repr(fit.model), fit.n_params, fit.loglik, fit.aic, fit.bic) for fit in fits],
         columns=["model", "n_params", "loglik", "aic", "bic"],
@@ -134,23 +123,3 @@ def compare(*fits: Fit) -> "pd.DataFrame":
 def _require_fit(fit: object, name: str) -> None:
     if not isinstance(fit, Fit):
         raise TypeError(f"{name} must be one result of lc.fit, not a {type(fit).__name__}")
-
-
-def _require_nested(null_fit: Fit, fit: Fit, resampled: bool) -> tuple[int, int]:
-    null, model = null_fit.model, fit.model
-    if count_components(null) != count_components(model):
-        raise ValueError(
-            "the number of mixture components has no chi-squared test: with one fewer, a weight is on its edge "
-            "and that component's parameters are unidentified; use method='bootstrap', or compare for AIC and BIC"
-        )
-    if not have_same_trials(null_fit, fit):
-        raise ValueError(
-            f"the models are not nested: they give the same values different {' or '.join(model._constants)}"
-        )
-    if found := fit_restrictions(null_fit, fit, resampled):
-        return found
-    if fit_restrictions(fit, null_fit):
-        raise ValueError(f"the fits are swapped: {model!r} is a special case of {null!r}, so it must come first")
-    raise ValueError(
-        f"the models are not nested: {null!r} is not {model!r} with more parameters fixed; use compare for AIC and BIC"
-    )

@@ -1,0 +1,181 @@
+"""The log-likelihood of one sample, at the core's flat vectors."""
+
+import threading
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from _likecore.drivers.surface import Quantity, Surface
+from _likecore.outcome import Outcome
+from likecore._base.frozen import computed_once, refrozen
+from likecore._base.types import Doubles, Value
+from likecore._engine.fitting import record_fit, require_information
+from likecore._engine.messages import describe_fault, require_estimates
+from likecore._engine.records import LOGLIK, OUTCOME, POINT, Records, block_of, report
+from likecore._engine.samples import Samples
+from likecore._models.layout import invert_information, symmetric_slots
+from likecore._models.model import Model
+
+SHARE_ROUNDING = 4e-16  # how far from 1 the sum of shares can be by rounding alone
+
+
+class Rows(NamedTuple):
+    """The rows that count, tabulated where the core does so. An open class with any weight is the last."""
+
+    x: Doubles
+    weights: Doubles
+    known: Doubles  # a row for each constant
+
+
+class SampleLikelihood:
+    """Points are on the last axis. Derivatives are in the layout's independent parameters."""
+
+    def __init__(self, model: Model, sample: Samples) -> None:
+        self.model, self.sample, self.layout = model, sample, sample.layout(model)
+        self._surface = Surface(self.layout.family, sample.omit_missing, sample.native())
+        self._lock = threading.Lock()  # the surface has one set of scratch memory
+        if self._surface.outcome != Outcome.CONVERGED:
+            raise ValueError(describe_fault(self._surface.outcome, sample, self._surface.fault_row))
+
+    @classmethod
+    def of(cls, records: Records) -> Self:
+        """That of one fit, once it is sure that the data are still those that were fitted."""
+        self = cls(records.model, records.samples)
+        self.records = records
+        if np.isfinite(records.loglik):
+            records.revisit(lambda fitted: fitted.verify(), 1)
+        return self
+
+    @computed_once
+    def records(self) -> Records:
+        """The maximum-likelihood fit."""
+        return record_fit(self.model, self.sample)
+
+    @property
+    def maximum(self) -> float:
+        return float(self.records.loglik)
+
+    @computed_once
+    def rows(self) -> Rows:
+        with self._lock:
+            x, weights, known = self._surface.rows()
+        return Rows(x.reshape(-1, *self.sample.event_shape), weights, known)
+
+    @property
+    def known(self) -> dict[str, Doubles]:
+        """The known columns by label, over the rows that count."""
+        return dict(zip(self.sample.known, self.rows.known, strict=True))
+
+    @property
+    def open_weight(self) -> float:
+        """The count of an open class, unless that is the last of the support and so is exact."""
+        sample = self.sample
+        if not sample.open_ended or sample.weights is None:
+            return 0
+        return 0 if any(sample.x[-1] == each for each in sample.known.values()) else float(sample.weights[-1])
+
+    @computed_once
+    def log_constant(self) -> float:
+        """What the kernel leaves out of the log-likelihood. Only exact observations have any."""
+        x, weights, known = self.rows
+        exact = np.ones(len(x), dtype=bool)
+        if self.sample.censored:
+            x, exact = x[:, 0], x[:, 0] == x[:, 1]
+        elif self.open_weight:
+            exact[-1] = False
+        return float(weights[exact] @ self.model._log_constants(x[exact], known[:, exact])) if exact.any() else 0.0
+
+    def sufficient_statistics(self) -> dict[str, Value]:
+        x, weights, known = self.rows
+        all_exact = not (self.open_weight or self.sample.censored)
+        if all_exact and (sums := self.model._sufficient_statistics(x, weights, known)) is not None:
+            return sums
+        rows, inverse = np.unique(np.column_stack([x.reshape(len(x), -1), known.T]), axis=0, return_inverse=True)
+        values, constants = np.split(rows, [x[0].size], axis=1)
+        table = {"values": values.reshape(-1, *x.shape[1:]), "counts": np.bincount(inverse.ravel(), weights)}
+        return table | dict(zip(self.sample.known, constants.T, strict=True))
+
+    def loglik(self, points: Doubles) -> Doubles:
+        return self._evaluate(Quantity.LOGLIK_ONLY, points)[..., 0]
+
+    def log_relative(self, loglik: Doubles, points: Doubles) -> Doubles:
+        """`loglik` less the maximum, with the digits that subtraction would lose."""
+        rises = np.array(loglik - self.maximum).ravel()
+        with self._lock:
+            self._surface.refine(rises, np.ascontiguousarray(points).ravel(), self.records.rows)
+        return rises.reshape(np.shape(loglik))
+
+    def expansion(self, points: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+        """The log-likelihood, the score and the observed information."""
+        terms, size = self._evaluate(Quantity.DERIVATIVES, points), points.shape[-1]
+        score, hessian = terms[..., 1 : 1 + size], terms[..., 1 + size :]
+        return terms[..., 0], self.layout.constrain(score, -1), 0 - self._constrained(hessian)
+
+    def expected_information(self, points: Doubles) -> Doubles:
+        require_information(self.layout, "this")
+        return self._constrained(self._evaluate(Quantity.EXPECTED_INFORMATION, points))
+
+    def cramer_rao(self, points: Doubles) -> Doubles:
+        bounds, layout = invert_information(self.expected_information(points)), self.layout
+        slots = list(layout.independent.values())
+        for group in layout.groups:  # an empty last share makes every entry infinite
+            for index in map(tuple, np.argwhere(points[..., group[-1]] == 0)):
+                triangle = self._evaluate(Quantity.EXPECTED_INFORMATION, points[index])
+                bound = layout.covariance_bound(triangle[symmetric_slots(len(layout.given))], points[index])
+                bounds[index] = bound[np.ix_(slots, slots)]
+        return bounds
+
+    def profile(self, slots: list[int], values: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+        """With `slots` held at `values`: the records' rows, and the log-likelihood, whole and relative."""
+        size = len(self.layout.given)
+        givens = np.tile(self.layout.given, (*values.shape[:-1], 1))
+        givens[..., slots] = values
+        rows, remarks = self.maximize(givens.reshape(-1, size), slots)
+        report(remarks, stacklevel=4)
+        rows = rows.reshape(*values.shape[:-1], rows.shape[-1])
+        loglik = np.where(rows[..., OUTCOME] == Outcome.IMPOSSIBLE, -np.inf, rows[..., LOGLIK])
+        if self.maximum == 0:  # data of probability 1 can still approach it along a ridge
+            loglik = np.where(rows[..., OUTCOME] == Outcome.NO_MLE, 0, loglik)
+        return rows, loglik, self.log_relative(loglik, block_of(rows, POINT, size))
+
+    def maximize(self, givens: Doubles, slots: list[int]) -> tuple[Doubles, int]:
+        """Restricted fits, and the core's remarks on them. Shares that cannot sum to 1 are impossible."""
+        layout, record = self.layout, self.records.rows
+        rows = np.full((len(givens), len(record) - len(layout.given) ** 2), np.nan)
+        rows[:, OUTCOME] = Outcome.IMPOSSIBLE
+        feasible = np.ones(len(givens), dtype=bool)
+        for group in layout.groups:
+            totals, any_free = np.nansum(givens[:, group], axis=1), np.isnan(givens[:, group]).any(axis=1)
+            feasible &= (totals <= 1 + SHARE_ROUNDING) & ((totals >= 1 - SHARE_ROUNDING) | any_free)
+        paths = [np.flatnonzero(feasible)]
+        if layout.family.multimodal:  # each path leads away from the maximum, so that it is not lost
+            require_estimates(self.records, "maximum to follow")
+            offsets = givens[:, slots] - self.records.point[slots]
+            outwards = paths[0][np.argsort(abs(offsets[paths[0], -1]))]
+            keys = np.column_stack([offsets[outwards, :-1], offsets[outwards, -1] > 0])
+            paths = [outwards[(keys == key).all(axis=1)] for key in np.unique(keys, axis=0)]
+        remarks = 0
+        for path in paths:
+            with self._lock:
+                rows[path], remark = self._surface.maximize(givens[path], record)
+            remarks |= remark
+        return rows, remarks
+
+    def __getstate__(self) -> tuple[Model, Samples, Records | None]:
+        """Neither the core's surface nor the lock can be pickled."""
+        return self.model, self.sample, self.__dict__.get("records")
+
+    def __setstate__(self, state: tuple[Model, Samples, Records | None]) -> None:
+        model, sample, records = state
+        SampleLikelihood.__init__(self, model, refrozen(sample))
+        if records is not None:
+            self.records = refrozen(records)
+
+    def _evaluate(self, quantity: Quantity, points: Doubles) -> Doubles:
+        with self._lock:
+            values = self._surface.evaluate(quantity, np.ascontiguousarray(points.reshape(-1, points.shape[-1])))
+        return values.reshape(*points.shape[:-1], values.shape[-1])
+
+    def _constrained(self, triangles: Doubles) -> Doubles:
+        matrices = triangles[..., symmetric_slots(len(self.layout.given))]
+        return self.layout.constrain(self.layout.constrain(matrices, -1), -2)
