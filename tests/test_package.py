@@ -31,7 +31,8 @@ def test_each_set_of_kernels_gives_the_tabulated_fits(name):
     script = f"""
 import likecore, pytest
 assert likecore.simd() == {name!r}
-raise SystemExit(pytest.main(["-q", "-p", "no:cacheprovider", "tests/families/accuracy/test_fits.py::test_tabulated_fits"]))
+test = "tests/families/accuracy/test_fits.py::test_tabulated_fits"
+raise SystemExit(pytest.main(["-q", "-p", "no:cacheprovider", test]))
 """
     result = run_python("-c", script, LIKECORE_SIMD=name, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
     assert result.returncode == 0, result.stdout + result.stderr

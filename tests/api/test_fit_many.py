@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import likecore as lc
-from tests.families.conformance.registry import cases
+from tests.families.registry import cases
 
 ROWS = [[1, 2, 3], [4, 4, 7]]
 RAGGED = [[1, 3], [4, 4, 7]]

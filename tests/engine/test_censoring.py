@@ -9,16 +9,16 @@ from numpy import inf
 from numpy.testing import assert_allclose
 
 import likecore as lc
-from tests.families.conformance.registry import FAMILIES, Case
+from tests.families.registry import FAMILIES
 from tests.support import exact, exact_tails
 from tests.support.checks import assert_same_fit, assert_same_matrix, close, vector
 
 mp = exact_tails.mp
 STEP = mp.mpf(10) ** -9  # central differences then keep about 12 of the tails' 30 digits
-CASES = [Case(family, family.typical[0]) for family in FAMILIES]
+CASES = [family.example() for family in FAMILIES]
 # One case of each wrapper is enough, and this one is slow in mpmath.
 each_family = pytest.mark.parametrize(
-    "case", [each for each in CASES if each.family.names != "mu dispersion zero"], ids=repr
+    "case", [each for each in CASES if each.family.name != "ZeroInflated-NegativeBinomial"], ids=repr
 )
 
 

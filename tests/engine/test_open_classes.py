@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 
 import likecore as lc
-from tests.families.conformance.registry import FAMILIES, MIXTURES, cases, counts
+from tests.families.mixtures import mixed_density, mixture_of
+from tests.families.registry import FAMILIES, binomial, cases
 from tests.support import exact
 from tests.support.checks import assert_same_matrix, close, refused
 
-COUNTS = [family for family in FAMILIES if family.nodes is counts]
-COUNTS += [
-    family for family in MIXTURES if family.names in [f"{part.names} weights" for part in COUNTS] and family.log_tails
-]
+COUNTS = [family for family in FAMILIES if family.is_discrete and family.example().twin().support()[0] == 0]
+COUNTS += [mixture_of(family) for family in COUNTS if family.mixtures]
 
 
 def table(cells):
@@ -76,7 +75,7 @@ def test_no_mle(model, cells):
 )
 def test_a_binomial_component_can_hold_only_the_open_class(cells, p, weights):
     point = {"trials": exact.precise(15), "p": exact.precise(p), "weights": exact.precise(weights)}
-    rival = censored(exact.mixture(exact.binomial), cells)(**point)
+    rival = censored(mixed_density(binomial.log_density), cells)(**point)
     fit = lc.fit(lc.Mixture([lc.Binomial(15)] * 2), table(cells))
     assert fit.loglik >= rival
     assert (fit.status, fit.params["p"][1]) == ("boundary", 1)

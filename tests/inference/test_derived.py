@@ -67,7 +67,7 @@ def over_slices(fit, nuisance, solve, bounds, start):
 def test_a_parameter_has_its_own_estimate_error_and_interval(name):
     fit = lc.fit(*FITS[name])
     for parameter, ends in fit.confint().items():
-        derived = fit.derive(lambda d, parameter=parameter: d._values[parameter])
+        derived = fit.derive(lambda d, parameter=parameter: getattr(d, parameter))
         np.testing.assert_allclose(derived.estimate, fit.params[parameter], rtol=1e-14)
         np.testing.assert_allclose(derived.se, fit.se[parameter], rtol=1e-7)
         assert_ends(derived.confint(), ends)

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import likecore as lc
-from tests.families.conformance.registry import EVERY, Case
+from tests.families.registry import EVERY
 from tests.support.own_models import abo, exponential, poisson, waiting
 
 RIGHT = [
-    *(Case(family, family.typical[0]).distribution for family in EVERY),
+    *(family.example().distribution for family in EVERY),
     lc.Beta(a=0.5, b=2),
     lc.StudentT(df=3, mu=1, sigma=2),
     lc.LogNormal(mu=1, sigma=2),

@@ -88,8 +88,9 @@ def test_refusals(study, call, message):
 
 
 def test_a_figure_reads_only_its_own_scenario(tmp_path):
+    lc.sweep(lc.Poisson(), {"mu": 2, "n": 5}, reps=50, seed=1, keep=True, store=tmp_path)
+    (other,) = (tmp_path / "replicates").iterdir()
     study = lc.sweep(lc.Poisson(), {"mu": [1, 2], "n": 5}, reps=50, seed=1, keep=True, store=tmp_path)
-    other = study._archive._block_path(1, 0)
     other.unlink()
     other.mkdir()  # reading it would now raise
     assert lc.plot.zip_plot(study, scenario=0).get_xlabel() == "mu"

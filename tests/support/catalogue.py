@@ -5,6 +5,8 @@ from functools import cache
 import numpy as np
 
 import likecore as lc
+from tests.families.entry import log_density_of
+from tests.families.registry import BUILT_IN
 from tests.support import own_models as models
 
 rng = np.random.default_rng(1)
@@ -16,21 +18,11 @@ TABLE = [[12, 5, 7], [6, 11, 9]]
 FRAME = {"y": COUNTS, "z": WAITS, "group": ["a", "b", "c"] * 20}
 
 MODELS = {
-    "Poisson": (lc.Poisson(), COUNTS),
-    "Binomial": (lc.Binomial(12), COUNTS),
-    "NegativeBinomial": (lc.NegativeBinomial(), COUNTS),
-    "BetaBinomial": (lc.BetaBinomial(12), COUNTS),
-    "Normal": (lc.Normal(), WAITS),
-    "LogNormal": (lc.LogNormal(), WAITS),
-    "Exponential": (lc.Exponential(), WAITS),
-    "Gamma": (lc.Gamma(scale=2), WAITS),
-    "Weibull": (lc.Weibull(), WAITS),
-    "Beta": (lc.Beta(), WAITS / 9),
-    "StudentT": (lc.StudentT(df=4), WAITS),
-    "Multinomial": (lc.Multinomial(24), TABLE[0]),
-    "ProductMultinomial": (lc.ProductMultinomial([24, 26]), TABLE),
-    "BivariateNormal": (lc.BivariateNormal(), PAIRS),
-    "MultivariateNormal": (lc.MultivariateNormal(), PAIRS),
+    **{name: (family.example().model(), family.example().sample(60)) for name, family in BUILT_IN.items()},
+    "Gamma of known scale": (lc.Gamma(scale=2), WAITS),
+    "StudentT of known df": (lc.StudentT(df=4), WAITS),
+    "one row of counts": (lc.Multinomial(24), TABLE[0]),
+    "one table of counts": (lc.ProductMultinomial([24, 26]), TABLE),
     "Mixture": (lc.Mixture([lc.Normal(), lc.Normal()]), TWO_HUMPS),
     "Mixture of vectors": (lc.Mixture([lc.MultivariateNormal()] * 2), PAIRS),
     "ZeroInflated": (lc.ZeroInflated(lc.Poisson()), COUNTS),
@@ -45,7 +37,7 @@ MODELS = {
 
 
 def use_distribution(d, x):
-    return (d.logpmf if hasattr(d, "logpmf") else d.logpdf)(x), d.rvs(2, rng=1)
+    return log_density_of(d, x), d.rvs(2, rng=1)
 
 
 def use_fit(fit):

@@ -1,11 +1,8 @@
-"""The logarithms of P(X <= x) and P(X > x), far beyond double precision. Nothing here uses likecore."""
+"""Ways to the logarithms of P(X <= x) and P(X > x), in 45 digits. Nothing here uses likecore."""
 
-from functools import lru_cache
 from itertools import count
 
 import mpmath
-
-from tests.support import exact
 
 mp = mpmath.mp.clone()
 mp.dps = 45
@@ -65,90 +62,9 @@ def beta_fraction(x, a, b):
             return value
 
 
-def poisson(x, mu):
-    return gamma(mu, x + 1)[::-1]
-
-
-def binomial(x, trials, p):
-    return beta(p / (1 - p), x + 1, trials - x)[::-1]
-
-
-def negative_binomial(x, mu, dispersion):
-    return beta(1 / (mu * dispersion), 1 / dispersion, x + 1) if dispersion else poisson(x, mu)
-
-
-@lru_cache(64)
-def beta_binomial_masses(trials, p, rho):
-    if rho in (0, 1) or p in (0, 1):
-        return [mp.exp(exact.beta_binomial(*map(exact.mp.mpf, [k, trials, p, rho]))) for k in range(int(trials) + 1)]
-    a, b = p * (1 - rho) / rho, (1 - p) * (1 - rho) / rho
-    masses = [mp.exp(exact.beta_binomial(*map(exact.mp.mpf, [0, trials, p, rho])))]
-    for k in range(int(trials)):
-        masses.append(masses[-1] * (a + k) * (trials - k) / ((b + (trials - k - 1)) * (k + 1)))
-    return masses
-
-
-def beta_binomial(x, trials, p, rho):
-    masses = beta_binomial_masses(trials, p, rho)
-    return from_masses(mp.fsum(masses[: int(x) + 1]), mp.fsum(masses[int(x) + 1 :]))
-
-
-def normal(x, mu, sigma):
-    return from_one(mp.log(mp.ncdf(-abs(x - mu) / sigma)), x > mu)
-
-
-def weibull(x, shape, scale):
-    hazard = (x / scale) ** shape
+def from_cumulative_hazard(hazard):
     return from_one(-hazard, True) if hazard > 1 else (mp.log(-mp.expm1(-hazard)), -hazard)
-
-
-def exponential(x, scale):
-    return weibull(x, 1, scale)
-
-
-def log_normal(x, mu, sigma):
-    return normal(mp.log(x), mu, sigma)
-
-
-def beta_variable(x, a, b):
-    return beta(x / (1 - x), a, b)
-
-
-def student_t(x, df, mu, sigma):
-    if df == mp.inf or x == mu:
-        return normal(x, mu, sigma)
-    return from_one(beta(df * (sigma / (x - mu)) ** 2, df / 2, mp.one / 2)[0] - mp.log(2), x > mu)
 
 
 def from_masses(lower, upper):
     return from_one(mp.log(min(lower, upper)), upper < lower)
-
-
-def zero_inflated(log_tails):
-    def inflated(x, zero, **point):
-        lower, upper = map(mp.exp, log_tails(x, **point))
-        return from_masses(zero + (1 - zero) * lower, (1 - zero) * upper)
-
-    return inflated
-
-
-def without_zero(log_tails):
-    def truncated(x, **point):
-        (lower, upper), (hidden, seen) = (map(mp.exp, log_tails(end, **point)) for end in (x, mp.zero))
-        return from_masses((lower - hidden if hidden < seen else seen - upper) / seen, upper / seen)
-
-    return truncated
-
-
-def truncated_normal(x, low, high, mu, sigma):
-    sign = -1 if low > mu else 1
-    start, here, end = (exact.mp.ncdf(sign * (exact.mp.mpf(each) - mu) / sigma) for each in (low, x, high))
-    return from_masses((here - start) / (end - start), (end - here) / (end - start))
-
-
-def mixture(log_tails):
-    def mixed(x, **point):
-        parts = [[weight * mp.exp(tail) for tail in log_tails(x, **own)] for weight, own in exact.components(point)]
-        return from_masses(*map(mp.fsum, zip(*parts, strict=True)))
-
-    return mixed

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 from scipy import optimize, stats
 
+from tests.families.registry import BUILT_IN
 from tests.support import exact
 from tests.support.exact import mp
 
@@ -16,23 +17,13 @@ TESTS = ("lr", "score", "wald")
 TEN = np.array([1, 2, 4, 3, 7, 5, 5, 2, 4, 3.0])
 OVERDISPERSED = [0, 1, 5, 2, 9, 0, 3, 1, 1, 4]
 
-_DENSITIES = {
-    "Poisson": exact.poisson,
-    "Binomial": exact.binomial,
-    "NegativeBinomial": exact.negative_binomial,
-    "BetaBinomial": exact.beta_binomial,
-    "Normal": exact.normal,
-    "Gamma": exact.gamma,
-    "Weibull": exact.weibull,
-}
-
 
 class Reference:
     """The likelihood behind a fit of one or two parameters. The fit only tells the searches where to start."""
 
     def __init__(self, fit, values, counts=None, open_ended=False):
         self.family, self.names = type(fit.model).__name__, list(fit.params)
-        self.density, self.nobs = _DENSITIES[self.family], fit.nobs
+        self.density, self.nobs = BUILT_IN[self.family].log_density, fit.nobs
         self.best = {name: exact.precise(value) for name, value in fit.params.items()}
         self.open_class = len(values) - 1 if open_ended else None
         trials = np.broadcast_to(getattr(fit.model, "trials", 0), len(values))

@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import likecore as lc
-from tests.support import exact
-from tests.support.own_models import exponential, poisson, waiting
+from tests.families.registry import binomial, gamma, negative_binomial, normal, poisson, weibull
+from tests.support.own_models import exponential, waiting
+from tests.support.own_models import poisson as own_poisson
 
 ANY, POSITIVES, FRACTIONS = (-7.3, -0.4, 0.02, 1.6, 25.5), (1e-4, 0.3, 1.0, 4.5, 3e3), (1e-5, 0.3, 0.999)
 UNARY = [
@@ -86,17 +87,17 @@ def test_a_function_and_its_derivatives(traced, twin, points, per_row):
 @pytest.mark.parametrize(
     ("traced", "twin"),
     [
-        (lambda x, a, b: lc.Normal(mu=a * b, sigma=b).logpdf(x), lambda a, b: exact.normal(3, a * b, b)),
-        (lambda x, a, b: lc.Gamma(shape=a, scale=a + b).logpdf(x), lambda a, b: exact.gamma(3, a, a + b)),
-        (lambda x, a, b: lc.Weibull(shape=a, scale=2).logpdf(x + b), lambda a, b: exact.weibull(3 + b, a, 2)),
-        (lambda x, a, b: lc.Poisson(mu=a**b).logpmf(x), lambda a, b: exact.poisson(3, a**b)),
-        (lambda x, a, b: lc.Binomial(trials=9, p=a / b).logpmf(x), lambda a, b: exact.binomial(3, 9, a / b)),
+        (lambda x, a, b: lc.Normal(mu=a * b, sigma=b).logpdf(x), lambda a, b: normal.log_density(3, a * b, b)),
+        (lambda x, a, b: lc.Gamma(shape=a, scale=a + b).logpdf(x), lambda a, b: gamma.log_density(3, a, a + b)),
+        (lambda x, a, b: lc.Weibull(shape=a, scale=2).logpdf(x + b), lambda a, b: weibull.log_density(3 + b, a, 2)),
+        (lambda x, a, b: lc.Poisson(mu=a**b).logpmf(x), lambda a, b: poisson.log_density(3, a**b)),
+        (lambda x, a, b: lc.Binomial(trials=9, p=a / b).logpmf(x), lambda a, b: binomial.log_density(3, 9, a / b)),
         (
             lambda x, a, b: lc.NegativeBinomial(mu=a * x, dispersion=1 / b).logpmf(x),
-            lambda a, b: exact.negative_binomial(3, 3 * a, 1 / b),
+            lambda a, b: negative_binomial.log_density(3, 3 * a, 1 / b),
         ),
         (lambda x, a, b: lc.Normal(mu=a, sigma=b).logsf(x), lambda a, b: mp.log(mp.ncdf((a - 3) / b))),
-        (lambda x, a, b: poisson(mu=a * b).logpmf(x), lambda a, b: exact.poisson(3, a * b)),
+        (lambda x, a, b: own_poisson(mu=a * b).logpmf(x), lambda a, b: poisson.log_density(3, a * b)),
     ],
 )
 def test_another_family_inside(traced, twin):
@@ -105,7 +106,7 @@ def test_another_family_inside(traced, twin):
 
 def test_an_inner_family_keeps_its_support():
     assert expansion(lambda x, a: waiting(rate=a).logpdf(x), 2, x=-1)[0] == -math.inf
-    assert expansion(lambda x, a: poisson(mu=a).logpmf(x), 2, x=1.5)[0] == -math.inf
+    assert expansion(lambda x, a: own_poisson(mu=a).logpmf(x), 2, x=1.5)[0] == -math.inf
 
 
 @pytest.mark.parametrize(

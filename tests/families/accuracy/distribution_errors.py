@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-import likecore as lc
-from tests.families.accuracy import scipy_counterparts
-from tests.families.accuracy.references import COUNTS, LOG_DENSITY, LOG_TAILS
+from tests.families.entry import log_density_of
 from tests.support import exact_tails
 from tests.support.exact import mp, precise
 
@@ -55,17 +53,16 @@ def count_quantile_error(distribution, x, log_density, log_tails):
 def has_quantile(family, log_density, log_tails):
     """Whether a double can hold the mass, and for counts tell it from the next count's."""
     tail = min(log_tails)
-    return tail > np.log(SMALLEST) and (family not in COUNTS or mp.exp(log_density - tail) > -1e-12 * tail)
+    return tail > np.log(SMALLEST) and (not family.is_discrete or mp.exp(log_density - tail) > -1e-12 * tail)
 
 
 class Likecore:
     def __init__(self, family, point):
-        self.distribution = getattr(lc, family)(**point)
+        self.distribution = family.model(**point)
         self.given = {name: precise(value) for name, value in point.items()}
-        self.is_count = family in COUNTS
 
     def log_densities(self, x):
-        return [self.distribution.logpmf(x) if self.is_count else self.distribution.logpdf(x)]
+        return [log_density_of(self.distribution, x)]
 
     def log_tails(self, x):
         return [self.distribution.logcdf(x)], [self.distribution.logsf(x)]
@@ -75,8 +72,13 @@ class SciPy:
     """Its plain functions are often more accurate than their logarithmic twins, so it may answer with either."""
 
     def __init__(self, family, point):
-        self.distribution, self.given = scipy_counterparts.distribution(family, point)
-        self.is_count = family in COUNTS
+        self.given = {name: precise(value) for name, value in point.items()}
+        if family.nearest_in_scipy:  # it is judged at the exact parameters that its rounded arguments stand for
+            self.distribution, moved = family.nearest_in_scipy(**self.given)
+            self.given |= moved
+        else:
+            self.distribution = family.twin_at(point)
+        self.is_count = family.is_discrete
 
     def log_densities(self, x):
         d = self.distribution
@@ -94,24 +96,24 @@ class SciPy:
 @lru_cache(1024)  # SciPy is usually given the same parameters
 def exact_log_tails(family, x, **point):
     rough = {name: exact_tails.mp.mpf(value) for name, value in point.items()}
-    return [mp.mpf(tail) for tail in LOG_TAILS[family](exact_tails.mp.mpf(x), **rough)]
+    return [mp.mpf(tail) for tail in family.log_tails(exact_tails.mp.mpf(x), **rough)]
 
 
 def errors_at(region, library, x):
     family, point, distribution = region.family, library.given, library.distribution
-    log_density = LOG_DENSITY[family](precise(x), **point)
+    log_density = family.log_density(precise(x), **point)
     yield "log-density", min(log_density_error(value, log_density) for value in library.log_densities(x))
-    if family not in LOG_TAILS or not region.has_exact_tails or x == point.get("trials"):
+    if not family.log_tails or not family.has_exact_tails(**point) or x == point.get("trials"):
         return
     log_tails = exact_log_tails(family, x, **point)
     sides = zip(library.log_tails(x), log_tails, strict=True)
     yield "log tails", max(min(log_tail_error(value, expected) for value in values) for values, expected in sides)
     if not has_quantile(family, log_density, log_tails):
         return
-    if family in COUNTS:
+    if family.is_discrete:
         yield "quantiles", count_quantile_error(distribution, precise(x), log_density, log_tails)
     else:
-        sigma = point["sigma"] if family in ("Normal", "StudentT") else 0  # their quantiles pass through 0
+        sigma = point["sigma"] if family.location else 0  # its quantiles pass through 0
         yield "quantiles", continuous_quantile_error(distribution, precise(x), log_density, log_tails, sigma)
 
 
@@ -127,4 +129,4 @@ def measure(region, draws, library=Likecore):
 
 
 def bound(region, quantity):
-    return 0 if quantity == "quantiles" and region.family in COUNTS else region.bound
+    return 0 if quantity == "quantiles" and region.family.is_discrete else region.bound

@@ -6,10 +6,7 @@ from functools import partial
 import numpy as np
 
 import likecore as lc
-from tests.families.accuracy import scipy_counterparts
 from tests.families.accuracy.distribution_errors import Error, scaled_error
-from tests.families.accuracy.fit_regions import samples
-from tests.families.accuracy.references import LOG_DENSITY
 from tests.support import exact
 
 # Estimates are promised to 1e-6 standard errors. Moving that far changes a standard error in about the sixth
@@ -33,22 +30,32 @@ def errors_of(estimates, loglik, solution):
     }
 
 
+def fit_in_scipy(family, x):
+    """The estimates and SciPy's log-likelihood there, or None if it gives up."""
+    generic, fixed, renamed = family.scipy_fit
+    try:
+        arguments = generic.fit(x, **fixed)
+    except (RuntimeError, ValueError):
+        return None
+    return renamed(*arguments), np.sum(generic.logpdf(x, *arguments))
+
+
 def measure(region, number, with_scipy=False):
     """Every error of each quantity, for likecore and for SciPy."""
-    ours, scipys = defaultdict(list), defaultdict(list)
-    for index, (known, x, frequencies) in enumerate(samples(region, number)):
+    family, ours, scipys = region.family, defaultdict(list), defaultdict(list)
+    for index, (known, x, frequencies) in enumerate(region.samples(number)):
         case = f"sample {index}"
-        fit = lc.fit(getattr(lc, region.family)(**known), x, freq_weights=frequencies)
+        fit = lc.fit(family.model(**known), x, freq_weights=frequencies)
         assert fit.status == "converged", f"{region}, {case}: {fit.message}"
-        loglik = exact.bind(LOG_DENSITY[region.family], x, np.ones(len(x)) if frequencies is None else frequencies)
+        loglik = exact.bind(family.log_density, x, np.ones(len(x)) if frequencies is None else frequencies)
         loglik = partial(loglik, **{name: exact.precise(value) for name, value in known.items()})
-        solution = exact.maximum(loglik, fit.params, ["p"] if region.family == "Multinomial" else [])
+        solution = exact.maximum(loglik, fit.params, family.simplexes)
         sizes = errors_of(fit.params, fit.loglik, solution)
         sizes["standard errors"] = worst_entry(fit.se, solution[1], solution[1])
         for quantity, size in sizes.items():
             ours[quantity].append(Error(size, case))
-        if with_scipy and region.family in scipy_counterparts.FITS:
-            found = scipy_counterparts.fit(region.family, x)
+        if with_scipy and family.scipy_fit:
+            found = fit_in_scipy(family, x)
             sizes = errors_of(*found, solution) if found else dict.fromkeys(["estimates", "log-likelihood"], np.inf)
             for quantity, size in sizes.items():
                 scipys[quantity].append(Error(size, case))

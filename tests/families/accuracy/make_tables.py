@@ -14,9 +14,8 @@ from tqdm import tqdm
 import likecore as lc
 from tests.families.accuracy import distribution_errors, fit_errors
 from tests.families.accuracy.distribution_errors import Error, SciPy
-from tests.families.accuracy.drawing import POINTS_PER_DRAW, Region
-from tests.families.accuracy.fit_regions import FIT_REGIONS
-from tests.families.accuracy.regions import REGIONS
+from tests.families.accuracy.regions import POINTS_PER_DRAW, Region
+from tests.families.registry import FIT_REGIONS, REGIONS
 from tests.support.checks import ROOT
 
 PAGE = ROOT / "docs/accuracy.md"
@@ -50,8 +49,10 @@ def cell(ours: list[Error], scipys: list[Error], bound: float) -> str:
     return f"{text} / **{worst(scipys)}**" if max(scipys).size < max(ours).size / 2 else f"{text} / {worst(scipys)}"
 
 
-def inputs(ranges: dict[str, tuple[float, float]]) -> str:
-    return ", ".join(f"`{name}` {number(low)} to {number(high)}" for name, (low, high) in ranges.items())
+def inputs(region: Region) -> str:
+    ranges = region.ranges | ({} if region.z == Region.z else {"z": region.z})
+    values = [f"`{name}` {number(value)}" for name, value in region.at.items()]
+    return ", ".join(values + [f"`{name}` {number(low)} to {number(high)}" for name, (low, high) in ranges.items()])
 
 
 def table(header: Iterable[str], rows: Iterable[list[str]]) -> str:
@@ -73,9 +74,8 @@ def distribution_tables(complaints: list[str]) -> str:
         ours = distribution_errors.measure(region, region.draws(DRAWS))
         scipys = distribution_errors.measure(region, region.draws(DRAWS), SciPy)
         complaints += excesses(region, ours, bounds)
-        ranges = region.ranges | ({} if region.z == Region.z else {"z": region.z})
         cells = [cell(ours[quantity], scipys[quantity], bound) for quantity, bound in bounds.items()]
-        rows.setdefault(region.family, []).append([region.name, inputs(ranges), number(region.bound), *cells])
+        rows.setdefault(region.family.name, []).append([region.name, inputs(region), number(region.bound), *cells])
     header = ["Region", "Inputs", "Bound", *map(str.capitalize, distribution_errors.QUANTITIES)]
     return "\n\n".join(f"### {family}\n\n{table(header, own)}" for family, own in rows.items())
 
@@ -86,7 +86,7 @@ def fit_table(complaints: list[str]) -> str:
         ours, scipys = fit_errors.measure(region, SAMPLES, with_scipy=True)
         complaints += excesses(region, ours, fit_errors.BOUNDS)
         cells = [cell(ours[quantity], scipys[quantity], bound) for quantity, bound in fit_errors.BOUNDS.items()]
-        rows.append([str(region), inputs(region.ranges), *cells])
+        rows.append([str(region), inputs(region), *cells])
     header = [f"{quantity.capitalize()} (bound {number(bound)})" for quantity, bound in fit_errors.BOUNDS.items()]
     return table(["Region", "True parameters", *header], rows)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import likecore as lc
+from tests.families.registry import BUILT_IN, beta_binomial, gamma, negative_binomial, weibull
 from tests.support import exact
 from tests.support.checks import close, vector
 
@@ -83,19 +84,20 @@ def test_classical_cross_tables():
 @pytest.mark.parametrize(
     ("model", "log_density", "x"),
     [
-        (lc.NegativeBinomial(mu=1e4), exact.negative_binomial, [6, 0]),
-        (lc.NegativeBinomial(mu=1e9), exact.negative_binomial, [6, 0]),
-        (lc.BetaBinomial(40, p=1e-6), exact.beta_binomial, [30, 0, 12]),
-        (lc.Gamma(scale=1), exact.gamma, [6e8, 2e-9]),
-        (lc.Gamma(scale=1), exact.gamma, [6e18, 2e-19]),
-        (lc.Weibull(scale=1), exact.weibull, [6e18, 2e-19]),
+        (lc.NegativeBinomial(mu=1e4), negative_binomial.log_density, [6, 0]),
+        (lc.NegativeBinomial(mu=1e9), negative_binomial.log_density, [6, 0]),
+        (lc.BetaBinomial(40, p=1e-6), beta_binomial.log_density, [30, 0, 12]),
+        (lc.Gamma(scale=1), gamma.log_density, [6e8, 2e-9]),
+        (lc.Gamma(scale=1), gamma.log_density, [6e18, 2e-19]),
+        (lc.Weibull(scale=1), weibull.log_density, [6e18, 2e-19]),
     ],
     ids=lambda value: "" if callable(value) else str(value),
 )
 def test_a_fixed_parameter_far_from_the_data(model, log_density, x, optimizer):
     fit = lc.fit(model, x, optimizer=optimizer)
     assert fit.status == "converged"
+    names = BUILT_IN[type(model).__name__].names
     _, score, hessian = exact.derivatives(
-        exact.bind(log_density, x, [1] * len(x)), fit.distribution._values, model.free
+        exact.bind(log_density, x, [1] * len(x)), {name: getattr(fit.distribution, name) for name in names}, model.free
     )
     assert abs(score[0]) < 1e-6 * (-hessian[0, 0]) ** 0.5

@@ -5,7 +5,14 @@ import pytest
 from scipy import special, stats
 
 import likecore as lc
+from tests.families.entry import Case
+from tests.families.registry import BUILT_IN
 from tests.support.checks import assert_same_matrix
+
+
+def information(distribution):
+    family = BUILT_IN[type(distribution).__name__]
+    return Case(family, [getattr(distribution, name) for name in family.names]).expected_information()
 
 
 @pytest.mark.parametrize(("mu", "dispersion"), [(1e6, 0.002), (1e6, 1e-4), (1e4, 1), (300, 30)])
@@ -15,14 +22,14 @@ def test_wide_negative_binomial(mu, dispersion):
     x = np.arange(law.ppf(1e-15), law.isf(1e-15))
     by_size = special.digamma(x + size) - special.digamma(size) - np.log1p(mu / size) + (mu - x) / (mu + size)
     expected = np.diag([1 / law.var(), law.pmf(x) @ by_size**2 * size**4])
-    assert_same_matrix(lc.NegativeBinomial(mu, dispersion)._expected_information(), expected, 1e-8)
+    assert_same_matrix(information(lc.NegativeBinomial(mu, dispersion)), expected, 1e-8)
 
 
 @pytest.mark.parametrize("dispersion", [0.01, 0.5])
 def test_a_huge_negative_binomial_is_a_gamma(dispersion):
     size = 1 / dispersion
     expected = np.diag([size / 1e15**2, (special.polygamma(1, size) - dispersion) * size**4])
-    assert_same_matrix(lc.NegativeBinomial(1e15, dispersion)._expected_information(), expected, 1e-8)
+    assert_same_matrix(information(lc.NegativeBinomial(1e15, dispersion)), expected, 1e-8)
 
 
 @pytest.mark.parametrize(("p", "rho"), [(0.3, 0.01), (0.5, 0.8), (0.001, 0.2), (0.97, 1e-4)])
@@ -34,7 +41,7 @@ def test_wide_beta_binomial(p, rho):
     by_b = special.digamma(b + n - x) - special.digamma(b) + shared
     scores = np.array([size * (by_a - by_b), -(p * by_a + (1 - p) * by_b) / rho**2])
     expected = scores * stats.betabinom.pmf(x, n, a, b) @ scores.T
-    assert_same_matrix(lc.BetaBinomial(n, p, rho)._expected_information(), expected, 1e-8)
+    assert_same_matrix(information(lc.BetaBinomial(n, p, rho)), expected, 1e-8)
 
 
 @pytest.mark.parametrize(
@@ -54,4 +61,4 @@ def test_wide_beta_binomial(p, rho):
     ids=repr,
 )
 def test_edges(distribution, diagonal):
-    assert np.diag(distribution._expected_information()) == pytest.approx(diagonal, rel=1e-9, abs=0)
+    assert np.diag(information(distribution)) == pytest.approx(diagonal, rel=1e-9, abs=0)

@@ -8,6 +8,10 @@ import numpy as np
 import pytest
 
 import likecore as lc
+from tests.families.entry import log_density_of
+from tests.families.registry import (
+    BUILT_IN,
+)
 from tests.support import exact
 from tests.support.checks import close
 
@@ -35,9 +39,9 @@ def regions(*axes):
     )
 
 
-def assert_accurate(distribution, log_density, x, **point):
-    evaluate = getattr(distribution(**point), "logpmf", None) or distribution(**point).logpdf
-    assert evaluate(x) == close(np.array([exact.evaluate(log_density, each, point) for each in x])), (point, x)
+def assert_accurate(model, x, **point):
+    expected = np.array([exact.evaluate(BUILT_IN[model.__name__].log_density, each, point) for each in x])
+    assert log_density_of(model(**point), x) == close(expected), (point, x)
 
 
 def counts_around(mean, variance, top=2**53):
@@ -47,21 +51,21 @@ def counts_around(mean, variance, top=2**53):
 @regions(MEANS)
 def test_poisson(points):
     for (mu,) in points:
-        assert_accurate(lc.Poisson, exact.poisson, counts_around(mu, mu), mu=mu)
+        assert_accurate(lc.Poisson, counts_around(mu, mu), mu=mu)
 
 
 @regions(SIZES, {"tiny p": (-300, -15), "small p": (-15, -2), "ordinary p": (-2, 0)})
 def test_binomial(points):
     for size, rare in points:
         for n, p in product([int(size)], [rare, 1 - rare]):
-            assert_accurate(lc.Binomial, exact.binomial, counts_around(n * p, n * p * (1 - p), n), trials=n, p=p)
+            assert_accurate(lc.Binomial, counts_around(n * p, n * p * (1 - p), n), trials=n, p=p)
 
 
 @regions(MEANS, SPREADS | {"heavy": (0, 12)})
 def test_negative_binomial(points):
     for mu, dispersion in points:
         x = counts_around(mu, mu + dispersion * mu**2)
-        assert_accurate(lc.NegativeBinomial, exact.negative_binomial, x, mu=mu, dispersion=dispersion)
+        assert_accurate(lc.NegativeBinomial, x, mu=mu, dispersion=dispersion)
 
 
 @regions(SIZES, {"small p": (-15, -2), "ordinary p": (-2, 0)}, SPREADS)
@@ -69,27 +73,27 @@ def test_beta_binomial(points):
     for index, (size, p, rho) in enumerate(points):
         n, p, rho = int(size), 1 - p if index % 2 else p, 1 - rho if index % 4 > 2 else rho
         x = counts_around(n * p, n * p * (1 - p) * (1 + (n - 1) * rho), n)
-        assert_accurate(lc.BetaBinomial, exact.beta_binomial, x, trials=n, p=p, rho=rho)
+        assert_accurate(lc.BetaBinomial, x, trials=n, p=p, rho=rho)
 
 
 @regions(UNITS, {"centred": (-3, 1), "far from 0": (1, 14)})
 def test_normal(points):
     for sigma, offset in points:
-        assert_accurate(lc.Normal, exact.normal, sigma * (offset + DEVIATIONS), mu=sigma * offset, sigma=sigma)
+        assert_accurate(lc.Normal, sigma * (offset + DEVIATIONS), mu=sigma * offset, sigma=sigma)
 
 
 @regions(SHAPES, UNITS)
 def test_gamma(points):
     for shape, scale in points:
         x = scale * np.array([1e-40, 1e-3, 1, 1e20, *(shape + DEVIATIONS * shape**0.5)])
-        assert_accurate(lc.Gamma, exact.gamma, x[x > 0], shape=shape, scale=scale)
+        assert_accurate(lc.Gamma, x[x > 0], shape=shape, scale=scale)
 
 
 @regions(SHAPES, UNITS)
 def test_weibull(points):
     for shape, scale in points:
         x = scale * np.exp(np.clip(DEVIATIONS / shape, -100, 100))
-        assert_accurate(lc.Weibull, exact.weibull, x, shape=shape, scale=scale)
+        assert_accurate(lc.Weibull, x, shape=shape, scale=scale)
 
 
 @pytest.mark.parametrize("family", [lc.Gamma, lc.Weibull])
@@ -101,5 +105,4 @@ def test_at_zero_the_density_is_its_limit(family):
 def test_tabulated_values(family):
     for case in (case for case in TABLE if case["family"] == family):
         distribution = getattr(lc, family)(**case["params"])
-        evaluate = getattr(distribution, "logpmf", None) or distribution.logpdf
-        assert evaluate(case["x"]) == close(float(case["logdensity"])), case
+        assert log_density_of(distribution, case["x"]) == close(float(case["logdensity"])), case

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import likecore as lc
+from tests.families.registry import multinomial
 from tests.support import exact
 from tests.support.checks import close
 
@@ -19,8 +20,8 @@ def test_log_probabilities_and_coefficients(most, p):
     totals = rng.integers(0, most, 600, endpoint=True)
     rows = np.where(np.arange(600)[:, None] % 3, rng.multinomial(totals, p), rng.multinomial(totals, p[::-1]))
     checked = np.arange(0, 600, 13)
-    log_pmf = np.array([exact.evaluate(exact.multinomial, row, {"p": p}) for row in rows[checked]])
-    coefficients = np.array([exact.evaluate(exact.log_coefficient, row, {}) for row in rows[checked]])
+    log_pmf = np.array([exact.evaluate(multinomial.log_probability, row, {"p": p}) for row in rows[checked]])
+    coefficients = np.array([exact.evaluate(multinomial.log_coefficient, row, {}) for row in rows[checked]])
     assert lc.Multinomial(p=p).logpmf(rows)[checked] == close(log_pmf)
     assert lc.Multinomial(p=p).logpmf(rows[checked].astype(float)) == close(log_pmf)
     assert lc.Multinomial(trials=totals, p=[p] * 600).logpmf(rows)[checked] == close(log_pmf)
@@ -30,7 +31,7 @@ def test_log_probabilities_and_coefficients(most, p):
 
 @pytest.mark.parametrize("counts", [[0, 0], [9], [2**53, 0], [2**53 - 1, 1], [10**15, 2, 3], [1] * 3000])
 def test_lopsided_coefficients(counts):
-    assert lc.log_multinomial_coefficient(counts) == close(exact.evaluate(exact.log_coefficient, counts, {}))
+    assert lc.log_multinomial_coefficient(counts) == close(exact.evaluate(multinomial.log_coefficient, counts, {}))
 
 
 def test_total_mass_is_one():

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import likecore as lc
+from tests.families.registry import binomial, negative_binomial, poisson, student_t
 from tests.support import exact
 from tests.support.exact import mp
 
@@ -24,7 +25,7 @@ def assert_maximum(fit, loglik):
 )
 def test_negative_binomial_series(mu, dispersion, n):
     x = np.random.default_rng(2).negative_binomial(1 / dispersion, 1 / (1 + dispersion * mu), n)
-    loglik = exact.bind(exact.negative_binomial, *np.unique(x, return_counts=True))
+    loglik = exact.bind(negative_binomial.log_density, *np.unique(x, return_counts=True))
     assert_maximum(lc.fit(lc.NegativeBinomial(), x), loglik)
 
 
@@ -42,10 +43,10 @@ def line(log_density, name, inverse, x, z, weights):
 @pytest.mark.parametrize(
     ("model", "log_density", "name", "inverse"),
     [
-        (lc.Poisson(), exact.poisson, "mu", mp.exp),
-        (lc.NegativeBinomial(), exact.negative_binomial, "mu", mp.exp),
-        (lc.Binomial(trials=200), lambda x, p: exact.binomial(x, 200, p), "p", mp.sigmoid),
-        (lc.StudentT(df=3), lambda x, **point: exact.student_t(x, 3, **point), "mu", mp.mpf),
+        (lc.Poisson(), poisson.log_density, "mu", mp.exp),
+        (lc.NegativeBinomial(), negative_binomial.log_density, "mu", mp.exp),
+        (lc.Binomial(trials=200), lambda x, p: binomial.log_density(x, 200, p), "p", mp.sigmoid),
+        (lc.StudentT(df=3), lambda x, **point: student_t.log_density(x, 3, **point), "mu", mp.mpf),
     ],
     ids=["Poisson", "NegativeBinomial", "Binomial", "StudentT"],
 )
@@ -72,4 +73,6 @@ def test_every_way_of_tabulating_gives_the_same_bits(low, n, width):
     ways = [lc.fit(lc.Poisson(), each) for each in (x, x.astype(float), x.tolist())]
     ways.append(lc.fit(lc.Poisson(), x, freq_weights=np.ones(n)))
     assert_array_equal([(fit.params["mu"], fit.loglik) for fit in ways], [(x.mean(), ways[0].loglik)] * 4)
-    assert_allclose(ways[0].loglik, float(exact.bind(exact.poisson, x, np.ones(n))(mu=mp.mpf(x.mean()))), rtol=1e-12)
+    assert_allclose(
+        ways[0].loglik, float(exact.bind(poisson.log_density, x, np.ones(n))(mu=mp.mpf(x.mean()))), rtol=1e-12
+    )

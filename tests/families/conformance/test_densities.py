@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.families.conformance.registry import cases
+from tests.families.entry import log_density_of
+from tests.families.registry import cases
 from tests.support import exact
 from tests.support.checks import assert_same_matrix, close
+from tests.support.internals import row_terms
 
 
 def slopes(case, x, order):
@@ -27,7 +29,7 @@ def test_value_score_and_hessian(case):
     size = len(case.parameters)
     for x in probes(case):
         value, score, hessian = slopes(case, x, 2)
-        terms = case.distribution._terms(x, 2)
+        terms = row_terms(case.distribution, x)
         root = np.sqrt(abs(np.diag(hessian)))
         assert case.log_density(x) == close(value)
         assert terms[0] == close(value)
@@ -53,14 +55,14 @@ def test_expected_information_is_the_variance_of_the_score(case):
     x, weights = case.family.nodes(case.twin())
     values, scores, _ = map(np.array, zip(*(slopes(case, each, 1) for each in x), strict=True))
     expected = scores.T * (weights * np.exp(values)) @ scores
-    assert_same_matrix(case.distribution._expected_information(), expected, 1e-10)
+    assert_same_matrix(case.expected_information(), expected, 1e-10)
 
 
 @cases("typical", "edges", "degenerate")
 def test_array_parameters_equal_shared_ones(case):
     x = case.sample(700)
     spread = case.family.model(**{name: np.full((2, 1), value) for name, value in case.point.items()})
-    assert_allclose(spread._terms(x, 0)[0], [case.log_density(x)] * 2, rtol=1e-13, atol=1e-13)
+    assert_allclose(log_density_of(spread, x), [case.log_density(x)] * 2, rtol=1e-13, atol=1e-13)
     assert_array_equal(spread.var(), np.full((2, 1), case.distribution.var()))
 
 

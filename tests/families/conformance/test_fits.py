@@ -8,9 +8,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import likecore as lc
-from tests.families.conformance.registry import EVERY, cases
+from tests.families.registry import EVERY, cases
 from tests.support import exact
 from tests.support.checks import assert_same_fit, assert_same_matrix, close, vector
+from tests.support.internals import row_terms
 
 
 def subsets(names):
@@ -40,7 +41,7 @@ def test_every_subset_of_parameters_reaches_the_exact_maximum(case):
 def test_shortcuts_equal_the_summed_rows(case, size):
     x = case.sample(size)
     fit, count = lc.fit(case.model(), x), len(case.parameters)
-    terms = fit.distribution._terms(x, 2).sum(axis=1)
+    terms = row_terms(fit.distribution, x).sum(axis=1)
     hessian = np.zeros((count, count))
     hessian[np.tril_indices(count)] = terms[1 + count :]
     assert fit.loglik == close(terms[0], 1e-12)
@@ -77,10 +78,11 @@ def test_a_common_weight_only_scales_the_information(case, weight):
 
 
 @pytest.mark.parametrize("unit", [1e-250, 1e-9, 7.0, 1e250])
-@cases("typical", where=lambda family: family.scales)
+@cases("typical", where=lambda family: family.scales or family.rates)
 def test_results_follow_the_unit(case, unit):
     x, unit = case.sample(), np.clip(unit, 1 / case.family.far_unit, case.family.far_unit)
-    factors = {name: unit if name in case.family.scales else 1 for name in case.parameters}
+    factors = dict.fromkeys(case.parameters, 1)
+    factors |= dict.fromkeys(case.family.scales, unit) | dict.fromkeys(case.family.rates, 1 / unit)
     for fixed in subsets(case.parameters):
         plain = lc.fit(case.model(*fixed), x)
         scaled = lc.fit(case.model().fix(**{name: case.point[name] * factors[name] for name in fixed}), x * unit)

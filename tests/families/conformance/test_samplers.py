@@ -6,7 +6,8 @@ from numpy.testing import assert_array_equal
 from scipy import stats
 
 import likecore as lc
-from tests.families.conformance.registry import EVERY, FAMILIES, Case, cases
+from tests.families.entry import Case
+from tests.families.registry import EVERY, FAMILIES, cases
 
 QUANTILES = [1e-4, 1e-3, 0.01, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99, 0.999, 0.9999]
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import likecore as lc
-from tests.families.conformance.registry import MIXTURES, STRUCTURED, cases
+from tests.families.registry import MIXTURES, STRUCTURED, cases
 from tests.support import exact
 from tests.support.checks import assert_same_matrix, close
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.families.conformance.registry import EVERY, cases
+from tests.families.registry import EVERY, cases
 from tests.support import exact, exact_tails
 from tests.support.checks import close
 
@@ -17,7 +17,7 @@ def test_log_tails(case):
     d = case.distribution
     x = np.unique([*d.ppf(MASSES), *d.isf(MASSES), 3 * d.isf(MASSES[0])])  # the last one's tail underflows
     x = x[(d.ppf(0) < x) & (x < d.ppf(1))]
-    if "rho" in case.point and case.point["trials"] > 1000:
+    if not case.family.has_exact_tails(**case.point):
         # Too many terms for mpmath, so only the step between neighbouring tails has an outside value.
         for tail, k in ((d.logcdf, d.ppf(1e-20)), (d.logsf, d.isf(1e-20))):
             step = abs(np.exp(tail(k)) - np.exp(tail(k - 1)))

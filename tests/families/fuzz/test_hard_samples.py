@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 import likecore as lc
-from tests.families.fuzz.cases import CASES
 from tests.families.fuzz.trial import examine
+from tests.families.registry import RANDOM_DATA
 
 CLUSTERS = [
     *(-38, -19, -15, 1, 6, 10, 21, 48, 9980, 10002, 10030, 10055, 10060, 19934, 19960, 19964, 19965),
@@ -67,7 +67,7 @@ SAMPLES = {  # the case, its columns and its fixed parameters
 @pytest.mark.parametrize(("name", "columns", "fixed"), SAMPLES.values(), ids=SAMPLES)
 def test_hard_samples(name, columns, fixed):
     block = {label: np.array([values], float) for label, values in columns.items()}
-    _, faults = examine(CASES[name], block, fixed, 1, np.random.default_rng(1))
+    _, faults = examine(RANDOM_DATA[name], block, fixed, 1, np.random.default_rng(1))
     assert not faults, str(faults[0])
 
 

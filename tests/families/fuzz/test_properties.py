@@ -10,11 +10,12 @@ from hypothesis.extra.numpy import arrays
 
 import likecore as lc
 from tests.families.fuzz import draws
-from tests.families.fuzz.cases import FAMILIES
 from tests.families.fuzz.trial import examine
+from tests.families.registry import BUILT_IN, RANDOM_DATA
 
 quick = settings(derandomize=True, database=None, deadline=None, phases=[Phase.generate, Phase.shrink])
-every_family = pytest.mark.parametrize("case", FAMILIES.values(), ids=FAMILIES)
+PLAIN = {name: case for name, case in RANDOM_DATA.items() if name in BUILT_IN}
+every_family = pytest.mark.parametrize("case", PLAIN.values(), ids=PLAIN)
 
 
 def samples(values, widths=None):
@@ -49,6 +50,16 @@ COLUMNS = {  # in place of each of the fuzz's ways to draw
 }
 
 
+def columns_of(case):
+    """A way to draw that one entry keeps to itself has no strategy here, so hypothesis picks its seed and size."""
+
+    @np.errstate(all="ignore")
+    def drawn(seed, n):
+        return {name: block[0] for name, block in case.draw(np.random.default_rng(seed), 1, n).items()}
+
+    return COLUMNS.get(case.draw, st.builds(drawn, st.integers(0, 2**32), st.integers(1, 12)))
+
+
 def assert_no_faults(case, columns, challenges):
     block = {name: values[None] for name, values in columns.items()}
     _, faults = examine(case, block, {}, challenges, np.random.default_rng(1))
@@ -59,14 +70,14 @@ def assert_no_faults(case, columns, challenges):
 @settings(quick, max_examples=30)
 @given(data=st.data())
 def test_the_status_is_that_of_theory(case, data):
-    assert_no_faults(case, data.draw(COLUMNS[case.draw]), challenges=0)
+    assert_no_faults(case, data.draw(columns_of(case)), challenges=0)
 
 
 @every_family
 @settings(quick, max_examples=4)
 @given(data=st.data())
 def test_no_higher_likelihood_is_found(case, data):
-    assert_no_faults(case, data.draw(COLUMNS[case.draw]), challenges=1)
+    assert_no_faults(case, data.draw(columns_of(case)), challenges=1)
 
 
 @every_family
@@ -75,7 +86,7 @@ def test_no_higher_likelihood_is_found(case, data):
 def test_any_numbers_give_estimates_or_a_warning(case, numbers):
     model = case.model(trials=2**53) if case.draw is draws.successes else case.model()
     x = np.array([numbers], float)
-    if case.draw in (draws.cells, draws.pairs, draws.vectors):
+    if BUILT_IN[case.name].width:
         x = np.stack([x, x[:, ::-1]], axis=-1)
     with warnings.catch_warnings(record=True, action="always") as caught:
         fit = lc.fit_many(model, x)[0]

@@ -13,9 +13,9 @@ from multiprocessing import get_context
 import numpy as np
 import pytest
 
-from tests.families.fuzz.cases import CASES
 from tests.families.fuzz.draws import decades
 from tests.families.fuzz.trial import examine
+from tests.families.registry import RANDOM_DATA
 from tests.support.checks import HANG
 
 LEAST_SETS = 100
@@ -29,17 +29,17 @@ def plan(name, sets, seed):
     most, done, challenged = np.clip(sets // 200, 10, 500), 0, 0
     longest = 12 if sets < 1000 else 100  # to be challenged, since mpmath is slow
     while done < sets:
-        n = int(decades(rng, 0.2, rng.choice([1.3, 2, 3.7], p=[0.6, 0.25, 0.15]))) + bool(CASES[name].predicted)
+        n = int(decades(rng, 0.2, rng.choice([1.3, 2, 3.7], p=[0.6, 0.25, 0.15]))) + bool(RANDOM_DATA[name].predicted)
         size = int(min(most, 1 + 20 * most // n, sets - done))
         # The cases with fewer sets are the harder ones, so they are challenged more often.
-        due = 2 < n <= longest and challenged * SETS_PER_CHALLENGE * CASES[name].share ** 0.7 <= done
+        due = 2 < n <= longest and challenged * SETS_PER_CHALLENGE * RANDOM_DATA[name].share ** 0.7 <= done
         yield rng.integers(2**63), size, n, int(due)
         done, challenged = done + size, challenged + due
 
 
 def run_block(name, block):
     seed, sets, n, challenges = block
-    case, rng = CASES[name], np.random.default_rng(seed)
+    case, rng = RANDOM_DATA[name], np.random.default_rng(seed)
     faulthandler.dump_traceback_later(HANG, exit=True, file=sys.__stderr__)  # Python cannot break into the core
     try:
         with np.errstate(all="ignore"):
@@ -58,9 +58,9 @@ def map_blocks(pytestconfig):
             yield partial(pool.map, chunksize=8)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", RANDOM_DATA)
 def test_random_data(name, map_blocks, pytestconfig):
-    sets = max(round(pytestconfig.getoption("fuzz_sets") * CASES[name].share), LEAST_SETS)
+    sets = max(round(pytestconfig.getoption("fuzz_sets") * RANDOM_DATA[name].share), LEAST_SETS)
     counts, faults = Counter(), defaultdict(list)
     for found, wrong in map_blocks(partial(run_block, name), plan(name, sets, pytestconfig.getoption("fuzz_seed"))):
         counts += found

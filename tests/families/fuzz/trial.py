@@ -64,6 +64,6 @@ def examine(case, columns, fixed, challenges, rng):
     for index in np.flatnonzero(exists & (bits & allowed > 0) & (allowed & theory.COARSE == 0))[:challenges]:
         counts["challenged"] += 1
         fit = fits[index]
-        if detail := rival.challenge(case.law, sample(index), fixed, fit.params, fit.se, fit.loglik, rng):
+        if detail := rival.challenge(case, sample(index), fixed, fit.params, fit.se, fit.loglik, rng):
             faults.append(Fault("not the maximum", detail, sample(index) | fixed))
     return counts, faults
