@@ -67,7 +67,7 @@ def over_slices(fit, nuisance, solve, bounds, start):
 def test_a_parameter_has_its_own_estimate_error_and_interval(name):
     fit = lc.fit(*FITS[name])
     for parameter, ends in fit.confint().items():
-        derived = fit.derive(lambda d, parameter=parameter: getattr(d, parameter))
+        derived = fit.derive(lambda d, parameter=parameter: d.parameters[parameter])
         np.testing.assert_allclose(derived.estimate, fit.params[parameter], rtol=1e-14)
         np.testing.assert_allclose(derived.se, fit.se[parameter], rtol=1e-7)
         assert_ends(derived.confint(), ends)
@@ -79,7 +79,7 @@ def test_a_monotone_map_carries_the_interval_with_it(name, transform):
     fit = lc.fit(*FITS[name])
     with np.errstate(divide="ignore"):
         for parameter, ends in fit.confint(level=0.99).items():
-            derived = fit.derive(lambda d, parameter=parameter: transform(getattr(d, parameter)))
+            derived = fit.derive(lambda d, parameter=parameter: transform(d.parameters[parameter]))
             assert_ends(derived.confint(0.99), [transform(end) for end in ends])
 
 

@@ -9,9 +9,7 @@ import pytest
 
 import likecore as lc
 from tests.families.entry import log_density_of
-from tests.families.registry import (
-    BUILT_IN,
-)
+from tests.families.registry import BUILT_IN
 from tests.support import exact
 from tests.support.checks import close
 

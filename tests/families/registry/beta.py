@@ -4,17 +4,12 @@ import numpy as np
 from scipy import special, stats
 
 import likecore as lc
-from tests.families.accuracy.regions import (
-    Region,
-    bounded_exp,
-)
+from tests.families.accuracy.regions import Region, bounded_exp
 from tests.families.conformance.nodes import TAIL
 from tests.families.entry import Family
 from tests.families.fuzz import cases, draws, theory
 from tests.families.fuzz.cases import RandomData, fixing
-from tests.families.fuzz.coordinates import (
-    positive,
-)
+from tests.families.fuzz.coordinates import positive
 from tests.support import exact_tails as tails
 from tests.support.exact import log_gamma, log_rising, mp, xlogy
 

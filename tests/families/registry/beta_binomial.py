@@ -6,20 +6,13 @@ import numpy as np
 from scipy import special, stats
 
 import likecore as lc
-from tests.families.accuracy.regions import (
-    Region,
-    count,
-)
+from tests.families.accuracy.regions import Region, count
 from tests.families.entry import Family
 from tests.families.fuzz import cases, draws, theory
 from tests.families.fuzz.cases import RandomData, fixing
-from tests.families.fuzz.coordinates import (
-    chance,
-)
+from tests.families.fuzz.coordinates import chance
 from tests.families.fuzz.theory import EDGE, EXISTS, INTERIOR, NONE, UNREPRESENTABLE
-from tests.families.registry import (
-    binomial,
-)
+from tests.families.registry import binomial
 from tests.support import exact_tails as tails
 from tests.support.exact import log, log_choose, log_rising, mp
 

@@ -4,24 +4,13 @@ import numpy as np
 from scipy import stats
 
 import likecore as lc
-from tests.families.accuracy.regions import (
-    FAR,
-    MODERATE,
-    Region,
-    signed,
-)
+from tests.families.accuracy.regions import FAR, MODERATE, Region, signed
 from tests.families.entry import Family
 from tests.families.fuzz import cases, draws, theory
 from tests.families.fuzz.cases import RandomData, fixing
-from tests.families.fuzz.coordinates import (
-    Coordinate,
-    location_and_scale,
-)
+from tests.families.fuzz.coordinates import Coordinate, location_and_scale
 from tests.families.fuzz.theory import INTERIOR, NONE
-from tests.families.registry import (
-    multivariate_normal,
-    normal,
-)
+from tests.families.registry import multivariate_normal, normal
 from tests.support.exact import mp, precise
 
 

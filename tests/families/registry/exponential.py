@@ -6,23 +6,13 @@ import numpy as np
 from scipy import stats
 
 import likecore as lc
-from tests.families.accuracy.regions import (
-    FAR,
-    LARGE_LOGS,
-    MODERATE,
-    UNITS,
-    Region,
-)
+from tests.families.accuracy.regions import FAR, LARGE_LOGS, MODERATE, UNITS, Region
 from tests.families.entry import Family
 from tests.families.fuzz import draws, theory
 from tests.families.fuzz.cases import RandomData, censored
-from tests.families.fuzz.coordinates import (
-    positive,
-)
+from tests.families.fuzz.coordinates import positive
 from tests.families.fuzz.theory import INTERIOR, NONE
-from tests.families.registry import (
-    weibull,
-)
+from tests.families.registry import weibull
 from tests.support.exact import log
 
 

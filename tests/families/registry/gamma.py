@@ -4,20 +4,11 @@ import numpy as np
 from scipy import special, stats
 
 import likecore as lc
-from tests.families.accuracy.regions import (
-    FAR,
-    LARGE_LOGS,
-    MODERATE,
-    UNITS,
-    Region,
-    bounded_exp,
-)
+from tests.families.accuracy.regions import FAR, LARGE_LOGS, MODERATE, UNITS, Region, bounded_exp
 from tests.families.entry import Family
 from tests.families.fuzz import cases, draws, theory
 from tests.families.fuzz.cases import RandomData, fixing
-from tests.families.fuzz.coordinates import (
-    shape_and_scale,
-)
+from tests.families.fuzz.coordinates import shape_and_scale
 from tests.support import exact_tails as tails
 from tests.support.exact import log, log_gamma
 

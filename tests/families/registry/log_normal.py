@@ -4,20 +4,12 @@ import numpy as np
 from scipy import special, stats
 
 import likecore as lc
-from tests.families.accuracy.regions import (
-    LARGE_LOGS,
-    Region,
-    bounded_exp,
-)
+from tests.families.accuracy.regions import LARGE_LOGS, Region, bounded_exp
 from tests.families.entry import Family
 from tests.families.fuzz import cases, draws, theory
 from tests.families.fuzz.cases import RandomData, censored, fixing
-from tests.families.fuzz.coordinates import (
-    location_and_scale,
-)
-from tests.families.registry import (
-    normal,
-)
+from tests.families.fuzz.coordinates import location_and_scale
+from tests.families.registry import normal
 from tests.support import exact_tails as tails
 from tests.support.exact import log, mp
 

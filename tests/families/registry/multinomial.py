@@ -4,17 +4,11 @@ import numpy as np
 from scipy import special, stats
 
 import likecore as lc
-from tests.families.accuracy.regions import (
-    FAR,
-    Region,
-    count,
-)
+from tests.families.accuracy.regions import FAR, Region, count
 from tests.families.entry import Family
 from tests.families.fuzz import draws, theory
 from tests.families.fuzz.cases import RandomData
-from tests.families.fuzz.coordinates import (
-    Coordinate,
-)
+from tests.families.fuzz.coordinates import Coordinate
 from tests.families.fuzz.theory import EDGE, INTERIOR, NONE
 from tests.support.exact import log_gamma, mp, xlogy
 

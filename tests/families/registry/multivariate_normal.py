@@ -4,18 +4,11 @@ import numpy as np
 from scipy import stats
 
 import likecore as lc
-from tests.families.accuracy.regions import (
-    FAR,
-    Region,
-)
+from tests.families.accuracy.regions import FAR, Region
 from tests.families.entry import Family
 from tests.families.fuzz import cases, draws, theory
 from tests.families.fuzz.cases import RandomData, fixing
-from tests.families.fuzz.coordinates import (
-    Coordinate,
-    real,
-    spread,
-)
+from tests.families.fuzz.coordinates import Coordinate, real, spread
 from tests.families.fuzz.theory import COARSE, INTERIOR, NONE
 from tests.families.registry import normal
 from tests.support.exact import mp

@@ -6,17 +6,11 @@ import numpy as np
 from scipy import special, stats
 
 import likecore as lc
-from tests.families.accuracy.regions import (
-    FAR,
-    Region,
-    count,
-)
+from tests.families.accuracy.regions import FAR, Region, count
 from tests.families.entry import Family
 from tests.families.fuzz import cases, draws, theory
 from tests.families.fuzz.cases import RandomData, fixing, regression
-from tests.families.fuzz.coordinates import (
-    positive,
-)
+from tests.families.fuzz.coordinates import positive
 from tests.families.fuzz.theory import EDGE, EXISTS, INTERIOR, NONE
 from tests.families.registry import poisson
 from tests.support import exact_tails as tails

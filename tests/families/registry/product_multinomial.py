@@ -5,9 +5,7 @@ from scipy import stats
 
 import likecore as lc
 from tests.families.entry import Family
-from tests.families.registry import (
-    multinomial,
-)
+from tests.families.registry import multinomial
 from tests.support.exact import mp
 
 

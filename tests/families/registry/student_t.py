@@ -4,24 +4,13 @@ import numpy as np
 from scipy import special, stats
 
 import likecore as lc
-from tests.families.accuracy.regions import (
-    CENTRED,
-    FAR,
-    MODERATE,
-    Region,
-)
+from tests.families.accuracy.regions import CENTRED, FAR, MODERATE, Region
 from tests.families.entry import Family
 from tests.families.fuzz import cases, draws, theory
 from tests.families.fuzz.cases import RandomData, fixing
-from tests.families.fuzz.coordinates import (
-    location_and_scale,
-    positive,
-    spread,
-)
+from tests.families.fuzz.coordinates import location_and_scale, positive, spread
 from tests.families.fuzz.theory import EXISTS, INTERIOR, NONE
-from tests.families.registry import (
-    normal,
-)
+from tests.families.registry import normal
 from tests.support import exact_tails as tails
 from tests.support.exact import log, log_rising, mp
 

@@ -6,13 +6,9 @@ import likecore as lc
 from tests.families.entry import Family
 from tests.families.fuzz import draws, theory
 from tests.families.fuzz.cases import COMPOSED_SHARE, RandomData
-from tests.families.fuzz.coordinates import (
-    location_and_scale,
-)
+from tests.families.fuzz.coordinates import location_and_scale
 from tests.families.fuzz.theory import INTERIOR, NONE, UNREPRESENTABLE
-from tests.families.registry import (
-    normal,
-)
+from tests.families.registry import normal
 from tests.support import exact_tails as tails
 from tests.support.exact import log, mp
 

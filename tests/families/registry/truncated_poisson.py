@@ -8,9 +8,7 @@ from tests.families.entry import Family
 from tests.families.fuzz import draws
 from tests.families.fuzz.cases import COMPOSED_SHARE, RandomData
 from tests.families.fuzz.theory import EDGE, INTERIOR, NONE
-from tests.families.registry import (
-    poisson,
-)
+from tests.families.registry import poisson
 from tests.families.registry.zero_inflated import Reweighted
 from tests.support import exact_tails as tails
 from tests.support.exact import log, mp

@@ -7,14 +7,9 @@ import likecore as lc
 from tests.families.entry import Family
 from tests.families.fuzz import draws, theory
 from tests.families.fuzz.cases import COMPOSED_SHARE, RandomData
-from tests.families.fuzz.coordinates import (
-    chance,
-)
+from tests.families.fuzz.coordinates import chance
 from tests.families.fuzz.theory import EDGE, EXISTS, INTERIOR, NONE
-from tests.families.registry import (
-    negative_binomial,
-    poisson,
-)
+from tests.families.registry import negative_binomial, poisson
 from tests.support import exact_tails as tails
 from tests.support.exact import log, mp
 
