@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Literal
 from likecore._api.estimates import records_of
 from likecore._api.likelihood import sample_likelihood
 from likecore._api.results import Fit
+from likecore._base.checks import require_choice
 from likecore._base.types import Seed
-from likecore._data.inputs import require_choice
 from likecore._engine.messages import require_estimates
 from likecore._inference.bootstrap.comparison import bootstrap_lr_test
 from likecore._inference.bootstrap.resampling import resampling_for

@@ -1,8 +1,6 @@
 """One fit, and many."""
 
-import warnings
 from collections.abc import Mapping
-from concurrent.futures import Executor
 from typing import Literal
 
 from numpy.typing import ArrayLike
@@ -11,7 +9,8 @@ from _likecore.drivers.fit import fit_vector
 from likecore._api.batch_results import Fits
 from likecore._api.estimates import Family
 from likecore._api.results import Fit
-from likecore._base.parallel import thread_count
+from likecore._base.checks import warn
+from likecore._base.parallel import Pool, thread_count
 from likecore._base.status import FIRST_FAILURE, FitWarning, Status, describe_counts
 from likecore._base.types import Data, Frame
 from likecore._engine.attaching import attach, split
@@ -101,7 +100,7 @@ def fit(
         if records.status == Status.INVALID_DATA:
             raise ValueError(describe(records))
         records.model._explain_failure(records.samples)
-        warnings.warn(f"{records.status}: {describe(records)}", FitWarning, stacklevel=2)
+        warn(f"{records.status}: {describe(records)}", FitWarning)
     return Fit(records)
 
 
@@ -119,7 +118,7 @@ def fit_many(
     optimizer: Optimizer = "auto",
     start: Start = None,
     threads: int | None = None,
-    executor: Executor | None = None,
+    executor: Pool | None = None,
 ) -> Fits[Family]:
     """Fit one model to each of many samples.
 
@@ -171,11 +170,10 @@ def fit_many(
     if failures := sum(counts[FIRST_FAILURE:]):
         if failures == sum(counts):
             attached._explain_failure(samples)
-        warnings.warn(
+        warn(
             f"{failures:,} of {sum(counts):,} samples have no estimates: {describe_counts(counts, FIRST_FAILURE)}. "
             "For the cause, see fits[i].message",
             FitWarning,
-            stacklevel=2,
         )
     return Fits(records)
 

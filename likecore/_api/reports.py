@@ -13,7 +13,7 @@ from likecore._base.types import (
     Value,
 )
 from likecore._engine.messages import describe
-from likecore._engine.records import Records, count_statuses, status_codes, status_names
+from likecore._engine.records import Records, count_statuses, status_names
 
 _SAMPLES_SHOWN = 5
 _ESTIMATES_SHOWN = 40
@@ -28,19 +28,11 @@ def columns(records: Records) -> dict[str, Array]:
     return table | {"loglik": records.loglik, "nobs": records.nobs, **dropped, "status": status_names(records.rows)}
 
 
-def counted(count: float, noun: str) -> str:
-    return f"{display.count(count)} {noun if count == 1 else noun + 's'}"
-
-
 def heading(records: Records) -> str:
-    size = (
-        counted(float(records.nobs), "observation") if records.rows.ndim == 1 else counted(len(records.rows), "sample")
-    )
-    return f"{records.model!r} fitted to {size}"
-
-
-def statuses(records: Records) -> str:
-    return describe_counts(count_statuses(status_codes(records.rows)))
+    if records.rows.ndim > 1:
+        return f"{records.model!r} fitted to {display.plural(len(records.rows), 'sample')}"
+    nobs = float(records.nobs)
+    return f"{records.model!r} fitted to {display.count(nobs)} {'observation' if nobs == 1 else 'observations'}"
 
 
 def criteria(records: Records) -> str:
@@ -72,7 +64,7 @@ def batch_report(records: Records) -> Document:
         table.append([str(row if labels is None else labels[row]), *map(display.number, numbers), str(status)])
     if size > _SAMPLES_SHOWN:
         table.append(["...", *[""] * len(shown)])
-    return Document([f"{heading(records)}: {statuses(records)}", table])
+    return Document([f"{heading(records)}: {describe_counts(count_statuses(records.rows))}", table])
 
 
 def _estimates(labels: Iterable[str], estimates: Doubles, errors: Doubles) -> Table:

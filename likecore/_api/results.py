@@ -10,10 +10,11 @@ from likecore._api import reports
 from likecore._api.estimates import Estimates, Family, records_of
 from likecore._api.likelihood import LikelihoodFunction, sample_likelihood
 from likecore._api.summaries import Summary, summarize_fit
+from likecore._base.checks import require_choice
 from likecore._base.frozen import computed_once
 from likecore._base.status import Status
 from likecore._base.types import Data, Doubles, Frame, Seed, UserFunction, Value
-from likecore._data.inputs import are_counts, require_choice
+from likecore._data.inputs import are_counts
 from likecore._engine.attaching import attach
 from likecore._engine.messages import describe, require_estimates
 from likecore._engine.reading import NanPolicy, one_sample

@@ -10,11 +10,12 @@ from likecore._api import reports
 from likecore._base import display
 from likecore._base.document import Document, Table
 from likecore._base.frozen import Frozen
+from likecore._base.status import describe_counts
 from likecore._base.types import (
     Numbers,
 )
 from likecore._engine.messages import describe
-from likecore._engine.records import Records
+from likecore._engine.records import Records, count_statuses
 from likecore._inference.intervals import IntervalMethod, confint
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ def summarize_fit(records: Records, level: float, method: IntervalMethod) -> Sum
     parts: list[str | Table] = [_heading(records, f"{records.status} ({describe(records)})")]
     if records.has_estimates:
         percent = f"{100 * float(level):.12g}%"
-        notes = [f"{reports.criteria(records)} ({reports.counted(records.layout.dimension, 'free parameter')})"]
+        notes = [f"{reports.criteria(records)} ({display.plural(records.layout.dimension, 'free parameter')})"]
         if labels:
             rows = [
                 [label, *_rounded([estimate, error, low, high], error if error > 0 else (high - low) / 2)]
@@ -100,7 +101,7 @@ def summarize_batch(records: Records) -> Summary:
             quantiles[row] = np.quantile(estimates, list(_QUANTILES.values()))
         interquartile = quantiles[row, 4] - quantiles[row, 2]
         rows.append([label, f"{estimates.size:,}", *_rounded(quantiles[row].tolist(), interquartile)])
-    parts: list[str | Table] = [_heading(records, reports.statuses(records) or "none")]
+    parts: list[str | Table] = [_heading(records, describe_counts(count_statuses(records.rows)) or "none")]
     if labels:
         parts += [[["", "count", *_QUANTILES], *rows], "Quantiles of the estimates that exist, boundary ones included"]
     return Summary(Document(parts), list(labels), {"count": counts, **dict(zip(_QUANTILES, quantiles.T, strict=True))})

@@ -1,13 +1,13 @@
 """Tests for two-way tables of counts."""
 
 import math
-import warnings
 from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from _likecore.drivers import table_statistics
+from likecore._base.checks import require_all, require_choice, show, warn, where
 from likecore._base.types import (
     Data,
     Doubles,
@@ -16,7 +16,7 @@ from likecore._base.types import (
     Seed,
     Value,
 )
-from likecore._data.inputs import as_numbers, require_all, require_choice, show, where
+from likecore._data.inputs import as_numbers
 from likecore._data.tables.contingency import ContingencyTable
 from likecore._data.tables.table_inputs import is_frame, require_cells
 from likecore._inference.bootstrap.pvalues import reference_name
@@ -147,7 +147,7 @@ def _test(
         return TestResult(name, values, df, pvalues, reference_name(method, resampling.size), np.ones(shape, bool))
     note = _note(reliable)
     if note:
-        warnings.warn(note, ApproximationWarning, stacklevel=3)
+        warn(note, ApproximationWarning)
     return TestResult(name, values, df, chi_squared_tail(values, df), reliable=reliable, note=note)
 
 

@@ -1,13 +1,17 @@
 """Adds covariates to samples, and splits a long sample into groups."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from _likecore.drivers.grouping import group_rows
+from likecore._base.types import (
+    Data,
+    Doubles,
+    Frame,
+    Mask,
+)
 from likecore._data.frames import group_codes
-from likecore._data.inputs import Doubles, Shape
 from likecore._engine.samples import Samples
 from likecore._models.covariates.building import by_parameter, with_covariates
 from likecore._models.covariates.regression import require_family
@@ -15,7 +19,7 @@ from likecore._models.model import Model
 
 
 def attach(
-    model: Model, samples: Samples, predictors: Mapping[str, Any] | None, offset: Any, exposure: Any, data: Any
+    model: Model, samples: Samples, predictors: Mapping[str, Data] | None, offset: Data, exposure: Data, data: Frame
 ) -> tuple[Model, Samples]:
     require_family(model)
     if offset is None and exposure is None and (predictors is None or not by_parameter(predictors)):
@@ -24,8 +28,8 @@ def attach(
         raise ValueError("an open-ended table cannot take covariates; give its rows as Censored(lower, upper, counts)")
     if samples.offsets is not None:
         raise ValueError("ragged samples cannot take covariates; put them in one long frame, and use by=")
-    usable: Any = np.ones(samples.rows, dtype=bool)
-    if samples.omit_missing and len(_shape(samples)) == 1:
+    usable: Mask = np.ones(samples.rows, dtype=bool)
+    if samples.omit_missing and len(samples.shape) == 1:
         usable = np.atleast_2d(~samples.incomplete()).any(axis=0)
     varying = with_covariates(model, predictors, offset, exposure, data, samples.rows, usable, samples.omit_missing)
     return varying, add_columns(samples, varying._columns)
@@ -33,7 +37,7 @@ def attach(
 
 def add_columns(samples: Samples, columns: Mapping[str, Doubles]) -> Samples:
     """Each has a value for every observation, for every row of all samples alike, or for every sample."""
-    shape, known = _shape(samples), dict(samples.known)
+    shape, known = samples.shape, dict(samples.known)
     shapes = [shape] if len(shape) == 1 else [shape, shape[1:], (1, shape[1]), (shape[0], 1)]
     for label, values in columns.items():
         if values.shape not in shapes:
@@ -44,7 +48,7 @@ def add_columns(samples: Samples, columns: Mapping[str, Doubles]) -> Samples:
     return samples._replace(known=known)
 
 
-def split(sample: Samples, by: Any, data: Any) -> Samples:
+def split(sample: Samples, by: Data, data: Frame) -> Samples:
     """One ragged sample for each key, with its rows in their first order."""
     codes, keys = group_codes(by, data)
     if len(codes) != sample.rows:
@@ -62,8 +66,3 @@ def split(sample: Samples, by: Any, data: Any) -> Samples:
         labels=keys,
         dropped=dropped.astype(np.int64),
     )
-
-
-def _shape(samples: Samples) -> Shape:
-    """Without the axes of one observation."""
-    return samples.x.shape[: samples.x.ndim - len(samples.event_shape)]

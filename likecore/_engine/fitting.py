@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping
-from concurrent.futures import Executor
 from functools import partial
 from typing import TypeAlias
 
@@ -11,12 +10,12 @@ from numpy.typing import ArrayLike
 
 from _likecore.drivers.fit import fit_samples
 from _likecore.maximizer import Optimizer
+from likecore._base.checks import require_choice
 from likecore._base.frozen import read_only, refrozen
-from likecore._base.parallel import Stop, require_executor, run_in_order
+from likecore._base.parallel import Pool, Stop, Threads, require_executor, run_in_order
 from likecore._base.types import Doubles, Numbers
-from likecore._data.inputs import require_choice
 from likecore._engine.records import Records
-from likecore._engine.samples import Samples, Threads, run_batch
+from likecore._engine.samples import Samples, run_batch
 from likecore._models.covariates.regression import Regression
 from likecore._models.layout import Layout
 from likecore._models.model import Model
@@ -48,7 +47,7 @@ def record_fits(
 
 
 def record_remotely(
-    model: Model, samples: Samples, optimizer: str, start: Start, threads: int, executor: Executor
+    model: Model, samples: Samples, optimizer: str, start: Start, threads: int, executor: Pool
 ) -> tuple[Records, list[int]]:
     """As `record_fits`, sending each worker only the samples that it needs."""
     require_executor(executor)

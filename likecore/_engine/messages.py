@@ -1,13 +1,16 @@
 """Says in words how a fit ended."""
 
 import contextlib
-from typing import Any
 
 import numpy as np
 
 from _likecore.drivers.surface import Surface
 from _likecore.outcome import Outcome
-from likecore._data.inputs import Numbers, are_counts, show, where
+from likecore._base.checks import show, where
+from likecore._base.types import (
+    Numbers,
+)
+from likecore._data.inputs import are_counts
 from likecore._engine.records import DATA_CHANGED, FAULT_ROW, OUTCOME, Records
 from likecore._engine.samples import Samples
 
@@ -122,8 +125,8 @@ def _describe_impossible(records: Records) -> str:
     return f"{culprit} a log-density that is not finite at the start {start}; check the data, or give another start="
 
 
-def _item(values: Numbers, row: int) -> Any:
-    return values[row] if values.ndim else values[()]
+def _item(values: Numbers, row: int) -> Numbers:
+    return values[row, ...] if values.ndim else values
 
 
 def _at(values: Numbers, row: int) -> str:

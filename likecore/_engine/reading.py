@@ -1,24 +1,21 @@
 """Reads the data arguments of a fit into `Samples`."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 
+from likecore._base.checks import require_choice
+from likecore._base.types import (
+    Data,
+    Doubles,
+    Frame,
+    Numbers,
+    Shape,
+)
 from likecore._data.censored import Censored
 from likecore._data.frequency import FrequencyTable
-from likecore._data.inputs import (
-    Doubles,
-    Numbers,
-    Ragged,
-    Shape,
-    as_doubles,
-    as_numbers,
-    as_rows,
-    column,
-    join_rows,
-    require_choice,
-)
+from likecore._data.inputs import Ragged, are_names, as_doubles, as_numbers, as_rows, column, join_rows
 from likecore._engine.samples import ENTRY, Samples
 from likecore._models.distribution import Discrete
 from likecore._models.model import Model
@@ -28,7 +25,7 @@ NanPolicy = Literal["raise", "omit"]
 _WEIGHTS = "freq_weights"
 
 
-def one_sample(model: Model, x: Any, data: Any, freq_weights: Any, nan_policy: str) -> Samples:
+def one_sample(model: Model, x: Data, data: Frame, freq_weights: Data, nan_policy: str) -> Samples:
     """Owns its arrays, so that a result does not change with the caller's."""
     if isinstance(x, Censored):
         return _censored(model, x, data, freq_weights, nan_policy, one_sample)
@@ -49,27 +46,15 @@ def one_sample(model: Model, x: Any, data: Any, freq_weights: Any, nan_policy: s
         if isinstance(array, Ragged) or (array is not None and array.ndim and array.shape != shape):
             raise ValueError(f"{name} has {len(values)} values, but {label} has {_describe_shape(array)}")
     weights = None if weights is None else _as_wide_as(weights, len(values))
-    is_open = _is_open(model, [x], known)
-    return Samples(
-        values,
-        weights,
-        known,
-        _omits(nan_policy),
-        name,
-        values.shape[1:],
-        is_open,
-        from_table=isinstance(x, FrequencyTable),
-    )
+    samples = Samples(values, weights, known, _omits(nan_policy), name, values.shape[1:])
+    return _as_tables(model, samples, [x]) if isinstance(x, FrequencyTable) else samples
 
 
-def many_samples(model: Model, rows: Any, data: Any, freq_weights: Any, nan_policy: str) -> Samples:
+def many_samples(model: Model, rows: Data, data: Frame, freq_weights: Data, nan_policy: str) -> Samples:
     if isinstance(rows, Censored):
         return _censored(model, rows, data, freq_weights, nan_policy, many_samples)
-    rows, freq_weights, labels = (
-        column(_in_cell_order(model, rows, data), data, "rows"),
-        column(freq_weights, data, _WEIGHTS),
-        None,
-    )
+    rows, labels = column(_in_cell_order(model, rows, data), data, "rows"), None
+    freq_weights = column(freq_weights, data, _WEIGHTS)
     if hasattr(rows, "ngroups"):  # a pandas groupby
         rows = dict(iter(rows))
     if isinstance(rows, Mapping):
@@ -100,24 +85,14 @@ def many_samples(model: Model, rows: Any, data: Any, freq_weights: Any, nan_poli
         weights = None if weights is None else _match_rectangle(weights, shape, _WEIGHTS)
     observations = values.ndim - model._event_ndim
     weights = None if weights is None else _as_wide_as(weights, values.shape[observations - 1])
+    samples = Samples(values, weights, known, _omits(nan_policy), "the sample", values.shape[observations:])
+    samples = samples._replace(offsets=offsets, labels=labels)
     parts = rows if isinstance(rows, list | tuple) else [rows]
-    is_open, from_table = _is_open(model, parts, known), bool(parts) and isinstance(parts[0], FrequencyTable)
-    return Samples(
-        values,
-        weights,
-        known,
-        _omits(nan_policy),
-        "the sample",
-        values.shape[observations:],
-        is_open,
-        offsets,
-        labels,
-        from_table=from_table,
-    )
+    return _as_tables(model, samples, parts) if parts and isinstance(parts[0], FrequencyTable) else samples
 
 
 def _censored(
-    model: Model, x: Censored, data: Any, freq_weights: Any, nan_policy: str, read: Callable[..., Samples]
+    model: Model, x: Censored, data: Frame, freq_weights: Data, nan_policy: str, read: Callable[..., Samples]
 ) -> Samples:
     if model._event_ndim:
         raise ValueError(f"censoring is for models of one variable, not {model!r}")
@@ -132,39 +107,37 @@ def _censored(
     return samples._replace(x=np.stack([x.lower, x.upper], axis=-1), known=known, event_shape=(2,), censored=True)
 
 
-def _in_cell_order(model: Model, x: Any, data: Any) -> Any:
+def _in_cell_order(model: Model, x: Data, data: Frame) -> Data:
     """A list of column names, sorted as the model's labelled cells are."""
-    if data is None or not isinstance(x, list) or not x or not all(isinstance(each, str) for each in x):
+    if data is None or not are_names(x):
         return x
     return [x[position] for position in model._as_row({name: position for position, name in enumerate(x)})]
 
 
-def _censored_list(model: Model, parts: Any, data: Any, freq_weights: Any, nan_policy: str) -> Samples:
+def _censored_list(model: Model, parts: Sequence[Data], data: Frame, freq_weights: Data, nan_policy: str) -> Samples:
     if not all(isinstance(part, Censored) and part.lower.ndim == 1 for part in parts):
         raise ValueError("in a list of censored samples, each must be a Censored with one axis")
     if freq_weights is not None:
         raise ValueError("a list of censored samples cannot take freq_weights; give each its own counts")
+    sizes = [len(part.lower) for part in parts]
 
-    def joined(name: str, absent: float) -> Any:
-        given = [getattr(part, name) for part in parts]
-        filled = [absent if each is None else each for each in given]
-        whole = np.concatenate(
-            [np.broadcast_to(each, part.lower.shape) for each, part in zip(filled, parts, strict=True)]
-        )
-        return None if all(each is None for each in given) else whole
+    def joined(arrays: list[Doubles | None], absent: float) -> Doubles | None:
+        filled = (np.full(size, absent if each is None else each) for each, size in zip(arrays, sizes, strict=True))
+        return None if all(each is None for each in arrays) else np.concatenate(list(filled))
 
-    whole = Censored(joined("lower", 0), joined("upper", 0), joined("counts", 1), entry=joined("entry", -np.inf))
-    offsets = np.cumsum([0, *(len(part.lower) for part in parts)], dtype=np.int64)
+    lower, upper = np.concatenate([(part.lower, part.upper) for part in parts], axis=1)
+    counts, entry = joined([part.counts for part in parts], 1.0), joined([part.entry for part in parts], -np.inf)
+    whole = Censored(lower, upper, counts, entry=entry)
+    offsets = np.cumsum([0, *sizes], dtype=np.int64)
     return one_sample(model, whole, data, None, nan_policy)._replace(name="the sample", offsets=offsets)
 
 
 def _omits(nan_policy: str) -> bool:
-    if nan_policy != "raise":
-        require_choice(nan_policy, ("raise", "omit"), "nan_policy")
+    require_choice(nan_policy, ("raise", "omit"), "nan_policy")
     return nan_policy == "omit"
 
 
-def _as_observations(model: Model, x: Any, name: str) -> Numbers:
+def _as_observations(model: Model, x: Data, name: str) -> Numbers:
     """With a first axis over the observations."""
     if model._counts_trials:
         x = x.counts if isinstance(x, FrequencyTable) else model._as_row(x)
@@ -177,7 +150,9 @@ def _as_observations(model: Model, x: Any, name: str) -> Numbers:
     return values
 
 
-def _values_and_weights(model: Model, rows: Any, freq_weights: Any) -> tuple[Numbers | Ragged, Numbers | Ragged | None]:
+def _values_and_weights(
+    model: Model, rows: Data, freq_weights: Data
+) -> tuple[Numbers | Ragged, Numbers | Ragged | None]:
     weights = None if freq_weights is None else as_rows(freq_weights, _WEIGHTS)
     if model._event_ndim:
         return _vector_samples(model, rows), weights
@@ -191,7 +166,7 @@ def _values_and_weights(model: Model, rows: Any, freq_weights: Any) -> tuple[Num
     return as_rows(rows, "rows"), weights
 
 
-def _vector_samples(model: Model, rows: Any) -> Numbers | Ragged:
+def _vector_samples(model: Model, rows: Data) -> Numbers | Ragged:
     if not isinstance(rows, list | tuple) or not rows:
         values = as_numbers(rows.counts if isinstance(rows, FrequencyTable) else model._as_row(rows), "rows")
         values = values[:, None] if model._counts_trials and values.ndim == model._event_ndim + 1 else values
@@ -211,60 +186,52 @@ def _table_weights(table: FrequencyTable, freq_weights: object) -> Doubles:
     return table.counts.astype(np.float64)
 
 
-def _is_open(model: Model, samples: Any, known: dict[str, Doubles]) -> bool:
-    if model._event_ndim or not (samples and isinstance(samples[0], FrequencyTable)):
-        return False
-    if len({table.open_ended for table in samples}) > 1:
-        raise ValueError("either every table of a batch is open-ended, or none is")
-    if samples[0].open_ended and not isinstance(model, Discrete):
-        raise ValueError(f"an open class needs a model of counts, not {model!r}")
-    if samples[0].open_ended:
+def _as_tables(model: Model, samples: Samples, tables: Sequence[FrequencyTable]) -> Samples:
+    is_open = not model._event_ndim and any(table.open_ended for table in tables)
+    if is_open:
+        if not all(table.open_ended for table in tables):
+            raise ValueError("either every table of a batch is open-ended, or none is")
+        if not isinstance(model, Discrete):
+            raise ValueError(f"an open class needs a model of counts, not {model!r}")
         model._require_tails("an open class")
-    if samples[0].open_ended and any(array.ndim and array.shape[-1] > 1 for array in known.values()):
-        raise ValueError("an open-ended table needs one number of trials for all its classes")
-    return bool(samples[0].open_ended)
+        if any(array.ndim and array.shape[-1] > 1 for array in samples.known.values()):
+            raise ValueError("an open-ended table needs one number of trials for all its classes")
+    return samples._replace(open_ended=is_open, from_table=True)
 
 
-def _known(model: Model, data: Any, x: Numbers | Ragged, in_batch: bool = False) -> dict[str, Any]:
+def _known(model: Model, data: Frame, x: Numbers | Ragged, in_batch: bool = False) -> dict[str, Data]:
     if not model._constants:
         return {}
     constants = {name: model._values[name] for name in model._constants}
+    # Where each sample is one row of counts, totals run along the samples.
+    one_row_each = in_batch and model._counts_trials and isinstance(x, np.ndarray) and x.shape[1] == 1
     for name, value in constants.items():
         if isinstance(value, str):
             constants[name] = value = model._check(name, column(value, data, name))
-        # Where each sample is one row of counts, totals run along the samples.
-        if (
-            in_batch
-            and model._counts_trials
-            and isinstance(x, np.ndarray)
-            and x.shape[1] == 1
-            and np.ndim(value) == model._event_ndim
-        ):
+        if one_row_each and isinstance(value, np.ndarray) and value.ndim == model._event_ndim:
             constants[name] = value[:, None]
     columns = model._known_columns(constants, x)
-    return {
-        name: value if isinstance(value, Ragged) else np.asarray(value, dtype=np.float64)
-        for name, value in columns.items()
-    }
+    return {name: each if isinstance(each, Ragged) else np.asarray(each, np.float64) for name, each in columns.items()}
 
 
-def _as_wide_as(weights: Any, rows: int) -> Doubles:
+def _as_wide_as(weights: Numbers, rows: int) -> Doubles:
     if weights.shape[-1:] == (rows,):
         return np.asarray(weights)
     return np.ascontiguousarray(np.broadcast_to(weights, (*weights.shape[:-1], rows)))
 
 
 def _match_rectangle(array: Numbers | Ragged, shape: Shape, label: str) -> Doubles:
-    if (
-        isinstance(array, Ragged)
-        or array.ndim > 2
-        or any(length not in (1, wanted) for length, wanted in zip(array.shape[::-1], shape[::-1], strict=False))
-    ):
+    if isinstance(array, Ragged) or not _broadcasts(array.shape, shape):
         raise ValueError(
             f"the data have shape {shape}, but {label} has {_describe_shape(array)}; "
             f"one value per sample has shape ({shape[0]}, 1)"
         )
     return as_doubles(array, label)
+
+
+def _broadcasts(shape: Shape, to: Shape) -> bool:
+    pairs = zip(shape[::-1], to[::-1], strict=False)
+    return len(shape) <= len(to) and all(length in (1, wanted) for length, wanted in pairs)
 
 
 def _match_ragged(array: Numbers | Ragged, rows: Ragged, label: str) -> Doubles:

@@ -1,6 +1,5 @@
 """Fits as the core records them, with what is needed to interpret and continue them."""
 
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -12,11 +11,12 @@ from _likecore.drivers.inference import Fitted
 from _likecore.interrupt import Interrupt
 from _likecore.outcome import Field
 from _likecore.profiler import Remark
+from likecore._base.checks import warn
 from likecore._base.frozen import read_only
-from likecore._base.parallel import Stop
+from likecore._base.parallel import Stop, Threads
 from likecore._base.status import STATUSES, FitWarning, Status
 from likecore._base.types import Doubles, Indices, Mask
-from likecore._engine.samples import Samples, Threads, run_batch
+from likecore._engine.samples import Samples, run_batch
 from likecore._models.layout import Layout
 from likecore._models.model import Model
 
@@ -113,7 +113,7 @@ class Records(NamedTuple):
 
         remarks = run_batch(task, self.samples, batch.size, self.model._row_cost * fits_each, self.threads)
         if not isinstance(self.threads, Stop):  # a simulation counts its undefined results instead
-            report(int(np.bitwise_or.reduce(remarks, initial=0)), stacklevel=5)
+            report(int(np.bitwise_or.reduce(remarks, initial=0)))
 
 
 def block_of(rows: Doubles, block: int, size: int) -> Doubles:
@@ -128,12 +128,12 @@ def status_names(rows: Doubles) -> NDArray[np.str_]:
     return np.array([status.value for status in STATUSES])[status_codes(rows)]
 
 
-def count_statuses(codes: Indices) -> list[int]:
-    return [int(count) for count in np.bincount(codes, minlength=len(STATUSES))]
+def count_statuses(rows: Doubles) -> list[int]:
+    return [int(count) for count in np.bincount(status_codes(rows), minlength=len(STATUSES))]
 
 
-def report(remarks: int, stacklevel: int) -> None:
+def report(remarks: int, stacklevel: int = 0) -> None:
     if remarks & Remark.DATA_CHANGED:
         raise ValueError(f"{DATA_CHANGED}; it is not copied, so leave it alone or fit again")
     if texts := [text for bit, text in _REMARKS.items() if remarks & bit]:
-        warnings.warn("; ".join(texts), FitWarning, stacklevel=stacklevel)
+        warn("; ".join(texts), FitWarning)

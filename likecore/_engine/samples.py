@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from _likecore.batch import Batch
 from _likecore.compose.censored import Censored
 from _likecore.compose.truncated import Truncated
 from _likecore.interrupt import Interrupt
-from likecore._base.parallel import Stop, run_in_order, thread_count
+from likecore._base.parallel import Stop, Threads, run_in_order, thread_count
 from likecore._base.types import (
     Data,
     Doubles,
@@ -25,9 +25,8 @@ from likecore._models.layout import Layout
 from likecore._models.model import Model
 
 _Result = TypeVar("_Result")
-Threads: TypeAlias = int | Stop | None  # a Stop is that of the chunk that is running, whose thread does the work
 
-ENTRY = "entry", "the end of follow-up"  # the known columns of delayed entry
+ENTRY = "the time of entry", "the end of follow-up"  # known columns, with labels that no constant can have
 BRIEF_WORK = 2**17  # too short to need a thread that Ctrl-C can stop
 _WORK_PER_CHUNK = 2**19
 ROWS_PER_FIT = 32  # a fit's fixed cost, in rows
@@ -50,10 +49,14 @@ class Samples(NamedTuple):
     from_table: bool = False  # if so, a row of weight 0 is still a listed class
 
     @property
+    def shape(self) -> Shape:
+        """Without the axes of one observation."""
+        return self.x.shape[: self.x.ndim - len(self.event_shape)]
+
+    @property
     def rows(self) -> int:
         """In each sample, or in all of a ragged batch."""
-        rows: int = self.x.shape[-1 - len(self.event_shape)]
-        return rows
+        return self.shape[-1]
 
     def layout(self, model: Model) -> Layout:
         if not self.censored:
@@ -71,6 +74,10 @@ class Samples(NamedTuple):
         for values in (self.weights, *self.known.values()):
             missing = missing | (values is not None and np.isnan(values))
         return np.asarray(missing)
+
+    def used(self) -> Mask:
+        """Which rows count."""
+        return ~self.incomplete() & (self.weights is None or self.weights > 0)
 
     def native(self) -> Batch:
         x, width = self.x, math.prod(self.event_shape)
@@ -131,7 +138,7 @@ def run_batch(
         result = task(0, size, threads)
         threads.check()
         return [result]
-    rows = samples.rows * size if samples.offsets is None else samples.rows
+    rows = samples.rows * (size if samples.offsets is None else 1)
     if rows * row_cost + ROWS_PER_FIT * size <= BRIEF_WORK:
         return [task(0, size, Interrupt())]
     results: list[_Result] = []

@@ -6,16 +6,22 @@ Any change to what these draw needs a new `STREAM_VERSION`, or a store would mix
 import hashlib
 import math
 import numbers
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from _likecore.drivers.sweep import Design
 from likecore._base.parallel import Stop
+from likecore._base.types import (
+    Data,
+    Doubles,
+    Numbers,
+    UserFunction,
+)
 from likecore._data.censored import Censored
-from likecore._data.inputs import Doubles, Numbers, as_numbers
+from likecore._data.inputs import as_numbers
 from likecore._engine.samples import Samples
 from likecore._models.distribution import Distribution
 from likecore._models.identity import describe, digest
@@ -24,7 +30,7 @@ STREAM_VERSION = 1
 MOST_VALUES = 10_000_000  # in a sample that is drawn one by one
 _WORK_PER_CHUNK = 2**20  # about 15 ms
 _DOUBLES_PER_CHUNK = 2**22
-_ROWS_PER_FIT = 32
+_ROWS_PER_FIT = 32  # not shared with fitting, whose chunks are free to change
 _SLOWER_WITH_DESIGN = 32  # how much longer a fit takes with covariates or censoring
 
 
@@ -100,11 +106,11 @@ class SamplerSource(_ModelSource):
 class UserSource:
     """A user's ``generate(rng, reps, **values)``."""
 
-    def __init__(self, generate: Callable[..., Any], values: dict[str, Any]) -> None:
+    def __init__(self, generate: UserFunction, values: dict[str, Data]) -> None:
         self.generate, self.values = generate, values
         self.key = _key(digest(describe(values)).encode())
         nobs = values.get("n")
-        rows = int(nobs) if isinstance(nobs, numbers.Real) and 1 <= float(nobs) < math.inf else 1000  # type: ignore[call-overload]
+        rows = int(float(nobs)) if isinstance(nobs, numbers.Real) and 1 <= float(nobs) < math.inf else 1000
         self.chunk_size: int = max(_WORK_PER_CHUNK // 4 // (rows + _ROWS_PER_FIT), 1)
 
     def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
@@ -123,7 +129,7 @@ class UserSource:
 class DesignedSource:
     """Draws another source's samples row by row, and may censor them at `times`, fixed or drawn."""
 
-    def __init__(self, responses: Source, times: Doubles | Source | None, identity: Any) -> None:
+    def __init__(self, responses: Source, times: Doubles | Source | None, identity: object) -> None:
         self.responses, self.times = responses, times
         self.key = _key(digest(describe(identity)).encode())
         self.chunk_size = max(responses.chunk_size // _SLOWER_WITH_DESIGN, 1)

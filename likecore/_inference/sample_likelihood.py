@@ -1,5 +1,6 @@
 """The log-likelihood of one sample, at the core's flat vectors."""
 
+import math
 import threading
 from typing import NamedTuple, Self
 
@@ -72,7 +73,7 @@ class SampleLikelihood:
         sample = self.sample
         if not sample.open_ended or sample.weights is None:
             return 0
-        return 0 if any(sample.x[-1] == each for each in sample.known.values()) else float(sample.weights[-1])
+        return float(sample.weights[-1]) if sample.x[-1] < greatest_value(self.model, self.known) else 0
 
     @computed_once
     def log_constant(self) -> float:
@@ -131,7 +132,7 @@ class SampleLikelihood:
         givens = np.tile(self.layout.given, (*values.shape[:-1], 1))
         givens[..., slots] = values
         rows, remarks = self.maximize(givens.reshape(-1, size), slots)
-        report(remarks, stacklevel=4)
+        report(remarks)
         rows = rows.reshape(*values.shape[:-1], rows.shape[-1])
         loglik = np.where(rows[..., OUTCOME] == Outcome.IMPOSSIBLE, -np.inf, rows[..., LOGLIK])
         if self.maximum == 0:  # data of probability 1 can still approach it along a ridge
@@ -179,3 +180,8 @@ class SampleLikelihood:
     def _constrained(self, triangles: Doubles) -> Doubles:
         matrices = triangles[..., symmetric_slots(len(self.layout.given))]
         return self.layout.constrain(self.layout.constrain(matrices, -1), -2)
+
+
+def greatest_value(model: Model, known: dict[str, Doubles]) -> float:
+    """The greatest that the known constants allow in any row."""
+    return min((float(known[name].max()) for name in ("trials", "high") if name in known), default=math.inf)

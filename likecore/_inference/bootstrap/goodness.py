@@ -20,13 +20,12 @@ def bootstrap_test_of_fit(
 ) -> TestResult[float]:
     records, counts = likelihood.records, frequencies_of(likelihood, binning)
     name, value, df = observed_statistic(records, counts, statistic, len(counts.observed))
-    design = Design(records)
-    resampler = Resampler(design)
+    resampler = Resampler(Design(records))
     if binning.bins is None and isinstance(counts.classes, Ranges) and _lists_its_classes(records):
-        binning = binning._replace(bins=counts.classes.cuts[0])
+        binning = binning._replace(bins=counts.classes.cuts)
 
     def simulate(rng: np.random.Generator, count: int, stop: Stop) -> Doubles:
-        return fit_statistics(design.refit(resampler.draw(rng, count, stop), stop), statistic, binning, stop)[0]
+        return fit_statistics(resampler.refits(rng, count, stop), statistic, binning, stop)[0]
 
     return count_exceedances(value, simulate, resampler.chunk_size, resampling).result(name, value, df)
 

@@ -1,24 +1,21 @@
 """Percentile intervals."""
 
 import math
-import warnings
-from collections import Counter
 
 import numpy as np
 
-from likecore._base.parallel import Stop
+from likecore._base.checks import warn
 from likecore._base.status import FIRST_FAILURE, STATUSES, FitWarning, Status, describe_counts
 from likecore._base.types import (
     Doubles,
     Indices,
 )
-from likecore._engine.records import Records, status_codes
+from likecore._engine.records import Records, count_statuses
 from likecore._inference.bootstrap.refits import Design, Resampler
 from likecore._inference.bootstrap.resampling import Resampling
 from likecore._inference.significance.result import ApproximationWarning
 
 _MOST_ESTIMATES = 50_000_000
-_CALLER = 5  # the stack level of the code that called confint, from a function that this module calls
 
 
 def percentile_ends(
@@ -46,19 +43,15 @@ def percentile_ends(
 def _estimates(design: Design, slots: Indices, resampling: Resampling) -> tuple[Doubles, list[int]]:
     """A row for each resample, and how many have each status."""
     resampler, estimates = Resampler(design), np.empty((resampling.size, len(slots)))
-    statuses: Counter[float] = Counter()
+    statuses = np.zeros(len(STATUSES), dtype=np.int64)
 
-    def simulate(rng: np.random.Generator, count: int, stop: Stop) -> Doubles:
-        refits = design.refit(resampler.draw(rng, count, stop), stop)
-        return np.column_stack([status_codes(refits.rows), refits.estimates[:, slots]])
+    def receive(refits: Records) -> None:
+        first = statuses.sum()
+        estimates[first : first + len(refits.rows)] = refits.estimates[:, slots]
+        statuses[:] += count_statuses(refits.rows)
 
-    def receive(rows: Doubles) -> None:
-        first = statuses.total()
-        estimates[first : first + len(rows)] = rows[:, 1:]
-        statuses.update(rows[:, 0].tolist())
-
-    resampling.run(simulate, resampler.chunk_size, receive)
-    return estimates, [statuses[code] for code in range(len(STATUSES))]
+    resampling.run(resampler.refits, resampler.chunk_size, receive)
+    return estimates, statuses.tolist()
 
 
 def _warn(fit: Records, statuses: list[int], fewest: int) -> None:
@@ -68,7 +61,7 @@ def _warn(fit: Records, statuses: list[int], fewest: int) -> None:
         if unidentified := total - fewest - failed:
             causes.append(f"{unidentified:,} on an edge where it is unidentified")
         text = f"{total - fewest:,} of {total:,} resamples lack an estimate and are left out: {', '.join(causes)}"
-        warnings.warn(text, FitWarning, stacklevel=_CALLER)
+        warn(text, FitWarning)
     if fit.status == Status.BOUNDARY:
         text = "the maximum is on an edge, where a bootstrap interval can be far too short; prefer method='profile'"
-        warnings.warn(text, ApproximationWarning, stacklevel=_CALLER)
+        warn(text, ApproximationWarning)

@@ -1,11 +1,12 @@
 """P-values from counts of resamples."""
 
 import math
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
 
+from likecore._base.checks import warn
+from likecore._base.display import plural
 from likecore._base.status import FitWarning
 from likecore._base.types import Doubles
 from likecore._inference.bootstrap.resampling import Resampling, Simulate
@@ -42,14 +43,14 @@ class Exceedances:
                 f"{self.failed:,} of {self.total:,} resamples could not be fitted and are left out; "
                 f"with them, the p-value would be from {low:.4g} to {high:.4g}"
             )
-            warnings.warn(note, FitWarning, stacklevel=4)
+            warn(note, FitWarning)
         reference = reference_name("bootstrap", self.total - self.failed)
         reliable = self.failed <= _HARMLESS_FAILURES * self.total
         return TestResult(name, statistic, df, self.pvalue, reference, reliable, note)
 
 
 def count_exceedances(
-    observed: float, simulate: Simulate, chunk_size: int, resampling: Resampling, rounding: float = 1e-9
+    observed: float, simulate: Simulate[Doubles], chunk_size: int, resampling: Resampling, rounding: float = 1e-9
 ) -> Exceedances:
     """Ties count, and with discrete data they are common, but the same statistic may be rounded differently."""
     counts = Exceedances(observed * (1 - _RELATIVE_ROUNDING) - rounding)
@@ -59,4 +60,4 @@ def count_exceedances(
 
 def reference_name(method: str, size: int) -> str:
     kind = "parametric bootstrap" if method == "bootstrap" else method
-    return f"{kind}, {size:,} {'resample' if size == 1 else 'resamples'}"
+    return f"{kind}, {plural(size, 'resample')}"

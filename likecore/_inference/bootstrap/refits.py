@@ -29,7 +29,7 @@ class Design:
                 "each observation would have been censored"
             )
         weights = np.broadcast_to(1.0 if sample.weights is None else sample.weights, sample.rows)
-        self._used = ~sample.incomplete() & (weights > 0)
+        self._used = sample.used()
         self._weights = weights[self._used]
         if not are_counts(self._weights).all() or self._weights.sum() > MAX_COUNT:
             raise ValueError(
@@ -77,7 +77,7 @@ class Resampler:
     def __init__(self, design: Design, *, as_rows: bool = False) -> None:
         truth = design.distribution()
         self._source = source_of(truth, design.nobs)
-        self._open_from, self._as_rows = design.open_from, as_rows
+        self._design, self._open_from, self._as_rows = design, design.open_from, as_rows
         if self._open_from is not None and (as_rows or design.rows_differ):
             raise ValueError(
                 "the bootstrap cannot resample a table with an open class whose rows have their own constants"
@@ -93,6 +93,9 @@ class Resampler:
         if self._as_rows and samples.weights is not None:
             return samples._replace(x=spelled_out(samples, rng), weights=None)
         return samples
+
+    def refits(self, rng: np.random.Generator, count: int, stop: Stop) -> Records:
+        return self._design.refit(self.draw(rng, count, stop), stop)
 
 
 def _with_open_class(samples: Samples, open_from: float) -> Samples:

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from likecore._base.checks import require_whole
 from likecore._base.parallel import Stop, run_in_order, thread_count
 from likecore._base.types import (
-    Doubles,
     Seed,
 )
-from likecore._data.inputs import require_whole
 from likecore._engine.sources import stream
 
-Simulate = Callable[[np.random.Generator, int, Stop], Doubles]  # a result for each of so many resamples
+_Results = TypeVar("_Results")
+Simulate: TypeAlias = Callable[[np.random.Generator, int, Stop], _Results]  # those of so many resamples
 
 _DEFAULT_RESAMPLES = 9999
 _METHODS = ("bootstrap", "permutation")
@@ -24,10 +24,10 @@ class Resampling(NamedTuple):
     size: int
     seed: int
 
-    def run(self, simulate: Simulate, chunk_size: int, receive: Callable[[Doubles], object]) -> None:
+    def run(self, simulate: Simulate[_Results], chunk_size: int, receive: Callable[[_Results], object]) -> None:
         """Each chunk has its own stream, so the results do not depend on the threads."""
 
-        def chunk(first: int, stop: Stop) -> Doubles:
+        def chunk(first: int, stop: Stop) -> _Results:
             with np.errstate(all="ignore"):  # a result that is not finite is counted, not warned about
                 return simulate(stream(self.seed, first // chunk_size), min(chunk_size, self.size - first), stop)
 

@@ -6,16 +6,18 @@ Samples are counted a block at a time, and one fit is a block of one. Arrays hav
 import math
 import numbers
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from likecore._base.checks import require_all, require_whole, show
 from likecore._base.types import Doubles, Indices, Label, Numbers, Value
-from likecore._data.inputs import are_counts, as_doubles, require_all, require_whole, show
+from likecore._data.inputs import are_counts, as_doubles
 from likecore._engine.records import Records
-from likecore._inference.sample_likelihood import SampleLikelihood
+from likecore._inference.sample_likelihood import SampleLikelihood, greatest_value
 from likecore._models.covariates.regression import Regression, family_of
 from likecore._models.custom.categorical import Labelled
 from likecore._models.distribution import Discrete
@@ -28,7 +30,6 @@ _MOST_PROBABILITIES = 10**8
 _PROBABILITIES_PER_CHUNK = 2**18
 _SAMPLES_PER_BLOCK = 512
 _MOST_CLASSES_IN_BLOCK = 2000  # beyond this, one sample is enough work for a block
-_FEW_CUTS = 24  # comparing with so many is quicker than a search in each sample
 
 
 class Binning(NamedTuple):
@@ -68,32 +69,38 @@ class Block(NamedTuple):
         return model.fix(**{name: points[..., layout.slots[name]] for name in layout.free})._with_known(known)
 
 
-class Ranges(NamedTuple):
+@dataclass(frozen=True)
+class Ranges:
     """Classes of one variable. Each cut is the least value of a class, and the end classes take the tails."""
 
-    cuts: Doubles  # a row for each sample, or one for all
+    cuts: Doubles
     discrete: bool
     least: float  # of the support
     greatest: float
-    equiprobable: bool = False
 
     def observed(self, block: Block) -> Doubles:
-        cuts, x = self.cuts, block.x
-        if len(cuts) == 1:
-            places = cuts[0].searchsorted(x, side="right")
-        elif cuts.shape[1] <= _FEW_CUTS:
-            places = (x >= cuts.T[:, :, None]).sum(axis=0, dtype=np.int8)
-        else:
-            places = np.array([own.searchsorted(values, side="right") for own, values in zip(cuts, x, strict=True)])
-        return _add_up(block.weights, places, cuts.shape[1] + 1)
+        return _add_up(block.weights, self._places(block), len(self.cuts) + 1)
 
     def log_expected(self, block: Block) -> Doubles:
         """In logarithms, which tell an impossible class from one whose probability underflows."""
-        size = self.cuts.shape[1] + 1
-        if block.rows_differ:
-            return self._log_expected_by_row(block)[None]
-        logs = np.full(size, -math.log(size)) if self.equiprobable else self._log_probabilities(block.fitted())
-        return np.broadcast_to(logs + math.log(block.nobs), (len(block.x), size))
+        from scipy.special import logsumexp
+
+        size = len(self.cuts) + 1
+        if not block.rows_differ:
+            return np.broadcast_to(self._log_probabilities(block.fitted()) + math.log(block.nobs), (len(block.x), size))
+        distinct, groups = np.unique(list(block.known.values()), axis=1, return_inverse=True)
+        log_sizes = np.log(np.bincount(groups.ravel(), block.weights[0]))[:, None]
+        if len(log_sizes) * size > _MOST_PROBABILITIES:
+            raise ValueError(
+                f"{size:,} classes for each of {len(log_sizes):,} different rows exceed the limit of "
+                f"{_MOST_PROBABILITIES:,} probabilities; choose wider classes with bins="
+            )
+        total, step = np.full((1, size), -np.inf), max(_PROBABILITIES_PER_CHUNK // size, 1)
+        for first in range(0, len(log_sizes), step):
+            rows = block.fitted(dict(zip(block.known, distinct[:, first : first + step, None], strict=True)))
+            logs = self._log_probabilities(rows) + log_sizes[first : first + step]
+            total = np.logaddexp(total, logsumexp(logs, axis=0))
+        return total
 
     def pooling_order(self, expected: Doubles) -> Indices:
         """Neighbours are merged, from the top class down."""
@@ -104,7 +111,7 @@ class Ranges(NamedTuple):
         return np.ones(len(observed), dtype=np.intp)
 
     def labels(self, merged_into: Indices) -> list[str]:
-        cuts = self.cuts[0, np.diff(merged_into) != 0].tolist()
+        cuts = self.cuts[np.diff(merged_into) != 0].tolist()
         if self.discrete:
             return [_count_label(*ends) for ends in pairwise([self.least, *cuts, self.greatest + 1])]
         for digits in range(4, 18):
@@ -114,34 +121,52 @@ class Ranges(NamedTuple):
         inner = (f"[{low}, {high})" for low, high in pairwise(ends))
         return [f"<{ends[0]}", *inner, f">={ends[-1]}"] if ends else ["all"]
 
-    def _log_expected_by_row(self, block: Block) -> Doubles:
-        from scipy.special import logsumexp
-
-        distinct, groups = np.unique(list(block.known.values()), axis=1, return_inverse=True)
-        log_sizes, size = np.log(np.bincount(groups.ravel(), block.weights[0]))[:, None], self.cuts.shape[1] + 1
-        if len(log_sizes) * size > _MOST_PROBABILITIES:
-            raise ValueError(
-                f"{size:,} classes for each of {len(log_sizes):,} different rows exceed the limit of "
-                f"{_MOST_PROBABILITIES:,} probabilities; choose wider classes with bins="
-            )
-        total, step = np.full(size, -np.inf), max(_PROBABILITIES_PER_CHUNK // size, 1)
-        for first in range(0, len(log_sizes), step):
-            rows = block.fitted(dict(zip(block.known, distinct[:, first : first + step, None], strict=True)))
-            logs = self._log_probabilities(rows) + log_sizes[first : first + step]
-            total = np.logaddexp(total, logsumexp(logs, axis=0))
-        return total
+    def _places(self, block: Block) -> Indices:
+        return self.cuts.searchsorted(block.x, side="right")
 
     def _log_probabilities(self, distribution: Univariate) -> Doubles:
-        infinite = np.full((len(self.cuts), 1), np.inf)
-        ends = np.hstack([-infinite, self.cuts - self.discrete, infinite])
-        low, high = ends[:, :-1], ends[:, 1:]  # a class is low < X <= high
-        single = (high == low + 1).all(axis=0) & np.isfinite(high).all(axis=0) & self.discrete
-        wide = _log_between(distribution, low[:, ~single], high[:, ~single])
-        logs = np.empty((len(wide), len(single)))
-        logs[:, ~single] = wide
+        ends = np.concatenate([[-np.inf], self.cuts - self.discrete, [np.inf]])  # a class is low < X <= high
+        single = (np.diff(ends) == 1) & self.discrete
+        low, high = ends[:-1][~single], ends[1:][~single]
+        below, above = distribution.logcdf(high), distribution.logsf(low)
+        # The difference is taken in the smaller tail, which keeps its digits.
+        whole = np.minimum(below, above)
+        excess = np.where(below < above, distribution.logcdf(low), distribution.logsf(high))
+        logs = np.empty((*whole.shape[:-1], len(single)))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            logs[..., ~single] = np.where(excess < whole, whole + np.log(-np.expm1(excess - whole)), -np.inf)
         if single.any():
-            logs[:, single] = distribution.logpmf(high[:, single])
+            logs[..., single] = distribution.logpmf(ends[1:][single])
         return logs
+
+
+@dataclass(frozen=True)
+class WholeNumbers(Ranges):
+    """A class for each count. The cuts span the block, but a sample's own classes end at its `low` and `high`."""
+
+    low: Numbers
+    high: Numbers
+
+    def _places(self, block: Block) -> Indices:
+        return np.clip(block.x - self.low.min(), 0, len(self.cuts)).astype(np.intp)
+
+    def _log_probabilities(self, distribution: Univariate) -> Doubles:
+        values, low, high = np.append(self.low.min(), self.cuts), self.low, self.high
+        return np.select(
+            [(values < low) | (values > high), low == high, values == low, values == high],
+            [-np.inf, 0, distribution.logcdf(low), distribution.logsf(high - 1)],
+            distribution.logpmf(values),
+        )
+
+
+class Percentiles(Ranges):
+    """Equiprobable classes, with cuts on the scale of each sample's own distribution function."""
+
+    def _places(self, block: Block) -> Indices:
+        return np.minimum((len(self.cuts) + 1) * block.fitted().cdf(block.x), len(self.cuts)).astype(np.intp)
+
+    def _log_probabilities(self, distribution: Univariate) -> Doubles:
+        return np.array(-math.log(len(self.cuts) + 1))
 
 
 class Cells(NamedTuple):
@@ -178,21 +203,20 @@ class Cells(NamedTuple):
 
 
 class Frequencies(NamedTuple):
-    """A class that has been merged into another is left empty and impossible."""
+    """Where a sample has fewer classes than others of its block, the rest are empty and impossible."""
 
     classes: Ranges | Cells
     observed: Doubles
     log_expected: Doubles
-    merged_into: Indices  # the first of the classes that were pooled with each
+    merged_into: Indices  # where the counts of each of `classes` are, after pooling
     totals: Indices  # how many sums of classes the sampling fixes
 
 
 def frequencies_of(likelihood: SampleLikelihood, binning: Binning) -> Frequencies:
-    """For one fit: without the first axis, or the classes that were merged."""
-    classes, *arrays = count(block_of_one(likelihood), binning)
-    observed, log_expected, merged_into, totals = (array[0] for array in arrays)
-    kept = np.unique(merged_into)
-    return Frequencies(classes, observed[kept], log_expected[kept], merged_into, totals)
+    """For one fit, so without the first axis."""
+    classes, observed, log_expected, merged_into, totals = count(block_of_one(likelihood), binning)
+    in_order = list(dict.fromkeys(merged_into[0].tolist()))
+    return Frequencies(classes, observed[0, in_order], log_expected[0, in_order], merged_into[0], totals[0])
 
 
 def block_of_one(likelihood: SampleLikelihood) -> Block:
@@ -225,10 +249,6 @@ def count(block: Block, binning: Binning) -> Frequencies:
     observed = classes.observed(block)
     places = np.broadcast_to(np.arange(observed.shape[1]), observed.shape)
     counts = Frequencies(classes, observed, classes.log_expected(block), places, classes.totals(observed))
-    if block.records.rows.ndim > 1 and _is_by_value(block.records, binning.bins):
-        # The classes span the whole block, but each sample's own end at its least and greatest counts.
-        first, from_top = np.argmax(observed > 0, axis=1), np.argmax(observed[:, ::-1] > 0, axis=1)
-        counts = _merged(counts, np.clip(places, first[:, None], places[:, -1:] - from_top[:, None]))
     return counts if binning.min_expected is None else _pooled(counts, binning.min_expected)
 
 
@@ -240,13 +260,13 @@ def _can_share_blocks(records: Records, bins: ArrayLike | None) -> bool:
         return True
     same_design = np.ptp(nobs) == 0 and not any(values.ndim for values in samples.known.values())
     broadcasts = not any(np.ndim(slots) for slots in records.layout.slots.values())  # as a mixture does not
-    size = np.ptp(samples.x) if _is_by_value(records, bins) else np.size(bins) if np.ndim(bins) else bins or 0
-    return bool(same_design and broadcasts and not samples.from_table and size < _MOST_CLASSES_IN_BLOCK)
-
-
-def _is_by_value(records: Records, bins: ArrayLike | None) -> bool:
-    """Whether each whole number is a class."""
-    return bins is None and not records.model._event_ndim and isinstance(family_of(records.model), Discrete)
+    if not (same_design and broadcasts) or samples.from_table:
+        return False
+    if np.ndim(bins):
+        return np.size(bins) < _MOST_CLASSES_IN_BLOCK
+    if isinstance(family_of(model), Discrete):  # quantiles of counts would differ in number from sample to sample
+        return bins is None and bool(np.ptp(samples.x) < _MOST_CLASSES_IN_BLOCK)
+    return bins is None or require_whole(bins, "bins", 1) < _MOST_CLASSES_IN_BLOCK
 
 
 def _cells(block: Block, bins: ArrayLike | None) -> Cells:
@@ -264,44 +284,42 @@ def _cells(block: Block, bins: ArrayLike | None) -> Cells:
 
 
 def _ranges(block: Block, bins: ArrayLike | None) -> Ranges:
-    sample, discrete = block.records.samples, isinstance(family_of(block.records.model), Discrete)
-    least = float(np.min(block.fitted(block.known if block.rows_differ else None).ppf(0))) + discrete
-    greatest = min(
-        (float(block.known[name].max()) for name in ("trials", "high") if name in block.known), default=math.inf
-    )
-    open_from = np.full((len(block.x), 1), np.inf)
-    if sample.open_ended and sample.x[-1] < greatest:  # an open class with any weight cannot be split
-        open_from[(block.x[:, -1] == sample.x[-1]) & (block.weights[:, -1] > 0)] = sample.x[-1]
-    by_quantiles = isinstance(bins, numbers.Number) or (bins is None and not discrete)
-    if by_quantiles:
-        cuts = _quantiles(block, bins) + discrete
-    elif bins is None:
-        cuts = _whole_number_cuts(block, greatest)[None]
-    else:  # resamples must make do with the cuts that suited the data
-        cuts = _given_cuts(bins, discrete, open_from.item() if sample.from_table else math.inf)[None]
-    if (cuts > open_from).any():
-        cuts = np.where(cuts > open_from, np.inf, cuts)
-    useful = (least < cuts) & (cuts <= greatest) & np.isfinite(cuts)
-    useful[:, 1:] &= cuts[:, 1:] > cuts[:, :-1]
-    equiprobable = by_quantiles and not discrete and bool(useful.all())
-    return Ranges(cuts[:, useful.any(axis=0)], discrete, least, greatest, equiprobable)
+    model, sample = block.records.model, block.records.samples
+    discrete, greatest = isinstance(family_of(model), Discrete), greatest_value(model, block.known)
+    rows = block.fitted(block.known if block.rows_differ else None)
+    least = float(np.min(rows.ppf(0))) + discrete
+    is_open = sample.open_ended and sample.x[-1] < greatest and sample.weights[..., -1].any()
+    open_from = float(sample.x[-1]) if is_open else math.inf
+    if bins is None and discrete:
+        return _whole_numbers(block, least, greatest)
+    if bins is None or isinstance(bins, numbers.Number):
+        levels = _equiprobable_levels(block, bins)
+        if block.records.rows.ndim > 1:
+            return Percentiles(levels, discrete, 0, 1)
+        cuts = np.unique(rows.ppf(levels)) + discrete
+        cuts = cuts[cuts <= open_from]
+    else:  # resamples make do with the cuts that suited the table
+        cuts = _given_cuts(bins, discrete, open_from if sample.from_table else math.inf)
+    return Ranges(cuts[(least < cuts) & (cuts <= greatest) & np.isfinite(cuts)], discrete, least, greatest)
 
 
-def _whole_number_cuts(block: Block, greatest: float) -> Doubles:
-    sample = block.records.samples
-    # The core has not checked a table's empty classes.
-    values = (
-        sample.x[are_counts(sample.x) & (sample.x <= greatest)] if sample.from_table else block.x[block.weights > 0]
-    )
-    low, high = int(values.min()), int(values.max())
-    if high - low >= MOST_CLASSES:
+def _whole_numbers(block: Block, least: float, greatest: float) -> WholeNumbers:
+    x, listed, sample = block.x, block.weights > 0, block.records.samples
+    if sample.from_table:  # its empty classes count too, but the core has not checked them
+        x = sample.x[None]
+        listed = are_counts(x) & (x <= greatest)
+    low = np.maximum(np.where(listed, x, np.inf).min(axis=1, keepdims=True), least)
+    high = np.where(listed, x, -np.inf).max(axis=1, keepdims=True)
+    first, last = int(low.min()), int(high.max())
+    if last - first >= MOST_CLASSES:
         raise ValueError(
-            f"the counts from {low:,} to {high:,} make more than {MOST_CLASSES:,} classes; choose wider ones with bins="
+            f"the counts from {first:,} to {last:,} make more than {MOST_CLASSES:,} classes; "
+            "choose wider ones with bins="
         )
-    return np.arange(low + 1, high + 1).astype(np.float64)
+    return WholeNumbers(np.arange(first + 1, last + 1).astype(np.float64), True, least, greatest, low, high)
 
 
-def _quantiles(block: Block, bins: object) -> Doubles:
+def _equiprobable_levels(block: Block, bins: object) -> Doubles:
     if bins is None:  # 2 n**0.4 classes, but each to expect 5, and enough to leave a degree of freedom
         most = min(math.ceil(2 * block.nobs**0.4), int(block.nobs / 5), MOST_CLASSES)
         bins = max(most, block.records.layout.dimension + 2)
@@ -312,7 +330,7 @@ def _quantiles(block: Block, bins: object) -> Doubles:
             "with unequal trials, bounds or covariates no classes are equiprobable, "
             "so give bins as the cuts between classes"
         )
-    return np.sort(np.atleast_2d(block.fitted().ppf(np.arange(1, size) / size)))
+    return np.arange(1, size) / size
 
 
 def _given_cuts(bins: ArrayLike, discrete: bool, open_from: float) -> Doubles:
@@ -334,63 +352,40 @@ def _require_few(size: int) -> None:
         raise ValueError(f"bins gives {size:,} classes; the limit is {MOST_CLASSES:,}")
 
 
-def _log_between(distribution: Univariate, low: Doubles, high: Doubles) -> Doubles:
-    """The difference is taken in the smaller tail, which keeps its digits."""
-    below, above = distribution.logcdf(high), distribution.logsf(low)
-    whole = np.minimum(below, above)
-    excess = np.where(below < above, distribution.logcdf(low), distribution.logsf(high))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(excess < whole, whole + np.log(-np.expm1(excess - whole)), -np.inf)
-
-
 def _pooled(counts: Frequencies, min_expected: float) -> Frequencies:
     least = NONNEGATIVE.check(min_expected, "min_expected")
     if not isinstance(least, float):
         raise ValueError(f"min_expected must be one number, but has shape {least.shape}")
+    if least == 0:
+        return counts
     expected = np.exp(counts.log_expected)
-    order = counts.classes.pooling_order(expected)
-    cells = _flat(order.reshape(expected.shape), expected.shape[1])
-    runs = _runs(expected.ravel()[cells].reshape(-1, order.shape[-1]), least)
-    runs = _flat(runs, order.shape[-1])
-    first_of_run, merged_into = np.full(len(runs), expected.shape[1]), np.empty_like(cells)
-    np.minimum.at(first_of_run, runs, order.ravel())
-    merged_into[cells] = first_of_run[runs]
-    return _merged(counts, merged_into.reshape(expected.shape))
+    order = counts.classes.pooling_order(expected)  # by sample, row of the table, and turn
+    samples, rows = np.arange(len(order))[:, None, None], order.shape[1]
+    into = np.empty(expected.shape, dtype=np.intp)
+    into[samples, order] = rows * _runs(expected[samples, order], least) + np.arange(rows)[:, None]
+    observed, expected = (_add_up(values, into, into.max() + 1) for values in (counts.observed, expected))
+    with np.errstate(divide="ignore"):
+        return counts._replace(observed=observed, log_expected=np.log(expected), merged_into=into)
 
 
 def _runs(expected: Doubles, least: float) -> Indices:
-    """Along each row, numbers consecutive runs that each expect at least `least`. What is left over joins the last."""
+    """On the last axis, numbers consecutive runs that each expect at least `least`. What is left joins the last."""
+    columns = expected.reshape(-1, expected.shape[-1]).T
+    runs: list[Value] = []
     complete: Value = 0
     total: Value = 0.0
-    completed = []
-    for column in expected.T if len(expected) > 1 else expected[0].tolist():  # floats are quicker than short arrays
+    for column in columns if columns.shape[1] > 1 else columns.ravel().tolist():  # floats are quicker than short arrays
         total = total + column
         is_full = total >= least * (1 - ROUNDING)
         complete, total = complete + is_full, total - total * is_full
-        completed.append(complete - is_full)
-    return np.atleast_2d(np.minimum(completed, np.maximum(complete - 1, 0)).T)
-
-
-def _merged(counts: Frequencies, into: Indices) -> Frequencies:
-    size = into.shape[1]
-    # Each sum is taken relative to its greatest term, so that it cannot underflow.
-    peaks, cells = np.full(into.size, np.finfo(float).min), _flat(into, size)
-    np.maximum.at(peaks, cells, counts.log_expected.ravel())
-    shares = _add_up(np.exp(counts.log_expected - peaks[cells].reshape(into.shape)), into, size)
-    with np.errstate(divide="ignore"):
-        log_expected = np.log(shares) + peaks.reshape(into.shape)
-    return counts._replace(observed=_add_up(counts.observed, into, size), log_expected=log_expected, merged_into=into)
-
-
-def _flat(places: Indices, size: int) -> Indices:
-    """From places in rows of this size, to places in all the rows laid end to end."""
-    return (places + size * np.arange(len(places))[:, None]).ravel()
+        runs.append(complete - is_full)
+    return np.minimum(runs, np.maximum(complete - 1, 0)).T.reshape(expected.shape)
 
 
 def _add_up(values: Doubles, places: Indices, size: int) -> Doubles:
-    """Each row's sums of the values that have the same place."""
-    sums = np.bincount(_flat(places, size), values.ravel(), size * len(places))
-    return np.asarray(sums, dtype=np.float64).reshape(-1, size)
+    """Each sample's sums of the values that have the same place."""
+    cells = places + size * np.arange(len(places))[:, None]
+    return np.asarray(np.bincount(cells.ravel(), values.ravel(), size * len(places)), np.float64).reshape(-1, size)
 
 
 def _count_label(first: float, beyond: float) -> str:

@@ -1,11 +1,11 @@
 """Tests of whether a fitted model describes its data."""
 
 import math
-import warnings
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from likecore._base.checks import warn
 from likecore._base.parallel import Stop
 from likecore._base.status import Status
 from likecore._base.types import Doubles, Indices
@@ -50,7 +50,7 @@ def chi_squared_test_of_fit(likelihood: SampleLikelihood, statistic: str, binnin
     grouped = any(option is not None for option in binning) or not isinstance(family_of(model), Discrete)
     if faults:
         note = f"the chi-squared p-value is unreliable: {'; '.join(faults)}"
-        warnings.warn(note, ApproximationWarning, stacklevel=3)
+        warn(note, ApproximationWarning)
     elif records.layout.dimension and (grouped or records.status == Status.BOUNDARY):
         cause = "the estimates come from the ungrouped data" if grouped else "the maximum is on an edge"
         most_df = df + records.layout.dimension

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from _likecore.profiler import Method
 from likecore._base import display
+from likecore._base.checks import require_choice
 from likecore._base.types import (
     Doubles,
     Value,
 )
-from likecore._data.inputs import require_choice
 from likecore._engine.fitting import require_information
 from likecore._engine.records import Records
 from likecore._inference.sample_likelihood import SHARE_ROUNDING

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from likecore._base import display
+from likecore._base.checks import show
 from likecore._base.types import (
     Doubles,
     Mask,
 )
-from likecore._data.inputs import are_counts, show
+from likecore._data.inputs import are_counts
 from likecore._engine.samples import ENTRY
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._models.covariates.regression import family_of
@@ -61,7 +62,8 @@ def _difference(first: SampleLikelihood, second: SampleLikelihood) -> str:
     if one.x.shape[1:] != other.x.shape[1:]:
         return f"an observation has shape {one.x.shape[1:]} in one, and {other.x.shape[1:]} in the other"
     if not _agree(first.records.nobs, second.records.nobs):
-        return f"they have {display.count(float(first.records.nobs))} and {display.count(float(second.records.nobs))} observations"
+        sizes = (display.count(float(fit.records.nobs)) for fit in (first, second))
+        return f"they have {' and '.join(sizes)} observations"
     if cause := _mismatch(one, other):
         summed = "one has the cell totals of the other's rows, so their log-likelihoods differ by a constant"
         return summed if one_sums_the_other(first, second) else cause
