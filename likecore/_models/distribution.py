@@ -3,20 +3,22 @@
 import math
 import operator
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from _likecore.drivers import draw as native_sampler
 from _likecore.drivers import evaluate
-from _likecore.drivers.draw import draw
 from _likecore.family import Family
-from likecore._data.inputs import MAX_COUNT, Doubles, Numbers, Shape, as_numbers, flatten_to, require_all
+from likecore._base.types import Data, Doubles, Numbers, Seed, Shape, Value, Values
+from likecore._data.inputs import MAX_COUNT, as_numbers, flatten_to, require_all
+from likecore._models.cells import as_row
 from likecore._models.layout import Slots, symmetric_slots
-from likecore._models.model import Model
+from likecore._models.model import Model, constants_of, event_shape_of, is_traced, known_columns, numbers_of
+from likecore._models.specification import Role
+from likecore._tracing.graph import Node
 from likecore._tracing.traced import Traced, unsupported
-
-Seed = int | np.random.Generator | np.random.SeedSequence | np.random.BitGenerator | None
 
 
 class Arguments(NamedTuple):
@@ -35,9 +37,7 @@ class Arguments(NamedTuple):
 
 
 class Distribution(Model):
-    _python_sampler: Any = None  # (rng, size) -> draws, for a family that the core cannot sample
-
-    def rvs(self, size: int | Sequence[int] | None = None, *, rng: Seed = None) -> Any:
+    def rvs(self, size: int | Sequence[int] | None = None, *, rng: Seed = None) -> Value:
         """Draw random variates.
 
         Parameters
@@ -57,7 +57,7 @@ class Distribution(Model):
         >>> lc.Poisson(mu=[1, 100]).rvs((3, 2), rng=1).shape
         (3, 2)
         """
-        arguments = self._arguments()
+        arguments = arguments_of(self)
         shape = arguments.shape()
         if size is not None:
             wanted = tuple(map(operator.index, size if isinstance(size, Sequence | np.ndarray) else [size]))
@@ -65,81 +65,64 @@ class Distribution(Model):
                 raise ValueError(f"parameters of shape {shape} do not broadcast to size {wanted}")
             shape = wanted
         self._require_drawable()
-        if self._python_sampler is not None:
-            return self._as_variates(self._python_sampler(rng, shape))[()]
-        bits = np.random.default_rng(rng).bit_generator
-        drawn = draw(arguments.family, arguments.flat(shape), math.prod(shape), bits)
-        return self._as_variates(drawn.reshape(shape + arguments.event_shape))[()]
+        return as_variates(self, self._draw(rng, shape, arguments))[()]
 
-    def _as_variates(self, drawn: Doubles) -> Numbers:
-        return drawn
+    def _draw(self, rng: Seed, shape: Shape, arguments: Arguments) -> Doubles:
+        bits = np.random.default_rng(rng).bit_generator
+        drawn = native_sampler.draw(arguments.family, arguments.flat(shape), math.prod(shape), bits)
+        return drawn.reshape(shape + arguments.event_shape)
 
     def _require_drawable(self) -> None:
-        for name in self._constants:
-            values = np.asarray(self._values[name])
-            require_all(~np.isnan(values), values, name, "known")
+        if self.specification.check_draws is not None:
+            self.specification.check_draws(**self._values)
+        for name, value in constants_of(self).items():
+            require_all(np.asarray(~np.isnan(value)), np.asarray(value), name, "known")
 
-    def _arguments(self, x: Numbers | None = None) -> Arguments:
-        self._require_values(self._parameters)
-        self._require_values([name for name in self._constants if x is None or self._values[name] is not None])
-        event_shape = self._event_shape() or ()
+    def _simplest(self) -> "Distribution":
+        """The same distribution, in the form that has its moments and tails."""
+        return self
+
+    def _arguments(self, x: Numbers | None) -> Arguments:
+        constants = constants_of(self)
+        self._require_values(self.specification.domains)
+        self._require_values([name for name, value in constants.items() if x is None or value is not None])
+        event_shape = event_shape_of(self) or ()
         if x is not None and x.shape[x.ndim - len(event_shape) :] != event_shape:
             raise ValueError(f"an observation of {self!r} has shape {event_shape}, but x has shape {x.shape}")
-        family, slots, _ = self._structure(event_shape)
-        known = self._known_columns({name: self._values[name] for name in self._constants}, x)
-        ordered = [*self._parameter_columns(slots), *known.values()]
+        family, slots, _ = self.specification.structure(event_shape)
+        ordered = [*parameter_columns(self._values, slots), *known_columns(self, constants, x).values()]
         return Arguments(family, [np.asarray(column, dtype=np.float64) for column in ordered], event_shape)
 
-    def _parameter_columns(self, slots: Mapping[str, Slots]) -> list[Doubles]:
-        columns: dict[int, Doubles] = {}
-        for name, places in slots.items():
-            values = np.asarray(self._values[name])
-            columns |= {int(place): values[(..., *index)] for index, place in np.ndenumerate(places)}
-        return [columns[place] for place in range(len(columns))]
-
-    def _draws_natively(self) -> bool:
-        return True
-
-    def _can_draw(self) -> bool:
-        try:
-            self._require_drawable()
-        except ValueError:
-            return False
-        return True
-
-    def _traced_log_density(self, x: Any) -> Any:
+    def _traced_log_density(self, x: Value) -> Value:
         """Inside a user's family."""
-        self._require_values(self._values)
-        if self._event_ndim or self._family is None:
-            raise unsupported(f"the log-density of {self._name}")
-        values = [self._values[name] for name in (*self._parameters, *self._constants)]
-        if getattr(x, "parameters", 0):
+        specification, named = self.specification, numbers_of(self)
+        if specification.support.ndim or not specification.is_built_in:
+            raise unsupported(f"the log-density of {specification.name}")
+        if isinstance(x, Node) and x.parameters:
             return self._traced_at_moving_x(x)
-        return next(each for each in (x, *values) if isinstance(each, Traced)).graph.call(self._family, x, values)
+        values = [named[name] for name in (*specification.domains, *specification.constant_names)]
+        graph = next(each for each in (x, *values) if isinstance(each, Traced)).graph
+        density: Value = graph.call(specification.structure().family, x, values)
+        for name in specification.columns_with(Role.TRIALS, named):
+            if isinstance(trials := named[name], Traced):  # a user's known constant, which no check has seen as a count
+                density = np.where((np.floor(trials) == trials) & (trials <= MAX_COUNT), density, -np.inf)
+        return density
 
-    def _traced_at_moving_x(self, x: Any) -> Any:
+    def _traced_at_moving_x(self, x: Value) -> Value:
         """The core has no derivatives in x, so a family that can moves x into its parameters."""
-        raise TypeError(f"the x of a traced {self._name} cannot depend on the parameters")
+        raise TypeError(f"the x of a traced {self.specification.name} cannot depend on the parameters")
 
-    def _terms(self, x: ArrayLike, order: int) -> Doubles:
-        """Along a new first axis: the log-density, then at order 2 the score and the Hessian's lower triangle."""
+    def _terms(self, x: Data, order: int) -> Doubles:
         points = as_numbers(x, "x")
         arguments = self._arguments(points)
-        shape = arguments.shape(points.shape[: points.ndim - self._event_ndim])
+        shape = arguments.shape(points.shape[: points.ndim - self.specification.support.ndim])
         flat = flatten_to(points, shape + arguments.event_shape)
         terms = evaluate.log_density(arguments.family, flat, arguments.flat(shape), order)
         return terms.reshape((len(terms), *shape))
 
-    def _expected_information(self) -> Doubles:
-        """Of one observation, over all the core's parameters, on the last two axes."""
-        arguments = self._arguments()
-        shape, size = arguments.shape(), arguments.family.n_parameters
-        triangles = evaluate.expected_information(arguments.family, arguments.flat(shape), math.prod(shape))
-        return triangles[:, symmetric_slots(size)].reshape((*shape, size, size))
-
 
 class Discrete(Distribution):
-    def logpmf(self, x: ArrayLike) -> Any:
+    def logpmf(self, x: ArrayLike) -> Value:
         """The log-probability: ``-inf`` outside the support, and NaN for a missing `x`.
 
         Examples
@@ -147,14 +130,14 @@ class Discrete(Distribution):
         >>> lc.Poisson(mu=2).logpmf([0, 0.5])
         array([ -2., -inf])
         """
-        if isinstance(x, Traced) or self._is_traced():
+        if isinstance(x, Traced) or is_traced(self):
             return self._traced_log_density(x)
-        counts = as_numbers(self._as_row(x), "x")
+        counts = as_numbers(as_row(self.specification, x), "x")
         if counts.dtype.kind == "i" and counts.size and counts.max() > MAX_COUNT:
             require_all(counts <= MAX_COUNT, counts, "x", "at most 2**53")
         return self._terms(counts, 0)[0]
 
-    def pmf(self, x: ArrayLike) -> Any:
+    def pmf(self, x: ArrayLike) -> Value:
         """The probability.
 
         Examples
@@ -164,12 +147,9 @@ class Discrete(Distribution):
         """
         return np.exp(self.logpmf(x))
 
-    def _as_variates(self, drawn: Doubles) -> Numbers:
-        return drawn.astype(np.int64)
-
 
 class Continuous(Distribution):
-    def logpdf(self, x: ArrayLike) -> Any:
+    def logpdf(self, x: ArrayLike) -> Value:
         """The log-density: ``-inf`` outside the support, and at its edge the limit from inside.
 
         Examples
@@ -177,11 +157,11 @@ class Continuous(Distribution):
         >>> lc.Gamma(shape=1, scale=1).logpdf([-1, 0, 2])
         array([-inf,   0.,  -2.])
         """
-        if isinstance(x, Traced) or self._is_traced():
+        if isinstance(x, Traced) or is_traced(self):
             return self._traced_log_density(x)
         return self._terms(x, 0)[0]
 
-    def pdf(self, x: ArrayLike) -> Any:
+    def pdf(self, x: ArrayLike) -> Value:
         """The density.
 
         Examples
@@ -193,8 +173,6 @@ class Continuous(Distribution):
 
 
 class Multivariate(Distribution):
-    _event_ndim = 1
-
     def cov(self) -> Doubles:
         """The covariance matrix, on the last two axes.
 
@@ -241,7 +219,7 @@ class Multivariate(Distribution):
         array([1.5, 1.5])
         """
         variances = np.diagonal(self.cov(), axis1=-2, axis2=-1)
-        variances = variances.reshape(variances.shape[:-1] + (self._event_shape() or ()))
+        variances = variances.reshape(variances.shape[:-1] + (event_shape_of(self) or ()))
         return np.array(np.broadcast_to(variances, self._full_shape()))
 
     def std(self) -> Doubles:
@@ -255,7 +233,7 @@ class Multivariate(Distribution):
         return np.sqrt(self.var())
 
     def _full_shape(self) -> Shape:
-        arguments = self._arguments()
+        arguments = arguments_of(self)
         return arguments.shape() + arguments.event_shape
 
     def _mean(self) -> Doubles:
@@ -263,6 +241,65 @@ class Multivariate(Distribution):
 
     def _covariance(self) -> Doubles:
         raise NotImplementedError
+
+
+def as_distribution(model: Model) -> Distribution:
+    if not isinstance(model, Distribution):
+        raise TypeError(f"{model!r} has covariates, so it is not one distribution")
+    return model
+
+
+def simplest_form(distribution: Distribution) -> Distribution:
+    return distribution._simplest()
+
+
+def arguments_of(distribution: Distribution, x: Numbers | None = None) -> Arguments:
+    """Given the observations `x`, totals that the model leaves out are theirs."""
+    return distribution._arguments(x)
+
+
+def parameter_columns(values: Values, slots: Mapping[str, Slots]) -> list[Doubles]:
+    """The values of each slot."""
+    columns: dict[int, Doubles] = {}
+    for name, places in slots.items():
+        array = np.asarray(values[name])
+        columns |= {int(place): array[(..., *index)] for index, place in np.ndenumerate(places)}
+    return [columns[place] for place in range(len(columns))]
+
+
+def log_density_terms(distribution: Distribution, x: Data, order: int) -> Doubles:
+    """Along a new first axis: the log-density, then at order 2 the score and the Hessian's lower triangle."""
+    return distribution._terms(x, order)
+
+
+def expected_information(distribution: Distribution) -> Doubles:
+    """Of one observation, over all the core's parameters, on the last two axes."""
+    arguments = arguments_of(distribution)
+    shape, size = arguments.shape(), arguments.family.n_parameters
+    triangles = evaluate.expected_information(arguments.family, arguments.flat(shape), math.prod(shape))
+    return triangles[:, symmetric_slots(size)].reshape((*shape, size, size))
+
+
+def require_drawable(distribution: Distribution) -> None:
+    distribution._require_drawable()
+
+
+def can_draw(distribution: Distribution) -> bool:
+    try:
+        distribution._require_drawable()
+    except ValueError:
+        return False
+    return True
+
+
+def draw(distribution: Distribution, rng: Seed, shape: Shape) -> Doubles:
+    """For a caller that has checked with `require_drawable`."""
+    return distribution._draw(rng, shape, arguments_of(distribution))
+
+
+def as_variates(model: Model, drawn: Numbers) -> Numbers:
+    """With the type that users expect."""
+    return drawn.astype(np.int64) if model.specification.support.discrete else drawn
 
 
 def require_index(index: int, size: int, name: str) -> int:

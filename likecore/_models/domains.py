@@ -1,4 +1,4 @@
-"""The ranges of parameters."""
+"""The ranges of parameters, known constants and observations."""
 
 import math
 from dataclasses import dataclass
@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from likecore._base.frozen import read_only
-from likecore._data.inputs import Doubles, as_doubles, require_all
+from likecore._base.types import Doubles, Mask, Numbers, Value
+from likecore._data.inputs import MAX_COUNT, Ragged, are_counts, as_doubles, as_rows, require_all
 from likecore._tracing.traced import Traced
 
 _EPSILON = 2.0**-52
@@ -21,19 +22,37 @@ class Domain:
     closed: bool
     rule: str
 
-    def check(self, value: object, name: str) -> float | Doubles:
+    def contains(self, values: Numbers) -> Mask:
+        inside = (self.low < values) & (values < self.high)
+        if self.closed:
+            inside |= ((values == self.low) | (values == self.high)) & (abs(values) < math.inf)
+        return inside
+
+    def check(self, value: object, name: str) -> Value:
         """A float, or a read-only copy of an array."""
         if (type(value) is float and self.low < value < self.high) or isinstance(value, Traced):
-            return value  # type: ignore[return-value]
+            return value
         array = as_doubles(value, name)
-        inside = (self.low < array) & (array < self.high)
-        if self.closed:
-            inside |= ((array == self.low) | (array == self.high)) & (abs(array) < math.inf)
-        if self == DEGREES_OF_FREEDOM:
-            inside |= array == math.inf
-        require_all(inside, array, name, self.rule)
+        require_all(self.contains(array), array, name, self.rule)
         # Adding 0 copies, and turns -0.0 into 0.0.
         return float(array) + 0.0 if array.ndim == 0 else read_only(array + 0.0)
+
+    def check_known(self, known: object, name: str) -> Value:
+        """A column name, a number, or float rows. Rows may have gaps, which a fit's `nan_policy` decides on."""
+        if isinstance(known, str | Ragged | Traced):
+            return known
+        rows = as_rows(known, name)
+        values = rows.values if isinstance(rows, Ragged) else rows
+        is_gap = np.isnan(values) & (values.ndim > 0)
+        require_all(self.contains(values) | is_gap, values, name, self.rule)
+        if values.ndim == 0:
+            return int(values) if self == COUNT else float(values)
+        copied = read_only(values.astype(np.float64))
+        return Ragged(copied, rows.offsets) if isinstance(rows, Ragged) else copied
+
+    @property
+    def finite_ends(self) -> tuple[float, ...]:
+        return tuple(filter(math.isfinite, (self.low, self.high)))
 
     def __repr__(self) -> str:
         return f"<range: {self.rule}>"
@@ -63,6 +82,18 @@ class Interval(Domain):
         )
 
 
+class Extended(Domain):
+    """An interval that includes its infinite ends."""
+
+    def contains(self, values: Numbers) -> Mask:
+        return np.asarray(super().contains(values) | (np.isinf(values) & np.isin(values, (self.low, self.high))))
+
+
+class Whole(Domain):
+    def contains(self, values: Numbers) -> Mask:
+        return are_counts(values)
+
+
 class Vector(Domain):
     """Such numbers along the last axis."""
 
@@ -70,7 +101,7 @@ class Vector(Domain):
         array = super().check(value, name)
         if isinstance(array, float | Traced) or array.size == 0:
             raise ValueError(f"{name} must be a vector, but has shape {np.shape(array)}")
-        return array
+        return np.asarray(array)
 
 
 class Simplex(Vector):
@@ -113,7 +144,10 @@ REAL = Domain(-math.inf, math.inf, False, "finite")
 POSITIVE = Domain(0, math.inf, False, "positive and finite")
 NONNEGATIVE = Domain(0, math.inf, True, "finite and at least 0")
 UNIT = Domain(0, 1, True, "between 0 and 1")
-DEGREES_OF_FREEDOM = Domain(0, math.inf, False, "positive, or inf")
+OPEN_UNIT = Domain(0, 1, False, "strictly between 0 and 1")
+COUNT = Whole(0, MAX_COUNT, True, "a whole number from 0 to 2**53")
+EXTENDED_REAL = Extended(-math.inf, math.inf, False, "a number")
+DEGREES_OF_FREEDOM = Extended(0, math.inf, False, "positive, or inf")
 CORRELATION = Domain(-1, 1, False, "strictly between -1 and 1")
 VECTOR = Vector(-math.inf, math.inf, False, "finite")
 SIMPLEX = Simplex(0, 1, True, "between 0 and 1")

@@ -7,11 +7,13 @@ import numbers
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
-from likecore._models.model import Model
+from likecore._models.model import Model, key_of
+
+Description: TypeAlias = "str | float | list[Description] | dict[str, Description] | None"
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Undescribed:
     value: Hashable
 
 
-def describe(value: Any) -> Any:
+def describe(value: object) -> Description:
     """Equal numbers are described alike. A function is known by its name alone."""
     if value is None or isinstance(value, str | bool):
         return value
@@ -31,13 +33,13 @@ def describe(value: Any) -> Any:
     if isinstance(value, bytes):
         return value.hex() if len(value) <= 16 else hashlib.blake2b(value, digest_size=16).hexdigest()
     if isinstance(value, Model):
-        return describe(value._key())
+        return describe(key_of(value))
     if isinstance(value, Mapping):
         return {str(name): describe(each) for name, each in value.items()}
     if isinstance(value, partial):
         return describe(value.func)
     if callable(value):
-        return getattr(value, "__name__", type(value).__name__)
+        return str(getattr(value, "__name__", type(value).__name__))
     if isinstance(value, np.ndarray | np.generic):
         return describe(value.tolist())
     if isinstance(value, list | tuple | range):
@@ -45,5 +47,5 @@ def describe(value: Any) -> Any:
     raise TypeError(f"a sweep can identify numbers, strings, models, functions and lists of them, but not {value!r}")
 
 
-def digest(description: Any) -> str:
+def digest(description: object) -> str:
     return hashlib.blake2b(json.dumps(description, sort_keys=True).encode(), digest_size=8).hexdigest()

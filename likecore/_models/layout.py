@@ -3,29 +3,42 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from _likecore.family import Family
 from _likecore.outcome import width_of_record
 from likecore._base.frozen import computed_once
-from likecore._data.inputs import Doubles, Shape, suggestion
+from likecore._base.types import Doubles, Indices, Shape
+from likecore._data.inputs import suggestion
 
-Slots: TypeAlias = Any  # an int, or an int array of the parameter's shape
+Slots: TypeAlias = int | Indices  # an array has the parameter's shape
 
 MOST_PARAMETERS = 5200
 
 
+class Arrangement(NamedTuple):
+    slots: Mapping[str, Slots]  # a symmetric matrix names each slot twice
+    groups: tuple[Indices, ...] = ()  # slots that sum to 1
+
+
+class Structure(NamedTuple):
+    family: Family
+    slots: Mapping[str, Slots]
+    groups: tuple[Indices, ...]
+
+
 @dataclass(frozen=True)
 class Layout:
+    """A `Structure`, with the values that a model fixes."""
+
     family: Family
-    slots: Mapping[str, Slots]  # a symmetric matrix names each slot twice
+    slots: Mapping[str, Slots]
     given: Sequence[float]  # NaN where free
     free: tuple[str, ...]  # the names with any free slot
     event_shape: Shape = ()
-    groups: tuple[NDArray[np.intp], ...] = ()  # slots that sum to 1
+    groups: tuple[Indices, ...] = ()
 
     @computed_once
     def record_width(self) -> int:
@@ -37,7 +50,7 @@ class Layout:
         return all(type(self.slots[name]) is int and self.slots[name] == slot for slot, name in enumerate(self.free))
 
     @computed_once
-    def flat(self) -> NDArray[np.intp]:
+    def flat(self) -> Indices:
         """The slot of each entry of the flattened free parameters."""
         return np.array([slot for name in self.free for slot in np.ravel(self.slots[name])], dtype=np.intp)
 
@@ -59,14 +72,13 @@ class Layout:
     @computed_once
     def independent(self) -> dict[str, int]:
         """The estimands, less the last of each group."""
-        last = {int(group[-1]) for group in self._free_groups}
+        last = {int(group[-1]) for group in self.free_groups}
         return {label: slot for label, slot in self.estimands.items() if slot not in last}
 
     @property
     def dimension(self) -> int:
-        return (
-            len(self.free) if self.family.n_parameters == len(self.slots) and not self.groups else len(self.independent)
-        )
+        only_scalars = self.family.n_parameters == len(self.slots) and not self.groups
+        return len(self.free if only_scalars else self.independent)
 
     def find(self, name: object) -> Slots:
         """The slots of a free parameter, or of one entry of it."""
@@ -83,7 +95,7 @@ class Layout:
 
     def constrain(self, values: Doubles, axis: int) -> Doubles:
         """Turns derivatives along `axis`, which treat shares as unconstrained, into those of `independent`."""
-        return self._reduce(values, axis, list(self.independent.values()), [group[-1] for group in self._free_groups])
+        return self._reduce(values, axis, list(self.independent.values()), [group[-1] for group in self.free_groups])
 
     def variance_bounds(self, information: Doubles, point: Doubles) -> Doubles:
         """The Cramer-Rao bound of each estimand."""
@@ -91,26 +103,26 @@ class Layout:
 
     def covariance_bound(self, information: Doubles, point: Doubles) -> Doubles:
         """Over all slots. Eliminating each group's largest share keeps empty ones harmless."""
-        eliminated = [group[np.argmax(point[group])] for group in self._free_groups]
+        eliminated = [group[np.argmax(point[group])] for group in self.free_groups]
         kept = [slot for slot in self.estimands.values() if slot not in eliminated]
         bound = np.zeros((len(point), len(point)))
         reduced = self._reduce(self._reduce(information, 0, kept, eliminated), 1, kept, eliminated)
         bound[np.ix_(kept, kept)] = invert_information(reduced)
-        for group, slot in zip(self._free_groups, eliminated, strict=True):
+        for group, slot in zip(self.free_groups, eliminated, strict=True):
             bound[slot] = -bound[group].sum(axis=0)
             bound[:, slot] = -bound[:, group].sum(axis=1)
         return bound
 
     @computed_once
-    def _free_groups(self) -> list[NDArray[np.intp]]:
+    def free_groups(self) -> list[Indices]:
         members = (group[np.isnan(np.array(self.given)[group])] for group in self.groups)
         return [group for group in members if len(group)]
 
-    def _reduce(self, values: Doubles, axis: int, kept: list[int], eliminated: Sequence[Any]) -> Doubles:
+    def _reduce(self, values: Doubles, axis: int, kept: list[int], eliminated: Sequence[int]) -> Doubles:
         moved = np.moveaxis(values, axis, -1)
         reduced = moved[..., kept]
         with np.errstate(invalid="ignore"):
-            for group, slot in zip(self._free_groups, eliminated, strict=True):
+            for group, slot in zip(self.free_groups, eliminated, strict=True):
                 reduced[..., np.isin(kept, group)] -= moved[..., [slot]]
         return np.moveaxis(reduced, -1, axis)
 
@@ -120,7 +132,7 @@ def require_size(parameters: int, what: str, limit: int = MOST_PARAMETERS) -> No
         raise ValueError(f"{what} has {parameters:,} parameters; the limit is {limit:,}")
 
 
-def symmetric_slots(size: int) -> NDArray[np.intp]:
+def symmetric_slots(size: int) -> Indices:
     """The place of each entry of a symmetric matrix in its lower triangle, stored by rows."""
     index = np.arange(size)
     larger = np.maximum.outer(index, index)

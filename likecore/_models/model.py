@@ -1,22 +1,27 @@
 """What every model shares: named values, some given and some left to estimate."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
-from typing import Any, ClassVar, Self
+from functools import cache, lru_cache, singledispatch
+from typing import Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
 from _likecore.family import Family
 from likecore._base import display
-from likecore._base.frozen import Frozen, FrozenDict, read_only
-from likecore._data.inputs import Doubles, Numbers, Ragged, Shape, are_counts, as_rows, require_all, suggestion
+from likecore._base.frozen import Frozen, FrozenDict
+from likecore._base.types import Doubles, Numbers, Shape, UserFunction, Value, Values
+from likecore._data.inputs import Ragged, suggestion
+from likecore._models import cells
 from likecore._models.domains import Domain
-from likecore._models.layout import Layout, Slots
+from likecore._models.layout import Layout, Structure
+from likecore._models.specification import Role, Specification, Statistics
 from likecore._tracing.traced import Traced
 
-Structure = tuple[Family, Mapping[str, Slots], tuple[Any, ...]]  # a Layout's family, slots and groups
+# A key is a name, or for SIMPLEX a tuple of names. Keys are invariant, so each kind of dict is listed.
+Declared: TypeAlias = Mapping[str, Domain] | Mapping[tuple[str, ...], Domain] | Mapping[Sequence[str], Domain]
+_Model = TypeVar("_Model", bound="Model")
 
 
 class Model(Frozen):
@@ -24,6 +29,7 @@ class Model(Frozen):
 
     With every parameter given, a model is a distribution, and can be evaluated and sampled.
     `parameters` has their values, which are also attributes unless a method has the same name.
+    `specification` says what the family is: its parameters' ranges and roles, its constants and its support.
 
     Examples
     --------
@@ -32,34 +38,26 @@ class Model(Frozen):
     (('mu',), 1.0)
     """
 
-    _family: ClassVar[Any] = None  # the core's family, if all models of the class share one
-    _default_start: Any = None
-    _parameters: Mapping[str, Domain]
-    _constants: tuple[str, ...] = ()
-    _event_ndim = 0  # the axes of one observation
-    _counts_trials = False  # whether one observation already is a whole sample, as a row of counts is
-    _row_cost = 1  # the time that a fit takes per observation, relative to the quickest
-    _no_mle = "the likelihood has no maximum"
-    _values: FrozenDict[Any]
+    specification: Specification
+    _values: FrozenDict[Value]
+    _inner: tuple["Model", ...] = ()  # a model for each part of the specification
 
     def __init__(self, **values: object) -> None:
-        attributes, taken = self.__dict__, _attributes_of(type(self))  # type: ignore[arg-type]
+        check = self.specification.check
         for name, value in values.items():
             if value is not None:
-                values[name] = value = self._check(name, value)
-            if name not in taken:
-                attributes[name] = value
-        attributes["_values"] = FrozenDict(values)
+                values[name] = check(name, value)
+        self._keep(values)
 
     @property
-    def parameters(self) -> FrozenDict[Any]:
+    def parameters(self) -> FrozenDict[Value]:
         """Every parameter's value, by name. None where it is free."""
-        return FrozenDict({name: self._values[name] for name in self._parameters})
+        return FrozenDict({name: self._values[name] for name in self.specification.domains})
 
     @property
     def free(self) -> tuple[str, ...]:
         """The names of the parameters that a fit estimates."""
-        return tuple([name for name in self._parameters if self._values[name] is None])
+        return tuple([name for name in self.specification.domains if self._values[name] is None])
 
     def fix(self, **values: object) -> Self:
         """Copy the model with other values. None frees a parameter.
@@ -72,13 +70,15 @@ class Model(Frozen):
         self._require_names(values)
         return type(self)(**{**self._values, **values})
 
-    def reparameterize(self, *, params: Mapping[Any, Domain], **maps: Callable[..., Any]) -> Any:
+    def reparameterize(self, *, params: Declared, roles: Mapping[str, str] | None = None, **maps: UserFunction) -> Self:
         """The same model in other parameters. The likelihood is unchanged; derivatives follow the chain rule.
 
         Parameters
         ----------
         params : mapping
             The new parameters and their ranges, as for `family`.
+        roles : mapping, optional
+            The parts that parameters play, as for `family`. The support's ends stay the model's own.
         **maps
             For each parameter to replace, a traceable function of the new ones and any that are kept.
 
@@ -88,107 +88,37 @@ class Model(Frozen):
         >>> round(lc.fit(model, [1, 5]).params["var"], 6)
         4.0
         """
-        from likecore._models.custom.mappings import reparameterize
+        if callable(roles):  # the map of a parameter with that name
+            roles, maps = None, {**maps, "roles": roles}
+        return cast(Self, reparameterized(self, params, roles, maps))  # of another class, with the same methods
 
-        return reparameterize(self, params, maps)  # type: ignore[arg-type]
+    def _keep(self, values: Values) -> None:
+        attributes, taken = self.__dict__, _attributes_of(type(self))  # type: ignore[arg-type]
+        for name, value in values.items():
+            if name not in taken:
+                attributes[name] = value
+        attributes["_values"] = FrozenDict(values)
 
-    @property
-    def _name(self) -> str:
-        return type(self).__name__
+    def _with_inner(self, inner: Sequence["Model"]) -> Self:
+        raise NotImplementedError
 
-    def _is_traced(self) -> bool:
-        return any(isinstance(value, Traced) for value in self._values.values())
-
-    def _as_row(self, x: Any) -> Any:
-        """One observation of several counts, from any container that names them."""
-        return list(x.values()) if isinstance(x, Mapping) else x
-
-    def _require_tails(self, purpose: str) -> None:
-        """Refuses if probabilities of intervals cannot be had with their derivatives."""
-
-    def _check(self, name: str, value: Any) -> Any:
-        if name in self._constants:
-            return check_known(value, name, counts=True)
-        return self._parameters[name].check(value, name)
-
-    def _event_shape(self) -> Shape | None:
-        """The shape of one observation, unless that is left to the data."""
-        return ()
-
-    def _structure(self, event_shape: Shape) -> Structure:
-        return self._family, {name: slot for slot, name in enumerate(self._parameters)}, ()
-
-    def _layout(self, event_shape: Shape = ()) -> Layout:
-        if self._family is not None and not (event_shape or self._event_ndim):
-            try:
-                values = tuple(map(self._values.get, self._parameters))
-                return _scalar_layout(type(self), values)  # type: ignore[arg-type]
-            except TypeError:  # an array, which is refused below
-                pass
-        if self._event_shape() not in (None, event_shape):
-            raise ValueError(f"an observation of {self!r} has shape {self._event_shape()}, not {event_shape}")
-        family, slots, groups = self._structure(event_shape)
-        return Layout(family, slots, self._given(family, slots), self.free, event_shape, groups)
-
-    def _observed_layout(self, observe: Callable[[Family], Family]) -> Layout:
-        """For values that are seen only through a wrapper, such as censoring."""
-        layout = self._layout()
-        return replace(layout, family=observe(layout.family))
-
-    def _mean_parameter(self) -> str | None:
-        """The one that an offset shifts by default and, unless it is bounded, that exposure multiplies."""
-        return next((name for name in ("mu", "scale", "p") if name in self._parameters), None)
-
-    def _explain_failure(self, samples: Any) -> None:
-        """Raises if a fit had no maximum through a fault in how it was set up."""
-
-    def _given(self, family: Family, slots: Mapping[str, Slots]) -> list[float]:
-        given = [math.nan] * family.n_parameters
-        for name, places in slots.items():
+    def _given(self, structure: Structure, event_shape: Shape) -> list[float]:
+        """The fixed value of each slot, and NaN where it is free."""
+        given = [math.nan] * structure.family.n_parameters
+        for name, slots in structure.slots.items():
             value = self._values[name]
-            if type(value) is float:
-                given[places] = value
+            if type(value) is float and type(slots) is int:
+                given[slots] = value
             elif value is not None:
-                if value.shape != np.shape(places):
-                    wanted = f"have shape {places.shape}" if np.ndim(places) else "be one number"
-                    raise ValueError(f"a fixed {name} must {wanted}, but has shape {value.shape}")
-                for place, entry in zip(places.ravel().tolist(), value.ravel().tolist(), strict=True):
-                    given[place] = entry
+                if np.shape(value) != np.shape(slots):
+                    wanted = f"have shape {np.shape(slots)}" if np.ndim(slots) else "be one number"
+                    raise ValueError(f"a fixed {name} must {wanted}, but has shape {np.shape(value)}")
+                for slot, entry in zip(np.ravel(slots).tolist(), np.ravel(value).tolist(), strict=True):
+                    given[slot] = entry
         return given
 
-    def _at(self, layout: Layout, point: Doubles) -> Self:
-        """The distribution at a flat vector of the core's."""
-        point = point.copy()
-        for group in layout.groups:
-            if abs(point[group].sum() - 1) > 4e-16:  # an optimiser's steps each leave their rounding
-                point[group] /= point[group].sum()
-        return self.fix(**{name: point[layout.slots[name]] for name in layout.free})
-
-    def _as_fitted(self, truth: Self) -> Self:
-        """`truth`, labelled as a fit of this model would label it."""
-        return truth
-
-    def _known_columns(self, constants: Mapping[str, Any], x: Numbers | Ragged | None) -> dict[str, Any]:
-        """The core's known constants, from this model's and the observations on the last axes of `x`."""
-        for name, value in constants.items():
-            if value is None:
-                raise ValueError(f"{self!r} needs a value for {name}, which is never estimated")
-        return dict(constants)
-
-    def _with_known(self, columns: Mapping[str, Doubles]) -> Self:
-        return self.fix(**columns) if columns else self
-
-    def _log_constants(self, x: Doubles, known: Doubles) -> Doubles:
-        """The part of each row's log-density that its kernel leaves out."""
-        return np.zeros(len(x))
-
-    def _sufficient_statistics(self, x: Doubles, weights: Doubles, known: Doubles) -> dict[str, Any] | None:
-        """None where nothing smaller than the frequency table is sufficient."""
-        return None
-
-    def _has_regular_edge(self, name: str, value: float) -> bool:
-        """Whether the information stays finite on this edge, so that a test of it has a half-normal limit."""
-        return False
+    def _observed(self, observe: Callable[[Family], Family]) -> Family:
+        return observe(self.specification.structure().family)
 
     def _require_names(self, names: Iterable[str]) -> None:
         for name in names:
@@ -214,51 +144,166 @@ class Model(Frozen):
 
     def __repr__(self) -> str:
         given = (f"{name}={display.brief(value)}" for name, value in self._values.items() if value is not None)
-        return f"{self._name}({', '.join(given)})"
-
-
-@cache
-def _attributes_of(kind: type) -> frozenset[str]:
-    return frozenset(dir(kind))
-
-
-@lru_cache(maxsize=256)
-def _scalar_layout(kind: Any, values: tuple[float | None, ...]) -> Layout:
-    """Shared, because building one takes longer than a fit."""
-    given = [math.nan if value is None else value for value in values]
-    free = tuple(name for name, value in zip(kind._parameters, values, strict=True) if value is None)
-    return Layout(kind._family, {name: slot for slot, name in enumerate(kind._parameters)}, given, free)
+        return f"{self.specification.name}({', '.join(given)})"
 
 
 class Maker:
     """Makes models when it is called, as a model's class does."""
 
+    specification: Specification
 
-def require_model(model: object) -> Any:
+
+@singledispatch
+def reparameterized(
+    model: Model, params: Declared, roles: Mapping[str, str] | None, maps: Mapping[str, UserFunction]
+) -> Model:
+    """The result is itself a model, so the module that defines it registers the way to make it."""
+    raise ValueError(f"{model!r} cannot be reparameterized; do that before giving it covariates")
+
+
+def require_model(model: object) -> Model:
     if isinstance(model, Model):
         return model
     if isinstance(model, Maker) or (isinstance(model, type) and issubclass(model, Model)):
-        name = model.__name__ if isinstance(model, type) else getattr(model, "name", "")
+        name = model.__name__ if isinstance(model, type) else model.specification.name
         raise TypeError(f"model must be an instance: write {name}(), with parentheses")
     raise TypeError(f"model must be one of likecore's models, not {type(model).__name__}")
 
 
-def check_known(known: Any, name: str, *, counts: bool = False, infinite: bool = False) -> Any:
-    """A column name, a number, or float rows. Rows may have gaps, which a fit's `nan_policy` decides on."""
-    if isinstance(known, str | Ragged | Traced):
-        return known
-    rows = as_rows(known, name)
-    values = rows.values if isinstance(rows, Ragged) else rows
-    valid = (are_counts(values) if counts else ~np.isnan(values) if infinite else np.isfinite(values)) | (
-        np.isnan(values) & (values.ndim > 0)
-    )
-    require_all(
-        valid, values, name, "a whole number from 0 to 2**53" if counts else "a number" if infinite else "finite"
-    )
-    if values.ndim == 0:
-        return int(values) if counts else float(values)
-    copied = read_only(values.astype(np.float64))
-    return Ragged(copied, rows.offsets) if isinstance(rows, Ragged) else copied
+def values_of(model: Model) -> Values:
+    """Of the parameters and the constants. None where there is none; a constant may be a column's name, or Ragged."""
+    return model._values
+
+
+def constants_of(model: Model) -> dict[str, Value]:
+    return {name: model._values[name] for name in model.specification.constant_names}
+
+
+def numbers_of(model: Model) -> Values:
+    """`values_of`, which must all be numbers or arrays."""
+    model._require_values(model._values)
+    return model._values
+
+
+def is_traced(model: Model) -> bool:
+    return any(isinstance(value, Traced) for value in model._values.values())
+
+
+def key_of(model: Model) -> tuple[object, ...]:
+    """What equality compares. Seeds and stores depend on it too."""
+    return model._key()
+
+
+def parts_of(model: Model) -> tuple[Model, ...]:
+    """The models that it is made of. That of a reparameterization has its parameters free."""
+    return model._inner
+
+
+def with_parts(model: _Model, parts: Sequence[Model]) -> _Model:
+    """A wrapper or mixture of other models, with the same values of its own."""
+    return model._with_inner(parts)
+
+
+def all_free(model: _Model) -> _Model:
+    return model.fix(**dict.fromkeys(model.specification.domains))
+
+
+def without_constants(model: _Model) -> _Model:
+    return model.fix(**dict.fromkeys(model.specification.constant_names))
+
+
+def event_shape_of(model: Model) -> Shape | None:
+    """The shape of one observation, unless that is left to the data."""
+    support = model.specification.support
+    if support.shape is not None:
+        return support.shape
+    values = (model._values[each.name] for each in model.specification.parameters if each.role is not Role.WEIGHT)
+    return next((np.shape(value)[-support.ndim :] for value in values if value is not None), None)
+
+
+def layout_of(model: Model, event_shape: Shape | None = None) -> Layout:
+    """By default, for observations of the model's own shape. It refuses an array of distributions."""
+    if not event_shape and (shared := _shared_layout(model)):
+        return shared
+    own_shape = event_shape_of(model)
+    if event_shape is None:
+        event_shape = own_shape or ()
+    if own_shape not in (None, event_shape):
+        raise ValueError(f"an observation of {model!r} has shape {own_shape}, not {event_shape}")
+    structure = family, slots, groups = model.specification.structure(event_shape)
+    return Layout(family, slots, model._given(structure, event_shape), model.free, event_shape, groups)
+
+
+def plain_layout(model: Model) -> Layout | None:
+    """None unless the model is a built-in one of one variable, with no constants."""
+    return None if model.specification.constants else _shared_layout(model)
+
+
+def observed_layout(model: Model, observe: Callable[[Family], Family]) -> Layout:
+    """For values that are seen only through a wrapper, such as censoring."""
+    return replace(layout_of(model), family=model._observed(observe))
+
+
+def model_at(model: _Model, layout: Layout, points: Doubles) -> _Model:
+    """With its free parameters at a flat vector of the core's. They broadcast over any leading axes, if they can."""
+    points = points.copy()
+    for group in layout.groups:
+        totals = points[..., group].sum(axis=-1, keepdims=True)
+        points[..., group] /= np.where(abs(totals - 1) > 4e-16, totals, 1)  # each step of a search leaves its rounding
+    return model.fix(**{name: points[..., layout.slots[name]] for name in layout.free})
+
+
+def known_columns(model: Model, constants: Values, x: Numbers | Ragged | None) -> dict[str, Value]:
+    """The core's known columns, from the model's constants and the observations on the last axes of `x`."""
+    support, columns = model.specification.support, {}
+    for name, value in constants.items():
+        if value is None and support.counts_trials and x is not None:
+            value = cells.totals_of(x)
+        if value is None:
+            raise ValueError(f"{model!r} needs a value for {name}, which is never estimated")
+        if support.ndim < 2:
+            columns[name] = value
+        else:
+            shape = event_shape_of(model) or () if x is None else np.shape(x.values if isinstance(x, Ragged) else x)
+            columns |= cells.split_totals(name, value, shape[-2])
+    return columns
+
+
+def with_known(model: _Model, columns: Mapping[str, Doubles]) -> _Model:
+    """The inverse of `known_columns`."""
+    specification = model.specification
+    if columns and specification.support.counts_trials:
+        columns = dict.fromkeys(specification.constant_names, cells.join_totals(columns, specification.support.ndim))
+    return model.fix(**columns) if columns else model
+
+
+def sufficient_statistics(model: Model, x: Doubles, weights: Doubles, known: Doubles) -> Statistics | None:
+    """None where nothing smaller than the frequency table is sufficient."""
+    compute = model.specification.sufficient_statistics
+    return None if compute is None else compute(x, weights, known, **model._values)
+
+
+def _shared_layout(model: Model) -> Layout | None:
+    specification = model.specification
+    if not specification.is_built_in or specification.support.ndim:
+        return None
+    try:
+        return _scalar_layout(specification, tuple(map(model._values.get, specification.domains)))
+    except TypeError:  # an array, which cannot be hashed
+        return None
+
+
+@lru_cache(maxsize=256)
+def _scalar_layout(specification: Specification, values: tuple[float | None, ...]) -> Layout:
+    """Shared, because building one takes longer than a fit."""
+    family, slots, _ = specification.structure()
+    given = [math.nan if value is None else value for value in values]
+    return Layout(family, slots, given, tuple(name for name in slots if values[slots[name]] is None))
+
+
+@cache
+def _attributes_of(kind: type) -> frozenset[str]:
+    return frozenset([*dir(kind), "specification"])
 
 
 def _hashable(value: object) -> object:

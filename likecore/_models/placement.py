@@ -1,24 +1,22 @@
 """Checks values that users give for free parameters: starts, null values and grids."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
-from likecore._data.inputs import Doubles
+from likecore._base.types import Doubles, Values
 from likecore._models.domains import Domain
 from likecore._models.layout import Layout
+from likecore._models.model import Model
 
 
-def place_values(model: Any, layout: Layout, values: Mapping[str, Any], prefix: str) -> Doubles:
+def place_values(model: Model, layout: Layout, values: Values, prefix: str) -> Doubles:
     """Checks values of free parameters, or of their entries, and puts them in their slots. The rest are NaN."""
     point = np.full(len(layout.given), np.nan)
     for name, value in values.items():
         slots = layout.find(name)
-        domain = model._parameters[name] if name in layout.free else domain_of_slot(layout, slots)
+        domain = model.specification.domains[name] if name in layout.free else domain_of_slot(layout, int(slots))
         checked = domain.check(value, prefix + name)
         if np.shape(checked) != np.shape(slots):
-            wanted = f"have shape {slots.shape}" if np.ndim(slots) else "be one number"
+            wanted = f"have shape {np.shape(slots)}" if np.ndim(slots) else "be one number"
             raise ValueError(f"{prefix}{name} must {wanted}, but has shape {np.shape(checked)}")
         point[slots] = checked
     for group in layout.groups:

@@ -1,20 +1,25 @@
 """Moments, tails and quantiles of one variable."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from _likecore.drivers import evaluate
-from likecore._data.inputs import Doubles, as_doubles, flatten_to
-from likecore._models.distribution import Discrete, Distribution
+from _likecore.family import Family
+from likecore._base.types import Doubles, Value
+from likecore._data.inputs import as_doubles, flatten_to
+from likecore._models.distribution import Distribution, arguments_of, simplest_form
 from likecore._models.domains import UNIT
+from likecore._models.model import Model, is_traced, numbers_of
+from likecore._models.specification import Role
 from likecore._tracing.traced import Traced, unsupported
 
 
 class Univariate(Distribution):
-    def mean(self) -> Any:
+    def mean(self) -> Value:
         """The mean.
 
         Examples
@@ -24,7 +29,7 @@ class Univariate(Distribution):
         """
         return self._moments()[..., 0][()]
 
-    def var(self) -> Any:
+    def var(self) -> Value:
         """The variance.
 
         Examples
@@ -34,17 +39,20 @@ class Univariate(Distribution):
         """
         return self._moments()[..., 1][()]
 
-    def std(self) -> Any:
-        """The standard deviation.
+    def std(self) -> Value:
+        """The standard deviation. For a built-in family with a scale, even where its square is out of range.
 
         Examples
         --------
         >>> float(lc.Poisson(mu=9).std())
         3.0
         """
+        for name, _, role, _ in self.specification.parameters:
+            if role is Role.SCALE and self.specification.is_built_in:
+                return numbers_of(self)[name] * np.sqrt(self.fix(**{name: 1.0}).var())
         return np.sqrt(self.var())
 
-    def cdf(self, x: ArrayLike) -> Any:
+    def cdf(self, x: ArrayLike) -> Value:
         """P(X <= x).
 
         Examples
@@ -54,7 +62,7 @@ class Univariate(Distribution):
         """
         return np.exp(self.logcdf(x))
 
-    def sf(self, x: ArrayLike) -> Any:
+    def sf(self, x: ArrayLike) -> Value:
         """P(X > x), without subtracting from 1.
 
         Examples
@@ -64,7 +72,7 @@ class Univariate(Distribution):
         """
         return np.exp(self.logsf(x))
 
-    def logcdf(self, x: ArrayLike) -> Any:
+    def logcdf(self, x: ArrayLike) -> Value:
         """The logarithm of `cdf`, accurate where that underflows.
 
         Examples
@@ -74,7 +82,7 @@ class Univariate(Distribution):
         """
         return self._map(evaluate.log_tail, x, "x", upper=False)
 
-    def logsf(self, x: ArrayLike) -> Any:
+    def logsf(self, x: ArrayLike) -> Value:
         """The logarithm of `sf`, accurate where that underflows.
 
         Examples
@@ -84,7 +92,7 @@ class Univariate(Distribution):
         """
         return self._map(evaluate.log_tail, x, "x", upper=True)
 
-    def ppf(self, q: ArrayLike) -> Any:
+    def ppf(self, q: ArrayLike) -> Value:
         """The least x with ``cdf(x) >= q``. As in SciPy, it is NaN outside [0, 1], and -1 for counts at 0.
 
         Examples
@@ -94,7 +102,7 @@ class Univariate(Distribution):
         """
         return self._map(evaluate.quantile, q, "q", upper=False)
 
-    def isf(self, q: ArrayLike) -> Any:
+    def isf(self, q: ArrayLike) -> Value:
         """The least x with ``sf(x) <= q``.
 
         Examples
@@ -104,7 +112,7 @@ class Univariate(Distribution):
         """
         return self._map(evaluate.quantile, q, "q", upper=True)
 
-    def median(self) -> Any:
+    def median(self) -> Value:
         """The median.
 
         Examples
@@ -114,7 +122,7 @@ class Univariate(Distribution):
         """
         return self.ppf(0.5)
 
-    def interval(self, confidence: ArrayLike) -> tuple[Any, Any]:
+    def interval(self, confidence: ArrayLike) -> tuple[Value, Value]:
         """The ends of the central range with this probability, or for counts at least this.
 
         Examples
@@ -135,28 +143,42 @@ class Univariate(Distribution):
         """
         from scipy import stats
 
-        self._require_values(self._values)
-        return self._as_scipy(stats)
-
-    def _as_scipy(self, stats: Any) -> Any:
         from likecore._models.scipy_adapters import Counts, Reals
 
-        counts = isinstance(self, Discrete)
-        return (Counts if counts else Reals)(a=self.ppf(0) + counts, b=self.ppf(1), name=self._name, source=self)()
+        self._require_values(self._values)
+        source = as_univariate(simplest_form(self))
+        if twin := source.specification.scipy_twin:
+            return twin(stats, **numbers_of(source))
+        counts, name = source.specification.support.discrete, source.specification.name
+        return (Counts if counts else Reals)(a=source.ppf(0) + counts, b=source.ppf(1), name=name, source=source)()
 
-    def _traced_log_tail(self, x: Any, upper: bool) -> Any:
-        raise unsupported(f"the distribution function of {self._name}")
+    def _traced_log_tail(self, x: Value, upper: bool) -> Value:
+        raise unsupported(f"the distribution function of {self.specification.name}")
 
     def _moments(self) -> Doubles:
-        arguments = self._arguments()
+        arguments = arguments_of(simplest_form(self))
         shape = arguments.shape()
         return evaluate.moments(arguments.family, arguments.flat(shape), math.prod(shape)).reshape((*shape, 2))
 
-    def _map(self, function: Any, values: ArrayLike, name: str, *, upper: bool) -> Any:
-        if isinstance(values, Traced) or self._is_traced():
+    def _map(
+        self,
+        function: Callable[[Family, Doubles, list[Doubles], bool], Doubles],
+        values: ArrayLike,
+        name: str,
+        *,
+        upper: bool,
+    ) -> Value:
+        source = as_univariate(simplest_form(self))
+        if isinstance(values, Traced) or is_traced(source):
             if function is not evaluate.log_tail:
                 raise unsupported("a quantile")
-            return self._traced_log_tail(values, upper)
-        points, arguments = as_doubles(values, name), self._arguments()
+            return source._traced_log_tail(values, upper)
+        points, arguments = as_doubles(values, name), arguments_of(source)
         shape = arguments.shape(points.shape)
         return function(arguments.family, flatten_to(points, shape), arguments.flat(shape), upper).reshape(shape)[()]
+
+
+def as_univariate(model: Model) -> Univariate:
+    if not isinstance(model, Univariate):
+        raise TypeError(f"{model!r} is not a distribution of one variable")
+    return model

@@ -1,8 +1,9 @@
 """Finite mixtures of any one family."""
 
 import math
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,20 +11,30 @@ from numpy.typing import ArrayLike
 from _likecore.compose import mixture
 from _likecore.family import Family
 from likecore._base import display
-from likecore._base.frozen import FrozenDict, read_only
-from likecore._data.inputs import Doubles, Numbers, Ragged, Shape, as_numbers
-from likecore._models.distribution import Continuous, Discrete, Distribution, Seed
+from likecore._base.frozen import read_only
+from likecore._base.types import Doubles, Seed, Shape, Value
+from likecore._data.inputs import as_numbers
+from likecore._models.distribution import (
+    Arguments,
+    Distribution,
+    arguments_of,
+    as_distribution,
+    draw,
+    log_density_terms,
+    require_drawable,
+)
 from likecore._models.domains import SIMPLEX
-from likecore._models.kinds import with_methods
-from likecore._models.layout import Slots, require_size
-from likecore._models.model import Model, Structure, require_model
-from likecore._models.univariate import Univariate
+from likecore._models.kinds import Composed, with_methods
+from likecore._models.layout import Arrangement, Structure, require_size
+from likecore._models.model import Model, all_free, constants_of, event_shape_of, layout_of, require_model, values_of
+from likecore._models.specification import CENTRES, Composition, Parameter, Role, Specification
 
 _MOST_PARAMETERS = 600
-_LOCATIONS = {"mu", "mu1", "mu2", "scale"}  # with only these free, no density can shrink onto a point
+_WEIGHTS = Parameter("weights", SIMPLEX, Role.WEIGHT)
+_Model = TypeVar("_Model", bound=Model)
 
 
-class Mixture(Distribution):
+class Mixture(Composed):
     """A weighted sum of components of one family. It has the methods that they have.
 
     Each parameter gains a leading component axis. A fit runs EM from several deterministic starts,
@@ -47,58 +58,49 @@ class Mixture(Distribution):
     (array([0.3, 0.7]), array([1., 2.]))
     """
 
-    components: tuple[Any, ...]
-    weights: Any
-    _no_mle = (
-        "no start led to a single regular maximum: a component collapses onto data points or escapes into an "
-        "open class, or these data cannot tell the components apart"
-    )
+    _inner: tuple[Composed, ...]
+    weights: Doubles
 
-    def __new__(cls, components: Iterable[Any] = (), weights: ArrayLike | None = None) -> Self:
+    def __new__(cls, components: Iterable[Model] = (), weights: ArrayLike | None = None) -> Self:
         if isinstance(components, Model):
             raise TypeError(f"components must be a list of models, such as [{components!r}] * 2")
-        parts = tuple(map(require_model, components))
+        parts = tuple(as_distribution(require_model(each)) for each in components)
         if not parts:
             raise ValueError("a mixture needs at least one component")
-        if len(families := {part._name for part in parts}) > 1:
+        if len(families := {part.specification.name for part in parts}) > 1:
             raise ValueError(f"components must be of one family, not {' and '.join(sorted(families))}")
-        if isinstance(parts[0], Mixture):
+        if components_of(parts[0]):
             raise ValueError("a component cannot itself be a mixture: list all the components in one")
-        univariate = isinstance(parts[0], Univariate)
-        kind = with_methods(Mixture if univariate else _MultivariateMixture, univariate, isinstance(parts[0], Discrete))
-        self: Any = super().__new__(kind)
-        self.__dict__["components"] = parts
-        return self  # type: ignore[no-any-return]
+        if _WEIGHTS.name in values_of(parts[0]):
+            raise ValueError(f"{parts[0]!r} already has weights, which is a mixture's name for its own; rename it")
+        support = parts[0].specification.support
+        self: Self = super().__new__(with_methods(_MultivariateMixture if support.ndim else Mixture, support))  # type: ignore[assignment]
+        self.__dict__["_inner"] = parts
+        return self
 
-    def __init__(self, components: Iterable[Any], weights: ArrayLike | None = None) -> None:
-        first = self.components[0]
-        if any(
-            part.fix(**dict.fromkeys(first._parameters)) != first.fix(**dict.fromkeys(first._parameters))
-            for part in self.components
-        ):
+    def __init__(self, components: Iterable[Model], weights: ArrayLike | None = None) -> None:
+        parts = first, *_ = self._inner
+        if len({all_free(part) for part in parts}) > 1:
             raise ValueError("all components must have the same trials")
-        shapes = {part._event_shape() for part in self.components} - {None}
+        shapes = {shape for part in parts if (shape := event_shape_of(part)) is not None}
         if len(shapes) > 1:
             raise ValueError(f"the components' observations differ in shape: {sorted(shapes)}")
-        for part in self.components:
-            if part._event_shape() is not None:
-                part._layout(part._event_shape())  # refuses arrays of distributions
+        for part in parts:
+            if event_shape_of(part) is not None:
+                layout_of(part)  # refuses arrays of distributions
         shares = None if weights is None else SIMPLEX.check(weights, "weights")
-        if shares is not None and shares.shape != (len(self.components),):
-            raise ValueError(f"there are {len(self.components)} components, but weights has shape {shares.shape}")
-        values = {name: _stacked([part._values[name] for part in self.components]) for name in first._parameters}
-        values |= {"weights": shares} | {name: first._values[name] for name in first._constants}
-        self.__dict__.update(
-            {name: value for name, value in values.items() if not hasattr(type(self), name)},
-            _values=FrozenDict(values),
-            _parameters={**first._parameters, "weights": SIMPLEX},
-            _constants=first._constants,
-            _event_ndim=first._event_ndim,
-            _counts_trials=first._counts_trials,
-            _row_cost=500 * first._row_cost * len(self.components),
-        )
+        if shares is not None and shares.shape != (len(parts),):
+            raise ValueError(f"there are {len(parts)} components, but weights has shape {shares.shape}")
+        self.__dict__["specification"] = _specify(parts, next(iter(shapes), None))
+        stacked = {name: _stacked([values_of(part)[name] for part in parts]) for name in first.specification.domains}
+        self._keep({**stacked, "weights": shares, **constants_of(first)})
 
-    def fix(self, **values: Any) -> Self:
+    @property
+    def components(self) -> tuple[Composed, ...]:
+        """The models that are mixed."""
+        return self._inner
+
+    def fix(self, **values: Value) -> Self:
         """Copy the mixture with other values, one for each component. None frees a parameter.
 
         Examples
@@ -108,17 +110,16 @@ class Mixture(Distribution):
         """
         self._require_names(values)
         weights, count = values.pop("weights", self.weights), len(self.components)
+        columns: dict[str, list[Value]] = {}
         for name, value in values.items():
-            if value is None or name in self._constants:
-                values[name] = [value] * count
-            elif not np.iterable(value) or len(list(value)) != count:
-                raise ValueError(
-                    f"{name} needs one value for each of {count} components, but is {display.brief(value)}"
-                )
-        parts = [
-            part.fix(**{name: list(value)[c] for name, value in values.items()})
-            for c, part in enumerate(self.components)
-        ]
+            if value is None or name in self.specification.constant_names:
+                columns[name] = [value] * count
+            elif np.iterable(value) and len(listed := list(value)) == count:
+                columns[name] = listed
+            else:
+                shown = display.brief(value)
+                raise ValueError(f"{name} needs one value for each of {count} components, but is {shown}")
+        parts = [part.fix(**{name: columns[name][c] for name in columns}) for c, part in enumerate(self.components)]
         return type(self)(parts, weights)
 
     def membership(self, x: ArrayLike) -> Doubles:
@@ -130,102 +131,47 @@ class Mixture(Distribution):
         array([0.5, 0.5])
         """
         points = as_numbers(x, "x")
-        self._arguments(points)
+        arguments_of(self, points)
         with np.errstate(divide="ignore", invalid="ignore"):
-            logs = np.stack([part._terms(points, 0)[0] for part in self.components], axis=-1) + np.log(self.weights)
+            logs = np.stack([log_density_terms(part, points, 0)[0] for part in self.components], axis=-1)
+            logs = logs + np.log(self.weights)
             odds = np.exp(logs - logs.max(axis=-1, keepdims=True))
         return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
-    def _event_shape(self) -> Shape | None:
-        return next((shape for part in self.components if (shape := part._event_shape()) is not None), None)
+    def _with_inner(self, inner: Sequence[Model]) -> Self:
+        return type(self)(inner, self.weights)
 
-    def _structure(self, event_shape: Shape) -> Structure:
-        part, own_slots, own_groups = self.components[0]._structure(event_shape)
-        count, size = len(self.components), part.n_parameters
-        require_size(count * (size + 1), "this mixture", _MOST_PARAMETERS)
-        firsts, weights = size * np.arange(count), size * count + np.arange(count)
-        slots = {name: np.add.outer(firsts, places) for name, places in own_slots.items()} | {"weights": weights}
-        groups = (*(first + group for first in firsts for group in own_groups), weights)
-        can_spike = isinstance(self, Continuous) and any(set(each.free) - _LOCATIONS for each in self.components)
-        return mixture.Mixture(part, count, can_spike), slots, groups
-
-    def _given(self, family: Family, slots: Mapping[str, Slots]) -> list[float]:
-        part = self.components[0]._structure(self._event_shape() or ()) if self._event_shape() is not None else None
-        if part is None:
-            given = [math.nan] * (family.n_parameters - len(self.components))
-        else:
-            given = [value for each in self.components for value in each._given(*part[:2])]
+    def _given(self, structure: Structure, event_shape: Shape) -> list[float]:
+        given = [value for part in self.components for value in layout_of(part, event_shape).given]
         return given + ([math.nan] * len(self.components) if self.weights is None else self.weights.tolist())
 
-    def _as_fitted(self, truth: Self) -> Self:
-        """`truth` with its components in the order that a fit of this model gives them."""
-        weights = [None] * len(self.components) if self.weights is None else self.weights
-        kinds = list(zip(self.components, weights, strict=True))
-        means = [
-            np.ravel(part.mean()).max() if isinstance(part, Univariate) else np.ravel(part.mean())[0]
-            for part in truth.components
-        ]
-        order = np.arange(len(kinds))
-        for kind in set(kinds):
-            places = [c for c, each in enumerate(kinds) if each == kind]
-            order[places] = sorted(places, key=lambda c: (truth.weights[c] == 0, means[c]))
-        return type(self)([truth.components[c] for c in order], truth.weights[order])
-
-    def _known_columns(self, constants: Mapping[str, Any], x: Numbers | Ragged | None) -> dict[str, Any]:
-        return dict(self.components[0]._known_columns(constants, x))
-
-    def _with_known(self, columns: Mapping[str, Doubles]) -> Self:
-        return type(self)([part._with_known(columns) for part in self.components], self.weights)
-
-    def _log_constants(self, x: Doubles, known: Doubles) -> Doubles:
-        return np.asarray(self.components[0]._log_constants(x, known))
-
-    def _has_regular_edge(self, name: str, value: float) -> bool:
-        return True
-
-    @property
-    def _name(self) -> str:
-        return "Mixture"
-
-    def _require_tails(self, purpose: str) -> None:
-        self.components[0]._require_tails(purpose)
-
-    def _draws_natively(self) -> bool:
-        return bool(self.components[0]._draws_natively())
-
-    @property
-    def _python_sampler(self) -> Any:
-        return None if self.components[0]._python_sampler is None else self._draw_by_component
-
-    def _draw_by_component(self, rng: Seed, size: Shape) -> Any:
+    def _draw(self, rng: Seed, shape: Shape, arguments: Arguments) -> Doubles:
+        if self.specification.draws_natively:
+            return super()._draw(rng, shape, arguments)
         generator = np.random.default_rng(rng)
-        labels = generator.choice(len(self.components), size, p=self.weights)
-        drawn = np.empty(size)
+        labels = generator.choice(len(self.components), shape, p=self.weights)
+        drawn = np.empty(shape)
         for label, part in enumerate(self.components):
-            np.copyto(drawn, part._python_sampler(generator, size), where=labels == label)
+            np.copyto(drawn, draw(part, generator, shape), where=labels == label)
         return drawn
 
     def _require_drawable(self) -> None:
         for part in self.components:
-            part._require_drawable()
+            require_drawable(part)
 
     def _key(self) -> tuple[object, ...]:
         return self.components, None if self.weights is None else self.weights.tobytes()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Mixture, (self.components, self.weights)
 
     def __repr__(self) -> str:
         weights = "" if self.weights is None else f", weights={display.brief(self.weights)}"
         return f"Mixture({list(self.components)!r}{weights})"
 
-    if TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any: ...
-
 
 class _MultivariateMixture(Mixture):
-    def marginal(self, *index: Any) -> Mixture:
+    def marginal(self, *index: int | Sequence[int]) -> Mixture:
         """The mixture of the components' own margins."""
         return Mixture([part.marginal(*index) for part in self.components], self.weights)
 
@@ -234,10 +180,78 @@ class _MultivariateMixture(Mixture):
 
     def _covariance(self) -> Doubles:
         offsets = np.array([part.mean() for part in self.components]) - self._mean()
-        offsets = offsets.reshape(*offsets.shape[: offsets.ndim - self._event_ndim], -1)
+        offsets = offsets.reshape(*offsets.shape[: offsets.ndim - self.specification.support.ndim], -1)
         spreads = np.array([part.cov() for part in self.components]) + offsets[..., :, None] * offsets[..., None, :]
         return np.tensordot(self.weights, spreads, 1)
 
 
-def _stacked(values: list[Any]) -> Doubles | None:
+def components_of(model: Model) -> tuple[Composed, ...]:
+    """Empty unless it is a mixture."""
+    return model.components if isinstance(model, Mixture) else ()
+
+
+def weights_of(model: Model) -> Doubles | None:
+    """None unless it is a mixture that fixes them."""
+    return model.weights if isinstance(model, Mixture) else None
+
+
+def as_fitted(model: Model, truth: _Model) -> _Model:
+    """`truth`, with any components in the order that a fit of `model` gives them."""
+    if not (isinstance(model, Mixture) and isinstance(truth, Mixture)):
+        return truth
+    weights = [None] * len(model.components) if model.weights is None else model.weights.tolist()
+    kinds = list(zip(model.components, weights, strict=True))  # only equal ones can change places
+    means = [np.ravel(part.mean()) for part in truth.components]
+    keys = [mean[0] if truth.specification.support.ndim else mean.max() for mean in means]
+    order = np.arange(len(kinds))
+    for kind in set(kinds):
+        places = [c for c, each in enumerate(kinds) if each == kind]
+        order[places] = sorted(places, key=lambda c: (truth.weights[c] == 0, keys[c]))
+    return type(truth)([truth.components[c] for c in order], truth.weights[order])
+
+
+def _specify(components: Sequence[Distribution], shape: Shape | None) -> Specification:
+    inner, count = components[0].specification, len(components)
+
+    def arrange(*event_shape: int) -> Arrangement:
+        part, own_slots, own_groups = inner.structure(event_shape)
+        size = part.n_parameters
+        require_size(count * (size + 1), "this mixture", _MOST_PARAMETERS)
+        firsts, weights = size * np.arange(count), size * count + np.arange(count)
+        slots = {name: np.add.outer(firsts, places) for name, places in own_slots.items()} | {"weights": weights}
+        return Arrangement(slots, (*(first + group for first in firsts for group in own_groups), weights))
+
+    def kernel(*event_shape: int) -> Family:
+        return mixture.Mixture(inner.structure(event_shape).family, count, any(map(_can_spike, components)))
+
+    # The other components keep the information finite, wherever one of them is.
+    parameters = [
+        each._replace(regular_edges=(each.domain.low, each.domain.high)) for each in (*inner.parameters, _WEIGHTS)
+    ]
+    return replace(
+        inner.enclosed(Composition.MIXTURE, count),
+        name="Mixture",
+        parameters=tuple(parameters),
+        support=inner.support.bounded_only_by(inner.constant_names)._replace(shape=shape),
+        kernel=kernel,
+        arrange=arrange,
+        row_cost=500 * inner.row_cost * count,
+        no_mle="no start led to a single regular maximum: a component collapses onto data points or escapes into an "
+        "open class, or these data cannot tell the components apart",
+    )
+
+
+def _can_spike(component: Distribution) -> bool:
+    """Whether its free parameters can shrink its density onto a point."""
+    support, free = component.specification.support, component.free
+    if support.discrete or not free:
+        return False
+    if len(free) > 1 and not support.ndim:
+        return True
+    # A positive variable's scale moves its density as a whole, as a location does.
+    harmless = (*CENTRES, Role.RATE, Role.SCALE) if support.domain.low == 0 else (*CENTRES, Role.RATE)
+    return any(component.specification.roles.get(name) not in harmless for name in free)
+
+
+def _stacked(values: list[Value]) -> Doubles | None:
     return None if any(value is None for value in values) else read_only(np.array(values))

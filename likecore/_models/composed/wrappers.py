@@ -1,108 +1,87 @@
 """Families that modify another, and keep its parameter names."""
 
 import math
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from _likecore.compose import truncated, zero_inflated
-from _likecore.family import Family
 from likecore._base import display
-from likecore._base.frozen import FrozenDict
-from likecore._data.inputs import Doubles, Ragged, Shape, require_all
-from likecore._models.distribution import Discrete, Distribution, Seed
-from likecore._models.domains import UNIT, Domain
-from likecore._models.kinds import with_methods
-from likecore._models.layout import Slots
-from likecore._models.model import Model, Structure, check_known, require_model
-from likecore._models.univariate import Univariate
+from likecore._base.types import Doubles, Seed, Shape, Value
+from likecore._data.inputs import Ragged, require_all
+from likecore._models.distribution import Arguments, arguments_of, require_drawable
+from likecore._models.domains import EXTENDED_REAL, UNIT
+from likecore._models.kinds import Composed, with_methods
+from likecore._models.layout import Arrangement, Structure
+from likecore._models.model import Model, layout_of, require_model, values_of
+from likecore._models.specification import Composition, Constant, Parameter, Role, SpecialCase, Specification
+from likecore._models.univariate import Univariate, as_univariate
 
 
-class _Wrapper(Distribution):
-    model: Any
-    _own_parameters: Mapping[str, Domain] = FrozenDict()
-    _own_constants: tuple[str, ...] = ()
-    _no_mle = (
-        "the likelihood has no single maximum: it rises for ever towards a limit of the parameters, "
-        "or these data cannot tell them apart"
-    )
+class _Wrapper(Composed):
+    _own: tuple[str, ...]  # the names of the values that it adds
 
-    def __new__(cls, model: Model, *args: Any, **options: Any) -> Self:
+    def __new__(cls, model: Model, *args: object, **options: object) -> Self:
         if not isinstance(require_model(model), Univariate):
             raise ValueError(f"{cls.__name__} wraps a model of one variable, not {model!r}")
         kind = next(each for each in cls.__mro__ if _Wrapper in each.__bases__)
-        return object.__new__(with_methods(kind, True, isinstance(model, Discrete)))
+        self: Self = object.__new__(with_methods(kind, model.specification.support))
+        return self
 
-    def __init__(self, model: Any, **own: Any) -> None:
-        if clashes := own.keys() & model._values.keys():
-            raise ValueError(f"{model!r} already has {' and '.join(sorted(clashes))}; use fix to change that")
-        model._require_tails(self._name)
-        self.__dict__.update(
-            _parameters={**model._parameters, **self._own_parameters},
-            _constants=model._constants + self._own_constants,
-            _row_cost=32 * model._row_cost,
-        )
+    def __init__(self, model: Model, **own: object) -> None:
+        if clashes := own.keys() & values_of(model).keys():
+            cure = "use fix to change that, or in a family of your own give it another name"
+            raise ValueError(f"{model!r} already has {' and '.join(sorted(clashes))}; {cure}")
+        specification = self._specify(model.specification)
+        specification.require_tails(specification.name)
+        self.__dict__.update(specification=specification, _inner=(model,), _own=tuple(own))
         super().__init__(**own)
-        values = FrozenDict({**model._values, **self._values})
-        self.__dict__.update(
-            {name: values[name] for name in values if not hasattr(type(self), name)}, _values=values, model=model
-        )
+        self._keep({**values_of(model), **self._values})
+
+    @property
+    def model(self) -> Univariate:
+        """The model that is wrapped."""
+        return as_univariate(self._inner[0])
 
     def fix(self, **values: object) -> Self:
         self._require_names(values)
         own = {name: values.pop(name, value) for name, value in self._own_values().items()}
         return type(self)(self.model.fix(**values), **own)
 
-    def _own_values(self) -> dict[str, Any]:
-        return {name: self._values[name] for name in (*self._own_parameters, *self._own_constants)}
+    @staticmethod
+    def _specify(inner: Specification) -> Specification:
+        raise NotImplementedError
 
-    def _check(self, name: str, value: Any) -> Any:
-        if name in self._own_constants:
-            return check_known(value, name, infinite=True)
-        return (
-            self._own_parameters[name].check(value, name)
-            if name in self._own_parameters
-            else self.model._check(name, value)
-        )
+    def _with_inner(self, inner: Sequence[Model]) -> Self:
+        return type(self)(inner[0], **self._own_values())
 
-    def _given(self, family: Family, slots: Mapping[str, Slots]) -> list[float]:
-        own = super()._given(family, {name: slots[name] for name in self._own_parameters})
-        inner = self.model._layout().given
+    def _own_values(self) -> dict[str, Value]:
+        return {name: self._values[name] for name in self._own}
+
+    def _given(self, structure: Structure, event_shape: Shape) -> list[float]:
+        """The inner model gives its own, since a mixture may fix only some entries of a parameter."""
+        own_slots = {name: slots for name, slots in structure.slots.items() if name in self._own}
+        own, inner = super()._given(structure._replace(slots=own_slots), event_shape), layout_of(self.model).given
         return [*inner, *own[len(inner) :]]
 
-    def _log_constants(self, x: Doubles, known: Doubles) -> Doubles:
-        return np.asarray(self.model._log_constants(x, known))
-
-    def _has_regular_edge(self, name: str, value: float) -> bool:
-        return value == 0 if name in self._own_parameters else bool(self.model._has_regular_edge(name, value))
-
-    def _draws_natively(self) -> bool:
-        return bool(self.model._draws_natively())
-
-    def _require_tails(self, purpose: str) -> None:
-        self.model._require_tails(purpose)
-
-    def _mean_parameter(self) -> str | None:
-        return self.model._mean_parameter()  # type: ignore[no-any-return]
-
     def _require_drawable(self) -> None:
-        if self._python_sampler is None:
-            self.model._require_drawable()
+        if self.specification.draws_natively:
+            require_drawable(self.model)
         super()._require_drawable()
 
-    @property
-    def _python_sampler(self) -> Any:
-        return None if self.model._draws_natively() else self._draw_by_inversion
-
-    def _draw_by_inversion(self, rng: Seed, size: Shape) -> Any:
-        return self.ppf(np.maximum(np.random.default_rng(rng).random(size), 5e-17))
+    def _draw(self, rng: Seed, shape: Shape, arguments: Arguments) -> Doubles:
+        if self.specification.draws_natively:
+            return super()._draw(rng, shape, arguments)
+        return np.asarray(self.ppf(np.maximum(np.random.default_rng(rng).random(shape), 5e-17)))
 
     def _key(self) -> tuple[object, ...]:
         return self.model, *super()._key()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return type(self).__bases__[0], (self.model, *self._own_values().values())
 
     def __repr__(self) -> str:
@@ -112,11 +91,7 @@ class _Wrapper(Distribution):
             for name, value in own
             if not (value is None or (type(value) is float and math.isinf(value)))
         )
-        return f"{self._name}({self.model!r}{''.join(shown)})"
-
-    if TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any: ...
+        return f"{self.specification.name}({self.model!r}{''.join(shown)})"
 
 
 class ZeroInflated(_Wrapper):
@@ -135,16 +110,29 @@ class ZeroInflated(_Wrapper):
     array([0.4, 0.4, 0.2])
     """
 
-    _own_parameters = FrozenDict(zero=UNIT)
+    zero: Value
 
     def __init__(self, model: Model, zero: ArrayLike | None = None) -> None:
-        if not isinstance(model, Discrete):
+        if not model.specification.support.discrete:
             raise ValueError(f"ZeroInflated wraps a model of counts, not {model!r}")
         super().__init__(model, zero=zero)
 
-    def _structure(self, event_shape: Shape) -> Structure:
-        inner, slots, groups = self.model._structure(event_shape)
-        return zero_inflated.ZeroInflated(inner), {**slots, "zero": inner.n_parameters}, groups
+    @staticmethod
+    @lru_cache(maxsize=64)
+    def _specify(inner: Specification) -> Specification:
+        def arrange() -> Arrangement:
+            family, slots, groups = inner.structure()
+            return Arrangement({**slots, "zero": family.n_parameters}, groups)
+
+        return replace(
+            _wrapped(inner),
+            name="ZeroInflated",
+            parameters=(*inner.parameters, Parameter("zero", UNIT, Role.INFLATION, regular_edges=(0,))),
+            support=inner.support._replace(lower=(), atoms=(0,)),
+            kernel=lambda: zero_inflated.ZeroInflated(inner.structure().family),
+            arrange=arrange,
+            special_cases=(SpecialCase(inner, {"zero": 0}),),
+        )
 
 
 class Truncated(_Wrapper):
@@ -163,35 +151,54 @@ class Truncated(_Wrapper):
     array([0.    , 0.6667, 0.3333])
     """
 
-    _own_constants = ("low", "high")
+    low: Value
+    high: Value
 
     def __init__(self, model: Model, low: ArrayLike | None = None, high: ArrayLike | None = None) -> None:
         super().__init__(model, low=-math.inf if low is None else low, high=math.inf if high is None else high)
         if not any(isinstance(end, str | Ragged) for end in (self.low, self.high)):
             self._require_visible_range()
 
+    @staticmethod
+    @lru_cache(maxsize=64)
+    def _specify(inner: Specification) -> Specification:
+        bounds = Constant("low", EXTENDED_REAL, Role.LOWER_BOUND), Constant("high", EXTENDED_REAL, Role.UPPER_BOUND)
+        return replace(
+            _wrapped(inner),
+            name="Truncated",
+            constants=inner.constants + bounds,
+            support=inner.support._replace(lower=(*inner.support.lower, "low"), upper=(*inner.support.upper, "high")),
+            kernel=lambda: truncated.Truncated(inner.structure().family),
+        )
+
     def _require_visible_range(self) -> None:
-        model, discrete = self.model, isinstance(self.model, Discrete)
-        complete = all(isinstance(value, int | float | np.ndarray) for value in model._values.values())
+        model, discrete = self.model, self.specification.support.discrete
+        complete = all(isinstance(value, int | float | np.ndarray) for value in values_of(model).values())
         try:
             lows, highs = np.broadcast_arrays(self.low, self.high)
-            np.broadcast_shapes(lows.shape, model._arguments().shape() if complete else ())
+            np.broadcast_shapes(lows.shape, arguments_of(model).shape() if complete else ())
         except ValueError:
             shapes = (f"{name} has shape {np.shape(value)}" for name, value in self._values.items() if np.ndim(value))
             raise ValueError(f"the lengths differ: {', '.join(shapes)}") from None
         above = np.ceil(lows) - 1 if discrete else lows  # the open lower end
         empty = above >= (np.floor(highs) if discrete else highs)
-        require_all(~empty, lows, "low", "below high" + ", with a count between them" * discrete)
-        if isinstance(model, ZeroInflated) and model.zero is None and (lows > 0).all():
+        require_all(~empty, lows, "low", "below high, with a count between them" if discrete else "below high")
+        estimates_atom = any(model.specification.parameter(name).role is Role.INFLATION for name in model.free)
+        if estimates_atom and (lows > max(model.specification.support.atoms)).all():
             raise ValueError(
                 "truncation hides every zero, so zero cannot be estimated; "
                 "a hurdle model is ZeroInflated(Truncated(model, low=1))"
             )
-        if complete and ((model.logsf(above) == -math.inf) | (model.logcdf(highs) == -math.inf)).any():
+        if complete and np.any((model.logsf(above) == -math.inf) | (model.logcdf(highs) == -math.inf)):
             raise ValueError(
                 f"{model!r} has no probability from {display.brief(self.low)} to {display.brief(self.high)}"
             )
 
-    def _structure(self, event_shape: Shape) -> Structure:
-        inner, slots, groups = self.model._structure(event_shape)
-        return truncated.Truncated(inner), slots, groups
+
+def _wrapped(inner: Specification) -> Specification:
+    return replace(
+        inner.enclosed(Composition.WRAPPER),
+        row_cost=32 * inner.row_cost,
+        no_mle="the likelihood has no single maximum: it rises for ever towards a limit of the parameters, "
+        "or these data cannot tell them apart",
+    )

@@ -2,32 +2,35 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from likecore._base.frozen import read_only
+from likecore._base.types import Data, Doubles, Frame, Mask
 from likecore._data.designs import from_formula, from_matrix
-from likecore._data.inputs import Doubles, suggestion
+from likecore._data.inputs import suggestion
 from likecore._models.covariates.parts import EXPOSURE, Part, column_label, offset_label, read_exposure, read_offset
 from likecore._models.covariates.regression import Regression
 from likecore._models.distribution import Distribution
+from likecore._models.model import Model, event_shape_of
+from likecore._models.specification import Role, Specification
+
+_MULTIPLIED = Role.MEAN, Role.LOCATION, Role.SCALE
 
 
 def with_covariates(
-    model: Any,
-    predictors: Mapping[str, Any] | None,
-    offset: Any,
-    exposure: Any,
-    data: Any,
+    model: Model,
+    predictors: Mapping[str, Data] | None,
+    offset: Data,
+    exposure: Data,
+    data: Frame,
     rows: int = 1,
-    usable: NDArray[np.bool_] | None = None,
+    usable: Mask | None = None,
     omit_missing: bool = False,
 ) -> Regression:
     """`rows` and `usable` describe the response, where there is one."""
     designs = by_parameter(predictors)
-    _require_scalar_parameters(model)
+    family = _with_scalar_parameters(model)
     offsets = _offsets(model, offset, designs)
     for name in (*designs, *offsets):
         if name not in model.free:
@@ -44,7 +47,7 @@ def with_covariates(
         if values.ndim == 0:
             columns[label] = np.full(rows, values)
     parts = {}
-    for name in model._parameters:
+    for name in model.specification.domains:
         design, terms = designs.get(name, "1" if name in offsets else None), None
         matrix: Doubles = np.empty(0)
         if isinstance(design, str):
@@ -54,40 +57,51 @@ def with_covariates(
         parts[name] = Part(terms, _source(offsets.get(name)), _source(exposure) if name == scaled else None)
         columns |= zip(map(column_label, parts[name].coefficients(name)), read_only(matrix), strict=True)
     ordered = {label: columns[label] for name, part in parts.items() for label in part.columns(name)}
-    return Regression(model, parts, ordered, {})
+    return Regression(family, parts, ordered, {})
 
 
-def by_parameter(predictors: Any) -> dict[str, Any]:
+def by_parameter(predictors: Data) -> dict[str, Data]:
     if predictors is not None and not isinstance(predictors, Mapping):
         raise TypeError("predictors must map a parameter to its formula or design, as in {'mu': '~ age'}")
     return dict(predictors or {})
 
 
-def _require_scalar_parameters(model: Any) -> None:
-    if isinstance(model, Distribution) and (shape := model._event_shape()) is not None:
-        _, slots, groups = model._structure(shape)
+def _with_scalar_parameters(model: Model) -> Distribution:
+    if isinstance(model, Distribution) and (shape := event_shape_of(model)) is not None:
+        slots, groups = model.specification.arrangement(shape)
         if not groups and not any(map(np.ndim, slots.values())):
-            return
+            return model
     raise ValueError(f"covariates go on scalar parameters, so {model!r} cannot take them")
 
 
-def _offsets(model: Any, offset: Any, designs: Mapping[str, Any]) -> dict[str, Any]:
+def _offsets(model: Model, offset: Data, designs: Mapping[str, Data]) -> dict[str, Data]:
     if offset is None or isinstance(offset, Mapping):
         return dict(offset or {})
-    name = next(iter(designs)) if len(designs) == 1 else model._mean_parameter()
-    if name is None:
+    if len(designs) == 1:
+        return dict.fromkeys(designs, offset)
+    specification = model.specification
+    names = specification.leading_parameters or tuple(specification.domains)
+    if len(names) > 1 or specification.roles.get(names[0]) is Role.RATE:
         raise ValueError(f"name the parameter of {model!r} that has the offset, as in offset={{'name': values}}")
-    return {name: offset}
+    return {names[0]: offset}
 
 
-def _scaled_parameter(model: Any) -> str:
-    name = model._mean_parameter()
-    if name is None or model._parameters[name].high < math.inf:
-        raise ValueError(
-            f"exposure multiplies a mean, and no parameter of {model!r} scales it; use offset= on a link scale"
-        )
-    return str(name)
+def _scaled_parameter(model: Model) -> str:
+    specification = model.specification
+    if EXPOSURE in specification.constant_names:
+        raise ValueError(f"{model!r} has a constant named {EXPOSURE}, so it cannot also take exposure=; rename it")
+    match specification.leading_parameters:
+        case [name] if specification.roles[name] in _MULTIPLIED and specification.domains[name].high == math.inf:
+            return name
+    cure = "use offset= on a link scale"
+    if _is_declared_by_user(specification):
+        cure += ", or if one does, declare it, as in roles={'name': 'mean'}"
+    raise ValueError(f"exposure multiplies a mean, and no parameter of {model!r} scales it; {cure}")
 
 
-def _source(values: Any) -> str | bool | None:
+def _is_declared_by_user(specification: Specification) -> bool:
+    return specification.identity is not None or any(map(_is_declared_by_user, specification.parts))
+
+
+def _source(values: Data) -> str | bool | None:
     return values if values is None or isinstance(values, str) else True

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from likecore._base.frozen import read_only
+from likecore._base.types import Data, Doubles, Frame
 from likecore._data.designs import Terms
-from likecore._data.inputs import Doubles, as_doubles, column, require_all
+from likecore._data.inputs import as_doubles, column, require_all
 
 EXPOSURE = "exposure"  # the label of its column
 
@@ -42,18 +42,18 @@ def offset_label(parameter: str) -> str:
     return f"the offset of {parameter}"
 
 
-def read_offset(values: Any, data: Any) -> Doubles:
+def read_offset(values: Data, data: Frame) -> Doubles:
     offset = _read(values, data, "offset")
     require_all(~np.isinf(offset), offset, "offset", "finite")
     return offset
 
 
-def read_exposure(values: Any, data: Any) -> Doubles:
+def read_exposure(values: Data, data: Frame) -> Doubles:
     exposure = _read(values, data, EXPOSURE)
     require_all(~((exposure <= 0) | (exposure == math.inf)), exposure, EXPOSURE, "positive and finite")
     return exposure
 
 
-def _read(values: Any, data: Any, name: str) -> Doubles:
+def _read(values: Data, data: Frame, name: str) -> Doubles:
     label = f"column {values!r}" if isinstance(values, str) else name
     return read_only(as_doubles(column(values, data, name), label).copy())

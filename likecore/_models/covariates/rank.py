@@ -1,10 +1,8 @@
 """Finds the columns of a design that depend on others."""
 
-from typing import Any
-
 import numpy as np
 
-from likecore._data.inputs import Doubles
+from likecore._base.types import Doubles
 
 _DEPENDENT = 2e-12  # of a column's length; the core gives up at half this
 
@@ -14,7 +12,7 @@ def require_full_rank(labels: list[str], design: Doubles) -> None:
     for label, peak in zip(labels, abs(design).max(axis=1, initial=0), strict=True):
         if peak > 1e70 or 0 < peak < 1e-70:
             raise ValueError(f"the largest magnitude of {label} is not between 1e-70 and 1e70; change its units")
-    triangle: Any = np.linalg.qr(_unit_columns(design), mode="r")
+    triangle = np.asarray(np.linalg.qr(_unit_columns(design), mode="r"))
     for place, label in enumerate(labels):
         if place >= len(triangle):
             raise ValueError(f"{len(labels)} coefficients cannot be estimated from {design.shape[1]} rows")

@@ -2,21 +2,24 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self, TypeVar
 
 import numpy as np
 
 from _likecore.compose import regression
 from _likecore.family import Family
-from likecore._base.frozen import FrozenDict
-from likecore._data.inputs import Doubles, Numbers, Ragged, Shape, column, require_all
-from likecore._engine.samples import Samples
-from likecore._models.covariates.links import invert_link
+from likecore._base.types import Data, Doubles, Frame, Mask, Value, Values
+from likecore._data.inputs import Ragged, column, require_all
 from likecore._models.covariates.parts import EXPOSURE, Part, column_label, offset_label, read_exposure, read_offset
 from likecore._models.covariates.rank import require_full_rank
-from likecore._models.domains import REAL, Domain
-from likecore._models.layout import Layout
-from likecore._models.model import Model, Structure
+from likecore._models.distribution import Distribution, as_distribution
+from likecore._models.domains import REAL
+from likecore._models.kinds import Composed
+from likecore._models.links import invert_link
+from likecore._models.model import Model, constants_of, event_shape_of, values_of, with_known
+from likecore._models.specification import Composition, Parameter, Specification
+
+_Model = TypeVar("_Model", bound=Model)
 
 
 class Regression(Model):
@@ -37,33 +40,20 @@ class Regression(Model):
     2.0
     """
 
-    model: Any
+    _inner: tuple[Composed]
     _parts: Mapping[str, Part]
     _columns: Mapping[str, Doubles]
-    _no_mle = (
-        "the likelihood has no maximum: some combination of the covariates separates the data or fits them "
-        "exactly, or is the same in every row"
-    )
 
     def __init__(
-        self, model: Any, parts: Mapping[str, Part], columns: Mapping[str, Doubles], coefficients: Mapping[str, Any]
+        self, model: Distribution, parts: Mapping[str, Part], columns: Mapping[str, Doubles], coefficients: Values
     ) -> None:
-        domains: dict[str, Domain] = {}
-        for name, domain in model._parameters.items():
-            domains |= dict.fromkeys(parts[name].coefficients(name), REAL) or {name: domain}
-        values = {name: model._values[name] if name in model._values else coefficients.get(name) for name in domains}
-        self.__dict__.update(
-            model=model,
-            _parts=parts,
-            _columns=columns,
-            _parameters=domains,
-            _constants=model._constants,
-            _event_ndim=model._event_ndim,
-            _counts_trials=model._counts_trials,
-            _row_cost=32 * model._row_cost,
-            _values=FrozenDict(values | {name: model._values[name] for name in model._constants}),
-        )
-        self.__dict__.update({name: value for name, value in self._values.items() if not hasattr(self, name)})
+        specification, values = _specify(model, parts), {**coefficients, **values_of(model)}
+        self.__dict__.update(specification=specification, _inner=(model,), _parts=parts, _columns=columns)
+        self._keep({name: values.get(name) for name in (*specification.domains, *specification.constant_names)})
+
+    @property
+    def model(self) -> Composed:
+        return self._inner[0]
 
     def fix(self, **values: object) -> Self:
         """Copy the model with other values. None frees a parameter.
@@ -75,13 +65,18 @@ class Regression(Model):
         ('mu.0',)
         """
         self._require_names(values)
-        own = {name: values.pop(name) for name in list(values) if name not in self.model._values}
+        own = {name: values.pop(name) for name in list(values) if name not in values_of(self.model)}
         checked = {name: None if value is None else REAL.check(value, name) for name, value in own.items()}
         return type(self)(self.model.fix(**values), self._parts, self._columns, {**self._values, **checked})
 
     def given(
-        self, data: Any = None, *, predictors: Mapping[str, Any] | None = None, offset: Any = None, exposure: Any = None
-    ) -> Any:
+        self,
+        data: Frame = None,
+        *,
+        predictors: Mapping[str, Data] | None = None,
+        offset: Data = None,
+        exposure: Data = None,
+    ) -> Composed:
         """The distribution of each row of new data. The arguments are those of `Fit.predict`.
 
         Examples
@@ -90,7 +85,7 @@ class Regression(Model):
         >>> round(fit.derive(lambda m: m.given(exposure=3).mean()).estimate, 6)
         6.0
         """
-        self._require_values(self._parameters)
+        self._require_values(self.specification.domains)
         matrices, offsets = dict(predictors or {}), self._new_offsets(offset)
         for name in matrices:
             if name not in self._parts or self._parts[name].terms is None:
@@ -108,7 +103,7 @@ class Regression(Model):
         _require_complete(columns)
         return self.fix(**self._new_constants(data))._rows(columns)
 
-    def _new_offsets(self, offset: Any) -> dict[str, Any]:
+    def _new_offsets(self, offset: Data) -> dict[str, Data]:
         shifted = [name for name, part in self._parts.items() if part.offset is not None]
         if offset is None:
             return {}
@@ -120,8 +115,8 @@ class Regression(Model):
             raise ValueError(f"{name} was fitted without an offset")
         return dict(offset)
 
-    def _new_constants(self, data: Any) -> dict[str, Any]:
-        constants = {name: self._values[name] for name in self._constants}
+    def _new_constants(self, data: Frame) -> dict[str, Data]:
+        constants = constants_of(self)
         for name, value in constants.items():
             if isinstance(value, Ragged) or np.ndim(value):
                 raise ValueError(
@@ -130,76 +125,27 @@ class Regression(Model):
                 )
         return {name: column(value, data, name) for name, value in constants.items()}
 
-    def _rows(self, columns: Mapping[str, Doubles]) -> Any:
+    def _rows(self, columns: Mapping[str, Doubles]) -> Composed:
         """One distribution, whose parameters are arrays over the rows."""
-        values: dict[str, Any] = {}
+        values: dict[str, Value] = {}
         for name, part in self._parts.items():
             if part.terms:
                 terms = (self._values[each] * columns[column_label(each)] for each in part.coefficients(name))
-                values[name] = invert_link(self.model._parameters[name], sum(terms, columns.get(offset_label(name), 0)))
+                predictor = sum(terms, columns.get(offset_label(name), 0))
+                values[name] = invert_link(self.model.specification.domains[name], predictor)
             if part.exposure is not None:
                 values[name] = (values if part.terms else self._values)[name] * columns[EXPOSURE]
         return self.model.fix(**values)
 
-    def _with_columns(self, columns: Mapping[str, Doubles]) -> Self:
-        return type(self)(self.model, self._parts, columns, self._values)
-
-    def _check(self, name: str, value: Any) -> Any:
-        return self.model._check(name, value)
-
-    def _event_shape(self) -> Shape | None:
-        return self.model._event_shape()  # type: ignore[no-any-return]
-
-    def _structure(self, event_shape: Shape) -> Structure:
-        slots = {name: slot for slot, name in enumerate(self._parameters)}
-        return self._around(self.model._structure(event_shape)[0]), slots, ()
-
-    def _around(self, inner: Family) -> Family:
-        shapes = [
-            (len(part.coefficients(name)), part.offset is not None, part.exposure is not None)
-            for name, part in self._parts.items()
-        ]
-        return regression.Regression(inner, shapes)
-
-    def _observed_layout(self, observe: Callable[[Family], Family]) -> Layout:
-        return replace(self._layout(), family=self._around(observe(self.model._structure(())[0])))
-
-    def _known_columns(self, constants: Mapping[str, Any], x: Numbers | Ragged | None) -> dict[str, Any]:
-        return dict(self.model._known_columns(constants, x))
-
-    def _with_known(self, columns: Mapping[str, Doubles]) -> Any:
-        """Rows with a missing covariate have no distribution, and are left out."""
-        complete = ~np.isnan(sum(columns[label] for label in self._columns))
-        if not complete.all():
-            columns = {label: values[complete] if values.ndim else values for label, values in columns.items()}
-        constants = {label: values for label, values in columns.items() if label not in self._columns}
-        return type(self)(self.model._with_known(constants), self._parts, self._columns, self._values)._rows(columns)
-
-    def _log_constants(self, x: Doubles, known: Doubles) -> Doubles:
-        return np.asarray(self.model._log_constants(x, known))
-
-    def _has_regular_edge(self, name: str, value: float) -> bool:
-        return bool(self.model._has_regular_edge(name, value))
-
-    def _require_tails(self, purpose: str) -> None:
-        self.model._require_tails(purpose)
-
-    def _explain_failure(self, samples: Samples) -> None:
-        if samples.offsets is not None:
-            return
-        usable: Any = ~samples.incomplete() & (True if samples.weights is None else samples.weights > 0)
-        if usable.any():
-            self._require_full_rank(samples.known, np.atleast_2d(usable).any(axis=0))
-
-    def _require_full_rank(self, columns: Mapping[str, Doubles], rows: Any) -> None:
-        for name, part in self._parts.items():
-            free = [each for each in part.coefficients(name) if self._values[each] is None]
-            design = np.array([columns[column_label(each)] for each in free])
-            if design.ndim == 2:  # or else there is none, or each sample has its own
-                require_full_rank(free, design[:, rows])
+    def _observed(self, observe: Callable[[Family], Family]) -> Family:
+        return _around(observe(self.model.specification.structure().family), self._parts)
 
     def _key(self) -> tuple[object, ...]:
         return self.model, *super()._key(), *(values.tobytes() for values in self._columns.values())
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # The columns go as state, which makes them read-only again.
+        return Regression, (self.model, self._parts, {}, self._values), {"_columns": dict(self._columns)}
 
     def __repr__(self) -> str:
         shown = [f"{name} ~ {part.terms}" for name, part in self._parts.items() if part.terms]
@@ -210,17 +156,85 @@ class Regression(Model):
         return f"{self.model!r} with {', '.join(shown)}"
 
 
-def family_of(model: Any) -> Any:
+def family_of(model: Model) -> Distribution:
     """The model of each row."""
-    return model.model if isinstance(model, Regression) else model
+    return model.model if isinstance(model, Regression) else as_distribution(model)
 
 
-def require_family(model: Any) -> None:
+def varying_parts(model: Model) -> dict[str, Part]:
+    """Of the parameters that vary from row to row."""
+    parts = model._parts if isinstance(model, Regression) else {}
+    return {name: part for name, part in parts.items() if part.columns(name)}
+
+
+def columns_of(model: Model) -> Mapping[str, Doubles]:
+    """The covariates, offsets and exposure, by label. In the core they follow the family's own known columns."""
+    return model._columns if isinstance(model, Regression) else {}
+
+
+def with_columns(model: _Model, columns: Mapping[str, Doubles]) -> _Model:
+    return type(model)(model.model, model._parts, columns, values_of(model)) if isinstance(model, Regression) else model
+
+
+def rows_of(model: Model) -> Distribution:
+    """One distribution, whose parameters are arrays over any rows that the model has."""
+    return model._rows(model._columns) if isinstance(model, Regression) else as_distribution(model)
+
+
+def distribution_given(model: Model, columns: Mapping[str, Doubles]) -> Distribution:
+    """At these known columns. Rows with a missing covariate have no distribution, and are left out."""
+    if not isinstance(model, Regression):
+        return with_known(as_distribution(model), columns)
+    complete = ~np.isnan(sum(columns[label] for label in model._columns))
+    if not complete.all():
+        columns = {label: values[complete] if values.ndim else values for label, values in columns.items()}
+    constants = {label: values for label, values in columns.items() if label not in model._columns}
+    return with_known(model, constants)._rows(columns)
+
+
+def require_identified(model: Model, columns: Mapping[str, Doubles], rows: Mask | slice) -> None:
+    """Refuses free coefficients whose columns are collinear over these rows."""
+    for name, part in varying_parts(model).items():
+        free = [each for each in part.coefficients(name) if values_of(model)[each] is None]
+        design = np.array([columns[column_label(each)] for each in free])
+        if design.ndim == 2:  # or else there is none, or each sample has its own
+            require_full_rank(free, design[:, rows])
+
+
+def require_family(model: object) -> None:
     if isinstance(model, Regression):
         raise ValueError(f"{model!r} belongs to the rows of one fit; give {model.model!r} and its covariates again")
 
 
-def _again(values: Any, source: str | bool, data: Any, neutral: float) -> Any:
+def _specify(model: Distribution, parts: Mapping[str, Part]) -> Specification:
+    inner, shape = model.specification, event_shape_of(model)
+    parameters: list[Parameter] = []
+    for each in inner.parameters:
+        parameters += [Parameter(name, REAL) for name in parts[each.name].coefficients(each.name)] or [each]
+    constant = [*inner.constant_names, *(name for name, part in parts.items() if not part.columns(name))]
+    return replace(
+        inner.enclosed(Composition.REGRESSION),
+        name="Regression",
+        parameters=tuple(parameters),
+        support=inner.support.bounded_only_by(constant)._replace(shape=shape),
+        kernel=lambda *event_shape: _around(inner.structure(event_shape).family, parts),
+        arrange=None,
+        find_roles=None,
+        row_cost=32 * inner.row_cost,
+        no_mle="the likelihood has no maximum: some combination of the covariates separates the data or fits them "
+        "exactly, or is the same in every row",
+    )
+
+
+def _around(inner: Family, parts: Mapping[str, Part]) -> Family:
+    shapes = [
+        (len(part.coefficients(name)), part.offset is not None, part.exposure is not None)
+        for name, part in parts.items()
+    ]
+    return regression.Regression(inner, shapes)
+
+
+def _again(values: Data, source: str | bool, data: Frame, neutral: float) -> Data:
     """What was given now, or else the column that the fit used, or else no adjustment."""
     if values is not None:
         return values

@@ -1,20 +1,20 @@
 """Multinomial models whose cells are functions of parameters."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from likecore._data.inputs import suggestion
-from likecore._models.custom.declaration import Declared, Definition, Function, Start, check_start, read_declared
+from likecore._base.types import Data, Label, UserFunction, Value
+from likecore._models.custom.declaration import Definition, check_start, read_declared
 from likecore._models.custom.mappings import define_mapped
-from likecore._models.custom.reparameterized import Reparameterized
+from likecore._models.custom.reparameterized import Labelled, Reparameterized
 from likecore._models.families.multinomial import Multinomial
+from likecore._models.model import Declared
+from likecore._models.specification import Identity, Start
 
 
-def categorical(*, params: Declared, start: Start = None) -> Callable[[Function], Definition]:
+def categorical(*, params: Declared, start: Start = None) -> Callable[[UserFunction], Definition]:
     """Turn a function from parameters to cell probabilities into a family of multinomial models.
 
     The function is traced, as for `family`. It returns a sequence, or a dict whose keys label the cells.
@@ -40,13 +40,12 @@ def categorical(*, params: Declared, start: Start = None) -> Callable[[Function]
     >>> round(lc.fit(genotypes(), {"aa": 30, "Aa": 50, "AA": 20}).params["a"], 6)
     0.45
     """
-
     start = check_start(start, read_declared(params)[0])
 
-    def define(function: Function) -> Definition:
-        labels: list[Any] = []
+    def define(function: UserFunction) -> Definition:
+        labels: list[Label] = []
 
-        def cells(**values: Any) -> Any:
+        def cells(**values: Value) -> Data:
             result = function(**values)
             if isinstance(result, Mapping):
                 labels[:] = result
@@ -55,44 +54,16 @@ def categorical(*, params: Declared, start: Start = None) -> Callable[[Function]
                 raise ValueError("the function must return the probability of each cell, as a flat sequence or a dict")
             return result
 
-        plain = define_mapped(Multinomial(), params, {"p": cells})
-        return replace(
-            plain,
+        plain = define_mapped(Multinomial(), params, None, {"p": cells})
+        assert plain.specification.identity is not None
+        digest, distinction = plain.specification.identity
+        specification = replace(
+            plain.specification,
             name=getattr(function, "__name__", "categorical"),
-            kind=Labelled if labels else Reparameterized,
-            identity=plain.identity + repr(labels).encode(),
+            support=plain.specification.support._replace(labels=tuple(labels)),
             start=start,
-            extras=plain.extras._replace(labels=tuple(labels)),
+            identity=Identity(digest + repr(labels).encode(), distinction),
         )
+        return replace(plain, specification=specification, kind=Labelled if labels else Reparameterized)
 
     return define
-
-
-class Labelled(Reparameterized):
-    """Its cells have names, by which data are matched."""
-
-    def _as_row(self, x: Any) -> Any:
-        labels = self._extras.labels
-        if isinstance(x, list | tuple) and x and all(isinstance(row, Mapping) for row in x):
-            return np.stack([self._as_row(row) for row in x])
-        given = _labels_of(x)
-        if given is None:
-            return x
-        has_default_index = not isinstance(x, Mapping) and given == list(range(len(given)))
-        if has_default_index and set(given) != set(labels):
-            return x
-        for label in given:
-            if label not in labels:
-                raise ValueError(f"{self._name} has no cell {label!r}; {suggestion(label, labels)}")
-        absent = [label for label in labels if label not in given]
-        if absent and not isinstance(x, Counter):
-            raise ValueError(f"the data have no count for {', '.join(map(repr, absent))}; give 0 for an empty cell")
-        return np.stack([np.asarray(x[label]) for label in labels], axis=-1)
-
-
-def _labels_of(x: Any) -> list[Any] | None:
-    """Of an Arrow table, a data frame, or a dict or series."""
-    for attribute in ("column_names", "columns"):
-        if hasattr(type(x), attribute):
-            return list(getattr(x, attribute))
-    return list(x.keys()) if hasattr(x, "keys") else None

@@ -3,6 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -10,20 +11,16 @@ from _likecore.family import Family
 from _likecore.tape.declared import support_code
 from _likecore.tape.opaque import Opaque
 from _likecore.tape.summed import Summed
-from likecore._models.custom.declaration import (
-    Declared,
-    Definition,
-    Function,
-    Range,
-    Start,
-    check_start,
-    ranges_of,
-    read_declared,
-    require_new_name,
-)
+from likecore._base.types import UserFunction, Value
+from likecore._models.custom import declaration
+from likecore._models.custom.declaration import ENDS, Definition, Range
 from likecore._models.custom.differences import OpaqueTerms
+from likecore._models.custom.roles import find_roles
 from likecore._models.custom.written import Formulas, Written
-from likecore._models.domains import NONNEGATIVE, POSITIVE, REAL, UNIT, Domain
+from likecore._models.domains import COUNT, NONNEGATIVE, OPEN_UNIT, POSITIVE, REAL, UNIT, Domain
+from likecore._models.layout import Arrangement
+from likecore._models.model import Declared
+from likecore._models.specification import Constant, Identity, Specification, Start, Support
 from likecore._tracing import derivatives
 from likecore._tracing.compiler import compile_tape
 from likecore._tracing.graph import Graph, Node, spelling
@@ -40,11 +37,12 @@ def family(
     known: Sequence[str] = (),
     discrete: bool = False,
     support: Domain = REAL,
+    roles: Mapping[str, str] | None = None,
     start: Start = None,
-    rvs: Function | None = None,
-    logcdf: Function | None = None,
+    rvs: UserFunction | None = None,
+    logcdf: UserFunction | None = None,
     trace: bool = True,
-) -> Callable[[Function], Definition]:
+) -> Callable[[UserFunction], Definition]:
     """Turn the log-density of one observation, written with NumPy, into a family.
 
     The function gets the observation first, and everything else by keyword. It is called once, on
@@ -61,6 +59,11 @@ def family(
         Whether the observations are counts.
     support : {REAL, POSITIVE, NONNEGATIVE, UNIT}
         Where continuous observations lie, so that others are refused by name. `UNIT` excludes 0 and 1.
+    roles : mapping, optional
+        From a parameter's name to its part: ``"mean"``, ``"location"``, ``"log_location"``, ``"scale"``, ``"rate"``
+        or ``"shape"``. Exposure multiplies the mean, or else the location or scale. By default these are worked out
+        from the density. A parameter or known constant may also be the support's ``"lower_end"`` or ``"upper_end"``,
+        beyond which the density is 0.
     start : mapping or callable, optional
         The default start of a fit, or a function from a sample to one. Without it, likecore searches.
     rvs : callable, optional
@@ -85,11 +88,11 @@ def family(
     >>> round(lc.fit(waiting(), [1, 2, 3]).params["rate"], 6)
     0.5
     """
-    domains, named_groups = read_declared(params)
+    domains, named_groups = declaration.read_declared(params)
     constants = (known,) if isinstance(known, str) else tuple(known)
     for index, name in enumerate(constants):
-        require_new_name(name, [*domains, *constants[:index]])
-    start = check_start(start, domains)
+        declaration.require_new_name(name, [*domains, *constants[:index]])
+    start = declaration.check_start(start, domains)
     for option, given in (("rvs", rvs), ("logcdf", logcdf)):
         if given is not None and not callable(given):
             raise TypeError(f"{option} must be a function, not {given!r}")
@@ -97,43 +100,69 @@ def family(
         raise ValueError("support must be lc.REAL, lc.POSITIVE, lc.NONNEGATIVE or lc.UNIT; for others, use np.where")
     if logcdf is not None and not trace:
         raise ValueError("logcdf= is traced, so it cannot go with trace=False")
+    declared = declaration.read_roles(roles, domains, constants, ends=True)
+    lower, upper = (tuple(name for name in (*domains, *constants) if declared.get(name) is end) for end in ENDS)
     slots = {name: slot for slot, name in enumerate(domains)}
     groups = tuple(np.array([slots[name] for name in group]) for group in named_groups)
     head = (
         support_code("counts" if discrete else _SUPPORTS[support]),
-        ranges_of(list(domains.values()), groups),
+        declaration.ranges_of(list(domains.values()), groups),
         len(constants),
     )
+    values = COUNT if discrete else OPEN_UNIT if support == UNIT else support
 
-    def define(function: Function) -> Definition:
+    def define(function: UserFunction) -> Definition:
         name = getattr(function, "__name__", "family")
-        native: Family
+        density = _between_ends(function, lower, upper, -np.inf)
+        kernel: Callable[[], Family]
+        formulas: object
         if trace:
-            value = _trace_value(function, domains, constants, "the log-density")
-            tail = None if logcdf is None else _trace_value(logcdf, domains, constants, "logcdf")
-            formulas: object = [spelling(each) for each in (value, tail) if each is not None]
-            native = _compile(head, value, tail, domains)
+            value = _trace_value(density, domains, constants, "the log-density")
+            tail = logcdf and _trace_value(_between_ends(logcdf, lower, upper, 0.0), domains, constants, "logcdf")
+            formulas = [spelling(each) for each in (value, tail) if each is not None]
+            kernel = _compile(head, value, tail, domains)
         else:
-            native, formulas = Opaque(*head, OpaqueTerms(function, domains, constants, groups)), name
-        return Definition(
+            formulas = (name, lower, upper) if lower or upper else name
+            kernel = partial(Opaque, *head, OpaqueTerms(density, domains, constants, groups))
+        digest = hashlib.blake2b(repr((formulas, head, list(slots), constants)).encode()).digest()
+        specification = Specification(
             name=name,
-            kind=Written,
-            univariate=True,
-            discrete=discrete,
-            parameters=domains,
-            constants=constants,
-            structure=(native, slots, groups),
-            event_shape=(),
-            identity=hashlib.blake2b(repr((formulas, head, list(slots), constants)).encode()).digest(),
+            parameters=declaration.declare_parameters(domains, declared),
+            constants=tuple(Constant(each, REAL, declared.get(each)) for each in constants),
+            support=Support(values, lower, upper),
+            kernel=kernel,
+            arrange=partial(Arrangement, slots, groups),
+            row_cost=declaration.ROW_COST,
             start=start,
-            extras=Formulas(function, trace, support, rvs, logcdf is not None),
-            distinction=None if trace else uuid.uuid4(),  # nothing can tell whether two Python functions agree
+            no_mle=declaration.NO_MLE,
+            draws_natively=False,
+            lacks_tails=None if trace and (discrete or logcdf is not None) else name,
+            # Nothing can tell whether two Python functions agree.
+            identity=Identity(digest, None if trace else uuid.uuid4()),
+            find_roles=find_roles,
         )
+        return Formulas(specification, Written, density, trace, rvs)
 
     return define
 
 
-def _trace_value(function: Function, parameters: Mapping[str, Domain], constants: tuple[str, ...], what: str) -> Node:
+def _between_ends(function: UserFunction, lower: Sequence[str], upper: Sequence[str], above: float) -> UserFunction:
+    """`function`, but -inf below the lower ends, and `above` beyond the upper ones."""
+
+    def bounded(x: Value, /, **values: Value) -> Value:
+        result = function(x, **values)
+        is_sum = isinstance(x, np.ndarray) and np.size(result) < x.size  # which an untraced function may return
+        outside = [(x < values[name], -np.inf) for name in lower] + [(x > values[name], above) for name in upper]
+        for beyond, value in outside:
+            result = np.where(np.any(beyond) if is_sum else beyond, value, result)
+        return result
+
+    return bounded if lower or upper else function
+
+
+def _trace_value(
+    function: UserFunction, parameters: Mapping[str, Domain], constants: tuple[str, ...], what: str
+) -> Node:
     graph = Graph(len(parameters), len(constants) + 1)
     *named, x = graph.inputs
     value = as_node(graph, trace(function, x, **dict(zip([*parameters, *constants], named, strict=True))), what)
@@ -145,9 +174,11 @@ def _trace_value(function: Function, parameters: Mapping[str, Domain], constants
 
 def _compile(
     head: tuple[int, list[Range], int], value: Node, tail: Node | None, parameters: Mapping[str, Domain]
-) -> Family:
+) -> Callable[[], Family]:
     graph, positive = value.graph, [slot for slot, domain in enumerate(parameters.values()) if domain == POSITIVE]
     terms = derivatives.terms(graph, split_logs(graph, value, positive))
     # The tail keeps its logarithms whole, since it needs its relative accuracy near 0.
     lower_tail = None if tail is None else compile_tape(tail.graph, derivatives.terms(tail.graph, tail))
-    return Summed(*head, compile_tape(graph, terms), lower_tail, compile_tape(graph, summed_terms(graph, terms)))
+    return partial(
+        Summed, *head, compile_tape(graph, terms), lower_tail, compile_tape(graph, summed_terms(graph, terms))
+    )

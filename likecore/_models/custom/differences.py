@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from likecore._data.inputs import Doubles, as_doubles
+from likecore._base.types import Doubles, Indices, UserFunction
+from likecore._data.inputs import as_doubles
 from likecore._models.domains import Domain
 
 # Steps of about a thirtieth of a standard error stand clear of a solver's noise, and a
@@ -17,10 +17,10 @@ _SECOND_DIFFERENCE = 1e-3
 
 @dataclass(frozen=True)
 class OpaqueTerms:
-    function: Callable[..., Any]
+    function: UserFunction
     domains: Mapping[str, Domain]
     constants: Sequence[str]
-    groups: Sequence[Any]
+    groups: Sequence[Indices]
 
     def __call__(
         self, x: Doubles, weights: Doubles | None, known: list[Doubles], point: Doubles, order: int

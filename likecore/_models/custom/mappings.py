@@ -4,34 +4,44 @@ import hashlib
 import inspect
 import math
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from _likecore.tape.mapped import Mapped
-from likecore._data.inputs import Shape, suggestion
-from likecore._models.custom.declaration import (
-    Declared,
-    Definition,
-    Function,
-    ranges_of,
-    read_declared,
-    require_new_name,
-)
+from likecore._base.types import Array, Shape, UserFunction, Values
+from likecore._data.inputs import suggestion
+from likecore._models.custom import declaration
 from likecore._models.custom.probing import Probe
-from likecore._models.custom.reparameterized import Origin, Reparameterized
-from likecore._models.distribution import Discrete, Distribution
+from likecore._models.custom.reparameterized import Reparameterization, Reparameterized
+from likecore._models.custom.roles import inherit_roles
+from likecore._models.distribution import Distribution
+from likecore._models.domains import Domain
 from likecore._models.identity import describe
-from likecore._models.layout import Layout, Slots
+from likecore._models.layout import Arrangement, Layout, Slots
+from likecore._models.model import (
+    Declared,
+    Model,
+    all_free,
+    event_shape_of,
+    layout_of,
+    reparameterized,
+    values_of,
+    without_constants,
+)
 from likecore._models.placement import domain_of_slot
-from likecore._models.univariate import Univariate
+from likecore._models.specification import CENTRES, SCALES, Composition, Identity
 from likecore._tracing import derivatives
 from likecore._tracing.compiler import compile_tape
 from likecore._tracing.graph import Graph, Node, spelling
 from likecore._tracing.run import as_node, trace
 
+Maps = Mapping[str, UserFunction]
 
-def reparameterize(model: Distribution, params: Declared, maps: Mapping[str, Function]) -> Any:
+
+@reparameterized.register(Distribution)
+def _reparameterize(model: Distribution, params: Declared, roles: Mapping[str, str] | None, maps: Maps) -> Model:
     if not maps:
         raise ValueError("name a parameter to replace, as in sigma=lambda var: np.sqrt(var)")
     for name, function in maps.items():
@@ -39,14 +49,17 @@ def reparameterize(model: Distribution, params: Declared, maps: Mapping[str, Fun
             raise ValueError(f"{model!r} has no free parameter {name!r}; {suggestion(name, model.free)}")
         if not callable(function):
             raise TypeError(f"{name} must be a function of the new parameters, not {function!r}")
-    definition = define_mapped(model, params, maps)
-    return definition(**{name: value for name, value in model._values.items() if name not in maps})
+    definition = define_mapped(model, params, roles, maps)
+    return definition(**{name: value for name, value in values_of(model).items() if name not in maps})
 
 
-def define_mapped(model: Distribution, params: Declared, maps: Mapping[str, Function]) -> Definition:
-    new, named_groups = read_declared(params)
+def define_mapped(
+    model: Distribution, params: Declared, roles: Mapping[str, str] | None, maps: Maps
+) -> Reparameterization:
+    new, named_groups = declaration.read_declared(params)
     parameters = _substitute(model, new, maps)
-    layout = model._layout(_event_shape(model, new, maps))
+    declared = declaration.read_roles(roles, parameters, ends=False)
+    layout = layout_of(model, _event_shape(model, new, maps))
     places = _Places(layout, parameters, new, named_groups)
     graph = Graph(len(places.domains), 0)
     probe = Probe(graph, places.domains, places.groups)
@@ -54,62 +67,86 @@ def define_mapped(model: Distribution, params: Declared, maps: Mapping[str, Func
     originals = _trace_originals(graph, layout, places, maps, probe)
     for name in new:
         is_share = any(name in group for group in named_groups)  # the others of its group identify it
-        if not is_share and not any(node.parameters >> places.slots[name] & 1 for node in originals):
+        if not is_share and not any(node.parameters >> int(places.slots[name]) & 1 for node in originals):
             raise ValueError(f"nothing depends on {name}, so no data could identify it")
     for group in layout.groups:
         probe.require_sum_of_one([originals[slot] for slot in group])
 
     slopes = [term for node in originals for term in derivatives.terms(graph, node)[1:]]
     tape = compile_tape(graph, originals + slopes, len(originals))
-    ranges = ranges_of(places.domains, places.groups)
-    base = model.fix(**dict.fromkeys(model._parameters))
-    bare = base.fix(**dict.fromkeys(model._constants))
+    ranges = declaration.ranges_of(places.domains, places.groups)
+    inner, base = model.specification, all_free(model)
+    bare = without_constants(base)
     recipe = repr((describe(bare), list(parameters), ranges, places.held, list(map(spelling, originals)))).encode()
-    return Definition(
-        name=f"{model._name}.reparameterized",
-        kind=Reparameterized,
-        univariate=isinstance(model, Univariate),
-        discrete=isinstance(model, Discrete),
-        parameters=parameters,
-        constants=model._constants,
-        structure=(Mapped(layout.family, ranges, tape), places.slots, places.groups),
-        event_shape=layout.event_shape,
-        identity=hashlib.blake2b(recipe).digest(),
-        start=None,
-        extras=Origin(base, layout, tape, places.held),
-        distinction=bare,
+    kept = [each for each in inner.parameters if each.name not in maps]
+    # Whether a centre or a scale still is one depends on the maps, and is left to `inherit_roles`.
+    kept_roles = {each.name: each.role for each in kept if each.role and each.role not in (*CENTRES, *SCALES)}
+    support = inner.support.bounded_only_by([*inner.constant_names, *(each.name for each in kept)])
+    arrangement = Arrangement(places.slots, places.groups)
+    specification = replace(
+        inner.enclosed(Composition.REPARAMETERIZATION),
+        name=f"{inner.name}.reparameterized",
+        parameters=declaration.declare_parameters(parameters, kept_roles | declared),
+        support=support._replace(shape=layout.event_shape),
+        kernel=lambda *event_shape: Mapped(layout.family, ranges, tape),
+        arrange=lambda *event_shape: arrangement,
+        row_cost=declaration.ROW_COST,
+        no_mle=declaration.NO_MLE,
+        mapping=tape,
+        identity=Identity(hashlib.blake2b(recipe).digest(), bare),
+        find_roles=partial(inherit_roles, _plain_copies(layout, places, originals)),
     )
+    return Reparameterization(specification, Reparameterized, base, layout, places.held)
 
 
-def _substitute(model: Distribution, new: Mapping[str, Any], maps: Mapping[str, Function]) -> dict[str, Any]:
+def _plain_copies(layout: Layout, places: "_Places", originals: list[Node]) -> dict[str, set[str]]:
+    """The original parameters that are mere copies of new ones, which no formula uses, and the names of those."""
+    in_formulas = 0
+    for node in originals:
+        if node.operation != "input":
+            in_formulas |= node.parameters
+    names = {1 << int(slot): name for name, slots in places.slots.items() for slot in np.ravel(slots)}
+    nodes = {name: [originals[slot] for slot in np.ravel(slots)] for name, slots in layout.slots.items()}
+    return {
+        name: {names[node.parameters] for node in entries}
+        for name, entries in nodes.items()
+        if all(node.operation == "input" and not node.parameters & in_formulas for node in entries)
+    }
+
+
+def _substitute(model: Distribution, new: Mapping[str, Domain], maps: Maps) -> dict[str, Domain]:
     """Each parameter's domain. The new ones stand where the first replaced one stood."""
-    kept = [name for name in model._parameters if name not in maps]
+    kept = [name for name in model.specification.domains if name not in maps]
     for name in new:
-        require_new_name(name, [*kept, *model._constants])
-    parameters: dict[str, Any] = {}
-    for name, domain in model._parameters.items():
+        declaration.require_new_name(name, [*kept, *model.specification.constant_names])
+    parameters: dict[str, Domain] = {}
+    for name, domain in model.specification.domains.items():
         parameters |= new if name in maps else {name: domain}
     return parameters
 
 
-def _event_shape(model: Distribution, new: Mapping[str, Any], maps: Mapping[str, Function]) -> Shape:
+def _event_shape(model: Distribution, new: Mapping[str, Domain], maps: Maps) -> Shape:
     """Where the model leaves it to the data, only a map's result tells it."""
-    if (shape := model._event_shape()) is not None:
+    if (shape := event_shape_of(model)) is not None:
         return shape
     name, function = next(iter(maps.items()))
     result = _call_map(name, function, dict(zip(new, Graph(len(new), 0).inputs, strict=True)))
-    if result.ndim < model._event_ndim:
+    if result.ndim < model.specification.support.ndim:
         raise ValueError(f"{name} is an array, but its function gives shape {result.shape}")
-    return tuple(result.shape[-model._event_ndim :])
+    return tuple(result.shape[-model.specification.support.ndim :])
 
 
 class _Places:
     """Where the new parameters and the kept ones sit in the core's flat vector."""
 
     def __init__(
-        self, layout: Layout, parameters: Mapping[str, Any], new: Mapping[str, Any], named_groups: list[tuple[str, ...]]
+        self,
+        layout: Layout,
+        parameters: Mapping[str, Domain],
+        new: Mapping[str, Domain],
+        named_groups: list[tuple[str, ...]],
     ) -> None:
-        self.domains: list[Any] = []
+        self.domains: list[Domain] = []
         self.slots: dict[str, Slots] = {}
         self.moved: dict[int, int] = {}  # from a kept slot of the model's
         self.held: dict[int, float] = {}
@@ -119,7 +156,7 @@ class _Places:
         kept = [[self.moved[slot] for slot in group] for group in layout.groups if group[0] in self.moved]
         self.groups = tuple(map(np.array, declared + kept))
 
-    def _add(self, domain: Any) -> int:
+    def _add(self, domain: Domain) -> int:
         self.domains.append(domain)
         return len(self.domains) - 1
 
@@ -132,9 +169,7 @@ class _Places:
         return np.vectorize(self.moved.get)(slots) if np.ndim(slots) else self.moved[slots]
 
 
-def _trace_originals(
-    graph: Graph, layout: Layout, places: _Places, maps: Mapping[str, Function], probe: Probe
-) -> list[Node]:
+def _trace_originals(graph: Graph, layout: Layout, places: _Places, maps: Maps, probe: Probe) -> list[Node]:
     """Each of the model's own slots, as a function of the graph's inputs."""
     inputs = np.array(graph.inputs, dtype=object)
     originals = {slot: graph.inputs[place] for slot, place in places.moved.items()}
@@ -150,7 +185,7 @@ def _trace_originals(
     return [originals[slot] for slot in range(len(layout.given))]
 
 
-def _call_map(name: str, function: Function, values: Mapping[str, Any]) -> Any:
+def _call_map(name: str, function: UserFunction, values: Values) -> Array:
     """It gets the parameters that it names."""
     if isinstance(function, np.ufunc):
         raise TypeError(f"the function for {name} must name its parameters, as in lambda v: np.{function.__name__}(v)")

@@ -1,12 +1,11 @@
 """Checks, at scattered points, the identities that a map of parameters must obey everywhere."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from _likecore.drivers import evaluate
-from likecore._data.inputs import Doubles
+from likecore._base.types import Doubles, Indices
 from likecore._models.custom.declaration import SUM_TOLERANCE
 from likecore._models.domains import Domain
 from likecore._tracing.compiler import compile_tape
@@ -16,7 +15,7 @@ _LOG_ODDS_SPREADS = np.repeat([3, 9], 32)  # ordinary points first, so that a me
 
 
 class Probe:
-    def __init__(self, graph: Graph, domains: Sequence[Domain], groups: Sequence[Any]) -> None:
+    def __init__(self, graph: Graph, domains: Sequence[Domain], groups: Sequence[Indices]) -> None:
         log_odds = np.random.default_rng(0).uniform(-1, 1, (len(domains), len(_LOG_ODDS_SPREADS))) * _LOG_ODDS_SPREADS
         fractions = 1 / (1 + np.exp(log_odds))
         self._graph = graph

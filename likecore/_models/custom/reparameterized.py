@@ -2,115 +2,106 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from _likecore.drivers import evaluate
-from _likecore.family import Family
-from _likecore.tape.tape import Tape
-from likecore._data.inputs import Doubles, Numbers, Ragged
+from likecore._base.types import Data, Doubles, Seed, Shape, Values
+from likecore._models.cells import as_row
 from likecore._models.custom.declaration import SUM_TOLERANCE, Defined, Definition
-from likecore._models.distribution import Arguments, Distribution
-from likecore._models.layout import Layout, Slots
+from likecore._models.distribution import (
+    Arguments,
+    Distribution,
+    draw,
+    log_density_terms,
+    parameter_columns,
+    require_drawable,
+    simplest_form,
+)
+from likecore._models.kinds import Composed
+from likecore._models.layout import Layout, Structure
+from likecore._models.model import constants_of, is_traced
 from likecore._tracing.traced import unsupported
 
 
-class Origin(NamedTuple):
+@dataclass(frozen=True, eq=False, repr=False)
+class Reparameterization(Definition):
     base: Distribution  # with its parameters free
-    layout: Layout
-    tape: Tape
+    layout: Layout  # the base's
     held: Mapping[int, float]  # by slot, the fixed entries of parameters that are otherwise free
-    labels: tuple[Any, ...] = ()
 
 
 class Reparameterized(Defined):
-    """Its `base` is the same distribution in the original parameters."""
+    _definition: Reparameterization
+    _base: Composed
 
-    _extras: Origin
-
-    def __init__(self, definition: Definition, values: Mapping[str, Any]) -> None:
-        base = definition.extras.base
-        self.__dict__.update(_event_ndim=base._event_ndim, _counts_trials=base._counts_trials)
+    def __init__(self, definition: Reparameterization, values: Values) -> None:
+        self.__dict__["_inner"] = (definition.base,)
         super().__init__(definition, values)
-        if not self.free and not self._is_traced():
-            self.__dict__["base"] = self._original()  # which refuses values that map out of range
+        if not self.free and not is_traced(self):
+            self.__dict__["_base"] = self._original()  # which refuses values that map out of range
 
-    def _original(self) -> Any:
-        layout = self._extras.layout
-        arguments = Arguments(layout.family, self._parameter_columns(self._definition.structure[1]), ())
+    @property
+    def base(self) -> Composed:
+        """The same distribution in the original parameters."""
+        return self._base
+
+    def _original(self) -> Distribution:
+        layout, tape = self._definition.layout, self.specification.mapping
+        assert tape is not None
+        arguments = Arguments(
+            layout.family, parameter_columns(self._values, self.specification.arrangement().slots), ()
+        )
         shape = arguments.shape()
-        points = evaluate.run_tape(self._extras.tape, arguments.flat(shape), len(layout.given), math.prod(shape))
+        points = evaluate.run_tape(tape, arguments.flat(shape), len(layout.given), math.prod(shape))
         points = points.T.reshape(*shape, -1)
         for group in layout.groups:  # only rounding is normalised away
             totals = points[..., group].sum(axis=-1, keepdims=True)
             points[..., group] /= np.where(abs(totals - 1) < 100 * SUM_TOLERANCE, totals, 1)
-        constants = {name: self._values[name] for name in self._constants}
-        return self._extras.base.fix(**{name: points[..., slots] for name, slots in layout.slots.items()}, **constants)
+        originals = {name: points[..., slots] for name, slots in layout.slots.items()}
+        return self._definition.base.fix(**originals, **constants_of(self))
 
-    def _given(self, family: Family, slots: Mapping[str, Slots]) -> list[float]:
-        given = super()._given(family, slots)
-        return [self._extras.held.get(slot, value) if math.isnan(value) else value for slot, value in enumerate(given)]
-
-    def _check(self, name: str, value: Any) -> Any:
-        return self._extras.base._check(name, value) if name in self._constants else super()._check(name, value)
-
-    def _as_row(self, x: Any) -> Any:
-        return self._extras.base._as_row(x)
-
-    def _terms(self, x: ArrayLike, order: int) -> Doubles:
-        x = self._as_row(x) if self._counts_trials else x
-        return super()._terms(x, order) if order else np.asarray(self._complete_base()._terms(x, 0))
-
-    def _moments(self) -> Doubles:
-        return np.asarray(self._complete_base()._moments())
-
-    def _map(self, *args: Any, **options: Any) -> Any:
-        return self._complete_base()._map(*args, **options)
-
-    def _complete_base(self) -> Any:
-        self._require_values(self._parameters)
-        if self._is_traced():
-            raise unsupported(self._name)
+    def _complete_base(self) -> Distribution:
+        self._require_values(self.specification.domains)
+        if is_traced(self):
+            raise unsupported(self.specification.name)
         return self.base
 
-    def _known_columns(self, constants: Mapping[str, Any], x: Numbers | Ragged | None) -> dict[str, Any]:
-        return dict(self.__dict__.get("base", self._extras.base)._known_columns(constants, x))
+    def _given(self, structure: Structure, event_shape: Shape) -> list[float]:
+        given, held = super()._given(structure, event_shape), self._definition.held
+        return [held.get(slot, value) if math.isnan(value) else value for slot, value in enumerate(given)]
 
-    def _with_known(self, columns: Mapping[str, Doubles]) -> Self:
-        filled = self._extras.base._with_known(columns)
-        return self.fix(**{name: filled._values[name] for name in self._constants})
+    def _terms(self, x: Data, order: int) -> Doubles:
+        x = as_row(self.specification, x) if self.specification.support.counts_trials else x
+        return super()._terms(x, order) if order else log_density_terms(self._complete_base(), x, 0)
 
-    def _log_constants(self, x: Doubles, known: Doubles) -> Doubles:
-        return np.asarray(self._extras.base._log_constants(x, known))
-
-    def _require_tails(self, purpose: str) -> None:
-        self._extras.base._require_tails(purpose)
-
-    def _draws_natively(self) -> bool:
-        return bool(self._extras.base._draws_natively())
+    def _simplest(self) -> Distribution:
+        return simplest_form(self._complete_base())
 
     def _require_drawable(self) -> None:
-        self.base._require_drawable()
+        require_drawable(self.base)
 
-    @property
-    def _python_sampler(self) -> Any:
-        return self.base._python_sampler
+    def _draw(self, rng: Seed, shape: Shape, arguments: Arguments) -> Doubles:
+        if self.specification.draws_natively:
+            return super()._draw(rng, shape, arguments)
+        return draw(self.base, rng, shape)
 
-    def _as_scipy(self, stats: Any) -> Any:
-        return self.base.to_scipy()
+    def _mean(self) -> Doubles:
+        return np.asarray(self.base.mean())
 
-    def _mean(self) -> Any:
-        return self.base.mean()
-
-    def _covariance(self) -> Any:
-        return self.base.cov()
+    def _covariance(self) -> Doubles:
+        return np.asarray(self.base.cov())
 
     def __getattr__(self, name: str) -> Any:
         """The original parameters, and methods such as ``marginal``, are the base's."""
-        if "base" not in self.__dict__:
-            raise AttributeError(f"{self._name} has no attribute {name!r} until its parameters are given")
+        if "_base" not in self.__dict__:
+            raise AttributeError(f"{self.specification.name} has no attribute {name!r} until its parameters are given")
         if name.startswith("_"):
-            raise AttributeError(f"{self._name} has no attribute {name!r}")
+            raise AttributeError(f"{self.specification.name} has no attribute {name!r}")
         return getattr(self.base, name)
+
+
+class Labelled(Reparameterized):
+    """One whose cells have labels. It differs only in its name, on which the streams of a sweep depend."""

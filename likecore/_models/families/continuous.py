@@ -1,19 +1,28 @@
 """Continuous distributions. None has a hidden location parameter."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from _likecore.families import beta, exponential, gamma, log_normal, normal, student_t, weibull
-from likecore._base.frozen import FrozenDict
-from likecore._data.inputs import Doubles, as_doubles
+from likecore._base.types import Doubles, Value
+from likecore._data.inputs import as_doubles
 from likecore._models.distribution import Continuous
-from likecore._models.domains import DEGREES_OF_FREEDOM, NONNEGATIVE, POSITIVE, REAL
+from likecore._models.domains import DEGREES_OF_FREEDOM, NONNEGATIVE, OPEN_UNIT, POSITIVE, REAL
+from likecore._models.specification import Parameter, Role, SpecialCase, Specification, Statistics, Support
 from likecore._models.univariate import Univariate
 
 _EQUAL_VALUES = "all values are equal, so the likelihood grows without bound as "
+
+
+def _normal_constants(x: Doubles, known: Doubles) -> Doubles:
+    return np.full(len(x), -math.log(2 * math.pi) / 2)
+
+
+def _sums(weights: Doubles, **terms: Doubles | None) -> Statistics:
+    """None marks a term that the fixed parameters make needless."""
+    return {"nobs": weights.sum()} | {name: weights @ term for name, term in terms.items() if term is not None}
 
 
 class Normal(Univariate, Continuous):
@@ -32,16 +41,25 @@ class Normal(Univariate, Continuous):
     {'mu': 2.0, 'sigma': 1.0}
     """
 
-    _family = normal.Normal()
-    _parameters = FrozenDict(mu=REAL, sigma=POSITIVE)
-    _no_mle = _EQUAL_VALUES + "sigma goes to 0"
-    mu: Any
-    sigma: Any
+    specification = Specification(
+        name="Normal",
+        parameters=(Parameter("mu", REAL, Role.LOCATION), Parameter("sigma", POSITIVE, Role.SCALE)),
+        support=Support(REAL),
+        kernel=normal.Normal,
+        no_mle=_EQUAL_VALUES + "sigma goes to 0",
+        log_constants=_normal_constants,
+        sufficient_statistics=lambda x, weights, known, mu, sigma: _sums(
+            weights, sum=x, sum_of_squares=x**2 if sigma is None else None
+        ),
+        scipy_twin=lambda stats, mu, sigma: stats.norm(mu, sigma),
+    )
+    mu: Value
+    sigma: Value
 
     def __init__(self, mu: ArrayLike | None = None, sigma: ArrayLike | None = None) -> None:
         super().__init__(mu=mu, sigma=sigma)
 
-    def zscore(self, x: ArrayLike) -> Any:
+    def zscore(self, x: ArrayLike) -> Value:
         """How many standard deviations `x` is above the mean.
 
         Examples
@@ -53,7 +71,7 @@ class Normal(Univariate, Continuous):
         return (as_doubles(x, "x") - self.mu) / self.sigma
 
     @staticmethod
-    def coverage(z: ArrayLike) -> Any:
+    def coverage(z: ArrayLike) -> Value:
         """The probability of falling within `z` standard deviations of the mean. `interval` is its inverse.
 
         Examples
@@ -65,42 +83,55 @@ class Normal(Univariate, Continuous):
 
         return erf(NONNEGATIVE.check(z, "z") / math.sqrt(2))
 
-    def std(self) -> Any:
-        """The standard deviation, even where its square is out of range.
-
-        Examples
-        --------
-        >>> float(lc.Normal(mu=0, sigma=1e200).std())
-        1e+200
-        """
-        return self.sigma + np.zeros_like(self.mean())
-
-    def _as_scipy(self, stats: Any) -> Any:
-        return stats.norm(self.mu, self.sigma)
-
-    def _traced_log_density(self, x: Any) -> Any:
+    def _traced_log_density(self, x: Value) -> Value:
         self._require_values(self._values)
         return -0.5 * ((x - self.mu) / self.sigma) ** 2 - (np.log(self.sigma) + math.log(2 * math.pi) / 2)
 
-    def _traced_log_tail(self, x: Any, upper: bool) -> Any:
+    def _traced_log_tail(self, x: Value, upper: bool) -> Value:
         z = (self.mu - x if upper else x - self.mu) / self.sigma
         return z.graph.apply("log_ndtr", z)
 
-    def _log_constants(self, x: Doubles, known: Doubles) -> Doubles:
-        return np.full(len(x), -math.log(2 * math.pi) / 2)
 
-    def _sufficient_statistics(self, x: Doubles, weights: Doubles, known: Doubles) -> dict[str, Any]:
-        squares = {"sum_of_squares": weights @ x**2} if self.sigma is None else {}
-        return {"nobs": weights.sum(), "sum": weights @ x, **squares}
+class Exponential(Univariate, Continuous):
+    """The exponential distribution.
+
+    Parameters
+    ----------
+    scale : array_like, optional
+        The mean. The rate is ``1 / scale``.
+
+    Examples
+    --------
+    >>> lc.fit(lc.Exponential(), [0, 1, 5]).params
+    {'scale': 2.0}
+    """
+
+    specification = Specification(
+        name="Exponential",
+        parameters=(Parameter("scale", POSITIVE, Role.SCALE),),
+        support=Support(NONNEGATIVE),
+        kernel=exponential.Exponential,
+        no_mle="every value is 0, so the likelihood grows without bound as the scale shrinks",
+        sufficient_statistics=lambda x, weights, known, scale: _sums(weights, sum=x),
+        scipy_twin=lambda stats, scale: stats.expon(scale=scale),
+    )
+    scale: Value
+
+    def __init__(self, scale: ArrayLike | None = None) -> None:
+        super().__init__(scale=scale)
+
+    def _traced_at_moving_x(self, x: Value) -> Value:
+        return np.where(x >= 0, -np.log(self.scale) - x / self.scale, -np.inf)
 
 
 class _ShapeAndScale(Univariate, Continuous):
-    _parameters = FrozenDict(shape=POSITIVE, scale=POSITIVE)
-    _no_mle = _EQUAL_VALUES + "the shape increases"
-    shape: Any
-    scale: Any
+    shape: Value
+    scale: Value
 
-    def _traced_at_moving_x(self, x: Any) -> Any:
+    def __init__(self, shape: ArrayLike | None = None, scale: ArrayLike | None = None) -> None:
+        super().__init__(shape=shape, scale=scale)
+
+    def _traced_at_moving_x(self, x: Value) -> Value:
         return self.fix(scale=self.scale / x).logpdf(1) - np.log(x)
 
 
@@ -118,28 +149,18 @@ class Gamma(_ShapeAndScale):
     {'scale': 1.5}
     """
 
-    _family = gamma.Gamma()
-
-    def __init__(self, shape: ArrayLike | None = None, scale: ArrayLike | None = None) -> None:
-        super().__init__(shape=shape, scale=scale)
-
-    def std(self) -> Any:
-        """The standard deviation, even where its square is out of range.
-
-        Examples
-        --------
-        >>> float(lc.Gamma(shape=4, scale=1e200).std())
-        2e+200
-        """
-        self._require_values(self._values)
-        return np.sqrt(self.shape) * self.scale
-
-    def _as_scipy(self, stats: Any) -> Any:
-        return stats.gamma(self.shape, scale=self.scale)
-
-    def _sufficient_statistics(self, x: Doubles, weights: Doubles, known: Doubles) -> dict[str, Any]:
-        logs = {"sum_of_logs": weights @ np.log(x)} if self.shape is None else {}
-        return {"nobs": weights.sum(), "sum": weights @ x, **logs}
+    specification = Specification(
+        name="Gamma",
+        parameters=(Parameter("shape", POSITIVE, Role.SHAPE), Parameter("scale", POSITIVE, Role.SCALE)),
+        support=Support(POSITIVE),
+        kernel=gamma.Gamma,
+        no_mle=_EQUAL_VALUES + "the shape increases",
+        special_cases=(SpecialCase(Exponential.specification, {"shape": 1}),),
+        sufficient_statistics=lambda x, weights, known, shape, scale: _sums(
+            weights, sum=x, sum_of_logs=np.log(x) if shape is None else None
+        ),
+        scipy_twin=lambda stats, shape, scale: stats.gamma(shape, scale=scale),
+    )
 
 
 class Weibull(_ShapeAndScale):
@@ -157,58 +178,18 @@ class Weibull(_ShapeAndScale):
     0.594331
     """
 
-    _family = weibull.Weibull()
-
-    def __init__(self, shape: ArrayLike | None = None, scale: ArrayLike | None = None) -> None:
-        super().__init__(shape=shape, scale=scale)
-
-    def _as_scipy(self, stats: Any) -> Any:
-        return stats.weibull_min(self.shape, scale=self.scale)
-
-    def _sufficient_statistics(self, x: Doubles, weights: Doubles, known: Doubles) -> dict[str, Any] | None:
-        return None if self.shape is None else {"nobs": weights.sum(), "sum_of_powers": weights @ x**self.shape}
-
-
-class Exponential(Univariate, Continuous):
-    """The exponential distribution.
-
-    Parameters
-    ----------
-    scale : array_like, optional
-        The mean. The rate is ``1 / scale``.
-
-    Examples
-    --------
-    >>> lc.fit(lc.Exponential(), [0, 1, 5]).params
-    {'scale': 2.0}
-    """
-
-    _family = exponential.Exponential()
-    _parameters = FrozenDict(scale=POSITIVE)
-    _no_mle = "every value is 0, so the likelihood grows without bound as the scale shrinks"
-    scale: Any
-
-    def __init__(self, scale: ArrayLike | None = None) -> None:
-        super().__init__(scale=scale)
-
-    def std(self) -> Any:
-        """The standard deviation, even where its square is out of range.
-
-        Examples
-        --------
-        >>> float(lc.Exponential(scale=1e200).std())
-        1e+200
-        """
-        return self.mean()
-
-    def _as_scipy(self, stats: Any) -> Any:
-        return stats.expon(scale=self.scale)
-
-    def _traced_at_moving_x(self, x: Any) -> Any:
-        return np.where(x >= 0, -np.log(self.scale) - x / self.scale, -np.inf)
-
-    def _sufficient_statistics(self, x: Doubles, weights: Doubles, known: Doubles) -> dict[str, Any]:
-        return {"nobs": weights.sum(), "sum": weights @ x}
+    specification = Specification(
+        name="Weibull",
+        parameters=(Parameter("shape", POSITIVE, Role.SHAPE), Parameter("scale", POSITIVE, Role.SCALE)),
+        support=Support(POSITIVE),
+        kernel=weibull.Weibull,
+        no_mle=_EQUAL_VALUES + "the shape increases",
+        special_cases=(SpecialCase(Exponential.specification, {"shape": 1}),),
+        sufficient_statistics=lambda x, weights, known, shape, scale: (
+            None if shape is None else _sums(weights, sum_of_powers=x**shape)
+        ),
+        scipy_twin=lambda stats, shape, scale: stats.weibull_min(shape, scale=scale),
+    )
 
 
 class LogNormal(Univariate, Continuous):
@@ -225,16 +206,25 @@ class LogNormal(Univariate, Continuous):
     1.0
     """
 
-    _family = log_normal.LogNormal()
-    _parameters = FrozenDict(mu=REAL, sigma=POSITIVE)
-    _no_mle = Normal._no_mle
-    mu: Any
-    sigma: Any
+    specification = Specification(
+        name="LogNormal",
+        parameters=(Parameter("mu", REAL, Role.LOG_LOCATION), Parameter("sigma", POSITIVE, Role.SHAPE)),
+        support=Support(POSITIVE),
+        kernel=log_normal.LogNormal,
+        no_mle=_EQUAL_VALUES + "sigma goes to 0",
+        log_constants=_normal_constants,
+        sufficient_statistics=lambda x, weights, known, mu, sigma: _sums(
+            weights, sum_of_logs=np.log(x), sum_of_squares_of_logs=np.log(x) ** 2 if sigma is None else None
+        ),
+        scipy_twin=lambda stats, mu, sigma: stats.lognorm(sigma, scale=np.exp(mu)),
+    )
+    mu: Value
+    sigma: Value
 
     def __init__(self, mu: ArrayLike | None = None, sigma: ArrayLike | None = None) -> None:
         super().__init__(mu=mu, sigma=sigma)
 
-    def std(self) -> Any:
+    def std(self) -> Value:
         """The standard deviation, even where its square is out of range.
 
         Examples
@@ -247,21 +237,8 @@ class LogNormal(Univariate, Continuous):
             square = np.square(self.sigma)
             return np.exp(self.mu + square) * np.where(square < 1e-16, self.sigma, np.sqrt(-np.expm1(-square)))
 
-    def _as_scipy(self, stats: Any) -> Any:
-        return stats.lognorm(self.sigma, scale=np.exp(self.mu))
-
-    def _mean_parameter(self) -> None:
-        return None  # mu shifts the logarithm
-
-    def _traced_at_moving_x(self, x: Any) -> Any:
+    def _traced_at_moving_x(self, x: Value) -> Value:
         return Normal(self.mu, self.sigma).logpdf(np.log(x)) - np.log(x)
-
-    def _log_constants(self, x: Doubles, known: Doubles) -> Doubles:
-        return Normal()._log_constants(x, known)
-
-    def _sufficient_statistics(self, x: Doubles, weights: Doubles, known: Doubles) -> dict[str, Any]:
-        sums = Normal(sigma=self.sigma)._sufficient_statistics(np.log(x), weights, known)
-        return {name if name == "nobs" else f"{name}_of_logs": value for name, value in sums.items()}
 
 
 class Beta(Univariate, Continuous):
@@ -278,24 +255,22 @@ class Beta(Univariate, Continuous):
     array([0.25, 1.  ])
     """
 
-    _family = beta.Beta()
-    _parameters = FrozenDict(a=POSITIVE, b=POSITIVE)
-    _no_mle = _EQUAL_VALUES + "a and b increase"
-    a: Any
-    b: Any
+    specification = Specification(
+        name="Beta",
+        parameters=(Parameter("a", POSITIVE, Role.SHAPE), Parameter("b", POSITIVE, Role.SHAPE)),
+        support=Support(OPEN_UNIT),
+        kernel=beta.Beta,
+        no_mle=_EQUAL_VALUES + "a and b increase",
+        sufficient_statistics=lambda x, weights, known, a, b: _sums(
+            weights, sum_of_logs=np.log(x), sum_of_log_complements=np.log1p(-x)
+        ),
+        scipy_twin=lambda stats, a, b: stats.beta(a, b),
+    )
+    a: Value
+    b: Value
 
     def __init__(self, a: ArrayLike | None = None, b: ArrayLike | None = None) -> None:
         super().__init__(a=a, b=b)
-
-    def _as_scipy(self, stats: Any) -> Any:
-        return stats.beta(self.a, self.b)
-
-    def _sufficient_statistics(self, x: Doubles, weights: Doubles, known: Doubles) -> dict[str, Any]:
-        return {
-            "nobs": weights.sum(),
-            "sum_of_logs": weights @ np.log(x),
-            "sum_of_log_complements": weights @ np.log1p(-x),
-        }
 
 
 class StudentT(Univariate, Continuous):
@@ -317,35 +292,28 @@ class StudentT(Univariate, Continuous):
     boundary inf
     """
 
-    _family = student_t.StudentT()
-    _parameters = FrozenDict(df=DEGREES_OF_FREEDOM, mu=REAL, sigma=POSITIVE)
-    _row_cost = 256
-    _no_mle = "the likelihood has only spikes, where sigma collapses onto equal values"
-    df: Any
-    mu: Any
-    sigma: Any
+    specification = Specification(
+        name="StudentT",
+        parameters=(
+            Parameter("df", DEGREES_OF_FREEDOM, Role.SHAPE, regular_edges=(math.inf,)),
+            Parameter("mu", REAL, Role.LOCATION),
+            Parameter("sigma", POSITIVE, Role.SCALE),
+        ),
+        support=Support(REAL),
+        kernel=student_t.StudentT,
+        row_cost=256,
+        no_mle="the likelihood has only spikes, where sigma collapses onto equal values",
+        special_cases=(SpecialCase(Normal.specification, {"df": math.inf}),),
+        scipy_twin=lambda stats, df, mu, sigma: stats.t(df, mu, sigma),
+    )
+    df: Value
+    mu: Value
+    sigma: Value
 
     def __init__(
         self, df: ArrayLike | None = None, mu: ArrayLike | None = None, sigma: ArrayLike | None = None
     ) -> None:
         super().__init__(df=df, mu=mu, sigma=sigma)
 
-    def std(self) -> Any:
-        """The standard deviation, even where its square is out of range.
-
-        Examples
-        --------
-        >>> float(lc.StudentT(df=np.inf, mu=0, sigma=1e200).std())
-        1e+200
-        """
-        self._require_values(self._values)
-        return self.sigma * np.sqrt(self.fix(sigma=1).var())
-
-    def _as_scipy(self, stats: Any) -> Any:
-        return stats.t(self.df, self.mu, self.sigma)
-
-    def _has_regular_edge(self, name: str, value: float) -> bool:
-        return True
-
-    def _traced_at_moving_x(self, x: Any) -> Any:
+    def _traced_at_moving_x(self, x: Value) -> Value:
         return self.fix(mu=self.mu - x).logpdf(0)

@@ -1,48 +1,63 @@
 """Distributions of counts."""
 
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from _likecore.drivers.multinomial_rows import log_coefficients
 from _likecore.families import beta_binomial, binomial, negative_binomial, poisson
-from likecore._base.frozen import FrozenDict
-from likecore._data.inputs import MAX_COUNT, Doubles, require_all
+from likecore._base.types import Doubles, Value
+from likecore._data.inputs import MAX_COUNT, require_all
 from likecore._models.distribution import Discrete
-from likecore._models.domains import NONNEGATIVE, UNIT
+from likecore._models.domains import COUNT, NONNEGATIVE, UNIT
 from likecore._models.families import normal_rules
 from likecore._models.families.continuous import Normal
+from likecore._models.specification import TRIALS, Parameter, Role, SpecialCase, Specification, Support
 from likecore._models.univariate import Univariate
-from likecore._tracing.traced import Traced
+
+_NO_TRIALS = "there are no trials, or too few classes, to single out a maximum"
 
 
-class _Unbounded(Univariate, Discrete):
-    def _log_constants(self, x: Doubles, known: Doubles) -> Doubles:
-        from scipy.special import gammaln
+def _log_inverse_factorials(x: Doubles, known: Doubles) -> Doubles:
+    from scipy.special import gammaln
 
-        return np.asarray(-gammaln(x + 1))
-
-
-class _Successes(Univariate, Discrete):
-    _constants = ("trials",)
-    _no_mle = "there are no trials, or too few classes, to single out a maximum"
-    trials: Any
-    p: Any
-
-    def _traced_log_density(self, x: Any) -> Any:
-        density = super()._traced_log_density(x)
-        if not isinstance(self.trials, Traced):
-            return density
-        # These trials are a user's known constants, which no check has seen as counts.
-        trials: Any = self.trials
-        return np.where((np.floor(trials) == trials) & (trials <= MAX_COUNT), density, -np.inf)
-
-    def _log_constants(self, x: Doubles, known: Doubles) -> Doubles:
-        return log_coefficients(np.column_stack([x, known[0] - x]))[0]
+    return np.asarray(-gammaln(x + 1))
 
 
-class Poisson(_Unbounded):
+def _log_binomial_coefficients(x: Doubles, known: Doubles) -> Doubles:
+    return log_coefficients(np.column_stack([x, known[0] - x]))[0]
+
+
+def _require_exact_draws(mu: Value, dispersion: Value = None) -> None:
+    """Keeps the chance of a draw above 2**53 below 1e-20."""
+    with np.errstate(over="ignore"):
+        reach = np.asarray(mu if dispersion is None else mu + 35 * (mu * dispersion))
+    name = "mu" if dispersion is None else "mu * (1 + 35 * dispersion)"
+    require_all(reach <= MAX_COUNT / 2, reach, f"for sampling, {name}", "at most 2**52")
+
+
+def _scipy_nbinom(stats: ModuleType, mu: Value, dispersion: Value) -> object:
+    if np.all(dispersion == 0) or np.all(mu == 0):
+        return stats.poisson(mu + np.zeros_like(dispersion))
+    excess = np.asarray(dispersion * mu)
+    # SciPy takes 1 / (1 + excess), whose rounding would change the mean.
+    require_all((excess > 1e-9) | (mu == 0), excess, "for SciPy's nbinom, dispersion * mu", "above 1e-9")
+    return stats.nbinom(1 / dispersion, 1 / (1 + dispersion * mu))
+
+
+def _scipy_betabinom(stats: ModuleType, trials: Value, p: Value, rho: Value) -> object:
+    if np.all((rho == 0) | (p == 0) | (p == 1)):
+        return Binomial(trials, p).to_scipy()
+    if np.ndim(trials + p + rho) == 0 and rho == 1 and trials > 0:
+        return stats.rv_discrete(values=([0, trials], [1 - p, p]))()
+    for name, values in (("p", np.asarray(p)), ("rho", np.asarray(rho))):
+        require_all((values > 0) & (values < 1), values, f"for SciPy's betabinom, {name}", "off the edges")
+    size = (1 - rho) / rho
+    return stats.betabinom(np.asarray(trials, dtype=np.int64)[()], p * size, (1 - p) * size)
+
+
+class Poisson(Univariate, Discrete):
     """The Poisson distribution.
 
     Parameters
@@ -56,25 +71,24 @@ class Poisson(_Unbounded):
     {'mu': 1.5}
     """
 
-    _family = poisson.Poisson()
-    _parameters = FrozenDict(mu=NONNEGATIVE)
-    _no_mle = "every count is in the open class, so the likelihood rises for ever with mu"
-    mu: Any
+    specification = Specification(
+        name="Poisson",
+        parameters=(Parameter("mu", NONNEGATIVE, Role.MEAN),),
+        support=Support(COUNT),
+        kernel=poisson.Poisson,
+        no_mle="every count is in the open class, so the likelihood rises for ever with mu",
+        log_constants=_log_inverse_factorials,
+        sufficient_statistics=lambda x, weights, known, mu: {"nobs": weights.sum(), "sum": weights @ x},
+        scipy_twin=lambda stats, mu: stats.poisson(mu),
+        check_draws=_require_exact_draws,
+    )
+    mu: Value
 
     def __init__(self, mu: ArrayLike | None = None) -> None:
         super().__init__(mu=mu)
 
-    def _require_drawable(self) -> None:
-        _require_exact_draws(self.mu, "mu")
 
-    def _as_scipy(self, stats: Any) -> Any:
-        return stats.poisson(self.mu)
-
-    def _sufficient_statistics(self, x: Doubles, weights: Doubles, known: Doubles) -> dict[str, Any]:
-        return {"nobs": weights.sum(), "sum": weights @ x}
-
-
-class Binomial(_Successes):
+class Binomial(Univariate, Discrete):
     """The number of successes in independent trials.
 
     Parameters
@@ -91,8 +105,19 @@ class Binomial(_Successes):
     {'p': 0.25}
     """
 
-    _family = binomial.Binomial()
-    _parameters = FrozenDict(p=UNIT)
+    specification = Specification(
+        name="Binomial",
+        parameters=(Parameter("p", UNIT, Role.MEAN),),
+        constants=(TRIALS,),
+        support=Support(COUNT, upper=(TRIALS.name,)),
+        kernel=binomial.Binomial,
+        no_mle=_NO_TRIALS,
+        log_constants=_log_binomial_coefficients,
+        sufficient_statistics=lambda x, weights, known, **_: {"trials": weights @ known[0], "successes": weights @ x},
+        scipy_twin=lambda stats, trials, p: stats.binom(np.asarray(trials, dtype=np.int64)[()], p),
+    )
+    trials: Value
+    p: Value
 
     def __init__(self, trials: ArrayLike | None = None, p: ArrayLike | None = None) -> None:
         super().__init__(trials=trials, p=p)
@@ -114,9 +139,9 @@ class Binomial(_Successes):
         """
         spread = np.asarray(self.std())
         require_all(spread > 0, spread, "for a normal approximation, the standard deviation", "positive")
-        return Normal(mu=self.mean() - 0.5 * continuity, sigma=spread)
+        return Normal(mu=self.mean() - (0.5 if continuity else 0), sigma=spread)
 
-    def normal_rule_holds(self) -> Any:
+    def normal_rule_holds(self) -> Value:
         """Whether more than 5 successes and more than 5 failures are expected.
 
         Examples
@@ -130,14 +155,8 @@ class Binomial(_Successes):
 
     min_trials_for_normal = staticmethod(normal_rules.min_trials_for_normal)
 
-    def _as_scipy(self, stats: Any) -> Any:
-        return stats.binom(np.asarray(self.trials, dtype=np.int64)[()], self.p)
 
-    def _sufficient_statistics(self, x: Doubles, weights: Doubles, known: Doubles) -> dict[str, Any]:
-        return {"trials": weights @ known[0], "successes": weights @ x}
-
-
-class NegativeBinomial(_Unbounded):
+class NegativeBinomial(Univariate, Discrete):
     """Overdispersed counts, with variance ``mu + dispersion * mu**2``.
 
     Parameters
@@ -154,33 +173,29 @@ class NegativeBinomial(_Unbounded):
     boundary {'mu': 3.0, 'dispersion': 0.0}
     """
 
-    _family = negative_binomial.NegativeBinomial()
-    _parameters = FrozenDict(mu=NONNEGATIVE, dispersion=NONNEGATIVE)
-    _no_mle = "every count is 0 or in the open class, so the likelihood rises for ever as the tail grows heavier"
-    _row_cost = 2
-    mu: Any
-    dispersion: Any
+    specification = Specification(
+        name="NegativeBinomial",
+        parameters=(
+            Parameter("mu", NONNEGATIVE, Role.MEAN),
+            Parameter("dispersion", NONNEGATIVE, Role.SHAPE, regular_edges=(0,)),
+        ),
+        support=Support(COUNT),
+        kernel=negative_binomial.NegativeBinomial,
+        row_cost=2,
+        no_mle="every count is 0 or in the open class, so the likelihood rises for ever as the tail grows heavier",
+        log_constants=_log_inverse_factorials,
+        special_cases=(SpecialCase(Poisson.specification, {"dispersion": 0}),),
+        scipy_twin=_scipy_nbinom,
+        check_draws=_require_exact_draws,
+    )
+    mu: Value
+    dispersion: Value
 
     def __init__(self, mu: ArrayLike | None = None, dispersion: ArrayLike | None = None) -> None:
         super().__init__(mu=mu, dispersion=dispersion)
 
-    def _require_drawable(self) -> None:
-        with np.errstate(over="ignore"):
-            _require_exact_draws(self.mu + 35 * (self.mu * self.dispersion), "mu * (1 + 35 * dispersion)")
 
-    def _has_regular_edge(self, name: str, value: float) -> bool:
-        return name == "dispersion" and value == 0
-
-    def _as_scipy(self, stats: Any) -> Any:
-        if np.all(self.dispersion == 0) or np.all(self.mu == 0):
-            return stats.poisson(self.mean())
-        excess = np.asarray(self.dispersion * self.mu)
-        # SciPy takes 1 / (1 + excess), whose rounding would change the mean.
-        require_all((excess > 1e-9) | (self.mu == 0), excess, "for SciPy's nbinom, dispersion * mu", "above 1e-9")
-        return stats.nbinom(1 / self.dispersion, 1 / (1 + self.dispersion * self.mu))
-
-
-class BetaBinomial(_Successes):
+class BetaBinomial(Univariate, Discrete):
     """Successes in correlated trials: a binomial whose probability is Beta(a, b).
 
     Parameters
@@ -199,32 +214,23 @@ class BetaBinomial(_Successes):
     0.014997
     """
 
-    _family = beta_binomial.BetaBinomial()
-    _parameters = FrozenDict(p=UNIT, rho=UNIT)
-    _row_cost = 16
-    rho: Any
+    specification = Specification(
+        name="BetaBinomial",
+        parameters=(Parameter("p", UNIT, Role.MEAN), Parameter("rho", UNIT, Role.SHAPE, regular_edges=(0,))),
+        constants=(TRIALS,),
+        support=Binomial.specification.support,
+        kernel=beta_binomial.BetaBinomial,
+        row_cost=16,
+        no_mle=_NO_TRIALS,
+        log_constants=_log_binomial_coefficients,
+        special_cases=(SpecialCase(Binomial.specification, {"rho": 0}),),
+        scipy_twin=_scipy_betabinom,
+    )
+    trials: Value
+    p: Value
+    rho: Value
 
     def __init__(
         self, trials: ArrayLike | None = None, p: ArrayLike | None = None, rho: ArrayLike | None = None
     ) -> None:
         super().__init__(trials=trials, p=p, rho=rho)
-
-    def _has_regular_edge(self, name: str, value: float) -> bool:
-        return name == "rho" and value == 0
-
-    def _as_scipy(self, stats: Any) -> Any:
-        if np.all((self.rho == 0) | (self.p == 0) | (self.p == 1)):
-            return Binomial(self.trials, self.p).to_scipy()
-        if np.ndim(self.trials + self.p + self.rho) == 0 and self.rho == 1 and self.trials > 0:
-            return stats.rv_discrete(values=([0, self.trials], [1 - self.p, self.p]))()
-        for name in self._parameters:
-            values = np.asarray(self._values[name])
-            require_all((values > 0) & (values < 1), values, f"for SciPy's betabinom, {name}", "off the edges")
-        size = (1 - self.rho) / self.rho
-        return stats.betabinom(np.asarray(self.trials, dtype=np.int64)[()], self.p * size, (1 - self.p) * size)
-
-
-def _require_exact_draws(reach: ArrayLike, name: str) -> None:
-    """Keeps the chance of a draw above 2**53 below 1e-20."""
-    values = np.asarray(reach)
-    require_all(values <= MAX_COUNT / 2, values, f"for sampling, {name}", "at most 2**52")

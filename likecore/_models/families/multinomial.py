@@ -1,46 +1,40 @@
 """Counts in several cells."""
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from _likecore.drivers import multinomial_rows
 from _likecore.families import multinomial
-from likecore._base.frozen import FrozenDict
-from likecore._data.inputs import (
-    Doubles,
-    Numbers,
-    Ragged,
-    Shape,
-    are_counts,
-    as_numbers,
-    flatten_to,
-    require_all,
-    where,
-)
-from likecore._models.distribution import Discrete, Multivariate, require_index
-from likecore._models.domains import SIMPLEX
+from likecore._base.types import Doubles, Integers, Numbers, Value
+from likecore._data.inputs import are_counts, as_numbers, flatten_to, require_all, where
+from likecore._models.cells import require_totals
+from likecore._models.distribution import Discrete, Multivariate, arguments_of, require_index
+from likecore._models.domains import COUNT, SIMPLEX
 from likecore._models.families import multinomial_support
 from likecore._models.families.counts import Binomial
-from likecore._models.layout import require_size
-from likecore._models.model import Structure
+from likecore._models.layout import Arrangement, require_size
+from likecore._models.specification import TRIALS, Parameter, Role, SpecialCase, Specification, Support
+
+
+def _arrange_cells(*event_shape: int) -> Arrangement:
+    cells = math.prod(event_shape)
+    require_size(cells, f"a multinomial of shape {event_shape}")
+    groups = np.arange(cells).reshape(-1, event_shape[-1])
+    return Arrangement({"p": groups.reshape(event_shape)}, tuple(groups))
 
 
 class _Cells(Multivariate, Discrete):
     """One or more rows of cells, on the last axis of `p`."""
 
-    _parameters = FrozenDict(p=SIMPLEX)
-    _constants = ("trials",)
-    _counts_trials = True
-    _row_cost = 16
-    _no_mle = "a row has no trials, so all its probabilities are equally likely"
-    trials: Any
-    p: Any
+    trials: Value
+    p: Doubles
 
-    def logpmf(self, x: ArrayLike) -> Any:
+    def logpmf(self, x: ArrayLike) -> Value:
         """The log-probability of each observation: ``-inf`` outside the support, and NaN if a count is missing.
 
         Examples
@@ -49,11 +43,10 @@ class _Cells(Multivariate, Discrete):
         array([-0.69314718,        -inf])
         """
         self._require_values(["p"] if self.trials is None else ["p", "trials"])
-        counts, cells = _as_count_rows(x, "x"), self.p.shape[-1]
-        if counts.shape[-self._event_ndim :] != self._event_shape():
-            raise ValueError(
-                f"p has {' by '.join(map(str, self._event_shape() or ()))} cells, but x has shape {counts.shape}"
-            )
+        counts, event_shape = _as_count_rows(x, "x"), self.p.shape[-self.specification.support.ndim :]
+        if counts.shape[-len(event_shape) :] != event_shape:
+            raise ValueError(f"p has {' by '.join(map(str, event_shape))} cells, but x has shape {counts.shape}")
+        cells = event_shape[-1]
         trials = np.asarray(-1 if self.trials is None else self.trials, dtype=np.float64)
         shape = np.broadcast_shapes(counts.shape[:-1], self.p.shape[:-1], trials.shape)
         values, fault = multinomial_rows.logpmf(
@@ -63,9 +56,9 @@ class _Cells(Multivariate, Discrete):
         )
         if fault >= 0:
             raise _total_too_large(np.broadcast_to(counts, (*shape, cells)), fault, "x")
-        return values.reshape(shape)[()] if self._event_ndim == 1 else values.reshape(shape).sum(axis=-1)
+        return values.reshape(shape)[()] if len(event_shape) == 1 else values.reshape(shape).sum(axis=-1)
 
-    def mode(self) -> NDArray[np.int64]:
+    def mode(self) -> Integers:
         """The likeliest counts, found exactly and without enumeration. On a tie, earlier cells get more.
 
         Examples
@@ -87,7 +80,7 @@ class _Cells(Multivariate, Discrete):
         trials, p = self._one_table()
         return multinomial_support.support_size(trials, p.shape[1])
 
-    def tables(self, *, chunk_size: int = 65536) -> Iterator[tuple[NDArray[np.int64], Doubles]]:
+    def tables(self, *, chunk_size: int = 65536) -> Iterator[tuple[Integers, Doubles]]:
         """Enumerate every table with its probability, in lexicographic order and bounded memory.
 
         Parameters
@@ -108,30 +101,15 @@ class _Cells(Multivariate, Discrete):
         return ((counts.reshape(-1, *self.p.shape), probabilities) for counts, probabilities in chunks)
 
     def _one_table(self) -> tuple[list[int], Doubles]:
-        if shape := self._arguments().shape():
+        if shape := arguments_of(self).shape():
             raise ValueError(f"this needs one distribution, but the parameters make an array of shape {shape}")
         return [int(total) for total in np.broadcast_to(self.trials, self.p.shape[:-1]).flat], np.atleast_2d(self.p)
-
-    def _event_shape(self) -> Shape | None:
-        return None if self.p is None else self.p.shape[-self._event_ndim :]
-
-    def _structure(self, event_shape: Shape) -> Structure:
-        cells = math.prod(event_shape)
-        require_size(cells, f"a multinomial of shape {event_shape}")
-        groups = np.arange(cells).reshape(-1, event_shape[-1])
-        return multinomial.Multinomial(*groups.shape), {"p": groups.reshape(event_shape)}, tuple(groups)
 
     def _mean(self) -> Doubles:
         return np.asarray(np.asarray(self.trials)[..., None] * self.p)
 
     def _row_covariances(self) -> Doubles:
         return np.asarray(self._mean()[..., :, None] * (np.eye(self.p.shape[-1]) - self.p[..., None, :]) + 0.0)
-
-    def _log_constants(self, x: Doubles, known: Doubles) -> Doubles:
-        return np.asarray(log_multinomial_coefficient(x).reshape(len(x), -1).sum(axis=1))
-
-    def _sufficient_statistics(self, x: Doubles, weights: Doubles, known: Doubles) -> dict[str, Any]:
-        return {"counts": np.tensordot(weights, x, 1)}
 
 
 class Multinomial(_Cells):
@@ -154,6 +132,19 @@ class Multinomial(_Cells):
     {'p': array([0.5, 0.3, 0.2])}
     """
 
+    specification = Specification(
+        name="Multinomial",
+        parameters=(Parameter("p", SIMPLEX, Role.MEAN),),
+        constants=(TRIALS,),
+        support=Support(COUNT, ndim=1, shape=None),
+        kernel=partial(multinomial.Multinomial, 1),
+        arrange=_arrange_cells,
+        row_cost=16,
+        no_mle="a row has no trials, so all its probabilities are equally likely",
+        log_constants=lambda x, known: np.reshape(log_multinomial_coefficient(x), (len(x), -1)).sum(axis=1),
+        sufficient_statistics=lambda x, weights, known, **_: {"counts": np.tensordot(weights, x, 1)},
+    )
+
     def __init__(self, trials: ArrayLike | None = None, p: ArrayLike | None = None) -> None:
         super().__init__(trials=trials, p=p)
 
@@ -170,12 +161,6 @@ class Multinomial(_Cells):
 
     def _covariance(self) -> Doubles:
         return self._row_covariances()
-
-    def _known_columns(self, constants: Mapping[str, Any], x: Numbers | Ragged | None) -> dict[str, Any]:
-        return {"trials": _totals(x) if constants["trials"] is None else constants["trials"]}
-
-    def _with_known(self, columns: Mapping[str, Doubles]) -> Self:
-        return self.fix(trials=_once_if_shared(np.atleast_1d(columns["trials"])))
 
 
 class ProductMultinomial(_Cells):
@@ -195,14 +180,20 @@ class ProductMultinomial(_Cells):
            [0.8 , 0.2 ]])
     """
 
-    _event_ndim = 2
+    specification = replace(
+        Multinomial.specification,
+        name="ProductMultinomial",
+        support=Support(COUNT, ndim=2, shape=None),
+        kernel=multinomial.Multinomial,
+        special_cases=(SpecialCase(Multinomial.specification, {}),),
+    )
 
     def __init__(self, trials: ArrayLike | None = None, p: ArrayLike | None = None) -> None:
         super().__init__(trials=trials, p=p)
         if self.p is not None:
             if self.p.ndim < 2:
                 raise ValueError(f"p must be a matrix with one row per total, but has shape {self.p.shape}")
-            self._require_totals(self.trials, self.p.shape[-2])
+            require_totals(np.shape(self.trials), self.p.shape[-2])
 
     def marginal(self, row: int, cell: int | None = None) -> Multinomial | Binomial:
         """The distribution of one row, or of one cell in it.
@@ -214,7 +205,8 @@ class ProductMultinomial(_Cells):
         """
         self._require_values(["p"])
         row = require_index(row, self.p.shape[-2], "row")
-        whole = Multinomial(self.trials[..., row] if np.ndim(self.trials) else self.trials, self.p[..., row, :])
+        trials = np.asarray(self.trials)[..., row] if np.ndim(self.trials) else self.trials
+        whole = Multinomial(trials, self.p[..., row, :])
         return whole if cell is None else whole.marginal(cell)
 
     def _covariance(self) -> Doubles:
@@ -222,24 +214,8 @@ class ProductMultinomial(_Cells):
         blocks = self._row_covariances()[..., :, :, None, :] * np.eye(rows)[:, None, :, None] + 0.0
         return blocks.reshape(*blocks.shape[:-4], rows * cells, rows * cells)
 
-    def _known_columns(self, constants: Mapping[str, Any], x: Numbers | Ragged | None) -> dict[str, Any]:
-        trials = _totals(x) if constants["trials"] is None else constants["trials"]
-        rows = (self.p if x is None else x.values if isinstance(x, Ragged) else x).shape[-2]
-        if isinstance(trials, Ragged):
-            return {f"trials[{row}]": Ragged(trials.values[:, row].copy(), trials.offsets) for row in range(rows)}
-        self._require_totals(trials, rows)
-        return {f"trials[{row}]": np.array(trials[..., row]) if np.ndim(trials) else trials for row in range(rows)}
 
-    def _with_known(self, columns: Mapping[str, Doubles]) -> Self:
-        return self.fix(trials=_once_if_shared(np.column_stack(list(columns.values()))))
-
-    @staticmethod
-    def _require_totals(trials: Any, rows: int) -> None:
-        if np.ndim(trials) and trials.shape[-1] != rows:
-            raise ValueError(f"there are {rows} rows, but trials has shape {trials.shape}")
-
-
-def log_multinomial_coefficient(counts: ArrayLike) -> Any:
+def log_multinomial_coefficient(counts: ArrayLike) -> Value:
     """The logarithm of ``n! / (x1! x2! ...)``, over the last axis.
 
     Parameters
@@ -262,17 +238,6 @@ def log_multinomial_coefficient(counts: ArrayLike) -> Any:
         require_all(are_counts(rows), rows, "each of counts", "a whole number from 0 to 2**53")
         raise _total_too_large(rows, fault, "counts")
     return values.reshape(rows.shape[:-1])[()]
-
-
-def _totals(x: Any) -> Any:
-    if isinstance(x, Ragged):
-        return Ragged(_totals(x.values), x.offsets)
-    with np.errstate(invalid="ignore", over="ignore"):
-        return np.asarray(x.sum(axis=-1, dtype=np.float64))
-
-
-def _once_if_shared(trials: Doubles) -> Doubles:
-    return np.asarray(trials[0]) if (trials == trials[0]).all() else trials
 
 
 def _as_count_rows(values: ArrayLike, name: str) -> Numbers:

@@ -5,10 +5,10 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from _likecore.drivers.enumeration import Enumerator
-from likecore._data.inputs import Doubles, are_counts, as_numbers, require_all, require_whole
+from likecore._base.types import Doubles, Integers
+from likecore._data.inputs import are_counts, as_numbers, require_all, require_whole
 from likecore._models.domains import UNIT
 
 MOST_TABLES = 10**10
@@ -38,7 +38,7 @@ def support_size(trials: Sequence[int], cells: int) -> int:
     return math.prod(math.comb(total + bars, bars) for total in _row_totals(trials))
 
 
-def mode(trials: int, p: Doubles) -> NDArray[np.int64]:
+def mode(trials: int, p: Doubles) -> Integers:
     """The likeliest row of counts, found without enumeration.
 
     The arithmetic is exact for the doubles in `p`. Where rows tie, earlier cells get the larger counts.
@@ -80,7 +80,7 @@ def mode(trials: int, p: Doubles) -> NDArray[np.int64]:
     return np.array(counts, dtype=np.int64)
 
 
-def enumerate_tables(trials: Sequence[int], p: Doubles, chunk_size: int) -> Iterator[tuple[NDArray[np.int64], Doubles]]:
+def enumerate_tables(trials: Sequence[int], p: Doubles, chunk_size: int) -> Iterator[tuple[Integers, Doubles]]:
     """Every table with these row totals, with its probability, in lexicographic order.
 
     Parameters

@@ -2,25 +2,35 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from _likecore.families import bivariate_normal, multivariate_normal
-from likecore._base.frozen import FrozenDict
-from likecore._data.inputs import Doubles, Shape
+from likecore._base.types import Doubles, Value, Values
 from likecore._models.distribution import Continuous, Multivariate, require_index
 from likecore._models.domains import CORRELATION, COVARIANCE, POSITIVE, REAL, VECTOR
 from likecore._models.families.continuous import Normal
-from likecore._models.layout import require_size, symmetric_slots
-from likecore._models.model import Structure
+from likecore._models.layout import Arrangement, require_size, symmetric_slots
+from likecore._models.specification import Parameter, Role, SpecialCase, Specification, Support
+
+
+def _arrange_variables(size: int) -> Arrangement:
+    require_size(size * (size + 3) // 2, f"a normal of {size} variables")
+    return Arrangement({"mu": np.arange(size), "cov": size + symmetric_slots(size)})
+
+
+def _as_bivariate(mu: Doubles | None, cov: Doubles | None) -> Values:
+    values = {} if mu is None else {"mu1": mu[0], "mu2": mu[1]}
+    if cov is not None:
+        first, second = math.sqrt(cov[0, 0]), math.sqrt(cov[1, 1])
+        values |= {"sigma1": first, "sigma2": second, "rho": cov[0, 1] / first / second}
+    return values
 
 
 class _Gaussian(Multivariate, Continuous):
-    _row_cost = 8
-    _no_mle = "the sample is singular, so the likelihood grows without bound as the density shrinks onto it"
-
     def marginal(self, index: int | Sequence[int]) -> "Normal | MultivariateNormal":
         """The distribution of one variable, or of several.
 
@@ -48,12 +58,6 @@ class _Gaussian(Multivariate, Continuous):
         # Given a factor, SciPy does not mistake very different units for singularity.
         return stats.multivariate_normal(self.mean(), stats.Covariance.from_cholesky(np.linalg.cholesky(self.cov())))
 
-    def _log_constants(self, x: Doubles, known: Doubles) -> Doubles:
-        return np.full(len(x), -x.shape[1] * math.log(2 * math.pi) / 2)
-
-    def _sufficient_statistics(self, x: Doubles, weights: Doubles, known: Doubles) -> dict[str, Any]:
-        return {"nobs": weights.sum(), "sum": weights @ x, "sum_of_products": (x.T * weights) @ x}
-
 
 class MultivariateNormal(_Gaussian):
     """The normal distribution of up to 100 variables. Data have one row per observation.
@@ -72,23 +76,28 @@ class MultivariateNormal(_Gaussian):
            [0., 4.]])
     """
 
-    _parameters = FrozenDict(mu=VECTOR, cov=COVARIANCE)
-    mu: Any
+    specification = Specification(
+        name="MultivariateNormal",
+        parameters=(Parameter("mu", VECTOR, Role.LOCATION), Parameter("cov", COVARIANCE)),
+        support=Support(REAL, ndim=1, shape=None),
+        kernel=multivariate_normal.MultivariateNormal,
+        arrange=_arrange_variables,
+        row_cost=8,
+        no_mle="the sample is singular, so the likelihood grows without bound as the density shrinks onto it",
+        log_constants=lambda x, known: np.full(len(x), -x.shape[1] * math.log(2 * math.pi) / 2),
+        sufficient_statistics=lambda x, weights, known, **_: {
+            "nobs": weights.sum(),
+            "sum": weights @ x,
+            "sum_of_products": (x.T * weights) @ x,
+        },
+    )
+    mu: Doubles
 
     def __init__(self, mu: ArrayLike | None = None, cov: ArrayLike | None = None) -> None:
         super().__init__(mu=mu, cov=cov)
         matrix = self._values["cov"]
-        if self.mu is not None and matrix is not None and self.mu.shape[-1] != matrix.shape[-1]:
-            raise ValueError(f"mu has {self.mu.shape[-1]} variables, but cov has shape {matrix.shape}")
-
-    def _event_shape(self) -> Shape | None:
-        return next((value.shape[-1:] for value in self._values.values() if value is not None), None)
-
-    def _structure(self, event_shape: Shape) -> Structure:
-        (size,) = event_shape
-        require_size(size * (size + 3) // 2, f"a normal of {size} variables")
-        slots = {"mu": np.arange(size), "cov": size + symmetric_slots(size)}
-        return multivariate_normal.MultivariateNormal(size), slots, ()
+        if self.mu is not None and matrix is not None and self.mu.shape[-1] != np.shape(matrix)[-1]:
+            raise ValueError(f"mu has {self.mu.shape[-1]} variables, but cov has shape {np.shape(matrix)}")
 
     def _mean(self) -> Doubles:
         return np.asarray(self.mu)
@@ -115,13 +124,26 @@ class BivariateNormal(_Gaussian):
     0.5
     """
 
-    _family = bivariate_normal.BivariateNormal()
-    _parameters = FrozenDict(mu1=REAL, mu2=REAL, sigma1=POSITIVE, sigma2=POSITIVE, rho=CORRELATION)
-    mu1: Any
-    mu2: Any
-    sigma1: Any
-    sigma2: Any
-    rho: Any
+    specification = replace(
+        MultivariateNormal.specification,
+        name="BivariateNormal",
+        parameters=(
+            Parameter("mu1", REAL, Role.LOCATION),
+            Parameter("mu2", REAL, Role.LOCATION),
+            Parameter("sigma1", POSITIVE, Role.SCALE),
+            Parameter("sigma2", POSITIVE, Role.SCALE),
+            Parameter("rho", CORRELATION, Role.SHAPE),
+        ),
+        support=Support(REAL, ndim=1, shape=(2,)),
+        kernel=lambda size: bivariate_normal.BivariateNormal(),
+        arrange=None,
+        special_cases=(SpecialCase(MultivariateNormal.specification, {}, _as_bivariate),),
+    )
+    mu1: Value
+    mu2: Value
+    sigma1: Value
+    sigma2: Value
+    rho: Value
 
     def __init__(
         self,
@@ -132,9 +154,6 @@ class BivariateNormal(_Gaussian):
         rho: ArrayLike | None = None,
     ) -> None:
         super().__init__(mu1=mu1, mu2=mu2, sigma1=sigma1, sigma2=sigma2, rho=rho)
-
-    def _event_shape(self) -> Shape:
-        return (2,)
 
     def _mean(self) -> Doubles:
         return np.stack(np.broadcast_arrays(self.mu1, self.mu2), axis=-1)

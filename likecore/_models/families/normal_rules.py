@@ -2,17 +2,17 @@
 
 import math
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from likecore._base.types import Array, Value
 from likecore._data.inputs import are_counts, as_doubles, as_numbers, require_all
 
 _LEAST_MEAN = 5
 
 
-def min_trials_for_normal(p: ArrayLike) -> Any:
+def min_trials_for_normal(p: ArrayLike) -> Value:
     """The least N with ``N * p > 5`` and ``N * (1 - p) > 5``, strictly.
 
     Parameters
@@ -37,7 +37,7 @@ def min_trials_for_normal(p: ArrayLike) -> Any:
     return least if least.ndim else least.item()
 
 
-def normal_rule_holds(trials: ArrayLike, p: ArrayLike) -> Any:
+def normal_rule_holds(trials: ArrayLike, p: ArrayLike) -> Value:
     """Whether ``trials * p > 5`` and ``trials * (1 - p) > 5``, strictly. The arguments broadcast.
 
     Parameters
@@ -61,7 +61,7 @@ def normal_rule_holds(trials: ArrayLike, p: ArrayLike) -> Any:
     return holds if holds.ndim else holds.item()
 
 
-def _least_trials(p: ArrayLike) -> NDArray[Any]:
+def _least_trials(p: ArrayLike) -> Array:
     values = as_doubles(p, "p")
     rule = "strictly between 0 and 1 (at 0 or 1, no number of trials makes a binomial normal)"
     require_all((values > 0) & (values < 1), values, "p", rule)
@@ -80,7 +80,7 @@ def _least_trials(p: ArrayLike) -> NDArray[Any]:
     return least.reshape(values.shape)
 
 
-def _bound_as_written(p: np.floating[Any]) -> Fraction:
+def _bound_as_written(p: np.floating) -> Fraction:
     """5 / min(p, 1 - p)."""
     decimal = Fraction(np.format_float_scientific(p))
     bound = _LEAST_MEAN / min(decimal, 1 - decimal)

@@ -1,0 +1,195 @@
+"""Works out the roles that a user has not declared, from the density at a few scattered points.
+
+The tests compare log-densities at one x, where they can, since users often leave out terms that depend on x alone.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TypeAlias
+
+import numpy as np
+
+from _likecore.drivers import evaluate
+from likecore._base.types import Doubles
+from likecore._models.specification import Role, Specification
+
+_POINTS = 12
+_FACTOR = 1.15  # twice over, it keeps the scattered values of a probability below 1
+_SHIFT = math.log(_FACTOR)
+_TOLERANCE = 1e-5
+_POSITIVES = np.geomspace(0.03, 30, 31)
+_REALS = np.concatenate([-_POSITIVES[::-1], _POSITIVES])
+_COUNTS = np.arange(30.0)
+
+_Move: TypeAlias = Callable[[Doubles], Doubles]
+_Verdict: TypeAlias = bool | None  # None where the density is not finite, so that the point tells nothing
+
+
+def _add(values: Doubles) -> Doubles:
+    return values + _SHIFT
+
+
+def _multiply(values: Doubles) -> Doubles:
+    return values * _FACTOR
+
+
+def _divide(values: Doubles) -> Doubles:
+    return values / _FACTOR
+
+
+def find_roles(specification: Specification) -> dict[str, Role]:
+    """The parameters that pass the first test that any passes."""
+    slots, groups = specification.arrangement()
+    if specification.support.ndim or any(map(np.ndim, slots.values())):
+        return {}
+    candidates = {name: int(slot) for name, slot in slots.items() if not any(slot in group for group in groups)}
+    with np.errstate(all="ignore"):
+        density = _Density(specification, list(candidates.values()))
+        for role, test in density.tests():
+            passed = [name for name, slot in candidates.items() if _holds(test(at, slot) for at in density.points)]
+            if passed:
+                # The mean of zero-inflated counts is also proportional to a probability.
+                unbounded = [name for name in passed if specification.domains[name].high == math.inf]
+                return dict.fromkeys(unbounded or passed, role)
+    return {}
+
+
+def inherit_roles(copies: Mapping[str, set[str]], specification: Specification) -> dict[str, Role]:
+    """Those of a reparameterization's base, if its leading parameters are `copies` of new ones, or else found anew."""
+    base = specification.parts[0]
+    inherited = {}
+    for name in specification.domains:
+        match list({base.roles.get(original) for original, sources in copies.items() if name in sources}):
+            case [Role() as role]:
+                inherited[name] = role
+    leading = base.leading_parameters
+    survive = leading and all(name in copies and copies[name] <= inherited.keys() for name in leading)
+    return inherited if survive else find_roles(specification)
+
+
+def _holds(verdicts: Iterable[_Verdict]) -> bool:
+    informative = False
+    for verdict in verdicts:
+        if verdict is False:
+            return False
+        informative |= bool(verdict)
+    return informative
+
+
+def _agree(one: Doubles, other: Doubles) -> _Verdict:
+    finite = np.isfinite(one) & np.isfinite(other)
+    return np.allclose(one[finite], other[finite], _TOLERANCE, _TOLERANCE) if finite.sum() > 3 else None
+
+
+def _moved(point: Doubles, slot: int, move: _Move) -> Doubles:
+    moved = point.copy()
+    moved[slot] = move(point[slot])
+    return moved
+
+
+class _Density:
+    """A point holds the parameters, and then the known constants."""
+
+    def __init__(self, specification: Specification, slots: list[int]) -> None:
+        self.specification, self.slots = specification, slots
+        self.discrete = specification.support.discrete
+        self.grid = _COUNTS if self.discrete else _REALS
+        # Whole numbers suit most constants, trials included. Fractions suit the rest.
+        self.points = self._scatter(3 + np.arange(_POINTS) % 5) or self._scatter(np.linspace(0.3, 0.7, _POINTS))
+
+    def tests(self) -> Iterator[tuple[Role, Callable[[Doubles, int], _Verdict]]]:
+        if not self.discrete:
+            yield Role.LOCATION, self._is_location
+            yield self._role_of_scale(), lambda point, slot: self._moves_x(point, slot, _multiply, _multiply)
+            yield Role.RATE, lambda point, slot: self._moves_x(point, slot, _divide, _multiply)
+            yield Role.LOG_LOCATION, lambda point, slot: self._moves_x(point, slot, _add, _multiply)
+        yield Role.MEAN, self._multiplies_mean
+        if self.discrete:
+            yield Role.MEAN, self._is_poisson_rate
+
+    def __call__(self, x: Doubles, point: Doubles) -> Doubles:
+        """The log-density. NaN where it cannot be had."""
+        domains = self.specification.domains.values()
+        if all(domain.low < value < domain.high for domain, value in zip(domains, point, strict=False)):
+            try:
+                return evaluate.log_density(self.specification.structure().family, x, list(point[:, None]), 0)[0]
+            except Exception:  # an untraced function may fail in any way on values that it was not written for
+                pass
+        return np.full(len(x), np.nan)
+
+    def _scatter(self, constants: Doubles) -> list[Doubles]:
+        """Points at which the density is finite somewhere."""
+        specification = self.specification
+        fractions = np.random.default_rng(0).uniform(0.35, 0.75, (len(specification.parameters), _POINTS))
+        rows = np.array(
+            [each.domain.spread_over(row) for each, row in zip(specification.parameters, fractions, strict=True)]
+        )
+        for group in specification.arrangement().groups:
+            rows[group] /= rows[group].sum(axis=0)
+        bounds = {Role.LOWER_BOUND: -math.inf, Role.UPPER_BOUND: math.inf, None: constants}
+        known = [np.broadcast_to(bounds.get(each.role, constants), _POINTS) for each in specification.constants]
+        return [point for point in np.vstack([rows, *known]).T.copy() if np.isfinite(self(self.grid, point)).any()]
+
+    def _ratios(self, x: Doubles, point: Doubles, slot: int, move: _Move) -> Doubles:
+        """The log-likelihood ratio for moving one parameter."""
+        return self(x, _moved(point, slot, move)) - self(x, point)
+
+    def _moves_x(self, point: Doubles, slot: int, move: _Move, move_x: _Move, x: Doubles = _POSITIVES) -> _Verdict:
+        return _agree(
+            self._ratios(x, point, slot, move), self._ratios(move_x(x), _moved(point, slot, move), slot, move)
+        )
+
+    def _is_location(self, point: Doubles, slot: int) -> _Verdict:
+        """It must lie within the density, and not be the threshold at which that begins."""
+        verdict = self._moves_x(point, slot, _add, _add, _REALS)
+        if not verdict:
+            return verdict
+        values = np.nan_to_num(self(point[slot] + _REALS, point), nan=-math.inf, neginf=-math.inf)
+        middle = len(_POSITIVES)
+        return bool(np.isfinite(values[middle - 1 : middle + 1]).all() and max(values[0], values[-1]) < values.max())
+
+    def _role_of_scale(self) -> Role:
+        """A formula that is no density below 0 is that of a positive variable, whose scale multiplies its mean."""
+        if self.specification.support.domain.low == 0:
+            return Role.SCALE
+        far_and_near = (self(np.array([-300, -0.3]), point) for point in self.points)
+        return Role.SCALE if any(far < near for far, near in far_and_near) else Role.MEAN
+
+    def _multiplies_mean(self, point: Doubles, slot: int) -> _Verdict:
+        ratio = self._mean(_moved(point, slot, _multiply)) / self._mean(point)
+        return bool(abs(ratio - _FACTOR) < 10 * _TOLERANCE) if np.isfinite(ratio) else None
+
+    def _is_poisson_rate(self, point: Doubles, slot: int) -> _Verdict:
+        """Whether a positive count's probability has it to the power x, as in a truncated or a hurdle Poisson."""
+        steps = np.diff(self._ratios(_COUNTS[1:], point, slot, _multiply))
+        return _agree(steps, np.full(len(steps), _SHIFT))
+
+    def _mean(self, point: Doubles) -> np.float64:
+        """NaN if it cannot be found."""
+        for slot in self.slots:  # a score has mean 0, so one that is linear in x is 0 at the mean
+            scores = self._ratios(
+                self.grid, _moved(point, slot, lambda value: value - 1e-4), slot, lambda value: value + 2e-4
+            )
+            x, scores = self.grid[np.isfinite(scores)], scores[np.isfinite(scores)]
+            if len(x) > 1 and scores[0] != scores[-1]:
+                roots = x - scores * (x[-1] - x[0]) / (scores[-1] - scores[0])
+                if np.ptp(roots) < _TOLERANCE / 10:
+                    return np.float64(roots[0])
+        for x, widths in _quadratures(self.discrete):
+            masses = np.nan_to_num(np.exp(self(x, point)) * widths, posinf=0)
+            moments = x * masses
+            has_light_tails = abs(moments[[0, -1]]).max() < _TOLERANCE**2
+            if abs(masses.sum() - 1) < _TOLERANCE and has_light_tails:
+                return np.float64(moments.sum())
+        return np.float64(np.nan)
+
+
+def _quadratures(discrete: bool) -> Iterator[tuple[Doubles, Doubles]]:
+    """Nodes and widths, for each range over which a formula may be meant as a density."""
+    if discrete:
+        yield np.arange(500.0), np.ones(500)
+        return
+    t, step = np.linspace(-30, 30, 801, retstep=True)
+    yield np.exp(t), np.exp(t) * step
+    yield np.sinh(t), np.cosh(t) * step
+    yield 1 / (1 + np.exp(-t)), step / (2 + 2 * np.cosh(t))

@@ -1,0 +1,258 @@
+"""What a family declares about itself. Every feature asks this, and none looks at a name or a class."""
+
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from _likecore.family import Family
+from _likecore.tape.tape import Tape
+from likecore._base.frozen import computed_once
+from likecore._base.types import Doubles, Label, Shape, UserFunction, Value, Values
+from likecore._models.domains import COUNT, REAL, Domain
+from likecore._models.layout import Arrangement, Structure
+from likecore._models.links import Link, default_link
+
+Start: TypeAlias = Mapping[str, float] | UserFunction | None  # the function takes a sample
+Statistics: TypeAlias = dict[str, Value]
+
+
+class Role(Enum):
+    """The part that a parameter or a known constant plays."""
+
+    MEAN = "mean"  # the mean is proportional to it
+    LOCATION = "location"  # adding to it adds as much to x
+    LOG_LOCATION = "log_location"  # a location of log(x)
+    SCALE = "scale"  # multiplying it multiplies x, or its distance from the location
+    RATE = "rate"  # an inverse scale
+    SHAPE = "shape"
+    LOWER_END = "lower_end"  # of the support
+    UPPER_END = "upper_end"
+    WEIGHT = "weight"  # of a mixture's components
+    INFLATION = "inflation"  # the probability of an atom
+    TRIALS = "trials"
+    LOWER_BOUND = "lower_bound"  # of a truncation
+    UPPER_BOUND = "upper_bound"
+
+
+CENTRES = Role.MEAN, Role.LOCATION, Role.LOG_LOCATION
+SCALES = Role.SCALE, Role.RATE
+
+
+class Composition(Enum):
+    """How a family is made of its parts."""
+
+    WRAPPER = "wrapper"
+    MIXTURE = "mixture"
+    REGRESSION = "regression"
+    REPARAMETERIZATION = "reparameterization"
+
+
+class Parameter(NamedTuple):
+    """At a regular edge the information stays finite, so that a test of it has a half-normal limit."""
+
+    name: str
+    domain: Domain
+    role: Role | None = None
+    regular_edges: tuple[float, ...] = ()
+
+    @property
+    def link(self) -> Link:
+        return default_link(self.domain)
+
+
+class Constant(NamedTuple):
+    """A value that is known for each observation, and never estimated."""
+
+    name: str
+    domain: Domain = REAL
+    role: Role | None = None
+
+
+TRIALS = Constant("trials", COUNT, Role.TRIALS)
+
+
+class Support(NamedTuple):
+    """Where observations lie: in `domain`, and not beyond any parameter or constant that `lower` or `upper` names."""
+
+    domain: Domain
+    lower: tuple[str, ...] = ()
+    upper: tuple[str, ...] = ()
+    atoms: tuple[float, ...] = ()  # values that have a probability of their own
+    ndim: int = 0  # the axes of one observation
+    shape: Shape | None = ()  # their lengths, or None if the parameters or the data tell
+    labels: tuple[Label, ...] = ()  # of the cells, where data are matched by label
+
+    @property
+    def discrete(self) -> bool:
+        return self.domain == COUNT
+
+    @property
+    def counts_trials(self) -> bool:
+        """Whether one observation already is a whole sample, as a row of counts is."""
+        return self.ndim > 0 and self.discrete
+
+    def bounded_only_by(self, names: Container[str]) -> "Support":
+        lower, upper = (tuple(name for name in ends if name in names) for ends in (self.lower, self.upper))
+        return self._replace(lower=lower, upper=upper)
+
+
+class SpecialCase(NamedTuple):
+    """Another family, which this one is `at` these values.
+
+    `convert` gives the other parameters from that family's values, None where free. By default they keep their names.
+    A family whose observations have an axis fewer is the case in which all rows share their parameters.
+    """
+
+    family: "Specification"
+    at: Values
+    convert: Callable[..., Values] | None = None
+
+
+class Identity(NamedTuple):
+    """What tells a user's family from others. A built-in one has only its name."""
+
+    digest: bytes  # equal, in any process, for families that compute the same
+    distinction: Hashable = None  # what else must be equal, where a function could not be traced
+
+
+def _nothing_left_out(x: Doubles, known: Doubles) -> Doubles:
+    return np.zeros(len(x))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Specification:
+    """A family, without any values. Where a function's arguments end in ``**values``, it gets a model's."""
+
+    name: str
+    parameters: tuple[Parameter, ...]
+    constants: tuple[Constant, ...] = ()
+    support: Support
+
+    kernel: Callable[..., Family]  # (*event_shape) -> the core's family
+    arrange: Callable[..., Arrangement] | None = None  # (*event_shape); by default each parameter has one slot
+    row_cost: int = 1  # the time that a fit takes per observation, relative to the quickest
+    start: Start = None
+    no_mle: str = "the likelihood has no maximum"
+
+    log_constants: Callable[[Doubles, Doubles], Doubles] = _nothing_left_out  # (x, known) -> what the kernel omits
+    sufficient_statistics: Callable[..., Statistics | None] | None = None  # (x, weights, known, **values)
+    special_cases: tuple[SpecialCase, ...] = ()
+    scipy_twin: Callable[..., object] | None = None  # (scipy.stats, **values) -> a frozen distribution
+    draws_natively: bool = True
+    check_draws: Callable[..., None] | None = None  # (**values) raises if they cannot be sampled
+    lacks_tails: str | None = None  # the name of the family, this or a part, that has no distribution function
+
+    composition: Composition | None = None
+    parts: tuple["Specification", ...] = ()
+    mapping: Tape | None = None  # of a reparameterization, from its flat point to its part's
+    identity: Identity | None = None
+    find_roles: Callable[["Specification"], Mapping[str, Role]] | None = None  # the undeclared ones
+
+    def __repr__(self) -> str:
+        return f"<specification of {self.name}({', '.join(self._declared)})>"
+
+    @computed_once
+    def domains(self) -> Mapping[str, Domain]:
+        """Of the parameters, in order."""
+        return {each.name: each.domain for each in self.parameters}
+
+    @computed_once
+    def constant_names(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self.constants)
+
+    @computed_once
+    def is_built_in(self) -> bool:
+        return self.identity is None and not self.parts
+
+    @computed_once
+    def signature(self) -> Hashable:
+        """Equal for specifications of the same family."""
+        return self.identity or (self.name, *(part.signature for part in self.parts))
+
+    @computed_once
+    def roles(self) -> Mapping[str, Role]:
+        """Of the parameters that have one. Working out those that are not declared takes milliseconds."""
+        declared = {each.name: each.role for each in self.parameters if each.role}
+        if self.find_roles is None or any(role in CENTRES for role in declared.values()):
+            return declared
+        found = dict(self.find_roles(self))
+        if any(role in SCALES for role in declared.values()):  # only a location comes before a declared scale
+            found = {name: role for name, role in found.items() if role is Role.LOCATION}
+        return found | declared
+
+    @computed_once
+    def leading_parameters(self) -> tuple[str, ...]:
+        """Those that set the size of the values: the means, or else the locations, or else the scales."""
+        groups = (tuple(name for name in self.roles if self.roles[name] is role) for role in (*CENTRES, *SCALES))
+        return next(filter(None, groups), ())
+
+    def parameter(self, name: str) -> Parameter:
+        return next(each for each in self.parameters if each.name == name)
+
+    def check(self, name: str, value: object) -> Value:
+        """The value of a parameter or constant, as a model keeps it."""
+        domain = self._declared[name].domain
+        return domain.check_known(value, name) if name in self.constant_names else domain.check(value, name)
+
+    def columns_with(self, role: Role, labels: Iterable[str]) -> list[str]:
+        """Among the labels of known columns, such as ``trials[0]``, those of the constants with this role."""
+        names = [each.name for each in self.constants if each.role is role]
+        return [label for label in labels if label.partition("[")[0] in names]
+
+    def require_tails(self, purpose: str) -> None:
+        """Refuses if probabilities of intervals cannot be had with their derivatives."""
+        if self.lacks_tails is not None:
+            raise ValueError(
+                f"{purpose} needs the distribution function of {self.lacks_tails}: "
+                "give lc.family logcdf=, with trace=True"
+            )
+
+    def structure(self, event_shape: Shape = ()) -> Structure:
+        """The core's family, and where the parameters sit in its flat vector."""
+        return self._build(event_shape) if self.support.shape is None else self._only_structure
+
+    def arrangement(self, event_shape: Shape = ()) -> Arrangement:
+        if self.arrange is None:
+            return Arrangement({name: slot for slot, name in enumerate(self.domains)})
+        return self.arrange(*event_shape)
+
+    def slot_parameters(self, event_shape: Shape = ()) -> list[Parameter]:
+        """The parameter that each slot belongs to."""
+        slots = self.arrangement(event_shape).slots
+        owners = {int(slot): each for each in self.parameters for slot in np.ravel(slots[each.name])}
+        return [owners[slot] for slot in range(len(owners))]
+
+    def enclosed(self, composition: Composition, copies: int = 1) -> "Specification":
+        """What a family that has this one as its part inherits. It replaces the rest."""
+        return replace(
+            self,
+            composition=composition,
+            parts=(self,) * copies,
+            find_roles=_roles_of_part,
+            start=None,
+            sufficient_statistics=None,
+            special_cases=(),
+            scipy_twin=None,
+            check_draws=None,
+            mapping=None,
+            identity=None,
+        )
+
+    @computed_once
+    def _declared(self) -> Mapping[str, Parameter | Constant]:
+        return {each.name: each for each in self.parameters + self.constants}
+
+    @computed_once
+    def _only_structure(self) -> Structure:
+        return self._build(self.support.shape or ())
+
+    def _build(self, event_shape: Shape) -> Structure:
+        slots, groups = self.arrangement(event_shape)  # first, since it refuses what is too large
+        return Structure(self.kernel(*event_shape), slots, groups)
+
+
+def _roles_of_part(specification: Specification) -> Mapping[str, Role]:
+    return specification.parts[0].roles
