@@ -5,8 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from likecore._base.types import Data, Doubles, Label, Numbers, Shape, Value
-from likecore._data.inputs import Ragged, suggestion
+from likecore._base.checks import suggestion
+from likecore._base.types import Data, Doubles, Numbers, Shape, Value
+from likecore._data.inputs import Ragged, frame_columns
 from likecore._models.specification import Specification
 
 
@@ -17,7 +18,9 @@ def as_row(specification: Specification, x: Data) -> Data:
         return list(x.values()) if isinstance(x, Mapping) else x
     if isinstance(x, list | tuple) and x and all(isinstance(row, Mapping) for row in x):
         return np.stack([as_row(specification, row) for row in x])
-    given = _labels_of(x)
+    given = frame_columns(x)
+    if given is None and hasattr(x, "keys"):  # a dict or a series
+        given = list(x.keys())
     if given is None:
         return x
     has_default_index = not isinstance(x, Mapping) and given == list(range(len(given)))
@@ -58,11 +61,3 @@ def join_totals(columns: Mapping[str, Doubles], ndim: int) -> Doubles:
 def require_totals(shape: Shape, rows: int) -> None:
     if shape and shape[-1] != rows:
         raise ValueError(f"there are {rows} rows, but trials has shape {shape}")
-
-
-def _labels_of(x: Data) -> list[Label] | None:
-    """Of an Arrow table, a data frame, or a dict or series."""
-    for attribute in ("column_names", "columns"):
-        if hasattr(type(x), attribute):
-            return list(getattr(x, attribute))
-    return list(x.keys()) if hasattr(x, "keys") else None

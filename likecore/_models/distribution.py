@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from _likecore.drivers import draw as native_sampler
 from _likecore.drivers import evaluate
 from _likecore.family import Family
+from likecore._base.checks import require_all
 from likecore._base.types import Data, Doubles, Numbers, Seed, Shape, Value, Values
-from likecore._data.inputs import MAX_COUNT, as_numbers, flatten_to, require_all
+from likecore._data.inputs import MAX_COUNT, as_numbers, flatten_to
 from likecore._models.cells import as_row
 from likecore._models.layout import Slots, symmetric_slots
 from likecore._models.model import Model, constants_of, event_shape_of, is_traced, known_columns, numbers_of
@@ -101,7 +102,7 @@ class Distribution(Model):
         if isinstance(x, Node) and x.parameters:
             return self._traced_at_moving_x(x)
         values = [named[name] for name in (*specification.domains, *specification.constant_names)]
-        graph = next(each for each in (x, *values) if isinstance(each, Traced)).graph
+        graph = next(each for each in (x, *values) if isinstance(each, Node)).graph
         density: Value = graph.call(specification.structure().family, x, values)
         for name in specification.columns_with(Role.TRIALS, named):
             if isinstance(trials := named[name], Traced):  # a user's known constant, which no check has seen as a count

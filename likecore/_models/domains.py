@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from likecore._base.checks import require_all
 from likecore._base.frozen import read_only
 from likecore._base.types import Doubles, Mask, Numbers, Value
-from likecore._data.inputs import MAX_COUNT, Ragged, are_counts, as_doubles, as_rows, require_all
+from likecore._data.inputs import MAX_COUNT, Ragged, are_counts, as_doubles, as_rows
 from likecore._tracing.traced import Traced
 
 _EPSILON = 2.0**-52

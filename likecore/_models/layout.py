@@ -9,9 +9,9 @@ import numpy as np
 
 from _likecore.family import Family
 from _likecore.outcome import width_of_record
+from likecore._base.checks import suggestion
 from likecore._base.frozen import computed_once
 from likecore._base.types import Doubles, Indices, Shape
-from likecore._data.inputs import suggestion
 
 Slots: TypeAlias = int | Indices  # an array has the parameter's shape
 
@@ -79,6 +79,10 @@ class Layout:
     def dimension(self) -> int:
         only_scalars = self.family.n_parameters == len(self.slots) and not self.groups
         return len(self.free if only_scalars else self.independent)
+
+    def edges(self, sign: float) -> Doubles:
+        """Each slot's lower edge, or for a positive `sign` its upper one."""
+        return np.array(self.family.edges(sign))
 
     def find(self, name: object) -> Slots:
         """The slots of a free parameter, or of one entry of it."""

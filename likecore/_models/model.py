@@ -10,9 +10,10 @@ import numpy as np
 
 from _likecore.family import Family
 from likecore._base import display
+from likecore._base.checks import suggestion
 from likecore._base.frozen import Frozen, FrozenDict
 from likecore._base.types import Doubles, Numbers, Shape, UserFunction, Value, Values
-from likecore._data.inputs import Ragged, suggestion
+from likecore._data.inputs import Ragged
 from likecore._models import cells
 from likecore._models.domains import Domain
 from likecore._models.layout import Layout, Structure

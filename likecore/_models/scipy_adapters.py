@@ -50,8 +50,8 @@ class Counts(_Adapter, stats.rv_discrete):  # type: ignore[misc]
 
 
 class Reals(_Adapter, stats.rv_continuous):  # type: ignore[misc]
-    def _pdf(self, x: Doubles, *shapes: object) -> Value:
+    def _pdf(self, x: Value, *shapes: object) -> Any:
         return self.source.pdf(x)
 
-    def _logpdf(self, x: Doubles, *shapes: object) -> Value:
+    def _logpdf(self, x: Value, *shapes: object) -> Any:
         return self.source.logpdf(x)

@@ -184,7 +184,7 @@ BAD = {
     "lacks the column 't'": lambda: poisson(DATA[["x", "t"]]).predict(predictors={"mu": DATA[["x", "m"]]}),
     "none for new rows": lambda: lc.fit(lc.Binomial(M), K, data=DATA, predictors={"p": "x"}).predict(DATA[::-1]),
     "belongs to the rows of one fit": lambda: lc.fit(poisson().model, Y),
-    "name the parameter": lambda: lc.fit(lc.LogNormal(), W, offset=X),
+    "name the parameter": lambda: lc.fit(lc.Beta(), W, offset=X),
 }
 
 

@@ -143,7 +143,7 @@ class Mixture(Composed):
 
     def _given(self, structure: Structure, event_shape: Shape) -> list[float]:
         given = [value for part in self.components for value in layout_of(part, event_shape).given]
-        return given + ([math.nan] * len(self.components) if self.weights is None else self.weights.tolist())
+        return given + ([math.nan] * len(self.components) if self.weights is None else list(map(float, self.weights)))
 
     def _draw(self, rng: Seed, shape: Shape, arguments: Arguments) -> Doubles:
         if self.specification.draws_natively:

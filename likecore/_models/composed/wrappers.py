@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 
 from _likecore.compose import truncated, zero_inflated
 from likecore._base import display
+from likecore._base.checks import require_all
 from likecore._base.types import Doubles, Seed, Shape, Value
-from likecore._data.inputs import Ragged, require_all
+from likecore._data.inputs import Ragged
 from likecore._models.distribution import Arguments, arguments_of, require_drawable
 from likecore._models.domains import EXTENDED_REAL, UNIT
 from likecore._models.kinds import Composed, with_methods

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from likecore._base.checks import suggestion
 from likecore._base.frozen import read_only
 from likecore._base.types import Data, Doubles, Frame, Mask
 from likecore._data.designs import from_formula, from_matrix
-from likecore._data.inputs import suggestion
 from likecore._models.covariates.parts import EXPOSURE, Part, column_label, offset_label, read_exposure, read_offset
 from likecore._models.covariates.regression import Regression
 from likecore._models.distribution import Distribution

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from likecore._base.checks import require_all
 from likecore._base.frozen import read_only
 from likecore._base.types import Data, Doubles, Frame
 from likecore._data.designs import Terms
-from likecore._data.inputs import as_doubles, column, require_all
+from likecore._data.inputs import as_doubles, column
 
 EXPOSURE = "exposure"  # the label of its column
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from _likecore.compose import regression
 from _likecore.family import Family
+from likecore._base.checks import require_all
 from likecore._base.types import Data, Doubles, Frame, Mask, Value, Values
-from likecore._data.inputs import Ragged, column, require_all
+from likecore._data.inputs import Ragged, column
 from likecore._models.covariates.parts import EXPOSURE, Part, column_label, offset_label, read_exposure, read_offset
 from likecore._models.covariates.rank import require_full_rank
 from likecore._models.distribution import Distribution, as_distribution

@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
+from likecore._base.checks import require_choice, suggestion
 from likecore._base.types import Indices, Values
-from likecore._data.inputs import require_choice, suggestion
 from likecore._models.domains import SIMPLEX, UNIT, Domain
 from likecore._models.identity import Undescribed
 from likecore._models.kinds import Composed, with_methods

@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 
 from _likecore.tape.mapped import Mapped
+from likecore._base.checks import suggestion
 from likecore._base.types import Array, Shape, UserFunction, Values
-from likecore._data.inputs import suggestion
 from likecore._models.custom import declaration
 from likecore._models.custom.probing import Probe
 from likecore._models.custom.reparameterized import Reparameterization, Reparameterized
@@ -166,7 +166,7 @@ class _Places:
             self.moved[slot] = self._add(domain_of_slot(layout, slot))
             if name in layout.free and not math.isnan(layout.given[slot]):
                 self.held[self.moved[slot]] = layout.given[slot]
-        return np.vectorize(self.moved.get)(slots) if np.ndim(slots) else self.moved[slots]
+        return np.vectorize(self.moved.get)(slots) if np.ndim(slots) else self.moved[int(slots)]
 
 
 def _trace_originals(graph: Graph, layout: Layout, places: _Places, maps: Maps, probe: Probe) -> list[Node]:

@@ -95,7 +95,7 @@ class _Density:
         self.discrete = specification.support.discrete
         self.grid = _COUNTS if self.discrete else _REALS
         # Whole numbers suit most constants, trials included. Fractions suit the rest.
-        self.points = self._scatter(3 + np.arange(_POINTS) % 5) or self._scatter(np.linspace(0.3, 0.7, _POINTS))
+        self.points = self._scatter(3.0 + np.arange(_POINTS) % 5) or self._scatter(np.linspace(0.3, 0.7, _POINTS))
 
     def tests(self) -> Iterator[tuple[Role, Callable[[Doubles, int], _Verdict]]]:
         if not self.discrete:
@@ -108,14 +108,11 @@ class _Density:
             yield Role.MEAN, self._is_poisson_rate
 
     def __call__(self, x: Doubles, point: Doubles) -> Doubles:
-        """The log-density. NaN where it cannot be had."""
+        """The log-density. It is NaN outside the parameters' ranges, and for a function that is not traced."""
         domains = self.specification.domains.values()
-        if all(domain.low < value < domain.high for domain, value in zip(domains, point, strict=False)):
-            try:
-                return evaluate.log_density(self.specification.structure().family, x, list(point[:, None]), 0)[0]
-            except Exception:  # an untraced function may fail in any way on values that it was not written for
-                pass
-        return np.full(len(x), np.nan)
+        if not all(domain.low < value < domain.high for domain, value in zip(domains, point, strict=False)):
+            return np.full(len(x), np.nan)
+        return np.asarray(evaluate.log_density(self.specification.structure().family, x, list(point[:, None]), 0)[0])
 
     def _scatter(self, constants: Doubles) -> list[Doubles]:
         """Points at which the density is finite somewhere."""
@@ -126,8 +123,8 @@ class _Density:
         )
         for group in specification.arrangement().groups:
             rows[group] /= rows[group].sum(axis=0)
-        bounds = {Role.LOWER_BOUND: -math.inf, Role.UPPER_BOUND: math.inf, None: constants}
-        known = [np.broadcast_to(bounds.get(each.role, constants), _POINTS) for each in specification.constants]
+        untruncated = {Role.LOWER_BOUND: np.full(_POINTS, -np.inf), Role.UPPER_BOUND: np.full(_POINTS, np.inf)}
+        known = [untruncated[each.role] if each.role in untruncated else constants for each in specification.constants]
         return [point for point in np.vstack([rows, *known]).T.copy() if np.isfinite(self(self.grid, point)).any()]
 
     def _ratios(self, x: Doubles, point: Doubles, slot: int, move: _Move) -> Doubles:

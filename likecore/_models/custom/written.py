@@ -6,8 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from likecore._base.checks import require_all
 from likecore._base.types import Data, Doubles, Seed, Shape, UserFunction, Value
-from likecore._data.inputs import are_counts, as_doubles, require_all
+from likecore._data.inputs import are_counts, as_doubles
 from likecore._models.custom.declaration import Defined, Definition
 from likecore._models.distribution import Arguments
 from likecore._tracing.traced import unsupported

@@ -12,6 +12,7 @@ from likecore._models.distribution import Continuous
 from likecore._models.domains import DEGREES_OF_FREEDOM, NONNEGATIVE, OPEN_UNIT, POSITIVE, REAL
 from likecore._models.specification import Parameter, Role, SpecialCase, Specification, Statistics, Support
 from likecore._models.univariate import Univariate
+from likecore._tracing.graph import Node
 
 _EQUAL_VALUES = "all values are equal, so the likelihood grows without bound as "
 
@@ -89,7 +90,8 @@ class Normal(Univariate, Continuous):
 
     def _traced_log_tail(self, x: Value, upper: bool) -> Value:
         z = (self.mu - x if upper else x - self.mu) / self.sigma
-        return z.graph.apply("log_ndtr", z)
+        assert isinstance(z, Node)
+        return z.apply("log_ndtr", z)
 
 
 class Exponential(Univariate, Continuous):

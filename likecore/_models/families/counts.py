@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from _likecore.drivers.multinomial_rows import log_coefficients
 from _likecore.families import beta_binomial, binomial, negative_binomial, poisson
+from likecore._base.checks import require_all
 from likecore._base.types import Doubles, Value
-from likecore._data.inputs import MAX_COUNT, require_all
+from likecore._data.inputs import MAX_COUNT
 from likecore._models.distribution import Discrete
 from likecore._models.domains import COUNT, NONNEGATIVE, UNIT
 from likecore._models.families import normal_rules
@@ -150,7 +151,7 @@ class Binomial(Univariate, Discrete):
         array([False,  True])
         """
         self._require_values(self._values)
-        interior = (self.p > 0) & (self.p < 1)
+        interior = np.logical_and(self.p > 0, self.p < 1)
         return interior & normal_rules.normal_rule_holds(self.trials, np.where(interior, self.p, 0.5))
 
     min_trials_for_normal = staticmethod(normal_rules.min_trials_for_normal)

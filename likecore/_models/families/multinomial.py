@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 
 from _likecore.drivers import multinomial_rows
 from _likecore.families import multinomial
+from likecore._base.checks import require_all, where
 from likecore._base.types import Doubles, Integers, Numbers, Value
-from likecore._data.inputs import are_counts, as_numbers, flatten_to, require_all, where
+from likecore._data.inputs import are_counts, as_numbers, flatten_to
 from likecore._models.cells import require_totals
 from likecore._models.distribution import Discrete, Multivariate, arguments_of, require_index
 from likecore._models.domains import COUNT, SIMPLEX

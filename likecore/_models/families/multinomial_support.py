@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from _likecore.drivers.enumeration import Enumerator
+from likecore._base.checks import require_all, require_whole
 from likecore._base.types import Doubles, Integers
-from likecore._data.inputs import are_counts, as_numbers, require_all, require_whole
+from likecore._data.inputs import are_counts, as_numbers
 from likecore._models.domains import UNIT
 
 MOST_TABLES = 10**10

@@ -96,7 +96,7 @@ class MultivariateNormal(_Gaussian):
     def __init__(self, mu: ArrayLike | None = None, cov: ArrayLike | None = None) -> None:
         super().__init__(mu=mu, cov=cov)
         matrix = self._values["cov"]
-        if self.mu is not None and matrix is not None and self.mu.shape[-1] != np.shape(matrix)[-1]:
+        if self.mu is not None and matrix is not None and self.mu.shape[-1:] != np.shape(matrix)[-1:]:
             raise ValueError(f"mu has {self.mu.shape[-1]} variables, but cov has shape {np.shape(matrix)}")
 
     def _mean(self) -> Doubles:

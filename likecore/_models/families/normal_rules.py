@@ -6,8 +6,9 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import ArrayLike
 
+from likecore._base.checks import require_all
 from likecore._base.types import Array, Value
-from likecore._data.inputs import are_counts, as_doubles, as_numbers, require_all
+from likecore._data.inputs import are_counts, as_doubles, as_numbers
 
 _LEAST_MEAN = 5
 
