@@ -123,8 +123,11 @@ class _Density:
         )
         for group in specification.arrangement().groups:
             rows[group] /= rows[group].sum(axis=0)
-        untruncated = {Role.LOWER_BOUND: np.full(_POINTS, -np.inf), Role.UPPER_BOUND: np.full(_POINTS, np.inf)}
-        known = [untruncated[each.role] if each.role in untruncated else constants for each in specification.constants]
+        untruncated: dict[Role | None, Doubles] = {
+            Role.LOWER_BOUND: -np.inf * constants,
+            Role.UPPER_BOUND: np.inf * constants,
+        }
+        known = [untruncated.get(each.role, constants) for each in specification.constants]
         return [point for point in np.vstack([rows, *known]).T.copy() if np.isfinite(self(self.grid, point)).any()]
 
     def _ratios(self, x: Doubles, point: Doubles, slot: int, move: _Move) -> Doubles:
