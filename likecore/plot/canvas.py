@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,11 +15,13 @@ from likecore._data.inputs import as_doubles
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-GUIDE: dict[str, Any] = {"color": "0.55", "linewidth": 0.8, "zorder": 1}
+Style: TypeAlias = dict[str, Any]  # matplotlib's keyword arguments
+
+GUIDE: Style = {"color": "0.55", "linewidth": 0.8, "zorder": 1}
 LEVELS = (0.5, 0.9, 0.99)
 
 
-class Ruler(NamedTuple):
+class Axis(NamedTuple):
     """The values along one axis of a figure."""
 
     name: str
@@ -33,15 +35,19 @@ class Ruler(NamedTuple):
         largest = abs(self.values).max()
         return 1 if largest == 0 or 1e-250 < largest < 1e250 else 10.0 ** max(math.floor(math.log10(largest)), -307)
 
-    def label(self, ax: "Axes", axis: str) -> None:
+    @property
+    def drawn(self) -> Doubles:
+        return self.values / self.unit
+
+    def label(self, ax: "Axes", axis: Literal["x", "y"]) -> None:
         getattr(ax, f"set_{axis}label")(plain(self.name if self.unit == 1 else f"{self.name} / {self.unit:.0e}"))
         if self.scale != "linear":
             options = {"linthresh": self.linear_within / self.unit} if self.scale == "symlog" else {}
             getattr(ax, f"set_{axis}scale")(self.scale, **options)
         if self.scale == "symlog":
-            ax.locator_params(axis=axis, numticks=6)  # type: ignore[arg-type]
+            ax.locator_params(axis=axis, numticks=6)
         elif getattr(ax, f"get_{axis}scale")() == "linear":
-            ax.locator_params(axis=axis, nbins=5)  # type: ignore[arg-type]  # estimates often have long labels
+            ax.locator_params(axis=axis, nbins=5)  # estimates often have long labels
 
 
 def axes(ax: "Axes | None") -> "Axes":
@@ -75,7 +81,7 @@ def legend_on_top(ax: "Axes", y: Doubles) -> None:
         ceiling = scale.inverted().transform(np.array([top + (top - bottom) / 10]))[0]
     ax.update_datalim([(0, ceiling)], updatex=False)
     ax.autoscale_view()
-    compact = {"handlelength": 1, "handletextpad": 0.4, "columnspacing": 1, "borderaxespad": 0.2}
+    compact: Style = {"handlelength": 1, "handletextpad": 0.4, "columnspacing": 1, "borderaxespad": 0.2}
     ax.legend(loc="upper center", ncols=4, fontsize="small", frameon=False, **compact)
 
 

@@ -1,7 +1,7 @@
 """The likelihood along one parameter. Any others are profiled out."""
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from likecore._base.types import Doubles
 from likecore._inference.intervals import critical_value
 from likecore._inference.likelihood import Likelihood
 from likecore._models.placement import domain_of_slot
-from likecore.plot.canvas import GUIDE, Ruler, axes, legend, percent, plain
+from likecore.plot.canvas import GUIDE, Axis, Style, axes, legend, percent, plain
 from likecore.plot.ranges import choose, estimate_of, likelihood_of, ruler
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ _MARGIN = 1.3  # in standard errors, beyond the interval
 
 class _Curve(NamedTuple):
     lik: Likelihood
-    axis: Ruler
+    axis: Axis
     level: float
 
     @classmethod
@@ -33,10 +33,6 @@ class _Curve(NamedTuple):
         return cls(lik, ruler(lik, name, grid, critical_value(level), _MARGIN, _POINTS), level)
 
     @property
-    def x(self) -> Doubles:
-        return self.axis.values / self.axis.unit
-
-    @property
     def cut(self) -> float:
         return critical_value(self.level) ** 2 / 2
 
@@ -44,15 +40,18 @@ class _Curve(NamedTuple):
         return self.lik.profile(self.axis.name, self.axis.values if values is None else values).loglik
 
     def quantity(self, noun: str, relative: bool) -> str:
-        return f"{'relative ' * relative}{'profile ' * (len(self.lik.names) > 1)}{noun}"
+        noun = f"profile {noun}" if len(self.lik.names) > 1 else noun
+        return f"relative {noun}" if relative else noun
 
-    def draw(self, ax: "Axes | None", heights: Doubles, top: float, cut: float, title: str, label: Any) -> "Axes":
+    def draw(
+        self, ax: "Axes | None", heights: Doubles, top: float, cut: float, title: str, label: str | None
+    ) -> "Axes":
         """The curve, with its maximum at the height `top` and its interval at the height `cut`."""
         ax, axis, fit = axes(ax), self.axis, self.lik.fit
         first = not ax.lines
-        (line,) = ax.plot(self.x, heights, label=None if label is None else plain(label))
+        (line,) = ax.plot(self.axis.drawn, heights, label=None if label is None else plain(label))
         if math.isfinite(fit.loglik):
-            style: dict[str, Any] = {"color": line.get_color()}
+            style: Style = {"color": line.get_color()}
             estimate = estimate_of(self.lik, axis.name)[0]
             if axis.values[0] <= estimate <= axis.values[-1]:
                 ax.plot(estimate / axis.unit, top, "o", label="maximum" if first else None, **style)
@@ -79,7 +78,7 @@ class _Curve(NamedTuple):
     def overlay(self, ax: "Axes", heights: Doubles, label: str) -> "Axes":
         """Adds a curve to compare with, which may leave the picture rather than flatten the first."""
         bottom, top = ax.get_ylim()
-        ax.plot(self.x, heights, linestyle="-.", label=label)
+        ax.plot(self.axis.drawn, heights, linestyle="-.", label=label)
         highest = heights[np.isfinite(heights)].max(initial=top)
         ax.set_ylim(bottom, min(highest, top + (top - bottom) / 2), auto=None)
         legend(ax)

@@ -9,14 +9,18 @@ from numpy.typing import ArrayLike
 
 from likecore._api.results import Fit
 from likecore._base.checks import require_choice
-from likecore._base.types import Doubles
+from likecore._base.types import (
+    Doubles,
+    Numbers,
+)
 from likecore._inference.likelihood import Likelihood
 from likecore._models.distribution import Continuous, Discrete, Multivariate
 from likecore._models.families.continuous import Normal
 from likecore._models.univariate import Univariate
 from likecore.plot.canvas import (
     LEVELS,
-    Ruler,
+    Axis,
+    Style,
     axes,
     check_labels,
     check_levels,
@@ -78,7 +82,7 @@ def frequencies(
     most = _MOST_TICKS if labels is None and not lik._layout.event_shape else 4 * _MOST_TICKS
     ticks = places[:: math.ceil(len(places) / most)]
     crowded = sum(len(names[tick]) for tick in ticks) > 26
-    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    slant: Style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks(ticks, [plain(names[tick]) for tick in ticks], **slant)
     ax.set(xlabel=plain(table.index.name or "class"), ylabel="frequency")
     legend(ax)
@@ -117,7 +121,7 @@ def normal_approximation(
     mean, spread = float(counts.mean()), float(counts.std())
     if not spread > 0:
         raise ValueError(f"{counts!r} has no spread, and so no normal approximation")
-    normal = Normal(mu=mean - 0.5 * continuity, sigma=spread)
+    normal = Normal(mu=mean - 0.5 if continuity else mean, sigma=spread)
     low = min(counts.ppf(0.001) - 1, mean - 3.5 * spread)
     high = max(counts.isf(0.001) + 1, mean + 3.5 * spread)
     smooth = np.union1d(np.linspace(low, high, 201), np.linspace(mean - 3.5 * spread, mean + 3.5 * spread, 201))
@@ -175,13 +179,13 @@ def density(
     spans = np.concatenate(
         [part.mean() + part.std() * np.linspace(-reach, reach, points)[:, None] for _, part in parts]
     )
-    x, y = (Ruler(label, np.unique(values)) for label, values in zip(labels, spans.T, strict=True))
+    x, y = (Axis(label, np.unique(values)) for label, values in zip(labels, spans.T, strict=True))
     logs = joint.logpdf(np.stack(np.meshgrid(x.values, y.values), axis=-1))
     heights = _enclosing_heights(joint, parts, coverages)
     peak = max(logs.max(), *(joint.logpdf(part.mean()) for _, part in parts))
 
     ax = axes(ax)
-    draw_regions(ax, x.values / x.unit, y.values / y.unit, peak - logs, peak - heights, coverages)
+    draw_regions(ax, x.drawn, y.drawn, peak - logs, peak - heights, coverages)
     if isinstance(source, Fit | Likelihood):
         rows = likelihood_of(source)._rows.x
         size = np.clip(100 / math.sqrt(len(rows)), 1, 12)
@@ -202,7 +206,7 @@ def _is_all(value: object, *kinds: type) -> bool:
     return all(isinstance(value, kind) for kind in kinds)
 
 
-def _draw_bars(ax: "Axes", places: Any, heights: Doubles, label: str) -> None:
+def _draw_bars(ax: "Axes", places: Numbers, heights: Doubles, label: str) -> None:
     if len(places) <= _MOST_BARS:
         ax.bar(places, heights, color="C0", alpha=0.5, label=label)
     else:

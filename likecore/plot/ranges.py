@@ -11,7 +11,7 @@ from likecore._engine.records import ERRORS, POINT
 from likecore._inference.intervals import quiet_profile_ends
 from likecore._inference.likelihood import Likelihood
 from likecore._models.placement import domain_of_slot
-from likecore.plot.canvas import Ruler
+from likecore.plot.canvas import Axis
 
 _SKEW = 12  # how many times further than a parabola's an end may lie before the axis turns logarithmic
 
@@ -44,14 +44,14 @@ def estimate_of(lik: Likelihood, name: str) -> tuple[float, float]:
     return float(records.block(POINT)[slot]), float(records.block(ERRORS)[slot])
 
 
-def ruler(lik: Likelihood, name: str, grid: ArrayLike | None, z: float, margin: float, points: int) -> Ruler:
+def ruler(lik: Likelihood, name: str, grid: ArrayLike | None, z: float, margin: float, points: int) -> Axis:
     """The user's grid, or one that spans the profile interval of `z` standard errors and `margin` more."""
     domain = domain_of_slot(lik._layout, lik._layout.find(name))
     if grid is not None:
         values = np.asarray(domain.check(grid, f"the grid of {name}"))
         if values.ndim != 1 or len(np.unique(values)) < 2:
             raise ValueError(f"the grid of {name} must be a vector of at least two different values")
-        return Ruler(name, np.unique(values))
+        return Axis(name, np.unique(values))
 
     centre, error = estimate_of(lik, name)
     near, inner, outer = (_reaches(lik, name, centre, each) for each in (z / 2, z, z + margin))
@@ -66,13 +66,13 @@ def ruler(lik: Likelihood, name: str, grid: ArrayLike | None, z: float, margin: 
     low, high = max(low, domain.low, -1e307), min(high, domain.high, 1e307)
 
     if skewed and low > 0:
-        axis = Ruler(name, np.geomspace(low, high, points), "log")
+        axis = Axis(name, np.geomspace(low, high, points), "log")
     elif skewed and low == 0:
         within = 10.0 ** math.floor(math.log10(centre or min(near[1], high)))
         spread = within * np.sinh(np.linspace(0, np.arcsinh(high / within), points))
-        axis = Ruler(name, np.minimum(spread, high), "symlog", within)
+        axis = Axis(name, np.minimum(spread, high), "symlog", within)
     else:
-        axis = Ruler(name, np.linspace(low, high, points))
+        axis = Axis(name, np.linspace(low, high, points))
     values = np.union1d(axis.values, centre)
     if axis.scale == "log" and high / 1e6 > low:  # so many decades would leave the peak between two points
         values = np.union1d(values, np.geomspace(max(low, centre / 1e3), min(high, centre * 1e3), points))

@@ -13,6 +13,7 @@ from likecore._inference.likelihood import Likelihood
 from likecore._models.families.multinomial import Multinomial
 from likecore.plot.canvas import (
     LEVELS,
+    Style,
     axes,
     check_labels,
     check_levels,
@@ -79,10 +80,10 @@ def contour(
     ax = axes(ax)
     x.label(ax, "x")
     y.label(ax, "y")
-    draw_regions(ax, x.values / x.unit, y.values / y.unit, drop, cuts, coverages)
+    draw_regions(ax, x.drawn, y.drawn, drop, cuts, coverages)
     if x.values[0] <= first <= x.values[-1] and y.values[0] <= second <= y.values[-1]:
         ax.plot(first / x.unit, second / y.unit, "o", color="C1", label="maximum", clip_on=False, zorder=3)
-    legend_on_top(ax, y.values / y.unit)
+    legend_on_top(ax, y.drawn)
     return ax
 
 
@@ -141,8 +142,8 @@ def _draw_triangle(ax: "Axes", labels: list[str]) -> None:
     """Each side is the axis of the cell whose corner it runs to, and that cell's grid lines end at its ticks."""
 
     def write(place: Doubles, offset: Doubles, text: str, size: str, rotation: float = 0) -> None:
-        style = {"ha": "center", "va": "center", "size": size, "rotation": rotation}
-        ax.annotate(text, tuple(place), tuple(offset), textcoords="offset points", **style)  # type: ignore[arg-type]
+        style: Style = {"ha": "center", "va": "center", "size": size, "rotation": rotation}
+        ax.annotate(text, tuple(place), tuple(offset), textcoords="offset points", **style)
 
     ax.plot(*_CORNERS[[0, 1, 2, 0]].T, color="0.2", linewidth=0.8)
     for cell, label in enumerate(labels):

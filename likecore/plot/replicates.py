@@ -1,12 +1,15 @@
 """Figures of the replicates that a simulation study kept."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from likecore._base.checks import require_choice, require_whole
-from likecore._base.types import Doubles
+from likecore._base.types import (
+    Doubles,
+    Label,
+)
 from likecore._studies.study import Study
 from likecore.plot.canvas import GUIDE, axes, legend, percent, plain
 from likecore.plot.studies import require_study
@@ -63,8 +66,8 @@ def zip_plot(
     estimates = replicates[name].to_numpy() if name in replicates else (low + high) / 2
     defined, covers = ~np.isnan(low) & ~np.isnan(high), (low <= truth) & (truth <= high)
     with np.errstate(all="ignore"):  # how far the truth is towards the end on its side: for Wald's, |z| to a factor
-        reach = np.nan_to_num(abs((truth - estimates) / (np.where(truth > estimates, high, low) - estimates)))
-    order = np.lexsort((reach, ~covers, ~defined))[: np.count_nonzero(defined)]
+        distance = np.nan_to_num(abs((truth - estimates) / (np.where(truth > estimates, high, low) - estimates)))
+    order = np.lexsort((distance, ~covers, ~defined))[: np.count_nonzero(defined)]
     ranks = np.unique(np.linspace(0, len(order) - 1, min(len(order), _MOST_INTERVALS)).round().astype(np.intp))
     shown, heights = order[ranks], 100 * (ranks + 0.5) / len(low)
     left, right = _span(np.concatenate([low[shown], high[shown]]), truth, 0.002)
@@ -143,19 +146,19 @@ def sampling_distribution(
     return ax
 
 
-def _only(choice: Any, choices: list[Any], name: str) -> Any:
+def _only(choice: Label, choices: list[Label], name: str) -> Label:
     if choice is None and len(choices) == 1:
         return choices[0]
-    if name == "scenario" and choice not in choices:
-        raise ValueError(f"scenario must be a number from 0 to {len(choices) - 1}, not {choice!r}")
-    if name != "scenario":
+    if isinstance(choices[0], str):
         require_choice(choice, choices, name)
+    elif choice not in choices:
+        raise ValueError(f"{name} must be a number from 0 to {len(choices) - 1}, not {choice!r}")
     return choice
 
 
 def _one_row(
     study: Study, estimand: str | None, scenario: int | None, model: str | None
-) -> tuple["pd.Series[Any]", "pd.DataFrame"]:
+) -> tuple["pd.Series", "pd.DataFrame"]:
     """A row of the summary, and the replicates behind it."""
     rows = require_study(study).summary()
     for name, choice in (("scenario", scenario), ("model", model), ("estimand", estimand)):

@@ -2,21 +2,24 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from likecore._base import display
 from likecore._base.checks import require_whole
 from likecore._base.types import Doubles
 from likecore.plot.canvas import GUIDE, axes, check_labels, legend, plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from scipy.optimize import OptimizeResult
 
 
 def newton(
-    result: Mapping[str, Any],
-    fun: Callable[[Doubles], Any],
+    result: "OptimizeResult",
+    fun: Callable[[Doubles], ArrayLike],
     *,
     steps: int | None = None,
     label: str = "x",
@@ -76,8 +79,8 @@ def newton(
 
 
 def nelder_mead(
-    result: Mapping[str, Any],
-    fun: Callable[[Doubles], Any] | None = None,
+    result: "OptimizeResult",
+    fun: Callable[[Doubles], ArrayLike] | None = None,
     *,
     steps: int | None = None,
     labels: Sequence[str] = ("x[0]", "x[1]"),
@@ -136,7 +139,7 @@ def _trace(result: object, field: str, method: str, size: int) -> Doubles:
     if not isinstance(result, Mapping) or field not in result:
         raise ValueError(f"this plot needs the result of lc.optimize.{method} with trace=True")
     if len(result["x"]) != size:
-        raise ValueError(f"this plot is of a search in {size} coordinate{'s' * (size > 1)}, not {len(result['x'])}")
+        raise ValueError(f"this plot is of a search in {display.plural(size, 'coordinate')}, not {len(result['x'])}")
     return np.asarray(result[field])
 
 
@@ -145,7 +148,7 @@ def _span(visited: Doubles, points: int) -> Doubles:
     return np.linspace(visited.min() - margin, visited.max() + margin, points)
 
 
-def _evaluate(fun: Callable[[Doubles], Any], points: Doubles) -> Doubles:
+def _evaluate(fun: Callable[[Doubles], ArrayLike], points: Doubles) -> Doubles:
     """The picture is wider than the search, so it may leave the function's domain. That part stays blank."""
     rows, failures = points.reshape(-1, points.shape[-1]), []
     values = np.full(len(rows), np.nan)

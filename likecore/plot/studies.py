@@ -1,12 +1,15 @@
 """The performance measures of a simulation study, after Morris, White and Crowther (2019)."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from likecore._base import display
 from likecore._base.checks import suggestion
+from likecore._base.types import (
+    Label,
+)
 from likecore._inference.intervals import critical_value
 from likecore._studies.study import Study
 from likecore.plot.canvas import GUIDE, axes, legend, plain
@@ -24,7 +27,7 @@ def performance(
     measure: str | Sequence[str],
     factor: str,
     *,
-    where: Mapping[str, Any] | None = None,
+    where: Mapping[str, Label] | None = None,
     undefined: Literal["miss", "drop"] = "miss",
     level: float = 0.95,
     ax: "Axes | None" = None,
@@ -85,15 +88,16 @@ def performance(
             line[factor].to_numpy() if numeric else [levels.index(value) for value in line[factor]],
             line[name].to_numpy(),
             critical * line[f"{name}_mcse"].to_numpy() if f"{name}_mcse" in line else None,
-            label=plain(", ".join([name] * (len(measures) > 1) + names)),
+            label=plain(", ".join([name, *names] if len(measures) > 1 else names)),
             marker="o",
             markersize=3,
             linestyle=_LINE_STYLES[index // 10] if numeric else "none",
             linewidth=1,
             capsize=2,
         )
-    for ideal in {_ideal(name, study.level) for name in measures} - {None}:
-        ax.axhline(ideal, **GUIDE)  # type: ignore[arg-type]
+    for ideal in {_ideal(name, study.level) for name in measures}:
+        if ideal is not None:
+            ax.axhline(ideal, **GUIDE)
     if not numeric:
         ax.set_xticks(range(len(levels)), [plain(_text(value)) for value in levels])
         ax.set_xlim(-0.5, len(levels) - 0.5)
@@ -115,7 +119,7 @@ def _require_among(name: str, names: list[str], kind: str) -> None:
         raise ValueError(f"the study has no {kind} {name!r}; {suggestion(name, names)}")
 
 
-def _matching(rows: "pd.DataFrame", name: str, value: Any) -> "pd.DataFrame":
+def _matching(rows: "pd.DataFrame", name: str, value: Label) -> "pd.DataFrame":
     matches = np.array([np.array_equal(each, value) for each in rows[name]])
     if not matches.any():
         raise ValueError(f"no row has {name} = {value!r}; there is {', '.join(dict.fromkeys(map(_text, rows[name])))}")
@@ -127,14 +131,15 @@ def _lines(rows: "pd.DataFrame", factor: str, others: list[str]) -> list[tuple[l
     varying = [name for name in others if rows[name].nunique(dropna=False) > 1]
     if not varying or not rows[factor].duplicated().any():  # others may change in step with the factor
         return [([], rows)]
-    return [
-        ([_text(value) if name in ("model", "estimand") else f"{name} = {_text(value)}" for name, value in pairs], line)
-        for values, line in rows.groupby(varying, sort=False, dropna=False)
-        for pairs in [zip(varying, values, strict=True)]
-    ]
+    groups = rows.groupby(varying, sort=False, dropna=False)
+    return [(list(map(_caption, varying, values)), line) for values, line in groups]
 
 
-def _text(value: Any) -> str:
+def _caption(column: str, value: Label) -> str:
+    return _text(value) if column in ("model", "estimand") else f"{column} = {_text(value)}"
+
+
+def _text(value: Label) -> str:
     return value if isinstance(value, str) else display.brief(value.item() if isinstance(value, np.generic) else value)
 
 
