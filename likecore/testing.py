@@ -2,18 +2,22 @@
 
 import math
 import warnings
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from _likecore.drivers import evaluate
 from likecore._api.fitting import fit
+from likecore._api.likelihood import sample_likelihood
+from likecore._api.results import Likelihood
 from likecore._base.status import FitWarning
 from likecore._base.types import Doubles
-from likecore._inference.likelihood import Likelihood
-from likecore._models.model import Model
-from likecore._models.univariate import Univariate
+from likecore._inference.sample_likelihood import SampleLikelihood
+from likecore._models.distribution import arguments_of, as_distribution, can_draw, log_density_terms
+from likecore._models.kinds import Composed
+from likecore._models.model import Model, all_free, event_shape_of, layout_of
 
 __all__ = ["check_family"]
 
@@ -22,7 +26,7 @@ _STEPS = (1e-4, 3e-3, 1e-1)  # in standard errors; a formula that cancels needs 
 _UNLIKELY = 1e-7  # the chance that a statistical check fails a right model
 
 
-def check_family(family: Any, /, **values: Any) -> None:
+def check_family(family: Model | Callable[[], Model], /, **values: ArrayLike) -> None:
     """Check a family at one point of its parameters.
 
     The checks are its total mass; its score and information against numerical derivatives; its
@@ -52,63 +56,71 @@ def check_family(family: Any, /, **values: Any) -> None:
     AssertionError: careless(rate=2.0) fails:
     - its total mass is 0.5, not 1
     """
-    truth: Any = (family if isinstance(family, Model) else family()).fix(**values)
-    if truth._arguments().shape():
+    model = family() if callable(family) else family
+    truth = cast(Composed, as_distribution(model.fix(**values)))
+    if arguments_of(truth).shape():
         raise ValueError("check one distribution at a time: give each parameter and known constant one value")
-    for name, domain in truth._parameters.items():
+    for name, domain in truth.specification.domains.items():
         if np.isin(truth.parameters[name], (domain.low, domain.high)).any():
             raise ValueError(f"{name} is on an edge of its range, where derivatives cannot be checked")
-    faults = list(_mass(truth)) or list(_others(truth))
+    faults = list(_mass(truth)) or list(_faults_in_a_sample(truth))
     if faults:
         raise AssertionError(f"{truth!r} fails:" + "".join(f"\n- {fault}" for fault in faults))
 
 
-def _mass(truth: Any) -> Iterator[str]:
-    if isinstance(truth, Univariate):
+def _is_univariate(truth: Model) -> bool:
+    return truth.specification.support.ndim == 0
+
+
+def _mass(truth: Composed) -> Iterator[str]:
+    if _is_univariate(truth):
         truth.mean()  # refuses a family that was not traced
-        arguments = truth._arguments()
+        arguments = arguments_of(truth)
         mass = evaluate.mass(arguments.family, arguments.flat(()), 1).item()
         if not abs(mass - 1) < 1e-7:
             yield f"its total mass is {mass:.9g}, not 1"
 
 
-def _others(truth: Any) -> Iterator[str]:
-    model = truth.fix(**dict.fromkeys(truth._parameters))
-    can_draw = truth._can_draw()
-    x = truth.ppf((np.arange(200) + 0.5) / 200) if isinstance(truth, Univariate) else truth.rvs(200, rng=1)
-    if isinstance(truth, Univariate):
+def _faults_in_a_sample(truth: Composed) -> Iterator[str]:
+    model = all_free(truth)
+    if _is_univariate(truth):
+        x = np.asarray(truth.ppf((np.arange(200) + 0.5) / 200))
         yield from _distribution_function(truth, np.unique(x))
-    yield from _derivatives(Likelihood(model, x), truth)
-    if can_draw:
+    else:
+        x = np.asarray(truth.rvs(200, rng=1))
+    yield from _derivatives(sample_likelihood(Likelihood(model, x)), truth)
+    if can_draw(truth):
         yield from _sampler(truth, model)
     with warnings.catch_warnings(action="ignore", category=FitWarning):
         result = fit(model, x)
     if math.isnan(result.loglik):
         yield f"a fit to a typical sample ends {result.status}: {result.message}"
-    elif not math.isclose(result.loglik, result.distribution._terms(x, 0).sum(), rel_tol=1e-9, abs_tol=1e-9):
+    elif not math.isclose(
+        result.loglik, log_density_terms(result.distribution, x, 0).sum(), rel_tol=1e-9, abs_tol=1e-9
+    ):
         yield "a fit's log-likelihood is not the sum of its log-densities"
-    elif result.loglik < truth._terms(x, 0).sum() - 1e-6:
+    elif result.loglik < log_density_terms(truth, x, 0).sum() - 1e-6:
         yield "a fit to a typical sample stops at a maximum below the truth's likelihood; give the family a start="
 
 
-def _distribution_function(truth: Any, x: Doubles) -> Iterator[str]:
-    if hasattr(truth, "pmf"):
-        rises, masses = truth.cdf(x) - truth.cdf(x - 1), truth.pmf(x)
+def _distribution_function(truth: Composed, x: Doubles) -> Iterator[str]:
+    if truth.specification.support.discrete:
+        rises, masses = np.subtract(truth.cdf(x), truth.cdf(x - 1)), truth.pmf(x)
     else:
         nodes, weights = np.polynomial.legendre.leggauss(8)
         half = np.diff(x)[2:-2] / 100
         middle = x[2:-3] + half
         rises = truth.cdf(middle + half) - truth.cdf(middle - half)
-        masses = truth.pdf(middle[:, None] + half[:, None] * nodes) @ weights * half
+        masses = np.asarray(truth.pdf(middle[:, None] + half[:, None] * nodes)) @ weights * half
     # A kink or a jump may spoil the odd step. Doubles cannot resolve the last 1e-8 of mass at a pole such as x = 1.
     if not len(rises) or not np.mean(abs(rises - masses) <= 1e-5 * masses + 1e-8) > 0.9:
         yield "its distribution function does not rise as its density says"
 
 
-def _derivatives(likelihood: Likelihood, truth: Any) -> Iterator[str]:
-    layout = likelihood._layout
-    point = np.array(truth._layout(layout.event_shape).given)
-    _, score, information = likelihood._expansion(point)
+def _derivatives(likelihood: SampleLikelihood, truth: Composed) -> Iterator[str]:
+    layout = likelihood.layout
+    point = np.array(layout_of(truth, layout.event_shape).given)
+    _, score, information = likelihood.expansion(point)
     if not (np.isfinite(score).all() and np.isfinite(information).all()):
         yield "its score or information is not finite"
         return
@@ -116,7 +128,7 @@ def _derivatives(likelihood: Likelihood, truth: Any) -> Iterator[str]:
     directions = layout.constrain(np.eye(len(point)), -1).T * scales[:, None]
     score_agrees = information_agrees = False
     for step in _STEPS:
-        above, below = (likelihood._expansion(point + length * directions) for length in (step, -step))
+        above, below = (likelihood.expansion(point + length * directions) for length in (step, -step))
         rounding = 1e-15 * abs(above[0]).max() / step
         slopes, curvatures = (above[0] - below[0]) / (2 * step), (below[1] - above[1]) / (2 * step)
         score_agrees |= np.allclose(slopes, score * scales, atol=1e-4 + rounding)
@@ -127,19 +139,19 @@ def _derivatives(likelihood: Likelihood, truth: Any) -> Iterator[str]:
         yield "its information is not the slope of its score, as when the log-density has a corner"
 
 
-def _sampler(truth: Any, model: Any) -> Iterator[str]:
-    x = truth.rvs(_DRAWS, rng=1)
-    terms = truth._terms(x, 2)
+def _sampler(truth: Composed, model: Model) -> Iterator[str]:
+    x = np.asarray(truth.rvs(_DRAWS, rng=1))
+    terms = log_density_terms(truth, x, 2)
     if not np.isfinite(terms[0]).all():
         yield f"its sampler drew {x[np.argmin(np.isfinite(terms[0]))]}, where its density is 0"
-    elif isinstance(truth, Univariate):
+    elif _is_univariate(truth):
         values, counts = np.unique(x, return_counts=True)
         some = slice(None, None, 1 + len(values) // 200)  # each value of the cdf may take an integral
         gap = abs(np.cumsum(counts)[some] / _DRAWS - truth.cdf(values[some])).max()
         if gap > math.sqrt(math.log(2 / _UNLIKELY) / (2 * _DRAWS)):  # the Dvoretzky-Kiefer-Wolfowitz bound
             yield f"its sampler does not follow its density: their distribution functions differ by {gap:.3f}"
     else:
-        layout = model._layout(truth._event_shape())
+        layout = layout_of(model, event_shape_of(truth))
         scores = layout.constrain(terms[1 : 1 + len(layout.given)], 0)
         if not (abs(scores.mean(axis=1)) <= 6 * scores.std(axis=1) / math.sqrt(_DRAWS)).all():
             yield "its sampler does not follow its density: the score's mean is not 0"

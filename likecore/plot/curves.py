@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likecore._api.results import Fit
+from likecore._api.results import Fit, Likelihood
 from likecore._base.types import Doubles
+from likecore._engine.messages import require_estimates
 from likecore._inference.intervals import critical_value
-from likecore._inference.likelihood import Likelihood
-from likecore._models.placement import domain_of_slot
+from likecore._models.model import values_of
 from likecore.plot.canvas import GUIDE, Axis, Style, axes, legend, percent, plain
-from likecore.plot.ranges import choose, estimate_of, likelihood_of, ruler
+from likecore.plot.ranges import Estimand, axis_for, choose, likelihood_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,14 +23,15 @@ _MARGIN = 1.3  # in standard errors, beyond the interval
 
 class _Curve(NamedTuple):
     lik: Likelihood
+    estimand: Estimand
     axis: Axis
     level: float
 
     @classmethod
     def of(cls, source: object, name: str | None, grid: ArrayLike | None, level: float) -> "_Curve":
         lik = likelihood_of(source)
-        (name,) = choose(lik, name, 1)
-        return cls(lik, ruler(lik, name, grid, critical_value(level), _MARGIN, _POINTS), level)
+        (estimand,) = choose(lik, name, 1)
+        return cls(lik, estimand, axis_for(estimand, grid, critical_value(level), _MARGIN, _POINTS), level)
 
     @property
     def cut(self) -> float:
@@ -52,7 +53,7 @@ class _Curve(NamedTuple):
         (line,) = ax.plot(self.axis.drawn, heights, label=None if label is None else plain(label))
         if math.isfinite(fit.loglik):
             style: Style = {"color": line.get_color()}
-            estimate = estimate_of(self.lik, axis.name)[0]
+            estimate = self.estimand.estimate_and_error()[0]
             if axis.values[0] <= estimate <= axis.values[-1]:
                 ax.plot(estimate / axis.unit, top, "o", label="maximum" if first else None, **style)
             ends = np.array(fit.confint(axis.name, level=self.level)[axis.name])
@@ -70,7 +71,7 @@ class _Curve(NamedTuple):
 
     def draw_logs(self, ax: "Axes | None", relative: bool, label: str | None) -> "Axes":
         if relative:
-            self.lik.fit._require_estimates("maximum to compare with")
+            require_estimates(self.estimand.records, "maximum to compare with")
         shift = self.lik.fit.loglik if relative else 0
         top, title = self.lik.fit.loglik - shift, self.quantity("log-likelihood", relative)
         return self.draw(ax, self.loglik() - shift, top, top - self.cut, title, label)
@@ -127,7 +128,7 @@ def likelihood(
     logs, top, title = curve.loglik(), curve.lik.fit.loglik, curve.quantity("likelihood", relative)
     shift = 0.0
     if relative:
-        curve.lik.fit._require_estimates("maximum to compare with")
+        require_estimates(curve.estimand.records, "maximum to compare with")
         shift = top
     elif math.isfinite(peak := np.fmax.reduce(logs, initial=top)) and abs(peak) > 200:
         power = math.floor(peak / math.log(10))
@@ -195,10 +196,10 @@ def profile(
     curve = _Curve.of(source, name, grid, level)
     if not with_slice:
         return curve.draw_logs(ax, True, label)
-    lik, name = curve.lik, curve.axis.name
-    if name not in lik._layout.free:
+    lik, name, free = curve.lik, curve.axis.name, curve.estimand.records.layout.free
+    if name not in free:
         raise ValueError(f"a slice is along a scalar parameter, not an entry such as {name}")
-    held = {each: lik.fit.distribution._values[each] for each in lik._layout.free}
+    held = {each: values_of(lik.fit.distribution)[each] for each in free}
     heights = lik.log_relative(**held | {name: curve.axis.values})
     return curve.overlay(curve.draw_logs(ax, True, label), heights, "slice")
 
@@ -233,10 +234,10 @@ def quadratic(
     """
     curve = _Curve.of(source, name, grid, level)
     lik, name, values = curve.lik, curve.axis.name, curve.axis.values
-    estimate, error = estimate_of(lik, name)
+    estimate, error = curve.estimand.estimate_and_error()
     if about is None and error > 0:
         heights = -(((values - estimate) / error) ** 2) / 2
-    elif lik._layout.free == (name,):
+    elif curve.estimand.records.layout.free == (name,):
         heights = lik.quadratic(about=None if about is None else {name: about}, **{name: values})
     else:
         raise ValueError(f"with other free parameters, {name} can be expanded only about a maximum inside its range")
@@ -270,15 +271,16 @@ def score_linearity(
     '(p - estimate) / se'
     """
     lik = likelihood_of(source)
-    (name,) = choose(lik, name, 1)
-    estimate, error = estimate_of(lik, name)
+    (estimand,) = choose(lik, name, 1)
+    name, domain = estimand.name, estimand.domain
+    estimate, error = estimand.estimate_and_error()
     if not error > 0:
         raise ValueError(f"{name} has no standard error to scale the score by: {lik.fit.message}")
     if grid is None:
         low, high = lik.fit.confint(name)[name]
         grid = np.linspace(np.fmax(low, estimate - 2 * error), np.fmin(high, estimate + 2 * error), _POINTS)[1:-1]
     curve = _Curve.of(lik, name, grid, 0.95)
-    domain, values = domain_of_slot(lik._layout, lik._layout.find(name)), curve.axis.values
+    values = curve.axis.values
     values = values[(domain.low < values) & (values < domain.high)]
     # A difference of profiles stays right where a nuisance parameter meets its edge, or shares must sum to 1.
     room = np.minimum(error, np.minimum(values - domain.low, domain.high - values))

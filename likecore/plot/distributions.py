@@ -2,21 +2,23 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likecore._api.results import Fit
+from likecore._api.likelihood import sample_likelihood
+from likecore._api.results import Fit, Likelihood
 from likecore._base.checks import require_choice
 from likecore._base.types import (
     Doubles,
     Numbers,
 )
-from likecore._inference.likelihood import Likelihood
-from likecore._models.distribution import Continuous, Discrete, Multivariate
+from likecore._models.composed.mixture import components_of, weights_of
+from likecore._models.distribution import as_distribution
 from likecore._models.families.continuous import Normal
-from likecore._models.univariate import Univariate
+from likecore._models.kinds import Composed
+from likecore._models.model import Model, require_model
 from likecore.plot.canvas import (
     LEVELS,
     Axis,
@@ -79,7 +81,7 @@ def frequencies(
     size = 5 if len(places) <= 40 else 2
     ax.plot(places, table["expected"].to_numpy(), "o", color="C1", markersize=size, label="expected", clip_on=False)
     # Ordered classes can be read between ticks. Cells and names cannot, so they keep theirs while they fit.
-    most = _MOST_TICKS if labels is None and not lik._layout.event_shape else 4 * _MOST_TICKS
+    most = _MOST_TICKS if labels is None and not lik.model.specification.support.ndim else 4 * _MOST_TICKS
     ticks = places[:: math.ceil(len(places) / most)]
     crowded = sum(len(names[tick]) for tick in ticks) > 26
     slant: Style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
@@ -90,7 +92,11 @@ def frequencies(
 
 
 def normal_approximation(
-    source: Any, *, kind: Literal["pmf", "cdf"] = "pmf", continuity: bool = False, ax: "Axes | None" = None
+    source: Model | Fit | Likelihood,
+    *,
+    kind: Literal["pmf", "cdf"] = "pmf",
+    continuity: bool = False,
+    ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw a count distribution with the normal of the same mean and variance.
 
@@ -116,7 +122,8 @@ def normal_approximation(
     if continuity and kind == "pmf":
         raise ValueError('continuity= is for kind="cdf": the normal density needs no shift to match the pmf')
     counts = _distribution_of(source)
-    if not _is_all(counts, Univariate, Discrete) or np.ndim(counts.mean()):
+    support = counts.specification.support
+    if not support.discrete or support.ndim or np.ndim(counts.mean()):
         raise ValueError(f"a normal approximation is drawn for one distribution of counts, not {counts!r}")
     mean, spread = float(counts.mean()), float(counts.std())
     if not spread > 0:
@@ -143,7 +150,11 @@ def normal_approximation(
 
 
 def density(
-    source: Any, *, levels: ArrayLike = LEVELS, labels: Sequence[str] = ("x[0]", "x[1]"), ax: "Axes | None" = None
+    source: Model | Fit | Likelihood,
+    *,
+    levels: ArrayLike = LEVELS,
+    labels: Sequence[str] = ("x[0]", "x[1]"),
+    ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw contours of a bivariate normal density, or of a mixture of them.
 
@@ -167,17 +178,16 @@ def density(
     ['95%']
     """
     joint, coverages, labels = _distribution_of(source), check_levels(levels), check_labels(labels, 2)
-    if not _is_all(joint, Multivariate, Continuous) or np.shape(joint.mean()) != (2,):
+    support = joint.specification.support
+    if support.discrete or support.ndim != 1 or np.shape(joint.mean()) != (2,):
         raise ValueError(f"density contours need one continuous distribution of two variables, not {joint!r}")
-    parts = [
-        (weight, part)
-        for weight, part in zip(getattr(joint, "weights", [1]), getattr(joint, "components", [joint]), strict=True)
-        if weight > 0
-    ]
-    reach = math.sqrt(-2 * math.log1p(-coverages[-1])) + 0.7
+    weights = weights_of(joint)
+    parts = [(1.0, joint)] if weights is None else list(zip(weights.tolist(), components_of(joint), strict=True))
+    parts = [(weight, part) for weight, part in parts if weight > 0]
+    radius = math.sqrt(-2 * math.log1p(-coverages[-1])) + 0.7
     points = 2 * max(points_across(part.corr()[0, 1], 51) for _, part in parts)
     spans = np.concatenate(
-        [part.mean() + part.std() * np.linspace(-reach, reach, points)[:, None] for _, part in parts]
+        [part.mean() + part.std() * np.linspace(-radius, radius, points)[:, None] for _, part in parts]
     )
     x, y = (Axis(label, np.unique(values)) for label, values in zip(labels, spans.T, strict=True))
     logs = joint.logpdf(np.stack(np.meshgrid(x.values, y.values), axis=-1))
@@ -187,7 +197,7 @@ def density(
     ax = axes(ax)
     draw_regions(ax, x.drawn, y.drawn, peak - logs, peak - heights, coverages)
     if isinstance(source, Fit | Likelihood):
-        rows = likelihood_of(source)._rows.x
+        rows = sample_likelihood(likelihood_of(source)).rows.x
         size = np.clip(100 / math.sqrt(len(rows)), 1, 12)
         across, up = (rows / [x.unit, y.unit]).T
         ax.scatter(across, up, s=size, color="C1", alpha=0.6, linewidths=0, rasterized=True)
@@ -198,12 +208,9 @@ def density(
     return ax
 
 
-def _distribution_of(source: Any) -> Any:
-    return likelihood_of(source).fit.distribution if isinstance(source, Fit | Likelihood) else source
-
-
-def _is_all(value: object, *kinds: type) -> bool:
-    return all(isinstance(value, kind) for kind in kinds)
+def _distribution_of(source: Model | Fit | Likelihood) -> Composed:
+    model = likelihood_of(source).fit.distribution if isinstance(source, Fit | Likelihood) else require_model(source)
+    return cast(Composed, as_distribution(model))
 
 
 def _draw_bars(ax: "Axes", places: Numbers, heights: Doubles, label: str) -> None:
@@ -213,7 +220,7 @@ def _draw_bars(ax: "Axes", places: Numbers, heights: Doubles, label: str) -> Non
         ax.fill_between(places, heights, step="mid", color="C0", alpha=0.5, linewidth=0, label=label)
 
 
-def _enclosing_heights(joint: Any, parts: list[tuple[float, Any]], coverages: Doubles) -> Doubles:
+def _enclosing_heights(joint: Composed, parts: list[tuple[float, Composed]], coverages: Doubles) -> Doubles:
     """The log-densities that are exceeded with each probability, from a spiral of points over each component."""
     edges = np.linspace(0, 8.6, 20_001)  # radii in standard units, out to a probability of 1e-16
     radii, masses = (edges[1:] + edges[:-1]) / 2, -np.diff(np.exp(-(edges**2) / 2))

@@ -1,15 +1,19 @@
 """Which parameters a figure shows, and over what range."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likecore._api.results import Fit
-from likecore._engine.records import ERRORS, POINT
+from likecore._api.estimates import records_of
+from likecore._api.results import Fit, Likelihood
+from likecore._base.types import Doubles
+from likecore._engine.messages import require_estimates
+from likecore._engine.records import Records
 from likecore._inference.intervals import quiet_profile_ends
-from likecore._inference.likelihood import Likelihood
+from likecore._models.domains import Domain
 from likecore._models.placement import domain_of_slot
 from likecore.plot.canvas import Axis
 
@@ -24,43 +28,60 @@ def likelihood_of(source: object) -> Likelihood:
     return source
 
 
-def choose(lik: Likelihood, names: Any, count: int) -> list[str]:
-    """The given names, checked, or else the model's own if it has just `count`."""
-    wanted, choices = ("one free parameter", "two free parameters")[count - 1], list(lik._layout.estimands)
+class Estimand(NamedTuple):
+    """A free parameter of one fit, or an entry of one."""
+
+    records: Records
+    name: str
+    slot: int
+
+    @property
+    def domain(self) -> Domain:
+        return domain_of_slot(self.records.layout, self.slot)
+
+    def estimate_and_error(self) -> tuple[float, float]:
+        """An unidentified parameter has a point of the maximum as its estimate."""
+        require_estimates(self.records, "maximum to draw around")
+        return float(self.records.point[self.slot]), float(self.records.errors[self.slot])
+
+    def profile_distances(self, z: float) -> Doubles:
+        """How far the profile interval runs below and above the estimate."""
+        ends, _ = quiet_profile_ends(self.records, [self.slot], z)
+        return abs(np.concatenate([ends[-1], ends[1]]) - self.estimate_and_error()[0])
+
+
+def choose(lik: Likelihood, names: str | Sequence[str] | None, count: int) -> list[Estimand]:
+    """Those that are named, or else the model's own if it has just `count`."""
+    records, wanted = records_of(lik.fit), ("one free parameter", "two free parameters")[count - 1]
     if len(lik.names) < count:
         raise ValueError(f"this plot needs {wanted}, but {lik.model!r} has {len(lik.names)}")
     if names is None:
         names = lik.names
-    names = [names] if isinstance(names, str) or not np.iterable(names) else list(names)
-    if len(names) != count or any(np.ndim(lik._layout.find(name)) for name in names):
-        raise ValueError(f"name {wanted} to plot, from {', '.join(choices[:12])}{', ...' * (len(choices) > 12)}")
-    return [str(name) for name in names]
+    listed = [names] if isinstance(names, str) or not np.iterable(names) else list(names)
+    if len(listed) != count or any(np.ndim(records.layout.find(name)) for name in listed):
+        choices = list(records.layout.estimands)
+        shown = choices if len(choices) <= 12 else [*choices[:12], "..."]
+        raise ValueError(f"name {wanted} to plot, from {', '.join(shown)}")
+    return [Estimand(records, str(name), int(records.layout.find(name))) for name in listed]
 
 
-def estimate_of(lik: Likelihood, name: str) -> tuple[float, float]:
-    """A point of the maximum, even for an unidentified parameter, and the standard error."""
-    lik.fit._require_estimates("maximum to draw around")
-    records, slot = lik.fit._records, lik._layout.find(name)
-    return float(records.block(POINT)[slot]), float(records.block(ERRORS)[slot])
-
-
-def ruler(lik: Likelihood, name: str, grid: ArrayLike | None, z: float, margin: float, points: int) -> Axis:
+def axis_for(estimand: Estimand, grid: ArrayLike | None, z: float, margin: float, points: int) -> Axis:
     """The user's grid, or one that spans the profile interval of `z` standard errors and `margin` more."""
-    domain = domain_of_slot(lik._layout, lik._layout.find(name))
+    name, domain = estimand.name, estimand.domain
     if grid is not None:
         values = np.asarray(domain.check(grid, f"the grid of {name}"))
         if values.ndim != 1 or len(np.unique(values)) < 2:
             raise ValueError(f"the grid of {name} must be a vector of at least two different values")
         return Axis(name, np.unique(values))
 
-    centre, error = estimate_of(lik, name)
-    near, inner, outer = (_reaches(lik, name, centre, each) for each in (z / 2, z, z + margin))
+    centre, error = estimand.estimate_and_error()
+    near, inner, outer = map(estimand.profile_distances, (z / 2, z, z + margin))
     # An open end has no length of its own, so it borrows the longest that is known.
-    known = [reach for reach in (*near, *inner, z * error) if 0 < reach < math.inf]
+    known = [distance for distance in (*near, *inner, z * error) if 0 < distance < math.inf]
     inner = np.where(np.isfinite(inner), inner, 2 * max(known, default=abs(centre) or 1))
-    skewed = bool((inner > 2 * _SKEW * near)[near > 0].any()) or (
-        domain.low == 0 and domain.high == math.inf and inner[1] > _SKEW * centre > 0
-    )
+    long_tailed = (inner > 2 * _SKEW * near)[near > 0].any()
+    spans_decades = (domain.low, domain.high) == (0, math.inf) and inner[1] > _SKEW * centre > 0
+    skewed = long_tailed or spans_decades
     with np.errstate(over="ignore"):
         low, high = centre + np.array([-1, 1]) * np.fmin(outer, inner * (1 + 2 * margin / z) ** (3 if skewed else 1))
     low, high = max(low, domain.low, -1e307), min(high, domain.high, 1e307)
@@ -77,9 +98,3 @@ def ruler(lik: Likelihood, name: str, grid: ArrayLike | None, z: float, margin: 
     if axis.scale == "log" and high / 1e6 > low:  # so many decades would leave the peak between two points
         values = np.union1d(values, np.geomspace(max(low, centre / 1e3), min(high, centre * 1e3), points))
     return axis._replace(values=values if domain.closed else values[(domain.low < values) & (values < domain.high)])
-
-
-def _reaches(lik: Likelihood, name: str, centre: float, z: float) -> Any:
-    """How far the profile interval runs below and above the estimate."""
-    ends, _ = quiet_profile_ends(lik.fit._records, [lik._layout.find(name)], z)
-    return abs(np.concatenate([ends[-1], ends[1]]) - centre)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likecore._api.results import Fit
+from likecore._api.estimates import records_of
+from likecore._api.results import Fit, Likelihood
 from likecore._base.types import Doubles
-from likecore._inference.likelihood import Likelihood
-from likecore._models.families.multinomial import Multinomial
+from likecore._models.domains import SIMPLEX
 from likecore.plot.canvas import (
     LEVELS,
     Style,
@@ -22,7 +22,7 @@ from likecore.plot.canvas import (
     plain,
     points_across,
 )
-from likecore.plot.ranges import choose, estimate_of, likelihood_of, ruler
+from likecore.plot.ranges import Estimand, axis_for, choose, likelihood_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -63,19 +63,18 @@ def contour(
     ('mu', 'dispersion')
     """
     lik, coverages = likelihood_of(source), check_levels(levels)
-    names, cuts = choose(lik, names, 2), -np.log1p(-coverages)
+    pair, cuts, records = choose(lik, names, 2), -np.log1p(-coverages), records_of(lik.fit)
     if grid is not None and (not np.iterable(grid) or len(grid) != 2):
-        raise ValueError(f"grid must be a pair: the values of {names[0]}, and those of {names[1]}")
-    (first, first_error), (second, second_error) = (estimate_of(lik, name) for name in names)
+        raise ValueError(f"grid must be a pair: the values of {pair[0].name}, and those of {pair[1].name}")
+    (first, first_error), (second, second_error) = (each.estimate_and_error() for each in pair)
     with np.errstate(all="ignore"):
-        covariance = lik.fit._records.covariance()[tuple(map(lik._layout.find, names))]
-        correlation = covariance / first_error / second_error
-    points = 31 if lik._layout.family.multimodal else points_across(correlation, 81)  # a mixture's refits are slow
+        correlation = records.covariance()[pair[0].slot, pair[1].slot] / first_error / second_error
+    points = 31 if records.layout.family.multimodal else points_across(correlation, 81)  # a mixture's refits are slow
     x, y = (
-        ruler(lik, name, values, math.sqrt(2 * cuts[-1]), _MARGIN, points)
-        for name, values in zip(names, (None, None) if grid is None else grid, strict=True)
+        axis_for(each, values, math.sqrt(2 * cuts[-1]), _MARGIN, points)
+        for each, values in zip(pair, (None, None) if grid is None else grid, strict=True)
     )
-    drop = -lik.profile(names, (x.values, y.values)).log_relative.T
+    drop = -lik.profile((x.name, y.name), (x.values, y.values)).log_relative.T
 
     ax = axes(ax)
     x.label(ax, "x")
@@ -115,12 +114,13 @@ def simplex(
     ['50%', '90%', '99%', 'maximum']
     """
     lik, coverages, labels = likelihood_of(source), check_levels(levels), check_labels(labels, 3)
-    if not isinstance(lik.model, Multinomial) or len(lik.names) != 2:
-        raise ValueError("a simplex needs a Multinomial with three cells and p free; for other models, use contour")
-    cuts = -np.log1p(-coverages)
-    first, second, third = (
-        ruler(lik, name, None, math.sqrt(2 * cuts[-1]), _MARGIN, 121).values for name in lik._layout.estimands
-    )
+    records, cuts = records_of(lik.fit), -np.log1p(-coverages)
+    domains = [lik.model.specification.domains[name] for name in records.layout.free]
+    cells = [Estimand(records, label, slot) for label, slot in records.layout.estimands.items()]
+    if domains != [SIMPLEX] or len(cells) != 3:
+        raise ValueError("a simplex needs the probabilities of three cells as all that is free; otherwise use contour")
+    (name,) = records.layout.free
+    first, second, third = (axis_for(cell, None, math.sqrt(2 * cuts[-1]), _MARGIN, 121).values for cell in cells)
     # Each row of the grid runs between the limits that the other two cells leave, so it follows the triangle's sides.
     rest = 1 - first
     starts, stops = np.maximum(second[0], rest - third[-1]), np.minimum(second[-1], rest - third[0])
@@ -130,8 +130,8 @@ def simplex(
 
     ax = axes(ax)
     _draw_triangle(ax, labels)
-    draw_regions(ax, x, y, -lik.log_relative(p=shares), cuts, coverages)
-    ax.plot(*lik.fit.params["p"] @ _CORNERS, "o", color="C1", label="maximum", markersize=4)
+    draw_regions(ax, x, y, -lik.log_relative(**{name: shares}), cuts, coverages)
+    ax.plot(*np.asarray(lik.fit.params[name]) @ _CORNERS, "o", color="C1", label="maximum", markersize=4)
     ax.set(xlim=(-0.1, 1.1), ylim=(-0.16, 1), aspect="equal")
     ax.set_axis_off()
     legend_on_top(ax, _CORNERS[:, 1])
