@@ -84,10 +84,10 @@ def _mass(truth: Composed) -> Iterator[str]:
 def _faults_in_a_sample(truth: Composed) -> Iterator[str]:
     model = all_free(truth)
     if _is_univariate(truth):
-        x = np.asarray(truth.ppf((np.arange(200) + 0.5) / 200))
+        x = truth.ppf((np.arange(200) + 0.5) / 200)
         yield from _distribution_function(truth, np.unique(x))
     else:
-        x = np.asarray(truth.rvs(200, rng=1))
+        x = truth.rvs(200, rng=1)
     yield from _derivatives(sample_likelihood(Likelihood(model, x)), truth)
     if can_draw(truth):
         yield from _sampler(truth, model)
@@ -105,13 +105,13 @@ def _faults_in_a_sample(truth: Composed) -> Iterator[str]:
 
 def _distribution_function(truth: Composed, x: Doubles) -> Iterator[str]:
     if truth.specification.support.discrete:
-        rises, masses = np.subtract(truth.cdf(x), truth.cdf(x - 1)), truth.pmf(x)
+        rises, masses = truth.cdf(x) - truth.cdf(x - 1), truth.pmf(x)
     else:
         nodes, weights = np.polynomial.legendre.leggauss(8)
         half = np.diff(x)[2:-2] / 100
         middle = x[2:-3] + half
         rises = truth.cdf(middle + half) - truth.cdf(middle - half)
-        masses = np.asarray(truth.pdf(middle[:, None] + half[:, None] * nodes)) @ weights * half
+        masses = truth.pdf(middle[:, None] + half[:, None] * nodes) @ weights * half
     # A kink or a jump may spoil the odd step. Doubles cannot resolve the last 1e-8 of mass at a pole such as x = 1.
     if not len(rises) or not np.mean(abs(rises - masses) <= 1e-5 * masses + 1e-8) > 0.9:
         yield "its distribution function does not rise as its density says"
@@ -140,7 +140,7 @@ def _derivatives(likelihood: SampleLikelihood, truth: Composed) -> Iterator[str]
 
 
 def _sampler(truth: Composed, model: Model) -> Iterator[str]:
-    x = np.asarray(truth.rvs(_DRAWS, rng=1))
+    x = truth.rvs(_DRAWS, rng=1)
     terms = log_density_terms(truth, x, 2)
     if not np.isfinite(terms[0]).all():
         yield f"its sampler drew {x[np.argmin(np.isfinite(terms[0]))]}, where its density is 0"

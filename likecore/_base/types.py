@@ -1,7 +1,7 @@
 """The types that every layer shares."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +19,24 @@ Seed: TypeAlias = (
     "int | np.integer | Sequence[int] | np.random.SeedSequence | np.random.BitGenerator | np.random.Generator | None"
 )
 
-# A float for a scalar parameter or argument, and an array otherwise. Only the model or the argument tells which, so
-# a union with Doubles would make users narrow every estimate. With Any in its place, a checker treats it as a float.
-Value: TypeAlias = float | Any
+if TYPE_CHECKING:
+
+    class FloatOrArray(float, Doubles):  # type: ignore[misc]
+        """Only the model or the argument tells which. A union would make users narrow every result before use."""
+
+        def __add__(self, other: object) -> "Value": ...  # type: ignore[override]
+        def __neg__(self) -> "Value": ...
+        def __lt__(self, other: object) -> Any: ...  # a bool or a Mask
+
+        __sub__ = __mul__ = __truediv__ = __pow__ = __add__  # type: ignore[assignment]
+        __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __add__  # type: ignore[assignment]
+        __abs__ = __neg__
+        __le__ = __gt__ = __ge__ = __lt__
+
+else:
+    FloatOrArray = float | np.ndarray
+
+Value: TypeAlias = FloatOrArray | Any  # Any, so that a plain float or array can be given as one
 Values: TypeAlias = Mapping[str, Value]  # by parameter
 
 # What users hand over. The data layer finds out what each is, and nothing above it looks inside.

@@ -131,7 +131,7 @@ def simplex(
     ax = axes(ax)
     _draw_triangle(ax, labels)
     draw_regions(ax, x, y, -lik.log_relative(**{name: shares}), cuts, coverages)
-    ax.plot(*np.asarray(lik.fit.params[name]) @ _CORNERS, "o", color="C1", label="maximum", markersize=4)
+    ax.plot(*lik.fit.params[name] @ _CORNERS, "o", color="C1", label="maximum", markersize=4)
     ax.set(xlim=(-0.1, 1.1), ylim=(-0.16, 1), aspect="equal")
     ax.set_axis_off()
     legend_on_top(ax, _CORNERS[:, 1])
