@@ -12,10 +12,7 @@ from likecore._api.estimates import Estimates, Family
 from likecore._api.results import Fit
 from likecore._api.summaries import Summary, summarize_batch
 from likecore._base.frozen import computed_once, read_only
-from likecore._base.types import (
-    Doubles,
-    Integers,
-)
+from likecore._base.types import Doubles, Integers
 from likecore._engine.records import ITERATIONS, status_names
 from likecore._models.distribution import require_index
 
@@ -23,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Fits(Estimates[Family, Doubles, Doubles]):
+class Fits(Estimates[Doubles, Doubles, Family]):
     """The result of `fit_many`: the attributes of a `Fit`, as read-only arrays with one entry per sample.
 
     ``fits[i]`` is the `Fit` of sample number i.

@@ -1,14 +1,11 @@
 """What one fit and a batch share: views of the records that the core writes, with names and dicts built on access."""
 
-from typing import TYPE_CHECKING, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
 
 from numpy.typing import ArrayLike
 
 from likecore._base.frozen import Frozen, FrozenDict, computed_once, read_only
-from likecore._base.types import (
-    Doubles,
-    Seed,
-)
+from likecore._base.types import Doubles, Seed
 from likecore._engine.records import ERRORS, ESTIMATES, FIRST_BLOCK, Records
 from likecore._inference import intervals
 from likecore._inference.significance.parameters import TestMethod, run_test
@@ -16,10 +13,10 @@ from likecore._inference.significance.result import TestResult
 from likecore._models.covariates.regression import Regression
 from likecore._models.model import Model
 
-if TYPE_CHECKING:  # a default, which lets users write a bare `Fit`, is not in Python 3.11
+if TYPE_CHECKING:  # the default lets users write a bare `Fit`, but Python 3.11's TypeVar takes none
     import typing_extensions
 
-    Family = typing_extensions.TypeVar("Family", bound=Model, covariant=True, default=Model)
+    Family = typing_extensions.TypeVar("Family", bound=Model, covariant=True, default=Any)
 else:
     Family = TypeVar("Family")
 
@@ -27,7 +24,7 @@ _Number = TypeVar("_Number", float, Doubles)  # one number for each sample
 _Estimate = TypeVar("_Estimate")  # a parameter, which may be a vector, for each sample
 
 
-class Estimates(Frozen, Generic[Family, _Number, _Estimate]):
+class Estimates(Frozen, Generic[_Number, _Estimate, Family]):
     model: Family | Regression
     _records: Records
 
@@ -146,7 +143,7 @@ class Estimates(Frozen, Generic[Family, _Number, _Estimate]):
         >>> lc.fit(lc.Binomial(trials=12), lc.datasets.geissler_boys()).test(p=0.5)
         Likelihood-ratio test of p = 0.5: statistic 108.4, df 1, p-value 2.197e-25 (chi-squared)
         """
-        return run_test(self._records, method, null_values)
+        return cast("TestResult[_Number]", run_test(self._records, method, null_values))
 
     def _number(self, values: Doubles) -> _Number:
         raise NotImplementedError
@@ -167,5 +164,5 @@ class Estimates(Frozen, Generic[Family, _Number, _Estimate]):
         return {"model": self.model, "_records": self._records}
 
 
-def records_of(result: Estimates[Model, _Number, _Estimate]) -> Records:
+def records_of(result: Estimates[_Number, _Estimate, Model]) -> Records:
     return result._records

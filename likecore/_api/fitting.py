@@ -1,31 +1,31 @@
 """One fit, and many."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, TypeVar
 
 from numpy.typing import ArrayLike
 
 from _likecore.drivers.fit import fit_vector
 from likecore._api.batch_results import Fits
-from likecore._api.estimates import Family
 from likecore._api.results import Fit
 from likecore._base.checks import warn
 from likecore._base.parallel import Pool, thread_count
 from likecore._base.status import FIRST_FAILURE, FitWarning, Status, describe_counts
 from likecore._base.types import Data, Frame
-from likecore._engine.attaching import attach, split
+from likecore._engine.attaching import attach, require_full_rank, split
 from likecore._engine.fitting import Start, record_fit, record_fits, record_remotely
 from likecore._engine.messages import describe
 from likecore._engine.reading import NanPolicy, many_samples, one_sample
 from likecore._engine.records import OUTCOME, Records
 from likecore._engine.samples import BRIEF_WORK, Samples
-from likecore._models.model import Model, require_model
+from likecore._models.model import Model, plain_layout, require_model
 
+_Model = TypeVar("_Model", bound=Model)
 Optimizer = Literal["auto", "newton", "scoring", "bfgs", "nelder-mead", "brent"]
 
 
 def fit(
-    model: Family,
+    model: _Model,
     x: Data,
     *,
     data: Frame = None,
@@ -36,7 +36,7 @@ def fit(
     nan_policy: NanPolicy = "raise",
     optimizer: Optimizer = "auto",
     start: Start = None,
-) -> Fit[Family]:
+) -> Fit[_Model]:
     """Estimate a model's free parameters by maximum likelihood.
 
     Parameters
@@ -99,13 +99,13 @@ def fit(
     if records.rows.item(OUTCOME) >= FIRST_FAILURE:
         if records.status == Status.INVALID_DATA:
             raise ValueError(describe(records))
-        records.model._explain_failure(records.samples)
+        require_full_rank(records.model, records.samples)
         warn(f"{records.status}: {describe(records)}", FitWarning)
     return Fit(records)
 
 
 def fit_many(
-    model: Family,
+    model: _Model,
     rows: Data,
     *,
     data: Frame = None,
@@ -119,7 +119,7 @@ def fit_many(
     start: Start = None,
     threads: int | None = None,
     executor: Pool | None = None,
-) -> Fits[Family]:
+) -> Fits[_Model]:
     """Fit one model to each of many samples.
 
     A bad sample does not stop the others: it gets the status ``invalid_data``.
@@ -169,7 +169,7 @@ def fit_many(
         records, counts = record_remotely(attached, samples, optimizer, start, thread_count(threads), executor)
     if failures := sum(counts[FIRST_FAILURE:]):
         if failures == sum(counts):
-            attached._explain_failure(samples)
+            require_full_rank(attached, samples)
         warn(
             f"{failures:,} of {sum(counts):,} samples have no estimates: {describe_counts(counts, FIRST_FAILURE)}. "
             "For the cause, see fits[i].message",
@@ -180,8 +180,7 @@ def fit_many(
 
 def _fit_plainly(model: Model, x: Data) -> Records | None:
     """The commonest call, with as little Python as can be. None leaves the rest to the general way."""
-    if not isinstance(model, Model) or model._family is None or model._constants or model._event_ndim:
+    if (layout := plain_layout(require_model(model))) is None:
         return None
-    layout = model._layout()
-    fitted = fit_vector(layout.family, layout.given, x, BRIEF_WORK // model._row_cost)
+    fitted = fit_vector(layout.family, layout.given, x, BRIEF_WORK // model.specification.row_cost)
     return fitted and Records(model, layout, Samples(fitted[0], None, {}, False, "x"), fitted[1], 1)

@@ -9,11 +9,7 @@ from likecore._api.profile import Profile
 from likecore._base import display
 from likecore._base.frozen import Frozen, FrozenDict, read_only
 from likecore._base.status import Status
-from likecore._base.types import (
-    Data,
-    Doubles,
-    Value,
-)
+from likecore._base.types import Data, Doubles, Value
 from likecore._data.inputs import as_doubles
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import ESTIMATES, block_of, status_names
@@ -189,7 +185,7 @@ class LikelihoodFunction(Frozen):
         return int(slot)
 
     def _grid(self, name: str, grid: ArrayLike) -> Doubles:
-        domain = self.model._parameters.get(name) or domain_of_slot(self._likelihood.layout, self._slot(name))
+        domain = self.model.specification.domains.get(name) or domain_of_slot(self._likelihood.layout, self._slot(name))
         return np.asarray(domain.check(grid, f"the grid of {name}"))
 
     def _points(self, params: Mapping[str, ArrayLike]) -> Doubles:
@@ -215,8 +211,8 @@ class LikelihoodFunction(Frozen):
         layout = self._likelihood.layout
         slots = layout.find(name)
         if name not in layout.free:
-            raise ValueError(f"give the whole of {layout.name_of(slots)}, not the entry {name}")
-        domain, shape = self.model._parameters[name], np.shape(slots)
+            raise ValueError(f"give the whole of {layout.name_of(int(slots))}, not the entry {name}")
+        domain, shape = self.model.specification.domains[name], np.shape(slots)
         if domain is SIMPLEX and np.shape(value)[-1:] == (shape[-1] - 1,):
             first = as_doubles(value, name)
             value = np.concatenate([first, _without_rounding(1 - first.sum(axis=-1, keepdims=True))], axis=-1)

@@ -7,11 +7,7 @@ import numpy as np
 from likecore._base import display
 from likecore._base.document import Document, Table
 from likecore._base.status import Status, describe_counts
-from likecore._base.types import (
-    Array,
-    Doubles,
-    Value,
-)
+from likecore._base.types import Array, Doubles, Value
 from likecore._engine.messages import describe
 from likecore._engine.records import Records, count_statuses, status_names
 

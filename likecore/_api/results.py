@@ -27,14 +27,16 @@ from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.classes import Binning, frequencies_of
 from likecore._inference.significance.goodness import chi_squared_test_of_fit
 from likecore._inference.significance.result import STATISTICS, Statistic, TestResult
-from likecore._models.covariates.regression import Regression
+from likecore._models.composed.mixture import components_of
+from likecore._models.covariates.regression import Regression, varying_parts
+from likecore._models.kinds import Composed
 from likecore._models.model import Model, require_model
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Fit(Estimates[Family, float, Value]):
+class Fit(Estimates[float, Value, Family]):
     """The result of `fit`. Immutable: it keeps its own copy of the data, for intervals and tests.
 
     Attributes
@@ -78,9 +80,7 @@ class Fit(Estimates[Family, float, Value]):
 
         An unidentified parameter, which has no effect, is arbitrary.
         """
-        records = self._records
-        require_estimates(records, "distribution")
-        return cast("Family", records.model._at(records.layout, records.point)._with_known(records.samples.constants()))
+        return cast("Family", self._fitted_rows())
 
     @computed_once
     def likelihood(self) -> "Likelihood":
@@ -251,7 +251,7 @@ class Fit(Estimates[Family, float, Value]):
         offset: Data = None,
         exposure: Data = None,
         kind: Literal["mean", "distribution"] = "mean",
-    ) -> Doubles | Family:
+    ) -> Value | Model:
         """Predict each row of new data, or with no arguments each fitted row.
 
         Parameters
@@ -272,11 +272,11 @@ class Fit(Estimates[Family, float, Value]):
         array([20., 40.])
         """
         require_choice(kind, ("mean", "distribution"), "kind")
-        rows = self.distribution
+        rows = self._fitted_rows()
         if not (data is None and predictors is None and offset is None and exposure is None):
-            estimated = self._records.model_at(self._records.point)
-            if not isinstance(estimated, Regression):
+            if not varying_parts(self.model):
                 raise ValueError("this fit has no covariates, so every row has fit.distribution")
+            estimated = cast("Regression", self._records.model_at(self._records.point))
             rows = estimated.given(data, predictors=predictors, offset=offset, exposure=exposure)
         return rows.mean() if kind == "mean" else rows
 
@@ -289,9 +289,9 @@ class Fit(Estimates[Family, float, Value]):
         >>> lc.fit(model, [1, 2, 30, 33]).membership().round(3).tolist()
         [[1.0, 0.0], [1.0, 0.0], [0.0, 1.0], [0.0, 1.0]]
         """
-        if not hasattr(self.model, "membership"):
+        if not components_of(self.model):
             raise TypeError(f"only a mixture has membership probabilities, not {self.model!r}")
-        mixture, sample = self.distribution, self._records.samples
+        mixture, sample = self._fitted_rows(), self._records.samples
         shares: Doubles = mixture.membership(sample.x)
         if sample.open_ended:
             tails = mixture.weights * [part.sf(sample.x[-1] - 1) for part in mixture.components]
@@ -317,6 +317,10 @@ class Fit(Estimates[Family, float, Value]):
 
     def _estimate(self, values: Doubles) -> Value:
         return values if np.ndim(values) else float(values)
+
+    def _fitted_rows(self) -> Composed:
+        require_estimates(self._records, "distribution")
+        return self._records.distribution(self._records.samples.constants())
 
     def _with_estimates(self) -> SampleLikelihood:
         require_estimates(self._records, "expected counts")

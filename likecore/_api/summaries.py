@@ -11,12 +11,11 @@ from likecore._base import display
 from likecore._base.document import Document, Table
 from likecore._base.frozen import Frozen
 from likecore._base.status import describe_counts
-from likecore._base.types import (
-    Numbers,
-)
+from likecore._base.types import Numbers
 from likecore._engine.messages import describe
 from likecore._engine.records import Records, count_statuses
 from likecore._inference.intervals import IntervalMethod, confint
+from likecore._models.model import values_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -109,7 +108,7 @@ def summarize_batch(records: Records) -> Summary:
 
 def _heading(records: Records, status: str) -> str:
     layout, lines = records.layout, [reports.heading(records), f"Status: {status}"]
-    fixed = {name: value for name, value in records.model._values.items() if value is not None}
+    fixed = {name: value for name, value in values_of(records.model).items() if value is not None}
     fixed |= {label: layout.given[slot] for label, slot in layout.entries.items() if not math.isnan(layout.given[slot])}
     if fixed:
         lines.append(f"Fixed: {', '.join(f'{name} = {display.brief(value)}' for name, value in fixed.items())}")

@@ -8,14 +8,7 @@ import numpy as np
 
 from _likecore.drivers import table_statistics
 from likecore._base.checks import require_all, require_choice, show, warn, where
-from likecore._base.types import (
-    Data,
-    Doubles,
-    Mask,
-    Numbers,
-    Seed,
-    Value,
-)
+from likecore._base.types import Data, Doubles, Mask, Numbers, Seed, Value
 from likecore._data.inputs import as_numbers
 from likecore._data.tables.contingency import ContingencyTable
 from likecore._data.tables.table_inputs import is_frame, require_cells

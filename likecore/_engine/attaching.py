@@ -5,16 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from _likecore.drivers.grouping import group_rows
-from likecore._base.types import (
-    Data,
-    Doubles,
-    Frame,
-    Mask,
-)
+from likecore._base.types import Data, Doubles, Frame, Mask
 from likecore._data.frames import group_codes
 from likecore._engine.samples import Samples
 from likecore._models.covariates.building import by_parameter, with_covariates
-from likecore._models.covariates.regression import require_family
+from likecore._models.covariates.regression import columns_of, require_family, require_identified, varying_parts
 from likecore._models.model import Model
 
 
@@ -30,9 +25,15 @@ def attach(
         raise ValueError("ragged samples cannot take covariates; put them in one long frame, and use by=")
     usable: Mask = np.ones(samples.rows, dtype=bool)
     if samples.omit_missing and len(samples.shape) == 1:
-        usable = np.atleast_2d(~samples.incomplete()).any(axis=0)
+        usable = _in_any_sample(~samples.incomplete())
     varying = with_covariates(model, predictors, offset, exposure, data, samples.rows, usable, samples.omit_missing)
-    return varying, add_columns(samples, varying._columns)
+    return varying, add_columns(samples, columns_of(varying))
+
+
+def require_full_rank(model: Model, samples: Samples) -> None:
+    """Raises if fits had no maximum because of collinear covariates."""
+    if varying_parts(model) and samples.offsets is None and (used := samples.used()).any():
+        require_identified(model, samples.known, _in_any_sample(used))
 
 
 def add_columns(samples: Samples, columns: Mapping[str, Doubles]) -> Samples:
@@ -66,3 +67,7 @@ def split(sample: Samples, by: Data, data: Frame) -> Samples:
         labels=keys,
         dropped=dropped.astype(np.int64),
     )
+
+
+def _in_any_sample(rows: Mask) -> Mask:
+    return np.asarray(np.atleast_2d(rows).any(axis=0))

@@ -16,9 +16,9 @@ from likecore._base.parallel import Pool, Stop, Threads, require_executor, run_i
 from likecore._base.types import Doubles, Numbers
 from likecore._engine.records import Records
 from likecore._engine.samples import Samples, run_batch
-from likecore._models.covariates.regression import Regression
+from likecore._models.covariates.regression import with_columns
 from likecore._models.layout import Layout
-from likecore._models.model import Model
+from likecore._models.model import Model, without_constants
 from likecore._models.placement import place_values
 
 Start: TypeAlias = Mapping[str, ArrayLike] | Callable[[Numbers], Mapping[str, ArrayLike]] | None
@@ -41,7 +41,7 @@ def record_fits(
     starts = _starts(model, layout, samples, batch.size, start)
     rows = np.empty((batch.size, layout.record_width))
     task = partial(fit_samples, layout.family, layout.given, starts, method, samples.omit_missing, batch, rows)
-    row_cost = model._row_cost * (1 if optimizer == "auto" else _SLOWER_THAN_AUTO)
+    row_cost = model.specification.row_cost * (1 if optimizer == "auto" else _SLOWER_THAN_AUTO)
     counts = _totals(run_batch(task, samples, batch.size, row_cost, threads))
     return Records(model, layout, samples, read_only(rows), threads), counts
 
@@ -57,9 +57,10 @@ def record_remotely(
     # One sample is fitted here, so that a bad option is reported before any is sent.
     records, counts = record_fits(model, samples.between(0, 1), optimizer, start, threads=threads)
     # A task is eight chunks' work, to repay its journey, but at most a few megabytes.
-    ranges = samples.chunks(size, max(model._row_cost // 8, 3 * math.prod(samples.event_shape)))
+    ranges = samples.chunks(size, max(model.specification.row_cost // 8, 3 * math.prod(samples.event_shape)))
     # The samples bring their own rows of the known constants, so no task carries the whole batch's.
-    record, batch = partial(_record_part, _without_rows(model), optimizer, start), samples._replace(dropped=None)
+    record = partial(_record_part, with_columns(without_constants(model), {}), optimizer, start)
+    batch = samples._replace(dropped=None)
     tasks = (partial(record, batch.between(max(first, 1), last)) for first, last in ranges if last > 1)
     parts = [(records.rows, counts)]
     run_in_order(tasks, threads, parts.append, executor)
@@ -74,11 +75,6 @@ def require_information(layout: Layout, purpose: str) -> None:
 
 def _totals(counts: list[list[int]]) -> list[int]:
     return list(map(sum, zip(*counts, strict=True)))
-
-
-def _without_rows(model: Model) -> Model:
-    bare = model.fix(**dict.fromkeys(model._constants))
-    return bare._with_columns({}) if isinstance(bare, Regression) else bare
 
 
 def _record_part(model: Model, optimizer: str, start: Start, samples: Samples, stop: Stop) -> tuple[Doubles, list[int]]:
@@ -98,7 +94,7 @@ def _choose_optimizer(model: Model, layout: Layout, optimizer: str) -> Optimizer
 
 def _starts(model: Model, layout: Layout, samples: Samples, size: int, start: Start) -> list[float] | Doubles | None:
     """One flat point, or a row for each sample."""
-    chosen: Start = model._default_start if start is None else start
+    chosen: Start = model.specification.start if start is None else start
     if chosen is None:
         return None
 

@@ -7,12 +7,14 @@ import numpy as np
 from _likecore.drivers.surface import Surface
 from _likecore.outcome import Outcome
 from likecore._base.checks import show, where
-from likecore._base.types import (
-    Numbers,
-)
+from likecore._base.types import Numbers
 from likecore._data.inputs import are_counts
 from likecore._engine.records import DATA_CHANGED, FAULT_ROW, OUTCOME, Records
 from likecore._engine.samples import Samples
+from likecore._models.covariates.regression import varying_parts
+from likecore._models.distribution import log_density_terms
+from likecore._models.model import Model
+from likecore._models.specification import Role
 
 _FAULTS = {
     Outcome.INFINITE: "is not finite",
@@ -41,7 +43,7 @@ def describe_result(records: Records) -> str:
         return "the maximum is interior" if labels else "every parameter is fixed"
     if outcome == Outcome.NO_MLE:
         censoring = "the likelihood has no single maximum: the data have too few events, or too few distinct intervals"
-        return censoring if sample.censored and not hasattr(model, "given") else model._no_mle
+        return censoring if sample.censored and not varying_parts(model) else model.specification.no_mle
     if outcome == Outcome.NOT_CONVERGED:
         last = ", ".join(f"{label} = {float(point[slot])!r}" for label, slot in labels.items())
         return f"no maximum could be confirmed; the last point was {last}" if last else "the likelihood is not finite"
@@ -66,10 +68,10 @@ def _explain_invalid(records: Records, outcome: int) -> str:
     if (surface.outcome, surface.fault_row) != (outcome, row):
         position = f" at position {row}" if row >= 0 else ""
         return f"{sample.name} was invalid{position}, but {DATA_CHANGED}"
-    return describe_fault(outcome, sample, row)
+    return describe_fault(records.model, sample, outcome, row)
 
 
-def describe_fault(outcome: int, sample: Samples, row: int) -> str:
+def describe_fault(model: Model, sample: Samples, outcome: int, row: int) -> str:
     name, x = sample.name, sample.x
     if outcome == Outcome.EMPTY:
         return f"{name} is empty" if x.size == 0 else f"every row of {name} is missing or has weight 0"
@@ -79,10 +81,8 @@ def describe_fault(outcome: int, sample: Samples, row: int) -> str:
         low, high = x[row].tolist()
         what = f"the exact value {low!r}" if low == high else f"the interval from {low!r} to {high!r}"
         return f"{name} has {what} at position {row}, which is outside the model's support"
-    if outcome == Outcome.OUTSIDE_SUPPORT and "low" in sample.known and "high" in sample.known:
-        low, high = (_item(sample.known[end], row) for end in ("low", "high"))
-        if not low <= x[row] <= high:
-            return f"{name} has {_at(x, row)}, which is outside the truncation range from {low:g} to {high:g}"
+    if outcome in (Outcome.OUTSIDE_SUPPORT, Outcome.INADMISSIBLE):
+        return f"{name} has {_at(x, row)}, {_why_outside(model, sample, outcome, row)}"
     if outcome == Outcome.MISSING:
         columns = {name: x, "freq_weights": sample.weights, **sample.known}
         name = next(
@@ -91,19 +91,6 @@ def describe_fault(outcome: int, sample: Samples, row: int) -> str:
         return f"{name} has a missing value (NaN) at position {row}; nan_policy='omit' drops such rows"
     if outcome == Outcome.BAD_WEIGHT and sample.weights is not None:
         return f"freq_weights has {_at(sample.weights, row)}, which is not between 0 and 2**53"
-    trials = ", ".join(
-        f"{_item(values, row):.0f}" for label, values in sample.known.items() if label.startswith("trials")
-    )
-    if outcome == Outcome.OUTSIDE_SUPPORT and not (
-        "trials" in sample.known and x[row] > _item(sample.known["trials"], row)
-    ):
-        return f"{name} has {_at(x, row)}, which is outside the model's support"
-    if outcome == Outcome.OUTSIDE_SUPPORT:
-        return f"{name} has {_at(x, row)}, which is more successes than its {trials} trials"
-    if outcome == Outcome.INADMISSIBLE:
-        totals = ", ".join(f"{total:.0f}" for total in np.ravel(x[row].sum(axis=-1, dtype=float)))
-        limit = "is above 2**53" if totals == trials else f"should be {trials}"
-        return f"{name} has {_at(x, row)}, whose total of {totals} {limit}"
     if not sample.event_shape:
         return f"{name} has {_at(x, row)}, which {_FAULTS[Outcome(outcome)]}"
     cell = int(np.argmin(np.isfinite(x[row]) if outcome == Outcome.INFINITE else are_counts(x[row])))
@@ -111,11 +98,28 @@ def describe_fault(outcome: int, sample: Samples, row: int) -> str:
     return f"{name} has {show(x[row].flat[cell])}{position}, which {_FAULTS[Outcome(outcome)]}"
 
 
+def _why_outside(model: Model, sample: Samples, outcome: int, row: int) -> str:
+    value = sample.x[row]
+    lows, highs, trials = (
+        [_item(sample.known[label], row) for label in model.specification.columns_with(role, sample.known)]
+        for role in (Role.LOWER_BOUND, Role.UPPER_BOUND, Role.TRIALS)
+    )
+    wanted = ", ".join(f"{each:.0f}" for each in trials)
+    if outcome == Outcome.INADMISSIBLE:
+        totals = ", ".join(f"{total:.0f}" for total in np.ravel(value.sum(axis=-1, dtype=float)))
+        return f"whose total of {totals} " + ("is above 2**53" if totals == wanted else f"should be {wanted}")
+    if lows and not lows[0] <= value <= highs[0]:
+        return f"which is outside the truncation range from {lows[0]:g} to {highs[0]:g}"
+    if trials and value > trials[0]:
+        return f"which is more successes than its {wanted} trials"
+    return "which is outside the model's support"
+
+
 def _describe_impossible(records: Records) -> str:
     model, layout, sample, point = records.model, records.layout, records.samples, records.point
     culprit = "the data have"
     with contextlib.suppress(ValueError):  # some models cannot be evaluated row by row, or at this point
-        impossible = ~(model._at(layout, point)._with_known(sample.constants())._terms(sample.x, 0)[0] > -np.inf)
+        impossible = ~(log_density_terms(records.distribution(sample.constants()), sample.x, 0)[0] > -np.inf)
         impossible &= True if sample.weights is None else sample.weights > 0
         if impossible.any() and impossible.shape == (sample.rows,):
             culprit = f"{sample.name} has {_at(sample.x, int(np.argmax(impossible)))}, which has"

@@ -6,19 +6,13 @@ from typing import Literal
 import numpy as np
 
 from likecore._base.checks import require_choice
-from likecore._base.types import (
-    Data,
-    Doubles,
-    Frame,
-    Numbers,
-    Shape,
-)
+from likecore._base.types import Data, Doubles, Frame, Numbers, Shape, Value
 from likecore._data.censored import Censored
 from likecore._data.frequency import FrequencyTable
 from likecore._data.inputs import Ragged, are_names, as_doubles, as_numbers, as_rows, column, join_rows
 from likecore._engine.samples import ENTRY, Samples
-from likecore._models.distribution import Discrete
-from likecore._models.model import Model
+from likecore._models.cells import as_row
+from likecore._models.model import Model, constants_of, known_columns
 
 NanPolicy = Literal["raise", "omit"]
 
@@ -31,13 +25,13 @@ def one_sample(model: Model, x: Data, data: Frame, freq_weights: Data, nan_polic
         return _censored(model, x, data, freq_weights, nan_policy, one_sample)
     name = f"column {x!r}" if isinstance(x, str) else "x"
     weights: Doubles | None
-    if isinstance(x, FrequencyTable) and not model._counts_trials:
+    if isinstance(x, FrequencyTable) and not model.specification.support.counts_trials:
         values, weights, name = x.values, _table_weights(x, freq_weights), "the table"
         shape = weights.shape
     else:
         values = _as_observations(model, column(_in_cell_order(model, x, data), data, "x"), name).copy()
         weights = None if freq_weights is None else as_doubles(column(freq_weights, data, _WEIGHTS), _WEIGHTS).copy()
-        shape = values.shape[: values.ndim - model._event_ndim]
+        shape = values.shape[: values.ndim - model.specification.support.ndim]
     if len(shape) > 1:
         cure = "pass the column itself" if shape[1:] == (1,) else "fit_many fits each row"
         raise ValueError(f"fit takes one sample, but {name} has shape {shape + values.shape[len(shape) :]}; {cure}")
@@ -51,6 +45,7 @@ def one_sample(model: Model, x: Data, data: Frame, freq_weights: Data, nan_polic
 
 
 def many_samples(model: Model, rows: Data, data: Frame, freq_weights: Data, nan_policy: str) -> Samples:
+    support = model.specification.support
     if isinstance(rows, Censored):
         return _censored(model, rows, data, freq_weights, nan_policy, many_samples)
     rows, labels = column(_in_cell_order(model, rows, data), data, "rows"), None
@@ -72,8 +67,8 @@ def many_samples(model: Model, rows: Data, data: Frame, freq_weights: Data, nan_
         known = {label: _match_ragged(array, values, label) for label, array in known.items()}
         offsets, values = values.offsets, values.values
     else:
-        shape = values.shape[: values.ndim - model._event_ndim]
-        if isinstance(rows, FrequencyTable) and not model._counts_trials:
+        shape = values.shape[: values.ndim - support.ndim]
+        if isinstance(rows, FrequencyTable) and not support.counts_trials:
             shape = rows.counts.shape
         elif shape == (0,):
             values, shape = values.reshape(0, 0), (0, 0)
@@ -83,7 +78,7 @@ def many_samples(model: Model, rows: Data, data: Frame, freq_weights: Data, nan_
             )
         known = {label: _match_rectangle(array, shape, label) for label, array in known.items()}
         weights = None if weights is None else _match_rectangle(weights, shape, _WEIGHTS)
-    observations = values.ndim - model._event_ndim
+    observations = values.ndim - support.ndim
     weights = None if weights is None else _as_wide_as(weights, values.shape[observations - 1])
     samples = Samples(values, weights, known, _omits(nan_policy), "the sample", values.shape[observations:])
     samples = samples._replace(offsets=offsets, labels=labels)
@@ -94,15 +89,15 @@ def many_samples(model: Model, rows: Data, data: Frame, freq_weights: Data, nan_
 def _censored(
     model: Model, x: Censored, data: Frame, freq_weights: Data, nan_policy: str, read: Callable[..., Samples]
 ) -> Samples:
-    if model._event_ndim:
+    if model.specification.support.ndim:
         raise ValueError(f"censoring is for models of one variable, not {model!r}")
     if x.counts is not None and freq_weights is not None:
         raise ValueError("these censored data have their own counts, so they cannot take freq_weights")
-    model._require_tails("censoring")
+    model.specification.require_tails("censoring")
     samples = read(model, x.lower, data, freq_weights if x.counts is None else x.counts, nan_policy)
     known = samples.known
     if x.entry is not None:  # as truncation, whose lower end is inclusive
-        least = np.floor(x.entry) + 1 if isinstance(model, Discrete) else x.entry
+        least = np.floor(x.entry) + 1 if model.specification.support.discrete else x.entry
         known = known | dict(zip(ENTRY, (least, np.array(np.inf)), strict=True))
     return samples._replace(x=np.stack([x.lower, x.upper], axis=-1), known=known, event_shape=(2,), censored=True)
 
@@ -111,7 +106,8 @@ def _in_cell_order(model: Model, x: Data, data: Frame) -> Data:
     """A list of column names, sorted as the model's labelled cells are."""
     if data is None or not are_names(x):
         return x
-    return [x[position] for position in model._as_row({name: position for position, name in enumerate(x)})]
+    positions = as_row(model.specification, {name: position for position, name in enumerate(x)})
+    return [x[position] for position in positions]
 
 
 def _censored_list(model: Model, parts: Sequence[Data], data: Frame, freq_weights: Data, nan_policy: str) -> Samples:
@@ -139,12 +135,13 @@ def _omits(nan_policy: str) -> bool:
 
 def _as_observations(model: Model, x: Data, name: str) -> Numbers:
     """With a first axis over the observations."""
-    if model._counts_trials:
-        x = x.counts if isinstance(x, FrequencyTable) else model._as_row(x)
+    support = model.specification.support
+    if support.counts_trials:
+        x = x.counts if isinstance(x, FrequencyTable) else as_row(model.specification, x)
     values = as_numbers(x, name)
-    if values.ndim == model._event_ndim and (model._counts_trials or not model._event_ndim):
+    if values.ndim == support.ndim and (support.counts_trials or not support.ndim):
         values = values[None]
-    if model._event_ndim and (values.ndim <= model._event_ndim or 0 in values.shape[-model._event_ndim :]):
+    if support.ndim and (values.ndim <= support.ndim or 0 in values.shape[-support.ndim :]):
         problem = "is empty" if values.size == 0 else f"has shape {values.shape}"
         raise ValueError(f"{model!r} needs one row for each observation, but {name} {problem}")
     return values
@@ -154,7 +151,7 @@ def _values_and_weights(
     model: Model, rows: Data, freq_weights: Data
 ) -> tuple[Numbers | Ragged, Numbers | Ragged | None]:
     weights = None if freq_weights is None else as_rows(freq_weights, _WEIGHTS)
-    if model._event_ndim:
+    if model.specification.support.ndim:
         return _vector_samples(model, rows), weights
     if isinstance(rows, FrequencyTable):
         return rows.values, _table_weights(rows, freq_weights)
@@ -167,16 +164,18 @@ def _values_and_weights(
 
 
 def _vector_samples(model: Model, rows: Data) -> Numbers | Ragged:
+    support = model.specification.support
     if not isinstance(rows, list | tuple) or not rows:
-        values = as_numbers(rows.counts if isinstance(rows, FrequencyTable) else model._as_row(rows), "rows")
-        values = values[:, None] if model._counts_trials and values.ndim == model._event_ndim + 1 else values
-        if values.ndim != model._event_ndim + 2 or 0 in values.shape[2:]:
+        rows = rows.counts if isinstance(rows, FrequencyTable) else as_row(model.specification, rows)
+        values = as_numbers(rows, "rows")
+        values = values[:, None] if support.counts_trials and values.ndim == support.ndim + 1 else values
+        if values.ndim != support.ndim + 2 or 0 in values.shape[2:]:
             raise ValueError(
                 f"fit_many takes a stack of samples, but the data have shape {values.shape}; fit takes one sample"
             )
         return values
     samples = [_as_observations(model, row, f"rows[{i}]") if np.size(row) else None for i, row in enumerate(rows)]
-    event_shape: Shape = next((each.shape[1:] for each in samples if each is not None), (1,) * model._event_ndim)
+    event_shape: Shape = next((each.shape[1:] for each in samples if each is not None), (1,) * support.ndim)
     return join_rows([np.empty((0, *event_shape)) if each is None else each for each in samples], "rows", event_shape)
 
 
@@ -187,30 +186,30 @@ def _table_weights(table: FrequencyTable, freq_weights: object) -> Doubles:
 
 
 def _as_tables(model: Model, samples: Samples, tables: Sequence[FrequencyTable]) -> Samples:
-    is_open = not model._event_ndim and any(table.open_ended for table in tables)
+    is_open = not model.specification.support.ndim and any(table.open_ended for table in tables)
     if is_open:
         if not all(table.open_ended for table in tables):
             raise ValueError("either every table of a batch is open-ended, or none is")
-        if not isinstance(model, Discrete):
+        if not model.specification.support.discrete:
             raise ValueError(f"an open class needs a model of counts, not {model!r}")
-        model._require_tails("an open class")
+        model.specification.require_tails("an open class")
         if any(array.ndim and array.shape[-1] > 1 for array in samples.known.values()):
             raise ValueError("an open-ended table needs one number of trials for all its classes")
     return samples._replace(open_ended=is_open, from_table=True)
 
 
-def _known(model: Model, data: Frame, x: Numbers | Ragged, in_batch: bool = False) -> dict[str, Data]:
-    if not model._constants:
+def _known(model: Model, data: Frame, x: Numbers | Ragged, in_batch: bool = False) -> dict[str, Value]:
+    support, constants = model.specification.support, constants_of(model)
+    if not constants:
         return {}
-    constants = {name: model._values[name] for name in model._constants}
     # Where each sample is one row of counts, totals run along the samples.
-    one_row_each = in_batch and model._counts_trials and isinstance(x, np.ndarray) and x.shape[1] == 1
+    one_row_each = in_batch and support.counts_trials and isinstance(x, np.ndarray) and x.shape[1] == 1
     for name, value in constants.items():
         if isinstance(value, str):
-            constants[name] = value = model._check(name, column(value, data, name))
-        if one_row_each and isinstance(value, np.ndarray) and value.ndim == model._event_ndim:
+            constants[name] = value = model.specification.check(name, column(value, data, name))
+        if one_row_each and isinstance(value, np.ndarray) and value.ndim == support.ndim:
             constants[name] = value[:, None]
-    columns = model._known_columns(constants, x)
+    columns = known_columns(model, constants, x)
     return {name: each if isinstance(each, Ragged) else np.asarray(each, np.float64) for name, each in columns.items()}
 
 

@@ -1,8 +1,8 @@
 """Fits as the core records them, with what is needed to interpret and continue them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,10 @@ from likecore._base.parallel import Stop, Threads
 from likecore._base.status import STATUSES, FitWarning, Status
 from likecore._base.types import Doubles, Indices, Mask
 from likecore._engine.samples import Samples, run_batch
+from likecore._models.covariates.regression import distribution_given, varying_parts
+from likecore._models.kinds import Composed
 from likecore._models.layout import Layout
-from likecore._models.model import Model
+from likecore._models.model import Model, model_at, with_known
 
 # As plain ints, which index several times faster than enums.
 OUTCOME, LOGLIK, NOBS, ITERATIONS, FAULT_ROW, FIRST_BLOCK = map(int, Field)
@@ -60,7 +62,7 @@ class Records(NamedTuple):
     @property
     def bic(self) -> Doubles:
         with np.errstate(divide="ignore", invalid="ignore"):
-            return self.layout.dimension * np.log(self.nobs) - 2 * self.loglik
+            return np.asarray(self.layout.dimension * np.log(self.nobs) - 2 * self.loglik)
 
     @property
     def estimates(self) -> Doubles:
@@ -100,8 +102,13 @@ class Records(NamedTuple):
 
     def model_at(self, point: Doubles) -> Model:
         """For one fit: its distribution at a flat point, or with covariates the model that has the coefficients."""
-        model = self.model._at(self.layout, point)
-        return model if hasattr(model, "given") else model._with_known(self.samples.constants())
+        model = model_at(self.model, self.layout, point)
+        return model if varying_parts(model) else with_known(model, self.samples.constants())
+
+    def distribution(self, known: Mapping[str, Doubles]) -> Composed:
+        """The fitted distribution of rows with these known columns. A batch's parameters are columns."""
+        points = self.point if self.rows.ndim == 1 else self.point[:, None]
+        return cast("Composed", distribution_given(model_at(self.model, self.layout, points), known))
 
     def revisit(self, action: Callable[[Fitted], int], fits_each: int) -> None:
         """Runs `action` natively over every sample, each of which takes about `fits_each` restricted fits."""
@@ -111,7 +118,7 @@ class Records(NamedTuple):
         def task(first: int, last: int, interrupt: Interrupt) -> int:
             return action(chunk(first, last, interrupt))
 
-        remarks = run_batch(task, self.samples, batch.size, self.model._row_cost * fits_each, self.threads)
+        remarks = run_batch(task, self.samples, batch.size, self.model.specification.row_cost * fits_each, self.threads)
         if not isinstance(self.threads, Stop):  # a simulation counts its undefined results instead
             report(int(np.bitwise_or.reduce(remarks, initial=0)))
 

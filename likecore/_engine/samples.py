@@ -7,24 +7,19 @@ from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from _likecore.batch import Batch
 from _likecore.compose.censored import Censored
 from _likecore.compose.truncated import Truncated
 from _likecore.interrupt import Interrupt
 from likecore._base.parallel import Stop, Threads, run_in_order, thread_count
-from likecore._base.types import (
-    Data,
-    Doubles,
-    Integers,
-    Mask,
-    Numbers,
-    Shape,
-)
+from likecore._base.types import Data, Doubles, Integers, Mask, Numbers, Shape
 from likecore._models.layout import Layout
-from likecore._models.model import Model
+from likecore._models.model import Model, layout_of, observed_layout
 
 _Result = TypeVar("_Result")
+_Scalar = TypeVar("_Scalar", bound=np.generic)
 
 ENTRY = "the time of entry", "the end of follow-up"  # known columns, with labels that no constant can have
 BRIEF_WORK = 2**17  # too short to need a thread that Ctrl-C can stop
@@ -60,9 +55,9 @@ class Samples(NamedTuple):
 
     def layout(self, model: Model) -> Layout:
         if not self.censored:
-            return model._layout(self.event_shape)
+            return layout_of(model, self.event_shape)
         delayed = ENTRY[0] in self.known
-        return model._observed_layout(lambda family: Censored(Truncated(family) if delayed else family))
+        return observed_layout(model, lambda family: Censored(Truncated(family) if delayed else family))
 
     def constants(self) -> dict[str, Doubles]:
         """The known columns that are the model's own."""
@@ -100,7 +95,7 @@ class Samples(NamedTuple):
         """A view of a range of samples, as a batch of their own."""
         rows = slice(first, last) if self.offsets is None else slice(self.offsets[first], self.offsets[last])
 
-        def part(array: Numbers, event_ndim: int = 0) -> Numbers:
+        def part(array: NDArray[_Scalar], event_ndim: int = 0) -> NDArray[_Scalar]:
             shared = array.ndim == 0 if self.offsets is not None else array.ndim < 2 + event_ndim or len(array) == 1
             return array if shared else array[rows]
 
@@ -122,7 +117,7 @@ class Samples(NamedTuple):
             bounds = np.unique(rows_before // rows_per_chunk, return_index=True)[1].tolist()
         return pairwise([*bounds, size])
 
-    def _part(self, array: Numbers, index: int, event_ndim: int = 0) -> Numbers:
+    def _part(self, array: NDArray[_Scalar], index: int, event_ndim: int = 0) -> NDArray[_Scalar]:
         if self.offsets is not None and array.ndim:
             array = array[self.offsets[index] : self.offsets[index + 1]]
         elif array.ndim == 2 + event_ndim:

@@ -14,17 +14,13 @@ import numpy as np
 
 from _likecore.drivers.sweep import Design
 from likecore._base.parallel import Stop
-from likecore._base.types import (
-    Data,
-    Doubles,
-    Numbers,
-    UserFunction,
-)
+from likecore._base.types import Data, Doubles, Numbers, UserFunction
 from likecore._data.censored import Censored
 from likecore._data.inputs import as_numbers
 from likecore._engine.samples import Samples
-from likecore._models.distribution import Distribution
+from likecore._models.distribution import Distribution, arguments_of, as_variates, draw, require_drawable
 from likecore._models.identity import describe, digest
+from likecore._models.model import event_shape_of
 
 STREAM_VERSION = 1
 MOST_VALUES = 10_000_000  # in a sample that is drawn one by one
@@ -53,18 +49,18 @@ def stream(seed: int, *key: int) -> np.random.Generator:
 
 class _ModelSource:
     def __init__(self, truth: Distribution, nobs: int) -> None:
-        self.truth, self.nobs, self.event_shape = truth, nobs, truth._event_shape() or ()
-        arguments, width, table = truth._arguments(), math.prod(self.event_shape), self._table_rows()
+        self.truth, self.nobs, self.event_shape = truth, nobs, event_shape_of(truth) or ()
+        arguments, width, table = arguments_of(truth), math.prod(self.event_shape), self._table_rows()
         if not table and nobs > MOST_VALUES // width:
             raise ValueError(f"n must be at most {MOST_VALUES // width:,} for {truth!r}, not {nobs:,}")
         values = np.concatenate([np.array([nobs]), *arguments.flat((nobs,))])
         self.key = _key(values.astype("<f8").tobytes() + type(truth).__name__.encode())
-        by_time = _WORK_PER_CHUNK // truth._row_cost // ((8 * table or nobs) + _ROWS_PER_FIT)
+        by_time = _WORK_PER_CHUNK // truth.specification.row_cost // ((8 * table or nobs) + _ROWS_PER_FIT)
         by_memory = _DOUBLES_PER_CHUNK // ((table or nobs) * width + arguments.family.n_parameters**2)
         self.chunk_size = max(min(by_time, by_memory), 1)
 
     def typed(self, x: Numbers) -> Numbers:
-        return self.truth._as_variates(x)
+        return as_variates(self.truth, x)
 
     def _table_rows(self) -> int:
         """0 unless samples are drawn as frequency tables."""
@@ -97,7 +93,7 @@ class SamplerSource(_ModelSource):
 
     def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
         size = self.chunk_size, self.nobs
-        drawn = as_numbers(self.truth._python_sampler(rng, size=size), "a draw")
+        drawn = as_numbers(draw(self.truth, rng, size), "a draw")
         if drawn.shape != (wanted := size + self.event_shape):
             raise ValueError(f"the sampler of {self.truth!r} must return shape {wanted}, not {drawn.shape}")
         return _samples(drawn[:count])
@@ -145,9 +141,10 @@ class DesignedSource:
             return _samples(x)
         if x.ndim != 2:
             raise ValueError(f"censoring is for one variable, but an observation has shape {x.shape[2:]}")
-        times = self.times
-        if not isinstance(times, np.ndarray):
-            times = spelled_out(times.draw(time_rng, count, stop), time_shuffler)
+        if isinstance(self.times, np.ndarray):
+            times: Numbers = self.times
+        else:
+            times = spelled_out(self.times.draw(time_rng, count, stop), time_shuffler)
         ends = np.stack([np.minimum(x, times), np.where(x > times, np.inf, x)], axis=-1)
         return _samples(ends)._replace(censored=True)
 
@@ -156,8 +153,8 @@ class DesignedSource:
 
 
 def source_of(truth: Distribution, nobs: int) -> Source:
-    truth._require_drawable()
-    return (NativeSource if truth._python_sampler is None else SamplerSource)(truth, nobs)
+    require_drawable(truth)
+    return (NativeSource if truth.specification.draws_natively else SamplerSource)(truth, nobs)
 
 
 def observations(samples: Samples, rng: np.random.Generator) -> Iterator[Numbers]:
@@ -180,7 +177,7 @@ def spelled_out(samples: Samples, rng: np.random.Generator) -> Numbers:
 @lru_cache(maxsize=8)
 def _design(truth: Distribution, nobs: int) -> Design:
     """Made where it is used, since it does not pickle, and its tables are too large to keep for every scenario."""
-    arguments = truth._arguments()
+    arguments = arguments_of(truth)
     return Design(arguments.family, arguments.flat((nobs,)), nobs)
 
 

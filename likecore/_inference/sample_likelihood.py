@@ -15,7 +15,7 @@ from likecore._engine.messages import describe_fault, require_estimates
 from likecore._engine.records import LOGLIK, OUTCOME, POINT, Records, block_of, report
 from likecore._engine.samples import Samples
 from likecore._models.layout import invert_information, symmetric_slots
-from likecore._models.model import Model
+from likecore._models.model import Model, sufficient_statistics
 
 SHARE_ROUNDING = 4e-16  # how far from 1 the sum of shares can be by rounding alone
 
@@ -36,7 +36,7 @@ class SampleLikelihood:
         self._surface = Surface(self.layout.family, sample.omit_missing, sample.native())
         self._lock = threading.Lock()  # the surface has one set of scratch memory
         if self._surface.outcome != Outcome.CONVERGED:
-            raise ValueError(describe_fault(self._surface.outcome, sample, self._surface.fault_row))
+            raise ValueError(describe_fault(model, sample, self._surface.outcome, self._surface.fault_row))
 
     @classmethod
     def of(cls, records: Records) -> Self:
@@ -84,12 +84,13 @@ class SampleLikelihood:
             x, exact = x[:, 0], x[:, 0] == x[:, 1]
         elif self.open_weight:
             exact[-1] = False
-        return float(weights[exact] @ self.model._log_constants(x[exact], known[:, exact])) if exact.any() else 0.0
+        log_constants = self.model.specification.log_constants
+        return float(weights[exact] @ log_constants(x[exact], known[:, exact])) if exact.any() else 0.0
 
     def sufficient_statistics(self) -> dict[str, Value]:
         x, weights, known = self.rows
         all_exact = not (self.open_weight or self.sample.censored)
-        if all_exact and (sums := self.model._sufficient_statistics(x, weights, known)) is not None:
+        if all_exact and (sums := sufficient_statistics(self.model, x, weights, known)) is not None:
             return sums
         rows, inverse = np.unique(np.column_stack([x.reshape(len(x), -1), known.T]), axis=0, return_inverse=True)
         values, constants = np.split(rows, [x[0].size], axis=1)
@@ -184,4 +185,5 @@ class SampleLikelihood:
 
 def greatest_value(model: Model, known: dict[str, Doubles]) -> float:
     """The greatest that the known constants allow in any row."""
-    return min((float(known[name].max()) for name in ("trials", "high") if name in known), default=math.inf)
+    bounds = (known[name] for name in model.specification.support.upper if name in known)
+    return min((float(bound.max()) for bound in bounds), default=math.inf)

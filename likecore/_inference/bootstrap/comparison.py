@@ -34,7 +34,7 @@ def bootstrap_lr_test(
         # Below the null's, a maximum is only a local one.
         return np.where(gains >= -ratio.rounding, 2 * np.maximum(gains, 0), np.nan)
 
-    slowdown = max(fit.model._row_cost // null_fit.model._row_cost, 1)
+    slowdown = max(fit.model.specification.row_cost // null_fit.model.specification.row_cost, 1)
     chunk_size = max(resampler.chunk_size // slowdown, 1)
     counts = count_exceedances(ratio.statistic, simulate, chunk_size, resampling, 2 * ratio.rounding)
     return counts.result(ratio.name, ratio.statistic, ratio.df)

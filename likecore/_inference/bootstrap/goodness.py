@@ -9,10 +9,10 @@ from likecore._inference.bootstrap.pvalues import count_exceedances
 from likecore._inference.bootstrap.refits import Design, Resampler
 from likecore._inference.bootstrap.resampling import Resampling
 from likecore._inference.sample_likelihood import SampleLikelihood
-from likecore._inference.significance.classes import Binning, Ranges, frequencies_of
+from likecore._inference.significance.classes import Binning, WholeNumbers, frequencies_of
 from likecore._inference.significance.goodness import fit_statistics, observed_statistic
 from likecore._inference.significance.result import TestResult
-from likecore._models.distribution import Discrete
+from likecore._models.covariates.regression import varying_parts
 
 
 def bootstrap_test_of_fit(
@@ -21,7 +21,7 @@ def bootstrap_test_of_fit(
     records, counts = likelihood.records, frequencies_of(likelihood, binning)
     name, value, df = observed_statistic(records, counts, statistic, len(counts.observed))
     resampler = Resampler(Design(records))
-    if binning.bins is None and isinstance(counts.classes, Ranges) and _lists_its_classes(records):
+    if isinstance(counts.classes, WholeNumbers) and _lists_its_classes(records):
         binning = binning._replace(bins=counts.classes.cuts)
 
     def simulate(rng: np.random.Generator, count: int, stop: Stop) -> Doubles:
@@ -33,6 +33,6 @@ def bootstrap_test_of_fit(
 def _lists_its_classes(records: Records) -> bool:
     """An open or empty end class shows that the classes were chosen, and did not follow from the counts."""
     sample = records.samples
-    if not sample.from_table or sample.weights is None or not isinstance(records.model, Discrete):
+    if not sample.from_table or sample.weights is None or varying_parts(records.model):
         return False
     return sample.open_ended or not sample.weights[[sample.x.argmin(), sample.x.argmax()]].all()

@@ -6,10 +6,7 @@ import numpy as np
 
 from likecore._base.checks import warn
 from likecore._base.status import FIRST_FAILURE, STATUSES, FitWarning, Status, describe_counts
-from likecore._base.types import (
-    Doubles,
-    Indices,
-)
+from likecore._base.types import Doubles, Indices
 from likecore._engine.records import Records, count_statuses
 from likecore._inference.bootstrap.refits import Design, Resampler
 from likecore._inference.bootstrap.resampling import Resampling

@@ -1,18 +1,23 @@
 """Draws samples like a fit's own, and fits its model to them."""
 
+from typing import TypeVar
+
 import numpy as np
+from numpy.typing import NDArray
 
 from likecore._base.parallel import Stop
 from likecore._base.status import Status
-from likecore._base.types import Numbers
+from likecore._base.types import Doubles, Numbers
 from likecore._data.inputs import MAX_COUNT, are_counts
 from likecore._engine.fitting import record_fits
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
 from likecore._engine.samples import Samples
 from likecore._engine.sources import MOST_VALUES, source_of, spelled_out
-from likecore._models.covariates.regression import Regression, family_of
-from likecore._models.distribution import Distribution
+from likecore._models.covariates.regression import varying_parts
+from likecore._models.model import with_known, without_constants
+
+_Scalar = TypeVar("_Scalar", bound=np.generic)
 
 _VALUES_PER_CHUNK = 2**20
 
@@ -40,18 +45,13 @@ class Design:
         self.open_from = float(sample.x[-1]) if sample.open_ended else None
         known = {label: np.broadcast_to(values, sample.rows)[self._used] for label, values in sample.known.items()}
         self.rows_differ = any((values != values[0]).any() for values in known.values())
-        self.known = {
+        self.known: dict[str, Doubles] = {
             label: self._spelled_out(values) if self.rows_differ else np.array(values[0])
             for label, values in known.items()
         }
-        has_covariates = isinstance(fit.model, Regression)
-        self._model = (
-            fit.model.fix(**dict.fromkeys(fit.model._constants))
-            if has_covariates
-            else fit.model._with_known(self.known)
-        )
+        self._model = without_constants(fit.model) if varying_parts(fit.model) else with_known(fit.model, self.known)
         # A user's family may have needed a start, which the fit does not keep.
-        built_in = family_of(fit.model)._draws_natively()
+        built_in = fit.model.specification.draws_natively
         estimates = {name: fit.estimates[fit.layout.slots[name]] for name in fit.layout.free}
         self._start = None if built_in or fit.status != Status.CONVERGED else estimates
 
@@ -59,13 +59,10 @@ class Design:
         """The observed ones, in the order of a resample's rows."""
         return self._spelled_out(self.fit.samples.x[self._used])
 
-    def distribution(self) -> Distribution:
-        return self._model._at(self.fit.layout, self.fit.point)._with_known(self.known)
-
     def refit(self, samples: Samples, stop: Stop) -> Records:
         return record_fits(self._model, samples._replace(known=self.known), start=self._start, threads=stop)[0]
 
-    def _spelled_out(self, rows: Numbers) -> Numbers:
+    def _spelled_out(self, rows: NDArray[_Scalar]) -> NDArray[_Scalar]:
         if self.nobs > MOST_VALUES:
             raise ValueError(f"the bootstrap draws at most {MOST_VALUES:,} rows that differ, not {self.nobs:,}")
         return np.repeat(rows, self._weights.astype(np.intp), axis=0)
@@ -75,7 +72,7 @@ class Resampler:
     """Draws from a fitted distribution. Counts may come as frequency tables, unless `as_rows`."""
 
     def __init__(self, design: Design, *, as_rows: bool = False) -> None:
-        truth = design.distribution()
+        truth = design.fit.distribution(design.known)
         self._source = source_of(truth, design.nobs)
         self._design, self._open_from, self._as_rows = design, design.open_from, as_rows
         if self._open_from is not None and (as_rows or design.rows_differ):
@@ -83,7 +80,7 @@ class Resampler:
                 "the bootstrap cannot resample a table with an open class whose rows have their own constants"
             )
         width = design.nobs if as_rows else 1 if self._open_from is None else int(self._open_from) + 1
-        slowdown = max(design.fit.model._row_cost // truth._row_cost, 1)
+        slowdown = max(design.fit.model.specification.row_cost // truth.specification.row_cost, 1)
         self.chunk_size = max(min(self._source.chunk_size // slowdown, _VALUES_PER_CHUNK // width), 1)
 
     def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:

@@ -8,9 +8,7 @@ import numpy as np
 
 from likecore._base.checks import require_whole
 from likecore._base.parallel import Stop, run_in_order, thread_count
-from likecore._base.types import (
-    Seed,
-)
+from likecore._base.types import Seed
 from likecore._engine.sources import stream
 
 _Results = TypeVar("_Results")

@@ -5,11 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from likecore._base.parallel import Stop
-from likecore._base.types import (
-    Doubles,
-    Integers,
-    Numbers,
-)
+from likecore._base.types import Doubles, Integers, Numbers
 from likecore._data.inputs import MAX_COUNT
 from likecore._inference.bootstrap.pvalues import count_exceedances
 from likecore._inference.bootstrap.resampling import Resampling

@@ -18,11 +18,9 @@ from likecore._base.types import Doubles, Indices, Label, Numbers, Value
 from likecore._data.inputs import are_counts, as_doubles
 from likecore._engine.records import Records
 from likecore._inference.sample_likelihood import SampleLikelihood, greatest_value
-from likecore._models.covariates.regression import Regression, family_of
-from likecore._models.custom.categorical import Labelled
-from likecore._models.distribution import Discrete
+from likecore._models.covariates.regression import varying_parts
 from likecore._models.domains import NONNEGATIVE
-from likecore._models.univariate import Univariate
+from likecore._models.kinds import Composed
 
 MOST_CLASSES = 100_000
 ROUNDING = 1e-9  # so that an expected count of exactly 5 is not taken for less
@@ -56,17 +54,9 @@ class Block(NamedTuple):
         """Whether trials, bounds, exposure or covariates give the rows different distributions."""
         return any((values != values[0]).any() for values in self.known.values())
 
-    def fitted(self, known: dict[str, Doubles] | None = None) -> Univariate:
+    def fitted(self, known: dict[str, Doubles] | None = None) -> Composed:
         """The fitted distributions, as a column. By default, at the known constants of the first row."""
-        model, layout, points = self.records.model, self.records.layout, self.records.point
-        if known is None:
-            known = {label: values[0] for label, values in self.known.items()}
-        if points.ndim == 1:
-            return model._at(layout, points)._with_known(known)
-        points = points[:, None].copy()
-        for group in layout.groups:
-            points[..., group] /= points[..., group].sum(axis=-1, keepdims=True)
-        return model.fix(**{name: points[..., layout.slots[name]] for name in layout.free})._with_known(known)
+        return self.records.distribution(known or {label: values[0] for label, values in self.known.items()})
 
 
 @dataclass(frozen=True)
@@ -124,7 +114,7 @@ class Ranges:
     def _places(self, block: Block) -> Indices:
         return self.cuts.searchsorted(block.x, side="right")
 
-    def _log_probabilities(self, distribution: Univariate) -> Doubles:
+    def _log_probabilities(self, distribution: Composed) -> Doubles:
         ends = np.concatenate([[-np.inf], self.cuts - self.discrete, [np.inf]])  # a class is low < X <= high
         single = (np.diff(ends) == 1) & self.discrete
         low, high = ends[:-1][~single], ends[1:][~single]
@@ -148,24 +138,22 @@ class WholeNumbers(Ranges):
     high: Numbers
 
     def _places(self, block: Block) -> Indices:
-        return np.clip(block.x - self.low.min(), 0, len(self.cuts)).astype(np.intp)
+        return np.asarray(np.clip(block.x - self.low.min(), 0, len(self.cuts)), np.intp)
 
-    def _log_probabilities(self, distribution: Univariate) -> Doubles:
+    def _log_probabilities(self, distribution: Composed) -> Doubles:
         values, low, high = np.append(self.low.min(), self.cuts), self.low, self.high
-        return np.select(
-            [(values < low) | (values > high), low == high, values == low, values == high],
-            [-np.inf, 0, distribution.logcdf(low), distribution.logsf(high - 1)],
-            distribution.logpmf(values),
-        )
+        ends = [(values < low) | (values > high), low == high, values == low, values == high]
+        tails: list[Value] = [-np.inf, 0, distribution.logcdf(low), distribution.logsf(high - 1)]
+        return np.select(ends, tails, distribution.logpmf(values))
 
 
 class Percentiles(Ranges):
     """Equiprobable classes, with cuts on the scale of each sample's own distribution function."""
 
     def _places(self, block: Block) -> Indices:
-        return np.minimum((len(self.cuts) + 1) * block.fitted().cdf(block.x), len(self.cuts)).astype(np.intp)
+        return np.asarray(np.minimum((len(self.cuts) + 1) * block.fitted().cdf(block.x), len(self.cuts)), np.intp)
 
-    def _log_probabilities(self, distribution: Univariate) -> Doubles:
+    def _log_probabilities(self, distribution: Composed) -> Doubles:
         return np.array(-math.log(len(self.cuts) + 1))
 
 
@@ -179,11 +167,14 @@ class Cells(NamedTuple):
         return np.asarray(np.einsum("sr,src->sc", block.weights, block.x.reshape(*block.weights.shape, -1)))
 
     def log_expected(self, block: Block) -> Doubles:
-        if isinstance(block.records.model, Regression):
-            return np.log(block.weights @ block.fitted(block.known).mean())
-        totals = self.observed(block).reshape(-1, 1, *self.places.shape).sum(axis=-1, keepdims=True)
+        if varying_parts(block.records.model):
+            expected: Doubles = block.weights @ np.asarray(block.fitted(block.known).mean())
+        else:
+            totals = self.observed(block).reshape(-1, 1, *self.places.shape).sum(axis=-1, keepdims=True)
+            one_trial = dict.fromkeys(block.records.model.specification.constant_names, 1)
+            expected = totals * block.fitted().fix(**one_trial).mean()
         with np.errstate(divide="ignore"):
-            return np.log(totals * block.fitted().fix(trials=1).mean()).reshape(len(totals), -1)
+            return np.log(expected).reshape(len(block.x), -1)
 
     def pooling_order(self, expected: Doubles) -> Indices:
         """Cells have no order, so the smallest of each row are merged first."""
@@ -245,7 +236,7 @@ def count(block: Block, binning: Binning) -> Frequencies:
             "which the data do not say; check the model against a larger one, with lr_test or compare"
         )
     model = block.records.model
-    classes = _cells(block, binning.bins) if model._event_ndim else _ranges(block, binning.bins)
+    classes = _cells(block, binning.bins) if model.specification.support.ndim else _ranges(block, binning.bins)
     observed = classes.observed(block)
     places = np.broadcast_to(np.arange(observed.shape[1]), observed.shape)
     counts = Frequencies(classes, observed, classes.log_expected(block), places, classes.totals(observed))
@@ -254,42 +245,40 @@ def count(block: Block, binning: Binning) -> Frequencies:
 
 def _can_share_blocks(records: Records, bins: ArrayLike | None) -> bool:
     model, samples, nobs = records.model, records.samples, records.nobs[records.has_estimates]
-    if isinstance(model, Regression) or samples.offsets is not None or samples.omit_missing:
+    if varying_parts(model) or samples.offsets is not None or samples.omit_missing:
         return False
-    if model._counts_trials:
+    if model.specification.support.counts_trials:
         return True
     same_design = np.ptp(nobs) == 0 and not any(values.ndim for values in samples.known.values())
     broadcasts = not any(np.ndim(slots) for slots in records.layout.slots.values())  # as a mixture does not
     if not (same_design and broadcasts) or samples.from_table:
         return False
-    if np.ndim(bins):
+    if bins is not None and np.ndim(bins):
         return np.size(bins) < _MOST_CLASSES_IN_BLOCK
-    if isinstance(family_of(model), Discrete):  # quantiles of counts would differ in number from sample to sample
+    if model.specification.support.discrete:  # quantiles of counts would differ in number from sample to sample
         return bins is None and bool(np.ptp(samples.x) < _MOST_CLASSES_IN_BLOCK)
     return bins is None or require_whole(bins, "bins", 1) < _MOST_CLASSES_IN_BLOCK
 
 
 def _cells(block: Block, bins: ArrayLike | None) -> Cells:
     model, shape = block.records.model, block.records.layout.event_shape
-    if not model._counts_trials:
+    if not model.specification.support.counts_trials:
         raise ValueError(
             f"{model!r} describes several continuous variables, which have no natural classes; "
             "fit and check each variable on its own"
         )
     if bins is not None:
         raise ValueError("the classes of a multinomial are its cells, so it takes no bins; min_expected= pools them")
-    return Cells(
-        np.arange(math.prod(shape)).reshape(shape), model._extras.labels if isinstance(model, Labelled) else ()
-    )
+    return Cells(np.arange(math.prod(shape)).reshape(shape), model.specification.support.labels)
 
 
 def _ranges(block: Block, bins: ArrayLike | None) -> Ranges:
     model, sample = block.records.model, block.records.samples
-    discrete, greatest = isinstance(family_of(model), Discrete), greatest_value(model, block.known)
+    discrete, greatest = model.specification.support.discrete, greatest_value(model, block.known)
     rows = block.fitted(block.known if block.rows_differ else None)
     least = float(np.min(rows.ppf(0))) + discrete
-    is_open = sample.open_ended and sample.x[-1] < greatest and sample.weights[..., -1].any()
-    open_from = float(sample.x[-1]) if is_open else math.inf
+    is_open = sample.open_ended and sample.weights is not None and sample.weights[..., -1].any()
+    open_from = float(sample.x[-1]) if is_open and sample.x[-1] < greatest else math.inf
     if bins is None and discrete:
         return _whole_numbers(block, least, greatest)
     if bins is None or isinstance(bins, numbers.Number):

@@ -27,9 +27,8 @@ from likecore._inference.significance.result import (
     TestResult,
     chi_squared_tail,
 )
-from likecore._models.composed.mixture import Mixture
-from likecore._models.covariates.regression import Regression, family_of
-from likecore._models.distribution import Discrete
+from likecore._models.composed.mixture import components_of
+from likecore._models.covariates.regression import family_of, varying_parts
 from likecore._models.model import Model
 
 
@@ -43,11 +42,11 @@ def chi_squared_test_of_fit(likelihood: SampleLikelihood, statistic: str, binnin
     below_one, below_five = (np.count_nonzero(expected < limit * (1 - ROUNDING)) for limit in (1, 5))
     if below_one or 5 * below_five > len(expected):
         faults.append(f"{SMALL_EXPECTED_RULE} (min_expected= pools classes)")
-    if not model._counts_trials and block_of_one(likelihood).rows_differ:
+    if not model.specification.support.counts_trials and block_of_one(likelihood).rows_differ:
         faults.append(
             "with unequal trials, bounds or exposure the counts vary less than it assumes, so it tends to be too large"
         )
-    grouped = any(option is not None for option in binning) or not isinstance(family_of(model), Discrete)
+    grouped = any(option is not None for option in binning) or not model.specification.support.discrete
     if faults:
         note = f"the chi-squared p-value is unreliable: {'; '.join(faults)}"
         warn(note, ApproximationWarning)
@@ -61,7 +60,7 @@ def chi_squared_test_of_fit(likelihood: SampleLikelihood, statistic: str, binnin
 
 def observed_statistic(records: Records, counts: Frequencies, statistic: str, classes: int) -> tuple[str, float, int]:
     """For one fit: the test's name, its statistic, and the degrees of freedom that so many `classes` leave."""
-    if isinstance(records.model, Mixture) and records.model._counts_trials:
+    if components_of(records.model) and records.model.specification.support.counts_trials:
         raise ValueError(
             "a mixture of multinomials has no test of fit: its cell totals are not multinomial, "
             "and do not show how the rows differ"
@@ -72,7 +71,7 @@ def observed_statistic(records: Records, counts: Frequencies, statistic: str, cl
         raise ValueError(
             f"no degrees of freedom are left to test the fit: possible classes ({classes}) "
             f"- fixed totals ({counts.totals}) - free parameters ({classes - counts.totals - df}) = {df}"
-            + (cure if records.model._counts_trials else "")
+            + (cure if records.model.specification.support.counts_trials else "")
         )
     return f"{STATISTICS[statistic]} test of fit", float(_discrepancy(counts, statistic)), int(df)
 
@@ -84,7 +83,7 @@ def fit_pvalues(
     model, shape = records.model, records.layout.event_shape
     _require_chi_squared_reference(model)
     saturated = records.layout.dimension >= math.prod(shape) - math.prod(shape[:-1])
-    if model._counts_trials and (saturated or isinstance(model, Mixture)):
+    if model.specification.support.counts_trials and (saturated or components_of(model)):
         raise ValueError(f"{model!r} has no test of fit: give fit= a multinomial with the probabilities to test")
     statistics, df = fit_statistics(records, statistic, Binning(bins, min_expected), stop)
     return np.where(df > 0, chi_squared_tail(statistics, df), np.nan)
@@ -120,11 +119,11 @@ def _constraints(records: Records, counts: Frequencies) -> Indices:
     """The degrees of freedom that the sampling and the estimates take from the classes."""
     # Coefficients mostly describe how rows differ, which the classes do not show.
     model = records.model
-    return counts.totals + (len(model.model.free) if isinstance(model, Regression) else records.layout.dimension)
+    return counts.totals + (len(family_of(model).free) if varying_parts(model) else records.layout.dimension)
 
 
 def _require_chi_squared_reference(model: Model) -> None:
-    if isinstance(model, Regression) and any(part.terms for part in model._parts.values()):
+    if any(part.terms for part in varying_parts(model).values()):
         raise ValueError(
             "with predictors, a test of fit has no chi-squared reference, since a coefficient does not take "
             "a whole degree of freedom from the classes; use fit.gof(method='bootstrap')"

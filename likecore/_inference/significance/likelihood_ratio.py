@@ -9,8 +9,8 @@ from likecore._base.types import Shape
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.nested_designs import fit_restrictions
 from likecore._inference.significance.same_data import have_same_trials, one_sums_the_other, require_same_data
-from likecore._models.composed.mixture import Mixture
-from likecore._models.model import Model
+from likecore._models.composed.mixture import components_of, weights_of
+from likecore._models.model import Model, without_constants
 from likecore._models.nesting import count_components, restrictions
 
 
@@ -25,7 +25,7 @@ class LikelihoodRatio(NamedTuple):
 def likelihood_ratio(null_fit: SampleLikelihood, fit: SampleLikelihood, *, resampled: bool) -> LikelihoodRatio:
     """A `resampled` test needs no chi-squared reference, so it accepts more pairs of models."""
     gain = fit.maximum - null_fit.maximum
-    if one_sums_the_other(null_fit, fit) and not any(isinstance(each.model, Mixture) for each in (null_fit, fit)):
+    if one_sums_the_other(null_fit, fit) and not any(components_of(each.model) for each in (null_fit, fit)):
         gain -= fit.log_constant - null_fit.log_constant
     else:
         require_same_data(null_fit, fit, "null_fit and fit")
@@ -53,9 +53,8 @@ def likelihood_ratio(null_fit: SampleLikelihood, fit: SampleLikelihood, *, resam
 def _require_nested(null_fit: SampleLikelihood, fit: SampleLikelihood, resampled: bool) -> tuple[int, int]:
     null, model = null_fit.model, fit.model
     if not have_same_trials(null_fit, fit):
-        raise ValueError(
-            f"the models are not nested: they give the same values different {' or '.join(model._constants)}"
-        )
+        constants = " or ".join(model.specification.constant_names)
+        raise ValueError(f"the models are not nested: they give the same values different {constants}")
     if found := fit_restrictions(null_fit, fit, resampled):
         return found
     if fit_restrictions(fit, null_fit):
@@ -70,19 +69,18 @@ def _added_by_components(null_fit: SampleLikelihood, fit: SampleLikelihood) -> i
     null, model = null_fit.model, fit.model
     if count_components(null) > count_components(model):
         raise ValueError(f"the fits are swapped: {model!r} has fewer components than {null!r}, so it must come first")
-    parts, shape = null.components if isinstance(null, Mixture) else [null], fit.layout.event_shape
-    if model.weights is None:  # the other components can have no weight
+    parts, shape = components_of(null) or [null], fit.layout.event_shape
+    if weights_of(model) is None:  # the other components can have no weight
         from scipy.optimize import linear_sum_assignment
 
-        fits_in = np.array([[_within(part, place, shape) for place in model.components] for part in parts])
+        fits_in = np.array([[_within(part, place, shape) for place in components_of(model)] for part in parts])
         nested = bool(fits_in[linear_sum_assignment(fits_in, maximize=True)].sum() == len(parts))
     else:  # they must all coincide
-        nested = len(parts) == 1 and all(_within(parts[0], place, shape) for place in model.components)
+        nested = len(parts) == 1 and all(_within(parts[0], place, shape) for place in components_of(model))
     if not nested or not have_same_trials(null_fit, fit):
         raise ValueError(f"the models are not nested: {model!r} does not contain {null!r}; use compare for AIC and BIC")
     return fit.layout.dimension - null_fit.layout.dimension
 
 
 def _within(part: Model, place: Model, shape: Shape) -> bool:
-    same = part.fix(**dict.fromkeys(part._constants)) == place.fix(**dict.fromkeys(place._constants))
-    return same or restrictions(part, place, shape) is not None
+    return without_constants(part) == without_constants(place) or restrictions(part, place, shape) is not None

@@ -6,10 +6,10 @@ import numpy as np
 
 from likecore._base.types import Doubles
 from likecore._inference.sample_likelihood import SampleLikelihood
-from likecore._models.covariates.links import is_identity, link
 from likecore._models.covariates.parts import EXPOSURE, Part, column_label, offset_label
 from likecore._models.covariates.rank import spans
-from likecore._models.covariates.regression import Regression, family_of
+from likecore._models.covariates.regression import family_of, varying_parts
+from likecore._models.links import Link, link
 from likecore._models.model import Model
 from likecore._models.nesting import in_one_family, restrictions
 
@@ -27,12 +27,12 @@ def fit_restrictions(
 ) -> tuple[int, int] | None:
     """As `restrictions`, for fits to the same data. A `resampled` test needs no chi-squared reference."""
     shape = fit.layout.event_shape
-    varying = dict.fromkeys([*_parts(null_fit), *_parts(fit)])
+    varying = dict.fromkeys([*varying_parts(null_fit.model), *varying_parts(fit.model)])
     if not varying:
         return restrictions(null_fit.model, fit.model, shape)
     rows = _count_shared_rows(null_fit, fit)
     null, model = next(in_one_family(family_of(null_fit.model), family_of(fit.model)), (None, None))
-    if null is None or model is None:
+    if null is None or model is None or not varying.keys() <= model.parameters.keys():  # a special case may rename
         return None
     df = 0
     for name in varying:
@@ -53,14 +53,8 @@ def fit_restrictions(
     return others and (others[0] + df, others[1])
 
 
-def _parts(fit: SampleLikelihood) -> dict[str, Part]:
-    """Of the parameters that vary."""
-    parts = fit.model._parts if isinstance(fit.model, Regression) else {}
-    return {name: part for name, part in parts.items() if part.columns(name)}
-
-
 def _count_shared_rows(*fits: SampleLikelihood) -> int:
-    first, *others = (fit.rows for fit in fits if _parts(fit))
+    first, *others = (fit.rows for fit in fits if varying_parts(fit.model))
     for other in others:
         if not (np.array_equal(first.x, other.x) and np.array_equal(first.weights, other.weights)):
             raise ValueError("two fits with covariates can be tested only if they have their rows in the same order")
@@ -69,22 +63,25 @@ def _count_shared_rows(*fits: SampleLikelihood) -> int:
 
 def _predictor(fit: SampleLikelihood, family: Model, name: str, rows: int) -> _Predictor:
     """`family` is the fit's own, or the same distributions written in another."""
-    part, domain, value = _parts(fit).get(name, Part()), family._parameters[name], family._values[name]
+    part, value = varying_parts(fit.model).get(name, Part()), family.parameters[name]
+    parameter = family.specification.parameter(name)
     known, shift, columns = fit.known, np.zeros(rows), []
     if part.terms is None and value is None:
         columns.append(np.ones(rows))
     elif part.terms is None:
-        shift += link(domain, value)
+        shift += link(parameter.domain, value)
     for coefficient in part.coefficients(name):
-        if (fixed := fit.model._values[coefficient]) is None:
+        if (fixed := fit.model.parameters[coefficient]) is None:
             columns.append(known[column_label(coefficient)])
         else:
             shift += fixed * known[column_label(coefficient)]
     shift += known.get(offset_label(name), 0)
     design, exposure = np.reshape(columns, (-1, rows)), 1 if part.exposure is None else known[EXPOSURE]
-    if is_identity(domain):
+    if parameter.link is Link.IDENTITY:
         return _Predictor(shift * exposure, design * exposure)
-    return _Predictor(shift + np.log(exposure), design) if domain.low == 0 else _Predictor(shift, design, exposure)
+    if parameter.domain.low == 0:
+        return _Predictor(shift + np.log(exposure), design)
+    return _Predictor(shift, design, exposure)
 
 
 def _contains(large: _Predictor, small: _Predictor) -> bool:

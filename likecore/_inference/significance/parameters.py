@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,16 +10,14 @@ from numpy.typing import ArrayLike
 from _likecore.profiler import Method
 from likecore._base import display
 from likecore._base.checks import require_choice
-from likecore._base.types import (
-    Doubles,
-    Value,
-)
+from likecore._base.types import Doubles, Value
 from likecore._engine.fitting import require_information
 from likecore._engine.records import Records
 from likecore._inference.sample_likelihood import SHARE_ROUNDING
 from likecore._inference.significance.result import TestResult, chi_squared_tail
-from likecore._models.layout import Layout, invert_information
+from likecore._models.layout import invert_information
 from likecore._models.placement import place_values
+from likecore._models.restrictions import tested_slots
 
 TestMethod = Literal["lr", "score", "wald"]
 
@@ -38,7 +36,7 @@ def run_test(records: Records, method: str, null_values: Mapping[str, ArrayLike]
         held = np.where(np.isnan(null), layout.given, null)[group]
         if np.nansum(held) >= 1 - SHARE_ROUNDING and not np.isnan(null[group]).all():
             null[group[np.isnan(held)]] = 0
-    varying, regular, degenerate = _tested_slots(model, layout, null)
+    varying, regular, degenerate = tested_slots(model, layout, null)
     if method == "wald":
         statistic = _wald(records, null, varying, degenerate)
     else:
@@ -66,44 +64,6 @@ def against_chi_squared(name: str, statistic: Value, df: int, edges: int) -> Tes
     reference = " + ".join(f"{share:g} chi-squared({degrees})" for degrees, share in sorted(shares.items()))
     note = "These weights take the estimates on the several edges to be uncorrelated." if edges > 1 else ""
     return TestResult(name, statistic, df, pvalue, f"null on an edge: {reference}", edges == 1, note)
-
-
-def count_restrictions(model: Any, layout: Layout, null: Doubles) -> tuple[int, int]:
-    """The `df` and `edges` of `against_chi_squared`, for a null that is NaN in the slots it leaves free."""
-    varying, regular, _ = _tested_slots(model, layout, null)
-    return len(varying), len(regular)
-
-
-def _tested_slots(model: Any, layout: Layout, null: Doubles) -> tuple[list[int], list[int], list[int]]:
-    """Those that add a degree of freedom, those of them on regular edges, and those on degenerate edges."""
-    tested = [slot for slot in layout.estimands.values() if not math.isnan(null[slot])]
-    regular, degenerate = _edges(model, layout, null, tested)
-    varying = [slot for slot in tested if slot not in degenerate]
-    for group in layout.groups:
-        if set(group) <= set(tested) and (members := [slot for slot in varying if slot in group]):
-            varying.remove(max(members, key=lambda slot: null[slot]))
-    return varying, [slot for slot in regular if slot in varying], degenerate
-
-
-def _edges(model: Any, layout: Layout, null: Doubles, tested: list[int]) -> tuple[list[int], list[int]]:
-    """The tested slots on regular edges, and on those where the distribution is degenerate."""
-    low, high = layout.family.edges(-1), layout.family.edges(1)
-    on_edge = [slot for slot in tested if null[slot] in (low[slot], high[slot])]
-    for slot in on_edge:
-        if (
-            layout.name_of(slot) == "weights"
-            and null[slot] == 0
-            and _component(model, slot - layout.slots["weights"][0]).free
-        ):
-            raise ValueError("at weight 0 a component's parameters are unidentified, so no chi-squared reference holds")
-    regular = [slot for slot in on_edge if model._has_regular_edge(layout.name_of(slot), null[slot])]
-    return regular, [slot for slot in on_edge if slot not in regular]
-
-
-def _component(model: Any, index: int) -> Any:
-    while not hasattr(model, "components") and hasattr(model, "model"):
-        model = model.model
-    return model.components[index] if hasattr(model, "components") else model
 
 
 def _wald(records: Records, null: Doubles, varying: list[int], degenerate: list[int]) -> Doubles:

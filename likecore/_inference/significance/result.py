@@ -8,12 +8,7 @@ from numpy.typing import ArrayLike
 
 from likecore._base import display
 from likecore._base.frozen import read_only
-from likecore._base.types import (
-    Doubles,
-    Integers,
-    Mask,
-    Value,
-)
+from likecore._base.types import Doubles, Integers, Mask, Value
 
 if TYPE_CHECKING:  # a default, which lets users write a bare `TestResult`, is not in Python 3.11
     import typing_extensions

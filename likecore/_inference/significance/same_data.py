@@ -6,15 +6,11 @@ import numpy as np
 
 from likecore._base import display
 from likecore._base.checks import show
-from likecore._base.types import (
-    Doubles,
-    Mask,
-)
+from likecore._base.types import Doubles, Mask
 from likecore._data.inputs import are_counts
 from likecore._engine.samples import ENTRY
 from likecore._inference.sample_likelihood import SampleLikelihood
-from likecore._models.covariates.regression import family_of
-from likecore._models.distribution import Discrete
+from likecore._models.model import constants_of
 
 
 class _Weighted(NamedTuple):
@@ -24,7 +20,7 @@ class _Weighted(NamedTuple):
 
 def require_same_data(first: SampleLikelihood, second: SampleLikelihood, names: str) -> None:
     """Requires log-likelihoods that can be subtracted. `names` says which two fits these are."""
-    if isinstance(family_of(first.model), Discrete) != isinstance(family_of(second.model), Discrete):
+    if first.model.specification.support.discrete != second.model.specification.support.discrete:
         raise ValueError(f"{names} cannot be compared: one likelihood is a probability, and the other a density")
     if cause := _difference(first, second):
         raise ValueError(f"{names} are fits to different data: {cause}")
@@ -32,19 +28,23 @@ def require_same_data(first: SampleLikelihood, second: SampleLikelihood, names: 
 
 def have_same_trials(first: SampleLikelihood, second: SampleLikelihood) -> bool:
     """And other constants, for fits to the same data. A multinomial's trials are its totals, so cannot differ."""
-    if first.model._counts_trials:
+    if first.model.specification.support.counts_trials:
         return True
-    shared = [name for name in first.model._constants if name in second.model._constants]
+    shared = constants_of(first.model).keys() & constants_of(second.model).keys()
     return not any(_mismatch(_beside(first, name), _beside(second, name)) for name in shared)
 
 
 def one_sums_the_other(first: SampleLikelihood, second: SampleLikelihood) -> bool:
     """Whether one multinomial sample is a single row, which holds the cell totals of the other's several."""
-    if not (first.model._counts_trials and second.model._counts_trials):
+    if not _count_trials(first, second):
         return False
     rows = [fit.rows for fit in (first, second)]
     one, other = (np.tensordot(each.weights, each.x, 1) for each in rows)
     return sum(each.weights.tolist() == [1] for each in rows) == 1 and np.array_equal(one, other)
+
+
+def _count_trials(*fits: SampleLikelihood) -> bool:
+    return all(fit.model.specification.support.counts_trials for fit in fits)
 
 
 def _beside(fit: SampleLikelihood, label: str) -> _Weighted:
@@ -57,7 +57,7 @@ def _difference(first: SampleLikelihood, second: SampleLikelihood) -> str:
     if first.sample.censored != second.sample.censored:
         return "one is censored, and the other is not"
     one, other = (_Weighted(*fit.rows[:2]) for fit in (first, second))
-    if first.model._counts_trials and second.model._counts_trials and one.x.ndim != other.x.ndim:
+    if _count_trials(first, second) and one.x.ndim != other.x.ndim:
         one, other = _as_rows(one), _as_rows(other)
     if one.x.shape[1:] != other.x.shape[1:]:
         return f"an observation has shape {one.x.shape[1:]} in one, and {other.x.shape[1:]} in the other"
