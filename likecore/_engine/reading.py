@@ -1,12 +1,13 @@
 """Reads the data arguments of a fit into `Samples`."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from likecore._base.checks import require_choice
-from likecore._base.types import Data, Doubles, Frame, Numbers, Shape, Value
+from likecore._base.types import Data, Doubles, Frame, Numbers, Shape
 from likecore._data.censored import Censored
 from likecore._data.frequency import FrequencyTable
 from likecore._data.inputs import Ragged, are_names, as_doubles, as_numbers, as_rows, column, join_rows
@@ -35,11 +36,15 @@ def one_sample(model: Model, x: Data, data: Frame, freq_weights: Data, nan_polic
     if len(shape) > 1:
         cure = "pass the column itself" if shape[1:] == (1,) else "fit_many fits each row"
         raise ValueError(f"fit takes one sample, but {name} has shape {shape + values.shape[len(shape) :]}; {cure}")
-    known = _known(model, data, values)
-    for label, array in ((_WEIGHTS, weights), *known.items()):
-        if isinstance(array, Ragged) or (array is not None and array.ndim and array.shape != shape):
+
+    def match(array: Doubles | Ragged, label: str) -> Doubles:
+        if isinstance(array, Ragged) or array.shape not in ((), shape):
             raise ValueError(f"{name} has {len(values)} values, but {label} has {_describe_shape(array)}")
-    weights = None if weights is None else _as_wide_as(weights, len(values))
+        return array
+
+    constants = _known(model, data, values)
+    weights = None if weights is None else _as_wide_as(match(weights, _WEIGHTS), len(values))
+    known = {label: match(array, label) for label, array in constants.items()}
     samples = Samples(values, weights, known, _omits(nan_policy), name, values.shape[1:])
     return _as_tables(model, samples, [x]) if isinstance(x, FrequencyTable) else samples
 
@@ -59,13 +64,10 @@ def many_samples(model: Model, rows: Data, data: Frame, freq_weights: Data, nan_
         labels = rows.index
     if isinstance(rows, list | tuple) and any(isinstance(each, Censored) for each in rows):
         return _censored_list(model, rows, data, freq_weights, nan_policy)._replace(labels=labels)
-    values, weights = _values_and_weights(model, rows, freq_weights)
-    known = _known(model, data, values, in_batch=True)
-    offsets = None
+    values, counts = _values_and_weights(model, rows, freq_weights)
+    constants, offsets = _known(model, data, values, in_batch=True), None
     if isinstance(values, Ragged):
-        weights = None if weights is None else _match_ragged(weights, values, _WEIGHTS)
-        known = {label: _match_ragged(array, values, label) for label, array in known.items()}
-        offsets, values = values.offsets, values.values
+        match, offsets, values = partial(_match_ragged, rows=values), values.offsets, values.values
     else:
         shape = values.shape[: values.ndim - support.ndim]
         if isinstance(rows, FrequencyTable) and not support.counts_trials:
@@ -76,10 +78,9 @@ def many_samples(model: Model, rows: Data, data: Frame, freq_weights: Data, nan_
             raise ValueError(
                 f"fit_many takes one sample per row, but the data have shape {values.shape}; fit takes one sample"
             )
-        known = {label: _match_rectangle(array, shape, label) for label, array in known.items()}
-        weights = None if weights is None else _match_rectangle(weights, shape, _WEIGHTS)
-    observations = values.ndim - support.ndim
-    weights = None if weights is None else _as_wide_as(weights, values.shape[observations - 1])
+        match = partial(_match_rectangle, shape=shape)
+    known, observations = {label: match(array, label) for label, array in constants.items()}, values.ndim - support.ndim
+    weights = None if counts is None else _as_wide_as(match(counts, _WEIGHTS), values.shape[observations - 1])
     samples = Samples(values, weights, known, _omits(nan_policy), "the sample", values.shape[observations:])
     samples = samples._replace(offsets=offsets, labels=labels)
     parts = rows if isinstance(rows, list | tuple) else [rows]
@@ -198,7 +199,7 @@ def _as_tables(model: Model, samples: Samples, tables: Sequence[FrequencyTable])
     return samples._replace(open_ended=is_open, from_table=True)
 
 
-def _known(model: Model, data: Frame, x: Numbers | Ragged, in_batch: bool = False) -> dict[str, Value]:
+def _known(model: Model, data: Frame, x: Numbers | Ragged, in_batch: bool = False) -> dict[str, Doubles | Ragged]:
     support, constants = model.specification.support, constants_of(model)
     if not constants:
         return {}
@@ -213,13 +214,13 @@ def _known(model: Model, data: Frame, x: Numbers | Ragged, in_batch: bool = Fals
     return {name: each if isinstance(each, Ragged) else np.asarray(each, np.float64) for name, each in columns.items()}
 
 
-def _as_wide_as(weights: Numbers, rows: int) -> Doubles:
+def _as_wide_as(weights: Doubles, rows: int) -> Doubles:
     if weights.shape[-1:] == (rows,):
-        return np.asarray(weights)
+        return weights
     return np.ascontiguousarray(np.broadcast_to(weights, (*weights.shape[:-1], rows)))
 
 
-def _match_rectangle(array: Numbers | Ragged, shape: Shape, label: str) -> Doubles:
+def _match_rectangle(array: Numbers | Ragged, label: str, shape: Shape) -> Doubles:
     if isinstance(array, Ragged) or not _broadcasts(array.shape, shape):
         raise ValueError(
             f"the data have shape {shape}, but {label} has {_describe_shape(array)}; "
@@ -233,7 +234,7 @@ def _broadcasts(shape: Shape, to: Shape) -> bool:
     return len(shape) <= len(to) and all(length in (1, wanted) for length, wanted in pairs)
 
 
-def _match_ragged(array: Numbers | Ragged, rows: Ragged, label: str) -> Doubles:
+def _match_ragged(array: Numbers | Ragged, label: str, rows: Ragged) -> Doubles:
     lengths = np.diff(rows.offsets)
     if isinstance(array, Ragged):
         if np.array_equal(array.offsets, rows.offsets):

@@ -92,11 +92,7 @@ class SamplerSource(_ModelSource):
     """A model's sampler in Python."""
 
     def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
-        size = self.chunk_size, self.nobs
-        drawn = as_numbers(draw(self.truth, rng, size), "a draw")
-        if drawn.shape != (wanted := size + self.event_shape):
-            raise ValueError(f"the sampler of {self.truth!r} must return shape {wanted}, not {drawn.shape}")
-        return _samples(drawn[:count])
+        return _samples(draw(self.truth, rng, (self.chunk_size, self.nobs))[:count])
 
 
 class UserSource:
