@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from likecore._api import reports
+from likecore._api.derived import Derived
 from likecore._api.estimates import Estimates, Family, records_of
 from likecore._api.likelihood import LikelihoodFunction, sample_likelihood
 from likecore._api.summaries import Summary, summarize_fit
@@ -22,7 +23,6 @@ from likecore._engine.records import ITERATIONS
 from likecore._inference import intervals
 from likecore._inference.bootstrap.goodness import bootstrap_test_of_fit
 from likecore._inference.bootstrap.resampling import resampling_for
-from likecore._inference.derived.derived import Derived
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.classes import Binning, frequencies_of
 from likecore._inference.significance.goodness import chi_squared_test_of_fit
@@ -198,7 +198,7 @@ class Fit(Estimates[float, Value, Family]):
         >>> np.round([no_deaths.estimate, no_deaths.se, *no_deaths.confint()], 3)
         array([0.543, 0.03 , 0.484, 0.602])
         """
-        return Derived(self, function)
+        return Derived(self._records, function)
 
     def summary(self, *, level: float = 0.95, method: intervals.IntervalMethod = "profile") -> Summary:
         """Report the model, the status, and each estimate with its standard error and interval.
@@ -218,7 +218,7 @@ class Fit(Estimates[float, Value, Family]):
            estimate     se    low   high
         p       0.1  0.067  0.028  0.301
         """
-        require_choice(method, intervals.METHODS, "method")
+        require_choice(method, intervals.ANALYTIC_METHODS, "method")
         return summarize_fit(self._records, level, method)
 
     @overload

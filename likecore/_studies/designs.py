@@ -2,69 +2,59 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Self, TypeAlias
 
 import numpy as np
 
-from likecore._data.inputs import Doubles, as_doubles, column, require_all, suggestion
+from likecore._base.checks import require_all, suggestion
+from likecore._base.types import Data, Doubles, Frame
+from likecore._data.inputs import as_doubles, column
 from likecore._engine.sources import MOST_VALUES
 from likecore._models.covariates.building import by_parameter, with_covariates
-from likecore._models.covariates.regression import Regression, require_family
-from likecore._models.distribution import Distribution
+from likecore._models.covariates.regression import columns_of, require_family, require_identified, with_columns
+from likecore._models.distribution import arguments_of
 from likecore._models.identity import describe, digest
-from likecore._models.model import Model
-from likecore._models.univariate import Univariate
+from likecore._models.model import Model, constants_of
+from likecore._models.univariate import Univariate, as_univariate
 
-Censoring = Doubles | Distribution | None
+Censoring: TypeAlias = Doubles | Univariate | None
 
 
 @dataclass(frozen=True)
 class Design:
-    """As the user wrote it. Each array has `rows` values, or one."""
+    """Each array has `rows` values, or one."""
 
-    models: Mapping[Model, Any]  # from each model of the sweep to itself with its covariates
+    models: Mapping[Model, Model]  # from each model of the sweep to itself with its covariates
     censoring: Censoring
     rows: int
 
-    def adapt(self, model: Model) -> Any:
-        return self.models[model]
-
-    def repeated(self, nobs: int) -> "Repeated":
+    def repeated(self, nobs: int) -> Self:
+        """The rows follow one another, again and again, until there are `nobs`."""
         if nobs > MOST_VALUES:
             raise ValueError(f"n must be at most {MOST_VALUES:,} with a design, not {nobs:,}")
         if nobs % self.rows:
             raise ValueError(f"n must be a multiple of the design's {self.rows:,} rows, not {nobs:,}")
-        return Repeated(self, nobs)
+
+        def repeat(arrays: Mapping[str, Doubles]) -> dict[str, Doubles]:
+            return {name: np.tile(values, nobs // len(values)) for name, values in arrays.items()}
+
+        models = {
+            model: with_columns(each.fix(**repeat(_constants(each))), repeat(columns_of(each)))
+            for model, each in self.models.items()
+        }
+        return type(self)(models, repeat(_times(self.censoring)).get("censoring", self.censoring), nobs)
 
     def fingerprint(self) -> str:
         return digest(describe([[(each.free, each) for each in self.models.values()], self.censoring]))
 
 
-@dataclass(frozen=True)
-class Repeated:
-    """A design whose rows follow one another, again and again, until there are `nobs`."""
-
-    design: Design
-    nobs: int
-
-    @property
-    def censoring(self) -> Censoring:
-        times = self.design.censoring
-        return self._repeat(times) if isinstance(times, np.ndarray) and times.ndim else times
-
-    def adapt(self, model: Model) -> Any:
-        adapted = self.design.adapt(model)
-        adapted = adapted.fix(**{name: self._repeat(values) for name, values in _constants(adapted).items()})
-        if not isinstance(adapted, Regression):
-            return adapted
-        return adapted._with_columns({label: self._repeat(values) for label, values in adapted._columns.items()})
-
-    def _repeat(self, values: Doubles) -> Doubles:
-        return np.tile(values, self.nobs // len(values))
-
-
 def read_design(
-    models: list[Model], predictors: Any, data: Any, offset: Any, exposure: Any, censoring: Any
+    models: list[Model],
+    predictors: Mapping[str, Data] | None,
+    data: Frame,
+    offset: Data,
+    exposure: Data,
+    censoring: Data,
 ) -> Design | None:
     for model in models:
         require_family(model)
@@ -77,26 +67,24 @@ def read_design(
         if name not in free:
             raise ValueError(f"no model has a free parameter {name!r} to take covariates; {suggestion(name, free)}")
     times, adapted = _read_censoring(censoring, data), {}
-    arrays = {"censoring": times} if isinstance(times, np.ndarray) and times.ndim else {}
-    lengths = _lengths(arrays)
+    lengths = _lengths(_times(times))
     for model in models:
-        named = {name: value for name in model._constants if isinstance(value := model._values[name], str)}
-        each: Any = model.fix(**{name: column(value, data, name) for name, value in named.items()})
+        named = {name: value for name, value in constants_of(model).items() if isinstance(value, str)}
+        each = model.fix(**{name: column(value, data, name) for name, value in named.items()})
         if has_covariates:
             own_offset = _share_of(model, offset) if isinstance(offset, Mapping) else offset
             each = with_covariates(each, _share_of(model, designs), own_offset, exposure, data)
-        lengths |= _lengths(_constants(each) | getattr(each, "_columns", {}))
+        lengths |= _lengths(_constants(each) | dict(columns_of(each)))
         adapted[model] = each
     if len(lengths) > 1:
         raise ValueError("the lengths differ: " + ", ".join(f"{label} has {size}" for size, label in lengths.items()))
     design = Design(adapted, times, next(iter(lengths), 1))
-    for model in models if has_covariates else ():
-        whole = Repeated(design, design.rows).adapt(model)
-        whole._require_full_rank(whole._columns, slice(None))
+    for model in design.repeated(design.rows).models.values():
+        require_identified(model, columns_of(model), slice(None))
     return design
 
 
-def _share_of(model: Model, by_name: Mapping[str, Any]) -> dict[str, Any]:
+def _share_of(model: Model, by_name: Mapping[str, Data]) -> dict[str, Data]:
     """Models of different families each take what is meant for their own parameters, but must take something."""
     share = {name: value for name, value in by_name.items() if name in model.free}
     if by_name and not share:
@@ -109,8 +97,12 @@ def _share_of(model: Model, by_name: Mapping[str, Any]) -> dict[str, Any]:
 
 def _constants(model: Model) -> dict[str, Doubles]:
     """Those with a value for each row."""
-    values = {name: model._values[name] for name in model._constants}
-    return {name: each for name, each in values.items() if isinstance(each, np.ndarray)}
+    return {name: each for name, each in constants_of(model).items() if isinstance(each, np.ndarray)}
+
+
+def _times(censoring: Censoring) -> dict[str, Doubles]:
+    """As a column, if there is one for each row."""
+    return {"censoring": censoring} if isinstance(censoring, np.ndarray) and censoring.ndim else {}
 
 
 def _lengths(columns: Mapping[str, Doubles]) -> dict[int, str]:
@@ -122,13 +114,14 @@ def _lengths(columns: Mapping[str, Doubles]) -> dict[int, str]:
     return {len(values): label for label, values in columns.items() if len(values) > 1}
 
 
-def _read_censoring(censoring: Any, data: Any) -> Censoring:
+def _read_censoring(censoring: Data, data: Frame) -> Censoring:
     if censoring is None:
         return None
     if not isinstance(censoring, Model):
         times = as_doubles(column(censoring, data, "censoring"), "censoring").copy()
         require_all(times > -np.inf, times, "censoring", "a time, or inf for none")
         return times
-    if not isinstance(censoring, Univariate) or censoring._arguments().shape():
+    require_family(censoring)
+    if censoring.specification.support.ndim or arguments_of(as_univariate(censoring)).shape():
         raise ValueError(f"censoring must be one distribution of one variable, not {censoring!r}")
-    return censoring
+    return as_univariate(censoring)

@@ -4,12 +4,16 @@ import os
 import uuid
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 from likecore._base.extras import import_extra
 
+if TYPE_CHECKING:
+    import pyarrow as pa
 
-def require_pyarrow() -> Any:
+
+def require_pyarrow() -> ModuleType:
     import_extra("pyarrow.parquet", "store")
     return import_extra("pyarrow", "store")
 
@@ -28,14 +32,14 @@ def write_whole(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def write_table(path: Path, table: Any) -> None:
+def write_table(path: Path, table: "pa.Table") -> None:
     arrow = require_pyarrow()
     sink = arrow.BufferOutputStream()
     arrow.parquet.write_table(table, sink, write_page_checksum=True)
     write_whole(path, sink.getvalue())
 
 
-def read_table(path: Path) -> Any:
+def read_table(path: Path) -> "pa.Table | None":
     """None if the file is absent or damaged. A file that cannot be read at all is an error."""
     arrow = require_pyarrow()
     try:

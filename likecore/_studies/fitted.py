@@ -1,30 +1,29 @@
 """The analysis that fits a model by maximum likelihood."""
 
-from typing import Any
+from functools import partial
 
 import numpy as np
 
-from likecore._api.fitting import record_fits
 from likecore._base.parallel import Stop
+from likecore._base.types import Doubles, Value
 from likecore._data.censored import Censored
-from likecore._data.inputs import Doubles
 from likecore._engine.attaching import add_columns
+from likecore._engine.fitting import record_fits
 from likecore._engine.reading import many_samples
-from likecore._engine.records import ERRORS, ESTIMATES, LOGLIK, POINT, Records, status_codes
+from likecore._engine.records import Records, status_codes
 from likecore._engine.samples import Samples
 from likecore._engine.sources import NativeSource
-from likecore._inference.intervals import confint, critical_value
-from likecore._inference.significance.batch_goodness import fit_pvalues
+from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
+from likecore._inference.derived.targets import Parameter, Target
+from likecore._inference.intervals import METHODS, Interval, Request, find_intervals
+from likecore._inference.significance.goodness import fit_pvalues
 from likecore._inference.significance.parameters import run_test
-from likecore._models.covariates.regression import Regression
-from likecore._models.domains import REAL
-from likecore._models.model import Model
+from likecore._models.covariates.regression import columns_of
+from likecore._models.model import Model, all_free, constants_of, values_of
 from likecore._studies.estimands import Estimand
-from likecore._studies.findings import Chunk, Findings
 from likecore._studies.options import FIT_TESTS, NULL_TESTS, Options
-from likecore._studies.relabelling import Relabelling
+from likecore._studies.results import Chunk, Results
 from likecore._studies.scenarios import Scenario
-from likecore._studies.targets import same_family
 
 _MOST_FUSED_COST = 2  # the row cost of the negative binomial
 _NO_SAMPLES = Samples(np.empty((0, 0)), None, {}, False, "the sample")
@@ -35,105 +34,101 @@ class FittedModel:
 
     def __init__(self, model: Model, scenario: Scenario, options: Options, trial: Chunk) -> None:
         model = scenario.adapt(model)
-        known = scenario.values if scenario.truth is None else scenario.truth._values
-        absent = {name: known[name] for name in model._constants if model._values[name] is None and name in known}
+        known = scenario.values if scenario.truth is None else values_of(scenario.truth)
+        absent = {name: known[name] for name, value in constants_of(model).items() if value is None and name in known}
         self.model = model.fix(**absent) if absent else model
         self.layout = layout = self._read(trial.samples).layout(self.model)
-        self.intervals, self.level = options.intervals, options.level
+        self.intervals, self.request = options.intervals, Request.of(options.level)
         self.null_tests, self.fit_tests = tuple(options.tests_among(NULL_TESTS)), options.tests_among(FIT_TESTS)
         if clashes := options.estimands.keys() & {*layout.estimands, *layout.slots}:
             raise ValueError(f"the estimand {min(clashes)!r} has the name of a parameter of {model!r}")
-        self.estimands = [Estimand(*each, self.model, layout) for each in options.estimands.items() if layout.free]
-        self.null = {name: value for name, value in options.null.items() if self._estimates(name)}
-        self.relabellings: dict[str, Relabelling] = {}
+        functions = options.estimands if layout.free else {}
+        self.estimands = {name: Estimand(name, function, self.model, layout) for name, function in functions.items()}
+        estimated = {*layout.free, *layout.estimands, *functions}
+        self.null = {name: value for name, value in options.null.items() if name in estimated}
+        self.monotone_maps: dict[str, MonotoneMap] = {}
         if self.estimands:
             self._prepare_estimands(trial)
         # Whether `run_fused` would find the same, and the fit is quick enough for that to matter.
-        self.can_fuse = (
-            isinstance(scenario.source, NativeSource)
-            and self.model._row_cost <= _MOST_FUSED_COST
-            and {*self.intervals, *self.null_tests, *self.fit_tests} <= {"wald"}
-            and same_family(self.model, scenario.source.truth)
-        )
+        needs_samples = not {*self.intervals, *self.null_tests, *self.fit_tests} <= {"wald"}
+        is_quick = self.model.specification.row_cost <= _MOST_FUSED_COST
+        self.can_fuse = is_quick and not needs_samples and self.has_family_of(scenario.truth)
 
-    def run(self, chunk: Chunk) -> Findings:
+    def has_family_of(self, truth: Model | None) -> bool:
+        """Whether they differ only in their parameters, and not in their known constants."""
+        return truth is not None and all_free(self.model) == all_free(truth)
+
+    def run(self, chunk: Chunk) -> Results:
         return self._report(self._fit(chunk), chunk.stop)
 
-    def run_fused(self, source: NativeSource, rng: np.random.Generator, rows: Doubles, stop: Stop) -> Findings:
+    def run_fused(self, source: NativeSource, rng: np.random.Generator, rows: Doubles, stop: Stop) -> Results:
         """Never holds the chunk's samples, which saves a third of the time. `rows` is scratch for the records."""
         source.fit(rng, rows, self.layout.given, stop)
         return self._report(Records(self.model, self.layout, _NO_SAMPLES, rows, stop), stop)
 
-    def _report(self, records: Records, stop: Stop) -> Findings:
-        found = Findings(status_codes(records.rows))
-        for label, slot in self.layout.estimands.items():
-            found.estimates[label] = records.block(ESTIMATES)[:, slot].copy()
-            found.errors[label] = records.block(ERRORS)[:, slot].copy()
-        for estimand in self.estimands:
-            found.estimates[estimand.name], found.errors[estimand.name] = _derive(estimand, records, stop)
+    def _report(self, records: Records, stop: Stop) -> Results:
+        targets: dict[str, Target] = {name: Parameter.of(records, slot) for name, slot in self.layout.estimands.items()}
+        for name, estimand in self.estimands.items():
+            targets[name] = estimand.target(records, self.monotone_maps.get(name), stop)
+        found = Results(status_codes(records.rows))
+        for name, target in targets.items():
+            found.estimates[name], found.errors[name] = target.estimate, target.se
         for method in self.intervals:
-            self._add_intervals(found, records, method, stop)
+            intervals = find_intervals(records, list(targets.values()), method, self.request)
+            for name, interval in zip(targets, intervals, strict=True):
+                if name in self.monotone_maps and _excludes(interval, found.estimates[name]):
+                    raise self._not_monotone(name, method)  # the probes missed a turn
+                found.intervals[name, method] = interval
         for name, value in self.null.items():
             self._add_tests(found, records, name, value)
         for test, options in self.fit_tests.items():
-            found.pvalues["gof", test] = fit_pvalues(records, "g" if test == "gof_g" else "pearson", stop, **options)
+            found.pvalues["gof", test] = fit_pvalues(records, FIT_TESTS[test], stop, **options)
         return found
-
-    def _estimates(self, name: str) -> bool:
-        names = [*self.layout.free, *self.layout.estimands, *(each.name for each in self.estimands)]
-        return name in names
 
     def _prepare_estimands(self, trial: Chunk) -> None:
         records = self._fit(trial)
-        inverted = [method for method in self.intervals if method != "wald"]
-        for estimand in self.estimands:
-            for point in records.block(POINT)[~np.isnan(records.rows[:, LOGLIK])]:
+        inherited = [method for method in self.intervals if METHODS[method].of_slots]
+        for name, estimand in self.estimands.items():
+            for point in records.point[records.has_estimates]:
                 estimand.require_working(point)
-            if inverted:
-                self.relabellings[estimand.name] = Relabelling.find(estimand, inverted[0], trial.stop)
-            if estimand.name in self.null and self.null_tests != ("wald",):
+            if inherited:
+                if (monotone := find_monotone_map(partial(estimand.at, stop=trial.stop), self.layout)) is None:
+                    raise self._not_monotone(name, inherited[0])
+                self.monotone_maps[name] = monotone
+            if name in self.null and self.null_tests != ("wald",):
                 raise ValueError(
-                    f"the estimand {estimand.name!r} has only a Wald test: give tests=('wald',), or test a parameter"
+                    f"the estimand {name!r} has only a Wald test: give tests=('wald',), or test a parameter"
                 )
+
+    def _not_monotone(self, name: str, method: str) -> ValueError:
+        return ValueError(
+            f"a sweep has {method} intervals only for estimands that are monotone functions of one scalar parameter, "
+            f"and {name!r} is not one for {self.model!r}; use intervals=('wald',), or a model that has it "
+            "as a parameter"
+        )
 
     def _read(self, samples: Samples) -> Samples:
         """With this model's known constants and covariates."""
         if samples.weights is not None:
             return samples._replace(known=many_samples(self.model, samples.x[None], None, None, "raise").known)
         x = Censored(samples.x[..., 0], samples.x[..., 1]) if samples.censored else samples.x
-        read = many_samples(self.model, x, None, None, "raise")
-        return add_columns(read, self.model._columns) if isinstance(self.model, Regression) else read
+        read, columns = many_samples(self.model, x, None, None, "raise"), columns_of(self.model)
+        return add_columns(read, columns) if columns else read
 
     def _fit(self, chunk: Chunk) -> Records:
         return record_fits(self.model, self._read(chunk.samples), threads=chunk.stop)[0]
 
-    def _add_intervals(self, found: Findings, records: Records, method: str, stop: Stop) -> None:
-        if method == "wald":
-            for name in found.estimates:
-                found.add_wald_interval(name, critical_value(self.level))
-        elif self.layout.free:
-            ends = confint(records, tuple(self.layout.estimands), self.level, method, "two-sided", False)
-            for label, (low, high) in ends.items():
-                found.intervals[label, method] = np.ascontiguousarray(low), np.ascontiguousarray(high)
-            for name, each in self.relabellings.items():
-                found.intervals[name, method] = each.interval(ends[each.label], found.estimates[name], method, stop)
-
-    def _add_tests(self, found: Findings, records: Records, name: str, value: Any) -> None:
+    def _add_tests(self, found: Results, records: Records, name: str, value: Value) -> None:
         """A whole vector has one joint test, which each of its entries reports."""
-        if any(name == each.name for each in self.estimands):
-            found.add_wald_test(name, float(REAL.check(value, f"the null value of {name}")))
+        if name in self.estimands:
+            found.add_wald_test(name, value)
             return
         slots = np.ravel(self.layout.find(name))
         for test in self.null_tests:
-            pvalues = run_test(records, test, {name: value}).pvalue
+            pvalues = np.asarray(run_test(records, test, {name: value}).pvalue)
             found.pvalues.update({(label, test): pvalues for label, at in self.layout.estimands.items() if at in slots})
 
 
-def _derive(estimand: Estimand, records: Records, stop: Stop) -> tuple[Doubles, Doubles]:
-    fitted = ~np.isnan(records.rows[:, LOGLIK])
-    usable = records._replace(rows=records.rows[fitted])
-    estimates, errors = np.full((2, len(fitted)), np.nan)
-    estimates[fitted], errors[fitted] = estimand.delta_method(
-        usable.block(POINT), np.isnan(usable.block(ESTIMATES)), usable.block(ERRORS), usable.covariance(), stop
-    )
-    return estimates, errors
+def _excludes(interval: Interval, estimates: Doubles) -> bool:
+    slack = 1e-9 * abs(estimates)
+    return bool(((estimates < interval[0] - slack) | (estimates > interval[1] + slack)).any())

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias, TypedDict, cast
 
 import numpy as np
 
@@ -13,31 +13,31 @@ from likecore._studies.scenarios import Scenario
 FORMAT, FORMAT_VERSION = "likecore-study", 1
 MANIFEST = "manifest.json"
 
+Json: TypeAlias = Any  # as the json module reads and writes it
 
-def next_manifest(folder: Path, title: str, settings: dict[str, Any], scenarios: list[Scenario]) -> dict[str, Any]:
+
+class Manifest(TypedDict):
+    format: str
+    format_version: int
+    title: str
+    settings: dict[str, Json]
+    scenarios: list[dict[str, Json]]  # each with its id, values and chunk_size
+
+
+def next_manifest(folder: Path, title: str, settings: dict[str, Json], scenarios: list[Scenario]) -> Manifest:
     """Lists these scenarios, and then the folder's others. Refuses a folder that holds another study."""
     old = read_manifest(folder)
     _require_same_study(folder, old, settings)
-    entries = [
-        {
-            "id": digest([settings, each.source.key]),
-            "values": _to_json(each.values),
-            "chunk_size": each.source.chunk_size,
-        }
-        for each in scenarios
+    entries: list[dict[str, Json]] = [
+        {"id": digest([settings, source.key]), "values": _to_json(values), "chunk_size": source.chunk_size}
+        for values, source in ((each.values, each.source) for each in scenarios)
     ]
     present = {entry["id"] for entry in entries}
     entries += [entry for entry in (old["scenarios"] if old else ()) if entry["id"] not in present]
-    return {
-        "format": FORMAT,
-        "format_version": FORMAT_VERSION,
-        "title": title,
-        "settings": settings,
-        "scenarios": entries,
-    }
+    return Manifest(format=FORMAT, format_version=FORMAT_VERSION, title=title, settings=settings, scenarios=entries)
 
 
-def write_manifest(folder: Path, manifest: dict[str, Any]) -> None:
+def write_manifest(folder: Path, manifest: Manifest) -> None:
     write_whole(folder / MANIFEST, json.dumps(manifest, indent=1, allow_nan=False).encode() + b"\n")
 
 
@@ -46,7 +46,7 @@ def stored_seed(folder: Path) -> int | None:
     return None if manifest is None else int(manifest["settings"]["seed"])
 
 
-def read_manifest(folder: Path) -> dict[str, Any] | None:
+def read_manifest(folder: Path) -> Manifest | None:
     """None if it is absent or damaged."""
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"a store is a folder, but {folder} is a file")
@@ -58,15 +58,18 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
         raise ValueError(f"{folder / MANIFEST} is not the manifest of a likecore study; use another folder")
     if (version := manifest.get("format_version")) != FORMAT_VERSION:
         raise ValueError(f"{folder} has format version {version}, but this likecore reads {FORMAT_VERSION}; upgrade it")
-    return manifest if {"title", "settings", "scenarios"} <= manifest.keys() else None
+    return cast(Manifest, manifest) if {"title", "settings", "scenarios"} <= manifest.keys() else None
 
 
-def _require_same_study(folder: Path, old: dict[str, Any] | None, settings: dict[str, Any]) -> None:
-    known = {} if old is None else old["settings"]
-    for name in [] if old is None else [*settings, *known]:
-        if json.dumps(stored := known.get(name)) != json.dumps(value := settings.get(name)):
-            raise ValueError(f"{folder} holds a study with another {name}: {stored}, not {value}; use another folder")
-    if old is None and folder.exists():
+def _require_same_study(folder: Path, old: Manifest | None, settings: dict[str, Json]) -> None:
+    if old is not None:
+        for name in [*settings, *old["settings"]]:
+            stored, value = old["settings"].get(name), settings.get(name)
+            if json.dumps(stored) != json.dumps(value):
+                raise ValueError(
+                    f"{folder} holds a study with another {name}: {stored}, not {value}; use another folder"
+                )
+    elif folder.exists():
         checkpoints = list(folder.glob("totals/*.parquet"))
         if any(not path.name.startswith(digest(settings)) for path in checkpoints):
             raise ValueError(f"{folder} holds a study with another seed or other settings; use another folder")
@@ -80,7 +83,7 @@ def _could_be_ours(path: Path) -> bool:
     return start.startswith(path.read_bytes()[: len(start)])
 
 
-def _to_json(value: Any) -> Any:
+def _to_json(value: object) -> Json:
     """Unlike `describe`, it keeps 2.0 from 2, so that a column keeps its dtype."""
     if isinstance(value, dict):
         return {name: _to_json(each) for name, each in value.items()}
@@ -89,7 +92,7 @@ def _to_json(value: Any) -> Any:
     return float(value) if isinstance(value, float | np.floating) and np.isfinite(value) else describe(value)
 
 
-def from_json(value: Any) -> Any:
+def from_json(value: Json) -> Json:
     if isinstance(value, dict):
         return {name: from_json(each) for name, each in value.items()}
     if isinstance(value, list):

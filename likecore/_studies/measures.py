@@ -1,20 +1,19 @@
 """Performance measures and their Monte Carlo standard errors, after Morris, White and Crowther (2019)."""
 
 import math
-from typing import Any
 
 import numpy as np
 
 from likecore._base.status import STATUSES
-from likecore._data.inputs import Doubles
-from likecore._studies.totals import MOST_PAIRED, Totals
+from likecore._base.types import Doubles, Integers, Numbers
+from likecore._studies.totals import MOST_PAIRED, TRUTH, Totals
 
 
 class _Rows:
     """The sums of each scenario, model and estimand."""
 
     def __init__(self, totals: list[Totals]) -> None:
-        self._rows = [(each, *names) for each in totals for names in each.targets()]
+        self._rows = [(each, *names) for each in totals for names in each.truths()]
         self._keys = dict.fromkeys(key[2:] for each in totals for key in each.sums)
         self.reps = np.array([each.reps for each, _, _ in self._rows], dtype=np.int64)
 
@@ -31,15 +30,15 @@ class _Rows:
         return np.array(values, dtype=np.float64).reshape(-1, size).T
 
 
-def measures(totals: list[Totals], drop_undefined: bool) -> dict[str, Any]:
+def measures(totals: list[Totals], drop_undefined: bool) -> dict[str, Numbers]:
     """Columns with one row per scenario, model and estimand."""
     rows = _Rows(totals)
-    truth, bound, unit = rows.fields("target", 3)
+    truth, bound, unit = rows.fields(TRUTH, 3)
     with np.errstate(all="ignore"):
-        columns = {"truth": truth} | _of_estimates(rows, truth, bound, unit)
+        columns: dict[str, Numbers] = {"truth": truth, **_of_estimates(rows, truth, bound, unit)}
         for method in rows.methods("coverage"):
             covered, left, right, undefined = rows.fields("coverage", 4, method)
-            judged = np.where(np.isnan(truth), np.nan, rows.reps - undefined * drop_undefined)
+            judged = np.where(np.isnan(truth), np.nan, rows.reps - undefined if drop_undefined else rows.reps)
             for name, count in (("coverage", covered), ("miss_left", left), ("miss_right", right)):
                 columns |= _rate(f"{name}_{method}", count, judged)
             widths = rows.fields("width", 5, method)
@@ -48,7 +47,7 @@ def measures(totals: list[Totals], drop_undefined: bool) -> dict[str, Any]:
             columns[f"unbounded_{method}"] = _whole(np.maximum(rows.reps - undefined - widths[0], 0))
         for test in rows.methods("rejection"):
             rejected, untested = rows.fields("rejection", 2, test)
-            columns |= _rate(f"rejection_{test}", rejected, rows.reps - untested * drop_undefined)
+            columns |= _rate(f"rejection_{test}", rejected, rows.reps - untested if drop_undefined else rows.reps)
             columns[f"untested_{test}"] = _whole(untested)
     columns |= {"reps": rows.reps, "estimates": _whole(rows.fields("error", 5)[0])}
     columns["standard_errors"] = _whole(rows.fields("squared_se", 5)[0])
@@ -58,8 +57,8 @@ def measures(totals: list[Totals], drop_undefined: bool) -> dict[str, Any]:
 
 def matrices(totals: Totals, model: str) -> tuple[list[str], Doubles, Doubles]:
     """The estimands, their covariance and their mean squared error. Each entry is over the pairs that exist."""
-    targets = totals.targets()
-    names = [name for each, name in targets if each == model and (model, name, "error", "") in totals.sums]
+    truths = totals.truths()
+    names = [name for each, name in truths if each == model and (model, name, "error", "") in totals.sums]
     if len(names) > MOST_PAIRED:
         raise ValueError(f"{model} has {len(names)} estimands, but matrices are kept for at most {MOST_PAIRED}")
     sums = np.empty((len(names), len(names), 4))
@@ -69,7 +68,7 @@ def matrices(totals: Totals, model: str) -> tuple[list[str], Doubles, Doubles]:
         for column in range(row):
             sums[row, column] = sums[column, row] = totals.sums[model, names[column], "product", name]
     counts, first, second, products = np.moveaxis(sums, -1, 0)
-    truth, _, unit = np.reshape([targets[model, name] for name in names], (-1, 3)).T
+    truth, _, unit = np.reshape([truths[model, name] for name in names], (-1, 3)).T
     known = np.where(np.isfinite(truth), unit, np.nan)
     with np.errstate(all="ignore"):
         covariance = products / np.where(counts > 1, counts - 1, np.nan) * unit * unit[:, None]
@@ -111,10 +110,10 @@ def _root(name: str, square: Doubles, error: Doubles, unit: Doubles) -> dict[str
     return _measure(name, unit * np.sqrt(square), unit * np.where(error == 0, 0, error / 2 / np.sqrt(square)))
 
 
-def _rate(name: str, count: Doubles, total: Any) -> dict[str, Doubles]:
+def _rate(name: str, count: Doubles, total: Numbers) -> dict[str, Doubles]:
     rate = count / total
     return _measure(name, rate, np.sqrt(rate * (1 - rate) / total))
 
 
-def _whole(counts: Doubles) -> Any:
+def _whole(counts: Doubles) -> Integers:
     return np.nan_to_num(counts).astype(np.int64)

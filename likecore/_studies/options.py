@@ -1,15 +1,23 @@
 """Checks what a sweep is asked to measure."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias, TypeVar
 
-from likecore._data.inputs import require_choice, suggestion
-from likecore._inference.intervals import METHODS, critical_value
+from likecore._base.checks import require_choice, suggestion
+from likecore._base.types import Data, UserFunction, Value
+from likecore._inference.intervals import ANALYTIC_METHODS, critical_value
 from likecore._models.model import Maker, Model, require_model
 
+ModelOrFunction: TypeAlias = Model | UserFunction
+FitOption: TypeAlias = ModelOrFunction | Mapping[str, ModelOrFunction] | None
+TestOptions: TypeAlias = Mapping[str, Data]  # each test checks its own
+TestsOption: TypeAlias = Sequence[str] | Mapping[str, TestOptions | None]
+
+_Item = TypeVar("_Item")
+
 NULL_TESTS = ("lr", "score", "wald")
-FIT_TESTS = ("gof", "gof_g")
+FIT_TESTS = {"gof": "pearson", "gof_g": "g"}  # with their statistics
 TABLE_TESTS = ("independence", "independence_g", "homogeneity", "homogeneity_g")
 TABLE = "table"  # the model of the rows of table tests
 
@@ -25,22 +33,30 @@ _TAKEN_NAMES = {"scenario", "scenario_id", "rep", "model", "status", "gof"}
 class Options:
     """The options of `sweep` that decide its numbers."""
 
-    fit: dict[str, Model | Callable[..., Any]]
-    estimands: dict[str, Callable[[Any], Any]]
+    fit: dict[str, ModelOrFunction]
+    estimands: dict[str, UserFunction]
     intervals: tuple[str, ...]
-    null: dict[str, Any]
-    tests: dict[str, dict[str, Any]]
+    null: dict[str, Value]
+    tests: dict[str, TestOptions]
     level: float
 
-    def tests_among(self, names: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+    def tests_among(self, names: Iterable[str]) -> dict[str, TestOptions]:
         return {name: options for name, options in self.tests.items() if name in names}
 
 
-def read_options(model: Any, fit: Any, estimands: Any, intervals: Any, null: Any, tests: Any, level: float) -> Options:
+def read_options(
+    model: ModelOrFunction,
+    fit: FitOption,
+    estimands: Mapping[str, UserFunction] | None,
+    intervals: Sequence[str],
+    null: Mapping[str, Value] | None,
+    tests: TestsOption,
+    level: float,
+) -> Options:
     critical_value(level)
     methods = tuple(_names(intervals))
     for method in methods:
-        require_choice(method, METHODS, "each of intervals")
+        require_choice(method, ANALYTIC_METHODS, "each of intervals")
     functions, null_values = _by_name(estimands, "estimands", "functions"), _by_name(null, "null", "values")
     for name, function in functions.items():
         require_estimand_name(name)
@@ -67,25 +83,25 @@ def require_estimand_name(name: object) -> None:
         raise ValueError(f"an estimand cannot be named {name!r}: use a string that is not a column of the results")
 
 
-def require_model_or_function(value: Any) -> Any:
+def require_model_or_function(value: object) -> ModelOrFunction:
     return value if callable(value) and not isinstance(value, type | Maker) else require_model(value)
 
 
-def name_of(value: Any) -> str:
+def name_of(value: ModelOrFunction) -> str:
     return repr(value) if isinstance(value, Model) else str(getattr(value, "__name__", type(value).__name__))
 
 
-def _names(names: Any) -> list[str]:
+def _names(names: Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(dict.fromkeys(names or ()))
 
 
-def _by_name(values: Any, option: str, kind: str) -> dict[str, Any]:
+def _by_name(values: Mapping[str, _Item] | None, option: str, kind: str) -> dict[str, _Item]:
     if values is not None and not (isinstance(values, Mapping) and all(isinstance(name, str) for name in values)):
         raise TypeError(f"{option} must be a dict from names to {kind}, not {values!r}")
     return dict(values or {})
 
 
-def _fits(model: Any, fit: Any) -> dict[str, Any]:
+def _fits(model: ModelOrFunction, fit: FitOption) -> dict[str, ModelOrFunction]:
     if fit is None:
         fit = model if isinstance(model, Model) else {}
     if isinstance(fit, Mapping | list | tuple):
@@ -93,13 +109,15 @@ def _fits(model: Any, fit: Any) -> dict[str, Any]:
     return {name_of(require_model_or_function(fit)): fit}
 
 
-def _tests(tests: Any, null: dict[str, Any]) -> dict[str, dict[str, Any]]:
+def _tests(tests: TestsOption, null: dict[str, Value]) -> dict[str, TestOptions]:
     asked = tests if isinstance(tests, Mapping) else dict.fromkeys(_names(tests))
-    chosen = {name: _by_name(options, f"the options of {name!r}", "values") for name, options in asked.items()}
+    chosen: dict[str, TestOptions] = {
+        name: _by_name(options, f"the options of {name!r}", "values") for name, options in asked.items()
+    }
     for name, options in chosen.items():
         require_choice(name, _TEST_OPTIONS, "each of tests")
         if name in NULL_TESTS and not null:
             raise ValueError(f"the test {name!r} needs null=, the values to test")
         for option in options.keys() - set(_TEST_OPTIONS[name]):
             raise ValueError(f"the test {name!r} has no option {option!r}; {suggestion(option, _TEST_OPTIONS[name])}")
-    return {"lr": {}} | chosen if null and not chosen.keys() & set(NULL_TESTS) else chosen
+    return {"lr": {}, **chosen} if null and not chosen.keys() & set(NULL_TESTS) else chosen

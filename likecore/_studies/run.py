@@ -1,51 +1,56 @@
 """Runs a sweep."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from likecore._base.parallel import Stop, require_executor, run_in_order, thread_count
-from likecore._data.inputs import require_whole
+from likecore._base.checks import require_whole
+from likecore._base.parallel import Pool, Stop, require_executor, run_in_order, thread_count
+from likecore._base.types import Data, Frame, UserFunction, Value
 from likecore._engine.sources import STREAM_VERSION
 from likecore._models.identity import describe
 from likecore._models.model import Model
 from likecore._studies.designs import read_design
-from likecore._studies.engine import Memory, run_jobs
 from likecore._studies.files import require_pyarrow
 from likecore._studies.jobs import Job, plan
-from likecore._studies.manifest import stored_seed
-from likecore._studies.options import name_of, read_options, require_model_or_function
+from likecore._studies.manifest import next_manifest, stored_seed
+from likecore._studies.options import (
+    FitOption,
+    ModelOrFunction,
+    TestsOption,
+    name_of,
+    read_options,
+    require_model_or_function,
+)
 from likecore._studies.scenarios import expand, in_scenario
+from likecore._studies.scheduler import Archive, run_jobs
 from likecore._studies.store import Store
 from likecore._studies.study import Study
 
-Analyst = Model | Callable[..., Any]
-
 
 def sweep(
-    model: Analyst,
-    grid: Any,
+    model: ModelOrFunction,
+    grid: Frame,
     *,
     reps: int,
     seed: int | None = None,
-    fit: Analyst | Mapping[str, Analyst] | None = None,
-    predictors: Mapping[str, Any] | None = None,
-    data: Any = None,
-    offset: Any = None,
-    exposure: Any = None,
-    censoring: Any = None,
-    estimands: Mapping[str, Callable[[Any], Any]] | None = None,
+    fit: FitOption = None,
+    predictors: Mapping[str, Data] | None = None,
+    data: Frame = None,
+    offset: Data = None,
+    exposure: Data = None,
+    censoring: Data = None,
+    estimands: Mapping[str, UserFunction] | None = None,
     intervals: Sequence[str] = ("wald",),
-    null: Mapping[str, Any] | None = None,
-    tests: Sequence[str] | Mapping[str, Mapping[str, Any] | None] = (),
+    null: Mapping[str, Value] | None = None,
+    tests: TestsOption = (),
     level: float = 0.95,
     threads: int | None = None,
-    executor: Any = None,
+    executor: Pool | None = None,
     store: "str | os.PathLike[str] | None" = None,
     keep: bool = False,
     progress: bool | None = None,
@@ -134,7 +139,7 @@ def sweep(
 
     def planned(index: int, stop: Stop) -> Job:
         with in_scenario(index):
-            return plan(generator, scenarios[index], options, chosen_seed, stop)
+            return plan(scenarios[index], options, chosen_seed, stop)
 
     jobs: list[Job] = []
     run_in_order((partial(planned, index) for index in range(len(scenarios))), 1, jobs.append)
@@ -142,11 +147,12 @@ def sweep(
     if folder is not None:
         # The seed is text, since many readers of JSON would round it.
         settings = {"stream_version": STREAM_VERSION, "seed": str(chosen_seed), "model": describe(generator)}
-        settings |= describe(vars(options))
+        settings |= {name: describe(value) for name, value in vars(options).items()}
         if design is not None:
             settings["design"] = design.fingerprint()
-        disk = Store.for_writing(folder, name_of(generator), settings, scenarios, [job.start for job in jobs], reps)
-    archive = disk or Memory()
+        manifest = next_manifest(folder, name_of(generator), settings, scenarios)
+        disk = Store.for_writing(folder, manifest, [job.start for job in jobs], reps)
+    archive = disk or Archive()
     with disk.writing() if disk else nullcontext():
         totals = run_jobs(jobs, reps, bool(keep), archive, workers, executor, progress)
     results = [(scenario.values, each) for scenario, each in zip(scenarios, totals, strict=True)]

@@ -2,19 +2,25 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
-from likecore._data.inputs import MAX_COUNT, column_names, require_whole, suggestion
+from likecore._base.checks import require_whole, suggestion
+from likecore._base.types import Data, Frame, Label
+from likecore._data.inputs import MAX_COUNT, as_list, frame_columns
 from likecore._engine.sources import DesignedSource, Source, UserSource, source_of
-from likecore._models.covariates.regression import Regression
-from likecore._models.distribution import Distribution
-from likecore._models.model import Model
-from likecore._studies.designs import Design, Repeated
+from likecore._models.composed.mixture import as_fitted
+from likecore._models.covariates.regression import rows_of
+from likecore._models.distribution import arguments_of
+from likecore._models.model import Model, layout_of, values_of
+from likecore._studies.designs import Design
+from likecore._studies.options import ModelOrFunction
+
+GridValues: TypeAlias = dict[str, Label]  # one row of the grid
 
 MOST_SCENARIOS = 1_000_000
 _TAKEN_NAMES = {"scenario", "model", "estimand", "rng", "reps"}
@@ -24,23 +30,24 @@ _TAKEN_NAMES = {"scenario", "model", "estimand", "rng", "reps"}
 class Scenario:
     """One row of the grid. Where a user's function generates the data, no distribution is known to be true."""
 
-    values: dict[str, Any]
+    values: GridValues
     source: Source
-    truth: Any = None  # a distribution, or a regression with all its values
+    generator: Model | None = None
+    truth: Model | None = None  # the generator with all its values
     nobs: int = 0
-    design: Repeated | None = None
+    design: Design | None = None  # repeated to `nobs`
 
-    def adapt(self, model: Model) -> Any:
+    def adapt(self, model: Model) -> Model:
         """With the design's covariates."""
-        return model if self.design is None else self.design.adapt(model)
+        return model if self.design is None else self.design.models[model]
 
 
-def expand(model: Distribution | Callable[..., Any], grid: Any, design: Design | None = None) -> list[Scenario]:
+def expand(model: ModelOrFunction, grid: Frame, design: Design | None) -> list[Scenario]:
     """Checks every scenario, so that no fault waits until work has been done."""
     names, rows = _rows(grid)
     if isinstance(model, Model):
-        needs_n = not (model._counts_trials or (design and design.rows > 1))
-        _require_keys(model if design is None else design.adapt(model), names, needs_n)
+        needs_n = not (model.specification.support.counts_trials or (design and design.rows > 1))
+        _require_keys(model if design is None else design.models[model], names, needs_n)
     for name in names:
         if not isinstance(name, str) or name in _TAKEN_NAMES:
             raise ValueError(f"the grid cannot have the key {name!r}: use a string other than {sorted(_TAKEN_NAMES)}")
@@ -70,9 +77,10 @@ def in_scenario(index: int) -> Iterator[None]:
 
 
 def _require_keys(model: Model, names: list[str], needs_n: bool) -> None:
-    needed = [*(name for name, value in model._values.items() if value is None), "n"]
+    values = values_of(model)
+    needed = [*(name for name, value in values.items() if value is None), "n"]
     for name in names:
-        if name in model._values and name not in needed:
+        if name in values and name not in needed:
             raise ValueError(f"the grid has {name!r}, which {model!r} already fixes")
         if name not in needed:
             raise ValueError(f"the grid has the unknown key {name!r}; {suggestion(name, needed)}")
@@ -80,11 +88,10 @@ def _require_keys(model: Model, names: list[str], needs_n: bool) -> None:
         raise ValueError(f"the grid needs {' and '.join(map(repr, absent))}")
 
 
-def _rows(grid: Any) -> tuple[list[str], list[tuple[Any, ...]]]:
+def _rows(grid: Frame) -> tuple[list[str], list[tuple[Label, ...]]]:
     crossed = isinstance(grid, Mapping)
-    if not crossed and not hasattr(grid, "columns"):
+    if (names := list(grid) if crossed else frame_columns(grid)) is None:
         raise TypeError(f"grid must be a dict or a data frame, not {type(grid).__name__}")
-    names = list(grid) if crossed else column_names(grid)
     levels = [_levels(grid[name]) for name in names]
     for name, values in zip(names, levels, strict=True):
         if not values:
@@ -96,13 +103,12 @@ def _rows(grid: Any) -> tuple[list[str], list[tuple[Any, ...]]]:
     return names, list(itertools.product(*levels) if crossed else zip(*levels, strict=True))
 
 
-def _levels(values: Any) -> list[Any]:
-    values = values.to_pylist() if hasattr(values, "to_pylist") else values  # Arrow yields scalars of its own
+def _levels(values: Data) -> list[Label]:
     single = isinstance(values, str) or not np.iterable(values)
-    return [_plain(value) for value in ([values] if single else values)]
+    return [_plain(value) for value in ([values] if single else as_list(values))]
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Label) -> Label:
     """Vectors become tuples, so that a summary can be grouped by them."""
     if isinstance(value, Mapping):
         raise TypeError(f"a value of the grid cannot be a dict, such as {value!r}; make each of its keys a factor")
@@ -111,31 +117,32 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) and value.dtype != np.float32 else value
 
 
-def _scenario(model: Distribution, values: dict[str, Any]) -> Scenario:
+def _truth(generator: Model, values: GridValues) -> Model:
+    truth = generator.fix(**{name: value for name, value in values.items() if name != "n"})
+    layout_of(truth)  # refuses arrays of distributions
+    return as_fitted(generator, truth)
+
+
+def _scenario(model: Model, values: GridValues) -> Scenario:
     nobs = require_whole(values.get("n", 1), "n", 1)
     if nobs > MAX_COUNT:
         raise ValueError(f"n must be at most 2**53, not {nobs}")
-    truth = model.fix(**{name: value for name, value in values.items() if name != "n"})
-    truth._layout(truth._event_shape() or ())  # refuses arrays of distributions
-    if (shape := truth._arguments().shape()) not in ((), (nobs,)):
+    truth = rows_of(_truth(model, values))
+    if (shape := arguments_of(truth).shape()) not in ((), (nobs,)):
         raise ValueError(f"n is {nobs}, but trials has shape {shape}")
-    truth._require_drawable()
-    truth = model._as_fitted(truth)
-    return Scenario(values, source_of(truth, nobs), truth, nobs)
+    return Scenario(values, source_of(truth, nobs), model, truth, nobs)
 
 
-def _designed_scenario(model: Any, values: dict[str, Any], design: Design) -> Scenario:
+def _designed_scenario(model: ModelOrFunction, values: GridValues, design: Design) -> Scenario:
     nobs = require_whole(values.get("n", design.rows), "n", 1)
-    repeated, truth = design.repeated(nobs), None
+    design, generator, truth = design.repeated(nobs), None, None
     if isinstance(model, Model):
-        adapted = repeated.adapt(model)
-        truth = adapted.fix(**{name: value for name, value in values.items() if name != "n"})
-        truth._layout(truth._event_shape() or ())  # refuses arrays of distributions
-        truth = adapted._as_fitted(truth)
-        responses = source_of(truth._rows(truth._columns) if isinstance(truth, Regression) else truth, nobs)
+        generator = design.models[model]
+        truth = _truth(generator, values)
+        responses = source_of(rows_of(truth), nobs)
     else:
         responses = UserSource(model, values)
-    times = repeated.censoring
-    identity = truth or values, nobs, times
-    source = DesignedSource(responses, source_of(times, nobs) if isinstance(times, Distribution) else times, identity)
-    return Scenario(values, source, truth, nobs, repeated)
+    censoring = design.censoring
+    times = source_of(censoring, nobs) if isinstance(censoring, Model) else censoring
+    source = DesignedSource(responses, times, identity=(truth or values, nobs, censoring))
+    return Scenario(values, source, generator, truth, nobs, design)

@@ -9,14 +9,15 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from likecore._models.identity import digest
 from likecore._studies.files import read_table, require_pyarrow, set_aside, write_table
-from likecore._studies.manifest import MANIFEST, from_json, next_manifest, read_manifest, write_manifest
-from likecore._studies.scenarios import Scenario
+from likecore._studies.manifest import MANIFEST, Manifest, from_json, read_manifest, write_manifest
+from likecore._studies.scenarios import GridValues
+from likecore._studies.scheduler import Archive
 from likecore._studies.totals import TRIAL, Totals
 
 if TYPE_CHECKING:
@@ -26,13 +27,14 @@ _KEY_COLUMNS = "model", "estimand", "quantity", "of"
 _SAVE_SECONDS = 1.0, 60.0  # the least and the most between checkpoints, which thin out as a run goes on
 
 
-class Store:
-    """An `Archive` for the scenarios at the head of the manifest, of which `reps` replicates are wanted."""
+class Store(Archive):
+    """For the scenarios at the head of the manifest, of which `reps` replicates are wanted."""
 
-    def __init__(self, folder: Path, manifest: dict[str, Any], reps: float) -> None:
+    def __init__(self, folder: Path, manifest: Manifest, reps: float) -> None:
         self.folder, self.manifest, self._reps = folder, manifest, reps
         self._study = digest(manifest["settings"])
         self._scenarios = manifest["scenarios"]
+        self._ids = [entry["id"] for entry in self._scenarios]
         self._best: dict[str, Totals] = {}
         self._damaged: list[Path] = []
         self._unsaved: dict[tuple[str, bool], Totals] = {}
@@ -51,28 +53,20 @@ class Store:
         return store
 
     @classmethod
-    def for_writing(
-        cls,
-        folder: Path,
-        title: str,
-        settings: dict[str, Any],
-        scenarios: list[Scenario],
-        starts: list[Totals],
-        reps: int,
-    ) -> Self:
+    def for_writing(cls, folder: Path, manifest: Manifest, starts: list[Totals], reps: int) -> Self:
         """Changes nothing, so that a refusal leaves the folder as it was."""
-        store = cls(folder, next_manifest(folder, title, settings, scenarios), reps)
-        entries = store._scenarios
+        store = cls(folder, manifest, reps)
         latest = store._read_totals(resuming=True)
         firsts: dict[str, int] = {}
         for index, start in enumerate(starts):
-            first = firsts.setdefault(entries[index]["id"], index)
-            if first != index and not _same_trial(starts[first], start):
+            name = store._ids[index]
+            first = firsts.setdefault(name, index)
+            if first != index and not store._same_trial(starts[first], start):
                 raise ValueError(
                     f"a store cannot tell scenarios {first} and {index} apart, since it knows a function by its name; "
                     "give the functions in the grid different names"
                 )
-            if entries[index]["id"] in latest and not _same_trial(latest[entries[index]["id"]], start):
+            if name in latest and not store._same_trial(latest[name], start):
                 raise ValueError(
                     f"the first replicates of scenario {index} differ from those in {folder}, so a model, a function "
                     "or the random stream has changed; use another folder"
@@ -92,12 +86,12 @@ class Store:
             raise
         self._save()
 
-    def finished(self) -> list[tuple[dict[str, Any], Totals]]:
+    def finished(self) -> list[tuple[GridValues, Totals]]:
         """The values and totals of each scenario. Those not yet begun have no sums."""
         return [(from_json(entry["values"]), self._best.get(entry["id"], Totals(0, {}))) for entry in self._scenarios]
 
     def resume(self, scenario: int, start: Totals) -> Totals:
-        return self._best.get(self._scenarios[scenario]["id"], start)
+        return self._best.get(self._ids[scenario], start)
 
     def add_totals(self, scenario: int, totals: Totals) -> None:
         # Only whole chunks can be added to, so the last of those is saved as well as a scenario's end.
@@ -112,7 +106,7 @@ class Store:
         return table is not None and table["rep"][-1].as_py() + 1 >= last
 
     def add_block(self, scenario: int, first: int, rows: "pd.DataFrame") -> None:
-        rows.insert(0, "scenario_id", self._scenarios[scenario]["id"])
+        rows.insert(0, "scenario_id", self._ids[scenario])
         table = require_pyarrow().Table.from_pandas(rows, preserve_index=False, nthreads=1)
         write_table(self._block_path(scenario, first), table.replace_schema_metadata())
 
@@ -125,7 +119,7 @@ class Store:
         return frames
 
     def _block_path(self, scenario: int, first: int) -> Path:
-        return self.folder / "replicates" / f"{self._scenarios[scenario]['id']}-{first:015d}.parquet"
+        return self.folder / "replicates" / f"{self._ids[scenario]}-{first:015d}.parquet"
 
     def _save(self) -> None:
         if self._unsaved:
@@ -160,9 +154,13 @@ class Store:
                     self._best[name] = totals
         return latest
 
-
-def _same_trial(stored: Totals, fresh: Totals) -> bool:
-    """To a tolerance, since a study may move to a machine that rounds differently."""
-    old, new = ([*each.sums[TRIAL], *(target.truth for target in each.targets().values())] for each in (stored, fresh))
-    same_rows = list(stored.targets()) == list(fresh.targets()) and len(old) == len(new)
-    return same_rows and bool(np.allclose(old, new, rtol=1e-5, atol=0, equal_nan=True))
+    def _same_trial(self, stored: Totals, fresh: Totals) -> bool:
+        """To a tolerance, since a study may move to a machine that rounds differently."""
+        old, new = stored.truths(), fresh.truths()
+        if list(old) != list(new) or len(stored.sums[TRIAL]) != len(fresh.sums[TRIAL]):
+            return False
+        values = [[truth.value for truth in each.values()] for each in (old, new)]
+        # A store may hold estimands' standard errors from a single difference, which has as few as four digits.
+        tolerance = 1e-3 if self.manifest["settings"]["estimands"] else 1e-5
+        same_values = np.allclose(values[0], values[1], rtol=1e-5, atol=0, equal_nan=True)
+        return same_values and np.allclose(stored.sums[TRIAL], fresh.sums[TRIAL], rtol=tolerance, atol=0)

@@ -1,22 +1,24 @@
 """The result of a sweep."""
 
 import os
-import warnings
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from likecore._base import display
+from likecore._base.checks import require_choice, require_whole, warn
 from likecore._base.document import Document
 from likecore._base.frozen import Frozen
 from likecore._base.parallel import Stop
 from likecore._base.status import STATUSES
+from likecore._base.types import Numbers
 from likecore._data.censored import Censored
 from likecore._data.frequency import FrequencyTable
-from likecore._data.inputs import Numbers, require_choice, require_whole
 from likecore._engine.sources import Source
-from likecore._studies.engine import Archive
 from likecore._studies.jobs import draw_chunk
 from likecore._studies.measures import matrices, measures
+from likecore._studies.options import ModelOrFunction
+from likecore._studies.scenarios import GridValues
+from likecore._studies.scheduler import Archive
 from likecore._studies.store import Store
 from likecore._studies.totals import Totals
 
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _ROWS_SHOWN = 60
+_RATES = "coverage_", "rejection_"
 
 
 class Study(Frozen):
@@ -44,23 +47,23 @@ class Study(Frozen):
     7
     """
 
-    model: Any
+    model: ModelOrFunction | None
     reps: int
     seed: int
     level: float
     _title: str
-    _values: list[dict[str, Any]]
+    _values: list[GridValues]
     _totals: list[Totals]
     _archive: Archive | None
     _sources: list[Source] | None
 
     def __init__(
         self,
-        model: Any,
+        model: ModelOrFunction | None,
         title: str,
         seed: int,
         level: float,
-        results: list[tuple[dict[str, Any], Totals]],
+        results: list[tuple[GridValues, Totals]],
         archive: Archive | None,
         sources: list[Source] | None,
     ) -> None:
@@ -161,7 +164,7 @@ class Study(Frozen):
         0         0    0  Poisson()  0.0    NaN  boundary
         1         0    1  Poisson()  0.0    NaN  boundary
         """
-        return self._replicates(range(len(self._totals)))
+        return replicates_of(self, range(len(self._totals)))
 
     def dataset(self, scenario: int, rep: int) -> Numbers | FrequencyTable | Censored:
         """Regenerate one replicate's sample, ready for `fit` with the scenario's ``trials`` and its repeated design.
@@ -196,28 +199,11 @@ class Study(Frozen):
             return values
         return FrequencyTable(values[counts > 0], counts[counts > 0])
 
-    def _replicates(self, scenarios: Iterable[int]) -> "pd.DataFrame":
-        import pandas as pd
-
-        frames, short = [], []
-        for index in scenarios:
-            totals = self._totals[index]
-            blocks = self._archive.blocks(index, totals.reps) if self._archive else []
-            frames += [block.assign(scenario=index) for block in blocks]
-            if (blocks[-1]["rep"].iloc[-1] + 1 if blocks else 0) < totals.reps:
-                short.append(index)
-        if not frames:
-            raise ValueError("this study has not kept its replicates: run the sweep with keep=True")
-        if short:
-            warnings.warn(
-                f"the store lacks some replicates of scenario {short[0]}; run the sweep with keep=True to add them",
-                stacklevel=3,
-            )
-        rows = pd.concat(frames, ignore_index=True)
-        return rows[["scenario", *rows.columns.drop(["scenario", "status"]), "status"]]
+    def _replicates(self, scenarios: Iterable[int]) -> "pd.DataFrame":  # TEMPORARY
+        return replicates_of(self, scenarios)
 
     def _rows(self) -> list[tuple[int, str, str]]:
-        return [(index, *names) for index, totals in enumerate(self._totals) for names in totals.targets()]
+        return [(index, *names) for index, totals in enumerate(self._totals) for names in totals.truths()]
 
     def _matrices(self, scenario: int, model: str | None) -> list["pd.DataFrame"]:
         import pandas as pd
@@ -233,28 +219,26 @@ class Study(Frozen):
 
     def _report(self) -> Document:
         count, keys, columns = len(self._totals), self._rows(), measures(self._totals, False)
-        rates = [
-            name for name in columns if name.startswith(("coverage_", "rejection_")) and not name.endswith("_mcse")
-        ]
-        shown = ["bias", "bias_mcse", "variance", "efficiency"] * bool(columns["estimates"].any()) + rates
+        shown = ["bias", "bias_mcse", "variance", "efficiency"] if columns["estimates"].any() else []
+        shown += [name for name in columns if name.startswith(_RATES) and not name.endswith("_mcse")]
         unusual = [f"n_{status}" for status in STATUSES[1:] if columns[f"n_{status}"].any()]
-        unusual += ["reps"] * any(totals.reps < self.reps for totals in self._totals)
+        if any(totals.reps < self.reps for totals in self._totals):
+            unusual.append("reps")
         factors, several = list(self._values[0]), len({model for _, model, _ in keys}) > 1
-        header = [*factors, *["model"] * several, "estimand", *shown, *unusual]
+        header = [*factors, *(["model", "estimand"] if several else ["estimand"]), *shown, *unusual]
 
         def line(row: int) -> list[str]:
             scenario, model, estimand = keys[row]
             return [
                 *(display.brief(self._values[scenario].get(name)) for name in factors),
-                *[model] * several,
-                estimand,
+                *([model, estimand] if several else [estimand]),
                 *(f"{columns[name][row]:.4g}" for name in shown),
                 *(f"{columns[name][row]:,}" for name in unusual),
             ]
 
         positions = display.positions_shown(len(keys), _ROWS_SHOWN)
         rows = [["..."] * len(header) if row is None else line(row) for row in positions]
-        heading = f"{self._title}: {count:,} scenario{'s' * (count != 1)} of {self.reps:,} replicates, seed {self.seed}"
+        heading = f"{self._title}: {display.plural(count, 'scenario')} of {self.reps:,} replicates, seed {self.seed}"
         return Document([heading, [header, *rows]])
 
     def _repr_html_(self) -> str:
@@ -262,6 +246,26 @@ class Study(Frozen):
 
     def __repr__(self) -> str:
         return self._report().text()
+
+
+def replicates_of(study: Study, scenarios: Iterable[int]) -> "pd.DataFrame":
+    """`Study.replicates`, for some of the scenarios."""
+    import pandas as pd
+
+    frames, short = [], []
+    for index in scenarios:
+        totals = study._totals[index]
+        blocks = study._archive.blocks(index, totals.reps) if study._archive else []
+        frames += [block.assign(scenario=index) for block in blocks]
+        if (blocks[-1]["rep"].iloc[-1] + 1 if blocks else 0) < totals.reps:
+            short.append(index)
+    if not frames:
+        raise ValueError("this study has not kept its replicates: run the sweep with keep=True")
+    if short:
+        cure = "run the sweep with keep=True to add them"
+        warn(f"the store lacks some replicates of scenario {short[0]}; {cure}", UserWarning)
+    rows = pd.concat(frames, ignore_index=True)
+    return rows[["scenario", *rows.columns.drop(["scenario", "status"]), "status"]]
 
 
 def load_study(folder: "str | os.PathLike[str]") -> Study:

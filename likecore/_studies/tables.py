@@ -1,29 +1,30 @@
 """The analysis that tests each replicate as a two-way table."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from _likecore.drivers import table_statistics
-from likecore._data.inputs import Doubles, Numbers, require_whole, show
+from likecore._base.checks import require_whole, show
+from likecore._base.types import Doubles, Numbers, Shape
 from likecore._data.tables.table_inputs import require_cells
 from likecore._inference.significance.result import chi_squared_tail
-from likecore._studies.findings import Chunk, Findings
+from likecore._studies.options import TestOptions
+from likecore._studies.results import Chunk, Results
 
 
 @dataclass(frozen=True)
 class TableTests:
-    tests: dict[str, dict[str, Any]]
+    tests: dict[str, TestOptions]
 
-    def run(self, chunk: Chunk) -> Findings:
-        found = Findings(np.zeros(chunk.size, dtype=np.intp))
+    def run(self, chunk: Chunk) -> Results:
+        found = Results(np.zeros(chunk.size, dtype=np.intp))
         for test, options in self.tests.items():
             found.pvalues[test.removesuffix("_g"), test] = _pvalues(chunk.samples.x, test, **options)
         return found
 
 
-def _pvalues(x: Numbers, test: str, shape: Any = None, correction: Any = False) -> Doubles:
+def _pvalues(x: Numbers, test: str, shape: Shape | None = None, correction: bool = False) -> Doubles:
     """The table is the sum of a sample's observations in the given shape, or else the sample's last two axes."""
     if shape is None:
         if x.ndim < 3 or min(x.shape[-2:]) < 2:

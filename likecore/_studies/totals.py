@@ -9,13 +9,14 @@ import numpy as np
 
 from _likecore.drivers import tally
 from likecore._base.status import STATUSES
-from likecore._studies.findings import Findings
-from likecore._studies.targets import Target
+from likecore._studies.results import Results
+from likecore._studies.truths import Truth
 
 Key: TypeAlias = tuple[str, str, str, str]  # the model, the estimand, the quantity, and its method or other estimand
 Sums: TypeAlias = dict[Key, tuple[float, ...]]
 
 TRIAL: Key = ("", "", "trial", "")
+TRUTH = "target"  # as a store names the quantity
 MOST_PAIRED = 50  # estimands of one model, whose pairs grow with the square
 
 
@@ -42,24 +43,23 @@ class Totals(NamedTuple):
         merged = {key: _MERGES[key[2]](sums[key], each) if key in sums else each for key, each in part.items()}
         return Totals(self.reps + reps, sums | merged)
 
-    def targets(self) -> dict[tuple[str, str], Target]:
+    def truths(self) -> dict[tuple[str, str], Truth]:
         """By model and estimand, in the order of the summary's rows."""
-        return {key[:2]: Target(*values) for key, values in self.sums.items() if key[2] == "target"}
+        return {key[:2]: Truth(*values) for key, values in self.sums.items() if key[2] == TRUTH}
 
 
-def tally_findings(model: str, found: Findings, targets: dict[tuple[str, str], Target], level: float) -> Sums:
+def tally_results(model: str, found: Results, truths: dict[str, Truth], level: float) -> Sums:
     sums: Sums = {(model, "", "status", ""): tuple(map(float, np.bincount(found.statuses, minlength=len(STATUSES))))}
-    scaled = {}
-    for name, estimates in found.estimates.items():
-        scaled[name] = estimates, targets[model, name].centre, targets[model, name].unit
-        sums[model, name, "error", ""] = tally.moments(*scaled[name])
+    scaled = {name: (each, truths[name].centre, truths[name].unit) for name, each in found.estimates.items()}
+    for name, arguments in scaled.items():
+        sums[model, name, "error", ""] = tally.moments(*arguments)
     for name, errors in found.errors.items():
-        sums[model, name, "squared_se", ""] = tally.squared_moments(errors, targets[model, name].unit)
+        sums[model, name, "squared_se", ""] = tally.squared_moments(errors, truths[name].unit)
     for first, second in combinations(scaled if len(scaled) <= MOST_PAIRED else (), 2):
         sums[model, first, "product", second] = tally.products(*scaled[first], *scaled[second])
     for (name, method), (low, high) in found.intervals.items():
-        sums[model, name, "coverage", method] = tally.coverage(low, high, targets[model, name].truth)
-        sums[model, name, "width", method] = tally.width_moments(low, high, targets[model, name].unit)
+        sums[model, name, "coverage", method] = tally.coverage(low, high, truths[name].value)
+        sums[model, name, "width", method] = tally.width_moments(low, high, truths[name].unit)
     size = math.nextafter(round(1 - level, 15), 1)  # an exact p-value may equal it
     for (name, test), pvalues in found.pvalues.items():
         counts = np.count_nonzero(pvalues <= size), np.count_nonzero(np.isnan(pvalues))

@@ -1,1 +1,1 @@
-"""Inference on functions of the parameters."""
+"""Functions of the parameters: their standard errors, and their extremes over a likelihood region."""

@@ -1,67 +1,139 @@
-"""Standard errors of functions of the parameters, by the delta method."""
+"""Standard errors of functions of the parameters, by the delta method.
 
-import math
+Points are the core's flat vectors, one in each row. A function's values have its entries first, and the points last.
+"""
+
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
-from likecore._data.inputs import Doubles
-from likecore._engine.records import ERRORS, ESTIMATES, POINT, Records
-from likecore._inference.derived.region import EPSILON
+from likecore._base.types import Doubles, Mask
+from likecore._models.layout import Layout
 
-Function = Callable[[Doubles], Doubles]  # from the core's flat vector to a vector
+Function: TypeAlias = Callable[[Doubles], Doubles]  # NaN at a point where it has no value
 
-_HALVINGS = 12
-
-
-def delta_method(records: Records, function: Function, value: Doubles) -> tuple[Doubles, Doubles]:
-    """The estimates and standard errors of a function that has `value` at the fit. NaN where there is none."""
-    layout, point, errors = records.layout, records.block(POINT), records.block(ERRORS)
-    low, high = (np.array(layout.family.edges(sign)) for sign in (-1, 1))
-    # The largest share of a group takes up the others' steps.
-    partners = {slot: group[np.argmax(point[group])] for group in layout._free_groups for slot in group}
-    slopes: dict[int, Doubles] = {}
-    unidentified, on_edge = np.zeros((2, len(value)), dtype=bool)
-    for slot in layout.estimands.values():
-        if partners.get(slot) == slot:
-            continue
-        direction = np.zeros(len(point))
-        direction[slot] = 1
-        if slot in partners:
-            direction[partners[slot]] = -1
-        if errors[slot] > 0:
-            room = np.minimum(point - low, high - point)[direction != 0].min()
-            step = 2.0 ** math.floor(math.log2(min(4 * errors[slot], room / 2)))  # a power of 2 is added exactly
-            slopes[slot] = _slope(function, point, step * direction, value) * (errors[slot] / step)
-        elif errors[slot] != 0:
-            step = 1e-3 * (abs(point[slot]) or 1) * (1 if point[slot] < high[slot] - 1e-3 else -1)
-            moves = ~np.isclose(function(point + step * direction), value, rtol=64 * EPSILON, atol=0)
-            (unidentified if np.isnan(records.block(ESTIMATES)[slot]) else on_edge)[moves] = True
-    slots, gradient = list(slopes), np.array(list(slopes.values())).reshape(len(slopes), len(value))
-    correlation = records.covariance()[np.ix_(slots, slots)] / errors[slots] / errors[slots, None]
-    np.fill_diagonal(correlation, 1)
-    unit = abs(gradient).max(axis=0, initial=0)  # a variance can overflow where its root does not
-    gradient /= np.where(unit > 0, unit, 1)
-    se = unit * np.sqrt(np.maximum(np.einsum("ia,ij,ja->a", gradient, correlation, gradient), 0))
-    undefined = unidentified | (on_edge & (se == 0)) | ~np.isfinite(value)
-    return np.where(unidentified, np.nan, value), np.where(undefined, np.nan, se)
+EPSILON = 2.0**-52
+_ROUNDING = 64 * EPSILON  # a smaller relative change is none
+_FRACTIONS = 2.0 ** -np.arange(12)  # of the longest step
+_AGREEMENT = 1e-6  # of two differences, which leaves about its square in their extrapolation
+_ACCURACY = 1e-9  # that rounding must allow
 
 
-def _slope(function: Function, point: Doubles, step: Doubles, value: Doubles) -> Doubles:
-    """Per `step`: the steadiest of Richardson's extrapolations of central differences. NaN for a step function."""
-    shares = 2.0 ** -np.arange(_HALVINGS)[:, None]
-    ahead, behind = (np.array([function(point + sign * share * step) for share in shares]) for sign in (1, -1))
-    rounding = EPSILON * abs(value)
-    exact = ((point + shares * step) - point)[:, step != 0] / (shares * step[step != 0])
-    lost = np.where(abs(exact - 1).max(axis=1, keepdims=True) < 1e-3, 0, np.inf)
-    column, candidates, doubts = (ahead - behind) / (2 * shares), [], []
+def delta_method(
+    function: Function,
+    layout: Layout,
+    points: Doubles,
+    errors: Doubles,
+    covariances: Doubles,
+    unidentified: Mask,
+    *,
+    thorough: bool,
+) -> tuple[Doubles, Doubles]:
+    """The function's estimates and standard errors. A slot whose error is NaN is on an edge, and is held there.
+
+    Unless `thorough`, a derivative takes 4 calls of the function wherever those settle it, in place of 24.
+    """
+    values, slots = function(points), list(layout.estimands.values())
+    room = np.minimum(points - layout.edges(-1), layout.edges(1) - points)
+    gradient = np.zeros((len(slots), *values.shape))  # per standard error
+    arbitrary, on_edge = np.zeros((2, *values.shape), dtype=bool)
+    for index, slot in enumerate(slots):
+        directions, error = _directions(layout, points, slot), errors[:, slot]
+        moving = directions[:, slot] != 0
+        if (rows := np.flatnonzero(moving & (error > 0))).size:
+            longest = np.minimum(4 * error, room.min(axis=1, where=directions != 0, initial=np.inf) / 2)[rows]
+            lengths = 2 ** np.floor(np.log2(longest))  # a power of 2 is added exactly
+            differentiate = _steadiest_slopes if thorough else _quick_slopes
+            slopes = differentiate(function, points[rows], lengths[:, None] * directions[rows], values[..., rows])
+            gradient[index][..., rows] = slopes * (error[rows] / lengths)
+        if (rows := np.flatnonzero(moving & np.isnan(error))).size:
+            moved = function(_moved_inwards(points[rows], directions[rows], slot, layout.edges(1)[slot]))
+            depends = ~np.isclose(moved, values[..., rows], rtol=_ROUNDING, atol=0)
+            arbitrary[..., rows] |= depends & unidentified[rows, slot]
+            on_edge[..., rows] |= depends
+    se = _propagate(gradient, errors[:, slots], covariances[:, slots][:, :, slots])
+    undefined = arbitrary | (on_edge & (se == 0)) | ~np.isfinite(values)
+    return np.where(arbitrary, np.nan, values), np.where(undefined, np.nan, se)
+
+
+def _directions(layout: Layout, points: Doubles, slot: int) -> Doubles:
+    """Unit steps in one slot. The largest share of a group takes up the others' steps, and has none of its own."""
+    directions = np.zeros_like(points)
+    directions[:, slot] = 1
+    for group in layout.free_groups:
+        if slot in group:
+            directions[np.arange(len(points)), group[points[:, group].argmax(axis=1)]] -= 1
+    return directions
+
+
+def _moved_inwards(points: Doubles, directions: Doubles, slot: int, high: float) -> Doubles:
+    values = np.where(points[:, slot] == np.inf, 1e3, points[:, slot])
+    lengths = 1e-3 * np.where(values == 0, 1, abs(values)) * np.where(values < high - 1e-3, 1, -1)
+    moved = points + lengths[:, None] * directions
+    moved[:, slot] = values + lengths
+    return moved
+
+
+def _propagate(gradient: Doubles, errors: Doubles, covariances: Doubles) -> Doubles:
+    """In units of the largest term, since a variance can overflow where its root does not."""
+    varying = (errors[:, :, None] > 0) & (errors[:, None, :] > 0)
+    correlations = np.where(varying, covariances / errors[:, :, None] / errors[:, None, :], 0)
+    np.einsum("rii->ri", correlations)[:] = 1
+    unit = abs(gradient).max(axis=0, initial=0)
+    scaled = gradient / np.where(unit > 0, unit, 1)
+    return np.asarray(unit * np.sqrt(np.maximum(np.einsum("i...r,rij,j...r->...r", scaled, correlations, scaled), 0)))
+
+
+def _either_side(function: Function, points: Doubles, steps: Doubles) -> Doubles:
+    """The values ahead and behind, on the first axis. Any leading axes of `steps` come just before the last."""
+    moved = np.stack([points + steps, points - steps])
+    values = function(moved.reshape(-1, points.shape[1]))
+    return np.moveaxis(values.reshape(*values.shape[:-1], *moved.shape[:-1]), values.ndim - 1, 0)
+
+
+def _quick_slopes(function: Function, points: Doubles, steps: Doubles, values: Doubles) -> Doubles:
+    """One extrapolation from the two shortest steps. Where that is in doubt, `_steadiest_slopes` decides."""
+    entries, size = tuple(range(values.ndim - 1)), abs(values)
+    short, shortest = _FRACTIONS[-2:]
+    ahead, behind = _either_side(function, points, short * steps) - values
+    first = (ahead - behind) / (2 * short)
+    # Where a short step changes nothing, only a long one can tell a constant from a step function.
+    flat = (abs(ahead) + abs(behind) <= _ROUNDING * size).all(axis=entries)
+    fractions = np.where(flat, 1, shortest)
+    ahead, behind = _either_side(function, points, fractions[:, None] * steps) - values
+    second, change = (ahead - behind) / (2 * fractions), abs(ahead) + abs(behind)
+    constant, jumps = flat & (change <= _ROUNDING * size), flat & (change > _AGREEMENT * size)
+    agree = (abs(second - first) <= _AGREEMENT * abs(second)) & (ahead != 0) & (behind != 0)
+    precise = EPSILON * size / shortest <= _ACCURACY * abs(second)
+    settled = (constant | jumps | (agree & precise) | ~np.isfinite(values)).all(axis=entries)
+    slopes = np.select([constant, jumps], [0, np.nan], second + (second - first) / 3)
+    if (rows := np.flatnonzero(~settled | _are_rounded(points, shortest * steps))).size:
+        slopes[..., rows] = _steadiest_slopes(function, points[rows], steps[rows], values[..., rows])
+    return slopes
+
+
+def _steadiest_slopes(function: Function, points: Doubles, steps: Doubles, values: Doubles) -> Doubles:
+    """Per step: the steadiest of Richardson's extrapolations of central differences. NaN for a step function."""
+    fractions, values = _FRACTIONS[:, None], values[..., None, :]
+    halvings = fractions[..., None] * steps
+    sides = _either_side(function, points, halvings)
+    rounding, rounded = EPSILON * abs(values), _are_rounded(points, halvings)
+    noise = np.where(rounded, np.inf, rounding / fractions)
+    column, candidates, doubts = (sides[0] - sides[1]) / (2 * fractions), [], []
     for order in range(1, 5):
-        change = np.diff(column, axis=0)
-        column = column[1:] + change / (4**order - 1)
+        change = np.diff(column, axis=-2)
+        column = column[..., 1:, :] + change / (4**order - 1)
         candidates.append(column)
-        doubts.append(abs(change) + (rounding / shares + lost)[order:])
-    best = np.nan_to_num(np.vstack(doubts), nan=np.inf).argmin(axis=0)
-    changes = abs(np.stack([ahead, behind]) - value)
-    least = np.where(changes > 0, changes, np.inf).min(axis=(0, 1))
-    jumps = (changes[:, -1] == 0).any(axis=0) & (least > 16 * rounding) & (least < np.inf) & (lost[-1] == 0)
-    return np.where(jumps, np.nan, np.vstack(candidates)[best, np.arange(len(value))])
+        doubts.append(abs(change) + noise[..., order:, :])
+    best = np.nan_to_num(np.concatenate(doubts, axis=-2), nan=np.inf).argmin(axis=-2, keepdims=True)
+    slopes = np.take_along_axis(np.concatenate(candidates, axis=-2), best, axis=-2)[..., 0, :]
+    changes = abs(sides - values)
+    flat = (changes[..., -1, :] == 0).any(axis=0) & ~rounded[-1]
+    least = np.where(changes > 0, changes, np.inf).min(axis=(0, -2))
+    return np.where(flat & (least > 16 * rounding[..., 0, :]) & (least < np.inf), np.nan, slopes)
+
+
+def _are_rounded(points: Doubles, steps: Doubles) -> Mask:
+    """Whether adding each step to its point loses too much of it."""
+    return np.asarray((abs((points + steps) - points - steps) > 1e-3 * abs(steps)).any(axis=-1))

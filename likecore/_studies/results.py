@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from likecore._base.parallel import Stop
 from likecore._base.status import STATUSES
-from likecore._data.inputs import Doubles
+from likecore._base.types import Array, Doubles, Indices, Value
 from likecore._engine.samples import Samples
+from likecore._inference.intervals import Interval
+from likecore._inference.significance.parameters import wald_pvalues
+from likecore._models.domains import REAL
 
 
 class Chunk(NamedTuple):
@@ -23,13 +25,13 @@ class Chunk(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Findings:
+class Results:
     """Contiguous vectors with one value per replicate, by estimand and then method. NaN where there is none."""
 
-    statuses: NDArray[np.intp]
+    statuses: Indices
     estimates: dict[str, Doubles] = field(default_factory=dict)
     errors: dict[str, Doubles] = field(default_factory=dict)
-    intervals: dict[tuple[str, str], tuple[Doubles, Doubles]] = field(default_factory=dict)
+    intervals: dict[tuple[str, str], Interval] = field(default_factory=dict)
     pvalues: dict[tuple[str, str], Doubles] = field(default_factory=dict)
 
     @property
@@ -37,14 +39,9 @@ class Findings:
         """The names of the summary's rows."""
         return list(dict.fromkeys([*self.estimates, *(name for name, _ in (*self.intervals, *self.pvalues))]))
 
-    def add_wald_interval(self, name: str, critical: float) -> None:
-        margin = critical * self.errors[name]
-        self.intervals[name, "wald"] = self.estimates[name] - margin, self.estimates[name] + margin
-
-    def add_wald_test(self, name: str, null_value: float) -> None:
-        from scipy.special import ndtr
-
-        self.pvalues[name, "wald"] = 2 * ndtr(-abs(self.estimates[name] - null_value) / self.errors[name])
+    def add_wald_test(self, name: str, null_value: Value) -> None:
+        checked = float(REAL.check(null_value, f"the null value of {name}"))
+        self.pvalues[name, "wald"] = wald_pvalues(self.estimates[name], self.errors[name], checked)
 
     def numbers(self) -> dict[str, Doubles]:
         """Under the names of the columns of `Study.replicates`."""
@@ -55,11 +52,11 @@ class Findings:
             columns[f"{test}_pvalue" if test.removesuffix("_g") == name else f"{name}_{test}_pvalue"] = pvalues
         return columns
 
-    def columns(self) -> dict[str, Any]:
+    def columns(self) -> dict[str, Array]:
         return self.numbers() | {"status": np.array([status.value for status in STATUSES], object)[self.statuses]}
 
 
 class Analysis(Protocol):
     """Something done to every replicate. It must pickle, and find the same things in every chunk."""
 
-    def run(self, chunk: Chunk) -> Findings: ...
+    def run(self, chunk: Chunk) -> Results: ...

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from likecore._base.parallel import Stop, run_in_order, worker_count
-from likecore._studies.jobs import Job, Tallied
+from likecore._base.parallel import Pool, Stop, run_in_order, worker_count
+from likecore._studies.jobs import ChunkSums, Job
 from likecore._studies.totals import Totals
 
 if TYPE_CHECKING:
@@ -18,31 +18,17 @@ CHUNKS_PER_BLOCK = 8  # in a file of kept replicates, and in the least task for 
 _ENOUGH_TASKS = 24  # for each worker; beyond this many, tasks grow, since each costs a cluster about 15 ms
 _MOST_BLOCKS_PER_TASK = 32
 
-_Done = tuple[int, list[Tallied]]
+_Done = tuple[int, list[ChunkSums]]
 
 
-class Archive(Protocol):
-    """Where results go. Scenarios are known by their number, and blocks by their first replicate."""
-
-    def resume(self, scenario: int, start: Totals) -> Totals:
-        """The most work that need not be done again."""
-
-    def add_totals(self, scenario: int, totals: Totals) -> None: ...
-
-    def has_block(self, scenario: int, first: int, last: int) -> bool: ...
-
-    def add_block(self, scenario: int, first: int, rows: "pd.DataFrame") -> None: ...
-
-    def blocks(self, scenario: int, reps: int) -> list["pd.DataFrame"]: ...
-
-
-class Memory:
-    """The archive of a sweep without a store."""
+class Archive:
+    """Where results go: here, to memory. Scenarios are known by their number, and blocks by their first replicate."""
 
     def __init__(self) -> None:
         self._blocks: dict[int, list[pd.DataFrame]] = {}
 
     def resume(self, scenario: int, start: Totals) -> Totals:
+        """The most work that need not be done again."""
         return start
 
     def add_totals(self, scenario: int, totals: Totals) -> None:
@@ -59,19 +45,19 @@ class Memory:
 
 
 def run_jobs(
-    jobs: list[Job], reps: int, keep: bool, archive: Archive, threads: int, executor: Any, progress: bool | None
+    jobs: list[Job], reps: int, keep: bool, archive: Archive, threads: int, executor: Pool | None, progress: bool | None
 ) -> list[Totals]:
     from tqdm.auto import tqdm
 
     totals = [archive.resume(index, job.start) for index, job in enumerate(jobs)]
-    kept: list[Tallied] = []
+    kept: list[ChunkSums] = []
     chunks_left = sum((reps - each.reps) // job.source.chunk_size for job, each in zip(jobs, totals, strict=True))
     enough = _ENOUGH_TASKS * max(threads, worker_count(executor))
     blocks_per_task = 1 if keep else min(chunks_left // CHUNKS_PER_BLOCK // enough + 1, _MOST_BLOCKS_PER_TASK)
 
     def tasks() -> Iterator[Callable[[Stop], _Done]]:
         for index, job in enumerate(jobs):
-            # Stored sums are in the units of the targets that were stored with them.
+            # Stored sums are in the units of the true values that were stored with them.
             done, job = totals[index].reps, replace(job, start=totals[index])
             size = job.source.chunk_size
             step = blocks_per_task * CHUNKS_PER_BLOCK * size
@@ -90,7 +76,7 @@ def run_jobs(
                 totals[index] = totals[index].plus(chunk.count, chunk.sums)
                 archive.add_totals(index, totals[index])
                 bar.update(chunk.count)
-            if chunk.findings:
+            if chunk.results:
                 kept.append(chunk)
                 if len(kept) == CHUNKS_PER_BLOCK or chunk.first + chunk.count == reps:
                     archive.add_block(index, kept[0].first, _rows(kept))
@@ -106,14 +92,14 @@ def _simulate(index: int, job: Job, numbers: range, reps: int, keep: bool, stop:
     return index, job.simulate(numbers, reps, keep, stop)
 
 
-def _rows(chunks: list[Tallied]) -> "pd.DataFrame":
+def _rows(chunks: list[ChunkSums]) -> "pd.DataFrame":
     """One for each replicate and model, in that order."""
     import pandas as pd
 
     frames = [
         pd.DataFrame({"rep": chunk.first + np.arange(chunk.count), "model": model, **found.columns()})
         for chunk in chunks
-        for model, found in chunk.findings.items()
+        for model, found in chunk.results.items()
     ]
     rows = pd.concat(frames).sort_values("rep", kind="stable", ignore_index=True)
     return rows[[*rows.columns.drop("status"), "status"]]

@@ -1,34 +1,36 @@
 """Coordinates in which a fit's parameters have no constraints and no units."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from likecore._data.inputs import Doubles
+from likecore._base.types import Doubles
 from likecore._models.layout import Layout
 
-_HORIZON = 230.0  # a factor of 1e100, so that squares are still finite
+_Inexact: TypeAlias = NDArray[np.inexact]  # complex, when it is being differentiated
+
+_LIMIT = 230.0  # a factor of 1e100, so that squares are still finite
 _LAST_TANH = 16.0  # beyond this, tanh has no digits left
 _STRAIGHT = 100.0  # the standard errors over which a real parameter stays linear, so that ridges do too
 
 
-class Chart:
+class Coordinates:
     """An open edge is at infinity. A closed one is a fold, so that a search can rest on it without bounds.
 
-    `scales` has a typical change for each slot.
+    A place is in these coordinates, and a point in the core's. `scales` has a typical change for each slot.
     """
 
     def __init__(self, layout: Layout, point: Doubles, scales: Doubles) -> None:
         self._point = point
-        self._groups = [group[np.argsort(point[group], kind="stable")] for group in layout._free_groups]
+        self._groups = [group[np.argsort(point[group], kind="stable")] for group in layout.free_groups]
         shares = [slot for group in self._groups for slot in group[:-1]]
         grouped = {slot for group in self._groups for slot in group}
         singles = [slot for slot in layout.estimands.values() if slot not in grouped]
         self._slots = np.array(singles + shares, dtype=np.intp)
         self._members = [np.flatnonzero(np.isin(self._slots, group)) for group in self._groups]
-        low, high = (np.array(layout.family.edges(sign))[singles] for sign in (-1, 1))
+        low, high = (layout.edges(sign)[singles] for sign in (-1, 1))
         closed = np.array(layout.family.closed(), dtype=bool)[singles]
         bounded, real = np.isfinite(high), np.isinf(low)
         kinds = [real, ~real & ~bounded & ~closed, ~real & ~bounded & closed, bounded & ~closed, bounded & closed]
@@ -37,15 +39,15 @@ class Chart:
         above = point[singles] - self._origin
         self._unit = np.select(kinds[:3], [_STRAIGHT * scales[singles], above, above + scales[singles]], high - low)
         self.size = len(self._slots)
-        self.horizon = np.full(self.size, _HORIZON)
-        self.horizon[self._kinds[3]] = _LAST_TANH
-        self.centre = self.coordinates(point)
+        self.limit = np.full(self.size, _LIMIT)
+        self.limit[self._kinds[3]] = _LAST_TANH
+        self.centre = self.place_of(point)
 
-    def points(self, places: NDArray[np.inexact]) -> NDArray[np.inexact]:
+    def points(self, places: _Inexact) -> _Inexact:
         """The core's flat vectors, for coordinates on the last axis."""
         points = np.empty((*places.shape[:-1], len(self._point)), dtype=places.dtype)
         points[...] = self._point
-        for kind, link in zip(self._kinds, _LINKS, strict=True):
+        for kind, (link, _) in zip(self._kinds, _LINKS, strict=True):
             if kind.size:
                 points[..., self._slots[kind]] = self._origin[kind] + self._unit[kind] * link(places[..., kind])
         for group, members in zip(self._groups, self._members, strict=True):
@@ -55,9 +57,9 @@ class Chart:
             points[..., group] = np.concatenate([4 * squares, (1 - total) ** 2], axis=-1) / (1 + total) ** 2
         return points
 
-    def coordinates(self, point: Doubles) -> Doubles:
+    def place_of(self, point: Doubles) -> Doubles:
         place = np.empty(self.size)
-        for kind, inverse in zip(self._kinds, _INVERSES, strict=True):
+        for kind, (_, inverse) in zip(self._kinds, _LINKS, strict=True):
             place[kind] = inverse((point[self._slots[kind]] - self._origin[kind]) / self._unit[kind])
         for group, members in zip(self._groups, self._members, strict=True):
             place[members] = np.sqrt(point[group[:-1]]) / (1 + np.sqrt(point[group[-1]]))
@@ -68,23 +70,16 @@ class Chart:
         step = 2.0**-60
         return np.asarray(self.points(places[..., None, :] + 1j * step * np.eye(self.size)).imag / step)
 
-    def reach(self, places: Doubles) -> Doubles:
-        """1 at the horizon, beyond which a parameter counts as having reached its open edge."""
-        return np.asarray((abs(places) / self.horizon).max(axis=-1))
+    def extent(self, places: Doubles) -> Doubles:
+        """1 at the limit, beyond which a parameter counts as having reached its open edge."""
+        return np.asarray((abs(places) / self.limit).max(axis=-1))
 
 
-# For the ranges: real, open above an edge, closed above an edge, open interval, closed interval.
-_LINKS: tuple[Callable[[Any], Any], ...] = (
-    np.sinh,
-    np.exp,
-    lambda u: np.sinh(u / 2) ** 2,
-    lambda u: (1 + np.tanh(u)) / 2,
-    lambda u: np.sin(u) ** 2,
-)
-_INVERSES: tuple[Callable[[Any], Any], ...] = (
-    np.arcsinh,
-    np.log,
-    lambda x: 2 * np.arcsinh(np.sqrt(x)),
-    lambda x: np.arctanh(2 * x - 1),
-    lambda x: np.arcsin(np.sqrt(x)),
+# Each map from a coordinate, and its inverse.
+_LINKS: tuple[tuple[Callable[[_Inexact], _Inexact], Callable[[Doubles], Doubles]], ...] = (
+    (np.sinh, np.arcsinh),  # real
+    (np.exp, np.log),  # above an open edge
+    (lambda u: np.sinh(u / 2) ** 2, lambda x: 2 * np.arcsinh(np.sqrt(x))),  # above a closed edge
+    (lambda u: (1 + np.tanh(u)) / 2, lambda x: np.arctanh(2 * x - 1)),  # an open interval
+    (lambda u: np.sin(u) ** 2, lambda x: np.arcsin(np.sqrt(x))),  # a closed interval
 )
