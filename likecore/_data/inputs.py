@@ -176,9 +176,9 @@ def _is_arrow_table(data: Frame) -> bool:
 
 def _holds_masks(values: Sequence[Data]) -> bool:
     kinds = set(map(type, values))
-    return any(issubclass(kind, np.ma.MaskedArray) for kind in kinds) or (
-        bool(kinds & {list, tuple}) and _holds_masks(list(chain.from_iterable(filter(_is_sequence, values))))
-    )
+    if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
+        return True
+    return bool(kinds & {list, tuple}) and _holds_masks(list(chain.from_iterable(filter(_is_sequence, values))))
 
 
 def _is_sequence(value: object) -> bool:

@@ -40,6 +40,10 @@ class _Curve(NamedTuple):
     def loglik(self, values: Doubles | None = None) -> Doubles:
         return self.lik.profile(self.axis.name, self.axis.values if values is None else values).loglik
 
+    def maximum(self) -> float:
+        require_estimates(self.estimand.records, "maximum to compare with")
+        return self.lik.fit.loglik
+
     def quantity(self, noun: str, relative: bool) -> str:
         noun = f"profile {noun}" if len(self.lik.names) > 1 else noun
         return f"relative {noun}" if relative else noun
@@ -70,9 +74,7 @@ class _Curve(NamedTuple):
         return ax
 
     def draw_logs(self, ax: "Axes | None", relative: bool, label: str | None) -> "Axes":
-        if relative:
-            require_estimates(self.estimand.records, "maximum to compare with")
-        shift = self.lik.fit.loglik if relative else 0
+        shift = self.maximum() if relative else 0
         top, title = self.lik.fit.loglik - shift, self.quantity("log-likelihood", relative)
         return self.draw(ax, self.loglik() - shift, top, top - self.cut, title, label)
 
@@ -126,11 +128,8 @@ def likelihood(
     """
     curve = _Curve.of(source, name, grid, level)
     logs, top, title = curve.loglik(), curve.lik.fit.loglik, curve.quantity("likelihood", relative)
-    shift = 0.0
-    if relative:
-        require_estimates(curve.estimand.records, "maximum to compare with")
-        shift = top
-    elif math.isfinite(peak := np.fmax.reduce(logs, initial=top)) and abs(peak) > 200:
+    shift, peak = curve.maximum() if relative else 0, np.fmax.reduce(logs, initial=top)
+    if not relative and 200 < abs(peak) < math.inf:
         power = math.floor(peak / math.log(10))
         shift, title = power * math.log(10), f"{title} / 1e{power}"
     return curve.draw(ax, np.exp(logs - shift), math.exp(top - shift), math.exp(top - shift - curve.cut), title, label)
