@@ -11,16 +11,8 @@ from typing import TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from likecore._base.checks import require_all as require_all
-from likecore._base.checks import require_choice as require_choice
-from likecore._base.checks import require_whole as require_whole
-from likecore._base.checks import show as show
-from likecore._base.checks import suggestion as suggestion
-from likecore._base.checks import where as where
-from likecore._base.types import Data, Frame, Integers, Label, Mask
-from likecore._base.types import Doubles as Doubles
-from likecore._base.types import Numbers as Numbers
-from likecore._base.types import Shape as Shape
+from likecore._base.checks import require_all, show, suggestion, where
+from likecore._base.types import Data, Doubles, Frame, Integers, Label, Mask, Numbers, Shape
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 

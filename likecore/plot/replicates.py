@@ -10,7 +10,7 @@ from likecore._base.types import (
     Doubles,
     Label,
 )
-from likecore._studies.study import Study
+from likecore._studies.study import Study, replicates_of
 from likecore.plot.canvas import GUIDE, axes, legend, percent, plain
 from likecore.plot.studies import require_study
 
@@ -164,7 +164,7 @@ def _one_row(
     for name, choice in (("scenario", scenario), ("model", model), ("estimand", estimand)):
         rows = rows[rows[name] == _only(choice, rows[name].unique().tolist(), name)]
     row = rows.iloc[0]
-    replicates = study._replicates([row["scenario"]])
+    replicates = replicates_of(study, [row["scenario"]])
     return row, replicates[replicates["model"] == row["model"]]
 
 
