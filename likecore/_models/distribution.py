@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,6 +38,10 @@ class Arguments(NamedTuple):
 
 
 class Distribution(Model):
+    @overload
+    def rvs(self, size: None = None, *, rng: Seed = None) -> Value: ...
+    @overload
+    def rvs(self, size: int | Sequence[int], *, rng: Seed = None) -> Numbers: ...
     def rvs(self, size: int | Sequence[int] | None = None, *, rng: Seed = None) -> Value:
         """Draw random variates.
 
@@ -101,7 +105,7 @@ class Distribution(Model):
             raise unsupported(f"the log-density of {specification.name}")
         if isinstance(x, Node) and x.parameters:
             return self._traced_at_moving_x(x)
-        values = [named[name] for name in (*specification.domains, *specification.constant_names)]
+        values = [named[name] for name in specification.names]
         graph = next(each for each in (x, *values) if isinstance(each, Node)).graph
         density: Value = graph.call(specification.structure().family, x, values)
         for name in specification.columns_with(Role.TRIALS, named):
@@ -123,6 +127,10 @@ class Distribution(Model):
 
 
 class Discrete(Distribution):
+    @overload
+    def logpmf(self, x: float) -> Value: ...
+    @overload
+    def logpmf(self, x: ArrayLike) -> Doubles: ...
     def logpmf(self, x: ArrayLike) -> Value:
         """The log-probability: ``-inf`` outside the support, and NaN for a missing `x`.
 
@@ -138,6 +146,10 @@ class Discrete(Distribution):
             require_all(counts <= MAX_COUNT, counts, "x", "at most 2**53")
         return self._terms(counts, 0)[0]
 
+    @overload
+    def pmf(self, x: float) -> Value: ...
+    @overload
+    def pmf(self, x: ArrayLike) -> Doubles: ...
     def pmf(self, x: ArrayLike) -> Value:
         """The probability.
 
@@ -150,6 +162,10 @@ class Discrete(Distribution):
 
 
 class Continuous(Distribution):
+    @overload
+    def logpdf(self, x: float) -> Value: ...
+    @overload
+    def logpdf(self, x: ArrayLike) -> Doubles: ...
     def logpdf(self, x: ArrayLike) -> Value:
         """The log-density: ``-inf`` outside the support, and at its edge the limit from inside.
 
@@ -162,6 +178,10 @@ class Continuous(Distribution):
             return self._traced_log_density(x)
         return self._terms(x, 0)[0]
 
+    @overload
+    def pdf(self, x: float) -> Value: ...
+    @overload
+    def pdf(self, x: ArrayLike) -> Doubles: ...
     def pdf(self, x: ArrayLike) -> Value:
         """The density.
 

@@ -1,13 +1,14 @@
 """The ranges of parameters, known constants and observations."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from likecore._base.checks import require_all
 from likecore._base.frozen import read_only
-from likecore._base.types import Doubles, Mask, Numbers, Value
+from likecore._base.types import Doubles, Indices, Mask, Numbers, Value
 from likecore._data.inputs import MAX_COUNT, Ragged, are_counts, as_doubles, as_rows
 from likecore._tracing.traced import Traced
 
@@ -134,6 +135,14 @@ class Covariance(Vector):
                 f"{name} must be positive definite, but its correlations have the eigenvalue {least.min():.3g}"
             )
         return read_only(np.where(cov == cov.mT, cov, cov / 2 + cov.mT / 2))
+
+
+def scatter(domains: Iterable[Domain], groups: Iterable[Indices], fractions: Doubles) -> Doubles:
+    """Ordinary points, with a row for each domain. The rows of a group sum to 1."""
+    points = np.array([domain.spread_over(row) for domain, row in zip(domains, fractions, strict=True)])
+    for group in groups:
+        points[group] /= points[group].sum(axis=0)
+    return points
 
 
 def _rounding(value: object) -> float:

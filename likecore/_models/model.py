@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, singledispatch
-from typing import Self, TypeAlias, TypeVar, cast
+from typing import Any, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -20,8 +20,8 @@ from likecore._models.layout import Layout, Structure
 from likecore._models.specification import Role, Specification, Statistics
 from likecore._tracing.traced import Traced
 
-# A key is a name, or for SIMPLEX a tuple of names. Keys are invariant, so each kind of dict is listed.
-Declared: TypeAlias = Mapping[str, Domain] | Mapping[tuple[str, ...], Domain] | Mapping[Sequence[str], Domain]
+# A key is a name, or for SIMPLEX a tuple of names. No union says so, since a mapping's keys are invariant.
+Declared: TypeAlias = Mapping[Any, Domain]
 _Model = TypeVar("_Model", bound="Model")
 
 
@@ -44,11 +44,14 @@ class Model(Frozen):
     _inner: tuple["Model", ...] = ()  # a model for each part of the specification
 
     def __init__(self, **values: object) -> None:
-        check = self.specification.check
+        checks = self.specification.checks
+        attributes, taken = self.__dict__, _attributes_of(type(self))  # type: ignore[arg-type]
         for name, value in values.items():
             if value is not None:
-                values[name] = check(name, value)
-        self._keep(values)
+                values[name] = value = checks[name](value, name)
+            if name not in taken:
+                attributes[name] = value
+        attributes["_values"] = FrozenDict(values)
 
     @property
     def parameters(self) -> FrozenDict[Value]:
@@ -94,11 +97,9 @@ class Model(Frozen):
         return cast(Self, reparameterized(self, params, roles, maps))  # of another class, with the same methods
 
     def _keep(self, values: Values) -> None:
-        attributes, taken = self.__dict__, _attributes_of(type(self))  # type: ignore[arg-type]
-        for name, value in values.items():
-            if name not in taken:
-                attributes[name] = value
-        attributes["_values"] = FrozenDict(values)
+        """Takes values that are already checked."""
+        taken = _attributes_of(type(self))  # type: ignore[arg-type]
+        self.__dict__.update({name: values[name] for name in values if name not in taken}, _values=FrozenDict(values))
 
     def _with_inner(self, inner: Sequence["Model"]) -> Self:
         raise NotImplementedError
@@ -236,7 +237,7 @@ def layout_of(model: Model, event_shape: Shape | None = None) -> Layout:
 
 
 def plain_layout(model: Model) -> Layout | None:
-    """None unless the model is a built-in one of one variable, with no constants."""
+    """For the quickest fits. None unless the family is plain, and has no constants."""
     return None if model.specification.constants else _shared_layout(model)
 
 
@@ -286,7 +287,7 @@ def sufficient_statistics(model: Model, x: Doubles, weights: Doubles, known: Dou
 
 def _shared_layout(model: Model) -> Layout | None:
     specification = model.specification
-    if not specification.is_built_in or specification.support.ndim:
+    if not specification.is_plain:
         return None
     try:
         return _scalar_layout(specification, tuple(map(model._values.get, specification.domains)))

@@ -9,6 +9,7 @@ from _likecore.drivers import evaluate
 from _likecore.tape.tape import Tape
 from likecore._base.types import Doubles, Shape, Values
 from likecore._models.composed.mixture import Mixture, components_of, weights_of
+from likecore._models.domains import scatter
 from likecore._models.layout import Layout
 from likecore._models.model import Model, all_free, layout_of, parts_of, with_parts, without_constants
 from likecore._models.placement import domain_of_slot
@@ -135,7 +136,7 @@ def _within_base(null: Model, mapping: Tape, model: Model, event_shape: Shape) -
 def _constant_slots(layout: Layout, mapping: Tape, size: int) -> Doubles:
     """Those of the base's `size` values that are the same at scattered points. The rest are NaN."""
     shares = np.random.default_rng(0).uniform(0.05, 0.95, (len(layout.given), _PROBES))
-    points = np.array([domain_of_slot(layout, slot).spread_over(share) for slot, share in enumerate(shares)])
+    points = scatter([domain_of_slot(layout, slot) for slot in range(len(shares))], (), shares)
     given = np.array(layout.given)
     for group in layout.groups:
         if len(free := group[np.isnan(given[group])]):

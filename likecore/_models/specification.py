@@ -24,7 +24,8 @@ class Role(Enum):
 
     MEAN = "mean"  # the mean is proportional to it
     LOCATION = "location"  # adding to it adds as much to x
-    LOG_LOCATION = "log_location"  # a location of log(x)
+    INTERCEPT = "intercept"  # a location to which other parameters add
+    LOG_LOCATION = "log_location"  # a location of log(x), or of the logarithm of the mean
     SCALE = "scale"  # multiplying it multiplies x, or its distance from the location
     RATE = "rate"  # an inverse scale
     SHAPE = "shape"
@@ -37,7 +38,7 @@ class Role(Enum):
     UPPER_BOUND = "upper_bound"
 
 
-CENTRES = Role.MEAN, Role.LOCATION, Role.LOG_LOCATION
+CENTRES = Role.MEAN, Role.LOCATION, Role.INTERCEPT, Role.LOG_LOCATION
 SCALES = Role.SCALE, Role.RATE
 
 
@@ -141,6 +142,7 @@ class Specification:
     sufficient_statistics: Callable[..., Statistics | None] | None = None  # (x, weights, known, **values)
     special_cases: tuple[SpecialCase, ...] = ()
     scipy_twin: Callable[..., object] | None = None  # (scipy.stats, **values) -> a frozen distribution
+    opaque: bool = False  # whether only Python can compute its likelihood, and only for a whole sample
     draws_natively: bool = True
     check_draws: Callable[..., None] | None = None  # (**values) raises if they cannot be sampled
     lacks_tails: str | None = None  # the name of the family, this or a part, that has no distribution function
@@ -152,7 +154,7 @@ class Specification:
     find_roles: Callable[["Specification"], Mapping[str, Role]] | None = None  # the undeclared ones
 
     def __repr__(self) -> str:
-        return f"<specification of {self.name}({', '.join(self._declared)})>"
+        return f"<specification of {self.name}({', '.join(self.names)})>"
 
     @computed_once
     def domains(self) -> Mapping[str, Domain]:
@@ -164,8 +166,23 @@ class Specification:
         return tuple(each.name for each in self.constants)
 
     @computed_once
+    def names(self) -> tuple[str, ...]:
+        """Of the parameters, and then the constants."""
+        return *self.domains, *self.constant_names
+
+    @computed_once
+    def checks(self) -> Mapping[str, Callable[[object, str], Value]]:
+        of_constants = {each.name: each.domain.check_known for each in self.constants}
+        return {each.name: each.domain.check for each in self.parameters} | of_constants
+
+    @computed_once
     def is_built_in(self) -> bool:
         return self.identity is None and not self.parts
+
+    @computed_once
+    def is_plain(self) -> bool:
+        """Whether it is built in and of one variable, so that models with the same values can share a layout."""
+        return self.is_built_in and not self.support.ndim
 
     @computed_once
     def signature(self) -> Hashable:
@@ -180,7 +197,7 @@ class Specification:
             return declared
         found = dict(self.find_roles(self))
         if any(role in SCALES for role in declared.values()):  # only a location comes before a declared scale
-            found = {name: role for name, role in found.items() if role is Role.LOCATION}
+            found = {name: role for name, role in found.items() if role in (Role.LOCATION, Role.INTERCEPT)}
         return found | declared
 
     @computed_once
@@ -194,8 +211,7 @@ class Specification:
 
     def check(self, name: str, value: object) -> Value:
         """The value of a parameter or constant, as a model keeps it."""
-        domain = self._declared[name].domain
-        return domain.check_known(value, name) if name in self.constant_names else domain.check(value, name)
+        return self.checks[name](value, name)
 
     def columns_with(self, role: Role, labels: Iterable[str]) -> list[str]:
         """Among the labels of known columns, such as ``trials[0]``, those of the constants with this role."""
@@ -240,10 +256,6 @@ class Specification:
             mapping=None,
             identity=None,
         )
-
-    @computed_once
-    def _declared(self) -> Mapping[str, Parameter | Constant]:
-        return {each.name: each for each in self.parameters + self.constants}
 
     @computed_once
     def _only_structure(self) -> Structure:

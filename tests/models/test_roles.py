@@ -88,6 +88,7 @@ FAMILIES = {
     "normal with known errors": (lambda x, m, t, se: normal(x, m, np.hypot(t, se)), [R, P], {"known": ["se"]}, 0),
     "normal by its variation": (lambda x, m, cv: normal(x, m, m * cv), [P, P], {}, 0),
     "normal by its log mean": (lambda x, m, s: normal(x, np.exp(m), s), [R, P], {}, None),
+    "line": (lambda x, a, b, s, t: normal(x, a + b * t, s), [R, R, P], {"known": ["t"]}, None),
     "cauchy": (lambda x, m, s: -np.log(s) - np.log1p(((x - m) / s) ** 2), [R, P], {}, 0),
     "gumbel": (gumbel, [R, P], {}, 0),
     "gev": (gev, [R, P, R], {}, 0),
@@ -140,6 +141,8 @@ def test_a_users_family_is_adjusted_as_the_built_in_one(formula, domains, option
     [
         (declare(log_normal, [R, P], "ms")(), "m"),
         (lc.LogNormal(), "mu"),
+        (declare(FAMILIES["line"][0], [R, R, P], known=["t"])(t=COUNTS), "a"),
+        (declare(lambda x, m, k: gamma(x, k, np.exp(m) / k), [R, P], "mk")(), "m"),
         (declare(beta, [U, P], "ms")(), "m"),
         (declare(beta, [U, P], "ms", support=U)(), "m"),
     ],
@@ -147,6 +150,12 @@ def test_a_users_family_is_adjusted_as_the_built_in_one(formula, domains, option
 def test_an_unnamed_offset_goes_to_the_mean(model, name):
     x = VALUES / 10
     assert lc.fit(model, x, offset=YEARS / 9).params == lc.fit(model, x, offset={name: YEARS / 9}).params
+
+
+def test_an_unnamed_offset_goes_to_the_log_mean_of_counts():
+    model = declare(lambda x, m, d: negative_binomial(x, np.exp(m), d), [R, P], **COUNT)()
+    wanted = lc.fit(lc.NegativeBinomial(), COUNTS**2, exposure=YEARS).loglik
+    assert lc.fit(model, COUNTS**2, offset=np.log(YEARS)).loglik == pytest.approx(wanted)
 
 
 def test_an_unnamed_offset_does_not_go_to_a_rate():

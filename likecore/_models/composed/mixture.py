@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Self, TypeVar
 
 import numpy as np
@@ -16,7 +17,6 @@ from likecore._base.types import Doubles, Seed, Shape, Value
 from likecore._data.inputs import as_numbers
 from likecore._models.distribution import (
     Arguments,
-    Distribution,
     arguments_of,
     as_distribution,
     draw,
@@ -79,8 +79,9 @@ class Mixture(Composed):
         return self
 
     def __init__(self, components: Iterable[Model], weights: ArrayLike | None = None) -> None:
-        parts = first, *_ = self._inner
-        if len({all_free(part) for part in parts}) > 1:
+        parts = self._inner
+        first, *others = parts
+        if any(all_free(part) != all_free(first) for part in others):
             raise ValueError("all components must have the same trials")
         shapes = {shape for part in parts if (shape := event_shape_of(part)) is not None}
         if len(shapes) > 1:
@@ -91,7 +92,8 @@ class Mixture(Composed):
         shares = None if weights is None else SIMPLEX.check(weights, "weights")
         if shares is not None and shares.shape != (len(parts),):
             raise ValueError(f"there are {len(parts)} components, but weights has shape {shares.shape}")
-        self.__dict__["specification"] = _specify(parts, next(iter(shapes), None))
+        specification = _specify(first.specification, tuple(part.free for part in parts), next(iter(shapes), None))
+        self.__dict__["specification"] = specification
         stacked = {name: _stacked([values_of(part)[name] for part in parts]) for name in first.specification.domains}
         self._keep({**stacked, "weights": shares, **constants_of(first)})
 
@@ -210,8 +212,10 @@ def as_fitted(model: Model, truth: _Model) -> _Model:
     return type(truth)([truth.components[c] for c in order], truth.weights[order])
 
 
-def _specify(components: Sequence[Distribution], shape: Shape | None) -> Specification:
-    inner, count = components[0].specification, len(components)
+@lru_cache(maxsize=64)
+def _specify(inner: Specification, free: tuple[tuple[str, ...], ...], shape: Shape | None) -> Specification:
+    """`free` has the free parameters of each component."""
+    count = len(free)
 
     def arrange(*event_shape: int) -> Arrangement:
         part, own_slots, own_groups = inner.structure(event_shape)
@@ -222,7 +226,9 @@ def _specify(components: Sequence[Distribution], shape: Shape | None) -> Specifi
         return Arrangement(slots, (*(first + group for first in firsts for group in own_groups), weights))
 
     def kernel(*event_shape: int) -> Family:
-        return mixture.Mixture(inner.structure(event_shape).family, count, any(map(_can_spike, components)))
+        return mixture.Mixture(
+            inner.structure(event_shape).family, count, any(_can_spike(inner, each) for each in free)
+        )
 
     # The other components keep the information finite, wherever one of them is.
     parameters = [
@@ -241,16 +247,16 @@ def _specify(components: Sequence[Distribution], shape: Shape | None) -> Specifi
     )
 
 
-def _can_spike(component: Distribution) -> bool:
-    """Whether its free parameters can shrink its density onto a point."""
-    support, free = component.specification.support, component.free
+def _can_spike(component: Specification, free: tuple[str, ...]) -> bool:
+    """Whether these free parameters can shrink its density onto a point."""
+    support = component.support
     if support.discrete or not free:
         return False
     if len(free) > 1 and not support.ndim:
         return True
     # A positive variable's scale moves its density as a whole, as a location does.
     harmless = (*CENTRES, Role.RATE, Role.SCALE) if support.domain.low == 0 else (*CENTRES, Role.RATE)
-    return any(component.specification.roles.get(name) not in harmless for name in free)
+    return any(component.roles.get(name) not in harmless for name in free)
 
 
 def _stacked(values: list[Value]) -> Doubles | None:

@@ -20,10 +20,11 @@ from likecore._models.kinds import Composed, with_methods
 from likecore._models.layout import Arrangement, Structure
 from likecore._models.model import Model, layout_of, require_model, values_of
 from likecore._models.specification import Composition, Constant, Parameter, Role, SpecialCase, Specification
-from likecore._models.univariate import Univariate, as_univariate
+from likecore._models.univariate import Univariate
 
 
 class _Wrapper(Composed):
+    _inner: tuple[Composed]
     _own: tuple[str, ...]  # the names of the values that it adds
 
     def __new__(cls, model: Model, *args: object, **options: object) -> Self:
@@ -44,9 +45,9 @@ class _Wrapper(Composed):
         self._keep({**values_of(model), **self._values})
 
     @property
-    def model(self) -> Univariate:
+    def model(self) -> Composed:
         """The model that is wrapped."""
-        return as_univariate(self._inner[0])
+        return self._inner[0]
 
     def fix(self, **values: object) -> Self:
         self._require_names(values)

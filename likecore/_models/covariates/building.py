@@ -30,7 +30,7 @@ def with_covariates(
 ) -> Regression:
     """`rows` and `usable` describe the response, where there is one."""
     designs = by_parameter(predictors)
-    family = _with_scalar_parameters(model)
+    family = _as_row_family(model)
     offsets = _offsets(model, offset, designs)
     for name in (*designs, *offsets):
         if name not in model.free:
@@ -66,7 +66,9 @@ def by_parameter(predictors: Data) -> dict[str, Data]:
     return dict(predictors or {})
 
 
-def _with_scalar_parameters(model: Model) -> Distribution:
+def _as_row_family(model: Model) -> Distribution:
+    if model.specification.opaque:
+        raise ValueError("a family with trace=False cannot take covariates")
     if isinstance(model, Distribution) and (shape := event_shape_of(model)) is not None:
         slots, groups = model.specification.arrangement(shape)
         if not groups and not any(map(np.ndim, slots.values())):

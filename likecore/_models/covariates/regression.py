@@ -50,7 +50,7 @@ class Regression(Model):
     ) -> None:
         specification, values = _specify(model, parts), {**coefficients, **values_of(model)}
         self.__dict__.update(specification=specification, _inner=(model,), _parts=parts, _columns=columns)
-        self._keep({name: values.get(name) for name in (*specification.domains, *specification.constant_names)})
+        self._keep({name: values.get(name) for name in specification.names})
 
     @property
     def model(self) -> Composed:

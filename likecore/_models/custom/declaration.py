@@ -101,6 +101,9 @@ class Definition(Maker):
     specification: Specification
     kind: type["Defined"]
 
+    def __post_init__(self) -> None:
+        self.specification.structure()  # so that the core refuses now what it cannot run
+
     def __call__(self, /, **values: object) -> "Defined":
         return with_methods(self.kind, self.specification.support)(self, values)
 
@@ -114,8 +117,7 @@ class Definition(Maker):
         return _restore, (type(self), state.getvalue())
 
     def __repr__(self) -> str:
-        specification = self.specification
-        return f"<family {specification.name}({', '.join([*specification.domains, *specification.constant_names])})>"
+        return f"<family {self.specification.name}({', '.join(self.specification.names)})>"
 
 
 class Defined(Composed):
@@ -125,7 +127,7 @@ class Defined(Composed):
 
     def __init__(self, definition: Definition, values: Values) -> None:
         specification = definition.specification
-        names = dict.fromkeys([*specification.domains, *specification.constant_names])
+        names = dict.fromkeys(specification.names)
         self.__dict__.update(specification=specification, _definition=definition, _values=names)
         self._require_names(values)
         super().__init__(**{**names, **values})

@@ -60,10 +60,10 @@ def family(
     support : {REAL, POSITIVE, NONNEGATIVE, UNIT}
         Where continuous observations lie, so that others are refused by name. `UNIT` excludes 0 and 1.
     roles : mapping, optional
-        From a parameter's name to its part: ``"mean"``, ``"location"``, ``"log_location"``, ``"scale"``, ``"rate"``
-        or ``"shape"``. Exposure multiplies the mean, or else the location or scale. By default these are worked out
-        from the density. A parameter or known constant may also be the support's ``"lower_end"`` or ``"upper_end"``,
-        beyond which the density is 0.
+        From a parameter's name to its part: ``"mean"``, ``"location"``, ``"intercept"``, ``"log_location"``,
+        ``"scale"``, ``"rate"`` or ``"shape"``. Exposure multiplies the mean, or else the location or scale. By default
+        these are worked out from the density. A parameter or a known constant may also be the support's
+        ``"lower_end"`` or ``"upper_end"``, beyond which the density is 0.
     start : mapping or callable, optional
         The default start of a fit, or a function from a sample to one. Without it, likecore searches.
     rvs : callable, optional
@@ -109,7 +109,7 @@ def family(
         declaration.ranges_of(list(domains.values()), groups),
         len(constants),
     )
-    values = COUNT if discrete else OPEN_UNIT if support == UNIT else support
+    interval = OPEN_UNIT if support == UNIT else support
 
     def define(function: UserFunction) -> Definition:
         name = getattr(function, "__name__", "family")
@@ -129,19 +129,20 @@ def family(
             name=name,
             parameters=declaration.declare_parameters(domains, declared),
             constants=tuple(Constant(each, REAL, declared.get(each)) for each in constants),
-            support=Support(values, lower, upper),
+            support=Support(COUNT if discrete else interval, lower, upper),
             kernel=kernel,
             arrange=partial(Arrangement, slots, groups),
             row_cost=declaration.ROW_COST,
             start=start,
             no_mle=declaration.NO_MLE,
+            opaque=not trace,
             draws_natively=False,
             lacks_tails=None if trace and (discrete or logcdf is not None) else name,
             # Nothing can tell whether two Python functions agree.
             identity=Identity(digest, None if trace else uuid.uuid4()),
             find_roles=find_roles,
         )
-        return Formulas(specification, Written, density, trace, rvs)
+        return Formulas(specification, Written, density, rvs)
 
     return define
 
@@ -179,6 +180,5 @@ def _compile(
     terms = derivatives.terms(graph, split_logs(graph, value, positive))
     # The tail keeps its logarithms whole, since it needs its relative accuracy near 0.
     lower_tail = None if tail is None else compile_tape(tail.graph, derivatives.terms(tail.graph, tail))
-    return partial(
-        Summed, *head, compile_tape(graph, terms), lower_tail, compile_tape(graph, summed_terms(graph, terms))
-    )
+    density = compile_tape(graph, terms)
+    return partial(Summed, *head, density, lower_tail, compile_tape(graph, summed_terms(graph, terms)))

@@ -7,7 +7,7 @@ import numpy as np
 from _likecore.drivers import evaluate
 from likecore._base.types import Doubles, Indices
 from likecore._models.custom.declaration import SUM_TOLERANCE
-from likecore._models.domains import Domain
+from likecore._models.domains import Domain, scatter
 from likecore._tracing.compiler import compile_tape
 from likecore._tracing.graph import Graph, Node
 
@@ -17,11 +17,7 @@ _LOG_ODDS_SPREADS = np.repeat([3, 9], 32)  # ordinary points first, so that a me
 class Probe:
     def __init__(self, graph: Graph, domains: Sequence[Domain], groups: Sequence[Indices]) -> None:
         log_odds = np.random.default_rng(0).uniform(-1, 1, (len(domains), len(_LOG_ODDS_SPREADS))) * _LOG_ODDS_SPREADS
-        fractions = 1 / (1 + np.exp(log_odds))
-        self._graph = graph
-        self._points = np.array([domain.spread_over(row) for domain, row in zip(domains, fractions, strict=True)])
-        for group in groups:
-            self._points[group] /= self._points[group].sum(axis=0)
+        self._graph, self._points = graph, scatter(domains, groups, 1 / (1 + np.exp(log_odds)))
 
     def require_sum_of_one(self, shares: Sequence[Node]) -> None:
         values = self._evaluate(shares)

@@ -5,21 +5,25 @@ The tests compare log-densities at one x, where they can, since users often leav
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
 from _likecore.drivers import evaluate
 from likecore._base.types import Doubles
+from likecore._models.domains import scatter
 from likecore._models.specification import Role, Specification
 
 _POINTS = 12
 _FACTOR = 1.15  # twice over, it keeps the scattered values of a probability below 1
 _SHIFT = math.log(_FACTOR)
+_STEP = 1e-4
 _TOLERANCE = 1e-5
 _POSITIVES = np.geomspace(0.03, 30, 31)
 _REALS = np.concatenate([-_POSITIVES[::-1], _POSITIVES])
-_COUNTS = np.arange(30.0)
+_COUNTS = np.arange(30, dtype=np.float64)
+_UNTRUNCATED: dict[Role | None, float] = {Role.LOWER_BOUND: -math.inf, Role.UPPER_BOUND: math.inf}
 
 _Move: TypeAlias = Callable[[Doubles], Doubles]
 _Verdict: TypeAlias = bool | None  # None where the density is not finite, so that the point tells nothing
@@ -40,7 +44,7 @@ def _divide(values: Doubles) -> Doubles:
 def find_roles(specification: Specification) -> dict[str, Role]:
     """The parameters that pass the first test that any passes."""
     slots, groups = specification.arrangement()
-    if specification.support.ndim or any(map(np.ndim, slots.values())):
+    if specification.opaque or specification.support.ndim or any(map(np.ndim, slots.values())):
         return {}
     candidates = {name: int(slot) for name, slot in slots.items() if not any(slot in group for group in groups)}
     with np.errstate(all="ignore"):
@@ -76,9 +80,9 @@ def _holds(verdicts: Iterable[_Verdict]) -> bool:
     return informative
 
 
-def _agree(one: Doubles, other: Doubles) -> _Verdict:
+def _agree(one: Doubles, other: Doubles, tolerance: float = _TOLERANCE) -> _Verdict:
     finite = np.isfinite(one) & np.isfinite(other)
-    return np.allclose(one[finite], other[finite], _TOLERANCE, _TOLERANCE) if finite.sum() > 3 else None
+    return np.allclose(one[finite], other[finite], tolerance, tolerance) if finite.sum() > 3 else None
 
 
 def _moved(point: Doubles, slot: int, move: _Move) -> Doubles:
@@ -95,20 +99,22 @@ class _Density:
         self.discrete = specification.support.discrete
         self.grid = _COUNTS if self.discrete else _REALS
         # Whole numbers suit most constants, trials included. Fractions suit the rest.
-        self.points = self._scatter(3.0 + np.arange(_POINTS) % 5) or self._scatter(np.linspace(0.3, 0.7, _POINTS))
+        self.points = self._scatter(np.resize(_COUNTS[3:8], _POINTS)) or self._scatter(np.linspace(0.3, 0.7, _POINTS))
 
     def tests(self) -> Iterator[tuple[Role, Callable[[Doubles, int], _Verdict]]]:
         if not self.discrete:
+            yield Role.INTERCEPT, lambda point, slot: self._is_location(point, slot) and self._has_twin(point, slot)
             yield Role.LOCATION, self._is_location
-            yield self._role_of_scale(), lambda point, slot: self._moves_x(point, slot, _multiply, _multiply)
-            yield Role.RATE, lambda point, slot: self._moves_x(point, slot, _divide, _multiply)
-            yield Role.LOG_LOCATION, lambda point, slot: self._moves_x(point, slot, _add, _multiply)
-        yield Role.MEAN, self._multiplies_mean
+            yield self._role_of_scale(), partial(self._moves_x, _multiply, _multiply, _POSITIVES)
+            yield Role.RATE, partial(self._moves_x, _divide, _multiply, _POSITIVES)
+            yield Role.LOG_LOCATION, partial(self._moves_x, _add, _multiply, _POSITIVES)
+        yield Role.MEAN, partial(self._multiplies_mean, _multiply)
+        yield Role.LOG_LOCATION, partial(self._multiplies_mean, _add)
         if self.discrete:
             yield Role.MEAN, self._is_poisson_rate
 
     def __call__(self, x: Doubles, point: Doubles) -> Doubles:
-        """The log-density. It is NaN outside the parameters' ranges, and for a function that is not traced."""
+        """The log-density. It is NaN outside the parameters' ranges."""
         domains = self.specification.domains.values()
         if not all(domain.low < value < domain.high for domain, value in zip(domains, point, strict=False)):
             return np.full(len(x), np.nan)
@@ -116,32 +122,34 @@ class _Density:
 
     def _scatter(self, constants: Doubles) -> list[Doubles]:
         """Points at which the density is finite somewhere."""
-        specification = self.specification
-        fractions = np.random.default_rng(0).uniform(0.35, 0.75, (len(specification.parameters), _POINTS))
-        rows = np.array(
-            [each.domain.spread_over(row) for each, row in zip(specification.parameters, fractions, strict=True)]
-        )
-        for group in specification.arrangement().groups:
-            rows[group] /= rows[group].sum(axis=0)
-        untruncated: dict[Role | None, Doubles] = {
-            Role.LOWER_BOUND: -np.inf * constants,
-            Role.UPPER_BOUND: np.inf * constants,
-        }
-        known = [untruncated.get(each.role, constants) for each in specification.constants]
+        domains = self.specification.domains.values()
+        fractions = np.random.default_rng(0).uniform(0.35, 0.75, (len(domains), _POINTS))
+        rows = scatter(domains, self.specification.arrangement().groups, fractions)
+        known = [constants * _UNTRUNCATED.get(each.role, 1) for each in self.specification.constants]
         return [point for point in np.vstack([rows, *known]).T.copy() if np.isfinite(self(self.grid, point)).any()]
 
     def _ratios(self, x: Doubles, point: Doubles, slot: int, move: _Move) -> Doubles:
         """The log-likelihood ratio for moving one parameter."""
         return self(x, _moved(point, slot, move)) - self(x, point)
 
-    def _moves_x(self, point: Doubles, slot: int, move: _Move, move_x: _Move, x: Doubles = _POSITIVES) -> _Verdict:
-        return _agree(
-            self._ratios(x, point, slot, move), self._ratios(move_x(x), _moved(point, slot, move), slot, move)
-        )
+    def _scores(self, point: Doubles, slot: int) -> Doubles:
+        above, below = (self(self.grid, _moved(point, slot, partial(np.add, step))) for step in (_STEP, -_STEP))
+        return (above - below) / (2 * _STEP)
+
+    def _moves_x(self, move: _Move, move_x: _Move, x: Doubles, point: Doubles, slot: int) -> _Verdict:
+        """Whether to `move` the parameter is to `move_x` the variable."""
+        moved = _moved(point, slot, move)
+        return _agree(self._ratios(x, point, slot, move), self._ratios(move_x(x), moved, slot, move))
+
+    def _has_twin(self, point: Doubles, slot: int) -> bool:
+        """Whether another parameter has the same effect, but for a factor, as a slope has in one row."""
+        own = self._scores(point, slot)
+        factors = (self._scores(point, other) / own for other in self.slots if other != slot)
+        return any(_agree(each[1:] / each[:-1], np.ones(len(own) - 1), 100 * _TOLERANCE) for each in factors)
 
     def _is_location(self, point: Doubles, slot: int) -> _Verdict:
         """It must lie within the density, and not be the threshold at which that begins."""
-        verdict = self._moves_x(point, slot, _add, _add, _REALS)
+        verdict = self._moves_x(_add, _add, _REALS, point, slot)
         if not verdict:
             return verdict
         values = np.nan_to_num(self(point[slot] + _REALS, point), nan=-math.inf, neginf=-math.inf)
@@ -155,8 +163,8 @@ class _Density:
         far_and_near = (self(np.array([-300, -0.3]), point) for point in self.points)
         return Role.SCALE if any(far < near for far, near in far_and_near) else Role.MEAN
 
-    def _multiplies_mean(self, point: Doubles, slot: int) -> _Verdict:
-        ratio = self._mean(_moved(point, slot, _multiply)) / self._mean(point)
+    def _multiplies_mean(self, move: _Move, point: Doubles, slot: int) -> _Verdict:
+        ratio = self._mean(_moved(point, slot, move)) / self._mean(point)
         return bool(abs(ratio - _FACTOR) < 10 * _TOLERANCE) if np.isfinite(ratio) else None
 
     def _is_poisson_rate(self, point: Doubles, slot: int) -> _Verdict:
@@ -167,9 +175,7 @@ class _Density:
     def _mean(self, point: Doubles) -> np.float64:
         """NaN if it cannot be found."""
         for slot in self.slots:  # a score has mean 0, so one that is linear in x is 0 at the mean
-            scores = self._ratios(
-                self.grid, _moved(point, slot, lambda value: value - 1e-4), slot, lambda value: value + 2e-4
-            )
+            scores = self._scores(point, slot)
             x, scores = self.grid[np.isfinite(scores)], scores[np.isfinite(scores)]
             if len(x) > 1 and scores[0] != scores[-1]:
                 roots = x - scores * (x[-1] - x[0]) / (scores[-1] - scores[0])

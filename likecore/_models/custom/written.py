@@ -6,9 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from likecore._base.checks import require_all
 from likecore._base.types import Data, Doubles, Seed, Shape, UserFunction, Value
-from likecore._data.inputs import are_counts, as_doubles
+from likecore._data.inputs import as_doubles, require_counts
 from likecore._models.custom.declaration import Defined, Definition
 from likecore._models.distribution import Arguments
 from likecore._tracing.traced import unsupported
@@ -17,7 +16,6 @@ from likecore._tracing.traced import unsupported
 @dataclass(frozen=True, eq=False, repr=False)
 class Formulas(Definition):
     log_density: UserFunction
-    traced: bool
     rvs: UserFunction | None
 
 
@@ -36,7 +34,7 @@ class Written(Defined):
             name = self.specification.name
             raise ValueError(f"the sampler of {name} was asked for shape {shape}, but gave {drawn.shape}")
         if self.specification.support.discrete:
-            require_all(are_counts(drawn), drawn, "the result of rvs", "a whole number from 0 to 2**53")
+            require_counts(drawn, "the result of rvs")
         return drawn
 
     def _is_outside(self, x: Value) -> Value:
@@ -46,13 +44,13 @@ class Written(Defined):
         return (x < self.specification.support.domain.low) | (x > self.specification.support.domain.high)
 
     def _traced_log_density(self, x: Value) -> Value:
-        if not self._definition.traced:
+        if self.specification.opaque:
             raise unsupported(f"the log-density of {self.specification.name}")
         self._require_values(self._values)
         return np.where(self._is_outside(x), -math.inf, self._definition.log_density(x, **self._values))
 
     def _terms(self, x: Data, order: int) -> Doubles:
-        if self._definition.traced:
+        if not self.specification.opaque:
             return super()._terms(x, order)
         self._require_values(self._values)
         points = as_doubles(x, "x")
@@ -67,7 +65,7 @@ class Written(Defined):
         return np.where(impossible, -math.inf, values)[None]
 
     def _simplest(self) -> Self:
-        if not self._definition.traced:
+        if self.specification.opaque:
             name = self.specification.name
             raise ValueError(f"{name} was declared with trace=False, so it has a likelihood and nothing more")
         return self

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from _likecore.drivers import multinomial_rows
 from _likecore.families import multinomial
-from likecore._base.checks import require_all, where
+from likecore._base.checks import where
 from likecore._base.types import Doubles, Integers, Numbers, Value
-from likecore._data.inputs import are_counts, as_numbers, flatten_to
+from likecore._data.inputs import as_numbers, flatten_to, require_counts
 from likecore._models.cells import require_totals
 from likecore._models.distribution import Discrete, Multivariate, arguments_of, require_index
 from likecore._models.domains import COUNT, SIMPLEX
@@ -236,7 +236,7 @@ def log_multinomial_coefficient(counts: ArrayLike) -> Value:
     rows = _as_count_rows(counts, "counts")
     values, fault = multinomial_rows.log_coefficients(rows.reshape(math.prod(rows.shape[:-1]), rows.shape[-1]))
     if fault >= 0:
-        require_all(are_counts(rows), rows, "each of counts", "a whole number from 0 to 2**53")
+        require_counts(rows, "each of counts")
         raise _total_too_large(rows, fault, "counts")
     return values.reshape(rows.shape[:-1])[()]
 

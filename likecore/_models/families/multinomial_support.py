@@ -9,7 +9,7 @@ import numpy as np
 from _likecore.drivers.enumeration import Enumerator
 from likecore._base.checks import require_all, require_whole
 from likecore._base.types import Doubles, Integers
-from likecore._data.inputs import are_counts, as_numbers
+from likecore._data.inputs import as_numbers, require_counts
 from likecore._models.domains import UNIT
 
 MOST_TABLES = 10**10
@@ -17,24 +17,7 @@ _MOST_CHUNK_CELLS = 2**24  # 128 MiB
 
 
 def support_size(trials: Sequence[int], cells: int) -> int:
-    """The exact number of tables with these row totals, including any of probability 0.
-
-    Parameters
-    ----------
-    trials : sequence of int
-        The total of each row.
-    cells : int
-        The number of cells in a row.
-
-    Returns
-    -------
-    int
-
-    Examples
-    --------
-    >>> support_size([50], 8)
-    264385836
-    """
+    """The exact number of tables with these row totals, and `cells` in a row, including any of probability 0."""
     bars = require_whole(cells, "cells", 1) - 1
     return math.prod(math.comb(total + bars, bars) for total in _row_totals(trials))
 
@@ -43,22 +26,6 @@ def mode(trials: int, p: Doubles) -> Integers:
     """The likeliest row of counts, found without enumeration.
 
     The arithmetic is exact for the doubles in `p`. Where rows tie, earlier cells get the larger counts.
-
-    Parameters
-    ----------
-    trials : int
-        From 0 to 2**53.
-    p : ndarray
-        The probability of each cell.
-
-    Returns
-    -------
-    ndarray of int64
-
-    Examples
-    --------
-    >>> mode(7, np.array([0.5, 0.3, 0.2, 0.0]))
-    array([4, 2, 1, 0])
     """
     (total,) = _row_totals([require_whole(trials, "trials", 0)])
     ratios = [value.as_integer_ratio() for value in _probabilities(p, 1).tolist()]
@@ -84,31 +51,7 @@ def mode(trials: int, p: Doubles) -> Integers:
 def enumerate_tables(trials: Sequence[int], p: Doubles, chunk_size: int) -> Iterator[tuple[Integers, Doubles]]:
     """Every table with these row totals, with its probability, in lexicographic order.
 
-    Parameters
-    ----------
-    trials : sequence of int
-        The total of each row.
-    p : ndarray of shape (rows, cells)
-        Each row sums to 1. Tables of probability 0 are included.
-    chunk_size : int
-        The most tables in a chunk. It has fewer where they would take more than 128 MiB.
-
-    Returns
-    -------
-    iterator of (tables, probabilities)
-        New arrays each time, of shapes (m, rows, cells) and (m,).
-
-    Raises
-    ------
-    ValueError
-        If there are more than 10**10 tables.
-
-    Examples
-    --------
-    >>> for tables, probabilities in enumerate_tables([2], np.array([[0.5, 0.5]]), 2):
-    ...     print(tables.tolist(), probabilities)
-    [[[0, 2]], [[1, 1]]] [0.25 0.5 ]
-    [[[2, 0]]] [0.25]
+    A chunk has new arrays of shapes (m, rows, cells) and (m,). It is smaller where it would take more than 128 MiB.
     """
     totals, p = _row_totals(trials), _probabilities(p, 2)
     if len(totals) != len(p):
@@ -135,7 +78,7 @@ def _row_totals(trials: Sequence[int]) -> list[int]:
     totals = as_numbers(trials, "trials")
     if totals.ndim != 1 or totals.size == 0:
         raise ValueError(f"trials must have one total per row, but has shape {totals.shape}")
-    require_all(are_counts(totals), totals, "trials", "a whole number from 0 to 2**53")
+    require_counts(totals, "trials")
     return [int(total) for total in totals]
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from likecore._base.checks import require_all
 from likecore._base.types import Array, Value
-from likecore._data.inputs import are_counts, as_doubles, as_numbers
+from likecore._data.inputs import as_doubles, as_numbers, require_counts
 
 _LEAST_MEAN = 5
 
@@ -39,25 +39,9 @@ def min_trials_for_normal(p: ArrayLike) -> Value:
 
 
 def normal_rule_holds(trials: ArrayLike, p: ArrayLike) -> Value:
-    """Whether ``trials * p > 5`` and ``trials * (1 - p) > 5``, strictly. The arguments broadcast.
-
-    Parameters
-    ----------
-    trials : int or array_like
-    p : float or array_like
-        Strictly between 0 and 1, and read as in `min_trials_for_normal`.
-
-    Returns
-    -------
-    bool or ndarray
-
-    Examples
-    --------
-    >>> normal_rule_holds([50, 51], 0.1)
-    array([False,  True])
-    """
+    """Whether ``trials * p > 5`` and ``trials * (1 - p) > 5``, strictly. The arguments broadcast."""
     counts = as_numbers(trials, "trials")
-    require_all(are_counts(counts), counts, "trials", "a whole number from 0 to 2**53")
+    require_counts(counts, "trials")
     holds = np.asarray(counts.astype(np.int64) >= _least_trials(p))
     return holds if holds.ndim else holds.item()
 
