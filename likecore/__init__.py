@@ -13,7 +13,7 @@ from likecore import datasets, optimize, plot, testing
 from likecore._api.batch_results import Fits
 from likecore._api.comparison import compare, lr_test
 from likecore._api.fitting import fit, fit_many
-from likecore._api.profile import Profile
+from likecore._api.likelihood import Profile
 from likecore._api.results import Fit, Likelihood
 from likecore._api.summaries import Summary
 from likecore._api.tables import homogeneity_test, independence_test

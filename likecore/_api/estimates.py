@@ -156,9 +156,8 @@ class Estimates(Frozen, Generic[_Number, _Estimate, Family]):
         first = FIRST_BLOCK + block * len(layout.given)
         if rows.ndim == 1 and layout.leads_with_scalars:  # the usual case, kept quick
             return FrozenDict(zip(layout.free, rows[first : first + len(layout.free)].tolist()))  # noqa: B905  (which is slow)
-        return FrozenDict(
-            {name: self._estimate(read_only(rows[..., first + layout.slots[name]])) for name in layout.free}
-        )
+        values = self._records.block(block)
+        return FrozenDict({name: self._estimate(read_only(values[..., layout.slots[name]])) for name in layout.free})
 
     def __getstate__(self) -> dict[str, object]:
         return {"model": self.model, "_records": self._records}

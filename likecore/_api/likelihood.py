@@ -1,22 +1,53 @@
 """What a `Likelihood` computes, from parameters given by name."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from likecore._api.profile import Profile
 from likecore._base import display
 from likecore._base.frozen import Frozen, FrozenDict, read_only
 from likecore._base.status import Status
 from likecore._base.types import Data, Doubles, Value
 from likecore._data.inputs import as_doubles
 from likecore._engine.messages import require_estimates
-from likecore._engine.records import ESTIMATES, block_of, status_names
+from likecore._engine.records import status_names
 from likecore._inference.sample_likelihood import SHARE_ROUNDING, SampleLikelihood
 from likecore._models.domains import SIMPLEX, UNIT
 from likecore._models.model import Model
 from likecore._models.placement import domain_of_slot
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """The log-likelihood over a grid of one parameter or a pair, with the others re-estimated at each point.
+
+    Attributes
+    ----------
+    name : str or pair of str
+    values : ndarray or pair of ndarray
+        The grid. A pair is crossed, so that ``loglik[i, j]`` is at ``values[0][i], values[1][j]``.
+    loglik, log_relative : ndarray
+        With all constants, and relative to the maximum. ``-inf`` where the data are impossible.
+    params : mapping
+        Every free parameter at each point, the nuisance estimates included.
+    status : ndarray
+        How each restricted fit ended.
+
+    Examples
+    --------
+    >>> profile = lc.Likelihood(lc.Normal(), [1, 3]).profile("mu", [2, 3])
+    >>> profile.params["sigma"]
+    array([1.        , 1.41421356])
+    """
+
+    name: str | tuple[str, ...]
+    values: Doubles | tuple[Doubles, ...]
+    loglik: Doubles
+    log_relative: Doubles
+    params: FrozenDict[Doubles]
+    status: NDArray[np.str_]
 
 
 class LikelihoodFunction(Frozen):
@@ -154,7 +185,7 @@ class LikelihoodFunction(Frozen):
         values: Doubles | tuple[Doubles, ...]
         if isinstance(name, str):
             slot, values = self._slot(name), self._grid(name, grid)
-            rows, loglik, relative = self._likelihood.profile([slot], values[..., None])
+            fits, loglik, relative = self._likelihood.profile([slot], values[..., None])
         else:
             name, grids = tuple(name), list(grid) if np.iterable(grid) else [grid]
             slots = [self._slot(each) for each in name]
@@ -162,10 +193,9 @@ class LikelihoodFunction(Frozen):
             if not is_pair or any(np.ndim(each) != 1 for each in grids):
                 raise ValueError("a profile of a pair takes two different names, and a vector of values for each")
             values = tuple(map(self._grid, name, grids))
-            rows, loglik, relative = self._likelihood.profile(slots, np.stack(np.meshgrid(*values, indexing="ij"), -1))
-        estimates = block_of(rows, ESTIMATES, len(layout.given))
-        params = FrozenDict({each: read_only(estimates[..., layout.slots[each]]) for each in layout.free})
-        return Profile(name, values, read_only(loglik), read_only(relative), params, status_names(rows))
+            fits, loglik, relative = self._likelihood.profile(slots, np.stack(np.meshgrid(*values, indexing="ij"), -1))
+        params = FrozenDict({each: read_only(fits.estimates[..., layout.slots[each]]) for each in layout.free})
+        return Profile(name, values, read_only(loglik), read_only(relative), params, status_names(fits.rows))
 
     def sufficient_statistics(self) -> FrozenDict[Value]:
         """What the likelihood depends on, by name. Where no sums are enough, the distinct values and their counts.
@@ -223,14 +253,6 @@ class LikelihoodFunction(Frozen):
 
     def __repr__(self) -> str:
         return f"Likelihood of {self.model!r}, given {display.count(float(self._likelihood.records.nobs))} observations"
-
-    # TEMPORARY: old forms
-    _layout = property(lambda self: self._likelihood.layout)
-    _rows = property(lambda self: self._likelihood.rows)
-    _evaluate = property(lambda self: self._likelihood._evaluate)
-    _expansion = property(lambda self: self._likelihood.expansion)
-    _maximize = property(lambda self: self._likelihood.maximize)
-    # END TEMPORARY
 
 
 def sample_likelihood(likelihood: LikelihoodFunction) -> SampleLikelihood:

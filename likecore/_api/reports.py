@@ -46,7 +46,6 @@ def fit_report(records: Records) -> Document:
 
 
 def derived_report(records: Records, estimate: Value, se: Value) -> Document:
-    records = getattr(records, "_records", records)  # TEMPORARY
     labels = (f"[{','.join(map(str, index))}]" if index else "value" for index in np.ndindex(np.shape(estimate)))
     return Document([f"Derived from {heading(records)}", _estimates(labels, np.ravel(estimate), np.ravel(se))])
 

@@ -230,7 +230,7 @@ class Fit(Estimates[float, Value, Family]):
         offset: Data = None,
         exposure: Data = None,
         kind: Literal["mean"] = "mean",
-    ) -> Doubles: ...
+    ) -> Value: ...
 
     @overload
     def predict(
@@ -331,14 +331,6 @@ class Fit(Estimates[float, Value, Family]):
 
     def _repr_html_(self) -> str:
         return reports.fit_report(self._records).html()
-
-    # TEMPORARY: old forms
-    _estimated = property(lambda self: self._records.model_at(self._records.point))
-
-    def _require_estimates(self, what: str) -> None:
-        require_estimates(self._records, what)
-
-    # END TEMPORARY
 
 
 class Likelihood(LikelihoodFunction):

@@ -14,13 +14,12 @@ from likecore._base.status import describe_counts
 from likecore._base.types import Numbers
 from likecore._engine.messages import describe
 from likecore._engine.records import Records, count_statuses
-from likecore._inference.intervals import IntervalMethod, confint
+from likecore._inference.intervals import METHODS, IntervalMethod, confint
 from likecore._models.model import values_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_METHODS = {"profile": "profile-likelihood", "score": "score", "wald": "Wald"}
 _QUANTILES = {"min": 0, "2.5%": 0.025, "25%": 0.25, "median": 0.5, "75%": 0.75, "97.5%": 0.975, "max": 1}
 _ABSENT = "-"
 
@@ -83,7 +82,8 @@ def summarize_fit(records: Records, level: float, method: IntervalMethod) -> Sum
                 for label, estimate, error, low, high in zip(labels, estimates, errors, lows, highs, strict=True)
             ]
             parts.append([["", "estimate", "std. error", f"{percent} low", f"{percent} high"], *rows])
-            notes.insert(0, f"{percent} {_METHODS[method]} intervals; standard errors from the observed information")
+            title = METHODS[method].title
+            notes.insert(0, f"{percent} {title} intervals; standard errors from the observed information")
         parts.append("\n".join(notes))
     return Summary(Document(parts), labels, {"estimate": estimates, "se": errors, "low": lows, "high": highs})
 

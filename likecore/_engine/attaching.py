@@ -58,15 +58,8 @@ def split(sample: Samples, by: Data, data: Frame) -> Samples:
         raise ValueError(f"by has a missing value at position {np.argmin(codes)}; nan_policy='omit' drops such rows")
     order, offsets = group_rows(codes, len(keys))
     dropped = np.bincount(codes[sample.incomplete() & (codes >= 0) & sample.omit_missing], minlength=len(keys))
-    return sample._replace(
-        x=sample.x[order],
-        weights=None if sample.weights is None else sample.weights[order],
-        known={label: values[order] if values.ndim else values for label, values in sample.known.items()},
-        name="the group",
-        offsets=offsets,
-        labels=keys,
-        dropped=dropped.astype(np.int64),
-    )
+    ordered = sample.select(lambda array, event_ndim=0: array[order] if array.ndim else array)
+    return ordered._replace(name="the group", offsets=offsets, labels=keys, dropped=dropped.astype(np.int64))
 
 
 def _in_any_sample(rows: Mask) -> Mask:

@@ -139,7 +139,7 @@ def count_statuses(rows: Doubles) -> list[int]:
     return [int(count) for count in np.bincount(status_codes(rows), minlength=len(STATUSES))]
 
 
-def report(remarks: int, stacklevel: int = 0) -> None:
+def report(remarks: int) -> None:
     if remarks & Remark.DATA_CHANGED:
         raise ValueError(f"{DATA_CHANGED}; it is not copied, so leave it alone or fit again")
     if texts := [text for bit, text in _REMARKS.items() if remarks & bit]:

@@ -7,19 +7,17 @@ from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from _likecore.batch import Batch
 from _likecore.compose.censored import Censored
 from _likecore.compose.truncated import Truncated
 from _likecore.interrupt import Interrupt
 from likecore._base.parallel import Stop, Threads, run_in_order, thread_count
-from likecore._base.types import Data, Doubles, Integers, Mask, Numbers, Shape
+from likecore._base.types import Array, Data, Doubles, Integers, Mask, Numbers, Shape
 from likecore._models.layout import Layout
 from likecore._models.model import Model, layout_of, observed_layout
 
 _Result = TypeVar("_Result")
-_Scalar = TypeVar("_Scalar", bound=np.generic)
 
 ENTRY = "the time of entry", "the end of follow-up"  # known columns, with labels that no constant can have
 BRIEF_WORK = 2**17  # too short to need a thread that Ctrl-C can stop
@@ -82,30 +80,32 @@ class Samples(NamedTuple):
 
     def one(self, index: int) -> "Samples":
         """A copy of one sample."""
-        return self._replace(
-            x=self._part(self.x, index, len(self.event_shape)),
-            weights=None if self.weights is None else self._part(self.weights, index),
-            known={name: self._part(values, index) for name, values in self.known.items()},
-            offsets=None,
-            labels=None,
-            dropped=None,
-        )
+
+        def part(array: Array, event_ndim: int = 0) -> Array:
+            if self.offsets is not None:
+                return np.array(array[self.offsets[index] : self.offsets[index + 1]] if array.ndim else array)
+            if array.ndim == 2 + event_ndim:
+                array = array[index if len(array) > 1 else 0]
+            return np.array(array if array.ndim == 0 or len(array) == self.rows else array[0])
+
+        return self.select(part)._replace(offsets=None, dropped=None)
 
     def between(self, first: int, last: int) -> "Samples":
         """A view of a range of samples, as a batch of their own."""
         rows = slice(first, last) if self.offsets is None else slice(self.offsets[first], self.offsets[last])
 
-        def part(array: NDArray[_Scalar], event_ndim: int = 0) -> NDArray[_Scalar]:
+        def part(array: Array, event_ndim: int = 0) -> Array:
             shared = array.ndim == 0 if self.offsets is not None else array.ndim < 2 + event_ndim or len(array) == 1
             return array if shared else array[rows]
 
-        return self._replace(
-            x=part(self.x, len(self.event_shape)),
-            weights=None if self.weights is None else part(self.weights),
-            known={name: part(values) for name, values in self.known.items()},
-            offsets=None if self.offsets is None else self.offsets[first : last + 1] - self.offsets[first],
-            labels=None,
-        )
+        offsets = None if self.offsets is None else self.offsets[first : last + 1] - self.offsets[first]
+        return self.select(part)._replace(offsets=offsets)
+
+    def select(self, part: Callable[..., Array]) -> "Samples":
+        """Applies ``part(array, event_ndim=0)`` to each array that runs along the observations."""
+        weights = None if self.weights is None else part(self.weights)
+        known = {label: part(values) for label, values in self.known.items()}
+        return self._replace(x=part(self.x, len(self.event_shape)), weights=weights, known=known, labels=None)
 
     def chunks(self, size: int, row_cost: int) -> Iterator[tuple[int, int]]:
         """Ranges of samples, each a few milliseconds of work."""
@@ -116,13 +116,6 @@ class Samples(NamedTuple):
             rows_before = self.offsets[:-1] + ROWS_PER_FIT * np.arange(size)
             bounds = np.unique(rows_before // rows_per_chunk, return_index=True)[1].tolist()
         return pairwise([*bounds, size])
-
-    def _part(self, array: NDArray[_Scalar], index: int, event_ndim: int = 0) -> NDArray[_Scalar]:
-        if self.offsets is not None and array.ndim:
-            array = array[self.offsets[index] : self.offsets[index + 1]]
-        elif array.ndim == 2 + event_ndim:
-            array = array[index if len(array) > 1 else 0]
-        return np.array(array if array.ndim == 0 or len(array) == self.rows or self.offsets is not None else array[0])
 
 
 def run_batch(

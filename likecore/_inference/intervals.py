@@ -191,7 +191,7 @@ def _search(records: Records, target: Target, request: Request) -> Ends:
         region = Region(records, request.critical, *quiet_profile_ends(records, slots, request.critical))
         ends = extremes(region, target.function, request.sides)
     if region.met_higher_maximum:
-        report(profiler.Remark.HIGHER_MAXIMUM, 5)
+        report(profiler.Remark.HIGHER_MAXIMUM)
     if any(np.isnan(end).any() for end in ends.values()):
         warn(
             "an end of the interval could not be established, and is NaN: the function is undefined or too "

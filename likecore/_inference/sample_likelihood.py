@@ -12,7 +12,7 @@ from likecore._base.frozen import computed_once, refrozen
 from likecore._base.types import Doubles, Value
 from likecore._engine.fitting import record_fit, require_information
 from likecore._engine.messages import describe_fault, require_estimates
-from likecore._engine.records import LOGLIK, OUTCOME, POINT, Records, block_of, report
+from likecore._engine.records import OUTCOME, Records, report
 from likecore._engine.samples import Samples
 from likecore._models.layout import invert_information, symmetric_slots
 from likecore._models.model import Model, sufficient_statistics
@@ -127,18 +127,17 @@ class SampleLikelihood:
                 bounds[index] = bound[np.ix_(slots, slots)]
         return bounds
 
-    def profile(self, slots: list[int], values: Doubles) -> tuple[Doubles, Doubles, Doubles]:
-        """With `slots` held at `values`: the records' rows, and the log-likelihood, whole and relative."""
-        size = len(self.layout.given)
+    def profile(self, slots: list[int], values: Doubles) -> tuple[Records, Doubles, Doubles]:
+        """With `slots` held at `values`: the fits, without covariances, and the log-likelihood, whole and relative."""
         givens = np.tile(self.layout.given, (*values.shape[:-1], 1))
         givens[..., slots] = values
-        rows, remarks = self.maximize(givens.reshape(-1, size), slots)
+        rows, remarks = self.maximize(givens.reshape(-1, givens.shape[-1]), slots)
         report(remarks)
-        rows = rows.reshape(*values.shape[:-1], rows.shape[-1])
-        loglik = np.where(rows[..., OUTCOME] == Outcome.IMPOSSIBLE, -np.inf, rows[..., LOGLIK])
+        fits = self.records._replace(rows=rows.reshape(*values.shape[:-1], rows.shape[-1]))
+        loglik = np.where(fits.rows[..., OUTCOME] == Outcome.IMPOSSIBLE, -np.inf, fits.loglik)
         if self.maximum == 0:  # data of probability 1 can still approach it along a ridge
-            loglik = np.where(rows[..., OUTCOME] == Outcome.NO_MLE, 0, loglik)
-        return rows, loglik, self.log_relative(loglik, block_of(rows, POINT, size))
+            loglik = np.where(fits.rows[..., OUTCOME] == Outcome.NO_MLE, 0, loglik)
+        return fits, loglik, self.log_relative(loglik, fits.point)
 
     def maximize(self, givens: Doubles, slots: list[int]) -> tuple[Doubles, int]:
         """Restricted fits, and the core's remarks on them. Shares that cannot sum to 1 are impossible."""

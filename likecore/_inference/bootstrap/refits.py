@@ -1,13 +1,10 @@
 """Draws samples like a fit's own, and fits its model to them."""
 
-from typing import TypeVar
-
 import numpy as np
-from numpy.typing import NDArray
 
 from likecore._base.parallel import Stop
 from likecore._base.status import Status
-from likecore._base.types import Doubles, Numbers
+from likecore._base.types import Array, Doubles, Numbers
 from likecore._data.inputs import MAX_COUNT, are_counts
 from likecore._engine.fitting import record_fits
 from likecore._engine.messages import require_estimates
@@ -16,8 +13,6 @@ from likecore._engine.samples import Samples
 from likecore._engine.sources import MOST_VALUES, source_of, spelled_out
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.model import with_known, without_constants
-
-_Scalar = TypeVar("_Scalar", bound=np.generic)
 
 _VALUES_PER_CHUNK = 2**20
 
@@ -62,7 +57,7 @@ class Design:
     def refit(self, samples: Samples, stop: Stop) -> Records:
         return record_fits(self._model, samples._replace(known=self.known), start=self._start, threads=stop)[0]
 
-    def _spelled_out(self, rows: NDArray[_Scalar]) -> NDArray[_Scalar]:
+    def _spelled_out(self, rows: Array) -> Array:
         if self.nobs > MOST_VALUES:
             raise ValueError(f"the bootstrap draws at most {MOST_VALUES:,} rows that differ, not {self.nobs:,}")
         return np.repeat(rows, self._weights.astype(np.intp), axis=0)
@@ -79,7 +74,8 @@ class Resampler:
             raise ValueError(
                 "the bootstrap cannot resample a table with an open class whose rows have their own constants"
             )
-        width = design.nobs if as_rows else 1 if self._open_from is None else int(self._open_from) + 1
+        classes = 1 if self._open_from is None else int(self._open_from) + 1
+        width = design.nobs if as_rows else classes
         slowdown = max(design.fit.model.specification.row_cost // truth.specification.row_cost, 1)
         self.chunk_size = max(min(self._source.chunk_size // slowdown, _VALUES_PER_CHUNK // width), 1)
 

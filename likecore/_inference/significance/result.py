@@ -10,7 +10,7 @@ from likecore._base import display
 from likecore._base.frozen import read_only
 from likecore._base.types import Doubles, Integers, Mask, Value
 
-if TYPE_CHECKING:  # a default, which lets users write a bare `TestResult`, is not in Python 3.11
+if TYPE_CHECKING:  # the default lets users write a bare `TestResult`, but Python 3.11's TypeVar takes none
     import typing_extensions
 
     _Number = typing_extensions.TypeVar("_Number", covariant=True, default=Value)

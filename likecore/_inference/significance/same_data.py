@@ -1,7 +1,5 @@
 """Whether two fits saw the same observations, in whatever order or container."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from likecore._base import display
@@ -9,13 +7,8 @@ from likecore._base.checks import show
 from likecore._base.types import Doubles, Mask
 from likecore._data.inputs import are_counts
 from likecore._engine.samples import ENTRY
-from likecore._inference.sample_likelihood import SampleLikelihood
+from likecore._inference.sample_likelihood import Rows, SampleLikelihood
 from likecore._models.model import constants_of
-
-
-class _Weighted(NamedTuple):
-    x: Doubles
-    weights: Doubles
 
 
 def require_same_data(first: SampleLikelihood, second: SampleLikelihood, names: str) -> None:
@@ -47,16 +40,15 @@ def _count_trials(*fits: SampleLikelihood) -> bool:
     return all(fit.model.specification.support.counts_trials for fit in fits)
 
 
-def _beside(fit: SampleLikelihood, label: str) -> _Weighted:
+def _beside(fit: SampleLikelihood, label: str) -> Rows:
     """Each observation with its value of one known column."""
-    x, weights, _ = fit.rows
-    return _Weighted(np.column_stack([x.reshape(len(x), -1), fit.known[label]]), weights)
+    return fit.rows._replace(x=np.column_stack([fit.rows.x.reshape(len(fit.rows.x), -1), fit.known[label]]))
 
 
 def _difference(first: SampleLikelihood, second: SampleLikelihood) -> str:
     if first.sample.censored != second.sample.censored:
         return "one is censored, and the other is not"
-    one, other = (_Weighted(*fit.rows[:2]) for fit in (first, second))
+    one, other = first.rows, second.rows
     if _count_trials(first, second) and one.x.ndim != other.x.ndim:
         one, other = _as_rows(one), _as_rows(other)
     if one.x.shape[1:] != other.x.shape[1:]:
@@ -75,10 +67,10 @@ def _difference(first: SampleLikelihood, second: SampleLikelihood) -> str:
     return ""
 
 
-def _as_rows(sample: _Weighted) -> _Weighted:
+def _as_rows(sample: Rows) -> Rows:
     """Each row of each table as an observation of its own."""
     rows = sample.x.reshape(-1, sample.x.shape[-1])
-    return _Weighted(rows, np.repeat(sample.weights, len(rows) // len(sample.x)))
+    return sample._replace(x=rows, weights=np.repeat(sample.weights, len(rows) // len(sample.x)))
 
 
 def _lists_open_class(fit: SampleLikelihood) -> bool:
@@ -86,7 +78,7 @@ def _lists_open_class(fit: SampleLikelihood) -> bool:
     return sample.open_ended and sample.weights is not None and bool(sample.weights[-1] > 0)
 
 
-def _mismatch(one: _Weighted, other: _Weighted) -> str:
+def _mismatch(one: Rows, other: Rows) -> str:
     """Names a value that the samples hold unequally often, if there is one."""
     if np.array_equal(one.x, other.x) and np.array_equal(one.weights, other.weights):
         return ""

@@ -1,1 +1,0 @@
-from likecore._api.results import Likelihood as Likelihood  # TEMPORARY

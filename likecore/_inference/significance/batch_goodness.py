@@ -1,1 +1,0 @@
-from likecore._inference.significance.goodness import fit_pvalues as fit_pvalues  # TEMPORARY
