@@ -126,10 +126,8 @@ def are_names(values: object) -> bool:
 
 
 def as_list(values: Data) -> list[Label]:
-    """With None in place of Arrow's nulls and NumPy's masked entries."""
-    if hasattr(values, "to_pylist"):
-        return list(values.to_pylist())
-    return list(values.tolist() if isinstance(values, np.ma.MaskedArray) else values)
+    """Iterating over an Arrow array would give scalars of its own."""
+    return list(values.to_pylist() if hasattr(values, "to_pylist") else values)
 
 
 def is_arrow_dictionary(values: Data) -> bool:

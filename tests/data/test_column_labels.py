@@ -21,8 +21,6 @@ def test_other_containers_are_no_frames(values):
     assert frame_columns(values) is None
 
 
-@pytest.mark.parametrize(
-    "values", [[1, None], pa.array([1, None]), pl.Series([1, None]), np.ma.array([1, 2], mask=[0, 1])]
-)
+@pytest.mark.parametrize("values", [[1, None], pa.array([1, None]), pl.Series([1, None])])
 def test_a_list_has_none_for_what_is_missing(values):
     assert as_list(values) == [1, None]

@@ -69,7 +69,7 @@ def _categorical(labels: Data, name: str) -> tuple["pd.Categorical[Label]", bool
         labels = labels.astype(np.float32)
     if type(labels) is not np.ndarray and not isinstance(labels, pd.Series):
         # NumPy would turn whole numbers into floats beside a missing value, and into strings beside a string.
-        labels = pd.Series(as_list(labels), dtype=object)
+        labels = pd.Series(plain_labels(as_list(labels)), dtype=object)
     try:
         return pd.Categorical(plain_labels(labels)), False
     except TypeError as error:
