@@ -104,14 +104,14 @@ def find_intervals(records: Records, targets: Sequence[Target], method: str, req
 
 def _solve_slots(records: Records, targets: Sequence[Target], method: Method, request: Request) -> Ends:
     """The ends that the targets inherit, each found once, with every slot on the last axis."""
-    heirs = [target for target in targets if target.slots is not None]
-    if method.of_slots is None or not heirs:
+    inheriting = [target for target in targets if target.slots is not None]
+    if method.of_slots is None or not inheriting:
         return {}
     wanted = np.zeros(len(records.layout.given), dtype=bool)
-    for target in heirs:
+    for target in inheriting:
         wanted[target.slots] = True
     # A falling function takes each end from the other side.
-    sides = request.sides if all(isinstance(target, Parameter) for target in heirs) else (-1, 1)
+    sides = request.sides if all(isinstance(target, Parameter) for target in inheriting) else (-1, 1)
     by_slot = {sign: np.full(records.estimates.shape, np.nan) for sign in sides}
     for sign, ends in method.of_slots(records, np.flatnonzero(wanted), request._replace(sides=sides)).items():
         by_slot[sign][..., wanted] = ends
@@ -128,12 +128,12 @@ def wald_end(estimate: Doubles, se: Doubles, z: float) -> Doubles:
 
 def _wald(records: Records, target: Target, request: Request) -> Ends:
     estimate, se = target.estimate, target.se
-    ends = {sign: wald_end(estimate, se, sign * request.critical) for sign in request.sides}
-    if not request.link:
-        return ends
-    low, high = (_edge(records, target, sign) for sign in (-1, 1))
-    # The link is log(estimate - low) - log(high - estimate), less any infinite part: log, logit or atanh.
     with np.errstate(all="ignore"):
+        ends = {sign: wald_end(estimate, se, sign * request.critical) for sign in request.sides}
+        if not request.link:
+            return ends
+        # The link is log(estimate - low) - log(high - estimate), less any infinite part: log, logit or atanh.
+        low, high = (_edge(records, target, sign) for sign in (-1, 1))
         above, below = estimate - low, high - estimate
         for sign in request.sides:
             growth = np.exp(sign * request.critical * se * (1 / above + 1 / below))

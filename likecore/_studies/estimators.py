@@ -54,7 +54,8 @@ class UserEstimator:
 
     def _call(self, x: Numbers | Censored, rng: np.random.Generator) -> dict[str, Doubles]:
         result = self.function(x, **self.values, **({"rng": rng} if self.takes_rng else {}))
-        if not (isinstance(result, Mapping) or frame_columns(result) is not None) or not len(result):
+        has_names = isinstance(result, Mapping) or frame_columns(result) is not None
+        if not has_names or not len(result):
             raise ValueError(
                 f"the estimator {self.name!r} must return a dict or data frame such as {{'mu': x.mean(axis=1)}}, "
                 f"not {'an empty one' if isinstance(result, Mapping) else f'a {type(result).__name__}'}"

@@ -199,9 +199,6 @@ class Study(Frozen):
             return values
         return FrequencyTable(values[counts > 0], counts[counts > 0])
 
-    def _replicates(self, scenarios: Iterable[int]) -> "pd.DataFrame":  # TEMPORARY
-        return replicates_of(self, scenarios)
-
     def _rows(self) -> list[tuple[int, str, str]]:
         return [(index, *names) for index, totals in enumerate(self._totals) for names in totals.truths()]
 
