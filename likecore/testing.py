@@ -13,7 +13,7 @@ from likecore._api.fitting import fit
 from likecore._api.likelihood import sample_likelihood
 from likecore._api.results import Likelihood
 from likecore._base.status import FitWarning
-from likecore._base.types import Doubles
+from likecore._base.types import Numbers
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._models.distribution import arguments_of, as_distribution, can_draw, log_density_terms
 from likecore._models.kinds import Composed
@@ -83,6 +83,7 @@ def _mass(truth: Composed) -> Iterator[str]:
 
 def _faults_in_a_sample(truth: Composed) -> Iterator[str]:
     model = all_free(truth)
+    x: Numbers
     if _is_univariate(truth):
         x = truth.ppf((np.arange(200) + 0.5) / 200)
         yield from _distribution_function(truth, np.unique(x))
@@ -103,7 +104,7 @@ def _faults_in_a_sample(truth: Composed) -> Iterator[str]:
         yield "a fit to a typical sample stops at a maximum below the truth's likelihood; give the family a start="
 
 
-def _distribution_function(truth: Composed, x: Doubles) -> Iterator[str]:
+def _distribution_function(truth: Composed, x: Numbers) -> Iterator[str]:
     if truth.specification.support.discrete:
         rises, masses = truth.cdf(x) - truth.cdf(x - 1), truth.pmf(x)
     else:
