@@ -23,7 +23,6 @@ from likecore._data.frequency import FrequencyTable
 from likecore._data.tables.contingency import ContingencyTable
 from likecore._inference.derived.derived import Derived
 from likecore._inference.significance.result import ApproximationWarning, TestResult
-from likecore._models import old_names  # noqa: F401
 from likecore._models.composed.mixture import Mixture
 from likecore._models.composed.wrappers import Truncated, ZeroInflated
 from likecore._models.covariates.regression import Regression

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, overload
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -38,10 +38,6 @@ class Arguments(NamedTuple):
 
 
 class Distribution(Model):
-    @overload
-    def rvs(self, size: None = None, *, rng: Seed = None) -> Value: ...
-    @overload
-    def rvs(self, size: int | Sequence[int], *, rng: Seed = None) -> Numbers: ...
     def rvs(self, size: int | Sequence[int] | None = None, *, rng: Seed = None) -> Value:
         """Draw random variates.
 
@@ -127,10 +123,6 @@ class Distribution(Model):
 
 
 class Discrete(Distribution):
-    @overload
-    def logpmf(self, x: float) -> Value: ...
-    @overload
-    def logpmf(self, x: ArrayLike) -> Doubles: ...
     def logpmf(self, x: ArrayLike) -> Value:
         """The log-probability: ``-inf`` outside the support, and NaN for a missing `x`.
 
@@ -146,10 +138,6 @@ class Discrete(Distribution):
             require_all(counts <= MAX_COUNT, counts, "x", "at most 2**53")
         return self._terms(counts, 0)[0]
 
-    @overload
-    def pmf(self, x: float) -> Value: ...
-    @overload
-    def pmf(self, x: ArrayLike) -> Doubles: ...
     def pmf(self, x: ArrayLike) -> Value:
         """The probability.
 
@@ -162,10 +150,6 @@ class Discrete(Distribution):
 
 
 class Continuous(Distribution):
-    @overload
-    def logpdf(self, x: float) -> Value: ...
-    @overload
-    def logpdf(self, x: ArrayLike) -> Doubles: ...
     def logpdf(self, x: ArrayLike) -> Value:
         """The log-density: ``-inf`` outside the support, and at its edge the limit from inside.
 
@@ -178,10 +162,6 @@ class Continuous(Distribution):
             return self._traced_log_density(x)
         return self._terms(x, 0)[0]
 
-    @overload
-    def pdf(self, x: float) -> Value: ...
-    @overload
-    def pdf(self, x: ArrayLike) -> Doubles: ...
     def pdf(self, x: ArrayLike) -> Value:
         """The density.
 

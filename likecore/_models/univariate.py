@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,10 +52,6 @@ class Univariate(Distribution):
                 return numbers_of(self)[name] * np.sqrt(self.fix(**{name: 1.0}).var())
         return np.sqrt(self.var())
 
-    @overload
-    def cdf(self, x: float) -> Value: ...
-    @overload
-    def cdf(self, x: ArrayLike) -> Doubles: ...
     def cdf(self, x: ArrayLike) -> Value:
         """P(X <= x).
 
@@ -66,10 +62,6 @@ class Univariate(Distribution):
         """
         return np.exp(self.logcdf(x))
 
-    @overload
-    def sf(self, x: float) -> Value: ...
-    @overload
-    def sf(self, x: ArrayLike) -> Doubles: ...
     def sf(self, x: ArrayLike) -> Value:
         """P(X > x), without subtracting from 1.
 
@@ -80,10 +72,6 @@ class Univariate(Distribution):
         """
         return np.exp(self.logsf(x))
 
-    @overload
-    def logcdf(self, x: float) -> Value: ...
-    @overload
-    def logcdf(self, x: ArrayLike) -> Doubles: ...
     def logcdf(self, x: ArrayLike) -> Value:
         """The logarithm of `cdf`, accurate where that underflows.
 
@@ -94,10 +82,6 @@ class Univariate(Distribution):
         """
         return self._map(evaluate.log_tail, x, "x", upper=False)
 
-    @overload
-    def logsf(self, x: float) -> Value: ...
-    @overload
-    def logsf(self, x: ArrayLike) -> Doubles: ...
     def logsf(self, x: ArrayLike) -> Value:
         """The logarithm of `sf`, accurate where that underflows.
 
@@ -108,10 +92,6 @@ class Univariate(Distribution):
         """
         return self._map(evaluate.log_tail, x, "x", upper=True)
 
-    @overload
-    def ppf(self, q: float) -> Value: ...
-    @overload
-    def ppf(self, q: ArrayLike) -> Doubles: ...
     def ppf(self, q: ArrayLike) -> Value:
         """The least x with ``cdf(x) >= q``. As in SciPy, it is NaN outside [0, 1], and -1 for counts at 0.
 
@@ -122,10 +102,6 @@ class Univariate(Distribution):
         """
         return self._map(evaluate.quantile, q, "q", upper=False)
 
-    @overload
-    def isf(self, q: float) -> Value: ...
-    @overload
-    def isf(self, q: ArrayLike) -> Doubles: ...
     def isf(self, q: ArrayLike) -> Value:
         """The least x with ``sf(x) <= q``.
 
