@@ -101,12 +101,8 @@ class Layout:
         """Turns derivatives along `axis`, which treat shares as unconstrained, into those of `independent`."""
         return self._reduce(values, axis, list(self.independent.values()), [group[-1] for group in self.free_groups])
 
-    def variance_bounds(self, information: Doubles, point: Doubles) -> Doubles:
-        """The Cramer-Rao bound of each estimand."""
-        return np.diag(self.covariance_bound(information, point))[list(self.estimands.values())]
-
     def covariance_bound(self, information: Doubles, point: Doubles) -> Doubles:
-        """Over all slots. Eliminating each group's largest share keeps empty ones harmless."""
+        """The Cramer-Rao bound, over all slots. Eliminating each group's largest share keeps empty ones harmless."""
         eliminated = [group[np.argmax(point[group])] for group in self.free_groups]
         kept = [slot for slot in self.estimands.values() if slot not in eliminated]
         bound = np.zeros((len(point), len(point)))

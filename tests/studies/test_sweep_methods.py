@@ -256,13 +256,13 @@ def test_an_estimator_cannot_change_the_data():
         lc.sweep(lc.Normal(), NORMAL, fit=lambda x: x.sort(), reps=10)
 
 
-class SampledInPython(lc.Poisson):
-    def _python_sampler(self, rng, size):
-        return 2 * rng.poisson(self.mu / 2, size[::-1]).T
+@lc.family(params={"mu": lc.POSITIVE}, discrete=True, rvs=lambda rng, size, mu: 2 * rng.poisson(mu / 2, size[::-1]).T)
+def sampled_in_python(x, mu):
+    return lc.Poisson(mu).logpmf(x)
 
 
 def test_a_model_with_a_python_sampler():
-    short, long = (lc.sweep(SampledInPython(), {"mu": 4, "n": 5}, reps=reps, seed=1) for reps in (10, 50_000))
+    short, long = (lc.sweep(sampled_in_python(), {"mu": 4, "n": 5}, reps=reps, seed=1) for reps in (10, 50_000))
     assert_near(long.summary().iloc[0], "variance", 8 / 5)
     assert np.array_equal(short.dataset(0, 9), long.dataset(0, 9))
 
