@@ -74,7 +74,7 @@ def require_information(layout: Layout, purpose: str) -> None:
 
 
 def _totals(counts: list[list[int]]) -> list[int]:
-    return list(map(sum, zip(*counts, strict=True)))
+    return counts[0] if len(counts) == 1 else list(map(sum, zip(*counts, strict=True)))
 
 
 def _record_part(model: Model, optimizer: str, start: Start, samples: Samples, stop: Stop) -> tuple[Doubles, list[int]]:

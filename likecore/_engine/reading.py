@@ -36,15 +36,10 @@ def one_sample(model: Model, x: Data, data: Frame, freq_weights: Data, nan_polic
     if len(shape) > 1:
         cure = "pass the column itself" if shape[1:] == (1,) else "fit_many fits each row"
         raise ValueError(f"fit takes one sample, but {name} has shape {shape + values.shape[len(shape) :]}; {cure}")
-
-    def match(array: Doubles | Ragged, label: str) -> Doubles:
-        if isinstance(array, Ragged) or array.shape not in ((), shape):
-            raise ValueError(f"{name} has {len(values)} values, but {label} has {_describe_shape(array)}")
-        return array
-
     constants = _known(model, data, values)
-    weights = None if weights is None else _as_wide_as(match(weights, _WEIGHTS), len(values))
-    known = {label: match(array, label) for label, array in constants.items()}
+    if weights is not None:
+        weights = _as_wide_as(_match_vector(weights, _WEIGHTS, name, shape), len(values))
+    known = {label: _match_vector(array, label, name, shape) for label, array in constants.items()}
     samples = Samples(values, weights, known, _omits(nan_policy), name, values.shape[1:])
     return _as_tables(model, samples, [x]) if isinstance(x, FrequencyTable) else samples
 
@@ -218,6 +213,12 @@ def _as_wide_as(weights: Doubles, rows: int) -> Doubles:
     if weights.shape[-1:] == (rows,):
         return weights
     return np.ascontiguousarray(np.broadcast_to(weights, (*weights.shape[:-1], rows)))
+
+
+def _match_vector(array: Doubles | Ragged, label: str, name: str, shape: Shape) -> Doubles:
+    if isinstance(array, Ragged) or array.shape not in ((), shape):
+        raise ValueError(f"{name} has {shape[0]} values, but {label} has {_describe_shape(array)}")
+    return array
 
 
 def _match_rectangle(array: Numbers | Ragged, label: str, shape: Shape) -> Doubles:

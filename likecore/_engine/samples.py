@@ -49,7 +49,7 @@ class Samples(NamedTuple):
     @property
     def rows(self) -> int:
         """In each sample, or in all of a ragged batch."""
-        return self.shape[-1]
+        return int(self.x.shape[-1 - len(self.event_shape)])
 
     def layout(self, model: Model) -> Layout:
         if not self.censored:
