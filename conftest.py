@@ -9,7 +9,7 @@ import likecore as lc
 def pytest_addoption(parser):
     parser.addoption("--fuzz-sets", type=int, default=500, help="random data sets for each family")
     parser.addoption("--fuzz-seed", type=int, default=0, help="another seed gives other data sets")
-    parser.addoption("--fuzz-workers", type=int, default=1, help="processes for the random data; 0 is one for each core")
+    parser.addoption("--fuzz-workers", type=int, default=1, help="processes that fit them; 0 is one for each core")
 
 
 @pytest.fixture(autouse=True)
