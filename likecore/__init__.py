@@ -12,16 +12,16 @@ from likecore._base.core_check import simd  # isort: skip  (first, so that a sta
 from likecore import datasets, optimize, plot, testing
 from likecore._api.batch_results import Fits
 from likecore._api.comparison import compare, lr_test
+from likecore._api.derived import Derived
 from likecore._api.fitting import fit, fit_many
 from likecore._api.likelihood import Profile
 from likecore._api.results import Fit, Likelihood
 from likecore._api.summaries import Summary
 from likecore._api.tables import homogeneity_test, independence_test
-from likecore._base.status import FitWarning, Status
+from likecore._base.status import FitWarning, Reason, Status
 from likecore._data.censored import Censored
 from likecore._data.frequency import FrequencyTable
 from likecore._data.tables.contingency import ContingencyTable
-from likecore._inference.derived.derived import Derived
 from likecore._inference.significance.result import ApproximationWarning, TestResult
 from likecore._models.composed.mixture import Mixture
 from likecore._models.composed.wrappers import Truncated, ZeroInflated
@@ -29,7 +29,16 @@ from likecore._models.covariates.regression import Regression
 from likecore._models.custom.categorical import categorical
 from likecore._models.custom.densities import family
 from likecore._models.domains import NONNEGATIVE, POSITIVE, REAL, SIMPLEX, UNIT, Interval
-from likecore._models.families.continuous import Beta, Exponential, Gamma, LogNormal, Normal, StudentT, Weibull
+from likecore._models.families.continuous import (
+    Beta,
+    Exponential,
+    Gamma,
+    Gompertz,
+    LogNormal,
+    Normal,
+    StudentT,
+    Weibull,
+)
 from likecore._models.families.counts import BetaBinomial, Binomial, NegativeBinomial, Poisson
 from likecore._models.families.multinomial import Multinomial, ProductMultinomial, log_multinomial_coefficient
 from likecore._models.families.multinormal import BivariateNormal, MultivariateNormal
@@ -59,6 +68,7 @@ __all__ = [
     "Fits",
     "FrequencyTable",
     "Gamma",
+    "Gompertz",
     "Interval",
     "Likelihood",
     "LogNormal",
@@ -71,6 +81,7 @@ __all__ = [
     "Poisson",
     "ProductMultinomial",
     "Profile",
+    "Reason",
     "Regression",
     "Status",
     "StudentT",

@@ -13,7 +13,7 @@ from likecore._api.results import Fit
 from likecore._api.summaries import Summary, summarize_batch
 from likecore._base.frozen import computed_once, read_only
 from likecore._base.types import Doubles, Integers
-from likecore._engine.records import ITERATIONS, status_names
+from likecore._engine.records import ITERATIONS, reason_names, status_names
 from likecore._models.distribution import require_index
 
 if TYPE_CHECKING:
@@ -38,8 +38,13 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         return read_only(status_names(self._records.rows))
 
     @computed_once
+    def reason(self) -> NDArray[np.str_]:
+        """How each status was decided, as the strings of `Reason`."""
+        return read_only(reason_names(self._records.rows))
+
+    @computed_once
     def message(self) -> NDArray[np.object_]:
-        """Each status in words. For a few samples, ``fits[i].message`` is quicker."""
+        """Each reason in words. For a few samples, ``fits[i].message`` is quicker."""
         return read_only(np.array([fit.message for fit in self], dtype=object))
 
     @property

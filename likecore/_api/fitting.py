@@ -16,7 +16,7 @@ from likecore._engine.attaching import attach, require_full_rank, split
 from likecore._engine.fitting import Start, record_fit, record_fits, record_remotely
 from likecore._engine.messages import describe
 from likecore._engine.reading import NanPolicy, many_samples, one_sample
-from likecore._engine.records import OUTCOME, Records
+from likecore._engine.records import STATUS, Records
 from likecore._engine.samples import BRIEF_WORK, Samples
 from likecore._models.model import Model, plain_layout, require_model
 
@@ -96,7 +96,7 @@ def fit(
     if records is None:
         sample = one_sample(require_model(model), x, data, freq_weights, nan_policy)
         records = record_fit(*attach(model, sample, predictors, offset, exposure, data), optimizer, start)
-    if records.rows.item(OUTCOME) >= FIRST_FAILURE:
+    if records.rows.item(STATUS) >= FIRST_FAILURE:
         if records.status == Status.INVALID_DATA:
             raise ValueError(describe(records))
         require_full_rank(records.model, records.samples)

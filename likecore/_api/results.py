@@ -13,7 +13,7 @@ from likecore._api.likelihood import LikelihoodFunction, sample_likelihood
 from likecore._api.summaries import Summary, summarize_fit
 from likecore._base.checks import require_choice
 from likecore._base.frozen import computed_once
-from likecore._base.status import Status
+from likecore._base.status import Reason, Status
 from likecore._base.types import Data, Doubles, Frame, Seed, UserFunction, Value
 from likecore._data.inputs import are_counts
 from likecore._engine.attaching import attach
@@ -58,9 +58,14 @@ class Fit(Estimates[float, Value, Family]):
         """How the fit ended."""
         return self._records.status
 
+    @property
+    def reason(self) -> Reason:
+        """How the status was decided."""
+        return self._records.reason
+
     @computed_once
     def message(self) -> str:
-        """The status in words, with its cause."""
+        """The reason in words."""
         return describe(self._records)
 
     @property

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from typing import Protocol, TypeAlias, TypeGuard, TypeVar, cast
 
-from _likecore.interrupt import Interrupt
+from _likecore.base.interrupt import Interrupt
 from likecore._base.checks import require_whole
 
 _Result = TypeVar("_Result")

@@ -1,7 +1,7 @@
 """How a fit can end."""
 
 from collections.abc import Sequence
-from enum import StrEnum
+from enum import StrEnum, auto
 
 
 class Status(StrEnum):
@@ -35,6 +35,55 @@ class Status(StrEnum):
 
 STATUSES = tuple(Status)  # in the order of the core's codes
 FIRST_FAILURE = STATUSES.index(Status.NO_MLE)  # from this code on, a fit has no estimates
+
+
+class Reason(StrEnum):
+    """How a fit's status was decided. Each member equals its name in lower case, and docs/fitting.md explains it.
+
+    Examples
+    --------
+    >>> lc.fit(lc.Poisson(), [0, 0, 0]).reason == "peak_on_edge"
+    True
+    """
+
+    # converged
+    INTERIOR_PEAK = auto()
+    ALL_FIXED = auto()
+    # boundary
+    PEAK_ON_EDGE = auto()
+    UNIDENTIFIED_PARAMETER = auto()
+    # no_mle, by a proof from the data
+    DEGENERATE_SAMPLE = auto()
+    MONOTONE_LIKELIHOOD = auto()
+    UNINFORMATIVE_SAMPLE = auto()
+    COLLINEAR_DESIGN = auto()
+    # no_mle, from where the climbs ended
+    RAN_OFF = auto()
+    FLAT_RIDGE = auto()
+    SPIKE = auto()
+    REDUNDANT_COMPONENT = auto()
+    ESCAPED_COMPONENT = auto()
+    # not_converged
+    STALLED = auto()
+    STILL_RISING = auto()
+    HIDDEN_BY_ROUNDING = auto()
+    NOT_FINITE = auto()
+    # invalid_data
+    EMPTY = auto()
+    MISSING = auto()
+    INFINITE = auto()
+    NEGATIVE = auto()
+    FRACTIONAL = auto()
+    TOO_LARGE = auto()
+    NOT_POSITIVE = auto()
+    OUTSIDE_SUPPORT = auto()
+    INADMISSIBLE = auto()
+    BAD_WEIGHT = auto()
+    EXTREME_UNITS = auto()
+    IMPOSSIBLE = auto()
+
+
+REASONS = tuple(Reason)  # in the order of the core's codes
 
 
 class FitWarning(UserWarning):

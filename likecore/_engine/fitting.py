@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from _likecore.drivers.fit import fit_samples
-from _likecore.maximizer import Optimizer
+from _likecore.fitting.climb import Optimizer
 from likecore._base.checks import require_choice
 from likecore._base.frozen import read_only, refrozen
 from likecore._base.parallel import Pool, Stop, Threads, require_executor, run_in_order

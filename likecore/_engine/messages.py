@@ -5,48 +5,71 @@ import contextlib
 import numpy as np
 
 from _likecore.drivers.surface import Surface
-from _likecore.outcome import Outcome
 from likecore._base.checks import show, where
+from likecore._base.status import REASONS, Reason, Status
 from likecore._base.types import Numbers
 from likecore._data.inputs import are_counts
-from likecore._engine.records import DATA_CHANGED, FAULT_ROW, OUTCOME, Records
+from likecore._engine.records import DATA_CHANGED, FAULT_ROW, Records
 from likecore._engine.samples import Samples
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.distribution import log_density_terms
 from likecore._models.model import Model
-from likecore._models.specification import Role
+from likecore._models.specification import Composition, Role
 
+# Why there are no estimates. _likecore/fitting/decide.pyx says where each reason is found.
+_CAUSES = {
+    Reason.DEGENERATE_SAMPLE: "the density can shrink onto these data, so the likelihood grows without bound",
+    Reason.MONOTONE_LIKELIHOOD: "the likelihood has no maximum: these data are all at an extreme, or have too few "
+    "events, so it rises for ever towards a limit of the parameters",
+    Reason.UNINFORMATIVE_SAMPLE: "the data have no trials, or too few classes, to single out a maximum",
+    Reason.COLLINEAR_DESIGN: "the likelihood has no single maximum: the design's columns are collinear in these rows",
+    Reason.RAN_OFF: "the likelihood has no maximum: it rises for ever as parameters run off towards a limit",
+    Reason.FLAT_RIDGE: "the likelihood has no single maximum: it is flat along a ridge, so the parameters are "
+    "unidentifiable from these data, or the ridge leads to a limit of theirs",
+    Reason.SPIKE: "no start led to a regular maximum, only to spikes, where a density collapses onto data points",
+    Reason.REDUNDANT_COMPONENT: "a component is empty or the same as another, so these data cannot tell them apart",
+    Reason.ESCAPED_COMPONENT: "the likelihood rises for ever as a component takes the open class and moves out",
+    Reason.STALLED: "no maximum could be confirmed: no step gains, though the likelihood is not level",
+    Reason.STILL_RISING: "no maximum could be confirmed: the likelihood was still rising at the limit of iterations",
+    Reason.HIDDEN_BY_ROUNDING: "no maximum could be confirmed: there is one, but rounding hides just where",
+    Reason.NOT_FINITE: "no maximum could be confirmed: the log-likelihood is not finite",
+}
+_PROOFS = Reason.DEGENERATE_SAMPLE, Reason.MONOTONE_LIKELIHOOD, Reason.UNINFORMATIVE_SAMPLE
 _FAULTS = {
-    Outcome.INFINITE: "is not finite",
-    Outcome.NEGATIVE: "is negative, so it is not a count",
-    Outcome.FRACTIONAL: "is not a whole number",
-    Outcome.TOO_LARGE: "is above 2**53, the largest count",
-    Outcome.NOT_POSITIVE: "is not positive",
+    Reason.INFINITE: "is not finite",
+    Reason.NEGATIVE: "is negative, so it is not a count",
+    Reason.FRACTIONAL: "is not a whole number",
+    Reason.TOO_LARGE: "is above 2**53, the largest count",
+    Reason.NOT_POSITIVE: "is not positive",
 }
 
 
 def describe(records: Records) -> str:
     """For one fit."""
-    outcome = int(records.rows[OUTCOME])
-    return describe_result(records) if outcome <= Outcome.NOT_CONVERGED else _explain_invalid(records, outcome)
+    return _explain_invalid(records) if records.status == Status.INVALID_DATA else describe_result(records)
 
 
 def require_estimates(records: Records, what: str) -> None:
-    if records.rows[OUTCOME] > Outcome.BOUNDARY:
+    if not records.has_estimates:
         raise ValueError(f"this fit has no {what}: {describe(records)}")
 
 
 def describe_result(records: Records) -> str:
-    model, sample, outcome = records.model, records.samples, records.rows[OUTCOME]
+    if records.status == Status.CONVERGED:
+        return "every parameter is fixed" if records.reason == Reason.ALL_FIXED else "the maximum is interior"
+    if records.status == Status.BOUNDARY:
+        return _describe_edges(records)
+    cause, own_proof = _CAUSES[records.reason], records.model.specification.no_mle
+    if records.reason in _PROOFS and own_proof and not records.samples.censored:
+        return own_proof
+    if records.reason == Reason.RAN_OFF and varying_parts(records.model):
+        return f"{cause}, as when some combination of the covariates separates the data or fits them exactly"
+    last = ", ".join(f"{label} = {float(records.point[slot])!r}" for label, slot in records.layout.estimands.items())
+    return f"{cause}; the last point was {last}" if last and records.status == Status.NOT_CONVERGED else cause
+
+
+def _describe_edges(records: Records) -> str:
     labels, estimates, errors, point = records.layout.estimands, records.estimates, records.errors, records.point
-    if outcome == Outcome.CONVERGED:
-        return "the maximum is interior" if labels else "every parameter is fixed"
-    if outcome == Outcome.NO_MLE:
-        censoring = "the likelihood has no single maximum: the data have too few events, or too few distinct intervals"
-        return censoring if sample.censored and not varying_parts(model) else model.specification.no_mle
-    if outcome == Outcome.NOT_CONVERGED:
-        last = ", ".join(f"{label} = {float(point[slot])!r}" for label, slot in labels.items())
-        return f"no maximum could be confirmed; the last point was {last}" if last else "the likelihood is not finite"
     unknown = [label for label, slot in labels.items() if np.isnan(estimates[slot])]
     edges = [
         f"{label} = {point[slot]:g}"
@@ -59,53 +82,53 @@ def describe_result(records: Records) -> str:
     return "; ".join(parts)
 
 
-def _explain_invalid(records: Records, outcome: int) -> str:
+def _explain_invalid(records: Records) -> str:
     """Checks the sample again first, since a batch does not own its arrays."""
-    sample, row = records.samples, int(records.rows[FAULT_ROW])
+    sample, reason, row = records.samples, records.reason, int(records.rows[FAULT_ROW])
     surface = Surface(records.layout.family, sample.omit_missing, sample.native())
-    if outcome == Outcome.IMPOSSIBLE and surface.outcome == Outcome.CONVERGED:
+    if reason == Reason.IMPOSSIBLE and surface.fault is None:
         return _describe_impossible(records)
-    if (surface.outcome, surface.fault_row) != (outcome, row):
+    if surface.fault is None or (REASONS[surface.fault], surface.fault_row) != (reason, row):
         position = f" at position {row}" if row >= 0 else ""
         return f"{sample.name} was invalid{position}, but {DATA_CHANGED}"
-    return describe_fault(records.model, sample, outcome, row)
+    return describe_fault(records.model, sample, reason, row)
 
 
-def describe_fault(model: Model, sample: Samples, outcome: int, row: int) -> str:
+def describe_fault(model: Model, sample: Samples, reason: Reason, row: int) -> str:
     name, x = sample.name, sample.x
-    if outcome == Outcome.EMPTY:
+    if reason == Reason.EMPTY:
         return f"{name} is empty" if x.size == 0 else f"every row of {name} is missing or has weight 0"
-    if outcome == Outcome.EXTREME_UNITS:
+    if reason == Reason.EXTREME_UNITS:
         return f"{name} has a variable whose largest magnitude is not between 1e-70 and 1e70; change its units"
-    if outcome == Outcome.INADMISSIBLE and sample.censored:
+    if reason == Reason.INADMISSIBLE and sample.censored:
         low, high = x[row].tolist()
         what = f"the exact value {low!r}" if low == high else f"the interval from {low!r} to {high!r}"
         return f"{name} has {what} at position {row}, which is outside the model's support"
-    if outcome in (Outcome.OUTSIDE_SUPPORT, Outcome.INADMISSIBLE):
-        return f"{name} has {_at(x, row)}, {_why_outside(model, sample, outcome, row)}"
-    if outcome == Outcome.MISSING:
+    if reason in (Reason.OUTSIDE_SUPPORT, Reason.INADMISSIBLE):
+        return f"{name} has {_at(x, row)}, {_why_outside(model, sample, reason, row)}"
+    if reason == Reason.MISSING:
         columns = {name: x, "freq_weights": sample.weights, **sample.known}
         name = next(
             label for label, values in columns.items() if values is not None and np.isnan(_item(values, row)).any()
         )
         return f"{name} has a missing value (NaN) at position {row}; nan_policy='omit' drops such rows"
-    if outcome == Outcome.BAD_WEIGHT and sample.weights is not None:
+    if reason == Reason.BAD_WEIGHT and sample.weights is not None:
         return f"freq_weights has {_at(sample.weights, row)}, which is not between 0 and 2**53"
     if not sample.event_shape:
-        return f"{name} has {_at(x, row)}, which {_FAULTS[Outcome(outcome)]}"
-    cell = int(np.argmin(np.isfinite(x[row]) if outcome == Outcome.INFINITE else are_counts(x[row])))
+        return f"{name} has {_at(x, row)}, which {_FAULTS[reason]}"
+    cell = int(np.argmin(np.isfinite(x[row]) if reason == Reason.INFINITE else are_counts(x[row])))
     position = where(row * x[row].size + cell, x.shape if len(x) > 1 else x.shape[1:])
-    return f"{name} has {show(x[row].flat[cell])}{position}, which {_FAULTS[Outcome(outcome)]}"
+    return f"{name} has {show(x[row].flat[cell])}{position}, which {_FAULTS[reason]}"
 
 
-def _why_outside(model: Model, sample: Samples, outcome: int, row: int) -> str:
+def _why_outside(model: Model, sample: Samples, reason: Reason, row: int) -> str:
     value = sample.x[row]
     lows, highs, trials = (
         [_item(sample.known[label], row) for label in model.specification.columns_with(role, sample.known)]
         for role in (Role.LOWER_BOUND, Role.UPPER_BOUND, Role.TRIALS)
     )
     wanted = ", ".join(f"{each:.0f}" for each in trials)
-    if outcome == Outcome.INADMISSIBLE:
+    if reason == Reason.INADMISSIBLE:
         totals = ", ".join(f"{total:.0f}" for total in np.ravel(value.sum(axis=-1, dtype=float)))
         return f"whose total of {totals} " + ("is above 2**53" if totals == wanted else f"should be {wanted}")
     if lows and not lows[0] <= value <= highs[0]:
@@ -123,7 +146,7 @@ def _describe_impossible(records: Records) -> str:
         impossible &= True if sample.weights is None else sample.weights > 0
         if impossible.any() and impossible.shape == (sample.rows,):
             culprit = f"{sample.name} has {_at(sample.x, int(np.argmax(impossible)))}, which has"
-    if not (layout.free and layout.family.tentative):
+    if not layout.free or model.specification.is_built_in or model.specification.composition is Composition.MIXTURE:
         return f"{culprit} probability 0 under {model!r}"
     start = ", ".join(f"{label} = {point[slot]:g}" for label, slot in layout.estimands.items())
     return f"{culprit} a log-density that is not finite at the start {start}; check the data, or give another start="

@@ -7,14 +7,14 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from _likecore.base.interrupt import Interrupt
 from _likecore.drivers.inference import Fitted
-from _likecore.interrupt import Interrupt
-from _likecore.outcome import Field
-from _likecore.profiler import Remark
+from _likecore.fitting.record import Field
+from _likecore.inference.profiler import Remark
 from likecore._base.checks import warn
 from likecore._base.frozen import read_only
 from likecore._base.parallel import Stop, Threads
-from likecore._base.status import STATUSES, FitWarning, Status
+from likecore._base.status import REASONS, STATUSES, FitWarning, Reason, Status
 from likecore._base.types import Doubles, Indices, Mask
 from likecore._engine.samples import Samples, run_batch
 from likecore._models.covariates.regression import distribution_given, varying_parts
@@ -23,7 +23,7 @@ from likecore._models.layout import Layout
 from likecore._models.model import Model, model_at, with_known
 
 # As plain ints, which index several times faster than enums.
-OUTCOME, LOGLIK, NOBS, ITERATIONS, FAULT_ROW, FIRST_BLOCK = map(int, Field)
+STATUS, REASON, LOGLIK, NOBS, ITERATIONS, FAULT_ROW, FIRST_BLOCK = map(int, Field)
 ESTIMATES, ERRORS, POINT, COVARIANCE = range(4)
 
 DATA_CHANGED = "the array that fit_many was given has changed since"
@@ -81,7 +81,12 @@ class Records(NamedTuple):
     @property
     def status(self) -> Status:
         """Of one fit."""
-        return STATUSES[min(int(self.rows.item(OUTCOME)), len(STATUSES) - 1)]
+        return STATUSES[int(self.rows.item(STATUS))]
+
+    @property
+    def reason(self) -> Reason:
+        """Of one fit."""
+        return REASONS[int(self.rows.item(REASON))]
 
     def block(self, block: int) -> Doubles:
         """With one entry per slot on the last axis."""
@@ -128,11 +133,15 @@ def block_of(rows: Doubles, block: int, size: int) -> Doubles:
 
 
 def status_codes(rows: Doubles) -> Indices:
-    return np.minimum(rows[..., OUTCOME], len(STATUSES) - 1).astype(np.intp)
+    return rows[..., STATUS].astype(np.intp)
 
 
 def status_names(rows: Doubles) -> NDArray[np.str_]:
     return np.array([status.value for status in STATUSES])[status_codes(rows)]
+
+
+def reason_names(rows: Doubles) -> NDArray[np.str_]:
+    return np.array([reason.value for reason in REASONS])[rows[..., REASON].astype(np.intp)]
 
 
 def count_statuses(rows: Doubles) -> list[int]:

@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from _likecore.batch import Batch
+from _likecore.base.interrupt import Interrupt
 from _likecore.compose.censored import Censored
 from _likecore.compose.truncated import Truncated
-from _likecore.interrupt import Interrupt
+from _likecore.data.batch import Batch
 from likecore._base.parallel import Stop, Threads, run_in_order, thread_count
 from likecore._base.types import Array, Data, Doubles, Integers, Mask, Numbers, Shape
 from likecore._models.layout import Layout

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
-from _likecore import profiler
 from _likecore.drivers.inference import Fitted
+from _likecore.inference import profiler
 from likecore._base.checks import require_choice, warn
 from likecore._base.status import FitWarning
 from likecore._base.types import Doubles, Indices, Seed

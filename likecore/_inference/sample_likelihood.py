@@ -7,13 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from _likecore.drivers.surface import Quantity, Surface
-from _likecore.outcome import Outcome
 from likecore._base.frozen import computed_once, refrozen
+from likecore._base.status import REASONS, STATUSES, Reason, Status
 from likecore._base.types import Doubles, Value
 from likecore._engine.fitting import record_fit, require_information
 from likecore._engine.messages import describe_fault, require_estimates
-from likecore._engine.records import OUTCOME, Records, report
-from likecore._engine.samples import Samples
+from likecore._engine.records import REASON, STATUS, Records, reason_names, report, status_names
+from likecore._engine.samples import ENTRY, Samples
 from likecore._models.layout import invert_information, symmetric_slots
 from likecore._models.model import Model, sufficient_statistics
 
@@ -35,8 +35,8 @@ class SampleLikelihood:
         self.model, self.sample, self.layout = model, sample, sample.layout(model)
         self._surface = Surface(self.layout.family, sample.omit_missing, sample.native())
         self._lock = threading.Lock()  # the surface has one set of scratch memory
-        if self._surface.outcome != Outcome.CONVERGED:
-            raise ValueError(describe_fault(model, sample, self._surface.outcome, self._surface.fault_row))
+        if self._surface.fault is not None:
+            raise ValueError(describe_fault(model, sample, REASONS[self._surface.fault], self._surface.fault_row))
 
     @classmethod
     def of(cls, records: Records) -> Self:
@@ -95,7 +95,10 @@ class SampleLikelihood:
         rows, inverse = np.unique(np.column_stack([x.reshape(len(x), -1), known.T]), axis=0, return_inverse=True)
         values, constants = np.split(rows, [x[0].size], axis=1)
         table = {"values": values.reshape(-1, *x.shape[1:]), "counts": np.bincount(inverse.ravel(), weights)}
-        return table | dict(zip(self.sample.known, constants.T, strict=True))
+        known_values = dict(zip(self.sample.known, constants.T, strict=True))
+        if ENTRY[0] in known_values and "entry" not in known_values:  # by the name that `Censored` gives it
+            known_values["entry"] = known_values.pop(ENTRY[0])
+        return table | known_values
 
     def loglik(self, points: Doubles) -> Doubles:
         return self._evaluate(Quantity.LOGLIK_ONLY, points)[..., 0]
@@ -134,22 +137,22 @@ class SampleLikelihood:
         rows, remarks = self.maximize(givens.reshape(-1, givens.shape[-1]), slots)
         report(remarks)
         fits = self.records._replace(rows=rows.reshape(*values.shape[:-1], rows.shape[-1]))
-        loglik = np.where(fits.rows[..., OUTCOME] == Outcome.IMPOSSIBLE, -np.inf, fits.loglik)
+        loglik = np.where(reason_names(fits.rows) == Reason.IMPOSSIBLE, -np.inf, fits.loglik)
         if self.maximum == 0:  # data of probability 1 can still approach it along a ridge
-            loglik = np.where(fits.rows[..., OUTCOME] == Outcome.NO_MLE, 0, loglik)
+            loglik = np.where(status_names(fits.rows) == Status.NO_MLE, 0, loglik)
         return fits, loglik, self.log_relative(loglik, fits.point)
 
     def maximize(self, givens: Doubles, slots: list[int]) -> tuple[Doubles, int]:
         """Restricted fits, and the core's remarks on them. Shares that cannot sum to 1 are impossible."""
         layout, record = self.layout, self.records.rows
         rows = np.full((len(givens), len(record) - len(layout.given) ** 2), np.nan)
-        rows[:, OUTCOME] = Outcome.IMPOSSIBLE
+        rows[:, STATUS], rows[:, REASON] = STATUSES.index(Status.INVALID_DATA), REASONS.index(Reason.IMPOSSIBLE)
         feasible = np.ones(len(givens), dtype=bool)
         for group in layout.groups:
             totals, any_free = np.nansum(givens[:, group], axis=1), np.isnan(givens[:, group]).any(axis=1)
             feasible &= (totals <= 1 + SHARE_ROUNDING) & ((totals >= 1 - SHARE_ROUNDING) | any_free)
         paths = [np.flatnonzero(feasible)]
-        if layout.family.multimodal:  # each path leads away from the maximum, so that it is not lost
+        if not layout.family.has_sure_starts:  # each path leads away from the maximum, so that it is not lost
             require_estimates(self.records, "maximum to follow")
             offsets = givens[:, slots] - self.records.point[slots]
             outwards = paths[0][np.argsort(abs(offsets[paths[0], -1]))]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from _likecore.drivers import draw as native_sampler
 from _likecore.drivers import evaluate
-from _likecore.family import Family
+from _likecore.model.family import Family
 from likecore._base.checks import require_all
 from likecore._base.types import Data, Doubles, Numbers, Seed, Shape, Value, Values
 from likecore._data.inputs import MAX_COUNT, as_numbers, flatten_to

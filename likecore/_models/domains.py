@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from likecore._base.checks import require_all
 from likecore._base.frozen import read_only
-from likecore._base.types import Doubles, Indices, Mask, Numbers, Value
+from likecore._base.types import Doubles, Indices, Mask, Numbers, Shape, Value
 from likecore._data.inputs import MAX_COUNT, Ragged, are_counts, as_doubles, as_rows
 from likecore._tracing.traced import Traced
 
@@ -23,6 +24,12 @@ class Domain:
     high: float
     closed: bool
     rule: str
+
+    extended: ClassVar[bool] = False  # whether it has its infinite ends too
+
+    def of_entry(self, index: Shape) -> "Domain":
+        """The range of one number in a value."""
+        return self
 
     def contains(self, values: Numbers) -> Mask:
         inside = (self.low < values) & (values < self.high)
@@ -87,6 +94,8 @@ class Interval(Domain):
 class Extended(Domain):
     """An interval that includes its infinite ends."""
 
+    extended = True
+
     def contains(self, values: Numbers) -> Mask:
         return np.asarray(super().contains(values) | (np.isinf(values) & np.isin(values, (self.low, self.high))))
 
@@ -119,6 +128,9 @@ class Simplex(Vector):
 
 class Covariance(Vector):
     """Positive definite matrices on the last two axes, judged in each variable's own units."""
+
+    def of_entry(self, index: Shape) -> Domain:
+        return POSITIVE if index[0] == index[1] else REAL
 
     def check(self, value: object, name: str) -> Doubles:
         cov = super().check(value, name)

@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from _likecore.family import Family
-from _likecore.outcome import width_of_record
+from _likecore.fitting.record import width_of_record
+from _likecore.model.family import Family
 from likecore._base.checks import suggestion
 from likecore._base.frozen import computed_once
-from likecore._base.types import Doubles, Indices, Shape
+from likecore._base.types import Doubles, Indices, Mask, Shape
 
 Slots: TypeAlias = int | Indices  # an array has the parameter's shape
 
@@ -82,7 +82,12 @@ class Layout:
 
     def edges(self, sign: float) -> Doubles:
         """Each slot's lower edge, or for a positive `sign` its upper one."""
-        return np.array(self.family.edges(sign))
+        return np.array([slot.high if sign > 0 else slot.low for slot in self.family.declaration.slots], dtype=float)
+
+    @computed_once
+    def closed(self) -> Mask:
+        """Whether each slot's range includes its finite ends."""
+        return np.array([slot.closed for slot in self.family.declaration.slots])
 
     def find(self, name: object) -> Slots:
         """The slots of a free parameter, or of one entry of it."""

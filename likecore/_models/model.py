@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from _likecore.family import Family
+from _likecore.model.family import Family
 from likecore._base import display
 from likecore._base.checks import suggestion
 from likecore._base.frozen import Frozen, FrozenDict

@@ -27,6 +27,5 @@ def place_values(model: Model, layout: Layout, values: Values, prefix: str) -> D
 
 
 def domain_of_slot(layout: Layout, slot: int) -> Domain:
-    low, high = (layout.family.edges(sign)[slot] for sign in (-1, 1))
-    closed = layout.family.closed()[slot]
+    low, high, closed = layout.family.declaration.slots[slot][:3]
     return Domain(low, high, closed, f"{'' if closed else 'strictly '}between {low:g} and {high:g}")

@@ -17,7 +17,7 @@ def count_restrictions(model: Model, layout: Layout, null: Doubles) -> tuple[int
 def tested_slots(model: Model, layout: Layout, null: Doubles) -> tuple[list[int], list[int], list[int]]:
     """Those that add a degree of freedom, those of them on regular edges, and those on degenerate edges."""
     tested = [slot for slot in layout.estimands.values() if not math.isnan(null[slot])]
-    low, high = layout.family.edges(-1), layout.family.edges(1)
+    low, high = layout.edges(-1), layout.edges(1)
     on_edge = [slot for slot in tested if null[slot] in (low[slot], high[slot])]
     regular = [slot for slot in on_edge if _is_regular(model, layout, slot, null[slot])]
     degenerate = [slot for slot in on_edge if slot not in regular]

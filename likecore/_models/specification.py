@@ -1,5 +1,6 @@
 """What a family declares about itself. Every feature asks this, and none looks at a name or a class."""
 
+import math
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -7,11 +8,12 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from _likecore.family import Family
+from _likecore.model import specification as core
+from _likecore.model.family import Family
 from _likecore.tape.tape import Tape
 from likecore._base.frozen import computed_once
 from likecore._base.types import Doubles, Label, Shape, UserFunction, Value, Values
-from likecore._models.domains import COUNT, REAL, Domain
+from likecore._models.domains import COUNT, NONNEGATIVE, OPEN_UNIT, POSITIVE, REAL, Domain
 from likecore._models.layout import Arrangement, Structure
 from likecore._models.links import Link, default_link
 
@@ -40,6 +42,22 @@ class Role(Enum):
 
 CENTRES = Role.MEAN, Role.LOCATION, Role.INTERCEPT, Role.LOG_LOCATION
 SCALES = Role.SCALE, Role.RATE
+
+
+_CORE_ROLES: dict[Role | None, core.Role] = {
+    Role.MEAN: core.Role.MEAN,
+    Role.SCALE: core.Role.SCALE_OF_X,
+    Role.LOWER_END: core.Role.SUPPORT_START,
+    Role.UPPER_END: core.Role.SUPPORT_END,
+    Role.TRIALS: core.Role.NUMBER_OF_TRIALS,
+}
+CORE_SUPPORTS = {
+    REAL: core.Support.REAL_LINE,
+    POSITIVE: core.Support.POSITIVE_LINE,
+    NONNEGATIVE: core.Support.HALF_LINE,
+    OPEN_UNIT: core.Support.UNIT_LINE,
+    COUNT: core.Support.COUNTS,
+}
 
 
 class Composition(Enum):
@@ -132,11 +150,11 @@ class Specification:
     constants: tuple[Constant, ...] = ()
     support: Support
 
-    kernel: Callable[..., Family]  # (*event_shape) -> the core's family
+    kernel: Callable[..., Family]  # makes the core's family from its `Declaration`, or from the family of its part
     arrange: Callable[..., Arrangement] | None = None  # (*event_shape); by default each parameter has one slot
     row_cost: int = 1  # the time that a fit takes per observation, relative to the quickest
     start: Start = None
-    no_mle: str = "the likelihood has no maximum"
+    no_mle: str | None = None  # the words for its hints' proof that there is no maximum
 
     log_constants: Callable[[Doubles, Doubles], Doubles] = _nothing_left_out  # (x, known) -> what the kernel omits
     sufficient_statistics: Callable[..., Statistics | None] | None = None  # (x, weights, known, **values)
@@ -235,12 +253,6 @@ class Specification:
             return Arrangement({name: slot for slot, name in enumerate(self.domains)})
         return self.arrange(*event_shape)
 
-    def slot_parameters(self, event_shape: Shape = ()) -> list[Parameter]:
-        """The parameter that each slot belongs to."""
-        slots = self.arrangement(event_shape).slots
-        owners = {int(slot): each for each in self.parameters for slot in np.ravel(slots[each.name])}
-        return [owners[slot] for slot in range(len(owners))]
-
     def enclosed(self, composition: Composition, copies: int = 1) -> "Specification":
         """What a family that has this one as its part inherits. It replaces the rest."""
         return replace(
@@ -249,6 +261,7 @@ class Specification:
             parts=(self,) * copies,
             find_roles=_roles_of_part,
             start=None,
+            no_mle=None,
             sufficient_statistics=None,
             special_cases=(),
             scipy_twin=None,
@@ -262,8 +275,31 @@ class Specification:
         return self._build(self.support.shape or ())
 
     def _build(self, event_shape: Shape) -> Structure:
-        slots, groups = self.arrangement(event_shape)  # first, since it refuses what is too large
-        return Structure(self.kernel(*event_shape), slots, groups)
+        arrangement = self.arrangement(event_shape)  # first, since it refuses what is too large
+        if self.parts:
+            return Structure(self.kernel(self.parts[0].structure(event_shape).family), *arrangement)
+        # A table has a known total for each of its rows.
+        constants = tuple(_CORE_ROLES.get(each.role, core.Role.OTHER) for each in self.constants)
+        declaration = core.Declaration(
+            CORE_SUPPORTS[self.support.domain],
+            math.prod(event_shape),
+            declare_slots(self.parameters, arrangement),
+            constants * math.prod(event_shape[:-1]),
+        )
+        return Structure(self.kernel(declaration), *arrangement)
+
+
+def declare_slots(parameters: Iterable[Parameter], arrangement: Arrangement) -> tuple[core.Slot, ...]:
+    """What the core is told of each number among the parameters."""
+    firsts = {slot: int(group[0]) for group in arrangement.groups for slot in group.tolist()}
+    slots = {}
+    for each in parameters:
+        role = _CORE_ROLES.get(each.role, core.Role.OTHER)
+        for index, slot in np.ndenumerate(arrangement.slots[each.name]):
+            entry = each.domain.of_entry(index)
+            low, high = float(entry.low), float(entry.high)
+            slots[slot] = core.Slot(low, high, entry.closed, entry.extended, role, firsts.get(slot, -1))
+    return tuple(slots[slot] for slot in range(len(slots)))
 
 
 def _roles_of_part(specification: Specification) -> Mapping[str, Role]:

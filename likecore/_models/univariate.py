@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from _likecore.drivers import evaluate
-from _likecore.family import Family
+from _likecore.model.family import Family
 from likecore._base.types import Doubles, Value
 from likecore._data.inputs import as_doubles, flatten_to
 from likecore._models.distribution import Distribution, arguments_of, simplest_form

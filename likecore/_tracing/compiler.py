@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from _likecore.family import Family
+from _likecore.model.family import Family
 from _likecore.tape.tape import MOST_REGISTERS, OPERATIONS, Tape
 from likecore._tracing.graph import Graph, Node, ancestors
 

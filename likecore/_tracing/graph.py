@@ -6,7 +6,7 @@ from typing import SupportsFloat, cast
 
 import numpy as np
 
-from _likecore.family import Family
+from _likecore.model.family import Family
 from likecore._tracing.functions import Operand
 from likecore._tracing.traced import Traced
 

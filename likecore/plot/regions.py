@@ -69,7 +69,7 @@ def contour(
     (first, first_error), (second, second_error) = (each.estimate_and_error() for each in pair)
     with np.errstate(all="ignore"):
         correlation = records.covariance()[pair[0].slot, pair[1].slot] / first_error / second_error
-    points = 31 if records.layout.family.multimodal else points_across(correlation, 81)  # a mixture's refits are slow
+    points = points_across(correlation, 81) if records.layout.family.has_sure_starts else 31  # slower refits
     x, y = (
         axis_for(each, values, math.sqrt(2 * cuts[-1]), _MARGIN, points)
         for each, values in zip(pair, (None, None) if grid is None else grid, strict=True)

@@ -13,7 +13,7 @@ numpy_random = [
 
 add_project_arguments(
   '-I' + meson.current_source_dir() / '..',
-  '-X', 'language_level=3,cdivision=True,wraparound=False,auto_pickle=False,binding=False',
+  '-X', 'language_level=3,cdivision=True,wraparound=False,auto_pickle=False,binding=False,infer_types=True',
   '-X', get_option('boundscheck') ? 'boundscheck=True' : 'boundscheck=False',
   language: 'cython',
 )
@@ -37,25 +37,30 @@ foreach name, flags : instruction_sets
 endforeach
 
 packages = {
-  '.': [
-    'arrays', 'batch', 'cloud', 'distribution', 'existence', 'family', 'guessing', 'interrupt', 'likelihood',
-    'maximizer', 'memory', 'outcome', 'parameter_map', 'profiler', 'quantiles', 'sampler', 'scatter', 'starts',
-    'summation', 'table',
-  ],
+  'base': ['arrays', 'interrupt', 'workspace'],
   'numerics': ['cells', 'linalg', 'simd', 'special', 'tails', 'variates'],
+  'data': ['batch', 'sorted_sample'],
+  'model': ['candidates', 'family', 'hints', 'reasons', 'specification'],
   'optimize': [
     'bfgs', 'brent', 'differences', 'function', 'inspection', 'line_search', 'monitor', 'nelder_mead', 'newton',
     'objective',
   ],
+  'distribution': ['probabilities', 'quadrature', 'quantiles', 'sampler'],
   'families': [
-    'beta', 'beta_binomial', 'beta_binomial_terms', 'binomial', 'bivariate_normal', 'exponential', 'gamma',
+    'beta', 'beta_binomial', 'beta_binomial_terms', 'binomial', 'bivariate_normal', 'exponential', 'gamma', 'gompertz',
     'incomplete_beta', 'log_normal', 'multinomial', 'multivariate_normal', 'negative_binomial', 'normal', 'poisson',
-    'student_t', 'weibull',
+    'scatter', 'student_t', 'weibull',
   ],
   'compose': [
-    'censored', 'em', 'maxima', 'mixture', 'partition', 'regression', 'truncated', 'wrapper', 'zero_inflated',
+    'censored', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'regression', 'truncated', 'wrapper',
+    'zero_inflated',
   ],
-  'tape': ['declared', 'mapped', 'opaque', 'scalar', 'summed', 'tape', 'traced'],
+  'tape': ['reparameterized', 'scalar', 'tape', 'traced', 'untraced'],
+  'fitting': [
+    'climb', 'decide', 'diagnose', 'guessing', 'likelihood', 'maximizer', 'parameter_map', 'probes', 'record',
+    'tabulator',
+  ],
+  'inference': ['intervals', 'profiler'],
   'drivers': [
     'draw', 'enumeration', 'evaluate', 'fit', 'grouping', 'inference', 'minimize', 'multinomial_rows', 'surface',
     'sweep', 'table_statistics', 'tally',
@@ -63,7 +68,7 @@ packages = {
 }
 fs = import('fs')
 foreach folder, modules : packages
-  target = folder == '.' ? '_likecore' : '_likecore' / folder
+  target = '_likecore' / folder
   python.install_sources(folder / '__init__.py', subdir: target)
   foreach module : modules
     python.extension_module(
@@ -80,4 +85,5 @@ foreach folder, modules : packages
     endif
   endforeach
 endforeach
-python.install_sources('py.typed', subdir: '_likecore')
+python.install_sources('__init__.py', 'py.typed', subdir: '_likecore')
+python.install_sources('families/__init__.pyi', subdir: '_likecore/families')

@@ -31,7 +31,7 @@ class Coordinates:
         self._slots = np.array(singles + shares, dtype=np.intp)
         self._members = [np.flatnonzero(np.isin(self._slots, group)) for group in self._groups]
         low, high = (layout.edges(sign)[singles] for sign in (-1, 1))
-        closed = np.array(layout.family.closed(), dtype=bool)[singles]
+        closed = layout.closed[singles]
         bounded, real = np.isfinite(high), np.isinf(low)
         kinds = [real, ~real & ~bounded & ~closed, ~real & ~bounded & closed, bounded & ~closed, bounded & closed]
         self._kinds = [np.flatnonzero(kind) for kind in kinds]

@@ -78,7 +78,7 @@ class Region:
         values, vectors = np.linalg.eigh(metric)
         axes = (vectors / np.sqrt(np.maximum(values, EPSILON))).T * units
         moves = abs(self.coordinates.jacobian(place) * units[:, None]).max(axis=0)
-        inner = (moves > 0) & ~np.array(self._layout.family.closed())
+        inner = (moves > 0) & ~self._layout.closed
         resolution = EPSILON * np.max(abs(self.points(place))[inner] / moves[inner], initial=1)
         return LocalQuadratic(axes, axes @ slope, axes @ curvature @ axes.T, float(resolution))
 
@@ -134,7 +134,7 @@ class Region:
         for slot, *pair in zip(layout.estimands.values(), ends[-1], ends[1], strict=True):
             edges = layout.edges(-1)[slot], layout.edges(1)[slot]
             for end in filter(math.isfinite, pair):
-                if layout.family.closed()[slot] or end not in edges:
+                if layout.closed[slot] or end not in edges:
                     given = np.array(layout.given)
                     given[slot] = end
                     rows, remark = self._likelihood.maximize(given[None], [slot])

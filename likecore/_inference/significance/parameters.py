@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from _likecore.profiler import Method
+from _likecore.inference.profiler import Method
 from likecore._base import display
 from likecore._base.checks import require_choice
 from likecore._base.types import Doubles, Value

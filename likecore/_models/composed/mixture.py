@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from _likecore.compose import mixture
-from _likecore.family import Family
 from likecore._base import display
 from likecore._base.frozen import read_only
 from likecore._base.types import Doubles, Seed, Shape, Value
@@ -225,11 +224,6 @@ def _specify(inner: Specification, free: tuple[tuple[str, ...], ...], shape: Sha
         slots = {name: np.add.outer(firsts, places) for name, places in own_slots.items()} | {"weights": weights}
         return Arrangement(slots, (*(first + group for first in firsts for group in own_groups), weights))
 
-    def kernel(*event_shape: int) -> Family:
-        return mixture.Mixture(
-            inner.structure(event_shape).family, count, any(_can_spike(inner, each) for each in free)
-        )
-
     # The other components keep the information finite, wherever one of them is.
     parameters = [
         each._replace(regular_edges=(each.domain.low, each.domain.high)) for each in (*inner.parameters, _WEIGHTS)
@@ -239,11 +233,9 @@ def _specify(inner: Specification, free: tuple[tuple[str, ...], ...], shape: Sha
         name="Mixture",
         parameters=tuple(parameters),
         support=inner.support.bounded_only_by(inner.constant_names)._replace(shape=shape),
-        kernel=kernel,
+        kernel=lambda part: mixture.Mixture(part, count, any(_can_spike(inner, each) for each in free)),
         arrange=arrange,
         row_cost=500 * inner.row_cost * count,
-        no_mle="no start led to a single regular maximum: a component collapses onto data points or escapes into an "
-        "open class, or these data cannot tell the components apart",
     )
 
 

@@ -131,7 +131,7 @@ class ZeroInflated(_Wrapper):
             name="ZeroInflated",
             parameters=(*inner.parameters, Parameter("zero", UNIT, Role.INFLATION, regular_edges=(0,))),
             support=inner.support._replace(lower=(), atoms=(0,)),
-            kernel=lambda: zero_inflated.ZeroInflated(inner.structure().family),
+            kernel=zero_inflated.ZeroInflated,
             arrange=arrange,
             special_cases=(SpecialCase(inner, {"zero": 0}),),
         )
@@ -170,7 +170,7 @@ class Truncated(_Wrapper):
             name="Truncated",
             constants=inner.constants + bounds,
             support=inner.support._replace(lower=(*inner.support.lower, "low"), upper=(*inner.support.upper, "high")),
-            kernel=lambda: truncated.Truncated(inner.structure().family),
+            kernel=truncated.Truncated,
         )
 
     def _require_visible_range(self) -> None:
@@ -201,6 +201,4 @@ def _wrapped(inner: Specification) -> Specification:
     return replace(
         inner.enclosed(Composition.WRAPPER),
         row_cost=32 * inner.row_cost,
-        no_mle="the likelihood has no single maximum: it rises for ever towards a limit of the parameters, "
-        "or these data cannot tell them apart",
     )

@@ -7,7 +7,7 @@ from typing import Self, TypeVar
 import numpy as np
 
 from _likecore.compose import regression
-from _likecore.family import Family
+from _likecore.model.family import Family
 from likecore._base.checks import require_all
 from likecore._base.types import Data, Doubles, Frame, Mask, Value, Values
 from likecore._data.inputs import Ragged, column
@@ -218,12 +218,10 @@ def _specify(model: Distribution, parts: Mapping[str, Part]) -> Specification:
         name="Regression",
         parameters=tuple(parameters),
         support=inner.support.bounded_only_by(constant)._replace(shape=shape),
-        kernel=lambda *event_shape: _around(inner.structure(event_shape).family, parts),
+        kernel=lambda family: _around(family, parts),
         arrange=None,
         find_roles=None,
         row_cost=32 * inner.row_cost,
-        no_mle="the likelihood has no maximum: some combination of the covariates separates the data or fits them "
-        "exactly, or is the same in every row",
     )
 
 

@@ -19,13 +19,7 @@ from likecore._models.specification import CENTRES, SCALES, Parameter, Role, Spe
 MOST_DECLARED = 100
 SUM_TOLERANCE = 1e-9
 ROW_COST = 32
-NO_MLE = (
-    "the likelihood has no single maximum: it is flat in some direction, so the parameters are "
-    "unidentifiable, or it rises for ever towards an edge of their range"
-)
 ENDS = Role.LOWER_END, Role.UPPER_END
-
-Range = tuple[float, float, bool, int]
 
 
 def read_declared(params: Declared) -> tuple[dict[str, Domain], list[tuple[str, ...]]]:
@@ -89,7 +83,8 @@ def check_start(start: Start, domains: Mapping[str, Domain]) -> Start:
     return dict(start)
 
 
-def ranges_of(domains: Sequence[Domain], groups: Sequence[Indices]) -> list[Range]:
+def ranges_of(domains: Sequence[Domain], groups: Sequence[Indices]) -> list[tuple[float, float, bool, int]]:
+    """As they enter a family's identity, on which seeds and stores depend."""
     first = {int(slot): int(group[0]) for group in groups for slot in group}
     return [(each.low, each.high, each.closed, first.get(slot, -1)) for slot, each in enumerate(domains)]
 

@@ -7,20 +7,19 @@ from functools import partial
 
 import numpy as np
 
-from _likecore.family import Family
-from _likecore.tape.declared import support_code
-from _likecore.tape.opaque import Opaque
-from _likecore.tape.summed import Summed
+from _likecore.model.family import Family
+from _likecore.tape.traced import Traced
+from _likecore.tape.untraced import Untraced
 from likecore._base.types import UserFunction, Value
 from likecore._models.custom import declaration
-from likecore._models.custom.declaration import ENDS, Definition, Range
+from likecore._models.custom.declaration import ENDS, Definition
 from likecore._models.custom.differences import OpaqueTerms
 from likecore._models.custom.roles import find_roles
 from likecore._models.custom.written import Formulas, Written
 from likecore._models.domains import COUNT, NONNEGATIVE, OPEN_UNIT, POSITIVE, REAL, UNIT, Domain
 from likecore._models.layout import Arrangement
 from likecore._models.model import Declared
-from likecore._models.specification import Constant, Identity, Specification, Start, Support
+from likecore._models.specification import CORE_SUPPORTS, Constant, Identity, Specification, Start, Support
 from likecore._tracing import derivatives
 from likecore._tracing.compiler import compile_tape
 from likecore._tracing.graph import Graph, Node, spelling
@@ -28,7 +27,7 @@ from likecore._tracing.hoisting import split_logs
 from likecore._tracing.run import as_node, trace
 from likecore._tracing.sums import summed_terms
 
-_SUPPORTS = {REAL: "real", POSITIVE: "positive", NONNEGATIVE: "nonnegative", UNIT: "unit"}
+_SUPPORTS = REAL, POSITIVE, NONNEGATIVE, UNIT
 
 
 def family(
@@ -104,37 +103,32 @@ def family(
     lower, upper = (tuple(name for name in (*domains, *constants) if declared.get(name) is end) for end in ENDS)
     slots = {name: slot for slot, name in enumerate(domains)}
     groups = tuple(np.array([slots[name] for name in group]) for group in named_groups)
-    head = (
-        support_code("counts" if discrete else _SUPPORTS[support]),
-        declaration.ranges_of(list(domains.values()), groups),
-        len(constants),
-    )
-    interval = OPEN_UNIT if support == UNIT else support
+    interval = COUNT if discrete else OPEN_UNIT if support == UNIT else support
+    head = int(CORE_SUPPORTS[interval]), declaration.ranges_of(list(domains.values()), groups), len(constants)
 
     def define(function: UserFunction) -> Definition:
         name = getattr(function, "__name__", "family")
         density = _between_ends(function, lower, upper, -np.inf)
-        kernel: Callable[[], Family]
+        kernel: Callable[..., Family]
         formulas: object
         if trace:
             value = _trace_value(density, domains, constants, "the log-density")
             tail = logcdf and _trace_value(_between_ends(logcdf, lower, upper, 0.0), domains, constants, "logcdf")
             formulas = [spelling(each) for each in (value, tail) if each is not None]
-            kernel = _compile(head, value, tail, domains)
+            kernel = _compile(value, tail, domains)
         else:
             formulas = (name, lower, upper) if lower or upper else name
-            kernel = partial(Opaque, *head, OpaqueTerms(density, domains, constants, groups))
+            kernel = partial(Untraced, function=OpaqueTerms(density, domains, constants, groups))
         digest = hashlib.blake2b(repr((formulas, head, list(slots), constants)).encode()).digest()
         specification = Specification(
             name=name,
             parameters=declaration.declare_parameters(domains, declared),
             constants=tuple(Constant(each, REAL, declared.get(each)) for each in constants),
-            support=Support(COUNT if discrete else interval, lower, upper),
+            support=Support(interval, lower, upper),
             kernel=kernel,
             arrange=partial(Arrangement, slots, groups),
             row_cost=declaration.ROW_COST,
             start=start,
-            no_mle=declaration.NO_MLE,
             opaque=not trace,
             draws_natively=False,
             lacks_tails=None if trace and (discrete or logcdf is not None) else name,
@@ -173,12 +167,10 @@ def _trace_value(
     return value
 
 
-def _compile(
-    head: tuple[int, list[Range], int], value: Node, tail: Node | None, parameters: Mapping[str, Domain]
-) -> Callable[[], Family]:
+def _compile(value: Node, tail: Node | None, parameters: Mapping[str, Domain]) -> Callable[..., Family]:
     graph, positive = value.graph, [slot for slot, domain in enumerate(parameters.values()) if domain == POSITIVE]
     terms = derivatives.terms(graph, split_logs(graph, value, positive))
     # The tail keeps its logarithms whole, since it needs its relative accuracy near 0.
     lower_tail = None if tail is None else compile_tape(tail.graph, derivatives.terms(tail.graph, tail))
-    density = compile_tape(graph, terms)
-    return partial(Summed, *head, density, lower_tail, compile_tape(graph, summed_terms(graph, terms)))
+    density, sums = compile_tape(graph, terms), compile_tape(graph, summed_terms(graph, terms))
+    return partial(Traced, density=density, lower_tail=lower_tail, sums=sums)

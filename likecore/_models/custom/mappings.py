@@ -9,7 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from _likecore.tape.mapped import Mapped
+from _likecore.model.specification import Slot
+from _likecore.tape import reparameterized as core
 from likecore._base.checks import suggestion
 from likecore._base.types import Array, Shape, UserFunction, Values
 from likecore._models.custom import declaration
@@ -82,16 +83,16 @@ def define_mapped(
     # Whether a centre or a scale still is one depends on the maps, and is left to `inherit_roles`.
     kept_roles = {each.name: each.role for each in kept if each.role and each.role not in (*CENTRES, *SCALES)}
     support = inner.support.bounded_only_by([*inner.constant_names, *(each.name for each in kept)])
+    slots = tuple(Slot(float(low), float(high), closed, group=group) for low, high, closed, group in ranges)
     arrangement = Arrangement(places.slots, places.groups)
     specification = replace(
         inner.enclosed(Composition.REPARAMETERIZATION),
         name=f"{inner.name}.reparameterized",
         parameters=declaration.declare_parameters(parameters, kept_roles | declared),
         support=support._replace(shape=layout.event_shape),
-        kernel=lambda *event_shape: Mapped(layout.family, ranges, tape),
+        kernel=partial(core.Reparameterized, slots=slots, tape=tape),
         arrange=lambda *event_shape: arrangement,
         row_cost=declaration.ROW_COST,
-        no_mle=declaration.NO_MLE,
         mapping=tape,
         identity=Identity(hashlib.blake2b(recipe).digest(), bare),
         find_roles=partial(inherit_roles, _plain_copies(layout, places, originals)),

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from _likecore.families import beta, exponential, gamma, log_normal, normal, student_t, weibull
+from _likecore.families import beta, exponential, gamma, gompertz, log_normal, normal, student_t, weibull
 from likecore._base.types import Doubles, Value
 from likecore._data.inputs import as_doubles
 from likecore._models.distribution import Continuous
@@ -192,6 +192,40 @@ class Weibull(_ShapeAndScale):
         ),
         scipy_twin=lambda stats, shape, scale: stats.weibull_min(shape, scale=scale),
     )
+
+
+class Gompertz(Univariate, Continuous):
+    """Lifetimes whose hazard is ``rate * exp(shape * x)``.
+
+    Parameters
+    ----------
+    shape : array_like, optional
+        How fast the hazard grows, at least 0. 0 is the exponential, and is a ``boundary`` result of a fit.
+    rate : array_like, optional
+        The hazard at 0.
+
+    Examples
+    --------
+    >>> lc.Gompertz(shape=[0, 1], rate=1).logsf(1).round(4)
+    array([-1.    , -1.7183])
+    """
+
+    specification = Specification(
+        name="Gompertz",
+        parameters=(Parameter("shape", NONNEGATIVE, Role.SHAPE, regular_edges=(0,)), Parameter("rate", POSITIVE)),
+        support=Support(NONNEGATIVE),
+        kernel=gompertz.Gompertz,
+        row_cost=32,
+        no_mle=_EQUAL_VALUES + "the density shrinks onto them",
+        special_cases=(
+            SpecialCase(Exponential.specification, {"shape": 0}, lambda scale: {"rate": scale and 1 / scale}),
+        ),
+    )
+    shape: Value
+    rate: Value
+
+    def __init__(self, shape: ArrayLike | None = None, rate: ArrayLike | None = None) -> None:
+        super().__init__(shape=shape, rate=rate)
 
 
 class LogNormal(Univariate, Continuous):

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -138,7 +137,7 @@ class Multinomial(_Cells):
         parameters=(Parameter("p", SIMPLEX, Role.MEAN),),
         constants=(TRIALS,),
         support=Support(COUNT, ndim=1, shape=None),
-        kernel=partial(multinomial.Multinomial, 1),
+        kernel=multinomial.Multinomial,
         arrange=_arrange_cells,
         row_cost=16,
         no_mle="a row has no trials, so all its probabilities are equally likely",

@@ -135,7 +135,7 @@ class BivariateNormal(_Gaussian):
             Parameter("rho", CORRELATION, Role.SHAPE),
         ),
         support=Support(REAL, ndim=1, shape=(2,)),
-        kernel=lambda size: bivariate_normal.BivariateNormal(),
+        kernel=bivariate_normal.BivariateNormal,
         arrange=None,
         special_cases=(SpecialCase(MultivariateNormal.specification, {}, _as_bivariate),),
     )

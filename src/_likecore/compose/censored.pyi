@@ -1,4 +1,4 @@
-from _likecore.family import Family
+from _likecore.model.family import Family
 
 class Censored(Family):
     def __init__(self, inner: Family) -> None: ...

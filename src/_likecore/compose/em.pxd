@@ -1,22 +1,30 @@
 from libc.math cimport INFINITY
 
-from _likecore.cloud cimport Cloud
-from _likecore.family cimport Column, Family, Parameters, Sample
+from _likecore.compose.rough_climb cimport RoughClimb
+from _likecore.data.sorted_sample cimport SortedSample
+from _likecore.model.interface cimport Column, Family, Parameters, Sample, Scratch, State, Workspace
 
 
 cdef enum:
     KEPT_STARTS = 24
 
 
-cdef struct Work:
-    bint persisted  # the second, larger round of starts has been collected
+cdef struct KeptStart:
+    double value  # the log-likelihood where EM ended; NaN once it has been climbed from
+    double promise
+    double* point
+    State* states
+
+
+cdef struct EmState:
     # A mixture's `statistics`. Arrays with a row for each component have `rows` columns.
     int components
-    int n_starts  # kept from EM, each a row of `starts`: its value, its promise, the parameters and their roles
-    double* starts
-    double highest  # of the confirmed maxima
+    KeptStart starts[KEPT_STARTS]
+    int n_starts
+    bint persisted  # the second, larger round of starts has been collected
+    double reviewed, highest  # the log-likelihoods of the last end that was reviewed, and of the highest maximum
     double value, gain  # after EM's last step
-    Cloud cloud
+    SortedSample* ordered
     double* logs  # each component's log-density
     double* shares  # the probability that a row belongs to each component
     double* counts  # their weighted sums
@@ -28,14 +36,16 @@ cdef struct Work:
     int* labels
     double* spare  # one for each component
     double* given  # the parameters as `start` received them
-    Parameters part  # of one component
+    # For one component at a time.
+    Parameters part
     Column* columns
-    double* scratch
+    double* arguments
+    RoughClimb climb
+    Scratch* scratch
     void* part_statistics
 
 
-cdef size_t work_size(Family part, int components, Py_ssize_t rows) noexcept nogil
-cdef void lay_out(Family part, int components, Sample* sample) noexcept nogil
+cdef EmState* new_em_state(Workspace workspace, Family part, int components, Py_ssize_t rows) except NULL
 cdef void mix(
     const double* logs, Py_ssize_t stride, int components, const double* weights, Py_ssize_t rows,
     double* ratios, double* values, double* spare,
@@ -47,5 +57,10 @@ cdef bint run_em(Family part, const Sample* sample, Parameters* parameters) noex
 
 cdef inline double promise_of(const Sample* sample) noexcept nogil:
     """A generous estimate of how high the current run can get."""
-    cdef const Work* work = <Work*>sample.statistics
-    return work.value + 50 * work.gain + 3 + 0.005 * sample.nobs + (INFINITY if sample.open_weight > 0 else 0)
+    cdef const EmState* em = <EmState*>sample.statistics
+    return em.value + 50 * em.gain + 3 + 0.005 * sample.nobs + (INFINITY if sample.open_weight > 0 else 0)
+
+
+cdef inline double edge_margin(Family part, const Column* known) noexcept nogil:
+    """A step off an edge that is negligible in a component's mean, yet leaves its derivatives seven digits."""
+    return 1e-9 / max(known[part.trials_index].data[0], 1) if part.trials_index >= 0 else 1e-9

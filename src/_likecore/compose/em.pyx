@@ -3,60 +3,38 @@
 The parameters are each component's in turn, and then the weights.
 """
 
-from libc.math cimport INFINITY, NAN, fabs, log
+from libc.math cimport NAN, fabs, log
 
-from _likecore.cloud cimport cloud_doubles, make_cloud
-from _likecore.compose.rough_climb cimport climb_roughly, climbing_room
-from _likecore.distribution cimport interval_terms
-from _likecore.family cimport (
-    COUNTS, FIXED, FREE, POSITIVE_LINE, Range, Role, Terms, advance_columns, is_inside, load_row, settle,
-    share_columns, weight_of,
+from _likecore.compose.rough_climb cimport climb_roughly, new_rough_climb
+from _likecore.data.sorted_sample cimport new_sorted_sample
+from _likecore.distribution.probabilities cimport interval_terms
+from _likecore.model.candidates cimport finite_start
+from _likecore.model.interface cimport (
+    COUNTS, FIXED, FREE, GUESS, Start, Terms, advance_columns, gives_no_start, is_inside, load_row, new_columns,
+    new_parameters, set_if_free, share_columns, weight_of,
 )
-from _likecore.memory cimport carve
 from _likecore.numerics cimport simd
-from _likecore.starts cimport finite_start
 
 
 cdef enum:
     MOST_ITERATIONS = 40
 
 
-cdef size_t work_size(Family part, int components, Py_ssize_t rows) noexcept nogil:
-    cdef size_t k = part.n_parameters
-    return sizeof(Work) + part.statistics_size(rows) + sizeof(double) * (
-        cloud_doubles(rows, part.width) + (3 * components + 3) * rows + components * (k + 4) + 4 * k
-        + KEPT_STARTS * 2 * (components * (k + 1) + 1)
-        + 3 * (k + part.n_known) + climbing_room(part) + k
-    )
-
-
-cdef void lay_out(Family part, int components, Sample* sample) noexcept nogil:
-    cdef Work* work = <Work*>sample.statistics
-    cdef double* memory = <double*>(work + 1)
-    cdef size_t rows = sample.rows, k = part.n_parameters
-    work.components, work.best_value = components, -INFINITY
-    work.cloud = make_cloud(
-        sample, part.width, part.support == POSITIVE_LINE, carve(&memory, cloud_doubles(rows, part.width))
-    )
-    work.logs = carve(&memory, components * rows)
-    work.shares = carve(&memory, components * rows)
-    work.best_shares = carve(&memory, components * rows)
-    work.values = carve(&memory, rows)
-    work.weights = carve(&memory, rows + k + part.n_known)  # and one component's arguments
-    work.labels = <int*>carve(&memory, rows)
-    work.counts = carve(&memory, components)
-    work.best_counts = carve(&memory, components)
-    work.spare = carve(&memory, components)
-    work.given = carve(&memory, components * (k + 1))
-    work.starts = carve(&memory, KEPT_STARTS * 2 * (components * (k + 1) + 1))
-    work.part.role = <Role*>carve(&memory, k)
-    work.part.ranges = <Range*>carve(&memory, k)
-    work.part.low, work.part.high = part.low, part.high
-    work.part.unit = carve(&memory, k)
-    work.part.partner = <int*>carve(&memory, k)
-    work.columns = <Column*>carve(&memory, 2 * (k + part.n_known))
-    work.scratch = carve(&memory, climbing_room(part) + k)  # which covers room_for(part)
-    work.part_statistics = memory
+cdef EmState* new_em_state(Workspace workspace, Family part, int components, Py_ssize_t rows) except NULL:
+    cdef EmState* em = <EmState*>workspace.take(1, sizeof(EmState))
+    cdef int size = components * (part.n_parameters + 1), n_arguments = part.n_parameters + part.n_known
+    for index in range(KEPT_STARTS):
+        em.starts[index] = KeptStart(NAN, NAN, workspace.doubles(size), <State*>workspace.take(size, sizeof(State)))
+    em.components, em.ordered = components, new_sorted_sample(workspace, rows, part.width)
+    em.logs, em.given = workspace.doubles(components * rows), workspace.doubles(size)
+    em.shares, em.best_shares = workspace.doubles(components * rows), workspace.doubles(components * rows)
+    em.counts, em.best_counts = workspace.doubles(components), workspace.doubles(components)
+    em.values, em.weights = workspace.doubles(rows), workspace.doubles(rows)
+    em.labels, em.spare = <int*>workspace.take(rows, sizeof(int)), workspace.doubles(components)
+    em.part, em.climb = new_parameters(workspace, part), new_rough_climb(workspace, part)
+    em.columns, em.arguments = new_columns(workspace, n_arguments), workspace.doubles(n_arguments)
+    em.scratch, em.part_statistics = part.new_scratch(workspace), part.hints.allocate(workspace, rows)
+    return em
 
 
 cdef void mix(
@@ -64,9 +42,6 @@ cdef void mix(
     double* ratios, double* values, double* spare,
 ) noexcept nogil:
     """From the components' log-densities: the mixture's `values`, and each density's ratio to the mixture's."""
-    cdef Py_ssize_t row
-    cdef int c
-    cdef double shift, term
     for row in range(rows):
         values[row], spare[row] = -INFINITY, 0
     for c in range(components):
@@ -94,97 +69,95 @@ cdef void mix(
 
 cdef double expect(Family part, const Sample* sample, const double* point) noexcept nogil:
     """Fills `shares` and `counts`, and returns the log-likelihood."""
-    cdef Work* work = <Work*>sample.statistics
-    cdef Py_ssize_t rows = sample.rows, first, row
-    cdef int k = part.n_parameters, c
-    cdef const double* weights = point + work.components * k
+    cdef EmState* em = <EmState*>sample.statistics
+    cdef Py_ssize_t rows = sample.rows
+    cdef int k = part.n_parameters
+    cdef const double* weights = point + em.components * k
     cdef simd.Scan scan
-    for c in range(work.components):
-        share_columns(point + c * k, k, work.columns)
+    for c in range(em.components):
+        share_columns(point + c * k, k, em.columns)
         first = 0
         while first < rows:
-            advance_columns(sample.known, part.n_known, first, work.columns + k)
+            advance_columns(sample.known, part.n_known, first, em.columns + k)
             part.log_density(
-                sample.x + first * part.width, min(rows - first, part.block), work.columns, 0,
-                Terms(work.logs + c * rows + first, 1, work.scratch),
+                sample.x + first * part.width, min(rows - first, part.block), em.columns, 0,
+                Terms(em.logs + c * rows + first, 1, em.scratch),
             )
             first += part.block
         if sample.open_weight > 0:
-            load_row(work.columns, k + part.n_known, 0, work.weights + rows)
+            load_row(em.columns, k + part.n_known, 0, em.arguments)
             interval_terms(
-                part, work.weights + rows, sample.open_from - 1, INFINITY, 0,
-                Terms(work.logs + (c + 1) * rows - 1, 1, work.scratch),
+                part, em.arguments, sample.open_from - 1, INFINITY, 0,
+                Terms(em.logs + (c + 1) * rows - 1, 1, em.scratch),
             )
-    mix(work.logs, rows, work.components, weights, rows, work.shares, work.values, work.weights)
-    for c in range(work.components):
+    mix(em.logs, rows, em.components, weights, rows, em.shares, em.values, em.weights)
+    for c in range(em.components):
         for row in range(rows):
-            work.shares[c * rows + row] *= weights[c]
-        simd.kernels.scan(work.shares + c * rows, sample.weight, rows, &scan)
-        work.counts[c] = scan.sum
-    simd.kernels.scan(work.values, sample.weight, rows, &scan)
+            em.shares[c * rows + row] *= weights[c]
+        simd.kernels.scan(em.shares + c * rows, sample.weight, rows, &scan)
+        em.counts[c] = scan.sum
+    simd.kernels.scan(em.values, sample.weight, rows, &scan)
     return scan.sum
 
 
 cdef bint fit_component(Family part, const Sample* sample, Parameters* parameters, int c) noexcept nogil:
     """Takes the family's own start on the weighted rows. That is the estimate, or close to it."""
-    cdef Work* work = <Work*>sample.statistics
-    cdef int k = part.n_parameters, j
+    cdef EmState* em = <EmState*>sample.statistics
+    cdef int k = part.n_parameters
     cdef Sample weighted = sample[0]
-    cdef Py_ssize_t row
     cdef simd.Scan scan
     for row in range(sample.rows):
-        work.weights[row] = weight_of(sample, row) * (work.shares[c * sample.rows + row] + 1e-100)
-    simd.kernels.scan(sample.x, work.weights, sample.rows, &scan)
-    weighted.weight, weighted.nobs, weighted.size, weighted.sum = work.weights, scan.weight, scan.weight, scan.sum
-    weighted.open_from, weighted.open_weight, weighted.statistics = INFINITY, 0, work.part_statistics
-    work.counts[c] = scan.weight
-    work.part.value = parameters.value + c * k
+        em.weights[row] = weight_of(sample, row) * (em.shares[c * sample.rows + row] + 1e-100)
+    simd.kernels.scan(sample.x, em.weights, sample.rows, &scan)
+    weighted.weight, weighted.nobs, weighted.size, weighted.sum = em.weights, scan.weight, scan.weight, scan.sum
+    weighted.open_from, weighted.open_weight, weighted.statistics = INFINITY, 0, em.part_statistics
+    em.counts[c] = scan.weight
+    em.part.value = parameters.value + c * k
     for j in range(k):
-        work.scratch[j] = work.part.value[j]
-        work.part.role[j] = FIXED if parameters.role[c * k + j] == FIXED else FREE
-        work.part.value[j] = work.given[c * k + j]
-    part.reduce(&weighted)
-    if not finite_start(part, &weighted, &work.part):
+        em.arguments[j] = em.part.value[j]
+        em.part.state[j] = FIXED if parameters.state[c * k + j] == FIXED else FREE
+        em.part.value[j] = em.given[c * k + j]
+    part.hints.reduce(&weighted)
+    cdef Start start = finite_start(part, &weighted, &em.part)
+    if gives_no_start(start):
         return False
-    if part.tentative and part.multimodal and not part.has_shares:  # a user's family, whose start is only a guess
-        climb_roughly(part, &weighted, &work.part, work.scratch, work.scratch + k)
+    if start == GUESS and not part.has_shares:
+        climb_roughly(part, &weighted, &em.part, em.arguments, em.climb, em.scratch)
     for j in range(k):
-        if not is_inside(part, j, work.part.value[j]):
+        if not is_inside(part, j, em.part.value[j]):
             return False
     return True
 
 
 cdef bint maximise(Family part, const Sample* sample, Parameters* parameters) noexcept nogil:
     """False if a component has collapsed."""
-    cdef Work* work = <Work*>sample.statistics
-    cdef int c, first_weight = work.components * part.n_parameters
+    cdef EmState* em = <EmState*>sample.statistics
+    cdef int first_weight = em.components * part.n_parameters
     cdef double left = 1, seen = 0
-    for c in range(work.components):
+    for c in range(em.components):
         if not fit_component(part, sample, parameters, c):
             return False
-        if parameters.role[first_weight + c] == FREE:
-            seen += work.counts[c]
+        if parameters.state[first_weight + c] == FREE:
+            seen += em.counts[c]
         else:
             left -= parameters.value[first_weight + c]
-    for c in range(work.components):
-        settle(parameters, first_weight + c, FREE, max(left, 0) * (work.counts[c] / seen))
+    for c in range(em.components):
+        set_if_free(parameters, first_weight + c, FREE, max(left, 0) * (em.counts[c] / seen))
     return True
 
 
 cdef bint nears_the_best(const Sample* sample) noexcept nogil:
     """Whether each component holds almost the same rows as one of the best maximum's."""
-    cdef Work* work = <Work*>sample.statistics
-    cdef Py_ssize_t rows = sample.rows, row
-    cdef int c, other
-    cdef double difference, allowed
-    for c in range(work.components):
-        for other in range(work.components):
-            allowed = 0.2 * min(work.counts[c], work.best_counts[other])
-            if fabs(work.counts[c] - work.best_counts[other]) < allowed:
+    cdef EmState* em = <EmState*>sample.statistics
+    cdef Py_ssize_t rows = sample.rows
+    for c in range(em.components):
+        for other in range(em.components):
+            allowed = 0.2 * min(em.counts[c], em.best_counts[other])
+            if fabs(em.counts[c] - em.best_counts[other]) < allowed:
                 difference = 0
                 for row in range(rows):
                     difference += weight_of(sample, row) * fabs(
-                        work.shares[c * rows + row] - work.best_shares[other * rows + row]
+                        em.shares[c * rows + row] - em.best_shares[other * rows + row]
                     )
                 if difference < allowed:
                     break
@@ -195,21 +168,20 @@ cdef bint nears_the_best(const Sample* sample) noexcept nogil:
 
 cdef bint run_em(Family part, const Sample* sample, Parameters* parameters) noexcept nogil:
     """Starts from `shares`. False if it collapses, heads for the best end again, or has no prospect of beating it."""
-    cdef Work* work = <Work*>sample.statistics
-    cdef int iteration
-    work.value = -INFINITY
-    for iteration in range(MOST_ITERATIONS * (1 + work.components * part.n_parameters // 12)):  # Newton costs more
+    cdef EmState* em = <EmState*>sample.statistics
+    em.value = -INFINITY
+    for iteration in range(MOST_ITERATIONS * (1 + em.components * part.n_parameters // 12)):  # Newton costs more
         if sample.interrupted[0] or not maximise(part, sample, parameters):
             return False
-        work.gain = work.value
-        work.value = expect(part, sample, parameters.value)
-        work.gain = fabs(work.value - work.gain)
-        if not fabs(work.value) < INFINITY:
+        em.gain = em.value
+        em.value = expect(part, sample, parameters.value)
+        em.gain = fabs(em.value - em.gain)
+        if not fabs(em.value) < INFINITY:
             return iteration == 0 and part.support == COUNTS  # the maximiser names the impossible row
-        if work.value <= work.best_value + 1e-9 * sample.nobs and nears_the_best(sample):
+        if em.value <= em.best_value + 1e-9 * sample.nobs and nears_the_best(sample):
             return False
-        if iteration >= 4 and promise_of(sample) < work.best_value:
+        if iteration >= 4 and promise_of(sample) < em.best_value:
             return False
-        if iteration >= 4 and work.gain < 1e-6 * sample.nobs:
+        if iteration >= 4 and em.gain < 1e-6 * sample.nobs:
             break
     return True

@@ -2,6 +2,7 @@
 
 from libc.math cimport INFINITY, fabs, log
 
+from _likecore.model.interface cimport Workspace
 from _likecore.numerics cimport simd
 
 
@@ -10,7 +11,15 @@ cdef struct Linked:
     double* value
     double* slope
     double* curvature
-    double* beyond  # NULL, or what the predictor has lost by being held within FAR; `link` sets it NULL if nothing
+    bint is_held  # whether the predictor was held within FAR, and so lost what `beyond` has
+    double* beyond
+
+
+cdef inline Linked new_linked(Workspace workspace, int rows) except *:
+    cdef Linked linked
+    linked.value, linked.slope = workspace.doubles(rows), workspace.doubles(rows)
+    linked.curvature, linked.beyond = workspace.doubles(rows), workspace.doubles(rows)
+    return linked
 
 
 cdef inline void invert_link(double low, double high, Py_ssize_t rows, Linked out, double* signs) noexcept nogil:
@@ -18,8 +27,7 @@ cdef inline void invert_link(double low, double high, Py_ssize_t rows, Linked ou
 
     With `signs`, a logit gives whichever of p and 1 - p is smaller, since the larger loses digits.
     """
-    cdef Py_ssize_t row
-    cdef double odds, small, side = 1 if high == INFINITY else -1, edge = low if high == INFINITY else high
+    cdef double side = 1 if high == INFINITY else -1, edge = low if high == INFINITY else high
     cdef bint above
     if low == -INFINITY and high == INFINITY:
         for row in range(rows):

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from _likecore.family import Family
+from _likecore.model.family import Family
 
 class Regression(Family):
     def __init__(self, inner: Family, parts: Sequence[tuple[int, bool, bool]]) -> None: ...

@@ -1,13 +1,21 @@
 from libc.math cimport INFINITY, NAN, ceil, floor
 
-from _likecore.compose.wrapper cimport Wrapper
-from _likecore.distribution cimport interval_terms
-from _likecore.family cimport (
-    COUNTS, FREE, GUESS, MORE_STARTS, NO_MAXIMUM, NONNEGATIVE, NO_START, POSITIVE, Column, Family, Parameters, Sample,
-    Terms, Terrain, Verdict, at, load_row, log_of_nothing, share_columns, term_count,
+from _likecore.compose.wrapper cimport Wrapper, WrapperHints
+from _likecore.distribution.probabilities cimport interval_terms
+from _likecore.distribution.quantiles cimport quantile_of
+from _likecore.model.interface cimport (
+    COUNTS, FREE, GUESS, MONOTONE_LIKELIHOOD, MORE_STARTS, NONNEGATIVE, POSITIVE, SUPPORT_END, SUPPORT_START, Column,
+    Family, Parameters, Peaks, Sample, Scratch, Start, Terms, Workspace, at, for_inner, gives_no_start, load_row,
+    log_of_nothing, new_columns, no_maximum, share_columns, term_count,
 )
 from _likecore.numerics.variates cimport bitgen_t
-from _likecore.quantiles cimport quantile_of
+
+
+cdef struct Buffers:
+    double* arguments  # of one row
+    double* visible  # the terms of the range's log-probability
+    double* drawn_arguments  # apart, since a draw may evaluate the density
+    Column* columns
 
 
 cdef class Truncated(Wrapper):
@@ -15,9 +23,15 @@ cdef class Truncated(Wrapper):
 
     cdef int count  # of the inner arguments
 
-    def __cinit__(self, Family inner not None):
-        self.recipe, self.count = (inner,), inner.n_parameters + inner.n_known
-        self.wrap(inner, inner.support, [], 2, 4 * (self.count + 2) + 2 * inner.n_terms)
+    def __init__(self, Family inner not None):
+        self.wrap(inner, inner.support, (), (SUPPORT_START, SUPPORT_END))
+        self.count, self.hints = inner.n_parameters + inner.n_known, TruncatedHints(self)
+
+    cdef void* allocate(self, Workspace workspace) except? NULL:
+        cdef Buffers* own = <Buffers*>workspace.take(1, sizeof(Buffers))
+        own.arguments, own.drawn_arguments = workspace.doubles(self.count + 2), workspace.doubles(self.count + 2)
+        own.columns, own.visible = new_columns(workspace, self.count), workspace.doubles(self.n_terms)
+        return own
 
     cdef double least(self, const Column* known, Py_ssize_t row) noexcept nogil:
         cdef double low = at(known[self.inner.n_known], row)
@@ -31,21 +45,19 @@ cdef class Truncated(Wrapper):
         """The open lower end of the range."""
         return ceil(arguments[self.count]) - 1 if self.support == COUNTS else arguments[self.count]
 
-    cdef inline double* visible_terms(self, const double* arguments, int order, double* scratch) noexcept nogil:
-        cdef double* terms = scratch + self.own_scratch + 4 * (self.count + 2)
-        interval_terms(
-            self.inner, arguments, self.below(arguments), arguments[self.count + 1], order, Terms(terms, 1, scratch)
-        )
+    cdef inline double* visible_terms(self, const double* arguments, int order, Scratch* scratch) noexcept nogil:
+        cdef double* terms = (<Buffers*>scratch.own).visible
+        cdef double high = arguments[self.count + 1]
+        interval_terms(self.inner, arguments, self.below(arguments), high, order, Terms(terms, 1, scratch.inner))
         return terms
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
-        cdef double* values = out.scratch + self.own_scratch
+        cdef double* values = (<Buffers*>out.scratch.own).arguments
         cdef const double* visible = NULL
-        cdef int index, count = term_count(self.n_parameters, order)
-        cdef Py_ssize_t row
-        self.inner.log_density(x, rows, arguments, order, out)
+        cdef int count = term_count(self.n_parameters, order)
+        self.inner.log_density(x, rows, arguments, order, for_inner(out))
         for row in range(rows):
             if load_row(arguments, self.count + 2, row, values):
                 visible = self.visible_terms(values, order, out.scratch)
@@ -54,61 +66,74 @@ cdef class Truncated(Wrapper):
             if not (values[self.count] <= x[row] <= values[self.count + 1] and visible[0] > -INFINITY):
                 out.data[row] = log_of_nothing(x[row])
 
-    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
-        """Each start is tried again on the log scale, where a ridge towards a limiting family is straight."""
-        cdef int index, variants = 1
-        for index in range(1, self.n_parameters):
-            variants = 2 if self.ranges[index] == NONNEGATIVE and not self.multimodal else variants
-        cdef Verdict verdict = self.start_inner(sample, attempt // variants, parameters)
-        if verdict == GUESS or verdict >= NO_START or self.multimodal:
-            return verdict
-        if self.support == COUNTS and parameters.role[0] == FREE and sample.low == sample.high and (
-            self.inner.least(sample.known, 0) < sample.low == self.least(sample.known, 0)
-            or self.inner.greatest(sample.known, 0) > sample.high == self.greatest(sample.known, 0)
-        ):
-            return NO_MAXIMUM  # the hidden part of the distribution can always grow
-        for index in range(self.n_parameters):
-            if self.ranges[index] == NONNEGATIVE and parameters.role[index] == FREE and (
-                index == 0 or attempt % variants
-            ):
-                parameters.ranges[index], parameters.value[index] = POSITIVE, parameters.value[index] + (index > 0)
-        return verdict if attempt % variants == variants - 1 else MORE_STARTS
-
-    cdef Terrain terrain(self, const double* arguments, double x, double* scratch) noexcept nogil:
-        cdef Terrain whole = self.inner.terrain(arguments, x, scratch)
+    cdef Peaks peaks(self, const double* arguments, double x, Scratch* scratch) noexcept nogil:
+        cdef Peaks whole = self.inner.peaks(arguments, x, scratch.inner)
         cdef double low = arguments[self.count], high = arguments[self.count + 1]
-        return Terrain(
+        return Peaks(
             min(whole.span, high - low) if high > low else whole.span,
-            min(max(whole.first_mean, low), high), min(max(whole.last_mean, low), high),
+            min(max(whole.first, low), high), min(max(whole.last, low), high),
         )
 
     cdef bint range_terms(
         self, double above, double through, const double* arguments, int order, Terms out
     ) noexcept nogil:
         cdef const double* visible = self.visible_terms(arguments, order, out.scratch)
-        cdef int index
         above, through = max(above, self.below(arguments)), min(through, arguments[self.count + 1])
-        interval_terms(self.inner, arguments, above, through, order, out)
+        interval_terms(self.inner, arguments, above, through, order, for_inner(out))
         for index in range(term_count(self.n_parameters, order)):
             out.data[index * out.stride] -= visible[index]
         return True
 
     cdef bint draw(
-        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, Scratch* scratch
     ) noexcept nogil:
         """By rejection, or by inversion where little of the distribution is visible."""
-        cdef double* values = scratch + self.own_scratch + self.count + 2
-        cdef Column* columns = <Column*>(values + self.count + 2)
+        cdef double* values = (<Buffers*>scratch.own).drawn_arguments
+        cdef Column* columns = (<Buffers*>scratch.own).columns
         cdef bint rejects = True
-        cdef Py_ssize_t row
         share_columns(values, self.count, columns)
         for row in range(rows):
             if load_row(arguments, self.count + 2, row, values):
                 rejects = self.visible_terms(values, 0, scratch)[0] > -4
             out[row] = NAN
             while rejects and not values[self.count] <= out[row] <= values[self.count + 1]:
-                if not self.inner.draw(bits, 1, columns, out + row, scratch):
+                if not self.inner.draw(bits, 1, columns, out + row, scratch.inner):
                     return False
             if not rejects:
                 out[row] = quantile_of(self, values, max(bits.next_double(bits.state), 5e-17), False, scratch)
         return True
+
+
+cdef class TruncatedHints(WrapperHints):
+    cdef Family truncated
+    cdef int variants  # of each start
+
+    def __init__(self, Family truncated not None):
+        super().__init__(truncated.inner)
+        self.truncated, self.variants = truncated, 1
+        for index in range(truncated.n_parameters):
+            if truncated.ranges[index] == NONNEGATIVE and index != truncated.mean_index >= 0:
+                self.variants = 2
+
+    cdef bint is_at_cut(self, const Sample* sample) noexcept nogil:
+        """Whether all the counts are at an end of the range that hides part of the support."""
+        cdef double least = self.truncated.least(sample.known, 0), greatest = self.truncated.greatest(sample.known, 0)
+        cdef bint at_low = self.inner.least(sample.known, 0) < least == sample.low
+        cdef bint at_high = self.inner.greatest(sample.known, 0) > greatest == sample.high
+        return self.inner.support == COUNTS and sample.low == sample.high and (at_low or at_high)
+
+    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        """Each start is tried again on the log scale, where a ridge towards a limiting family is straight."""
+        cdef int mean = self.inner.mean_index, variant = attempt % self.variants
+        cdef Start start = self.start_inner(sample, attempt // self.variants, parameters)
+        if start == GUESS or gives_no_start(start) or mean < 0:
+            return start
+        if parameters.state[mean] == FREE and self.is_at_cut(sample):
+            return no_maximum(parameters, MONOTONE_LIKELIHOOD)  # the hidden part of the distribution can always grow
+        for index in range(self.inner.n_parameters):
+            if self.inner.ranges[index] != NONNEGATIVE or parameters.state[index] != FREE:
+                continue
+            if index == mean or variant > 0:
+                parameters.ranges[index] = POSITIVE
+                parameters.value[index] += index != mean
+        return start if variant == self.variants - 1 else MORE_STARTS

@@ -1,6 +1,6 @@
 from numpy.random import BitGenerator
 
-from _likecore.arrays import Doubles
-from _likecore.family import Family
+from _likecore.base.arrays import Doubles
+from _likecore.model.family import Family
 
 def draw(family: Family, arguments: list[Doubles], rows: int, bit_generator: BitGenerator) -> Doubles: ...

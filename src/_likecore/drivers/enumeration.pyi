@@ -3,7 +3,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from _likecore.arrays import Doubles
+from _likecore.base.arrays import Doubles
 
 class Enumerator:
     def __init__(self, trials: Sequence[int], probabilities: Doubles) -> None: ...

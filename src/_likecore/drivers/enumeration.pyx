@@ -5,10 +5,9 @@ import numpy as np
 from libc.math cimport exp
 from libc.stdint cimport int64_t
 
-from _likecore.arrays cimport doubles_of, view_of
-from _likecore.memory cimport Arena
-from _likecore.numerics.cells cimport multinomial_logpmf
-from _likecore.numerics.cells cimport cell_term
+from _likecore.base.arrays cimport doubles_of, view_of
+from _likecore.model.interface cimport Workspace
+from _likecore.numerics.cells cimport cell_term, multinomial_logpmf
 from _likecore.numerics.special cimport factorial_remainder
 
 
@@ -42,7 +41,7 @@ cdef inline bint advance(int64_t* counts, Py_ssize_t cells) noexcept nogil:
 
 cdef void tabulate(Row* row, Py_ssize_t cells) noexcept nogil:
     """Independent Poisson cells, given their total, are multinomial. Unlike factorials, they cannot overflow."""
-    cdef Py_ssize_t count, cell
+    cdef Py_ssize_t count
     cdef double total = row.total
     row.scale = exp(factorial_remainder(total))
     for count in range(row.total + 1):
@@ -51,7 +50,6 @@ cdef void tabulate(Row* row, Py_ssize_t cells) noexcept nogil:
 
 
 cdef inline double probability(const Row* row, Py_ssize_t cells, double* scratch) noexcept nogil:
-    cdef Py_ssize_t cell
     cdef double value = row.scale
     if row.factors == NULL:
         for cell in range(cells):
@@ -65,7 +63,7 @@ cdef inline double probability(const Row* row, Py_ssize_t cells, double* scratch
 cdef class Enumerator:
     """Remembers its place between calls, so only one thread may use it at a time."""
 
-    cdef Arena arena
+    cdef Workspace workspace
     cdef Row* rows
     cdef int64_t* counts
     cdef double* scratch
@@ -73,31 +71,30 @@ cdef class Enumerator:
 
     def __cinit__(self, trials, probabilities):
         self.height, self.cells = len(trials), probabilities.shape[1]
-        cdef Py_ssize_t index, cell, cells = self.cells, room = MOST_FACTORS
+        cdef Py_ssize_t cells = self.cells, room = MOST_FACTORS
         cdef const double* p = doubles_of(probabilities, self.height * cells)
         cdef Row* row
-        self.arena = Arena()
-        self.rows = <Row*>self.arena.take(self.height * sizeof(Row))
-        self.counts = <int64_t*>self.arena.take(self.height * cells * sizeof(int64_t))
-        self.scratch = self.arena.doubles(cells)
+        self.workspace = Workspace()
+        self.rows = <Row*>self.workspace.take(self.height, sizeof(Row))
+        self.counts = <int64_t*>self.workspace.take(self.height * cells, sizeof(int64_t))
+        self.scratch = self.workspace.doubles(cells)
         for index in range(self.height):
             row = self.rows + index
-            row[0] = Row(trials[index], self.counts + index * cells, self.arena.doubles(cells), NULL, 1, 1)
+            row[0] = Row(trials[index], self.counts + index * cells, self.workspace.doubles(cells), NULL, 1, 1)
             for cell in range(cells):
                 row.p[cell] = p[index * cells + cell]
                 row.counts[cell] = row.total if cell == cells - 1 else 0
             if row.total < room // cells:
                 room -= (row.total + 1) * cells
-                row.factors = self.arena.doubles((row.total + 1) * cells)
+                row.factors = self.workspace.doubles((row.total + 1) * cells)
                 with nogil:
                     tabulate(row, cells)
 
     def take(self, Py_ssize_t size):
         """The next tables, and their probabilities. The caller knows how many are left."""
-        cdef Py_ssize_t height = self.height, cells = self.cells, width = height * cells, table, index, changed = 0
+        cdef Py_ssize_t height = self.height, cells = self.cells, width = height * cells, changed = 0
         cdef Row* rows = self.rows
         cdef const int64_t* counts = self.counts
-        cdef double running
         tables, values = np.empty((size, width), np.int64), np.empty(size)
         cdef int64_t* out = <int64_t*>view_of(tables, True).data
         cdef double* probabilities = doubles_of(values, size)

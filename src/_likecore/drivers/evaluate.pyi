@@ -1,5 +1,5 @@
-from _likecore.arrays import Doubles, Numbers
-from _likecore.family import Family
+from _likecore.base.arrays import Doubles, Numbers
+from _likecore.model.family import Family
 from _likecore.tape.tape import Tape
 
 def log_density(family: Family, x: Numbers, arguments: list[Doubles], order: int) -> Doubles: ...

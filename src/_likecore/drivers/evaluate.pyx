@@ -10,13 +10,13 @@ from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
-from _likecore.arrays cimport View, columns_of, doubles_of, view_of
-from _likecore.distribution cimport information_of, moments_of, tails_of, total_mass
-from _likecore.family cimport COUNTS, Column, Family, Terms, advance_columns, at, lower, room_for, term_count
-from _likecore.memory cimport Arena
+from _likecore.base.arrays cimport View, columns_of, doubles_of, view_of
+from _likecore.distribution.probabilities cimport information_of, moments_of, tails_of, total_mass
+from _likecore.distribution.quantiles cimport quantile_of
+from _likecore.model.interface cimport (
+    COUNTS, Column, Family, Scratch, Terms, Workspace, advance_columns, at, lower, new_columns, term_count, to_doubles,
+)
 from _likecore.numerics.tails cimport Tails
-from _likecore.quantiles cimport quantile_of
-from _likecore.table cimport to_doubles
 from _likecore.tape.tape cimport Frame, Tape, output_of
 
 
@@ -36,14 +36,14 @@ cdef inline uint64_t low_bits(double x) noexcept nogil:
     return bits
 
 
-cdef Memo* new_memos(Family family, Arena arena, arguments, Py_ssize_t rows, uint64_t* mask) except? NULL:
+cdef Memo* new_memos(Family family, Workspace workspace, arguments, Py_ssize_t rows, uint64_t* mask) except? NULL:
     """Counts repeat, so each is computed once. Unlike a table, a memo is indifferent to outliers."""
-    cdef Py_ssize_t slot, slots = 64
+    cdef Py_ssize_t slots = 64
     if family.support != COUNTS or family.width > 1 or rows <= 16 or any([each.size > 1 for each in arguments]):
         return NULL
     while slots < min(rows, MEMO_SLOTS):
         slots *= 2
-    cdef Memo* memos = <Memo*>arena.take(slots * sizeof(Memo))
+    cdef Memo* memos = <Memo*>workspace.take(slots, sizeof(Memo))
     for slot in range(slots):
         memos[slot].x = NAN
     mask[0] = slots - 1
@@ -53,16 +53,15 @@ cdef Memo* new_memos(Family family, Arena arena, arguments, Py_ssize_t rows, uin
 def log_density(Family family not None, x, arguments, int order):
     """An array of terms by rows: the value; then, at order 2, the score and the Hessian's lower triangle."""
     cdef View data = view_of(x, True)
-    cdef Py_ssize_t rows = data.height * data.width // family.width, first = 0, count, row
+    cdef Py_ssize_t rows = data.height * data.width // family.width, first = 0
     cdef int n_arguments = family.n_parameters + family.n_known, n_terms = term_count(family.n_parameters, order)
-    cdef Arena arena = Arena()
-    cdef Column* columns = columns_of(arena, arguments, n_arguments, rows)
-    cdef Column* moved = <Column*>arena.take(n_arguments * sizeof(Column))
+    cdef Workspace workspace = Workspace()
+    cdef Column* columns = columns_of(workspace, arguments, n_arguments, rows)
     cdef uint64_t mask = 0
-    cdef Memo* memos = new_memos(family, arena, arguments, rows, &mask) if order == 0 else NULL
+    cdef Memo* memos = new_memos(family, workspace, arguments, rows, &mask) if order == 0 else NULL
     cdef Memo* memo
-    cdef double* scratch = arena.doubles(family.scratch_size)
-    cdef double* converted = arena.doubles(family.block * family.width)
+    cdef Scratch* scratch = family.new_scratch(workspace)
+    cdef double* converted = workspace.doubles(family.block * family.width)
     cdef const double* block = converted
     result = np.empty((n_terms, rows))
     cdef double* out = doubles_of(result, n_terms * rows)
@@ -74,8 +73,8 @@ def log_density(Family family not None, x, arguments, int order):
             else:
                 block = <const double*>data.data + first * family.width
             if memos == NULL:
-                advance_columns(columns, n_arguments, first, moved)
-                family.log_density(block, count, moved, order, Terms(out + first, rows, scratch))
+                advance_columns(columns, n_arguments, first, scratch.arguments)
+                family.log_density(block, count, scratch.arguments, order, Terms(out + first, rows, scratch))
             for row in range(count if memos != NULL else 0):
                 memo = memos + (low_bits(block[row]) & mask)
                 if memo.x != block[row]:
@@ -86,7 +85,7 @@ def log_density(Family family not None, x, arguments, int order):
     return result
 
 
-cdef enum Quantity:
+cdef enum Feature:
     LOG_LOWER
     LOG_UPPER
     LOWER_QUANTILE
@@ -97,42 +96,42 @@ cdef enum Quantity:
 
 
 cdef inline bint compute(
-    Family family, Quantity quantity, const double* arguments, double x, double* out, double* scratch
+    Family family, Feature feature, const double* arguments, double x, double* out, Scratch* scratch
 ) noexcept nogil:
     cdef Tails tails
-    if quantity == MEAN_AND_VARIANCE:
+    if feature == MEAN_AND_VARIANCE:
         return moments_of(family, arguments, out, out + 1, scratch)
-    if quantity == FISHER_INFORMATION:
+    if feature == FISHER_INFORMATION:
         return information_of(family, arguments, INFINITY, out, scratch)
-    if quantity == TOTAL_MASS:
+    if feature == TOTAL_MASS:
         out[0] = total_mass(family, arguments, scratch)
-    elif quantity >= LOWER_QUANTILE:
-        out[0] = quantile_of(family, arguments, x, quantity == UPPER_QUANTILE, scratch)
+    elif feature >= LOWER_QUANTILE:
+        out[0] = quantile_of(family, arguments, x, feature == UPPER_QUANTILE, scratch)
     else:
         tails = tails_of(family, arguments, x, scratch)
-        out[0] = tails.upper if quantity == LOG_UPPER else tails.lower
+        out[0] = tails.upper if feature == LOG_UPPER else tails.lower
     return True
 
 
-cdef per_row(Family family, Quantity quantity, points, arguments, Py_ssize_t rows, Py_ssize_t width):
-    """NaN where the family lacks the quantity, or a known constant is missing."""
-    cdef int n_arguments = family.n_parameters + family.n_known, index
-    cdef Py_ssize_t first = 0, row, column
-    cdef Arena arena = Arena()
-    cdef Column* columns = columns_of(arena, arguments, n_arguments, rows)
-    cdef Column x = columns_of(arena, [points], 1, rows)[0]
+cdef per_row(Family family, Feature feature, points, arguments, Py_ssize_t rows, Py_ssize_t width):
+    """NaN where the family lacks the feature, or a known constant is missing."""
+    cdef int n_arguments = family.n_parameters + family.n_known
+    cdef Py_ssize_t first = 0
+    cdef Workspace workspace = Workspace()
+    cdef Column* columns = columns_of(workspace, arguments, n_arguments, rows)
+    cdef Column x = columns_of(workspace, [points], 1, rows)[0]
     cdef uint64_t mask = 0
-    cdef Memo* memos = new_memos(family, arena, arguments, rows, &mask) if quantity <= LOG_UPPER else NULL
+    cdef Memo* memos = new_memos(family, workspace, arguments, rows, &mask) if feature <= LOG_UPPER else NULL
     cdef Memo* memo = NULL
-    cdef double* values = arena.doubles(n_arguments)
-    cdef double* scratch = arena.doubles(room_for(family))
+    cdef double* values = workspace.doubles(n_arguments)
+    cdef Scratch* scratch = family.new_scratch(workspace)
     cdef bint known
     result = np.empty((rows, width))
     cdef double* out = doubles_of(result, rows * width)
     while first < rows:
         PyErr_CheckSignals()  # a sum over a wide support can take a millisecond a row
         with nogil:
-            for row in range(first, min(first + (16 if quantity > UPPER_QUANTILE else 256), rows)):
+            for row in range(first, min(first + (16 if feature > UPPER_QUANTILE else 256), rows)):
                 if memos != NULL:
                     memo = memos + (low_bits(at(x, row)) & mask)
                     if memo.x == at(x, row):
@@ -142,7 +141,7 @@ cdef per_row(Family family, Quantity quantity, points, arguments, Py_ssize_t row
                 for index in range(n_arguments):
                     values[index] = at(columns[index], row)
                     known &= values[index] == values[index]
-                if not (known and compute(family, quantity, values, at(x, row), out + row * width, scratch)):
+                if not (known and compute(family, feature, values, at(x, row), out + row * width, scratch)):
                     for column in range(width):
                         out[row * width + column] = NAN
                 if memos != NULL:
@@ -176,13 +175,11 @@ def mass(Family family not None, arguments, Py_ssize_t rows):
 
 def run_tape(Tape tape not None, arguments, int n_outputs, Py_ssize_t rows):
     """The first outputs by rows, for a tape whose inputs are all among the arguments."""
-    cdef Arena arena = Arena()
-    cdef Column* columns = columns_of(arena, arguments, tape.n_inputs, rows)
-    cdef Column* moved = <Column*>arena.take(tape.n_inputs * sizeof(Column))
-    cdef double* scratch = arena.doubles(tape.scratch_size)
-    cdef Py_ssize_t first = 0, count, row
-    cdef int index
-    cdef Frame frame
+    cdef Workspace workspace = Workspace()
+    cdef Column* columns = columns_of(workspace, arguments, tape.n_inputs, rows)
+    cdef Column* moved = new_columns(workspace, tape.n_inputs)
+    cdef Py_ssize_t first = 0
+    cdef Frame frame = tape.new_frame(workspace)
     if n_outputs > tape.n_outputs:
         raise ValueError("the tape has fewer outputs")
     result = np.empty((n_outputs, rows))
@@ -191,7 +188,7 @@ def run_tape(Tape tape not None, arguments, int n_outputs, Py_ssize_t rows):
         while first < rows:
             count = min(rows - first, tape.block)
             advance_columns(columns, tape.n_inputs, first, moved)
-            frame = tape.run_all(moved, tape.n_inputs, NULL, count, 2, scratch)
+            tape.run_all(frame, moved, tape.n_inputs, NULL, count, 2)
             for index in range(n_outputs):
                 for row in range(count):
                     out[index * rows + first + row] = at(output_of(tape, frame, index), row)

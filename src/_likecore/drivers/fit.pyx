@@ -1,13 +1,14 @@
 cimport numpy as cnp
 from libc.string cimport memcpy
 
-from _likecore.arrays cimport View, doubles_of, view_of
-from _likecore.batch cimport Batch
-from _likecore.family cimport Column, Family
-from _likecore.interrupt cimport Interrupt
-from _likecore.maximizer cimport NEWTON, Maximizer, Optimizer
-from _likecore.outcome cimport BOUNDARY, STATUSES, status_of
-from _likecore.table cimport RawRows
+from _likecore.base.arrays cimport View, doubles_of, view_of
+from _likecore.base.interrupt cimport Interrupt
+from _likecore.data.batch cimport Batch
+from _likecore.fitting.climb cimport NEWTON, Optimizer
+from _likecore.fitting.decide cimport STATUSES
+from _likecore.fitting.maximizer cimport Maximizer
+from _likecore.fitting.record cimport status_in
+from _likecore.model.interface cimport Column, Family, RawRows, new_columns
 
 
 cnp.import_array()
@@ -26,14 +27,15 @@ def fit_samples(
     `given` has a value for each parameter, NaN where there is none. So has `start`, which is None,
     one such list, or an array with a row for each sample.
     """
-    cdef Py_ssize_t sample, size = family.n_parameters, capacity = batch.capacity(family, first, last)
+    cdef Py_ssize_t size = family.n_parameters
+    cdef Py_ssize_t capacity = batch.capacity(family.width, family.n_known, first, last)
     cdef Py_ssize_t[STATUSES] counts = [0, 0, 0, 0, 0]
     cdef RawRows raw
     cdef const double* starts = NULL
     if getattr(start, "ndim", 1) == 2:
         starts, start = doubles_of(start, batch.size * size), given
     cdef Maximizer maximizer = Maximizer(family, given, start, optimizer, omit_missing, capacity, interrupt)
-    cdef Column* known = <Column*>maximizer.likelihood.arena.take(batch.n_known * sizeof(Column))
+    cdef Column* known = new_columns(maximizer.likelihood.workspace, batch.n_known)
     cdef double* out = doubles_of(records, batch.size * maximizer.width)
     with nogil:
         for sample in range(first, last):
@@ -43,7 +45,7 @@ def fit_samples(
             if starts != NULL:
                 memcpy(maximizer.user_start, starts + sample * size, size * sizeof(double))
             maximizer.fit(&raw, out + sample * maximizer.width)
-            counts[status_of(out + sample * maximizer.width)] += 1
+            counts[<int>status_in(out + sample * maximizer.width)] += 1
     interrupt.raise_failure()
     return counts
 
@@ -51,7 +53,7 @@ def fit_samples(
 def fit_vector(Family family not None, given, x, Py_ssize_t most_rows):
     """One fit with no options: a copy of `x` and the read-only record.
 
-    None unless `x` is a vector that the core can read, of at most `most_rows`, and the fit has estimates.
+    None unless `x` is a vector that the core can read, of at most `most_rows`.
     """
     if not (cnp.PyArray_CheckExact(x) and cnp.PyArray_NDIM(x) == 1 and is_readable(x) and len(x) <= most_rows):
         return None
@@ -67,4 +69,4 @@ def fit_vector(Family family not None, given, x, Py_ssize_t most_rows):
     with nogil:
         maximizer.fit(&raw, out)
     cnp.PyArray_CLEARFLAGS(record, cnp.NPY_ARRAY_WRITEABLE)
-    return (x, record) if status_of(out) <= BOUNDARY else None
+    return x, record

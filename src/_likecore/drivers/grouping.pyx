@@ -9,7 +9,6 @@ def group_rows(const Py_ssize_t[::1] codes not None, Py_ssize_t groups):
     order = np.empty(len(codes), np.intp)
     cdef int64_t[::1] ends = offsets
     cdef Py_ssize_t[::1] rows = order
-    cdef Py_ssize_t row, group
     if len(codes) and np.max(codes) >= groups:
         raise ValueError("a code is beyond the last group")
     with nogil:

@@ -1,10 +1,10 @@
 from collections.abc import Sequence
 
-from _likecore.arrays import Doubles
-from _likecore.batch import Batch
-from _likecore.family import Family
-from _likecore.interrupt import Interrupt
-from _likecore.profiler import Method
+from _likecore.base.arrays import Doubles
+from _likecore.base.interrupt import Interrupt
+from _likecore.data.batch import Batch
+from _likecore.inference.profiler import Method
+from _likecore.model.family import Family
 
 class Fitted:
     def __init__(

@@ -2,14 +2,16 @@
 
 from libc.math cimport NAN
 
-from _likecore.arrays cimport doubles_of
-from _likecore.batch cimport Batch
-from _likecore.family cimport Column, Family
-from _likecore.interrupt cimport Interrupt
-from _likecore.maximizer cimport NEWTON, Maximizer
-from _likecore.outcome cimport BOUNDARY, CONVERGED, status_of
-from _likecore.profiler cimport DATA_CHANGED, Method, Profiler
-from _likecore.table cimport RawRows
+from _likecore.base.arrays cimport doubles_of
+from _likecore.base.interrupt cimport Interrupt
+from _likecore.data.batch cimport Batch
+from _likecore.fitting.climb cimport NEWTON
+from _likecore.fitting.decide cimport BOUNDARY
+from _likecore.fitting.maximizer cimport Maximizer
+from _likecore.fitting.record cimport status_in
+from _likecore.inference.intervals cimport IntervalSearch
+from _likecore.inference.profiler cimport DATA_CHANGED, Method, Profiler
+from _likecore.model.interface cimport NOTHING_FOUND, Column, Family, RawRows, new_columns
 
 
 cdef class Fitted:
@@ -27,21 +29,20 @@ cdef class Fitted:
         self, Family family not None, given, bint omit_missing, Batch batch not None, records,
         Py_ssize_t first, Py_ssize_t last, Interrupt interrupt not None,
     ):
+        cdef Py_ssize_t capacity = batch.capacity(family.width, family.n_known, first, last)
         self.batch, self.array, self.first, self.last = batch, records, first, last
-        self.maximizer = Maximizer(
-            family, given, None, NEWTON, omit_missing, batch.capacity(family, first, last), interrupt
-        )
+        self.maximizer = Maximizer(family, given, None, NEWTON, omit_missing, capacity, interrupt)
         self.profiler = Profiler(self.maximizer)
         self.records = doubles_of(records, batch.size * self.maximizer.width)
-        self.known = <Column*>self.maximizer.likelihood.arena.take(batch.n_known * sizeof(Column))
+        self.known = new_columns(self.maximizer.likelihood.workspace, batch.n_known)
 
     cdef const double* load(self, Py_ssize_t sample) noexcept nogil:
         """The sample's record, or NULL if it has no estimates to work from."""
         cdef const double* record = self.records + sample * self.maximizer.width
         cdef RawRows raw = self.batch.rows(sample, self.known)
-        if status_of(record) > BOUNDARY or self.maximizer.likelihood.interrupt.requested:
+        if status_in(record) > BOUNDARY or self.maximizer.likelihood.interrupt.requested:
             return NULL
-        if self.maximizer.read(&raw) == CONVERGED and self.profiler.recognises(record):
+        if self.maximizer.read(&raw) == NOTHING_FOUND and self.profiler.recognises(record):
             return record
         self.profiler.remarks |= DATA_CHANGED
         return NULL
@@ -52,7 +53,6 @@ cdef class Fitted:
 
     def verify(self):
         """Only checks that the samples are still those that were fitted."""
-        cdef Py_ssize_t sample
         with nogil:
             for sample in range(self.first, self.last):
                 self.load(sample)
@@ -60,7 +60,8 @@ cdef class Fitted:
 
     def intervals(self, Method method, slots, signs, double critical, ends):
         """Fills ends[sample, i] for the parameter slots[i] on the side signs[i]."""
-        cdef Py_ssize_t count = slots.size, sample, i
+        cdef Py_ssize_t count = slots.size
+        cdef IntervalSearch search = IntervalSearch(self.profiler)
         cdef const double* slot = doubles_of(slots, count)
         cdef const double* sign = doubles_of(signs, count)
         cdef double* out = doubles_of(ends, self.batch.size * count)
@@ -70,7 +71,7 @@ cdef class Fitted:
                 record = self.load(sample)
                 for i in range(count):
                     out[sample * count + i] = (
-                        self.profiler.end(record, <int>slot[i], method, sign[i], critical) if record != NULL else NAN
+                        search.end(record, <int>slot[i], method, sign[i], critical) if record != NULL else NAN
                     )
         return self.finish()
 
@@ -79,7 +80,6 @@ cdef class Fitted:
         cdef const double* values = doubles_of(null_values, self.profiler.size)
         cdef double* out = doubles_of(statistics, self.batch.size)
         cdef const double* record
-        cdef Py_ssize_t sample
         with nogil:
             for sample in range(self.first, self.last):
                 record = self.load(sample)

@@ -1,7 +1,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from _likecore.arrays import Doubles
+from _likecore.base.arrays import Doubles
 
 def minimize(
     method: str,

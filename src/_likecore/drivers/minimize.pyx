@@ -6,7 +6,7 @@ cimport cython
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memcpy
 
-from _likecore.arrays cimport doubles_of
+from _likecore.base.arrays cimport doubles_of
 from _likecore.optimize.bfgs cimport Bfgs
 from _likecore.optimize.brent cimport Brent
 from _likecore.optimize.differences cimport Stencil, size_of
@@ -52,7 +52,6 @@ cdef class Run(Monitor):
 
     cdef Ending solve(self) noexcept nogil:
         cdef Ending ending
-        cdef int attempt
         for attempt in range(MOST_ROUNDS):
             self.descend(attempt)
             if self.function.ending != UNDECIDED:
@@ -78,8 +77,6 @@ cdef class Run(Monitor):
 
     cdef void descend(self, int attempt) noexcept nogil:
         cdef Stencil* stencil
-        cdef double scale, curvature
-        cdef int i
         self.idle = -1
         # Newton's and BFGS's own tests are in units of the value, which mean nothing here: `proceed` stops them.
         if self.newton is not None:
@@ -106,7 +103,6 @@ cdef class Run(Monitor):
 
     cdef bint proceed(self, const double* point, const Expansion* here) noexcept nogil:
         cdef bint moved = False
-        cdef int i
         if self.function.ending != UNDECIDED:
             return False
         if self.uses_gradient():
@@ -136,7 +132,7 @@ cdef class Run(Monitor):
             self.function.fail(error)
 
     cdef record(self, const Expansion* here):
-        cdef int size = self.size, index
+        cdef int size = self.size
         row = {"path": self.function.to_python(self.reached), "path_values": here.value}
         if self.uses_gradient():
             row["gradients"] = array_of(here.gradient, (size,))
@@ -165,9 +161,8 @@ cdef class Run(Monitor):
 
     cdef begin(self, const double* start):
         cdef double largest = 1
-        cdef int index
-        self.point = self.function.arena.doubles(2 * self.size)
-        self.reached = self.point + self.size
+        self.point = self.function.workspace.doubles(self.size)
+        self.reached = self.function.workspace.doubles(self.size)
         for index in range(self.size):
             self.point[index] = self.reached[index] = start[index]
             largest = max(largest, fabs(start[index]))

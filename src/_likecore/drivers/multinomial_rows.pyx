@@ -5,13 +5,11 @@ import numpy as np
 from libc.math cimport INFINITY, NAN, sqrt
 from libc.stdint cimport int64_t, uint32_t
 
-from _likecore.arrays cimport View, columns_of, doubles_of, view_of
-from _likecore.family cimport Column, at
-from _likecore.memory cimport Arena
+from _likecore.base.arrays cimport View, columns_of, doubles_of, view_of
+from _likecore.model.interface cimport Column, Workspace, at, to_doubles
 from _likecore.numerics.cells cimport cell_term, log_coefficient, multinomial_logpmf
 from _likecore.numerics.counts cimport poisson_logpmf
 from _likecore.numerics.special cimport is_count
-from _likecore.table cimport to_doubles
 
 
 cdef enum:
@@ -40,7 +38,7 @@ cdef inline int64_t read_row(
     const View* counts, Py_ssize_t row, int64_t* buffer, const int64_t** whole
 ) noexcept nogil:
     """Points `whole` at the row as integers. Returns its total, or a negative code."""
-    cdef Py_ssize_t cell, cells = counts.width
+    cdef Py_ssize_t cells = counts.width
     cdef int64_t total = 0, seen = 0
     cdef const double* values = <const double*>counts.data + row * cells
     whole[0] = <const int64_t*>counts.data + row * cells if counts.integers else buffer
@@ -73,8 +71,6 @@ cdef inline double recall_logpmf(
     Rows with totals near one another share a mean, and so share their cells' terms.
     """
     cdef Total* shared = totals + (total & (MEMO_SLOTS - 1))
-    cdef int64_t band, key
-    cdef Py_ssize_t cell
     cdef Memo* memo
     if shared.total != total:
         band = <int64_t>(0.25 * sqrt(total) + 0.5)
@@ -94,12 +90,11 @@ cdef inline double recall_logpmf(
 def log_coefficients(counts):
     """Returns the values, and the first row that is not counts within the limit, or -1."""
     cdef View data = view_of(counts, True)
-    cdef Arena arena = Arena()
-    cdef int64_t* buffer = <int64_t*>arena.take(data.width * sizeof(int64_t))
-    cdef double* values = arena.doubles(data.width)
+    cdef Workspace workspace = Workspace()
+    cdef int64_t* buffer = <int64_t*>workspace.take(data.width, sizeof(int64_t))
+    cdef double* values = workspace.doubles(data.width)
     cdef const int64_t* whole
-    cdef Py_ssize_t row, fault = -1
-    cdef int64_t total
+    cdef Py_ssize_t fault = -1
     result = np.empty(data.height)
     cdef double* out = doubles_of(result, data.height)
     with nogil:
@@ -119,21 +114,20 @@ def logpmf(counts, probabilities, trials):
     `probabilities` and `trials` have one row or as many as `counts`. Trials of -1 accept any total.
     """
     cdef View data = view_of(counts, True)
-    cdef Py_ssize_t cells = data.width, row, slot, fault = -1
+    cdef Py_ssize_t cells = data.width, fault = -1
     cdef bint shared = probabilities.size == cells
     cdef const double* p = doubles_of(probabilities, cells if shared else cells * data.height)
-    cdef Arena arena = Arena()
-    cdef Column wanted = columns_of(arena, [trials], 1, data.height)[0]
-    cdef int64_t* buffer = <int64_t*>arena.take(cells * sizeof(int64_t))
-    cdef double* values = arena.doubles(cells)
+    cdef Workspace workspace = Workspace()
+    cdef Column wanted = columns_of(workspace, [trials], 1, data.height)[0]
+    cdef int64_t* buffer = <int64_t*>workspace.take(cells, sizeof(int64_t))
+    cdef double* values = workspace.doubles(cells)
     cdef const int64_t* whole
     cdef Memo* memos = NULL
     cdef Total totals[MEMO_SLOTS]
-    cdef int64_t total
     result = np.empty(data.height)
     cdef double* out = doubles_of(result, data.height)
     if shared and data.height >= 64 and cells <= MOST_MEMO_CELLS:
-        memos = <Memo*>arena.take(cells * MEMO_SLOTS * sizeof(Memo))
+        memos = <Memo*>workspace.take(cells * MEMO_SLOTS, sizeof(Memo))
         for slot in range(cells * MEMO_SLOTS):
             memos[slot].key = totals[slot % MEMO_SLOTS].total = -1
     with nogil:

@@ -1,8 +1,8 @@
 from enum import IntEnum
 
-from _likecore.arrays import Doubles
-from _likecore.batch import Batch
-from _likecore.family import Family
+from _likecore.base.arrays import Doubles
+from _likecore.data.batch import Batch
+from _likecore.model.family import Family
 
 class Quantity(IntEnum):
     LOGLIK_ONLY = 0
@@ -12,7 +12,7 @@ class Quantity(IntEnum):
 class Surface:
     def __init__(self, family: Family, omit_missing: bool, batch: Batch) -> None: ...
     @property
-    def outcome(self) -> int: ...
+    def fault(self) -> int | None: ...
     @property
     def fault_row(self) -> int: ...
     def rows(self) -> tuple[Doubles, Doubles, Doubles]: ...

@@ -6,15 +6,18 @@ from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, NAN, fabs
 from libc.string cimport memcpy
 
-from _likecore.arrays cimport doubles_of
-from _likecore.batch cimport Batch
-from _likecore.family cimport Column, Family, Sample, at, lower, term_count, weight_of
-from _likecore.interrupt cimport Interrupt
-from _likecore.likelihood cimport Likelihood
-from _likecore.maximizer cimport NEWTON, Maximizer
-from _likecore.outcome cimport CONVERGED, ESTIMATES, LOGLIK, NOT_CONVERGED, Outcome, point_in
-from _likecore.profiler cimport UNRESOLVED, Profiler
-from _likecore.table cimport RawRows
+from _likecore.base.arrays cimport doubles_of
+from _likecore.base.interrupt cimport Interrupt
+from _likecore.data.batch cimport Batch
+from _likecore.fitting.climb cimport NEWTON
+from _likecore.fitting.decide cimport NOT_CONVERGED, status_of
+from _likecore.fitting.likelihood cimport Likelihood
+from _likecore.fitting.maximizer cimport Maximizer
+from _likecore.fitting.record cimport ESTIMATES, LOGLIK, point_in
+from _likecore.inference.profiler cimport UNRESOLVED, Profiler
+from _likecore.model.interface cimport (
+    NOTHING_FOUND, Family, RawRows, Reason, Sample, at, lower, new_columns, term_count, weight_of,
+)
 
 
 cpdef enum Quantity:
@@ -30,23 +33,23 @@ cdef class Surface:
     cdef Maximizer maximizer
     cdef Profiler profiler
     cdef Likelihood likelihood
-    cdef readonly int outcome
+    cdef readonly object fault  # its reason's code, or None if the sample is valid
     cdef readonly Py_ssize_t fault_row
 
     def __init__(self, Family family not None, bint omit_missing, Batch batch not None):
-        self.batch = batch
-        self.maximizer = Maximizer(
-            family, [NAN] * family.n_parameters, None, NEWTON, omit_missing, batch.capacity(family, 0, 1), Interrupt()
-        )
+        cdef Py_ssize_t capacity = batch.capacity(family.width, family.n_known, 0, 1)
+        self.batch, given = batch, [NAN] * family.n_parameters
+        self.maximizer = Maximizer(family, given, None, NEWTON, omit_missing, capacity, Interrupt())
         self.profiler, self.likelihood = Profiler(self.maximizer), self.maximizer.likelihood
-        cdef RawRows raw = batch.rows(0, <Column*>self.likelihood.arena.take(batch.n_known * sizeof(Column)))
+        cdef RawRows raw = batch.rows(0, new_columns(self.likelihood.workspace, batch.n_known))
         with nogil:
-            self.outcome = self.maximizer.read(&raw)
+            fault = self.maximizer.read(&raw)
+        self.fault = None if fault == NOTHING_FOUND else <int>fault
         self.fault_row = self.maximizer.tabulator.fault_row
 
     cdef int begin(self) except -1:
         self.likelihood.interrupt.clear()
-        if self.outcome != CONVERGED:
+        if self.fault is not None:
             raise ValueError("the sample is not valid")
         return 0
 
@@ -54,8 +57,8 @@ cdef class Surface:
         """The rows that count: their values, their weights, and each known constant."""
         self.begin()
         cdef const Sample* sample = &self.likelihood.sample
-        cdef Py_ssize_t row, width = self.batch.width
-        cdef int index, n_known = self.batch.n_known
+        cdef Py_ssize_t width = self.batch.width
+        cdef int n_known = self.batch.n_known
         x, others = np.empty((sample.rows, width)), np.empty((1 + n_known, sample.rows))
         cdef double* out = doubles_of(others, (1 + n_known) * sample.rows)
         memcpy(doubles_of(x, sample.rows * width), sample.x, sample.rows * width * sizeof(double))
@@ -86,7 +89,6 @@ cdef class Surface:
         return result
 
     cdef void evaluate_one(self, Quantity quantity, const double* point, double* out, Py_ssize_t width) noexcept nogil:
-        cdef Py_ssize_t index
         cdef bint known = True
         self.likelihood.parameters.reset()
         if not self.likelihood.parameters.contains(point):
@@ -103,7 +105,7 @@ cdef class Surface:
         """Makes precise, in place, how far each point is above the unrestricted fit `record`."""
         self.begin()
         cdef int size = self.likelihood.size
-        cdef Py_ssize_t count = rises.size, row
+        cdef Py_ssize_t count = rises.size
         cdef double* rise = doubles_of(rises, count)
         cdef const double* point = doubles_of(points, count * size)
         cdef const double* fit = doubles_of(record, self.maximizer.width)
@@ -116,13 +118,13 @@ cdef class Surface:
     def maximize(self, givens, record):
         """A record for each row of `givens`, and the remarks. `record` is that of the unrestricted fit.
 
-        A multimodal family follows its maximum from one row to the next.
+        A family with no sure starts follows its maximum from one row to the next.
         """
         self.begin()
         cdef int size = self.likelihood.size
-        cdef Py_ssize_t count = len(givens), row, width = ESTIMATES + 3 * size
+        cdef Py_ssize_t count = len(givens), width = ESTIMATES + 3 * size
         cdef const double* given = doubles_of(givens, count * size)
-        cdef Outcome outcome
+        cdef Reason reason
         result = np.empty((count, width))
         cdef double* out = doubles_of(result, count * width)
         self.profiler.remarks = 0
@@ -131,11 +133,11 @@ cdef class Surface:
             PyErr_CheckSignals()
             with nogil:
                 memcpy(self.likelihood.parameters.given, given + row * size, size * sizeof(double))
-                outcome = self.profiler.restrict()
+                reason = self.profiler.restrict()
                 self.profiler.keep_branch()
-                if outcome == NOT_CONVERGED:
+                if status_of(reason) == NOT_CONVERGED:
                     self.profiler.remarks |= UNRESOLVED
-                self.maximizer.close(outcome, self.profiler.restricted)
+                self.maximizer.close(reason, self.profiler.restricted)
                 memcpy(out + row * width, self.profiler.restricted, width * sizeof(double))
             self.likelihood.interrupt.raise_failure()
         return result, self.profiler.remarks

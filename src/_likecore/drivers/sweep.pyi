@@ -2,9 +2,9 @@ from collections.abc import Sequence
 
 from numpy.random import BitGenerator
 
-from _likecore.arrays import Doubles
-from _likecore.family import Family
-from _likecore.interrupt import Interrupt
+from _likecore.base.arrays import Doubles
+from _likecore.base.interrupt import Interrupt
+from _likecore.model.family import Family
 
 class Design:
     def __init__(self, family: Family, arguments: list[Doubles], nobs: int) -> None: ...

@@ -4,14 +4,13 @@ import numpy as np
 
 from libc.stdint cimport uint64_t
 
-from _likecore.arrays cimport doubles_of
-from _likecore.family cimport Family
-from _likecore.interrupt cimport Interrupt
-from _likecore.maximizer cimport NEWTON, Maximizer
-from _likecore.memory cimport Arena
+from _likecore.base.arrays cimport doubles_of
+from _likecore.base.interrupt cimport Interrupt
+from _likecore.distribution.sampler cimport Alias, Sampler, bits_of
+from _likecore.fitting.climb cimport NEWTON
+from _likecore.fitting.maximizer cimport Maximizer
+from _likecore.model.interface cimport Family, RawRows, Scratch, Workspace
 from _likecore.numerics.variates cimport bitgen_t
-from _likecore.sampler cimport Alias, Sampler, bits_of
-from _likecore.table cimport RawRows
 
 
 cdef struct Sfc64:
@@ -24,7 +23,6 @@ cdef void fill_counts(Sampler sampler, Sfc64* state, Py_ssize_t rows, double* ou
     cdef int index_bits = sampler.index_bits
     cdef const Alias* aliases = sampler.aliases
     cdef const Alias* alias
-    cdef Py_ssize_t row
     for row in range(rows):
         word = a + b + counter
         a, b, c, counter = b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + word, counter + 1
@@ -53,7 +51,7 @@ cdef class Design:
         """What the counts of a table are of."""
         return self.sampler.values[0] + np.arange(self.rows) if self.tabulated else None
 
-    cdef inline bint fill(self, bitgen_t* bits, double* scratch, Interrupt interrupt, double* out) noexcept nogil:
+    cdef inline bint fill(self, bitgen_t* bits, Scratch* scratch, Interrupt interrupt, double* out) noexcept nogil:
         """One sample. False if interrupted."""
         if not self.tabulated:
             return self.sampler.fill(bits, self.rows, scratch, interrupt, out)
@@ -62,8 +60,8 @@ cdef class Design:
 
     def draw(self, bit_generator, Py_ssize_t reps, Interrupt interrupt not None):
         """A row of values, or of counts, for each sample. The bit generator must be this call's own."""
-        cdef Arena arena = Arena()
-        cdef double* scratch = arena.doubles(self.sampler.scratch_size)
+        cdef Workspace workspace = Workspace()
+        cdef Scratch* scratch = self.sampler.family.new_scratch(workspace)
         cdef bitgen_t* bits = bits_of(bit_generator)
         cdef Py_ssize_t rep = 0, width = self.rows * self.sampler.family.width
         drawn = np.empty((reps, width))
@@ -80,9 +78,9 @@ cdef class Design:
         """
         cdef Family family = self.sampler.family
         cdef Maximizer maximizer = Maximizer(family, given, None, NEWTON, False, self.rows, interrupt)
-        cdef Arena arena = Arena()
-        cdef double* buffer = arena.doubles(self.rows * family.width)
-        cdef double* scratch = arena.doubles(self.sampler.scratch_size)
+        cdef Workspace workspace = Workspace()
+        cdef double* buffer = workspace.doubles(self.rows * family.width)
+        cdef Scratch* scratch = self.sampler.family.new_scratch(workspace)
         cdef bitgen_t* bits = bits_of(bit_generator)
         cdef RawRows raw = RawRows(self.rows, buffer, False, NULL, self.sampler.arguments + family.n_parameters, False)
         cdef Py_ssize_t rep = 0, reps = len(records)

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from _likecore.arrays import Doubles, Numbers
+from _likecore.base.arrays import Doubles, Numbers
 
 def statistics(
     counts: Numbers, columns: int, use_g: bool, correct: bool

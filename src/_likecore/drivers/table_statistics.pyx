@@ -5,8 +5,8 @@ import numpy as np
 from libc.math cimport copysign, fabs
 from libc.stdint cimport INT64_MAX, int64_t, uint64_t
 
-from _likecore.arrays cimport View, doubles_of, view_of
-from _likecore.memory cimport Arena
+from _likecore.base.arrays cimport View, doubles_of, view_of
+from _likecore.model.interface cimport Workspace
 from _likecore.numerics.special cimport MAX_COUNT, deviance, is_count
 
 
@@ -22,22 +22,21 @@ cdef struct Table:
     int64_t total
 
 
-cdef struct Verdict:
+cdef struct TableTest:
     double statistic
     int64_t df
     bint reliable
 
 
-cdef Table new_table(Arena arena, Py_ssize_t rows, Py_ssize_t columns) except *:
-    cdef int64_t* memory = <int64_t*>arena.take((rows * columns + rows + columns) * sizeof(int64_t))
+cdef Table new_table(Workspace workspace, Py_ssize_t rows, Py_ssize_t columns) except *:
+    cdef int64_t* memory = <int64_t*>workspace.take((rows * columns + rows + columns), sizeof(int64_t))
     return Table(rows, columns, memory + rows + columns, memory, memory + rows, 0)
 
 
 cdef inline bint load(Table* table, const View* stack, Py_ssize_t index) noexcept nogil:
     """False if a cell is not a count, or if the total overflows."""
-    cdef Py_ssize_t row, column, cell = 0, first = index * stack.width
-    cdef int64_t count, row_total, total = 0
-    cdef double value
+    cdef Py_ssize_t cell = 0, first = index * stack.width
+    cdef int64_t total = 0
     for column in range(table.columns):
         table.column_totals[column] = 0
     for row in range(table.rows):
@@ -69,19 +68,18 @@ cdef inline double excess(const Table* table, Py_ssize_t row, Py_ssize_t column)
 
 
 cdef inline int64_t occupied(const int64_t* totals, Py_ssize_t size) noexcept nogil:
-    cdef Py_ssize_t index
     cdef int64_t found = 0
     for index in range(size):
         found += totals[index] > 0
     return found
 
 
-cdef inline Verdict judge(const Table* table, bint use_g, bint correct) noexcept nogil:
+cdef inline TableTest check_value(const Table* table, bint use_g, bint correct) noexcept nogil:
     cdef int64_t rows = occupied(table.row_totals, table.rows), columns = occupied(table.column_totals, table.columns)
     if rows < 2 or columns < 2:
-        return Verdict(0, 0, True)
-    cdef Py_ssize_t row, column, below_one = 0, below_five = 0
-    cdef double total = table.total, inverse = 1 / total, statistic = 0, row_sum, product, observed, difference, shift
+        return TableTest(0, 0, True)
+    cdef Py_ssize_t below_one = 0, below_five = 0
+    cdef double total = table.total, inverse = 1 / total, statistic = 0
     for row in range(table.rows):
         row_sum = 0
         for column in range(table.columns):
@@ -103,7 +101,7 @@ cdef inline Verdict judge(const Table* table, bint use_g, bint correct) noexcept
             else:
                 row_sum += difference * difference / (product * inverse)
         statistic += row_sum
-    return Verdict(statistic, (rows - 1) * (columns - 1), below_one == 0 and 5 * below_five <= rows * columns)
+    return TableTest(statistic, (rows - 1) * (columns - 1), below_one == 0 and 5 * below_five <= rows * columns)
 
 
 def statistics(counts, Py_ssize_t columns, bint use_g, bint correct):
@@ -112,10 +110,10 @@ def statistics(counts, Py_ssize_t columns, bint use_g, bint correct):
     Each row of `counts` is one flattened table.
     """
     cdef View stack = view_of(counts, True)
-    cdef Arena arena = Arena()
-    cdef Table table = new_table(arena, stack.width // columns, columns)
-    cdef Py_ssize_t index, fault = -1
-    cdef Verdict verdict
+    cdef Workspace workspace = Workspace()
+    cdef Table table = new_table(workspace, stack.width // columns, columns)
+    cdef Py_ssize_t fault = -1
+    cdef TableTest verdict
     values, degrees, flags = np.empty(stack.height), np.empty(stack.height, np.int64), np.empty(stack.height, np.int64)
     cdef double* statistic = doubles_of(values, stack.height)
     cdef int64_t* df = <int64_t*>view_of(degrees, True).data
@@ -125,7 +123,7 @@ def statistics(counts, Py_ssize_t columns, bint use_g, bint correct):
             if not load(&table, &stack, index):
                 fault = index
                 break
-            verdict = judge(&table, use_g, correct)
+            verdict = check_value(&table, use_g, correct)
             statistic[index], df[index], reliable[index] = verdict.statistic, verdict.df, verdict.reliable
     return values, degrees, flags != 0, fault
 
@@ -134,9 +132,8 @@ def differences(counts):
     """Observed minus expected, for one valid table."""
     cdef View data = view_of(counts, True)
     cdef View stack = View(data.data, 1, data.height * data.width, data.integers)
-    cdef Arena arena = Arena()
-    cdef Table table = new_table(arena, data.height, data.width)
-    cdef Py_ssize_t row, column
+    cdef Workspace workspace = Workspace()
+    cdef Table table = new_table(workspace, data.height, data.width)
     result = np.empty((data.height, data.width))
     cdef double* out = doubles_of(result, stack.width)
     if not load(&table, &stack, 0):

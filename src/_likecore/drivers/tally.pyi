@@ -1,6 +1,6 @@
 from typing import TypeAlias
 
-from _likecore.arrays import Doubles
+from _likecore.base.arrays import Doubles
 
 Sums: TypeAlias = tuple[float, ...]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from libc.math cimport INFINITY, fabs
 
-from _likecore.arrays cimport doubles_of
+from _likecore.base.arrays cimport doubles_of
 
 
 cdef struct Moments:
@@ -26,12 +26,12 @@ cdef inline tuple as_tuple(Moments moments):
 
 
 cdef tuple measure(Kind kind, first, second, double centre, double unit):
-    cdef Py_ssize_t reps = len(first), rep, kept = 0
+    cdef Py_ssize_t reps = len(first), kept = 0
     cdef const double* a = doubles_of(first, reps)
     cdef const double* b = doubles_of(second, reps)
     finite = np.empty(reps)
     cdef double* values = doubles_of(finite, reps)
-    cdef double per_unit = 1 / unit, value, square, total = 0, mean = 0, squares = 0, cubes = 0, fourths = 0
+    cdef double per_unit = 1 / unit, total = 0, mean = 0, squares = 0, cubes = 0, fourths = 0
     with nogil:
         for rep in range(reps):
             value = (b[rep] - a[rep] if kind == WIDTHS else a[rep] - centre) * per_unit
@@ -90,10 +90,10 @@ def merge_moments(tuple total not None, tuple part not None):
 
 def products(first, double first_centre, double first_unit, second, double second_centre, double second_unit):
     """Of two vectors scaled as for `moments`: the count, both means, and the central sum of products."""
-    cdef Py_ssize_t reps = len(first), rep
+    cdef Py_ssize_t reps = len(first)
     cdef const double* a = doubles_of(first, reps)
     cdef const double* b = doubles_of(second, reps)
-    cdef double count = 0, mean_x = 0, mean_y = 0, total = 0, x, y
+    cdef double count = 0, mean_x = 0, mean_y = 0, total = 0
     cdef double per_x = 1 / first_unit, per_y = 1 / second_unit
     with nogil:
         for rep in range(reps):
@@ -122,7 +122,7 @@ def merge_products(total, part):
 
 def coverage(low, high, double truth):
     """How many intervals cover the truth, lie to its left, lie to its right, and are undefined."""
-    cdef Py_ssize_t reps = len(low), rep, covered = 0, left = 0, right = 0, undefined = 0
+    cdef Py_ssize_t reps = len(low), covered = 0, left = 0, right = 0, undefined = 0
     cdef const double* a = doubles_of(low, reps)
     cdef const double* b = doubles_of(high, reps)
     with nogil:

@@ -1,15 +1,15 @@
 from libc.float cimport DBL_EPSILON
 from libc.math cimport exp, expm1, fabs, fma, log, log1p
 
-from _likecore.centre cimport find_centre
-from _likecore.distribution cimport complement_terms
+from _likecore.data.centre cimport find_centre
 from _likecore.families.incomplete_beta cimport (
     LARGEST_SHAPE, contracted_fraction, log_beta_fraction_terms, log_beta_series,
 )
 from _likecore.families.scaled cimport log_at_zero
-from _likecore.family cimport (
-    FREE, IN_STEPS, NO_MAXIMUM, ONLY_START, POSITIVE, UNIT_LINE, Column, Family, Pair, Parameters, Sample, Shortcut,
-    Terms, Verdict, at, log_of_nothing, put_pair, settle, without_slopes,
+from _likecore.model.interface cimport (
+    DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Family, Pair, Parameters, Sample, Scratch,
+    Shortcut, Start, Terms, Workspace, at, complement_terms, log_of_nothing, no_maximum, put_pair, set_if_free,
+    without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport LOG_SQRT_2PI, Curve, deviance, log_ratio, stirling_remainder, stirling_slopes
@@ -22,7 +22,8 @@ cdef struct Side:
 
 
 cdef struct Statistics:
-    Side low, high  # of x, and of 1 - x; the values of 1 - x follow in memory
+    Side low, high  # of x, and of 1 - x
+    double* complements  # the values of 1 - x
     double basis[4]
 
 
@@ -89,14 +90,12 @@ cdef Side measure_side(const Sample* side) noexcept nogil:
 
 cdef class Beta(Family):
     def __cinit__(self):
-        self.declare(UNIT_LINE, (POSITIVE, POSITIVE), 0)
+        self.hints = BetaHints()
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
         cdef Shapes shapes
-        cdef Py_ssize_t row
-        cdef double a, b
         for row in range(rows):
             a, b = at(arguments[0], row), at(arguments[1], row)
             if row == 0 or a != shapes.a or b != shapes.b:
@@ -110,61 +109,13 @@ cdef class Beta(Family):
             else:
                 put_pair(out, row, order, without_slopes(log_of_nothing(x[row])))
 
-    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
-        return sizeof(Statistics) + rows * sizeof(double)
-
-    cdef void reduce(self, Sample* sample) noexcept nogil:
-        cdef Statistics* known = <Statistics*>sample.statistics
-        cdef double* complements = <double*>(known + 1)
-        cdef Sample mirrored = sample[0]
-        cdef Py_ssize_t row
-        for row in range(sample.rows):
-            complements[row] = 1 - sample.x[row]
-        mirrored.x, mirrored.low, mirrored.high = complements, 1 - sample.high, 1 - sample.low
-        mirrored.sum = simd.kernels.dot(complements, sample.weight, sample.rows)
-        known.low, known.high = measure_side(sample), measure_side(&mirrored)
-        if sample.high < 0.5 and sample.high - sample.low < 1e-8:  # the complements' rounding would hide it
-            known.high.gap = 0.5 * (find_centre(sample).spread / known.high.mean) ** 2
-        known.basis[0], known.basis[1], known.basis[2], known.basis[3] = 1, 0, 1, 1
-
-    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
-        cdef const Statistics* known = <Statistics*>sample.statistics
-        cdef Side low = known.low, high = known.high
-        cdef double a = parameters.value[0], b = parameters.value[1], total = a + b, n = sample.nobs
-        cdef double shortfall = shortfall_at(a, b, low.mean) if low.mean < 0.5 else -shortfall_at(b, a, high.mean)
-        if fabs(shortfall) <= 8 * DBL_EPSILON * min(a, b) and parameters.basis != NULL:
-            shortfall = 0  # the estimates stand for ones whose ratio is exact
-        cdef Shapes shapes = shapes_of(a, b, order)
-        cdef double losses = side_loss(a, total, low.mean, shortfall) + side_loss(b, total, high.mean, -shortfall)
-        cdef Pair terms
-        terms.value = n * (shapes.normaliser - losses - (a - 1) * low.gap - (b - 1) * high.gap)
-        if order > 0:
-            terms = slopes_in_steps(&shapes, low, high, shortfall, n, parameters.basis != NULL, terms.value)
-        put_pair(out, 0, order, terms)
-        return IN_STEPS
-
-    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
-        cdef Statistics* known = <Statistics*>sample.statistics
-        cdef double first = known.low.mean * exp(-known.low.gap), second = known.high.mean * exp(-known.high.gap)
-        cdef double slack = -known.low.mean * expm1(-known.low.gap) - known.high.mean * expm1(-known.high.gap)
-        if parameters.role[0] == FREE and parameters.role[1] == FREE:
-            if sample.low == sample.high:
-                return NO_MAXIMUM
-            # From digamma(z) = log(z - 1/2), nearly.
-            parameters.value[0], parameters.value[1] = 0.5 + 0.5 * first / slack, 0.5 + 0.5 * second / slack
-            parameters.basis = known.basis
-        else:
-            settle(parameters, 0, FREE, 0.1 + parameters.value[1] * first / known.high.mean)
-            settle(parameters, 1, FREE, 0.1 + parameters.value[0] * second / known.low.mean)
-        return ONLY_START
-
-    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         cdef double total = arguments[0] + arguments[1]
         mean[0] = arguments[0] / total
         variance[0] = mean[0] * (arguments[1] / total) / (total + 1)
         return True
 
-    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
+    cdef bint expected_information(self, const double* arguments, double* triangle, Scratch* scratch) noexcept nogil:
         cdef Shapes shapes = shapes_of(arguments[0], arguments[1], 2)
         cdef Pair terms = terms_at(&shapes, 0.5, 2)
         triangle[0], triangle[1], triangle[2] = -terms.d00, -terms.d01, -terms.d11
@@ -198,9 +149,8 @@ cdef class Beta(Family):
         return True
 
     cdef bint draw(
-        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, Scratch* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t row
         cdef double complement
         for row in range(rows):
             out[row] = draw_beta(bits, at(arguments[0], row), at(arguments[1], row), &complement)
@@ -231,3 +181,55 @@ cdef Pair slopes_in_steps(
         value, n * first, n * second, n * (first - shapes.of_a.curvature - shapes.of_b.curvature + joint),
         n * (second - shapes.of_b.curvature + q * joint), n * last,
     )
+
+
+cdef class BetaHints(CompleteHints):
+    cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
+        cdef Statistics* summary = <Statistics*>workspace.take(1, sizeof(Statistics))
+        summary.complements = workspace.doubles(rows)
+        return summary
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        cdef double* complements = summary.complements
+        cdef Sample mirrored = sample[0]
+        for row in range(sample.rows):
+            complements[row] = 1 - sample.x[row]
+        mirrored.x, mirrored.low, mirrored.high = complements, 1 - sample.high, 1 - sample.low
+        mirrored.sum = simd.kernels.dot(complements, sample.weight, sample.rows)
+        summary.low, summary.high = measure_side(sample), measure_side(&mirrored)
+        if sample.high < 0.5 and sample.high - sample.low < 1e-8:  # the complements' rounding would hide it
+            summary.high.gap = 0.5 * (find_centre(sample).spread / summary.high.mean) ** 2
+        summary.basis[0], summary.basis[1], summary.basis[2], summary.basis[3] = 1, 0, 1, 1
+
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        cdef const Statistics* summary = <Statistics*>sample.statistics
+        cdef Side low = summary.low, high = summary.high
+        cdef double a = parameters.value[0], b = parameters.value[1], total = a + b, n = sample.nobs
+        cdef double shortfall = shortfall_at(a, b, low.mean) if low.mean < 0.5 else -shortfall_at(b, a, high.mean)
+        if fabs(shortfall) <= 8 * DBL_EPSILON * min(a, b) and parameters.basis != NULL:
+            shortfall = 0  # the estimates stand for ones whose ratio is exact
+        cdef Shapes shapes = shapes_of(a, b, order)
+        cdef double losses = side_loss(a, total, low.mean, shortfall) + side_loss(b, total, high.mean, -shortfall)
+        cdef Pair terms
+        terms.value = n * (shapes.normaliser - losses - (a - 1) * low.gap - (b - 1) * high.gap)
+        if order > 0:
+            terms = slopes_in_steps(&shapes, low, high, shortfall, n, parameters.basis != NULL, terms.value)
+        put_pair(out, 0, order, terms)
+        return IN_STEPS
+
+    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        cdef double first = summary.low.mean * exp(-summary.low.gap)
+        cdef double second = summary.high.mean * exp(-summary.high.gap)
+        cdef double slack = -summary.low.mean * expm1(-summary.low.gap) - summary.high.mean * expm1(-summary.high.gap)
+        if parameters.state[0] == FREE and parameters.state[1] == FREE:
+            if sample.low == sample.high:
+                return no_maximum(parameters, DEGENERATE_SAMPLE)
+            # From digamma(z) = log(z - 1/2), nearly.
+            parameters.value[0], parameters.value[1] = 0.5 + 0.5 * first / slack, 0.5 + 0.5 * second / slack
+            parameters.basis = summary.basis
+        else:
+            set_if_free(parameters, 0, FREE, 0.1 + parameters.value[1] * first / summary.high.mean)
+            set_if_free(parameters, 1, FREE, 0.1 + parameters.value[0] * second / summary.low.mean)
+        return LAST_START

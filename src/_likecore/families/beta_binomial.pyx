@@ -2,10 +2,10 @@ from libc.math cimport INFINITY, fabs, fma, log, log1p, pow
 from libc.string cimport memset
 
 from _likecore.families.beta_binomial_terms cimport odds_to_rho, row_terms
-from _likecore.family cimport (
-    COUNTS, FIXED, FREE, IN_STEPS, MORE_STARTS, NO_MAXIMUM, NO_SHORTCUT, ON_EDGE, ONLY_START, UNIDENTIFIED, UNIT,
-    Column, Family, Pair, Parameters, Sample, Shortcut, Terms, Verdict, at, log_of_nothing, put_pair, settle, weight_of,
-    without_slopes,
+from _likecore.model.interface cimport (
+    FIXED, FREE, IN_STEPS, LAST_START, MORE_STARTS, NO_SHORTCUT, ON_EDGE, UNIDENTIFIED, UNINFORMATIVE_SAMPLE, Column,
+    CompleteHints, Family, Pair, Parameters, Sample, Scratch, Shortcut, Start, Terms, Workspace, at, log_of_nothing,
+    no_maximum, put_pair, set_if_free, weight_of, without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.counts cimport accumulate_tails, overdispersion, proportion
@@ -32,8 +32,7 @@ cdef struct Statistics:
 
 cdef double pooled_proportion(const Sample* sample, double rho) noexcept nogil:
     """Weights each row by its precision, which is the estimate itself at rho 0 and 1."""
-    cdef double successes = 0, failures = 0, trials, weight
-    cdef Py_ssize_t row
+    cdef double successes = 0, failures = 0
     for row in range(sample.rows):
         trials = at(sample.known[0], row)
         if trials > 0:
@@ -48,10 +47,9 @@ cdef double moment_rho(const Sample* sample, const Parameters* parameters) noexc
     cdef double failures = (<Statistics*>sample.statistics).failures, p = parameters.value[P]
     cdef bint mirrored = p > 0.5
     cdef double rarer = 1 - p if mirrored else p
-    if mirrored and parameters.role[P] == FREE:
+    if mirrored and parameters.state[P] == FREE:
         rarer = failures / (failures + sample.sum)
-    cdef double squares = 0, expected = 0, pairs = 0, trials, count, excess, weight
-    cdef Py_ssize_t row
+    cdef double squares = 0, expected = 0, pairs = 0
     for row in range(sample.rows):
         trials, weight = at(sample.known[0], row), weight_of(sample, row)
         count = trials - sample.x[row] if mirrored else sample.x[row]
@@ -68,17 +66,12 @@ cdef double log_mass(double x, const double* arguments) noexcept nogil:
 
 cdef class BetaBinomial(Family):
     def __cinit__(self):
-        self.declare(COUNTS, (UNIT, UNIT), 1)
-        self.mirrors = self.may_split = True
-
-    cdef double greatest(self, const Column* known, Py_ssize_t row) noexcept nogil:
-        return at(known[0], row)
+        self.hints = BetaBinomialHints()
+        self.is_symmetric = True
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
-        cdef Py_ssize_t row
-        cdef double trials
         cdef Pair terms
         for row in range(rows):
             trials = at(arguments[TRIALS], row)
@@ -88,106 +81,12 @@ cdef class BetaBinomial(Family):
                 terms = without_slopes(log_of_nothing(x[row] + trials))
             put_pair(out, row, order, terms)
 
-    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
-        return sizeof(Statistics)
-
-    cdef void reduce(self, Sample* sample) noexcept nogil:
-        cdef Statistics* known = <Statistics*>sample.statistics
-        cdef Py_ssize_t row, part, successes, size
-        cdef double trials, weight
-        known.failures = known.most_trials = known.log_coefficients = 0
-        known.least_trials = INFINITY
-        known.mixed, known.equal_trials, known.length = False, True, 0
-        for row in range(sample.rows):
-            trials = at(sample.known[0], row)
-            known.failures += weight_of(sample, row) * (trials - sample.x[row])
-            known.most_trials = max(known.most_trials, trials)
-            known.least_trials = min(known.least_trials, trials if trials > 1 else INFINITY)
-            known.mixed |= 0 < sample.x[row] < min(trials, sample.open_from)
-            known.equal_trials &= trials == at(sample.known[0], 0)
-        if known.most_trials >= min(TABULATED, 64 * sample.rows):
-            return
-        known.length = <Py_ssize_t>known.most_trials
-        for part in range(3):
-            memset(known.mass[part], 0, (known.length + 1) * sizeof(double))
-        for row in range(sample.rows):
-            successes, size = <Py_ssize_t>sample.x[row], <Py_ssize_t>at(sample.known[0], row)
-            weight = weight_of(sample, row)
-            known.mass[0][successes] += weight
-            known.mass[1][size - successes] += weight
-            known.mass[2][size] -= weight
-            known.log_coefficients += weight * (
-                LOG_FACTORIAL[size] - LOG_FACTORIAL[successes] - LOG_FACTORIAL[size - successes]
-            )
-        for part in range(3):
-            accumulate_tails(known.mass[part] + 1, known.length)
-
-    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
-        cdef Statistics* known = <Statistics*>sample.statistics
-        cdef double p = parameters.value[P], rho = parameters.value[RHO]
-        if known.length == 0 or not (1e-6 < p < 1 - 1e-6 and rho < 0.999):
-            return NO_SHORTCUT
-        cdef double odds = rho / (1 - rho), share, sign, logs, size = sample.sum + known.failures, slopes = 0
-        cdef double sums[5]
-        cdef Pair terms = Pair(known.log_coefficients, 0, 0, 0, 0, 0)
-        cdef int part
-        for part in range(3):
-            sign = 1 if part == 0 else -1 if part == 1 else 0
-            share = p if part == 0 else 1 - p if part == 1 else 1
-            logs = simd.kernels.rising_logs(known.mass[part] + 1, known.length, share, odds)
-            terms.value += logs
-            size += fabs(logs)
-            if order > 0:
-                simd.kernels.rising_slopes(known.mass[part] + 1, known.length, share, odds, sums)
-                terms.d0 += sign * sums[0]
-                terms.d1 += sums[1]
-                terms.d00 -= sign * sign * sums[2]
-                terms.d01 -= sign * sums[3]
-                terms.d11 -= sums[4]
-                slopes += fabs(sums[1])
-        # The three parts cancel. Give up where their rounding would show in the value or in the estimate.
-        if size + known.log_coefficients > 5e3 * fabs(terms.value) or slopes * slopes > 1e14 * fabs(terms.d11):
-            return NO_SHORTCUT
-        odds_to_rho(&terms, odds)
-        put_pair(out, 0, order, terms)
-        return IN_STEPS
-
-    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
-        cdef Statistics* known = <Statistics*>sample.statistics
-        cdef double odds, rho
-        if known.most_trials == 0 and parameters.role[P] == FREE:
-            return NO_MAXIMUM
-        cdef bint is_open = sample.open_weight > 0
-        if is_open and sample.rows > 1 and sample.open_from == 1 and parameters.role[P] == parameters.role[RHO] == FREE:
-            return NO_MAXIMUM  # two classes cannot tell two parameters apart
-        if sample.high == 0 or known.failures == 0 or sample.open_weight == sample.nobs:
-            settle(parameters, P, ON_EDGE, 0 if sample.high == 0 else 1)
-        if known.most_trials <= 1 or (
-            parameters.role[P] != FREE and (parameters.value[P] == 0 or parameters.value[P] == 1)
-        ):
-            settle(parameters, RHO, UNIDENTIFIED, 0)
-        if not known.mixed and not (is_open and parameters.role[P] == FIXED):
-            settle(parameters, RHO, ON_EDGE, 1)
-        if parameters.role[RHO] != FREE:
-            settle(parameters, P, FREE, pooled_proportion(sample, parameters.value[RHO]))
-            return ONLY_START
-        if attempt == 0:
-            settle(parameters, P, FREE, proportion(sample.sum, known.failures))
-            rho = moment_rho(sample, parameters)
-            settle(parameters, RHO, FREE if rho > 0 or is_open else ON_EDGE, rho)
-            return ONLY_START if known.equal_trials and not is_open else MORE_STARTS
-        # Rows of each size can hold a maximum of their own, so climb from every order of magnitude.
-        odds = 0.1 * pow(6, attempt) / known.most_trials
-        settle(parameters, RHO, FREE, odds / (1 + odds))
-        settle(parameters, P, FREE, pooled_proportion(sample, odds / (1 + odds)))
-        return MORE_STARTS if odds * known.least_trials < 3 else ONLY_START
-
-    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0] = arguments[TRIALS] * arguments[P]
         variance[0] = mean[0] * (1 - arguments[P]) * (1 + (arguments[TRIALS] - 1) * arguments[RHO])
         return True
 
-    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
+    cdef bint expected_information(self, const double* arguments, double* triangle, Scratch* scratch) noexcept nogil:
         cdef double p = arguments[P], rho = arguments[RHO], trials = arguments[TRIALS], variance = p * (1 - p)
         triangle[0], triangle[1], triangle[2] = trials / variance if trials > 0 else 0, 0, 0
         if trials <= 1 or variance == 0:
@@ -198,7 +97,7 @@ cdef class BetaBinomial(Family):
             triangle[2] = trials * (trials - 1) / 2
         return rho == 0 or rho == 1
 
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, Scratch* scratch) noexcept nogil:
         cdef double p = arguments[P], rho = arguments[RHO], trials = arguments[TRIALS]
         if rho == 1:
             out[0] = Tails(log1p(-p), log(p))
@@ -207,10 +106,8 @@ cdef class BetaBinomial(Family):
         return recurrent_tails(x, trials * p, ratio, out)
 
     cdef bint draw(
-        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, Scratch* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t row
-        cdef double p, q, rho, trials
         for row in range(rows):
             p, rho, trials = at(arguments[P], row), at(arguments[RHO], row), at(arguments[TRIALS], row)
             q = 1 - p
@@ -221,3 +118,99 @@ cdef class BetaBinomial(Family):
                 p = draw_beta(bits, p * (1 - rho) / rho, q * (1 - rho) / rho, &q)
             out[row] = draw_binomial(bits, trials, p) if p < q else trials - draw_binomial(bits, trials, q)
         return True
+
+
+cdef class BetaBinomialHints(CompleteHints):
+    def __cinit__(self):
+        self.may_split = True
+
+    cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
+        return workspace.take(1, sizeof(Statistics))
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        summary.failures = summary.most_trials = summary.log_coefficients = 0
+        summary.least_trials = INFINITY
+        summary.mixed, summary.equal_trials, summary.length = False, True, 0
+        for row in range(sample.rows):
+            trials = at(sample.known[0], row)
+            summary.failures += weight_of(sample, row) * (trials - sample.x[row])
+            summary.most_trials = max(summary.most_trials, trials)
+            summary.least_trials = min(summary.least_trials, trials if trials > 1 else INFINITY)
+            summary.mixed |= 0 < sample.x[row] < min(trials, sample.open_from)
+            summary.equal_trials &= trials == at(sample.known[0], 0)
+        if summary.most_trials >= min(TABULATED, 64 * sample.rows):
+            return
+        summary.length = <Py_ssize_t>summary.most_trials
+        for part in range(3):
+            memset(summary.mass[part], 0, (summary.length + 1) * sizeof(double))
+        for row in range(sample.rows):
+            successes, size = <Py_ssize_t>sample.x[row], <Py_ssize_t>at(sample.known[0], row)
+            weight = weight_of(sample, row)
+            summary.mass[0][successes] += weight
+            summary.mass[1][size - successes] += weight
+            summary.mass[2][size] -= weight
+            summary.log_coefficients += weight * (
+                LOG_FACTORIAL[size] - LOG_FACTORIAL[successes] - LOG_FACTORIAL[size - successes]
+            )
+        for part in range(3):
+            accumulate_tails(summary.mass[part] + 1, summary.length)
+
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        cdef double p = parameters.value[P], rho = parameters.value[RHO]
+        if summary.length == 0 or not (1e-6 < p < 1 - 1e-6 and rho < 0.999):
+            return NO_SHORTCUT
+        cdef double odds = rho / (1 - rho), sign, size = sample.sum + summary.failures, slopes = 0
+        cdef double sums[5]
+        cdef Pair terms = Pair(summary.log_coefficients, 0, 0, 0, 0, 0)
+        for part in range(3):
+            sign = 1 if part == 0 else -1 if part == 1 else 0
+            share = p if part == 0 else 1 - p if part == 1 else 1
+            logs = simd.kernels.rising_logs(summary.mass[part] + 1, summary.length, share, odds)
+            terms.value += logs
+            size += fabs(logs)
+            if order > 0:
+                simd.kernels.rising_slopes(summary.mass[part] + 1, summary.length, share, odds, sums)
+                terms.d0 += sign * sums[0]
+                terms.d1 += sums[1]
+                terms.d00 -= sign * sign * sums[2]
+                terms.d01 -= sign * sums[3]
+                terms.d11 -= sums[4]
+                slopes += fabs(sums[1])
+        # The three parts cancel. Give up where their rounding would show in the value or in the estimate.
+        if size + summary.log_coefficients > 5e3 * fabs(terms.value) or slopes * slopes > 1e14 * fabs(terms.d11):
+            return NO_SHORTCUT
+        odds_to_rho(&terms, odds)
+        put_pair(out, 0, order, terms)
+        return IN_STEPS
+
+    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        if summary.most_trials == 0 and parameters.state[P] == FREE:
+            return no_maximum(parameters, UNINFORMATIVE_SAMPLE)
+        cdef bint is_open = sample.open_weight > 0
+        cdef bint has_two_classes = is_open and sample.rows > 1 and sample.open_from == 1
+        if has_two_classes and parameters.state[P] == parameters.state[RHO] == FREE:
+            return no_maximum(parameters, UNINFORMATIVE_SAMPLE)
+        if sample.high == 0 or summary.failures == 0 or sample.open_weight == sample.nobs:
+            set_if_free(parameters, P, ON_EDGE, 0 if sample.high == 0 else 1)
+        if summary.most_trials <= 1 or (
+            parameters.state[P] != FREE and (parameters.value[P] == 0 or parameters.value[P] == 1)
+        ):
+            set_if_free(parameters, RHO, UNIDENTIFIED, 0)
+        if not summary.mixed and not (is_open and parameters.state[P] == FIXED):
+            set_if_free(parameters, RHO, ON_EDGE, 1)
+        if parameters.state[RHO] != FREE:
+            set_if_free(parameters, P, FREE, pooled_proportion(sample, parameters.value[RHO]))
+            return LAST_START
+        if attempt == 0:
+            set_if_free(parameters, P, FREE, proportion(sample.sum, summary.failures))
+            rho = moment_rho(sample, parameters)
+            set_if_free(parameters, RHO, FREE if rho > 0 or is_open else ON_EDGE, rho)
+            return LAST_START if summary.equal_trials and not is_open else MORE_STARTS
+        # Rows of each size can hold a maximum of their own, so climb from every order of magnitude.
+        odds = 0.1 * pow(6, attempt) / summary.most_trials
+        set_if_free(parameters, RHO, FREE, odds / (1 + odds))
+        set_if_free(parameters, P, FREE, pooled_proportion(sample, odds / (1 + odds)))
+        return MORE_STARTS if odds * summary.least_trials < 3 else LAST_START

@@ -1,4 +1,4 @@
-from _likecore.family cimport Pair
+from _likecore.model.interface cimport Pair
 
 
 cdef Pair row_terms(double x, double trials, double p, double rho, int order) noexcept nogil

@@ -2,7 +2,7 @@
 
 from libc.math cimport INFINITY, fma, log, log1p
 
-from _likecore.family cimport without_slopes
+from _likecore.model.interface cimport without_slopes
 from _likecore.numerics.counts cimport choice_remainder
 from _likecore.numerics.special cimport Curve, LogGap, deviance, log_gamma_curve, log_gap, rising_remainder
 
@@ -77,7 +77,6 @@ cdef Pair digamma_form(double value, double x, double trials, double p, double r
 cdef Pair direct_terms(double x, double trials, double p, double rho, int order) noexcept nogil:
     if rho <= 0.5:
         return deviance_form(x, trials, p, rho, order)
-    cdef double value
     if rho < 1:
         value = deviance_form(x, trials, p, rho, 0).value
     else:

@@ -1,8 +1,9 @@
 from libc.math cimport NAN, fma
 
-from _likecore.family cimport (
-    BLOCK, COUNTS, FREE, IN_STEPS, NO_MAXIMUM, ON_EDGE, ONLY_START, UNIT, Column, Family, Parameters, Sample, Shortcut,
-    Terms, Verdict, at, log_of_nothing, put_single, redo_rows, settle, weight_of,
+from _likecore.model.interface cimport (
+    BLOCK, FREE, IN_STEPS, LAST_START, ON_EDGE, UNINFORMATIVE_SAMPLE, Column, CompleteHints, Family, Parameters, Sample,
+    Scratch, Shortcut, Start, Terms, Workspace, at, log_of_nothing, no_maximum, put_single, redo_rows, set_if_free,
+    weight_of,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.counts cimport SMALL_COUNTS, binomial_logpmf, proportion
@@ -33,17 +34,12 @@ cdef double log_mass(double x, const double* arguments) noexcept nogil:
 
 cdef class Binomial(Family):
     def __cinit__(self):
-        self.declare(COUNTS, (UNIT,), 1)
-        self.mirrors = True
-
-    cdef double greatest(self, const Column* known, Py_ssize_t row) noexcept nogil:
-        return at(known[0], row)
+        self.hints = BinomialHints()
+        self.is_symmetric = True
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
-        cdef Py_ssize_t row
-        cdef double p, trials
         for row in range(rows):
             p, trials = at(arguments[0], row), at(arguments[1], row)
             if is_count(x[row]) and x[row] <= trials:
@@ -59,8 +55,6 @@ cdef class Binomial(Family):
         cdef double log_q[BLOCK]
         cdef simd.Operand operand = simd.Operand(&log_q[0], -1)
         cdef const double* p = arguments[0].data
-        cdef Py_ssize_t row
-        cdef double failures
         if arguments[0].stride == 0:
             self.log_density(x, rows, arguments, order, out)
             return
@@ -77,12 +71,33 @@ cdef class Binomial(Family):
                 ), x[row], failures, p[row], 1 - p[row])
         redo_rows(self, x, rows, arguments, order, out, unusual)
 
-    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
-        return sizeof(Statistics)
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
+        mean[0] = arguments[1] * arguments[0]
+        variance[0] = mean[0] * (1 - arguments[0])
+        return True
+
+    cdef bint expected_information(self, const double* arguments, double* triangle, Scratch* scratch) noexcept nogil:
+        triangle[0] = arguments[1] / (arguments[0] * (1 - arguments[0])) if arguments[1] != 0 else 0
+        return True
+
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, Scratch* scratch) noexcept nogil:
+        cdef double p = arguments[0], trials = arguments[1]
+        return recurrent_tails(x, trials * p, Recurrence(p, 0, 1 - p, trials, log_mass, arguments), out)
+
+    cdef bint draw(
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, Scratch* scratch
+    ) noexcept nogil:
+        for row in range(rows):
+            out[row] = draw_binomial(bits, at(arguments[1], row), at(arguments[0], row))
+        return True
+
+
+cdef class BinomialHints(CompleteHints):
+    cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
+        return workspace.take(1, sizeof(Statistics))
 
     cdef void reduce(self, Sample* sample) noexcept nogil:
-        cdef double successes = sample.sum, failures = 0, peak = 0, trials
-        cdef Py_ssize_t row
+        cdef double successes = sample.sum, failures = 0, peak = 0
         for row in range(sample.rows):
             failures += weight_of(sample, row) * (at(sample.known[0], row) - sample.x[row])
         # Counting the rarer outcome keeps the digits that a proportion near 1 would lose.
@@ -96,10 +111,10 @@ cdef class Binomial(Family):
         (<Statistics*>sample.statistics)[0] = Statistics(successes, failures, peak)
 
     cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
-        cdef Statistics* known = <Statistics*>sample.statistics
-        cdef double successes = known.successes, failures = known.failures, trials = successes + failures
-        cdef double p = parameters.value[0], q = 1 - p, value = known.peak, excess
-        if parameters.role[0] == FREE and p == proportion(successes, failures):
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        cdef double successes = summary.successes, failures = summary.failures, trials = successes + failures
+        cdef double p = parameters.value[0], q = 1 - p, value = summary.peak
+        if parameters.state[0] == FREE and p == proportion(successes, failures):
             q = failures / trials  # p stands for the exact proportion
         else:
             excess = fma(-trials, p, successes) if p < 0.5 else fma(trials, q, -failures)
@@ -107,33 +122,12 @@ cdef class Binomial(Family):
         put_terms(out, 0, order, value, successes, failures, p, q)
         return IN_STEPS
 
-    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
-        cdef Statistics* known = <Statistics*>sample.statistics
-        if parameters.role[0] == FREE and known.successes + known.failures == 0:
-            return NO_MAXIMUM
+    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        if parameters.state[0] == FREE and summary.successes + summary.failures == 0:
+            return no_maximum(parameters, UNINFORMATIVE_SAMPLE)
         if sample.open_weight == sample.nobs:
-            settle(parameters, 0, ON_EDGE, 1)
-        cdef bint interior = known.successes > 0 and known.failures > 0
-        settle(parameters, 0, FREE if interior else ON_EDGE, proportion(known.successes, known.failures))
-        return ONLY_START
-
-    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
-        mean[0] = arguments[1] * arguments[0]
-        variance[0] = mean[0] * (1 - arguments[0])
-        return True
-
-    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
-        triangle[0] = arguments[1] / (arguments[0] * (1 - arguments[0])) if arguments[1] != 0 else 0
-        return True
-
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
-        cdef double p = arguments[0], trials = arguments[1]
-        return recurrent_tails(x, trials * p, Recurrence(p, 0, 1 - p, trials, log_mass, arguments), out)
-
-    cdef bint draw(
-        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t row
-        for row in range(rows):
-            out[row] = draw_binomial(bits, at(arguments[1], row), at(arguments[0], row))
-        return True
+            set_if_free(parameters, 0, ON_EDGE, 1)
+        cdef bint interior = summary.successes > 0 and summary.failures > 0
+        set_if_free(parameters, 0, FREE if interior else ON_EDGE, proportion(summary.successes, summary.failures))
+        return LAST_START

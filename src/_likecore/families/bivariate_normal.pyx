@@ -1,13 +1,14 @@
 from libc.math cimport fabs, fma, log, sqrt
 from libc.string cimport memcpy
 
-from _likecore.family cimport (
-    CORRELATION, EXACT, FREE, IN_PARAMETERS, MORE_STARTS, NO_MAXIMUM, NO_SHORTCUT, ONLY_START, POSITIVE, REAL,
-    REAL_LINE, Column, Family, Parameters, Role, Sample, Shortcut, Terms, Verdict, at, log_of_nothing, lower, settle,
+from _likecore.families.scatter cimport Scatter, is_singular, measure_scatter, new_scatter, offset_of
+from _likecore.model.interface cimport (
+    DEGENERATE_SAMPLE, EXACT, FREE, IN_PARAMETERS, LAST_START, MORE_STARTS, NO_SHORTCUT, Column, CompleteHints, Family,
+    Parameters, Sample, Scratch, Shortcut, Start, State, Terms, Workspace, at, log_of_nothing, lower, no_maximum,
+    set_if_free,
 )
 from _likecore.numerics.special cimport LOG_SQRT_2PI
 from _likecore.numerics.variates cimport bitgen_t, draw_normal
-from _likecore.scatter cimport Scatter, is_singular, measure_scatter, offset_of, scatter_size
 
 
 cdef enum:
@@ -44,7 +45,6 @@ cdef void put_hessian(
         k * k * (1 + rho * rho + 4 * rho * m.uw - (1 + 3 * rho * rho) * m.distance),
     ]
     cdef double[SIZE] units = [sigma1, sigma2, sigma1, sigma2, 1]
-    cdef int i, j
     for i in range(SIZE):
         for j in range(i + 1):
             out[lower(i, j) * stride] = n * unitless[lower(i, j)] / units[i] / units[j]
@@ -78,38 +78,35 @@ cdef inline void moments_about_mu(const Sample* sample, const Parameters* parame
 
 cdef bint is_unbounded(const Sample* sample, Parameters* parameters) noexcept nogil:
     """Whether the free parameters can shrink the density onto a point or a line that holds all the data."""
-    cdef const Role* role = parameters.role
+    cdef const State* state = parameters.state
     cdef double moments[3]
-    cdef double sigma1 = parameters.value[SIGMA1], sigma2 = parameters.value[SIGMA2], slope
+    cdef double sigma1 = parameters.value[SIGMA1], sigma2 = parameters.value[SIGMA2]
     cdef const double* central = (<Scatter*>sample.statistics).covariance
     moments_about_mu(sample, parameters, moments)
-    if (role[SIGMA1] == FREE and moments[0] == 0) or (role[SIGMA2] == FREE and moments[2] == 0):
+    if (state[SIGMA1] == FREE and moments[0] == 0) or (state[SIGMA2] == FREE and moments[2] == 0):
         return True
-    if role[RHO] != FREE:
+    if state[RHO] != FREE:
         return False
-    if role[MU1] == FREE or role[MU2] == FREE:  # one free mean can put the centre on any sloping line
+    if state[MU1] == FREE or state[MU2] == FREE:  # one free mean can put the centre on any sloping line
         if central[0] == 0 and central[2] == 0:
             return True
         memcpy(moments, central, sizeof(moments))
     if moments[0] == 0 or moments[2] == 0:
-        return moments[0] == moments[2] or role[SIGMA1 if moments[2] == 0 else SIGMA2] == FREE  # or a ridge
-    if not is_singular(sample, 2, moments, role[MU1] == FREE or role[MU2] == FREE):
+        return moments[0] == moments[2] or state[SIGMA1 if moments[2] == 0 else SIGMA2] == FREE  # or a ridge
+    if not is_singular(sample, 2, moments, state[MU1] == FREE or state[MU2] == FREE):
         return False
     slope = sqrt(moments[2] / moments[0])
-    return role[SIGMA1] == FREE or role[SIGMA2] == FREE or fabs(slope * sigma1 / sigma2 - 1) < 1e-8
+    return state[SIGMA1] == FREE or state[SIGMA2] == FREE or fabs(slope * sigma1 / sigma2 - 1) < 1e-8
 
 
 cdef class BivariateNormal(Family):
     def __cinit__(self):
-        self.declare(REAL_LINE, (REAL, REAL, POSITIVE, POSITIVE, CORRELATION), 0)
-        self.width = 2
-        self.may_split = self.needs_moderate_units = True
+        self.hints = BivariateNormalHints()
+        self.needs_moderate_units = True
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
-        cdef Py_ssize_t row
-        cdef double sigma1, sigma2, rho, u, w
         for row in range(rows):
             sigma1, sigma2, rho = at(arguments[SIGMA1], row), at(arguments[SIGMA2], row), at(arguments[RHO], row)
             u, w = (x[2 * row] - at(arguments[MU1], row)) / sigma1, (x[2 * row + 1] - at(arguments[MU2], row)) / sigma2
@@ -117,8 +114,32 @@ cdef class BivariateNormal(Family):
             if out.data[row] != out.data[row]:
                 out.data[row] = log_of_nothing(u) + log_of_nothing(w)
 
-    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
-        return scatter_size(2)
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
+        mean[0], variance[0] = arguments[MU1], arguments[SIGMA1] * arguments[SIGMA1]
+        return True
+
+    cdef bint expected_information(self, const double* arguments, double* triangle, Scratch* scratch) noexcept nogil:
+        cdef double rho = arguments[RHO]
+        put_hessian(Standardised(0, 0, 1, rho, 1, 2), arguments[SIGMA1], arguments[SIGMA2], rho, -1, triangle, 1)
+        return True
+
+    cdef bint draw(
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, Scratch* scratch
+    ) noexcept nogil:
+        for row in range(rows):
+            rho, u = at(arguments[RHO], row), draw_normal(bits)
+            w = rho * u + sqrt((1 - rho) * (1 + rho)) * draw_normal(bits)
+            out[2 * row] = at(arguments[MU1], row) + at(arguments[SIGMA1], row) * u
+            out[2 * row + 1] = at(arguments[MU2], row) + at(arguments[SIGMA2], row) * w
+        return True
+
+
+cdef class BivariateNormalHints(CompleteHints):
+    def __cinit__(self):
+        self.may_split = True
+
+    cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
+        return new_scatter(workspace, 2)
 
     cdef void reduce(self, Sample* sample) noexcept nogil:
         measure_scatter(sample, 2)
@@ -138,28 +159,28 @@ cdef class BivariateNormal(Family):
         put_terms(m, sigma1, sigma2, rho, sample.nobs, order, out, 0)
         return IN_PARAMETERS
 
-    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         cdef const Scatter* scatter = <Scatter*>sample.statistics
-        cdef const Role* role = parameters.role
+        cdef const State* state = parameters.state
         cdef double* value = parameters.value
         cdef double moments[3]
-        settle(parameters, MU1, FREE, scatter.mean[0])
-        settle(parameters, MU2, FREE, scatter.mean[1])
+        set_if_free(parameters, MU1, FREE, scatter.mean[0])
+        set_if_free(parameters, MU2, FREE, scatter.mean[1])
         if is_unbounded(sample, parameters):
-            return NO_MAXIMUM
+            return no_maximum(parameters, DEGENERATE_SAMPLE)
         moments_about_mu(sample, parameters, moments)
-        settle(parameters, SIGMA1, FREE, sqrt(moments[0]))
-        settle(parameters, SIGMA2, FREE, sqrt(moments[2]))
+        set_if_free(parameters, SIGMA1, FREE, sqrt(moments[0]))
+        set_if_free(parameters, SIGMA2, FREE, sqrt(moments[2]))
         cdef double uu = moments[0] / value[SIGMA1] / value[SIGMA1], ww = moments[2] / value[SIGMA2] / value[SIGMA2]
         cdef double uw = moments[1] / value[SIGMA1] / value[SIGMA2], sign = 1 - 2 * attempt
-        if role[RHO] != FREE:
-            return ONLY_START
-        if role[SIGMA1] == FREE and role[SIGMA2] == FREE:
+        if state[RHO] != FREE:
+            return LAST_START
+        if state[SIGMA1] == FREE and state[SIGMA2] == FREE:
             value[RHO] = uw
-            return EXACT if role[MU1] == role[MU2] else ONLY_START
+            return EXACT if state[MU1] == state[MU2] else LAST_START
         # With a spread fixed the score can be a cubic, with a maximum on each side of 0. Climb to both.
         value[RHO] = sign * (1 - min(max((uu + ww) / 2 - sign * uw, 1e-15), 0.9))
-        return MORE_STARTS if attempt == 0 else ONLY_START
+        return MORE_STARTS if attempt == 0 else LAST_START
 
     cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil:
         cdef double sigma1 = parameters.value[SIGMA1], sigma2 = parameters.value[SIGMA2], rho = parameters.value[RHO]
@@ -168,28 +189,6 @@ cdef class BivariateNormal(Family):
             1, rho, 1, 0, 0, 0.5, 0, 0, rho * rho / 2, 0.5, 0, 0, rho * rest / 2, rho * rest / 2, rest * rest,
         ]
         cdef double[SIZE] units = [sigma1, sigma2, sigma1, sigma2, 1]
-        cdef int i, j
         for i in range(SIZE):
             for j in range(SIZE):
                 out[i * SIZE + j] = unitless[lower(i, j)] * units[i] * units[j] / sample.nobs
-
-    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
-        mean[0], variance[0] = arguments[MU1], arguments[SIGMA1] * arguments[SIGMA1]
-        return True
-
-    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
-        cdef double rho = arguments[RHO]
-        put_hessian(Standardised(0, 0, 1, rho, 1, 2), arguments[SIGMA1], arguments[SIGMA2], rho, -1, triangle, 1)
-        return True
-
-    cdef bint draw(
-        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t row
-        cdef double rho, u, w
-        for row in range(rows):
-            rho, u = at(arguments[RHO], row), draw_normal(bits)
-            w = rho * u + sqrt((1 - rho) * (1 + rho)) * draw_normal(bits)
-            out[2 * row] = at(arguments[MU1], row) + at(arguments[SIGMA1], row) * u
-            out[2 * row + 1] = at(arguments[MU2], row) + at(arguments[SIGMA2], row) * w
-        return True

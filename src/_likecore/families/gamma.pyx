@@ -1,11 +1,11 @@
 from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport INFINITY, NAN, exp, fabs, fma, log, log1p, sqrt
 
-from _likecore.centre cimport Centre, find_centre
+from _likecore.data.centre cimport Centre, find_centre
 from _likecore.families.scaled cimport log_at_zero, log_ratios
-from _likecore.family cimport (
-    BLOCK, FREE, IN_STEPS, NO_MAXIMUM, ONLY_START, POSITIVE, POSITIVE_LINE, Column, Family, Pair, Parameters, Sample,
-    Shortcut, Terms, Verdict, at, log_of_nothing, put_pair, settle, without_slopes,
+from _likecore.model.interface cimport (
+    BLOCK, DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Family, Pair, Parameters, Sample,
+    Scratch, Shortcut, Start, Terms, Workspace, at, log_of_nothing, no_maximum, put_pair, set_if_free, without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport (
@@ -28,7 +28,7 @@ cdef struct Statistics:
 
 cdef double solve_shape(double gap) noexcept nogil:
     """Solves log(k) - digamma(k) = gap, which is nearly linear in 1 / k (Minka 2002)."""
-    cdef double inverse = 12 * gap / (3 - gap + sqrt(9 + gap * (18 + gap))), step
+    cdef double inverse = 12 * gap / (3 - gap + sqrt(9 + gap * (18 + gap)))
     cdef Curve slopes
     for _ in range(6):
         slopes = stirling_slopes(1 / inverse)
@@ -41,15 +41,13 @@ cdef double solve_shape(double gap) noexcept nogil:
 
 cdef class Gamma(Family):
     def __cinit__(self):
-        self.declare(POSITIVE_LINE, (POSITIVE, POSITIVE), 0)
-        self.scale_index = SCALE
+        self.hints = GammaHints()
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
         cdef double logs[BLOCK]
-        cdef Py_ssize_t row
-        cdef double shape = NAN, scale = NAN, log_scale = 0, normaliser = 0, peak = 0, ratio, shortfall
+        cdef double shape = NAN, scale = NAN, log_scale = 0, normaliser = 0, peak = 0
         cdef double digamma_gap = 0
         cdef Curve slopes = Curve(0, 0, 0)
         cdef Pair terms
@@ -82,83 +80,83 @@ cdef class Gamma(Family):
                 terms.d00, terms.d01, terms.d11 = -slopes.curvature, -1 / scale, (shortfall - ratio) / scale / scale
             put_pair(out, row, order, terms)
 
-    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
-        return sizeof(Statistics)
-
-    cdef void reduce(self, Sample* sample) noexcept nogil:
-        cdef Statistics* known = <Statistics*>sample.statistics
-        if sample.weight == NULL and sample.low >= DBL_MIN and sample.sum < INFINITY:
-            known.mean, known.residual = sample.sum / sample.nobs, 0
-            known.gap = -simd.kernels.log_product(sample.x, sample.rows, known.mean) / sample.nobs
-            if known.gap > 1e-3:  # its error is absolute, near 1e-16
-                return
-        cdef Centre centre = find_centre(sample)
-        cdef double sums[2]
-        simd.kernels.log_gap_sums(sample.x, sample.weight, sample.rows, centre.mean, sums)
-        cdef double drift = sums[0] / sample.nobs
-        known[0] = Statistics(centre.mean, centre.residual, sums[1] / sample.nobs - 0.5 * drift * drift)
-
-    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
-        cdef Statistics* known = <Statistics*>sample.statistics
-        cdef double shape = parameters.value[SHAPE], scale = parameters.value[SCALE], n = sample.nobs
-        cdef double fitted = shape * scale, excess = (known.mean - fitted) / fitted
-        cdef LogGap gap = LogGap(1, 0, 0, 0, 0)
-        if fabs(excess) <= 4 * DBL_EPSILON and (parameters.role[SHAPE] == FREE or parameters.role[SCALE] == FREE):
-            excess = 0  # the estimates stand for ones whose product is the exact mean
-        else:
-            excess = (fma(-shape, scale, known.mean) + known.residual) / fitted
-            gap = log_gap(excess, known.mean, fitted)
-        # A partnered step of the shape holds the mean, which keeps it uncorrelated with the scale's.
-        cdef bint held = parameters.partner[SHAPE] == SCALE
-        cdef double loss = shape * excess * gap.relative
-        cdef Pair terms
-        terms.value = n * (
-            log(sqrt(shape) / known.mean) if 1e-100 < known.mean < 1e100 else log_ratio(sqrt(shape), known.mean)
-        ) - n * (LOG_SQRT_2PI + stirling_remainder(shape) + loss + (shape - 1) * known.gap)
-        if order > 0:
-            slopes = stirling_slopes(shape)
-            terms.d0 = n * (0.5 - slopes.slope - shape * known.gap + (-loss if held else shape * excess * gap.ratio))
-            terms.d00 = terms.d0 - n * (0.5 + slopes.curvature + (0 if held else shape))
-            terms.d1 = n * shape * excess
-            terms.d01 = terms.d1 if held else -n * shape
-            terms.d11 = -n * shape * (known.mean / fitted)
-        put_pair(out, 0, order, terms)
-        return IN_STEPS
-
-    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
-        cdef Statistics* known = <Statistics*>sample.statistics
-        cdef double digamma
-        if parameters.role[SHAPE] == FREE and parameters.role[SCALE] == FREE:
-            if sample.low == sample.high:
-                return NO_MAXIMUM
-            parameters.value[SHAPE] = solve_shape(known.gap)
-            parameters.partner[SHAPE] = SCALE
-        elif parameters.role[SHAPE] == FREE:
-            digamma = log_ratio(known.mean, parameters.value[SCALE]) - known.gap
-            parameters.value[SHAPE] = exp(digamma) + 0.5 if digamma > -2.22 else -1 / (digamma + 0.5772156649)
-        settle(parameters, SCALE, FREE, known.mean / parameters.value[SHAPE])
-        return ONLY_START
-
-    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0] = arguments[SHAPE] * arguments[SCALE]
         variance[0] = mean[0] * arguments[SCALE]
         return True
 
-    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
+    cdef bint expected_information(self, const double* arguments, double* triangle, Scratch* scratch) noexcept nogil:
         triangle[0] = log_gamma_curve(arguments[SHAPE]).curvature
         triangle[1] = 1 / arguments[SCALE]
         triangle[2] = arguments[SHAPE] / arguments[SCALE] / arguments[SCALE]
         return True
 
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, Scratch* scratch) noexcept nogil:
         cdef double shape = arguments[SHAPE], scale = arguments[SCALE], ratio = x / scale
         out[0] = gamma_tails(shape, ratio, log_ratio(x, scale), shape - ratio - fma(-ratio, scale, x) / scale)
         return True
 
     cdef bint draw(
-        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, Scratch* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t row
         for row in range(rows):
             out[row] = at(arguments[SCALE], row) * draw_gamma(bits, at(arguments[SHAPE], row))
         return True
+
+
+cdef class GammaHints(CompleteHints):
+    cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
+        return workspace.take(1, sizeof(Statistics))
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        if sample.weight == NULL and sample.low >= DBL_MIN and sample.sum < INFINITY:
+            summary.mean, summary.residual = sample.sum / sample.nobs, 0
+            summary.gap = -simd.kernels.log_product(sample.x, sample.rows, summary.mean) / sample.nobs
+            if summary.gap > 1e-3:  # its error is absolute, near 1e-16
+                return
+        cdef Centre centre = find_centre(sample)
+        cdef double sums[2]
+        simd.kernels.log_gap_sums(sample.x, sample.weight, sample.rows, centre.mean, sums)
+        cdef double drift = sums[0] / sample.nobs
+        summary[0] = Statistics(centre.mean, centre.residual, sums[1] / sample.nobs - 0.5 * drift * drift)
+
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        cdef double shape = parameters.value[SHAPE], scale = parameters.value[SCALE], n = sample.nobs
+        cdef double fitted = shape * scale, excess = (summary.mean - fitted) / fitted
+        cdef LogGap gap = LogGap(1, 0, 0, 0, 0)
+        if fabs(excess) <= 4 * DBL_EPSILON and (parameters.state[SHAPE] == FREE or parameters.state[SCALE] == FREE):
+            excess = 0  # the estimates stand for ones whose product is the exact mean
+        else:
+            excess = (fma(-shape, scale, summary.mean) + summary.residual) / fitted
+            gap = log_gap(excess, summary.mean, fitted)
+        # A partnered step of the shape holds the mean, which keeps it uncorrelated with the scale's.
+        cdef bint held = parameters.partner[SHAPE] == SCALE
+        cdef double loss = shape * excess * gap.relative
+        cdef Pair terms
+        terms.value = n * (
+            log(sqrt(shape) / summary.mean) if 1e-100 < summary.mean < 1e100 else log_ratio(sqrt(shape), summary.mean)
+        ) - n * (LOG_SQRT_2PI + stirling_remainder(shape) + loss + (shape - 1) * summary.gap)
+        if order > 0:
+            slopes = stirling_slopes(shape)
+            terms.d0 = n * (0.5 - slopes.slope - shape * summary.gap + (-loss if held else shape * excess * gap.ratio))
+            terms.d00 = terms.d0 - n * (0.5 + slopes.curvature + (0 if held else shape))
+            terms.d1 = n * shape * excess
+            terms.d01 = terms.d1 if held else -n * shape
+            terms.d11 = -n * shape * (summary.mean / fitted)
+        put_pair(out, 0, order, terms)
+        return IN_STEPS
+
+    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        if parameters.state[SHAPE] == FREE and parameters.state[SCALE] == FREE:
+            if sample.low == sample.high:
+                return no_maximum(parameters, DEGENERATE_SAMPLE)
+            parameters.value[SHAPE] = solve_shape(summary.gap)
+            parameters.partner[SHAPE] = SCALE
+        elif parameters.state[SHAPE] == FREE:
+            digamma = log_ratio(summary.mean, parameters.value[SCALE]) - summary.gap
+            parameters.value[SHAPE] = exp(digamma) + 0.5 if digamma > -2.22 else -1 / (digamma + 0.5772156649)
+        set_if_free(parameters, SCALE, FREE, summary.mean / parameters.value[SHAPE])
+        return LAST_START

@@ -1,4 +1,4 @@
-from _likecore.family cimport Pair
+from _likecore.model.interface cimport Pair
 
 
 cdef enum:

@@ -15,8 +15,8 @@ cdef inline double numerator(double a, double b, double x, int n) noexcept nogil
 
 cdef int converge(double a, double b, double x, double* value) noexcept nogil:
     """Lentz's method. Returns the number of terms."""
-    cdef double c = 1, d = 0, term
-    cdef int n, settled = 0
+    cdef double c = 1, d = 0
+    cdef int settled = 0
     value[0] = 1
     for n in range(1, 1000):
         term = numerator(a, b, x, n)
@@ -36,8 +36,7 @@ cdef double beta_fraction(double a, double b, double x) noexcept nogil:
 
 cdef double contracted_fraction(double a, double b, double x, double complement, double shortfall) noexcept nogil:
     """a F, two terms at a time (DiDonato and Morris 1992). From a - (a + b) x, it does not cancel near x = 1."""
-    cdef double value = a * (shortfall + 1) / (a + 1), c = value, d = 0, k, even, top, bottom
-    cdef int m
+    cdef double value = a * (shortfall + 1) / (a + 1), c = value, d = 0
     for m in range(1, 1000):
         k = a + (2 * m - 1)
         even = m * ((b - m) * x / k)
@@ -52,9 +51,8 @@ cdef double contracted_fraction(double a, double b, double x, double complement,
 
 cdef double log_rising(double z, double a, double x) noexcept nogil:
     """log(x**a Gamma(z + a) / Gamma(z)) for z >= 1 > a, with an error in proportion to a. x and z may offset."""
-    cdef double far = z + 10, node, log_product = log(x * (far + a)) if x > 1e-300 else log(x) + log(far + a)
+    cdef double far = z + 10, log_product = log(x * (far + a)) if x > 1e-300 else log(x) + log(far + a)
     cdef double total = (far - 0.5) * log1p(a / far) + a * (log_product - 1)
-    cdef int j
     for j in range(10):
         total -= log1p(a / (z + j))
     if a > 0.01:
@@ -68,7 +66,6 @@ cdef double log_rising(double z, double a, double x) noexcept nogil:
 cdef double log_beta_series(double a, double b, double x) noexcept nogil:
     """log I for a < 1. Every term is of the order of a, so that 1 - I keeps its digits."""
     cdef double term = 1, series = 0
-    cdef int k
     for k in range(1, 200):
         term *= (k - b) * x / k
         series += term / (a + k)
@@ -98,9 +95,9 @@ cdef inline Pair composed(Pair p, double value, double slope, double curvature) 
 
 
 cdef Pair log_beta_fraction_terms(double a, double b, double x) noexcept nogil:
-    cdef double unused, inverse
+    cdef double unused
     # A whole b ends the fraction early, but not its derivative.
-    cdef int n, m, terms = max(converge(a, b, x, &unused), converge(a, b + 0.37, x, &unused)) + 8
+    cdef int terms = max(converge(a, b, x, &unused), converge(a, b + 0.37, x, &unused)) + 8
     cdef Pair rest = linear(1, 0, 0), top
     for n in range(terms, 0, -1):
         m = n // 2

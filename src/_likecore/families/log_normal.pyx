@@ -2,10 +2,10 @@ from _likecore.families.normal import Normal
 
 from libc.math cimport INFINITY, exp, expm1, fabs, ldexp, log
 
-from _likecore.centre cimport Centre, find_centre
-from _likecore.family cimport (
-    BLOCK, IN_STEPS, POSITIVE, POSITIVE_LINE, REAL, Column, Family, Parameters, Sample, Shortcut, Terms, Terrain,
-    Verdict, at, log_of_nothing, put_pair, without_slopes,
+from _likecore.data.centre cimport Centre, find_centre
+from _likecore.model.interface cimport (
+    BLOCK, IN_STEPS, Column, CompleteHints, Family, Hints, Parameters, Peaks, Sample, Scratch, Shortcut, Start, Terms,
+    Workspace, at, log_of_nothing, put_pair, without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.extended cimport Extended, extended_exp
@@ -15,8 +15,9 @@ from _likecore.numerics.variates cimport bitgen_t
 
 
 cdef struct Statistics:
-    Centre centre  # of the logs, first so that the normal family can read it; the logs follow in memory
+    Centre centre  # of the logs, first so that the normal hints can read it
     double log_sum
+    double* logs
 
 
 cdef struct Median:
@@ -46,9 +47,10 @@ cdef class LogNormal(Family):
 
     cdef Family normal
 
-    def __cinit__(self):
-        self.declare(POSITIVE_LINE, (REAL, POSITIVE), 0)
-        self.normal = Normal()
+    def __init__(self, declaration):
+        super().__init__(declaration)
+        self.normal = Normal(declaration)
+        self.hints = LogNormalHints(self.normal.hints)
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
@@ -58,7 +60,6 @@ cdef class LogNormal(Family):
         cdef double zero = 0
         cdef Column[2] centred = [Column(&zero, 0), arguments[1]]
         cdef Median median = Median(0, Extended(1, 0), 0)
-        cdef Py_ssize_t row
         simd.kernels.log_ratios(x, rows, 1, logs)
         for row in range(rows):
             deviations[row] = deviation(x[row], logs[row], at(arguments[0], row), at(arguments[1], row), &median)
@@ -69,45 +70,19 @@ cdef class LogNormal(Family):
             else:
                 put_pair(out, row, order, without_slopes(log_of_nothing(x[row])))
 
-    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
-        return sizeof(Statistics) + rows * sizeof(double)
-
-    cdef void reduce(self, Sample* sample) noexcept nogil:
-        """Logs relative to the largest value keep the spread of data that are close together."""
-        cdef Statistics* known = <Statistics*>sample.statistics
-        cdef double* relative = <double*>(known + 1)
-        cdef Sample logs = sample[0]
-        simd.kernels.log_ratios(sample.x, sample.rows, sample.high, relative)
-        logs.x, logs.low, logs.high = relative, log_ratio(sample.low, sample.high), 0
-        logs.sum = simd.kernels.dot(relative, sample.weight, sample.rows)
-        cdef Centre centre = find_centre(&logs)
-        cdef double shift = log(sample.high), mean = shift + centre.mean
-        known[0] = Statistics(Centre(mean, (shift - mean) + centre.mean, centre.spread), sample.nobs * mean)
-
-    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
-        self.normal.total(sample, parameters, order, out)
-        out.data[0] -= (<Statistics*>sample.statistics).log_sum
-        return IN_STEPS
-
-    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
-        cdef Sample logs = sample[0]
-        logs.high = log(sample.high)
-        logs.low = logs.high if sample.low == sample.high else -INFINITY
-        return self.normal.start(&logs, attempt, parameters)
-
-    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0] = exp(arguments[0] + arguments[1] * arguments[1] / 2)
         variance[0] = mean[0] * expm1(arguments[1] * arguments[1]) * mean[0]
         return True
 
-    cdef Terrain terrain(self, const double* arguments, double x, double* scratch) noexcept nogil:
+    cdef Peaks peaks(self, const double* arguments, double x, Scratch* scratch) noexcept nogil:
         cdef double median = exp(arguments[0])
-        return Terrain(max(median * arguments[1], fabs(x - median) / 4), median, median)
+        return Peaks(max(median * arguments[1], fabs(x - median) / 4), median, median)
 
-    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
+    cdef bint expected_information(self, const double* arguments, double* triangle, Scratch* scratch) noexcept nogil:
         return self.normal.expected_information(arguments, triangle, scratch)
 
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, Scratch* scratch) noexcept nogil:
         cdef double centred[2]
         return self.normal.log_tails(centre_on_zero(x, arguments, centred), centred, out, scratch)
 
@@ -121,10 +96,44 @@ cdef class LogNormal(Family):
         return True
 
     cdef bint draw(
-        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, Scratch* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t row
         self.normal.draw(bits, rows, arguments, out, scratch)
         for row in range(rows):
             out[row] = exp(out[row])
         return True
+
+
+cdef class LogNormalHints(CompleteHints):
+    cdef Hints normal
+
+    def __init__(self, Hints normal not None):
+        self.normal = normal
+
+    cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
+        cdef Statistics* summary = <Statistics*>workspace.take(1, sizeof(Statistics))
+        summary.logs = workspace.doubles(rows)
+        return summary
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        """Logs relative to the largest value keep the spread of data that are close together."""
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        cdef double* relative = summary.logs
+        cdef Sample logs = sample[0]
+        simd.kernels.log_ratios(sample.x, sample.rows, sample.high, relative)
+        logs.x, logs.low, logs.high = relative, log_ratio(sample.low, sample.high), 0
+        logs.sum = simd.kernels.dot(relative, sample.weight, sample.rows)
+        cdef Centre centre = find_centre(&logs)
+        cdef double shift = log(sample.high), mean = shift + centre.mean
+        summary[0] = Statistics(Centre(mean, (shift - mean) + centre.mean, centre.spread), sample.nobs * mean, relative)
+
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        self.normal.total(sample, parameters, order, out)
+        out.data[0] -= (<Statistics*>sample.statistics).log_sum
+        return IN_STEPS
+
+    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        cdef Sample logs = sample[0]
+        logs.high = log(sample.high)
+        logs.low = logs.high if sample.low == sample.high else -INFINITY
+        return self.normal.start(&logs, attempt, parameters)

@@ -1,9 +1,9 @@
 from libc.math cimport fma
 from libc.string cimport memset
 
-from _likecore.family cimport (
-    COUNTS, EXACT, FREE, IN_PARAMETERS, NO_MAXIMUM, ON_EDGE, SHARE, UNIDENTIFIED, Column, Family, Parameters, Sample,
-    Shortcut, Terms, Verdict, at, log_of_nothing, lower, settle, weight_of,
+from _likecore.model.interface cimport (
+    EXACT, FREE, IN_PARAMETERS, ON_EDGE, UNIDENTIFIED, UNINFORMATIVE_SAMPLE, Column, CompleteHints, Family, Parameters,
+    Sample, Scratch, Shortcut, Start, Terms, Workspace, at, log_of_nothing, lower, no_maximum, set_if_free, weight_of,
 )
 from _likecore.numerics.cells cimport multinomial_logpmf
 from _likecore.numerics.special cimport MAX_COUNT, deviance, is_count
@@ -11,15 +11,13 @@ from _likecore.numerics.variates cimport bitgen_t, draw_binomial
 
 
 cdef struct Statistics:
-    double peak  # the log-likelihood at the observed proportions; each cell's count follows, then each group's
-
-
-cdef inline double* counts_of(const Sample* sample) noexcept nogil:
-    return <double*>(<Statistics*>sample.statistics + 1)
+    double peak  # the log-likelihood at the observed proportions
+    double* counts  # of each cell
+    double* totals  # of each group
+    double* proportions  # scratch, for one group
 
 
 cdef inline void put_slopes(Terms out, Py_ssize_t row, int size, int cell, double count, double p) noexcept nogil:
-    cdef int other
     out.data[(1 + cell) * out.stride + row] = count / p if count > 0 else 0
     for other in range(cell):
         out.data[(1 + size + lower(cell, other)) * out.stride + row] = 0
@@ -34,16 +32,15 @@ cdef class Multinomial(Family):
 
     cdef int cells
 
-    def __cinit__(self, int groups, int cells):
-        self.declare(COUNTS, [SHARE] * (groups * cells), groups)
-        self.recipe = groups, cells
-        self.cells, self.width, self.scratch_size = cells, groups * cells, cells
-        for index in range(self.width):
-            self.groups[index] = index // cells * cells
+    def __init__(self, declaration):
+        super().__init__(declaration)
+        self.cells = self.width // self.n_known
+        self.hints = MultinomialHints(self.n_known, self.cells)
+
+    cdef void* allocate(self, Workspace workspace) except? NULL:
+        return workspace.doubles(self.cells)
 
     cdef bint admits(self, const double* x, const Column* known, Py_ssize_t row) noexcept nogil:
-        cdef int group, cell
-        cdef double left
         for group in range(self.n_known):
             left = at(known[group], row)
             if left > MAX_COUNT:
@@ -60,16 +57,14 @@ cdef class Multinomial(Family):
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
         cdef const Column* known = arguments + self.width
-        cdef Py_ssize_t row
-        cdef int group, cell
-        cdef double value
+        cdef double* p = <double*>out.scratch.own
         for row in range(rows):
             value = 0
             if self.admits(x, known, row):
                 for group in range(self.n_known):
                     for cell in range(self.cells):
-                        out.scratch[cell] = at(arguments[group * self.cells + cell], row)
-                    value += multinomial_logpmf(x + group * self.cells, out.scratch, self.cells, at(known[group], row))
+                        p[cell] = at(arguments[group * self.cells + cell], row)
+                    value += multinomial_logpmf(x + group * self.cells, p, self.cells, at(known[group], row))
             else:
                 for cell in range(self.width):
                     value += log_of_nothing(x[cell])
@@ -78,22 +73,66 @@ cdef class Multinomial(Family):
                 put_slopes(out, row, self.width, cell, x[cell], at(arguments[cell], row))
             x += self.width
 
-    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
-        return sizeof(Statistics) + (self.width + self.n_known + self.cells) * sizeof(double)
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
+        mean[0] = arguments[self.width] * arguments[0]
+        variance[0] = mean[0] * (1 - arguments[0])
+        return True
+
+    cdef bint expected_information(self, const double* arguments, double* triangle, Scratch* scratch) noexcept nogil:
+        memset(triangle, 0, lower(self.width, 0) * sizeof(double))
+        for cell in range(self.width):
+            trials = arguments[self.width + cell // self.cells]
+            triangle[lower(cell, cell)] = trials / arguments[cell] if trials > 0 else 0
+        return True
+
+    cdef bint draw(
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, Scratch* scratch
+    ) noexcept nogil:
+        cdef double* later = <double*>scratch.own  # the probability of the cells after each
+        for row in range(rows):
+            for group in range(self.n_known):
+                beyond = 0
+                for cell in range(self.cells - 1, -1, -1):  # summed from the end, so that nothing is subtracted
+                    later[cell] = beyond
+                    beyond += at(arguments[group * self.cells + cell], row)
+                left = at(arguments[self.width + group], row)
+                for cell in range(self.cells):
+                    p, beyond = at(arguments[group * self.cells + cell], row), later[cell]
+                    if left == 0 or p == 0:
+                        out[cell] = 0
+                    elif p <= beyond:
+                        out[cell] = draw_binomial(bits, left, p / (p + beyond))
+                    else:
+                        out[cell] = left - draw_binomial(bits, left, beyond / (p + beyond))
+                    left -= out[cell]
+                out += self.cells
+        return True
+
+
+cdef class MultinomialHints(CompleteHints):
+    cdef int groups, cells, width
+
+    def __init__(self, int groups, int cells):
+        self.groups, self.cells, self.width = groups, cells, groups * cells
+
+    cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
+        cdef Statistics* summary = <Statistics*>workspace.take(1, sizeof(Statistics))
+        summary.counts, summary.totals = workspace.doubles(self.width), workspace.doubles(self.groups)
+        summary.proportions = workspace.doubles(self.cells)
+        return summary
 
     cdef void reduce(self, Sample* sample) noexcept nogil:
-        cdef double* counts = counts_of(sample)
-        cdef double* totals = counts + self.width
-        cdef double* p = totals + self.n_known
+        cdef double* counts = (<Statistics*>sample.statistics).counts
+        cdef double* totals = (<Statistics*>sample.statistics).totals
+        cdef double* p = (<Statistics*>sample.statistics).proportions
         cdef double peak = 0
-        cdef Py_ssize_t row
-        cdef int group, cell
-        memset(counts, 0, (self.width + self.n_known) * sizeof(double))
+        memset(counts, 0, self.width * sizeof(double))
+        memset(totals, 0, self.groups * sizeof(double))
         for row in range(sample.rows):
             for cell in range(self.width):
                 counts[cell] += weight_of(sample, row) * sample.x[row * self.width + cell]
         sample.size = 0
-        for group in range(self.n_known):
+        for group in range(self.groups):
             for cell in range(self.cells):
                 totals[group] += counts[group * self.cells + cell]
             for cell in range(self.cells):
@@ -106,86 +145,42 @@ cdef class Multinomial(Family):
         (<Statistics*>sample.statistics).peak = peak
 
     cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
-        cdef const double* counts = counts_of(sample)
-        cdef double value = (<Statistics*>sample.statistics).peak, trials, p
-        cdef int cell
+        cdef const double* counts = (<Statistics*>sample.statistics).counts
+        cdef double value = (<Statistics*>sample.statistics).peak
         for cell in range(self.width):
-            trials, p = counts[self.width + cell // self.cells], parameters.value[cell]
+            trials, p = (<Statistics*>sample.statistics).totals[cell // self.cells], parameters.value[cell]
             value -= deviance(counts[cell], trials * p, fma(-trials, p, counts[cell]))
             if order > 0:
                 put_slopes(out, 0, self.width, cell, counts[cell], p)
         out.data[0] = value
         return IN_PARAMETERS
 
-    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         """What the fixed cells leave is shared out in proportion to the counts."""
-        cdef const double* counts = counts_of(sample)
-        cdef double left, seen, share
-        cdef int group, cell, n_free
-        for group in range(self.n_known):
+        cdef const double* counts = (<Statistics*>sample.statistics).counts
+        for group in range(self.groups):
             left, seen, n_free = 1, 0, 0
             for cell in range(group * self.cells, (group + 1) * self.cells):
-                if parameters.role[cell] == FREE:
+                if parameters.state[cell] == FREE:
                     seen += counts[cell]
                     n_free += 1
                 else:
                     left = max(left - parameters.value[cell], 0)
             if n_free == self.cells and seen == 0:
-                return NO_MAXIMUM
+                return no_maximum(parameters, UNINFORMATIVE_SAMPLE)
             for cell in range(group * self.cells, (group + 1) * self.cells):
                 share = left * (counts[cell] / seen) if seen > 0 else left / n_free
                 if seen == 0 and n_free > 1 and left > 0:
-                    settle(parameters, cell, UNIDENTIFIED, share)
+                    set_if_free(parameters, cell, UNIDENTIFIED, share)
                 else:
-                    settle(parameters, cell, FREE if 0 < share < 1 or 0 < counts[cell] < seen else ON_EDGE, share)
+                    set_if_free(parameters, cell, FREE if 0 < share < 1 or 0 < counts[cell] < seen else ON_EDGE, share)
         return EXACT
 
     cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil:
-        cdef const double* counts = counts_of(sample)
-        cdef double trials
-        cdef int i, j
+        cdef const double* counts = (<Statistics*>sample.statistics).counts
         for i in range(self.width):
-            trials = counts[self.width + i // self.cells]
+            trials = (<Statistics*>sample.statistics).totals[i // self.cells]
             for j in range(self.width):
-                out[i * self.width + j] = 0 if self.groups[i] != self.groups[j] else (
+                out[i * self.width + j] = 0 if i // self.cells != j // self.cells else (
                     parameters.value[i] * ((trials - counts[i]) / trials if i == j else -parameters.value[j]) / trials
                 )
-
-    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
-        mean[0] = arguments[self.width] * arguments[0]
-        variance[0] = mean[0] * (1 - arguments[0])
-        return True
-
-    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
-        cdef int cell
-        cdef double trials
-        memset(triangle, 0, lower(self.width, 0) * sizeof(double))
-        for cell in range(self.width):
-            trials = arguments[self.width + cell // self.cells]
-            triangle[lower(cell, cell)] = trials / arguments[cell] if trials > 0 else 0
-        return True
-
-    cdef bint draw(
-        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t row
-        cdef int group, cell
-        cdef double left, beyond, p
-        for row in range(rows):
-            for group in range(self.n_known):
-                beyond = 0
-                for cell in range(self.cells - 1, -1, -1):  # summed from the end, so that nothing is subtracted
-                    scratch[cell] = beyond
-                    beyond += at(arguments[group * self.cells + cell], row)
-                left = at(arguments[self.width + group], row)
-                for cell in range(self.cells):
-                    p, beyond = at(arguments[group * self.cells + cell], row), scratch[cell]
-                    if left == 0 or p == 0:
-                        out[cell] = 0
-                    elif p <= beyond:
-                        out[cell] = draw_binomial(bits, left, p / (p + beyond))
-                    else:
-                        out[cell] = left - draw_binomial(bits, left, beyond / (p + beyond))
-                    left -= out[cell]
-                out += self.cells
-        return True

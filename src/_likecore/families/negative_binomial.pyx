@@ -2,14 +2,13 @@ from libc.math cimport INFINITY, NAN, log
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
-from _likecore.distribution cimport complement_terms
 from _likecore.families.tail_counts cimport (
     Statistics, dispersion_slopes, gather_tails, has_tails, log_likelihood, refine_dispersion, solve_both,
 )
-from _likecore.family cimport (
-    BLOCK, COUNTS, FREE, IN_STEPS, MORE_STARTS, NO_MAXIMUM, NONNEGATIVE, NO_SHORTCUT, ON_EDGE, ONLY_START, POSITIVE,
-    SOLVED, UNIDENTIFIED, Column, Family, Pair, Parameters, Sample, Shortcut, Terms, Verdict, at, log_of_nothing,
-    put_pair, redo_rows, settle, without_slopes,
+from _likecore.model.interface cimport (
+    BLOCK, FREE, IN_STEPS, LAST_START, MONOTONE_LIKELIHOOD, MORE_STARTS, NO_SHORTCUT, ON_EDGE, POSITIVE, SOLVED,
+    UNIDENTIFIED, Column, CompleteHints, Family, Pair, Parameters, Sample, Scratch, Shortcut, Start, Terms, Workspace,
+    at, complement_terms, log_of_nothing, no_maximum, put_pair, redo_rows, set_if_free, without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.counts cimport overdispersion
@@ -31,7 +30,7 @@ cdef enum:
 
 
 cdef inline void add_mu_terms(Pair* terms, double total, double nobs, double mu, double dispersion) noexcept nogil:
-    cdef double shrink = 1 / (1 + dispersion * mu), residual
+    cdef double shrink = 1 / (1 + dispersion * mu)
     if total == 0:
         terms.d0 = -nobs * shrink
         terms.d00 = nobs * dispersion * shrink * shrink
@@ -92,10 +91,9 @@ cdef void put_ordinary_rows(
     cdef double logs[REMEMBERED]
     cdef Curve rising[REMEMBERED]
     cdef double* value = out.data
-    cdef Py_ssize_t row, stride = out.stride
-    cdef double mu, shrink, ratio, gap, inverse, size = 1 / dispersion, log_rising = 0
+    cdef Py_ssize_t stride = out.stride
+    cdef double size = 1 / dispersion, log_rising = 0
     cdef simd.Scan counts, spreads
-    cdef int j
     for row in range(rows):
         log_spreads[row] = 1 + dispersion * means[row]
         shrinks[row] = 1 / log_spreads[row]
@@ -138,31 +136,29 @@ cdef void put_ordinary_rows(
             value[5 * stride + row] += rising[j].curvature
 
 
-cdef Verdict start_with_open_class(const Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+cdef Start start_with_open_class(const Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
     """The class hides the excess that decides the edge, so Newton climbs from it and from a heavy tail."""
-    cdef bint both_free = parameters.role[MU] == FREE and parameters.role[DISPERSION] == FREE
-    if (parameters.role[MU] == FREE and sample.rows == 1) or (both_free and sample.rows == 2 and sample.low == 0):
-        return NO_MAXIMUM
-    settle(parameters, MU, FREE, sample.sum / sample.nobs)
-    if parameters.role[MU] == FREE:
+    cdef bint both_free = parameters.state[MU] == FREE and parameters.state[DISPERSION] == FREE
+    if (parameters.state[MU] == FREE and sample.rows == 1) or (both_free and sample.rows == 2 and sample.low == 0):
+        return no_maximum(parameters, MONOTONE_LIKELIHOOD)
+    set_if_free(parameters, MU, FREE, sample.sum / sample.nobs)
+    if parameters.state[MU] == FREE:
         parameters.ranges[MU] = POSITIVE  # a large open class can put the mean at any order of magnitude
-    settle(parameters, DISPERSION, FREE, 2 * attempt)
-    return MORE_STARTS if attempt == 0 and parameters.role[DISPERSION] == FREE else ONLY_START
+    set_if_free(parameters, DISPERSION, FREE, 2 * attempt)
+    return MORE_STARTS if attempt == 0 and parameters.state[DISPERSION] == FREE else LAST_START
 
 
 cdef class NegativeBinomial(Family):
     def __cinit__(self):
-        self.declare(COUNTS, (NONNEGATIVE, NONNEGATIVE), 0)
+        self.hints = NegativeBinomialHints()
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
-        cdef Py_ssize_t row
-        cdef double mu, dispersion, last = NAN
+        cdef double last = NAN
         cdef Curve shared = Curve(0, 0, 0)
         cdef Curve remembered[REMEMBERED + 1]
         cdef uint64_t seen = 0
-        cdef int slot
         for row in range(rows):
             mu, dispersion = at(arguments[MU], row), at(arguments[DISPERSION], row)
             if is_count(x[row]) and (mu > 0 or x[row] == 0):
@@ -187,8 +183,46 @@ cdef class NegativeBinomial(Family):
         else:
             self.log_density(x, rows, arguments, order, out)
 
-    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
-        return sizeof(Statistics)
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
+        mean[0] = arguments[MU]
+        variance[0] = arguments[MU] * (1 + arguments[DISPERSION] * arguments[MU])
+        return True
+
+    cdef bint expected_information(self, const double* arguments, double* triangle, Scratch* scratch) noexcept nogil:
+        cdef double mu = arguments[MU]
+        triangle[0], triangle[1], triangle[2] = 1 / mu, 0, mu * mu / 2
+        return mu == 0 or arguments[DISPERSION] == 0
+
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, Scratch* scratch) noexcept nogil:
+        cdef double mu = arguments[MU], dispersion = arguments[DISPERSION]
+        cdef Recurrence ratio = Recurrence(1, dispersion, mu / (1 + dispersion * mu), INFINITY, log_mass, arguments)
+        if not (mu > 0 and x < MAX_COUNT and (mu * (1 + dispersion * mu) < 1e6 or x < 1000)):
+            return False
+        return recurrent_tails(x, mu, ratio, out)
+
+    cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
+        """Only at 0, where truncation usually is, and where a sum over a heavy tail would be slow."""
+        if x != 0 or arguments[MU] == 0:
+            return False
+        put_pair(out, 0, order, row_terms(0, arguments[MU], arguments[DISPERSION], Curve(0, 0, 0), order))
+        if upper:
+            complement_terms(2, order, out.data)
+        return True
+
+    cdef bint draw(
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, Scratch* scratch
+    ) noexcept nogil:
+        for row in range(rows):
+            rate, dispersion = at(arguments[MU], row), at(arguments[DISPERSION], row)
+            if dispersion > 1e-40:  # below that, the gamma factor rounds to 1
+                rate *= dispersion * draw_gamma(bits, 1 / dispersion)
+            out[row] = draw_poisson(bits, rate)
+        return True
+
+
+cdef class NegativeBinomialHints(CompleteHints):
+    cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
+        return workspace.take(1, sizeof(Statistics))
 
     cdef void reduce(self, Sample* sample) noexcept nogil:
         gather_tails(sample)
@@ -207,20 +241,20 @@ cdef class NegativeBinomial(Family):
         put_pair(out, 0, order, terms)
         return IN_STEPS
 
-    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         if sample.open_weight > 0:
             return start_with_open_class(sample, attempt, parameters)
-        if parameters.role[MU] == FREE == parameters.role[DISPERSION] and solve_both(sample, parameters.value):
+        if parameters.state[MU] == FREE == parameters.state[DISPERSION] and solve_both(sample, parameters.value):
             return SOLVED
-        settle(parameters, MU, FREE if sample.high > 0 else ON_EDGE, sample.sum / sample.nobs)
+        set_if_free(parameters, MU, FREE if sample.high > 0 else ON_EDGE, sample.sum / sample.nobs)
         cdef double mu = parameters.value[MU]
         cdef double sums[2]
         if mu == 0:
-            settle(parameters, DISPERSION, UNIDENTIFIED, 0)
-        if parameters.role[DISPERSION] != FREE:
-            return ONLY_START
+            set_if_free(parameters, DISPERSION, UNIDENTIFIED, 0)
+        if parameters.state[DISPERSION] != FREE:
+            return LAST_START
         if sample.high == 0:
-            return NO_MAXIMUM
+            return no_maximum(parameters, MONOTONE_LIKELIHOOD)
         # The score at dispersion 0 is half this excess, and changes sign at most once.
         simd.kernels.deviation_sums(sample.x, sample.weight, sample.rows, mu, 1, sums)
         cdef double excess = overdispersion(sums[1], sample.sum, sample.rows)
@@ -229,49 +263,11 @@ cdef class NegativeBinomial(Family):
             excess, dispersion = 1, log(mu)
         if excess > 0 and has_tails(sample, mu):
             dispersion = refine_dispersion(sample, mu, dispersion)
-        settle(parameters, DISPERSION, FREE if excess > 0 else ON_EDGE, dispersion)
-        return ONLY_START
+        set_if_free(parameters, DISPERSION, FREE if excess > 0 else ON_EDGE, dispersion)
+        return LAST_START
 
     cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil:
         cdef double mu = parameters.value[MU]
         out[0] = mu * (1 + parameters.value[DISPERSION] * mu) / sample.nobs
         out[1] = out[2] = 0
         out[3] = (<Statistics*>sample.statistics).variance
-
-    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
-        mean[0] = arguments[MU]
-        variance[0] = arguments[MU] * (1 + arguments[DISPERSION] * arguments[MU])
-        return True
-
-    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
-        cdef double mu = arguments[MU]
-        triangle[0], triangle[1], triangle[2] = 1 / mu, 0, mu * mu / 2
-        return mu == 0 or arguments[DISPERSION] == 0
-
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
-        cdef double mu = arguments[MU], dispersion = arguments[DISPERSION]
-        cdef Recurrence ratio = Recurrence(1, dispersion, mu / (1 + dispersion * mu), INFINITY, log_mass, arguments)
-        if not (mu > 0 and x < MAX_COUNT and (mu * (1 + dispersion * mu) < 1e6 or x < 1000)):
-            return False
-        return recurrent_tails(x, mu, ratio, out)
-
-    cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
-        """Only at 0, where truncation usually is, and where a sum over a heavy tail would be slow."""
-        if x != 0 or arguments[MU] == 0:
-            return False
-        put_pair(out, 0, order, row_terms(0, arguments[MU], arguments[DISPERSION], Curve(0, 0, 0), order))
-        if upper:
-            complement_terms(2, order, out.data)
-        return True
-
-    cdef bint draw(
-        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
-    ) noexcept nogil:
-        cdef Py_ssize_t row
-        cdef double rate, dispersion
-        for row in range(rows):
-            rate, dispersion = at(arguments[MU], row), at(arguments[DISPERSION], row)
-            if dispersion > 1e-40:  # below that, the gamma factor rounds to 1
-                rate *= dispersion * draw_gamma(bits, 1 / dispersion)
-            out[row] = draw_poisson(bits, rate)
-        return True

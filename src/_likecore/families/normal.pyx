@@ -1,9 +1,9 @@
 from libc.math cimport NAN, exp, hypot, log
 
-from _likecore.centre cimport Centre, find_centre
-from _likecore.family cimport (
-    FREE, IN_STEPS, NO_MAXIMUM, ONLY_START, POSITIVE, REAL, REAL_LINE, Column, Family, Pair, Parameters, Sample,
-    Shortcut, Terms, Verdict, at, put_pair, settle,
+from _likecore.data.centre cimport Centre, find_centre
+from _likecore.model.interface cimport (
+    DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Family, Pair, Parameters, Sample, Scratch,
+    Shortcut, Start, Terms, Workspace, at, no_maximum, put_pair, set_if_free,
 )
 from _likecore.numerics.special cimport LOG_SQRT_2PI
 from _likecore.numerics.tails cimport Tails, normal_tails, normal_upper_quantile
@@ -16,21 +16,19 @@ cdef enum:
 
 
 cdef inline double offset_from_mu(const Centre* centre, const Parameters* parameters) noexcept nogil:
-    if parameters.role[MU] == FREE and parameters.value[MU] == centre.mean:
+    if parameters.state[MU] == FREE and parameters.value[MU] == centre.mean:
         return 0  # the estimate stands for the exact mean
     return centre.mean - parameters.value[MU] + centre.residual
 
 
 cdef class Normal(Family):
     def __cinit__(self):
-        self.declare(REAL_LINE, (REAL, POSITIVE), 0)
-        self.scale_index = SIGMA
+        self.hints = NormalHints()
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
-        cdef Py_ssize_t row
-        cdef double sigma = NAN, constant = 0, z, precision, mu
+        cdef double sigma = NAN, constant = 0
         if order == 0 and rows > 1 and arguments[MU].stride == arguments[SIGMA].stride == 0:  # a loop that vectorises
             mu, sigma = at(arguments[MU], 0), at(arguments[SIGMA], 0)
             constant = -LOG_SQRT_2PI - log(sigma)
@@ -51,45 +49,18 @@ cdef class Normal(Family):
                     (1 - 3 * z * z) * precision,
                 ))
 
-    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
-        return sizeof(Centre)
-
-    cdef void reduce(self, Sample* sample) noexcept nogil:
-        (<Centre*>sample.statistics)[0] = find_centre(sample)
-
-    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
-        cdef Centre* centre = <Centre*>sample.statistics
-        cdef double sigma = parameters.value[SIGMA], n = sample.nobs, unit = parameters.unit[MU] / sigma
-        cdef double z = offset_from_mu(centre, parameters) / sigma, spread = centre.spread / sigma
-        cdef double squares = spread * spread + z * z
-        put_pair(out, 0, order, Pair(
-            -n * (LOG_SQRT_2PI + log(sigma) + 0.5 * squares), n * z * unit, n * (squares - 1),
-            -n * unit * unit, -2 * n * z * unit, -2 * n * squares,
-        ))
-        return IN_STEPS
-
-    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
-        cdef Centre* centre = <Centre*>sample.statistics
-        settle(parameters, MU, FREE, centre.mean)
-        if parameters.role[SIGMA] == FREE and sample.low == sample.high == parameters.value[MU]:
-            return NO_MAXIMUM
-        cdef double offset = offset_from_mu(centre, parameters)
-        settle(parameters, SIGMA, FREE, centre.spread if offset == 0 else hypot(centre.spread, offset))
-        parameters.unit[MU] = parameters.value[SIGMA]
-        return ONLY_START
-
-    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0] = arguments[MU]
         variance[0] = arguments[SIGMA] * arguments[SIGMA]
         return True
 
-    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
+    cdef bint expected_information(self, const double* arguments, double* triangle, Scratch* scratch) noexcept nogil:
         triangle[0] = 1 / arguments[SIGMA] / arguments[SIGMA]
         triangle[1] = 0
         triangle[2] = 2 * triangle[0]
         return True
 
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, Scratch* scratch) noexcept nogil:
         out[0] = normal_tails((x - arguments[MU]) / arguments[SIGMA])
         return True
 
@@ -111,9 +82,37 @@ cdef class Normal(Family):
         return True
 
     cdef bint draw(
-        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, Scratch* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t row
         for row in range(rows):
             out[row] = at(arguments[MU], row) + at(arguments[SIGMA], row) * draw_normal(bits)
         return True
+
+
+cdef class NormalHints(CompleteHints):
+    cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
+        return workspace.take(1, sizeof(Centre))
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        (<Centre*>sample.statistics)[0] = find_centre(sample)
+
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        cdef Centre* centre = <Centre*>sample.statistics
+        cdef double sigma = parameters.value[SIGMA], n = sample.nobs, unit = parameters.unit[MU] / sigma
+        cdef double z = offset_from_mu(centre, parameters) / sigma, spread = centre.spread / sigma
+        cdef double squares = spread * spread + z * z
+        put_pair(out, 0, order, Pair(
+            -n * (LOG_SQRT_2PI + log(sigma) + 0.5 * squares), n * z * unit, n * (squares - 1),
+            -n * unit * unit, -2 * n * z * unit, -2 * n * squares,
+        ))
+        return IN_STEPS
+
+    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        cdef Centre* centre = <Centre*>sample.statistics
+        set_if_free(parameters, MU, FREE, centre.mean)
+        if parameters.state[SIGMA] == FREE and sample.low == sample.high == parameters.value[MU]:
+            return no_maximum(parameters, DEGENERATE_SAMPLE)
+        cdef double offset = offset_from_mu(centre, parameters)
+        set_if_free(parameters, SIGMA, FREE, centre.spread if offset == 0 else hypot(centre.spread, offset))
+        parameters.unit[MU] = parameters.value[SIGMA]
+        return LAST_START

@@ -1,8 +1,9 @@
 from libc.math cimport NAN, log
 
-from _likecore.family cimport (
-    BLOCK, COUNTS, FREE, IN_STEPS, NO_MAXIMUM, NONNEGATIVE, ON_EDGE, ONLY_START, Column, Family, Parameters, Sample,
-    Shortcut, Terms, Verdict, at, log_of_nothing, put_single, redo_rows, settle, weight_of,
+from _likecore.model.interface cimport (
+    BLOCK, FREE, IN_STEPS, LAST_START, MONOTONE_LIKELIHOOD, ON_EDGE, Column, CompleteHints, Family, Parameters, Sample,
+    Scratch, Shortcut, Start, Terms, Workspace, at, log_of_nothing, no_maximum, put_single, redo_rows, set_if_free,
+    weight_of,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.counts cimport SMALL_COUNTS, poisson_logpmf
@@ -27,13 +28,11 @@ cdef inline void put_terms(
 
 cdef class Poisson(Family):
     def __cinit__(self):
-        self.declare(COUNTS, (NONNEGATIVE,), 0)
+        self.hints = PoissonHints()
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
-        cdef Py_ssize_t row
-        cdef double mu
         for row in range(rows):
             mu = at(arguments[0], row)
             if is_count(x[row]):
@@ -48,8 +47,6 @@ cdef class Poisson(Family):
         cdef char unusual[BLOCK]
         cdef const double* means = arguments[0].data
         cdef double* value = out.data
-        cdef double inverse
-        cdef Py_ssize_t row
         if arguments[0].stride == 0:
             self.log_density(x, rows, arguments, order, out)
             return
@@ -63,38 +60,15 @@ cdef class Poisson(Family):
             value[2 * out.stride + row] = -x[row] * inverse * inverse
         redo_rows(self, x, rows, arguments, order, out, unusual)
 
-    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
-        return sizeof(Statistics)
-
-    cdef void reduce(self, Sample* sample) noexcept nogil:
-        cdef double mean = sample.sum / sample.nobs, peak = 0
-        cdef Py_ssize_t row
-        for row in range(sample.rows):
-            peak += weight_of(sample, row) * poisson_logpmf(sample.x[row], mean)
-        (<Statistics*>sample.statistics)[0] = Statistics(mean, peak)
-
-    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
-        cdef Statistics* known = <Statistics*>sample.statistics
-        cdef double mu = parameters.value[0]
-        cdef double value = known.peak - sample.nobs * deviance(known.mean, mu, known.mean - mu)
-        put_terms(out, 0, order, value, known.mean, mu, sample.nobs)
-        return IN_STEPS
-
-    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
-        if parameters.role[0] == FREE and sample.open_weight == sample.nobs:
-            return NO_MAXIMUM
-        settle(parameters, 0, FREE if sample.high > 0 else ON_EDGE, sample.sum / sample.nobs)
-        return ONLY_START
-
-    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0] = variance[0] = arguments[0]
         return True
 
-    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
+    cdef bint expected_information(self, const double* arguments, double* triangle, Scratch* scratch) noexcept nogil:
         triangle[0] = 1 / arguments[0]
         return True
 
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, Scratch* scratch) noexcept nogil:
         cdef double mu = arguments[0]
         if mu == 0:
             return False
@@ -103,9 +77,32 @@ cdef class Poisson(Family):
         return True
 
     cdef bint draw(
-        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, Scratch* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t row
         for row in range(rows):
             out[row] = draw_poisson(bits, at(arguments[0], row))
         return True
+
+
+cdef class PoissonHints(CompleteHints):
+    cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
+        return workspace.take(1, sizeof(Statistics))
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        cdef double mean = sample.sum / sample.nobs, peak = 0
+        for row in range(sample.rows):
+            peak += weight_of(sample, row) * poisson_logpmf(sample.x[row], mean)
+        (<Statistics*>sample.statistics)[0] = Statistics(mean, peak)
+
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        cdef double mu = parameters.value[0]
+        cdef double value = summary.peak - sample.nobs * deviance(summary.mean, mu, summary.mean - mu)
+        put_terms(out, 0, order, value, summary.mean, mu, sample.nobs)
+        return IN_STEPS
+
+    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        if parameters.state[0] == FREE and sample.open_weight == sample.nobs:
+            return no_maximum(parameters, MONOTONE_LIKELIHOOD)
+        set_if_free(parameters, 0, FREE if sample.high > 0 else ON_EDGE, sample.sum / sample.nobs)
+        return LAST_START

@@ -2,14 +2,13 @@
 
 from libc.math cimport INFINITY, log
 
-from _likecore.family cimport Column, at
+from _likecore.model.interface cimport Column, at
 from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport log_ratio
 
 
 cdef inline void log_ratios(const double* x, Py_ssize_t rows, Column scale, double* out) noexcept nogil:
     """log(x / scale), undefined wherever x is not positive and finite."""
-    cdef Py_ssize_t row
     if scale.stride == 0:
         simd.kernels.log_ratios(x, rows, scale.data[0], out)
     else:

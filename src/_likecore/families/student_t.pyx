@@ -1,18 +1,18 @@
 from libc.math cimport INFINITY, NAN, exp, fabs, hypot, log, sqrt
 from libc.string cimport memcpy
 
-from _likecore.centre cimport Centre, find_centre
-from _likecore.cloud cimport Cloud, cloud_doubles, make_cloud
-from _likecore.distribution cimport complement_terms
+from _likecore.base.tolerances cimport INWARD_SCORE, NORMAL_DF, SPIKE_GAP_SHARE
+from _likecore.data.centre cimport Centre, find_centre
+from _likecore.data.order_statistics cimport heaviest_tie, is_clustered, least_gap, quantile_in, reach_from
+from _likecore.data.sorted_sample cimport SortedSample, new_sorted_sample, sort_sample
 from _likecore.families.incomplete_beta cimport LARGEST_SHAPE, beta_fraction
-from _likecore.families.order_statistics cimport heaviest_tie, is_clustered, least_gap, quantile_in, reach_from
 from _likecore.families.student_t_terms cimport (
     fall_at, normaliser_of, put_heavy_rows, put_slopes, tail_by_fraction, tail_near_normal,
 )
-from _likecore.family cimport (
-    BLOCK, DISCARD, FIXED, FREE, KEEP, MORE_STARTS, NO_MAXIMUM, ON_EDGE, ONLY_START, POSITIVE, POSITIVE_OR_INFINITE,
-    REAL, REAL_LINE, Column, Family, Parameters, Review, Sample, Terms, Terrain, Verdict, at, redo_rows, settle,
-    weight_of,
+from _likecore.model.interface cimport (
+    BLOCK, DEGENERATE_SAMPLE, FIXED, FREE, LAST_START, MORE_STARTS, NOTHING_FOUND, ON_EDGE, SPIKE, SUPERSEDED, Column,
+    CompleteHints, Family, Parameters, Peaks, Reason, Sample, Scratch, Start, Terms, Workspace, at, complement_terms,
+    no_maximum, redo_rows, set_if_free, weight_of,
 )
 from _likecore.numerics.special cimport Curve, log_gamma_curve
 from _likecore.numerics.tails cimport Tails, from_one_tail, normal_tails
@@ -32,8 +32,7 @@ cdef enum:
 
 cdef double excess_at_normal(const Sample* sample, double mu, double sigma) noexcept nogil:
     """The mean score of tau at 0."""
-    cdef double total = 0, square
-    cdef Py_ssize_t row
+    cdef double total = 0
     for row in range(sample.rows):
         square = ((sample.x[row] - mu) / sigma) ** 2
         total += weight_of(sample, row) * (square * (square - 2) - 1)
@@ -42,33 +41,31 @@ cdef double excess_at_normal(const Sample* sample, double mu, double sigma) noex
 
 cdef double next_likeliest(const Sample* sample, int turn, double tau, double sigma) noexcept nogil:
     """Of the sample's values as locations: the likeliest at turn 0, and then the others in order."""
-    cdef const Cloud* cloud = <Cloud*>sample.statistics
-    cdef Py_ssize_t count = min(sample.rows, MOST_SCORED), index, row, best = 0
-    cdef double* falls = cloud.distance
-    cdef double mu
+    cdef const SortedSample* ordered = <SortedSample*>sample.statistics
+    cdef Py_ssize_t count = min(sample.rows, MOST_SCORED), best = 0
+    cdef double* falls = ordered.distance
     for index in range(count if turn == 0 else 0):
-        mu, falls[index] = sample.x[cloud.order[index * sample.rows // count]], 0
+        mu, falls[index] = sample.x[ordered.order[index * sample.rows // count]], 0
         for row in range(sample.rows if not sample.interrupted[0] else 0):
             falls[index] += weight_of(sample, row) * fall_at((sample.x[row] - mu) / sigma, tau)
     for index in range(count):
         best = index if falls[index] < falls[best] else best
-    mu = sample.x[cloud.order[best * sample.rows // count]]
+    mu = sample.x[ordered.order[best * sample.rows // count]]
     for index in range(count):  # near neighbours lead to the same maximum
-        if index == best or fabs(sample.x[cloud.order[index * sample.rows // count]] - mu) < 0.3 * sigma / sqrt(tau):
+        if index == best or fabs(sample.x[ordered.order[index * sample.rows // count]] - mu) < 0.3 * sigma / sqrt(tau):
             falls[index] = INFINITY
     return mu
 
 
 cdef class StudentT(Family):
     def __cinit__(self):
-        self.declare(REAL_LINE, (POSITIVE_OR_INFINITE, REAL, POSITIVE), 0)
-        self.unbounded = self.may_split = self.needs_moderate_units = True
+        self.hints = StudentTHints()
+        self.needs_moderate_units = True
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
-        cdef Py_ssize_t row
-        cdef double tau = NAN, sigma = NAN, log_sigma = 0, z
+        cdef double tau = NAN, sigma = NAN, log_sigma = 0
         cdef Curve normaliser = Curve(0, 0, 0)
         for row in range(rows):
             if 1 / at(arguments[DF], row) != tau:
@@ -93,89 +90,17 @@ cdef class StudentT(Family):
         else:
             self.log_density(x, rows, arguments, order, out)
 
-    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
-        return sizeof(Cloud) + cloud_doubles(rows, 1) * sizeof(double)
-
-    cdef void reduce(self, Sample* sample) noexcept nogil:
-        (<Cloud*>sample.statistics)[0] = make_cloud(sample, 1, False, <double*>(<Cloud*>sample.statistics + 1))
-
-    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
-        """First the normal limit, then light tails about the mean, and heavy ones about the median.
-
-        Where there may be more maxima, the quantiles follow, and then the local ones: clusters, or single values.
-        A fixed location gets ever narrower scales instead.
-        """
-        cdef Centre centre = find_centre(sample)
-        cdef double* value = parameters.value
-        cdef double df = value[DF] if parameters.role[DF] == FIXED else INFINITY
-        cdef double mu = centre.mean if attempt < 2 else quantile_in(sample, 0.5), width = 0
-        cdef double share = (attempt - 2.5) % LOCATIONS / LOCATIONS
-        cdef bint scale_free = parameters.role[SIGMA] == FREE, local = attempt > 2 + LOCATIONS
-        if attempt >= 2:
-            width = (quantile_in(sample, 0.75) - quantile_in(sample, 0.25)) / (2 if attempt == 2 else 6)
-        if attempt > 2:
-            mu = quantile_in(sample, share)
-        if attempt > 2 and parameters.role[MU] != FREE:
-            share = 0.5 ** (attempt - 2)
-            settle(parameters, DF, FREE, 0.1 + share)
-            settle(parameters, SIGMA, FREE, max(reach_from(sample, value[MU], share), least_gap(sample, value[MU])) / 2)
-            return MORE_STARTS if share > 0.1 else ONLY_START
-        if local and scale_free:
-            width = min(quantile_in(sample, share + 0.1) - mu, mu - quantile_in(sample, share - 0.1))
-            width = width if width > 0 else (quantile_in(sample, share + 0.1) - quantile_in(sample, share - 0.1))
-        elif local:
-            mu = next_likeliest(sample, attempt - 3 - LOCATIONS, 1 / df if df < INFINITY else 2, value[SIGMA])
-        settle(parameters, MU, FREE, mu)
-        if scale_free and sample.low == sample.high == value[MU]:
-            return NO_MAXIMUM
-        settle(parameters, SIGMA, FREE, width if width > 0 else hypot(centre.spread, centre.mean - value[MU]))
-        if attempt == 1:
-            df = 1 / min(max(excess_at_normal(sample, value[MU], value[SIGMA]) / 1.5, 0.01), 0.25)
-        df = df if attempt < 2 else 2 if attempt == 2 else 0.25 if local else 0.8
-        settle(parameters, DF, ON_EDGE if attempt == 0 else FREE, df)
-        if parameters.role[DF] == FIXED and value[DF] == INFINITY:
-            return ONLY_START
-        if attempt != 2 and attempt != 2 + LOCATIONS:
-            return MORE_STARTS if attempt < 2 + 2 * LOCATIONS else ONLY_START
-        # With the scale free and df above 1 there is one maximum (Kent and Tyler 1991); small samples prefer less.
-        if parameters.role[MU] != FREE:
-            return MORE_STARTS if scale_free and parameters.role[DF] == FREE and is_clustered(sample) else ONLY_START
-        if scale_free and parameters.role[DF] == FIXED and value[DF] >= 1:
-            return ONLY_START
-        if attempt == 2 and (not scale_free or parameters.role[DF] == FIXED or sample.nobs < 30):
-            return MORE_STARTS
-        return MORE_STARTS if (is_clustered(sample) if scale_free else value[SIGMA] < width) else ONLY_START
-
-    cdef Review review(self, Sample* sample, Parameters* parameters, bint confirmed) noexcept nogil:
-        """The normal limit counts only where its score points outwards. Climbs that merely approach it never do."""
-        cdef const double* value = parameters.value
-        cdef double location = NAN if parameters.role[MU] == FREE else value[MU]
-        cdef bint inwards
-        if parameters.role[DF] == ON_EDGE:
-            inwards = confirmed and excess_at_normal(sample, value[MU], value[SIGMA]) * sqrt(sample.nobs) > 1e-5
-            return DISCARD if inwards else KEEP
-        if parameters.role[DF] == FIXED and parameters.role[SIGMA] == FREE and 1 <= value[DF] < INFINITY and (
-            heaviest_tie(sample, location) * (value[DF] + 1) >= sample.nobs * value[DF]
-        ):
-            return DISCARD  # the likelihood then rises, or stays level, as the scale shrinks (Kent and Tyler 1991)
-        if parameters.role[DF] == FREE and value[DF] > 3e5 * sqrt(sample.nobs):
-            return DISCARD
-        # Far inside the least gap between values, the log-likelihood is linear in log(sigma): a spike.
-        return DISCARD if parameters.role[SIGMA] == FREE and value[SIGMA] < max(
-            1e-14 * fabs(value[MU]), 1e-4 * least_gap(sample, location) * min(value[DF], 1) / sample.rows
-        ) else KEEP
-
-    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         cdef double df = arguments[DF]
         mean[0] = arguments[MU] if df > 1 else NAN
         variance[0] = arguments[SIGMA] * arguments[SIGMA] / (1 - 2 / df) if df > 2 else INFINITY if df > 1 else NAN
         return True
 
-    cdef Terrain terrain(self, const double* arguments, double x, double* scratch) noexcept nogil:
+    cdef Peaks peaks(self, const double* arguments, double x, Scratch* scratch) noexcept nogil:
         cdef double mu = arguments[MU]
-        return Terrain(max(arguments[SIGMA] * min(sqrt(arguments[DF]), 1), fabs(x - mu) / 4), mu, mu)
+        return Peaks(max(arguments[SIGMA] * min(sqrt(arguments[DF]), 1), fabs(x - mu) / 4), mu, mu)
 
-    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
+    cdef bint expected_information(self, const double* arguments, double* triangle, Scratch* scratch) noexcept nogil:
         cdef double tau = 1 / arguments[DF], sigma = arguments[SIGMA], wide = 1 + 3 * tau
         if tau < 0.005:  # the exact form cancels
             triangle[0] = tau ** 4 * (3.5 - tau * (13 - tau * (39.5 - tau * (119 - tau * 363.5))))
@@ -190,7 +115,7 @@ cdef class StudentT(Family):
         triangle[5] = 2 / wide / sigma / sigma
         return True
 
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, Scratch* scratch) noexcept nogil:
         cdef double df = arguments[DF], z = (x - arguments[MU]) / arguments[SIGMA], u = z * z / df
         if df == INFINITY or z == 0:
             out[0] = normal_tails(z)
@@ -233,10 +158,8 @@ cdef class StudentT(Family):
         return True
 
     cdef bint draw(
-        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, Scratch* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t row
-        cdef double z, half
         for row in range(rows):
             z, half = draw_normal(bits), at(arguments[DF], row) / 2
             if half < 0.05:  # the gamma variate would underflow
@@ -245,3 +168,82 @@ cdef class StudentT(Family):
                 z *= sqrt(half / draw_gamma(bits, half))
             out[row] = at(arguments[MU], row) + at(arguments[SIGMA], row) * z
         return True
+
+
+cdef class StudentTHints(CompleteHints):
+    def __cinit__(self):
+        self.has_spikes = self.spikes_at_zero = self.may_split = True
+
+    cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
+        return new_sorted_sample(workspace, rows, 1)
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        sort_sample(sample, False, <SortedSample*>sample.statistics)
+
+    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        """First the normal limit, then light tails about the mean, and heavy ones about the median.
+
+        Where there may be more maxima, the quantiles follow, and then the local ones: clusters, or single values.
+        A fixed location gets ever narrower scales instead.
+        """
+        cdef Centre centre = find_centre(sample)
+        cdef double* value = parameters.value
+        cdef double df = value[DF] if parameters.state[DF] == FIXED else INFINITY
+        cdef double mu = centre.mean if attempt < 2 else quantile_in(sample, 0.5), width = 0
+        cdef double share = (attempt - 2.5) % LOCATIONS / LOCATIONS
+        cdef bint scale_free = parameters.state[SIGMA] == FREE, local = attempt > 2 + LOCATIONS
+        if attempt >= 2:
+            width = (quantile_in(sample, 0.75) - quantile_in(sample, 0.25)) / (2 if attempt == 2 else 6)
+        if attempt > 2:
+            mu = quantile_in(sample, share)
+        if attempt > 2 and parameters.state[MU] != FREE:
+            share = 0.5 ** (attempt - 2)
+            set_if_free(parameters, DF, FREE, 0.1 + share)
+            width = max(reach_from(sample, value[MU], share), least_gap(sample, value[MU]))
+            set_if_free(parameters, SIGMA, FREE, width / 2)
+            return MORE_STARTS if share > 0.1 else LAST_START
+        if local and scale_free:
+            width = min(quantile_in(sample, share + 0.1) - mu, mu - quantile_in(sample, share - 0.1))
+            width = width if width > 0 else (quantile_in(sample, share + 0.1) - quantile_in(sample, share - 0.1))
+        elif local:
+            mu = next_likeliest(sample, attempt - 3 - LOCATIONS, 1 / df if df < INFINITY else 2, value[SIGMA])
+        set_if_free(parameters, MU, FREE, mu)
+        if scale_free and sample.low == sample.high == value[MU]:
+            return no_maximum(parameters, DEGENERATE_SAMPLE)
+        set_if_free(parameters, SIGMA, FREE, width if width > 0 else hypot(centre.spread, centre.mean - value[MU]))
+        if attempt == 1:
+            df = 1 / min(max(excess_at_normal(sample, value[MU], value[SIGMA]) / 1.5, 0.01), 0.25)
+        df = df if attempt < 2 else 2 if attempt == 2 else 0.25 if local else 0.8
+        set_if_free(parameters, DF, ON_EDGE if attempt == 0 else FREE, df)
+        if parameters.state[DF] == FIXED and value[DF] == INFINITY:
+            return LAST_START
+        if attempt != 2 and attempt != 2 + LOCATIONS:
+            return MORE_STARTS if attempt < 2 + 2 * LOCATIONS else LAST_START
+        # With the scale free and df above 1 there is one maximum (Kent and Tyler 1991); small samples prefer less.
+        if parameters.state[MU] != FREE:
+            return MORE_STARTS if scale_free and parameters.state[DF] == FREE and is_clustered(sample) else LAST_START
+        if scale_free and parameters.state[DF] == FIXED and value[DF] >= 1:
+            return LAST_START
+        if attempt == 2 and (not scale_free or parameters.state[DF] == FIXED or sample.nobs < 30):
+            return MORE_STARTS
+        return MORE_STARTS if (is_clustered(sample) if scale_free else value[SIGMA] < width) else LAST_START
+
+    cdef Reason review(self, Sample* sample, Parameters* parameters, bint stationary) noexcept nogil:
+        """The normal limit counts only where its score points outwards. Climbs that merely approach it never do."""
+        cdef double df = parameters.value[DF], mu = parameters.value[MU], sigma = parameters.value[SIGMA]
+        cdef double location = NAN if parameters.state[MU] == FREE else mu
+        if parameters.state[DF] == ON_EDGE:
+            if stationary and excess_at_normal(sample, mu, sigma) * sqrt(sample.nobs) > INWARD_SCORE:
+                return SUPERSEDED
+            return NOTHING_FOUND
+        if parameters.state[DF] == FREE and df > NORMAL_DF * sqrt(sample.nobs):
+            return SUPERSEDED
+        if parameters.state[SIGMA] != FREE:
+            return NOTHING_FOUND
+        if parameters.state[DF] == FIXED and 1 <= df < INFINITY:
+            # With so many ties the likelihood rises, or stays level, as the scale shrinks (Kent and Tyler 1991).
+            if heaviest_tie(sample, location) * (df + 1) >= sample.nobs * df:
+                return SPIKE
+        # Far inside the least gap between values, the log-likelihood is linear in log(sigma).
+        cdef double collapsed = SPIKE_GAP_SHARE * least_gap(sample, location) * min(df, 1) / sample.rows
+        return SPIKE if sigma < max(1e-14 * fabs(mu), collapsed) else NOTHING_FOUND

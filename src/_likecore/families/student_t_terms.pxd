@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, exp, fabs, log, log1p
 
 from _likecore.families.incomplete_beta cimport log_beta_fraction_terms
-from _likecore.family cimport BLOCK, Column, Pair, Terms, at
+from _likecore.model.interface cimport BLOCK, Column, Pair, Terms, at
 from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport LOG_SQRT_2PI, Curve, LogGap, log_gap, rising_remainder
 from _likecore.numerics.tails cimport normal_tails
@@ -50,7 +50,6 @@ cdef inline void put_slopes(
         cross, pull * (1 - 2 * shrink) / sigma / sigma,
         cross * z, -2 * pull * shrink * z / sigma / sigma, (1 - pull * square * (1 + 2 * shrink)) / sigma / sigma,
     ]
-    cdef int index
     for index in range(9):
         out.data[(1 + index) * out.stride + row] = terms[index]
 
@@ -65,10 +64,10 @@ cdef inline void put_heavy_rows(
     cdef simd.Operand operand = simd.Operand(&logs[0], -1)
     cdef Curve normaliser = normaliser_of(tau, order)
     cdef double peak = normaliser.value - log(sigma), power = 0.5 * (1 + tau) / tau, inverse = 1 / sigma
-    cdef double slope = -tau * tau * normaliser.slope, pull, cross, share
+    cdef double slope = -tau * tau * normaliser.slope
     cdef double curvature = tau * tau * tau * (2 * normaliser.slope + tau * normaliser.curvature)
     cdef double* value = out.data
-    cdef Py_ssize_t row, stride = out.stride
+    cdef Py_ssize_t stride = out.stride
     for row in range(rows):
         z[row] = (x[row] - at(mu, row)) * inverse
         logs[row] = tau * z[row] * z[row]
@@ -112,7 +111,7 @@ cdef inline Curve tail_near_normal(double z, double tau) noexcept nogil:
 
 cdef inline Curve tail_by_fraction(double z, double tau, Curve normaliser) noexcept nogil:
     """log P(T > z) for z >= 0, and its derivatives in df with z / sqrt(df) held fixed."""
-    cdef double u = tau * z * z, front = normaliser.value - fall_at(z, tau) + log(z), odds
+    cdef double u = tau * z * z, front = normaliser.value - fall_at(z, tau) + log(z)
     cdef double slope = -tau * tau * normaliser.slope - 0.5 * log1p(u)
     cdef double curvature = tau * tau * tau * (2 * normaliser.slope + tau * normaliser.curvature)
     cdef Pair fraction

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, fabs, log, log1p
 from libc.string cimport memset
 
-from _likecore.family cimport Sample, weight_of
+from _likecore.model.interface cimport Sample, weight_of
 from _likecore.numerics cimport simd
 from _likecore.numerics.bracket cimport Bracket, narrow
 from _likecore.numerics.counts cimport accumulate_tails
@@ -18,22 +18,21 @@ cdef struct Statistics:
 
 
 cdef inline void gather_tails(const Sample* sample) noexcept nogil:
-    cdef Statistics* known = <Statistics*>sample.statistics
-    cdef Py_ssize_t row, count
-    cdef double log_factorials = 0, squares = 0, weight
-    known.length = 0
+    cdef Statistics* summary = <Statistics*>sample.statistics
+    cdef double log_factorials = 0, squares = 0
+    summary.length = 0
     # The tails' score errs by about 1e-16 * high * sqrt(nobs) standard errors.
     if sample.high >= TABULATED or sample.high * sample.high * sample.nobs > 1e14:
         return
-    known.length = (<unsigned int>sample.high + 11) // 12 * 12  # whole groups of vectors
-    memset(known.mass, 0, (known.length + 1) * sizeof(double))
+    summary.length = (<unsigned int>sample.high + 11) // 12 * 12  # whole groups of vectors
+    memset(summary.mass, 0, (summary.length + 1) * sizeof(double))
     for row in range(sample.rows):
         count, weight = <Py_ssize_t>sample.x[row], weight_of(sample, row)
-        known.mass[count] += weight
+        summary.mass[count] += weight
         log_factorials += weight * LOG_FACTORIAL[count]
         squares += weight * (sample.x[row] * sample.x[row])
-    known.log_factorials, known.squares = log_factorials, squares
-    accumulate_tails(known.mass + 1, <Py_ssize_t>sample.high)
+    summary.log_factorials, summary.squares = log_factorials, squares
+    accumulate_tails(summary.mass + 1, <Py_ssize_t>sample.high)
 
 
 cdef inline bint has_tails(const Sample* sample, double mu) noexcept nogil:
@@ -41,19 +40,19 @@ cdef inline bint has_tails(const Sample* sample, double mu) noexcept nogil:
 
 
 cdef inline double log_likelihood(const Sample* sample, double mu, double dispersion) noexcept nogil:
-    cdef Statistics* known = <Statistics*>sample.statistics
+    cdef Statistics* summary = <Statistics*>sample.statistics
     cdef double excess = dispersion * mu, log_spread = log(1 + excess) if excess > 0.5 else log1p(excess)
     return (
         sample.sum * log(mu / (1 + excess)) - sample.nobs * (log_spread / dispersion if excess > 1e-17 else mu)
-        + simd.kernels.rising_logs(known.mass + 1, known.length, 1, dispersion) - known.log_factorials
+        + simd.kernels.rising_logs(summary.mass + 1, summary.length, 1, dispersion) - summary.log_factorials
     )
 
 
 cdef inline Curve dispersion_slopes(const Sample* sample, double mu, double dispersion) noexcept nogil:
     """`value` is not set."""
-    cdef Statistics* known = <Statistics*>sample.statistics
+    cdef Statistics* summary = <Statistics*>sample.statistics
     cdef double sums[5]
-    simd.kernels.rising_slopes(known.mass + 1, known.length, 1, dispersion, sums)
+    simd.kernels.rising_slopes(summary.mass + 1, summary.length, 1, dispersion, sums)
     cdef double spread = 1 + dispersion * mu, expected = sample.nobs * mu, shrunk = mu / spread
     cdef LogGap gap = log_gap(dispersion * mu, spread, 1)
     cdef double bent = gap.ratio * spread - 1
@@ -75,7 +74,6 @@ cdef inline double refine_dispersion(const Sample* sample, double mu, double dis
     """Newton's steps on score * (1 + dispersion * mu)**2, which is close to linear. They need no value."""
     cdef Bracket bracket = Bracket(0, INFINITY)
     cdef Curve slopes
-    cdef double step
     for _ in range(12):
         slopes = dispersion_slopes(sample, mu, dispersion)
         step = -slopes.slope / (slopes.curvature + 2 * slopes.slope * mu / (1 + dispersion * mu))
@@ -89,12 +87,12 @@ cdef inline double refine_dispersion(const Sample* sample, double mu, double dis
 
 cdef inline void expand_score(const Sample* sample, double dispersion, double excess, double* series) noexcept nogil:
     """Four terms in t of dispersion * score(dispersion * (1 + t)), with mu at the mean. `excess` is dispersion * mu."""
-    cdef Statistics* known = <Statistics*>sample.statistics
+    cdef Statistics* summary = <Statistics*>sample.statistics
     cdef double size = sample.nobs / dispersion, share = excess / (1 + excess)
     # log1p(excess * (1 + t)) - excess * (1 + t), which the score divides by (1 + t)**2.
     cdef double l0 = log(1 + excess) - excess, l1 = -excess * share, l2 = -0.5 * share * share
     cdef double l3 = share * share * share * (1.0 / 3)
-    simd.kernels.rising_powers(known.mass + 1, known.length, dispersion, series)
+    simd.kernels.rising_powers(summary.mass + 1, summary.length, dispersion, series)
     series[0] = size * l0 + series[0]
     series[1] = size * (l1 - 2 * l0) - series[1]
     series[2] = size * (l2 - 2 * l1 + 3 * l0) + series[2]
@@ -105,14 +103,14 @@ cdef inline bint solve_both(const Sample* sample, double* estimates) noexcept no
     """The estimates of a clearly overdispersed sample, whose score has one root. Two passes over the tails are usual.
 
     Each step inverts the series of score * (1 + dispersion * mu)**2. After a last one below 3e-4, the root is right
-    to 1e-14 and the curvature to 1e-10. False where those series would cancel, or do not settle.
+    to 1e-14 and the curvature to 1e-10. False where those series would cancel, or do not set_if_free.
     """
-    cdef Statistics* known = <Statistics*>sample.statistics
-    cdef double mu = sample.sum / sample.nobs, excess, share, f1, f2, f3, newton, step
+    cdef Statistics* summary = <Statistics*>sample.statistics
+    cdef double mu = sample.sum / sample.nobs
     cdef double s[4]
     if not (has_tails(sample, mu) and sample.nobs <= 1e6):
         return False
-    cdef double dispersion = ((known.squares - sample.sum) / (sample.sum * mu)) - 1
+    cdef double dispersion = ((summary.squares - sample.sum) / (sample.sum * mu)) - 1
     for _ in range(5):
         excess = dispersion * mu
         if not (dispersion > 1e-3 and dispersion * excess * excess > 1e-4 and excess < 1e4):
@@ -128,7 +126,7 @@ cdef inline bint solve_both(const Sample* sample, double* estimates) noexcept no
         step = newton * (1 - newton * (f2 - newton * (2 * f2 * f2 - f3))) if fabs(newton) < 0.5 else newton
         if fabs(newton) < 3e-4:
             estimates[0], estimates[1] = mu, dispersion + dispersion * step
-            known.variance = -dispersion * dispersion / (s[1] + step * (2 * s[2] + 3 * step * s[3]))
+            summary.variance = -dispersion * dispersion / (s[1] + step * (2 * s[2] + 3 * step * s[3]))
             return True
         dispersion += dispersion * step
     return False

@@ -1,9 +1,9 @@
 from libc.math cimport INFINITY, M_PI, NAN, exp, expm1, fabs, fma, log, log1p, pow, sqrt
 
 from _likecore.families.scaled cimport log_at_zero, log_ratios
-from _likecore.family cimport (
-    BLOCK, FREE, IN_STEPS, NO_MAXIMUM, ONLY_START, POSITIVE, POSITIVE_LINE, Column, Family, Pair, Parameters, Sample,
-    Shortcut, Terms, Verdict, at, log_of_nothing, put_pair, without_slopes,
+from _likecore.model.interface cimport (
+    BLOCK, DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Family, Pair, Parameters, Sample,
+    Scratch, Shortcut, Start, Terms, Workspace, at, log_of_nothing, no_maximum, put_pair, without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.bracket cimport Bracket, narrow
@@ -18,8 +18,8 @@ cdef enum:
 
 
 cdef struct Statistics:
-    # Of y = log(x / high), which follows this struct in memory. exp(shape * y) cannot overflow.
-    double mean, variance
+    double* logs  # y = log(x / high), so that exp(shape * y) cannot overflow
+    double mean, variance  # of y
     # The last pass over y: the sums of y**j * exp(anchor * y), which give nearby shapes by Taylor's series.
     double anchor
     double sums[6]
@@ -27,14 +27,10 @@ cdef struct Statistics:
     double shape, scale, offset
 
 
-cdef inline double* logs_of(const Sample* sample) noexcept nogil:
-    return <double*>(<Statistics*>sample.statistics + 1)
-
-
-cdef inline Curve expand(const Statistics* known, double shape) noexcept nogil:
+cdef inline Curve expand(const Statistics* summary, double shape) noexcept nogil:
     """The sum of exp(shape * y), and two derivatives."""
-    cdef const double* s = &known.sums[0]
-    cdef double h = shape - known.anchor, h2 = 0.5 * h, h3 = h * (1.0 / 3), h4 = 0.25 * h
+    cdef const double* s = &summary.sums[0]
+    cdef double h = shape - summary.anchor, h2 = 0.5 * h, h3 = h * (1.0 / 3), h4 = 0.25 * h
     return Curve(
         s[0] + h * (s[1] + h2 * (s[2] + h3 * (s[3] + h4 * (s[4] + 0.2 * h * s[5])))),
         s[1] + h * (s[2] + h2 * (s[3] + h3 * (s[4] + h4 * s[5]))),
@@ -42,41 +38,41 @@ cdef inline Curve expand(const Statistics* known, double shape) noexcept nogil:
     )
 
 
-cdef inline bint expands_exactly(const Statistics* known, double shape) noexcept nogil:
-    cdef double h = shape - known.anchor
-    return fabs(h) <= 1e-3 * shape and h * h * h * h * known.sums[4] <= 1e-12 * known.sums[0]
+cdef inline bint expands_exactly(const Statistics* summary, double shape) noexcept nogil:
+    cdef double h = shape - summary.anchor
+    return fabs(h) <= 1e-3 * shape and h * h * h * h * summary.sums[4] <= 1e-12 * summary.sums[0]
 
 
 cdef inline Curve power_sums(const Sample* sample, double shape) noexcept nogil:
-    cdef Statistics* known = <Statistics*>sample.statistics
-    if not expands_exactly(known, shape):
-        known.anchor = shape
-        simd.kernels.tilted_sums(logs_of(sample), sample.weight, sample.rows, shape, known.sums)
-    return expand(known, shape)
+    cdef Statistics* summary = <Statistics*>sample.statistics
+    if not expands_exactly(summary, shape):
+        summary.anchor = shape
+        simd.kernels.tilted_sums(summary.logs, sample.weight, sample.rows, shape, summary.sums)
+    return expand(summary, shape)
 
 
-cdef inline double profile_step(const Statistics* known, Curve sums, double shape, double* score) noexcept nogil:
+cdef inline double profile_step(const Statistics* summary, Curve sums, double shape, double* score) noexcept nogil:
     """Newton's step on the profile score of the shape."""
     cdef double reciprocal = 1 / sums.value, inverse = 1 / shape, tilted = sums.slope * reciprocal
-    score[0] = inverse + known.mean - tilted
+    score[0] = inverse + summary.mean - tilted
     return score[0] / (inverse * inverse + sums.curvature * reciprocal - tilted * tilted)
 
 
 cdef double solve_shape(const Sample* sample) noexcept nogil:
     """Each pass over the data is followed by steps on its Taylor series, so two passes are usual."""
-    cdef Statistics* known = <Statistics*>sample.statistics
-    cdef Bracket bracket = Bracket(-1 / known.mean, INFINITY)
-    cdef double shape = max(bracket.low, min(M_PI / sqrt(6 * known.variance), 40 * bracket.low))
-    cdef double score, unused, step, proposal
+    cdef Statistics* summary = <Statistics*>sample.statistics
+    cdef Bracket bracket = Bracket(-1 / summary.mean, INFINITY)
+    cdef double shape = max(bracket.low, min(M_PI / sqrt(6 * summary.variance), 40 * bracket.low))
+    cdef double score, unused
     for _ in range(30):
-        step = profile_step(known, power_sums(sample, shape), shape, &score)
+        step = profile_step(summary, power_sums(sample, shape), shape, &score)
         proposal = shape + step
         for _ in range(2):
             if not 1e-7 * shape < fabs(step) < 0.3 * shape:
                 break
-            step = profile_step(known, expand(known, proposal), proposal, &unused)
+            step = profile_step(summary, expand(summary, proposal), proposal, &unused)
             proposal += step
-        if expands_exactly(known, proposal):
+        if expands_exactly(summary, proposal):
             return proposal
         if (proposal - shape) * score < 0:
             proposal = NAN
@@ -92,16 +88,14 @@ cdef inline double large_power(double x, double scale, double shape, double expo
 
 cdef class Weibull(Family):
     def __cinit__(self):
-        self.declare(POSITIVE_LINE, (POSITIVE, POSITIVE), 0)
-        self.scale_index = SCALE
+        self.hints = WeibullHints()
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
         cdef double logs[BLOCK]
         cdef double powers[BLOCK]
-        cdef Py_ssize_t row
-        cdef double shape = NAN, scale = NAN, constant = 0, z, power
+        cdef double shape = NAN, scale = NAN, constant = 0
         cdef Pair terms
         log_ratios(x, rows, arguments[SCALE], logs)
         for row in range(rows):
@@ -126,66 +120,8 @@ cdef class Weibull(Family):
                 terms.d11 = -shape * (power - 1 + shape * power) / scale / scale
             put_pair(out, row, order, terms)
 
-    cdef size_t statistics_size(self, Py_ssize_t rows) noexcept nogil:
-        return sizeof(Statistics) + rows * sizeof(double)
-
-    cdef void reduce(self, Sample* sample) noexcept nogil:
-        cdef Statistics* known = <Statistics*>sample.statistics
-        cdef double sums[2]
-        simd.kernels.log_ratios(sample.x, sample.rows, sample.high, logs_of(sample))
-        simd.kernels.deviation_sums(logs_of(sample), sample.weight, sample.rows, 0, 1, sums)
-        known.mean = sums[0] / sample.nobs
-        known.variance = max(sums[1] / sample.nobs - known.mean * known.mean, 0)
-        known.anchor = known.shape = known.scale = NAN
-
-    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
-        cdef Statistics* known = <Statistics*>sample.statistics
-        cdef double shape = parameters.value[SHAPE], scale = parameters.value[SCALE], n = sample.nobs
-        cdef Curve sums = power_sums(sample, shape)
-        cdef double offset = known.offset, powers = n
-        if not (parameters.role[SCALE] == FREE and shape == known.shape and scale == known.scale):
-            offset = log_ratio(scale, sample.high)
-            powers = sums.value * exp(-shape * offset)
-        # With z = shape * (y - offset): the sums of z, z exp(z) and z**2 exp(z).
-        cdef double tilted = sums.slope / sums.value, linear = n * shape * (known.mean - offset)
-        cdef double first = powers * shape * (tilted - offset)
-        cdef double second = powers * shape * shape * (sums.curvature / sums.value + offset * (offset - 2 * tilted))
-        put_pair(out, 0, order, Pair(
-            n * (log_ratio(shape, sample.high) - known.mean) + linear - powers,
-            n + linear - first,
-            shape * (powers - n),
-            linear - first - second,
-            shape * (powers - n + first),
-            -shape * shape * powers,
-        ))
-        return IN_STEPS
-
-    cdef Verdict start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
-        cdef Statistics* known = <Statistics*>sample.statistics
-        cdef double offset, spread, half
-        if parameters.role[SCALE] == FREE:
-            if parameters.role[SHAPE] == FREE:
-                if sample.low == sample.high:
-                    return NO_MAXIMUM
-                parameters.value[SHAPE] = solve_shape(sample)
-            known.shape = parameters.value[SHAPE]
-            known.offset = log_ratio(power_sums(sample, known.shape).value, sample.nobs) / known.shape
-            if known.offset > -700:
-                known.scale = sample.high * exp(known.offset)
-            else:
-                half = exp(known.offset / 2)
-                known.scale = sample.high * half * half
-            parameters.value[SCALE] = known.scale
-        elif parameters.role[SHAPE] == FREE:
-            if sample.low == sample.high == parameters.value[SCALE]:
-                return NO_MAXIMUM
-            offset = log_ratio(parameters.value[SCALE], sample.high)
-            spread = sqrt(known.variance + (known.mean - offset) * (known.mean - offset))
-            parameters.value[SHAPE] = 1 / max(0.75 * spread, -offset / 2)  # the second bounds the largest power
-        return ONLY_START
-
-    cdef bint moments(self, const double* arguments, double* mean, double* variance, double* scratch) noexcept nogil:
-        cdef double h = 1 / arguments[SHAPE], log_mean = log_gamma(1 + h), log_excess
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
+        cdef double h = 1 / arguments[SHAPE], log_mean = log_gamma(1 + h)
         if h > 0.01:
             log_excess = log_gamma(1 + 2 * h) - 2 * log_mean
         else:  # that second difference cancels: it is an average of trigamma, here by Gauss's rule
@@ -198,14 +134,14 @@ cdef class Weibull(Family):
         variance[0] = mean[0] * expm1(log_excess) * mean[0]
         return True
 
-    cdef bint expected_information(self, const double* arguments, double* triangle, double* scratch) noexcept nogil:
+    cdef bint expected_information(self, const double* arguments, double* triangle, Scratch* scratch) noexcept nogil:
         cdef double shape = arguments[SHAPE], scale = arguments[SCALE], digamma_of_2 = 0.42278433509846713
         triangle[0] = (M_PI * M_PI / 6 + digamma_of_2 * digamma_of_2) / (shape * shape)
         triangle[1] = -digamma_of_2 / scale
         triangle[2] = (shape / scale) * (shape / scale)
         return True
 
-    cdef bint log_tails(self, double x, const double* arguments, Tails* out, double* scratch) noexcept nogil:
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, Scratch* scratch) noexcept nogil:
         cdef double z = arguments[SHAPE] * log_ratio(x, arguments[SCALE])
         cdef double power = exp(z) if z < 3 else large_power(x, arguments[SCALE], arguments[SHAPE], z)
         out[0] = Tails(log_complement(-power) if z > -40 else z, -power)
@@ -229,9 +165,8 @@ cdef class Weibull(Family):
         return True
 
     cdef bint draw(
-        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, double* scratch
+        self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, Scratch* scratch
     ) noexcept nogil:
-        cdef Py_ssize_t row
         cdef Column shape = arguments[SHAPE], scale = arguments[SCALE]
         for row in range(rows):
             out[row] = draw_exponential(bits)
@@ -242,3 +177,64 @@ cdef class Weibull(Family):
             for row in range(rows):
                 out[row] = at(scale, row) * pow(out[row], 1 / at(shape, row))
         return True
+
+
+cdef class WeibullHints(CompleteHints):
+    cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
+        cdef Statistics* summary = <Statistics*>workspace.take(1, sizeof(Statistics))
+        summary.logs = workspace.doubles(rows)
+        return summary
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        cdef double sums[2]
+        simd.kernels.log_ratios(sample.x, sample.rows, sample.high, summary.logs)
+        simd.kernels.deviation_sums(summary.logs, sample.weight, sample.rows, 0, 1, sums)
+        summary.mean = sums[0] / sample.nobs
+        summary.variance = max(sums[1] / sample.nobs - summary.mean * summary.mean, 0)
+        summary.anchor = summary.shape = summary.scale = NAN
+
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        cdef double shape = parameters.value[SHAPE], scale = parameters.value[SCALE], n = sample.nobs
+        cdef Curve sums = power_sums(sample, shape)
+        cdef double offset = summary.offset, powers = n
+        if not (parameters.state[SCALE] == FREE and shape == summary.shape and scale == summary.scale):
+            offset = log_ratio(scale, sample.high)
+            powers = sums.value * exp(-shape * offset)
+        # With z = shape * (y - offset): the sums of z, z exp(z) and z**2 exp(z).
+        cdef double tilted = sums.slope / sums.value, linear = n * shape * (summary.mean - offset)
+        cdef double first = powers * shape * (tilted - offset)
+        cdef double second = powers * shape * shape * (sums.curvature / sums.value + offset * (offset - 2 * tilted))
+        put_pair(out, 0, order, Pair(
+            n * (log_ratio(shape, sample.high) - summary.mean) + linear - powers,
+            n + linear - first,
+            shape * (powers - n),
+            linear - first - second,
+            shape * (powers - n + first),
+            -shape * shape * powers,
+        ))
+        return IN_STEPS
+
+    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        if parameters.state[SCALE] == FREE:
+            if parameters.state[SHAPE] == FREE:
+                if sample.low == sample.high:
+                    return no_maximum(parameters, DEGENERATE_SAMPLE)
+                parameters.value[SHAPE] = solve_shape(sample)
+            summary.shape = parameters.value[SHAPE]
+            summary.offset = log_ratio(power_sums(sample, summary.shape).value, sample.nobs) / summary.shape
+            if summary.offset > -700:
+                summary.scale = sample.high * exp(summary.offset)
+            else:
+                half = exp(summary.offset / 2)
+                summary.scale = sample.high * half * half
+            parameters.value[SCALE] = summary.scale
+        elif parameters.state[SHAPE] == FREE:
+            if sample.low == sample.high == parameters.value[SCALE]:
+                return no_maximum(parameters, DEGENERATE_SAMPLE)
+            offset = log_ratio(parameters.value[SCALE], sample.high)
+            spread = sqrt(summary.variance + (summary.mean - offset) * (summary.mean - offset))
+            parameters.value[SHAPE] = 1 / max(0.75 * spread, -offset / 2)  # the second bounds the largest power
+        return LAST_START

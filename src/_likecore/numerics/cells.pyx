@@ -6,8 +6,6 @@ from _likecore.numerics.special cimport LOG_FACTORIAL, TABULATED, deviance, fact
 
 
 cdef double log_coefficient(const double* counts, Py_ssize_t cells, double total) noexcept nogil:
-    cdef Py_ssize_t cell
-    cdef double value, count
     if total < TABULATED:
         value = LOG_FACTORIAL[<int>total]
         for cell in range(cells):
@@ -25,7 +23,6 @@ cdef double log_coefficient(const double* counts, Py_ssize_t cells, double total
 
 
 cdef double multinomial_logpmf(const double* counts, const double* p, Py_ssize_t cells, double total) noexcept nogil:
-    cdef Py_ssize_t cell
     cdef double remainders = factorial_remainder(total), deviances = 0
     for cell in range(cells):
         remainders -= factorial_remainder(counts[cell])

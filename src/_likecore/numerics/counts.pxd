@@ -47,7 +47,6 @@ cdef inline double overdispersion(double squares, double expected, Py_ssize_t ro
 
 cdef inline void accumulate_tails(double* mass, Py_ssize_t length) noexcept nogil:
     """Turns mass[j], the weight of the count j + 1, into the weight of all counts above j."""
-    cdef Py_ssize_t j
     cdef double above = 0
     for j in range(length - 1, -1, -1):
         above += mass[j]

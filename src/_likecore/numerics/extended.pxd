@@ -24,10 +24,9 @@ cdef inline Extended times(Extended a, Extended b) noexcept nogil:
 
 cdef inline Extended extended_exp(double x, int* exponent) noexcept nogil:
     """exp(x) / 2**exponent, for |x| < 1000, by Taylor's series."""
-    cdef double octaves = rint(x * 1.4426950408889634), quotient
+    cdef double octaves = rint(x * 1.4426950408889634)
     cdef Extended log_of_2 = Extended(0.6931471805599453, 2.3190468138462996e-17), total = Extended(1, 0)
     cdef Extended rest = plus(Extended(x, 0), times(Extended(-octaves, 0), log_of_2))
-    cdef int k
     for k in range(22, 0, -1):
         total = times(total, rest)
         quotient = total.high / k

@@ -8,8 +8,6 @@ cdef void diagonalize(int size, double* matrix, double* vectors) noexcept nogil
 
 cdef inline bint invert_definite(int size, const double* matrix, double* inverse) noexcept nogil:
     """Inverts by sweeping. False unless the matrix is positive definite by more than rounding."""
-    cdef int i, j, k
-    cdef double reciprocal, factor
     if size == 2:
         reciprocal = 1 / matrix[0]
         factor = matrix[1] * reciprocal
@@ -42,8 +40,6 @@ cdef inline bint cholesky(int size, double* triangle) noexcept nogil:
     """Factors a lower triangle, stored by rows, in place. False unless it is positive definite."""
     cdef double* row = triangle
     cdef const double* above
-    cdef int i, j, k
-    cdef double entry
     for i in range(size):
         above = triangle
         for j in range(i + 1):
@@ -60,7 +56,6 @@ cdef inline bint cholesky(int size, double* triangle) noexcept nogil:
 
 cdef inline double whiten(int size, const double* factor, double* vector) noexcept nogil:
     """Solves factor @ z = vector in place, and returns z @ z."""
-    cdef int i, j
     cdef double square = 0
     for i in range(size):
         for j in range(i):
@@ -73,7 +68,6 @@ cdef inline double whiten(int size, const double* factor, double* vector) noexce
 
 cdef inline void solve_transposed(int size, const double* factor, double* vector) noexcept nogil:
     """After `whiten`, this completes the multiplication by the inverse matrix."""
-    cdef int i, j
     for i in range(size - 1, -1, -1):
         vector[i] /= factor[i * (i + 3) // 2]
         for j in range(i):
@@ -81,7 +75,6 @@ cdef inline void solve_transposed(int size, const double* factor, double* vector
 
 
 cdef inline void invert_factored(int size, const double* factor, double* inverse) noexcept nogil:
-    cdef int i, j
     for i in range(size):
         for j in range(size):
             inverse[i * size + j] = i == j

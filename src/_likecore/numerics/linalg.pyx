@@ -2,8 +2,6 @@ from libc.math cimport copysign, fabs, hypot
 
 
 cdef inline void rotate(int size, double* first, double* second, int stride, double c, double s) noexcept nogil:
-    cdef int i
-    cdef double a, b
     for i in range(size):
         a, b = first[i * stride], second[i * stride]
         first[i * stride], second[i * stride] = c * a - s * b, s * a + c * b
@@ -11,9 +9,6 @@ cdef inline void rotate(int size, double* first, double* second, int stride, dou
 
 cdef void diagonalize(int size, double* matrix, double* vectors) noexcept nogil:
     """Jacobi's method: leaves the eigenvalues on the diagonal, and eigenvectors in the rows of `vectors`."""
-    cdef int i, j
-    cdef bint rotated
-    cdef double off, cotangent, tangent, c
     for i in range(size):
         for j in range(size):
             vectors[i * size + j] = i == j

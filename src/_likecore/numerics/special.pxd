@@ -92,7 +92,6 @@ cdef inline double deviance(double x, double mean, double difference) noexcept n
 cdef inline LogGap log_gap(double u, double top, double bottom) noexcept nogil:
     """The gap between u and log1p(u). 1 + u comes as top / bottom, since u may be almost -1."""
     cdef LogGap gap
-    cdef double half, v, excess, cubic
     if -0.33 < u < 0.5:
         half = 1 / (2 + u)
         v = u * half

@@ -15,7 +15,6 @@ cdef double[TERMS] SERIES = [
 cdef inline Curve stirling_series(double inverse) noexcept nogil:
     """The Stirling remainder of 1 / inverse, and its derivatives with respect to `inverse`."""
     cdef double square = inverse * inverse, value = 0, slope = 0, curvature = 0
-    cdef int k
     for k in range(TERMS - 1, 0, -1):
         value = value * square + SERIES[k]
         slope = slope * square + SERIES[k] * (2 * k + 1)
@@ -36,7 +35,7 @@ cdef double stirling_remainder(double z) noexcept nogil:
     """log_gamma(z) - (z - 1/2) log(z) + z - log(sqrt(2 pi)), for z in (0, inf]."""
     if z >= ASYMPTOTIC:
         return stirling_series(1 / z).value
-    cdef int j, shift = <int>ceil(ASYMPTOTIC - z)
+    cdef int shift = <int>ceil(ASYMPTOTIC - z)
     cdef double shifted = z + shift, powers = 1, product = 1
     for j in range(1, shift):
         powers *= shifted
@@ -46,7 +45,7 @@ cdef double stirling_remainder(double z) noexcept nogil:
 
 cdef Curve stirling_slopes(double z) noexcept nogil:
     """z and z**2 times the first two derivatives of the Stirling remainder. `value` is not set."""
-    cdef int j, shift = <int>ceil(ASYMPTOTIC - z) if z < ASYMPTOTIC else 0
+    cdef int shift = <int>ceil(ASYMPTOTIC - z) if z < ASYMPTOTIC else 0
     cdef double inverse = 1 / (z + shift)
     cdef Curve far = stirling_series(inverse)
     cdef double slope = -inverse * far.slope, curvature = inverse * (2 * far.slope + inverse * far.curvature)
@@ -98,7 +97,6 @@ cdef Curve rising_from(Curve near, double count, double base, double step, int o
 
 
 cdef void fill_tables() noexcept:
-    cdef int count
     for count in range(1, TABULATED):
         LOG_FACTORIAL[count] = lgamma(count + 1)  # safe here: imports hold a lock
         FACTORIAL_REMAINDER[count] = LOG_SQRT_2PI + 0.5 * log(count) + stirling_remainder(count)

@@ -39,7 +39,7 @@ cdef double normal_upper_quantile(double mass) noexcept nogil:
     """For a mass in (0, 1/2]: Hastings' approximation, then Halley's method on the log tail."""
     if mass == 0.5:
         return 0
-    cdef double target = log(mass), t = sqrt(-2 * target), tail, hazard, step
+    cdef double target = log(mass), t = sqrt(-2 * target)
     cdef double z = t - (2.515517 + t * (0.802853 + t * 0.010328)) / (
         1 + t * (1.432788 + t * (0.189269 + t * 0.001308))
     )
@@ -54,7 +54,6 @@ cdef double normal_upper_quantile(double mass) noexcept nogil:
 cdef double log_lower_gamma_near_zero(double shape, double x, double log_x) noexcept nogil:
     """Every term is of the order of the shape, so the upper tail keeps its digits at tiny shapes."""
     cdef double normaliser = 0, term = 1, series = 0
-    cdef int k
     if shape < 0.01:
         for k in range(7, -1, -1):
             normaliser = -shape * (LOG_GAMMA_SERIES[k] + normaliser)
@@ -68,8 +67,7 @@ cdef double log_lower_gamma_near_zero(double shape, double x, double log_x) noex
 
 cdef double gamma_quadrature(double x, double distance, double sign) noexcept nogil:
     """The tail away from the mean, over the log of its variable. A series would need sqrt(shape) terms."""
-    cdef double reach = 110 / (distance + sqrt(x) * sqrt(distance * (distance / x) + 110)), total = 0, t, growth
-    cdef int node
+    cdef double reach = 110 / (distance + sqrt(x) * sqrt(distance * (distance / x) + 110)), total = 0
     for node in range(NODES):
         t = reach * GAUSS_NODES[node]
         growth = expm1(sign * t)
@@ -88,8 +86,7 @@ cdef double gamma_series(double shape, double x) noexcept nogil:
 
 cdef double gamma_fraction(double shape, double x) noexcept nogil:
     """Legendre's continued fraction, by Lentz's method."""
-    cdef double b = x + 1 - shape, c = INFINITY, d = 1 / b, value = d, a
-    cdef int k
+    cdef double b = x + 1 - shape, c = INFINITY, d = 1 / b, value = d
     for k in range(1, 500):
         a, b = k * (shape - k), b + 2
         d, c = 1 / (b + a * d), b + a / c
@@ -106,7 +103,6 @@ cdef Tails gamma_tails(double shape, double x, double log_x, double shortfall) n
     if shape < 1 and x < 1:
         return from_one_tail(log_lower_gamma_near_zero(shape, x, log_x), False)
     cdef bint upper = shortfall < 0
-    cdef double front, rest
     if shape > 16 and x > 1e-3 * shape:
         front = 0.5 * log(shape) - LOG_SQRT_2PI - stirling_remainder(shape) - deviance(shape, x, shortfall)
     else:
@@ -131,7 +127,6 @@ cdef double relative_tail(double count, double log_mass, Recurrence ratio, bint 
     # Terms that have died away can rise again towards the end of a U shape.
     cdef bint may_rise = ratio.last < INFINITY and ratio.step > (ratio.factor if upper else ratio.base)
     cdef double term = 1, total = 0 if upper else 1, recent = 0
-    cdef int steps
     for steps in range(1, MOST_TERMS):
         if count == (ratio.last if upper else 0) or (term <= 1e-19 * (total + recent) and not may_rise):
             return total + recent
@@ -146,7 +141,7 @@ cdef double relative_tail(double count, double log_mass, Recurrence ratio, bint 
 cdef bint recurrent_tails(double count, double mean, Recurrence ratio, Tails* out) noexcept nogil:
     """False where the tail is too long, or out of range."""
     cdef bint upper = count + 0.5 > mean
-    cdef double relative, log_mass = ratio.log_mass(count, ratio.arguments)
+    cdef double log_mass = ratio.log_mass(count, ratio.arguments)
     for _ in range(2):
         relative = relative_tail(count, log_mass, ratio, upper) if log_mass > -INFINITY else 0
         if not 1e-300 < relative < INFINITY:

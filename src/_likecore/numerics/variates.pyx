@@ -60,7 +60,7 @@ cdef inline double search_up(
     bitgen_t* bits, double at_zero, double growth, double decline, double last
 ) noexcept nogil:
     """Inversion, where P(k + 1) / P(k) = (growth - k * decline) / (k + 1)."""
-    cdef double count, mass, left
+    cdef double count
     while True:
         count, mass, left = 0, at_zero, uniform(bits)
         while left >= mass and count < last:
@@ -78,7 +78,7 @@ cdef double draw_poisson(bitgen_t* bits, double mean) noexcept nogil:
         return search_up(bits, exp(-mean), mean, 0, 100)
     cdef double b = 0.931 + 2.53 * sqrt(mean), a = -0.059 + 0.02483 * b
     cdef double squeeze = 0.9277 - 3.6224 / (b - 2), height = 1.1239 + 1.1328 / (b - 3.4)
-    cdef double whole = floor(mean), u, v, margin, count
+    cdef double whole = floor(mean)
     while True:
         u = uniform(bits) - 0.5
         v = uniform(bits)
@@ -104,7 +104,7 @@ cdef double draw_binomial(bitgen_t* bits, double trials, double p) noexcept nogi
     cdef double spread = sqrt(trials * p * (1 - p))
     cdef double b = 1.15 + 2.53 * spread, a = -0.0873 + 0.0248 * b + 0.01 * p
     cdef double squeeze = 0.92 - 4.2 / b, height = (2.83 + 5.1 / b) * spread
-    cdef double whole = floor(trials * p), fraction = fma(trials, p, -whole), u, v, margin, count
+    cdef double whole = floor(trials * p), fraction = fma(trials, p, -whole)
     while True:
         u = uniform(bits) - 0.5
         v = uniform(bits)

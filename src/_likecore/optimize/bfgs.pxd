@@ -1,6 +1,5 @@
 cimport cython
 
-from _likecore.memory cimport Arena
 from _likecore.optimize.line_search cimport LineSearch
 from _likecore.optimize.monitor cimport Monitor
 from _likecore.optimize.objective cimport Expansion, Objective
@@ -10,7 +9,6 @@ from _likecore.optimize.objective cimport Expansion, Objective
 cdef class Bfgs:
     cdef Objective objective
     cdef Monitor monitor  # optional
-    cdef Arena arena
     cdef int size
     cdef int iterations
     cdef double* spread  # the first guess at 1 / sqrt(curvature) in each coordinate, set by the owner

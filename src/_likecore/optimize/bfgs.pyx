@@ -2,6 +2,7 @@ cimport cython
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memcpy, memset
 
+from _likecore.base.workspace cimport Workspace
 from _likecore.optimize.line_search cimport new_line_search, search_line
 from _likecore.optimize.objective cimport is_blocked, is_held, new_expansion
 
@@ -16,22 +17,21 @@ cdef class Bfgs:
     """The quasi-Newton method of Broyden, Fletcher, Goldfarb and Shanno, within bounds."""
 
     def __init__(self, Objective objective):
+        cdef Workspace workspace = objective.workspace
         cdef int size = objective.size
         self.objective, self.size = objective, size
-        self.arena = Arena()
-        self.here = new_expansion(self.arena, size)
-        self.line = new_line_search(self.arena, size)
-        self.spread = self.arena.doubles(<size_t>size * (4 + 2 * size))
-        self.step, self.change, self.image = self.spread + size, self.spread + 2 * size, self.spread + 3 * size
-        self.inverse = self.spread + 4 * size
-        self.reduced = self.inverse + size * size
+        self.here = new_expansion(workspace, size)
+        self.line = new_line_search(workspace, size)
+        self.spread, self.step = workspace.doubles(size), workspace.doubles(size)
+        self.change, self.image = workspace.doubles(size), workspace.doubles(size)
+        self.inverse, self.reduced = workspace.doubles(size * size), workspace.doubles(size * size)
 
     cdef bint minimize(self, double* point, double tolerance) noexcept nogil:
         """Moves `point` downhill. True if the next step is within `tolerance` in the estimated Hessian's norm.
 
         That is in standard errors, for a likelihood. Gradients alone cannot tell a minimum from a saddle.
         """
-        cdef double distance, nearest = INFINITY, lowest = INFINITY
+        cdef double nearest = INFINITY, lowest = INFINITY
         cdef int idle = 0
         cdef bint fresh = True
         self.iterations = 0
@@ -59,7 +59,6 @@ cdef class Bfgs:
         return False
 
     cdef void forget(self) noexcept nogil:
-        cdef int i
         memset(self.inverse, 0, self.size * self.size * sizeof(double))
         for i in range(self.size):
             if not self.objective.locked[i]:
@@ -68,7 +67,7 @@ cdef class Bfgs:
     cdef double plan(self, const double* point) noexcept nogil:
         """Finds the step and returns its length, holding what the gradient or the step presses against a bound."""
         cdef const double* gradient = self.here.gradient
-        cdef int size = self.size, i, j
+        cdef int size = self.size
         cdef bint again = True
         cdef double square = 0
         memcpy(self.reduced, self.inverse, size * size * sizeof(double))
@@ -93,9 +92,8 @@ cdef class Bfgs:
 
     cdef void hold(self, int index) noexcept nogil:
         """The inverse of a Hessian less one coordinate is a Schur complement of its whole inverse."""
-        cdef int size = self.size, i, j
+        cdef int size = self.size
         cdef double* row = self.reduced + index * size
-        cdef double factor
         for i in range(size):
             if i != index:
                 if row[index] > 0:
@@ -107,7 +105,7 @@ cdef class Bfgs:
 
     cdef void learn(self) noexcept nogil:
         """Updates the inverse from the last step, unless that showed no positive curvature."""
-        cdef int size = self.size, i, j
+        cdef int size = self.size
         cdef double* step = self.step
         cdef double curvature = 0, weight = 0
         for i in range(size):

@@ -1,6 +1,5 @@
 cimport cython
 
-from _likecore.memory cimport Arena
 from _likecore.optimize.monitor cimport Monitor
 from _likecore.optimize.objective cimport Objective
 
@@ -14,7 +13,6 @@ cdef struct Visit:
 cdef class Brent:
     cdef Objective objective
     cdef Monitor monitor  # optional
-    cdef Arena arena
     cdef int index  # of the coordinate that moves
     cdef int iterations
     cdef bint halted

@@ -2,6 +2,7 @@ cimport cython
 from libc.math cimport INFINITY, copysign, fabs
 from libc.string cimport memcpy, memset
 
+from _likecore.base.workspace cimport Workspace
 from _likecore.optimize.objective cimport Expansion, value_after
 
 
@@ -17,10 +18,10 @@ cdef class Brent:
     """Golden-section search with parabolic steps, after Brent (1973), along the one unlocked coordinate."""
 
     def __init__(self, Objective objective):
+        cdef Workspace workspace = objective.workspace
         self.objective = objective
-        self.arena = Arena()
-        self.spread = self.arena.doubles(3 * objective.size)
-        self.step, self.trial = self.spread + objective.size, self.spread + 2 * objective.size
+        self.spread, self.step = workspace.doubles(objective.size), workspace.doubles(objective.size)
+        self.trial = workspace.doubles(objective.size)
 
     cdef bint minimize(self, double* point, double tolerance) noexcept nogil:
         """Moves `point` downhill. True if it ends in a bracket of about `tolerance` times the spread.
@@ -28,7 +29,6 @@ cdef class Brent:
         A bound is evaluated only once the bracket has closed in on it.
         """
         cdef int index = 0
-        cdef double low, high
         self.iterations, self.halted = 0, False
         memset(self.step, 0, self.objective.size * sizeof(double))
         self.lowest = value_after(self.objective, point, self.step, self.trial)
@@ -62,7 +62,7 @@ cdef class Brent:
                 stride *= GOLDEN_RATIO
 
     cdef void narrow(self, double* point, double tolerance) noexcept nogil:
-        cdef double last = self.right - self.left, before_last = last, step, least, wider
+        cdef double last = self.right - self.left, before_last = last
         while not self.halted:
             least = tolerance * self.spread[self.index] + self.objective.resolution(point, self.index)
             wider = self.right if self.right > -self.left else self.left

@@ -1,6 +1,6 @@
 from libc.math cimport fabs
 
-from _likecore.optimize.objective cimport Expansion, Objective
+from _likecore.optimize.objective cimport Objective
 
 
 cdef struct Stencil:

@@ -4,6 +4,8 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN, exp2, floor, log2, sqrt
 from libc.string cimport memcpy, memset
 
+from _likecore.optimize.objective cimport Expansion
+
 
 cdef enum:
     MOST_TRIES = 12
@@ -16,13 +18,11 @@ cdef class Differenced(Objective):
     """An objective in plain coordinates, which finds by differences the derivatives that it is not given."""
 
     cdef int prepare(self, const double* start, int size) except -1:
-        cdef int index
         self.allocate(size)
         self.costly = True
-        self.unit = self.arena.doubles(4 * size)
-        self.shifted = self.unit + size
-        self.near_gradient, self.far_gradient = self.unit + 2 * size, self.unit + 3 * size
-        self.stencils = <Stencil*>self.arena.take(size * sizeof(Stencil))
+        self.unit, self.shifted = self.workspace.doubles(size), self.workspace.doubles(size)
+        self.near_gradient, self.far_gradient = self.workspace.doubles(size), self.workspace.doubles(size)
+        self.stencils = <Stencil*>self.workspace.take(size, sizeof(Stencil))
         for index in range(size):
             self.unit[index] = min(max(fabs(start[index]), 1e-100), 1) if start[index] != 0 else 1
         return 0
@@ -35,7 +35,6 @@ cdef class Differenced(Objective):
         """Required for each order that is said to be exact."""
 
     cdef void evaluate(self, const double* point, int order, Expansion* out) noexcept nogil:
-        cdef int index
         out.value = self.value_at(point)
         if order == 0:
             return
@@ -57,7 +56,6 @@ cdef class Differenced(Objective):
 
     cdef void survey(self, const double* point, double value) noexcept nogil:
         """Finds the best stencil in each coordinate."""
-        cdef int index
         memcpy(self.shifted, point, self.size * sizeof(double))
         memset(self.stencils, 0, self.size * sizeof(Stencil))
         for index in range(self.size):
@@ -74,8 +72,6 @@ cdef Stencil measure(Differenced self, const double* point, int index, double va
     cdef double below = point[index] - self.low[index], above = self.high[index] - point[index]
     cdef bint centred = 2 * step <= min(below, above)
     cdef double rise[4]
-    cdef double first, second, third, fourth, noise, signal
-    cdef int k
     if not centred and below > above:
         step = -step
     for k in range(4):
@@ -113,13 +109,12 @@ cdef inline double binary_floor(double step) noexcept nogil:
 
 cdef Stencil best_stencil(Differenced self, const double* point, int index, double value) noexcept nogil:
     """Lengthens a step that is lost in rounding, and shortens one over which the curvature changes."""
-    cdef double size = size_of(self, point, index), step, factor
+    cdef double size = size_of(self, point, index)
     cdef double room = max(point[index] - self.low[index], self.high[index] - point[index])
     cdef double longest = min(room / 4, 1e12 * max(size, 1)), shortest = 4 * DBL_EPSILON * fabs(point[index])
     cdef Stencil first = measure(self, point, index, value, binary_floor(min(max(size / 4096, shortest), longest)))
     cdef Stencil best = first, last
     cdef bint lengthen = first.rounding > first.truncation
-    cdef int turn, tries
     if error_of(best) <= GOOD:
         return best
     # Cancellation inside the function looks like truncation, so the other way gets a turn too.
@@ -150,9 +145,8 @@ cdef Stencil best_stencil(Differenced self, const double* point, int index, doub
 
 cdef void hessian_from_values(Differenced self, const double* point, Expansion* out) noexcept nogil:
     """Mixed differences over one step and over two, extrapolated to none."""
-    cdef int size = self.size, i, j
+    cdef int size = self.size
     cdef Stencil a, b
-    cdef double near, far, mixed
     for i in range(size):
         a = self.stencils[i]
         out.hessian[i * size + i] = a.curvature
@@ -171,8 +165,7 @@ cdef void hessian_from_values(Differenced self, const double* point, Expansion* 
 
 
 cdef void hessian_from_gradients(Differenced self, const double* point, Expansion* out) noexcept nogil:
-    cdef int size = self.size, i, j
-    cdef double step, entry
+    cdef int size = self.size
     memset(out.hessian, 0, size * size * sizeof(double))
     for i in range(size):
         if self.locked[i]:

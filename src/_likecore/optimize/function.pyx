@@ -10,8 +10,9 @@ from cpython.time cimport monotonic
 from libc.math cimport INFINITY, NAN, fabs
 from libc.string cimport memcpy
 
-from _likecore.arrays cimport doubles_of
+from _likecore.base.arrays cimport doubles_of
 from _likecore.optimize.ending cimport RAISED, UNBOUNDED, UNDECIDED
+
 
 cnp.import_array()
 
@@ -59,11 +60,11 @@ cdef class Function(Differenced):
     """Each of `callables` is a Python callable, a capsule named by its C signature, or None."""
 
     def __init__(self, tuple callables, tuple args, bint scalar, start, low, high):
-        cdef int size = len(start), index
+        cdef int size = len(start)
         self.prepare(doubles_of(start, size), size)
         self.callables, self.args, self.scalar = callables, args, scalar
         self.exact_gradient, self.exact_hessian = callables[1] is not None, callables[2] is not None
-        self.argument = self.arena.doubles(size)
+        self.argument = self.workspace.doubles(size)
         self.ending, self.furthest, self.deepest = UNDECIDED, INFINITY, -INFINITY
         self.stride = self.countdown = 1
         self.last_look = self.last_poll = monotonic()
@@ -82,7 +83,6 @@ cdef class Function(Differenced):
         cdef Compiled* c = &self.compiled[0]
         cdef double value = NAN
         cdef double* x
-        cdef int index
         if self.ending != UNDECIDED:
             return NAN
         for index in range(self.size):
@@ -108,7 +108,6 @@ cdef class Function(Differenced):
 
     cdef void derivative_at(self, const double* point, int order, double* out) noexcept nogil:
         cdef Compiled* c = &self.compiled[order]
-        cdef int index
         for index in range(self.size if order == 1 else self.size * self.size):
             out[index] = NAN
         if self.ending != UNDECIDED:
@@ -149,7 +148,6 @@ cdef class Function(Differenced):
 
     cdef double* before_compiled_call(self, const double* point) noexcept nogil:
         """Looks for Ctrl-C now and then, and returns a copy of the point for the function to do as it likes with."""
-        cdef double now
         self.countdown -= 1
         if self.countdown == 0:  # the clock costs more than a cheap function does
             now = monotonic()

@@ -1,6 +1,5 @@
 cimport cython
 
-from _likecore.memory cimport Arena
 from _likecore.optimize.differences cimport Differenced
 from _likecore.optimize.ending cimport Ending
 from _likecore.optimize.objective cimport Expansion
@@ -9,7 +8,6 @@ from _likecore.optimize.objective cimport Expansion
 @cython.final
 cdef class Inspection:
     cdef Differenced objective
-    cdef Arena arena
     cdef int size
     cdef double tolerance
     cdef const double* start

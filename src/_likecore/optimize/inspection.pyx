@@ -8,10 +8,12 @@ cimport cython
 from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memcmp, memcpy, memset
 
+from _likecore.base.workspace cimport Workspace
 from _likecore.numerics.linalg cimport diagonalize
 from _likecore.optimize.differences cimport size_of
 from _likecore.optimize.ending cimport MINIMUM, PLATEAU, UNBOUNDED, UNDECIDED, UNDEFINED_NEARBY
 from _likecore.optimize.objective cimport new_expansion, noise_in, value_after
+
 
 cdef double SOFT = 1e-4  # an eigenvalue below this, when the diagonal is about 1, may belong to a valley
 
@@ -26,22 +28,22 @@ cdef class Inspection:
     """The owner sets `start` and `start_value`."""
 
     def __init__(self, Differenced objective, double tolerance):
-        cdef int size = objective.size, index
+        cdef Workspace workspace = objective.workspace
+        cdef int size = objective.size
         self.objective, self.size, self.tolerance = objective, size, tolerance
-        self.arena = Arena()
-        self.here = new_expansion(self.arena, size)
-        self.lower = self.arena.doubles(<size_t>size * (10 + 2 * size))
-        self.zoom, self.width, self.direction = self.lower + size, self.lower + 2 * size, self.lower + 3 * size
-        self.step, self.trial, self.previous = self.lower + 4 * size, self.lower + 5 * size, self.lower + 6 * size
-        self.balance, self.offset = self.lower + 7 * size, self.lower + 8 * size
-        self.curvature, self.vectors = self.lower + 9 * size, self.lower + 10 * size
-        self.matrix = self.vectors + size * size
+        self.here = new_expansion(workspace, size)
+        self.lower, self.zoom = workspace.doubles(size), workspace.doubles(size)
+        self.width, self.direction = workspace.doubles(size), workspace.doubles(size)
+        self.step, self.trial = workspace.doubles(size), workspace.doubles(size)
+        self.previous, self.balance = workspace.doubles(size), workspace.doubles(size)
+        self.offset, self.curvature = workspace.doubles(size), workspace.doubles(size)
+        self.vectors, self.matrix = workspace.doubles(size * size), workspace.doubles(size * size)
         for index in range(size):
             self.zoom[index] = 1
 
     cdef Ending judge(self, const double* point, double value) noexcept nogil:
         cdef Ending ending = MINIMUM
-        cdef int index, free = 0, inner = 0
+        cdef int free = 0, inner = 0
         self.point, self.value = point, value
         for index in range(self.size):
             self.width[index] = self.balance[index] = 0
@@ -62,8 +64,7 @@ cdef class Inspection:
 
     cdef bint is_on_kink(self) noexcept nogil:
         """After a verdict of MINIMUM: whether the value rises like |x|, so that a crease may lead on downhill."""
-        cdef double near, middle, far
-        cdef int index, inner = 0
+        cdef int inner = 0
         cdef bint found = False
         for index in range(self.size):
             if not self.is_near_bound(index):
@@ -74,7 +75,7 @@ cdef class Inspection:
         return found and inner > 1
 
     cdef Ending along_axis(self, int index) noexcept nogil:
-        cdef double size = size_of(self.objective, self.point, index), ahead, behind, steepest
+        cdef double size = size_of(self.objective, self.point, index)
         cdef double finest = max(2 * self.objective.resolution(self.point, index), 1e-30 * size)
         cdef double width = max(self.tolerance * size, finest)
         cdef double depth = self.start_value - self.value + fabs(self.value)
@@ -104,16 +105,14 @@ cdef class Inspection:
 
     cdef Ending along_route(self) noexcept nogil:
         """A search that follows a valley for ever stops when it loses the floor, which still points this way."""
-        cdef int i
         for i in range(self.size):
             self.direction[i] = self.point[i] - self.start[i] if self.width[i] > 0 else 0
         return self.both_ways() if self.normalize(self.direction) > 1 else MINIMUM
 
     cdef Ending along_eigenvectors(self, bint inner_only) noexcept nogil:
         """These lead off a saddle, and along a valley that runs between the axes."""
-        cdef int size = self.size, i, j
+        cdef int size = self.size
         cdef Ending ending = MINIMUM
-        cdef double entry
         for i in range(size):
             for j in range(i + 1):
                 entry = self.here.hessian[i * size + j] * self.balance[i] * self.balance[j]
@@ -139,10 +138,9 @@ cdef class Inspection:
 
     cdef Ending follow_floor(self, double length) noexcept nogil:
         """A straight line climbs the side of even a level valley, so this slides back down after each stride."""
-        cdef double pace = self.pace(), rise, before, noise, blur
+        cdef double pace = self.pace()
         cdef bint level = False
         cdef double furthest = max(1 / pace, 1000 * self.risen_at)
-        cdef int i
         length *= 16 * max(self.risen_at, 1)
         while fabs(length) < 16 * furthest:
             rise, before = self.rise(length), INFINITY
@@ -168,8 +166,6 @@ cdef class Inspection:
 
     cdef double slide(self, double rise) noexcept nogil:
         """Moves `offset` by a parabolic step along each stiff eigenvector, and returns the rise there."""
-        cdef double span, ahead, behind, there
-        cdef int j
         for j in range(self.size):
             if self.curvature[j] > 0:
                 span = max(sqrt(fabs(rise) / self.curvature[j]), 1)
@@ -193,7 +189,7 @@ cdef class Inspection:
 
     cdef Ending walk(self, double length) noexcept nogil:
         """Doubles the step until the value has clearly risen twice running, or has fallen as far as it will."""
-        cdef double noise = noise_in(self.objective, self.value), last = 0, rise, pace = self.pace(), level = 0
+        cdef double noise = noise_in(self.objective, self.value), last = 0, pace = self.pace(), level = 0
         cdef size_t bytes = self.size * sizeof(double)
         self.risen_at = 0
         memcpy(self.previous, self.point, bytes)
@@ -221,7 +217,6 @@ cdef class Inspection:
     cdef double pace(self) noexcept nogil:
         """The direction's length, relative to the point."""
         cdef double pace = 0
-        cdef int i
         for i in range(self.size):
             # A tiny start does not make the flat spot that rounding leaves around 0 a plateau.
             pace = max(pace, fabs(self.direction[i]) / max(size_of(self.objective, self.point, i), 1e-3))
@@ -230,7 +225,6 @@ cdef class Inspection:
     cdef double normalize(self, double* direction) noexcept nogil:
         """Scales a direction to one width, and returns how many it was."""
         cdef double longest = 0
-        cdef int i
         for i in range(self.size):
             if direction[i] != 0:
                 longest = max(longest, fabs(direction[i]) / self.width[i])
@@ -244,13 +238,11 @@ cdef class Inspection:
         self.direction[index] = length
 
     cdef double rise(self, double length) noexcept nogil:
-        cdef int i
         for i in range(self.size):
             self.step[i] = length * self.direction[i]
         return value_after(self.objective, self.point, self.step, self.trial) - self.value
 
     cdef double rise_aside(self, int eigenvector, double length) noexcept nogil:
-        cdef int i
         for i in range(self.size):
             self.step[i] = self.offset[i] + length * self.vectors[eigenvector * self.size + i]
         return value_after(self.objective, self.point, self.step, self.trial) - self.value

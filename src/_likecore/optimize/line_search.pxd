@@ -1,4 +1,4 @@
-from _likecore.memory cimport Arena
+from _likecore.base.workspace cimport Workspace
 from _likecore.optimize.objective cimport Expansion, Objective, new_expansion
 
 
@@ -11,9 +11,9 @@ cdef struct LineSearch:
     bint met_bound
 
 
-cdef inline LineSearch new_line_search(Arena arena, int size) except *:
-    cdef double* memory = arena.doubles(3 * size)
-    return LineSearch(new_expansion(arena, size), memory, memory + size, memory + 2 * size, 0, False)
+cdef inline LineSearch new_line_search(Workspace workspace, int size) except *:
+    cdef Expansion there = new_expansion(workspace, size)
+    return LineSearch(there, workspace.doubles(size), workspace.doubles(size), workspace.doubles(size), 0, False)
 
 
 cdef bint search_line(

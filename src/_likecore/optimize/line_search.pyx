@@ -11,7 +11,6 @@ cdef enum:
 
 
 cdef inline double* scaled(LineSearch* line, int size, const double* step, double length) noexcept nogil:
-    cdef int i
     for i in range(size):
         line.scaled_step[i] = length * step[i]
     return line.scaled_step
@@ -25,7 +24,6 @@ cdef inline double cut_after(int failures) noexcept nogil:
 cdef inline bint would_climb(const Expansion* there, int size, const double* step) noexcept nogil:
     """Whether the parabola at the end of a step is higher after the same step again."""
     cdef double rise = 0
-    cdef int i, j
     for i in range(size):
         for j in range(size if step[i] != 0 else 0):
             rise += 0.5 * step[i] * there.hessian[i * size + j] * step[j] if step[j] != 0 else 0
@@ -40,8 +38,8 @@ cdef bint search_line(
 
     A `trusted` step is also taken when its gain is too small for the values to show.
     """
-    cdef double slope = 0, length = 1, room = INFINITY, noise = noise_in(objective, here.value), gain, value
-    cdef int size = objective.size, i, failures
+    cdef double slope = 0, length = 1, room = INFINITY, noise = noise_in(objective, here.value)
+    cdef int size = objective.size
     cdef bint expanded = False
     for i in range(size):
         if step[i] != 0:

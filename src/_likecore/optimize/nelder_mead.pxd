@@ -1,6 +1,5 @@
 cimport cython
 
-from _likecore.memory cimport Arena
 from _likecore.optimize.monitor cimport Monitor
 from _likecore.optimize.objective cimport Objective
 
@@ -9,7 +8,6 @@ from _likecore.optimize.objective cimport Objective
 cdef class NelderMead:
     cdef Objective objective
     cdef Monitor monitor  # optional
-    cdef Arena arena
     cdef int size, vertices
     cdef int iterations
     cdef bint halted  # by the monitor

@@ -3,6 +3,7 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy, memset
 
+from _likecore.base.workspace cimport Workspace
 from _likecore.optimize.objective cimport Expansion, noise_in, value_after
 
 
@@ -16,19 +17,17 @@ cdef class NelderMead:
     """The Nelder-Mead simplex. It restarts at each result, since a simplex can collapse short of the minimum."""
 
     def __init__(self, Objective objective):
+        cdef Workspace workspace = objective.workspace
         cdef int size = objective.size, width = size + 1
         self.objective, self.size = objective, size
-        self.arena = Arena()
-        self.spread = self.arena.doubles(width * (5 + width))
-        self.centroid, self.reflected = self.spread + width, self.spread + 2 * width
-        self.candidate, self.moved = self.spread + 3 * width, self.spread + 4 * width
-        self.simplex = self.spread + 5 * width
+        self.spread, self.centroid = workspace.doubles(width), workspace.doubles(width)
+        self.reflected, self.candidate = workspace.doubles(width), workspace.doubles(width)
+        self.moved = workspace.doubles(width)
+        self.simplex = workspace.doubles(width * width)
 
     cdef bint minimize(self, double* point, double tolerance) noexcept nogil:
         """Moves `point` downhill. True if a fresh simplex shrinks to `tolerance` of its size with no gain."""
-        cdef int i, size = self.size
-        cdef double before
-        cdef bint collapsed
+        cdef int size = self.size
         self.anchor, self.iterations, self.halted = point, 0, False
         for _ in range(MOST_RESTARTS):
             memset(self.simplex, 0, size * sizeof(double))
@@ -53,8 +52,7 @@ cdef class NelderMead:
         return False
 
     cdef bint collapse(self, double tolerance) noexcept nogil:
-        cdef int size = self.size, worst = self.vertices - 1, index, i
-        cdef double reflected
+        cdef int size = self.size, worst = self.vertices - 1
         cdef int limit = self.iterations + ITERATIONS_PER_VERTEX * self.vertices
         while True:
             if self.monitor is not None and not self.may_proceed():
@@ -110,7 +108,6 @@ cdef class NelderMead:
     cdef double along(self, double factor, double* out) noexcept nogil:
         """Visits the line from the worst vertex through the centroid."""
         cdef const double* worst = self.vertex(self.vertices - 1)
-        cdef int i
         for i in range(self.size):
             out[i] = self.centroid[i] + factor * (self.centroid[i] - worst[i])
         return self.visit(out)
@@ -124,7 +121,6 @@ cdef class NelderMead:
         memcpy(self.vertex(index), vertex, width)
 
     cdef bint is_within(self, double tolerance) noexcept nogil:
-        cdef int index, i
         for index in range(1, self.vertices):
             for i in range(self.size):
                 if fabs(self.vertex(index)[i] - self.simplex[i]) > (

@@ -1,6 +1,7 @@
 cimport cython
 from libc.math cimport INFINITY, copysign, fabs, sqrt
 
+from _likecore.base.workspace cimport Workspace
 from _likecore.numerics.linalg cimport diagonalize, invert_definite
 from _likecore.optimize.line_search cimport new_line_search, search_line
 from _likecore.optimize.objective cimport is_blocked, is_held, new_expansion
@@ -12,7 +13,6 @@ cdef enum:
 
 cdef inline double longest(int size, const double* step) noexcept nogil:
     cdef double result = 0
-    cdef int i
     for i in range(size):
         result = max(result, fabs(step[i]))
     return result
@@ -23,15 +23,14 @@ cdef class Newton:
     """Newton-Raphson within bounds, with a line search and a descent step where the Hessian is indefinite."""
 
     def __init__(self, Objective objective):
+        cdef Workspace workspace = objective.workspace
         cdef int size = objective.size
         self.objective, self.size = objective, size
-        self.arena = Arena()
-        self.here = new_expansion(self.arena, size)
-        self.line = new_line_search(self.arena, size)
-        self.step = self.arena.doubles(<size_t>size * (2 + 2 * size))
-        self.scratch, self.matrix = self.step + size, self.step + 2 * size
-        self.inverse = self.matrix + size * size
-        self.held = <bint*>self.arena.take(size * sizeof(bint))
+        self.here = new_expansion(workspace, size)
+        self.line = new_line_search(workspace, size)
+        self.step, self.scratch = workspace.doubles(size), workspace.doubles(size)
+        self.matrix, self.inverse = workspace.doubles(size * size), workspace.doubles(size * size)
+        self.held = <bint*>workspace.take(size, sizeof(bint))
 
     cdef bint minimize(self, double* point, double goal, double allowance) noexcept nogil:
         """Moves `point` downhill. True if it ends at a confirmed minimum.
@@ -39,7 +38,7 @@ cdef class Newton:
         That means a positive definite Hessian, and a next step shorter than `goal` in the Hessian's
         norm (standard errors, for a likelihood), or than `allowance` once rounding stops progress.
         """
-        cdef double distance, previous = INFINITY
+        cdef double previous = INFINITY
         self.iterations, self.radius = 0, INFINITY
         self.objective.evaluate(point, 2, &self.here)
         while fabs(self.here.value) < INFINITY:
@@ -58,7 +57,6 @@ cdef class Newton:
     cdef void plan(self, const double* point, double damping) noexcept nogil:
         """Finds the step, holding each coordinate that the gradient or the step presses against a bound."""
         cdef bint again = True
-        cdef int i
         for i in range(self.size):
             self.held[i] = is_held(self.objective, point, i, self.here.gradient[i])
         while again:
@@ -69,8 +67,7 @@ cdef class Newton:
                     self.held[i] = again = True
 
     cdef void solve(self, double damping) noexcept nogil:
-        cdef int size = self.size, i, j
-        cdef double step
+        cdef int size = self.size
         for i in range(size):
             for j in range(size):
                 self.matrix[i * size + j] = (
@@ -91,10 +88,9 @@ cdef class Newton:
 
     cdef void solve_indefinite(self) noexcept nogil:
         """Takes the eigenvalues of the diagonally scaled Hessian in absolute value."""
-        cdef int size = self.size, i, j
+        cdef int size = self.size
         cdef double* scale = self.scratch
         cdef double* vectors = self.inverse
-        cdef double slope, eigenvalue, length
         for i in range(size):
             scale[i] = 1 / sqrt(fabs(self.matrix[i * size + i])) if self.matrix[i * size + i] != 0 else 1
             self.step[i] = 0
@@ -118,7 +114,6 @@ cdef class Newton:
         """The step's length in the Hessian's norm, leaving out what the point is too coarse to take."""
         cdef double* step = self.scratch
         cdef double square = 0
-        cdef int i, j
         if not self.definite:
             return INFINITY
         for i in range(self.size):
@@ -134,9 +129,8 @@ cdef class Newton:
         starves the rest. So after a deep cut, |gradient| / radius is added to the diagonal, which keeps each
         coordinate to about the radius and vanishes at a minimum.
         """
-        cdef bint definite = self.definite, moved
+        cdef bint definite = self.definite
         cdef bint damped = self.radius < INFINITY and longest(self.size, self.step) > self.radius
-        cdef double taken
         if damped:
             self.plan(point, 1 / self.radius)
         moved = search_line(&self.line, self.objective, point, self.step, &self.here, 2, self.definite)

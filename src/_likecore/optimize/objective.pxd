@@ -1,6 +1,7 @@
 from libc.math cimport INFINITY, fabs
 
-from _likecore.memory cimport Arena
+from _likecore.base.tolerances cimport RELATIVE_NOISE
+from _likecore.base.workspace cimport Workspace
 
 
 cdef struct Expansion:
@@ -10,7 +11,7 @@ cdef struct Expansion:
 
 
 cdef class Objective:
-    cdef Arena arena
+    cdef Workspace workspace
     cdef int size
     cdef double* low  # closed bounds; a bounded coordinate moves by exactly its step
     cdef double* high
@@ -25,9 +26,8 @@ cdef class Objective:
     cdef double resolution(self, const double* point, int index) noexcept nogil
 
 
-cdef inline Expansion new_expansion(Arena arena, int size) except *:
-    cdef double* memory = arena.doubles(<size_t>size * (size + 1))
-    return Expansion(0, memory, memory + size)
+cdef inline Expansion new_expansion(Workspace workspace, int size) except *:
+    return Expansion(0, workspace.doubles(size), workspace.doubles(size * size))
 
 
 cdef inline double value_after(
@@ -56,4 +56,4 @@ cdef inline bint is_held(Objective objective, const double* point, int index, do
 
 cdef inline double noise_in(Objective objective, double value) noexcept nogil:
     """Differences of value below this may be rounding."""
-    return 1e-12 * (fabs(value) + objective.magnitude)
+    return RELATIVE_NOISE * (fabs(value) + objective.magnitude)

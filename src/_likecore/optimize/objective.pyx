@@ -1,17 +1,16 @@
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, NAN
+from libc.math cimport NAN
 
 
 cdef class Objective:
     """A function to minimise. Derivatives are with respect to the steps that `move` takes."""
 
     cdef int allocate(self, int size) except -1:
-        cdef int index
-        self.arena = Arena()
+        self.workspace = Workspace()
         self.size = size
-        self.low = self.arena.doubles(3 * size)
-        self.high, self.reach = self.low + size, self.low + 2 * size
-        self.locked = <bint*>self.arena.take(size * sizeof(bint))
+        self.low, self.high = self.workspace.doubles(size), self.workspace.doubles(size)
+        self.reach = self.workspace.doubles(size)
+        self.locked = <bint*>self.workspace.take(size, sizeof(bint))
         for index in range(size):
             self.low[index], self.high[index], self.reach[index] = -INFINITY, INFINITY, INFINITY
             self.locked[index] = False
@@ -25,7 +24,6 @@ cdef class Objective:
         out.value = NAN
 
     cdef void move(self, const double* point, const double* step, double* out) noexcept nogil:
-        cdef int index
         for index in range(self.size):
             out[index] = min(max(point[index] + step[index], self.low[index]), self.high[index])
 

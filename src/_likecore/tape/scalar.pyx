@@ -17,7 +17,7 @@ SCALAR_OPERATIONS = (
 
 cdef double polygamma(int order, double x) noexcept nogil:
     """Order -1 is the log of the absolute gamma function."""
-    cdef double shifted = 0, inverse, square, cotangent
+    cdef double shifted = 0
     if not x < INFINITY:
         return x if order <= 0 or x != x else 0
     if x <= 0:

@@ -1,7 +1,6 @@
 cimport cython
 
-from _likecore.family cimport Column
-from _likecore.memory cimport Arena
+from _likecore.model.interface cimport Column, Scratch, Workspace
 from _likecore.numerics cimport simd
 
 
@@ -19,17 +18,22 @@ cdef struct Instruction:
     int operation, target, a, b, c
 
 
+cdef struct Call:
+    Scratch* scratch
+    double* operands  # x and each argument, over a block of rows
+
+
 cdef struct Frame:
     simd.Operand* registers
     double* storage
-    double* scratch  # for the families that the tape calls
+    Call* calls  # one for each family that the tape calls
     const double* weight  # of the block's rows, or NULL
 
 
 @cython.final
 cdef class Tape:
     cdef tuple recipe
-    cdef Arena arena
+    cdef Workspace workspace
     cdef tuple families
     cdef void** callees
     cdef Instruction* code
@@ -39,14 +43,13 @@ cdef class Tape:
     cdef int* exports
     cdef int* operand_lists
     cdef int n_inputs, n_constants, n_registers, n_outputs, n_exports, block
-    cdef size_t scratch_size
 
     cdef int validate(self, int n_listed) except -1
-    cdef Frame open(self, double* scratch) noexcept nogil
+    cdef Frame new_frame(self, Workspace workspace) except *
     cdef void load(self, Frame frame, int register, Column column, Py_ssize_t rows) noexcept nogil
     cdef void run(self, Frame frame, Section section, Py_ssize_t rows, int order) noexcept nogil
-    cdef Frame run_all(
-        self, const Column* inputs, int n_columns, const double* x, Py_ssize_t rows, int order, double* scratch
+    cdef void run_all(
+        self, Frame frame, const Column* inputs, int n_columns, const double* x, Py_ssize_t rows, int order
     ) noexcept nogil
     cdef void call(self, Frame frame, const Instruction* instruction, Py_ssize_t rows, int order) noexcept nogil
 

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 
-from _likecore.family import Family
+from _likecore.model.family import Family
 
 OPERATIONS: tuple[str, ...]
 MOST_REGISTERS: int

@@ -1,12 +1,10 @@
-cimport cython
-
 from _likecore.tape.scalar import SCALAR_OPERATIONS
 
+cimport cython
 from libc.math cimport NAN, exp, fabs, log, pow
 from libc.string cimport memcpy
 
-from _likecore.family cimport PANEL, Family, Terms, is_inside
-from _likecore.memory cimport aligned
+from _likecore.model.interface cimport PANEL, Family, Terms, is_inside
 from _likecore.numerics.simd cimport ADD, DIVIDE, EXP, LOG, SUBTRACT, TIMES, TIMES_ADD, TIMES_OR_ZERO, Operand
 from _likecore.tape.scalar cimport ANCHOR, CALL, FIRST_SCALAR, POWER, SUM, apply_scalar
 
@@ -23,15 +21,14 @@ OPERATIONS = (
 MOST_REGISTERS = 100_000
 
 
-cdef int* integers(Arena arena, values) except NULL:
-    cdef int* copied = <int*>arena.take(len(values) * sizeof(int))
+cdef int* integers(Workspace workspace, values) except NULL:
+    cdef int* copied = <int*>workspace.take(len(values), sizeof(int))
     for index, value in enumerate(values):
         copied[index] = value
     return copied
 
 
 cdef inline void repeat(double value, double* out) noexcept nogil:
-    cdef int lane
     for lane in range(8):
         out[lane] = value
 
@@ -44,8 +41,6 @@ cdef inline const Instruction* run_shared_arithmetic(
     cdef const Operand* b
     cdef const Operand* c
     cdef double* out
-    cdef double x, y
-    cdef int operation
     while instruction < end and instruction.operation <= DIVIDE:
         a, b, c = registers + instruction.a, registers + instruction.b, registers + instruction.c
         if a.mask | b.mask | c.mask:
@@ -68,7 +63,7 @@ cdef inline double sum_products(
     cdef Operand[4] operands = [a, b, c, Operand(weight, -1)]
     cdef const double* columns[4]
     cdef double total = 1
-    cdef int index, count = 0
+    cdef int count = 0
     for index in range(3 if weight == NULL else 4):
         if operands[index].mask:
             columns[count], count = operands[index].data, count + 1
@@ -85,7 +80,6 @@ cdef inline double sum_products(
 
 
 cdef inline double anchor_of(const double* values, Py_ssize_t rows) noexcept nogil:
-    cdef Py_ssize_t row
     for row in range(rows):
         if 1e-150 < values[row] < 1e150:
             return values[row]
@@ -95,7 +89,6 @@ cdef inline double anchor_of(const double* values, Py_ssize_t rows) noexcept nog
 cdef void power(Operand base, Operand exponent, Py_ssize_t rows, double* out) noexcept nogil:
     """By the vector logarithm, except where that is undefined or would lose digits."""
     cdef Operand result = Operand(out, -1)
-    cdef Py_ssize_t row
     simd.kernels.apply(LOG, base, base, base, rows, out)
     simd.kernels.apply(TIMES_OR_ZERO, exponent, result, result, rows, out)
     simd.kernels.apply(EXP, result, result, result, rows, out)
@@ -122,30 +115,24 @@ cdef class Tape:
             raise ValueError("the tape's registers are out of range")
         if len(sections) != SECTIONS or min(sections) < 0 or 5 * sum(sections) != len(code):
             raise ValueError("the tape's sections do not match its code")
-        self.arena, self.families = Arena(), tuple(families)
+        self.workspace, self.families = Workspace(), tuple(families)
         self.n_inputs, self.n_constants, self.n_registers = n_inputs, len(constants), n_registers
         self.n_outputs, self.n_exports = len(outputs), len(exports)
-        self.code = <Instruction*>integers(self.arena, code)
-        self.outputs, self.exports = integers(self.arena, outputs), integers(self.arena, exports)
-        self.operand_lists = integers(self.arena, operand_lists)
-        self.constants = self.arena.doubles(self.n_constants)
+        self.code = <Instruction*>integers(self.workspace, code)
+        self.outputs, self.exports = integers(self.workspace, outputs), integers(self.workspace, exports)
+        self.operand_lists = integers(self.workspace, operand_lists)
+        self.constants = self.workspace.doubles(self.n_constants)
         for index, value in enumerate(constants):
             self.constants[index] = value
         for index, length in enumerate(sections):
             self.starts[index + 1] = self.starts[index] + length
         self.block = MOST_ROWS if n_registers <= 200 else (PANEL + 7) // 8 * 8
-        self.callees = <void**>self.arena.take(len(families) * sizeof(void*))
-        cdef size_t for_calls = 0, columns
+        self.callees = <void**>self.workspace.take(len(families), sizeof(void*))
         cdef Family family
         for index, family in enumerate(self.families):
-            if family is None or family.width != 1 or family.multimodal or family.roughness > 1 or (
-                family.block // 8 * 8 < PANEL
-            ):
+            if family is None or family.width != 1 or family.inner is not None or family.is_opaque:
                 raise ValueError("a tape cannot call this family")
             self.callees[index], self.block = <void*>family, min(self.block, family.block // 8 * 8)
-            columns = family.n_parameters + family.n_known + 1
-            for_calls = max(for_calls, family.scratch_size + columns * (2 + MOST_ROWS))
-        self.scratch_size = <size_t>n_registers * (2 + self.block) + 8 + for_calls
         self.validate(len(operand_lists))
 
     def __reduce__(self):
@@ -185,10 +172,16 @@ cdef class Tape:
                 raise ValueError("an output of the tape is never written")
         return 0
 
-    cdef Frame open(self, double* scratch) noexcept nogil:
-        cdef Frame frame = Frame(<Operand*>scratch, aligned(scratch + 2 * self.n_registers), NULL, NULL)
+    cdef Frame new_frame(self, Workspace workspace) except *:
+        cdef Frame frame
+        cdef Family family
         cdef int index
-        frame.scratch = frame.storage + <size_t>self.n_registers * self.block
+        frame.registers = <Operand*>workspace.take(self.n_registers, sizeof(Operand))
+        frame.storage, frame.weight = workspace.doubles(<size_t>self.n_registers * self.block), NULL
+        frame.calls = <Call*>workspace.take(len(self.families), sizeof(Call))
+        for index, family in enumerate(self.families):
+            frame.calls[index].scratch = family.new_scratch(workspace)
+            frame.calls[index].operands = workspace.doubles((1 + family.n_parameters + family.n_known) * MOST_ROWS)
         for index in range(self.n_constants):
             frame.registers[self.n_inputs + index] = Operand(self.constants + index, 0)
         return frame
@@ -204,9 +197,7 @@ cdef class Tape:
         cdef const Instruction* instruction = self.code + self.starts[<int>section] - 1
         cdef const Instruction* end = self.code + self.starts[section + (2 if order and section else 1)]
         cdef Operand a, b, c
-        cdef Py_ssize_t mask, count, row
         cdef double* out
-        cdef int operation
         while True:
             instruction = run_shared_arithmetic(instruction + 1, end, frame.registers, frame.storage, self.block)
             if instruction == end:
@@ -237,12 +228,10 @@ cdef class Tape:
                     out[row] = apply_scalar(operation, a.data[row])
             frame.registers[instruction.target].data, frame.registers[instruction.target].mask = out, mask
 
-    cdef Frame run_all(
-        self, const Column* inputs, int n_columns, const double* x, Py_ssize_t rows, int order, double* scratch
+    cdef void run_all(
+        self, Frame frame, const Column* inputs, int n_columns, const double* x, Py_ssize_t rows, int order
     ) noexcept nogil:
         """`x`, unless it is NULL, is the input after the columns."""
-        cdef Frame frame = self.open(scratch)
-        cdef int index
         for index in range(n_columns):
             self.load(frame, index, inputs[index], rows)
         if x != NULL:
@@ -250,19 +239,18 @@ cdef class Tape:
         self.run(frame, OF_DATA, rows, order)
         self.run(frame, OF_PARAMETERS, rows, order)
         self.run(frame, OF_BOTH, rows, order)
-        return frame
 
     cdef void call(self, Frame frame, const Instruction* instruction, Py_ssize_t rows, int order) noexcept nogil:
         """A row whose arguments are out of their ranges gets NaN."""
         cdef void* callee = self.callees[instruction.a]
         cdef const int* listed = self.operand_lists + instruction.b
-        cdef int size = (<Family>callee).n_parameters, count = size + (<Family>callee).n_known, index
-        cdef Column* columns = <Column*>(frame.scratch + (<Family>callee).scratch_size)
-        cdef double* copies = <double*>(columns + count + 1)
+        cdef int size = (<Family>callee).n_parameters, count = size + (<Family>callee).n_known
+        cdef Scratch* scratch = frame.calls[instruction.a].scratch
+        cdef Column* columns = scratch.arguments
+        cdef double* copies = frame.calls[instruction.a].operands
         cdef double* out = frame.storage + <size_t>instruction.target * self.block
-        cdef Py_ssize_t row, mask = 0
+        cdef Py_ssize_t mask = 0
         cdef Operand operand
-        cdef double value
         for index in range(count + 1):
             mask |= frame.registers[listed[index]].mask
         rows = rows if mask else 1
@@ -276,7 +264,7 @@ cdef class Tape:
                 if not (is_inside(<Family>callee, index, value) if index < size else value == value):
                     value, copies[row] = 0.5, NAN
                 copies[(1 + index) * MOST_ROWS + row] = value
-        (<Family>callee).log_density(copies, rows, columns, order, Terms(out, self.block, frame.scratch))
+        (<Family>callee).log_density(copies, rows, columns, order, Terms(out, self.block, scratch))
         for index in range((<Family>callee).n_terms):
             frame.registers[instruction.target + index] = Operand(out + index * self.block, mask)
             for row in range(rows, (rows + 7) // 8 * 8):

@@ -1,69 +1,102 @@
-from libc.math cimport INFINITY, fabs, floor, ldexp
+from _likecore.model.specification import inherited
 
-from _likecore.distribution cimport complement_terms
-from _likecore.family cimport COUNTS, Support, Terms, at, log_of_nothing, share_columns, term_count
+from libc.math cimport INFINITY, NAN, fabs, floor, isnan, ldexp
+from libc.string cimport memcpy, memset
+
+from _likecore.model.interface cimport (
+    COUNTS, IN_PARAMETERS, MEAN, NO_SHORTCUT, SUPPORT_END, SUPPORT_START, Column, Family, Hints, Parameters, Peaks,
+    Sample, Scratch, Shortcut, Terms, Workspace, advance_columns, at, complement_terms, log_of_nothing, new_columns,
+    share_columns, term_count,
+)
+from _likecore.numerics.simd cimport Operand
 from _likecore.numerics.special cimport is_count
-from _likecore.tape.tape cimport Frame, output_of
+from _likecore.tape.tape cimport OF_BOTH, OF_DATA, OF_PARAMETERS, Frame, Tape, output_of
 
 
 cdef enum:
     NODES = 32
 
 
-cdef class Traced(Declared):
+cdef struct Buffers:
+    Frame density, lower_tail, sums
+    Column* columns  # the arguments, when all rows share them
+
+
+cdef struct Statistics:
+    # What depends only on the data. Each export of the tape has a mask, and a row of `values`.
+    Py_ssize_t* masks
+    double* values
+    size_t stride
+    Frame frame
+
+
+cdef class Traced(Family):
     """A user's log-density. The tapes' inputs are the parameters, the known constants and then x.
 
-    `density` gives the terms of the log-density; `lower_tail`, if there is one, those of the log cdf.
+    `density` gives the terms of the log-density; `lower_tail`, if there is one, those of the log cdf; and
+    `sums` those of a whole block of rows.
     """
 
-    def __cinit__(self, Support support, ranges, int n_known, Tape density not None, Tape lower_tail, *more):
-        self.recipe = <int>support, ranges, n_known, density, lower_tail, *more
-        self.declare_ranges(support, ranges, n_known)
-        self.density, self.lower_tail, self.block = density, lower_tail, min(self.block, density.block)
-        self.n_limits = 0
+    cdef Tape density, lower_tail, sums
+
+    def __init__(self, declaration, Tape density not None, Tape lower_tail, Tape sums not None):
         cdef Tape tape
-        for tape in (density, density if lower_tail is None else lower_tail):
-            if tape.n_inputs != self.n_parameters + n_known + 1 or tape.n_outputs != self.n_terms:
+        self.declare(declaration._replace(slots=inherited(declaration.slots, MEAN, SUPPORT_START, SUPPORT_END)))
+        for tape in (density, lower_tail or density, sums):
+            if tape.n_inputs != self.n_parameters + self.n_known + 1 or tape.n_outputs != self.n_terms:
                 raise ValueError("the tape does not match the family")
-            self.scratch_size = max(self.scratch_size, tape.scratch_size + 2 * tape.n_inputs)
+        self.density, self.lower_tail, self.sums = density, lower_tail, sums
+        self.recipe, self.block = (declaration, density, lower_tail, sums), min(self.block, density.block)
+        self.hints = TracedHints(sums, self.n_parameters, self.n_known)
+
+    cdef void* allocate(self, Workspace workspace) except? NULL:
+        cdef Buffers* own = <Buffers*>workspace.take(1, sizeof(Buffers))
+        own.density, own.sums = self.density.new_frame(workspace), self.sums.new_frame(workspace)
+        if self.lower_tail is not None:
+            own.lower_tail = self.lower_tail.new_frame(workspace)
+        own.columns = new_columns(workspace, self.n_parameters + self.n_known)
+        return own
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
         """A formula that is undefined at x means that x is outside the support."""
-        cdef int count = self.n_parameters + self.n_known, term
-        cdef Frame frame = self.density.run_all(arguments, count, x, rows, order, out.scratch)
+        cdef int count = self.n_parameters + self.n_known
+        cdef Frame frame = (<Buffers*>out.scratch.own).density
+        cdef const Column* known = arguments + self.n_parameters
+        cdef bint inside
         cdef Column column
-        cdef Py_ssize_t row
+        self.density.run_all(frame, arguments, count, x, rows, order)
         for term in range(term_count(self.n_parameters, order)):
             column = output_of(self.density, frame, term)
             for row in range(rows):
                 out.data[term * out.stride + row] = at(column, row)
         for row in range(rows):
-            if out.data[row] != out.data[row] or not (
-                is_count(x[row]) if self.support == COUNTS
-                else self.least(NULL, 0) <= x[row] <= self.greatest(NULL, 0) and fabs(x[row]) < INFINITY
-            ):
+            if self.support == COUNTS:
+                inside = is_count(x[row])
+            else:
+                inside = self.least(known, row) <= x[row] <= self.greatest(known, row) and fabs(x[row]) < INFINITY
+            if isnan(out.data[row]) or not inside:
                 out.data[row] = log_of_nothing(x[row])
 
     cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
         if self.lower_tail is None:
             return False
-        cdef int size = self.n_parameters, count = size + self.n_known, i
-        cdef Column* columns = <Column*>(out.scratch + self.lower_tail.scratch_size)
-        share_columns(arguments, count, columns)
-        cdef Frame frame = self.lower_tail.run_all(columns, count, &x, 1, order, out.scratch)
+        cdef int size = self.n_parameters, count = size + self.n_known
+        cdef Buffers* own = <Buffers*>out.scratch.own
+        share_columns(arguments, count, own.columns)
+        self.lower_tail.run_all(own.lower_tail, own.columns, count, &x, 1, order)
         for i in range(term_count(size, order)):
-            out.data[i] = output_of(self.lower_tail, frame, i).data[0]
+            out.data[i] = output_of(self.lower_tail, own.lower_tail, i).data[0]
         if not -INFINITY < out.data[0] <= (-1e-4 if upper else 0):
             return False  # a formula for the cdf seldom keeps the digits of a far upper tail
         if upper:
             complement_terms(size, order, out.data)
         return True
 
-    cdef double scan(self, const Column* columns, double* x, double* values, double* scratch) noexcept nogil:
+    cdef double scan(self, const Column* columns, double* x, double* values, Scratch* scratch) noexcept nogil:
         """Returns the highest log-density at the NODES points, and moves its point to x[0]."""
-        cdef int node, best = 0
+        cdef int best = 0
         for node in range(NODES if self.support == COUNTS else 0):
             x[node] = floor(x[node])
         self.log_density(x, NODES, columns, 0, Terms(values, 1, scratch))
@@ -73,12 +106,11 @@ cdef class Traced(Declared):
         x[0] = x[best]
         return values[best] if values[best] < INFINITY else -INFINITY
 
-    cdef double close_in(self, const Column* columns, double* mode, double span, double* scratch) noexcept nogil:
+    cdef double close_in(self, const Column* columns, double* mode, double span, Scratch* scratch) noexcept nogil:
         """Moves `mode` to the top of its peak on ever finer grids, and returns a span that resolves it."""
         cdef double points[NODES]
         cdef double values[NODES]
-        cdef double peak
-        cdef int node, near_top
+        cdef int near_top
         for _ in range(16):
             for node in range(NODES):
                 points[node] = mode[0] + span * (node - NODES // 2) / (NODES // 2)
@@ -91,13 +123,11 @@ cdef class Traced(Declared):
         return span
 
     cdef void look_beyond(
-        self, const Column* columns, double mode, double reach, double x, Terrain* terrain, double* scratch
+        self, const Column* columns, double mode, double reach, double x, Peaks* found, Scratch* scratch
     ) noexcept nogil:
         """Takes in any peak on one side. However narrow, it makes the log-density rise from far away."""
         cdef double points[NODES]
         cdef double values[NODES]
-        cdef double peak, span
-        cdef int node
         for node in range(NODES):
             points[node] = mode + reach * 1.5 ** node
         self.scan(columns, points, values, scratch)
@@ -107,16 +137,16 @@ cdef class Traced(Declared):
             ):
                 peak = points[node]
                 span = self.close_in(columns, &peak, fabs(peak - mode) / 2, scratch)
-                terrain.span = min(terrain.span, max(span, fabs(x - peak) / 4))
-                terrain.first_mean, terrain.last_mean = min(terrain.first_mean, peak), max(terrain.last_mean, peak)
+                found.span = min(found.span, max(span, fabs(x - peak) / 4))
+                found.first, found.last = min(found.first, peak), max(found.last, peak)
 
-    cdef Terrain terrain(self, const double* arguments, double x, double* scratch) noexcept nogil:
+    cdef Peaks peaks(self, const double* arguments, double x, Scratch* scratch) noexcept nogil:
         """Searches for the mode, among the arguments and over all magnitudes, and then for other peaks."""
-        cdef int count = self.n_parameters + self.n_known, node, sweep
-        cdef Column* columns = <Column*>(scratch + self.density.scratch_size)
+        cdef int count = self.n_parameters + self.n_known
+        cdef Column* columns = (<Buffers*>scratch.own).columns
         cdef double points[NODES]
         cdef double values[NODES]
-        cdef double mode = 1, peak = -INFINITY, height
+        cdef double mode = 1, peak = -INFINITY
         share_columns(arguments, count, columns)
         for sweep in range(5):
             for node in range(NODES):
@@ -127,7 +157,74 @@ cdef class Traced(Declared):
             if height > peak:
                 mode, peak = points[0], height
         cdef double span = self.close_in(columns, &mode, 4 * fabs(mode) if mode != 0 else 1, scratch)
-        cdef Terrain terrain = Terrain(max(span, fabs(x - mode) / 4), mode, mode)
-        self.look_beyond(columns, mode, span, x, &terrain, scratch)
-        self.look_beyond(columns, mode, -span, x, &terrain, scratch)
-        return terrain
+        cdef Peaks found = Peaks(max(span, fabs(x - mode) / 4), mode, mode)
+        self.look_beyond(columns, mode, span, x, &found, scratch)
+        self.look_beyond(columns, mode, -span, x, &found, scratch)
+        return found
+
+
+cdef class TracedHints(Hints):
+    """The tape of sums rearranges the formula, so wherever it is not finite the rows are added one by one instead."""
+
+    cdef Tape sums
+    cdef int n_parameters, n_known
+
+    def __init__(self, Tape sums not None, int n_parameters, int n_known):
+        self.sums, self.n_parameters, self.n_known = sums, n_parameters, n_known
+
+    cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
+        cdef Statistics* kept = <Statistics*>workspace.take(1, sizeof(Statistics))
+        kept.stride, kept.frame = (rows + 7) // 8 * 8, self.sums.new_frame(workspace)
+        kept.masks = <Py_ssize_t*>workspace.take(self.sums.n_exports, sizeof(Py_ssize_t))
+        kept.values = workspace.doubles(self.sums.n_exports * kept.stride)
+        return kept
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        cdef Statistics* kept = <Statistics*>sample.statistics
+        cdef Frame frame = kept.frame
+        cdef Py_ssize_t first = 0
+        cdef Operand export
+        cdef Column column
+        while first < sample.rows:
+            rows = min(sample.rows - first, self.sums.block)
+            frame.weight = sample.weight + first if sample.weight != NULL else NULL
+            for index in range(self.n_known):
+                advance_columns(sample.known + index, 1, first, &column)
+                self.sums.load(frame, self.n_parameters + index, column, rows)
+            self.sums.load(frame, self.n_parameters + self.n_known, Column(sample.x + first, 1), rows)
+            self.sums.run(frame, OF_DATA, rows, 0)
+            for index in range(self.sums.n_exports):
+                export = frame.registers[self.sums.exports[index]]
+                kept.masks[index] = export.mask
+                memcpy(
+                    kept.values + index * kept.stride + first, export.data,
+                    ((rows + 7) // 8 * 8 if export.mask else 1) * sizeof(double),
+                )
+            first += rows
+
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        cdef Frame frame = (<Buffers*>out.scratch.own).sums
+        cdef Statistics* kept = <Statistics*>sample.statistics
+        cdef Py_ssize_t first = 0
+        cdef int count = term_count(self.n_parameters, order)
+        for index in range(self.n_parameters):
+            frame.registers[index] = Operand(parameters.value + index, 0)
+        self.sums.run(frame, OF_PARAMETERS, 1, order)
+        memset(out.data, 0, count * sizeof(double))
+        while first < sample.rows:
+            if sample.interrupted[0]:
+                out.data[0] = NAN
+                break
+            rows = min(sample.rows - first, self.sums.block)
+            frame.weight = sample.weight + first if sample.weight != NULL else NULL
+            for index in range(self.sums.n_exports):
+                frame.registers[self.sums.exports[index]] = Operand(
+                    kept.values + index * kept.stride + first, kept.masks[index]
+                )
+            self.sums.run(frame, OF_BOTH, rows, order)
+            for index in range(count):
+                out.data[index] += output_of(self.sums, frame, index).data[0]
+                if not fabs(out.data[index]) < INFINITY:
+                    return NO_SHORTCUT
+            first += rows
+        return IN_PARAMETERS

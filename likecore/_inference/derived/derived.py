@@ -1,1 +1,0 @@
-from likecore._api.derived import Derived as Derived  # TEMPORARY

@@ -1,0 +1,1 @@
+"""Memory, arrays, interruption and tolerances."""

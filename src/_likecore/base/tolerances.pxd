@@ -1,0 +1,56 @@
+"""Every tolerance that a fit's status depends on. Lengths are in standard errors, and gains in log-likelihood.
+
+The string after a name is its value, which the C compiler folds in.
+"""
+
+
+cdef extern from *:
+    # Rounding.
+    const double RELATIVE_NOISE "1e-12"  # of a sum of terms: a few thousand ulp, for errors that add up over rows
+    const double OPAQUE_NOISE "1e6"  # how much noisier a Python function may be, since it may run a solver
+    const double EXTREME_MAGNITUDE "1e70"  # data beyond this, or 1 over it, have fourth powers that doubles lack
+
+    # Newton's test, which ends a climb.
+    const double STEP_ALLOWANCE "3e-7"  # the last step, once rounding stops progress. It would gain only 5e-14
+    const double STEP_ROUNDING "1e-13"  # added for each root of the sample size, as the score's rounding grows so
+    const double GOAL_FACTOR "30.0"  # while steps still shrink, they go on until this far within the allowance
+    const double NEAR_PEAK "0.3"  # within this the quadratic model holds, so only rounding can stall a climb
+    const double MOST_ROUNDING "0.1"  # estimates that doubles resolve less well than this are not confirmed
+    const double LEAST_ROUNDING "1e-11"  # and rounding below this cannot be what stalled the climb
+    const double COARSE_NOISE "1e-4"  # above this, values are too noisy to probe with, and the score is used
+
+    # A climb that fails Newton's test.
+    const double LEAST_GAIN "1e-7"  # a whole climb that gains less has stalled: no test or interval would change
+    const double LEVEL_GAIN "1e-7"  # the most that twice one coordinate's own Newton step may gain on a level
+    const double RUNAWAY_FACTOR "1e12"  # a positive parameter that moves this far from its start is not coming back
+    const double STALLED_RUNAWAY_FACTOR "1e5"  # the same for a climb that has stalled, as rounding ends it sooner
+
+    # A climb that passes it. Towards a supremum at infinity the score and the information vanish together.
+    const double PROBE_LENGTH "1e-3"  # short enough for any true peak to be quadratic, yet it loses 5e-7
+    const double LEAST_LOSS_RATIO "0.2"  # a probe that loses less of what the information predicts is on a plateau
+    const double MOST_LOSS_RATIO "100.0"  # and one that loses more has left a plateau, or a curved ridge
+    const double IDLE_GAIN "1e-12"  # a score that could gain less does not press a parameter against its edge
+    const double FLAT_SHARE "1e-6"  # a direction that keeps less than this share of its curvature is flat
+    const double CLEAR_LOSS "1e-6"  # the least loss that shows that the likelihood depends on a parameter at all
+
+    # Which of two reasons a missing maximum has. These change no status.
+    const double VANISHED_SHARE "1e-4"  # of the curvature at the start. A direction with less left has flattened out
+    const double ONE_SIDED_RATIO "1e3"  # going back loses this much more than going on, if the climb was running off
+    const double FAR_TRAVEL "100.0"  # standard deviations of one observation. No start is that far along a ridge
+
+    # Mixtures. docs/models.md promises the first three.
+    const double SPIKE_NARROWNESS "1e12"  # a component this much narrower than the data is a spike
+    const double THIN_SPIKE_NARROWNESS "10.0"  # so is one this much narrower than the rest, if it has few rows
+    const double THIN_SPIKE_ROWS "3.0"  # few is less than this many for each variable, and this many more
+    const double EMPTY_COUNT "1e-8"  # observations. A component that holds less is empty
+    const double SAME_COMPONENT "1e-3"  # components whose log-densities are this close in every row coincide
+    const double ESCAPED_COUNT "1e-6"  # observations. One that holds less outside the open class has escaped into it
+
+    # Student's t.
+    const double INWARD_SCORE "1e-5"  # a standardised score of 1 / df above this leads away from the normal limit
+    const double NORMAL_DF "3e5"  # times the root of the sample size. Beyond it a climb is only nearing that limit
+    const double SPIKE_GAP_SHARE "1e-4"  # of the least gap between values. So far inside it, a scale is collapsing
+
+
+cdef enum:
+    MOST_CLIMBS = 13  # from one start, each of up to Newton's limit of iterations

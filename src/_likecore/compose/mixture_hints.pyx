@@ -1,0 +1,156 @@
+"""Which starts a mixture tries."""
+
+from libc.math cimport INFINITY, NAN, isnan
+from libc.string cimport memcpy
+
+from _likecore.compose.em cimport KEPT_STARTS, EmState, KeptStart, edge_margin, new_em_state, promise_of, run_em
+from _likecore.compose.mixture_review cimport are_interchangeable, has_spike, review_mixture
+from _likecore.compose.partition cimport partition, partition_count
+from _likecore.data.sorted_sample cimport sort_sample
+from _likecore.model.interface cimport (
+    COUNTS, FIXED, FREE, MORE_STARTS, NO_MORE_STARTS, NONNEGATIVE, ON_EDGE, POSITIVE_LINE, UNIDENTIFIED, UNIT, Family,
+    Hints, Parameters, Range, Reason, Sample, Start, State, Workspace, set_if_free,
+)
+
+
+cdef bint try_partition(
+    Family part, Sample* sample, Parameters* parameters, int active, int variant, int rotation
+) noexcept nogil:
+    """Runs EM with `active` components, from number `rotation` on. The rest sit at weight 0."""
+    cdef EmState* em = <EmState*>sample.statistics
+    cdef int components = em.components, k = part.n_parameters
+    partition(em.ordered, sample, active, variant, em.labels)
+    for c in range(components):
+        label = (c + components - rotation) % components
+        if parameters.state[components * k + c] != FIXED:
+            parameters.state[components * k + c] = FREE if label < active else ON_EDGE
+            parameters.value[components * k + c] = 0
+        for row in range(sample.rows):  # the floor keeps a part with one row, or none, from collapsing at once
+            em.shares[c * sample.rows + row] = 1 if em.labels[row] == label else 1e-5
+    if not run_em(part, sample, parameters):
+        return False
+    for c in range(components):
+        if parameters.state[components * k + c] != FREE and parameters.value[components * k + c] == 0:
+            for j in range(c * k, (c + 1) * k):
+                set_if_free(parameters, j, UNIDENTIFIED, parameters.value[j])
+        elif active == 1 and components > 1:
+            set_if_free(parameters, components * k + c, ON_EDGE, 1)
+    return True
+
+
+cdef void keep_start(Family part, const Sample* sample, const Parameters* parameters) noexcept nogil:
+    """When there is no room, it replaces the lowest."""
+    cdef EmState* em = <EmState*>sample.statistics
+    cdef int size = em.components * (part.n_parameters + 1)
+    cdef KeptStart* kept = &em.starts[em.n_starts % KEPT_STARTS]
+    cdef bint sturdy = True
+    if em.n_starts == KEPT_STARTS:
+        for index in range(KEPT_STARTS):
+            if em.starts[index].value < kept.value:
+                kept = &em.starts[index]
+    if em.n_starts < KEPT_STARTS or kept.value < em.value:
+        em.n_starts = min(em.n_starts + 1, KEPT_STARTS)
+        kept.value, kept.promise = em.value, promise_of(sample)
+        memcpy(kept.point, parameters.value, size * sizeof(double))
+        memcpy(kept.states, parameters.state, size * sizeof(State))
+    for index in range(em.components):  # an end that may yet collapse must not rule out others
+        sturdy &= em.counts[index] > 5 * (part.width + 1) or (part.support == COUNTS and em.counts[index] > 0)
+    if sturdy and em.value > em.best_value:
+        em.best_value = em.value
+        memcpy(em.best_shares, em.shares, em.components * sample.rows * sizeof(double))
+        memcpy(em.best_counts, em.counts, em.components * sizeof(double))
+
+
+cdef void collect_starts(
+    Family part, bint can_spike, Sample* sample, Parameters* parameters, bint again
+) noexcept nogil:
+    cdef EmState* em = <EmState*>sample.statistics
+    cdef int components = em.components, size = components * (part.n_parameters + 1)
+    cdef int rotations = 1, variant
+    em.persisted = again
+    # A bounded likelihood can peak with components to spare.
+    cdef bint may_spare = not can_spike
+    for c in range(components):
+        may_spare &= parameters.state[components * part.n_parameters + c] == FREE
+        if not are_interchangeable(part, components, parameters, 0, c):
+            rotations = components
+    em.n_starts, em.best_value, em.highest = 0, -INFINITY, -INFINITY
+    memcpy(em.given, parameters.value, size * sizeof(double))
+    for active in range(1 if may_spare else components, components + 1):
+        usual = partition_count(active, part.width)
+        for variant in range(
+            usual + 1 if again else 0, 10 * usual if again else usual + (part.support == COUNTS and active > 1)
+        ):
+            for rotation in range(rotations):
+                for c in range(size):
+                    parameters.state[c] = FIXED if em.given[c] == em.given[c] else FREE
+                if not try_partition(part, sample, parameters, active, variant, rotation):
+                    continue
+                if not has_spike(part, can_spike, sample):
+                    keep_start(part, sample, parameters)
+
+
+cdef bint next_start(Family part, Sample* sample, Parameters* parameters) noexcept nogil:
+    """The highest that is left, unless it has no prospect of beating the best maximum."""
+    cdef EmState* em = <EmState*>sample.statistics
+    cdef int size = em.components * (part.n_parameters + 1)
+    cdef KeptStart* best = NULL
+    cdef KeptStart* kept
+    for index in range(em.n_starts):
+        kept = &em.starts[index]
+        if not (isnan(kept.value) or kept.promise < em.highest) and (best == NULL or kept.value > best.value):
+            best = kept
+    if best != NULL:
+        best.value = NAN
+        memcpy(parameters.value, best.point, size * sizeof(double))
+        memcpy(parameters.state, best.states, size * sizeof(State))
+    return best != NULL
+
+
+cdef class MixtureHints(Hints):
+    cdef Family part
+    cdef int components
+
+    def __init__(self, Family part not None, int components, bint can_spike):
+        self.part, self.components, self.has_spikes, self.swaps_labels = part, components, can_spike, True
+
+    cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
+        return new_em_state(workspace, self.part, self.components, rows)
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        cdef EmState* em = <EmState*>sample.statistics
+        cdef Sample whole = sample[0]
+        sort_sample(sample, self.part.support == POSITIVE_LINE, em.ordered)
+        em.best_value, whole.statistics = -INFINITY, em.part_statistics
+        self.part.hints.reduce(&whole)
+        sample.size = whole.size
+
+    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        cdef const EmState* em = <EmState*>sample.statistics
+        cdef int k = self.part.n_parameters
+        cdef Range kind
+        if attempt == 0:
+            collect_starts(self.part, self.has_spikes, sample, parameters, False)
+        while not next_start(self.part, sample, parameters):
+            if em.persisted or em.highest > -INFINITY or not self.has_spikes or self.components == 1:
+                return NO_MORE_STARTS
+            # Before saying that there are only spikes, look much harder.
+            for index in range(self.components * (k + 1)):
+                parameters.value[index] = em.given[index]
+                parameters.state[index] = FREE if isnan(em.given[index]) else FIXED
+            collect_starts(self.part, self.has_spikes, sample, parameters, True)
+        cdef double margin = edge_margin(self.part, sample.known)
+        for index in range(self.components * k):  # EM only creeps up on an edge, and there derivatives cancel
+            kind = self.part.ranges[index % k]
+            if (kind == NONNEGATIVE or kind == UNIT) and parameters.value[index] < margin:
+                set_if_free(parameters, index, FREE, 0)
+            elif kind == UNIT and 1 - parameters.value[index] < margin:
+                set_if_free(parameters, index, FREE, 1)
+        return MORE_STARTS
+
+    cdef Reason review(self, Sample* sample, Parameters* parameters, bint stationary) noexcept nogil:
+        return review_mixture(self.part, self.has_spikes, sample, parameters)
+
+    cdef void note_maximum(self, Sample* sample) noexcept nogil:
+        cdef EmState* em = <EmState*>sample.statistics
+        em.highest = max(em.highest, em.reviewed)

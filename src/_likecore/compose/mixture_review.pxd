@@ -1,0 +1,6 @@
+from _likecore.model.interface cimport Family, Parameters, Reason, Sample
+
+
+cdef bint are_interchangeable(Family part, int components, const Parameters* parameters, int a, int b) noexcept nogil
+cdef bint has_spike(Family part, bint can_spike, const Sample* sample) noexcept nogil
+cdef Reason review_mixture(Family part, bint can_spike, Sample* sample, Parameters* parameters) noexcept nogil

@@ -1,0 +1,168 @@
+"""Which of a mixture's maxima count, and their canonical form."""
+
+from libc.math cimport INFINITY, fabs, log
+from libc.string cimport memcpy
+
+from _likecore.base.tolerances cimport (
+    EMPTY_COUNT, ESCAPED_COUNT, SAME_COMPONENT, SPIKE_NARROWNESS, THIN_SPIKE_NARROWNESS, THIN_SPIKE_ROWS,
+)
+from _likecore.compose.em cimport EmState, expect
+from _likecore.distribution.probabilities cimport moments_of
+from _likecore.model.interface cimport (
+    COUNTS, ESCAPED_COMPONENT, FIXED, FREE, MOVED, NOTHING_FOUND, ON_EDGE, POSITIVE_LINE, REDUNDANT_COMPONENT, SPIKE,
+    UNIDENTIFIED, State, is_moving, load_row, weight_of,
+)
+
+
+cdef inline int place(Family part, int components, int c, int j) noexcept nogil:
+    """Of component c's parameter j, where its weight counts as the last."""
+    return c * part.n_parameters + j if j < part.n_parameters else components * part.n_parameters + c
+
+
+cdef bint are_interchangeable(Family part, int components, const Parameters* parameters, int a, int b) noexcept nogil:
+    for j in range(part.n_parameters + 1):
+        first, second = place(part, components, a, j), place(part, components, b, j)
+        if (parameters.state[first] == FIXED or parameters.state[second] == FIXED) and not (
+            parameters.state[first] == parameters.state[second] and parameters.value[first] == parameters.value[second]
+        ):
+            return False
+    return True
+
+
+cdef double height_of(Family part, const Sample* sample, int c) noexcept nogil:
+    """A component's mean log-density over its own rows, which is minus the log of its spread, plus a constant."""
+    cdef const EmState* em = <EmState*>sample.statistics
+    cdef double total = 0
+    for row in range(sample.rows):
+        share = weight_of(sample, row) * em.shares[c * sample.rows + row]
+        if share > 1e-20 * em.counts[c]:
+            total += share * (em.logs[c * sample.rows + row] + (
+                log(sample.x[row]) if part.support == POSITIVE_LINE else 0
+            ))
+    return total / em.counts[c]
+
+
+cdef bint has_spike(Family part, bint can_spike, const Sample* sample) noexcept nogil:
+    """A component far narrower than the data, or much narrower than the rest on very few rows."""
+    cdef const EmState* em = <EmState*>sample.statistics
+    cdef double* heights = em.spare
+    cdef double few_rows = THIN_SPIKE_ROWS * (part.width + 1) - 0.5
+    if part.support == COUNTS:
+        return False
+    for c in range(em.components):
+        heights[c] = height_of(part, sample, c) if em.counts[c] > 0 else 0
+        if em.counts[c] > 0 and heights[c] + em.ordered.log_spread > part.width * log(SPIKE_NARROWNESS):
+            return True
+    for c in range(em.components if can_spike else 0):
+        others = count = 0
+        for other in range(em.components):
+            if other != c:
+                others += em.counts[other] * heights[other]
+                count += em.counts[other]
+        if 0 < em.counts[c] < few_rows and heights[c] > others / count + log(THIN_SPIKE_NARROWNESS):
+            return True
+    return False
+
+
+cdef bint is_estimated(Family part, const Parameters* parameters, int c) noexcept nogil:
+    for j in range(c * part.n_parameters, (c + 1) * part.n_parameters):
+        if parameters.state[j] == FREE:
+            return True
+    return False
+
+
+cdef bint has_redundancy(Family part, const Sample* sample, const Parameters* parameters) noexcept nogil:
+    """An estimated component with no weight, or two that coincide: a smaller mixture does as well."""
+    cdef const EmState* em = <EmState*>sample.statistics
+    cdef int first_weight = em.components * part.n_parameters
+    cdef Py_ssize_t rows = sample.rows
+    for c in range(em.components):
+        if parameters.state[first_weight + c] == FIXED or not is_estimated(part, parameters, c):
+            continue
+        if em.counts[c] < EMPTY_COUNT * min(sample.nobs, 1):
+            return True
+        for other in range(em.components):
+            if other != c and is_moving(parameters.state[first_weight + other]):
+                for row in range(rows):
+                    if not fabs(em.logs[c * rows + row] - em.logs[other * rows + row]) < SAME_COMPONENT:
+                        break
+                else:
+                    return True
+    return False
+
+
+cdef bint has_escaped(Family part, const Sample* sample, const Parameters* parameters) noexcept nogil:
+    """A component that holds only the open class gains for ever by moving further out."""
+    cdef const EmState* em = <EmState*>sample.statistics
+    cdef double one = min(sample.nobs, 1)
+    cdef bint can_move
+    if sample.open_weight == 0 or part.greatest(sample.known, 0) < INFINITY:
+        return False
+    for c in range(em.components):
+        seen = 0
+        for row in range(sample.rows - 1):
+            seen += weight_of(sample, row) * em.shares[c * sample.rows + row]
+        can_move = parameters.state[c * part.n_parameters + max(part.mean_index, 0)] == FREE
+        if can_move and seen < ESCAPED_COUNT * one and em.counts[c] > 1e3 * ESCAPED_COUNT * one:
+            return True
+    return False
+
+
+cdef bint mark_unidentified(Family part, State* states) noexcept nogil:
+    """Of a component with all its mass on one count, only the mean matters. True if anything changed."""
+    cdef bint changed = False
+    for j in range(part.n_parameters):
+        if j != max(part.mean_index, 0) and states[j] != FIXED:
+            changed |= states[j] == FREE or states[j] == ON_EDGE
+            states[j] = UNIDENTIFIED
+    return changed
+
+
+cdef bint tidy(Family part, const Sample* sample, Parameters* parameters) noexcept nogil:
+    """Marks what a degenerate component leaves unidentified, and sorts by mean. True if anything changed."""
+    cdef const EmState* em = <EmState*>sample.statistics
+    cdef int components = em.components, k = part.n_parameters
+    cdef double* arguments = em.arguments
+    cdef double* means = em.spare
+    cdef double* values = parameters.value
+    cdef State* states = parameters.state
+    cdef double variance
+    cdef bint changed = False
+    for c in range(components):
+        memcpy(arguments, parameters.value + c * k, k * sizeof(double))
+        load_row(sample.known, part.n_known, 0, arguments + k)
+        if part.trials_index >= 0 and arguments[k + part.trials_index] == 0:
+            arguments[k + part.trials_index] = 2  # any other number of trials gives the same order
+        moments_of(part, arguments, means + c, &variance, em.scratch)
+        if not fabs(means[c]) < INFINITY:
+            means[c] = part.peaks(arguments, 0, em.scratch).first
+        if parameters.value[components * k + c] == 0:
+            means[c] = INFINITY
+        if variance == 0 and part.support == COUNTS and part.width == 1:
+            changed |= mark_unidentified(part, parameters.state + c * k)
+    for c in range(components):
+        for other in range(c + 1, components):
+            if means[other] < means[c] and are_interchangeable(part, components, parameters, c, other):
+                changed = True
+                means[c], means[other] = means[other], means[c]
+                for j in range(k + 1):
+                    first, second = place(part, components, c, j), place(part, components, other, j)
+                    values[first], values[second] = values[second], values[first]
+                    states[first], states[second] = states[second], states[first]
+    return changed
+
+
+cdef Reason review_mixture(Family part, bint can_spike, Sample* sample, Parameters* parameters) noexcept nogil:
+    cdef EmState* em = <EmState*>sample.statistics
+    if tidy(part, sample, parameters):
+        return MOVED
+    em.reviewed = expect(part, sample, parameters.value)
+    if em.reviewed == -INFINITY and part.support == COUNTS:
+        return NOTHING_FOUND  # the data are impossible under what is fixed
+    if not fabs(em.reviewed) < INFINITY or has_spike(part, can_spike, sample):
+        return SPIKE
+    if has_escaped(part, sample, parameters):
+        return ESCAPED_COMPONENT
+    if has_redundancy(part, sample, parameters):
+        return REDUNDANT_COMPONENT
+    return NOTHING_FOUND

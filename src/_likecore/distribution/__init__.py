@@ -1,0 +1,1 @@
+"""Sums or solves for whatever a family has no closed form for."""

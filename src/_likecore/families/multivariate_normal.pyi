@@ -1,4 +1,0 @@
-from _likecore.family import Family
-
-class MultivariateNormal(Family):
-    def __init__(self, d: int) -> None: ...

@@ -1,3 +1,0 @@
-from _likecore.family import Family
-
-class StudentT(Family): ...

@@ -1,0 +1,1 @@
+"""A fit: climb, diagnose, decide."""

@@ -1,0 +1,31 @@
+from libc.math cimport NAN
+
+from _likecore.model.interface cimport NOTHING_FOUND, Hints, Reason
+
+
+cdef enum Status:
+    CONVERGED
+    BOUNDARY
+    NO_MLE
+    NOT_CONVERGED
+    INVALID_DATA
+    STATUSES
+
+
+cdef struct Decision:
+    Reason reason  # of the end that leads, or NOTHING_FOUND
+    double loglik  # there
+    Reason set_aside  # the first reason for no maximum among the ends that could not lead
+
+
+cdef Status status_of(Reason reason) noexcept nogil
+cdef bint takes_lead(Decision* decision, Hints hints, Reason reason, double loglik, double noise) noexcept nogil
+cdef Reason decide(const Decision* decision, Hints hints) noexcept nogil
+
+
+cdef inline Decision new_decision() noexcept nogil:
+    return Decision(NOTHING_FOUND, NAN, NOTHING_FOUND)
+
+
+cdef inline bint is_maximum(Reason reason) noexcept nogil:
+    return status_of(reason) <= BOUNDARY

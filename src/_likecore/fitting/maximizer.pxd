@@ -1,0 +1,29 @@
+cimport cython
+
+from _likecore.fitting.climb cimport Climber
+from _likecore.fitting.likelihood cimport Likelihood
+from _likecore.fitting.parameter_map cimport ParameterMap
+from _likecore.fitting.tabulator cimport Tabulator
+from _likecore.model.interface cimport Hints, RawRows, Reason, Start
+
+
+@cython.final
+cdef class Maximizer:
+    cdef Hints hints
+    cdef Tabulator tabulator
+    cdef Likelihood likelihood
+    cdef ParameterMap parameters
+    cdef Climber climber
+    cdef double* user_start  # NULL, or NaN where the hints choose
+    cdef Py_ssize_t width  # of a record
+    cdef bint height_only  # as for a restricted fit, so a supremum that is merely approached will do
+
+    cdef Reason read(self, const RawRows* raw) noexcept nogil
+    cdef void fit(self, const RawRows* raw, double* record) noexcept nogil
+    cdef Reason search(self, double* record) noexcept nogil
+    cdef Reason follow(self, const double* point, double* record) noexcept nogil
+    cdef Reason ascend(self) noexcept nogil
+    cdef void adopt_user_start(self, Start start) noexcept nogil
+    cdef bint needs_other_guess(self, Reason reason, int attempt, bint from_user) noexcept nogil
+    cdef void write(self, Reason reason, bint closed_form, double* record) noexcept nogil
+    cdef void close(self, Reason reason, double* record) noexcept nogil

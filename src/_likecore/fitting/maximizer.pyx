@@ -1,0 +1,159 @@
+"""Runs a fit: from each start it climbs and diagnoses, and then it decides and writes the record."""
+
+cimport cython
+from libc.math cimport NAN, isnan
+
+from _likecore.base.interrupt cimport Interrupt
+from _likecore.base.tolerances cimport MOST_CLIMBS
+from _likecore.fitting.climb cimport NEWTON, Optimizer
+from _likecore.fitting.decide cimport (
+    BOUNDARY, CONVERGED, INVALID_DATA, NO_MLE, NOT_CONVERGED, Decision, Status, decide, is_maximum, new_decision,
+    status_of, takes_lead,
+)
+from _likecore.fitting.diagnose cimport accept_if_level, diagnose, diagnose_closed_form
+from _likecore.fitting.guessing cimport GUESSES, guess
+from _likecore.fitting.record cimport (
+    ESTIMATES, FAULT_ROW, ITERATIONS, LOGLIK, NOBS, REASON, STATUS, point_in, record_width,
+)
+from _likecore.model.interface cimport (
+    EXACT, FREE, GUESS, IMPOSSIBLE, MORE_STARTS, MOVED, NO_MAXIMUM, NO_MORE_STARTS, NOTHING_FOUND, ON_EDGE,
+    PEAK_ON_EDGE, SOLVED, STILL_RISING, UNIDENTIFIED, Family, Parameters, State, lacks_error,
+)
+from _likecore.optimize.objective cimport Expansion, noise_in
+
+
+@cython.final
+cdef class Maximizer:
+    """Fits one sample after another, each of up to `capacity` rows."""
+
+    def __init__(
+        self, Family family, given, start, Optimizer optimizer, bint omit_missing, Py_ssize_t capacity,
+        Interrupt interrupt not None,
+    ):
+        self.likelihood = Likelihood(family, given, capacity, interrupt)
+        self.tabulator = Tabulator(self.likelihood.workspace, family, capacity, omit_missing)
+        self.climber = Climber(self.likelihood, optimizer)
+        self.hints, self.parameters = family.hints, self.likelihood.parameters
+        self.width = record_width(family.n_parameters)
+        if start is not None:
+            self.user_start = self.likelihood.workspace.doubles(family.n_parameters)
+            for index in range(family.n_parameters):
+                self.user_start[index] = start[index]
+
+    cdef Reason read(self, const RawRows* raw) noexcept nogil:
+        """The sample's fault, or NOTHING_FOUND if it is valid and is now the likelihood's."""
+        cdef Reason fault = self.tabulator.read(raw, &self.likelihood.sample)
+        if fault == NOTHING_FOUND:
+            self.hints.reduce(&self.likelihood.sample)
+        return fault
+
+    cdef void fit(self, const RawRows* raw, double* record) noexcept nogil:
+        cdef Reason fault = self.read(raw)
+        self.close(self.search(record) if fault == NOTHING_FOUND else fault, record)
+
+    cdef Reason search(self, double* record) noexcept nogil:
+        """Climbs from the user's start, then from each of the family's, and writes the end that leads."""
+        cdef Parameters* parameters = &self.parameters.current
+        cdef Expansion* here = &self.climber.newton.here
+        cdef Decision decision = new_decision()
+        cdef bint from_user = self.user_start != NULL, more = True, closed_form
+        cdef int attempt = 0
+        cdef Start start
+        cdef Reason reason
+        while more:
+            self.parameters.reset()
+            start = self.hints.start(&self.likelihood.sample, attempt, parameters)
+            if start == NO_MAXIMUM:
+                return parameters.proof
+            if start == NO_MORE_STARTS:
+                break
+            closed_form = start == EXACT or (
+                start == SOLVED and self.user_start == NULL and self.climber.optimizer == NEWTON
+            )
+            if closed_form:
+                self.climber.iterations = 0
+                self.likelihood.evaluate(parameters.value, 0, here)
+                reason, more = diagnose_closed_form(self.climber), False
+            elif start == GUESS:
+                guess(self.likelihood, self.user_start if from_user else NULL, attempt)
+                reason = self.ascend()
+                more = self.needs_other_guess(reason, attempt, from_user)
+            else:
+                if from_user:
+                    self.adopt_user_start(start)
+                reason, more = self.ascend(), from_user or start == MORE_STARTS
+            if more and is_maximum(reason):
+                self.hints.note_maximum(&self.likelihood.sample)
+            if takes_lead(&decision, self.hints, reason, -here.value, 4 * noise_in(self.likelihood, here.value)):
+                self.write(reason, closed_form, record)
+            attempt, from_user = attempt + (not from_user), False
+        return decide(&decision, self.hints)
+
+    cdef Reason follow(self, const double* point, double* record) noexcept nogil:
+        """Climbs from `point` alone, and so stays with the maximum that it is near."""
+        self.parameters.reset()
+        self.parameters.adopt(point)
+        cdef Reason reason = accept_if_level(self.climber, self.ascend())
+        self.write(reason, False, record)
+        return reason
+
+    cdef Reason ascend(self) noexcept nogil:
+        """Climbs from the current parameters until the diagnosis is final."""
+        cdef Reason reason = MOVED
+        self.climber.begin()
+        for _ in range(MOST_CLIMBS):
+            self.climber.climb(reason == STILL_RISING)
+            reason = diagnose(self.climber, self.height_only)
+            if reason != MOVED and reason != STILL_RISING:
+                break
+        return reason
+
+    cdef void adopt_user_start(self, Start start) noexcept nogil:
+        cdef State* state = self.parameters.current.state
+        for index in range(self.parameters.size):
+            if start == MORE_STARTS and state[index] == ON_EDGE and not isnan(self.user_start[index]):
+                state[index] = FREE  # that edge was only the first of several starts
+        self.parameters.adopt(self.user_start)
+
+    cdef bint needs_other_guess(self, Reason reason, int attempt, bint from_user) noexcept nogil:
+        if is_maximum(reason) or attempt == GUESSES - 1:
+            return False
+        # A plain Python function may raise at values far from the start that its author chose.
+        return not from_user or (status_of(reason) == NO_MLE and not self.likelihood.family.is_opaque)
+
+    cdef void write(self, Reason reason, bint closed_form, double* record) noexcept nogil:
+        cdef Parameters* parameters = &self.parameters.current
+        cdef int size = self.parameters.size
+        cdef double* estimates = record + <int>ESTIMATES
+        cdef double* errors = estimates + size
+        cdef double* covariance = estimates + 3 * size
+        record[<int>LOGLIK] = 0 - self.climber.newton.here.value
+        record[<int>ITERATIONS] = self.climber.iterations
+        if reason == PEAK_ON_EDGE and self.likelihood.family.has_shares:
+            self.parameters.put_sole_shares_on_edge()
+        for index in range(size):
+            point_in(record, size)[index] = parameters.value[index]
+            estimates[index] = NAN if parameters.state[index] == UNIDENTIFIED else parameters.value[index]
+            errors[index] = NAN if lacks_error(parameters.state[index]) else 0
+        if self.height_only or not is_maximum(reason):
+            return
+        if closed_form:
+            self.hints.covariance(&self.likelihood.sample, parameters, covariance)
+        self.parameters.report_spread(NULL if closed_form else self.climber.newton.inverse, errors, covariance)
+
+    cdef void close(self, Reason reason, double* record) noexcept nogil:
+        """Completes a record, and blanks what its reason leaves unknown."""
+        cdef Py_ssize_t size = self.parameters.size
+        cdef Status status = status_of(reason)
+        cdef bint has_point = status == NOT_CONVERGED or reason == IMPOSSIBLE
+        record[<int>STATUS], record[<int>REASON] = <int>status, <int>reason
+        record[<int>FAULT_ROW] = self.tabulator.fault_row
+        record[<int>NOBS] = 0 if status == INVALID_DATA else self.likelihood.sample.size
+        if status == CONVERGED or status == BOUNDARY:
+            return
+        record[<int>LOGLIK] = NAN
+        if status != NOT_CONVERGED:
+            record[<int>ITERATIONS] = 0
+        for index in range(self.width - ESTIMATES):
+            if not (has_point and 2 * size <= index < 3 * size):
+                record[ESTIMATES + index] = NAN

@@ -1,0 +1,243 @@
+"""Measurements of the likelihood around the end of a climb, from which diagnose.pyx draws its conclusions."""
+
+from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
+from libc.string cimport memcpy
+
+from _likecore.base.tolerances cimport (
+    CLEAR_LOSS, COARSE_NOISE, FAR_TRAVEL, FLAT_SHARE, IDLE_GAIN, LEAST_LOSS_RATIO, LEVEL_GAIN, MOST_LOSS_RATIO,
+    ONE_SIDED_RATIO, PROBE_LENGTH, RELATIVE_NOISE, RUNAWAY_FACTOR, VANISHED_SHARE,
+)
+from _likecore.model.interface cimport (
+    FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, SHARE, Parameters, Range, is_closed, is_logarithmic,
+)
+from _likecore.numerics cimport simd
+from _likecore.numerics.linalg cimport invert_definite
+from _likecore.optimize.objective cimport Expansion, is_held, noise_in, value_after
+
+
+cdef bint aim_probe(Climber climber, int column, double length) noexcept nogil:
+    """Sets `step` to `length` standard errors, along one column of the covariance, or with -1 along a blend of all.
+
+    False if nothing is free to move.
+    """
+    cdef const double* inverse = climber.newton.inverse
+    cdef const bint* held = climber.newton.held
+    cdef double* blend = climber.trial
+    cdef int size = climber.likelihood.size
+    cdef double square = 0
+    for j in range(size):
+        blend[j] = overlap = 0
+        if not held[j] and column in (-1, j):
+            for i in range(j):
+                overlap += blend[i] * inverse[i * size + j]
+            # The sign keeps columns along one flat direction from cancelling.
+            blend[j] = sqrt((size + j) / inverse[j * size + j]) * (-1 if overlap < 0 else 1)
+    for i in range(size):
+        climber.step[i] = 0
+        if not held[i]:
+            for j in range(size):
+                climber.step[i] += inverse[i * size + j] * blend[j]
+        square += climber.step[i] * blend[i]
+    for i in range(size):
+        climber.step[i] *= length / sqrt(square)
+    return square != 0
+
+
+cdef double loss_by_value(Climber climber) noexcept nogil:
+    cdef double value = value_after(climber.likelihood, climber.parameters.value, climber.step, climber.trial)
+    return value - climber.newton.here.value
+
+
+cdef double loss_by_score(Climber climber) noexcept nogil:
+    """By the trapezoid rule, which keeps the digits that huge or cancelling values have lost."""
+    cdef Expansion* there = &climber.newton.line.there
+    cdef double loss = 0
+    climber.likelihood.move(climber.parameters.value, climber.step, climber.trial)
+    climber.likelihood.evaluate(climber.trial, 2, there)
+    for i in range(climber.likelihood.size):
+        if climber.step[i] != 0:
+            loss += climber.step[i] * (there.gradient[i] - climber.newton.here.gradient[i]) / 2
+    return loss if fabs(there.value) + fabs(loss) < INFINITY else INFINITY
+
+
+cdef double loss_ratio(Climber climber, int column, double length, bint by_score) noexcept nogil:
+    """What a probe loses, over what the information predicts. NaN if an edge cuts it short."""
+    cdef const double* low = climber.likelihood.low
+    cdef const double* high = climber.likelihood.high
+    if not aim_probe(climber, column, length):
+        return 1
+    cdef double loss = loss_by_score(climber) if by_score else loss_by_value(climber)
+    for i in range(climber.likelihood.size):
+        if climber.newton.held[i]:
+            continue
+        if low[i] > -INFINITY and not low[i] < climber.trial[i]:
+            return NAN
+        if high[i] < INFINITY and not climber.trial[i] < high[i]:
+            return NAN
+    return loss / (length * length / 2)
+
+
+cdef inline bint is_unpredicted(double ratio) noexcept nogil:
+    return ratio < LEAST_LOSS_RATIO or ratio > MOST_LOSS_RATIO
+
+
+cdef bint falls_as_predicted(Climber climber, double length, bint by_score) noexcept nogil:
+    cdef int size = climber.likelihood.size
+    # A flat direction would take its share out of the blend's loss, so a close match settles it.
+    if fabs(loss_ratio(climber, -1, length, by_score) - 1) < 0.1 / (size * size + 1):
+        return True
+    for i in range(size):
+        forth, back = loss_ratio(climber, i, length, by_score), loss_ratio(climber, i, -length, by_score)
+        if is_unpredicted(forth) or is_unpredicted(back) or (isnan(forth) and isnan(back)):
+            return False
+    return True
+
+
+cdef bint is_peak(Climber climber) noexcept nogil:
+    """Whether a small part of a standard error, in any direction, loses about what the information predicts.
+
+    Each row's value can carry the parameters' rounding, so this adds that to the likelihood's noise at this end.
+    """
+    cdef double coarseness = climber.coarseness()
+    if coarseness > PROBE_LENGTH and has_run_away(climber, RUNAWAY_FACTOR):
+        return False  # a spike, on which only rounding has stopped the climb
+    climber.likelihood.magnitude += 4 * min(coarseness, COARSE_NOISE) / RELATIVE_NOISE
+    cdef double noise = noise_in(climber.likelihood, climber.newton.here.value)
+    cdef double length = max(PROBE_LENGTH, 3 * sqrt(min(noise, COARSE_NOISE)), 30 * coarseness)
+    if noise <= COARSE_NOISE and falls_as_predicted(climber, length, False):
+        return True
+    if noise <= COARSE_NOISE and climber.likelihood.family.is_opaque:
+        return False
+    # A formula's terms can cancel, and leave far more rounding in the value than its size suggests.
+    return falls_as_predicted(climber, length, True)
+
+
+cdef bint is_level(Climber climber) noexcept nogil:
+    """Whether no single coordinate has anything left to gain."""
+    cdef int size = climber.likelihood.size
+    for i in range(size):
+        slope, curvature = climber.newton.here.gradient[i], fabs(climber.newton.here.hessian[i * size + i])
+        if is_held(climber.likelihood, climber.parameters.value, i, slope):
+            continue
+        if not slope * slope <= LEVEL_GAIN * curvature < INFINITY:
+            return False
+    return True
+
+
+cdef bint has_run_away(Climber climber, double factor) noexcept nogil:
+    """Whether a positive parameter has moved from its start by more than `factor`, up or down."""
+    cdef const Parameters* parameters = climber.parameters
+    for i in range(climber.likelihood.size):
+        if parameters.state[i] == FREE and is_logarithmic(parameters.ranges[i]):
+            if not 1 / factor < parameters.value[i] / climber.origin[i] < factor:
+                return True
+    return False
+
+
+cdef double flat_part_of_travel(Climber climber) noexcept nogil:
+    """Sets `step` to the part of the way from the start along which the curvature has vanished.
+
+    Returns its longest coordinate, in standard errors at the start. It uses up Newton's matrices.
+    """
+    cdef Expansion* start = &climber.newton.line.there
+    cdef double* matrix = climber.newton.matrix
+    cdef double* pull = climber.trial
+    cdef const bint* locked = climber.likelihood.locked
+    cdef int size = climber.likelihood.size
+    cdef double longest = 0
+    climber.likelihood.evaluate(climber.origin, 2, start)
+    climber.likelihood.parameters.step_between(climber.origin, climber.parameters.value, pull)
+    for i in range(size):
+        for j in range(size):
+            matrix[i * size + j] = 0 if locked[i] or locked[j] else climber.newton.here.hessian[i * size + j]
+        ridge = 1 if locked[i] else VANISHED_SHARE * fabs(start.hessian[i * size + i])
+        matrix[i * size + i] += ridge
+        pull[i] = 0 if locked[i] else ridge * pull[i]
+    if not (fabs(start.value) < INFINITY and invert_definite(size, matrix, climber.newton.inverse)):
+        return NAN
+    for i in range(size):
+        climber.step[i] = simd.kernels.dot(climber.newton.inverse + i * size, pull, size)
+        if not locked[i]:
+            longest = max(longest, fabs(climber.step[i]) * sqrt(fabs(start.hessian[i * size + i])))
+    return longest
+
+
+cdef bint leads_outwards(Climber climber) noexcept nogil:
+    """Whether a plateau was reached by climbing it. On a ridge, going back is no worse than going on."""
+    cdef double length = flat_part_of_travel(climber)
+    if isnan(length):
+        return False
+    if length > FAR_TRAVEL * sqrt(climber.likelihood.sample.size):
+        return True
+    cdef double onwards = loss_by_value(climber)
+    for i in range(climber.likelihood.size):
+        climber.step[i] = -climber.step[i]
+    return loss_by_value(climber) > ONE_SIDED_RATIO * max(onwards, CLEAR_LOSS)
+
+
+cdef double loss_with(Climber climber, int index, double value) noexcept nogil:
+    """From changing one parameter."""
+    cdef Expansion there = Expansion(0, NULL, NULL)
+    memcpy(climber.trial, climber.parameters.value, climber.likelihood.size * sizeof(double))
+    climber.trial[index] = value
+    climber.likelihood.evaluate(climber.trial, 0, &there)
+    return there.value - climber.newton.here.value
+
+
+cdef inline bint has_own_edges(Range kind) noexcept nogil:
+    return is_closed(kind) and kind != SHARE
+
+
+cdef bint finish_on_edge(Climber climber) noexcept nogil:
+    """A climb can level out just short of a closed edge, as on (1 - p)**8. True if it has been put on one."""
+    cdef Parameters* parameters = climber.parameters
+    cdef double noise = noise_in(climber.likelihood, climber.newton.here.value)
+    for i in range(climber.likelihood.size):
+        if parameters.state[i] != FREE or not has_own_edges(parameters.ranges[i]):
+            continue
+        low, high = parameters.low[i], parameters.high[i]
+        reach = min((high - low) / 2, 1)
+        edge = low if parameters.value[i] - low < reach else high
+        inside = low + reach if edge == low else high - reach
+        if not fabs(edge - parameters.value[i]) < reach:
+            continue
+        if loss_with(climber, i, edge) <= noise and loss_with(climber, i, inside) > noise + CLEAR_LOSS:
+            parameters.state[i], parameters.value[i] = ON_EDGE, edge
+            return True
+    return False
+
+
+cdef double profile_curvature(Climber climber, int index) noexcept nogil:
+    """Along one held parameter, with the free ones following it."""
+    cdef const double* hessian = climber.newton.here.hessian
+    cdef int size = climber.likelihood.size
+    cdef double left = hessian[index * size + index]
+    for i in range(size):
+        for j in range(size):
+            if not (climber.newton.held[i] or climber.newton.held[j]):
+                left -= hessian[index * size + i] * climber.newton.inverse[i * size + j] * hessian[j * size + index]
+    return left
+
+
+cdef Reason probe_edges(Climber climber) noexcept nogil:
+    """An edge that the score does not press against may be a valley or the end of a ridge. Curvature decides."""
+    cdef Parameters* parameters = climber.parameters
+    cdef double noise = noise_in(climber.likelihood, climber.newton.here.value)
+    cdef int size = climber.likelihood.size
+    for i in range(size):
+        if parameters.state[i] != ON_EDGE or not has_own_edges(parameters.ranges[i]):
+            continue
+        own, slope = climber.newton.here.hessian[i * size + i], climber.newton.here.gradient[i]
+        if not slope * slope <= IDLE_GAIN * fabs(own) < INFINITY:
+            continue
+        left = profile_curvature(climber, i)
+        if own > 0 and not left < -FLAT_SHARE * own:
+            if left < FLAT_SHARE * own:
+                return FLAT_RIDGE
+            continue
+        step = min(0.1 / sqrt(-left) if left < 0 else 0.01, (parameters.high[i] - parameters.low[i]) / 4)
+        inside = parameters.value[i] + (step if parameters.value[i] == parameters.low[i] else -step)
+        if own > 0 or loss_with(climber, i, inside) < -noise:
+            parameters.state[i], parameters.value[i] = FREE, inside
+            return MOVED
+    return NOTHING_FOUND

@@ -1,0 +1,26 @@
+"""The row of doubles that records a fit."""
+
+from _likecore.fitting.decide cimport Status
+
+
+cpdef enum Field:
+    STATUS
+    REASON
+    LOGLIK
+    NOBS
+    ITERATIONS
+    FAULT_ROW
+    # For k parameters: k estimates, k standard errors, the last point, and the k x k covariance.
+    ESTIMATES
+
+
+cdef inline Py_ssize_t record_width(Py_ssize_t size) noexcept nogil:
+    return ESTIMATES + size * (3 + size)
+
+
+cdef inline double* point_in(const double* record, Py_ssize_t size) noexcept nogil:
+    return <double*>record + <int>ESTIMATES + 2 * size
+
+
+cdef inline Status status_in(const double* record) noexcept nogil:
+    return <Status><int>record[<int>STATUS]

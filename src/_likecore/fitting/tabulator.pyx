@@ -1,0 +1,189 @@
+cimport cython
+from libc.math cimport INFINITY, fabs, isnan
+from libc.string cimport memset
+
+from _likecore.base.tolerances cimport EXTREME_MAGNITUDE
+from _likecore.model.interface cimport (
+    BAD_WEIGHT, COUNTS, EMPTY, EXTREME_UNITS, INADMISSIBLE, MISSING, NOTHING_FOUND, Workspace, at, check_value,
+    new_columns, to_doubles, weight_of,
+)
+from _likecore.numerics.special cimport MAX_COUNT
+
+
+cdef enum:
+    MOST_BINS = 65536
+
+
+cdef Reason check_units(const Sample* sample, int width) noexcept nogil:
+    for axis in range(width):
+        largest = 0
+        for row in range(sample.rows):
+            size = fabs(sample.x[row * width + axis])
+            largest = size if largest < size < INFINITY else largest
+        if largest > EXTREME_MAGNITUDE or 0 < largest < 1 / EXTREME_MAGNITUDE:
+            return EXTREME_UNITS
+    return NOTHING_FOUND
+
+
+@cython.final
+cdef class Tabulator:
+    """Checks samples of up to `capacity` rows, and turns counts into a frequency table where that pays."""
+
+    def __init__(self, Workspace workspace, Family family, Py_ssize_t capacity, bint omit_missing):
+        self.family = family
+        self.omit_missing = omit_missing
+        self.capacity = capacity
+        self.bins = min(4 * capacity + 32, MOST_BINS) if family.support == COUNTS and family.width == 1 else 0
+        if family.is_opaque:  # a plain Python function may rely on the rows' order
+            self.bins = 0
+        # Clean data never touches the first three, so they cost only address space.
+        self.x = workspace.doubles(capacity * family.width)
+        self.weight = workspace.doubles(capacity)
+        self.known_values = workspace.doubles(capacity * family.n_known)
+        self.known = new_columns(workspace, family.n_known)
+        self.table_x = workspace.doubles(self.bins)
+        self.table_weight = workspace.doubles(self.bins)
+        self.tally = <int64_t*>workspace.take(self.bins + 32, sizeof(int64_t))
+
+    cdef Reason read(self, const RawRows* raw, Sample* sample) noexcept nogil:
+        """Fills `sample` and returns NOTHING_FOUND, or returns the fault and sets `fault_row`."""
+        cdef Reason fault = self.check(raw, sample)
+        if fault == NOTHING_FOUND and self.family.needs_moderate_units and self.family.support != COUNTS:
+            return check_units(sample, self.family.width)
+        return fault
+
+    cdef Reason check(self, const RawRows* raw, Sample* sample) noexcept nogil:
+        cdef Reason fault
+        cdef bint shared = self.family.width == 1
+        cdef const int64_t* integers = <const int64_t*>raw.x if raw.integers else NULL
+        cdef simd.Scan scan
+        self.fault_row = -1
+        if raw.rows == 0:
+            return EMPTY
+        sample.rows, sample.x, sample.weight, sample.known = raw.rows, <const double*>raw.x, raw.weight, raw.known
+        sample.open_from, sample.open_weight = INFINITY, 0
+        for index in range(self.family.n_known):
+            shared &= raw.known[index].stride == 0
+        if (
+            integers != NULL and shared and self.bins > 0 and raw.weight == NULL
+            and simd.kernels.scan_counts(integers, raw.rows, &scan) and self.accepts(&scan, sample)
+            and self.fits_table(sample)
+        ):
+            self.tabulate(sample, integers)
+            return NOTHING_FOUND
+        if integers != NULL:
+            to_doubles(integers, raw.rows * self.family.width, self.x)
+            sample.x = self.x
+        cdef double last = sample.x[raw.rows - 1]
+        if not ((shared or self.has_whole_covariates(sample)) and self.summarize(sample)):
+            fault = self.sift(sample)
+            if fault != NOTHING_FOUND:
+                return fault
+            self.summarize(sample)
+        if raw.open_ended and last < self.family.greatest(raw.known, 0):
+            sample.open_from, sample.open_weight = last, raw.weight[raw.rows - 1]
+        if shared and self.fits_table(sample):
+            self.tabulate(sample, NULL)
+        return NOTHING_FOUND
+
+    cdef bint summarize(self, Sample* sample) noexcept nogil:
+        """One vector pass. True if that shows every row to be valid."""
+        cdef simd.Scan scan
+        if sample.weight != NULL:
+            simd.kernels.scan(sample.weight, NULL, sample.rows, &scan)
+            if scan.has_nan or scan.low <= 0 or scan.high > MAX_COUNT:
+                return False
+        simd.kernels.scan(sample.x, sample.weight, sample.rows, &scan)
+        return self.accepts(&scan, sample)
+
+    cdef bint accepts(self, const simd.Scan* scan, Sample* sample) noexcept nogil:
+        sample.nobs = sample.size = scan.weight
+        sample.low, sample.high, sample.sum = scan.low, scan.high, scan.sum
+        return (
+            not scan.has_nan
+            and (scan.whole or self.family.support != COUNTS)
+            and check_value(self.family, scan.low, sample.known, 0) == NOTHING_FOUND
+            and check_value(self.family, scan.high, sample.known, 0) == NOTHING_FOUND
+        )
+
+    cdef bint has_whole_covariates(self, const Sample* sample) noexcept nogil:
+        """Whether all rows share a support, and the other known columns have a value in every row."""
+        for index in range(self.family.n_known):
+            if sample.known[index].stride != (index >= self.family.n_limits) or isnan(
+                simd.kernels.dot(sample.known[index].data, NULL, sample.rows if sample.known[index].stride else 1)
+            ):
+                return False
+        return self.family.width == 1
+
+    cdef bint fits_table(self, const Sample* sample) noexcept nogil:
+        return sample.high - sample.low < min(4 * sample.rows + 32, self.bins)
+
+    cdef Reason check_row(self, const Sample* sample, Py_ssize_t row) noexcept nogil:
+        cdef const double* x = sample.x + row * self.family.width
+        cdef double weight = weight_of(sample, row)
+        cdef bint missing = weight != weight
+        cdef Reason fault
+        for index in range(self.family.width):
+            missing |= x[index] != x[index]
+        for index in range(self.family.n_known):
+            missing |= at(sample.known[index], row) != at(sample.known[index], row)
+        if missing:
+            return MISSING
+        if not 0 < weight <= MAX_COUNT:
+            return EMPTY if weight == 0 else BAD_WEIGHT
+        for index in range(self.family.width):
+            fault = check_value(self.family, x[index], sample.known, row)
+            if fault != NOTHING_FOUND:
+                return fault
+        return NOTHING_FOUND if self.family.admits(x, sample.known, row) else INADMISSIBLE
+
+    cdef Reason sift(self, Sample* sample) noexcept nogil:
+        """Row by row: finds the first fault, and copies the rows that count."""
+        cdef Py_ssize_t kept = 0
+        cdef int n_known = self.family.n_known, width = self.family.width
+        cdef Reason fault
+        for row in range(sample.rows):
+            fault = self.check_row(sample, row)
+            if fault == EMPTY or (fault == MISSING and self.omit_missing):
+                continue
+            if fault != NOTHING_FOUND:
+                self.fault_row = row
+                return fault
+            for index in range(width):
+                self.x[kept * width + index] = sample.x[row * width + index]
+            if sample.weight != NULL:
+                self.weight[kept] = sample.weight[row]
+            for index in range(n_known):
+                self.known_values[index * self.capacity + kept] = at(sample.known[index], row)
+            kept += 1
+        for index in range(n_known):
+            self.known[index] = Column(self.known_values + index * self.capacity, sample.known[index].stride)
+        sample.rows, sample.x, sample.known = kept, self.x, self.known
+        if sample.weight != NULL:
+            sample.weight = self.weight
+        return NOTHING_FOUND if kept > 0 else EMPTY
+
+    cdef void tabulate(self, Sample* sample, const int64_t* integers) noexcept nogil:
+        """`integers`, unless it is NULL, stands for the sample's `x`."""
+        cdef int64_t low = <int64_t>sample.low, width = <int64_t>sample.high - low + 1
+        cdef Py_ssize_t rows = sample.rows, kept = 0
+        cdef const double* x = sample.x
+        cdef const void* source = <const void*>x if integers == NULL else <const void*>integers
+        cdef double* values = self.table_x
+        cdef double* weights = self.table_weight
+        cdef int64_t* tally = self.tally
+        if sample.weight == NULL and rows < 256 and width <= 64:
+            simd.kernels.tally(source, integers != NULL, rows, low, width, tally)
+        elif sample.weight == NULL:  # whole-number increments wait less on one another
+            memset(tally, 0, width * sizeof(int64_t))
+            for row in range(rows):
+                tally[(integers[row] if integers != NULL else <int64_t>x[row]) - low] += 1
+        else:
+            memset(weights, 0, width * sizeof(double))
+            for row in range(rows):
+                weights[<int64_t>x[row] - low] += sample.weight[row]
+        for slot in range(width):
+            weight = <double>tally[slot] if sample.weight == NULL else weights[slot]
+            values[kept], weights[kept] = low + slot, weight
+            kept += weight > 0
+        sample.rows, sample.x, sample.weight = kept, values, weights

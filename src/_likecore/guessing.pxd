@@ -1,8 +1,0 @@
-from _likecore.likelihood cimport Likelihood
-
-
-cdef enum:
-    GUESSES = 5
-
-
-cdef void guess(Likelihood likelihood, const double* user_start, int attempt) noexcept nogil

@@ -1,0 +1,1 @@
+"""Restricted fits, and the tests and intervals that they give."""

@@ -1,0 +1,28 @@
+cimport cython
+
+from _likecore.fitting.likelihood cimport Likelihood
+from _likecore.fitting.parameter_map cimport ParameterMap
+from _likecore.inference.profiler cimport Method, Profiler
+from _likecore.inference.ray cimport Ray
+from _likecore.model.interface cimport Family
+
+
+@cython.final
+cdef class IntervalSearch:
+    cdef Profiler profiler
+    cdef Likelihood likelihood
+    cdef ParameterMap parameters
+    cdef Family family
+    cdef int size
+
+    cdef double root_at(self, int index, Method method, const Ray* ray, double value) noexcept nogil
+    cdef double end(self, const double* record, int index, Method method, double sign, double critical) noexcept nogil
+    cdef bint is_sole_share(self, int index) noexcept nogil
+    cdef bint has_several_starts(self) noexcept nogil
+    cdef double span_pieces(self, int index, const Ray* ray, double end, double first, double critical) noexcept nogil
+    cdef double end_past_failure(
+        self, int index, Method method, const Ray* ray, double inside, double critical
+    ) noexcept nogil
+    cdef double solve(
+        self, int index, Method method, const Ray* ray, double inside, double distance, double critical
+    ) noexcept nogil

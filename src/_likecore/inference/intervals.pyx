@@ -1,0 +1,193 @@
+"""The ends of profile and score intervals."""
+
+cimport cython
+from libc.math cimport INFINITY, NAN, fabs, sqrt
+
+from _likecore.fitting.decide cimport BOUNDARY
+from _likecore.fitting.record cimport ESTIMATES, NOBS, status_in
+from _likecore.inference.profiler cimport IN_PIECES, PROFILE, SCORE, UNRESOLVED
+from _likecore.inference.ray cimport along, interpolate, length_of
+from _likecore.model.interface cimport (
+    MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE, Hints, Range, is_inside, is_logarithmic,
+)
+
+
+cdef enum:
+    MOST_STEPS = 200
+    SCAN_STEPS = 80
+
+
+cdef inline bint has_levelled(const double* excesses, Method method) noexcept nogil:
+    """Whether the statistic, three long strides on, is out of reach of the critical value for good.
+
+    A profile can creep up for hundreds of orders of magnitude; a score statistic settles or falls back.
+    """
+    cdef double last = excesses[0] - excesses[1], before = excesses[1] - excesses[2]
+    if method == PROFILE:
+        return fabs(last) < 1e-10 * fabs(before)
+    return (last < 0 and before < 0) or (fabs(last) < 0.05 * fabs(before) and 100 * fabs(last) < -excesses[0])
+
+
+cdef inline bint leads_to_spikes(Hints hints, const Ray* ray) noexcept nogil:
+    """As a Student's t does when sigma or df goes to 0. Its profile there rises above the maximum."""
+    return hints.spikes_at_zero and ray.edge == (INFINITY if ray.reciprocal else 0)
+
+
+@cython.final
+cdef class IntervalSearch:
+    """Inverts the profiler's tests, along a ray from the estimate."""
+
+    def __init__(self, Profiler profiler):
+        self.profiler, self.likelihood, self.parameters = profiler, profiler.likelihood, profiler.parameters
+        self.family, self.size = profiler.likelihood.family, profiler.size
+
+    cdef double root_at(self, int index, Method method, const Ray* ray, double value) noexcept nogil:
+        """The root of the test statistic, which is close to linear along the ray."""
+        cdef double inward = 0
+        value = 1 / value if ray.reciprocal else value
+        self.parameters.given[index] = value
+        if method == PROFILE:
+            return sqrt(2 * self.profiler.drop_of(self.profiler.restrict()))
+        for other in range(self.size):
+            self.profiler.tested[other] = other == index
+        statistic = self.profiler.score_statistic(self.profiler.restrict(), &inward)
+        return sqrt(statistic) if not inward * (-ray.sign if ray.reciprocal else ray.sign) > 0 else 0
+
+    cdef double end(self, const double* record, int index, Method method, double sign, double critical) noexcept nogil:
+        """Where the statistic's root reaches `critical`, above (sign 1) or below (sign -1) the estimate."""
+        cdef double estimate = record[ESTIMATES + index], error = record[ESTIMATES + self.size + index]
+        cdef Range kind = self.family.ranges[index]
+        if status_in(record) > BOUNDARY:
+            return NAN
+        if self.parameters.given[index] == self.parameters.given[index] or error == 0 or self.is_sole_share(index):
+            return estimate
+        cdef double edge = (self.family.high if sign > 0 else self.family.low)[index]
+        if estimate != estimate or estimate == edge:
+            return edge
+        cdef Ray ray = Ray(estimate, sign, edge, estimate, is_logarithmic(kind) or kind == NONNEGATIVE, False)
+        cdef double first = critical * error if error > 0 else 1 / (record[<int>NOBS] + 1)
+        if kind == NONNEGATIVE:
+            ray.scale += 2 * first
+        elif kind == POSITIVE_OR_INFINITE:  # the likelihood is regular in the reciprocal
+            first = first / estimate / estimate if error > 0 else first
+            ray = Ray(1 / estimate, -sign, 1 / edge, 1 / estimate + 2 * first, True, True)
+        self.profiler.attach(record)
+        cdef bint may_split = self.has_several_starts() and method == PROFILE
+        end = self.solve(index, method, &ray, 0, min(first, 2 * fabs(ray.edge - ray.origin)), critical)
+        if may_split and end == end:
+            end = self.span_pieces(index, &ray, end, first, critical)
+        end = 1 / end if ray.reciprocal else end
+        self.parameters.given[index] = NAN
+        if end != end:
+            self.profiler.remarks |= UNRESOLVED
+        return end
+
+    cdef bint is_sole_share(self, int index) noexcept nogil:
+        cdef const int* groups = self.family.groups
+        cdef const double* given = self.parameters.given
+        for other in range(self.size if groups[index] >= 0 else 0):
+            if other != index and groups[other] == groups[index] and given[other] != given[other]:
+                return False
+        return groups[index] >= 0
+
+    cdef bint has_several_starts(self) noexcept nogil:
+        if not self.family.hints.may_split:
+            return False
+        self.parameters.reset()
+        return self.family.hints.start(&self.likelihood.sample, 0, &self.parameters.current) == MORE_STARTS
+
+    cdef double span_pieces(self, int index, const Ray* ray, double end, double first, double critical) noexcept nogil:
+        """Scans the ray for a valley before the end, or for another peak beyond it. Returns the outermost end."""
+        cdef double room = fabs(ray.edge - ray.origin), distance = min(first, room) / 4, beyond = 0
+        cdef bint outside = False
+        cdef int remarks = self.profiler.remarks
+        for _ in range(SCAN_STEPS):
+            distance += min(0.35 * distance, 0.3 * (ray.scale if ray.logarithmic and room == INFINITY else room))
+            value = along(ray, distance)
+            root = self.root_at(index, PROFILE, ray, value)
+            if root < critical * (1 - 1e-5) and ray.sign * (value - end) > 0:
+                beyond = distance
+            if (root < critical * (1 - 1e-5) and outside) or (
+                root > critical * (1 + 1e-5) and ray.sign * (value - end) < 0
+            ):
+                self.profiler.remarks |= IN_PIECES
+            outside |= root > critical
+            if not root < critical + 4 or distance > length_of(ray) / (40 if room == INFINITY else 3):
+                break
+        if beyond == 0:
+            return end
+        self.profiler.remarks |= IN_PIECES
+        value = self.solve(index, PROFILE, ray, beyond, 1.2 * beyond, critical)
+        if value == ray.edge and leads_to_spikes(self.family.hints, ray):  # which count no more than in the fit
+            self.profiler.remarks, value = remarks, end
+        return value
+
+    cdef double end_past_failure(
+        self, int index, Method method, const Ray* ray, double inside, double critical
+    ) noexcept nogil:
+        """Fits fail beyond the distance `inside`. The end is then the edge, or unknown.
+
+        On the way to a limiting family, rounding stops the fits long after the statistic has levelled out.
+        """
+        if method == PROFILE and leads_to_spikes(self.family.hints, ray):
+            return ray.edge
+        self.profiler.attach(self.profiler.fit)
+        cdef double near = self.root_at(index, method, ray, along(ray, inside / 3))
+        cdef double far = self.root_at(index, method, ray, along(ray, 2 * inside / 3))
+        cdef bint is_distant = ray.logarithmic and inside > 6 * ray.scale
+        return ray.edge if is_distant and 20 * fabs(far - near) < critical - far else NAN
+
+    cdef double solve(
+        self, int index, Method method, const Ray* ray, double inside, double distance, double critical
+    ) noexcept nogil:
+        """Inverse quadratic interpolation along the ray, with bisection whenever that leaves the bracket."""
+        cdef double[3] distances = [0, NAN, NAN]
+        cdef double[3] excesses = [-critical, NAN, NAN]
+        cdef double outside = INFINITY, inside_excess = NAN, growth = 4
+        cdef double inside_value = along(ray, inside), outside_value = ray.edge, farthest = length_of(ray)
+        cdef bint meets_spikes = method == PROFILE and leads_to_spikes(self.family.hints, ray)
+        cdef bint failed = False
+        cdef bint has_edge = is_inside(self.family, index, 1 / ray.edge if ray.reciprocal else ray.edge)
+        if has_edge and self.family.hints.has_sure_starts and self.root_at(index, method, ray, ray.edge) <= critical:
+            return ray.edge
+        for step in range(MOST_STEPS):
+            distance = min(distance, farthest)
+            value = along(ray, distance)
+            if outside < INFINITY and (value == inside_value or value == outside_value):
+                return self.end_past_failure(index, method, ray, inside, critical) if failed else value
+            excess = self.root_at(index, method, ray, value) - critical
+            if self.likelihood.interrupt.requested:
+                return NAN
+            if excess <= 0:
+                if distance == farthest or (meets_spikes and excess == -critical and step > 0) or (
+                    method == PROFILE and distance > 1.2 * inside and excess > -0.999 * critical
+                    and fabs(excess - inside_excess) < 1e-8
+                ):  # the profile has reached that of a limiting family
+                    return ray.edge
+                inside, inside_value, inside_excess = distance, value, excess
+                self.profiler.keep_branch()
+            elif excess != excess and method == SCORE and outside == INFINITY and step >= 2 and (
+                20 * fabs(excesses[0] - excesses[1]) < -excesses[0]
+            ):
+                return ray.edge  # it had levelled out by the time that the information became singular
+            else:
+                outside, outside_value, failed = distance, value, excess != excess
+            if fabs(excess) < INFINITY:
+                distances[0], distances[1], distances[2] = distance, distances[0], distances[1]
+                excesses[0], excesses[1], excesses[2] = excess, excesses[0], excesses[1]
+            proposal = interpolate(distances, excesses)
+            if fabs(excess) < 1e-6 * critical and fabs(proposal - distance) < 1e-6 * distance:
+                return along(ray, proposal)
+            if outside == INFINITY:
+                if step >= 2 and distances[0] > 3 * distances[1] and has_levelled(excesses, method):
+                    return ray.edge
+                if not distance < proposal < growth * distance or step > 12:
+                    proposal, growth = growth * distance, 2 * growth
+            elif outside - inside < (1e-4 if failed else 1e-11) * outside:
+                return self.end_past_failure(index, method, ray, inside, critical) if failed else value
+            elif not inside < proposal < outside or not fabs(excess) < INFINITY or (step > 8 and step % 2):
+                proposal = (inside + outside) / 2 if inside > outside / 16 else max(
+                    sqrt(inside) * sqrt(outside), outside / 64
+                )
+            distance = proposal
+        return NAN

@@ -1,0 +1,44 @@
+cimport cython
+
+from _likecore.fitting.likelihood cimport Likelihood
+from _likecore.fitting.maximizer cimport Maximizer
+from _likecore.fitting.parameter_map cimport ParameterMap
+from _likecore.model.interface cimport Reason
+
+
+cpdef enum Method:
+    SCORE
+    PROFILE
+
+
+cpdef enum Remark:
+    # Bits that an interval or a test sets.
+    HIGHER_MAXIMUM = 1
+    IN_PIECES = 2
+    UNRESOLVED = 4
+    DATA_CHANGED = 8
+
+
+@cython.final
+cdef class Profiler:
+    cdef Maximizer maximizer
+    cdef Likelihood likelihood
+    cdef ParameterMap parameters
+    cdef int size
+    cdef int remarks
+    cdef const double* fit  # the record of the unrestricted fit
+    cdef double* restricted  # and of the last restricted one
+    cdef double* branch  # where the maximum was at the last value inside an interval
+    cdef bint* tested
+    cdef double* slope
+    cdef double* matrix
+    cdef double* inverse
+
+    cdef bint recognises(self, const double* record) noexcept nogil
+    cdef void attach(self, const double* record) noexcept nogil
+    cdef void keep_branch(self) noexcept nogil
+    cdef double statistic(self, const double* record, const double* null_values, Method method) noexcept nogil
+    cdef Reason restrict(self) noexcept nogil
+    cdef bint expand_restricted(self, bint expected) noexcept nogil
+    cdef double score_statistic(self, Reason reason, double* inward) noexcept nogil
+    cdef double drop_of(self, Reason reason) noexcept nogil

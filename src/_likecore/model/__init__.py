@@ -1,0 +1,1 @@
+"""What a family is: its specification, its mathematics and its hints."""

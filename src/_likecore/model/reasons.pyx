@@ -1,0 +1,1 @@
+"""Shows Python the enum of reasons.pxd."""
