@@ -94,7 +94,7 @@ def statuses(x, event=1, least_log_rate=-700):
 
 def censored_statuses(x, event):
     """Each row's curvature has 1 / rate**2, which overflows below a rate of 1e-154."""
-    return statuses(x, event, least_log_rate=np.log(1e-150))
+    return statuses(x, event=event, least_log_rate=np.log(1e-150))
 
 
 @theory.in_moderate_units
