@@ -16,7 +16,6 @@ from likecore._engine.records import status_names
 from likecore._inference.sample_likelihood import SHARE_ROUNDING, SampleLikelihood
 from likecore._models.domains import SIMPLEX, UNIT
 from likecore._models.model import Model
-from likecore._models.placement import domain_of_slot
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,7 +214,7 @@ class LikelihoodFunction(Frozen):
         return int(slot)
 
     def _grid(self, name: str, grid: ArrayLike) -> Doubles:
-        domain = self.model.specification.domains.get(name) or domain_of_slot(self._likelihood.layout, self._slot(name))
+        domain = self.model.specification.domains.get(name) or self._likelihood.layout.domain_of(self._slot(name))
         return np.asarray(domain.check(grid, f"the grid of {name}"))
 
     def _points(self, params: Mapping[str, ArrayLike]) -> Doubles:

@@ -18,8 +18,7 @@ from likecore._engine.records import Records
 from likecore._engine.samples import Samples, run_batch
 from likecore._models.covariates.regression import with_columns
 from likecore._models.layout import Layout
-from likecore._models.model import Model, without_constants
-from likecore._models.placement import place_values
+from likecore._models.model import Model, place_values, without_constants
 
 Start: TypeAlias = Mapping[str, ArrayLike] | Callable[[Numbers], Mapping[str, ArrayLike]] | None
 

@@ -90,9 +90,9 @@ class Distribution(Model):
         event_shape = event_shape_of(self) or ()
         if x is not None and x.shape[x.ndim - len(event_shape) :] != event_shape:
             raise ValueError(f"an observation of {self!r} has shape {event_shape}, but x has shape {x.shape}")
-        family, slots, _ = self.specification.structure(event_shape)
-        ordered = [*parameter_columns(self._values, slots), *known_columns(self, constants, x).values()]
-        return Arguments(family, [np.asarray(column, dtype=np.float64) for column in ordered], event_shape)
+        layout = self.specification.layout(event_shape)
+        ordered = [*parameter_columns(self._values, layout.slots), *known_columns(self, constants, x).values()]
+        return Arguments(layout.family, [np.asarray(column, dtype=np.float64) for column in ordered], event_shape)
 
     def _traced_log_density(self, x: Value) -> Value:
         """Inside a user's family."""
@@ -103,7 +103,7 @@ class Distribution(Model):
             return self._traced_at_moving_x(x)
         values = [named[name] for name in specification.names]
         graph = next(each for each in (x, *values) if isinstance(each, Node)).graph
-        density: Value = graph.call(specification.structure().family, x, values)
+        density: Value = graph.call(specification.layout().family, x, values)
         for name in specification.columns_with(Role.TRIALS, named):
             if isinstance(trials := named[name], Traced):  # a user's known constant, which no check has seen as a count
                 density = np.where((np.floor(trials) == trials) & (trials <= MAX_COUNT), density, -np.inf)

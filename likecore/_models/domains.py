@@ -1,8 +1,9 @@
-"""The ranges of parameters, known constants and observations."""
+"""The ranges of parameters, known constants and observations, and the links that they imply."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import Enum
 from typing import ClassVar
 
 import numpy as np
@@ -14,6 +15,15 @@ from likecore._data.inputs import MAX_COUNT, Ragged, are_counts, as_doubles, as_
 from likecore._tracing.traced import Traced
 
 _EPSILON = 2.0**-52
+_EXPONENTS = -708, 709  # within which the exponential is a positive, finite double
+
+
+class Link(Enum):
+    """The value is the number of finite ends of the range that has this link."""
+
+    IDENTITY = 0
+    LOG = 1  # of the distance from the end
+    LOGIT = 2
 
 
 @dataclass(frozen=True, repr=False)
@@ -62,6 +72,22 @@ class Domain:
     @property
     def finite_ends(self) -> tuple[float, ...]:
         return tuple(filter(math.isfinite, (self.low, self.high)))
+
+    def to_link_scale(self, value: Value) -> Value:
+        """Infinite on an edge."""
+        with np.errstate(divide="ignore"):
+            above = np.log(value - self.low) if self.low > -math.inf else 0
+            below = np.log(self.high - value) if self.high < math.inf else 0
+        return above - below if self.finite_ends else value
+
+    def from_link_scale(self, predictor: Value) -> Value:
+        if not self.finite_ends:
+            return predictor
+        if self.low == -math.inf:
+            return self.high - np.exp(np.clip(-predictor, *_EXPONENTS))
+        if self.high == math.inf:
+            return self.low + np.exp(np.clip(predictor, *_EXPONENTS))
+        return self.low + (self.high - self.low) * np.exp(-np.logaddexp(0, -predictor))
 
     def __repr__(self) -> str:
         return f"<range: {self.rule}>"

@@ -12,6 +12,7 @@ from _likecore.model.family import Family
 from likecore._base.checks import suggestion
 from likecore._base.frozen import computed_once
 from likecore._base.types import Doubles, Indices, Mask, Shape
+from likecore._models.domains import Domain
 
 Slots: TypeAlias = int | Indices  # an array has the parameter's shape
 
@@ -23,15 +24,9 @@ class Arrangement(NamedTuple):
     groups: tuple[Indices, ...] = ()  # slots that sum to 1
 
 
-class Structure(NamedTuple):
-    family: Family
-    slots: Mapping[str, Slots]
-    groups: tuple[Indices, ...]
-
-
 @dataclass(frozen=True)
 class Layout:
-    """A `Structure`, with the values that a model fixes."""
+    """The core's family, the `Arrangement` of its parameters, and the values that a model fixes."""
 
     family: Family
     slots: Mapping[str, Slots]
@@ -98,6 +93,10 @@ class Layout:
             choices = dict.fromkeys([*self.free, *self.estimands])
             raise ValueError(f"there is no free parameter {name!r}; {suggestion(name, choices)}")
         return slot
+
+    def domain_of(self, slot: int) -> Domain:
+        low, high, closed = self.family.declaration.slots[slot][:3]
+        return Domain(low, high, closed, f"{'' if closed else 'strictly '}between {low:g} and {high:g}")
 
     def name_of(self, slot: int) -> str:
         return next(name for name, slots in self.slots.items() if np.any(slots == slot))

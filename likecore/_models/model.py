@@ -16,7 +16,7 @@ from likecore._base.types import Doubles, Numbers, Shape, UserFunction, Value, V
 from likecore._data.inputs import Ragged
 from likecore._models import cells
 from likecore._models.domains import Domain
-from likecore._models.layout import Layout, Structure
+from likecore._models.layout import Layout, Slots
 from likecore._models.specification import Role, Specification, Statistics
 from likecore._tracing.traced import Traced
 
@@ -104,23 +104,24 @@ class Model(Frozen):
     def _with_inner(self, inner: Sequence["Model"]) -> Self:
         raise NotImplementedError
 
-    def _given(self, structure: Structure, event_shape: Shape) -> list[float]:
-        """The fixed value of each slot, and NaN where it is free."""
-        given = [math.nan] * structure.family.n_parameters
-        for name, slots in structure.slots.items():
-            value = self._values[name]
+    def _given(self, layout: Layout) -> list[float]:
+        """The fixed value of each slot of the family's layout, and NaN where it is free."""
+        return self._placed(layout, layout.slots)
+
+    def _placed(self, layout: Layout, names: Iterable[str]) -> list[float]:
+        given = list(layout.given)
+        for name in names:
+            slots, value = layout.slots[name], self._values[name]
             if type(value) is float and type(slots) is int:
                 given[slots] = value
             elif value is not None:
-                if np.shape(value) != np.shape(slots):
-                    wanted = f"have shape {np.shape(slots)}" if np.ndim(slots) else "be one number"
-                    raise ValueError(f"a fixed {name} must {wanted}, but has shape {np.shape(value)}")
-                for slot, entry in zip(np.ravel(slots).tolist(), np.ravel(value).tolist(), strict=True):
+                entries = np.ravel(_shaped_like(slots, value, f"a fixed {name}"))
+                for slot, entry in zip(np.ravel(slots).tolist(), entries.tolist(), strict=True):
                     given[slot] = entry
         return given
 
     def _observed(self, observe: Callable[[Family], Family]) -> Family:
-        return observe(self.specification.structure().family)
+        return observe(self.specification.layout().family)
 
     def _require_names(self, names: Iterable[str]) -> None:
         for name in names:
@@ -232,12 +233,12 @@ def layout_of(model: Model, event_shape: Shape | None = None) -> Layout:
         event_shape = own_shape or ()
     if own_shape not in (None, event_shape):
         raise ValueError(f"an observation of {model!r} has shape {own_shape}, not {event_shape}")
-    structure = family, slots, groups = model.specification.structure(event_shape)
-    return Layout(family, slots, model._given(structure, event_shape), model.free, event_shape, groups)
+    layout = model.specification.layout(event_shape)
+    return Layout(layout.family, layout.slots, model._given(layout), model.free, event_shape, layout.groups)
 
 
 def plain_layout(model: Model) -> Layout | None:
-    """For the quickest fits. None unless the family is plain, and has no constants."""
+    """For the quickest fits. None unless the family is built in, is of one variable, and has no constants."""
     return None if model.specification.constants else _shared_layout(model)
 
 
@@ -253,6 +254,20 @@ def model_at(model: _Model, layout: Layout, points: Doubles) -> _Model:
         totals = points[..., group].sum(axis=-1, keepdims=True)
         points[..., group] /= np.where(abs(totals - 1) > 4e-16, totals, 1)  # each step of a search leaves its rounding
     return model.fix(**{name: points[..., layout.slots[name]] for name in layout.free})
+
+
+def place_values(model: Model, layout: Layout, values: Values, prefix: str) -> Doubles:
+    """Checks values of free parameters, or of their entries, and puts them in their slots. The rest are NaN."""
+    point = np.full(len(layout.given), np.nan)
+    for name, value in values.items():
+        slots = layout.find(name)
+        domain = model.specification.domains[name] if name in layout.free else layout.domain_of(int(slots))
+        point[slots] = _shaped_like(slots, domain.check(value, prefix + name), prefix + name)
+    for group in layout.groups:
+        total = np.nansum(point[group])
+        if total > 1 + 1e-12 or (total < 1 - 1e-12 and not np.isnan(point[group]).any()):
+            raise ValueError(f"{prefix}{layout.name_of(group[0])} must sum to 1, but its entries sum to {total}")
+    return point
 
 
 def known_columns(model: Model, constants: Values, x: Numbers | Ragged | None) -> dict[str, Value]:
@@ -285,9 +300,16 @@ def sufficient_statistics(model: Model, x: Doubles, weights: Doubles, known: Dou
     return None if compute is None else compute(x, weights, known, **model._values)
 
 
+def _shaped_like(slots: Slots, value: Value, name: str) -> Value:
+    if np.shape(value) != np.shape(slots):
+        wanted = f"have shape {np.shape(slots)}" if np.ndim(slots) else "be one number"
+        raise ValueError(f"{name} must {wanted}, but has shape {np.shape(value)}")
+    return value
+
+
 def _shared_layout(model: Model) -> Layout | None:
     specification = model.specification
-    if not specification.is_plain:
+    if specification.support.ndim or not specification.is_built_in:
         return None
     try:
         return _scalar_layout(specification, tuple(map(model._values.get, specification.domains)))
@@ -298,9 +320,9 @@ def _shared_layout(model: Model) -> Layout | None:
 @lru_cache(maxsize=256)
 def _scalar_layout(specification: Specification, values: tuple[float | None, ...]) -> Layout:
     """Shared, because building one takes longer than a fit."""
-    family, slots, _ = specification.structure()
     given = [math.nan if value is None else value for value in values]
-    return Layout(family, slots, given, tuple(name for name in slots if values[slots[name]] is None))
+    free = tuple(name for name, value in zip(specification.domains, values, strict=True) if value is None)
+    return replace(specification.layout(), given=given, free=free)
 
 
 @cache

@@ -1,5 +1,6 @@
-"""Whether one model is a special case of another."""
+"""Whether one model is a special case of another, and how many degrees of freedom it gives up."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice, permutations
 
@@ -12,9 +13,7 @@ from likecore._models.composed.mixture import Mixture, components_of, weights_of
 from likecore._models.domains import scatter
 from likecore._models.layout import Layout
 from likecore._models.model import Model, all_free, layout_of, parts_of, with_parts, without_constants
-from likecore._models.placement import domain_of_slot
-from likecore._models.restrictions import count_restrictions
-from likecore._models.specification import Composition, SpecialCase, Specification
+from likecore._models.specification import Composition, Role, SpecialCase, Specification
 
 _MOST_ORDERS = 720  # every order of six components
 _PROBES = 16
@@ -35,7 +34,7 @@ def restrictions(null: Model, model: Model, event_shape: Shape) -> tuple[int, in
         layout = layout_of(outer, event_shape)
         tested = _tested_values(np.array(layout_of(inner, event_shape).given), layout)
         if tested is not None and not np.isnan(tested).all():
-            return count_restrictions(outer, layout, tested)
+            return _count_restrictions(outer, layout, tested)
     return None
 
 
@@ -90,6 +89,41 @@ def names_agree(model: Model, other: Model) -> bool:
     return related is not None and one.support.ndim == another.support.ndim
 
 
+def _count_restrictions(model: Model, layout: Layout, null: Doubles) -> tuple[int, int]:
+    """The degrees of freedom, and how many of them are on regular edges."""
+    varying, regular, _ = tested_slots(model, layout, null)
+    return len(varying), len(regular)
+
+
+def tested_slots(model: Model, layout: Layout, null: Doubles) -> tuple[list[int], list[int], list[int]]:
+    """Those that add a degree of freedom, those of them on regular edges, and those on degenerate edges.
+
+    `null` is NaN in the slots that it leaves free.
+    """
+    tested = [slot for slot in layout.estimands.values() if not math.isnan(null[slot])]
+    low, high = layout.edges(-1), layout.edges(1)
+    on_edge = [slot for slot in tested if null[slot] in (low[slot], high[slot])]
+    regular = [slot for slot in on_edge if _is_regular(model, layout, slot, null[slot])]
+    degenerate = [slot for slot in on_edge if slot not in regular]
+    varying = [slot for slot in tested if slot not in degenerate]
+    for group in layout.groups:
+        if set(group) <= set(tested) and (members := [slot for slot in varying if slot in group]):
+            varying.remove(max(members, key=lambda slot: null[slot]))
+    return varying, [slot for slot in regular if slot in varying], degenerate
+
+
+def _is_regular(model: Model, layout: Layout, slot: int, edge: float) -> bool:
+    parameter = model.specification.parameter(layout.name_of(slot))
+    if parameter.role is Role.WEIGHT and edge == 0:
+        while model.specification.composition is not Composition.MIXTURE:
+            (model,) = parts_of(model)
+        components = parts_of(model)
+        first = next(group[0] for group in layout.groups if slot in group)
+        if components[slot - first].free:
+            raise ValueError("at weight 0 a component's parameters are unidentified, so no chi-squared reference holds")
+    return edge in parameter.regular_edges
+
+
 def _special_case(family: Specification, special: Specification) -> SpecialCase | None:
     return next((case for case in family.special_cases if case.family.signature == special.signature), None)
 
@@ -125,7 +159,7 @@ def _within_base(null: Model, mapping: Tape, model: Model, event_shape: Shape) -
     tested = _tested_values(_constant_slots(own_layout, mapping, len(layout.given)), layout)
     if tested is None:
         return None
-    counted, edges = count_restrictions(model, layout, tested)
+    counted, edges = _count_restrictions(model, layout, tested)
     if not null.free:
         return (counted, edges) if counted else None
     degenerate = int(np.count_nonzero(~np.isnan(tested))) - counted
@@ -136,7 +170,7 @@ def _within_base(null: Model, mapping: Tape, model: Model, event_shape: Shape) -
 def _constant_slots(layout: Layout, mapping: Tape, size: int) -> Doubles:
     """Those of the base's `size` values that are the same at scattered points. The rest are NaN."""
     shares = np.random.default_rng(0).uniform(0.05, 0.95, (len(layout.given), _PROBES))
-    points = scatter([domain_of_slot(layout, slot) for slot in range(len(shares))], (), shares)
+    points = scatter([layout.domain_of(slot) for slot in range(len(shares))], (), shares)
     given = np.array(layout.given)
     for group in layout.groups:
         if len(free := group[np.isnan(given[group])]):

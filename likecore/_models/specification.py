@@ -12,10 +12,9 @@ from _likecore.model import specification as core
 from _likecore.model.family import Family
 from _likecore.tape.tape import Tape
 from likecore._base.frozen import computed_once
-from likecore._base.types import Doubles, Label, Shape, UserFunction, Value, Values
-from likecore._models.domains import COUNT, NONNEGATIVE, OPEN_UNIT, POSITIVE, REAL, Domain
-from likecore._models.layout import Arrangement, Structure
-from likecore._models.links import Link, default_link
+from likecore._base.types import Doubles, Indices, Label, Shape, UserFunction, Value, Values
+from likecore._models.domains import COUNT, NONNEGATIVE, OPEN_UNIT, POSITIVE, REAL, Domain, Link
+from likecore._models.layout import Arrangement, Layout, Slots
 
 Start: TypeAlias = Mapping[str, float] | UserFunction | None  # the function takes a sample
 Statistics: TypeAlias = dict[str, Value]
@@ -79,7 +78,7 @@ class Parameter(NamedTuple):
 
     @property
     def link(self) -> Link:
-        return default_link(self.domain)
+        return Link(len(self.domain.finite_ends))
 
 
 class Constant(NamedTuple):
@@ -198,11 +197,6 @@ class Specification:
         return self.identity is None and not self.parts
 
     @computed_once
-    def is_plain(self) -> bool:
-        """Whether it is built in and of one variable, so that models with the same values can share a layout."""
-        return self.is_built_in and not self.support.ndim
-
-    @computed_once
     def signature(self) -> Hashable:
         """Equal for specifications of the same family."""
         return self.identity or (self.name, *(part.signature for part in self.parts))
@@ -244,9 +238,9 @@ class Specification:
                 "give lc.family logcdf=, with trace=True"
             )
 
-    def structure(self, event_shape: Shape = ()) -> Structure:
-        """The core's family, and where the parameters sit in its flat vector."""
-        return self._build(event_shape) if self.support.shape is None else self._only_structure
+    def layout(self, event_shape: Shape = ()) -> Layout:
+        """With every parameter free."""
+        return self._build(event_shape) if self.support.shape is None else self._only_layout
 
     def arrangement(self, event_shape: Shape = ()) -> Arrangement:
         if self.arrange is None:
@@ -259,7 +253,7 @@ class Specification:
             self,
             composition=composition,
             parts=(self,) * copies,
-            find_roles=_roles_of_part,
+            find_roles=lambda whole: self.roles,
             start=None,
             no_mle=None,
             sufficient_statistics=None,
@@ -271,36 +265,28 @@ class Specification:
         )
 
     @computed_once
-    def _only_structure(self) -> Structure:
+    def _only_layout(self) -> Layout:
         return self._build(self.support.shape or ())
 
-    def _build(self, event_shape: Shape) -> Structure:
-        arrangement = self.arrangement(event_shape)  # first, since it refuses what is too large
+    def _build(self, event_shape: Shape) -> Layout:
+        slots, groups = self.arrangement(event_shape)  # first, since it refuses what is too large
         if self.parts:
-            return Structure(self.kernel(self.parts[0].structure(event_shape).family), *arrangement)
-        # A table has a known total for each of its rows.
+            family = self.kernel(self.parts[0].layout(event_shape).family)
+        else:
+            family = self.kernel(self._declaration(slots, groups, event_shape))
+        return Layout(family, slots, [math.nan] * family.n_parameters, tuple(self.domains), event_shape, groups)
+
+    def _declaration(self, slots: Mapping[str, Slots], groups: Iterable[Indices], shape: Shape) -> core.Declaration:
+        """What the core is told of the support, of each number among the parameters, and of the known columns."""
+        firsts = {slot: int(group[0]) for group in groups for slot in group.tolist()}
+        declared = {}
+        for each in self.parameters:
+            role = _CORE_ROLES.get(each.role, core.Role.OTHER)
+            for index, slot in np.ndenumerate(slots[each.name]):
+                entry = each.domain.of_entry(index)
+                low, high = float(entry.low), float(entry.high)
+                declared[slot] = core.Slot(low, high, entry.closed, entry.extended, role, firsts.get(slot, -1))
+        ordered = tuple(declared[slot] for slot in range(len(declared)))
         constants = tuple(_CORE_ROLES.get(each.role, core.Role.OTHER) for each in self.constants)
-        declaration = core.Declaration(
-            CORE_SUPPORTS[self.support.domain],
-            math.prod(event_shape),
-            declare_slots(self.parameters, arrangement),
-            constants * math.prod(event_shape[:-1]),
-        )
-        return Structure(self.kernel(declaration), *arrangement)
-
-
-def declare_slots(parameters: Iterable[Parameter], arrangement: Arrangement) -> tuple[core.Slot, ...]:
-    """What the core is told of each number among the parameters."""
-    firsts = {slot: int(group[0]) for group in arrangement.groups for slot in group.tolist()}
-    slots = {}
-    for each in parameters:
-        role = _CORE_ROLES.get(each.role, core.Role.OTHER)
-        for index, slot in np.ndenumerate(arrangement.slots[each.name]):
-            entry = each.domain.of_entry(index)
-            low, high = float(entry.low), float(entry.high)
-            slots[slot] = core.Slot(low, high, entry.closed, entry.extended, role, firsts.get(slot, -1))
-    return tuple(slots[slot] for slot in range(len(slots)))
-
-
-def _roles_of_part(specification: Specification) -> Mapping[str, Role]:
-    return specification.parts[0].roles
+        rows = math.prod(shape[:-1])  # a table has a known total for each
+        return core.Declaration(CORE_SUPPORTS[self.support.domain], math.prod(shape), ordered, constants * rows)

@@ -14,7 +14,6 @@ from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
 from likecore._inference.intervals import quiet_profile_ends
 from likecore._models.domains import Domain
-from likecore._models.placement import domain_of_slot
 from likecore.plot.canvas import Axis
 
 _SKEW = 12  # how many times further than a parabola's an end may lie before the axis turns logarithmic
@@ -37,7 +36,7 @@ class Estimand(NamedTuple):
 
     @property
     def domain(self) -> Domain:
-        return domain_of_slot(self.records.layout, self.slot)
+        return self.records.layout.domain_of(self.slot)
 
     def estimate_and_error(self) -> tuple[float, float]:
         """An unidentified parameter has a point of the maximum as its estimate."""

@@ -9,7 +9,7 @@ from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._models.covariates.parts import EXPOSURE, Part, column_label, offset_label
 from likecore._models.covariates.rank import spans
 from likecore._models.covariates.regression import family_of, varying_parts
-from likecore._models.links import Link, link
+from likecore._models.domains import Link
 from likecore._models.model import Model
 from likecore._models.nesting import in_one_family, restrictions
 
@@ -69,7 +69,7 @@ def _predictor(fit: SampleLikelihood, family: Model, name: str, rows: int) -> _P
     if part.terms is None and value is None:
         columns.append(np.ones(rows))
     elif part.terms is None:
-        shift += link(parameter.domain, value)
+        shift += parameter.domain.to_link_scale(value)
     for coefficient in part.coefficients(name):
         if (fixed := fit.model.parameters[coefficient]) is None:
             columns.append(known[column_label(coefficient)])

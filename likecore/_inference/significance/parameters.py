@@ -16,8 +16,8 @@ from likecore._engine.records import Records
 from likecore._inference.sample_likelihood import SHARE_ROUNDING
 from likecore._inference.significance.result import TestResult, chi_squared_tail
 from likecore._models.layout import invert_information
-from likecore._models.placement import place_values
-from likecore._models.restrictions import tested_slots
+from likecore._models.model import place_values
+from likecore._models.nesting import tested_slots
 
 TestMethod = Literal["lr", "score", "wald"]
 

@@ -24,7 +24,7 @@ from likecore._models.distribution import (
 )
 from likecore._models.domains import SIMPLEX
 from likecore._models.kinds import Composed, with_methods
-from likecore._models.layout import Arrangement, Structure, require_size
+from likecore._models.layout import Arrangement, Layout, require_size
 from likecore._models.model import Model, all_free, constants_of, event_shape_of, layout_of, require_model, values_of
 from likecore._models.specification import CENTRES, Composition, Parameter, Role, Specification
 
@@ -142,8 +142,8 @@ class Mixture(Composed):
     def _with_inner(self, inner: Sequence[Model]) -> Self:
         return type(self)(inner, self.weights)
 
-    def _given(self, structure: Structure, event_shape: Shape) -> list[float]:
-        given = [value for part in self.components for value in layout_of(part, event_shape).given]
+    def _given(self, layout: Layout) -> list[float]:
+        given = [value for part in self.components for value in layout_of(part, layout.event_shape).given]
         return given + ([math.nan] * len(self.components) if self.weights is None else list(map(float, self.weights)))
 
     def _draw(self, rng: Seed, shape: Shape, arguments: Arguments) -> Doubles:
@@ -217,12 +217,12 @@ def _specify(inner: Specification, free: tuple[tuple[str, ...], ...], shape: Sha
     count = len(free)
 
     def arrange(*event_shape: int) -> Arrangement:
-        part, own_slots, own_groups = inner.structure(event_shape)
-        size = part.n_parameters
+        part = inner.layout(event_shape)
+        size = len(part.given)
         require_size(count * (size + 1), "this mixture", _MOST_PARAMETERS)
         firsts, weights = size * np.arange(count), size * count + np.arange(count)
-        slots = {name: np.add.outer(firsts, places) for name, places in own_slots.items()} | {"weights": weights}
-        return Arrangement(slots, (*(first + group for first in firsts for group in own_groups), weights))
+        slots = {name: np.add.outer(firsts, places) for name, places in part.slots.items()} | {"weights": weights}
+        return Arrangement(slots, (*(first + group for first in firsts for group in part.groups), weights))
 
     # The other components keep the information finite, wherever one of them is.
     parameters = [

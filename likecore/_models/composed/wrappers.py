@@ -17,7 +17,7 @@ from likecore._data.inputs import Ragged
 from likecore._models.distribution import Arguments, arguments_of, require_drawable
 from likecore._models.domains import EXTENDED_REAL, UNIT
 from likecore._models.kinds import Composed, with_methods
-from likecore._models.layout import Arrangement, Structure
+from likecore._models.layout import Arrangement, Layout
 from likecore._models.model import Model, layout_of, require_model, values_of
 from likecore._models.specification import Composition, Constant, Parameter, Role, SpecialCase, Specification
 from likecore._models.univariate import Univariate
@@ -64,10 +64,10 @@ class _Wrapper(Composed):
     def _own_values(self) -> dict[str, Value]:
         return {name: self._values[name] for name in self._own}
 
-    def _given(self, structure: Structure, event_shape: Shape) -> list[float]:
+    def _given(self, layout: Layout) -> list[float]:
         """The inner model gives its own, since a mixture may fix only some entries of a parameter."""
-        own_slots = {name: slots for name, slots in structure.slots.items() if name in self._own}
-        own, inner = super()._given(structure._replace(slots=own_slots), event_shape), layout_of(self.model).given
+        own = self._placed(layout, layout.slots.keys() & self._own)
+        inner = layout_of(self.model).given
         return [*inner, *own[len(inner) :]]
 
     def _require_drawable(self) -> None:
@@ -123,8 +123,8 @@ class ZeroInflated(_Wrapper):
     @lru_cache(maxsize=64)
     def _specify(inner: Specification) -> Specification:
         def arrange() -> Arrangement:
-            family, slots, groups = inner.structure()
-            return Arrangement({**slots, "zero": family.n_parameters}, groups)
+            part = inner.layout()
+            return Arrangement({**part.slots, "zero": len(part.given)}, part.groups)
 
         return replace(
             _wrapped(inner),

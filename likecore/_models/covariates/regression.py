@@ -16,7 +16,6 @@ from likecore._models.covariates.rank import require_full_rank
 from likecore._models.distribution import Distribution, as_distribution
 from likecore._models.domains import REAL
 from likecore._models.kinds import Composed
-from likecore._models.links import invert_link
 from likecore._models.model import Model, constants_of, event_shape_of, values_of, with_known
 from likecore._models.specification import Composition, Parameter, Specification
 
@@ -133,13 +132,13 @@ class Regression(Model):
             if part.terms:
                 terms = (self._values[each] * columns[column_label(each)] for each in part.coefficients(name))
                 predictor = sum(terms, columns.get(offset_label(name), 0))
-                values[name] = invert_link(self.model.specification.domains[name], predictor)
+                values[name] = self.model.specification.domains[name].from_link_scale(predictor)
             if part.exposure is not None:
                 values[name] = (values if part.terms else self._values)[name] * columns[EXPOSURE]
         return self.model.fix(**values)
 
     def _observed(self, observe: Callable[[Family], Family]) -> Family:
-        return _around(observe(self.model.specification.structure().family), self._parts)
+        return _around(observe(self.model.specification.layout().family), self._parts)
 
     def _key(self) -> tuple[object, ...]:
         return self.model, *super()._key(), *(values.tobytes() for values in self._columns.values())

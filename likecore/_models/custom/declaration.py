@@ -97,7 +97,7 @@ class Definition(Maker):
     kind: type["Defined"]
 
     def __post_init__(self) -> None:
-        self.specification.structure()  # so that the core refuses now what it cannot run
+        self.specification.layout()  # so that the core refuses now what it cannot run
 
     def __call__(self, /, **values: object) -> "Defined":
         return with_methods(self.kind, self.specification.support)(self, values)

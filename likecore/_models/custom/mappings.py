@@ -31,7 +31,6 @@ from likecore._models.model import (
     values_of,
     without_constants,
 )
-from likecore._models.placement import domain_of_slot
 from likecore._models.specification import CENTRES, SCALES, Composition, Identity
 from likecore._tracing import derivatives
 from likecore._tracing.compiler import compile_tape
@@ -164,7 +163,7 @@ class _Places:
     def _keep(self, layout: Layout, name: str) -> Slots:
         slots = layout.slots[name]
         for slot in dict.fromkeys(np.ravel(slots).tolist()):
-            self.moved[slot] = self._add(domain_of_slot(layout, slot))
+            self.moved[slot] = self._add(layout.domain_of(slot))
             if name in layout.free and not math.isnan(layout.given[slot]):
                 self.held[self.moved[slot]] = layout.given[slot]
         return np.vectorize(self.moved.get)(slots) if np.ndim(slots) else self.moved[int(slots)]

@@ -21,7 +21,7 @@ from likecore._models.distribution import (
     simplest_form,
 )
 from likecore._models.kinds import Composed
-from likecore._models.layout import Layout, Structure
+from likecore._models.layout import Layout
 from likecore._models.model import constants_of, is_traced
 from likecore._tracing.traced import unsupported
 
@@ -69,8 +69,8 @@ class Reparameterized(Defined):
             raise unsupported(self.specification.name)
         return self.base
 
-    def _given(self, structure: Structure, event_shape: Shape) -> list[float]:
-        given, held = super()._given(structure, event_shape), self._definition.held
+    def _given(self, layout: Layout) -> list[float]:
+        given, held = super()._given(layout), self._definition.held
         return [held.get(slot, value) if math.isnan(value) else value for slot, value in enumerate(given)]
 
     def _terms(self, x: Data, order: int) -> Doubles:

@@ -118,7 +118,7 @@ class _Density:
         domains = self.specification.domains.values()
         if not all(domain.low < value < domain.high for domain, value in zip(domains, point, strict=False)):
             return np.full(len(x), np.nan)
-        return np.asarray(evaluate.log_density(self.specification.structure().family, x, list(point[:, None]), 0)[0])
+        return np.asarray(evaluate.log_density(self.specification.layout().family, x, list(point[:, None]), 0)[0])
 
     def _scatter(self, constants: Doubles) -> list[Doubles]:
         """Points at which the density is finite somewhere."""
