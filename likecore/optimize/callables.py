@@ -6,18 +6,13 @@ from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import TYPE_CHECKING, TypeAlias
 
-from likecore._base.types import (
-    Data,
-    Doubles,
-    UserFunction,
-    Value,
-)
+from likecore._base.types import Data, Doubles, UserFunction, Value
 
 if TYPE_CHECKING:
-    from scipy import LowLevelCallable
-    from scipy.optimize import OptimizeResult
+    import scipy.optimize
 
-Function: TypeAlias = "UserFunction | LowLevelCallable"
+Function: TypeAlias = "UserFunction | scipy.LowLevelCallable"
+Result: TypeAlias = "scipy.optimize.OptimizeResult"
 
 
 def for_core(function: Data, name: str) -> object:
@@ -72,7 +67,7 @@ def callback_for_core(callback: Callable[..., object]) -> Callable[[Value, float
     return lambda x, value: callback(x)
 
 
-def as_result(fields: Mapping[str, object]) -> "OptimizeResult":
+def as_result(fields: Mapping[str, object]) -> Result:
     import scipy.optimize
 
     return scipy.optimize.OptimizeResult(fields)  # type: ignore[call-arg]  # it is a dict, though its stub is not

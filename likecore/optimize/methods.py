@@ -1,16 +1,12 @@
 """The four public minimisers."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Unpack
 
 from numpy.typing import ArrayLike
 
-from likecore.optimize.callables import Function
+from likecore.optimize.callables import Function, Result
 from likecore.optimize.region import Bounds, ScalarBounds, box, interval
-from likecore.optimize.run import run
-
-if TYPE_CHECKING:
-    from scipy.optimize import OptimizeResult
+from likecore.optimize.run import Options, run
 
 
 def newton(
@@ -21,13 +17,8 @@ def newton(
     jac: "Function | bool | None" = None,
     hess: "Function | None" = None,
     bounds: Bounds = None,
-    tol: float | None = None,
-    maxiter: int | None = None,
-    callback: Callable[..., object] | None = None,
-    hessian: bool = False,
-    trace: bool = False,
-    **others: object,
-) -> "OptimizeResult":
+    **options: Unpack[Options],
+) -> Result:
     """Minimise a smooth function by Newton-Raphson steps, safeguarded by a line search.
 
     Parameters
@@ -57,8 +48,8 @@ def newton(
     trace : bool
         Whether to keep ``path``, ``path_values``, ``gradients`` and ``hessians``, with a row for the
         start and for each iteration.
-    **others
-        What `scipy.optimize.minimize` passes to every method. Any that is in use is refused.
+    **options
+        The five above, and what `scipy.optimize.minimize` passes to every method, which is refused if it is in use.
 
     Returns
     -------
@@ -79,7 +70,7 @@ def newton(
     >>> result.x.round(6), (1 / result.hess).round(6)
     (array([0.61]), array([[0.00305]]))
     """
-    return run("newton", (fun, jac, hess), box(x0, bounds), args, tol, maxiter, callback, hessian, trace, others)
+    return run("newton", (fun, jac, hess), box(x0, bounds), args, **options)
 
 
 def bfgs(
@@ -89,18 +80,13 @@ def bfgs(
     *,
     jac: "Function | bool | None" = None,
     bounds: Bounds = None,
-    tol: float | None = None,
-    maxiter: int | None = None,
-    callback: Callable[..., object] | None = None,
-    hessian: bool = False,
-    trace: bool = False,
-    **others: object,
-) -> "OptimizeResult":
+    **options: Unpack[Options],
+) -> Result:
     """Minimise a smooth function by BFGS, which builds up the curvature from gradients.
 
     Parameters
     ----------
-    fun, x0, args, jac, bounds, tol, maxiter, callback, hessian, **others
+    fun, x0, args, jac, bounds, tol, maxiter, callback, hessian
         As for `newton`.
     trace : bool
         Whether to keep ``path``, ``path_values`` and ``gradients``.
@@ -116,7 +102,7 @@ def bfgs(
     >>> result.success, result.x
     (True, array([1., 2.]))
     """
-    return run("bfgs", (fun, jac, None), box(x0, bounds), args, tol, maxiter, callback, hessian, trace, others)
+    return run("bfgs", (fun, jac, None), box(x0, bounds), args, **options)
 
 
 def nelder_mead(
@@ -125,18 +111,13 @@ def nelder_mead(
     args: object = (),
     *,
     bounds: Bounds = None,
-    tol: float | None = None,
-    maxiter: int | None = None,
-    callback: Callable[..., object] | None = None,
-    hessian: bool = False,
-    trace: bool = False,
-    **others: object,
-) -> "OptimizeResult":
+    **options: Unpack[Options],
+) -> Result:
     """Minimise a function, smooth or not, by the Nelder-Mead simplex.
 
     Parameters
     ----------
-    fun, x0, args, bounds, tol, callback, hessian, **others
+    fun, x0, args, bounds, tol, callback, hessian
         As for `newton`.
     maxiter : int, optional
         By default ``5000 * (n + 1)``.
@@ -155,7 +136,7 @@ def nelder_mead(
     >>> result.x.round(6), result.simplexes.shape[1:]
     (array([ 1., -2.]), (3, 2))
     """
-    return run("nelder_mead", (fun, None, None), box(x0, bounds), args, tol, maxiter, callback, hessian, trace, others)
+    return run("nelder_mead", (fun, None, None), box(x0, bounds), args, **options)
 
 
 def brent(
@@ -164,13 +145,8 @@ def brent(
     args: object = (),
     *,
     bracket: ArrayLike | None = None,
-    tol: float | None = None,
-    maxiter: int | None = None,
-    callback: Callable[..., object] | None = None,
-    hessian: bool = False,
-    trace: bool = False,
-    **others: object,
-) -> "OptimizeResult":
+    **options: Unpack[Options],
+) -> Result:
     """Minimise a function of one number by golden sections and parabolic steps.
 
     Parameters
@@ -182,7 +158,7 @@ def brent(
         Open bounds, which are never evaluated. None is no limit.
     bracket : two or three numbers, optional
         Where to begin: at the first of two, or the middle of three. The search may leave them.
-    args, tol, maxiter, callback, hessian, **others
+    args, tol, maxiter, callback, hessian
         As for `newton`.
     trace : bool
         Whether to keep the best point after each iteration in ``path``, and its value in ``path_values``.
@@ -197,5 +173,4 @@ def brent(
     >>> round(lc.optimize.brent(lambda mu: 200 * mu - 122 * np.log(mu), bounds=(0, 2)).x, 6)
     0.61
     """
-    region = interval(bounds, bracket)
-    return run("brent", (fun, None, None), region, args, tol, maxiter, callback, hessian, trace, others)
+    return run("brent", (fun, None, None), interval(bounds, bracket), args, **options)
