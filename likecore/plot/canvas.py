@@ -13,8 +13,9 @@ from likecore._base.types import Doubles
 from likecore._data.inputs import as_doubles
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    import matplotlib.axes
 
+Axes: TypeAlias = "matplotlib.axes.Axes"
 Style: TypeAlias = dict[str, Any]  # matplotlib's keyword arguments
 
 GUIDE: Style = {"color": "0.55", "linewidth": 0.8, "zorder": 1}
@@ -39,7 +40,7 @@ class Axis(NamedTuple):
     def drawn(self) -> Doubles:
         return self.values / self.unit
 
-    def label(self, ax: "Axes", axis: Literal["x", "y"]) -> None:
+    def label(self, ax: Axes, axis: Literal["x", "y"]) -> None:
         getattr(ax, f"set_{axis}label")(plain(self.name if self.unit == 1 else f"{self.name} / {self.unit:.0e}"))
         if self.scale != "linear":
             options = {"linthresh": self.linear_within / self.unit} if self.scale == "symlog" else {}
@@ -50,7 +51,7 @@ class Axis(NamedTuple):
             ax.locator_params(axis=axis, nbins=5)  # estimates often have long labels
 
 
-def axes(ax: "Axes | None") -> "Axes":
+def axes(ax: "Axes | None") -> Axes:
     kind: type[Axes] = import_extra("matplotlib.axes", "plot").Axes
     if ax is None:
         import matplotlib.pyplot as plt
@@ -68,12 +69,15 @@ def plain(text: object) -> str:
     return str(text).replace("$", r"\$") if matplotlib.rcParams["text.parse_math"] else str(text)
 
 
-def legend(ax: "Axes") -> None:
+def finish(ax: Axes, legend_at: Literal["best", "lower right"] = "best", **labels: object) -> Axes:
+    """Sets any `xlabel` and `ylabel`, and adds a legend if anything is named."""
+    ax.set(**{which: plain(text) for which, text in labels.items()})
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(loc="best", fontsize="small", edgecolor="none")
+        ax.legend(loc=legend_at, fontsize="small", edgecolor="none")
+    return ax
 
 
-def legend_on_top(ax: "Axes", y: Doubles) -> None:
+def finish_contours(ax: Axes, y: Doubles) -> Axes:
     """Contours fill their picture, so the legend gets a strip of its own above the values `y`."""
     scale = ax.yaxis.get_transform()
     bottom, top = scale.transform(np.array([y.min(), y.max()]))
@@ -83,6 +87,7 @@ def legend_on_top(ax: "Axes", y: Doubles) -> None:
     ax.autoscale_view()
     compact: Style = {"handlelength": 1, "handletextpad": 0.4, "columnspacing": 1, "borderaxespad": 0.2}
     ax.legend(loc="upper center", ncols=4, fontsize="small", frameon=False, **compact)
+    return ax
 
 
 def percent(level: float) -> str:
@@ -110,7 +115,7 @@ def points_across(correlation: float, least: int) -> int:
     return max(least, int(16 / math.sqrt(max(1 - correlation**2, 0.001))))
 
 
-def draw_regions(ax: "Axes", x: Doubles, y: Doubles, drop: Doubles, cuts: Doubles, levels: Doubles) -> None:
+def draw_regions(ax: Axes, x: Doubles, y: Doubles, drop: Doubles, cuts: Doubles, levels: Doubles) -> None:
     """Outlines where `drop`, a fall in a logarithm from its peak, equals each of `cuts`, named by `levels`."""
     from matplotlib import colormaps
 

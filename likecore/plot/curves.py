@@ -1,7 +1,7 @@
 """The likelihood along one parameter. Any others are profiled out."""
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,11 +11,8 @@ from likecore._base.types import Doubles
 from likecore._engine.messages import require_estimates
 from likecore._inference.intervals import critical_value
 from likecore._models.model import values_of
-from likecore.plot.canvas import GUIDE, Axis, Style, axes, legend, percent, plain
+from likecore.plot.canvas import GUIDE, Axes, Axis, Style, axes, finish, percent, plain
 from likecore.plot.ranges import Estimand, axis_for, choose, likelihood_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _POINTS = 201
 _MARGIN = 1.3  # in standard errors, beyond the interval
@@ -48,13 +45,11 @@ class _Curve(NamedTuple):
         noun = f"profile {noun}" if len(self.lik.names) > 1 else noun
         return f"relative {noun}" if relative else noun
 
-    def draw(
-        self, ax: "Axes | None", heights: Doubles, top: float, cut: float, title: str, label: str | None
-    ) -> "Axes":
+    def draw(self, ax: "Axes | None", heights: Doubles, top: float, cut: float, title: str, label: str | None) -> Axes:
         """The curve, with its maximum at the height `top` and its interval at the height `cut`."""
         ax, axis, fit = axes(ax), self.axis, self.lik.fit
         first = not ax.lines
-        (line,) = ax.plot(self.axis.drawn, heights, label=None if label is None else plain(label))
+        (line,) = ax.plot(axis.drawn, heights, label=None if label is None else plain(label))
         if math.isfinite(fit.loglik):
             style: Style = {"color": line.get_color()}
             estimate = self.estimand.estimate_and_error()[0]
@@ -69,23 +64,20 @@ class _Curve(NamedTuple):
                 for place, arrow, runs_on in zip(shown, "<>", beyond, strict=True):
                     ax.plot(place, cut, marker=arrow if runs_on else "|", **style)
         axis.label(ax, "x")
-        ax.set_ylabel(title)
-        legend(ax)
-        return ax
+        return finish(ax, ylabel=title)
 
-    def draw_logs(self, ax: "Axes | None", relative: bool, label: str | None) -> "Axes":
+    def draw_logs(self, ax: "Axes | None", relative: bool, label: str | None) -> Axes:
         shift = self.maximum() if relative else 0
         top, title = self.lik.fit.loglik - shift, self.quantity("log-likelihood", relative)
         return self.draw(ax, self.loglik() - shift, top, top - self.cut, title, label)
 
-    def overlay(self, ax: "Axes", heights: Doubles, label: str) -> "Axes":
+    def overlay(self, ax: Axes, heights: Doubles, label: str) -> Axes:
         """Adds a curve to compare with, which may leave the picture rather than flatten the first."""
         bottom, top = ax.get_ylim()
         ax.plot(self.axis.drawn, heights, linestyle="-.", label=label)
         highest = heights[np.isfinite(heights)].max(initial=top)
         ax.set_ylim(bottom, min(highest, top + (top - bottom) / 2), auto=None)
-        legend(ax)
-        return ax
+        return finish(ax)
 
 
 def likelihood(
@@ -97,7 +89,7 @@ def likelihood(
     grid: ArrayLike | None = None,
     label: str | None = None,
     ax: "Axes | None" = None,
-) -> "Axes":
+) -> Axes:
     """Draw the likelihood, with its maximum and profile interval marked.
 
     One too small or large for a double is drawn in units of a power of ten, which the axis names.
@@ -144,7 +136,7 @@ def loglik(
     grid: ArrayLike | None = None,
     label: str | None = None,
     ax: "Axes | None" = None,
-) -> "Axes":
+) -> Axes:
     """Draw the log-likelihood, with its maximum and profile interval marked.
 
     Parameters
@@ -173,7 +165,7 @@ def profile(
     grid: ArrayLike | None = None,
     label: str | None = "profile",
     ax: "Axes | None" = None,
-) -> "Axes":
+) -> Axes:
     """Draw the relative profile log-likelihood, with its maximum and interval marked.
 
     Parameters
@@ -212,7 +204,7 @@ def quadratic(
     grid: ArrayLike | None = None,
     label: str | None = "exact",
     ax: "Axes | None" = None,
-) -> "Axes":
+) -> Axes:
     """Draw the relative log-likelihood with its second-order Taylor polynomial, on which Wald intervals rest.
 
     Parameters
@@ -250,7 +242,7 @@ def score_linearity(
     grid: ArrayLike | None = None,
     label: str | None = "score",
     ax: "Axes | None" = None,
-) -> "Axes":
+) -> Axes:
     """Draw minus the standardised score against the standardised parameter. A quadratic gives the line of slope 1.
 
     Parameters
@@ -292,6 +284,4 @@ def score_linearity(
     if not ax.lines:
         ax.axline((0, 0), slope=1, linestyle="--", label="slope 1", **GUIDE)
     ax.plot((values - estimate) / error, -scores, label=None if label is None else plain(label))
-    ax.set(xlabel=plain(f"({name} - estimate) / se"), ylabel="-score \N{MULTIPLICATION SIGN} se")
-    legend(ax)
-    return ax
+    return finish(ax, xlabel=f"({name} - estimate) / se", ylabel="-score \N{MULTIPLICATION SIGN} se")

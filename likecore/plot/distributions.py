@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal, cast
+from typing import Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,32 +10,15 @@ from numpy.typing import ArrayLike
 from likecore._api.likelihood import sample_likelihood
 from likecore._api.results import Fit, Likelihood
 from likecore._base.checks import require_choice
-from likecore._base.types import (
-    Doubles,
-    Numbers,
-)
+from likecore._base.types import Doubles, Numbers
 from likecore._models.composed.mixture import components_of, weights_of
 from likecore._models.distribution import as_distribution
 from likecore._models.families.continuous import Normal
 from likecore._models.kinds import Composed
 from likecore._models.model import Model, require_model
-from likecore.plot.canvas import (
-    LEVELS,
-    Axis,
-    Style,
-    axes,
-    check_labels,
-    check_levels,
-    draw_regions,
-    legend,
-    legend_on_top,
-    plain,
-    points_across,
-)
+from likecore.plot import canvas
+from likecore.plot.canvas import LEVELS, Axes, Axis, Style, axes, finish, plain
 from likecore.plot.ranges import likelihood_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_BARS = 200
 _MOST_TICKS = 11
@@ -49,7 +32,7 @@ def frequencies(
     min_expected: float | None = None,
     labels: Sequence[str] | None = None,
     ax: "Axes | None" = None,
-) -> "Axes":
+) -> Axes:
     """Draw the observed frequency of each class as a bar, and the expected one as a point.
 
     Parameters
@@ -74,7 +57,7 @@ def frequencies(
     lik = likelihood_of(source)
     table = lik.fit.frequencies(bins=bins, min_expected=min_expected)
     places = np.arange(len(table))
-    names = check_labels(list(table.index) if labels is None else labels, len(table))
+    names = canvas.check_labels(list(table.index) if labels is None else labels, len(table))
 
     ax = axes(ax)
     _draw_bars(ax, places, table["observed"].to_numpy(), "observed")
@@ -86,9 +69,7 @@ def frequencies(
     crowded = sum(len(names[tick]) for tick in ticks) > 26
     slant: Style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks(ticks, [plain(names[tick]) for tick in ticks], **slant)
-    ax.set(xlabel=plain(table.index.name or "class"), ylabel="frequency")
-    legend(ax)
-    return ax
+    return finish(ax, xlabel=table.index.name or "class", ylabel="frequency")
 
 
 def normal_approximation(
@@ -97,7 +78,7 @@ def normal_approximation(
     kind: Literal["pmf", "cdf"] = "pmf",
     continuity: bool = False,
     ax: "Axes | None" = None,
-) -> "Axes":
+) -> Axes:
     """Draw a count distribution with the normal of the same mean and variance.
 
     Parameters
@@ -143,10 +124,8 @@ def normal_approximation(
         x = np.union1d(x, [low, high])
         ax.step(x, counts.cdf(x), where="post", label="exact")
         ax.plot(smooth, normal.cdf(smooth), color="C1", label="normal at x + ½" if continuity else "normal")
-    ax.set(xlabel="x", ylabel="P(X = x)" if kind == "pmf" else "P(X ≤ x)")
     ax.locator_params(axis="x", integer=True)
-    legend(ax)
-    return ax
+    return finish(ax, xlabel="x", ylabel="P(X = x)" if kind == "pmf" else "P(X ≤ x)")
 
 
 def density(
@@ -155,7 +134,7 @@ def density(
     levels: ArrayLike = LEVELS,
     labels: Sequence[str] = ("x[0]", "x[1]"),
     ax: "Axes | None" = None,
-) -> "Axes":
+) -> Axes:
     """Draw contours of a bivariate normal density, or of a mixture of them.
 
     Parameters
@@ -177,7 +156,7 @@ def density(
     >>> lc.plot.density(lc.BivariateNormal(0, 0, 1, 1.2, 0.5), levels=[0.95]).get_legend_handles_labels()[1]
     ['95%']
     """
-    joint, coverages, labels = _distribution_of(source), check_levels(levels), check_labels(labels, 2)
+    joint, coverages, labels = _distribution_of(source), canvas.check_levels(levels), canvas.check_labels(labels, 2)
     support = joint.specification.support
     if support.discrete or support.ndim != 1 or np.shape(joint.mean()) != (2,):
         raise ValueError(f"density contours need one continuous distribution of two variables, not {joint!r}")
@@ -185,7 +164,7 @@ def density(
     parts = [(1.0, joint)] if weights is None else list(zip(weights.tolist(), components_of(joint), strict=True))
     parts = [(weight, part) for weight, part in parts if weight > 0]
     radius = math.sqrt(-2 * math.log1p(-coverages[-1])) + 0.7
-    points = 2 * max(points_across(part.corr()[0, 1], 51) for _, part in parts)
+    points = 2 * max(canvas.points_across(part.corr()[0, 1], 51) for _, part in parts)
     spans = np.concatenate(
         [part.mean() + part.std() * np.linspace(-radius, radius, points)[:, None] for _, part in parts]
     )
@@ -195,7 +174,7 @@ def density(
     peak = max(logs.max(), *(joint.logpdf(part.mean()) for _, part in parts))
 
     ax = axes(ax)
-    draw_regions(ax, x.drawn, y.drawn, peak - logs, peak - heights, coverages)
+    canvas.draw_regions(ax, x.drawn, y.drawn, peak - logs, peak - heights, coverages)
     if isinstance(source, Fit | Likelihood):
         rows = sample_likelihood(likelihood_of(source)).rows.x
         size = np.clip(100 / math.sqrt(len(rows)), 1, 12)
@@ -204,8 +183,7 @@ def density(
         ax.use_sticky_edges = False  # so that an outlying point is not cut by the frame
     x.label(ax, "x")
     y.label(ax, "y")
-    legend_on_top(ax, np.array(ax.dataLim.intervaly))
-    return ax
+    return canvas.finish_contours(ax, np.array(ax.dataLim.intervaly))
 
 
 def _distribution_of(source: Model | Fit | Likelihood) -> Composed:
@@ -213,7 +191,7 @@ def _distribution_of(source: Model | Fit | Likelihood) -> Composed:
     return cast(Composed, as_distribution(model))
 
 
-def _draw_bars(ax: "Axes", places: Numbers, heights: Doubles, label: str) -> None:
+def _draw_bars(ax: Axes, places: Numbers, heights: Doubles, label: str) -> None:
     if len(places) <= _MOST_BARS:
         ax.bar(places, heights, color="C0", alpha=0.5, label=label)
     else:

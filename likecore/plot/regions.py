@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,21 +10,9 @@ from likecore._api.estimates import records_of
 from likecore._api.results import Fit, Likelihood
 from likecore._base.types import Doubles
 from likecore._models.domains import SIMPLEX
-from likecore.plot.canvas import (
-    LEVELS,
-    Style,
-    axes,
-    check_labels,
-    check_levels,
-    draw_regions,
-    legend_on_top,
-    plain,
-    points_across,
-)
+from likecore.plot import canvas
+from likecore.plot.canvas import LEVELS, Axes, Style, axes, plain
 from likecore.plot.ranges import Estimand, axis_for, choose, likelihood_of
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MARGIN = 0.3  # in standard errors, beyond the outermost region
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, math.sqrt(3) / 2]])
@@ -38,7 +25,7 @@ def contour(
     levels: ArrayLike = LEVELS,
     grid: tuple[ArrayLike, ArrayLike] | None = None,
     ax: "Axes | None" = None,
-) -> "Axes":
+) -> Axes:
     """Draw likelihood-ratio confidence regions for two parameters, with the maximum marked.
 
     Parameters
@@ -62,14 +49,14 @@ def contour(
     >>> ax.get_xlabel(), ax.get_ylabel()
     ('mu', 'dispersion')
     """
-    lik, coverages = likelihood_of(source), check_levels(levels)
+    lik, coverages = likelihood_of(source), canvas.check_levels(levels)
     pair, cuts, records = choose(lik, names, 2), -np.log1p(-coverages), records_of(lik.fit)
     if grid is not None and (not np.iterable(grid) or len(grid) != 2):
         raise ValueError(f"grid must be a pair: the values of {pair[0].name}, and those of {pair[1].name}")
     (first, first_error), (second, second_error) = (each.estimate_and_error() for each in pair)
     with np.errstate(all="ignore"):
         correlation = records.covariance()[pair[0].slot, pair[1].slot] / first_error / second_error
-    points = points_across(correlation, 81) if records.layout.family.has_sure_starts else 31  # slower refits
+    points = canvas.points_across(correlation, 81) if records.layout.family.has_sure_starts else 31  # slower refits
     x, y = (
         axis_for(each, values, math.sqrt(2 * cuts[-1]), _MARGIN, points)
         for each, values in zip(pair, (None, None) if grid is None else grid, strict=True)
@@ -79,11 +66,10 @@ def contour(
     ax = axes(ax)
     x.label(ax, "x")
     y.label(ax, "y")
-    draw_regions(ax, x.drawn, y.drawn, drop, cuts, coverages)
+    canvas.draw_regions(ax, x.drawn, y.drawn, drop, cuts, coverages)
     if x.values[0] <= first <= x.values[-1] and y.values[0] <= second <= y.values[-1]:
         ax.plot(first / x.unit, second / y.unit, "o", color="C1", label="maximum", clip_on=False, zorder=3)
-    legend_on_top(ax, y.drawn)
-    return ax
+    return canvas.finish_contours(ax, y.drawn)
 
 
 def simplex(
@@ -92,7 +78,7 @@ def simplex(
     levels: ArrayLike = LEVELS,
     labels: Sequence[str] = ("p[0]", "p[1]", "p[2]"),
     ax: "Axes | None" = None,
-) -> "Axes":
+) -> Axes:
     """Draw a trinomial's confidence regions in the triangle of all its probabilities.
 
     The corners are (0, 0), (1, 0) and (1/2, sqrt(3)/2): at each, one cell has probability 1.
@@ -113,7 +99,7 @@ def simplex(
     >>> lc.plot.simplex(lc.fit(lc.Multinomial(), [3, 5, 12])).get_legend_handles_labels()[1]
     ['50%', '90%', '99%', 'maximum']
     """
-    lik, coverages, labels = likelihood_of(source), check_levels(levels), check_labels(labels, 3)
+    lik, coverages, labels = likelihood_of(source), canvas.check_levels(levels), canvas.check_labels(labels, 3)
     records, cuts = records_of(lik.fit), -np.log1p(-coverages)
     domains = [lik.model.specification.domains[name] for name in records.layout.free]
     cells = [Estimand(records, label, slot) for label, slot in records.layout.estimands.items()]
@@ -130,15 +116,14 @@ def simplex(
 
     ax = axes(ax)
     _draw_triangle(ax, labels)
-    draw_regions(ax, x, y, -lik.log_relative(**{name: shares}), cuts, coverages)
+    canvas.draw_regions(ax, x, y, -lik.log_relative(**{name: shares}), cuts, coverages)
     ax.plot(*lik.fit.params[name] @ _CORNERS, "o", color="C1", label="maximum", markersize=4)
     ax.set(xlim=(-0.1, 1.1), ylim=(-0.16, 1), aspect="equal")
     ax.set_axis_off()
-    legend_on_top(ax, _CORNERS[:, 1])
-    return ax
+    return canvas.finish_contours(ax, _CORNERS[:, 1])
 
 
-def _draw_triangle(ax: "Axes", labels: list[str]) -> None:
+def _draw_triangle(ax: Axes, labels: list[str]) -> None:
     """Each side is the axis of the cell whose corner it runs to, and that cell's grid lines end at its ticks."""
 
     def write(place: Doubles, offset: Doubles, text: str, size: str, rotation: float = 0) -> None:

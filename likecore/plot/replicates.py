@@ -6,17 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from likecore._base.checks import require_choice, require_whole
-from likecore._base.types import (
-    Doubles,
-    Label,
-)
+from likecore._base.types import Doubles, Label
 from likecore._studies.study import Study, replicates_of
-from likecore.plot.canvas import GUIDE, axes, legend, percent, plain
+from likecore.plot.canvas import GUIDE, Axes, axes, finish, percent
 from likecore.plot.studies import require_study
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
 _MOST_INTERVALS = 1000
 _MOST_BINS = 80
@@ -30,7 +26,7 @@ def zip_plot(
     model: str | None = None,
     method: str | None = None,
     ax: "Axes | None" = None,
-) -> "Axes":
+) -> Axes:
     """Stack the replicates' intervals, from those that cover the truth best to those that miss it most.
 
     With the right coverage, the colour changes at the grey line. Undefined intervals are a band at the top.
@@ -80,10 +76,8 @@ def zip_plot(
         ax.axhspan(100 * defined.mean(), 100, color="0.85", label=f"undefined: {1 - defined.mean():.1%}")
     ax.axvline(truth, color="black", linewidth=0.8)
     ax.axhline(100 * study.level, **GUIDE | {"zorder": 3})
-    ax.set(xlim=(left, right), ylim=(0, 100), xlabel=plain(name))
-    ax.set_ylabel(plain(f"centile of the {percent(study.level)} {method} intervals"))
-    ax.legend(loc="lower right", fontsize="small", edgecolor="none")
-    return ax
+    ax.set(xlim=(left, right), ylim=(0, 100))
+    return finish(ax, "lower right", xlabel=name, ylabel=f"centile of the {percent(study.level)} {method} intervals")
 
 
 def sampling_distribution(
@@ -94,7 +88,7 @@ def sampling_distribution(
     model: str | None = None,
     bins: int | None = None,
     ax: "Axes | None" = None,
-) -> "Axes":
+) -> Axes:
     """Draw a histogram of the estimates, and the normal limit of an efficient estimator.
 
     That limit has the truth as its mean and the Cramér-Rao bound as its variance. Where those are unknown, as
@@ -141,9 +135,7 @@ def sampling_distribution(
         ax.plot(mean + spread * z, density, "C1", label="normal limit" if has_limit else "normal of the same moments")
     if math.isfinite(row["truth"]):
         ax.axvline(row["truth"], **GUIDE, label="truth")
-    ax.set(xlabel=plain(name), ylabel="density")
-    legend(ax)
-    return ax
+    return finish(ax, xlabel=name, ylabel="density")
 
 
 def _only(choice: Label, choices: list[Label], name: str) -> Label:

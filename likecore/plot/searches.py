@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike
 from likecore._base import display
 from likecore._base.checks import require_whole
 from likecore._base.types import Doubles
-from likecore.plot.canvas import GUIDE, axes, check_labels, legend, plain
+from likecore.plot.canvas import GUIDE, Axes, axes, check_labels, finish
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from scipy.optimize import OptimizeResult
 
 
@@ -24,7 +23,7 @@ def newton(
     steps: int | None = None,
     label: str = "x",
     ax: "Axes | None" = None,
-) -> "Axes":
+) -> Axes:
     """Draw Newton's steps as tangents to the derivative of a function of one coordinate.
 
     A full step follows its tangent to zero. One that the line search shortened or doubled ends elsewhere on it.
@@ -73,9 +72,7 @@ def newton(
         ax.annotate(str(step), (path[step], slopes[step]), offset, textcoords="offset points", ha="center", va="center")
     if spread := np.ptp(heights := np.concatenate([slopes, reached, [0]])):  # a pole in the margin must not set it
         ax.set_ylim(heights.min() - 0.15 * spread, heights.max() + 0.15 * spread)
-    ax.set(xlabel=plain(label), ylabel="derivative")
-    legend(ax)
-    return ax
+    return finish(ax, xlabel=label, ylabel="derivative")
 
 
 def nelder_mead(
@@ -85,7 +82,7 @@ def nelder_mead(
     steps: int | None = None,
     labels: Sequence[str] = ("x[0]", "x[1]"),
     ax: "Axes | None" = None,
-) -> "Axes":
+) -> Axes:
     """Draw the triangles of a Nelder-Mead search in two coordinates, from light to dark.
 
     Parameters
@@ -130,9 +127,7 @@ def nelder_mead(
         ax.fill(*triangle.T, facecolor=(*colour[:3], 0.12), edgecolor=colour, linewidth=1)
     ax.plot(*triangles[0, [0, 1, 2, 0]].T, color="C2", label="first triangle")
     ax.plot(*result["x"], "o", color="C1", markersize=5, label="minimum" if result["success"] else "last point")
-    ax.set(xlabel=plain(labels[0]), ylabel=plain(labels[1]))
-    legend(ax)
-    return ax
+    return finish(ax, xlabel=labels[0], ylabel=labels[1])
 
 
 def _trace(result: object, field: str, method: str, size: int) -> Doubles:

@@ -7,16 +7,13 @@ import numpy as np
 
 from likecore._base import display
 from likecore._base.checks import suggestion
-from likecore._base.types import (
-    Label,
-)
+from likecore._base.types import Label
 from likecore._inference.intervals import critical_value
 from likecore._studies.study import Study
-from likecore.plot.canvas import GUIDE, axes, legend, plain
+from likecore.plot.canvas import GUIDE, Axes, axes, finish, plain
 
 if TYPE_CHECKING:
     import pandas as pd
-    from matplotlib.axes import Axes
 
 _MOST_LINES = 30
 _LINE_STYLES = ("-", "--", ":")  # one for each round of the ten colours
@@ -31,7 +28,7 @@ def performance(
     undefined: Literal["miss", "drop"] = "miss",
     level: float = 0.95,
     ax: "Axes | None" = None,
-) -> "Axes":
+) -> Axes:
     """Draw a measure against a factor of the grid, with Monte Carlo error bars.
 
     There is a line for each measure, and each combination of the other factors, models and estimands. A grey
@@ -103,9 +100,7 @@ def performance(
         ax.set_xlim(-0.5, len(levels) - 0.5)
     elif levels[0] > 0 and levels[-1] >= 20 * levels[0] and np.median(levels) < levels[-1] / 3:
         ax.set_xscale("log")
-    ax.set(xlabel=plain(factor), ylabel=plain(measures[0] if len(measures) == 1 else _shared_word(measures)))
-    legend(ax)
-    return ax
+    return finish(ax, xlabel=factor, ylabel=measures[0] if len(measures) == 1 else _shared_word(measures))
 
 
 def require_study(study: object) -> Study:
