@@ -6,12 +6,7 @@ import numpy as np
 
 from likecore._base import display
 from likecore._base.checks import require_all
-from likecore._base.types import (
-    Data,
-    Doubles,
-    Frame,
-    Mask,
-)
+from likecore._base.types import Data, Doubles, Frame, Mask
 from likecore._data.formulas import MOST_COLUMNS, FittedFormula, fit_formula
 from likecore._data.frames import count_rows
 from likecore._data.inputs import as_doubles, frame_columns

@@ -15,12 +15,7 @@ import numpy as np
 from likecore._base.checks import show
 from likecore._base.extras import import_extra
 from likecore._base.frozen import read_only
-from likecore._base.types import (
-    Doubles,
-    Frame,
-    Label,
-    Mask,
-)
+from likecore._base.types import Doubles, Frame, Label, Mask
 from likecore._data.frames import plain_dtype, select
 from likecore._data.inputs import as_doubles, column, column_names
 

@@ -5,12 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from likecore._base.types import (
-    Data,
-    Frame,
-    Indices,
-    Label,
-)
+from likecore._base.types import Data, Frame, Indices, Label
 from likecore._data.inputs import are_names, column, column_names, is_arrow_dictionary
 
 if TYPE_CHECKING:

@@ -8,12 +8,7 @@ from numpy.typing import ArrayLike
 from likecore._base import display
 from likecore._base.checks import require_all
 from likecore._base.frozen import Frozen, read_only
-from likecore._base.types import (
-    Data,
-    Integers,
-    Numbers,
-    Value,
-)
+from likecore._base.types import Data, Integers, Numbers, Value
 from likecore._data.inputs import are_counts, as_numbers
 
 

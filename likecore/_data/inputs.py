@@ -35,15 +35,25 @@ def as_numbers(values: Data, name: str) -> Numbers:
     """A C-contiguous array, which is `values` itself if that already is one."""
     if type(values) is np.ndarray and values.dtype in _NATIVE and values.flags.c_contiguous and values.flags.aligned:
         return values
+    if isinstance(values, list | tuple):
+        return _from_list(values, name)
     if isinstance(values, np.ma.MaskedArray):
         numbers = as_numbers(values.filled(0), name)
         return np.where(values.mask, np.nan, as_doubles(numbers, name)) if values.mask.any() else numbers
-    if isinstance(values, list | tuple) and _holds_masks(values):  # NumPy would drop them
-        values = [as_doubles(each, name) for each in values]
     if _is_arrow_table(values):
         return np.column_stack([as_doubles(each, name) for each in values.columns])
     if is_arrow_dictionary(values):
         values = values.cast(values.type.value_type)  # or Arrow drops the nulls
+    return _convert(values, name)
+
+
+def _from_list(values: Sequence[Data], name: str) -> Numbers:
+    kinds = set(map(type, values))
+    if kinds in ({int}, {float}):  # the usual case, in which NumPy need not search for a dtype
+        with suppress(OverflowError):
+            return np.fromiter(values, np.int64 if int in kinds else np.float64, len(values))
+    if _holds_masks(values, kinds):  # NumPy would drop them
+        values = [as_doubles(each, name) for each in values]
     return _convert(values, name)
 
 
@@ -164,11 +174,12 @@ def _is_arrow_table(data: Frame) -> bool:
     return hasattr(type(data), "column_names")
 
 
-def _holds_masks(values: Sequence[Data]) -> bool:
-    kinds = set(map(type, values))
+def _holds_masks(values: Sequence[Data], kinds: set[type]) -> bool:
+    """At any depth. `kinds` are the types of the values themselves."""
     if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
         return True
-    return bool(kinds & {list, tuple}) and _holds_masks(list(chain.from_iterable(filter(_is_sequence, values))))
+    inner = list(chain.from_iterable(filter(_is_sequence, values))) if kinds & {list, tuple} else []
+    return bool(inner) and _holds_masks(inner, set(map(type, inner)))
 
 
 def _is_sequence(value: object) -> bool:

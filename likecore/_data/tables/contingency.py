@@ -7,22 +7,19 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from _likecore.drivers import table_statistics
+from likecore._base import display
 from likecore._base.checks import require_choice, show
 from likecore._base.document import Document, Table
 from likecore._base.frozen import Frozen, read_only
-from likecore._base.types import (
-    Array,
-    Data,
-    Doubles,
-    Frame,
-    Integers,
-)
+from likecore._base.types import Array, Data, Doubles, Frame, Integers
 from likecore._data.inputs import as_numbers, column, frame_columns
-from likecore._data.tables import cross_tabulation, table_display
+from likecore._data.tables.cross_tabulation import count_cell_indicators, count_indicators, count_labels
 from likecore._data.tables.table_inputs import Labels, as_labels, is_frame, refuse_margins, require_cells
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_MOST_ROWS, _MOST_COLUMNS = 30, 12  # to show
 
 
 class ContingencyTable(Frozen):
@@ -123,9 +120,7 @@ class ContingencyTable(Frozen):
         if data is None and (isinstance(rows, str) or isinstance(columns, str)):
             name = rows if isinstance(rows, str) else columns
             raise ValueError(f"{name!r} is a string: give labels, or data= with a column of that name")
-        counted = cross_tabulation.count_labels(
-            column(rows, data, "rows"), column(columns, data, "columns"), nan_policy
-        )
+        counted = count_labels(column(rows, data, "rows"), column(columns, data, "columns"), nan_policy)
         return cls(*counted, names=(None if first == "" else first, None if second == "" else second))
 
     @classmethod
@@ -170,9 +165,9 @@ class ContingencyTable(Frozen):
         if (y is None) == (shape is None):
             raise ValueError("give either shape=, if x marks the cells, or y, if x marks the rows and y the columns")
         if shape is not None:
-            return cls(cross_tabulation.count_cell_indicators(x, shape, nan_policy), rows, columns)
+            return cls(count_cell_indicators(x, shape, nan_policy), rows, columns)
         return cls(
-            cross_tabulation.count_indicator_pairs(x, y, nan_policy),
+            count_indicators({"x": x, "y": y}, nan_policy),
             frame_columns(x) if rows is None else rows,
             frame_columns(y) if columns is None else columns,
         )
@@ -300,8 +295,17 @@ class ContingencyTable(Frozen):
         return Document(self._title_and_grid()).html()
 
     def _title_and_grid(self) -> tuple[str, Table]:
+        rows, columns = map(display.positions_shown, self.shape, (_MOST_ROWS, _MOST_COLUMNS))
+
+        def line(label: object, cells: Integers) -> list[str]:
+            return [str(label), *("..." if j is None else f"{cells[j]:,}" for j in columns), f"{cells.sum():,}"]
+
+        names = ["" if name is None else str(name) for name in self.names]
+        corner = "" if self.names == (None, None) else " \\ ".join(names)
+        header = [corner, *("..." if j is None else str(self.columns[j]) for j in columns), "total"]
+        body = [["..."] * len(header) if i is None else line(self.rows[i], self.counts[i]) for i in rows]
         title = f"ContingencyTable, {self.shape[0]} x {self.shape[1]}"
-        return title, table_display.with_margins(self.counts, self.rows, self.columns, self.names)
+        return title, [header, *body, line("total", self.column_totals)]
 
 
 def _labels_of(counts: Data) -> tuple[Data, Data, tuple[Hashable, ...]]:

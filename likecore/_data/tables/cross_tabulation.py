@@ -1,20 +1,13 @@
 """Counts observations into the cells of a two-way table."""
 
+import math
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from likecore._base.checks import require_all, require_choice, require_whole, show, where
-from likecore._base.types import (
-    Data,
-    Indices,
-    Label,
-    Mask,
-    Numbers,
-    Shape,
-)
+from likecore._base.types import Data, Label, Mask, Numbers, Shape
 from likecore._data.frames import as_categorical, plain_labels
 from likecore._data.inputs import as_list, as_numbers
 
@@ -29,16 +22,27 @@ def count_labels(first: Data, second: Data, nan_policy: str) -> tuple[Numbers, l
     if not keep.all():
         rows = rows[keep] if rows_declared else rows[keep].remove_unused_categories()
         columns = columns[keep] if columns_declared else columns[keep].remove_unused_categories()
-    shape = len(rows.categories), len(columns.categories)
-    if 0 in shape:
+    height, width = len(rows.categories), len(columns.categories)
+    if not height or not width:
         raise ValueError("there is no complete pair of labels to count")
-    return _count(rows.codes, columns.codes, shape), list(rows.categories), list(columns.categories)
+    counts = np.bincount(rows.codes.astype(np.intp) * width + columns.codes, minlength=height * width)
+    return counts.reshape(height, width), list(rows.categories), list(columns.categories)
 
 
-def count_indicator_pairs(first: Data, second: Data, nan_policy: str) -> Numbers:
-    """From the indicators of each observation's row, and those of its column."""
-    (rows, columns), (height, width) = _marked({"x": first, "y": second}, nan_policy)
-    return _count(rows, columns, (height, width))
+def count_indicators(indicators: dict[str, Data], nan_policy: str) -> Numbers:
+    """The counts have an axis for each matrix, along which its columns run."""
+    matrices = {name: as_numbers(values, name) for name, values in indicators.items()}
+    for name, matrix in matrices.items():
+        if matrix.ndim != 2 or matrix.shape[1] == 0:
+            raise ValueError(f"{name} must have one row of indicators per observation, but has shape {matrix.shape}")
+    keep = _complete({name: np.isnan(matrix) for name, matrix in matrices.items()}, nan_policy)
+    for name, matrix in matrices.items():
+        require_all((matrix == 0) | (matrix == 1) | np.isnan(matrix), matrix, f"each indicator of {name}", "0 or 1")
+        sums = matrix.sum(axis=1)
+        require_all((sums == 1) | ~keep, sums, f"the sum of each row of {name}", "1")
+    shape = [matrix.shape[1] for matrix in matrices.values()]
+    cells = np.ravel_multi_index([matrix.argmax(axis=1)[keep] for matrix in matrices.values()], shape)
+    return np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
 
 
 def count_cell_indicators(indicators: Data, shape: Shape, nan_policy: str) -> Numbers:
@@ -46,14 +50,10 @@ def count_cell_indicators(indicators: Data, shape: Shape, nan_policy: str) -> Nu
     if np.shape(shape) != (2,):
         raise ValueError(f"shape must be the table's numbers of rows and columns, not {show(shape)}")
     height, width = (require_whole(size, "each of shape", 1) for size in shape)
-    (cells,), (size,) = _marked({"x": indicators}, nan_policy)
-    if size != height * width:
-        raise ValueError(f"x has {size} columns, but a {height} x {width} table has {height * width} cells")
-    return np.bincount(cells, minlength=size).reshape(height, width)
-
-
-def _count(rows: NDArray[np.integer], columns: NDArray[np.integer], shape: tuple[int, int]) -> Numbers:
-    return np.bincount(rows.astype(np.intp) * shape[1] + columns, minlength=shape[0] * shape[1]).reshape(shape)
+    counts = count_indicators({"x": indicators}, nan_policy)
+    if counts.size != height * width:
+        raise ValueError(f"x has {counts.size} columns, but a {height} x {width} table has {height * width} cells")
+    return counts.reshape(height, width)
 
 
 def _categorical(labels: Data, name: str) -> tuple["pd.Categorical[Label]", bool]:
@@ -74,20 +74,6 @@ def _categorical(labels: Data, name: str) -> tuple["pd.Categorical[Label]", bool
         return pd.Categorical(plain_labels(labels)), False
     except TypeError as error:
         raise ValueError(f"{name} must hold one hashable label per observation ({error})") from None
-
-
-def _marked(indicators: dict[str, Data], nan_policy: str) -> tuple[list[Indices], list[int]]:
-    """For each matrix, where the 1 of each complete observation is, and how many columns there are."""
-    matrices = {name: as_numbers(values, name) for name, values in indicators.items()}
-    for name, matrix in matrices.items():
-        if matrix.ndim != 2 or matrix.shape[1] == 0:
-            raise ValueError(f"{name} must have one row of indicators per observation, but has shape {matrix.shape}")
-    keep = _complete({name: np.isnan(matrix) for name, matrix in matrices.items()}, nan_policy)
-    for name, matrix in matrices.items():
-        require_all((matrix == 0) | (matrix == 1) | np.isnan(matrix), matrix, f"each indicator of {name}", "0 or 1")
-        sums = matrix.sum(axis=1)
-        require_all((sums == 1) | ~keep, sums, f"the sum of each row of {name}", "1")
-    return [each.argmax(axis=1)[keep] for each in matrices.values()], [each.shape[1] for each in matrices.values()]
 
 
 def _complete(missing: dict[str, Mask], nan_policy: str) -> Mask:

@@ -6,10 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from likecore._base.checks import require_all, show, where
-from likecore._base.types import (
-    Data,
-    Numbers,
-)
+from likecore._base.types import Data, Numbers
 from likecore._data.inputs import as_list, require_counts
 
 Labels: TypeAlias = tuple[Hashable, ...]
