@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from likecore._base import display
-from likecore._base.document import Document, Table
+from likecore._base.display import Document, Table
 from likecore._base.status import Status, describe_counts
 from likecore._base.types import Array, Doubles, Value
 from likecore._engine.messages import describe

@@ -8,7 +8,7 @@ import numpy as np
 
 from likecore._api import reports
 from likecore._base import display
-from likecore._base.document import Document, Table
+from likecore._base.display import Document, Table
 from likecore._base.frozen import Frozen
 from likecore._base.status import describe_counts
 from likecore._base.types import Numbers

@@ -1,6 +1,7 @@
-"""Errors that name the bad argument and its value, and warnings that name the user's line."""
+"""Errors that name the bad argument or the missing package, and warnings that name the user's line."""
 
 import difflib
+import importlib
 import inspect
 import math
 import numbers
@@ -8,6 +9,7 @@ import operator
 import reprlib
 import warnings
 from collections.abc import Collection, Iterable
+from types import ModuleType
 
 import numpy as np
 
@@ -29,6 +31,17 @@ def require_whole(value: object, name: str, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0 or value < least:
         raise ValueError(f"{name} must be a whole number, at least {least}, not {show(value)}")
     return operator.index(math.floor(value))
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        package = module.partition(".")[0]
+        raise ImportError(
+            f'this needs {package}, which is likecore\'s extra "{extra}": '
+            f'run pip install {package}, or pip install ".[{extra}]" in the clone'
+        ) from error
 
 
 def warn(text: str, category: type[Warning] = UserWarning) -> None:

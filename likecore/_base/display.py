@@ -1,10 +1,14 @@
-"""Plain-text formatting for reprs."""
+"""Formatting for reprs, as plain text and as HTML."""
 
 import math
 import re
 from collections.abc import Sequence
+from html import escape
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+
+Table: TypeAlias = list[list[str]]  # the first row and the first column are headings
 
 
 def brief(value: object) -> str:
@@ -46,3 +50,36 @@ def positions_shown(size: int, most: int) -> list[int | None]:
 
 def _exact(value: object) -> str:
     return repr(value.item() if isinstance(value, np.generic) else value).removesuffix(".0")
+
+
+class Document(NamedTuple):
+    """Paragraphs and tables that can be shown in a terminal or a notebook."""
+
+    parts: Sequence[str | Table]
+
+    def text(self) -> str:
+        return "\n\n".join(part if isinstance(part, str) else _text_table(part) for part in self.parts)
+
+    def html(self) -> str:
+        parts = (_paragraph(part) if isinstance(part, str) else _html_table(part) for part in self.parts)
+        # These classes stop a notebook from reading a label's dollar signs as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _text_table(rows: Table) -> str:
+    # A line break in a label would break the alignment.
+    return table([[cell if cell.isprintable() else repr(cell) for cell in row] for row in rows])
+
+
+def _paragraph(text: str) -> str:
+    return f"<p>{'<br>'.join(map(escape, text.splitlines()))}</p>"
+
+
+def _html_table(grid: Table) -> str:
+    header, *rows = ([escape(cell) for cell in row] for row in grid)
+    head = "".join(f'<th scope="col">{cell}</th>' for cell in header)
+    body = "".join(
+        f'<tr><th scope="row">{label}</th>{"".join(f"<td>{cell}</td>" for cell in cells)}</tr>'
+        for label, *cells in rows
+    )
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from likecore._base.checks import show
-from likecore._base.extras import import_extra
+from likecore._base.checks import import_extra, show
 from likecore._base.frozen import read_only
 from likecore._base.types import Doubles, Frame, Label, Mask
 from likecore._data.frames import plain_dtype, select

@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from likecore._base.extras import import_extra
+from likecore._base.checks import import_extra
 
 if TYPE_CHECKING:
     import pyarrow as pa

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from likecore._base import display
 from likecore._base.checks import require_choice, require_whole, warn
-from likecore._base.document import Document
+from likecore._base.display import Document
 from likecore._base.frozen import Frozen
 from likecore._base.parallel import Stop
 from likecore._base.status import STATUSES

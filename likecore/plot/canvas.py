@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likecore._base.checks import require_all
-from likecore._base.extras import import_extra
+from likecore._base.checks import import_extra, require_all
 from likecore._base.types import Doubles
 from likecore._data.inputs import as_doubles
 

@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from _likecore.drivers import table_statistics
-from likecore._base import display
 from likecore._base.checks import require_choice, show
-from likecore._base.document import Document, Table
+from likecore._base.display import Document, Table, positions_shown
 from likecore._base.frozen import Frozen, read_only
 from likecore._base.types import Array, Data, Doubles, Frame, Integers
 from likecore._data.inputs import as_numbers, column, frame_columns
@@ -295,7 +294,7 @@ class ContingencyTable(Frozen):
         return Document(self._title_and_grid()).html()
 
     def _title_and_grid(self) -> tuple[str, Table]:
-        rows, columns = map(display.positions_shown, self.shape, (_MOST_ROWS, _MOST_COLUMNS))
+        rows, columns = map(positions_shown, self.shape, (_MOST_ROWS, _MOST_COLUMNS))
 
         def line(label: object, cells: Integers) -> list[str]:
             return [str(label), *("..." if j is None else f"{cells[j]:,}" for j in columns), f"{cells.sum():,}"]
