@@ -72,7 +72,8 @@ class Censored(Frozen):
         >>> round(lc.fit(lc.Exponential(), lifetimes).params["scale"], 6)
         5.0
         """
-        times, beyond = _exact_or_open(np.inf, time=time, event=event, counts=counts, entry=entry)
+        _broadcast(time=time, event=event, counts=counts, entry=entry)  # so that an error uses the caller's names
+        times, beyond = _exact_or_open(time, event, "time", "event", np.inf)
         return cls(times, beyond, counts, entry=entry)
 
     @classmethod
@@ -84,7 +85,8 @@ class Censored(Frozen):
         >>> lc.Censored.left([0.5, 2], observed=[False, True])
         Censored(lower=[-inf, 2], upper=[0.5, 2])
         """
-        values, below = _exact_or_open(-np.inf, value=value, observed=observed, counts=counts)
+        _broadcast(value=value, observed=observed, counts=counts)
+        values, below = _exact_or_open(value, observed, "value", "observed", -np.inf)
         return cls(below, values, counts)
 
     def __len__(self) -> int:
@@ -113,9 +115,10 @@ def _require_order(low: Doubles, high: Doubles, low_name: str, high_name: str) -
         )
 
 
-def _exact_or_open(end: float, **arguments: ArrayLike | None) -> tuple[Doubles, Doubles]:
-    """Both ends, from the values and their flags. Those come first, under the names that an error should use."""
-    (name, known), (flag_name, exact), *_ = _broadcast(**arguments).items()
+def _exact_or_open(
+    values: ArrayLike, flags: ArrayLike, name: str, flag_name: str, end: float
+) -> tuple[Doubles, Doubles]:
+    known, exact = _broadcast(**{name: values, flag_name: flags}).values()
     require_all((exact == 0) | (exact == 1) | np.isnan(exact), exact, flag_name, "true or false, 1 or 0")
     require_all(~np.isinf(known), known, name, "finite")
     return known, np.where(exact == 1, known, np.where(exact == 0, end, np.nan))
