@@ -8,7 +8,7 @@ from likecore._api.results import Fit
 from likecore._base.checks import require_choice
 from likecore._base.types import Seed
 from likecore._engine.messages import require_estimates
-from likecore._inference.bootstrap.comparison import bootstrap_lr_test
+from likecore._inference.bootstrap.pvalues import bootstrap_lr_test
 from likecore._inference.bootstrap.resampling import resampling_for
 from likecore._inference.significance.likelihood_ratio import likelihood_ratio
 from likecore._inference.significance.parameters import against_chi_squared
@@ -38,10 +38,8 @@ def lr_test(
         Of the smaller and the larger model, to the same data in any order or container.
     method : {"chi2", "bootstrap"}
         The bootstrap refits both models to samples of the smaller. It can test the number of mixture components.
-    n_resamples : int, optional
-        For the bootstrap. By default, 9,999.
-    rng : int or numpy.random.Generator, optional
-        Seeds the resamples.
+    n_resamples, rng
+        As for `Fit.confint`.
 
     Returns
     -------

@@ -6,18 +6,19 @@ from typing import Literal
 import numpy as np
 
 from likecore._api import reports
+from likecore._api.estimates import as_value
 from likecore._base import display
-from likecore._base.checks import require_choice
-from likecore._base.frozen import Frozen, read_only
+from likecore._base.display import Document
+from likecore._base.frozen import read_only
 from likecore._base.types import Doubles, Shape, UserFunction, Value
 from likecore._data.inputs import as_doubles
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
-from likecore._inference.derived.targets import Quantity
-from likecore._inference.intervals import METHODS, Alternative, Request, find_intervals
+from likecore._inference.derived.delta import Function, estimate_function
+from likecore._inference.intervals import Alternative, function_interval
 
 
-class Derived(Frozen):
+class Derived(reports.Reported):
     """The result of `Fit.derive`. Immutable.
 
     Attributes
@@ -40,15 +41,16 @@ class Derived(Frozen):
     estimate: Value
     se: Value
     _records: Records
-    _target: Quantity
+    _function: Function  # of the core's flat vectors
 
     def __init__(self, records: Records, function: UserFunction) -> None:
         if not callable(function):
             raise TypeError(f"derive takes a function, such as lambda d: d.mean(), not {display.brief(function)}")
         require_estimates(records, "distribution")
         shape = _as_values(function(records.model_at(records.point))).shape
-        target = Quantity.of(records, partial(_evaluate, function, records, shape))
-        self.__dict__.update(estimate=_public(target.estimate), se=_public(target.se), _records=records, _target=target)
+        at_points = partial(_evaluate, function, records, shape)
+        estimate, se = (as_value(read_only(each)) for each in estimate_function(records, at_points))
+        self.__dict__.update(estimate=estimate, se=se, _records=records, _function=at_points)
 
     def confint(
         self,
@@ -84,15 +86,13 @@ class Derived(Frozen):
         >>> np.round(variance.confint(), 4)
         array([0.1485, 4.5935])
         """
-        require_choice(method, [name for name, each in METHODS.items() if each.of_target], "method")
-        [(low, high)] = find_intervals(self._records, [self._target], method, Request.of(level, alternative))
-        return _public(low), _public(high)
+        estimate, se = np.asarray(self.estimate), np.asarray(self.se)
+        ends = function_interval(self._records, self._function, estimate, se, level, method, alternative)
+        low, high = (as_value(read_only(np.asarray(end))) for end in ends)
+        return low, high
 
-    def _repr_html_(self) -> str:
-        return reports.derived_report(self._records, self.estimate, self.se).html()
-
-    def __repr__(self) -> str:
-        return reports.derived_report(self._records, self.estimate, self.se).text()
+    def _report(self) -> Document:
+        return reports.derived_report(self._records, self.estimate, self.se)
 
 
 def _evaluate(function: UserFunction, records: Records, shape: Shape, points: Doubles) -> Doubles:
@@ -106,10 +106,6 @@ def _evaluate(function: UserFunction, records: Records, shape: Shape, points: Do
             raise ValueError(f"the function's result has shape {shape} at the fit, but {value.shape} near it")
         values[..., index] = value
     return values
-
-
-def _public(values: Doubles) -> Value:
-    return read_only(values) if values.ndim else float(values)
 
 
 def _as_values(result: object) -> Doubles:

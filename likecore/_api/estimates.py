@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
 
 from numpy.typing import ArrayLike
 
-from likecore._base.frozen import Frozen, FrozenDict, computed_once, read_only
-from likecore._base.types import Doubles, Seed
+from likecore._api.reports import Reported
+from likecore._base.frozen import FrozenDict, computed_once, read_only
+from likecore._base.types import Doubles, Seed, Value
 from likecore._engine.records import ERRORS, ESTIMATES, FIRST_BLOCK, Records
 from likecore._inference import intervals
 from likecore._inference.significance.parameters import TestMethod, run_test
@@ -21,10 +22,10 @@ else:
     Family = TypeVar("Family")
 
 _Number = TypeVar("_Number", float, Doubles)  # one number for each sample
-_Estimate = TypeVar("_Estimate")  # a parameter, which may be a vector, for each sample
+_Estimate = TypeVar("_Estimate", Value, Doubles)  # a parameter, which may be a vector, for each sample
 
 
-class Estimates(Frozen, Generic[_Number, _Estimate, Family]):
+class Estimates(Reported, Generic[_Number, _Estimate, Family]):
     model: Family | Regression
     _records: Records
 
@@ -50,17 +51,17 @@ class Estimates(Frozen, Generic[_Number, _Estimate, Family]):
     @property
     def loglik(self) -> _Number:
         """The maximised log-likelihood, with all constants."""
-        return self._number(self._records.loglik)
+        return as_value(self._records.loglik)
 
     @property
     def aic(self) -> _Number:
         """``2 * k - 2 * loglik``, where k is `n_params`."""
-        return self._number(self._records.aic)
+        return as_value(self._records.aic)
 
     @property
     def bic(self) -> _Number:
         """``k * log(nobs) - 2 * loglik``."""
-        return self._number(self._records.bic)
+        return as_value(self._records.bic)
 
     @property
     def n_params(self) -> int:
@@ -120,7 +121,7 @@ class Estimates(Frozen, Generic[_Number, _Estimate, Family]):
                [-0.0315,  0.2315]])
         """
         ends = intervals.confint(self._records, names, level, method, alternative, link, n_resamples, rng)
-        return FrozenDict({name: (self._estimate(low), self._estimate(high)) for name, (low, high) in ends.items()})
+        return FrozenDict({name: (as_value(low), as_value(high)) for name, (low, high) in ends.items()})
 
     def test(self, method: TestMethod = "lr", **null_values: ArrayLike) -> TestResult[_Number]:
         """Test that free parameters have the given values, with the others re-estimated.
@@ -145,19 +146,13 @@ class Estimates(Frozen, Generic[_Number, _Estimate, Family]):
         """
         return cast("TestResult[_Number]", run_test(self._records, method, null_values))
 
-    def _number(self, values: Doubles) -> _Number:
-        raise NotImplementedError
-
-    def _estimate(self, values: Doubles) -> _Estimate:
-        raise NotImplementedError
-
     def _by_name(self, block: int) -> FrozenDict[_Estimate]:
         layout, rows = self._records.layout, self._records.rows
         first = FIRST_BLOCK + block * len(layout.given)
         if rows.ndim == 1 and layout.leads_with_scalars:  # the usual case, kept quick
             return FrozenDict(zip(layout.free, rows[first : first + len(layout.free)].tolist()))  # noqa: B905  (which is slow)
         values = self._records.block(block)
-        return FrozenDict({name: self._estimate(read_only(values[..., layout.slots[name]])) for name in layout.free})
+        return FrozenDict({name: as_value(read_only(values[..., layout.slots[name]])) for name in layout.free})
 
     def __getstate__(self) -> dict[str, object]:
         return {"model": self.model, "_records": self._records}
@@ -165,3 +160,7 @@ class Estimates(Frozen, Generic[_Number, _Estimate, Family]):
 
 def records_of(result: Estimates[_Number, _Estimate, Model]) -> Records:
     return result._records
+
+
+def as_value(values: Doubles) -> Value:
+    return values if values.ndim else float(values)

@@ -6,8 +6,7 @@ from typing import Literal, TypeVar
 from numpy.typing import ArrayLike
 
 from _likecore.drivers.fit import fit_vector
-from likecore._api.batch_results import Fits
-from likecore._api.results import Fit
+from likecore._api.results import Fit, Fits
 from likecore._base.checks import warn
 from likecore._base.parallel import Pool, thread_count
 from likecore._base.status import FIRST_FAILURE, FitWarning, Status, describe_counts

@@ -1,18 +1,82 @@
-"""How fits are shown."""
+"""How fits are shown, in brief or as a summary to paste into a report."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from likecore._base import display
 from likecore._base.display import Document, Table
+from likecore._base.frozen import Frozen
 from likecore._base.status import Status, describe_counts
-from likecore._base.types import Array, Doubles, Value
+from likecore._base.types import Array, Doubles, Numbers, Value
 from likecore._engine.messages import describe
 from likecore._engine.records import Records, count_statuses, status_names
+from likecore._inference.intervals import METHODS, IntervalMethod, confint
+from likecore._models.model import values_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _SAMPLES_SHOWN = 5
 _ESTIMATES_SHOWN = 40
+_QUANTILES = {"min": 0, "2.5%": 0.025, "25%": 0.25, "median": 0.5, "75%": 0.75, "97.5%": 0.975, "max": 1}
+_ABSENT = "-"
+
+
+class Reported(Frozen):
+    """Shows its `_report` as text, or as HTML in a notebook."""
+
+    def _report(self) -> Document:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return self._report().text()
+
+    def _repr_html_(self) -> str:
+        return self._report().html()
+
+
+class Summary(Reported):
+    """The result of `Fit.summary` or `Fits.summary`. Immutable. It shows as text, or as HTML in a notebook.
+
+    Examples
+    --------
+    >>> print(lc.fit(lc.Normal(sigma=2), [4, 5, 6, 9]).summary())
+    Normal(sigma=2.0) fitted to 4 observations
+    Status: converged (the maximum is interior)
+    Fixed: sigma = 2.0
+    <BLANKLINE>
+        estimate  std. error  95% low  95% high
+    mu      6.00        1.00     4.04      7.96
+    <BLANKLINE>
+    95% profile-likelihood intervals; standard errors from the observed information
+    log-likelihood -8.198, AIC 18.397, BIC 17.783 (1 free parameter)
+    """
+
+    _document: Document
+    _labels: list[str]
+    _columns: Mapping[str, Numbers]
+
+    def __init__(self, document: Document, labels: Sequence[str], columns: Mapping[str, Numbers]) -> None:
+        self.__dict__.update(_document=document, _labels=list(labels), _columns=columns)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The table's numbers, unrounded, with one row per estimated number.
+
+        Examples
+        --------
+        >>> lc.fit(lc.Normal(sigma=2), [4, 5, 6, 9]).summary().to_frame().round(2)
+            estimate   se   low  high
+        mu       6.0  1.0  4.04  7.96
+        """
+        import pandas as pd
+
+        return pd.DataFrame(dict(self._columns), index=self._labels, copy=True)
+
+    def _report(self) -> Document:
+        return self._document
 
 
 def columns(records: Records) -> dict[str, Array]:
@@ -24,30 +88,19 @@ def columns(records: Records) -> dict[str, Array]:
     return table | {"loglik": records.loglik, "nobs": records.nobs, **dropped, "status": status_names(records.rows)}
 
 
-def heading(records: Records) -> str:
-    if records.rows.ndim > 1:
-        return f"{records.model!r} fitted to {display.plural(len(records.rows), 'sample')}"
-    nobs = float(records.nobs)
-    return f"{records.model!r} fitted to {display.count(nobs)} {'observation' if nobs == 1 else 'observations'}"
-
-
-def criteria(records: Records) -> str:
-    return f"log-likelihood {records.loglik:.3f}, AIC {records.aic:.3f}, BIC {records.bic:.3f}"
-
-
 def fit_report(records: Records) -> Document:
-    title = f"{heading(records)}: {records.status}"
+    title = f"{_heading(records)}: {records.status}"
     parts: list[str | Table] = [title if records.status == Status.CONVERGED else f"{title}\n{describe(records)}"]
     if records.has_estimates:
         if records.layout.free:
             parts.append(_estimates(*records.estimands()))
-        parts.append(criteria(records))
+        parts.append(_criteria(records))
     return Document(parts)
 
 
 def derived_report(records: Records, estimate: Value, se: Value) -> Document:
     labels = (f"[{','.join(map(str, index))}]" if index else "value" for index in np.ndindex(np.shape(estimate)))
-    return Document([f"Derived from {heading(records)}", _estimates(labels, np.ravel(estimate), np.ravel(se))])
+    return Document([f"Derived from {_heading(records)}", _estimates(labels, np.ravel(estimate), np.ravel(se))])
 
 
 def batch_report(records: Records) -> Document:
@@ -59,7 +112,44 @@ def batch_report(records: Records) -> Document:
         table.append([str(row if labels is None else labels[row]), *map(display.number, numbers), str(status)])
     if size > _SAMPLES_SHOWN:
         table.append(["...", *[""] * len(shown)])
-    return Document([f"{heading(records)}: {describe_counts(count_statuses(records.rows))}", table])
+    return Document([f"{_heading(records)}: {describe_counts(count_statuses(records.rows))}", table])
+
+
+def summarize_fit(records: Records, level: float, method: IntervalMethod) -> Summary:
+    labels, estimates, errors = records.estimands()
+    ends = confint(records, tuple(labels), level, method)
+    lows, highs = (np.array([ends[label][side] for label in labels]) for side in (0, 1))
+    parts: list[str | Table] = [_summary_heading(records, f"{records.status} ({describe(records)})")]
+    if records.has_estimates:
+        percent = f"{100 * float(level):.12g}%"
+        notes = [f"{_criteria(records)} ({display.plural(records.layout.dimension, 'free parameter')})"]
+        if labels:
+            rows = [
+                [label, *_rounded([estimate, error, low, high], error if error > 0 else (high - low) / 2)]
+                for label, estimate, error, low, high in zip(labels, estimates, errors, lows, highs, strict=True)
+            ]
+            parts.append([["", "estimate", "std. error", f"{percent} low", f"{percent} high"], *rows])
+            notes.insert(0, f"{percent} {METHODS[method]} intervals; standard errors from the observed information")
+        parts.append("\n".join(notes))
+    return Summary(Document(parts), labels, {"estimate": estimates, "se": errors, "low": lows, "high": highs})
+
+
+def summarize_batch(records: Records) -> Summary:
+    labels = records.layout.estimands
+    counts, quantiles = np.zeros(len(labels), dtype=np.int64), np.full((len(labels), len(_QUANTILES)), np.nan)
+    rows = []
+    for row, (label, slot) in enumerate(labels.items()):
+        estimates = records.estimates[:, slot]
+        estimates = estimates[~np.isnan(estimates)]
+        counts[row] = estimates.size
+        if estimates.size:
+            quantiles[row] = np.quantile(estimates, list(_QUANTILES.values()))
+        interquartile = quantiles[row, 4] - quantiles[row, 2]
+        rows.append([label, f"{estimates.size:,}", *_rounded(quantiles[row].tolist(), interquartile)])
+    parts: list[str | Table] = [_summary_heading(records, describe_counts(count_statuses(records.rows)) or "none")]
+    if labels:
+        parts += [[["", "count", *_QUANTILES], *rows], "Quantiles of the estimates that exist, boundary ones included"]
+    return Summary(Document(parts), list(labels), {"count": counts, **dict(zip(_QUANTILES, quantiles.T, strict=True))})
 
 
 def _estimates(labels: Iterable[str], estimates: Doubles, errors: Doubles) -> Table:
@@ -69,3 +159,44 @@ def _estimates(labels: Iterable[str], estimates: Doubles, errors: Doubles) -> Ta
     if len(estimates) > _ESTIMATES_SHOWN:
         table.append(["...", "", ""])
     return table
+
+
+def _heading(records: Records) -> str:
+    if records.rows.ndim > 1:
+        return f"{records.model!r} fitted to {display.plural(len(records.rows), 'sample')}"
+    nobs = float(records.nobs)
+    return f"{records.model!r} fitted to {display.count(nobs)} {'observation' if nobs == 1 else 'observations'}"
+
+
+def _criteria(records: Records) -> str:
+    return f"log-likelihood {records.loglik:.3f}, AIC {records.aic:.3f}, BIC {records.bic:.3f}"
+
+
+def _summary_heading(records: Records, status: str) -> str:
+    layout, lines = records.layout, [_heading(records), f"Status: {status}"]
+    fixed = {name: value for name, value in values_of(records.model).items() if value is not None}
+    fixed |= {label: layout.given[slot] for label, slot in layout.entries.items() if not math.isnan(layout.given[slot])}
+    if fixed:
+        lines.append(f"Fixed: {', '.join(f'{name} = {display.brief(value)}' for name, value in fixed.items())}")
+    return "\n".join(lines)
+
+
+def _rounded(values: Sequence[float], spread: float) -> list[str]:
+    """Each to the place of the third digit of `spread`, but with no fewer than three digits of its own."""
+    texts = []
+    for value in values:
+        if math.isnan(value):
+            texts.append(_ABSENT)
+        elif value == 0 or math.isinf(value) or not 0 < spread < math.inf:
+            texts.append(display.number(value + 0.0))
+        else:
+            power = _power(abs(value))
+            digits = min(3 + max(power - _power(spread), 0), 17)
+            plain = -5 <= power < max(digits, 7)
+            texts.append(f"{value:.{max(digits - 1 - power, 0)}f}" if plain else f"{value:.{digits - 1}e}")
+    return texts
+
+
+def _power(value: float) -> int:
+    """The decimal exponent, once rounded to three digits."""
+    return int(f"{value:.2e}".partition("e")[2])

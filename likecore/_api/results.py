@@ -1,27 +1,28 @@
-"""The result of one fit, and its likelihood. Each leads to the other."""
+"""The results of one fit and of many, and the likelihood, which leads to a fit as a fit leads to it."""
 
-from collections.abc import Mapping
+import numbers
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Literal, Self, cast, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from likecore._api import reports
 from likecore._api.derived import Derived
 from likecore._api.estimates import Estimates, Family, records_of
 from likecore._api.likelihood import LikelihoodFunction, sample_likelihood
-from likecore._api.summaries import Summary, summarize_fit
 from likecore._base.checks import require_choice
-from likecore._base.frozen import computed_once
+from likecore._base.display import Document
+from likecore._base.frozen import computed_once, read_only
 from likecore._base.status import Reason, Status
-from likecore._base.types import Data, Doubles, Frame, Seed, UserFunction, Value
+from likecore._base.types import Data, Doubles, Frame, Integers, Seed, UserFunction, Value
 from likecore._data.inputs import are_counts
 from likecore._engine.attaching import attach
 from likecore._engine.messages import describe, require_estimates
 from likecore._engine.reading import NanPolicy, one_sample
-from likecore._engine.records import ITERATIONS
+from likecore._engine.records import ITERATIONS, reason_names, status_names
 from likecore._inference import intervals
-from likecore._inference.bootstrap.goodness import bootstrap_test_of_fit
+from likecore._inference.bootstrap.pvalues import bootstrap_test_of_fit
 from likecore._inference.bootstrap.resampling import resampling_for
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.classes import Binning, frequencies_of
@@ -29,6 +30,7 @@ from likecore._inference.significance.goodness import chi_squared_test_of_fit
 from likecore._inference.significance.result import STATISTICS, Statistic, TestResult
 from likecore._models.composed.mixture import components_of
 from likecore._models.covariates.regression import Regression, varying_parts
+from likecore._models.distribution import require_index
 from likecore._models.kinds import Composed
 from likecore._models.model import Model, require_model
 
@@ -154,10 +156,8 @@ class Fit(Estimates[float, Value, Family]):
             bins each afresh. It needs no rule about expected counts.
         bins, min_expected
             As for `frequencies`.
-        n_resamples : int, optional
-            For the bootstrap. By default, 9,999.
-        rng : int or numpy.random.Generator, optional
-            Seeds the resamples.
+        n_resamples, rng
+            As for `confint`.
 
         Returns
         -------
@@ -205,7 +205,7 @@ class Fit(Estimates[float, Value, Family]):
         """
         return Derived(self._records, function)
 
-    def summary(self, *, level: float = 0.95, method: intervals.IntervalMethod = "profile") -> Summary:
+    def summary(self, *, level: float = 0.95, method: intervals.IntervalMethod = "profile") -> reports.Summary:
         """Report the model, the status, and each estimate with its standard error and interval.
 
         Parameters
@@ -223,8 +223,8 @@ class Fit(Estimates[float, Value, Family]):
            estimate     se    low   high
         p       0.1  0.067  0.028  0.301
         """
-        require_choice(method, intervals.ANALYTIC_METHODS, "method")
-        return summarize_fit(self._records, level, method)
+        require_choice(method, intervals.METHODS, "method")
+        return reports.summarize_fit(self._records, level, method)
 
     @overload
     def predict(
@@ -317,12 +317,6 @@ class Fit(Estimates[float, Value, Family]):
         labels, estimates, errors = self._records.estimands()
         return pd.DataFrame({"estimate": estimates, "se": errors}, index=labels)
 
-    def _number(self, values: Doubles) -> float:
-        return float(values)
-
-    def _estimate(self, values: Doubles) -> Value:
-        return values if np.ndim(values) else float(values)
-
     def _fitted_rows(self) -> Composed:
         require_estimates(self._records, "distribution")
         return self._records.distribution(self._records.samples.constants())
@@ -331,11 +325,92 @@ class Fit(Estimates[float, Value, Family]):
         require_estimates(self._records, "expected counts")
         return sample_likelihood(self.likelihood)
 
-    def __repr__(self) -> str:
-        return reports.fit_report(self._records).text()
+    def _report(self) -> Document:
+        return reports.fit_report(self._records)
 
-    def _repr_html_(self) -> str:
-        return reports.fit_report(self._records).html()
+
+class Fits(Estimates[Doubles, Doubles, Family]):
+    """The result of `fit_many`: the attributes of a `Fit`, as read-only arrays with one entry per sample.
+
+    ``fits[i]`` is the `Fit` of sample number i.
+
+    Examples
+    --------
+    >>> fits = lc.fit_many(lc.Poisson(), [[1, 2, 3], [4, 4, 4]])
+    >>> len(fits), fits[1].params
+    (2, {'mu': 4.0})
+    """
+
+    @computed_once
+    def status(self) -> NDArray[np.str_]:
+        """The statuses, as strings."""
+        return read_only(status_names(self._records.rows))
+
+    @computed_once
+    def reason(self) -> NDArray[np.str_]:
+        """How each status was decided, as the strings of `Reason`."""
+        return read_only(reason_names(self._records.rows))
+
+    @computed_once
+    def message(self) -> NDArray[np.object_]:
+        """Each reason in words. For a few samples, ``fits[i].message`` is quicker."""
+        return read_only(np.array([fit.message for fit in self], dtype=object))
+
+    @property
+    def nobs(self) -> Doubles:
+        """The number of observations used, counting weights. 0 for invalid data."""
+        return self._records.nobs
+
+    @property
+    def iterations(self) -> Integers:
+        """The optimiser's steps."""
+        return self._records.rows[:, ITERATIONS].astype(np.int64)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per sample: each estimate and its standard error, ``loglik``, ``nobs`` and ``status``.
+
+        The index is the groups' keys, that of a pandas input, the keys of a dict, or else the row number.
+        With ``by=``, the column ``dropped`` counts each group's omitted rows.
+
+        Examples
+        --------
+        >>> lc.fit_many(lc.Poisson(), {"north": [1, 1, 1, 1], "south": [0, 0]}).to_frame()
+                mu  mu_se  loglik  nobs     status
+        north  1.0    0.5    -4.0   4.0  converged
+        south  0.0    NaN     0.0   2.0   boundary
+        """
+        import pandas as pd
+
+        labels = self._records.samples.labels
+        return pd.DataFrame(
+            reports.columns(self._records),
+            index=labels if labels is None or isinstance(labels, pd.Index) else pd.Index(labels),
+        )
+
+    def summary(self) -> reports.Summary:
+        """Count the statuses, and give quantiles of each estimate over the samples that have one.
+
+        Examples
+        --------
+        >>> lc.fit_many(lc.Poisson(), [[1], [2], [6]]).summary().to_frame()[["count", "min", "median", "max"]]
+            count  min  median  max
+        mu      3  1.0     2.0  6.0
+        """
+        return reports.summarize_batch(self._records)
+
+    def __len__(self) -> int:
+        return len(self._records.rows)
+
+    def __getitem__(self, index: int) -> Fit[Family]:
+        if not isinstance(index, numbers.Integral):
+            raise TypeError(f"fits[i] takes a row number, not {index!r}; to_frame() can be sliced, or indexed by label")
+        return Fit(self._records.one(require_index(index, len(self), "fit")))
+
+    def __iter__(self) -> Iterator[Fit[Family]]:
+        return map(self.__getitem__, range(len(self)))
+
+    def _report(self) -> Document:
+        return reports.batch_report(self._records)
 
 
 class Likelihood(LikelihoodFunction):

@@ -1,20 +1,16 @@
 """Tests for two-way tables of counts."""
 
-import math
-from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from _likecore.drivers import table_statistics
 from likecore._base.checks import require_all, require_choice, show, warn, where
-from likecore._base.types import Data, Doubles, Mask, Numbers, Seed, Value
+from likecore._base.types import Data, Mask, Numbers, Seed, Value
 from likecore._data.inputs import as_numbers
 from likecore._data.tables.contingency import ContingencyTable
-from likecore._data.tables.table_inputs import is_frame, require_cells
+from likecore._data.tables.table_inputs import is_frame
 from likecore._inference.bootstrap.pvalues import reference_name
 from likecore._inference.bootstrap.resampling import resampling_for
-from likecore._inference.bootstrap.tables import table_pvalue
 from likecore._inference.significance.result import (
     SMALL_EXPECTED_RULE,
     STATISTICS,
@@ -23,6 +19,7 @@ from likecore._inference.significance.result import (
     TestResult,
     chi_squared_tail,
 )
+from likecore._inference.tables import table_pvalue, table_statistics
 
 TableMethod = Literal["chi2", "bootstrap", "permutation"]
 
@@ -123,30 +120,20 @@ def _test(
     if not isinstance(correction, bool | np.bool_):
         raise ValueError(f"correction must be True or False, not {show(correction)}")
     counts = _as_stack(table)
-    shape, (rows, columns) = counts.shape[:-2], counts.shape[-2:]
-    flat = counts.reshape(math.prod(shape), rows * columns)
-    values, df, reliable, fault = table_statistics.statistics(flat, columns, statistic == "g", correction)
-    if fault >= 0:
-        require_cells(counts, "table")
-    values, df, reliable = values.reshape(shape), df.reshape(shape), reliable.reshape(shape)
+    values, df, reliable = table_statistics(counts, statistic, correction)
     name = f"{STATISTICS[statistic]} test of {hypothesis}"
     if correction:
         require_all(df <= 1, df, "with a continuity correction, df", "at most 1")
         name += " with continuity correction"
     if resampling:
-        statistics = partial(_statistics, statistic == "g", correction)
-        tables = flat.reshape(-1, rows, columns)
-        pvalues = np.reshape([table_pvalue(each, statistics, hypothesis, method, resampling) for each in tables], shape)
-        return TestResult(name, values, df, pvalues, reference_name(method, resampling.size), np.ones(shape, bool))
+        pvalues = np.empty(values.shape)
+        for at in np.ndindex(values.shape):
+            pvalues[at] = table_pvalue(counts[at], statistic, correction, hypothesis, method, resampling)
+        return TestResult(name, values, df, pvalues, reference_name(method, resampling.size), np.ones_like(reliable))
     note = _note(reliable)
     if note:
         warn(note, ApproximationWarning)
     return TestResult(name, values, df, chi_squared_tail(values, df), reliable=reliable, note=note)
-
-
-def _statistics(use_g: bool, correction: bool, tables: Numbers) -> Doubles:
-    flat = np.ascontiguousarray(tables).reshape(len(tables), -1)
-    return table_statistics.statistics(flat, tables.shape[-1], use_g, correction)[0]
 
 
 def _as_stack(table: Data) -> Numbers:

@@ -11,8 +11,7 @@ from likecore._base.parallel import Stop
 from likecore._base.types import Doubles, UserFunction
 from likecore._data.inputs import as_doubles
 from likecore._engine.records import Records
-from likecore._inference.derived.monotone import MonotoneMap
-from likecore._inference.derived.targets import Quantity
+from likecore._inference.derived.delta import estimate_function
 from likecore._models.layout import Layout
 from likecore._models.model import Model, model_at
 from likecore._models.specification import Composition
@@ -48,10 +47,10 @@ class Estimand:
             if not isinstance(error.__cause__, ArithmeticError):  # which a fit on an edge may well cause
                 raise
 
-    def target(self, records: Records, monotone: MonotoneMap | None, stop: Stop) -> Quantity:
-        target = Quantity.of(records, partial(self.at, stop=stop), monotone)
-        target.se[target.se == 0] = np.nan  # a step function has none, however far the fit is from its next step
-        return target
+    def estimate(self, records: Records, stop: Stop) -> tuple[Doubles, Doubles]:
+        estimates, errors = estimate_function(records, partial(self.at, stop=stop))
+        errors[errors == 0] = np.nan  # a step function has none, however far the fit is from its next step
+        return estimates, errors
 
     def at(self, points: Doubles, stop: Stop) -> Doubles:
         """In one call where the function broadcasts, which ``d.p[0]`` does not, and otherwise one by one."""

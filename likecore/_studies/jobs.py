@@ -10,12 +10,9 @@ from likecore._base.checks import suggestion
 from likecore._base.parallel import Stop
 from likecore._engine.sources import NativeSource, Source, stream
 from likecore._models.model import Model
-from likecore._studies.estimators import UserEstimator
-from likecore._studies.fitted import FittedModel
+from likecore._studies.analyses import Analysis, Chunk, FittedModel, Results, TableTests, UserEstimator
 from likecore._studies.options import TABLE, TABLE_TESTS, Options
-from likecore._studies.results import Analysis, Chunk, Results
 from likecore._studies.scenarios import Scenario
-from likecore._studies.tables import TableTests
 from likecore._studies.totals import TRIAL, TRUTH, Sums, Totals, tally_results
 from likecore._studies.truths import truths_of
 

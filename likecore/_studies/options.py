@@ -6,7 +6,7 @@ from typing import TypeAlias, TypeVar
 
 from likecore._base.checks import require_choice, suggestion
 from likecore._base.types import Data, UserFunction, Value
-from likecore._inference.intervals import ANALYTIC_METHODS, critical_value
+from likecore._inference.intervals import METHODS, critical_value
 from likecore._models.model import Maker, Model, require_model
 
 ModelOrFunction: TypeAlias = Model | UserFunction
@@ -56,7 +56,7 @@ def read_options(
     critical_value(level)
     methods = tuple(_names(intervals))
     for method in methods:
-        require_choice(method, ANALYTIC_METHODS, "each of intervals")
+        require_choice(method, METHODS, "each of intervals")
     functions, null_values = _by_name(estimands, "estimands", "functions"), _by_name(null, "null", "values")
     for name, function in functions.items():
         require_estimand_name(name)

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
+from likecore._api.reports import Reported
 from likecore._base import display
 from likecore._base.checks import require_choice, require_whole, warn
 from likecore._base.display import Document
-from likecore._base.frozen import Frozen
 from likecore._base.parallel import Stop
 from likecore._base.status import STATUSES
 from likecore._base.types import Numbers
@@ -29,7 +29,7 @@ _ROWS_SHOWN = 60
 _RATES = "coverage_", "rejection_"
 
 
-class Study(Frozen):
+class Study(Reported):
     """The result of `sweep` or `load_study`. Immutable. Printing it shows the main columns of `summary`.
 
     Attributes
@@ -237,12 +237,6 @@ class Study(Frozen):
         rows = [["..."] * len(header) if row is None else line(row) for row in positions]
         heading = f"{self._title}: {display.plural(count, 'scenario')} of {self.reps:,} replicates, seed {self.seed}"
         return Document([heading, [header, *rows]])
-
-    def _repr_html_(self) -> str:
-        return self._report().html()
-
-    def __repr__(self) -> str:
-        return self._report().text()
 
 
 def replicates_of(study: Study, scenarios: Iterable[int]) -> "pd.DataFrame":

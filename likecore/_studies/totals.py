@@ -9,7 +9,7 @@ import numpy as np
 
 from _likecore.drivers import tally
 from likecore._base.status import STATUSES
-from likecore._studies.results import Results
+from likecore._studies.analyses import Results
 from likecore._studies.truths import Truth
 
 Key: TypeAlias = tuple[str, str, str, str]  # the model, the estimand, the quantity, and its method or other estimand

@@ -1,4 +1,4 @@
-"""P-values from counts of resamples."""
+"""P-values from counts of resamples: the tests of fit and of nested models."""
 
 import math
 from dataclasses import dataclass
@@ -7,10 +7,18 @@ import numpy as np
 
 from likecore._base.checks import warn
 from likecore._base.display import plural
+from likecore._base.parallel import Stop
 from likecore._base.status import FitWarning
 from likecore._base.types import Doubles
+from likecore._engine.records import Records
+from likecore._inference.bootstrap.refits import Design, Resampler
 from likecore._inference.bootstrap.resampling import Resampling, Simulate
+from likecore._inference.sample_likelihood import SampleLikelihood
+from likecore._inference.significance.classes import Binning, WholeNumbers, frequencies_of
+from likecore._inference.significance.goodness import fit_statistics, observed_statistic
+from likecore._inference.significance.likelihood_ratio import LikelihoodRatio
 from likecore._inference.significance.result import TestResult
+from likecore._models.covariates.regression import varying_parts
 
 _RELATIVE_ROUNDING = 1e-9
 _HARMLESS_FAILURES = 0.01  # as a share of the resamples, which is about the most that they can move a p-value
@@ -61,3 +69,56 @@ def count_exceedances(
 def reference_name(method: str, size: int) -> str:
     kind = "parametric bootstrap" if method == "bootstrap" else method
     return f"{kind}, {plural(size, 'resample')}"
+
+
+def bootstrap_lr_test(
+    ratio: LikelihoodRatio, null_fit: Records, fit: Records, resampling: Resampling
+) -> TestResult[float]:
+    """Both models are refitted to resamples from the smaller."""
+    null, larger = Design(null_fit), Design(fit)
+    reshaped = (null.nobs, null.event_shape) != (larger.nobs, larger.event_shape)
+    order_matters = reshaped or (null.rows_differ and larger.rows_differ)
+    if order_matters and not np.array_equal(null.values().ravel(), larger.values().ravel()):
+        raise ValueError(
+            "the bootstrap fits both models to each resample, so give both the same rows in the same order"
+        )
+    resampler = Resampler(null, as_rows=larger.rows_differ and not null.rows_differ)
+
+    def simulate(rng: np.random.Generator, count: int, stop: Stop) -> Doubles:
+        samples = resampler.draw(rng, count, stop)
+        restricted = null.refit(samples, stop).loglik
+        if reshaped:
+            shape = larger.event_shape
+            samples = samples._replace(x=samples.x.reshape(count, larger.nobs, *shape), event_shape=shape)
+        gains = larger.refit(samples, stop).loglik - restricted
+        # Below the null's, a maximum is only a local one.
+        return np.where(gains >= -ratio.rounding, 2 * np.maximum(gains, 0), np.nan)
+
+    slowdown = max(fit.model.specification.row_cost // null_fit.model.specification.row_cost, 1)
+    chunk_size = max(resampler.chunk_size // slowdown, 1)
+    counts = count_exceedances(ratio.statistic, simulate, chunk_size, resampling, 2 * ratio.rounding)
+    return counts.result(ratio.name, ratio.statistic, ratio.df)
+
+
+def bootstrap_test_of_fit(
+    likelihood: SampleLikelihood, statistic: str, binning: Binning, resampling: Resampling
+) -> TestResult[float]:
+    """Each resample is refitted, and sorted into classes of its own."""
+    records, counts = likelihood.records, frequencies_of(likelihood, binning)
+    name, value, df = observed_statistic(records, counts, statistic, len(counts.observed))
+    resampler = Resampler(Design(records))
+    if isinstance(counts.classes, WholeNumbers) and _lists_its_classes(records):
+        binning = binning._replace(bins=counts.classes.cuts)
+
+    def simulate(rng: np.random.Generator, count: int, stop: Stop) -> Doubles:
+        return fit_statistics(resampler.refits(rng, count, stop), statistic, binning, stop)[0]
+
+    return count_exceedances(value, simulate, resampler.chunk_size, resampling).result(name, value, df)
+
+
+def _lists_its_classes(records: Records) -> bool:
+    """An open or empty end class shows that the classes were chosen, and did not follow from the counts."""
+    sample = records.samples
+    if not sample.from_table or sample.weights is None or varying_parts(records.model):
+        return False
+    return sample.open_ended or not sample.weights[[sample.x.argmin(), sample.x.argmax()]].all()

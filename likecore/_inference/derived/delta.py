@@ -9,6 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from likecore._base.types import Doubles, Mask
+from likecore._engine.records import Records
 from likecore._models.layout import Layout
 
 Function: TypeAlias = Callable[[Doubles], Doubles]  # NaN at a point where it has no value
@@ -18,6 +19,18 @@ _ROUNDING = 64 * EPSILON  # a smaller relative change is none
 _FRACTIONS = 2.0 ** -np.arange(12)  # of the longest step
 _AGREEMENT = 1e-6  # of two differences, which leaves about its square in their extrapolation
 _ACCURACY = 1e-9  # that rounding must allow
+
+
+def estimate_function(records: Records, function: Function) -> tuple[Doubles, Doubles]:
+    """Its estimates and standard errors, with the records' axis, if any, and then its own."""
+    fitted = records.has_estimates
+    usable = records._replace(rows=records.rows[fitted])  # always with an axis of records
+    arrays = usable.point, usable.errors, usable.covariance(), np.isnan(usable.estimates)
+    with np.errstate(all="ignore"):
+        found = np.array(delta_method(function, records.layout, *arrays, thorough=records.rows.ndim == 1))
+    results = np.full((2, *np.shape(fitted), *found.shape[1:-1]), np.nan)
+    results[:, fitted] = np.moveaxis(found, -1, 1)
+    return results[0, ...], results[1, ...]
 
 
 def delta_method(

@@ -14,6 +14,7 @@ _ORDINARY = [37, 50, 62]  # the places in it at which the other parameters are h
 
 
 class MonotoneMap(NamedTuple):
+    parameter: str
     slot: int
     direction: int  # 1 if it rises, and -1 if it falls
     reference: Doubles  # a point, of which only the other slots are used
@@ -40,14 +41,14 @@ def find_monotone_map(function: Function, layout: Layout) -> MonotoneMap | None:
     bases = np.tile(layout.given, (len(_ORDINARY), 1))
     for turn, (slot, grid) in enumerate(grids.items()):
         bases[:, slot] = np.roll(grid[_ORDINARY], turn)
-    for slot, grid in grids.items():
-        values, *others = (function(_along(base, slot, grid)) for base in bases)
+    for label, slot in layout.estimands.items():
+        values, *others = (function(_along(base, slot, grids[slot])) for base in bases)
         rises = np.where(np.isclose(values[1:], values[:-1], 1e-12, 0), 0, np.diff(values))
         rising, falling = (rises >= 0).all(), (rises <= 0).all()
         if rising != falling and np.allclose(others, values, 1e-9, 0):
             edges = {sign: float(layout.edges(sign)[slot]) for sign in (-1, 1)}
             limits = {edge: _limit(function, bases[0], slot, edge, sign) for sign, edge in edges.items()}
-            return MonotoneMap(slot, 1 if rising else -1, bases[0], limits)
+            return MonotoneMap(label, slot, 1 if rising else -1, bases[0], limits)
     return None
 
 

@@ -1,17 +1,20 @@
-"""The likelihood ratio of two nested models, fitted to one sample."""
+"""The likelihood ratio of two fits to one sample, and the check that their models are nested."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from likecore._base.status import Status
-from likecore._base.types import Shape
+from likecore._base.types import Doubles, Shape
 from likecore._inference.sample_likelihood import SampleLikelihood
-from likecore._inference.significance.nested_designs import fit_restrictions
 from likecore._inference.significance.same_data import have_same_trials, one_sums_the_other, require_same_data
 from likecore._models.composed.mixture import components_of, weights_of
+from likecore._models.covariates.parts import EXPOSURE, Part, column_label, offset_label
+from likecore._models.covariates.rank import spans
+from likecore._models.covariates.regression import family_of, varying_parts
+from likecore._models.domains import Link
 from likecore._models.model import Model, without_constants
-from likecore._models.nesting import count_components, restrictions
+from likecore._models.nesting import count_components, in_one_family, restrictions
 
 
 class LikelihoodRatio(NamedTuple):
@@ -55,9 +58,9 @@ def _require_nested(null_fit: SampleLikelihood, fit: SampleLikelihood, resampled
     if not have_same_trials(null_fit, fit):
         constants = " or ".join(model.specification.constant_names)
         raise ValueError(f"the models are not nested: they give the same values different {constants}")
-    if found := fit_restrictions(null_fit, fit, resampled):
+    if found := _fit_restrictions(null_fit, fit, resampled):
         return found
-    if fit_restrictions(fit, null_fit):
+    if _fit_restrictions(fit, null_fit):
         raise ValueError(f"the fits are swapped: {model!r} is a special case of {null!r}, so it must come first")
     raise ValueError(
         f"the models are not nested: {null!r} is not {model!r} with more parameters fixed; use compare for AIC and BIC"
@@ -84,3 +87,81 @@ def _added_by_components(null_fit: SampleLikelihood, fit: SampleLikelihood) -> i
 
 def _within(part: Model, place: Model, shape: Shape) -> bool:
     return without_constants(part) == without_constants(place) or restrictions(part, place, shape) is not None
+
+
+class _Predictor(NamedTuple):
+    """The values that a parameter can take on its link scale: `shift`, plus any combination of `columns`."""
+
+    shift: Doubles
+    columns: Doubles
+    exposure: float | Doubles = 1  # where it cannot be moved onto the link scale
+
+
+def _fit_restrictions(
+    null_fit: SampleLikelihood, fit: SampleLikelihood, resampled: bool = False
+) -> tuple[int, int] | None:
+    """As `restrictions`, for fits to the same data. A `resampled` test needs no chi-squared reference."""
+    shape = fit.layout.event_shape
+    varying = dict.fromkeys([*varying_parts(null_fit.model), *varying_parts(fit.model)])
+    if not varying:
+        return restrictions(null_fit.model, fit.model, shape)
+    rows = _count_shared_rows(null_fit, fit)
+    null, model = next(in_one_family(family_of(null_fit.model), family_of(fit.model)), (None, None))
+    if null is None or model is None or not varying.keys() <= model.parameters.keys():  # a special case may rename
+        return None
+    df = 0
+    for name in varying:
+        small, large = _predictor(null_fit, null, name, rows), _predictor(fit, model, name, rows)
+        if not np.isfinite(small.shift).all() and len(large.columns):
+            if not resampled:
+                raise ValueError(
+                    f"with {name} on its edge, its coefficients are unidentified, so no chi-squared reference holds; "
+                    "use method='bootstrap', or compare for AIC and BIC"
+                )
+        elif not _contains(large, small):
+            return None
+        df += len(large.columns) - len(small.columns)
+    null, model = null.fix(**varying), model.fix(**varying)  # freed in both, so as not to count twice
+    if null == model:
+        return (df, 0) if df else None
+    others = restrictions(null, model, shape)
+    return others and (others[0] + df, others[1])
+
+
+def _count_shared_rows(*fits: SampleLikelihood) -> int:
+    first, *others = (fit.rows for fit in fits if varying_parts(fit.model))
+    for other in others:
+        if not (np.array_equal(first.x, other.x) and np.array_equal(first.weights, other.weights)):
+            raise ValueError("two fits with covariates can be tested only if they have their rows in the same order")
+    return len(first.x)
+
+
+def _predictor(fit: SampleLikelihood, family: Model, name: str, rows: int) -> _Predictor:
+    """`family` is the fit's own, or the same distributions written in another."""
+    part, value = varying_parts(fit.model).get(name, Part()), family.parameters[name]
+    parameter = family.specification.parameter(name)
+    known, shift, columns = fit.known, np.zeros(rows), []
+    if part.terms is None and value is None:
+        columns.append(np.ones(rows))
+    elif part.terms is None:
+        shift += parameter.domain.to_link_scale(value)
+    for coefficient in part.coefficients(name):
+        if (fixed := fit.model.parameters[coefficient]) is None:
+            columns.append(known[column_label(coefficient)])
+        else:
+            shift += fixed * known[column_label(coefficient)]
+    shift += known.get(offset_label(name), 0)
+    design, exposure = np.reshape(columns, (-1, rows)), 1 if part.exposure is None else known[EXPOSURE]
+    if parameter.link is Link.IDENTITY:
+        return _Predictor(shift * exposure, design * exposure)
+    if parameter.domain.low == 0:
+        return _Predictor(shift + np.log(exposure), design)
+    return _Predictor(shift, design, exposure)
+
+
+def _contains(large: _Predictor, small: _Predictor) -> bool:
+    differs, gap = ~np.isclose(small.shift, large.shift, 1e-14, 1e-14), np.zeros(len(small.shift))
+    gap[differs] = small.shift[differs] - large.shift[differs]
+    if not (np.all(large.exposure == small.exposure) and np.isfinite(gap).all()):
+        return False
+    return spans(large.columns, np.vstack([small.columns, gap]))

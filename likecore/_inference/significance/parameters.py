@@ -51,8 +51,7 @@ def run_test(records: Records, method: str, null_values: Mapping[str, ArrayLike]
 
 def wald_pvalues(estimates: Doubles, errors: Doubles, null_value: float) -> Doubles:
     """Wald's test of any one quantity that has estimates and standard errors."""
-    z = (estimates - null_value) / errors
-    return chi_squared_tail(_wald_statistic(z[..., None], np.eye(1)), 1)
+    return chi_squared_tail(((estimates - null_value) / errors) ** 2, 1)
 
 
 def against_chi_squared(name: str, statistic: Value, df: int, edges: int) -> TestResult[Value]:
@@ -70,7 +69,9 @@ def _wald(records: Records, null: Doubles, varying: list[int], degenerate: list[
     """NaN where an estimate is on an edge other than its null value's, since it has no standard error there."""
     gaps, errors = records.estimates[..., varying] - null[varying], records.errors[..., varying]
     on_null_edge = (gaps == 0) & np.isnan(errors)
-    statistic = _wald_statistic(np.where(on_null_edge, 0, gaps / errors), _correlation(records, varying))
+    z, correlation = np.where(on_null_edge, 0, gaps / errors), _correlation(records, varying)
+    precision = invert_information(correlation) if len(varying) > 1 else correlation
+    statistic = np.einsum("...i,...ij,...j", z, precision, z)
     impossible = (records.estimates[..., degenerate] != null[degenerate]).any(axis=-1)
     return np.where(records.has_estimates, np.where(impossible, np.inf, statistic), np.nan)
 
@@ -81,9 +82,3 @@ def _correlation(records: Records, slots: list[int]) -> Doubles:
     with np.errstate(all="ignore"):
         correlation = records.covariance()[..., slots, :][..., slots] / errors[..., :, None] / errors[..., None, :]
     return np.where(np.isnan(correlation) | (identity == 1), identity, correlation)
-
-
-def _wald_statistic(z: Doubles, correlation: Doubles) -> Doubles:
-    """From each estimate's distance from its null value in standard errors, on the last axis."""
-    precision = invert_information(correlation) if z.shape[-1] > 1 else correlation
-    return np.asarray(np.einsum("...i,...ij,...j", z, precision, z))

@@ -1,12 +1,14 @@
-"""Monte Carlo p-values for two-way tables."""
+"""The statistics of two-way tables, and their Monte Carlo p-values."""
 
-from collections.abc import Callable
+import math
 
 import numpy as np
 
+from _likecore.drivers.table_statistics import statistics
 from likecore._base.parallel import Stop
-from likecore._base.types import Doubles, Integers, Numbers
+from likecore._base.types import Doubles, Integers, Mask, Numbers
 from likecore._data.inputs import MAX_COUNT
+from likecore._data.tables.table_inputs import require_cells
 from likecore._inference.bootstrap.pvalues import count_exceedances
 from likecore._inference.bootstrap.resampling import Resampling
 
@@ -15,36 +17,42 @@ _LEAST_PERMUTED, _MOST_CELLS = 512, 2**22  # the tables and the cells of a chunk
 _MOST_PERMUTED = 10**9 - 1  # the limit of NumPy's hypergeometric sampler
 
 
+def table_statistics(
+    tables: Numbers, statistic: str, correction: bool, name: str = "table"
+) -> tuple[Doubles, Integers, Mask]:
+    """For each table of a stack: the statistic, its degrees of freedom, and whether chi-squared suits it."""
+    shape, (rows, columns) = tables.shape[:-2], tables.shape[-2:]
+    flat = np.ascontiguousarray(tables).reshape(math.prod(shape), rows * columns)
+    values, df, reliable, fault = statistics(flat, columns, statistic == "g", correction)
+    if fault >= 0:
+        require_cells(tables, name)
+    return values.reshape(shape), df.reshape(shape), reliable.reshape(shape)
+
+
 def table_pvalue(
-    table: Numbers, statistics: Callable[[Numbers], Doubles], hypothesis: str, method: str, resampling: Resampling
+    table: Numbers, statistic: str, correction: bool, hypothesis: str, method: str, resampling: Resampling
 ) -> float:
-    """`statistics` gives that of each table of a stack."""
     most = _MOST_PERMUTED if method == "permutation" else MAX_COUNT
     if table.sum(dtype=np.float64) > most:
         raise ValueError(f"for method={method!r}, a table's total must be at most {most:,}")
     counts = table[table.any(axis=1)][:, table.any(axis=0)].astype(np.int64)
     if min(counts.shape) < 2:
         return 1.0
-    margins, permuted = (counts.sum(axis=1), counts.sum(axis=0)), method == "permutation"
+    rows, columns, total = counts.sum(axis=1), counts.sum(axis=0), counts.sum()
 
     def simulate(rng: np.random.Generator, count: int, stop: Stop) -> Doubles:
-        if permuted:
-            return statistics(_with_both_margins(*margins, rng, count, stop))
-        return statistics(_SAMPLERS[hypothesis](*margins, rng, count))
+        if method == "permutation":
+            tables = _with_both_margins(rows, columns, rng, count, stop)
+        else:
+            row_totals = rng.multinomial(total, rows / total, count) if hypothesis == "independence" else rows
+            tables = rng.multinomial(row_totals, columns / total, (count, len(rows)))
+        return table_statistics(tables, statistic, correction)[0]
 
     chunk_size = max(_CELLS_PER_CHUNK // counts.size, 1)
-    if permuted:  # each cell costs a chunk one call of NumPy, which a few tables would not repay
+    if method == "permutation":  # each cell costs a chunk one call of NumPy, which a few tables would not repay
         chunk_size = max(chunk_size, min(_LEAST_PERMUTED, _MOST_CELLS // counts.size))
-    return count_exceedances(float(statistics(counts[None])[0]), simulate, chunk_size, resampling).pvalue
-
-
-def _with_total(rows: Integers, columns: Integers, rng: np.random.Generator, count: int) -> Integers:
-    total = rows.sum()
-    return rng.multinomial(rng.multinomial(total, rows / total, count), columns / total)
-
-
-def _with_row_totals(rows: Integers, columns: Integers, rng: np.random.Generator, count: int) -> Integers:
-    return rng.multinomial(rows, columns / columns.sum(), (count, len(rows)))
+    observed = float(table_statistics(counts, statistic, correction)[0])
+    return count_exceedances(observed, simulate, chunk_size, resampling).pvalue
 
 
 def _with_both_margins(rows: Integers, columns: Integers, rng: np.random.Generator, count: int, stop: Stop) -> Integers:
@@ -61,6 +69,3 @@ def _with_both_margins(rows: Integers, columns: Integers, rng: np.random.Generat
         left -= tables[:, row]
     tables[:, -1] = left
     return tables
-
-
-_SAMPLERS = {"independence": _with_total, "homogeneity": _with_row_totals}

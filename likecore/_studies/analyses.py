@@ -1,0 +1,303 @@
+"""What a sweep does to each replicate: fits a model, calls a user's estimator, or tests a table."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from likecore._base.checks import require_whole, show
+from likecore._base.parallel import Stop
+from likecore._base.status import STATUSES, Status
+from likecore._base.types import Array, Doubles, Indices, Numbers, Shape, UserFunction, Value
+from likecore._data.censored import Censored
+from likecore._data.inputs import as_doubles, column_names, frame_columns
+from likecore._engine.attaching import add_columns
+from likecore._engine.fitting import record_fits
+from likecore._engine.reading import many_samples
+from likecore._engine.records import Records, status_codes
+from likecore._engine.samples import Samples
+from likecore._engine.sources import NativeSource, observations
+from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
+from likecore._inference.intervals import Interval, confint, critical_value, wald_ends
+from likecore._inference.significance.goodness import fit_pvalues
+from likecore._inference.significance.parameters import run_test, wald_pvalues
+from likecore._inference.significance.result import chi_squared_tail
+from likecore._inference.tables import table_statistics
+from likecore._models.covariates.regression import columns_of
+from likecore._models.domains import REAL
+from likecore._models.model import Model, all_free, constants_of, values_of
+from likecore._studies.estimands import Estimand
+from likecore._studies.options import FIT_TESTS, NULL_TESTS, Options, TestOptions, require_estimand_name
+from likecore._studies.scenarios import Scenario
+
+_MOST_FUSED_COST = 2  # the row cost of the negative binomial
+_NO_SAMPLES = Samples(np.empty((0, 0)), None, {}, False, "the sample")
+_OWN = "own"  # the method of the intervals and tests that the estimator brings
+
+
+class Chunk(NamedTuple):
+    """Consecutive replicates of one scenario."""
+
+    samples: Samples
+    size: int
+    new_rng: Callable[[], np.random.Generator]  # each starts the same stream, which is not that of the draws
+    stop: Stop
+
+
+@dataclass(frozen=True)
+class Results:
+    """Contiguous vectors with one value per replicate, by estimand and then method. NaN where there is none."""
+
+    statuses: Indices
+    estimates: dict[str, Doubles] = field(default_factory=dict)
+    errors: dict[str, Doubles] = field(default_factory=dict)
+    intervals: dict[tuple[str, str], Interval] = field(default_factory=dict)
+    pvalues: dict[tuple[str, str], Doubles] = field(default_factory=dict)
+
+    @property
+    def estimands(self) -> list[str]:
+        """The names of the summary's rows."""
+        return list(dict.fromkeys([*self.estimates, *(name for name, _ in (*self.intervals, *self.pvalues))]))
+
+    def add_wald_intervals(self, critical: float) -> None:
+        for name, estimates in self.estimates.items():
+            if name in self.errors:
+                ends = wald_ends(estimates, self.errors[name], critical)
+                self.intervals[name, "wald"] = ends[-1], ends[1]
+
+    def add_wald_test(self, name: str, null_value: Value) -> None:
+        checked = float(REAL.check(null_value, f"the null value of {name}"))
+        self.pvalues[name, "wald"] = wald_pvalues(self.estimates[name], self.errors[name], checked)
+
+    def numbers(self) -> dict[str, Doubles]:
+        """Under the names of the columns of `Study.replicates`."""
+        columns = self.estimates | {f"{name}_se": errors for name, errors in self.errors.items()}
+        for (name, method), (low, high) in self.intervals.items():
+            columns |= {f"{name}_{method}_low": low, f"{name}_{method}_high": high}
+        for (name, test), pvalues in self.pvalues.items():
+            columns[f"{test}_pvalue" if test.removesuffix("_g") == name else f"{name}_{test}_pvalue"] = pvalues
+        return columns
+
+    def columns(self) -> dict[str, Array]:
+        return self.numbers() | {"status": np.array([status.value for status in STATUSES], object)[self.statuses]}
+
+
+class Analysis(Protocol):
+    """Something done to every replicate. It must pickle, and find the same things in every chunk."""
+
+    def run(self, chunk: Chunk) -> Results: ...
+
+
+class FittedModel:
+    """Estimates, intervals and tests. `trial` holds a few of the scenario's samples."""
+
+    def __init__(self, model: Model, scenario: Scenario, options: Options, trial: Chunk) -> None:
+        model = scenario.adapt(model)
+        known = scenario.values if scenario.truth is None else values_of(scenario.truth)
+        absent = {name: known[name] for name, value in constants_of(model).items() if value is None and name in known}
+        self.model = model.fix(**absent) if absent else model
+        self.layout = layout = self._read(trial.samples).layout(self.model)
+        self.intervals, self.level, self.critical = options.intervals, options.level, critical_value(options.level)
+        self.null_tests, self.fit_tests = tuple(options.tests_among(NULL_TESTS)), options.tests_among(FIT_TESTS)
+        if clashes := options.estimands.keys() & {*layout.estimands, *layout.slots}:
+            raise ValueError(f"the estimand {min(clashes)!r} has the name of a parameter of {model!r}")
+        functions = options.estimands if layout.free else {}
+        self.estimands = {name: Estimand(name, function, self.model, layout) for name, function in functions.items()}
+        estimated = {*layout.free, *layout.estimands, *functions}
+        self.null = {name: value for name, value in options.null.items() if name in estimated}
+        self.monotone_maps: dict[str, MonotoneMap] = {}
+        if self.estimands:
+            self._prepare_estimands(trial)
+        # Whether `run_fused` would find the same, and the fit is quick enough for that to matter.
+        needs_samples = not {*self.intervals, *self.null_tests, *self.fit_tests} <= {"wald"}
+        is_quick = self.model.specification.row_cost <= _MOST_FUSED_COST
+        self.can_fuse = is_quick and not needs_samples and self.has_family_of(scenario.truth)
+
+    def has_family_of(self, truth: Model | None) -> bool:
+        """Whether they differ only in their parameters, and not in their known constants."""
+        return truth is not None and all_free(self.model) == all_free(truth)
+
+    def run(self, chunk: Chunk) -> Results:
+        return self._report(self._fit(chunk), chunk.stop)
+
+    def run_fused(self, source: NativeSource, rng: np.random.Generator, rows: Doubles, stop: Stop) -> Results:
+        """Never holds the chunk's samples, which saves a third of the time. `rows` is scratch for the records."""
+        source.fit(rng, rows, self.layout.given, stop)
+        return self._report(Records(self.model, self.layout, _NO_SAMPLES, rows, stop), stop)
+
+    def _report(self, records: Records, stop: Stop) -> Results:
+        found = Results(status_codes(records.rows))
+        estimates, errors = records.estimates, records.errors
+        for name, slot in self.layout.estimands.items():
+            found.estimates[name], found.errors[name] = estimates[:, slot].copy(), errors[:, slot].copy()
+        for name, estimand in self.estimands.items():
+            found.estimates[name], found.errors[name] = estimand.estimate(records, stop)
+        for method in self.intervals:
+            self._add_intervals(found, records, method, stop)
+        for name, value in self.null.items():
+            self._add_tests(found, records, name, value)
+        for test, options in self.fit_tests.items():
+            found.pvalues["gof", test] = fit_pvalues(records, FIT_TESTS[test], stop, **options)
+        return found
+
+    def _prepare_estimands(self, trial: Chunk) -> None:
+        records = self._fit(trial)
+        inherited = [method for method in self.intervals if method != "wald"]
+        for name, estimand in self.estimands.items():
+            for point in records.point[records.has_estimates]:
+                estimand.require_working(point)
+            if inherited:
+                if (monotone := find_monotone_map(partial(estimand.at, stop=trial.stop), self.layout)) is None:
+                    raise self._not_monotone(name, inherited[0])
+                self.monotone_maps[name] = monotone
+            if name in self.null and self.null_tests != ("wald",):
+                raise ValueError(
+                    f"the estimand {name!r} has only a Wald test: give tests=('wald',), or test a parameter"
+                )
+
+    def _not_monotone(self, name: str, method: str) -> ValueError:
+        return ValueError(
+            f"a sweep has {method} intervals only for estimands that are monotone functions of one scalar parameter, "
+            f"and {name!r} is not one for {self.model!r}; use intervals=('wald',), or a model that has it "
+            "as a parameter"
+        )
+
+    def _read(self, samples: Samples) -> Samples:
+        """With this model's known constants and covariates."""
+        if samples.weights is not None:
+            return samples._replace(known=many_samples(self.model, samples.x[None], None, None, "raise").known)
+        x = Censored(samples.x[..., 0], samples.x[..., 1]) if samples.censored else samples.x
+        read, columns = many_samples(self.model, x, None, None, "raise"), columns_of(self.model)
+        return add_columns(read, columns) if columns else read
+
+    def _fit(self, chunk: Chunk) -> Records:
+        return record_fits(self.model, self._read(chunk.samples), threads=chunk.stop)[0]
+
+    def _add_intervals(self, found: Results, records: Records, method: str, stop: Stop) -> None:
+        """The methods other than Wald's are the same on every scale, so an estimand maps its parameter's ends."""
+        if method == "wald":
+            found.add_wald_intervals(self.critical)
+            return
+        for name, interval in confint(records, tuple(self.layout.estimands), self.level, method).items():
+            found.intervals[name, method] = interval
+        for name, monotone in self.monotone_maps.items():
+            ends = found.intervals[monotone.parameter, method][:: monotone.direction]
+            low, high = (monotone.image(partial(self.estimands[name].at, stop=stop), end) for end in ends)
+            estimates, slack = found.estimates[name], 1e-9 * abs(found.estimates[name])
+            if ((estimates < low - slack) | (estimates > high + slack)).any():
+                raise self._not_monotone(name, method)  # the probes missed a turn
+            found.intervals[name, method] = low, high
+
+    def _add_tests(self, found: Results, records: Records, name: str, value: Value) -> None:
+        """A whole vector has one joint test, which each of its entries reports."""
+        if name in self.estimands:
+            found.add_wald_test(name, value)
+            return
+        slots = np.ravel(self.layout.find(name))
+        for test in self.null_tests:
+            pvalues = np.asarray(run_test(records, test, {name: value}).pvalue)
+            found.pvalues.update({(label, test): pvalues for label, at in self.layout.estimands.items() if at in slots})
+
+
+class UserEstimator:
+    """Calls ``function(x)``, with those of `rng` and the grid's values that it names."""
+
+    def __init__(self, name: str, function: UserFunction, scenario: Scenario, options: Options) -> None:
+        self.name, self.function, self.source = name, function, scenario.source
+        try:
+            wanted = list(inspect.signature(function).parameters)[1:]
+        except ValueError:  # some compiled functions have no signature
+            wanted = []
+        self.values = {key: value for key, value in scenario.values.items() if key in wanted}
+        self.takes_rng = "rng" in wanted
+        self.critical = critical_value(options.level) if "wald" in options.intervals else None
+        self.null = options.null if "wald" in options.tests else {}
+
+    def run(self, chunk: Chunk) -> Results:
+        rng, parts = chunk.new_rng(), []
+        for x in observations(chunk.samples, rng):
+            chunk.stop.check()
+            parts.append(self._call(self.source.typed(x), rng))
+        if any(part.keys() != parts[0].keys() for part in parts):
+            raise ValueError(f"the estimator {self.name!r} must return the same names every time")
+        columns = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+        found = Results(np.zeros(chunk.size, dtype=np.intp))
+        for key in columns:
+            self._place(found, key, columns)
+        for name, values in found.estimates.items():
+            found.statuses[np.isnan(values)] = STATUSES.index(Status.NOT_CONVERGED)
+            if name in found.errors and name in self.null:
+                found.add_wald_test(name, self.null[name])
+        if self.critical is not None:
+            found.add_wald_intervals(self.critical)
+        return found
+
+    def _call(self, x: Numbers | Censored, rng: np.random.Generator) -> dict[str, Doubles]:
+        result = self.function(x, **self.values, **({"rng": rng} if self.takes_rng else {}))
+        has_names = isinstance(result, Mapping) or frame_columns(result) is not None
+        if not has_names or not len(result):
+            raise ValueError(
+                f"the estimator {self.name!r} must return a dict or data frame such as {{'mu': x.mean(axis=1)}}, "
+                f"not {'an empty one' if isinstance(result, Mapping) else f'a {type(result).__name__}'}"
+            )
+        columns = {}
+        for key in column_names(result):
+            require_estimand_name(key)
+            columns[key] = as_doubles(result[key], f"{key!r} from the estimator {self.name!r}")
+            if columns[key].shape != (len(x),):
+                raise ValueError(
+                    f"the estimator {self.name!r} must return one {key!r} for each of the {len(x)} rows of its data, "
+                    f"not shape {columns[key].shape}"
+                )
+        return columns
+
+    def _place(self, found: Results, key: str, columns: dict[str, Doubles]) -> None:
+        name, _, suffix = key.rpartition("_")
+        if not name or suffix not in ("se", "low", "high", "pvalue"):
+            found.estimates[key] = columns[key]
+            return
+        partner = {"se": name, "low": f"{name}_high", "high": f"{name}_low", "pvalue": key}[suffix]
+        if partner not in columns:
+            raise ValueError(f"the estimator {self.name!r} returns {key!r} without {partner!r}")
+        if suffix == "se":
+            found.errors[name] = columns[key]
+        elif suffix == "pvalue":
+            found.pvalues[name, _OWN] = columns[key]
+        else:
+            found.intervals[name, _OWN] = columns[f"{name}_low"], columns[f"{name}_high"]
+
+
+@dataclass(frozen=True)
+class TableTests:
+    tests: dict[str, TestOptions]
+
+    def run(self, chunk: Chunk) -> Results:
+        found = Results(np.zeros(chunk.size, dtype=np.intp))
+        for test, options in self.tests.items():
+            found.pvalues[test.removesuffix("_g"), test] = _table_pvalues(chunk.samples.x, test, **options)
+        return found
+
+
+def _table_pvalues(x: Numbers, test: str, shape: Shape | None = None, correction: bool = False) -> Doubles:
+    """The table is the sum of a sample's observations in the given shape, or else the sample's last two axes."""
+    if shape is None:
+        if x.ndim < 3 or min(x.shape[-2:]) < 2:
+            raise ValueError(
+                f"the test {test!r} needs two-way tables; to fold a multinomial's cells into one, "
+                f"give tests={{{test!r}: {{'shape': (rows, columns)}}}}"
+            )
+        shape = x.shape[-2:]
+    if np.shape(shape) != (2,):
+        raise ValueError(f"a table's shape must be (rows, columns), not {show(shape)}")
+    rows, columns = (require_whole(length, "each of a table's shape", 2) for length in shape)
+    if x.ndim < 2 or (x.shape[-1] != rows * columns and x.shape[-2:] != (rows, columns)):
+        raise ValueError(f"{x.shape[-1]} cells do not make a table of shape {(rows, columns)}")
+    if not isinstance(correction, bool) or (correction and (rows, columns) != (2, 2)):
+        raise ValueError(f"correction must be False, or True for a 2 by 2 table, not {show(correction)}")
+    counts = x.reshape(len(x), -1, rows, columns).sum(axis=1)
+    statistic = "g" if test.endswith("_g") else "pearson"
+    statistics, df, _ = table_statistics(counts, statistic, correction, "the simulated tables")
+    return chi_squared_tail(statistics, df)
