@@ -11,10 +11,10 @@ from likecore._base.checks import warn
 from likecore._base.parallel import Pool, thread_count
 from likecore._base.status import FIRST_FAILURE, FitWarning, Status, describe_counts
 from likecore._base.types import Data, Frame
-from likecore._engine.attaching import attach, require_full_rank, split
+from likecore._data.inputs import as_numbers
 from likecore._engine.fitting import Start, record_fit, record_fits, record_remotely
 from likecore._engine.messages import describe
-from likecore._engine.reading import NanPolicy, many_samples, one_sample
+from likecore._engine.reading import NanPolicy, attach, many_samples, one_sample, require_full_rank, split
 from likecore._engine.records import STATUS, Records
 from likecore._engine.samples import BRIEF_WORK, Samples
 from likecore._models.model import Model, plain_layout, require_model
@@ -181,5 +181,8 @@ def _fit_plainly(model: Model, x: Data) -> Records | None:
     """The commonest call, with as little Python as can be. None leaves the rest to the general way."""
     if (layout := plain_layout(require_model(model))) is None:
         return None
-    fitted = fit_vector(layout.family, layout.given, x, BRIEF_WORK // model.specification.row_cost)
+    most_rows = BRIEF_WORK // model.specification.row_cost
+    if type(x) is list and len(x) <= most_rows:
+        x = as_numbers(x, "x")
+    fitted = fit_vector(layout.family, layout.given, x, most_rows)
     return fitted and Records(model, layout, Samples(fitted[0], None, {}, False, "x"), fitted[1], 1)

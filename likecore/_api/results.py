@@ -17,9 +17,8 @@ from likecore._base.frozen import computed_once, read_only
 from likecore._base.status import Reason, Status
 from likecore._base.types import Data, Doubles, Frame, Integers, Seed, UserFunction, Value
 from likecore._data.inputs import are_counts
-from likecore._engine.attaching import attach
 from likecore._engine.messages import describe, require_estimates
-from likecore._engine.reading import NanPolicy, one_sample
+from likecore._engine.reading import NanPolicy, attach, one_sample
 from likecore._engine.records import ITERATIONS, reason_names, status_names
 from likecore._inference import intervals
 from likecore._inference.bootstrap.pvalues import bootstrap_test_of_fit

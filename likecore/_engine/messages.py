@@ -44,17 +44,15 @@ _FAULTS = {
 }
 
 
-def describe(records: Records) -> str:
-    """For one fit."""
-    return _explain_invalid(records) if records.status == Status.INVALID_DATA else describe_result(records)
-
-
 def require_estimates(records: Records, what: str) -> None:
     if not records.has_estimates:
         raise ValueError(f"this fit has no {what}: {describe(records)}")
 
 
-def describe_result(records: Records) -> str:
+def describe(records: Records) -> str:
+    """For one fit."""
+    if records.status == Status.INVALID_DATA:
+        return _explain_invalid(records)
     if records.status == Status.CONVERGED:
         return "every parameter is fixed" if records.reason == Reason.ALL_FIXED else "the maximum is interior"
     if records.status == Status.BOUNDARY:

@@ -1,4 +1,4 @@
-"""Reads the data arguments of a fit into `Samples`."""
+"""Reads the data arguments of a fit into `Samples`: observations, weights, covariates and groups."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -6,13 +6,17 @@ from typing import Literal
 
 import numpy as np
 
+from _likecore.drivers.grouping import group_rows
 from likecore._base.checks import require_choice
-from likecore._base.types import Data, Doubles, Frame, Numbers, Shape
+from likecore._base.types import Data, Doubles, Frame, Mask, Numbers, Shape
 from likecore._data.censored import Censored
+from likecore._data.frames import group_codes
 from likecore._data.frequency import FrequencyTable
 from likecore._data.inputs import Ragged, are_names, as_doubles, as_numbers, as_rows, column, join_rows
 from likecore._engine.samples import ENTRY, Samples
 from likecore._models.cells import as_row
+from likecore._models.covariates.building import by_parameter, with_covariates
+from likecore._models.covariates.regression import columns_of, require_family, require_identified, varying_parts
 from likecore._models.model import Model, constants_of, known_columns
 
 NanPolicy = Literal["raise", "omit"]
@@ -80,6 +84,55 @@ def many_samples(model: Model, rows: Data, data: Frame, freq_weights: Data, nan_
     samples = samples._replace(offsets=offsets, labels=labels)
     parts = rows if isinstance(rows, list | tuple) else [rows]
     return _as_tables(model, samples, parts) if parts and isinstance(parts[0], FrequencyTable) else samples
+
+
+def attach(
+    model: Model, samples: Samples, predictors: Mapping[str, Data] | None, offset: Data, exposure: Data, data: Frame
+) -> tuple[Model, Samples]:
+    require_family(model)
+    if offset is None and exposure is None and (predictors is None or not by_parameter(predictors)):
+        return model, samples
+    if samples.open_ended:
+        raise ValueError("an open-ended table cannot take covariates; give its rows as Censored(lower, upper, counts)")
+    if samples.offsets is not None:
+        raise ValueError("ragged samples cannot take covariates; put them in one long frame, and use by=")
+    usable: Mask = np.ones(samples.rows, dtype=bool)
+    if samples.omit_missing and len(samples.shape) == 1:
+        usable = _in_any_sample(~samples.incomplete())
+    varying = with_covariates(model, predictors, offset, exposure, data, samples.rows, usable, samples.omit_missing)
+    return varying, add_columns(samples, columns_of(varying))
+
+
+def require_full_rank(model: Model, samples: Samples) -> None:
+    """Raises if fits had no maximum because of collinear covariates."""
+    if varying_parts(model) and samples.offsets is None and (used := samples.used()).any():
+        require_identified(model, samples.known, _in_any_sample(used))
+
+
+def add_columns(samples: Samples, columns: Mapping[str, Doubles]) -> Samples:
+    """Each has a value for every observation, for every row of all samples alike, or for every sample."""
+    shape, known = samples.shape, dict(samples.known)
+    shapes = [shape] if len(shape) == 1 else [shape, shape[1:], (1, shape[1]), (shape[0], 1)]
+    for label, values in columns.items():
+        if values.shape not in shapes:
+            raise ValueError(
+                f"the lengths differ: {samples.name} has shape {shape}, but {label} has shape {values.shape}"
+            )
+        known[label] = _as_wide_as(values, samples.rows)
+    return samples._replace(known=known)
+
+
+def split(sample: Samples, by: Data, data: Frame) -> Samples:
+    """One ragged sample for each key, with its rows in their first order."""
+    codes, keys = group_codes(by, data)
+    if len(codes) != sample.rows:
+        raise ValueError(f"the lengths differ: {sample.name} has {sample.rows} values, but by has {len(codes)}")
+    if (codes < 0).any() and not sample.omit_missing:
+        raise ValueError(f"by has a missing value at position {np.argmin(codes)}; nan_policy='omit' drops such rows")
+    order, offsets = group_rows(codes, len(keys))
+    dropped = np.bincount(codes[sample.incomplete() & (codes >= 0) & sample.omit_missing], minlength=len(keys))
+    ordered = sample.select(lambda array, event_ndim=0: array[order] if array.ndim else array)
+    return ordered._replace(name="the group", offsets=offsets, labels=keys, dropped=dropped.astype(np.int64))
 
 
 def _censored(
@@ -209,10 +262,9 @@ def _known(model: Model, data: Frame, x: Numbers | Ragged, in_batch: bool = Fals
     return {name: each if isinstance(each, Ragged) else np.asarray(each, np.float64) for name, each in columns.items()}
 
 
-def _as_wide_as(weights: Doubles, rows: int) -> Doubles:
-    if weights.shape[-1:] == (rows,):
-        return weights
-    return np.ascontiguousarray(np.broadcast_to(weights, (*weights.shape[:-1], rows)))
+def _as_wide_as(values: Doubles, rows: int) -> Doubles:
+    is_wide = values.shape[-1:] == (rows,)
+    return np.ascontiguousarray(values if is_wide else np.broadcast_to(values, (*values.shape[:-1], rows)))
 
 
 def _match_vector(array: Doubles | Ragged, label: str, name: str, shape: Shape) -> Doubles:
@@ -252,3 +304,7 @@ def _match_ragged(array: Numbers | Ragged, label: str, rows: Ragged) -> Doubles:
 
 def _describe_shape(array: Numbers | Ragged) -> str:
     return "rows of other lengths" if isinstance(array, Ragged) else f"shape {array.shape}"
+
+
+def _in_any_sample(rows: Mask) -> Mask:
+    return np.asarray(np.atleast_2d(rows).any(axis=0))

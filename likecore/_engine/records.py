@@ -90,7 +90,8 @@ class Records(NamedTuple):
 
     def block(self, block: int) -> Doubles:
         """With one entry per slot on the last axis."""
-        return block_of(self.rows, block, len(self.layout.given))
+        size = len(self.layout.given)
+        return self.rows[..., FIRST_BLOCK + block * size : FIRST_BLOCK + (block + 1) * size]
 
     def estimands(self) -> tuple[list[str], Doubles, Doubles]:
         """The label of each estimated number, and on the last axis their estimates and standard errors."""
@@ -126,10 +127,6 @@ class Records(NamedTuple):
         remarks = run_batch(task, self.samples, batch.size, self.model.specification.row_cost * fits_each, self.threads)
         if not isinstance(self.threads, Stop):  # a simulation counts its undefined results instead
             report(int(np.bitwise_or.reduce(remarks, initial=0)))
-
-
-def block_of(rows: Doubles, block: int, size: int) -> Doubles:
-    return rows[..., FIRST_BLOCK + block * size : FIRST_BLOCK + (block + 1) * size]
 
 
 def status_codes(rows: Doubles) -> Indices:

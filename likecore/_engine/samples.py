@@ -51,6 +51,11 @@ class Samples(NamedTuple):
         """In each sample, or in all of a ragged batch."""
         return int(self.x.shape[-1 - len(self.event_shape)])
 
+    @property
+    def has_open_class(self) -> bool:
+        """With any observations in it."""
+        return self.open_ended and self.weights is not None and bool(self.weights[..., -1].any())
+
     def layout(self, model: Model) -> Layout:
         if not self.censored:
             return layout_of(model, self.event_shape)

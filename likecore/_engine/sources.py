@@ -6,9 +6,9 @@ Any change to what these draw needs a new `STREAM_VERSION`, or a store would mix
 import hashlib
 import math
 import numbers
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import Protocol
 
 import numpy as np
 
@@ -30,44 +30,43 @@ _ROWS_PER_FIT = 32  # not shared with fitting, whose chunks are free to change
 _SLOWER_WITH_DESIGN = 32  # how much longer a fit takes with covariates or censoring
 
 
-class Source(Protocol):
+class Source(ABC):
     """Draws one scenario's replicates, a chunk at a time. It must pickle."""
 
     key: tuple[int, ...]  # picks the scenario's streams, however the grid spelled it
     chunk_size: int  # it shapes the streams, so it depends on the scenario alone
 
+    @abstractmethod
     def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
         """The chunk's first `count` samples, which must not depend on `count`. Each model adds its own constants."""
 
     def typed(self, x: Numbers) -> Numbers | Censored:
         """Drawn values, with the type that users expect."""
+        return x
 
 
-def stream(seed: int, *key: int) -> np.random.Generator:
-    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=key)))
+class ModelSource(Source):
+    """A model's sampler. `table_rows` is 0 unless samples are drawn as frequency tables."""
 
-
-class _ModelSource:
-    def __init__(self, truth: Distribution, nobs: int) -> None:
+    def __init__(self, truth: Distribution, nobs: int, table_rows: int = 0) -> None:
         self.truth, self.nobs, self.event_shape = truth, nobs, event_shape_of(truth) or ()
-        arguments, width, table = arguments_of(truth), math.prod(self.event_shape), self._table_rows()
-        if not table and nobs > MOST_VALUES // width:
+        arguments, width = arguments_of(truth), math.prod(self.event_shape)
+        if not table_rows and nobs > MOST_VALUES // width:
             raise ValueError(f"n must be at most {MOST_VALUES // width:,} for {truth!r}, not {nobs:,}")
         values = np.concatenate([np.array([nobs]), *arguments.flat((nobs,))])
         self.key = _key(values.astype("<f8").tobytes() + type(truth).__name__.encode())
-        by_time = _WORK_PER_CHUNK // truth.specification.row_cost // ((8 * table or nobs) + _ROWS_PER_FIT)
-        by_memory = _DOUBLES_PER_CHUNK // ((table or nobs) * width + arguments.family.n_parameters**2)
+        by_time = _WORK_PER_CHUNK // truth.specification.row_cost // ((8 * table_rows or nobs) + _ROWS_PER_FIT)
+        by_memory = _DOUBLES_PER_CHUNK // ((table_rows or nobs) * width + arguments.family.n_parameters**2)
         self.chunk_size = max(min(by_time, by_memory), 1)
+
+    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
+        return _samples(draw(self.truth, rng, (self.chunk_size, self.nobs))[:count])
 
     def typed(self, x: Numbers) -> Numbers:
         return as_variates(self.truth, x)
 
-    def _table_rows(self) -> int:
-        """0 unless samples are drawn as frequency tables."""
-        return 0
 
-
-class NativeSource(_ModelSource):
+class NativeSource(ModelSource):
     """The core's sampler."""
 
     def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
@@ -83,19 +82,8 @@ class NativeSource(_ModelSource):
         _design(self.truth, self.nobs).fit(rng.bit_generator, rows, given, stop)
         stop.check()
 
-    def _table_rows(self) -> int:
-        design = _design(self.truth, self.nobs)
-        return design.rows * design.tabulated
 
-
-class SamplerSource(_ModelSource):
-    """A model's sampler in Python."""
-
-    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
-        return _samples(draw(self.truth, rng, (self.chunk_size, self.nobs))[:count])
-
-
-class UserSource:
+class UserSource(Source):
     """A user's ``generate(rng, reps, **values)``."""
 
     def __init__(self, generate: UserFunction, values: dict[str, Data]) -> None:
@@ -103,7 +91,7 @@ class UserSource:
         self.key = _key(digest(describe(values)).encode())
         nobs = values.get("n")
         rows = int(float(nobs)) if isinstance(nobs, numbers.Real) and 1 <= float(nobs) < math.inf else 1000
-        self.chunk_size: int = max(_WORK_PER_CHUNK // 4 // (rows + _ROWS_PER_FIT), 1)
+        self.chunk_size = max(_WORK_PER_CHUNK // 4 // (rows + _ROWS_PER_FIT), 1)
 
     def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
         drawn = as_numbers(self.generate(rng, self.chunk_size, **self.values), "the generator's result")
@@ -114,11 +102,8 @@ class UserSource:
             )
         return _samples(drawn[:count])
 
-    def typed(self, x: Numbers) -> Numbers:
-        return x
 
-
-class DesignedSource:
+class DesignedSource(Source):
     """Draws another source's samples row by row, and may censor them at `times`, fixed or drawn."""
 
     def __init__(self, responses: Source, times: Doubles | Source | None, identity: object) -> None:
@@ -126,7 +111,7 @@ class DesignedSource:
         self.key = _key(digest(describe(identity)).encode())
         self.chunk_size = max(responses.chunk_size // _SLOWER_WITH_DESIGN, 1)
         for source in (responses, times):
-            if not (source is None or isinstance(source, np.ndarray)):
+            if isinstance(source, Source):
                 source.chunk_size = self.chunk_size
 
     def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
@@ -137,10 +122,9 @@ class DesignedSource:
             return _samples(x)
         if x.ndim != 2:
             raise ValueError(f"censoring is for one variable, but an observation has shape {x.shape[2:]}")
-        if isinstance(self.times, np.ndarray):
-            times: Numbers = self.times
-        else:
-            times = spelled_out(self.times.draw(time_rng, count, stop), time_shuffler)
+        times: Numbers | Source = self.times
+        if isinstance(times, Source):
+            times = spelled_out(times.draw(time_rng, count, stop), time_shuffler)
         ends = np.stack([np.minimum(x, times), np.where(x > times, np.inf, x)], axis=-1)
         return _samples(ends)._replace(censored=True)
 
@@ -148,9 +132,16 @@ class DesignedSource:
         return self.responses.typed(x) if self.times is None else Censored(x[..., 0], x[..., 1])
 
 
+def stream(seed: int, *key: int) -> np.random.Generator:
+    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=key)))
+
+
 def source_of(truth: Distribution, nobs: int) -> Source:
     require_drawable(truth)
-    return (NativeSource if truth.specification.draws_natively else SamplerSource)(truth, nobs)
+    if not truth.specification.draws_natively:
+        return ModelSource(truth, nobs)
+    design = _design(truth, nobs)
+    return NativeSource(truth, nobs, design.rows if design.tabulated else 0)
 
 
 def observations(samples: Samples, rng: np.random.Generator) -> Iterator[Numbers]:

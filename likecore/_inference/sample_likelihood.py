@@ -134,17 +134,17 @@ class SampleLikelihood:
         """With `slots` held at `values`: the fits, without covariances, and the log-likelihood, whole and relative."""
         givens = np.tile(self.layout.given, (*values.shape[:-1], 1))
         givens[..., slots] = values
-        rows, remarks = self.maximize(givens.reshape(-1, givens.shape[-1]), slots)
+        fits, remarks = self.maximize(givens, slots)
         report(remarks)
-        fits = self.records._replace(rows=rows.reshape(*values.shape[:-1], rows.shape[-1]))
         loglik = np.where(reason_names(fits.rows) == Reason.IMPOSSIBLE, -np.inf, fits.loglik)
         if self.maximum == 0:  # data of probability 1 can still approach it along a ridge
             loglik = np.where(status_names(fits.rows) == Status.NO_MLE, 0, loglik)
         return fits, loglik, self.log_relative(loglik, fits.point)
 
-    def maximize(self, givens: Doubles, slots: list[int]) -> tuple[Doubles, int]:
+    def maximize(self, givens: Doubles, slots: list[int]) -> tuple[Records, int]:
         """Restricted fits, and the core's remarks on them. Shares that cannot sum to 1 are impossible."""
         layout, record = self.layout, self.records.rows
+        shape, givens = givens.shape[:-1], givens.reshape(-1, givens.shape[-1])
         rows = np.full((len(givens), len(record) - len(layout.given) ** 2), np.nan)
         rows[:, STATUS], rows[:, REASON] = STATUSES.index(Status.INVALID_DATA), REASONS.index(Reason.IMPOSSIBLE)
         feasible = np.ones(len(givens), dtype=bool)
@@ -163,7 +163,7 @@ class SampleLikelihood:
             with self._lock:
                 rows[path], remark = self._surface.maximize(givens[path], record)
             remarks |= remark
-        return rows, remarks
+        return self.records._replace(rows=rows.reshape(*shape, rows.shape[-1])), remarks
 
     def __getstate__(self) -> tuple[Model, Samples, Records | None]:
         """Neither the core's surface nor the lock can be pickled."""

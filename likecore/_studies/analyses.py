@@ -14,9 +14,8 @@ from likecore._base.status import STATUSES, Status
 from likecore._base.types import Array, Doubles, Indices, Numbers, Shape, UserFunction, Value
 from likecore._data.censored import Censored
 from likecore._data.inputs import as_doubles, column_names, frame_columns
-from likecore._engine.attaching import add_columns
 from likecore._engine.fitting import record_fits
-from likecore._engine.reading import many_samples
+from likecore._engine.reading import add_columns, many_samples
 from likecore._engine.records import Records, status_codes
 from likecore._engine.samples import Samples
 from likecore._engine.sources import NativeSource, observations

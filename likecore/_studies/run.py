@@ -15,9 +15,7 @@ from likecore._engine.sources import STREAM_VERSION
 from likecore._models.identity import describe
 from likecore._models.model import Model
 from likecore._studies.designs import read_design
-from likecore._studies.files import require_pyarrow
 from likecore._studies.jobs import Job, plan
-from likecore._studies.manifest import next_manifest, stored_seed
 from likecore._studies.options import (
     FitOption,
     ModelOrFunction,
@@ -28,7 +26,7 @@ from likecore._studies.options import (
 )
 from likecore._studies.scenarios import expand, in_scenario
 from likecore._studies.scheduler import Archive, run_jobs
-from likecore._studies.store import Store
+from likecore._studies.store import Store, next_manifest, require_pyarrow, stored_seed
 from likecore._studies.study import Study
 
 
@@ -143,7 +141,7 @@ def sweep(
 
     jobs: list[Job] = []
     run_in_order((partial(planned, index) for index in range(len(scenarios))), 1, jobs.append)
-    disk = None
+    archive = Archive()
     if folder is not None:
         # The seed is text, since many readers of JSON would round it.
         settings = {"stream_version": STREAM_VERSION, "seed": str(chosen_seed), "model": describe(generator)}
@@ -151,9 +149,8 @@ def sweep(
         if design is not None:
             settings["design"] = design.fingerprint()
         manifest = next_manifest(folder, name_of(generator), settings, scenarios)
-        disk = Store.for_writing(folder, manifest, [job.start for job in jobs], reps)
-    archive = disk or Archive()
-    with disk.writing() if disk else nullcontext():
+        archive = Store.for_writing(folder, manifest, [job.start for job in jobs], reps)
+    with archive.writing() if isinstance(archive, Store) else nullcontext():
         totals = run_jobs(jobs, reps, bool(keep), archive, workers, executor, progress)
     results = [(scenario.values, each) for scenario, each in zip(scenarios, totals, strict=True)]
     sources = [scenario.source for scenario in scenarios]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from likecore._base.types import Doubles, Mask
-from likecore._engine.records import POINT, Records, block_of
+from likecore._engine.records import Records
 from likecore._inference.derived.coordinates import Coordinates
 from likecore._inference.derived.delta import EPSILON
 from likecore._inference.sample_likelihood import SampleLikelihood
@@ -137,8 +137,8 @@ class Region:
                 if layout.closed[slot] or end not in edges:
                     given = np.array(layout.given)
                     given[slot] = end
-                    rows, remark = self._likelihood.maximize(given[None], [slot])
-                    found, remarks = block_of(rows[0], POINT, len(point)), remarks | remark
+                    fit, remark = self._likelihood.maximize(given, [slot])
+                    found, remarks = fit.point, remarks | remark
                     # If that fit fails, the end alone still shows how far the region goes.
                     points.append(found if np.isfinite(found).all() else np.where(np.isnan(given), point, given))
         return np.array(points).reshape(-1, len(point)), remarks

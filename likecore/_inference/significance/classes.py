@@ -277,8 +277,7 @@ def _ranges(block: Block, bins: ArrayLike | None) -> Ranges:
     discrete, greatest = model.specification.support.discrete, greatest_value(model, block.known)
     rows = block.fitted(block.known if block.rows_differ else None)
     least = float(np.min(rows.ppf(0))) + discrete
-    is_open = sample.open_ended and sample.weights is not None and sample.weights[..., -1].any()
-    open_from = float(sample.x[-1]) if is_open and sample.x[-1] < greatest else math.inf
+    open_from = float(sample.x[-1]) if sample.has_open_class and sample.x[-1] < greatest else math.inf
     if bins is None and discrete:
         return _whole_numbers(block, least, greatest)
     if bins is None or isinstance(bins, numbers.Number):

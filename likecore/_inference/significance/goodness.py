@@ -11,15 +11,8 @@ from likecore._base.status import Status
 from likecore._base.types import Doubles, Indices
 from likecore._engine.records import Records
 from likecore._inference.sample_likelihood import SampleLikelihood
-from likecore._inference.significance.classes import (
-    ROUNDING,
-    Binning,
-    Frequencies,
-    block_of_one,
-    blocks,
-    count,
-    frequencies_of,
-)
+from likecore._inference.significance import classes
+from likecore._inference.significance.classes import ROUNDING, Binning, Frequencies
 from likecore._inference.significance.result import (
     SMALL_EXPECTED_RULE,
     STATISTICS,
@@ -35,14 +28,14 @@ from likecore._models.model import Model
 def chi_squared_test_of_fit(likelihood: SampleLikelihood, statistic: str, binning: Binning) -> TestResult[float]:
     model, records = likelihood.model, likelihood.records
     _require_chi_squared_reference(model)
-    counts = frequencies_of(likelihood, binning)
+    counts = classes.frequencies_of(likelihood, binning)
     expected = np.exp(counts.log_expected[counts.log_expected > -np.inf])
     name, value, df = observed_statistic(records, counts, statistic, len(expected))
     faults, note = [], ""
     below_one, below_five = (np.count_nonzero(expected < limit * (1 - ROUNDING)) for limit in (1, 5))
     if below_one or 5 * below_five > len(expected):
         faults.append(f"{SMALL_EXPECTED_RULE} (min_expected= pools classes)")
-    if not model.specification.support.counts_trials and block_of_one(likelihood).rows_differ:
+    if not model.specification.support.counts_trials and classes.block_of_one(likelihood).rows_differ:
         faults.append(
             "with unequal trials, bounds or exposure the counts vary less than it assumes, so it tends to be too large"
         )
@@ -58,19 +51,19 @@ def chi_squared_test_of_fit(likelihood: SampleLikelihood, statistic: str, binnin
     return TestResult(name, value, df, float(chi_squared_tail(value, df)), reliable=not faults, note=note)
 
 
-def observed_statistic(records: Records, counts: Frequencies, statistic: str, classes: int) -> tuple[str, float, int]:
-    """For one fit: the test's name, its statistic, and the degrees of freedom that so many `classes` leave."""
+def observed_statistic(records: Records, counts: Frequencies, statistic: str, size: int) -> tuple[str, float, int]:
+    """For one fit: the test's name, its statistic, and the degrees of freedom that `size` classes leave."""
     if components_of(records.model) and records.model.specification.support.counts_trials:
         raise ValueError(
             "a mixture of multinomials has no test of fit: its cell totals are not multinomial, "
             "and do not show how the rows differ"
         )
-    df = classes - _constraints(records, counts)
+    df = size - _constraints(records, counts)
     if df < 1:
         cure = "; to test whether rows share their probabilities, use homogeneity_test"
         raise ValueError(
-            f"no degrees of freedom are left to test the fit: possible classes ({classes}) "
-            f"- fixed totals ({counts.totals}) - free parameters ({classes - counts.totals - df}) = {df}"
+            f"no degrees of freedom are left to test the fit: possible classes ({size}) "
+            f"- fixed totals ({counts.totals}) - free parameters ({size - counts.totals - df}) = {df}"
             + (cure if records.model.specification.support.counts_trials else "")
         )
     return f"{STATISTICS[statistic]} test of fit", float(_discrepancy(counts, statistic)), int(df)
@@ -92,9 +85,9 @@ def fit_pvalues(
 def fit_statistics(records: Records, statistic: str, binning: Binning, stop: Stop) -> tuple[Doubles, Doubles]:
     """For a batch: the statistics, and their degrees of freedom. NaN for a sample with no estimates."""
     statistics, df = np.full((2, len(records.rows)), np.nan)
-    for positions, block in blocks(records, binning.bins):
+    for positions, block in classes.blocks(records, binning.bins):
         stop.check()
-        counts = count(block, binning)
+        counts = classes.count(block, binning)
         statistics[positions] = _discrepancy(counts, statistic)
         df[positions] = np.count_nonzero(counts.log_expected > -np.inf, axis=-1) - _constraints(records, counts)
     return statistics, df

@@ -62,7 +62,7 @@ def _difference(first: SampleLikelihood, second: SampleLikelihood) -> str:
     delayed = [ENTRY[0] in fit.sample.known for fit in (first, second)]
     if any(delayed) and (not all(delayed) or _mismatch(_beside(first, ENTRY[0]), _beside(second, ENTRY[0]))):
         return "their times of entry differ"
-    if _lists_open_class(first) != _lists_open_class(second) and (first.open_weight or second.open_weight):
+    if first.sample.has_open_class != second.sample.has_open_class and (first.open_weight or second.open_weight):
         return f"the top class is open ({one.x.max():.0f} or more) in one, and exact in the other"
     return ""
 
@@ -71,11 +71,6 @@ def _as_rows(sample: Rows) -> Rows:
     """Each row of each table as an observation of its own."""
     rows = sample.x.reshape(-1, sample.x.shape[-1])
     return sample._replace(x=rows, weights=np.repeat(sample.weights, len(rows) // len(sample.x)))
-
-
-def _lists_open_class(fit: SampleLikelihood) -> bool:
-    sample = fit.sample
-    return sample.open_ended and sample.weights is not None and bool(sample.weights[-1] > 0)
 
 
 def _mismatch(one: Rows, other: Rows) -> str:
