@@ -15,8 +15,8 @@ from likecore._base.checks import require_all
 from likecore._base.types import Data, Doubles, Numbers, Seed, Shape, Value, Values
 from likecore._data.inputs import MAX_COUNT, as_numbers, flatten_to
 from likecore._models.cells import as_row
-from likecore._models.layout import Slots, symmetric_slots
-from likecore._models.model import Model, constants_of, event_shape_of, is_traced, known_columns, numbers_of
+from likecore._models.layout import Slots
+from likecore._models.model import Model, constants_of, event_shape_of, is_traced, known_columns
 from likecore._models.specification import Role
 from likecore._tracing.graph import Node
 from likecore._tracing.traced import Traced, unsupported
@@ -69,9 +69,14 @@ class Distribution(Model):
         return as_variates(self, self._draw(rng, shape, arguments))[()]
 
     def _draw(self, rng: Seed, shape: Shape, arguments: Arguments) -> Doubles:
+        if not self.specification.draws_natively:
+            return self._draw_in_python(rng, shape)
         bits = np.random.default_rng(rng).bit_generator
         drawn = native_sampler.draw(arguments.family, arguments.flat(shape), math.prod(shape), bits)
         return drawn.reshape(shape + arguments.event_shape)
+
+    def _draw_in_python(self, rng: Seed, shape: Shape) -> Doubles:
+        raise NotImplementedError
 
     def _require_drawable(self) -> None:
         if self.specification.check_draws is not None:
@@ -96,7 +101,8 @@ class Distribution(Model):
 
     def _traced_log_density(self, x: Value) -> Value:
         """Inside a user's family."""
-        specification, named = self.specification, numbers_of(self)
+        self._require_values()
+        specification, named = self.specification, self._values
         if specification.support.ndim or not specification.is_built_in:
             raise unsupported(f"the log-density of {specification.name}")
         if isinstance(x, Node) and x.parameters:
@@ -183,7 +189,7 @@ class Multivariate(Distribution):
         array([[ 1., -1.],
                [-1.,  1.]])
         """
-        self._require_values(self._values)
+        self._require_values()
         return self._covariance()
 
     def corr(self) -> Doubles:
@@ -208,7 +214,7 @@ class Multivariate(Distribution):
         >>> lc.Multinomial(trials=8, p=[0.25, 0.75]).mean()
         array([2., 6.])
         """
-        self._require_values(self._values)
+        self._require_values()
         return np.array(np.broadcast_to(self._mean(), self._full_shape()))
 
     def var(self) -> Doubles:
@@ -271,14 +277,6 @@ def parameter_columns(values: Values, slots: Mapping[str, Slots]) -> list[Double
 def log_density_terms(distribution: Distribution, x: Data, order: int) -> Doubles:
     """Along a new first axis: the log-density, then at order 2 the score and the Hessian's lower triangle."""
     return distribution._terms(x, order)
-
-
-def expected_information(distribution: Distribution) -> Doubles:
-    """Of one observation, over all the core's parameters, on the last two axes."""
-    arguments = arguments_of(distribution)
-    shape, size = arguments.shape(), arguments.family.n_parameters
-    triangles = evaluate.expected_information(arguments.family, arguments.flat(shape), math.prod(shape))
-    return triangles[:, symmetric_slots(size)].reshape((*shape, size, size))
 
 
 def require_drawable(distribution: Distribution) -> None:

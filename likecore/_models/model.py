@@ -17,7 +17,7 @@ from likecore._data.inputs import Ragged
 from likecore._models import cells
 from likecore._models.domains import Domain
 from likecore._models.layout import Layout, Slots
-from likecore._models.specification import Role, Specification, Statistics
+from likecore._models.specification import Composition, Role, Specification, Statistics
 from likecore._tracing.traced import Traced
 
 # A key is a name, or for SIMPLEX a tuple of names. No union says so, since a mapping's keys are invariant.
@@ -120,15 +120,14 @@ class Model(Frozen):
                     given[slot] = entry
         return given
 
-    def _observed(self, observe: Callable[[Family], Family]) -> Family:
-        return observe(self.specification.layout().family)
-
     def _require_names(self, names: Iterable[str]) -> None:
         for name in names:
             if name not in self._values:
                 raise ValueError(f"{self!r} has no parameter {name!r}; {suggestion(name, self._values)}")
 
-    def _require_values(self, names: Iterable[str]) -> None:
+    def _require_values(self, names: Iterable[str] | None = None) -> None:
+        """Refuses unless these, or by default all, are numbers or arrays."""
+        names = self._values if names is None else names
         absent = [name for name in names if self._values[name] is None]
         if absent:
             raise ValueError(f"{self!r} needs a value for {' and '.join(absent)}")
@@ -180,12 +179,6 @@ def values_of(model: Model) -> Values:
 
 def constants_of(model: Model) -> dict[str, Value]:
     return {name: model._values[name] for name in model.specification.constant_names}
-
-
-def numbers_of(model: Model) -> Values:
-    """`values_of`, which must all be numbers or arrays."""
-    model._require_values(model._values)
-    return model._values
 
 
 def is_traced(model: Model) -> bool:
@@ -244,7 +237,10 @@ def plain_layout(model: Model) -> Layout | None:
 
 def observed_layout(model: Model, observe: Callable[[Family], Family]) -> Layout:
     """For values that are seen only through a wrapper, such as censoring."""
-    return replace(layout_of(model), family=model._observed(observe))
+    layout, specification = layout_of(model), model.specification
+    if specification.composition is Composition.REGRESSION:  # it is each row's family that is wrapped
+        return replace(layout, family=specification.kernel(observe(specification.parts[0].layout().family)))
+    return replace(layout, family=observe(layout.family))
 
 
 def model_at(model: _Model, layout: Layout, points: Doubles) -> _Model:

@@ -242,11 +242,6 @@ class Specification:
         """With every parameter free."""
         return self._build(event_shape) if self.support.shape is None else self._only_layout
 
-    def arrangement(self, event_shape: Shape = ()) -> Arrangement:
-        if self.arrange is None:
-            return Arrangement({name: slot for slot, name in enumerate(self.domains)})
-        return self.arrange(*event_shape)
-
     def enclosed(self, composition: Composition, copies: int = 1) -> "Specification":
         """What a family that has this one as its part inherits. It replaces the rest."""
         return replace(
@@ -254,6 +249,7 @@ class Specification:
             composition=composition,
             parts=(self,) * copies,
             find_roles=lambda whole: self.roles,
+            row_cost=32 * self.row_cost,
             start=None,
             no_mle=None,
             sufficient_statistics=None,
@@ -269,7 +265,10 @@ class Specification:
         return self._build(self.support.shape or ())
 
     def _build(self, event_shape: Shape) -> Layout:
-        slots, groups = self.arrangement(event_shape)  # first, since it refuses what is too large
+        if self.arrange is None:
+            slots, groups = Arrangement({name: slot for slot, name in enumerate(self.domains)})
+        else:
+            slots, groups = self.arrange(*event_shape)  # first, since it refuses what is too large
         if self.parts:
             family = self.kernel(self.parts[0].layout(event_shape).family)
         else:

@@ -13,9 +13,11 @@ from likecore._base.types import Doubles, Value
 from likecore._data.inputs import as_doubles, flatten_to
 from likecore._models.distribution import Distribution, arguments_of, simplest_form
 from likecore._models.domains import UNIT
-from likecore._models.model import Model, is_traced, numbers_of
+from likecore._models.model import Model, is_traced, values_of
 from likecore._models.specification import Role
 from likecore._tracing.traced import Traced, unsupported
+
+_OfOneTail = Callable[[Family, Doubles, list[Doubles], bool], Doubles]
 
 
 class Univariate(Distribution):
@@ -49,7 +51,8 @@ class Univariate(Distribution):
         """
         for name, _, role, _ in self.specification.parameters:
             if role is Role.SCALE and self.specification.is_built_in:
-                return numbers_of(self)[name] * np.sqrt(self.fix(**{name: 1.0}).var())
+                self._require_values()
+                return self._values[name] * np.sqrt(self.fix(**{name: 1.0}).var())
         return np.sqrt(self.var())
 
     def cdf(self, x: ArrayLike) -> Value:
@@ -145,10 +148,10 @@ class Univariate(Distribution):
 
         from likecore._models.scipy_adapters import Counts, Reals
 
-        self._require_values(self._values)
+        self._require_values()
         source = as_univariate(simplest_form(self))
         if twin := source.specification.scipy_twin:
-            return twin(stats, **numbers_of(source))
+            return twin(stats, **values_of(source))
         counts, name = source.specification.support.discrete, source.specification.name
         return (Counts if counts else Reals)(a=source.ppf(0) + counts, b=source.ppf(1), name=name, source=source)()
 
@@ -160,14 +163,7 @@ class Univariate(Distribution):
         shape = arguments.shape()
         return evaluate.moments(arguments.family, arguments.flat(shape), math.prod(shape)).reshape((*shape, 2))
 
-    def _map(
-        self,
-        function: Callable[[Family, Doubles, list[Doubles], bool], Doubles],
-        values: ArrayLike,
-        name: str,
-        *,
-        upper: bool,
-    ) -> Value:
+    def _map(self, function: _OfOneTail, values: ArrayLike, name: str, *, upper: bool) -> Value:
         source = as_univariate(simplest_form(self))
         if isinstance(values, Traced) or is_traced(source):
             if function is not evaluate.log_tail:

@@ -15,14 +15,15 @@ _SAME_NAME = (
     "add subtract divide power minimum maximum less equal absolute sqrt log log1p exp expm1 floor "
     "sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh erf erfc log_ndtr gammaln"
 )
-_RENAMED = {
-    "multiply": "times",
+_SYNONYMS = {
     "float_power": "power",
     "fabs": "absolute",
-    "less_equal": "at_most",
-    "psi": "digamma",
     "loggamma": "gammaln",
+    "bitwise_and": "logical_and",
+    "bitwise_or": "logical_or",
+    "invert": "logical_not",
 }
+_RENAMED = {"multiply": "times", "less_equal": "at_most", "psi": "digamma"}
 
 
 def _direct(operation: str) -> _Rule:
@@ -105,18 +106,6 @@ def _sign(apply: Apply, x: Operand) -> Operand:
     return apply("subtract", apply("less", 0, x), apply("less", x, 0))
 
 
-def _and(apply: Apply, a: Operand, b: Operand) -> Operand:
-    return apply("where", a, 1 - apply("equal", b, 0), 0)
-
-
-def _or(apply: Apply, a: Operand, b: Operand) -> Operand:
-    return apply("where", a, 1, 1 - apply("equal", b, 0))
-
-
-def _not(apply: Apply, a: Operand) -> Operand:
-    return apply("equal", a, 0)
-
-
 FUNCTIONS: dict[str, _Rule] = {
     **{name: _direct(name) for name in _SAME_NAME.split()},
     **{name: _direct(operation) for name, operation in _RENAMED.items()},
@@ -136,9 +125,9 @@ FUNCTIONS: dict[str, _Rule] = {
     "greater": lambda apply, a, b: apply("less", b, a),
     "greater_equal": lambda apply, a, b: apply("at_most", b, a),
     "not_equal": lambda apply, a, b: 1 - apply("equal", a, b),
-    **dict.fromkeys(["logical_and", "bitwise_and"], _and),
-    **dict.fromkeys(["logical_or", "bitwise_or"], _or),
-    **dict.fromkeys(["logical_not", "invert"], _not),
+    "logical_and": lambda apply, a, b: apply("where", a, 1 - apply("equal", b, 0), 0),
+    "logical_or": lambda apply, a, b: apply("where", a, 1, 1 - apply("equal", b, 0)),
+    "logical_not": lambda apply, a: apply("equal", a, 0),
     "where": _where,
     "clip": _clip,
     "logaddexp": _logaddexp,
@@ -151,3 +140,4 @@ FUNCTIONS: dict[str, _Rule] = {
     "logit": lambda apply, p: apply("log", p) - apply("log1p", -p),
     "ndtr": lambda apply, x: apply("erfc", x * -math.sqrt(0.5)) / 2,
 }
+FUNCTIONS |= {synonym: FUNCTIONS[name] for synonym, name in _SYNONYMS.items()}

@@ -1,9 +1,11 @@
-"""Rearranges a log-density's terms into sums over rows, so that each evaluation leaves little to do by row.
+"""Rearranges a log-density's logarithms and sums, so that each evaluation leaves little to do by row.
 
 A gamma log-density becomes two sums of the data alone, and a Weibull one exponential and four sums. Where the
 rearranged terms are not finite, the core goes back to the formula as it was written.
 """
 
+from collections import Counter
+from collections.abc import Container
 from functools import reduce
 from itertools import chain
 from typing import TypeAlias
@@ -17,6 +19,30 @@ _Polynomial: TypeAlias = dict[tuple[int, ...], Node]
 _MOST_NODES, _MOST_PRODUCTS, _MOST_FACTORS = 10_000, 12, 6  # these keep the rearranging linear in the graph's size
 _COMPARISONS = ("less", "at_most", "equal", "where")
 _TIMES = ("times", "times_or_zero")
+_SPLITS = {"divide": "subtract", "times": "add", "times_or_zero": "add"}
+
+
+def split_logs(graph: Graph, density: Node, positive: Container[int]) -> Node:
+    """Turns each summand like ``log(shape / x)`` into ``log(shape) - log(x)``, whose parts are computed once.
+
+    A logarithm that anything multiplies keeps its ratio, which may be there to save digits. `positive` has the
+    slots of the parameters that cannot share a minus sign with the data.
+    """
+    uses = Counter(each.number for node in ancestors([density]) for each in node.arguments)
+    changed: dict[int, Node] = {}
+
+    def summand(node: Node) -> Node:
+        if node.operation != "log" or uses[node.number] > 1 or node.arguments[0].operation not in _SPLITS:
+            return changed.get(node.number, node)
+        product = node.arguments[0]
+        parameter, other = sorted(product.arguments, key=lambda factor: factor.of_data)
+        if parameter.operation != "input" or parameter.value not in positive or other.parameters:
+            return node
+        return graph.apply(_SPLITS[product.operation], *(graph.apply("log", factor) for factor in product.arguments))
+
+    for node in ancestors([density], lambda node: node.operation in ("add", "subtract")):
+        changed[node.number] = graph.apply(node.operation, *map(summand, node.arguments))
+    return summand(density)
 
 
 def summed_terms(graph: Graph, terms: list[Node]) -> list[Node]:

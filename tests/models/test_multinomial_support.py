@@ -9,13 +9,18 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from likecore._models.families.multinomial_support import enumerate_tables, mode, support_size
+import likecore as lc
+from likecore._models.families.multinomial_support import enumerate_tables, mode
 
 POLITICS = np.array([0.12, 0.12, 0.04, 0.12, 0.18, 0.18, 0.06, 0.18])
 
 
 def rows_of(total, cells):
     return [row for row in itertools.product(range(total + 1), repeat=cells) if sum(row) == total]
+
+
+def support_size(trials, cells):
+    return lc.ProductMultinomial(trials, np.full((len(trials), cells), 1 / cells)).support_size()
 
 
 def exact_pmf(row, p):
@@ -74,7 +79,7 @@ def test_no_single_move_improves_a_huge_mode(total):
 )
 def test_enumeration_against_brute_force(trials, p, chunk_size):
     expected = list(itertools.product(*(rows_of(total, len(p[0])) for total in trials)))
-    tables, probabilities = zip(*enumerate_tables(trials, np.array(p), chunk_size), strict=True)
+    tables, probabilities = zip(*enumerate_tables(trials, np.array(p, dtype=float), chunk_size), strict=True)
     assert all(len(chunk) <= chunk_size and chunk.dtype == np.int64 for chunk in tables)
     assert np.array_equal(np.concatenate(tables), expected)
     exact = [float(math.prod(map(exact_pmf, table, p))) for table in expected]
@@ -110,13 +115,13 @@ def test_wide_tables_come_in_smaller_chunks():
     ("call", "message"),
     [
         (lambda: support_size([3, -1], 2), "-1 at position 1"),
-        (lambda: support_size([3], 0), "cells must be"),
-        (lambda: mode(2.5, POLITICS), "2.5"),
-        (lambda: mode(2**53 + 1, POLITICS), "9007199254740993"),
-        (lambda: mode(3, np.array([0.2, 0.3])), "sum of p must be 1"),
-        (lambda: mode(3, np.array([np.nan, 1])), "nan at position 0"),
-        (lambda: enumerate_tables([3], POLITICS, 5), r"shape \(rows, cells\)"),
-        (lambda: enumerate_tables([3, 3], POLITICS[None], 5), "2 row totals"),
+        (lambda: lc.Multinomial(3, []).support_size(), "must be a vector"),
+        (lambda: lc.Multinomial(2.5, POLITICS).mode(), "2.5"),
+        (lambda: lc.Multinomial(2**53 + 1, POLITICS).mode(), "9007199254740993"),
+        (lambda: lc.Multinomial(3, [0.2, 0.3]).mode(), "sum of p must be 1"),
+        (lambda: lc.Multinomial(3, [np.nan, 1]).mode(), "nan at position 0"),
+        (lambda: lc.ProductMultinomial([3], POLITICS).tables(), "must be a matrix"),
+        (lambda: lc.ProductMultinomial([3, 3], POLITICS[None]).tables(), "there are 1 rows"),
         (lambda: enumerate_tables([3], POLITICS[None], 0), "chunk_size"),
         (lambda: enumerate_tables([10**10], np.full((1, 2), 0.5), 5), "more than 10,000,000,000 tables"),
         (lambda: enumerate_tables([2**53], np.full((1, 2**20), 2.0**-20), 5), "too many"),

@@ -14,14 +14,7 @@ from likecore._base import display
 from likecore._base.frozen import read_only
 from likecore._base.types import Doubles, Seed, Shape, Value
 from likecore._data.inputs import as_numbers
-from likecore._models.distribution import (
-    Arguments,
-    arguments_of,
-    as_distribution,
-    draw,
-    log_density_terms,
-    require_drawable,
-)
+from likecore._models.distribution import arguments_of, as_distribution, draw, log_density_terms, require_drawable
 from likecore._models.domains import SIMPLEX
 from likecore._models.kinds import Composed, with_methods
 from likecore._models.layout import Arrangement, Layout, require_size
@@ -146,9 +139,7 @@ class Mixture(Composed):
         given = [value for part in self.components for value in layout_of(part, layout.event_shape).given]
         return given + ([math.nan] * len(self.components) if self.weights is None else list(map(float, self.weights)))
 
-    def _draw(self, rng: Seed, shape: Shape, arguments: Arguments) -> Doubles:
-        if self.specification.draws_natively:
-            return super()._draw(rng, shape, arguments)
+    def _draw_in_python(self, rng: Seed, shape: Shape) -> Doubles:
         generator = np.random.default_rng(rng)
         labels = generator.choice(len(self.components), shape, p=self.weights)
         drawn = np.empty(shape)

@@ -14,7 +14,7 @@ from likecore._base import display
 from likecore._base.checks import require_all
 from likecore._base.types import Doubles, Seed, Shape, Value
 from likecore._data.inputs import Ragged
-from likecore._models.distribution import Arguments, arguments_of, require_drawable
+from likecore._models.distribution import arguments_of, require_drawable
 from likecore._models.domains import EXTENDED_REAL, UNIT
 from likecore._models.kinds import Composed, with_methods
 from likecore._models.layout import Arrangement, Layout
@@ -75,9 +75,7 @@ class _Wrapper(Composed):
             require_drawable(self.model)
         super()._require_drawable()
 
-    def _draw(self, rng: Seed, shape: Shape, arguments: Arguments) -> Doubles:
-        if self.specification.draws_natively:
-            return super()._draw(rng, shape, arguments)
+    def _draw_in_python(self, rng: Seed, shape: Shape) -> Doubles:
         return np.asarray(self.ppf(np.maximum(np.random.default_rng(rng).random(shape), 5e-17)))
 
     def _key(self) -> tuple[object, ...]:
@@ -127,7 +125,7 @@ class ZeroInflated(_Wrapper):
             return Arrangement({**part.slots, "zero": len(part.given)}, part.groups)
 
         return replace(
-            _wrapped(inner),
+            inner.enclosed(Composition.WRAPPER),
             name="ZeroInflated",
             parameters=(*inner.parameters, Parameter("zero", UNIT, Role.INFLATION, regular_edges=(0,))),
             support=inner.support._replace(lower=(), atoms=(0,)),
@@ -166,7 +164,7 @@ class Truncated(_Wrapper):
     def _specify(inner: Specification) -> Specification:
         bounds = Constant("low", EXTENDED_REAL, Role.LOWER_BOUND), Constant("high", EXTENDED_REAL, Role.UPPER_BOUND)
         return replace(
-            _wrapped(inner),
+            inner.enclosed(Composition.WRAPPER),
             name="Truncated",
             constants=inner.constants + bounds,
             support=inner.support._replace(lower=(*inner.support.lower, "low"), upper=(*inner.support.upper, "high")),
@@ -192,13 +190,5 @@ class Truncated(_Wrapper):
                 "a hurdle model is ZeroInflated(Truncated(model, low=1))"
             )
         if complete and np.any((model.logsf(above) == -math.inf) | (model.logcdf(highs) == -math.inf)):
-            raise ValueError(
-                f"{model!r} has no probability from {display.brief(self.low)} to {display.brief(self.high)}"
-            )
-
-
-def _wrapped(inner: Specification) -> Specification:
-    return replace(
-        inner.enclosed(Composition.WRAPPER),
-        row_cost=32 * inner.row_cost,
-    )
+            low, high = display.brief(self.low), display.brief(self.high)
+            raise ValueError(f"{model!r} has no probability from {low} to {high}")

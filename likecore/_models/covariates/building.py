@@ -70,8 +70,8 @@ def _as_row_family(model: Model) -> Distribution:
     if model.specification.opaque:
         raise ValueError("a family with trace=False cannot take covariates")
     if isinstance(model, Distribution) and (shape := event_shape_of(model)) is not None:
-        slots, groups = model.specification.arrangement(shape)
-        if not groups and not any(map(np.ndim, slots.values())):
+        layout = model.specification.layout(shape)
+        if not layout.groups and all(isinstance(slot, int) for slot in layout.slots.values()):
             return model
     raise ValueError(f"covariates go on scalar parameters, so {model!r} cannot take them")
 

@@ -1,15 +1,15 @@
 """A model whose parameters vary from row to row."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Self, TypeVar
 
 import numpy as np
 
 from _likecore.compose import regression
-from _likecore.model.family import Family
 from likecore._base.checks import require_all
-from likecore._base.types import Data, Doubles, Frame, Mask, Value, Values
+from likecore._base.types import Data, Doubles, Frame, Mask, Shape, Value, Values
 from likecore._data.inputs import Ragged, column
 from likecore._models.covariates.parts import EXPOSURE, Part, column_label, offset_label, read_exposure, read_offset
 from likecore._models.covariates.rank import require_full_rank
@@ -20,6 +20,7 @@ from likecore._models.model import Model, constants_of, event_shape_of, values_o
 from likecore._models.specification import Composition, Parameter, Specification
 
 _Model = TypeVar("_Model", bound=Model)
+_Predictor = tuple[tuple[str, ...], bool, bool]  # its coefficients, and whether it has an offset and exposure
 
 
 class Regression(Model):
@@ -47,7 +48,12 @@ class Regression(Model):
     def __init__(
         self, model: Distribution, parts: Mapping[str, Part], columns: Mapping[str, Doubles], coefficients: Values
     ) -> None:
-        specification, values = _specify(model, parts), {**coefficients, **values_of(model)}
+        predictors = tuple(
+            (tuple(part.coefficients(name)), part.offset is not None, part.exposure is not None)
+            for name, part in parts.items()
+        )
+        specification = _specify(model.specification, event_shape_of(model), predictors)
+        values = {**coefficients, **values_of(model)}
         self.__dict__.update(specification=specification, _inner=(model,), _parts=parts, _columns=columns)
         self._keep({name: values.get(name) for name in specification.names})
 
@@ -137,9 +143,6 @@ class Regression(Model):
                 values[name] = (values if part.terms else self._values)[name] * columns[EXPOSURE]
         return self.model.fix(**values)
 
-    def _observed(self, observe: Callable[[Family], Family]) -> Family:
-        return _around(observe(self.model.specification.layout().family), self._parts)
-
     def _key(self) -> tuple[object, ...]:
         return self.model, *super()._key(), *(values.tobytes() for values in self._columns.values())
 
@@ -206,30 +209,24 @@ def require_family(model: object) -> None:
         raise ValueError(f"{model!r} belongs to the rows of one fit; give {model.model!r} and its covariates again")
 
 
-def _specify(model: Distribution, parts: Mapping[str, Part]) -> Specification:
-    inner, shape = model.specification, event_shape_of(model)
+@lru_cache(maxsize=64)
+def _specify(inner: Specification, shape: Shape | None, predictors: tuple[_Predictor, ...]) -> Specification:
     parameters: list[Parameter] = []
-    for each in inner.parameters:
-        parameters += [Parameter(name, REAL) for name in parts[each.name].coefficients(each.name)] or [each]
-    constant = [*inner.constant_names, *(name for name, part in parts.items() if not part.columns(name))]
+    constant = list(inner.constant_names)
+    for each, (coefficients, offset, exposure) in zip(inner.parameters, predictors, strict=True):
+        parameters += [Parameter(name, REAL) for name in coefficients] or [each]
+        if not (coefficients or offset or exposure):
+            constant.append(each.name)
+    sizes = [(len(coefficients), offset, exposure) for coefficients, offset, exposure in predictors]
     return replace(
         inner.enclosed(Composition.REGRESSION),
         name="Regression",
         parameters=tuple(parameters),
         support=inner.support.bounded_only_by(constant)._replace(shape=shape),
-        kernel=lambda family: _around(family, parts),
+        kernel=lambda family: regression.Regression(family, sizes),
         arrange=None,
         find_roles=None,
-        row_cost=32 * inner.row_cost,
     )
-
-
-def _around(inner: Family, parts: Mapping[str, Part]) -> Family:
-    shapes = [
-        (len(part.coefficients(name)), part.offset is not None, part.exposure is not None)
-        for name, part in parts.items()
-    ]
-    return regression.Regression(inner, shapes)
 
 
 def _again(values: Data, source: str | bool, data: Frame, neutral: float) -> Data:

@@ -4,6 +4,7 @@ import io
 import pickle
 from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -127,11 +128,12 @@ class Defined(Composed):
         self._require_names(values)
         super().__init__(**{**names, **values})
         if not is_traced(self):
-            slots, groups = specification.arrangement()
-            for group in groups:
-                self._check_shares([name for name, slot in slots.items() if np.ndim(slot) == 0 and slot in group])
+            for group in specification.layout().groups:
+                self._check_shares(group)
 
-    def _check_shares(self, names: list[str]) -> None:
+    def _check_shares(self, group: Indices) -> None:
+        slots = self.specification.layout().slots
+        names = [name for name, slot in slots.items() if np.ndim(slot) == 0 and slot in group]
         given = [self._values[name] for name in names if self._values[name] is not None]
         total = np.asarray(sum(given))
         least = 1 if names and len(given) == len(names) else 0
@@ -147,7 +149,7 @@ class Defined(Composed):
         return identity.digest, Undescribed(identity.distinction), *super()._key()[1:]
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _instantiate, (self._definition, dict(self._values))
+        return partial(self._definition, **self._values), ()
 
 
 def _restore(kind: type[Definition], state: bytes) -> Definition:
@@ -159,7 +161,3 @@ def _restore(kind: type[Definition], state: bytes) -> Definition:
 
     definition.__dict__.update(Unpickler(io.BytesIO(state)).load())
     return definition
-
-
-def _instantiate(definition: Definition, values: Values) -> Defined:
-    return definition(**values)

@@ -9,16 +9,16 @@ from functools import partial
 
 import numpy as np
 
+from _likecore.drivers import evaluate
 from _likecore.model.specification import Slot
 from _likecore.tape import reparameterized as core
 from likecore._base.checks import suggestion
-from likecore._base.types import Array, Shape, UserFunction, Values
+from likecore._base.types import Array, Doubles, Shape, UserFunction, Values
 from likecore._models.custom import declaration
-from likecore._models.custom.probing import Probe
 from likecore._models.custom.reparameterized import Reparameterization, Reparameterized
 from likecore._models.custom.roles import inherit_roles
 from likecore._models.distribution import Distribution
-from likecore._models.domains import Domain
+from likecore._models.domains import Domain, scatter
 from likecore._models.identity import describe
 from likecore._models.layout import Arrangement, Layout, Slots
 from likecore._models.model import (
@@ -37,11 +37,13 @@ from likecore._tracing.compiler import compile_tape
 from likecore._tracing.graph import Graph, Node, spelling
 from likecore._tracing.run import as_node, trace
 
-Maps = Mapping[str, UserFunction]
+_Maps = Mapping[str, UserFunction]
+
+_LOG_ODDS_SPREADS = np.repeat([3, 9], 32)  # ordinary points first, so that a message quotes one if it can
 
 
 @reparameterized.register(Distribution)
-def _reparameterize(model: Distribution, params: Declared, roles: Mapping[str, str] | None, maps: Maps) -> Model:
+def _reparameterize(model: Distribution, params: Declared, roles: Mapping[str, str] | None, maps: _Maps) -> Model:
     if not maps:
         raise ValueError("name a parameter to replace, as in sigma=lambda var: np.sqrt(var)")
     for name, function in maps.items():
@@ -54,7 +56,7 @@ def _reparameterize(model: Distribution, params: Declared, roles: Mapping[str, s
 
 
 def define_mapped(
-    model: Distribution, params: Declared, roles: Mapping[str, str] | None, maps: Maps
+    model: Distribution, params: Declared, roles: Mapping[str, str] | None, maps: _Maps
 ) -> Reparameterization:
     new, named_groups = declaration.read_declared(params)
     parameters = _substitute(model, new, maps)
@@ -62,15 +64,14 @@ def define_mapped(
     layout = layout_of(model, _event_shape(model, new, maps))
     places = _Places(layout, parameters, new, named_groups)
     graph = Graph(len(places.domains), 0)
-    probe = Probe(graph, places.domains, places.groups)
 
-    originals = _trace_originals(graph, layout, places, maps, probe)
+    originals = _trace_originals(graph, layout, places, maps)
     for name in new:
         is_share = any(name in group for group in named_groups)  # the others of its group identify it
         if not is_share and not any(node.parameters >> int(places.slots[name]) & 1 for node in originals):
             raise ValueError(f"nothing depends on {name}, so no data could identify it")
     for group in layout.groups:
-        probe.require_sum_of_one([originals[slot] for slot in group])
+        _require_sum_of_one(_at_scattered_points(graph, places, [originals[slot] for slot in group]))
 
     slopes = [term for node in originals for term in derivatives.terms(graph, node)[1:]]
     tape = compile_tape(graph, originals + slopes, len(originals))
@@ -114,7 +115,7 @@ def _plain_copies(layout: Layout, places: "_Places", originals: list[Node]) -> d
     }
 
 
-def _substitute(model: Distribution, new: Mapping[str, Domain], maps: Maps) -> dict[str, Domain]:
+def _substitute(model: Distribution, new: Mapping[str, Domain], maps: _Maps) -> dict[str, Domain]:
     """Each parameter's domain. The new ones stand where the first replaced one stood."""
     kept = [name for name in model.specification.domains if name not in maps]
     for name in new:
@@ -125,7 +126,7 @@ def _substitute(model: Distribution, new: Mapping[str, Domain], maps: Maps) -> d
     return parameters
 
 
-def _event_shape(model: Distribution, new: Mapping[str, Domain], maps: Maps) -> Shape:
+def _event_shape(model: Distribution, new: Mapping[str, Domain], maps: _Maps) -> Shape:
     """Where the model leaves it to the data, only a map's result tells it."""
     if (shape := event_shape_of(model)) is not None:
         return shape
@@ -169,7 +170,7 @@ class _Places:
         return np.vectorize(self.moved.get)(slots) if np.ndim(slots) else self.moved[int(slots)]
 
 
-def _trace_originals(graph: Graph, layout: Layout, places: _Places, maps: Maps, probe: Probe) -> list[Node]:
+def _trace_originals(graph: Graph, layout: Layout, places: _Places, maps: _Maps) -> list[Node]:
     """Each of the model's own slots, as a function of the graph's inputs."""
     inputs = np.array(graph.inputs, dtype=object)
     originals = {slot: graph.inputs[place] for slot, place in places.moved.items()}
@@ -181,8 +182,25 @@ def _trace_originals(graph: Graph, layout: Layout, places: _Places, maps: Maps, 
         for slot, value in zip(slots.ravel().tolist(), result.flat, strict=True):
             node = as_node(graph, value, name)
             if originals.setdefault(slot, node) is not node:
-                probe.require_symmetric(name, originals[slot], node)
+                entry, mirrored = _at_scattered_points(graph, places, [originals[slot], node])
+                if not np.allclose(entry, mirrored, atol=0, equal_nan=True):
+                    raise ValueError(f"{name} must be symmetric whatever the parameters")
     return [originals[slot] for slot in range(len(layout.given))]
+
+
+def _at_scattered_points(graph: Graph, places: _Places, nodes: list[Node]) -> Doubles:
+    """To check the identities that a map must obey everywhere. NaN where a value is not finite."""
+    log_odds = np.random.default_rng(0).uniform(-1, 1, (len(places.domains), len(_LOG_ODDS_SPREADS)))
+    points = scatter(places.domains, places.groups, 1 / (1 + np.exp(log_odds * _LOG_ODDS_SPREADS)))
+    values = evaluate.run_tape(compile_tape(graph, nodes, len(nodes)), list(points), len(nodes), points.shape[1])
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _require_sum_of_one(shares: Doubles) -> None:
+    totals = shares.sum(axis=0)
+    wrong = totals[abs(totals - 1) > declaration.SUM_TOLERANCE * abs(shares).sum(axis=0)]
+    if wrong.size:
+        raise ValueError(f"the probabilities must sum to 1 whatever the parameters, but can sum to {wrong[0]:.10g}")
 
 
 def _call_map(name: str, function: UserFunction, values: Values) -> Array:

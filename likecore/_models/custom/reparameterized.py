@@ -51,9 +51,8 @@ class Reparameterized(Defined):
     def _original(self) -> Distribution:
         layout, tape = self._definition.layout, self.specification.mapping
         assert tape is not None
-        arguments = Arguments(
-            layout.family, parameter_columns(self._values, self.specification.arrangement().slots), ()
-        )
+        columns = parameter_columns(self._values, self.specification.layout().slots)
+        arguments = Arguments(layout.family, columns, ())
         shape = arguments.shape()
         points = evaluate.run_tape(tape, arguments.flat(shape), len(layout.given), math.prod(shape))
         points = points.T.reshape(*shape, -1)
@@ -83,9 +82,7 @@ class Reparameterized(Defined):
     def _require_drawable(self) -> None:
         require_drawable(self.base)
 
-    def _draw(self, rng: Seed, shape: Shape, arguments: Arguments) -> Doubles:
-        if self.specification.draws_natively:
-            return super()._draw(rng, shape, arguments)
+    def _draw_in_python(self, rng: Seed, shape: Shape) -> Doubles:
         return draw(self.base, rng, shape)
 
     def _mean(self) -> Doubles:

@@ -29,21 +29,14 @@ _Move: TypeAlias = Callable[[Doubles], Doubles]
 _Verdict: TypeAlias = bool | None  # None where the density is not finite, so that the point tells nothing
 
 
-def _add(values: Doubles) -> Doubles:
-    return values + _SHIFT
-
-
-def _multiply(values: Doubles) -> Doubles:
-    return values * _FACTOR
-
-
-def _divide(values: Doubles) -> Doubles:
-    return values / _FACTOR
+_add: _Move = partial(np.add, _SHIFT)
+_multiply: _Move = partial(np.multiply, _FACTOR)
+_divide: _Move = partial(np.multiply, 1 / _FACTOR)
 
 
 def find_roles(specification: Specification) -> dict[str, Role]:
     """The parameters that pass the first test that any passes."""
-    slots, groups = specification.arrangement()
+    slots, groups = specification.layout().slots, specification.layout().groups
     if specification.opaque or specification.support.ndim or any(map(np.ndim, slots.values())):
         return {}
     candidates = {name: int(slot) for name, slot in slots.items() if not any(slot in group for group in groups)}
@@ -124,7 +117,7 @@ class _Density:
         """Points at which the density is finite somewhere."""
         domains = self.specification.domains.values()
         fractions = np.random.default_rng(0).uniform(0.35, 0.75, (len(domains), _POINTS))
-        rows = scatter(domains, self.specification.arrangement().groups, fractions)
+        rows = scatter(domains, self.specification.layout().groups, fractions)
         known = [constants * _UNTRUNCATED.get(each.role, 1) for each in self.specification.constants]
         return [point for point in np.vstack([rows, *known]).T.copy() if np.isfinite(self(self.grid, point)).any()]
 

@@ -68,7 +68,7 @@ class Normal(Univariate, Continuous):
         >>> lc.Normal(mu=100, sigma=15).zscore([85, 130])
         array([-1.,  2.])
         """
-        self._require_values(self._values)
+        self._require_values()
         return (as_doubles(x, "x") - self.mu) / self.sigma
 
     @staticmethod
@@ -85,7 +85,7 @@ class Normal(Univariate, Continuous):
         return erf(NONNEGATIVE.check(z, "z") / math.sqrt(2))
 
     def _traced_log_density(self, x: Value) -> Value:
-        self._require_values(self._values)
+        self._require_values()
         return -0.5 * ((x - self.mu) / self.sigma) ** 2 - (np.log(self.sigma) + math.log(2 * math.pi) / 2)
 
     def _traced_log_tail(self, x: Value, upper: bool) -> Value:
@@ -268,7 +268,7 @@ class LogNormal(Univariate, Continuous):
         >>> print(f"{lc.LogNormal(mu=400, sigma=1).std():.4g}")
         1.128e+174
         """
-        self._require_values(self._values)
+        self._require_values()
         with np.errstate(over="ignore"):
             square = np.square(self.sigma)
             return np.exp(self.mu + square) * np.where(square < 1e-16, self.sigma, np.sqrt(-np.expm1(-square)))

@@ -9,7 +9,7 @@ from _likecore.drivers.multinomial_rows import log_coefficients
 from _likecore.families import beta_binomial, binomial, negative_binomial, poisson
 from likecore._base.checks import require_all
 from likecore._base.types import Doubles, Value
-from likecore._data.inputs import MAX_COUNT
+from likecore._data.inputs import MAX_COUNT, require_counts
 from likecore._models.distribution import Discrete
 from likecore._models.domains import COUNT, NONNEGATIVE, UNIT
 from likecore._models.families import normal_rules
@@ -150,9 +150,10 @@ class Binomial(Univariate, Discrete):
         >>> lc.Binomial(trials=[50, 51], p=0.1).normal_rule_holds()
         array([False,  True])
         """
-        self._require_values(self._values)
+        self._require_values()
+        require_counts(np.asarray(self.trials), "trials")
         interior = np.logical_and(self.p > 0, self.p < 1)
-        return interior & normal_rules.normal_rule_holds(self.trials, np.where(interior, self.p, 0.5))
+        return interior & (self.trials >= self.min_trials_for_normal(np.where(interior, self.p, 0.5)))
 
     min_trials_for_normal = staticmethod(normal_rules.min_trials_for_normal)
 

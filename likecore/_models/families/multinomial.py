@@ -78,7 +78,8 @@ class _Cells(Multivariate, Discrete):
         264385836
         """
         trials, p = self._one_table()
-        return multinomial_support.support_size(trials, p.shape[1])
+        bars = p.shape[1] - 1
+        return math.prod(math.comb(total + bars, bars) for total in trials)
 
     def tables(self, *, chunk_size: int = 65536) -> Iterator[tuple[Integers, Doubles]]:
         """Enumerate every table with its probability, in lexicographic order and bounded memory.
@@ -108,7 +109,8 @@ class _Cells(Multivariate, Discrete):
     def _mean(self) -> Doubles:
         return np.asarray(np.asarray(self.trials)[..., None] * self.p)
 
-    def _row_covariances(self) -> Doubles:
+    def _covariance(self) -> Doubles:
+        """Within each row."""
         return np.asarray(self._mean()[..., :, None] * (np.eye(self.p.shape[-1]) - self.p[..., None, :]) + 0.0)
 
 
@@ -159,9 +161,6 @@ class Multinomial(_Cells):
         self._require_values(["p"])
         return Binomial(self.trials, self.p[..., require_index(cell, self.p.shape[-1], "cell")])
 
-    def _covariance(self) -> Doubles:
-        return self._row_covariances()
-
 
 class ProductMultinomial(_Cells):
     """A table whose rows are independent multinomials with fixed totals.
@@ -184,7 +183,6 @@ class ProductMultinomial(_Cells):
         Multinomial.specification,
         name="ProductMultinomial",
         support=Support(COUNT, ndim=2, shape=None),
-        kernel=multinomial.Multinomial,
         special_cases=(SpecialCase(Multinomial.specification, {}),),
     )
 
@@ -211,7 +209,7 @@ class ProductMultinomial(_Cells):
 
     def _covariance(self) -> Doubles:
         rows, cells = self.p.shape[-2:]
-        blocks = self._row_covariances()[..., :, :, None, :] * np.eye(rows)[:, None, :, None] + 0.0
+        blocks = super()._covariance()[..., :, :, None, :] * np.eye(rows)[:, None, :, None] + 0.0
         return blocks.reshape(*blocks.shape[:-4], rows * cells, rows * cells)
 
 

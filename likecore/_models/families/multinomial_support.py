@@ -1,34 +1,24 @@
-"""The tables that multinomial rows can give: how many, the likeliest, and all of them."""
+"""The tables that multinomial rows can give: the likeliest, and all of them."""
 
 import heapq
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from _likecore.drivers.enumeration import Enumerator
-from likecore._base.checks import require_all, require_whole
+from likecore._base.checks import require_whole
 from likecore._base.types import Doubles, Integers
-from likecore._data.inputs import as_numbers, require_counts
-from likecore._models.domains import UNIT
 
 MOST_TABLES = 10**10
 _MOST_CHUNK_CELLS = 2**24  # 128 MiB
 
 
-def support_size(trials: Sequence[int], cells: int) -> int:
-    """The exact number of tables with these row totals, and `cells` in a row, including any of probability 0."""
-    bars = require_whole(cells, "cells", 1) - 1
-    return math.prod(math.comb(total + bars, bars) for total in _row_totals(trials))
-
-
-def mode(trials: int, p: Doubles) -> Integers:
+def mode(total: int, p: Doubles) -> Integers:
     """The likeliest row of counts, found without enumeration.
 
     The arithmetic is exact for the doubles in `p`. Where rows tie, earlier cells get the larger counts.
     """
-    (total,) = _row_totals([require_whole(trials, "trials", 0)])
-    ratios = [value.as_integer_ratio() for value in _probabilities(p, 1).tolist()]
+    ratios = [value.as_integer_ratio() for value in p.tolist()]
     common = max(denominator for _, denominator in ratios)  # they are all powers of 2
     weights = [numerator * (common // denominator) for numerator, denominator in ratios]
     whole = sum(weights)
@@ -48,14 +38,11 @@ def mode(trials: int, p: Doubles) -> Integers:
     return np.array(counts, dtype=np.int64)
 
 
-def enumerate_tables(trials: Sequence[int], p: Doubles, chunk_size: int) -> Iterator[tuple[Integers, Doubles]]:
+def enumerate_tables(totals: list[int], p: Doubles, chunk_size: int) -> Iterator[tuple[Integers, Doubles]]:
     """Every table with these row totals, with its probability, in lexicographic order.
 
     A chunk has new arrays of shapes (m, rows, cells) and (m,). It is smaller where it would take more than 128 MiB.
     """
-    totals, p = _row_totals(trials), _probabilities(p, 2)
-    if len(totals) != len(p):
-        raise ValueError(f"trials has {len(totals)} row totals, but p has shape {p.shape}")
     step = min(require_whole(chunk_size, "chunk_size", 1), max(_MOST_CHUNK_CELLS // p.size, 1))
     size = _size_within_limit(totals, p.shape[1])
     enumerator = Enumerator(totals, p)
@@ -72,20 +59,3 @@ def _size_within_limit(totals: list[int], cells: int) -> int:
             if size > MOST_TABLES:
                 raise ValueError(f"there are more than {MOST_TABLES:,} tables, too many to enumerate; sample instead")
     return size
-
-
-def _row_totals(trials: Sequence[int]) -> list[int]:
-    totals = as_numbers(trials, "trials")
-    if totals.ndim != 1 or totals.size == 0:
-        raise ValueError(f"trials must have one total per row, but has shape {totals.shape}")
-    require_counts(totals, "trials")
-    return [int(total) for total in totals]
-
-
-def _probabilities(p: Doubles, axes: int) -> Doubles:
-    values = np.asarray(UNIT.check(p, "p"))
-    if values.ndim != axes or values.size == 0:
-        raise ValueError(f"p must have shape {'(cells,)' if axes == 1 else '(rows, cells)'}, not {values.shape}")
-    sums = values.sum(axis=-1)
-    require_all(abs(sums - 1) <= 1e-12, sums, "the sum of p", "1")
-    return values

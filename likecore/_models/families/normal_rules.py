@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from likecore._base.checks import require_all
-from likecore._base.types import Array, Value
-from likecore._data.inputs import as_doubles, as_numbers, require_counts
+from likecore._base.types import Value
+from likecore._data.inputs import as_doubles
 
 _LEAST_MEAN = 5
 
@@ -34,19 +34,6 @@ def min_trials_for_normal(p: ArrayLike) -> Value:
     >>> min_trials_for_normal([0.9, 0.5, 1 / 3])
     array([51, 11, 16])
     """
-    least = _least_trials(p)
-    return least if least.ndim else least.item()
-
-
-def normal_rule_holds(trials: ArrayLike, p: ArrayLike) -> Value:
-    """Whether ``trials * p > 5`` and ``trials * (1 - p) > 5``, strictly. The arguments broadcast."""
-    counts = as_numbers(trials, "trials")
-    require_counts(counts, "trials")
-    holds = np.asarray(counts.astype(np.int64) >= _least_trials(p))
-    return holds if holds.ndim else holds.item()
-
-
-def _least_trials(p: ArrayLike) -> Array:
     values = as_doubles(p, "p")
     rule = "strictly between 0 and 1 (at 0 or 1, no number of trials makes a binomial normal)"
     require_all((values > 0) & (values < 1), values, "p", rule)
@@ -62,7 +49,7 @@ def _least_trials(p: ArrayLike) -> Array:
     if max(exact, default=0) >= 2**63:
         least = least.astype(object)
     least[close] = np.array(exact, dtype=least.dtype)[inverse]
-    return least.reshape(values.shape)
+    return least.reshape(values.shape) if values.ndim else least.item()
 
 
 def _bound_as_written(p: np.floating) -> Fraction:
