@@ -66,6 +66,8 @@ packages = {
     'sweep', 'table_statistics', 'tally',
   ],
 }
+# Their loops run over a few parameters, where setting up vector code costs more than it saves.
+short_loops = get_option('optimization') == '3' ? ['fitting', 'inference'] : []
 fs = import('fs')
 foreach folder, modules : packages
   target = '_likecore' / folder
@@ -75,6 +77,7 @@ foreach folder, modules : packages
       module,
       folder / module + '.pyx',
       include_directories: 'numerics',
+      c_args: folder in short_loops ? ['-O2'] : [],
       dependencies: [numpy, cc.find_library('m', required: false)] + (module == 'variates' ? numpy_random : []),
       link_with: module == 'simd' ? kernels : [],
       subdir: target,

@@ -4,9 +4,9 @@ from libc.math cimport INFINITY, NAN, exp, expm1, fabs, isnan, log, log1p
 
 from _likecore.data.centre cimport find_centre
 from _likecore.model.interface cimport (
-    DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, NO_SHORTCUT, ON_EDGE, UNIDENTIFIED, Column, CompleteHints, Family,
-    Pair, Parameters, Peaks, Sample, Scratch, Shortcut, Start, Terms, Workspace, at, complement_terms, log_of_nothing,
-    no_maximum, put_pair, set_if_free, weight_of, without_slopes,
+    DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, MORE_STARTS, NO_SHORTCUT, ON_EDGE, UNIDENTIFIED, Column,
+    CompleteHints, Family, Pair, Parameters, Peaks, Sample, Scratch, Shortcut, Start, Terms, Workspace, at,
+    complement_terms, log_of_nothing, no_maximum, put_pair, set_if_free, weight_of, without_slopes,
 )
 from _likecore.numerics.bracket cimport Bracket, narrow
 from _likecore.numerics.special cimport Curve, log_ratio
@@ -176,7 +176,9 @@ cdef class GompertzHints(CompleteHints):
             set_if_free(parameters, SHAPE, UNIDENTIFIED, 0)
         elif shape_free:
             growth = solve_growth(sample, NAN if rate_free else parameters.value[RATE])
+            growth = growth if attempt == 0 else min(growth, 50)
             set_if_free(parameters, SHAPE, FREE if growth > 0 else ON_EDGE, growth / unit)
         if rate_free:
             parameters.value[RATE] = scaled_exp(sample.nobs / exposure_at(sample, growth).value, 1 / unit, -growth)
-        return LAST_START
+        # At such a rate a wrapper's derivatives overflow, and its own maximum may be far less extreme.
+        return MORE_STARTS if attempt == 0 and shape_free and parameters.value[RATE] < 1e-140 else LAST_START

@@ -48,7 +48,8 @@ cdef class Climber:
 
     cdef void begin(self) noexcept nogil:
         self.iterations = 0
-        memcpy(self.origin, self.parameters.value, self.likelihood.size * sizeof(double))
+        if not self.likelihood.hints.proves_existence:  # only probes look back
+            memcpy(self.origin, self.parameters.value, self.likelihood.size * sizeof(double))
 
     cdef void climb(self, bint resumed) noexcept nogil:
         """`resumed` says that the parameters are where the last climb left them."""

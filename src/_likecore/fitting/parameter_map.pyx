@@ -196,9 +196,10 @@ cdef class ParameterMap:
         A null `inverse` says that `covariance` is already filled. Fixed parameters get 0, and edges NaN.
         """
         cdef const State* state = self.current.state
-        cdef const double* point = self.current.value
+        cdef const double* source = covariance if inverse == NULL else inverse
+        cdef double* scales = self.spare
+        cdef double entry = 0
         cdef int size = self.size
-        cdef bint is_in_steps
         if inverse != NULL:
             for i in range(size):
                 if state[i] != FREE:
@@ -213,15 +214,10 @@ cdef class ParameterMap:
             if self.current.basis != NULL:
                 transform(size, self.current.basis, False, inverse, self.spare)
         for i in range(size):
+            scales[i] = stretch(&self.current, self.current.value, i) if inverse != NULL and is_moving(state[i]) else 1
             for j in range(i + 1):
-                entry = inverse[i * size + j] if inverse != NULL else covariance[i * size + j]
-                if lacks_error(state[i]) or lacks_error(state[j]):
-                    entry = NAN
-                elif state[i] == FIXED or state[j] == FIXED:
-                    entry = 0
-                is_in_steps = inverse != NULL and entry != 0
-                if i == j:  # from the unscaled entry: a variance can overflow where its root does not
-                    errors[i] = sqrt(entry) * (stretch(&self.current, point, i) if is_in_steps else 1)
-                if is_in_steps:
-                    entry = entry * stretch(&self.current, point, i) * stretch(&self.current, point, j)
-                covariance[i * size + j] = covariance[j * size + i] = entry
+                entry = source[i * size + j]
+                if not (is_moving(state[i]) and is_moving(state[j])):
+                    entry = NAN if lacks_error(state[i]) or lacks_error(state[j]) else 0
+                covariance[i * size + j] = covariance[j * size + i] = entry * scales[i] * scales[j]
+            errors[i] = sqrt(entry) * scales[i]  # a variance can overflow where its root does not
