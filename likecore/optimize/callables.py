@@ -6,13 +6,18 @@ from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import TYPE_CHECKING, TypeAlias
 
-from likecore._base.types import Data, Doubles, UserFunction, Value
+from likecore._base.types import (
+    Data,
+    Doubles,
+    UserFunction,
+    Value,
+)
 
 if TYPE_CHECKING:
-    import scipy.optimize
+    from scipy import LowLevelCallable
+    from scipy.optimize import OptimizeResult
 
-Function: TypeAlias = "UserFunction | scipy.LowLevelCallable"
-Result: TypeAlias = "scipy.optimize.OptimizeResult"
+Function: TypeAlias = "UserFunction | LowLevelCallable"
 
 
 def for_core(function: Data, name: str) -> object:
@@ -67,7 +72,7 @@ def callback_for_core(callback: Callable[..., object]) -> Callable[[Value, float
     return lambda x, value: callback(x)
 
 
-def as_result(fields: Mapping[str, object]) -> Result:
+def as_result(fields: Mapping[str, object]) -> "OptimizeResult":
     import scipy.optimize
 
     return scipy.optimize.OptimizeResult(fields)  # type: ignore[call-arg]  # it is a dict, though its stub is not

@@ -1,12 +1,16 @@
 """The four public minimisers."""
 
-from typing import Unpack
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from numpy.typing import ArrayLike
 
-from likecore.optimize.callables import Function, Result
+from likecore.optimize.callables import Function
 from likecore.optimize.region import Bounds, ScalarBounds, box, interval
-from likecore.optimize.run import Options, run
+from likecore.optimize.run import run
+
+if TYPE_CHECKING:
+    from scipy.optimize import OptimizeResult
 
 
 def newton(
@@ -17,8 +21,13 @@ def newton(
     jac: "Function | bool | None" = None,
     hess: "Function | None" = None,
     bounds: Bounds = None,
-    **options: Unpack[Options],
-) -> Result:
+    tol: float | None = None,
+    maxiter: int | None = None,
+    callback: Callable[..., object] | None = None,
+    hessian: bool = False,
+    trace: bool = False,
+    **others: object,
+) -> "OptimizeResult":
     """Minimise a smooth function by Newton-Raphson steps, safeguarded by a line search.
 
     Parameters
@@ -48,8 +57,8 @@ def newton(
     trace : bool
         Whether to keep ``path``, ``path_values``, ``gradients`` and ``hessians``, with a row for the
         start and for each iteration.
-    **options
-        The five above, and what `scipy.optimize.minimize` passes to every method, which is refused if it is in use.
+    **others
+        What `scipy.optimize.minimize` passes to every method. Any that is in use is refused.
 
     Returns
     -------
@@ -70,7 +79,7 @@ def newton(
     >>> result.x.round(6), (1 / result.hess).round(6)
     (array([0.61]), array([[0.00305]]))
     """
-    return run("newton", (fun, jac, hess), box(x0, bounds), args, **options)
+    return run("newton", (fun, jac, hess), box(x0, bounds), args, tol, maxiter, callback, hessian, trace, others)
 
 
 def bfgs(
@@ -80,13 +89,18 @@ def bfgs(
     *,
     jac: "Function | bool | None" = None,
     bounds: Bounds = None,
-    **options: Unpack[Options],
-) -> Result:
+    tol: float | None = None,
+    maxiter: int | None = None,
+    callback: Callable[..., object] | None = None,
+    hessian: bool = False,
+    trace: bool = False,
+    **others: object,
+) -> "OptimizeResult":
     """Minimise a smooth function by BFGS, which builds up the curvature from gradients.
 
     Parameters
     ----------
-    fun, x0, args, jac, bounds, tol, maxiter, callback, hessian
+    fun, x0, args, jac, bounds, tol, maxiter, callback, hessian, **others
         As for `newton`.
     trace : bool
         Whether to keep ``path``, ``path_values`` and ``gradients``.
@@ -102,7 +116,7 @@ def bfgs(
     >>> result.success, result.x
     (True, array([1., 2.]))
     """
-    return run("bfgs", (fun, jac, None), box(x0, bounds), args, **options)
+    return run("bfgs", (fun, jac, None), box(x0, bounds), args, tol, maxiter, callback, hessian, trace, others)
 
 
 def nelder_mead(
@@ -111,13 +125,18 @@ def nelder_mead(
     args: object = (),
     *,
     bounds: Bounds = None,
-    **options: Unpack[Options],
-) -> Result:
+    tol: float | None = None,
+    maxiter: int | None = None,
+    callback: Callable[..., object] | None = None,
+    hessian: bool = False,
+    trace: bool = False,
+    **others: object,
+) -> "OptimizeResult":
     """Minimise a function, smooth or not, by the Nelder-Mead simplex.
 
     Parameters
     ----------
-    fun, x0, args, bounds, tol, callback, hessian
+    fun, x0, args, bounds, tol, callback, hessian, **others
         As for `newton`.
     maxiter : int, optional
         By default ``5000 * (n + 1)``.
@@ -136,7 +155,7 @@ def nelder_mead(
     >>> result.x.round(6), result.simplexes.shape[1:]
     (array([ 1., -2.]), (3, 2))
     """
-    return run("nelder_mead", (fun, None, None), box(x0, bounds), args, **options)
+    return run("nelder_mead", (fun, None, None), box(x0, bounds), args, tol, maxiter, callback, hessian, trace, others)
 
 
 def brent(
@@ -145,8 +164,13 @@ def brent(
     args: object = (),
     *,
     bracket: ArrayLike | None = None,
-    **options: Unpack[Options],
-) -> Result:
+    tol: float | None = None,
+    maxiter: int | None = None,
+    callback: Callable[..., object] | None = None,
+    hessian: bool = False,
+    trace: bool = False,
+    **others: object,
+) -> "OptimizeResult":
     """Minimise a function of one number by golden sections and parabolic steps.
 
     Parameters
@@ -158,7 +182,7 @@ def brent(
         Open bounds, which are never evaluated. None is no limit.
     bracket : two or three numbers, optional
         Where to begin: at the first of two, or the middle of three. The search may leave them.
-    args, tol, maxiter, callback, hessian
+    args, tol, maxiter, callback, hessian, **others
         As for `newton`.
     trace : bool
         Whether to keep the best point after each iteration in ``path``, and its value in ``path_values``.
@@ -173,4 +197,5 @@ def brent(
     >>> round(lc.optimize.brent(lambda mu: 200 * mu - 122 * np.log(mu), bounds=(0, 2)).x, 6)
     0.61
     """
-    return run("brent", (fun, None, None), interval(bounds, bracket), args, **options)
+    region = interval(bounds, bracket)
+    return run("brent", (fun, None, None), region, args, tol, maxiter, callback, hessian, trace, others)

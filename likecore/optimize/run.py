@@ -2,12 +2,15 @@
 
 import sys
 from collections.abc import Callable
-from typing import TypedDict
+from typing import TYPE_CHECKING
 
 from _likecore.drivers.minimize import minimize
 from likecore._base.checks import require_whole
-from likecore.optimize.callables import Function, Result, ValueAndGradient, as_result, callback_for_core, for_core
+from likecore.optimize.callables import Function, ValueAndGradient, as_result, callback_for_core, for_core
 from likecore.optimize.region import Region
+
+if TYPE_CHECKING:
+    from scipy.optimize import OptimizeResult
 
 _SCIPY_OPTIONS = ("jac", "hess", "hessp", "constraints", "disp")
 _MESSAGES = (  # in the order of the core's Ending
@@ -21,29 +24,18 @@ _MESSAGES = (  # in the order of the core's Ending
 )
 
 
-class Options(TypedDict, total=False):
-    """The keywords that every method takes."""
-
-    tol: float | None
-    maxiter: int | None
-    callback: Callable[..., object] | None
-    hessian: bool
-    trace: bool
-
-
 def run(
     method: str,
     functions: tuple[Function, "Function | bool | None", "Function | None"],
     region: Region,
     args: object,
-    /,
-    tol: float | None = None,
-    maxiter: int | None = None,
-    callback: Callable[..., object] | None = None,
-    hessian: bool = False,
-    trace: bool = False,
-    **others: object,
-) -> Result:
+    tol: float | None,
+    maxiter: int | None,
+    callback: Callable[..., object] | None,
+    hessian: bool,
+    trace: bool,
+    others: dict[str, object],
+) -> "OptimizeResult":
     for name, value in others.items():
         if name not in _SCIPY_OPTIONS:
             raise TypeError(f"{method}() got an unexpected keyword argument {name!r}")
