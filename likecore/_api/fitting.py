@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Literal, TypeVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from _likecore.drivers.fit import fit_vector
@@ -17,10 +18,12 @@ from likecore._engine.messages import describe
 from likecore._engine.reading import NanPolicy, attach, many_samples, one_sample, require_full_rank, split
 from likecore._engine.records import STATUS, Records
 from likecore._engine.samples import BRIEF_WORK, Samples
-from likecore._models.model import Model, plain_layout, require_model
+from likecore._models.model import Model, require_model, shared_layout
 
 _Model = TypeVar("_Model", bound=Model)
 Optimizer = Literal["auto", "newton", "scoring", "bfgs", "nelder-mead", "brent"]
+
+_PLAIN_SAMPLE = Samples(np.empty(0), None, {}, False, "x")[1:]  # every field but the values
 
 
 def fit(
@@ -179,10 +182,14 @@ def fit_many(
 
 def _fit_plainly(model: Model, x: Data) -> Records | None:
     """The commonest call, with as little Python as can be. None leaves the rest to the general way."""
-    if (layout := plain_layout(require_model(model))) is None:
+    if not isinstance(model, Model) or (layout := shared_layout(model)) is None:
         return None
     most_rows = BRIEF_WORK // model.specification.row_cost
     if type(x) is list and len(x) <= most_rows:
         x = as_numbers(x, "x")
     fitted = fit_vector(layout.family, layout.given, x, most_rows)
-    return fitted and Records(model, layout, Samples(fitted[0], None, {}, False, "x"), fitted[1], 1)
+    if fitted is None:
+        return None
+    # The constructors of these named tuples would take a tenth of the fit's time.
+    sample = tuple.__new__(Samples, (fitted[0], *_PLAIN_SAMPLE))
+    return tuple.__new__(Records, (model, layout, sample, fitted[1], 1))

@@ -219,7 +219,7 @@ def event_shape_of(model: Model) -> Shape | None:
 
 def layout_of(model: Model, event_shape: Shape | None = None) -> Layout:
     """By default, for observations of the model's own shape. It refuses an array of distributions."""
-    if not event_shape and (shared := _shared_layout(model)):
+    if not event_shape and (shared := shared_layout(model)):
         return shared
     own_shape = event_shape_of(model)
     if event_shape is None:
@@ -230,9 +230,15 @@ def layout_of(model: Model, event_shape: Shape | None = None) -> Layout:
     return Layout(layout.family, layout.slots, model._given(layout), model.free, event_shape, layout.groups)
 
 
-def plain_layout(model: Model) -> Layout | None:
-    """For the quickest fits. None unless the family is built in, is of one variable, and has no constants."""
-    return None if model.specification.constants else _shared_layout(model)
+def shared_layout(model: Model) -> Layout | None:
+    """Kept from one call to the next. None unless the family is built in, and is of one variable."""
+    specification = model.specification
+    if specification.support.ndim or not specification.is_built_in:
+        return None
+    try:
+        return _scalar_layout(specification, tuple(map(model._values.get, specification.domains)))
+    except TypeError:  # an array, which cannot be hashed
+        return None
 
 
 def observed_layout(model: Model, observe: Callable[[Family], Family]) -> Layout:
@@ -301,16 +307,6 @@ def _shaped_like(slots: Slots, value: Value, name: str) -> Value:
         wanted = f"have shape {np.shape(slots)}" if np.ndim(slots) else "be one number"
         raise ValueError(f"{name} must {wanted}, but has shape {np.shape(value)}")
     return value
-
-
-def _shared_layout(model: Model) -> Layout | None:
-    specification = model.specification
-    if specification.support.ndim or not specification.is_built_in:
-        return None
-    try:
-        return _scalar_layout(specification, tuple(map(model._values.get, specification.domains)))
-    except TypeError:  # an array, which cannot be hashed
-        return None
 
 
 @lru_cache(maxsize=256)

@@ -77,7 +77,7 @@ foreach folder, modules : packages
       module,
       folder / module + '.pyx',
       include_directories: 'numerics',
-      c_args: folder in short_loops ? ['-O2'] : [],
+      c_args: folder in short_loops ? ['-O2', '-fno-tree-vectorize'] : [],
       dependencies: [numpy, cc.find_library('m', required: false)] + (module == 'variates' ? numpy_random : []),
       link_with: module == 'simd' ? kernels : [],
       subdir: target,

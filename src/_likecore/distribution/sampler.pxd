@@ -6,6 +6,10 @@ from _likecore.model.interface cimport Column, Family, Scratch, Workspace
 from _likecore.numerics.variates cimport bitgen_t
 
 
+cdef struct Sfc64:
+    uint64_t a, b, c, counter
+
+
 cdef struct Alias:
     uint64_t threshold
     double choices[2]
@@ -24,7 +28,7 @@ cdef class Sampler:
     cdef double* mass
     cdef double* mass_from  # of this value and all above it
     cdef Alias* aliases
-    cdef int index_bits
+    cdef int shift  # leaves the top bits of a random word, which choose its alias
 
     cdef int tabulate(self, Py_ssize_t limit) except -1
     cdef int build_aliases(self) except -1
@@ -35,3 +39,4 @@ cdef class Sampler:
 
 
 cdef bitgen_t* bits_of(generator) except NULL
+cdef void fill_counts(Sampler sampler, Sfc64* state, Py_ssize_t rows, double* out) noexcept nogil

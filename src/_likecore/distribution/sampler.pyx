@@ -80,8 +80,8 @@ cdef class Sampler:
 
     cdef int build_aliases(self) except -1:
         """Walker's method: each slot holds its own value below a threshold, and one other above it."""
-        self.index_bits = max((<object>(self.table_size - 1)).bit_length(), 1)
-        cdef Py_ssize_t slots = 1 << self.index_bits, n_small = 0, n_large = 0
+        self.shift = 64 - max((<object>(self.table_size - 1)).bit_length(), 1)
+        cdef Py_ssize_t slots = 1 << (64 - self.shift), n_small = 0, n_large = 0
         cdef double* share = self.workspace.doubles(slots)
         cdef Py_ssize_t* small = <Py_ssize_t*>self.workspace.take(slots, sizeof(Py_ssize_t))
         cdef Py_ssize_t* large = <Py_ssize_t*>self.workspace.take(slots, sizeof(Py_ssize_t))
@@ -100,7 +100,7 @@ cdef class Sampler:
             # A slot left over holds a share of 1, but for rounding, and keeps its own value.
             while n_small > 0 and n_large > 0:
                 slot, donor = small[n_small - 1], large[n_large - 1]
-                self.aliases[slot].threshold = <uint64_t>ldexp(share[slot], 64)
+                self.aliases[slot].threshold = (<uint64_t>slot << self.shift) + <uint64_t>ldexp(share[slot], self.shift)
                 self.aliases[slot].choices[1] = self.values[donor]
                 share[donor] = (share[donor] - 1) + share[slot]
                 if share[donor] < 1:
@@ -115,7 +115,7 @@ cdef class Sampler:
     ) noexcept nogil:
         """Draws `rows` variates. False if interrupted."""
         cdef Py_ssize_t first = 0
-        cdef int index_bits = self.index_bits
+        cdef int shift = self.shift
         cdef const Alias* aliases = self.aliases
         cdef const Alias* alias
         cdef uint64_t word
@@ -129,8 +129,8 @@ cdef class Sampler:
             else:
                 for row in range(first, first + count):
                     word = bits.next_uint64(bits.state)
-                    alias = aliases + (word >> (64 - index_bits))
-                    out[row] = alias.choices[(word << index_bits) >= alias.threshold]
+                    alias = aliases + (word >> shift)
+                    out[row] = alias.choices[word >= alias.threshold]
             first += count
         return True
 
@@ -139,3 +139,17 @@ cdef class Sampler:
         for index in range(self.table_size):
             counts[index] = draw_binomial(bits, nobs, self.mass[index] / self.mass_from[index]) if nobs > 0 else 0
             nobs -= counts[index]
+
+
+cdef void fill_counts(Sampler sampler, Sfc64* state, Py_ssize_t rows, double* out) noexcept nogil:
+    """What `Sampler.fill` draws from its aliases with NumPy's SFC64, but with that generator's state in registers."""
+    cdef uint64_t a = state.a, b = state.b, c = state.c, counter = state.counter, word
+    cdef int shift = sampler.shift
+    cdef const Alias* aliases = sampler.aliases
+    cdef const Alias* alias
+    for row in range(rows):
+        word = a + b + counter
+        a, b, c, counter = b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + word, counter + 1
+        alias = aliases + (word >> shift)
+        out[row] = alias.choices[word >= alias.threshold]
+    state[0] = Sfc64(a, b, c, counter)

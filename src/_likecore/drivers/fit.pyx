@@ -53,12 +53,12 @@ def fit_samples(
 def fit_vector(Family family not None, given, x, Py_ssize_t most_rows):
     """One fit with no options: a copy of `x` and the read-only record.
 
-    None unless `x` is a vector that the core can read, of at most `most_rows`.
+    None unless `x` is a vector that the core can read, of at most `most_rows`, and the family needs nothing more.
     """
     if not (cnp.PyArray_CheckExact(x) and cnp.PyArray_NDIM(x) == 1 and is_readable(x) and len(x) <= most_rows):
         return None
     if family.width != 1 or family.n_known != 0:
-        raise ValueError("the family does not match a plain vector")
+        return None
     x = cnp.PyArray_Copy(x)
     cdef View data = view_of(x, True)
     cdef RawRows raw = RawRows(data.width, data.data, data.integers, NULL, NULL, False)

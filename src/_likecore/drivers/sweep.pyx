@@ -2,33 +2,13 @@
 
 import numpy as np
 
-from libc.stdint cimport uint64_t
-
 from _likecore.base.arrays cimport doubles_of
 from _likecore.base.interrupt cimport Interrupt
-from _likecore.distribution.sampler cimport Alias, Sampler, bits_of
+from _likecore.distribution.sampler cimport Sampler, Sfc64, bits_of, fill_counts
 from _likecore.fitting.climb cimport NEWTON
 from _likecore.fitting.maximizer cimport Maximizer
 from _likecore.model.interface cimport Family, RawRows, Scratch, Workspace
 from _likecore.numerics.variates cimport bitgen_t
-
-
-cdef struct Sfc64:
-    uint64_t a, b, c, counter
-
-
-cdef void fill_counts(Sampler sampler, Sfc64* state, Py_ssize_t rows, double* out) noexcept nogil:
-    """What `Sampler.fill` draws from its aliases with NumPy's SFC64, but with that generator's state in registers."""
-    cdef uint64_t a = state.a, b = state.b, c = state.c, counter = state.counter, word
-    cdef int index_bits = sampler.index_bits
-    cdef const Alias* aliases = sampler.aliases
-    cdef const Alias* alias
-    for row in range(rows):
-        word = a + b + counter
-        a, b, c, counter = b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + word, counter + 1
-        alias = aliases + (word >> (64 - index_bits))
-        out[row] = alias.choices[(word << index_bits) >= alias.threshold]
-    state[0] = Sfc64(a, b, c, counter)
 
 
 cdef class Design:

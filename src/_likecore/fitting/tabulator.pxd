@@ -20,11 +20,11 @@ cdef class Tabulator:
     cdef int64_t* tally
 
     cdef Reason read(self, const RawRows* raw, Sample* sample) noexcept nogil
-    cdef Reason check(self, const RawRows* raw, Sample* sample) noexcept nogil
+    cdef inline Reason check(self, const RawRows* raw, Sample* sample) noexcept nogil
     cdef bint summarize(self, Sample* sample) noexcept nogil
-    cdef bint accepts(self, const simd.Scan* scan, Sample* sample) noexcept nogil
+    cdef inline bint accepts(self, const simd.Scan* scan, Sample* sample) noexcept nogil
     cdef bint has_whole_covariates(self, const Sample* sample) noexcept nogil
-    cdef bint fits_table(self, const Sample* sample) noexcept nogil
+    cdef inline bint fits_table(self, const Sample* sample) noexcept nogil
     cdef Reason check_row(self, const Sample* sample, Py_ssize_t row) noexcept nogil
     cdef Reason sift(self, Sample* sample) noexcept nogil
     cdef void tabulate(self, Sample* sample, const int64_t* integers) noexcept nogil

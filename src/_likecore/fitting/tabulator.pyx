@@ -52,7 +52,7 @@ cdef class Tabulator:
             return check_units(sample, self.family.width)
         return fault
 
-    cdef Reason check(self, const RawRows* raw, Sample* sample) noexcept nogil:
+    cdef inline Reason check(self, const RawRows* raw, Sample* sample) noexcept nogil:
         cdef Reason fault
         cdef bint shared = self.family.width == 1
         cdef const int64_t* integers = <const int64_t*>raw.x if raw.integers else NULL
@@ -96,7 +96,7 @@ cdef class Tabulator:
         simd.kernels.scan(sample.x, sample.weight, sample.rows, &scan)
         return self.accepts(&scan, sample)
 
-    cdef bint accepts(self, const simd.Scan* scan, Sample* sample) noexcept nogil:
+    cdef inline bint accepts(self, const simd.Scan* scan, Sample* sample) noexcept nogil:
         sample.nobs = sample.size = scan.weight
         sample.low, sample.high, sample.sum = scan.low, scan.high, scan.sum
         return (
@@ -115,7 +115,7 @@ cdef class Tabulator:
                 return False
         return self.family.width == 1
 
-    cdef bint fits_table(self, const Sample* sample) noexcept nogil:
+    cdef inline bint fits_table(self, const Sample* sample) noexcept nogil:
         return sample.high - sample.low < min(4 * sample.rows + 32, self.bins)
 
     cdef Reason check_row(self, const Sample* sample, Py_ssize_t row) noexcept nogil:
@@ -172,18 +172,21 @@ cdef class Tabulator:
         cdef double* values = self.table_x
         cdef double* weights = self.table_weight
         cdef int64_t* tally = self.tally
-        if sample.weight == NULL and rows < 256 and width <= 64:
-            simd.kernels.tally(source, integers != NULL, rows, low, width, tally)
-        elif sample.weight == NULL:  # whole-number increments wait less on one another
-            memset(tally, 0, width * sizeof(int64_t))
-            for row in range(rows):
-                tally[(integers[row] if integers != NULL else <int64_t>x[row]) - low] += 1
-        else:
+        if sample.weight != NULL:
             memset(weights, 0, width * sizeof(double))
             for row in range(rows):
                 weights[<int64_t>x[row] - low] += sample.weight[row]
-        for slot in range(width):
-            weight = <double>tally[slot] if sample.weight == NULL else weights[slot]
-            values[kept], weights[kept] = low + slot, weight
-            kept += weight > 0
+            for slot in range(width):
+                values[kept], weights[kept] = low + slot, weights[slot]
+                kept += weights[slot] > 0
+        else:
+            if rows < 256 and width <= 64:
+                simd.kernels.tally(source, integers != NULL, rows, low, width, tally)
+            else:  # whole-number increments wait less on one another
+                memset(tally, 0, width * sizeof(int64_t))
+                for row in range(rows):
+                    tally[(integers[row] if integers != NULL else <int64_t>x[row]) - low] += 1
+            for slot in range(width):
+                values[kept], weights[kept] = low + slot, tally[slot]
+                kept += tally[slot] > 0
         sample.rows, sample.x, sample.weight = kept, values, weights
