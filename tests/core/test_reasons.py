@@ -56,7 +56,8 @@ CASES = {
     "a heavy open class": (
         "no_mle", "escaped_component", lc.Mixture([lc.Poisson()] * 2), open_table(40, 30, 10, 2, 0, 0, 30), {},
     ),
-    "a rate that underflows": ("not_converged", "not_finite", lc.Gompertz(), [1, 1.0001, 1.0002], {}),
+    "a rate that runs into underflow": ("not_converged", "stalled", lc.Gompertz(), [1, 1.0001, 1.0002], {}),
+    "a rate that underflows at once": ("not_converged", "not_finite", lc.Gompertz(shape=1e4), [1, 2], {}),
 }  # fmt: skip
 
 
