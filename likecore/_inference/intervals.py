@@ -102,8 +102,12 @@ def wald_ends(
         above, below = estimate - low, high - estimate
         for sign in sides:
             growth = np.exp(sign * critical * se * (1 / above + 1 / below))
-            bounded = low + np.where(np.isfinite(high), (high - low) / (1 + below / (above * growth)), above * growth)
-            ends[sign] = np.where(np.isfinite(low) & (se != 0), bounded, ends[sign])
+            between = low + (high - low) / (1 + below / (above * growth))
+            ends[sign] = np.select(
+                [se == 0, np.isfinite(low) & np.isfinite(high), np.isfinite(low), np.isfinite(high)],
+                [estimate, between, low + above * growth, high - below / growth],
+                ends[sign],
+            )
     return ends
 
 

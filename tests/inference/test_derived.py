@@ -240,3 +240,17 @@ def test_an_interval_leaves_the_warning_filters_alone(monkeypatch):
     with monkeypatch.context() as patch:
         patch.delattr(warnings, "catch_warnings")
         assert variance.confint() == expected
+
+
+@pytest.mark.parametrize("top", [0, 3])
+def test_a_range_that_is_bounded_only_above_mirrors_the_exponentials_rate(top):
+    @lc.family(params={"a": lc.Interval(-np.inf, top)}, support=lc.POSITIVE)
+    def mirrored(x, a):
+        return np.log(top - a) + (a - top) * x
+
+    x = [1, 2, 3, 0.5]
+    fit, rate = lc.fit(mirrored(), x), 1 / np.mean(x)
+    ratios = [-special.lambertw(-math.exp(-1 - DEPTH / len(x)), branch).real for branch in (-1, 0)]
+    assert fit.derive(lambda d: d.a).confint() == pytest.approx(top - rate * np.array(ratios), rel=1e-6)
+    growth = np.exp(np.array([1, -1]) * math.sqrt(2 * DEPTH / len(x)))
+    assert fit.confint(method="wald", link=True)["a"] == pytest.approx(top - rate * growth, rel=1e-6)

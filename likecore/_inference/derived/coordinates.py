@@ -32,12 +32,13 @@ class Coordinates:
         self._members = [np.flatnonzero(np.isin(self._slots, group)) for group in self._groups]
         low, high = (layout.edges(sign)[singles] for sign in (-1, 1))
         closed = layout.closed[singles]
-        bounded, real = np.isfinite(high), np.isinf(low)
+        bounded, real = np.isfinite(low) & np.isfinite(high), np.isinf(low) & np.isinf(high)
         kinds = [real, ~real & ~bounded & ~closed, ~real & ~bounded & closed, bounded & ~closed, bounded & closed]
         self._kinds = [np.flatnonzero(kind) for kind in kinds]
-        self._origin = np.where(real, point[singles], low)
-        above = point[singles] - self._origin
-        self._unit = np.select(kinds[:3], [_STRAIGHT * scales[singles], above, above + scales[singles]], high - low)
+        self._origin = np.where(real, point[singles], np.where(np.isfinite(low), low, high))
+        inside = point[singles] - self._origin
+        inwards = np.where(np.isfinite(low), scales[singles], -scales[singles])
+        self._unit = np.select(kinds[:3], [_STRAIGHT * scales[singles], inside, inside + inwards], high - low)
         self.size = len(self._slots)
         self.limit = np.full(self.size, _LIMIT)
         self.limit[self._kinds[3]] = _LAST_TANH
@@ -78,8 +79,8 @@ class Coordinates:
 # Each map from a coordinate, and its inverse.
 _LINKS: tuple[tuple[Callable[[_Inexact], _Inexact], Callable[[Doubles], Doubles]], ...] = (
     (np.sinh, np.arcsinh),  # real
-    (np.exp, np.log),  # above an open edge
-    (lambda u: np.sinh(u / 2) ** 2, lambda x: 2 * np.arcsinh(np.sqrt(x))),  # above a closed edge
+    (np.exp, np.log),  # one open edge
+    (lambda u: np.sinh(u / 2) ** 2, lambda x: 2 * np.arcsinh(np.sqrt(x))),  # one closed edge
     (lambda u: (1 + np.tanh(u)) / 2, lambda x: np.arctanh(2 * x - 1)),  # an open interval
     (lambda u: np.sin(u) ** 2, lambda x: np.arcsin(np.sqrt(x))),  # a closed interval
 )

@@ -8,7 +8,13 @@ cdef extern from *:
     # Rounding.
     const double RELATIVE_NOISE "1e-12"  # of a sum of terms: a few thousand ulp, for errors that add up over rows
     const double OPAQUE_NOISE "1e6"  # how much noisier a Python function may be, since it may run a solver
+    const double TIE_FACTOR "4.0"  # two ends tie if they are within this many times the noise of either
     const double EXTREME_MAGNITUDE "1e70"  # data beyond this, or 1 over it, have fourth powers that doubles lack
+
+    # Proofs from the data, which must allow for rounding.
+    const double COLLINEAR_SHARE "1e-24"  # of a column's squared length. With less left over, it is the others' sum
+    const double SINGULAR_SHARE "4e-15"  # likewise of a variable's variance, for each variable: 18 ulp
+    const double SAME_SLOPE "1e-8"  # points on a line have the slope that fixed sigmas imply, to half the digits
 
     # Newton's test, which ends a climb.
     const double STEP_ALLOWANCE "3e-7"  # the last step, once rounding stops progress. It would gain only 5e-14
@@ -27,11 +33,16 @@ cdef extern from *:
 
     # A climb that passes it. Towards a supremum at infinity the score and the information vanish together.
     const double PROBE_LENGTH "1e-3"  # short enough for any true peak to be quadratic, yet it loses 5e-7
+    const double NOISE_MARGIN "3.0"  # it is at least this many roots of the noise, so that its loss shows
+    const double ROUNDING_MARGIN "30.0"  # and at least this many roundings of the estimates
+    const double CLOSE_MATCH "0.1"  # of one direction's share in a blend of all. So near the prediction, none is flat
     const double LEAST_LOSS_RATIO "0.2"  # a probe that loses less of what the information predicts is on a plateau
     const double MOST_LOSS_RATIO "100.0"  # and one that loses more has left a plateau, or a curved ridge
     const double IDLE_GAIN "1e-12"  # a score that could gain less does not press a parameter against its edge
     const double FLAT_SHARE "1e-6"  # a direction that keeps less than this share of its curvature is flat
-    const double CLEAR_LOSS "1e-6"  # the least loss that shows that the likelihood depends on a parameter at all
+    const double EDGE_STEP "0.1"  # off an edge that is a valley: near enough for its curvature to hold
+    const double BLIND_EDGE_STEP "0.01"  # the same in the parameter's own units, where there is no curvature
+    const double CLEAR_LOSS "1e-6"  # the least change in the likelihood that shows that two points differ at all
 
     # Which of two reasons a missing maximum has. These change no status.
     const double VANISHED_SHARE "1e-4"  # of the curvature at the start. A direction with less left has flattened out
@@ -45,11 +56,13 @@ cdef extern from *:
     const double EMPTY_COUNT "1e-8"  # observations. A component that holds less is empty
     const double SAME_COMPONENT "1e-3"  # components whose log-densities are this close in every row coincide
     const double ESCAPED_COUNT "1e-6"  # observations. One that holds less outside the open class has escaped into it
+    const double OCCUPIED_COUNT "1e-3"  # provided that it holds more than this in all, and so is not just emptying
 
     # Student's t.
     const double INWARD_SCORE "1e-5"  # a standardised score of 1 / df above this leads away from the normal limit
     const double NORMAL_DF "3e5"  # times the root of the sample size. Beyond it a climb is only nearing that limit
     const double SPIKE_GAP_SHARE "1e-4"  # of the least gap between values. So far inside it, a scale is collapsing
+    const double UNRESOLVED_SCALE "1e-14"  # of the location, which doubles cannot place within a smaller scale
 
 
 cdef enum:

@@ -11,7 +11,7 @@ cdef enum:
 
 cdef struct KeptStart:
     double value  # the log-likelihood where EM ended; NaN once it has been climbed from
-    double promise
+    double ceiling  # the most that a climb from it is likely to reach
     double* point
     State* states
 
@@ -21,7 +21,7 @@ cdef struct EmState:
     int components
     KeptStart starts[KEPT_STARTS]
     int n_starts
-    bint persisted  # the second, larger round of starts has been collected
+    bint has_second_round  # of starts, which is larger than the first
     double reviewed, highest  # the log-likelihoods of the last end that was reviewed, and of the highest maximum
     double value, gain  # after EM's last step
     SortedSample* ordered
@@ -55,7 +55,7 @@ cdef bint maximise(Family part, const Sample* sample, Parameters* parameters) no
 cdef bint run_em(Family part, const Sample* sample, Parameters* parameters) noexcept nogil
 
 
-cdef inline double promise_of(const Sample* sample) noexcept nogil:
+cdef inline double ceiling_of(const Sample* sample) noexcept nogil:
     """A generous estimate of how high the current run can get."""
     cdef const EmState* em = <EmState*>sample.statistics
     return em.value + 50 * em.gain + 3 + 0.005 * sample.nobs + (INFINITY if sample.open_weight > 0 else 0)

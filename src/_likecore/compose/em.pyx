@@ -180,7 +180,7 @@ cdef bint run_em(Family part, const Sample* sample, Parameters* parameters) noex
             return iteration == 0 and part.support == COUNTS  # the maximiser names the impossible row
         if em.value <= em.best_value + 1e-9 * sample.nobs and nears_the_best(sample):
             return False
-        if iteration >= 4 and promise_of(sample) < em.best_value:
+        if iteration >= 4 and ceiling_of(sample) < em.best_value:
             return False
         if iteration >= 4 and em.gain < 1e-6 * sample.nobs:
             break

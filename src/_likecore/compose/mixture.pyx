@@ -17,8 +17,9 @@ cdef struct Buffers:
     Column* columns  # one component's arguments
     double* arguments
     double* weights
-    # Over a block of rows: for each component in turn, and then one spare.
-    double* terms
+    double* terms  # over a block of rows, for each component in turn
+    double* nudged_terms  # of one component, just inside its edges
+    # Likewise for each component, and then one spare.
     double* ratios
     double* logs
     double* drawn  # one component's draws
@@ -51,7 +52,9 @@ cdef class Mixture(Family):
         cdef size_t rows = (self.components + 1) * self.block
         own.columns = new_columns(workspace, self.k + self.n_known)
         own.arguments = workspace.doubles(self.k + self.n_known)
-        own.weights, own.terms = workspace.doubles(self.components), workspace.doubles(rows * self.inner.n_terms)
+        own.weights = workspace.doubles(self.components)
+        own.terms = workspace.doubles(<size_t>self.components * self.block * self.inner.n_terms)
+        own.nudged_terms = workspace.doubles(<size_t>self.block * self.inner.n_terms)
         own.ratios, own.logs = workspace.doubles(rows), workspace.doubles(rows)
         own.drawn = workspace.doubles(self.block * self.width)
         return own
@@ -101,7 +104,7 @@ cdef class Mixture(Family):
         """A row that a component on its edge cannot produce still pulls it inwards, so look from just inside."""
         cdef Buffers* own = <Buffers*>out.scratch.own
         cdef double* terms = own.terms + c * self.inner.n_terms * rows
-        cdef double* spare = own.terms + self.components * self.inner.n_terms * rows
+        cdef double* spare = own.nudged_terms
         cdef double* ratios = own.ratios + c * rows
         cdef double* nudged = own.arguments
         cdef double margin = edge_margin(self.inner, columns + self.k)

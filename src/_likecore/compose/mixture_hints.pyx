@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, NAN, isnan
 from libc.string cimport memcpy
 
-from _likecore.compose.em cimport KEPT_STARTS, EmState, KeptStart, edge_margin, new_em_state, promise_of, run_em
+from _likecore.compose.em cimport KEPT_STARTS, EmState, KeptStart, ceiling_of, edge_margin, new_em_state, run_em
 from _likecore.compose.mixture_review cimport are_interchangeable, has_spike, review_mixture
 from _likecore.compose.partition cimport partition, partition_count
 from _likecore.data.sorted_sample cimport sort_sample
@@ -43,19 +43,19 @@ cdef void keep_start(Family part, const Sample* sample, const Parameters* parame
     cdef EmState* em = <EmState*>sample.statistics
     cdef int size = em.components * (part.n_parameters + 1)
     cdef KeptStart* kept = &em.starts[em.n_starts % KEPT_STARTS]
-    cdef bint sturdy = True
+    cdef bint well_filled = True
     if em.n_starts == KEPT_STARTS:
         for index in range(KEPT_STARTS):
             if em.starts[index].value < kept.value:
                 kept = &em.starts[index]
     if em.n_starts < KEPT_STARTS or kept.value < em.value:
         em.n_starts = min(em.n_starts + 1, KEPT_STARTS)
-        kept.value, kept.promise = em.value, promise_of(sample)
+        kept.value, kept.ceiling = em.value, ceiling_of(sample)
         memcpy(kept.point, parameters.value, size * sizeof(double))
         memcpy(kept.states, parameters.state, size * sizeof(State))
     for index in range(em.components):  # an end that may yet collapse must not rule out others
-        sturdy &= em.counts[index] > 5 * (part.width + 1) or (part.support == COUNTS and em.counts[index] > 0)
-    if sturdy and em.value > em.best_value:
+        well_filled &= em.counts[index] > 5 * (part.width + 1) or (part.support == COUNTS and em.counts[index] > 0)
+    if well_filled and em.value > em.best_value:
         em.best_value = em.value
         memcpy(em.best_shares, em.shares, em.components * sample.rows * sizeof(double))
         memcpy(em.best_counts, em.counts, em.components * sizeof(double))
@@ -67,7 +67,7 @@ cdef void collect_starts(
     cdef EmState* em = <EmState*>sample.statistics
     cdef int components = em.components, size = components * (part.n_parameters + 1)
     cdef int rotations = 1, variant
-    em.persisted = again
+    em.has_second_round = again
     # A bounded likelihood can peak with components to spare.
     cdef bint may_spare = not can_spike
     for c in range(components):
@@ -98,7 +98,7 @@ cdef bint next_start(Family part, Sample* sample, Parameters* parameters) noexce
     cdef KeptStart* kept
     for index in range(em.n_starts):
         kept = &em.starts[index]
-        if not (isnan(kept.value) or kept.promise < em.highest) and (best == NULL or kept.value > best.value):
+        if not (isnan(kept.value) or kept.ceiling < em.highest) and (best == NULL or kept.value > best.value):
             best = kept
     if best != NULL:
         best.value = NAN
@@ -132,7 +132,7 @@ cdef class MixtureHints(Hints):
         if attempt == 0:
             collect_starts(self.part, self.has_spikes, sample, parameters, False)
         while not next_start(self.part, sample, parameters):
-            if em.persisted or em.highest > -INFINITY or not self.has_spikes or self.components == 1:
+            if em.has_second_round or em.highest > -INFINITY or not self.has_spikes or self.components == 1:
                 return NO_MORE_STARTS
             # Before saying that there are only spikes, look much harder.
             for index in range(self.components * (k + 1)):

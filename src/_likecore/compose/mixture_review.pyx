@@ -4,7 +4,8 @@ from libc.math cimport INFINITY, fabs, log
 from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport (
-    EMPTY_COUNT, ESCAPED_COUNT, SAME_COMPONENT, SPIKE_NARROWNESS, THIN_SPIKE_NARROWNESS, THIN_SPIKE_ROWS,
+    EMPTY_COUNT, ESCAPED_COUNT, OCCUPIED_COUNT, SAME_COMPONENT, SPIKE_NARROWNESS, THIN_SPIKE_NARROWNESS,
+    THIN_SPIKE_ROWS,
 )
 from _likecore.compose.em cimport EmState, expect
 from _likecore.distribution.probabilities cimport moments_of
@@ -29,7 +30,7 @@ cdef bint are_interchangeable(Family part, int components, const Parameters* par
     return True
 
 
-cdef double height_of(Family part, const Sample* sample, int c) noexcept nogil:
+cdef double narrowness_of(Family part, const Sample* sample, int c) noexcept nogil:
     """A component's mean log-density over its own rows, which is minus the log of its spread, plus a constant."""
     cdef const EmState* em = <EmState*>sample.statistics
     cdef double total = 0
@@ -45,21 +46,21 @@ cdef double height_of(Family part, const Sample* sample, int c) noexcept nogil:
 cdef bint has_spike(Family part, bint can_spike, const Sample* sample) noexcept nogil:
     """A component far narrower than the data, or much narrower than the rest on very few rows."""
     cdef const EmState* em = <EmState*>sample.statistics
-    cdef double* heights = em.spare
-    cdef double few_rows = THIN_SPIKE_ROWS * (part.width + 1) - 0.5
+    cdef double* narrowness = em.spare
+    cdef double few_rows = THIN_SPIKE_ROWS * (part.width + 1) - 0.5  # so that whole rows are never borderline
     if part.support == COUNTS:
         return False
     for c in range(em.components):
-        heights[c] = height_of(part, sample, c) if em.counts[c] > 0 else 0
-        if em.counts[c] > 0 and heights[c] + em.ordered.log_spread > part.width * log(SPIKE_NARROWNESS):
+        narrowness[c] = narrowness_of(part, sample, c) if em.counts[c] > 0 else 0
+        if em.counts[c] > 0 and narrowness[c] + em.ordered.log_spread > part.width * log(SPIKE_NARROWNESS):
             return True
     for c in range(em.components if can_spike else 0):
         others = count = 0
         for other in range(em.components):
             if other != c:
-                others += em.counts[other] * heights[other]
+                others += em.counts[other] * narrowness[other]
                 count += em.counts[other]
-        if 0 < em.counts[c] < few_rows and heights[c] > others / count + log(THIN_SPIKE_NARROWNESS):
+        if 0 < em.counts[c] < few_rows and narrowness[c] > others / count + log(THIN_SPIKE_NARROWNESS):
             return True
     return False
 
@@ -103,7 +104,7 @@ cdef bint has_escaped(Family part, const Sample* sample, const Parameters* param
         for row in range(sample.rows - 1):
             seen += weight_of(sample, row) * em.shares[c * sample.rows + row]
         can_move = parameters.state[c * part.n_parameters + max(part.mean_index, 0)] == FREE
-        if can_move and seen < ESCAPED_COUNT * one and em.counts[c] > 1e3 * ESCAPED_COUNT * one:
+        if can_move and seen < ESCAPED_COUNT * one and em.counts[c] > OCCUPIED_COUNT * one:
             return True
     return False
 
@@ -118,7 +119,7 @@ cdef bint mark_unidentified(Family part, State* states) noexcept nogil:
     return changed
 
 
-cdef bint tidy(Family part, const Sample* sample, Parameters* parameters) noexcept nogil:
+cdef bint canonicalize(Family part, const Sample* sample, Parameters* parameters) noexcept nogil:
     """Marks what a degenerate component leaves unidentified, and sorts by mean. True if anything changed."""
     cdef const EmState* em = <EmState*>sample.statistics
     cdef int components = em.components, k = part.n_parameters
@@ -154,7 +155,7 @@ cdef bint tidy(Family part, const Sample* sample, Parameters* parameters) noexce
 
 cdef Reason review_mixture(Family part, bint can_spike, Sample* sample, Parameters* parameters) noexcept nogil:
     cdef EmState* em = <EmState*>sample.statistics
-    if tidy(part, sample, parameters):
+    if canonicalize(part, sample, parameters):
         return MOVED
     em.reviewed = expect(part, sample, parameters.value)
     if em.reviewed == -INFINITY and part.support == COUNTS:

@@ -5,6 +5,7 @@ from _likecore.model.specification import Slot, inherited
 from libc.math cimport INFINITY, NAN, copysign, exp, fabs
 from libc.string cimport memcpy, memset
 
+from _likecore.base.tolerances cimport COLLINEAR_SHARE
 from _likecore.compose.links cimport Linked, invert_link, link_of, new_linked
 from _likecore.compose.wrapper cimport is_degenerate
 from _likecore.distribution.probabilities cimport information_of
@@ -227,7 +228,7 @@ cdef class RegressionHints(Hints):
                     for i in range(part.first, part.first + part.count):
                         summary.basis[i * size + a] -= overlap * summary.basis[i * size + b]
             summary.squares[a] = simd.kernels.dot(column, column, rows)
-            if not summary.squares[a] > 1e-24 * before:
+            if not summary.squares[a] > COLLINEAR_SHARE * before:
                 summary.squares[a], summary.deficient = 0, summary.deficient or summary.states[a] != FIXED
 
     cdef void prepare(self, Sample* sample, Parameters* parameters) noexcept nogil:

@@ -1,6 +1,7 @@
 from libc.math cimport fabs, fma, log, sqrt
 from libc.string cimport memcpy
 
+from _likecore.base.tolerances cimport SAME_SLOPE
 from _likecore.families.scatter cimport Scatter, is_singular, measure_scatter, new_scatter, offset_of
 from _likecore.model.interface cimport (
     DEGENERATE_SAMPLE, EXACT, FREE, IN_PARAMETERS, LAST_START, MORE_STARTS, NO_SHORTCUT, Column, CompleteHints, Family,
@@ -96,7 +97,7 @@ cdef bint is_unbounded(const Sample* sample, Parameters* parameters) noexcept no
     if not is_singular(sample, 2, moments, state[MU1] == FREE or state[MU2] == FREE):
         return False
     slope = sqrt(moments[2] / moments[0])
-    return state[SIGMA1] == FREE or state[SIGMA2] == FREE or fabs(slope * sigma1 / sigma2 - 1) < 1e-8
+    return state[SIGMA1] == FREE or state[SIGMA2] == FREE or fabs(slope * sigma1 / sigma2 - 1) < SAME_SLOPE
 
 
 cdef class BivariateNormal(Family):

@@ -3,6 +3,7 @@
 from libc.float cimport DBL_EPSILON
 from libc.string cimport memcpy, memset
 
+from _likecore.base.tolerances cimport SINGULAR_SHARE
 from _likecore.model.interface cimport lower, weight_of
 from _likecore.numerics.linalg cimport cholesky, invert_factored
 
@@ -62,6 +63,6 @@ cdef bint is_singular(const Sample* sample, int width, const double* triangle, i
     invert_factored(width, factor, inverse)
     for i in range(width if width > 1 else 0):
         coarseness = DBL_EPSILON * scatter.mean[i]
-        if not 1 / inverse[i * width + i] > 4e-15 * width * triangle[lower(i, i)] + width * coarseness * coarseness:
+        if not 1 / inverse[i * width + i] > width * (SINGULAR_SHARE * triangle[lower(i, i)] + coarseness * coarseness):
             return True
     return False

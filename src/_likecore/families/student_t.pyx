@@ -1,7 +1,7 @@
 from libc.math cimport INFINITY, NAN, exp, fabs, hypot, log, sqrt
 from libc.string cimport memcpy
 
-from _likecore.base.tolerances cimport INWARD_SCORE, NORMAL_DF, SPIKE_GAP_SHARE
+from _likecore.base.tolerances cimport INWARD_SCORE, NORMAL_DF, SPIKE_GAP_SHARE, UNRESOLVED_SCALE
 from _likecore.data.centre cimport Centre, find_centre
 from _likecore.data.order_statistics cimport heaviest_tie, is_clustered, least_gap, quantile_in, reach_from
 from _likecore.data.sorted_sample cimport SortedSample, new_sorted_sample, sort_sample
@@ -246,4 +246,4 @@ cdef class StudentTHints(CompleteHints):
                 return SPIKE
         # Far inside the least gap between values, the log-likelihood is linear in log(sigma).
         cdef double collapsed = SPIKE_GAP_SHARE * least_gap(sample, location) * min(df, 1) / sample.rows
-        return SPIKE if sigma < max(1e-14 * fabs(mu), collapsed) else NOTHING_FOUND
+        return SPIKE if sigma < max(UNRESOLVED_SCALE * fabs(mu), collapsed) else NOTHING_FOUND

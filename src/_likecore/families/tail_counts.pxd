@@ -103,7 +103,7 @@ cdef inline bint solve_both(const Sample* sample, double* estimates) noexcept no
     """The estimates of a clearly overdispersed sample, whose score has one root. Two passes over the tails are usual.
 
     Each step inverts the series of score * (1 + dispersion * mu)**2. After a last one below 3e-4, the root is right
-    to 1e-14 and the curvature to 1e-10. False where those series would cancel, or do not set_if_free.
+    to 1e-14 and the curvature to 1e-10. False where those series would cancel, or do not settle.
     """
     cdef Statistics* summary = <Statistics*>sample.statistics
     cdef double mu = sample.sum / sample.nobs

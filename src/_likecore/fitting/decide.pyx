@@ -1,28 +1,34 @@
 """Step 3 of a fit: chooses among the diagnosed ends of its climbs. The chosen reason gives the status.
 
-    Reason                  Status         Found by
-    INTERIOR_PEAK           converged      diagnose.pyx
-    ALL_FIXED               converged      diagnose.pyx
-    PEAK_ON_EDGE            boundary       diagnose.pyx
-    UNIDENTIFIED_PARAMETER  boundary       diagnose.pyx
-    DEGENERATE_SAMPLE       no_mle         the family's `start`, as a proof that needs no climb
-    MONOTONE_LIKELIHOOD     no_mle         the same
-    UNINFORMATIVE_SAMPLE    no_mle         the same
-    COLLINEAR_DESIGN        no_mle         the same
-    RAN_OFF                 no_mle         diagnose.pyx
-    FLAT_RIDGE              no_mle         diagnose.pyx
-    SPIKE                   no_mle         compose/mixture_review.pyx, or the `review` of Student's t
-    REDUNDANT_COMPONENT     no_mle         compose/mixture_review.pyx
-    ESCAPED_COMPONENT       no_mle         compose/mixture_review.pyx
-    STALLED                 not_converged  diagnose.pyx
-    STILL_RISING            not_converged  diagnose.pyx
-    HIDDEN_BY_ROUNDING      not_converged  diagnose.pyx
-    NOT_FINITE              not_converged  diagnose.pyx
-    any other               invalid_data   tabulator.pyx; IMPOSSIBLE is from diagnose.pyx
+To learn why a fit is no_mle, look up `fit.reason` here. Names in capitals are in base/tolerances.pxd.
+
+Proofs from the data, which need no climb. The `start` of the family's hints gives them.
+
+    degenerate_sample     The density can shrink onto the data: equal values, or points on a line or plane.
+    monotone_likelihood   Every value is at an extreme, such as the open class, so moving outwards always gains.
+    uninformative_sample  There are no trials, or too few classes to tell the parameters apart.
+    collinear_design      Less than COLLINEAR_SHARE of a covariate is left once the earlier ones are taken out.
+
+Climbs that stopped gaining, or ran away, without reaching a peak (diagnose.pyx). At a peak, a step of PROBE_LENGTH
+in any direction loses about what the information predicts.
+
+    ran_off     A positive parameter moved by STALLED_RUNAWAY_FACTOR; or the climb followed a direction whose
+                curvature vanished, and went far along it or would lose much by going back. Separation ends so.
+    flat_ridge  Neither of those; or an edge has no score and no curvature; or no climb came to any end.
+
+Climbs that theory rules out (the `review` of a mixture or of Student's t).
+
+    spike                A component is SPIKE_NARROWNESS times narrower than the data, or THIN_SPIKE_NARROWNESS
+                         times narrower than the others and on few rows; or a t's scale collapses onto one value.
+                         Starts that are already spikes are dropped, so this is also the reason when none is left,
+                         and when every climb is unfinished or has a redundant component.
+    redundant_component  A component is empty, or coincides with another.
+    escaped_component    A component holds only the open class, and gains for ever by moving out.
 """
 
 from libc.math cimport isnan
 
+from _likecore.base.tolerances cimport TIE_FACTOR
 from _likecore.model.interface cimport (
     ALL_FIXED, COLLINEAR_DESIGN, DEGENERATE_SAMPLE, ESCAPED_COMPONENT, FLAT_RIDGE, HIDDEN_BY_ROUNDING, INTERIOR_PEAK,
     MONOTONE_LIKELIHOOD, MOVED, NOT_FINITE, PEAK_ON_EDGE, RAN_OFF, REDUNDANT_COMPONENT, SPIKE, STALLED, STILL_RISING,
@@ -52,7 +58,7 @@ cdef inline bint can_lead(Hints hints, Reason reason) noexcept nogil:
 
 
 cdef bint takes_lead(Decision* decision, Hints hints, Reason reason, double loglik, double noise) noexcept nogil:
-    """The highest end leads. Within `noise`, a maximum beats any other end, and otherwise the earlier stands."""
+    """The highest end leads. In a tie, a maximum beats any other end, and otherwise the earlier stands."""
     if not can_lead(hints, reason):
         if decision.set_aside == NOTHING_FOUND and status_of(reason) == NO_MLE:
             decision.set_aside = reason
@@ -60,13 +66,14 @@ cdef bint takes_lead(Decision* decision, Hints hints, Reason reason, double logl
     if not isnan(decision.loglik):
         if is_maximum(reason) and not is_maximum(decision.reason):
             noise = -noise
-        if not loglik > decision.loglik + noise:
+        if not loglik > decision.loglik + TIE_FACTOR * noise:
             return False
     decision.reason, decision.loglik = reason, loglik
     return True
 
 
 cdef Reason decide(const Decision* decision, Hints hints) noexcept nogil:
+    """The reason of the end that leads. If none could, that of the first no_mle end that was set aside."""
     if decision.reason != NOTHING_FOUND:
         return decision.reason
     if hints.has_spikes and decision.set_aside in (NOTHING_FOUND, REDUNDANT_COMPONENT):

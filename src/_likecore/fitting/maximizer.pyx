@@ -13,7 +13,7 @@ from _likecore.fitting.decide cimport (
 from _likecore.fitting.diagnose cimport accept_if_level, diagnose, diagnose_closed_form
 from _likecore.fitting.guessing cimport GUESSES, guess
 from _likecore.fitting.record cimport (
-    ESTIMATES, FAULT_ROW, ITERATIONS, LOGLIK, NOBS, REASON, STATUS, point_in, record_width,
+    ESTIMATES, FAULT_ROW, ITERATIONS, LOGLIK, NOBS, REASON, STATUS, covariance_in, errors_in, point_in, record_width,
 )
 from _likecore.model.interface cimport (
     EXACT, FREE, GUESS, IMPOSSIBLE, MORE_STARTS, MOVED, NO_MAXIMUM, NO_MORE_STARTS, NOTHING_FOUND, ON_EDGE,
@@ -84,7 +84,7 @@ cdef class Maximizer:
                 reason, more = self.ascend(), from_user or start == MORE_STARTS
             if more and is_maximum(reason):
                 self.hints.note_maximum(&self.likelihood.sample)
-            if takes_lead(&decision, self.hints, reason, -here.value, 4 * noise_in(self.likelihood, here.value)):
+            if takes_lead(&decision, self.hints, reason, -here.value, noise_in(self.likelihood, here.value)):
                 self.write(reason, closed_form, record)
             attempt, from_user = attempt + (not from_user), False
         return decide(&decision, self.hints)
@@ -125,8 +125,8 @@ cdef class Maximizer:
         cdef Parameters* parameters = &self.parameters.current
         cdef int size = self.parameters.size
         cdef double* estimates = record + <int>ESTIMATES
-        cdef double* errors = estimates + size
-        cdef double* covariance = estimates + 3 * size
+        cdef double* errors = errors_in(record, size)
+        cdef double* covariance = covariance_in(record, size)
         record[<int>LOGLIK] = 0 - self.climber.newton.here.value
         record[<int>ITERATIONS] = self.climber.iterations
         if reason == PEAK_ON_EDGE and self.likelihood.family.has_shares:

@@ -4,8 +4,9 @@ from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport (
-    CLEAR_LOSS, COARSE_NOISE, FAR_TRAVEL, FLAT_SHARE, IDLE_GAIN, LEAST_LOSS_RATIO, LEVEL_GAIN, MOST_LOSS_RATIO,
-    ONE_SIDED_RATIO, PROBE_LENGTH, RELATIVE_NOISE, RUNAWAY_FACTOR, VANISHED_SHARE,
+    BLIND_EDGE_STEP, CLEAR_LOSS, CLOSE_MATCH, COARSE_NOISE, EDGE_STEP, FAR_TRAVEL, FLAT_SHARE, IDLE_GAIN,
+    LEAST_LOSS_RATIO, LEVEL_GAIN, MOST_LOSS_RATIO, NOISE_MARGIN, ONE_SIDED_RATIO, PROBE_LENGTH, RELATIVE_NOISE,
+    ROUNDING_MARGIN, RUNAWAY_FACTOR, VANISHED_SHARE,
 )
 from _likecore.model.interface cimport (
     FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, SHARE, Parameters, Range, is_closed, is_logarithmic,
@@ -84,7 +85,7 @@ cdef inline bint is_unpredicted(double ratio) noexcept nogil:
 cdef bint falls_as_predicted(Climber climber, double length, bint by_score) noexcept nogil:
     cdef int size = climber.likelihood.size
     # A flat direction would take its share out of the blend's loss, so a close match settles it.
-    if fabs(loss_ratio(climber, -1, length, by_score) - 1) < 0.1 / (size * size + 1):
+    if fabs(loss_ratio(climber, -1, length, by_score) - 1) < CLOSE_MATCH / (size * size + 1):
         return True
     for i in range(size):
         forth, back = loss_ratio(climber, i, length, by_score), loss_ratio(climber, i, -length, by_score)
@@ -103,7 +104,7 @@ cdef bint is_peak(Climber climber) noexcept nogil:
         return False  # a spike, on which only rounding has stopped the climb
     climber.likelihood.magnitude += 4 * min(coarseness, COARSE_NOISE) / RELATIVE_NOISE
     cdef double noise = noise_in(climber.likelihood, climber.newton.here.value)
-    cdef double length = max(PROBE_LENGTH, 3 * sqrt(min(noise, COARSE_NOISE)), 30 * coarseness)
+    cdef double length = max(PROBE_LENGTH, NOISE_MARGIN * sqrt(min(noise, COARSE_NOISE)), ROUNDING_MARGIN * coarseness)
     if noise <= COARSE_NOISE and falls_as_predicted(climber, length, False):
         return True
     if noise <= COARSE_NOISE and climber.likelihood.family.is_opaque:
@@ -235,7 +236,8 @@ cdef Reason probe_edges(Climber climber) noexcept nogil:
             if left < FLAT_SHARE * own:
                 return FLAT_RIDGE
             continue
-        step = min(0.1 / sqrt(-left) if left < 0 else 0.01, (parameters.high[i] - parameters.low[i]) / 4)
+        step = EDGE_STEP / sqrt(-left) if left < 0 else BLIND_EDGE_STEP
+        step = min(step, (parameters.high[i] - parameters.low[i]) / 4)
         inside = parameters.value[i] + (step if parameters.value[i] == parameters.low[i] else -step)
         if own > 0 or loss_with(climber, i, inside) < -noise:
             parameters.state[i], parameters.value[i] = FREE, inside

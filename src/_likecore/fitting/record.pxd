@@ -18,8 +18,16 @@ cdef inline Py_ssize_t record_width(Py_ssize_t size) noexcept nogil:
     return ESTIMATES + size * (3 + size)
 
 
+cdef inline double* errors_in(const double* record, Py_ssize_t size) noexcept nogil:
+    return <double*>record + <int>ESTIMATES + size
+
+
 cdef inline double* point_in(const double* record, Py_ssize_t size) noexcept nogil:
-    return <double*>record + <int>ESTIMATES + 2 * size
+    return errors_in(record, size) + size
+
+
+cdef inline double* covariance_in(const double* record, Py_ssize_t size) noexcept nogil:
+    return point_in(record, size) + size
 
 
 cdef inline Status status_in(const double* record) noexcept nogil:

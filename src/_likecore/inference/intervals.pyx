@@ -4,7 +4,7 @@ cimport cython
 from libc.math cimport INFINITY, NAN, fabs, sqrt
 
 from _likecore.fitting.decide cimport BOUNDARY
-from _likecore.fitting.record cimport ESTIMATES, NOBS, status_in
+from _likecore.fitting.record cimport ESTIMATES, NOBS, errors_in, status_in
 from _likecore.inference.profiler cimport IN_PIECES, PROFILE, SCORE, UNRESOLVED
 from _likecore.inference.ray cimport along, interpolate, length_of
 from _likecore.model.interface cimport (
@@ -55,7 +55,7 @@ cdef class IntervalSearch:
 
     cdef double end(self, const double* record, int index, Method method, double sign, double critical) noexcept nogil:
         """Where the statistic's root reaches `critical`, above (sign 1) or below (sign -1) the estimate."""
-        cdef double estimate = record[ESTIMATES + index], error = record[ESTIMATES + self.size + index]
+        cdef double estimate = record[ESTIMATES + index], error = errors_in(record, self.size)[index]
         cdef Range kind = self.family.ranges[index]
         if status_in(record) > BOUNDARY:
             return NAN

@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport CLEAR_LOSS
 from _likecore.fitting.decide cimport NO_MLE, is_maximum, status_of
-from _likecore.fitting.record cimport ESTIMATES, LOGLIK, NOBS, point_in
+from _likecore.fitting.record cimport LOGLIK, NOBS, errors_in, point_in
 from _likecore.model.interface cimport FIXED, FREE, IMPOSSIBLE, ON_EDGE, STALLED, State, Workspace
 from _likecore.numerics.linalg cimport invert_definite
 from _likecore.optimize.objective cimport Expansion, noise_in
@@ -33,7 +33,7 @@ cdef class Profiler:
         cdef double slack = 1e-9 * (fabs(record[<int>LOGLIK]) + record[<int>NOBS])
         cdef Expansion here = Expansion(0, NULL, NULL)
         for index in range(self.size):
-            coarseness = 4 * DBL_EPSILON * point[index] / record[ESTIMATES + self.size + index]
+            coarseness = 4 * DBL_EPSILON * point[index] / errors_in(record, self.size)[index]
             slack += coarseness * coarseness if fabs(coarseness) < INFINITY else 0
         self.parameters.reset()
         self.likelihood.evaluate(point, 0, &here)
@@ -105,12 +105,13 @@ cdef class Profiler:
         """The slope and the matrix of the negative log-likelihood at the restricted fit, in steps."""
         cdef const double* point = point_in(self.restricted, self.size)
         cdef Expansion here = Expansion(0, self.slope, self.matrix)
+        cdef bint is_interior, is_positive_share
         for index in range(self.size):  # the search's last climb need not have been its best
             self.parameters.current.value[index] = point[index]
             if self.parameters.current.state[index] != FIXED:
-                self.parameters.current.state[index] = FREE if self.restricted[ESTIMATES + self.size + index] == 0 or (
-                    self.likelihood.family.groups[index] >= 0 and point[index] > 0  # however the data leave it open
-                ) else ON_EDGE
+                is_interior = errors_in(self.restricted, self.size)[index] == 0
+                is_positive_share = self.likelihood.family.groups[index] >= 0 and point[index] > 0
+                self.parameters.current.state[index] = FREE if is_interior or is_positive_share else ON_EDGE
         self.likelihood.adopt_states()
         self.likelihood.scoring = expected
         self.likelihood.evaluate(point, 2, &here)
@@ -132,7 +133,7 @@ cdef class Profiler:
             return self.drop_of(reason)
         for i in range(size):
             if tested[i]:
-                state[i], self.restricted[ESTIMATES + size + i] = FREE, 0
+                state[i], errors_in(self.restricted, size)[i] = FREE, 0
         if not self.expand_restricted(True):
             return NAN
         for i in range(size):
