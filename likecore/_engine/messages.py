@@ -62,6 +62,8 @@ def describe(records: Records) -> str:
         return own_proof
     if records.reason == Reason.RAN_OFF and varying_parts(records.model):
         return f"{cause}, as when some combination of the covariates separates the data or fits them exactly"
+    if records.reason == Reason.RAN_OFF and records.samples.censored:
+        return f"{cause}, as when there are too few events"
     last = ", ".join(f"{label} = {float(records.point[slot])!r}" for label, slot in records.layout.estimands.items())
     return f"{cause}; the last point was {last}" if last and records.status == Status.NOT_CONVERGED else cause
 

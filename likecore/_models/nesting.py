@@ -77,6 +77,12 @@ def rewritten(model: Model, like: Model) -> Model | None:
     return with_parts(like, [inner]).fix(**case.at)
 
 
+def reciprocal_names(model: Model, within: Model) -> dict[str, str]:
+    """For a model that is a special case, its parameters that the larger family has as reciprocals."""
+    case = _special_case(_innermost(within.specification), _innermost(model.specification))
+    return dict(case.reciprocals) if case else {}
+
+
 def names_agree(model: Model, other: Model) -> bool:
     """Whether a parameter that both have means the same in each, as a gamma's and a Weibull's shape do not.
 
@@ -135,11 +141,16 @@ def _values_within(model: Model, family: Specification) -> Values | None:
         return None
     readings: list[tuple[Specification, Values]] = [(own, values)]
     for case in own.special_cases:
-        if case.convert is None and all(np.array_equal(values[name], value) for name, value in case.at.items()):
+        keeps_names = case.convert is None and not case.reciprocals
+        if keeps_names and all(np.array_equal(values[name], value) for name, value in case.at.items()):
             readings.append((case.family, {name: values[name] for name in case.family.domains}))
     for special, given in readings:
         if found := _special_case(family, special):
-            return {**(given if found.convert is None else found.convert(**given)), **found.at}
+            converted = dict(given if found.convert is None else found.convert(**given))
+            for name, inverse in found.reciprocals:
+                value = converted.pop(name)
+                converted[inverse] = None if value is None else 1 / value
+            return {**converted, **found.at}
     return None
 
 

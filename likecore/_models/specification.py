@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from enum import Enum
+from enum import Enum, StrEnum
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,7 +20,7 @@ Start: TypeAlias = Mapping[str, float] | UserFunction | None  # the function tak
 Statistics: TypeAlias = dict[str, Value]
 
 
-class Role(Enum):
+class Role(StrEnum):
     """The part that a parameter or a known constant plays."""
 
     MEAN = "mean"  # the mean is proportional to it
@@ -87,6 +87,7 @@ class Constant(NamedTuple):
     name: str
     domain: Domain = REAL
     role: Role | None = None
+    landmarks: tuple[float, ...] = ()  # values at which the formula can change its form
 
 
 TRIALS = Constant("trials", COUNT, Role.TRIALS)
@@ -127,6 +128,7 @@ class SpecialCase(NamedTuple):
     family: "Specification"
     at: Values
     convert: Callable[..., Values] | None = None
+    reciprocals: tuple[tuple[str, str], ...] = ()  # a parameter of that family, and this one's that is 1 over it
 
 
 class Identity(NamedTuple):

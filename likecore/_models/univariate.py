@@ -152,6 +152,8 @@ class Univariate(Distribution):
         source = as_univariate(simplest_form(self))
         if twin := source.specification.scipy_twin:
             return twin(stats, **values_of(source))
+        if np.ndim(source.ppf(0)):
+            raise ValueError(f"SciPy lacks {source.specification.name}, so only one can be converted, not an array")
         counts, name = source.specification.support.discrete, source.specification.name
         return (Counts if counts else Reals)(a=source.ppf(0) + counts, b=source.ppf(1), name=name, source=source)()
 

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 import likecore as lc
 from tests.families.registry import gompertz
@@ -166,3 +166,30 @@ def test_a_sweep_from_the_edge_inwards():
         assert [fit.status == "boundary" for fit in fits] == list(stats.variation(samples, axis=1) >= 1)
         means = study.summary()["mean"].to_numpy().reshape(2, 2)[scenario]
         assert_allclose(means, np.mean([vector(fit.params) for fit in fits], axis=0), rtol=1e-5)
+
+
+@pytest.mark.parametrize("unit", [1e-150, 1e-103, 1e110, 1e150])
+def test_moments_in_any_unit(unit):
+    exponential, ageing = lc.Gompertz(0, 1 / unit), lc.Gompertz(1 / unit, 2 / unit)
+    assert [exponential.mean() / unit, exponential.std() / unit] == pytest.approx([1, 1], rel=1e-12)
+    assert ageing.mean() / unit == pytest.approx(np.exp(2) * special.exp1(2), rel=1e-12)
+
+
+def test_an_exponential_regression_is_nested_in_it():
+    group = np.arange(60) % 2
+    x = lc.Gompertz(0.5, 0.2 + 0.3 * group).rvs(rng=1)
+    options = {"data": {"group": group, "other": np.arange(60) % 3}}
+    null = lc.fit(lc.Exponential(), x, predictors={"scale": "~ group"}, **options)
+    fit = lc.fit(lc.Gompertz(), x, predictors={"rate": "~ group"}, **options)
+    statistic = 2 * (fit.loglik + 30 * np.log(x[::2].mean() * x[1::2].mean()) + 60)
+    assert lc.lr_test(null, fit).pvalue == pytest.approx(stats.chi2.sf(statistic, 1) / 2)
+    assert lc.lr_test(lc.fit(lc.Exponential(), x), fit).df == 2
+    with pytest.raises(ValueError, match="not nested"):
+        lc.lr_test(null, lc.fit(lc.Gompertz(), x, predictors={"rate": "~ other"}, **options))
+
+
+def test_scipy_gets_one_distribution_and_never_the_first_of_an_array():
+    assert lc.Gompertz(1, 2).to_scipy().mean() == pytest.approx(np.exp(2) * special.exp1(2))
+    for several in (lc.Gompertz([1, 2], 2), lc.Truncated(lc.Normal([1, 2], 1), low=0)):
+        with pytest.raises(ValueError, match="not an array"):
+            several.to_scipy()

@@ -81,6 +81,18 @@ def beta(x, m, size):
     return (m * size - 1) * np.log(x) + ((1 - m) * size - 1) * np.log1p(-x) - betaln(m * size, (1 - m) * size)
 
 
+def bare_negative_binomial(x, m, k):
+    return gammaln(x + k) - gammaln(k) + k * np.log(k / (k + m)) + x * np.log(m / (k + m))
+
+
+def by_group(mean):
+    return lambda x, a, b, g: poisson(x, mean(a, b, g)), [P, P], COUNT | {"known": ["g"]}
+
+
+def waits_by_group(scale):
+    return lambda x, a, b, g: gamma(x, 1, scale(a, b, g)), [P, P], {"known": ["g"]}
+
+
 # The formula, its ranges, the options of lc.family, and the place of the parameter that exposure multiplies.
 FAMILIES = {
     "normal": (normal, [R, P], {}, 0),
@@ -114,6 +126,18 @@ FAMILIES = {
     "inflated poisson": (inflated, [P, U], COUNT, 0),
     "negative binomial": (negative_binomial, [P, P], COUNT, 0),
     "negative binomial by its odds": (lambda x, n, odds: negative_binomial(x, n * odds, 1 / n), [P, P], COUNT, None),
+    "negative binomial in large units": (lambda x, m, d: negative_binomial(x, 1e5 * m, d), [P, P], COUNT, 0),
+    "linear negative binomial without x!": (lambda x, m, a: bare_negative_binomial(x, m, m / a), [P, P], COUNT, 0),
+    "gamma without 1 / x": (lambda x, m, s: gamma(x, (m / s) ** 2, s * s / m) + np.log(7 * x), [P, P], {}, 0),
+    "a mean for each group": (*by_group(lambda a, b, g: np.where(g == 1, a, b)), None),
+    "a mean before and after": (*by_group(lambda a, b, g: np.where(g < 2010, a, b)), None),
+    "a mean before and after, in days": (*by_group(lambda a, b, g: np.where(g / 365 < 2, a, b)), None),
+    "a group with a known mean": (*by_group(lambda a, b, g: np.where(g == 17, 2, a * g**b)), None),
+    "a rate ratio": (*by_group(lambda a, b, g: a * np.where(g > 0, b, 1)), 0),
+    "a rate ratio by truth": (*by_group(lambda a, b, g: a * np.where(g, b, 1)), 0),
+    "a ratio of scales": (*waits_by_group(lambda a, b, g: a * np.where(g > 0, b, 1)), 0),
+    "a group with a known scale": (*waits_by_group(lambda a, b, g: np.where(g == 0, 2, a * g**b)), None),
+    "a power of adult years": (*by_group(lambda a, b, g: a * (g - 17) ** b), 0),
 }
 
 
@@ -208,6 +232,13 @@ def test_the_density_is_zero_beyond_a_declared_end(trace):
     uniform = declare(lambda x, a, b: 0 * x - np.log(b - a), [R, R], roles=roles, trace=trace)
     assert_allclose(uniform(a=1, b=3).pdf([0.9, 1, 3, 3.1]), [0, 0.5, 0.5, 0])
     assert uniform.specification.support.lower == ("a",)
+
+
+@pytest.mark.parametrize("x", [VALUES, VALUES - 1e3, 1e-6 * VALUES])
+def test_a_search_starts_with_the_data_between_the_declared_ends(x):
+    uniform = declare(lambda x, a, b: 0 * x - np.log(b - a), [R, R], roles={"a": "lower_end", "b": "upper_end"})
+    with pytest.warns(lc.FitWarning):  # the maximum is at a corner
+        assert lc.fit(uniform(), x).status in ("not_converged", "no_mle")
 
 
 def test_a_known_constant_can_be_an_end():

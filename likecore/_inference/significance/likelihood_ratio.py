@@ -14,7 +14,7 @@ from likecore._models.covariates.rank import spans
 from likecore._models.covariates.regression import family_of, varying_parts
 from likecore._models.domains import Link
 from likecore._models.model import Model, without_constants
-from likecore._models.nesting import count_components, in_one_family, restrictions
+from likecore._models.nesting import count_components, in_one_family, reciprocal_names, restrictions
 
 
 class LikelihoodRatio(NamedTuple):
@@ -102,12 +102,18 @@ def _fit_restrictions(
 ) -> tuple[int, int] | None:
     """As `restrictions`, for fits to the same data. A `resampled` test needs no chi-squared reference."""
     shape = fit.layout.event_shape
-    varying = dict.fromkeys([*varying_parts(null_fit.model), *varying_parts(fit.model)])
-    if not varying:
+    if not (varying_parts(null_fit.model) or varying_parts(fit.model)):
         return restrictions(null_fit.model, fit.model, shape)
     rows = _count_shared_rows(null_fit, fit)
     null, model = next(in_one_family(family_of(null_fit.model), family_of(fit.model)), (None, None))
-    if null is None or model is None or not varying.keys() <= model.parameters.keys():  # a special case may rename
+    if null is None or model is None:
+        return None
+    varying = dict.fromkeys(
+        reciprocal_names(each.model, model).get(name, name)
+        for each in (null_fit, fit)
+        for name in varying_parts(each.model)
+    )
+    if not varying.keys() <= model.parameters.keys():  # a special case may rename
         return None
     df = 0
     for name in varying:
@@ -138,6 +144,10 @@ def _count_shared_rows(*fits: SampleLikelihood) -> int:
 
 def _predictor(fit: SampleLikelihood, family: Model, name: str, rows: int) -> _Predictor:
     """`family` is the fit's own, or the same distributions written in another."""
+    for own, inverse in reciprocal_names(fit.model, family).items():
+        if inverse == name:  # on the log scale, that only changes signs
+            shift, span, exposure = _predictor(fit, family_of(fit.model), own, rows)
+            return _Predictor(-shift, span, exposure)
     part, value = varying_parts(fit.model).get(name, Part()), family.parameters[name]
     parameter = family.specification.parameter(name)
     known, shift, columns = fit.known, np.zeros(rows), []

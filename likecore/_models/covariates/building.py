@@ -96,9 +96,12 @@ def _scaled_parameter(model: Model) -> str:
         case [name] if specification.roles[name] in _MULTIPLIED and specification.domains[name].high == math.inf:
             return name
     cure = "use offset= on a link scale"
-    if _is_declared_by_user(specification):
-        cure += ", or if one does, declare it, as in roles={'name': 'mean'}"
-    raise ValueError(f"exposure multiplies a mean, and no parameter of {model!r} scales it; {cure}")
+    if not _is_declared_by_user(specification):
+        raise ValueError(f"exposure multiplies a mean, and no parameter of {model!r} scales it; {cure}")
+    raise ValueError(
+        f"exposure multiplies a mean, and no single parameter of {model!r} was found to scale it; "
+        f"declare one, as in roles={{'name': 'mean'}}, or {cure}"
+    )
 
 
 def _is_declared_by_user(specification: Specification) -> bool:

@@ -18,7 +18,7 @@ from likecore._data.inputs import as_doubles, require_counts
 from likecore._models.custom import declaration
 from likecore._models.custom.declaration import ENDS, Defined, Definition
 from likecore._models.custom.differences import OpaqueTerms
-from likecore._models.custom.roles import find_roles
+from likecore._models.custom.roles import find_landmarks, find_roles
 from likecore._models.domains import COUNT, NONNEGATIVE, OPEN_UNIT, POSITIVE, REAL, UNIT, Domain
 from likecore._models.layout import Arrangement
 from likecore._models.model import Declared
@@ -114,11 +114,14 @@ def family(
         density = _between_ends(function, lower, upper, -np.inf)
         kernel: Callable[..., Family]
         formulas: object
+        columns = [Constant(each, REAL, declared.get(each)) for each in constants]
         if trace:
             value = _trace_value(density, domains, constants, "the log-density")
             tail = logcdf and _trace_value(_between_ends(logcdf, lower, upper, 0.0), domains, constants, "logcdf")
             formulas = [spelling(each) for each in (value, tail) if each is not None]
             kernel = _compile(value, tail, domains)
+            inputs = zip(columns, value.graph.inputs[len(domains) : -1], strict=True)
+            columns = [each._replace(landmarks=find_landmarks(value, node)) for each, node in inputs]
         else:
             formulas = (name, lower, upper) if lower or upper else name
             kernel = partial(Untraced, function=OpaqueTerms(density, domains, constants, groups))
@@ -126,7 +129,7 @@ def family(
         specification = Specification(
             name=name,
             parameters=declaration.declare_parameters(domains, declared),
-            constants=tuple(Constant(each, REAL, declared.get(each)) for each in constants),
+            constants=tuple(columns),
             support=Support(interval, lower, upper),
             kernel=kernel,
             arrange=partial(Arrangement, slots, groups),

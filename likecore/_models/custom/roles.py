@@ -14,8 +14,9 @@ from _likecore.drivers import evaluate
 from likecore._base.types import Doubles
 from likecore._models.domains import scatter
 from likecore._models.specification import Role, Specification
+from likecore._tracing.graph import Node, ancestors
 
-_POINTS = 12
+_POINTS, _MOST_POINTS = 12, 60
 _FACTOR = 1.15  # twice over, it keeps the scattered values of a probability below 1
 _SHIFT = math.log(_FACTOR)
 _STEP = 1e-4
@@ -23,6 +24,7 @@ _TOLERANCE = 1e-5
 _POSITIVES = np.geomspace(0.03, 30, 31)
 _REALS = np.concatenate([-_POSITIVES[::-1], _POSITIVES])
 _COUNTS = np.arange(30, dtype=np.float64)
+_LANDMARK_SIGNS = {"less": 1, "at_most": 1, "equal": 1, "subtract": 1, "add": -1}
 _UNTRUNCATED: dict[Role | None, float] = {Role.LOWER_BOUND: -math.inf, Role.UPPER_BOUND: math.inf}
 
 _Move: TypeAlias = Callable[[Doubles], Doubles]
@@ -42,6 +44,8 @@ def find_roles(specification: Specification) -> dict[str, Role]:
     candidates = {name: int(slot) for name, slot in slots.items() if not any(slot in group for group in groups)}
     with np.errstate(all="ignore"):
         density = _Density(specification, list(candidates.values()))
+        if specification.constants and not density.uses_every_parameter():
+            return {}  # the constants choose a branch that no point has reached
         for role, test in density.tests():
             passed = [name for name, slot in candidates.items() if _holds(test(at, slot) for at in density.points)]
             if passed:
@@ -49,6 +53,18 @@ def find_roles(specification: Specification) -> dict[str, Role]:
                 unbounded = [name for name in passed if specification.domains[name].high == math.inf]
                 return dict.fromkeys(unbounded or passed, role)
     return {}
+
+
+def find_landmarks(formula: Node, constant: Node) -> tuple[float, ...]:
+    """The numbers that a formula compares a known constant with, or subtracts it from. There it can change its form."""
+    found: set[float] = set()
+    for node in ancestors([formula]):
+        if node.operation in _LANDMARK_SIGNS and any(each is constant for each in node.arguments):
+            numbers = (each.value for each in node.arguments if each.operation == "constant")
+            found.update(_LANDMARK_SIGNS[node.operation] * number for number in numbers)
+        if node.operation == "where" and node.arguments[0] is constant:
+            found.add(0)
+    return tuple(sorted(filter(math.isfinite, found)))
 
 
 def inherit_roles(copies: Mapping[str, set[str]], specification: Specification) -> dict[str, Role]:
@@ -113,13 +129,22 @@ class _Density:
             return np.full(len(x), np.nan)
         return np.asarray(evaluate.log_density(self.specification.layout().family, x, list(point[:, None]), 0)[0])
 
-    def _scatter(self, constants: Doubles) -> list[Doubles]:
-        """Points at which the density is finite somewhere."""
-        domains = self.specification.domains.values()
-        fractions = np.random.default_rng(0).uniform(0.35, 0.75, (len(domains), _POINTS))
-        rows = scatter(domains, self.specification.layout().groups, fractions)
-        known = [constants * _UNTRUNCATED.get(each.role, 1) for each in self.specification.constants]
-        return [point for point in np.vstack([rows, *known]).T.copy() if np.isfinite(self(self.grid, point)).any()]
+    def uses_every_parameter(self) -> bool:
+        return all(any((abs(self._scores(point, slot)) > 0).any() for point in self.points) for slot in self.slots)
+
+    def _scatter(self, usual: Doubles) -> list[Doubles]:
+        """Points at which the density is finite somewhere. Constants also go below, onto and above their landmarks."""
+        domains, constants = self.specification.domains.values(), self.specification.constants
+        count = min(_POINTS + 6 * sum(len(each.landmarks) for each in constants), _MOST_POINTS)
+        rng = np.random.default_rng(0)
+        rows = list(
+            scatter(domains, self.specification.layout().groups, rng.uniform(0.35, 0.75, (len(domains), count)))
+        )
+        for each in constants:
+            nearby = np.add.outer(each.landmarks, [-2, 0, 3]).ravel() if each.landmarks else usual
+            values = np.concatenate([usual, rng.permutation(np.resize(nearby, count - _POINTS))])
+            rows.append(values * _UNTRUNCATED.get(each.role, 1))
+        return [point for point in np.array(rows).T.copy() if np.isfinite(self(self.grid, point)).any()]
 
     def _ratios(self, x: Doubles, point: Doubles, slot: int, move: _Move) -> Doubles:
         """The log-likelihood ratio for moving one parameter."""
@@ -131,8 +156,9 @@ class _Density:
 
     def _moves_x(self, move: _Move, move_x: _Move, x: Doubles, point: Doubles, slot: int) -> _Verdict:
         """Whether to `move` the parameter is to `move_x` the variable."""
-        moved = _moved(point, slot, move)
-        return _agree(self._ratios(x, point, slot, move), self._ratios(move_x(x), moved, slot, move))
+        ratios = self._ratios(x, point, slot, move)
+        verdict = _agree(ratios, self._ratios(move_x(x), _moved(point, slot, move), slot, move))
+        return verdict and bool(ratios[np.isfinite(ratios)].any())  # one with no effect would agree too
 
     def _has_twin(self, point: Doubles, slot: int) -> bool:
         """Whether another parameter has the same effect, but for a factor, as a slope has in one row."""
@@ -172,23 +198,28 @@ class _Density:
             x, scores = self.grid[np.isfinite(scores)], scores[np.isfinite(scores)]
             if len(x) > 1 and scores[0] != scores[-1]:
                 roots = x - scores * (x[-1] - x[0]) / (scores[-1] - scores[0])
-                if np.ptp(roots) < _TOLERANCE / 10:
+                if np.ptp(roots) < _TOLERANCE / 10 * max(abs(roots[0]), 1):
                     return np.float64(roots[0])
-        for x, widths in _quadratures(self.discrete):
-            masses = np.nan_to_num(np.exp(self(x, point)) * widths, posinf=0)
-            moments = x * masses
+        nearby = point.copy()
+        nearby[self.slots] *= np.linspace(1.02, 1.05, len(self.slots))
+        for x, log_widths in _quadratures(self.discrete):
+            masses, others = (np.nan_to_num(np.exp(self(x, each) + log_widths), posinf=0) for each in (point, nearby))
+            moments = x * masses / masses.sum()
             has_light_tails = abs(moments[[0, -1]]).max() < _TOLERANCE**2
-            if abs(masses.sum() - 1) < _TOLERANCE and has_light_tails:
+            if abs(others.sum() / masses.sum() - 1) < _TOLERANCE / 100 and has_light_tails:  # a density, up to a factor
                 return np.float64(moments.sum())
         return np.float64(np.nan)
 
 
 def _quadratures(discrete: bool) -> Iterator[tuple[Doubles, Doubles]]:
-    """Nodes and widths, for each range over which a formula may be meant as a density."""
+    """Nodes and log widths, for each range that a formula may be meant for, and each factor that it may omit."""
     if discrete:
-        yield np.arange(500.0), np.ones(500)
+        counts = np.arange(500.0)
+        yield counts, np.zeros(500)
+        yield counts, -np.cumsum(np.log(np.maximum(counts, 1)))  # 1 / x!
         return
     t, step = np.linspace(-30, 30, 801, retstep=True)
-    yield np.exp(t), np.exp(t) * step
-    yield np.sinh(t), np.cosh(t) * step
-    yield 1 / (1 + np.exp(-t)), step / (2 + 2 * np.cosh(t))
+    yield np.exp(t), t + np.log(step)
+    yield np.sinh(t), np.log(np.cosh(t) * step)
+    yield 1 / (1 + np.exp(-t)), np.log(step / (2 + 2 * np.cosh(t)))
+    yield np.exp(t), np.full(len(t), np.log(step))  # 1 / x

@@ -217,9 +217,7 @@ class Gompertz(Univariate, Continuous):
         kernel=gompertz.Gompertz,
         row_cost=32,
         no_mle=_EQUAL_VALUES + "the density shrinks onto them",
-        special_cases=(
-            SpecialCase(Exponential.specification, {"shape": 0}, lambda scale: {"rate": scale and 1 / scale}),
-        ),
+        special_cases=(SpecialCase(Exponential.specification, {"shape": 0}, reciprocals=(("scale", "rate"),)),),
     )
     shape: Value
     rate: Value

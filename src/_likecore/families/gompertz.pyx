@@ -3,6 +3,7 @@
 from libc.math cimport INFINITY, NAN, exp, expm1, fabs, isnan, log, log1p
 
 from _likecore.data.centre cimport find_centre
+from _likecore.distribution.probabilities cimport moments_of
 from _likecore.model.interface cimport (
     DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, MORE_STARTS, NO_SHORTCUT, ON_EDGE, UNIDENTIFIED, Column,
     CompleteHints, Family, Pair, Parameters, Peaks, Sample, Scratch, Shortcut, Start, Terms, Workspace, at,
@@ -75,6 +76,16 @@ cdef class Gompertz(Family):
             else:
                 terms = without_slopes(log_of_nothing(x[row]))
             put_pair(out, row, order, terms)
+
+    cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
+        """They are integrated, but in a unit in which their powers stay in range."""
+        cdef double pace = arguments[SHAPE] + arguments[RATE]
+        cdef double[2] rescaled = [arguments[SHAPE] / pace, arguments[RATE] / pace]
+        if 1e-30 < pace < 1e30 or rescaled[<int>RATE] == 0:
+            return False
+        moments_of(self, rescaled, mean, variance, scratch)
+        mean[0], variance[0] = mean[0] / pace, variance[0] / pace / pace
+        return True
 
     cdef Peaks peaks(self, const double* arguments, double x, Scratch* scratch) noexcept nogil:
         cdef double shape = arguments[SHAPE], rate = arguments[RATE], median = time_at(log(2), shape, rate)

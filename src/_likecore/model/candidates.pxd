@@ -9,7 +9,7 @@ cdef enum:
 
 
 cdef struct Sizes:
-    double mean, spread, low
+    double mean, spread, low, high
 
 
 cdef Sizes sizes_of(Family family, const Sample* sample) noexcept nogil

@@ -10,10 +10,11 @@ from _likecore.model.specification cimport COUNTS, INTERVALS, REAL
 
 cdef Sizes sizes_of(Family family, const Sample* sample) noexcept nogil:
     if family.width > 1 and family.support != INTERVALS:
-        return Sizes(0.5, 2, 0)
+        return Sizes(0.5, 2, 0, 1)
     sample = family.hints.typical(<Sample*>sample)
     cdef Centre centre = find_centre(sample)
-    return Sizes(centre.mean, centre.spread if centre.spread > 0 else max(fabs(centre.mean), 1), sample.low)
+    cdef double spread = centre.spread if centre.spread > 0 else max(fabs(centre.mean), 1)
+    return Sizes(centre.mean, spread, sample.low, sample.high)
 
 
 cdef double candidate(Family family, int index, Sizes sizes, int number) noexcept nogil:
@@ -26,6 +27,11 @@ cdef double candidate(Family family, int index, Sizes sizes, int number) noexcep
         1, sizes.spread, size, 1 / size, 0.1, 10, sizes.spread * sizes.spread, 0.9 * fabs(sizes.low), 1e-3, 1e3,
     ]
     cdef double[CANDIDATES] fractions = [0.5, 0.2, 0.8, 0.05, 0.95, 0.35, 0.65, 0.005, 0.995, 1e-4]
+    # An end of the support must leave all the data inside.
+    if number < 2 and index == family.start_index and low < sizes.low < high:
+        return max(sizes.low - 0.1 * sizes.spread, (low + sizes.low) / 2)
+    if number < 2 and index == family.end_index and low < sizes.high < high:
+        return min(sizes.high + 0.1 * sizes.spread, (sizes.high + high) / 2)
     if low == -INFINITY:
         return reals[number] if high == INFINITY else high - positives[number]
     return low + (positives[number] if high == INFINITY else (high - low) * fractions[number])
