@@ -180,3 +180,16 @@ def test_a_mixture_of_many_components_can_be_sampled():
 
     mixture = lc.Mixture([narrow(mu=mu) for mu in range(70)], np.full(70, 1 / 70))
     assert np.unique(mixture.rvs(2000, rng=1).round()).tolist() == list(range(70))
+
+
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e25])
+@pytest.mark.parametrize("location", [0, 1e-20, 1])
+@pytest.mark.parametrize(
+    ("standard", "information"),
+    [(lambda z: -z - np.exp(-z), 1), (lambda z: -z - 2 * np.logaddexp(0, -z), 1 / 3)],
+    ids=["gumbel", "logistic"],
+)
+def test_a_peak_at_zero_is_integrated_over_its_whole_width(standard, information, location, scale):
+    family = lc.family(params={"m": lc.REAL, "s": lc.POSITIVE})(lambda x, m, s: standard((x - m) / s) - np.log(s))
+    found = lc.Likelihood(family(), [0.3]).expected_information(m=location, s=scale)
+    assert found[0, 0] * scale**2 == pytest.approx(information)

@@ -106,6 +106,20 @@ cdef class Traced(Family):
         x[0] = x[best]
         return values[best] if values[best] < INFINITY else -INFINITY
 
+    cdef double widen(
+        self, const Column* columns, double mode, double peak, double span, Scratch* scratch
+    ) noexcept nogil:
+        """A span over which the density falls. A mode near 0 says nothing of the width of its peak."""
+        cdef double[2] points
+        cdef double[2] values
+        while span < 1e300 and self.support != COUNTS:
+            points[0], points[1] = mode - span, mode + span
+            self.log_density(points, 2, columns, 0, Terms(&values[0], 1, scratch))
+            if not min(values[0], values[1]) > peak - 0.5:
+                break
+            span *= 8
+        return span
+
     cdef double close_in(self, const Column* columns, double* mode, double span, Scratch* scratch) noexcept nogil:
         """Moves `mode` to the top of its peak on ever finer grids, and returns a span that resolves it."""
         cdef double points[NODES]
@@ -156,7 +170,8 @@ cdef class Traced(Family):
             height = self.scan(columns, points, values, scratch)
             if height > peak:
                 mode, peak = points[0], height
-        cdef double span = self.close_in(columns, &mode, 4 * fabs(mode) if mode != 0 else 1, scratch)
+        cdef double span = self.widen(columns, mode, peak, 4 * fabs(mode) if mode != 0 else 1, scratch)
+        span = self.close_in(columns, &mode, span, scratch)
         cdef Peaks found = Peaks(max(span, fabs(x - mode) / 4), mode, mode)
         self.look_beyond(columns, mode, span, x, &found, scratch)
         self.look_beyond(columns, mode, -span, x, &found, scratch)
