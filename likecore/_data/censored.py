@@ -24,7 +24,7 @@ class Censored(Frozen):
     counts : array_like, optional
         How many observations each interval stands for, as with binned data.
     entry : array_like, optional
-        Delayed entry: each observation was seen only because it exceeds this.
+        Delayed entry: each observation was seen only because it exceeds this. A left-censored one lies between the two.
 
     Attributes
     ----------
@@ -55,7 +55,11 @@ class Censored(Frozen):
             weights = arrays["counts"]
             require_all(~((weights < 0) | np.isinf(weights)), weights, "each of counts", "finite and at least 0")
         if entry is not None:
-            _require_order(arrays["entry"], low, "entry", "lower")
+            entered, is_open = arrays["entry"], low == -np.inf
+            _require_order(np.where(is_open, low, entered), low, "entry", "lower")
+            require_all(
+                ~(is_open & (entered >= high)), entered, "the entry of a left-censored value", "below its upper"
+            )
         self.__dict__.update(
             {"counts": None, "entry": None} | {name: read_only(values.copy()) for name, values in arrays.items()}
         )

@@ -144,11 +144,12 @@ def _censored(
         raise ValueError("these censored data have their own counts, so they cannot take freq_weights")
     model.specification.require_tails("censoring")
     samples = read(model, x.lower, data, freq_weights if x.counts is None else x.counts, nan_policy)
-    known = samples.known
+    known, lower = samples.known, x.lower
     if x.entry is not None:  # as truncation, whose lower end is inclusive
+        lower = np.where(x.entry > lower, x.entry, lower)
         least = np.floor(x.entry) + 1 if model.specification.support.discrete else x.entry
         known = known | dict(zip(ENTRY, (least, np.array(np.inf)), strict=True))
-    return samples._replace(x=np.stack([x.lower, x.upper], axis=-1), known=known, event_shape=(2,), censored=True)
+    return samples._replace(x=np.stack([lower, x.upper], axis=-1), known=known, event_shape=(2,), censored=True)
 
 
 def _in_cell_order(model: Model, x: Data, data: Frame) -> Data:

@@ -54,6 +54,8 @@ def read_options(
     level: float,
 ) -> Options:
     critical_value(level)
+    if isinstance(intervals, Mapping) and any(intervals.values()):
+        raise TypeError("intervals take no options: give their names, and level= for all of them")
     methods = tuple(_names(intervals))
     for method in methods:
         require_choice(method, METHODS, "each of intervals")

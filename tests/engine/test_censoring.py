@@ -200,3 +200,18 @@ def test_a_list_of_censored_samples_fits_as_each_does_alone():
 
 def test_a_lower_tail_whose_ratio_underflows():
     assert lc.Exponential(1e30).logcdf(1e-300) == pytest.approx(-330 * np.log(10), rel=1e-14)
+
+
+@pytest.mark.parametrize("model", [lc.Exponential(), lc.Normal(sigma=2), lc.Poisson()], ids=repr)
+def test_a_left_censored_value_lies_between_its_entry_and_its_upper_end(model):
+    upper, entry = np.array([2, 3, 3, 4, inf]), np.array([1, 0.5, 0, 1, 2])
+    fit = lc.fit(model, lc.Censored([-inf, -inf, 3, 4, 6], upper, entry=entry))
+    twin = fit.distribution.to_scipy()
+    density = twin.logpdf if hasattr(twin, "logpdf") else twin.logpmf
+    between = np.log(twin.cdf(upper[:2]) - twin.cdf(entry[:2])).sum()
+    assert fit.loglik == pytest.approx(between + density([3, 4]).sum() + twin.logsf(6) - twin.logsf(entry).sum())
+
+
+def test_a_left_censored_value_needs_room_after_its_entry():
+    with pytest.raises(ValueError, match="entry of a left-censored value must be below its upper"):
+        lc.Censored([-inf, 3], [2, 3], entry=[2, 0])

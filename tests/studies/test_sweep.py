@@ -211,3 +211,8 @@ def test_ctrl_c_stops_a_sweep_and_its_workers(n):
             assert child.communicate(timeout=HANG / 4)[0] == "stopped False\n"
         finally:
             child.kill()
+
+
+def test_options_of_an_interval_are_refused_and_not_dropped():
+    with pytest.raises(TypeError, match="intervals take no options"):
+        lc.sweep(lc.Poisson(), {"mu": 2, "n": 10}, intervals={"wald": {"level": 0.5}}, reps=10)
