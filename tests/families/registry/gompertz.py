@@ -93,8 +93,8 @@ def statuses(x, event=1, least_log_rate=-700):
 
 
 def censored_statuses(x, event):
-    """Each row's curvature has 1 / rate**2, which overflows below a rate of 1e-154. Climbs overshoot."""
-    return statuses(x, event=event, least_log_rate=np.log(1e-140))
+    """Each row's curvature has 1 / rate**2, which overflows below a rate of 1e-154."""
+    return statuses(x, event=event, least_log_rate=np.log(1e-150))
 
 
 @theory.in_moderate_units
