@@ -87,7 +87,7 @@ class Constant(NamedTuple):
     name: str
     domain: Domain = REAL
     role: Role | None = None
-    landmarks: tuple[float, ...] = ()  # values at which the formula can change its form
+    landmarks: tuple[float, ...] | None = ()  # values at which the formula can change its form; None if not known
 
 
 TRIALS = Constant("trials", COUNT, Role.TRIALS)

@@ -137,6 +137,10 @@ FAMILIES = {
     "a rate ratio by truth": (*by_group(lambda a, b, g: a * np.where(g, b, 1)), 0),
     "a ratio of scales": (*waits_by_group(lambda a, b, g: a * np.where(g > 0, b, 1)), 0),
     "a group with a known scale": (*waits_by_group(lambda a, b, g: np.where(g == 0, 2, a * g**b)), None),
+    "a square after two years": (*by_group(lambda a, b, g: np.where(g / 365 < 2, a, a * a) * g**b), None),
+    "a known scale after two years": (*waits_by_group(lambda a, b, g: np.where(g / 365 < 2, a * g**b, 5)), None),
+    "a rate ratio by inequality": (*by_group(lambda a, b, g: a * np.where(g != 0, b, 1)), 0),
+    "a rate ratio in a window": (*by_group(lambda a, b, g: a * np.where((g > 1) & ~(g > 4), b, 1)), 0),
     "a power of adult years": (*by_group(lambda a, b, g: a * (g - 17) ** b), 0),
 }
 
@@ -180,6 +184,14 @@ def test_an_unnamed_offset_goes_to_the_log_mean_of_counts():
     model = declare(lambda x, m, d: negative_binomial(x, np.exp(m), d), [R, P], **COUNT)()
     wanted = lc.fit(lc.NegativeBinomial(), COUNTS**2, exposure=YEARS).loglik
     assert lc.fit(model, COUNTS**2, offset=np.log(YEARS)).loglik == pytest.approx(wanted)
+
+
+def test_an_unnamed_offset_goes_to_the_probability_of_a_formula_with_trials():
+    def inflated_binomial(x, p, share, n):
+        return np.log(share * (x == 0) + (1 - share) * lc.Binomial(n, p).pmf(x))
+
+    model = declare(inflated_binomial, [U, U], known=["n"], **COUNT)(n=40)
+    assert lc.fit(model, COUNTS, offset=YEARS / 9).params == lc.fit(model, COUNTS, offset={"a": YEARS / 9}).params
 
 
 def test_an_unnamed_offset_does_not_go_to_a_rate():

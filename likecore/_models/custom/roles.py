@@ -24,7 +24,8 @@ _TOLERANCE = 1e-5
 _POSITIVES = np.geomspace(0.03, 30, 31)
 _REALS = np.concatenate([-_POSITIVES[::-1], _POSITIVES])
 _COUNTS = np.arange(30, dtype=np.float64)
-_LANDMARK_SIGNS = {"less": 1, "at_most": 1, "equal": 1, "subtract": 1, "add": -1}
+_COMPARISONS = "less", "at_most", "equal"
+_LANDMARK_SIGNS = dict.fromkeys(_COMPARISONS, 1) | {"subtract": 1, "add": -1}
 _UNTRUNCATED: dict[Role | None, float] = {Role.LOWER_BOUND: -math.inf, Role.UPPER_BOUND: math.inf}
 
 _Move: TypeAlias = Callable[[Doubles], Doubles]
@@ -41,6 +42,8 @@ def find_roles(specification: Specification) -> dict[str, Role]:
     slots, groups = specification.layout().slots, specification.layout().groups
     if specification.opaque or specification.support.ndim or any(map(np.ndim, slots.values())):
         return {}
+    if any(each.landmarks is None for each in specification.constants):
+        return {}
     candidates = {name: int(slot) for name, slot in slots.items() if not any(slot in group for group in groups)}
     with np.errstate(all="ignore"):
         density = _Density(specification, list(candidates.values()))
@@ -55,10 +58,15 @@ def find_roles(specification: Specification) -> dict[str, Role]:
     return {}
 
 
-def find_landmarks(formula: Node, constant: Node) -> tuple[float, ...]:
-    """The numbers that a formula compares a known constant with, or subtracts it from. There it can change its form."""
+def find_landmarks(formula: Node, constant: Node) -> tuple[float, ...] | None:
+    """The numbers that a formula compares a known constant with, or subtracts it from. There it can change its form.
+
+    None if it branches on a function of the constant, since no point can then be aimed at each branch.
+    """
     found: set[float] = set()
     for node in ancestors([formula]):
+        if _compares_indirectly(node, constant):
+            return None
         if node.operation in _LANDMARK_SIGNS and any(each is constant for each in node.arguments):
             numbers = (each.value for each in node.arguments if each.operation == "constant")
             found.update(_LANDMARK_SIGNS[node.operation] * number for number in numbers)
@@ -78,6 +86,20 @@ def inherit_roles(copies: Mapping[str, set[str]], specification: Specification) 
     leading = base.leading_parameters
     survive = leading and all(name in copies and copies[name] <= inherited.keys() for name in leading)
     return inherited if survive else find_roles(specification)
+
+
+def _compares_indirectly(node: Node, constant: Node) -> bool:
+    """As ``t / 365 < 2`` does. Comparisons with x or with a parameter are left to the points."""
+    if node.operation not in _COMPARISONS or node.parameters:
+        return False
+    if all(each is constant or each.operation == "constant" for each in node.arguments):
+        return False
+    first, second = node.arguments
+    if first.operation == "floor" and first.arguments[0] is second:  # a built-in's check that its trials are whole
+        return False
+    # The walk stops at other comparisons, which are judged on their own: `&` and `~` compare their outcomes.
+    sources = {each.number for each in ancestors(node.arguments, lambda each: each.operation not in _COMPARISONS)}
+    return constant.number in sources and node.graph.inputs[-1].number not in sources
 
 
 def _holds(verdicts: Iterable[_Verdict]) -> bool:
@@ -135,11 +157,10 @@ class _Density:
     def _scatter(self, usual: Doubles) -> list[Doubles]:
         """Points at which the density is finite somewhere. Constants also go below, onto and above their landmarks."""
         domains, constants = self.specification.domains.values(), self.specification.constants
-        count = min(_POINTS + 6 * sum(len(each.landmarks) for each in constants), _MOST_POINTS)
+        count = min(_POINTS + 6 * sum(len(each.landmarks or ()) for each in constants), _MOST_POINTS)
         rng = np.random.default_rng(0)
-        rows = list(
-            scatter(domains, self.specification.layout().groups, rng.uniform(0.35, 0.75, (len(domains), count)))
-        )
+        fractions = rng.uniform(0.35, 0.75, (len(domains), count))
+        rows = list(scatter(domains, self.specification.layout().groups, fractions))
         for each in constants:
             nearby = np.add.outer(each.landmarks, [-2, 0, 3]).ravel() if each.landmarks else usual
             values = np.concatenate([usual, rng.permutation(np.resize(nearby, count - _POINTS))])
