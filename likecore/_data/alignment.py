@@ -1,0 +1,55 @@
+"""Rows are paired by position, so pandas objects whose indexes say otherwise are refused."""
+
+import weakref
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, TypeVar
+
+from likecore._base.checks import show
+from likecore._base.types import Array, Data
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_Array = TypeVar("_Array", bound=Array)
+
+# By the identity of an array, for as long as it lives. An array takes no attributes, and a subclass would spread.
+_KEPT_AXES: "dict[int, tuple[pd.Index, ...]]" = {}
+
+
+def axes_of(values: Data) -> "tuple[pd.Index, ...]":
+    """The labels along each axis of a pandas object, or of an array that was read from one."""
+    return tuple(values.axes) if hasattr(type(values), "iloc") else _KEPT_AXES.get(id(values), ())
+
+
+def keep_axes(array: _Array, *sources: Data) -> _Array:
+    """Lets `axes_of` answer for `array` as for the first of `sources` that has labels and its shape."""
+    for axes in map(axes_of, sources):
+        if axes and tuple(map(len, axes)) == array.shape:
+            _KEPT_AXES[id(array)] = axes
+            weakref.finalize(array, _KEPT_AXES.pop, id(array), None)
+            break
+    return array
+
+
+def require_aligned(arguments: Mapping[str, Data]) -> None:
+    """For arguments, by name, that broadcast against each other."""
+    axes = {name: labels for name, values in arguments.items() if (labels := axes_of(values))}
+    for axis in (-1, -2) if len(axes) > 1 else ():
+        require_one_order({name: labels[axis] for name, labels in axes.items() if len(labels) >= -axis})
+
+
+def require_one_order(indexes: "Mapping[str, pd.Index]") -> None:
+    """Indexes with different labels say nothing about each other, as when one was reset."""
+    distinct: dict[str, pd.Index] = {}
+    for name, index in indexes.items():
+        if any(map(index.equals, distinct.values())):
+            continue
+        for earlier, other in distinct.items():
+            if len(index) == len(other) and set(index) == set(other):
+                place = int((index.to_numpy() != other.to_numpy()).argmax())
+                raise ValueError(
+                    f"{earlier} and {name} have the same labels in another order: position {place} is "
+                    f"{show(other[place])} in one and {show(index[place])} in the other. To pair them by label, use "
+                    ".loc or .reindex; to pair them by position, use .to_numpy() or .reset_index(drop=True)"
+                )
+        distinct[name] = index
