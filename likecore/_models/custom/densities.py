@@ -114,6 +114,7 @@ def family(
         density = _between_ends(function, lower, upper, -np.inf)
         kernel: Callable[..., Family]
         formulas: object
+        by_family = _ByFamily()
         columns = [Constant(each, REAL, declared.get(each)) for each in constants]
         if trace:
             value = _trace_value(density, domains, constants, "the log-density")
@@ -124,7 +125,7 @@ def family(
             columns = [each._replace(landmarks=find_landmarks(value, node)) for each, node in inputs]
         else:
             formulas = (name, lower, upper) if lower or upper else name
-            kernel = partial(Untraced, function=OpaqueTerms(density, domains, constants, groups))
+            kernel = partial(Untraced, function=OpaqueTerms(by_family, domains, constants, groups))
         digest = hashlib.blake2b(repr((formulas, head, list(slots), constants)).encode()).digest()
         specification = Specification(
             name=name,
@@ -142,7 +143,8 @@ def family(
             identity=Identity(digest, None if trace else uuid.uuid4()),
             find_roles=find_roles,
         )
-        return Formulas(specification, Written, density, rvs)
+        by_family.definition = Formulas(specification, Written, density, rvs)
+        return by_family.definition
 
     return define
 
@@ -151,6 +153,15 @@ def family(
 class Formulas(Definition):
     log_density: UserFunction
     rvs: UserFunction | None
+
+
+class _ByFamily:
+    """Calls a log-density through its family, which can be pickled. The function cannot: the family took its name."""
+
+    definition: Formulas
+
+    def __call__(self, x: Value, /, **values: Value) -> Value:
+        return self.definition.log_density(x, **values)
 
 
 class Written(Defined):
