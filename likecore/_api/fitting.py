@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from _likecore.drivers.fit import fit_vector
 from likecore._api.results import Fit, Fits
 from likecore._base.checks import warn
-from likecore._base.parallel import Pool, thread_count
+from likecore._base.parallel import Pool, check_threads, thread_count
 from likecore._base.status import FIRST_FAILURE, FitWarning, Status, describe_counts
 from likecore._base.types import Data, Frame
 from likecore._data.inputs import as_numbers
@@ -139,7 +139,8 @@ def fit_many(
     data, freq_weights, predictors, offset, exposure, nan_policy, optimizer, start
         As for `fit`. Weights, offsets and exposure are shaped like ``trials``. All rows share a design.
     threads : int, optional
-        By default, the cores that this process may use. Results do not depend on it.
+        By default, the cores that this process may use, or 1 for a family with ``trace=False``.
+        Results do not depend on it.
     executor : concurrent.futures.Executor or dask.distributed.Client, optional
         Where to fit, with the same results. Intervals and tests still run on this process's threads.
 
@@ -166,9 +167,10 @@ def fit_many(
     if by is not None:
         samples = split(samples, by, data)
     if executor is None:
-        records, counts = record_fits(attached, samples, optimizer, start, threads=thread_count(threads))
+        records, counts = record_fits(attached, samples, optimizer, start, threads=check_threads(threads))
     else:
-        records, counts = record_remotely(attached, samples, optimizer, start, thread_count(threads), executor)
+        workers = thread_count(threads, serial=attached.specification.opaque)
+        records, counts = record_remotely(attached, samples, optimizer, start, workers, executor)
     if failures := sum(counts[FIRST_FAILURE:]):
         if failures == sum(counts):
             require_full_rank(attached, samples)

@@ -1,11 +1,14 @@
 """Runs chunks of work on threads or an executor, and hands back their results in order."""
 
-import os
+import concurrent.futures.process  # noqa: F401 (joblib needs it, and it cannot be loaded once the main thread has ended)
 import pickle
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Executor, Future
+from functools import partial
+from queue import SimpleQueue
 from typing import Protocol, TypeAlias, TypeGuard, TypeVar, cast
 
 from _likecore.base.interrupt import Interrupt
@@ -44,10 +47,54 @@ Pool: TypeAlias = Executor | DaskClient
 Threads: TypeAlias = int | Stop | None  # a Stop is that of the chunk that is running, whose thread does the work
 
 
-def thread_count(threads: int | None) -> int:
-    if threads is not None:
-        return min(require_whole(threads, "threads", 1), _MOST_THREADS)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+class _Workers:
+    """A pool of daemon threads. Python's own blocks the exit, and refuses work once the main thread has ended."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._threads: list[threading.Thread] = []
+        self._tasks: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+
+    def submit(self, chunk: Callable[[Stop], _Result], stop: Stop) -> Future[_Result]:
+        future: Future[_Result] = Future()
+        self._tasks.put(partial(_settle, future, partial(chunk, stop)))
+        if len(self._threads) < self._most:
+            thread = threading.Thread(target=self._work, name="likecore", daemon=True)
+            thread.start()
+            self._threads.append(thread)
+        return future
+
+    def close(self) -> None:
+        for _ in range(len(self._threads) + 1):  # Ctrl-C may have come between a thread's start and its listing
+            self._tasks.put(None)
+        deadline = time.monotonic() + _PATIENCE
+        for thread in self._threads:
+            thread.join(deadline - time.monotonic())
+
+    def _work(self) -> None:
+        for task in iter(self._tasks.get, None):
+            task()
+
+
+def _settle(future: Future[_Result], compute: Callable[[], _Result]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(compute())
+        except BaseException as error:
+            future.set_exception(error)
+
+
+def check_threads(threads: int | None) -> int | None:
+    return None if threads is None else min(require_whole(threads, "threads", 1), _MOST_THREADS)
+
+
+def thread_count(threads: int | None, *, serial: bool = False) -> int:
+    """By default the cores that affinity and a container's quota allow, or 1 for code that may not be reentrant."""
+    if serial or threads is not None:
+        return check_threads(threads) or 1
+    import joblib
+
+    return int(joblib.cpu_count())
 
 
 def require_executor(executor: object) -> None:
@@ -70,7 +117,7 @@ def run_in_order(
     """
     stop = Stop()
     pending: deque[Future[_Result]] = deque()
-    own_pool = ThreadPoolExecutor(threads, thread_name_prefix="likecore")  # it starts no thread until it is used
+    own_pool = _Workers(threads)  # it starts no thread until it is used
     pool = own_pool if executor is None else executor
     workers, counted = threads, -float("inf")
 
@@ -80,18 +127,20 @@ def run_in_order(
 
     try:
         for chunk in chunks:
-            pending.append(pool.submit(chunk, stop) if isinstance(pool, Executor) else _submit_to_dask(pool, chunk))
+            pending.append(
+                pool.submit(chunk, stop) if isinstance(pool, Executor | _Workers) else _submit_to_dask(pool, chunk)
+            )
             if time.monotonic() > counted + 2:  # a cluster may grow
-                workers, counted = max(threads, worker_count(pool)), time.monotonic()
+                workers, counted = max(threads, worker_count(executor)), time.monotonic()
             while len(pending) > _TASKS_PER_WORKER * workers:
                 receive_oldest()
         while pending:
             receive_oldest()
     finally:
         stop.request()
-        running = [future for future in pending if not future.cancel()]
-        if executor is None:
-            own_pool.shutdown(wait=not wait(running, _PATIENCE).not_done, cancel_futures=True)
+        for future in pending:
+            future.cancel()
+        own_pool.close()
 
 
 def _is_dask(executor: object) -> TypeGuard[DaskClient]:

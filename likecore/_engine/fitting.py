@@ -40,8 +40,8 @@ def record_fits(
     starts = _starts(model, layout, samples, batch.size, start)
     rows = np.empty((batch.size, layout.record_width))
     task = partial(fit_samples, layout.family, layout.given, starts, method, samples.omit_missing, batch, rows)
-    row_cost = model.specification.row_cost * (1 if optimizer == "auto" else _SLOWER_THAN_AUTO)
-    counts = _totals(run_batch(task, samples, batch.size, row_cost, threads))
+    effort = 1 if optimizer == "auto" else _SLOWER_THAN_AUTO
+    counts = _totals(run_batch(task, model, samples, batch.size, effort, threads))
     return Records(model, layout, samples, read_only(rows), threads), counts
 
 

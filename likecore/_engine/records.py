@@ -124,7 +124,7 @@ class Records(NamedTuple):
         def task(first: int, last: int, interrupt: Interrupt) -> int:
             return action(chunk(first, last, interrupt))
 
-        remarks = run_batch(task, self.samples, batch.size, self.model.specification.row_cost * fits_each, self.threads)
+        remarks = run_batch(task, self.model, self.samples, batch.size, fits_each, self.threads)
         if not isinstance(self.threads, Stop):  # a simulation counts its undefined results instead
             report(int(np.bitwise_or.reduce(remarks, initial=0)))
 

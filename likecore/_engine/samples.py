@@ -23,6 +23,7 @@ ENTRY = "the time of entry", "the end of follow-up"  # known columns, with label
 BRIEF_WORK = 2**17  # too short to need a thread that Ctrl-C can stop
 _WORK_PER_CHUNK = 2**19
 ROWS_PER_FIT = 32  # a fit's fixed cost, in rows
+_PAIRS_PER_ROW = 256  # so many terms of a Hessian take as long as the rest of a row
 
 
 class Samples(NamedTuple):
@@ -124,17 +125,35 @@ class Samples(NamedTuple):
 
 
 def run_batch(
-    task: Callable[[int, int, Interrupt], _Result], samples: Samples, size: int, row_cost: int, threads: Threads
+    task: Callable[[int, int, Interrupt], _Result],
+    model: Model,
+    samples: Samples,
+    size: int,
+    effort: int,
+    threads: Threads,
 ) -> list[_Result]:
-    """Calls ``task(first, last, interrupt)`` on ranges that cover the batch."""
+    """Calls ``task(first, last, interrupt)`` on ranges that cover the batch. A sample takes `effort` fits' time."""
     if isinstance(threads, Stop):
         result = task(0, size, threads)
         threads.check()
         return [result]
-    rows = samples.rows * (size if samples.offsets is None else 1)
-    if rows * row_cost + ROWS_PER_FIT * size <= BRIEF_WORK:
+    if runs_here(model, samples, size, effort, threads):
         return [task(0, size, Interrupt())]
     results: list[_Result] = []
-    chunks = (partial(task, first, last) for first, last in samples.chunks(size, row_cost))
-    run_in_order(chunks, thread_count(threads), results.append)
+    chunks = [partial(task, first, last) for first, last in samples.chunks(size, _row_cost(model, samples) * effort)]
+    run_in_order(chunks, thread_count(threads, serial=len(chunks) == 1), results.append)
     return results
+
+
+def runs_here(model: Model, samples: Samples, size: int, effort: int, threads: int | None) -> bool:
+    """Whether the work stays on the caller's thread, where the core is deaf to Ctrl-C."""
+    if model.specification.opaque and threads in (None, 1):  # it may not be reentrant, and Python hears Ctrl-C
+        return True
+    rows = samples.rows * (size if samples.offsets is None else 1)
+    return rows * _row_cost(model, samples) * effort + ROWS_PER_FIT * size <= BRIEF_WORK
+
+
+def _row_cost(model: Model, samples: Samples) -> int:
+    """A wide design or observation adds a term of the Hessian for each pair of its columns."""
+    columns = len(samples.known) + math.prod(samples.event_shape)
+    return model.specification.row_cost * (1 + columns**2 // _PAIRS_PER_ROW)

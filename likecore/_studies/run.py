@@ -122,7 +122,7 @@ def sweep(
     """
     generator = require_model_or_function(model)
     options = read_options(generator, fit, estimands, intervals, null, tests, level)
-    reps, workers = require_whole(reps, "reps", 1), thread_count(threads)
+    reps = require_whole(reps, "reps", 1)
     require_executor(executor)
     if not isinstance(keep, bool | np.bool_):
         raise ValueError(f"keep must be True or False, not {keep!r}")
@@ -132,6 +132,7 @@ def sweep(
         seed = stored_seed(folder) if seed is None else seed
     chosen_seed = require_whole(np.random.SeedSequence().entropy if seed is None else seed, "seed", 0)
     models = [each for each in (generator, *options.fit.values()) if isinstance(each, Model)]
+    workers = thread_count(threads, serial=any(each.specification.opaque for each in models))
     design = read_design(models, predictors, data, offset, exposure, censoring)
     scenarios = expand(generator, grid, design)
 

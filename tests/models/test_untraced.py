@@ -1,5 +1,10 @@
 """Log-likelihoods in plain Python."""
 
+import pickle
+import threading
+import time
+
+import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -73,3 +78,78 @@ def test_two_functions_of_one_name_are_different_families():
     assert one.reparameterize(**maps) == one.reparameterize(**maps) != other.reparameterize(**maps)
     with pytest.raises(ValueError, match="not nested"):
         lc.lr_test(lc.fit(one.fix(mu=0), REALS), lc.fit(other, REALS))
+
+
+class Solver:
+    """A log-density that notes which threads call it, and how many were inside at once."""
+
+    __name__ = "solver"
+
+    def __init__(self):
+        self.inside, self.most, self.threads = [], 0, set()
+
+    def __call__(self, x, mu):
+        self.inside.append(None)
+        self.threads.add(threading.get_ident())
+        time.sleep(0)  # lets another thread in
+        self.most = max(self.most, len(self.inside))
+        self.inside.pop()
+        return -((x - mu) ** 2) / 2
+
+    def model(self):
+        def draw(rng, size, mu):
+            return rng.normal(mu, 1, size)
+
+        return lc.family(params={"mu": lc.REAL}, start={"mu": 0}, rvs=draw, trace=False)(self)()
+
+
+LONG_ROWS = np.random.default_rng(1).normal(size=(4, 20_000))
+USES = {
+    "batch": lambda model: lc.fit_many(model, LONG_ROWS).confint(),
+    "sweep": lambda model: lc.sweep(lc.Normal(sigma=1), {"mu": [0, 1, 2], "n": 9}, fit=model, reps=9, progress=False),
+    "bootstrap": lambda model: lc.fit(model, LONG_ROWS[0]).confint(method="bootstrap", level=0.5, n_resamples=9),
+    "test": lambda model: lc.lr_test(
+        lc.fit(model.fix(mu=0), LONG_ROWS[0]), lc.fit(model, LONG_ROWS[0]), method="bootstrap", n_resamples=9
+    ),
+}
+
+
+@pytest.mark.parametrize("use", USES.values(), ids=USES)
+def test_one_thread_at_a_time_by_default(use, monkeypatch):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 4)
+    solver = Solver()
+    use(solver.model())
+    assert solver.most == 1
+
+
+def test_more_threads_on_request():
+    solver = Solver()
+    assert_allclose(lc.fit_many(solver.model(), LONG_ROWS, threads=2).params["mu"], LONG_ROWS.mean(axis=1), atol=1e-7)
+    assert len(solver.threads) == 2
+
+
+@lc.family(params={"mu": lc.REAL}, start={"mu": 0}, trace=False)
+def unit_normal(x, mu):
+    return -((x - mu) ** 2) / 2
+
+
+@lc.family(params={"mu": lc.REAL}, start={"mu": 0}, trace=False)
+def knows_its_family(x, mu):
+    assert knows_its_family.specification.opaque
+    return -((x - mu) ** 2) / 2
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        unit_normal(),
+        knows_its_family(),
+        untraced(lambda x, mu: -((x - mu) ** 2) / 2, mu=lc.REAL),
+        untraced(lambda x, m: -((x - m) ** 2) / 2, m=lc.REAL).reparameterize(params={"mu": lc.REAL}, m=lambda mu: mu),
+    ],
+)
+def test_results_pickle(model):
+    fit, fits = pickle.loads(pickle.dumps((lc.fit(model, [1, 2, 4, 5]), lc.fit_many(model, [[1, 2, 4, 5]]))))
+    assert fit.model == model
+    for each in (fit, fits[0]):
+        assert_allclose(each.confint()["mu"], stats.norm.interval(0.95, 3, 0.5), rtol=1e-5)

@@ -1,0 +1,65 @@
+"""The process around a call: its threads, its exit, and Ctrl-C."""
+
+import textwrap
+import threading
+
+import joblib
+import numpy as np
+import pytest
+
+import likecore as lc
+from likecore._base.parallel import run_in_order, thread_count
+from tests.support.checks import run_python
+
+
+def output_of(script):
+    done = run_python("-c", textwrap.dedent(script))
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.strip()
+
+
+def test_a_batch_in_a_thread_that_outlives_the_main_one():
+    script = """
+        import threading
+        import numpy as np
+        import likecore as lc
+
+        def work():
+            threading.main_thread().join()
+            print(set(lc.fit_many(lc.Poisson(), np.full((20_000, 50), 3)).params["mu"].tolist()))
+
+        threading.Thread(target=work).start()
+    """
+    assert output_of(script) == "{3.0}"
+
+
+def test_a_chunk_that_never_hears_ctrl_c_does_not_block_the_exit():
+    script = """
+        import signal, threading
+        from likecore._base.parallel import run_in_order
+
+        def chunk(stop):
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            threading.Event().wait()
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        try:
+            run_in_order([chunk], 1, print)
+        except KeyboardInterrupt:
+            print("stopped")
+    """
+    assert output_of(script) == "stopped"
+
+
+def test_the_default_count_of_threads_is_what_the_quota_allows(monkeypatch):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 3)
+    assert [thread_count(None), thread_count(5)] == [3, 5]
+    assert [thread_count(None, serial=True), thread_count(5, serial=True)] == [1, 5]
+
+
+def test_no_thread_is_left_behind():
+    before = set(threading.enumerate())
+    lc.fit_many(lc.Poisson(), np.ones((20_000, 50)), threads=3)
+    with pytest.raises(ZeroDivisionError):
+        run_in_order([lambda stop: 1 / 0] * 20, 3, print)
+    assert set(threading.enumerate()) <= before
