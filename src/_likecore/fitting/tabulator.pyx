@@ -123,6 +123,8 @@ cdef class Tabulator:
         cdef double weight = weight_of(sample, row)
         cdef bint missing = weight != weight
         cdef Reason fault
+        if weight == 0:
+            return EMPTY
         for index in range(self.family.width):
             missing |= x[index] != x[index]
         for index in range(self.family.n_known):
@@ -130,7 +132,7 @@ cdef class Tabulator:
         if missing:
             return MISSING
         if not 0 < weight <= MAX_COUNT:
-            return EMPTY if weight == 0 else BAD_WEIGHT
+            return BAD_WEIGHT
         for index in range(self.family.width):
             fault = check_value(self.family, x[index], sample.known, row)
             if fault != NOTHING_FOUND:
