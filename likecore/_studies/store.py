@@ -106,7 +106,8 @@ class Store(Archive):
         return [(_from_json(entry["values"]), self._best.get(entry["id"], Totals(0, {}))) for entry in self._scenarios]
 
     def resume(self, scenario: int, start: Totals) -> Totals:
-        return self._best.get(self._ids[scenario], start)
+        stored = self._best.get(self._ids[scenario])
+        return start if stored is None else stored.with_bounds_of(start)
 
     def add_totals(self, scenario: int, totals: Totals) -> None:
         # Only whole chunks can be added to, so the last of those is saved as well as a scenario's end.

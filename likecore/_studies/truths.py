@@ -17,15 +17,17 @@ from likecore._models.composed.mixture import as_fitted, components_of
 from likecore._models.covariates.regression import columns_of, distribution_given, family_of
 from likecore._models.distribution import Discrete
 from likecore._models.layout import symmetric_slots
-from likecore._models.model import Model, constants_of, known_columns, layout_of
+from likecore._models.model import Model, constants_of, known_columns, layout_of, model_at
 from likecore._models.nesting import names_agree, rewritten
 from likecore._models.univariate import Univariate, as_univariate
 from likecore._studies.analyses import FittedModel, Results
+from likecore._studies.containment import nested
 from likecore._studies.designs import Censoring
 from likecore._studies.estimands import Estimand, value_of
 from likecore._studies.scenarios import Scenario
 
 _INSIDE = 2.0**-20  # the standard errors by which a true value leaves its edge, so that it has two sides
+_NEARLY_INFINITE = 1e15
 _MOST_OUTCOMES = 4_000_000
 _NEGLIGIBLE = 1e-15
 
@@ -58,8 +60,8 @@ def truths_of(
             truth = as_fitted(fitted.model, truth)
         values = _parameters_as_in(fitted.model, truth) if fitted else _parameters(truth)
         values |= {name: np.array(value_of(name, function, truth)) for name, function in functions.items()}
-        if fitted and _contains(fitted, truth):
-            bounds = _bounds(fitted.model, truth, scenario, functions, stop)
+        if fitted and (inside := nested(truth, fitted.model)):
+            bounds = _bounds(inside.model, inside.truth, scenario, functions, stop) if inside.truth else {}
         elif scenario.generator and truth == scenario.truth:  # or else it numbers the components differently
             bounds = _bounds(scenario.generator, truth, scenario, functions, stop)
     slots = fitted.layout.slots if fitted else {}
@@ -101,11 +103,6 @@ def _numbers(values: Mapping[str, object]) -> dict[str, Doubles]:
     return {name: each.astype(float) for name, each in arrays.items() if all(isinstance(x, numeric) for x in each.flat)}
 
 
-def _contains(fitted: FittedModel, truth: Model) -> bool:
-    given = np.array(fitted.layout.given)
-    return fitted.has_family_of(truth) and bool(np.all(np.isnan(given) | (given == layout_of(truth).given)))
-
-
 def _bounds(
     model: Model, truth: Model, scenario: Scenario, functions: Mapping[str, UserFunction], stop: Stop
 ) -> dict[str, float]:
@@ -114,8 +111,13 @@ def _bounds(
     layout, point = layout_of(model, own.event_shape), np.array(own.given)
     if not layout.free:
         return {}
-    information = _sample_information(truth, scenario.nobs, scenario.design.censoring if scenario.design else None)
+    # An infinite parameter has no information, yet estimating it costs the others some. So take the limit.
+    infinite = np.isinf(point) & np.isnan(layout.given)
+    finite = np.where(infinite, np.sign(point) * _NEARLY_INFINITE, point)
+    near = model_at(truth, layout, finite) if infinite.any() else truth
+    information = _sample_information(near, scenario.nobs, scenario.design.censoring if scenario.design else None)
     covariance = layout.covariance_bound(information, point)
+    covariance[infinite, infinite] = np.inf
     bounds = {label: float(covariance[slot, slot]) for label, slot in layout.estimands.items()}
     if np.isfinite(covariance).all():
         errors, inwards = np.sqrt(np.diag(covariance)), 1 * (point == layout.edges(-1)) - (point == layout.edges(1))
