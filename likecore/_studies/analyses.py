@@ -1,9 +1,10 @@
 """What a sweep does to each replicate: fits a model, calls a user's estimator, or tests a table."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -34,6 +35,7 @@ from likecore._studies.scenarios import Scenario
 
 _MOST_FUSED_COST = 2  # the row cost of the negative binomial
 _NO_SAMPLES = Samples(np.empty((0, 0)), None, {}, False, "the sample")
+_FIRST_BATCH = 4
 _OWN = "own"  # the method of the intervals and tests that the estimator brings
 
 
@@ -44,6 +46,7 @@ class Chunk(NamedTuple):
     size: int
     new_rng: Callable[[], np.random.Generator]  # each starts the same stream, which is not that of the draws
     stop: Stop
+    draw: Callable[[int], Samples]  # so many samples from the same start, or the whole chunk if that is fewer
 
 
 @dataclass(frozen=True)
@@ -210,6 +213,8 @@ class UserEstimator:
             wanted = list(inspect.signature(function).parameters)[1:]
         except ValueError:  # some compiled functions have no signature
             wanted = []
+        bound = function.keywords if isinstance(function, partial) else {}
+        wanted = [key for key in wanted if key not in bound]
         self.values = {key: value for key, value in scenario.values.items() if key in wanted}
         self.takes_rng = "rng" in wanted
         self.critical = critical_value(options.level) if "wald" in options.intervals else None
@@ -217,12 +222,13 @@ class UserEstimator:
 
     def run(self, chunk: Chunk) -> Results:
         rng, parts = chunk.new_rng(), []
-        for x in observations(chunk.samples, rng):
-            chunk.stop.check()
-            parts.append(self._call(self.source.typed(x), rng))
+        for batch in _fixed_batches(chunk) if self.takes_rng else [chunk.samples]:
+            for x in observations(batch, rng):
+                chunk.stop.check()
+                parts.append(self._call(self.source.typed(x), rng))
         if any(part.keys() != parts[0].keys() for part in parts):
             raise ValueError(f"the estimator {self.name!r} must return the same names every time")
-        columns = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+        columns = {key: np.concatenate([part[key] for part in parts])[: chunk.size] for key in parts[0]}
         found = Results(np.zeros(chunk.size, dtype=np.intp))
         for key in columns:
             self._place(found, key, columns)
@@ -267,6 +273,23 @@ class UserEstimator:
             found.pvalues[name, _OWN] = columns[key]
         else:
             found.intervals[name, _OWN] = columns[f"{name}_low"], columns[f"{name}_high"]
+
+
+def _fixed_batches(chunk: Chunk) -> Iterator[Samples]:
+    """Batches that cover the chunk, with ends that do not depend on its size.
+
+    Which random numbers a row gets depends on the others in its batch, so the last batch is completed. The ends
+    double, which keeps the calls few and at most doubles the work.
+    """
+    ends = [0, _FIRST_BATCH]
+    while ends[-1] < chunk.size:
+        ends.append(2 * ends[-1])
+    samples = chunk.draw(ends[-1])
+    for first, last in pairwise(ends):
+        if samples.weights is None:
+            yield samples._replace(x=samples.x[first:last])
+        else:
+            yield samples._replace(weights=samples.weights[first:last])
 
 
 @dataclass(frozen=True)

@@ -62,6 +62,15 @@ def read_design(
     has_covariates = bool(designs) or offset is not None or exposure is not None
     if not has_covariates and censoring is None and data is None:
         return None
+    if has_covariates and not models:
+        raise ValueError(
+            "predictors, offset and exposure apply to models, and this sweep has only functions of your own; "
+            "give fit= a model, or use the design inside those functions"
+        )
+    readers = [*designs.values(), *(offset.values() if isinstance(offset, Mapping) else [offset]), exposure, censoring]
+    readers += [value for model in models for value in constants_of(model).values()]
+    if data is not None and not any(isinstance(each, str) for each in readers):
+        raise ValueError("nothing reads data=: name its columns in a formula of predictors=, or in another option")
     free = dict.fromkeys(name for model in models for name in model.free)
     for name in [*designs, *(offset if isinstance(offset, Mapping) else ())]:
         if name not in free:

@@ -8,6 +8,7 @@ import numpy as np
 
 from likecore._base.checks import suggestion
 from likecore._base.parallel import Stop
+from likecore._engine.samples import Samples
 from likecore._engine.sources import NativeSource, Source, stream
 from likecore._models.model import Model
 from likecore._studies.analyses import Analysis, Chunk, FittedModel, Results, TableTests, UserEstimator
@@ -73,7 +74,12 @@ class Job:
 
 def draw_chunk(source: Source, seed: int, number: int, count: int, stop: Stop) -> Chunk:
     samples = source.draw(stream(seed, *source.key, number), count, stop)
-    return Chunk(samples, count, partial(stream, seed, *source.key, number, 1), stop)
+
+    def draw(wanted: int) -> Samples:
+        size = min(wanted, source.chunk_size)
+        return samples if size == count else source.draw(stream(seed, *source.key, number), size, stop)
+
+    return Chunk(samples, count, partial(stream, seed, *source.key, number, 1), stop, draw)
 
 
 def plan(scenario: Scenario, options: Options, seed: int, stop: Stop) -> Job:
@@ -95,6 +101,7 @@ def plan(scenario: Scenario, options: Options, seed: int, stop: Stop) -> Job:
             analyses[TABLE] = TableTests(tests)
         results = {name: analysis.run(trial) for name, analysis in analyses.items()}
         _require_tested(options, results)
+        _require_used(options, results, scenario)
         for name, found in results.items():
             truths = truths_of(found, fitted.get(name), scenario, options.estimands, stop)
             sums |= {(name, estimand, TRUTH, ""): tuple(truth) for estimand, truth in truths.items()}
@@ -109,3 +116,26 @@ def _require_tested(options: Options, results: dict[str, Results]) -> None:
         names = dict.fromkeys(label for found in results.values() for label in found.estimates)
         cure = "an estimator of your own needs a standard error and tests=('wald',)" if name in names else None
         raise ValueError(f"null has {name!r}, which no fit can test; {cure or suggestion(name, names)}")
+
+
+def _require_used(options: Options, results: dict[str, Results], scenario: Scenario) -> None:
+    """Refuses what was asked for and would appear nowhere in the results."""
+    methods = {method for found in results.values() for _, method in found.intervals}
+    for method in set(options.intervals) - methods - {"wald"}:  # the default, which may apply to nothing
+        raise ValueError(
+            f"nothing here has {method} intervals, which need a model with a free parameter in fit=; "
+            "an estimator of your own returns its ends, as 'mu_low' and 'mu_high'"
+        )
+    tests = {test for found in results.values() for _, test in found.pvalues}
+    for test in options.tests.keys() - tests:
+        raise ValueError(
+            f"nothing here has the test {test!r}, which needs a model in fit= that estimates a name in null; "
+            "an estimator of your own has only 'wald', or returns its 'mu_pvalue'"
+        )
+    # All that an estimand gives a user's estimator is its value on the generating distribution.
+    takers = [name for name, each in options.fit.items() if isinstance(each, Model) or scenario.truth is not None]
+    for name in options.estimands.keys() - {label for each in takers for label in results[each].estimands}:
+        raise ValueError(
+            f"nothing uses the estimand {name!r}: it needs a model with a free parameter in fit=, "
+            "or else a model as the generator and an estimator that returns that name"
+        )

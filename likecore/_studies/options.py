@@ -64,6 +64,9 @@ def read_options(
         require_estimand_name(name)
         if not callable(function):
             raise TypeError(f"the estimand {name!r} must be a function of a distribution, such as lambda d: d.mean()")
+    for name in null_values:
+        if (vector := name.partition("[")[0]) != name and vector in null_values:
+            raise ValueError(f"null has both {vector!r} and {name!r}, whose tests share a row; give one of them")
     options = Options(_fits(model, fit), functions, methods, null_values, _tests(tests, null_values), float(level))
     models = [each for each in options.fit.values() if isinstance(each, Model)]
     if options.tests_among(FIT_TESTS) and not models:

@@ -126,6 +126,8 @@ def sweep(
     require_executor(executor)
     if not isinstance(keep, bool | np.bool_):
         raise ValueError(f"keep must be True or False, not {keep!r}")
+    if not isinstance(progress, bool | np.bool_ | None):
+        raise ValueError(f"progress must be True, False or None, not {progress!r}")
     folder = None if store is None else Path(store).expanduser().absolute()
     if folder is not None:
         require_pyarrow()

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -51,6 +52,8 @@ def expand(model: ModelOrFunction, grid: Frame, design: Design | None) -> list[S
     for name in names:
         if not isinstance(name, str) or name in _TAKEN_NAMES:
             raise ValueError(f"the grid cannot have the key {name!r}: use a string other than {sorted(_TAKEN_NAMES)}")
+        if isinstance(model, partial) and name in model.keywords:
+            raise ValueError(f"the grid has {name!r}, which the generator already binds; give it in one place")
     scenarios = []
     for index, row in enumerate(rows):
         values = dict(zip(names, row, strict=True))

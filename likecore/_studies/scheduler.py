@@ -9,6 +9,7 @@ import numpy as np
 
 from likecore._base.parallel import Pool, Stop, run_in_order, worker_count
 from likecore._studies.jobs import ChunkSums, Job
+from likecore._studies.progress import progress_bar
 from likecore._studies.totals import Totals
 
 if TYPE_CHECKING:
@@ -47,8 +48,6 @@ class Archive:
 def run_jobs(
     jobs: list[Job], reps: int, keep: bool, archive: Archive, threads: int, executor: Pool | None, progress: bool | None
 ) -> list[Totals]:
-    from tqdm.auto import tqdm
-
     totals = [archive.resume(index, job.start) for index, job in enumerate(jobs)]
     kept: list[ChunkSums] = []
     chunks_left = sum((reps - each.reps) // job.source.chunk_size for job, each in zip(jobs, totals, strict=True))
@@ -75,15 +74,14 @@ def run_jobs(
             if chunk.first == totals[index].reps:
                 totals[index] = totals[index].plus(chunk.count, chunk.sums)
                 archive.add_totals(index, totals[index])
-                bar.update(chunk.count)
+                advance(chunk.count)
             if chunk.results:
                 kept.append(chunk)
                 if len(kept) == CHUNKS_PER_BLOCK or chunk.first + chunk.count == reps:
                     archive.add_block(index, kept[0].first, _rows(kept))
                     kept.clear()
 
-    hidden, resumed = None if progress is None else not progress, sum(each.reps for each in totals)
-    with tqdm(total=reps * len(jobs), initial=resumed, unit="fit", unit_scale=True, disable=hidden) as bar:
+    with progress_bar(reps * len(jobs), sum(each.reps for each in totals), progress) as advance:
         run_in_order(tasks(), threads, receive, executor)
     return totals
 
