@@ -13,12 +13,13 @@ from likecore._base.parallel import Pool, check_threads, thread_count
 from likecore._base.status import FIRST_FAILURE, FitWarning, Status, describe_counts
 from likecore._base.types import Data, Frame
 from likecore._data.inputs import as_numbers
+from likecore._engine.arguments import Arguments, read_batch, read_groups, read_sample
 from likecore._engine.fitting import Start, record_fit, record_fits, record_remotely
 from likecore._engine.messages import describe
-from likecore._engine.reading import NanPolicy, attach, many_samples, one_sample, require_full_rank, split
+from likecore._engine.reading import NanPolicy, require_full_rank
 from likecore._engine.records import STATUS, Records
 from likecore._engine.samples import BRIEF_WORK, Samples
-from likecore._models.model import Model, require_model, shared_layout
+from likecore._models.model import Model, shared_layout
 
 _Model = TypeVar("_Model", bound=Model)
 Optimizer = Literal["auto", "newton", "scoring", "bfgs", "nelder-mead", "brent"]
@@ -50,14 +51,14 @@ def fit(
     data : data frame or mapping, optional
         Where `x`, `freq_weights` and ``trials`` are looked up when they are strings.
     freq_weights : array_like or str, optional
-        How often each value was seen; fractions are allowed. A row of weight 0 is ignored.
+        How often each value was seen; fractions are allowed. A row of weight 0 is ignored, whatever it holds.
     predictors : mapping, optional
         From a scalar parameter to a formula such as ``"~ age + region"``, or to a design matrix, which
         gets no added intercept. The link follows from the parameter's range: identity, log or logit.
     offset : array_like, str or mapping, optional
         Added on the link scale: to the one parameter with predictors, or else to the mean, or by name.
     exposure : array_like or str, optional
-        Multiplies the mean, so that ``mu`` or ``scale`` is per unit.
+        Multiplies the mean, so that ``mu`` or ``scale`` is per unit. A count of 0 at exposure 0 is ignored.
     nan_policy : {"raise", "omit"}
         Whether a row with a missing value is an error, or is dropped.
     optimizer : {"auto", "newton", "scoring", "bfgs", "nelder-mead", "brent"}
@@ -96,8 +97,8 @@ def fit(
     plain_search = start is None and optimizer == "auto"
     records = _fit_plainly(model, x) if plain_data and plain_model and plain_search else None
     if records is None:
-        sample = one_sample(require_model(model), x, data, freq_weights, nan_policy)
-        records = record_fit(*attach(model, sample, predictors, offset, exposure, data), optimizer, start)
+        given = Arguments(x, data, freq_weights, predictors, offset, exposure, nan_policy)
+        records = record_fit(*read_sample(model, given), optimizer, start)
     if records.rows.item(STATUS) >= FIRST_FAILURE:
         if records.status == Status.INVALID_DATA:
             raise ValueError(describe(records))
@@ -161,11 +162,8 @@ def fit_many(
     >>> fits.status == "boundary"
     array([False,  True, False])
     """
-    read = many_samples if by is None else one_sample
-    samples = read(require_model(model), rows, data, freq_weights, nan_policy)
-    attached, samples = attach(model, samples, predictors, offset, exposure, data)
-    if by is not None:
-        samples = split(samples, by, data)
+    given = Arguments(rows, data, freq_weights, predictors, offset, exposure, nan_policy)
+    attached, samples = read_batch(model, given) if by is None else read_groups(model, given, by)
     if executor is None:
         records, counts = record_fits(attached, samples, optimizer, start, threads=check_threads(threads))
     else:

@@ -17,8 +17,9 @@ from likecore._base.frozen import computed_once, read_only
 from likecore._base.status import Reason, Status
 from likecore._base.types import Data, Doubles, Frame, Integers, Seed, UserFunction, Value
 from likecore._data.inputs import are_counts
+from likecore._engine.arguments import Arguments, read_sample
 from likecore._engine.messages import describe, require_estimates
-from likecore._engine.reading import NanPolicy, attach, one_sample
+from likecore._engine.reading import NanPolicy
 from likecore._engine.records import ITERATIONS, reason_names, status_names
 from likecore._inference import intervals
 from likecore._inference.bootstrap.pvalues import bootstrap_test_of_fit
@@ -31,7 +32,7 @@ from likecore._models.composed.mixture import components_of
 from likecore._models.covariates.regression import Regression, varying_parts
 from likecore._models.distribution import require_index
 from likecore._models.kinds import Composed
-from likecore._models.model import Model, require_model
+from likecore._models.model import Model
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -443,8 +444,8 @@ class Likelihood(LikelihoodFunction):
         exposure: Data = None,
         nan_policy: NanPolicy = "raise",
     ) -> None:
-        sample = one_sample(require_model(model), x, data, freq_weights, nan_policy)
-        model, sample = attach(model, sample, predictors, offset, exposure, data)
+        given = Arguments(x, data, freq_weights, predictors, offset, exposure, nan_policy)
+        model, sample = read_sample(model, given)
         self.__dict__.update(model=model, _likelihood=SampleLikelihood(model, sample))
 
     @classmethod

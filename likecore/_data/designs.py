@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from likecore._base import display
-from likecore._base.checks import require_all
-from likecore._base.types import Data, Doubles, Frame, Mask
+from likecore._base.types import Data, Doubles, Frame
 from likecore._data.formulas import MOST_COLUMNS, FittedFormula, fit_formula
 from likecore._data.frames import count_rows
 from likecore._data.inputs import as_doubles, frame_columns
+from likecore._data.rows import Rows, blank_invalid
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Terms:
         return self.formula or display.plural(len(self.names), "term")
 
 
-def from_matrix(parameter: str, matrix: Data) -> tuple[Terms, Doubles]:
+def from_matrix(parameter: str, matrix: Data, rows: Rows | None = None) -> tuple[Terms, Doubles]:
     name = f"the design of {parameter}"
     values = as_doubles(matrix, name)
     values = values[:, None] if values.ndim == 1 else values
@@ -56,7 +56,9 @@ def from_matrix(parameter: str, matrix: Data) -> tuple[Terms, Doubles]:
         raise ValueError(
             f"{name} needs a row for each observation and 1 to {MOST_COLUMNS:,} columns, but has shape {values.shape}"
         )
-    require_all(~np.isinf(values), values, name, "finite")
+    values = blank_invalid(
+        values, np.isfinite(values), None if rows is None else rows.ignored[..., None], name, "finite"
+    )
     labels = frame_columns(matrix)
     names = tuple(map(str, labels or range(values.shape[-1])))
     if len(set(names)) < len(names):
@@ -64,10 +66,8 @@ def from_matrix(parameter: str, matrix: Data) -> tuple[Terms, Doubles]:
     return Terms(names, labelled=labels is not None), np.moveaxis(values, -1, 0).copy()
 
 
-def from_formula(
-    parameter: str, formula: str, data: Frame, rows: int, usable: Mask | None, omit_missing: bool
-) -> tuple[Terms, Doubles]:
+def from_formula(parameter: str, formula: str, data: Frame, rows: Rows | None) -> tuple[Terms, Doubles]:
     if (right := formula.strip().removeprefix("~").strip()) in ("", "1"):
-        return Terms(("Intercept",), "1"), np.ones((1, rows))
-    fitted, design = fit_formula(parameter, right, data, usable, omit_missing)
+        return Terms(("Intercept",), "1"), np.ones((1, 1 if rows is None else rows.count))
+    fitted, design = fit_formula(parameter, right, data, rows)
     return Terms(tuple(fitted.spec.column_names), right, fitted), design

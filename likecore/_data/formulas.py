@@ -17,6 +17,7 @@ from likecore._base.frozen import read_only
 from likecore._base.types import Doubles, Frame, Label, Mask
 from likecore._data.frames import plain_dtype, select
 from likecore._data.inputs import as_doubles, column, column_names
+from likecore._data.rows import Rows, in_every_sample
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,10 +58,9 @@ class FittedFormula:
         return _evaluate(self.parameter, self.spec, frame, kept)[1]
 
 
-def fit_formula(
-    parameter: str, formula: str, data: Frame, usable: Mask | None, omit_missing: bool
-) -> tuple[FittedFormula, Doubles]:
+def fit_formula(parameter: str, formula: str, data: Frame, rows: Rows | None) -> tuple[FittedFormula, Doubles]:
     """Only `usable` rows decide the levels. Others, and those with a missing variable, are NaN."""
+    usable, omit_missing = (None, False) if rows is None else (~in_every_sample(rows.ignored), rows.omit_missing)
     parsed = _parse(parameter, formula)
     _require_data(parameter, data)
     variables = _variables(parsed, column_names(data))
@@ -124,7 +124,7 @@ def _clean_frame(
     """The rows to keep in plain dtypes, and which they were."""
     if usable is not None and len(usable) != len(frame):
         raise ValueError(f"the lengths differ: the response has {len(usable)} values, but data has {len(frame)} rows")
-    missing = frame.isna().to_numpy(dtype=bool)
+    missing = frame.isna().to_numpy(dtype=bool) & (True if usable is None else usable[:, None])
     if missing.any() and not omit_missing:
         row, place = np.argwhere(missing)[0]
         raise ValueError(

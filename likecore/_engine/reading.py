@@ -1,4 +1,4 @@
-"""Reads the data arguments of a fit into `Samples`: observations, weights, covariates and groups."""
+"""Reads the data arguments of a fit into `Samples`: observations, weights and known columns."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -6,17 +6,15 @@ from typing import Literal
 
 import numpy as np
 
-from _likecore.drivers.grouping import group_rows
 from likecore._base.checks import require_choice
-from likecore._base.types import Data, Doubles, Frame, Mask, Numbers, Shape
+from likecore._base.types import Data, Doubles, Frame, Numbers, Shape, Value
 from likecore._data.censored import Censored
-from likecore._data.frames import group_codes
 from likecore._data.frequency import FrequencyTable
-from likecore._data.inputs import Ragged, are_names, as_doubles, as_numbers, as_rows, column, join_rows
+from likecore._data.inputs import Ragged, are_counts, are_names, as_doubles, as_numbers, as_rows, column, join_rows
+from likecore._data.rows import blank_invalid, in_every_sample
 from likecore._engine.samples import ENTRY, Samples
 from likecore._models.cells import as_row
-from likecore._models.covariates.building import by_parameter, with_covariates
-from likecore._models.covariates.regression import columns_of, require_family, require_identified, varying_parts
+from likecore._models.covariates.regression import require_identified, varying_parts
 from likecore._models.model import Model, constants_of, known_columns
 
 NanPolicy = Literal["raise", "omit"]
@@ -40,9 +38,9 @@ def one_sample(model: Model, x: Data, data: Frame, freq_weights: Data, nan_polic
     if len(shape) > 1:
         cure = "pass the column itself" if shape[1:] == (1,) else "fit_many fits each row"
         raise ValueError(f"fit takes one sample, but {name} has shape {shape + values.shape[len(shape) :]}; {cure}")
-    constants = _known(model, data, values)
     if weights is not None:
         weights = _as_wide_as(_match_vector(weights, _WEIGHTS, name, shape), len(values))
+    constants = _known(model, data, values, weights)
     known = {label: _match_vector(array, label, name, shape) for label, array in constants.items()}
     samples = Samples(values, weights, known, _omits(nan_policy), name, values.shape[1:])
     return _as_tables(model, samples, [x]) if isinstance(x, FrequencyTable) else samples
@@ -64,7 +62,7 @@ def many_samples(model: Model, rows: Data, data: Frame, freq_weights: Data, nan_
     if isinstance(rows, list | tuple) and any(isinstance(each, Censored) for each in rows):
         return _censored_list(model, rows, data, freq_weights, nan_policy)._replace(labels=labels)
     values, counts = _values_and_weights(model, rows, freq_weights)
-    constants, offsets = _known(model, data, values, in_batch=True), None
+    constants, offsets = _known(model, data, values, counts, in_batch=True), None
     if isinstance(values, Ragged):
         match, offsets, values = partial(_match_ragged, rows=values), values.offsets, values.values
     else:
@@ -86,53 +84,25 @@ def many_samples(model: Model, rows: Data, data: Frame, freq_weights: Data, nan_
     return _as_tables(model, samples, parts) if parts and isinstance(parts[0], FrequencyTable) else samples
 
 
-def attach(
-    model: Model, samples: Samples, predictors: Mapping[str, Data] | None, offset: Data, exposure: Data, data: Frame
-) -> tuple[Model, Samples]:
-    require_family(model)
-    if offset is None and exposure is None and (predictors is None or not by_parameter(predictors)):
-        return model, samples
-    if samples.open_ended:
-        raise ValueError("an open-ended table cannot take covariates; give its rows as Censored(lower, upper, counts)")
-    if samples.offsets is not None:
-        raise ValueError("ragged samples cannot take covariates; put them in one long frame, and use by=")
-    usable: Mask = np.ones(samples.rows, dtype=bool)
-    if samples.omit_missing and len(samples.shape) == 1:
-        usable = _in_any_sample(~samples.incomplete())
-    varying = with_covariates(model, predictors, offset, exposure, data, samples.rows, usable, samples.omit_missing)
-    return varying, add_columns(samples, columns_of(varying))
-
-
 def require_full_rank(model: Model, samples: Samples) -> None:
     """Raises if fits had no maximum because of collinear covariates."""
     if varying_parts(model) and samples.offsets is None and (used := samples.used()).any():
-        require_identified(model, samples.known, _in_any_sample(used))
+        require_identified(model, samples.known, ~in_every_sample(~used))
 
 
 def add_columns(samples: Samples, columns: Mapping[str, Doubles]) -> Samples:
-    """Each has a value for every observation, for every row of all samples alike, or for every sample."""
-    shape, known = samples.shape, dict(samples.known)
-    shapes = [shape] if len(shape) == 1 else [shape, shape[1:], (1, shape[1]), (shape[0], 1)]
+    known = dict(samples.known)
     for label, values in columns.items():
-        if values.shape not in shapes:
-            raise ValueError(
-                f"the lengths differ: {samples.name} has shape {shape}, but {label} has shape {values.shape}"
-            )
+        require_shape(samples, label, values.shape)
         known[label] = _as_wide_as(values, samples.rows)
     return samples._replace(known=known)
 
 
-def split(sample: Samples, by: Data, data: Frame) -> Samples:
-    """One ragged sample for each key, with its rows in their first order."""
-    codes, keys = group_codes(by, data)
-    if len(codes) != sample.rows:
-        raise ValueError(f"the lengths differ: {sample.name} has {sample.rows} values, but by has {len(codes)}")
-    if (codes < 0).any() and not sample.omit_missing:
-        raise ValueError(f"by has a missing value at position {np.argmin(codes)}; nan_policy='omit' drops such rows")
-    order, offsets = group_rows(codes, len(keys))
-    dropped = np.bincount(codes[sample.incomplete() & (codes >= 0) & sample.omit_missing], minlength=len(keys))
-    ordered = sample.select(lambda array, event_ndim=0: array[order] if array.ndim else array)
-    return ordered._replace(name="the group", offsets=offsets, labels=keys, dropped=dropped.astype(np.int64))
+def require_shape(samples: Samples, label: str, shape: Shape) -> None:
+    """A column has a value for every observation, for every row of all samples alike, or for every sample."""
+    whole = samples.shape
+    if shape not in ([whole] if len(whole) == 1 else [whole, whole[1:], (1, whole[1]), (whole[0], 1)]):
+        raise ValueError(f"the lengths differ: {samples.name} has shape {whole}, but {label} has shape {shape}")
 
 
 def _censored(
@@ -248,7 +218,9 @@ def _as_tables(model: Model, samples: Samples, tables: Sequence[FrequencyTable])
     return samples._replace(open_ended=is_open, from_table=True)
 
 
-def _known(model: Model, data: Frame, x: Numbers | Ragged, in_batch: bool = False) -> dict[str, Doubles | Ragged]:
+def _known(
+    model: Model, data: Frame, x: Numbers | Ragged, weights: Numbers | Ragged | None, in_batch: bool = False
+) -> dict[str, Doubles | Ragged]:
     support, constants = model.specification.support, constants_of(model)
     if not constants:
         return {}
@@ -256,11 +228,20 @@ def _known(model: Model, data: Frame, x: Numbers | Ragged, in_batch: bool = Fals
     one_row_each = in_batch and support.counts_trials and isinstance(x, np.ndarray) and x.shape[1] == 1
     for name, value in constants.items():
         if isinstance(value, str):
-            constants[name] = value = model.specification.check(name, column(value, data, name))
+            constants[name] = value = _read_constant(model, name, column(value, data, name), weights)
         if one_row_each and isinstance(value, np.ndarray) and value.ndim == support.ndim:
             constants[name] = value[:, None]
+    if support.counts_trials and isinstance(x, np.ndarray) and isinstance(weights, np.ndarray) and not weights.all():
+        x = np.where(are_counts(x), x, 0)  # the core refuses these where they count; elsewhere they spoil no total
     columns = known_columns(model, constants, x)
     return {name: each if isinstance(each, Ragged) else np.asarray(each, np.float64) for name, each in columns.items()}
+
+
+def _read_constant(model: Model, name: str, values: Data, weights: Numbers | Ragged | None) -> Value:
+    if isinstance(weights, np.ndarray) and not weights.all() and isinstance(rows := as_rows(values, name), np.ndarray):
+        domain = next(each.domain for each in model.specification.constants if each.name == name)
+        values = blank_invalid(as_doubles(rows, name), domain.contains(rows), weights == 0, name, domain.rule)
+    return model.specification.check(name, values)
 
 
 def _as_wide_as(values: Doubles, rows: int) -> Doubles:
@@ -305,7 +286,3 @@ def _match_ragged(array: Numbers | Ragged, label: str, rows: Ragged) -> Doubles:
 
 def _describe_shape(array: Numbers | Ragged) -> str:
     return "rows of other lengths" if isinstance(array, Ragged) else f"shape {array.shape}"
-
-
-def _in_any_sample(rows: Mask) -> Mask:
-    return np.asarray(np.atleast_2d(rows).any(axis=0))

@@ -1,7 +1,9 @@
 """Makes a `Regression` from a model and the options of a fit."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,13 +11,24 @@ from likecore._base.checks import suggestion
 from likecore._base.frozen import read_only
 from likecore._base.types import Data, Doubles, Frame, Mask
 from likecore._data.designs import from_formula, from_matrix
-from likecore._models.covariates.parts import EXPOSURE, Part, column_label, offset_label, read_exposure, read_offset
+from likecore._data.rows import Rows, blank_invalid, in_every_sample
+from likecore._models.covariates.parts import EXPOSURE, Part, column_label, offset_label, read_column
 from likecore._models.covariates.regression import Regression
 from likecore._models.distribution import Distribution
+from likecore._models.domains import POSITIVE, REAL, Domain
 from likecore._models.model import Model, event_shape_of
 from likecore._models.specification import Role, Specification
 
 _MULTIPLIED = Role.MEAN, Role.LOCATION, Role.SCALE
+
+
+class _Shift(NamedTuple):
+    """An offset or an exposure."""
+
+    label: str
+    values: Doubles
+    domain: Domain  # of a row that counts
+    unexposed: Mask
 
 
 def with_covariates(
@@ -24,11 +37,9 @@ def with_covariates(
     offset: Data,
     exposure: Data,
     data: Frame,
-    rows: int = 1,
-    usable: Mask | None = None,
-    omit_missing: bool = False,
+    rows: Rows | None = None,
 ) -> Regression:
-    """`rows` and `usable` describe the response, where there is one."""
+    """`rows` are those of the response, where there is one."""
     designs = by_parameter(predictors)
     family = _as_row_family(model)
     offsets = _offsets(model, offset, designs)
@@ -37,27 +48,58 @@ def with_covariates(
             raise ValueError(
                 f"{model!r} has no free parameter {name!r} to take covariates; {suggestion(name, model.free)}"
             )
-    columns = {offset_label(name): read_offset(values, data) for name, values in offsets.items()}
-    scaled = None
-    if exposure is not None:
-        scaled, columns[EXPOSURE] = _scaled_parameter(model), read_exposure(exposure, data)
-    for label, values in columns.items():
-        if omit_missing and usable is not None and values.shape == usable.shape:
-            usable = usable & ~np.isnan(values)
-        if values.ndim == 0:
-            columns[label] = np.full(rows, values)
+    scaled = None if exposure is None else _scaled_parameter(model)
+    columns = {}
+    for shift in _shifts(model, offsets, exposure, data):
+        columns[shift.label] = values = read_only(_checked(shift, rows))
+        if rows is not None and rows.omit_missing and values.shape[-1:] == (rows.count,):
+            rows = replace(rows, omitted=rows.omitted | in_every_sample(np.isnan(values)))
     parts = {}
     for name in model.specification.domains:
         design, terms = designs.get(name, "1" if name in offsets else None), None
         matrix: Doubles = np.empty(0)
         if isinstance(design, str):
-            terms, matrix = from_formula(name, design, data, rows, usable, omit_missing)
+            terms, matrix = from_formula(name, design, data, rows)
         elif design is not None:
-            terms, matrix = from_matrix(name, design)
+            terms, matrix = from_matrix(name, design, rows)
         parts[name] = Part(terms, _source(offsets.get(name)), _source(exposure) if name == scaled else None)
         columns |= zip(map(column_label, parts[name].coefficients(name)), read_only(matrix), strict=True)
     ordered = {label: columns[label] for name, part in parts.items() for label in part.columns(name)}
     return Regression(family, parts, ordered, {})
+
+
+def unexposed_rows(
+    model: Model, predictors: Mapping[str, Data] | None, offset: Data, exposure: Data, data: Frame
+) -> dict[str, Mask]:
+    """Where a count's mean is 0 whatever the coefficients, by the label of the column that makes it so."""
+    _as_row_family(model)
+    shifts = _shifts(model, _offsets(model, offset, by_parameter(predictors)), exposure, data)
+    return {each.label: each.unexposed for each in shifts if each.values.ndim and each.unexposed.any()}
+
+
+def _shifts(model: Model, offsets: Mapping[str, Data], exposure: Data, data: Frame) -> Iterator[_Shift]:
+    for name, given in offsets.items():
+        values = read_column(given, data, "offset")
+        yield _Shift(offset_label(name), values, REAL, _empties(model, name, values == -math.inf))
+    if exposure is not None:
+        values = read_column(exposure, data, EXPOSURE)
+        yield _Shift(EXPOSURE, values, POSITIVE, _empties(model, _scaled_parameter(model), values == 0))
+
+
+def _empties(model: Model, name: str, vanishes: Mask) -> Mask:
+    """The rows where this parameter vanishes, if that leaves no value but 0."""
+    specification = model.specification
+    is_mean = vanishes.any() and specification.support.discrete and specification.roles.get(name) is Role.MEAN
+    return vanishes & (is_mean and specification.domains[name].finite_ends == (0,))
+
+
+def _checked(shift: _Shift, rows: Rows | None) -> Doubles:
+    values, domain = shift.values, shift.domain
+    name, ignored = EXPOSURE if shift.label == EXPOSURE else "offset", None if rows is None else rows.ignored
+    checked = blank_invalid(values, domain.contains(values), ignored, name, domain.rule)
+    if values.ndim == 0:
+        return np.full(1 if rows is None else rows.count, checked)
+    return np.where(shift.unexposed, values, checked)  # such a row is still predicted
 
 
 def by_parameter(predictors: Data) -> dict[str, Data]:

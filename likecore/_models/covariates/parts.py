@@ -3,13 +3,11 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from likecore._base.checks import require_all
-from likecore._base.frozen import read_only
 from likecore._base.types import Data, Doubles, Frame
 from likecore._data.designs import Terms
 from likecore._data.inputs import as_doubles, column
+from likecore._data.rows import blank_invalid
+from likecore._models.domains import NONNEGATIVE
 
 EXPOSURE = "exposure"  # the label of its column
 
@@ -44,17 +42,17 @@ def offset_label(parameter: str) -> str:
 
 
 def read_offset(values: Data, data: Frame) -> Doubles:
-    offset = _read(values, data, "offset")
-    require_all(~np.isinf(offset), offset, "offset", "finite")
-    return offset
+    """Of new rows, where -inf is the logarithm of no exposure."""
+    offset = read_column(values, data, "offset")
+    return blank_invalid(offset, offset < math.inf, None, "offset", "finite")
 
 
 def read_exposure(values: Data, data: Frame) -> Doubles:
-    exposure = _read(values, data, EXPOSURE)
-    require_all(~((exposure <= 0) | (exposure == math.inf)), exposure, EXPOSURE, "positive and finite")
-    return exposure
+    """Of new rows."""
+    exposure = read_column(values, data, EXPOSURE)
+    return blank_invalid(exposure, NONNEGATIVE.contains(exposure), None, EXPOSURE, NONNEGATIVE.rule)
 
 
-def _read(values: Data, data: Frame, name: str) -> Doubles:
+def read_column(values: Data, data: Frame, name: str) -> Doubles:
     label = f"column {values!r}" if isinstance(values, str) else name
-    return read_only(as_doubles(column(values, data, name), label).copy())
+    return as_doubles(column(values, data, name), label).copy()
