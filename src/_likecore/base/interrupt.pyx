@@ -15,4 +15,6 @@ cdef class Interrupt:
         return 0
 
     cdef void clear(self) noexcept:
-        self.requested, self.failure = False, None
+        """Forgets a failure. A request stands."""
+        if self.failure is not None:
+            self.requested, self.failure = False, None

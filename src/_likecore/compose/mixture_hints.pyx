@@ -19,6 +19,8 @@ cdef bint try_partition(
     """Runs EM with `active` components, from number `rotation` on. The rest sit at weight 0."""
     cdef EmState* em = <EmState*>sample.statistics
     cdef int components = em.components, k = part.n_parameters
+    if sample.interrupted[0]:
+        return False
     partition(em.ordered, sample, active, variant, em.labels)
     for c in range(components):
         label = (c + components - rotation) % components

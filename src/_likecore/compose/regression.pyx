@@ -214,7 +214,7 @@ cdef class RegressionHints(Hints):
         cdef double* column
         for turn in range(2 * part.count):
             a = part.first + turn % part.count
-            if (summary.states[a] == FIXED) != (turn >= part.count):
+            if (summary.states[a] == FIXED) != (turn >= part.count) or sample.interrupted[0]:
                 continue
             column = summary.columns + a * rows
             for row in range(rows):

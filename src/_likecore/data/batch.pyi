@@ -1,5 +1,8 @@
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from _likecore.base.arrays import Doubles, Numbers
 
 class Batch:
@@ -12,5 +15,6 @@ class Batch:
         offsets: Numbers | None,
         open_ended: bool,
     ) -> None: ...
+    def checksums(self, first: int, last: int) -> NDArray[np.int64]: ...
     @property
     def size(self) -> int: ...

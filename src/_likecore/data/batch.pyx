@@ -1,6 +1,31 @@
+import numpy as np
+
 cimport cython
+from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
 
 from _likecore.base.arrays cimport view_of
+from _likecore.base.columns cimport new_columns
+
+
+cdef inline uint64_t stir(uint64_t state, const void* value) noexcept nogil:
+    """One-to-one in the state and in the value's bits, so a change of any one value changes the end."""
+    cdef uint64_t bits
+    memcpy(&bits, value, 8)
+    state = (state ^ bits) * 0x9E3779B97F4A7C15ULL
+    return state ^ (state >> 32)
+
+
+cdef uint64_t checksum(uint64_t state, const void* data, Py_ssize_t count) noexcept nogil:
+    """Of 8-byte values, in four lanes, since one would wait on its own results."""
+    cdef const double* values = <const double*>data
+    cdef uint64_t a = 1, b = 2, c = 3, d = 4
+    while count >= 4:
+        a, b, c, d = stir(a, values), stir(b, values + 1), stir(c, values + 2), stir(d, values + 3)
+        values, count = values + 4, count - 4
+    for index in range(count):
+        state = stir(state, values + index)
+    return stir(stir(stir(stir(state, &a), &b), &c), &d)
 
 
 cdef inline Py_ssize_t position(Batch batch, const View* view, Py_ssize_t sample, int width) noexcept nogil:
@@ -45,6 +70,25 @@ cdef class Batch:
             self.offsets, self.size = <const int64_t*>bounds.data, bounds.width - 1
             if not bounds.integers or self.offsets[self.size] != self.rows_each:
                 raise ValueError("the offsets do not match the data")
+
+    def checksums(self, Py_ssize_t first, Py_ssize_t last):
+        """For each of these samples, of its values, weights and known constants. They are the same on any machine."""
+        self.capacity(self.width, self.n_known, first, last)
+        result, workspace = np.empty(last - first, np.int64), Workspace()
+        cdef uint64_t* out = <uint64_t*>view_of(result, True).data
+        cdef Column* known = new_columns(workspace, self.n_known)
+        cdef RawRows raw
+        cdef uint64_t state
+        with nogil:
+            for sample in range(first, last):
+                raw = self.rows(sample, known)
+                state = checksum(0, raw.x, raw.rows * self.width)
+                if raw.weight != NULL:
+                    state = checksum(state, raw.weight, raw.rows)
+                for index in range(self.n_known):
+                    state = checksum(state, known[index].data, raw.rows if known[index].stride else min(raw.rows, 1))
+                out[sample - first] = state
+        return result
 
     cdef Py_ssize_t capacity(self, int width, int n_known, Py_ssize_t first, Py_ssize_t last) except -1:
         """The most rows in any of these samples."""

@@ -7,7 +7,7 @@ from _likecore.data.batch cimport Batch
 from _likecore.fitting.climb cimport NEWTON, Optimizer
 from _likecore.fitting.decide cimport STATUSES
 from _likecore.fitting.maximizer cimport Maximizer
-from _likecore.fitting.record cimport status_in
+from _likecore.fitting.record cimport kept_width, status_in
 from _likecore.model.interface cimport Column, Family, RawRows, new_columns
 
 
@@ -36,7 +36,9 @@ def fit_samples(
         starts, start = doubles_of(start, batch.size * size), given
     cdef Maximizer maximizer = Maximizer(family, given, start, optimizer, omit_missing, capacity, interrupt)
     cdef Column* known = new_columns(maximizer.likelihood.workspace, batch.n_known)
-    cdef double* out = doubles_of(records, batch.size * maximizer.width)
+    cdef Py_ssize_t width = kept_width(records.shape[records.ndim - 1], size)
+    cdef double* out = doubles_of(records, batch.size * width)
+    cdef double* record = maximizer.likelihood.workspace.doubles(maximizer.width)
     with nogil:
         for sample in range(first, last):
             if interrupt.requested:
@@ -44,8 +46,9 @@ def fit_samples(
             raw = batch.rows(sample, known)
             if starts != NULL:
                 memcpy(maximizer.user_start, starts + sample * size, size * sizeof(double))
-            maximizer.fit(&raw, out + sample * maximizer.width)
-            counts[<int>status_in(out + sample * maximizer.width)] += 1
+            maximizer.fit(&raw, record)
+            memcpy(out + sample * width, record, width * sizeof(double))
+            counts[<int>status_in(record)] += 1
     interrupt.raise_failure()
     return counts
 

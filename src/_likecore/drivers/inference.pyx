@@ -8,9 +8,9 @@ from _likecore.data.batch cimport Batch
 from _likecore.fitting.climb cimport NEWTON
 from _likecore.fitting.decide cimport BOUNDARY
 from _likecore.fitting.maximizer cimport Maximizer
-from _likecore.fitting.record cimport status_in
+from _likecore.fitting.record cimport kept_width, status_in
 from _likecore.inference.intervals cimport IntervalSearch
-from _likecore.inference.profiler cimport DATA_CHANGED, Method, Profiler
+from _likecore.inference.profiler cimport Method, Profiler
 from _likecore.model.interface cimport NOTHING_FOUND, Column, Family, RawRows, new_columns
 
 
@@ -22,7 +22,7 @@ cdef class Fitted:
     cdef Maximizer maximizer
     cdef object array
     cdef const double* records
-    cdef Py_ssize_t first, last
+    cdef Py_ssize_t first, last, width
     cdef Column* known
 
     def __init__(
@@ -33,19 +33,17 @@ cdef class Fitted:
         self.batch, self.array, self.first, self.last = batch, records, first, last
         self.maximizer = Maximizer(family, given, None, NEWTON, omit_missing, capacity, interrupt)
         self.profiler = Profiler(self.maximizer)
-        self.records = doubles_of(records, batch.size * self.maximizer.width)
+        self.width = kept_width(records.shape[records.ndim - 1], family.n_parameters)
+        self.records = doubles_of(records, batch.size * self.width)
         self.known = new_columns(self.maximizer.likelihood.workspace, batch.n_known)
 
     cdef const double* load(self, Py_ssize_t sample) noexcept nogil:
         """The sample's record, or NULL if it has no estimates to work from."""
-        cdef const double* record = self.records + sample * self.maximizer.width
+        cdef const double* record = self.records + sample * self.width
         cdef RawRows raw = self.batch.rows(sample, self.known)
         if status_in(record) > BOUNDARY or self.maximizer.likelihood.interrupt.requested:
             return NULL
-        if self.maximizer.read(&raw) == NOTHING_FOUND and self.profiler.recognises(record):
-            return record
-        self.profiler.remarks |= DATA_CHANGED
-        return NULL
+        return record if self.maximizer.read(&raw) == NOTHING_FOUND else NULL
 
     cdef int finish(self) except -1:
         self.maximizer.likelihood.interrupt.raise_failure()

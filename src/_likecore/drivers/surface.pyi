@@ -1,6 +1,7 @@
 from enum import IntEnum
 
 from _likecore.base.arrays import Doubles
+from _likecore.base.interrupt import Interrupt
 from _likecore.data.batch import Batch
 from _likecore.model.family import Family
 
@@ -10,7 +11,7 @@ class Quantity(IntEnum):
     EXPECTED_INFORMATION = 2
 
 class Surface:
-    def __init__(self, family: Family, omit_missing: bool, batch: Batch) -> None: ...
+    def __init__(self, family: Family, omit_missing: bool, batch: Batch, interrupt: Interrupt | None = None) -> None: ...
     @property
     def fault(self) -> int | None: ...
     @property

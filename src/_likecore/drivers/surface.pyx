@@ -27,7 +27,10 @@ cpdef enum Quantity:
 
 
 cdef class Surface:
-    """Reads and reduces the sample once. It owns scratch memory, so calls must not overlap."""
+    """Reads and reduces the sample once. It owns scratch memory, so calls must not overlap.
+
+    Once it has been interrupted, it is of no more use.
+    """
 
     cdef Batch batch
     cdef Maximizer maximizer
@@ -36,10 +39,10 @@ cdef class Surface:
     cdef readonly object fault  # its reason's code, or None if the sample is valid
     cdef readonly Py_ssize_t fault_row
 
-    def __init__(self, Family family not None, bint omit_missing, Batch batch not None):
+    def __init__(self, Family family not None, bint omit_missing, Batch batch not None, Interrupt interrupt=None):
         cdef Py_ssize_t capacity = batch.capacity(family.width, family.n_known, 0, 1)
         self.batch, given = batch, [NAN] * family.n_parameters
-        self.maximizer = Maximizer(family, given, None, NEWTON, omit_missing, capacity, Interrupt())
+        self.maximizer = Maximizer(family, given, None, NEWTON, omit_missing, capacity, interrupt or Interrupt())
         self.profiler, self.likelihood = Profiler(self.maximizer), self.maximizer.likelihood
         cdef RawRows raw = batch.rows(0, new_columns(self.likelihood.workspace, batch.n_known))
         with nogil:

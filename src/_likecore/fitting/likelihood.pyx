@@ -54,7 +54,7 @@ cdef class Likelihood(Objective):
         cdef Parameters current = self.parameters.current
         cdef Shortcut shortcut = NO_SHORTCUT
         current.value = <double*>point
-        if self.sample.open_weight == 0:
+        if self.sample.open_weight == 0 and not self.interrupt.requested:
             shortcut = self.hints.total(&self.sample, &current, order, Terms(self.terms, 1, self.scratch))
         if shortcut != NO_SHORTCUT:
             return shortcut

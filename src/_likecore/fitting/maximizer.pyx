@@ -60,7 +60,7 @@ cdef class Maximizer:
         cdef int attempt = 0
         cdef Start start
         cdef Reason reason
-        while more:
+        while more and not self.likelihood.interrupt.requested:
             self.parameters.reset()
             start = self.hints.start(&self.likelihood.sample, attempt, parameters)
             if start == NO_MAXIMUM:

@@ -18,6 +18,13 @@ cdef inline Py_ssize_t record_width(Py_ssize_t size) noexcept nogil:
     return ESTIMATES + size * (3 + size)
 
 
+cdef inline Py_ssize_t kept_width(Py_ssize_t width, Py_ssize_t size) except -1:
+    """Checks the width of a batch's records, which may leave out their covariance."""
+    if width != record_width(size) and width != record_width(size) - size * size:
+        raise ValueError("the records do not match the family")
+    return width
+
+
 cdef inline double* errors_in(const double* record, Py_ssize_t size) noexcept nogil:
     return <double*>record + <int>ESTIMATES + size
 

@@ -34,7 +34,6 @@ cdef class Profiler:
     cdef double* matrix
     cdef double* inverse
 
-    cdef bint recognises(self, const double* record) noexcept nogil
     cdef void attach(self, const double* record) noexcept nogil
     cdef void keep_branch(self) noexcept nogil
     cdef double statistic(self, const double* record, const double* null_values, Method method) noexcept nogil

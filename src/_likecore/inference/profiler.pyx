@@ -1,11 +1,10 @@
 cimport cython
-from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN, fabs
 from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport CLEAR_LOSS
 from _likecore.fitting.decide cimport NO_MLE, is_maximum, status_of
-from _likecore.fitting.record cimport LOGLIK, NOBS, errors_in, point_in
+from _likecore.fitting.record cimport LOGLIK, errors_in, point_in
 from _likecore.model.interface cimport FIXED, FREE, IMPOSSIBLE, ON_EDGE, STALLED, State, Workspace
 from _likecore.numerics.linalg cimport invert_definite
 from _likecore.optimize.objective cimport Expansion, noise_in
@@ -26,18 +25,6 @@ cdef class Profiler:
         self.restricted, self.branch = workspace.doubles(maximizer.width), workspace.doubles(self.size)
         self.slope, self.tested = workspace.doubles(self.size), <bint*>workspace.take(self.size, sizeof(bint))
         self.matrix, self.inverse = workspace.doubles(self.size * self.size), workspace.doubles(self.size * self.size)
-
-    cdef bint recognises(self, const double* record) noexcept nogil:
-        """Whether the current sample still has the record's log-likelihood, but for the estimates' rounding."""
-        cdef const double* point = point_in(record, self.size)
-        cdef double slack = 1e-9 * (fabs(record[<int>LOGLIK]) + record[<int>NOBS])
-        cdef Expansion here = Expansion(0, NULL, NULL)
-        for index in range(self.size):
-            coarseness = 4 * DBL_EPSILON * point[index] / errors_in(record, self.size)[index]
-            slack += coarseness * coarseness if fabs(coarseness) < INFINITY else 0
-        self.parameters.reset()
-        self.likelihood.evaluate(point, 0, &here)
-        return self.likelihood.sample.size == record[<int>NOBS] and fabs(here.value + record[<int>LOGLIK]) <= slack
 
     cdef void attach(self, const double* record) noexcept nogil:
         self.fit = record
