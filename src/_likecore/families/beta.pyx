@@ -207,7 +207,8 @@ cdef class BetaHints(CompleteHints):
         cdef Side low = summary.low, high = summary.high
         cdef double a = parameters.value[0], b = parameters.value[1], total = a + b, n = sample.nobs
         cdef double shortfall = shortfall_at(a, b, low.mean) if low.mean < 0.5 else -shortfall_at(b, a, high.mean)
-        if fabs(shortfall) <= 8 * DBL_EPSILON * min(a, b) and parameters.basis != NULL:
+        cdef bint estimated = parameters.state[0] == FREE or parameters.state[1] == FREE
+        if estimated and fabs(shortfall) <= 8 * DBL_EPSILON * min(a, b):
             shortfall = 0  # the estimates stand for ones whose ratio is exact
         cdef Shapes shapes = shapes_of(a, b, order)
         cdef double losses = side_loss(a, total, low.mean, shortfall) + side_loss(b, total, high.mean, -shortfall)
