@@ -130,12 +130,12 @@ cdef bint fit_component(Family part, const Sample* sample, Parameters* parameter
 
 
 cdef bint maximise(Family part, const Sample* sample, Parameters* parameters) noexcept nogil:
-    """False if a component has collapsed."""
+    """False if a component has collapsed, or the work was interrupted."""
     cdef EmState* em = <EmState*>sample.statistics
     cdef int first_weight = em.components * part.n_parameters
     cdef double left = 1, seen = 0
     for c in range(em.components):
-        if not fit_component(part, sample, parameters, c):
+        if sample.interrupted[0] or not fit_component(part, sample, parameters, c):
             return False
         if parameters.state[first_weight + c] == FREE:
             seen += em.counts[c]
@@ -171,7 +171,7 @@ cdef bint run_em(Family part, const Sample* sample, Parameters* parameters) noex
     cdef EmState* em = <EmState*>sample.statistics
     em.value = -INFINITY
     for iteration in range(MOST_ITERATIONS * (1 + em.components * part.n_parameters // 12)):  # Newton costs more
-        if sample.interrupted[0] or not maximise(part, sample, parameters):
+        if not maximise(part, sample, parameters):
             return False
         em.gain = em.value
         em.value = expect(part, sample, parameters.value)

@@ -12,13 +12,16 @@ cdef inline bint precedes(const SortedSample* ordered, Py_ssize_t first, Py_ssiz
     return False
 
 
-cdef void sort_rows(const SortedSample* ordered, Py_ssize_t* order, Py_ssize_t count, Py_ssize_t* spare) noexcept nogil:
+cdef void sort_rows(
+    const SortedSample* ordered, Py_ssize_t* order, Py_ssize_t count, Py_ssize_t* spare,
+    const volatile bint* interrupted,
+) noexcept nogil:
     """Merge sort, since qsort cannot be told the rows' width."""
-    if count < 2:
+    if count < 2 or interrupted[0]:
         return
     cdef Py_ssize_t half = count // 2, left = 0, right = half
-    sort_rows(ordered, order, half, spare)
-    sort_rows(ordered, order + half, count - half, spare)
+    sort_rows(ordered, order, half, spare, interrupted)
+    sort_rows(ordered, order + half, count - half, spare, interrupted)
     memcpy(spare, order, half * sizeof(Py_ssize_t))
     while left < half:
         if right < count and precedes(ordered, order[right], spare[left]):
@@ -46,7 +49,7 @@ cdef void sort_sample(const Sample* sample, bint logarithmic, SortedSample* orde
     memcpy(ordered.points, sample.x, rows * width * sizeof(double))  # beside an outlier, standardised values can tie
     for row in range(rows):
         ordered.order[row] = row
-    sort_rows(ordered, ordered.order, rows, <Py_ssize_t*>ordered.distance)
+    sort_rows(ordered, ordered.order, rows, <Py_ssize_t*>ordered.distance, sample.interrupted)
     for axis in range(width):
         for row in range(rows):
             ordered.distance[row] = log(sample.x[row * width + axis]) if logarithmic else sample.x[row * width + axis]

@@ -37,6 +37,7 @@ cdef class Climber:
         self.origin = workspace.doubles(likelihood.size)
         self.step, self.trial = workspace.doubles(likelihood.size), workspace.doubles(likelihood.size)
         self.newton = Newton(likelihood)
+        self.newton.interrupted = likelihood.sample.interrupted
         if likelihood.hints.spikes_at_zero:
             self.newton.monitor = SpikeWatch(likelihood)
         if optimizer == BFGS:

@@ -154,7 +154,9 @@ cdef double flat_part_of_travel(Climber climber) noexcept nogil:
         ridge = 1 if locked[i] else VANISHED_SHARE * fabs(start.hessian[i * size + i])
         matrix[i * size + i] += ridge
         pull[i] = 0 if locked[i] else ridge * pull[i]
-    if not (fabs(start.value) < INFINITY and invert_definite(size, matrix, climber.newton.inverse)):
+    if not fabs(start.value) < INFINITY:
+        return NAN
+    if not invert_definite(size, matrix, climber.newton.inverse, climber.newton.interrupted):
         return NAN
     for i in range(size):
         climber.step[i] = simd.kernels.dot(climber.newton.inverse + i * size, pull, size)

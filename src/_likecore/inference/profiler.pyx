@@ -131,7 +131,7 @@ cdef class Profiler:
                 for j in range(size):
                     self.matrix[i * size + j] = self.matrix[j * size + i] = i == j
                 self.slope[i] = 0
-        if not invert_definite(size, self.matrix, self.inverse):
+        if not invert_definite(size, self.matrix, self.inverse, self.likelihood.sample.interrupted):
             return NAN
         for i in range(size):
             step = 0

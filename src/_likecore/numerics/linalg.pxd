@@ -3,10 +3,16 @@
 from libc.math cimport sqrt
 
 
-cdef void diagonalize(int size, double* matrix, double* vectors) noexcept nogil
+cdef void diagonalize(int size, double* matrix, double* vectors, const volatile bint* interrupted) noexcept nogil
 
 
-cdef inline bint invert_definite(int size, const double* matrix, double* inverse) noexcept nogil:
+cdef inline bint is_set(const volatile bint* flag) noexcept nogil:
+    return flag != NULL and flag[0]
+
+
+cdef inline bint invert_definite(
+    int size, const double* matrix, double* inverse, const volatile bint* interrupted
+) noexcept nogil:
     """Inverts by sweeping. False unless the matrix is positive definite by more than rounding."""
     if size == 2:
         reciprocal = 1 / matrix[0]
@@ -21,7 +27,7 @@ cdef inline bint invert_definite(int size, const double* matrix, double* inverse
     for i in range(size * size):
         inverse[i] = matrix[i]
     for k in range(size):
-        if not (inverse[k * size + k] > 0 and inverse[k * size + k] > 1e-14 * matrix[k * size + k]):
+        if is_set(interrupted) or not (inverse[k * size + k] > 0 and inverse[k * size + k] > 1e-14 * matrix[k * size + k]):
             return False
         reciprocal = 1 / inverse[k * size + k]
         inverse[k * size + k] = 1

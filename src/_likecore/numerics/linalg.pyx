@@ -7,7 +7,7 @@ cdef inline void rotate(int size, double* first, double* second, int stride, dou
         first[i * stride], second[i * stride] = c * a - s * b, s * a + c * b
 
 
-cdef void diagonalize(int size, double* matrix, double* vectors) noexcept nogil:
+cdef void diagonalize(int size, double* matrix, double* vectors, const volatile bint* interrupted) noexcept nogil:
     """Jacobi's method: leaves the eigenvalues on the diagonal, and eigenvectors in the rows of `vectors`."""
     for i in range(size):
         for j in range(size):
@@ -15,6 +15,8 @@ cdef void diagonalize(int size, double* matrix, double* vectors) noexcept nogil:
     for _ in range(50):
         rotated = False
         for i in range(size):
+            if is_set(interrupted):
+                return
             for j in range(i):
                 off = matrix[i * size + j]
                 if not fabs(off) > 1e-17 * (fabs(matrix[i * size + i]) + fabs(matrix[j * size + j])):

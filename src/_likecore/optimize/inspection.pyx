@@ -119,7 +119,7 @@ cdef class Inspection:
                 if not fabs(entry) < INFINITY or (inner_only and (self.is_near_bound(i) or self.is_near_bound(j))):
                     entry = 0
                 self.matrix[i * size + j] = self.matrix[j * size + i] = entry
-        diagonalize(size, self.matrix, self.vectors)
+        diagonalize(size, self.matrix, self.vectors, NULL)
         for j in range(size):
             for i in range(size):
                 self.vectors[j * size + i] *= self.balance[i]

@@ -9,6 +9,7 @@ from _likecore.optimize.objective cimport Expansion, Objective
 cdef class Newton:
     cdef Objective objective
     cdef Monitor monitor  # optional
+    cdef const volatile bint* interrupted  # optional; a large matrix takes minutes
     cdef int size
     cdef int iterations
     cdef Expansion here

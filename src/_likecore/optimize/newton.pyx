@@ -75,7 +75,7 @@ cdef class Newton:
                 )
             if damping > 0 and not self.held[i]:
                 self.matrix[i * size + i] += damping * fabs(self.here.gradient[i])
-        self.definite = invert_definite(size, self.matrix, self.inverse)
+        self.definite = invert_definite(size, self.matrix, self.inverse, self.interrupted)
         if not self.definite:
             self.solve_indefinite()
             return
@@ -97,7 +97,7 @@ cdef class Newton:
         for i in range(size):
             for j in range(size):
                 self.matrix[i * size + j] = self.matrix[i * size + j] * scale[i] * scale[j]
-        diagonalize(size, self.matrix, vectors)
+        diagonalize(size, self.matrix, vectors, self.interrupted)
         for j in range(size):
             slope, eigenvalue = 0, self.matrix[j * size + j]
             for i in range(size):
