@@ -165,7 +165,7 @@ def fit_many(
     given = Arguments(rows, data, freq_weights, predictors, offset, exposure, nan_policy)
     attached, samples = read_batch(model, given) if by is None else read_groups(model, given, by)
     if executor is None:
-        records, counts = record_fits(attached, samples, optimizer, start, threads=check_threads(threads))
+        records, counts = record_fits(attached, samples, optimizer, start, threads=check_threads(threads), lasting=True)
     else:
         workers = thread_count(threads, serial=attached.specification.opaque)
         records, counts = record_remotely(attached, samples, optimizer, start, workers, executor)

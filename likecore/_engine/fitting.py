@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from _likecore.base.interrupt import Interrupt
 from _likecore.drivers.fit import fit_samples
 from _likecore.fitting.climb import Optimizer
 from likecore._base.checks import require_choice
@@ -32,14 +33,32 @@ def record_fit(model: Model, sample: Samples, optimizer: str = "auto", start: St
 
 
 def record_fits(
-    model: Model, samples: Samples, optimizer: str = "auto", start: Start = None, *, threads: Threads = 1
+    model: Model,
+    samples: Samples,
+    optimizer: str = "auto",
+    start: Start = None,
+    *,
+    threads: Threads = 1,
+    lasting: bool = False,
 ) -> tuple[Records, list[int]]:
-    """The records, and how many have each status."""
+    """The records, and how many have each status.
+
+    `lasting` ones go to the user, so they note their samples' checksums, and leave out what can be rebuilt.
+    """
     layout, batch = samples.layout(model), samples.native()
     method = _choose_optimizer(model, layout, optimizer)
     starts = _starts(model, layout, samples, batch.size, start)
-    rows = np.empty((batch.size, layout.record_width))
-    task = partial(fit_samples, layout.family, layout.given, starts, method, samples.omit_missing, batch, rows)
+    left_out = len(layout.given) ** 2 if lasting and model.specification.covariance_from_errors else 0
+    rows = np.empty((batch.size, layout.record_width - left_out))
+    if lasting:
+        samples = samples._replace(checksums=np.empty(batch.size, np.int64))
+
+    def task(first: int, last: int, interrupt: Interrupt) -> list[int]:
+        if lasting and samples.checksums is not None:
+            samples.checksums[first:last] = batch.checksums(first, last)
+        omit = samples.omit_missing
+        return fit_samples(layout.family, layout.given, starts, method, omit, batch, rows, first, last, interrupt)
+
     effort = 1 if optimizer == "auto" else _SLOWER_THAN_AUTO
     counts = _totals(run_batch(task, model, samples, batch.size, effort, threads))
     return Records(model, layout, samples, read_only(rows), threads), counts
@@ -54,7 +73,7 @@ def record_remotely(
     if size == 0:
         return record_fits(model, samples, optimizer, start, threads=threads)
     # One sample is fitted here, so that a bad option is reported before any is sent.
-    records, counts = record_fits(model, samples.between(0, 1), optimizer, start, threads=threads)
+    records, counts = record_fits(model, samples.between(0, 1), optimizer, start, threads=threads, lasting=True)
     # A task is eight chunks' work, to repay its journey, but at most a few megabytes.
     ranges = samples.chunks(size, max(model.specification.row_cost // 8, 3 * math.prod(samples.event_shape)))
     # The samples bring their own rows of the known constants, so no task carries the whole batch's.
@@ -64,6 +83,7 @@ def record_remotely(
     parts = [(records.rows, counts)]
     run_in_order(tasks, threads, parts.append, executor)
     rows = read_only(np.concatenate([rows for rows, _ in parts]))
+    samples = samples._replace(checksums=samples.native().checksums(0, size))
     return records._replace(samples=samples, rows=rows), _totals([counts for _, counts in parts])
 
 
@@ -78,7 +98,7 @@ def _totals(counts: list[list[int]]) -> list[int]:
 
 def _record_part(model: Model, optimizer: str, start: Start, samples: Samples, stop: Stop) -> tuple[Doubles, list[int]]:
     aligned = refrozen(samples)  # Dask's get_executor() can misalign arrays
-    records, counts = record_fits(model, aligned, optimizer, start, threads=stop)
+    records, counts = record_fits(model, aligned, optimizer, start, threads=stop, lasting=True)
     return records.rows, counts
 
 

@@ -9,8 +9,8 @@ from likecore._base.checks import show, where
 from likecore._base.status import REASONS, Reason, Status
 from likecore._base.types import Numbers
 from likecore._data.inputs import are_counts
-from likecore._engine.records import DATA_CHANGED, FAULT_ROW, Records
-from likecore._engine.samples import Samples
+from likecore._engine.records import FAULT_ROW, Records
+from likecore._engine.samples import DATA_CHANGED, Samples
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.distribution import log_density_terms
 from likecore._models.model import Model

@@ -26,7 +26,6 @@ from likecore._models.model import Model, model_at, with_known
 STATUS, REASON, LOGLIK, NOBS, ITERATIONS, FAULT_ROW, FIRST_BLOCK = map(int, Field)
 ESTIMATES, ERRORS, POINT, COVARIANCE = range(4)
 
-DATA_CHANGED = "the array that fit_many was given has changed since"
 _REMARKS = {
     Remark.HIGHER_MAXIMUM: "the search met a higher maximum than the fit's; refit with a start near it",
     Remark.IN_PIECES: "a confidence set is in pieces, and the interval spans them all",
@@ -98,13 +97,19 @@ class Records(NamedTuple):
         slots = list(self.layout.estimands.values())
         return list(self.layout.estimands), self.estimates[..., slots], self.errors[..., slots]
 
-    def covariance(self) -> Doubles:
-        size = len(self.layout.given)
-        return self.rows[..., FIRST_BLOCK + COVARIANCE * size :].reshape(*self.rows.shape[:-1], size, size)
+    def covariance(self, slots: Indices | None = None) -> Doubles:
+        """Of these slots, or by default of all."""
+        size, rebuild = len(self.layout.given), self.model.specification.covariance_from_errors
+        if rebuild is not None and self.rows.shape[-1] < self.layout.record_width:
+            return rebuild(self.point, self.errors, self.layout, np.arange(size) if slots is None else slots)
+        whole = self.rows[..., FIRST_BLOCK + COVARIANCE * size :].reshape(*self.rows.shape[:-1], size, size)
+        return whole if slots is None else whole[..., slots[:, None], slots]
 
     def one(self, index: int) -> "Records":
         """A copy of one fit of a batch."""
-        return self._replace(samples=self.samples.one(index), rows=read_only(self.rows[index].copy()))
+        fit = self._replace(samples=self.samples.one(index), rows=self.rows[index])
+        head = fit.rows[: FIRST_BLOCK + COVARIANCE * len(self.layout.given)]
+        return fit._replace(rows=read_only(np.concatenate([head, fit.covariance().ravel()])))
 
     def model_at(self, point: Doubles) -> Model:
         """For one fit: its distribution at a flat point, or with covariates the model that has the coefficients."""
@@ -122,6 +127,7 @@ class Records(NamedTuple):
         chunk = partial(Fitted, layout.family, layout.given, self.samples.omit_missing, batch, self.rows)
 
         def task(first: int, last: int, interrupt: Interrupt) -> int:
+            self.samples.require_unchanged(first, last)
             return action(chunk(first, last, interrupt))
 
         remarks = run_batch(task, self.model, self.samples, batch.size, fits_each, self.threads)
@@ -146,7 +152,5 @@ def count_statuses(rows: Doubles) -> list[int]:
 
 
 def report(remarks: int) -> None:
-    if remarks & Remark.DATA_CHANGED:
-        raise ValueError(f"{DATA_CHANGED}; it is not copied, so leave it alone or fit again")
     if texts := [text for bit, text in _REMARKS.items() if remarks & bit]:
         warn("; ".join(texts), FitWarning)

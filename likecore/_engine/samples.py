@@ -20,6 +20,7 @@ from likecore._models.model import Model, layout_of, observed_layout
 _Result = TypeVar("_Result")
 
 ENTRY = "the time of entry", "the end of follow-up"  # known columns, with labels that no constant can have
+DATA_CHANGED = "the array that fit_many was given has changed since"
 BRIEF_WORK = 2**17  # too short to need a thread that Ctrl-C can stop
 _WORK_PER_CHUNK = 2**19
 ROWS_PER_FIT = 32  # a fit's fixed cost, in rows
@@ -41,6 +42,7 @@ class Samples(NamedTuple):
     dropped: Integers | None = None  # of each group's rows
     censored: bool = False  # an observation is then two ends
     from_table: bool = False  # if so, a row of weight 0 is still a listed class
+    checksums: Integers | None = None  # of each sample when it was fitted, if the arrays may be the caller's
 
     @property
     def shape(self) -> Shape:
@@ -84,6 +86,11 @@ class Samples(NamedTuple):
             x = x.reshape(*x.shape[: -1 - len(self.event_shape)], self.rows * width)
         return Batch(x, width, self.weights, list(self.known.values()), self.offsets, self.open_ended)
 
+    def require_unchanged(self, first: int = 0, last: int = 1) -> None:
+        """Since these samples were fitted."""
+        if self.checksums is not None and (self.native().checksums(first, last) != self.checksums[first:last]).any():
+            raise ValueError(f"{DATA_CHANGED}; it is not copied, so leave it alone or fit again")
+
     def one(self, index: int) -> "Samples":
         """A copy of one sample."""
 
@@ -94,7 +101,8 @@ class Samples(NamedTuple):
                 array = array[index if len(array) > 1 else 0]
             return np.array(array if array.ndim == 0 or len(array) == self.rows else array[0])
 
-        return self.select(part)._replace(offsets=None, dropped=None)
+        checksums = None if self.checksums is None else self.checksums[[index]]
+        return self.select(part)._replace(offsets=None, dropped=None, checksums=checksums)
 
     def between(self, first: int, last: int) -> "Samples":
         """A view of a range of samples, as a batch of their own."""
@@ -111,7 +119,8 @@ class Samples(NamedTuple):
         """Applies ``part(array, event_ndim=0)`` to each array that runs along the observations."""
         weights = None if self.weights is None else part(self.weights)
         known = {label: part(values) for label, values in self.known.items()}
-        return self._replace(x=part(self.x, len(self.event_shape)), weights=weights, known=known, labels=None)
+        x = part(self.x, len(self.event_shape))
+        return self._replace(x=x, weights=weights, known=known, labels=None, checksums=None)
 
     def chunks(self, size: int, row_cost: int) -> Iterator[tuple[int, int]]:
         """Ranges of samples, each a few milliseconds of work."""

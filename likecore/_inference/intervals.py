@@ -135,7 +135,7 @@ def _invert_test(
         if remarks is None:
             return remark
         remarks.append(remark)
-        return remark & Remark.DATA_CHANGED
+        return 0
 
     if ends.size:
         records.revisit(solve, len(each_slot) * fits_per_end)

@@ -2,18 +2,20 @@
 
 import math
 import threading
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from _likecore.drivers.surface import Quantity, Surface
 from likecore._base.frozen import computed_once, refrozen
+from likecore._base.parallel import run_in_order
 from likecore._base.status import REASONS, STATUSES, Reason, Status
 from likecore._base.types import Doubles, Value
 from likecore._engine.fitting import record_fit, require_information
 from likecore._engine.messages import describe_fault, require_estimates
 from likecore._engine.records import REASON, STATUS, Records, reason_names, report, status_names
-from likecore._engine.samples import ENTRY, Samples
+from likecore._engine.samples import ENTRY, Samples, runs_here
 from likecore._models.layout import invert_information, symmetric_slots
 from likecore._models.model import Model, sufficient_statistics
 
@@ -41,10 +43,9 @@ class SampleLikelihood:
     @classmethod
     def of(cls, records: Records) -> Self:
         """That of one fit, once it is sure that the data are still those that were fitted."""
+        records.samples.require_unchanged()
         self = cls(records.model, records.samples)
         self.records = records
-        if np.isfinite(records.loglik):
-            records.revisit(lambda fitted: fitted.verify(), 1)
         return self
 
     @computed_once
@@ -160,8 +161,7 @@ class SampleLikelihood:
             paths = [outwards[(keys == key).all(axis=1)] for key in np.unique(keys, axis=0)]
         remarks = 0
         for path in paths:
-            with self._lock:
-                rows[path], remark = self._surface.maximize(givens[path], record)
+            rows[path], remark = self._follow(givens[path], record)
             remarks |= remark
         return self.records._replace(rows=rows.reshape(*shape, rows.shape[-1])), remarks
 
@@ -174,6 +174,16 @@ class SampleLikelihood:
         SampleLikelihood.__init__(self, model, refrozen(sample))
         if records is not None:
             self.records = refrozen(records)
+
+    def _follow(self, givens: Doubles, record: Doubles) -> tuple[Doubles, int]:
+        """Long fits get a thread, and a surface that Ctrl-C may leave in any state."""
+        if runs_here(self.model, self.sample, 1, 1, None):
+            with self._lock:
+                return self._surface.maximize(givens, record)
+        surface = partial(Surface, self.layout.family, self.sample.omit_missing, self.sample.native())
+        results: list[tuple[Doubles, int]] = []
+        run_in_order([lambda stop: surface(stop).maximize(givens, record)], 1, results.append)
+        return results[0]
 
     def _evaluate(self, quantity: Quantity, points: Doubles) -> Doubles:
         with self._lock:

@@ -159,6 +159,7 @@ class Specification:
 
     log_constants: Callable[[Doubles, Doubles], Doubles] = _nothing_left_out  # (x, known) -> what the kernel omits
     sufficient_statistics: Callable[..., Statistics | None] | None = None  # (x, weights, known, **values)
+    covariance_from_errors: Callable[..., Doubles] | None = None  # (point, errors, layout, slots); a batch keeps none
     special_cases: tuple[SpecialCase, ...] = ()
     scipy_twin: Callable[..., object] | None = None  # (scipy.stats, **values) -> a frozen distribution
     opaque: bool = False  # whether only Python can compute its likelihood, and only for a whole sample
@@ -255,6 +256,7 @@ class Specification:
             start=None,
             no_mle=None,
             sufficient_statistics=None,
+            covariance_from_errors=None,
             special_cases=(),
             scipy_twin=None,
             check_draws=None,

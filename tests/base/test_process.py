@@ -51,6 +51,42 @@ def test_a_chunk_that_never_hears_ctrl_c_does_not_block_the_exit():
     assert output_of(script) == "stopped"
 
 
+@pytest.mark.parametrize(
+    "work",
+    [
+        "lc.fit(lc.Mixture([lc.Normal()] * 40), rng.normal(size=200_000))",
+        "lc.fit(lc.NegativeBinomial(), rng.poisson(3, 2000), predictors={'mu': rng.normal(size=(2000, 1000))})",
+        "lc.fit(lc.Multinomial(), np.ones(2000)).confint(method='score')",
+    ],
+    ids=["mixture", "regression", "interval"],
+)
+def test_ctrl_c_ends_the_threads_of_work_that_would_take_minutes(work):
+    script = f"""
+        import signal, threading, time
+        import numpy as np
+        import likecore as lc
+
+        def workers():
+            return [thread for thread in threading.enumerate() if thread.name == "likecore"]
+
+        def press():
+            while time.process_time() < start + 0.5 or not workers():
+                time.sleep(0.01)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        rng, start = np.random.default_rng(1), time.process_time()
+        threading.Thread(target=press, daemon=True).start()
+        try:
+            {work}
+        except KeyboardInterrupt:
+            while workers():
+                time.sleep(0.01)
+            print("stopped")
+    """
+    assert output_of(script) == "stopped"
+
+
 def test_the_default_count_of_threads_is_what_the_quota_allows(monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 3)
     assert [thread_count(None), thread_count(5)] == [3, 5]

@@ -80,5 +80,5 @@ def _correlation(records: Records, slots: list[int]) -> Doubles:
     """An estimate on an edge is taken to be uncorrelated with the rest."""
     errors, identity = records.errors[..., slots], np.eye(len(slots))
     with np.errstate(all="ignore"):
-        correlation = records.covariance()[..., slots, :][..., slots] / errors[..., :, None] / errors[..., None, :]
+        correlation = records.covariance(np.array(slots, np.intp)) / errors[..., :, None] / errors[..., None, :]
     return np.where(np.isnan(correlation) | (identity == 1), identity, correlation)

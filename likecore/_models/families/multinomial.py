@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 from _likecore.drivers import multinomial_rows
 from _likecore.families import multinomial
 from likecore._base.checks import where
-from likecore._base.types import Doubles, Integers, Numbers, Value
+from likecore._base.types import Doubles, Indices, Integers, Numbers, Value
 from likecore._data.inputs import as_numbers, flatten_to, require_counts
 from likecore._models.cells import require_totals
 from likecore._models.distribution import Discrete, Multivariate, arguments_of, require_index
 from likecore._models.domains import COUNT, SIMPLEX
 from likecore._models.families import multinomial_support
 from likecore._models.families.counts import Binomial
-from likecore._models.layout import Arrangement, require_size
+from likecore._models.layout import Arrangement, Layout, require_size
 from likecore._models.specification import TRIALS, Parameter, Role, SpecialCase, Specification, Support
 
 
@@ -26,6 +26,19 @@ def _arrange_cells(*event_shape: int) -> Arrangement:
     require_size(cells, f"a multinomial of shape {event_shape}")
     groups = np.arange(cells).reshape(-1, event_shape[-1])
     return Arrangement({"p": groups.reshape(event_shape)}, tuple(groups))
+
+
+def _covariance_of_shares(p: Doubles, errors: Doubles, layout: Layout, slots: Indices) -> Doubles:
+    """Within a row it is ``-p[i] * p[j] / n``. The least share's error gives n, with all its digits."""
+    groups, rows = np.array(layout.groups), slots // layout.event_shape[-1]
+    shares, variances = p[..., groups], errors[..., groups] ** 2
+    least = np.where(variances > 0, shares, np.inf).argmin(axis=-1, keepdims=True)
+    share, variance = (np.take_along_axis(each, least, -1)[..., 0] for each in (shares, variances))
+    inverse_total = np.divide(variance, share * (1 - share), out=np.zeros_like(share), where=variance > 0)
+    moving = p[..., slots] + 0 * errors[..., slots]  # NaN on an edge
+    covariance = (moving * inverse_total[..., rows])[..., :, None] * moving[..., None, :]
+    covariance = 0 - (covariance + covariance.mT) / 2 * (rows[:, None] == rows)
+    return np.where(slots[:, None] == slots, errors[..., slots, None] ** 2, covariance)
 
 
 class _Cells(Multivariate, Discrete):
@@ -145,6 +158,7 @@ class Multinomial(_Cells):
         no_mle="a row has no trials, so all its probabilities are equally likely",
         log_constants=lambda x, known: np.reshape(log_multinomial_coefficient(x), (len(x), -1)).sum(axis=1),
         sufficient_statistics=lambda x, weights, known, **_: {"counts": np.tensordot(weights, x, 1)},
+        covariance_from_errors=_covariance_of_shares,
     )
 
     def __init__(self, trials: ArrayLike | None = None, p: ArrayLike | None = None) -> None:
