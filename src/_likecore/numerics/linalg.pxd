@@ -27,7 +27,9 @@ cdef inline bint invert_definite(
     for i in range(size * size):
         inverse[i] = matrix[i]
     for k in range(size):
-        if is_set(interrupted) or not (inverse[k * size + k] > 0 and inverse[k * size + k] > 1e-14 * matrix[k * size + k]):
+        if is_set(interrupted):
+            return False
+        if not (inverse[k * size + k] > 0 and inverse[k * size + k] > 1e-14 * matrix[k * size + k]):
             return False
         reciprocal = 1 / inverse[k * size + k]
         inverse[k * size + k] = 1
