@@ -4,6 +4,8 @@ import weakref
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, TypeVar
 
+import numpy as np
+
 from likecore._base.checks import show
 from likecore._base.types import Array, Data
 
@@ -18,7 +20,9 @@ _KEPT_AXES: "dict[int, tuple[pd.Index, ...]]" = {}
 
 def axes_of(values: Data) -> "tuple[pd.Index, ...]":
     """The labels along each axis of a pandas object, or of an array that was read from one."""
-    return tuple(values.axes) if hasattr(type(values), "iloc") else _KEPT_AXES.get(id(values), ())
+    if isinstance(values, np.ndarray):
+        return _KEPT_AXES.get(id(values), ())
+    return tuple(values.axes) if hasattr(type(values), "iloc") else ()
 
 
 def keep_axes(array: _Array, *sources: Data) -> _Array:
@@ -53,3 +57,20 @@ def require_one_order(indexes: "Mapping[str, pd.Index]") -> None:
                     ".loc or .reindex; to pair them by position, use .to_numpy() or .reset_index(drop=True)"
                 )
         distinct[name] = index
+
+
+def row_indexes(arguments: Mapping[str, Data]) -> "dict[str, pd.Index]":
+    """The labels of the rows of each argument that has some. A mapping stands for its values."""
+    return {name: axes[0] for name, values in flattened(arguments).items() if (axes := axes_of(values))}
+
+
+def flattened(arguments: Mapping[str, Data]) -> dict[str, Data]:
+    flat: dict[str, Data] = {}
+    for name, values in arguments.items():
+        if values is None:
+            continue
+        if not isinstance(values, np.ndarray) and isinstance(values, Mapping):  # the second test is slow
+            flat |= {f"{name}[{key!r}]": each for key, each in values.items()}
+        else:
+            flat[name] = values
+    return flat

@@ -11,6 +11,7 @@ import numpy as np
 from likecore._base.checks import require_all
 from likecore._base.frozen import read_only
 from likecore._base.types import Doubles, Indices, Mask, Numbers, Shape, Value
+from likecore._data.alignment import keep_axes
 from likecore._data.inputs import MAX_COUNT, Ragged, are_counts, as_doubles, as_rows
 from likecore._tracing.traced import Traced
 
@@ -66,7 +67,7 @@ class Domain:
         require_all(self.contains(values) | is_gap, values, name, self.rule)
         if values.ndim == 0:
             return int(values) if self == COUNT else float(values)
-        copied = read_only(values.astype(np.float64))
+        copied = keep_axes(read_only(values.astype(np.float64)), known)
         return Ragged(copied, rows.offsets) if isinstance(rows, Ragged) else copied
 
     @property
