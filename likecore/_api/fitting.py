@@ -13,8 +13,9 @@ from likecore._base.parallel import Pool, check_threads, thread_count
 from likecore._base.status import FIRST_FAILURE, FitWarning, Status, describe_counts
 from likecore._base.types import Data, Frame
 from likecore._data.inputs import as_numbers
-from likecore._engine.arguments import Arguments, read_batch, read_groups, read_sample
+from likecore._engine.arguments import Arguments
 from likecore._engine.fitting import Start, record_fit, record_fits, record_remotely
+from likecore._engine.joining import read_batch, read_groups, read_sample
 from likecore._engine.messages import describe
 from likecore._engine.reading import NanPolicy, require_full_rank
 from likecore._engine.records import STATUS, Records
@@ -54,7 +55,8 @@ def fit(
         How often each value was seen; fractions are allowed. A row of weight 0 is ignored, whatever it holds.
     predictors : mapping, optional
         From a scalar parameter to a formula such as ``"~ age + region"``, or to a design matrix, which
-        gets no added intercept. The link follows from the parameter's range: identity, log or logit.
+        gets no added intercept. A formula also sees the caller's functions and variables, and ``.`` stands
+        for the other columns. The link follows from the parameter's range: identity, log or logit.
     offset : array_like, str or mapping, optional
         Added on the link scale: to the one parameter with predictors, or else to the mean, or by name.
     exposure : array_like or str, optional
@@ -162,8 +164,8 @@ def fit_many(
     >>> fits.status == "boundary"
     array([False,  True, False])
     """
-    given = Arguments(rows, data, freq_weights, predictors, offset, exposure, nan_policy)
-    attached, samples = read_batch(model, given) if by is None else read_groups(model, given, by)
+    given = Arguments(rows, data, freq_weights, predictors, offset, exposure, nan_policy, by)
+    attached, samples = read_batch(model, given) if by is None else read_groups(model, given)
     if executor is None:
         records, counts = record_fits(attached, samples, optimizer, start, threads=check_threads(threads), lasting=True)
     else:

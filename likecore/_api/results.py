@@ -17,7 +17,8 @@ from likecore._base.frozen import computed_once, read_only
 from likecore._base.status import Reason, Status
 from likecore._base.types import Data, Doubles, Frame, Integers, Seed, UserFunction, Value
 from likecore._data.inputs import are_counts
-from likecore._engine.arguments import Arguments, read_sample
+from likecore._engine.arguments import Arguments
+from likecore._engine.joining import read_sample
 from likecore._engine.messages import describe, require_estimates
 from likecore._engine.reading import NanPolicy
 from likecore._engine.records import ITERATIONS, reason_names, status_names
@@ -261,12 +262,13 @@ class Fit(Estimates[float, Value, Family]):
 
         Parameters
         ----------
-        data : data frame or mapping, optional
-            Has the formulas' variables. Categories and transforms are those of the fit.
+        data : data frame, mapping or series, optional
+            Has the formulas' variables. Categories and transforms are those of the fit. A series, or a mapping
+            of single values, is one row.
         predictors : mapping, optional
             A new design matrix for each parameter that was fitted with one.
         offset, exposure : array_like or str, optional
-            By default the column that the fit named, or else 0 and 1.
+            By default the column of `data` that the fit used. If the fit was given an array, 0 and 1.
         kind : {"mean", "distribution"}
             Each row's mean, or one distribution whose parameters are arrays over the rows.
 

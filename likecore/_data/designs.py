@@ -1,14 +1,17 @@
 """Design matrices, from formulas or from the user. A design's first axis runs over its columns."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from likecore._base import display
 from likecore._base.types import Data, Doubles, Frame
-from likecore._data.formulas import MOST_COLUMNS, FittedFormula, fit_formula
+from likecore._data.formulas.fitted import FittedFormula, fit_formula
+from likecore._data.formulas.transforms import MOST_COLUMNS
 from likecore._data.frames import count_rows
 from likecore._data.inputs import as_doubles, frame_columns
+from likecore._data.provenance import other_columns
 from likecore._data.rows import Rows, blank_invalid
 
 
@@ -33,6 +36,8 @@ class Terms:
     def _match(self, parameter: str, matrix: Data) -> Doubles:
         if matrix is None:
             raise ValueError(f"{parameter} was fitted with a design matrix, so give a new one in predictors=")
+        if self.labelled and _is_series(matrix) and set(self.names) <= set(map(str, matrix.index)):
+            matrix = matrix.rename(str)[list(self.names)].to_frame().T  # one row
         terms, design = from_matrix(parameter, matrix)
         if self.labelled and terms.labelled:
             if absent := [name for name in self.names if name not in terms.names]:
@@ -46,6 +51,38 @@ class Terms:
 
     def __str__(self) -> str:
         return self.formula or display.plural(len(self.names), "term")
+
+
+def as_new_data(data: Frame) -> Frame:
+    """One row, as a series or a record, becomes columns. In a mapping, a single value stands for every row."""
+    if _is_series(data):
+        data = dict(data.items())
+    elif isinstance(data, np.void) or hasattr(type(data), "_fields"):
+        data = dict(zip(data.dtype.names or () if isinstance(data, np.void) else data._fields, data, strict=True))
+    if not isinstance(data, Mapping):
+        return data
+    singles = {name: each for name, each in data.items() if _is_single(each)}
+    rows = next((len(each) for name, each in data.items() if name not in singles), 1)
+    return {**data, **{name: [_plain(each)] * rows for name, each in singles.items()}}
+
+
+def _is_series(values: Data) -> bool:
+    return hasattr(type(values), "iloc") and values.ndim == 1
+
+
+def _is_single(value: Data) -> bool:
+    return (
+        isinstance(value, str | bytes)
+        or hasattr(value, "as_py")
+        or not hasattr(value, "__len__")
+        or getattr(value, "ndim", 1) == 0
+    )
+
+
+def _plain(value: Data) -> Data:
+    if hasattr(value, "as_py"):  # a scalar of Arrow's
+        return value.as_py()
+    return value[()] if isinstance(value, np.ndarray) else value
 
 
 def from_matrix(parameter: str, matrix: Data, rows: Rows | None = None) -> tuple[Terms, Doubles]:
@@ -66,8 +103,11 @@ def from_matrix(parameter: str, matrix: Data, rows: Rows | None = None) -> tuple
     return Terms(names, labelled=labels is not None), np.moveaxis(values, -1, 0).copy()
 
 
-def from_formula(parameter: str, formula: str, data: Frame, rows: Rows | None) -> tuple[Terms, Doubles]:
+def from_formula(
+    parameter: str, formula: str, data: Frame, rows: Rows | None, arguments: Iterable[Data]
+) -> tuple[Terms, Doubles]:
+    """A dot stands for the columns that the fit's other `arguments` leave."""
     if (right := formula.strip().removeprefix("~").strip()) in ("", "1"):
         return Terms(("Intercept",), "1"), np.ones((1, 1 if rows is None else rows.count))
-    fitted, design = fit_formula(parameter, right, data, rows)
+    fitted, design = fit_formula(parameter, right, data, rows, lambda: other_columns(data, arguments))
     return Terms(tuple(fitted.spec.column_names), right, fitted), design

@@ -1,12 +1,17 @@
 """Which rows of a fit count. Those that do not may hold anything."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from likecore._base.checks import require_all
 from likecore._base.types import Doubles, Mask
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,7 @@ class Rows:
     weightless: Mask
     omitted: Mask  # for a missing value
     omit_missing: bool
+    indexes: "Mapping[str, pd.Index]"  # the labels that pandas arguments give the rows
 
     @property
     def count(self) -> int:
@@ -32,8 +38,7 @@ def in_every_sample(rows: Mask) -> Mask:
 
 def blank_invalid(values: Doubles, valid: Mask, ignored: Mask | None, name: str, rule: str) -> Doubles:
     """Refuses an invalid value, unless only `ignored` rows have it. It is then missing."""
-    valid = valid | np.isnan(values)
-    if valid.all():
+    if valid.all() or (valid := valid | np.isnan(values)).all():
         return values
     excused = np.zeros(values.shape, dtype=bool)
     if ignored is not None:

@@ -1,20 +1,16 @@
-"""Joins a fit's observations to its covariates and groups."""
+"""The data arguments of a fit, and the check that their pandas labels agree with pairing them by position."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
+from likecore._base.types import Data, Frame
+from likecore._data.alignment import axes_of, flattened, require_aligned, require_one_order, row_indexes
+from likecore._data.censored import Censored
+from likecore._data.frequency import FrequencyTable
+from likecore._models.model import Model, constants_of
 
-from _likecore.drivers.grouping import group_rows
-from likecore._base.types import Data, Frame, Indices, Mask
-from likecore._data.frames import group_codes
-from likecore._data.rows import Rows
-from likecore._engine.reading import add_columns, many_samples, one_sample, require_shape
-from likecore._engine.samples import ENTRY, Samples
-from likecore._models.covariates.building import by_parameter, unexposed_rows, with_covariates
-from likecore._models.covariates.regression import columns_of, require_family
-from likecore._models.model import Model, require_model
-from likecore._models.specification import Role
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Arguments(NamedTuple):
@@ -27,67 +23,52 @@ class Arguments(NamedTuple):
     offset: Data
     exposure: Data
     nan_policy: str
+    by: Data = None
 
 
-def read_sample(model: Model, given: Arguments) -> tuple[Model, Samples]:
-    sample = one_sample(require_model(model), given.x, given.data, given.freq_weights, given.nan_policy)
-    return _attach(model, sample, given)
+def pair_rows(model: Model, given: Arguments) -> "dict[str, pd.Index]":
+    """For one sample, or a long frame. Gives the labels of its rows."""
+    columns = {"x": _labelled(given.x), **_shaped_like_x(model, given), "by": given.by}
+    indexes = row_indexes({**columns, "data": given.data, "predictors": given.predictors})
+    require_one_order(indexes)
+    return indexes
 
 
-def read_batch(model: Model, given: Arguments) -> tuple[Model, Samples]:
-    samples = many_samples(require_model(model), given.x, given.data, given.freq_weights, given.nan_policy)
-    return _attach(model, samples, given)
+def pair_samples(model: Model, given: Arguments) -> "dict[str, pd.Index]":
+    """For a batch, whose design has a row for each column of the samples. Gives the labels of those."""
+    x, weights = given.x, given.freq_weights
+    if model.specification.support.ndim and axes_of(x):  # its columns are the cells of one observation
+        return pair_rows(model, given)
+    columns = {"rows": _labelled(x), **_shaped_like_x(model, given)}
+    columns |= flattened({"offset": given.offset})
+    require_aligned(columns)
+    indexes = {name: axes[-1] for name, each in columns.items() if (axes := axes_of(each))}
+    indexes |= row_indexes({"data": given.data, "predictors": given.predictors})
+    require_one_order(indexes)
+    if indexes or weights is not None:
+        own_weights = _by_key(weights, x)
+        for key, sample in _by_key(x, x).items():
+            own = row_indexes({f"rows[{key!r}]": _labelled(sample), f"freq_weights[{key!r}]": own_weights.get(key)})
+            require_one_order(indexes | own if own else {})
+    return indexes
 
 
-def read_groups(model: Model, given: Arguments, by: Data) -> tuple[Model, Samples]:
-    """One ragged sample for each key, with its rows in their first order."""
-    sample = one_sample(require_model(model), given.x, given.data, given.freq_weights, given.nan_policy)
-    codes, keys = group_codes(by, given.data)
-    if len(codes) != sample.rows:
-        raise ValueError(f"the lengths differ: {sample.name} has {sample.rows} values, but by has {len(codes)}")
-    weightless = _weightless(sample)
-    model, sample = _attach(model, sample, given, codes < 0)
-    if (keyless := (codes < 0) & ~_weightless(sample)).any() and not sample.omit_missing:
-        raise ValueError(f"by has a missing value at position {np.argmax(keyless)}; nan_policy='omit' drops such rows")
-    if weightless.any():  # such rows make no group of their own
-        is_kept = _count_by(codes, ~weightless, len(keys)) > 0
-        codes, keys = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), -1)[codes], keys[is_kept]
-    order, offsets = group_rows(codes, len(keys))
-    dropped = _count_by(codes, sample.incomplete() & ~_weightless(sample) & sample.omit_missing, len(keys))
-    ordered = sample.select(lambda array, event_ndim=0: array[order] if array.ndim else array)
-    return model, ordered._replace(name="the group", offsets=offsets, labels=keys, dropped=dropped.astype(np.int64))
+def _shaped_like_x(model: Model, given: Arguments) -> dict[str, Data]:
+    return {
+        "freq_weights": given.freq_weights,
+        "offset": given.offset,
+        "exposure": given.exposure,
+        **constants_of(model),
+    }
 
 
-def _count_by(codes: Indices, rows: Mask, groups: int) -> Indices:
-    return np.bincount(codes[rows & (codes >= 0)], minlength=groups)
+def _labelled(x: Data) -> Data:
+    """Our own containers keep their labels with one of their arrays."""
+    return x.lower if isinstance(x, Censored) else x.counts if isinstance(x, FrequencyTable) else x
 
 
-def _attach(model: Model, samples: Samples, given: Arguments, keyless: Mask | bool = False) -> tuple[Model, Samples]:
-    require_family(model)
-    covariates = given.predictors, given.offset, given.exposure, given.data
-    if given.offset is None and given.exposure is None and not by_parameter(given.predictors):
-        return model, samples
-    if samples.open_ended:
-        raise ValueError("an open-ended table cannot take covariates; give its rows as Censored(lower, upper, counts)")
-    if samples.offsets is not None:
-        raise ValueError("ragged samples cannot take covariates; put them in one long frame, and use by=")
-    for label, unexposed in unexposed_rows(model, *covariates).items():
-        require_shape(samples, label, unexposed.shape)
-        samples = _without_certain_zeros(model, samples, unexposed)
-    omitted = samples.incomplete() | keyless if samples.omit_missing else np.zeros(samples.rows, dtype=bool)
-    varying = with_covariates(model, *covariates, Rows(_weightless(samples), omitted, samples.omit_missing))
-    return varying, add_columns(samples, columns_of(varying))
-
-
-def _weightless(samples: Samples) -> Mask:
-    return np.zeros(samples.rows, dtype=bool) if samples.weights is None else np.asarray(samples.weights == 0)
-
-
-def _without_certain_zeros(model: Model, samples: Samples, unexposed: Mask) -> Samples:
-    """A count of 0 with no exposure has probability 1 whatever the parameters, so it gets the weight 0."""
-    x, known = samples.x, samples.known
-    is_zero = (x[..., 1] == 0) | ((x[..., 0] < 0) & (x[..., 1] > 0)) if samples.censored else x == 0
-    for label in known.keys() & {ENTRY[0], *model.specification.columns_with(Role.LOWER_BOUND, known)}:
-        is_zero = is_zero & (known[label] <= 0)
-    weights = np.ones(samples.rows) if samples.weights is None else samples.weights
-    return samples._replace(weights=np.where(unexposed & is_zero & (weights > 0), 0.0, weights))
+def _by_key(parts: Data, samples: Data) -> Mapping[object, Data]:
+    """Of a list or a mapping with an entry for each of the samples."""
+    if isinstance(parts, list | tuple):
+        return dict(zip(samples if isinstance(samples, Mapping) else range(len(parts)), parts, strict=False))
+    return parts if isinstance(parts, Mapping) else {}

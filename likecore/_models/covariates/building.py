@@ -1,7 +1,7 @@
 """Makes a `Regression` from a model and the options of a fit."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,11 +12,11 @@ from likecore._base.frozen import read_only
 from likecore._base.types import Data, Doubles, Frame, Mask
 from likecore._data.designs import from_formula, from_matrix
 from likecore._data.rows import Rows, blank_invalid, in_every_sample
-from likecore._models.covariates.parts import EXPOSURE, Part, column_label, offset_label, read_column
+from likecore._models.covariates.parts import EXPOSURE, Part, Source, column_label, offset_label, read_column
 from likecore._models.covariates.regression import Regression
 from likecore._models.distribution import Distribution
 from likecore._models.domains import POSITIVE, REAL, Domain
-from likecore._models.model import Model, event_shape_of
+from likecore._models.model import Model, constants_of, event_shape_of
 from likecore._models.specification import Role, Specification
 
 _MULTIPLIED = Role.MEAN, Role.LOCATION, Role.SCALE
@@ -38,8 +38,9 @@ def with_covariates(
     exposure: Data,
     data: Frame,
     rows: Rows | None = None,
+    others: Sequence[Data] = (),
 ) -> Regression:
-    """`rows` are those of the response, where there is one."""
+    """`rows` are those of the response, where there is one. `others` are the arguments that a dot leaves out."""
     designs = by_parameter(predictors)
     family = _as_row_family(model)
     offsets = _offsets(model, offset, designs)
@@ -54,15 +55,15 @@ def with_covariates(
         columns[shift.label] = values = read_only(_checked(shift, rows))
         if rows is not None and rows.omit_missing and values.shape[-1:] == (rows.count,):
             rows = replace(rows, omitted=rows.omitted | in_every_sample(np.isnan(values)))
-    parts = {}
+    parts, taken = {}, [*others, *offsets.values(), exposure, *constants_of(model).values()]
     for name in model.specification.domains:
         design, terms = designs.get(name, "1" if name in offsets else None), None
         matrix: Doubles = np.empty(0)
         if isinstance(design, str):
-            terms, matrix = from_formula(name, design, data, rows)
+            terms, matrix = from_formula(name, design, data, rows, taken)
         elif design is not None:
             terms, matrix = from_matrix(name, design, rows)
-        parts[name] = Part(terms, _source(offsets.get(name)), _source(exposure) if name == scaled else None)
+        parts[name] = Part(terms, _source(offsets.get(name), data), _source(exposure if name == scaled else None, data))
         columns |= zip(map(column_label, parts[name].coefficients(name)), read_only(matrix), strict=True)
     ordered = {label: columns[label] for name, part in parts.items() for label in part.columns(name)}
     return Regression(family, parts, ordered, {})
@@ -72,6 +73,8 @@ def unexposed_rows(
     model: Model, predictors: Mapping[str, Data] | None, offset: Data, exposure: Data, data: Frame
 ) -> dict[str, Mask]:
     """Where a count's mean is 0 whatever the coefficients, by the label of the column that makes it so."""
+    if not model.specification.support.discrete or (offset is None and exposure is None):
+        return {}
     _as_row_family(model)
     shifts = _shifts(model, _offsets(model, offset, by_parameter(predictors)), exposure, data)
     return {each.label: each.unexposed for each in shifts if each.values.ndim and each.unexposed.any()}
@@ -88,8 +91,10 @@ def _shifts(model: Model, offsets: Mapping[str, Data], exposure: Data, data: Fra
 
 def _empties(model: Model, name: str, vanishes: Mask) -> Mask:
     """The rows where this parameter vanishes, if that leaves no value but 0."""
+    if not vanishes.any():
+        return vanishes
     specification = model.specification
-    is_mean = vanishes.any() and specification.support.discrete and specification.roles.get(name) is Role.MEAN
+    is_mean = specification.support.discrete and specification.roles.get(name) is Role.MEAN
     return vanishes & (is_mean and specification.domains[name].finite_ends == (0,))
 
 
@@ -150,5 +155,5 @@ def _is_declared_by_user(specification: Specification) -> bool:
     return specification.identity is not None or any(map(_is_declared_by_user, specification.parts))
 
 
-def _source(values: Data) -> str | bool | None:
-    return values if values is None or isinstance(values, str) else True
+def _source(values: Data, data: Frame) -> Source | None:
+    return None if values is None else Source.of(values, data)

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from typing import Self
 
 from likecore._base.types import Data, Doubles, Frame
 from likecore._data.designs import Terms
-from likecore._data.inputs import as_doubles, column
+from likecore._data.inputs import as_doubles, column, column_names
+from likecore._data.provenance import column_behind, name_of
 from likecore._data.rows import blank_invalid
 from likecore._models.domains import NONNEGATIVE
 
@@ -13,12 +15,36 @@ EXPOSURE = "exposure"  # the label of its column
 
 
 @dataclass(frozen=True)
-class Part:
-    """`offset` and `exposure` are each a column name, True for numbers, or None."""
+class Source:
+    """Where an offset or an exposure came from, which says where new rows get theirs."""
 
+    column: str | None = None
+    series: str | None = None  # the name of one that was no column of the data
+
+    @classmethod
+    def of(cls, values: Data, data: Frame) -> Self:
+        name = values if isinstance(values, str) else column_behind(values, data)
+        return cls(name, None if name is not None else name_of(values))
+
+    def again(self, values: Data, data: Frame, has_rows: bool, option: str, neutral: int) -> Data:
+        """What was given now, or else the column that the fit used, or else no adjustment."""
+        if values is not None:
+            return values
+        if not has_rows or (self.column is None and self.series is None):
+            return neutral
+        if self.column is not None and data is not None and self.column in column_names(data):
+            return self.column
+        cause = f"the series {self.series!r}, which was no column of its data"
+        if self.column is not None:
+            cause = f"the column {self.column!r}, and the new data has no column of that name"
+        raise ValueError(f"the fit's {option} was {cause}; give {option}= for the new rows, or {option}={neutral}")
+
+
+@dataclass(frozen=True)
+class Part:
     terms: Terms | None = None
-    offset: str | bool | None = None
-    exposure: str | bool | None = None
+    offset: Source | None = None
+    exposure: Source | None = None
 
     def coefficients(self, name: str) -> list[str]:
         return [f"{name}.{term}" for term in self.terms.names] if self.terms else []

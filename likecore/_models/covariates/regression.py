@@ -10,6 +10,8 @@ import numpy as np
 from _likecore.compose import regression
 from likecore._base.checks import require_all
 from likecore._base.types import Data, Doubles, Frame, Mask, Shape, Value, Values
+from likecore._data.alignment import require_one_order, row_indexes
+from likecore._data.designs import as_new_data
 from likecore._data.inputs import Ragged, column
 from likecore._models.covariates.parts import EXPOSURE, Part, column_label, offset_label, read_exposure, read_offset
 from likecore._models.covariates.rank import require_full_rank
@@ -92,7 +94,9 @@ class Regression(Model):
         6.0
         """
         self._require_values(self.specification.domains)
-        matrices, offsets = dict(predictors or {}), self._new_offsets(offset)
+        data, matrices, offsets = as_new_data(data), dict(predictors or {}), self._new_offsets(offset)
+        has_rows = data is not None or bool(matrices)
+        require_one_order(row_indexes({"data": data, "predictors": matrices, "offset": offset, "exposure": exposure}))
         for name in matrices:
             if name not in self._parts or self._parts[name].terms is None:
                 raise ValueError(f"{name} was fitted without predictors")
@@ -102,9 +106,9 @@ class Regression(Model):
         for name, part in self._parts.items():
             arrays = list(part.terms.apply(name, data, matrices.get(name))) if part.terms else []
             if part.offset is not None:
-                arrays.append(read_offset(_again(offsets.get(name), part.offset, data, 0), data))
+                arrays.append(read_offset(part.offset.again(offsets.get(name), data, has_rows, "offset", 0), data))
             if part.exposure is not None:
-                arrays.append(read_exposure(_again(exposure, part.exposure, data, 1), data))
+                arrays.append(read_exposure(part.exposure.again(exposure, data, has_rows, "exposure", 1), data))
             columns |= zip(part.columns(name), arrays, strict=True)
         _require_complete(columns)
         return self.fix(**self._new_constants(data))._rows(columns)
@@ -227,13 +231,6 @@ def _specify(inner: Specification, shape: Shape | None, predictors: tuple[_Predi
         arrange=None,
         find_roles=None,
     )
-
-
-def _again(values: Data, source: str | bool, data: Frame, neutral: float) -> Data:
-    """What was given now, or else the column that the fit used, or else no adjustment."""
-    if values is not None:
-        return values
-    return source if isinstance(source, str) and data is not None else neutral
 
 
 def _require_complete(columns: Mapping[str, Doubles]) -> None:

@@ -1,0 +1,1 @@
+"""Formulas. formulaic parses them and codes their factors; the values of the factors are computed here."""

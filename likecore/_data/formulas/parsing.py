@@ -1,0 +1,83 @@
+"""Reads the text of a formula into its terms and factors."""
+
+import keyword
+import re
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeAlias
+
+from likecore._base.checks import import_extra
+
+Formulaic: TypeAlias = Any  # one of formulaic's objects, which have no types here
+
+_QUOTED = re.compile(r"""`([^`]+)`|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")  # a name, or a string to step over
+_ALIAS = re.compile(r"\b_quoted_\d+\b")
+
+
+class Parsed(NamedTuple):
+    formula: Formulaic  # which looks each factor up by its label
+    code: dict[str, str]  # the Python expression of each factor, by its label
+    aliases: dict[str, str]  # the name that each alias in that code stands for
+
+
+def parse(text: str, other_columns: Callable[[], list[str]]) -> Parsed:
+    """`other_columns` gives what a dot stands for."""
+    formulaic = import_extra("formulaic", "formula")
+    from formulaic.parser.algos import tokenize
+    from formulaic.parser.types import Factor, Term
+
+    aliases = _Aliases()
+    try:
+        tokens = list(tokenize(text))
+        has_dot = any(token.token == "." for token in tokens)
+        context = {"__formulaic_variables_available__": other_columns() if has_dot else []}
+        parsed = formulaic.Formula(aliases.unquote(text, tokens), _context=context)
+    except (formulaic.errors.FormulaicError, SyntaxError) as error:
+        cause = str(error).partition("\n")[0]  # the rest is coloured for a terminal
+        raise ValueError(f"{text!r} cannot be read: {cause}") from error
+    if hasattr(parsed, "lhs"):
+        raise ValueError(f"{text!r} must have nothing left of ~")
+    if not isinstance(parsed, formulaic.SimpleFormula):
+        raise ValueError(f"{text!r} must have one part, with no |")
+    _require_no_idle_power(tokens)
+    code = {}
+
+    def looked_up(factor: Formulaic) -> Formulaic:
+        if factor.eval_method.value == "literal":
+            return factor
+        is_name = factor.eval_method.value == "lookup"
+        label = factor.expr if is_name else aliases.quote(factor.expr)
+        code[label] = aliases.of(factor.expr) if is_name else factor.expr
+        return Factor(label, eval_method="lookup")
+
+    terms = [Term([looked_up(factor) for factor in term.factors]) for term in parsed]
+    return Parsed(formulaic.SimpleFormula(terms), code, {alias: name for name, alias in aliases.items()})
+
+
+class _Aliases(dict[str, str]):
+    """An identifier for each name that is none. formulaic's own would give two similar names the same one."""
+
+    def of(self, name: str) -> str:
+        is_plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+        return name if is_plain else self.setdefault(name, f"_quoted_{len(self)}")
+
+    def unquote(self, text: str, tokens: list[Formulaic]) -> str:
+        expressions = [token.token for token in tokens if token.kind.value == "python"]
+        for code in sorted(expressions, key=len, reverse=True):
+            text = text.replace(
+                code, _QUOTED.sub(lambda found: f" {self.of(found[1])} " if found[1] else found[0], code)
+            )
+        return text
+
+    def quote(self, code: str) -> str:
+        shown = {alias: name if name.isidentifier() else f"`{name}`" for name, alias in self.items()}
+        return _ALIAS.sub(lambda found: shown.get(found[0], found[0]), code)
+
+
+def _require_no_idle_power(tokens: list[Formulaic]) -> None:
+    for base, operator in pairwise(tokens):
+        if operator.token in ("^", "**") and base.kind.value in ("name", "python") and base.token != ".":
+            raise ValueError(
+                f"{operator.token} crosses terms, so it leaves {base.token} as it is; "
+                f"for a power, write I({base.token}**2)"
+            )

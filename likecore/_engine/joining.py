@@ -1,0 +1,91 @@
+"""Joins a fit's observations to its covariates and groups."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from _likecore.drivers.grouping import group_rows
+from likecore._base.types import Indices, Mask
+from likecore._data.frames import group_codes
+from likecore._data.labels import require_distinct
+from likecore._data.rows import Rows
+from likecore._engine.arguments import Arguments, pair_rows, pair_samples
+from likecore._engine.reading import add_columns, many_samples, one_sample, require_shape
+from likecore._engine.samples import ENTRY, Samples
+from likecore._models.covariates.building import by_parameter, unexposed_rows, with_covariates
+from likecore._models.covariates.regression import columns_of, require_family
+from likecore._models.model import Model, require_model
+from likecore._models.specification import Role
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def read_sample(model: Model, given: Arguments) -> tuple[Model, Samples]:
+    sample = one_sample(require_model(model), given.x, given.data, given.freq_weights, given.nan_policy)
+    return _attach(model, sample, given, pair_rows(model, given))
+
+
+def read_batch(model: Model, given: Arguments) -> tuple[Model, Samples]:
+    samples = many_samples(require_model(model), given.x, given.data, given.freq_weights, given.nan_policy)
+    return _attach(model, samples, given, pair_samples(model, given))
+
+
+def read_groups(model: Model, given: Arguments) -> tuple[Model, Samples]:
+    """One ragged sample for each key, with its rows in their first order."""
+    sample = one_sample(require_model(model), given.x, given.data, given.freq_weights, given.nan_policy)
+    codes, keys = group_codes(given.by, given.data)
+    for level in getattr(keys, "levels", [keys]):
+        require_distinct(level.tolist() if level.dtype.kind == "O" else (), "by")
+    if len(codes) != sample.rows:
+        raise ValueError(f"the lengths differ: {sample.name} has {sample.rows} values, but by has {len(codes)}")
+    weightless = _weightless(sample)
+    model, sample = _attach(model, sample, given, pair_rows(model, given), codes < 0)
+    if (keyless := (codes < 0) & ~_weightless(sample)).any() and not sample.omit_missing:
+        raise ValueError(f"by has a missing value at position {np.argmax(keyless)}; nan_policy='omit' drops such rows")
+    if weightless.any():  # such rows make no group of their own
+        is_kept = _count_by(codes, ~weightless, len(keys)) > 0
+        codes, keys = np.append(np.where(is_kept, np.cumsum(is_kept) - 1, -1), -1)[codes], keys[is_kept]
+    order, offsets = group_rows(codes, len(keys))
+    dropped = _count_by(codes, sample.incomplete() & ~_weightless(sample) & sample.omit_missing, len(keys))
+    ordered = sample.select(lambda array, event_ndim=0: array[order] if array.ndim else array)
+    return model, ordered._replace(name="the group", offsets=offsets, labels=keys, dropped=dropped.astype(np.int64))
+
+
+def _count_by(codes: Indices, rows: Mask, groups: int) -> Indices:
+    return np.bincount(codes[rows & (codes >= 0)], minlength=groups)
+
+
+def _attach(
+    model: Model, samples: Samples, given: Arguments, indexes: "Mapping[str, pd.Index]", keyless: Mask | bool = False
+) -> tuple[Model, Samples]:
+    require_family(model)
+    covariates = given.predictors, given.offset, given.exposure, given.data
+    if given.offset is None and given.exposure is None and not by_parameter(given.predictors):
+        return model, samples
+    if samples.open_ended:
+        raise ValueError("an open-ended table cannot take covariates; give its rows as Censored(lower, upper, counts)")
+    if samples.offsets is not None:
+        raise ValueError("ragged samples cannot take covariates; put them in one long frame, and use by=")
+    for label, unexposed in unexposed_rows(model, *covariates).items():
+        require_shape(samples, label, unexposed.shape)
+        samples = _without_certain_zeros(model, samples, unexposed)
+    omitted = samples.incomplete() | keyless if samples.omit_missing else np.zeros(samples.rows, dtype=bool)
+    rows = Rows(_weightless(samples), omitted, samples.omit_missing, indexes)
+    varying = with_covariates(model, *covariates, rows, [given.x, given.freq_weights, given.by])
+    return varying, add_columns(samples, columns_of(varying))
+
+
+def _weightless(samples: Samples) -> Mask:
+    return np.zeros(samples.rows, dtype=bool) if samples.weights is None else np.asarray(samples.weights == 0)
+
+
+def _without_certain_zeros(model: Model, samples: Samples, unexposed: Mask) -> Samples:
+    """A count of 0 with no exposure has probability 1 whatever the parameters, so it gets the weight 0."""
+    x, known = samples.x, samples.known
+    is_zero = (x[..., 1] == 0) | ((x[..., 0] < 0) & (x[..., 1] > 0)) if samples.censored else x == 0
+    for label in known.keys() & {ENTRY[0], *model.specification.columns_with(Role.LOWER_BOUND, known)}:
+        is_zero = is_zero & (known[label] <= 0)
+    weights = np.ones(samples.rows) if samples.weights is None else samples.weights
+    return samples._replace(weights=np.where(unexposed & is_zero & (weights > 0), 0.0, weights))
