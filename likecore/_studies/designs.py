@@ -1,6 +1,6 @@
 """A sweep's covariates and censoring, and their repetition to each sample size."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
@@ -34,15 +34,35 @@ class Design:
             raise ValueError(f"n must be at most {MOST_VALUES:,} with a design, not {nobs:,}")
         if nobs % self.rows:
             raise ValueError(f"n must be a multiple of the design's {self.rows:,} rows, not {nobs:,}")
+        return self._mapped(lambda values: np.tile(values, nobs // len(values)) if values.ndim else values, nobs)
 
-        def repeat(arrays: Mapping[str, Doubles]) -> dict[str, Doubles]:
-            return {name: np.tile(values, nobs // len(values)) for name, values in arrays.items()}
+    def arrays(self) -> list[Doubles]:
+        """All its columns, in a fixed order."""
+        arrays = [
+            each for model in self.models.values() for each in (_constants(model) | {**columns_of(model)}).values()
+        ]
+        return [*arrays, self.censoring] if isinstance(self.censoring, np.ndarray) else arrays
+
+    def rounded_as(self, arrays: list[Doubles]) -> Self:
+        """With these in place of its own `arrays`, provided that they differ only by rounding."""
+        own = self.arrays()
+        if len(own) != len(arrays) or not all(map(_differ_by_rounding, own, arrays)):
+            return self
+        others = iter(arrays)
+        return self._mapped(lambda values: next(others).reshape(values.shape), self.rows)
+
+    def _mapped(self, change: Callable[[Doubles], Doubles], rows: int) -> Self:
+        """In the order of `arrays`."""
+
+        def changed(arrays: Mapping[str, Doubles]) -> dict[str, Doubles]:
+            return {name: change(values) for name, values in arrays.items()}
 
         models = {
-            model: with_columns(each.fix(**repeat(_constants(each))), repeat(columns_of(each)))
+            model: with_columns(each.fix(**changed(_constants(each))), changed(columns_of(each)))
             for model, each in self.models.items()
         }
-        return type(self)(models, repeat(_times(self.censoring)).get("censoring", self.censoring), nobs)
+        times = change(self.censoring) if isinstance(self.censoring, np.ndarray) else self.censoring
+        return type(self)(models, times, rows)
 
     def fingerprint(self) -> str:
         return digest(describe([[(each.free, each) for each in self.models.values()], self.censoring]))
@@ -91,6 +111,13 @@ def read_design(
     for model in design.repeated(design.rows).models.values():
         require_identified(model, columns_of(model), slice(None))
     return design
+
+
+def _differ_by_rounding(one: Doubles, other: Doubles) -> bool:
+    """In the last few bits of a value, or of the column's spread, since centring and splines cancel digits."""
+    levels = np.unique(one[np.isfinite(one)])
+    spread = np.median(abs(levels - np.median(levels))) if len(levels) else 0
+    return one.size == other.size and np.allclose(one.ravel(), other, rtol=2e-15, atol=1e-12 * spread)
 
 
 def _share_of(model: Model, by_name: Mapping[str, Data]) -> dict[str, Data]:

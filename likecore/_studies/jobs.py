@@ -14,7 +14,7 @@ from likecore._models.model import Model
 from likecore._studies.analyses import Analysis, Chunk, FittedModel, Results, TableTests, UserEstimator
 from likecore._studies.options import TABLE, TABLE_TESTS, Options
 from likecore._studies.scenarios import Scenario
-from likecore._studies.totals import TRIAL, TRUTH, Sums, Totals, tally_results
+from likecore._studies.totals import SIGNED_TRIAL, TRIAL, TRUTH, Sums, Totals, tally_results
 from likecore._studies.truths import truths_of
 
 _TRIAL_REPS = 4
@@ -106,7 +106,9 @@ def plan(scenario: Scenario, options: Options, seed: int, stop: Stop) -> Job:
             truths = truths_of(found, fitted.get(name), scenario, options.estimands, stop)
             sums |= {(name, estimand, TRUTH, ""): tuple(truth) for estimand, truth in truths.items()}
         seen = [trial.samples.x, *(values for found in results.values() for values in found.numbers().values())]
-        sums[TRIAL] = source.chunk_size, *(float(abs(each[np.isfinite(each)]).sum(dtype=float)) for each in seen)
+        finite = [each[np.isfinite(each)] for each in seen]
+        sums[TRIAL] = source.chunk_size, *(float(abs(each).sum(dtype=float)) for each in finite)
+        sums[SIGNED_TRIAL] = source.chunk_size, *(float(each.sum(dtype=float)) for each in finite)
     return Job(source, analyses, seed, options.level, Totals(0, sums))
 
 

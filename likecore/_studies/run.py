@@ -9,13 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from likecore._base.checks import require_whole
-from likecore._base.parallel import Pool, Stop, require_executor, run_in_order, thread_count
+from likecore._base.parallel import Pool, require_executor, thread_count
 from likecore._base.types import Data, Frame, UserFunction, Value
-from likecore._engine.sources import STREAM_VERSION
-from likecore._models.identity import describe
 from likecore._models.model import Model
 from likecore._studies.designs import read_design
-from likecore._studies.jobs import Job, plan
+from likecore._studies.files import require_pyarrow
+from likecore._studies.manifest import stored_seed
 from likecore._studies.options import (
     FitOption,
     ModelOrFunction,
@@ -24,9 +23,10 @@ from likecore._studies.options import (
     read_options,
     require_model_or_function,
 )
-from likecore._studies.scenarios import expand, in_scenario
+from likecore._studies.protocol import Protocol
+from likecore._studies.resuming import StoredRun, stored_design
+from likecore._studies.scenarios import expand
 from likecore._studies.scheduler import Archive, run_jobs
-from likecore._studies.store import Store, next_manifest, require_pyarrow, stored_seed
 from likecore._studies.study import Study
 
 
@@ -50,6 +50,7 @@ def sweep(
     threads: int | None = None,
     executor: Pool | None = None,
     store: "str | os.PathLike[str] | None" = None,
+    assume_unchanged: bool = False,
     keep: bool = False,
     progress: bool | None = None,
 ) -> Study:
@@ -98,6 +99,8 @@ def sweep(
         Where to do the work instead. It must be able to send your functions to its workers.
     store : path, optional
         A folder in which work is saved as it is done. Running again resumes or extends the study.
+    assume_unchanged : bool
+        Your word that your functions give the results in `store`, although they were edited or cannot be examined.
     keep : bool
         Whether to keep every fit, for `Study.replicates`.
     progress : bool, optional
@@ -110,7 +113,8 @@ def sweep(
     Raises
     ------
     ValueError
-        Before any work starts, for a fault in any scenario, or a store that holds another study.
+        Before any work starts, for a fault in any scenario, or a store that holds another study,
+        as it does once a function of yours has been edited.
 
     Examples
     --------
@@ -124,8 +128,11 @@ def sweep(
     options = read_options(generator, fit, estimands, intervals, null, tests, level)
     reps = require_whole(reps, "reps", 1)
     require_executor(executor)
-    if not isinstance(keep, bool | np.bool_):
-        raise ValueError(f"keep must be True or False, not {keep!r}")
+    for name, switch in (("keep", keep), ("assume_unchanged", assume_unchanged)):
+        if not isinstance(switch, bool | np.bool_):
+            raise ValueError(f"{name} must be True or False, not {switch!r}")
+    if assume_unchanged and store is None:
+        raise ValueError("assume_unchanged is about the functions of a stored study, so it needs store=")
     if not isinstance(progress, bool | np.bool_ | None):
         raise ValueError(f"progress must be True, False or None, not {progress!r}")
     folder = None if store is None else Path(store).expanduser().absolute()
@@ -136,25 +143,13 @@ def sweep(
     models = [each for each in (generator, *options.fit.values()) if isinstance(each, Model)]
     workers = thread_count(threads, serial=any(each.specification.opaque for each in models))
     design = read_design(models, predictors, data, offset, exposure, censoring)
-    scenarios = expand(generator, grid, design)
-
-    def planned(index: int, stop: Stop) -> Job:
-        with in_scenario(index):
-            return plan(scenarios[index], options, chosen_seed, stop)
-
-    jobs: list[Job] = []
-    run_in_order((partial(planned, index) for index in range(len(scenarios))), 1, jobs.append)
-    archive = Archive()
-    if folder is not None:
-        # The seed is text, since many readers of JSON would round it.
-        settings = {"stream_version": STREAM_VERSION, "seed": str(chosen_seed), "model": describe(generator)}
-        settings |= {name: describe(value) for name, value in vars(options).items()}
-        if design is not None:
-            settings["design"] = design.fingerprint()
-        manifest = next_manifest(folder, name_of(generator), settings, scenarios)
-        archive = Store.for_writing(folder, manifest, [job.start for job in jobs], reps)
-    with archive.writing() if isinstance(archive, Store) else nullcontext():
-        totals = run_jobs(jobs, reps, bool(keep), archive, workers, executor, progress)
+    if folder is not None and design is not None:
+        design = stored_design(folder, design)
+    protocol, scenarios = Protocol(generator, options, design, chosen_seed), expand(generator, grid, design)
+    stored = None if folder is None else StoredRun(folder, protocol, scenarios, bool(assume_unchanged))
+    jobs, run = protocol.jobs(scenarios), partial(run_jobs, threads=workers, executor=executor, progress=progress)
+    with nullcontext(Archive()) if stored is None else stored.writing(jobs, reps, run) as archive:
+        totals = run(jobs, reps, bool(keep), archive)
     results = [(scenario.values, each) for scenario, each in zip(scenarios, totals, strict=True)]
     sources = [scenario.source for scenario in scenarios]
     return Study(generator, name_of(generator), chosen_seed, options.level, results, archive if keep else None, sources)

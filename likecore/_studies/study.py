@@ -272,6 +272,11 @@ def load_study(folder: "str | os.PathLike[str]") -> Study:
     Study
         With the scenarios of the latest run, then those of earlier ones, each with all its saved replicates.
 
+    Raises
+    ------
+    ValueError
+        If the store has no totals, because they are lost or none has been saved yet.
+
     Examples
     --------
     >>> import tempfile

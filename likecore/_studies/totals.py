@@ -16,6 +16,7 @@ Key: TypeAlias = tuple[str, str, str, str]  # the model, the estimand, the quant
 Sums: TypeAlias = dict[Key, tuple[float, ...]]
 
 TRIAL: Key = ("", "", "trial", "")
+SIGNED_TRIAL: Key = ("", "", "trial", "signed")
 TRUTH = "target"  # as a store names the quantity
 MOST_PAIRED = 50  # estimands of one model, whose pairs grow with the square
 

@@ -16,7 +16,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import likecore as lc
-from likecore._studies import jobs, run, store
+from likecore._studies import jobs, protocol, store
 from tests.support.checks import HANG, ROOT
 
 FIXTURE = ROOT / "tests/studies/stores/version-1"
@@ -112,12 +112,12 @@ def test_another_study_is_refused_and_changes_nothing(tmp_path, text, change):
 
 def test_other_versions_and_other_files_are_refused(tmp_path, monkeypatch):
     sweep(store=tmp_path, reps=10)
-    monkeypatch.setattr(run, "STREAM_VERSION", 2)
+    monkeypatch.setattr(protocol, "STREAM_VERSION", 2)
     with pytest.raises(ValueError, match="another stream_version"):
         sweep(store=tmp_path)
     manifest = tmp_path / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 2}))
-    with pytest.raises(ValueError, match="format version 2"):
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 3}))
+    with pytest.raises(ValueError, match="format version 3"):
         lc.load_study(tmp_path)
     shutil.rmtree(tmp_path / "totals")
     for text in ('{"name": "an app"}', "notes"):

@@ -1,0 +1,49 @@
+"""Whether stored totals are those that a run finds now. To a tolerance, since machines round differently."""
+
+import numpy as np
+
+from likecore._studies.totals import SIGNED_TRIAL, TRIAL, Totals
+
+
+def same_trial(stored: Totals, fresh: Totals, has_estimands: bool) -> bool:
+    """The true values, and the first few replicates."""
+    if not _same_truths(stored, fresh) or len(stored.sums[TRIAL]) != len(fresh.sums[TRIAL]):
+        return False
+    # Format 1 may hold estimands' standard errors from a single difference, which has as few as four digits.
+    tolerance = 1e-3 if has_estimands and SIGNED_TRIAL not in stored.sums else 1e-5
+    sizes = np.array(fresh.sums[TRIAL])
+    keys = [key for key in (TRIAL, SIGNED_TRIAL) if key in stored.sums]
+    return all(np.isclose(stored.sums[key], fresh.sums[key], rtol=0, atol=tolerance * sizes).all() for key in keys)
+
+
+def same_sums(stored: Totals, fresh: Totals) -> bool:
+    """Every measure, and every bound."""
+    return stored.sums.keys() == fresh.sums.keys() - {SIGNED_TRIAL} and all(
+        len(values) == len(fresh.sums[key])
+        and np.allclose(values, fresh.sums[key], rtol=1e-9, atol=1e-12 * (key[2] != "target"), equal_nan=True)
+        for key, values in stored.sums.items()
+    )
+
+
+def same_estimates(stored: Totals, fresh: Totals) -> bool:
+    """Their count, mean and spread, whatever their standard errors, intervals and units."""
+    if not _same_truths(stored, fresh):
+        return False
+    old, new = (_moments(each) for each in (stored, fresh))
+    return old.keys() == new.keys() and all(
+        np.allclose(old[key], new[key], rtol=1e-6, atol=1e-6 * new[key][-1]) for key in new
+    )
+
+
+def _same_truths(stored: Totals, fresh: Totals) -> bool:
+    old, new = ({names: truth.value for names, truth in each.truths().items()} for each in (stored, fresh))
+    return list(old) == list(new) and np.allclose([*old.values()], [*new.values()], rtol=1e-5, atol=0, equal_nan=True)
+
+
+def _moments(totals: Totals) -> dict[tuple[str, str], tuple[float, float, float]]:
+    moments = {}
+    for names, truth in totals.truths().items():
+        if (key := (*names, "error", "")) in totals.sums:
+            count, mean, squares, *_ = totals.sums[key]
+            moments[names] = count, mean * truth.unit, (squares / max(count, 1)) ** 0.5 * truth.unit
+    return moments

@@ -1,0 +1,220 @@
+"""Knows a user's function by what it is: its code, and every value that the code can reach.
+
+Pickle's protocol takes objects apart. Pickle itself will not do, nor the hashers built on it: they know a module's
+function by its name, or else by its line numbers, and their bytes depend on the order of a set.
+"""
+
+import copyreg
+import hashlib
+import pickle
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cache, cached_property, reduce
+from importlib.machinery import EXTENSION_SUFFIXES, all_suffixes
+from pathlib import Path
+from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
+
+import numpy as np
+
+from likecore._models.custom.declaration import Defined, Definition
+from likecore._models.identity import describe
+from likecore._models.model import Model, parts_of
+from likecore._studies import bytecode
+
+_FOUNDATIONS = {"likecore", "_likecore", "numpy", "scipy", "pandas"}  # a study of built-in models needs them no less
+_LITERALS = {type(None), bool, int, float, complex, str}
+_UNBOUNDED = eval, exec, globals  # code that calls these may read anything
+_HEAP_TYPE = 1 << 9  # the flag of a class that is not built in
+
+
+def fingerprint(value: object) -> str | None:
+    """The same in every process. None if it reaches something that cannot be examined, such as an open file."""
+    try:
+        return _Hasher().digest(value).hex()
+    except Exception:  # an object may refuse to be pickled in any way
+        return None
+
+
+def holds_code(value: object) -> bool:
+    """Whether it is, or contains, a function or a family of the user's."""
+    if isinstance(value, Model):
+        return value.specification.identity is not None or any(map(holds_code, parts_of(value)))
+    return any(map(holds_code, value)) if isinstance(value, tuple) else callable(value)
+
+
+class _Hasher:
+    def __init__(self) -> None:
+        self._seen: dict[int, tuple[object, bytes]] = {}  # it holds each object, so that no id is used again
+        self._depth = 0
+
+    def digest(self, value: object) -> bytes:
+        if type(value) in _LITERALS:
+            return _hash(repr(value).encode())
+        if id(value) not in self._seen:
+            self._depth += 1
+            self._seen[id(value)] = value, _hash(b"cycle %d" % self._depth)
+            self._seen[id(value)] = value, _hash(self._content(value))
+            self._depth -= 1
+        return self._seen[id(value)][1]
+
+    def _content(self, value: object) -> bytes:
+        if type(value) is bytes:
+            return b"bytes " + value
+        if type(value) is np.ndarray and not value.dtype.hasobject:
+            return f"array {value.dtype.descr} {value.shape} ".encode() + value.tobytes()
+        if type(value) is set or type(value) is frozenset:
+            return b"set " + b"".join(sorted(map(self.digest, value)))
+        if type(value) is tuple or type(value) is list:
+            return b"list " + b"".join(map(self.digest, value))
+        return b"object " + self.digest(_parts(value))
+
+
+def _hash(content: bytes) -> bytes:
+    return hashlib.blake2b(content, digest_size=16).digest()
+
+
+def _parts(value: object) -> object:
+    """What decides how it behaves."""
+    if any(value is each for each in _UNBOUNDED):
+        raise TypeError(f"{value} may read anything")
+    if value is Ellipsis or value is NotImplemented:
+        return repr(value)
+    if type(value) is dict or type(value) is MappingProxyType:
+        return list(value.items())
+    if "py_func" in getattr(value, "__dict__", ()):  # Numba pickles a random id
+        return [getattr(value, name, None) for name in ("py_func", "targetoptions")]
+    match value:
+        case FunctionType():
+            return _function_parts(value)
+        case CodeType():
+            return bytecode.behaviour(value)
+        case CellType():
+            return _contents(value)
+        case ModuleType():
+            return _module_parts(value)
+        case type():
+            return _class_parts(value)
+        case staticmethod() | classmethod():
+            return type(value), value.__func__
+        case property():
+            return value.fget, value.fset
+        case cached_property():
+            return value.func
+        case np.vectorize():  # which also caches ufuncs
+            return value.pyfunc, value.otypes, value.excluded, value.signature
+        case np.random.RandomState() if value is np.random.normal.__self__:  # type: ignore[attr-defined]
+            return "NumPy's global generator"  # every distribution of SciPy's holds it
+        case Definition():
+            return _family_parts(value)
+        case Model() if not isinstance(value, Defined):
+            return describe(value), parts_of(value)
+    return _pickled_parts(value)
+
+
+def _function_parts(function: FunctionType) -> object:
+    code, namespace = function.__code__, function.__globals__
+    bound = function.__defaults__, function.__kwdefaults__, function.__closure__
+    if library := _library(namespace.get("__name__")):  # a decorator's closure holds the user's function
+        return library, code.co_qualname, None if _is_exported(function) else bound
+    read = [_look_up(path, namespace) for path in bytecode.global_paths(code)]
+    read += [namespace[name] for name in bytecode.quoted_names(code) if name in namespace]
+    for module, names, level in bytecode.imports(code):
+        with suppress(ImportError):  # the function may expect that
+            imported = __import__(module, namespace, None, names, level)
+            is_own = names and not _library(imported.__name__)
+            read.append([getattr(imported, name, None) for name in names] if is_own else imported)
+    return code, bound, vars(function), read
+
+
+def _look_up(path: list[str], namespace: Mapping[str, object]) -> object:
+    """Of a user's module, only the attribute that is named counts."""
+    name, *attributes = path
+    value = namespace[name] if name in namespace else getattr(sys.modules["builtins"], name, None)
+    while attributes and isinstance(value, ModuleType) and not _library(value.__name__):
+        value = getattr(value, attributes.pop(0), None)
+    return value
+
+
+def _contents(cell: CellType) -> list[object]:
+    try:
+        return [cell.cell_contents]
+    except ValueError:  # not yet assigned
+        return []
+
+
+def _module_parts(module: ModuleType) -> object:
+    return _library(module.__name__) or {name: each for name, each in vars(module).items() if not _is_special(name)}
+
+
+def _class_parts(kind: type) -> object:
+    library = _library(kind.__module__)
+    if library and (_is_exported(kind) or not kind.__flags__ & _HEAP_TYPE):
+        return library, kind.__qualname__
+    members = {
+        name: each
+        for name, each in vars(kind).items()
+        if name != "_abc_impl" and (not _is_special(name) or callable(each) or isinstance(each, classmethod))
+    }
+    return kind.__name__, kind.__bases__, members
+
+
+def _family_parts(definition: Definition) -> object:
+    """The digest stands for the formulas that were traced."""
+    specification = definition.specification
+    assert specification.identity is not None
+    untraced = ["rvs", "base", *(["log_density"] if specification.opaque else [])]
+    roles = [str(each.role) for each in specification.parameters]
+    return specification.identity.digest, roles, specification.start, [vars(definition).get(name) for name in untraced]
+
+
+def _pickled_parts(value: object) -> object:
+    reducer = copyreg.dispatch_table.get(type(value))
+    recipe = reducer(value) if reducer else value.__reduce_ex__(4)
+    if not isinstance(recipe, str):
+        return [list(part) if isinstance(part, Iterator) else part for part in recipe]
+    library = _library(getattr(value, "__module__", None))
+    if not library and hasattr(value, "__wrapped__"):  # as by functools.cache
+        return type(value), value.__wrapped__
+    pickle.dumps(value)  # which fails unless the name leads to it
+    return library, recipe
+
+
+def _is_special(name: str) -> bool:
+    return name.startswith("__") and name.endswith("__")
+
+
+def _is_exported(value: FunctionType | type) -> bool:
+    """Whether its name leads to it in a library."""
+    module = sys.modules.get(value.__module__)
+    found = reduce(lambda owner, name: getattr(owner, name, None), value.__qualname__.split("."), module)
+    return found is value and _library(value.__module__) is not None  # type: ignore[comparison-overlap]
+
+
+def _library(name: object) -> str | None:
+    """What stands for an installed or compiled module. None for the user's own Python, which is examined instead."""
+    if not isinstance(name, str) or name == "__main__" or name not in sys.modules:
+        return None
+    package = name.partition(".")[0]
+    if package in _FOUNDATIONS or package in sys.builtin_module_names:
+        return name
+    if not (file := getattr(sys.modules[name], "__file__", None)):
+        return name if package in sys.stdlib_module_names else None
+    path = Path(file)
+    for inner in (path, *path.parents):
+        if inner.parent.name in ("site-packages", "dist-packages"):
+            return f"{name} {_digest_of_code(inner)}"
+    if package in sys.stdlib_module_names and path.is_relative_to(Path(pickle.__file__).parent):
+        return name
+    return f"{name} {_digest_of_code(path)}" if file.endswith(tuple(EXTENSION_SUFFIXES)) else None
+
+
+@cache
+def _digest_of_code(root: Path) -> str:
+    """Of a package's files, since the user's own may be installed again under the same version."""
+    total = hashlib.sha256()
+    for path in sorted([root, *root.rglob("*")]):
+        if path.name.endswith(tuple(all_suffixes())) and path.parent.name != "__pycache__" and path.is_file():
+            with path.open("rb") as file:
+                total.update(hashlib.file_digest(file, "sha256").digest())
+    return total.hexdigest()

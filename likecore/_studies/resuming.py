@@ -1,0 +1,251 @@
+"""Checks a run against the whole of its store, before anything is reused or written."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from likecore._models.identity import describe, digest
+from likecore._studies.agreement import same_estimates, same_sums, same_trial
+from likecore._studies.designs import Design
+from likecore._studies.files import read_table, require_pyarrow, write_table
+from likecore._studies.fingerprints import fingerprint, holds_code
+from likecore._studies.jobs import Job
+from likecore._studies.manifest import (
+    Entry,
+    Manifest,
+    Settings,
+    new_manifest,
+    read_manifest,
+    scenario_id,
+    values_of,
+    write_manifest,
+)
+from likecore._studies.options import name_of
+from likecore._studies.protocol import Protocol
+from likecore._studies.scenarios import Scenario, expand
+from likecore._studies.scheduler import Archive
+from likecore._studies.store import Store
+from likecore._studies.totals import Totals
+
+Runner: TypeAlias = Callable[[list[Job], int, bool, Archive], list[Totals]]  # of jobs, reps, keep and an archive
+
+_DESIGN = "design.parquet"
+_MOST_REDONE = 1_000_000, 2000  # replicates and chunks, in a store of format 1 that is checked by running it again
+_VOUCH = "if the results cannot have changed, give assume_unchanged=True, or else use another folder"
+
+
+def stored_design(folder: Path, design: Design) -> Design:
+    """The store's own, if the two differ only by rounding. Its bits choose the random streams."""
+    if (table := read_table(folder / _DESIGN)) is None:
+        return design
+    return design.rounded_as([np.array(each.values, dtype=np.float64) for each in table["values"]])
+
+
+@dataclass(frozen=True)
+class _Redone:
+    """A stored scenario, and what the same number of replicates gives now."""
+
+    scenario: Scenario
+    job: Job
+    stored: Totals
+    fresh: Totals
+
+
+class StoredRun:
+    """Make it before any of the user's functions is called, since a call may change what they hold."""
+
+    def __init__(self, folder: Path, protocol: Protocol, scenarios: list[Scenario], assume_unchanged: bool) -> None:
+        self._folder, self._protocol, self._scenarios = folder, protocol, scenarios
+        self._vouched = assume_unchanged
+        self._shared = _shared_functions(protocol)
+        self._functions = self._shared | _grid_functions(scenarios)
+        self._fingerprints = {label: fingerprint(each) for label, each in self._functions.items()}
+        # With the functions in the names of the files, two writers that start at once cannot mix their work.
+        shared = digest({label: self._fingerprints[label] for label in self._shared})
+        self._new_settings: Settings = protocol.settings() | {"functions": shared}
+
+    @contextmanager
+    def writing(self, jobs: list[Job], reps: int, run: Runner) -> Iterator[Store]:
+        """Refuses, and leaves the folder as it was, unless the store's work is what this run would find."""
+        old = read_manifest(self._folder) or self._recovered()
+        self._require_same_settings(old["settings"])
+        store = Store(self._folder, self._manifest_after(old), reps)
+        redone = self._redo(store, run) if old["format_version"] == 1 else None
+        if redone is None:
+            self._require_same_functions(old, store)
+            self._require_same_trials(store, jobs)
+        elif not all(same_sums(each.stored, each.fresh) for each in redone):
+            store = Store(self._folder, self._replace_work(store, redone, run), reps)
+        write_manifest(self._folder, store.manifest)
+        self._save_design()
+        try:
+            with store.writing():
+                yield store
+        finally:
+            with suppress(OSError):  # a full disk may be why the run ended
+                self._accept_own_changes(store.manifest["settings"])
+
+    def _manifest_after(self, old: Manifest) -> Manifest:
+        """Lists this run's scenarios, and then the store's others."""
+        manifest = new_manifest(name_of(self._protocol.generator), old["settings"], self._scenarios)
+        present = {entry["id"] for entry in manifest["scenarios"]}
+        manifest["scenarios"] += [entry for entry in old["scenarios"] if entry["id"] not in present]
+        manifest["functions"] = _accepting(old["functions"], self._fingerprints)
+        return manifest
+
+    def _recovered(self) -> Manifest:
+        """For a folder with no manifest that can be read. The names of its files show whose they are."""
+        studies, ids = (
+            {path.name.partition("-")[0] for path in self._folder.glob(f"{kind}/*.parquet")}
+            for kind in ("totals", "replicates")
+        )
+
+        def owns_files(settings: Settings) -> bool:
+            if studies:
+                return digest(settings) in studies
+            return not ids or any(scenario_id(settings, each) in ids for each in self._scenarios)
+
+        if owns_files(self._new_settings):
+            known = {label: self._fingerprints[label] for label in self._shared if self._fingerprints[label]}
+            return new_manifest("", self._new_settings, []) | {"functions": _accepting({}, known)}
+        if owns_files(self._protocol.settings()):
+            return new_manifest("", self._protocol.settings(), [], version=1)
+        raise ValueError(
+            f"{self._folder} has lost its manifest, and holds a study with another seed, other settings or other "
+            "functions; give those that it was run with, or use another folder"
+        )
+
+    def _require_same_settings(self, old: Settings) -> None:
+        for name in [*self._new_settings, *old]:
+            stored, value = old.get(name), self._new_settings.get(name)
+            if name != "functions" and json.dumps(stored) != json.dumps(value):
+                raise ValueError(
+                    f"{self._folder} holds a study with another {name}: {stored}, not {value}; use another folder"
+                )
+
+    def _require_same_functions(self, old: Manifest, store: Store) -> None:
+        if self._vouched:
+            return
+        settings = old["settings"]
+        begun = [each for each in self._scenarios if scenario_id(settings, each) in store.furthest]
+        used = [*self._shared, *_grid_functions(begun)] if store.furthest else []
+        for label, found in self._fingerprints.items():
+            accepted = old["functions"].get(label)
+            if accepted and found and found not in accepted:
+                raise ValueError(
+                    f"{label} has changed since {self._folder} was written: a function's code, a value that it reads, "
+                    f"a package that it calls or the version of Python differs; {_VOUCH}"
+                )
+            if (label in used or accepted is not None) and not (accepted and found):
+                cause = "the store has no record of it" if found else "it uses eval, or an object that does not pickle"
+                raise ValueError(f"{self._folder} cannot tell whether {label} has changed, since {cause}; {_VOUCH}")
+
+    def _require_same_trials(self, store: Store, jobs: list[Job]) -> None:
+        """A function may also read what no fingerprint covers, such as a file. That would touch every scenario."""
+        for index, entry in enumerate(store.manifest["scenarios"]):
+            if (stored := store.furthest.get(entry["id"])) is None:
+                continue
+            if index < len(jobs):
+                start, which = jobs[index].start, f"scenario {index}"
+            elif self._functions and not self._vouched and (rebuilt := self._rebuild(entry)):
+                start, which = rebuilt[1].start, f"the stored scenario {entry['values']}"
+            else:
+                continue
+            if not same_trial(stored, start, bool(self._protocol.options.estimands)):
+                raise ValueError(
+                    f"the first replicates of {which} differ from those in {self._folder}, so a function, something "
+                    "that it reads, or likecore has changed; use another folder"
+                )
+
+    def _rebuild(self, entry: Entry) -> tuple[Scenario, Job] | None:
+        """None unless the manifest's values are enough."""
+        if entry["literal"]:
+            with suppress(Exception):  # format 1 does not say which values stand for functions
+                grid = {name: [value] for name, value in values_of(entry).items()}
+                [scenario] = expand(self._protocol.generator, grid, self._protocol.design)
+                return scenario, self._protocol.jobs([scenario])[0]
+        return None
+
+    def _redo(self, store: Store, run: Runner) -> list[_Redone] | None:
+        """Format 1 has no record of functions, so only running them can tell. None if that is too much, or fails."""
+        entries = {entry["id"]: entry for entry in store.manifest["scenarios"]}
+        if not store.furthest.keys() <= entries.keys():
+            return None
+        work = {name: store.furthest[name] for name in entries if name in store.furthest}
+        replicates = sum(stored.reps for stored in work.values())
+        chunks = sum(stored.reps // entries[name]["chunk_size"] for name, stored in work.items())
+        if replicates > _MOST_REDONE[0] or chunks > _MOST_REDONE[1]:
+            return None
+        current = {scenario_id(store.manifest["settings"], each): each for each in self._scenarios}
+        redone = []
+        for name, stored in work.items():
+            own = current.get(name)
+            if not (found := (own, self._protocol.jobs([own])[0]) if own else self._rebuild(entries[name])):
+                return None
+            [fresh] = run([found[1]], stored.reps, False, Archive())
+            if self._functions and not self._vouched and not same_estimates(stored, fresh):
+                raise ValueError(
+                    f"the estimates of the scenario {entries[name]['values']} differ from those in {self._folder}, "
+                    "so a function or likecore has changed; use another folder, or give assume_unchanged=True to "
+                    "replace them"
+                )
+            redone.append(_Redone(*found, stored, fresh))
+        return redone
+
+    def _replace_work(self, old: Store, redone: list[_Redone], run: Runner) -> Manifest:
+        """For the same study, as an earlier likecore measured it. The old work stands until the new is whole."""
+        scenarios = [each.scenario for each in redone]
+        manifest = self._manifest_after(new_manifest("", self._new_settings, scenarios))
+        for each in redone:
+            store = Store(self._folder, new_manifest("", self._new_settings, [each.scenario]), each.stored.reps)
+            keep = old.keeps_replicates(scenario_id(old.manifest["settings"], each.scenario))
+            with store.writing():
+                run([each.job], each.stored.reps, keep, store)
+        write_manifest(self._folder, manifest)
+        old.set_aside()
+        return manifest
+
+    def _save_design(self) -> None:
+        design, path = self._protocol.design, self._folder / _DESIGN
+        if design is not None and design.arrays() and read_table(path) is None:
+            write_table(path, require_pyarrow().table({"values": [each.ravel() for each in design.arrays()]}))
+
+    def _accept_own_changes(self, settings: Settings) -> None:
+        """A function that filled a cache, or counted its calls, is still the same function."""
+        now = {label: fingerprint(each) for label, each in self._functions.items()}
+        manifest = None if now == self._fingerprints else read_manifest(self._folder)
+        if manifest and manifest["settings"] == settings:
+            write_manifest(self._folder, manifest | {"functions": _accepting(manifest["functions"], now)})
+
+
+def _accepting(accepted: dict[str, list[str]], fingerprints: dict[str, str | None]) -> dict[str, list[str]]:
+    more = {label: sorted({*accepted.get(label, ()), *filter(None, [each])}) for label, each in fingerprints.items()}
+    return accepted | more
+
+
+def _shared_functions(protocol: Protocol) -> dict[str, object]:
+    """Those of every scenario, by a label for messages and for the manifest."""
+    labelled: dict[str, object] = {"the generator": protocol.generator}
+    labelled |= {f"the fit {name!r}": each for name, each in protocol.options.fit.items()}
+    labelled |= {f"the estimand {name!r}": each for name, each in protocol.options.estimands.items()}
+    labelled["the censoring"] = protocol.design and protocol.design.censoring
+    return {label: each for label, each in labelled.items() if holds_code(each)}
+
+
+def _grid_functions(scenarios: Iterable[Scenario]) -> dict[str, object]:
+    firsts: dict[str, tuple[int, object]] = {}
+    for index, scenario in enumerate(scenarios):
+        for name, value in scenario.values.items():
+            if holds_code(value):
+                first, other = firsts.setdefault(f"the grid's {name} {describe(value)!r}", (index, value))
+                if value != other and (fingerprint(value) or index) != fingerprint(other):
+                    raise ValueError(
+                        f"a store cannot tell scenarios {first} and {index} apart, since it lists a function by its "
+                        "name; give the functions in the grid different names"
+                    )
+    return {label: value for label, (_, value) in firsts.items()}
