@@ -8,6 +8,7 @@ import numpy as np
 
 from likecore._base.checks import require_all, suggestion
 from likecore._base.types import Data, Doubles, Frame
+from likecore._data.alignment import require_one_order, row_indexes
 from likecore._data.inputs import as_doubles, column
 from likecore._engine.sources import MOST_VALUES
 from likecore._models.covariates.building import by_parameter, with_covariates
@@ -95,6 +96,9 @@ def read_design(
     for name in [*designs, *(offset if isinstance(offset, Mapping) else ())]:
         if name not in free:
             raise ValueError(f"no model has a free parameter {name!r} to take covariates; {suggestion(name, free)}")
+    columns = {name: value for model in models for name, value in constants_of(model).items()}
+    columns |= {"predictors": designs, "data": data, "offset": offset, "exposure": exposure, "censoring": censoring}
+    require_one_order(row_indexes(columns))
     times, adapted = _read_censoring(censoring, data), {}
     lengths = _lengths(_times(times))
     for model in models:
@@ -102,7 +106,7 @@ def read_design(
         each = model.fix(**{name: column(value, data, name) for name, value in named.items()})
         if has_covariates:
             own_offset = _share_of(model, offset) if isinstance(offset, Mapping) else offset
-            each = with_covariates(each, _share_of(model, designs), own_offset, exposure, data)
+            each = with_covariates(each, _share_of(model, designs), own_offset, exposure, data, others=[censoring])
         lengths |= _lengths(_constants(each) | dict(columns_of(each)))
         adapted[model] = each
     if len(lengths) > 1:

@@ -30,6 +30,9 @@ CALLS = {
     "list": lambda d: lc.fit_many(lc.Poisson(), [FRAME.y, d.m], data=FRAME, **SLOPE),
     "own weights": lambda d: lc.fit_many(lc.Poisson(), {"one": FRAME.y}, freq_weights={"one": d.m}),
     "cells": lambda d: lc.fit_many(lc.Multinomial(d.m + d.y), FRAME[["y", "m"]]),
+    "sweep": lambda d: lc.sweep(
+        lc.Poisson(), {"mu.Intercept": 0, "mu.x": 0}, data=FRAME, exposure=d.m, reps=2, **SLOPE
+    ),
     "predict": lambda d: lc.fit(lc.Poisson(), "y", data=FRAME, exposure="m", **SLOPE).predict(FRAME, exposure=d.m),
 }
 

@@ -181,6 +181,12 @@ def test_a_dot_leaves_out_censored_times_and_trials():
     assert list(fit.params)[1:] == ["p.x"]
 
 
+def test_a_dot_leaves_out_the_censoring_times_of_a_sweep():
+    options = {"predictors": {"scale": "."}, "data": {"x": X, "end": Y}, "censoring": "end", "reps": 2}
+    study = lc.sweep(lc.Exponential(), {"scale.Intercept": 0, "scale.x": 0}, **options)
+    assert study.summary()["estimand"].tolist() == ["scale.Intercept", "scale.x"]
+
+
 def test_one_row_is_predicted():
     frame = pd.DataFrame(DATA)[["y", "x", "g", "a", "k"]]
     fit = normal("x + g + C(a)", frame, exposure="k")
