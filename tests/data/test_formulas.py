@@ -68,6 +68,7 @@ COLUMNS = {
     "I(a - b)": [A - B],
     "I(-a)": [-A],
     "np.add(a, b)": [A + B],
+    "a.add(b)": [A + B],
     "exp(a)": [np.exp(A)],
     "I((x > 30) + (x > 50))": [[0, 0, 1, 1, 1, 2, 2, 2]],
     "I(a ^ b) + I(a & ~b)": [A != B, A > B],
@@ -185,6 +186,12 @@ def test_a_dot_leaves_out_the_censoring_times_of_a_sweep():
     options = {"predictors": {"scale": "."}, "data": {"x": X, "end": Y}, "censoring": "end", "reps": 2}
     study = lc.sweep(lc.Exponential(), {"scale.Intercept": 0, "scale.x": 0}, **options)
     assert study.summary()["estimand"].tolist() == ["scale.Intercept", "scale.x"]
+
+
+def test_a_row_that_one_formula_omits_makes_no_level_in_another():
+    data = {"y": [*Y, 0], "g": [*DATA["g"], "a"], "x": [*X, None]}
+    fit = lc.fit(lc.Normal(), "y", data=data, predictors={"mu": "g", "sigma": "x"}, nan_policy="omit")
+    assert fit.params == pytest.approx(lc.fit(lc.Normal(), "y", data=DATA, predictors={"mu": "g", "sigma": "x"}).params)
 
 
 def test_one_row_is_predicted():

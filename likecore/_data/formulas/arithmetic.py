@@ -26,8 +26,17 @@ def operate(name: str, *operands: Data) -> Data:
 
 
 def call_exactly(function: UserFunction, arguments: tuple[Data, ...], options: Mapping[str, Data]) -> Data:
-    """With integers as they are, unless floats show that they wrapped round."""
-    kinds = "iub" if isinstance(function, np.ufunc) else "iu"  # elsewhere a boolean may be a mask
+    """With integers and booleans as they are, unless floats show that they wrapped round or were not added."""
+    if isinstance(function, np.ufunc):
+        return _call_checked(function, arguments, options, "iub")
+    result = _call_checked(function, arguments, options, "iu")  # a boolean may be a mask
+    if _kind(result) != "b" or not any(_kind(each) == "b" for each in (*arguments, *options.values())):
+        return result
+    counted = _call_checked(function, arguments, options, "b")
+    return counted if _kind(counted) == "f" else result
+
+
+def _call_checked(function: UserFunction, arguments: tuple[Data, ...], options: Mapping[str, Data], kinds: str) -> Data:
     integers = [each for each in (*arguments, *options.values()) if _kind(each) in kinds]
     if not integers:
         return function(*arguments, **options)
@@ -35,7 +44,7 @@ def call_exactly(function: UserFunction, arguments: tuple[Data, ...], options: M
     widened = partial(as_floats, kinds=kinds)
     try:
         wide = function(*map(widened, arguments), **{name: widened(each) for name, each in options.items()})
-    except (TypeError, ValueError, LookupError):  # it needs integers
+    except (TypeError, ValueError, LookupError, AttributeError):  # it cannot take floats
         return function(*arguments, **options)
     try:
         exact = function(*arguments, **options)

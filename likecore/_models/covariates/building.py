@@ -1,7 +1,7 @@
 """Makes a `Regression` from a model and the options of a fit."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from likecore._base.checks import suggestion
 from likecore._base.frozen import read_only
 from likecore._base.types import Data, Doubles, Frame, Mask
-from likecore._data.designs import from_formula, from_matrix
+from likecore._data.designs import Terms, from_formula, from_matrix
 from likecore._data.rows import Rows, blank_invalid, in_every_sample
 from likecore._models.covariates.parts import EXPOSURE, Part, Source, column_label, offset_label, read_column
 from likecore._models.covariates.regression import Regression
@@ -50,23 +50,44 @@ def with_covariates(
                 f"{model!r} has no free parameter {name!r} to take covariates; {suggestion(name, model.free)}"
             )
     scaled = None if exposure is None else _scaled_parameter(model)
-    columns = {}
-    for shift in _shifts(model, offsets, exposure, data):
-        columns[shift.label] = values = read_only(_checked(shift, rows))
-        if rows is not None and rows.omit_missing and values.shape[-1:] == (rows.count,):
-            rows = replace(rows, omitted=rows.omitted | in_every_sample(np.isnan(values)))
-    parts, taken = {}, [*others, *offsets.values(), exposure, *constants_of(model).values()]
+    columns = {each.label: read_only(_checked(each, rows)) for each in _shifts(model, offsets, exposure, data)}
+    taken = [*others, *offsets.values(), exposure, *constants_of(model).values()]
+    designs = dict.fromkeys(offsets, "1") | {name: each for name, each in designs.items() if each is not None}
+    built = _build(designs, data, _omitting(rows, columns.values()), taken)
+    parts = {}
     for name in model.specification.domains:
-        design, terms = designs.get(name, "1" if name in offsets else None), None
-        matrix: Doubles = np.empty(0)
-        if isinstance(design, str):
-            terms, matrix = from_formula(name, design, data, rows, taken)
-        elif design is not None:
-            terms, matrix = from_matrix(name, design, rows)
+        terms, matrix = built.get(name, (None, np.empty(0)))
         parts[name] = Part(terms, _source(offsets.get(name), data), _source(exposure if name == scaled else None, data))
         columns |= zip(map(column_label, parts[name].coefficients(name)), read_only(matrix), strict=True)
     ordered = {label: columns[label] for name, part in parts.items() for label in part.columns(name)}
     return Regression(family, parts, ordered, {})
+
+
+def _build(
+    designs: Mapping[str, Data], data: Frame, rows: Rows | None, taken: Sequence[Data]
+) -> dict[str, tuple[Terms, Doubles]]:
+    def built(rows: Rows | None) -> dict[str, tuple[Terms, Doubles]]:
+        return {
+            name: from_formula(name, each, data, rows, taken)
+            if isinstance(each, str)
+            else from_matrix(name, each, rows)
+            for name, each in designs.items()
+        }
+
+    first = built(rows)
+    # A formula must not learn from a row that another design omits.
+    fewer = _omitting(rows, (matrix.sum(axis=0) for _, matrix in first.values())) if len(designs) > 1 else rows
+    return first if fewer is rows else built(fewer)
+
+
+def _omitting(rows: Rows | None, columns: Iterable[Doubles]) -> Rows | None:
+    """Without the rows that these columns lack. It is `rows` itself if none of those counted."""
+    if rows is None or not rows.omit_missing:
+        return rows
+    for values in columns:
+        if values.shape[-1:] == (rows.count,) and ((gaps := in_every_sample(np.isnan(values))) & ~rows.ignored).any():
+            rows = replace(rows, omitted=rows.omitted | gaps)
+    return rows
 
 
 def unexposed_rows(
