@@ -13,6 +13,7 @@ from _likecore.drivers import evaluate
 from _likecore.model.family import Family
 from likecore._base.checks import require_all
 from likecore._base.types import Data, Doubles, Numbers, Seed, Shape, Value, Values
+from likecore._data.alignment import axes_of, require_aligned, require_one_order
 from likecore._data.inputs import MAX_COUNT, as_numbers, flatten_to
 from likecore._models.cells import as_row
 from likecore._models.layout import Slots
@@ -88,7 +89,19 @@ class Distribution(Model):
         """The same distribution, in the form that has its moments and tails."""
         return self
 
+    def _require_aligned(self, **arguments: Data) -> None:
+        """Refuses pandas objects, among these and the model's values, that position would pair wrongly."""
+        labelled = {name: each for name, each in (*self._values.items(), *arguments.items()) if axes_of(each)}
+        if len(labelled) < 2:
+            return
+        # The totals of rows of counts run along the other values' first axis.
+        totals = self.specification.constant_names if self.specification.support.ndim else ()
+        require_aligned({name: each for name, each in labelled.items() if name not in totals})
+        axes = {name: axes_of(each) for name, each in labelled.items()}
+        require_one_order({name: each[0] for name, each in axes.items() if name in totals or len(each) > 1})
+
     def _arguments(self, x: Numbers | None) -> Arguments:
+        self._require_aligned()
         constants = constants_of(self)
         self._require_values(self.specification.domains)
         self._require_values([name for name, value in constants.items() if x is None or value is not None])
@@ -139,6 +152,7 @@ class Discrete(Distribution):
         """
         if isinstance(x, Traced) or is_traced(self):
             return self._traced_log_density(x)
+        self._require_aligned(x=x)
         counts = as_numbers(as_row(self.specification, x), "x")
         if counts.dtype.kind == "i" and counts.size and counts.max() > MAX_COUNT:
             require_all(counts <= MAX_COUNT, counts, "x", "at most 2**53")
@@ -166,6 +180,7 @@ class Continuous(Distribution):
         """
         if isinstance(x, Traced) or is_traced(self):
             return self._traced_log_density(x)
+        self._require_aligned(x=x)
         return self._terms(x, 0)[0]
 
     def pdf(self, x: ArrayLike) -> Value:

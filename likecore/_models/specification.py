@@ -161,7 +161,7 @@ class Specification:
     sufficient_statistics: Callable[..., Statistics | None] | None = None  # (x, weights, known, **values)
     covariance_from_errors: Callable[..., Doubles] | None = None  # (point, errors, layout, slots); a batch keeps none
     special_cases: tuple[SpecialCase, ...] = ()
-    scipy_twin: Callable[..., object] | None = None  # (scipy.stats, **values) -> a frozen distribution
+    scipy_twin: Callable[..., object] | None = None  # (scipy.stats, **values) -> a frozen distribution, or None
     opaque: bool = False  # whether only Python can compute its likelihood, and only for a whole sample
     draws_natively: bool = True
     check_draws: Callable[..., None] | None = None  # (**values) raises if they cannot be sampled

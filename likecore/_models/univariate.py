@@ -139,6 +139,8 @@ class Univariate(Distribution):
     def to_scipy(self) -> Any:
         """The same distribution as a frozen one of ``scipy.stats``.
 
+        Where SciPy lacks the family, or would be inaccurate at these values, likecore computes its methods.
+
         Examples
         --------
         >>> lc.NegativeBinomial(mu=3, dispersion=0.5).to_scipy().args
@@ -146,16 +148,13 @@ class Univariate(Distribution):
         """
         from scipy import stats
 
-        from likecore._models.scipy_adapters import Counts, Reals
+        from likecore._models.scipy_adapters import adapt
 
         self._require_values()
+        self._require_aligned()
         source = as_univariate(simplest_form(self))
-        if twin := source.specification.scipy_twin:
-            return twin(stats, **values_of(source))
-        if np.ndim(source.ppf(0)):
-            raise ValueError(f"SciPy lacks {source.specification.name}, so only one can be converted, not an array")
-        counts, name = source.specification.support.discrete, source.specification.name
-        return (Counts if counts else Reals)(a=source.ppf(0) + counts, b=source.ppf(1), name=name, source=source)()
+        twin = source.specification.scipy_twin
+        return (twin and twin(stats, **values_of(source))) or adapt(source)
 
     def _traced_log_tail(self, x: Value, upper: bool) -> Value:
         raise unsupported(f"the distribution function of {self.specification.name}")
@@ -171,6 +170,7 @@ class Univariate(Distribution):
             if function is not evaluate.log_tail:
                 raise unsupported("a quantile")
             return source._traced_log_tail(values, upper)
+        self._require_aligned(**{name: values})
         points, arguments = as_doubles(values, name), arguments_of(source)
         shape = arguments.shape(points.shape)
         return function(arguments.family, flatten_to(points, shape), arguments.flat(shape), upper).reshape(shape)[()]

@@ -188,8 +188,8 @@ def test_an_exponential_regression_is_nested_in_it():
         lc.lr_test(null, lc.fit(lc.Gompertz(), x, predictors={"rate": "~ other"}, **options))
 
 
-def test_scipy_gets_one_distribution_and_never_the_first_of_an_array():
+def test_scipy_gets_every_distribution_of_an_array():
     assert lc.Gompertz(1, 2).to_scipy().mean() == pytest.approx(np.exp(2) * special.exp1(2))
-    for several in (lc.Gompertz([1, 2], 2), lc.Truncated(lc.Normal([1, 2], 1), low=0)):
-        with pytest.raises(ValueError, match="not an array"):
-            several.to_scipy()
+    assert lc.Gompertz([1, 2], 2).to_scipy().mean() == pytest.approx(
+        [np.exp(2) * special.exp1(2), np.e * special.exp1(1) / 2]
+    )

@@ -10,6 +10,7 @@ from likecore._base.types import Doubles, Value
 from likecore._data.inputs import as_doubles
 from likecore._models.distribution import Continuous
 from likecore._models.domains import DEGREES_OF_FREEDOM, NONNEGATIVE, OPEN_UNIT, POSITIVE, REAL
+from likecore._models.families import scipy_twins
 from likecore._models.specification import Parameter, Role, SpecialCase, Specification, Statistics, Support
 from likecore._models.univariate import Univariate
 from likecore._tracing.graph import Node
@@ -161,7 +162,7 @@ class Gamma(_ShapeAndScale):
         sufficient_statistics=lambda x, weights, known, shape, scale: _sums(
             weights, sum=x, sum_of_logs=np.log(x) if shape is None else None
         ),
-        scipy_twin=lambda stats, shape, scale: stats.gamma(shape, scale=scale),
+        scipy_twin=scipy_twins.gamma,
     )
 
 
@@ -190,7 +191,7 @@ class Weibull(_ShapeAndScale):
         sufficient_statistics=lambda x, weights, known, shape, scale: (
             None if shape is None else _sums(weights, sum_of_powers=x**shape)
         ),
-        scipy_twin=lambda stats, shape, scale: stats.weibull_min(shape, scale=scale),
+        scipy_twin=scipy_twins.weibull,
     )
 
 
@@ -250,7 +251,7 @@ class LogNormal(Univariate, Continuous):
         sufficient_statistics=lambda x, weights, known, mu, sigma: _sums(
             weights, sum_of_logs=np.log(x), sum_of_squares_of_logs=np.log(x) ** 2 if sigma is None else None
         ),
-        scipy_twin=lambda stats, mu, sigma: stats.lognorm(sigma, scale=np.exp(mu)),
+        scipy_twin=scipy_twins.log_normal,
     )
     mu: Value
     sigma: Value
@@ -298,7 +299,7 @@ class Beta(Univariate, Continuous):
         sufficient_statistics=lambda x, weights, known, a, b: _sums(
             weights, sum_of_logs=np.log(x), sum_of_log_complements=np.log1p(-x)
         ),
-        scipy_twin=lambda stats, a, b: stats.beta(a, b),
+        scipy_twin=scipy_twins.beta,
     )
     a: Value
     b: Value
@@ -338,7 +339,7 @@ class StudentT(Univariate, Continuous):
         row_cost=256,
         no_mle="the likelihood has only spikes, where sigma collapses onto equal values",
         special_cases=(SpecialCase(Normal.specification, {"df": math.inf}),),
-        scipy_twin=lambda stats, df, mu, sigma: stats.t(df, mu, sigma),
+        scipy_twin=scipy_twins.student_t,
     )
     df: Value
     mu: Value

@@ -1,7 +1,5 @@
 """Distributions of counts."""
 
-from types import ModuleType
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,7 +10,7 @@ from likecore._base.types import Doubles, Value
 from likecore._data.inputs import MAX_COUNT, require_counts
 from likecore._models.distribution import Discrete
 from likecore._models.domains import COUNT, NONNEGATIVE, UNIT
-from likecore._models.families import normal_rules
+from likecore._models.families import normal_rules, scipy_twins
 from likecore._models.families.continuous import Normal
 from likecore._models.specification import TRIALS, Parameter, Role, SpecialCase, Specification, Support
 from likecore._models.univariate import Univariate
@@ -38,26 +36,6 @@ def _require_exact_draws(mu: Value, dispersion: Value = None) -> None:
     require_all(reach <= MAX_COUNT / 2, reach, f"for sampling, {name}", "at most 2**52")
 
 
-def _scipy_nbinom(stats: ModuleType, mu: Value, dispersion: Value) -> object:
-    if np.all(dispersion == 0) or np.all(mu == 0):
-        return stats.poisson(mu + np.zeros_like(dispersion))
-    excess = np.asarray(dispersion * mu)
-    # SciPy takes 1 / (1 + excess), whose rounding would change the mean.
-    require_all((excess > 1e-9) | (mu == 0), excess, "for SciPy's nbinom, dispersion * mu", "above 1e-9")
-    return stats.nbinom(1 / dispersion, 1 / (1 + dispersion * mu))
-
-
-def _scipy_betabinom(stats: ModuleType, trials: Value, p: Value, rho: Value) -> object:
-    if np.all((rho == 0) | (p == 0) | (p == 1)):
-        return Binomial(trials, p).to_scipy()
-    if np.ndim(trials + p + rho) == 0 and rho == 1 and trials > 0:
-        return stats.rv_discrete(values=([0, trials], [1 - p, p]))()
-    for name, values in (("p", np.asarray(p)), ("rho", np.asarray(rho))):
-        require_all((values > 0) & (values < 1), values, f"for SciPy's betabinom, {name}", "off the edges")
-    size = (1 - rho) / rho
-    return stats.betabinom(np.asarray(trials, dtype=np.int64)[()], p * size, (1 - p) * size)
-
-
 class Poisson(Univariate, Discrete):
     """The Poisson distribution.
 
@@ -80,7 +58,7 @@ class Poisson(Univariate, Discrete):
         no_mle="every count is in the open class, so the likelihood rises for ever with mu",
         log_constants=_log_inverse_factorials,
         sufficient_statistics=lambda x, weights, known, mu: {"nobs": weights.sum(), "sum": weights @ x},
-        scipy_twin=lambda stats, mu: stats.poisson(mu),
+        scipy_twin=scipy_twins.poisson,
         check_draws=_require_exact_draws,
     )
     mu: Value
@@ -115,7 +93,7 @@ class Binomial(Univariate, Discrete):
         no_mle=_NO_TRIALS,
         log_constants=_log_binomial_coefficients,
         sufficient_statistics=lambda x, weights, known, **_: {"trials": weights @ known[0], "successes": weights @ x},
-        scipy_twin=lambda stats, trials, p: stats.binom(np.asarray(trials, dtype=np.int64)[()], p),
+        scipy_twin=scipy_twins.binomial,
     )
     trials: Value
     p: Value
@@ -187,7 +165,7 @@ class NegativeBinomial(Univariate, Discrete):
         no_mle="every count is 0 or in the open class, so the likelihood rises for ever as the tail grows heavier",
         log_constants=_log_inverse_factorials,
         special_cases=(SpecialCase(Poisson.specification, {"dispersion": 0}),),
-        scipy_twin=_scipy_nbinom,
+        scipy_twin=scipy_twins.negative_binomial,
         check_draws=_require_exact_draws,
     )
     mu: Value
@@ -226,7 +204,7 @@ class BetaBinomial(Univariate, Discrete):
         no_mle=_NO_TRIALS,
         log_constants=_log_binomial_coefficients,
         special_cases=(SpecialCase(Binomial.specification, {"rho": 0}),),
-        scipy_twin=_scipy_betabinom,
+        scipy_twin=scipy_twins.beta_binomial,
     )
     trials: Value
     p: Value

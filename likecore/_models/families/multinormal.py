@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from _likecore.families import bivariate_normal, multivariate_normal
 from likecore._base.types import Doubles, Value, Values
-from likecore._models.distribution import Continuous, Multivariate, require_index
+from likecore._models.distribution import Continuous, Multivariate, arguments_of, require_index
 from likecore._models.domains import CORRELATION, COVARIANCE, POSITIVE, REAL, VECTOR
 from likecore._models.families.continuous import Normal
 from likecore._models.layout import Arrangement, require_size, symmetric_slots
@@ -55,6 +55,8 @@ class _Gaussian(Multivariate, Continuous):
         """
         from scipy import stats
 
+        if shape := arguments_of(self).shape():
+            raise ValueError(f"SciPy takes one multivariate normal, but the parameters make an array of shape {shape}")
         # Given a factor, SciPy does not mistake very different units for singularity.
         return stats.multivariate_normal(self.mean(), stats.Covariance.from_cholesky(np.linalg.cholesky(self.cov())))
 
