@@ -6,9 +6,8 @@ import numpy as np
 
 from likecore._base.checks import require_all, require_choice, show, warn, where
 from likecore._base.types import Data, Mask, Numbers, Seed, Value
-from likecore._data.inputs import as_numbers
+from likecore._data.inputs import as_numbers, frame_columns
 from likecore._data.tables.contingency import ContingencyTable
-from likecore._data.tables.table_inputs import is_frame
 from likecore._inference.bootstrap.pvalues import reference_name
 from likecore._inference.bootstrap.resampling import resampling_for
 from likecore._inference.significance.result import (
@@ -138,10 +137,10 @@ def _test(
 
 def _as_stack(table: Data) -> Numbers:
     # Only a frame's labels can show that it includes its margins.
-    if is_frame(table):
+    if frame_columns(table) is not None:
         return ContingencyTable(table).counts
     if isinstance(table, list | tuple):
-        table = [ContingencyTable(each).counts if is_frame(each) else each for each in table]
+        table = [each if frame_columns(each) is None else ContingencyTable(each).counts for each in table]
     counts = as_numbers(table, "table")
     if counts.ndim < 2 or 0 in counts.shape[-2:]:
         raise ValueError(f"table must have rows and columns on its last two axes, but has shape {counts.shape}")

@@ -1,5 +1,6 @@
 """Observations that are known only to lie in intervals."""
 
+import math
 from typing import Self
 
 import numpy as np
@@ -8,8 +9,9 @@ from numpy.typing import ArrayLike
 from likecore._base import display
 from likecore._base.checks import require_all, show, where
 from likecore._base.frozen import Frozen, read_only
-from likecore._base.types import Doubles
-from likecore._data.inputs import as_doubles
+from likecore._base.types import Data, Doubles
+from likecore._data.alignment import keep_axes, require_aligned
+from likecore._data.inputs import as_doubles, frame_columns
 
 
 class Censored(Frozen):
@@ -20,7 +22,8 @@ class Censored(Frozen):
     Parameters
     ----------
     lower, upper : array_like
-        They broadcast. With two axes they are a batch for `fit_many`, one sample per row.
+        They broadcast, to the shape of one argument. With two axes they are a batch for `fit_many`, one sample
+        per row. A frame of one column is that column.
     counts : array_like, optional
         How many observations each interval stands for, as with binned data.
     entry : array_like, optional
@@ -60,9 +63,8 @@ class Censored(Frozen):
             require_all(
                 ~(is_open & (entered >= high)), entered, "the entry of a left-censored value", "below its upper"
             )
-        self.__dict__.update(
-            {"counts": None, "entry": None} | {name: read_only(values.copy()) for name, values in arrays.items()}
-        )
+        owned = {name: keep_axes(read_only(values.copy()), values) for name, values in arrays.items()}
+        self.__dict__.update({"counts": None, "entry": None} | owned)
 
     @classmethod
     def right(
@@ -76,9 +78,9 @@ class Censored(Frozen):
         >>> round(lc.fit(lc.Exponential(), lifetimes).params["scale"], 6)
         5.0
         """
-        _broadcast(time=time, event=event, counts=counts, entry=entry)  # so that an error uses the caller's names
-        times, beyond = _exact_or_open(time, event, "time", "event", np.inf)
-        return cls(times, beyond, counts, entry=entry)
+        arrays = _broadcast(time=time, event=event, counts=counts, entry=entry)
+        beyond = _other_end(arrays, "time", "event", np.inf)
+        return cls(arrays["time"], beyond, arrays.get("counts"), entry=arrays.get("entry"))
 
     @classmethod
     def left(cls, value: ArrayLike, observed: ArrayLike, *, counts: ArrayLike | None = None) -> Self:
@@ -89,9 +91,8 @@ class Censored(Frozen):
         >>> lc.Censored.left([0.5, 2], observed=[False, True])
         Censored(lower=[-inf, 2], upper=[0.5, 2])
         """
-        _broadcast(value=value, observed=observed, counts=counts)
-        values, below = _exact_or_open(value, observed, "value", "observed", -np.inf)
-        return cls(below, values, counts)
+        arrays = _broadcast(value=value, observed=observed, counts=counts)
+        return cls(_other_end(arrays, "value", "observed", -np.inf), arrays["value"], arrays.get("counts"))
 
     def __len__(self) -> int:
         return len(self.lower)
@@ -102,12 +103,26 @@ class Censored(Frozen):
 
 
 def _broadcast(**values: ArrayLike | None) -> dict[str, Doubles]:
-    arrays = {name: as_doubles(value, name) for name, value in values.items() if value is not None}
+    """Views of one shape, which keep the labels of any pandas argument."""
+    given: dict[str, Data] = {name: value for name, value in values.items() if value is not None}
+    arrays = {name: as_doubles(value, name) for name, value in given.items()}
+    matrices = [name for name, array in arrays.items() if array.ndim == 2]
+    if all(len(frame_columns(given[name]) or ()) == 1 for name in matrices):
+        for name in matrices:
+            arrays[name] = arrays[name][:, 0]
+            given[name] = given[name].iloc[:, 0] if hasattr(given[name], "iloc") else None
+    require_aligned(given)
+    shapes = ", ".join(f"{name} has shape {array.shape}" for name, array in arrays.items())
     try:
-        return dict(zip(arrays, map(np.atleast_1d, np.broadcast_arrays(*arrays.values())), strict=True))
+        shape = np.broadcast_shapes((1,), *(array.shape for array in arrays.values()))
     except ValueError:
-        shapes = ", ".join(f"{name} has shape {array.shape}" for name, array in arrays.items())
         raise ValueError(f"the lengths differ: {shapes}") from None
+    if math.prod(shape) > max(array.size for array in arrays.values()):
+        raise ValueError(
+            f"{shapes}, which would pair every row with every column; for one sample give each argument one axis, "
+            f"and for a batch give one of them the whole shape {shape}"
+        )
+    return {name: keep_axes(np.broadcast_to(array, shape), *given.values()) for name, array in arrays.items()}
 
 
 def _require_order(low: Doubles, high: Doubles, low_name: str, high_name: str) -> None:
@@ -119,10 +134,8 @@ def _require_order(low: Doubles, high: Doubles, low_name: str, high_name: str) -
         )
 
 
-def _exact_or_open(
-    values: ArrayLike, flags: ArrayLike, name: str, flag_name: str, end: float
-) -> tuple[Doubles, Doubles]:
-    known, exact = _broadcast(**{name: values, flag_name: flags}).values()
+def _other_end(arrays: dict[str, Doubles], name: str, flag_name: str, open_end: float) -> Doubles:
+    known, exact = arrays[name], arrays[flag_name]
     require_all((exact == 0) | (exact == 1) | np.isnan(exact), exact, flag_name, "true or false, 1 or 0")
     require_all(~np.isinf(known), known, name, "finite")
-    return known, np.where(exact == 1, known, np.where(exact == 0, end, np.nan))
+    return np.where(exact == 1, known, np.where(exact == 0, open_end, np.nan))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from likecore._base.types import Data, Frame, Indices, Label
-from likecore._data.inputs import are_names, column, column_names, is_arrow_dictionary
+from likecore._data.inputs import MAX_COUNT, are_names, as_arrow, as_list, column, column_names, is_arrow_dictionary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,10 +25,23 @@ def as_series(values: Data, name: str) -> "pd.Series":
     if not isinstance(series, nw.Series):
         if np.ndim(values) != 1:
             raise ValueError(f"{name} must be one column, but has shape {np.shape(values)}")
-        return pd.Series(plain_labels(values), name=name).infer_objects()
+        return _unrounded(pd.Series(plain_labels(values)).infer_objects(), values).rename(name)
     if series.dtype.is_numeric() and not series.null_count():
         return pd.Series(series.to_numpy(), name=name)
-    return pd.Series(series.to_list(), name=name).convert_dtypes()
+    return _unrounded(pd.Series(listed := series.to_list()), listed).convert_dtypes().rename(name)
+
+
+def _unrounded(series: "pd.Series", values: Data) -> "pd.Series":
+    """pandas makes doubles of integers beside a missing value or a fraction, which would merge large keys."""
+    import pandas as pd
+
+    if series.dtype != np.float64 or not (series.abs() >= MAX_COUNT).any():
+        return series
+    exact = pd.Series(values.tolist() if isinstance(values, np.ndarray) else as_list(values), dtype=object)
+    present = exact.dropna()
+    if (whole := present.infer_objects()).dtype.kind in "iu":
+        return whole.convert_dtypes().reindex(exact.index)
+    return series if pd.api.types.infer_dtype(present) == "floating" else exact
 
 
 def plain_labels(values: Data) -> Data:
@@ -46,16 +59,28 @@ def as_categorical(values: Data) -> "pd.Categorical[Label] | None":
     dtype: object = getattr(values, "dtype", None)
     if isinstance(dtype, pd.CategoricalDtype):
         return pd.Categorical(values)
-    if isinstance(dtype, pd.ArrowDtype):
-        values = (values.array if hasattr(values, "array") else values).__arrow_array__()
-    if is_arrow_dictionary(values):
-        # narwhals hides a dictionary's levels. Unless it is ordered, they stand in the order of first appearance.
-        levels = pd.Categorical(values.to_pandas())
-        return levels if levels.ordered else levels.reorder_categories(levels.categories.sort_values())
+    if is_arrow_dictionary(arrow := as_arrow(values)):
+        return _from_dictionary(arrow)
     series = nw.from_native(values, series_only=True, pass_through=True)
     if isinstance(series, nw.Series) and isinstance(series.dtype, nw.Enum):
         return pd.Categorical(series.to_list(), categories=list(series.dtype.categories))
     return None
+
+
+def _from_dictionary(values: Data) -> "pd.Categorical[Label]":
+    """narwhals hides the levels, and pandas refuses a null among them."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    whole = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+    levels = whole.dictionary.drop_null().unique()
+    if not whole.type.ordered:  # they then stand in the order of first appearance
+        levels = levels.sort()
+    codes = pc.index_in(whole.dictionary, levels).take(whole.indices)
+    found: pd.Categorical[Label] = (
+        pa.DictionaryArray.from_arrays(codes, levels, ordered=whole.type.ordered).to_pandas().array
+    )
+    return found
 
 
 def select(data: Frame, names: Sequence[str]) -> "pd.DataFrame":

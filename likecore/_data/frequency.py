@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 from likecore._base import display
 from likecore._base.checks import require_all
 from likecore._base.frozen import Frozen, read_only
-from likecore._base.types import Data, Integers, Numbers, Value
-from likecore._data.inputs import are_counts, as_numbers
+from likecore._base.types import Data, Integers, Label, Numbers, Value
+from likecore._data.alignment import axes_of, keep_axes, require_aligned
+from likecore._data.inputs import are_counts, as_list, as_numbers, frame_columns
 
 
 class FrequencyTable(Frozen):
@@ -49,10 +50,12 @@ class FrequencyTable(Frozen):
 
     def __init__(self, values: Data, counts: ArrayLike | None = None, *, open_ended: bool = False) -> None:
         if counts is None:
-            if not hasattr(values, "items"):
-                raise ValueError("FrequencyTable needs counts, or a mapping from value to count")
-            pairs = sorted(values.items(), key=lambda pair: _open_class_start(pair[0]) is not None)
-            values, counts = [value for value, _ in pairs], [count for _, count in pairs]
+            values, counts = _from_mapping(values)
+        require_aligned({"values": values, "counts": counts})
+        _require_along_values(values, counts)
+        given = counts, values
+        if getattr(getattr(values, "dtype", None), "kind", "") in ("O", "U") and values.ndim == 1:
+            values = list(values)  # such as a frame's columns, which may end in an open class
         if isinstance(values, list | tuple) and values and (first := _open_class_start(values[-1])) is not None:
             values, open_ended = [*values[:-1], first], True
         values, counts = as_numbers(values, "values"), as_numbers(counts, "counts")
@@ -66,9 +69,8 @@ class FrequencyTable(Frozen):
             raise ValueError(
                 f"the open class must be a count above all other values, which are {display.brief(values)}"
             )
-        self.__dict__.update(
-            values=read_only(values.copy()), counts=read_only(counts.astype(np.int64)), open_ended=bool(open_ended)
-        )
+        counts = keep_axes(read_only(counts.astype(np.int64)), *given)
+        self.__dict__.update(values=read_only(values.copy()), counts=counts, open_ended=bool(open_ended))
 
     @property
     def nobs(self) -> Value:
@@ -89,6 +91,36 @@ class FrequencyTable(Frozen):
     def __repr__(self) -> str:
         ending = ", open_ended=True" if self.open_ended else ""
         return f"FrequencyTable(values={display.brief(self.values)}, counts={display.brief(self.counts)}{ending})"
+
+
+def _from_mapping(table: Data) -> tuple[list[Label], list[Value]]:
+    if frame_columns(table) is not None or (hasattr(table, "items") and any(np.ndim(n) for _, n in table.items())):
+        raise ValueError(
+            "counts with two axes do not say which has the values; give FrequencyTable(values, counts) with one table "
+            "in each row of counts, as in FrequencyTable(frame.columns, frame) or FrequencyTable(frame.index, frame.T)"
+        )
+    if not hasattr(table, "items"):
+        raise ValueError("FrequencyTable needs counts, or a mapping from value to count")
+    pairs = sorted(table.items(), key=lambda pair: _open_class_start(pair[0]) is not None)
+    return [value for value, _ in pairs], [count for _, count in pairs]
+
+
+def _require_along_values(values: Data, counts: Data) -> None:
+    """Counts that are labelled with the values must have them on their last axis, in that order."""
+    labels = [list(axis) for axis in axes_of(counts)]
+    if not labels or np.ndim(values) != 1 or (listed := as_list(values)) == labels[-1]:
+        return
+    if len(labels) == 2 and set(labels[0]) == set(listed) != set(labels[1]):
+        raise ValueError(
+            "counts needs one table in each row, but the values label its rows; "
+            "give counts.T, or counts.to_numpy() if each row is a table"
+        )
+    are_row_numbers = labels[-1] == list(range(len(listed))) or (len(labels) == 1 and bool(axes_of(values)))
+    if set(labels[-1]) == set(listed) and not are_row_numbers:
+        raise ValueError(
+            "counts is labelled with the values, but in another order; "
+            "to pair them by label use .reindex, and by position .to_numpy()"
+        )
 
 
 def _ends_in_highest_count(values: Numbers) -> bool:

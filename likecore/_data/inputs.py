@@ -4,6 +4,7 @@ import numbers
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, timedelta
 from decimal import Decimal
 from itertools import chain
 from typing import TypeVar, cast
@@ -18,6 +19,10 @@ _Scalar = TypeVar("_Scalar", bound=np.generic)
 
 MAX_COUNT = 2**53
 _NATIVE = np.dtype(np.float64), np.dtype(np.int64)
+_TIME_CURES = {
+    "m": "; divide durations by a unit, such as timedelta(days=1)",
+    "M": "; subtract an origin from dates, and divide by a unit, such as timedelta(days=1)",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,11 +45,31 @@ def as_numbers(values: Data, name: str) -> Numbers:
     if isinstance(values, np.ma.MaskedArray):
         numbers = as_numbers(values.filled(0), name)
         return np.where(values.mask, np.nan, as_doubles(numbers, name)) if values.mask.any() else numbers
-    if _is_arrow_table(values):
-        return np.column_stack([as_doubles(each, name) for each in values.columns])
-    if is_arrow_dictionary(values):
+    if columns := _unlike_columns(values):
+        return np.column_stack([as_doubles(each, f"column {label!r} of {name}") for label, each in columns])
+    if is_arrow_dictionary(values := as_arrow(values)):
         values = values.cast(values.type.value_type)  # or Arrow drops the nulls
     return _convert(values, name)
+
+
+def _unlike_columns(values: Data) -> list[tuple[Label, Data]]:
+    """A frame's labelled columns, unless NumPy can take it whole. It would lose nulls, or turn dates into ticks."""
+    if _is_arrow_table(values):
+        return list(zip(values.column_names, values.columns, strict=True))
+    if hasattr(getattr(values, "dtype", None), "to_schema"):  # a Polars struct
+        values = values.struct.unnest()
+    if hasattr(type(values), "get_columns") and len(set(values.dtypes)) > 1:
+        return [(each.name, each) for each in values.get_columns()]
+    if hasattr(type(values), "iterrows") and not all(isinstance(each, np.dtype) for each in set(values.dtypes)):
+        return list(values.items())
+    return []
+
+
+def as_arrow(values: Data) -> Data:
+    """The Arrow array behind a pandas column that has one. Anything else is returned as it is."""
+    if not hasattr(getattr(values, "dtype", None), "pyarrow_dtype"):
+        return values
+    return (values.array if hasattr(type(values), "array") else values).__arrow_array__()
 
 
 def _from_list(values: Sequence[Data], name: str) -> Numbers:
@@ -70,7 +95,7 @@ def _convert(values: Data, name: str) -> Numbers:
     if array.dtype.kind in "biuf":
         return np.require(array, np.float64 if array.dtype.kind == "f" else np.int64, ["C", "A", "E"])
     if array.dtype.kind in "mMV":
-        raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
+        raise ValueError(f"{name} must hold real numbers, not {array.dtype}{_TIME_CURES.get(array.dtype.kind, '')}")
     # In a list, one string would have turned its neighbours into strings too.
     objects = np.array(values, dtype=object) if isinstance(values, list | tuple) else array.astype(object)
     flat = [_as_float(value, name, index, objects.shape) for index, value in enumerate(objects.flat)]
@@ -89,11 +114,9 @@ def as_doubles(values: Data, name: str) -> Doubles:
 def as_rows(values: Data, name: str) -> Numbers | Ragged:
     """Like `as_numbers`, but a sequence of sequences may be ragged."""
     if not isinstance(values, list | tuple):
-        if isinstance(values, np.ma.MaskedArray):
+        if not _may_hold_rows(values):
             return as_numbers(values, name)
-        values = np.asarray(values) if hasattr(values, "__array__") else values
-        if not (isinstance(values, np.ndarray) and values.dtype == object and values.ndim == 1):
-            return as_numbers(values, name)
+        values = values.to_pylist() if hasattr(values, "to_pylist") else np.asarray(values)
     if not _is_sequence(next((row for row in values if row is not None), None)):
         return as_numbers(values, name)
     if set(map(type, values)) <= {list, tuple} and set(map(type, flat := list(chain(*values)))) <= {int, float}:
@@ -174,6 +197,14 @@ def _is_arrow_table(data: Frame) -> bool:
     return hasattr(type(data), "column_names")
 
 
+def _may_hold_rows(values: Data) -> bool:
+    """Whether it is one column of objects."""
+    if isinstance(values, np.ma.MaskedArray) or not hasattr(values, "__array__") or frame_columns(values) is not None:
+        return False
+    array = np.asarray(values)
+    return bool(array.dtype == object and array.ndim == 1)
+
+
 def _holds_masks(values: Sequence[Data], kinds: set[type]) -> bool:
     """At any depth. `kinds` are the types of the values themselves."""
     if any(issubclass(kind, np.ma.MaskedArray) for kind in kinds):
@@ -189,10 +220,17 @@ def _is_sequence(value: object) -> bool:
 def _as_float(value: object, name: str, index: int, shape: Shape) -> float:
     if value is None or value is np.ma.masked or type(value).__name__ == "NAType":
         return np.nan
-    if not isinstance(value, numbers.Real | Decimal | np.bool_):
-        hint = " (for a table of counts, use FrequencyTable)" if isinstance(value, dict) else ""
-        raise ValueError(f"{name} must hold real numbers, but has {show(value)}{where(index, shape)}{hint}")
+    if isinstance(value, np.timedelta64) or not isinstance(value, numbers.Real | Decimal | np.bool_):
+        raise ValueError(f"{name} must hold real numbers, but has {show(value)}{where(index, shape)}{_cure(value)}")
     try:
         return float(MAX_COUNT + 2 if isinstance(value, numbers.Integral) and value == MAX_COUNT + 1 else value)
     except OverflowError:
         raise ValueError(f"{name} has {show(value)}{where(index, shape)}, which is beyond a double") from None
+
+
+def _cure(value: object) -> str:
+    if isinstance(value, timedelta | np.timedelta64):
+        return _TIME_CURES["m"]
+    if isinstance(value, date | np.datetime64):
+        return _TIME_CURES["M"]
+    return " (for a table of counts, use FrequencyTable)" if isinstance(value, dict) else ""

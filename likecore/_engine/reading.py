@@ -13,7 +13,7 @@ from likecore._data.frequency import FrequencyTable
 from likecore._data.inputs import Ragged, are_counts, are_names, as_doubles, as_numbers, as_rows, column, join_rows
 from likecore._data.rows import blank_invalid, in_every_sample
 from likecore._engine.samples import ENTRY, Samples
-from likecore._models.cells import as_row
+from likecore._models.cells import as_row, require_no_totals, require_one_order_of_cells
 from likecore._models.covariates.regression import require_identified, varying_parts
 from likecore._models.model import Model, constants_of, known_columns
 
@@ -156,6 +156,8 @@ def _omits(nan_policy: str) -> bool:
 def _as_observations(model: Model, x: Data, name: str) -> Numbers:
     """With a first axis over the observations."""
     support = model.specification.support
+    if support.ndim:
+        _check_labels(model, x, name, one_sample=True)
     if support.counts_trials:
         x = x.counts if isinstance(x, FrequencyTable) else as_row(model.specification, x)
     values = as_numbers(x, name)
@@ -165,6 +167,16 @@ def _as_observations(model: Model, x: Data, name: str) -> Numbers:
         problem = "is empty" if values.size == 0 else f"has shape {values.shape}"
         raise ValueError(f"{model!r} needs one row for each observation, but {name} {problem}")
     return values
+
+
+def _check_labels(model: Model, x: Data, name: str, *, one_sample: bool) -> None:
+    """Of observations that have several cells or variables."""
+    parts = {name: x}
+    if isinstance(x, list | tuple):
+        parts = {f"{name}[{i}]": each for i, each in enumerate(x) if type(each) not in (list, tuple, int, float)}
+    require_one_order_of_cells(model.specification, {**parts, **model.parameters})
+    for each in parts.values() if model.specification.support.counts_trials else ():
+        require_no_totals(model.specification, each, one_sample=one_sample)
 
 
 def _values_and_weights(
@@ -185,6 +197,7 @@ def _values_and_weights(
 
 def _vector_samples(model: Model, rows: Data) -> Numbers | Ragged:
     support = model.specification.support
+    _check_labels(model, rows, "rows", one_sample=False)
     if not isinstance(rows, list | tuple) or not rows:
         rows = rows.counts if isinstance(rows, FrequencyTable) else as_row(model.specification, rows)
         values = as_numbers(rows, "rows")

@@ -7,7 +7,11 @@ import numpy as np
 
 from likecore._base.checks import suggestion
 from likecore._base.types import Data, Doubles, Numbers, Shape, Value
-from likecore._data.inputs import Ragged, frame_columns
+from likecore._data.alignment import axes_of
+from likecore._data.inputs import Ragged, as_numbers, frame_columns
+from likecore._data.tables.contingency import ContingencyTable
+from likecore._data.tables.margins import refuse_margins
+from likecore._data.tables.table_inputs import Labels, is_frame, require_same_order
 from likecore._models.specification import Specification
 
 
@@ -33,6 +37,28 @@ def as_row(specification: Specification, x: Data) -> Data:
     if absent and not isinstance(x, Counter):
         raise ValueError(f"the data have no count for {', '.join(map(repr, absent))}; give 0 for an empty cell")
     return np.stack([np.asarray(x[label]) for label in labels], axis=-1)
+
+
+def require_no_totals(specification: Specification, x: Data, *, one_sample: bool) -> None:
+    """Among labelled counts. In a batch, a row of totals is only one more sample."""
+    rows = tuple(x.index) if is_frame(x) and one_sample else ()
+    cells = () if specification.support.labels else _labels_of_cells(x)
+    if isinstance(x, ContingencyTable) or not any(isinstance(label, str | tuple) for label in (*rows, *cells)):
+        return
+    counts = np.atleast_2d(as_numbers(as_row(specification, x), "x"))
+    if counts.ndim == 2 and len(cells) in (0, counts.shape[1]):
+        refuse_margins(counts, rows, cells)
+
+
+def require_one_order_of_cells(specification: Specification, observations: Mapping[str, Data]) -> None:
+    """For observations and parameters, by name, unless the family matches its cells by label."""
+    if not specification.support.labels:
+        require_same_order({name: _labels_of_cells(each) for name, each in observations.items()})
+
+
+def _labels_of_cells(x: Data) -> Labels:
+    axes = axes_of(x)
+    return tuple(axes[-1] if axes else x if isinstance(x, Mapping) else frame_columns(x) or ())
 
 
 def totals_of(x: Numbers | Ragged) -> Doubles | Ragged:

@@ -55,7 +55,7 @@ class Domain:
         array = as_doubles(value, name)
         require_all(self.contains(array), array, name, self.rule)
         # Adding 0 copies, and turns -0.0 into 0.0.
-        return float(array) + 0.0 if array.ndim == 0 else read_only(array + 0.0)
+        return float(array) + 0.0 if array.ndim == 0 else keep_axes(read_only(array + 0.0), value)
 
     def check_known(self, known: object, name: str) -> Value:
         """A column name, a number, or float rows. Rows may have gaps, which a fit's `nan_policy` decides on."""
@@ -150,7 +150,7 @@ class Simplex(Vector):
         totals = p.sum(axis=-1)
         misses = abs(totals - 1)
         require_all(misses <= _rounding(value) * (2 + math.sqrt(p.shape[-1])), totals, f"the sum of {name}", "1")
-        return read_only(p / np.where(misses > 2 * _EPSILON, totals, 1)[..., None])
+        return keep_axes(read_only(p / np.where(misses > 2 * _EPSILON, totals, 1)[..., None]), p)
 
 
 class Covariance(Vector):
@@ -173,7 +173,7 @@ class Covariance(Vector):
             raise ValueError(
                 f"{name} must be positive definite, but its correlations have the eigenvalue {least.min():.3g}"
             )
-        return read_only(np.where(cov == cov.mT, cov, cov / 2 + cov.mT / 2))
+        return keep_axes(read_only(np.where(cov == cov.mT, cov, cov / 2 + cov.mT / 2)), cov)
 
 
 def scatter(domains: Iterable[Domain], groups: Iterable[Indices], fractions: Doubles) -> Doubles:

@@ -74,7 +74,7 @@ def test_margins_are_refused(build, index, name):
 
 
 def test_one_margin_is_refused_but_a_coincidence_is_not():
-    with pytest.raises(ValueError, match="last column, 'Total'"):
+    with pytest.raises(ValueError, match="column 'Total'"):
         ContingencyTable(pd.DataFrame({"a": [1, 2], "b": [3, 5], "Total": [4, 7]}))
     assert ContingencyTable(pd.DataFrame(1, ["no", "yes"], ["no", "yes"])).nobs == 4
     assert ContingencyTable(pd.DataFrame({"None": [1, 2], "Some": [3, 4], "All": [5, 6]})).nobs == 21

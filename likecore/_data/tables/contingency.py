@@ -13,7 +13,8 @@ from likecore._base.frozen import Frozen, read_only
 from likecore._base.types import Array, Data, Doubles, Frame, Integers
 from likecore._data.inputs import as_numbers, column, frame_columns
 from likecore._data.tables.cross_tabulation import count_cell_indicators, count_indicators, count_labels
-from likecore._data.tables.table_inputs import Labels, as_labels, is_frame, refuse_margins, require_cells
+from likecore._data.tables.margins import refuse_margins
+from likecore._data.tables.table_inputs import Labels, as_labels, is_frame, require_cells, require_same_order
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,33 +70,52 @@ class ContingencyTable(Frozen):
         *,
         names: tuple[Hashable, Hashable] | None = None,
     ) -> None:
+        own_rows, own_columns, own_names = _labels_of(counts)
+        if names is not None and not (isinstance(names, tuple | list) and len(names) == 2):
+            raise ValueError(f"names must be a pair, for the rows and the columns, not {show(names)}")
+        rows, columns = own_rows if rows is None else rows, own_columns if columns is None else columns
+        self._fill(counts, rows, columns, own_names if names is None else names)
+        self._require_order_of(counts, "counts")
+        if not isinstance(counts, ContingencyTable):
+            refuse_margins(self.counts, self.rows, self.columns)
+            refuse_margins(self.counts, own_rows or (), own_columns or ())
+
+    def _fill(self, counts: Data, rows: Data, columns: Data, names: Iterable[Hashable]) -> None:
         cells = as_numbers(counts, "counts")
         if cells.ndim != 2 or cells.size == 0:
             raise ValueError(f"counts must have two axes and at least one cell, but has shape {cells.shape}")
-        if names is not None and not (isinstance(names, tuple | list) and len(names) == 2):
-            raise ValueError(f"names must be a pair, for the rows and the columns, not {show(names)}")
         require_cells(cells, "counts")
         cells = cells.astype(np.int64)
-        own_rows, own_columns, own_names = _labels_of(counts)
-        if is_frame(counts):
-            refuse_margins(cells, tuple(own_rows), tuple(own_columns))
         self.__dict__.update(
             counts=read_only(cells),
             row_totals=read_only(cells.sum(axis=1)),
             column_totals=read_only(cells.sum(axis=0)),
-            rows=as_labels(own_rows if rows is None else rows, cells.shape[0], "rows"),
-            columns=as_labels(own_columns if columns is None else columns, cells.shape[1], "columns"),
-            names=own_names if names is None else tuple(names),
+            rows=as_labels(rows, cells.shape[0], "rows"),
+            columns=as_labels(columns, cells.shape[1], "columns"),
+            names=tuple(names),
             shape=cells.shape,
             nobs=int(cells.sum()),
         )
+
+    def _require_order_of(self, cells: Data, name: str) -> None:
+        """Labels that are only the positions say nothing."""
+        for axis, own, other in zip(("rows", "columns"), (self.rows, self.columns), _labels_of(cells), strict=False):
+            if other is not None and other != tuple(range(len(other))):
+                require_same_order({f"the table's {axis}": own, f"those of {name}": other})
+
+    @classmethod
+    def _counted(cls, counts: Data, rows: Data, columns: Data, names: Iterable[Hashable] = (None, None)) -> Self:
+        """From observations, so it has no margins, whatever its labels."""
+        table = cls.__new__(cls)
+        table._fill(counts, rows, columns, names)
+        return table
 
     @classmethod
     def from_labels(cls, rows: Data, columns: Data, *, data: Frame = None, nan_policy: str = "raise") -> Self:
         """Count pairs of labels.
 
         Labels are sorted if they can be. A pandas categorical, a Polars enum or an ordered Arrow
-        dictionary keeps its order, and its unused categories.
+        dictionary keeps its order, and its unused categories. There may be 10,000,000 cells.
 
         Parameters
         ----------
@@ -120,7 +140,7 @@ class ContingencyTable(Frozen):
             name = rows if isinstance(rows, str) else columns
             raise ValueError(f"{name!r} is a string: give labels, or data= with a column of that name")
         counted = count_labels(column(rows, data, "rows"), column(columns, data, "columns"), nan_policy)
-        return cls(*counted, names=(None if first == "" else first, None if second == "" else second))
+        return cls._counted(*counted, names=(None if first == "" else first, None if second == "" else second))
 
     @classmethod
     def from_indicators(
@@ -164,8 +184,8 @@ class ContingencyTable(Frozen):
         if (y is None) == (shape is None):
             raise ValueError("give either shape=, if x marks the cells, or y, if x marks the rows and y the columns")
         if shape is not None:
-            return cls(count_cell_indicators(x, shape, nan_policy), rows, columns)
-        return cls(
+            return cls._counted(count_cell_indicators(x, shape, nan_policy), rows, columns)
+        return cls._counted(
             count_indicators({"x": x, "y": y}, nan_policy),
             frame_columns(x) if rows is None else rows,
             frame_columns(y) if columns is None else columns,
@@ -270,6 +290,7 @@ class ContingencyTable(Frozen):
         cells = self.counts if values is None else as_numbers(values, "values")
         if cells.shape != self.shape:
             raise ValueError(f"values must have the table's shape, {self.shape}, not {cells.shape}")
+        self._require_order_of(values, "values")
         index, columns = map(_index, (self.rows, self.columns), self.names)
         return pd.DataFrame(cells, index=index, columns=columns, copy=True)
 
@@ -307,14 +328,14 @@ class ContingencyTable(Frozen):
         return title, [header, *body, line("total", self.column_totals)]
 
 
-def _labels_of(counts: Data) -> tuple[Data, Data, tuple[Hashable, ...]]:
+def _labels_of(counts: Data) -> tuple[Labels | None, Labels | None, tuple[Hashable, ...]]:
     """The row labels, column labels and names that `counts` brings along."""
     if isinstance(counts, ContingencyTable):
         return counts.rows, counts.columns, counts.names
     if is_frame(counts):
         names = tuple(tuple(axis.names) if axis.nlevels > 1 else axis.name for axis in counts.axes)
-        return counts.index, counts.columns, names
-    return None, frame_columns(counts), (None, None)
+        return tuple(counts.index), tuple(counts.columns), names
+    return None, tuple(frame_columns(counts) or ()) or None, (None, None)
 
 
 def _index(labels: Labels, name: Hashable) -> "pd.Index":

@@ -8,16 +8,20 @@ import numpy as np
 
 from likecore._base.checks import require_all, require_choice, require_whole, show, where
 from likecore._base.types import Data, Label, Mask, Numbers, Shape
+from likecore._data.alignment import axes_of, require_aligned, require_one_order
 from likecore._data.frames import as_categorical, plain_labels
 from likecore._data.inputs import as_list, as_numbers
 
 if TYPE_CHECKING:
     import pandas as pd
 
+MOST_CELLS = 10**7
+
 
 def count_labels(first: Data, second: Data, nan_policy: str) -> tuple[Numbers, list[Hashable], list[Hashable]]:
     """The counts, with the labels of their rows and columns."""
     (rows, rows_declared), (columns, columns_declared) = _categorical(first, "rows"), _categorical(second, "columns")
+    require_aligned({"rows": first, "columns": second})
     keep = _complete({"rows": rows.codes < 0, "columns": columns.codes < 0}, nan_policy)
     if not keep.all():
         rows = rows[keep] if rows_declared else rows[keep].remove_unused_categories()
@@ -25,6 +29,7 @@ def count_labels(first: Data, second: Data, nan_policy: str) -> tuple[Numbers, l
     height, width = len(rows.categories), len(columns.categories)
     if not height or not width:
         raise ValueError("there is no complete pair of labels to count")
+    _require_size((height, width))
     counts = np.bincount(rows.codes.astype(np.intp) * width + columns.codes, minlength=height * width)
     return counts.reshape(height, width), list(rows.categories), list(columns.categories)
 
@@ -35,12 +40,14 @@ def count_indicators(indicators: dict[str, Data], nan_policy: str) -> Numbers:
     for name, matrix in matrices.items():
         if matrix.ndim != 2 or matrix.shape[1] == 0:
             raise ValueError(f"{name} must have one row of indicators per observation, but has shape {matrix.shape}")
+    require_one_order({name: axes[0] for name, values in indicators.items() if (axes := axes_of(values))})
     keep = _complete({name: np.isnan(matrix) for name, matrix in matrices.items()}, nan_policy)
     for name, matrix in matrices.items():
         require_all((matrix == 0) | (matrix == 1) | np.isnan(matrix), matrix, f"each indicator of {name}", "0 or 1")
         sums = matrix.sum(axis=1)
         require_all((sums == 1) | ~keep, sums, f"the sum of each row of {name}", "1")
-    shape = [matrix.shape[1] for matrix in matrices.values()]
+    shape = tuple(matrix.shape[1] for matrix in matrices.values())
+    _require_size(shape)
     cells = np.ravel_multi_index([matrix.argmax(axis=1)[keep] for matrix in matrices.values()], shape)
     return np.bincount(cells, minlength=math.prod(shape)).reshape(shape)
 
@@ -54,6 +61,15 @@ def count_cell_indicators(indicators: Data, shape: Shape, nan_policy: str) -> Nu
     if counts.size != height * width:
         raise ValueError(f"x has {counts.size} columns, but a {height} x {width} table has {height * width} cells")
     return counts.reshape(height, width)
+
+
+def _require_size(shape: Shape) -> None:
+    if math.prod(shape) > MOST_CELLS:
+        sizes = " by ".join(f"{size:,}" for size in shape)
+        raise ValueError(
+            f"the table would have {sizes} cells, and the limit is {MOST_CELLS:,}; "
+            "if the labels are measurements, put them in classes first, as pandas.cut does"
+        )
 
 
 def _categorical(labels: Data, name: str) -> tuple["pd.Categorical[Label]", bool]:

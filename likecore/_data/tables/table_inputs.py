@@ -1,6 +1,6 @@
 """Checks the cells and labels of two-way tables."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Mapping
 from typing import TypeAlias
 
 import numpy as np
@@ -10,8 +10,6 @@ from likecore._base.types import Data, Numbers
 from likecore._data.inputs import as_list, require_counts
 
 Labels: TypeAlias = tuple[Hashable, ...]
-
-_MARGIN_NAMES = {"all", "total", "totals", "sum", "grand total"}
 
 
 def require_cells(counts: Numbers, name: str) -> None:
@@ -53,21 +51,14 @@ def is_frame(value: object) -> bool:
     return hasattr(value, "columns") and hasattr(value, "iloc")
 
 
-def refuse_margins(counts: Numbers, rows: Labels, columns: Labels) -> None:
-    """Sums alone prove nothing, as in [[1, 1], [1, 1]]: the labels must look like margins too."""
-    row, column = _last_name(rows), _last_name(columns)
-    row_sums = len(rows) > 1 and np.array_equal(counts[-1], counts[:-1].sum(axis=0))
-    column_sums = len(columns) > 1 and np.array_equal(counts[:, -1], counts[:, :-1].sum(axis=1))
-    # Whatever its margins_name, pandas puts it on both axes.
-    both = row_sums and column_sums and row != "" and row == column and rows != columns
-    for axis, name, sums in (("row", row, row_sums), ("column", column, column_sums)):
-        if both or (sums and name.lower() in _MARGIN_NAMES):
+def require_same_order(labels: Mapping[str, Iterable[Hashable]]) -> None:
+    """Several labellings of one axis, by name, whose cells are paired by position."""
+    seen: dict[frozenset[Hashable], tuple[str, Labels]] = {}
+    for name, each in labels.items():
+        order = tuple(each)
+        earlier, other = seen.setdefault(frozenset(order), (name, order))
+        if order != other and len(order) == len(other):
             raise ValueError(
-                f"the last {axis}, {name!r}, is the sum of the others, so the table seems to include its margins; "
-                "use margins=False, or pass frame.to_numpy() if it is a real category"
+                f"{earlier} and {name} have the same labels in another order, {show(other)} and {show(order)}; "
+                "put them in one order, or to pair them by position give the bare numbers"
             )
-
-
-def _last_name(labels: Labels) -> str:
-    label = labels[-1][0] if isinstance(labels[-1], tuple) and labels[-1] else labels[-1]
-    return label if isinstance(label, str) else ""

@@ -56,6 +56,7 @@ class _Cells(Multivariate, Discrete):
         array([-0.69314718,        -inf])
         """
         self._require_values(["p"] if self.trials is None else ["p", "trials"])
+        self._require_aligned(x=x)
         counts, event_shape = _as_count_rows(x, "x"), self.p.shape[-self.specification.support.ndim :]
         if counts.shape[-len(event_shape) :] != event_shape:
             raise ValueError(f"p has {' by '.join(map(str, event_shape))} cells, but x has shape {counts.shape}")
