@@ -2,7 +2,17 @@
 
 import numpy as np
 
+from likecore._base.status import STATUSES, Status
 from likecore._studies.totals import SIGNED_TRIAL, TRIAL, Totals
+
+UNFINISHED = Status.NO_MLE, Status.NOT_CONVERGED  # format 1 has no results for these fits, and their limits now count
+
+
+def outdated_models(stored: Totals) -> set[str]:
+    """Those whose sums leave out replicates that now count. Only sums of format 1 lack a signed trial."""
+    counts = {key[0]: each for key, each in stored.sums.items() if key[2] == "status"}
+    unfinished = {model for model in counts if any(counts[model][STATUSES.index(each)] for each in UNFINISHED)}
+    return set() if SIGNED_TRIAL in stored.sums else unfinished
 
 
 def same_trial(stored: Totals, fresh: Totals, has_estimands: bool) -> bool:
@@ -25,13 +35,13 @@ def same_sums(stored: Totals, fresh: Totals) -> bool:
     )
 
 
-def same_estimates(stored: Totals, fresh: Totals) -> bool:
-    """Their count, mean and spread, whatever their standard errors, intervals and units."""
+def same_estimates(stored: Totals, fresh: Totals, ignored: set[str]) -> bool:
+    """Their count, mean and spread, whatever their standard errors and units, for all but the `ignored` models."""
     if not _same_truths(stored, fresh):
         return False
     old, new = (_moments(each) for each in (stored, fresh))
     return old.keys() == new.keys() and all(
-        np.allclose(old[key], new[key], rtol=1e-6, atol=1e-6 * new[key][-1]) for key in new
+        np.allclose(old[key], new[key], rtol=1e-6, atol=1e-6 * new[key][-1]) for key in new if key[0] not in ignored
     )
 
 

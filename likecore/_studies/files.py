@@ -69,6 +69,10 @@ def read_table(path: Path) -> "pa.Table | None":
         return None
 
 
+def is_format_1(table: "pa.Table") -> bool:
+    return b"checksum" not in (table.schema.metadata or {})
+
+
 def _sealed(content: bytes) -> bytes:
     head, mark, rest = content.rpartition(_MARK)
     tail = rest[len(_BLANK) :]

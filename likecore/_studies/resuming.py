@@ -10,7 +10,8 @@ from typing import TypeAlias
 import numpy as np
 
 from likecore._models.identity import describe, digest
-from likecore._studies.agreement import same_estimates, same_sums, same_trial
+from likecore._models.model import Model
+from likecore._studies.agreement import outdated_models, same_estimates, same_sums, same_trial
 from likecore._studies.designs import Design
 from likecore._studies.files import read_table, require_pyarrow, write_table
 from likecore._studies.fingerprints import fingerprint, holds_code
@@ -148,7 +149,7 @@ class StoredRun:
     def _require_same_trials(self, store: Store, jobs: list[Job]) -> None:
         """A function may also read what no fingerprint covers, such as a file. That would touch every scenario."""
         for index, entry in enumerate(store.manifest["scenarios"]):
-            if (stored := store.furthest.get(entry["id"])) is None:
+            if (stored := store.trials.get(entry["id"])) is None:
                 continue
             if index < len(jobs):
                 start, which = jobs[index].start, f"scenario {index}"
@@ -188,7 +189,8 @@ class StoredRun:
             if not (found := (own, self._protocol.jobs([own])[0]) if own else self._rebuild(entries[name])):
                 return None
             [fresh] = run([found[1]], stored.reps, False, Archive())
-            if self._functions and not self._vouched and not same_estimates(stored, fresh):
+            revised = {each for each in outdated_models(stored) if isinstance(self._protocol.options.fit[each], Model)}
+            if self._functions and not self._vouched and not same_estimates(stored, fresh, revised):
                 raise ValueError(
                     f"the estimates of the scenario {entries[name]['values']} differ from those in {self._folder}, "
                     "so a function or likecore has changed; use another folder, or give assume_unchanged=True to "

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Self
 
 from likecore._base.checks import warn
 from likecore._models.identity import digest
-from likecore._studies.files import read_table, require_pyarrow, set_aside, write_table
+from likecore._studies.agreement import UNFINISHED, outdated_models
+from likecore._studies.files import is_format_1, read_table, require_pyarrow, set_aside, write_table
 from likecore._studies.manifest import MANIFEST, Manifest, read_manifest, values_of
 from likecore._studies.scenarios import GridValues
 from likecore._studies.scheduler import Archive
@@ -22,6 +23,7 @@ from likecore._studies.totals import Totals
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
 _KEY_COLUMNS = "model", "estimand", "quantity", "of"
 _SAVE_SECONDS = 1.0, 60.0  # the least and the most between checkpoints, which thin out as a run goes on
@@ -33,6 +35,7 @@ class Store(Archive):
     def __init__(self, folder: Path, manifest: Manifest, reps: float = math.inf) -> None:
         self.folder, self.manifest = folder, manifest
         self.furthest: dict[str, Totals] = {}  # by id, whether or not it is of use for `reps`
+        self.trials: dict[str, Totals] = {}  # by id, any checkpoint that is not outdated
         self._study = digest(manifest["settings"])
         self._scenarios = manifest["scenarios"]
         self._ids = [entry["id"] for entry in self._scenarios]
@@ -86,7 +89,7 @@ class Store(Archive):
 
     def resume(self, scenario: int, start: Totals) -> Totals:
         stored = self._best.get(self._ids[scenario])
-        return start if stored is None else stored.with_bounds_of(start)
+        return start if stored is None else stored.resumed_as(start)
 
     def add_totals(self, scenario: int, totals: Totals) -> None:
         # Only whole chunks can be added to, so the last of those is saved as well as a scenario's end.
@@ -98,7 +101,7 @@ class Store(Archive):
 
     def has_block(self, scenario: int, first: int, last: int) -> bool:
         table = read_table(self._block_path(scenario, first))
-        return table is not None and table["rep"][-1].as_py() + 1 >= last
+        return table is not None and not _is_outdated(table) and table["rep"][-1].as_py() + 1 >= last
 
     def add_block(self, scenario: int, first: int, rows: "pd.DataFrame") -> None:
         if first == 0 and self.manifest["functions"]:
@@ -109,7 +112,11 @@ class Store(Archive):
 
     def blocks(self, scenario: int, reps: int) -> list["pd.DataFrame"]:
         frames, first = [], 0
+        stored = self._best.get(self._ids[scenario])
+        totals_are_outdated = stored is not None and bool(outdated_models(stored))
         while first < reps and (table := read_table(self._block_path(scenario, first))) is not None:
+            if _is_outdated(table) and not totals_are_outdated:
+                break
             frame = table.drop_columns("scenario_id").to_pandas()
             frames.append(frame[frame["rep"] < reps])
             first = int(frame["rep"].iloc[-1]) + 1
@@ -143,7 +150,7 @@ class Store(Archive):
 
     def _read_totals(self, wanted: float) -> None:
         """Finds each scenario's most advanced checkpoint, and the most advanced from which `wanted` can be reached."""
-        sizes, nothing = {entry["id"]: entry["chunk_size"] for entry in self._scenarios}, Totals(0, {})
+        sizes = {entry["id"]: entry["chunk_size"] for entry in self._scenarios}
         for path in self._checkpoints():
             if (table := read_table(path)) is None:
                 self._damaged.append(path)
@@ -153,8 +160,19 @@ class Store(Archive):
             for name, reps, *key, values in zip(*columns, strict=True):
                 checkpoints.setdefault((name, reps), Totals(reps, {})).sums[tuple(key)] = tuple(values)
             for (name, reps), totals in checkpoints.items():
-                if reps > self.furthest.get(name, nothing).reps:
-                    self.furthest[name] = totals
-                usable = name in sizes and (wanted in (reps, math.inf) or reps % sizes[name] == 0)
-                if usable and self._best.get(name, nothing).reps < reps <= wanted:
-                    self._best[name] = totals
+                is_current = not outdated_models(totals)
+                if is_current:
+                    self.trials[name] = totals
+                _keep_better(self.furthest, name, totals)
+                leads_on = reps == wanted or (reps < wanted and reps % sizes.get(name, 1) == 0)
+                if name in sizes and (wanted == math.inf or (is_current and leads_on)):
+                    _keep_better(self._best, name, totals)
+
+
+def _keep_better(best: dict[str, Totals], name: str, totals: Totals) -> None:
+    """Outdated totals stand until new ones have come as far."""
+    best[name] = max(best.get(name, totals), totals, key=lambda each: (each.reps, not outdated_models(each)))
+
+
+def _is_outdated(block: "pa.Table") -> bool:
+    return is_format_1(block) and any(status in UNFINISHED for status in block["status"].unique().to_pylist())

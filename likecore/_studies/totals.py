@@ -44,11 +44,12 @@ class Totals(NamedTuple):
         merged = {key: _MERGES[key[2]](sums[key], each) if key in sums else each for key, each in part.items()}
         return Totals(self.reps + reps, sums | merged)
 
-    def with_bounds_of(self, other: "Totals") -> "Totals":
-        """No sum depends on a Cramer-Rao bound, but all are in the true values and units that they began with."""
-        bounds = {names: truth.cramer_rao for names, truth in other.truths().items()}
+    def resumed_as(self, start: "Totals") -> "Totals":
+        """With a new run's bounds and trial, on which no sum depends. The true values and units must stay."""
+        bounds = {names: truth.cramer_rao for names, truth in start.truths().items()}
         truths = {names: truth._replace(cramer_rao=bounds[names]) for names, truth in self.truths().items()}
-        return Totals(self.reps, self.sums | {(*names, TRUTH, ""): tuple(truth) for names, truth in truths.items()})
+        targets = {(*names, TRUTH, ""): tuple(truth) for names, truth in truths.items()}
+        return Totals(self.reps, self.sums | start.sums | targets)
 
     def truths(self) -> dict[tuple[str, str], Truth]:
         """By model and estimand, in the order of the summary's rows."""

@@ -221,6 +221,13 @@ FORMAT_1 = {
         "exposure": [1, 2, 1],
     },
     "nested": NESTED,
+    "separated": {
+        "model": lc.Binomial(trials=5),
+        "grid": {"p.Intercept": -2, "p.arm": 1, "n": 2},
+        "predictors": {"p": "~ arm"},
+        "data": {"arm": [0, 1]},
+        "estimands": {"effect": lambda d: d.parameters["p.arm"]},
+    },
     "estimator": {"fit": clipped},
     "step": {"model": lc.Normal(), "grid": {"mu": 0.5, "sigma": 1, "n": [5, 9]}, "estimands": {"f": stepped}},
 }
@@ -256,6 +263,26 @@ def test_stored_sums_keep_their_unit_under_a_new_bound(tmp_path, work):  # noqa:
     sweep(store=folder, reps=500, **NESTED)
     assert sum(work) == 500 - 260  # one chunk was whole
     assert_allclose(lc.load_study(folder).summary()["cramer_rao"], np.array([1, 4 * trigamma]) / (trigamma - 1) / 4000)
+
+
+@pytest.mark.usefixtures("large")
+def test_a_scenario_with_fits_that_format_1_left_out_is_redone_once(tmp_path, work):  # noqa: F811
+    folder, options = copy_of("separated", tmp_path), FORMAT_1["separated"]
+    resume = partial(sweep, store=folder, assume_unchanged=True, **options)
+    old = lc.load_study(folder).summary()
+    resume(reps=10)
+    assert lc.load_study(folder).summary().equals(old)
+    assert len(lc.load_study(folder).replicates()) == 40
+    work.clear()
+    resume(reps=40)
+    assert sum(work) == 40
+    with pytest.raises(ValueError, match="keep=True"):  # the old ones would contradict the new totals
+        lc.load_study(folder).replicates()
+    resume(reps=40, keep=True)
+    work.clear()
+    resume(reps=40, keep=True)
+    assert not work
+    assert_same(lc.load_study(folder), sweep(reps=40, keep=True, **options))
 
 
 def test_format_1_is_brought_up_to_date_in_scenarios_that_the_run_leaves_out(tmp_path):
