@@ -240,9 +240,8 @@ class Multivariate(Distribution):
         >>> lc.Multinomial(trials=8, p=[0.25, 0.75]).var()
         array([1.5, 1.5])
         """
-        variances = np.diagonal(self.cov(), axis1=-2, axis2=-1)
-        variances = variances.reshape(variances.shape[:-1] + (event_shape_of(self) or ()))
-        return np.array(np.broadcast_to(variances, self._full_shape()))
+        self._require_values()
+        return np.array(np.broadcast_to(self._variances(), self._full_shape()))
 
     def std(self) -> Doubles:
         """Each coordinate's standard deviation.
@@ -260,6 +259,10 @@ class Multivariate(Distribution):
 
     def _mean(self) -> Doubles:
         raise NotImplementedError
+
+    def _variances(self) -> Doubles:
+        variances = np.diagonal(self._covariance(), axis1=-2, axis2=-1)
+        return variances.reshape(variances.shape[:-1] + (event_shape_of(self) or ()))
 
     def _covariance(self) -> Doubles:
         raise NotImplementedError

@@ -84,3 +84,12 @@ def test_a_batch_of_tables_has_the_covariance_of_each_fit(p):
     fits = lc.fit_many(model, tables)
     for table, cov, fit in zip(tables, fits.cov, fits, strict=True):
         assert_allclose([cov, fit.cov], [lc.fit(model, table).cov] * 2, rtol=1e-14)
+
+
+def test_the_variances_of_many_cells_need_no_matrix():
+    tracemalloc.start()
+    try:
+        assert_allclose(lc.Multinomial(4000, np.full(4000, 1 / 4000)).var(), 3999 / 4000)
+        assert tracemalloc.get_traced_memory()[1] < 2e7  # the matrix has 128 MB
+    finally:
+        tracemalloc.stop()

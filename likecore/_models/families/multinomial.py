@@ -123,6 +123,9 @@ class _Cells(Multivariate, Discrete):
     def _mean(self) -> Doubles:
         return np.asarray(np.asarray(self.trials)[..., None] * self.p)
 
+    def _variances(self) -> Doubles:
+        return np.asarray(self._mean() * (1 - self.p))
+
     def _covariance(self) -> Doubles:
         """Within each row."""
         return np.asarray(self._mean()[..., :, None] * (np.eye(self.p.shape[-1]) - self.p[..., None, :]) + 0.0)
