@@ -45,6 +45,8 @@ def as_numbers(values: Data, name: str) -> Numbers:
     if isinstance(values, np.ma.MaskedArray):
         numbers = as_numbers(values.filled(0), name)
         return np.where(values.mask, np.nan, as_doubles(numbers, name)) if values.mask.any() else numbers
+    if isinstance(values, float | int | np.ndarray):
+        return _convert(values, name)
     if columns := _unlike_columns(values):
         return np.column_stack([as_doubles(each, f"column {label!r} of {name}") for label, each in columns])
     if is_arrow_dictionary(values := as_arrow(values)):

@@ -174,6 +174,8 @@ def _check_labels(model: Model, x: Data, name: str, *, one_sample: bool) -> None
     parts = {name: x}
     if isinstance(x, list | tuple):
         parts = {f"{name}[{i}]": each for i, each in enumerate(x) if type(each) not in (list, tuple, int, float)}
+    if all(type(each) is np.ndarray for each in parts.values()):
+        return
     require_one_order_of_cells(model.specification, {**parts, **model.parameters})
     for each in parts.values() if model.specification.support.counts_trials else ():
         require_no_totals(model.specification, each, one_sample=one_sample)

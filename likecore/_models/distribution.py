@@ -91,7 +91,8 @@ class Distribution(Model):
 
     def _require_aligned(self, **arguments: Data) -> None:
         """Refuses pandas objects, among these and the model's values, that position would pair wrongly."""
-        labelled = {name: each for name, each in (*self._values.items(), *arguments.items()) if axes_of(each)}
+        values = *self._values.items(), *arguments.items()
+        labelled = {name: each for name, each in values if type(each) is not float and axes_of(each)}
         if len(labelled) < 2:
             return
         # The totals of rows of counts run along the other values' first axis.
