@@ -49,13 +49,6 @@ cdef class Fitted:
         self.maximizer.likelihood.interrupt.raise_failure()
         return self.profiler.remarks
 
-    def verify(self):
-        """Only checks that the samples are still those that were fitted."""
-        with nogil:
-            for sample in range(self.first, self.last):
-                self.load(sample)
-        return self.finish()
-
     def intervals(self, Method method, slots, signs, double critical, ends):
         """Fills ends[sample, i] for the parameter slots[i] on the side signs[i]."""
         cdef Py_ssize_t count = slots.size

@@ -16,7 +16,6 @@ cpdef enum Remark:
     HIGHER_MAXIMUM = 1
     IN_PIECES = 2
     UNRESOLVED = 4
-    DATA_CHANGED = 8
 
 
 @cython.final

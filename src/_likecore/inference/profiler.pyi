@@ -8,4 +8,3 @@ class Remark(IntEnum):
     HIGHER_MAXIMUM = 1
     IN_PIECES = 2
     UNRESOLVED = 4
-    DATA_CHANGED = 8
