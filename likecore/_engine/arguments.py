@@ -64,7 +64,9 @@ def _shaped_like_x(model: Model, given: Arguments) -> dict[str, Data]:
 
 def _labelled(x: Data) -> Data:
     """Our own containers keep their labels with one of their arrays."""
-    return x.lower if isinstance(x, Censored) else x.counts if isinstance(x, FrequencyTable) else x
+    if isinstance(x, Censored):
+        return x.lower if axes_of(x.lower) else x.upper
+    return x.counts if isinstance(x, FrequencyTable) else x
 
 
 def _by_key(parts: Data, samples: Data) -> Mapping[object, Data]:

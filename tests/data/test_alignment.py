@@ -23,6 +23,7 @@ CALLS = {
     "wrapped trials": lambda d: lc.fit(lc.ZeroInflated(lc.Binomial(d.m + 5)).fix(zero=0.1), FRAME.y),
     "bound": lambda d: lc.fit(lc.Truncated(lc.Poisson(), high=d.m + 5), FRAME.y),
     "censored": lambda d: lc.fit(lc.Poisson(), lc.Censored.right(FRAME.y, FRAME.m > 6), data=d, **SLOPE),
+    "left": lambda d: lc.fit(lc.Poisson(), lc.Censored.left(FRAME.y, FRAME.m > 6), data=d, **SLOPE),
     "likelihood": lambda d: lc.Likelihood(lc.Poisson(), FRAME.y, exposure=d.m),
     "by": lambda d: lc.fit_many(lc.Poisson(), FRAME.y, by=d.g),
     "batch design": lambda d: lc.fit_many(lc.Poisson(), WIDE, data=d, **SLOPE),
