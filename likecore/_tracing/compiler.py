@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from _likecore.model.family import Family
 from _likecore.tape.tape import MOST_REGISTERS, OPERATIONS, Tape
 from likecore._tracing.graph import Graph, Node, ancestors
+from likecore._tracing.series import SERIES
 
 _OF_DATA, _OF_PARAMETERS, _OF_BOTH, _SECTIONS = 0, 1, 3, 5
 _FUSED = {"add": "times_add", "exp": "exp_of_product"}
@@ -18,6 +19,8 @@ _Step = tuple[Node, str, tuple[Node, ...]]  # the result, the operation and its 
 def compile_tape(graph: Graph, outputs: Sequence[Node], n_values: int = 1) -> Tape:
     """The first `n_values` outputs can be had without running what only the rest need."""
     nodes = ancestors(outputs)
+    if any(node.operation in SERIES for node in nodes):
+        return compile_tape(graph, _without_series(graph, outputs), n_values)
     for_values = {node.number for node in ancestors(outputs[:n_values])}
     sections = {node.number: _section(node, node.number in for_values) for node in nodes}
     steps = sorted(_steps(nodes, outputs, sections), key=lambda step: sections[step[0].number])
@@ -72,6 +75,17 @@ def compile_tape(graph: Graph, outputs: Sequence[Node], n_values: int = 1) -> Ta
         families,
         listed,
     )
+
+
+def _without_series(graph: Graph, outputs: Sequence[Node]) -> list[Node]:
+    changed: dict[int, Node] = {}
+    for node in ancestors(outputs):
+        arguments = tuple(changed[each.number] for each in node.arguments)
+        if node.operation in SERIES:
+            changed[node.number] = graph.spell_out(node.operation, *arguments)
+        else:
+            changed[node.number] = graph.intern(node.operation, arguments, node.value, node.family)
+    return [changed[node.number] for node in outputs]
 
 
 def _section(node: Node, for_values: bool) -> int:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 from likecore._tracing.functions import Apply, Operand
 from likecore._tracing.graph import Graph, Node, ancestors
+from likecore._tracing.series import SERIES
 
 _PRODUCTS = {"times", "times_or_zero", "divide"}
 _PIECEWISE_CONSTANT = {"less", "at_most", "equal", "floor"}
@@ -96,11 +97,11 @@ def _tangent(graph: Graph, node: Node, tangents: list[Node]) -> Node:
     for index, tangent in enumerate(tangents):
         if not tangent.equals(0):
             # An input that stands still adds nothing, even where the slope is infinite.
-            total = apply("add", total, apply("times_or_zero", tangent, _partial_derivative(graph, node, index)))
+            total = apply("add", total, apply("times_or_zero", tangent, partial_derivative(graph, node, index)))
     return total
 
 
-def _partial_derivative(graph: Graph, node: Node, index: int) -> Operand:
+def partial_derivative(graph: Graph, node: Node, index: int) -> Operand:
     apply, first = graph.apply, node.arguments[0]
     if first.family is not None:  # the node is one of a call's terms
         size, term = first.family.n_parameters, int(node.value)
@@ -111,6 +112,8 @@ def _partial_derivative(graph: Graph, node: Node, index: int) -> Operand:
     if node.operation == "divide":
         reciprocal = apply("divide", 1, node.arguments[1])
         return reciprocal if index == 0 else -(node * reciprocal)
+    if node.operation in SERIES:
+        return apply(node.operation, first, node.arguments[1] + 1)
     if node.operation == "power":
         exponent = node.arguments[1]
         if index == 0:

@@ -15,14 +15,13 @@ _SAME_NAME = (
     "add subtract divide power minimum maximum less equal absolute sqrt log log1p exp expm1 floor "
     "sin cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh erf erfc log_ndtr gammaln"
 )
-_SYNONYMS = {
-    "float_power": "power",
-    "fabs": "absolute",
-    "loggamma": "gammaln",
+BITWISE = {
     "bitwise_and": "logical_and",
     "bitwise_or": "logical_or",
+    "bitwise_xor": "logical_xor",
     "invert": "logical_not",
 }
+_SYNONYMS = {"float_power": "power", "fabs": "absolute", "loggamma": "gammaln", **BITWISE}
 _RENAMED = {"multiply": "times", "less_equal": "at_most", "psi": "digamma"}
 
 
@@ -121,12 +120,15 @@ FUNCTIONS: dict[str, _Rule] = {
     "log2": lambda apply, x: apply("log", x) / math.log(2),
     "log10": lambda apply, x: apply("log", x) / math.log(10),
     "ceil": lambda apply, x: -apply("floor", -x),
+    "floor_divide": lambda apply, a, b: apply("floor", a / b),
+    "remainder": lambda apply, a, b: a - b * apply("floor", a / b),
     "sign": _sign,
     "greater": lambda apply, a, b: apply("less", b, a),
     "greater_equal": lambda apply, a, b: apply("at_most", b, a),
     "not_equal": lambda apply, a, b: 1 - apply("equal", a, b),
     "logical_and": lambda apply, a, b: apply("where", a, 1 - apply("equal", b, 0), 0),
     "logical_or": lambda apply, a, b: apply("where", a, 1, 1 - apply("equal", b, 0)),
+    "logical_xor": lambda apply, a, b: 1 - apply("equal", apply("equal", a, 0), apply("equal", b, 0)),
     "logical_not": lambda apply, a: apply("equal", a, 0),
     "where": _where,
     "clip": _clip,

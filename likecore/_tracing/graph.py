@@ -1,16 +1,19 @@
 """The graph of a traced function. Equal subexpressions are one node."""
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import SupportsFloat, cast
 
 import numpy as np
 
 from _likecore.model.family import Family
 from likecore._tracing.functions import Operand
+from likecore._tracing.series import SERIES
 from likecore._tracing.traced import Traced
 
 MOST_NODES = 150_000
+COMPARISONS = ("less", "at_most", "equal")
+PRODUCTS = ("times", "times_or_zero")
 _OF_BLOCKS = ("anchor", "sum")
 
 _FOLDS: dict[str, Callable[[float, float], float]] = {
@@ -48,6 +51,23 @@ class Node(Traced):
     def apply(self, operation: str, *values: Operand) -> "Node":
         return self.graph.apply(operation, *values)
 
+    def require_truth(self, value: Operand) -> None:
+        graph = self.graph
+        pending = [graph.node(value)]
+        while pending:
+            node = pending.pop()
+            if node.operation == "where":
+                pending += node.arguments[1:]
+            elif node.operation in PRODUCTS or (node.operation == "subtract" and node.arguments[0].equals(1)):
+                pending += node.arguments
+            elif node.operation == "input" and graph.n_parameters <= node.value < len(graph.inputs) - 1:
+                graph.flags.add(int(node.value))
+            elif not (node.operation in COMPARISONS or node.equals(0) or node.equals(1)):
+                raise TypeError(
+                    "&, |, ^ and ~ are traced for comparisons, and not for the bits of a number; "
+                    "compare first, as in (k % 2 == 1) & (k > 0)"
+                )
+
     def equals(self, value: float) -> bool:
         return self.operation == "constant" and self.value == value
 
@@ -59,6 +79,7 @@ class Graph:
         self.nodes: dict[tuple[object, ...], Node] = {}
         self.inputs = [self.intern("input", (), index) for index in range(n_parameters + n_data)]
         self.n_parameters = n_parameters
+        self.flags: set[int] = set()  # the positions of known constants that are used as truth values
         for index, node in enumerate(self.inputs):
             node.parameters, node.of_data = (1 << index, False) if index < n_parameters else (0, True)
             node.by_row = node.of_data
@@ -75,6 +96,8 @@ class Graph:
         if operation == "where" and arguments[0].operation == "constant":
             return arguments[1] if arguments[0].value else arguments[2]
         if all(each.operation == "constant" for each in arguments):
+            if operation in SERIES:
+                return self.spell_out(operation, *arguments)
             return self.node(_fold(operation, *(each.value for each in arguments)))
         if operation in ("add", "times"):  # constants first, then data, then parameters
             arguments = tuple(sorted(arguments, key=_rank))
@@ -88,10 +111,26 @@ class Graph:
     def term(self, call: Node, index: int) -> Node:
         return self.intern("term", (call,), index)
 
+    def rebuild(self, node: Node, arguments: Sequence[Node]) -> Node:
+        """Its operation, on other arguments."""
+        if all(new is old for new, old in zip(arguments, node.arguments, strict=True)):
+            return node
+        if node.operation in ("call", "term", *_OF_BLOCKS):
+            return self.intern(node.operation, tuple(arguments), node.value, node.family)
+        return self.apply(node.operation, *arguments)
+
+    def spell_out(self, series: str, u: Node, order: Node) -> Node:
+        return self.node(SERIES[series](self.apply, u, int(order.value)))
+
+    def truncate(self, size: int) -> None:
+        """Forgets the nodes that were made since there were this many."""
+        while len(self.nodes) > size:
+            self.nodes.popitem()
+
     def _simplify(self, operation: str, first: Node, second: Node, third: Node | None = None) -> Node | None:
         if operation == "where":
             return second if second is third else None
-        if operation in ("times", "times_or_zero"):
+        if operation in PRODUCTS:
             return self._product(operation, first, second)
         if operation == "add" and first.equals(0):
             return second

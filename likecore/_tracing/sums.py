@@ -11,14 +11,13 @@ from itertools import chain
 from typing import TypeAlias
 
 from likecore._tracing import derivatives
-from likecore._tracing.graph import Graph, Node, ancestors
+from likecore._tracing.graph import PRODUCTS, Graph, Node, ancestors
 
 # From a product's factors, which differ by row and are named by their numbers, to its coefficient, which does not.
 _Polynomial: TypeAlias = dict[tuple[int, ...], Node]
 
 _MOST_NODES, _MOST_PRODUCTS, _MOST_FACTORS = 10_000, 12, 6  # these keep the rearranging linear in the graph's size
 _COMPARISONS = ("less", "at_most", "equal", "where")
-_TIMES = ("times", "times_or_zero")
 _SPLITS = {"divide": "subtract", "times": "add", "times_or_zero": "add"}
 
 
@@ -79,7 +78,7 @@ def _anchor_logs(graph: Graph, value: Node) -> Node:
 
 def _is_scaled_data(node: Node) -> bool:
     return not node.parameters or (
-        node.operation in (*_TIMES, "divide") and not any(each.by_row and each.parameters for each in node.arguments)
+        node.operation in (*PRODUCTS, "divide") and not any(each.by_row and each.parameters for each in node.arguments)
     )
 
 
@@ -116,19 +115,19 @@ def _factor(graph: Graph, terms: list[Node]) -> list[Node]:
 
 
 def _is_linear(node: Node) -> bool:
-    if node.operation in _TIMES:
+    if node.operation in PRODUCTS:
         return not all(each.by_row for each in node.arguments)
     return node.operation in ("add", "subtract") or (node.operation == "divide" and not node.arguments[1].by_row)
 
 
 def _expand(graph: Graph, node: Node, forms: dict[int, _Polynomial], whole: bool) -> _Polynomial:
     """Empty where the node is a factor in its own right."""
-    if not node.parameters or not (node.operation in _TIMES or _is_linear(node)):
+    if not node.parameters or not (node.operation in PRODUCTS or _is_linear(node)):
         return {}
     first, second = (forms[each.number] for each in node.arguments)
     if node.operation == "divide":
         return {factors: graph.apply("divide", scale, second[()]) for factors, scale in first.items()}
-    if node.operation in _TIMES:  # one side is a single product, since the operands of any other are whole
+    if node.operation in PRODUCTS:  # one side is a single product, since the operands of any other are whole
         return {
             tuple(sorted(these + those)): graph.apply("times", a, b)
             for these, a in first.items()

@@ -2,13 +2,13 @@
 
 import numbers
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, NoReturn, TypeAlias, cast
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from likecore._base.types import Array
-from likecore._tracing.functions import FUNCTIONS, Operand
+from likecore._tracing.functions import BITWISE, FUNCTIONS, Operand
 
 _Argument: TypeAlias = Operand | Array | None
 
@@ -18,6 +18,10 @@ class Traced(NDArrayOperatorsMixin):
 
     def apply(self, operation: str, *values: Operand) -> "Traced":
         """Records one of the tape's operations in this value's graph."""
+        raise NotImplementedError
+
+    def require_truth(self, value: Operand) -> None:
+        """Refuses an operand of ``&``, ``|``, ``^`` or ``~`` that may be other than 0 or 1."""
         raise NotImplementedError
 
     def __array_ufunc__(
@@ -58,6 +62,8 @@ class Traced(NDArrayOperatorsMixin):
             for value in values:
                 if not (value is None or isinstance(value, Traced | numbers.Real | np.bool_)):
                     raise TypeError(f"{name} got {value!r}, but a traced function computes with real numbers")
+                if name in BITWISE:
+                    self.require_truth(cast(Operand, value))
             return FUNCTIONS[name](self.apply, *values, **options)
 
         if all(isinstance(each, NDArrayOperatorsMixin) or each is None or np.ndim(each) == 0 for each in inputs):

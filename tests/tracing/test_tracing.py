@@ -146,6 +146,10 @@ def test_an_array_is_updated_in_place():
         (lambda x, a: special.i0(a), "i0 cannot be traced"),
         (lambda x, a: stats.norm.logpdf(x, a), "SciPy's logpdf cannot be traced"),
         (lambda x, a: special.logsumexp([x, a]), "SciPy's logsumexp cannot be traced"),
+        (lambda x, a: a * (x & 1), "k % 2 == 1"),
+        (lambda x, a: a * ((x > 0) | 2), "bits of a number"),
+        (lambda x, a: a * ~(x + 1), "bits of a number"),
+        (lambda x, a: a * (x >> 1), "right_shift cannot be traced"),
         (lambda x, a: np.sum(a * x), "one observation"),
         (lambda x, a: a * np.arange(3), "known="),
         (lambda x, a: np.multiply(a, np.ones(2), out=np.ones(2)), "cannot hold traced values"),
@@ -155,6 +159,17 @@ def test_an_array_is_updated_in_place():
 def test_what_cannot_be_traced_is_named(function, message):
     with pytest.raises(TypeError, match=message):
         expansion(function, 2)
+
+
+def test_remainders_and_truth_values():
+    def formula(k, a, flag):
+        return a * (k % 3 + k // 2 + 10 * ((k % 2 == 1) ^ ~flag) + 100 * (flag & (k != 4)))
+
+    family = lc.family(params={"a": lc.REAL}, known=["flag"], discrete=True)(formula)
+    k, flag = np.arange(8), np.arange(8) > 2
+    assert_allclose(family(a=1, flag=flag).logpmf(k), formula(k, 1, flag))
+    with pytest.raises(ValueError, match="flag must be 0 or 1"):
+        family(flag=[0, 2])
 
 
 def test_limits(monkeypatch):

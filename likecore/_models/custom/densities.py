@@ -13,7 +13,7 @@ import numpy as np
 from _likecore.model.family import Family
 from _likecore.tape.traced import Traced
 from _likecore.tape.untraced import Untraced
-from likecore._base.types import Data, Doubles, Seed, Shape, UserFunction, Value
+from likecore._base.types import Data, Doubles, Mask, Numbers, Seed, Shape, UserFunction, Value
 from likecore._data.inputs import as_doubles, require_counts
 from likecore._models.custom import declaration
 from likecore._models.custom.declaration import ENDS, Defined, Definition
@@ -26,11 +26,20 @@ from likecore._models.specification import CORE_SUPPORTS, Constant, Identity, Sp
 from likecore._tracing import derivatives
 from likecore._tracing.compiler import compile_tape
 from likecore._tracing.graph import Graph, Node, spelling
+from likecore._tracing.limits import take_limits
 from likecore._tracing.run import as_node, trace
 from likecore._tracing.sums import split_logs, summed_terms
 from likecore._tracing.traced import unsupported
 
 _SUPPORTS = REAL, POSITIVE, NONNEGATIVE, UNIT
+
+
+class _Flags(Domain):
+    def contains(self, values: Numbers) -> Mask:
+        return np.isin(values, (0, 1))
+
+
+_FLAG = _Flags(0, 1, True, "0 or 1, since the formula applies &, |, ^ or ~ to it")
 
 
 def family(
@@ -120,7 +129,9 @@ def family(
             value = _trace_value(density, domains, constants, "the log-density")
             tail = logcdf and _trace_value(_between_ends(logcdf, lower, upper, 0.0), domains, constants, "logcdf")
             formulas = [spelling(each) for each in (value, tail) if each is not None]
-            kernel = _compile(value, tail, domains)
+            kernel = _compile(take_limits(value), None if tail is None else take_limits(tail), domains)
+            flags = {slot - len(domains) for each in (value, tail) if each is not None for slot in each.graph.flags}
+            columns = [each._replace(domain=_FLAG) if slot in flags else each for slot, each in enumerate(columns)]
             inputs = zip(columns, value.graph.inputs[len(domains) : -1], strict=True)
             columns = [each._replace(landmarks=find_landmarks(value, node)) for each, node in inputs]
         else:

@@ -35,6 +35,7 @@ from likecore._models.specification import CENTRES, SCALES, Composition, Identit
 from likecore._tracing import derivatives
 from likecore._tracing.compiler import compile_tape
 from likecore._tracing.graph import Graph, Node, spelling
+from likecore._tracing.limits import take_limits
 from likecore._tracing.run import as_node, trace
 
 _Maps = Mapping[str, UserFunction]
@@ -73,8 +74,9 @@ def define_mapped(
     for group in layout.groups:
         _require_sum_of_one(_at_scattered_points(graph, places, [originals[slot] for slot in group]))
 
-    slopes = [term for node in originals for term in derivatives.terms(graph, node)[1:]]
-    tape = compile_tape(graph, originals + slopes, len(originals))
+    limits = list(map(take_limits, originals))
+    slopes = [term for node in limits for term in derivatives.terms(graph, node)[1:]]
+    tape = compile_tape(graph, limits + slopes, len(originals))
     ranges = declaration.ranges_of(places.domains, places.groups)
     inner, base = model.specification, all_free(model)
     bare = without_constants(base)
