@@ -7,7 +7,7 @@ from likecore._api.likelihood import sample_likelihood
 from likecore._api.results import Fit
 from likecore._base.checks import require_choice
 from likecore._base.types import Seed
-from likecore._engine.messages import require_estimates
+from likecore._engine.messages import require_height
 from likecore._inference.bootstrap.pvalues import bootstrap_lr_test
 from likecore._inference.bootstrap.resampling import resampling_for
 from likecore._inference.significance.likelihood_ratio import likelihood_ratio
@@ -62,7 +62,7 @@ def lr_test(
     resampling = resampling_for(method, n_resamples, rng)
     for name, each in (("null_fit", null_fit), ("fit", fit)):
         _require_fit(each, name)
-        require_estimates(records_of(each), f"estimates, so it cannot be the {name} of a likelihood-ratio test")
+        require_height(records_of(each), f"estimates, so it cannot be the {name} of a likelihood-ratio test")
     null, larger = sample_likelihood(null_fit.likelihood), sample_likelihood(fit.likelihood)
     ratio = likelihood_ratio(null, larger, resampled=resampling is not None)
     if resampling:

@@ -91,7 +91,7 @@ def columns(records: Records) -> dict[str, Array]:
 def fit_report(records: Records) -> Document:
     title = f"{_heading(records)}: {records.status}"
     parts: list[str | Table] = [title if records.status == Status.CONVERGED else f"{title}\n{describe(records)}"]
-    if records.has_estimates:
+    if records.has_height:
         if records.layout.free:
             parts.append(_estimates(*records.estimands()))
         parts.append(_criteria(records))
@@ -120,7 +120,7 @@ def summarize_fit(records: Records, level: float, method: IntervalMethod) -> Sum
     ends = confint(records, tuple(labels), level, method)
     lows, highs = (np.array([ends[label][side] for label in labels]) for side in (0, 1))
     parts: list[str | Table] = [_summary_heading(records, f"{records.status} ({describe(records)})")]
-    if records.has_estimates:
+    if records.has_height:
         percent = f"{100 * float(level):.12g}%"
         notes = [f"{_criteria(records)} ({display.plural(records.layout.dimension, 'free parameter')})"]
         if labels:

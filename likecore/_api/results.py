@@ -19,18 +19,19 @@ from likecore._base.types import Data, Doubles, Frame, Integers, Seed, UserFunct
 from likecore._data.inputs import are_counts
 from likecore._engine.arguments import Arguments
 from likecore._engine.joining import read_sample
-from likecore._engine.messages import describe, require_estimates
+from likecore._engine.messages import describe, require_estimates, require_height
 from likecore._engine.reading import NanPolicy
 from likecore._engine.records import ITERATIONS, reason_names, status_names
 from likecore._inference import intervals
 from likecore._inference.bootstrap.pvalues import bootstrap_test_of_fit
 from likecore._inference.bootstrap.resampling import resampling_for
+from likecore._inference.prediction import predict_distribution, predict_mean
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.classes import Binning, frequencies_of
 from likecore._inference.significance.goodness import chi_squared_test_of_fit
 from likecore._inference.significance.result import STATISTICS, Statistic, TestResult
 from likecore._models.composed.mixture import components_of
-from likecore._models.covariates.regression import Regression, varying_parts
+from likecore._models.covariates.regression import with_fitted_rows, with_new_rows
 from likecore._models.distribution import require_index
 from likecore._models.kinds import Composed
 from likecore._models.model import Model
@@ -271,6 +272,7 @@ class Fit(Estimates[float, Value, Family]):
             By default the column of `data` that the fit used. If the fit was given an array, 0 and 1.
         kind : {"mean", "distribution"}
             Each row's mean, or one distribution whose parameters are arrays over the rows.
+            Where the data do not determine a row, its mean is NaN and its distribution is refused.
 
         Examples
         --------
@@ -279,13 +281,14 @@ class Fit(Estimates[float, Value, Family]):
         array([20., 40.])
         """
         require_choice(kind, ("mean", "distribution"), "kind")
-        rows = self._fitted_rows()
-        if not (data is None and predictors is None and offset is None and exposure is None):
-            if not varying_parts(self.model):
-                raise ValueError("this fit has no covariates, so every row has fit.distribution")
-            estimated = cast("Regression", self._records.model_at(self._records.point))
-            rows = estimated.given(data, predictors=predictors, offset=offset, exposure=exposure)
-        return rows.mean() if kind == "mean" else rows
+        records = self._records
+        require_height(records, "distribution")
+        model = records.model_at(records.point)
+        if data is None and predictors is None and offset is None and exposure is None:
+            model = with_fitted_rows(model, records.samples.constants())
+        else:
+            model = with_new_rows(model, data, predictors, offset, exposure)
+        return predict_mean(records, model) if kind == "mean" else predict_distribution(records, model)
 
     def membership(self) -> Doubles:
         """For a mixture, the probability that each row of the data came from each component.

@@ -60,6 +60,8 @@ class Reason(StrEnum):
     # no_mle, from where the climbs ended
     RAN_OFF = auto()
     FLAT_RIDGE = auto()
+    UNBOUNDED = auto()
+    NO_PEAK = auto()
     SPIKE = auto()
     REDUNDANT_COMPONENT = auto()
     ESCAPED_COMPONENT = auto()

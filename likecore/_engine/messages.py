@@ -23,9 +23,10 @@ _CAUSES = {
     "events, so it rises for ever towards a limit of the parameters",
     Reason.UNINFORMATIVE_SAMPLE: "the data have no trials, or too few classes, to single out a maximum",
     Reason.COLLINEAR_DESIGN: "the likelihood has no single maximum: the design's columns are collinear in these rows",
-    Reason.RAN_OFF: "the likelihood has no maximum: it rises for ever as parameters run off towards a limit",
-    Reason.FLAT_RIDGE: "the likelihood has no single maximum: it is flat along a ridge, so the parameters are "
-    "unidentifiable from these data, or the ridge leads to a limit of theirs",
+    Reason.RAN_OFF: "the likelihood has no maximum, but rises for ever towards a limit",
+    Reason.FLAT_RIDGE: "the likelihood has no single maximum, but is flat along a ridge",
+    Reason.UNBOUNDED: "the likelihood has no maximum: it rises for ever as parameters run off, and does not level out",
+    Reason.NO_PEAK: "the likelihood has no maximum that could be found: it is level, but has no peak there",
     Reason.SPIKE: "no start led to a regular maximum, only to spikes, where a density collapses onto data points",
     Reason.REDUNDANT_COMPONENT: "a component is empty or the same as another, so these data cannot tell them apart",
     Reason.ESCAPED_COMPONENT: "the likelihood rises for ever as a component takes the open class and moves out",
@@ -49,6 +50,12 @@ def require_estimates(records: Records, what: str) -> None:
         raise ValueError(f"this fit has no {what}: {describe(records)}")
 
 
+def require_height(records: Records, what: str) -> None:
+    """A finite supremum will do."""
+    if not records.has_height:
+        raise ValueError(f"this fit has no {what}: {describe(records)}")
+
+
 def describe(records: Records) -> str:
     """For one fit."""
     if records.status == Status.INVALID_DATA:
@@ -60,12 +67,31 @@ def describe(records: Records) -> str:
     cause, own_proof = _CAUSES[records.reason], records.model.specification.no_mle
     if records.reason in _PROOFS and own_proof and not records.samples.censored:
         return own_proof
-    if records.reason == Reason.RAN_OFF and varying_parts(records.model):
-        return f"{cause}, as when some combination of the covariates separates the data or fits them exactly"
-    if records.reason == Reason.RAN_OFF and records.samples.censored:
-        return f"{cause}, as when there are too few events"
+    if records.reason == Reason.UNBOUNDED and varying_parts(records.model):
+        return f"{cause}, as when some combination of the covariates fits the data exactly"
+    if records.has_height:
+        return f"{cause}{_describe_limit(records)}"
     last = ", ".join(f"{label} = {float(records.point[slot])!r}" for label, slot in records.layout.estimands.items())
     return f"{cause}; the last point was {last}" if last and records.status == Status.NOT_CONVERGED else cause
+
+
+def _describe_limit(records: Records) -> str:
+    labels, estimates, errors = records.estimands()
+    lost = {label: estimate for label, estimate, error in zip(labels, estimates, errors, strict=True) if np.isnan(error)}
+    running = [f"{label} runs off to {lost[label]:g}" for label in _moved(records) if not np.isnan(lost[label])]
+    unknown = [label for label, estimate in lost.items() if np.isnan(estimate)]
+    parts = [_list(running, "and")] if running else []
+    if unknown:
+        parts.append(f"these data cannot identify {_list(unknown, 'or')}")
+    if running and varying_parts(records.model):
+        parts.append("this happens when some combination of the covariates separates the data")
+    elif running and records.samples.censored:
+        parts.append("this happens when there are too few events")
+    return ": " + "; ".join(parts)
+
+
+def _moved(records: Records) -> list[str]:
+    return [label for label, slot in records.layout.estimands.items() if records.direction[slot] != 0]
 
 
 def _describe_edges(records: Records) -> str:

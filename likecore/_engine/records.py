@@ -14,7 +14,7 @@ from _likecore.inference.profiler import Remark
 from likecore._base.checks import warn
 from likecore._base.frozen import read_only
 from likecore._base.parallel import Stop, Threads
-from likecore._base.status import REASONS, STATUSES, FitWarning, Reason, Status
+from likecore._base.status import FIRST_FAILURE, REASONS, STATUSES, FitWarning, Reason, Status
 from likecore._base.types import Doubles, Indices, Mask
 from likecore._engine.samples import Samples, run_batch
 from likecore._models.covariates.regression import distribution_given, varying_parts
@@ -24,11 +24,12 @@ from likecore._models.model import Model, model_at, with_known
 
 # As plain ints, which index several times faster than enums.
 STATUS, REASON, LOGLIK, NOBS, ITERATIONS, FAULT_ROW, FIRST_BLOCK = map(int, Field)
-ESTIMATES, ERRORS, POINT, COVARIANCE = range(4)
+ESTIMATES, ERRORS, POINT, DIRECTION, COVARIANCE = range(5)
 
 _REMARKS = {
     Remark.HIGHER_MAXIMUM: "the search met a higher maximum than the fit's; refit with a start near it",
     Remark.IN_PIECES: "a confidence set is in pieces, and the interval spans them all",
+    Remark.IRREGULAR: "an estimate at an end of the support does not follow the chi-squared law, so its results are NaN",
     Remark.UNRESOLVED: "a restricted fit failed, so some results are NaN",
 }
 
@@ -52,6 +53,12 @@ class Records(NamedTuple):
 
     @property
     def has_estimates(self) -> Mask:
+        """Whether there is a maximum, so that the estimates are a distribution's parameters."""
+        return self.rows[..., STATUS] < FIRST_FAILURE
+
+    @property
+    def has_height(self) -> Mask:
+        """Whether there is a maximum or a finite supremum, to which tests and intervals can refer."""
         return ~np.isnan(self.loglik)
 
     @property
@@ -76,6 +83,11 @@ class Records(NamedTuple):
     def point(self) -> Doubles:
         """Where the search ended. Unlike `estimates`, it has values for unidentified parameters too."""
         return self.block(POINT)
+
+    @property
+    def direction(self) -> Doubles:
+        """The part of the way to `point` along which the likelihood has become flat. 0 where nothing ran off."""
+        return self.block(DIRECTION)
 
     @property
     def status(self) -> Status:

@@ -45,6 +45,7 @@ SCALES = Role.SCALE, Role.RATE
 
 _CORE_ROLES: dict[Role | None, core.Role] = {
     Role.MEAN: core.Role.MEAN,
+    Role.LOCATION: core.Role.LOCATION,
     Role.SCALE: core.Role.SCALE_OF_X,
     Role.LOWER_END: core.Role.SUPPORT_START,
     Role.UPPER_END: core.Role.SUPPORT_END,

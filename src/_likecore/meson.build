@@ -52,13 +52,13 @@ packages = {
     'scatter', 'student_t', 'weibull',
   ],
   'compose': [
-    'censored', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'regression', 'truncated', 'wrapper',
-    'zero_inflated',
+    'censored', 'design', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'regression', 'truncated',
+    'wrapper', 'zero_inflated',
   ],
   'tape': ['reparameterized', 'scalar', 'tape', 'traced', 'untraced'],
   'fitting': [
-    'climb', 'decide', 'diagnose', 'guessing', 'likelihood', 'maximizer', 'parameter_map', 'probes', 'record',
-    'tabulator',
+    'climb', 'decide', 'diagnose', 'guessing', 'kinks', 'likelihood', 'limit', 'maximizer', 'parameter_map', 'probes',
+    'record', 'rivals', 'tabulator',
   ],
   'inference': ['intervals', 'profiler'],
   'drivers': [

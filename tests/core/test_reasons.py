@@ -38,16 +38,16 @@ CASES = {
     "single trials": ("boundary", "unidentified_parameter", lc.BetaBinomial(trials=1), [0, 1, 1], {}),
     "equal values": ("no_mle", "degenerate_sample", lc.Normal(), [2, 2], {}),
     "equal truncated values": ("no_mle", "degenerate_sample", lc.Truncated(lc.Normal(), low=0), [2, 2], {}),
-    "only the open class": ("no_mle", "monotone_likelihood", lc.Poisson(), open_table(0, 0, 5), {}),
+    "only the open class": ("no_mle", "ran_off", lc.Poisson(), open_table(0, 0, 5), {}),
     "only the least count": ("no_mle", "monotone_likelihood", lc.Truncated(lc.Poisson(), low=1), [1, 1], {}),
-    "one interval": ("no_mle", "monotone_likelihood", lc.Weibull(), lc.Censored([1, 1], [2, 2]), {}),
-    "no successes": ("no_mle", "monotone_likelihood", *logistic(np.zeros(10), DOSE)),
+    "one interval": ("no_mle", "ran_off", lc.Weibull(), lc.Censored([1, 1], [2, 2]), {}),
+    "no successes": ("no_mle", "ran_off", *logistic(np.zeros(10), DOSE)),
     "no trials": ("no_mle", "uninformative_sample", lc.Binomial(trials=0), [0, 0], {}),
     "separation": ("no_mle", "ran_off", *logistic(DOSE > 4, DOSE)),
     "separation in years": ("no_mle", "ran_off", *logistic(DOSE > 4, DOSE + 2000)),
     "one arm without events": ("no_mle", "ran_off", *logistic([0, 0, 0, 1, 0, 1], [0, 0, 0, 1, 1, 1])),
     "no failures": ("no_mle", "ran_off", lc.Exponential(), lc.Censored.right([1, 2, 3], [False] * 3), {}),
-    "an exact line": ("no_mle", "ran_off", lc.Normal(), 2 * DOSE + 1, {"predictors": {"mu": line(DOSE)}}),
+    "an exact line": ("no_mle", "unbounded", lc.Normal(), 2 * DOSE + 1, {"predictors": {"mu": line(DOSE)}}),
     "a sum": ("no_mle", "flat_ridge", own(lambda x, a, b: -((x - a - b) ** 2), a=lc.REAL, b=lc.REAL), REALS, {}),
     "a product": ("no_mle", "flat_ridge", own(lambda x, a, b: -((x - a * b) ** 2), a=lc.REAL, b=lc.REAL), REALS, {}),
     "two classes": ("no_mle", "flat_ridge", lc.ZeroInflated(lc.Binomial(trials=1)), [0, 1, 0, 1, 0], {}),
@@ -78,7 +78,7 @@ def test_a_batch_has_a_reason_for_each_sample():
 
 
 def test_a_batch_names_a_collinear_design():
-    data = {"y": [1, 2, 3, 1, 2, 4], "x": [1, 1, 1, 1, 2, 3], "group": list("aaabbb")}
+    data = {"y": [1, 2, 3, 1, 2, 4], "x": [2, 2, 2, 1, 2, 3], "group": list("aaabbb")}
     with pytest.warns(lc.FitWarning):
         fits = lc.fit_many(lc.Poisson(), "y", data=data, by="group", predictors={"mu": "~ x"})
     assert fits.reason.tolist() == ["collinear_design", "interior_peak"]

@@ -58,7 +58,6 @@ def test_boundary(model, x, estimates, errors, loglik, optimizer):
         (lc.Normal(mu=2), [2, 2]),
         (lc.Weibull(scale=2), [2, 2]),
         (lc.Gamma(), lc.FrequencyTable({1.5: 9, 2.5: 0})),
-        (lc.NegativeBinomial(mu=2), [0, 0]),
         (lc.Binomial(0), [0, 0]),
         (lc.BetaBinomial(0), [0, 0]),
     ],

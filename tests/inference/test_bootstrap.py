@@ -96,11 +96,10 @@ def test_large_samples_agree_with_the_standard_errors(truth):
 
 
 def test_an_open_class_is_censored_in_the_resamples():
-    """With classes 0 and 1+, the estimate is -log of the share of zeros, and there is none without a zero."""
+    """With classes 0 and 1+, the estimate is -log of the share of zeros, and so is infinite without a zero."""
     fit = lc.fit(lc.Poisson(), lc.FrequencyTable([0, 1], [3, 7], open_ended=True))
-    with pytest.warns(lc.FitWarning, match="of 19,999 resamples lack an estimate") as caught:
-        assert fit.confint(**BOOT)["mu"] == pytest.approx((-np.log(0.6), -np.log(0.1)), rel=1e-6)
-    assert int(str(caught[0].message).split()[0]) / RESAMPLES == near(0.7**10)
+    low, high = fit.confint(**BOOT)["mu"]
+    assert (low, high) == (pytest.approx(-np.log(0.6), rel=1e-6), np.inf)  # 0.7**10 is above 2.5%
 
 
 def binomial_statistic(counts, trials, listed):
@@ -166,13 +165,17 @@ def test_the_number_of_components():
         lc.lr_test(lc.fit(lc.NegativeBinomial(), x), lc.fit(two, x), **FEW)
 
 
-def test_failed_resamples_are_left_out_and_reported():
+def test_resamples_that_reach_a_limit_are_counted():
     table = lc.FrequencyTable([0, 1], [3, 7], open_ended=True)
+    test = lc.lr_test(lc.fit(lc.Poisson(mu=np.log(10)), table), lc.fit(lc.Poisson(), table), **BOOT)
+    assert test.pvalue == near(stats.binom.sf(2, 10, 0.1))
+    assert test.reliable
+
+
+def test_failed_resamples_are_left_out_and_reported():
+    x = np.array([0.3, 0.9, 1.4, 2.2, 2.6, 9.0])
     with pytest.warns(lc.FitWarning, match="could not be fitted") as caught:
-        test = lc.lr_test(lc.fit(lc.Poisson(mu=np.log(10)), table), lc.fit(lc.Poisson(), table), **BOOT)
-    failed = int(test.note.split()[0].replace(",", ""))
-    assert failed / RESAMPLES == near(0.9**10)
-    assert test.pvalue == near(stats.binom.sf(2, 10, 0.1) / (1 - 0.9**10), RESAMPLES - failed)
+        test = lc.lr_test(lc.fit(lc.StudentT(df=0.3), x), lc.fit(lc.StudentT(), x), **FEW)
     assert (test.reliable, caught[0].filename) == (False, __file__)
 
 

@@ -72,7 +72,7 @@ def test_a_start_chooses_between_maxima(sign):
     ids=["sum", "product", "ridge that meets an edge", "normal", "weibull"],
 )
 def test_no_single_maximum(model, x):
-    with pytest.warns(lc.FitWarning, match="rises for ever" if np.ptp(x) == 0 else "unidentifiable"):
+    with pytest.warns(lc.FitWarning, match="rises for ever" if np.ptp(x) == 0 else "cannot identify a or b"):
         assert lc.fit(model(), x).status == "no_mle"
 
 

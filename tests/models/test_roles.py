@@ -249,8 +249,9 @@ def test_the_density_is_zero_beyond_a_declared_end(trace):
 @pytest.mark.parametrize("x", [VALUES, VALUES - 1e3, 1e-6 * VALUES])
 def test_a_search_starts_with_the_data_between_the_declared_ends(x):
     uniform = declare(lambda x, a, b: 0 * x - np.log(b - a), [R, R], roles={"a": "lower_end", "b": "upper_end"})
-    with pytest.warns(lc.FitWarning):  # the maximum is at a corner
-        assert lc.fit(uniform(), x).status in ("not_converged", "no_mle")
+    fit = lc.fit(uniform(), x)
+    assert fit.status == "boundary"
+    assert_allclose([fit.params["a"], fit.params["b"]], [x.min(), x.max()], rtol=1e-11)
 
 
 def test_a_known_constant_can_be_an_end():

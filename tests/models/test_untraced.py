@@ -41,8 +41,9 @@ def test_standard_errors_in_any_units(unit):
 
 
 def test_a_corner_gets_no_standard_error():
-    with pytest.warns(lc.FitWarning):
-        assert lc.fit(untraced(lambda x, m: -abs(x - m), m=lc.REAL), REALS[:49]).status == "not_converged"
+    fit = lc.fit(untraced(lambda x, m: -abs(x - m), m=lc.REAL), REALS[:49])
+    assert (fit.status, fit.params["m"]) == ("boundary", pytest.approx(np.median(REALS[:49]), abs=1e-5))
+    assert np.isnan(fit.se["m"])
 
 
 @pytest.mark.parametrize("fit", [lc.fit, lambda model, x: lc.fit_many(model, x.reshape(5, 10), threads=2)])

@@ -55,7 +55,7 @@ def _warn(fit: Records, statuses: list[int], fewest: int) -> None:
     total, failed = sum(statuses), sum(statuses[FIRST_FAILURE:])
     if fewest < total:
         causes = [describe_counts(statuses, FIRST_FAILURE)] if failed else []
-        if unidentified := total - fewest - failed:
+        if (unidentified := total - fewest - failed) > 0:
             causes.append(f"{unidentified:,} on an edge where it is unidentified")
         text = f"{total - fewest:,} of {total:,} resamples lack an estimate and are left out: {', '.join(causes)}"
         warn(text, FitWarning)

@@ -16,6 +16,8 @@ from likecore._models.domains import Link
 from likecore._models.model import Model, without_constants
 from likecore._models.nesting import count_components, in_one_family, reciprocal_names, restrictions
 
+_LIMIT_ACCURACY = 1e-5  # of a supremum, which is only approached
+
 
 class LikelihoodRatio(NamedTuple):
     name: str
@@ -41,7 +43,7 @@ def likelihood_ratio(null_fit: SampleLikelihood, fit: SampleLikelihood, *, resam
             "the number of mixture components has no chi-squared test: with one fewer, a weight is on its edge "
             "and that component's parameters are unidentified; use method='bootstrap', or compare for AIC and BIC"
         )
-    rounding = 1e-9 + 1e-12 * abs(fit.maximum)
+    rounding = 1e-9 + 1e-12 * abs(fit.maximum) + (0 if fit.records.has_estimates else _LIMIT_ACCURACY)
     if gain < -rounding:
         raise ValueError(
             f"the larger model's log-likelihood is {-gain:.4g} below the null's, so its fit is only a local maximum; "

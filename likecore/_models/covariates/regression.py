@@ -93,6 +93,12 @@ class Regression(Model):
         >>> round(fit.derive(lambda m: m.given(exposure=3).mean()).estimate, 6)
         6.0
         """
+        model, columns = self._new_rows(data, predictors, offset, exposure)
+        return model._rows(columns)
+
+    def _new_rows(
+        self, data: Frame, predictors: Mapping[str, Data] | None, offset: Data, exposure: Data
+    ) -> tuple[Self, dict[str, Doubles]]:
         self._require_values(self.specification.domains)
         data, matrices, offsets = as_new_data(data), dict(predictors or {}), self._new_offsets(offset)
         has_rows = data is not None or bool(matrices)
@@ -111,7 +117,7 @@ class Regression(Model):
                 arrays.append(read_exposure(part.exposure.again(exposure, data, has_rows, "exposure", 1), data))
             columns |= zip(part.columns(name), arrays, strict=True)
         _require_complete(columns)
-        return self.fix(**self._new_constants(data))._rows(columns)
+        return self.fix(**self._new_constants(data)), columns
 
     def _new_offsets(self, offset: Data) -> dict[str, Data]:
         shifted = [name for name, part in self._parts.items() if part.offset is not None]
@@ -188,15 +194,27 @@ def rows_of(model: Model) -> Distribution:
     return model._rows(model._columns) if isinstance(model, Regression) else as_distribution(model)
 
 
-def distribution_given(model: Model, columns: Mapping[str, Doubles]) -> Distribution:
+def with_new_rows(
+    model: Model, data: Frame, predictors: Mapping[str, Data] | None, offset: Data, exposure: Data
+) -> Model:
+    """The same coefficients, with the columns and known constants of other rows."""
+    if not (isinstance(model, Regression) and varying_parts(model)):
+        raise ValueError("this fit has no covariates, so every row has fit.distribution")
+    return with_columns(*model._new_rows(data, predictors, offset, exposure))
+
+
+def with_fitted_rows(model: Model, columns: Mapping[str, Doubles]) -> Model:
     """At these known columns. Rows with a missing covariate have no distribution, and are left out."""
-    if not isinstance(model, Regression):
-        return with_known(as_distribution(model), columns)
-    complete = ~np.isnan(sum(columns[label] for label in model._columns))
+    own = columns_of(model)
+    complete = ~np.isnan(sum(columns[label] for label in own))
     if not complete.all():
         columns = {label: values[complete] if values.ndim else values for label, values in columns.items()}
-    constants = {label: values for label, values in columns.items() if label not in model._columns}
-    return with_known(model, constants)._rows(columns)
+    constants = {label: values for label, values in columns.items() if label not in own}
+    return with_columns(with_known(model, constants), {label: columns[label] for label in own})
+
+
+def distribution_given(model: Model, columns: Mapping[str, Doubles]) -> Distribution:
+    return rows_of(with_fitted_rows(model, columns))
 
 
 def require_identified(model: Model, columns: Mapping[str, Doubles], rows: Mask | slice) -> None:

@@ -43,11 +43,22 @@ cdef extern from *:
     const double EDGE_STEP "0.1"  # off an edge that is a valley: near enough for its curvature to hold
     const double BLIND_EDGE_STEP "0.01"  # the same in the parameter's own units, where there is no curvature
     const double CLEAR_LOSS "1e-6"  # the least change in the likelihood that shows that two points differ at all
+    const double NEARLY_INFINITE "1e4"  # degrees of freedom that are linear in 1 / df, yet differ visibly from none
+    const double NEAR_EDGE "3.0"  # a peak closer than this to an edge may have a higher rival on it
 
-    # Which of two reasons a missing maximum has. These change no status.
-    const double VANISHED_SHARE "1e-4"  # of the curvature at the start. A direction with less left has flattened out
+    # Limits. A unit is that of the link: a factor of e in a positive parameter.
+    const double LINK_REACH "4.0"  # units. A longer first step could land on a plateau beyond the peak
+    const double FLAT_UNITS "10.0"  # a direction is flat if over this many units, or as far as it has travelled,
+    const double FLAT_CURVATURE "1e-2"  # its curvature is less than this, which no interval would notice
+    const double FLAT_SLOPE "1e-4"  # and its slope less than this, which bounds what is left to gain
+    const double FINITE_DRIFT "1e-3"  # an estimate that moves less than this along the flat directions is finite
     const double ONE_SIDED_RATIO "1e3"  # going back loses this much more than going on, if the climb was running off
     const double FAR_TRAVEL "100.0"  # standard deviations of one observation. No start is that far along a ridge
+
+    # Kinks.
+    const double KINK_MARGIN "100.0"  # times the noise. A second difference this large has its shape to 1%
+    const double KINK_PRECISION "1e-13"  # of the first simplex. A kink loses in proportion, so values show this
+    const double POLE_LOSS "1e-3"  # a step from an end of the support that loses more has come off a pole
 
     # Mixtures. docs/models.md promises the first three.
     const double SPIKE_NARROWNESS "1e12"  # a component this much narrower than the data is a spike

@@ -2,31 +2,35 @@
 
 from _likecore.model.specification import Slot, inherited
 
-from libc.math cimport INFINITY, NAN, copysign, exp, fabs
+from libc.math cimport INFINITY, NAN, copysign, exp, fabs, sqrt
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport COLLINEAR_SHARE
+from _likecore.compose.design cimport (
+    Design, Part, allocate_design, fill_residuals, fit_few_rows, prepare_design, project, take_step,
+)
 from _likecore.compose.links cimport Linked, invert_link, link_of, new_linked
 from _likecore.compose.wrapper cimport is_degenerate
 from _likecore.distribution.probabilities cimport information_of
-from _likecore.model.candidates cimport guess_plainly
 from _likecore.model.interface cimport (
-    COLLINEAR_DESIGN, COUNTS, FIXED, FREE, GUESS, IN_STEPS, LAST_START, MONOTONE_LIKELIHOOD, MORE_STARTS, ON_EDGE,
-    OTHER, Column, Family, Hints, Parameters, Sample, Scratch, Shortcut, Start, State, Terms, Workspace,
-    advance_columns, at, bend, gives_no_start, lower, new_columns, new_parameters, no_maximum, set_if_free,
-    share_columns, stretch, term_count,
+    COLLINEAR_DESIGN, COUNTS, DEGENERATE_SAMPLE, FREE, GUESS, HELD, IN_STEPS, LAST_START, MORE_STARTS, NO_MAXIMUM,
+    NO_MORE_STARTS, ON_EDGE, OTHER, UNINFORMATIVE_SAMPLE, Column, Family, Hints, Parameters, Reason, Sample, Scratch,
+    Shortcut, Start, State, Terms, Workspace, advance_columns, at, bend, is_closed, lower, new_columns, new_parameters,
+    no_maximum, set_if_free, share_columns, stretch, term_count,
 )
 from _likecore.numerics cimport simd
+from _likecore.numerics.choices cimport next_below
 from _likecore.numerics.extended cimport Extended, plus, times
 
 
 cdef double FAR = 300  # beyond this predictor derivatives overflow, and a count's log-probability is linear in it
 
 
-cdef struct Part:
-    # How one inner parameter is made. The columns are indices among the known constants, or -1.
-    int first, count  # its own parameters: `count` coefficients, or with count 0 the parameter itself
-    int design, offset, exposure
+cdef enum:
+    MOST_DISPLACED = 4  # directions in one parameter's coefficients, each of which is tried both ways
+    ROBUST_STARTS = 8
+    FEW_ROWS = 30  # with fewer, a handful can hold a maximum, so there are four times as many starts
 
 
 cdef struct Buffers:
@@ -43,12 +47,7 @@ cdef struct Buffers:
 
 
 cdef struct Statistics:
-    bint prepared, deficient
-    State* states  # for which `basis` was made
-    double* basis
-    double* squares  # of each orthogonal column
-    double* columns  # design @ basis, one after another
-    double* residual
+    Design design
     Parameters start  # of the inner family
     Sample plain  # as the inner family sees it
 
@@ -94,7 +93,8 @@ cdef class Regression(Family):
         for j, (count, has_offset, has_exposure) in enumerate(parts):
             offset = known + count if has_offset else -1
             exposure = known + count + has_offset if has_exposure else -1
-            places.append(Part(len(slots), count, known, offset, exposure))
+            has_link = inner.low[j] > -INFINITY or inner.high[j] < INFINITY
+            places.append(Part(len(slots), count, known, offset, exposure, has_link))
             slots += [Slot(-INFINITY, INFINITY, False)] * count if count else [inner_slots[j]]
             known += count + has_offset + has_exposure
         constants = inner.declaration.constants + (OTHER,) * (known - inner.n_known)
@@ -103,7 +103,7 @@ cdef class Regression(Family):
         self.parts = <Part*>self.memory.take(self.k, sizeof(Part))
         for j in range(self.k):
             self.parts[j] = places[j]
-        self.hints = RegressionHints(self)
+        self.has_covariates, self.hints = True, RegressionHints(self)
 
     cdef void* allocate(self, Workspace workspace) except? NULL:
         cdef Buffers* own = <Buffers*>workspace.take(1, sizeof(Buffers))
@@ -178,7 +178,7 @@ cdef class Regression(Family):
 
 
 cdef class RegressionHints(Hints):
-    """Steps run along orthogonalised columns, so that badly scaled or nearly collinear ones do no harm."""
+    """Steps run along the orthogonal columns of the `Design`."""
 
     cdef Regression family
     cdef Family inner
@@ -188,64 +188,31 @@ cdef class RegressionHints(Hints):
     def __init__(self, Regression family not None):
         self.family, self.inner, self.parts = family, family.inner, family.parts
         self.k, self.n_parameters, self.has_spikes = family.k, family.n_parameters, family.inner.hints.has_spikes
+        self.has_one_peak = self.inner.hints.has_sure_starts and not self.has_spikes
+        for j in range(self.k):
+            has_rival_edge = is_closed(self.inner.ranges[j]) and j != self.inner.mean_index
+            self.has_one_peak &= not (has_rival_edge or self.displacements(j))
 
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
         cdef Statistics* summary = <Statistics*>workspace.take(1, sizeof(Statistics))
-        cdef size_t size = self.n_parameters
-        summary.states, summary.basis = <State*>workspace.take(size, sizeof(State)), workspace.doubles(size * size)
-        summary.squares, summary.columns = workspace.doubles(size), workspace.doubles(size * rows)
-        summary.residual, summary.start = workspace.doubles(rows), new_parameters(workspace, self.inner)
+        allocate_design(&summary.design, workspace, self.n_parameters, rows)
+        summary.start = new_parameters(workspace, self.inner)
         summary.plain.statistics = self.inner.hints.allocate(workspace, rows)
         return summary
 
     cdef void reduce(self, Sample* sample) noexcept nogil:
         cdef Statistics* summary = <Statistics*>sample.statistics
         cdef void* inner_statistics = summary.plain.statistics
-        summary.prepared, summary.plain = False, sample[0]
+        summary.design.is_prepared, summary.plain = False, sample[0]
         summary.plain.statistics = inner_statistics
         self.inner.hints.reduce(&summary.plain)
         sample.size = summary.plain.size
 
-    cdef void orthogonalise(self, const Sample* sample, Part part) noexcept nogil:
-        """Gram-Schmidt, with the fixed coefficients last, so that no free step moves them."""
-        cdef Statistics* summary = <Statistics*>sample.statistics
-        cdef Py_ssize_t rows = sample.rows
-        cdef int size = self.n_parameters
-        cdef double* column
-        for turn in range(2 * part.count):
-            a = part.first + turn % part.count
-            if (summary.states[a] == FIXED) != (turn >= part.count) or sample.interrupted[0]:
-                continue
-            column = summary.columns + a * rows
-            for row in range(rows):
-                column[row] = at(sample.known[part.design + a - part.first], row)
-            before = simd.kernels.dot(column, column, rows)
-            for earlier in range(turn):
-                b = part.first + earlier % part.count
-                if (summary.states[b] == FIXED) == (earlier >= part.count) and summary.squares[b] > 0:
-                    overlap = simd.kernels.dot(column, summary.columns + b * rows, rows) / summary.squares[b]
-                    simd.kernels.add_multiple(summary.columns + b * rows, rows, 0, -overlap, column)
-                    for i in range(part.first, part.first + part.count):
-                        summary.basis[i * size + a] -= overlap * summary.basis[i * size + b]
-            summary.squares[a] = simd.kernels.dot(column, column, rows)
-            if not summary.squares[a] > COLLINEAR_SHARE * before:
-                summary.squares[a], summary.deficient = 0, summary.deficient or summary.states[a] != FIXED
+    cdef Sample* typical(self, Sample* sample) noexcept nogil:
+        return self.inner.hints.typical(&(<Statistics*>sample.statistics).plain)
 
     cdef void prepare(self, Sample* sample, Parameters* parameters) noexcept nogil:
-        cdef Statistics* summary = <Statistics*>sample.statistics
-        cdef int size = self.n_parameters
-        parameters.basis = summary.basis
-        for j in range(size):
-            summary.prepared = summary.prepared and (summary.states[j] == FIXED) == (parameters.state[j] == FIXED)
-        if summary.prepared:
-            return
-        summary.prepared, summary.deficient = True, False
-        memcpy(summary.states, parameters.state, size * sizeof(State))
-        memset(summary.basis, 0, <size_t>size * size * sizeof(double))
-        for j in range(size):
-            summary.basis[j * size + j] = 1
-        for j in range(self.k):
-            self.orthogonalise(sample, self.parts[j])
+        prepare_design(&(<Statistics*>sample.statistics).design, sample, self.parts, self.k, parameters)
 
     cdef inline const double* step_column(
         self, const Sample* sample, const Parameters* parameters, int j, int a, Py_ssize_t first
@@ -255,7 +222,7 @@ cdef class RegressionHints(Hints):
             return NULL
         if parameters.basis == NULL:
             return sample.known[self.parts[j].design + a - self.parts[j].first].data + first
-        return (<Statistics*>sample.statistics).columns + a * sample.rows + first
+        return (<Statistics*>sample.statistics).design.columns + a * sample.rows + first
 
     cdef void add_slopes(
         self, const Sample* sample, const Parameters* parameters, Py_ssize_t first, Py_ssize_t rows,
@@ -344,23 +311,26 @@ cdef class RegressionHints(Hints):
             first += rows
         return IN_STEPS
 
-    cdef void project(self, const Sample* sample, Parameters* parameters, int j, double marginal) noexcept nogil:
-        """Coefficients whose predictor is closest to the marginal estimate's."""
-        cdef Statistics* summary = <Statistics*>sample.statistics
+    cdef bint place_part(self, Sample* sample, int j, double value, State state, Parameters* parameters) noexcept nogil:
+        """Gives each row a parameter j as near to `value` as can be. True if that is the value itself."""
+        cdef Design* design = &(<Statistics*>sample.statistics).design
         cdef Part part = self.parts[j]
-        cdef Py_ssize_t rows = sample.rows
-        cdef double target = link_of(self.inner.low[j], self.inner.high[j], marginal)
-        for row in range(rows):
-            summary.residual[row] = target - (at(sample.known[part.offset], row) if part.offset >= 0 else 0)
+        if part.exposure >= 0:
+            value /= simd.kernels.dot(sample.known[part.exposure].data, sample.weight, sample.rows) / sample.nobs
+        if part.count == 0:
+            set_if_free(parameters, part.first, state, value)
+            return part.exposure < 0
         for a in range(part.first, part.first + part.count):
             set_if_free(parameters, a, FREE, 0)
-            for row in range(rows if parameters.value[a] != 0 else 0):
-                summary.residual[row] -= parameters.value[a] * at(sample.known[part.design + a - part.first], row)
-        for a in range(part.first, part.first + part.count):
-            if parameters.state[a] == FREE:
-                step = simd.kernels.dot(summary.residual, summary.columns + a * rows, rows) / summary.squares[a]
-                for i in range(part.first, part.first + part.count):
-                    parameters.value[i] += step * summary.basis[i * self.n_parameters + a]
+        cdef double target = link_of(self.inner.low[j], self.inner.high[j], value)
+        fill_residuals(design, sample, part, NULL, target, parameters.value)
+        cdef double left = project(design, sample, part, parameters)
+        return part.exposure < 0 and left <= COLLINEAR_SHARE * sample.rows * target * target
+
+    cdef void place(self, Sample* sample, const double* values, Parameters* parameters) noexcept nogil:
+        self.prepare(sample, parameters)
+        for j in range(self.k):
+            self.place_part(sample, j, values[j], FREE, parameters)
 
     cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         """From the inner family's own start on the response alone."""
@@ -371,27 +341,77 @@ cdef class RegressionHints(Hints):
         for j in range(self.k):
             part = self.parts[j]
             marginal.state[j] = parameters.state[part.first] if part.count == 0 else FREE
-            marginal.value[j] = parameters.value[part.first]
-        if summary.deficient:
+            marginal.value[j], marginal.ranges[j] = parameters.value[part.first], self.inner.ranges[j]
+        if summary.design.is_collinear:
             return no_maximum(parameters, COLLINEAR_DESIGN)
         cdef Start start = self.inner.hints.start(&summary.plain, attempt, marginal)
-        if gives_no_start(start):
-            parameters.proof = marginal.proof
+        if start == NO_MAXIMUM:
+            return no_maximum(parameters, marginal.proof) if self.inherits_proof(sample, parameters) else GUESS
+        if start == GUESS or start == NO_MORE_STARTS:
             return start
-        if start == GUESS:
-            guess_plainly(self.inner, &summary.plain, marginal)
-        # With the data all at one end, only a mean without coefficients can reach its edge.
-        cdef bint degenerate = is_degenerate(self.inner, marginal)
-        if degenerate and self.parts[self.inner.mean_index].count > 0:
-            return no_maximum(parameters, MONOTONE_LIKELIHOOD)
+        # With the data all at one end, a mean without coefficients is on its edge. Any other edge is only a start.
+        cdef bint degenerate = is_degenerate(self.inner, marginal) and self.parts[self.inner.mean_index].count == 0
         for j in range(self.k):
-            part, value = self.parts[j], marginal.value[j]
-            if part.exposure >= 0:
-                value /= simd.kernels.dot(sample.known[part.exposure].data, sample.weight, sample.rows) / sample.nobs
-            if part.count > 0:
-                self.project(sample, parameters, j, value)
-            elif marginal.state[j] == ON_EDGE and not degenerate and value < INFINITY:
-                set_if_free(parameters, part.first, FREE, value)
-            else:
-                set_if_free(parameters, part.first, marginal.state[j], value)
+            state = marginal.state[j] if degenerate or marginal.value[j] == INFINITY else FREE
+            self.place_part(sample, j, marginal.value[j], state, parameters)
+            if self.parts[j].count == 0:
+                parameters.ranges[self.parts[j].first] = marginal.ranges[j]
         return MORE_STARTS if start == MORE_STARTS else LAST_START
+
+    cdef bint inherits_proof(self, Sample* sample, Parameters* parameters) noexcept nogil:
+        """A likelihood that is unbounded without covariates stays so if all the rows can share their parameters."""
+        cdef Reason proof = (<Statistics*>sample.statistics).start.proof
+        cdef bint can_share = proof == DEGENERATE_SAMPLE
+        for j in range(self.k):
+            can_share &= self.place_part(sample, j, 0.25, FREE, parameters)
+        return can_share or proof == UNINFORMATIVE_SAMPLE
+
+    cdef int displacements(self, int j) noexcept nogil:
+        """A mean alone has one maximum. Beside it, a scale or a share that varies can settle in several ways."""
+        cdef int centre = max(self.inner.mean_index, self.inner.location_index), varying = 0
+        for m in range(self.k):
+            varying += self.parts[m].count > 0
+        if j == centre or not self.parts[j].has_link or (centre < 0 and varying < 2):
+            return 0
+        return 2 * min(self.parts[j].count, MOST_DISPLACED)
+
+    cdef void displace(self, Sample* sample, int j, int number, Parameters* parameters) noexcept nogil:
+        """Holds the coefficients of parameter j far out along one column, or of many columns along a blend."""
+        cdef const Design* design = &(<Statistics*>sample.statistics).design
+        cdef Part part = self.parts[j]
+        cdef uint64_t state = number // 2
+        cdef double units = (2 if number % 2 else -2) * (2 if is_closed(self.inner.ranges[j]) else 1)
+        for a in range(part.first, part.first + part.count):
+            share = 1.0 if a - part.first == number // 2 else 0.0
+            if part.count > MOST_DISPLACED:
+                share = (2 * next_below(&state, 2) - 1) / sqrt(part.count)
+            if share != 0 and parameters.state[a] == FREE and design.squares[a] > 0:
+                take_step(design, part, a, units * share * sqrt(sample.rows / design.squares[a]), parameters)
+                parameters.state[a] = HELD
+
+    cdef bint start_robustly(self, Sample* sample, int number, Parameters* parameters) noexcept nogil:
+        """With heavy tails, any subset of the rows can have a maximum of its own."""
+        cdef Design* design = &(<Statistics*>sample.statistics).design
+        cdef bint may_have_heavy_tails = self.has_spikes or not self.inner.hints.has_sure_starts
+        cdef int starts = ROBUST_STARTS * (4 if sample.rows < FEW_ROWS else 1)
+        if self.inner.location_index < 0 or not may_have_heavy_tails or number >= starts:
+            return False
+        cdef Part part = self.parts[self.inner.location_index]
+        if part.count == 0:
+            return False
+        fill_residuals(design, sample, part, self.typical(sample).x, 0, parameters.value)
+        fit_few_rows(design, sample, part, number, 1 << (number % ROBUST_STARTS), parameters)
+        for index in range(self.n_parameters):
+            if part.first <= index < part.first + part.count:
+                set_if_free(parameters, index, HELD, parameters.value[index])
+            elif parameters.state[index] == ON_EDGE and parameters.value[index] == INFINITY:
+                parameters.state[index], parameters.value[index] = HELD, 1.0 / (1 + number % 3)
+        return True
+
+    cdef bint rival(self, Sample* sample, int number, Parameters* parameters) noexcept nogil:
+        for j in range(self.k):
+            if number < self.displacements(j):
+                self.displace(sample, j, number, parameters)
+                return True
+            number -= self.displacements(j)
+        return self.start_robustly(sample, number, parameters)

@@ -3,7 +3,7 @@ from _likecore.model.specification import Declaration, inherited
 from libc.math cimport INFINITY
 
 from _likecore.model.interface cimport (
-    EXACT, FREE, INTERVALS, LAST_START, MEAN, NOTHING_FOUND, SHARE, SOLVED, Ends, Reason, Scratch, Workspace,
+    EXACT, FREE, INTERVALS, LAST_START, LOCATION, MEAN, NOTHING_FOUND, SHARE, SOLVED, Ends, Reason, Scratch, Workspace,
 )
 
 
@@ -14,7 +14,8 @@ cdef class Wrapper(Family):
         """The `slots` and `constants` are added to the inner family's."""
         if inner.width != 1 or inner.is_opaque:
             raise ValueError("only a univariate family with a native density can be wrapped")
-        slots, constants = inherited(inner.declaration.slots, MEAN) + slots, inner.declaration.constants + constants
+        slots = inherited(inner.declaration.slots, MEAN, LOCATION) + slots
+        constants = inner.declaration.constants + constants
         self.build_on(inner, Declaration(support, 2 if support == INTERVALS else 1, slots, constants))
         self.recipe, self.needs_moderate_units = (inner,), True
         return 0

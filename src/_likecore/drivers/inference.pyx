@@ -6,9 +6,8 @@ from _likecore.base.arrays cimport doubles_of
 from _likecore.base.interrupt cimport Interrupt
 from _likecore.data.batch cimport Batch
 from _likecore.fitting.climb cimport NEWTON
-from _likecore.fitting.decide cimport BOUNDARY
 from _likecore.fitting.maximizer cimport Maximizer
-from _likecore.fitting.record cimport kept_width, status_in
+from _likecore.fitting.record cimport has_height, kept_width
 from _likecore.inference.intervals cimport IntervalSearch
 from _likecore.inference.profiler cimport Method, Profiler
 from _likecore.model.interface cimport NOTHING_FOUND, Column, Family, RawRows, new_columns
@@ -41,7 +40,7 @@ cdef class Fitted:
         """The sample's record, or NULL if it has no estimates to work from."""
         cdef const double* record = self.records + sample * self.width
         cdef RawRows raw = self.batch.rows(sample, self.known)
-        if status_in(record) > BOUNDARY or self.maximizer.likelihood.interrupt.requested:
+        if not has_height(record) or self.maximizer.likelihood.interrupt.requested:
             return NULL
         return record if self.maximizer.read(&raw) == NOTHING_FOUND else NULL
 

@@ -125,7 +125,7 @@ cdef class Surface:
         """
         self.begin()
         cdef int size = self.likelihood.size
-        cdef Py_ssize_t count = len(givens), width = ESTIMATES + 3 * size
+        cdef Py_ssize_t count = len(givens), width = ESTIMATES + 4 * size
         cdef const double* given = doubles_of(givens, count * size)
         cdef Reason reason
         result = np.empty((count, width))

@@ -22,19 +22,21 @@ cdef class Climber:
     cdef Parameters* parameters
     cdef Optimizer optimizer
     cdef Newton newton  # its `here` is the expansion at the end of the last climb
-    cdef Bfgs bfgs  # of these three, only the chosen one exists
+    cdef Bfgs bfgs  # of these three, only those that may be needed exist
     cdef NelderMead simplex
     cdef Brent brent
     cdef double* origin  # the start
     cdef double* step  # scratch, for probes too
     cdef double* trial
     cdef int iterations  # since the start
+    cdef bint expects_limit  # the hints have shown that the likelihood only rises towards one
     cdef bint stationary  # whether the last climb passed Newton's test
     cdef double gain  # of the last climb, if it went on from the end of another; or else infinite
 
     cdef void begin(self) noexcept nogil
     cdef void climb(self, bint resumed) noexcept nogil
-    cdef bint reach_stationary_point(self, double goal, double allowance) noexcept nogil
+    cdef double allowance(self) noexcept nogil
+    cdef bint reach_stationary_point(self) noexcept nogil
     cdef bint climb_through_rounding(self, double goal, double allowance) noexcept nogil
-    cdef void explore(self, double goal, double allowance) noexcept nogil
+    cdef void explore(self) noexcept nogil
     cdef double coarseness(self) noexcept nogil

@@ -42,33 +42,36 @@ cdef class Climber:
             self.newton.monitor = SpikeWatch(likelihood)
         if optimizer == BFGS:
             self.bfgs = Bfgs(likelihood)
-        elif optimizer == NELDER_MEAD:
+        if optimizer == NELDER_MEAD or likelihood.family.may_have_kinks:
             self.simplex = NelderMead(likelihood)
-        elif optimizer == BRENT:
+        if optimizer == BRENT:
             self.brent = Brent(likelihood)
 
     cdef void begin(self) noexcept nogil:
         self.iterations = 0
-        if not self.likelihood.hints.proves_existence:  # only probes look back
-            memcpy(self.origin, self.parameters.value, self.likelihood.size * sizeof(double))
+        memcpy(self.origin, self.parameters.value, self.likelihood.size * sizeof(double))
 
     cdef void climb(self, bint resumed) noexcept nogil:
         """`resumed` says that the parameters are where the last climb left them."""
         cdef double before = self.newton.here.value if resumed else INFINITY
-        cdef double root = sqrt(self.likelihood.sample.size)
-        cdef double allowance = STEP_ALLOWANCE * min(root, 1) + STEP_ROUNDING * root, goal = allowance / GOAL_FACTOR
-        if self.likelihood.family.is_opaque:
-            allowance *= sqrt(OPAQUE_NOISE)
         self.likelihood.adopt_states()
         if self.optimizer != NEWTON:
-            self.explore(goal, allowance)
-        self.stationary = self.reach_stationary_point(goal, allowance)
+            self.explore()
+        self.stationary = self.reach_stationary_point()
         self.gain = before - self.newton.here.value
 
-    cdef bint reach_stationary_point(self, double goal, double allowance) noexcept nogil:
+    cdef double allowance(self) noexcept nogil:
+        """The longest last step, in standard errors."""
+        cdef double root = sqrt(self.likelihood.sample.size)
+        return STEP_ALLOWANCE * min(root, 1) + STEP_ROUNDING * root
+
+    cdef bint reach_stationary_point(self) noexcept nogil:
         """A parameter that ends on an edge is held there, and the others are confirmed again."""
         cdef double* point = self.parameters.value
+        cdef double allowance = self.allowance(), goal = allowance / GOAL_FACTOR
         cdef bint reached_edge = True, inside
+        if self.likelihood.family.is_opaque:
+            allowance *= sqrt(OPAQUE_NOISE)
         while reached_edge:
             stationary = self.newton.minimize(point, goal, allowance)
             self.iterations += self.newton.iterations
@@ -105,11 +108,14 @@ cdef class Climber:
         self.iterations += self.newton.iterations
         return stationary
 
-    cdef void explore(self, double goal, double allowance) noexcept nogil:
+    cdef void explore(self) noexcept nogil:
         """Runs the optimiser that the user chose, with a standard error as each coordinate's scale."""
         cdef double* point = self.parameters.value
         cdef int size = self.likelihood.size
+        cdef double allowance = self.allowance(), goal = allowance / GOAL_FACTOR
         cdef double* spreads
+        if self.likelihood.family.is_opaque:
+            allowance *= sqrt(OPAQUE_NOISE)
         if self.optimizer == SCORING:
             self.likelihood.scoring = True
             self.newton.minimize(point, goal, allowance)

@@ -1,6 +1,6 @@
 from libc.math cimport NAN
 
-from _likecore.model.interface cimport NOTHING_FOUND, Hints, Reason
+from _likecore.model.interface cimport FLAT_RIDGE, NOTHING_FOUND, RAN_OFF, Hints, Reason
 
 
 cdef enum Status:
@@ -25,6 +25,11 @@ cdef Reason decide(const Decision* decision, Hints hints) noexcept nogil
 
 cdef inline Decision new_decision() noexcept nogil:
     return Decision(NOTHING_FOUND, NAN, NOTHING_FOUND)
+
+
+cdef inline bint is_limit(Reason reason) noexcept nogil:
+    """Whether there is no single maximum, but a finite supremum."""
+    return reason == RAN_OFF or reason == FLAT_RIDGE
 
 
 cdef inline bint is_maximum(Reason reason) noexcept nogil:

@@ -6,20 +6,26 @@ Proofs from the data, which need no climb. The `start` of the family's hints giv
 
     degenerate_sample     The density can shrink onto the data: equal values, or points on a line or plane.
     monotone_likelihood   Every value is at an extreme, such as the open class, so moving outwards always gains.
+                          A climb follows, and if that reaches the limit, the reason is ran_off.
     uninformative_sample  There are no trials, or too few classes to tell the parameters apart.
     collinear_design      Less than COLLINEAR_SHARE of a covariate is left once the earlier ones are taken out.
 
-Climbs that stopped gaining, or ran away, without reaching a peak (diagnose.pyx). At a peak, a step of PROBE_LENGTH
-in any direction loses about what the information predicts.
+Limits: the climb levelled out without reaching a peak (limit.pyx). Along some directions less than FLAT_CURVATURE is
+left, and with those held the rest have a peak. At a peak, a step of PROBE_LENGTH loses what the information predicts.
 
-    ran_off     A positive parameter moved by STALLED_RUNAWAY_FACTOR; or the climb followed a direction whose
-                curvature vanished, and went far along it or would lose much by going back. Separation ends so.
-    flat_ridge  Neither of those; or an edge has no score and no curvature; or no climb came to any end.
+    ran_off     The climb went far along those directions, or would lose much by going back. Separation ends so.
+    flat_ridge  It did not, so the parameters cannot be told apart.
 
-Climbs that theory rules out (the `review` of a mixture or of Student's t).
+Climbs that reached neither a peak nor a limit (diagnose.pyx).
+
+    unbounded   A parameter moved by a factor of STALLED_RUNAWAY_FACTOR, and the likelihood did not level out.
+    no_peak     It is level, but no direction is flat and the probes find no peak; or no climb came to any end.
+
+Climbs that theory rules out (the `review` of a mixture or of Student's t), or that met an end of the support.
 
     spike                A component is SPIKE_NARROWNESS times narrower than the data, or THIN_SPIKE_NARROWNESS
-                         times narrower than the others and on few rows; or a t's scale collapses onto one value.
+                         times narrower than the others and on few rows; or a t's scale collapses onto one value; or
+                         the density is infinite where an end of the support meets the data (kinks.pyx).
                          Starts that are already spikes are dropped, so this is also the reason when none is left,
                          and when every climb is unfinished or has a redundant component.
     redundant_component  A component is empty, or coincides with another.
@@ -30,9 +36,9 @@ from libc.math cimport isnan
 
 from _likecore.base.tolerances cimport TIE_FACTOR
 from _likecore.model.interface cimport (
-    ALL_FIXED, COLLINEAR_DESIGN, DEGENERATE_SAMPLE, ESCAPED_COMPONENT, FLAT_RIDGE, HIDDEN_BY_ROUNDING, INTERIOR_PEAK,
-    MONOTONE_LIKELIHOOD, MOVED, NOT_FINITE, PEAK_ON_EDGE, RAN_OFF, REDUNDANT_COMPONENT, SPIKE, STALLED, STILL_RISING,
-    SUPERSEDED, UNIDENTIFIED_PARAMETER, UNINFORMATIVE_SAMPLE,
+    ALL_FIXED, COLLINEAR_DESIGN, DEGENERATE_SAMPLE, ESCAPED_COMPONENT, HIDDEN_BY_ROUNDING, INTERIOR_PEAK,
+    MONOTONE_LIKELIHOOD, MOVED, NO_PEAK, NOT_FINITE, PEAK_ON_EDGE, REDUNDANT_COMPONENT, SPIKE, STALLED, STILL_RISING,
+    SUPERSEDED, UNBOUNDED, UNIDENTIFIED_PARAMETER, UNINFORMATIVE_SAMPLE,
 )
 
 
@@ -43,7 +49,7 @@ cdef Status status_of(Reason reason) noexcept nogil:
         return BOUNDARY
     if reason in (DEGENERATE_SAMPLE, MONOTONE_LIKELIHOOD, UNINFORMATIVE_SAMPLE, COLLINEAR_DESIGN):
         return NO_MLE
-    if reason in (RAN_OFF, FLAT_RIDGE, SPIKE, REDUNDANT_COMPONENT, ESCAPED_COMPONENT):
+    if reason in (RAN_OFF, FLAT_RIDGE, UNBOUNDED, NO_PEAK, SPIKE, REDUNDANT_COMPONENT, ESCAPED_COMPONENT):
         return NO_MLE
     if reason in (STALLED, STILL_RISING, HIDDEN_BY_ROUNDING, NOT_FINITE):
         return NOT_CONVERGED
@@ -54,17 +60,21 @@ cdef inline bint can_lead(Hints hints, Reason reason) noexcept nogil:
     if reason in (SPIKE, REDUNDANT_COMPONENT, SUPERSEDED, MOVED):
         return False
     # Where there are spikes, a climb that confirms nothing may be on its way up one.
-    return is_maximum(reason) or not hints.has_spikes
+    return is_maximum(reason) or is_limit(reason) or not hints.has_spikes
+
+
+cdef inline int certainty(Reason reason) noexcept nogil:
+    return 2 if is_maximum(reason) else is_limit(reason)
 
 
 cdef bint takes_lead(Decision* decision, Hints hints, Reason reason, double loglik, double noise) noexcept nogil:
-    """The highest end leads. In a tie, a maximum beats any other end, and otherwise the earlier stands."""
+    """The highest end leads. In a tie, a maximum beats a limit, which beats the rest; otherwise the earlier stands."""
     if not can_lead(hints, reason):
         if decision.set_aside == NOTHING_FOUND and status_of(reason) == NO_MLE:
             decision.set_aside = reason
         return False
     if not isnan(decision.loglik):
-        if is_maximum(reason) and not is_maximum(decision.reason):
+        if certainty(reason) > certainty(decision.reason):
             noise = -noise
         if not loglik > decision.loglik + TIE_FACTOR * noise:
             return False
@@ -78,4 +88,4 @@ cdef Reason decide(const Decision* decision, Hints hints) noexcept nogil:
         return decision.reason
     if hints.has_spikes and decision.set_aside in (NOTHING_FOUND, REDUNDANT_COMPONENT):
         return SPIKE  # all that is higher than a smaller mixture
-    return FLAT_RIDGE if decision.set_aside == NOTHING_FOUND else decision.set_aside
+    return NO_PEAK if decision.set_aside == NOTHING_FOUND else decision.set_aside

@@ -6,18 +6,22 @@ passes Newton's test, may still be no maximum. The numbers are in base/tolerance
 
 from libc.math cimport INFINITY, fabs
 
-from _likecore.base.tolerances cimport LEAST_GAIN, NEAR_PEAK, RUNAWAY_FACTOR, STALLED_RUNAWAY_FACTOR
+from _likecore.base.tolerances cimport LEAST_GAIN, NEAR_PEAK, PROBE_LENGTH, RUNAWAY_FACTOR, STALLED_RUNAWAY_FACTOR
 from _likecore.fitting.decide cimport is_maximum
-from _likecore.fitting.probes cimport finish_on_edge, has_run_away, is_level, is_peak, leads_outwards, probe_edges
+from _likecore.fitting.kinks cimport settle_on_kinks
+from _likecore.fitting.limit cimport find_limit
+from _likecore.fitting.probes cimport (
+    finish_on_edge, has_predictor_run_away, has_run_away, is_level, is_peak, leave_infinity, probe_edges,
+)
 from _likecore.model.interface cimport (
-    ALL_FIXED, COUNTS, FIXED, FLAT_RIDGE, HIDDEN_BY_ROUNDING, IMPOSSIBLE, INTERIOR_PEAK, MOVED, NOT_FINITE,
-    NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, SPIKE, STALLED, STILL_RISING, SUPERSEDED, UNIDENTIFIED,
+    ALL_FIXED, COUNTS, FIXED, FLAT_RIDGE, HIDDEN_BY_ROUNDING, IMPOSSIBLE, INTERIOR_PEAK, MOVED, NO_PEAK, NOT_FINITE,
+    NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, SPIKE, STALLED, STILL_RISING, SUPERSEDED, UNBOUNDED, UNIDENTIFIED,
     UNIDENTIFIED_PARAMETER, State,
 )
 from _likecore.optimize.objective cimport noise_in
 
 
-cdef Reason diagnose(Climber climber, bint height_only) noexcept nogil:
+cdef Reason diagnose(Climber climber, Limit* limit, bint height_only) noexcept nogil:
     """MOVED and STILL_RISING ask for another climb. With `height_only`, a supremum is as good as a maximum."""
     cdef Reason reason = climber.likelihood.hints.review(
         &climber.likelihood.sample, climber.parameters, climber.stationary
@@ -26,40 +30,62 @@ cdef Reason diagnose(Climber climber, bint height_only) noexcept nogil:
         return reason
     if not fabs(climber.newton.here.value) < INFINITY:
         return diagnose_not_finite(climber)
-    if climber.likelihood.hints.has_maximum(&climber.likelihood.sample):
+    if climber.likelihood.hints.has_maximum(&climber.likelihood.sample) and not climber.expects_limit:
         return kind_of_maximum(climber) if climber.stationary else STALLED
     if not climber.stationary:
-        return diagnose_unfinished(climber, height_only)
-    return kind_of_maximum(climber) if height_only else diagnose_stationary(climber)
-
-
-cdef Reason diagnose_stationary(Climber climber) noexcept nogil:
+        return diagnose_unfinished(climber, limit, height_only)
+    if height_only:
+        return MOVED if leave_infinity(climber) else diagnose_height(climber)
     if not is_peak(climber):
-        return MOVED if finish_on_edge(climber) else kind_of_supremum(climber)
-    cdef Reason reason = probe_edges(climber)
+        return diagnose_level(climber, limit)
+    reason = MOVED if leave_infinity(climber) else probe_edges(climber)
+    if reason == FLAT_RIDGE:
+        return diagnose_level(climber, limit)
     return kind_of_maximum(climber) if reason == NOTHING_FOUND else reason
 
 
-cdef Reason diagnose_unfinished(Climber climber, bint height_only) noexcept nogil:
-    if climber.gain < LEAST_GAIN + noise_in(climber.likelihood, climber.newton.here.value):
-        if not height_only and climber.newton.distance(climber.parameters.value) < NEAR_PEAK and is_peak(climber):
+cdef Reason diagnose_unfinished(Climber climber, Limit* limit, bint height_only) noexcept nogil:
+    cdef bint has_stopped = climber.gain < LEAST_GAIN + noise_in(climber.likelihood, climber.newton.here.value)
+    cdef bint has_escaped = has_run_away(climber, STALLED_RUNAWAY_FACTOR if has_stopped else RUNAWAY_FACTOR)
+    cdef Reason reason = NOTHING_FOUND
+    if has_stopped and not height_only:
+        if climber.newton.distance(climber.parameters.value) < NEAR_PEAK and is_peak(climber):
             return HIDDEN_BY_ROUNDING
-        if not (is_level(climber) or has_run_away(climber, STALLED_RUNAWAY_FACTOR)):
-            return STALLED
-    elif not has_run_away(climber, RUNAWAY_FACTOR):
+    if climber.gain < INFINITY and not has_escaped:
+        reason = settle_on_kinks(climber)
+    if reason != NOTHING_FOUND:
+        return reason
+    if has_escaped or (has_stopped and is_level(climber)):
+        return diagnose_height(climber) if height_only else diagnose_level(climber, limit)
+    if not has_stopped:
         return STILL_RISING
-    return kind_of_maximum(climber) if height_only else kind_of_supremum(climber)
+    return UNBOUNDED if has_predictor_run_away(climber, RUNAWAY_FACTOR) else STALLED
 
 
-cdef Reason kind_of_supremum(Climber climber) noexcept nogil:
-    """The climb has levelled out or run away, so there is no single maximum."""
-    return RAN_OFF if has_run_away(climber, STALLED_RUNAWAY_FACTOR) or leads_outwards(climber) else FLAT_RIDGE
+cdef Reason diagnose_height(Climber climber) noexcept nogil:
+    """The climb has levelled out or run away, and only its height is wanted. That of a spike does not count."""
+    if climber.likelihood.hints.has_spikes and has_predictor_run_away(climber, STALLED_RUNAWAY_FACTOR):
+        if not is_level(climber) or climber.coarseness() > PROBE_LENGTH:
+            return UNBOUNDED
+    return kind_of_maximum(climber)
+
+
+cdef Reason diagnose_level(Climber climber, Limit* limit) noexcept nogil:
+    """The climb has levelled out or run away, but not to a peak."""
+    if finish_on_edge(climber):
+        return MOVED
+    cdef Reason reason = find_limit(climber, limit)
+    if reason != NOTHING_FOUND:
+        return reason
+    return UNBOUNDED if has_predictor_run_away(climber, STALLED_RUNAWAY_FACTOR) else NO_PEAK
 
 
 cdef Reason diagnose_not_finite(Climber climber) noexcept nogil:
     """A start that theory gave has a density that is not 0, so there only overflow can be the cause."""
     cdef bint can_vanish = climber.likelihood.family.support == COUNTS or not climber.likelihood.hints.proves_existence
     cdef bint in_range = climber.likelihood.parameters.contains(climber.parameters.value)
+    if climber.newton.here.value == -INFINITY and climber.likelihood.family.may_have_kinks:
+        return SPIKE
     return IMPOSSIBLE if climber.newton.here.value == INFINITY and can_vanish and in_range else NOT_FINITE
 
 
@@ -71,7 +97,7 @@ cdef Reason accept_if_level(Climber climber, Reason reason) noexcept nogil:
     """For a profile that follows one maximum: any end that has levelled out has the right height, but for a spike."""
     if is_maximum(reason):
         return reason
-    if reason in (SPIKE, SUPERSEDED, MOVED) or not fabs(climber.newton.here.value) < INFINITY:
+    if reason in (SPIKE, UNBOUNDED, SUPERSEDED, MOVED) or not fabs(climber.newton.here.value) < INFINITY:
         return STALLED
     return kind_of_maximum(climber) if is_level(climber) else STALLED
 

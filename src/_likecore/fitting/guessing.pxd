@@ -2,7 +2,7 @@ from _likecore.fitting.likelihood cimport Likelihood
 
 
 cdef enum:
-    GUESSES = 5
+    GUESSES = 7
 
 
-cdef void guess(Likelihood likelihood, const double* user_start, int attempt) noexcept nogil
+cdef void guess(Likelihood likelihood, const double* user_start, int attempt, double* room) noexcept nogil

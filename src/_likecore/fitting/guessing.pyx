@@ -1,82 +1,131 @@
-"""Searches among the candidates of candidates.pyx for a point to climb from."""
+"""Searches among the candidates of candidates.pyx for a point to climb from.
 
-from libc.math cimport INFINITY, fabs
+With covariates, it is the rows' own parameters that are guessed, and the coefficients follow from those.
+"""
+
+from libc.math cimport INFINITY, fabs, isnan
 from libc.stdint cimport uint64_t
+from libc.string cimport memcpy
 
-from _likecore.model.candidates cimport CANDIDATES, Sizes, candidate, sizes_of
-from _likecore.model.interface cimport FREE, REAL, State
+from _likecore.model.candidates cimport Sizes, add_known_sizes, candidate, sizes_of
+from _likecore.model.interface cimport FREE, REAL, Family
+from _likecore.numerics.choices cimport next_below
 from _likecore.optimize.objective cimport Expansion
 
 
 cdef enum:
+    LEAST_SCATTERED = 30
     MOST_SCATTERED = 400
 
 
-cdef inline double try_point(Likelihood likelihood, double* point) noexcept nogil:
+cdef struct Guess:
+    double* values
+    double* trial
+    double lowest  # the negative log-likelihood at `values`
+    const double* user_start
+    Sizes sizes
+
+
+cdef void place_values(Likelihood likelihood, const Guess* best, const double* values) noexcept nogil:
+    if likelihood.family.has_covariates:
+        likelihood.hints.place(&likelihood.sample, values, &likelihood.parameters.current)
+    else:
+        likelihood.parameters.adopt(values)
+    if best.user_start != NULL:
+        likelihood.parameters.adopt(best.user_start)
+
+
+cdef double try_values(Likelihood likelihood, const Guess* best, const double* values) noexcept nogil:
     cdef Expansion here = Expansion(0, NULL, NULL)
-    likelihood.parameters.adopt(point)
+    place_values(likelihood, best, values)
     likelihood.evaluate(likelihood.parameters.current.value, 0, &here)
     return here.value if fabs(here.value) < INFINITY else INFINITY
 
 
-cdef void guess_sparingly(Likelihood likelihood, double* point, Sizes sizes) noexcept nogil:
+cdef inline bint is_settled(Likelihood likelihood, const Guess* best, int index) noexcept nogil:
+    if likelihood.family.has_covariates:
+        return False
+    return likelihood.parameters.current.state[index] != FREE or (
+        best.user_start != NULL and not isnan(best.user_start[index])
+    )
+
+
+cdef double try_change(Likelihood likelihood, Guess* best, int index, double value) noexcept nogil:
+    cdef double kept = best.values[index]
+    best.values[index] = value
+    cdef double cost = try_values(likelihood, best, best.values)
+    best.values[index] = kept
+    return cost
+
+
+cdef void change_each(Likelihood likelihood, Family family, Guess* best, int tries) noexcept nogil:
+    """Gives each parameter in turn its best candidate. Locations go first, as a scale is judged by them."""
+    for turn in range(2 * family.n_parameters):
+        index = turn % family.n_parameters
+        if (turn < family.n_parameters) != (family.ranges[index] == REAL) or is_settled(likelihood, best, index):
+            continue
+        for number in range(1, tries):
+            value = candidate(family, index, best.sizes, number)
+            cost = try_change(likelihood, best, index, value)
+            if cost < best.lowest:
+                best.lowest, best.values[index] = cost, value
+
+
+cdef void change_sparingly(Likelihood likelihood, Family family, Guess* best) noexcept nogil:
     """Makes the one best change at a time, while it gains much. So an exponent does not take on the data's unit."""
-    cdef double lowest = try_point(likelihood, point), best_value = 0
-    for _ in range(2 * likelihood.size):
-        before, best = lowest, -1
-        for index in range(likelihood.size):
-            kept = point[index]
-            for number in range(CANDIDATES if likelihood.parameters.current.state[index] == FREE else 0):
-                point[index] = candidate(likelihood.family, index, sizes, number)
-                value = try_point(likelihood, point)
-                if value < lowest:
-                    lowest, best, best_value = value, index, point[index]
-            point[index] = kept
-        if best < 0 or before - lowest < 0.2 * likelihood.sample.size or likelihood.interrupt.requested:
-            break
-        point[best] = best_value
-    likelihood.parameters.adopt(point)
+    cdef double best_value = 0
+    for _ in range(2 * family.n_parameters):
+        lowest, chosen = best.lowest, -1
+        for index in range(family.n_parameters):
+            for number in range(0 if is_settled(likelihood, best, index) else best.sizes.count):
+                value = candidate(family, index, best.sizes, number)
+                cost = try_change(likelihood, best, index, value)
+                if cost < lowest:
+                    lowest, chosen, best_value = cost, index, value
+        if chosen < 0 or best.lowest - lowest < 0.2 * likelihood.sample.size:
+            return
+        best.lowest, best.values[chosen] = lowest, best_value
 
 
-cdef void guess(Likelihood likelihood, const double* user_start, int attempt) noexcept nogil:
-    """Tries candidates one parameter at a time: few at first, all on later attempts or if none is feasible."""
-    cdef Sizes sizes = sizes_of(likelihood.family, &likelihood.sample)
-    cdef const State* state = likelihood.parameters.current.state
-    cdef int size = likelihood.size, tries = 2 if attempt == 0 else CANDIDATES
-    cdef double* point = likelihood.parameters.spare  # which only a step would use
-    cdef double lowest = INFINITY
-    cdef uint64_t bits = 88172645463325252ULL + <uint64_t>max(attempt - 1, 0)
-    for index in range(size):
-        point[index] = candidate(likelihood.family, index, sizes, 0)
-        if user_start != NULL and user_start[index] == user_start[index]:
-            point[index] = user_start[index]
-    if attempt == 1:
-        guess_sparingly(likelihood, point, sizes)
-        return
-    if attempt < 3:
-        lowest = try_point(likelihood, point)
-    for sweep in range(MOST_SCATTERED):
-        if sweep > 1 or attempt >= 3:  # scatter, with a fixed stream, until some point is feasible
-            for index in range(size):
-                bits = bits * 6364136223846793005ULL + 1442695040888963407ULL
-                if user_start == NULL or user_start[index] != user_start[index]:
-                    point[index] = candidate(likelihood.family, index, sizes, (bits >> 33) % CANDIDATES)
-            lowest = try_point(likelihood, point)
-        for turn in range(2 * size if sweep < 2 and attempt < 3 else 0):
-            index = turn % size
-            # Locations go first: a scale can only be judged once they are about right.
-            if (turn < size) != (likelihood.family.ranges[index] == REAL):
-                continue
-            if state[index] != FREE or (user_start != NULL and user_start[index] == user_start[index]):
-                continue
-            for number in range(1, tries):
-                kept, point[index] = point[index], candidate(likelihood.family, index, sizes, number)
-                value = try_point(likelihood, point)
-                if value < lowest:
-                    lowest = value
-                else:
-                    point[index] = kept
-        if lowest < INFINITY or likelihood.interrupt.requested:
-            break
-        tries = CANDIDATES
-    likelihood.parameters.adopt(point)
+cdef void scatter(Likelihood likelihood, Family family, Guess* best, int attempt) noexcept nogil:
+    """The best of many random choices, from a fixed stream."""
+    cdef uint64_t state = attempt
+    best.lowest = INFINITY
+    for turn in range(MOST_SCATTERED):
+        if likelihood.interrupt.requested or (turn >= LEAST_SCATTERED and best.lowest < INFINITY):
+            return
+        for index in range(family.n_parameters):
+            best.trial[index] = candidate(family, index, best.sizes, next_below(&state, best.sizes.count))
+        cost = try_values(likelihood, best, best.trial)
+        if cost < best.lowest:
+            best.lowest = cost
+            memcpy(best.values, best.trial, family.n_parameters * sizeof(double))
+
+
+cdef void guess(Likelihood likelihood, const double* user_start, int attempt, double* room) noexcept nogil:
+    """The first attempt tries few candidates, and each later one searches in another way. `room` is for two points."""
+    cdef Guess best = Guess(room, room + likelihood.size, 0, user_start, sizes_of(likelihood.family, &likelihood.sample))
+    if likelihood.family.has_covariates:
+        search_candidates(likelihood, likelihood.family.inner, &best, attempt)
+    else:
+        search_candidates(likelihood, likelihood.family, &best, attempt)
+
+
+cdef void search_candidates(Likelihood likelihood, Family family, Guess* best, int attempt) noexcept nogil:
+    if attempt > 0:
+        add_known_sizes(family, &likelihood.sample, attempt, &best.sizes)
+    for index in range(family.n_parameters):
+        best.values[index] = candidate(family, index, best.sizes, 0)
+    best.lowest = try_values(likelihood, best, best.values)
+    if attempt == 0:
+        change_each(likelihood, family, best, 2)
+    elif attempt == 1:
+        change_sparingly(likelihood, family, best)
+    elif attempt > 2:
+        scatter(likelihood, family, best, attempt)
+    if attempt % 2 == 0 and (attempt > 0 or best.lowest == INFINITY):
+        for _ in range(3):
+            change_each(likelihood, family, best, best.sizes.count)
+    if best.lowest == INFINITY:
+        scatter(likelihood, family, best, attempt + GUESSES)
+    place_values(likelihood, best, best.values)

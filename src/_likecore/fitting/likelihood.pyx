@@ -1,7 +1,7 @@
 from libc.math cimport INFINITY, NAN, fabs, sqrt
 from libc.string cimport memcpy, memset
 
-from _likecore.base.tolerances cimport OPAQUE_NOISE
+from _likecore.base.tolerances cimport LINK_REACH, OPAQUE_NOISE
 from _likecore.distribution.probabilities cimport information_of, interval_terms
 from _likecore.model.interface cimport (
     FIXED, FREE, IN_PARAMETERS, IN_STEPS, NO_SHORTCUT, REAL, Column, Parameters, Range, Terms, advance_columns, at,
@@ -45,7 +45,9 @@ cdef class Likelihood(Objective):
         for index in range(self.size):
             kind = self.parameters.current.ranges[index]
             self.locked[index] = self.parameters.current.state[index] != FREE
-            self.reach[index] = INFINITY if kind == REAL or is_closed(kind) else 4
+            self.reach[index] = INFINITY if kind == REAL or is_closed(kind) else LINK_REACH
+            if kind == REAL and self.parameters.current.reach != NULL:
+                self.reach[index] = self.parameters.current.reach[index]
             self.low[index] = self.family.low[index] if is_closed(kind) else -INFINITY
             self.high[index] = self.family.high[index] if is_closed(kind) else INFINITY
 
@@ -118,12 +120,13 @@ cdef class Likelihood(Objective):
     cdef bint step_inside(self, const double* point) noexcept nogil:
         """A formula can have a limit on an edge while its derivatives there are 0 / 0. Then `inside` stands in."""
         cdef double total = 0
-        cdef bint moved = False
+        cdef bint moved = False, is_on_edge
         for index in range(self.size):
             self.inside[index] = point[index]
             if not self.locked[index]:
                 total += self.terms[1 + index] + self.terms[1 + self.size + lower(index, index)]
-            if point[index] == self.low[index] or point[index] == self.high[index]:
+            is_on_edge = point[index] == self.low[index] or point[index] == self.high[index]
+            if is_on_edge and point[index] < INFINITY:
                 total += self.terms[1 + index]
                 self.inside[index] += (1e-9 if point[index] == self.low[index] else -1e-9) * min(
                     max(fabs(point[index]), 1), self.high[index] - self.low[index]

@@ -1,7 +1,9 @@
 cimport cython
 
 from _likecore.fitting.climb cimport Climber
+from _likecore.fitting.decide cimport Decision
 from _likecore.fitting.likelihood cimport Likelihood
+from _likecore.fitting.limit cimport Limit
 from _likecore.fitting.parameter_map cimport ParameterMap
 from _likecore.fitting.tabulator cimport Tabulator
 from _likecore.model.interface cimport Hints, RawRows, Reason, Start
@@ -14,6 +16,12 @@ cdef class Maximizer:
     cdef Likelihood likelihood
     cdef ParameterMap parameters
     cdef Climber climber
+    cdef Limit limit
+    cdef Decision decision
+    cdef int ways_off  # the flat dimensions of the limit that was last written
+    cdef double* first_start
+    cdef double* room  # for guessing
+    cdef bint has_rivals  # no theory says that the family's own starts lead to the highest maximum
     cdef double* user_start  # NULL, or NaN where the hints choose
     cdef Py_ssize_t width  # of a record
     cdef bint height_only  # as for a restricted fit, so a supremum that is merely approached will do
@@ -21,6 +29,11 @@ cdef class Maximizer:
     cdef Reason read(self, const RawRows* raw) noexcept nogil
     cdef void fit(self, const RawRows* raw, double* record) noexcept nogil
     cdef Reason search(self, double* record) noexcept nogil
+    cdef Reason try_starts(self, double* record) noexcept nogil
+    cdef void try_rivals(self, double* record) noexcept nogil
+    cdef void restart(self) noexcept nogil
+    cdef void offer(self, Reason reason, bint closed_form, double* record) noexcept nogil
+    cdef void check_directions(self, double* record) noexcept nogil
     cdef Reason follow(self, const double* point, double* record) noexcept nogil
     cdef Reason ascend(self) noexcept nogil
     cdef void adopt_user_start(self, Start start) noexcept nogil

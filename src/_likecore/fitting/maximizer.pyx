@@ -2,24 +2,29 @@
 
 cimport cython
 from libc.math cimport NAN, isnan
+from libc.string cimport memcpy
 
 from _likecore.base.interrupt cimport Interrupt
-from _likecore.base.tolerances cimport MOST_CLIMBS
+from _likecore.base.tolerances cimport CLEAR_LOSS, MOST_CLIMBS
 from _likecore.fitting.climb cimport NEWTON, Optimizer
 from _likecore.fitting.decide cimport (
-    BOUNDARY, CONVERGED, INVALID_DATA, NO_MLE, NOT_CONVERGED, Decision, Status, decide, is_maximum, new_decision,
+    BOUNDARY, CONVERGED, INVALID_DATA, NO_MLE, NOT_CONVERGED, Status, decide, is_limit, is_maximum, new_decision,
     status_of, takes_lead,
 )
 from _likecore.fitting.diagnose cimport accept_if_level, diagnose, diagnose_closed_form
 from _likecore.fitting.guessing cimport GUESSES, guess
+from _likecore.fitting.limit cimport new_limit, write_limit
 from _likecore.fitting.record cimport (
-    ESTIMATES, FAULT_ROW, ITERATIONS, LOGLIK, NOBS, REASON, STATUS, covariance_in, errors_in, point_in, record_width,
+    ESTIMATES, FAULT_ROW, ITERATIONS, LOGLIK, NOBS, REASON, STATUS, covariance_in, direction_in, errors_in, point_in,
+    record_width,
 )
+from _likecore.fitting.rivals cimport RIVALS_PER_EDGE, rival_across_edge
 from _likecore.model.interface cimport (
-    EXACT, FREE, GUESS, IMPOSSIBLE, MORE_STARTS, MOVED, NO_MAXIMUM, NO_MORE_STARTS, NOTHING_FOUND, ON_EDGE,
-    PEAK_ON_EDGE, SOLVED, STILL_RISING, UNIDENTIFIED, Family, Parameters, State, lacks_error,
+    EXACT, FREE, GUESS, IMPOSSIBLE, MONOTONE_LIKELIHOOD, MORE_STARTS, MOVED, NO_MAXIMUM, NO_MORE_STARTS, NOTHING_FOUND,
+    ON_EDGE, PEAK_ON_EDGE, RAN_OFF, SOLVED, STILL_RISING, UNIDENTIFIED, Family, Parameters, State, has_own_edges,
+    lacks_error,
 )
-from _likecore.optimize.objective cimport Expansion, noise_in
+from _likecore.optimize.objective cimport noise_in
 
 
 @cython.final
@@ -35,6 +40,12 @@ cdef class Maximizer:
         self.climber = Climber(self.likelihood, optimizer)
         self.hints, self.parameters = family.hints, self.likelihood.parameters
         self.width = record_width(family.n_parameters)
+        self.limit = new_limit(self.likelihood.workspace, family.n_parameters)
+        self.first_start = self.likelihood.workspace.doubles(family.n_parameters)
+        self.room = self.likelihood.workspace.doubles(2 * family.n_parameters)
+        self.has_rivals = not (
+            self.hints.has_sure_starts or self.hints.has_one_peak or self.hints.swaps_labels or family.is_opaque
+        )
         if start is not None:
             self.user_start = self.likelihood.workspace.doubles(family.n_parameters)
             for index in range(family.n_parameters):
@@ -48,21 +59,37 @@ cdef class Maximizer:
         return fault
 
     cdef void fit(self, const RawRows* raw, double* record) noexcept nogil:
-        cdef Reason fault = self.read(raw)
-        self.close(self.search(record) if fault == NOTHING_FOUND else fault, record)
+        cdef Reason reason = self.read(raw)
+        if reason == NOTHING_FOUND:
+            reason = self.search(record)
+        if reason == RAN_OFF:
+            self.check_directions(record)
+        self.close(reason, record)
 
     cdef Reason search(self, double* record) noexcept nogil:
-        """Climbs from the user's start, then from each of the family's, and writes the end that leads."""
+        """Climbs from every start, and writes the end that leads."""
+        self.decision = new_decision()
+        cdef Reason proof = self.try_starts(record)
+        if proof != NOTHING_FOUND:
+            return proof
+        if self.has_rivals and not self.decision.loglik == 0:
+            self.try_rivals(record)
+        return decide(&self.decision, self.hints)
+
+    cdef Reason try_starts(self, double* record) noexcept nogil:
+        """The user's, and then each of the family's. Returns any proof that there is no maximum."""
         cdef Parameters* parameters = &self.parameters.current
-        cdef Expansion* here = &self.climber.newton.here
-        cdef Decision decision = new_decision()
         cdef bint from_user = self.user_start != NULL, more = True, closed_form
         cdef int attempt = 0
         cdef Start start
         cdef Reason reason
+        self.climber.expects_limit = False
         while more and not self.likelihood.interrupt.requested:
             self.parameters.reset()
             start = self.hints.start(&self.likelihood.sample, attempt, parameters)
+            if start == NO_MAXIMUM and parameters.proof == MONOTONE_LIKELIHOOD:
+                self.parameters.reset()
+                start, self.climber.expects_limit = GUESS, True
             if start == NO_MAXIMUM:
                 return parameters.proof
             if start == NO_MORE_STARTS:
@@ -72,27 +99,74 @@ cdef class Maximizer:
             )
             if closed_form:
                 self.climber.iterations = 0
-                self.likelihood.evaluate(parameters.value, 0, here)
+                self.likelihood.evaluate(parameters.value, 0, &self.climber.newton.here)
                 reason, more = diagnose_closed_form(self.climber), False
             elif start == GUESS:
-                guess(self.likelihood, self.user_start if from_user else NULL, attempt)
+                guess(self.likelihood, self.user_start if from_user else NULL, attempt, self.room)
                 reason = self.ascend()
                 more = self.needs_other_guess(reason, attempt, from_user)
             else:
                 if from_user:
                     self.adopt_user_start(start)
                 reason, more = self.ascend(), from_user or start == MORE_STARTS
+            if attempt == 0 and not closed_form:
+                memcpy(self.first_start, self.climber.origin, self.parameters.size * sizeof(double))
             if more and is_maximum(reason):
                 self.hints.note_maximum(&self.likelihood.sample)
-            if takes_lead(&decision, self.hints, reason, -here.value, noise_in(self.likelihood, here.value)):
-                self.write(reason, closed_form, record)
+            self.offer(reason, closed_form, record)
             attempt, from_user = attempt + (not from_user), False
-        return decide(&decision, self.hints)
+        if self.climber.expects_limit and not (self.height_only or is_limit(self.decision.reason)):
+            return MONOTONE_LIKELIHOOD
+        return NOTHING_FOUND
+
+    cdef void try_rivals(self, double* record) noexcept nogil:
+        """Starts that are aimed at other maxima than the one that leads."""
+        cdef int number = 0
+        for turn in range(RIVALS_PER_EDGE * self.parameters.size if self.decision.reason != NOTHING_FOUND else 0):
+            if has_own_edges(self.likelihood.family.ranges[turn // RIVALS_PER_EDGE]):
+                self.restart()
+                if rival_across_edge(self.likelihood, record, turn // RIVALS_PER_EDGE, turn % RIVALS_PER_EDGE):
+                    self.offer(self.ascend(), False, record)
+        while self.likelihood.family.has_covariates and not self.likelihood.interrupt.requested:
+            self.restart()
+            if not self.hints.rival(&self.likelihood.sample, number, &self.parameters.current):
+                break
+            self.offer(self.ascend(), False, record)
+            number += 1
+
+    cdef void restart(self) noexcept nogil:
+        self.parameters.reset()
+        self.parameters.adopt(self.first_start)
+        self.hints.prepare(&self.likelihood.sample, &self.parameters.current)
+        self.parameters.carry(self.first_start)
+
+    cdef void offer(self, Reason reason, bint closed_form, double* record) noexcept nogil:
+        cdef double value = self.climber.newton.here.value
+        if takes_lead(&self.decision, self.hints, reason, -value, noise_in(self.likelihood, value)):
+            self.write(reason, closed_form, record)
+
+    cdef void check_directions(self, double* record) noexcept nogil:
+        """Where there are several ways to run off, a parameter that need not has no direction, and so is NaN."""
+        cdef double* estimates = record + <int>ESTIMATES
+        cdef double height = record[<int>LOGLIK]
+        self.height_only = True
+        for index in range(self.parameters.size if self.ways_off > 1 else 0):
+            if isnan(estimates[index]) or direction_in(record, self.parameters.size)[index] == 0:
+                continue
+            self.parameters.given[index] = self.first_start[index]
+            self.restart()
+            self.ascend()
+            if -self.climber.newton.here.value > height - CLEAR_LOSS - noise_in(self.likelihood, height):
+                estimates[index] = NAN
+            self.parameters.given[index] = NAN
+        self.height_only = False
 
     cdef Reason follow(self, const double* point, double* record) noexcept nogil:
         """Climbs from `point` alone, and so stays with the maximum that it is near."""
         self.parameters.reset()
         self.parameters.adopt(point)
+        self.hints.prepare(&self.likelihood.sample, &self.parameters.current)
+        self.parameters.carry(point)
         cdef Reason reason = accept_if_level(self.climber, self.ascend())
         self.write(reason, False, record)
         return reason
@@ -103,7 +177,9 @@ cdef class Maximizer:
         self.climber.begin()
         for _ in range(MOST_CLIMBS):
             self.climber.climb(reason == STILL_RISING)
-            reason = diagnose(self.climber, self.height_only)
+            if self.has_rivals and self.parameters.release():
+                continue
+            reason = diagnose(self.climber, &self.limit, self.height_only)
             if reason != MOVED and reason != STILL_RISING:
                 break
         return reason
@@ -116,7 +192,7 @@ cdef class Maximizer:
         self.parameters.adopt(self.user_start)
 
     cdef bint needs_other_guess(self, Reason reason, int attempt, bint from_user) noexcept nogil:
-        if is_maximum(reason) or attempt == GUESSES - 1:
+        if is_maximum(reason) or attempt == GUESSES - 1 or (is_limit(reason) and self.climber.expects_limit):
             return False
         # A plain Python function may raise at values far from the start that its author chose.
         return not from_user or (status_of(reason) == NO_MLE and not self.likelihood.family.is_opaque)
@@ -135,6 +211,10 @@ cdef class Maximizer:
             point_in(record, size)[index] = parameters.value[index]
             estimates[index] = NAN if parameters.state[index] == UNIDENTIFIED else parameters.value[index]
             errors[index] = NAN if lacks_error(parameters.state[index]) else 0
+            direction_in(record, size)[index] = 0
+        if is_limit(reason):
+            write_limit(self.climber, &self.limit, reason, record)
+            self.ways_off = self.limit.dimension
         if self.height_only or not is_maximum(reason):
             return
         if closed_form:
@@ -149,7 +229,7 @@ cdef class Maximizer:
         record[<int>STATUS], record[<int>REASON] = <int>status, <int>reason
         record[<int>FAULT_ROW] = self.tabulator.fault_row
         record[<int>NOBS] = 0 if status == INVALID_DATA else self.likelihood.sample.size
-        if status == CONVERGED or status == BOUNDARY:
+        if status == CONVERGED or status == BOUNDARY or is_limit(reason):
             return
         record[<int>LOGLIK] = NAN
         if status != NOT_CONVERGED:

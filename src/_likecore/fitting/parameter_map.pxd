@@ -13,10 +13,13 @@ cdef class ParameterMap:
 
     cdef void reset(self) noexcept nogil
     cdef void adopt(self, const double* point) noexcept nogil
+    cdef void carry(self, const double* point) noexcept nogil
+    cdef bint release(self) noexcept nogil
     cdef void choose_dependents(self) noexcept nogil
     cdef void put_sole_shares_on_edge(self) noexcept nogil
     cdef bint contains(self, const double* point) noexcept nogil
     cdef void move(self, const double* point, const double* step, double* out) noexcept nogil
+    cdef void changes_along(self, const double* step, double* out) noexcept nogil
     cdef void step_between(self, const double* origin, const double* point, double* step) noexcept nogil
     cdef double resolution(self, const double* point, int index) noexcept nogil
     cdef void chain(self, const double* point, double* gradient, double* hessian) noexcept nogil

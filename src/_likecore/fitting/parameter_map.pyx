@@ -4,9 +4,10 @@ from libc.math cimport INFINITY, NAN, atanh, exp, expm1, fabs, sqrt, tanh
 from libc.string cimport memcpy
 
 from _likecore.model.interface cimport (
-    BOUNDED, CORRELATION, DEPENDENT, FIXED, FREE, NONNEGATIVE, ON_EDGE, REAL, SHARE, Range, State, Workspace, bend,
-    is_logarithmic, is_moving, is_within, lacks_error, new_parameters, set_if_free, stretch,
+    BOUNDED, CORRELATION, DEPENDENT, FIXED, FREE, HELD, NONNEGATIVE, ON_EDGE, REAL, SHARE, Range, State, Workspace,
+    bend, is_logarithmic, is_moving, is_within, lacks_error, new_parameters, set_if_free, stretch,
 )
+from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport log_ratio
 
 
@@ -56,7 +57,7 @@ cdef class ParameterMap:
             self.given[index] = given[index]
 
     cdef void reset(self) noexcept nogil:
-        self.current.basis = NULL
+        self.current.basis = self.current.reach = NULL
         for index in range(self.size):
             self.current.value[index] = self.given[index]
             self.current.state[index] = FIXED if self.given[index] == self.given[index] else FREE
@@ -82,6 +83,29 @@ cdef class ParameterMap:
                 for member in range(index, member):
                     share = left * (value[member] / seen) if seen > 0 else left / n_free
                     set_if_free(&self.current, member, FREE, share)
+
+    cdef void carry(self, const double* point) noexcept nogil:
+        """After `adopt`: the free coefficients make up for how far the fixed ones are from `point`."""
+        cdef const double* basis = self.current.basis
+        cdef double* step = self.spare
+        cdef int size = self.size
+        if basis == NULL:
+            return
+        for j in range(size):  # among the fixed, the basis is triangular in order
+            step[j] = 0
+        for j in range(size - 1, -1, -1):
+            if self.current.state[j] == FIXED and self.current.ranges[j] == REAL:
+                step[j] = self.current.value[j] - point[j] - simd.kernels.dot(basis + j * size, step, size)
+        for i in range(size):
+            set_if_free(&self.current, i, FREE, self.current.value[i] + simd.kernels.dot(basis + i * size, step, size))
+
+    cdef bint release(self) noexcept nogil:
+        """Frees what was held. False if nothing was."""
+        cdef bint any_held = False
+        for index in range(self.size):
+            if self.current.state[index] == HELD:
+                self.current.state[index], any_held = FREE, True
+        return any_held
 
     cdef void choose_dependents(self) noexcept nogil:
         """In each group of shares, the largest free one takes up the others' steps."""
@@ -129,6 +153,17 @@ cdef class ParameterMap:
                 out[partner] = min(out[partner] - (out[index] - point[index]), 1)
             elif partner >= 0:
                 out[partner] = moved(&self.current, partner, out[partner], -step[index])
+
+    cdef void changes_along(self, const double* step, double* out) noexcept nogil:
+        """The derivative of `move`, at the current point."""
+        if self.current.basis != NULL:
+            multiply(self.size, self.current.basis, False, step, self.spare)
+            step = self.spare
+        for index in range(self.size):
+            out[index] = step[index] * stretch(&self.current, self.current.value, index) if step[index] != 0 else 0
+        for index in range(self.size):
+            if self.current.partner[index] >= 0:
+                out[self.current.partner[index]] -= out[index]
 
     cdef void step_between(self, const double* origin, const double* point, double* step) noexcept nogil:
         """The inverse of `move`, for the free parameters."""

@@ -1,18 +1,16 @@
 """Measurements of the likelihood around the end of a climb, from which diagnose.pyx draws its conclusions."""
 
-from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
+from libc.math cimport INFINITY, NAN, fabs, isnan, log, sqrt
 from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport (
-    BLIND_EDGE_STEP, CLEAR_LOSS, CLOSE_MATCH, COARSE_NOISE, EDGE_STEP, FAR_TRAVEL, FLAT_SHARE, IDLE_GAIN,
-    LEAST_LOSS_RATIO, LEVEL_GAIN, MOST_LOSS_RATIO, NOISE_MARGIN, ONE_SIDED_RATIO, PROBE_LENGTH, RELATIVE_NOISE,
-    ROUNDING_MARGIN, RUNAWAY_FACTOR, VANISHED_SHARE,
+    BLIND_EDGE_STEP, CLEAR_LOSS, CLOSE_MATCH, COARSE_NOISE, EDGE_STEP, FLAT_SHARE, IDLE_GAIN, LEAST_LOSS_RATIO,
+    LEVEL_GAIN, LINK_REACH, MOST_LOSS_RATIO, NEARLY_INFINITE, NOISE_MARGIN, PROBE_LENGTH, RELATIVE_NOISE,
+    ROUNDING_MARGIN, RUNAWAY_FACTOR,
 )
 from _likecore.model.interface cimport (
-    FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, SHARE, Parameters, Range, is_closed, is_logarithmic,
+    FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, POSITIVE_OR_INFINITE, Parameters, has_own_edges, is_logarithmic,
 )
-from _likecore.numerics cimport simd
-from _likecore.numerics.linalg cimport invert_definite
 from _likecore.optimize.objective cimport Expansion, is_held, noise_in, value_after
 
 
@@ -135,47 +133,13 @@ cdef bint has_run_away(Climber climber, double factor) noexcept nogil:
     return False
 
 
-cdef double flat_part_of_travel(Climber climber) noexcept nogil:
-    """Sets `step` to the part of the way from the start along which the curvature has vanished.
-
-    Returns its longest coordinate, in standard errors at the start. It uses up Newton's matrices.
-    """
-    cdef Expansion* start = &climber.newton.line.there
-    cdef double* matrix = climber.newton.matrix
-    cdef double* pull = climber.trial
-    cdef const bint* locked = climber.likelihood.locked
-    cdef int size = climber.likelihood.size
-    cdef double longest = 0
-    climber.likelihood.evaluate(climber.origin, 2, start)
-    climber.likelihood.parameters.step_between(climber.origin, climber.parameters.value, pull)
-    for i in range(size):
-        for j in range(size):
-            matrix[i * size + j] = 0 if locked[i] or locked[j] else climber.newton.here.hessian[i * size + j]
-        ridge = 1 if locked[i] else VANISHED_SHARE * fabs(start.hessian[i * size + i])
-        matrix[i * size + i] += ridge
-        pull[i] = 0 if locked[i] else ridge * pull[i]
-    if not fabs(start.value) < INFINITY:
-        return NAN
-    if not invert_definite(size, matrix, climber.newton.inverse, climber.newton.interrupted):
-        return NAN
-    for i in range(size):
-        climber.step[i] = simd.kernels.dot(climber.newton.inverse + i * size, pull, size)
-        if not locked[i]:
-            longest = max(longest, fabs(climber.step[i]) * sqrt(fabs(start.hessian[i * size + i])))
-    return longest
-
-
-cdef bint leads_outwards(Climber climber) noexcept nogil:
-    """Whether a plateau was reached by climbing it. On a ridge, going back is no worse than going on."""
-    cdef double length = flat_part_of_travel(climber)
-    if isnan(length):
-        return False
-    if length > FAR_TRAVEL * sqrt(climber.likelihood.sample.size):
-        return True
-    cdef double onwards = loss_by_value(climber)
+cdef bint has_predictor_run_away(Climber climber, double factor) noexcept nogil:
+    """The same for any parameter that has a link, with or without covariates."""
+    climber.likelihood.parameters.step_between(climber.origin, climber.parameters.value, climber.step)
     for i in range(climber.likelihood.size):
-        climber.step[i] = -climber.step[i]
-    return loss_by_value(climber) > ONE_SIDED_RATIO * max(onwards, CLEAR_LOSS)
+        if fabs(climber.step[i]) * LINK_REACH / climber.likelihood.reach[i] > log(factor):
+            return True
+    return False
 
 
 cdef double loss_with(Climber climber, int index, double value) noexcept nogil:
@@ -187,15 +151,15 @@ cdef double loss_with(Climber climber, int index, double value) noexcept nogil:
     return there.value - climber.newton.here.value
 
 
-cdef inline bint has_own_edges(Range kind) noexcept nogil:
-    return is_closed(kind) and kind != SHARE
-
-
 cdef bint finish_on_edge(Climber climber) noexcept nogil:
     """A climb can level out just short of a closed edge, as on (1 - p)**8. True if it has been put on one."""
     cdef Parameters* parameters = climber.parameters
     cdef double noise = noise_in(climber.likelihood, climber.newton.here.value)
     for i in range(climber.likelihood.size):
+        if parameters.state[i] == FREE and parameters.ranges[i] == POSITIVE_OR_INFINITE:
+            if parameters.value[i] > NEARLY_INFINITE and loss_with(climber, i, INFINITY) <= noise:
+                parameters.state[i], parameters.value[i] = ON_EDGE, INFINITY
+                return True
         if parameters.state[i] != FREE or not has_own_edges(parameters.ranges[i]):
             continue
         low, high = parameters.low[i], parameters.high[i]
@@ -207,6 +171,19 @@ cdef bint finish_on_edge(Climber climber) noexcept nogil:
         if loss_with(climber, i, edge) <= noise and loss_with(climber, i, inside) > noise + CLEAR_LOSS:
             parameters.state[i], parameters.value[i] = ON_EDGE, edge
             return True
+    return False
+
+
+cdef bint leave_infinity(Climber climber) noexcept nogil:
+    """An infinite edge has no score, so a value near it tells whether it is a peak. True if it was not."""
+    cdef Parameters* parameters = climber.parameters
+    cdef double noise = noise_in(climber.likelihood, climber.newton.here.value)
+    for i in range(climber.likelihood.size):
+        if parameters.state[i] == ON_EDGE and parameters.value[i] == INFINITY:
+            if loss_with(climber, i, NEARLY_INFINITE) < -noise:
+                parameters.state[i] = FREE
+                parameters.value[i] = climber.origin[i] = NEARLY_INFINITE
+                return True
     return False
 
 

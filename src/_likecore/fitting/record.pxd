@@ -10,12 +10,12 @@ cpdef enum Field:
     NOBS
     ITERATIONS
     FAULT_ROW
-    # For k parameters: k estimates, k standard errors, the last point, and the k x k covariance.
+    # For k parameters: k estimates, k standard errors, the last point, the way that it ran off, and the covariance.
     ESTIMATES
 
 
 cdef inline Py_ssize_t record_width(Py_ssize_t size) noexcept nogil:
-    return ESTIMATES + size * (3 + size)
+    return ESTIMATES + size * (4 + size)
 
 
 cdef inline Py_ssize_t kept_width(Py_ssize_t width, Py_ssize_t size) except -1:
@@ -33,9 +33,18 @@ cdef inline double* point_in(const double* record, Py_ssize_t size) noexcept nog
     return errors_in(record, size) + size
 
 
-cdef inline double* covariance_in(const double* record, Py_ssize_t size) noexcept nogil:
+cdef inline double* direction_in(const double* record, Py_ssize_t size) noexcept nogil:
     return point_in(record, size) + size
+
+
+cdef inline double* covariance_in(const double* record, Py_ssize_t size) noexcept nogil:
+    return direction_in(record, size) + size
 
 
 cdef inline Status status_in(const double* record) noexcept nogil:
     return <Status><int>record[<int>STATUS]
+
+
+cdef inline bint has_height(const double* record) noexcept nogil:
+    """Whether the fit has a maximum or a finite supremum."""
+    return record[<int>LOGLIK] == record[<int>LOGLIK]

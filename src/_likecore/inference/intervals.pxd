@@ -14,9 +14,12 @@ cdef class IntervalSearch:
     cdef ParameterMap parameters
     cdef Family family
     cdef int size
+    cdef double reached  # the distance of the last end
+    cdef double first  # and of the first try for it
 
     cdef double root_at(self, int index, Method method, const Ray* ray, double value) noexcept nogil
     cdef double end(self, const double* record, int index, Method method, double sign, double critical) noexcept nogil
+    cdef double confirm(self, int index, const Ray* ray, double end, double critical) noexcept nogil
     cdef bint is_sole_share(self, int index) noexcept nogil
     cdef bint has_several_starts(self) noexcept nogil
     cdef double span_pieces(self, int index, const Ray* ray, double end, double first, double critical) noexcept nogil

@@ -1,30 +1,30 @@
 """The ends of profile and score intervals."""
 
 cimport cython
-from libc.math cimport INFINITY, NAN, fabs, sqrt
+from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 
-from _likecore.fitting.decide cimport BOUNDARY
-from _likecore.fitting.record cimport ESTIMATES, NOBS, errors_in, status_in
+from _likecore.fitting.record cimport ESTIMATES, NOBS, direction_in, errors_in, has_height, point_in
 from _likecore.inference.profiler cimport IN_PIECES, PROFILE, SCORE, UNRESOLVED
 from _likecore.inference.ray cimport along, interpolate, length_of
 from _likecore.model.interface cimport (
-    MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE, Hints, Range, is_inside, is_logarithmic,
+    MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE, STALLED, Hints, Range, is_inside, is_logarithmic,
 )
 
 
 cdef enum:
     MOST_STEPS = 200
     SCAN_STEPS = 80
+    MOST_BRANCHES = 8
 
 
 cdef inline bint has_levelled(const double* excesses, Method method) noexcept nogil:
     """Whether the statistic, three long strides on, is out of reach of the critical value for good.
 
-    A profile can creep up for hundreds of orders of magnitude; a score statistic settles or falls back.
+    A profile that only creeps up gains as much in each stride. A score statistic settles or falls back.
     """
     cdef double last = excesses[0] - excesses[1], before = excesses[1] - excesses[2]
     if method == PROFILE:
-        return fabs(last) < 1e-10 * fabs(before)
+        return fabs(last) < fabs(before) / 2 and 100 * fabs(last) < -excesses[0]
     return (last < 0 and before < 0) or (fabs(last) < 0.05 * fabs(before) and 100 * fabs(last) < -excesses[0])
 
 
@@ -57,23 +57,32 @@ cdef class IntervalSearch:
         """Where the statistic's root reaches `critical`, above (sign 1) or below (sign -1) the estimate."""
         cdef double estimate = record[ESTIMATES + index], error = errors_in(record, self.size)[index]
         cdef Range kind = self.family.ranges[index]
-        if status_in(record) > BOUNDARY:
+        if not has_height(record):
             return NAN
         if self.parameters.given[index] == self.parameters.given[index] or error == 0 or self.is_sole_share(index):
             return estimate
         cdef double edge = (self.family.high if sign > 0 else self.family.low)[index]
         if estimate != estimate or estimate == edge:
             return edge
+        self.profiler.attach(record)
+        if self.profiler.is_end_of_support(index):
+            return NAN
+        estimate = point_in(record, self.size)[index]  # which is finite, even if it has run off
         cdef Ray ray = Ray(estimate, sign, edge, estimate, is_logarithmic(kind) or kind == NONNEGATIVE, False)
         cdef double first = critical * error if error > 0 else 1 / (record[<int>NOBS] + 1)
-        if kind == NONNEGATIVE:
+        cdef double way_back = fabs(direction_in(record, self.size)[index])
+        if way_back > 0:
+            first = way_back
+        elif kind == NONNEGATIVE:
             ray.scale += 2 * first
         elif kind == POSITIVE_OR_INFINITE:  # the likelihood is regular in the reciprocal
             first = first / estimate / estimate if error > 0 else first
             ray = Ray(1 / estimate, -sign, 1 / edge, 1 / estimate + 2 * first, True, True)
-        self.profiler.attach(record)
         cdef bint may_split = self.has_several_starts() and method == PROFILE
-        end = self.solve(index, method, &ray, 0, min(first, 2 * fabs(ray.edge - ray.origin)), critical)
+        self.first = first if way_back > 0 else min(first, 2 * fabs(ray.edge - ray.origin))
+        end = self.solve(index, method, &ray, 0, self.first, critical)
+        if method == PROFILE and self.profiler.maximizer.has_rivals:
+            end = self.confirm(index, &ray, end, critical)
         if may_split and end == end:
             end = self.span_pieces(index, &ray, end, first, critical)
         end = 1 / end if ray.reciprocal else end
@@ -81,6 +90,18 @@ cdef class IntervalSearch:
         if end != end:
             self.profiler.remarks |= UNRESOLVED
         return end
+
+    cdef double confirm(self, int index, const Ray* ray, double end, double critical) noexcept nogil:
+        """An end counts only if no start leads to a higher restricted maximum there. If one does, it is followed on."""
+        for _ in range(MOST_BRANCHES):
+            if isnan(end) or end == ray.edge:
+                return end
+            self.parameters.given[index] = 1 / end if ray.reciprocal else end
+            if not sqrt(2 * self.profiler.drop_of(self.profiler.search_afresh(STALLED))) < critical * (1 - 1e-5):
+                return end
+            self.profiler.keep_branch()
+            end = self.solve(index, PROFILE, ray, self.reached, 1.2 * self.reached, critical)
+        return NAN
 
     cdef bint is_sole_share(self, int index) noexcept nogil:
         cdef const int* groups = self.family.groups
@@ -146,13 +167,13 @@ cdef class IntervalSearch:
         cdef double outside = INFINITY, inside_excess = NAN, growth = 4
         cdef double inside_value = along(ray, inside), outside_value = ray.edge, farthest = length_of(ray)
         cdef bint meets_spikes = method == PROFILE and leads_to_spikes(self.family.hints, ray)
-        cdef bint failed = False
+        cdef bint failed = False, is_far
         cdef bint has_edge = is_inside(self.family, index, 1 / ray.edge if ray.reciprocal else ray.edge)
         if has_edge and self.family.hints.has_sure_starts and self.root_at(index, method, ray, ray.edge) <= critical:
             return ray.edge
         for step in range(MOST_STEPS):
             distance = min(distance, farthest)
-            value = along(ray, distance)
+            self.reached, value = distance, along(ray, distance)
             if outside < INFINITY and (value == inside_value or value == outside_value):
                 return self.end_past_failure(index, method, ray, inside, critical) if failed else value
             excess = self.root_at(index, method, ray, value) - critical
@@ -179,10 +200,12 @@ cdef class IntervalSearch:
             if fabs(excess) < 1e-6 * critical and fabs(proposal - distance) < 1e-6 * distance:
                 return along(ray, proposal)
             if outside == INFINITY:
-                if step >= 2 and distances[0] > 3 * distances[1] and has_levelled(excesses, method):
+                is_far = step >= 2 and distances[0] > 3 * distances[1]
+                if is_far and (method == SCORE or distance > 30 * self.first) and has_levelled(excesses, method):
                     return ray.edge
                 if not distance < proposal < growth * distance or step > 12:
-                    proposal, growth = growth * distance, 2 * growth
+                    proposal = growth * distance
+                    growth *= 2 if distance > 100 * self.first else 1
             elif outside - inside < (1e-4 if failed else 1e-11) * outside:
                 return self.end_past_failure(index, method, ray, inside, critical) if failed else value
             elif not inside < proposal < outside or not fabs(excess) < INFINITY or (step > 8 and step % 2):

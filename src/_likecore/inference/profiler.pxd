@@ -16,6 +16,7 @@ cpdef enum Remark:
     HIGHER_MAXIMUM = 1
     IN_PIECES = 2
     UNRESOLVED = 4
+    IRREGULAR = 8
 
 
 @cython.final
@@ -27,6 +28,9 @@ cdef class Profiler:
     cdef int remarks
     cdef const double* fit  # the record of the unrestricted fit
     cdef double* restricted  # and of the last restricted one
+    cdef double* other  # and of another with the same restriction
+    cdef double* goal
+    cdef double* waypoint
     cdef double* branch  # where the maximum was at the last value inside an interval
     cdef bint* tested
     cdef double* slope
@@ -37,6 +41,11 @@ cdef class Profiler:
     cdef void keep_branch(self) noexcept nogil
     cdef double statistic(self, const double* record, const double* null_values, Method method) noexcept nogil
     cdef Reason restrict(self) noexcept nogil
+    cdef Reason follow_branch(self) noexcept nogil
+    cdef Reason search_afresh(self, Reason reason) noexcept nogil
+    cdef Reason note_height(self, Reason reason) noexcept nogil
+    cdef bint is_end_of_support(self, int index) noexcept nogil
     cdef bint expand_restricted(self, bint expected) noexcept nogil
     cdef double score_statistic(self, Reason reason, double* inward) noexcept nogil
+    cdef inline double unit_information(self, int index) noexcept nogil
     cdef double drop_of(self, Reason reason) noexcept nogil

@@ -8,3 +8,4 @@ class Remark(IntEnum):
     HIGHER_MAXIMUM = 1
     IN_PIECES = 2
     UNRESOLVED = 4
+    IRREGULAR = 8

@@ -1,17 +1,20 @@
 cimport cython
-from libc.math cimport INFINITY, NAN, fabs
+from libc.float cimport DBL_EPSILON
+from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 from libc.string cimport memcpy
 
-from _likecore.base.tolerances cimport CLEAR_LOSS
+from _likecore.base.tolerances cimport CLEAR_LOSS, FLAT_SLOPE, LINK_REACH, RELATIVE_NOISE
 from _likecore.fitting.decide cimport NO_MLE, is_maximum, status_of
-from _likecore.fitting.record cimport LOGLIK, errors_in, point_in
+from _likecore.fitting.record cimport LOGLIK, errors_in, point_in, status_in
 from _likecore.model.interface cimport FIXED, FREE, IMPOSSIBLE, ON_EDGE, STALLED, State, Workspace
+from _likecore.numerics cimport simd
 from _likecore.numerics.linalg cimport invert_definite
 from _likecore.optimize.objective cimport Expansion, noise_in
 
 
 cdef enum:
     RELABELLING_STEPS = 12
+    MOST_WAYPOINTS = 60
 
 
 @cython.final
@@ -23,6 +26,8 @@ cdef class Profiler:
         self.maximizer, self.likelihood, self.parameters = maximizer, maximizer.likelihood, maximizer.parameters
         self.size = self.parameters.size
         self.restricted, self.branch = workspace.doubles(maximizer.width), workspace.doubles(self.size)
+        self.other = workspace.doubles(maximizer.width)
+        self.goal, self.waypoint = workspace.doubles(self.size), workspace.doubles(self.size)
         self.slope, self.tested = workspace.doubles(self.size), <bint*>workspace.take(self.size, sizeof(bint))
         self.matrix, self.inverse = workspace.doubles(self.size * self.size), workspace.doubles(self.size * self.size)
 
@@ -47,6 +52,9 @@ cdef class Profiler:
         cdef double inward, barrier = 0
         cdef Reason reason = STALLED
         self.attach(record)
+        for index in range(self.size):
+            if not isnan(null_values[index]) and self.is_end_of_support(index):
+                return NAN
         for step in range(steps - 1, -1, -1):
             for index in range(self.size):
                 tested[index] = null_values[index] == null_values[index]
@@ -58,6 +66,8 @@ cdef class Profiler:
             if is_maximum(reason) and step > 0:
                 self.keep_branch()
                 barrier = max(barrier, self.drop_of(reason))
+        if self.maximizer.has_rivals:
+            reason = self.search_afresh(reason)
         if method == PROFILE:
             statistic = 2 * self.drop_of(reason)
             statistic = 2 * barrier if statistic < 2 * barrier else statistic
@@ -70,20 +80,77 @@ cdef class Profiler:
             self.remarks |= UNRESOLVED
         return statistic
 
+    cdef bint is_end_of_support(self, int index) noexcept nogil:
+        """Whether the data bound this estimate, so that the chi-squared law does not hold. That draws a remark."""
+        cdef const double* point = point_in(self.fit, self.size)
+        cdef Expansion there = Expansion(0, NULL, NULL)
+        if not (self.likelihood.family.may_have_kinks and isnan(errors_in(self.fit, self.size)[index])):
+            return False
+        self.parameters.reset()
+        for sign in range(-1, 2, 2):
+            memcpy(self.waypoint, point, self.size * sizeof(double))
+            self.waypoint[index] += sign * sqrt(DBL_EPSILON) * (fabs(point[index]) + (point[index] == 0))
+            if self.parameters.contains(self.waypoint):
+                self.likelihood.evaluate(self.waypoint, 0, &there)
+                if not there.value < INFINITY:
+                    self.remarks |= IRREGULAR
+                    return True
+        return False
+
     cdef Reason restrict(self) noexcept nogil:
         """Fits with whatever the map now holds fixed."""
-        cdef double height = self.fit[<int>LOGLIK]
         cdef Reason reason = STALLED
-        self.maximizer.height_only = True
         if not self.likelihood.hints.has_sure_starts:
-            reason = self.maximizer.follow(self.branch, self.restricted)
-        if not is_maximum(reason):  # as when the maximum that was followed has become a spike
-            if self.likelihood.hints.spikes_at_zero:
-                self.maximizer.user_start = point_in(self.fit, self.size)  # the family's own starts could miss it
-            reason = self.maximizer.search(self.restricted)
-            self.maximizer.user_start = NULL
+            reason = self.follow_branch()
+        # What is followed can become a spike. And from a limit, no slope leads back.
+        if not is_maximum(reason) or status_in(self.fit) == NO_MLE:
+            return self.search_afresh(reason)
+        return self.note_height(reason)
+
+    cdef Reason follow_branch(self) noexcept nogil:
+        """Where a formula's support has moved off the data, it gets there by way of nearer values."""
+        cdef double* given = self.parameters.given
+        cdef double share = 0.5
+        cdef bint is_there
+        self.maximizer.height_only = True
+        cdef Reason reason = self.maximizer.follow(self.branch, self.restricted)
+        if fabs(self.restricted[<int>LOGLIK]) < INFINITY or not self.likelihood.family.may_have_kinks:
+            return reason
+        memcpy(self.goal, given, self.size * sizeof(double))
+        memcpy(self.waypoint, self.branch, self.size * sizeof(double))
+        for _ in range(MOST_WAYPOINTS):
+            for i in range(self.size):
+                is_there = share == 1 or self.goal[i] == self.waypoint[i]
+                given[i] = self.goal[i] if is_there else self.waypoint[i] + share * (self.goal[i] - self.waypoint[i])
+            reason = self.maximizer.follow(self.waypoint, self.restricted)
+            if is_maximum(reason) and share == 1:
+                return reason
+            if is_maximum(reason):
+                memcpy(self.waypoint, point_in(self.restricted, self.size), self.size * sizeof(double))
+            elif fabs(self.restricted[<int>LOGLIK]) < INFINITY or share < 1e-4:
+                break
+            share = min(4 * share, 1) if is_maximum(reason) else share / 3
+        memcpy(given, self.goal, self.size * sizeof(double))
+        return STALLED
+
+    cdef Reason search_afresh(self, Reason reason) noexcept nogil:
+        """From all the starts. The restricted fit that ended for `reason` stands only if it is a higher maximum."""
+        cdef double height = self.restricted[<int>LOGLIK]
+        self.maximizer.height_only = True
+        if self.likelihood.hints.spikes_at_zero:
+            self.maximizer.user_start = point_in(self.fit, self.size)  # the family's own starts could miss it
+        cdef Reason found = self.maximizer.search(self.other)
+        self.maximizer.user_start = NULL
+        if not is_maximum(reason) or (is_maximum(found) and self.other[<int>LOGLIK] > height):
+            self.restricted, self.other, reason = self.other, self.restricted, found
+        return self.note_height(reason)
+
+    cdef Reason note_height(self, Reason reason) noexcept nogil:
+        cdef double height = self.fit[<int>LOGLIK]
         self.maximizer.height_only = False
         height += CLEAR_LOSS + 10 * noise_in(self.likelihood, height)
+        if status_in(self.fit) == NO_MLE:
+            height += FLAT_SLOPE
         if is_maximum(reason) and self.restricted[<int>LOGLIK] > height:
             self.remarks |= HIGHER_MAXIMUM
         return reason
@@ -114,6 +181,7 @@ cdef class Profiler:
         cdef const bint* tested = self.tested
         cdef State* state = self.parameters.current.state
         cdef int size = self.size
+        cdef double* step = self.waypoint
         cdef double statistic = 0
         cdef bint on_edge = False
         if not is_maximum(reason):
@@ -131,18 +199,23 @@ cdef class Profiler:
                 for j in range(size):
                     self.matrix[i * size + j] = self.matrix[j * size + i] = i == j
                 self.slope[i] = 0
+        for i in range(size if status_in(self.fit) == NO_MLE else 0):  # what has run off has no score or information
+            self.matrix[i * size + i] += RELATIVE_NOISE * (self.matrix[i * size + i] + self.unit_information(i))
         if not invert_definite(size, self.matrix, self.inverse, self.likelihood.sample.interrupted):
             return NAN
         for i in range(size):
-            step = 0
-            for j in range(size):
-                step -= self.inverse[i * size + j] * self.slope[j]
-            statistic -= step * self.slope[i]
+            step[i] = -simd.kernels.dot(self.inverse + i * size, self.slope, size)
+            statistic -= step[i] * self.slope[i]
+            if tested[i] and point[i] == (self.likelihood.low[i] if step[i] < 0 else self.likelihood.high[i]):
+                statistic -= step[i] * step[i] / self.inverse[i * size + i]
+        self.parameters.changes_along(step, self.goal)
+        for i in range(size):
             if tested[i]:
-                inward[0] = step
-                if point[i] == (self.likelihood.low[i] if step < 0 else self.likelihood.high[i]):
-                    statistic -= step * step / self.inverse[i * size + i]
+                inward[0] = self.goal[i]
         return 0 if statistic < 1e-20 else statistic
+
+    cdef inline double unit_information(self, int index) noexcept nogil:
+        return self.likelihood.sample.size * (LINK_REACH / self.likelihood.reach[index]) ** 2
 
     cdef double drop_of(self, Reason reason) noexcept nogil:
         """How far the restricted fit is below the maximum. NaN if that cannot be established."""

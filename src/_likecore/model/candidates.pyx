@@ -6,15 +6,33 @@ from _likecore.data.centre cimport Centre, find_centre
 from _likecore.model.hints cimport GUESS, MORE_STARTS, NO_MORE_STARTS, gives_no_start
 from _likecore.model.parameters cimport FIXED, FREE, set_if_free
 from _likecore.model.specification cimport COUNTS, INTERVALS, REAL
+from _likecore.numerics cimport simd
 
 
 cdef Sizes sizes_of(Family family, const Sample* sample) noexcept nogil:
     if family.width > 1 and family.support != INTERVALS:
-        return Sizes(0.5, 2, 0, 1)
+        return Sizes(0.5, 2, 0, 1, 0, 1, PLAIN_CANDIDATES)
     sample = family.hints.typical(<Sample*>sample)
     cdef Centre centre = find_centre(sample)
     cdef double spread = centre.spread if centre.spread > 0 else max(fabs(centre.mean), 1)
-    return Sizes(centre.mean, spread, sample.low, sample.high)
+    return Sizes(centre.mean, spread, sample.low, sample.high, 0, 1, PLAIN_CANDIDATES)
+
+
+cdef void add_known_sizes(Family family, const Sample* sample, int turn, Sizes* sizes) noexcept nogil:
+    """Each constant that varies has its turn."""
+    cdef Sample column = sample[0]
+    cdef simd.Scan scan
+    cdef Centre centre
+    for index in range(family.n_known):
+        known = sample.known[(index + turn) % family.n_known]
+        if known.stride == 0:
+            continue
+        simd.kernels.scan(known.data, sample.weight, sample.rows, &scan)
+        column.x, column.low, column.high, column.sum = known.data, scan.low, scan.high, scan.sum
+        centre = find_centre(&column)
+        if 0 < centre.spread < INFINITY:
+            sizes.known_mean, sizes.known_spread, sizes.count = centre.mean, centre.spread, CANDIDATES
+            return
 
 
 cdef double candidate(Family family, int index, Sizes sizes, int number) noexcept nogil:
@@ -22,11 +40,13 @@ cdef double candidate(Family family, int index, Sizes sizes, int number) noexcep
     cdef double low = family.low[index], high = family.high[index], size = fabs(sizes.mean) + 1e-3 * sizes.spread
     cdef double[CANDIDATES] reals = [
         0, sizes.mean, 1, log(size), -1, sizes.low - 0.1 * sizes.spread, sizes.spread, 1 / size, 0.1, -sizes.mean,
+        sizes.known_mean, 1 / sizes.known_spread, -1 / sizes.known_spread,
     ]
     cdef double[CANDIDATES] positives = [
         1, sizes.spread, size, 1 / size, 0.1, 10, sizes.spread * sizes.spread, 0.9 * fabs(sizes.low), 1e-3, 1e3,
+        fabs(sizes.known_mean), 1 / sizes.known_spread, sizes.known_spread,
     ]
-    cdef double[CANDIDATES] fractions = [0.5, 0.2, 0.8, 0.05, 0.95, 0.35, 0.65, 0.005, 0.995, 1e-4]
+    cdef double[CANDIDATES] fractions = [0.5, 0.2, 0.8, 0.05, 0.95, 0.35, 0.65, 0.005, 0.995, 1e-4, 0.1, 0.9, 0.01]
     # An end of the support must leave all the data inside.
     if number < 2 and index == family.start_index and low < sizes.low < high:
         return max(sizes.low - 0.1 * sizes.spread, (low + sizes.low) / 2)

@@ -32,6 +32,8 @@ cdef class Family(Specification):
     cdef bint has_moving_support  # which depends on the parameters
     cdef bint needs_moderate_units  # its derivatives leave the range of doubles beyond EXTREME_MAGNITUDE
     cdef bint is_symmetric  # swapping successes with failures, and the mean p with 1 - p, changes nothing
+    cdef bint may_have_kinks  # in the parameters, as a formula may
+    cdef bint has_covariates  # its parameters are coefficients, which give those of `inner`
     cdef bint is_opaque  # only Python can compute it: a whole sample at a time, with numerical derivatives
 
     cdef int build_on(self, Family inner, declaration) except -1

@@ -32,6 +32,7 @@ cdef class Family(Specification):
         self.declare(declaration)
         self.inner, self.block = inner, min(self.block, inner.block)
         self.has_moving_support, self.is_opaque = inner.has_moving_support, inner.is_opaque
+        self.may_have_kinks = inner.may_have_kinks
         return 0
 
     def __reduce__(self):

@@ -24,6 +24,7 @@ cdef enum Shortcut:
 cdef class Hints:
     cdef bint proves_existence  # `start` and `review` tell whether a maximum exists, so no end needs probing
     cdef bint has_sure_starts  # they suit any fixed values, so a profile need not follow its last maximum
+    cdef bint has_one_peak  # with covariates too, so a climb from anywhere will do
     cdef bint has_only_point_limits  # as parameters run off, all the mass gathers on one point, or escapes
     cdef bint has_spikes  # the likelihood can be unbounded, so only a confirmed maximum counts
     cdef bint spikes_at_zero  # they lie where a positive parameter goes to 0, and `review` can watch each step
@@ -35,6 +36,8 @@ cdef class Hints:
     cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil
     cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil
     cdef Sample* typical(self, Sample* sample) noexcept nogil
+    cdef void place(self, Sample* sample, const double* values, Parameters* parameters) noexcept nogil
+    cdef bint rival(self, Sample* sample, int number, Parameters* parameters) noexcept nogil
     cdef void prepare(self, Sample* sample, Parameters* parameters) noexcept nogil
     cdef Reason review(self, Sample* sample, Parameters* parameters, bint stationary) noexcept nogil
     cdef bint has_maximum(self, const Sample* sample) noexcept nogil

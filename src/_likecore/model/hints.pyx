@@ -29,6 +29,13 @@ cdef class Hints:
         """The sample, or exact values that stand in for it when a start is chosen."""
         return sample
 
+    cdef void place(self, Sample* sample, const double* values, Parameters* parameters) noexcept nogil:
+        """With covariates: sets the free coefficients so that the rows' parameters are as near `values` as can be."""
+
+    cdef bint rival(self, Sample* sample, int number, Parameters* parameters) noexcept nogil:
+        """Moves the parameters from the first start towards where another maximum may be. False after the last."""
+        return False
+
     cdef void prepare(self, Sample* sample, Parameters* parameters) noexcept nogil:
         """Chooses the `basis` of a climb, given which parameters are free."""
 

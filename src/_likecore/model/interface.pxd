@@ -9,19 +9,19 @@ from _likecore.model.hints cimport (
     CompleteHints, Hints, Shortcut, Start, gives_no_start, no_maximum,
 )
 from _likecore.model.parameters cimport (
-    DEPENDENT, FIXED, FREE, ON_EDGE, UNIDENTIFIED, Parameters, State, bend, is_moving, lacks_error, new_parameters,
-    set_if_free, stretch, unchain,
+    DEPENDENT, FIXED, FREE, HELD, ON_EDGE, UNIDENTIFIED, Parameters, State, bend, is_moving, lacks_error,
+    new_parameters, set_if_free, stretch, unchain,
 )
 from _likecore.model.reasons cimport (
     ALL_FIXED, BAD_WEIGHT, COLLINEAR_DESIGN, DEGENERATE_SAMPLE, EMPTY, ESCAPED_COMPONENT, EXTREME_UNITS, FLAT_RIDGE,
-    HIDDEN_BY_ROUNDING, IMPOSSIBLE, INADMISSIBLE, INTERIOR_PEAK, MISSING, MONOTONE_LIKELIHOOD, MOVED, NOT_FINITE,
-    NOTHING_FOUND, PEAK_ON_EDGE, RAN_OFF, REDUNDANT_COMPONENT, SPIKE, STALLED, STILL_RISING, SUPERSEDED,
-    UNIDENTIFIED_PARAMETER, UNINFORMATIVE_SAMPLE, Reason,
+    HIDDEN_BY_ROUNDING, IMPOSSIBLE, INADMISSIBLE, INTERIOR_PEAK, MISSING, MONOTONE_LIKELIHOOD, MOVED, NO_PEAK,
+    NOT_FINITE, NOTHING_FOUND, PEAK_ON_EDGE, RAN_OFF, REDUNDANT_COMPONENT, SPIKE, STALLED, STILL_RISING, SUPERSEDED,
+    UNBOUNDED, UNIDENTIFIED_PARAMETER, UNINFORMATIVE_SAMPLE, Reason,
 )
 from _likecore.model.specification cimport (
-    BOUNDED, CORRELATION, COUNTS, INTERVALS, MEAN, NONNEGATIVE, OTHER, POSITIVE, POSITIVE_LINE, POSITIVE_OR_INFINITE,
-    REAL, REAL_LINE, SHARE, SUPPORT_END, SUPPORT_START, UNIT, UNIT_LINE, Range, Support, is_closed, is_inside,
-    is_logarithmic, is_within,
+    BOUNDED, CORRELATION, COUNTS, INTERVALS, LOCATION, MEAN, NONNEGATIVE, OTHER, POSITIVE, POSITIVE_LINE,
+    POSITIVE_OR_INFINITE, REAL, REAL_LINE, SHARE, SUPPORT_END, SUPPORT_START, UNIT, UNIT_LINE, Range, Support,
+    has_own_edges, is_closed, is_inside, is_logarithmic, is_within,
 )
 from _likecore.model.terms cimport (
     BLOCK, PANEL, Pair, Scratch, Terms, complement_terms, fill_terms, for_inner, log_of_nothing, lower, put_pair,

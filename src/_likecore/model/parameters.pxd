@@ -12,6 +12,7 @@ cdef enum State:
     FIXED
     ON_EDGE
     UNIDENTIFIED
+    HELD  # for the first climb from a start, and then free
 
 
 cdef struct Parameters:
@@ -23,6 +24,7 @@ cdef struct Parameters:
     const double* high
     double* unit  # which must be 1 for a closed range
     const double* basis  # NULL, or a unit triangular matrix that turns a step into one step for each parameter
+    const double* reach  # NULL, or the longest step worth a first try in each REAL parameter
     int* partner  # which parameter takes the opposite of this one's step too, or -1
     Reason proof  # why there is no maximum, after a start of NO_MAXIMUM
 
@@ -36,6 +38,7 @@ cdef inline Parameters new_parameters(Workspace workspace, Specification family)
     parameters.ranges = <Range*>workspace.take(size, sizeof(Range))
     parameters.partner = <int*>workspace.take(size, sizeof(int))
     parameters.low, parameters.high, parameters.basis, parameters.proof = family.low, family.high, NULL, NOTHING_FOUND
+    parameters.reach = NULL
     for index in range(size):
         parameters.state[index], parameters.ranges[index] = FIXED, family.ranges[index]
         parameters.unit[index], parameters.partner[index] = 1, -1

@@ -16,6 +16,7 @@ cpdef enum Role:
     # What a parameter or a known constant is to its family, as far as the core needs to know.
     OTHER
     MEAN  # on an edge of its range, it puts all the mass at that end of the support
+    LOCATION  # adding to it adds as much to x
     SCALE_OF_X  # with any location, it carries the data's unit
     SUPPORT_START
     SUPPORT_END
@@ -44,7 +45,7 @@ cdef class Specification:
     cdef double* high
     cdef bint has_shares
     cdef int* groups  # for a SHARE, the index of its group's first parameter; or -1
-    cdef int mean_index, scale_index, start_index, end_index  # of the parameter with each role, or -1
+    cdef int mean_index, location_index, scale_index, start_index, end_index  # of the parameter with each role, or -1
     cdef int known_start, known_end, trials_index  # of the first known constant with each role, or -1
 
     cdef int declare(self, declaration) except -1
@@ -66,3 +67,7 @@ cdef inline bint is_within(Range kind, double low, double high, double value) no
 
 cdef inline bint is_inside(Specification family, int index, double value) noexcept nogil:
     return is_within(family.ranges[index], family.low[index], family.high[index], value)
+
+
+cdef inline bint has_own_edges(Range kind) noexcept nogil:
+    return is_closed(kind) and kind != SHARE

@@ -43,6 +43,7 @@ cdef class Specification:
             self.has_shares |= group >= 0
             roles.append(role)
         self.mean_index, self.scale_index = find(roles, MEAN), find(roles, SCALE_OF_X) if self.width == 1 else -1
+        self.location_index = find(roles, LOCATION) if self.width == 1 or self.support == INTERVALS else -1
         self.start_index, self.end_index = find(roles, SUPPORT_START), find(roles, SUPPORT_END)
         self.known_start, self.known_end = find(constants, SUPPORT_START), find(constants, SUPPORT_END)
         self.trials_index = find(constants, NUMBER_OF_TRIALS)

@@ -3,6 +3,7 @@
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memcmp, memcpy
 
+from _likecore.base.tolerances cimport LEAST_GAIN
 from _likecore.optimize.objective cimport noise_in, value_after
 
 
@@ -74,8 +75,11 @@ cdef bint search_line(
             value = value_after(objective, point, scaled(line, size, step, 2 * length), line.further)
             if not -INFINITY < value < line.there.value:
                 break
+            gain = line.there.value - value
             length, line.there.value, expanded = 2 * length, value, False
             line.trial, line.further = line.further, line.trial
+            if gain < LEAST_GAIN:  # the rest of a plateau is Newton's, whose steps stay moderate
+                break
     if not expanded:
         objective.evaluate(line.trial, order, &line.there)
     here[0], line.there = line.there, here[0]

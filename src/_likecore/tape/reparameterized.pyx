@@ -36,6 +36,7 @@ cdef class Reparameterized(Family):
         self.build_on(inner, inner.declaration._replace(slots=inherited(slots, MEAN)))
         self.recipe, self.tape, self.m = (inner, slots, tape), tape, inner.n_parameters
         self.block, self.hints = min(self.block, tape.block), ReparameterizedHints(self)
+        self.may_have_kinks = True
         if tape.n_inputs != self.n_parameters or tape.n_outputs != self.m * self.n_terms:
             raise ValueError("the tape does not match the family")
 

@@ -47,6 +47,7 @@ cdef class Traced(Family):
                 raise ValueError("the tape does not match the family")
         self.density, self.lower_tail, self.sums = density, lower_tail, sums
         self.recipe, self.block = (declaration, density, lower_tail, sums), min(self.block, density.block)
+        self.may_have_kinks = True
         self.hints = TracedHints(sums, self.n_parameters, self.n_known)
 
     cdef void* allocate(self, Workspace workspace) except? NULL:

@@ -27,6 +27,7 @@ cdef class Untraced(Family):
     def __init__(self, declaration, function):
         self.declare(declaration)
         self.recipe, self.is_opaque = (declaration, function), True
+        self.may_have_kinks = True
         self.hints = UntracedHints(function, self.n_parameters, self.n_known)
 
     def lacks_information(self):

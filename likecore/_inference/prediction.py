@@ -1,0 +1,144 @@
+"""Predictions of one fit, whose coefficients may have run off or have no data.
+
+Each function takes the fit's model at its last point, with the columns of the rows to predict.
+"""
+
+import numpy as np
+
+from likecore._base.types import Doubles, Value
+from likecore._engine.records import Records
+from likecore._inference.sample_likelihood import SampleLikelihood
+from likecore._models.covariates.parts import column_label, offset_label
+from likecore._models.covariates.regression import columns_of, family_of, rows_of, varying_parts, with_columns
+from likecore._models.distribution import Distribution
+from likecore._models.model import Model
+
+_STILL = 1e-7  # of the longest travel. A row that has moved less has a finite predictor
+_ROUNDING = 1e-10  # of a row's length. A smaller part of it is none
+_SAME_HEIGHT = 1e-4  # of the log-likelihood, as near as a limit is known
+_SAME_MEAN = 1e-6
+_FAR_ON_A_LINK = 300.0  # twice this is still in the range of doubles
+
+
+def predict_mean(records: Records, model: Model) -> Value:
+    """A mean that goes on changing on the way to the limit ends at 0 or infinity."""
+    if _is_ordinary(records):
+        return rows_of(model).mean()
+    limit = _Limit(records, model)
+    with np.errstate(all="ignore"):
+        near, far, other = limit.rows(1, 1).mean(), limit.rows(2, 1).mean(), limit.rows(2, -1).mean()
+        ends = np.where(abs(far) < abs(near), 0, far * np.inf)
+        mean = np.where(np.isclose(near, far, _SAME_MEAN, 0), far, ends)
+        agree = np.isclose(far, other, _SAME_MEAN, 0) | ((mean == 0) & (abs(other) < abs(near)))
+    return np.where(agree, mean, np.nan)[()]
+
+
+def predict_distribution(records: Records, model: Model) -> Distribution:
+    """A parameter that has run off is as near its edge as makes no difference."""
+    if _is_ordinary(records):
+        return rows_of(model)
+    limit = _Limit(records, model)
+    for name, sides in limit.sides.items():
+        if np.isnan(sides).any():
+            row = int(np.argmax(np.isnan(sides)))
+            raise ValueError(f"the fit does not determine {name} in row {row}; kind='mean' gives NaN for such rows")
+    return limit.rows(2, 1)
+
+
+def _is_ordinary(records: Records) -> bool:
+    return bool(records.has_estimates) and not any(
+        _lost_coefficients(records, name) for name in varying_parts(records.model)
+    )
+
+
+def _lost_coefficients(records: Records, name: str) -> list[str]:
+    """Those of one parameter that have no finite estimate."""
+    coefficients = varying_parts(records.model)[name].coefficients(name)
+    return [each for each in coefficients if not np.isfinite(records.estimates[records.layout.slots[each]])]
+
+
+class _Limit:
+    """Where the rows' parameters go. A limit that is reached along a curve is left at the fit's last point."""
+
+    def __init__(self, records: Records, model: Model) -> None:
+        self._records, self._model = records, model
+        likelihood = SampleLikelihood.of(records)
+        self._is_straight = abs(likelihood.loglik(self._onwards()) - records.loglik) < _SAME_HEIGHT
+        self.sides: dict[str, Doubles] = {}  # by row: 0 for a finite predictor, 1 or -1 for an infinite one, or NaN
+        self._strides: dict[str, float] = {}
+        for name in varying_parts(model):
+            if lost := _lost_coefficients(records, name):
+                labels = [column_label(each) for each in lost]
+                fitted = np.column_stack([likelihood.known[label] for label in labels])
+                new = np.stack(np.broadcast_arrays(*(columns_of(model)[label] for label in labels)), axis=-1)
+                slots = [records.layout.slots[each] for each in lost]
+                direction = records.direction[slots] * self._is_straight
+                self.sides[name] = _sides(fitted, direction, new)
+                self._strides[name] = float(abs(fitted @ direction).max()) or 1.0
+                # If a coefficient need not go the way that it went, another parameter could have run off instead.
+                unknown = np.eye(len(lost))[np.isnan(records.estimates[slots])]
+                if (abs(_sides(fitted, direction, unknown)) == 1).any():
+                    self.sides[name][self.sides[name] != 0] = np.nan
+
+    def rows(self, strides: int, guess: int) -> Distribution:
+        """One or two `strides` on from the last point. What is not determined goes to the side `guess`."""
+        model, columns = self._with_scalars_moved(strides, guess), dict(columns_of(self._model))
+        for name, sides in self.sides.items():
+            coefficients = varying_parts(model)[name].coefficients(name)
+            predictor = sum(model.parameters[each] * columns[column_label(each)] for each in coefficients)
+            push = strides * np.nan_to_num(sides, nan=guess)
+            if family_of(model).specification.domains[name].finite_ends:
+                shift = np.where(push == 0, 0, push * _FAR_ON_A_LINK - predictor)
+            else:
+                shift = push * self._strides[name]
+            columns[offset_label(name)] = columns.get(offset_label(name), 0) + shift
+        return rows_of(with_columns(model, columns))
+
+    def _with_scalars_moved(self, strides: int, guess: int) -> Model:
+        """Of the parameters that have no coefficients."""
+        records, onwards, values = self._records, self._onwards(), {}
+        for name in family_of(records.model).free:
+            slot = records.layout.slots.get(name)
+            if slot is None or np.ndim(slot):
+                continue
+            if np.isnan(records.estimates[slot]) and guess < 0:
+                domain = records.model.specification.domains[name]
+                values[name] = 0.99 * records.point[slot] + 0.01 * domain.from_link_scale(0.5)
+            elif strides > 1 and self._is_straight:
+                values[name] = onwards[slot]
+        return self._model.fix(**values)
+
+    def _onwards(self) -> Doubles:
+        """The point after as much travel again. A parameter that has a lower edge moves by a factor."""
+        point, direction, layout = self._records.point, self._records.direction, self._records.layout
+        low, high = layout.edges(-1), layout.edges(1)
+        with np.errstate(all="ignore"):
+            scaled = low + (point - low) * np.exp(np.clip(direction / (point - low), -10, 10))
+        moved = np.clip(np.where(np.isfinite(scaled), scaled, point + direction), low, high)
+        return np.where(direction == 0, point, moved)
+
+
+def _sides(fitted: Doubles, direction: Doubles, new: Doubles) -> Doubles:
+    """Where each new row's predictor goes in every direction that leads to the same limit (Geyer 2009).
+
+    Those directions leave some fitted rows where they are, and take each of the others to its own side.
+    """
+    from scipy.linalg import null_space
+    from scipy.optimize import nnls
+
+    travel, units = fitted @ direction, abs(fitted).max(axis=0)
+    moves = abs(travel) > _STILL * abs(travel).max()
+    units[units == 0] = 1
+    staying = np.linalg.qr(np.vstack([fitted[~moves] / units, 0 * units]), mode="r")
+    free = null_space(np.asarray(staying), _ROUNDING)
+    edges = np.unique(np.sign(travel[moves, None]) * fitted[moves] / units, axis=0) @ free
+
+    def side_of(row: Doubles) -> float:
+        part, length = row @ free, np.linalg.norm(row)
+        if np.linalg.norm(part) <= _ROUNDING * length:
+            return 0
+        reached = (sign for sign in (1, -1) if edges.size and nnls(edges.T, sign * part)[1] <= _ROUNDING * length)
+        return next(reached, np.nan)
+
+    distinct, places = np.unique(new.reshape(-1, len(units)) / units, axis=0, return_inverse=True)
+    return np.array([side_of(row) for row in distinct], dtype=float)[places].reshape(new.shape[:-1])

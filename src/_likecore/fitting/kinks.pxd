@@ -1,0 +1,5 @@
+from _likecore.fitting.climb cimport Climber
+from _likecore.model.interface cimport Reason
+
+
+cdef Reason settle_on_kinks(Climber climber) noexcept nogil

@@ -1,0 +1,130 @@
+"""Maxima at which a formula is not smooth: a kink, as a Laplace location has, or an end of the support."""
+
+from libc.math cimport INFINITY, fabs
+from libc.string cimport memcpy, memset
+
+from _likecore.base.tolerances cimport FLAT_UNITS, KINK_MARGIN, KINK_PRECISION, LEAST_GAIN, POLE_LOSS, RUNAWAY_FACTOR
+from _likecore.fitting.probes cimport has_run_away
+from _likecore.model.interface cimport MOVED, NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, SPIKE, Parameters
+from _likecore.optimize.objective cimport noise_in, value_after
+
+
+cdef enum Profile:
+    # Of the log-likelihood along one coordinate.
+    SMOOTH
+    KINKED
+    INFINITE_AT_END  # of the support, where the density has a pole
+
+
+cdef enum:
+    MOST_KINKED_PARAMETERS = 20  # with more, a simplex stalls too easily to be believed
+
+
+cdef double loss_from(Climber climber, int index, double length) noexcept nogil:
+    """A step in one coordinate. The point that it reaches is left in `trial`."""
+    memset(climber.step, 0, climber.likelihood.size * sizeof(double))
+    climber.step[index] = length
+    cdef double value = value_after(climber.likelihood, climber.parameters.value, climber.step, climber.trial)
+    return value - climber.newton.here.value
+
+
+cdef inline double bend_over(Climber climber, int index, double length) noexcept nogil:
+    return loss_from(climber, index, length) + loss_from(climber, index, -length)
+
+
+cdef inline double least_step(Climber climber, int index) noexcept nogil:
+    return max(64 * climber.likelihood.resolution(climber.parameters.value, index), 1e-150)
+
+
+cdef Profile profile_of(Climber climber, int index, double* visible) noexcept nogil:
+    """Second differences grow with the square of the step, unless there is a kink. `visible` is where they show."""
+    cdef double length = least_step(climber, index), bend = 0
+    cdef double least = KINK_MARGIN * noise_in(climber.likelihood, climber.newton.here.value)
+    while not fabs(bend) > least and length < 1e150:
+        length *= 8
+        bend = bend_over(climber, index, length)
+    visible[0] = length
+    if bend == INFINITY:
+        loss = min(loss_from(climber, index, 64 * length), loss_from(climber, index, -64 * length))
+        slope = fabs(climber.newton.here.gradient[index]) * 64 * length
+        return INFINITE_AT_END if loss > POLE_LOSS and loss < slope / 4 else KINKED
+    return KINKED if bend_over(climber, index, 16 * length) < 8 * bend_over(climber, index, 4 * length) else SMOOTH
+
+
+cdef double level_extent(Climber climber, int index, double sign) noexcept nogil:
+    """How far the likelihood stays exactly level. Infinite if it does for good."""
+    cdef double noise = noise_in(climber.likelihood, climber.newton.here.value)
+    cdef double inside = 0, outside = least_step(climber, index)
+    while fabs(loss_from(climber, index, sign * outside)) <= noise:
+        inside, outside = outside, 8 * outside
+        if outside > min(1e150, FLAT_UNITS * climber.likelihood.reach[index]):
+            return INFINITY
+    for _ in range(50):
+        middle = (inside + outside) / 2
+        if fabs(loss_from(climber, index, sign * middle)) <= noise:
+            inside = middle
+        else:
+            outside = middle
+    return inside
+
+
+cdef inline bint is_straight(Climber climber, int index) noexcept nogil:
+    return climber.newton.here.hessian[index * climber.likelihood.size + index] == 0
+
+
+cdef bint centre_between_kinks(Climber climber, int index) noexcept nogil:
+    """Where the top is level, as between two middle values, its midpoint is taken."""
+    cdef double back = level_extent(climber, index, -1), forth = level_extent(climber, index, 1)
+    if not back + forth < INFINITY or min(
+        loss_from(climber, index, 2 * forth + least_step(climber, index)),
+        loss_from(climber, index, -2 * back - least_step(climber, index)),
+    ) < 0:
+        return False
+    loss_from(climber, index, (forth - back) / 2)
+    memcpy(climber.parameters.value, climber.trial, climber.likelihood.size * sizeof(double))
+    return True
+
+
+cdef Reason look_for_kinks(Climber climber) noexcept nogil:
+    """SPIKE, PEAK_ON_EDGE if there may be a kink, or else NOTHING_FOUND. Sizes the simplex on the way."""
+    cdef Reason found = NOTHING_FOUND
+    cdef double visible
+    for i in range(climber.likelihood.size):
+        if climber.likelihood.locked[i]:
+            continue
+        profile = profile_of(climber, i, &visible)
+        if profile == INFINITE_AT_END:
+            return SPIKE
+        if profile == KINKED or (is_straight(climber, i) and visible < 1e150):
+            found = PEAK_ON_EDGE
+        while visible < 1e150 and min(fabs(loss_from(climber, i, visible)), fabs(loss_from(climber, i, -visible))) < 0.01:
+            visible *= 4
+        climber.simplex.spread[i] = visible if visible < 1e150 else 1
+    return found
+
+
+cdef Reason settle_on_kinks(Climber climber) noexcept nogil:
+    """For a climb that did not end at a smooth peak. MOVED if it can go on, SPIKE, or else NOTHING_FOUND.
+
+    A simplex finds the top. The parameters in which that is a kink are then held, as on an edge.
+    """
+    cdef Parameters* parameters = climber.parameters
+    cdef double before = climber.newton.here.value, visible
+    cdef bint any_kinked = False
+    if not climber.likelihood.family.may_have_kinks:
+        return NOTHING_FOUND
+    cdef Reason found = look_for_kinks(climber)
+    if found != PEAK_ON_EDGE or climber.likelihood.size > MOST_KINKED_PARAMETERS:
+        return found if found == SPIKE else NOTHING_FOUND
+    cdef bint is_top = climber.simplex.minimize(parameters.value, KINK_PRECISION)
+    climber.likelihood.evaluate(parameters.value, 2, &climber.newton.here)
+    if has_run_away(climber, RUNAWAY_FACTOR):  # towards a step function, whose jump is no kink
+        return MOVED
+    if look_for_kinks(climber) == SPIKE:
+        return SPIKE
+    for i in range(climber.likelihood.size if is_top else 0):
+        if climber.likelihood.locked[i]:
+            continue
+        if centre_between_kinks(climber, i) if is_straight(climber, i) else profile_of(climber, i, &visible) == KINKED:
+            parameters.state[i], any_kinked = ON_EDGE, True
+    return MOVED if any_kinked or climber.newton.here.value < before - LEAST_GAIN else NOTHING_FOUND

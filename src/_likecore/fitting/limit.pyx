@@ -1,0 +1,180 @@
+"""The limiting model at the end of a climb that has levelled out: the extended MLE (Geyer 2009).
+
+The directions in which the curvature has vanished are held, and the rest is an ordinary fit. What moves along
+those directions has no finite estimate.
+"""
+
+from libc.math cimport INFINITY, NAN, fabs, hypot, sqrt
+from libc.string cimport memcpy, memset
+
+from _likecore.base.tolerances cimport (
+    CLEAR_LOSS, FAR_TRAVEL, FINITE_DRIFT, FLAT_CURVATURE, FLAT_SLOPE, FLAT_UNITS, LEAST_GAIN, LINK_REACH,
+    ONE_SIDED_RATIO, RELATIVE_NOISE, STALLED_RUNAWAY_FACTOR,
+)
+from _likecore.fitting.probes cimport has_run_away, is_peak
+from _likecore.fitting.record cimport ESTIMATES, covariance_in, direction_in, errors_in
+from _likecore.model.interface cimport (
+    FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, RAN_OFF, Parameters, has_own_edges,
+)
+from _likecore.numerics cimport simd
+from _likecore.optimize.objective cimport Expansion, is_held, noise_in, value_after
+
+
+cdef void measure_travel(Climber climber, Limit* limit) noexcept nogil:
+    """A coordinate's unit is that of its link, or without a link its standard error at the start."""
+    cdef Expansion* start = &climber.newton.line.there
+    cdef int size = climber.likelihood.size
+    climber.likelihood.evaluate(climber.origin, 2, start)
+    climber.likelihood.parameters.step_between(climber.origin, climber.parameters.value, limit.travel)
+    for i in range(size):
+        unit = climber.likelihood.reach[i] / LINK_REACH
+        if unit == INFINITY and fabs(start.value) < INFINITY:
+            unit = 1 / sqrt(fabs(start.hessian[i * size + i]))
+        unit = unit if 0 < unit < INFINITY else 1
+        limit.length[i] = max(fabs(limit.travel[i]), FLAT_UNITS * unit)
+
+
+cdef inline bint is_level_along(Climber climber, const Limit* limit, int index) noexcept nogil:
+    return fabs(climber.newton.here.gradient[index]) * limit.length[index] < FLAT_SLOPE
+
+
+cdef void free_idle_edges(Climber climber, const Limit* limit) noexcept nogil:
+    """A parameter that nothing presses against its edge may be as undetermined as any other."""
+    cdef Parameters* parameters = climber.parameters
+    for i in range(climber.likelihood.size):
+        if parameters.state[i] == ON_EDGE and has_own_edges(parameters.ranges[i]):
+            if is_level_along(climber, limit, i):
+                parameters.state[i], climber.likelihood.locked[i] = FREE, False
+
+
+cdef void hold_flat_coordinates(Climber climber, Limit* limit) noexcept nogil:
+    """Cholesky's method with pivoting takes out the most curved coordinate in turn. Those that are left are flat."""
+    cdef const Expansion* here = &climber.newton.here
+    cdef double* matrix = climber.newton.matrix
+    cdef bint* is_left = limit.is_flat
+    cdef int size = climber.likelihood.size, pivot = 0
+    cdef bint is_pressed
+    cdef double least = FLAT_CURVATURE * min(climber.likelihood.sample.size, 1), greatest
+    for i in range(size):
+        is_pressed = is_held(climber.likelihood, climber.parameters.value, i, here.gradient[i])
+        is_left[i] = not climber.likelihood.locked[i] and (not is_pressed or is_level_along(climber, limit, i))
+        for j in range(size):
+            matrix[i * size + j] = here.hessian[i * size + j] * limit.length[i] * limit.length[j]
+    while pivot >= 0:
+        pivot, greatest = -1, least
+        for i in range(size):
+            rounding = RELATIVE_NOISE * fabs(here.hessian[i * size + i]) * limit.length[i] * limit.length[i]
+            if is_left[i] and matrix[i * size + i] > max(greatest, rounding):
+                pivot, greatest = i, matrix[i * size + i]
+        if pivot >= 0:
+            is_left[pivot] = False
+            for i in range(size):
+                if is_left[i]:
+                    factor = matrix[i * size + pivot] / greatest
+                    simd.kernels.add_multiple(matrix + pivot * size, size, 0, -factor, matrix + i * size)
+    limit.dimension = 0
+    for i in range(size):
+        climber.likelihood.locked[i] = climber.likelihood.locked[i] or limit.is_flat[i]
+        limit.dimension += limit.is_flat[i]
+
+
+cdef void add_flat_step(Climber climber, int index, double length, double* step) noexcept nogil:
+    """Along one flat coordinate, with the free ones following it."""
+    cdef const bint* held = climber.newton.held
+    cdef int size = climber.likelihood.size
+    step[index] += length
+    for i in range(size):
+        for j in range(size):
+            if not (held[i] or held[j]):
+                step[i] -= climber.newton.inverse[i * size + j] * climber.newton.here.hessian[j * size + index] * length
+
+
+cdef void trace_flat_directions(Climber climber, Limit* limit) noexcept nogil:
+    """Sets `freedom` and `direction`, and leaves the latter in the climber's `step` too."""
+    cdef int size = climber.likelihood.size
+    memset(limit.freedom, 0, size * sizeof(double))
+    for index in range(size):
+        if limit.is_flat[index]:
+            memset(climber.step, 0, size * sizeof(double))
+            add_flat_step(climber, index, limit.length[index], climber.step)
+            climber.likelihood.parameters.changes_along(climber.step, limit.direction)
+            for i in range(size):
+                limit.freedom[i] = hypot(limit.freedom[i], limit.direction[i])
+    memset(climber.step, 0, size * sizeof(double))
+    for index in range(size):
+        if limit.is_flat[index]:
+            add_flat_step(climber, index, limit.travel[index], climber.step)
+    climber.likelihood.parameters.changes_along(climber.step, limit.direction)
+
+
+cdef double loss_along(Climber climber, double share) noexcept nogil:
+    """From that share of the climber's `step`. The point that it reaches is left in `trial`."""
+    cdef double* step = climber.newton.step
+    for i in range(climber.likelihood.size):
+        step[i] = share * climber.step[i]
+    return value_after(climber.likelihood, climber.parameters.value, step, climber.trial) - climber.newton.here.value
+
+
+cdef bint retreat(Climber climber) noexcept nogil:
+    """A long step can land on a plateau beyond a peak, where no slope is left to lead back. True if it had."""
+    cdef double left = 1, least_gain = LEAST_GAIN + noise_in(climber.likelihood, climber.newton.here.value)
+    while left > 1e-3:
+        left *= 0.6
+        if loss_along(climber, left - 1) < -least_gain:
+            memcpy(climber.parameters.value, climber.trial, climber.likelihood.size * sizeof(double))
+            return True
+    return False
+
+
+cdef bint has_run_off(Climber climber, const Limit* limit) noexcept nogil:
+    """Whether the plateau was reached by climbing it. On a ridge, going back is no worse than going on."""
+    cdef const Expansion* start = &climber.newton.line.there
+    cdef int size = climber.likelihood.size
+    cdef double far = FAR_TRAVEL * sqrt(climber.likelihood.sample.size)
+    if has_run_away(climber, STALLED_RUNAWAY_FACTOR):
+        return True
+    climber.likelihood.evaluate(climber.origin, 2, <Expansion*>start)
+    for i in range(size):
+        if fabs(climber.step[i]) * sqrt(fabs(start.hessian[i * size + i])) > far:
+            return True
+    return loss_along(climber, -1) > ONE_SIDED_RATIO * max(loss_along(climber, 1), CLEAR_LOSS)
+
+
+cdef Reason find_limit(Climber climber, Limit* limit) noexcept nogil:
+    """RAN_OFF or FLAT_RIDGE at a limit; MOVED if the climb must go on; or else NOTHING_FOUND."""
+    measure_travel(climber, limit)
+    free_idle_edges(climber, limit)
+    hold_flat_coordinates(climber, limit)
+    if limit.dimension == 0 or not climber.reach_stationary_point():
+        return NOTHING_FOUND
+    for index in range(climber.likelihood.size):
+        if limit.is_flat[index] and not is_level_along(climber, limit, index):
+            return NOTHING_FOUND
+    if not is_peak(climber):
+        return NOTHING_FOUND
+    trace_flat_directions(climber, limit)
+    if retreat(climber):
+        return MOVED
+    return RAN_OFF if has_run_off(climber, limit) else FLAT_RIDGE
+
+
+cdef void write_limit(Climber climber, const Limit* limit, Reason reason, double* record) noexcept nogil:
+    """Completes a record that has the last point. What runs off gets the edge that it runs to."""
+    cdef const Parameters* parameters = climber.parameters
+    cdef int size = climber.likelihood.size
+    cdef double* estimates = record + <int>ESTIMATES
+    cdef double* errors = errors_in(record, size)
+    cdef double* covariance = covariance_in(record, size)
+    for i in range(size):
+        if limit.is_flat[i]:
+            climber.newton.inverse[i * size + i] = 0
+    climber.likelihood.parameters.report_spread(climber.newton.inverse, errors, covariance)
+    for i in range(size):
+        if not (limit.is_flat[i] and errors[i] != errors[i] or limit.freedom[i] > FINITE_DRIFT * errors[i]):
+            continue
+        direction_in(record, size)[i] = limit.direction[i] if reason == RAN_OFF else 0
+        estimates[i] = errors[i] = NAN
+        if reason == RAN_OFF and limit.direction[i] != 0:
+            estimates[i] = parameters.high[i] if limit.direction[i] > 0 else parameters.low[i]
+        for j in range(size):
+            covariance[i * size + j] = covariance[j * size + i] = NAN
