@@ -77,7 +77,9 @@ def describe(records: Records) -> str:
 
 def _describe_limit(records: Records) -> str:
     labels, estimates, errors = records.estimands()
-    lost = {label: estimate for label, estimate, error in zip(labels, estimates, errors, strict=True) if np.isnan(error)}
+    lost = {
+        label: estimate for label, estimate, error in zip(labels, estimates, errors, strict=True) if np.isnan(error)
+    }
     running = [f"{label} runs off to {lost[label]:g}" for label in _moved(records) if not np.isnan(lost[label])]
     unknown = [label for label, estimate in lost.items() if np.isnan(estimate)]
     parts = [_list(running, "and")] if running else []
@@ -88,10 +90,6 @@ def _describe_limit(records: Records) -> str:
     elif running and records.samples.censored:
         parts.append("this happens when there are too few events")
     return ": " + "; ".join(parts)
-
-
-def _moved(records: Records) -> list[str]:
-    return [label for label, slot in records.layout.estimands.items() if records.direction[slot] != 0]
 
 
 def _describe_edges(records: Records) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +29,7 @@ ESTIMATES, ERRORS, POINT, DIRECTION, COVARIANCE = range(5)
 _REMARKS = {
     Remark.HIGHER_MAXIMUM: "the search met a higher maximum than the fit's; refit with a start near it",
     Remark.IN_PIECES: "a confidence set is in pieces, and the interval spans them all",
-    Remark.IRREGULAR: "an estimate at an end of the support does not follow the chi-squared law, so its results are NaN",
+    Remark.IRREGULAR: "the chi-squared law does not hold for an end of the support, so its results are NaN",
     Remark.UNRESOLVED: "a restricted fit failed, so some results are NaN",
 }
 
@@ -131,7 +131,7 @@ class Records(NamedTuple):
     def distribution(self, known: Mapping[str, Doubles]) -> Composed:
         """The fitted distribution of rows with these known columns. A batch's parameters are columns."""
         points = self.point if self.rows.ndim == 1 else self.point[:, None]
-        return cast("Composed", distribution_given(model_at(self.model, self.layout, points), known))
+        return distribution_given(model_at(self.model, self.layout, points), known)
 
     def revisit(self, action: Callable[[Fitted], int], fits_each: int) -> None:
         """Runs `action` natively over every sample, each of which takes about `fits_each` restricted fits."""

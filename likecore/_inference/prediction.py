@@ -10,7 +10,7 @@ from likecore._engine.records import Records
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._models.covariates.parts import column_label, offset_label
 from likecore._models.covariates.regression import columns_of, family_of, rows_of, varying_parts, with_columns
-from likecore._models.distribution import Distribution
+from likecore._models.kinds import Composed
 from likecore._models.model import Model
 
 _STILL = 1e-7  # of the longest travel. A row that has moved less has a finite predictor
@@ -33,7 +33,7 @@ def predict_mean(records: Records, model: Model) -> Value:
     return np.where(agree, mean, np.nan)[()]
 
 
-def predict_distribution(records: Records, model: Model) -> Distribution:
+def predict_distribution(records: Records, model: Model) -> Composed:
     """A parameter that has run off is as near its edge as makes no difference."""
     if _is_ordinary(records):
         return rows_of(model)
@@ -71,7 +71,7 @@ class _Limit:
                 labels = [column_label(each) for each in lost]
                 fitted = np.column_stack([likelihood.known[label] for label in labels])
                 new = np.stack(np.broadcast_arrays(*(columns_of(model)[label] for label in labels)), axis=-1)
-                slots = [records.layout.slots[each] for each in lost]
+                slots = np.array([records.layout.slots[each] for each in lost])
                 direction = records.direction[slots] * self._is_straight
                 self.sides[name] = _sides(fitted, direction, new)
                 self._strides[name] = float(abs(fitted @ direction).max()) or 1.0
@@ -80,7 +80,7 @@ class _Limit:
                 if (abs(_sides(fitted, direction, unknown)) == 1).any():
                     self.sides[name][self.sides[name] != 0] = np.nan
 
-    def rows(self, strides: int, guess: int) -> Distribution:
+    def rows(self, strides: int, guess: int) -> Composed:
         """One or two `strides` on from the last point. What is not determined goes to the side `guess`."""
         model, columns = self._with_scalars_moved(strides, guess), dict(columns_of(self._model))
         for name, sides in self.sides.items():

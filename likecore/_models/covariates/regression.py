@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
-from typing import Self, TypeVar
+from typing import Self, TypeVar, cast
 
 import numpy as np
 
@@ -189,9 +189,9 @@ def with_columns(model: _Model, columns: Mapping[str, Doubles]) -> _Model:
     return type(model)(model.model, model._parts, columns, values_of(model)) if isinstance(model, Regression) else model
 
 
-def rows_of(model: Model) -> Distribution:
+def rows_of(model: Model) -> Composed:
     """One distribution, whose parameters are arrays over any rows that the model has."""
-    return model._rows(model._columns) if isinstance(model, Regression) else as_distribution(model)
+    return model._rows(model._columns) if isinstance(model, Regression) else cast("Composed", as_distribution(model))
 
 
 def with_new_rows(
@@ -213,7 +213,7 @@ def with_fitted_rows(model: Model, columns: Mapping[str, Doubles]) -> Model:
     return with_columns(with_known(model, constants), {label: columns[label] for label in own})
 
 
-def distribution_given(model: Model, columns: Mapping[str, Doubles]) -> Distribution:
+def distribution_given(model: Model, columns: Mapping[str, Doubles]) -> Composed:
     return rows_of(with_fitted_rows(model, columns))
 
 

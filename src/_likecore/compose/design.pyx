@@ -132,7 +132,8 @@ cdef void pass_through_rows(
         for a in range(count):
             is_free = can_step(design, parameters, part.first + a)
             normal[a] = entry(design, sample.rows, part.first + a, row) if is_free else 0
-        lack, before = design.residual[row] - simd.kernels.dot(normal, steps, count), simd.kernels.dot(normal, normal, count)
+        lack = design.residual[row] - simd.kernels.dot(normal, steps, count)
+        before = simd.kernels.dot(normal, normal, count)
         for earlier in range(found):
             overlap = simd.kernels.dot(normal, design.room + earlier * count, count)
             simd.kernels.add_multiple(design.room + earlier * count, count, 0, -overlap, normal)

@@ -104,7 +104,8 @@ cdef void scatter(Likelihood likelihood, Family family, Guess* best, int attempt
 
 cdef void guess(Likelihood likelihood, const double* user_start, int attempt, double* room) noexcept nogil:
     """The first attempt tries few candidates, and each later one searches in another way. `room` is for two points."""
-    cdef Guess best = Guess(room, room + likelihood.size, 0, user_start, sizes_of(likelihood.family, &likelihood.sample))
+    cdef Sizes sizes = sizes_of(likelihood.family, &likelihood.sample)
+    cdef Guess best = Guess(room, room + likelihood.size, 0, user_start, sizes)
     if likelihood.family.has_covariates:
         search_candidates(likelihood, likelihood.family.inner, &best, attempt)
     else:

@@ -16,6 +16,9 @@ cdef enum Profile:
     INFINITE_AT_END  # of the support, where the density has a pole
 
 
+cdef double LONGEST_STEP = 1e150
+
+
 cdef enum:
     MOST_KINKED_PARAMETERS = 20  # with more, a simplex stalls too easily to be believed
 
@@ -33,14 +36,14 @@ cdef inline double bend_over(Climber climber, int index, double length) noexcept
 
 
 cdef inline double least_step(Climber climber, int index) noexcept nogil:
-    return max(64 * climber.likelihood.resolution(climber.parameters.value, index), 1e-150)
+    return max(64 * climber.likelihood.resolution(climber.parameters.value, index), 1 / LONGEST_STEP)
 
 
 cdef Profile profile_of(Climber climber, int index, double* visible) noexcept nogil:
     """Second differences grow with the square of the step, unless there is a kink. `visible` is where they show."""
     cdef double length = least_step(climber, index), bend = 0
     cdef double least = KINK_MARGIN * noise_in(climber.likelihood, climber.newton.here.value)
-    while not fabs(bend) > least and length < 1e150:
+    while not fabs(bend) > least and length < LONGEST_STEP:
         length *= 8
         bend = bend_over(climber, index, length)
     visible[0] = length
@@ -57,7 +60,7 @@ cdef double level_extent(Climber climber, int index, double sign) noexcept nogil
     cdef double inside = 0, outside = least_step(climber, index)
     while fabs(loss_from(climber, index, sign * outside)) <= noise:
         inside, outside = outside, 8 * outside
-        if outside > min(1e150, FLAT_UNITS * climber.likelihood.reach[index]):
+        if outside > min(LONGEST_STEP, FLAT_UNITS * climber.likelihood.reach[index]):
             return INFINITY
     for _ in range(50):
         middle = (inside + outside) / 2
@@ -85,6 +88,15 @@ cdef bint centre_between_kinks(Climber climber, int index) noexcept nogil:
     return True
 
 
+cdef double clear_step(Climber climber, int index, double length) noexcept nogil:
+    """From `length` up, the first that changes the likelihood clearly on both sides."""
+    while length < LONGEST_STEP:
+        if min(fabs(loss_from(climber, index, length)), fabs(loss_from(climber, index, -length))) > 0.01:
+            return length
+        length *= 4
+    return 1
+
+
 cdef Reason look_for_kinks(Climber climber) noexcept nogil:
     """SPIKE, PEAK_ON_EDGE if there may be a kink, or else NOTHING_FOUND. Sizes the simplex on the way."""
     cdef Reason found = NOTHING_FOUND
@@ -95,11 +107,9 @@ cdef Reason look_for_kinks(Climber climber) noexcept nogil:
         profile = profile_of(climber, i, &visible)
         if profile == INFINITE_AT_END:
             return SPIKE
-        if profile == KINKED or (is_straight(climber, i) and visible < 1e150):
+        if profile == KINKED or (is_straight(climber, i) and visible < LONGEST_STEP):
             found = PEAK_ON_EDGE
-        while visible < 1e150 and min(fabs(loss_from(climber, i, visible)), fabs(loss_from(climber, i, -visible))) < 0.01:
-            visible *= 4
-        climber.simplex.spread[i] = visible if visible < 1e150 else 1
+        climber.simplex.spread[i] = clear_step(climber, i, visible)
     return found
 
 
