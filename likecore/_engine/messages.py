@@ -76,12 +76,13 @@ def describe(records: Records) -> str:
 
 
 def _describe_limit(records: Records) -> str:
-    labels, estimates, errors = records.estimands()
-    lost = {
-        label: estimate for label, estimate, error in zip(labels, estimates, errors, strict=True) if np.isnan(error)
-    }
-    running = [f"{label} runs off to {lost[label]:g}" for label in _moved(records) if not np.isnan(lost[label])]
-    unknown = [label for label, estimate in lost.items() if np.isnan(estimate)]
+    labels, estimates = records.layout.estimands, records.estimates
+    unknown = [label for label, slot in labels.items() if np.isnan(estimates[slot])]
+    running = [
+        f"{label} runs off to {estimates[slot]:g}"
+        for label, slot in labels.items()
+        if records.direction[slot] != 0 and label not in unknown
+    ]
     parts = [_list(running, "and")] if running else []
     if unknown:
         parts.append(f"these data cannot identify {_list(unknown, 'or')}")
