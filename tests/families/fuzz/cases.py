@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, logit
 
-from tests.families.fuzz import draws
+from tests.families.fuzz import draws, limits
 from tests.families.fuzz.coordinates import real, spread
 from tests.families.fuzz.draws import decades, usual_or_extreme
 from tests.support.exact import mp
@@ -26,6 +26,7 @@ class RandomData:
     coordinates: Callable  # where the rival optimiser starts, from one sample's columns
     in_doubles: Callable | None = None  # the log-density of each row, for its climbs; by default the slower twin's
     in_mpmath: Callable | None = None  # that of one row, to judge them; by default the entry's
+    limit: Callable = limits.unbounded  # of one sample that has no maximum
     is_spike: Callable = lambda x, **point: False
     more_starts: Callable = lambda x: []
     variants: Sequence = ()  # from `fixing`, `censored` and `regression`
@@ -41,31 +42,32 @@ class RandomData:
         return [self, *(vary(self) for vary in self.variants)]
 
 
-def fixing(allowed, **choosers):
+def fixing(allowed, limit=limits.unbounded, **choosers):
     """Each of those parameters is fixed at a value that is chosen for the block."""
 
     def fix(rng, x):
         return {name: choose(rng, x) for name, choose in choosers.items()}
 
     return lambda case: replace(
-        case, name="-".join([case.name, *choosers]), allowed=allowed, fix=fix, share=case.share / 10
+        case, name="-".join([case.name, *choosers]), allowed=allowed, limit=limit, fix=fix, share=case.share / 10
     )
 
 
-def censored(allowed, log_sf, exact_log_sf):
+def censored(allowed, log_sf, exact_log_sf, limit):
     """On the right, where the column `event` is 0."""
     return lambda case: replace(
         case,
         name=f"Censored-{case.name}",
         draw=draws.lifetimes,
         allowed=allowed,
+        limit=limit,
         in_doubles=lambda x, event, **point: np.where(event, case.in_doubles(x, **point), log_sf(x, **point)),
         in_mpmath=lambda x, event, **point: (case.in_mpmath if event else exact_log_sf)(x, **point),
         share=COMPOSED_SHARE,
     )
 
 
-def regression(draw, allowed, name, link, **fixed):
+def regression(draw, allowed, name, link, limit=limits.unbounded, **fixed):
     """The parameter `name` follows a line in the column `z`."""
     forward, inverse, exact_inverse = LINKS[link]
     intercept, slope = f"{name}.0", f"{name}.1"
@@ -88,6 +90,7 @@ def regression(draw, allowed, name, link, **fixed):
         lambda x, z: with_the_line(case.coordinates(x), x, z),
         on_the_line(case.in_doubles, inverse),
         on_the_line(case.in_mpmath, exact_inverse),
+        limit,
         share=COMPOSED_SHARE,
         model=case.model,
         name=f"regression-{case.name}",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import likecore as lc
-from tests.families.fuzz import rival, theory
+from tests.families.fuzz import limits, rival, theory
 
 
 class Fault(NamedTuple):
@@ -58,9 +58,14 @@ def examine(case, columns, fixed, challenges, rng):
         expected = " or ".join(status for bit, status in enumerate(theory.STATUSES) if allowed[index] >> bit & 1)
         faults.append(Fault(f"{fits[index].status}, not {expected}", fits[index].message, sample(index) | fixed))
     numbers_missing = (bits == theory.INTERIOR) & ~all_finite([*fits.params.values(), *fits.se.values()])
-    for index in np.flatnonzero(numbers_missing | (np.isfinite(fits.loglik) != exists)):
+    for index in np.flatnonzero(numbers_missing | ((np.isfinite(fits.loglik) != exists) & (bits != theory.NONE))):
         fit = fits[index]
         faults.append(Fault(f"not what {fit.status} promises", f"{fit.params}, se {fit.se}", sample(index) | fixed))
+    for index in np.flatnonzero(bits & allowed == theory.NONE):
+        fit, limit = fits[index], case.limit(**sample(index), **fixed)
+        if problem := limits.fault_in(fit, limit):
+            detail = f"{fit.loglik} at {fit.params} ({fit.reason}), for {limit}"
+            faults.append(Fault(problem, detail, sample(index) | fixed))
     for index in np.flatnonzero(exists & (bits & allowed > 0) & (allowed & theory.COARSE == 0))[:challenges]:
         counts["challenged"] += 1
         fit = fits[index]

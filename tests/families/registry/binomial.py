@@ -6,7 +6,7 @@ from scipy import special, stats
 import likecore as lc
 from tests.families.accuracy.regions import FAR, Region, count
 from tests.families.entry import Family
-from tests.families.fuzz import draws, theory
+from tests.families.fuzz import draws, limits, theory
 from tests.families.fuzz.cases import RandomData, regression
 from tests.families.fuzz.coordinates import chance
 from tests.families.fuzz.theory import EDGE, INTERIOR, NONE
@@ -44,6 +44,19 @@ def statuses_on_a_line(x, z, **_):
     return np.where((low_one < high_zero) & (low_zero < high_one), INTERIOR, NONE)
 
 
+def limit_on_a_line(x, z, **_):
+    """Only rows at a value of the covariate that has both outcomes are left uncertain."""
+    if np.ptp(x) == 0:
+        return limits.all_one_way("p", z, 2 * x[0] - 1)
+    side = 1 if z[x == 0].max() <= z[x == 1].min() else -1
+    low, high = z[x == (side < 0)].max(), z[x == (side > 0)].min()
+    if low < high:
+        return limits.across_a_gap("p", low, high, side)
+    tied = x[z == low]
+    loglik = stats.bernoulli.logpmf(tied, tied.mean()).sum()
+    return limits.about_a_pivot("p", low, side, special.logit(tied.mean()), loglik)
+
+
 FAMILY = Family(
     lc.Binomial,
     log_density,
@@ -76,6 +89,6 @@ FAMILY = Family(
         statuses,
         coordinates,
         in_doubles,
-        variants=[regression(draws.bits_on_a_line, statuses_on_a_line, "p", "logit", trials=1)],
+        variants=[regression(draws.bits_on_a_line, statuses_on_a_line, "p", "logit", limit_on_a_line, trials=1)],
     ),
 )

@@ -8,7 +8,7 @@ from scipy import stats
 import likecore as lc
 from tests.families.accuracy.regions import FAR, LARGE_LOGS, MODERATE, UNITS, Region
 from tests.families.entry import Family
-from tests.families.fuzz import draws, theory
+from tests.families.fuzz import draws, limits, theory
 from tests.families.fuzz.cases import RandomData, censored
 from tests.families.fuzz.coordinates import positive
 from tests.families.fuzz.theory import INTERIOR, NONE
@@ -49,6 +49,6 @@ FAMILY = Family(
         partial(theory.unless_all_at, value=0),
         lambda x, **_: {"scale": positive(x.max())},
         lambda x, scale: -x / scale - np.log(scale),
-        variants=[censored(statuses_if_censored, weibull.log_sf, weibull.log_sf)],
+        variants=[censored(statuses_if_censored, weibull.log_sf, weibull.log_sf, limits.if_no_events(scale=[np.inf]))],
     ),
 )

@@ -7,7 +7,7 @@ import likecore as lc
 from tests.families.accuracy.regions import FAR, LARGE_LOGS, MODERATE, Region, bounded_exp
 from tests.families.conformance.nodes import TAIL, gauss_legendre
 from tests.families.entry import Family
-from tests.families.fuzz import cases, draws, theory
+from tests.families.fuzz import cases, draws, limits, theory
 from tests.families.fuzz.cases import RandomData, censored, fixing
 from tests.families.fuzz.coordinates import positive
 from tests.families.fuzz.theory import COARSE, EDGE, EXISTS, INTERIOR, NONE, UNREPRESENTABLE
@@ -164,6 +164,7 @@ FAMILY = Family(
                 theory.to_eleven_digits(censored_statuses),
                 log_sf,
                 lambda x, shape, rate: -cumulative_hazard(x, shape, rate),
+                limits.if_no_events(shape=[np.nan], rate=[0, np.nan]),
             ),
         ],
     ),

@@ -6,7 +6,7 @@ from scipy import special, stats
 import likecore as lc
 from tests.families.accuracy.regions import LARGE_LOGS, Region, bounded_exp
 from tests.families.entry import Family
-from tests.families.fuzz import cases, draws, theory
+from tests.families.fuzz import cases, draws, limits, theory
 from tests.families.fuzz.cases import RandomData, censored, fixing
 from tests.families.fuzz.coordinates import location_and_scale
 from tests.families.registry import normal
@@ -64,6 +64,7 @@ FAMILY = Family(
                 theory.censored_shape_and_scale,
                 lambda x, mu, sigma: special.log_ndtr((mu - np.log(x)) / sigma),
                 lambda x, mu, sigma: mp.log(mp.ncdf((mu - mp.log(x)) / sigma)),
+                limits.if_no_events(mu=[np.inf, np.nan], sigma=[np.nan]),  # or mu stays, and sigma shrinks
             ),
         ],
     ),

@@ -1,20 +1,21 @@
 """The negative binomial distribution."""
 
+from collections import Counter
 from functools import partial
 
 import numpy as np
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 import likecore as lc
 from tests.families.accuracy.regions import FAR, Region, count
 from tests.families.entry import Family
-from tests.families.fuzz import cases, draws, theory
+from tests.families.fuzz import cases, draws, limits, theory
 from tests.families.fuzz.cases import RandomData, fixing, regression
 from tests.families.fuzz.coordinates import positive
 from tests.families.fuzz.theory import EDGE, EXISTS, INTERIOR, NONE
 from tests.families.registry import poisson
 from tests.support import exact_tails as tails
-from tests.support.exact import log_gamma, log_rising, mp, xlogy
+from tests.support.exact import log_gamma, log_rising, mp, precise, xlogy
 
 
 def log_density(x, mu, dispersion):
@@ -58,6 +59,30 @@ def statuses_at_known_mean(x, mu):
     return theory.first_of((~x.any(axis=1), NONE), (rises_from_edge, INTERIOR), otherwise=EXISTS)
 
 
+def limit_at_known_mean(x, mu):
+    return limits.Limit(0.0, {"dispersion": [np.inf]})
+
+
+def best_fit(x):
+    """The estimate of `mu` is the mean, and the dispersion's profile has one peak."""
+    if statuses(x[None]) == EDGE:
+        return poisson.best_fit(x)[0], {"dispersion": 0}
+    mean, table = mp.fsum(precise(x)) / len(x), Counter(precise(x))
+
+    def loss(log_dispersion):
+        return -float(mp.fsum(times * log_density(each, mean, mp.exp(log_dispersion)) for each, times in table.items()))
+
+    found = optimize.minimize_scalar(loss, bounds=(-40, 20), options={"xatol": 1e-7})
+    return -found.fun, {"dispersion": np.exp(found.x)}
+
+
+def limit_on_a_line(x, z):
+    limit = poisson.limit_on_a_line(x, z, best_fit)
+    if not x.any():  # a dispersion that runs off makes 0 certain as well, at any mean
+        limit.runs["mu.0"].append(np.nan)
+    return limit
+
+
 FAMILY = Family(
     lc.NegativeBinomial,
     log_density,
@@ -94,9 +119,15 @@ FAMILY = Family(
         lambda x, **_: {"mu": positive(x.mean()), "dispersion": positive(0.3, least=1e-40)},
         in_doubles,
         variants=[
-            fixing(statuses_at_known_mean, mu=cases.a_size),
+            fixing(statuses_at_known_mean, limit_at_known_mean, mu=cases.a_size),
             fixing(poisson.statuses, dispersion=lambda rng, x: 1 / cases.a_shape(rng, x)),
-            regression(draws.counts_on_a_line, partial(poisson.statuses_on_a_line, exists=EXISTS), "mu", "log"),
+            regression(
+                draws.counts_on_a_line,
+                partial(poisson.statuses_on_a_line, exists=EXISTS),
+                "mu",
+                "log",
+                limit_on_a_line,
+            ),
         ],
     ),
 )

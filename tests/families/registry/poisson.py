@@ -6,12 +6,12 @@ from scipy import special, stats
 import likecore as lc
 from tests.families.accuracy.regions import FAR, Region, count
 from tests.families.entry import Family
-from tests.families.fuzz import draws, theory
+from tests.families.fuzz import draws, limits, theory
 from tests.families.fuzz.cases import RandomData, regression
 from tests.families.fuzz.coordinates import positive
 from tests.families.fuzz.theory import EDGE, INTERIOR, NONE
 from tests.support import exact_tails as tails
-from tests.support.exact import log_gamma, xlogy
+from tests.support.exact import log_gamma, mp, precise, xlogy
 
 
 def log_density(x, mu):
@@ -38,6 +38,20 @@ def statuses_on_a_line(x, z, exists=INTERIOR):
     """The slope runs away if every positive count is at one end of the covariate."""
     low, high = theory.span_where(x > 0, z)
     return np.where((high > z.min(axis=1)) & (low < z.max(axis=1)), exists, NONE)
+
+
+def best_fit(x):
+    mean = mp.fsum(precise(x)) / len(x)
+    return float(mp.fsum(log_density(each, mean) for each in precise(x))), {}
+
+
+def limit_on_a_line(x, z, best_fit=best_fit):
+    """The rows at the end that has the positive counts keep their mean, and all others' means run to 0."""
+    if not x.any():
+        return limits.all_one_way("mu", z, -1)
+    end = z[x > 0][0]
+    loglik, others = best_fit(x[z == end])
+    return limits.about_a_pivot("mu", end, 1 if end == z.max() else -1, np.log(x[z == end].mean()), loglik, **others)
 
 
 FAMILY = Family(
@@ -67,6 +81,6 @@ FAMILY = Family(
         statuses,
         coordinates,
         in_doubles,
-        variants=[regression(draws.counts_on_a_line, statuses_on_a_line, "mu", "log")],
+        variants=[regression(draws.counts_on_a_line, statuses_on_a_line, "mu", "log", limit_on_a_line)],
     ),
 )

@@ -1,10 +1,11 @@
 """The normal distribution between two ends. On random data, they are 0 and infinity."""
 
+import numpy as np
 from scipy import special, stats
 
 import likecore as lc
 from tests.families.entry import Family
-from tests.families.fuzz import draws, theory
+from tests.families.fuzz import draws, limits, theory
 from tests.families.fuzz.cases import COMPOSED_SHARE, RandomData
 from tests.families.fuzz.coordinates import location_and_scale
 from tests.families.fuzz.theory import INTERIOR, NONE, UNREPRESENTABLE
@@ -44,6 +45,12 @@ def statuses(x):
     )
 
 
+def limit(x):
+    if x.std() >= 0.99 * x.mean():
+        return limits.Limit(-len(x) * (np.log(x.mean()) + 1), {"mu": [-np.inf], "sigma": [np.inf]})
+    return None
+
+
 FAMILY = Family(
     lambda low, high, **point: lc.Truncated(lc.Normal(**point), low, high),
     log_density,
@@ -59,6 +66,7 @@ FAMILY = Family(
         location_and_scale,
         lambda x, mu, sigma: normal.in_doubles(x, mu, sigma) - special.log_ndtr(mu / sigma),
         in_mpmath=lambda x, mu, sigma: normal.log_density(x, mu, sigma) - mp.log(mp.ncdf(mu / sigma)),
+        limit=limit,
         share=COMPOSED_SHARE,
         model=lambda: lc.Truncated(lc.Normal(), low=0),
     ),

@@ -6,7 +6,7 @@ from scipy import stats
 import likecore as lc
 from tests.families.accuracy.regions import FAR, LARGE_LOGS, MODERATE, UNITS, Region, bounded_exp
 from tests.families.entry import Family
-from tests.families.fuzz import cases, draws, theory
+from tests.families.fuzz import cases, draws, limits, theory
 from tests.families.fuzz.cases import RandomData, censored, fixing, regression
 from tests.families.fuzz.coordinates import shape_and_scale
 from tests.support import exact_tails as tails
@@ -68,7 +68,13 @@ FAMILY = Family(
         variants=[
             fixing(theory.always, shape=cases.a_shape),
             fixing(lambda x, scale: theory.unless_all_at(x, scale), scale=cases.a_size),
-            censored(theory.censored_shape_and_scale, log_sf, log_sf),
+            # Any scale beyond the last time will do as well, if the shape runs off instead.
+            censored(
+                theory.censored_shape_and_scale,
+                log_sf,
+                log_sf,
+                limits.if_no_events(shape=[np.nan], scale=[np.inf, np.nan]),
+            ),
             regression(draws.positives_on_a_line, lambda x, z: theory.unless_on_a_line(np.log(x), z), "scale", "log"),
         ],
     ),
