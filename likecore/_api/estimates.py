@@ -65,8 +65,12 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
 
     @property
     def n_params(self) -> int:
-        """The number of independent free parameters."""
-        return self._records.layout.dimension
+        """The number of independent free parameters, without those coefficients that have no data.
+
+        In a batch it is the most of any sample, while `aic` and `bic` count each sample's own.
+        """
+        counts = self._records.dimensions
+        return int(counts.max()) if counts.size else self._records.layout.dimension
 
     def confint(
         self,

@@ -122,7 +122,7 @@ def summarize_fit(records: Records, level: float, method: IntervalMethod) -> Sum
     parts: list[str | Table] = [_summary_heading(records, f"{records.status} ({describe(records)})")]
     if records.has_height:
         percent = f"{100 * float(level):.12g}%"
-        notes = [f"{_criteria(records)} ({display.plural(records.layout.dimension, 'free parameter')})"]
+        notes = [f"{_criteria(records)} ({display.plural(int(records.dimensions), 'free parameter')})"]
         if labels:
             rows = [
                 [label, *_rounded([estimate, error, low, high], error if error > 0 else (high - low) / 2)]

@@ -15,9 +15,11 @@ from likecore._base.checks import warn
 from likecore._base.frozen import read_only
 from likecore._base.parallel import Stop, Threads
 from likecore._base.status import FIRST_FAILURE, REASONS, STATUSES, FitWarning, Reason, Status
-from likecore._base.types import Doubles, Indices, Mask
+from likecore._base.types import Doubles, Indices, Integers, Mask
 from likecore._engine.samples import Samples, run_batch
-from likecore._models.covariates.regression import distribution_given, varying_parts
+from likecore._models.covariates.parts import column_label
+from likecore._models.covariates.rank import independent_columns
+from likecore._models.covariates.regression import distribution_given, free_coefficients, varying_parts
 from likecore._models.kinds import Composed
 from likecore._models.layout import Layout
 from likecore._models.model import Model, model_at, with_known
@@ -62,13 +64,26 @@ class Records(NamedTuple):
         return ~np.isnan(self.loglik)
 
     @property
+    def dimensions(self) -> Integers:
+        """The number of independent free parameters. A coefficient whose column adds nothing in a sample is none."""
+        counts = np.full(self.rows.shape[:-1], self.layout.dimension)
+        for names in free_coefficients(self.model):
+            slots = np.array([self.layout.slots[name] for name in names])
+            has_gap = np.isnan(self.estimates[..., slots]).any(axis=-1)
+            for index in np.flatnonzero(has_gap & self.has_height).tolist():
+                sample = self.samples.one(index) if counts.ndim else self.samples
+                columns = [np.broadcast_to(sample.known[column_label(name)], sample.rows) for name in names]
+                counts.flat[index] -= np.count_nonzero(~independent_columns(np.array(columns)[:, sample.used()]))
+        return counts
+
+    @property
     def aic(self) -> Doubles:
-        return 2 * self.layout.dimension - 2 * self.loglik
+        return 2 * self.dimensions - 2 * self.loglik
 
     @property
     def bic(self) -> Doubles:
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.asarray(self.layout.dimension * np.log(self.nobs) - 2 * self.loglik)
+            return np.asarray(self.dimensions * np.log(self.nobs) - 2 * self.loglik)
 
     @property
     def estimates(self) -> Doubles:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
 from operator import length_hint
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,13 @@ _MOST_REMEMBERED_ROWS = 1000
 _FILTERS = threading.RLock()
 
 
+class Term(NamedTuple):
+    """The labels of what a column of the design is the product of."""
+
+    factors: frozenset[str]
+    numeric: frozenset[str]
+
+
 @dataclass(frozen=True, eq=False)
 class FittedFormula:
     """A formula with the levels, transforms and dtypes that it learnt from the data of a fit."""
@@ -40,6 +48,13 @@ class FittedFormula:
     spec: Formulaic
     factors: tuple[Factor, ...]
     dtypes: Mapping[str, Data]  # of its variables
+
+    def terms(self) -> list[Term]:
+        """Of each column."""
+        factors = frozenset(each.label for each in self.factors if each.levels is not None)
+        numeric = frozenset(each.label for each in self.factors) - factors
+        used = [{each.expr for each in term.factors} for term, _, columns in self.spec.structure for _ in columns]
+        return [Term(factors & labels, numeric & labels) for labels in used]
 
     def apply(self, data: Frame) -> Doubles:
         if data is None:

@@ -10,7 +10,7 @@ from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.same_data import have_same_trials, one_sums_the_other, require_same_data
 from likecore._models.composed.mixture import components_of, weights_of
 from likecore._models.covariates.parts import EXPOSURE, Part, column_label, offset_label
-from likecore._models.covariates.rank import spans
+from likecore._models.covariates.rank import independent_columns, spans
 from likecore._models.covariates.regression import family_of, varying_parts
 from likecore._models.domains import Link
 from likecore._models.model import Model, without_constants
@@ -164,6 +164,7 @@ def _predictor(fit: SampleLikelihood, family: Model, name: str, rows: int) -> _P
             shift += fixed * known[column_label(coefficient)]
     shift += known.get(offset_label(name), 0)
     design, exposure = np.reshape(columns, (-1, rows)), 1 if part.exposure is None else known[EXPOSURE]
+    design = design[independent_columns(design)]  # an empty cell adds no degree of freedom
     if parameter.link is Link.IDENTITY:
         return _Predictor(shift * exposure, design * exposure)
     if parameter.domain.low == 0:

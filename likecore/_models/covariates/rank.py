@@ -1,32 +1,71 @@
 """Finds the columns of a design that depend on others."""
 
+from collections.abc import Iterator, Sequence
+from itertools import compress
+
 import numpy as np
 
-from likecore._base.types import Doubles
+from likecore._base.types import Doubles, Mask
+from likecore._data.formulas.fitted import Term
 
 _DEPENDENT = 2e-12  # of a column's length; the core gives up at half this
+_NO_SHARE = 1e-7
 
 
-def require_full_rank(labels: list[str], design: Doubles) -> None:
-    """Names the first column that is out of range, or depends on earlier ones. `design` has a row for each."""
+def require_full_rank(labels: list[str], design: Doubles, terms: Sequence[Term] = ()) -> None:
+    """Names the first column that is out of range, or depends on earlier ones. `design` has a row for each.
+
+    A column of zeros passes, and so does what an empty cell does to a formula's `terms`: the fit leaves those NaN.
+    """
     for label, peak in zip(labels, abs(design).max(axis=1, initial=0), strict=True):
         if peak > 1e70 or 0 < peak < 1e-70:
             raise ValueError(f"the largest magnitude of {label} is not between 1e-70 and 1e70; change its units")
-    triangle = np.asarray(np.linalg.qr(_unit_columns(design), mode="r"))
-    for place, label in enumerate(labels):
-        if place >= len(triangle):
+    for count, (place, shares) in enumerate(_dependencies(design)):
+        others = abs(shares) > _NO_SHARE
+        if not others.any() or (terms and _is_from_empty_cell(design, terms, place, shares)):
+            continue
+        if place - count == design.shape[1]:
             raise ValueError(f"{len(labels)} coefficients cannot be estimated from {design.shape[1]} rows")
-        if abs(triangle[place, place]) <= _DEPENDENT:
-            shares = np.linalg.solve(triangle[:place, :place], triangle[:place, place])
-            others = [labels[index] for index in np.flatnonzero(abs(shares) > 1e-7)]
-            cause = f"a linear combination of {', '.join(others)}" if others else "0 in every row"
-            raise ValueError(f"the design's columns are collinear: {label} is {cause}")
+        cause = f"{labels[place]} is a linear combination of {', '.join(compress(labels, others))}"
+        raise ValueError(f"the design's columns are collinear: {cause}")
+
+
+def independent_columns(design: Doubles) -> Mask:
+    """Which do not depend on earlier ones."""
+    independent = np.ones(len(design), dtype=bool)
+    independent[[place for place, _ in _dependencies(design)]] = False
+    return independent
 
 
 def spans(design: Doubles, vectors: Doubles) -> bool:
     """Whether each row of `vectors` is a combination of the rows of `design`, which are independent."""
     basis, targets = np.linalg.qr(_unit_columns(design))[0], _unit_columns(vectors)
     return bool((np.linalg.norm(targets - basis @ (basis.T @ targets), axis=0) < 1e-9).all())
+
+
+def _dependencies(design: Doubles) -> Iterator[tuple[int, Doubles]]:
+    """Each column that depends on earlier ones, with the share of every column in it, all scaled to length 1."""
+    triangle = np.asarray(np.linalg.qr(_unit_columns(design), mode="r"))
+    # Gram-Schmidt on the triangle, which can step over a column. `recipes` makes `basis` from the columns.
+    basis, recipes, found = np.zeros(triangle.T.shape), np.zeros((len(design), len(design))), 0
+    for place, column in enumerate(triangle.T):
+        overlaps = basis[:found] @ column
+        overlaps += basis[:found] @ (column - overlaps @ basis[:found])  # a second pass takes out the first's rounding
+        rest, shares = column - overlaps @ basis[:found], overlaps @ recipes[:found]
+        if (length := np.linalg.norm(rest)) <= _DEPENDENT:
+            yield place, shares
+        else:
+            basis[found], recipes[found] = rest / length, -shares / length
+            recipes[found, place] = 1 / length
+            found += 1
+
+
+def _is_from_empty_cell(design: Doubles, terms: Sequence[Term], place: int, shares: Doubles) -> bool:
+    """An interaction of factors is independent of its margins unless a cell is empty. It is then a signed sum."""
+    own, others = terms[place], abs(shares) > _NO_SHARE
+    are_margins = all(each.numeric == own.numeric and each.factors <= own.factors for each in compress(terms, others))
+    weights = shares[others] * np.linalg.norm(design[place]) / np.linalg.norm(design[others], axis=1)
+    return len(own.factors) > 1 and are_margins and np.allclose(abs(weights), 1)
 
 
 def _unit_columns(design: Doubles) -> Doubles:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
+from itertools import compress
 from typing import Self, TypeVar, cast
 
 import numpy as np
@@ -220,10 +221,18 @@ def distribution_given(model: Model, columns: Mapping[str, Doubles]) -> Composed
 def require_identified(model: Model, columns: Mapping[str, Doubles], rows: Mask | slice) -> None:
     """Refuses free coefficients whose columns are collinear over these rows."""
     for name, part in varying_parts(model).items():
-        free = [each for each in part.coefficients(name) if values_of(model)[each] is None]
+        is_free = [values_of(model)[each] is None for each in part.coefficients(name)]
+        free = list(compress(part.coefficients(name), is_free))
         design = np.array([columns[column_label(each)] for each in free])
         if design.ndim == 2:  # or else there is none, or each sample has its own
-            require_full_rank(free, design[:, rows])
+            terms = part.terms.fitted.terms() if part.terms and part.terms.fitted else []
+            require_full_rank(free, design[:, rows], list(compress(terms, is_free)))
+
+
+def free_coefficients(model: Model) -> list[list[str]]:
+    """Of each parameter that has any."""
+    groups = (part.coefficients(name) for name, part in varying_parts(model).items())
+    return [free for group in groups if (free := [each for each in group if values_of(model)[each] is None])]
 
 
 def require_family(model: object) -> None:
