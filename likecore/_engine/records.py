@@ -1,6 +1,6 @@
 """Fits as the core records them, with what is needed to interpret and continue them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -65,15 +65,19 @@ class Records(NamedTuple):
 
     @property
     def dimensions(self) -> Integers:
-        """The number of independent free parameters. A coefficient whose column adds nothing in a sample is none."""
-        counts = np.full(self.rows.shape[:-1], self.layout.dimension)
-        for names in free_coefficients(self.model):
-            slots = np.array([self.layout.slots[name] for name in names])
-            has_gap = np.isnan(self.estimates[..., slots]).any(axis=-1)
+        """The number of independent free parameters."""
+        return np.asarray(self.layout.dimension - self.count_redundant())
+
+    def count_redundant(self, held: Collection[int] = ()) -> Integers:
+        """The free coefficients, but for those in the slots `held`, whose columns add nothing in a sample's rows."""
+        counts, slots = np.zeros(self.rows.shape[:-1], dtype=np.int64), self.layout.slots
+        for free in free_coefficients(self.model):
+            names = [name for name in free if slots[name] not in held]
+            has_gap = np.isnan(self.estimates[..., np.array([slots[name] for name in names], np.intp)]).any(axis=-1)
             for index in np.flatnonzero(has_gap & self.has_height).tolist():
                 sample = self.samples.one(index) if counts.ndim else self.samples
                 columns = [np.broadcast_to(sample.known[column_label(name)], sample.rows) for name in names]
-                counts.flat[index] -= np.count_nonzero(~independent_columns(np.array(columns)[:, sample.used()]))
+                counts.flat[index] += np.count_nonzero(~independent_columns(np.array(columns)[:, sample.used()]))
         return counts
 
     @property

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import likecore as lc
 
@@ -25,6 +26,8 @@ def test_it_is_no_parameter():
     fit = poisson("a * b")
     assert (fit.n_params, fit.aic) == pytest.approx((3, poisson("a + b").aic))
     assert lc.lr_test(poisson("a"), fit).df == 1
+    joint = fit.test(**{"mu.b[T.q]": 0, "mu.a[T.v]:b[T.q]": 0})
+    assert (joint.df, joint.pvalue) == pytest.approx((1, stats.chi2.sf(8 * np.log(1 / 2) + 24 * np.log(3 / 2), 1)))
 
 
 def test_the_empty_cell_is_not_predicted():
@@ -37,6 +40,7 @@ def test_a_level_that_one_group_lacks():
     assert fits.params["mu.b[T.q]"] == pytest.approx([np.log(3), np.nan], nan_ok=True)
     assert fits.aic + 2 * fits.loglik == pytest.approx([4, 2])
     assert [fits.n_params, fits[0].n_params, fits[1].n_params] == [2, 2, 1]
+    assert fits.test(**{"mu.Intercept": 0, "mu.b[T.q]": 0}).df.tolist() == [2, 1]
 
 
 def test_a_group_that_lacks_the_reference_level():

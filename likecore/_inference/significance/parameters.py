@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from _likecore.inference.profiler import Method
 from likecore._base import display
 from likecore._base.checks import require_choice
-from likecore._base.types import Doubles, Value
+from likecore._base.types import Doubles, Integers, Value
 from likecore._engine.fitting import require_information
 from likecore._engine.records import Records
 from likecore._inference.sample_likelihood import SHARE_ROUNDING
@@ -46,7 +46,16 @@ def run_test(records: Records, method: str, null_values: Mapping[str, ArrayLike]
         kind = Method.PROFILE if method == "lr" else Method.SCORE
         records.revisit(lambda fitted: fitted.statistics(kind, null, statistic), 1 if method == "lr" else 50)
     hypothesis = ", ".join(f"{name} = {display.brief(value)}" for name, value in null_values.items())
-    return against_chi_squared(f"{_NAMES[method]} test of {hypothesis}", statistic, len(varying), len(regular))
+    return against_chi_squared(
+        f"{_NAMES[method]} test of {hypothesis}", statistic, _degrees(records, varying), len(regular)
+    )
+
+
+def _degrees(records: Records, tested: list[int]) -> int | Integers:
+    """A coefficient with no data restricts nothing. If all are such, the statistic is 0, and one degree will do."""
+    if len(tested) > 1 and (idle := records.count_redundant() - records.count_redundant(tested)).any():
+        return np.asarray(np.maximum(len(tested) - idle, 1))
+    return len(tested)
 
 
 def wald_pvalues(estimates: Doubles, errors: Doubles, null_value: float) -> Doubles:
@@ -54,13 +63,13 @@ def wald_pvalues(estimates: Doubles, errors: Doubles, null_value: float) -> Doub
     return chi_squared_tail(((estimates - null_value) / errors) ** 2, 1)
 
 
-def against_chi_squared(name: str, statistic: Value, df: int, edges: int) -> TestResult[Value]:
+def against_chi_squared(name: str, statistic: Value, df: int | Integers, edges: int) -> TestResult[Value]:
     """`edges` of the `df` tested parameters are on regular edges, where each adds to the statistic half the time."""
-    shares = {df - absent: math.comb(edges, absent) / 2**edges for absent in range(edges + 1)}
-    pvalue = sum(share * chi_squared_tail(statistic, degrees) for degrees, share in shares.items())
+    shares = {absent: math.comb(edges, absent) / 2**edges for absent in range(edges + 1)}
+    pvalue = sum(share * chi_squared_tail(statistic, df - absent) for absent, share in shares.items())
     if edges == 0:
         return TestResult(name, statistic, df, pvalue)
-    reference = " + ".join(f"{share:g} chi-squared({degrees})" for degrees, share in sorted(shares.items()))
+    reference = " + ".join(f"{share:g} chi-squared({df - absent})" for absent, share in reversed(shares.items()))
     note = "These weights take the estimates on the several edges to be uncorrelated." if edges > 1 else ""
     return TestResult(name, statistic, df, pvalue, f"null on an edge: {reference}", edges == 1, note)
 
