@@ -15,7 +15,7 @@ test: install $(VENV)/.test
 SETS ?= 1000000
 SEED ?= 0
 fuzz: install $(VENV)/.test
-	OPENBLAS_NUM_THREADS=1 $(VENV)/bin/python -m pytest -q -s tests/families/fuzz/test_random_data.py --fuzz-sets=$(SETS) --fuzz-seed=$(SEED) --fuzz-workers=0
+	OPENBLAS_NUM_THREADS=1 $(VENV)/bin/python -m pytest -q -s tests/families/fuzz --fuzz-sets=$(SETS) --fuzz-seed=$(SEED) --fuzz-workers=0
 
 # The tests, on a separate build with bounds checks, AddressSanitizer and UBSan. It needs GCC.
 CHECKED := b_sanitize=address,undefined b_lundef=false boundscheck=true optimization=1 debug=true

@@ -1,9 +1,11 @@
 """Comparisons and helpers that several files share."""
 
+import faulthandler
 import os
 import re
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -45,6 +47,16 @@ def assert_same_fit(actual, expected):
     assert_allclose(vector(actual.se), vector(expected.se), rtol=1e-5)
     assert actual.loglik == pytest.approx(expected.loglik, rel=1e-11, abs=1e-11, nan_ok=True)
     assert actual.nobs == pytest.approx(expected.nobs, rel=1e-14)
+
+
+@contextmanager
+def guard_against_a_hang():
+    """Ends the process, since Python cannot break into the core."""
+    faulthandler.dump_traceback_later(HANG, exit=True, file=sys.__stderr__)
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def run_python(*arguments, **environment):

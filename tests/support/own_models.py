@@ -44,6 +44,37 @@ def poisson(x, mu):
     return special.xlogy(x, mu) - mu - special.gammaln(x + 1)
 
 
+@lc.family(params={"mu": lc.REAL, "sigma": lc.POSITIVE, "xi": lc.REAL})
+def gev(x, mu, sigma, xi):
+    t = (1 + xi * (x - mu) / sigma) ** (-1 / xi)
+    return np.where(xi * (x - mu) > -sigma, (1 + xi) * np.log(t) - t - np.log(sigma), -np.inf)
+
+
+@lc.family(params={"sigma": lc.POSITIVE, "xi": lc.REAL}, support=lc.NONNEGATIVE)
+def generalised_pareto(x, sigma, xi):
+    return -(1 / xi + 1) * np.log1p(xi * x / sigma) - np.log(sigma)
+
+
+@lc.family(
+    params={"scale": lc.POSITIVE, "shape": lc.POSITIVE},
+    support=lc.POSITIVE,
+    logcdf=lambda x, scale, shape: special.log_expit(shape * np.log(x / scale)),
+)
+def log_logistic(x, scale, shape):
+    z = shape * np.log(x / scale)
+    return np.log(shape / x) + special.log_expit(z) + special.log_expit(-z)
+
+
+@lc.family(params={"mu": lc.POSITIVE, "shape": lc.POSITIVE}, support=lc.POSITIVE)
+def inverse_gaussian(x, mu, shape):
+    return np.log(shape / (2 * np.pi * x**3)) / 2 - shape * (x - mu) ** 2 / (2 * mu**2 * x)
+
+
+@lc.family(params={"eta": lc.REAL}, discrete=True)
+def probit(x, eta):
+    return np.where(x <= 1, special.log_ndtr(np.where(x == 1, eta, -eta)), -np.inf)
+
+
 @lc.categorical(params={("a", "b", "o"): lc.SIMPLEX})
 def abo(a, b, o):
     return {"O": o * o, "A": a * a + 2 * a * o, "B": b * b + 2 * b * o, "AB": 2 * a * b}

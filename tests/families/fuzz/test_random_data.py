@@ -3,12 +3,8 @@
 `make fuzz` runs a million for each family, and `make test` a few hundred.
 """
 
-import faulthandler
-import sys
 from collections import Counter, defaultdict
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 
 import numpy as np
 import pytest
@@ -16,7 +12,7 @@ import pytest
 from tests.families.fuzz.draws import decades
 from tests.families.fuzz.trial import examine
 from tests.families.registry import RANDOM_DATA
-from tests.support.checks import HANG
+from tests.support.checks import guard_against_a_hang
 
 LEAST_SETS = 100
 SETS_PER_CHALLENGE = 4000
@@ -40,22 +36,10 @@ def plan(name, sets, seed):
 def run_block(name, block):
     seed, sets, n, challenges = block
     case, rng = RANDOM_DATA[name], np.random.default_rng(seed)
-    faulthandler.dump_traceback_later(HANG, exit=True, file=sys.__stderr__)  # Python cannot break into the core
-    try:
+    with guard_against_a_hang():
         with np.errstate(all="ignore"):
             columns = case.draw(rng, sets, n)
         return examine(case, columns, case.fix(rng, columns["x"]), challenges, rng)
-    finally:
-        faulthandler.cancel_dump_traceback_later()
-
-
-@pytest.fixture(scope="module")
-def map_blocks(pytestconfig):
-    if (workers := pytestconfig.getoption("fuzz_workers")) == 1:
-        yield map
-    else:
-        with ProcessPoolExecutor(workers or None, get_context("spawn")) as pool:
-            yield partial(pool.map, chunksize=8)
 
 
 @pytest.mark.parametrize("name", RANDOM_DATA)
