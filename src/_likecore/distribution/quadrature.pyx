@@ -4,6 +4,7 @@ A panel's integral is extrapolated from trapezoid sums at strides 32h, ..., 2h, 
 method. Its sum over whole numbers is extrapolated likewise, to stride 1.
 """
 
+from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, NAN, ceil, exp, fabs, floor, ilogb, ldexp, log
 from libc.string cimport memset
 
@@ -84,9 +85,10 @@ cdef bint weigh_panel(Family family, Quadrature* rule, int nodes, double stride)
     cdef double products[NODES]
     cdef int size = factors_of(family, rule.summand)
     cdef bint accurate = True
-    cdef double error
+    cdef double error, heaviest = 0
     for node in range(nodes):
         masses[node] = exp(rule.panel[node] - rule.scale) if fabs(rule.panel[node]) < INFINITY else 0
+        heaviest = max(heaviest, masses[node])
     for i in range(size + 1):
         for j in range(i + 1):
             entry = entry_of(size, i, j)
@@ -106,7 +108,7 @@ cdef bint weigh_panel(Family family, Quadrature* rule, int nodes, double stride)
                     (1e-13 if i == 0 else 1e-11) + 1e-15 * fabs(rule.scale)
                 ) * (rule.sums[entry] + fabs(rule.parts[entry])):
                     accurate = False
-    return accurate
+    return accurate or heaviest < DBL_MIN  # such masses have few digits, however narrow the panel
 
 
 cdef bint evaluate_panel(Family family, Quadrature* rule, double first, double stride, int nodes) noexcept nogil:
