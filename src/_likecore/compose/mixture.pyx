@@ -2,10 +2,10 @@ from _likecore.compose.mixture_hints import MixtureHints
 from _likecore.model.specification import Slot, inherited
 
 from libc.math cimport INFINITY, exp, log
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from _likecore.compose.em cimport edge_margin, mix
-from _likecore.distribution.probabilities cimport moments_of, tails_of
+from _likecore.distribution.probabilities cimport interval_terms, moments_of, tails_of
 from _likecore.model.interface cimport (
     COUNTS, Column, Ends, Family, Peaks, Scratch, Terms, Workspace, lower, new_columns, share_columns,
 )
@@ -183,6 +183,27 @@ cdef class Mixture(Family):
             shift = log(arguments[self.first_weight + c])
             whole = Tails(log_sum(whole.lower, each.lower + shift), log_sum(whole.upper, each.upper + shift))
         out[0] = from_one_tail(min(whole.lower, whole.upper), whole.upper < whole.lower)
+        return True
+
+    cdef bint range_terms(
+        self, double above, double through, const double* arguments, int order, Terms out
+    ) noexcept nogil:
+        """From the components' own, which spares an integral. Counts are summed, since they have edges."""
+        cdef Buffers* own = <Buffers*>out.scratch.own
+        cdef const double* weights = arguments + self.first_weight
+        cdef int size = self.inner.n_terms
+        cdef Terms terms
+        if order == 0 or self.support == COUNTS:
+            return False
+        for c in range(self.components):
+            terms = Terms(own.terms + c * size, 1, out.scratch.inner)
+            interval_terms(self.inner, self.select_values(arguments, c, out.scratch), above, through, order, terms)
+            own.logs[c] = terms.data[0]
+        mix(own.logs, 1, self.components, weights, 1, own.ratios, out.data, own.logs + self.components)
+        for c in range(self.components):
+            if not own.ratios[c] > 1e-300:  # its slopes may have overflowed
+                memset(own.terms + c * size, 0, size * sizeof(double))
+        self.combine_slopes(own.terms, own.ratios, weights, 1, out)
         return True
 
     cdef bint draw(
