@@ -52,8 +52,8 @@ packages = {
     'scatter', 'student_t', 'weibull',
   ],
   'compose': [
-    'censored', 'design', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'regression', 'truncated',
-    'wrapper', 'zero_inflated',
+    'censored', 'cuts', 'design', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'regression',
+    'truncated', 'wrapper', 'zero_inflated',
   ],
   'tape': ['reparameterized', 'scalar', 'tape', 'traced', 'untraced'],
   'fitting': [

@@ -53,9 +53,7 @@ CASES = {
     "two classes": ("no_mle", "flat_ridge", lc.ZeroInflated(lc.Binomial(trials=1)), [0, 1, 0, 1, 0], {}),
     "two values": ("no_mle", "spike", TWO_NORMALS, [1, 1, 1, 2, 2, 2], {}),
     "ties": ("no_mle", "spike", lc.StudentT(df=1), [0, 0, 0, 0, 1, 2], {}),
-    "a heavy open class": (
-        "no_mle", "escaped_component", lc.Mixture([lc.Poisson()] * 2), open_table(40, 30, 10, 2, 0, 0, 30), {},
-    ),
+    "an open class": ("no_mle", "ran_off", lc.Mixture([lc.Poisson()] * 2), open_table(40, 30, 10, 2, 0, 0, 30), {}),
     "a rate that runs into underflow": ("not_converged", "stalled", lc.Gompertz(), [1, 1.0001, 1.0002], {}),
     "a rate that underflows at once": ("not_converged", "not_finite", lc.Gompertz(shape=1e4), [1, 2], {}),
 }  # fmt: skip

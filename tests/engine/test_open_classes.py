@@ -62,7 +62,7 @@ def test_boundary(model, cells, estimates):
     ],
 )
 def test_no_mle(model, cells):
-    with pytest.warns(lc.FitWarning, match="open class|mu runs off to inf"):
+    with pytest.warns(lc.FitWarning, match=r"open class|mu(\[1\])? runs off to inf"):
         assert lc.fit(model, table(cells)).status == "no_mle"
 
 

@@ -76,3 +76,52 @@ def test_a_weight_of_zero_between_known_components_is_a_regular_edge():
 def test_a_weight_of_zero_for_an_unknown_component_is_refused():
     with pytest.raises(ValueError, match="unidentified"):
         lc.fit(NORMALS, sample(100, 5)).test(weights=[1, 0])
+
+
+def small_sample(seed, count, family):
+    rng = np.random.default_rng([seed, count])
+    labels = rng.integers(count, size=rng.integers(10 * count, 25 * count))
+    if family is lc.Poisson:
+        return rng.poisson(np.array([1.5, 6, 14])[labels])
+    return rng.normal(labels * rng.uniform(2.5, 5), rng.uniform(0.5, 1.5, count)[labels]).round(3)
+
+
+# Points with the components in order, near other restricted maxima than the one that the fit leads to.
+@pytest.mark.parametrize(
+    ("seed", "family", "name", "index", "point"),
+    [
+        (29, lc.Normal, "mu", 0, {"mu": [0.13, 5], "sigma": [0.76, 1.76], "weights": [0.61, 0.39]}),
+        (32, lc.Normal, "sigma", 0, {"mu": [1.06, 5.83], "sigma": [1.57, 0.47], "weights": [0.94, 0.06]}),
+        (
+            14,
+            lc.Normal,
+            "weights",
+            1,
+            {"mu": [-0.19, 1.59, 4.65], "sigma": [0.3, 0.99, 1.98], "weights": [0.2, 0.4, 0.4]},
+        ),
+        (34, lc.Poisson, "mu", 0, {"mu": [2.74, 11.31, 24.28], "weights": [0.47, 0.5, 0.03]}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*(in pieces|restricted fit failed)")
+def test_an_interval_and_a_test_allow_for_other_maxima(seed, family, name, index, point):
+    x, value, key = small_sample(seed, len(point["mu"]), family), point[name][index], f"{name}[{index}]"
+    fit = lc.fit(lc.Mixture([family()] * len(point["mu"])), x)
+    if family is lc.Poisson:
+        densities = stats.poisson.pmf(x[:, None], point["mu"])
+    else:
+        densities = stats.norm.pdf(x[:, None], point["mu"], point["sigma"])
+    deviance = 2 * (fit.loglik - np.log(densities @ point["weights"]).sum())
+    assert fit.test(**{key: value}).statistic <= deviance < stats.chi2.ppf(0.95, 1)
+    low, high = fit.confint(key)[key]
+    assert value < high if value > fit.params[name][index] else low < value
+
+
+def test_an_end_is_unknown_where_the_profile_slides_into_a_spike():
+    fit = lc.fit(NORMALS, small_sample(16, 2, lc.Normal))  # the deviance is still 0.02 when that happens
+    with pytest.warns(lc.FitWarning, match="restricted fit failed"):
+        assert np.isnan(fit.confint("sigma[0]")["sigma[0]"][1])
+
+
+def test_a_score_interval_is_unbounded_once_its_component_empties():
+    fit = lc.fit(NORMALS, [-0.89, -0.33, -0.1, 0.45, 3.21, 3.39, 3.69, 4.13, 4.55, 4.98])
+    assert fit.confint("sigma", method="score")["sigma"][1].tolist() == [np.inf, np.inf]

@@ -66,8 +66,6 @@ cdef extern from *:
     const double THIN_SPIKE_ROWS "3.0"  # few is less than this many for each variable, and this many more
     const double EMPTY_COUNT "1e-8"  # observations. A component that holds less is empty
     const double SAME_COMPONENT "1e-3"  # components whose log-densities are this close in every row coincide
-    const double ESCAPED_COUNT "1e-6"  # observations. One that holds less outside the open class has escaped into it
-    const double OCCUPIED_COUNT "1e-3"  # provided that it holds more than this in all, and so is not just emptying
 
     # Student's t.
     const double INWARD_SCORE "1e-5"  # a standardised score of 1 / df above this leads away from the normal limit

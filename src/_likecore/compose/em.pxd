@@ -1,5 +1,6 @@
 from libc.math cimport INFINITY
 
+from _likecore.compose.cuts cimport Cluster
 from _likecore.compose.rough_climb cimport RoughClimb
 from _likecore.data.sorted_sample cimport SortedSample
 from _likecore.model.interface cimport Column, Family, Parameters, Sample, Scratch, State, Workspace
@@ -25,6 +26,7 @@ cdef struct EmState:
     double reviewed, highest  # the log-likelihoods of the last end that was reviewed, and of the highest maximum
     double value, gain  # after EM's last step
     SortedSample* ordered
+    Cluster cluster
     double* logs  # each component's log-density
     double* shares  # the probability that a row belongs to each component
     double* counts  # their weighted sums

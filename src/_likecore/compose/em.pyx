@@ -5,6 +5,7 @@ The parameters are each component's in turn, and then the weights.
 
 from libc.math cimport NAN, fabs, log
 
+from _likecore.compose.cuts cimport new_cluster
 from _likecore.compose.rough_climb cimport climb_roughly, new_rough_climb
 from _likecore.data.sorted_sample cimport new_sorted_sample
 from _likecore.distribution.probabilities cimport interval_terms
@@ -26,6 +27,7 @@ cdef EmState* new_em_state(Workspace workspace, Family part, int components, Py_
     for index in range(KEPT_STARTS):
         em.starts[index] = KeptStart(NAN, NAN, workspace.doubles(size), <State*>workspace.take(size, sizeof(State)))
     em.components, em.ordered = components, new_sorted_sample(workspace, rows, part.width)
+    em.cluster = new_cluster(workspace, rows, part.width)
     em.logs, em.given = workspace.doubles(components * rows), workspace.doubles(size)
     em.shares, em.best_shares = workspace.doubles(components * rows), workspace.doubles(components * rows)
     em.counts, em.best_counts = workspace.doubles(components), workspace.doubles(components)

@@ -3,8 +3,11 @@
 from libc.math cimport INFINITY, NAN, isnan
 from libc.string cimport memcpy
 
-from _likecore.compose.em cimport KEPT_STARTS, EmState, KeptStart, ceiling_of, edge_margin, new_em_state, run_em
-from _likecore.compose.mixture_review cimport are_interchangeable, has_spike, review_mixture
+from _likecore.compose.cuts cimport cut_count, partition_by_cuts
+from _likecore.compose.em cimport (
+    KEPT_STARTS, EmState, KeptStart, ceiling_of, edge_margin, expect, maximise, new_em_state, run_em,
+)
+from _likecore.compose.mixture_review cimport are_interchangeable, has_spike, keeps_labels, review_mixture
 from _likecore.compose.partition cimport partition, partition_count
 from _likecore.data.sorted_sample cimport sort_sample
 from _likecore.model.interface cimport (
@@ -13,29 +16,49 @@ from _likecore.model.interface cimport (
 )
 
 
+cdef bint has_fixed_weight(int components, const State* states) noexcept nogil:
+    for c in range(components):
+        if states[c] == FIXED:
+            return True
+    return False
+
+
 cdef bint try_partition(
-    Family part, Sample* sample, Parameters* parameters, int active, int variant, int rotation
+    Family part, Sample* sample, Parameters* parameters, int active, int variant, int rotation, bint unrefined
 ) noexcept nogil:
-    """Runs EM with `active` components, from number `rotation` on. The rest sit at weight 0."""
+    """Runs EM with `active` components, from number `rotation` on.
+
+    The rest sit at weight 0, or if a weight is fixed they start as copies of one that is active.
+    The variants below 0 are cuts. An `unrefined` start is just the fit of each part.
+    """
     cdef EmState* em = <EmState*>sample.statistics
     cdef int components = em.components, k = part.n_parameters
     if sample.interrupted[0]:
         return False
-    partition(em.ordered, sample, active, variant, em.labels)
+    if variant < 0:
+        partition_by_cuts(&em.cluster, em.ordered, sample, active, -1 - variant, em.labels)
+    else:
+        partition(em.ordered, sample, active, variant, em.labels)
     for c in range(components):
         label = (c + components - rotation) % components
+        if label >= active and has_fixed_weight(components, parameters.state + components * k):
+            label = max(variant, 0) % active
         if parameters.state[components * k + c] != FIXED:
             parameters.state[components * k + c] = FREE if label < active else ON_EDGE
             parameters.value[components * k + c] = 0
         for row in range(sample.rows):  # the floor keeps a part with one row, or none, from collapsing at once
             em.shares[c * sample.rows + row] = 1 if em.labels[row] == label else 1e-5
-    if not run_em(part, sample, parameters):
+    if unrefined:
+        if not maximise(part, sample, parameters):
+            return False
+        em.value = expect(part, sample, parameters.value)
+    elif not run_em(part, sample, parameters):
         return False
     for c in range(components):
         if parameters.state[components * k + c] != FREE and parameters.value[components * k + c] == 0:
             for j in range(c * k, (c + 1) * k):
                 set_if_free(parameters, j, UNIDENTIFIED, parameters.value[j])
-        elif active == 1 and components > 1:
+        elif active == 1 and components > 1 and not has_fixed_weight(components, parameters.state + components * k):
             set_if_free(parameters, components * k + c, ON_EDGE, 1)
     return True
 
@@ -52,7 +75,7 @@ cdef void keep_start(Family part, const Sample* sample, const Parameters* parame
                 kept = &em.starts[index]
     if em.n_starts < KEPT_STARTS or kept.value < em.value:
         em.n_starts = min(em.n_starts + 1, KEPT_STARTS)
-        kept.value, kept.ceiling = em.value, ceiling_of(sample)
+        kept.value, kept.ceiling = em.value, INFINITY if parameters.is_wrapped else ceiling_of(sample)
         memcpy(kept.point, parameters.value, size * sizeof(double))
         memcpy(kept.states, parameters.state, size * sizeof(State))
     for index in range(em.components):  # an end that may yet collapse must not rule out others
@@ -69,26 +92,28 @@ cdef void collect_starts(
     cdef EmState* em = <EmState*>sample.statistics
     cdef int components = em.components, size = components * (part.n_parameters + 1)
     cdef int rotations = 1, variant
+    # EM knows nothing of a wrapper, and may spend a component on extra zeros or on the limit of censoring.
+    cdef int forms = 2 if parameters.is_wrapped else 1
     em.has_second_round = again
-    # A bounded likelihood can peak with components to spare.
-    cdef bint may_spare = not can_spike
+    # A bounded likelihood can peak with components to spare, and so can a restricted one.
+    cdef bint may_spare = parameters.unrestricted != NULL or not (
+        can_spike or has_fixed_weight(components, parameters.state + components * part.n_parameters)
+    )
     for c in range(components):
-        may_spare &= parameters.state[components * part.n_parameters + c] == FREE
         if not are_interchangeable(part, components, parameters, 0, c):
             rotations = components
     em.n_starts, em.best_value, em.highest = 0, -INFINITY, -INFINITY
     memcpy(em.given, parameters.value, size * sizeof(double))
     for active in range(1 if may_spare else components, components + 1):
         usual = partition_count(active, part.width)
-        for variant in range(
-            usual + 1 if again else 0, 10 * usual if again else usual + (part.support == COUNTS and active > 1)
-        ):
-            for rotation in range(rotations):
+        first = usual + 1 if again else 0 if part.support == COUNTS else -cut_count(active, em.ordered)
+        for variant in range(first, 10 * usual if again else usual + (part.support == COUNTS and active > 1)):
+            for turn in range(forms * rotations):
                 for c in range(size):
                     parameters.state[c] = FIXED if em.given[c] == em.given[c] else FREE
-                if not try_partition(part, sample, parameters, active, variant, rotation):
+                if not try_partition(part, sample, parameters, active, variant, turn % rotations, turn >= rotations):
                     continue
-                if not has_spike(part, can_spike, sample):
+                if not has_spike(part, can_spike, sample) and keeps_labels(part, sample, parameters):
                     keep_start(part, sample, parameters)
 
 
@@ -135,6 +160,8 @@ cdef class MixtureHints(Hints):
             collect_starts(self.part, self.has_spikes, sample, parameters, False)
         while not next_start(self.part, sample, parameters):
             if em.has_second_round or em.highest > -INFINITY or not self.has_spikes or self.components == 1:
+                return NO_MORE_STARTS
+            if parameters.unrestricted != NULL:  # an interval can ask for hundreds of these
                 return NO_MORE_STARTS
             # Before saying that there are only spikes, look much harder.
             for index in range(self.components * (k + 1)):

@@ -1,16 +1,15 @@
 """Which of a mixture's maxima count, and their canonical form."""
 
-from libc.math cimport INFINITY, fabs, log
+from libc.math cimport INFINITY, NAN, fabs, isnan, log
 from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport (
-    EMPTY_COUNT, ESCAPED_COUNT, OCCUPIED_COUNT, SAME_COMPONENT, SPIKE_NARROWNESS, THIN_SPIKE_NARROWNESS,
-    THIN_SPIKE_ROWS,
+    EMPTY_COUNT, SAME_COMPONENT, SPIKE_NARROWNESS, THIN_SPIKE_NARROWNESS, THIN_SPIKE_ROWS,
 )
 from _likecore.compose.em cimport EmState, expect
 from _likecore.distribution.probabilities cimport moments_of
 from _likecore.model.interface cimport (
-    COUNTS, ESCAPED_COMPONENT, FIXED, FREE, MOVED, NOTHING_FOUND, ON_EDGE, POSITIVE_LINE, REDUNDANT_COMPONENT, SPIKE,
+    COUNTS, FIXED, FREE, MOVED, NOTHING_FOUND, ON_EDGE, POSITIVE_LINE, REDUNDANT_COMPONENT, SPIKE, SUPERSEDED,
     UNIDENTIFIED, State, is_moving, load_row, weight_of,
 )
 
@@ -92,23 +91,6 @@ cdef bint has_redundancy(Family part, const Sample* sample, const Parameters* pa
     return False
 
 
-cdef bint has_escaped(Family part, const Sample* sample, const Parameters* parameters) noexcept nogil:
-    """A component that holds only the open class gains for ever by moving further out."""
-    cdef const EmState* em = <EmState*>sample.statistics
-    cdef double one = min(sample.nobs, 1)
-    cdef bint can_move
-    if sample.open_weight == 0 or part.greatest(sample.known, 0) < INFINITY:
-        return False
-    for c in range(em.components):
-        seen = 0
-        for row in range(sample.rows - 1):
-            seen += weight_of(sample, row) * em.shares[c * sample.rows + row]
-        can_move = parameters.state[c * part.n_parameters + max(part.mean_index, 0)] == FREE
-        if can_move and seen < ESCAPED_COUNT * one and em.counts[c] > OCCUPIED_COUNT * one:
-            return True
-    return False
-
-
 cdef bint mark_unidentified(Family part, State* states) noexcept nogil:
     """Of a component with all its mass on one count, only the mean matters. True if anything changed."""
     cdef bint changed = False
@@ -119,24 +101,74 @@ cdef bint mark_unidentified(Family part, State* states) noexcept nogil:
     return changed
 
 
+cdef double centre_of(Family part, const Sample* sample, const double* values, double* variance) noexcept nogil:
+    """What components are sorted by: the mean, or the mode if there is none."""
+    cdef const EmState* em = <EmState*>sample.statistics
+    cdef double* arguments = em.arguments
+    cdef int k = part.n_parameters
+    cdef double mean
+    memcpy(arguments, values, k * sizeof(double))
+    load_row(sample.known, part.n_known, 0, arguments + k)
+    if part.trials_index >= 0 and arguments[k + part.trials_index] == 0:
+        arguments[k + part.trials_index] = 2  # any other number of trials gives the same order
+    moments_of(part, arguments, &mean, variance, em.scratch)
+    return mean if fabs(mean) < INFINITY else part.peaks(arguments, 0, em.scratch).first
+
+
+cdef bint are_alike(Family part, int components, const double* given, int a, int b) noexcept nogil:
+    """Whether the same is given of both."""
+    for j in range(part.n_parameters + 1):
+        first, second = given[place(part, components, a, j)], given[place(part, components, b, j)]
+        if first != second and not (isnan(first) and isnan(second)):
+            return False
+    return True
+
+
+cdef bint is_singled_out(Family part, int components, const Parameters* parameters, int c) noexcept nogil:
+    """Whether a restriction refers to this component."""
+    for j in range(part.n_parameters + 1):
+        index = place(part, components, c, j)
+        if parameters.state[index] == FIXED and isnan(parameters.unrestricted[index]):
+            return True
+    return False
+
+
+cdef bint keeps_labels(Family part, const Sample* sample, const Parameters* parameters) noexcept nogil:
+    """Whether sorting could leave in its place each component that a restriction refers to."""
+    cdef const EmState* em = <EmState*>sample.statistics
+    cdef int components = em.components, k = part.n_parameters, room_below, room_above
+    cdef double* centres = em.spare
+    cdef double variance
+    cdef bint is_pinned
+    if parameters.unrestricted == NULL:
+        return True
+    for c in range(components):
+        centres[c] = centre_of(part, sample, parameters.value + c * k, &variance)
+        is_pinned = part.mean_index >= 0 and parameters.state[c * k + part.mean_index] == FIXED
+        if em.counts[c] < EMPTY_COUNT * min(sample.nobs, 1) and not is_pinned:
+            centres[c] = NAN  # it could be anywhere
+    for c in range(components):
+        room_below = room_above = 0
+        for other in range(components if is_singled_out(part, components, parameters, c) else 0):
+            if are_alike(part, components, parameters.unrestricted, c, other):
+                room_below += (other < c) - (centres[other] < centres[c])
+                room_above += (other > c) - (centres[other] > centres[c])
+        if room_below < 0 or room_above < 0:
+            return False
+    return True
+
+
 cdef bint canonicalize(Family part, const Sample* sample, Parameters* parameters) noexcept nogil:
     """Marks what a degenerate component leaves unidentified, and sorts by mean. True if anything changed."""
     cdef const EmState* em = <EmState*>sample.statistics
     cdef int components = em.components, k = part.n_parameters
-    cdef double* arguments = em.arguments
     cdef double* means = em.spare
     cdef double* values = parameters.value
     cdef State* states = parameters.state
     cdef double variance
     cdef bint changed = False
     for c in range(components):
-        memcpy(arguments, parameters.value + c * k, k * sizeof(double))
-        load_row(sample.known, part.n_known, 0, arguments + k)
-        if part.trials_index >= 0 and arguments[k + part.trials_index] == 0:
-            arguments[k + part.trials_index] = 2  # any other number of trials gives the same order
-        moments_of(part, arguments, means + c, &variance, em.scratch)
-        if not fabs(means[c]) < INFINITY:
-            means[c] = part.peaks(arguments, 0, em.scratch).first
+        means[c] = centre_of(part, sample, values + c * k, &variance)
         if parameters.value[components * k + c] == 0:
             means[c] = INFINITY
         if variance == 0 and part.support == COUNTS and part.width == 1:
@@ -162,8 +194,8 @@ cdef Reason review_mixture(Family part, bint can_spike, Sample* sample, Paramete
         return NOTHING_FOUND  # the data are impossible under what is fixed
     if not fabs(em.reviewed) < INFINITY or has_spike(part, can_spike, sample):
         return SPIKE
-    if has_escaped(part, sample, parameters):
-        return ESCAPED_COMPONENT
+    if parameters.unrestricted != NULL:  # only the height matters, which a smaller mixture may well give
+        return NOTHING_FOUND if keeps_labels(part, sample, parameters) else SUPERSEDED
     if has_redundancy(part, sample, parameters):
         return REDUNDANT_COMPONENT
     return NOTHING_FOUND

@@ -39,6 +39,7 @@ cdef class WrapperHints(Hints):
 
     cdef Start start_inner(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         """An edge that suits the inner family need not suit this one, unless the data are all at an end."""
+        parameters.is_wrapped = True
         cdef Start start = self.inner.hints.start(sample, attempt, parameters)
         if not is_degenerate(self.inner, parameters):
             for index in range(self.inner.n_parameters):

@@ -27,9 +27,8 @@ Climbs that theory rules out (the `review` of a mixture or of Student's t), or t
                          times narrower than the others and on few rows; or a t's scale collapses onto one value; or
                          the density is infinite where an end of the support meets the data (kinks.pyx).
                          Starts that are already spikes are dropped, so this is also the reason when none is left,
-                         and when every climb is unfinished or has a redundant component.
+                         and when every climb has a redundant component.
     redundant_component  A component is empty, or coincides with another.
-    escaped_component    A component holds only the open class, and gains for ever by moving out.
 """
 
 from libc.math cimport isnan
@@ -56,11 +55,16 @@ cdef Status status_of(Reason reason) noexcept nogil:
     return INVALID_DATA
 
 
+cdef inline bint is_last_resort(Hints hints, Reason reason) noexcept nogil:
+    """A mixture's unfinished climb that is no spike so far. It yields to any maximum or limit, however low."""
+    return hints.has_spikes and hints.swaps_labels and reason in (STALLED, STILL_RISING, HIDDEN_BY_ROUNDING)
+
+
 cdef inline bint can_lead(Hints hints, Reason reason) noexcept nogil:
     if reason in (SPIKE, REDUNDANT_COMPONENT, SUPERSEDED, MOVED):
         return False
     # Where there are spikes, a climb that confirms nothing may be on its way up one.
-    return is_maximum(reason) or is_limit(reason) or not hints.has_spikes
+    return is_maximum(reason) or is_limit(reason) or not hints.has_spikes or is_last_resort(hints, reason)
 
 
 cdef inline int certainty(Reason reason) noexcept nogil:
@@ -73,7 +77,10 @@ cdef bint takes_lead(Decision* decision, Hints hints, Reason reason, double logl
         if decision.set_aside == NOTHING_FOUND and status_of(reason) == NO_MLE:
             decision.set_aside = reason
         return False
-    if not isnan(decision.loglik):
+    if not isnan(decision.loglik) and is_last_resort(hints, reason) != is_last_resort(hints, decision.reason):
+        if is_last_resort(hints, reason):
+            return False
+    elif not isnan(decision.loglik):
         if certainty(reason) > certainty(decision.reason):
             noise = -noise
         if not loglik > decision.loglik + TIE_FACTOR * noise:

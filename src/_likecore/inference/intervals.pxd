@@ -20,6 +20,7 @@ cdef class IntervalSearch:
     cdef double root_at(self, int index, Method method, const Ray* ray, double value) noexcept nogil
     cdef double end(self, const double* record, int index, Method method, double sign, double critical) noexcept nogil
     cdef double confirm(self, int index, const Ray* ray, double end, double critical) noexcept nogil
+    cdef double span_peaks(self, int index, Ray* ray, double end, double critical) noexcept nogil
     cdef bint is_sole_share(self, int index) noexcept nogil
     cdef bint has_several_starts(self) noexcept nogil
     cdef double span_pieces(self, int index, const Ray* ray, double end, double first, double critical) noexcept nogil

@@ -2,12 +2,15 @@
 
 cimport cython
 from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
+from libc.string cimport memcpy
 
-from _likecore.fitting.record cimport ESTIMATES, NOBS, direction_in, errors_in, has_height, point_in
+from _likecore.fitting.decide cimport is_maximum
+from _likecore.fitting.record cimport ESTIMATES, LOGLIK, NOBS, direction_in, errors_in, has_height, point_in
 from _likecore.inference.profiler cimport IN_PIECES, PROFILE, SCORE, UNRESOLVED
 from _likecore.inference.ray cimport along, interpolate, length_of
 from _likecore.model.interface cimport (
-    MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE, STALLED, Hints, Range, is_inside, is_logarithmic,
+    MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE, STALLED, UNIDENTIFIED, Hints, Parameters, Range, is_inside,
+    is_logarithmic,
 )
 
 
@@ -25,6 +28,8 @@ cdef inline bint has_levelled(const double* excesses, Method method) noexcept no
     cdef double last = excesses[0] - excesses[1], before = excesses[1] - excesses[2]
     if method == PROFILE:
         return fabs(last) < fabs(before) / 2 and 100 * fabs(last) < -excesses[0]
+    if fabs(last) + fabs(before) < 1e-6:  # as when the parameter belongs to a component that has emptied
+        return True
     return (last < 0 and before < 0) or (fabs(last) < 0.05 * fabs(before) and 100 * fabs(last) < -excesses[0])
 
 
@@ -81,8 +86,10 @@ cdef class IntervalSearch:
         cdef bint may_split = self.has_several_starts() and method == PROFILE
         self.first = first if way_back > 0 else min(first, 2 * fabs(ray.edge - ray.origin))
         end = self.solve(index, method, &ray, 0, self.first, critical)
-        if method == PROFILE and self.profiler.maximizer.has_rivals:
+        if method == PROFILE and (self.profiler.maximizer.has_rivals or self.family.hints.swaps_labels):
             end = self.confirm(index, &ray, end, critical)
+        if method == PROFILE and self.family.hints.swaps_labels:
+            end = self.span_peaks(index, &ray, end, critical)
         if may_split and end == end:
             end = self.span_pieces(index, &ray, end, first, critical)
         end = 1 / end if ray.reciprocal else end
@@ -92,16 +99,47 @@ cdef class IntervalSearch:
         return end
 
     cdef double confirm(self, int index, const Ray* ray, double end, double critical) noexcept nogil:
-        """An end counts only if no start leads to a higher restricted maximum there. If one does, it is followed on."""
+        """An end counts only if no start leads to a higher restricted maximum there. If one does, it is followed on.
+
+        A mixture's maximum can slide into a spike. The profile then jumps, and the end is not known.
+        """
+        cdef bint is_mixture = self.family.hints.swaps_labels
         for _ in range(MOST_BRANCHES):
             if isnan(end) or end == ray.edge:
                 return end
             self.parameters.given[index] = 1 / end if ray.reciprocal else end
-            if not sqrt(2 * self.profiler.drop_of(self.profiler.search_afresh(STALLED))) < critical * (1 - 1e-5):
-                return end
+            reason = self.profiler.search_afresh(self.profiler.follow_branch() if is_mixture else STALLED)
+            root = sqrt(2 * self.profiler.drop_of(reason))
+            if not root < critical * (1 - 1e-5):
+                return NAN if is_mixture and not root < critical * (1 + 1e-3) else end
             self.profiler.keep_branch()
             end = self.solve(index, PROFILE, ray, self.reached, 1.2 * self.reached, critical)
         return NAN
+
+    cdef double span_peaks(self, int index, Ray* ray, double end, double critical) noexcept nogil:
+        """Another maximum of the whole likelihood may be high enough to count, and lie beyond the end."""
+        cdef Parameters* current = &self.parameters.current
+        cdef double least = self.profiler.fit[<int>LOGLIK] - critical * critical / 2, outermost = end
+        cdef int attempt = 0
+        if isnan(end) or end == ray.edge:
+            return end
+        self.parameters.given[index] = NAN
+        self.parameters.reset()
+        while self.family.hints.start(&self.likelihood.sample, attempt, current) == MORE_STARTS:
+            if is_maximum(self.profiler.maximizer.ascend()):
+                self.family.hints.note_maximum(&self.likelihood.sample)
+                value = 1 / current.value[index] if ray.reciprocal else current.value[index]
+                height = -self.profiler.maximizer.climber.newton.here.value
+                if height > least and ray.sign * (value - outermost) > 0 and current.state[index] != UNIDENTIFIED:
+                    outermost = value
+                    memcpy(self.profiler.branch, current.value, self.size * sizeof(double))
+            attempt += 1
+            self.parameters.reset()
+        if outermost == end or outermost == ray.edge:
+            return outermost
+        self.profiler.remarks |= IN_PIECES
+        ray.origin, self.first = outermost, min(self.first, fabs(ray.edge - outermost))
+        return self.confirm(index, ray, self.solve(index, PROFILE, ray, 0, self.first / 4, critical), critical)
 
     cdef bint is_sole_share(self, int index) noexcept nogil:
         cdef const int* groups = self.family.groups
@@ -164,7 +202,7 @@ cdef class IntervalSearch:
         """Inverse quadratic interpolation along the ray, with bisection whenever that leaves the bracket."""
         cdef double[3] distances = [0, NAN, NAN]
         cdef double[3] excesses = [-critical, NAN, NAN]
-        cdef double outside = INFINITY, inside_excess = NAN, growth = 4
+        cdef double outside = INFINITY, inside_excess = NAN, outside_excess = NAN, growth = 4
         cdef double inside_value = along(ray, inside), outside_value = ray.edge, farthest = length_of(ray)
         cdef bint meets_spikes = method == PROFILE and leads_to_spikes(self.family.hints, ray)
         cdef bint failed = False, is_far
@@ -192,7 +230,7 @@ cdef class IntervalSearch:
             ):
                 return ray.edge  # it had levelled out by the time that the information became singular
             else:
-                outside, outside_value, failed = distance, value, excess != excess
+                outside, outside_value, outside_excess, failed = distance, value, excess, excess != excess
             if fabs(excess) < INFINITY:
                 distances[0], distances[1], distances[2] = distance, distances[0], distances[1]
                 excesses[0], excesses[1], excesses[2] = excess, excesses[0], excesses[1]
@@ -206,6 +244,11 @@ cdef class IntervalSearch:
                 if not distance < proposal < growth * distance or step > 12:
                     proposal = growth * distance
                     growth *= 2 if distance > 100 * self.first else 1
+            elif self.family.hints.swaps_labels and outside - inside < 1e-4 * outside and (
+                outside_excess - inside_excess > 0.02 * critical
+            ):  # a jump from one maximum to another
+                self.reached = outside
+                return outside_value
             elif outside - inside < (1e-4 if failed else 1e-11) * outside:
                 return self.end_past_failure(index, method, ray, inside, critical) if failed else value
             elif not inside < proposal < outside or not fabs(excess) < INFINITY or (step > 8 and step % 2):

@@ -29,6 +29,7 @@ cdef class Profiler:
     cdef const double* fit  # the record of the unrestricted fit
     cdef double* restricted  # and of the last restricted one
     cdef double* other  # and of another with the same restriction
+    cdef double* unrestricted  # what the model itself fixes
     cdef double* goal
     cdef double* waypoint
     cdef double* branch  # where the maximum was at the last value inside an interval
@@ -43,6 +44,7 @@ cdef class Profiler:
     cdef Reason restrict(self) noexcept nogil
     cdef Reason follow_branch(self) noexcept nogil
     cdef Reason search_afresh(self, Reason reason) noexcept nogil
+    cdef bint keeps_labels(self) noexcept nogil
     cdef Reason note_height(self, Reason reason) noexcept nogil
     cdef bint is_end_of_support(self, int index) noexcept nogil
     cdef bint expand_restricted(self, bint expected) noexcept nogil

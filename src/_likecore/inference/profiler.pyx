@@ -6,7 +6,7 @@ from libc.string cimport memcpy
 from _likecore.base.tolerances cimport CLEAR_LOSS, FLAT_SLOPE, LINK_REACH, RELATIVE_NOISE
 from _likecore.fitting.decide cimport NO_MLE, is_maximum, status_of
 from _likecore.fitting.record cimport LOGLIK, errors_in, point_in, status_in
-from _likecore.model.interface cimport FIXED, FREE, IMPOSSIBLE, ON_EDGE, STALLED, State, Workspace
+from _likecore.model.interface cimport FIXED, FREE, IMPOSSIBLE, ON_EDGE, STALLED, SUPERSEDED, State, Workspace
 from _likecore.numerics cimport simd
 from _likecore.numerics.linalg cimport invert_definite
 from _likecore.optimize.objective cimport Expansion, noise_in
@@ -26,7 +26,8 @@ cdef class Profiler:
         self.maximizer, self.likelihood, self.parameters = maximizer, maximizer.likelihood, maximizer.parameters
         self.size = self.parameters.size
         self.restricted, self.branch = workspace.doubles(maximizer.width), workspace.doubles(self.size)
-        self.other = workspace.doubles(maximizer.width)
+        self.other, self.unrestricted = workspace.doubles(maximizer.width), workspace.doubles(self.size)
+        memcpy(self.unrestricted, self.parameters.given, self.size * sizeof(double))
         self.goal, self.waypoint = workspace.doubles(self.size), workspace.doubles(self.size)
         self.slope, self.tested = workspace.doubles(self.size), <bint*>workspace.take(self.size, sizeof(bint))
         self.matrix, self.inverse = workspace.doubles(self.size * self.size), workspace.doubles(self.size * self.size)
@@ -44,7 +45,7 @@ cdef class Profiler:
         """The likelihood-ratio (PROFILE) or score statistic, for the null values that are not NaN.
 
         A mixture could meet a null by swapping labels. So it is led there in steps, and the likelihood
-        ratio is the greatest on the way, which is what its intervals accept or reject.
+        ratio is the greatest on the way, unless a maximum that keeps the labels gives less.
         """
         cdef const double* origin = point_in(record, self.size)
         cdef bint* tested = self.tested
@@ -66,11 +67,12 @@ cdef class Profiler:
             if is_maximum(reason) and step > 0:
                 self.keep_branch()
                 barrier = max(barrier, self.drop_of(reason))
-        if self.maximizer.has_rivals:
+        if self.maximizer.has_rivals or (self.likelihood.hints.swaps_labels and method == PROFILE):
             reason = self.search_afresh(reason)
         if method == PROFILE:
             statistic = 2 * self.drop_of(reason)
-            statistic = 2 * barrier if statistic < 2 * barrier else statistic
+            if statistic < 2 * barrier and is_maximum(reason) and not self.keeps_labels():
+                statistic = 2 * barrier
         else:
             statistic = self.score_statistic(reason, &inward)
         for index in range(self.size):
@@ -139,11 +141,21 @@ cdef class Profiler:
         self.maximizer.height_only = True
         if self.likelihood.hints.spikes_at_zero:
             self.maximizer.user_start = point_in(self.fit, self.size)  # the family's own starts could miss it
+        self.parameters.current.unrestricted = self.unrestricted
         cdef Reason found = self.maximizer.search(self.other)
-        self.maximizer.user_start = NULL
+        self.maximizer.user_start, self.parameters.current.unrestricted = NULL, NULL
         if not is_maximum(reason) or (is_maximum(found) and self.other[<int>LOGLIK] > height):
             self.restricted, self.other, reason = self.other, self.restricted, found
         return self.note_height(reason)
+
+    cdef bint keeps_labels(self) noexcept nogil:
+        """Whether the restricted fit has its components in the order that an unrestricted one would give them."""
+        self.parameters.reset()
+        self.parameters.adopt(point_in(self.restricted, self.size))
+        self.parameters.current.unrestricted = self.unrestricted
+        cdef Reason reason = self.likelihood.hints.review(&self.likelihood.sample, &self.parameters.current, True)
+        self.parameters.current.unrestricted = NULL
+        return reason != SUPERSEDED
 
     cdef Reason note_height(self, Reason reason) noexcept nogil:
         cdef double height = self.fit[<int>LOGLIK]

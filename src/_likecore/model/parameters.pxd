@@ -26,6 +26,10 @@ cdef struct Parameters:
     const double* basis  # NULL, or a unit triangular matrix that turns a step into one step for each parameter
     const double* reach  # NULL, or the longest step worth a first try in each REAL parameter
     int* partner  # which parameter takes the opposite of this one's step too, or -1
+    # NULL, or what the model itself fixes, with NaN elsewhere. A fit that fixes more must then keep the labels that
+    # the model's fit would give to a mixture's components.
+    const double* unrestricted
+    bint is_wrapped  # a start is for another likelihood than the hints' own
     Reason proof  # why there is no maximum, after a start of NO_MAXIMUM
 
 
@@ -38,7 +42,7 @@ cdef inline Parameters new_parameters(Workspace workspace, Specification family)
     parameters.ranges = <Range*>workspace.take(size, sizeof(Range))
     parameters.partner = <int*>workspace.take(size, sizeof(int))
     parameters.low, parameters.high, parameters.basis, parameters.proof = family.low, family.high, NULL, NOTHING_FOUND
-    parameters.reach = NULL
+    parameters.reach, parameters.unrestricted, parameters.is_wrapped = NULL, NULL, False
     for index in range(size):
         parameters.state[index], parameters.ranges[index] = FIXED, family.ranges[index]
         parameters.unit[index], parameters.partner[index] = 1, -1

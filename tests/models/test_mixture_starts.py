@@ -1,0 +1,98 @@
+"""Mixtures whose highest maximum is easy to miss, against EM or SciPy's optimiser from the true values."""
+
+import numpy as np
+import pytest
+from scipy import optimize, special, stats
+
+import likecore as lc
+from tests.support.checks import close
+
+NORMALS = lc.Mixture([lc.Normal()] * 2)
+POISSONS = lc.Mixture([lc.Poisson()] * 2)
+
+
+def em_from(labels, x):
+    shares = np.eye(labels.max() + 1)[labels].T
+    for _ in range(100):
+        parts = [stats.multivariate_normal(w @ x / w.sum(), np.cov(x.T, aweights=w, ddof=0)) for w in shares]
+        joint = np.array([w.mean() * part.pdf(x) for w, part in zip(shares, parts, strict=True)])
+        shares = joint / joint.sum(axis=0)
+    return np.log(joint.sum(axis=0)).sum()
+
+
+def height_from(start, loglik):
+    return -optimize.minimize(lambda point: -loglik(*point), start).fun
+
+
+def parallel_clusters(sizes, width, seed):
+    rng, labels = np.random.default_rng(seed), np.repeat(range(len(sizes)), sizes)
+    x = rng.normal(size=(len(labels), width)) * [1, *[30] * (width - 1)]
+    x[:, 0] += 8 * labels
+    return labels, x @ stats.ortho_group.rvs(width, random_state=rng)
+
+
+def test_two_parallel_clusters_along_a_diagonal():
+    rng, labels = np.random.default_rng(32), np.arange(60) % 2
+    along, across = 12 * rng.normal(size=60), 0.4 * rng.normal(size=60) + 3 * labels
+    x = np.round(np.column_stack([along - across, along + across]) / np.sqrt(2), 2)
+    assert lc.fit(lc.Mixture([lc.BivariateNormal()] * 2), x).loglik == close(em_from(labels, x), 1e-9)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("sizes", "width"), [([40] * 3, 2), ([30] * 4, 2), ([100, 25], 3), ([70] * 3, 5), ([90] * 2, 8)]
+)
+def test_parallel_clusters_are_found_in_any_orientation_and_units(sizes, width, seed):
+    labels, x = parallel_clusters(sizes, width, seed)
+    units = 1e3 ** np.arange(width)
+    fit = lc.fit(lc.Mixture([lc.MultivariateNormal()] * len(sizes)), x * units)
+    assert fit.loglik + len(x) * np.log(units).sum() == close(em_from(labels, x), 1e-8)
+
+
+def test_no_component_is_spent_on_extra_zeros():
+    x = np.repeat(range(14), [28, 3, 20, 17, 8, 6, 6, 2, 1, 1, 2, 0, 0, 1])
+
+    def loglik(low, high, zero, weight):
+        counts = special.expit([weight, -weight]) @ stats.poisson.pmf(x, np.exp([[low], [high]]))
+        return np.log(special.expit(zero) * (x == 0) + special.expit(-zero) * counts).sum()
+
+    assert lc.fit(lc.ZeroInflated(POISSONS), x).loglik == close(height_from([1, 2, -1, 2], loglik), 1e-9)
+
+
+def test_a_component_may_be_mostly_censored():
+    rng = np.random.default_rng([38, 5])
+    n = rng.integers(30, 120)
+    upper = rng.random(n) < rng.uniform(0.3, 0.7)
+    x = rng.normal(rng.uniform(2.5, 5) * upper, rng.uniform(0.6, 1.4, 2)[1 * upper]).round(3)
+    end = np.quantile(x, rng.uniform(0.55, 0.9))
+
+    def loglik(mu0, mu1, log_sigma0, log_sigma1, weight):
+        parts = stats.norm([[mu0], [mu1]], np.exp([[log_sigma0], [log_sigma1]]))
+        return np.log(special.expit([weight, -weight]) @ np.where(x <= end, parts.pdf(x), parts.sf(end))).sum()
+
+    fit = lc.fit(NORMALS, lc.Censored.right(np.minimum(x, end), x <= end))
+    assert fit.loglik == close(height_from([0, 4, 0, 0, 0], loglik), 1e-9)
+
+
+def test_a_component_that_takes_the_open_class_is_a_limit():
+    counts = np.array([40, 30, 10, 2, 0, 0, 30])
+    with pytest.warns(lc.FitWarning, match=r"mu\[1\] runs off to inf"):
+        fit = lc.fit(POISSONS, lc.FrequencyTable(range(7), counts, open_ended=True))
+
+    def loglik(log_mu, weight):
+        mu, weight = np.exp(log_mu), special.expit(weight)
+        cells = weight * stats.poisson.pmf(range(6), mu)
+        return counts @ np.log([*cells, 1 - cells.sum()])
+
+    assert fit.loglik == close(height_from([0, 1], loglik), 1e-8)
+    assert fit.params["mu"][1] == np.inf
+
+
+def test_a_climb_that_never_ends_is_not_called_a_spike():
+    rng = np.random.default_rng([11, 9])  # a component drifts below the cut, towards an exponential tail
+    n = rng.integers(30, 120)
+    upper = rng.random(n) < rng.uniform(0.3, 0.7)
+    x = rng.normal(rng.uniform(2.5, 5) * upper, rng.uniform(0.6, 1.4, 2)[1 * upper]).round(3)
+    low = rng.uniform(-1, 0.5)
+    with pytest.warns(lc.FitWarning, match="still rising"):
+        assert lc.fit(lc.Truncated(NORMALS, low=low), x[x > low]).status == "not_converged"
