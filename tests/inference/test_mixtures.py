@@ -125,3 +125,11 @@ def test_an_end_is_unknown_where_the_profile_slides_into_a_spike():
 def test_a_score_interval_is_unbounded_once_its_component_empties():
     fit = lc.fit(NORMALS, [-0.89, -0.33, -0.1, 0.45, 3.21, 3.39, 3.69, 4.13, 4.55, 4.98])
     assert fit.confint("sigma", method="score")["sigma"][1].tolist() == [np.inf, np.inf]
+
+
+def test_any_weight_will_do_if_one_component_does():
+    x = np.array([0, 2, 3, 3, 3, 3, 4, 4, 4, 5, 6, 6, 6, 8, 11])  # the fit gives a component to the 0 alone
+    fit, single = lc.fit(lc.Mixture([lc.Poisson()] * 2), x), stats.poisson.logpmf(x, x.mean()).sum()
+    assert 2 * (fit.loglik - single) < stats.chi2.ppf(0.95, 1)
+    assert fit.confint("weights[0]")["weights[0]"] == (0, 1)
+    assert np.all(fit.likelihood.profile("weights[0]", [0.3, 0.6, 0.9]).loglik >= single)
