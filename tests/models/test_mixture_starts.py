@@ -96,3 +96,12 @@ def test_a_climb_that_never_ends_is_not_called_a_spike():
     low = rng.uniform(-1, 0.5)
     with pytest.warns(lc.FitWarning, match="still rising"):
         assert lc.fit(lc.Truncated(NORMALS, low=low), x[x > low]).status == "not_converged"
+
+
+def test_a_bounded_likelihood_may_give_the_least_value_a_component():
+    x = [9.752, 36.636, 6.7962, 12.947, 0.13362, 2.4171, 7.9454, 4.8602, 5.5516, 8.2647, 4.9119]
+
+    def loglik(low, high, weight):
+        return np.log(special.expit([weight, -weight]) @ stats.expon.pdf(x, scale=np.exp([[low], [high]]))).sum()
+
+    assert lc.fit(lc.Mixture([lc.Exponential()] * 2), x).loglik == close(height_from([-2, 2, -3], loglik), 1e-9)

@@ -107,7 +107,7 @@ cdef void collect_starts(
     for active in range(1 if may_spare else components, components + 1):
         usual = partition_count(active, part.width)
         first = usual + 1 if again else 0 if part.support == COUNTS else -cut_count(active, em.ordered)
-        for variant in range(first, 10 * usual if again else usual + (part.support == COUNTS and active > 1)):
+        for variant in range(first, 10 * usual if again else usual + (not can_spike and active > 1)):
             for turn in range(forms * rotations):
                 for c in range(size):
                     parameters.state[c] = FIXED if em.given[c] == em.given[c] else FREE

@@ -63,7 +63,7 @@ cdef void partition(
     """Gives each row a label below `parts`. Some labels may go unused."""
     for row in range(ordered.rows):
         ordered.distance[row] = 1
-    if variant == partition_count(parts, ordered.width):  # one more, for counts: the least on its own
+    if variant == partition_count(parts, ordered.width):  # one more, where that is no spike: the least on its own
         slice_rows(ordered, sample, parts - 1, EQUAL_SLICES, labels)
         for row in range(ordered.rows):
             labels[row] = 0 if separation(ordered, row, ordered.order[0]) == 0 else labels[row] + 1
