@@ -15,7 +15,7 @@ from likecore._api.results import Likelihood
 from likecore._base.status import FitWarning
 from likecore._base.types import Numbers
 from likecore._inference.sample_likelihood import SampleLikelihood
-from likecore._models.distribution import arguments_of, as_distribution, can_draw, log_density_terms
+from likecore._models.distribution import arguments_of, as_distribution, can_draw, log_density_terms, simplest_form
 from likecore._models.kinds import Composed
 from likecore._models.model import Model, all_free, event_shape_of, layout_of
 
@@ -74,7 +74,7 @@ def _is_univariate(truth: Model) -> bool:
 
 def _mass(truth: Composed) -> Iterator[str]:
     if _is_univariate(truth):
-        truth.mean()  # refuses a family that was not traced
+        simplest_form(truth)  # refuses a family that was not traced
         arguments = arguments_of(truth)
         mass = evaluate.mass(arguments.family, arguments.flat(()), 1).item()
         if not abs(mass - 1) < 1e-7:

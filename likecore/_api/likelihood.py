@@ -149,7 +149,7 @@ class LikelihoodFunction(Frozen):
         >>> lc.Likelihood(lc.Binomial(trials=10), [3]).expected_information(p=0.2)
         array([[62.5]])
         """
-        return self._likelihood.expected_information(self._points(params))
+        return self._found(self._likelihood.expected_information(self._points(params)))
 
     def cramer_rao(self, **params: ArrayLike) -> Doubles:
         """The inverse of the expected information: the least covariance of an unbiased estimator.
@@ -159,7 +159,19 @@ class LikelihoodFunction(Frozen):
         >>> lc.Likelihood(lc.Binomial(trials=10), [3]).cramer_rao(p=0.2)
         array([[0.016]])
         """
+        if self._likelihood.layout.family.has_formula:
+            self.expected_information(**params)
         return self._likelihood.cramer_rao(self._points(params))
+
+    def _found(self, information: Doubles) -> Doubles:
+        is_lost = np.isnan(information).any(axis=(-2, -1))
+        if self._likelihood.layout.family.has_formula and is_lost.size and is_lost.all():
+            raise ValueError(
+                "this family has no expected information here: its formula must have a total mass of 1, with no atom, "
+                "and no free parameter may move an end of the support at which the density jumps; "
+                "use observed_information, or see lc.testing.check_family"
+            )
+        return information
 
     def profile(self, name: str | Sequence[str], grid: Data) -> Profile:
         """The log-likelihood maximised over the other parameters.

@@ -88,7 +88,6 @@ class Constant(NamedTuple):
     name: str
     domain: Domain = REAL
     role: Role | None = None
-    landmarks: tuple[float, ...] | None = ()  # values at which the formula can change its form; None if not known
 
 
 TRIALS = Constant("trials", COUNT, Role.TRIALS)
@@ -139,6 +138,15 @@ class Identity(NamedTuple):
     distinction: Hashable = None  # what else must be equal, where a function could not be traced
 
 
+class Switches(NamedTuple):
+    """The conditions on which a formula changes its form."""
+
+    tape: Tape  # gives each as 0 or 1
+    names: tuple[str, ...]  # of its inputs, with "" for x
+    needles: tuple[bool, ...]  # whether each holds only at single values
+    numbers: tuple[float, ...]  # those in the formula, at which one is likely to change
+
+
 def _nothing_left_out(x: Doubles, known: Doubles) -> Doubles:
     return np.zeros(len(x))
 
@@ -172,6 +180,7 @@ class Specification:
     parts: tuple["Specification", ...] = ()
     mapping: Tape | None = None  # of a reparameterization, from its flat point to its part's
     identity: Identity | None = None
+    switches: tuple[Switches, ...] = ()  # of each formula that it rests on
     find_roles: Callable[["Specification"], Mapping[str, Role]] | None = None  # the undeclared ones
 
     def __repr__(self) -> str:

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from _likecore.drivers import evaluate
 from _likecore.model.family import Family
-from likecore._base.types import Doubles, Value
+from likecore._base.types import Doubles, Mask, Value
 from likecore._data.inputs import as_doubles, flatten_to
-from likecore._models.distribution import Distribution, arguments_of, simplest_form
+from likecore._models.distribution import Arguments, Distribution, arguments_of, simplest_form
 from likecore._models.domains import UNIT
 from likecore._models.model import Model, is_traced, values_of
 from likecore._models.specification import Role
@@ -29,7 +29,7 @@ class Univariate(Distribution):
         >>> lc.Gamma(shape=[1, 2], scale=3).mean()
         array([3., 6.])
         """
-        return self._moments()[..., 0][()]
+        return self._moment(0)
 
     def var(self) -> Value:
         """The variance.
@@ -39,10 +39,10 @@ class Univariate(Distribution):
         >>> float(lc.NegativeBinomial(mu=4, dispersion=0.5).var())
         12.0
         """
-        return self._moments()[..., 1][()]
+        return self._moment(1)
 
     def std(self) -> Value:
-        """The standard deviation. For a built-in family with a scale, even where its square is out of range.
+        """The standard deviation. For a family with a scale, even where its square is out of range.
 
         Examples
         --------
@@ -53,7 +53,11 @@ class Univariate(Distribution):
             if role is Role.SCALE and self.specification.is_built_in:
                 self._require_values()
                 return self._values[name] * np.sqrt(self.fix(**{name: 1.0}).var())
-        return np.sqrt(self.var())
+        variance, arguments = self.var(), arguments_of(simplest_form(self))
+        if arguments.family.has_formula and np.any((variance < 1e-300) | (variance == math.inf)):
+            shape = arguments.shape()
+            return evaluate.deviation(arguments.family, arguments.flat(shape), math.prod(shape)).reshape(shape)[()]
+        return np.sqrt(variance)
 
     def cdf(self, x: ArrayLike) -> Value:
         """P(X <= x).
@@ -159,10 +163,29 @@ class Univariate(Distribution):
     def _traced_log_tail(self, x: Value, upper: bool) -> Value:
         raise unsupported(f"the distribution function of {self.specification.name}")
 
-    def _moments(self) -> Doubles:
+    def _moment(self, index: int) -> Value:
         arguments = arguments_of(simplest_form(self))
         shape = arguments.shape()
-        return evaluate.moments(arguments.family, arguments.flat(shape), math.prod(shape)).reshape((*shape, 2))
+        moments = evaluate.moments(arguments.family, arguments.flat(shape), math.prod(shape)).reshape((*shape, 2))
+        if arguments.family.has_formula:  # a mean that does not exist is NaN too, but has an infinite variance
+            is_lost = np.asarray(np.isnan(moments[..., index:]).all(axis=-1))
+            self._require_found(arguments, is_lost, ("mean", "variance")[index])
+        return moments[..., index][()]
+
+    def _require_found(self, arguments: Arguments, is_lost: Mask, what: str) -> None:
+        """Refuses if a formula gave no result at all. Among others, one that it did not give stays NaN."""
+        if not (is_lost.size and is_lost.all()) or any(np.isnan(each).all() for each in arguments.columns):
+            return
+        first = [each[~np.isnan(each)].ravel()[:1] for each in arguments.columns]
+        mass = evaluate.mass(arguments.family, first, 1).item()
+        if abs(mass - 1) < 1e-6 or math.isnan(mass):
+            cause = "its integral does not settle, as when a tail is very heavy or the formula loses its digits"
+        else:
+            cause = (
+                f"its total mass is {mass:.7g}, not 1. Include every term of the density, and declare its support; "
+                "a value with a probability of its own, beside a density, cannot be integrated"
+            )
+        raise ValueError(f"the {what} of {self!r} cannot be computed: {cause}")
 
     def _map(self, function: _OfOneTail, values: ArrayLike, name: str, *, upper: bool) -> Value:
         source = as_univariate(simplest_form(self))
@@ -173,7 +196,13 @@ class Univariate(Distribution):
         self._require_aligned(**{name: values})
         points, arguments = as_doubles(values, name), arguments_of(source)
         shape = arguments.shape(points.shape)
-        return function(arguments.family, flatten_to(points, shape), arguments.flat(shape), upper).reshape(shape)[()]
+        results = function(arguments.family, flatten_to(points, shape), arguments.flat(shape), upper).reshape(shape)
+        if arguments.family.has_formula:
+            is_tail = function is evaluate.log_tail
+            asked = np.broadcast_to(np.isfinite(points) if is_tail else (points > 0) & (points < 1), shape)
+            lost = np.isnan(results[asked & ~np.isinf(results) & ((results != 0) | (not is_tail))])
+            self._require_found(arguments, lost, "distribution function" if is_tail else "quantiles")
+        return results[()]
 
 
 def as_univariate(model: Model) -> Univariate:

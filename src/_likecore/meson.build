@@ -45,7 +45,7 @@ packages = {
     'bfgs', 'brent', 'differences', 'function', 'inspection', 'line_search', 'monitor', 'nelder_mead', 'newton',
     'objective',
   ],
-  'distribution': ['probabilities', 'quadrature', 'quantiles', 'sampler'],
+  'distribution': ['formulas', 'probabilities', 'quadrature', 'quantiles', 'sampler'],
   'families': [
     'beta', 'beta_binomial', 'beta_binomial_terms', 'binomial', 'bivariate_normal', 'exponential', 'gamma', 'gompertz',
     'incomplete_beta', 'log_normal', 'multinomial', 'multivariate_normal', 'negative_binomial', 'normal', 'poisson',
@@ -55,7 +55,7 @@ packages = {
     'censored', 'cuts', 'design', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'regression',
     'truncated', 'wrapper', 'zero_inflated',
   ],
-  'tape': ['reparameterized', 'scalar', 'tape', 'traced', 'untraced'],
+  'tape': ['reparameterized', 'scalar', 'survey', 'tape', 'traced', 'untraced'],
   'fitting': [
     'climb', 'decide', 'diagnose', 'guessing', 'kinks', 'likelihood', 'limit', 'maximizer', 'parameter_map', 'probes',
     'record', 'rivals', 'tabulator',

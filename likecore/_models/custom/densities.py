@@ -16,16 +16,18 @@ from _likecore.tape.untraced import Untraced
 from likecore._base.types import Data, Doubles, Mask, Numbers, Seed, Shape, UserFunction, Value
 from likecore._data.inputs import as_doubles, require_counts
 from likecore._models.custom import declaration
+from likecore._models.custom.branches import find_switches
 from likecore._models.custom.declaration import ENDS, Defined, Definition
 from likecore._models.custom.differences import OpaqueTerms
-from likecore._models.custom.roles import find_landmarks, find_roles
+from likecore._models.custom.roles import find_roles
 from likecore._models.domains import COUNT, NONNEGATIVE, OPEN_UNIT, POSITIVE, REAL, UNIT, Domain
 from likecore._models.layout import Arrangement
 from likecore._models.model import Declared
-from likecore._models.specification import CORE_SUPPORTS, Constant, Identity, Specification, Start, Support
+from likecore._models.specification import CORE_SUPPORTS, Constant, Identity, Specification, Start, Support, Switches
 from likecore._tracing import derivatives
 from likecore._tracing.compiler import compile_tape
 from likecore._tracing.graph import Graph, Node, spelling
+from likecore._tracing.landmarks import branches_on_x, find_landmarks
 from likecore._tracing.limits import take_limits
 from likecore._tracing.run import as_node, trace
 from likecore._tracing.sums import split_logs, summed_terms
@@ -123,17 +125,17 @@ def family(
         density = _between_ends(function, lower, upper, -np.inf)
         kernel: Callable[..., Family]
         formulas: object
+        switches: tuple[Switches, ...] = ()
         by_family = _ByFamily()
         columns = [Constant(each, REAL, declared.get(each)) for each in constants]
         if trace:
             value = _trace_value(density, domains, constants, "the log-density")
             tail = logcdf and _trace_value(_between_ends(logcdf, lower, upper, 0.0), domains, constants, "logcdf")
             formulas = [spelling(each) for each in (value, tail) if each is not None]
-            kernel = _compile(take_limits(value), None if tail is None else take_limits(tail), domains)
+            kernel = _compile(value, tail, domains, discrete)
             flags = {slot - len(domains) for each in (value, tail) if each is not None for slot in each.graph.flags}
             columns = [each._replace(domain=_FLAG) if slot in flags else each for slot, each in enumerate(columns)]
-            inputs = zip(columns, value.graph.inputs[len(domains) : -1], strict=True)
-            columns = [each._replace(landmarks=find_landmarks(value, node)) for each, node in inputs]
+            switches = (find_switches([value], [*domains, *constants, ""]),)
         else:
             formulas = (name, lower, upper) if lower or upper else name
             kernel = partial(Untraced, function=OpaqueTerms(by_family, domains, constants, groups))
@@ -152,6 +154,7 @@ def family(
             lacks_tails=None if trace and (discrete or logcdf is not None) else name,
             # Nothing can tell whether two Python functions agree.
             identity=Identity(digest, None if trace else uuid.uuid4()),
+            switches=switches,
             find_roles=find_roles,
         )
         by_family.definition = Formulas(specification, Written, density, rvs)
@@ -253,10 +256,20 @@ def _trace_value(
     return value
 
 
-def _compile(value: Node, tail: Node | None, parameters: Mapping[str, Domain]) -> Callable[..., Family]:
+def _compile(value: Node, tail: Node | None, parameters: Mapping[str, Domain], discrete: bool) -> Callable[..., Family]:
     graph, positive = value.graph, [slot for slot, domain in enumerate(parameters.values()) if domain == POSITIVE]
-    terms = derivatives.terms(graph, split_logs(graph, value, positive))
+    terms = derivatives.terms(graph, split_logs(graph, take_limits(value), positive))
     # The tail keeps its logarithms whole, since it needs its relative accuracy near 0.
-    lower_tail = None if tail is None else compile_tape(tail.graph, derivatives.terms(tail.graph, tail))
+    lower_tail = None if tail is None else compile_tape(tail.graph, derivatives.terms(tail.graph, take_limits(tail)))
     density, sums = compile_tape(graph, terms), compile_tape(graph, summed_terms(graph, terms))
-    return partial(Traced, density=density, lower_tail=lower_tail, sums=sums)
+    edges, centres = find_landmarks(value)
+    landmarks = [*edges, *centres] or [graph.node(0)]
+    return partial(
+        Traced,
+        density=density,
+        lower_tail=lower_tail,
+        sums=sums,
+        landmarks=compile_tape(graph, landmarks, len(landmarks)),
+        n_edges=len(edges),
+        may_have_atoms=not discrete and branches_on_x(value),
+    )

@@ -15,6 +15,7 @@ from _likecore.tape import reparameterized as core
 from likecore._base.checks import suggestion
 from likecore._base.types import Array, Doubles, Shape, UserFunction, Values
 from likecore._models.custom import declaration
+from likecore._models.custom.branches import find_switches
 from likecore._models.custom.reparameterized import Reparameterization, Reparameterized
 from likecore._models.custom.roles import inherit_roles
 from likecore._models.distribution import Distribution
@@ -86,6 +87,7 @@ def define_mapped(
     kept_roles = {each.name: each.role for each in kept if each.role and each.role not in (*CENTRES, *SCALES)}
     support = inner.support.bounded_only_by([*inner.constant_names, *(each.name for each in kept)])
     slots = tuple(Slot(float(low), float(high), closed, group=group) for low, high, closed, group in ranges)
+    names = [name for name, own in places.slots.items() for _ in np.unique(own)]
     arrangement = Arrangement(places.slots, places.groups)
     specification = replace(
         inner.enclosed(Composition.REPARAMETERIZATION),
@@ -97,6 +99,7 @@ def define_mapped(
         row_cost=declaration.ROW_COST,
         mapping=tape,
         identity=Identity(hashlib.blake2b(recipe).digest(), bare),
+        switches=(*inner.switches, find_switches(originals, names)),
         find_roles=partial(inherit_roles, _plain_copies(layout, places, originals)),
     )
     return Reparameterization(specification, Reparameterized, base, layout, places.held)

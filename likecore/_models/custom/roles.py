@@ -1,4 +1,4 @@
-"""Works out the roles that a user has not declared, from the density at a few scattered points.
+"""Works out the roles that a user has not declared, from the density at scattered points on each branch.
 
 The tests compare log-densities at one x, where they can, since users often leave out terms that depend on x alone.
 """
@@ -12,11 +12,11 @@ import numpy as np
 
 from _likecore.drivers import evaluate
 from likecore._base.types import Doubles
+from likecore._models.custom.branches import on_other_branches
 from likecore._models.domains import scatter
 from likecore._models.specification import Role, Specification
-from likecore._tracing.graph import Node, ancestors
 
-_POINTS, _MOST_POINTS = 12, 60
+_POINTS = 12
 _FACTOR = 1.15  # twice over, it keeps the scattered values of a probability below 1
 _SHIFT = math.log(_FACTOR)
 _STEP = 1e-4
@@ -24,8 +24,6 @@ _TOLERANCE = 1e-5
 _POSITIVES = np.geomspace(0.03, 30, 31)
 _REALS = np.concatenate([-_POSITIVES[::-1], _POSITIVES])
 _COUNTS = np.arange(30, dtype=np.float64)
-_COMPARISONS = "less", "at_most", "equal"
-_LANDMARK_SIGNS = dict.fromkeys(_COMPARISONS, 1) | {"subtract": 1, "add": -1}
 _UNTRUNCATED: dict[Role | None, float] = {Role.LOWER_BOUND: -math.inf, Role.UPPER_BOUND: math.inf}
 
 _Move: TypeAlias = Callable[[Doubles], Doubles]
@@ -42,8 +40,6 @@ def find_roles(specification: Specification) -> dict[str, Role]:
     slots, groups = specification.layout().slots, specification.layout().groups
     if specification.opaque or specification.support.ndim or any(map(np.ndim, slots.values())):
         return {}
-    if any(each.landmarks is None for each in specification.constants):
-        return {}
     candidates = {name: int(slot) for name, slot in slots.items() if not any(slot in group for group in groups)}
     with np.errstate(all="ignore"):
         density = _Density(specification, list(candidates.values()))
@@ -58,23 +54,6 @@ def find_roles(specification: Specification) -> dict[str, Role]:
     return {}
 
 
-def find_landmarks(formula: Node, constant: Node) -> tuple[float, ...] | None:
-    """The numbers that a formula compares a known constant with, or subtracts it from. There it can change its form.
-
-    None if it branches on a function of the constant, since no point can then be aimed at each branch.
-    """
-    found: set[float] = set()
-    for node in ancestors([formula]):
-        if _compares_indirectly(node, constant):
-            return None
-        if node.operation in _LANDMARK_SIGNS and any(each is constant for each in node.arguments):
-            numbers = (each.value for each in node.arguments if each.operation == "constant")
-            found.update(_LANDMARK_SIGNS[node.operation] * number for number in numbers)
-        if node.operation == "where" and node.arguments[0] is constant:
-            found.add(0)
-    return tuple(sorted(filter(math.isfinite, found)))
-
-
 def inherit_roles(copies: Mapping[str, set[str]], specification: Specification) -> dict[str, Role]:
     """Those of a reparameterization's base, if its leading parameters are `copies` of new ones, or else found anew."""
     base = specification.parts[0]
@@ -86,20 +65,6 @@ def inherit_roles(copies: Mapping[str, set[str]], specification: Specification) 
     leading = base.leading_parameters
     survive = leading and all(name in copies and copies[name] <= inherited.keys() for name in leading)
     return inherited if survive else find_roles(specification)
-
-
-def _compares_indirectly(node: Node, constant: Node) -> bool:
-    """As ``t / 365 < 2`` does. Comparisons with x or with a parameter are left to the points."""
-    if node.operation not in _COMPARISONS or node.parameters:
-        return False
-    if all(each is constant or each.operation == "constant" for each in node.arguments):
-        return False
-    first, second = node.arguments
-    if first.operation == "floor" and first.arguments[0] is second:  # a built-in's check that its trials are whole
-        return False
-    # The walk stops at other comparisons, which are judged on their own: `&` and `~` compare their outcomes.
-    sources = {each.number for each in ancestors(node.arguments, lambda each: each.operation not in _COMPARISONS)}
-    return constant.number in sources and node.graph.inputs[-1].number not in sources
 
 
 def _holds(verdicts: Iterable[_Verdict]) -> bool:
@@ -130,15 +95,20 @@ class _Density:
         self.discrete = specification.support.discrete
         self.grid = _COUNTS if self.discrete else _REALS
         # Whole numbers suit most constants, trials included. Fractions suit the rest.
-        self.points = self._scatter(np.resize(_COUNTS[3:8], _POINTS)) or self._scatter(np.linspace(0.3, 0.7, _POINTS))
+        whole = self._scatter(np.resize(_COUNTS[3:8], _POINTS))
+        usual = self._possible(whole) or self._possible(self._scatter(np.linspace(0.3, 0.7, _POINTS)))
+        others = on_other_branches(specification, [np.append(point, 1) for point in (usual or whole)[:3]])
+        far = [point[-1] for point in others or () if point[-1] > self.grid[-1]]
+        self.grid, self.has_far_branch = np.union1d(self.grid, np.ceil(far)), bool(far)
+        self.points = [] if others is None else usual + self._possible([point[:-1] for point in others])
 
     def tests(self) -> Iterator[tuple[Role, Callable[[Doubles, int], _Verdict]]]:
         if not self.discrete:
             yield Role.INTERCEPT, lambda point, slot: self._is_location(point, slot) and self._has_twin(point, slot)
             yield Role.LOCATION, self._is_location
-            yield self._role_of_scale(), partial(self._moves_x, _multiply, _multiply, _POSITIVES)
-            yield Role.RATE, partial(self._moves_x, _divide, _multiply, _POSITIVES)
-            yield Role.LOG_LOCATION, partial(self._moves_x, _add, _multiply, _POSITIVES)
+            yield self._role_of_scale(), partial(self._moves_x, _multiply, _multiply, self.grid[self.grid > 0])
+            yield Role.RATE, partial(self._moves_x, _divide, _multiply, self.grid[self.grid > 0])
+            yield Role.LOG_LOCATION, partial(self._moves_x, _add, _multiply, self.grid[self.grid > 0])
         yield Role.MEAN, partial(self._multiplies_mean, _multiply)
         yield Role.LOG_LOCATION, partial(self._multiplies_mean, _add)
         if self.discrete:
@@ -155,17 +125,14 @@ class _Density:
         return all(any((abs(self._scores(point, slot)) > 0).any() for point in self.points) for slot in self.slots)
 
     def _scatter(self, usual: Doubles) -> list[Doubles]:
-        """Points at which the density is finite somewhere. Constants also go below, onto and above their landmarks."""
-        domains, constants = self.specification.domains.values(), self.specification.constants
-        count = min(_POINTS + 6 * sum(len(each.landmarks or ()) for each in constants), _MOST_POINTS)
-        rng = np.random.default_rng(0)
-        fractions = rng.uniform(0.35, 0.75, (len(domains), count))
-        rows = list(scatter(domains, self.specification.layout().groups, fractions))
-        for each in constants:
-            nearby = np.add.outer(each.landmarks, [-2, 0, 3]).ravel() if each.landmarks else usual
-            values = np.concatenate([usual, rng.permutation(np.resize(nearby, count - _POINTS))])
-            rows.append(values * _UNTRUNCATED.get(each.role, 1))
-        return [point for point in np.array(rows).T.copy() if np.isfinite(self(self.grid, point)).any()]
+        domains, groups = self.specification.domains.values(), self.specification.layout().groups
+        parameters = scatter(domains, groups, np.random.default_rng(0).uniform(0.35, 0.75, (len(domains), _POINTS)))
+        constants = (usual * _UNTRUNCATED.get(each.role, 1) for each in self.specification.constants)
+        return list(np.array([*parameters, *constants]).T.copy())
+
+    def _possible(self, points: list[Doubles]) -> list[Doubles]:
+        distinct = {point.tobytes(): point for point in points}
+        return [point for point in distinct.values() if np.isfinite(self(self.grid, point)).any()]
 
     def _ratios(self, x: Doubles, point: Doubles, slot: int, move: _Move) -> Doubles:
         """The log-likelihood ratio for moving one parameter."""
@@ -189,7 +156,7 @@ class _Density:
 
     def _is_location(self, point: Doubles, slot: int) -> _Verdict:
         """It must lie within the density, and not be the threshold at which that begins."""
-        verdict = self._moves_x(_add, _add, _REALS, point, slot)
+        verdict = self._moves_x(_add, _add, self.grid, point, slot)
         if not verdict:
             return verdict
         values = np.nan_to_num(self(point[slot] + _REALS, point), nan=-math.inf, neginf=-math.inf)
@@ -221,6 +188,8 @@ class _Density:
                 roots = x - scores * (x[-1] - x[0]) / (scores[-1] - scores[0])
                 if np.ptp(roots) < _TOLERANCE / 10 * max(abs(roots[0]), 1):
                     return np.float64(roots[0])
+        if self.has_far_branch:  # it has no mass at these points, but may have in a fit
+            return np.float64(np.nan)
         nearby = point.copy()
         nearby[self.slots] *= np.linspace(1.02, 1.05, len(self.slots))
         for x, log_widths in _quadratures(self.discrete):

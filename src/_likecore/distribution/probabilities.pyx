@@ -1,7 +1,10 @@
 """A family's probabilities, moments and information: its own closed forms, or else sums and integrals."""
 
-from libc.math cimport INFINITY, NAN, exp, floor, log, log1p
+from libc.math cimport INFINITY, NAN, exp, floor, isnan, log, log1p
 
+from _likecore.distribution.formulas cimport (
+    Moments, add_whole, formula_information, formula_moments, formula_tails, log_constant, surveyed_quadrature,
+)
 from _likecore.distribution.quadrature cimport (
     INFORMATION, MASS, MASS_TERMS, MOMENTS, Quadrature, add_range, add_support, new_quadrature,
 )
@@ -128,10 +131,14 @@ cdef Tails tails_of(Family family, const double* arguments, double x, Scratch* s
         return Tails(NAN, NAN)
     if x >= rule.greatest:
         return Tails(0, -INFINITY)
+    if family.has_formula and family.inner is None and x >= rule.least and x > -INFINITY:
+        return formula_tails(family, arguments, x, scratch)
     if x < rule.least or (x == rule.least and family.support != COUNTS):
         return Tails(-INFINITY, 0)
     if family.log_tails(floor(x) if family.support == COUNTS else x, arguments, &tails, scratch):
         return tails
+    if family.has_formula and isnan(log_constant(family, arguments, scratch)):
+        return Tails(NAN, NAN)
     cdef bint upper = x > family.peaks(arguments, x, scratch).first
     for _ in range(2):
         interval_terms(
@@ -148,10 +155,15 @@ cdef bint moments_of(
     Family family, const double* arguments, double* mean, double* variance, Scratch* scratch
 ) noexcept nogil:
     cdef Quadrature rule
+    cdef Moments found
     if family.moments(arguments, mean, variance, scratch):
         return True
     if family.width > 1:
         return False
+    if family.has_formula:
+        found = formula_moments(family, arguments, scratch)
+        mean[0], variance[0] = found.mean, found.variance
+        return True
     mean[0] = family.peaks(arguments, 0, scratch).first
     for _ in range(2):  # the second pass is about the mean itself
         rule = new_quadrature(family, arguments, MOMENTS, scratch)
@@ -177,6 +189,9 @@ cdef bint information_of(
         return True
     if family.width > 1 or family.is_opaque:
         return False
+    if family.has_formula and open_from == INFINITY:
+        formula_information(family, arguments, triangle, scratch)
+        return True
     cdef Quadrature rule = new_quadrature(family, arguments, INFORMATION, scratch)
     cdef double* tail = scratch.open_class
     if open_from > rule.least:
@@ -192,6 +207,10 @@ cdef bint information_of(
 
 
 cdef double total_mass(Family family, const double* arguments, Scratch* scratch) noexcept nogil:
-    cdef Quadrature rule = new_quadrature(family, arguments, MASS, scratch)
-    add_support(family, &rule, rule.greatest)
-    return exp(rule.scale) * rule.sums[0]
+    """NaN if the sum does not settle."""
+    cdef Quadrature rule = surveyed_quadrature(family, arguments, MASS, scratch)
+    if family.has_formula:
+        add_whole(family, &rule, rule.greatest)
+    else:
+        add_support(family, &rule, rule.greatest)
+    return NAN if rule.diverges else exp(rule.scale + log(rule.sums[0]))

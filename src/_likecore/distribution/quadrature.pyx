@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, NAN, ceil, exp, fabs, floor, ilogb, ldexp, log
 from libc.string cimport memset
 
 from _likecore.model.interface cimport (
-    COUNTS, PANEL, POSITIVE_LINE, REAL_LINE, UNIT_LINE, Ends, Peaks, Terms, lower, share_columns,
+    COUNTS, PANEL, POSITIVE_LINE, REAL_LINE, UNIT_LINE, Ends, Peaks, Terms, share_columns,
 )
 
 
@@ -40,19 +40,6 @@ cdef double romberg(const double* terms, double stride, bint discrete, double* e
     return estimate[0] + (terms[0] - terms[GAPS]) / 2 if discrete else estimate[0]
 
 
-cdef inline int entry_of(int size, int i, int j) noexcept nogil:
-    """The term for the product of factors i >= j, where factor 0 is 1 and the rest are the scores."""
-    return i if j == 0 else 1 + size + lower(i - 1, j - 1)
-
-
-cdef inline int entries_of(Family family, Summand summand) noexcept nogil:
-    return 1 if summand == MASS else 3 if summand == MOMENTS else family.n_terms
-
-
-cdef inline int factors_of(Family family, Summand summand) noexcept nogil:
-    return 0 if summand == MASS else 1 if summand == MOMENTS else family.n_parameters
-
-
 cdef Quadrature new_quadrature(
     Family family, const double* arguments, Summand summand, Scratch* scratch
 ) noexcept nogil:
@@ -60,7 +47,7 @@ cdef Quadrature new_quadrature(
     cdef Ends ends
     rule.summand, rule.arguments, rule.scratch = summand, arguments, scratch
     rule.sums, rule.parts, rule.panel = scratch.sums, scratch.parts, scratch.panel
-    rule.centre, rule.scale, rule.diverges = 0, -INFINITY, False
+    rule.centre, rule.unit, rule.scale, rule.slack, rule.diverges = 0, 1, -INFINITY, 0, False
     share_columns(arguments, family.n_parameters + family.n_known, scratch.columns)
     rule.least = family.least(scratch.columns + family.n_parameters, 0)
     rule.greatest = family.greatest(scratch.columns + family.n_parameters, 0)
@@ -105,7 +92,7 @@ cdef bint weigh_panel(Family family, Quadrature* rule, int nodes, double stride)
                 rule.parts[entry] = romberg(products, stride, family.support == COUNTS, &error)
                 # Only sums of positive terms are judged. A log-density's own rounding grows with its size.
                 if i == j and (i == 0 or rule.summand != MASS_TERMS) and error > (
-                    (1e-13 if i == 0 else 1e-11) + 1e-15 * fabs(rule.scale)
+                    (1e-13 if i == 0 else 1e-11) + 1e-15 * fabs(rule.scale) + rule.slack
                 ) * (rule.sums[entry] + fabs(rule.parts[entry])):
                     accurate = False
     return accurate or heaviest < DBL_MIN  # such masses have few digits, however narrow the panel
@@ -122,7 +109,7 @@ cdef bint evaluate_panel(Family family, Quadrature* rule, double first, double s
         if peak < rule.panel[i] < INFINITY:
             peak = rule.panel[i]
         if rule.summand == MOMENTS:
-            rule.panel[NODES + i] = x[i] - rule.centre
+            rule.panel[NODES + i] = (x[i] - rule.centre) / rule.unit
     for i in range(entries_of(family, rule.summand) if peak > rule.scale else 0):
         rule.sums[i] *= exp(rule.scale - peak)
     rule.scale = peak
@@ -141,20 +128,28 @@ cdef inline double stride_at(
     return min(ldexp(1, ilogb(max(width / GAPS, fabs(position) * 2.3e-16, 1e-307))), remaining / GAPS)
 
 
-cdef void add_range(Family family, Quadrature* rule, double start, double end) noexcept nogil:
-    """Either way, and inclusive for counts. It stops early once the rest is negligible."""
+cdef bint add_range(Family family, Quadrature* rule, double start, double end) noexcept nogil:
+    """Either way, and inclusive for counts. False if it stops early, as once the rest is negligible."""
     cdef bint discrete = family.support == COUNTS, negligible = False
     cdef int size = factors_of(family, rule.summand)
     cdef double sign = 1 if end >= start else -1, position = start, cap = INFINITY
-    cdef double at_end = log_density_at(family, rule, end) if fabs(end) < INFINITY else -INFINITY
+    # Far along an endless support a formula may have no digits left, and its `peaks` tell of any rise.
+    cdef bint is_endless = family.has_formula and fabs(rule.greatest if sign > 0 else rule.least) == INFINITY
+    cdef double at_end = log_density_at(family, rule, end) if fabs(end) < INFINITY and not is_endless else -INFINITY
     cdef Peaks peaks
-    for _ in range(MOST_PANELS):
+    for panel in range(MOST_PANELS):
         remaining = sign * (end - position)
         if not (remaining >= 0 if discrete else remaining > 0) or negligible:
-            return
+            return remaining <= (1e-3 * fabs(end) if discrete else 0)
         if not fabs(position) < 1e306:
             break
         peaks = family.peaks(rule.arguments, position, rule.scratch)
+        if family.has_formula:  # no narrower panel mends its rounding, which is unknown, and greatest near an end
+            rule.slack = 1e-13 * (panel / 1000.0) ** 4
+            room = min(position - rule.least, rule.greatest - position)
+            if not discrete and room > 0:
+                peaks.span = min(peaks.span, room / 2)
+                rule.slack += 1e-17 * min(fabs(position) / room, 1e12)
         stride = stride_at(family, rule, position, min(peaks.span, cap), remaining)
         nodes = <int>min(remaining + 1, GAPS) if discrete and stride == 1 else NODES
         if not evaluate_panel(
@@ -167,6 +162,8 @@ cdef void add_range(Family family, Quadrature* rule, double start, double end) n
         negligible = position > peaks.last if sign > 0 else position < peaks.first
         for i in range(1 if rule.summand == MASS_TERMS else size + 1):
             negligible &= not rule.parts[entry_of(size, i, i)] > 1e-18 * rule.sums[entry_of(size, i, i)]
+        if rule.summand == MOMENTS and family.has_formula:  # the mean matters even beside an infinite variance
+            negligible &= not fabs(rule.parts[1]) > 1e-18 * rule.sums[0]
         if at_end < INFINITY:  # a U shape rises again at the end
             negligible &= not at_end + log(remaining + discrete) > rule.scale + log(rule.sums[0]) - 42
         else:
@@ -174,6 +171,7 @@ cdef void add_range(Family family, Quadrature* rule, double start, double end) n
         cap = 2 * GAPS * stride
         position = end if not discrete and GAPS * stride >= remaining else position + sign * GAPS * stride
     rule.diverges = True
+    return False
 
 
 cdef double power_near(

@@ -4,8 +4,9 @@ from libc.math cimport INFINITY, NAN, exp, fabs, floor, log, log1p, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
+from _likecore.distribution.formulas cimport surveyed_quadrature
 from _likecore.distribution.probabilities cimport tails_of
-from _likecore.distribution.quadrature cimport MASS, Quadrature, log_density_at, new_quadrature
+from _likecore.distribution.quadrature cimport MASS, Quadrature, log_density_at
 from _likecore.model.interface cimport COUNTS, REAL_LINE, Peaks
 from _likecore.numerics.tails cimport Tails, normal_upper_quantile
 
@@ -41,6 +42,8 @@ cdef double count_quantile(Family family, const Quadrature* rule, double mass, b
     x = min(max(x, below + 1), enough - 1, 1e300)
     while below < x < enough:
         tails = tails_of(family, rule.arguments, x, rule.scratch)
+        if tails.lower != tails.lower:
+            return NAN
         reached = exp(tails.upper) <= mass + fuzz if upper else exp(tails.lower) >= mass - fuzz
         below, enough = (below, x) if reached else (x, enough)
         tail = tails.upper if upper else tails.lower
@@ -72,6 +75,8 @@ cdef double solve_quantile(Family family, const Quadrature* rule, double mass, b
                 return low if (positive and low == 0) or low == -INFINITY else high
         tails = tails_of(family, rule.arguments, x, rule.scratch)
         tail = tails.upper if upper else tails.lower
+        if tail != tail:
+            return NAN
         low, high = (low, x) if (tail <= target if upper else tail >= target) else (x, high)
         step = (tail - target) * exp(tail - log_density_at(family, rule, x)) * (1 if upper else -1)
         # Near 0 the log tail is close to linear in log x, and far out it is close to linear in x.
@@ -90,7 +95,7 @@ cdef double quantile_of(
     Family family, const double* arguments, double mass, bint upper, Scratch* scratch
 ) noexcept nogil:
     """The least x whose lower tail reaches `mass`, or whose upper tail is within it."""
-    cdef Quadrature rule = new_quadrature(family, arguments, MASS, scratch)
+    cdef Quadrature rule = surveyed_quadrature(family, arguments, MASS, scratch)
     cdef double slack = 0, value
     if not 0 <= mass <= 1:
         return NAN

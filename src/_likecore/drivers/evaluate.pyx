@@ -11,6 +11,7 @@ from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
 
 from _likecore.base.arrays cimport View, columns_of, doubles_of, view_of
+from _likecore.distribution.formulas cimport formula_moments
 from _likecore.distribution.probabilities cimport information_of, moments_of, tails_of, total_mass
 from _likecore.distribution.quantiles cimport quantile_of
 from _likecore.model.interface cimport (
@@ -93,6 +94,7 @@ cdef enum Feature:
     MEAN_AND_VARIANCE
     FISHER_INFORMATION
     TOTAL_MASS
+    DEVIATION
 
 
 cdef inline bint compute(
@@ -105,6 +107,8 @@ cdef inline bint compute(
         return information_of(family, arguments, INFINITY, out, scratch)
     if feature == TOTAL_MASS:
         out[0] = total_mass(family, arguments, scratch)
+    elif feature == DEVIATION:
+        out[0] = formula_moments(family, arguments, scratch).deviation
     elif feature >= LOWER_QUANTILE:
         out[0] = quantile_of(family, arguments, x, feature == UPPER_QUANTILE, scratch)
     else:
@@ -161,6 +165,11 @@ def quantile(Family family not None, masses, arguments, bint upper):
 def moments(Family family not None, arguments, Py_ssize_t rows):
     """Rows of mean and variance."""
     return per_row(family, MEAN_AND_VARIANCE, np.zeros(1), arguments, rows, 2)
+
+
+def deviation(Family family not None, arguments, Py_ssize_t rows):
+    """The standard deviation of a user's formula, whose square may be out of range."""
+    return per_row(family, DEVIATION, np.zeros(1), arguments, rows, 1)
 
 
 def expected_information(Family family not None, arguments, Py_ssize_t rows):

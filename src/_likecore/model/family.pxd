@@ -30,6 +30,8 @@ cdef class Family(Specification):
     cdef int n_terms
     cdef int block  # the most rows for one call of `log_density` or `draw`
     cdef bint has_moving_support  # which depends on the parameters
+    cdef readonly bint has_formula  # it rests on a user's, which may be no density
+    cdef bint may_have_atoms  # beside its density
     cdef bint needs_moderate_units  # its derivatives leave the range of doubles beyond EXTREME_MAGNITUDE
     cdef bint is_symmetric  # swapping successes with failures, and the mean p with 1 - p, changes nothing
     cdef bint may_have_kinks  # in the parameters, as a formula may

@@ -31,6 +31,7 @@ cdef class Family(Specification):
     cdef int build_on(self, Family inner, declaration) except -1:
         self.declare(declaration)
         self.inner, self.block = inner, min(self.block, inner.block)
+        self.has_formula, self.may_have_atoms = inner.has_formula, inner.may_have_atoms
         self.has_moving_support, self.is_opaque = inner.has_moving_support, inner.is_opaque
         self.may_have_kinks = inner.may_have_kinks
         return 0
@@ -56,6 +57,7 @@ cdef class Family(Specification):
         scratch.panel, scratch.open_class = workspace.doubles(PANEL * terms), workspace.doubles(terms)
         scratch.sums, scratch.parts = workspace.doubles(terms), workspace.doubles(terms)
         scratch.larger_tail, scratch.smaller_tail = workspace.doubles(terms), workspace.doubles(terms)
+        scratch.measured_at, scratch.is_measured = workspace.doubles(self.n_parameters + self.n_known), False
         return scratch
 
     cdef void* allocate(self, Workspace workspace) except? NULL:

@@ -24,6 +24,10 @@ cdef struct Scratch:
     double* larger_tail
     double* smaller_tail
     double* open_class
+    # A formula's total mass, and the arguments at which it was last measured.
+    bint is_measured
+    double log_constant
+    double* measured_at
 
 
 cdef struct Terms:

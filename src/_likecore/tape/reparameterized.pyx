@@ -3,11 +3,12 @@ from _likecore.model.specification import inherited
 from libc.math cimport INFINITY, NAN
 from libc.string cimport memcpy
 
-from _likecore.distribution.probabilities cimport information_of, interval_terms, moments_of
+from _likecore.distribution.probabilities cimport information_of, interval_terms, moments_of, tails_of
 from _likecore.model.interface cimport (
     IN_PARAMETERS, IN_STEPS, MEAN, NO_SHORTCUT, Column, Ends, Family, Hints, Parameters, Peaks, Sample, Scratch,
     Shortcut, Terms, Workspace, at, is_inside, lower, new_columns, new_parameters, share_columns, unchain,
 )
+from _likecore.numerics.tails cimport Tails
 from _likecore.numerics.variates cimport bitgen_t
 from _likecore.tape.tape cimport Frame, Tape, output_of
 
@@ -136,6 +137,11 @@ cdef class Reparameterized(Family):
         for i in range(self.n_parameters):
             for j in range(i + 1):
                 triangle[lower(i, j)] = self.sandwich(mapped, mapped.terms, 1, i, j, 0) if mapped.valid else NAN
+        return True
+
+    cdef bint log_tails(self, double x, const double* arguments, Tails* out, Scratch* scratch) noexcept nogil:
+        cdef Inner* mapped = self.translate_point(arguments, self.n_known, 0, scratch)
+        out[0] = tails_of(self.inner, mapped.values, x, scratch.inner)
         return True
 
     cdef bint range_terms(

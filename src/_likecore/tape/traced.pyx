@@ -1,25 +1,23 @@
 from _likecore.model.specification import inherited
 
-from libc.math cimport INFINITY, NAN, fabs, floor, isnan, ldexp
+from libc.math cimport INFINITY, NAN, fabs, isnan
 from libc.string cimport memcpy, memset
 
 from _likecore.model.interface cimport (
-    COUNTS, IN_PARAMETERS, MEAN, NO_SHORTCUT, SUPPORT_END, SUPPORT_START, Column, Family, Hints, Parameters, Peaks,
-    Sample, Scratch, Shortcut, Terms, Workspace, advance_columns, at, complement_terms, log_of_nothing, new_columns,
-    share_columns, term_count,
+    COUNTS, IN_PARAMETERS, LOCATION, MEAN, NO_SHORTCUT, SUPPORT_END, SUPPORT_START, Column, Ends, Family, Hints,
+    Parameters, Peaks, Sample, Scratch, Shortcut, Terms, Workspace, advance_columns, at, complement_terms,
+    log_of_nothing, new_columns, share_columns, term_count,
 )
 from _likecore.numerics.simd cimport Operand
 from _likecore.numerics.special cimport is_count
+from _likecore.tape.survey cimport Survey, new_survey, peaks_near, update_survey
 from _likecore.tape.tape cimport OF_BOTH, OF_DATA, OF_PARAMETERS, Frame, Tape, output_of
-
-
-cdef enum:
-    NODES = 32
 
 
 cdef struct Buffers:
     Frame density, lower_tail, sums
     Column* columns  # the arguments, when all rows share them
+    Survey* survey
 
 
 cdef struct Statistics:
@@ -34,19 +32,29 @@ cdef class Traced(Family):
     """A user's log-density. The tapes' inputs are the parameters, the known constants and then x.
 
     `density` gives the terms of the log-density; `lower_tail`, if there is one, those of the log cdf; and
-    `sums` those of a whole block of rows.
+    `sums` those of a whole block of rows. `landmarks` gives the x at which the formula can change its form, of
+    which the first `n_edges` can end the support.
     """
 
-    cdef Tape density, lower_tail, sums
+    cdef Tape density, lower_tail, sums, landmarks
+    cdef int n_edges
 
-    def __init__(self, declaration, Tape density not None, Tape lower_tail, Tape sums not None):
+    def __init__(
+        self, declaration, Tape density not None, Tape lower_tail, Tape sums not None, Tape landmarks not None,
+        int n_edges, bint may_have_atoms,
+    ):
         cdef Tape tape
-        self.declare(declaration._replace(slots=inherited(declaration.slots, MEAN, SUPPORT_START, SUPPORT_END)))
+        slots = inherited(declaration.slots, MEAN, LOCATION, SUPPORT_START, SUPPORT_END)
+        self.declare(declaration._replace(slots=slots))
         for tape in (density, lower_tail or density, sums):
             if tape.n_inputs != self.n_parameters + self.n_known + 1 or tape.n_outputs != self.n_terms:
                 raise ValueError("the tape does not match the family")
-        self.density, self.lower_tail, self.sums = density, lower_tail, sums
-        self.recipe, self.block = (declaration, density, lower_tail, sums), min(self.block, density.block)
+        if landmarks.n_inputs != density.n_inputs or not 0 <= n_edges <= landmarks.n_outputs:
+            raise ValueError("the landmarks do not match the family")
+        self.density, self.lower_tail, self.sums, self.landmarks = density, lower_tail, sums, landmarks
+        self.n_edges, self.has_formula, self.may_have_atoms = n_edges, True, may_have_atoms
+        self.recipe = declaration, density, lower_tail, sums, landmarks, n_edges, may_have_atoms
+        self.block = min(self.block, density.block)
         self.may_have_kinks = True
         self.hints = TracedHints(sums, self.n_parameters, self.n_known)
 
@@ -56,6 +64,7 @@ cdef class Traced(Family):
         if self.lower_tail is not None:
             own.lower_tail = self.lower_tail.new_frame(workspace)
         own.columns = new_columns(workspace, self.n_parameters + self.n_known)
+        own.survey = new_survey(self, self.landmarks, self.n_edges, workspace)
         return own
 
     cdef void log_density(
@@ -95,88 +104,15 @@ cdef class Traced(Family):
             complement_terms(size, order, out.data)
         return True
 
-    cdef double scan(self, const Column* columns, double* x, double* values, Scratch* scratch) noexcept nogil:
-        """Returns the highest log-density at the NODES points, and moves its point to x[0]."""
-        cdef int best = 0
-        for node in range(NODES if self.support == COUNTS else 0):
-            x[node] = floor(x[node])
-        self.log_density(x, NODES, columns, 0, Terms(values, 1, scratch))
-        for node in range(NODES):
-            if values[best] < values[node] < INFINITY or not fabs(values[best]) < INFINITY:
-                best = node
-        x[0] = x[best]
-        return values[best] if values[best] < INFINITY else -INFINITY
+    cdef Survey* surveyed(self, const double* arguments, Scratch* scratch) noexcept nogil:
+        update_survey(self, self.landmarks, (<Buffers*>scratch.own).survey, arguments, scratch)
+        return (<Buffers*>scratch.own).survey
 
-    cdef double widen(
-        self, const Column* columns, double mode, double peak, double span, Scratch* scratch
-    ) noexcept nogil:
-        """A span over which the density falls. A mode near 0 says nothing of the width of its peak."""
-        cdef double[2] points
-        cdef double[2] values
-        while span < 1e300 and self.support != COUNTS:
-            points[0], points[1] = mode - span, mode + span
-            self.log_density(points, 2, columns, 0, Terms(&values[0], 1, scratch))
-            if not min(values[0], values[1]) > peak - 0.5:
-                break
-            span *= 8
-        return span
-
-    cdef double close_in(self, const Column* columns, double* mode, double span, Scratch* scratch) noexcept nogil:
-        """Moves `mode` to the top of its peak on ever finer grids, and returns a span that resolves it."""
-        cdef double points[NODES]
-        cdef double values[NODES]
-        cdef int near_top
-        for _ in range(16):
-            for node in range(NODES):
-                points[node] = mode[0] + span * (node - NODES // 2) / (NODES // 2)
-            peak = self.scan(columns, points, values, scratch)
-            mode[0], span, near_top = points[0], span / 8, 0
-            for node in range(NODES):
-                near_top += values[node] > peak - 0.5
-            if near_top >= 3 or (self.support == COUNTS and span < 2):  # which never happens at a pole
-                break
-        return span
-
-    cdef void look_beyond(
-        self, const Column* columns, double mode, double reach, double x, Peaks* found, Scratch* scratch
-    ) noexcept nogil:
-        """Takes in any peak on one side. However narrow, it makes the log-density rise from far away."""
-        cdef double points[NODES]
-        cdef double values[NODES]
-        for node in range(NODES):
-            points[node] = mode + reach * 1.5 ** node
-        self.scan(columns, points, values, scratch)
-        for node in range(1, NODES - 1):
-            if values[node] >= values[node + 1] and (
-                values[node] - values[node - 1] > 1e-6 * (1 + fabs(values[node]))
-            ):
-                peak = points[node]
-                span = self.close_in(columns, &peak, fabs(peak - mode) / 2, scratch)
-                found.span = min(found.span, max(span, fabs(x - peak) / 4))
-                found.first, found.last = min(found.first, peak), max(found.last, peak)
+    cdef Ends moving_ends(self, const double* arguments, Scratch* scratch) noexcept nogil:
+        return self.surveyed(arguments, scratch).ends
 
     cdef Peaks peaks(self, const double* arguments, double x, Scratch* scratch) noexcept nogil:
-        """Searches for the mode, among the arguments and over all magnitudes, and then for other peaks."""
-        cdef int count = self.n_parameters + self.n_known
-        cdef Column* columns = (<Buffers*>scratch.own).columns
-        cdef double points[NODES]
-        cdef double values[NODES]
-        cdef double mode = 1, peak = -INFINITY
-        share_columns(arguments, count, columns)
-        for sweep in range(5):
-            for node in range(NODES):
-                points[node] = arguments[node // 2 % count] * (1 + node % 2 * 0.01) if sweep == 0 else (
-                    ldexp(1 if sweep < 3 else -1, (node + 1) * (2 if sweep % 2 else -2) - 1)
-                )
-            height = self.scan(columns, points, values, scratch)
-            if height > peak:
-                mode, peak = points[0], height
-        cdef double span = self.widen(columns, mode, peak, 4 * fabs(mode) if mode != 0 else 1, scratch)
-        span = self.close_in(columns, &mode, span, scratch)
-        cdef Peaks found = Peaks(max(span, fabs(x - mode) / 4), mode, mode)
-        self.look_beyond(columns, mode, span, x, &found, scratch)
-        self.look_beyond(columns, mode, -span, x, &found, scratch)
-        return found
+        return peaks_near(self.surveyed(arguments, scratch), x)
 
 
 cdef class TracedHints(Hints):
