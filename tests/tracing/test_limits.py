@@ -144,3 +144,22 @@ def test_tails_and_maps_take_their_limits():
     assert_allclose(model.fix(s=2, t=0).logcdf(X), stats.gumbel_r.logcdf(X, scale=2), rtol=1e-14)
     by_level = model.reparameterize(params={"level": lc.POSITIVE}, s=lambda level, t: level * t / (100**t - 1))
     assert by_level.fix(level=5, t=0).base.parameters["s"] == pytest.approx(5 / np.log(100), rel=1e-14)
+
+
+@pytest.mark.parametrize("method", ["lr", "score"])
+def test_a_test_approaches_a_limit_that_algebra_does_not_find(method):
+    @lc.family(params={"m": lc.POSITIVE, "a": lc.NONNEGATIVE}, discrete=True)
+    def counts(x, m, a):
+        ways = special.gammaln(x + 1 / a) - special.gammaln(1 / a) - special.gammaln(x + 1)
+        return ways + x * np.log(a * m) - (x + 1 / a) * np.log1p(a * m)
+
+    x = np.array([1, 4, 2, 8, 0, 3, 5, 2])
+    fit, mean = lc.fit(counts(), x), x.mean()
+    ratio = 2 * (fit.loglik - stats.poisson.logpmf(x, mean).sum())
+    score = np.sum((x - mean) ** 2 - x) ** 2 / (2 * len(x) * mean**2)
+    assert fit.test(a=0, method=method).statistic == pytest.approx({"lr": ratio, "score": score}[method], rel=1e-4)
+
+
+def test_a_null_that_is_impossible_stays_so():
+    family = lc.family(params={"m": lc.NONNEGATIVE}, discrete=True)(lambda x, m: lc.Poisson(m).logpmf(x))
+    assert lc.fit(family(), [0, 0, 1]).test(m=0).statistic == np.inf

@@ -42,13 +42,28 @@ def run_test(records: Records, method: str, null_values: Mapping[str, ArrayLike]
     else:
         if method == "score":
             require_information(layout, "a score test")
-        statistic = np.empty(records.rows.shape[:-1])
-        kind = Method.PROFILE if method == "lr" else Method.SCORE
-        records.revisit(lambda fitted: fitted.statistics(kind, null, statistic), 1 if method == "lr" else 50)
+        statistic = _refitted(records, method, null)
+        if layout.family.has_formula and np.isinf(statistic).any() and not np.isinf(null).any():
+            statistic = np.where(np.isinf(statistic), _approached(records, method, null), statistic)
     hypothesis = ", ".join(f"{name} = {display.brief(value)}" for name, value in null_values.items())
     return against_chi_squared(
         f"{_NAMES[method]} test of {hypothesis}", statistic, _degrees(records, varying), len(regular)
     )
+
+
+def _refitted(records: Records, method: str, null: Doubles) -> Doubles:
+    statistic = np.empty(records.rows.shape[:-1])
+    kind = Method.PROFILE if method == "lr" else Method.SCORE
+    records.revisit(lambda fitted: fitted.statistics(kind, null, statistic), 1 if method == "lr" else 50)
+    return statistic
+
+
+def _approached(records: Records, method: str, null: Doubles) -> Doubles:
+    """The limit from the estimates' side, or inf. A user's formula can be undefined at a null that is possible."""
+    offsets = np.nan_to_num(records.point - null, posinf=0, neginf=0).reshape(-1, len(null))
+    near, far = (_refitted(records, method, null + share * offsets.mean(axis=0)) for share in (1e-4, 2e-4))
+    with np.errstate(invalid="ignore"):
+        return np.where(abs(near - far) < 0.01 * (1 + far), np.maximum(2 * near - far, 0), np.inf)
 
 
 def _degrees(records: Records, tested: list[int]) -> int | Integers:
