@@ -3,4 +3,13 @@ from _likecore.model.specification import Declaration
 from _likecore.tape.tape import Tape
 
 class Traced(Family):
-    def __init__(self, declaration: Declaration, density: Tape, lower_tail: Tape | None, sums: Tape, landmarks: Tape, n_edges: int, may_have_atoms: bool) -> None: ...
+    def __init__(
+        self,
+        declaration: Declaration,
+        density: Tape,
+        lower_tail: Tape | None,
+        sums: Tape,
+        landmarks: Tape,
+        n_edges: int,
+        may_have_atoms: bool,
+    ) -> None: ...
