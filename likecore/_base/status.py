@@ -64,7 +64,6 @@ class Reason(StrEnum):
     NO_PEAK = auto()
     SPIKE = auto()
     REDUNDANT_COMPONENT = auto()
-    ESCAPED_COMPONENT = auto()
     # not_converged
     STALLED = auto()
     STILL_RISING = auto()

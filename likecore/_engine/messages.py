@@ -29,7 +29,6 @@ _CAUSES = {
     Reason.NO_PEAK: "the likelihood has no maximum that could be found: it is level, but has no peak there",
     Reason.SPIKE: "no start led to a regular maximum, only to spikes, where a density collapses onto data points",
     Reason.REDUNDANT_COMPONENT: "a component is empty or the same as another, so these data cannot tell them apart",
-    Reason.ESCAPED_COMPONENT: "the likelihood rises for ever as a component takes the open class and moves out",
     Reason.STALLED: "no maximum could be confirmed: no step gains, though the likelihood is not level",
     Reason.STILL_RISING: "no maximum could be confirmed: the likelihood was still rising at the limit of iterations",
     Reason.HIDDEN_BY_ROUNDING: "no maximum could be confirmed: there is one, but rounding hides just where",

@@ -17,7 +17,8 @@ _STILL = 1e-7  # of the longest travel. A row that has moved less has a finite p
 _ROUNDING = 1e-10  # of a row's length. A smaller part of it is none
 _SAME_HEIGHT = 1e-4  # of the log-likelihood, as near as a limit is known
 _SAME_MEAN = 1e-6
-_FAR_ON_A_LINK = 300.0  # twice this is still in the range of doubles
+_FAR = 200.0  # on the scale of a link. With two strides, squares are still in the range of doubles
+_STRIDE = 40.0  # a factor of 1e17
 
 
 def predict_mean(records: Records, model: Model) -> Value:
@@ -88,7 +89,7 @@ class _Limit:
             predictor = sum(model.parameters[each] * columns[column_label(each)] for each in coefficients)
             push = strides * np.nan_to_num(sides, nan=guess)
             if family_of(model).specification.domains[name].finite_ends:
-                shift = np.where(push == 0, 0, push * _FAR_ON_A_LINK - predictor)
+                shift = np.where(push == 0, 0, np.clip(predictor, -_FAR, _FAR) - predictor + push * _STRIDE)
             else:
                 shift = push * self._strides[name]
             columns[offset_label(name)] = columns.get(offset_label(name), 0) + shift

@@ -57,7 +57,7 @@ packages = {
   ],
   'tape': ['reparameterized', 'scalar', 'survey', 'tape', 'traced', 'untraced'],
   'fitting': [
-    'climb', 'decide', 'diagnose', 'guessing', 'kinks', 'likelihood', 'limit', 'maximizer', 'parameter_map', 'probes',
+    'approach', 'climb', 'decide', 'diagnose', 'guessing', 'kinks', 'likelihood', 'limit', 'maximizer', 'parameter_map', 'probes',
     'record', 'rivals', 'tabulator',
   ],
   'inference': ['intervals', 'profiler'],

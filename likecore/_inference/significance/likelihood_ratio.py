@@ -16,7 +16,7 @@ from likecore._models.domains import Link
 from likecore._models.model import Model, without_constants
 from likecore._models.nesting import count_components, in_one_family, reciprocal_names, restrictions
 
-_LIMIT_ACCURACY = 1e-5  # of a supremum, which is only approached
+_LIMIT_ACCURACY = 1e-4  # of a supremum, which is only approached
 
 
 class LikelihoodRatio(NamedTuple):

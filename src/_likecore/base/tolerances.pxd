@@ -48,6 +48,7 @@ cdef extern from *:
 
     # Limits. A unit is that of the link: a factor of e in a positive parameter.
     const double LINK_REACH "4.0"  # units. A longer first step could land on a plateau beyond the peak
+    const double CREEPING_GAIN "3e-7"  # steps that gain less are near a limit, beyond which terms may cancel
     const double FLAT_UNITS "10.0"  # a direction is flat if over this many units, or as far as it has travelled,
     const double FLAT_CURVATURE "1e-2"  # its curvature is less than this, which no interval would notice
     const double FLAT_SLOPE "1e-4"  # and its slope less than this, which bounds what is left to gain
@@ -58,6 +59,7 @@ cdef extern from *:
     # Kinks.
     const double KINK_MARGIN "100.0"  # times the noise. A second difference this large has its shape to 1%
     const double KINK_PRECISION "1e-13"  # of the first simplex. A kink loses in proportion, so values show this
+    const double POLE_NEARNESS "1e-4"  # of the travel. No regular maximum is approached so near the support's end
     const double POLE_LOSS "1e-3"  # a step from an end of the support that loses more has come off a pole
 
     # Mixtures. docs/models.md promises the first three.
@@ -75,4 +77,5 @@ cdef extern from *:
 
 
 cdef enum:
+    LONG_CLIMB = 12  # iterations. From within the basin of a maximum, Newton needs fewer
     MOST_CLIMBS = 13  # from one start, each of up to Newton's limit of iterations

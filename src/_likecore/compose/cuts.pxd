@@ -1,6 +1,5 @@
-from _likecore.base.workspace cimport Workspace
-from _likecore.data.sample cimport Sample
 from _likecore.data.sorted_sample cimport SortedSample
+from _likecore.model.interface cimport Sample, Workspace
 
 
 cdef struct Cluster:

@@ -7,7 +7,7 @@ projection across the gap has the least kurtosis (Peña and Prieto 2001), or the
 from libc.math cimport INFINITY, fabs, floor, log, sqrt
 from libc.string cimport memset
 
-from _likecore.data.sample cimport weight_of
+from _likecore.model.interface cimport weight_of
 from _likecore.numerics cimport simd
 
 

@@ -6,7 +6,7 @@ from libc.math cimport INFINITY, NAN, copysign, exp, fabs, sqrt
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-from _likecore.base.tolerances cimport COLLINEAR_SHARE
+from _likecore.base.tolerances cimport COLLINEAR_SHARE, LINK_REACH
 from _likecore.compose.design cimport (
     Design, Part, allocate_design, fill_residuals, fit_few_rows, prepare_design, project, take_step,
 )
@@ -15,9 +15,9 @@ from _likecore.compose.wrapper cimport is_degenerate
 from _likecore.distribution.probabilities cimport information_of
 from _likecore.model.interface cimport (
     COLLINEAR_DESIGN, COUNTS, DEGENERATE_SAMPLE, FREE, GUESS, HELD, IN_STEPS, LAST_START, MORE_STARTS, NO_MAXIMUM,
-    NO_MORE_STARTS, ON_EDGE, OTHER, UNINFORMATIVE_SAMPLE, Column, Family, Hints, Parameters, Reason, Sample, Scratch,
-    Shortcut, Start, State, Terms, Workspace, advance_columns, at, bend, is_closed, lower, new_columns, new_parameters,
-    no_maximum, set_if_free, share_columns, stretch, term_count,
+    NO_MORE_STARTS, ON_EDGE, OTHER, UNINFORMATIVE_SAMPLE, UNIT, Column, Family, Hints, Parameters, Reason, Sample,
+    Scratch, Shortcut, Start, State, Terms, Workspace, advance_columns, at, bend, is_closed, lower, new_columns,
+    new_parameters, no_maximum, set_if_free, share_columns, stretch, term_count,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.choices cimport next_below
@@ -30,7 +30,7 @@ cdef double FAR = 300  # beyond this predictor derivatives overflow, and a count
 cdef enum:
     MOST_DISPLACED = 4  # directions in one parameter's coefficients, each of which is tried both ways
     ROBUST_STARTS = 8
-    FEW_ROWS = 30  # with fewer, a handful can hold a maximum, so there are four times as many starts
+    FEW_ROWS = 30  # with fewer, a handful can hold a maximum of their own, so there are more starts
 
 
 cdef struct Buffers:
@@ -389,6 +389,29 @@ cdef class RegressionHints(Hints):
                 take_step(design, part, a, units * share * sqrt(sample.rows / design.squares[a]), parameters)
                 parameters.state[a] = HELD
 
+    cdef int steps(self, int j) noexcept nogil:
+        """A share, as of extra zeros, can jump from 0 to 1 near an end of a covariate, and fit the last rows exactly."""
+        return self.displacements(j) if self.inner.ranges[j] == UNIT and self.inner.support == COUNTS else 0
+
+    cdef void start_at_step(self, Sample* sample, int j, int number, Parameters* parameters) noexcept nogil:
+        """Holds the share at 1 beyond the last count above 0, and at 0 short of it."""
+        cdef Design* design = &(<Statistics*>sample.statistics).design
+        cdef Part part = self.parts[j]
+        cdef const double* column = sample.known[part.design + part.count - 1 - number // 2].data
+        cdef double sign = 1 if number % 2 else -1, last = -INFINITY, beyond = INFINITY
+        for row in range(sample.rows):
+            last = max(last, sign * column[row]) if sample.x[row] > 0 else last
+        for row in range(sample.rows):
+            beyond = min(beyond, sign * column[row]) if sign * column[row] > last else beyond
+        if not beyond - last < INFINITY:
+            return
+        for row in range(sample.rows):
+            design.residual[row] = 2 * LINK_REACH * ((sign * column[row] - last) / (beyond - last) - 0.5)
+        fill_residuals(design, sample, part, design.residual, 0, parameters.value)
+        project(design, sample, part, parameters)
+        for a in range(part.first, part.first + part.count):
+            set_if_free(parameters, a, HELD, parameters.value[a])
+
     cdef bint start_robustly(self, Sample* sample, int number, Parameters* parameters) noexcept nogil:
         """With heavy tails, any subset of the rows can have a maximum of its own."""
         cdef Design* design = &(<Statistics*>sample.statistics).design
@@ -410,8 +433,15 @@ cdef class RegressionHints(Hints):
 
     cdef bint rival(self, Sample* sample, int number, Parameters* parameters) noexcept nogil:
         for j in range(self.k):
-            if number < self.displacements(j):
+            count = self.displacements(j)
+            if not self.inner.hints.has_sure_starts and self.parts[j].has_link and sample.rows < FEW_ROWS:
+                count = 2 * min(self.parts[j].count, MOST_DISPLACED)  # a formula's mean can have several maxima too
+            if number < count:
                 self.displace(sample, j, number, parameters)
                 return True
-            number -= self.displacements(j)
+            number -= count
+            if number < self.steps(j):
+                self.start_at_step(sample, j, number, parameters)
+                return True
+            number -= self.steps(j)
         return self.start_robustly(sample, number, parameters)

@@ -2,30 +2,14 @@ import numpy as np
 
 cimport cython
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
 
 from _likecore.base.arrays cimport view_of
 from _likecore.base.columns cimport new_columns
+from _likecore.numerics cimport simd
 
 
-cdef inline uint64_t stir(uint64_t state, const void* value) noexcept nogil:
-    """One-to-one in the state and in the value's bits, so a change of any one value changes the end."""
-    cdef uint64_t bits
-    memcpy(&bits, value, 8)
-    state = (state ^ bits) * 0x9E3779B97F4A7C15ULL
-    return state ^ (state >> 32)
-
-
-cdef uint64_t checksum(uint64_t state, const void* data, Py_ssize_t count) noexcept nogil:
-    """Of 8-byte values, in four lanes, since one would wait on its own results."""
-    cdef const double* values = <const double*>data
-    cdef uint64_t a = 1, b = 2, c = 3, d = 4
-    while count >= 4:
-        a, b, c, d = stir(a, values), stir(b, values + 1), stir(c, values + 2), stir(d, values + 3)
-        values, count = values + 4, count - 4
-    for index in range(count):
-        state = stir(state, values + index)
-    return stir(stir(stir(stir(state, &a), &b), &c), &d)
+cdef inline uint64_t checksum(uint64_t state, const void* data, Py_ssize_t count) noexcept nogil:
+    return state * 0x9E3779B97F4A7C15ULL + simd.kernels.checksum(data, count)
 
 
 cdef inline Py_ssize_t position(Batch batch, const View* view, Py_ssize_t sample, int width) noexcept nogil:

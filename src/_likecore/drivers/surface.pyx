@@ -10,7 +10,7 @@ from _likecore.base.arrays cimport doubles_of
 from _likecore.base.interrupt cimport Interrupt
 from _likecore.data.batch cimport Batch
 from _likecore.fitting.climb cimport NEWTON
-from _likecore.fitting.decide cimport NOT_CONVERGED, is_maximum, status_of
+from _likecore.fitting.decide cimport NOT_CONVERGED, status_of
 from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.fitting.maximizer cimport Maximizer
 from _likecore.fitting.record cimport ESTIMATES, LOGLIK, point_in
@@ -137,7 +137,7 @@ cdef class Surface:
             with nogil:
                 memcpy(self.likelihood.parameters.given, given + row * size, size * sizeof(double))
                 reason = self.profiler.restrict()
-                if self.likelihood.hints.swaps_labels and is_maximum(reason):  # as for an interval's end
+                if self.profiler.must_confirm:
                     reason = self.profiler.search_afresh(reason)
                 self.profiler.keep_branch()
                 if status_of(reason) == NOT_CONVERGED:

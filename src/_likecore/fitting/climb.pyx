@@ -6,8 +6,8 @@ from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport (
-    COARSE_NOISE, GOAL_FACTOR, LEAST_ROUNDING, MOST_ROUNDING, NEAR_PEAK, OPAQUE_NOISE, RELATIVE_NOISE, STEP_ALLOWANCE,
-    STEP_ROUNDING,
+    COARSE_NOISE, CREEPING_GAIN, GOAL_FACTOR, LEAST_ROUNDING, MOST_ROUNDING, NEAR_PEAK, OPAQUE_NOISE, RELATIVE_NOISE,
+    STEP_ALLOWANCE, STEP_ROUNDING,
 )
 from _likecore.model.interface cimport FREE, NOTHING_FOUND, ON_EDGE, Workspace
 from _likecore.optimize.monitor cimport Monitor
@@ -48,7 +48,9 @@ cdef class Climber:
             self.brent = Brent(likelihood)
 
     cdef void begin(self) noexcept nogil:
-        self.iterations = 0
+        self.iterations, self.newton.creep = 0, 0
+        if self.expects_limit or not self.likelihood.hints.has_maximum(&self.likelihood.sample):
+            self.newton.creep = CREEPING_GAIN * min(self.likelihood.sample.size, 1)
         memcpy(self.origin, self.parameters.value, self.likelihood.size * sizeof(double))
 
     cdef void climb(self, bint resumed) noexcept nogil:
@@ -69,13 +71,13 @@ cdef class Climber:
         """A parameter that ends on an edge is held there, and the others are confirmed again."""
         cdef double* point = self.parameters.value
         cdef double allowance = self.allowance(), goal = allowance / GOAL_FACTOR
-        cdef bint reached_edge = True, inside
+        cdef bint reached_edge = True, inside, stationary
         if self.likelihood.family.is_opaque:
             allowance *= sqrt(OPAQUE_NOISE)
         while reached_edge:
             stationary = self.newton.minimize(point, goal, allowance)
             self.iterations += self.newton.iterations
-            if not (stationary or self.climb_through_rounding(goal, allowance)):
+            if not stationary and (self.newton.has_crept or not self.climb_through_rounding(goal, allowance)):
                 return False
             reached_edge = False
             for index in range(self.likelihood.size):

@@ -7,15 +7,15 @@ passes Newton's test, may still be no maximum. The numbers are in base/tolerance
 from libc.math cimport INFINITY, fabs
 
 from _likecore.base.tolerances cimport LEAST_GAIN, NEAR_PEAK, PROBE_LENGTH, RUNAWAY_FACTOR, STALLED_RUNAWAY_FACTOR
-from _likecore.fitting.decide cimport is_maximum
-from _likecore.fitting.kinks cimport settle_on_kinks
+from _likecore.fitting.decide cimport is_limit, is_maximum
+from _likecore.fitting.kinks cimport follows_end_of_support, settle_on_kinks
 from _likecore.fitting.limit cimport find_limit
 from _likecore.fitting.probes cimport (
     finish_on_edge, has_predictor_run_away, has_run_away, is_level, is_peak, leave_infinity, probe_edges,
 )
 from _likecore.model.interface cimport (
     ALL_FIXED, COUNTS, FIXED, FLAT_RIDGE, HIDDEN_BY_ROUNDING, IMPOSSIBLE, INTERIOR_PEAK, MOVED, NO_PEAK, NOT_FINITE,
-    NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, SPIKE, STALLED, STILL_RISING, SUPERSEDED, UNBOUNDED, UNIDENTIFIED,
+    NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, SPIKE, STALLED, STILL_RISING, SUPERSEDED, UNBOUNDED, UNIDENTIFIED,
     UNIDENTIFIED_PARAMETER, State,
 )
 from _likecore.optimize.objective cimport noise_in
@@ -32,6 +32,8 @@ cdef Reason diagnose(Climber climber, Limit* limit, bint height_only) noexcept n
         return diagnose_not_finite(climber)
     if climber.likelihood.hints.has_maximum(&climber.likelihood.sample) and not climber.expects_limit:
         return kind_of_maximum(climber) if climber.stationary else STALLED
+    if not climber.stationary and climber.newton.has_crept:
+        return diagnose_creeping(climber, limit, height_only)
     if not climber.stationary:
         return diagnose_unfinished(climber, limit, height_only)
     if height_only:
@@ -44,6 +46,17 @@ cdef Reason diagnose(Climber climber, Limit* limit, bint height_only) noexcept n
     return kind_of_maximum(climber) if reason == NOTHING_FOUND else reason
 
 
+cdef Reason diagnose_creeping(Climber climber, Limit* limit, bint height_only) noexcept nogil:
+    """The steps have all but stopped gaining. Unless that is at a limit, the climb goes on regardless."""
+    climber.newton.creep = 0
+    if not height_only and finish_on_edge(climber):
+        return MOVED
+    cdef Reason reason = find_limit(climber, limit)
+    if is_limit(reason) and height_only:
+        return diagnose_height(climber)
+    return MOVED if reason == NOTHING_FOUND else reason
+
+
 cdef Reason diagnose_unfinished(Climber climber, Limit* limit, bint height_only) noexcept nogil:
     cdef bint has_stopped = climber.gain < LEAST_GAIN + noise_in(climber.likelihood, climber.newton.here.value)
     cdef bint has_escaped = has_run_away(climber, STALLED_RUNAWAY_FACTOR if has_stopped else RUNAWAY_FACTOR)
@@ -51,15 +64,25 @@ cdef Reason diagnose_unfinished(Climber climber, Limit* limit, bint height_only)
     if has_stopped and not height_only:
         if climber.newton.distance(climber.parameters.value) < NEAR_PEAK and is_peak(climber):
             return HIDDEN_BY_ROUNDING
+    if has_stopped and climber.likelihood.family.may_have_kinks and is_level(climber):
+        reason = find_limit(climber, limit)  # where a formula has underflowed, it only looks like a kink
+        if reason == RAN_OFF:
+            return diagnose_height(climber) if height_only else RAN_OFF
+        reason = NOTHING_FOUND
+        climber.likelihood.adopt_states()
     if climber.gain < INFINITY and not has_escaped:
         reason = settle_on_kinks(climber)
+        if reason == NOTHING_FOUND and not has_stopped and follows_end_of_support(climber):
+            return SPIKE
     if reason != NOTHING_FOUND:
         return reason
     if has_escaped or (has_stopped and is_level(climber)):
         return diagnose_height(climber) if height_only else diagnose_level(climber, limit)
     if not has_stopped:
         return STILL_RISING
-    return UNBOUNDED if has_predictor_run_away(climber, RUNAWAY_FACTOR) else STALLED
+    if not height_only and has_predictor_run_away(climber, RUNAWAY_FACTOR):
+        return diagnose_level(climber, limit)
+    return STALLED
 
 
 cdef Reason diagnose_height(Climber climber) noexcept nogil:
@@ -77,7 +100,8 @@ cdef Reason diagnose_level(Climber climber, Limit* limit) noexcept nogil:
     cdef Reason reason = find_limit(climber, limit)
     if reason != NOTHING_FOUND:
         return reason
-    return UNBOUNDED if has_predictor_run_away(climber, STALLED_RUNAWAY_FACTOR) else NO_PEAK
+    cdef bint has_density = climber.likelihood.family.support != COUNTS
+    return UNBOUNDED if has_density and has_predictor_run_away(climber, STALLED_RUNAWAY_FACTOR) else NO_PEAK
 
 
 cdef Reason diagnose_not_finite(Climber climber) noexcept nogil:

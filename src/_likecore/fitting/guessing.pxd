@@ -1,8 +1,8 @@
-from _likecore.fitting.likelihood cimport Likelihood
+from _likecore.fitting.climb cimport Climber
 
 
 cdef enum:
     GUESSES = 7
 
 
-cdef void guess(Likelihood likelihood, const double* user_start, int attempt, double* room) noexcept nogil
+cdef void guess(Climber climber, const double* user_start, int attempt, double* room) noexcept nogil

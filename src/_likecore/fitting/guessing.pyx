@@ -3,10 +3,11 @@
 With covariates, it is the rows' own parameters that are guessed, and the coefficients follow from those.
 """
 
-from libc.math cimport INFINITY, fabs, isnan
+from libc.math cimport INFINITY, fabs, isnan, log
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
+from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.model.candidates cimport Sizes, add_known_sizes, candidate, sizes_of
 from _likecore.model.interface cimport FREE, REAL, Family
 from _likecore.numerics.choices cimport next_below
@@ -24,6 +25,7 @@ cdef struct Guess:
     double lowest  # the negative log-likelihood at `values`
     const double* user_start
     Sizes sizes
+    bint is_modest  # a limit is expected, and only a start well short of it shows the way there
 
 
 cdef void place_values(Likelihood likelihood, const Guess* best, const double* values) noexcept nogil:
@@ -39,6 +41,8 @@ cdef double try_values(Likelihood likelihood, const Guess* best, const double* v
     cdef Expansion here = Expansion(0, NULL, NULL)
     place_values(likelihood, best, values)
     likelihood.evaluate(likelihood.parameters.current.value, 0, &here)
+    if best.is_modest:
+        here.value = fabs(log(here.value / likelihood.sample.size))
     return here.value if fabs(here.value) < INFINITY else INFINITY
 
 
@@ -102,14 +106,14 @@ cdef void scatter(Likelihood likelihood, Family family, Guess* best, int attempt
             memcpy(best.values, best.trial, family.n_parameters * sizeof(double))
 
 
-cdef void guess(Likelihood likelihood, const double* user_start, int attempt, double* room) noexcept nogil:
+cdef void guess(Climber climber, const double* user_start, int attempt, double* room) noexcept nogil:
     """The first attempt tries few candidates, and each later one searches in another way. `room` is for two points."""
-    cdef Sizes sizes = sizes_of(likelihood.family, &likelihood.sample)
-    cdef Guess best = Guess(room, room + likelihood.size, 0, user_start, sizes)
-    if likelihood.family.has_covariates:
-        search_candidates(likelihood, likelihood.family.inner, &best, attempt)
+    cdef Sizes sizes = sizes_of(climber.likelihood.family, &climber.likelihood.sample)
+    cdef Guess best = Guess(room, room + climber.likelihood.size, 0, user_start, sizes, climber.expects_limit)
+    if climber.likelihood.family.has_covariates:
+        search_candidates(climber.likelihood, climber.likelihood.family.inner, &best, attempt)
     else:
-        search_candidates(likelihood, likelihood.family, &best, attempt)
+        search_candidates(climber.likelihood, climber.likelihood.family, &best, attempt)
 
 
 cdef void search_candidates(Likelihood likelihood, Family family, Guess* best, int attempt) noexcept nogil:
@@ -119,7 +123,7 @@ cdef void search_candidates(Likelihood likelihood, Family family, Guess* best, i
         best.values[index] = candidate(family, index, best.sizes, 0)
     best.lowest = try_values(likelihood, best, best.values)
     if attempt == 0:
-        change_each(likelihood, family, best, 2)
+        change_each(likelihood, family, best, best.sizes.count if best.is_modest else 2)
     elif attempt == 1:
         change_sparingly(likelihood, family, best)
     elif attempt > 2:

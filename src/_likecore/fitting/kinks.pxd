@@ -3,3 +3,4 @@ from _likecore.model.interface cimport Reason
 
 
 cdef Reason settle_on_kinks(Climber climber) noexcept nogil
+cdef bint follows_end_of_support(Climber climber) noexcept nogil

@@ -3,7 +3,9 @@
 from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy, memset
 
-from _likecore.base.tolerances cimport FLAT_UNITS, KINK_MARGIN, KINK_PRECISION, LEAST_GAIN, POLE_LOSS, RUNAWAY_FACTOR
+from _likecore.base.tolerances cimport (
+    FLAT_UNITS, KINK_MARGIN, KINK_PRECISION, LEAST_GAIN, POLE_LOSS, POLE_NEARNESS, RUNAWAY_FACTOR,
+)
 from _likecore.fitting.probes cimport has_run_away
 from _likecore.model.interface cimport MOVED, NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, SPIKE, Parameters
 from _likecore.optimize.objective cimport noise_in, value_after
@@ -51,7 +53,8 @@ cdef Profile profile_of(Climber climber, int index, double* visible) noexcept no
         loss = min(loss_from(climber, index, 64 * length), loss_from(climber, index, -64 * length))
         slope = fabs(climber.newton.here.gradient[index]) * 64 * length
         return INFINITE_AT_END if loss > POLE_LOSS and loss < slope / 4 else KINKED
-    return KINKED if bend_over(climber, index, 16 * length) < 8 * bend_over(climber, index, 4 * length) else SMOOTH
+    bend = bend_over(climber, index, 4 * length)
+    return KINKED if 3.5 * bend < bend_over(climber, index, 16 * length) < 8 * bend else SMOOTH
 
 
 cdef double level_extent(Climber climber, int index, double sign) noexcept nogil:
@@ -78,11 +81,12 @@ cdef inline bint is_straight(Climber climber, int index) noexcept nogil:
 cdef bint centre_between_kinks(Climber climber, int index) noexcept nogil:
     """Where the top is level, as between two middle values, its midpoint is taken."""
     cdef double back = level_extent(climber, index, -1), forth = level_extent(climber, index, 1)
-    if not back + forth < INFINITY or min(
-        loss_from(climber, index, 2 * forth + least_step(climber, index)),
-        loss_from(climber, index, -2 * back - least_step(climber, index)),
-    ) < 0:
+    if not back + forth < INFINITY:
         return False
+    cdef double beyond = (back + forth) / 1000
+    cdef double fall = min(loss_from(climber, index, forth + beyond), loss_from(climber, index, -back - beyond))
+    if not fall > KINK_MARGIN * noise_in(climber.likelihood, climber.newton.here.value):
+        return False  # a formula that has only underflowed falls off gently
     loss_from(climber, index, (forth - back) / 2)
     memcpy(climber.parameters.value, climber.trial, climber.likelihood.size * sizeof(double))
     return True
@@ -135,6 +139,18 @@ cdef Reason settle_on_kinks(Climber climber) noexcept nogil:
     for i in range(climber.likelihood.size if is_top else 0):
         if climber.likelihood.locked[i]:
             continue
-        if centre_between_kinks(climber, i) if is_straight(climber, i) else profile_of(climber, i, &visible) == KINKED:
+        if (is_straight(climber, i) and centre_between_kinks(climber, i)) or profile_of(climber, i, &visible) == KINKED:
             parameters.state[i], any_kinked = ON_EDGE, True
     return MOVED if any_kinked or climber.newton.here.value < before - LEAST_GAIN else NOTHING_FOUND
+
+
+cdef bint follows_end_of_support(Climber climber) noexcept nogil:
+    """For a climb that goes on gaining: whether the support ends a tiny share of its travel away, as beside a pole."""
+    cdef double* travel = climber.newton.scratch
+    if not climber.likelihood.family.may_have_kinks:
+        return False
+    climber.likelihood.parameters.step_between(climber.origin, climber.parameters.value, travel)
+    for i in range(climber.likelihood.size):
+        if bend_over(climber, i, POLE_NEARNESS * travel[i]) == INFINITY:
+            return True
+    return False

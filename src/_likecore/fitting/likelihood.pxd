@@ -21,6 +21,7 @@ cdef class Likelihood(Objective):
     cdef void adopt_states(self) noexcept nogil
     cdef Shortcut sum_terms(self, const double* point, int order) noexcept nogil
     cdef void sum_rows(self, const double* point, int order) noexcept nogil
+    cdef void score_products(self, const double* point, double* matrix) noexcept nogil
     cdef void load_arguments(self, const double* point, Py_ssize_t row) noexcept nogil
     cdef bint sum_information(self, const double* point) noexcept nogil
     cdef bint step_inside(self, const double* point) noexcept nogil

@@ -93,6 +93,28 @@ cdef class Likelihood(Objective):
             for index in range(count):
                 self.terms[index] += sample.open_weight * self.block[index]
 
+    cdef void score_products(self, const double* point, double* matrix) noexcept nogil:
+        """The sum of each row's score times itself, in steps. Like an information, it is never indefinite."""
+        cdef Sample* sample = &self.sample
+        cdef Py_ssize_t first = 0
+        cdef int size = self.size, block = self.family.block
+        cdef Column* columns = self.scratch.arguments
+        memset(matrix, 0, size * size * sizeof(double))
+        share_columns(point, size, columns)
+        while first < sample.rows and not self.interrupt.requested:
+            rows = min(sample.rows - first, block)
+            advance_columns(sample.known, self.family.n_known, first, columns + size)
+            self.family.summands(
+                sample.x + first * self.family.width, rows, columns, 2, Terms(self.block, block, self.scratch)
+            )
+            for i in range(size):
+                for row in range(rows):  # the values' place is free
+                    self.block[row] = weight_of(sample, first + row) * self.block[(1 + i) * block + row]
+                for j in range(size):
+                    matrix[i * size + j] += simd.kernels.dot(self.block, self.block + (1 + j) * block, rows)
+            first += rows
+        self.parameters.chain(point, NULL, matrix)
+
     cdef void load_arguments(self, const double* point, Py_ssize_t row) noexcept nogil:
         memcpy(self.arguments, point, self.size * sizeof(double))
         for index in range(self.family.n_known):

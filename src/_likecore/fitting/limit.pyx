@@ -4,6 +4,7 @@ The directions in which the curvature has vanished are held, and the rest is an 
 those directions has no finite estimate.
 """
 
+from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN, fabs, hypot, sqrt
 from libc.string cimport memcpy, memset
 
@@ -14,24 +15,23 @@ from _likecore.base.tolerances cimport (
 from _likecore.fitting.probes cimport has_run_away, is_peak
 from _likecore.fitting.record cimport ESTIMATES, covariance_in, direction_in, errors_in
 from _likecore.model.interface cimport (
-    FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, RAN_OFF, Parameters, has_own_edges,
+    FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, RAN_OFF, Parameters, has_own_edges, stretch,
 )
 from _likecore.numerics cimport simd
 from _likecore.optimize.objective cimport Expansion, is_held, noise_in, value_after
 
 
-cdef void measure_travel(Climber climber, Limit* limit) noexcept nogil:
+cdef void measure_travel(Climber climber, Limit* limit, bint in_units) noexcept nogil:
     """A coordinate's unit is that of its link, or without a link its standard error at the start."""
     cdef Expansion* start = &climber.newton.line.there
     cdef int size = climber.likelihood.size
     climber.likelihood.evaluate(climber.origin, 2, start)
     climber.likelihood.parameters.step_between(climber.origin, climber.parameters.value, limit.travel)
     for i in range(size):
-        unit = climber.likelihood.reach[i] / LINK_REACH
-        if unit == INFINITY and fabs(start.value) < INFINITY:
-            unit = 1 / sqrt(fabs(start.hessian[i * size + i]))
-        unit = unit if 0 < unit < INFINITY else 1
-        limit.length[i] = max(fabs(limit.travel[i]), FLAT_UNITS * unit)
+        unit, weight = climber.likelihood.reach[i] / LINK_REACH, fabs(start.hessian[i * size + i])
+        limit.weight[i] = weight if fabs(start.value) < INFINITY and 0 < weight < INFINITY else 1
+        unit = unit if unit < INFINITY else 1 / sqrt(limit.weight[i])
+        limit.length[i] = FLAT_UNITS * unit if in_units else max(fabs(limit.travel[i]), FLAT_UNITS * unit)
 
 
 cdef inline bint is_level_along(Climber climber, const Limit* limit, int index) noexcept nogil:
@@ -78,33 +78,55 @@ cdef void hold_flat_coordinates(Climber climber, Limit* limit) noexcept nogil:
         limit.dimension += limit.is_flat[i]
 
 
-cdef void add_flat_step(Climber climber, int index, double length, double* step) noexcept nogil:
+cdef void find_flat_step(Climber climber, int index, double length, double* step) noexcept nogil:
     """Along one flat coordinate, with the free ones following it."""
     cdef const bint* held = climber.newton.held
     cdef int size = climber.likelihood.size
-    step[index] += length
+    memset(step, 0, size * sizeof(double))
+    step[index] = length
     for i in range(size):
         for j in range(size):
             if not (held[i] or held[j]):
                 step[i] -= climber.newton.inverse[i * size + j] * climber.newton.here.hessian[j * size + index] * length
 
 
+cdef void add_freedom(Climber climber, Limit* limit, const double* step) noexcept nogil:
+    """In each parameter's own steps, until the last point is known."""
+    climber.likelihood.parameters.changes_along(step, limit.direction)
+    for i in range(climber.likelihood.size):
+        if limit.direction[i] != 0:
+            change = limit.direction[i] / stretch(climber.parameters, climber.parameters.value, i)
+            limit.freedom[i] = hypot(limit.freedom[i], change)
+
+
+cdef double shadow(const Limit* limit, int size, const double* vector, const double* onto) noexcept nogil:
+    """The multiple of `onto` that is nearest to `vector`."""
+    cdef double overlap = 0, square = 0
+    for i in range(size):
+        overlap += limit.weight[i] * vector[i] * onto[i]
+        square += limit.weight[i] * onto[i] * onto[i]
+    return overlap / square if square > 0 else 0
+
+
 cdef void trace_flat_directions(Climber climber, Limit* limit) noexcept nogil:
-    """Sets `freedom` and `direction`, and leaves the latter in the climber's `step` too."""
+    """Sets `freedom`, and the climber's `step` to the projection of the travel onto the flat directions."""
     cdef int size = climber.likelihood.size
+    cdef double* first = climber.newton.matrix
+    cdef double* flat = first
+    cdef double* earlier
     memset(limit.freedom, 0, size * sizeof(double))
-    for index in range(size):
-        if limit.is_flat[index]:
-            memset(climber.step, 0, size * sizeof(double))
-            add_flat_step(climber, index, limit.length[index], climber.step)
-            climber.likelihood.parameters.changes_along(climber.step, limit.direction)
-            for i in range(size):
-                limit.freedom[i] = hypot(limit.freedom[i], limit.direction[i])
     memset(climber.step, 0, size * sizeof(double))
     for index in range(size):
-        if limit.is_flat[index]:
-            add_flat_step(climber, index, limit.travel[index], climber.step)
-    climber.likelihood.parameters.changes_along(climber.step, limit.direction)
+        if not limit.is_flat[index]:
+            continue
+        find_flat_step(climber, index, limit.length[index], flat)
+        add_freedom(climber, limit, flat)
+        earlier = first
+        while earlier < flat:
+            simd.kernels.add_multiple(earlier, size, 0, -shadow(limit, size, flat, earlier), flat)
+            earlier += size
+        simd.kernels.add_multiple(flat, size, 0, shadow(limit, size, limit.travel, flat), climber.step)
+        flat += size
 
 
 cdef double loss_along(Climber climber, double share) noexcept nogil:
@@ -128,34 +150,74 @@ cdef bint retreat(Climber climber) noexcept nogil:
 
 cdef bint has_run_off(Climber climber, const Limit* limit) noexcept nogil:
     """Whether the plateau was reached by climbing it. On a ridge, going back is no worse than going on."""
-    cdef const Expansion* start = &climber.newton.line.there
-    cdef int size = climber.likelihood.size
     cdef double far = FAR_TRAVEL * sqrt(climber.likelihood.sample.size)
     if has_run_away(climber, STALLED_RUNAWAY_FACTOR):
         return True
-    climber.likelihood.evaluate(climber.origin, 2, <Expansion*>start)
-    for i in range(size):
-        if fabs(climber.step[i]) * sqrt(fabs(start.hessian[i * size + i])) > far:
+    for i in range(climber.likelihood.size):
+        if fabs(climber.step[i]) * sqrt(limit.weight[i]) > far:
             return True
     return loss_along(climber, -1) > ONE_SIDED_RATIO * max(loss_along(climber, 1), CLEAR_LOSS)
 
 
+cdef bint has_levelled_out(Climber climber, const Limit* limit) noexcept nogil:
+    """Along each flat coordinate with the others following it, so that their rounding drops out."""
+    cdef int size = climber.likelihood.size
+    for index in range(size):
+        if not limit.is_flat[index]:
+            continue
+        find_flat_step(climber, index, max(limit.length[index], fabs(limit.travel[index])), climber.step)
+        slope = 0
+        for i in range(size):
+            slope += climber.step[i] * climber.newton.here.gradient[i] if climber.step[i] != 0 else 0
+        if not fabs(slope) < FLAT_SLOPE:
+            return False
+    return True
+
+
+cdef bint fit_limiting_model(Climber climber, Limit* limit) noexcept nogil:
+    cdef bint is_near
+    hold_flat_coordinates(climber, limit)
+    if limit.dimension == 0:
+        return False
+    climber.stationary = climber.reach_stationary_point()
+    # Far along a curved ridge, terms that cancel can keep it from passing Newton's test.
+    is_near = climber.stationary or climber.newton.distance(climber.parameters.value) < sqrt(FLAT_SLOPE)
+    return is_near and has_levelled_out(climber, limit)
+
+
+cdef void press_on(Climber climber) noexcept nogil:
+    """Where the way to the limit is straight, as much travel again leaves nothing to gain."""
+    cdef double loss = loss_along(climber, 1)
+    if -FLAT_SLOPE < loss < -DBL_EPSILON:
+        memcpy(climber.parameters.value, climber.trial, climber.likelihood.size * sizeof(double))
+        climber.newton.here.value += loss
+        for i in range(climber.likelihood.size):
+            climber.step[i] *= 2
+
+
 cdef Reason find_limit(Climber climber, Limit* limit) noexcept nogil:
     """RAN_OFF or FLAT_RIDGE at a limit; MOVED if the climb must go on; or else NOTHING_FOUND."""
-    measure_travel(climber, limit)
+    climber.newton.creep = 0
+    measure_travel(climber, limit, False)
     free_idle_edges(climber, limit)
-    hold_flat_coordinates(climber, limit)
-    if limit.dimension == 0 or not climber.reach_stationary_point():
-        return NOTHING_FOUND
-    for index in range(climber.likelihood.size):
-        if limit.is_flat[index] and not is_level_along(climber, limit, index):
+    if not fit_limiting_model(climber, limit):
+        memcpy(climber.step, limit.travel, climber.likelihood.size * sizeof(double))
+        return MOVED if retreat(climber) else NOTHING_FOUND
+    if climber.stationary and not is_peak(climber):  # rows that lie close together take a long travel to separate
+        measure_travel(climber, limit, True)
+        climber.likelihood.adopt_states()
+        if not (fit_limiting_model(climber, limit) and is_peak(climber)):
             return NOTHING_FOUND
-    if not is_peak(climber):
-        return NOTHING_FOUND
     trace_flat_directions(climber, limit)
     if retreat(climber):
         return MOVED
-    return RAN_OFF if has_run_off(climber, limit) else FLAT_RIDGE
+    cdef Reason reason = RAN_OFF if has_run_off(climber, limit) else FLAT_RIDGE
+    if reason == RAN_OFF:
+        press_on(climber)
+    for i in range(climber.likelihood.size):
+        limit.freedom[i] *= stretch(climber.parameters, climber.parameters.value, i)
+    climber.likelihood.parameters.changes_along(climber.step, limit.direction)
+    return reason
 
 
 cdef void write_limit(Climber climber, const Limit* limit, Reason reason, double* record) noexcept nogil:

@@ -5,7 +5,8 @@ from libc.math cimport NAN, isnan
 from libc.string cimport memcpy
 
 from _likecore.base.interrupt cimport Interrupt
-from _likecore.base.tolerances cimport CLEAR_LOSS, MOST_CLIMBS
+from _likecore.base.tolerances cimport CLEAR_LOSS, LONG_CLIMB, MOST_CLIMBS
+from _likecore.fitting.approach cimport approach, distance_from
 from _likecore.fitting.climb cimport NEWTON, Optimizer
 from _likecore.fitting.decide cimport (
     BOUNDARY, CONVERGED, INVALID_DATA, NO_MLE, NOT_CONVERGED, Status, decide, is_limit, is_maximum, new_decision,
@@ -21,7 +22,7 @@ from _likecore.fitting.record cimport (
 from _likecore.fitting.rivals cimport RIVALS_PER_EDGE, rival_across_edge
 from _likecore.model.interface cimport (
     EXACT, FREE, GUESS, IMPOSSIBLE, MONOTONE_LIKELIHOOD, MORE_STARTS, MOVED, NO_MAXIMUM, NO_MORE_STARTS, NOTHING_FOUND,
-    ON_EDGE, PEAK_ON_EDGE, RAN_OFF, SOLVED, STILL_RISING, UNIDENTIFIED, Family, Parameters, State, has_own_edges,
+    ON_EDGE, PEAK_ON_EDGE, RAN_OFF, REAL, SOLVED, STILL_RISING, UNIDENTIFIED, Family, Parameters, State, has_own_edges,
     lacks_error,
 )
 from _likecore.optimize.objective cimport noise_in
@@ -102,7 +103,7 @@ cdef class Maximizer:
                 self.likelihood.evaluate(parameters.value, 0, &self.climber.newton.here)
                 reason, more = diagnose_closed_form(self.climber), False
             elif start == GUESS:
-                guess(self.likelihood, self.user_start if from_user else NULL, attempt, self.room)
+                guess(self.climber, self.user_start if from_user else NULL, attempt, self.room)
                 reason = self.ascend()
                 more = self.needs_other_guess(reason, attempt, from_user)
             else:
@@ -114,10 +115,27 @@ cdef class Maximizer:
             if more and is_maximum(reason):
                 self.hints.note_maximum(&self.likelihood.sample)
             self.offer(reason, closed_form, record)
+            if start == GUESS and from_user and (not is_maximum(reason) or self.climber.iterations > LONG_CLIMB):
+                more = self.needs_other_guess(self.climb_again_with_care(record), attempt, from_user)
             attempt, from_user = attempt + (not from_user), False
         if self.climber.expects_limit and not (self.height_only or is_limit(self.decision.reason)):
             return MONOTONE_LIKELIHOOD
         return NOTHING_FOUND
+
+    cdef Reason climb_again_with_care(self, double* record) noexcept nogil:
+        """From a user's start that proved to be far. Of two like maxima, the nearer to it is taken."""
+        cdef int size = self.parameters.size
+        if self.likelihood.family.is_opaque or self.likelihood.family.has_covariates:
+            return self.decision.reason
+        self.restart()
+        approach(self.climber)
+        cdef Reason reason = self.ascend()
+        if is_maximum(reason) and is_maximum(self.decision.reason):
+            nearness = distance_from(self.user_start, self.parameters.current.value, size)
+            if nearness < distance_from(self.user_start, point_in(record, size), size):
+                self.decision.loglik -= CLEAR_LOSS
+        self.offer(reason, False, record)
+        return self.decision.reason
 
     cdef void try_rivals(self, double* record) noexcept nogil:
         """Starts that are aimed at other maxima than the one that leads."""
@@ -149,11 +167,14 @@ cdef class Maximizer:
         """Where there are several ways to run off, a parameter that need not has no direction, and so is NaN."""
         cdef double* estimates = record + <int>ESTIMATES
         cdef double height = record[<int>LOGLIK]
+        cdef int size = self.parameters.size
         self.height_only = True
-        for index in range(self.parameters.size if self.ways_off > 1 else 0):
-            if isnan(estimates[index]) or direction_in(record, self.parameters.size)[index] == 0:
+        for index in range(size if self.ways_off > 1 else 0):
+            if isnan(estimates[index]) or direction_in(record, size)[index] == 0:
                 continue
             self.parameters.given[index] = self.first_start[index]
+            if self.likelihood.family.ranges[index] == REAL:  # where it would be without running off
+                self.parameters.given[index] = point_in(record, size)[index] - direction_in(record, size)[index]
             self.restart()
             self.ascend()
             if -self.climber.newton.here.value > height - CLEAR_LOSS - noise_in(self.likelihood, height):
@@ -194,8 +215,10 @@ cdef class Maximizer:
     cdef bint needs_other_guess(self, Reason reason, int attempt, bint from_user) noexcept nogil:
         if is_maximum(reason) or attempt == GUESSES - 1 or (is_limit(reason) and self.climber.expects_limit):
             return False
+        if not from_user:
+            return True
         # A plain Python function may raise at values far from the start that its author chose.
-        return not from_user or (status_of(reason) == NO_MLE and not self.likelihood.family.is_opaque)
+        return (status_of(reason) == NO_MLE or reason == NOTHING_FOUND) and not self.likelihood.family.is_opaque
 
     cdef void write(self, Reason reason, bint closed_form, double* record) noexcept nogil:
         cdef Parameters* parameters = &self.parameters.current

@@ -4,6 +4,7 @@ cimport cython
 from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 from libc.string cimport memcpy
 
+from _likecore.base.tolerances cimport CLEAR_LOSS
 from _likecore.fitting.decide cimport is_maximum
 from _likecore.fitting.record cimport ESTIMATES, LOGLIK, NOBS, direction_in, errors_in, has_height, point_in
 from _likecore.inference.profiler cimport IN_PIECES, PROFILE, SCORE, UNRESOLVED
@@ -27,8 +28,8 @@ cdef inline bint has_levelled(const double* excesses, Method method) noexcept no
     """
     cdef double last = excesses[0] - excesses[1], before = excesses[1] - excesses[2]
     if method == PROFILE:
-        return fabs(last) < fabs(before) / 2 and 100 * fabs(last) < -excesses[0]
-    if fabs(last) + fabs(before) < 1e-6:  # as when the parameter belongs to a component that has emptied
+        return fabs(last) < fabs(before) / 2 + CLEAR_LOSS and 100 * fabs(last) < -excesses[0]
+    if fabs(last) + fabs(before) < CLEAR_LOSS:  # as when the parameter belongs to a component that has emptied
         return True
     return (last < 0 and before < 0) or (fabs(last) < 0.05 * fabs(before) and 100 * fabs(last) < -excesses[0])
 
@@ -86,7 +87,7 @@ cdef class IntervalSearch:
         cdef bint may_split = self.has_several_starts() and method == PROFILE
         self.first = first if way_back > 0 else min(first, 2 * fabs(ray.edge - ray.origin))
         end = self.solve(index, method, &ray, 0, self.first, critical)
-        if method == PROFILE and (self.profiler.maximizer.has_rivals or self.family.hints.swaps_labels):
+        if method == PROFILE and self.profiler.must_confirm:
             end = self.confirm(index, &ray, end, critical)
         if method == PROFILE and self.family.hints.swaps_labels:
             end = self.span_peaks(index, &ray, end, critical)

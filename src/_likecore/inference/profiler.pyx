@@ -24,7 +24,7 @@ cdef class Profiler:
     def __init__(self, Maximizer maximizer):
         cdef Workspace workspace = maximizer.likelihood.workspace
         self.maximizer, self.likelihood, self.parameters = maximizer, maximizer.likelihood, maximizer.parameters
-        self.size = self.parameters.size
+        self.size, self.must_confirm = self.parameters.size, maximizer.has_rivals or maximizer.hints.swaps_labels
         self.restricted, self.branch = workspace.doubles(maximizer.width), workspace.doubles(self.size)
         self.other, self.unrestricted = workspace.doubles(maximizer.width), workspace.doubles(self.size)
         memcpy(self.unrestricted, self.parameters.given, self.size * sizeof(double))

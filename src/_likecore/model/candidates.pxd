@@ -5,8 +5,8 @@ from _likecore.model.parameters cimport Parameters
 
 
 cdef enum:
-    PLAIN_CANDIDATES = 10
-    CANDIDATES = 13  # the last ones come from a known constant
+    PLAIN_CANDIDATES = 11
+    CANDIDATES = 14  # the last ones come from a known constant
 
 
 cdef struct Sizes:

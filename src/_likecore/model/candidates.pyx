@@ -40,13 +40,13 @@ cdef double candidate(Family family, int index, Sizes sizes, int number) noexcep
     cdef double low = family.low[index], high = family.high[index], size = fabs(sizes.mean) + 1e-3 * sizes.spread
     cdef double[CANDIDATES] reals = [
         0, sizes.mean, 1, log(size), -1, sizes.low - 0.1 * sizes.spread, sizes.spread, 1 / size, 0.1, -sizes.mean,
-        sizes.known_mean, 1 / sizes.known_spread, -1 / sizes.known_spread,
+        sizes.high + 0.1 * sizes.spread, sizes.known_mean, 1 / sizes.known_spread, -1 / sizes.known_spread,
     ]
     cdef double[CANDIDATES] positives = [
         1, sizes.spread, size, 1 / size, 0.1, 10, sizes.spread * sizes.spread, 0.9 * fabs(sizes.low), 1e-3, 1e3,
-        fabs(sizes.known_mean), 1 / sizes.known_spread, sizes.known_spread,
+        1.1 * fabs(sizes.high), fabs(sizes.known_mean), 1 / sizes.known_spread, sizes.known_spread,
     ]
-    cdef double[CANDIDATES] fractions = [0.5, 0.2, 0.8, 0.05, 0.95, 0.35, 0.65, 0.005, 0.995, 1e-4, 0.1, 0.9, 0.01]
+    cdef double[CANDIDATES] fractions = [0.5, 0.2, 0.8, 0.05, 0.95, 0.35, 0.65, 0.005, 0.995, 1e-4, 0.1, 0.9, 0.01, 0.99]
     # An end of the support must leave all the data inside.
     if number < 2 and index == family.start_index and low < sizes.low < high:
         return max(sizes.low - 0.1 * sizes.spread, (low + sizes.low) / 2)

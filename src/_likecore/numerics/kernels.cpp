@@ -270,9 +270,34 @@ KERNEL void add_multiple(const double *x, ptrdiff_t n, double centre, double fac
     each_place(0, n, [&](auto place) { place.store(out, factor * (place.load(x, 0.0) - centre) + place.load(out, 0.0)); });
 }
 
+// Fletcher's sums, in eight columns whatever the vectors' width, so that all machines agree.
+KERNEL uint64_t checksum(const void *data, ptrdiff_t n)
+{
+    constexpr int PARTS = 8 / LANES;
+    const uint64_t *words = (const uint64_t *)data;
+    Bits sums[PARTS] = {}, sums_of_sums[PARTS] = {};
+    uint64_t result = 0;
+    for (; n >= 8; n -= 8)
+        for (int part = 0; part < PARTS; part++, words += LANES) {
+            Bits bits;
+            __builtin_memcpy(&bits, words, sizeof bits);
+            sums[part] += bits ^ (bits >> 32); // a double's low bits are often 0
+            sums_of_sums[part] += sums[part];
+        }
+    for (int i = 0; i < 8; i++) {
+        uint64_t rest = 0;
+        if (i < n)
+            __builtin_memcpy(&rest, words + i, sizeof rest);
+        uint64_t column = sums[i / LANES][i % LANES] + 0x9E3779B97F4A7C16 * sums_of_sums[i / LANES][i % LANES];
+        result += (column + 0xBF58476D1CE4E5B9 * (rest ^ (rest >> 32))) * (0x94D049BB133111EA * i * i * i + 1);
+    }
+    return result;
+}
+
 } // namespace
 
 extern "C" const Kernels TABLE = {
     convert_counts, scan_counts, tally, scan, log_ratios, exponentials, log_product, deviation_sums,
     log_gap_sums, tilted_sums, rising_slopes, rising_powers, rising_logs, dot, triple_dot, add_multiple, apply,
+    checksum,
 };

@@ -67,6 +67,7 @@ typedef struct {
     /* For any values, as C would treat them. Reads and writes n rounded up to a multiple of eight.
        For EXP_OF_PRODUCT, `out` must not be an operand. */
     void (*apply)(int operation, Operand a, Operand b, Operand c, ptrdiff_t n, double *out);
+    uint64_t (*checksum)(const void *data, ptrdiff_t n); /* of 8-byte words; any one change shows */
 } Kernels;
 
 /* The table of that name, or null if this build or this processor lacks it. */

@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
 
 cdef extern from "kernels.h" nogil:
@@ -14,6 +14,7 @@ cdef extern from "kernels.h" nogil:
         Py_ssize_t mask
 
     ctypedef struct Kernels:
+        uint64_t (*checksum)(const void*, Py_ssize_t) noexcept nogil
         bint (*convert_counts)(const int64_t*, Py_ssize_t, double*) noexcept nogil
         bint (*scan_counts)(const int64_t*, Py_ssize_t, Scan*) noexcept nogil
         void (*tally)(const void*, bint, Py_ssize_t, int64_t, int, int64_t*) noexcept nogil

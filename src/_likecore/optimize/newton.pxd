@@ -18,6 +18,8 @@ cdef class Newton:
     cdef bint* held
     cdef bint definite
     cdef double radius  # how far the quadratic model is believed in any one coordinate
+    cdef double creep  # it gives up after a few steps that each gain less than this
+    cdef bint has_crept
     cdef double* step
     cdef double* scratch
     cdef double* matrix

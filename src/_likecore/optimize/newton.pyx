@@ -9,6 +9,7 @@ from _likecore.optimize.objective cimport is_blocked, is_held, new_expansion
 
 cdef enum:
     MOST_ITERATIONS = 300
+    CREEPING_STEPS = 4
 
 
 cdef inline double longest(int size, const double* step) noexcept nogil:
@@ -39,7 +40,8 @@ cdef class Newton:
         norm (standard errors, for a likelihood), or than `allowance` once rounding stops progress.
         """
         cdef double previous = INFINITY
-        self.iterations, self.radius = 0, INFINITY
+        cdef int creeping = 0
+        self.iterations, self.radius, self.has_crept = 0, INFINITY, False
         self.objective.evaluate(point, 2, &self.here)
         while fabs(self.here.value) < INFINITY:
             if self.monitor is not None and not self.monitor.proceed(point, &self.here):
@@ -48,9 +50,10 @@ cdef class Newton:
             distance = self.distance(point)
             if distance <= goal or previous / 2 < distance <= allowance:
                 return True
-            if self.iterations == MOST_ITERATIONS or not self.advance(point):
+            self.has_crept, before = creeping == CREEPING_STEPS, self.here.value
+            if self.has_crept or self.iterations == MOST_ITERATIONS or not self.advance(point):
                 return distance <= allowance
-            previous = distance
+            previous, creeping = distance, creeping + 1 if fabs(before - self.here.value) < self.creep else 0
             self.iterations += 1
         return False
 
