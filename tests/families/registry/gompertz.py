@@ -164,7 +164,7 @@ FAMILY = Family(
                 theory.to_eleven_digits(censored_statuses),
                 log_sf,
                 lambda x, shape, rate: -cumulative_hazard(x, shape, rate),
-                limits.if_no_events(shape=[np.nan], rate=[0, np.nan]),
+                limits.if_no_events(shape=[np.nan], rate=[0]),
             ),
         ],
     ),

@@ -6,6 +6,7 @@ from scipy import optimize, special, stats
 
 import likecore as lc
 from tests.inference.known_answers.case import CRITICAL, Case, given
+from tests.support import own_models
 
 STEADY = [2, 3, 3, 4, 2, 3, 1, 3]  # less variable than Poisson counts
 SKEWED = np.array([1, 1, 1, 1, 1, 1, 1, 2, 2, 3, 5, 19])
@@ -144,5 +145,38 @@ CASES = {
         "no_mle",
         stats.logser.logpmf(SKEWED, LOG_SERIES).sum(),
         {"mu": 0, "dispersion": inf},
+    ),
+    "one large count, in the last year": Case(
+        lc.Poisson(),
+        [0, 0, 0, 49636334],
+        given({"year": [2000, 2001, 2001.015577844832, 2003.7472867703175]}, mu="~ year"),
+        "no_mle",
+        -log(2 * np.pi * 49636334) / 2,  # by Stirling's formula
+        {"mu.Intercept": -inf, "mu.year": inf},
+    ),
+    "a separated probit in calendar years": Case(
+        own_models.probit(),
+        [1, 1, 1, 1, 0, 0, 0],
+        given({"year": np.arange(2000, 2007)}, eta="~ year") | {"offset": [0.11, -0.13, 0, 0.19, 0.29, -0.47, -0.59]},
+        "no_mle",
+        0,
+        {"eta.Intercept": inf, "eta.year": -inf},
+    ),
+    "separated visits in calendar years": Case(
+        lc.Exponential(),
+        lc.Censored([6.1954, 1.1804, -inf, 1.6892, -inf, -inf], [inf, inf, 2.6643, inf, 10.568, 4.132]),
+        given({"year": np.arange(2000, 2006), "arm": [0, 1] * 3}, scale="~ year + arm"),
+        "no_mle",
+        0,
+        {"scale.Intercept": inf, "scale.year": -inf, "scale.arm": inf},
+    ),
+    "two sites with only successes, beside a trend": Case(
+        lc.Binomial(trials=[4, 3, 4, 4, 4, 3]),
+        [4, 3, 3, 4, 2, 3],
+        given({"site": list("abcbca"), "year": [1998, 2020, 2022, 2002, 1996, 2019]}, p="~ 0 + site + year")
+        | {"offset": [-0.25, -0.45, -0.04, 0.34, -0.4, -0.46]},
+        "no_mle",
+        stats.binom.logpmf([3, 2], 4, [0.75, 0.5]).sum(),
+        {"p.site[a]": inf, "p.site[b]": inf, "p.year": (log(3) - 0.36) / 26},
     ),
 }

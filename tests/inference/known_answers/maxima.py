@@ -5,6 +5,9 @@ from scipy import stats
 
 import likecore as lc
 from tests.inference.known_answers.case import Case, given
+from tests.support import own_models
+
+TIMES = [2, 1, 1, 3, 2, 2, 2, 2]
 
 
 def light_tails():
@@ -22,6 +25,14 @@ def light_tails():
         {"df": np.inf, "mu.Intercept": line.intercept, "mu.x": line.slope, "sigma": residuals.std()},
         se={"mu.x": line.stderr * np.sqrt(38 / 40)},
     )
+
+
+def parallel_clusters():
+    """The height is that of EM in NumPy, from the true labels."""
+    rng = np.random.default_rng(32)
+    along, across = 12 * rng.normal(size=60), 0.4 * rng.normal(size=60) + 3 * (np.arange(60) % 2)
+    points = np.round(np.c_[along - across, along + across] / np.sqrt(2), 2)
+    return Case(lc.Mixture([lc.BivariateNormal()] * 2), points, {}, "converged", -296.13821152)
 
 
 def two_gumbels(name):
@@ -94,6 +105,30 @@ CASES = {
     "a spread that changes": changing_spread(0),
     "a spread that changes with the year": changing_spread(2010),
     "light tails": light_tails(),
+    "parallel clusters": parallel_clusters(),
     "components with a sigma": two_gumbels("sigma"),
     "components with a width": two_gumbels("width"),
+    # These are by SciPy's BFGS, from scattered starts.
+    "a component for one short wait": Case(
+        lc.Mixture([lc.Exponential()] * 2),
+        [9.752, 36.636, 6.7962, 12.947, 0.13362, 2.4171, 7.9454, 4.8602, 5.5516, 8.2647, 4.9119],
+        {},
+        "converged",
+        -35.00073877,
+        {"scale": [0.1336203, 9.641326]},
+    ),
+    "a steep line through skewed values": Case(
+        own_models.inverse_gaussian(),
+        np.repeat([10.199, 1.9367, 1.7042, 10.222, 19.006, 8.3521, 7.3833, 1.6003], TIMES),
+        given(
+            {
+                "age": np.repeat([32, 65, 20, 23, 38, 87, 64, 18], TIMES),
+                "arm": np.repeat([0, 0, 0, 1, 0, 1, 1, 1], TIMES),
+            },
+            mu="~ age + arm",
+        ),
+        "converged",
+        -44.71167719,
+        {"mu.age": 0.3266198, "shape": 11.62839},
+    ),
 }

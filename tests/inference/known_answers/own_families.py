@@ -34,6 +34,11 @@ def pareto(x, least, a):
     return np.where(x < least, -np.inf, np.log(a / x) + a * np.log(least / x))
 
 
+@lc.family(params={"low": lc.REAL, "high": lc.REAL})
+def uniform(x, low, high):
+    return np.where((low <= x) & (x <= high), -np.log(high - low), -np.inf)
+
+
 @lc.family(params={"delay": lc.REAL, "scale": lc.POSITIVE})
 def delayed(x, delay, scale):
     return np.where(x < delay, -np.inf, (delay - x) / scale - np.log(scale))
@@ -91,5 +96,27 @@ CASES = {
     "a Pareto threshold": at_a_corner(
         pareto(), lambda least, a: stats.pareto(a, scale=least), least=1.2, a=1 / np.log(SEVEN / 1.2).mean()
     ),
+    "both ends of a uniform": at_a_corner(
+        uniform(), lambda low, high: stats.uniform(low, high - low), low=1.2, high=9.1
+    ),
     "a delay": at_a_corner(delayed(), stats.expon, delay=1.2, scale=SEVEN.mean() - 1.2),
+    # SciPy's BFGS.
+    "a GEV with a scale for each arm": Case(
+        own_models.gev(),
+        [
+            *(62.724, 52.38, 43.124, 46.882, 67.285, 50.097, 58.28, 59.608, 77.998, 71.006, 52.41, 42.48),
+            *(34.57, 42.278, 74.548, 53.504, 50.693, 44.037, 40.701, 62.647, 56.496, 68.988, 43.244),
+        ],
+        given(
+            {
+                "dose": [0, 0, 2, 10, 5, 1, 5, 0, 10, 1, 0, 2, 2, 2, 1, 10, 0, 5, 2, 1, 10, 5, 2],
+                "arm": [1, 1, 0, 0, 0, 0, 0, 0, 1, 0, 1, 0, 1, 0, 1, 1, 0, 1, 1, 1, 0, 0, 1],
+            },
+            mu="~ dose",
+            sigma="~ arm",
+        ),
+        "converged",
+        -87.86830372,
+        {"mu.dose": 0.4541195, "sigma.arm": 0.2814282, "xi": -0.1216151},
+    ),
 }

@@ -115,6 +115,12 @@ def test_no_failures_give_a_one_sided_bound():
     assert_near(bound, [2000 / stats.chi2.ppf(0.9, 1), np.inf])
 
 
+def test_parallel_clusters_get_their_own_points():
+    case = CASES["parallel clusters"]
+    labels = lc.fit(case.model, case.y).membership().argmax(axis=1)
+    assert (np.diff(labels) != 0).all()
+
+
 def assert_within_monte_carlo_error(simulated, exact, reps):
     assert simulated == pytest.approx(exact, abs=4 * np.sqrt(exact * (1 - exact) / reps))
 

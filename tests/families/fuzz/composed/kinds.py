@@ -38,6 +38,7 @@ KINDS = {
     "current-status": Kind(laws.EXPONENTIAL, (6, 80), {"scale": SOME}, samples.at_one_visit),
     # Wrappers
     "zero-inflated": Kind(zero_inflated(laws.POISSON), (12, 100), {"mu": ONE, "zero": ("", "1 arm")}, options=EXPOSURE),
+    "zero-inflated-slope": Kind(zero_inflated(laws.POISSON), (25, 100), {"zero": ["1 x"]}),
     "zero-inflated-dispersed": Kind(zero_inflated(laws.NEGATIVE_BINOMIAL), (20, 100), {"mu": ("", *ONE)}),
     "hurdle": Kind(zero_inflated(without_zero(laws.POISSON)), (10, 80), {"mu": ONE, "zero": ONE}),
     "truncated-poisson": Kind(without_zero(laws.POISSON), (4, 60), {"mu": SOME}, options=WEIGHTS),

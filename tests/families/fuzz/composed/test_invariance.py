@@ -32,6 +32,15 @@ def negative_binomial(x, mu, dispersion):
     return lc.NegativeBinomial(mu=mu, dispersion=dispersion).logpmf(x)
 
 
+@lc.family(
+    params={"shape": lc.POSITIVE, "scale": lc.POSITIVE},
+    support=lc.POSITIVE,
+    logcdf=lambda x, shape, scale: np.log(-np.expm1(-((x / scale) ** shape))),
+)
+def weibull(x, shape, scale):
+    return lc.Weibull(shape=shape, scale=scale).logpdf(x)
+
+
 @dataclass(frozen=True)
 class Study:
     """`parameter` follows the covariate `x` and the factor `site`."""
@@ -93,7 +102,7 @@ MODELS = {  # the model, its parameter with predictors, its data, and the same f
     "negative-binomial": (lc.NegativeBinomial(), "mu", counts(0.7), negative_binomial()),
     "nearly-poisson": (lc.NegativeBinomial(), "mu", counts(0), negative_binomial()),
     "zero-inflated": (lc.ZeroInflated(lc.Poisson()), "mu", counts(0, 0.8), lc.ZeroInflated(own_models.poisson())),
-    "censored-weibull": (lc.Weibull(), "scale", lives, None),
+    "censored-weibull": (lc.Weibull(), "scale", lives, weibull()),
     "normal": (lc.Normal(), "mu", measurements(lambda rng, n: rng.normal(size=n)), own_models.normal()),
     "student-t": (lc.StudentT(), "mu", measurements(lambda rng, n: rng.standard_t(4, n)), None),
     "gev": (own_models.gev(), "mu", measurements(lambda rng, n: rng.gumbel(size=n)), None),
