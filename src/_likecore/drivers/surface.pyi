@@ -11,7 +11,9 @@ class Quantity(IntEnum):
     EXPECTED_INFORMATION = 2
 
 class Surface:
-    def __init__(self, family: Family, omit_missing: bool, batch: Batch, interrupt: Interrupt | None = None) -> None: ...
+    def __init__(
+        self, family: Family, omit_missing: bool, batch: Batch, interrupt: Interrupt | None = None
+    ) -> None: ...
     @property
     def fault(self) -> int | None: ...
     @property
