@@ -4,8 +4,8 @@ from _likecore.compose.wrapper cimport Wrapper, WrapperHints
 from _likecore.data.centre cimport find_centre
 from _likecore.distribution.probabilities cimport interval_terms
 from _likecore.model.interface cimport (
-    COUNTS, DEGENERATE_SAMPLE, INTERVALS, MONOTONE_LIKELIHOOD, NO_MAXIMUM, NOTHING_FOUND, Column, Family, Parameters,
-    Sample, Start, Terms, Workspace, check_value, for_inner, load_row, no_maximum, term_count,
+    COUNTS, DEGENERATE_SAMPLE, FREE, INTERVALS, MONOTONE_LIKELIHOOD, NO_MAXIMUM, NOTHING_FOUND, Column, Family,
+    Parameters, Sample, Start, Terms, Workspace, check_value, for_inner, load_row, no_maximum, term_count,
 )
 from _likecore.numerics cimport simd
 
@@ -130,7 +130,19 @@ cdef class CensoredHints(WrapperHints):
             last_start, first_end = max(last_start, sample.x[2 * row]), min(first_end, sample.x[2 * row + 1])
         return first_end < last_start
 
+    cdef bint has_no_event(self, const Sample* sample, const Parameters* parameters) noexcept nogil:
+        """Whether every time is right-censored, and nothing that is fixed keeps the mass from moving out."""
+        for index in range(self.inner.n_parameters):
+            if parameters.state[index] != FREE:
+                return False
+        for row in range(sample.rows):
+            if sample.x[2 * row + 1] < INFINITY:
+                return False
+        return self.inner.support != COUNTS
+
     cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        if self.has_sure_starts and self.has_no_event(sample, parameters):
+            return no_maximum(parameters, MONOTONE_LIKELIHOOD)
         cdef Start start = self.start_inner(self.typical(sample), attempt, parameters)
         if start == NO_MAXIMUM and parameters.proof == DEGENERATE_SAMPLE and not has_exact_value(sample):
             return no_maximum(parameters, MONOTONE_LIKELIHOOD)  # probabilities, unlike densities, are bounded

@@ -34,3 +34,6 @@ cdef void take_step(const Design* design, Part part, int index, double step, Par
 cdef void fit_few_rows(
     Design* design, const Sample* sample, Part part, int stream, int tries, Parameters* parameters
 ) noexcept nogil
+cdef void fit_one_row(
+    const Design* design, const Sample* sample, Part part, Py_ssize_t row, Parameters* parameters
+) noexcept nogil

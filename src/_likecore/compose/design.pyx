@@ -119,6 +119,19 @@ cdef inline double entry(const Design* design, Py_ssize_t rows, int index, Py_ss
     return design.columns[index * rows + row] / sqrt(design.squares[index])
 
 
+cdef void fit_one_row(
+    const Design* design, const Sample* sample, Part part, Py_ssize_t row, Parameters* parameters
+) noexcept nogil:
+    """Takes up that row's residual, with the least change to the others."""
+    cdef double leverage = 0
+    for a in range(part.first, part.first + part.count):
+        leverage += entry(design, sample.rows, a, row) ** 2 if can_step(design, parameters, a) else 0
+    for a in range(part.first, part.first + part.count):
+        if can_step(design, parameters, a) and leverage > 0:
+            share = design.columns[a * sample.rows + row] / design.squares[a] / leverage
+            take_step(design, part, a, share * design.residual[row], parameters)
+
+
 cdef void pass_through_rows(
     Design* design, const Sample* sample, Part part, const Parameters* parameters, uint64_t* state, double* steps
 ) noexcept nogil:

@@ -8,7 +8,7 @@ from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport COLLINEAR_SHARE, LINK_REACH
 from _likecore.compose.design cimport (
-    Design, Part, allocate_design, fill_residuals, fit_few_rows, prepare_design, project, take_step,
+    Design, Part, allocate_design, fill_residuals, fit_few_rows, fit_one_row, prepare_design, project, take_step,
 )
 from _likecore.compose.links cimport Linked, invert_link, link_of, new_linked
 from _likecore.compose.wrapper cimport is_degenerate
@@ -390,7 +390,7 @@ cdef class RegressionHints(Hints):
                 parameters.state[a] = HELD
 
     cdef int steps(self, int j) noexcept nogil:
-        """A share, as of extra zeros, can jump from 0 to 1 near an end of a covariate, and fit the last rows exactly."""
+        """A share, as of extra zeros, can jump from 0 to 1 at an end of a covariate, to fit the last rows exactly."""
         return self.displacements(j) if self.inner.ranges[j] == UNIT and self.inner.support == COUNTS else 0
 
     cdef void start_at_step(self, Sample* sample, int j, int number, Parameters* parameters) noexcept nogil:
@@ -398,9 +398,11 @@ cdef class RegressionHints(Hints):
         cdef Design* design = &(<Statistics*>sample.statistics).design
         cdef Part part = self.parts[j]
         cdef const double* column = sample.known[part.design + part.count - 1 - number // 2].data
+        cdef Py_ssize_t last_row = 0
         cdef double sign = 1 if number % 2 else -1, last = -INFINITY, beyond = INFINITY
         for row in range(sample.rows):
-            last = max(last, sign * column[row]) if sample.x[row] > 0 else last
+            if sample.x[row] > 0 and sign * column[row] > last:
+                last, last_row = sign * column[row], row
         for row in range(sample.rows):
             beyond = min(beyond, sign * column[row]) if sign * column[row] > last else beyond
         if not beyond - last < INFINITY:
@@ -409,6 +411,7 @@ cdef class RegressionHints(Hints):
             design.residual[row] = 2 * LINK_REACH * ((sign * column[row] - last) / (beyond - last) - 0.5)
         fill_residuals(design, sample, part, design.residual, 0, parameters.value)
         project(design, sample, part, parameters)
+        fit_one_row(design, sample, part, last_row, parameters)  # with a coefficient fixed, the step is still there
         for a in range(part.first, part.first + part.count):
             set_if_free(parameters, a, HELD, parameters.value[a])
 

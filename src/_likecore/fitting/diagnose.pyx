@@ -7,7 +7,7 @@ passes Newton's test, may still be no maximum. The numbers are in base/tolerance
 from libc.math cimport INFINITY, fabs
 
 from _likecore.base.tolerances cimport LEAST_GAIN, NEAR_PEAK, PROBE_LENGTH, RUNAWAY_FACTOR, STALLED_RUNAWAY_FACTOR
-from _likecore.fitting.decide cimport is_limit, is_maximum
+from _likecore.fitting.decide cimport is_maximum
 from _likecore.fitting.kinks cimport follows_end_of_support, settle_on_kinks
 from _likecore.fitting.limit cimport find_limit
 from _likecore.fitting.probes cimport (
@@ -48,13 +48,11 @@ cdef Reason diagnose(Climber climber, Limit* limit, bint height_only) noexcept n
 
 cdef Reason diagnose_creeping(Climber climber, Limit* limit, bint height_only) noexcept nogil:
     """The steps have all but stopped gaining. Unless that is at a limit, the climb goes on regardless."""
-    climber.newton.creep = 0
     if not height_only and finish_on_edge(climber):
         return MOVED
-    cdef Reason reason = find_limit(climber, limit)
-    if is_limit(reason) and height_only:
-        return diagnose_height(climber)
-    return MOVED if reason == NOTHING_FOUND else reason
+    if find_limit(climber, limit) == RAN_OFF and not limit.falls_beyond:
+        return diagnose_height(climber) if height_only else RAN_OFF
+    return MOVED
 
 
 cdef Reason diagnose_unfinished(Climber climber, Limit* limit, bint height_only) noexcept nogil:

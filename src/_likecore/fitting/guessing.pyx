@@ -42,7 +42,7 @@ cdef double try_values(Likelihood likelihood, const Guess* best, const double* v
     place_values(likelihood, best, values)
     likelihood.evaluate(likelihood.parameters.current.value, 0, &here)
     if best.is_modest:
-        here.value = fabs(log(here.value / likelihood.sample.size))
+        here.value = max(fabs(log(here.value / likelihood.sample.size)), 2)  # any cost near 1 a row will do
     return here.value if fabs(here.value) < INFINITY else INFINITY
 
 
@@ -66,6 +66,8 @@ cdef void change_each(Likelihood likelihood, Family family, Guess* best, int tri
     """Gives each parameter in turn its best candidate. Locations go first, as a scale is judged by them."""
     for turn in range(2 * family.n_parameters):
         index = turn % family.n_parameters
+        if best.is_modest:  # a scale comes after a shape, and is the one that should take on the data's unit
+            index = family.n_parameters - 1 - index
         if (turn < family.n_parameters) != (family.ranges[index] == REAL) or is_settled(likelihood, best, index):
             continue
         for number in range(1, tries):

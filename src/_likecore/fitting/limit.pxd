@@ -9,15 +9,20 @@ cdef struct Limit:
     double* weight  # the curvature at the start, which makes coordinates comparable
     bint* is_flat
     int dimension  # how many are
+    bint falls_beyond  # or rounding makes it seem so
     # In the parameters.
     double* direction  # the part of the travel that is flat
+    double* last_point
     double* freedom  # how far each can move along the flat directions
 
 
 cdef inline Limit new_limit(Workspace workspace, int size) except *:
-    cdef bint* is_flat = <bint*>workspace.take(size, sizeof(bint))
-    cdef double* room = workspace.doubles(5 * size)
-    return Limit(room, room + size, room + 4 * size, is_flat, 0, room + 2 * size, room + 3 * size)
+    cdef Limit limit
+    limit.travel, limit.length, limit.weight = workspace.doubles(size), workspace.doubles(size), workspace.doubles(size)
+    limit.direction, limit.freedom = workspace.doubles(size), workspace.doubles(size)
+    limit.last_point, limit.is_flat = workspace.doubles(size), <bint*>workspace.take(size, sizeof(bint))
+    limit.dimension, limit.falls_beyond = 0, False
+    return limit
 
 
 cdef Reason find_limit(Climber climber, Limit* limit) noexcept nogil

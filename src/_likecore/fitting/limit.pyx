@@ -4,21 +4,24 @@ The directions in which the curvature has vanished are held, and the rest is an 
 those directions has no finite estimate.
 """
 
-from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, NAN, fabs, hypot, sqrt
+from libc.math cimport INFINITY, NAN, fabs, hypot, isnan, log, sqrt
 from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport (
-    CLEAR_LOSS, FAR_TRAVEL, FINITE_DRIFT, FLAT_CURVATURE, FLAT_SLOPE, FLAT_UNITS, LEAST_GAIN, LINK_REACH,
+    CLEAR_LOSS, CREEPING_GAIN, FAR_TRAVEL, FINITE_DRIFT, FLAT_CURVATURE, FLAT_SLOPE, FLAT_UNITS, LEAST_GAIN, LINK_REACH,
     ONE_SIDED_RATIO, RELATIVE_NOISE, STALLED_RUNAWAY_FACTOR,
 )
 from _likecore.fitting.probes cimport has_run_away, is_peak
 from _likecore.fitting.record cimport ESTIMATES, covariance_in, direction_in, errors_in
 from _likecore.model.interface cimport (
-    FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, RAN_OFF, Parameters, has_own_edges, stretch,
+    FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, RAN_OFF, Parameters, has_own_edges, is_closed,
 )
 from _likecore.numerics cimport simd
 from _likecore.optimize.objective cimport Expansion, is_held, noise_in, value_after
+
+
+cdef enum:
+    MOST_DOUBLINGS = 12  # each halves what is left to gain, which is below FLAT_SLOPE
 
 
 cdef void measure_travel(Climber climber, Limit* limit, bint in_units) noexcept nogil:
@@ -90,15 +93,6 @@ cdef void find_flat_step(Climber climber, int index, double length, double* step
                 step[i] -= climber.newton.inverse[i * size + j] * climber.newton.here.hessian[j * size + index] * length
 
 
-cdef void add_freedom(Climber climber, Limit* limit, const double* step) noexcept nogil:
-    """In each parameter's own steps, until the last point is known."""
-    climber.likelihood.parameters.changes_along(step, limit.direction)
-    for i in range(climber.likelihood.size):
-        if limit.direction[i] != 0:
-            change = limit.direction[i] / stretch(climber.parameters, climber.parameters.value, i)
-            limit.freedom[i] = hypot(limit.freedom[i], change)
-
-
 cdef double shadow(const Limit* limit, int size, const double* vector, const double* onto) noexcept nogil:
     """The multiple of `onto` that is nearest to `vector`."""
     cdef double overlap = 0, square = 0
@@ -120,7 +114,9 @@ cdef void trace_flat_directions(Climber climber, Limit* limit) noexcept nogil:
         if not limit.is_flat[index]:
             continue
         find_flat_step(climber, index, limit.length[index], flat)
-        add_freedom(climber, limit, flat)
+        climber.likelihood.parameters.changes_along(flat, limit.direction)
+        for i in range(size):
+            limit.freedom[i] = hypot(limit.freedom[i], limit.direction[i])
         earlier = first
         while earlier < flat:
             simd.kernels.add_multiple(earlier, size, 0, -shadow(limit, size, flat, earlier), flat)
@@ -165,7 +161,10 @@ cdef bint has_levelled_out(Climber climber, const Limit* limit) noexcept nogil:
     for index in range(size):
         if not limit.is_flat[index]:
             continue
-        find_flat_step(climber, index, max(limit.length[index], fabs(limit.travel[index])), climber.step)
+        length = max(limit.length[index], fabs(limit.travel[index]))
+        if is_closed(climber.parameters.ranges[index]):  # it has no link, yet may run off as slowly as if it had
+            length *= max(log(length) + log(limit.weight[index]) / 2, 1)
+        find_flat_step(climber, index, length, climber.step)
         slope = 0
         for i in range(size):
             slope += climber.step[i] * climber.newton.here.gradient[i] if climber.step[i] != 0 else 0
@@ -185,19 +184,32 @@ cdef bint fit_limiting_model(Climber climber, Limit* limit) noexcept nogil:
     return is_near and has_levelled_out(climber, limit)
 
 
-cdef void press_on(Climber climber) noexcept nogil:
-    """Where the way to the limit is straight, as much travel again leaves nothing to gain."""
-    cdef double loss = loss_along(climber, 1)
-    if -FLAT_SLOPE < loss < -DBL_EPSILON:
-        memcpy(climber.parameters.value, climber.trial, climber.likelihood.size * sizeof(double))
-        climber.newton.here.value += loss
-        for i in range(climber.likelihood.size):
-            climber.step[i] *= 2
+cdef void press_on(Climber climber, Limit* limit) noexcept nogil:
+    """Doubles the travel while that gains. Newton's steps alone would creep along a curved ridge."""
+    cdef double* point = climber.parameters.value
+    cdef size_t width = climber.likelihood.size * sizeof(double)
+    cdef double gain = INFINITY
+    for turn in range(MOST_DOUBLINGS):
+        if not gain > LEAST_GAIN:
+            return
+        before = climber.newton.here.value
+        memcpy(limit.last_point, point, width)
+        climber.likelihood.move(limit.last_point, climber.step, point)
+        climber.reach_stationary_point()
+        gain = before - climber.newton.here.value
+        if turn == 0:
+            limit.falls_beyond = not gain > -noise_in(climber.likelihood, before)
+        if not (0 < gain < FLAT_SLOPE and climber.newton.definite):
+            memcpy(point, limit.last_point, width)
+            climber.reach_stationary_point()
+            gain = 0
+        climber.likelihood.parameters.step_between(climber.origin, point, limit.travel)
+        trace_flat_directions(climber, limit)
 
 
 cdef Reason find_limit(Climber climber, Limit* limit) noexcept nogil:
     """RAN_OFF or FLAT_RIDGE at a limit; MOVED if the climb must go on; or else NOTHING_FOUND."""
-    climber.newton.creep = 0
+    climber.newton.creep = 0  # for the rest of this climb
     measure_travel(climber, limit, False)
     free_idle_edges(climber, limit)
     if not fit_limiting_model(climber, limit):
@@ -211,13 +223,13 @@ cdef Reason find_limit(Climber climber, Limit* limit) noexcept nogil:
     trace_flat_directions(climber, limit)
     if retreat(climber):
         return MOVED
-    cdef Reason reason = RAN_OFF if has_run_off(climber, limit) else FLAT_RIDGE
+    cdef Reason reason = RAN_OFF if climber.expects_limit or has_run_off(climber, limit) else FLAT_RIDGE
     if reason == RAN_OFF:
-        press_on(climber)
-    for i in range(climber.likelihood.size):
-        limit.freedom[i] *= stretch(climber.parameters, climber.parameters.value, i)
+        climber.newton.creep = CREEPING_GAIN
+        press_on(climber, limit)
+        climber.newton.creep = 0
     climber.likelihood.parameters.changes_along(climber.step, limit.direction)
-    return reason
+    return NOTHING_FOUND if isnan(simd.kernels.dot(limit.direction, NULL, climber.likelihood.size)) else reason
 
 
 cdef void write_limit(Climber climber, const Limit* limit, Reason reason, double* record) noexcept nogil:

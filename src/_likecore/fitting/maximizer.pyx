@@ -213,8 +213,10 @@ cdef class Maximizer:
         self.parameters.adopt(self.user_start)
 
     cdef bint needs_other_guess(self, Reason reason, int attempt, bint from_user) noexcept nogil:
-        if is_maximum(reason) or attempt == GUESSES - 1 or (is_limit(reason) and self.climber.expects_limit):
+        if is_maximum(reason) or attempt == GUESSES - 1:
             return False
+        if self.climber.expects_limit and is_limit(reason) and self.climber.newton.here.value < CLEAR_LOSS:
+            return False  # the data have probability 1
         if not from_user:
             return True
         # A plain Python function may raise at values far from the start that its author chose.
