@@ -6,9 +6,14 @@ function by its name, or else by its line numbers, and their bytes depend on the
 
 import copyreg
 import hashlib
+import importlib
+import os
 import pickle
+import re
+import runpy
 import sys
-from collections.abc import Iterator, Mapping
+import threading
+from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 from contextlib import suppress
 from functools import cache, cached_property, reduce
 from importlib.machinery import EXTENSION_SUFFIXES, all_suffixes
@@ -24,14 +29,18 @@ from likecore._studies import bytecode
 
 _FOUNDATIONS = {"likecore", "_likecore", "numpy", "scipy", "pandas"}  # a study of built-in models needs them no less
 _LITERALS = {type(None), bool, int, float, complex, str}
-_UNBOUNDED = eval, exec, globals  # code that calls these may read anything
+_PLAIN_DATA = {*_LITERALS, list, tuple, dict, set, np.ndarray}
+# Code that uses these may read anything.
+_UNBOUNDED = eval, exec, globals, __import__, importlib.import_module, runpy.run_path, runpy.run_module, sys.modules
+_LOCKS = type(threading.Lock()), type(threading.RLock())
+_FORMULA = re.compile(r"[(+*:]")  # it need not have a tilde
 _HEAP_TYPE = 1 << 9  # the flag of a class that is not built in
 
 
 def fingerprint(value: object) -> str | None:
     """The same in every process. None if it reaches something that cannot be examined, such as an open file."""
     try:
-        return _Hasher().digest(value).hex()
+        return _Hasher().whole(value).hex()
     except Exception:  # an object may refuse to be pickled in any way
         return None
 
@@ -47,8 +56,33 @@ class _Hasher:
     def __init__(self) -> None:
         self._seen: dict[int, tuple[object, bytes]] = {}  # it holds each object, so that no id is used again
         self._depth = 0
+        self._texts: set[str] = set()
+
+    def whole(self, value: object) -> bytes:
+        """With what its strings name, wherever they are kept: they may be formulas, or variables of the environment."""
+        total = self.digest(value)
+        named: dict[tuple[str, str], bytes] = {}
+        while new := {key: each for key, each in self._named().items() if key not in named}:
+            named |= {key: self.digest(new[key]) for key in sorted(new)}
+        return _hash(total + repr(sorted(named.items())).encode()) if named else total
+
+    def _named(self) -> dict[tuple[str, str], object]:
+        """By module and name."""
+        has_formulas = "predictors" in self._texts
+        formulas = [each for each in self._texts if has_formulas and ("~" in each or _FORMULA.search(each))]
+        words = set(re.findall(r"\w+", " ".join(formulas)))
+        named: dict[tuple[str, str], object] = {}
+        for function, _ in self._seen.values() if words else ():
+            if isinstance(function, FunctionType) and not _library(module := function.__globals__.get("__name__")):
+                named |= {(str(module), name): function.__globals__[name] for name in words & set(function.__globals__)}
+        if self._texts & {"environ", "getenv"}:
+            variables = self._texts & (os.environ.keys() - {"_"})  # a shell sets that, and code has it as a local
+            named |= {("os.environ", name): os.environ[name] for name in variables}
+        return named
 
     def digest(self, value: object) -> bytes:
+        if type(value) is str:
+            self._texts.add(value)
         if type(value) in _LITERALS:
             return _hash(repr(value).encode())
         if id(value) not in self._seen:
@@ -82,11 +116,15 @@ def _parts(value: object) -> object:
         return repr(value)
     if type(value) is dict or type(value) is MappingProxyType:
         return list(value.items())
+    if value is sys.stdout or value is sys.stderr or isinstance(value, _LOCKS):
+        return "no effect on results"
     if "py_func" in getattr(value, "__dict__", ()):  # Numba pickles a random id
         return [getattr(value, name, None) for name in ("py_func", "targetoptions")]
     match value:
         case FunctionType():
             return _function_parts(value)
+        case KeysView() | ValuesView() | ItemsView():
+            return list(value)
         case CodeType():
             return bytecode.behaviour(value)
         case CellType():
@@ -116,6 +154,8 @@ def _function_parts(function: FunctionType) -> object:
     code, namespace = function.__code__, function.__globals__
     bound = function.__defaults__, function.__kwdefaults__, function.__closure__
     if library := _library(namespace.get("__name__")):  # a decorator's closure holds the user's function
+        if library == "functools" and hasattr(function, "registry"):  # that of singledispatch also holds a cache
+            return library, function.registry
         return library, code.co_qualname, None if _is_exported(function) else bound
     read = [_look_up(path, namespace) for path in bytecode.global_paths(code)]
     read += [namespace[name] for name in bytecode.quoted_names(code) if name in namespace]
@@ -128,12 +168,16 @@ def _function_parts(function: FunctionType) -> object:
 
 
 def _look_up(path: list[str], namespace: Mapping[str, object]) -> object:
-    """Of a user's module, only the attribute that is named counts."""
+    """Of a user's module, only the attribute that is named counts. A library's may be a setting, as `sys.argv` is."""
     name, *attributes = path
     value = namespace[name] if name in namespace else getattr(sys.modules["builtins"], name, None)
     while attributes and isinstance(value, ModuleType) and not _library(value.__name__):
         value = getattr(value, attributes.pop(0), None)
-    return value
+    inner = value
+    while attributes and isinstance(inner, ModuleType):
+        inner = vars(inner).get(attributes.pop(0), ...)
+    is_setting = type(inner) in _PLAIN_DATA or any(inner is each for each in _UNBOUNDED)
+    return (value, inner) if inner is not value and is_setting else value
 
 
 def _contents(cell: CellType) -> list[object]:

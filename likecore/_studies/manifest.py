@@ -90,6 +90,9 @@ def _read(path: Path) -> Manifest | None:
         content = json.loads(path.read_bytes())
     except (FileNotFoundError, ValueError):
         return None
+    is_sealed = isinstance(content, dict) and {"checksum", "settings", "scenarios"} <= content.keys()
+    if is_sealed and (content.get("format") != _FORMAT or "format_version" not in content):
+        return None  # the damage is in its first lines
     if not isinstance(content, dict) or content.get("format") != _FORMAT:
         raise ValueError(f"{path} is not the manifest of a likecore study; use another folder")
     if (version := content.get("format_version")) not in range(1, FORMAT_VERSION + 1):

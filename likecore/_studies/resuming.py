@@ -36,6 +36,7 @@ from likecore._studies.totals import Totals
 Runner: TypeAlias = Callable[[list[Job], int, bool, Archive], list[Totals]]  # of jobs, reps, keep and an archive
 
 _DESIGN = "design.parquet"
+_OPAQUE = "it uses eval, a module that it finds by name, or an object that does not pickle"
 _MOST_REDONE = 1_000_000, 2000  # replicates and chunks, in a store of format 1 that is checked by running it again
 _VOUCH = "if the results cannot have changed, give assume_unchanged=True, or else use another folder"
 
@@ -143,7 +144,7 @@ class StoredRun:
                     f"a package that it calls or the version of Python differs; {_VOUCH}"
                 )
             if (label in used or accepted is not None) and not (accepted and found):
-                cause = "the store has no record of it" if found else "it uses eval, or an object that does not pickle"
+                cause = "the store has no record of it" if found else _OPAQUE
                 raise ValueError(f"{self._folder} cannot tell whether {label} has changed, since {cause}; {_VOUCH}")
 
     def _require_same_trials(self, store: Store, jobs: list[Job]) -> None:

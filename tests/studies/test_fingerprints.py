@@ -11,7 +11,7 @@ from likecore._studies.fingerprints import fingerprint
 from tests.support.checks import HANG, ROOT
 
 IMPORTS = """
-import abc, dataclasses, enum, functools, logging, math, re, typing
+import abc, dataclasses, enum, functools, logging, math, os, re, sys, threading, typing
 import numpy as np, pandas as pd, likecore as lc
 from scipy import stats
 from scipy.special import expit
@@ -49,6 +49,16 @@ SOURCES = {
     "scipy": "D = stats.t(?)\ndef f(x): return D.cdf(x) + norm.cdf(expit(x))",
     "oddments": "L, P = logging.getLogger('a'), re.compile('?')\ndef f(x): return L, P, math.pi, x[..., 0]",
     "formula": "knee = ?\ndef f(x): return lc.fit(lc.Normal(), x, predictors={'mu': '~ I(t > knee)'})",
+    "bare formula": "knee = ?\ndef f(x): return lc.fit(lc.Normal(), x, predictors={'mu': 'I(t > knee)'})",
+    "formula kept apart": "def g(t): return t**?\nP = {'mu': '~ g(t)'}\ndef f(x): return lc.fit(M, x, predictors=P)",
+    "bound formula": """
+knee = ?
+f = functools.partial(lambda x, **options: lc.fit(M, x, **options), predictors={'mu': '~ I(t > knee)'})""",
+    "library's setting": "typing.likecore_test = ?\ndef f(x): return x * typing.likecore_test",
+    "environment": "os.environ['LIKECORE_TEST'] = '?'\ndef f(x): return x * int(os.environ['LIKECORE_TEST'])",
+    "lock and stream": "L, S = threading.Lock(), sys.stderr\ndef f(x):\n with L: print(x * ?, file=S)",
+    "view": "C = {'a': ?}.values()\ndef f(x): return x * sum(C)",
+    "dispatch": "f = functools.singledispatch(lambda x: x); f.register(int, lambda x: x * ?); f(1)",
     "model": "M = lc.Mixture([lc.Normal(sigma=?)] * 2)\ndef f(x): return lc.fit_many(M, x)",
     "sampler": "f = lc.family(params={'m': lc.REAL}, rvs=lambda rng, size, m: ?)(lambda x, m: -(x - m)**2)()",
     "start": "f = lc.family(params={'m': lc.REAL}, start={'m': ?})(lambda x, m: -(x - m)**2)()",
@@ -57,6 +67,12 @@ SOURCES = {
 g = lc.family(params={'m': lc.POSITIVE}, discrete=True, rvs=lambda rng, size, m: ?)(lambda k, m: k * np.log(m) - m)
 f = lc.ZeroInflated(g().reparameterize(params={'t': lc.REAL}, m=lambda t: np.exp(t)))""",
 }
+
+
+@pytest.fixture(autouse=True)
+def undone_settings(monkeypatch):
+    monkeypatch.setenv("LIKECORE_TEST", "")
+    monkeypatch.setattr("typing.likecore_test", None, raising=False)
 
 
 def of(source):
@@ -82,6 +98,13 @@ def test_another_process_finds_the_same():
     environment = os.environ | {"PYTHONHASHSEED": "5"}
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=HANG, check=True)
     assert done.stdout.split() == of_all().split()
+
+
+def test_other_strings_and_other_variables_of_the_environment_do_not_count(monkeypatch):
+    source = "mu = ?\ndef f(x): return {'mu': lc.fit(M, x, predictors={'mu': 'a + b'}), 'c': os.getenv('C')}"
+    first = of(source.replace("?", "1"))
+    monkeypatch.setenv("LIKECORE_TEST", "other")
+    assert first == of(source.replace("?", "2")) is not None
 
 
 def test_comments_layout_and_unread_globals_do_not_count():
@@ -140,6 +163,9 @@ def test_an_installed_package_is_known_by_its_files(tmp_path, monkeypatch):
     [
         "def f(x): return eval('C * x')",
         "def f(x): return globals()['C']",
+        "import importlib\ndef f(x): return importlib.import_module('helpers').g(x)",
+        "def f(x): return __import__('helpers').g(x)",
+        "def f(x): return sys.modules['helpers'].g(x)",
         "G = (each for each in [1])\ndef f(x): return next(G)",
         "f = np.frompyfunc(lambda x: x, 1, 1)",
     ],

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import threading
 from functools import partial
 
 import numpy as np
@@ -72,15 +71,12 @@ def test_a_harmless_edit_can_be_vouched_for_once(tmp_path, work):  # noqa: F811
 
 
 def test_a_function_that_cannot_be_examined_resumes_only_on_the_users_word(tmp_path):
-    lock = threading.Lock()
+    def opaque(x):
+        return eval("clipped(x)")
 
-    def locked(x):
-        with lock:
-            return clipped(x)
-
-    first = sweep(store=tmp_path, fit=locked)
-    assert_refused(tmp_path, "cannot tell.*assume_unchanged", fit=locked)
-    assert sweep(store=tmp_path, fit=locked, assume_unchanged=True).summary().equals(first.summary())
+    first = sweep(store=tmp_path, fit=opaque)
+    assert_refused(tmp_path, "cannot tell.*assume_unchanged", fit=opaque)
+    assert sweep(store=tmp_path, fit=opaque, assume_unchanged=True).summary().equals(first.summary())
 
 
 def test_a_function_that_counts_its_calls_is_unchanged(tmp_path):
@@ -161,7 +157,14 @@ def test_a_column_of_format_1_that_has_lost_its_codec_is_not_read_as_it_lies(tmp
 
 
 @pytest.mark.parametrize(
-    "damage", [lambda text: "", lambda text: text[:-20], lambda text: text.replace('"mu": 2', '"mu": 3')]
+    "damage",
+    [
+        lambda text: "",
+        lambda text: text[:-20],
+        lambda text: text.replace('"mu": 2', '"mu": 3'),
+        lambda text: text.replace("likecore-study", "hikecore-study"),
+        lambda text: text.replace("format_version", "format_versikn"),
+    ],
 )
 def test_a_study_with_no_seed_survives_a_damaged_manifest(tmp_path, damage):
     whole = sweep(store=tmp_path, seed=None, grid={"mu": [1, 2], "n": 3})
