@@ -16,6 +16,7 @@ _Array = TypeVar("_Array", bound=Array)
 
 # By the identity of an array, for as long as it lives. An array takes no attributes, and a subclass would spread.
 _KEPT_AXES: "dict[int, tuple[pd.Index, ...]]" = {}
+_BARE = frozenset({type(None), np.ndarray, list, str, int, float})
 
 
 def axes_of(values: Data) -> "tuple[pd.Index, ...]":
@@ -23,6 +24,11 @@ def axes_of(values: Data) -> "tuple[pd.Index, ...]":
     if isinstance(values, np.ndarray):
         return _KEPT_AXES.get(id(values), ())
     return tuple(values.axes) if hasattr(type(values), "iloc") else ()
+
+
+def are_bare(arguments: tuple[Data, ...]) -> bool:
+    """A quick proof that none has labels."""
+    return _BARE.issuperset(map(type, arguments)) and _KEPT_AXES.keys().isdisjoint(map(id, arguments))
 
 
 def keep_axes(array: _Array, *sources: Data) -> _Array:

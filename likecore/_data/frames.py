@@ -106,7 +106,7 @@ def plain_dtype(values: "pd.Series") -> "pd.Series":
         return values.cat.remove_unused_categories()
     if wide := {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}.get(values.dtype.kind):
         fits = values.dtype.kind != "u" or values.max() < 2**63
-        return values.astype(np.dtype(wide if fits else "float64"))  # the square of a narrow integer would wrap round
+        return values.astype(np.dtype(wide if fits else "uint64"))  # the square of a narrow integer would wrap round
     objects = values.astype(object)
     kind = pd.api.types.infer_dtype(objects)
     if kind == "decimal":

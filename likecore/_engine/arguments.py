@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from likecore._base.types import Data, Frame
-from likecore._data.alignment import axes_of, flattened, require_aligned, require_one_order, row_indexes
+from likecore._data.alignment import are_bare, axes_of, flattened, require_aligned, require_one_order, row_indexes
 from likecore._data.censored import Censored
 from likecore._data.frequency import FrequencyTable
 from likecore._models.model import Model, constants_of
@@ -28,6 +28,8 @@ class Arguments(NamedTuple):
 
 def pair_rows(model: Model, given: Arguments) -> "dict[str, pd.Index]":
     """For one sample, or a long frame. Gives the labels of its rows."""
+    if are_bare(given) and not model.specification.constant_names:  # the rest would slow a small fit by a quarter
+        return {}
     columns = {"x": _labelled(given.x), **_shaped_like_x(model, given), "by": given.by}
     indexes = row_indexes({**columns, "data": given.data, "predictors": given.predictors})
     require_one_order(indexes)
@@ -46,6 +48,7 @@ def pair_samples(model: Model, given: Arguments) -> "dict[str, pd.Index]":
     indexes |= row_indexes({"data": given.data, "predictors": given.predictors})
     require_one_order(indexes)
     if indexes or weights is not None:
+        x = dict(iter(x)) if hasattr(x, "ngroups") else x  # a pandas groupby
         own_weights = _by_key(weights, x)
         for key, sample in _by_key(x, x).items():
             own = row_indexes({f"rows[{key!r}]": _labelled(sample), f"freq_weights[{key!r}]": own_weights.get(key)})

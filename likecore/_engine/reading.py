@@ -12,6 +12,8 @@ from likecore._data.censored import Censored
 from likecore._data.frequency import FrequencyTable
 from likecore._data.inputs import Ragged, are_counts, are_names, as_doubles, as_numbers, as_rows, column, join_rows
 from likecore._data.rows import blank_invalid, in_every_sample
+from likecore._data.tables.margins import refuse_margins
+from likecore._data.tables.table_inputs import is_frame
 from likecore._engine.samples import ENTRY, Samples
 from likecore._models.cells import as_row, require_no_totals, require_one_order_of_cells
 from likecore._models.covariates.regression import require_identified, varying_parts
@@ -32,7 +34,7 @@ def one_sample(model: Model, x: Data, data: Frame, freq_weights: Data, nan_polic
         values, weights, name = x.values, _table_weights(x, freq_weights), "the table"
         shape = weights.shape
     else:
-        values = _as_observations(model, column(_in_cell_order(model, x, data), data, "x"), name).copy()
+        values = _as_observations(model, _looked_up(model, x, data, "x"), name).copy()
         weights = None if freq_weights is None else as_doubles(column(freq_weights, data, _WEIGHTS), _WEIGHTS).copy()
         shape = values.shape[: values.ndim - model.specification.support.ndim]
     if len(shape) > 1:
@@ -50,7 +52,7 @@ def many_samples(model: Model, rows: Data, data: Frame, freq_weights: Data, nan_
     support = model.specification.support
     if isinstance(rows, Censored):
         return _censored(model, rows, data, freq_weights, nan_policy, many_samples)
-    rows, labels = column(_in_cell_order(model, rows, data), data, "rows"), None
+    rows, labels = _looked_up(model, rows, data, "rows"), None
     freq_weights = column(freq_weights, data, _WEIGHTS)
     if hasattr(rows, "ngroups"):  # a pandas groupby
         rows = dict(iter(rows))
@@ -122,12 +124,17 @@ def _censored(
     return samples._replace(x=np.stack([lower, x.upper], axis=-1), known=known, event_shape=(2,), censored=True)
 
 
-def _in_cell_order(model: Model, x: Data, data: Frame) -> Data:
-    """A list of column names, sorted as the model's labelled cells are."""
+def _looked_up(model: Model, x: Data, data: Frame, label: str) -> Data:
+    """The columns that it names, if any. Several are sorted as the model's labelled cells are."""
     if data is None or not are_names(x):
-        return x
+        return column(x, data, label)
+    support = model.specification.support
     positions = as_row(model.specification, {name: position for position, name in enumerate(x)})
-    return [x[position] for position in positions]
+    values = column([x[position] for position in positions], data, label)
+    if support.counts_trials:  # in a batch, a row of totals is only one more sample
+        rows = tuple(data.index) if is_frame(data) and label == "x" else ()
+        refuse_margins(values, rows, () if support.labels else x)
+    return values
 
 
 def _censored_list(model: Model, parts: Sequence[Data], data: Frame, freq_weights: Data, nan_policy: str) -> Samples:

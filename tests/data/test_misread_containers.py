@@ -254,3 +254,36 @@ def test_labels_in_another_order_are_not_paired_by_position(pair):
     pair(ONE.copy())
     with refused("same labels in another order"):
         pair(ONE[::-1])
+
+
+@pytest.mark.parametrize("last", [[], [None]])
+def test_unsigned_keys_beyond_int64_are_separate_levels(last):
+    keys = pd.array([LOW + 1, 2**63 + 1, 2**63 + 2, *last], dtype="UInt64")
+    data = {"y": [2, 3, 5, 1][: len(keys)], "id": keys}
+    fit = lc.fit(lc.Poisson(), "y", data=data, predictors={"mu": "~ C(id)"}, nan_policy="omit")
+    close(fit.predict({"id": keys[:3]}), [2, 3, 5])
+    close(fit.predict({"id": [LOW + 1]}), [2])
+
+
+def test_totals_among_named_columns_are_refused():
+    frame = pd.DataFrame({"a": [1, 2, 3], "b": [2, 2, 4], "Total": [3, 4, 7]}, index=["u", "v", "Total"])
+    for data in (frame[:2], pl.from_pandas(frame[:2])):
+        for fit in (lc.fit, lc.fit_many):
+            with pytest.raises(ValueError, match="the column 'Total' seems to be the total"):
+                fit(lc.Multinomial(), ["a", "b", "Total"], data=data)
+    with pytest.raises(ValueError, match="the row 'Total' seems to be the total"):
+        lc.fit(lc.Multinomial(), ["a", "b"], data=frame)
+    close(lc.fit_many(lc.Multinomial(), ["a", "b"], data=frame).params["p"][:, 0], [1 / 3, 1 / 2, 3 / 7])
+
+
+def test_a_tables_labels_may_not_differ_only_by_spaces():
+    with pytest.raises(ValueError, match="columns has the labels 'a' and 'a ', which differ only by spaces"):
+        lc.ContingencyTable.from_labels([1, 2, 1, 2], ["a", "a ", "b", "b"])
+
+
+def test_the_weights_of_a_groupby_must_be_in_its_order():
+    frame = pd.DataFrame({"g": list("aabb"), "y": [1, 5, 2, 4], "w": [3, 1, 1, 3]})
+    samples = frame.groupby("g")["y"]
+    close(lc.fit_many(lc.Poisson(), samples, freq_weights=dict(iter(frame.groupby("g")["w"]))).params["mu"], [2, 3.5])
+    with pytest.raises(ValueError, match="same labels in another order"):
+        lc.fit_many(lc.Poisson(), samples, freq_weights=dict(iter(frame[::-1].groupby("g")["w"])))

@@ -77,7 +77,8 @@ def _conformed(values: "pd.Series", dtype: Data, name: str) -> "pd.Series":
         codes, labels = values.factorize()
         codes = positions_among(labels.tolist(), dtype.categories.tolist())[codes]
         return values.astype(object) if (codes < 0).any() else pd.Series(pd.Categorical.from_codes(codes, dtype=dtype))
-    if dtype.kind == "O" or values.dtype == dtype:
+    are_large_keys = dtype.kind == "u" and values.dtype.kind == "i" and values.min() >= 0
+    if dtype.kind == "O" or values.dtype == dtype or are_large_keys:
         return values.astype(dtype)
     numbers = as_doubles(values, f"column {name!r}")
     return pd.Series(cast if np.array_equal(cast := numbers.astype(dtype), numbers) else numbers)
