@@ -72,3 +72,13 @@ def test_other_collinearity_is_refused(formula):
     data = pd.concat([CELLS] * 2).assign(a=list("vvvvuu") * 2, x=np.arange(12))
     with pytest.raises(ValueError, match="collinear"):
         poisson(formula, data)
+
+
+@pytest.mark.parametrize("dtype", [bool, int, float])
+def test_an_empty_reference_cell_of_an_indicator(dtype):
+    data = CELLS.assign(a=(CELLS["a"] == "u").astype(dtype))  # no row has a = 0 and b = q
+    with pytest.warns(lc.FitWarning, match="no single maximum"):
+        fit = poisson("a * b", data)
+    assert list(fit.params.values()) == pytest.approx([np.log(4), np.log(2 / 4), np.nan, np.nan], nan_ok=True)
+    assert fit.predict(data) == pytest.approx([2, 2, 6, 6, 4, 4])
+    assert fit.n_params == 3

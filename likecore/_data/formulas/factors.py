@@ -29,6 +29,10 @@ class Quantities(NamedTuple):
     def as_array(self) -> Array:
         return np.array(list(self.columns.values()))
 
+    def is_indicator(self) -> bool:
+        values = self.columns.get(_LONE)
+        return values is not None and bool(values.any() and not values.all() and (values == (values != 0)).all())
+
 
 class Categories(NamedTuple):
     codes: Indices  # -1 for a missing label
@@ -51,6 +55,7 @@ class Factor:
     expression: Expression
     levels: list[Label] | None
     seen: tuple[Table, Array] | None  # the fit's variables and values, unless it is surely row-wise
+    has_cells: bool  # whether it sorts the rows into classes: by its levels, or as one column of 0 and 1
 
     def values_in(self, new: Table) -> Values:
         """If a function may look across rows, the new ones are put around the fit's, which must not change."""
@@ -112,7 +117,8 @@ def fit_factor(label: str, expression: Expression, table: Table) -> tuple[Factor
         if len(levels) > MOST_COLUMNS:
             raise ValueError(f"{label} has {len(levels):,} levels, and a factor takes at most {MOST_COLUMNS:,}")
         require_distinct(values.labels, label)
-    return Factor(label, expression, levels, None if expression.is_row_wise else (variables, values.as_array())), values
+    seen = None if expression.is_row_wise else (variables, values.as_array())
+    return Factor(label, expression, levels, seen, isinstance(values, Categories) or values.is_indicator()), values
 
 
 @contextmanager

@@ -51,7 +51,7 @@ class FittedFormula:
 
     def terms(self) -> list[Term]:
         """Of each column."""
-        factors = frozenset(each.label for each in self.factors if each.levels is not None)
+        factors = frozenset(each.label for each in self.factors if each.has_cells)
         numeric = frozenset(each.label for each in self.factors) - factors
         used = [{each.expr for each in term.factors} for term, _, columns in self.spec.structure for _ in columns]
         return [Term(factors & labels, numeric & labels) for labels in used]
