@@ -70,7 +70,7 @@ def _attach(
         raise ValueError("ragged samples cannot take covariates; put them in one long frame, and use by=")
     for label, unexposed in unexposed_rows(model, *covariates).items():
         require_shape(samples, label, unexposed.shape)
-        samples = _without_certain_zeros(model, samples, unexposed)
+        samples = without_certain_zeros(model, samples, unexposed)
     omitted = samples.incomplete() | keyless if samples.omit_missing else np.zeros(samples.rows, dtype=bool)
     rows = Rows(_weightless(samples), omitted, samples.omit_missing, indexes)
     varying = with_covariates(model, *covariates, rows, [given.x, given.freq_weights, given.by])
@@ -81,7 +81,7 @@ def _weightless(samples: Samples) -> Mask:
     return np.zeros(samples.rows, dtype=bool) if samples.weights is None else np.asarray(samples.weights == 0)
 
 
-def _without_certain_zeros(model: Model, samples: Samples, unexposed: Mask) -> Samples:
+def without_certain_zeros(model: Model, samples: Samples, unexposed: Mask) -> Samples:
     """A count of 0 with no exposure has probability 1 whatever the parameters, so it gets the weight 0."""
     x, known = samples.x, samples.known
     is_zero = (x[..., 1] == 0) | ((x[..., 0] < 0) & (x[..., 1] > 0)) if samples.censored else x == 0

@@ -16,6 +16,7 @@ from likecore._base.types import Array, Doubles, Indices, Numbers, Shape, UserFu
 from likecore._data.censored import Censored
 from likecore._data.inputs import as_doubles, column_names, frame_columns
 from likecore._engine.fitting import record_fits
+from likecore._engine.joining import without_certain_zeros
 from likecore._engine.reading import add_columns, many_samples
 from likecore._engine.records import Records, status_codes
 from likecore._engine.samples import Samples
@@ -29,6 +30,7 @@ from likecore._inference.tables import table_statistics
 from likecore._models.covariates.regression import columns_of
 from likecore._models.domains import REAL
 from likecore._models.model import Model, all_free, constants_of, values_of
+from likecore._studies.designs import unexposed
 from likecore._studies.estimands import Estimand
 from likecore._studies.options import FIT_TESTS, NULL_TESTS, Options, TestOptions, require_estimand_name
 from likecore._studies.scenarios import Scenario
@@ -173,6 +175,8 @@ class FittedModel:
             return samples._replace(known=many_samples(self.model, samples.x[None], None, None, "raise").known)
         x = Censored(samples.x[..., 0], samples.x[..., 1]) if samples.censored else samples.x
         read, columns = many_samples(self.model, x, None, None, "raise"), columns_of(self.model)
+        if (idle := unexposed(self.model)) is not None:
+            read = without_certain_zeros(self.model, read, idle)
         return add_columns(read, columns) if columns else read
 
     def _fit(self, chunk: Chunk) -> Records:

@@ -7,11 +7,13 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from likecore._base.checks import require_all, suggestion
-from likecore._base.types import Data, Doubles, Frame
+from likecore._base.types import Data, Doubles, Frame, Mask
 from likecore._data.alignment import require_one_order, row_indexes
 from likecore._data.inputs import as_doubles, column
+from likecore._data.rows import Rows
 from likecore._engine.sources import MOST_VALUES
-from likecore._models.covariates.building import by_parameter, with_covariates
+from likecore._models.covariates.building import by_parameter, unexposed_rows, with_covariates
+from likecore._models.covariates.parts import EXPOSURE
 from likecore._models.covariates.regression import columns_of, require_family, require_identified, with_columns
 from likecore._models.distribution import arguments_of
 from likecore._models.identity import describe, digest
@@ -106,15 +108,32 @@ def read_design(
         each = model.fix(**{name: column(value, data, name) for name, value in named.items()})
         if has_covariates:
             own_offset = _share_of(model, offset) if isinstance(offset, Mapping) else offset
-            each = with_covariates(each, _share_of(model, designs), own_offset, exposure, data, others=[censoring])
+            covariates = _share_of(model, designs), own_offset, exposure, data
+            each = with_covariates(each, *covariates, _rows(unexposed_rows(each, *covariates)), [censoring])
         lengths |= _lengths(_constants(each) | dict(columns_of(each)))
         adapted[model] = each
     if len(lengths) > 1:
         raise ValueError("the lengths differ: " + ", ".join(f"{label} has {size}" for size, label in lengths.items()))
     design = Design(adapted, times, next(iter(lengths), 1))
     for model in design.repeated(design.rows).models.values():
-        require_identified(model, columns_of(model), slice(None))
+        require_identified(model, columns_of(model), slice(None) if (idle := unexposed(model)) is None else ~idle)
     return design
+
+
+def unexposed(model: Model) -> Mask | None:
+    """The rows of its design whose count is certainly 0. None if there are none."""
+    marks = [values == (0 if label == EXPOSURE else -np.inf) for label, values in columns_of(model).items()]
+    return np.any(marks, axis=0) if any(each.any() for each in marks) else None
+
+
+def _rows(unexposed: Mapping[str, Mask]) -> Rows | None:
+    """As in a fit, a formula learns nothing from a row with no exposure."""
+    marks = list(unexposed.values())
+    if not marks or any(each.shape != (marks[0].size,) for each in marks):  # a wrong shape is refused later
+        return None
+    if (idle := np.any(marks, axis=0)).all():
+        raise ValueError("no row of the design has an exposure above 0")
+    return Rows(idle, np.zeros_like(idle), False, {})
 
 
 def _differ_by_rounding(one: Doubles, other: Doubles) -> bool:

@@ -22,7 +22,7 @@ from likecore._models.nesting import names_agree, rewritten
 from likecore._models.univariate import Univariate, as_univariate
 from likecore._studies.analyses import FittedModel, Results
 from likecore._studies.containment import nested
-from likecore._studies.designs import Censoring
+from likecore._studies.designs import Censoring, unexposed
 from likecore._studies.estimands import Estimand, value_of
 from likecore._studies.scenarios import Scenario
 
@@ -135,7 +135,10 @@ def _sample_information(truth: Model, nobs: int, censoring: Censoring) -> Double
     layout = layout_of(truth)
     known: dict[str, Value] = {**known_columns(truth, constants_of(truth), None), **columns_of(truth)}
     fixed_times = [censoring] if isinstance(censoring, np.ndarray) else []
-    columns, counts = _distinct_rows([*known.values(), *fixed_times], nobs)
+    every = [*known.values(), *fixed_times]
+    if (idle := unexposed(truth)) is not None:
+        every = [np.asarray(each)[~idle] if np.ndim(each) else each for each in every]
+    columns, counts = _distinct_rows(every, nobs)
     if censoring is None:
         arguments = [np.array([value]) for value in layout.given] + columns
         triangle = (counts[:, None] * evaluate.expected_information(layout.family, arguments, len(counts))).sum(axis=0)

@@ -183,3 +183,23 @@ def test_a_special_case_keeps_its_truth_under_exposure():
     design = {"data": {"e": [1, 2]}, "exposure": "e"}
     study = lc.sweep(lc.Poisson(2), {"n": 60}, fit=lc.NegativeBinomial(), reps=20, seed=1, progress=False, **design)
     assert list(study.summary()["truth"]) == [2, 0]
+
+
+@pytest.mark.parametrize("given", [{"exposure": [0, 1, 3]}, {"offset": [-np.inf, 0, np.log(3)]}])
+def test_a_row_with_no_exposure_adds_nothing(given):
+    design = {"predictors": {"mu": "~ center(x)"}, "data": {"x": [9, 0, 1]}, **given}
+    grid = {"mu.Intercept": np.log(5), "mu.center(x)": 0, "n": 6}
+    study = lc.sweep(lc.Poisson(), grid, reps=20, seed=1, keep=True, **design)
+    counts = study.dataset(0, 7).reshape(2, 3).sum(axis=0)
+    assert counts[0] == 0
+    rates, replicate = np.log(counts[1:] / [2, 6]), study.replicates().iloc[7]
+    assert [replicate["mu.Intercept"], replicate["mu.center(x)"]] == pytest.approx([rates.mean(), rates[1] - rates[0]])
+    variance = 1 / 10 + 1 / 30  # of a difference of the logarithms of two counts
+    assert study.summary()["cramer_rao"].tolist() == pytest.approx([variance / 4, variance])
+
+
+def test_no_exposure_is_refused_where_it_is_not_idle():
+    with pytest.raises(ValueError, match="no row of the design has an exposure"):
+        lc.sweep(lc.Poisson(), {"mu": 1}, reps=5, exposure=[0, 0])
+    with pytest.raises(ValueError, match="exposure must be positive"):
+        lc.sweep(lc.Exponential(), {"scale": 1}, reps=5, exposure=[0, 1])

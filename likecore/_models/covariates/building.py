@@ -96,6 +96,8 @@ def unexposed_rows(
     """Where a count's mean is 0 whatever the coefficients, by the label of the column that makes it so."""
     if not model.specification.support.discrete or (offset is None and exposure is None):
         return {}
+    if offset is None and read_column(exposure, data, EXPOSURE).all():  # the usual case, at less cost
+        return {}
     _as_row_family(model)
     shifts = _shifts(model, _offsets(model, offset, by_parameter(predictors)), exposure, data)
     return {each.label: each.unexposed for each in shifts if each.values.ndim and each.unexposed.any()}
@@ -112,7 +114,7 @@ def _shifts(model: Model, offsets: Mapping[str, Data], exposure: Data, data: Fra
 
 def _empties(model: Model, name: str, vanishes: Mask) -> Mask:
     """The rows where this parameter vanishes, if that leaves no value but 0."""
-    if not vanishes.any():
+    if not np.count_nonzero(vanishes):  # quicker than any()
         return vanishes
     specification = model.specification
     is_mean = specification.support.discrete and specification.roles.get(name) is Role.MEAN
@@ -125,7 +127,7 @@ def _checked(shift: _Shift, rows: Rows | None) -> Doubles:
     checked = blank_invalid(values, domain.contains(values), ignored, name, domain.rule)
     if values.ndim == 0:
         return np.full(1 if rows is None else rows.count, checked)
-    return np.where(shift.unexposed, values, checked)  # such a row is still predicted
+    return values if checked is values else np.where(shift.unexposed, values, checked)  # such a row is still predicted
 
 
 def by_parameter(predictors: Data) -> dict[str, Data]:
