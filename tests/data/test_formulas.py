@@ -310,3 +310,17 @@ def test_too_many_columns_are_refused_before_they_are_built(formula):
         assert tracemalloc.get_traced_memory()[1] < 10e6
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(("option", "scale", "neutral"), [("exposure", np.array, 1), ("offset", np.log, 0)])
+def test_an_array_is_not_dropped_from_a_prediction_if_the_new_data_hold_its_column(option, scale, neutral):
+    frame = pd.DataFrame({"y": [2, 9, 4, 15], "years": [10.0, 40, 20, 80], "x": [0, 0, 1, 1]})
+    given = {option: scale(frame["years"].to_numpy())}
+    fit = lc.fit(lc.Poisson(), "y", data=frame, predictors={"mu": "~ x"}, **given)
+    with pytest.raises(ValueError, match=f"matches the column 'years'.*{option}={neutral}"):
+        fit.predict(frame)
+    assert fit.predict(frame, **given) == pytest.approx([2.2, 8.8, 3.8, 15.2])
+    rates = [11 / 50, 11 / 50, 19 / 100, 19 / 100]
+    assert fit.predict(frame, **{option: neutral}) == pytest.approx(rates)
+    assert fit.predict(frame[["x"]]) == pytest.approx(rates)
+    assert fit.predict(frame.assign(years=1)) == pytest.approx(rates)
