@@ -8,7 +8,6 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from _likecore.base.interrupt import Interrupt
 from _likecore.drivers.fit import fit_samples
 from _likecore.fitting.climb import Optimizer
 from likecore._base.checks import require_choice
@@ -50,15 +49,12 @@ def record_fits(
     starts = _starts(model, layout, samples, batch.size, start)
     left_out = len(layout.given) ** 2 if lasting and model.specification.covariance_from_errors else 0
     rows = np.empty((batch.size, layout.record_width - left_out))
+    checksums = np.empty(batch.size, np.int64) if lasting else None
+    task = partial(
+        fit_samples, layout.family, layout.given, starts, method, samples.omit_missing, batch, rows, checksums
+    )
     if lasting:
-        samples = samples._replace(checksums=np.empty(batch.size, np.int64))
-
-    def task(first: int, last: int, interrupt: Interrupt) -> list[int]:
-        if lasting and samples.checksums is not None:
-            samples.checksums[first:last] = batch.checksums(first, last)
-        omit = samples.omit_missing
-        return fit_samples(layout.family, layout.given, starts, method, omit, batch, rows, first, last, interrupt)
-
+        samples = samples._replace(checksums=checksums)
     effort = 1 if optimizer == "auto" else _SLOWER_THAN_AUTO
     counts = _totals(run_batch(task, model, samples, batch.size, effort, threads))
     return Records(model, layout, samples, read_only(rows), threads), counts

@@ -44,7 +44,7 @@ cdef extern from *:
     const double BLIND_EDGE_STEP "0.01"  # the same in the parameter's own units, where there is no curvature
     const double CLEAR_LOSS "1e-6"  # the least change in the likelihood that shows that two points differ at all
     const double NEARLY_INFINITE "1e4"  # degrees of freedom that are linear in 1 / df, yet differ visibly from none
-    const double NEAR_EDGE "3.0"  # a peak closer than this to an edge may have a higher rival on it
+    const double NEAR_EDGE "2.0"  # a nearer edge may be higher than a peak. In 150,000 trials none beyond 1.2 was
 
     # Limits. A unit is that of the link: a factor of e in a positive parameter.
     const double LINK_REACH "4.0"  # units. A longer first step could land on a plateau beyond the peak

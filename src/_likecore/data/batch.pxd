@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from _likecore.base.arrays cimport View
 from _likecore.base.columns cimport Column
@@ -19,5 +19,6 @@ cdef class Batch:
     cdef const int64_t* offsets
     cdef bint open_ended
 
+    cdef uint64_t checksum(self, const RawRows* raw) noexcept nogil
     cdef Py_ssize_t capacity(self, int width, int n_known, Py_ssize_t first, Py_ssize_t last) except -1
     cdef RawRows rows(self, Py_ssize_t sample, Column* known) noexcept nogil

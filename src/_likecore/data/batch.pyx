@@ -1,14 +1,13 @@
 import numpy as np
 
 cimport cython
-from libc.stdint cimport uint64_t
 
 from _likecore.base.arrays cimport view_of
 from _likecore.base.columns cimport new_columns
 from _likecore.numerics cimport simd
 
 
-cdef inline uint64_t checksum(uint64_t state, const void* data, Py_ssize_t count) noexcept nogil:
+cdef inline uint64_t stir(uint64_t state, const void* data, Py_ssize_t count) noexcept nogil:
     return state * 0x9E3779B97F4A7C15ULL + simd.kernels.checksum(data, count)
 
 
@@ -62,17 +61,19 @@ cdef class Batch:
         cdef uint64_t* out = <uint64_t*>view_of(result, True).data
         cdef Column* known = new_columns(workspace, self.n_known)
         cdef RawRows raw
-        cdef uint64_t state
         with nogil:
             for sample in range(first, last):
                 raw = self.rows(sample, known)
-                state = checksum(0, raw.x, raw.rows * self.width)
-                if raw.weight != NULL:
-                    state = checksum(state, raw.weight, raw.rows)
-                for index in range(self.n_known):
-                    state = checksum(state, known[index].data, raw.rows if known[index].stride else min(raw.rows, 1))
-                out[sample - first] = state
+                out[sample - first] = self.checksum(&raw)
         return result
+
+    cdef uint64_t checksum(self, const RawRows* raw) noexcept nogil:
+        cdef uint64_t state = stir(0, raw.x, raw.rows * self.width)
+        if raw.weight != NULL:
+            state = stir(state, raw.weight, raw.rows)
+        for index in range(self.n_known):
+            state = stir(state, raw.known[index].data, raw.rows if raw.known[index].stride else min(raw.rows, 1))
+        return state
 
     cdef Py_ssize_t capacity(self, int width, int n_known, Py_ssize_t first, Py_ssize_t last) except -1:
         """The most rows in any of these samples."""

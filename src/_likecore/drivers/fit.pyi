@@ -1,5 +1,8 @@
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
+
 from _likecore.base.arrays import Doubles
 from _likecore.base.interrupt import Interrupt
 from _likecore.data.batch import Batch
@@ -14,6 +17,7 @@ def fit_samples(
     omit_missing: bool,
     batch: Batch,
     records: Doubles,
+    checksums: NDArray[np.int64] | None,
     first: int,
     last: int,
     interrupt: Interrupt,

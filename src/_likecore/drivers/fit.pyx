@@ -1,4 +1,5 @@
 cimport numpy as cnp
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from _likecore.base.arrays cimport View, doubles_of, view_of
@@ -20,9 +21,9 @@ cdef inline bint is_readable(cnp.ndarray array) noexcept:
 
 def fit_samples(
     Family family not None, given, start, Optimizer optimizer, bint omit_missing, Batch batch not None, records,
-    Py_ssize_t first, Py_ssize_t last, Interrupt interrupt not None,
+    checksums, Py_ssize_t first, Py_ssize_t last, Interrupt interrupt not None,
 ):
-    """Writes rows `first` to `last` of `records`, and returns how many have each status.
+    """Writes rows `first` to `last` of `records`, and of any `checksums`, and returns how many have each status.
 
     `given` has a value for each parameter, NaN where there is none. So has `start`, which is None,
     one such list, or an array with a row for each sample.
@@ -38,7 +39,13 @@ def fit_samples(
     cdef Column* known = new_columns(maximizer.likelihood.workspace, batch.n_known)
     cdef Py_ssize_t width = kept_width(records.shape[records.ndim - 1], size)
     cdef double* out = doubles_of(records, batch.size * width)
-    cdef double* record = maximizer.likelihood.workspace.doubles(maximizer.width)
+    cdef double* whole = maximizer.likelihood.workspace.doubles(maximizer.width)
+    cdef double* record
+    cdef uint64_t* sums = NULL
+    if checksums is not None:
+        if len(checksums) != batch.size:
+            raise ValueError("the checksums do not match the batch")
+        sums = <uint64_t*>view_of(checksums, True).data
     with nogil:
         for sample in range(first, last):
             if interrupt.requested:
@@ -46,8 +53,12 @@ def fit_samples(
             raw = batch.rows(sample, known)
             if starts != NULL:
                 memcpy(maximizer.user_start, starts + sample * size, size * sizeof(double))
+            record = out + sample * width if width == maximizer.width else whole
             maximizer.fit(&raw, record)
-            memcpy(out + sample * width, record, width * sizeof(double))
+            if record == whole:
+                memcpy(out + sample * width, whole, width * sizeof(double))
+            if sums != NULL:  # while the sample is in the cache
+                sums[sample] = batch.checksum(&raw)
             counts[<int>status_in(record)] += 1
     interrupt.raise_failure()
     return counts
