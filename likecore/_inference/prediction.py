@@ -76,10 +76,10 @@ class _Limit:
                 direction = records.direction[slots] * self._is_straight
                 self.sides[name] = _sides(fitted, direction, new)
                 self._strides[name] = float(abs(fitted @ direction).max()) or 1.0
-                # If a coefficient need not go the way that it went, another parameter could have run off instead.
-                unknown = np.eye(len(lost))[np.isnan(records.estimates[slots])]
-                if (abs(_sides(fitted, direction, unknown)) == 1).any():
-                    self.sides[name][self.sides[name] != 0] = np.nan
+        # Where two parameters are lost in one row, either could have run off and left the other idle.
+        if len(self.sides) > 1 and np.isnan(records.estimates).any():
+            shared = sum(np.asarray(sides != 0, dtype=int) for sides in self.sides.values()) > 1
+            self.sides = {name: np.where(shared & (sides != 0), np.nan, sides) for name, sides in self.sides.items()}
 
     def rows(self, strides: int, guess: int) -> Composed:
         """One or two `strides` on from the last point. What is not determined goes to the side `guess`."""

@@ -43,6 +43,8 @@ def likelihood_ratio(null_fit: SampleLikelihood, fit: SampleLikelihood, *, resam
             "the number of mixture components has no chi-squared test: with one fewer, a weight is on its edge "
             "and that component's parameters are unidentified; use method='bootstrap', or compare for AIC and BIC"
         )
+    if not resampled and (ends := _support_ends(fit) - null_fit.layout.estimands.keys()):
+        raise ValueError(f"{min(ends)} is at an end of the support, where no chi-squared reference holds")
     rounding = 1e-9 + 1e-12 * abs(fit.maximum) + (0 if fit.records.has_estimates else _LIMIT_ACCURACY)
     if gain < -rounding:
         raise ValueError(
@@ -53,6 +55,19 @@ def likelihood_ratio(null_fit: SampleLikelihood, fit: SampleLikelihood, *, resam
     negligible = rounding if fit.records.status == Status.BOUNDARY else 0
     name = f"Likelihood-ratio test of {null_fit.model!r} within {fit.model!r}"
     return LikelihoodRatio(name, 0.0 if gain <= negligible else 2 * gain, df, edges, rounding)
+
+
+def _support_ends(fit: SampleLikelihood) -> set[str]:
+    """The estimates that the data bound, so that a tiny move makes them impossible."""
+    records, labels = fit.records, set()
+    low, high = fit.layout.edges(-1), fit.layout.edges(1)
+    for label, slot in fit.layout.estimands.items():
+        if np.isnan(records.errors[slot]) and low[slot] < records.estimates[slot] < high[slot]:
+            points = np.tile(records.point, (2, 1))
+            points[:, slot] += np.array([-1e-8, 1e-8]) * (abs(records.point[slot]) or 1)
+            if not np.isfinite(fit.loglik(points)).all():
+                labels.add(label)
+    return labels
 
 
 def _require_nested(null_fit: SampleLikelihood, fit: SampleLikelihood, resampled: bool) -> tuple[int, int]:

@@ -56,10 +56,15 @@ cdef extern from *:
     const double ONE_SIDED_RATIO "1e3"  # going back loses this much more than going on, if the climb was running off
     const double FAR_TRAVEL "100.0"  # standard deviations of one observation. No start is that far along a ridge
 
+    # Following a maximum along a profile.
+    const double STEEP_DROP "10.0"  # five times an interval's. A step that loses more may have changed branch
+    const double LEAST_STRIDE "1e-4"  # of the way. Where a shorter one fails too, the branch has ended
+
     # Kinks.
     const double KINK_MARGIN "100.0"  # times the noise. A second difference this large has its shape to 1%
     const double KINK_PRECISION "1e-13"  # of the first simplex. A kink loses in proportion, so values show this
     const double POLE_NEARNESS "1e-4"  # of the travel. No regular maximum is approached so near the support's end
+    const double POLE_CURVATURE "1e6"  # over steps that lose little. Only a pole at the support's end has more
     const double POLE_LOSS "1e-3"  # a step from an end of the support that loses more has come off a pole
 
     # Mixtures. docs/models.md promises the first three.
@@ -77,5 +82,6 @@ cdef extern from *:
 
 
 cdef enum:
+    FEW_ROWS_EACH = 5  # for each parameter. With fewer, a formula is climbed from several guesses
     LONG_CLIMB = 12  # iterations. From within the basin of a maximum, Newton needs fewer
     MOST_CLIMBS = 13  # from one start, each of up to Newton's limit of iterations

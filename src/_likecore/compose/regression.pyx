@@ -2,6 +2,7 @@
 
 from _likecore.model.specification import Slot, inherited
 
+from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN, copysign, exp, fabs, sqrt
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
@@ -165,6 +166,10 @@ cdef class Regression(Family):
             own.arguments[j] = self.link(j, arguments, own.known, 0, 1, own.linked + j, False, NULL).data[0]
         if not information_of(self.inner, own.arguments, INFINITY, own.terms, scratch.inner):
             return False
+        for j in range(self.k):
+            for m in range(self.k if fabs(own.linked[j].slope[0]) < DBL_EPSILON else 0):
+                if not fabs(own.terms[lower(j, m)]) < INFINITY:  # the link has rounded onto an edge, and is flat there
+                    own.terms[lower(j, m)] = 0
         for j in range(self.k):
             for m in range(j + 1):
                 for a in range(max(self.parts[j].count, 1)):

@@ -5,7 +5,8 @@ from _likecore.data.centre cimport Centre, find_centre
 from _likecore.families.scaled cimport log_at_zero, log_ratios
 from _likecore.model.interface cimport (
     BLOCK, DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Family, Pair, Parameters, Sample,
-    Scratch, Shortcut, Start, Terms, Workspace, at, log_of_nothing, no_maximum, put_pair, set_if_free, without_slopes,
+    Scratch, Shortcut, Start, Terms, Workspace, at, complement_terms, log_of_nothing, no_maximum, put_pair, set_if_free,
+    without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport (
@@ -19,6 +20,9 @@ from _likecore.numerics.variates cimport bitgen_t, draw_gamma
 cdef enum:
     SHAPE
     SCALE
+
+
+cdef double LARGEST_SERIES_SHAPE = 1e3  # beyond this the series is long, and its derivatives cancel
 
 
 cdef struct Statistics:
@@ -94,6 +98,34 @@ cdef class Gamma(Family):
     cdef bint log_tails(self, double x, const double* arguments, Tails* out, Scratch* scratch) noexcept nogil:
         cdef double shape = arguments[SHAPE], scale = arguments[SCALE], ratio = x / scale
         out[0] = gamma_tails(shape, ratio, log_ratio(x, scale), shape - ratio - fma(-ratio, scale, x) / scale)
+        return True
+
+    cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
+        """Up to the mean, where a quadrature would be slow beside the pole of a small shape.
+
+        The lower tail is a series, and the logarithm of its term n has the slope -sum(1 / (shape + k)) in the shape.
+        """
+        cdef double shape = arguments[SHAPE], scale = arguments[SCALE], ratio = x / scale
+        cdef double term = 1, total = 1, next_shape = shape, harmonic = 0, squares = 0, first = 0, second = 0
+        cdef Tails tails
+        if not (ratio < shape + 1 and shape < LARGEST_SERIES_SHAPE):
+            return False
+        while term > DBL_EPSILON * total:
+            next_shape += 1
+            term, harmonic = term * ratio / next_shape, harmonic + 1 / next_shape
+            squares += 1 / (next_shape * next_shape)
+            total, first = total + term, first + term * harmonic
+            second += term * (harmonic * harmonic + squares)
+        self.log_tails(x, arguments, &tails, out.scratch)
+        cdef Curve slopes = log_gamma_curve(shape + 1)
+        cdef double hazard = shape / total, mean = first / total  # the former along log(x)
+        put_pair(out, 0, order, Pair(
+            tails.lower, log_ratio(x, scale) - slopes.slope - mean, -hazard / scale,
+            second / total - mean * mean - slopes.curvature, -(1 + shape * mean) / total / scale,
+            hazard * (shape + 1 - ratio - hazard) / scale / scale,
+        ))
+        if upper:
+            complement_terms(2, order, out.data)
         return True
 
     cdef bint draw(

@@ -4,12 +4,14 @@ Towards a supremum at infinity the score and the information vanish together. So
 passes Newton's test, may still be no maximum. The numbers are in base/tolerances.pxd.
 """
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY, fabs, sqrt
 
-from _likecore.base.tolerances cimport LEAST_GAIN, NEAR_PEAK, PROBE_LENGTH, RUNAWAY_FACTOR, STALLED_RUNAWAY_FACTOR
-from _likecore.fitting.decide cimport is_maximum
+from _likecore.base.tolerances cimport (
+    FLAT_CURVATURE, FLAT_SLOPE, LEAST_GAIN, NEAR_PEAK, PROBE_LENGTH, RUNAWAY_FACTOR, STALLED_RUNAWAY_FACTOR,
+)
+from _likecore.fitting.decide cimport is_limit, is_maximum
 from _likecore.fitting.kinks cimport follows_end_of_support, settle_on_kinks
-from _likecore.fitting.limit cimport find_limit
+from _likecore.fitting.limit cimport find_limit, peaks_along_ridge
 from _likecore.fitting.probes cimport (
     finish_on_edge, has_predictor_run_away, has_run_away, is_level, is_peak, leave_infinity, probe_edges,
 )
@@ -23,6 +25,11 @@ from _likecore.optimize.objective cimport noise_in
 
 cdef Reason diagnose(Climber climber, Limit* limit, bint height_only) noexcept nogil:
     """MOVED and STILL_RISING ask for another climb. With `height_only`, a supremum is as good as a maximum."""
+    cdef Reason reason = diagnose_end(climber, limit, height_only)
+    return diagnose_height(climber) if height_only and is_limit(reason) else reason
+
+
+cdef Reason diagnose_end(Climber climber, Limit* limit, bint height_only) noexcept nogil:
     cdef Reason reason = climber.likelihood.hints.review(
         &climber.likelihood.sample, climber.parameters, climber.stationary
     )
@@ -51,13 +58,14 @@ cdef Reason diagnose_creeping(Climber climber, Limit* limit, bint height_only) n
     if not height_only and finish_on_edge(climber):
         return MOVED
     if find_limit(climber, limit) == RAN_OFF and not limit.falls_beyond:
-        return diagnose_height(climber) if height_only else RAN_OFF
+        return RAN_OFF
     return MOVED
 
 
 cdef Reason diagnose_unfinished(Climber climber, Limit* limit, bint height_only) noexcept nogil:
     cdef bint has_stopped = climber.gain < LEAST_GAIN + noise_in(climber.likelihood, climber.newton.here.value)
     cdef bint has_escaped = has_run_away(climber, STALLED_RUNAWAY_FACTOR if has_stopped else RUNAWAY_FACTOR)
+    cdef bint is_rough
     cdef Reason reason = NOTHING_FOUND
     if has_stopped and not height_only:
         if climber.newton.distance(climber.parameters.value) < NEAR_PEAK and is_peak(climber):
@@ -65,19 +73,21 @@ cdef Reason diagnose_unfinished(Climber climber, Limit* limit, bint height_only)
     if has_stopped and climber.likelihood.family.may_have_kinks and is_level(climber):
         reason = find_limit(climber, limit)  # where a formula has underflowed, it only looks like a kink
         if reason == RAN_OFF:
-            return diagnose_height(climber) if height_only else RAN_OFF
+            return RAN_OFF
         reason = NOTHING_FOUND
         climber.likelihood.adopt_states()
     if climber.gain < INFINITY and not has_escaped:
-        reason = settle_on_kinks(climber)
+        reason = settle_on_kinks(climber, limit.last_point)
         if reason == NOTHING_FOUND and not has_stopped and follows_end_of_support(climber):
             return SPIKE
     if reason != NOTHING_FOUND:
         return reason
     if has_escaped or (has_stopped and is_level(climber)):
-        return diagnose_height(climber) if height_only else diagnose_level(climber, limit)
+        is_rough = climber.likelihood.family.may_have_kinks  # beside a wall, every coordinate can look level
+        return diagnose_height(climber) if height_only and not is_rough else diagnose_level(climber, limit)
     if not has_stopped:
-        return STILL_RISING
+        reason = find_limit(climber, limit) if climber.gain < FLAT_CURVATURE else NOTHING_FOUND
+        return STILL_RISING if reason in (NOTHING_FOUND, FLAT_RIDGE) else reason
     if not height_only and has_predictor_run_away(climber, RUNAWAY_FACTOR):
         return diagnose_level(climber, limit)
     return STALLED
@@ -95,7 +105,10 @@ cdef Reason diagnose_level(Climber climber, Limit* limit) noexcept nogil:
     """The climb has levelled out or run away, but not to a peak."""
     if finish_on_edge(climber):
         return MOVED
+    cdef bint was_stationary = climber.stationary
     cdef Reason reason = find_limit(climber, limit)
+    if was_stationary and is_limit(reason) and peaks_along_ridge(climber, limit):
+        return kind_of_maximum(climber)
     if reason != NOTHING_FOUND:
         return reason
     cdef bint has_density = climber.likelihood.family.support != COUNTS
@@ -117,10 +130,14 @@ cdef Reason diagnose_closed_form(Climber climber) noexcept nogil:
 
 cdef Reason accept_if_level(Climber climber, Reason reason) noexcept nogil:
     """For a profile that follows one maximum: any end that has levelled out has the right height, but for a spike."""
+    cdef bint is_near
     if is_maximum(reason):
         return reason
     if reason in (SPIKE, UNBOUNDED, SUPERSEDED, MOVED) or not fabs(climber.newton.here.value) < INFINITY:
         return STALLED
+    if climber.likelihood.family.may_have_kinks and not climber.likelihood.hints.swaps_labels:
+        is_near = climber.newton.distance(climber.parameters.value) < sqrt(FLAT_SLOPE)
+        return kind_of_maximum(climber) if is_near else STALLED
     return kind_of_maximum(climber) if is_level(climber) else STALLED
 
 

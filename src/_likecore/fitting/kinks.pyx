@@ -4,10 +4,10 @@ from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport (
-    FLAT_UNITS, KINK_MARGIN, KINK_PRECISION, LEAST_GAIN, POLE_LOSS, POLE_NEARNESS, RUNAWAY_FACTOR,
+    FLAT_UNITS, KINK_MARGIN, KINK_PRECISION, LEAST_GAIN, POLE_CURVATURE, POLE_LOSS, POLE_NEARNESS, RUNAWAY_FACTOR,
 )
 from _likecore.fitting.probes cimport has_run_away
-from _likecore.model.interface cimport MOVED, NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, SPIKE, Parameters
+from _likecore.model.interface cimport MOVED, NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, SPIKE, STALLED, Parameters
 from _likecore.optimize.objective cimport noise_in, value_after
 
 
@@ -22,6 +22,7 @@ cdef double LONGEST_STEP = 1e150
 
 
 cdef enum:
+    MOST_SIMPLICES = 60
     MOST_KINKED_PARAMETERS = 20  # with more, a simplex stalls too easily to be believed
 
 
@@ -117,8 +118,54 @@ cdef Reason look_for_kinks(Climber climber) noexcept nogil:
     return found
 
 
-cdef Reason settle_on_kinks(Climber climber) noexcept nogil:
-    """For a climb that did not end at a smooth peak. MOVED if it can go on, SPIKE, or else NOTHING_FOUND.
+cdef void run_simplex(Climber climber) noexcept nogil:
+    climber.likelihood.evaluate(climber.parameters.value, 0, &climber.newton.here)
+    for i in range(climber.likelihood.size):
+        climber.simplex.spread[i] = clear_step(climber, i, least_step(climber, i))
+    climber.simplex.minimize(climber.parameters.value, KINK_PRECISION)
+    climber.likelihood.evaluate(climber.parameters.value, 0, &climber.newton.here)
+
+
+cdef bint find_top(Climber climber, double* best) noexcept nogil:
+    """A simplex can stick anywhere on a kink or a wall. So the top counts once two more, begun apart, return to it."""
+    cdef double* point = climber.parameters.value
+    cdef int size = climber.likelihood.size, agreed = 0
+    cdef double lowest = INFINITY
+    for turn in range(MOST_SIMPLICES):
+        run_simplex(climber)
+        if climber.newton.here.value < lowest + LEAST_GAIN:
+            agreed = agreed + 1 if climber.newton.here.value > lowest - LEAST_GAIN else 0
+        if climber.newton.here.value < lowest:
+            lowest = climber.newton.here.value
+            memcpy(best, point, size * sizeof(double))
+        if agreed == 2 or climber.likelihood.interrupt.requested or lowest == INFINITY:
+            break
+        climber.likelihood.parameters.step_between(best, climber.origin, climber.step)
+        for i in range(size):
+            climber.step[i] *= 0.7 ** (1 + (5 * turn) % 13)
+        climber.likelihood.move(best, climber.step, point)
+    if lowest < INFINITY:
+        memcpy(point, best, size * sizeof(double))
+    climber.likelihood.evaluate(point, 2, &climber.newton.here)
+    return agreed == 2
+
+
+cdef bint is_beside_pole(Climber climber) noexcept nogil:
+    """Where the density's power at its end is just 0, as a generalised Pareto's is at -1, only curvature shows it."""
+    cdef int size = climber.likelihood.size
+    cdef const double* spread = climber.simplex.spread
+    for i in range(size):
+        if climber.likelihood.locked[i] or bend_over(climber, i, spread[i]) < INFINITY:
+            continue
+        for j in range(size):
+            bend = climber.newton.here.hessian[i * size + j] * spread[i] * spread[j]
+            if not climber.likelihood.locked[j] and not fabs(bend) < POLE_CURVATURE:
+                return True
+    return False
+
+
+cdef Reason settle_on_kinks(Climber climber, double* room) noexcept nogil:
+    """For a climb that did not end at a smooth peak. MOVED if it can go on, SPIKE, STALLED, or else NOTHING_FOUND.
 
     A simplex finds the top. The parameters in which that is a kink are then held, as on an edge.
     """
@@ -130,13 +177,14 @@ cdef Reason settle_on_kinks(Climber climber) noexcept nogil:
     cdef Reason found = look_for_kinks(climber)
     if found != PEAK_ON_EDGE or climber.likelihood.size > MOST_KINKED_PARAMETERS:
         return found if found == SPIKE else NOTHING_FOUND
-    cdef bint is_top = climber.simplex.minimize(parameters.value, KINK_PRECISION)
-    climber.likelihood.evaluate(parameters.value, 2, &climber.newton.here)
+    cdef bint is_top = find_top(climber, room)
     if has_run_away(climber, RUNAWAY_FACTOR):  # towards a step function, whose jump is no kink
         return MOVED
-    if look_for_kinks(climber) == SPIKE:
+    if look_for_kinks(climber) == SPIKE or is_beside_pole(climber):
         return SPIKE
-    for i in range(climber.likelihood.size if is_top else 0):
+    if not is_top:
+        return STALLED
+    for i in range(climber.likelihood.size):
         if climber.likelihood.locked[i]:
             continue
         if (is_straight(climber, i) and centre_between_kinks(climber, i)) or profile_of(climber, i, &visible) == KINKED:

@@ -27,3 +27,4 @@ cdef inline Limit new_limit(Workspace workspace, int size) except *:
 
 cdef Reason find_limit(Climber climber, Limit* limit) noexcept nogil
 cdef void write_limit(Climber climber, const Limit* limit, Reason reason, double* record) noexcept nogil
+cdef bint peaks_along_ridge(Climber climber, Limit* limit) noexcept nogil

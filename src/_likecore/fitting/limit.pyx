@@ -8,8 +8,8 @@ from libc.math cimport INFINITY, NAN, fabs, hypot, isnan, log, sqrt
 from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport (
-    CLEAR_LOSS, CREEPING_GAIN, FAR_TRAVEL, FINITE_DRIFT, FLAT_CURVATURE, FLAT_SLOPE, FLAT_UNITS, LEAST_GAIN, LINK_REACH,
-    ONE_SIDED_RATIO, RELATIVE_NOISE, STALLED_RUNAWAY_FACTOR,
+    CLEAR_LOSS, CREEPING_GAIN, FAR_TRAVEL, FINITE_DRIFT, FLAT_CURVATURE, FLAT_SLOPE, FLAT_UNITS, LEAST_GAIN,
+    LEAST_LOSS_RATIO, LINK_REACH, ONE_SIDED_RATIO, PROBE_LENGTH, RELATIVE_NOISE, STALLED_RUNAWAY_FACTOR,
 )
 from _likecore.fitting.probes cimport has_run_away, is_peak
 from _likecore.fitting.record cimport ESTIMATES, covariance_in, direction_in, errors_in
@@ -21,7 +21,7 @@ from _likecore.optimize.objective cimport Expansion, is_held, noise_in, value_af
 
 
 cdef enum:
-    MOST_DOUBLINGS = 12  # each halves what is left to gain, which is below FLAT_SLOPE
+    MOST_DOUBLINGS = 18  # each halves what is left to gain, which is below FLAT_CURVATURE
 
 
 cdef void measure_travel(Climber climber, Limit* limit, bint in_units) noexcept nogil:
@@ -174,14 +174,12 @@ cdef bint has_levelled_out(Climber climber, const Limit* limit) noexcept nogil:
 
 
 cdef bint fit_limiting_model(Climber climber, Limit* limit) noexcept nogil:
-    cdef bint is_near
     hold_flat_coordinates(climber, limit)
     if limit.dimension == 0:
         return False
     climber.stationary = climber.reach_stationary_point()
     # Far along a curved ridge, terms that cancel can keep it from passing Newton's test.
-    is_near = climber.stationary or climber.newton.distance(climber.parameters.value) < sqrt(FLAT_SLOPE)
-    return is_near and has_levelled_out(climber, limit)
+    return climber.stationary or climber.newton.distance(climber.parameters.value) < sqrt(FLAT_SLOPE)
 
 
 cdef void press_on(Climber climber, Limit* limit) noexcept nogil:
@@ -199,7 +197,7 @@ cdef void press_on(Climber climber, Limit* limit) noexcept nogil:
         gain = before - climber.newton.here.value
         if turn == 0:
             limit.falls_beyond = not gain > -noise_in(climber.likelihood, before)
-        if not (0 < gain < FLAT_SLOPE and climber.newton.definite):
+        if not (0 < gain < FLAT_CURVATURE and climber.newton.definite):
             memcpy(point, limit.last_point, width)
             climber.reach_stationary_point()
             gain = 0
@@ -229,7 +227,44 @@ cdef Reason find_limit(Climber climber, Limit* limit) noexcept nogil:
         press_on(climber, limit)
         climber.newton.creep = 0
     climber.likelihood.parameters.changes_along(climber.step, limit.direction)
-    return NOTHING_FOUND if isnan(simd.kernels.dot(limit.direction, NULL, climber.likelihood.size)) else reason
+    if isnan(simd.kernels.dot(limit.direction, NULL, climber.likelihood.size)) or not has_levelled_out(climber, limit):
+        return NOTHING_FOUND
+    return reason
+
+
+cdef bint peaks_along_ridge(Climber climber, Limit* limit) noexcept nogil:
+    """After `find_limit`: a straight probe falls off a curved ridge, so this one has the other coordinates follow.
+
+    True if both ways lose what the information predicts. The climber is then at that peak.
+    """
+    cdef double* point = climber.parameters.value
+    cdef int size = climber.likelihood.size, index = 0
+    cdef double before = climber.newton.here.value
+    cdef bint is_predicted = True
+    if limit.dimension > 1:
+        return False
+    while not limit.is_flat[index]:
+        index += 1
+    find_flat_step(climber, index, 1, climber.step)
+    cdef double curvature = 0
+    for i in range(size):
+        curvature += climber.step[i] * climber.newton.here.hessian[index * size + i] if climber.step[i] != 0 else 0
+    if not curvature * limit.length[index] * limit.length[index] > CLEAR_LOSS:
+        return False
+    memcpy(limit.last_point, point, size * sizeof(double))
+    for i in range(size):
+        climber.step[i] *= PROBE_LENGTH / sqrt(curvature)
+    for _ in range(2):
+        for i in range(size):
+            climber.step[i] = -climber.step[i]
+        climber.likelihood.move(limit.last_point, climber.step, point)
+        climber.reach_stationary_point()
+        ratio = (climber.newton.here.value - before) / (PROBE_LENGTH * PROBE_LENGTH / 2)
+        is_predicted &= LEAST_LOSS_RATIO < ratio < 1 / LEAST_LOSS_RATIO
+    memcpy(point, limit.last_point, size * sizeof(double))
+    climber.likelihood.locked[index] = not is_predicted
+    climber.reach_stationary_point()
+    return is_predicted
 
 
 cdef void write_limit(Climber climber, const Limit* limit, Reason reason, double* record) noexcept nogil:

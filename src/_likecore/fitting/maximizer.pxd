@@ -32,6 +32,7 @@ cdef class Maximizer:
     cdef Reason try_starts(self, double* record) noexcept nogil
     cdef Reason climb_again_with_care(self, double* record) noexcept nogil
     cdef void try_rivals(self, double* record) noexcept nogil
+    cdef void try_part_way(self, double* record) noexcept nogil
     cdef void restart(self) noexcept nogil
     cdef void offer(self, Reason reason, bint closed_form, double* record) noexcept nogil
     cdef void check_directions(self, double* record) noexcept nogil

@@ -1,11 +1,11 @@
 """Runs a fit: from each start it climbs and diagnoses, and then it decides and writes the record."""
 
 cimport cython
-from libc.math cimport NAN, isnan
+from libc.math cimport NAN, copysign, exp, isnan
 from libc.string cimport memcpy
 
 from _likecore.base.interrupt cimport Interrupt
-from _likecore.base.tolerances cimport CLEAR_LOSS, LONG_CLIMB, MOST_CLIMBS
+from _likecore.base.tolerances cimport CLEAR_LOSS, FEW_ROWS_EACH, LINK_REACH, LONG_CLIMB, MOST_CLIMBS
 from _likecore.fitting.approach cimport approach, distance_from
 from _likecore.fitting.climb cimport NEWTON, Optimizer
 from _likecore.fitting.decide cimport (
@@ -21,9 +21,9 @@ from _likecore.fitting.record cimport (
 )
 from _likecore.fitting.rivals cimport RIVALS_PER_EDGE, rival_across_edge
 from _likecore.model.interface cimport (
-    EXACT, FREE, GUESS, IMPOSSIBLE, MONOTONE_LIKELIHOOD, MORE_STARTS, MOVED, NO_MAXIMUM, NO_MORE_STARTS, NOTHING_FOUND,
-    ON_EDGE, PEAK_ON_EDGE, RAN_OFF, REAL, SOLVED, STILL_RISING, UNIDENTIFIED, Family, Parameters, State, has_own_edges,
-    lacks_error,
+    EXACT, FREE, GUESS, HELD, IMPOSSIBLE, MONOTONE_LIKELIHOOD, MORE_STARTS, MOVED, NO_MAXIMUM, NO_MORE_STARTS,
+    NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, REAL, SOLVED, STILL_RISING, UNIDENTIFIED, Family, Parameters, State,
+    has_own_edges, is_logarithmic, lacks_error,
 )
 from _likecore.optimize.objective cimport noise_in
 
@@ -73,6 +73,8 @@ cdef class Maximizer:
         cdef Reason proof = self.try_starts(record)
         if proof != NOTHING_FOUND:
             return proof
+        if self.decision.reason == RAN_OFF and self.ways_off > 1:
+            self.try_part_way(record)
         if self.has_rivals and not self.decision.loglik == 0:
             self.try_rivals(record)
         return decide(&self.decision, self.hints)
@@ -152,6 +154,19 @@ cdef class Maximizer:
             self.offer(self.ascend(), False, record)
             number += 1
 
+    cdef void try_part_way(self, double* record) noexcept nogil:
+        """A positive parameter can run off before the others have found their way. So it is held back for a while."""
+        cdef int size = self.parameters.size
+        for index in range(size):
+            if not is_logarithmic(self.likelihood.family.ranges[index]) or self.decision.loglik > -CLEAR_LOSS:
+                continue
+            if direction_in(record, size)[index] != 0:
+                self.restart()
+                factor = exp(copysign(LINK_REACH, direction_in(record, size)[index]))
+                self.parameters.current.value[index] = factor * self.first_start[index]
+                self.parameters.current.state[index] = HELD
+                self.offer(self.ascend(), False, record)
+
     cdef void restart(self) noexcept nogil:
         self.parameters.reset()
         self.parameters.adopt(self.first_start)
@@ -198,7 +213,7 @@ cdef class Maximizer:
         self.climber.begin()
         for _ in range(MOST_CLIMBS):
             self.climber.climb(reason == STILL_RISING)
-            if self.has_rivals and self.parameters.release():
+            if self.parameters.release():
                 continue
             reason = diagnose(self.climber, &self.limit, self.height_only)
             if reason != MOVED and reason != STILL_RISING:
@@ -213,8 +228,10 @@ cdef class Maximizer:
         self.parameters.adopt(self.user_start)
 
     cdef bint needs_other_guess(self, Reason reason, int attempt, bint from_user) noexcept nogil:
-        if is_maximum(reason) or attempt == GUESSES - 1:
+        if attempt == GUESSES - 1:
             return False
+        if is_maximum(reason):  # a few rows for each parameter can have several
+            return not from_user and self.likelihood.sample.size < FEW_ROWS_EACH * self.parameters.size and attempt < 4
         if self.climber.expects_limit and is_limit(reason) and self.climber.newton.here.value < CLEAR_LOSS:
             return False  # the data have probability 1
         if not from_user:

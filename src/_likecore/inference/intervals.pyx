@@ -10,8 +10,7 @@ from _likecore.fitting.record cimport ESTIMATES, LOGLIK, NOBS, direction_in, err
 from _likecore.inference.profiler cimport IN_PIECES, PROFILE, SCORE, UNRESOLVED
 from _likecore.inference.ray cimport along, interpolate, length_of
 from _likecore.model.interface cimport (
-    MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE, STALLED, UNIDENTIFIED, Hints, Parameters, Range, is_inside,
-    is_logarithmic,
+    MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE, UNIDENTIFIED, Hints, Parameters, Range, is_inside, is_logarithmic,
 )
 
 
@@ -68,7 +67,7 @@ cdef class IntervalSearch:
         if self.parameters.given[index] == self.parameters.given[index] or error == 0 or self.is_sole_share(index):
             return estimate
         cdef double edge = (self.family.high if sign > 0 else self.family.low)[index]
-        if estimate != estimate or estimate == edge:
+        if isnan(estimate) or estimate == edge:
             return edge
         self.profiler.attach(record)
         if self.profiler.is_end_of_support(index):
@@ -87,7 +86,7 @@ cdef class IntervalSearch:
         cdef bint may_split = self.has_several_starts() and method == PROFILE
         self.first = first if way_back > 0 else min(first, 2 * fabs(ray.edge - ray.origin))
         end = self.solve(index, method, &ray, 0, self.first, critical)
-        if method == PROFILE and self.profiler.must_confirm:
+        if method == PROFILE and not self.family.hints.has_sure_starts:
             end = self.confirm(index, &ray, end, critical)
         if method == PROFILE and self.family.hints.swaps_labels:
             end = self.span_peaks(index, &ray, end, critical)
@@ -104,15 +103,19 @@ cdef class IntervalSearch:
 
         A mixture's maximum can slide into a spike. The profile then jumps, and the end is not known.
         """
-        cdef bint is_mixture = self.family.hints.swaps_labels
+        cdef bint is_mixture = self.family.hints.swaps_labels, is_established
         for _ in range(MOST_BRANCHES):
             if isnan(end) or end == ray.edge:
                 return end
             self.parameters.given[index] = 1 / end if ray.reciprocal else end
-            reason = self.profiler.search_afresh(self.profiler.follow_branch() if is_mixture else STALLED)
+            reason = self.profiler.follow_branch()
+            if self.profiler.must_confirm:
+                reason = self.profiler.search_afresh(reason)
+            reason = self.profiler.note_height(reason)
             root = sqrt(2 * self.profiler.drop_of(reason))
             if not root < critical * (1 - 1e-5):
-                return NAN if is_mixture and not root < critical * (1 + 1e-3) else end
+                is_established = root < critical * (1 + 1e-3) or (root == INFINITY and not is_mixture)
+                return end if is_established else NAN
             self.profiler.keep_branch()
             end = self.solve(index, PROFILE, ray, self.reached, 1.2 * self.reached, critical)
         return NAN
@@ -206,7 +209,7 @@ cdef class IntervalSearch:
         cdef double outside = INFINITY, inside_excess = NAN, outside_excess = NAN, growth = 4
         cdef double inside_value = along(ray, inside), outside_value = ray.edge, farthest = length_of(ray)
         cdef bint meets_spikes = method == PROFILE and leads_to_spikes(self.family.hints, ray)
-        cdef bint failed = False, is_far
+        cdef bint failed = False, is_far, is_followed = not self.family.hints.has_sure_starts
         cdef bint has_edge = is_inside(self.family, index, 1 / ray.edge if ray.reciprocal else ray.edge)
         if has_edge and self.family.hints.has_sure_starts and self.root_at(index, method, ray, ray.edge) <= critical:
             return ray.edge
@@ -245,9 +248,8 @@ cdef class IntervalSearch:
                 if not distance < proposal < growth * distance or step > 12:
                     proposal = growth * distance
                     growth *= 2 if distance > 100 * self.first else 1
-            elif self.family.hints.swaps_labels and outside - inside < 1e-4 * outside and (
-                outside_excess - inside_excess > 0.02 * critical
-            ):  # a jump from one maximum to another
+            elif is_followed and outside - inside < 1e-4 * outside and outside_excess - inside_excess > 0.02 * critical:
+                # A jump from one maximum to another.
                 self.reached = outside
                 return outside_value
             elif outside - inside < (1e-4 if failed else 1e-11) * outside:

@@ -3,10 +3,10 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 from libc.string cimport memcpy
 
-from _likecore.base.tolerances cimport CLEAR_LOSS, FLAT_SLOPE, LINK_REACH, RELATIVE_NOISE
+from _likecore.base.tolerances cimport CLEAR_LOSS, FLAT_SLOPE, LEAST_STRIDE, LINK_REACH, RELATIVE_NOISE, STEEP_DROP
 from _likecore.fitting.decide cimport NO_MLE, is_maximum, status_of
 from _likecore.fitting.record cimport LOGLIK, errors_in, point_in, status_in
-from _likecore.model.interface cimport FIXED, FREE, IMPOSSIBLE, ON_EDGE, STALLED, SUPERSEDED, State, Workspace
+from _likecore.model.interface cimport FIXED, FREE, IMPOSSIBLE, ON_EDGE, SPIKE, STALLED, SUPERSEDED, State, Workspace
 from _likecore.numerics cimport simd
 from _likecore.numerics.linalg cimport invert_definite
 from _likecore.optimize.objective cimport Expansion, noise_in
@@ -110,13 +110,13 @@ cdef class Profiler:
         return self.note_height(reason)
 
     cdef Reason follow_branch(self) noexcept nogil:
-        """Where a formula's support has moved off the data, it gets there by way of nearer values."""
+        """A formula's maximum is lost in too long a step, as when its support moves. It is then led by waypoints."""
         cdef double* given = self.parameters.given
-        cdef double share = 0.5
+        cdef double share = 0.5, height = self.fit[<int>LOGLIK], drop = 0
         cdef bint is_there
         self.maximizer.height_only = True
-        cdef Reason reason = self.maximizer.follow(self.branch, self.restricted)
-        if fabs(self.restricted[<int>LOGLIK]) < INFINITY or not self.likelihood.family.may_have_kinks:
+        cdef Reason reason = self.maximizer.follow(self.branch, self.restricted), direct = reason
+        if self.follows_on(reason, self.restricted, 0) or not self.likelihood.family.may_have_kinks:
             return reason
         memcpy(self.goal, given, self.size * sizeof(double))
         memcpy(self.waypoint, self.branch, self.size * sizeof(double))
@@ -124,16 +124,24 @@ cdef class Profiler:
             for i in range(self.size):
                 is_there = share == 1 or self.goal[i] == self.waypoint[i]
                 given[i] = self.goal[i] if is_there else self.waypoint[i] + share * (self.goal[i] - self.waypoint[i])
-            reason = self.maximizer.follow(self.waypoint, self.restricted)
-            if is_maximum(reason) and share == 1:
-                return reason
-            if is_maximum(reason):
-                memcpy(self.waypoint, point_in(self.restricted, self.size), self.size * sizeof(double))
-            elif fabs(self.restricted[<int>LOGLIK]) < INFINITY or share < 1e-4:
+            reason = self.maximizer.follow(self.waypoint, self.other)
+            if not self.follows_on(reason, self.other, drop):
+                share /= 3
+                if share < LEAST_STRIDE or reason == SPIKE:
+                    break
+            elif share < 1:
+                memcpy(self.waypoint, point_in(self.other, self.size), self.size * sizeof(double))
+                share, drop = min(3 * share, 1), height - self.other[<int>LOGLIK]
+            else:
+                if not (is_maximum(direct) and self.restricted[<int>LOGLIK] > self.other[<int>LOGLIK]):
+                    self.restricted, self.other, direct = self.other, self.restricted, reason
                 break
-            share = min(4 * share, 1) if is_maximum(reason) else share / 3
         memcpy(given, self.goal, self.size * sizeof(double))
-        return STALLED
+        return direct
+
+    cdef inline bint follows_on(self, Reason reason, const double* record, double drop) noexcept nogil:
+        """Whether a maximum is near enough in height to follow on from one that had this `drop`."""
+        return is_maximum(reason) and self.fit[<int>LOGLIK] - record[<int>LOGLIK] < 4 * drop + STEEP_DROP
 
     cdef Reason search_afresh(self, Reason reason) noexcept nogil:
         """From all the starts. The restricted fit that ended for `reason` stands only if it is a higher maximum."""
@@ -175,7 +183,10 @@ cdef class Profiler:
         for index in range(self.size):  # the search's last climb need not have been its best
             self.parameters.current.value[index] = point[index]
             if self.parameters.current.state[index] != FIXED:
-                is_interior = errors_in(self.restricted, self.size)[index] == 0
+                is_interior = self.tested[index] or (
+                    errors_in(self.restricted, self.size)[index] == 0
+                    and self.parameters.current.low[index] < point[index] < self.parameters.current.high[index]
+                )
                 is_positive_share = self.likelihood.family.groups[index] >= 0 and point[index] > 0
                 self.parameters.current.state[index] = FREE if is_interior or is_positive_share else ON_EDGE
         self.likelihood.adopt_states()
@@ -200,7 +211,7 @@ cdef class Profiler:
             return self.drop_of(reason)
         for i in range(size):
             if tested[i]:
-                state[i], errors_in(self.restricted, size)[i] = FREE, 0
+                state[i] = FREE
         if not self.expand_restricted(True):
             return NAN
         for i in range(size):
