@@ -22,16 +22,12 @@ _STRIDE = 40.0  # a factor of 1e17
 
 
 def predict_mean(records: Records, model: Model) -> Value:
-    """A mean that goes on changing on the way to the limit ends at 0 or infinity."""
+    """NaN where it depends on what the data leave open."""
     if _is_ordinary(records):
         return rows_of(model).mean()
     limit = _Limit(records, model)
-    with np.errstate(all="ignore"):
-        near, far, other = limit.rows(1, 1).mean(), limit.rows(2, 1).mean(), limit.rows(2, -1).mean()
-        ends = np.where(abs(far) < abs(near), 0, far * np.inf)
-        mean = np.where(np.isclose(near, far, _SAME_MEAN, 0), far, ends)
-        agree = np.isclose(far, other, _SAME_MEAN, 0) | ((mean == 0) & (abs(other) < abs(near)))
-    return np.where(agree, mean, np.nan)[()]
+    one, other = limit.mean(1), limit.mean(-1)
+    return np.where(np.isclose(one, other, _SAME_MEAN, 0), one, np.nan)[()]
 
 
 def predict_distribution(records: Records, model: Model) -> Composed:
@@ -81,6 +77,13 @@ class _Limit:
             shared = sum(np.asarray(sides != 0, dtype=int) for sides in self.sides.values()) > 1
             self.sides = {name: np.where(shared & (sides != 0), np.nan, sides) for name, sides in self.sides.items()}
 
+    def mean(self, guess: int) -> Doubles:
+        """One that goes on changing on the way to the limit ends at 0 or infinity."""
+        with np.errstate(all="ignore"):
+            near, far = self.rows(1, guess).mean(), self.rows(2, guess).mean()
+            ends = np.where(abs(far) < abs(near), 0, far * np.inf)
+            return np.where(np.isclose(near, far, _SAME_MEAN, 0), far, ends)
+
     def rows(self, strides: int, guess: int) -> Composed:
         """One or two `strides` on from the last point. What is not determined goes to the side `guess`."""
         model, columns = self._with_scalars_moved(strides, guess), dict(columns_of(self._model))
@@ -89,7 +92,8 @@ class _Limit:
             predictor = sum(model.parameters[each] * columns[column_label(each)] for each in coefficients)
             push = strides * np.nan_to_num(sides, nan=guess)
             if family_of(model).specification.domains[name].finite_ends:
-                shift = np.where(push == 0, 0, np.clip(predictor, -_FAR, _FAR) - predictor + push * _STRIDE)
+                start = np.where(np.isnan(sides), 0, np.clip(predictor, -_FAR, _FAR))
+                shift = np.where(push == 0, 0, start + push * _STRIDE - predictor)
             else:
                 shift = push * self._strides[name]
             columns[offset_label(name)] = columns.get(offset_label(name), 0) + shift

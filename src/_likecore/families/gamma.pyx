@@ -1,12 +1,12 @@
 from libc.float cimport DBL_EPSILON, DBL_MIN
-from libc.math cimport INFINITY, NAN, exp, fabs, fma, log, log1p, sqrt
+from libc.math cimport INFINITY, NAN, exp, fabs, fma, ilogb, ldexp, log, log1p, sqrt
 
 from _likecore.data.centre cimport Centre, find_centre
 from _likecore.families.scaled cimport log_at_zero, log_ratios
 from _likecore.model.interface cimport (
     BLOCK, DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Family, Pair, Parameters, Sample,
     Scratch, Shortcut, Start, Terms, Workspace, at, complement_terms, log_of_nothing, no_maximum, put_pair, set_if_free,
-    without_slopes,
+    share_columns, without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport (
@@ -23,6 +23,7 @@ cdef enum:
 
 
 cdef double LARGEST_SERIES_SHAPE = 1e3  # beyond this the series is long, and its derivatives cancel
+cdef double FARTHEST_LOG_TAIL = 1e9  # and beyond this, differences of log tails do
 
 
 cdef struct Statistics:
@@ -108,7 +109,9 @@ cdef class Gamma(Family):
         cdef double shape = arguments[SHAPE], scale = arguments[SCALE], ratio = x / scale
         cdef double term = 1, total = 1, next_shape = shape, harmonic = 0, squares = 0, first = 0, second = 0
         cdef Tails tails
-        if not (ratio < shape + 1 and shape < LARGEST_SERIES_SHAPE):
+        if shape >= LARGEST_SERIES_SHAPE:
+            return self.tail_by_differences(x, upper, arguments, order, out)
+        if not ratio < shape + 1:
             return False
         while term > DBL_EPSILON * total:
             next_shape += 1
@@ -127,6 +130,34 @@ cdef class Gamma(Family):
         if upper:
             complement_terms(2, order, out.data)
         return True
+
+    cdef bint tail_by_differences(
+        self, double x, bint upper, const double* arguments, int order, Terms out
+    ) noexcept nogil:
+        """At a large shape the smaller log tail is nearly a parabola, so five shapes give its slopes to 1e-10."""
+        cdef double shape = arguments[SHAPE], scale = arguments[SCALE], step = ldexp(1, ilogb(shape) // 2 - 7)
+        cdef bint is_upper = x / scale > shape
+        cdef double moved[2]
+        cdef double tail[5]
+        cdef double density[6]
+        cdef Column columns[2]
+        cdef Tails tails
+        for index in range(5):
+            moved[SHAPE], moved[SCALE] = shape + (index - 2) * step, scale
+            self.log_tails(x, moved, &tails, out.scratch)
+            tail[index] = tails.upper if is_upper else tails.lower
+        share_columns(arguments, 2, columns)
+        self.log_density(&x, 1, columns, 2, Terms(&density[0], 1, out.scratch))
+        cdef double slope = (8 * (tail[3] - tail[1]) - (tail[4] - tail[0])) / (12 * step)
+        cdef double bend = 16 * (tail[3] + tail[1] - 2 * tail[2]) - (tail[4] + tail[0] - 2 * tail[2])
+        cdef double pull = exp(density[0] - tail[2]) * x / scale * (1 if is_upper else -1)  # the slope in the scale
+        put_pair(out, 0, order, Pair(
+            tail[2], slope, pull, bend / (12 * step * step), pull * (density[1 + SHAPE] - slope),
+            pull * (density[1 + SCALE] - 1 / scale - pull),
+        ))
+        if upper != is_upper:
+            complement_terms(2, order, out.data)
+        return tail[2] > -FARTHEST_LOG_TAIL or upper != is_upper
 
     cdef bint draw(
         self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, Scratch* scratch

@@ -22,7 +22,7 @@ cdef double LONGEST_STEP = 1e150
 
 
 cdef enum:
-    MOST_SIMPLICES = 60
+    MOST_SIMPLICES = 100
     MOST_KINKED_PARAMETERS = 20  # with more, a simplex stalls too easily to be believed
 
 
@@ -138,7 +138,7 @@ cdef bint find_top(Climber climber, double* best) noexcept nogil:
         if climber.newton.here.value < lowest:
             lowest = climber.newton.here.value
             memcpy(best, point, size * sizeof(double))
-        if agreed == 2 or climber.likelihood.interrupt.requested or lowest == INFINITY:
+        if agreed == 2 or climber.likelihood.interrupt.requested or lowest == INFINITY or is_on_spike(climber):
             break
         climber.likelihood.parameters.step_between(best, climber.origin, climber.step)
         for i in range(size):
@@ -164,6 +164,11 @@ cdef bint is_beside_pole(Climber climber) noexcept nogil:
     return False
 
 
+cdef bint is_on_spike(Climber climber) noexcept nogil:
+    climber.likelihood.evaluate(climber.parameters.value, 2, &climber.newton.here)
+    return look_for_kinks(climber) == SPIKE or is_beside_pole(climber)
+
+
 cdef Reason settle_on_kinks(Climber climber, double* room) noexcept nogil:
     """For a climb that did not end at a smooth peak. MOVED if it can go on, SPIKE, STALLED, or else NOTHING_FOUND.
 
@@ -175,12 +180,14 @@ cdef Reason settle_on_kinks(Climber climber, double* room) noexcept nogil:
     if not climber.likelihood.family.may_have_kinks:
         return NOTHING_FOUND
     cdef Reason found = look_for_kinks(climber)
+    if found == PEAK_ON_EDGE and is_beside_pole(climber):
+        return SPIKE
     if found != PEAK_ON_EDGE or climber.likelihood.size > MOST_KINKED_PARAMETERS:
         return found if found == SPIKE else NOTHING_FOUND
     cdef bint is_top = find_top(climber, room)
     if has_run_away(climber, RUNAWAY_FACTOR):  # towards a step function, whose jump is no kink
         return MOVED
-    if look_for_kinks(climber) == SPIKE or is_beside_pole(climber):
+    if is_on_spike(climber):
         return SPIKE
     if not is_top:
         return STALLED

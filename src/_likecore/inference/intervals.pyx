@@ -85,6 +85,8 @@ cdef class IntervalSearch:
             ray = Ray(1 / estimate, -sign, 1 / edge, 1 / estimate + 2 * first, True, True)
         cdef bint may_split = self.has_several_starts() and method == PROFILE
         self.first = first if way_back > 0 else min(first, 2 * fabs(ray.edge - ray.origin))
+        if ray.logarithmic and ray.edge == INFINITY and way_back == 0:  # a wide Wald interval would leap far too far
+            self.first = min(self.first, ray.scale)
         end = self.solve(index, method, &ray, 0, self.first, critical)
         if method == PROFILE and not self.family.hints.has_sure_starts:
             end = self.confirm(index, &ray, end, critical)
@@ -243,7 +245,7 @@ cdef class IntervalSearch:
                 return along(ray, proposal)
             if outside == INFINITY:
                 is_far = step >= 2 and distances[0] > 3 * distances[1]
-                if is_far and (method == SCORE or distance > 30 * self.first) and has_levelled(excesses, method):
+                if is_far and (method == SCORE or distance > 15 * self.first) and has_levelled(excesses, method):
                     return ray.edge
                 if not distance < proposal < growth * distance or step > 12:
                     proposal = growth * distance
