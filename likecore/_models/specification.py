@@ -175,6 +175,7 @@ class Specification:
     draws_natively: bool = True
     check_draws: Callable[..., None] | None = None  # (**values) raises if they cannot be sampled
     lacks_tails: str | None = None  # the name of the family, this or a part, that has no distribution function
+    sums_tails: bool = False  # whether they are sums of a user's formula, which must then have a total mass of 1
 
     composition: Composition | None = None
     parts: tuple["Specification", ...] = ()

@@ -152,6 +152,7 @@ def family(
             opaque=not trace,
             draws_natively=False,
             lacks_tails=None if trace and (discrete or logcdf is not None) else name,
+            sums_tails=trace and discrete and logcdf is None,
             # Nothing can tell whether two Python functions agree.
             identity=Identity(digest, None if trace else uuid.uuid4()),
             switches=switches,
