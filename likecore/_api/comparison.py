@@ -48,7 +48,7 @@ def lr_test(
     Raises
     ------
     ValueError
-        If a fit has no estimates, the data differ, the models are swapped or not nested, or,
+        If a fit has no log-likelihood, the data differ, the models are swapped or not nested, or,
         without the bootstrap, they differ in their number of mixture components.
 
     Examples
@@ -82,7 +82,7 @@ def compare(*fits: Fit) -> "pd.DataFrame":
     -------
     pandas.DataFrame
         One row per fit, in the order given: ``model``, ``n_params``, ``loglik``, ``aic``, ``bic``, their
-        excesses over the least, ``delta_aic`` and ``delta_bic``, and ``status``. A fit without estimates has NaN.
+        excesses over the least, ``delta_aic`` and ``delta_bic``, and ``status``. One with no log-likelihood has NaN.
 
     Raises
     ------

@@ -82,7 +82,8 @@ def fit(
     Warns
     -----
     FitWarning
-        If the status is ``no_mle`` or ``not_converged``.
+        If the status is ``no_mle`` or ``not_converged``. A ``no_mle`` fit whose likelihood levels out, as
+        under separation, still has that limit's log-likelihood, estimates, intervals and tests.
 
     Examples
     --------
@@ -154,7 +155,7 @@ def fit_many(
     Warns
     -----
     FitWarning
-        Once, with the counts, if any sample has no estimates.
+        Once, with the counts, if any sample is ``no_mle``, ``not_converged`` or ``invalid_data``.
 
     Examples
     --------
@@ -175,7 +176,7 @@ def fit_many(
         if failures == sum(counts):
             require_full_rank(attached, samples)
         warn(
-            f"{failures:,} of {sum(counts):,} samples have no estimates: {describe_counts(counts, FIRST_FAILURE)}. "
+            f"{failures:,} of {sum(counts):,} samples gave no maximum: {describe_counts(counts, FIRST_FAILURE)}. "
             "For the cause, see fits[i].message",
             FitWarning,
         )

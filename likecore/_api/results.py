@@ -173,7 +173,7 @@ class Fit(Estimates[float, Value, Family]):
             If an expected count is below 1, more than a fifth are below 5, or the observations of one
             variable have unequal trials. The result is then not `reliable`. Not for the bootstrap.
         FitWarning
-            If resamples have no estimates.
+            If resamples have no maximum.
 
         Examples
         --------

@@ -12,9 +12,11 @@ class Status(StrEnum):
     CONVERGED
         An interior maximum, confirmed independently of the optimiser.
     BOUNDARY
-        The maximum is on an edge that is itself a distribution. This is a valid result.
+        The maximum is on an edge that is itself a distribution, at a kink, or at an end of the support.
+        This is a valid result.
     NO_MLE
-        The likelihood is unbounded, or its supremum is not attained. Estimates are NaN.
+        The likelihood is unbounded, or has no single maximum. If it levels out, the fit holds that limit:
+        its log-likelihood, and estimates of whatever does not run off. Otherwise estimates are NaN.
     NOT_CONVERGED
         None of those could be established. Estimates are NaN.
     INVALID_DATA
@@ -34,7 +36,7 @@ class Status(StrEnum):
 
 
 STATUSES = tuple(Status)  # in the order of the core's codes
-FIRST_FAILURE = STATUSES.index(Status.NO_MLE)  # from this code on, a fit has no estimates
+FIRST_FAILURE = STATUSES.index(Status.NO_MLE)  # from this code on, a fit has no maximum
 
 
 class Reason(StrEnum):
@@ -88,7 +90,7 @@ REASONS = tuple(Reason)  # in the order of the core's codes
 
 
 class FitWarning(UserWarning):
-    """Issued when a fit, or some of a batch, has no estimates.
+    """Issued when a fit, or some of a batch, has no maximum that could be found, or an interval or test is in doubt.
 
     Examples
     --------

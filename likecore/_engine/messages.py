@@ -16,7 +16,7 @@ from likecore._models.distribution import log_density_terms
 from likecore._models.model import Model
 from likecore._models.specification import Composition, Role
 
-# Why there are no estimates. _likecore/fitting/decide.pyx says where each reason is found.
+# Why there is no maximum. _likecore/fitting/decide.pyx says where each reason is found.
 _CAUSES = {
     Reason.DEGENERATE_SAMPLE: "the density can shrink onto these data, so the likelihood grows without bound",
     Reason.MONOTONE_LIKELIHOOD: "the likelihood has no maximum: these data are all at an extreme, or have too few "

@@ -236,7 +236,7 @@ def test_threads_change_no_bit():
     assert_array_equal(list(one.values()), list(two.values()))
 
 
-@pytest.mark.filterwarnings("ignore:.*have no estimates")
+@pytest.mark.filterwarnings("ignore:.*gave no maximum")
 @pytest.mark.parametrize("n", [2, 3, 30])
 @pytest.mark.parametrize(
     ("model", "truth"),
