@@ -20,6 +20,8 @@ add_project_arguments(
 # The numerical rules count on each product being rounded, unless the source says fma.
 add_project_arguments('-fno-math-errno', '-ffp-contract=off', language: 'c')
 add_project_arguments('-fno-math-errno', '-ffp-contract=fast', language: 'cpp')
+# A fit is many short calls, so each should start a cache line, and reach libm without a stub.
+add_project_arguments(cc.get_supported_arguments('-falign-functions=64', '-fno-plt'), language: ['c', 'cpp'])
 
 # One source, compiled once per instruction set: its lanes and flags.
 instruction_sets = {'baseline': ['-DLANES=2']}

@@ -15,8 +15,19 @@ from _likecore.model.interface cimport Column, Family, RawRows, new_columns
 cnp.import_array()
 
 
+cdef extern from *:
+    void __builtin_prefetch(const void*) noexcept nogil
+
+
 cdef inline bint is_readable(cnp.ndarray array) noexcept:
     return cnp.PyArray_ISNOTSWAPPED(array) and cnp.PyArray_TYPE(array) in (cnp.NPY_DOUBLE, cnp.NPY_INT64)
+
+
+cdef inline void prefetch(const RawRows* raw, int width) noexcept nogil:
+    """The next sample usually follows this one in memory, and can arrive while this one is fitted."""
+    cdef const char* following = <const char*>raw.x + 8 * raw.rows * width
+    for line in range(min(raw.rows * width // 8 + 1, 32)):
+        __builtin_prefetch(following + 64 * line)
 
 
 def fit_samples(
@@ -53,6 +64,7 @@ def fit_samples(
             raw = batch.rows(sample, known)
             if starts != NULL:
                 memcpy(maximizer.user_start, starts + sample * size, size * sizeof(double))
+            prefetch(&raw, family.width)
             record = out + sample * width if width == maximizer.width else whole
             maximizer.fit(&raw, record)
             if record == whole:

@@ -49,6 +49,8 @@ cdef class Climber:
 
     cdef void begin(self) noexcept nogil:
         self.iterations, self.newton.creep = 0, 0
+        if self.likelihood.hints.proves_existence and not self.expects_limit:
+            return  # only probes look back
         if self.expects_limit or not self.likelihood.hints.has_maximum(&self.likelihood.sample):
             self.newton.creep = CREEPING_GAIN * min(self.likelihood.sample.size, 1)
         memcpy(self.origin, self.parameters.value, self.likelihood.size * sizeof(double))

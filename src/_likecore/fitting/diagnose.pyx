@@ -49,6 +49,7 @@ cdef Reason diagnose_end(Climber climber, Limit* limit, bint height_only) noexce
         return diagnose_level(climber, limit)
     reason = MOVED if leave_infinity(climber) else probe_edges(climber)
     if reason == FLAT_RIDGE:
+        climber.stationary = False  # it is no peak, however it curves with the edge held
         return diagnose_level(climber, limit)
     return kind_of_maximum(climber) if reason == NOTHING_FOUND else reason
 

@@ -182,6 +182,15 @@ cdef bint fit_limiting_model(Climber climber, Limit* limit) noexcept nogil:
     return climber.stationary or climber.newton.distance(climber.parameters.value) < sqrt(FLAT_SLOPE)
 
 
+cdef bint has_finite_slopes(Climber climber, const Limit* limit) noexcept nogil:
+    cdef int size = climber.likelihood.size
+    for i in range(size):
+        slope, curvature = climber.newton.here.gradient[i], climber.newton.here.hessian[i * size + i]
+        if limit.is_flat[i] and not fabs(slope) + fabs(curvature) < INFINITY:
+            return False
+    return True
+
+
 cdef void press_on(Climber climber, Limit* limit) noexcept nogil:
     """Doubles the travel while that gains. Newton's steps alone would creep along a curved ridge."""
     cdef double* point = climber.parameters.value
@@ -197,7 +206,8 @@ cdef void press_on(Climber climber, Limit* limit) noexcept nogil:
         gain = before - climber.newton.here.value
         if turn == 0:
             limit.falls_beyond = not gain > -noise_in(climber.likelihood, before)
-        if not (0 < gain < FLAT_CURVATURE and climber.newton.definite):
+        # So far out, the derivatives may have overflowed.
+        if not (0 < gain < FLAT_CURVATURE and climber.newton.definite and has_finite_slopes(climber, limit)):
             memcpy(point, limit.last_point, width)
             climber.reach_stationary_point()
             gain = 0

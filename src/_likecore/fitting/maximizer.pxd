@@ -34,7 +34,7 @@ cdef class Maximizer:
     cdef void try_rivals(self, double* record) noexcept nogil
     cdef void try_part_way(self, double* record) noexcept nogil
     cdef void restart(self) noexcept nogil
-    cdef void offer(self, Reason reason, bint closed_form, double* record) noexcept nogil
+    cdef inline void offer(self, Reason reason, bint closed_form, double* record) noexcept nogil
     cdef void check_directions(self, double* record) noexcept nogil
     cdef Reason follow(self, const double* point, double* record) noexcept nogil
     cdef Reason ascend(self) noexcept nogil

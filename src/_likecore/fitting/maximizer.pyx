@@ -42,8 +42,8 @@ cdef class Maximizer:
         self.hints, self.parameters = family.hints, self.likelihood.parameters
         self.width = record_width(family.n_parameters)
         self.limit = new_limit(self.likelihood.workspace, family.n_parameters)
-        self.first_start = self.likelihood.workspace.doubles(family.n_parameters)
-        self.room = self.likelihood.workspace.doubles(2 * family.n_parameters)
+        self.first_start = self.likelihood.workspace.doubles(3 * family.n_parameters)
+        self.room = self.first_start + family.n_parameters
         self.has_rivals = not (
             self.hints.has_sure_starts or self.hints.has_one_peak or self.hints.swaps_labels or family.is_opaque
         )
@@ -112,7 +112,7 @@ cdef class Maximizer:
                 if from_user:
                     self.adopt_user_start(start)
                 reason, more = self.ascend(), from_user or start == MORE_STARTS
-            if attempt == 0 and not closed_form:
+            if attempt == 0 and (start == GUESS or not self.hints.proves_existence):
                 memcpy(self.first_start, self.climber.origin, self.parameters.size * sizeof(double))
             if more and is_maximum(reason):
                 self.hints.note_maximum(&self.likelihood.sample)
@@ -173,7 +173,7 @@ cdef class Maximizer:
         self.hints.prepare(&self.likelihood.sample, &self.parameters.current)
         self.parameters.carry(self.first_start)
 
-    cdef void offer(self, Reason reason, bint closed_form, double* record) noexcept nogil:
+    cdef inline void offer(self, Reason reason, bint closed_form, double* record) noexcept nogil:
         cdef double value = self.climber.newton.here.value
         if takes_lead(&self.decision, self.hints, reason, -value, noise_in(self.likelihood, value)):
             self.write(reason, closed_form, record)

@@ -235,6 +235,15 @@ cdef class ParameterMap:
         cdef double* scales = self.spare
         cdef double entry = 0
         cdef int size = self.size
+        cdef bint are_all_free = True
+        for i in range(size):
+            are_all_free &= state[i] == FREE
+        if are_all_free and inverse == NULL:  # the usual closed form
+            for i in range(size):
+                errors[i] = sqrt(covariance[i * size + i])
+                for j in range(i):
+                    covariance[j * size + i] = covariance[i * size + j]
+            return
         if inverse != NULL:
             for i in range(size):
                 if state[i] != FREE:
@@ -252,7 +261,7 @@ cdef class ParameterMap:
             scales[i] = stretch(&self.current, self.current.value, i) if inverse != NULL and is_moving(state[i]) else 1
             for j in range(i + 1):
                 entry = source[i * size + j]
-                if not (is_moving(state[i]) and is_moving(state[j])):
+                if not are_all_free and not (is_moving(state[i]) and is_moving(state[j])):
                     entry = NAN if lacks_error(state[i]) or lacks_error(state[j]) else 0
                 covariance[i * size + j] = covariance[j * size + i] = entry * scales[i] * scales[j]
             errors[i] = sqrt(entry) * scales[i]  # a variance can overflow where its root does not

@@ -168,6 +168,8 @@ cdef class Profiler:
     cdef Reason note_height(self, Reason reason) noexcept nogil:
         cdef double height = self.fit[<int>LOGLIK]
         self.maximizer.height_only = False
+        if not self.restricted[<int>LOGLIK] > height:
+            return reason
         height += CLEAR_LOSS + 10 * noise_in(self.likelihood, height)
         if status_in(self.fit) == NO_MLE:
             height += FLAT_SLOPE

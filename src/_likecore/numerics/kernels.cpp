@@ -284,12 +284,18 @@ KERNEL uint64_t checksum(const void *data, ptrdiff_t n)
             sums[part] += bits ^ (bits >> 32); // a double's low bits are often 0
             sums_of_sums[part] += sums[part];
         }
-    for (int i = 0; i < 8; i++) {
-        uint64_t rest = 0;
-        if (i < n)
-            __builtin_memcpy(&rest, words + i, sizeof rest);
-        uint64_t column = sums[i / LANES][i % LANES] + 0x9E3779B97F4A7C16 * sums_of_sums[i / LANES][i % LANES];
-        result += (column + 0xBF58476D1CE4E5B9 * (rest ^ (rest >> 32))) * (0x94D049BB133111EA * i * i * i + 1);
+    for (int part = 0; part < PARTS; part++) {
+        Bits column = sums[part] + (sums_of_sums[part] << 9), turn;
+        for (int lane = 0; lane < LANES; lane++)
+            turn[lane] = 1 + 7 * (part * LANES + lane);
+        column = (column << turn) | (column >> (64 - turn));
+        for (int lane = 0; lane < LANES; lane++)
+            result ^= column[lane];
+    }
+    for (; n > 0; n--, words++) {
+        uint64_t bits;
+        __builtin_memcpy(&bits, words, sizeof bits);
+        result = ((result << 5) | (result >> 59)) + (bits ^ (bits >> 32));
     }
     return result;
 }
