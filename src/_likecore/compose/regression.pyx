@@ -410,8 +410,10 @@ cdef class RegressionHints(Hints):
                 last, last_row = sign * column[row], row
         for row in range(sample.rows):
             beyond = min(beyond, sign * column[row]) if sign * column[row] > last else beyond
-        if not beyond - last < INFINITY:
+        if last == -INFINITY:
             return
+        if beyond == INFINITY:  # there is no step to be had, but a steep slope that is fixed must still start here
+            beyond = last + sqrt(design.squares[part.first + part.count - 1 - number // 2] / sample.rows)
         for row in range(sample.rows):
             design.residual[row] = 2 * LINK_REACH * ((sign * column[row] - last) / (beyond - last) - 0.5)
         fill_residuals(design, sample, part, design.residual, 0, parameters.value)
@@ -419,6 +421,12 @@ cdef class RegressionHints(Hints):
         fit_one_row(design, sample, part, last_row, parameters)  # with a coefficient fixed, the step is still there
         for a in range(part.first, part.first + part.count):
             set_if_free(parameters, a, HELD, parameters.value[a])
+
+    cdef void hold_shapes(self, Parameters* parameters) noexcept nogil:
+        """Until the slopes have settled, a formula's shape would try to explain their part of the spread."""
+        for j in range(self.k):
+            if self.parts[j].count == 0 and not self.parts[j].has_link:
+                set_if_free(parameters, self.parts[j].first, HELD, parameters.value[self.parts[j].first])
 
     cdef bint start_robustly(self, Sample* sample, int number, Parameters* parameters) noexcept nogil:
         """With heavy tails, any subset of the rows can have a maximum of its own."""
@@ -452,4 +460,8 @@ cdef class RegressionHints(Hints):
                 self.start_at_step(sample, j, number, parameters)
                 return True
             number -= self.steps(j)
+        if self.inner.may_have_kinks and number == 0:
+            self.hold_shapes(parameters)
+            return True
+        number -= self.inner.may_have_kinks
         return self.start_robustly(sample, number, parameters)

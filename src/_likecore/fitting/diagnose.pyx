@@ -132,9 +132,9 @@ cdef Reason diagnose_closed_form(Climber climber) noexcept nogil:
 cdef Reason accept_if_level(Climber climber, Reason reason) noexcept nogil:
     """For a profile that follows one maximum: any end that has levelled out has the right height, but for a spike."""
     cdef bint is_near
-    if is_maximum(reason):
+    if is_maximum(reason) or reason == SPIKE:
         return reason
-    if reason in (SPIKE, UNBOUNDED, SUPERSEDED, MOVED) or not fabs(climber.newton.here.value) < INFINITY:
+    if reason in (UNBOUNDED, SUPERSEDED, MOVED) or not fabs(climber.newton.here.value) < INFINITY:
         return STALLED
     if climber.likelihood.family.may_have_kinks and not climber.likelihood.hints.swaps_labels:
         is_near = climber.newton.distance(climber.parameters.value) < sqrt(FLAT_SLOPE)

@@ -87,6 +87,7 @@ cdef class IntervalSearch:
         self.first = first if way_back > 0 else min(first, 2 * fabs(ray.edge - ray.origin))
         if ray.logarithmic and ray.edge == INFINITY and way_back == 0:  # a wide Wald interval would leap far too far
             self.first = min(self.first, ray.scale)
+        self.profiler.accepted_drop = critical * critical / 2 if method == PROFILE else 0
         end = self.solve(index, method, &ray, 0, self.first, critical)
         if method == PROFILE and not self.family.hints.has_sure_starts:
             end = self.confirm(index, &ray, end, critical)

@@ -27,6 +27,7 @@ cdef class Profiler:
     cdef int size
     cdef int remarks
     cdef bint must_confirm  # a maximum that is followed may be overtaken by another
+    cdef double accepted_drop  # by the interval that is being sought, or else 0
     cdef const double* fit  # the record of the unrestricted fit
     cdef double* restricted  # and of the last restricted one
     cdef double* other  # and of another with the same restriction

@@ -6,7 +6,9 @@ from libc.string cimport memcpy
 from _likecore.base.tolerances cimport CLEAR_LOSS, FLAT_SLOPE, LEAST_STRIDE, LINK_REACH, RELATIVE_NOISE, STEEP_DROP
 from _likecore.fitting.decide cimport NO_MLE, is_maximum, status_of
 from _likecore.fitting.record cimport LOGLIK, errors_in, point_in, status_in
-from _likecore.model.interface cimport FIXED, FREE, IMPOSSIBLE, ON_EDGE, SPIKE, STALLED, SUPERSEDED, State, Workspace
+from _likecore.model.interface cimport (
+    FIXED, FREE, IMPOSSIBLE, INTERIOR_PEAK, ON_EDGE, SPIKE, STALLED, SUPERSEDED, State, Workspace,
+)
 from _likecore.numerics cimport simd
 from _likecore.numerics.linalg cimport invert_definite
 from _likecore.optimize.objective cimport Expansion, noise_in
@@ -104,6 +106,9 @@ cdef class Profiler:
         cdef Reason reason = STALLED
         if not self.likelihood.hints.has_sure_starts:
             reason = self.follow_branch()
+            drop = self.fit[<int>LOGLIK] - self.restricted[<int>LOGLIK]
+            if reason == STALLED and 0 < drop < 0.99 * self.accepted_drop and not self.likelihood.hints.has_spikes:
+                return self.note_height(INTERIOR_PEAK)  # any point this high shows that the value is inside
         # What is followed can become a spike. And from a limit, no slope leads back.
         if not is_maximum(reason) or status_in(self.fit) == NO_MLE:
             return self.search_afresh(reason)
