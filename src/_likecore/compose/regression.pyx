@@ -422,12 +422,6 @@ cdef class RegressionHints(Hints):
         for a in range(part.first, part.first + part.count):
             set_if_free(parameters, a, HELD, parameters.value[a])
 
-    cdef void hold_shapes(self, Parameters* parameters) noexcept nogil:
-        """Until the slopes have settled, a formula's shape would try to explain their part of the spread."""
-        for j in range(self.k):
-            if self.parts[j].count == 0 and not self.parts[j].has_link:
-                set_if_free(parameters, self.parts[j].first, HELD, parameters.value[self.parts[j].first])
-
     cdef bint start_robustly(self, Sample* sample, int number, Parameters* parameters) noexcept nogil:
         """With heavy tails, any subset of the rows can have a maximum of its own."""
         cdef Design* design = &(<Statistics*>sample.statistics).design
@@ -460,8 +454,4 @@ cdef class RegressionHints(Hints):
                 self.start_at_step(sample, j, number, parameters)
                 return True
             number -= self.steps(j)
-        if self.inner.may_have_kinks and number == 0:
-            self.hold_shapes(parameters)
-            return True
-        number -= self.inner.may_have_kinks
         return self.start_robustly(sample, number, parameters)

@@ -13,6 +13,7 @@ cdef struct Limit:
     # In the parameters.
     double* direction  # the part of the travel that is flat
     double* last_point
+    double* last_move  # of those that gained
     double* freedom  # how far each can move along the flat directions
 
 
@@ -21,7 +22,7 @@ cdef inline Limit new_limit(Workspace workspace, int size) except *:
     limit.travel, limit.length, limit.weight = workspace.doubles(size), workspace.doubles(size), workspace.doubles(size)
     limit.direction, limit.freedom = workspace.doubles(size), workspace.doubles(size)
     limit.last_point, limit.is_flat = workspace.doubles(size), <bint*>workspace.take(size, sizeof(bint))
-    limit.dimension, limit.falls_beyond = 0, False
+    limit.last_move, limit.dimension, limit.falls_beyond = workspace.doubles(size), 0, False
     return limit
 
 

@@ -211,6 +211,8 @@ cdef void press_on(Climber climber, Limit* limit) noexcept nogil:
             memcpy(point, limit.last_point, width)
             climber.reach_stationary_point()
             gain = 0
+        for i in range(climber.likelihood.size if gain > 0 else 0):
+            limit.last_move[i] = point[i] - limit.last_point[i]
         climber.likelihood.parameters.step_between(climber.origin, point, limit.travel)
         trace_flat_directions(climber, limit)
 
@@ -232,11 +234,15 @@ cdef Reason find_limit(Climber climber, Limit* limit) noexcept nogil:
     if retreat(climber):
         return MOVED
     cdef Reason reason = RAN_OFF if climber.expects_limit or has_run_off(climber, limit) else FLAT_RIDGE
+    memset(limit.last_move, 0, climber.likelihood.size * sizeof(double))
     if reason == RAN_OFF:
         climber.newton.creep = CREEPING_GAIN
         press_on(climber, limit)
         climber.newton.creep = 0
     climber.likelihood.parameters.changes_along(climber.step, limit.direction)
+    for i in range(climber.likelihood.size):  # far along a ridge, the curvature is less sure than what has just moved
+        if fabs(limit.last_move[i]) > 2 * limit.freedom[i]:
+            limit.freedom[i], limit.direction[i] = fabs(limit.last_move[i]), limit.last_move[i]
     if isnan(simd.kernels.dot(limit.direction, NULL, climber.likelihood.size)) or not has_levelled_out(climber, limit):
         return NOTHING_FOUND
     return reason

@@ -33,6 +33,7 @@ cdef class Maximizer:
     cdef Reason climb_again_with_care(self, double* record) noexcept nogil
     cdef void try_rivals(self, double* record) noexcept nogil
     cdef void try_part_way(self, double* record) noexcept nogil
+    cdef void try_other_shapes(self, double* record) noexcept nogil
     cdef void restart(self) noexcept nogil
     cdef inline void offer(self, Reason reason, bint closed_form, double* record) noexcept nogil
     cdef void check_directions(self, double* record) noexcept nogil

@@ -1,7 +1,7 @@
 """Runs a fit: from each start it climbs and diagnoses, and then it decides and writes the record."""
 
 cimport cython
-from libc.math cimport NAN, copysign, exp, isnan
+from libc.math cimport NAN, copysign, exp, fabs, isnan
 from libc.string cimport memcpy
 
 from _likecore.base.interrupt cimport Interrupt
@@ -22,8 +22,8 @@ from _likecore.fitting.record cimport (
 from _likecore.fitting.rivals cimport RIVALS_PER_EDGE, rival_across_edge
 from _likecore.model.interface cimport (
     EXACT, FREE, GUESS, HELD, IMPOSSIBLE, MONOTONE_LIKELIHOOD, MORE_STARTS, MOVED, NO_MAXIMUM, NO_MORE_STARTS,
-    NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, REAL, SOLVED, STILL_RISING, UNIDENTIFIED, Family, Parameters, State,
-    has_own_edges, is_logarithmic, lacks_error,
+    NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, REAL, SOLVED, SPIKE, STILL_RISING, UNIDENTIFIED, Family, Parameters,
+    State, has_own_edges, is_logarithmic, lacks_error,
 )
 from _likecore.optimize.objective cimport noise_in
 
@@ -75,6 +75,8 @@ cdef class Maximizer:
             return proof
         if self.decision.reason == RAN_OFF and self.ways_off > 1:
             self.try_part_way(record)
+        if self.has_rivals and self.likelihood.family.may_have_kinks and self.decision.set_aside == SPIKE:
+            self.try_other_shapes(record)
         if self.has_rivals and not self.decision.loglik == 0:
             self.try_rivals(record)
         return decide(&self.decision, self.hints)
@@ -166,6 +168,21 @@ cdef class Maximizer:
                 self.parameters.current.value[index] = factor * self.first_start[index]
                 self.parameters.current.state[index] = HELD
                 self.offer(self.ascend(), False, record)
+
+    cdef void try_other_shapes(self, double* record) noexcept nogil:
+        """Spikes draw most climbs in, so a maximum between them is sought with a shape held at ordinary values."""
+        cdef bint is_shape
+        cdef double[3] shapes = [0.5, -0.4, 1]
+        for turn in range(3 * self.parameters.size):
+            index = turn // 3
+            is_shape = self.likelihood.family.ranges[index] == REAL and fabs(self.first_start[index]) <= 1
+            if is_maximum(self.decision.reason) or not (is_shape and isnan(self.parameters.given[index])):
+                continue
+            self.parameters.given[index] = shapes[turn % 3]
+            self.parameters.reset()
+            guess(self.climber, NULL, 0, self.room)
+            self.parameters.given[index], self.parameters.current.state[index] = NAN, HELD
+            self.offer(self.ascend(), False, record)
 
     cdef void restart(self) noexcept nogil:
         self.parameters.reset()

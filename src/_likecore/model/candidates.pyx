@@ -46,7 +46,9 @@ cdef double candidate(Family family, int index, Sizes sizes, int number) noexcep
         1, sizes.spread, size, 1 / size, 0.1, 10, sizes.spread * sizes.spread, 0.9 * fabs(sizes.low), 1e-3, 1e3,
         1.1 * fabs(sizes.high), fabs(sizes.known_mean), 1 / sizes.known_spread, sizes.known_spread,
     ]
-    cdef double[CANDIDATES] fractions = [0.5, 0.2, 0.8, 0.05, 0.95, 0.35, 0.65, 0.005, 0.995, 1e-4, 0.1, 0.9, 0.01, 0.99]
+    cdef double[CANDIDATES] fractions = [
+        0.5, 0.2, 0.8, 0.05, 0.95, 0.35, 0.65, 0.005, 0.995, 1e-4, 0.1, 0.9, 0.01, 0.99,
+    ]
     # An end of the support must leave all the data inside.
     if number < 2 and index == family.start_index and low < sizes.low < high:
         return max(sizes.low - 0.1 * sizes.spread, (low + sizes.low) / 2)
