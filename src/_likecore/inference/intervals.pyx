@@ -214,6 +214,8 @@ cdef class IntervalSearch:
         cdef bint meets_spikes = method == PROFILE and leads_to_spikes(self.family.hints, ray)
         cdef bint failed = False, is_far, is_followed = not self.family.hints.has_sure_starts
         cdef bint has_edge = is_inside(self.family, index, 1 / ray.edge if ray.reciprocal else ray.edge)
+        if method == PROFILE and self.family.hints.proves_existence and not self.family.hints.may_split:
+            has_edge &= fabs(ray.edge - ray.origin) < 2 * self.first  # with one peak, a far edge can wait its turn
         if has_edge and self.family.hints.has_sure_starts and self.root_at(index, method, ray, ray.edge) <= critical:
             return ray.edge
         for step in range(MOST_STEPS):
