@@ -49,7 +49,7 @@ cdef extern from *:
     # Limits. A unit is that of the link: a factor of e in a positive parameter.
     const double LINK_REACH "4.0"  # units. A longer first step could land on a plateau beyond the peak
     const double CREEPING_GAIN "3e-7"  # steps that gain less are near a limit, beyond which terms may cancel
-    const double FLAT_UNITS "10.0"  # a direction is flat if over this many units, or as far as it has travelled,
+    const double FLAT_UNITS "10.0"  # a direction is flat if over this many units, or with no link its travel,
     const double FLAT_CURVATURE "1e-2"  # its curvature is less than this, which no interval would notice
     const double FLAT_SLOPE "1e-4"  # and its slope less than this, which bounds what is left to gain
     const double FINITE_DRIFT "1e-3"  # an estimate that moves less than this along the flat directions is finite

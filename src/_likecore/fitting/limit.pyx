@@ -33,7 +33,10 @@ cdef void measure_travel(Climber climber, Limit* limit, bint in_units) noexcept 
     for i in range(size):
         unit, weight = climber.likelihood.reach[i] / LINK_REACH, fabs(start.hessian[i * size + i])
         limit.weight[i] = weight if fabs(start.value) < INFINITY and 0 < weight < INFINITY else 1
-        unit = unit if unit < INFINITY else 1 / sqrt(limit.weight[i])
+        if unit < INFINITY:  # rows that lie close together take a long travel to separate, so it is no measure
+            limit.length[i] = FLAT_UNITS * unit
+            continue
+        unit = 1 / sqrt(limit.weight[i])
         limit.length[i] = FLAT_UNITS * unit if in_units else max(fabs(limit.travel[i]), FLAT_UNITS * unit)
 
 
@@ -225,7 +228,7 @@ cdef Reason find_limit(Climber climber, Limit* limit) noexcept nogil:
     if not fit_limiting_model(climber, limit):
         memcpy(climber.step, limit.travel, climber.likelihood.size * sizeof(double))
         return MOVED if retreat(climber) else NOTHING_FOUND
-    if climber.stationary and not is_peak(climber):  # rows that lie close together take a long travel to separate
+    if climber.stationary and not is_peak(climber):  # as above, for coefficients that have no link
         measure_travel(climber, limit, True)
         climber.likelihood.adopt_states()
         if not (fit_limiting_model(climber, limit) and is_peak(climber)):
@@ -242,7 +245,9 @@ cdef Reason find_limit(Climber climber, Limit* limit) noexcept nogil:
     climber.likelihood.parameters.changes_along(climber.step, limit.direction)
     for i in range(climber.likelihood.size):  # far along a ridge, the curvature is less sure than what has just moved
         if fabs(limit.last_move[i]) > 2 * limit.freedom[i]:
-            limit.freedom[i], limit.direction[i] = fabs(limit.last_move[i]), limit.last_move[i]
+            limit.freedom[i] = fabs(limit.last_move[i])
+            if not limit.direction[i] / limit.last_move[i] > 1:
+                limit.direction[i] = limit.last_move[i]
     if isnan(simd.kernels.dot(limit.direction, NULL, climber.likelihood.size)) or not has_levelled_out(climber, limit):
         return NOTHING_FOUND
     return reason

@@ -5,8 +5,8 @@ from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport CLEAR_LOSS
-from _likecore.fitting.decide cimport is_maximum
-from _likecore.fitting.record cimport ESTIMATES, LOGLIK, NOBS, direction_in, errors_in, has_height, point_in
+from _likecore.fitting.decide cimport NO_MLE, is_maximum
+from _likecore.fitting.record cimport ESTIMATES, LOGLIK, NOBS, direction_in, errors_in, has_height, point_in, status_in
 from _likecore.inference.profiler cimport IN_PIECES, PROFILE, SCORE, UNRESOLVED
 from _likecore.inference.ray cimport along, interpolate, length_of
 from _likecore.model.interface cimport (
@@ -212,7 +212,10 @@ cdef class IntervalSearch:
         cdef double outside = INFINITY, inside_excess = NAN, outside_excess = NAN, growth = 4
         cdef double inside_value = along(ray, inside), outside_value = ray.edge, farthest = length_of(ray)
         cdef bint meets_spikes = method == PROFILE and leads_to_spikes(self.family.hints, ray)
-        cdef bint failed = False, is_far, is_followed = not self.family.hints.has_sure_starts
+        cdef bint failed = False, is_far
+        cdef double jump_width = 0  # from a limit the distances are long, and a narrow bracket is no sign of a jump
+        if self.profiler.must_confirm:
+            jump_width = 1e-8 if status_in(self.profiler.fit) == NO_MLE else 1e-4
         cdef bint has_edge = is_inside(self.family, index, 1 / ray.edge if ray.reciprocal else ray.edge)
         if method == PROFILE and self.family.hints.proves_existence and not self.family.hints.may_split:
             has_edge &= fabs(ray.edge - ray.origin) < 2 * self.first  # with one peak, a far edge can wait its turn
@@ -253,7 +256,7 @@ cdef class IntervalSearch:
                 if not distance < proposal < growth * distance or step > 12:
                     proposal = growth * distance
                     growth *= 2 if distance > 100 * self.first else 1
-            elif is_followed and outside - inside < 1e-4 * outside and outside_excess - inside_excess > 0.02 * critical:
+            elif outside - inside < jump_width * outside and outside_excess - inside_excess > 0.02 * critical:
                 # A jump from one maximum to another.
                 self.reached = outside
                 return outside_value

@@ -135,3 +135,23 @@ def test_the_slopes_of_a_gamma_tail(shape, x, is_upper):
     assert_allclose(likelihood.score(shape=shape, scale=1), slopes[:2], rtol=1e-8)
     information = likelihood.observed_information(shape=shape, scale=1)
     assert_allclose(-information[[0, 0, 1], [0, 1, 1]], slopes[2:], rtol=1e-7)
+
+
+def test_a_slope_that_ran_far_has_its_finite_end():
+    year, dead = np.array([2001, 2004, 2010, 2010.02, 2013, 2019]), np.arange(6) > 2
+    fit = lc.fit(lc.Binomial(trials=1), dead, data={"year": year}, predictors={"p": "~ year"})
+    low, high = fit.confint("p.year")["p.year"]
+    loglik = highest(lambda shift: -np.logaddexp(0, (1 - 2 * dead) * (shift + low * (year - 2010))).sum(), [0.1])
+    assert (-2 * loglik, high) == (pytest.approx(CRITICAL, abs=1e-5), np.inf)
+
+
+def test_a_group_that_is_separated_by_close_values_leaves_the_other_group():
+    income = np.array([15300, 41300, 30100, 27200, 7300, 14500, 8900, 9000, 11500, 22700, 37100, 49200])
+    owns, urban = np.array([0, 0, 1, 1, 1, 0, 0, 1, 1, 1, 1, 1]), np.arange(12) > 5
+    data = {"income": income, "urban": 1.0 * urban}
+    fit = lc.fit(lc.Binomial(trials=1), owns, data=data, predictors={"p": "~ income * urban"})
+    signs = 1 - 2 * owns[~urban]
+    rural = highest(lambda a, b: -np.logaddexp(0, signs * (a + b * income[~urban] / 1e4)).sum(), [0.1, 0.1])
+    assert fit.loglik == pytest.approx(rural, abs=1e-7)
+    assert np.isfinite([fit.params["p.Intercept"], fit.params["p.income"]]).all()
+    assert (fit.params["p.urban"], fit.params["p.income:urban"]) == (-np.inf, np.inf)
