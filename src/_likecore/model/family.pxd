@@ -60,6 +60,12 @@ cdef class Family(Specification):
         self, double above, double through, const double* arguments, int order, Terms out
     ) noexcept nogil
     cdef bint quantile(self, double mass, bint upper, const double* arguments, double* out) noexcept nogil
+    cdef bint block_ranges(
+        self, const double* above, const double* through, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil
+    cdef bint block_quantiles(
+        self, const double* mass, Py_ssize_t rows, bint upper, const Column* arguments, double* out
+    ) noexcept nogil
     cdef bint draw(
         self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, Scratch* scratch
     ) noexcept nogil

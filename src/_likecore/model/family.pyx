@@ -139,6 +139,22 @@ cdef class Family(Specification):
         """Optional: it is otherwise solved for. Where the lower or upper tail has a mass in (0, 1/2]."""
         return False
 
+    cdef bint block_ranges(
+        self, const double* above, const double* through, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        """Optional. The terms of log P(above < X <= through) for each row, as accurate as `summands`.
+
+        An end is NULL where the rows are tails. Any other is an x as for `log_tails`. A value of NaN leaves its row
+        to the methods above.
+        """
+        return False
+
+    cdef bint block_quantiles(
+        self, const double* mass, Py_ssize_t rows, bint upper, const Column* arguments, double* out
+    ) noexcept nogil:
+        """Optional. For any masses; NaN leaves a row to the methods above."""
+        return False
+
     cdef bint draw(
         self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, Scratch* scratch
     ) noexcept nogil:
