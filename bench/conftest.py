@@ -1,8 +1,10 @@
 """Pairs each benchmark with its baseline, and prints the table of ratios."""
 
 from dataclasses import dataclass, field
+from statistics import geometric_mean
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 import likecore as lc
 from likecore._base.display import table
@@ -14,6 +16,10 @@ class Row:
     unit: str
     costs: dict[str, float] = field(default_factory=dict)
     in_bytes: bool = False
+
+    @property
+    def ratio(self):
+        return self.costs["baseline"] / self.costs["likecore"]
 
 
 ROWS: dict[str, Row] = {}
@@ -37,6 +43,36 @@ def measure(benchmark):
         return result
 
     return run
+
+
+@pytest.fixture(params=["baseline", "likecore"])
+def compare(request, measure):
+    """Times each side of a `Comparison` in a test of its own, with BLAS and OpenMP on one thread."""
+
+    def run(row, work, rounds=7):
+        side = request.param
+        with threadpool_limits(1):
+            call = getattr(work, side)
+            result = measure(row, side, call, count=work.count, target=work.target, unit=work.unit, rounds=rounds)
+            if side == "likecore":
+                work.check(result, work.baseline())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def note_overall():
+    """Enters the geometric mean and the worst of those of `rows` that were measured."""
+
+    def note(title, rows, *, target):
+        measured = {name: ROWS[name] for name in rows if name in ROWS and len(ROWS[name].costs) == 2}
+        if measured:
+            name, worst = min(measured.items(), key=lambda item: item[1].ratio)
+            means = {side: geometric_mean(row.costs[side] for row in measured.values()) for side in worst.costs}
+            ROWS[f"{title}: geometric mean of {len(measured)}"] = Row(target, worst.unit, means)
+            ROWS[f"{title}: the worst is {name}"] = worst
+
+    return note
 
 
 @pytest.fixture
@@ -71,8 +107,7 @@ def pytest_terminal_summary(terminalreporter):
     lines = [["work", "per", "baseline", "likecore", "ratio", "target", ""]]
     for name, row in ROWS.items():
         if len(row.costs) == 2:
-            baseline, ours = row.costs["baseline"], row.costs["likecore"]
-            ratio = baseline / ours
+            baseline, ours, ratio = row.costs["baseline"], row.costs["likecore"], row.ratio
             shown = f"{ratio:,.0f}x" if ratio >= 100 else f"{ratio:.3g}x"
             verdict = "met" if ratio >= row.target else "MISSED"
             costs = [f"{each / 1e6:.1f} MB" if row.in_bytes else duration(each) for each in (baseline, ours)]

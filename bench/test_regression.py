@@ -31,7 +31,7 @@ def statsmodels_loglik(model, **options):
 @SIDES
 def test_many_negative_binomial_regressions(measure, side):
     design, rows = regressions(lc.NegativeBinomial(dispersion=NB_DISPERSION), 5000, N, 3)
-    timed = partial(measure, "fit_many, NB regression", side, target=150)
+    timed = partial(measure, "fit_many, NB regression", side, target=400)
     ours = partial(lc.fit_many, lc.NegativeBinomial(), predictors={"mu": design}, threads=1)
     if side == "baseline":
         few = rows[:BASELINE_SAMPLES]

@@ -3,6 +3,8 @@
 import re
 import resource
 import sys
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -16,6 +18,38 @@ NB_MU, NB_DISPERSION = 5.0, 0.5
 NB_SIZE = 1 / NB_DISPERSION
 NB_P = NB_SIZE / (NB_SIZE + NB_MU)
 MODELS = {"NB": lc.NegativeBinomial(), "Weibull": lc.Weibull(), "gamma": lc.Gamma()}
+
+
+@dataclass
+class Comparison:
+    """Two calls that each do `count` units of work. `check` takes their results, ours first."""
+
+    likecore: Callable
+    baseline: Callable
+    check: Callable
+    count: int
+    target: float
+    unit: str = "sample"
+
+
+def normal_design(rng, rows, columns):
+    return np.column_stack([np.ones(rows), rng.normal(size=(rows, columns - 1))])
+
+
+def slopes(columns):
+    """Of both signs, and scaled so that the linear predictor varies as much at any number of columns."""
+    direction = np.linspace(0.3, -0.2, columns - 1)
+    return 0.4 * direction / np.linalg.norm(direction)
+
+
+def censor_on_the_right(rng, x):
+    """Times and events. Each value has its own independent censoring time, and about 30% exceed it."""
+    limits = np.sort(x, axis=None)[rng.integers(0.4 * x.size, x.size, x.shape)]
+    return np.minimum(x, limits), x <= limits
+
+
+def estimates(fits):
+    return np.transpose(list(fits.params.values()))
 
 
 @cache

@@ -1,0 +1,76 @@
+"""Each built-in family of one variable, with usual values of its parameters, and SciPy's equivalent."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special, stats
+from workloads import NB_DISPERSION, NB_MU
+
+import likecore as lc
+
+TRIALS = 20
+OFF_THE_EDGE = 1e-7  # SciPy's parameters are infinite where a dispersion, rho or Gompertz shape is 0
+
+# Each is a link and its inverse.
+IDENTITY, LOG, LOGIT = (np.positive, np.positive), (np.log, np.exp), (special.logit, special.expit)
+
+
+@dataclass
+class Family:
+    """The first parameter of `truth` takes the covariates, by `link`. `arguments` turns ours into those of `peer`."""
+
+    model: lc.Model
+    truth: dict[str, float]
+    link: tuple[Callable, Callable]
+    peer: stats.rv_continuous | stats.rv_discrete
+    arguments: Callable
+
+    @property
+    def discrete(self):
+        return isinstance(self.peer, stats.rv_discrete)
+
+    @property
+    def predicted(self):
+        return next(iter(self.truth))
+
+
+def negative_binomial(mu, dispersion):
+    size = 1 / np.maximum(dispersion, OFF_THE_EDGE)
+    return size, size / (size + mu)
+
+
+def beta_binomial(p, rho):
+    total = 1 / np.maximum(rho, OFF_THE_EDGE) - 1
+    return TRIALS, p * total, (1 - p) * total
+
+
+def gompertz(rate, shape):
+    shape = np.maximum(shape, OFF_THE_EDGE)
+    return rate / shape, 0, 1 / shape
+
+
+FAMILIES = {
+    "Poisson": Family(lc.Poisson(), {"mu": 5}, LOG, stats.poisson, lambda mu: (mu,)),
+    "Binomial": Family(lc.Binomial(trials=TRIALS), {"p": 0.3}, LOGIT, stats.binom, lambda p: (TRIALS, p)),
+    "NegativeBinomial": Family(
+        lc.NegativeBinomial(), {"mu": NB_MU, "dispersion": NB_DISPERSION}, LOG, stats.nbinom, negative_binomial
+    ),
+    "BetaBinomial": Family(
+        lc.BetaBinomial(trials=TRIALS), {"p": 0.3, "rho": 0.1}, LOGIT, stats.betabinom, beta_binomial
+    ),
+    "Normal": Family(lc.Normal(), {"mu": 1, "sigma": 1}, IDENTITY, stats.norm, lambda mu, sigma: (mu, sigma)),
+    "LogNormal": Family(
+        lc.LogNormal(), {"mu": 0, "sigma": 0.8}, IDENTITY, stats.lognorm, lambda mu, sigma: (sigma, 0, np.exp(mu))
+    ),
+    "Exponential": Family(lc.Exponential(), {"scale": 1}, LOG, stats.expon, lambda scale: (0, scale)),
+    "Gamma": Family(lc.Gamma(), {"scale": 1, "shape": 2.5}, LOG, stats.gamma, lambda scale, shape: (shape, 0, scale)),
+    "Weibull": Family(
+        lc.Weibull(), {"scale": 1, "shape": 1.5}, LOG, stats.weibull_min, lambda scale, shape: (shape, 0, scale)
+    ),
+    "Gompertz": Family(lc.Gompertz(), {"rate": 0.2, "shape": 1}, LOG, stats.gompertz, gompertz),
+    "Beta": Family(lc.Beta(), {"a": 2, "b": 3}, LOG, stats.beta, lambda a, b: (a, b)),
+    "StudentT": Family(
+        lc.StudentT(), {"mu": 1, "df": 4, "sigma": 1}, IDENTITY, stats.t, lambda mu, df, sigma: (df, mu, sigma)
+    ),
+}
