@@ -77,10 +77,10 @@ def note_overall():
 
 @pytest.fixture
 def note_memory():
-    """Enters a peak of memory as one side of a row of the table."""
+    """Enters a size in bytes, such as a peak of memory, as one side of a row of the table."""
 
-    def note(row, side, size, *, target):
-        ROWS.setdefault(row, Row(target, "process", in_bytes=True)).costs[side] = size
+    def note(row, side, size, *, target, unit="process"):
+        ROWS.setdefault(row, Row(target, unit, in_bytes=True)).costs[side] = size
 
     return note
 

@@ -7,7 +7,8 @@ from multiprocessing import get_context
 
 import numpy as np
 import pytest
-from workloads import N, negative_binomial_sweep, peak_memory
+from threadpoolctl import threadpool_limits
+from workloads import N, factor_frame, fit_factor, negative_binomial_sweep, peak_memory
 
 import likecore as lc
 
@@ -62,6 +63,10 @@ def regression(n):
     return fits(free(NB), rows, predictors={"mu": design}), SAMPLES * n
 
 
+def factor(rows):
+    return partial(fit_factor, factor_frame(rows, 50)), rows
+
+
 def samples(count):
     return fits(free(NB), NB.rvs((count, N), rng=1)), count
 
@@ -88,6 +93,7 @@ WORKS = {
     "observations: two normals": (mixture, N),
     "observations: censored Weibull": (censored, N),
     "observations: NB regression": (regression, N),
+    "observations: a factor of 50 levels": (factor, 5_000),
     "samples: NB": (samples, 5_000),
     "samples: NB, with by=": (groups, 1_000),
     "samples: NB profile intervals": (intervals, 1_000),
@@ -96,19 +102,43 @@ WORKS = {
 }
 
 
+def fastest(call, rounds):
+    with threadpool_limits(1):
+        return min(timeit.repeat(call, number=1, repeat=rounds))
+
+
+def in_a_new_process(function, *arguments):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
 def at_three_sizes(name):
     prepare, size = WORKS[name]
     seconds, peaks = [], []
     for factor, rounds in ((1, 5), (10, 3), (100, 2)):
         call, units = prepare(factor * size)
-        seconds.append(min(timeit.repeat(call, number=1, repeat=rounds)) / units)
+        seconds.append(fastest(call, rounds) / units)
         peaks.append(peak_memory())
     return seconds, peaks
 
 
 @pytest.mark.parametrize("name", WORKS)
 def test_growth(note_growth, name):
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        seconds, peaks = pool.submit(at_three_sizes, name).result()
+    seconds, peaks = in_a_new_process(at_three_sizes, name)
     note_growth(name, WORKS[name][1], seconds, peaks)
     assert peaks[2] - peaks[1] < 15 * (peaks[1] - peaks[0]) + 50e6
+
+
+def peak_of_a_factor(rows, levels):
+    assert fit_factor(factor_frame(rows, levels)).status == "converged"
+    return peak_memory()
+
+
+@pytest.mark.parametrize(("side", "levels"), [("baseline", 20), ("likecore", 200)])
+def test_levels(measure, note_memory, side, levels):
+    """A factor costs by its rows, so ten times the levels add little."""
+    rows, work = 100_000, "a factor of 20 levels and of 200"
+    with threadpool_limits(1):
+        call = partial(fit_factor, factor_frame(rows, levels))
+        measure(f"{work}: time", side, call, count=rows, target=0.5, unit="row", rounds=3)
+    note_memory(f"{work}: peak memory", side, in_a_new_process(peak_of_a_factor, rows, levels), target=0.91)

@@ -53,4 +53,5 @@ def test_one_large_poisson_regression(measure, side):
             loglik = timed(lambda: statsmodels_loglik(sm.GLM(y, design, sm.families.Poisson())))
         assert ours().loglik >= loglik - 1e-6
     else:
-        assert timed(ours).status == "converged"
+        with threadpool_limits(1):
+            assert timed(ours).status == "converged"

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy import optimize, stats
 
 import likecore as lc
@@ -46,6 +47,19 @@ def censor_on_the_right(rng, x):
     """Times and events. Each value has its own independent censoring time, and about 30% exceed it."""
     limits = np.sort(x, axis=None)[rng.integers(0.4 * x.size, x.size, x.shape)]
     return np.minimum(x, limits), x <= limits
+
+
+def factor_frame(rows, levels):
+    """Counts that depend on two numbers and a factor."""
+    rng = np.random.default_rng(1)
+    numbers, codes = rng.normal(size=(rows, 2)), rng.permutation(np.arange(rows) % levels)
+    y = rng.poisson(5 * np.exp(numbers @ slopes(3) + rng.normal(0, 0.3, levels)[codes]))
+    group = pd.Categorical.from_codes(codes, [f"level {code}" for code in range(levels)])
+    return pd.DataFrame({"y": y, "a": numbers[:, 0], "b": numbers[:, 1], "group": group})
+
+
+def fit_factor(frame):
+    return lc.fit(lc.Poisson(), "y", data=frame, predictors={"mu": "~ a + b + group"})
 
 
 def estimates(fits):

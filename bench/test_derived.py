@@ -1,0 +1,56 @@
+"""The profile interval of a quantile, against that of a parameter of the same fit."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from families import FAMILIES
+from scipy import optimize, stats
+from workloads import Comparison, N
+
+import likecore as lc
+
+SAMPLES, SHARE = 5, 0.1
+
+
+def profile(peer, x, quantile):
+    """SciPy's greatest log-likelihood over the shape, with the scale that gives this quantile."""
+
+    def loss(log_shape):
+        shape = np.exp(log_shape)
+        return -peer.logpdf(x, shape, scale=quantile / peer.ppf(SHARE, shape)).sum()
+
+    return -optimize.minimize_scalar(loss, bounds=(-2, 3), options={"xatol": 1e-8}).fun
+
+
+def quantile(name, parameter, n):
+    family = FAMILIES[name]
+    rows = family.peer.rvs(*family.arguments(**family.truth), size=(SAMPLES, n), random_state=1)
+    fits = [lc.fit(family.model, x) for x in rows]
+
+    def check(intervals, _):
+        for fit, x, (low, high) in zip(fits, rows, intervals, strict=True):
+            assert low < fit.distribution.ppf(SHARE) < high
+            statistics = [2 * (fit.loglik - profile(family.peer, x, end)) for end in (low, high)]
+            np.testing.assert_allclose(statistics, stats.chi2.ppf(0.95, 1), rtol=1e-5)
+
+    return Comparison(
+        lambda: [fit.derive(lambda d: d.ppf(SHARE)).confint() for fit in fits],
+        lambda: [fit.confint(parameter) for fit in fits],
+        check,
+        SAMPLES,
+        target=0.05,
+        unit="interval",
+    )
+
+
+WORKS = {
+    **{f"derive, Weibull quantile, n={n}": partial(quantile, "Weibull", "shape", n) for n in (N, 12, 1000)},
+    f"derive, gamma quantile, n={N}": partial(quantile, "Gamma", "shape", N),
+    f"derive, log-normal quantile, n={N}": partial(quantile, "LogNormal", "sigma", N),
+}
+
+
+@pytest.mark.parametrize("name", WORKS)
+def test_profile_interval(compare, name):
+    compare(name, WORKS[name]())
