@@ -17,7 +17,7 @@ from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 from contextlib import suppress
 from functools import cache, cached_property, reduce
 from importlib.machinery import EXTENSION_SUFFIXES, all_suffixes
-from pathlib import Path
+from pathlib import Path, PurePath
 from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
 
 import numpy as np
@@ -26,6 +26,7 @@ from likecore._models.custom.declaration import Defined, Definition
 from likecore._models.identity import describe
 from likecore._models.model import Model, parts_of
 from likecore._studies import bytecode
+from likecore._studies.outside import UnboundedError, require_no_reader, require_self_contained
 
 _FOUNDATIONS = {"likecore", "_likecore", "numpy", "scipy", "pandas"}  # a study of built-in models needs them no less
 _LITERALS = {type(None), bool, int, float, complex, str}
@@ -34,6 +35,7 @@ _PLAIN_DATA = {*_LITERALS, list, tuple, dict, set, np.ndarray}
 _UNBOUNDED = eval, exec, globals, __import__, importlib.import_module, runpy.run_path, runpy.run_module, sys.modules
 _LOCKS = type(threading.Lock()), type(threading.RLock())
 _FORMULA = re.compile(r"[(+*:]")  # it need not have a tilde
+_FILE_NAME = re.compile(r".*(/[^/]+|\.[A-Za-z]\w*)")
 _HEAP_TYPE = 1 << 9  # the flag of a class that is not built in
 
 
@@ -43,6 +45,16 @@ def fingerprint(value: object) -> str | None:
         return _Hasher().whole(value).hex()
     except Exception:  # an object may refuse to be pickled in any way
         return None
+
+
+def obstacle(value: object) -> str:
+    """Why it has no fingerprint."""
+    with suppress(Exception):
+        try:
+            _Hasher().whole(value)
+        except UnboundedError as error:
+            return f"it uses {error}, and so may read a file or anything else (read it outside the function instead)"
+    return "it reaches an object that does not pickle"
 
 
 def holds_code(value: object) -> bool:
@@ -59,11 +71,15 @@ class _Hasher:
         self._texts: set[str] = set()
 
     def whole(self, value: object) -> bytes:
-        """With what its strings name, wherever they are kept: they may be formulas, or variables of the environment."""
+        """With what its strings name, wherever they are kept: they may be formulas, or files."""
         total = self.digest(value)
         named: dict[tuple[str, str], bytes] = {}
         while new := {key: each for key, each in self._named().items() if key not in named}:
             named |= {key: self.digest(new[key]) for key in sorted(new)}
+        if any(map(_hides_its_uses, (each for each, _ in self._seen.values()))):
+            require_no_reader(self._texts)
+        files = (each for each in self._texts if _FILE_NAME.fullmatch(each) and os.path.isfile(each))
+        named |= {("", name): _digest_of_file(Path(name)) for name in files}
         return _hash(total + repr(sorted(named.items())).encode()) if named else total
 
     def _named(self) -> dict[tuple[str, str], object]:
@@ -75,9 +91,6 @@ class _Hasher:
         for function, _ in self._seen.values() if words else ():
             if isinstance(function, FunctionType) and not _library(module := function.__globals__.get("__name__")):
                 named |= {(str(module), name): function.__globals__[name] for name in words & set(function.__globals__)}
-        if self._texts & {"environ", "getenv"}:
-            variables = self._texts & (os.environ.keys() - {"_"})  # a shell sets that, and code has it as a local
-            named |= {("os.environ", name): os.environ[name] for name in variables}
         return named
 
     def digest(self, value: object) -> bytes:
@@ -108,10 +121,19 @@ def _hash(content: bytes) -> bytes:
     return hashlib.blake2b(content, digest_size=16).digest()
 
 
+def _hides_its_uses(value: object) -> bool:
+    """A library that is passed around, or a path. Any name in the code may be that of one of its attributes."""
+    if isinstance(value, ModuleType):
+        return _library(value.__name__) is not None
+    return issubclass(value if isinstance(value, type) else type(value), PurePath)
+
+
 def _parts(value: object) -> object:
     """What decides how it behaves."""
     if any(value is each for each in _UNBOUNDED):
-        raise TypeError(f"{value} may read anything")
+        raise UnboundedError(getattr(value, "__name__", "sys.modules"))
+    if callable(value) and _library(getattr(value, "__module__", None)):
+        require_no_reader([str(getattr(value, "__name__", ""))])
     if value is Ellipsis or value is NotImplemented:
         return repr(value)
     if type(value) is dict or type(value) is MappingProxyType:
@@ -125,6 +147,8 @@ def _parts(value: object) -> object:
             return _function_parts(value)
         case KeysView() | ValuesView() | ItemsView():
             return list(value)
+        case PurePath():
+            return str(value)
         case CodeType():
             return bytecode.behaviour(value)
         case CellType():
@@ -173,11 +197,16 @@ def _look_up(path: list[str], namespace: Mapping[str, object]) -> object:
     value = namespace[name] if name in namespace else getattr(sys.modules["builtins"], name, None)
     while attributes and isinstance(value, ModuleType) and not _library(value.__name__):
         value = getattr(value, attributes.pop(0), None)
+    if not attributes or not isinstance(value, ModuleType | type):
+        return value
+    library = _library(value.__name__ if isinstance(value, ModuleType) else value.__module__)
+    require_no_reader(attributes if library else [])
     inner = value
     while attributes and isinstance(inner, ModuleType):
         inner = vars(inner).get(attributes.pop(0), ...)
     is_setting = type(inner) in _PLAIN_DATA or any(inner is each for each in _UNBOUNDED)
-    return (value, inner) if inner is not value and is_setting else value
+    is_plain_use = isinstance(value, ModuleType) and value.__name__ != "pathlib"
+    return library if is_plain_use else value, inner if is_setting else None
 
 
 def _contents(cell: CellType) -> list[object]:
@@ -239,6 +268,12 @@ def _library(name: object) -> str | None:
     """What stands for an installed or compiled module. None for the user's own Python, which is examined instead."""
     if not isinstance(name, str) or name == "__main__" or name not in sys.modules:
         return None
+    if library := _installed(name):
+        require_self_contained(name)
+    return library
+
+
+def _installed(name: str) -> str | None:
     package = name.partition(".")[0]
     if package in _FOUNDATIONS or package in sys.builtin_module_names:
         return name
@@ -259,6 +294,10 @@ def _digest_of_code(root: Path) -> str:
     total = hashlib.sha256()
     for path in sorted([root, *root.rglob("*")]):
         if path.name.endswith(tuple(all_suffixes())) and path.parent.name != "__pycache__" and path.is_file():
-            with path.open("rb") as file:
-                total.update(hashlib.file_digest(file, "sha256").digest())
+            total.update(_digest_of_file(path))
     return total.hexdigest()
+
+
+def _digest_of_file(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()

@@ -14,7 +14,7 @@ from likecore._models.model import Model
 from likecore._studies.agreement import outdated_models, same_estimates, same_sums, same_trial
 from likecore._studies.designs import Design
 from likecore._studies.files import read_table, require_pyarrow, write_table
-from likecore._studies.fingerprints import fingerprint, holds_code
+from likecore._studies.fingerprints import fingerprint, holds_code, obstacle
 from likecore._studies.jobs import Job
 from likecore._studies.manifest import (
     Entry,
@@ -36,7 +36,6 @@ from likecore._studies.totals import Totals
 Runner: TypeAlias = Callable[[list[Job], int, bool, Archive], list[Totals]]  # of jobs, reps, keep and an archive
 
 _DESIGN = "design.parquet"
-_OPAQUE = "it uses eval, a module that it finds by name, or an object that does not pickle"
 _MOST_REDONE = 1_000_000, 2000  # replicates and chunks, in a store of format 1 that is checked by running it again
 _VOUCH = "if the results cannot have changed, give assume_unchanged=True, or else use another folder"
 
@@ -144,11 +143,11 @@ class StoredRun:
                     f"a package that it calls or the version of Python differs; {_VOUCH}"
                 )
             if (label in used or accepted is not None) and not (accepted and found):
-                cause = "the store has no record of it" if found else _OPAQUE
+                cause = "the store has no record of it" if found else obstacle(self._functions[label])
                 raise ValueError(f"{self._folder} cannot tell whether {label} has changed, since {cause}; {_VOUCH}")
 
     def _require_same_trials(self, store: Store, jobs: list[Job]) -> None:
-        """A function may also read what no fingerprint covers, such as a file. That would touch every scenario."""
+        """No fingerprint covers likecore, or what a package reads for itself. That would touch every scenario."""
         for index, entry in enumerate(store.manifest["scenarios"]):
             if (stored := store.trials.get(entry["id"])) is None:
                 continue

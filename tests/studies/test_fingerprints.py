@@ -7,7 +7,7 @@ from types import ModuleType
 
 import pytest
 
-from likecore._studies.fingerprints import fingerprint
+from likecore._studies.fingerprints import fingerprint, obstacle
 from tests.support.checks import HANG, ROOT
 
 IMPORTS = """
@@ -55,7 +55,13 @@ SOURCES = {
 knee = ?
 f = functools.partial(lambda x, **options: lc.fit(M, x, **options), predictors={'mu': '~ I(t > knee)'})""",
     "library's setting": "typing.likecore_test = ?\ndef f(x): return x * typing.likecore_test",
-    "environment": "os.environ['LIKECORE_TEST'] = '?'\ndef f(x): return x * int(os.environ['LIKECORE_TEST'])",
+    "settings with a path": """
+import argparse, pathlib
+A = argparse.Namespace(c=?, out=pathlib.Path('.'))
+def f(x): return x * A.c""",
+    "readers' namesakes": "load = ?\ndef f(x): return np.log(x.load + x.open + x.profile() + x.dataset + load)",
+    "silenced": "import contextlib, io\ndef f(x):\n with contextlib.redirect_stdout(io.StringIO()): return x * ?",
+    "inner import": "def f(x):\n import scipy.stats\n return scipy.stats.t.cdf(x, ?)",
     "lock and stream": "L, S = threading.Lock(), sys.stderr\ndef f(x):\n with L: print(x * ?, file=S)",
     "view": "C = {'a': ?}.values()\ndef f(x): return x * sum(C)",
     "dispatch": "f = functools.singledispatch(lambda x: x); f.register(int, lambda x: x * ?); f(1)",
@@ -71,15 +77,14 @@ f = lc.ZeroInflated(g().reparameterize(params={'t': lc.REAL}, m=lambda t: np.exp
 
 @pytest.fixture(autouse=True)
 def undone_settings(monkeypatch):
-    monkeypatch.setenv("LIKECORE_TEST", "")
     monkeypatch.setattr("typing.likecore_test", None, raising=False)
 
 
-def of(source):
+def of(source, examine=fingerprint):
     namespace = {"__name__": "__main__"}
     exec(IMPORTS, namespace)
     exec(compile(source, "script", "exec"), namespace)
-    return fingerprint(namespace["f"])
+    return examine(namespace["f"])
 
 
 def of_all():
@@ -100,11 +105,9 @@ def test_another_process_finds_the_same():
     assert done.stdout.split() == of_all().split()
 
 
-def test_other_strings_and_other_variables_of_the_environment_do_not_count(monkeypatch):
-    source = "mu = ?\ndef f(x): return {'mu': lc.fit(M, x, predictors={'mu': 'a + b'}), 'c': os.getenv('C')}"
-    first = of(source.replace("?", "1"))
-    monkeypatch.setenv("LIKECORE_TEST", "other")
-    assert first == of(source.replace("?", "2")) is not None
+def test_other_strings_do_not_count():
+    source = "mu = ?\ndef f(x): return {'mu': lc.fit(M, x, predictors={'mu': 'a + b'})}"
+    assert of(source.replace("?", "1")) == of(source.replace("?", "2")) is not None
 
 
 def test_comments_layout_and_unread_globals_do_not_count():
@@ -172,3 +175,51 @@ def test_an_installed_package_is_known_by_its_files(tmp_path, monkeypatch):
 )
 def test_what_cannot_be_examined_has_none(source):
     assert of(source) is None
+
+
+READERS = {
+    "def f(x): return open(x).read()": "open",
+    "import json\ndef f(x):\n with open(x) as file: return json.load(file)": "load",
+    "def f(x): return np.load(f'{x}.npy')": "load",
+    "def f(x): return np.loadtxt(x)": "loadtxt",
+    "def f(x): return np.genfromtxt(x)": "genfromtxt",
+    "def f(x): return np.memmap(x)": "memmap",
+    "from numpy import fromfile as get\ndef f(x): return get(x)": "fromfile",
+    "f = functools.partial(np.loadtxt, delimiter=',')": "loadtxt",
+    "def f(x, library=np): return library.load(x)": "load",
+    "def f(x): return getattr(np, 'load')(x)": "load",
+    "def f(x):\n import numpy\n return numpy.load(x)": "load",
+    "def f(x):\n from scipy.io import loadmat\n return loadmat(x)": "loadmat",
+    "@functools.cache\ndef g(): return pd.read_csv(P)\ndef f(x): return g()": "read_csv",
+    "class F:\n def __call__(self, x): return pd.ExcelFile(x)\nf = F()": "ExcelFile",
+    "import polars as pl\ndef f(x): return pl.scan_parquet(x).collect()": "scan_parquet",
+    "import polars as pl\nL = pl.scan_csv('a.csv')\ndef f(x): return L.collect()": "LazyFrame",
+    "import pyarrow.parquet as pq\ndef f(x): return pq.read_table(x)": "read_table",
+    "from pyarrow.csv import read_csv as get\ndef f(x): return get(x)": "read_csv",
+    "from pathlib import Path\ndef f(x): return Path(x).read_text()": "read_text",
+    "import pathlib\ndef f(x): return pathlib.Path(x).read_bytes()": "read_bytes",
+    "import pathlib\nP = pathlib.Path('a')\ndef f(x): return (P / x).open()": "open",
+    "import pathlib\nf = pathlib.Path('a').read_text": "read_text",
+    "def f(x): return lc.load_study(x)": "load_study",
+    "def f(x): return os.environ[f'C{x}']": "the module os",
+    "from os import environ\ndef f(x): return environ[x]": "the module os",
+    "from os import getenv\ndef f(x): return getenv(x)": "the module os",
+    "import sqlite3\ndef f(x): return sqlite3.Connection(x)": "the module sqlite3",
+    "def f(x):\n import subprocess\n return subprocess.check_output(x)": "the module subprocess",
+    "def f(x): return eval(x)": "eval",
+}
+
+
+@pytest.mark.parametrize("source", READERS)
+def test_what_reads_outside_the_process_has_none(source):
+    assert of(source) is None
+    assert of(source, obstacle).startswith(f"it uses {READERS[source]},")
+
+
+@pytest.mark.parametrize("spelling", ["'{}'", "pathlib.Path('{}')"])
+def test_a_file_that_it_names_counts_whatever_reads_it(tmp_path, spelling):
+    def with_content(text):
+        (tmp_path / "table").write_text(text)
+        return of(f"import pathlib\nP = {spelling.format(tmp_path / 'table')}\ndef f(x): return x.unheard_of(P)")
+
+    assert with_content("1") == with_content("1") != with_content("2")

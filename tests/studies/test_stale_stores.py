@@ -101,19 +101,30 @@ def test_an_edited_function_in_the_grid_is_refused(tmp_path):
     assert_refused(tmp_path, "the grid's cut '<lambda>' has changed", **options(5, 7))
 
 
-def test_a_changed_file_is_noticed_in_the_stores_other_scenarios_and_its_unsaved_replicates(tmp_path):
-    folder, sign = tmp_path / "study", tmp_path / "sign"
+def test_a_function_that_reads_a_file_resumes_only_on_the_users_word(tmp_path):
+    folder = tmp_path / "study"
 
+    def limited(x):
+        return clipped(x, np.load(tmp_path / f"{x.shape[1]}.npy"))
+
+    np.save(tmp_path / "3.npy", 4)
+    first = sweep(store=folder, fit=limited)
+    assert sweep(store=folder, fit=limited, assume_unchanged=True).summary().equals(first.summary())
+    np.save(tmp_path / "3.npy", 5)  # which the first replicates do not reach
+    assert_refused(folder, "cannot tell whether the fit 'limited'.*it uses load.*assume_unchanged", fit=limited)
+
+
+def test_what_a_package_reads_is_noticed_in_other_scenarios_and_unsaved_replicates(tmp_path, monkeypatch):
     def signed(x):
-        return {"mu": float(sign.read_text()) * x.mean(axis=1)}
+        return {"mu": np.setting() * x.mean(axis=1)}
 
-    sign.write_text("1")
-    sweep(store=folder, fit=signed, keep=True)
-    sign.write_text("-1")
-    assert_refused(folder, "first replicates of scenario 0", fit=signed)
-    assert_refused(folder, "first replicates of the stored scenario", fit=signed, grid={"mu": 2, "n": 3})
-    shutil.rmtree(folder / "totals")
-    assert_same(sweep(store=folder, fit=signed, keep=True), sweep(fit=signed, keep=True))
+    monkeypatch.setattr(np, "setting", lambda: 1, raising=False)
+    sweep(store=tmp_path, fit=signed, keep=True)
+    monkeypatch.setattr(np, "setting", lambda: -1)
+    assert_refused(tmp_path, "first replicates of scenario 0", fit=signed)
+    assert_refused(tmp_path, "first replicates of the stored scenario", fit=signed, grid={"mu": 2, "n": 3})
+    shutil.rmtree(tmp_path / "totals")
+    assert_same(sweep(store=tmp_path, fit=signed, keep=True), sweep(fit=signed, keep=True))
 
 
 # Designs
