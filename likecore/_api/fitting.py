@@ -170,8 +170,7 @@ def fit_many(
     if executor is None:
         records, counts = record_fits(attached, samples, optimizer, start, threads=check_threads(threads), lasting=True)
     else:
-        workers = thread_count(threads, serial=attached.specification.opaque)
-        records, counts = record_remotely(attached, samples, optimizer, start, workers, executor)
+        records, counts = record_remotely(attached, samples, optimizer, start, thread_count(threads), executor)
     if failures := sum(counts[FIRST_FAILURE:]):
         if failures == sum(counts):
             require_full_rank(attached, samples)

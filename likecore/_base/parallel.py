@@ -13,6 +13,7 @@ from typing import Protocol, TypeAlias, TypeGuard, TypeVar, cast
 
 from _likecore.base.interrupt import Interrupt
 from likecore._base.checks import require_whole
+from likecore._base.turns import new_run
 
 _Result = TypeVar("_Result")
 
@@ -51,7 +52,7 @@ class _Workers:
     """A pool of daemon threads. Python's own blocks the exit, and refuses work once the main thread has ended."""
 
     def __init__(self, most: int) -> None:
-        self._most = most
+        self._most, self._join_run = most, new_run()
         self._threads: list[threading.Thread] = []
         self._tasks: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
 
@@ -72,6 +73,7 @@ class _Workers:
             thread.join(deadline - time.monotonic())
 
     def _work(self) -> None:
+        self._join_run()
         for task in iter(self._tasks.get, None):
             task()
 
@@ -88,10 +90,10 @@ def check_threads(threads: int | None) -> int | None:
     return None if threads is None else min(require_whole(threads, "threads", 1), _MOST_THREADS)
 
 
-def thread_count(threads: int | None, *, serial: bool = False) -> int:
-    """By default the cores that affinity and a container's quota allow, or 1 for code that may not be reentrant."""
-    if serial or threads is not None:
-        return check_threads(threads) or 1
+def thread_count(threads: int | None) -> int:
+    """By default the cores that affinity and a container's quota allow."""
+    if asked := check_threads(threads):
+        return asked
     import joblib
 
     return int(joblib.cpu_count())

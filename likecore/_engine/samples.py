@@ -146,17 +146,17 @@ def run_batch(
         result = task(0, size, threads)
         threads.check()
         return [result]
-    if runs_here(model, samples, size, effort, threads):
+    if runs_here(model, samples, size, effort):
         return [task(0, size, Interrupt())]
     results: list[_Result] = []
     chunks = [partial(task, first, last) for first, last in samples.chunks(size, _row_cost(model, samples) * effort)]
-    run_in_order(chunks, thread_count(threads, serial=len(chunks) == 1), results.append)
+    run_in_order(chunks, 1 if len(chunks) == 1 else thread_count(threads), results.append)
     return results
 
 
-def runs_here(model: Model, samples: Samples, size: int, effort: int, threads: int | None) -> bool:
+def runs_here(model: Model, samples: Samples, size: int, effort: int) -> bool:
     """Whether the work stays on the caller's thread, where the core is deaf to Ctrl-C."""
-    if model.specification.opaque and threads in (None, 1):  # it may not be reentrant, and Python hears Ctrl-C
+    if model.specification.opaque:  # threads would only take turns, and Python hears Ctrl-C
         return True
     rows = samples.rows * (size if samples.offsets is None else 1)
     return rows * _row_cost(model, samples) * effort + ROWS_PER_FIT * size <= BRIEF_WORK

@@ -177,7 +177,7 @@ class SampleLikelihood:
 
     def _follow(self, givens: Doubles, record: Doubles) -> tuple[Doubles, int]:
         """Long fits get a thread, and a surface that Ctrl-C may leave in any state."""
-        if runs_here(self.model, self.sample, 1, 1, None):
+        if runs_here(self.model, self.sample, 1, 1):
             with self._lock:
                 return self._surface.maximize(givens, record)
         surface = partial(Surface, self.layout.family, self.sample.omit_missing, self.sample.native())

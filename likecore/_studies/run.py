@@ -141,7 +141,9 @@ def sweep(
         seed = stored_seed(folder) if seed is None else seed
     chosen_seed = require_whole(np.random.SeedSequence().entropy if seed is None else seed, "seed", 0)
     models = [each for each in (generator, *options.fit.values()) if isinstance(each, Model)]
-    workers = thread_count(threads, serial=any(each.specification.opaque for each in models))
+    if threads is None and any(each.specification.opaque for each in models):
+        threads = 1  # a generator or an estimator, which takes no lock, may share the family's solver
+    workers = thread_count(threads)
     design = read_design(models, predictors, data, offset, exposure, censoring)
     if folder is not None and design is not None:
         design = stored_design(folder, design)

@@ -90,7 +90,6 @@ def test_ctrl_c_ends_the_threads_of_work_that_would_take_minutes(work):
 def test_the_default_count_of_threads_is_what_the_quota_allows(monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 3)
     assert [thread_count(None), thread_count(5)] == [3, 5]
-    assert [thread_count(None, serial=True), thread_count(5, serial=True)] == [1, 5]
 
 
 def test_no_thread_is_left_behind():

@@ -1,8 +1,10 @@
 """Log-likelihoods in plain Python."""
 
+import multiprocessing
 import pickle
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import numpy as np
@@ -11,6 +13,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
 import likecore as lc
+from tests.support.checks import HANG
 from tests.support.own_models import REALS, WAITS, exponential
 
 
@@ -82,31 +85,43 @@ def test_two_functions_of_one_name_are_different_families():
 
 
 class Solver:
-    """A log-density that notes which threads call it, and how many were inside at once."""
+    """A log-density that notes how many threads were inside at once."""
 
     __name__ = "solver"
 
     def __init__(self):
-        self.inside, self.most, self.threads = [], 0, set()
+        self.inside, self.most = [], 0
 
     def __call__(self, x, mu):
         self.inside.append(None)
-        self.threads.add(threading.get_ident())
-        time.sleep(0)  # lets another thread in
+        time.sleep(1e-5)  # lets another thread in
         self.most = max(self.most, len(self.inside))
         self.inside.pop()
         return -((x - mu) ** 2) / 2
 
     def model(self):
         def draw(rng, size, mu):
+            self(0, mu)
             return rng.normal(mu, 1, size)
 
-        return lc.family(params={"mu": lc.REAL}, start={"mu": 0}, rvs=draw, trace=False)(self)()
+        return lc.family(params={"mu": lc.REAL}, start=lambda x: {"mu": self(0, 0)}, rvs=draw, trace=False)(self)()
+
+
+def on_threads(function, arguments):
+    with ThreadPoolExecutor(4) as pool:
+        return list(pool.map(function, arguments, timeout=HANG))
+
+
+def sweep_of(estimator):
+    return lc.sweep(lc.Normal(sigma=1), {"mu": [0, 1, 2], "n": 9}, fit=estimator, reps=9, seed=1, progress=False)
 
 
 LONG_ROWS = np.random.default_rng(1).normal(size=(4, 20_000))
 USES = {
     "batch": lambda model: lc.fit_many(model, LONG_ROWS).confint(),
+    "threads": lambda model: lc.fit_many(model, LONG_ROWS, threads=2),
+    "estimator": lambda model: sweep_of(lambda x: lc.fit_many(model, x).params),
+    "own threads": lambda model: on_threads(lambda row: (lc.fit(model, row), model.fix(mu=0).logpdf(row)), LONG_ROWS),
     "sweep": lambda model: lc.sweep(lc.Normal(sigma=1), {"mu": [0, 1, 2], "n": 9}, fit=model, reps=9, progress=False),
     "bootstrap": lambda model: lc.fit(model, LONG_ROWS[0]).confint(method="bootstrap", level=0.5, n_resamples=9),
     "test": lambda model: lc.lr_test(
@@ -123,10 +138,71 @@ def test_one_thread_at_a_time_by_default(use, monkeypatch):
     assert solver.most == 1
 
 
-def test_more_threads_on_request():
+def test_a_family_that_is_declared_afresh_on_each_thread_takes_turns():
     solver = Solver()
-    assert_allclose(lc.fit_many(solver.model(), LONG_ROWS, threads=2).params["mu"], LONG_ROWS.mean(axis=1), atol=1e-7)
-    assert len(solver.threads) == 2
+    fits = on_threads(lambda row: lc.fit(untraced(lambda x, mu: solver(x, mu), mu=lc.REAL), row), LONG_ROWS)
+    assert_allclose([each.params["mu"] for each in fits], LONG_ROWS.mean(axis=1), atol=1e-7)
+    assert solver.most == 1
+
+
+def test_the_families_of_one_sweep_may_share_a_solver(monkeypatch):
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 4)
+    solver = Solver()
+    one, other = untraced(lambda x, mu: solver(x, mu), mu=lc.REAL), untraced(lambda x, mu: solver(-x, -mu), mu=lc.REAL)
+    sweep_of(lambda x: {"mu": lc.fit_many(one, x).params["mu"] + lc.fit_many(other, x).params["mu"]})
+    assert solver.most == 1
+
+
+@pytest.mark.parametrize("inner_use", ["estimator", "own threads", "itself"])
+def test_a_log_density_may_itself_use_likecore(inner_use):
+    calls = []
+
+    def outer(x, mu):
+        calls.append(mu)
+        if len(calls) == 1:
+            USES["estimator"](model) if inner_use == "itself" else USES[inner_use](Solver().model())
+        return -((x - mu) ** 2) / 2
+
+    model = untraced(outer, mu=lc.REAL)
+    means = sweep_of(lambda x: {"mu": x.mean(axis=1)}).summary()["mean"]
+    assert_allclose(sweep_of(lambda x: lc.fit_many(model, x).params).summary()["mean"], means, atol=1e-6)
+
+
+def test_an_interrupted_call_gives_up_its_turn():
+    interrupts = [KeyboardInterrupt]
+
+    def once(x, mu):
+        if interrupts:
+            raise interrupts.pop()
+        return -((x - mu) ** 2) / 2
+
+    model = untraced(once, mu=lc.REAL)
+    with pytest.raises(KeyboardInterrupt):
+        lc.fit(model, [1, 3])
+    assert_allclose(on_threads(lambda x: lc.fit(model, x).params["mu"], [[1, 3]]), 2)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_call_that_hangs_stops_no_other_family_and_no_forked_process():
+    entered, released = threading.Event(), threading.Event()
+
+    def hanging(x, mu):
+        if not entered.is_set():
+            entered.set()
+            released.wait(HANG)
+        return -((x - mu) ** 2) / 2
+
+    model = untraced(hanging, mu=lc.REAL)
+    thread = threading.Thread(target=lc.fit, args=(model, [1, 3]))
+    child = multiprocessing.get_context("fork").Process(target=lc.fit, args=(model, [1, 3]), daemon=True)
+    thread.start()
+    entered.wait(HANG)
+    assert_allclose(lc.fit(unit_normal(), [1, 3]).params["mu"], 2)
+    child.start()
+    child.join(HANG)
+    assert (child.exitcode, thread.is_alive()) == (0, True)
+    released.set()
+    thread.join()
 
 
 @lc.family(params={"mu": lc.REAL}, start={"mu": 0}, trace=False)

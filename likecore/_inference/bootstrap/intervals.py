@@ -47,7 +47,7 @@ def _estimates(design: Design, slots: Indices, resampling: Resampling) -> tuple[
         estimates[first : first + len(refits.rows)] = refits.estimates[:, slots]
         statuses[:] += count_statuses(refits.rows)
 
-    resampling.of(design.fit.model).run(resampler.refits, resampler.chunk_size, receive)
+    resampling.run(resampler.refits, resampler.chunk_size, receive)
     return estimates, statuses.tolist()
 
 

@@ -96,7 +96,6 @@ def bootstrap_lr_test(
 
     slowdown = max(fit.model.specification.row_cost // null_fit.model.specification.row_cost, 1)
     chunk_size = max(resampler.chunk_size // slowdown, 1)
-    resampling = resampling.of(null_fit.model, fit.model)
     counts = count_exceedances(ratio.statistic, simulate, chunk_size, resampling, 2 * ratio.rounding)
     return counts.result(ratio.name, ratio.statistic, ratio.df)
 
@@ -114,7 +113,6 @@ def bootstrap_test_of_fit(
     def simulate(rng: np.random.Generator, count: int, stop: Stop) -> Doubles:
         return fit_statistics(resampler.refits(rng, count, stop), statistic, binning, stop)[0]
 
-    resampling = resampling.of(records.model)
     return count_exceedances(value, simulate, resampler.chunk_size, resampling).result(name, value, df)
 
 

@@ -10,7 +10,6 @@ from likecore._base.checks import require_whole
 from likecore._base.parallel import Stop, run_in_order, thread_count
 from likecore._base.types import Seed
 from likecore._engine.sources import stream
-from likecore._models.model import Model
 
 _Results = TypeVar("_Results")
 Simulate: TypeAlias = Callable[[np.random.Generator, int, Stop], _Results]  # those of so many resamples
@@ -22,10 +21,6 @@ _METHODS = ("bootstrap", "permutation")
 class Resampling(NamedTuple):
     size: int
     seed: int
-    serial: bool = False  # for a family that may not be reentrant
-
-    def of(self, *models: Model) -> "Resampling":
-        return self._replace(serial=any(each.specification.opaque for each in models))
 
     def run(self, simulate: Simulate[_Results], chunk_size: int, receive: Callable[[_Results], object]) -> None:
         """Each chunk has its own stream, so the results do not depend on the threads."""
@@ -35,7 +30,7 @@ class Resampling(NamedTuple):
                 return simulate(stream(self.seed, first // chunk_size), min(chunk_size, self.size - first), stop)
 
         chunks = (partial(chunk, first) for first in range(0, self.size, chunk_size))
-        run_in_order(chunks, 1 if self.serial else thread_count(None), receive)
+        run_in_order(chunks, thread_count(None), receive)
 
 
 def resampling_for(method: str, n_resamples: int | None, rng: Seed) -> Resampling | None:

@@ -13,6 +13,7 @@ import numpy as np
 from _likecore.model.family import Family
 from _likecore.tape.traced import Traced
 from _likecore.tape.untraced import Untraced
+from likecore._base.turns import in_turn, key_of
 from likecore._base.types import Data, Doubles, Mask, Numbers, Seed, Shape, UserFunction, Value
 from likecore._data.inputs import as_doubles, require_counts
 from likecore._models.custom import declaration
@@ -86,7 +87,7 @@ def family(
         Written like the log-density. Censoring and truncation of a continuous family need it.
     trace : bool
         If False, the function is plain Python: it gets a whole sample, and returns each log-density or
-        their sum. Fits then use numerical derivatives, and call it under the GIL.
+        their sum. Fits then use numerical derivatives, and call it from one thread at a time.
 
     Returns
     -------
@@ -122,7 +123,8 @@ def family(
 
     def define(function: UserFunction) -> Definition:
         name = getattr(function, "__name__", "family")
-        density = _between_ends(function, lower, upper, -np.inf)
+        density, sampler, first = _between_ends(function, lower, upper, -np.inf), rvs, start
+        key = None if trace else key_of(function)
         kernel: Callable[..., Family]
         formulas: object
         switches: tuple[Switches, ...] = ()
@@ -137,8 +139,11 @@ def family(
             columns = [each._replace(domain=_FLAG) if slot in flags else each for slot, each in enumerate(columns)]
             switches = (find_switches([value], [*domains, *constants, ""]),)
         else:
+            sampler = rvs and partial(in_turn, key, rvs)
+            first = partial(in_turn, key, start) if callable(start) else start
             formulas = (name, lower, upper) if lower or upper else name
-            kernel = partial(Untraced, function=OpaqueTerms(by_family, domains, constants, groups))
+            terms = OpaqueTerms(by_family, domains, constants, groups)
+            kernel = partial(Untraced, function=partial(by_family.in_turn, terms))
         digest = hashlib.blake2b(repr((formulas, head, list(slots), constants)).encode()).digest()
         specification = Specification(
             name=name,
@@ -148,7 +153,7 @@ def family(
             kernel=kernel,
             arrange=partial(Arrangement, slots, groups),
             row_cost=declaration.ROW_COST,
-            start=start,
+            start=first,
             opaque=not trace,
             draws_natively=False,
             lacks_tails=None if trace and (discrete or logcdf is not None) else name,
@@ -158,7 +163,7 @@ def family(
             switches=switches,
             find_roles=find_roles,
         )
-        by_family.definition = Formulas(specification, Written, density, rvs)
+        by_family.definition = Formulas(specification, Written, density, sampler, key)
         return by_family.definition
 
     return define
@@ -168,6 +173,7 @@ def family(
 class Formulas(Definition):
     log_density: UserFunction
     rvs: UserFunction | None
+    key: object  # of its lock, if it is not traced
 
 
 class _ByFamily:
@@ -177,6 +183,10 @@ class _ByFamily:
 
     def __call__(self, x: Value, /, **values: Value) -> Value:
         return self.definition.log_density(x, **values)
+
+    def in_turn(self, terms: OpaqueTerms, *arguments: Data) -> Data:
+        """A turn lasts for a whole stencil, since threads are slow to hand over."""
+        return in_turn(self.definition.key, terms, *arguments)
 
 
 class Written(Defined):
@@ -213,9 +223,9 @@ class Written(Defined):
         if not self.specification.opaque:
             return super()._terms(x, order)
         self._require_values()
-        points = as_doubles(x, "x")
+        points, definition = as_doubles(x, "x"), self._definition
         with np.errstate(all="ignore"):
-            values = self._definition.log_density(np.atleast_1d(points).copy(), **self._values)
+            values = in_turn(definition.key, definition.log_density, np.atleast_1d(points).copy(), **self._values)
         values = as_doubles(values, "the log-density")
         if values.size < points.size:
             raise ValueError(f"{self.specification.name} gives only the log-likelihood of a whole sample")
