@@ -110,6 +110,7 @@ def read_design(
             own_offset = _share_of(model, offset) if isinstance(offset, Mapping) else offset
             covariates = _share_of(model, designs), own_offset, exposure, data
             each = with_covariates(each, *covariates, _rows(unexposed_rows(each, *covariates)), [censoring])
+            _require_unexposed_known(each)
         lengths |= _lengths(_constants(each) | dict(columns_of(each)))
         adapted[model] = each
     if len(lengths) > 1:
@@ -124,6 +125,18 @@ def unexposed(model: Model) -> Mask | None:
     """The rows of its design whose count is certainly 0. None if there are none."""
     marks = [values == (0 if label == EXPOSURE else -np.inf) for label, values in columns_of(model).items()]
     return np.any(marks, axis=0) if any(each.any() for each in marks) else None
+
+
+def _require_unexposed_known(model: Model) -> None:
+    """A fit drops such a row, but a sweep draws every row."""
+    if (idle := unexposed(model)) is None:
+        return
+    for values in columns_of(model).values():
+        if values.shape == idle.shape and (unknown := np.isnan(values) & idle).any():
+            raise ValueError(
+                f"the design's row at position {np.argmax(unknown)} has no exposure, and a level that no exposed row "
+                "has, or a missing or invalid covariate; such a row adds nothing, so drop it from the design"
+            )
 
 
 def _rows(unexposed: Mapping[str, Mask]) -> Rows | None:

@@ -198,6 +198,13 @@ def test_a_row_with_no_exposure_adds_nothing(given):
     assert study.summary()["cramer_rao"].tolist() == pytest.approx([variance / 4, variance])
 
 
+@pytest.mark.parametrize("given", [{"exposure": [1, 2, 0]}, {"offset": [0, 1, -np.inf]}])
+@pytest.mark.parametrize("g", [["a", "b", "c"], ["a", "b", None], [0, 1, np.nan]])
+def test_a_level_or_a_gap_with_no_exposure_is_named(g, given):
+    with pytest.raises(ValueError, match=r"position 2 has no exposure, and a level.*drop it"):
+        lc.sweep(lc.Poisson(), {"mu.Intercept": 0}, predictors={"mu": "~ g"}, data={"g": g}, reps=5, **given)
+
+
 def test_no_exposure_is_refused_where_it_is_not_idle():
     with pytest.raises(ValueError, match="no row of the design has an exposure"):
         lc.sweep(lc.Poisson(), {"mu": 1}, reps=5, exposure=[0, 0])
