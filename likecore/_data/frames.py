@@ -47,6 +47,8 @@ def _unrounded(series: "pd.Series", values: Data) -> "pd.Series":
 def plain_labels(values: Data) -> Data:
     """In the byte order that pandas needs, and with None for a masked entry of a list."""
     if isinstance(values, np.ndarray):
+        if values.dtype.kind == "T":  # text of any length, which pandas does not take
+            return values.astype(object)
         return values.astype(values.dtype.newbyteorder("="), copy=False)
     return [None if each is np.ma.masked else each for each in values] if isinstance(values, list | tuple) else values
 

@@ -247,12 +247,72 @@ def test_numbers_as_text_are_no_factor_unless_declared(text, frame):
         ["0", "1", "2", "3+"] * 2,
         ["5", "10", "control"] * 2,
         [f"{code:02}" for code in range(20)] * 2,
+        pd.Categorical(["1", "2", "3"] * 2),
+        pd.Categorical(["5", "10", "20", "control"] * 2),
+        pd.Categorical(["5%", "10%"] * 2),
+        pd.Categorical([0.5, 1.5, 2.5] * 2),
+        pd.Categorical([*AGES, "."] * 2, ordered=True),
+        [f"site {code}" for code in range(40)] * 2,
+        [f"{row}{column}" for row in range(1, 7) for column in "ABCD"] * 2,
+        [f"{age}-{age + 4} years" for age in range(0, 80, 5)] * 2,
         pd.Categorical(AGES * 2),
         pl.Series(AGES * 2, dtype=pl.Categorical),
     ],
 )
 def test_codes_are_a_factor(text):
     assert normal("g", {"y": np.arange(len(text)), "g": text}).n_params == len(text) // 2 + 1
+
+
+STORAGE = {
+    "pandas": pd.Categorical,
+    "polars": lambda values: pl.Series(values, dtype=pl.Categorical),
+    "arrow": lambda values: pa.array(values).dictionary_encode(),
+    "arrow in pandas": lambda values: pd.Series(pd.arrays.ArrowExtensionArray(pa.array(values).dictionary_encode())),
+}
+
+
+@pytest.mark.parametrize("stored", STORAGE.values(), ids=STORAGE)
+@pytest.mark.parametrize(
+    "text",
+    [[*AGES, "."], [*AGES, "2,100"], [*AGES, "refused"], ["0", "1", "2", "."], [f"1.{age}" for age in AGES]],
+    ids=lambda text: text[-1],
+)
+def test_numbers_that_are_stored_as_categories_are_no_factor_unless_declared(text, stored):
+    data = {"y": np.arange(4.0 * len(text)), "age": stored(text * 4)}
+    for formula in ("age", ".", "center(age)"):
+        with pytest.raises(ValueError, match=r"'age' holds numbers as categories.*C\(age\)"):
+            normal(formula, data)
+    assert normal("C(age)", data).n_params == len(text) + 1
+
+
+@pytest.mark.parametrize("dtype", ["S", "U", "T"])
+def test_every_dtype_of_text_is_checked(dtype):
+    with pytest.raises(ValueError, match="numbers as text"):
+        normal("g", {"y": Y, "g": np.array(list("1234567."), dtype)})
+    with pytest.raises(ValueError, match="differ only by spaces"):
+        normal("g", {"y": Y, "g": np.array(["a", " a"] * 4, dtype)})
+    assert slopes(normal("g", {"y": Y, "g": np.array(["a", "b"] * 4, dtype)})) == least_squares([0, 1] * 4)
+
+
+def test_categories_that_are_numbers_are_a_factor_unless_they_are_measurements():
+    assert normal("g", {"y": np.arange(60), "g": pd.Categorical(np.arange(60) % 12 / 8)}).n_params == 13
+    with pytest.raises(ValueError, match=r"numbers as categories, but for '\.'"):
+        normal("g", {"y": Y, "g": pd.Categorical([1, 2, 3, "."] * 2)})
+    with pytest.raises(ValueError, match="numbers as categories"):
+        normal("x", pa.table({"y": np.arange(40.0), "x": pa.array(np.arange(40) % 20 / 8).dictionary_encode()}))
+
+
+@pytest.mark.parametrize("stored", [list, *STORAGE.values()], ids=["text", *STORAGE])
+@pytest.mark.parametrize("form", ["1.{} kg", "{}kg", "-{} °C", "{} kg/m2", "USD 1,0{}.50", "1,{} m"])
+def test_amounts_with_a_unit_are_a_factor_only_if_they_are_few_and_recur(form, stored):
+    def data(amounts):
+        return {"y": np.arange(len(amounts)) % 7.0, "w": stored([form.format(each) for each in amounts])}
+
+    for measured in (AGES * 2, [*AGES * 9, "99"], [*AGES[:7], "30"], [*range(10, 50)] * 5):
+        with pytest.raises(ValueError, match=r"'w' holds numbers as \w+ with a unit.*C\(w\)"):
+            normal("w", data(measured))
+    assert normal("C(w)", data(AGES * 2)).n_params == 21
+    assert [normal("w", data(doses)).n_params for doses in ([10, 20] * 2, AGES[:12] * 5)] == [3, 13]
 
 
 @FRAMES

@@ -103,16 +103,15 @@ class Factor:
 
 def fit_factor(label: str, expression: Expression, table: Table) -> tuple[Factor, Values]:
     variables = Table({name: table.columns[name] for name in expression.variables.values()}, table.rows)
-    texts = {name: values for name, values in variables.columns.items() if values.dtype == object}
-    for name in sorted(texts.keys() & expression.quantities):
-        require_no_numbers(texts[name].unique(), name)
+    for name in sorted(variables.columns if expression.is_lookup else expression.quantities):
+        column = table.columns[name]
+        if column.dtype.kind == "O" and not getattr(column.dtype, "ordered", False):  # an order is never mere storage
+            require_no_numbers(column.value_counts(sort=False).to_dict(), name, column.dtype == "category")
     for name in sorted(expression.compared):
         if table.columns[name].dtype.kind == "O":
             require_distinct(table.columns[name].unique(), f"column {name!r}")
     values, levels = _evaluate(label, expression, table, learning=True), None
     if isinstance(values, Categories):
-        if expression.is_lookup and texts:
-            require_no_numbers(values.labels, label)
         levels = values.labels if values.coding.levels is None else values.coding.levels
         if len(levels) > MOST_COLUMNS:
             raise ValueError(f"{label} has {len(levels):,} levels, and a factor takes at most {MOST_COLUMNS:,}")
