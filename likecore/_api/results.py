@@ -269,8 +269,8 @@ class Fit(Estimates[float, Value, Family]):
         predictors : mapping, optional
             A new design matrix for each parameter that was fitted with one.
         offset, exposure : array_like or str, optional
-            By default the column of `data` that the fit used. If the fit was given an array, 0 and 1;
-            but one must be given if that array matched a column that the new data also have.
+            By default the column of `data` that the fit used. If the fit was given an array, one is required:
+            ``exposure=1`` or ``offset=0`` predicts per unit.
         kind : {"mean", "distribution"}
             Each row's mean, or one distribution whose parameters are arrays over the rows.
             Where the data do not determine a row, its mean is NaN and its distribution is refused.

@@ -50,18 +50,6 @@ def column_behind(values: Data, data: Frame) -> str | None:
     return next((name for name in names if _are_same(_as_numbers(data[name]), numbers)), None)
 
 
-def column_like(values: Data, data: Frame) -> str | None:
-    """A column of `data` that an array equals, or is the logarithm of, as an offset often is."""
-    if data is None or (numbers := _as_numbers(values)) is None or numbers.ndim != 1:
-        return None
-    for name in column_names(data):
-        if isinstance(name, str) and (own := _as_numbers(data[name])) is not None and own.shape == numbers.shape:
-            with np.errstate(all="ignore"):
-                if _are_same(own, numbers) or np.allclose(np.log(own), numbers, 1e-6, 1e-6, equal_nan=True):
-                    return name
-    return None
-
-
 def _names_in(argument: Data) -> list[Label]:
     if isinstance(argument, str):
         return [argument]

@@ -373,14 +373,20 @@ def test_too_many_columns_are_refused_before_they_are_built(formula):
 
 
 @pytest.mark.parametrize(("option", "scale", "neutral"), [("exposure", np.array, 1), ("offset", np.log, 0)])
-def test_an_array_is_not_dropped_from_a_prediction_if_the_new_data_hold_its_column(option, scale, neutral):
-    frame = pd.DataFrame({"y": [2, 9, 4, 15], "years": [10.0, 40, 20, 80], "x": [0, 0, 1, 1]})
-    given = {option: scale(frame["years"].to_numpy())}
+@pytest.mark.parametrize("container", [np.array, list, pd.Series, pl.Series, pa.array])
+def test_an_array_is_not_dropped_from_a_prediction(option, scale, neutral, container):
+    frame = pd.DataFrame({"y": [2, 9, 4, 15], "months": [120, 480, 240, 960], "x": [0, 0, 1, 1]})
+    given = {option: container(scale(frame["months"].to_numpy() / 12))}
     fit = lc.fit(lc.Poisson(), "y", data=frame, predictors={"mu": "~ x"}, **given)
-    with pytest.raises(ValueError, match=f"matches the column 'years'.*{option}={neutral}"):
-        fit.predict(frame)
+    for new in (frame, frame[["x"]]):
+        with pytest.raises(ValueError, match=f"was an array.*{option}={neutral}"):
+            fit.predict(new)
     assert fit.predict(frame, **given) == pytest.approx([2.2, 8.8, 3.8, 15.2])
     rates = [11 / 50, 11 / 50, 19 / 100, 19 / 100]
     assert fit.predict(frame, **{option: neutral}) == pytest.approx(rates)
-    assert fit.predict(frame[["x"]]) == pytest.approx(rates)
-    assert fit.predict(frame.assign(years=1)) == pytest.approx(rates)
+
+
+def test_a_new_offset_does_not_drop_the_exposure():
+    fit = lc.fit(lc.Poisson(), [2, 9], exposure=[1, 4.5], offset=[0, 1])
+    with pytest.raises(ValueError, match="give exposure="):
+        fit.predict(offset=[0, 1])

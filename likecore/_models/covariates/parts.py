@@ -7,7 +7,7 @@ from typing import Self
 from likecore._base.types import Data, Doubles, Frame
 from likecore._data.designs import Terms
 from likecore._data.inputs import as_doubles, column, column_names
-from likecore._data.provenance import column_behind, column_like, name_of
+from likecore._data.provenance import column_behind, name_of
 from likecore._data.rows import blank_invalid
 from likecore._models.domains import NONNEGATIVE
 
@@ -20,33 +20,29 @@ class Source:
 
     column: str | None = None
     series: str | None = None  # the name of one that was no column of the data
-    lookalike: str | None = None  # the column that an array equals, or is the logarithm of
 
     @classmethod
     def of(cls, values: Data, data: Frame) -> Self:
         name = values if isinstance(values, str) else column_behind(values, data)
-        if name is not None:
-            return cls(column=name)
-        return cls(series=series) if (series := name_of(values)) else cls(lookalike=column_like(values, data))
+        return cls(series=name_of(values)) if name is None else cls(column=name)
 
     def again(self, values: Data, data: Frame, has_rows: bool, option: str, neutral: int) -> Data:
-        """What was given now, or else the column that the fit used, or else no adjustment."""
+        """What was given now, or else the column that the fit used. With no rows at all, no adjustment."""
         if values is not None:
             return values
-        is_present = self.lookalike is not None and data is not None and self.lookalike in column_names(data)
-        if is_present and (read_column(self.lookalike, data, option) != 1).any():
-            raise ValueError(
-                f"the fit's {option} was an array that matches the column {self.lookalike!r}, which the new data "
-                f"also have; give {option}= for the new rows, or {option}={neutral} to predict per unit"
-            )
-        if not has_rows or (self.column is None and self.series is None):
+        if not has_rows:
             return neutral
-        if self.column is not None and data is not None and self.column in column_names(data):
-            return self.column
-        cause = f"the series {self.series!r}, which was no column of its data"
-        if self.column is not None:
+        if self.column is None:
+            given = "an array" if self.series is None else f"the series {self.series!r}"
+            cause = f"{given}, and no column of its data"
+        elif data is None or self.column not in column_names(data):
             cause = f"the column {self.column!r}, and the new data has no column of that name"
-        raise ValueError(f"the fit's {option} was {cause}; give {option}= for the new rows, or {option}={neutral}")
+        else:
+            return self.column
+        raise ValueError(
+            f"the fit's {option} was {cause}; give {option}= for the new rows, "
+            f"or {option}={neutral} to predict per unit"
+        )
 
 
 @dataclass(frozen=True)

@@ -102,7 +102,7 @@ class Regression(Model):
     ) -> tuple[Self, dict[str, Doubles]]:
         self._require_values(self.specification.domains)
         data, matrices, offsets = as_new_data(data), dict(predictors or {}), self._new_offsets(offset)
-        has_rows = data is not None or bool(matrices)
+        has_rows = data is not None or exposure is not None or bool(matrices or offsets)
         require_one_order(row_indexes({"data": data, "predictors": matrices, "offset": offset, "exposure": exposure}))
         for name in matrices:
             if name not in self._parts or self._parts[name].terms is None:
