@@ -46,7 +46,7 @@ def record_fits(
     `lasting` ones go to the user, so they note their samples' checksums, and leave out what can be rebuilt.
     """
     layout, batch = samples.layout(model), samples.native()
-    if model.specification.sums_tails:
+    if layout.family.has_formula:
         require_unit_mass(model, samples)
     method = _choose_optimizer(model, layout, optimizer)
     starts = _starts(model, layout, samples, batch.size, start)

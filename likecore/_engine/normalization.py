@@ -1,5 +1,6 @@
-"""Refuses a user's formula for counts whose tails a fit would sum, if its total mass is not 1."""
+"""Refuses a user's formula whose total mass is wrong, where a model that is built on it depends on that."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -11,44 +12,59 @@ from likecore._models.model import Model, values_of
 from likecore._models.specification import Composition, Role, Specification
 
 _POINTS = 6
+_TOLERANCE = 1e-6
 
 
 def require_unit_mass(model: Model, samples: Samples) -> None:
     """Before the fit, since a search over a sum that diverges is very slow."""
-    formula = model.specification
-    is_truncated = any(each.role is Role.LOWER_BOUND for each in formula.constants)
-    if not (is_truncated or samples.censored or samples.has_open_class) or not (used := samples.used()).any():
-        return
+    whole = formula = model.specification
     while formula.composition not in (None, Composition.REPARAMETERIZATION):
         formula = formula.parts[0]
+    roles = {each.role for layer in _layers(whole) for each in (*layer.parameters, *layer.constants)}
+    needs_tails = whole.sums_tails and (Role.LOWER_BOUND in roles or samples.censored or samples.has_open_class)
+    needs_unit = needs_tails or Role.INFLATION in roles
+    if not (needs_unit or Role.WEIGHT in roles) or not (used := samples.used()).any():
+        return
     if any(map(np.ndim, formula.layout().slots.values())):
         return
     # A formula may be a distribution only at the values that it is given, such as a whole number of trials.
-    fixed = tuple(_first(values_of(model).get(name)) for name in formula.domains)
     known = tuple(float(np.broadcast_to(samples.known[name], used.shape)[used][0]) for name in formula.constant_names)
-    if (mass := _wrong_mass(formula, fixed, known)) is not None:
+    masses = [mass for fixed in _fixed_values(model, formula) for mass in _masses(formula, fixed, known)]
+    # A factor that all of a mixture's components leave out changes no estimate.
+    wrong = [mass for mass in masses if abs(mass / (1 if needs_unit else masses[0]) - 1) > _TOLERANCE]
+    if wrong:
+        mass = max(masses, key=lambda mass: abs(np.log(mass)))
+        need = "Censoring and truncation" if needs_tails else "ZeroInflated and Mixture"
         raise ValueError(
-            f"the tails of {formula.name}, which censoring and truncation need, cannot be computed: its total mass "
-            f"is {mass:.7g}, not 1. Include every term of the density, and return -inf outside its support"
+            f"{need} need {formula.name} to be a distribution, but its total mass is {mass:.7g}, not 1. "
+            "Include every term of the density, and return -inf outside its support"
         )
 
 
-def _first(values: object) -> float | None:
-    """None if it is free. A mixture has a value for each component."""
-    first = float(np.asarray(values, dtype=np.float64).flat[0])
-    return None if np.isnan(first) else first
+def _layers(specification: Specification) -> Iterator[Specification]:
+    yield specification
+    if specification.parts:
+        yield from _layers(specification.parts[0])
+
+
+def _fixed_values(model: Model, formula: Specification) -> list[tuple[float | None, ...]]:
+    """For each of a mixture's components, or else just once. None is free."""
+    given = [np.asarray(values_of(model).get(name), dtype=np.float64).ravel() for name in formula.domains]
+    count = max(len(layer.parts) for layer in _layers(model.specification)) or 1
+    rows = np.array([np.resize(values, count) for values in given]).T.tolist()
+    return [tuple(None if np.isnan(value) else value for value in row) for row in rows]
 
 
 @lru_cache(maxsize=64)
-def _wrong_mass(formula: Specification, fixed: tuple[float | None, ...], known: tuple[float, ...]) -> float | None:
-    """The mass at an ordinary point. None if it is 1 at any such point, or is found at none."""
-    layout, wrong = formula.layout(), None
+def _masses(formula: Specification, fixed: tuple[float | None, ...], known: tuple[float, ...]) -> tuple[float, ...]:
+    """Those that can be found at some ordinary points. Just 1 if it is that at any."""
+    layout, masses = formula.layout(), []
     fractions = np.random.default_rng(0).uniform(0.2, 0.75, (len(fixed), _POINTS))
     for point in scatter(formula.domains.values(), layout.groups, fractions).T:
         values = [free if given is None else given for free, given in zip(point, fixed, strict=True)]
         mass: float = evaluate.mass(layout.family, list(np.array([*values, *known])[:, None]), 1).item()
-        if abs(mass - 1) < 1e-6:
-            return None
-        if wrong is None and mass > 0:
-            wrong = mass
-    return wrong
+        if abs(mass - 1) < _TOLERANCE:
+            return (1.0,)
+        if mass > 0:
+            masses.append(mass)
+    return tuple(masses)

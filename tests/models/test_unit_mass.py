@@ -1,4 +1,4 @@
-"""A fit that sums the tails of a user's formula for counts needs every term of it."""
+"""A fit that sums the tails of a user's formula, or weighs it against an atom or other components, needs its mass."""
 
 import numpy as np
 import pytest
@@ -17,6 +17,8 @@ FITS = {
     "batch": lambda model: lc.fit_many(lc.Truncated(model, low=1), [X, X[:5]]),
     "regression": lambda model: lc.fit(lc.Truncated(model, low=1), X, predictors={"mu": np.ones((8, 1))}),
     "mixture": lambda model: lc.fit(lc.Mixture([model, model.fix(mu=2)]), lc.Censored.right(X**2, X < 5)),
+    "zero-inflated": lambda model: lc.fit(lc.ZeroInflated(model), [0, 0, 0, 0, *X]),
+    "zero-inflated regression": lambda model: lc.fit(lc.ZeroInflated(model), X - 1, predictors={"mu": np.ones((8, 1))}),
     "reparameterized": lambda model: lc.fit(
         lc.Truncated(model.reparameterize(params={"m": lc.POSITIVE}, mu=lambda m: 2 * m), low=1), X
     ),
@@ -54,3 +56,27 @@ def test_the_mass_is_taken_at_the_given_values(options):
     fit = lc.fit(lc.Truncated(binomial(n=6), low=1), X)
     fitted = stats.binom(6, fit.params["p"])
     assert fitted.mean() / fitted.sf(0) == pytest.approx(X.mean())  # the likelihood equation
+
+
+TWO_GROUPS = np.r_[stats.norm.ppf(np.linspace(0.05, 0.95, 12)), stats.norm.ppf(np.linspace(0.05, 0.95, 18), 9, 2)]
+NORMAL = lc.family(params={"mu": lc.REAL, "sigma": lc.POSITIVE})
+
+
+def test_a_mixture_refuses_components_of_unequal_mass():
+    kernel = NORMAL(lambda x, mu, sigma: -0.5 * ((x - mu) / sigma) ** 2)
+    for components in ([kernel(sigma=1), kernel(sigma=2)], [kernel(), kernel()]):
+        with pytest.raises(ValueError, match=r"total mass is .*, not 1\. Include every term"):
+            lc.fit(lc.Mixture(components), TWO_GROUPS)
+
+
+def test_a_mixture_allows_a_factor_that_all_its_components_lack():
+    own = NORMAL(lambda x, mu, sigma: -0.5 * ((x - mu) / sigma) ** 2 - np.log(sigma))
+    fit = lc.fit(lc.Mixture([own(), own()]), TWO_GROUPS)
+    assert fit.params["weights"] == pytest.approx([0.4, 0.6], abs=1e-3)
+
+
+def test_extra_zeros_need_the_mass_even_with_a_logcdf():
+    options = {"params": {"p": lc.UNIT}, "discrete": True, "logcdf": lambda x, p: np.log1p(-((1 - p) ** (x + 1)))}
+    kernel = lc.family(**options)(lambda x, p: np.log(2 * p) + x * np.log1p(-p))
+    with pytest.raises(ValueError, match="total mass is 2, not 1"):
+        lc.fit(lc.ZeroInflated(kernel()), [0, 0, 0, 0, *X])
