@@ -96,7 +96,7 @@ cdef class Regression(Family):
             exposure = known + count + has_offset if has_exposure else -1
             has_link = inner.low[j] > -INFINITY or inner.high[j] < INFINITY
             places.append(Part(len(slots), count, known, offset, exposure, has_link))
-            slots += [Slot(-INFINITY, INFINITY, False)] * count if count else [inner_slots[j]]
+            slots += [Slot(-INFINITY, INFINITY, False, is_coefficient=True)] * count if count else [inner_slots[j]]
             known += count + has_offset + has_exposure
         constants = inner.declaration.constants + (OTHER,) * (known - inner.n_known)
         self.build_on(inner, inner.declaration._replace(slots=tuple(slots), constants=constants))

@@ -19,7 +19,9 @@ cdef struct Decision:
 
 
 cdef Status status_of(Reason reason) noexcept nogil
-cdef bint takes_lead(Decision* decision, Hints hints, Reason reason, double loglik, double noise) noexcept nogil
+cdef bint takes_lead(
+    Decision* decision, Hints hints, Reason reason, double loglik, double noise, bint wins_ties
+) noexcept nogil
 cdef Reason decide(const Decision* decision, Hints hints) noexcept nogil
 
 

@@ -33,7 +33,7 @@ Climbs that theory rules out (the `review` of a mixture or of Student's t), or t
 
 from libc.math cimport isnan
 
-from _likecore.base.tolerances cimport TIE_FACTOR
+from _likecore.base.tolerances cimport CLEAR_LOSS, TIE_FACTOR
 from _likecore.model.interface cimport (
     ALL_FIXED, COLLINEAR_DESIGN, DEGENERATE_SAMPLE, HIDDEN_BY_ROUNDING, INTERIOR_PEAK, MONOTONE_LIKELIHOOD, MOVED,
     NO_PEAK, NOT_FINITE, PEAK_ON_EDGE, REDUNDANT_COMPONENT, SPIKE, STALLED, STILL_RISING, SUPERSEDED, UNBOUNDED,
@@ -71,7 +71,9 @@ cdef inline int certainty(Reason reason) noexcept nogil:
     return 2 if is_maximum(reason) else is_limit(reason)
 
 
-cdef bint takes_lead(Decision* decision, Hints hints, Reason reason, double loglik, double noise) noexcept nogil:
+cdef bint takes_lead(
+    Decision* decision, Hints hints, Reason reason, double loglik, double noise, bint wins_ties
+) noexcept nogil:
     """The highest end leads. In a tie, a maximum beats a limit, which beats the rest; otherwise the earlier stands."""
     if not can_lead(hints, reason):
         if decision.set_aside == NOTHING_FOUND and status_of(reason) == NO_MLE:
@@ -81,9 +83,9 @@ cdef bint takes_lead(Decision* decision, Hints hints, Reason reason, double logl
         if is_last_resort(hints, reason):
             return False
     elif not isnan(decision.loglik):
-        if certainty(reason) > certainty(decision.reason):
-            noise = -noise
-        if not loglik > decision.loglik + TIE_FACTOR * noise:
+        margin = -CLEAR_LOSS if wins_ties else 0
+        margin += TIE_FACTOR * (-noise if certainty(reason) > certainty(decision.reason) else noise)
+        if not loglik > decision.loglik + margin:
             return False
     decision.reason, decision.loglik = reason, loglik
     return True

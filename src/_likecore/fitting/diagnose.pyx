@@ -46,11 +46,10 @@ cdef Reason diagnose_end(Climber climber, Limit* limit, bint height_only) noexce
     if height_only:
         return MOVED if leave_infinity(climber) else diagnose_height(climber)
     if not is_peak(climber):
-        return diagnose_level(climber, limit)
+        return diagnose_level(climber, limit, True)
     reason = MOVED if leave_infinity(climber) else probe_edges(climber)
     if reason == FLAT_RIDGE:
-        climber.stationary = False  # it is no peak, however it curves with the edge held
-        return diagnose_level(climber, limit)
+        return diagnose_level(climber, limit, False)  # it is no peak, however it curves with the edge held
     return kind_of_maximum(climber) if reason == NOTHING_FOUND else reason
 
 
@@ -66,32 +65,27 @@ cdef Reason diagnose_creeping(Climber climber, Limit* limit, bint height_only) n
 cdef Reason diagnose_unfinished(Climber climber, Limit* limit, bint height_only) noexcept nogil:
     cdef bint has_stopped = climber.gain < LEAST_GAIN + noise_in(climber.likelihood, climber.newton.here.value)
     cdef bint has_escaped = has_run_away(climber, STALLED_RUNAWAY_FACTOR if has_stopped else RUNAWAY_FACTOR)
-    cdef bint is_rough
-    cdef Reason reason = NOTHING_FOUND
+    cdef bint is_rough = climber.likelihood.family.may_have_kinks  # beside a wall, every coordinate can look level
     if has_stopped and not height_only:
         if climber.newton.distance(climber.parameters.value) < NEAR_PEAK and is_peak(climber):
             return HIDDEN_BY_ROUNDING
-    if has_stopped and climber.likelihood.family.may_have_kinks and is_level(climber):
-        reason = find_limit(climber, limit)  # where a formula has underflowed, it only looks like a kink
-        if reason == RAN_OFF:
-            return RAN_OFF
-        reason = NOTHING_FOUND
+    cdef bint has_ended = has_escaped or (has_stopped and is_level(climber))
+    if has_ended and height_only and not is_rough:
+        return diagnose_height(climber)
+    has_ended |= has_stopped and not height_only and has_predictor_run_away(climber, RUNAWAY_FACTOR)
+    cdef Reason level = NOTHING_FOUND, kinked = NOTHING_FOUND
+    if has_ended or (not has_stopped and climber.gain < FLAT_CURVATURE):
+        level = diagnose_level(climber, limit, False)  # first, since a formula that underflows looks kinked
+        if level in (RAN_OFF, MOVED):
+            return level
         climber.likelihood.adopt_states()
     if climber.gain < INFINITY and not has_escaped:
-        reason = settle_on_kinks(climber, limit.last_point)
-        if reason == NOTHING_FOUND and not has_stopped and follows_end_of_support(climber):
+        kinked = settle_on_kinks(climber, limit.last_point)
+        if kinked == NOTHING_FOUND and not has_stopped and follows_end_of_support(climber):
             return SPIKE
-    if reason != NOTHING_FOUND:
-        return reason
-    if has_escaped or (has_stopped and is_level(climber)):
-        is_rough = climber.likelihood.family.may_have_kinks  # beside a wall, every coordinate can look level
-        return diagnose_height(climber) if height_only and not is_rough else diagnose_level(climber, limit)
-    if not has_stopped:
-        reason = find_limit(climber, limit) if climber.gain < FLAT_CURVATURE else NOTHING_FOUND
-        return STILL_RISING if reason in (NOTHING_FOUND, FLAT_RIDGE) else reason
-    if not height_only and has_predictor_run_away(climber, RUNAWAY_FACTOR):
-        return diagnose_level(climber, limit)
-    return STALLED
+    if kinked != NOTHING_FOUND:
+        return kinked
+    return level if has_ended else STALLED if has_stopped else STILL_RISING
 
 
 cdef Reason diagnose_height(Climber climber) noexcept nogil:
@@ -102,13 +96,12 @@ cdef Reason diagnose_height(Climber climber) noexcept nogil:
     return kind_of_maximum(climber)
 
 
-cdef Reason diagnose_level(Climber climber, Limit* limit) noexcept nogil:
-    """The climb has levelled out or run away, but not to a peak."""
+cdef Reason diagnose_level(Climber climber, Limit* limit, bint may_peak) noexcept nogil:
+    """The climb has levelled out or run away, but not to a peak that a straight probe could confirm."""
     if finish_on_edge(climber):
         return MOVED
-    cdef bint was_stationary = climber.stationary
     cdef Reason reason = find_limit(climber, limit)
-    if was_stationary and is_limit(reason) and peaks_along_ridge(climber, limit):
+    if may_peak and is_limit(reason) and peaks_along_ridge(climber, limit):
         return kind_of_maximum(climber)
     if reason != NOTHING_FOUND:
         return reason

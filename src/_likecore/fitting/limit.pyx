@@ -8,10 +8,10 @@ from libc.math cimport INFINITY, NAN, fabs, hypot, isnan, log, sqrt
 from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport (
-    CLEAR_LOSS, CREEPING_GAIN, FAR_TRAVEL, FINITE_DRIFT, FLAT_CURVATURE, FLAT_SLOPE, FLAT_UNITS, LEAST_GAIN,
+    CREEPING_GAIN, FAR_TRAVEL, FINITE_DRIFT, FLAT_CURVATURE, FLAT_SLOPE, FLAT_UNITS, LEAST_GAIN,
     LEAST_LOSS_RATIO, LINK_REACH, ONE_SIDED_RATIO, PROBE_LENGTH, RELATIVE_NOISE, STALLED_RUNAWAY_FACTOR,
 )
-from _likecore.fitting.probes cimport has_run_away, is_peak
+from _likecore.fitting.probes cimport clear_loss, has_run_away, is_peak
 from _likecore.fitting.record cimport ESTIMATES, covariance_in, direction_in, errors_in
 from _likecore.model.interface cimport (
     FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, RAN_OFF, Parameters, has_own_edges, is_closed,
@@ -155,7 +155,7 @@ cdef bint has_run_off(Climber climber, const Limit* limit) noexcept nogil:
     for i in range(climber.likelihood.size):
         if fabs(climber.step[i]) * sqrt(limit.weight[i]) > far:
             return True
-    return loss_along(climber, -1) > ONE_SIDED_RATIO * max(loss_along(climber, 1), CLEAR_LOSS)
+    return loss_along(climber, -1) > ONE_SIDED_RATIO * max(loss_along(climber, 1), clear_loss(climber.likelihood))
 
 
 cdef bint has_levelled_out(Climber climber, const Limit* limit) noexcept nogil:
@@ -270,7 +270,7 @@ cdef bint peaks_along_ridge(Climber climber, Limit* limit) noexcept nogil:
     cdef double curvature = 0
     for i in range(size):
         curvature += climber.step[i] * climber.newton.here.hessian[index * size + i] if climber.step[i] != 0 else 0
-    if not curvature * limit.length[index] * limit.length[index] > CLEAR_LOSS:
+    if not curvature * limit.length[index] * limit.length[index] > clear_loss(climber.likelihood):
         return False
     memcpy(limit.last_point, point, size * sizeof(double))
     for i in range(size):

@@ -22,6 +22,7 @@ cdef class Maximizer:
     cdef double* first_start
     cdef double* room  # for guessing
     cdef bint has_rivals  # no theory says that the family's own starts lead to the highest maximum
+    cdef const bint* is_shape
     cdef double* user_start  # NULL, or NaN where the hints choose
     cdef Py_ssize_t width  # of a record
     cdef bint height_only  # as for a restricted fit, so a supremum that is merely approached will do
@@ -32,10 +33,9 @@ cdef class Maximizer:
     cdef Reason try_starts(self, double* record) noexcept nogil
     cdef Reason climb_again_with_care(self, double* record) noexcept nogil
     cdef void try_rivals(self, double* record) noexcept nogil
-    cdef void try_part_way(self, double* record) noexcept nogil
-    cdef void try_other_shapes(self, double* record) noexcept nogil
+    cdef void try_held(self, int index, double value, double* record) noexcept nogil
     cdef void restart(self) noexcept nogil
-    cdef inline void offer(self, Reason reason, bint closed_form, double* record) noexcept nogil
+    cdef inline void offer(self, Reason reason, bint closed_form, bint wins_ties, double* record) noexcept nogil
     cdef void check_directions(self, double* record) noexcept nogil
     cdef Reason follow(self, const double* point, double* record) noexcept nogil
     cdef Reason ascend(self) noexcept nogil

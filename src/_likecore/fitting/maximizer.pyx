@@ -1,11 +1,11 @@
 """Runs a fit: from each start it climbs and diagnoses, and then it decides and writes the record."""
 
 cimport cython
-from libc.math cimport NAN, copysign, exp, fabs, isnan
+from libc.math cimport NAN, isnan
 from libc.string cimport memcpy
 
 from _likecore.base.interrupt cimport Interrupt
-from _likecore.base.tolerances cimport CLEAR_LOSS, FEW_ROWS_EACH, LINK_REACH, LONG_CLIMB, MOST_CLIMBS
+from _likecore.base.tolerances cimport FEW_ROWS_EACH, LONG_CLIMB, MOST_CLIMBS
 from _likecore.fitting.approach cimport approach, distance_from
 from _likecore.fitting.climb cimport NEWTON, Optimizer
 from _likecore.fitting.decide cimport (
@@ -15,15 +15,16 @@ from _likecore.fitting.decide cimport (
 from _likecore.fitting.diagnose cimport accept_if_level, diagnose, diagnose_closed_form
 from _likecore.fitting.guessing cimport GUESSES, guess
 from _likecore.fitting.limit cimport new_limit, write_limit
+from _likecore.fitting.probes cimport clear_loss, is_certain
 from _likecore.fitting.record cimport (
     ESTIMATES, FAULT_ROW, ITERATIONS, LOGLIK, NOBS, REASON, STATUS, covariance_in, direction_in, errors_in, point_in,
     record_width,
 )
-from _likecore.fitting.rivals cimport RIVALS_PER_EDGE, rival_across_edge
+from _likecore.fitting.rivals cimport RIVALS_EACH, Findings, find_shapes, rival_value
 from _likecore.model.interface cimport (
     EXACT, FREE, GUESS, HELD, IMPOSSIBLE, MONOTONE_LIKELIHOOD, MORE_STARTS, MOVED, NO_MAXIMUM, NO_MORE_STARTS,
-    NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, REAL, SOLVED, SPIKE, STILL_RISING, UNIDENTIFIED, Family, Parameters,
-    State, has_own_edges, is_logarithmic, lacks_error,
+    NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, REAL, SOLVED, STILL_RISING, UNIDENTIFIED, Family, Parameters,
+    State, lacks_error,
 )
 from _likecore.optimize.objective cimport noise_in
 
@@ -47,6 +48,7 @@ cdef class Maximizer:
         self.has_rivals = not (
             self.hints.has_sure_starts or self.hints.has_one_peak or self.hints.swaps_labels or family.is_opaque
         )
+        self.is_shape = find_shapes(self.likelihood) if self.has_rivals else NULL
         if start is not None:
             self.user_start = self.likelihood.workspace.doubles(family.n_parameters)
             for index in range(family.n_parameters):
@@ -73,11 +75,7 @@ cdef class Maximizer:
         cdef Reason proof = self.try_starts(record)
         if proof != NOTHING_FOUND:
             return proof
-        if self.decision.reason == RAN_OFF and self.ways_off > 1:
-            self.try_part_way(record)
-        if self.has_rivals and self.likelihood.family.may_have_kinks and self.decision.set_aside == SPIKE:
-            self.try_other_shapes(record)
-        if self.has_rivals and not self.decision.loglik == 0:
+        if self.has_rivals or self.decision.reason == RAN_OFF:
             self.try_rivals(record)
         return decide(&self.decision, self.hints)
 
@@ -118,7 +116,7 @@ cdef class Maximizer:
                 memcpy(self.first_start, self.climber.origin, self.parameters.size * sizeof(double))
             if more and is_maximum(reason):
                 self.hints.note_maximum(&self.likelihood.sample)
-            self.offer(reason, closed_form, record)
+            self.offer(reason, closed_form, False, record)
             if start == GUESS and from_user and (not is_maximum(reason) or self.climber.iterations > LONG_CLIMB):
                 more = self.needs_other_guess(self.climb_again_with_care(record), attempt, from_user)
             attempt, from_user = attempt + (not from_user), False
@@ -134,55 +132,37 @@ cdef class Maximizer:
         self.restart()
         approach(self.climber)
         cdef Reason reason = self.ascend()
-        if is_maximum(reason) and is_maximum(self.decision.reason):
-            nearness = distance_from(self.user_start, self.parameters.current.value, size)
-            if nearness < distance_from(self.user_start, point_in(record, size), size):
-                self.decision.loglik -= CLEAR_LOSS
-        self.offer(reason, False, record)
+        cdef bint is_nearer = is_maximum(reason) and is_maximum(self.decision.reason) and (
+            distance_from(self.user_start, self.parameters.current.value, size)
+            < distance_from(self.user_start, point_in(record, size), size)
+        )
+        self.offer(reason, False, is_nearer, record)
         return self.decision.reason
 
     cdef void try_rivals(self, double* record) noexcept nogil:
         """Starts that are aimed at other maxima than the one that leads."""
         cdef int number = 0
-        for turn in range(RIVALS_PER_EDGE * self.parameters.size if self.decision.reason != NOTHING_FOUND else 0):
-            if has_own_edges(self.likelihood.family.ranges[turn // RIVALS_PER_EDGE]):
-                self.restart()
-                if rival_across_edge(self.likelihood, record, turn // RIVALS_PER_EDGE, turn % RIVALS_PER_EDGE):
-                    self.offer(self.ascend(), False, record)
-        while self.likelihood.family.has_covariates and not self.likelihood.interrupt.requested:
+        if is_certain(self.likelihood, self.decision.loglik):
+            return
+        for turn in range(RIVALS_EACH * self.parameters.size):
+            found = Findings(&self.decision, record, self.first_start, self.ways_off)
+            value = rival_value(self.likelihood, self.is_shape, found, turn // RIVALS_EACH, turn % RIVALS_EACH)
+            if not isnan(value):
+                self.try_held(turn // RIVALS_EACH, value, record)
+        while self.has_rivals and self.likelihood.family.has_covariates and not self.likelihood.interrupt.requested:
             self.restart()
             if not self.hints.rival(&self.likelihood.sample, number, &self.parameters.current):
                 break
-            self.offer(self.ascend(), False, record)
+            self.offer(self.ascend(), False, False, record)
             number += 1
 
-    cdef void try_part_way(self, double* record) noexcept nogil:
-        """A positive parameter can run off before the others have found their way. So it is held back for a while."""
-        cdef int size = self.parameters.size
-        for index in range(size):
-            if not is_logarithmic(self.likelihood.family.ranges[index]) or self.decision.loglik > -CLEAR_LOSS:
-                continue
-            if direction_in(record, size)[index] != 0:
-                self.restart()
-                factor = exp(copysign(LINK_REACH, direction_in(record, size)[index]))
-                self.parameters.current.value[index] = factor * self.first_start[index]
-                self.parameters.current.state[index] = HELD
-                self.offer(self.ascend(), False, record)
-
-    cdef void try_other_shapes(self, double* record) noexcept nogil:
-        """Spikes draw most climbs in, so a maximum between them is sought with a shape held at ordinary values."""
-        cdef bint is_shape
-        cdef double[3] shapes = [0.5, -0.4, 1]
-        for turn in range(3 * self.parameters.size):
-            index = turn // 3
-            is_shape = self.likelihood.family.ranges[index] == REAL and fabs(self.first_start[index]) <= 1
-            if is_maximum(self.decision.reason) or not (is_shape and isnan(self.parameters.given[index])):
-                continue
-            self.parameters.given[index] = shapes[turn % 3]
-            self.parameters.reset()
+    cdef void try_held(self, int index, double value, double* record) noexcept nogil:
+        """From the first start, with one parameter held. A shape moves the support, so the rest are guessed."""
+        self.restart()
+        self.parameters.current.value[index], self.parameters.current.state[index] = value, HELD
+        if self.is_shape != NULL and self.is_shape[index]:
             guess(self.climber, NULL, 0, self.room)
-            self.parameters.given[index], self.parameters.current.state[index] = NAN, HELD
-            self.offer(self.ascend(), False, record)
+        self.offer(self.ascend(), False, False, record)
 
     cdef void restart(self) noexcept nogil:
         self.parameters.reset()
@@ -190,15 +170,16 @@ cdef class Maximizer:
         self.hints.prepare(&self.likelihood.sample, &self.parameters.current)
         self.parameters.carry(self.first_start)
 
-    cdef inline void offer(self, Reason reason, bint closed_form, double* record) noexcept nogil:
+    cdef inline void offer(self, Reason reason, bint closed_form, bint wins_ties, double* record) noexcept nogil:
         cdef double value = self.climber.newton.here.value
-        if takes_lead(&self.decision, self.hints, reason, -value, noise_in(self.likelihood, value)):
+        if takes_lead(&self.decision, self.hints, reason, -value, noise_in(self.likelihood, value), wins_ties):
             self.write(reason, closed_form, record)
 
     cdef void check_directions(self, double* record) noexcept nogil:
         """Where there are several ways to run off, a parameter that need not has no direction, and so is NaN."""
         cdef double* estimates = record + <int>ESTIMATES
         cdef double height = record[<int>LOGLIK]
+        cdef double least = height - clear_loss(self.likelihood) - noise_in(self.likelihood, height)
         cdef int size = self.parameters.size
         self.height_only = True
         for index in range(size if self.ways_off > 1 else 0):
@@ -209,7 +190,7 @@ cdef class Maximizer:
                 self.parameters.given[index] = point_in(record, size)[index] - direction_in(record, size)[index]
             self.restart()
             self.ascend()
-            if -self.climber.newton.here.value > height - CLEAR_LOSS - noise_in(self.likelihood, height):
+            if -self.climber.newton.here.value > least:
                 estimates[index] = NAN
             self.parameters.given[index] = NAN
         self.height_only = False
@@ -249,8 +230,8 @@ cdef class Maximizer:
             return False
         if is_maximum(reason):  # a few rows for each parameter can have several
             return not from_user and self.likelihood.sample.size < FEW_ROWS_EACH * self.parameters.size and attempt < 4
-        if self.climber.expects_limit and is_limit(reason) and self.climber.newton.here.value < CLEAR_LOSS:
-            return False  # the data have probability 1
+        if is_limit(reason) and is_certain(self.likelihood, self.climber.newton.here.value):
+            return False
         if not from_user:
             return True
         # A plain Python function may raise at values far from the start that its author chose.

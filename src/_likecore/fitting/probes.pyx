@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, NAN, fabs, isnan, log, sqrt
 from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport (
-    BLIND_EDGE_STEP, CLEAR_LOSS, CLOSE_MATCH, COARSE_NOISE, EDGE_STEP, FLAT_SHARE, IDLE_GAIN, LEAST_LOSS_RATIO,
+    BLIND_EDGE_STEP, CLOSE_MATCH, COARSE_NOISE, EDGE_STEP, FLAT_SHARE, IDLE_GAIN, LEAST_LOSS_RATIO,
     LEVEL_GAIN, LINK_REACH, MOST_LOSS_RATIO, NEARLY_INFINITE, NOISE_MARGIN, PROBE_LENGTH, RELATIVE_NOISE,
     ROUNDING_MARGIN, RUNAWAY_FACTOR,
 )
@@ -155,6 +155,7 @@ cdef bint finish_on_edge(Climber climber) noexcept nogil:
     """A climb can level out just short of a closed edge, as on (1 - p)**8. True if it has been put on one."""
     cdef Parameters* parameters = climber.parameters
     cdef double noise = noise_in(climber.likelihood, climber.newton.here.value)
+    cdef double clear = noise + clear_loss(climber.likelihood)
     for i in range(climber.likelihood.size):
         if parameters.state[i] == FREE and parameters.ranges[i] == POSITIVE_OR_INFINITE:
             if parameters.value[i] > NEARLY_INFINITE and loss_with(climber, i, INFINITY) <= noise:
@@ -168,7 +169,7 @@ cdef bint finish_on_edge(Climber climber) noexcept nogil:
         inside = low + reach if edge == low else high - reach
         if not fabs(edge - parameters.value[i]) < reach:
             continue
-        if loss_with(climber, i, edge) <= noise and loss_with(climber, i, inside) > noise + CLEAR_LOSS:
+        if loss_with(climber, i, edge) <= noise and loss_with(climber, i, inside) > clear:
             parameters.state[i], parameters.value[i] = ON_EDGE, edge
             return True
     return False

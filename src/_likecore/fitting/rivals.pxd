@@ -1,8 +1,20 @@
+from _likecore.fitting.decide cimport Decision
 from _likecore.fitting.likelihood cimport Likelihood
 
 
 cdef enum:
-    RIVALS_PER_EDGE = 2
+    RIVALS_EACH = 3  # for each parameter
 
 
-cdef bint rival_across_edge(Likelihood likelihood, const double* leader, int index, int number) noexcept nogil
+cdef struct Findings:
+    # Of the climbs so far.
+    const Decision* decision
+    const double* leader  # its record
+    const double* first_start
+    int ways_off
+
+
+cdef bint* find_shapes(Likelihood likelihood) except? NULL
+cdef double rival_value(
+    Likelihood likelihood, const bint* is_shape, Findings found, int index, int number
+) noexcept nogil

@@ -1,26 +1,50 @@
-"""A likelihood can peak both on an edge and inside it, with a valley between. So each is tried against the other."""
+"""Starts that aim at another maximum than the one that leads. Each holds one parameter for its first climb."""
 
-from libc.math cimport fabs
+from libc.math cimport NAN, copysign, exp, fabs, isnan
 
-from _likecore.base.tolerances cimport NEAR_EDGE
-from _likecore.fitting.record cimport errors_in, point_in
-from _likecore.model.interface cimport FREE, HELD, Parameters, has_own_edges
+from _likecore.base.tolerances cimport LINK_REACH, NEAR_EDGE
+from _likecore.fitting.decide cimport is_maximum
+from _likecore.fitting.record cimport direction_in, errors_in, point_in
+from _likecore.model.interface cimport NOTHING_FOUND, OTHER, RAN_OFF, REAL, SPIKE, has_own_edges, is_logarithmic
 
 
-cdef bint rival_across_edge(Likelihood likelihood, const double* leader, int index, int number) noexcept nogil:
-    """Holds one parameter inside if the `leader` has it on an edge, or on an edge that is near. False if neither."""
-    cdef Parameters* parameters = &likelihood.parameters.current
+cdef double[RIVALS_EACH] ORDINARY_SHAPES = [0.5, -0.4, 1]
+
+
+cdef bint* find_shapes(Likelihood likelihood) except? NULL:
+    """A formula's real parameters that have no other role. NULL for a family that is no formula."""
+    if not likelihood.family.may_have_kinks:
+        return NULL
+    cdef bint* is_shape = <bint*>likelihood.workspace.take(likelihood.size, sizeof(bint))
+    for index, slot in enumerate(likelihood.family.declaration.slots):
+        is_shape[index] = likelihood.family.ranges[index] == REAL and slot.role == OTHER and not slot.is_coefficient
+    return is_shape
+
+
+cdef double rival_value(
+    Likelihood likelihood, const bint* is_shape, Findings found, int index, int number
+) noexcept nogil:
+    """Where to hold this parameter, or NaN for nowhere."""
+    cdef const Decision* decision = found.decision
+    if not isnan(likelihood.parameters.given[index]):
+        return NAN
+    if has_own_edges(likelihood.family.ranges[index]) and decision.reason != NOTHING_FOUND:
+        return across_edge(likelihood, found.leader, index, number)
+    if is_logarithmic(likelihood.family.ranges[index]) and decision.reason == RAN_OFF and found.ways_off > 1:
+        # It may have run off before the others had found their way.
+        direction = direction_in(found.leader, likelihood.size)[index]
+        return found.first_start[index] * exp(copysign(LINK_REACH, direction)) if direction and number == 0 else NAN
+    if is_shape != NULL and is_shape[index] and decision.set_aside == SPIKE and not is_maximum(decision.reason):
+        return ORDINARY_SHAPES[number]  # spikes draw most climbs in, yet a maximum may lie between them
+    return NAN
+
+
+cdef double across_edge(Likelihood likelihood, const double* leader, int index, int number) noexcept nogil:
+    """A likelihood can peak both on an edge and inside it, with a valley between, so each is tried against the other."""
     cdef double estimate = point_in(leader, likelihood.size)[index], error = errors_in(leader, likelihood.size)[index]
-    cdef double low = parameters.low[index], high = parameters.high[index]
-    if parameters.state[index] != FREE or not has_own_edges(parameters.ranges[index]):
-        return False
+    cdef double low = likelihood.family.low[index], high = likelihood.family.high[index]
     cdef double edge = low if estimate - low < high - estimate else high
     cdef double inwards = min(high - low, 1) * (1 if edge == low else -1)
-    if estimate == edge:
-        parameters.value[index] = edge + inwards * (0.5 if number == 0 else 0.02)
-    elif number == 0 and not fabs(estimate - edge) > NEAR_EDGE * error > 0:
-        parameters.value[index] = edge
-    else:
-        return False
-    parameters.state[index] = HELD
-    return True
+    if estimate == edge and number < 2:
+        return edge + inwards * (0.5 if number == 0 else 0.02)
+    return edge if number == 0 and not fabs(estimate - edge) > NEAR_EDGE * error > 0 else NAN

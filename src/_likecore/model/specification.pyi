@@ -24,6 +24,7 @@ class Slot(NamedTuple):
     admits_infinity: bool = False
     role: Role = ...
     group: int = -1  # the first slot of the shares that sum to 1 with this one
+    is_coefficient: bool = False
 
 class Declaration(NamedTuple):
     support: Support

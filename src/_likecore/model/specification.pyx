@@ -3,7 +3,10 @@
 from collections import namedtuple
 
 
-Slot = namedtuple("Slot", "low high closed admits_infinity role group", defaults=(False, OTHER, -1), module=__name__)
+Slot = namedtuple(
+    "Slot", "low high closed admits_infinity role group is_coefficient", defaults=(False, OTHER, -1, False),
+    module=__name__,
+)
 Declaration = namedtuple("Declaration", "support width slots constants", module=__name__)
 
 
@@ -37,7 +40,7 @@ cdef class Specification:
         self.ranges = <Range*>self.memory.take(self.n_parameters, sizeof(Range))
         self.groups = <int*>self.memory.take(self.n_parameters, sizeof(int))
         self.low, self.high = self.memory.doubles(self.n_parameters), self.memory.doubles(self.n_parameters)
-        for index, (low, high, closed, admits_infinity, role, group) in enumerate(declaration.slots):
+        for index, (low, high, closed, admits_infinity, role, group, _) in enumerate(declaration.slots):
             self.low[index], self.high[index], self.groups[index] = low, high, group
             self.ranges[index] = range_of(low, high, closed, admits_infinity, group)
             self.has_shares |= group >= 0
