@@ -20,8 +20,9 @@ def require_unit_mass(model: Model, samples: Samples) -> None:
     whole = formula = model.specification
     while formula.composition not in (None, Composition.REPARAMETERIZATION):
         formula = formula.parts[0]
-    roles = {each.role for layer in _layers(whole) for each in (*layer.parameters, *layer.constants)}
-    needs_tails = whole.sums_tails and (Role.LOWER_BOUND in roles or samples.censored or samples.has_open_class)
+    roles = {each.role for layer in _layers(whole) for each in layer.parameters}
+    is_truncated = any(each.role is Role.LOWER_BOUND for each in whole.constants)
+    needs_tails = whole.sums_tails and (is_truncated or samples.censored or samples.has_open_class)
     needs_unit = needs_tails or Role.INFLATION in roles
     if not (needs_unit or Role.WEIGHT in roles) or not (used := samples.used()).any():
         return

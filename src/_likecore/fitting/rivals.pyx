@@ -40,7 +40,7 @@ cdef double rival_value(
 
 
 cdef double across_edge(Likelihood likelihood, const double* leader, int index, int number) noexcept nogil:
-    """A likelihood can peak both on an edge and inside it, with a valley between, so each is tried against the other."""
+    """A likelihood can peak on an edge and inside it, with a valley between. So each is tried against the other."""
     cdef double estimate = point_in(leader, likelihood.size)[index], error = errors_in(leader, likelihood.size)[index]
     cdef double low = likelihood.family.low[index], high = likelihood.family.high[index]
     cdef double edge = low if estimate - low < high - estimate else high
