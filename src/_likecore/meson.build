@@ -64,8 +64,8 @@ packages = {
   ],
   'inference': ['intervals', 'profiler'],
   'drivers': [
-    'draw', 'enumeration', 'evaluate', 'fit', 'grouping', 'inference', 'minimize', 'multinomial_rows', 'surface',
-    'sweep', 'table_statistics', 'tally',
+    'draw', 'enumeration', 'evaluate', 'fit', 'group_tables', 'grouping', 'inference', 'minimize', 'multinomial_rows',
+    'surface', 'sweep', 'table_statistics', 'tally',
   ],
 }
 # Their loops run over a few parameters, where setting up vector code costs more than it saves.

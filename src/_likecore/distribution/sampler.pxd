@@ -38,5 +38,12 @@ cdef class Sampler:
     cdef void fill_table(self, bitgen_t* bits, double nobs, double* counts) noexcept nogil
 
 
+cdef inline uint64_t next_word(Sfc64* state) noexcept nogil:
+    """NumPy's SFC64, inlined so that its state can stay in registers."""
+    cdef uint64_t a = state.a, b = state.b, c = state.c, word = a + b + state.counter
+    state[0] = Sfc64(b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + word, state.counter + 1)
+    return word
+
+
 cdef bitgen_t* bits_of(generator) except NULL
 cdef void fill_counts(Sampler sampler, Sfc64* state, Py_ssize_t rows, double* out) noexcept nogil

@@ -142,14 +142,13 @@ cdef class Sampler:
 
 
 cdef void fill_counts(Sampler sampler, Sfc64* state, Py_ssize_t rows, double* out) noexcept nogil:
-    """What `Sampler.fill` draws from its aliases with NumPy's SFC64, but with that generator's state in registers."""
-    cdef uint64_t a = state.a, b = state.b, c = state.c, counter = state.counter, word
+    """What `Sampler.fill` draws from its aliases with NumPy's SFC64."""
+    cdef Sfc64 own = state[0]
     cdef int shift = sampler.shift
     cdef const Alias* aliases = sampler.aliases
     cdef const Alias* alias
     for row in range(rows):
-        word = a + b + counter
-        a, b, c, counter = b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + word, counter + 1
+        word = next_word(&own)
         alias = aliases + (word >> shift)
         out[row] = alias.choices[word >= alias.threshold]
-    state[0] = Sfc64(a, b, c, counter)
+    state[0] = own
