@@ -55,7 +55,7 @@ struct Reader {
     }
 };
 
-__attribute__((flatten)) void apply(int operation, Operand a, Operand b, Operand c, ptrdiff_t n, double *out)
+KERNEL void apply(int operation, Operand a, Operand b, Operand c, ptrdiff_t n, double *out)
 {
     const Vector zero = splat(0), one = splat(1);
     Vector copies[3][GROUP];

@@ -1,7 +1,7 @@
 // The kernels of kernels.h. The build defines LANES and TABLE for each instruction set.
+#include "design_sums.hpp"
 #include "elementwise.hpp"
-
-#define KERNEL __attribute__((flatten))
+#include "predictor_terms.hpp"
 
 namespace {
 
@@ -133,6 +133,38 @@ KERNEL void scan(const double *x, const double *weight, ptrdiff_t n, Scan *out)
     out->whole = any_bits(fractional) == 0;
 }
 
+KERNEL void scan_intervals(const double *ends, ptrdiff_t n, IntervalScan *out)
+{
+    const Vector inf = splat(__builtin_inf());
+    Vector low = inf, high = -inf, last_start = -inf, first_end = inf, largest = {};
+    Bits fractional = {}, disordered = {};
+    each_vector(0, n, [&](auto place) {
+        auto [start, end] = place.load_pairs(ends);
+        low = lesser(start == end ? start : inf, low);
+        high = greater(start == end ? start : -inf, high);
+        last_start = greater(start == end ? -inf : start, last_start);
+        first_end = lesser(start == end ? inf : end, first_end);
+        disordered |= ~(Bits)(start <= end);
+        for (Vector size : Group<2>{absolute(start), absolute(end)}.parts) {
+            largest = greater(size < inf ? size : largest, largest);
+            fractional |= (Bits)((size + TWO_52) - TWO_52 != size);
+        }
+    });
+    auto least = [](double a, double b) { return a < b ? a : b; };
+    auto most = [](double a, double b) { return a > b ? a : b; };
+    *out = {fold(low, least), fold(high, most), fold(last_start, most), fold(first_end, least), fold(largest, most),
+            any_bits(disordered) == 0, any_bits(fractional) == 0};
+}
+
+KERNEL void split_intervals(const double *ends, ptrdiff_t n, double *starts, double *events)
+{
+    each_vector(0, n, [&](auto place) {
+        auto [start, end] = place.load_pairs(ends);
+        place.store(starts, {start});
+        place.store(events, {start == end ? splat(1) : splat(0)});
+    });
+}
+
 KERNEL void log_ratios(const double *x, ptrdiff_t n, double reference, double *out)
 {
     Split split(reference);
@@ -151,6 +183,30 @@ KERNEL void exponentials(const double *x, ptrdiff_t n, double rate, double facto
 {
     each_place(0, n, [&](auto place) {
         place.store(out, factor * exponential(clamp(rate * place.load(x, 0.0), -708, 709)));
+    });
+}
+
+// Stirling's series at z + 8, less the logarithm of z (z + 1) ... (z + 7).
+KERNEL void log_gamma_curves(const double *z, ptrdiff_t n, double *value, double *slope, double *curvature)
+{
+    constexpr double SERIES[] = {1.0 / 12, -1.0 / 360, 1.0 / 1260, -1.0 / 1680, 1.0 / 1188, -691.0 / 360360, 1.0 / 156};
+    each_place(0, n, [&](auto place) {
+        auto x = place.load(z, 1.0), far = x + 8.0, pair = x * (x + 7.0);
+        auto outer = pair * (pair + 12.0), inner = (pair + 6.0) * (pair + 10.0), product = outer * inner;
+        auto reciprocal = 1.0 / (product * far), inverse = reciprocal * product, square = inverse * inverse;
+        auto first = ((2.0 * pair + 12.0) * inner + (2.0 * pair + 16.0) * outer) * reciprocal * far;
+        auto second = ((12.0 * pair + 168.0) * pair + 504.0) * reciprocal * far, growth = 2.0 * x + 7.0;
+        auto series = place.all(0), series_slope = series, series_curvature = series;
+        for (int k = 6; k >= 0; k--) {
+            series = series * square + SERIES[k];
+            series_slope = series_slope * square + SERIES[k] * (2 * k + 1);
+            series_curvature = series_curvature * square + SERIES[k] * (2 * k + 1) * (2 * k + 2);
+        }
+        auto log_far = LogRatio(far, Split(1), true).value(), log_product = LogRatio(product, Split(1), true).value();
+        place.store(value, ((far - 0.5) * log_far - far) + (0.91893853320467274178 + inverse * series) - log_product);
+        place.store(slope, log_far - inverse * (0.5 + inverse * series_slope) - first * growth);
+        place.store(curvature, inverse + square * (0.5 + inverse * series_curvature)
+                                   + ((first * first - second) * growth * growth - 2.0 * first));
     });
 }
 
@@ -305,5 +361,6 @@ KERNEL uint64_t checksum(const void *data, ptrdiff_t n)
 extern "C" const Kernels TABLE = {
     convert_counts, scan_counts, tally, scan, log_ratios, exponentials, log_product, deviation_sums,
     log_gap_sums, tilted_sums, rising_slopes, rising_powers, rising_logs, dot, triple_dot, add_multiple, apply,
-    checksum,
+    checksum, scan_intervals, split_intervals, log_gamma_curves, combine, add_dots, add_products, poisson_rows,
+    binomial_rows, negative_binomial_rows, weibull_rows, normal_rows,
 };

@@ -16,6 +16,34 @@ typedef struct {
     int whole;          /* can be 0 for whole numbers outside [0, 2**52) */
 } Scan;
 
+/* Of observations that are two ends. */
+typedef struct {
+    double low, high;             /* of those with equal ends */
+    double last_start, first_end; /* of the others */
+    double largest;               /* finite magnitude */
+    int ordered, whole;           /* NaN is not ordered; infinite ends count as whole */
+} IntervalScan;
+
+/* factor * (column - centre) */
+typedef struct {
+    const double *column;
+    double centre, factor;
+} Addend;
+
+typedef struct {
+    int first, end;
+} Span;
+
+/* Up to 256 rows in which one parameter follows a linear predictor, and any other parameter is shared. */
+typedef struct {
+    ptrdiff_t n;
+    const double *predictor, *weight;
+    /* Each row's weighted derivatives: along the predictor, twice along it, and along it and the shared parameter. */
+    double *slope, *curvature, *cross;
+    /* Kernels add to these: the value, and two derivatives in the shared parameter, less what lacks the predictor. */
+    double sums[3];
+} PredictedRows;
+
 /* Elementwise operations. Comparisons give 1 or 0; in TIMES_OR_ZERO, a first operand of 0 gives 0. */
 typedef enum {
     ADD, SUBTRACT, TIMES, TIMES_OR_ZERO, TIMES_ADD, DIVIDE, ABSOLUTE, MINIMUM, MAXIMUM,
@@ -68,6 +96,31 @@ typedef struct {
        For EXP_OF_PRODUCT, `out` must not be an operand. */
     void (*apply)(int operation, Operand a, Operand b, Operand c, ptrdiff_t n, double *out);
     uint64_t (*checksum)(const void *data, ptrdiff_t n); /* of 8-byte words; any one change shows */
+    /* Needs n > 0. */
+    void (*scan_intervals)(const double *ends, ptrdiff_t n, IntervalScan *out);
+    /* An event is 1 where the ends are equal, and otherwise 0. */
+    void (*split_intervals)(const double *ends, ptrdiff_t n, double *starts, double *events);
+    /* Log-gamma, digamma and trigamma, for z from 1e-30 to 1e30. The first two have an absolute error of 1e-14. */
+    void (*log_gamma_curves)(const double *z, ptrdiff_t n, double *value, double *slope, double *curvature);
+
+    /* The constant plus all the addends. */
+    void (*combine)(const Addend *addends, int count, double constant, ptrdiff_t n, double *out);
+    /* Adds the sum of weight * columns[a] to out[a]. Here the weights cannot be null. */
+    void (*add_dots)(const double *const *columns, int count, const double *weight, ptrdiff_t n, double *out);
+    /* Likewise adds the sums of weight * columns[a] * columns[b] to a lower triangle, with a in `down` and b in
+       `across`, which is the same span or an earlier one. */
+    void (*add_products)(const double *const *columns, Span down, Span across, const double *weight, ptrdiff_t n,
+                         double *triangle);
+
+    /* The predictor is log(mean), or for the binomial logit(p). */
+    void (*poisson_rows)(PredictedRows *rows, const double *counts);
+    void (*binomial_rows)(PredictedRows *rows, const double *counts, Operand trials);
+    void (*negative_binomial_rows)(PredictedRows *rows, const double *counts, double dispersion);
+    /* The predictor is log(scale), and derivatives are in log(shape). `logs` are log(x) - origin. A row with an
+       event of 0 is right-censored; null `events` are all 1. */
+    void (*weibull_rows)(PredictedRows *rows, const double *logs, const double *events, double origin, double shape);
+    /* The predictor is mu, `x` is less the origin, and derivatives are in log(sigma). Only sums[1] is added to. */
+    void (*normal_rows)(PredictedRows *rows, const double *x, double origin, double sigma);
 } Kernels;
 
 /* The table of that name, or null if this build or this processor lacks it. */

@@ -6,6 +6,26 @@ cdef extern from "kernels.h" nogil:
         double low, high, sum, weight
         bint has_nan, whole
 
+    ctypedef struct IntervalScan:
+        double low, high, last_start, first_end, largest
+        bint ordered, whole
+
+    ctypedef struct Addend:
+        const double* column
+        double centre, factor
+
+    ctypedef struct Span:
+        int first, end
+
+    ctypedef struct PredictedRows:
+        Py_ssize_t n
+        const double* predictor
+        const double* weight
+        double* slope
+        double* curvature
+        double* cross
+        double sums[3]
+
     enum:
         ADD, SUBTRACT, TIMES, TIMES_OR_ZERO, TIMES_ADD, DIVIDE, LOG, LOG1P, EXP, VECTOR_OPERATIONS
 
@@ -32,6 +52,17 @@ cdef extern from "kernels.h" nogil:
         void (*add_multiple)(const double*, Py_ssize_t, double, double, double*) noexcept nogil
         void (*apply)(int, Operand, Operand, Operand, Py_ssize_t, double*) noexcept nogil
         double (*dot)(const double*, const double*, Py_ssize_t) noexcept nogil
+        void (*scan_intervals)(const double*, Py_ssize_t, IntervalScan*) noexcept nogil
+        void (*split_intervals)(const double*, Py_ssize_t, double*, double*) noexcept nogil
+        void (*log_gamma_curves)(const double*, Py_ssize_t, double*, double*, double*) noexcept nogil
+        void (*combine)(const Addend*, int, double, Py_ssize_t, double*) noexcept nogil
+        void (*add_dots)(const double* const*, int, const double*, Py_ssize_t, double*) noexcept nogil
+        void (*add_products)(const double* const*, Span, Span, const double*, Py_ssize_t, double*) noexcept nogil
+        void (*poisson_rows)(PredictedRows*, const double*) noexcept nogil
+        void (*binomial_rows)(PredictedRows*, const double*, Operand) noexcept nogil
+        void (*negative_binomial_rows)(PredictedRows*, const double*, double) noexcept nogil
+        void (*weibull_rows)(PredictedRows*, const double*, const double*, double, double) noexcept nogil
+        void (*normal_rows)(PredictedRows*, const double*, double, double) noexcept nogil
 
 
 cdef const Kernels* kernels

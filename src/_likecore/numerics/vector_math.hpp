@@ -87,4 +87,11 @@ template <int N> struct LogRatio {
     Group<N> value() const { return octaves * LN2_HIGH + ((beyond_linear + octaves * LN2_LOW) + 2.0 * s); }
 };
 
+// For x from 0 to 1. The rounding of 1 + x is small enough to need no division.
+template <int N> inline Group<N> log1p_of_positive(const Group<N> &x)
+{
+    auto sum = 1.0 + x;
+    return LogRatio(sum, Split(1), true).value() + (x - (sum - 1.0)) * (1.0 - 0.5 * x);
+}
+
 } // namespace

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define KERNEL __attribute__((flatten))
+
 namespace {
 
 typedef double Vector __attribute__((vector_size(8 * LANES)));
@@ -100,6 +102,19 @@ template <int N> struct Place {
         return group;
     }
 
+    // The two members of neighbouring pairs, for a single vector. Spare lanes repeat the first pair.
+    auto load_pairs(const double *source) const
+    {
+        struct {
+            Vector first, second;
+        } pairs;
+        for (int lane = 0; lane < LANES; lane++) {
+            const double *from = source + 2 * (first + (lane < count ? lane : 0));
+            pairs.first[lane] = from[0], pairs.second[lane] = from[1];
+        }
+        return pairs;
+    }
+
     void store(double *target, const Group<N> &group) const
     {
         for (int k = 0; k < N; k++) {
@@ -112,6 +127,8 @@ template <int N> struct Place {
                         target[first + lane] = v[lane];
         }
     }
+
+    Group<N> all(double value) const { return value - Group<N>{}; }
 
     Group<N> indices() const
     {
@@ -132,15 +149,21 @@ template <int N> struct Place {
 
 constexpr int GROUP = 3; // more would not fit in AVX2's registers
 
-// Calls step(place) for groups, then for whole vectors, then for the remainder.
-template <class Step> inline void each_place(ptrdiff_t begin, ptrdiff_t end, Step step)
+// Calls step(place) for whole vectors, then for the remainder.
+template <class Step> inline void each_vector(ptrdiff_t begin, ptrdiff_t end, Step step)
 {
-    for (; begin + GROUP * LANES <= end; begin += GROUP * LANES)
-        step(Place<GROUP>{begin, LANES});
     for (; begin + LANES <= end; begin += LANES)
         step(Place<1>{begin, LANES});
     if (begin < end)
         step(Place<1>{begin, end - begin});
+}
+
+// The same, after as many groups as fit.
+template <class Step> inline void each_place(ptrdiff_t begin, ptrdiff_t end, Step step)
+{
+    for (; begin + GROUP * LANES <= end; begin += GROUP * LANES)
+        step(Place<GROUP>{begin, LANES});
+    each_vector(begin, end, step);
 }
 
 } // namespace

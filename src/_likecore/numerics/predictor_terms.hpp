@@ -1,0 +1,115 @@
+// Log-densities along a linear predictor. They need no chain rule, and one exponential for each row.
+#pragma once
+
+#include "elementwise.hpp"
+
+namespace {
+
+// Calls add(place, predictor, weights, sums) over the rows. Spare lanes have weight 0.
+template <class Add> inline void each_row(PredictedRows *rows, Add add)
+{
+    const double *predictor = rows->predictor, *weight = rows->weight;
+    Sum sums[3];
+    if (weight)
+        each_place(0, rows->n, [&](auto at) { add(at, at.load(predictor, 0.0), at.load(weight, 0.0), sums); });
+    else
+        each_place(0, rows->n, [&](auto at) { add(at, at.load(predictor, 0.0), at.ones(), sums); });
+    for (int j = 0; j < 3; j++)
+        rows->sums[j] += total(sums[j].lanes);
+}
+
+template <int N> inline Group<N> held_exp(const Group<N> &x) { return exponential(clamp(x, -708, 709)); }
+
+KERNEL void poisson_rows(PredictedRows *rows, const double *counts)
+{
+    double *slope = rows->slope, *curvature = rows->curvature;
+    each_row(rows, [&](auto at, auto predictor, auto w, Sum *sums) {
+        auto count = w * at.load(counts, 0.0), mean = w * held_exp(predictor);
+        sums[0] += count * predictor - mean;
+        at.store(slope, count - mean);
+        at.store(curvature, 0.0 - mean);
+    });
+}
+
+// In terms of the less likely outcome, whose probability keeps its digits.
+KERNEL void binomial_rows(PredictedRows *rows, const double *counts, Operand trials)
+{
+    double *slope = rows->slope, *curvature = rows->curvature;
+    auto run = [&](auto trials_at, auto add_logs) {
+        each_row(rows, [&](auto at, auto predictor, auto w, Sum *sums) {
+            auto size = partwise(absolute, predictor), n = trials_at(at), count = at.load(counts, 0.0);
+            auto odds = exponential(0.0 - partwise(lesser, size, 708.0)), share = odds / (1.0 + odds);
+            auto by_side = [](Vector v, Vector above, Vector below) { return v > 0.0 ? above : below; };
+            auto rarer = w * partwise(by_side, predictor, n - count, count), expected = w * n * share;
+            sums[0] += 0.0 - rarer * size;
+            add_logs(w, n, odds, sums[0]);
+            at.store(slope, partwise(by_side, predictor, expected - rarer, rarer - expected));
+            at.store(curvature, expected * share - expected);
+        });
+    };
+    auto shared = [n = *trials.data](auto at) { return at.all(n); };
+    auto each_log = [](auto w, auto n, auto odds, Sum &sum) { sum += 0.0 - w * n * log1p_of_positive(odds); };
+    if (trials.mask)
+        return run([&](auto at) { return at.load(trials.data, 0.0); }, each_log);
+    if (rows->weight)
+        return run(shared, each_log);
+    Vector product = splat(1); // of factors up to 2, so one logarithm serves the block
+    run(shared, [&](auto w, auto, auto odds, Sum &) {
+        for (Vector factor : (1.0 + w * odds).parts)
+            product *= factor;
+    });
+    rows->sums[0] -= *trials.data * __builtin_log(fold(product, [](double a, double b) { return a * b; }));
+}
+
+// With t = 1 - 1 / spread, log(spread) = t + t**2 / 2 + t**3 / 3 + ..., which gives forms that hold at dispersion 0.
+KERNEL void negative_binomial_rows(PredictedRows *rows, const double *counts, double dispersion)
+{
+    double *slope = rows->slope, *curvature = rows->curvature, *cross = rows->cross;
+    const double size_cubed = 1 / (dispersion * dispersion * dispersion);
+    each_row(rows, [&](auto at, auto predictor, auto w, Sum *sums) {
+        auto count = at.load(counts, 0.0), mean = held_exp(predictor);
+        auto spread = 1.0 + dispersion * mean, shrink = 1.0 / spread, ratio = mean * shrink, t = dispersion * ratio;
+        auto log_spread = LogRatio(spread, Split(1), true).value(), square = ratio * ratio, t2 = t * t;
+        auto even = (((t2 * (1.0 / 11) + 1.0 / 9) * t2 + 1.0 / 7) * t2 + 1.0 / 5) * t2 + 1.0 / 3;
+        auto odd = (((t2 * (1.0 / 12) + 1.0 / 10) * t2 + 1.0 / 8) * t2 + 1.0 / 6) * t2 + 1.0 / 4;
+        auto cubic = partwise([](Vector v, Vector series, Vector direct) { return v < 0.04 ? series : direct; }, t,
+                              square * ratio * (even + t * odd), (log_spread - t - 0.5 * t2) * size_cubed);
+        auto gap = 0.5 * square + dispersion * cubic, score = w * (count - mean) * shrink;
+        sums[0] += w * (count * (predictor - log_spread) - (ratio + dispersion * gap));
+        sums[1] += w * (gap - count * ratio);
+        sums[2] += w * (count * square - 2.0 * cubic);
+        at.store(slope, score);
+        at.store(curvature, w * ratio * shrink * (-1.0 - dispersion * count));
+        at.store(cross, 0.0 - score * ratio);
+    });
+}
+
+KERNEL void weibull_rows(PredictedRows *rows, const double *logs, const double *events, double origin, double shape)
+{
+    double *slope = rows->slope, *curvature = rows->curvature, *cross = rows->cross;
+    each_row(rows, [&](auto at, auto predictor, auto w, Sum *sums) {
+        auto z = shape * (at.load(logs, -origin) - (predictor - origin)), power = w * held_exp(z);
+        auto event = events ? w * at.load(events, 0.0) : w, residual = event - power, bent = residual - power * z;
+        sums[0] += event * z - power;
+        sums[1] += residual * z;
+        sums[2] += bent * z;
+        at.store(slope, -shape * residual);
+        at.store(curvature, -shape * shape * power);
+        at.store(cross, -shape * bent);
+    });
+}
+
+KERNEL void normal_rows(PredictedRows *rows, const double *x, double origin, double sigma)
+{
+    double *slope = rows->slope, *curvature = rows->curvature, *cross = rows->cross;
+    const double precision = 1 / (sigma * sigma);
+    each_row(rows, [&](auto at, auto predictor, auto w, Sum *sums) {
+        auto residual = at.load(x, -origin) - (predictor - origin), score = w * precision * residual;
+        sums[1] += score * residual;
+        at.store(slope, score);
+        at.store(curvature, -precision * w);
+        at.store(cross, -2.0 * score);
+    });
+}
+
+} // namespace

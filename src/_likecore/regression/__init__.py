@@ -1,0 +1,1 @@
+"""Covariates, offsets and exposure on the parameters of any family."""
