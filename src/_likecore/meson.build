@@ -42,21 +42,22 @@ packages = {
   'base': ['arrays', 'interrupt', 'workspace'],
   'numerics': ['cells', 'linalg', 'simd', 'special', 'tails', 'variates'],
   'data': ['batch', 'sorted_sample'],
-  'model': ['candidates', 'family', 'hints', 'reasons', 'specification'],
+  'model': ['candidates', 'family', 'glm', 'hints', 'reasons', 'specification'],
   'optimize': [
     'bfgs', 'brent', 'differences', 'function', 'inspection', 'line_search', 'monitor', 'nelder_mead', 'newton',
     'objective',
   ],
   'distribution': ['formulas', 'probabilities', 'quadrature', 'quantiles', 'sampler'],
   'families': [
-    'beta', 'beta_binomial', 'beta_binomial_terms', 'binomial', 'bivariate_normal', 'exponential', 'gamma', 'gompertz',
-    'incomplete_beta', 'log_normal', 'multinomial', 'multivariate_normal', 'negative_binomial', 'normal', 'poisson',
-    'scatter', 'student_t', 'weibull',
+    'beta', 'beta_binomial', 'beta_binomial_terms', 'binomial', 'bivariate_normal', 'exponential', 'gamma', 'glms',
+    'gompertz', 'incomplete_beta', 'log_normal', 'multinomial', 'multivariate_normal', 'negative_binomial',
+    'normal', 'poisson', 'scatter', 'student_t', 'weibull',
   ],
   'compose': [
-    'censored', 'cuts', 'design', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'regression',
-    'truncated', 'wrapper', 'zero_inflated',
+    'censored', 'cuts', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'truncated', 'wrapper',
+    'zero_inflated',
   ],
+  'regression': ['design', 'other_maxima', 'predictors', 'regression', 'regression_hints', 'sums'],
   'tape': ['reparameterized', 'scalar', 'survey', 'tape', 'traced', 'untraced'],
   'fitting': [
     'approach', 'climb', 'decide', 'diagnose', 'guessing', 'kinks', 'likelihood', 'limit', 'maximizer', 'parameter_map', 'probes',

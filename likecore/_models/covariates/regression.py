@@ -8,7 +8,7 @@ from typing import Self, TypeVar, cast
 
 import numpy as np
 
-from _likecore.compose import regression
+from _likecore.regression import regression
 from likecore._base.checks import require_all
 from likecore._base.types import Data, Doubles, Frame, Mask, Shape, Value, Values
 from likecore._data.alignment import require_one_order, row_indexes

@@ -32,6 +32,7 @@ cdef extern from *:
     const double STALLED_RUNAWAY_FACTOR "1e5"  # the same for a climb that has stalled, as rounding ends it sooner
 
     # A climb that passes it. Towards a supremum at infinity the score and the information vanish together.
+    const double MODERATE_ERROR "1e3"  # link units. Towards a limit a step is about one, so far beyond the allowance
     const double PROBE_LENGTH "1e-3"  # short enough for any true peak to be quadratic, yet it loses 5e-7
     const double NOISE_MARGIN "3.0"  # it is at least this many roots of the noise, so that its loss shows
     const double ROUNDING_MARGIN "30.0"  # and at least this many roundings of the estimates

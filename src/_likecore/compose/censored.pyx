@@ -4,8 +4,9 @@ from _likecore.compose.wrapper cimport Wrapper, WrapperHints
 from _likecore.data.centre cimport find_centre
 from _likecore.distribution.probabilities cimport interval_terms
 from _likecore.model.interface cimport (
-    COUNTS, DEGENERATE_SAMPLE, FREE, INTERVALS, MONOTONE_LIKELIHOOD, NO_MAXIMUM, NOTHING_FOUND, Column, Family,
-    Parameters, Sample, Start, Terms, Workspace, check_value, for_inner, load_row, no_maximum, term_count,
+    COUNTS, DEGENERATE_SAMPLE, FREE, INTERVALS, MONOTONE_LIKELIHOOD, NO_MAXIMUM, NO_SHORTCUT, NOTHING_FOUND, Column,
+    Family, Parameters, Sample, Shortcut, Start, Terms, Workspace, check_value, for_inner, load_row, no_maximum,
+    split_lifetimes, term_count,
 )
 from _likecore.numerics cimport simd
 
@@ -18,6 +19,10 @@ cdef struct Buffers:
 
 cdef inline bint holds(const double* ends, double count) noexcept nogil:
     return count < INFINITY and (ends[0] < count <= ends[1] or ends[0] == count == ends[1])
+
+
+cdef inline bint is_life_test(const Sample* sample) noexcept nogil:
+    return (<Sample*>sample.statistics).event != NULL
 
 
 cdef bint has_exact_value(const Sample* sample) noexcept nogil:
@@ -73,11 +78,18 @@ cdef class Censored(Wrapper):
 
 
 cdef class CensoredHints(WrapperHints):
-    """The statistics are a sample with one typical value for each interval, from which the inner family starts."""
+    """The statistics are a sample with one typical value for each interval, from which the inner family starts.
+
+    If its hints take events, then for a plain life test that sample is the data themselves, and they do the whole fit.
+    """
+
+    def __init__(self, Family inner not None):
+        super().__init__(inner)
+        self.glm = inner.hints.glm if inner.hints.takes_events else None
 
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
         cdef Sample* typical = <Sample*>workspace.take(1, sizeof(Sample))
-        typical.x, typical.statistics = workspace.doubles(rows), self.inner.hints.allocate(workspace, rows)
+        typical.x, typical.statistics = workspace.doubles(2 * rows), self.inner.hints.allocate(workspace, rows)
         return typical
 
     cdef double typical_value(self, const Sample* sample, Py_ssize_t row, double reach) noexcept nogil:
@@ -101,8 +113,12 @@ cdef class CensoredHints(WrapperHints):
         cdef double reach = 0
         cdef simd.Scan scan
         typical[0] = sample[0]
+        typical.statistics = statistics
+        if self.inner.hints.takes_events and split_lifetimes(typical, values, values + sample.rows):
+            self.inner.hints.reduce(typical)
+            return
         cdef bint all_least = self.inner.support == COUNTS, all_greatest = all_least
-        typical.x, typical.statistics = values, statistics
+        typical.x = values
         for row in range(sample.rows):  # then an edge makes every interval certain, which middles would hide
             all_least &= holds(sample.x + 2 * row, self.inner.least(sample.known, row))
             all_greatest &= holds(sample.x + 2 * row, self.inner.greatest(sample.known, row))
@@ -121,11 +137,16 @@ cdef class CensoredHints(WrapperHints):
     cdef Sample* typical(self, Sample* sample) noexcept nogil:
         return <Sample*>sample.statistics
 
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        if not is_life_test(sample):
+            return NO_SHORTCUT
+        return self.inner.hints.total(self.typical(sample), parameters, order, for_inner(out))
+
     cdef bint has_maximum(self, const Sample* sample) noexcept nogil:
         """If no point touches every interval, then no point mass has any likelihood."""
         cdef double last_start = -INFINITY, first_end = INFINITY
-        if not self.inner.hints.has_only_point_limits:
-            return False
+        if is_life_test(sample) or not self.inner.hints.has_only_point_limits:
+            return is_life_test(sample)
         for row in range(sample.rows):
             last_start, first_end = max(last_start, sample.x[2 * row]), min(first_end, sample.x[2 * row + 1])
         return first_end < last_start
@@ -141,6 +162,8 @@ cdef class CensoredHints(WrapperHints):
         return self.inner.support != COUNTS
 
     cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        if is_life_test(sample):
+            return self.inner.hints.start(self.typical(sample), attempt, parameters)
         if self.has_sure_starts and self.has_no_event(sample, parameters):
             return no_maximum(parameters, MONOTONE_LIKELIHOOD)
         cdef Start start = self.start_inner(self.typical(sample), attempt, parameters)

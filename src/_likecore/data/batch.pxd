@@ -18,7 +18,8 @@ cdef class Batch:
     cdef Py_ssize_t rows_each
     cdef const int64_t* offsets
     cdef bint open_ended
+    cdef bint shares_known  # every sample has the same known columns
 
-    cdef uint64_t checksum(self, const RawRows* raw) noexcept nogil
+    cdef uint64_t checksum(self, const RawRows* raw, uint64_t* of_known) noexcept nogil
     cdef Py_ssize_t capacity(self, int width, int n_known, Py_ssize_t first, Py_ssize_t last) except -1
     cdef RawRows rows(self, Py_ssize_t sample, Column* known) noexcept nogil

@@ -42,12 +42,13 @@ cdef class Batch:
                 raise ValueError("the weights do not match the data")
         elif open_ended:
             raise ValueError("an open class needs weights")
-        self.n_known = len(known)
+        self.n_known, self.shares_known = len(known), offsets is None
         self.known = <View*>self.workspace.take(self.n_known, sizeof(View))
         for index in range(self.n_known):
             self.known[index] = view_of(known[index], False)
             if self.known[index].width not in (1, self.rows_each) or self.known[index].height not in (1, self.size):
                 raise ValueError("a known constant does not match the data")
+            self.shares_known &= self.known[index].height == 1
         if offsets is not None:
             bounds = view_of(offsets, True)
             self.offsets, self.size = <const int64_t*>bounds.data, bounds.width - 1
@@ -61,19 +62,22 @@ cdef class Batch:
         cdef uint64_t* out = <uint64_t*>view_of(result, True).data
         cdef Column* known = new_columns(workspace, self.n_known)
         cdef RawRows raw
+        cdef uint64_t of_known = 0
         with nogil:
             for sample in range(first, last):
                 raw = self.rows(sample, known)
-                out[sample - first] = self.checksum(&raw)
+                out[sample - first] = self.checksum(&raw, &of_known)
         return result
 
-    cdef uint64_t checksum(self, const RawRows* raw) noexcept nogil:
-        cdef uint64_t state = stir(0, raw.x, raw.rows * self.width)
-        if raw.weight != NULL:
-            state = stir(state, raw.weight, raw.rows)
-        for index in range(self.n_known):
-            state = stir(state, raw.known[index].data, raw.rows if raw.known[index].stride else min(raw.rows, 1))
-        return state
+    cdef uint64_t checksum(self, const RawRows* raw, uint64_t* of_known) noexcept nogil:
+        """`of_known` starts at 0, and keeps the part that the next sample may share."""
+        if of_known[0] == 0 or not self.shares_known:
+            of_known[0] = 0
+            for index in range(self.n_known):
+                rows = raw.rows if raw.known[index].stride else min(raw.rows, 1)
+                of_known[0] = stir(of_known[0], raw.known[index].data, rows)
+        cdef uint64_t state = stir(of_known[0], raw.x, raw.rows * self.width)
+        return state if raw.weight == NULL else stir(state, raw.weight, raw.rows)
 
     cdef Py_ssize_t capacity(self, int width, int n_known, Py_ssize_t first, Py_ssize_t last) except -1:
         """The most rows in any of these samples."""

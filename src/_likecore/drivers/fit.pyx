@@ -53,6 +53,8 @@ def fit_samples(
     cdef double* whole = maximizer.likelihood.workspace.doubles(maximizer.width)
     cdef double* record
     cdef uint64_t* sums = NULL
+    cdef uint64_t of_known = 0
+    maximizer.tabulator.shares_known = batch.shares_known
     if checksums is not None:
         if len(checksums) != batch.size:
             raise ValueError("the checksums do not match the batch")
@@ -70,7 +72,7 @@ def fit_samples(
             if record == whole:
                 memcpy(out + sample * width, whole, width * sizeof(double))
             if sums != NULL:  # while the sample is in the cache
-                sums[sample] = batch.checksum(&raw)
+                sums[sample] = batch.checksum(&raw, &of_known)
             counts[<int>status_in(record)] += 1
     interrupt.raise_failure()
     return counts

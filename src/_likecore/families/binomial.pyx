@@ -1,3 +1,5 @@
+from _likecore.families.glms import BinomialGlm
+
 from libc.math cimport NAN, fma
 
 from _likecore.model.interface cimport (
@@ -93,6 +95,9 @@ cdef class Binomial(Family):
 
 
 cdef class BinomialHints(CompleteHints):
+    def __cinit__(self):
+        self.glm = BinomialGlm()
+
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
         return workspace.take(1, sizeof(Statistics))
 

@@ -1,11 +1,17 @@
+from _likecore.families.glms import ExponentialGlm
+
 from libc.math cimport INFINITY, NAN, log, log1p
 
 from _likecore.data.centre cimport find_centre
 from _likecore.model.interface cimport (
     DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Family, Parameters, Sample, Scratch, Shortcut,
-    Start, Terms, Workspace, at, complement_terms, log_of_nothing, no_maximum, put_single, set_if_free,
+    Start, Terms, Workspace, at, complement_terms, count_events, log_of_nothing, no_maximum, put_single, set_if_free,
 )
 from _likecore.numerics.variates cimport bitgen_t, draw_exponential
+
+
+cdef struct Statistics:
+    double events, time_per_event
 
 
 cdef class Exponential(Family):
@@ -56,21 +62,25 @@ cdef class Exponential(Family):
 
 
 cdef class ExponentialHints(CompleteHints):
+    def __cinit__(self):
+        self.glm, self.takes_events = ExponentialGlm(), True
+
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
-        return workspace.doubles(1)  # the mean
+        return workspace.take(1, sizeof(Statistics))
 
     cdef void reduce(self, Sample* sample) noexcept nogil:
-        (<double*>sample.statistics)[0] = (
-            sample.sum / sample.nobs if sample.sum < INFINITY else find_centre(sample).mean
-        )
+        cdef double events = count_events(sample)
+        cdef double mean = sample.sum / events if sample.sum < INFINITY else find_centre(sample).mean
+        (<Statistics*>sample.statistics)[0] = Statistics(events, mean)
 
     cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
-        cdef double scale = parameters.value[0], z = (<double*>sample.statistics)[0] / scale, n = sample.nobs
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        cdef double scale = parameters.value[0], z = summary.time_per_event / scale, n = summary.events
         put_single(out, 0, order, -n * (log(scale) + z), n * (z - 1), -n * z)
         return IN_STEPS
 
     cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         if parameters.state[0] == FREE and sample.high == 0:
             return no_maximum(parameters, DEGENERATE_SAMPLE)
-        set_if_free(parameters, 0, FREE, (<double*>sample.statistics)[0])
+        set_if_free(parameters, 0, FREE, (<Statistics*>sample.statistics).time_per_event)
         return LAST_START

@@ -1,3 +1,4 @@
+from _likecore.families.glms import LogNormalGlm
 from _likecore.families.normal import Normal
 
 from libc.math cimport INFINITY, exp, expm1, fabs, ldexp, log
@@ -108,7 +109,7 @@ cdef class LogNormalHints(CompleteHints):
     cdef Hints normal
 
     def __init__(self, Hints normal not None):
-        self.normal = normal
+        self.normal, self.glm = normal, LogNormalGlm()
 
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
         cdef Statistics* summary = <Statistics*>workspace.take(1, sizeof(Statistics))

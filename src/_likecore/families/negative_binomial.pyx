@@ -1,3 +1,5 @@
+from _likecore.families.glms import NegativeBinomialGlm
+
 from libc.math cimport INFINITY, NAN, log
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
@@ -221,6 +223,9 @@ cdef class NegativeBinomial(Family):
 
 
 cdef class NegativeBinomialHints(CompleteHints):
+    def __cinit__(self):
+        self.glm = NegativeBinomialGlm()
+
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
         return workspace.take(1, sizeof(Statistics))
 

@@ -1,3 +1,5 @@
+from _likecore.families.glms import NormalGlm
+
 from libc.math cimport NAN, exp, hypot, log
 
 from _likecore.data.centre cimport Centre, find_centre
@@ -90,6 +92,9 @@ cdef class Normal(Family):
 
 
 cdef class NormalHints(CompleteHints):
+    def __cinit__(self):
+        self.glm = NormalGlm()
+
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
         return workspace.take(1, sizeof(Centre))
 

@@ -1,3 +1,5 @@
+from _likecore.families.glms import PoissonGlm
+
 from libc.math cimport NAN, log
 
 from _likecore.model.interface cimport (
@@ -85,6 +87,9 @@ cdef class Poisson(Family):
 
 
 cdef class PoissonHints(CompleteHints):
+    def __cinit__(self):
+        self.glm = PoissonGlm()
+
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
         return workspace.take(1, sizeof(Statistics))
 

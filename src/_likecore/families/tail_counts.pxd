@@ -48,6 +48,15 @@ cdef inline double log_likelihood(const Sample* sample, double mu, double disper
     )
 
 
+cdef inline Curve rising_terms(const Sample* sample, double dispersion) noexcept nogil:
+    """The part of the log-likelihood that lacks mu, with its derivatives in the dispersion."""
+    cdef Statistics* summary = <Statistics*>sample.statistics
+    cdef double sums[5]
+    simd.kernels.rising_slopes(summary.mass + 1, summary.length, 1, dispersion, sums)
+    cdef double logs = simd.kernels.rising_logs(summary.mass + 1, summary.length, 1, dispersion)
+    return Curve(logs - summary.log_factorials, sums[1], -sums[4])
+
+
 cdef inline Curve dispersion_slopes(const Sample* sample, double mu, double dispersion) noexcept nogil:
     """`value` is not set."""
     cdef Statistics* summary = <Statistics*>sample.statistics

@@ -1,9 +1,12 @@
+from _likecore.families.glms import WeibullGlm
+
 from libc.math cimport INFINITY, M_PI, NAN, exp, expm1, fabs, fma, log, log1p, pow, sqrt
 
 from _likecore.families.scaled cimport log_at_zero, log_ratios
 from _likecore.model.interface cimport (
     BLOCK, DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Family, Pair, Parameters, Sample,
-    Scratch, Shortcut, Start, Terms, Workspace, at, log_of_nothing, no_maximum, put_pair, without_slopes,
+    Scratch, Shortcut, Start, Terms, Workspace, at, count_events, log_of_nothing, no_maximum, put_pair, sum_over_events,
+    without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.bracket cimport Bracket, narrow
@@ -19,7 +22,9 @@ cdef enum:
 
 cdef struct Statistics:
     double* logs  # y = log(x / high), so that exp(shape * y) cannot overflow
-    double mean, variance  # of y
+    double events  # the weight of the exact values
+    double mean  # of their y
+    double variance  # of all the y
     # The last pass over y: the sums of y**j * exp(anchor * y), which give nearby shapes by Taylor's series.
     double anchor
     double sums[6]
@@ -180,6 +185,9 @@ cdef class Weibull(Family):
 
 
 cdef class WeibullHints(CompleteHints):
+    def __cinit__(self):
+        self.glm, self.takes_events = WeibullGlm(), True
+
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
         cdef Statistics* summary = <Statistics*>workspace.take(1, sizeof(Statistics))
         summary.logs = workspace.doubles(rows)
@@ -190,13 +198,15 @@ cdef class WeibullHints(CompleteHints):
         cdef double sums[2]
         simd.kernels.log_ratios(sample.x, sample.rows, sample.high, summary.logs)
         simd.kernels.deviation_sums(summary.logs, sample.weight, sample.rows, 0, 1, sums)
-        summary.mean = sums[0] / sample.nobs
+        summary.events, summary.mean = count_events(sample), sums[0] / sample.nobs
         summary.variance = max(sums[1] / sample.nobs - summary.mean * summary.mean, 0)
+        if sample.event != NULL:
+            summary.mean = sum_over_events(sample, summary.logs) / summary.events
         summary.anchor = summary.shape = summary.scale = NAN
 
     cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
         cdef Statistics* summary = <Statistics*>sample.statistics
-        cdef double shape = parameters.value[SHAPE], scale = parameters.value[SCALE], n = sample.nobs
+        cdef double shape = parameters.value[SHAPE], scale = parameters.value[SCALE], n = summary.events
         cdef Curve sums = power_sums(sample, shape)
         cdef double offset = summary.offset, powers = n
         if not (parameters.state[SCALE] == FREE and shape == summary.shape and scale == summary.scale):
@@ -224,7 +234,7 @@ cdef class WeibullHints(CompleteHints):
                     return no_maximum(parameters, DEGENERATE_SAMPLE)
                 parameters.value[SHAPE] = solve_shape(sample)
             summary.shape = parameters.value[SHAPE]
-            summary.offset = log_ratio(power_sums(sample, summary.shape).value, sample.nobs) / summary.shape
+            summary.offset = log_ratio(power_sums(sample, summary.shape).value, summary.events) / summary.shape
             if summary.offset > -700:
                 summary.scale = sample.high * exp(summary.offset)
             else:

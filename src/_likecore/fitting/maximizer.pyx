@@ -23,8 +23,8 @@ from _likecore.fitting.record cimport (
 from _likecore.fitting.rivals cimport RIVALS_EACH, Findings, find_shapes, rival_value
 from _likecore.model.interface cimport (
     EXACT, FREE, GUESS, HELD, IMPOSSIBLE, MONOTONE_LIKELIHOOD, MORE_STARTS, MOVED, NO_MAXIMUM, NO_MORE_STARTS,
-    NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, REAL, SOLVED, STILL_RISING, UNIDENTIFIED, Family, Parameters,
-    State, lacks_error,
+    NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, REAL, SOLVED, STILL_RISING, UNIDENTIFIED, Family, Parameters, State,
+    lacks_error,
 )
 from _likecore.optimize.objective cimport noise_in
 

@@ -1,11 +1,11 @@
 """Measurements of the likelihood around the end of a climb, from which diagnose.pyx draws its conclusions."""
 
-from libc.math cimport INFINITY, NAN, fabs, isnan, log, sqrt
+from libc.math cimport INFINITY, NAN, isnan, log, sqrt
 from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport (
-    BLIND_EDGE_STEP, CLOSE_MATCH, COARSE_NOISE, EDGE_STEP, FLAT_SHARE, IDLE_GAIN, LEAST_LOSS_RATIO,
-    LEVEL_GAIN, LINK_REACH, MOST_LOSS_RATIO, NEARLY_INFINITE, NOISE_MARGIN, PROBE_LENGTH, RELATIVE_NOISE,
+    BLIND_EDGE_STEP, CLOSE_MATCH, COARSE_NOISE, EDGE_STEP, FLAT_SHARE, IDLE_GAIN, LEAST_LOSS_RATIO, LEVEL_GAIN,
+    LINK_REACH, MODERATE_ERROR, MOST_LOSS_RATIO, NEARLY_INFINITE, NOISE_MARGIN, PROBE_LENGTH, RELATIVE_NOISE,
     ROUNDING_MARGIN, RUNAWAY_FACTOR,
 )
 from _likecore.model.interface cimport (
@@ -92,12 +92,25 @@ cdef bint falls_as_predicted(Climber climber, double length, bint by_score) noex
     return True
 
 
+cdef bint has_moderate_errors(Climber climber) noexcept nogil:
+    """Whether a standard error in each step, all at once, moves no row's predictor by more than MODERATE_ERROR."""
+    cdef int size = climber.likelihood.size
+    cdef double units = 0
+    for i in range(size):
+        if not climber.newton.held[i]:
+            units += sqrt(climber.newton.inverse[i * size + i]) * LINK_REACH / climber.likelihood.reach[i]
+    return units < MODERATE_ERROR
+
+
 cdef bint is_peak(Climber climber) noexcept nogil:
     """Whether a small part of a standard error, in any direction, loses about what the information predicts.
 
     Each row's value can carry the parameters' rounding, so this adds that to the likelihood's noise at this end.
     """
     cdef double coarseness = climber.coarseness()
+    if climber.likelihood.hints.is_self_concordant and climber.stationary and coarseness < climber.allowance():
+        if has_moderate_errors(climber):
+            return True  # the Hessian barely changes within the last step, so Newton's method converges there
     if coarseness > PROBE_LENGTH and has_run_away(climber, RUNAWAY_FACTOR):
         return False  # a spike, on which only rounding has stopped the climb
     climber.likelihood.magnitude += 4 * min(coarseness, COARSE_NOISE) / RELATIVE_NOISE

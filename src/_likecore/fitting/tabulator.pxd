@@ -9,6 +9,9 @@ from _likecore.numerics cimport simd
 cdef class Tabulator:
     cdef Family family
     cdef bint omit_missing
+    cdef bint shares_known  # its owner says that every sample has the same known columns
+    cdef bint are_known_whole  # and they have been found to have no missing value
+    cdef double largest  # finite magnitude in a univariate sample
     cdef Py_ssize_t capacity, bins
     cdef Py_ssize_t fault_row
     cdef double* x
@@ -23,6 +26,7 @@ cdef class Tabulator:
     cdef inline Reason check(self, const RawRows* raw, Sample* sample) noexcept nogil
     cdef bint summarize(self, Sample* sample) noexcept nogil
     cdef inline bint accepts(self, const simd.Scan* scan, Sample* sample) noexcept nogil
+    cdef bint accepts_intervals(self, Sample* sample) noexcept nogil
     cdef bint has_whole_covariates(self, const Sample* sample) noexcept nogil
     cdef inline bint fits_table(self, const Sample* sample) noexcept nogil
     cdef Reason check_row(self, const Sample* sample, Py_ssize_t row) noexcept nogil

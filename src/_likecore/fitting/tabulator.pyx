@@ -1,11 +1,11 @@
 cimport cython
-from libc.math cimport INFINITY, fabs, isnan
+from libc.math cimport INFINITY, NAN, fabs, isnan
 from libc.string cimport memset
 
 from _likecore.base.tolerances cimport EXTREME_MAGNITUDE
 from _likecore.model.interface cimport (
-    BAD_WEIGHT, COUNTS, EMPTY, EXTREME_UNITS, INADMISSIBLE, MISSING, NOTHING_FOUND, Workspace, at, check_value,
-    new_columns, to_doubles, weight_of,
+    BAD_WEIGHT, COUNTS, EMPTY, EXTREME_UNITS, INADMISSIBLE, INTERVALS, MISSING, NOTHING_FOUND, Workspace, at,
+    check_value, new_columns, to_doubles, weight_of,
 )
 from _likecore.numerics.special cimport MAX_COUNT
 
@@ -14,15 +14,18 @@ cdef enum:
     MOST_BINS = 65536
 
 
-cdef Reason check_units(const Sample* sample, int width) noexcept nogil:
+cdef inline bint is_extreme(double largest) noexcept nogil:
+    return largest > EXTREME_MAGNITUDE or 0 < largest < 1 / EXTREME_MAGNITUDE
+
+
+cdef bint has_extreme_variable(const Sample* sample, int width) noexcept nogil:
     for axis in range(width):
         largest = 0
         for row in range(sample.rows):
-            size = fabs(sample.x[row * width + axis])
-            largest = size if largest < size < INFINITY else largest
-        if largest > EXTREME_MAGNITUDE or 0 < largest < 1 / EXTREME_MAGNITUDE:
-            return EXTREME_UNITS
-    return NOTHING_FOUND
+            largest = max(largest, fabs(sample.x[row * width + axis]))
+        if is_extreme(largest):
+            return True
+    return False
 
 
 @cython.final
@@ -48,9 +51,11 @@ cdef class Tabulator:
     cdef Reason read(self, const RawRows* raw, Sample* sample) noexcept nogil:
         """Fills `sample` and returns NOTHING_FOUND, or returns the fault and sets `fault_row`."""
         cdef Reason fault = self.check(raw, sample)
-        if fault == NOTHING_FOUND and self.family.needs_moderate_units and self.family.support != COUNTS:
-            return check_units(sample, self.family.width)
-        return fault
+        if fault != NOTHING_FOUND or not self.family.needs_moderate_units or self.family.support == COUNTS:
+            return fault
+        if self.family.width == 1 or self.family.support == INTERVALS:
+            return EXTREME_UNITS if is_extreme(self.largest) else NOTHING_FOUND
+        return EXTREME_UNITS if has_extreme_variable(sample, self.family.width) else NOTHING_FOUND
 
     cdef inline Reason check(self, const RawRows* raw, Sample* sample) noexcept nogil:
         cdef Reason fault
@@ -61,7 +66,7 @@ cdef class Tabulator:
         if raw.rows == 0:
             return EMPTY
         sample.rows, sample.x, sample.weight, sample.known = raw.rows, <const double*>raw.x, raw.weight, raw.known
-        sample.open_from, sample.open_weight = INFINITY, 0
+        sample.open_from, sample.open_weight, sample.has_shared_known = INFINITY, 0, self.shares_known
         for index in range(self.family.n_known):
             shared &= raw.known[index].stride == 0
         if (
@@ -93,12 +98,16 @@ cdef class Tabulator:
             simd.kernels.scan(sample.weight, NULL, sample.rows, &scan)
             if scan.has_nan or scan.low <= 0 or scan.high > MAX_COUNT:
                 return False
+        if self.family.support == INTERVALS:
+            sample.nobs = sample.size = sample.rows if sample.weight == NULL else scan.sum
+            return self.accepts_intervals(sample)
         simd.kernels.scan(sample.x, sample.weight, sample.rows, &scan)
         return self.accepts(&scan, sample)
 
     cdef inline bint accepts(self, const simd.Scan* scan, Sample* sample) noexcept nogil:
         sample.nobs = sample.size = scan.weight
         sample.low, sample.high, sample.sum = scan.low, scan.high, scan.sum
+        self.largest = max(-scan.low, scan.high)
         return (
             not scan.has_nan
             and (scan.whole or self.family.support != COUNTS)
@@ -106,14 +115,31 @@ cdef class Tabulator:
             and check_value(self.family, scan.high, sample.known, 0) == NOTHING_FOUND
         )
 
+    cdef bint accepts_intervals(self, Sample* sample) noexcept nogil:
+        """The rows are valid if the most extreme ones are."""
+        cdef simd.IntervalScan scan
+        simd.kernels.scan_intervals(sample.x, sample.rows, &scan)
+        cdef double[8] extremes = [
+            scan.low, scan.low, scan.high, scan.high, scan.last_start, INFINITY, -INFINITY, scan.first_end,
+        ]
+        self.largest, sample.low, sample.high, sample.sum = scan.largest, scan.low, scan.high, NAN
+        for index in range(0 if scan.low <= scan.high else 2, 4):
+            if not self.family.admits(&extremes[2 * index], sample.known, 0):
+                return False
+        return scan.ordered and (scan.whole or not self.family.is_discrete)
+
     cdef bint has_whole_covariates(self, const Sample* sample) noexcept nogil:
         """Whether all rows share a support, and the other known columns have a value in every row."""
+        if self.are_known_whole:
+            return True
         for index in range(self.family.n_known):
             if sample.known[index].stride != (index >= self.family.n_limits) or isnan(
                 simd.kernels.dot(sample.known[index].data, NULL, sample.rows if sample.known[index].stride else 1)
             ):
                 return False
-        return self.family.width == 1
+        cdef bint is_univariate = self.family.width == 1 or self.family.support == INTERVALS
+        self.are_known_whole = is_univariate and self.shares_known
+        return is_univariate
 
     cdef inline bint fits_table(self, const Sample* sample) noexcept nogil:
         return sample.high - sample.low < min(4 * sample.rows + 32, self.bins)
@@ -160,6 +186,7 @@ cdef class Tabulator:
             kept += 1
         for index in range(n_known):
             self.known[index] = Column(self.known_values + index * self.capacity, sample.known[index].stride)
+        sample.has_shared_known &= kept == sample.rows
         sample.rows, sample.x, sample.known = kept, self.x, self.known
         if sample.weight != NULL:
             sample.weight = self.weight

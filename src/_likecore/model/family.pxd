@@ -29,6 +29,7 @@ cdef class Family(Specification):
     cdef tuple recipe  # the constructor's arguments
     cdef int n_terms
     cdef int block  # the most rows for one call of `log_density` or `draw`
+    cdef bint is_discrete  # its values are counts, even if they are only known to lie in intervals
     cdef bint has_moving_support  # which depends on the parameters
     cdef readonly bint has_formula  # it rests on a user's, which may be no density
     cdef bint may_have_atoms  # beside its density

@@ -26,6 +26,7 @@ cdef class Family(Specification):
         # Blocks of terms should fit in cache, but a quadrature's panel needs its rows.
         self.block = min(max(65536 // self.n_terms, PANEL if self.n_terms < 200_000 else 1), BLOCK)
         self.has_moving_support = self.start_index >= 0 or self.end_index >= 0
+        self.is_discrete = self.support == COUNTS
         return 0
 
     cdef int build_on(self, Family inner, declaration) except -1:
@@ -33,7 +34,7 @@ cdef class Family(Specification):
         self.inner, self.block = inner, min(self.block, inner.block)
         self.has_formula, self.may_have_atoms = inner.has_formula, inner.may_have_atoms
         self.has_moving_support, self.is_opaque = inner.has_moving_support, inner.is_opaque
-        self.may_have_kinks = inner.may_have_kinks
+        self.may_have_kinks, self.is_discrete = inner.may_have_kinks, inner.is_discrete
         return 0
 
     def __reduce__(self):

@@ -1,5 +1,6 @@
 from _likecore.base.workspace cimport Workspace
 from _likecore.data.sample cimport Sample
+from _likecore.model.glm cimport Glm
 from _likecore.model.parameters cimport Parameters
 from _likecore.model.reasons cimport Reason
 from _likecore.model.terms cimport Terms
@@ -30,6 +31,9 @@ cdef class Hints:
     cdef bint spikes_at_zero  # they lie where a positive parameter goes to 0, and `review` can watch each step
     cdef bint may_split  # a sample with several starts can have a confidence set in pieces
     cdef bint swaps_labels  # as a mixture's components do, so a null value could be met by relabelling
+    cdef bint takes_events  # all of this holds for a sample with right-censored rows too
+    cdef bint is_self_concordant  # as in `Glm`, so a stationary point with moderate errors is a peak
+    cdef Glm glm  # or None
 
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL
     cdef void reduce(self, Sample* sample) noexcept nogil

@@ -2,8 +2,11 @@
 
 from _likecore.base.columns cimport Column, advance_columns, at, load_row, new_columns, share_columns
 from _likecore.base.workspace cimport Workspace
-from _likecore.data.sample cimport RawRows, Sample, to_doubles, weight_of
+from _likecore.data.sample cimport (
+    RawRows, Sample, count_events, split_lifetimes, sum_over_events, to_doubles, weight_of,
+)
 from _likecore.model.family cimport Ends, Family, Peaks, check_value, redo_rows
+from _likecore.model.glm cimport Glm, GlmSample, GlmStart, LeastSquares
 from _likecore.model.hints cimport (
     EXACT, GUESS, IN_PARAMETERS, IN_STEPS, LAST_START, MORE_STARTS, NO_MAXIMUM, NO_MORE_STARTS, NO_SHORTCUT, SOLVED,
     CompleteHints, Hints, Shortcut, Start, gives_no_start, no_maximum,

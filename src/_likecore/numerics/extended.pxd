@@ -12,6 +12,10 @@ cdef inline Extended exact_sum(double a, double b) noexcept nogil:
     return Extended(total, (a - (total - taken)) + (b - taken))
 
 
+cdef inline Extended exact_product(double a, double b) noexcept nogil:
+    return Extended(a * b, fma(a, b, -(a * b)))
+
+
 cdef inline Extended plus(Extended a, Extended b) noexcept nogil:
     cdef Extended total = exact_sum(a.high, b.high)
     return exact_sum(total.high, total.low + (a.low + b.low))

@@ -66,6 +66,7 @@ KERNEL void negative_binomial_rows(PredictedRows *rows, const double *counts, do
 {
     double *slope = rows->slope, *curvature = rows->curvature, *cross = rows->cross;
     const double size_cubed = 1 / (dispersion * dispersion * dispersion);
+    Sum means;
     each_row(rows, [&](auto at, auto predictor, auto w, Sum *sums) {
         auto count = at.load(counts, 0.0), mean = held_exp(predictor);
         auto spread = 1.0 + dispersion * mean, shrink = 1.0 / spread, ratio = mean * shrink, t = dispersion * ratio;
@@ -76,12 +77,15 @@ KERNEL void negative_binomial_rows(PredictedRows *rows, const double *counts, do
                               square * ratio * (even + t * odd), (log_spread - t - 0.5 * t2) * size_cubed);
         auto gap = 0.5 * square + dispersion * cubic, score = w * (count - mean) * shrink;
         sums[0] += w * (count * (predictor - log_spread) - (ratio + dispersion * gap));
+        means += mean;
         sums[1] += w * (gap - count * ratio);
         sums[2] += w * (count * square - 2.0 * cubic);
         at.store(slope, score);
         at.store(curvature, w * ratio * shrink * (-1.0 - dispersion * count));
         at.store(cross, 0.0 - score * ratio);
     });
+    if (!(total(means.lanes) < 1e60 && dispersion < 1e30)) // the value would not show that they are out of range
+        rows->sums[0] = __builtin_nan("");
 }
 
 KERNEL void weibull_rows(PredictedRows *rows, const double *logs, const double *events, double origin, double shape)

@@ -12,11 +12,14 @@ cdef struct Design:
     # The orthogonal columns of all the parts, along which steps run.
     int size
     bint is_prepared, is_collinear
+    bint is_shared  # by all the samples of a batch, so the next one need not prepare it again
     State* states  # for which `basis` was made
     double* basis
     double* columns  # design @ basis, one after another
+    const double** starts  # of each of those columns
     double* squares  # of each of those columns
     double* reach
+    double* constants  # the value of a user's column that has only one; or else 0
     bint* is_empty  # the user's column is all zeros
     double* residual  # for each row
     double* room  # for a square matrix and two vectors

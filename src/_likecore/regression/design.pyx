@@ -16,6 +16,8 @@ cdef int allocate_design(Design* design, Workspace workspace, int size, Py_ssize
     design.basis, design.room = workspace.doubles(<size_t>size * size), workspace.doubles(<size_t>size * (size + 2))
     design.squares, design.reach = workspace.doubles(size), workspace.doubles(size)
     design.columns, design.residual = workspace.doubles(size * rows), workspace.doubles(rows)
+    design.starts, design.constants = <const double**>workspace.take(size, sizeof(double*)), workspace.doubles(size)
+    design.is_prepared = design.is_shared = False
     design.is_empty = <bint*>workspace.take(size, sizeof(bint))
     return 0
 
@@ -43,6 +45,8 @@ cdef void orthogonalise(Design* design, const Sample* sample, Part part) noexcep
         for row in range(rows):
             column[row] = at(sample.known[part.design + a - part.first], row)
         before = simd.kernels.dot(column, column, rows)
+        simd.kernels.scan(column, NULL, rows, &scan)
+        design.starts[a], design.constants[a] = column, scan.low if scan.low == scan.high else 0
         for earlier in range(turn):
             b = part.first + earlier % part.count
             if (design.states[b] == FIXED) == (earlier >= part.count) and design.squares[b] > 0:

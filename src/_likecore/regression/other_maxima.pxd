@@ -1,0 +1,10 @@
+from _likecore.model.interface cimport Parameters, Sample
+from _likecore.regression.design cimport Design
+from _likecore.regression.predictors cimport Predictors
+
+
+cdef int displacements(Predictors predictors, int j) noexcept nogil
+cdef bint start_rival(
+    Predictors predictors, Design* design, const Sample* sample, const double* typical, int number,
+    Parameters* parameters,
+) noexcept nogil

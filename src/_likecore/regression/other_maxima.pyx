@@ -1,0 +1,113 @@
+"""Starts that are aimed at a regression's other maxima."""
+
+from libc.math cimport INFINITY, sqrt
+from libc.stdint cimport uint64_t
+
+from _likecore.base.tolerances cimport LINK_REACH
+from _likecore.model.interface cimport COUNTS, FREE, HELD, ON_EDGE, UNIT, is_closed, set_if_free
+from _likecore.numerics.choices cimport next_below
+from _likecore.regression.design cimport Part, fill_residuals, fit_few_rows, fit_one_row, project, take_step
+
+
+cdef enum:
+    MOST_DISPLACED = 4  # directions in one parameter's coefficients, each of which is tried both ways
+    ROBUST_STARTS = 8
+    FEW_ROWS = 30  # with fewer, a handful can hold a maximum of their own, so there are more starts
+
+
+cdef int displacements(Predictors predictors, int j) noexcept nogil:
+    """A mean alone has one maximum. Beside it, a scale or a share that varies can settle in several ways."""
+    cdef int centre = max(predictors.inner.mean_index, predictors.inner.location_index), varying = 0
+    for m in range(predictors.k):
+        varying += predictors.parts[m].count > 0
+    if j == centre or not predictors.parts[j].has_link or (centre < 0 and varying < 2):
+        return 0
+    return 2 * min(predictors.parts[j].count, MOST_DISPLACED)
+
+
+cdef void displace(
+    Predictors predictors, Design* design, const Sample* sample, int j, int number, Parameters* parameters
+) noexcept nogil:
+    """Holds the coefficients of parameter j far out along one column, or of many columns along a blend."""
+    cdef Part part = predictors.parts[j]
+    cdef uint64_t state = number // 2
+    cdef double units = (2 if number % 2 else -2) * (2 if is_closed(predictors.inner.ranges[j]) else 1)
+    for a in range(part.first, part.first + part.count):
+        share = 1.0 if a - part.first == number // 2 else 0.0
+        if part.count > MOST_DISPLACED:
+            share = (2 * next_below(&state, 2) - 1) / sqrt(part.count)
+        if share != 0 and parameters.state[a] == FREE and design.squares[a] > 0:
+            take_step(design, part, a, units * share * sqrt(sample.rows / design.squares[a]), parameters)
+            parameters.state[a] = HELD
+
+
+cdef int steps(Predictors predictors, int j) noexcept nogil:
+    """A share, as of extra zeros, can jump from 0 to 1 at an end of a covariate, to fit the last rows exactly."""
+    return displacements(predictors, j) if predictors.inner.ranges[j] == UNIT and predictors.inner.support == COUNTS else 0
+
+
+cdef void start_at_step(
+    Predictors predictors, Design* design, const Sample* sample, int j, int number, Parameters* parameters
+) noexcept nogil:
+    """Holds the share at 1 beyond the last count above 0, and at 0 short of it."""
+    cdef Part part = predictors.parts[j]
+    cdef const double* column = sample.known[part.design + part.count - 1 - number // 2].data
+    cdef Py_ssize_t last_row = 0
+    cdef double sign = 1 if number % 2 else -1, last = -INFINITY, beyond = INFINITY
+    for row in range(sample.rows):
+        if sample.x[row] > 0 and sign * column[row] > last:
+            last, last_row = sign * column[row], row
+    for row in range(sample.rows):
+        beyond = min(beyond, sign * column[row]) if sign * column[row] > last else beyond
+    if last == -INFINITY:
+        return
+    if beyond == INFINITY:  # there is no step to be had, but a steep slope that is fixed must still start here
+        beyond = last + sqrt(design.squares[part.first + part.count - 1 - number // 2] / sample.rows)
+    for row in range(sample.rows):
+        design.residual[row] = 2 * LINK_REACH * ((sign * column[row] - last) / (beyond - last) - 0.5)
+    fill_residuals(design, sample, part, design.residual, 0, parameters.value)
+    project(design, sample, part, parameters)
+    fit_one_row(design, sample, part, last_row, parameters)  # with a coefficient fixed, the step is still there
+    for a in range(part.first, part.first + part.count):
+        set_if_free(parameters, a, HELD, parameters.value[a])
+
+
+cdef bint start_robustly(
+    Predictors predictors, Design* design, const Sample* sample, const double* typical, int number,
+    Parameters* parameters,
+) noexcept nogil:
+    """With heavy tails, any subset of the rows can have a maximum of its own."""
+    cdef bint may_have_heavy_tails = predictors.inner.hints.has_spikes or not predictors.inner.hints.has_sure_starts
+    cdef int starts = ROBUST_STARTS * (4 if sample.rows < FEW_ROWS else 1)
+    if predictors.inner.location_index < 0 or not may_have_heavy_tails or number >= starts:
+        return False
+    cdef Part part = predictors.parts[predictors.inner.location_index]
+    if part.count == 0:
+        return False
+    fill_residuals(design, sample, part, typical, 0, parameters.value)
+    fit_few_rows(design, sample, part, number, 1 << (number % ROBUST_STARTS), parameters)
+    for index in range(predictors.n_parameters):
+        if part.first <= index < part.first + part.count:
+            set_if_free(parameters, index, HELD, parameters.value[index])
+        elif parameters.state[index] == ON_EDGE and parameters.value[index] == INFINITY:
+            parameters.state[index], parameters.value[index] = HELD, 1.0 / (1 + number % 3)
+    return True
+
+
+cdef bint start_rival(
+    Predictors predictors, Design* design, const Sample* sample, const double* typical, int number,
+    Parameters* parameters,
+) noexcept nogil:
+    for j in range(predictors.k):
+        count = displacements(predictors, j)
+        if not predictors.inner.hints.has_sure_starts and predictors.parts[j].has_link and sample.rows < FEW_ROWS:
+            count = 2 * min(predictors.parts[j].count, MOST_DISPLACED)  # a formula's mean can have several maxima too
+        if number < count:
+            displace(predictors, design, sample, j, number, parameters)
+            return True
+        number -= count
+        if number < steps(predictors, j):
+            start_at_step(predictors, design, sample, j, number, parameters)
+            return True
+        number -= steps(predictors, j)
+    return start_robustly(predictors, design, sample, typical, number, parameters)

@@ -1,0 +1,53 @@
+cimport cython
+
+from _likecore.model.interface cimport Column, Family, Workspace
+from _likecore.numerics cimport simd
+from _likecore.regression.design cimport Part
+from _likecore.regression.links cimport Linked
+
+
+cdef enum:
+    FAR = 300  # beyond this predictor derivatives overflow, and a count's log-probability is linear in it
+
+
+cdef struct Buffers:
+    # The inner family's arguments and terms, over a block of rows.
+    Column* columns
+    Linked* linked
+    double* terms
+    double* mirrored  # the counts of the rarer outcome
+    double* ones
+    double* crossed  # for each coefficient, its entry of the Hessian with a shared parameter
+    simd.Addend* addends
+    const double** steps  # for each parameter, how the rows' predictor moves along its step
+    # For one row.
+    double* arguments
+    Column* known
+
+
+@cython.final
+cdef class Predictors:
+    cdef Family inner
+    cdef Workspace memory
+    cdef Part* parts
+    cdef int k  # the number of parts
+    cdef int n_parameters, n_known
+
+    cdef Buffers* allocate(self, Workspace workspace) except NULL
+    cdef void predict(
+        self, Part part, const double* point, const Column* known, Py_ssize_t first, Py_ssize_t rows, Buffers* own,
+        double* out,
+    ) noexcept nogil
+    cdef Column link(
+        self, int j, const double* point, const Column* known, Py_ssize_t first, Py_ssize_t rows, Buffers* own,
+        bint may_hold, double* signs,
+    ) noexcept nogil
+
+
+cdef inline simd.Span span_of(Part part) noexcept nogil:
+    """Its parameters."""
+    return simd.Span(part.first, part.first + max(part.count, 1))
+
+
+cdef inline bint varies(Part part) noexcept nogil:
+    return part.count > 0 or part.exposure >= 0

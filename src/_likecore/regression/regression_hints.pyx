@@ -1,0 +1,213 @@
+"""How a regression is fitted: what it keeps of a sample, which sums it uses, and where it starts."""
+
+from libc.math cimport INFINITY, isnan
+from libc.string cimport memset
+
+from _likecore.base.tolerances cimport COLLINEAR_SHARE
+from _likecore.compose.wrapper cimport is_degenerate
+from _likecore.model.interface cimport (
+    COLLINEAR_DESIGN, DEGENERATE_SAMPLE, FREE, GUESS, IN_STEPS, INTERVALS, LAST_START, MORE_STARTS, NO_MAXIMUM,
+    NO_MORE_STARTS, UNINFORMATIVE_SAMPLE, Family, GlmSample, GlmStart, Hints, LeastSquares, Parameters, Reason, Sample,
+    Shortcut, Start, State, Terms, Workspace, is_closed, new_parameters, no_maximum, set_if_free, split_lifetimes,
+)
+from _likecore.numerics cimport simd
+from _likecore.regression.design cimport (
+    Design, Part, allocate_design, fill_residuals, prepare_design, project, take_step,
+)
+from _likecore.regression.links cimport link_of
+from _likecore.regression.other_maxima cimport displacements, start_rival
+from _likecore.regression.predictors cimport Predictors, varies
+from _likecore.regression.sums cimport sum_linked, sum_predicted
+
+
+cdef double LEAST_RESIDUAL_SHARE = 1e-6  # of the variance. With less, least squares by differences has few digits
+
+
+cdef struct Statistics:
+    Design design
+    Parameters start  # of the inner family
+    Sample plain  # as the inner family sees it
+    bint is_reduced  # the inner family's hints have seen that
+    GlmSample data
+    bint suits_glm
+    double* events
+    double* log_exposure
+
+
+cdef class RegressionHints(Hints):
+    """Steps run along the orthogonal columns of the `Design`."""
+
+    cdef Predictors predictors
+    cdef Family inner
+    cdef const Part* parts
+    cdef int k, n_parameters
+
+    def __init__(self, Predictors predictors not None):
+        self.predictors, self.inner, self.parts = predictors, predictors.inner, predictors.parts
+        self.k, self.n_parameters, self.has_spikes = predictors.k, predictors.n_parameters, self.inner.hints.has_spikes
+        self.has_one_peak = self.inner.hints.has_sure_starts and not self.has_spikes
+        for j in range(self.k):
+            has_rival_edge = is_closed(self.inner.ranges[j]) and j != self.inner.mean_index
+            self.has_one_peak &= not (has_rival_edge or displacements(predictors, j))
+        if self.inner.hints.glm is not None and self.predicts_only(self.inner.hints.glm.index):
+            self.glm = self.inner.hints.glm
+            self.is_self_concordant = self.glm.is_self_concordant
+
+    cdef bint predicts_only(self, int index) noexcept:
+        """Whether that parameter has a predictor, which any exposure only shifts, and all rows share the others."""
+        for j in range(self.k):
+            if j != index and varies(self.parts[j]):
+                return False
+        has_log_link = self.inner.low[index] == 0 and self.inner.high[index] == INFINITY
+        return self.parts[index].count > 0 and (self.parts[index].exposure < 0 or has_log_link)
+
+    cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
+        cdef Statistics* summary = <Statistics*>workspace.take(1, sizeof(Statistics))
+        allocate_design(&summary.design, workspace, self.n_parameters, rows)
+        summary.start = new_parameters(workspace, self.inner)
+        summary.plain.statistics = self.inner.hints.allocate(workspace, rows)
+        if self.glm is not None:
+            summary.data.room, summary.events = workspace.doubles(rows), workspace.doubles(rows)
+            summary.log_exposure = workspace.doubles(rows)
+        return summary
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        cdef void* inner_statistics = summary.plain.statistics
+        summary.design.is_prepared &= summary.design.is_shared and sample.has_shared_known
+        summary.design.is_shared = sample.has_shared_known
+        summary.plain, summary.is_reduced = sample[0], False
+        summary.plain.statistics = inner_statistics
+        summary.suits_glm = self.glm is not None and self.read_for_glm(summary)
+        if not summary.suits_glm:
+            sample.size = self.plain(sample).size
+
+    cdef bint read_for_glm(self, Statistics* summary) noexcept nogil:
+        cdef Sample* sample = &summary.data.sample
+        cdef int exposure = self.parts[self.glm.index].exposure
+        cdef simd.Scan scan
+        sample[0] = summary.plain
+        if self.inner.support == INTERVALS and not split_lifetimes(sample, summary.data.room, summary.events):
+            return False
+        if exposure >= 0:
+            simd.kernels.scan(sample.known[exposure].data, NULL, sample.rows, &scan)
+            if not scan.low > 0:
+                return False
+            simd.kernels.log_ratios(sample.known[exposure].data, sample.rows, 1, summary.log_exposure)
+        return sample.low < sample.high and self.glm.read(&summary.data)
+
+    cdef Sample* plain(self, Sample* sample) noexcept nogil:
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        if not summary.is_reduced:
+            self.inner.hints.reduce(&summary.plain)
+            summary.is_reduced = True
+        return &summary.plain
+
+    cdef Sample* typical(self, Sample* sample) noexcept nogil:
+        return self.inner.hints.typical(self.plain(sample))
+
+    cdef void prepare(self, Sample* sample, Parameters* parameters) noexcept nogil:
+        prepare_design(&(<Statistics*>sample.statistics).design, sample, self.parts, self.k, parameters)
+
+    cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        if not (summary.suits_glm and sum_predicted(
+            self.predictors, &summary.design, self.glm, &summary.data, summary.log_exposure, parameters, order, out
+        )):
+            sum_linked(self.predictors, &summary.design, sample, parameters, order, out)
+        return IN_STEPS
+
+    cdef bint start_by_least_squares(self, Statistics* summary, Parameters* parameters) noexcept nogil:
+        """For the usual design: an intercept first, no coefficient fixed, and no offset or weights. Otherwise False."""
+        cdef Design* design = &summary.design
+        cdef const Sample* sample = &summary.data.sample
+        cdef Part part = self.parts[self.glm.index]
+        cdef int other = self.parts[1 - self.glm.index].first if self.k == 2 else -1
+        cdef double* steps = design.room
+        cdef double sums[2]
+        if sample.weight != NULL or part.offset >= 0 or part.exposure >= 0 or design.constants[part.first] == 0:
+            return False
+        for a in range(part.first, part.first + part.count):
+            if parameters.state[a] != FREE or design.squares[a] == 0:
+                return False
+            steps[a] = 0
+        simd.kernels.add_dots(design.starts + part.first, part.count, sample.x, sample.rows, steps + part.first)
+        cdef LeastSquares fit = LeastSquares(steps[part.first] / design.constants[part.first] / sample.rows, 0, 0)
+        for a in range(part.first + 1, part.first + part.count):
+            fit.explained += steps[a] * steps[a] / design.squares[a] / sample.rows
+        simd.kernels.deviation_sums(sample.x, NULL, sample.rows, fit.mean, 1, sums)
+        fit.residual = sums[1] / sample.rows - fit.explained
+        if not fit.residual > LEAST_RESIDUAL_SHARE * fit.explained:
+            return False
+        cdef GlmStart start = self.glm.start(&summary.data, fit, parameters.value[other] if other >= 0 else 1)
+        if isnan(start.level):
+            return False
+        memset(parameters.value + part.first, 0, part.count * sizeof(double))
+        parameters.value[part.first] = start.level / design.constants[part.first]
+        for a in range(part.first + 1, part.first + part.count):
+            take_step(design, part, a, start.gain * steps[a] / design.squares[a], parameters)
+        if other >= 0:
+            set_if_free(parameters, other, FREE, start.shared)
+        return True
+
+    cdef bint place_part(self, Sample* sample, int j, double value, State state, Parameters* parameters) noexcept nogil:
+        """Gives each row a parameter j as near to `value` as can be. True if that is the value itself."""
+        cdef Design* design = &(<Statistics*>sample.statistics).design
+        cdef Part part = self.parts[j]
+        if part.exposure >= 0:
+            value /= simd.kernels.dot(sample.known[part.exposure].data, sample.weight, sample.rows) / sample.nobs
+        if part.count == 0:
+            set_if_free(parameters, part.first, state, value)
+            return part.exposure < 0
+        for a in range(part.first, part.first + part.count):
+            set_if_free(parameters, a, FREE, 0)
+        cdef double target = link_of(self.inner.low[j], self.inner.high[j], value)
+        fill_residuals(design, sample, part, NULL, target, parameters.value)
+        cdef double left = project(design, sample, part, parameters)
+        return part.exposure < 0 and left <= COLLINEAR_SHARE * sample.rows * target * target
+
+    cdef void place(self, Sample* sample, const double* values, Parameters* parameters) noexcept nogil:
+        self.prepare(sample, parameters)
+        for j in range(self.k):
+            self.place_part(sample, j, values[j], FREE, parameters)
+
+    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        """By least squares, or else from the inner family's own start on the response alone."""
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        cdef Parameters* marginal = &summary.start
+        cdef Part part
+        self.prepare(sample, parameters)
+        if summary.design.is_collinear:
+            return no_maximum(parameters, COLLINEAR_DESIGN)
+        if summary.suits_glm and self.start_by_least_squares(summary, parameters):
+            return LAST_START
+        for j in range(self.k):
+            part = self.parts[j]
+            marginal.state[j] = parameters.state[part.first] if part.count == 0 else FREE
+            marginal.value[j], marginal.ranges[j] = parameters.value[part.first], self.inner.ranges[j]
+        cdef Start start = self.inner.hints.start(self.plain(sample), attempt, marginal)
+        if start == NO_MAXIMUM:
+            return no_maximum(parameters, marginal.proof) if self.inherits_proof(sample, parameters) else GUESS
+        if start == GUESS or start == NO_MORE_STARTS:
+            return start
+        # With the data all at one end, a mean without coefficients is on its edge. Any other edge is only a start.
+        cdef bint degenerate = is_degenerate(self.inner, marginal) and self.parts[self.inner.mean_index].count == 0
+        for j in range(self.k):
+            state = marginal.state[j] if degenerate or marginal.value[j] == INFINITY else FREE
+            self.place_part(sample, j, marginal.value[j], state, parameters)
+            if self.parts[j].count == 0:
+                parameters.ranges[self.parts[j].first] = marginal.ranges[j]
+        return MORE_STARTS if start == MORE_STARTS else LAST_START
+
+    cdef bint inherits_proof(self, Sample* sample, Parameters* parameters) noexcept nogil:
+        """A likelihood that is unbounded without covariates stays so if all the rows can share their parameters."""
+        cdef Reason proof = (<Statistics*>sample.statistics).start.proof
+        cdef bint can_share = proof == DEGENERATE_SAMPLE
+        for j in range(self.k):
+            can_share &= self.place_part(sample, j, 0.25, FREE, parameters)
+        return can_share or proof == UNINFORMATIVE_SAMPLE
+
+    cdef bint rival(self, Sample* sample, int number, Parameters* parameters) noexcept nogil:
+        cdef Design* design = &(<Statistics*>sample.statistics).design
+        cdef const double* typical = self.typical(sample).x if self.inner.location_index >= 0 else NULL
+        return start_rival(self.predictors, design, sample, typical, number, parameters)
