@@ -12,6 +12,7 @@ cdef struct Design:
     # The orthogonal columns of all the parts, along which steps run.
     int size
     bint is_prepared, is_collinear
+    double least_share  # of a column's squared length that the earlier ones leave
     bint is_shared  # by all the samples of a batch, so the next one need not prepare it again
     State* states  # for which `basis` was made
     double* basis

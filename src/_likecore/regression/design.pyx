@@ -55,6 +55,7 @@ cdef void orthogonalise(Design* design, const Sample* sample, Part part) noexcep
                 for i in range(part.first, part.first + part.count):
                     design.basis[i * size + a] -= overlap * design.basis[i * size + b]
         design.squares[a], design.is_empty[a] = simd.kernels.dot(column, column, rows), before == 0
+        design.least_share = min(design.least_share, design.squares[a] / before)
         if not design.squares[a] > COLLINEAR_SHARE * before:
             memset(column, 0, rows * sizeof(double))
             design.squares[a] = 0
@@ -73,7 +74,7 @@ cdef void prepare_design(
     for j in range(size):
         design.is_prepared &= (design.states[j] == FIXED) == (parameters.state[j] == FIXED)
     if not design.is_prepared:
-        design.is_prepared, design.is_collinear = True, False
+        design.is_prepared, design.is_collinear, design.least_share = True, False, 1
         memcpy(design.states, parameters.state, size * sizeof(State))
         memset(design.basis, 0, <size_t>size * size * sizeof(double))
         for j in range(size):

@@ -43,7 +43,8 @@ cdef void displace(
 
 cdef int steps(Predictors predictors, int j) noexcept nogil:
     """A share, as of extra zeros, can jump from 0 to 1 at an end of a covariate, to fit the last rows exactly."""
-    return displacements(predictors, j) if predictors.inner.ranges[j] == UNIT and predictors.inner.support == COUNTS else 0
+    cdef bint is_share = predictors.inner.ranges[j] == UNIT and predictors.inner.support == COUNTS
+    return displacements(predictors, j) if is_share else 0
 
 
 cdef void start_at_step(

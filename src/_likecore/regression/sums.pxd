@@ -4,7 +4,8 @@ from _likecore.regression.predictors cimport Predictors
 
 
 cdef void sum_linked(
-    Predictors predictors, const Design* design, const Sample* sample, const Parameters* parameters, int order, Terms out
+    Predictors predictors, const Design* design, const Sample* sample, const Parameters* parameters, int order,
+    Terms out,
 ) noexcept nogil
 cdef bint sum_predicted(
     Predictors predictors, const Design* design, Glm glm, const GlmSample* data, const double* log_exposure,

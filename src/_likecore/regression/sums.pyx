@@ -132,7 +132,8 @@ cdef void chain_own_step(const Parameters* parameters, int size, int index, doub
 
 
 cdef void sum_linked(
-    Predictors predictors, const Design* design, const Sample* sample, const Parameters* parameters, int order, Terms out
+    Predictors predictors, const Design* design, const Sample* sample, const Parameters* parameters, int order,
+    Terms out,
 ) noexcept nogil:
     """For any family: through the links to its own terms, and back by the chain rule."""
     cdef Buffers* own = <Buffers*>out.scratch.own
