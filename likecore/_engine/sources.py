@@ -1,6 +1,6 @@
 """Where a scenario's samples come from, and their random streams.
 
-Any change to what these draw needs a new `STREAM_VERSION`, or a store would mix old replicates with new.
+Any change to what these draw needs a new stream version, or a store would mix old replicates with new.
 """
 
 import hashlib
@@ -23,10 +23,11 @@ from likecore._models.identity import describe, digest
 from likecore._models.model import event_shape_of
 
 STREAM_VERSION = 1
+GROUPED_STREAM_VERSION = 2  # of a study whose design may be drawn as tables; all else is drawn as in version 1
 MOST_VALUES = 10_000_000  # in a sample that is drawn one by one
-_WORK_PER_CHUNK = 2**20  # about 15 ms
+WORK_PER_CHUNK = 2**20  # about 15 ms
 _DOUBLES_PER_CHUNK = 2**22
-_ROWS_PER_FIT = 32  # not shared with fitting, whose chunks are free to change
+ROWS_PER_FIT = 32  # not shared with fitting, whose chunks are free to change
 _SLOWER_WITH_DESIGN = 32  # how much longer a fit takes with covariates or censoring
 
 
@@ -54,13 +55,13 @@ class ModelSource(Source):
         if not table_rows and nobs > MOST_VALUES // width:
             raise ValueError(f"n must be at most {MOST_VALUES // width:,} for {truth!r}, not {nobs:,}")
         values = np.concatenate([np.array([nobs]), *arguments.flat((nobs,))])
-        self.key = _key(values.astype("<f8").tobytes() + type(truth).__name__.encode())
-        by_time = _WORK_PER_CHUNK // truth.specification.row_cost // ((8 * table_rows or nobs) + _ROWS_PER_FIT)
+        self.key = key_from(values.astype("<f8").tobytes() + type(truth).__name__.encode())
+        by_time = WORK_PER_CHUNK // truth.specification.row_cost // ((8 * table_rows or nobs) + ROWS_PER_FIT)
         by_memory = _DOUBLES_PER_CHUNK // ((table_rows or nobs) * width + arguments.family.n_parameters**2)
         self.chunk_size = max(min(by_time, by_memory), 1)
 
     def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
-        return _samples(draw(self.truth, rng, (self.chunk_size, self.nobs))[:count])
+        return bare_samples(draw(self.truth, rng, (self.chunk_size, self.nobs))[:count])
 
     def typed(self, x: Numbers) -> Numbers:
         return as_variates(self.truth, x)
@@ -74,8 +75,8 @@ class NativeSource(ModelSource):
         drawn = design.draw(rng.bit_generator, count, stop)
         stop.check()
         if (values := design.values) is not None:
-            return _samples(values)._replace(weights=drawn)
-        return _samples(drawn.reshape(count, self.nobs, *self.event_shape))
+            return bare_samples(values)._replace(weights=drawn)
+        return bare_samples(drawn.reshape(count, self.nobs, *self.event_shape))
 
     def fit(self, rng: np.random.Generator, rows: Doubles, given: Sequence[float], stop: Stop) -> None:
         """Fills `rows` with the records of the truth's own family, fitted to what `draw` would draw."""
@@ -88,10 +89,10 @@ class UserSource(Source):
 
     def __init__(self, generate: UserFunction, values: dict[str, Data]) -> None:
         self.generate, self.values = generate, values
-        self.key = _key(digest(describe(values)).encode())
+        self.key = key_from(digest(describe(values)).encode())
         nobs = values.get("n")
         rows = int(float(nobs)) if isinstance(nobs, numbers.Real) and 1 <= float(nobs) < math.inf else 1000
-        self.chunk_size = max(_WORK_PER_CHUNK // 4 // (rows + _ROWS_PER_FIT), 1)
+        self.chunk_size = max(WORK_PER_CHUNK // 4 // (rows + ROWS_PER_FIT), 1)
 
     def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
         drawn = as_numbers(self.generate(rng, self.chunk_size, **self.values), "the generator's result")
@@ -100,7 +101,7 @@ class UserSource(Source):
                 f"the generator must return one sample per row, of shape (reps, n, ...), "
                 f"but for reps = {self.chunk_size} it returned shape {drawn.shape}"
             )
-        return _samples(drawn[:count])
+        return bare_samples(drawn[:count])
 
 
 class DesignedSource(Source):
@@ -108,7 +109,7 @@ class DesignedSource(Source):
 
     def __init__(self, responses: Source, times: Doubles | Source | None, identity: object) -> None:
         self.responses, self.times = responses, times
-        self.key = _key(digest(describe(identity)).encode())
+        self.key = key_from(digest(describe(identity)).encode())
         self.chunk_size = max(responses.chunk_size // _SLOWER_WITH_DESIGN, 1)
         for source in (responses, times):
             if isinstance(source, Source):
@@ -119,14 +120,14 @@ class DesignedSource(Source):
         shuffler, time_rng, time_shuffler = rng.spawn(1)[0].spawn(3)
         x = spelled_out(self.responses.draw(rng, count, stop), shuffler)
         if self.times is None:
-            return _samples(x)
+            return bare_samples(x)
         if x.ndim != 2:
             raise ValueError(f"censoring is for one variable, but an observation has shape {x.shape[2:]}")
         times: Numbers | Source = self.times
         if isinstance(times, Source):
             times = spelled_out(times.draw(time_rng, count, stop), time_shuffler)
         ends = np.stack([np.minimum(x, times), np.where(x > times, np.inf, x)], axis=-1)
-        return _samples(ends)._replace(censored=True)
+        return bare_samples(ends)._replace(censored=True)
 
     def typed(self, x: Numbers) -> Numbers | Censored:
         return self.responses.typed(x) if self.times is None else Censored(x[..., 0], x[..., 1])
@@ -150,11 +151,20 @@ def observations(samples: Samples, rng: np.random.Generator) -> Iterator[Numbers
         yield samples.x
         return
     counts = samples.weights.astype(np.int64)
-    if (nobs := int(counts[0].sum())) > MOST_VALUES:
-        raise ValueError(f"n must be at most {MOST_VALUES:,} for an estimator of your own, not {nobs:,}")
-    step = max(_WORK_PER_CHUNK // nobs, 1)
+    nobs = int(counts[0].sum())
+    step = samples_at_once(nobs)
     for part in np.split(counts, range(step, len(counts), step)):
         yield rng.permuted(np.repeat(np.tile(samples.x, len(part)), part.ravel()).reshape(-1, nobs), axis=1)
+
+
+def samples_at_once(nobs: int) -> int:
+    """How many tables of this size to spell out together."""
+    if nobs > MOST_VALUES:
+        raise ValueError(
+            f"n must be at most {MOST_VALUES:,} for an estimator of your own, or whatever else needs a sample's rows "
+            f"one by one, not {nobs:,}"
+        )
+    return max(WORK_PER_CHUNK // nobs, 1)
 
 
 def spelled_out(samples: Samples, rng: np.random.Generator) -> Numbers:
@@ -168,10 +178,10 @@ def _design(truth: Distribution, nobs: int) -> Design:
     return Design(arguments.family, arguments.flat((nobs,)), nobs)
 
 
-def _samples(x: Numbers) -> Samples:
+def bare_samples(x: Numbers) -> Samples:
     x.flags.writeable = False  # every analysis must see the same data
     return Samples(x, None, {}, False, "the sample", x.shape[2:])
 
 
-def _key(identity: bytes) -> tuple[int, ...]:
+def key_from(identity: bytes) -> tuple[int, ...]:
     return tuple(np.frombuffer(hashlib.blake2b(identity, digest_size=16).digest(), "<u4").tolist())

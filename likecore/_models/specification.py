@@ -168,6 +168,7 @@ class Specification:
 
     log_constants: Callable[[Doubles, Doubles], Doubles] = _nothing_left_out  # (x, known) -> what the kernel omits
     sufficient_statistics: Callable[..., Statistics | None] | None = None  # (x, weights, known, **values)
+    total_suffices: bool = False  # whether counts that share their arguments say no more than their number and sum
     covariance_from_errors: Callable[..., Doubles] | None = None  # (point, errors, layout, slots); a batch keeps none
     special_cases: tuple[SpecialCase, ...] = ()
     scipy_twin: Callable[..., object] | None = None  # (scipy.stats, **values) -> a frozen distribution, or None
@@ -267,6 +268,7 @@ class Specification:
             start=None,
             no_mle=None,
             sufficient_statistics=None,
+            total_suffices=False,
             covariance_from_errors=None,
             special_cases=(),
             scipy_twin=None,

@@ -16,8 +16,7 @@ from likecore._base.types import Array, Doubles, Indices, Numbers, Shape, UserFu
 from likecore._data.censored import Censored
 from likecore._data.inputs import as_doubles, column_names, frame_columns
 from likecore._engine.fitting import record_fits
-from likecore._engine.joining import without_certain_zeros
-from likecore._engine.reading import add_columns, many_samples
+from likecore._engine.group_tables import Tables
 from likecore._engine.records import Records, status_codes
 from likecore._engine.samples import Samples
 from likecore._engine.sources import NativeSource, observations
@@ -27,12 +26,11 @@ from likecore._inference.significance.goodness import fit_pvalues
 from likecore._inference.significance.parameters import run_test, wald_pvalues
 from likecore._inference.significance.result import chi_squared_tail
 from likecore._inference.tables import table_statistics
-from likecore._models.covariates.regression import columns_of
 from likecore._models.domains import REAL
 from likecore._models.model import Model, all_free, constants_of, values_of
-from likecore._studies.designs import unexposed
 from likecore._studies.estimands import Estimand
 from likecore._studies.options import FIT_TESTS, NULL_TESTS, Options, TestOptions, require_estimand_name
+from likecore._studies.readers import Reader, in_pieces
 from likecore._studies.scenarios import Scenario
 
 _MOST_FUSED_COST = 2  # the row cost of the negative binomial
@@ -44,11 +42,11 @@ _OWN = "own"  # the method of the intervals and tests that the estimator brings
 class Chunk(NamedTuple):
     """Consecutive replicates of one scenario."""
 
-    samples: Samples
+    samples: Samples | Tables
     size: int
     new_rng: Callable[[], np.random.Generator]  # each starts the same stream, which is not that of the draws
     stop: Stop
-    draw: Callable[[int], Samples]  # so many samples from the same start, or the whole chunk if that is fewer
+    draw: Callable[[int], Samples | Tables]  # so many from the same start, or the whole chunk if that is fewer
 
 
 @dataclass(frozen=True)
@@ -89,6 +87,26 @@ class Results:
         return self.numbers() | {"status": np.array([status.value for status in STATUSES], object)[self.statuses]}
 
 
+def _joined(parts: list[tuple[Results, Indices | slice]]) -> Results:
+    """The chosen replicates of each part, one after another."""
+    first = parts[0][0]
+
+    def join(vector_of: Callable[..., Array], *key: object) -> Array:
+        vectors = [vector_of(found, *key)[chosen] for found, chosen in parts]
+        return vectors[0] if len(vectors) == 1 else np.concatenate(vectors)
+
+    def end(found: Results, key: tuple[str, str], side: int) -> Doubles:
+        return found.intervals[key][side]
+
+    return Results(
+        join(lambda found: found.statuses),
+        {name: join(lambda found, name: found.estimates[name], name) for name in first.estimates},
+        {name: join(lambda found, name: found.errors[name], name) for name in first.errors},
+        {key: (join(end, key, 0), join(end, key, 1)) for key in first.intervals},
+        {key: join(lambda found, key: found.pvalues[key], key) for key in first.pvalues},
+    )
+
+
 class Analysis(Protocol):
     """Something done to every replicate. It must pickle, and find the same things in every chunk."""
 
@@ -103,7 +121,9 @@ class FittedModel:
         known = scenario.values if scenario.truth is None else values_of(scenario.truth)
         absent = {name: known[name] for name, value in constants_of(model).items() if value is None and name in known}
         self.model = model.fix(**absent) if absent else model
-        self.layout = layout = self._read(trial.samples).layout(self.model)
+        self.reader = Reader(self.model, scenario, needs_rows=bool(options.tests_among(FIT_TESTS)))
+        samples, _ = next(self.reader.batches(trial.samples))
+        self.layout = layout = samples.layout(self.model)
         self.intervals, self.level, self.critical = options.intervals, options.level, critical_value(options.level)
         self.null_tests, self.fit_tests = tuple(options.tests_among(NULL_TESTS)), options.tests_among(FIT_TESTS)
         if clashes := options.estimands.keys() & {*layout.estimands, *layout.slots}:
@@ -125,7 +145,8 @@ class FittedModel:
         return truth is not None and all_free(self.model) == all_free(truth)
 
     def run(self, chunk: Chunk) -> Results:
-        return self._report(self._fit(chunk), chunk.stop)
+        stop, batches = chunk.stop, self.reader.batches(chunk.samples)
+        return _joined([(self._report(self._fit(samples, stop), stop), chosen) for samples, chosen in batches])
 
     def run_fused(self, source: NativeSource, rng: np.random.Generator, rows: Doubles, stop: Stop) -> Results:
         """Never holds the chunk's samples, which saves a third of the time. `rows` is scratch for the records."""
@@ -148,7 +169,7 @@ class FittedModel:
         return found
 
     def _prepare_estimands(self, trial: Chunk) -> None:
-        records = self._fit(trial)
+        records = self._fit(next(self.reader.batches(trial.samples))[0], trial.stop)
         inherited = [method for method in self.intervals if method != "wald"]
         for name, estimand in self.estimands.items():
             for point in records.point[records.has_estimates]:
@@ -169,18 +190,8 @@ class FittedModel:
             "as a parameter"
         )
 
-    def _read(self, samples: Samples) -> Samples:
-        """With this model's known constants and covariates."""
-        if samples.weights is not None:
-            return samples._replace(known=many_samples(self.model, samples.x[None], None, None, "raise").known)
-        x = Censored(samples.x[..., 0], samples.x[..., 1]) if samples.censored else samples.x
-        read, columns = many_samples(self.model, x, None, None, "raise"), columns_of(self.model)
-        if (idle := unexposed(self.model)) is not None:
-            read = without_certain_zeros(self.model, read, idle)
-        return add_columns(read, columns) if columns else read
-
-    def _fit(self, chunk: Chunk) -> Records:
-        return record_fits(self.model, self._read(chunk.samples), threads=chunk.stop)[0]
+    def _fit(self, samples: Samples, stop: Stop) -> Records:
+        return record_fits(self.model, samples, threads=stop)[0]
 
     def _add_intervals(self, found: Results, records: Records, method: str, stop: Stop) -> None:
         """The methods other than Wald's are the same on every scale, so an estimand maps its parameter's ends."""
@@ -226,7 +237,7 @@ class UserEstimator:
 
     def run(self, chunk: Chunk) -> Results:
         rng, parts = chunk.new_rng(), []
-        for batch in _fixed_batches(chunk) if self.takes_rng else [chunk.samples]:
+        for batch in _fixed_batches(chunk) if self.takes_rng else in_pieces(chunk.samples):
             for x in observations(batch, rng):
                 chunk.stop.check()
                 parts.append(self._call(self.source.typed(x), rng))
@@ -290,7 +301,9 @@ def _fixed_batches(chunk: Chunk) -> Iterator[Samples]:
         ends.append(2 * ends[-1])
     samples = chunk.draw(ends[-1])
     for first, last in pairwise(ends):
-        if samples.weights is None:
+        if isinstance(samples, Tables):
+            yield from samples.between(first, last).rows()
+        elif samples.weights is None:
             yield samples._replace(x=samples.x[first:last])
         else:
             yield samples._replace(weights=samples.weights[first:last])
@@ -303,7 +316,8 @@ class TableTests:
     def run(self, chunk: Chunk) -> Results:
         found = Results(np.zeros(chunk.size, dtype=np.intp))
         for test, options in self.tests.items():
-            found.pvalues[test.removesuffix("_g"), test] = _table_pvalues(chunk.samples.x, test, **options)
+            parts = [_table_pvalues(each.x, test, **options) for each in in_pieces(chunk.samples)]
+            found.pvalues[test.removesuffix("_g"), test] = np.concatenate(parts)
         return found
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -35,9 +36,7 @@ class Design:
         """The rows follow one another, again and again, until there are `nobs`."""
         if nobs > MOST_VALUES:
             raise ValueError(f"n must be at most {MOST_VALUES:,} with a design, not {nobs:,}")
-        if nobs % self.rows:
-            raise ValueError(f"n must be a multiple of the design's {self.rows:,} rows, not {nobs:,}")
-        return self._mapped(lambda values: np.tile(values, nobs // len(values)) if values.ndim else values, nobs)
+        return self._mapped(partial(_tiled, rows=nobs), nobs)
 
     def arrays(self) -> list[Doubles]:
         """All its columns, in a fixed order."""
@@ -56,14 +55,7 @@ class Design:
 
     def _mapped(self, change: Callable[[Doubles], Doubles], rows: int) -> Self:
         """In the order of `arrays`."""
-
-        def changed(arrays: Mapping[str, Doubles]) -> dict[str, Doubles]:
-            return {name: change(values) for name, values in arrays.items()}
-
-        models = {
-            model: with_columns(each.fix(**changed(_constants(each))), changed(columns_of(each)))
-            for model, each in self.models.items()
-        }
+        models = {model: _with_changed_columns(each, change) for model, each in self.models.items()}
         times = change(self.censoring) if isinstance(self.censoring, np.ndarray) else self.censoring
         return type(self)(models, times, rows)
 
@@ -119,6 +111,20 @@ def read_design(
     for model in design.repeated(design.rows).models.values():
         require_identified(model, columns_of(model), slice(None) if (idle := unexposed(model)) is None else ~idle)
     return design
+
+
+def repeated(model: Model, nobs: int) -> Model:
+    """As `Design.repeated`, for one model."""
+    return _with_changed_columns(model, partial(_tiled, rows=nobs))
+
+
+def _with_changed_columns(model: Model, change: Callable[[Doubles], Doubles]) -> Model:
+    fixed = model.fix(**{name: change(values) for name, values in _constants(model).items()})
+    return with_columns(fixed, {label: change(values) for label, values in columns_of(model).items()})
+
+
+def _tiled(values: Doubles, rows: int) -> Doubles:
+    return np.tile(values, rows // len(values)) if values.ndim else values
 
 
 def unexposed(model: Model) -> Mask | None:

@@ -8,12 +8,13 @@ import numpy as np
 
 from likecore._base.checks import suggestion
 from likecore._base.parallel import Stop
+from likecore._engine.group_tables import Tables
 from likecore._engine.samples import Samples
-from likecore._engine.sources import NativeSource, Source, stream
+from likecore._engine.sources import NativeSource, stream
 from likecore._models.model import Model
 from likecore._studies.analyses import Analysis, Chunk, FittedModel, Results, TableTests, UserEstimator
 from likecore._studies.options import TABLE, TABLE_TESTS, Options
-from likecore._studies.scenarios import Scenario
+from likecore._studies.scenarios import AnySource, Scenario
 from likecore._studies.totals import SIGNED_TRIAL, TRIAL, TRUTH, Sums, Totals, tally_results
 from likecore._studies.truths import truths_of
 
@@ -32,7 +33,7 @@ class ChunkSums:
 
 @dataclass(frozen=True)
 class Job:
-    source: Source
+    source: AnySource
     analyses: dict[str, Analysis]
     seed: int
     level: float
@@ -72,10 +73,10 @@ class Job:
         return tallied
 
 
-def draw_chunk(source: Source, seed: int, number: int, count: int, stop: Stop) -> Chunk:
+def draw_chunk(source: AnySource, seed: int, number: int, count: int, stop: Stop) -> Chunk:
     samples = source.draw(stream(seed, *source.key, number), count, stop)
 
-    def draw(wanted: int) -> Samples:
+    def draw(wanted: int) -> Samples | Tables:
         size = min(wanted, source.chunk_size)
         return samples if size == count else source.draw(stream(seed, *source.key, number), size, stop)
 
@@ -96,7 +97,7 @@ def plan(scenario: Scenario, options: Options, seed: int, stop: Stop) -> Job:
             else:
                 analyses[name] = UserEstimator(name, each, scenario, options)
         if tests := options.tests_among(TABLE_TESTS):
-            if trial.samples.censored:
+            if isinstance(trial.samples, Samples) and trial.samples.censored:
                 raise ValueError("censored samples are not tables, so they have no test of a table")
             analyses[TABLE] = TableTests(tests)
         results = {name: analysis.run(trial) for name, analysis in analyses.items()}
@@ -105,7 +106,8 @@ def plan(scenario: Scenario, options: Options, seed: int, stop: Stop) -> Job:
         for name, found in results.items():
             truths = truths_of(found, fitted.get(name), scenario, options.estimands, stop)
             sums |= {(name, estimand, TRUTH, ""): tuple(truth) for estimand, truth in truths.items()}
-        seen = [trial.samples.x, *(values for found in results.values() for values in found.numbers().values())]
+        drawn = trial.samples.cells["x"] if isinstance(trial.samples, Tables) else trial.samples.x
+        seen = [drawn, *(values for found in results.values() for values in found.numbers().values())]
         finite = [each[np.isfinite(each)] for each in seen]
         sums[TRIAL] = source.chunk_size, *(float(abs(each).sum(dtype=float)) for each in finite)
         sums[SIGNED_TRIAL] = source.chunk_size, *(float(each.sum(dtype=float)) for each in finite)

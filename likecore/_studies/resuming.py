@@ -9,11 +9,14 @@ from typing import TypeAlias
 
 import numpy as np
 
+from likecore._base.checks import warn
+from likecore._engine.group_tables import GroupedSource
+from likecore._engine.sources import GROUPED_STREAM_VERSION, STREAM_VERSION
 from likecore._models.identity import describe, digest
 from likecore._models.model import Model
 from likecore._studies.agreement import outdated_models, same_estimates, same_sums, same_trial
 from likecore._studies.designs import Design
-from likecore._studies.files import read_table, require_pyarrow, write_table
+from likecore._studies.files import read_table, require_pyarrow, set_aside, write_table, write_whole
 from likecore._studies.fingerprints import fingerprint, holds_code, obstacle
 from likecore._studies.jobs import Job
 from likecore._studies.manifest import (
@@ -48,13 +51,12 @@ def stored_design(folder: Path, design: Design) -> Design:
 
 
 @dataclass(frozen=True)
-class _Redone:
-    """A stored scenario, and what the same number of replicates gives now."""
+class _Rebuilt:
+    """A stored scenario, ready to be run again."""
 
+    stored_id: str
     scenario: Scenario
     job: Job
-    stored: Totals
-    fresh: Totals
 
 
 class StoredRun:
@@ -76,12 +78,16 @@ class StoredRun:
         old = read_manifest(self._folder) or self._recovered()
         self._require_same_settings(old["settings"])
         store = Store(self._folder, self._manifest_after(old), reps)
-        redone = self._redo(store, run) if old["format_version"] == 1 else None
-        if redone is None:
+        if (rebuilt := self._of_another_stream(old, store)) is not None:
+            store = Store(self._folder, self._draw_again(old, store, rebuilt, run), reps)
+        elif old["format_version"] > 1 or (redone := self._redo(store, run)) is None:
             self._require_same_functions(old, store)
             self._require_same_trials(store, jobs)
-        elif not all(same_sums(each.stored, each.fresh) for each in redone):
-            store = Store(self._folder, self._replace_work(store, redone, run), reps)
+        elif not all(same_sums(store.furthest[each.stored_id], fresh) for each, fresh in redone):
+            manifest = self._replace_work(store, [each for each, _ in redone], run)
+            for path in store.files():
+                set_aside(path)
+            store = Store(self._folder, manifest, reps)
         write_manifest(self._folder, store.manifest)
         self._save_design()
         try:
@@ -111,11 +117,12 @@ class StoredRun:
                 return digest(settings) in studies
             return not ids or any(scenario_id(settings, each) in ids for each in self._scenarios)
 
-        if owns_files(self._new_settings):
+        first_stream = {"stream_version": STREAM_VERSION}
+        for settings in filter(owns_files, [self._new_settings, self._new_settings | first_stream]):
             known = {label: self._fingerprints[label] for label in self._shared if self._fingerprints[label]}
-            return new_manifest("", self._new_settings, []) | {"functions": _accepting({}, known)}
-        if owns_files(self._protocol.settings()):
-            return new_manifest("", self._protocol.settings(), [], version=1)
+            return new_manifest("", settings, []) | {"functions": _accepting({}, known)}
+        if owns_files(settings := self._protocol.settings() | first_stream):
+            return new_manifest("", settings, [], version=1)
         raise ValueError(
             f"{self._folder} has lost its manifest, and holds a study with another seed, other settings or other "
             "functions; give those that it was run with, or use another folder"
@@ -124,10 +131,45 @@ class StoredRun:
     def _require_same_settings(self, old: Settings) -> None:
         for name in [*self._new_settings, *old]:
             stored, value = old.get(name), self._new_settings.get(name)
+            if name == "stream_version" and self._predates_groups(old):
+                continue
             if name != "functions" and json.dumps(stored) != json.dumps(value):
                 raise ValueError(
                     f"{self._folder} holds a study with another {name}: {stored}, not {value}; use another folder"
                 )
+
+    def _predates_groups(self, old: Settings) -> bool:
+        versions = old.get("stream_version"), self._new_settings["stream_version"]
+        return versions == (STREAM_VERSION, GROUPED_STREAM_VERSION)
+
+    def _of_another_stream(self, old: Manifest, store: Store) -> list[_Rebuilt] | None:
+        """The store's work, if a scenario of its own or of this run is now drawn as tables and was not then."""
+        if not self._predates_groups(old["settings"]):
+            return None
+        # A model's grid has nothing but numbers.
+        begun = [entry | {"literal": True} for entry in old["scenarios"] if entry["id"] in store.furthest]
+        rebuilt = [each for entry in begun if (each := self._rebuild(entry))]
+        scenarios = [*self._scenarios, *(each.scenario for each in rebuilt)]
+        return rebuilt if any(isinstance(each.source, GroupedSource) for each in scenarios) else None
+
+    def _draw_again(self, old: Manifest, store: Store, rebuilt: list[_Rebuilt], run: Runner) -> Manifest:
+        """The old replicates cannot be drawn any more, so they move to a store of their own."""
+        if old["format_version"] > 1:
+            self._require_same_functions(old, store)
+        files, kept = store.files(), self._folder / f"stream-version-{STREAM_VERSION}"
+        if files:
+            warn(
+                f"{self._folder} was written when samples of counts with a design were drawn in another way, so its "
+                f"work is simulated again with new random numbers; load_study('{kept}') has the old results"
+            )
+            write_manifest(kept, old)
+            for path in [*files, self._folder / _DESIGN]:
+                with suppress(FileNotFoundError):  # format 1 has no design, and another writer may have come first
+                    write_whole(kept / path.relative_to(self._folder), path.read_bytes())
+        manifest = self._replace_work(store, rebuilt, run)
+        for path in files:
+            path.unlink(missing_ok=True)
+        return manifest
 
     def _require_same_functions(self, old: Manifest, store: Store) -> None:
         if self._vouched:
@@ -154,7 +196,7 @@ class StoredRun:
             if index < len(jobs):
                 start, which = jobs[index].start, f"scenario {index}"
             elif self._functions and not self._vouched and (rebuilt := self._rebuild(entry)):
-                start, which = rebuilt[1].start, f"the stored scenario {entry['values']}"
+                start, which = rebuilt.job.start, f"the stored scenario {entry['values']}"
             else:
                 continue
             if not same_trial(stored, start, bool(self._protocol.options.estimands)):
@@ -163,16 +205,16 @@ class StoredRun:
                     "that it reads, or likecore has changed; use another folder"
                 )
 
-    def _rebuild(self, entry: Entry) -> tuple[Scenario, Job] | None:
+    def _rebuild(self, entry: Entry) -> _Rebuilt | None:
         """None unless the manifest's values are enough."""
         if entry["literal"]:
             with suppress(Exception):  # format 1 does not say which values stand for functions
                 grid = {name: [value] for name, value in values_of(entry).items()}
                 [scenario] = expand(self._protocol.generator, grid, self._protocol.design)
-                return scenario, self._protocol.jobs([scenario])[0]
+                return _Rebuilt(entry["id"], scenario, self._protocol.jobs([scenario])[0])
         return None
 
-    def _redo(self, store: Store, run: Runner) -> list[_Redone] | None:
+    def _redo(self, store: Store, run: Runner) -> list[tuple[_Rebuilt, Totals]] | None:
         """Format 1 has no record of functions, so only running them can tell. None if that is too much, or fails."""
         entries = {entry["id"]: entry for entry in store.manifest["scenarios"]}
         if not store.furthest.keys() <= entries.keys():
@@ -186,9 +228,10 @@ class StoredRun:
         redone = []
         for name, stored in work.items():
             own = current.get(name)
-            if not (found := (own, self._protocol.jobs([own])[0]) if own else self._rebuild(entries[name])):
+            found = _Rebuilt(name, own, self._protocol.jobs([own])[0]) if own else self._rebuild(entries[name])
+            if found is None:
                 return None
-            [fresh] = run([found[1]], stored.reps, False, Archive())
+            [fresh] = run([found.job], stored.reps, False, Archive())
             revised = {each for each in outdated_models(stored) if isinstance(self._protocol.options.fit[each], Model)}
             if self._functions and not self._vouched and not same_estimates(stored, fresh, revised):
                 raise ValueError(
@@ -196,20 +239,19 @@ class StoredRun:
                     "so a function or likecore has changed; use another folder, or give assume_unchanged=True to "
                     "replace them"
                 )
-            redone.append(_Redone(*found, stored, fresh))
+            redone.append((found, fresh))
         return redone
 
-    def _replace_work(self, old: Store, redone: list[_Redone], run: Runner) -> Manifest:
+    def _replace_work(self, old: Store, redone: list[_Rebuilt], run: Runner) -> Manifest:
         """For the same study, as an earlier likecore measured it. The old work stands until the new is whole."""
         scenarios = [each.scenario for each in redone]
         manifest = self._manifest_after(new_manifest("", self._new_settings, scenarios))
         for each in redone:
-            store = Store(self._folder, new_manifest("", self._new_settings, [each.scenario]), each.stored.reps)
-            keep = old.keeps_replicates(scenario_id(old.manifest["settings"], each.scenario))
+            reps = old.furthest[each.stored_id].reps
+            store = Store(self._folder, new_manifest("", self._new_settings, [each.scenario]), reps)
             with store.writing():
-                run([each.job], each.stored.reps, keep, store)
+                run([each.job], reps, old.keeps_replicates(each.stored_id), store)
         write_manifest(self._folder, manifest)
-        old.set_aside()
         return manifest
 
     def _save_design(self) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 from likecore._base.checks import require_whole, suggestion
 from likecore._base.types import Data, Frame, Label
 from likecore._data.inputs import MAX_COUNT, as_list, frame_columns
+from likecore._engine.group_tables import GroupedSource, grouped_source, may_draw_tables
 from likecore._engine.sources import DesignedSource, Source, UserSource, source_of
 from likecore._models.composed.mixture import as_fitted
 from likecore._models.covariates.regression import rows_of
@@ -22,6 +23,7 @@ from likecore._studies.designs import Design
 from likecore._studies.options import ModelOrFunction
 
 GridValues: TypeAlias = dict[str, Label]  # one row of the grid
+AnySource: TypeAlias = Source | GroupedSource
 
 MOST_SCENARIOS = 1_000_000
 _TAKEN_NAMES = {"scenario", "model", "estimand", "rng", "reps"}
@@ -32,11 +34,11 @@ class Scenario:
     """One row of the grid. Where a user's function generates the data, no distribution is known to be true."""
 
     values: GridValues
-    source: Source
+    source: AnySource
     generator: Model | None = None
     truth: Model | None = None  # the generator with all its values
     nobs: int = 0
-    design: Design | None = None  # repeated to `nobs`
+    design: Design | None = None  # repeated to `nobs`, unless it is drawn as tables
 
     def adapt(self, model: Model) -> Model:
         """With the design's covariates."""
@@ -59,12 +61,17 @@ def expand(model: ModelOrFunction, grid: Frame, design: Design | None) -> list[S
         values = dict(zip(names, row, strict=True))
         with in_scenario(index):
             if design is not None:
-                scenarios.append(_designed_scenario(model, values, design))
+                scenarios.append(_grouped_scenario(model, values, design) or _designed_scenario(model, values, design))
             elif isinstance(model, Model):
                 scenarios.append(_scenario(model, values))
             else:
                 scenarios.append(Scenario(values, UserSource(model, values)))
     return scenarios
+
+
+def may_be_grouped(model: ModelOrFunction, design: Design | None) -> bool:
+    """Whether some `n` could have its samples drawn as a table for each group of equal rows."""
+    return design is not None and design.censoring is None and isinstance(model, Model) and may_draw_tables(model)
 
 
 @contextmanager
@@ -126,18 +133,36 @@ def _truth(generator: Model, values: GridValues) -> Model:
     return as_fitted(generator, truth)
 
 
-def _scenario(model: Model, values: GridValues) -> Scenario:
-    nobs = require_whole(values.get("n", 1), "n", 1)
+def _size(values: GridValues, rows: int) -> int:
+    """Of a sample that repeats so many rows."""
+    nobs = require_whole(values.get("n", rows), "n", 1)
     if nobs > MAX_COUNT:
         raise ValueError(f"n must be at most 2**53, not {nobs}")
+    if nobs % rows:
+        raise ValueError(f"n must be a multiple of the design's {rows:,} rows, not {nobs:,}")
+    return nobs
+
+
+def _scenario(model: Model, values: GridValues) -> Scenario:
+    nobs = _size(values, 1)
     truth = rows_of(_truth(model, values))
     if (shape := arguments_of(truth).shape()) not in ((), (nobs,)):
         raise ValueError(f"n is {nobs}, but trials has shape {shape}")
     return Scenario(values, source_of(truth, nobs), model, truth, nobs)
 
 
+def _grouped_scenario(model: ModelOrFunction, values: GridValues, design: Design) -> Scenario | None:
+    """None unless it is drawn as tables. Its design is not repeated, so that nothing costs by `n`."""
+    if not (isinstance(model, Model) and may_be_grouped(model, design)):
+        return None
+    nobs, design = _size(values, design.rows), design.repeated(design.rows)
+    truth = _truth(design.models[model], values)
+    source = grouped_source(truth, design.rows, nobs // design.rows)
+    return None if source is None else Scenario(values, source, design.models[model], truth, nobs, design)
+
+
 def _designed_scenario(model: ModelOrFunction, values: GridValues, design: Design) -> Scenario:
-    nobs = require_whole(values.get("n", design.rows), "n", 1)
+    nobs = _size(values, design.rows)
     design, generator, truth = design.repeated(nobs), None, None
     if isinstance(model, Model):
         generator = design.models[model]

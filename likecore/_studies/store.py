@@ -75,10 +75,10 @@ class Store(Archive):
             raise
         self._save()
 
-    def set_aside(self) -> None:
-        """Takes all its work out of the folder's study."""
-        for path in [*self._checkpoints(), *(path for name in self._ids for path in self._block_files.get(name, ()))]:
-            set_aside(path)
+    def files(self) -> list[Path]:
+        """Of all its work."""
+        names = {*self._ids, *self.furthest}
+        return [*self._checkpoints(), *(path for name in names for path in self._block_files.get(name, ()))]
 
     def keeps_replicates(self, name: str) -> bool:
         return name in self._block_files

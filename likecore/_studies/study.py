@@ -13,11 +13,11 @@ from likecore._base.status import STATUSES
 from likecore._base.types import Numbers
 from likecore._data.censored import Censored
 from likecore._data.frequency import FrequencyTable
-from likecore._engine.sources import Source
+from likecore._engine.group_tables import Tables
 from likecore._studies.jobs import draw_chunk
 from likecore._studies.measures import matrices, measures
 from likecore._studies.options import ModelOrFunction
-from likecore._studies.scenarios import GridValues
+from likecore._studies.scenarios import AnySource, GridValues
 from likecore._studies.scheduler import Archive
 from likecore._studies.store import Store
 from likecore._studies.totals import Totals
@@ -55,7 +55,7 @@ class Study(Reported):
     _values: list[GridValues]
     _totals: list[Totals]
     _archive: Archive | None
-    _sources: list[Source] | None
+    _sources: list[AnySource] | None
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class Study(Reported):
         level: float,
         results: list[tuple[GridValues, Totals]],
         archive: Archive | None,
-        sources: list[Source] | None,
+        sources: list[AnySource] | None,
     ) -> None:
         values, totals = map(list, zip(*results, strict=True))
         self.__dict__.update(model=model, reps=max(each.reps for _, each in results), seed=seed, level=level)
@@ -177,7 +177,7 @@ class Study(Reported):
         Returns
         -------
         ndarray, FrequencyTable or Censored
-            A table where the sweep drew one, as it does for large samples of counts.
+            A table for a large sample of counts with no design. With a design, the rows are in its order.
 
         Examples
         --------
@@ -193,7 +193,10 @@ class Study(Reported):
             )
         source = self._sources[scenario]
         number, position = divmod(rep, source.chunk_size)
-        sample = draw_chunk(source, self.seed, number, position + 1, Stop()).samples.one(position)
+        drawn = draw_chunk(source, self.seed, number, position + 1, Stop()).samples
+        if isinstance(drawn, Tables):
+            [drawn], position = drawn.between(position, position + 1).rows(), 0
+        sample = drawn.one(position)
         values, counts = source.typed(sample.x), sample.weights
         if counts is None or isinstance(values, Censored):
             return values

@@ -136,9 +136,10 @@ def _sample_information(truth: Model, nobs: int, censoring: Censoring) -> Double
     known: dict[str, Value] = {**known_columns(truth, constants_of(truth), None), **columns_of(truth)}
     fixed_times = [censoring] if isinstance(censoring, np.ndarray) else []
     every = [*known.values(), *fixed_times]
+    copies = nobs // max(map(np.size, every), default=1)
     if (idle := unexposed(truth)) is not None:
         every = [np.asarray(each)[~idle] if np.ndim(each) else each for each in every]
-    columns, counts = _distinct_rows(every, nobs)
+    columns, counts = _distinct_rows(every, copies)
     if censoring is None:
         arguments = [np.array([value]) for value in layout.given] + columns
         triangle = (counts[:, None] * evaluate.expected_information(layout.family, arguments, len(counts))).sum(axis=0)
@@ -148,11 +149,11 @@ def _sample_information(truth: Model, nobs: int, censoring: Censoring) -> Double
     return np.asarray(triangle[symmetric_slots(len(layout.given))])
 
 
-def _distinct_rows(columns: list[Value], nobs: int) -> tuple[list[Doubles], Doubles]:
+def _distinct_rows(columns: list[Value], copies: int) -> tuple[list[Doubles], Doubles]:
     if not any(map(np.ndim, columns)):
-        return [np.array([value], dtype=np.float64) for value in columns], np.array([float(nobs)])
+        return [np.array([value], dtype=np.float64) for value in columns], np.array([float(copies)])
     rows, counts = np.unique(np.array(np.broadcast_arrays(*columns), dtype=np.float64), axis=1, return_counts=True)
-    return list(map(np.ascontiguousarray, rows)), counts.astype(np.float64)
+    return list(map(np.ascontiguousarray, rows)), copies * counts.astype(np.float64)
 
 
 def _censored_information(

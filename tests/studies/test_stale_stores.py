@@ -228,19 +228,19 @@ FORMAT_1 = {
         "level": 0.9,
         "seed": 7,
     },
-    "design": {
-        "grid": {"mu.Intercept": 1, "mu.x": 0.5, "n": 12},
+    "distinct-rows": {
+        "grid": {"mu.Intercept": 1, "mu.x": 0.5, "n": 9},
         "predictors": {"mu": "~ x"},
-        "data": {"x": [0, 0.5, 2]},
-        "exposure": [1, 2, 1],
+        "data": {"x": np.arange(9) / 4},
+        "exposure": [1, 2, 1] * 3,
     },
     "nested": NESTED,
-    "separated": {
-        "model": lc.Binomial(trials=5),
-        "grid": {"p.Intercept": -2, "p.arm": 1, "n": 2},
-        "predictors": {"p": "~ arm"},
-        "data": {"arm": [0, 1]},
-        "estimands": {"effect": lambda d: d.parameters["p.arm"]},
+    "separated-rows": {
+        "model": lc.Binomial(trials=1),
+        "grid": {"p.Intercept": -2, "p.x": 2, "n": 9},
+        "predictors": {"p": "~ x"},
+        "data": {"x": np.arange(9) / 4},
+        "estimands": {"effect": lambda d: d.parameters["p.x"]},
     },
     "estimator": {"fit": clipped},
     "step": {"model": lc.Normal(), "grid": {"mu": 0.5, "sigma": 1, "n": [5, 9]}, "estimands": {"f": stepped}},
@@ -263,7 +263,7 @@ def test_format_1_extends(tmp_path, name):
 
 
 @pytest.mark.usefixtures("large")
-@pytest.mark.parametrize("name", ["version-1", "design", "nested"])
+@pytest.mark.parametrize("name", ["version-1", "distinct-rows", "nested"])
 def test_a_large_study_of_built_in_models_extends_with_its_own_files(tmp_path, name):
     folder, options = copy_of(name, tmp_path), FORMAT_1[name] | {"reps": 500}
     before = {path for path in contents(folder) if path.suffix == ".parquet"}
@@ -281,7 +281,7 @@ def test_stored_sums_keep_their_unit_under_a_new_bound(tmp_path, work):  # noqa:
 
 @pytest.mark.usefixtures("large")
 def test_a_scenario_with_fits_that_format_1_left_out_is_redone_once(tmp_path, work):  # noqa: F811
-    folder, options = copy_of("separated", tmp_path), FORMAT_1["separated"]
+    folder, options = copy_of("separated-rows", tmp_path), FORMAT_1["separated-rows"]
     resume = partial(sweep, store=folder, assume_unchanged=True, **options)
     old = lc.load_study(folder).summary()
     resume(reps=10)
@@ -336,5 +336,7 @@ def test_a_store_of_version_2_opens_and_extends(tmp_path):
     assert_allclose(summary[["mean", "variance"]], kept.groupby(["scenario", "model"])["mu"].agg(["mean", "var"]))
     fit, exposure = {"clipped": clipped, "mle": lc.Poisson()}, np.array([0.5, 1, 1.5])
     options = {"grid": {"mu": 1, "n": [3, 6]}, "fit": fit, "keep": True}
-    extended = sweep(store=folder, exposure=np.nextafter(exposure, 9), assume_unchanged=True, **options)
+    with pytest.warns(UserWarning, match="simulated again"):
+        extended = sweep(store=folder, exposure=np.nextafter(exposure, 9), assume_unchanged=True, **options)
     assert_close(extended, sweep(exposure=exposure, **options))
+    assert_same(lc.load_study(folder / "stream-version-1"), lc.load_study(STORES / "version-2"))

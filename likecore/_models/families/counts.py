@@ -58,6 +58,7 @@ class Poisson(Univariate, Discrete):
         no_mle="every count is in the open class, so the likelihood rises for ever with mu",
         log_constants=_log_inverse_factorials,
         sufficient_statistics=lambda x, weights, known, mu: {"nobs": weights.sum(), "sum": weights @ x},
+        total_suffices=True,
         scipy_twin=scipy_twins.poisson,
         check_draws=_require_exact_draws,
     )
@@ -93,6 +94,7 @@ class Binomial(Univariate, Discrete):
         no_mle=_NO_TRIALS,
         log_constants=_log_binomial_coefficients,
         sufficient_statistics=lambda x, weights, known, **_: {"trials": weights @ known[0], "successes": weights @ x},
+        total_suffices=True,
         scipy_twin=scipy_twins.binomial,
     )
     trials: Value

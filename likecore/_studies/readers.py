@@ -1,0 +1,71 @@
+"""What was drawn, as the samples of one fitted model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from likecore._base.types import Doubles, Indices
+from likecore._data.censored import Censored
+from likecore._engine.group_tables import GroupedSource, Tables
+from likecore._engine.joining import without_certain_zeros
+from likecore._engine.reading import add_columns, many_samples
+from likecore._engine.samples import Samples
+from likecore._engine.sources import bare_samples, samples_at_once
+from likecore._models.covariates.regression import columns_of, family_of
+from likecore._models.model import Model, constants_of
+from likecore._studies.designs import repeated, unexposed
+from likecore._studies.scenarios import Scenario
+
+_IDLE = "no exposure"  # a label that no known column can have
+
+
+class Reader:
+    """Adds the model's known constants and covariates. `needs_rows` is for what looks beyond the likelihood."""
+
+    def __init__(self, model: Model, scenario: Scenario, needs_rows: bool) -> None:
+        self._model, self._by_totals = model, _totals_suffice(model, scenario)
+        self._by_group: dict[str, Doubles] | None = None
+        if not isinstance(scenario.source, GroupedSource):
+            return
+        grouping = scenario.source.grouping
+        known = self._read(bare_samples(np.zeros((1, len(grouping.group_of_row))))).known
+        if (idle := unexposed(model)) is not None:
+            known = known | {_IDLE: idle.astype(np.float64)}
+        self._by_group = None if needs_rows else grouping.by_group(known)
+        if self._by_group is None:
+            samples_at_once(grouping.nobs)  # refuses what is too long to spell out
+            self._model = repeated(model, grouping.nobs)
+
+    def batches(self, drawn: Samples | Tables) -> Iterator[tuple[Samples, Indices | slice]]:
+        """Samples to fit, and which of them each of the next replicates is."""
+        if isinstance(drawn, Samples) or self._by_group is None:
+            yield from ((self._read(each), slice(None)) for each in in_pieces(drawn))
+            return
+        samples, numbers = drawn.distinct(self._by_group, self._by_totals)
+        if (idle := samples.known.pop(_IDLE, None)) is not None:
+            samples = without_certain_zeros(self._model, samples, idle > 0)
+        yield samples, numbers
+
+    def _read(self, samples: Samples) -> Samples:
+        model = self._model
+        if samples.weights is not None:
+            return samples._replace(known=many_samples(model, samples.x[None], None, None, "raise").known)
+        x = Censored(samples.x[..., 0], samples.x[..., 1]) if samples.censored else samples.x
+        read, columns = many_samples(model, x, None, None, "raise"), columns_of(model)
+        if (idle := unexposed(model)) is not None:
+            read = without_certain_zeros(model, read, idle)
+        return add_columns(read, columns) if columns else read
+
+
+def in_pieces(drawn: Samples | Tables) -> Iterator[Samples]:
+    return drawn.rows() if isinstance(drawn, Tables) else iter([drawn])
+
+
+def _totals_suffice(model: Model, scenario: Scenario) -> bool:
+    """A total could hide a count beyond the model's trials, unless those are the generator's too."""
+    specification, truth = family_of(model).specification, scenario.truth
+    if truth is None or not specification.total_suffices:
+        return False
+    own, limits = constants_of(model), family_of(truth).specification.support.upper
+    bounds = {name: value for name, value in constants_of(truth).items() if name in limits}
+    return all(name in bounds and np.all(bounds[name] <= own[name]) for name in specification.support.upper)
