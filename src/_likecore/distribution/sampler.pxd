@@ -1,5 +1,5 @@
 cimport cython
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int64_t, uint64_t
 
 from _likecore.base.interrupt cimport Interrupt
 from _likecore.model.interface cimport Column, Family, Scratch, Workspace
@@ -12,7 +12,7 @@ cdef struct Sfc64:
 
 cdef struct Alias:
     uint64_t threshold
-    double choices[2]
+    int64_t choices[2]
 
 
 @cython.final
@@ -46,4 +46,4 @@ cdef inline uint64_t next_word(Sfc64* state) noexcept nogil:
 
 
 cdef bitgen_t* bits_of(generator) except NULL
-cdef void fill_counts(Sampler sampler, Sfc64* state, Py_ssize_t rows, double* out) noexcept nogil
+cdef void fill_counts(Sampler sampler, Sfc64* state, Py_ssize_t rows, int64_t* out) noexcept nogil

@@ -90,7 +90,7 @@ cdef class Sampler:
             for slot in range(slots):
                 share[slot] = self.mass[slot] / self.mass_from[0] * slots if slot < self.table_size else 0
                 self.aliases[slot].threshold = 0
-                self.aliases[slot].choices[0] = self.aliases[slot].choices[1] = self.values[0] + slot
+                self.aliases[slot].choices[0] = self.aliases[slot].choices[1] = <int64_t>self.values[0] + slot
                 if share[slot] < 1:
                     small[n_small] = slot
                     n_small += 1
@@ -101,7 +101,7 @@ cdef class Sampler:
             while n_small > 0 and n_large > 0:
                 slot, donor = small[n_small - 1], large[n_large - 1]
                 self.aliases[slot].threshold = (<uint64_t>slot << self.shift) + <uint64_t>ldexp(share[slot], self.shift)
-                self.aliases[slot].choices[1] = self.values[donor]
+                self.aliases[slot].choices[1] = <int64_t>self.values[donor]
                 share[donor] = (share[donor] - 1) + share[slot]
                 if share[donor] < 1:
                     small[n_small - 1] = donor
@@ -141,8 +141,8 @@ cdef class Sampler:
             nobs -= counts[index]
 
 
-cdef void fill_counts(Sampler sampler, Sfc64* state, Py_ssize_t rows, double* out) noexcept nogil:
-    """What `Sampler.fill` draws from its aliases with NumPy's SFC64."""
+cdef void fill_counts(Sampler sampler, Sfc64* state, Py_ssize_t rows, int64_t* out) noexcept nogil:
+    """What `Sampler.fill` draws from its aliases with NumPy's SFC64, as integers, which are quicker to tally."""
     cdef Sfc64 own = state[0]
     cdef int shift = sampler.shift
     cdef const Alias* aliases = sampler.aliases

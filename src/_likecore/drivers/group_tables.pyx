@@ -59,20 +59,23 @@ cdef Cell* draw_table(
 
 
 cdef Cell* draw_rows(
-    Sampler sampler, Py_ssize_t rows, int64_t group, Sfc64* state, double* draws, int64_t* tally, Cell* out
+    Sampler sampler, Py_ssize_t rows, int64_t group, Sfc64* state, int64_t* draws, int64_t* tally, Cell* out
 ) noexcept nogil:
     """As `draw_table`, but one by one."""
     cdef simd.Scan scan
+    cdef int64_t least = <int64_t>sampler.values[0]
     fill_counts(sampler, state, rows, draws)
-    simd.kernels.scan(draws, NULL, rows, &scan)
+    for row in range(rows):
+        draws[row] -= least  # the scan is for small counts
+    simd.kernels.scan_counts(draws, rows, &scan)
     cdef int64_t low = <int64_t>scan.low, width = <int64_t>scan.high - low + 1
     if width > SLOTS_PER_DRAW * rows:
         for row in range(rows):
-            out[row] = Cell(draws[row], 1, group)
+            out[row] = Cell(least + draws[row], 1, group)
         return out + rows
-    tally_counts(draws, NULL, rows, low, width, tally)
+    tally_counts(NULL, draws, rows, low, width, tally)
     for slot in range(width):
-        out[0] = Cell(low + slot, tally[slot], group)
+        out[0] = Cell(least + low + slot, tally[slot], group)
         out += tally[slot] > 0
     return out
 
@@ -113,7 +116,8 @@ cdef class Groups:
         if self.cells == 0:
             raise ValueError("these distributions have no tables")
         cdef Workspace workspace = Workspace()
-        cdef double* draws = workspace.doubles(DRAWS_PER_BINOMIAL * self.most_values)
+        cdef double* counts = workspace.doubles(self.most_values)
+        cdef int64_t* draws = <int64_t*>workspace.take(DRAWS_PER_BINOMIAL * self.most_values, sizeof(int64_t))
         cdef int64_t* tally = <int64_t*>workspace.take(self.most_values + TALLY_PADDING, sizeof(int64_t))
         cdef Sfc64 state
         state.a, state.b, state.c, state.counter = bit_generator.state["state"]["state"].tolist()
@@ -129,7 +133,7 @@ cdef class Groups:
                 for group in range(0 if interrupt.requested else self.sizes.shape[0]):
                     sampler, size = self.each[group], self.sizes[group]
                     if size > DRAWS_PER_BINOMIAL * (<Sampler>sampler).table_size:
-                        end = draw_table(<Sampler>sampler, size, group, &state, draws, end)
+                        end = draw_table(<Sampler>sampler, size, group, &state, counts, end)
                     else:
                         end = draw_rows(<Sampler>sampler, <Py_ssize_t>size, group, &state, draws, tally, end)
                 offsets[rep + 1] = end - &cells[0]

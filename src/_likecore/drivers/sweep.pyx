@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from libc.stdint cimport int64_t
+
 from _likecore.base.arrays cimport doubles_of
 from _likecore.base.interrupt cimport Interrupt
 from _likecore.distribution.sampler cimport Sampler, Sfc64, bits_of, fill_counts
@@ -70,11 +72,12 @@ cdef class Design:
         cdef Sfc64 state
         cdef bint inlined = self.sampler.table_size and not self.tabulated and type(bit_generator) is np.random.SFC64
         if inlined:
+            raw.integers = True
             state.a, state.b, state.c, state.counter = bit_generator.state["state"]["state"].tolist()
         with nogil:
             while rep < reps and not interrupt.requested:
                 if inlined:
-                    fill_counts(self.sampler, &state, self.rows, buffer)
+                    fill_counts(self.sampler, &state, self.rows, <int64_t*>buffer)
                 elif not self.fill(bits, scratch, interrupt, buffer):
                     break
                 maximizer.fit(&raw, out + rep * maximizer.width)
