@@ -67,6 +67,7 @@ CASES = {
     ),
     "rates": (lc.Poisson(), RATES, {"predictors": {"mu": "~ arm"}, "exposure": "years"}),
     "sparse": (lc.Poisson(), {"mu.Intercept": 11, "mu.arm": 0.1}, {"predictors": {"mu": "~ arm"}}),
+    "large and narrow": (lc.Binomial(10**7), {"p.Intercept": 15, "p.arm": 0.1}, {"predictors": {"p": "~ arm"}}),
     "too wide for tables": (lc.Poisson(), {"mu.Intercept": 20, "mu.arm": 0.1}, {"predictors": {"mu": "~ arm"}}),
     "overdispersed": (lc.NegativeBinomial(), RATES | {"dispersion": 0.6}, {"predictors": {"mu": "~ arm"}}),
     "truncated": (lc.Truncated(lc.Poisson(), low=1), RATES, {"predictors": {"mu": "~ arm"}}),
