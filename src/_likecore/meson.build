@@ -34,7 +34,11 @@ if host_machine.cpu_family() == 'x86_64'
   dispatch_args += '-DLIKECORE_X86'
 endif
 kernels = [static_library('dispatch', 'numerics/dispatch.c', c_args: dispatch_args, pic: true)]
+laws = [static_library('law_dispatch', 'numerics/vector_tails/dispatch.c', c_args: dispatch_args, pic: true)]
 foreach name, flags : instruction_sets
+  laws += static_library(
+    'laws_' + name, 'numerics/vector_tails/laws.cpp', cpp_args: flags + ['-DTABLE=likecore_laws_' + name], pic: true,
+  )
   kernels += static_library(name, 'numerics/kernels.cpp', cpp_args: flags + ['-DTABLE=likecore_' + name], pic: true)
 endforeach
 
@@ -47,11 +51,11 @@ packages = {
     'bfgs', 'brent', 'differences', 'function', 'inspection', 'line_search', 'monitor', 'nelder_mead', 'newton',
     'objective',
   ],
-  'distribution': ['formulas', 'probabilities', 'quadrature', 'quantiles', 'sampler'],
+  'distribution': ['formulas', 'probabilities', 'quadrature', 'quantiles', 'ranges', 'sampler'],
   'families': [
     'beta', 'beta_binomial', 'beta_binomial_terms', 'binomial', 'bivariate_normal', 'exponential', 'gamma', 'glms',
     'gompertz', 'incomplete_beta', 'log_normal', 'multinomial', 'multivariate_normal', 'negative_binomial',
-    'normal', 'poisson', 'scatter', 'student_t', 'weibull',
+    'normal', 'poisson', 'scatter', 'student_t', 'vectorised', 'weibull',
   ],
   'compose': [
     'censored', 'cuts', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'truncated', 'wrapper',
@@ -82,7 +86,7 @@ foreach folder, modules : packages
       include_directories: 'numerics',
       c_args: folder in short_loops ? ['-O2', '-fno-tree-vectorize'] : [],
       dependencies: [numpy, cc.find_library('m', required: false)] + (module == 'variates' ? numpy_random : []),
-      link_with: module == 'simd' ? kernels : [],
+      link_with: {'simd': kernels, 'vectorised': laws}.get(module, []),
       subdir: target,
       install: true,
     )

@@ -1,20 +1,14 @@
-from libc.math cimport INFINITY, NAN, ceil, fabs, floor
+from libc.math cimport INFINITY, ceil, fabs, floor
 
 from _likecore.compose.wrapper cimport Wrapper, WrapperHints
 from _likecore.data.centre cimport find_centre
-from _likecore.distribution.probabilities cimport interval_terms
+from _likecore.distribution.ranges cimport Gathered, new_gathered, range_rows
 from _likecore.model.interface cimport (
     COUNTS, DEGENERATE_SAMPLE, FREE, INTERVALS, MONOTONE_LIKELIHOOD, NO_MAXIMUM, NO_SHORTCUT, NOTHING_FOUND, Column,
-    Family, Parameters, Sample, Shortcut, Start, Terms, Workspace, check_value, for_inner, load_row, no_maximum,
-    split_lifetimes, term_count,
+    Family, Parameters, Sample, Shortcut, Start, Terms, Workspace, check_value, for_inner, no_maximum,
+    split_lifetimes,
 )
 from _likecore.numerics cimport simd
-
-
-cdef struct Buffers:
-    double* arguments  # of one row
-    double* terms  # of one interval
-    double* exact  # a block of values
 
 
 cdef inline bint holds(const double* ends, double count) noexcept nogil:
@@ -40,10 +34,7 @@ cdef class Censored(Wrapper):
         self.hints = CensoredHints(inner)
 
     cdef void* allocate(self, Workspace workspace) except? NULL:
-        cdef Buffers* own = <Buffers*>workspace.take(1, sizeof(Buffers))
-        own.arguments = workspace.doubles(self.n_parameters + self.n_known)
-        own.terms, own.exact = workspace.doubles(self.n_terms), workspace.doubles(self.block)
-        return own
+        return new_gathered(self.inner, self.block, workspace)
 
     def lacks_information(self):
         return "a censored sample"
@@ -58,23 +49,9 @@ cdef class Censored(Wrapper):
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
-        cdef int count = self.n_parameters + self.n_known
-        cdef Buffers* own = <Buffers*>out.scratch.own
-        cdef double above = NAN, through = NAN
-        for row in range(rows):
-            own.exact[row] = x[2 * row] if x[2 * row] == x[2 * row + 1] else 1
-        self.inner.log_density(own.exact, rows, arguments, order, for_inner(out))
-        for row in range(rows):
-            if load_row(arguments, count, row, own.arguments):
-                above = NAN
-            if x[2 * row] != x[2 * row + 1]:
-                if above != x[2 * row] or through != x[2 * row + 1]:  # one time often ends many observations
-                    above, through = x[2 * row], x[2 * row + 1]
-                    interval_terms(
-                        self.inner, own.arguments, above, through, order, Terms(own.terms, 1, out.scratch.inner)
-                    )
-                for index in range(term_count(self.n_parameters, order)):
-                    out.data[index * out.stride + row] = own.terms[index]
+        """Censored rows are only ever added up, so these are `summands`."""
+        cdef Gathered* gathered = <Gathered*>out.scratch.own
+        range_rows(self.inner, gathered, Column(x, 2), Column(x + 1, 2), True, rows, arguments, order, for_inner(out))
 
 
 cdef class CensoredHints(WrapperHints):

@@ -3,19 +3,21 @@ from libc.math cimport INFINITY, NAN, ceil, floor
 from _likecore.compose.wrapper cimport Wrapper, WrapperHints
 from _likecore.distribution.probabilities cimport interval_terms
 from _likecore.distribution.quantiles cimport quantile_of
+from _likecore.distribution.ranges cimport Gathered, are_shared, new_gathered, range_rows
 from _likecore.model.interface cimport (
-    COUNTS, FREE, GUESS, MONOTONE_LIKELIHOOD, MORE_STARTS, NONNEGATIVE, POSITIVE, SUPPORT_END, SUPPORT_START, Column,
-    Family, Parameters, Peaks, Sample, Scratch, Start, Terms, Workspace, at, for_inner, gives_no_start, load_row,
-    log_of_nothing, new_columns, no_maximum, share_columns, term_count,
+    BLOCK, COUNTS, FREE, GUESS, MONOTONE_LIKELIHOOD, MORE_STARTS, NONNEGATIVE, POSITIVE, SUPPORT_END, SUPPORT_START,
+    Column, Family, Parameters, Peaks, Sample, Scratch, Start, Terms, Workspace, at, for_inner, gives_no_start,
+    load_row, log_of_nothing, new_columns, no_maximum, share_columns, term_count,
 )
 from _likecore.numerics.variates cimport bitgen_t
 
 
 cdef struct Buffers:
     double* arguments  # of one row
-    double* visible  # the terms of the range's log-probability
+    double* visible  # the terms of the range's log-probability, for a row or a block
     double* drawn_arguments  # apart, since a draw may evaluate the density
     Column* columns
+    Gathered* gathered
 
 
 cdef class Truncated(Wrapper):
@@ -30,7 +32,8 @@ cdef class Truncated(Wrapper):
     cdef void* allocate(self, Workspace workspace) except? NULL:
         cdef Buffers* own = <Buffers*>workspace.take(1, sizeof(Buffers))
         own.arguments, own.drawn_arguments = workspace.doubles(self.count + 2), workspace.doubles(self.count + 2)
-        own.columns, own.visible = new_columns(workspace, self.count), workspace.doubles(self.n_terms)
+        own.columns, own.visible = new_columns(workspace, self.count), workspace.doubles(self.n_terms * self.block)
+        own.gathered = new_gathered(self.inner, self.block, workspace)
         return own
 
     cdef double least(self, const Column* known, Py_ssize_t row) noexcept nogil:
@@ -41,14 +44,14 @@ cdef class Truncated(Wrapper):
         cdef double high = at(known[self.inner.n_known + 1], row)
         return min(self.inner.greatest(known, row), floor(high) if self.support == COUNTS else high)
 
-    cdef inline double below(self, const double* arguments) noexcept nogil:
+    cdef inline double below(self, double low) noexcept nogil:
         """The open lower end of the range."""
-        return ceil(arguments[self.count]) - 1 if self.support == COUNTS else arguments[self.count]
+        return ceil(low) - 1 if self.support == COUNTS else low
 
     cdef inline double* visible_terms(self, const double* arguments, int order, Scratch* scratch) noexcept nogil:
         cdef double* terms = (<Buffers*>scratch.own).visible
-        cdef double high = arguments[self.count + 1]
-        interval_terms(self.inner, arguments, self.below(arguments), high, order, Terms(terms, 1, scratch.inner))
+        cdef double above = self.below(arguments[self.count]), high = arguments[self.count + 1]
+        interval_terms(self.inner, arguments, above, high, order, Terms(terms, 1, scratch.inner))
         return terms
 
     cdef void log_density(
@@ -66,6 +69,46 @@ cdef class Truncated(Wrapper):
             if not (values[self.count] <= x[row] <= values[self.count + 1] and visible[0] > -INFINITY):
                 out.data[row] = log_of_nothing(x[row])
 
+    cdef void summands(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        self.inner.summands(x, rows, arguments, order, for_inner(out))
+        self.divide_by_visible(rows, arguments, order, out)
+
+    cdef bint block_ranges(
+        self, const double* above, const double* through, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        cdef double lows[BLOCK]
+        cdef double highs[BLOCK]
+        for row in range(rows):
+            lows[row] = max(self.below(at(arguments[self.count], row)), above[row] if above != NULL else -INFINITY)
+            highs[row] = min(at(arguments[self.count + 1], row), through[row] if through != NULL else INFINITY)
+        range_rows(
+            self.inner, (<Buffers*>out.scratch.own).gathered, Column(&lows[0], 1), Column(&highs[0], 1), False, rows,
+            arguments, order, for_inner(out),
+        )
+        self.divide_by_visible(rows, arguments, order, out)
+        return True
+
+    cdef void divide_by_visible(self, Py_ssize_t rows, const Column* arguments, int order, Terms out) noexcept nogil:
+        cdef Buffers* own = <Buffers*>out.scratch.own
+        cdef double lows[BLOCK]
+        cdef Py_ssize_t stride = not are_shared(arguments, self.count + 2), distinct = rows if stride else 1
+        cdef Column low = arguments[self.count], visible
+        for row in range(rows if low.stride else 1):
+            lows[row] = self.below(at(low, row))
+        range_rows(
+            self.inner, own.gathered, Column(&lows[0], low.stride), arguments[self.count + 1], False, distinct,
+            arguments, order, Terms(own.visible, distinct, out.scratch.inner),
+        )
+        for row in range(distinct):
+            if not own.visible[row] > -INFINITY:  # then nothing is possible
+                own.visible[row] = INFINITY
+        for term in range(term_count(self.n_parameters, order)):
+            visible = Column(own.visible + term * distinct, stride)
+            for row in range(rows):
+                out.data[term * out.stride + row] -= at(visible, row)
+
     cdef Peaks peaks(self, const double* arguments, double x, Scratch* scratch) noexcept nogil:
         cdef Peaks whole = self.inner.peaks(arguments, x, scratch.inner)
         cdef double low = arguments[self.count], high = arguments[self.count + 1]
@@ -78,7 +121,7 @@ cdef class Truncated(Wrapper):
         self, double above, double through, const double* arguments, int order, Terms out
     ) noexcept nogil:
         cdef const double* visible = self.visible_terms(arguments, order, out.scratch)
-        above, through = max(above, self.below(arguments)), min(through, arguments[self.count + 1])
+        above, through = max(above, self.below(arguments[self.count])), min(through, arguments[self.count + 1])
         interval_terms(self.inner, arguments, above, through, order, for_inner(out))
         for index in range(term_count(self.n_parameters, order)):
             out.data[index * out.stride] -= visible[index]

@@ -5,6 +5,7 @@ from libc.string cimport memcpy
 
 from _likecore.compose.wrapper cimport Wrapper, WrapperHints
 from _likecore.distribution.probabilities cimport interval_terms, moments_of
+from _likecore.distribution.ranges cimport Gathered, inner_ranges, new_gathered
 from _likecore.model.interface cimport (
     COUNTS, FREE, GUESS, LAST_START, MORE_STARTS, ON_EDGE, UNIDENTIFIED, Column, Ends, Family, Parameters, Peaks,
     Sample, Scratch, Start, Terms, Workspace, at, gives_no_start, is_closed, lower, new_columns, set_if_free, weight_of,
@@ -18,6 +19,7 @@ cdef struct Buffers:
     Column* columns
     double* arguments
     double* terms
+    Gathered* gathered
 
 
 cdef class ZeroInflated(Wrapper):
@@ -32,6 +34,7 @@ cdef class ZeroInflated(Wrapper):
         own.columns = new_columns(workspace, self.inner.n_parameters + self.n_known)
         own.arguments = workspace.doubles(self.inner.n_parameters + self.n_known)
         own.terms = workspace.doubles(<size_t>self.inner.n_terms * self.block)
+        own.gathered = new_gathered(self.inner, self.block, workspace)
         return own
 
     cdef double least(self, const Column* known, Py_ssize_t row) noexcept nogil:
@@ -104,6 +107,19 @@ cdef class ZeroInflated(Wrapper):
         cdef double* own = (<Buffers*>out.scratch.own).terms
         interval_terms(self.inner, values, above, through, order, Terms(own, 1, out.scratch.inner))
         self.inflate(own, 1, arguments[self.inner.n_parameters], above < 0, order, out.data, out.stride)
+        return True
+
+    cdef bint block_ranges(
+        self, const double* above, const double* through, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        cdef Buffers* own = <Buffers*>out.scratch.own
+        cdef Column* columns = self.inner_columns(arguments, out.scratch)
+        cdef Column zero = arguments[self.inner.n_parameters]
+        inner_ranges(
+            self.inner, own.gathered, above, through, rows, columns, order, Terms(own.terms, rows, out.scratch.inner)
+        )
+        for row in range(rows):
+            self.inflate(own.terms + row, rows, at(zero, row), above == NULL, order, out.data + row, out.stride)
         return True
 
     cdef bint draw(

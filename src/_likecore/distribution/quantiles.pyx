@@ -5,7 +5,7 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from _likecore.distribution.formulas cimport surveyed_quadrature
-from _likecore.distribution.probabilities cimport tails_of
+from _likecore.distribution.probabilities cimport block_tails, tails_of
 from _likecore.distribution.quadrature cimport MASS, Quadrature, log_density_at
 from _likecore.model.interface cimport COUNTS, REAL_LINE, Peaks
 from _likecore.numerics.tails cimport Tails, normal_upper_quantile
@@ -30,23 +30,30 @@ cdef inline Peaks bulk_of(Family family, const Quadrature* rule) noexcept nogil:
     return family.peaks(rule.arguments, family.peaks(rule.arguments, 0, rule.scratch).first, rule.scratch)
 
 
+cdef double tail_at(Family family, const Quadrature* rule, double x, bint upper) noexcept nogil:
+    """To the last bit as `cdf` and `sf` have it, so that a count is the quantile of its own tail."""
+    cdef double tail
+    if block_tails(family, &x, 1, upper, rule.scratch.columns, &tail, rule.scratch) and tail == tail:
+        return tail
+    cdef Tails tails = tails_of(family, rule.arguments, x, rule.scratch)
+    return tails.upper if upper else tails.lower
+
+
 cdef double count_quantile(Family family, const Quadrature* rule, double mass, bint upper, double slack) noexcept nogil:
     """Gallops from the normal approximation, then bisects. A tail that ties but for rounding is enough."""
     cdef double below = rule.least - 1, enough = rule.greatest, stride = 1
     cdef double fuzz = 4e-15 * (1 - log(mass)) * mass + slack, z = normal_upper_quantile(mass)
-    cdef Tails tails
     cdef bint reached
     cdef int leaps = 0
     cdef Peaks bulk = bulk_of(family, rule)
     cdef double x = floor(bulk.first + (z if upper else -z) * bulk.span + 0.5)
     x = min(max(x, below + 1), enough - 1, 1e300)
     while below < x < enough:
-        tails = tails_of(family, rule.arguments, x, rule.scratch)
-        if tails.lower != tails.lower:
+        tail = tail_at(family, rule, x, upper)
+        if tail != tail:
             return NAN
-        reached = exp(tails.upper) <= mass + fuzz if upper else exp(tails.lower) >= mass - fuzz
+        reached = exp(tail) <= mass + fuzz if upper else exp(tail) >= mass - fuzz
         below, enough = (below, x) if reached else (x, enough)
-        tail = tails.upper if upper else tails.lower
         leap = floor(fabs(tail - log(mass)) * exp(tail - log_density_at(family, rule, x)))  # Newton's step
         leaps += 1
         stride = max(stride, x * 1e-15)

@@ -12,10 +12,11 @@ from libc.string cimport memcpy
 
 from _likecore.base.arrays cimport View, columns_of, doubles_of, view_of
 from _likecore.distribution.formulas cimport formula_moments
-from _likecore.distribution.probabilities cimport information_of, moments_of, tails_of, total_mass
+from _likecore.distribution.probabilities cimport block_tails, information_of, moments_of, tails_of, total_mass
 from _likecore.distribution.quantiles cimport quantile_of
 from _likecore.model.interface cimport (
-    COUNTS, Column, Family, Scratch, Terms, Workspace, advance_columns, at, lower, new_columns, term_count, to_doubles,
+    BLOCK, COUNTS, Column, Family, Scratch, Terms, Workspace, advance_columns, at, lower, new_columns, term_count,
+    to_doubles,
 )
 from _likecore.numerics.tails cimport Tails
 from _likecore.tape.tape cimport Frame, Tape, output_of
@@ -46,7 +47,7 @@ cdef Memo* new_memos(Family family, Workspace workspace, arguments, Py_ssize_t r
         slots *= 2
     cdef Memo* memos = <Memo*>workspace.take(slots, sizeof(Memo))
     for slot in range(slots):
-        memos[slot].x = NAN
+        memos[slot] = Memo(NAN, NAN)
     mask[0] = slots - 1
     return memos
 
@@ -117,6 +118,33 @@ cdef inline bint compute(
     return True
 
 
+cdef bint compute_block(
+    Family family, Feature feature, const double* x, Py_ssize_t rows, Memo* memos, uint64_t mask, double* out,
+    Scratch* scratch,
+) noexcept nogil:
+    """At the scratch's `arguments`. NaN leaves a row to `compute`, and False all of them."""
+    cdef double counts[BLOCK]
+    cdef double tails[BLOCK]
+    cdef int places[BLOCK]
+    cdef int unseen = 0
+    cdef Memo* memo
+    if feature >= LOWER_QUANTILE:
+        return family.block_quantiles(x, rows, feature == UPPER_QUANTILE, scratch.arguments, out)
+    if memos == NULL:
+        return block_tails(family, x, rows, feature == LOG_UPPER, scratch.arguments, out, scratch)
+    for row in range(rows):
+        memo = memos + (low_bits(x[row]) & mask)
+        out[row], counts[unseen], places[unseen] = memo.value, x[row], row
+        unseen += memo.x != x[row]
+    if not block_tails(family, counts, unseen, feature == LOG_UPPER, scratch.arguments, tails, scratch):
+        return False
+    for index in range(unseen):
+        out[places[index]] = tails[index]
+        if tails[index] == tails[index]:
+            memos[low_bits(counts[index]) & mask] = Memo(counts[index], tails[index])
+    return True
+
+
 cdef per_row(Family family, Feature feature, points, arguments, Py_ssize_t rows, Py_ssize_t width):
     """NaN where the family lacks the feature, or a known constant is missing."""
     cdef int n_arguments = family.n_parameters + family.n_known
@@ -129,13 +157,19 @@ cdef per_row(Family family, Feature feature, points, arguments, Py_ssize_t rows,
     cdef Memo* memo = NULL
     cdef double* values = workspace.doubles(n_arguments)
     cdef Scratch* scratch = family.new_scratch(workspace)
-    cdef bint known
+    cdef bint known, is_tried = False
     result = np.empty((rows, width))
     cdef double* out = doubles_of(result, rows * width)
     while first < rows:
         PyErr_CheckSignals()  # a sum over a wide support can take a millisecond a row
         with nogil:
-            for row in range(first, min(first + (16 if feature > UPPER_QUANTILE else 256), rows)):
+            count = min(16 if feature > UPPER_QUANTILE else <int>BLOCK, rows - first)
+            if feature <= UPPER_QUANTILE:
+                advance_columns(columns, n_arguments, first, scratch.arguments)
+                is_tried = compute_block(family, feature, x.data + first, count, memos, mask, out + first, scratch)
+            for row in range(first, first + count):
+                if is_tried and out[row] == out[row]:
+                    continue
                 if memos != NULL:
                     memo = memos + (low_bits(at(x, row)) & mask)
                     if memo.x == at(x, row):
@@ -150,7 +184,7 @@ cdef per_row(Family family, Feature feature, points, arguments, Py_ssize_t rows,
                         out[row * width + column] = NAN
                 if memos != NULL:
                     memo[0] = Memo(at(x, row), out[row])
-        first = row + 1
+        first += count
     return result
 
 

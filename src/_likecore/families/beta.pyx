@@ -6,8 +6,9 @@ from _likecore.families.incomplete_beta cimport (
     LARGEST_SHAPE, contracted_fraction, log_beta_fraction_terms, log_beta_series,
 )
 from _likecore.families.scaled cimport log_at_zero
+from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
-    DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Family, Pair, Parameters, Sample, Scratch,
+    DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Pair, Parameters, Sample, Scratch,
     Shortcut, Start, Terms, Workspace, at, complement_terms, log_of_nothing, no_maximum, put_pair, set_if_free,
     without_slopes,
 )
@@ -88,8 +89,9 @@ cdef Side measure_side(const Sample* side) noexcept nogil:
     return Side(mean, (sums[1] - 0.5 * sums[0] * sums[0] / side.nobs) / side.nobs)
 
 
-cdef class Beta(Family):
+cdef class Beta(Vectorised):
     def __cinit__(self):
+        self.use_law("Beta")
         self.hints = BetaHints()
 
     cdef void log_density(

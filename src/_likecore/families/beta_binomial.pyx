@@ -2,9 +2,10 @@ from libc.math cimport INFINITY, fabs, fma, log, log1p, pow
 from libc.string cimport memset
 
 from _likecore.families.beta_binomial_terms cimport odds_to_rho, row_terms
+from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
     FIXED, FREE, IN_STEPS, LAST_START, MORE_STARTS, NO_SHORTCUT, ON_EDGE, UNIDENTIFIED, UNINFORMATIVE_SAMPLE, Column,
-    CompleteHints, Family, Pair, Parameters, Sample, Scratch, Shortcut, Start, Terms, Workspace, at, log_of_nothing,
+    CompleteHints, Pair, Parameters, Sample, Scratch, Shortcut, Start, Terms, Workspace, at, log_of_nothing,
     no_maximum, put_pair, set_if_free, weight_of, without_slopes,
 )
 from _likecore.numerics cimport simd
@@ -64,8 +65,9 @@ cdef double log_mass(double x, const double* arguments) noexcept nogil:
     return row_terms(x, arguments[TRIALS], arguments[P], arguments[RHO], 0).value
 
 
-cdef class BetaBinomial(Family):
+cdef class BetaBinomial(Vectorised):
     def __cinit__(self):
+        self.use_law("BetaBinomial")
         self.hints = BetaBinomialHints()
         self.is_symmetric = True
 

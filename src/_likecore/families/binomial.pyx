@@ -2,8 +2,9 @@ from _likecore.families.glms import BinomialGlm
 
 from libc.math cimport NAN, fma
 
+from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
-    BLOCK, FREE, IN_STEPS, LAST_START, ON_EDGE, UNINFORMATIVE_SAMPLE, Column, CompleteHints, Family, Parameters, Sample,
+    BLOCK, FREE, IN_STEPS, LAST_START, ON_EDGE, UNINFORMATIVE_SAMPLE, Column, CompleteHints, Parameters, Sample,
     Scratch, Shortcut, Start, Terms, Workspace, at, log_of_nothing, no_maximum, put_single, redo_rows, set_if_free,
     weight_of,
 )
@@ -34,8 +35,9 @@ cdef double log_mass(double x, const double* arguments) noexcept nogil:
     return binomial_logpmf(x, arguments[1], arguments[0])
 
 
-cdef class Binomial(Family):
+cdef class Binomial(Vectorised):
     def __cinit__(self):
+        self.use_law("Binomial")
         self.hints = BinomialHints()
         self.is_symmetric = True
 

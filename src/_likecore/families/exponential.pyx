@@ -3,8 +3,9 @@ from _likecore.families.glms import ExponentialGlm
 from libc.math cimport INFINITY, NAN, log, log1p
 
 from _likecore.data.centre cimport find_centre
+from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
-    DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Family, Parameters, Sample, Scratch, Shortcut,
+    DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Parameters, Sample, Scratch, Shortcut,
     Start, Terms, Workspace, at, complement_terms, count_events, log_of_nothing, no_maximum, put_single, set_if_free,
 )
 from _likecore.numerics.variates cimport bitgen_t, draw_exponential
@@ -14,8 +15,9 @@ cdef struct Statistics:
     double events, time_per_event
 
 
-cdef class Exponential(Family):
+cdef class Exponential(Vectorised):
     def __cinit__(self):
+        self.use_law("Exponential")
         self.hints = ExponentialHints()
 
     cdef void log_density(

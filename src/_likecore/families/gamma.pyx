@@ -3,8 +3,9 @@ from libc.math cimport INFINITY, NAN, exp, fabs, fma, ilogb, ldexp, log, log1p, 
 
 from _likecore.data.centre cimport Centre, find_centre
 from _likecore.families.scaled cimport log_at_zero, log_ratios
+from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
-    BLOCK, DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Family, Pair, Parameters, Sample,
+    BLOCK, DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Pair, Parameters, Sample,
     Scratch, Shortcut, Start, Terms, Workspace, at, complement_terms, log_of_nothing, no_maximum, put_pair, set_if_free,
     share_columns, without_slopes,
 )
@@ -44,8 +45,9 @@ cdef double solve_shape(double gap) noexcept nogil:
     return 1 / inverse
 
 
-cdef class Gamma(Family):
+cdef class Gamma(Vectorised):
     def __cinit__(self):
+        self.use_law("Gamma")
         self.hints = GammaHints()
 
     cdef void log_density(

@@ -4,9 +4,10 @@ from libc.math cimport INFINITY, NAN, exp, expm1, fabs, isnan, log, log1p
 
 from _likecore.data.centre cimport find_centre
 from _likecore.distribution.probabilities cimport moments_of
+from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
     DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, MORE_STARTS, NO_SHORTCUT, ON_EDGE, UNIDENTIFIED, Column,
-    CompleteHints, Family, Pair, Parameters, Peaks, Sample, Scratch, Shortcut, Start, Terms, Workspace, at,
+    CompleteHints, Pair, Parameters, Peaks, Sample, Scratch, Shortcut, Start, Terms, Workspace, at,
     complement_terms, log_of_nothing, no_maximum, put_pair, set_if_free, weight_of, without_slopes,
 )
 from _likecore.numerics.bracket cimport Bracket, narrow
@@ -59,8 +60,9 @@ cdef inline double time_at(double hazard, double shape, double rate) noexcept no
     return (log1p(growth) if growth < INFINITY else log(shape) + log(hazard) - log(rate)) / shape
 
 
-cdef class Gompertz(Family):
+cdef class Gompertz(Vectorised):
     def __cinit__(self):
+        self.use_law("Gompertz")
         self.hints, self.needs_moderate_units = GompertzHints(), True
 
     cdef void log_density(

@@ -4,6 +4,7 @@ from _likecore.families.normal import Normal
 from libc.math cimport INFINITY, exp, expm1, fabs, ldexp, log
 
 from _likecore.data.centre cimport Centre, find_centre
+from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
     BLOCK, IN_STEPS, Column, CompleteHints, Family, Hints, Parameters, Peaks, Sample, Scratch, Shortcut, Start, Terms,
     Workspace, at, log_of_nothing, put_pair, without_slopes,
@@ -43,13 +44,14 @@ cdef inline double centre_on_zero(double x, const double* arguments, double* cen
     return deviation(x, log(x), arguments[0], arguments[1], &median)
 
 
-cdef class LogNormal(Family):
+cdef class LogNormal(Vectorised):
     """The normal family, on the logarithms."""
 
     cdef Family normal
 
     def __init__(self, declaration):
         super().__init__(declaration)
+        self.use_law("LogNormal")
         self.normal = Normal(declaration)
         self.hints = LogNormalHints(self.normal.hints)
 

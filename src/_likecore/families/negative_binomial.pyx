@@ -7,9 +7,10 @@ from libc.string cimport memset
 from _likecore.families.tail_counts cimport (
     Statistics, dispersion_slopes, gather_tails, has_tails, log_likelihood, refine_dispersion, solve_both,
 )
+from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
     BLOCK, FREE, IN_STEPS, LAST_START, MONOTONE_LIKELIHOOD, MORE_STARTS, NO_SHORTCUT, ON_EDGE, POSITIVE, SOLVED,
-    UNIDENTIFIED, Column, CompleteHints, Family, Pair, Parameters, Sample, Scratch, Shortcut, Start, Terms, Workspace,
+    UNIDENTIFIED, Column, CompleteHints, Pair, Parameters, Sample, Scratch, Shortcut, Start, Terms, Workspace,
     at, complement_terms, log_of_nothing, no_maximum, put_pair, redo_rows, set_if_free, without_slopes,
 )
 from _likecore.numerics cimport simd
@@ -150,8 +151,9 @@ cdef Start start_with_open_class(const Sample* sample, int attempt, Parameters* 
     return MORE_STARTS if attempt == 0 and parameters.state[DISPERSION] == FREE else LAST_START
 
 
-cdef class NegativeBinomial(Family):
+cdef class NegativeBinomial(Vectorised):
     def __cinit__(self):
+        self.use_law("NegativeBinomial")
         self.hints = NegativeBinomialHints()
 
     cdef void log_density(

@@ -3,8 +3,9 @@ from _likecore.families.glms import NormalGlm
 from libc.math cimport NAN, exp, hypot, log
 
 from _likecore.data.centre cimport Centre, find_centre
+from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
-    DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Family, Pair, Parameters, Sample, Scratch,
+    DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Pair, Parameters, Sample, Scratch,
     Shortcut, Start, Terms, Workspace, at, no_maximum, put_pair, set_if_free,
 )
 from _likecore.numerics.special cimport LOG_SQRT_2PI
@@ -23,8 +24,9 @@ cdef inline double offset_from_mu(const Centre* centre, const Parameters* parame
     return centre.mean - parameters.value[MU] + centre.residual
 
 
-cdef class Normal(Family):
+cdef class Normal(Vectorised):
     def __cinit__(self):
+        self.use_law("Normal")
         self.hints = NormalHints()
 
     cdef void log_density(

@@ -2,8 +2,9 @@ from _likecore.families.glms import PoissonGlm
 
 from libc.math cimport NAN, log
 
+from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
-    BLOCK, FREE, IN_STEPS, LAST_START, MONOTONE_LIKELIHOOD, ON_EDGE, Column, CompleteHints, Family, Parameters, Sample,
+    BLOCK, FREE, IN_STEPS, LAST_START, MONOTONE_LIKELIHOOD, ON_EDGE, Column, CompleteHints, Parameters, Sample,
     Scratch, Shortcut, Start, Terms, Workspace, at, log_of_nothing, no_maximum, put_single, redo_rows, set_if_free,
     weight_of,
 )
@@ -28,8 +29,9 @@ cdef inline void put_terms(
         put_single(out, row, order, value, nobs * ((x - mu) / mu), -nobs * (x / mu) / mu)
 
 
-cdef class Poisson(Family):
+cdef class Poisson(Vectorised):
     def __cinit__(self):
+        self.use_law("Poisson")
         self.hints = PoissonHints()
 
     cdef void log_density(

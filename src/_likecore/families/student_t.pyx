@@ -9,9 +9,10 @@ from _likecore.families.incomplete_beta cimport LARGEST_SHAPE, beta_fraction
 from _likecore.families.student_t_terms cimport (
     fall_at, normaliser_of, put_heavy_rows, put_slopes, tail_by_fraction, tail_near_normal,
 )
+from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
     BLOCK, DEGENERATE_SAMPLE, FIXED, FREE, LAST_START, MORE_STARTS, NOTHING_FOUND, ON_EDGE, SPIKE, SUPERSEDED, Column,
-    CompleteHints, Family, Parameters, Peaks, Reason, Sample, Scratch, Start, Terms, Workspace, at, complement_terms,
+    CompleteHints, Parameters, Peaks, Reason, Sample, Scratch, Start, Terms, Workspace, at, complement_terms,
     no_maximum, redo_rows, set_if_free, weight_of,
 )
 from _likecore.numerics.special cimport Curve, log_gamma_curve
@@ -57,8 +58,9 @@ cdef double next_likeliest(const Sample* sample, int turn, double tau, double si
     return mu
 
 
-cdef class StudentT(Family):
+cdef class StudentT(Vectorised):
     def __cinit__(self):
+        self.use_law("StudentT")
         self.hints = StudentTHints()
         self.needs_moderate_units = True
 

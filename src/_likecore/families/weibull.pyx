@@ -3,8 +3,9 @@ from _likecore.families.glms import WeibullGlm
 from libc.math cimport INFINITY, M_PI, NAN, exp, expm1, fabs, fma, log, log1p, pow, sqrt
 
 from _likecore.families.scaled cimport log_at_zero, log_ratios
+from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
-    BLOCK, DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Family, Pair, Parameters, Sample,
+    BLOCK, DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Pair, Parameters, Sample,
     Scratch, Shortcut, Start, Terms, Workspace, at, count_events, log_of_nothing, no_maximum, put_pair, sum_over_events,
     without_slopes,
 )
@@ -91,8 +92,9 @@ cdef inline double large_power(double x, double scale, double shape, double expo
     return pow(ratio, shape) * exp(correction) if fabs(correction) < 1 else exp(exponent)
 
 
-cdef class Weibull(Family):
+cdef class Weibull(Vectorised):
     def __cinit__(self):
+        self.use_law("Weibull")
         self.hints = WeibullHints()
 
     cdef void log_density(

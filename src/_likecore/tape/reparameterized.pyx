@@ -4,6 +4,7 @@ from libc.math cimport INFINITY, NAN
 from libc.string cimport memcpy
 
 from _likecore.distribution.probabilities cimport information_of, interval_terms, moments_of, tails_of
+from _likecore.distribution.ranges cimport Gathered, inner_ranges, new_gathered
 from _likecore.model.interface cimport (
     IN_PARAMETERS, IN_STEPS, MEAN, NO_SHORTCUT, Column, Ends, Family, Hints, Parameters, Peaks, Sample, Scratch,
     Shortcut, Terms, Workspace, at, is_inside, lower, new_columns, new_parameters, share_columns, unchain,
@@ -22,6 +23,7 @@ cdef struct Inner:
     Column* point  # the outer parameters, when all rows share them
     Parameters fixed  # `values`, as the inner hints take them
     bint valid
+    Gathered* gathered
 
 
 cdef class Reparameterized(Family):
@@ -48,6 +50,7 @@ cdef class Reparameterized(Family):
         mapped.terms = workspace.doubles(<size_t>self.inner.n_terms * self.block)
         mapped.point, mapped.fixed = new_columns(workspace, self.n_parameters), new_parameters(workspace, self.inner)
         mapped.fixed.value = mapped.values
+        mapped.gathered = new_gathered(self.inner, self.block, workspace) if self.width == 1 else NULL
         return mapped
 
     cdef Inner* translate(
@@ -150,6 +153,16 @@ cdef class Reparameterized(Family):
         cdef Inner* mapped = self.translate_point(arguments, self.n_known, order, out.scratch)
         interval_terms(self.inner, mapped.values, above, through, order, Terms(mapped.terms, 1, out.scratch.inner))
         self.chain(mapped, 1, 0, order, out)
+        return True
+
+    cdef bint block_ranges(
+        self, const double* above, const double* through, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        cdef Inner* mapped = self.translate(arguments, arguments + self.n_parameters, rows, order, out.scratch)
+        cdef Terms terms = Terms(mapped.terms, rows, out.scratch.inner)
+        inner_ranges(self.inner, mapped.gathered, above, through, rows, mapped.columns, order, terms)
+        for row in range(rows):
+            self.chain(mapped, rows, row, order, out)
         return True
 
     cdef bint draw(

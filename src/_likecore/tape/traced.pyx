@@ -1,10 +1,11 @@
 from _likecore.model.specification import inherited
 
-from libc.math cimport INFINITY, NAN, fabs, isnan
+from libc.math cimport INFINITY, NAN, fabs, floor, isnan
 from libc.string cimport memcpy, memset
 
+from _likecore.distribution.ranges cimport subtract_tails
 from _likecore.model.interface cimport (
-    COUNTS, IN_PARAMETERS, LOCATION, MEAN, NO_SHORTCUT, SUPPORT_END, SUPPORT_START, Column, Ends, Family, Hints,
+    BLOCK, COUNTS, IN_PARAMETERS, LOCATION, MEAN, NO_SHORTCUT, SUPPORT_END, SUPPORT_START, Column, Ends, Family, Hints,
     Parameters, Peaks, Sample, Scratch, Shortcut, Terms, Workspace, advance_columns, at, complement_terms,
     log_of_nothing, new_columns, share_columns, term_count,
 )
@@ -18,6 +19,7 @@ cdef struct Buffers:
     Frame density, lower_tail, sums
     Column* columns  # the arguments, when all rows share them
     Survey* survey
+    double* tails  # a block of the lower tail's terms
 
 
 cdef struct Statistics:
@@ -54,7 +56,7 @@ cdef class Traced(Family):
         self.density, self.lower_tail, self.sums, self.landmarks = density, lower_tail, sums, landmarks
         self.n_edges, self.has_formula, self.may_have_atoms = n_edges, True, may_have_atoms
         self.recipe = declaration, density, lower_tail, sums, landmarks, n_edges, may_have_atoms
-        self.block = min(self.block, density.block)
+        self.block = min(self.block, density.block, (lower_tail or density).block)
         self.may_have_kinks = True
         self.hints = TracedHints(sums, self.n_parameters, self.n_known)
 
@@ -63,6 +65,7 @@ cdef class Traced(Family):
         own.density, own.sums = self.density.new_frame(workspace), self.sums.new_frame(workspace)
         if self.lower_tail is not None:
             own.lower_tail = self.lower_tail.new_frame(workspace)
+            own.tails = workspace.doubles(self.n_terms * self.block)
         own.columns = new_columns(workspace, self.n_parameters + self.n_known)
         own.survey = new_survey(self, self.landmarks, self.n_edges, workspace)
         return own
@@ -103,6 +106,40 @@ cdef class Traced(Family):
         if upper:
             complement_terms(size, order, out.data)
         return True
+
+    cdef bint block_ranges(
+        self, const double* above, const double* through, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        if self.lower_tail is None:
+            return False
+        cdef Terms smaller = Terms((<Buffers*>out.scratch.own).tails, rows, out.scratch)
+        self.put_lower_tails(through, rows, arguments, order, out)
+        if above != NULL:
+            self.put_lower_tails(above, rows, arguments, order, smaller)
+            subtract_tails(self.n_parameters, order, rows, smaller, out)
+        return True
+
+    cdef void put_lower_tails(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        """An x of NULL is the end of the support. NaN where the formula gives no log-probability."""
+        cdef Frame frame = (<Buffers*>out.scratch.own).lower_tail
+        cdef double points[BLOCK]
+        cdef Column column
+        if x == NULL:
+            for term in range(term_count(self.n_parameters, order)):
+                memset(out.data + term * out.stride, 0, rows * sizeof(double))
+            return
+        for row in range(rows):
+            points[row] = floor(x[row]) if self.support == COUNTS else x[row]
+        self.lower_tail.run_all(frame, arguments, self.n_parameters + self.n_known, points, rows, order)
+        for term in range(term_count(self.n_parameters, order)):
+            column = output_of(self.lower_tail, frame, term)
+            for row in range(rows):
+                out.data[term * out.stride + row] = at(column, row)
+        for row in range(rows):
+            if not -INFINITY < out.data[row] <= 0:
+                out.data[row] = NAN
 
     cdef Survey* surveyed(self, const double* arguments, Scratch* scratch) noexcept nogil:
         update_survey(self, self.landmarks, (<Buffers*>scratch.own).survey, arguments, scratch)

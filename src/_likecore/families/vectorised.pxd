@@ -1,0 +1,21 @@
+from _likecore.model.family cimport Family
+
+
+cdef extern from "vector_tails/laws.h" nogil:
+    ctypedef struct Argument:
+        pass
+
+    ctypedef struct Law:
+        const char* name
+        void (*ranges)(
+            const double*, const double*, Py_ssize_t, const Argument*, int, double*, Py_ssize_t
+        ) noexcept nogil
+        void (*quantiles)(const double*, Py_ssize_t, bint, const Argument*, double*) noexcept nogil
+
+    const Law* likecore_laws(const char* instruction_set)
+
+
+cdef class Vectorised(Family):
+    cdef const Law* law
+
+    cdef int use_law(self, const char* name) except -1

@@ -1,0 +1,33 @@
+from _likecore.numerics.simd import active
+
+from libc.string cimport strcmp
+
+from _likecore.base.columns cimport Column
+from _likecore.model.terms cimport Terms
+
+
+cdef const Law* laws = likecore_laws(active.encode())
+
+
+cdef class Vectorised(Family):
+    """A family whose ranges and quantiles have vector kernels, in numerics/vector_tails."""
+
+    cdef int use_law(self, const char* name) except -1:
+        self.law = laws
+        while self.law.name != NULL:
+            if strcmp(self.law.name, name) == 0:
+                return 0
+            self.law += 1
+        raise LookupError(f"there are no kernels for {name.decode()}")
+
+    cdef bint block_ranges(
+        self, const double* above, const double* through, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        self.law.ranges(above, through, rows, <const Argument*>arguments, order, out.data, out.stride)
+        return True
+
+    cdef bint block_quantiles(
+        self, const double* mass, Py_ssize_t rows, bint upper, const Column* arguments, double* out
+    ) noexcept nogil:
+        self.law.quantiles(mass, rows, upper, <const Argument*>arguments, out)
+        return True
