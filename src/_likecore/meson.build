@@ -51,7 +51,7 @@ packages = {
     'bfgs', 'brent', 'differences', 'function', 'inspection', 'line_search', 'monitor', 'nelder_mead', 'newton',
     'objective',
   ],
-  'distribution': ['formulas', 'probabilities', 'quadrature', 'quantiles', 'ranges', 'sampler'],
+  'distribution': ['formulas', 'narrow', 'probabilities', 'quadrature', 'quantiles', 'ranges', 'sampler'],
   'families': [
     'beta', 'beta_binomial', 'beta_binomial_terms', 'binomial', 'bivariate_normal', 'exponential', 'gamma', 'glms',
     'gompertz', 'incomplete_beta', 'log_normal', 'multinomial', 'multivariate_normal', 'negative_binomial',

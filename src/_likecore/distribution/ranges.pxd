@@ -4,7 +4,7 @@ from _likecore.model.interface cimport Column, Family, Terms, Workspace
 
 
 cdef struct Gathered:
-    # The rows of a block, sorted by their kind.
+    # The rows of a block that are of one kind.
     Py_ssize_t stride
     Column* columns
     double* arguments

@@ -1,8 +1,8 @@
 """The log-probabilities of a block of ranges, with one call of the family for each kind of range."""
 
-from libc.math cimport NAN, ceil, floor
-from libc.string cimport memcpy, memset
+from libc.math cimport INFINITY, NAN, ceil, floor, isnan, nextafter
 
+from _likecore.distribution.narrow cimport mend_narrow_ranges
 from _likecore.distribution.probabilities cimport interval_terms
 from _likecore.model.interface cimport BLOCK, COUNTS, Ends, at, load_row, lower, new_columns, term_count
 from _likecore.numerics cimport simd
@@ -18,13 +18,6 @@ cdef enum:
     KINDS
 
 
-cdef struct Sorting:
-    int sizes[KINDS]
-    int members[KINDS][BLOCK]  # the rows of each kind, without repeats
-    int kinds[BLOCK]
-    int ranks[BLOCK]  # of each row, among the members of its kind
-
-
 cdef Gathered* new_gathered(Family family, Py_ssize_t block, Workspace workspace) except NULL:
     cdef Gathered* gathered = <Gathered*>workspace.take(1, sizeof(Gathered))
     cdef int count = family.n_parameters + family.n_known
@@ -36,38 +29,37 @@ cdef Gathered* new_gathered(Family family, Py_ssize_t block, Workspace workspace
 
 
 cdef inline Ends ends_at(Family family, const Column* known, Py_ssize_t row) noexcept nogil:
+    """The support, as a range that is open below."""
     cdef double least = family.least(known, row), greatest = family.greatest(known, row)
-    return Ends(ceil(least), floor(greatest)) if family.support == COUNTS else Ends(least, greatest)
+    if family.has_moving_support:  # it has no kernels, and this makes each range unusual
+        return Ends(INFINITY, -INFINITY)
+    if family.support == COUNTS:
+        return Ends(-1e-300 if least == 0 else nextafter(ceil(least), -INFINITY), floor(greatest))
+    return Ends(least, greatest)
 
 
-cdef void sort_rows(
-    Family family, Column above, Column through, bint has_points, Py_ssize_t rows, const Column* arguments,
-    Sorting* sorting,
-) noexcept nogil:
+cdef inline int kind_of(double low, double high, Ends ends, int kind_of_equal_ends) noexcept nogil:
     """Without branches, since the kinds come in no order."""
-    cdef const Column* known = arguments + family.n_parameters
-    cdef bint shares_ends = are_shared(known, family.n_limits), is_discrete = family.support == COUNTS
-    cdef bint shares_arguments = are_shared(arguments, family.n_parameters + family.n_known)
-    cdef bint is_fixed = not family.has_moving_support, is_proper, has_less
+    cdef int is_proper = (low < high) & (low < ends.greatest) & (high > ends.least)
+    cdef int sides = <int>(low > ends.least) + 2 * <int>(high < ends.greatest)
+    return (-is_proper & sides) + (-<int>(low == high) & kind_of_equal_ends)
+
+
+cdef int find_kinds(
+    Family family, Column above, Column through, bint has_points, Py_ssize_t rows, const Column* known, int* kinds
+) noexcept nogil:
+    """Returns a bit for each kind that occurs."""
     cdef Ends ends = ends_at(family, known, 0)
-    cdef int sizes[KINDS]
-    cdef int kind, last
-    memset(sizes, 0, sizeof(sizes))
+    cdef int occurring = 0, equal = POINT if has_points else UNUSUAL
+    if are_shared(known, family.n_limits):
+        for row in range(rows):
+            kinds[row] = kind_of(at(above, row), at(through, row), ends, equal)
+    else:
+        for row in range(rows):
+            kinds[row] = kind_of(at(above, row), at(through, row), ends_at(family, known, row), equal)
     for row in range(rows):
-        if not shares_ends:
-            ends = ends_at(family, known, row)
-        low, high = at(above, row), at(through, row)
-        is_proper = (low < high) & (low < ends.greatest) & is_fixed
-        is_proper &= high >= ends.least if is_discrete else high > ends.least
-        has_less = low >= ends.least if is_discrete else low > ends.least
-        kind = is_proper * (has_less + 2 * <int>(high < ends.greatest)) + (has_points & (low == high)) * <int>POINT
-        rank = sizes[kind]
-        if shares_arguments and rank > 0:  # one time often ends many observations
-            last = sorting.members[kind][rank - 1]
-            rank -= <int>((at(above, last) == low) & (at(through, last) == high))
-        sorting.members[kind][rank], sizes[kind] = row, rank + 1
-        sorting.kinds[row], sorting.ranks[row] = kind, rank
-    memcpy(sorting.sizes, sizes, sizeof(sizes))
+        occurring |= 1 << kinds[row]
+    return occurring
 
 
 cdef inline void gather(Column column, const int* members, int size, double* out) noexcept nogil:
@@ -75,34 +67,68 @@ cdef inline void gather(Column column, const int* members, int size, double* out
         out[rank] = at(column, members[rank])
 
 
+cdef inline bint are_equal(const double* values, int size) noexcept nogil:
+    for rank in range(1, size):
+        if values[rank] != values[0]:
+            return False
+    return True
+
+
 cdef void put_kind(
-    Family family, Gathered* gathered, int kind, const int* members, int size, Column above, Column through,
+    Family family, Gathered* gathered, int kind, const double* lows, const double* highs, int rows,
     const Column* arguments, int order, Terms out,
+) noexcept nogil:
+    """What the family's kernels refuse is done one row at a time."""
+    cdef int count = family.n_parameters + family.n_known, last = -1
+    cdef bint is_new
+    cdef bint is_tried = kind != UNUSUAL and family.block_ranges(
+        lows if kind != LOWER_TAIL else NULL, highs if kind != UPPER_TAIL else NULL, rows, arguments, order, out
+    )
+    if is_tried and not isnan(simd.kernels.dot(out.data, NULL, rows)):
+        return
+    if is_tried and kind == INTERVAL:
+        mend_narrow_ranges(family, lows, highs, rows, arguments, order, out)
+    for row in range(rows):
+        if is_tried and not isnan(out.data[row]):
+            continue
+        is_new = load_row(arguments, count, row, gathered.row_arguments)
+        if last < 0 or is_new or lows[row] != lows[last] or highs[row] != highs[last]:
+            interval_terms(
+                family, gathered.row_arguments, lows[row], highs[row], order, Terms(gathered.row_terms, 1, out.scratch)
+            )
+        for term in range(term_count(family.n_parameters, order)):
+            out.data[term * out.stride + row] = gathered.row_terms[term]
+        last = row
+
+
+cdef void put_members(
+    Family family, Gathered* gathered, int kind, const int* members, int size, Column above, Column through,
+    bint is_whole_block, const Column* arguments, int order, Terms out,
 ) noexcept nogil:
     cdef double lows[BLOCK]
     cdef double highs[BLOCK]
-    cdef int count = family.n_parameters + family.n_known
-    cdef Terms one = Terms(gathered.row_terms, 1, out.scratch)
+    cdef int count = family.n_parameters + family.n_known, distinct = size
+    cdef Column found
     for index in range(count):
         gathered.columns[index] = arguments[index]
-        if arguments[index].stride != 0:
+        if arguments[index].stride != 0 and not is_whole_block:
             gather(arguments[index], members, size, gathered.arguments + index * gathered.stride)
             gathered.columns[index] = Column(gathered.arguments + index * gathered.stride, 1)
     gather(above, members, size, lows)
+    if kind != POINT:
+        gather(through, members, size, highs)
+        if are_shared(arguments, count) and are_equal(lows, size) and are_equal(highs, size):
+            distinct = 1  # one time often ends many observations
+    cdef bint is_in_place = is_whole_block and distinct == size
+    cdef Terms terms = out if is_in_place else Terms(gathered.terms, gathered.stride, out.scratch)
     if kind == POINT:
-        family.summands(lows, size, gathered.columns, order, out)
-        return
-    gather(through, members, size, highs)
-    cdef bint is_tried = kind != UNUSUAL and family.block_ranges(
-        &lows[0] if kind != LOWER_TAIL else NULL, &highs[0] if kind != UPPER_TAIL else NULL, size, gathered.columns,
-        order, out,
-    )
-    for rank in range(size):
-        if not is_tried or out.data[rank] != out.data[rank]:
-            load_row(gathered.columns, count, rank, gathered.row_arguments)
-            interval_terms(family, gathered.row_arguments, lows[rank], highs[rank], order, one)
-            for term in range(term_count(family.n_parameters, order)):
-                out.data[term * out.stride + rank] = one.data[term]
+        family.summands(lows, size, gathered.columns, order, terms)
+    else:
+        put_kind(family, gathered, kind, lows, highs, distinct, gathered.columns, order, terms)
+    for term in range(0 if is_in_place else term_count(family.n_parameters, order)):
+        found, target = Column(terms.data + term * terms.stride, distinct == size), out.data + term * out.stride
+        for rank in range(size):
+            target[members[rank]] = at(found, rank)
 
 
 cdef void range_rows(
@@ -110,23 +136,18 @@ cdef void range_rows(
     const Column* arguments, int order, Terms out,
 ) noexcept nogil:
     """The terms of log P(above < X <= through), as accurate as `summands`. If `has_points`, equal ends are a value."""
-    cdef Sorting sorting
-    cdef int firsts[KINDS]
-    cdef int places[BLOCK]
-    cdef int first = 0
-    sort_rows(family, above, through, has_points, rows, arguments, &sorting)
+    cdef int kinds[BLOCK]
+    cdef int members[BLOCK]
+    cdef int occurring = find_kinds(family, above, through, has_points, rows, arguments + family.n_parameters, kinds)
+    cdef int size
     for kind in range(<int>KINDS):
-        if sorting.sizes[kind] > 0:
-            put_kind(
-                family, gathered, kind, sorting.members[kind], sorting.sizes[kind], above, through, arguments, order,
-                Terms(gathered.terms + first, gathered.stride, out.scratch),
-            )
-        firsts[kind] = first
-        first += sorting.sizes[kind]
-    for row in range(rows):
-        places[row] = firsts[sorting.kinds[row]] + sorting.ranks[row]
-    for term in range(term_count(family.n_parameters, order)):
-        gather(Column(gathered.terms + term * gathered.stride, 1), places, rows, out.data + term * out.stride)
+        if not occurring >> kind & 1:
+            continue
+        size = 0
+        for row in range(rows):
+            members[size] = row
+            size += kinds[row] == kind
+        put_members(family, gathered, kind, members, size, above, through, size == rows, arguments, order, out)
 
 
 cdef void subtract_tails(int size, int order, Py_ssize_t rows, Terms smaller, Terms larger) noexcept nogil:

@@ -154,6 +154,24 @@ def test_rows_of_every_kind_keep_their_places_and_their_own_arguments():
         np.testing.assert_allclose(found, exact_terms(mass, ends, {"trials": int(n), "p": share}, ["p"]), 1e-10, 1e-12)
 
 
+def test_narrow_intervals_among_wide_ones():
+    mass, rng = masses_from(BUILT_IN["Weibull"].log_tails), np.random.default_rng(1)
+    scales, starts = rng.uniform(1, 3, 100), rng.uniform(0.1, 6, 100)
+    ranges = np.column_stack([starts, starts + 10 ** rng.uniform(-12, 0, 100)]).tolist()
+    for scale, ends, found in zip(
+        scales, ranges, range_terms(lc.Weibull(shape=1.5, scale=scales), ranges), strict=True
+    ):
+        expected = exact_terms(mass, ends, {"shape": 1.5, "scale": scale}, ["shape", "scale"])
+        np.testing.assert_allclose(found[0], expected[0], rtol=1e-13)
+        np.testing.assert_allclose(found[1:], expected[1:], rtol=1e-7, atol=1e-7)  # the differences have no more digits
+
+
+def test_rows_that_end_at_one_time():
+    ranges = [(1, 1), (4, np.inf), (2, 2), (4, np.inf), (4, np.inf)]
+    expected = [[-np.log(2) - 0.5, -0.25, 0], [-2, 1, -1], [-np.log(2) - 1, 0, -0.25], [-2, 1, -1], [-2, 1, -1]]
+    np.testing.assert_allclose(range_terms(lc.Exponential(scale=2), ranges), expected, atol=1e-15)
+
+
 @pytest.mark.parametrize("region", [each for each in REGIONS if each.family.name in BRANCHES], ids=str)
 def test_a_row_does_not_depend_on_its_neighbours(region):
     """So the accuracy that is measured one value at a time holds for arrays."""

@@ -152,7 +152,7 @@ struct NegativeBinomial {
     {
         Pack size = 1 / at_least(dispersion, 1e-35), inverse = 1 / (size + mu), x = size * inverse, y = mu * inverse;
         Pack b = K > 0 ? provided(~is_near_poisson(), count + 1) : count + 1;
-        Incomplete<K> at = incomplete_beta<K>(size, b, x, y, (mu - b) * x, memo);
+        auto at = incomplete_beta<K / 2>(size, b, x, y, (mu - b) * x, memo);
         Jet<K> shape = jet<K>(size, 0, -size * size, 0, 0, 2 * size * size * size);
         Jet<K> logit = jet<K>(0, -1 / mu, -size, 1 / (mu * mu), 0, size * size);
         return {{at.cdf.whole, chain(shape, logit, at.terms())}, at.front / ((size + count) * y)};

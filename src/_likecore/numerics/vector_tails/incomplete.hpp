@@ -281,19 +281,27 @@ inline Pack beta_fraction(const Pack &a, const Pack &b, const Pack &x, const Pac
 
 // The derivatives of that fraction's logarithm. Its plain form has the denominators a + n, and the numerators
 // -(a + m) (a + b + m) x for n = 2 m + 1 and m (b - m) x for n = 2 m. Run backwards, it needs no division.
-inline Jet<2> beta_fraction_logs(const Pack &a, const Pack &b, const Pack &x, const Pack &y, const Pack &shortfall,
-                                 int depth)
+// With K = 1 they are in a alone, or in b where `in_b`.
+template <int K>
+inline Jet<K> beta_fraction_logs(const Pack &a, const Pack &b, const Pack &x, const Pack &y, const Pack &shortfall,
+                                 int depth, const Mask &in_b)
 {
-    Jet<2> even = jet<2>(1), carried = jet<2>(0);
+    Pack a_slope = where(in_b, 0, 1), b_slope = 1 - a_slope;
+    auto times_a = [&](const Jet<K> &f, double shift) {
+        return K == 1 ? times_linear(f, a + shift, a_slope) : times_linear<1>(f, a + shift);
+    };
+    Jet<K> even = jet<K>(1), carried = jet<K>(0);
     for (double m = depth;; m--) {
         // (a + 2 m) (a + 2 m + 1) plus the odd numerator, which nearly cancel.
-        Pack rest = shortfall + 1 + m * (1 + y);
-        Jet<2> joined = jet<2>((a + m) * rest + m * (a + (2 * m + 1)), rest + (a + m) * y + m, -(a + m) * x, 2 * y, -x);
-        Jet<2> odd = times_linear<1>(even, a + (2 * m + 1)) + carried;
-        even = joined * even + times_linear<1>(carried, a + 2 * m);
+        Pack rest = shortfall + 1 + m * (1 + y), value = (a + m) * rest + m * (a + (2 * m + 1));
+        Pack by_a = rest + (a + m) * y + m, by_b = -(a + m) * x;
+        Jet<K> joined =
+            K == 1 ? jet<K>(value, where(in_b, by_b, by_a), 2 * y * a_slope) : jet<K>(value, by_a, by_b, 2 * y, -x);
+        Jet<K> odd = times_a(even, 2 * m + 1) + carried;
+        even = joined * even + times_a(carried, 2 * m);
         if (m == 0)
             return logarithm(0, even.value(), even) - logarithm(0, odd.value(), odd);
-        carried = times_linear<2>(odd, b - m) * (m * x);
+        carried = (K == 1 ? times_linear(odd, b - m, b_slope) : times_linear<2>(odd, b - m)) * (m * x);
         if (int(m) % 8 == 0) {
             Pack scale = 1 / even.value();
             even = even * scale, carried = carried * scale;
@@ -309,12 +317,14 @@ ROUTINE Incomplete<K> incomplete_beta(const Pack &a, const Pack &b, const Pack &
     Pack total = a + b, per_a = 1 / a, per_b = 1 / b, per_total = 1 / total;
     Pack a_excess = -shortfall * per_a, a_gap = log_gap(a_excess, total * x * per_a);
     Pack b_excess = shortfall * per_b, b_gap = log_gap(b_excess, total * y * per_b);
-    Jet<K / 2> of_a = memo.a.part<K / 2>(a), of_b = memo.b.part<K / 2>(b), of_total = memo.total.part<K / 2>(total);
-    Pack joint = per_total - of_total.curvature(0, 0);
-    Jet<K> logs = jet<K>(of_a.value() + of_b.value() - of_total.value() - a * a_gap - b * b_gap,
-                         a_excess - a_gap + of_a.slope(0) - of_total.slope(0),
-                         b_excess - b_gap + of_b.slope(0) - of_total.slope(0), joint - per_a + of_a.curvature(0, 0),
-                         joint, joint - per_b + of_b.curvature(0, 0));
+    auto of_a = memo.a.part<(K > 0)>(a), of_total = memo.total.part<(K > 0)>(total);
+    auto of_b = memo.b.part<(K > 1)>(b);
+    Pack value = of_a.value() + of_b.value() - of_total.value() - a * a_gap - b * b_gap;
+    Pack by_a = a_excess - a_gap + of_a.slope(0) - of_total.slope(0),
+         by_b = b_excess - b_gap + of_b.slope(0) - of_total.slope(0);
+    Pack joint = per_total - of_total.curvature(0, 0), bend = joint - per_a + of_a.curvature(0, 0);
+    Jet<K> logs = K == 1 ? jet<K>(value, by_a, bend)
+                         : jet<K>(value, by_a, by_b, bend, joint, joint - per_b + of_b.curvature(0, 0));
     Mask is_ordinary = (a >= LEAST_SHAPE) & (b >= LEAST_SHAPE) & (total < (K > 0 ? 1e5 : 1e40)); // slopes cancel
     Pack front = provided(is_ordinary, sqrt(a * b * per_total) * (1 / SQRT_2PI) * exp(logs.value()));
 
@@ -323,17 +333,14 @@ ROUTINE Incomplete<K> incomplete_beta(const Pack &a, const Pack &b, const Pack &
     Pack rest = where(upper, x, y), lack = where(upper, -shortfall, shortfall);
     int depth;
     Pack fraction = beta_fraction<K>(near, far, share, rest, lack, depth);
-    Pack front_slope = logs.slope(0);
     if constexpr (K > 0) {
-        Jet<2> own = beta_fraction_logs(near, far, share, rest, lack, depth);
-        Jet<2> swapped =
-            jet<2>(0, own.slope(1), own.slope(0), own.curvature(1, 1), own.curvature(1, 0), own.curvature(0, 0));
-        logs = logs - where(upper, swapped, own);
+        Jet<K> own = beta_fraction_logs<K>(near, far, share, rest, lack, depth, upper);
+        Jet<K> swapped =
+            jet<K>(0, own.slope(1), own.slope(0), own.curvature(1, 1), own.curvature(1, 0), own.curvature(0, 0));
+        logs = logs - (K == 1 ? own : where(upper, swapped, own));
     }
-    return {{where(upper, 1, 0), antilogarithm(where(upper, -front, front) / fraction, logs)},
-            front,
-            shortfall,
-            front_slope};
+    Cdf<K> cdf = {where(upper, 1, 0), antilogarithm(where(upper, -front, front) / fraction, logs)};
+    return {cdf, front, shortfall, by_a};
 }
 
 } // namespace

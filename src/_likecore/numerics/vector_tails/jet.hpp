@@ -81,6 +81,14 @@ template <int BITS, int K> inline Jet<K> times_linear(const Jet<K> &a, const Pac
         [&](int i, int j) { return plus(i, plus(j, a.curvature(i, j) * factor, a.slope(i)), a.slope(j)); });
 }
 
+// The same for a factor with this slope in every variable.
+template <int K> inline Jet<K> times_linear(const Jet<K> &a, const Pack &factor, const Pack &slope)
+{
+    return assemble<K>(
+        a.value() * factor, [&](int i) { return a.slope(i) * factor + a.value() * slope; },
+        [&](int i, int j) { return a.curvature(i, j) * factor + (a.slope(i) + a.slope(j)) * slope; });
+}
+
 template <int K> inline Jet<K> where(const Mask &mask, const Jet<K> &yes, const Jet<K> &no)
 {
     return termwise<K>([&](int t) { return where(mask, yes.terms[t], no.terms[t]); });

@@ -8,60 +8,62 @@ namespace {
 struct StudentT {
     static constexpr int PARAMETERS = 3, ARGUMENTS = 3;
     Pack df, mu, sigma;
-    mutable BetaShapes memos[2]; // without slopes, and with them
+    mutable BetaShapes memo;
 
     // Both tails beyond |z| together.
     template <int K> Incomplete<K> both_tails(const Pack &z) const
     {
         Pack freedom = at_most(df, 1e30), inverse = 1 / (freedom + z * z), x = freedom * inverse;
-        return incomplete_beta<K>(0.5 * freedom, 0.5, x, z * z * inverse, 0.5 * (z - 1) * (z + 1) * x, memos[K > 0]);
+        return incomplete_beta<K>(0.5 * freedom, 0.5, x, z * z * inverse, 0.5 * (z - 1) * (z + 1) * x, memo);
     }
 
-    // The distribution function, in df and z. `in_df` is its terms in df, and `by_df` the log-density's slope there.
-    template <int K>
-    Cdf<2> standard_cdf(const Pack &z, const Incomplete<K> &tails, const Jet<1> &in_df, const Pack &by_df) const
+    // The distribution function of z, as terms in df and z. `by_df` is the slope of the log-density.
+    Cdf<2> standard_cdf(const Pack &z, const Cdf<1> &in_df, const Pack &density, const Pack &by_df) const
     {
-        Pack side = where(z > 0, -0.5, 0.5), density = tails.front / abs(z), tau = 1 / df;
-        return {where(z > 0, 1, 0) + side * tails.cdf.whole,
-                jet<2>(side * tails.cdf.part.value(), in_df.slope(0), density, in_df.curvature(0, 0), density * by_df,
-                       -density * (1 + tau) * z / (1 + tau * z * z))};
+        Pack tau = 1 / df, by_z = -(1 + tau) * z / (1 + tau * z * z);
+        const Jet<1> &part = in_df.part;
+        return {in_df.whole,
+                jet<2>(part.value(), part.slope(0), density, part.curvature(0, 0), density * by_df, density * by_z)};
     }
 
-    Cdf<2> heavy_cdf(const Pack &z) const
+    template <int K> Cdf<2> heavy_cdf(const Pack &z) const
     {
-        Incomplete<2> tails = both_tails<2>(z);
-        Pack tau = 1 / df;
-        Jet<1> in_df = chain(jet<1>(0, 0.5), jet<1>(0, tau, -tau * tau), tails.terms()) * where(z > 0, -0.5, 0.5);
-        return standard_cdf(z, tails, in_df, 0.5 * tails.front_slope + tails.shortfall * tau);
+        Incomplete<K> tails = both_tails<K>(z);
+        Pack tau = 1 / df, side = where(z > 0, -0.5, 0.5);
+        Jet<1> part = chain(jet<1>(0, 0.5), jet<1>(0, tau, -tau * tau), tails.terms()) * side;
+        Cdf<1> in_df = {where(z > 0, 1, 0) + side * tails.cdf.whole, part};
+        return standard_cdf(z, in_df, tails.front / abs(z), 0.5 * tails.front_slope + tails.shortfall * tau);
     }
 
-    // Those slopes in df cancel near the normal, so there they come from Fisher's (1925) series in tau = 1 / df.
+    // Near the normal those slopes in df cancel. Fisher's (1925) series in tau = 1 / df is then good to 1e-13.
     Cdf<2> near_normal_cdf(const Pack &z) const
     {
-        Pack tau = 1 / df, s = z * z, front = z * exp(-0.5 * s) * (1 / SQRT_2PI);
+        Pack tau = 1 / df, s = z * z, bell = exp(-0.5 * s);
         Pack c1 = (s + 1) * 0.25, c2 = polynomial({-3.0, -5.0, -7.0, 3.0}, s) * (1.0 / 96);
         Pack c3 = polynomial({-15.0, -3.0, 6.0, 14.0, -11.0, 1.0}, s) * (1.0 / 384);
         Pack c4 = polynomial({945.0, 915.0, -213.0, -939.0, -2141.0, 2225.0, -375.0, 15.0}, s) * (1.0 / 92160);
-        Pack slope = c1 + tau * (2 * c2 + tau * (3 * c3 + 4 * tau * c4)),
-             curvature = 2 * c2 + tau * (6 * c3 + 12 * tau * c4);
-        Jet<1> in_df = chain(jet<1>(0, -tau * tau, 2 * tau * tau * tau), 0, slope, curvature) * -front;
+        Jet<1> excess =
+            chain(jet<1>(0, -tau * tau, 2 * tau * tau * tau), tau * (c1 + tau * (c2 + tau * (c3 + tau * c4))),
+                  c1 + tau * (2 * c2 + tau * (3 * c3 + 4 * tau * c4)), 2 * c2 + tau * (6 * c3 + 12 * tau * c4));
+        Cdf<1> in_df = normal_cdf(jet<1>(z), bell);
+        in_df.part = in_df.part - excess * (z * bell * (1 / SQRT_2PI));
+
         static constexpr Series<7> log1p_ratio([](int k) { return (k % 2 ? -1.0 : 1.0) / (k + 1); });
         Jet<1> ratio = polynomial_terms<1>(log1p_ratio.coefficients, tau * s);
+        Pack height = tau * polynomial({-0.25, 0.0, 1.0 / 24, 0.0, -0.05}, tau) - 0.5 * (1 + tau) * s * ratio.value();
         Pack by_tau = tau * tau * 0.125 - 0.25 - 0.5 * s * (ratio.value() + (1 + tau) * s * ratio.slope(0));
-        return standard_cdf(z, both_tails<0>(z), in_df, -tau * tau * by_tau);
+        return standard_cdf(z, in_df, exp(height) * (1 / SQRT_2PI), -tau * tau * by_tau);
     }
 
     template <int K> Cdf<K> cdf(const Pack &x) const
     {
         Pack z = (x - mu) / sigma, unit = 1 / sigma;
-        Mask is_near_normal = 1 + z * z * z * z < 0.004 * df;
+        Mask is_near_normal = 1 + z * z * z * z < (K > 0 ? 0.004 : 1e-4) * df;
         Cdf<2> standard = {0, jet<2>(0)};
-        if (K == 0)
-            standard = standard_cdf(z, both_tails<0>(z), jet<1>(0), 0);
-        if (K > 0 && any(~is_near_normal))
-            standard = heavy_cdf(provided(~is_near_normal, z));
-        if (K > 0 && any(is_near_normal))
-            standard = where(is_near_normal, near_normal_cdf(provided(is_near_normal, z)), standard);
+        if (any(~is_near_normal))
+            standard = heavy_cdf<(K > 0)>(provided(~is_near_normal, z));
+        if (any(is_near_normal))
+            standard = where(is_near_normal, near_normal_cdf(z), standard);
         Jet<K> in_parameters = jet<K>(z, 0, -unit, -z * unit, 0, 0, 0, 0, unit * unit, 2 * z * unit * unit);
         return {standard.whole, chain(jet<K>(0, 1), in_parameters, standard.part)};
     }

@@ -1,0 +1,97 @@
+"""Intervals so narrow that their tails cancel, as rounded data have, by one rule of Gauss and Kronrod."""
+
+from libc.math cimport fabs, log
+
+from _likecore.model.interface cimport BLOCK, COUNTS, at, lower, term_count
+from _likecore.numerics cimport simd
+
+
+cdef enum:
+    NODES = 7
+    ROWS = 32  # at once, so that all their nodes fit in a block
+    MOST_ARGUMENTS = 3
+    MOST_TERMS = 10
+
+
+# On the unit interval. The middle comes first, and Gauss's rule has the first three.
+cdef double[NODES] PLACES = [
+    0.5, 0.11270166537925831, 0.8872983346207417, 0.019754365645989858, 0.2828781253265987, 0.7171218746734013,
+    0.9802456343540101,
+]
+cdef double[NODES] WEIGHTS = [
+    0.22545826932923707, 0.13424404493416672, 0.13424404493416672, 0.052328113013233634, 0.20069870738798112,
+    0.20069870738798112, 0.052328113013233634,
+]
+cdef double AGREEMENT = 1e-9  # of the two rules; Kronrod's error is then about its square
+
+
+cdef void integrate(
+    Family family, const int* chosen, int rows, const double* above, const double* through, const Column* arguments,
+    int order, Terms out,
+) noexcept nogil:
+    """Node n of row i is at n * rows + i. Slopes are taken about the middle's, so that nothing cancels."""
+    cdef double x[BLOCK]
+    cdef double masses[BLOCK]
+    cdef double values[MOST_ARGUMENTS][BLOCK]
+    cdef double terms[MOST_TERMS][BLOCK]
+    cdef double middle[MOST_TERMS][ROWS]
+    cdef double sums[MOST_TERMS][ROWS]
+    cdef Column columns[MOST_ARGUMENTS]
+    cdef int size = family.n_parameters, count = term_count(size, order), nodes = NODES * rows
+    for node in range(<int>NODES):
+        for row in range(rows):
+            x[node * rows + row] = above[chosen[row]] + PLACES[node] * (through[chosen[row]] - above[chosen[row]])
+    for index in range(size + family.n_known):
+        columns[index] = Column(&values[index][0], 1) if arguments[index].stride else arguments[index]
+        for node in range(NODES if arguments[index].stride else 0):
+            for row in range(rows):
+                values[index][node * rows + row] = at(arguments[index], chosen[row])
+    family.summands(x, nodes, columns, order, Terms(&terms[0][0], BLOCK, out.scratch))
+    for term in range(count):
+        for row in range(rows):
+            middle[term][row], sums[term][row] = terms[term][row], 0
+        for node in range(<int>NODES):
+            for row in range(rows):
+                terms[term][node * rows + row] -= middle[term][row]
+    for i in range(size if order > 0 else 0):
+        for j in range(i + 1):
+            for place in range(nodes):
+                terms[1 + size + lower(i, j)][place] += terms[1 + i][place] * terms[1 + j][place]
+    simd.kernels.exponentials(terms[0], nodes, 1, 1, masses)
+    for term in range(count):
+        for node in range(<int>NODES):
+            for row in range(rows):
+                place = node * rows + row
+                sums[term][row] += WEIGHTS[node] * masses[place] * (terms[term][place] if term > 0 else 1)
+    for row in range(rows):
+        target, total, inverse = chosen[row], sums[0][row], 1 / sums[0][row]
+        gauss = (8 + 5 * (masses[rows + row] + masses[2 * rows + row])) / 18
+        if not (fabs(gauss - total) < AGREEMENT and fabs(middle[0][row]) < 1e4):
+            continue
+        out.data[target] = middle[0][row] + log(total * (through[target] - above[target]))
+        for term in range(1, count):
+            out.data[term * out.stride + target] = middle[term][row] + sums[term][row] * inverse
+        for i in range(size if order > 0 else 0):
+            for j in range(i + 1):
+                product = sums[1 + i][row] * sums[1 + j][row] * inverse * inverse
+                out.data[(1 + size + lower(i, j)) * out.stride + target] -= product
+
+
+cdef void mend_narrow_ranges(
+    Family family, const double* above, const double* through, Py_ssize_t rows, const Column* arguments, int order,
+    Terms out,
+) noexcept nogil:
+    """Fills in what it can of the rows whose value is NaN. Only a built-in density is known to be smooth."""
+    cdef int chosen[ROWS]
+    cdef int size = 0
+    if family.inner is not None or family.has_formula or family.support == COUNTS:
+        return
+    if family.n_parameters + family.n_known > MOST_ARGUMENTS:
+        return
+    for row in range(rows):
+        if out.data[row] != out.data[row] and 1e-290 < through[row] - above[row] < 1e290:
+            chosen[size] = row
+            size += 1
+        if size == ROWS or (size > 0 and row == rows - 1):
+            integrate(family, chosen, size, above, through, arguments, order, out)
+            size = 0
