@@ -40,6 +40,8 @@ def as_numbers(values: Data, name: str) -> Numbers:
     """A C-contiguous array, which is `values` itself if that already is one."""
     if type(values) is np.ndarray and values.dtype in _NATIVE and values.flags.c_contiguous and values.flags.aligned:
         return values
+    if type(values) is float:
+        return np.array(values)
     if isinstance(values, list | tuple):
         return _from_list(values, name)
     if isinstance(values, np.ma.MaskedArray):
@@ -192,7 +194,7 @@ def require_counts(values: Numbers, name: str) -> None:
 
 
 def flatten_to(array: NDArray[_Scalar], shape: Shape) -> NDArray[_Scalar]:
-    return (array if array.shape == shape else np.broadcast_to(array, shape)).ravel()
+    return (array if array.shape == shape else np.full(shape, array)).ravel()
 
 
 def _is_arrow_table(data: Frame) -> bool:

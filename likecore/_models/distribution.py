@@ -289,7 +289,10 @@ def parameter_columns(values: Values, slots: Mapping[str, Slots]) -> list[Double
     columns: dict[int, Doubles] = {}
     for name, places in slots.items():
         array = np.asarray(values[name])
-        columns |= {int(place): array[(..., *index)] for index, place in np.ndenumerate(places)}
+        if isinstance(places, int):
+            columns[places] = array
+        else:
+            columns |= {int(place): array[(..., *index)] for index, place in np.ndenumerate(places)}
     return [columns[place] for place in range(len(columns))]
 
 

@@ -251,6 +251,8 @@ def observed_layout(model: Model, observe: Callable[[Family], Family]) -> Layout
 
 def model_at(model: _Model, layout: Layout, points: Doubles) -> _Model:
     """With its free parameters at a flat vector of the core's. They broadcast over any leading axes, if they can."""
+    if points.ndim == 1 and layout.leads_with_scalars and not layout.groups:  # floats are the quickest to check
+        return model.fix(**dict(zip(layout.free, points.tolist(), strict=False)))
     points = points.copy()
     for group in layout.groups:
         totals = points[..., group].sum(axis=-1, keepdims=True)
