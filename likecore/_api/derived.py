@@ -1,5 +1,7 @@
 """Inference on any function of a fitted distribution."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
@@ -8,18 +10,23 @@ import numpy as np
 from likecore._api import reports
 from likecore._api.estimates import as_value
 from likecore._base import display
+from likecore._base.checks import require_choice
 from likecore._base.display import Document
 from likecore._base.frozen import read_only
-from likecore._base.types import Doubles, Shape, UserFunction, Value
-from likecore._data.inputs import as_doubles
+from likecore._base.types import Doubles, UserFunction, Value
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
-from likecore._inference.derived.delta import Function, estimate_function
-from likecore._inference.intervals import Alternative, function_interval
+from likecore._inference.derived.delta import estimate_function
+from likecore._inference.derived.ends import profile_ends
+from likecore._inference.derived.function import PointFunction, as_values
+from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
+from likecore._inference.intervals import SIDES, Alternative, critical_value, wald_ends
+from likecore._models.covariates.regression import varying_parts
+from likecore._models.model import Model, model_at, with_known, without_constants
 
 
 class Derived(reports.Reported):
-    """The result of `Fit.derive`. Immutable.
+    """The result of `Fit.derive`, or of `Fits.derive`, whose arrays have the samples on their first axis. Immutable.
 
     Attributes
     ----------
@@ -41,16 +48,23 @@ class Derived(reports.Reported):
     estimate: Value
     se: Value
     _records: Records
-    _function: Function  # of the core's flat vectors
+    _function: PointFunction
+    _parameters: list[str]  # that it was seen to depend on
 
     def __init__(self, records: Records, function: UserFunction) -> None:
         if not callable(function):
             raise TypeError(f"derive takes a function, such as lambda d: d.mean(), not {display.brief(function)}")
-        require_estimates(records, "distribution")
-        shape = _as_values(function(records.model_at(records.point))).shape
-        at_points = partial(_evaluate, function, records, shape)
-        estimate, se = (as_value(read_only(each)) for each in estimate_function(records, at_points))
-        self.__dict__.update(estimate=estimate, se=se, _records=records, _function=at_points)
+        models: Callable[[Doubles], Model]
+        if records.rows.ndim == 1:
+            require_estimates(records, "distribution")
+            models, point = records.model_at, records.point
+        else:
+            models, point = _models_of_batch(records), records.point[records.has_estimates][:1].ravel()
+        shape = as_values(function(models(point))).shape if point.size else ()
+        at_points = PointFunction(function, models, shape)
+        *found, parameters = estimate_function(records, at_points)
+        estimate, se = (as_value(read_only(each)) for each in found)
+        self.__dict__.update(estimate=estimate, se=se, _records=records, _function=at_points, _parameters=parameters)
 
     def confint(
         self,
@@ -86,30 +100,37 @@ class Derived(reports.Reported):
         >>> np.round(variance.confint(), 4)
         array([0.1485, 4.5935])
         """
-        estimate, se = np.asarray(self.estimate), np.asarray(self.se)
-        ends = function_interval(self._records, self._function, estimate, se, level, method, alternative)
-        low, high = (as_value(read_only(np.asarray(end))) for end in ends)
-        return low, high
+        require_choice(method, ("profile", "wald"), "method")
+        critical, sides, estimate = critical_value(level, alternative), SIDES[alternative], np.asarray(self.estimate)
+        if method == "wald":
+            ends = wald_ends(estimate, np.asarray(self.se), critical, sides)
+        elif self._records.layout.dimension:
+            ends = profile_ends(self._records, self._function, critical, sides, self._monotone_map())
+        else:
+            ends = dict.fromkeys(sides, estimate)
+        for sign in {-1, 1} - ends.keys():
+            has_height = np.broadcast_to(self._records.has_height, estimate.T.shape).T
+            ends[sign] = np.where(has_height, sign * np.inf, np.nan)
+        return as_value(read_only(np.array(ends[-1]))), as_value(read_only(np.array(ends[1])))
+
+    def _monotone_map(self) -> MonotoneMap | None:
+        if len(self._parameters) == 1 and not self._function.shape:
+            with suppress(Exception):  # the probes go far from the fit, where the function need not work
+                return find_monotone_map(self._function, self._records.layout, self._parameters)
+        return None
 
     def _report(self) -> Document:
         return reports.derived_report(self._records, self.estimate, self.se)
 
 
-def _evaluate(function: UserFunction, records: Records, shape: Shape, points: Doubles) -> Doubles:
-    values = np.full((*shape, len(points)), np.nan)
-    for index, point in enumerate(points):
-        try:
-            result = function(records.model_at(point))
-        except (ArithmeticError, ValueError):
-            continue
-        if (value := _as_values(result)).shape != shape:
-            raise ValueError(f"the function's result has shape {shape} at the fit, but {value.shape} near it")
-        values[..., index] = value
-    return values
-
-
-def _as_values(result: object) -> Doubles:
-    if result is None or callable(result):
-        advice = "it returned None" if result is None else "call the method, as in lambda d: d.mean()"
-        raise TypeError(f"the function must return numbers: {advice}")
-    return as_doubles(result, "the function's result")
+def _models_of_batch(records: Records) -> Callable[[Doubles], Model]:
+    """From points to distributions. They have the known constants, such as trials, only if all the samples agree."""
+    model, samples = records.model, records.samples
+    if samples.known and len(records.rows) and not varying_parts(model):
+        first = samples.one(0).constants()
+        is_shared = all(
+            values.ndim == 0 if samples.offsets is not None else (values == first[label]).all()
+            for label, values in samples.constants().items()
+        )
+        model = with_known(model, first) if is_shared else without_constants(model)
+    return partial(model_at, model, records.layout)

@@ -404,6 +404,29 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         """
         return reports.summarize_batch(self._records)
 
+    def derive(self, function: UserFunction) -> Derived:
+        """Estimate a function of each sample's distribution, as `Fit.derive` does.
+
+        Parameters
+        ----------
+        function : callable
+            It is given arrays of parameters, for many samples at once. One that does not broadcast is called for each.
+
+        Returns
+        -------
+        Derived
+            With ``estimate``, ``se`` and ``confint()`` over the samples. They are NaN where a fit has no maximum.
+
+        Examples
+        --------
+        >>> tenth = lc.fit_many(lc.Weibull(), [[3, 9, 10, 25], [4, 5, 7, 8]]).derive(lambda d: d.ppf(0.1))
+        >>> np.round([tenth.estimate, *tenth.confint()], 1)
+        array([[3. , 4. ],
+               [0.2, 1.5],
+               [8.4, 5.7]])
+        """
+        return Derived(self._records, function)
+
     def __len__(self) -> int:
         return len(self._records.rows)
 

@@ -8,17 +8,13 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from _likecore.drivers.inference import Fitted
-from _likecore.inference.profiler import Method, Remark
-from likecore._base.checks import require_choice, warn
-from likecore._base.status import FitWarning
+from _likecore.inference.profiler import Method
+from likecore._base.checks import require_choice
 from likecore._base.types import Doubles, Indices, Seed
 from likecore._engine.fitting import require_information
-from likecore._engine.records import Records, report
+from likecore._engine.records import Records
 from likecore._inference.bootstrap.intervals import percentile_ends
 from likecore._inference.bootstrap.resampling import resampling_for
-from likecore._inference.derived.delta import Function
-from likecore._inference.derived.extremes import extremes
-from likecore._inference.derived.region import Region
 
 IntervalMethod: TypeAlias = Literal["profile", "score", "wald"]
 Alternative: TypeAlias = Literal["two-sided", "less", "greater"]
@@ -27,17 +23,17 @@ Ends: TypeAlias = dict[int, Doubles]  # by side: -1 is the lower, and 1 the uppe
 
 # The methods that draw nothing, with their names in a report.
 METHODS = {"profile": "profile-likelihood", "score": "score", "wald": "Wald"}
-_SIDES = {"two-sided": (-1, 1), "less": (1,), "greater": (-1,)}
+SIDES = {"two-sided": (-1, 1), "less": (1,), "greater": (-1,)}
 _FITS_PER_SCORE_END = 50  # in time
 
 
 def critical_value(level: float, alternative: str = "two-sided") -> float:
     """The z for which the standard normal has probability `level` within -z and z, or below z."""
-    require_choice(alternative, _SIDES, "alternative")
+    require_choice(alternative, SIDES, "alternative")
     least = 0 if alternative == "two-sided" else 0.5
     if not isinstance(level, numbers.Real) or not least < level < 1:
         raise ValueError(f"level must be a probability strictly between {least} and 1, not {level!r}")
-    return -NormalDist().inv_cdf((1 - float(level)) / len(_SIDES[alternative]))
+    return -NormalDist().inv_cdf((1 - float(level)) / len(SIDES[alternative]))
 
 
 def confint(
@@ -52,7 +48,7 @@ def confint(
 ) -> dict[str, Interval]:
     """For free parameters or their entries, by name. A side that is not asked for is the edge of the range."""
     require_choice(method, [*METHODS, "bootstrap"], "method")
-    critical, sides = critical_value(level, alternative), _SIDES[alternative]
+    critical, sides = critical_value(level, alternative), SIDES[alternative]
     resampling = resampling_for(method, n_resamples, rng)
     if link and method != "wald":
         raise ValueError(f"link= is for Wald intervals: a {method} interval is the same on every scale")
@@ -67,26 +63,11 @@ def confint(
         edges = (layout.edges(-1)[slots], layout.edges(1)[slots]) if link else None
         ends = wald_ends(records.estimates[..., slots], records.errors[..., slots], critical, sides, edges)
     else:
-        ends = _invert_test(records, method, slots, critical, sides)
+        ends = invert_test(records, method, slots, critical, sides)
     for sign in {-1, 1} - ends.keys():
         ends[sign] = np.where(records.has_height[..., None], layout.edges(sign)[slots], np.nan)
     columns = {name: slots.searchsorted(each) for name, each in wanted.items()}
     return {name: (ends[-1][..., at].copy(), ends[1][..., at].copy()) for name, at in columns.items()}
-
-
-def function_interval(
-    records: Records, function: Function, estimate: Doubles, se: Doubles, level: float, method: str, alternative: str
-) -> Interval:
-    """For any function of one fit's parameters. A side that is not asked for is infinite."""
-    require_choice(method, ("profile", "wald"), "method")
-    critical, sides = critical_value(level, alternative), _SIDES[alternative]
-    if method == "wald":
-        ends = wald_ends(estimate, se, critical, sides)
-    elif records.layout.dimension:
-        ends = _search_region(records, function, critical, sides)
-    else:
-        ends = dict.fromkeys(sides, estimate)
-    return ends.get(-1, np.full(estimate.shape, -np.inf)), ends.get(1, np.full(estimate.shape, np.inf))
 
 
 def wald_ends(
@@ -117,10 +98,10 @@ def quiet_profile_ends(records: Records, slots: Sequence[int], critical: float) 
     Catching the warnings instead would change the filters of every thread.
     """
     remarks: list[int] = []
-    return _invert_test(records, "profile", np.array(slots), critical, (-1, 1), remarks), not any(remarks)
+    return invert_test(records, "profile", np.array(slots), critical, (-1, 1), remarks), not any(remarks)
 
 
-def _invert_test(
+def invert_test(
     records: Records, name: str, slots: Indices, critical: float, sides: Sequence[int], remarks: list[int] | None = None
 ) -> Ends:
     """Where the profile or the score test starts to reject. Given `remarks`, it adds to them in place of a warning."""
@@ -140,20 +121,3 @@ def _invert_test(
     if ends.size:
         records.revisit(solve, len(each_slot) * fits_per_end)
     return dict(zip(sides, np.split(ends, len(sides), axis=-1), strict=True))
-
-
-def _search_region(records: Records, function: Function, critical: float, sides: tuple[int, ...]) -> Ends:
-    """The least and greatest values of the function over one fit's likelihood region."""
-    with np.errstate(all="ignore"):
-        slots = list(records.layout.estimands.values())
-        region = Region(records, critical, *quiet_profile_ends(records, slots, critical))
-        ends = extremes(region, function, sides)
-    if region.met_higher_maximum:
-        report(Remark.HIGHER_MAXIMUM)
-    if any(np.isnan(end).any() for end in ends.values()):
-        warn(
-            "an end of the interval could not be established, and is NaN: the function is undefined or too "
-            "rough, or the likelihood is irregular, somewhere in the confidence region",
-            FitWarning,
-        )
-    return ends

@@ -20,6 +20,7 @@ from likecore._engine.group_tables import Tables
 from likecore._engine.records import Records, status_codes
 from likecore._engine.samples import Samples
 from likecore._engine.sources import NativeSource, observations
+from likecore._inference.derived.ends import profile_ends
 from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
 from likecore._inference.intervals import Interval, confint, critical_value, wald_ends
 from likecore._inference.significance.goodness import fit_pvalues
@@ -132,7 +133,7 @@ class FittedModel:
         self.estimands = {name: Estimand(name, function, self.model, layout) for name, function in functions.items()}
         estimated = {*layout.free, *layout.estimands, *functions}
         self.null = {name: value for name, value in options.null.items() if name in estimated}
-        self.monotone_maps: dict[str, MonotoneMap] = {}
+        self.monotone_maps: dict[str, MonotoneMap | None] = {}
         if self.estimands:
             self._prepare_estimands(trial)
         # Whether `run_fused` would find the same, and the fit is quick enough for that to matter.
@@ -170,23 +171,25 @@ class FittedModel:
 
     def _prepare_estimands(self, trial: Chunk) -> None:
         records = self._fit(next(self.reader.batches(trial.samples))[0], trial.stop)
-        inherited = [method for method in self.intervals if method != "wald"]
         for name, estimand in self.estimands.items():
             for point in records.point[records.has_estimates]:
                 estimand.require_working(point)
-            if inherited:
-                if (monotone := find_monotone_map(partial(estimand.at, stop=trial.stop), self.layout)) is None:
-                    raise self._not_monotone(name, inherited[0])
-                self.monotone_maps[name] = monotone
+            if not {*self.intervals} <= {"wald"}:
+                function = estimand.at_points(trial.stop)
+                self.monotone_maps[name] = find_monotone_map(function, self.layout, self.layout.estimands)
+                if "score" in self.intervals and self.monotone_maps[name] is None:
+                    raise self._not_monotone(name)
+                if self.monotone_maps[name] is None:
+                    estimand.require_slope(records, trial.stop)
             if name in self.null and self.null_tests != ("wald",):
                 raise ValueError(
                     f"the estimand {name!r} has only a Wald test: give tests=('wald',), or test a parameter"
                 )
 
-    def _not_monotone(self, name: str, method: str) -> ValueError:
+    def _not_monotone(self, name: str) -> ValueError:
         return ValueError(
-            f"a sweep has {method} intervals only for estimands that are monotone functions of one scalar parameter, "
-            f"and {name!r} is not one for {self.model!r}; use intervals=('wald',), or a model that has it "
+            "a sweep has score intervals only for estimands that are monotone functions of one scalar parameter, "
+            f"and {name!r} is not one for {self.model!r}; use profile or Wald intervals, or a model that has it "
             "as a parameter"
         )
 
@@ -194,19 +197,22 @@ class FittedModel:
         return record_fits(self.model, samples, threads=stop)[0]
 
     def _add_intervals(self, found: Results, records: Records, method: str, stop: Stop) -> None:
-        """The methods other than Wald's are the same on every scale, so an estimand maps its parameter's ends."""
         if method == "wald":
             found.add_wald_intervals(self.critical)
             return
         for name, interval in confint(records, tuple(self.layout.estimands), self.level, method).items():
             found.intervals[name, method] = interval
         for name, monotone in self.monotone_maps.items():
-            ends = found.intervals[monotone.parameter, method][:: monotone.direction]
-            low, high = (monotone.image(partial(self.estimands[name].at, stop=stop), end) for end in ends)
-            estimates, slack = found.estimates[name], 1e-9 * abs(found.estimates[name])
-            if ((estimates < low - slack) | (estimates > high + slack)).any():
-                raise self._not_monotone(name, method)  # the probes missed a turn
-            found.intervals[name, method] = low, high
+            function = self.estimands[name].at_points(stop)
+            known = monotone and dict(zip((-1, 1), found.intervals[monotone.parameter, method], strict=True))
+            if method == "score" and monotone and known:
+                images, holds = monotone.interval(function, records, known)
+                if not holds.all():
+                    raise self._not_monotone(name)  # the probes missed a turn
+                low, high = images.T
+            else:
+                low, high = profile_ends(records, function, self.critical, (-1, 1), monotone, known).values()
+            found.intervals[name, method] = low.copy(), high.copy()
 
     def _add_tests(self, found: Results, records: Records, name: str, value: Value) -> None:
         """A whole vector has one joint test, which each of its entries reports."""

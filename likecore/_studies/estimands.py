@@ -1,7 +1,5 @@
 """Functions of the distribution, evaluated for a whole chunk at once."""
 
-import math
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,6 +10,7 @@ from likecore._base.types import Doubles, UserFunction
 from likecore._data.inputs import as_doubles
 from likecore._engine.records import Records
 from likecore._inference.derived.delta import estimate_function
+from likecore._inference.derived.function import PointFunction
 from likecore._models.layout import Layout
 from likecore._models.model import Model, model_at
 from likecore._models.specification import Composition
@@ -47,29 +46,20 @@ class Estimand:
             if not isinstance(error.__cause__, ArithmeticError):  # which a fit on an edge may well cause
                 raise
 
+    def at_points(self, stop: Stop) -> PointFunction:
+        return PointFunction(self.function, partial(model_at, self.model, self.layout), stop=stop)
+
     def estimate(self, records: Records, stop: Stop) -> tuple[Doubles, Doubles]:
-        estimates, errors = estimate_function(records, partial(self.at, stop=stop))
+        estimates, errors, _ = estimate_function(records, self.at_points(stop))
         errors[errors == 0] = np.nan  # a step function has none, however far the fit is from its next step
         return estimates, errors
 
-    def at(self, points: Doubles, stop: Stop) -> Doubles:
-        """In one call where the function broadcasts, which ``d.p[0]`` does not, and otherwise one by one."""
-        # With more points than slots, a vector of parameters cannot pass for the answer.
-        if len(points) > points.shape[1]:
-            with suppress(Exception):  # a real fault comes up again below
-                values = as_doubles(self.function(model_at(self.model, self.layout, points)), self.name)
-                ends = np.array([self._at_one(points[0]), self._at_one(points[-1])])
-                agree = np.isclose(values[[0, -1]], ends, 1e-9, 0) | np.isnan(ends)
-                if values.shape == (len(points),) and agree.all():
-                    return values
-        values = np.empty(len(points))
-        for row, point in enumerate(points):
-            stop.check()
-            values[row] = self._at_one(point)
-        return values
-
-    def _at_one(self, point: Doubles) -> float:
-        try:
-            return float(self.function(model_at(self.model, self.layout, point)))
-        except (ArithmeticError, ValueError):
-            return math.nan
+    def require_slope(self, records: Records, stop: Stop) -> None:
+        """Without one, each replicate's profile interval would take a search of seconds."""
+        estimates, errors = self.estimate(records, stop)
+        is_regular = np.isfinite(estimates) & ~np.isnan(records.errors).any(axis=1)
+        if is_regular.any() and np.isnan(errors[is_regular]).all():
+            raise ValueError(
+                f"a sweep has profile intervals for a step function only if it is monotone in one scalar parameter, "
+                f"and {self.name!r} is not for {self.model!r}; use intervals=('wald',), or a smooth estimand"
+            )

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -123,7 +122,7 @@ def _bounds(
         errors, inwards = np.sqrt(np.diag(covariance)), 1 * (point == layout.edges(-1)) - (point == layout.edges(1))
         arrays = (point + _INSIDE * inwards * errors)[None], errors[None], covariance[None]
         for name, function in functions.items():
-            at = partial(Estimand(name, function, truth, layout).at, stop=stop)
+            at = Estimand(name, function, truth, layout).at_points(stop)
             [error] = delta_method(at, layout, *arrays, np.zeros((1, len(point)), dtype=bool), thorough=True)[1]
             if error > 0 and math.isfinite(at(point[None])[0]):
                 bounds[name] = float(error**2)

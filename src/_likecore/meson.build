@@ -67,10 +67,10 @@ packages = {
     'approach', 'climb', 'decide', 'diagnose', 'guessing', 'kinks', 'likelihood', 'limit', 'maximizer', 'parameter_map', 'probes',
     'record', 'rivals', 'tabulator',
   ],
-  'inference': ['intervals', 'profiler'],
+  'inference': ['constrained', 'extremes', 'intervals', 'meridians', 'profiler', 'target'],
   'drivers': [
     'draw', 'enumeration', 'evaluate', 'fit', 'group_tables', 'grouping', 'inference', 'minimize', 'multinomial_rows',
-    'surface', 'sweep', 'table_statistics', 'tally',
+    'slopes', 'surface', 'sweep', 'table_statistics', 'tally',
   ],
 }
 # Their loops run over a few parameters, where setting up vector code costs more than it saves.

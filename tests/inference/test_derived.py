@@ -207,7 +207,8 @@ def test_an_end_beyond_the_search_is_not_called_infinite():
     fit = lc.fit(lc.NegativeBinomial(), [3, 0])
     assert 1e110 < fit.confint(level=0.9985)["mu"][1] < 1e150
     with pytest.warns(lc.FitWarning, match="could not be established"):
-        assert math.isnan(fit.derive(lambda d: d.mean()).confint(0.9985)[1])
+        assert math.isnan(fit.derive(lambda d: d.mu + np.floor(d.dispersion)).confint(0.9985)[1])
+    assert fit.derive(lambda d: d.mean()).confint(0.9985) == fit.confint(level=0.9985)["mu"]
 
 
 def test_bad_input():

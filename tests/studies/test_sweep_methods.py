@@ -274,7 +274,7 @@ def test_a_model_with_a_python_sampler():
         ("'bad' fails on Gamma", {"estimands": {"bad": lambda d: d.mu}, "fit": lc.Gamma()}),
         ("must be one number", {"estimands": {"bad": lambda d: d.ppf([0.1, 0.9])}}),
         ("name of a parameter", {"estimands": {"mu": lambda d: d.mu}}),
-        ("monotone.*'q'", {"estimands": {"q": lambda d: d.ppf(0.9)}, "intervals": "profile"}),
+        ("step function.*'q'", {"estimands": {"q": lambda d: np.floor(d.ppf(0.9))}, "intervals": "profile"}),
         ("monotone.*'q'", {"estimands": {"q": lambda d: d.mu**2}, "intervals": "score"}),
         ("only a Wald test", {"estimands": {"q": lambda d: d.ppf(0.9)}, "null": {"q": 1}}),
         ("'mue'.*did you mean 'mu'", {"null": {"mue": 0}}),

@@ -4,11 +4,13 @@ Points are the core's flat vectors, one in each row. A function's values have it
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
+from itertools import compress
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from likecore._base.types import Doubles, Mask
+from _likecore.drivers.slopes import steadiest_slopes
+from likecore._base.types import Doubles, Indices, Mask
 from likecore._engine.records import Records
 from likecore._models.layout import Layout
 
@@ -19,18 +21,25 @@ _ROUNDING = 64 * EPSILON  # a smaller relative change is none
 _FRACTIONS = 2.0 ** -np.arange(12)  # of the longest step
 _AGREEMENT = 1e-6  # of two differences, which leaves about its square in their extrapolation
 _ACCURACY = 1e-9  # that rounding must allow
+_MOST_VALUES = 2**16  # in the points that are differentiated together, unless one slot has more
 
 
-def estimate_function(records: Records, function: Function) -> tuple[Doubles, Doubles]:
-    """Its estimates and standard errors, with the records' axis, if any, and then its own."""
+class Estimate(NamedTuple):
+    values: Doubles
+    se: Doubles
+    parameters: list[str]  # the labels of those that any value was seen to depend on
+
+
+def estimate_function(records: Records, function: Function) -> Estimate:
+    """The values and standard errors have the records' axis, if any, and then the function's own."""
     fitted = records.has_estimates
     usable = records._replace(rows=records.rows[fitted])  # always with an axis of records
     arrays = usable.point, usable.errors, usable.covariance(), np.isnan(usable.estimates)
     with np.errstate(all="ignore"):
-        found = np.array(delta_method(function, records.layout, *arrays, thorough=records.rows.ndim == 1))
-    results = np.full((2, *np.shape(fitted), *found.shape[1:-1]), np.nan)
-    results[:, fitted] = np.moveaxis(found, -1, 1)
-    return results[0, ...], results[1, ...]
+        *found, parameters = delta_method(function, records.layout, *arrays, thorough=records.rows.ndim == 1)
+    results = np.full((2, *np.shape(fitted), *found[0].shape[:-1]), np.nan)
+    results[:, fitted] = [each.transpose(-1, *range(each.ndim - 1)) for each in found]
+    return Estimate(results[0, ...], results[1, ...], parameters)
 
 
 def delta_method(
@@ -42,42 +51,52 @@ def delta_method(
     unidentified: Mask,
     *,
     thorough: bool,
-) -> tuple[Doubles, Doubles]:
+) -> Estimate:
     """The function's estimates and standard errors. A slot whose error is NaN is on an edge, and is held there.
 
     Unless `thorough`, a derivative takes 4 calls of the function wherever those settle it, in place of 24.
     """
-    values, slots = function(points), list(layout.estimands.values())
+    values, slots = function(points), np.array(list(layout.estimands.values()), dtype=np.intp)
     room = np.minimum(points - layout.edges(-1), layout.edges(1) - points)
-    gradient = np.zeros((len(slots), *values.shape))  # per standard error
-    arbitrary, on_edge = np.zeros((2, *values.shape), dtype=bool)
-    for index, slot in enumerate(slots):
-        directions, error = _directions(layout, points, slot), errors[:, slot]
-        moving = directions[:, slot] != 0
-        if (rows := np.flatnonzero(moving & (error > 0))).size:
-            longest = np.minimum(4 * error, room.min(axis=1, where=directions != 0, initial=np.inf) / 2)[rows]
-            lengths = 2 ** np.floor(np.log2(longest))  # a power of 2 is added exactly
-            differentiate = _steadiest_slopes if thorough else _quick_slopes
-            slopes = differentiate(function, points[rows], lengths[:, None] * directions[rows], values[..., rows])
-            gradient[index][..., rows] = slopes * (error[rows] / lengths)
-        if (rows := np.flatnonzero(moving & np.isnan(error))).size:
-            moved = function(_moved_inwards(points[rows], directions[rows], slot, layout.edges(1)[slot]))
-            depends = ~np.isclose(moved, values[..., rows], rtol=_ROUNDING, atol=0)
-            arbitrary[..., rows] |= depends & unidentified[rows, slot]
-            on_edge[..., rows] |= depends
-    se = _propagate(gradient, errors[:, slots], covariances[:, slots][:, :, slots])
-    undefined = arbitrary | (on_edge & (se == 0)) | ~np.isfinite(values)
-    return np.where(arbitrary, np.nan, values), np.where(undefined, np.nan, se)
+    gradient = np.zeros((*values.shape, len(slots)))  # per standard error
+    on_edge = np.zeros(gradient.shape, dtype=bool)
+    partners, own_errors = _partners(layout, points)[:, slots], errors[:, slots]
+    differentiate = _steadiest_slopes if thorough else _quick_slopes
+    rows, columns = np.nonzero((own_errors > 0) & (partners != slots))
+    together = max(_MOST_VALUES // points.shape[1], len(points))
+    for first in range(0, len(rows), together):
+        row, column = rows[first : first + together], columns[first : first + together]
+        directions, error = _directions(points.shape[1], slots[column], partners[row, column]), own_errors[row, column]
+        longest = np.minimum(4 * error, room[row].min(axis=1, where=directions != 0, initial=np.inf) / 2)
+        lengths = 2 ** np.floor(np.log2(longest))  # a power of 2 is added exactly
+        slopes = differentiate(function, points[row], lengths[:, None] * directions, values[..., row])
+        gradient[..., row, column] = slopes * (error / lengths)
+    held = np.isnan(own_errors) & (partners != slots)
+    for column in held.any(axis=0).nonzero()[0]:
+        row, slot = np.flatnonzero(held[:, column]), slots[column]
+        directions = _directions(points.shape[1], slot, partners[row, column])
+        moved = function(_moved_inwards(points[row], directions, slot, layout.edges(1)[slot]))
+        on_edge[..., row, column] = ~np.isclose(moved, values[..., row], rtol=_ROUNDING, atol=0)
+    se = _propagate(gradient, own_errors, covariances[:, slots[:, None], slots])
+    arbitrary = (on_edge & unidentified[:, slots]).any(axis=-1)
+    undefined = arbitrary | (on_edge.any(axis=-1) & (se == 0)) | ~np.isfinite(values)
+    counts = on_edge | np.isnan(gradient) | (abs(gradient) > _AGREEMENT * se[..., None])
+    parameters = list(compress(layout.estimands, np.ravel(counts.any(axis=tuple(range(values.ndim))))))
+    return Estimate(np.where(arbitrary, np.nan, values), np.where(undefined, np.nan, se), parameters)
 
 
-def _directions(layout: Layout, points: Doubles, slot: int) -> Doubles:
-    """Unit steps in one slot. The largest share of a group takes up the others' steps, and has none of its own."""
-    directions = np.zeros_like(points)
-    directions[:, slot] = 1
+def _partners(layout: Layout, points: Doubles) -> Indices:
+    """For each share, the largest of its group, which takes up the others' steps and has none of its own; or -1."""
+    partners = np.full(points.shape, -1)
     for group in layout.free_groups:
-        if slot in group:
-            directions[np.arange(len(points)), group[points[:, group].argmax(axis=1)]] -= 1
-    return directions
+        partners[:, group] = group[points[:, group].argmax(axis=1), None]
+    return partners
+
+
+def _directions(size: int, slots: Indices, partners: Indices) -> Doubles:
+    """Unit steps, one in each row."""
+    every = np.arange(size)
+    return np.asarray((every == slots[..., None]) * 1.0 - (every == partners[:, None]))
 
 
 def _moved_inwards(points: Doubles, directions: Doubles, slot: int, high: float) -> Doubles:
@@ -93,16 +112,14 @@ def _propagate(gradient: Doubles, errors: Doubles, covariances: Doubles) -> Doub
     varying = (errors[:, :, None] > 0) & (errors[:, None, :] > 0)
     correlations = np.where(varying, covariances / errors[:, :, None] / errors[:, None, :], 0)
     np.einsum("rii->ri", correlations)[:] = 1
-    unit = abs(gradient).max(axis=0, initial=0)
-    scaled = gradient / np.where(unit > 0, unit, 1)
-    return np.asarray(unit * np.sqrt(np.maximum(np.einsum("i...r,rij,j...r->...r", scaled, correlations, scaled), 0)))
+    unit = abs(gradient).max(axis=-1, initial=0)
+    scaled = gradient / np.where(unit > 0, unit, 1)[..., None]
+    return np.asarray(unit * np.sqrt(np.maximum(np.einsum("...ri,rij,...rj->...r", scaled, correlations, scaled), 0)))
 
 
 def _either_side(function: Function, points: Doubles, steps: Doubles) -> Doubles:
-    """The values ahead and behind, on the first axis. Any leading axes of `steps` come just before the last."""
-    moved = np.stack([points + steps, points - steps])
-    values = function(moved.reshape(-1, points.shape[1]))
-    return np.moveaxis(values.reshape(*values.shape[:-1], *moved.shape[:-1]), values.ndim - 1, 0)
+    """The values ahead and behind, on the first axis."""
+    return np.array(np.split(function(np.concatenate([points + steps, points - steps])), 2, axis=-1))
 
 
 def _quick_slopes(function: Function, points: Doubles, steps: Doubles, values: Doubles) -> Doubles:
@@ -128,23 +145,10 @@ def _quick_slopes(function: Function, points: Doubles, steps: Doubles, values: D
 
 def _steadiest_slopes(function: Function, points: Doubles, steps: Doubles, values: Doubles) -> Doubles:
     """Per step: the steadiest of Richardson's extrapolations of central differences. NaN for a step function."""
-    fractions, values = _FRACTIONS[:, None], values[..., None, :]
-    halvings = fractions[..., None] * steps
-    sides = _either_side(function, points, halvings)
-    rounding, rounded = EPSILON * abs(values), _are_rounded(points, halvings)
-    noise = np.where(rounded, np.inf, rounding / fractions)
-    column, candidates, doubts = (sides[0] - sides[1]) / (2 * fractions), [], []
-    for order in range(1, 5):
-        change = np.diff(column, axis=-2)
-        column = column[..., 1:, :] + change / (4**order - 1)
-        candidates.append(column)
-        doubts.append(abs(change) + noise[..., order:, :])
-    best = np.nan_to_num(np.concatenate(doubts, axis=-2), nan=np.inf).argmin(axis=-2, keepdims=True)
-    slopes = np.take_along_axis(np.concatenate(candidates, axis=-2), best, axis=-2)[..., 0, :]
-    changes = abs(sides - values)
-    flat = (changes[..., -1, :] == 0).any(axis=0) & ~rounded[-1]
-    least = np.where(changes > 0, changes, np.inf).min(axis=(0, -2))
-    return np.where(flat & (least > 16 * rounding[..., 0, :]) & (least < np.inf), np.nan, slopes)
+    halvings = _FRACTIONS[:, None, None] * steps
+    sides = function(np.concatenate([points + halvings, points - halvings]).reshape(-1, points.shape[1]))
+    sides, rounded = sides.reshape(-1, 2, len(_FRACTIONS), len(points)), _are_rounded(points, halvings)
+    return steadiest_slopes(sides, values.reshape(-1, len(points)), rounded.view(np.uint8)).reshape(values.shape)
 
 
 def _are_rounded(points: Doubles, steps: Doubles) -> Mask:

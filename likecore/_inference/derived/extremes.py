@@ -1,4 +1,4 @@
-"""The least and greatest values of a function over a likelihood region."""
+"""The least and greatest values of a function over a likelihood region, where Newton's method cannot find them."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likecore._base.types import Doubles
+from likecore._base.types import Doubles, Mask
 from likecore._inference.derived.delta import EPSILON, Function
 from likecore._inference.derived.region import LocalQuadratic, Region
 
@@ -22,12 +22,12 @@ class _Peak(NamedTuple):
     smooth: bool = True  # or else it is at a kink, a jump or a pole, where derivatives say nothing
 
 
-def extremes(region: Region, function: Function, sides: tuple[int, ...]) -> dict[int, Doubles]:
-    """Each entry's least value for the side -1, and its greatest for 1. NaN if it cannot be established."""
+def extremes(region: Region, function: Function, entries: Mask, sides: tuple[int, ...]) -> dict[int, Doubles]:
+    """These entries' least values for the side -1, and their greatest for 1. NaN if one cannot be established."""
     places = region.sample()
     values = function(region.points(places))
     # On an edge, 0 / 0 is harmless: the limit is approached from inside.
-    defined = np.asarray(~np.isnan(values[..., ~region.on_edge(places)]).any(axis=-1))
+    defined = np.asarray(~np.isnan(values[..., ~region.on_edge(places)]).any(axis=-1) & entries)
 
     def extreme(sign: int, entry: tuple[int, ...]) -> float:
         def objective(place: Doubles) -> float:

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from _likecore.base.arrays import Doubles
 from _likecore.base.interrupt import Interrupt
@@ -19,4 +19,7 @@ class Fitted:
         interrupt: Interrupt,
     ) -> None: ...
     def intervals(self, method: Method, slots: Doubles, signs: Doubles, critical: float, ends: Doubles) -> int: ...
+    def extremes(
+        self, function: Callable[[Doubles], Doubles], critical: float, wanted: Doubles, ends: Doubles
+    ) -> int: ...
     def statistics(self, method: Method, null_values: Doubles, statistics: Doubles) -> int: ...

@@ -1,5 +1,7 @@
 """Intervals and tests for fits that are already recorded."""
 
+import numpy as np
+
 from libc.math cimport NAN
 
 from _likecore.base.arrays cimport doubles_of
@@ -8,9 +10,14 @@ from _likecore.data.batch cimport Batch
 from _likecore.fitting.climb cimport NEWTON
 from _likecore.fitting.maximizer cimport Maximizer
 from _likecore.fitting.record cimport has_height, kept_width
+from _likecore.inference.extremes cimport CHECKING, FINISHED, STARTING, ExtremeSearch, Inquiry
 from _likecore.inference.intervals cimport IntervalSearch
 from _likecore.inference.profiler cimport Method, Profiler
 from _likecore.model.interface cimport NOTHING_FOUND, Column, Family, RawRows, new_columns
+
+
+cdef enum:
+    MOST_VALUES = 1 << 17  # in the points that a function is given at once, unless one sample needs more
 
 
 cdef class Fitted:
@@ -22,6 +29,7 @@ cdef class Fitted:
     cdef object array
     cdef const double* records
     cdef Py_ssize_t first, last, width
+    cdef Py_ssize_t loaded  # the sample that the likelihood has, or -1
     cdef Column* known
 
     def __init__(
@@ -35,14 +43,18 @@ cdef class Fitted:
         self.width = kept_width(records.shape[records.ndim - 1], family.n_parameters)
         self.records = doubles_of(records, batch.size * self.width)
         self.known = new_columns(self.maximizer.likelihood.workspace, batch.n_known)
+        self.loaded = -1
 
     cdef const double* load(self, Py_ssize_t sample) noexcept nogil:
         """The sample's record, or NULL if it has no estimates to work from."""
         cdef const double* record = self.records + sample * self.width
-        cdef RawRows raw = self.batch.rows(sample, self.known)
+        cdef RawRows raw
         if not has_height(record) or self.maximizer.likelihood.interrupt.requested:
             return NULL
-        return record if self.maximizer.read(&raw) == NOTHING_FOUND else NULL
+        if sample != self.loaded:
+            raw = self.batch.rows(sample, self.known)
+            self.loaded = sample if self.maximizer.read(&raw) == NOTHING_FOUND else -1
+        return record if sample == self.loaded else NULL
 
     cdef int finish(self) except -1:
         self.maximizer.likelihood.interrupt.raise_failure()
@@ -51,7 +63,7 @@ cdef class Fitted:
     def intervals(self, Method method, slots, signs, double critical, ends):
         """Fills ends[sample, i] for the parameter slots[i] on the side signs[i]."""
         cdef Py_ssize_t count = slots.size
-        cdef IntervalSearch search = IntervalSearch(self.profiler)
+        cdef IntervalSearch search = IntervalSearch(self.profiler, critical)
         cdef const double* slot = doubles_of(slots, count)
         cdef const double* sign = doubles_of(signs, count)
         cdef double* out = doubles_of(ends, self.batch.size * count)
@@ -64,6 +76,57 @@ cdef class Fitted:
                         search.end(record, <int>slot[i], method, sign[i], critical) if record != NULL else NAN
                     )
         return self.finish()
+
+    def extremes(self, function, double critical, wanted, ends):
+        """Fills ends[sample] with the profile interval of `function`, where wanted[sample] is not 0.
+
+        The function takes rows of points. The ends are NaN unless it is smooth, and the region regular.
+        """
+        cdef ExtremeSearch search = ExtremeSearch(self.maximizer.likelihood, critical)
+        cdef Py_ssize_t size = search.size, first, count, asked
+        cdef Py_ssize_t block = max(min(MOST_VALUES // (search.most_points * size), self.last - self.first), 1)
+        cdef Inquiry* inquiries = search.new_inquiries(block)
+        cdef const double* is_wanted = doubles_of(wanted, self.batch.size)
+        cdef double* out = doubles_of(ends, 2 * self.batch.size)
+        cdef const double* known = NULL
+        points = np.empty((block * search.most_points, size))
+        cdef double* next_points = doubles_of(points, points.size)
+        for first in range(self.first, self.last, block):
+            count = min(block, self.last - first)
+            for i in range(count):
+                inquiries[i].stage = STARTING if is_wanted[first + i] else FINISHED
+                inquiries[i].count, inquiries[i].low, inquiries[i].high = 0, NAN, NAN
+            while True:
+                with nogil:
+                    asked = self.inquire(search, inquiries, first, count, known, next_points)
+                if asked == 0:
+                    break
+                values = function(points[:asked])
+                known = doubles_of(values, asked)
+            for i in range(count):
+                if is_wanted[first + i]:
+                    out[2 * (first + i)], out[2 * (first + i) + 1] = inquiries[i].low, inquiries[i].high
+        return self.finish()
+
+    cdef Py_ssize_t inquire(
+        self, ExtremeSearch search, Inquiry* inquiries, Py_ssize_t first, Py_ssize_t count, const double* values,
+        double* points,
+    ) noexcept nogil:
+        """One round for a block of samples. Returns the number of points that they ask for."""
+        cdef Py_ssize_t asked = 0
+        cdef Inquiry* inquiry
+        cdef const double* record
+        for i in range(count):
+            inquiry, wants = inquiries + i, 0
+            if inquiry.stage == CHECKING:
+                search.conclude(inquiry, values)
+            elif inquiry.stage != FINISHED:
+                record = self.load(first + i)
+                wants = search.proceed(inquiry, record, values, points + asked * search.size) if record != NULL else 0
+            values, asked, inquiry.count = values + inquiry.count, asked + wants, wants
+            if wants == 0:
+                inquiry.stage = FINISHED
+        return asked
 
     def statistics(self, Method method, null_values, statistics):
         """Fills statistics[sample], for the hypothesis that fixes each parameter whose null value is not NaN."""

@@ -2,8 +2,10 @@ cimport cython
 
 from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.fitting.parameter_map cimport ParameterMap
+from _likecore.inference.constrained cimport ConstrainedNewton, Path
 from _likecore.inference.profiler cimport Method, Profiler
 from _likecore.inference.ray cimport Ray
+from _likecore.inference.target cimport ParameterTarget
 from _likecore.model.interface cimport Family
 
 
@@ -13,12 +15,18 @@ cdef class IntervalSearch:
     cdef Likelihood likelihood
     cdef ParameterMap parameters
     cdef Family family
+    cdef ConstrainedNewton newton
+    cdef ParameterTarget target
+    cdef Path path
     cdef int size
     cdef double reached  # the distance of the last end
     cdef double first  # and of the first try for it
 
     cdef double root_at(self, int index, Method method, const Ray* ray, double value) noexcept nogil
     cdef double end(self, const double* record, int index, Method method, double sign, double critical) noexcept nogil
+    cdef double newton_end(self, int index, double sign) noexcept nogil
+    cdef bint is_highest(self, int index, double end) noexcept nogil
+    cdef bint accepts_edge(self, int index, Method method, double edge, double critical) noexcept nogil
     cdef double confirm(self, int index, const Ray* ray, double end, double critical) noexcept nogil
     cdef double span_peaks(self, int index, Ray* ray, double end, double critical) noexcept nogil
     cdef bint is_sole_share(self, int index) noexcept nogil

@@ -7,10 +7,12 @@ from libc.string cimport memcpy
 from _likecore.base.tolerances cimport CLEAR_LOSS
 from _likecore.fitting.decide cimport NO_MLE, is_maximum
 from _likecore.fitting.record cimport ESTIMATES, LOGLIK, NOBS, direction_in, errors_in, has_height, point_in, status_in
+from _likecore.inference.constrained cimport ARRIVED, UNDER_WAY, new_path
 from _likecore.inference.profiler cimport IN_PIECES, PROFILE, SCORE, UNRESOLVED
 from _likecore.inference.ray cimport along, interpolate, length_of
 from _likecore.model.interface cimport (
-    MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE, UNIDENTIFIED, Hints, Parameters, Range, is_inside, is_logarithmic,
+    EXACT, LAST_START, MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE, SOLVED, UNIDENTIFIED, Hints, Parameters, Range,
+    Reason, is_inside, is_logarithmic,
 )
 
 
@@ -40,11 +42,13 @@ cdef inline bint leads_to_spikes(Hints hints, const Ray* ray) noexcept nogil:
 
 @cython.final
 cdef class IntervalSearch:
-    """Inverts the profiler's tests, along a ray from the estimate."""
+    """A regular profile's end takes a few Newton steps. Otherwise the profiler's tests are inverted along a ray."""
 
-    def __init__(self, Profiler profiler):
+    def __init__(self, Profiler profiler, double critical):
         self.profiler, self.likelihood, self.parameters = profiler, profiler.likelihood, profiler.parameters
         self.family, self.size = profiler.likelihood.family, profiler.size
+        self.newton, self.target = ConstrainedNewton(self.likelihood, critical), ParameterTarget(self.likelihood)
+        self.path = new_path(self.likelihood.workspace, self.size)
 
     cdef double root_at(self, int index, Method method, const Ray* ray, double value) noexcept nogil:
         """The root of the test statistic, which is close to linear along the ray."""
@@ -72,6 +76,14 @@ cdef class IntervalSearch:
         self.profiler.attach(record)
         if self.profiler.is_end_of_support(index):
             return NAN
+        cdef bint may_split = method == PROFILE and self.has_several_starts()
+        cdef double end
+        if method == PROFILE and not (may_split or self.family.hints.swaps_labels or self.family.hints.spikes_at_zero):
+            end = self.newton_end(index, sign)
+            self.parameters.given[index] = NAN
+            if end == end:
+                return end
+            self.profiler.attach(record)
         estimate = point_in(record, self.size)[index]  # which is finite, even if it has run off
         cdef Ray ray = Ray(estimate, sign, edge, estimate, is_logarithmic(kind) or kind == NONNEGATIVE, False)
         cdef double first = critical * error if error > 0 else 1 / (record[<int>NOBS] + 1)
@@ -83,7 +95,6 @@ cdef class IntervalSearch:
         elif kind == POSITIVE_OR_INFINITE:  # the likelihood is regular in the reciprocal
             first = first / estimate / estimate if error > 0 else first
             ray = Ray(1 / estimate, -sign, 1 / edge, 1 / estimate + 2 * first, True, True)
-        cdef bint may_split = self.has_several_starts() and method == PROFILE
         self.first = first if way_back > 0 else min(first, 2 * fabs(ray.edge - ray.origin))
         if ray.logarithmic and ray.edge == INFINITY and way_back == 0:  # a wide Wald interval would leap far too far
             self.first = min(self.first, ray.scale)
@@ -100,6 +111,49 @@ cdef class IntervalSearch:
         if end != end:
             self.profiler.remarks |= UNRESOLVED
         return end
+
+    cdef double newton_end(self, int index, double sign) noexcept nogil:
+        """NaN unless it is established."""
+        cdef bint has_one_peak = self.family.hints.proves_existence and not self.family.hints.may_split
+        cdef double edge = (self.family.high if sign > 0 else self.family.low)[index]
+        if not self.newton.attach(self.profiler.fit):
+            return NAN
+        self.target.index = index
+        self.newton.begin(&self.path, sign)
+        while self.path.progress == UNDER_WAY:
+            self.newton.advance(self.target, &self.path)
+        cdef double end = self.path.point[index]
+        if self.path.progress != ARRIVED or not sign * (end - point_in(self.profiler.fit, self.size)[index]) > 0:
+            return NAN
+        if end == edge:
+            return edge
+        if not has_one_peak and self.accepts_edge(index, PROFILE, edge, self.newton.critical):
+            return edge
+        return end if self.is_highest(index, end) else NAN
+
+    cdef bint is_highest(self, int index, double end) noexcept nogil:
+        """Whether no start leads to a higher restricted maximum than the one where the path has arrived."""
+        cdef Parameters* current = &self.parameters.current
+        cdef Reason reason
+        self.parameters.given[index] = end
+        if self.profiler.must_confirm:
+            memcpy(self.profiler.branch, self.path.point, self.size * sizeof(double))
+            reason = self.profiler.search_afresh(self.profiler.follow_branch())
+        elif self.family.hints.has_sure_starts:
+            self.parameters.reset()
+            if self.family.hints.start(&self.likelihood.sample, 0, current) in (LAST_START, EXACT, SOLVED):
+                return True  # one start is enough only where there is one maximum
+            reason = self.profiler.restrict()
+        else:
+            return True
+        return fabs(sqrt(2 * self.profiler.drop_of(reason)) / self.newton.critical - 1) < 1e-5
+
+    cdef bint accepts_edge(self, int index, Method method, double edge, double critical) noexcept nogil:
+        """Whether the edge is a value that the test accepts. Only sure starts can go straight there."""
+        cdef Ray outwards = Ray(0, 1 if edge == self.family.high[index] else -1, edge, 0, False, False)
+        if not (self.family.hints.has_sure_starts and is_inside(self.family, index, edge)):
+            return False
+        return self.root_at(index, method, &outwards, edge) <= critical
 
     cdef double confirm(self, int index, const Ray* ray, double end, double critical) noexcept nogil:
         """An end counts only if no start leads to a higher restricted maximum there. If one does, it is followed on.
@@ -216,10 +270,7 @@ cdef class IntervalSearch:
         cdef double jump_width = 0  # from a limit the distances are long, and a narrow bracket is no sign of a jump
         if self.profiler.must_confirm:
             jump_width = 1e-8 if status_in(self.profiler.fit) == NO_MLE else 1e-4
-        cdef bint has_edge = is_inside(self.family, index, 1 / ray.edge if ray.reciprocal else ray.edge)
-        if method == PROFILE and self.family.hints.proves_existence and not self.family.hints.may_split:
-            has_edge &= fabs(ray.edge - ray.origin) < 2 * self.first  # with one peak, a far edge can wait its turn
-        if has_edge and self.family.hints.has_sure_starts and self.root_at(index, method, ray, ray.edge) <= critical:
+        if self.accepts_edge(index, method, 1 / ray.edge if ray.reciprocal else ray.edge, critical):
             return ray.edge
         for step in range(MOST_STEPS):
             distance = min(distance, farthest)

@@ -1,0 +1,90 @@
+"""Intervals for a function of the parameters, for the records of one fit or many."""
+
+from functools import partial
+
+import numpy as np
+
+from _likecore.drivers.inference import Fitted
+from _likecore.inference.profiler import Remark
+from likecore._base.checks import warn
+from likecore._base.parallel import Stop
+from likecore._base.status import FitWarning
+from likecore._base.types import Doubles, Mask, Shape
+from likecore._engine.records import Records, report
+from likecore._inference.derived.delta import Function
+from likecore._inference.derived.extremes import extremes
+from likecore._inference.derived.function import PointFunction
+from likecore._inference.derived.monotone import MonotoneMap
+from likecore._inference.derived.region import Region
+from likecore._inference.intervals import Ends, invert_test, quiet_profile_ends
+
+_FITS_PER_INTERVAL = 4  # in time, for each parameter
+_COLUMNS = {-1: 0, 1: 1}  # of each side
+
+
+def profile_ends(
+    records: Records,
+    function: PointFunction,
+    critical: float,
+    sides: tuple[int, ...] = (-1, 1),
+    monotone: MonotoneMap | None = None,
+    parameter_ends: Ends | None = None,
+) -> Ends:
+    """The function's extremes over each likelihood region, with the records' axis, if any, and then its own.
+
+    They are those of Newton's method, for the parameter that the function is `monotone` in, or else for the function.
+    Only what that leaves is searched for. `parameter_ends` are that parameter's, if the caller has them.
+    """
+    ends = np.full((*function.shape, records.loglik.size, 2), np.nan)
+    wanted = records.has_estimates.flatten()
+    if monotone is not None:
+        if parameter_ends is None:
+            parameter_ends = invert_test(records, "profile", np.array([monotone.slot]), critical, (-1, 1))
+        ends[:], holds = monotone.interval(function, records, parameter_ends)
+        ends[~holds] = np.nan
+        wanted &= ~holds
+    for entry in np.ndindex(function.shape) if wanted.any() else ():
+        _step_to_ends(records, partial(_entry_of, function, entry), critical, wanted, ends[entry])
+    lost = np.isnan(ends[..., 0]) & wanted
+    if lost.any():
+        _search_for_ends(records, function, critical, sides, lost, ends)
+    by_sample = ends[..., 0, :] if records.rows.ndim == 1 else np.moveaxis(ends, -2, 0)
+    return {sign: by_sample[..., _COLUMNS[sign]] for sign in sides}
+
+
+def _entry_of(function: Function, entry: Shape, points: Doubles) -> Doubles:
+    return np.array(function(points)[entry])
+
+
+def _step_to_ends(records: Records, function: Function, critical: float, wanted: Mask, ends: Doubles) -> None:
+    """On one thread, since a user's function need not be reentrant."""
+
+    def solve(fitted: Fitted) -> int:
+        return fitted.extremes(function, critical, wanted.astype(float), ends)
+
+    serial = records if isinstance(records.threads, Stop) else records._replace(threads=1)
+    serial.revisit(solve, _FITS_PER_INTERVAL * records.layout.dimension)
+
+
+def _search_for_ends(
+    records: Records, function: Function, critical: float, sides: tuple[int, ...], lost: Mask, ends: Doubles
+) -> None:
+    """Through the whole region of each sample that has a `lost` entry."""
+    slots, met_higher_maximum = list(records.layout.estimands.values()), False
+    for sample in np.unique(lost.nonzero()[-1]).tolist():
+        fit, entries = records.one(sample) if records.rows.ndim > 1 else records, lost[..., sample]
+        with np.errstate(all="ignore"):
+            region = Region(fit, critical, *quiet_profile_ends(fit, slots, critical))
+            for sign, found in extremes(region, function, entries, sides).items():
+                np.copyto(ends[..., sample, _COLUMNS[sign]], found, where=entries)
+        met_higher_maximum |= region.met_higher_maximum
+    if isinstance(records.threads, Stop):  # a simulation counts its undefined results instead
+        return
+    if met_higher_maximum:
+        report(Remark.HIGHER_MAXIMUM)
+    if any(np.isnan(ends[lost, _COLUMNS[sign]]).any() for sign in sides):
+        warn(
+            "an end of the interval could not be established, and is NaN: the function is undefined or too "
+            "rough, or the likelihood is irregular, somewhere in the confidence region",
+            FitWarning,
+        )

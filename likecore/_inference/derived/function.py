@@ -1,0 +1,74 @@
+"""A user's function of the distribution, as one of the core's flat vectors."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from likecore._base.parallel import Stop
+from likecore._base.types import Doubles, Shape, UserFunction
+from likecore._data.inputs import as_doubles
+from likecore._models.model import Model
+
+_FEW_POINTS = 4  # one call with arrays, and its checks, take as long as so many single calls
+
+
+class PointFunction:
+    """Takes a point in each row. Its values have their entries, of this `shape`, first and the points last.
+
+    They are NaN where the function has none. It is called once, with arrays of parameters, where it broadcasts, which
+    ``d.p[0]`` does not; and otherwise for each point.
+    """
+
+    def __init__(
+        self, function: UserFunction, model_at: Callable[[Doubles], Model], shape: Shape = (), stop: Stop | None = None
+    ) -> None:
+        self.shape, self._function, self._model_at, self._stop = shape, function, model_at, stop
+        self._has_broadcast = False
+
+    def __call__(self, points: Doubles) -> Doubles:
+        with np.errstate(all="ignore"):
+            if len(points) > _FEW_POINTS:
+                with suppress(Exception):  # a real fault comes up again below
+                    if (values := self._at_once(points)) is not None:
+                        return values
+            values = np.empty((*self.shape, len(points)))
+            for row, point in enumerate(points):
+                if self._stop is not None:
+                    self._stop.check()
+                values[..., row] = self._at_one(point)
+        return values
+
+    def _at_once(self, points: Doubles) -> Doubles | None:
+        """None unless that gives what single calls do. A sum or maximum over the points would give the right shape."""
+        columns = points.reshape(len(points), *[1] * len(self.shape), -1)
+        values = as_values(self._function(self._model_at(columns)))
+        if values.shape[:1] != (len(points),):
+            return None
+        values = values.reshape(len(points), *self.shape)
+        for row in (len(points) // 2,) if self._has_broadcast else (0, -1):
+            single = self._at_one(points[row])
+            if not (
+                values[row].tolist() == single.tolist() or np.allclose(values[row], single, 1e-9, 0, equal_nan=True)
+            ):
+                return None
+        self._has_broadcast = True
+        return np.moveaxis(values, 0, -1) if self.shape else values
+
+    def _at_one(self, point: Doubles) -> Doubles:
+        try:
+            result = self._function(self._model_at(point))
+        except (ArithmeticError, ValueError):
+            return np.full(self.shape, np.nan)
+        if (value := as_values(result)).shape != self.shape:
+            raise ValueError(f"the function's result has shape {self.shape} at the fit, but {value.shape} near it")
+        return value
+
+
+def as_values(result: object) -> Doubles:
+    if isinstance(result, float) or (type(result) is np.ndarray and result.dtype == np.float64):
+        return np.asarray(result)
+    if result is None or callable(result):
+        advice = "it returned None" if result is None else "call the method, as in lambda d: d.mean()"
+        raise TypeError(f"the function must return numbers: {advice}")
+    return as_doubles(result, "the function's result")

@@ -1,0 +1,227 @@
+"""Newton's method for an end of a profile interval (Venzon and Moolgavkar 1988).
+
+The end is the target's extreme over the points whose log-likelihood is down by `critical` squared over 2. Each step
+goes to the restricted maximum of the quadratic model, and then along the ridge of such maxima to that height.
+So it arrives only at a restricted maximum, where the profile is falling outwards. That maximum may be a local one.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, copysign, fabs, isnan, sqrt
+from libc.string cimport memcpy, memset
+
+from _likecore.base.tolerances cimport CLEAR_LOSS, STEEP_DROP
+from _likecore.fitting.decide cimport BOUNDARY, CONVERGED
+from _likecore.fitting.record cimport ESTIMATES, LOGLIK, errors_in, point_in, status_in
+from _likecore.model.interface cimport FIXED, is_moving
+from _likecore.numerics.linalg cimport cholesky, solve_transposed, whiten
+from _likecore.optimize.objective cimport is_blocked, is_held, new_expansion
+
+
+cdef enum:
+    MOST_STEPS = 25
+
+
+cdef double LAST_STEP = 5e-4  # standard errors. The end is then out by about its cube
+cdef double LAST_REACH = 0.01  # of a coordinate's reach. On a plateau, a long step is short in standard errors
+cdef double GREATEST_HEIGHT = 1e8  # beyond it, a difference of log-likelihoods has too few digits
+
+
+@cython.final
+cdef class ConstrainedNewton:
+    """Steps along a `Path`, for the likelihood's current sample."""
+
+    def __init__(self, Likelihood likelihood, double critical):
+        cdef Workspace workspace = likelihood.workspace
+        cdef int size = likelihood.size
+        self.likelihood, self.size, self.critical = likelihood, size, critical
+        self.peak, self.elsewhere = new_expansion(workspace, size), new_expansion(workspace, size)
+        self.target, self.factor = new_expansion(workspace, size), workspace.doubles(size * (size + 1) // 2)
+        self.held, self.others = <bint*>workspace.take(size, sizeof(bint)), <int*>workspace.take(size, sizeof(int))
+        self.ratios, self.coupling = workspace.doubles(size), workspace.doubles(size)
+        self.solution, self.ridge = workspace.doubles(size), workspace.doubles(size)
+        self.planned = workspace.doubles(size)
+
+    cdef bint attach(self, const double* record) noexcept nogil:
+        """Frees the parameters, in steps that depend only on the record. False unless it is a regular maximum."""
+        cdef const double* point = point_in(record, self.size)
+        cdef bint is_on_bound
+        if status_in(record) not in (CONVERGED, BOUNDARY) or fabs(record[<int>LOGLIK]) > GREATEST_HEIGHT:
+            return False
+        self.likelihood.parameters.reset()
+        self.likelihood.parameters.adopt(point)
+        self.likelihood.adopt_states()
+        for i in range(self.size):
+            state = self.likelihood.parameters.current.state[i]
+            is_on_bound = point[i] == self.likelihood.low[i] or point[i] == self.likelihood.high[i]
+            if isnan(record[ESTIMATES + i]) or not (state == FIXED or is_moving(state)):
+                return False
+            if isnan(errors_in(record, self.size)[i]) and not is_on_bound:  # it is at a kink
+                return False
+        if record != self.fit:
+            self.fit = record
+            self.likelihood.evaluate(point, 2, &self.peak)
+        return fabs(self.peak.value) < INFINITY
+
+    cdef void begin(self, Path* path, double sign) noexcept nogil:
+        path.sign, path.progress, path.steps = sign, UNDER_WAY, 0
+        memcpy(path.point, point_in(self.fit, self.size), self.size * sizeof(double))
+        memset(path.travel, 0, self.size * sizeof(double))
+
+    cdef void advance(self, Target target, Path* path) noexcept nogil:
+        """Takes one step. From a point that has none to offer, it goes half way back."""
+        cdef int size = self.size
+        cdef Progress progress = LOST
+        self.here = &self.peak
+        if path.steps > 0:
+            self.here = &self.elsewhere
+            self.likelihood.evaluate(path.point, 2, &self.elsewhere)
+        cdef double drop = self.here.value - self.peak.value
+        if drop < self.critical * self.critical / 2 + STEEP_DROP:
+            if drop < -CLEAR_LOSS or not target.expand(path.point, &self.target):
+                path.progress = LOST
+                return
+            for i in range(size):
+                self.target.gradient[i] *= path.sign
+            for i in range(size * size if target.has_curvature else 0):
+                self.target.hessian[i] *= path.sign
+            progress = self.plan(path.point, drop, target.has_curvature)
+        if progress != LOST:
+            if not self.take(path, self.planned):
+                progress = UNDER_WAY
+        elif path.steps > 0:
+            for i in range(size):
+                path.step[i] /= 2
+                path.travel[i] -= path.step[i]
+                self.planned[i] = -path.step[i]
+            self.likelihood.move(path.point, self.planned, self.solution)
+            memcpy(path.point, self.solution, size * sizeof(double))
+            progress = UNDER_WAY
+        path.steps += 1
+        path.progress = LOST if progress == UNDER_WAY and path.steps == MOST_STEPS else progress
+
+    cdef Progress plan(self, const double* point, double drop, bint has_curvature) noexcept nogil:
+        """Fills `planned`, holding each coordinate that is pressed against a bound. ARRIVED for the last step."""
+        cdef const double* slope = self.here.gradient
+        cdef const double* pull = self.target.gradient
+        cdef bint again = True, is_solved, is_on_bound, is_last
+        for i in range(self.size):
+            self.held[i] = is_held(self.likelihood, point, i, slope[i]) and is_held(self.likelihood, point, i, -pull[i])
+        while again:
+            if not self.choose_pivot():  # only the bounds keep the target from going further
+                memset(self.planned, 0, self.size * sizeof(double))
+                for i in range(self.size):
+                    if pull[i] != 0 and not is_held(self.likelihood, point, i, -pull[i]):
+                        return LOST
+                return ARRIVED if 2 * drop <= self.critical * self.critical else LOST
+            is_solved = self.solve(drop, max(slope[self.pivot] / pull[self.pivot], 0) if has_curvature else 0)
+            if is_solved and has_curvature:
+                is_solved = self.solve(drop, self.multiplier)
+            again = False
+            for i in range(self.size):
+                is_on_bound = point[i] == self.likelihood.low[i] or point[i] == self.likelihood.high[i]
+                if is_on_bound and not self.held[i]:
+                    self.held[i] = not is_solved or is_blocked(self.likelihood, point, i, self.planned[i])
+                    again |= self.held[i]
+        if not is_solved:
+            return LOST
+        is_last = self.remaining < LAST_STEP * min(self.critical, 1)
+        for i in range(self.size):
+            is_last &= fabs(self.planned[i]) < LAST_REACH * self.likelihood.reach[i]
+            if self.held[i]:
+                is_last &= is_held(self.likelihood, point, i, slope[i] - self.multiplier * pull[i])
+        return ARRIVED if is_last else UNDER_WAY
+
+    cdef bint choose_pivot(self) noexcept nogil:
+        cdef double largest = 0
+        self.pivot = -1
+        for i in range(self.size):
+            if not self.held[i] and self.target.gradient[i] != 0:
+                effect = fabs(self.target.gradient[i]) / stiffness(self.here, self.size, i)
+                if self.pivot < 0 or effect > largest:
+                    self.pivot, largest = i, effect
+        return self.pivot >= 0
+
+    cdef inline double lagrangian(self, int i, int j, double bending) noexcept nogil:
+        cdef double entry = self.here.hessian[i * self.size + j]
+        return entry - bending * self.target.hessian[i * self.size + j] if bending != 0 else entry
+
+    cdef bint solve(self, double drop, double bending) noexcept nogil:
+        """With `bending` as the multiplier of the target's curvature. False unless the model has an end.
+
+        The pivot makes up for what the other coordinates do to the target, so that they move along its level set.
+        """
+        cdef const double* slope = self.here.gradient
+        cdef const double* hessian = self.here.hessian
+        cdef double* entry = self.factor
+        cdef double* ratios = self.ratios
+        cdef double* coupling = self.coupling
+        cdef int size = self.size, pivot = self.pivot, count = 0
+        cdef double pull = self.target.gradient[pivot], corner = self.lagrangian(pivot, pivot, bending)
+        cdef double lack = self.critical * self.critical / 2 - drop, rate = 0, bend = 0
+        for i in range(size):
+            self.planned[i] = self.ridge[i] = 0
+            if not self.held[i] and i != pivot:
+                self.others[count], ratios[count] = i, self.target.gradient[i] / pull
+                coupling[count] = self.lagrangian(pivot, i, bending) - ratios[count] * corner / 2
+                count += 1
+        for a in range(count):
+            for b in range(a + 1):
+                entry[b] = self.lagrangian(self.others[a], self.others[b], bending) - (
+                    ratios[a] * coupling[b] + ratios[b] * coupling[a]
+                )
+            entry += a + 1
+        if not cholesky(count, self.factor):
+            return False
+
+        for a in range(count):
+            self.solution[a] = ratios[a] * slope[pivot] - slope[self.others[a]]
+        cdef double square = whiten(count, self.factor, self.solution)
+        self.add_tangent(count, self.planned)
+        self.ridge[pivot] = copysign(1, pull)
+        for a in range(count):
+            self.solution[a] = self.ridge[pivot] * (ratios[a] * corner / 2 - coupling[a])
+        whiten(count, self.factor, self.solution)
+        self.add_tangent(count, self.ridge)
+
+        # The profile along the ridge is a parabola, of slope `rate` and curvature `bend`.
+        for i in range(size):
+            if self.held[i]:
+                continue
+            towards = along = 0.0
+            for j in range(size):
+                if not self.held[j]:
+                    towards += hessian[i * size + j] * self.planned[j]
+                    along += hessian[i * size + j] * self.ridge[j]
+            lack -= self.planned[i] * (slope[i] + towards / 2)
+            rate += self.ridge[i] * (slope[i] + towards)
+            bend += self.ridge[i] * along
+        cdef double final_rate = sqrt(max(rate * rate + 2 * bend * lack, 0)), length = 2 * lack / (rate + final_rate)
+        for i in range(size):
+            self.planned[i] += length * self.ridge[i]
+        self.multiplier = final_rate / fabs(pull)
+        self.remaining = sqrt(square) + fabs(length) * max(
+            fabs(rate) / self.critical, fabs(bend / rate) * self.critical
+        )
+        return rate + final_rate > 0 and fabs(length) < INFINITY
+
+    cdef void add_tangent(self, int count, double* step) noexcept nogil:
+        """Completes the whitened `solution`, and adds it as a step that leaves the target as it is."""
+        solve_transposed(count, self.factor, self.solution)
+        for a in range(count):
+            step[self.others[a]] += self.solution[a]
+            step[self.pivot] -= self.ratios[a] * self.solution[a]
+
+    cdef bint take(self, Path* path, const double* step) noexcept nogil:
+        """As far as the bounds and the coordinates' reach allow. True if that is the whole step."""
+        cdef double share = 1
+        for i in range(self.size):
+            if step[i] != 0:
+                bound = self.likelihood.high[i] if step[i] > 0 else self.likelihood.low[i]
+                room = (bound - path.point[i]) / step[i] * (1 + 1e-15)  # so that the move is clipped to the bound
+                share = min(share, room, self.likelihood.reach[i] / fabs(step[i]))
+        for i in range(self.size):
+            path.step[i] = share * step[i]
+            path.travel[i] += path.step[i]
+        self.likelihood.move(path.point, path.step, self.solution)
+        memcpy(path.point, self.solution, self.size * sizeof(double))
+        return share == 1
