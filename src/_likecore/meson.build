@@ -64,8 +64,8 @@ packages = {
   'regression': ['design', 'other_maxima', 'predictors', 'regression', 'regression_hints', 'sums'],
   'tape': ['reparameterized', 'scalar', 'survey', 'tape', 'traced', 'untraced'],
   'fitting': [
-    'approach', 'climb', 'decide', 'diagnose', 'guessing', 'kinks', 'likelihood', 'limit', 'maximizer', 'parameter_map', 'probes',
-    'record', 'rivals', 'tabulator',
+    'approach', 'climb', 'decide', 'diagnose', 'grouper', 'guessing', 'kinks', 'likelihood', 'limit', 'maximizer',
+    'parameter_map', 'probes', 'record', 'rivals', 'tabulator',
   ],
   'inference': ['constrained', 'extremes', 'intervals', 'meridians', 'profiler', 'target'],
   'drivers': [

@@ -39,6 +39,7 @@ cdef class Fitted:
         cdef Py_ssize_t capacity = batch.capacity(family.width, family.n_known, first, last)
         self.batch, self.array, self.first, self.last = batch, records, first, last
         self.maximizer = Maximizer(family, given, None, NEWTON, omit_missing, capacity, interrupt)
+        self.maximizer.tabulator.shares_known = batch.shares_known
         self.profiler = Profiler(self.maximizer)
         self.width = kept_width(records.shape[records.ndim - 1], family.n_parameters)
         self.records = doubles_of(records, batch.size * self.width)

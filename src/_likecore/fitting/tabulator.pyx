@@ -3,6 +3,8 @@ from libc.math cimport INFINITY, NAN, fabs, isnan
 from libc.string cimport memset
 
 from _likecore.base.tolerances cimport EXTREME_MAGNITUDE
+from _likecore.data.tally cimport TALLY_PADDING, tally_counts
+from _likecore.fitting.grouper cimport TABLE_COST
 from _likecore.model.interface cimport (
     BAD_WEIGHT, COUNTS, EMPTY, EXTREME_UNITS, INADMISSIBLE, INTERVALS, MISSING, NOTHING_FOUND, Workspace, at,
     check_value, new_columns, to_doubles, weight_of,
@@ -30,7 +32,10 @@ cdef bint has_extreme_variable(const Sample* sample, int width) noexcept nogil:
 
 @cython.final
 cdef class Tabulator:
-    """Checks samples of up to `capacity` rows, and turns counts into a frequency table where that pays."""
+    """Checks samples of up to `capacity` rows, and turns counts into a frequency table where that pays.
+
+    With covariates, each group of equal rows has a table of its own.
+    """
 
     def __init__(self, Workspace workspace, Family family, Py_ssize_t capacity, bint omit_missing):
         self.family = family
@@ -46,7 +51,9 @@ cdef class Tabulator:
         self.known = new_columns(workspace, family.n_known)
         self.table_x = workspace.doubles(self.bins)
         self.table_weight = workspace.doubles(self.bins)
-        self.tally = <int64_t*>workspace.take(self.bins + 32, sizeof(int64_t))
+        self.tally = <int64_t*>workspace.take(self.bins + TALLY_PADDING, sizeof(int64_t))
+        if self.bins > 0 and family.has_covariates and capacity > TABLE_COST:
+            self.grouper = Grouper(workspace, family.n_known, capacity)
 
     cdef Reason read(self, const RawRows* raw, Sample* sample) noexcept nogil:
         """Fills `sample` and returns NOTHING_FOUND, or returns the fault and sets `fault_row`."""
@@ -62,6 +69,7 @@ cdef class Tabulator:
         cdef bint shared = self.family.width == 1
         cdef const int64_t* integers = <const int64_t*>raw.x if raw.integers else NULL
         cdef simd.Scan scan
+        cdef Sample cells
         self.fault_row = -1
         if raw.rows == 0:
             return EMPTY
@@ -89,6 +97,9 @@ cdef class Tabulator:
             sample.open_from, sample.open_weight = last, raw.weight[raw.rows - 1]
         if shared and self.fits_table(sample):
             self.tabulate(sample, NULL)
+        elif self.grouper is not None and self.grouper.number_cells(sample, self.most_bins(sample), &cells):
+            self.tabulate(&cells, NULL)
+            self.grouper.adopt_cells(cells.rows, self.table_x, self.table_weight, sample)
         return NOTHING_FOUND
 
     cdef bint summarize(self, Sample* sample) noexcept nogil:
@@ -141,8 +152,11 @@ cdef class Tabulator:
         self.are_known_whole = is_univariate and self.shares_known
         return is_univariate
 
+    cdef inline Py_ssize_t most_bins(self, const Sample* sample) noexcept nogil:
+        return min(4 * sample.rows + 32, self.bins)
+
     cdef inline bint fits_table(self, const Sample* sample) noexcept nogil:
-        return sample.high - sample.low < min(4 * sample.rows + 32, self.bins)
+        return sample.high - sample.low < self.most_bins(sample)
 
     cdef Reason check_row(self, const Sample* sample, Py_ssize_t row) noexcept nogil:
         cdef const double* x = sample.x + row * self.family.width
@@ -197,7 +211,6 @@ cdef class Tabulator:
         cdef int64_t low = <int64_t>sample.low, width = <int64_t>sample.high - low + 1
         cdef Py_ssize_t rows = sample.rows, kept = 0
         cdef const double* x = sample.x
-        cdef const void* source = <const void*>x if integers == NULL else <const void*>integers
         cdef double* values = self.table_x
         cdef double* weights = self.table_weight
         cdef int64_t* tally = self.tally
@@ -206,15 +219,11 @@ cdef class Tabulator:
             for row in range(rows):
                 weights[<int64_t>x[row] - low] += sample.weight[row]
             for slot in range(width):
-                values[kept], weights[kept] = low + slot, weights[slot]
-                kept += weights[slot] > 0
+                weight = weights[slot]  # read again, it would wait on the write
+                values[kept], weights[kept] = low + slot, weight
+                kept += weight > 0
         else:
-            if rows < 256 and width <= 64:
-                simd.kernels.tally(source, integers != NULL, rows, low, width, tally)
-            else:  # whole-number increments wait less on one another
-                memset(tally, 0, width * sizeof(int64_t))
-                for row in range(rows):
-                    tally[(integers[row] if integers != NULL else <int64_t>x[row]) - low] += 1
+            tally_counts(x, integers, rows, low, width, tally)
             for slot in range(width):
                 values[kept], weights[kept] = low + slot, tally[slot]
                 kept += tally[slot] > 0
