@@ -155,6 +155,8 @@ def _grouped_scenario(model: ModelOrFunction, values: GridValues, design: Design
     """None unless it is drawn as tables. Its design is not repeated, so that nothing costs by `n`."""
     if not (isinstance(model, Model) and may_be_grouped(model, design)):
         return None
+    if any(np.ndim(values.get(name, 0)) for name in model.specification.constant_names):
+        return None  # the grid has one for each of the `n` rows, so they do not repeat
     nobs, design = _size(values, design.rows), design.repeated(design.rows)
     truth = _truth(design.models[model], values)
     source = grouped_source(truth, design.rows, nobs // design.rows)

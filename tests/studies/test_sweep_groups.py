@@ -154,6 +154,12 @@ def test_a_total_does_not_hide_a_count_beyond_the_fitted_trials():
     assert_array_equal(rows.query("model == 'few'")["status"] == "invalid_data", too_many)
 
 
+def test_the_grid_may_give_every_row_its_own_trials():
+    grid, trials = {"p.Intercept": 30, "p.arm": 0, "n": 12}, tuple(range(12))
+    study = lc.sweep(lc.Binomial(), grid | {"trials": [trials]}, predictors={"p": "~ arm"}, data=BLOCK, reps=1, seed=1)
+    assert_array_equal(study.dataset(0, 0), trials)
+
+
 def test_tests_of_fit_and_of_tables_see_the_rows():
     design = {"exposure": [1, 2, 3, 6], "reps": 20, "seed": 1, "keep": True}
     study = lc.sweep(lc.Poisson(), {"mu": 20}, fit={}, tests={"independence": {"shape": (2, 2)}}, **design)
