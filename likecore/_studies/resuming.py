@@ -11,7 +11,7 @@ import numpy as np
 
 from likecore._base.checks import warn
 from likecore._engine.group_tables import GroupedSource
-from likecore._engine.sources import GROUPED_STREAM_VERSION, STREAM_VERSION
+from likecore._engine.sources import STREAM_VERSION
 from likecore._models.identity import describe, digest
 from likecore._models.model import Model
 from likecore._studies.agreement import outdated_models, same_estimates, same_sums, same_trial
@@ -31,7 +31,7 @@ from likecore._studies.manifest import (
 )
 from likecore._studies.options import name_of
 from likecore._studies.protocol import Protocol
-from likecore._studies.scenarios import Scenario, expand
+from likecore._studies.scenarios import Scenario, expand, may_be_grouped
 from likecore._studies.scheduler import Archive
 from likecore._studies.store import Store
 from likecore._studies.totals import Totals
@@ -139,8 +139,8 @@ class StoredRun:
                 )
 
     def _predates_groups(self, old: Settings) -> bool:
-        versions = old.get("stream_version"), self._new_settings["stream_version"]
-        return versions == (STREAM_VERSION, GROUPED_STREAM_VERSION)
+        protocol = self._protocol
+        return old.get("stream_version") == STREAM_VERSION and may_be_grouped(protocol.generator, protocol.design)
 
     def _of_another_stream(self, old: Manifest, store: Store) -> list[_Rebuilt] | None:
         """The store's work, if a scenario of its own or of this run is now drawn as tables and was not then."""
