@@ -1,4 +1,4 @@
-"""Design matrices, from formulas or from the user. A design's first axis runs over its columns."""
+"""Design matrices, from formulas or from the user. The first axis runs over the arrays of a design's blocks."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -7,12 +7,15 @@ import numpy as np
 
 from likecore._base import display
 from likecore._base.types import Data, Doubles, Frame
+from likecore._data.blocks import Block
 from likecore._data.formulas.fitted import FittedFormula, fit_formula
 from likecore._data.formulas.transforms import MOST_COLUMNS
 from likecore._data.frames import count_rows
 from likecore._data.inputs import as_doubles, frame_columns
 from likecore._data.provenance import other_columns
 from likecore._data.rows import Rows, blank_invalid
+
+_ENTRIES_PER_PIECE = 2**15
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,10 @@ class Terms:
     formula: str | None = None  # None for a matrix
     fitted: FittedFormula | None = None  # an intercept alone needs none, nor formulaic
     labelled: bool = False  # whether a matrix came as a frame
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return self.fitted.blocks if self.fitted and self.fitted.runs else (Block(len(self.names)),)
 
     def apply(self, parameter: str, data: Frame, matrix: Data) -> Doubles:
         if self.formula is None:
@@ -100,7 +107,18 @@ def from_matrix(parameter: str, matrix: Data, rows: Rows | None = None) -> tuple
     names = tuple(map(str, labels or range(values.shape[-1])))
     if len(set(names)) < len(names):
         raise ValueError(f"{name} has two columns with one name")
-    return Terms(names, labelled=labels is not None), np.moveaxis(values, -1, 0).copy()
+    return Terms(names, labelled=labels is not None), _by_column(values)
+
+
+def _by_column(matrix: Doubles) -> Doubles:
+    """A copy with the last axis first. It goes by pieces that stay in the cache."""
+    step = _ENTRIES_PER_PIECE // matrix.shape[-1]
+    if matrix.ndim > 2 or len(matrix) <= step:
+        return np.moveaxis(matrix, -1, 0).copy()
+    columns = np.empty(matrix.shape[::-1])
+    for first in range(0, len(matrix), step):
+        columns[:, first : first + step] = matrix[first : first + step].T
+    return columns
 
 
 def from_formula(

@@ -17,9 +17,8 @@ from likecore._base.parallel import Stop, Threads
 from likecore._base.status import FIRST_FAILURE, REASONS, STATUSES, FitWarning, Reason, Status
 from likecore._base.types import Doubles, Indices, Integers, Mask
 from likecore._engine.samples import Samples, run_batch
-from likecore._models.covariates.parts import column_label
-from likecore._models.covariates.rank import independent_columns
-from likecore._models.covariates.regression import distribution_given, free_coefficients, varying_parts
+from likecore._models.covariates.rank import condensed, independent_columns
+from likecore._models.covariates.regression import distribution_given, varying_parts
 from likecore._models.kinds import Composed
 from likecore._models.layout import Layout
 from likecore._models.model import Model, model_at, with_known
@@ -71,13 +70,15 @@ class Records(NamedTuple):
     def count_redundant(self, held: Collection[int] = ()) -> Integers:
         """The free coefficients, but for those in the slots `held`, whose columns add nothing in a sample's rows."""
         counts, slots = np.zeros(self.rows.shape[:-1], dtype=np.int64), self.layout.slots
-        for free in free_coefficients(self.model):
-            names = [name for name in free if slots[name] not in held]
-            has_gap = np.isnan(self.estimates[..., np.array([slots[name] for name in names], np.intp)]).any(axis=-1)
+        for name, part in varying_parts(self.model).items():
+            own = np.array([slots[each] for each in part.coefficients(name)], dtype=np.intp)
+            is_free = np.isnan(self.layout.given)[own] & np.isin(own, list(held), invert=True)
+            has_gap = np.isnan(self.estimates[..., own[is_free]]).any(axis=-1)
             for index in np.flatnonzero(has_gap & self.has_height).tolist():
                 sample = self.samples.one(index) if counts.ndim else self.samples
-                columns = [np.broadcast_to(sample.known[column_label(name)], sample.rows) for name in names]
-                counts.flat[index] += np.count_nonzero(~independent_columns(np.array(columns)[:, sample.used()]))
+                known = {label: np.broadcast_to(values, sample.rows) for label, values in sample.known.items()}
+                design = part.design(name, known).over(sample.used()).only(is_free)
+                counts.flat[index] += np.count_nonzero(~independent_columns(condensed(design)))
         return counts
 
     @property

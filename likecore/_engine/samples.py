@@ -164,5 +164,5 @@ def runs_here(model: Model, samples: Samples, size: int, effort: int) -> bool:
 
 def _row_cost(model: Model, samples: Samples) -> int:
     """A wide design or observation adds a term of the Hessian for each pair of its columns."""
-    columns = len(samples.known) + math.prod(samples.event_shape)
+    columns = max(len(samples.known), len(model.specification.parameters)) + math.prod(samples.event_shape)
     return model.specification.row_cost * (1 + columns**2 // _PAIRS_PER_ROW)

@@ -8,7 +8,7 @@ import numpy as np
 from likecore._base.types import Doubles, Value
 from likecore._engine.records import Records
 from likecore._inference.sample_likelihood import SampleLikelihood
-from likecore._models.covariates.parts import column_label, offset_label
+from likecore._models.covariates.parts import offset_label
 from likecore._models.covariates.regression import columns_of, family_of, rows_of, varying_parts, with_columns
 from likecore._models.kinds import Composed
 from likecore._models.model import Model
@@ -63,11 +63,11 @@ class _Limit:
         self._is_straight = abs(likelihood.loglik(self._onwards()) - records.loglik) < _SAME_HEIGHT
         self.sides: dict[str, Doubles] = {}  # by row: 0 for a finite predictor, 1 or -1 for an infinite one, or NaN
         self._strides: dict[str, float] = {}
-        for name in varying_parts(model):
+        for name, part in varying_parts(model).items():
             if lost := _lost_coefficients(records, name):
-                labels = [column_label(each) for each in lost]
-                fitted = np.column_stack([likelihood.known[label] for label in labels])
-                new = np.stack(np.broadcast_arrays(*(columns_of(model)[label] for label in labels)), axis=-1)
+                places = [place for place, each in enumerate(part.coefficients(name)) if each in lost]
+                fitted = np.column_stack(part.design(name, likelihood.known).columns(places))
+                new = np.stack(np.broadcast_arrays(*part.design(name, columns_of(model)).columns(places)), axis=-1)
                 slots = np.array([records.layout.slots[each] for each in lost])
                 direction = records.direction[slots] * self._is_straight
                 self.sides[name] = _sides(fitted, direction, new)
@@ -88,8 +88,8 @@ class _Limit:
         """One or two `strides` on from the last point. What is not determined goes to the side `guess`."""
         model, columns = self._with_scalars_moved(strides, guess), dict(columns_of(self._model))
         for name, sides in self.sides.items():
-            coefficients = varying_parts(model)[name].coefficients(name)
-            predictor = sum(model.parameters[each] * columns[column_label(each)] for each in coefficients)
+            part, parameters = varying_parts(model)[name], model.parameters
+            predictor = part.design(name, columns).times([parameters[each] for each in part.coefficients(name)])
             push = strides * np.nan_to_num(sides, nan=guess)
             if family_of(model).specification.domains[name].finite_ends:
                 start = np.where(np.isnan(sides), 0, np.clip(predictor, -_FAR, _FAR))

@@ -44,7 +44,7 @@ endforeach
 
 packages = {
   'base': ['arrays', 'interrupt', 'workspace'],
-  'numerics': ['cells', 'linalg', 'simd', 'special', 'tails', 'variates'],
+  'numerics': ['cells', 'lapack', 'linalg', 'simd', 'special', 'tails', 'variates'],
   'data': ['batch', 'sorted_sample'],
   'model': ['candidates', 'family', 'glm', 'hints', 'reasons', 'specification'],
   'optimize': [
@@ -61,7 +61,7 @@ packages = {
     'censored', 'cuts', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'truncated', 'wrapper',
     'zero_inflated',
   ],
-  'regression': ['design', 'other_maxima', 'predictors', 'regression', 'regression_hints', 'sums'],
+  'regression': ['blocks', 'design', 'gram', 'other_maxima', 'predictors', 'regression', 'regression_hints', 'sums'],
   'tape': ['reparameterized', 'scalar', 'survey', 'tape', 'traced', 'untraced'],
   'fitting': [
     'approach', 'climb', 'decide', 'diagnose', 'grouper', 'guessing', 'kinks', 'likelihood', 'limit', 'maximizer',

@@ -86,6 +86,12 @@ class Factor:
 
         if isinstance(values, Quantities):
             return FactorValues(values.columns.get(_LONE, values.columns), metadata=values.metadata), True
+        codes, coding = self.codes_of(values, positions), values.coding
+        column = pd.Categorical.from_codes(np.maximum(codes, 0), dtype=pd.CategoricalDtype(self.levels))
+        return C(column, coding.contrasts, spans_intercept=coding.spans_intercept), codes >= 0
+
+    def codes_of(self, values: Categories, positions: Indices | None) -> Indices:
+        """Each row's place among the levels, or -1. Given the rows' `positions`, it refuses those that have none."""
         if self.levels is None:
             raise ValueError(f"{self.label} gives labels, but gave numbers in the fit")
         codes = positions_among(values.labels, self.levels)[values.codes]
@@ -96,9 +102,7 @@ class Factor:
             raise ValueError(
                 f"{self.label} has {cause} at position {positions[row]}; its levels are {show(self.levels)}"
             )
-        column = pd.Categorical.from_codes(np.maximum(codes, 0), dtype=pd.CategoricalDtype(self.levels))
-        coding = values.coding
-        return C(column, coding.contrasts, spans_intercept=coding.spans_intercept), codes >= 0
+        return codes
 
 
 def fit_factor(label: str, expression: Expression, table: Table) -> tuple[Factor, Values]:

@@ -3,7 +3,7 @@
 import math
 import pickle
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -17,6 +17,8 @@ from likecore._base.checks import show
 from likecore._base.frozen import read_only
 from likecore._base.types import Data, Doubles, Frame, Indices, Mask
 from likecore._data.alignment import require_one_order, row_indexes
+from likecore._data.blocks import Block, BlockMatrix
+from likecore._data.formulas.cells import Probe, Run, blocks_of, has_sound_values
 from likecore._data.formulas.expressions import bind
 from likecore._data.formulas.factors import Factor, Quantities, Values, evaluating, fit_factor
 from likecore._data.formulas.parsing import Formulaic, parse
@@ -48,6 +50,11 @@ class FittedFormula:
     spec: Formulaic
     factors: tuple[Factor, ...]
     dtypes: Mapping[str, Data]  # of its variables
+    runs: tuple[Run, ...] = ()  # if any of its columns are coded
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return blocks_of(self.runs)
 
     def terms(self) -> list[Term]:
         """Of each column."""
@@ -76,7 +83,10 @@ class FittedFormula:
             raise ValueError("data has no rows")
         clean = table.cleaned(rows).conformed(self.dtypes)
         values = [factor.values_in(clean) for factor in self.factors]
-        return self.encode(values, clean.rows, np.flatnonzero(rows) if strict else None)[1]
+        positions = np.flatnonzero(rows) if strict else None
+        if self.runs:
+            return self.tabulate(values, clean.rows, positions)
+        return self.encode(values, clean.rows, positions)[1]
 
     def encode(self, values: list[Values], rows: int, positions: Indices | None) -> tuple[Formulaic, Doubles]:
         """formulaic's spec, and the design. Given the rows' `positions`, it refuses those that would be NaN."""
@@ -89,18 +99,45 @@ class FittedFormula:
         with evaluating("it"):
             blank = pd.DataFrame(index=range(rows))
             matrix = self.spec.get_model_matrix(blank, context=context, na_action="ignore", output="numpy")
-        spec, design = matrix.model_spec, np.asarray(matrix, dtype=np.float64)
-        if positions is None:
-            design[~(known & np.isfinite(design).all(axis=1))] = np.nan
-        elif not np.isfinite(design).all():
-            row, place = np.argwhere(~np.isfinite(design))[0]
-            raise ValueError(f"{spec.column_names[place]} is {show(design[row, place])} at position {positions[row]}")
-        return spec, design.T
+        spec, design = matrix.model_spec, np.asarray(matrix, dtype=np.float64).T
+        return spec, _checked(design, spec.column_names, known, positions)
+
+    def tabulate(self, values: list[Values], rows: int, positions: Indices | None) -> Doubles:
+        """As `encode`, but the arrays of its `blocks`."""
+        codes, numbers, known = {}, {}, np.ones(rows, dtype=bool)
+        for factor, each in zip(self.factors, values, strict=True):
+            if isinstance(each, Quantities):
+                numbers[factor.label] = each
+            else:
+                places = factor.codes_of(each, positions)
+                codes[factor.label], known = np.maximum(places, 0), known & (places >= 0)
+        arrays, names = np.empty((sum(run.block.n_arrays for run in self.runs), rows)), self.spec.column_names
+        labels: list[str] = []
+        for run in self.runs:
+            own, names = names[: run.block.size], names[run.block.size :]
+            for label, array in zip(own, run.arrays(codes, numbers, rows), strict=False):
+                arrays[len(labels)] = array
+                labels.append(own[0] if run.block.is_coded else label)
+        return _checked(arrays, labels, known, positions)
+
+    def learn(self, values: list[Values], positions: Indices, may_code: bool) -> "tuple[FittedFormula, Doubles]":
+        """Settles the columns, and gives the arrays of the fit's rows. A large design keeps its factors as codes."""
+        if may_code and (probe := Probe(self.spec, self.factors, values)).pays(len(positions)):
+            spec, cells = self.encode(probe.values(), probe.rows, np.arange(probe.rows))
+            for may_code_numbers in (True, False):
+                fitted = replace(self, spec=spec, runs=probe.runs(spec, cells, may_code_numbers))
+                if not fitted.runs:
+                    break
+                arrays = fitted.tabulate(values, len(positions), positions)
+                if has_sound_values(BlockMatrix(fitted.blocks, list(arrays))):
+                    return fitted, arrays
+        spec, design = self.encode(values, len(positions), positions)
+        return replace(self, spec=spec), design
 
     def __reduce__(self) -> tuple[object, ...]:
         import cloudpickle  # the caller's functions may be local ones
 
-        return _unpickled, (cloudpickle.dumps((self.parameter, self.spec, self.factors, self.dtypes)),)
+        return _unpickled, (cloudpickle.dumps((self.parameter, self.spec, self.factors, self.dtypes, self.runs)),)
 
 
 def fit_formula(
@@ -122,15 +159,27 @@ def fit_formula(
         _require_few_columns(parsed.formula, pairs)
         dtypes = {name: values.dtype for name, values in clean.columns.items()}
         fitted = FittedFormula(parameter, parsed.formula, tuple(factor for factor, _ in pairs), dtypes)
-        spec, values = fitted.encode([each for _, each in pairs], clean.rows, np.flatnonzero(counted))
+        # A sweep has no response. Its store keeps the design, and compares it column by column.
+        fitted, values = fitted.learn([each for _, each in pairs], np.flatnonzero(counted), may_code=rows is not None)
         if not len(values):
             raise ValueError("it gives no column")
-        require_few_columns(len(values))
-        fitted, design = replace(fitted, spec=spec), np.full((len(values), table.rows), np.nan)
-        design[:, slice(None) if counted.all() else counted] = values
+        require_few_columns(len(fitted.spec.column_names))
+        if counted.all():
+            return fitted, np.ascontiguousarray(values)
+        design = np.full((len(values), table.rows), np.nan)
+        design[:, counted] = values
         with suppress(ValueError):  # rows of weight 0 are predicted if they can be
             design[:, spare] = fitted.design_of(table, spare, strict=False)
     return fitted, design
+
+
+def _checked(design: Doubles, names: Sequence[str], known: Mask, positions: Indices | None) -> Doubles:
+    if positions is None:
+        design[:, ~(known & np.isfinite(design).all(axis=0))] = np.nan
+    elif not np.isfinite(design).all():
+        row, place = np.argwhere(~np.isfinite(design.T))[0]
+        raise ValueError(f"{names[place]} is {show(design[place, row])} at position {positions[row]}")
+    return design
 
 
 @contextmanager

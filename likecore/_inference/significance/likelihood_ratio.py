@@ -6,11 +6,12 @@ import numpy as np
 
 from likecore._base.status import Status
 from likecore._base.types import Doubles, Shape
+from likecore._data.blocks import BlockMatrix
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.same_data import have_same_trials, one_sums_the_other, require_same_data
 from likecore._models.composed.mixture import components_of, weights_of
-from likecore._models.covariates.parts import EXPOSURE, Part, column_label, offset_label
-from likecore._models.covariates.rank import independent_columns, spans
+from likecore._models.covariates.parts import EXPOSURE, Part, offset_label
+from likecore._models.covariates.rank import condensed, independent_columns, spans
 from likecore._models.covariates.regression import family_of, varying_parts
 from likecore._models.domains import Link
 from likecore._models.model import Model, without_constants
@@ -110,7 +111,7 @@ class _Predictor(NamedTuple):
     """The values that a parameter can take on its link scale: `shift`, plus any combination of `columns`."""
 
     shift: Doubles
-    columns: Doubles
+    columns: BlockMatrix
     exposure: float | Doubles = 1  # where it cannot be moved onto the link scale
 
 
@@ -135,7 +136,7 @@ def _fit_restrictions(
     df = 0
     for name in varying:
         small, large = _predictor(null_fit, null, name, rows), _predictor(fit, model, name, rows)
-        if not np.isfinite(small.shift).all() and len(large.columns):
+        if not np.isfinite(small.shift).all() and large.columns.size:
             if not resampled:
                 raise ValueError(
                     f"with {name} on its edge, its coefficients are unidentified, so no chi-squared reference holds; "
@@ -143,7 +144,7 @@ def _fit_restrictions(
                 )
         elif not _contains(large, small):
             return None
-        df += len(large.columns) - len(small.columns)
+        df += large.columns.size - small.columns.size
     null, model = null.fix(**varying), model.fix(**varying)  # freed in both, so as not to count twice
     if null == model:
         return (df, 0) if df else None
@@ -167,21 +168,20 @@ def _predictor(fit: SampleLikelihood, family: Model, name: str, rows: int) -> _P
             return _Predictor(-shift, span, exposure)
     part, value = varying_parts(fit.model).get(name, Part()), family.parameters[name]
     parameter = family.specification.parameter(name)
-    known, shift, columns = fit.known, np.zeros(rows), []
-    if part.terms is None and value is None:
-        columns.append(np.ones(rows))
-    elif part.terms is None:
-        shift += parameter.domain.to_link_scale(value)
-    for coefficient in part.coefficients(name):
-        if (fixed := fit.model.parameters[coefficient]) is None:
-            columns.append(known[column_label(coefficient)])
-        else:
-            shift += fixed * known[column_label(coefficient)]
+    known, shift = fit.known, np.zeros(rows)
+    if part.terms is None:
+        design = BlockMatrix.dense([np.ones(rows)] if value is None else [])
+        shift += 0 if value is None else parameter.domain.to_link_scale(value)
+    else:
+        design, values = part.design(name, known), fit.model.parameters
+        fixed = [values[each] for each in part.coefficients(name)]
+        shift += design.times([0 if each is None else each for each in fixed])
+        design = design.only([each is None for each in fixed])
     shift += known.get(offset_label(name), 0)
-    design, exposure = np.reshape(columns, (-1, rows)), 1 if part.exposure is None else known[EXPOSURE]
-    design = design[independent_columns(design)]  # an empty cell adds no degree of freedom
+    design = design.only(independent_columns(condensed(design)))  # an empty cell adds no degree of freedom
+    exposure = 1 if part.exposure is None else known[EXPOSURE]
     if parameter.link is Link.IDENTITY:
-        return _Predictor(shift * exposure, design * exposure)
+        return _Predictor(shift * exposure, design if part.exposure is None else design.scaled(known[EXPOSURE]))
     if parameter.domain.low == 0:
         return _Predictor(shift + np.log(exposure), design)
     return _Predictor(shift, design, exposure)
@@ -192,4 +192,4 @@ def _contains(large: _Predictor, small: _Predictor) -> bool:
     gap[differs] = small.shift[differs] - large.shift[differs]
     if not (np.all(large.exposure == small.exposure) and np.isfinite(gap).all()):
         return False
-    return spans(large.columns, np.vstack([small.columns, gap]))
+    return spans(large.columns, BlockMatrix.joined([small.columns, BlockMatrix.dense([gap])]))

@@ -12,7 +12,7 @@ from likecore._base.frozen import read_only
 from likecore._base.types import Data, Doubles, Frame, Mask
 from likecore._data.designs import Terms, from_formula, from_matrix
 from likecore._data.rows import Rows, blank_invalid, in_every_sample
-from likecore._models.covariates.parts import EXPOSURE, Part, Source, column_label, offset_label, read_column
+from likecore._models.covariates.parts import EXPOSURE, Part, Source, offset_label, read_column
 from likecore._models.covariates.regression import Regression
 from likecore._models.distribution import Distribution
 from likecore._models.domains import POSITIVE, REAL, Domain
@@ -58,7 +58,7 @@ def with_covariates(
     for name in model.specification.domains:
         terms, matrix = built.get(name, (None, np.empty(0)))
         parts[name] = Part(terms, _source(offsets.get(name), data), _source(exposure if name == scaled else None, data))
-        columns |= zip(map(column_label, parts[name].coefficients(name)), read_only(matrix), strict=True)
+        columns |= zip(parts[name].design_labels(name), read_only(matrix), strict=True)
     ordered = {label: columns[label] for name, part in parts.items() for label in part.columns(name)}
     return Regression(family, parts, ordered, {})
 

@@ -1,10 +1,12 @@
 """What varies in one parameter, and the known columns that it needs."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
 from likecore._base.types import Data, Doubles, Frame
+from likecore._data.blocks import Block, BlockMatrix
 from likecore._data.designs import Terms
 from likecore._data.inputs import as_doubles, column, column_names
 from likecore._data.provenance import column_behind, name_of
@@ -12,6 +14,7 @@ from likecore._data.rows import blank_invalid
 from likecore._models.domains import NONNEGATIVE
 
 EXPOSURE = "exposure"  # the label of its column
+_CODED = "code", "multiplier"
 
 
 @dataclass(frozen=True)
@@ -51,21 +54,35 @@ class Part:
     offset: Source | None = None
     exposure: Source | None = None
 
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return self.terms.blocks if self.terms else ()
+
     def coefficients(self, name: str) -> list[str]:
         return [f"{name}.{term}" for term in self.terms.names] if self.terms else []
 
+    def design(self, name: str, columns: Mapping[str, Doubles]) -> BlockMatrix:
+        """From among these known constants."""
+        return BlockMatrix(self.blocks, [columns[label] for label in self.design_labels(name)])
+
+    def design_labels(self, name: str) -> list[str]:
+        terms, labels = self.terms.names if self.terms else (), []
+        for block in self.blocks:
+            own, terms = terms[: block.size], terms[block.size :]
+            if block.is_coded:
+                labels += [f"the {each} of {name}.{own[0]} to {name}.{own[-1]}" for each in _CODED[: block.n_arrays]]
+            else:
+                labels += [f"the column {name}.{term}" for term in own]
+        return labels
+
     def columns(self, name: str) -> list[str]:
         """The labels of its known constants, in the core's order."""
-        labels = [column_label(each) for each in self.coefficients(name)]
+        labels = self.design_labels(name)
         if self.offset is not None:
             labels.append(offset_label(name))
         if self.exposure is not None:
             labels.append(EXPOSURE)
         return labels
-
-
-def column_label(coefficient: str) -> str:
-    return f"the column {coefficient}"
 
 
 def offset_label(parameter: str) -> str:

@@ -6,40 +6,75 @@ from itertools import compress
 import numpy as np
 
 from likecore._base.types import Doubles, Mask
+from likecore._data.blocks import BlockMatrix, coded_entries
 from likecore._data.formulas.fitted import Term
 
 _DEPENDENT = 2e-12  # of a column's length; the core gives up at half this
 _NO_SHARE = 1e-7
+_ROWS_PER_PIECE = 4096
 
 
-def require_full_rank(labels: list[str], design: Doubles, terms: Sequence[Term] = ()) -> None:
-    """Names the first column that is out of range, or depends on earlier ones. `design` has a row for each.
+def require_full_rank(labels: list[str], matrix: BlockMatrix, terms: Sequence[Term] = ()) -> None:
+    """Names the first column that is out of range, or depends on earlier ones.
 
     A column of zeros passes, and so does what an empty cell does to a formula's `terms`: the fit leaves those NaN.
     """
-    for label, peak in zip(labels, abs(design).max(axis=1, initial=0), strict=True):
+    for label, peak in zip(labels, matrix.peaks(), strict=True):
         if peak > 1e70 or 0 < peak < 1e-70:
             raise ValueError(f"the largest magnitude of {label} is not between 1e-70 and 1e70; change its units")
+    design, rows = condensed(matrix), len(matrix.arrays[0])
     for count, (place, shares) in enumerate(_dependencies(design)):
         others = abs(shares) > _NO_SHARE
         if not others.any() or (terms and _is_from_empty_cell(design, terms, place, shares)):
             continue
-        if place - count == design.shape[1]:
-            raise ValueError(f"{len(labels)} coefficients cannot be estimated from {design.shape[1]} rows")
+        if place - count == rows:
+            raise ValueError(f"{len(labels)} coefficients cannot be estimated from {rows} rows")
         cause = f"{labels[place]} is a linear combination of {', '.join(compress(labels, others))}"
         raise ValueError(f"the design's columns are collinear: {cause}")
 
 
+def condensed(matrix: BlockMatrix) -> Doubles:
+    """Short vectors with the same inner products as its columns, a row for each.
+
+    The widest coded block is orthogonal as it stands. The rest of the others is factored, a piece at a time.
+    """
+    if not matrix.size:
+        return np.zeros((0, 1))
+    coded = [piece for piece in matrix.pieces() if piece[1].is_coded]
+    rows, own = len(matrix.arrays[0]), range(0)
+    codes, values = np.zeros(rows, dtype=np.intp), np.ones(rows)
+    if coded:
+        own, _, arrays = max(coded, key=lambda piece: piece[1].size)
+        codes, values = coded_entries(arrays)
+    others = [place for place in range(matrix.size) if place not in own]
+    lengths = np.sqrt(np.bincount(codes, values**2, len(own) + 1))
+    units = np.divide(values, lengths[codes], out=np.zeros(rows), where=(codes > 0) & (values != 0))
+    overlaps = np.zeros((len(others), len(lengths)))
+    for row, place in enumerate(others if coded else ()):
+        [column] = matrix.columns([place])
+        for _ in range(2):  # a second pass takes out the first's rounding
+            overlaps[row] += np.bincount(codes, units * (column - overlaps[row, codes] * units), len(lengths))
+    triangle = np.zeros((0, len(others)))
+    for first in range(0, rows if others else 0, _ROWS_PER_PIECE):
+        piece = slice(first, first + _ROWS_PER_PIECE)
+        rest = np.array(matrix.over(piece).columns(others)) - overlaps[:, codes[piece]] * units[piece]
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, rest.T]), mode="r"))
+    design = np.zeros((matrix.size, len(own) + len(triangle)))
+    design[own, range(len(own))], design[others] = lengths[1:], np.hstack([overlaps[:, 1:], triangle.T])
+    return design
+
+
 def independent_columns(design: Doubles) -> Mask:
-    """Which do not depend on earlier ones."""
+    """Which do not depend on earlier ones. `design` has a row for each."""
     independent = np.ones(len(design), dtype=bool)
     independent[[place for place, _ in _dependencies(design)]] = False
     return independent
 
 
-def spans(design: Doubles, vectors: Doubles) -> bool:
-    """Whether each row of `vectors` is a combination of the rows of `design`, which are independent."""
-    basis, targets = np.linalg.qr(_unit_columns(design))[0], _unit_columns(vectors)
+def spans(design: BlockMatrix, vectors: BlockMatrix) -> bool:
+    """Whether each column of `vectors` is a combination of those of `design`, which are independent."""
+    units = _unit_columns(condensed(BlockMatrix.joined([design, vectors.without(design)])))
+    basis, targets = np.linalg.qr(units[:, : design.size])[0], units[:, design.size :]
     return bool((np.linalg.norm(targets - basis @ (basis.T @ targets), axis=0) < 1e-9).all())
 
 

@@ -12,9 +12,10 @@ from _likecore.regression import regression
 from likecore._base.checks import require_all
 from likecore._base.types import Data, Doubles, Frame, Mask, Shape, Value, Values
 from likecore._data.alignment import require_one_order, row_indexes
+from likecore._data.blocks import Block
 from likecore._data.designs import as_new_data
 from likecore._data.inputs import Ragged, column
-from likecore._models.covariates.parts import EXPOSURE, Part, column_label, offset_label, read_exposure, read_offset
+from likecore._models.covariates.parts import EXPOSURE, Part, offset_label, read_exposure, read_offset
 from likecore._models.covariates.rank import require_full_rank
 from likecore._models.distribution import Distribution, as_distribution
 from likecore._models.domains import REAL
@@ -23,7 +24,7 @@ from likecore._models.model import Model, constants_of, event_shape_of, values_o
 from likecore._models.specification import Composition, Parameter, Specification
 
 _Model = TypeVar("_Model", bound=Model)
-_Predictor = tuple[tuple[str, ...], bool, bool]  # its coefficients, and whether it has an offset and exposure
+_Predictor = tuple[tuple[str, ...], tuple[Block, ...], bool, bool]  # coefficients, blocks, has offset, has exposure
 
 
 class Regression(Model):
@@ -52,7 +53,7 @@ class Regression(Model):
         self, model: Distribution, parts: Mapping[str, Part], columns: Mapping[str, Doubles], coefficients: Values
     ) -> None:
         predictors = tuple(
-            (tuple(part.coefficients(name)), part.offset is not None, part.exposure is not None)
+            (tuple(part.coefficients(name)), part.blocks, part.offset is not None, part.exposure is not None)
             for name, part in parts.items()
         )
         specification = _specify(model.specification, event_shape_of(model), predictors)
@@ -147,8 +148,8 @@ class Regression(Model):
         values: dict[str, Value] = {}
         for name, part in self._parts.items():
             if part.terms:
-                terms = (self._values[each] * columns[column_label(each)] for each in part.coefficients(name))
-                predictor = sum(terms, columns.get(offset_label(name), 0))
+                coefficients = [self._values[each] for each in part.coefficients(name)]
+                predictor = part.design(name, columns).times(coefficients, columns.get(offset_label(name), 0))
                 values[name] = self.model.specification.domains[name].from_link_scale(predictor)
             if part.exposure is not None:
                 values[name] = (values if part.terms else self._values)[name] * columns[EXPOSURE]
@@ -223,16 +224,10 @@ def require_identified(model: Model, columns: Mapping[str, Doubles], rows: Mask 
     for name, part in varying_parts(model).items():
         is_free = [values_of(model)[each] is None for each in part.coefficients(name)]
         free = list(compress(part.coefficients(name), is_free))
-        design = np.array([columns[column_label(each)] for each in free])
-        if design.ndim == 2:  # or else there is none, or each sample has its own
+        design = part.design(name, columns).only(is_free)
+        if free and all(each.ndim == 1 for each in design.arrays):  # or else each sample has its own
             terms = part.terms.fitted.terms() if part.terms and part.terms.fitted else []
-            require_full_rank(free, design[:, rows], list(compress(terms, is_free)))
-
-
-def free_coefficients(model: Model) -> list[list[str]]:
-    """Of each parameter that has any."""
-    groups = (part.coefficients(name) for name, part in varying_parts(model).items())
-    return [free for group in groups if (free := [each for each in group if values_of(model)[each] is None])]
+            require_full_rank(free, design.over(rows), list(compress(terms, is_free)))
 
 
 def require_family(model: object) -> None:
@@ -244,11 +239,11 @@ def require_family(model: object) -> None:
 def _specify(inner: Specification, shape: Shape | None, predictors: tuple[_Predictor, ...]) -> Specification:
     parameters: list[Parameter] = []
     constant = list(inner.constant_names)
-    for each, (coefficients, offset, exposure) in zip(inner.parameters, predictors, strict=True):
+    for each, (coefficients, _, offset, exposure) in zip(inner.parameters, predictors, strict=True):
         parameters += [Parameter(name, REAL) for name in coefficients] or [each]
         if not (coefficients or offset or exposure):
             constant.append(each.name)
-    sizes = [(len(coefficients), offset, exposure) for coefficients, offset, exposure in predictors]
+    sizes = [each[1:] for each in predictors]
     return replace(
         inner.enclosed(Composition.REGRESSION),
         name="Regression",

@@ -1,7 +1,7 @@
 cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN, atanh, exp, expm1, fabs, sqrt, tanh
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from _likecore.model.interface cimport (
     BOUNDED, CORRELATION, DEPENDENT, FIXED, FREE, HELD, NONNEGATIVE, ON_EDGE, REAL, SHARE, Range, State, Workspace,
@@ -9,6 +9,10 @@ from _likecore.model.interface cimport (
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport log_ratio
+
+
+cdef enum:
+    MANY_PARAMETERS = 12  # from here on, a row of a matrix is worth a vector kernel
 
 
 cdef inline double moved(const Parameters* current, int index, double value, double step) noexcept nogil:
@@ -23,15 +27,34 @@ cdef inline double moved(const Parameters* current, int index, double value, dou
     return min(max(value, current.low[index]), current.high[index])
 
 
+cdef inline void transpose(int size, double* matrix) noexcept nogil:
+    for i in range(size):
+        for j in range(i):
+            matrix[i * size + j], matrix[j * size + i] = matrix[j * size + i], matrix[i * size + j]
+
+
+cdef void multiply_rows(int size, const double* basis, bint transposed, double* matrix, double* out) noexcept nogil:
+    """basis @ matrix. It costs by the basis's nonzero entries, of which a factor has few."""
+    memset(out, 0, <size_t>size * size * sizeof(double))
+    for i in range(size):
+        for j in range(size):
+            entry = basis[j * size + i] if transposed else basis[i * size + j]
+            if entry != 0:
+                simd.kernels.add_multiple(matrix + j * size, size, 0, entry, out + i * size)
+
+
 cdef void transform(int size, const double* basis, bint transposed, double* matrix, double* spare) noexcept nogil:
     """basis @ matrix @ basis.T in place, or the same with the basis transposed."""
+    if size >= MANY_PARAMETERS:
+        multiply_rows(size, basis, transposed, matrix, spare)
+        transpose(size, spare)
+        multiply_rows(size, basis, transposed, spare, matrix)
+        return
     for _ in range(2):
         for i in range(size):
             multiply(size, basis, transposed, matrix + i * size, spare)
             memcpy(matrix + i * size, spare, size * sizeof(double))
-        for i in range(size):
-            for j in range(i):
-                matrix[i * size + j], matrix[j * size + i] = matrix[j * size + i], matrix[i * size + j]
+        transpose(size, matrix)
 
 
 cdef void multiply(int size, const double* basis, bint transposed, const double* vector, double* out) noexcept nogil:
@@ -52,7 +75,8 @@ cdef class ParameterMap:
     def __init__(self, Workspace workspace, Family family, given):
         cdef int size = family.n_parameters
         self.family, self.size, self.current = family, size, new_parameters(workspace, family)
-        self.given, self.spare = workspace.doubles(size), workspace.doubles(size)
+        self.given = workspace.doubles(size)
+        self.spare = workspace.doubles(<size_t>size * size if size >= MANY_PARAMETERS else size)
         for index in range(size):
             self.given[index] = given[index]
 
@@ -169,6 +193,7 @@ cdef class ParameterMap:
         """The inverse of `move`, for the free parameters."""
         cdef const double* basis = self.current.basis
         cdef double* own = self.spare
+        cdef bint is_settled
         cdef int size = self.size
         for i in range(size):
             if self.current.state[i] != FREE:
@@ -182,11 +207,17 @@ cdef class ParameterMap:
             step[i] = own[i]
         if basis == NULL:
             return
-        for _ in range(size):  # the basis is triangular in some order, so each sweep settles one more coordinate
-            for i in range(size):
-                step[i] = own[i]
+        for _ in range(size):  # the basis is triangular in nearly its own order, so a few sweeps settle the steps
+            is_settled = True
+            for i in range(size - 1, -1, -1):
+                rest = own[i]
                 for j in range(size):
-                    step[i] -= basis[i * size + j] * step[j] if j != i else 0
+                    if basis[i * size + j] != 0 and j != i:
+                        rest -= basis[i * size + j] * step[j]
+                is_settled &= rest == step[i]
+                step[i] = rest
+            if is_settled:
+                return
 
     cdef double resolution(self, const double* point, int index) noexcept nogil:
         """The longest step that is only a rounding of the parameter."""

@@ -1,25 +1,43 @@
 """A regression's columns, made orthogonal so that badly scaled or nearly collinear ones do no harm."""
 
-from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, fabs, log, sqrt
+from libc.float cimport DBL_EPSILON, DBL_MIN
+from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport COLLINEAR_SHARE, LINK_REACH
-from _likecore.model.interface cimport FIXED, FREE, UNIDENTIFIED, at, set_if_free, weight_of
+from _likecore.model.interface cimport BLOCK, FIXED, FREE, UNIDENTIFIED, State, at, set_if_free
 from _likecore.numerics cimport simd
 from _likecore.numerics.choices cimport next_below
+from _likecore.regression.blocks cimport Block, add_coded
+from _likecore.regression.gram cimport (
+    add_columns, allocate_gram, find_overlaps, load_entries, orthogonalise_by_gram, unmix,
+)
 
 
-cdef int allocate_design(Design* design, Workspace workspace, int size, Py_ssize_t rows) except -1:
+cdef enum:
+    MANY_ROWS = 2048  # from here on, a design is too large for Gram-Schmidt's many passes
+
+
+cdef inline bint is_large(const Part* parts, int n_parts, Py_ssize_t rows) noexcept nogil:
+    for j in range(n_parts):
+        if parts[j].has_codes:
+            return True
+    return rows >= MANY_ROWS
+
+
+cdef int allocate_design(
+    Design* design, Workspace workspace, const Part* parts, int n_parts, int n_known, Py_ssize_t rows
+) except -1:
+    cdef int size = parts[n_parts - 1].first + max(parts[n_parts - 1].count, 1)
     design.size, design.states = size, <State*>workspace.take(size, sizeof(State))
-    design.basis, design.room = workspace.doubles(<size_t>size * size), workspace.doubles(<size_t>size * (size + 2))
+    design.basis, design.room = workspace.doubles(<size_t>size * size), workspace.doubles(<size_t>size * (size + 3))
     design.squares, design.reach = workspace.doubles(size), workspace.doubles(size)
-    design.columns, design.residual = workspace.doubles(size * rows), workspace.doubles(rows)
+    design.columns, design.residual = workspace.doubles(n_known * rows), workspace.doubles(rows)
     design.starts, design.constants = <const double**>workspace.take(size, sizeof(double*)), workspace.doubles(size)
-    design.is_prepared = design.is_shared = False
+    design.is_prepared = design.is_shared = design.is_mixed = False
     design.is_empty = <bint*>workspace.take(size, sizeof(bint))
-    return 0
+    return allocate_gram(design, workspace) if is_large(parts, n_parts, rows) else 0
 
 
 cdef bint is_sum_of_others(const Design* design, Part part, int a) noexcept nogil:
@@ -34,24 +52,24 @@ cdef bint is_sum_of_others(const Design* design, Part part, int a) noexcept nogi
 cdef void orthogonalise(Design* design, const Sample* sample, Part part) noexcept nogil:
     """Gram-Schmidt, with the fixed coefficients last, so that no free step moves them."""
     cdef Py_ssize_t rows = sample.rows
-    cdef int size = design.size
+    cdef int size = design.size, shift = part.blocks.source - part.first
     cdef double* column
     cdef simd.Scan scan
     for turn in range(2 * part.count):
         a = part.first + turn % part.count
         if (design.states[a] == FIXED) != (turn >= part.count) or sample.interrupted[0]:
             continue
-        column = design.columns + a * rows
+        column = design.columns + (a + shift) * rows
         for row in range(rows):
-            column[row] = at(sample.known[part.design + a - part.first], row)
+            column[row] = at(sample.known[a + shift], row)
         before = simd.kernels.dot(column, column, rows)
         simd.kernels.scan(column, NULL, rows, &scan)
         design.starts[a], design.constants[a] = column, scan.low if scan.low == scan.high else 0
         for earlier in range(turn):
             b = part.first + earlier % part.count
             if (design.states[b] == FIXED) == (earlier >= part.count) and design.squares[b] > 0:
-                overlap = simd.kernels.dot(column, design.columns + b * rows, rows) / design.squares[b]
-                simd.kernels.add_multiple(design.columns + b * rows, rows, 0, -overlap, column)
+                overlap = simd.kernels.dot(column, design.starts[b], rows) / design.squares[b]
+                simd.kernels.add_multiple(design.starts[b], rows, 0, -overlap, column)
                 for i in range(part.first, part.first + part.count):
                     design.basis[i * size + a] -= overlap * design.basis[i * size + b]
         design.squares[a], design.is_empty[a] = simd.kernels.dot(column, column, rows), before == 0
@@ -59,7 +77,6 @@ cdef void orthogonalise(Design* design, const Sample* sample, Part part) noexcep
         if not design.squares[a] > COLLINEAR_SHARE * before:
             memset(column, 0, rows * sizeof(double))
             design.squares[a] = 0
-            design.is_collinear |= design.states[a] != FIXED and not is_sum_of_others(design, part, a)
         elif part.has_link:
             simd.kernels.scan(column, NULL, rows, &scan)
             design.reach[a] = LINK_REACH / max(-scan.low, scan.high)
@@ -79,8 +96,15 @@ cdef void prepare_design(
         memset(design.basis, 0, <size_t>size * size * sizeof(double))
         for j in range(size):
             design.basis[j * size + j], design.reach[j], design.is_empty[j] = 1, INFINITY, False
+        design.is_mixed = is_large(parts, n_parts, sample.rows)
         for j in range(n_parts):
-            orthogonalise(design, sample, parts[j])
+            if not design.is_mixed:
+                orthogonalise(design, sample, parts[j])
+            elif parts[j].count > 0:
+                orthogonalise_by_gram(design, sample, parts + j)
+            for a in range(parts[j].first, parts[j].first + parts[j].count):
+                if design.states[a] != FIXED and not sample.interrupted[0] and design.squares[a] == 0:
+                    design.is_collinear |= not is_sum_of_others(design, parts[j], a)
     for j in range(size):
         if design.is_empty[j]:
             set_if_free(parameters, j, UNIDENTIFIED, 0)
@@ -90,12 +114,19 @@ cdef void fill_residuals(
     Design* design, const Sample* sample, Part part, const double* targets, double target, const double* point
 ) noexcept nogil:
     """What each row's predictor lacks of its entry in `targets`, or if that is NULL of the one `target`."""
+    cdef const Block* block
+    cdef double* factors = design.room
     for row in range(sample.rows):
         design.residual[row] = targets[row] if targets != NULL else target
         design.residual[row] -= at(sample.known[part.offset], row) if part.offset >= 0 else 0
-    for a in range(part.first, part.first + part.count):
-        for row in range(sample.rows if point[a] != 0 else 0):
-            design.residual[row] -= point[a] * at(sample.known[part.design + a - part.first], row)
+    for index in range(part.n_blocks if part.count > 0 else 0):
+        block = part.blocks + index
+        for a in range(block.first, block.first + block.count):
+            factors[a] = -point[a]
+            for row in range(sample.rows if point[a] != 0 and not block.is_coded else 0):
+                design.residual[row] -= point[a] * at(sample.known[block.source + a - block.first], row)
+        if block.is_coded:
+            add_coded(block, sample.known, 0, sample.rows, factors, design.residual)
 
 
 cdef void take_step(const Design* design, Part part, int index, double step, Parameters* parameters) noexcept nogil:
@@ -107,33 +138,74 @@ cdef inline bint can_step(const Design* design, const Parameters* parameters, in
     return parameters.state[index] == FREE and design.squares[index] > 0
 
 
+cdef double regress(Design* design, const Sample* sample, const Part* part, double* overlaps) noexcept nogil:
+    """For a part whose first column is constant: the mean response, and each column's product with the deviations."""
+    cdef double mean
+    if design.is_mixed:
+        mean = simd.kernels.dot(sample.x, NULL, sample.rows) / sample.rows
+        for row in range(sample.rows):
+            design.residual[row] = sample.x[row] - mean
+        find_overlaps(design, sample, part, design.residual, overlaps)
+        return mean
+    for a in range(part.first, part.first + part.count):
+        overlaps[a] = 0
+    simd.kernels.add_dots(design.starts + part.first, part.count, sample.x, sample.rows, overlaps + part.first)
+    mean, overlaps[part.first] = overlaps[part.first] / design.constants[part.first] / sample.rows, 0
+    return mean
+
+
+cdef double project_at_once(Design* design, const Sample* sample, Part part, Parameters* parameters) noexcept nogil:
+    cdef double* steps = design.room
+    cdef Py_ssize_t first = 0
+    find_overlaps(design, sample, &part, design.residual, steps)
+    for a in range(part.first, part.first + part.count):
+        steps[a] = -steps[a] / design.squares[a] if can_step(design, parameters, a) else 0
+        if steps[a] != 0:
+            take_step(design, part, a, -steps[a], parameters)
+    unmix(design, &part, steps)
+    while first < sample.rows:
+        rows = min(sample.rows - first, BLOCK)
+        add_columns(design, sample, &part, steps, first, rows, design.residual + first)
+        first += rows
+    return simd.kernels.dot(design.residual, design.residual, sample.rows)
+
+
 cdef double project(Design* design, const Sample* sample, Part part, Parameters* parameters) noexcept nogil:
     """Least squares: the free coefficients take up what they can of the residuals. Returns the sum of squares left."""
-    cdef const double* column
+    if design.is_mixed:
+        before = simd.kernels.dot(design.residual, design.residual, sample.rows)
+        left = project_at_once(design, sample, part, parameters)
+        if COLLINEAR_SHARE * before < left < DBL_EPSILON * before:  # rounding, which a second pass takes out
+            return project_at_once(design, sample, part, parameters)
+        return left
     for a in range(part.first, part.first + part.count):
         if can_step(design, parameters, a):
-            column = design.columns + a * sample.rows
-            step = simd.kernels.dot(design.residual, column, sample.rows) / design.squares[a]
-            simd.kernels.add_multiple(column, sample.rows, 0, -step, design.residual)
+            step = simd.kernels.dot(design.residual, design.starts[a], sample.rows) / design.squares[a]
+            simd.kernels.add_multiple(design.starts[a], sample.rows, 0, -step, design.residual)
             take_step(design, part, a, step, parameters)
     return simd.kernels.dot(design.residual, design.residual, sample.rows)
 
 
-cdef inline double entry(const Design* design, Py_ssize_t rows, int index, Py_ssize_t row) noexcept nogil:
-    """Of the columns scaled to length 1."""
-    return design.columns[index * rows + row] / sqrt(design.squares[index])
+cdef void load_row(
+    const Design* design, const Sample* sample, Part part, const Parameters* parameters, Py_ssize_t row, double* out
+) noexcept nogil:
+    """Of the free columns, scaled to length 1."""
+    cdef double* entries = design.room + design.size * (design.size + 2)
+    load_entries(design, sample, &part, row, entries)
+    for a in range(part.first, part.first + part.count):
+        out[a - part.first] = entries[a] / sqrt(design.squares[a]) if can_step(design, parameters, a) else 0
 
 
 cdef void fit_one_row(
     const Design* design, const Sample* sample, Part part, Py_ssize_t row, Parameters* parameters
 ) noexcept nogil:
     """Takes up that row's residual, with the least change to the others."""
-    cdef double leverage = 0
-    for a in range(part.first, part.first + part.count):
-        leverage += entry(design, sample.rows, a, row) ** 2 if can_step(design, parameters, a) else 0
+    cdef double* entries = design.room
+    load_row(design, sample, part, parameters, row, entries)
+    cdef double leverage = simd.kernels.dot(entries, entries, part.count)
     for a in range(part.first, part.first + part.count):
         if can_step(design, parameters, a) and leverage > 0:
-            share = design.columns[a * sample.rows + row] / design.squares[a] / leverage
+            share = entries[a - part.first] / sqrt(design.squares[a]) / leverage
             take_step(design, part, a, share * design.residual[row], parameters)
 
 
@@ -143,13 +215,10 @@ cdef void pass_through_rows(
     """The shortest steps, along the scaled columns, that leave no residual in as many rows as there are columns."""
     cdef int count = part.count, found = 0
     cdef double* normal
-    cdef bint is_free
     memset(steps, 0, count * sizeof(double))
     for _ in range(4 * count):
         row, normal = next_below(state, sample.rows), design.room + found * count
-        for a in range(count):
-            is_free = can_step(design, parameters, part.first + a)
-            normal[a] = entry(design, sample.rows, part.first + a, row) if is_free else 0
+        load_row(design, sample, part, parameters, row, normal)
         lack = design.residual[row] - simd.kernels.dot(normal, steps, count)
         before = simd.kernels.dot(normal, normal, count)
         for earlier in range(found):
@@ -166,6 +235,33 @@ cdef void pass_through_rows(
             return
 
 
+cdef double log_distance(
+    const Design* design, const Sample* sample, Part part, const double* steps, double close
+) noexcept nogil:
+    """The sum of log(|residual| + close), after these steps."""
+    cdef double distances[BLOCK]
+    cdef double* factors = design.room + design.size * (design.size + 2)
+    cdef double total = 0
+    cdef Py_ssize_t first = 0
+    for a in range(part.count):
+        factors[part.first + a] = -steps[a]
+    if design.is_mixed:
+        unmix(design, &part, factors)
+    while first < sample.rows:
+        rows = min(sample.rows - first, BLOCK)
+        memcpy(distances, design.residual + first, rows * sizeof(double))
+        add_columns(design, sample, &part, factors, first, rows, distances)
+        for row in range(rows):
+            distances[row] = fabs(distances[row]) + (close + DBL_MIN)
+        if sample.weight == NULL:
+            total += simd.kernels.log_product(distances, rows, 1)
+        else:
+            simd.kernels.log_ratios(distances, rows, 1, distances)
+            total += simd.kernels.dot(distances, sample.weight + first, rows)
+        first += rows
+    return total
+
+
 cdef void fit_few_rows(
     Design* design, const Sample* sample, Part part, int stream, int tries, Parameters* parameters
 ) noexcept nogil:
@@ -175,16 +271,13 @@ cdef void fit_few_rows(
     cdef double close = 0.01 * sqrt(project(design, sample, part, parameters) / sample.rows), least = INFINITY
     cdef uint64_t state = stream
     memset(best, 0, part.count * sizeof(double))
-    for _ in range(tries if not sample.interrupted[0] else 0):
+    for _ in range(tries):
+        if sample.interrupted[0]:
+            return
         pass_through_rows(design, sample, part, parameters, &state, steps)
         for a in range(part.count):
             steps[a] = steps[a] / sqrt(design.squares[part.first + a]) if steps[a] != 0 else 0
-        cost = 0
-        for row in range(sample.rows):
-            residual = design.residual[row]
-            for a in range(part.count):
-                residual -= steps[a] * design.columns[(part.first + a) * sample.rows + row]
-            cost += weight_of(sample, row) * log(fabs(residual) + close)
+        cost = log_distance(design, sample, part, steps, close)
         if cost < least:
             least = cost
             memcpy(best, steps, part.count * sizeof(double))

@@ -6,6 +6,7 @@ from libc.stdint cimport uint64_t
 from _likecore.base.tolerances cimport LINK_REACH
 from _likecore.model.interface cimport COUNTS, FREE, HELD, ON_EDGE, UNIT, is_closed, set_if_free
 from _likecore.numerics.choices cimport next_below
+from _likecore.regression.blocks cimport entry_of
 from _likecore.regression.design cimport Part, fill_residuals, fit_few_rows, fit_one_row, project, take_step
 
 
@@ -52,10 +53,12 @@ cdef void start_at_step(
 ) noexcept nogil:
     """Holds the share at 1 beyond the last count above 0, and at 0 short of it."""
     cdef Part part = predictors.parts[j]
-    cdef const double* column = sample.known[part.design + part.count - 1 - number // 2].data
+    cdef int index = part.first + part.count - 1 - number // 2
+    cdef double* column = design.residual
     cdef Py_ssize_t last_row = 0
     cdef double sign = 1 if number % 2 else -1, last = -INFINITY, beyond = INFINITY
     for row in range(sample.rows):
+        column[row] = entry_of(&part, sample.known, index, row)
         if sample.x[row] > 0 and sign * column[row] > last:
             last, last_row = sign * column[row], row
     for row in range(sample.rows):
@@ -63,7 +66,7 @@ cdef void start_at_step(
     if last == -INFINITY:
         return
     if beyond == INFINITY:  # there is no step to be had, but a steep slope that is fixed must still start here
-        beyond = last + sqrt(design.squares[part.first + part.count - 1 - number // 2] / sample.rows)
+        beyond = last + sqrt(design.squares[index] / sample.rows)
     for row in range(sample.rows):
         design.residual[row] = 2 * LINK_REACH * ((sign * column[row] - last) / (beyond - last) - 0.5)
     fill_residuals(design, sample, part, design.residual, 0, parameters.value)

@@ -2,7 +2,7 @@ cimport cython
 
 from _likecore.model.interface cimport Column, Family, Workspace
 from _likecore.numerics cimport simd
-from _likecore.regression.design cimport Part
+from _likecore.regression.blocks cimport Part
 from _likecore.regression.links cimport Linked
 
 
@@ -22,6 +22,7 @@ cdef struct Buffers:
     const double** steps  # for each parameter, how the rows' predictor moves along its step
     # For one row.
     double* arguments
+    double* entries  # of the design, for each parameter
     Column* known
 
 
@@ -33,6 +34,7 @@ cdef class Predictors:
     cdef int k  # the number of parts
     cdef int n_parameters, n_known
 
+    cdef int add_part(self, int j, sizes, bint has_offset, bint has_exposure) except -1
     cdef Buffers* allocate(self, Workspace workspace) except NULL
     cdef void predict(
         self, Part part, const double* point, const Column* known, Py_ssize_t first, Py_ssize_t rows, Buffers* own,
@@ -42,11 +44,6 @@ cdef class Predictors:
         self, int j, const double* point, const Column* known, Py_ssize_t first, Py_ssize_t rows, Buffers* own,
         bint may_hold, double* signs,
     ) noexcept nogil
-
-
-cdef inline simd.Span span_of(Part part) noexcept nogil:
-    """Its parameters."""
-    return simd.Span(part.first, part.first + max(part.count, 1))
 
 
 cdef inline bint varies(Part part) noexcept nogil:

@@ -5,27 +5,60 @@ from libc.math cimport INFINITY, copysign, fabs
 
 from _likecore.model.interface cimport COUNTS, at, new_columns
 from _likecore.numerics.extended cimport Extended, exact_product, plus
+from _likecore.regression.blocks cimport Block, add_coded
 from _likecore.regression.links cimport invert_link, new_linked
+
+
+cdef inline bint take_addend(
+    Column column, double factor, Py_ssize_t first, Py_ssize_t rows, Extended* constant, simd.Addend* out
+) noexcept nogil:
+    """Splits a column's share of the predictor into a constant and the rest. False if there is no rest."""
+    cdef double centre = at(column, first)
+    # A column far from its origin cancels against the intercept, so their large parts are added exactly.
+    if fabs(at(column, first + rows - 1) - centre) < 1e-3 * fabs(centre):
+        constant[0] = plus(constant[0], Extended(factor, 0) if centre == 1 else exact_product(factor, centre))
+    else:
+        centre = 0
+    out[0] = simd.Addend(column.data + first * column.stride, centre, factor)
+    return column.stride != 0
 
 
 @cython.final
 cdef class Predictors:
-    """`parts` has (count, has_offset, has_exposure) for each parameter of `inner`.
+    """`parts` has (blocks, has_offset, has_exposure) for each parameter of `inner`.
 
-    The known constants are the inner family's, then for each part its design, offset and exposure.
+    A block is (count, is_coded, has_values). The known constants are the inner family's, then for each part its
+    blocks, offset and exposure. A block has its columns, or else its codes and then any values.
     """
 
     def __init__(self, Family inner not None, parts):
-        cdef int j, count
         self.inner, self.memory, self.k, self.n_known = inner, Workspace(), len(parts), inner.n_known
         self.parts = <Part*>self.memory.take(self.k, sizeof(Part))
-        for j, (count, has_offset, has_exposure) in enumerate(parts):
-            offset = self.n_known + count if has_offset else -1
-            exposure = self.n_known + count + has_offset if has_exposure else -1
-            has_link = inner.low[j] > -INFINITY or inner.high[j] < INFINITY
-            self.parts[j] = Part(self.n_parameters, count, self.n_known, offset, exposure, has_link)
-            self.n_parameters += max(count, 1)
-            self.n_known += count + has_offset + has_exposure
+        for j, (blocks, has_offset, has_exposure) in enumerate(parts):
+            self.add_part(j, blocks, has_offset, has_exposure)
+
+    cdef int add_part(self, int j, sizes, bint has_offset, bint has_exposure) except -1:
+        cdef Block* blocks = <Block*>self.memory.take(max(len(sizes), 1), sizeof(Block))
+        cdef Part* part = self.parts + j
+        cdef int index, count
+        cdef bint is_coded, has_values
+        part.first, part.count, part.has_codes = self.n_parameters, 0, False
+        part.blocks, part.n_blocks = blocks, max(len(sizes), 1)
+        blocks[0] = Block(part.first, 1, False, -1, -1)
+        for index, (count, is_coded, has_values) in enumerate(sizes):
+            values = self.n_known + 1 if has_values else -1
+            blocks[index] = Block(part.first + part.count, count, is_coded, self.n_known, values)
+            part.count += count
+            part.has_codes |= is_coded
+            self.n_known += 1 + has_values if is_coded else count
+        if len(sizes) > 1 and not part.has_codes:
+            raise ValueError("a design without codes is one block")
+        part.offset = self.n_known if has_offset else -1
+        part.exposure = self.n_known + has_offset if has_exposure else -1
+        part.has_link = self.inner.low[j] > -INFINITY or self.inner.high[j] < INFINITY
+        self.n_parameters += max(part.count, 1)
+        self.n_known += has_offset + has_exposure
+        return 0
 
     cdef Buffers* allocate(self, Workspace workspace) except NULL:
         cdef Buffers* own = <Buffers*>workspace.take(1, sizeof(Buffers))
@@ -38,6 +71,7 @@ cdef class Predictors:
         own.addends = <simd.Addend*>workspace.take(self.n_parameters + 1, sizeof(simd.Addend))
         own.steps = <const double**>workspace.take(self.n_parameters, sizeof(double*))
         own.ones, own.crossed = workspace.doubles(block), workspace.doubles(self.n_parameters)
+        own.entries = workspace.doubles(self.n_parameters)
         for row in range(block):
             own.ones[row] = 1
         return own
@@ -47,22 +81,19 @@ cdef class Predictors:
         double* out,
     ) noexcept nogil:
         """The linear predictor of a block of rows, or without coefficients the parameter itself."""
-        cdef Column column
-        cdef double factor, centre
         cdef Extended constant = Extended(point[part.first] if part.count == 0 else 0, 0)
-        cdef int a, count = 0
-        for a in range(-(part.offset >= 0), part.count):
-            column, factor = known[part.offset if a < 0 else part.design + a], 1 if a < 0 else point[part.first + a]
-            # A column far from its origin cancels against the intercept, so their large parts are added exactly.
-            centre = at(column, first)
-            if fabs(at(column, first + rows - 1) - centre) < 1e-3 * fabs(centre):
-                constant = plus(constant, Extended(factor, 0) if centre == 1 else exact_product(factor, centre))
-            else:
-                centre = 0
-            if column.stride:
-                own.addends[count] = simd.Addend(column.data + first, centre, factor)
-                count += 1
-        simd.kernels.combine(own.addends, count, constant.high, rows, out)
+        cdef simd.Addend* last = own.addends
+        cdef const Block* block
+        if part.offset >= 0:
+            last += take_addend(known[part.offset], 1, first, rows, &constant, last)
+        for index in range(part.n_blocks if part.count > 0 else 0):
+            block = part.blocks + index
+            for a in range(0 if block.is_coded else block.count):
+                last += take_addend(known[block.source + a], point[block.first + a], first, rows, &constant, last)
+        simd.kernels.combine(own.addends, last - own.addends, constant.high, rows, out)
+        for index in range(part.n_blocks if part.has_codes else 0):
+            if part.blocks[index].is_coded:
+                add_coded(part.blocks + index, known, first, rows, point, out)
 
     cdef Column link(
         self, int j, const double* point, const Column* known, Py_ssize_t first, Py_ssize_t rows, Buffers* own,

@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 
 from _likecore.distribution.probabilities cimport information_of
 from _likecore.model.interface cimport OTHER, Family, Scratch, Workspace, lower, share_columns
-from _likecore.regression.design cimport Part
+from _likecore.regression.blocks cimport Part, entry_of
 from _likecore.regression.predictors cimport Buffers, Predictors
 
 
@@ -23,7 +23,8 @@ cdef class Regression(Family):
             raise ValueError("this family cannot take covariates")
         self.predictors = Predictors(inner, parts)
         slots = []
-        for slot, (count, _, _) in zip(inherited(inner.declaration.slots), parts):
+        for j, slot in enumerate(inherited(inner.declaration.slots)):
+            count = self.predictors.parts[<int>j].count
             slots += [Slot(-INFINITY, INFINITY, False, is_coefficient=True)] * count if count else [slot]
         constants = inner.declaration.constants + (OTHER,) * (self.predictors.n_known - inner.n_known)
         self.build_on(inner, inner.declaration._replace(slots=tuple(slots), constants=constants))
@@ -42,6 +43,9 @@ cdef class Regression(Family):
         memcpy(own.arguments + k, design, self.inner.n_known * sizeof(double))
         for j in range(k):
             own.arguments[j] = self.predictors.link(j, arguments, own.known, 0, 1, own, False, NULL).data[0]
+            own.entries[parts[j].first] = 1
+            for a in range(parts[j].first, parts[j].first + parts[j].count):
+                own.entries[a] = entry_of(parts + j, own.known, a, 0)
         if not information_of(self.inner, own.arguments, INFINITY, own.terms, scratch.inner):
             return False
         for j in range(k):
@@ -54,7 +58,6 @@ cdef class Regression(Family):
                     for b in range(max(parts[m].count, 1)):
                         triangle[lower(parts[j].first + a, parts[m].first + b)] = (
                             own.terms[lower(j, m)] * own.linked[j].slope[0] * own.linked[m].slope[0]
-                            * (design[parts[j].design + a] if parts[j].count else 1)
-                            * (design[parts[m].design + b] if parts[m].count else 1)
+                            * own.entries[parts[j].first + a] * own.entries[parts[m].first + b]
                         )
         return True

@@ -7,12 +7,13 @@ from _likecore.base.tolerances cimport COLLINEAR_SHARE
 from _likecore.compose.wrapper cimport is_degenerate
 from _likecore.model.interface cimport (
     COLLINEAR_DESIGN, DEGENERATE_SAMPLE, FREE, GUESS, IN_STEPS, INTERVALS, LAST_START, MORE_STARTS, NO_MAXIMUM,
-    NO_MORE_STARTS, UNINFORMATIVE_SAMPLE, Family, GlmSample, GlmStart, Hints, LeastSquares, Parameters, Reason, Sample,
-    Shortcut, Start, State, Terms, Workspace, is_closed, new_parameters, no_maximum, set_if_free, split_lifetimes,
+    NO_MORE_STARTS, SOLVED, UNINFORMATIVE_SAMPLE, Family, GlmSample, GlmStart, Hints, LeastSquares, Parameters, Reason,
+    Sample, Shortcut, Start, State, Terms, Workspace, is_closed, new_parameters, no_maximum, set_if_free,
+    split_lifetimes,
 )
 from _likecore.numerics cimport simd
 from _likecore.regression.design cimport (
-    Design, Part, allocate_design, fill_residuals, prepare_design, project, take_step,
+    Design, Part, allocate_design, fill_residuals, prepare_design, project, regress, take_step,
 )
 from _likecore.regression.links cimport link_of
 from _likecore.regression.other_maxima cimport displacements, start_rival
@@ -20,7 +21,9 @@ from _likecore.regression.predictors cimport Predictors, varies
 from _likecore.regression.sums cimport sum_linked, sum_predicted
 
 
-cdef double LEAST_RESIDUAL_SHARE = 1e-6  # of the variance. With less, least squares by differences has few digits
+# Least squares takes the residual variance as a difference. This share of the variance leaves enough digits to start
+# from. And this share of the mean square, on columns that keep this share of theirs, leaves 12: the estimates.
+cdef double STARTING_SHARE = 1e-6, SOLVING_SHARE = 1e-4, SOLVING_COLUMN_SHARE = 1e-8
 
 
 cdef struct Statistics:
@@ -63,7 +66,7 @@ cdef class RegressionHints(Hints):
 
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
         cdef Statistics* summary = <Statistics*>workspace.take(1, sizeof(Statistics))
-        allocate_design(&summary.design, workspace, self.n_parameters, rows)
+        allocate_design(&summary.design, workspace, self.parts, self.k, self.predictors.n_known, rows)
         summary.start = new_parameters(workspace, self.inner)
         summary.plain.statistics = self.inner.hints.allocate(workspace, rows)
         if self.glm is not None:
@@ -117,8 +120,8 @@ cdef class RegressionHints(Hints):
             sum_linked(self.predictors, &summary.design, sample, parameters, order, out)
         return IN_STEPS
 
-    cdef bint start_by_least_squares(self, Statistics* summary, Parameters* parameters) noexcept nogil:
-        """For the usual design: an intercept first, no coefficient fixed, and no offset or weights. Otherwise False."""
+    cdef Start start_by_least_squares(self, Statistics* summary, Parameters* parameters) noexcept nogil:
+        """For the usual design: an intercept first, no coefficient fixed, and no offset or weights. Otherwise GUESS."""
         cdef Design* design = &summary.design
         cdef const Sample* sample = &summary.data.sample
         cdef Part part = self.parts[self.glm.index]
@@ -126,29 +129,43 @@ cdef class RegressionHints(Hints):
         cdef double* steps = design.room
         cdef double sums[2]
         if sample.weight != NULL or part.offset >= 0 or part.exposure >= 0 or design.constants[part.first] == 0:
-            return False
+            return GUESS
         for a in range(part.first, part.first + part.count):
             if parameters.state[a] != FREE or design.squares[a] == 0:
-                return False
-            steps[a] = 0
-        simd.kernels.add_dots(design.starts + part.first, part.count, sample.x, sample.rows, steps + part.first)
-        cdef LeastSquares fit = LeastSquares(steps[part.first] / design.constants[part.first] / sample.rows, 0, 0)
-        for a in range(part.first + 1, part.first + part.count):
+                return GUESS
+        cdef LeastSquares fit = LeastSquares(regress(design, sample, &part, steps), 0, 0)
+        cdef int first = part.first + (not part.has_codes)  # with codes, the constant is spread over the columns
+        for a in range(first, part.first + part.count):
             fit.explained += steps[a] * steps[a] / design.squares[a] / sample.rows
         simd.kernels.deviation_sums(sample.x, NULL, sample.rows, fit.mean, 1, sums)
         fit.residual = sums[1] / sample.rows - fit.explained
-        if not fit.residual > LEAST_RESIDUAL_SHARE * fit.explained:
-            return False
+        if not fit.residual > STARTING_SHARE * fit.explained:
+            return GUESS
         cdef GlmStart start = self.glm.start(&summary.data, fit, parameters.value[other] if other >= 0 else 1)
         if isnan(start.level):
-            return False
+            return GUESS
         memset(parameters.value + part.first, 0, part.count * sizeof(double))
         parameters.value[part.first] = start.level / design.constants[part.first]
-        for a in range(part.first + 1, part.first + part.count):
+        for a in range(first, part.first + part.count):
             take_step(design, part, a, start.gain * steps[a] / design.squares[a], parameters)
         if other >= 0:
             set_if_free(parameters, other, FREE, start.shared)
-        return True
+        cdef bint is_accurate = fit.residual > SOLVING_SHARE * (fit.explained + fit.mean * fit.mean)
+        cdef bint is_linear = not part.has_link  # the normal and the log-normal
+        return SOLVED if is_linear and is_accurate and design.least_share > SOLVING_COLUMN_SHARE else LAST_START
+
+    cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil:
+        """Of a linear model, whose last parameter is sigma."""
+        cdef const Design* design = &(<Statistics*>sample.statistics).design
+        cdef int size = self.n_parameters
+        cdef double variance = parameters.value[size - 1] * parameters.value[size - 1]
+        memset(out, 0, size * size * sizeof(double))
+        for a in range(size - 1):
+            along = variance / design.squares[a]
+            for i in range(a + 1):
+                for j in range(i + 1):
+                    out[i * size + j] += design.basis[i * size + a] * along * design.basis[j * size + a]
+        out[size * size - 1] = variance / (2 * sample.nobs)
 
     cdef bint place_part(self, Sample* sample, int j, double value, State state, Parameters* parameters) noexcept nogil:
         """Gives each row a parameter j as near to `value` as can be. True if that is the value itself."""
@@ -179,13 +196,14 @@ cdef class RegressionHints(Hints):
         self.prepare(sample, parameters)
         if summary.design.is_collinear:
             return no_maximum(parameters, COLLINEAR_DESIGN)
-        if summary.suits_glm and self.start_by_least_squares(summary, parameters):
-            return LAST_START
+        cdef Start start = self.start_by_least_squares(summary, parameters) if summary.suits_glm else GUESS
+        if start != GUESS:
+            return start
         for j in range(self.k):
             part = self.parts[j]
             marginal.state[j] = parameters.state[part.first] if part.count == 0 else FREE
             marginal.value[j], marginal.ranges[j] = parameters.value[part.first], self.inner.ranges[j]
-        cdef Start start = self.inner.hints.start(self.plain(sample), attempt, marginal)
+        start = self.inner.hints.start(self.plain(sample), attempt, marginal)
         if start == NO_MAXIMUM:
             return no_maximum(parameters, marginal.proof) if self.inherits_proof(sample, parameters) else GUESS
         if start == GUESS or start == NO_MORE_STARTS:

@@ -5,9 +5,10 @@ from libc.string cimport memset
 
 from _likecore.model.interface cimport Column, Scratch, advance_columns, at, bend, lower, stretch, term_count
 from _likecore.numerics cimport simd
-from _likecore.regression.design cimport Part
+from _likecore.regression.blocks cimport Block, Part, Band, add_dots, add_products
+from _likecore.regression.gram cimport mix_terms
 from _likecore.regression.links cimport Linked
-from _likecore.regression.predictors cimport FAR, Buffers, span_of, varies
+from _likecore.regression.predictors cimport FAR, Buffers, varies
 
 
 cdef double LARGEST_SUM = 1e60  # below this, no row's exponential has been clamped
@@ -24,35 +25,32 @@ cdef inline void scale(double* values, const double* factors, Py_ssize_t rows) n
         values[row] *= factors[row]
 
 
-cdef inline void point_at_steps(
+cdef inline Band point_at_steps(
     Predictors predictors, const Design* design, const Sample* sample, const Parameters* parameters, Py_ssize_t first,
-    Buffers* own,
+    Py_ssize_t rows, Buffers* own,
 ) noexcept nogil:
-    cdef Part part
+    cdef const Part* part
+    cdef const Block* block
     for j in range(predictors.k):
-        part = predictors.parts[j]
+        part = predictors.parts + j
         own.steps[part.first] = own.ones
-        for a in range(part.count):
-            if parameters.basis == NULL:
-                own.steps[part.first + a] = sample.known[part.design + a].data + first
-            else:
-                own.steps[part.first + a] = design.starts[part.first + a] + first
-
-
-cdef inline void add_scores(
-    const Buffers* own, Part part, const double* slopes, Py_ssize_t rows, double* terms
-) noexcept nogil:
-    simd.kernels.add_dots(own.steps + part.first, max(part.count, 1), slopes, rows, terms + 1 + part.first)
+        for index in range(part.n_blocks if part.count > 0 else 0):
+            block = part.blocks + index
+            for a in range(0 if block.is_coded else block.count):
+                if parameters.basis == NULL:
+                    own.steps[block.first + a] = sample.known[block.source + a].data + first
+                else:
+                    own.steps[block.first + a] = design.starts[block.first + a] + first
+    return Band(own.steps, sample.known, first, rows)
 
 
 cdef inline void add_curvatures(
-    const Buffers* own, Part part, Part earlier, const double* curvatures, Py_ssize_t rows, double* triangle
+    const Part* part, const Part* earlier, const Band* band, const double* curvatures, double* triangle
 ) noexcept nogil:
     if part.count == 0:
-        triangle += lower(part.first, earlier.first)
-        simd.kernels.add_dots(own.steps + earlier.first, max(earlier.count, 1), curvatures, rows, triangle)
+        add_dots(earlier, band, curvatures, triangle + lower(part.first, 0))
     else:
-        simd.kernels.add_products(own.steps, span_of(part), span_of(earlier), curvatures, rows, triangle)
+        add_products(part, earlier, band, curvatures, triangle)
 
 
 cdef void put_row_terms(
@@ -103,8 +101,9 @@ cdef void chain_rows(Predictors predictors, int j, Py_ssize_t rows, Buffers* own
 
 
 cdef void add_derivatives(
-    Predictors predictors, const double* weight, Py_ssize_t rows, Buffers* own, double* terms
+    Predictors predictors, const double* weight, const Band* band, Buffers* own, double* terms
 ) noexcept nogil:
+    cdef Py_ssize_t rows = band.rows
     cdef int k = predictors.k, block = predictors.inner.block
     cdef const Part* parts = predictors.parts
     for j in range(k):
@@ -113,10 +112,10 @@ cdef void add_derivatives(
     for index in range(1, predictors.inner.n_terms if weight != NULL else 0):
         scale(own.terms + index * block, weight, rows)
     for j in range(k):
-        add_scores(own, parts[j], own.terms + (1 + j) * block, rows, terms)
+        add_dots(parts + j, band, own.terms + (1 + j) * block, terms + 1)
         for m in range(j + 1):
             curvatures = own.terms + (1 + k + lower(j, m)) * block
-            add_curvatures(own, parts[j], parts[m], curvatures, rows, terms + 1 + predictors.n_parameters)
+            add_curvatures(parts + j, parts + m, band, curvatures, terms + 1 + predictors.n_parameters)
 
 
 cdef void chain_own_step(const Parameters* parameters, int size, int index, double* terms) noexcept nogil:
@@ -139,6 +138,7 @@ cdef void sum_linked(
     cdef Buffers* own = <Buffers*>out.scratch.own
     cdef Py_ssize_t first = 0
     cdef const double* weight = NULL
+    cdef Band band
     memset(out.data, 0, term_count(predictors.n_parameters, order) * sizeof(double))
     while first < sample.rows:
         rows = min(sample.rows - first, predictors.inner.block)
@@ -149,9 +149,11 @@ cdef void sum_linked(
             out.data[0] = NAN
             return
         if order > 0:
-            point_at_steps(predictors, design, sample, parameters, first, own)
-            add_derivatives(predictors, weight, rows, own, out.data)
+            band = point_at_steps(predictors, design, sample, parameters, first, rows, own)
+            add_derivatives(predictors, weight, &band, own, out.data)
         first += rows
+    if order > 0 and parameters.basis != NULL and design.is_mixed:
+        mix_terms(design, predictors.parts, predictors.k, out.data)
     for j in range(predictors.k if order > 0 else 0):
         if predictors.parts[j].count == 0:
             chain_own_step(parameters, predictors.n_parameters, predictors.parts[j].first, out.data)
@@ -172,10 +174,11 @@ cdef bint sum_predicted(
     cdef double* triangle = out.data + 1 + size
     cdef Py_ssize_t first = 0
     cdef simd.PredictedRows rows
+    cdef Band band
     rows.predictor, rows.slope, rows.curvature, rows.cross = room.value, room.slope, room.curvature, room.beyond
     rows.sums[0] = rows.sums[1] = rows.sums[2] = 0
     memset(out.data, 0, term_count(size, order) * sizeof(double))
-    memset(own.crossed, 0, part.count * sizeof(double))
+    memset(own.crossed + part.first, 0, part.count * sizeof(double))
     while first < sample.rows and not sample.interrupted[0]:
         rows.n = min(sample.rows - first, predictors.inner.block)
         rows.weight = sample.weight + first if sample.weight != NULL else NULL
@@ -184,16 +187,18 @@ cdef bint sum_predicted(
             simd.kernels.add_multiple(log_exposure + first, rows.n, 0, 1, room.value)
         glm.add_rows(data, first, shared, &rows)
         if order > 0:
-            point_at_steps(predictors, design, sample, parameters, first, own)
-            add_scores(own, part, rows.slope, rows.n, out.data)
-            add_curvatures(own, part, part, rows.curvature, rows.n, triangle)
+            band = point_at_steps(predictors, design, sample, parameters, first, rows.n, own)
+            add_dots(&part, &band, rows.slope, out.data + 1)
+            add_products(&part, &part, &band, rows.curvature, triangle)
             if other >= 0:
-                simd.kernels.add_dots(own.steps + part.first, part.count, rows.cross, rows.n, own.crossed)
+                add_dots(&part, &band, rows.cross, own.crossed)
         first += rows.n
     glm.add_rest(data, shared, &rows.sums[0])
     out.data[0] = rows.sums[0]
     if order > 0 and other >= 0:
         out.data[1 + other], triangle[lower(other, other)] = rows.sums[1], rows.sums[2]
-        for a in range(part.count):
-            triangle[lower(other, part.first + a)] = own.crossed[a]
+        for a in range(part.first, part.first + part.count):
+            triangle[lower(other, a)] = own.crossed[a]
+    if order > 0 and parameters.basis != NULL and design.is_mixed:
+        mix_terms(design, predictors.parts, predictors.k, out.data)
     return fabs(rows.sums[0]) + fabs(rows.sums[1]) + fabs(rows.sums[2]) < LARGEST_SUM and first == sample.rows
