@@ -7,22 +7,28 @@ from _likecore.numerics cimport simd
 
 
 cdef enum:
-    NODES = 7
-    ROWS = 32  # at once, so that all their nodes fit in a block
+    NODES = 11
+    GAUSS_NODES = 5
+    ROWS = 23  # at once, so that all their nodes fit in a block
     MOST_ARGUMENTS = 3
     MOST_TERMS = 10
 
 
-# On the unit interval. The middle comes first, and Gauss's rule has the first three.
+# On the unit interval. The middle comes first, and the outermost two last.
 cdef double[NODES] PLACES = [
-    0.5, 0.11270166537925831, 0.8872983346207417, 0.019754365645989858, 0.2828781253265987, 0.7171218746734013,
-    0.9802456343540101,
+    0.5, 0.23076534494715845, 0.7692346550528415, 0.046910077030668004, 0.953089922969332, 0.3601847934191084,
+    0.6398152065808916, 0.1229166367145754, 0.8770833632854246, 0.007957319952578768, 0.9920426800474212,
 ]
 cdef double[NODES] WEIGHTS = [
-    0.22545826932923707, 0.13424404493416672, 0.13424404493416672, 0.052328113013233634, 0.20069870738798112,
-    0.20069870738798112, 0.052328113013233634,
+    0.1414937089287456, 0.1205201696143238, 0.1205201696143238, 0.0576166583112367, 0.0576166583112367,
+    0.13642490095627946, 0.13642490095627946, 0.09340039827824632, 0.09340039827824632, 0.021291018375540916,
+    0.021291018375540916,
 ]
-cdef double AGREEMENT = 1e-9  # of the two rules; Kronrod's error is then about its square
+cdef double[GAUSS_NODES] GAUSS_WEIGHTS = [
+    0.28444444444444444, 0.23931433524968324, 0.23931433524968324, 0.11846344252809454, 0.11846344252809454,
+]
+cdef double AGREEMENT = 1e-8  # of the two rules; Kronrod's error is then about its power 1.8
+cdef double MOST_CHANGE = 2  # of the log-density from the middle, so that they do not agree by chance
 
 
 cdef void integrate(
@@ -37,6 +43,7 @@ cdef void integrate(
     cdef double middle[MOST_TERMS][ROWS]
     cdef double sums[MOST_TERMS][ROWS]
     cdef Column columns[MOST_ARGUMENTS]
+    cdef double gauss
     cdef int size = family.n_parameters, count = term_count(size, order), nodes = NODES * rows
     for node in range(<int>NODES):
         for row in range(rows):
@@ -65,8 +72,10 @@ cdef void integrate(
                 sums[term][row] += WEIGHTS[node] * masses[place] * (terms[term][place] if term > 0 else 1)
     for row in range(rows):
         target, total, inverse = chosen[row], sums[0][row], 1 / sums[0][row]
-        gauss = (8 + 5 * (masses[rows + row] + masses[2 * rows + row])) / 18
-        if not (fabs(gauss - total) < AGREEMENT and fabs(middle[0][row]) < 1e4):
+        gauss, change = 0, fabs(terms[0][nodes - rows + row]) + fabs(terms[0][nodes - 2 * rows + row])
+        for node in range(<int>GAUSS_NODES):
+            gauss += GAUSS_WEIGHTS[node] * masses[node * rows + row]
+        if not (fabs(gauss - total) < AGREEMENT and change < 2 * MOST_CHANGE and fabs(middle[0][row]) < 1e4):
             continue
         out.data[target] = middle[0][row] + log(total * (through[target] - above[target]))
         for term in range(1, count):
