@@ -98,6 +98,25 @@ def test_the_terms_of_ranges(case):
     assert_terms(case.distribution, masses_from(case.family.log_tails), case.point, case.parameters, points)
 
 
+@pytest.mark.parametrize(
+    ("name", "values", "points"),
+    [
+        ("Normal", (1, 2), [-200, -199.9, -80, -42, 3, 70, 78, 500]),
+        ("Gamma", (30, 0.01), [1e-20, 1e-7, 0.3, 4, 4.01, 50]),
+        ("Gamma", (900, 1), [290, 300, 1900, 2000]),
+        ("Beta", (200, 300), [1e-5, 0.01, 0.0101, 0.97, 0.9999]),
+        ("StudentT", (500, 0, 1), [-1000, -60, 30, 30.1]),
+        ("Poisson", (900,), [2, 3, 100, 2000, 5000]),
+        ("Binomial", (900, 0.01), [200, 201, 899]),
+        ("NegativeBinomial", (2, 0.1), [150, 900]),
+        ("Weibull", (2, 1), [1e-60, 1, 26, 27, 40]),
+    ],
+)
+def test_tails_beyond_underflow(name, values, points):
+    case = Case(BUILT_IN[name], values)
+    assert_terms(case.distribution, masses_from(case.family.log_tails), case.point, case.parameters, points)
+
+
 def test_a_t_at_its_limit_has_the_terms_of_a_normal():
     ranges = [(-np.inf, -3), (0.5, 2), (4, np.inf)]
     mass, names = masses_from(BUILT_IN["Normal"].log_tails), ["mu", "sigma"]

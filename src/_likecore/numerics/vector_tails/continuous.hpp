@@ -12,8 +12,9 @@ struct Normal {
 
     template <int K> Cdf<K> cdf(const Pack &x) const
     {
-        Pack z = (x - mu) / sigma, unit = 1 / sigma;
-        return normal_cdf(jet<K>(z, -unit, -z * unit, 0, unit * unit, 2 * z * unit * unit), exp(-0.5 * z * z));
+        Pack z = (x - mu) / sigma, unit = 1 / sigma, shift = shift_for(-0.5 * z * z);
+        return normal_cdf(jet<K>(z, -unit, -z * unit, 0, unit * unit, 2 * z * unit * unit), exp(-0.5 * z * z - shift),
+                          shift);
     }
 
     template <int K> Jet<K> terms(Range range) const
@@ -109,7 +110,8 @@ struct Gamma {
         return from_cdf<K>(range, [&](const Pack &x) {
             Pack unit = 1 / scale, shortfall = provided(x > 1e-280, -residual(x, shape, scale) * unit);
             auto at = incomplete_gamma<K / 2>(shape, x / scale, shortfall, memo);
-            return Cdf<K>{at.cdf.whole, chain(jet<K>(0, 1), jet<K>(0, 0, -unit, 0, 0, unit * unit), at.terms())};
+            return Cdf<K>{at.cdf.whole, chain(jet<K>(0, 1), jet<K>(0, 0, -unit, 0, 0, unit * unit), at.terms()),
+                          at.cdf.shift};
         });
     }
 

@@ -37,10 +37,9 @@ template <int K, class Law> inline Jet<K> from_sums(const Law &law, const Counts
         mass *= step.value();
         logs = logs + step;
     }
-    Cdf<K> cdf = {0, sum};
     if (!is_upper) // near 1, the slopes would be lost in their rounding
-        return provided(sum.value() < 0.9999, log_mass(cdf));
-    return provided(1 - sum.value() > LEAST_SHARE * (1 + 0.05 * last), log_mass(cdf.complement()));
+        return provided(sum.value() < 0.9999, log_mass(0, sum));
+    return provided(1 - sum.value() > LEAST_SHARE * (1 + 0.05 * last), log_mass(1, sum * -1));
 }
 
 // The sums are the faster, but not exact enough for a distribution function.
@@ -85,7 +84,7 @@ struct Poisson {
     {
         Incomplete<0> at = incomplete_gamma<0>(count + 1, mu, count + 1 - mu, memo);
         Pack mass = at.front / mu;
-        return {{1 - at.cdf.whole, jet<K>(-at.cdf.part.value(), -mass, mass * (mu - count) / mu)}, mass};
+        return {{1 - at.cdf.whole, jet<K>(-at.cdf.part.value(), -mass, mass * (mu - count) / mu), at.cdf.shift}, mass};
     }
 
     template <int K> Jet<K> terms(Range range) const { return count_terms<K>(*this, Counts(range, 1e300), SHORT_SUM); }
@@ -111,7 +110,8 @@ struct Binomial {
         Pack a = count + 1, b = trials - count, q = 1 - p;
         Incomplete<0> at = incomplete_beta<0>(a, b, p, q, beta_shortfall(a, b, p), memo);
         Pack density = at.front / (p * q), bend = (at.shortfall + p - q) / (p * q);
-        return {{1 - at.cdf.whole, jet<K>(at.cdf.part.value(), density, density * bend) * -1}, at.front / (b * p)};
+        return {{1 - at.cdf.whole, jet<K>(at.cdf.part.value(), density, density * bend) * -1, at.cdf.shift},
+                at.front / (b * p)};
     }
 
     template <int K> Jet<K> terms(Range range) const { return count_terms<K>(*this, Counts(range, trials), SHORT_SUM); }
@@ -155,7 +155,7 @@ struct NegativeBinomial {
         auto at = incomplete_beta<K / 2>(size, b, x, y, (mu - b) * x, memo);
         Jet<K> shape = jet<K>(size, 0, -size * size, 0, 0, 2 * size * size * size);
         Jet<K> logit = jet<K>(0, -1 / mu, -size, 1 / (mu * mu), 0, size * size);
-        return {{at.cdf.whole, chain(shape, logit, at.terms())}, at.front / ((size + count) * y)};
+        return {{at.cdf.whole, chain(shape, logit, at.terms()), at.cdf.shift}, at.front / ((size + count) * y)};
     }
 
     template <int K> Jet<K> terms(Range range) const
@@ -206,8 +206,8 @@ struct BetaBinomial {
         add_up(Counts(range, trials), K > 0 ? 2000 : 256, inside, outside); // the steps' rounding builds up
         Mask is_likely = inside.value() > outside.value();
         Jet<K> smaller = where(is_likely, outside * -1, inside), total = inside + outside;
-        Cdf<K> mass = {where(is_likely, 1, 0), smaller * reciprocal(total)};
-        return provided((abs(mass.part.value()) > 1e-280) & (total.value() < 1e200), log_mass(mass));
+        Jet<K> part = smaller * reciprocal(total);
+        return provided((abs(part.value()) > 1e-280) & (total.value() < 1e200), log_mass(where(is_likely, 1, 0), part));
     }
 
     Pack quantile(const Target &target) const
@@ -215,7 +215,7 @@ struct BetaBinomial {
         Jet<0> total, none;
         add_up(Counts({}, trials), 2000, total, none);
         Pack first = provided(within(total.value(), 1, 1e280), 1 / total.value());
-        return walk_to(target, 0, {0, jet<0>(first)}, first, [&](const Pack &j) { return step<0>(j).value(); });
+        return walk_to(target, 0, {0, jet<0>(first), 0}, first, [&](const Pack &j) { return step<0>(j).value(); });
     }
 };
 

@@ -9,17 +9,22 @@ constexpr double SQRT_2PI = 2.5066282746310007;
 constexpr double LEAST_SHAPE = 0.05; // below it, one tail is nearly always the complement of almost 1
 constexpr int MOST_STEPS = 400;
 
-// A distribution function as whole + part. For an upper tail `whole` is 1 and `part` negative, so it keeps its digits.
+// A distribution function as whole + part * exp(shift). For an upper tail `whole` is 1 and `part` negative, so that it
+// keeps its digits. `shift` is 0 but in far tails, which it saves from underflow.
 template <int K> struct Cdf {
     Pack whole;
     Jet<K> part;
+    Pack shift;
 
-    Cdf complement() const { return {1 - whole, part * -1}; }
+    Cdf(const Pack &whole, const Jet<K> &part, const Pack &shift) : whole(whole), part(part), shift(shift) {}
 };
+
+// For a tail whose logarithm is about this.
+inline Pack shift_for(const Pack &size) { return at_most(at_least(size, -1e12) + 200, 0); }
 
 template <int K> inline Cdf<K> where(const Mask &mask, const Cdf<K> &yes, const Cdf<K> &no)
 {
-    return {where(mask, yes.whole, no.whole), where(mask, yes.part, no.part)};
+    return {where(mask, yes.whole, no.whole), where(mask, yes.part, no.part), where(mask, yes.shift, no.shift)};
 }
 
 // The normal's upper tail times exp(z**2 / 2), for z in [0, 38]. A rational fit, within 6e-17.
@@ -49,12 +54,16 @@ inline Pack scaled_normal_tail(const Pack &z)
     return polynomial(top, z) / polynomial(bottom, z);
 }
 
-// `bell` is exp(-z**2 / 2).
-template <int K> inline Cdf<K> normal_cdf(const Jet<K> &z, const Pack &bell)
+// `bell` is exp(-z**2 / 2 - shift).
+template <int K> inline Cdf<K> normal_cdf(const Jet<K> &z, const Pack &bell, const Pack &shift)
 {
     Mask upper = z.value() > 0;
-    Pack tail = bell * scaled_normal_tail(abs(z.value())), density = bell * (1 / SQRT_2PI);
-    return {where(upper, 1, 0), chain(z, where(upper, -tail, tail), density, -z.value() * density)};
+    Pack size = abs(z.value()), density = bell * (1 / SQRT_2PI), tail = bell * scaled_normal_tail(size);
+    if (any(size > 38)) {
+        Pack series = polynomial({1.0, -1.0, 3.0, -15.0, 105.0, -945.0, 10395.0}, 1 / (size * size));
+        tail = where(size > 38, density * series / size, tail);
+    }
+    return {where(upper, 1, 0), chain(z, where(upper, -tail, tail), density, -z.value() * density), shift};
 }
 
 template <int K, int N> inline Jet<K> polynomial_terms(const double (&coefficients)[N], const Pack &x)
@@ -130,7 +139,7 @@ struct BetaShapes {
 // An incomplete function, in its K shapes. Its variable v is log(x) for the gamma, and logit(x) for the beta.
 template <int K> struct Incomplete {
     Cdf<K> cdf;
-    Pack front;       // the slope in v
+    Pack front;       // the slope in v, with the same shift
     Pack shortfall;   // the slope of log(front) in v: the first shape less what x would make it
     Pack front_slope; // and in the first shape
 
@@ -220,7 +229,7 @@ inline Cdf<K> gamma_near_normal(const Pack &a, const Pack &gap, const Jet<K> &pa
     }
     by_w = times_linear<1>(by_w, w);
     Jet<K> sum = chain(jet<K>(w, -w * w, 2 * w * w * w), by_w.value(), by_w.slope(0), by_w.curvature(0, 0));
-    Cdf<K> cdf = normal_cdf(jet<K>(z, 0.5 * z * w, -0.25 * z * w * w), exp(-a * gap));
+    Cdf<K> cdf = normal_cdf(jet<K>(z, 0.5 * z * w, -0.25 * z * w * w), exp(-a * gap - at.cdf.shift), at.cdf.shift);
     cdf.part = cdf.part - antilogarithm(at.front, part - jet<K>(0, gap)) * sum -
                jet<K>(0, 1, 2 * at.front_slope + (at.shortfall - 1) * w) * (K > 0 ? at.front * w : Pack(0));
     return cdf;
@@ -232,14 +241,16 @@ ROUTINE Incomplete<K> incomplete_gamma(const Pack &a, const Pack &x, const Pack 
 {
     Pack inverse = 1 / a, root = sqrt(a), excess = -shortfall * inverse, gap = log_gap(excess, x * inverse);
     Jet<K> part = memo.part<K>(a), logs = part + jet<K>(0, excess - gap, -inverse);
-    Pack front = provided(within(a, LEAST_SHAPE, 1e15), root * (1 / SQRT_2PI) * exp(part.value() - a * gap));
+    Pack height = part.value() - a * gap, shift = shift_for(height);
+    Pack front = provided(within(a, LEAST_SHAPE, 1e15), root * (1 / SQRT_2PI) * exp(height - shift));
     // The fraction is slow near the mean, so the series goes on for as long as its complement has digits to spare.
     Mask upper = -shortfall > (K > 0 ? 1 + 1.8 * root : 0.3 + 0.9 * root);
     Mask is_near_normal = (a >= 12) & (gap <= 0.5), is_summed = (front > 0) & ~is_near_normal;
     Jet<K> rest = gamma_series<K>(a, x, is_summed & ~upper);
     if (any(is_summed & upper))
         rest = where(upper, gamma_fraction<K>(a, shortfall, is_summed & upper) * -1, rest);
-    Incomplete<K> result = {{where(upper, 1, 0), antilogarithm(front, logs) * rest}, front, shortfall, logs.slope(0)};
+    Incomplete<K> result = {
+        {where(upper, 1, 0), antilogarithm(front, logs) * rest, shift}, front, shortfall, logs.slope(0)};
     if (any(is_near_normal))
         result.cdf = where(is_near_normal, gamma_near_normal(a, gap, part, result), result.cdf);
     return result;
@@ -325,8 +336,9 @@ ROUTINE Incomplete<K> incomplete_beta(const Pack &a, const Pack &b, const Pack &
     Pack joint = per_total - of_total.curvature(0, 0), bend = joint - per_a + of_a.curvature(0, 0);
     Jet<K> logs = K == 1 ? jet<K>(value, by_a, bend)
                          : jet<K>(value, by_a, by_b, bend, joint, joint - per_b + of_b.curvature(0, 0));
-    Mask is_ordinary = (a >= LEAST_SHAPE) & (b >= LEAST_SHAPE) & (total < (K > 0 ? 1e5 : 1e40)); // slopes cancel
-    Pack front = provided(is_ordinary, sqrt(a * b * per_total) * (1 / SQRT_2PI) * exp(logs.value()));
+    Mask is_ordinary = (a >= LEAST_SHAPE) & (b >= LEAST_SHAPE) & (total < (K == 0 ? 1e40 : K == 1 ? 1e10 : 1e5));
+    Pack shift = shift_for(value);
+    Pack front = provided(is_ordinary, sqrt(a * b * per_total) * (1 / SQRT_2PI) * exp(value - shift));
 
     Mask upper = shortfall < x - y;
     Pack near = provided(front > 0, where(upper, b, a)), far = where(upper, a, b), share = where(upper, y, x);
@@ -339,7 +351,7 @@ ROUTINE Incomplete<K> incomplete_beta(const Pack &a, const Pack &b, const Pack &
             jet<K>(0, own.slope(1), own.slope(0), own.curvature(1, 1), own.curvature(1, 0), own.curvature(0, 0));
         logs = logs - (K == 1 ? own : where(upper, swapped, own));
     }
-    Cdf<K> cdf = {where(upper, 1, 0), antilogarithm(where(upper, -front, front) / fraction, logs)};
+    Cdf<K> cdf = {where(upper, 1, 0), antilogarithm(where(upper, -front, front) / fraction, logs), shift};
     return {cdf, front, shortfall, by_a};
 }
 

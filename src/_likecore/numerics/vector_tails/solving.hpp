@@ -13,36 +13,42 @@ struct Range {
     const Pack *above, *through;
 };
 
-template <int K> inline Jet<K> log_mass(const Cdf<K> &mass)
+template <int K> inline Jet<K> log_mass(const Pack &whole, const Jet<K> &part)
 {
-    Pack size = mass.whole + mass.part.value();
-    Jet<K> logs = logarithm(log_of_sum(mass.whole, mass.part.value()), size, mass.part);
-    return provided(size > (K > 0 ? 1e-100 : 1e-290), logs); // the derivatives underflow first
+    Pack size = whole + part.value();
+    Jet<K> logs = logarithm(log_of_sum(whole, part.value()), size, part);
+    return provided(size > (K > 0 ? 1e-120 : 1e-290), logs); // the derivatives underflow first
 }
 
 // Whether neither tail has cancelled. A logarithm near 0 needs the other tail's digits.
 inline Mask is_exact(const Pack &whole, const Pack &part)
 {
     Pack least = LEAST_EXACT_SHARE * abs(part);
-    return (whole + part > least) & ((1 - whole) - part > least);
+    return (whole + part > least) & ((1 - whole) - part >= least);
 }
 
 template <int K, class Function> inline Jet<K> from_cdf(Range range, Function cdf_at)
 {
-    Cdf<K> mass = {range.through ? 0.0 : 1.0, jet<K>(0)};
-    Pack operands = 0;
-    int ends = range.through ? 2 : 1;
+    Cdf<K> ends[2] = {{0, jet<K>(0), -1e300}, {1, jet<K>(0), -1e300}};
+    Mask is_far = {};
+    int count = range.through ? 2 : 1;
 #pragma GCC unroll 1
-    for (int end = range.above ? 0 : 1; end < ends; end++) {
-        Cdf<K> cdf = cdf_at(end ? *range.through : *range.above);
-        Pack sign = end ? 1 : -1;
-        mass = {mass.whole + cdf.whole * sign, mass.part + cdf.part * sign};
-        operands += abs(cdf.part.value());
+    for (int end = range.above ? 0 : 1; end < count; end++) {
+        ends[end] = cdf_at(end ? *range.through : *range.above);
+        is_far = is_far | (ends[end].shift < 0);
     }
-    bool must_be_exact = K == 0 && !(range.above && range.through);
-    Pack part = mass.part.value();
-    return provided(must_be_exact ? is_exact(mass.whole, part) : mass.whole + part > LEAST_SHARE * operands,
-                    log_mass(mass));
+    Pack whole = ends[1].whole - ends[0].whole, shift = 0;
+    if (any(is_far)) {
+        shift = where(whole == 0, at_least(ends[0].shift, ends[1].shift), 0);
+        for (Cdf<K> &end : ends)
+            end.part = end.part * where(end.shift - shift < -660, 0, exp(end.shift - shift));
+        shift = K > 0 ? provided(shift > -1e5, shift) : shift; // beyond that, the Hessian cancels
+    }
+    Jet<K> part = ends[1].part - ends[0].part, logs = log_mass(whole, part);
+    logs.value() += shift;
+    if (K == 0 && !(range.above && range.through))
+        return provided(is_exact(whole, part.value()), logs);
+    return provided(whole + part.value() > LEAST_SHARE * (abs(ends[0].part.value()) + abs(ends[1].part.value())), logs);
 }
 
 template <int K, class Function> inline Jet<K> from_cumulative_hazard(Range range, Function hazard_at)
@@ -55,10 +61,10 @@ template <int K, class Function> inline Jet<K> from_cumulative_hazard(Range rang
     if (!range.through)
         return before * -1;
     Jet<K> during = checked(*range.through) - before;
-    Pack survival = exp(-during.value());
+    Pack survival = where(during.value() > 750, 0, exp(-during.value()));
     Mask is_likely = survival < 0.5;
     Pack part = where(is_likely, -survival, -expm1(-during.value(), survival));
-    Jet<K> logs = log_mass<K>({where(is_likely, 1, 0), chain(during, part, survival, -survival)});
+    Jet<K> logs = log_mass(where(is_likely, 1, 0), chain(during, part, survival, -survival));
     return provided(during.value() > LEAST_SHARE * before.value(), logs - before);
 }
 
@@ -114,7 +120,8 @@ template <class Function, class Move> inline Pack solve_for(const Target &target
     Mask wanted = ~Mask{};
     for (int turn = 0; turn < 10 && any(wanted); turn++) {
         Incomplete<0> at = cdf_at(x);
-        Pack part = at.cdf.part.value(), tail = where(target.upper, (1 - at.cdf.whole) - part, at.cdf.whole + part);
+        Pack part = provided(at.cdf.shift == 0, at.cdf.part.value()),
+             tail = where(target.upper, (1 - at.cdf.whole) - part, at.cdf.whole + part);
         Pack miss = log(tail / target.mass), slope = -target.with_sign(at.front) / tail, step = -miss / slope;
         step /= at_most(at_least(1 + 0.5 * step * (at.shortfall - slope), 0.5), 4);
         Mask is_far = abs(miss) + abs(step) * (1 + abs(at.shortfall)) > 5e-6;
@@ -128,7 +135,7 @@ template <class Function, class Move> inline Pack solve_for(const Target &target
 // A mass that rounding could put on either side of a step is refused.
 template <class Ratio> inline Pack walk_to(const Target &target, Pack count, const Cdf<0> &cdf, Pack mass, Ratio ratio)
 {
-    Pack wholes = cdf.whole - where(target.upper, 1, 0);
+    Pack wholes = provided(cdf.shift == 0, cdf.whole - where(target.upper, 1, 0));
     Pack surplus = wholes + cdf.part.value() + target.with_sign(target.mass);
     Pack margin = 1e-11 * (abs(wholes) + abs(cdf.part.value()) + target.mass) + where(target.is_complement, 2e-16, 0);
     Mask rises = surplus < 0;

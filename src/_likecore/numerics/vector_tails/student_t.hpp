@@ -23,7 +23,8 @@ struct StudentT {
         Pack tau = 1 / df, by_z = -(1 + tau) * z / (1 + tau * z * z);
         const Jet<1> &part = in_df.part;
         return {in_df.whole,
-                jet<2>(part.value(), part.slope(0), density, part.curvature(0, 0), density * by_df, density * by_z)};
+                jet<2>(part.value(), part.slope(0), density, part.curvature(0, 0), density * by_df, density * by_z),
+                in_df.shift};
     }
 
     template <int K> Cdf<2> heavy_cdf(const Pack &z) const
@@ -31,41 +32,42 @@ struct StudentT {
         Incomplete<K> tails = both_tails<K>(z);
         Pack tau = 1 / df, side = where(z > 0, -0.5, 0.5);
         Jet<1> part = chain(jet<1>(0, 0.5), jet<1>(0, tau, -tau * tau), tails.terms()) * side;
-        Cdf<1> in_df = {where(z > 0, 1, 0) + side * tails.cdf.whole, part};
+        Cdf<1> in_df = {where(z > 0, 1, 0) + side * tails.cdf.whole, part, tails.cdf.shift};
         return standard_cdf(z, in_df, tails.front / abs(z), 0.5 * tails.front_slope + tails.shortfall * tau);
     }
 
     // Near the normal those slopes in df cancel. Fisher's (1925) series in tau = 1 / df is then good to 1e-13.
     Cdf<2> near_normal_cdf(const Pack &z) const
     {
-        Pack tau = 1 / df, s = z * z, bell = exp(-0.5 * s);
+        Pack tau = 1 / df, s = z * z, shift = shift_for(-0.5 * s), bell = exp(-0.5 * s - shift);
         Pack c1 = (s + 1) * 0.25, c2 = polynomial({-3.0, -5.0, -7.0, 3.0}, s) * (1.0 / 96);
         Pack c3 = polynomial({-15.0, -3.0, 6.0, 14.0, -11.0, 1.0}, s) * (1.0 / 384);
         Pack c4 = polynomial({945.0, 915.0, -213.0, -939.0, -2141.0, 2225.0, -375.0, 15.0}, s) * (1.0 / 92160);
         Jet<1> excess =
             chain(jet<1>(0, -tau * tau, 2 * tau * tau * tau), tau * (c1 + tau * (c2 + tau * (c3 + tau * c4))),
                   c1 + tau * (2 * c2 + tau * (3 * c3 + 4 * tau * c4)), 2 * c2 + tau * (6 * c3 + 12 * tau * c4));
-        Cdf<1> in_df = normal_cdf(jet<1>(z), bell);
+        Cdf<1> in_df = normal_cdf(jet<1>(z), bell, shift);
         in_df.part = in_df.part - excess * (z * bell * (1 / SQRT_2PI));
 
         static constexpr Series<7> log1p_ratio([](int k) { return (k % 2 ? -1.0 : 1.0) / (k + 1); });
         Jet<1> ratio = polynomial_terms<1>(log1p_ratio.coefficients, tau * s);
         Pack height = tau * polynomial({-0.25, 0.0, 1.0 / 24, 0.0, -0.05}, tau) - 0.5 * (1 + tau) * s * ratio.value();
         Pack by_tau = tau * tau * 0.125 - 0.25 - 0.5 * s * (ratio.value() + (1 + tau) * s * ratio.slope(0));
-        return standard_cdf(z, in_df, exp(height) * (1 / SQRT_2PI), -tau * tau * by_tau);
+        return standard_cdf(z, in_df, exp(height - shift) * (1 / SQRT_2PI), -tau * tau * by_tau);
     }
 
     template <int K> Cdf<K> cdf(const Pack &x) const
     {
         Pack z = (x - mu) / sigma, unit = 1 / sigma;
+        z = K > 0 ? provided(abs(z) < 1e50, z) : z; // beyond that, its derivatives underflow
         Mask is_near_normal = 1 + z * z * z * z < (K > 0 ? 0.004 : 1e-4) * df;
-        Cdf<2> standard = {0, jet<2>(0)};
+        Cdf<2> standard = {0, jet<2>(0), 0};
         if (any(~is_near_normal))
             standard = heavy_cdf<(K > 0)>(provided(~is_near_normal, z));
         if (any(is_near_normal))
             standard = where(is_near_normal, near_normal_cdf(z), standard);
         Jet<K> in_parameters = jet<K>(z, 0, -unit, -z * unit, 0, 0, 0, 0, unit * unit, 2 * z * unit * unit);
-        return {standard.whole, chain(jet<K>(0, 1), in_parameters, standard.part)};
+        return {standard.whole, chain(jet<K>(0, 1), in_parameters, standard.part), standard.shift};
     }
 
     template <int K> Jet<K> terms(Range range) const
@@ -95,7 +97,7 @@ struct StudentT {
         auto cdf_at = [&](const Pack &z) {
             Incomplete<0> at = both_tails<0>(z);
             Pack side = where(z > 0, -0.5, 0.5), reach = sqrt(freedom + z * z);
-            Cdf<0> cdf = {where(z > 0, 1, 0) + side * at.cdf.whole, at.cdf.part * side};
+            Cdf<0> cdf = {where(z > 0, 1, 0) + side * at.cdf.whole, at.cdf.part * side, at.cdf.shift};
             return Incomplete<0>{cdf, at.front * reach / abs(z), -freedom * z / reach, 0};
         };
         auto moved = [&](const Pack &z, const Pack &step) {
