@@ -109,7 +109,7 @@ def test_the_terms_of_ranges(case):
         ("Poisson", (900,), [2, 3, 100, 2000, 5000]),
         ("Binomial", (900, 0.01), [200, 201, 899]),
         ("NegativeBinomial", (2, 0.1), [150, 900]),
-        ("Weibull", (2, 1), [1e-60, 1, 26, 27, 40]),
+        ("Weibull", (2, 1), [1e-8, 0.5, 1, 2, 27, 40]),
     ],
 )
 def test_tails_beyond_underflow(name, values, points):

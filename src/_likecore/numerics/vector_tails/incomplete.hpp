@@ -7,7 +7,7 @@ namespace {
 
 constexpr double SQRT_2PI = 2.5066282746310007;
 constexpr double LEAST_SHAPE = 0.05; // below it, one tail is nearly always the complement of almost 1
-constexpr int MOST_STEPS = 400;
+constexpr int MOST_STEPS = 1000;
 
 // A distribution function as whole + part * exp(shift). For an upper tail `whole` is 1 and `part` negative, so that it
 // keeps its digits. `shift` is 0 but in far tails, which it saves from underflow.
@@ -264,29 +264,25 @@ inline Pack beta_fraction(const Pack &a, const Pack &b, const Pack &x, const Pac
     Pack inverse = 1 / (a + 1), sum = a * (shortfall + 1) * inverse, ratio = 1, change = -1, bound = 1;
     Pack tolerance = at_least(1e-11 / ((a + b) * (a + b)), 5e-17); // slopes in a large shape are small
     Mask wanted = sum > 0;
-    auto step = [&](double m, bool is_first) {
-        Pack share = m * x * inverse, scale = (a + (m - 1)) * inverse * ((a + b + (m - 1)) * x) * share;
+    auto step = [&](double m) {
+        Pack share = m * x * inverse, carried = (a + (m - 1)) * inverse * ((a + b + (m - 1)) * x) * share * ratio;
         inverse = 1 / (a + (2 * m + 1));
         Pack bottom = m + (b - m) * share + (a + m) * inverse * (shortfall + 1 + m * (1 + y));
-        Pack carried = scale * ratio;
-        ratio = 1 / (is_first ? bottom : bottom + (b - m) * carried);
+        ratio = 1 / (m == 1 ? bottom : bottom + (b - m) * carried);
         change *= (m - b) * carried * ratio;
         bound *= (abs(b - m) + 0.5) * carried * ratio;
-        sum += change;
+        return bottom * ratio;
     };
-    step(1, true);
-    depth = 1;
-    for (int m = 2; m < MOST_STEPS; m += 2) {
-        step(m, false), step(m + 1, false);
+    depth = 2;
+    for (int m = 1; any(wanted) && m < MOST_STEPS; m += 2) {
+        step(m);
+        Pack first = change;
+        sum += first * step(m + 1); // both changes, which alone would nearly cancel
         Mask is_deep = K > 0 ? bound > tolerance * sum : Mask{};
         wanted = is_deep | (abs(change) > 5e-17 * sum);
         change = where(wanted, change, 0);
-        if (K > 0 && depth == m - 1 && any(is_deep))
-            depth = m + 1;
-        if (!any(wanted))
-            break;
+        depth = K > 0 && any(is_deep) ? m + 3 : depth;
     }
-    depth += 1;
     return provided(~wanted, sum);
 }
 

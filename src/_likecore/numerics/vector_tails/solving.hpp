@@ -139,7 +139,7 @@ template <class Ratio> inline Pack walk_to(const Target &target, Pack count, con
     Pack surplus = wholes + cdf.part.value() + target.with_sign(target.mass);
     Pack margin = 1e-11 * (abs(wholes) + abs(cdf.part.value()) + target.mass) + where(target.is_complement, 2e-16, 0);
     Mask rises = surplus < 0;
-    for (int steps = 0; steps < 10 * MOST_STEPS; steps++) {
+    for (int steps = 0; steps < 4 * MOST_STEPS; steps++) {
         Mask up = rises & (surplus < 0), down = ~rises & (surplus >= mass) & (count > 0);
         if (!any(up | down))
             break;
