@@ -1,11 +1,13 @@
 """Observations that are known only to lie in intervals."""
 
 import math
-from typing import Self
+from functools import partial
+from typing import Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from _likecore.data.ends import pair_ends, pair_with_open_ends
 from likecore._base import display
 from likecore._base.checks import require_all, show, where
 from likecore._base.frozen import Frozen, read_only
@@ -44,27 +46,43 @@ class Censored(Frozen):
     upper: Doubles
     counts: Doubles | None
     entry: Doubles | None
+    _ends: Doubles
 
     def __init__(
         self, lower: ArrayLike, upper: ArrayLike, counts: ArrayLike | None = None, *, entry: ArrayLike | None = None
     ) -> None:
         arrays = _broadcast(lower=lower, upper=upper, counts=counts, entry=entry)
         low, high = arrays["lower"], arrays["upper"]
-        if low.ndim > 2:
-            raise ValueError(f"censored data have one axis, or two for a batch, but these have shape {low.shape}")
-        _require_order(low, high, "lower", "upper")
-        require_all(~(np.isinf(low) & (low == high)), low, "an exact value", "finite")
-        if counts is not None:
-            weights = arrays["counts"]
-            require_all(~((weights < 0) | np.isinf(weights)), weights, "each of counts", "finite and at least 0")
-        if entry is not None:
-            entered, is_open = arrays["entry"], low == -np.inf
-            _require_order(np.where(is_open, low, entered), low, "entry", "lower")
-            require_all(
-                ~(is_open & (entered >= high)), entered, "the entry of a left-censored value", "below its upper"
-            )
-        owned = {name: keep_axes(read_only(values.copy()), values) for name, values in arrays.items()}
-        self.__dict__.update({"counts": None, "entry": None} | owned)
+        ends = pair_ends(np.ascontiguousarray(low), np.ascontiguousarray(high))
+        if ends is None:
+            _require_order(low, high, "lower", "upper")
+            require_all(~(np.isinf(low) & (low == high)), low, "an exact value", "finite")
+        self._keep(cast(Doubles, ends), arrays)
+
+    @classmethod
+    def _with_open_ends(cls, open_end: float, arrays: dict[str, Doubles]) -> Self:
+        """`arrays` begins with the known ends, and the flags that say which are exact."""
+        (name, known), (flag_name, exact), *_ = arrays.items()
+        ends = pair_with_open_ends(np.ascontiguousarray(known), np.ascontiguousarray(exact), open_end)
+        if ends is None:
+            require_all((exact == 0) | (exact == 1) | np.isnan(exact), exact, flag_name, "true or false, 1 or 0")
+            require_all(~np.isinf(known), known, name, "finite")
+        censored = cls.__new__(cls)
+        censored._keep(cast(Doubles, ends), arrays)
+        return censored
+
+    def _keep(self, ends: Doubles, arrays: dict[str, Doubles]) -> None:
+        low, high = read_only(ends)[..., 0], ends[..., 1]
+        if (counts := arrays.get("counts")) is not None:
+            require_all(~((counts < 0) | np.isinf(counts)), counts, "each of counts", "finite and at least 0")
+        if (entry := arrays.get("entry")) is not None:
+            is_open = low == -np.inf
+            _require_order(np.where(is_open, low, entry), low, "entry", "lower")
+            require_all(~(is_open & (entry >= high)), entry, "the entry of a left-censored value", "below its upper")
+        owned = {name: read_only(arrays[name].copy()) for name in ("counts", "entry") if name in arrays}
+        self.__dict__.update(counts=None, entry=None, _ends=ends)
+        for name, values in (owned | {"lower": low, "upper": high}).items():
+            self.__dict__[name] = keep_axes(values, *arrays.values())
 
     @classmethod
     def right(
@@ -78,9 +96,7 @@ class Censored(Frozen):
         >>> round(lc.fit(lc.Exponential(), lifetimes).params["scale"], 6)
         5.0
         """
-        arrays = _broadcast(time=time, event=event, counts=counts, entry=entry)
-        beyond = _other_end(arrays, "time", "event", np.inf)
-        return cls(arrays["time"], beyond, arrays.get("counts"), entry=arrays.get("entry"))
+        return cls._with_open_ends(np.inf, _broadcast(time=time, event=event, counts=counts, entry=entry))
 
     @classmethod
     def left(cls, value: ArrayLike, observed: ArrayLike, *, counts: ArrayLike | None = None) -> Self:
@@ -91,8 +107,10 @@ class Censored(Frozen):
         >>> lc.Censored.left([0.5, 2], observed=[False, True])
         Censored(lower=[-inf, 2], upper=[0.5, 2])
         """
-        arrays = _broadcast(value=value, observed=observed, counts=counts)
-        return cls(_other_end(arrays, "value", "observed", -np.inf), arrays["value"], arrays.get("counts"))
+        return cls._with_open_ends(-np.inf, _broadcast(value=value, observed=observed, counts=counts))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return partial(type(self), entry=self.entry), (self.lower, self.upper, self.counts)
 
     def __len__(self) -> int:
         return len(self.lower)
@@ -100,6 +118,11 @@ class Censored(Frozen):
     def __repr__(self) -> str:
         names = [name for name in ("lower", "upper", "counts", "entry") if getattr(self, name) is not None]
         return f"Censored({', '.join(f'{name}={display.brief(getattr(self, name))}' for name in names)})"
+
+
+def ends_of(censored: Censored) -> Doubles:
+    """Read-only, with a last axis for the lower and the upper."""
+    return censored._ends
 
 
 def _broadcast(**values: ArrayLike | None) -> dict[str, Doubles]:
@@ -122,6 +145,8 @@ def _broadcast(**values: ArrayLike | None) -> dict[str, Doubles]:
             f"{shapes}, which would pair every row with every column; for one sample give each argument one axis, "
             f"and for a batch give one of them the whole shape {shape}"
         )
+    if len(shape) > 2:
+        raise ValueError(f"censored data have one axis, or two for a batch, but these have shape {shape}")
     return {name: keep_axes(np.broadcast_to(array, shape), *given.values()) for name, array in arrays.items()}
 
 
@@ -132,10 +157,3 @@ def _require_order(low: Doubles, high: Doubles, low_name: str, high_name: str) -
             f"{low_name} is {show(low.flat[row])}{where(row, low.shape)}, "
             f"above its {high_name} of {show(high.flat[row])}"
         )
-
-
-def _other_end(arrays: dict[str, Doubles], name: str, flag_name: str, open_end: float) -> Doubles:
-    known, exact = arrays[name], arrays[flag_name]
-    require_all((exact == 0) | (exact == 1) | np.isnan(exact), exact, flag_name, "true or false, 1 or 0")
-    require_all(~np.isinf(known), known, name, "finite")
-    return np.where(exact == 1, known, np.where(exact == 0, open_end, np.nan))

@@ -107,6 +107,8 @@ def _convert(values: Data, name: str) -> Numbers:
 
 
 def as_doubles(values: Data, name: str) -> Doubles:
+    if type(values) is np.ndarray and values.dtype.kind == "b":  # without a copy as integers
+        return values.astype(np.float64, order="C")
     array = as_numbers(values, name)
     if array.dtype.kind == "f":
         return cast(Doubles, array)

@@ -8,7 +8,7 @@ import numpy as np
 
 from likecore._base.checks import require_choice
 from likecore._base.types import Data, Doubles, Frame, Numbers, Shape, Value
-from likecore._data.censored import Censored
+from likecore._data.censored import Censored, ends_of
 from likecore._data.frequency import FrequencyTable
 from likecore._data.inputs import Ragged, are_counts, are_names, as_doubles, as_numbers, as_rows, column, join_rows
 from likecore._data.rows import blank_invalid, in_every_sample
@@ -116,12 +116,12 @@ def _censored(
         raise ValueError("these censored data have their own counts, so they cannot take freq_weights")
     model.specification.require_tails("censoring")
     samples = read(model, x.lower, data, freq_weights if x.counts is None else x.counts, nan_policy)
-    known, lower = samples.known, x.lower
+    known, ends = samples.known, ends_of(x)
     if x.entry is not None:  # as truncation, whose lower end is inclusive
-        lower = np.where(x.entry > lower, x.entry, lower)
+        ends = np.stack([np.where(x.entry > x.lower, x.entry, x.lower), x.upper], axis=-1)
         least = np.floor(x.entry) + 1 if model.specification.support.discrete else x.entry
         known = known | dict(zip(ENTRY, (least, np.array(np.inf)), strict=True))
-    return samples._replace(x=np.stack([lower, x.upper], axis=-1), known=known, event_shape=(2,), censored=True)
+    return samples._replace(x=ends, known=known, event_shape=(2,), censored=True)
 
 
 def _looked_up(model: Model, x: Data, data: Frame, label: str) -> Data:

@@ -45,7 +45,7 @@ endforeach
 packages = {
   'base': ['arrays', 'interrupt', 'workspace'],
   'numerics': ['cells', 'lapack', 'linalg', 'simd', 'special', 'tails', 'variates'],
-  'data': ['batch', 'sorted_sample'],
+  'data': ['batch', 'ends', 'sorted_sample'],
   'model': ['candidates', 'family', 'glm', 'hints', 'reasons', 'specification'],
   'optimize': [
     'bfgs', 'brent', 'differences', 'function', 'inspection', 'line_search', 'monitor', 'nelder_mead', 'newton',
@@ -55,7 +55,7 @@ packages = {
   'families': [
     'beta', 'beta_binomial', 'beta_binomial_terms', 'binomial', 'bivariate_normal', 'exponential', 'gamma', 'glms',
     'gompertz', 'incomplete_beta', 'log_normal', 'multinomial', 'multivariate_normal', 'negative_binomial',
-    'normal', 'poisson', 'scatter', 'student_t', 'vectorised', 'weibull',
+    'normal', 'poisson', 'scatter', 'student_t', 'summands', 'vectorised', 'weibull',
   ],
   'compose': [
     'censored', 'cuts', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'truncated', 'wrapper',

@@ -5,8 +5,7 @@ from _likecore.data.centre cimport find_centre
 from _likecore.distribution.ranges cimport Gathered, new_gathered, range_rows
 from _likecore.model.interface cimport (
     COUNTS, DEGENERATE_SAMPLE, FREE, INTERVALS, MONOTONE_LIKELIHOOD, NO_MAXIMUM, NO_SHORTCUT, NOTHING_FOUND, Column,
-    Family, Parameters, Sample, Shortcut, Start, Terms, Workspace, check_value, for_inner, no_maximum,
-    split_lifetimes,
+    Family, Parameters, Sample, Shortcut, Start, Terms, Workspace, check_value, for_inner, no_maximum, split_lifetimes,
 )
 from _likecore.numerics cimport simd
 

@@ -1,15 +1,17 @@
 from _likecore.model.specification import Slot
 
 from libc.math cimport INFINITY, exp, expm1, log, log1p
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from _likecore.compose.wrapper cimport Wrapper, WrapperHints
 from _likecore.distribution.probabilities cimport interval_terms, moments_of
 from _likecore.distribution.ranges cimport Gathered, inner_ranges, new_gathered
 from _likecore.model.interface cimport (
-    COUNTS, FREE, GUESS, LAST_START, MORE_STARTS, ON_EDGE, UNIDENTIFIED, Column, Ends, Family, Parameters, Peaks,
-    Sample, Scratch, Start, Terms, Workspace, at, gives_no_start, is_closed, lower, new_columns, set_if_free, weight_of,
+    BLOCK, COUNTS, FREE, GUESS, LAST_START, MORE_STARTS, ON_EDGE, UNIDENTIFIED, Column, Ends, Family, Parameters, Peaks,
+    Sample, Scratch, Start, Terms, Workspace, at, gives_no_start, is_closed, lower, new_columns, set_if_free,
+    share_columns, weight_of,
 )
+from _likecore.numerics cimport simd
 from _likecore.numerics.tails cimport log_sum
 from _likecore.numerics.variates cimport bitgen_t
 
@@ -20,6 +22,44 @@ cdef struct Buffers:
     double* arguments
     double* terms
     Gathered* gathered
+
+
+cdef inline bint is_built_in(Family family) noexcept nogil:
+    return family.inner is None and not family.has_formula
+
+
+cdef inline void put_slopes(
+    int k, const double* own, Py_ssize_t stride, double share, double slope, double cross, double* out, Py_ssize_t step
+) noexcept nogil:
+    """Of one row. The inner family has this `share` of its probability; `slope` is along that of an extra zero."""
+    out[(1 + k) * step], out[(2 + k + lower(k, k)) * step] = slope, -slope * slope
+    for i in range(k):
+        score = own[(1 + i) * stride] if own[0] > -INFINITY else 0
+        out[(1 + i) * step], out[(2 + k + lower(k, i)) * step] = share * score, cross * score
+        for j in range(i + 1):
+            out[(2 + k + lower(i, j)) * step] = 0 if share == 0 else share * (
+                own[(1 + k + lower(i, j)) * stride] + (1 - share) * score * own[(1 + j) * stride]
+            )
+
+
+cdef void put_rows_above_zero(
+    int k, const double* own, Column zero, Py_ssize_t rows, int order, Terms out
+) noexcept nogil:
+    """There the inner terms stand, and only the probability of no extra zero is added."""
+    cdef double* slopes = out.data + (1 + k) * out.stride
+    cdef double* curvatures = out.data + (2 + k + lower(k, k)) * out.stride
+    cdef double log_rest = 0, slope = 0
+    for row in range(rows):
+        if row == 0 or zero.stride:
+            log_rest, slope = log1p(-at(zero, row)), -1 / (1 - at(zero, row))
+        out.data[row] = own[row] + log_rest
+        if order > 0:
+            slopes[row], curvatures[row] = slope, -slope * slope
+    for i in range(k if order > 0 else 0):
+        memcpy(out.data + (1 + i) * out.stride, own + (1 + i) * rows, rows * sizeof(double))
+        memset(out.data + (2 + k + lower(k, i)) * out.stride, 0, rows * sizeof(double))
+    for entry in range(lower(k, 0) if order > 0 else 0):
+        memcpy(out.data + (2 + k + entry) * out.stride, own + (1 + k + entry) * rows, rows * sizeof(double))
 
 
 cdef class ZeroInflated(Wrapper):
@@ -55,16 +95,8 @@ cdef class ZeroInflated(Wrapper):
             share = (1 - zero) * exp(own[0] - value)
             slope, cross = -expm1(own[0]) * exp(-value), -exp(own[0] - 2 * value)
         out[0] = value
-        if order == 0:
-            return
-        out[(1 + k) * step], out[(2 + k + lower(k, k)) * step] = slope, -slope * slope
-        for i in range(k):
-            score = own[(1 + i) * stride] if own[0] > -INFINITY else 0
-            out[(1 + i) * step], out[(2 + k + lower(k, i)) * step] = share * score, cross * score
-            for j in range(i + 1):
-                out[(2 + k + lower(i, j)) * step] = 0 if share == 0 else share * (
-                    own[(1 + k + lower(i, j)) * stride] + (1 - share) * score * own[(1 + j) * stride]
-                )
+        if order > 0:
+            put_slopes(k, own, stride, share, slope, cross, out, step)
 
     cdef inline Column* inner_columns(self, const Column* arguments, Scratch* scratch) noexcept nogil:
         cdef int k = self.inner.n_parameters
@@ -89,6 +121,52 @@ cdef class ZeroInflated(Wrapper):
         self.inner.log_density(x, rows, columns, order, Terms(own, rows, out.scratch.inner))
         for row in range(rows):
             self.inflate(own + row, rows, at(arguments[k], row), x[row] == 0, order, out.data + row, out.stride)
+
+    cdef void inflate_rows(
+        self, const double* own, Column zero, const int* zeros, int n_zeros, Py_ssize_t rows, int order, Terms out
+    ) noexcept nogil:
+        """As `inflate`, for rows that will only be added up. `zeros` lists those that hold a zero."""
+        cdef int k = self.inner.n_parameters
+        cdef double room[3][BLOCK]
+        cdef double* own_zeros = room[0]  # the inner family's probability
+        cdef double* masses = room[1]
+        cdef double* logs = room[2]
+        put_rows_above_zero(k, own, zero, rows, order, out)
+        for index in range(n_zeros):
+            own_zeros[index] = own[zeros[index]]
+        simd.kernels.exponentials(own_zeros, n_zeros, 1, 1, own_zeros)
+        for index in range(n_zeros):
+            masses[index] = own_zeros[index] + at(zero, zeros[index]) * (1 - own_zeros[index])
+        simd.kernels.log_ratios(masses, n_zeros, 1, logs)
+        for index in range(n_zeros):
+            row = zeros[index]
+            if not -200 < own[row] < -1e-3 or at(zero, row) == 1:
+                self.inflate(own + row, rows, at(zero, row), True, order, out.data + row, out.stride)
+                continue
+            out.data[row] = logs[index]
+            if order > 0:
+                inverse = 1 / masses[index]
+                ratio = own_zeros[index] * inverse
+                put_slopes(
+                    k, own + row, rows, (1 - at(zero, row)) * ratio, inverse - ratio, -ratio * inverse, out.data + row,
+                    out.stride,
+                )
+
+    cdef void summands(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        cdef Column* columns = self.inner_columns(arguments, out.scratch)
+        cdef Terms own = Terms((<Buffers*>out.scratch.own).terms, rows, out.scratch.inner)
+        cdef int zeros[BLOCK]
+        cdef int n_zeros = 0
+        if is_built_in(self.inner):
+            self.inner.summands(x, rows, columns, order, own)
+        else:  # 0 may be outside its support
+            self.inner.log_density(x, rows, columns, order, own)
+        for row in range(rows):
+            zeros[n_zeros] = row
+            n_zeros += x[row] == 0
+        self.inflate_rows(own.data, arguments[self.inner.n_parameters], zeros, n_zeros, rows, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         cdef double zero = arguments[self.inner.n_parameters]
@@ -134,8 +212,23 @@ cdef class ZeroInflated(Wrapper):
 
 
 cdef class ZeroInflatedHints(WrapperHints):
+    cdef double surplus(self, const Sample* sample, const double* values, double zeros) noexcept nogil:
+        """The likeliest probability of an extra zero, with the inner family at these values. 0 if that is unknown."""
+        cdef int k = self.inner.n_parameters
+        cdef Column columns[4]
+        cdef double x = 0, own = 0
+        if not is_built_in(self.inner) or k + self.inner.n_known > 4:
+            return 0
+        share_columns(values, k, columns)
+        for index in range(self.inner.n_known):
+            if sample.known[index].stride:
+                return 0
+            columns[k + index] = sample.known[index]
+        self.inner.log_density(&x, 1, columns, 0, Terms(&own, 1, NULL))
+        return (zeros - exp(own)) / -expm1(own) if exp(own) < zeros < 1 else 0
+
     cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
-        """From each of the inner family's starts: with no extra zeros, then with most zeros extra."""
+        """From each of the inner family's starts: with only the zeros that it lacks as extra, then with most zeros extra."""
         cdef int k = self.inner.n_parameters, mean = self.inner.mean_index
         cdef double zeros = 0
         if sample.high == 0 and parameters.state[k] == FREE:
@@ -152,7 +245,8 @@ cdef class ZeroInflatedHints(WrapperHints):
             zeros += weight_of(sample, row) if sample.x[row] == 0 else 0
         zeros /= sample.nobs
         cdef bint mostly_extra = attempt % 2 or self.inner.least(sample.known, 0) > 0
-        set_if_free(parameters, k, FREE if zeros > 0 else ON_EDGE, 0.9 * zeros if mostly_extra else 0)
+        cdef double extra = 0.9 * zeros if mostly_extra else self.surplus(sample, parameters.value, zeros)
+        set_if_free(parameters, k, FREE if zeros > 0 else ON_EDGE, extra)
         if attempt % 2 and mean >= 0 and is_closed(self.inner.ranges[mean]) and zeros < 1:
             rest = parameters.value[mean] / (1 - 0.9 * zeros)  # the mean of what is left
             set_if_free(parameters, mean, FREE, min(rest, 0.98 * self.inner.high[mean]))

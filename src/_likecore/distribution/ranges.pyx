@@ -1,6 +1,6 @@
 """The log-probabilities of a block of ranges, with one call of the family for each kind of range."""
 
-from libc.math cimport INFINITY, NAN, ceil, floor, isnan, nextafter
+from libc.math cimport NAN, ceil, floor, isnan, nextafter
 
 from _likecore.distribution.narrow cimport mend_narrow_ranges
 from _likecore.distribution.probabilities cimport interval_terms

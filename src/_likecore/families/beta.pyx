@@ -6,11 +6,11 @@ from _likecore.families.incomplete_beta cimport (
     LARGEST_SHAPE, contracted_fraction, log_beta_fraction_terms, log_beta_series,
 )
 from _likecore.families.scaled cimport log_at_zero
+from _likecore.families.summands cimport beta_summands
 from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
-    DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Pair, Parameters, Sample, Scratch,
-    Shortcut, Start, Terms, Workspace, at, complement_terms, log_of_nothing, no_maximum, put_pair, set_if_free,
-    without_slopes,
+    DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Pair, Parameters, Sample, Scratch, Shortcut,
+    Start, Terms, Workspace, at, complement_terms, log_of_nothing, no_maximum, put_pair, set_if_free, without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport LOG_SQRT_2PI, Curve, deviance, log_ratio, stirling_remainder, stirling_slopes
@@ -110,6 +110,12 @@ cdef class Beta(Vectorised):
                 )
             else:
                 put_pair(out, row, order, without_slopes(log_of_nothing(x[row])))
+
+    cdef void summands(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        if not beta_summands(x, rows, arguments, order, out):
+            self.log_density(x, rows, arguments, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         cdef double total = arguments[0] + arguments[1]

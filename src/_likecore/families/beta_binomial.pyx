@@ -2,11 +2,12 @@ from libc.math cimport INFINITY, fabs, fma, log, log1p, pow
 from libc.string cimport memset
 
 from _likecore.families.beta_binomial_terms cimport odds_to_rho, row_terms
+from _likecore.families.summands cimport beta_binomial_summands
 from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
     FIXED, FREE, IN_STEPS, LAST_START, MORE_STARTS, NO_SHORTCUT, ON_EDGE, UNIDENTIFIED, UNINFORMATIVE_SAMPLE, Column,
-    CompleteHints, Pair, Parameters, Sample, Scratch, Shortcut, Start, Terms, Workspace, at, log_of_nothing,
-    no_maximum, put_pair, set_if_free, weight_of, without_slopes,
+    CompleteHints, Pair, Parameters, Sample, Scratch, Shortcut, Start, Terms, Workspace, at, log_of_nothing, no_maximum,
+    put_pair, set_if_free, weight_of, without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.counts cimport accumulate_tails, overdispersion, proportion
@@ -82,6 +83,12 @@ cdef class BetaBinomial(Vectorised):
             else:
                 terms = without_slopes(log_of_nothing(x[row] + trials))
             put_pair(out, row, order, terms)
+
+    cdef void summands(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        if not beta_binomial_summands(x, rows, arguments, order, out):
+            self.log_density(x, rows, arguments, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0] = arguments[TRIALS] * arguments[P]

@@ -3,10 +3,11 @@ from _likecore.families.glms import ExponentialGlm
 from libc.math cimport INFINITY, NAN, log, log1p
 
 from _likecore.data.centre cimport find_centre
+from _likecore.families.summands cimport exponential_summands
 from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
-    DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Parameters, Sample, Scratch, Shortcut,
-    Start, Terms, Workspace, at, complement_terms, count_events, log_of_nothing, no_maximum, put_single, set_if_free,
+    DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Parameters, Sample, Scratch, Shortcut, Start,
+    Terms, Workspace, at, complement_terms, count_events, log_of_nothing, no_maximum, put_single, set_if_free,
 )
 from _likecore.numerics.variates cimport bitgen_t, draw_exponential
 
@@ -33,6 +34,12 @@ cdef class Exponential(Vectorised):
                 put_single(out, row, order, 0 - log_scale - z, (z - 1) / scale, (1 - 2 * z) / scale / scale)
             else:
                 put_single(out, row, order, log_of_nothing(x[row]), NAN, NAN)
+
+    cdef void summands(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        if not exponential_summands(x, rows, arguments, order, out):
+            self.log_density(x, rows, arguments, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0], variance[0] = arguments[0], arguments[0] * arguments[0]

@@ -3,10 +3,11 @@ from libc.math cimport INFINITY, NAN, exp, fabs, fma, ilogb, ldexp, log, log1p, 
 
 from _likecore.data.centre cimport Centre, find_centre
 from _likecore.families.scaled cimport log_at_zero, log_ratios
+from _likecore.families.summands cimport gamma_summands
 from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
-    BLOCK, DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Pair, Parameters, Sample,
-    Scratch, Shortcut, Start, Terms, Workspace, at, complement_terms, log_of_nothing, no_maximum, put_pair, set_if_free,
+    BLOCK, DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Pair, Parameters, Sample, Scratch,
+    Shortcut, Start, Terms, Workspace, at, complement_terms, log_of_nothing, no_maximum, put_pair, set_if_free,
     share_columns, without_slopes,
 )
 from _likecore.numerics cimport simd
@@ -86,6 +87,12 @@ cdef class Gamma(Vectorised):
                     terms.d0 = log1p(-shortfall / shape) + digamma_gap
                 terms.d00, terms.d01, terms.d11 = -slopes.curvature, -1 / scale, (shortfall - ratio) / scale / scale
             put_pair(out, row, order, terms)
+
+    cdef void summands(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        if not gamma_summands(x, rows, arguments, order, out):
+            self.log_density(x, rows, arguments, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0] = arguments[SHAPE] * arguments[SCALE]

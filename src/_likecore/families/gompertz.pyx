@@ -4,11 +4,12 @@ from libc.math cimport INFINITY, NAN, exp, expm1, fabs, isnan, log, log1p
 
 from _likecore.data.centre cimport find_centre
 from _likecore.distribution.probabilities cimport moments_of
+from _likecore.families.summands cimport gompertz_summands
 from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
     DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, MORE_STARTS, NO_SHORTCUT, ON_EDGE, UNIDENTIFIED, Column,
-    CompleteHints, Pair, Parameters, Peaks, Sample, Scratch, Shortcut, Start, Terms, Workspace, at,
-    complement_terms, log_of_nothing, no_maximum, put_pair, set_if_free, weight_of, without_slopes,
+    CompleteHints, Pair, Parameters, Peaks, Sample, Scratch, Shortcut, Start, Terms, Workspace, at, complement_terms,
+    log_of_nothing, no_maximum, put_pair, set_if_free, weight_of, without_slopes,
 )
 from _likecore.numerics.bracket cimport Bracket, narrow
 from _likecore.numerics.special cimport Curve, log_ratio
@@ -78,6 +79,12 @@ cdef class Gompertz(Vectorised):
             else:
                 terms = without_slopes(log_of_nothing(x[row]))
             put_pair(out, row, order, terms)
+
+    cdef void summands(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        if not gompertz_summands(x, rows, arguments, order, out):
+            self.log_density(x, rows, arguments, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         """They are integrated, but in a unit in which their powers stay in range."""

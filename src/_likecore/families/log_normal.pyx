@@ -4,6 +4,7 @@ from _likecore.families.normal import Normal
 from libc.math cimport INFINITY, exp, expm1, fabs, ldexp, log
 
 from _likecore.data.centre cimport Centre, find_centre
+from _likecore.families.summands cimport log_normal_summands
 from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
     BLOCK, IN_STEPS, Column, CompleteHints, Family, Hints, Parameters, Peaks, Sample, Scratch, Shortcut, Start, Terms,
@@ -72,6 +73,12 @@ cdef class LogNormal(Vectorised):
                 out.data[row] -= logs[row]
             else:
                 put_pair(out, row, order, without_slopes(log_of_nothing(x[row])))
+
+    cdef void summands(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        if not log_normal_summands(x, rows, arguments, order, out):
+            self.log_density(x, rows, arguments, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0] = exp(arguments[0] + arguments[1] * arguments[1] / 2)

@@ -10,8 +10,8 @@ from _likecore.families.tail_counts cimport (
 from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
     BLOCK, FREE, IN_STEPS, LAST_START, MONOTONE_LIKELIHOOD, MORE_STARTS, NO_SHORTCUT, ON_EDGE, POSITIVE, SOLVED,
-    UNIDENTIFIED, Column, CompleteHints, Pair, Parameters, Sample, Scratch, Shortcut, Start, Terms, Workspace,
-    at, complement_terms, log_of_nothing, no_maximum, put_pair, redo_rows, set_if_free, without_slopes,
+    UNIDENTIFIED, Column, CompleteHints, Pair, Parameters, Sample, Scratch, Shortcut, Start, Terms, Workspace, at,
+    complement_terms, log_of_nothing, no_maximum, put_pair, redo_rows, set_if_free, without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.counts cimport overdispersion

@@ -3,10 +3,11 @@ from _likecore.families.glms import NormalGlm
 from libc.math cimport NAN, exp, hypot, log
 
 from _likecore.data.centre cimport Centre, find_centre
+from _likecore.families.summands cimport normal_summands
 from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
-    DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Pair, Parameters, Sample, Scratch,
-    Shortcut, Start, Terms, Workspace, at, no_maximum, put_pair, set_if_free,
+    DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Pair, Parameters, Sample, Scratch, Shortcut,
+    Start, Terms, Workspace, at, no_maximum, put_pair, set_if_free,
 )
 from _likecore.numerics.special cimport LOG_SQRT_2PI
 from _likecore.numerics.tails cimport Tails, normal_tails, normal_upper_quantile
@@ -52,6 +53,12 @@ cdef class Normal(Vectorised):
                     out.data[row], z / sigma, (z * z - 1) / sigma, -precision, -2 * z * precision,
                     (1 - 3 * z * z) * precision,
                 ))
+
+    cdef void summands(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        if not normal_summands(x, rows, arguments, order, out):
+            self.log_density(x, rows, arguments, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0] = arguments[MU]

@@ -4,9 +4,8 @@ from libc.math cimport NAN, log
 
 from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
-    BLOCK, FREE, IN_STEPS, LAST_START, MONOTONE_LIKELIHOOD, ON_EDGE, Column, CompleteHints, Parameters, Sample,
-    Scratch, Shortcut, Start, Terms, Workspace, at, log_of_nothing, no_maximum, put_single, redo_rows, set_if_free,
-    weight_of,
+    BLOCK, FREE, IN_STEPS, LAST_START, MONOTONE_LIKELIHOOD, ON_EDGE, Column, CompleteHints, Parameters, Sample, Scratch,
+    Shortcut, Start, Terms, Workspace, at, log_of_nothing, no_maximum, put_single, redo_rows, set_if_free, weight_of,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.counts cimport SMALL_COUNTS, poisson_logpmf

@@ -1,4 +1,4 @@
-from _likecore.model.family cimport Family
+from _likecore.model.interface cimport Family
 
 
 cdef extern from "vector_tails/laws.h" nogil:

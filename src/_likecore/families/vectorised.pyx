@@ -2,8 +2,7 @@ from _likecore.numerics.simd import active
 
 from libc.string cimport strcmp
 
-from _likecore.base.columns cimport Column
-from _likecore.model.terms cimport Terms
+from _likecore.model.interface cimport Column, Terms
 
 
 cdef const Law* laws = likecore_laws(active.encode())

@@ -3,10 +3,11 @@ from _likecore.families.glms import WeibullGlm
 from libc.math cimport INFINITY, M_PI, NAN, exp, expm1, fabs, fma, log, log1p, pow, sqrt
 
 from _likecore.families.scaled cimport log_at_zero, log_ratios
+from _likecore.families.summands cimport weibull_summands
 from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
-    BLOCK, DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Pair, Parameters, Sample,
-    Scratch, Shortcut, Start, Terms, Workspace, at, count_events, log_of_nothing, no_maximum, put_pair, sum_over_events,
+    BLOCK, DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Pair, Parameters, Sample, Scratch,
+    Shortcut, Start, Terms, Workspace, at, count_events, log_of_nothing, no_maximum, put_pair, sum_over_events,
     without_slopes,
 )
 from _likecore.numerics cimport simd
@@ -126,6 +127,12 @@ cdef class Weibull(Vectorised):
                 terms.d01 = (power - 1 + z * power) / scale
                 terms.d11 = -shape * (power - 1 + shape * power) / scale / scale
             put_pair(out, row, order, terms)
+
+    cdef void summands(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        if not weibull_summands(x, rows, arguments, order, out):
+            self.log_density(x, rows, arguments, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         cdef double h = 1 / arguments[SHAPE], log_mean = log_gamma(1 + h)

@@ -31,10 +31,14 @@ cdef class Climber:
     cdef int iterations  # since the start
     cdef bint expects_limit  # the hints have shown that the likelihood only rises towards one
     cdef bint stationary  # whether the last climb passed Newton's test
+    cdef const double* peak  # NULL, or a maximum that an earlier climb confirmed
+    cdef double peak_height
+    cdef bint has_joined  # the last climb stopped on its way there
     cdef double gain  # of the last climb, if it went on from the end of another; or else infinite
 
     cdef void begin(self) noexcept nogil
     cdef void climb(self, bint resumed) noexcept nogil
+    cdef bint heads_for_peak(self) noexcept nogil
     cdef double allowance(self) noexcept nogil
     cdef bint reach_stationary_point(self) noexcept nogil
     cdef bint climb_through_rounding(self, double goal, double allowance) noexcept nogil

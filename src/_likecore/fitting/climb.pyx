@@ -9,21 +9,31 @@ from _likecore.base.tolerances cimport (
     COARSE_NOISE, CREEPING_GAIN, GOAL_FACTOR, LEAST_ROUNDING, MOST_ROUNDING, NEAR_PEAK, OPAQUE_NOISE, RELATIVE_NOISE,
     STEP_ALLOWANCE, STEP_ROUNDING,
 )
-from _likecore.model.interface cimport FREE, NOTHING_FOUND, ON_EDGE, Workspace
+from _likecore.model.interface cimport DEPENDENT, FREE, NOTHING_FOUND, ON_EDGE, Workspace
 from _likecore.optimize.monitor cimport Monitor
 from _likecore.optimize.objective cimport Expansion
 
 
-cdef class SpikeWatch(Monitor):
-    """Stops a climb as soon as the hints would reject it, since a spike takes every iteration allowed."""
+# Log-likelihood below a known peak, and the share of the squared way there that the next step may leave.
+cdef double JOINING_LOSS = 1, JOINING_SHARE = 0.04
+
+
+@cython.final
+cdef class Lookout(Monitor):
+    """Stops a climb as soon as its end is known. A spike would take every iteration allowed."""
 
     cdef Likelihood likelihood
+    cdef void* climber  # which owns this
 
-    def __init__(self, Likelihood likelihood):
-        self.likelihood = likelihood
+    def __init__(self, Climber climber):
+        self.likelihood, self.climber = climber.likelihood, <void*>climber
 
     cdef bint proceed(self, const double* point, const Expansion* here) noexcept nogil:
         cdef Parameters* parameters = &self.likelihood.parameters.current
+        if (<Climber>self.climber).heads_for_peak():
+            return False
+        if not self.likelihood.hints.spikes_at_zero:
+            return True
         return self.likelihood.hints.review(&self.likelihood.sample, parameters, False) == NOTHING_FOUND
 
 
@@ -38,8 +48,7 @@ cdef class Climber:
         self.step, self.trial = workspace.doubles(likelihood.size), workspace.doubles(likelihood.size)
         self.newton = Newton(likelihood)
         self.newton.interrupted = likelihood.sample.interrupted
-        if likelihood.hints.spikes_at_zero:
-            self.newton.monitor = SpikeWatch(likelihood)
+        self.newton.monitor = Lookout(self)
         if optimizer == BFGS:
             self.bfgs = Bfgs(likelihood)
         if optimizer == NELDER_MEAD or likelihood.family.may_have_kinks:
@@ -48,7 +57,7 @@ cdef class Climber:
             self.brent = Brent(likelihood)
 
     cdef void begin(self) noexcept nogil:
-        self.iterations, self.newton.creep = 0, 0
+        self.iterations, self.newton.creep, self.has_joined = 0, 0, False
         if self.likelihood.hints.proves_existence and not self.expects_limit:
             return  # only probes look back
         if self.expects_limit or not self.likelihood.hints.has_maximum(&self.likelihood.sample):
@@ -58,11 +67,31 @@ cdef class Climber:
     cdef void climb(self, bint resumed) noexcept nogil:
         """`resumed` says that the parameters are where the last climb left them."""
         cdef double before = self.newton.here.value if resumed else INFINITY
+        self.has_joined = False
         self.likelihood.adopt_states()
         if self.optimizer != NEWTON:
             self.explore()
         self.stationary = self.reach_stationary_point()
         self.gain = before - self.newton.here.value
+
+    cdef bint heads_for_peak(self) noexcept nogil:
+        """Whether Newton's next step lands so near the known `peak` that the climb is converging on it."""
+        cdef const double* point = self.parameters.value
+        cdef int size = self.likelihood.size
+        cdef double whole = 0, left = 0
+        if self.peak == NULL or not 0 <= self.peak_height + self.newton.here.value < JOINING_LOSS:
+            return False
+        self.newton.plan(point, 0)
+        self.likelihood.parameters.step_between(point, self.peak, self.step)
+        for i in range(size):
+            if self.newton.held[i] and self.parameters.state[i] != DEPENDENT and point[i] != self.peak[i]:
+                return False
+            self.trial[i] = self.step[i] - self.newton.step[i]
+            for j in range(i + 1):
+                entry = self.newton.matrix[i * size + j] * (1 if i == j else 2)
+                whole, left = whole + self.step[i] * entry * self.step[j], left + self.trial[i] * entry * self.trial[j]
+        self.has_joined = self.newton.definite and left <= JOINING_SHARE * whole and whole < 4 * JOINING_LOSS
+        return self.has_joined
 
     cdef double allowance(self) noexcept nogil:
         """The longest last step, in standard errors."""
@@ -79,6 +108,8 @@ cdef class Climber:
         while reached_edge:
             stationary = self.newton.minimize(point, goal, allowance)
             self.iterations += self.newton.iterations
+            if self.has_joined:
+                return False
             if not stationary and (self.newton.has_crept or not self.climb_through_rounding(goal, allowance)):
                 return False
             reached_edge = False

@@ -18,6 +18,7 @@ cdef class Maximizer:
     cdef Climber climber
     cdef Limit limit
     cdef Decision decision
+    cdef const double* peak  # during a search, the point that leads if it is a maximum; or NULL
     cdef int ways_off  # the flat dimensions of the limit that was last written
     cdef double* first_start
     cdef double* room  # for guessing

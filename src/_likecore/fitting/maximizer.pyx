@@ -73,11 +73,10 @@ cdef class Maximizer:
         """Climbs from every start, and writes the end that leads."""
         self.decision = new_decision()
         cdef Reason proof = self.try_starts(record)
-        if proof != NOTHING_FOUND:
-            return proof
-        if self.has_rivals or self.decision.reason == RAN_OFF:
+        if proof == NOTHING_FOUND and (self.has_rivals or self.decision.reason == RAN_OFF):
             self.try_rivals(record)
-        return decide(&self.decision, self.hints)
+        self.peak = NULL
+        return decide(&self.decision, self.hints) if proof == NOTHING_FOUND else proof
 
     cdef Reason try_starts(self, double* record) noexcept nogil:
         """The user's, and then each of the family's. Returns any proof that there is no maximum."""
@@ -101,7 +100,7 @@ cdef class Maximizer:
                 start == SOLVED and self.user_start == NULL and self.climber.optimizer == NEWTON
             )
             if closed_form:
-                self.climber.iterations = 0
+                self.climber.begin()
                 self.likelihood.evaluate(parameters.value, 0, &self.climber.newton.here)
                 reason, more = diagnose_closed_form(self.climber), False
             elif start == GUESS:
@@ -172,7 +171,10 @@ cdef class Maximizer:
 
     cdef inline void offer(self, Reason reason, bint closed_form, bint wins_ties, double* record) noexcept nogil:
         cdef double value = self.climber.newton.here.value
+        if self.climber.has_joined:
+            return
         if takes_lead(&self.decision, self.hints, reason, -value, noise_in(self.likelihood, value), wins_ties):
+            self.peak = point_in(record, self.parameters.size) if is_maximum(reason) else NULL
             self.write(reason, closed_form, record)
 
     cdef void check_directions(self, double* record) noexcept nogil:
@@ -210,7 +212,11 @@ cdef class Maximizer:
         cdef Reason reason = MOVED
         self.climber.begin()
         for _ in range(MOST_CLIMBS):
+            self.climber.peak, self.climber.peak_height = self.peak, self.decision.loglik
             self.climber.climb(reason == STILL_RISING)
+            self.climber.peak = NULL  # the diagnosis makes climbs of its own
+            if self.climber.has_joined:
+                return self.decision.reason
             if self.parameters.release():
                 continue
             reason = diagnose(self.climber, &self.limit, self.height_only)

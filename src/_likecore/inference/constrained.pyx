@@ -6,7 +6,7 @@ So it arrives only at a restricted maximum, where the profile is falling outward
 """
 
 cimport cython
-from libc.math cimport INFINITY, copysign, fabs, isnan, sqrt
+from libc.math cimport INFINITY, copysign, isnan
 from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport CLEAR_LOSS, STEEP_DROP

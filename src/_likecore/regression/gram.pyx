@@ -11,7 +11,7 @@ from _likecore.base.tolerances cimport COLLINEAR_SHARE, LINK_REACH
 from _likecore.model.interface cimport BLOCK, FIXED, lower
 from _likecore.numerics cimport simd
 from _likecore.regression.blocks cimport (
-    Block, Band, add_coded, add_dots, add_products, coefficient_in, span_of, value_in,
+    Band, Block, add_coded, add_dots, add_products, coefficient_in, span_of, value_in,
 )
 
 

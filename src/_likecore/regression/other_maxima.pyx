@@ -6,8 +6,8 @@ from libc.stdint cimport uint64_t
 from _likecore.base.tolerances cimport LINK_REACH
 from _likecore.model.interface cimport COUNTS, FREE, HELD, ON_EDGE, UNIT, is_closed, set_if_free
 from _likecore.numerics.choices cimport next_below
-from _likecore.regression.blocks cimport entry_of
-from _likecore.regression.design cimport Part, fill_residuals, fit_few_rows, fit_one_row, project, take_step
+from _likecore.regression.blocks cimport Part, entry_of
+from _likecore.regression.design cimport fill_residuals, fit_few_rows, fit_one_row, project, take_step
 
 
 cdef enum:

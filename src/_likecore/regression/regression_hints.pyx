@@ -12,10 +12,10 @@ from _likecore.model.interface cimport (
     split_lifetimes,
 )
 from _likecore.numerics cimport simd
-from _likecore.regression.design cimport (
-    Design, Part, allocate_design, fill_residuals, prepare_design, project, regress, take_step,
-)
+from _likecore.regression.blocks cimport Part
+from _likecore.regression.design cimport allocate_design, fill_residuals, prepare_design, project, regress, take_step
 from _likecore.regression.links cimport link_of
+from _likecore.regression.orthogonal cimport Design
 from _likecore.regression.other_maxima cimport displacements, start_rival
 from _likecore.regression.predictors cimport Predictors, varies
 from _likecore.regression.sums cimport sum_linked, sum_predicted

@@ -1,5 +1,5 @@
 from _likecore.model.interface cimport Glm, GlmSample, Parameters, Sample, Terms
-from _likecore.regression.design cimport Design
+from _likecore.regression.orthogonal cimport Design
 from _likecore.regression.predictors cimport Predictors
 
 

@@ -5,7 +5,7 @@ from libc.string cimport memset
 
 from _likecore.model.interface cimport Column, Scratch, advance_columns, at, bend, lower, stretch, term_count
 from _likecore.numerics cimport simd
-from _likecore.regression.blocks cimport Block, Part, Band, add_dots, add_products
+from _likecore.regression.blocks cimport Band, Block, Part, add_dots, add_products
 from _likecore.regression.gram cimport mix_terms
 from _likecore.regression.links cimport Linked
 from _likecore.regression.predictors cimport FAR, Buffers, varies
