@@ -23,6 +23,7 @@ ENTRY = "the time of entry", "the end of follow-up"  # known columns, with label
 DATA_CHANGED = "the array that fit_many was given has changed since"
 BRIEF_WORK = 2**17  # too short to need a thread that Ctrl-C can stop
 _WORK_PER_CHUNK = 2**19
+_CHUNKS_PER_THREAD = 64  # beyond the first. They only balance the load, since the core itself hears Ctrl-C
 ROWS_PER_FIT = 32  # a fit's fixed cost, in rows
 _PAIRS_PER_ROW = 256  # so many terms of a Hessian take as long as the rest of a row
 
@@ -149,8 +150,11 @@ def run_batch(
     if runs_here(model, samples, size, effort):
         return [task(0, size, Interrupt())]
     results: list[_Result] = []
-    chunks = [partial(task, first, last) for first, last in samples.chunks(size, _row_cost(model, samples) * effort)]
-    run_in_order(chunks, 1 if len(chunks) == 1 else thread_count(threads), results.append)
+    workers = thread_count(threads)
+    starts = [first for first, _ in samples.chunks(size, _row_cost(model, samples) * effort)]
+    bounds = [*starts[:: math.ceil(len(starts) / (1 + _CHUNKS_PER_THREAD * (workers - 1)))], size]
+    chunks = [partial(task, first, last) for first, last in pairwise(bounds)]
+    run_in_order(chunks, min(workers, len(chunks)), results.append)
     return results
 
 

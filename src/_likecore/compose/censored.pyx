@@ -2,10 +2,11 @@ from libc.math cimport INFINITY, ceil, fabs, floor
 
 from _likecore.compose.wrapper cimport Wrapper, WrapperHints
 from _likecore.data.centre cimport find_centre
+from _likecore.data.lifetimes cimport split_lifetimes
 from _likecore.distribution.ranges cimport Gathered, new_gathered, range_rows
 from _likecore.model.interface cimport (
     COUNTS, DEGENERATE_SAMPLE, FREE, INTERVALS, MONOTONE_LIKELIHOOD, NO_MAXIMUM, NO_SHORTCUT, NOTHING_FOUND, Column,
-    Family, Parameters, Sample, Shortcut, Start, Terms, Workspace, check_value, for_inner, no_maximum, split_lifetimes,
+    Family, Parameters, Sample, Shortcut, Start, Terms, Workspace, check_value, for_inner, no_maximum,
 )
 from _likecore.numerics cimport simd
 

@@ -30,6 +30,7 @@ cdef class WrapperHints(Hints):
     def __init__(self, Family inner not None):
         self.inner, self.has_sure_starts = inner, inner.hints.has_sure_starts
         self.has_spikes, self.swaps_labels = inner.hints.has_spikes, inner.hints.swaps_labels
+        self.has_rival_edges = inner.hints.has_rival_edges
 
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
         return self.inner.hints.allocate(workspace, rows)

@@ -8,12 +8,14 @@ from _likecore.distribution.probabilities cimport interval_terms, moments_of
 from _likecore.distribution.ranges cimport Gathered, inner_ranges, new_gathered
 from _likecore.model.interface cimport (
     BLOCK, COUNTS, FREE, GUESS, LAST_START, MORE_STARTS, ON_EDGE, UNIDENTIFIED, Column, Ends, Family, Parameters, Peaks,
-    Sample, Scratch, Start, Terms, Workspace, at, gives_no_start, is_closed, lower, new_columns, set_if_free,
-    share_columns, weight_of,
+    Sample, Scratch, Start, Terms, Workspace, at, gives_no_start, lower, new_columns, set_if_free, weight_of,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.tails cimport log_sum
 from _likecore.numerics.variates cimport bitgen_t
+
+
+cdef double EXTRA_SHARE = 0.8  # of the zeros, at a start
 
 
 cdef struct Buffers:
@@ -22,10 +24,6 @@ cdef struct Buffers:
     double* arguments
     double* terms
     Gathered* gathered
-
-
-cdef inline bint is_built_in(Family family) noexcept nogil:
-    return family.inner is None and not family.has_formula
 
 
 cdef inline void put_slopes(
@@ -159,7 +157,7 @@ cdef class ZeroInflated(Wrapper):
         cdef Terms own = Terms((<Buffers*>out.scratch.own).terms, rows, out.scratch.inner)
         cdef int zeros[BLOCK]
         cdef int n_zeros = 0
-        if is_built_in(self.inner):
+        if self.inner.inner is None and not self.inner.has_formula:
             self.inner.summands(x, rows, columns, order, own)
         else:  # 0 may be outside its support
             self.inner.log_density(x, rows, columns, order, own)
@@ -193,11 +191,13 @@ cdef class ZeroInflated(Wrapper):
         cdef Buffers* own = <Buffers*>out.scratch.own
         cdef Column* columns = self.inner_columns(arguments, out.scratch)
         cdef Column zero = arguments[self.inner.n_parameters]
+        cdef int zeros[BLOCK]
         inner_ranges(
             self.inner, own.gathered, above, through, rows, columns, order, Terms(own.terms, rows, out.scratch.inner)
         )
         for row in range(rows):
-            self.inflate(own.terms + row, rows, at(zero, row), above == NULL, order, out.data + row, out.stride)
+            zeros[row] = row
+        self.inflate_rows(own.terms, zero, zeros, rows if above == NULL else 0, rows, order, out)
         return True
 
     cdef bint draw(
@@ -212,24 +212,35 @@ cdef class ZeroInflated(Wrapper):
 
 
 cdef class ZeroInflatedHints(WrapperHints):
-    cdef double surplus(self, const Sample* sample, const double* values, double zeros) noexcept nogil:
-        """The likeliest probability of an extra zero, with the inner family at these values. 0 if that is unknown."""
-        cdef int k = self.inner.n_parameters
-        cdef Column columns[4]
-        cdef double x = 0, own = 0
-        if not is_built_in(self.inner) or k + self.inner.n_known > 4:
-            return 0
-        share_columns(values, k, columns)
-        for index in range(self.inner.n_known):
-            if sample.known[index].stride:
-                return 0
-            columns[k + index] = sample.known[index]
-        self.inner.log_density(&x, 1, columns, 0, Terms(&own, 1, NULL))
-        return (zeros - exp(own)) / -expm1(own) if exp(own) < zeros < 1 else 0
+    """The statistics are the sample with most of its zeros taken out, from which the inner family starts."""
+
+    def __init__(self, Family inner not None):
+        super().__init__(inner)
+        self.has_rival_edges = not self.swaps_labels
+
+    cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
+        cdef Sample* thinned = <Sample*>workspace.take(1, sizeof(Sample))
+        thinned.weight, thinned.statistics = workspace.doubles(rows), self.inner.hints.allocate(workspace, rows)
+        return thinned
+
+    cdef Sample* typical(self, Sample* sample) noexcept nogil:
+        return <Sample*>sample.statistics
+
+    cdef void reduce(self, Sample* sample) noexcept nogil:
+        cdef Sample* thinned = self.typical(sample)
+        cdef double* weights = <double*>thinned.weight
+        cdef void* statistics = thinned.statistics
+        cdef double[2] kept = [1, 1 if self.swaps_labels else 1 - EXTRA_SHARE]  # a component may take the zeros
+        for row in range(sample.rows):
+            weights[row] = weight_of(sample, row) * kept[<int>(sample.x[row] == 0)]
+        thinned[0] = sample[0]
+        thinned.weight, thinned.statistics = weights, statistics
+        thinned.nobs = thinned.size = simd.kernels.dot(weights, NULL, sample.rows)
+        self.inner.hints.reduce(thinned)
 
     cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
-        """From each of the inner family's starts: with only the zeros that it lacks as extra, then with most zeros extra."""
-        cdef int k = self.inner.n_parameters, mean = self.inner.mean_index
+        """From each of the inner family's starts, with most zeros extra. A mixture also starts with none."""
+        cdef int k = self.inner.n_parameters, turns = 1 + self.swaps_labels
         cdef double zeros = 0
         if sample.high == 0 and parameters.state[k] == FREE:
             set_if_free(parameters, k, ON_EDGE, 1)
@@ -238,16 +249,12 @@ cdef class ZeroInflatedHints(WrapperHints):
                 arbitrary = max(self.inner.low[index], min(0.5, self.inner.high[index]))
                 set_if_free(parameters, index, UNIDENTIFIED, arbitrary)
             return LAST_START
-        cdef Start start = self.start_inner(sample, attempt // 2, parameters)
+        cdef Start start = self.start_inner(self.typical(sample), attempt // turns, parameters)
         if start == GUESS or gives_no_start(start):
             return start
         for row in range(sample.rows):
-            zeros += weight_of(sample, row) if sample.x[row] == 0 else 0
-        zeros /= sample.nobs
-        cdef bint mostly_extra = attempt % 2 or self.inner.least(sample.known, 0) > 0
-        cdef double extra = 0.9 * zeros if mostly_extra else self.surplus(sample, parameters.value, zeros)
-        set_if_free(parameters, k, FREE if zeros > 0 else ON_EDGE, extra)
-        if attempt % 2 and mean >= 0 and is_closed(self.inner.ranges[mean]) and zeros < 1:
-            rest = parameters.value[mean] / (1 - 0.9 * zeros)  # the mean of what is left
-            set_if_free(parameters, mean, FREE, min(rest, 0.98 * self.inner.high[mean]))
-        return start if attempt % 2 else MORE_STARTS
+            zeros += weight_of(sample, row) * (sample.x[row] == 0)
+        cdef bint is_last_turn = attempt % turns == turns - 1
+        cdef bint needs_extra = is_last_turn or self.inner.least(sample.known, 0) > 0
+        set_if_free(parameters, k, FREE if zeros > 0 else ON_EDGE, needs_extra * EXTRA_SHARE * zeros / sample.nobs)
+        return start if is_last_turn else MORE_STARTS

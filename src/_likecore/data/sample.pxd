@@ -1,4 +1,3 @@
-from libc.math cimport INFINITY
 from libc.stdint cimport int64_t
 
 from _likecore.base.columns cimport Column
@@ -36,34 +35,6 @@ cdef struct Sample:
 
 cdef inline double weight_of(const Sample* sample, Py_ssize_t row) noexcept nogil:
     return sample.weight[row] if sample.weight != NULL else 1
-
-
-cdef inline double count_events(const Sample* sample) noexcept nogil:
-    return sample.nobs if sample.event == NULL else simd.kernels.dot(sample.event, sample.weight, sample.rows)
-
-
-cdef inline double sum_over_events(const Sample* sample, const double* values) noexcept nogil:
-    if sample.event == NULL or sample.weight == NULL:
-        return simd.kernels.dot(values, sample.weight if sample.event == NULL else sample.event, sample.rows)
-    return simd.kernels.triple_dot(values, sample.event, sample.weight, sample.rows)
-
-
-cdef inline bint split_lifetimes(Sample* sample, double* times, double* events) noexcept nogil:
-    """Turns intervals into times and events. False, with the sample unchanged, unless they are a plain life test.
-
-    That has only exact and right-censored times, all positive, and an event before the last time.
-    """
-    cdef simd.IntervalScan intervals
-    cdef simd.Scan scan
-    simd.kernels.scan_intervals(sample.x, sample.rows, &intervals)
-    if intervals.first_end < INFINITY:
-        return False
-    simd.kernels.split_intervals(sample.x, sample.rows, times, events)
-    simd.kernels.scan(times, sample.weight, sample.rows, &scan)
-    if not (scan.low > 0 and intervals.low < scan.high):
-        return False
-    sample.x, sample.event, sample.low, sample.high, sample.sum = times, events, scan.low, scan.high, scan.sum
-    return True
 
 
 cdef inline void to_doubles(const int64_t* x, Py_ssize_t rows, double* out) noexcept nogil:

@@ -3,11 +3,12 @@ from _likecore.families.glms import ExponentialGlm
 from libc.math cimport INFINITY, NAN, log, log1p
 
 from _likecore.data.centre cimport find_centre
+from _likecore.data.lifetimes cimport count_events
 from _likecore.families.summands cimport exponential_summands
 from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
     DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Parameters, Sample, Scratch, Shortcut, Start,
-    Terms, Workspace, at, complement_terms, count_events, log_of_nothing, no_maximum, put_single, set_if_free,
+    Terms, Workspace, at, complement_terms, log_of_nothing, no_maximum, put_single, set_if_free,
 )
 from _likecore.numerics.variates cimport bitgen_t, draw_exponential
 

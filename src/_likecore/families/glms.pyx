@@ -2,10 +2,9 @@
 
 from libc.math cimport M_PI, NAN, isnan, log, sqrt
 
+from _likecore.data.lifetimes cimport count_events, sum_over_events
 from _likecore.families.tail_counts cimport gather_tails, has_tails, rising_terms
-from _likecore.model.interface cimport (
-    Column, Glm, GlmSample, GlmStart, LeastSquares, Sample, at, count_events, sum_over_events, weight_of,
-)
+from _likecore.model.interface cimport Column, Glm, GlmSample, GlmStart, LeastSquares, Sample, at
 from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport LOG_FACTORIAL, LOG_SQRT_2PI, TABULATED, Curve
 
@@ -14,11 +13,10 @@ cdef double LARGEST_MEAN_COUNT = 128  # beyond this, count * log(mean) and log(c
 cdef double EULER = 0.5772156649015329
 
 
-cdef inline double sum_log_factorials(const Sample* sample) noexcept nogil:
-    cdef double total = 0
-    for row in range(sample.rows):
-        total += weight_of(sample, row) * LOG_FACTORIAL[<int>sample.x[row]]
-    return total
+cdef inline double sum_log_factorials(GlmSample* data) noexcept nogil:
+    for row in range(data.sample.rows):
+        data.room[row] = LOG_FACTORIAL[<int>data.sample.x[row]]
+    return simd.kernels.dot(data.room, data.sample.weight, data.sample.rows)
 
 
 cdef inline bint has_small_counts(const Sample* sample) noexcept nogil:
@@ -46,7 +44,7 @@ cdef class PoissonGlm(Glm):
     cdef bint read(self, GlmSample* data) noexcept nogil:
         if not has_small_counts(&data.sample):
             return False
-        data.constant = -sum_log_factorials(&data.sample)
+        data.constant = -sum_log_factorials(data)
         return True
 
     cdef void add_rows(
@@ -89,8 +87,9 @@ cdef class BinomialGlm(Glm):
             trials, count = at(sample.known[0], row), sample.x[row]
             if trials >= TABULATED:
                 return False
-            choices = LOG_FACTORIAL[<int>trials] - LOG_FACTORIAL[<int>count] - LOG_FACTORIAL[<int>(trials - count)]
-            data.constant += weight_of(sample, row) * choices
+            ways = LOG_FACTORIAL[<int>trials] - LOG_FACTORIAL[<int>count] - LOG_FACTORIAL[<int>(trials - count)]
+            data.room[row] = ways
+        data.constant = simd.kernels.dot(data.room, sample.weight, sample.rows)
         return True
 
     cdef void add_rows(

@@ -4,10 +4,10 @@ from libc.math cimport INFINITY, NAN, exp, expm1, fabs, isnan, log, log1p
 
 from _likecore.data.centre cimport find_centre
 from _likecore.distribution.probabilities cimport moments_of
-from _likecore.families.summands cimport gompertz_summands
+from _likecore.families.summands cimport Curves, gompertz_summands, put_exprels
 from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
-    DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, MORE_STARTS, NO_SHORTCUT, ON_EDGE, UNIDENTIFIED, Column,
+    BLOCK, DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, MORE_STARTS, NO_SHORTCUT, ON_EDGE, UNIDENTIFIED, Column,
     CompleteHints, Pair, Parameters, Peaks, Sample, Scratch, Shortcut, Start, Terms, Workspace, at, complement_terms,
     log_of_nothing, no_maximum, put_pair, set_if_free, weight_of, without_slopes,
 )
@@ -127,9 +127,33 @@ cdef inline double unit_of(const Sample* sample) noexcept nogil:
     return sample.high if sample.high > 0 else 1
 
 
+cdef Curve moderate_exposure(const Sample* sample, double growth) noexcept nogil:
+    """By the block, without the damping that a large growth needs in each row."""
+    cdef Curve total = Curve(0, 0, 0)
+    cdef Curves exprels
+    cdef double u[BLOCK]
+    cdef double pace = 1 / unit_of(sample), damping = exp(-growth)
+    cdef Py_ssize_t first = 0
+    while first < sample.rows:
+        rows = min(sample.rows - first, BLOCK)
+        for row in range(rows):
+            u[row] = growth * (pace * sample.x[first + row])
+        put_exprels(u, rows, &exprels)
+        for row in range(rows):
+            y = pace * sample.x[first + row]
+            weight = weight_of(sample, first + row) * y
+            total.value += weight * exprels.value[row]
+            total.slope += weight * y * exprels.slope[row]
+            total.curvature += weight * y * y * exprels.curvature[row]
+        first += rows
+    return Curve(damping * total.value, damping * total.slope, damping * total.curvature)
+
+
 cdef Curve exposure_at(const Sample* sample, double growth) noexcept nogil:
     """The sum of y * exprel(growth * y), and two derivatives in the growth, each times exp(-growth)."""
     cdef Curve total = Curve(0, 0, 0), each
+    if growth < 20:
+        return moderate_exposure(sample, growth)
     for row in range(sample.rows):
         y = sample.x[row] / unit_of(sample)
         each, weight = damped_exprel(growth * y), weight_of(sample, row) * y * exp(growth * (y - 1))

@@ -2,8 +2,8 @@ from _likecore.families.glms import NegativeBinomialGlm
 
 from libc.math cimport INFINITY, NAN, log
 from libc.stdint cimport uint64_t
-from libc.string cimport memset
 
+from _likecore.families.summands cimport lies_within
 from _likecore.families.tail_counts cimport (
     Statistics, dispersion_slopes, gather_tails, has_tails, log_likelihood, refine_dispersion, solve_both,
 )
@@ -30,6 +30,7 @@ cdef enum:
 
 cdef enum:
     REMEMBERED = 63  # small counts recur, even where each row has its own mean
+    LONGEST_TABLE = 128  # beyond this count the textbook form cancels by more than 1e-13
 
 
 cdef inline void add_mu_terms(Pair* terms, double total, double nobs, double mu, double dispersion) noexcept nogil:
@@ -80,37 +81,16 @@ cdef double log_mass(double x, const double* arguments) noexcept nogil:
     return row_terms(x, arguments[MU], dispersion, rising, 0).value
 
 
-cdef inline bint is_ordinary(double x, double spread) noexcept nogil:
-    return x < REMEMBERED and 1.02 < spread < 1e4
-
-
-cdef void put_ordinary_rows(
-    const double* x, Py_ssize_t rows, const double* means, double dispersion, int order, Terms out, char* unusual
-) noexcept nogil:
-    """For a regression: the textbook form, in loops that vectorise. It cancels in the rows marked `unusual`."""
-    cdef double log_means[BLOCK]
-    cdef double log_spreads[BLOCK]
-    cdef double shrinks[BLOCK]
-    cdef double logs[REMEMBERED]
-    cdef Curve rising[REMEMBERED]
-    cdef double* value = out.data
-    cdef Py_ssize_t stride = out.stride
-    cdef double size = 1 / dispersion, log_rising = 0
-    cdef simd.Scan counts, spreads
-    for row in range(rows):
-        log_spreads[row] = 1 + dispersion * means[row]
-        shrinks[row] = 1 / log_spreads[row]
+cdef void add_count_terms(const double* x, Py_ssize_t rows, double dispersion, int order, Terms out) noexcept nogil:
+    """What lacks the mean, from a table. Counts beyond it are left to be redone."""
+    cdef double logs[LONGEST_TABLE]
+    cdef Curve rising[LONGEST_TABLE]
+    cdef double log_rising = 0
+    cdef simd.Scan counts
     simd.kernels.scan(x, NULL, rows, &counts)
-    simd.kernels.scan(log_spreads, NULL, rows, &spreads)
-    memset(unusual, 0, rows)
-    if spreads.has_nan or not (is_ordinary(counts.high, spreads.low) and is_ordinary(0, spreads.high)):
-        for row in range(rows):
-            unusual[row] = not is_ordinary(x[row], log_spreads[row])
-    cdef int top = <int>min(counts.high, REMEMBERED - 1)
+    cdef int top = <int>min(counts.high, LONGEST_TABLE - 1), j
     for j in range(top):
         logs[j] = 1 + j * dispersion
-    simd.kernels.log_ratios(means, rows, 1, log_means)
-    simd.kernels.log_ratios(log_spreads, rows, 1, log_spreads)
     simd.kernels.log_ratios(logs, top, 1, logs)
     rising[0] = Curve(0, 0, 0)
     for j in range(top):
@@ -119,24 +99,11 @@ cdef void put_ordinary_rows(
             log_rising - LOG_FACTORIAL[j + 1], rising[j].slope + ratio, rising[j].curvature - ratio * ratio
         )
     for row in range(rows):
-        value[row] = x[row] * (log_means[row] - log_spreads[row]) - log_spreads[row] * size
-    for row in range(rows if order > 0 else 0):
-        mu, shrink, inverse = means[row], shrinks[row], 1 / means[row]
-        value[stride + row] = (x[row] - mu) * shrink * inverse
-        value[3 * stride + row] = (1 + dispersion * x[row]) * dispersion * shrink * shrink - x[row] * inverse * inverse
-    for row in range(rows if order > 0 else 0):
-        mu, shrink = means[row], shrinks[row]
-        ratio = mu * shrink
-        gap = (log_spreads[row] * size - ratio) * size
-        value[2 * stride + row] = gap - x[row] * ratio
-        value[4 * stride + row] = (mu - x[row]) * shrink * shrink
-        value[5 * stride + row] = x[row] * ratio * ratio + (ratio * ratio - 2 * gap) * size
-    for row in range(rows):
-        j = 0 if unusual[row] else <int>x[row]
-        value[row] += rising[j].value
+        j = <int>min(x[row], top)
+        out.data[row] += rising[j].value
         if order > 0:
-            value[2 * stride + row] += rising[j].slope
-            value[5 * stride + row] += rising[j].curvature
+            out.data[2 * out.stride + row] += rising[j].slope
+            out.data[5 * out.stride + row] += rising[j].curvature
 
 
 cdef Start start_with_open_class(const Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
@@ -179,13 +146,19 @@ cdef class NegativeBinomial(Vectorised):
     cdef void summands(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
-        cdef char unusual[BLOCK]
+        cdef char is_large[BLOCK]
+        cdef Column means = arguments[MU]
         cdef double dispersion = arguments[DISPERSION].data[0]
-        if arguments[MU].stride == 1 and arguments[DISPERSION].stride == 0 and 0.01 < dispersion < 100:
-            put_ordinary_rows(x, rows, arguments[MU].data, dispersion, order, out, unusual)
-            redo_rows(self, x, rows, arguments, order, out, unusual)
-        else:
+        if arguments[DISPERSION].stride or not (dispersion < 1e30 and lies_within(means, rows, 1e-50, 1e50)):
             self.log_density(x, rows, arguments, order, out)
+            return
+        simd.kernels.negative_binomial_terms(
+            x, simd.Operand(means.data, -means.stride), dispersion, rows, out.data, out.stride if order > 0 else 0
+        )
+        add_count_terms(x, rows, dispersion, order, out)
+        for row in range(rows):
+            is_large[row] = x[row] >= LONGEST_TABLE
+        redo_rows(self, x, rows, arguments, order, out, is_large)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0] = arguments[MU]

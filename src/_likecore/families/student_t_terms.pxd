@@ -57,7 +57,7 @@ cdef inline void put_slopes(
 cdef inline void put_heavy_rows(
     const double* x, Py_ssize_t rows, Column mu, double tau, double sigma, int order, Terms out, char* unusual
 ) noexcept nogil:
-    """The textbook form, in loops that vectorise. It cancels as df grows, and overflows in the `unusual` rows."""
+    """The textbook form, in loops that vectorise. It loses as many digits as df has, and overflows where `unusual`."""
     cdef double z[BLOCK]
     cdef double logs[BLOCK]
     cdef double shrinks[BLOCK]
@@ -73,12 +73,12 @@ cdef inline void put_heavy_rows(
         logs[row] = tau * z[row] * z[row]
         shrinks[row] = 1 / (1 + logs[row])
     for row in range(rows):
-        unusual[row] = not logs[row] < 1e100
+        unusual[row] = not fabs(z[row]) < 1e48
     for row in range(rows, (rows + 7) // 8 * 8):
         logs[row] = 0
     simd.kernels.apply(simd.LOG1P, operand, operand, operand, rows, logs)
     for row in range(rows):
-        value[row] = peak - power * logs[row]
+        value[row] = peak - (power * logs[row] if tau > 0 else 0.5 * z[row] * z[row])
     if order == 0:
         return
     for row in range(rows):

@@ -5,28 +5,12 @@ Each is False, with nothing written, if some row is so extreme that they would c
 
 from libc.math cimport INFINITY
 
-from _likecore.model.interface cimport BLOCK, Pair, at, put_pair, put_single
-from _likecore.numerics cimport simd
+from _likecore.model.interface cimport Pair, at, put_pair, put_single
 from _likecore.numerics.special cimport LOG_FACTORIAL, LOG_SQRT_2PI, Curve
 
 
 cdef double TINY = 1e-50, HUGE = 1e50
 cdef double LARGEST_SHAPE = 200  # beyond this, log-gammas cancel by more than 1e-13
-
-
-cdef struct Curves:
-    # Log-gamma and two derivatives, for each row.
-    double value[BLOCK]
-    double slope[BLOCK]
-    double curvature[BLOCK]
-
-
-cdef inline bint lies_within(Column column, Py_ssize_t rows, double low, double high) noexcept nogil:
-    cdef simd.Scan scan
-    if column.stride == 0:
-        return low <= column.data[0] <= high
-    simd.kernels.scan(column.data, NULL, rows, &scan)
-    return low <= scan.low and scan.high <= high and not scan.has_nan
 
 
 cdef inline Column logs_of(Column column, Py_ssize_t rows, double* room) noexcept nogil:
@@ -155,36 +139,43 @@ cdef bint weibull_summands(
     return True
 
 
+cdef void put_exprels(const double* u, Py_ssize_t rows, Curves* out) noexcept nogil:
+    """expm1(u) / u, for u from 0 to 700. Below 1/4 the recurrence would cancel, so it runs backwards from a series."""
+    cdef double powers[BLOCK]
+    simd.kernels.exponentials(u, rows, 1, 1, powers)
+    for row in range(rows):
+        inverse = 1 / u[row]
+        out.value[row] = (powers[row] - 1) * inverse
+        out.slope[row] = (powers[row] - out.value[row]) * inverse
+        out.curvature[row] = (powers[row] - 2 * out.slope[row]) * inverse
+    for row in range(rows):
+        v, square = u[row], u[row] * u[row]
+        if v < 0.25:
+            even = 1.0 / 10 + square * (1.0 / 168 + square * (1.0 / 6480 + square * (1.0 / 443520 + square / 47174400)))
+            odd = 1.0 / 4 + square * (1.0 / 36 + square * (1.0 / 960 + square * (1.0 / 50400 + square / 4354560)))
+            out.curvature[row] = 1.0 / 3 + square * even + v * odd
+            out.slope[row] = (powers[row] - v * out.curvature[row]) / 2
+            out.value[row] = powers[row] - v * out.slope[row]
+
+
 cdef bint gompertz_summands(
     const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
 ) noexcept nogil:
-    cdef double room[7][BLOCK]
+    cdef double room[3][BLOCK]
     cdef double* u = room[0]
-    cdef double* growth = room[1]
-    cdef double* exprel = room[2]  # expm1(u) / u
-    cdef double* slope = room[3]
-    cdef double* curvature = room[4]
+    cdef Curves exprels
     for row in range(rows):
         u[row] = at(arguments[0], row) * x[row]
     if not (lies_within(Column(u, 1), rows, 0, 100) and lies_within(arguments[1], rows, TINY, HUGE)):
         return False
-    simd.kernels.exponentials(u, rows, 1, 1, growth)
-    for row in range(rows):  # below 1/4 the recurrence would cancel, so there it is run backwards from a series
-        v, inverse = u[row], 1 / max(u[row], 0.25)
-        near = 1.0 / 3 + v * (1.0 / 4 + v * (1.0 / 10 + v * (1.0 / 36 + v * (1.0 / 168 + v * (1.0 / 960 + v * (
-            1.0 / 6480 + v * (1.0 / 50400 + v * (1.0 / 443520 + v * (1.0 / 4354560 + v * (1.0 / 47174400))))
-        ))))))
-        near_slope = (growth[row] - v * near) / 2
-        exprel[row] = growth[row] - v * near_slope if v < 0.25 else (growth[row] - 1) * inverse
-        slope[row] = near_slope if v < 0.25 else (growth[row] - exprel[row]) * inverse
-        curvature[row] = near if v < 0.25 else (growth[row] - 2 * slope[row]) * inverse
-    cdef Column logs = logs_of(arguments[1], rows, room[5]), inverses = inverses_of(arguments[1], rows, room[6])
+    put_exprels(u, rows, &exprels)
+    cdef Column logs = logs_of(arguments[1], rows, room[1]), inverses = inverses_of(arguments[1], rows, room[2])
     for row in range(rows):
-        time, rate, inverse = x[row], at(arguments[1], row), at(inverses, row)
-        first = time * time * slope[row]
+        time, rate, inverse, exprel = x[row], at(arguments[1], row), at(inverses, row), curve_at(&exprels, row)
+        first = time * time * exprel.slope
         put_pair(out, row, order, Pair(
-            at(logs, row) + u[row] - rate * time * exprel[row], time - rate * first, inverse - time * exprel[row],
-            -rate * time * time * time * curvature[row], -first, -inverse * inverse,
+            at(logs, row) + u[row] - rate * time * exprel.value, time - rate * first, inverse - time * exprel.value,
+            -rate * time * time * time * exprel.curvature, -first, -inverse * inverse,
         ))
     return True
 

@@ -2,13 +2,13 @@ from _likecore.families.glms import WeibullGlm
 
 from libc.math cimport INFINITY, M_PI, NAN, exp, expm1, fabs, fma, log, log1p, pow, sqrt
 
+from _likecore.data.lifetimes cimport count_events, sum_over_events
 from _likecore.families.scaled cimport log_at_zero, log_ratios
 from _likecore.families.summands cimport weibull_summands
 from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
     BLOCK, DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Pair, Parameters, Sample, Scratch,
-    Shortcut, Start, Terms, Workspace, at, count_events, log_of_nothing, no_maximum, put_pair, sum_over_events,
-    without_slopes,
+    Shortcut, Start, Terms, Workspace, at, log_of_nothing, no_maximum, put_pair, without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.bracket cimport Bracket, narrow

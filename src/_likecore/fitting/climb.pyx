@@ -6,16 +6,12 @@ from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport (
-    COARSE_NOISE, CREEPING_GAIN, GOAL_FACTOR, LEAST_ROUNDING, MOST_ROUNDING, NEAR_PEAK, OPAQUE_NOISE, RELATIVE_NOISE,
-    STEP_ALLOWANCE, STEP_ROUNDING,
+    COARSE_NOISE, CREEPING_GAIN, GOAL_FACTOR, JOINING_LOSS, JOINING_SHARE, LEAST_ROUNDING, MOST_ROUNDING, NEAR_PEAK,
+    OPAQUE_NOISE, RELATIVE_NOISE, ROUGH_GOAL, STEP_ALLOWANCE, STEP_ROUNDING,
 )
-from _likecore.model.interface cimport DEPENDENT, FREE, NOTHING_FOUND, ON_EDGE, Workspace
+from _likecore.model.interface cimport DEPENDENT, FREE, HELD, NOTHING_FOUND, ON_EDGE, Workspace
 from _likecore.optimize.monitor cimport Monitor
 from _likecore.optimize.objective cimport Expansion
-
-
-# Log-likelihood below a known peak, and the share of the squared way there that the next step may leave.
-cdef double JOINING_LOSS = 1, JOINING_SHARE = 0.04
 
 
 @cython.final
@@ -105,6 +101,8 @@ cdef class Climber:
         cdef bint reached_edge = True, inside, stationary
         if self.likelihood.family.is_opaque:
             allowance *= sqrt(OPAQUE_NOISE)
+        for index in range(self.likelihood.size):
+            goal = ROUGH_GOAL if self.parameters.state[index] == HELD else goal
         while reached_edge:
             stationary = self.newton.minimize(point, goal, allowance)
             self.iterations += self.newton.iterations

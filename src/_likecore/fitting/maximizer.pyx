@@ -45,7 +45,7 @@ cdef class Maximizer:
         self.limit = new_limit(self.likelihood.workspace, family.n_parameters)
         self.first_start = self.likelihood.workspace.doubles(3 * family.n_parameters)
         self.room = self.first_start + family.n_parameters
-        self.has_rivals = not (
+        self.has_rivals = self.hints.has_rival_edges or not (
             self.hints.has_sure_starts or self.hints.has_one_peak or self.hints.swaps_labels or family.is_opaque
         )
         self.is_shape = find_shapes(self.likelihood) if self.has_rivals else NULL

@@ -25,6 +25,7 @@ cdef enum Shortcut:
 cdef class Hints:
     cdef bint proves_existence  # `start` and `review` tell whether a maximum exists, so no end needs probing
     cdef bint has_sure_starts  # they suit any fixed values, so a profile need not follow its last maximum
+    cdef bint has_rival_edges  # but an edge may hold another maximum than the one that they lead to
     cdef bint has_one_peak  # with covariates too, so a climb from anywhere will do
     cdef bint has_only_point_limits  # as parameters run off, all the mass gathers on one point, or escapes
     cdef bint has_spikes  # the likelihood can be unbounded, so only a confirmed maximum counts

@@ -2,9 +2,7 @@
 
 from _likecore.base.columns cimport Column, advance_columns, at, load_row, new_columns, share_columns
 from _likecore.base.workspace cimport Workspace
-from _likecore.data.sample cimport (
-    RawRows, Sample, count_events, split_lifetimes, sum_over_events, to_doubles, weight_of,
-)
+from _likecore.data.sample cimport RawRows, Sample, to_doubles, weight_of
 from _likecore.model.family cimport Ends, Family, Peaks, check_value, redo_rows
 from _likecore.model.glm cimport Glm, GlmSample, GlmStart, LeastSquares
 from _likecore.model.hints cimport (

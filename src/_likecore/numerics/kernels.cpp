@@ -156,13 +156,19 @@ KERNEL void scan_intervals(const double *ends, ptrdiff_t n, IntervalScan *out)
             any_bits(disordered) == 0, any_bits(fractional) == 0};
 }
 
-KERNEL void split_intervals(const double *ends, ptrdiff_t n, double *starts, double *events)
+KERNEL double split_lifetimes(const double *ends, ptrdiff_t n, double *times, double *events)
 {
+    const Vector inf = splat(__builtin_inf());
+    Vector first_end = inf;
+    Bits bounded = {};
     each_vector(0, n, [&](auto place) {
         auto [start, end] = place.load_pairs(ends);
-        place.store(starts, {start});
+        place.store(times, {start});
         place.store(events, {start == end ? splat(1) : splat(0)});
+        first_end = lesser(end, first_end);
+        bounded |= (Bits)(start != end) & (Bits)(end != inf);
     });
+    return any_bits(bounded) ? __builtin_nan("") : fold(first_end, [](double a, double b) { return a < b ? a : b; });
 }
 
 KERNEL void log_ratios(const double *x, ptrdiff_t n, double reference, double *out)
@@ -361,6 +367,6 @@ KERNEL uint64_t checksum(const void *data, ptrdiff_t n)
 extern "C" const Kernels TABLE = {
     convert_counts, scan_counts, tally, scan, log_ratios, exponentials, log_product, deviation_sums,
     log_gap_sums, tilted_sums, rising_slopes, rising_powers, rising_logs, dot, triple_dot, add_multiple, apply,
-    checksum, scan_intervals, split_intervals, log_gamma_curves, combine, add_dots, add_products, poisson_rows,
-    binomial_rows, negative_binomial_rows, weibull_rows, normal_rows,
+    checksum, scan_intervals, split_lifetimes, log_gamma_curves, combine, add_dots, add_products, poisson_rows,
+    binomial_rows, negative_binomial_rows, weibull_rows, normal_rows, negative_binomial_terms,
 };

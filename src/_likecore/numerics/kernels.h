@@ -98,8 +98,9 @@ typedef struct {
     uint64_t (*checksum)(const void *data, ptrdiff_t n); /* of 8-byte words; any one change shows */
     /* Needs n > 0. */
     void (*scan_intervals)(const double *ends, ptrdiff_t n, IntervalScan *out);
-    /* An event is 1 where the ends are equal, and otherwise 0. */
-    void (*split_intervals)(const double *ends, ptrdiff_t n, double *starts, double *events);
+    /* An event is 1 where the ends are equal, and otherwise 0. Returns the time of the first event, or NaN unless all
+       the other intervals are open above. */
+    double (*split_lifetimes)(const double *ends, ptrdiff_t n, double *times, double *events);
     /* Log-gamma, digamma and trigamma, for z from 1e-30 to 1e30. The first two have an absolute error of 1e-14. */
     void (*log_gamma_curves)(const double *z, ptrdiff_t n, double *value, double *slope, double *curvature);
 
@@ -121,6 +122,10 @@ typedef struct {
     void (*weibull_rows)(PredictedRows *rows, const double *logs, const double *events, double origin, double shape);
     /* The predictor is mu, `x` is less the origin, and derivatives are in log(sigma). Only sums[1] is added to. */
     void (*normal_rows)(PredictedRows *rows, const double *x, double origin, double sigma);
+    /* The six terms of each row in the mean and the dispersion themselves, less what lacks the mean.
+       With a stride of 0, only the value. */
+    void (*negative_binomial_terms)(const double *counts, Operand means, double dispersion, ptrdiff_t n, double *out,
+                                    ptrdiff_t stride);
 } Kernels;
 
 /* The table of that name, or null if this build or this processor lacks it. */

@@ -62,30 +62,61 @@ KERNEL void binomial_rows(PredictedRows *rows, const double *counts, Operand tri
 }
 
 // With t = 1 - 1 / spread, log(spread) = t + t**2 / 2 + t**3 / 3 + ..., which gives forms that hold at dispersion 0.
+template <int N> struct NegativeBinomialRow {
+    Group<N> shrink, ratio; // 1 and the mean, over the spread
+    Group<N> value, slope, curvature; // in the dispersion
+
+    NegativeBinomialRow(const Group<N> &count, const Group<N> &mean, const Group<N> &log_mean, double dispersion)
+    {
+        auto spread = 1.0 + dispersion * mean;
+        shrink = 1.0 / spread, ratio = mean * shrink;
+        auto log_spread = LogRatio(spread, Split(1), true).value();
+        auto t = dispersion * ratio, t2 = t * t, square = ratio * ratio;
+        auto even = (((t2 * (1.0 / 11) + 1.0 / 9) * t2 + 1.0 / 7) * t2 + 1.0 / 5) * t2 + 1.0 / 3;
+        auto odd = (((t2 * (1.0 / 12) + 1.0 / 10) * t2 + 1.0 / 8) * t2 + 1.0 / 6) * t2 + 1.0 / 4;
+        auto direct = (log_spread - t - 0.5 * t2) * (1 / (dispersion * dispersion * dispersion));
+        auto choose = [](Vector v, Vector near, Vector far) { return v < 0.04 ? near : far; };
+        auto cubic = partwise(choose, t, square * ratio * (even + t * odd), direct);
+        auto gap = 0.5 * square + dispersion * cubic;
+        value = count * (log_mean - log_spread) - (ratio + dispersion * gap);
+        slope = gap - count * ratio, curvature = count * square - 2.0 * cubic;
+    }
+};
+
 KERNEL void negative_binomial_rows(PredictedRows *rows, const double *counts, double dispersion)
 {
     double *slope = rows->slope, *curvature = rows->curvature, *cross = rows->cross;
-    const double size_cubed = 1 / (dispersion * dispersion * dispersion);
     Sum means;
     each_row(rows, [&](auto at, auto predictor, auto w, Sum *sums) {
         auto count = at.load(counts, 0.0), mean = held_exp(predictor);
-        auto spread = 1.0 + dispersion * mean, shrink = 1.0 / spread, ratio = mean * shrink, t = dispersion * ratio;
-        auto log_spread = LogRatio(spread, Split(1), true).value(), square = ratio * ratio, t2 = t * t;
-        auto even = (((t2 * (1.0 / 11) + 1.0 / 9) * t2 + 1.0 / 7) * t2 + 1.0 / 5) * t2 + 1.0 / 3;
-        auto odd = (((t2 * (1.0 / 12) + 1.0 / 10) * t2 + 1.0 / 8) * t2 + 1.0 / 6) * t2 + 1.0 / 4;
-        auto cubic = partwise([](Vector v, Vector series, Vector direct) { return v < 0.04 ? series : direct; }, t,
-                              square * ratio * (even + t * odd), (log_spread - t - 0.5 * t2) * size_cubed);
-        auto gap = 0.5 * square + dispersion * cubic, score = w * (count - mean) * shrink;
-        sums[0] += w * (count * (predictor - log_spread) - (ratio + dispersion * gap));
-        means += mean;
-        sums[1] += w * (gap - count * ratio);
-        sums[2] += w * (count * square - 2.0 * cubic);
+        NegativeBinomialRow row(count, mean, predictor, dispersion);
+        auto score = w * (count - mean) * row.shrink;
+        sums[0] += w * row.value, sums[1] += w * row.slope, sums[2] += w * row.curvature, means += mean;
         at.store(slope, score);
-        at.store(curvature, w * ratio * shrink * (-1.0 - dispersion * count));
-        at.store(cross, 0.0 - score * ratio);
+        at.store(curvature, w * row.ratio * row.shrink * (-1.0 - dispersion * count));
+        at.store(cross, 0.0 - score * row.ratio);
     });
     if (!(total(means.lanes) < 1e60 && dispersion < 1e30)) // the value would not show that they are out of range
         rows->sums[0] = __builtin_nan("");
+}
+
+KERNEL void negative_binomial_terms(const double *counts, Operand means, double dispersion, ptrdiff_t n, double *out,
+                                    ptrdiff_t stride)
+{
+    each_place(0, n, [&](auto at) {
+        auto count = at.load(counts, 0.0), mean = means.mask ? at.load(means.data, 1.0) : at.all(*means.data);
+        NegativeBinomialRow row(count, mean, LogRatio(mean, Split(1), true).value(), dispersion);
+        auto inverse = 1.0 / mean, residual = (count - mean) * row.shrink;
+        at.store(out, row.value);
+        if (stride == 0)
+            return;
+        at.store(out + stride, residual * inverse);
+        at.store(out + 2 * stride, row.slope);
+        at.store(out + 3 * stride, (1.0 + dispersion * count) * dispersion * row.shrink * row.shrink
+                                       - count * inverse * inverse);
+        at.store(out + 4 * stride, 0.0 - residual * row.shrink);
+        at.store(out + 5 * stride, row.curvature);
+    });
 }
 
 KERNEL void weibull_rows(PredictedRows *rows, const double *logs, const double *events, double origin, double shape)

@@ -53,7 +53,7 @@ cdef extern from "kernels.h" nogil:
         void (*apply)(int, Operand, Operand, Operand, Py_ssize_t, double*) noexcept nogil
         double (*dot)(const double*, const double*, Py_ssize_t) noexcept nogil
         void (*scan_intervals)(const double*, Py_ssize_t, IntervalScan*) noexcept nogil
-        void (*split_intervals)(const double*, Py_ssize_t, double*, double*) noexcept nogil
+        double (*split_lifetimes)(const double*, Py_ssize_t, double*, double*) noexcept nogil
         void (*log_gamma_curves)(const double*, Py_ssize_t, double*, double*, double*) noexcept nogil
         void (*combine)(const Addend*, int, double, Py_ssize_t, double*) noexcept nogil
         void (*add_dots)(const double* const*, int, const double*, Py_ssize_t, double*) noexcept nogil
@@ -61,6 +61,7 @@ cdef extern from "kernels.h" nogil:
         void (*poisson_rows)(PredictedRows*, const double*) noexcept nogil
         void (*binomial_rows)(PredictedRows*, const double*, Operand) noexcept nogil
         void (*negative_binomial_rows)(PredictedRows*, const double*, double) noexcept nogil
+        void (*negative_binomial_terms)(const double*, Operand, double, Py_ssize_t, double*, Py_ssize_t) noexcept nogil
         void (*weibull_rows)(PredictedRows*, const double*, const double*, double, double) noexcept nogil
         void (*normal_rows)(PredictedRows*, const double*, double, double) noexcept nogil
 

@@ -7,6 +7,14 @@
 
 #define KERNEL __attribute__((flatten))
 
+#if LANES == 2
+#define EVERY_OTHER(from) from, from + 2
+#elif LANES == 4
+#define EVERY_OTHER(from) from, from + 2, from + 4, from + 6
+#else
+#define EVERY_OTHER(from) from, from + 2, from + 4, from + 6, from + 8, from + 10, from + 12, from + 14
+#endif
+
 namespace {
 
 typedef double Vector __attribute__((vector_size(8 * LANES)));
@@ -108,10 +116,17 @@ template <int N> struct Place {
         struct {
             Vector first, second;
         } pairs;
-        for (int lane = 0; lane < LANES; lane++) {
-            const double *from = source + 2 * (first + (lane < count ? lane : 0));
-            pairs.first[lane] = from[0], pairs.second[lane] = from[1];
-        }
+        const double *from = source + 2 * first;
+        if (count == LANES) {
+            Vector both[2];
+            __builtin_memcpy(both, from, sizeof both);
+            pairs = {__builtin_shufflevector(both[0], both[1], EVERY_OTHER(0)),
+                     __builtin_shufflevector(both[0], both[1], EVERY_OTHER(1))};
+        } else
+            for (int lane = 0; lane < LANES; lane++) {
+                const double *pair = lane < count ? from + 2 * lane : from;
+                pairs.first[lane] = pair[0], pairs.second[lane] = pair[1];
+            }
         return pairs;
     }
 

@@ -5,11 +5,11 @@ from libc.string cimport memset
 
 from _likecore.base.tolerances cimport COLLINEAR_SHARE
 from _likecore.compose.wrapper cimport is_degenerate
+from _likecore.data.lifetimes cimport split_lifetimes
 from _likecore.model.interface cimport (
     COLLINEAR_DESIGN, DEGENERATE_SAMPLE, FREE, GUESS, IN_STEPS, INTERVALS, LAST_START, MORE_STARTS, NO_MAXIMUM,
     NO_MORE_STARTS, SOLVED, UNINFORMATIVE_SAMPLE, Family, GlmSample, GlmStart, Hints, LeastSquares, Parameters, Reason,
     Sample, Shortcut, Start, State, Terms, Workspace, is_closed, new_parameters, no_maximum, set_if_free,
-    split_lifetimes,
 )
 from _likecore.numerics cimport simd
 from _likecore.regression.blocks cimport Part
