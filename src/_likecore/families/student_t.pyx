@@ -86,7 +86,8 @@ cdef class StudentT(Vectorised):
     ) noexcept nogil:
         cdef char unusual[BLOCK]
         cdef double df = arguments[DF].data[0], sigma = arguments[SIGMA].data[0]
-        if arguments[DF].stride == arguments[SIGMA].stride == 0 and (1e-3 < df < 1e7 or df == INFINITY) and 1e-100 < sigma < 1e100:
+        cdef bint is_moderate = (1e-3 < df < 1e7 or df == INFINITY) and 1e-100 < sigma < 1e100
+        if is_moderate and arguments[DF].stride == arguments[SIGMA].stride == 0:
             put_heavy_rows(x, rows, arguments[MU], 1 / df, sigma, order, out, unusual)
             redo_rows(self, x, rows, arguments, order, out, unusual)
         else:
