@@ -151,8 +151,9 @@ cdef class RegressionHints(Hints):
         if other >= 0:
             set_if_free(parameters, other, FREE, start.shared)
         cdef bint is_accurate = fit.residual > SOLVING_SHARE * (fit.explained + fit.mean * fit.mean)
+        cdef bint is_orthogonal = design.least_share > SOLVING_COLUMN_SHARE and not design.is_mixed
         cdef bint is_linear = not part.has_link  # the normal and the log-normal
-        return SOLVED if is_linear and is_accurate and design.least_share > SOLVING_COLUMN_SHARE else LAST_START
+        return SOLVED if is_linear and is_accurate and is_orthogonal else LAST_START
 
     cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil:
         """Of a linear model, whose last parameter is sigma."""
