@@ -1,5 +1,5 @@
 from libc.float cimport DBL_EPSILON, DBL_MIN
-from libc.math cimport INFINITY, NAN, exp, fabs, fma, ilogb, ldexp, log, log1p, sqrt
+from libc.math cimport INFINITY, NAN, exp, fabs, fma, log, log1p, sqrt
 
 from _likecore.data.centre cimport Centre, find_centre
 from _likecore.families.scaled cimport log_at_zero, log_ratios
@@ -143,26 +143,30 @@ cdef class Gamma(Vectorised):
     cdef bint tail_by_differences(
         self, double x, bint upper, const double* arguments, int order, Terms out
     ) noexcept nogil:
-        """At a large shape the smaller log tail is nearly a parabola, so five shapes give its slopes to 1e-10."""
-        cdef double shape = arguments[SHAPE], scale = arguments[SCALE], step = ldexp(1, ilogb(shape) // 2 - 7)
-        cdef bint is_upper = x / scale > shape
-        cdef double moved[2]
+        """At a large shape, differences along a constant mean give the slopes to 1e-10.
+
+        That is the one direction in which they do not grow with the shape, so any other would lose it to rounding.
+        """
+        cdef double shape = arguments[SHAPE], scale = arguments[SCALE], ratio = x / scale, step = 1.0 / 256
+        cdef double shortfall = shape - ratio - fma(-ratio, scale, x) / scale, logarithm = log_ratio(x, scale)
+        cdef bint is_upper = ratio > shape
         cdef double tail[5]
         cdef double density[6]
         cdef Column columns[2]
-        cdef Tails tails
         for index in range(5):
-            moved[SHAPE], moved[SCALE] = shape + (index - 2) * step, scale
-            self.log_tails(x, moved, &tails, out.scratch)
+            factor = 1 + (index - 2) * step
+            tails = gamma_tails(factor * shape, factor * ratio, logarithm + log(factor), factor * shortfall)
             tail[index] = tails.upper if is_upper else tails.lower
         share_columns(arguments, 2, columns)
         self.log_density(&x, 1, columns, 2, Terms(&density[0], 1, out.scratch))
         cdef double slope = (8 * (tail[3] - tail[1]) - (tail[4] - tail[0])) / (12 * step)
-        cdef double bend = 16 * (tail[3] + tail[1] - 2 * tail[2]) - (tail[4] + tail[0] - 2 * tail[2])
-        cdef double pull = exp(density[0] - tail[2]) * x / scale * (1 if is_upper else -1)  # the slope in the scale
+        cdef double bend = (16 * (tail[3] + tail[1] - 2 * tail[2]) - (tail[4] + tail[0] - 2 * tail[2])) / (12 * step**2)
+        # The derivatives in each parameter, times that parameter.
+        cdef double d1 = exp(density[0] - tail[2]) * x * (1 if is_upper else -1), d0 = slope + d1
+        cdef double d01 = d1 * (shape * density[1 + SHAPE] - d0), d11 = d1 * (-shortfall - 1 - d1)
         put_pair(out, 0, order, Pair(
-            tail[2], slope, pull, bend / (12 * step * step), pull * (density[1 + SHAPE] - slope),
-            pull * (density[1 + SCALE] - 1 / scale - pull),
+            tail[2], d0 / shape, d1 / scale, (bend + 2 * d01 - d11 - 2 * d1) / shape / shape, d01 / shape / scale,
+            d11 / scale / scale,
         ))
         if upper != is_upper:
             complement_terms(2, order, out.data)
