@@ -1,14 +1,16 @@
 """Which starts a mixture tries."""
 
-from libc.math cimport INFINITY, NAN, isnan
+from libc.math cimport INFINITY, NAN, isnan, log
 from libc.string cimport memcpy
 
 from _likecore.compose.cuts cimport cut_count, partition_by_cuts
 from _likecore.compose.em cimport (
     KEPT_STARTS, EmState, KeptStart, ceiling_of, edge_margin, expect, maximise, new_em_state, run_em,
 )
-from _likecore.compose.mixture_review cimport are_interchangeable, has_spike, keeps_labels, review_mixture
-from _likecore.compose.partition cimport partition, partition_count
+from _likecore.compose.mixture_review cimport (
+    are_interchangeable, has_narrow_component, has_spike, keeps_labels, review_mixture,
+)
+from _likecore.compose.partition cimport LUMPS, Lump, find_lumps, partition, partition_count
 from _likecore.data.sorted_sample cimport sort_sample
 from _likecore.model.interface cimport (
     COUNTS, FIXED, FREE, MORE_STARTS, NO_MORE_STARTS, NONNEGATIVE, ON_EDGE, POSITIVE_LINE, UNIDENTIFIED, UNIT, Family,
@@ -23,22 +25,25 @@ cdef bint has_fixed_weight(int components, const State* states) noexcept nogil:
     return False
 
 
-cdef bint try_partition(
+cdef inline bint is_wrapped(const Sample* sample, const Parameters* parameters) noexcept nogil:
+    """The mixture or its components. EM knows nothing of that, and may spend a component on extra zeros or a cut."""
+    return parameters.is_wrapped or (<EmState*>sample.statistics).part.is_wrapped
+
+
+cdef bint try_labels(
     Family part, Sample* sample, Parameters* parameters, int active, int variant, int rotation, bint unrefined
 ) noexcept nogil:
-    """Runs EM with `active` components, from number `rotation` on.
+    """Runs EM from the rows' labels, with `active` components from number `rotation` on.
 
     The rest sit at weight 0, or if a weight is fixed they start as copies of one that is active.
-    The variants below 0 are cuts. An `unrefined` start is just the fit of each part.
+    An `unrefined` start is just the fit of each part.
     """
     cdef EmState* em = <EmState*>sample.statistics
     cdef int components = em.components, k = part.n_parameters
     if sample.interrupted[0]:
         return False
-    if variant < 0:
-        partition_by_cuts(&em.cluster, em.ordered, sample, active, -1 - variant, em.labels)
-    else:
-        partition(em.ordered, sample, active, variant, em.labels)
+    for index in range(components * (k + 1)):
+        parameters.state[index] = FREE if isnan(em.given[index]) else FIXED
     for c in range(components):
         label = (c + components - rotation) % components
         if label >= active and has_fixed_weight(components, parameters.state + components * k):
@@ -63,19 +68,21 @@ cdef bint try_partition(
     return True
 
 
-cdef void keep_start(Family part, const Sample* sample, const Parameters* parameters) noexcept nogil:
-    """When there is no room, it replaces the lowest."""
+cdef void keep_start(Family part, bint can_spike, const Sample* sample, const Parameters* parameters) noexcept nogil:
+    """Unless it is a spike or has the wrong labels. When there is no room, it replaces the lowest."""
     cdef EmState* em = <EmState*>sample.statistics
     cdef int size = em.components * (part.n_parameters + 1)
     cdef KeptStart* kept = &em.starts[em.n_starts % KEPT_STARTS]
     cdef bint well_filled = True
+    if has_spike(part, can_spike, sample) or not keeps_labels(part, sample, parameters):
+        return
     if em.n_starts == KEPT_STARTS:
         for index in range(KEPT_STARTS):
             if em.starts[index].value < kept.value:
                 kept = &em.starts[index]
     if em.n_starts < KEPT_STARTS or kept.value < em.value:
         em.n_starts = min(em.n_starts + 1, KEPT_STARTS)
-        kept.value, kept.ceiling = em.value, INFINITY if parameters.is_wrapped else ceiling_of(sample)
+        kept.value, kept.ceiling = em.value, INFINITY if is_wrapped(sample, parameters) else ceiling_of(sample)
         memcpy(kept.point, parameters.value, size * sizeof(double))
         memcpy(kept.states, parameters.state, size * sizeof(State))
     for index in range(em.components):  # an end that may yet collapse must not rule out others
@@ -86,14 +93,40 @@ cdef void keep_start(Family part, const Sample* sample, const Parameters* parame
         memcpy(em.best_counts, em.counts, em.components * sizeof(double))
 
 
+cdef void collect_lumps(Family part, Sample* sample, Parameters* parameters, int active, int rotation) noexcept nogil:
+    """A narrow component has a maximum wherever values crowd. So it starts where a smaller mixture fits worst."""
+    cdef EmState* em = <EmState*>sample.statistics
+    cdef Lump[LUMPS] lumps
+    em.value = NAN
+    partition(em.ordered, sample, active - 1, 0, em.labels)
+    try_labels(part, sample, parameters, active - 1, 0, rotation, active == 2)
+    if not em.value > -INFINITY:
+        return
+    for row in range(sample.rows if part.support == POSITIVE_LINE else 0):
+        em.values[row] += log(sample.x[row])  # the rows are ordered by their logarithms
+    find_lumps(em.ordered, sample, em.values, lumps)
+    em.gain = 0
+    cdef double ceiling = ceiling_of(sample)
+    for number in range(LUMPS):
+        lump = lumps[number]
+        if lump.gain > 0 and ceiling + 2 * lump.gain > em.best_value:
+            partition(em.ordered, sample, active - 1, 0, em.labels)
+            for index in range(lump.first, lump.end):
+                em.labels[em.ordered.order[index]] = active - 1
+            if not try_labels(part, sample, parameters, active, 0, rotation, False):
+                continue
+            # Chance makes very narrow lumps in any sample, so one is of interest only if it may be the highest.
+            if em.value > em.best_value or not has_narrow_component(part, INFINITY, sample):
+                keep_start(part, True, sample, parameters)
+
+
 cdef void collect_starts(
     Family part, bint can_spike, Sample* sample, Parameters* parameters, bint again
 ) noexcept nogil:
     cdef EmState* em = <EmState*>sample.statistics
     cdef int components = em.components, size = components * (part.n_parameters + 1)
-    cdef int rotations = 1, variant
-    # EM knows nothing of a wrapper, and may spend a component on extra zeros or on the limit of censoring.
-    cdef int forms = 2 if parameters.is_wrapped else 1
+    cdef int rotations = 1, variant, usual
+    cdef bint seeks_lumps
     em.has_second_round = again
     # A bounded likelihood can peak with components to spare, and so can a restricted one.
     cdef bint may_spare = parameters.unrestricted != NULL or not (
@@ -105,16 +138,21 @@ cdef void collect_starts(
     em.n_starts, em.best_value, em.highest = 0, -INFINITY, -INFINITY
     memcpy(em.given, parameters.value, size * sizeof(double))
     for active in range(1 if may_spare else components, components + 1):
-        usual = partition_count(active, part.width)
+        seeks_lumps = can_spike and part.width == 1 and active > 1
+        usual = partition_count(active, part.width) - 4 * seeks_lumps  # these do the work of the last few
         first = usual + 1 if again else 0 if part.support == COUNTS else -cut_count(active, em.ordered)
         for variant in range(first, 10 * usual if again else usual + (not can_spike and active > 1)):
-            for turn in range(forms * rotations):
-                for c in range(size):
-                    parameters.state[c] = FIXED if em.given[c] == em.given[c] else FREE
-                if not try_partition(part, sample, parameters, active, variant, turn % rotations, turn >= rotations):
-                    continue
-                if not has_spike(part, can_spike, sample) and keeps_labels(part, sample, parameters):
-                    keep_start(part, sample, parameters)
+            if variant < 0:
+                partition_by_cuts(&em.cluster, em.ordered, sample, active, -1 - variant, em.labels)
+            else:
+                partition(em.ordered, sample, active, variant, em.labels)
+            for turn in range(2 * rotations):
+                if turn == rotations and not is_wrapped(sample, parameters):
+                    break
+                if try_labels(part, sample, parameters, active, variant, turn % rotations, turn >= rotations):
+                    keep_start(part, can_spike, sample, parameters)
+        for rotation in range(rotations if seeks_lumps and not again else 0):
+            collect_lumps(part, sample, parameters, active, rotation)
 
 
 cdef bint next_start(Family part, Sample* sample, Parameters* parameters) noexcept nogil:

@@ -44,16 +44,20 @@ cdef double narrowness_of(Family part, const Sample* sample, int c) noexcept nog
 
 cdef bint has_spike(Family part, bint can_spike, const Sample* sample) noexcept nogil:
     """A component far narrower than the data, or much narrower than the rest on very few rows."""
+    cdef double few_rows = THIN_SPIKE_ROWS * (part.width + 1) - 0.5  # so that whole rows are never borderline
+    return has_narrow_component(part, few_rows if can_spike else 0, sample)
+
+
+cdef bint has_narrow_component(Family part, double few_rows, const Sample* sample) noexcept nogil:
     cdef const EmState* em = <EmState*>sample.statistics
     cdef double* narrowness = em.spare
-    cdef double few_rows = THIN_SPIKE_ROWS * (part.width + 1) - 0.5  # so that whole rows are never borderline
     if part.support == COUNTS:
         return False
     for c in range(em.components):
         narrowness[c] = narrowness_of(part, sample, c) if em.counts[c] > 0 else 0
         if em.counts[c] > 0 and narrowness[c] + em.ordered.log_spread > part.width * log(SPIKE_NARROWNESS):
             return True
-    for c in range(em.components if can_spike else 0):
+    for c in range(em.components):
         others = count = 0
         for other in range(em.components):
             if other != c:
