@@ -39,7 +39,7 @@ CASES = {
     "equal values": ("no_mle", "degenerate_sample", lc.Normal(), [2, 2], {}),
     "equal truncated values": ("no_mle", "degenerate_sample", lc.Truncated(lc.Normal(), low=0), [2, 2], {}),
     "only the open class": ("no_mle", "ran_off", lc.Poisson(), open_table(0, 0, 5), {}),
-    "only the least count": ("no_mle", "monotone_likelihood", lc.Truncated(lc.Poisson(), low=1), [1, 1], {}),
+    "only the least count": ("no_mle", "ran_off", lc.Truncated(lc.Poisson(), low=1), [1, 1], {}),
     "one interval": ("no_mle", "ran_off", lc.Weibull(), lc.Censored([1, 1], [2, 2]), {}),
     "no successes": ("no_mle", "ran_off", *logistic(np.zeros(10), DOSE)),
     "no trials": ("no_mle", "uninformative_sample", lc.Binomial(trials=0), [0, 0], {}),

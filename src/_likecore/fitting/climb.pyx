@@ -57,7 +57,7 @@ cdef class Climber:
         if self.likelihood.hints.proves_existence and not self.expects_limit:
             return  # only probes look back
         if self.expects_limit or not self.likelihood.hints.has_maximum(&self.likelihood.sample):
-            self.newton.creep = CREEPING_GAIN * min(self.likelihood.sample.size, 1)
+            self.newton.creep = CREEPING_GAIN
         memcpy(self.origin, self.parameters.value, self.likelihood.size * sizeof(double))
 
     cdef void climb(self, bint resumed) noexcept nogil:

@@ -1,5 +1,6 @@
-from libc.math cimport NAN
+from libc.math cimport NAN, fabs
 
+from _likecore.base.tolerances cimport CLEAR_LOSS
 from _likecore.model.interface cimport FLAT_RIDGE, NOTHING_FOUND, RAN_OFF, Hints, Reason
 
 
@@ -32,6 +33,11 @@ cdef inline Decision new_decision() noexcept nogil:
 cdef inline bint is_limit(Reason reason) noexcept nogil:
     """Whether there is no single maximum, but a finite supremum."""
     return reason == RAN_OFF or reason == FLAT_RIDGE
+
+
+cdef inline bint is_certain(double loglik) noexcept nogil:
+    """Whether the data have probability 1, which nothing can beat. A density can be higher."""
+    return fabs(loglik) < CLEAR_LOSS
 
 
 cdef inline bint is_maximum(Reason reason) noexcept nogil:

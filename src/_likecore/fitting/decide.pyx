@@ -56,15 +56,18 @@ cdef Status status_of(Reason reason) noexcept nogil:
 
 
 cdef inline bint is_last_resort(Hints hints, Reason reason) noexcept nogil:
-    """A mixture's unfinished climb that is no spike so far. It yields to any maximum or limit, however low."""
-    return hints.has_spikes and hints.swaps_labels and reason in (STALLED, STILL_RISING, HIDDEN_BY_ROUNDING)
+    """A mixture's stalled climb that is no spike so far. It yields to any maximum or limit, however low."""
+    return hints.has_spikes and hints.swaps_labels and reason in (STALLED, HIDDEN_BY_ROUNDING)
 
 
-cdef inline bint can_lead(Hints hints, Reason reason) noexcept nogil:
+cdef inline bint can_lead(const Decision* decision, Hints hints, Reason reason) noexcept nogil:
     if reason in (SPIKE, REDUNDANT_COMPONENT, SUPERSEDED, MOVED):
         return False
+    if reason == STILL_RISING and hints.swaps_labels:
+        return True  # a mixture's spike is steep, and would have shown long before
     # Where there are spikes, a climb that confirms nothing may be on its way up one.
-    return is_maximum(reason) or is_limit(reason) or not hints.has_spikes or is_last_resort(hints, reason)
+    cdef bint has_spikes = hints.has_spikes or decision.set_aside == SPIKE
+    return is_maximum(reason) or is_limit(reason) or not has_spikes or is_last_resort(hints, reason)
 
 
 cdef inline int certainty(Reason reason) noexcept nogil:
@@ -75,7 +78,7 @@ cdef bint takes_lead(
     Decision* decision, Hints hints, Reason reason, double loglik, double noise, bint wins_ties
 ) noexcept nogil:
     """The highest end leads. In a tie, a maximum beats a limit, which beats the rest; otherwise the earlier stands."""
-    if not can_lead(hints, reason):
+    if not can_lead(decision, hints, reason):
         if decision.set_aside == NOTHING_FOUND and status_of(reason) == NO_MLE:
             decision.set_aside = reason
         return False

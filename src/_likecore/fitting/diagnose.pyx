@@ -101,7 +101,8 @@ cdef Reason diagnose_level(Climber climber, Limit* limit, bint may_peak) noexcep
     if finish_on_edge(climber):
         return MOVED
     cdef Reason reason = find_limit(climber, limit)
-    if may_peak and is_limit(reason) and peaks_along_ridge(climber, limit):
+    cdef bint is_on_ridge = limit.dimension == 1 if is_limit(reason) else limit.dimension == 0 and reason != MOVED
+    if may_peak and is_on_ridge and peaks_along_ridge(climber, limit):
         return kind_of_maximum(climber)
     if reason != NOTHING_FOUND:
         return reason

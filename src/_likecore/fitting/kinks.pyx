@@ -88,7 +88,8 @@ cdef bint centre_between_kinks(Climber climber, int index) noexcept nogil:
     cdef double fall = min(loss_from(climber, index, forth + beyond), loss_from(climber, index, -back - beyond))
     if not fall > KINK_MARGIN * noise_in(climber.likelihood, climber.newton.here.value):
         return False  # a formula that has only underflowed falls off gently
-    loss_from(climber, index, (forth - back) / 2)
+    if not loss_from(climber, index, (forth - back) / 2) < INFINITY:
+        return False  # a top so narrow is only the rounding at a wall
     memcpy(climber.parameters.value, climber.trial, climber.likelihood.size * sizeof(double))
     return True
 

@@ -8,10 +8,11 @@ from libc.math cimport INFINITY, NAN, fabs, hypot, isnan, log, sqrt
 from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport (
-    CREEPING_GAIN, FAR_TRAVEL, FINITE_DRIFT, FLAT_CURVATURE, FLAT_SLOPE, FLAT_UNITS, LEAST_GAIN, LEAST_LOSS_RATIO,
-    LINK_REACH, ONE_SIDED_RATIO, PROBE_LENGTH, RELATIVE_NOISE, STALLED_RUNAWAY_FACTOR,
+    CLEAR_LOSS, CREEPING_GAIN, FAR_TRAVEL, FINITE_DRIFT, FLAT_CURVATURE, FLAT_SLOPE, FLAT_UNITS, LEAST_GAIN,
+    LEAST_LOSS_RATIO, LINK_REACH, ONE_SIDED_RATIO, PROBE_LENGTH, RELATIVE_NOISE, STALLED_RUNAWAY_FACTOR,
 )
-from _likecore.fitting.probes cimport clear_loss, has_run_away, is_peak
+from _likecore.fitting.decide cimport is_certain
+from _likecore.fitting.probes cimport has_run_away, is_peak
 from _likecore.fitting.record cimport ESTIMATES, covariance_in, direction_in, errors_in
 from _likecore.model.interface cimport (
     FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, RAN_OFF, Parameters, has_own_edges, is_closed,
@@ -60,14 +61,14 @@ cdef void hold_flat_coordinates(Climber climber, Limit* limit) noexcept nogil:
     cdef bint* is_left = limit.is_flat
     cdef int size = climber.likelihood.size, pivot = 0
     cdef bint is_pressed
-    cdef double least = FLAT_CURVATURE * min(climber.likelihood.sample.size, 1), greatest
+    cdef double greatest
     for i in range(size):
         is_pressed = is_held(climber.likelihood, climber.parameters.value, i, here.gradient[i])
         is_left[i] = not climber.likelihood.locked[i] and (not is_pressed or is_level_along(climber, limit, i))
         for j in range(size):
             matrix[i * size + j] = here.hessian[i * size + j] * limit.length[i] * limit.length[j]
     while pivot >= 0:
-        pivot, greatest = -1, least
+        pivot, greatest = -1, FLAT_CURVATURE
         for i in range(size):
             rounding = RELATIVE_NOISE * fabs(here.hessian[i * size + i]) * limit.length[i] * limit.length[i]
             if is_left[i] and matrix[i * size + i] > max(greatest, rounding):
@@ -155,25 +156,38 @@ cdef bint has_run_off(Climber climber, const Limit* limit) noexcept nogil:
     for i in range(climber.likelihood.size):
         if fabs(climber.step[i]) * sqrt(limit.weight[i]) > far:
             return True
-    return loss_along(climber, -1) > ONE_SIDED_RATIO * max(loss_along(climber, 1), clear_loss(climber.likelihood))
+    if loss_along(climber, FLAT_UNITS) < CLEAR_LOSS < loss_along(climber, -FLAT_UNITS) / ONE_SIDED_RATIO:
+        return True  # the start itself was nearly on the plateau
+    return loss_along(climber, -1) > ONE_SIDED_RATIO * max(loss_along(climber, 1), CLEAR_LOSS)
 
 
-cdef bint has_levelled_out(Climber climber, const Limit* limit) noexcept nogil:
-    """Along each flat coordinate with the others following it, so that their rounding drops out."""
+cdef double slope_along(Climber climber, const double* step) noexcept nogil:
+    cdef double slope = 0
+    for i in range(climber.likelihood.size):
+        slope += step[i] * climber.newton.here.gradient[i] if step[i] != 0 else 0
+    return slope
+
+
+cdef double gain_left(Climber climber, const Limit* limit) noexcept nogil:
+    """At most. The others follow each flat coordinate, so that their rounding drops out of its slope."""
     cdef int size = climber.likelihood.size
+    cdef double greatest = 0
+    if is_certain(climber.newton.here.value):  # so far out, the slopes may have overflowed
+        return fabs(climber.newton.here.value)
     for index in range(size):
         if not limit.is_flat[index]:
             continue
         length = max(limit.length[index], fabs(limit.travel[index]))
         if is_closed(climber.parameters.ranges[index]):  # it has no link, yet may run off as slowly as if it had
             length *= max(log(length) + log(limit.weight[index]) / 2, 1)
-        find_flat_step(climber, index, length, climber.step)
-        slope = 0
-        for i in range(size):
-            slope += climber.step[i] * climber.newton.here.gradient[i] if climber.step[i] != 0 else 0
-        if not fabs(slope) < FLAT_SLOPE:
-            return False
-    return True
+        find_flat_step(climber, index, length, climber.trial)
+        slope = fabs(slope_along(climber, climber.trial))
+        greatest = INFINITY if isnan(slope) else max(greatest, slope)
+    return greatest
+
+
+cdef inline bint has_levelled_out(Climber climber, const Limit* limit) noexcept nogil:
+    return gain_left(climber, limit) < FLAT_SLOPE
 
 
 cdef bint fit_limiting_model(Climber climber, Limit* limit) noexcept nogil:
@@ -199,6 +213,7 @@ cdef void press_on(Climber climber, Limit* limit) noexcept nogil:
     cdef double* point = climber.parameters.value
     cdef size_t width = climber.likelihood.size * sizeof(double)
     cdef double gain = INFINITY
+    cdef bint was_level = has_levelled_out(climber, limit), is_level, is_sound
     for turn in range(MOST_DOUBLINGS):
         if not gain > LEAST_GAIN:
             return
@@ -209,8 +224,11 @@ cdef void press_on(Climber climber, Limit* limit) noexcept nogil:
         gain = before - climber.newton.here.value
         if turn == 0:
             limit.falls_beyond = not gain > -noise_in(climber.likelihood, before)
-        # So far out, the derivatives may have overflowed.
-        if not (0 < gain < FLAT_CURVATURE and climber.newton.definite and has_finite_slopes(climber, limit)):
+        # So far out, the derivatives may have overflowed, or be only rounding.
+        is_level = has_levelled_out(climber, limit)
+        is_sound = climber.newton.definite and has_finite_slopes(climber, limit) and (is_level or not was_level)
+        was_level = is_level
+        if not (0 < gain < FLAT_CURVATURE and is_sound):
             memcpy(point, limit.last_point, width)
             climber.reach_stationary_point()
             gain = 0
@@ -233,6 +251,8 @@ cdef Reason find_limit(Climber climber, Limit* limit) noexcept nogil:
         climber.likelihood.adopt_states()
         if not (fit_limiting_model(climber, limit) and is_peak(climber)):
             return NOTHING_FOUND
+    while limit.dimension > 1 and peaks_along_ridge(climber, limit):
+        limit.dimension -= 1
     trace_flat_directions(climber, limit)
     if retreat(climber):
         return MOVED
@@ -253,37 +273,63 @@ cdef Reason find_limit(Climber climber, Limit* limit) noexcept nogil:
     return reason
 
 
-cdef bint peaks_along_ridge(Climber climber, Limit* limit) noexcept nogil:
-    """After `find_limit`: a straight probe falls off a curved ridge, so this one has the other coordinates follow.
-
-    True if both ways lose what the information predicts. The climber is then at that peak.
-    """
-    cdef double* point = climber.parameters.value
-    cdef int size = climber.likelihood.size, index = 0
-    cdef double before = climber.newton.here.value
-    cdef bint is_predicted = True
-    if limit.dimension > 1:
-        return False
-    while not limit.is_flat[index]:
-        index += 1
-    find_flat_step(climber, index, 1, climber.step)
+cdef double curvature_along(Climber climber, int index) noexcept nogil:
+    """Of one flat coordinate with the free ones following it. A unit of that move is left in the climber's `step`."""
+    cdef int size = climber.likelihood.size
     cdef double curvature = 0
+    find_flat_step(climber, index, 1, climber.step)
     for i in range(size):
         curvature += climber.step[i] * climber.newton.here.hessian[index * size + i] if climber.step[i] != 0 else 0
-    if not curvature * limit.length[index] * limit.length[index] > clear_loss(climber.likelihood):
+    return curvature
+
+
+cdef bint hold_weakest(Climber climber, Limit* limit) noexcept nogil:
+    """Takes the least determined coordinate as flat, though none is. True if the rest then have a peak."""
+    cdef int size = climber.likelihood.size, weakest = 0
+    cdef double greatest = 0
+    for i in range(size):
+        error = 0 if climber.newton.held[i] else sqrt(climber.newton.inverse[i * size + i]) / limit.length[i]
+        if error > greatest:
+            greatest, weakest = error, i
+    limit.is_flat[weakest] = climber.likelihood.locked[weakest] = True
+    return greatest > 0 and climber.reach_stationary_point() and is_peak(climber)
+
+
+cdef bint peaks_along_ridge(Climber climber, Limit* limit) noexcept nogil:
+    """Whether the most curved of the flat coordinates has a peak after all, however weak. It is then freed.
+
+    A straight probe falls off a curved ridge, so this one has the free coordinates follow. Both ways must lose what
+    the information predicts.
+    """
+    cdef double* point = climber.parameters.value
+    cdef int size = climber.likelihood.size, index = -1
+    cdef double before = climber.newton.here.value, greatest = CLEAR_LOSS
+    cdef bint is_predicted = True
+    if limit.dimension == 0 and not hold_weakest(climber, limit):
         return False
+    for i in range(size):
+        curvature = curvature_along(climber, i) * limit.length[i] * limit.length[i] if limit.is_flat[i] else 0
+        if curvature > greatest:
+            greatest, index = curvature, i
+    if index < 0:
+        return False
+    curvature = curvature_along(climber, index)
+    if not fabs(slope_along(climber, climber.step)) < curvature * limit.length[index] / (10 * FLAT_UNITS):
+        return False  # what runs off is about a unit from where Newton's step would put its peak
+    # What runs off can seem to peak while another is held, but not over a probe that loses far more than is left.
+    cdef double length = max(PROBE_LENGTH, FLAT_UNITS * sqrt(gain_left(climber, limit)) if limit.dimension > 1 else 0)
     memcpy(limit.last_point, point, size * sizeof(double))
     for i in range(size):
-        climber.step[i] *= PROBE_LENGTH / sqrt(curvature)
+        climber.step[i] *= length / sqrt(curvature)
     for _ in range(2):
         for i in range(size):
             climber.step[i] = -climber.step[i]
         climber.likelihood.move(limit.last_point, climber.step, point)
         climber.reach_stationary_point()
-        ratio = (climber.newton.here.value - before) / (PROBE_LENGTH * PROBE_LENGTH / 2)
+        ratio = (climber.newton.here.value - before) / (length * length / 2)
         is_predicted &= LEAST_LOSS_RATIO < ratio < 1 / LEAST_LOSS_RATIO
     memcpy(point, limit.last_point, size * sizeof(double))
-    climber.likelihood.locked[index] = not is_predicted
+    climber.likelihood.locked[index] = limit.is_flat[index] = not is_predicted
     climber.reach_stationary_point()
     return is_predicted
 

@@ -1,21 +1,20 @@
 """Runs a fit: from each start it climbs and diagnoses, and then it decides and writes the record."""
 
 cimport cython
-from libc.math cimport NAN, isnan
+from libc.math cimport NAN, isnan, sqrt
 from libc.string cimport memcpy
 
 from _likecore.base.interrupt cimport Interrupt
-from _likecore.base.tolerances cimport FEW_ROWS_EACH, LONG_CLIMB, MOST_CLIMBS
+from _likecore.base.tolerances cimport CLEAR_LOSS, FEW_ROWS_EACH, LONG_CLIMB, MOST_CLIMBS
 from _likecore.fitting.approach cimport approach, distance_from
 from _likecore.fitting.climb cimport NEWTON, Optimizer
 from _likecore.fitting.decide cimport (
-    BOUNDARY, CONVERGED, INVALID_DATA, NO_MLE, NOT_CONVERGED, Status, decide, is_limit, is_maximum, new_decision,
-    status_of, takes_lead,
+    BOUNDARY, CONVERGED, INVALID_DATA, NO_MLE, NOT_CONVERGED, Status, decide, is_certain, is_limit, is_maximum,
+    new_decision, status_of, takes_lead,
 )
 from _likecore.fitting.diagnose cimport accept_if_level, diagnose, diagnose_closed_form
 from _likecore.fitting.guessing cimport GUESSES, guess
 from _likecore.fitting.limit cimport new_limit, write_limit
-from _likecore.fitting.probes cimport clear_loss, is_certain
 from _likecore.fitting.record cimport (
     ESTIMATES, FAULT_ROW, ITERATIONS, LOGLIK, NOBS, REASON, STATUS, covariance_in, direction_in, errors_in, point_in,
     record_width,
@@ -24,9 +23,18 @@ from _likecore.fitting.rivals cimport RIVALS_EACH, Findings, find_shapes, rival_
 from _likecore.model.interface cimport (
     EXACT, FREE, GUESS, HELD, IMPOSSIBLE, MONOTONE_LIKELIHOOD, MORE_STARTS, MOVED, NO_MAXIMUM, NO_MORE_STARTS,
     NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, REAL, SOLVED, STILL_RISING, UNIDENTIFIED, Family, Parameters, State,
-    lacks_error,
+    is_logarithmic, lacks_error,
 )
 from _likecore.optimize.objective cimport noise_in
+
+
+cdef void divide_weights(double* record, int size, double factor) noexcept nogil:
+    record[<int>LOGLIK] /= factor
+    record[<int>NOBS] /= factor
+    for i in range(size):
+        errors_in(record, size)[i] *= sqrt(factor)
+        for j in range(size):
+            covariance_in(record, size)[i * size + j] *= factor
 
 
 @cython.final
@@ -62,18 +70,26 @@ cdef class Maximizer:
         return fault
 
     cdef void fit(self, const RawRows* raw, double* record) noexcept nogil:
-        cdef Reason reason = self.read(raw)
+        """The tolerances suit at least one observation, so weights that sum to less are magnified for the search."""
+        cdef Reason reason = self.tabulator.read(raw, &self.likelihood.sample)
+        cdef double factor = 1
         if reason == NOTHING_FOUND:
+            if self.likelihood.sample.nobs < 1:
+                factor = self.tabulator.magnify_weights(&self.likelihood.sample)
+            self.hints.reduce(&self.likelihood.sample)
             reason = self.search(record)
         if reason == RAN_OFF:
             self.check_directions(record)
         self.close(reason, record)
+        if factor != 1:
+            divide_weights(record, self.parameters.size, factor)
 
     cdef Reason search(self, double* record) noexcept nogil:
         """Climbs from every start, and writes the end that leads."""
         self.decision = new_decision()
         cdef Reason proof = self.try_starts(record)
-        if proof == NOTHING_FOUND and (self.has_rivals or self.decision.reason == RAN_OFF):
+        cdef bint is_settled = is_maximum(self.decision.reason) or self.hints.proves_existence
+        if proof == NOTHING_FOUND and (self.has_rivals or not is_settled or self.decision.reason == RAN_OFF):
             self.try_rivals(record)
         self.peak = NULL
         return decide(&self.decision, self.hints) if proof == NOTHING_FOUND else proof
@@ -141,8 +157,10 @@ cdef class Maximizer:
     cdef void try_rivals(self, double* record) noexcept nogil:
         """Starts that are aimed at other maxima than the one that leads."""
         cdef int number = 0
-        if is_certain(self.likelihood, self.decision.loglik):
+        if is_certain(self.decision.loglik):
             return
+        if self.is_shape != NULL and is_maximum(self.decision.reason):  # a formula's first start is only a guess
+            memcpy(self.first_start, point_in(record, self.parameters.size), self.parameters.size * sizeof(double))
         for turn in range(RIVALS_EACH * self.parameters.size):
             found = Findings(&self.decision, record, self.first_start, self.ways_off)
             value = rival_value(self.likelihood, self.is_shape, found, turn // RIVALS_EACH, turn % RIVALS_EACH)
@@ -161,7 +179,10 @@ cdef class Maximizer:
         self.parameters.current.value[index], self.parameters.current.state[index] = value, HELD
         if self.is_shape != NULL and self.is_shape[index]:
             guess(self.climber, NULL, 0, self.room)
+        cdef bint was_expected = self.climber.expects_limit
+        self.climber.expects_limit |= is_logarithmic(self.likelihood.family.ranges[index])  # it is part way to one
         self.offer(self.ascend(), False, False, record)
+        self.climber.expects_limit = was_expected
 
     cdef void restart(self) noexcept nogil:
         self.parameters.reset()
@@ -181,7 +202,7 @@ cdef class Maximizer:
         """Where there are several ways to run off, a parameter that need not has no direction, and so is NaN."""
         cdef double* estimates = record + <int>ESTIMATES
         cdef double height = record[<int>LOGLIK]
-        cdef double least = height - clear_loss(self.likelihood) - noise_in(self.likelihood, height)
+        cdef double least = height - CLEAR_LOSS - noise_in(self.likelihood, height)
         cdef int size = self.parameters.size
         self.height_only = True
         for index in range(size if self.ways_off > 1 else 0):
@@ -236,7 +257,7 @@ cdef class Maximizer:
             return False
         if is_maximum(reason):  # a few rows for each parameter can have several
             return not from_user and self.likelihood.sample.size < FEW_ROWS_EACH * self.parameters.size and attempt < 4
-        if is_limit(reason) and is_certain(self.likelihood, self.climber.newton.here.value):
+        if is_limit(reason) and is_certain(self.climber.newton.here.value):
             return False
         if not from_user:
             return True

@@ -1,12 +1,12 @@
 """Measurements of the likelihood around the end of a climb, from which diagnose.pyx draws its conclusions."""
 
-from libc.math cimport INFINITY, NAN, isnan, log, sqrt
+from libc.math cimport INFINITY, NAN, fabs, isnan, log, sqrt
 from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport (
-    BLIND_EDGE_STEP, CLOSE_MATCH, COARSE_NOISE, EDGE_STEP, FLAT_SHARE, IDLE_GAIN, LEAST_LOSS_RATIO, LEVEL_GAIN,
-    LINK_REACH, MODERATE_ERROR, MOST_LOSS_RATIO, NEARLY_INFINITE, NOISE_MARGIN, PROBE_LENGTH, RELATIVE_NOISE,
-    ROUNDING_MARGIN, RUNAWAY_FACTOR,
+    BLIND_EDGE_STEP, CLEAR_LOSS, CLOSE_MATCH, COARSE_NOISE, EDGE_STEP, FLAT_SHARE, IDLE_GAIN, LEAST_LOSS_RATIO,
+    LEVEL_GAIN, LINK_REACH, MODERATE_ERROR, MOST_LOSS_RATIO, NEARLY_INFINITE, NOISE_MARGIN, PROBE_LENGTH,
+    RELATIVE_NOISE, ROUNDING_MARGIN, RUNAWAY_FACTOR,
 )
 from _likecore.model.interface cimport (
     FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, POSITIVE_OR_INFINITE, Parameters, has_own_edges, is_logarithmic,
@@ -168,7 +168,6 @@ cdef bint finish_on_edge(Climber climber) noexcept nogil:
     """A climb can level out just short of a closed edge, as on (1 - p)**8. True if it has been put on one."""
     cdef Parameters* parameters = climber.parameters
     cdef double noise = noise_in(climber.likelihood, climber.newton.here.value)
-    cdef double clear = noise + clear_loss(climber.likelihood)
     for i in range(climber.likelihood.size):
         if parameters.state[i] == FREE and parameters.ranges[i] == POSITIVE_OR_INFINITE:
             if parameters.value[i] > NEARLY_INFINITE and loss_with(climber, i, INFINITY) <= noise:
@@ -182,7 +181,7 @@ cdef bint finish_on_edge(Climber climber) noexcept nogil:
         inside = low + reach if edge == low else high - reach
         if not fabs(edge - parameters.value[i]) < reach:
             continue
-        if loss_with(climber, i, edge) <= noise and loss_with(climber, i, inside) > clear:
+        if loss_with(climber, i, edge) <= noise and loss_with(climber, i, inside) > noise + CLEAR_LOSS:
             parameters.state[i], parameters.value[i] = ON_EDGE, edge
             return True
     return False

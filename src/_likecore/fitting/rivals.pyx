@@ -5,7 +5,9 @@ from libc.math cimport NAN, copysign, exp, fabs, isnan
 from _likecore.base.tolerances cimport LINK_REACH, NEAR_EDGE
 from _likecore.fitting.decide cimport is_maximum
 from _likecore.fitting.record cimport direction_in, errors_in, point_in
-from _likecore.model.interface cimport NOTHING_FOUND, OTHER, RAN_OFF, REAL, SPIKE, has_own_edges, is_logarithmic
+from _likecore.model.interface cimport (
+    NO_PEAK, NOTHING_FOUND, OTHER, RAN_OFF, REAL, SPIKE, STALLED, UNBOUNDED, has_own_edges, is_logarithmic,
+)
 
 
 cdef double[RIVALS_EACH] ORDINARY_SHAPES = [0.5, -0.4, 1]
@@ -30,13 +32,21 @@ cdef double rival_value(
         return NAN
     if has_own_edges(likelihood.family.ranges[index]) and decision.reason != NOTHING_FOUND:
         return across_edge(likelihood, found.leader, index, number)
-    if is_logarithmic(likelihood.family.ranges[index]) and decision.reason == RAN_OFF and found.ways_off > 1:
-        # It may have run off before the others had found their way.
-        direction = direction_in(found.leader, likelihood.size)[index]
-        return found.first_start[index] * exp(copysign(LINK_REACH, direction)) if direction and number == 0 else NAN
+    if is_logarithmic(likelihood.family.ranges[index]) and number == 0:
+        return part_way(found, likelihood.size, index)
     if is_shape != NULL and is_shape[index] and decision.set_aside == SPIKE and not is_maximum(decision.reason):
         return ORDINARY_SHAPES[number]  # spikes draw most climbs in, yet a maximum may lie between them
     return NAN
+
+
+cdef double part_way(Findings found, int size, int index) noexcept nogil:
+    """A positive parameter can run off before the others have found their way. So it is held back for a while."""
+    cdef double direction = 0
+    if found.decision.reason == RAN_OFF and found.ways_off > 1:
+        direction = direction_in(found.leader, size)[index]
+    elif found.decision.reason in (UNBOUNDED, NO_PEAK, STALLED):
+        direction = point_in(found.leader, size)[index] - found.first_start[index]
+    return found.first_start[index] * exp(copysign(LINK_REACH, direction)) if direction != 0 else NAN
 
 
 cdef double across_edge(Likelihood likelihood, const double* leader, int index, int number) noexcept nogil:

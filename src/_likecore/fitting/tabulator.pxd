@@ -25,6 +25,7 @@ cdef class Tabulator:
     cdef int64_t* tally
 
     cdef Reason read(self, const RawRows* raw, Sample* sample) noexcept nogil
+    cdef double magnify_weights(self, Sample* sample) noexcept nogil
     cdef inline Reason check(self, const RawRows* raw, Sample* sample) noexcept nogil
     cdef bint summarize(self, Sample* sample) noexcept nogil
     cdef inline bint accepts(self, const simd.Scan* scan, Sample* sample) noexcept nogil

@@ -1,5 +1,5 @@
 cimport cython
-from libc.math cimport INFINITY, NAN, fabs, isnan
+from libc.math cimport INFINITY, NAN, fabs, ilogb, isnan, ldexp
 from libc.string cimport memset
 
 from _likecore.base.tolerances cimport EXTREME_MAGNITUDE
@@ -63,6 +63,15 @@ cdef class Tabulator:
         if self.family.width == 1 or self.family.support == INTERVALS:
             return EXTREME_UNITS if is_extreme(self.largest) else NOTHING_FOUND
         return EXTREME_UNITS if has_extreme_variable(sample, self.family.width) else NOTHING_FOUND
+
+    cdef double magnify_weights(self, Sample* sample) noexcept nogil:
+        """Makes them sum to at least 1, by a power of 2 so that no digit changes. Returns that factor."""
+        cdef double factor = ldexp(1, min(-ilogb(sample.nobs), 1000))
+        for row in range(sample.rows):
+            self.weight[row] = factor * sample.weight[row]
+        sample.weight, sample.sum, sample.open_weight = self.weight, factor * sample.sum, factor * sample.open_weight
+        sample.nobs = sample.size = factor * sample.nobs
+        return factor
 
     cdef inline Reason check(self, const RawRows* raw, Sample* sample) noexcept nogil:
         cdef Reason fault

@@ -7,9 +7,10 @@ from _likecore.base.tolerances cimport COLLINEAR_SHARE
 from _likecore.compose.wrapper cimport is_degenerate
 from _likecore.data.lifetimes cimport split_lifetimes
 from _likecore.model.interface cimport (
-    COLLINEAR_DESIGN, DEGENERATE_SAMPLE, FREE, GUESS, IN_STEPS, INTERVALS, LAST_START, MORE_STARTS, NO_MAXIMUM,
-    NO_MORE_STARTS, SOLVED, UNINFORMATIVE_SAMPLE, Family, GlmSample, GlmStart, Hints, LeastSquares, Parameters, Reason,
-    Sample, Shortcut, Start, State, Terms, Workspace, is_closed, new_parameters, no_maximum, set_if_free,
+    COLLINEAR_DESIGN, DEGENERATE_SAMPLE, FREE, GUESS, IN_STEPS, INTERVALS, LAST_START, MONOTONE_LIKELIHOOD, MORE_STARTS,
+    NO_MAXIMUM, NO_MORE_STARTS, SOLVED, UNINFORMATIVE_SAMPLE, Family, GlmSample, GlmStart, Hints, LeastSquares,
+    Parameters, Reason, Sample, Shortcut, Start, State, Terms, Workspace, is_closed, new_parameters, no_maximum,
+    set_if_free,
 )
 from _likecore.numerics cimport simd
 from _likecore.regression.blocks cimport Part
@@ -219,9 +220,9 @@ cdef class RegressionHints(Hints):
         return MORE_STARTS if start == MORE_STARTS else LAST_START
 
     cdef bint inherits_proof(self, Sample* sample, Parameters* parameters) noexcept nogil:
-        """A likelihood that is unbounded without covariates stays so if all the rows can share their parameters."""
+        """A likelihood that is unbounded, or rises to 1, does so with covariates if all rows can share parameters."""
         cdef Reason proof = (<Statistics*>sample.statistics).start.proof
-        cdef bint can_share = proof == DEGENERATE_SAMPLE
+        cdef bint can_share = proof in (DEGENERATE_SAMPLE, MONOTONE_LIKELIHOOD)
         for j in range(self.k):
             can_share &= self.place_part(sample, j, 0.25, FREE, parameters)
         return can_share or proof == UNINFORMATIVE_SAMPLE

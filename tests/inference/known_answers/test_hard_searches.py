@@ -49,14 +49,13 @@ def test_a_return_level_is_followed_far_past_where_the_support_moves():
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])
-def test_a_regression_with_uniform_errors_is_the_minimax_line_or_is_not_converged(seed):
+def test_a_regression_with_uniform_errors_is_the_minimax_line(seed):
     rng = np.random.default_rng(seed)
     year = rng.uniform(1990, 2020, 25)
     y = 5 + 0.1 * (year - 2000) + rng.uniform(0, 2, 25)
     fit = lc.fit(uniform(), y, data={"year": year}, predictors={"low": "~ year"})
     width = optimize.minimize_scalar(lambda slope: np.ptp(y - slope * (year - 2000)), tol=1e-12).fun
-    assert fit.status == "not_converged" or fit.params["width"] == pytest.approx(width, rel=1e-6)
-    assert fit.status == "boundary" or seed == 0
+    assert (fit.status, fit.params["width"]) == ("boundary", pytest.approx(width, rel=1e-6))
 
 
 def test_an_end_of_the_support_has_no_chi_squared_test():

@@ -1,0 +1,123 @@
+"""Limits and weak peaks that overflow, rounding or tiny weights could hide."""
+
+import numpy as np
+import pytest
+from numpy import inf
+from numpy.testing import assert_allclose
+from scipy import optimize, special, stats
+
+import likecore as lc
+from tests.support.own_models import gev
+
+pytestmark = pytest.mark.filterwarnings("ignore::likecore.FitWarning")
+
+
+def highest(loglik, start):
+    options = {"xatol": 1e-9, "fatol": 1e-12, "maxfev": 10_000}
+    found = optimize.minimize(lambda point: -loglik(*point), start, method="Nelder-Mead", options=options)
+    return -found.fun, found.x
+
+
+def line(*columns):
+    return np.column_stack([np.ones(len(columns[0])), *columns])
+
+
+def test_separated_visits_have_probability_one_though_the_slopes_overflow():
+    visit = np.array([5.2554, 21.354, 4.416, 18.95, 3.4694, 3.6473, 16.458, 1.8791, 4.4125, 10.24])
+    dose = np.array([-0.73, -0.63, 1.04, 0.8, 0.91, 2.54, 1.35, 0.31, -0.28, -0.07])
+    data = lc.Censored(np.where(dose > 0.5, -inf, visit), np.where(dose > 0.5, visit, inf))
+    fit = lc.fit(lc.Exponential(), data, predictors={"scale": line(dose)})
+    assert (fit.reason, fit.loglik) == ("ran_off", pytest.approx(0, abs=1e-9))
+    assert fit.params == {"scale.0": inf, "scale.1": -inf}
+
+
+def test_a_slope_that_few_close_rows_determine_is_finite_beside_a_level_that_runs_off():
+    income = np.array([5000, 5100, 5200, 5300, 40_000, 90_000, 20_000, 30_000, 150_000])
+    treated, ill = np.arange(9) < 6, np.arange(9) == 1
+    fit = lc.fit(lc.Binomial(trials=1), ill, predictors={"p": line(income, treated)})
+    scaled, sign = (income[:6] - 5000) / 100, 2 * ill[:6] - 1
+    height, (_, slope) = highest(lambda a, b: special.log_expit(sign * (a + b * scaled)).sum(), [0.1, -0.1])
+    assert_allclose([fit.loglik, *fit.params.values()], [height, -inf, slope / 100, inf], rtol=1e-5)
+
+
+def test_a_level_without_failures_runs_off_from_a_start_that_is_nearly_there():
+    times = lc.Censored.right([0.51544, 1.3515, 0.56335, 2.4225, 2.3839, 2.3903, 2.4002], np.arange(7) < 3)
+    fit = lc.fit(lc.Weibull(), times, predictors={"scale": line([1, 0, 1, 0, 0, 0, 0], [0, 0, 0, 1, 0, 0, 1])})
+    assert (fit.reason, fit.params["scale.2"]) == ("ran_off", inf)
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e-5, 0.01, 1, 1e4])
+def test_a_gompertz_regression_without_failures_has_a_rate_of_zero(unit):
+    times = lc.Censored.right(unit * np.array([1, 1.5, 2, 4, 3]), [0] * 5)
+    fit = lc.fit(lc.Gompertz(), times, predictors={"rate": line([-1, 0.5, 1, -0.3, 2])})
+    assert (fit.reason, fit.params["rate.0"], fit.loglik) == ("ran_off", -inf, pytest.approx(0, abs=1e-9))
+
+
+def test_a_normal_between_two_cuts_runs_off_to_an_exponential_in_each_group():
+    x = [29.06, 23.059, 1.299, 28.684, 15.79, 28.135, 24.269, 12.974, 3.2992, 1.8472, 3.7962, 16.07, 24.508, 12.479]
+    x = np.array([*x, 5.451, 26.754, 1.9378, 0.55118, 7.2799, 26.39, 11.4, 19.917])
+    arm = np.array([1, 0, 1, 0, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 0, 1, 1, 0, 0, 1, 1])
+    fit = lc.fit(lc.Truncated(lc.Normal(), low=0, high=30), x, predictors={"mu": line(arm)})
+
+    def loglik(*rates):
+        rate = np.array(rates)[arm]
+        return np.sum(rate * x - np.log(30 * special.exprel(30 * rate)))
+
+    assert (fit.reason, fit.loglik) == ("ran_off", pytest.approx(highest(loglik, [0.01, -0.01])[0], abs=1e-5))
+
+
+def test_a_truncated_gamma_has_its_peak_at_a_huge_shape():
+    x = np.array([0.5657959183061563, 0.5657945296972227, 0.5657931612246097, 0.5657971423438993, 0.5657938951362418])
+    fit = lc.fit(lc.Truncated(lc.Gamma(), low=x.min()), x)
+    z = 1e6 * (x - x.min())  # so narrow a gamma is a normal
+    height, (_, sd) = highest(lambda mu, sd: stats.truncnorm.logpdf(z, -mu / sd, inf, mu, sd).sum(), [0.1, 2])
+    assert (fit.status, fit.loglik) == ("converged", pytest.approx(height + 5 * np.log(1e6), abs=1e-5))
+    assert fit.params["shape"] == pytest.approx((1e6 * x.min() / sd) ** 2, rel=1e-3)
+
+
+def test_a_normal_edge_that_the_likelihood_rises_away_from_is_no_maximum():
+    x = np.array([0.3503, 0.531, -0.8109, -0.6283, 0.0349, 0.7797, 0.3735, 0.0824, 1.1428, 1.3301, -0.0416, 1.0651])
+    entry = [0.2247, 0.2331, -1.5344, -0.6859, 0.0077, 0.2263, 0.1886, 0.0482, 0.1065, 1.1083, -0.0741, 0.4535]
+
+    def height(df):
+        return highest(lambda *at: np.sum(stats.t.logpdf(x, df, *at) - stats.t.logsf(entry, df, *at)), [-3, 1])[0]
+
+    assert height(inf) < height(300) < height(100)
+    assert lc.fit(lc.StudentT(), lc.Censored(x, x, entry=entry)).status == "no_mle"
+
+
+@pytest.mark.parametrize("factor", [1e-3, 1e-8, 1e-100])
+@pytest.mark.parametrize("y", [[0, 2, 1, 5, 3, 9], [0, 0, 0, 5, 3, 9]])
+def test_tiny_weights_change_no_estimate(y, factor):
+    weights, arm = np.array([1, 2, 1, 3, 1, 2]), np.arange(6) > 2
+    fit = lc.fit(lc.Poisson(), y, predictors={"mu": np.c_[~arm, arm]}, freq_weights=factor * weights)
+    totals = np.bincount(arm, weights * y)
+    means = totals / np.bincount(arm, weights)
+    with np.errstate(divide="ignore"):
+        assert_allclose(list(fit.params.values()), np.log(means), atol=1e-7)
+    assert fit.se["mu.1"] == pytest.approx((factor * totals[1]) ** -0.5)
+    assert_allclose([fit.loglik, fit.nobs], factor * np.array([weights @ stats.poisson.logpmf(y, means[1 * arm]), 10]))
+
+
+def test_a_climb_towards_a_spike_does_not_hide_a_maximum():
+    y = [75.151, 112.97, 97.042, 80.418, 82.211, 87.18, 80.256, 83.3, 100.86, 90.051, 127.94, 90.363, 79.996, 76.942]
+    y += [95.71, 78.144, 81.609, 72.261, 98.565, 94.977]
+    year = np.array([25, 13, 14, 12, 9, 17, 10, 10, 7, 10, 6, 14, 10, -10, 12, 15, 17, 1, 24, -8])
+    arm = np.array([1, 1, 1, 1, 0, 1, 0, 0, 1, 0, 1, 0, 1, 0, 0, 0, 0, 1, 1, 0])
+    fit = lc.fit(gev(), y, predictors={"mu": line(2000 + year), "sigma": line(arm)})
+
+    def loglik(a, b, c, d, xi):
+        return stats.genextreme.logpdf(y, -xi, a + b * year, np.exp(c + d * arm)).sum()
+
+    assert (fit.status, fit.loglik) == ("converged", pytest.approx(highest(loglik, [81, 0.1, 1.5, 0.9, 0.3])[0]))
+
+
+def test_a_barely_positive_dispersion_does_not_make_the_means_run_off():
+    tables = [[58, 119, 112, 62, 29, 12, 5, 2, 0, 1], [26, 42, 50, 49, 16, 12, 5, 0, 0, 0]]
+    tables += [[89, 162, 96, 37, 12, 4, 0, 0, 0, 0], [37, 68, 65, 20, 6, 2, 1, 0, 0, 1]]
+    y, weights = np.tile(np.arange(10), 4), np.ravel(tables)
+    arm, site = np.repeat([0, 0, 1, 1], 10), np.repeat([0, 1, 0, 1], 10)
+    predictors = {"mu": line(arm), "dispersion": line(site)}
+    fit = lc.fit(lc.NegativeBinomial(), y, predictors=predictors, freq_weights=weights)
+    control, treated = np.log(np.bincount(arm, weights * y) / np.bincount(arm, weights))
+    assert_allclose(list(fit.params.values()), [control, treated - control, -inf, inf], atol=1e-4)
