@@ -10,6 +10,7 @@ import likecore as lc
 from _likecore.compose.censored import Censored
 from _likecore.drivers import evaluate
 from likecore._models.distribution import arguments_of
+from tests.families.accuracy import distribution_errors
 from tests.families.entry import Case
 from tests.families.registry import BUILT_IN, REGIONS
 from tests.support import own_models
@@ -210,3 +211,19 @@ def test_each_count_is_the_quantile_of_its_own_tails(case):
     np.testing.assert_array_equal(d.ppf(d.cdf(counts)), counts)
     np.testing.assert_array_equal(d.isf(d.sf(counts)), counts)
     np.testing.assert_array_equal(d.ppf(d.cdf(counts) * (1 + 1e-9)), counts + 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        *(("Beta", shapes) for shapes in [(1, 1), (1, 3.5), (3.5, 1), (0.5, 0.5)]),
+        *(("StudentT", (df, 0, 1)) for df in (1, 2)),
+        *(("LogNormal", point) for point in [(5, 0.0101), (-0.34, 0.0101), (300, 0.05), (1e-5, 3e-7)]),
+    ],
+)
+def test_closed_quantiles_and_narrow_log_normals_are_within_their_bounds(name, values):
+    case = Case(BUILT_IN[name], values)
+    points = case.twin().ppf([1e-12, 1e-3, 0.1, 0.3, 0.47, 0.52, 0.8, 0.999])
+    region = case.family.regions[0]
+    errors = distribution_errors.measure(region, [(case.point, points)])
+    assert max(errors["log tails"] + errors["quantiles"]).size <= region.bound

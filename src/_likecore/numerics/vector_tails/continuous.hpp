@@ -29,11 +29,11 @@ struct LogNormal {
     static constexpr int PARAMETERS = 2, ARGUMENTS = 2;
     Pack mu, sigma;
 
-    // In a narrow distribution the rounding of log(x) would show.
+    // In a narrow distribution the rounding of a mantissa's logarithm would show.
     template <int K> Jet<K> terms(Range range) const
     {
-        Normal logs = {provided(abs(mu) <= (K > 0 ? 256 : 16) * sigma, mu), sigma};
-        return from_cdf<K>(range, [&](const Pack &x) { return logs.cdf<K>(log(x)); });
+        Normal centred = {0, provided(at_most(abs(mu), 0.35) <= (K > 0 ? 512 : 35) * sigma, sigma)};
+        return from_cdf<K>(range, [&](const Pack &x) { return centred.cdf<K>(log_less(x, mu)); });
     }
 
     Pack quantile(const Target &target) const { return exp(mu + sigma * target.normal()); }
@@ -153,7 +153,7 @@ struct Beta {
         return jet<1>(log(shape) - part.slope(0), variance, -variance * (shape + 1) / (shape * (shape + 0.5)));
     }
 
-    Pack quantile(const Target &target) const
+    Pack solved_quantile(const Target &target) const
     {
         Jet<1> of_a = log_gamma_cumulants(a), of_b = log_gamma_cumulants(b), logit = of_a - of_b;
         Pack variance = of_a.slope(0) + of_b.slope(0), spread = sqrt(variance);
@@ -164,6 +164,21 @@ struct Beta {
         };
         Pack odds = solve_for(target, start, cdf_at, [](const Pack &x, const Pack &step) { return x * exp(step); });
         return where(odds < 1, odds / (1 + odds), 1 - 1 / (1 + odds));
+    }
+
+    // Of the powers, which have a shape of 1, and of the arcsine law.
+    Pack closed_quantile(const Target &target) const
+    {
+        Pack log_lower = log_of_sum(where(target.upper, 1, 0), -target.with_sign(target.mass));
+        Pack exponent = where(b == 1, log_lower / a, -target.cumulative_hazard() / b), power = exp(exponent);
+        Pack sine = sin_pi(0.5 * target.mass), arcsine = where(target.upper, 1 - sine * sine, sine * sine);
+        return where(b == 1, power, where(a == 1, -expm1(exponent, power), arcsine));
+    }
+
+    Pack quantile(const Target &target) const
+    {
+        return either((a == 1) | (b == 1) | ((a == 0.5) & (b == 0.5)), [&] { return closed_quantile(target); },
+                      [&] { return solved_quantile(target); });
     }
 };
 

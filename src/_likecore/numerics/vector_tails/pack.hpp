@@ -71,6 +71,12 @@ inline Pack where(const Mask &mask, const Pack &yes, const Pack &no)
     return from_bits((mask & bits_of(yes)) | (~mask & bits_of(no)));
 }
 
+// As `where`, but it computes only what some row needs.
+template <class Yes, class No> inline Pack either(const Mask &mask, Yes yes, No no)
+{
+    return where(mask, any(mask) ? yes() : Pack(0), any(~mask) ? no() : Pack(0));
+}
+
 // x where the condition holds, and otherwise NaN.
 inline Pack provided(const Mask &condition, const Pack &x) { return from_bits(bits_of(x) | ~condition); }
 
@@ -133,6 +139,14 @@ ROUTINE Pack log(const Pack &x)
     return provided(within(x, 1e-300, 1e300), LogRatio<PARTS>(x, Split(1), true).value());
 }
 
+// log(x) - mu, without first rounding log(x).
+inline Pack log_less(const Pack &x, const Pack &mu)
+{
+    LogRatio<PARTS> log(x, Split(1), true);
+    Pack octaves = log.octaves, near = Pack(log.beyond_linear) + octaves * LN2_LOW;
+    return provided(within(x, 1e-300, 1e300), (octaves * LN2_HIGH - mu) + 2 * Pack(log.s) + near);
+}
+
 // log(whole + part), with the digits that the sum rounds away.
 inline Pack log_of_sum(const Pack &whole, const Pack &part)
 {
@@ -147,6 +161,14 @@ inline Pack expm1(const Pack &x, const Pack &power)
 {
     static constexpr Series<14> series([](int k) { return 1 / factorial(k + 1); });
     return where(abs(x) < 0.5, x * series(x), power - 1);
+}
+
+// sin(pi x), for x in [0, 1/2].
+inline Pack sin_pi(const Pack &x)
+{
+    static constexpr Series<11> series([](int k) { return (k % 2 ? -1 : 1) / factorial(2 * k + 1); });
+    Pack angle = 3.141592653589793 * x;
+    return angle * series(angle * angle);
 }
 
 // u - log1p(u). 1 + u comes as `ratio`, since u may be almost -1.

@@ -91,7 +91,7 @@ struct StudentT {
     }
 
     // The density is log-concave in v = asinh(z / sqrt(df)).
-    Pack quantile(const Target &target) const
+    Pack solved_quantile(const Target &target) const
     {
         Pack freedom = at_most(df, 1e30);
         auto cdf_at = [&](const Pack &z) {
@@ -105,7 +105,20 @@ struct StudentT {
             return z + half * (z * rise + sqrt(freedom + z * z) * (power + 1));
         };
         Pack start = target.with_sign(sqrt(freedom * rough_ratio(target)));
-        return mu + sigma * where(target.mass == 0.5, 0, solve_for(target, start, cdf_at, moved));
+        return where(target.mass == 0.5, 0, solve_for(target, start, cdf_at, moved));
+    }
+
+    // For a df of 1 or 2.
+    Pack closed_quantile(const Target &target) const
+    {
+        Pack mass = target.mass, cauchy = sin_pi(0.5 - mass) / sin_pi(mass);
+        return target.with_sign(where(df == 1, cauchy, (1 - 2 * mass) / sqrt(2 * mass * (1 - mass))));
+    }
+
+    Pack quantile(const Target &target) const
+    {
+        return mu + sigma * either((df == 1) | (df == 2), [&] { return closed_quantile(target); },
+                                   [&] { return solved_quantile(target); });
     }
 };
 
