@@ -106,6 +106,11 @@ cdef void interval_terms(
         return
     if from_closed_tails(family, &rule, above, through, order, out):
         return
+    if order > 0 and family.inner is None and not family.has_formula and family.block_ranges(
+        &above if above > -INFINITY else NULL, &through if through < INFINITY else NULL, 1, out.scratch.columns, order,
+        out,
+    ) and not isnan(out.data[0]):
+        return
     # Counts are few towards 0, whereas a density may have a pole there. Otherwise sum away from the bulk.
     cdef Peaks bulk = family.peaks(arguments, 0, out.scratch)
     if through == INFINITY and (above < bulk.first if family.support == REAL_LINE else discrete and (
