@@ -36,7 +36,7 @@ struct LogNormal {
         return from_cdf<K>(range, [&](const Pack &x) { return centred.cdf<K>(log_less(x, mu)); });
     }
 
-    Pack quantile(const Target &target) const { return exp(mu + sigma * target.normal()); }
+    Pack quantile(const Target &target) const { return exp(mu) * exp(sigma * target.normal()); }
 };
 
 struct Exponential {
