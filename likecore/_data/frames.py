@@ -105,7 +105,8 @@ def plain_dtype(values: "pd.Series") -> "pd.Series":
     import pandas as pd
 
     if isinstance(values.dtype, pd.CategoricalDtype):
-        return values.cat.remove_unused_categories()
+        counts = np.bincount(values.cat.codes.to_numpy(np.intp) + 1, minlength=len(values.cat.categories) + 1)[1:]
+        return values if counts.all() else values.cat.remove_unused_categories()  # which sorts the rows
     if wide := {"b": "bool", "i": "int64", "u": "int64", "f": "float64"}.get(values.dtype.kind):
         fits = values.dtype.kind != "u" or values.max() < 2**63
         return values.astype(np.dtype(wide if fits else "uint64"))  # the square of a narrow integer would wrap round

@@ -67,10 +67,54 @@ inline void add_tile(const double *const *columns, int top, int left, const doub
             triangle[(top + a) * (top + a + 1) / 2 + left + b] += total(sums[a][b]);
 }
 
+constexpr int WIDE = 32;        // columns. From here on it pays to weight a few of them once, for all their tiles
+constexpr int PANEL_ROWS = 256; // four columns of these stay in the first cache
+
+template <int A, int B>
+inline void add_panel_tile(const double (*panel)[PANEL_ROWS], const double *const *columns, int top, int left,
+                           ptrdiff_t n, double *triangle)
+{
+    Vector sums[A][B] = {};
+    each_vector(0, n, [&](auto place) {
+        Vector across[B];
+        for (int b = 0; b < B; b++)
+            across[b] = place.load(columns[left + b], 0.0).parts[0];
+        for (int a = 0; a < A; a++) {
+            Vector weighted = place.load(panel[a], 0.0).parts[0];
+            for (int b = 0; b < B; b++)
+                sums[a][b] += weighted * across[b];
+        }
+    });
+    for (int a = 0; a < A; a++)
+        for (int b = 0; b < B; b++)
+            triangle[(top + a) * (top + a + 1) / 2 + left + b] += total(sums[a][b]);
+}
+
+// Tiles of four by three, with no product but those that are summed.
+KERNEL __attribute__((noinline)) void add_wide_products(const double *const *columns, Span down, Span across,
+                                                        const double *weight, ptrdiff_t n, double *triangle)
+{
+    alignas(64) double panel[4][PANEL_ROWS];
+    bool is_square = down.first == across.first;
+    each_run<4>(down.first, down.end, [&](int top, auto height) {
+        for (int a = 0; a < height.value; a++)
+            each_place(0, n, [&](auto place) {
+                place.store(panel[a], place.load(weight, 0.0) * place.load(columns[top + a], 0.0));
+            });
+        each_run<3>(across.first, is_square ? top : across.end, [&](int left, auto width) {
+            add_panel_tile<decltype(height)::value, width.value>(panel, columns, top, left, n, triangle);
+        });
+        if (is_square)
+            add_tile<height.value, height.value, true>(columns, top, top, weight, n, triangle);
+    });
+}
+
 // Tiles of three by three keep their sums in AVX2's registers.
 KERNEL void add_products(const double *const *columns, Span down, Span across, const double *weight, ptrdiff_t n,
                          double *triangle)
 {
+    if (across.end - across.first >= WIDE && n <= PANEL_ROWS)
+        return add_wide_products(columns, down, across, weight, n, triangle);
     bool is_square = down.first == across.first;
     each_run<3>(down.first, down.end, [&](int top, auto height) {
         each_run<3>(across.first, is_square ? top : across.end, [&](int left, auto width) {
