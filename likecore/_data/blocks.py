@@ -51,7 +51,7 @@ class BlockMatrix(NamedTuple):
             yield range(column, column + block.size), block, self.arrays[array : array + block.n_arrays]
             column, array = column + block.size, array + block.n_arrays
 
-    def over(self, rows: Mask | slice) -> Self:
+    def over(self, rows: Mask | Indices | slice) -> Self:
         return self._replace(arrays=[each[rows] for each in self.arrays])
 
     def columns(self, places: Iterable[int]) -> list[Doubles]:
@@ -59,11 +59,20 @@ class BlockMatrix(NamedTuple):
         homes = [(place - own.start, block, arrays) for own, block, arrays in self.pieces() for place in own]
         return [_column(*homes[place]) for place in places]
 
+    def distinct_rows(self) -> tuple[Doubles, Indices]:
+        """Written out, and the place among them of each row."""
+        arrays = np.stack(np.broadcast_arrays(*self.arrays))
+        distinct, places = np.unique(arrays.reshape(len(arrays), -1), axis=1, return_inverse=True)
+        columns = self._replace(arrays=list(distinct)).columns(range(self.size))
+        return np.column_stack(columns), places.reshape(arrays.shape[1:])
+
     def only(self, chosen: Sequence[bool] | Mask) -> Self:
         """Some of the columns, which stay coded."""
         blocks, kept = [], []
         for places, block, arrays in self.pieces():
             own = np.array(chosen[places.start : places.stop], dtype=bool)
+            if not own.any():
+                continue
             if not block.is_coded:
                 kept += [each for each, is_chosen in zip(arrays, own, strict=True) if is_chosen]
             else:

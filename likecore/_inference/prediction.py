@@ -65,12 +65,12 @@ class _Limit:
         self._strides: dict[str, float] = {}
         for name, part in varying_parts(model).items():
             if lost := _lost_coefficients(records, name):
-                places = [place for place, each in enumerate(part.coefficients(name)) if each in lost]
-                fitted = np.column_stack(part.design(name, likelihood.known).columns(places))
-                new = np.stack(np.broadcast_arrays(*part.design(name, columns_of(model)).columns(places)), axis=-1)
+                is_lost = [each in lost for each in part.coefficients(name)]
+                fitted, _ = part.design(name, likelihood.known).only(is_lost).distinct_rows()
+                new, places = part.design(name, columns_of(model)).only(is_lost).distinct_rows()
                 slots = np.array([records.layout.slots[each] for each in lost])
                 direction = records.direction[slots] * self._is_straight
-                self.sides[name] = _sides(fitted, direction, new)
+                self.sides[name] = _sides(fitted, direction, new)[places]
                 self._strides[name] = float(abs(fitted @ direction).max()) or 1.0
         # Where two parameters are lost in one row, either could have run off and left the other idle.
         if len(self.sides) > 1 and np.isnan(records.estimates).any():
@@ -136,7 +136,7 @@ def _sides(fitted: Doubles, direction: Doubles, new: Doubles) -> Doubles:
     units[units == 0] = 1
     staying = np.linalg.qr(np.vstack([fitted[~moves] / units, 0 * units]), mode="r")
     free = null_space(np.asarray(staying), _ROUNDING)
-    edges = np.unique(np.sign(travel[moves, None]) * fitted[moves] / units, axis=0) @ free
+    edges = (np.sign(travel[moves, None]) * fitted[moves] / units) @ free
 
     def side_of(row: Doubles) -> float:
         part, length = row @ free, np.linalg.norm(row)
@@ -145,5 +145,4 @@ def _sides(fitted: Doubles, direction: Doubles, new: Doubles) -> Doubles:
         reached = (sign for sign in (1, -1) if edges.size and nnls(edges.T, sign * part)[1] <= _ROUNDING * length)
         return next(reached, np.nan)
 
-    distinct, places = np.unique(new.reshape(-1, len(units)) / units, axis=0, return_inverse=True)
-    return np.array([side_of(row) for row in distinct], dtype=float)[places].reshape(new.shape[:-1])
+    return np.array([side_of(row) for row in new / units], dtype=float)

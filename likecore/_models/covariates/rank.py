@@ -5,8 +5,8 @@ from itertools import compress
 
 import numpy as np
 
-from likecore._base.types import Doubles, Mask
-from likecore._data.blocks import BlockMatrix, coded_entries
+from likecore._base.types import Doubles, Indices, Mask
+from likecore._data.blocks import BlockMatrix
 from likecore._data.formulas.fitted import Term
 
 _DEPENDENT = 2e-12  # of a column's length; the core gives up at half this
@@ -36,32 +36,35 @@ def require_full_rank(labels: list[str], matrix: BlockMatrix, terms: Sequence[Te
 def condensed(matrix: BlockMatrix) -> Doubles:
     """Short vectors with the same inner products as its columns, a row for each.
 
-    The widest coded block is orthogonal as it stands. The rest of the others is factored, a piece at a time.
+    A column is its means in the cells of some factors, and a rest, which is factored a piece at a time.
     """
     if not matrix.size:
         return np.zeros((0, 1))
-    coded = [piece for piece in matrix.pieces() if piece[1].is_coded]
-    rows, own = len(matrix.arrays[0]), range(0)
-    codes, values = np.zeros(rows, dtype=np.intp), np.ones(rows)
-    if coded:
-        own, _, arrays = max(coded, key=lambda piece: piece[1].size)
-        codes, values = coded_entries(arrays)
-    others = [place for place in range(matrix.size) if place not in own]
-    lengths = np.sqrt(np.bincount(codes, values**2, len(own) + 1))
-    units = np.divide(values, lengths[codes], out=np.zeros(rows), where=(codes > 0) & (values != 0))
-    overlaps = np.zeros((len(others), len(lengths)))
-    for row, place in enumerate(others if coded else ()):
+    cells, examples, level = _cells(matrix)
+    counts, others = np.bincount(cells), np.flatnonzero(~level).tolist()
+    means, triangle = np.array(matrix.over(examples).columns(range(matrix.size))), np.zeros((0, len(others)))
+    for place in others:
         [column] = matrix.columns([place])
-        for _ in range(2):  # a second pass takes out the first's rounding
-            overlaps[row] += np.bincount(codes, units * (column - overlaps[row, codes] * units), len(lengths))
-    triangle = np.zeros((0, len(others)))
-    for first in range(0, rows if others else 0, _ROWS_PER_PIECE):
+        means[place] += np.bincount(cells, column - means[place, cells]) / counts
+    for first in range(0, len(cells) if others else 0, _ROWS_PER_PIECE):
         piece = slice(first, first + _ROWS_PER_PIECE)
-        rest = np.array(matrix.over(piece).columns(others)) - overlaps[:, codes[piece]] * units[piece]
+        rest = np.array(matrix.over(piece).columns(others)) - means[others][:, cells[piece]]
         triangle = np.asarray(np.linalg.qr(np.vstack([triangle, rest.T]), mode="r"))
-    design = np.zeros((matrix.size, len(own) + len(triangle)))
-    design[own, range(len(own))], design[others] = lengths[1:], np.hstack([overlaps[:, 1:], triangle.T])
-    return design
+    rests = np.zeros((matrix.size, len(triangle)))
+    rests[others] = triangle.T
+    return np.hstack([means * np.sqrt(counts), rests])
+
+
+def _cells(matrix: BlockMatrix) -> tuple[Indices, Indices, Mask]:
+    """Each row's cell, a row of each cell, and the columns that are level within cells, of which there are few."""
+    cells, examples = np.zeros(len(matrix.arrays[0]), dtype=np.intp), np.zeros(1, dtype=np.intp)
+    level = np.zeros(matrix.size, dtype=bool)
+    for places, block, arrays in sorted(matrix.pieces(), key=lambda piece: -piece[1].size):
+        if block.is_coded and not block.has_values:
+            _, firsts, finer = np.unique(cells * (block.size + 1) + arrays[0], return_index=True, return_inverse=True)
+            if len(firsts) <= 2 * matrix.size:
+                cells, examples, level[places] = finer, firsts, True
+    return cells, examples, level
 
 
 def independent_columns(design: Doubles) -> Mask:
