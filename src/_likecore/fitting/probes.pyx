@@ -14,6 +14,10 @@ from _likecore.model.interface cimport (
 from _likecore.optimize.objective cimport Expansion, is_held, noise_in, value_after
 
 
+cdef enum:
+    MANY_COEFFICIENTS = 12  # from here on, two more scores cost less than a probe of each
+
+
 cdef bint aim_probe(Climber climber, int column, double length) noexcept nogil:
     """Sets `step` to `length` standard errors, along one column of the covariance, or with -1 along a blend of all.
 
@@ -83,8 +87,14 @@ cdef inline bint is_unpredicted(double ratio) noexcept nogil:
 cdef bint falls_as_predicted(Climber climber, double length, bint by_score) noexcept nogil:
     cdef int size = climber.likelihood.size
     # A flat direction would take its share out of the blend's loss, so a close match settles it.
-    if fabs(loss_ratio(climber, -1, length, by_score) - 1) < CLOSE_MATCH / (size * size + 1):
+    cdef double match = CLOSE_MATCH / (size * size + 1)
+    if fabs(loss_ratio(climber, -1, length, by_score) - 1) < match:
         return True
+    if size >= MANY_COEFFICIENTS and climber.likelihood.family.has_covariates:
+        # So close a match takes the score's digits, and both sides, whose skews cancel.
+        forth, back = loss_ratio(climber, -1, length, True), loss_ratio(climber, -1, -length, True)
+        if fabs((forth + back) / 2 - 1) < match and fabs(forth - back) < CLOSE_MATCH / size:
+            return True
     for i in range(size):
         forth, back = loss_ratio(climber, i, length, by_score), loss_ratio(climber, i, -length, by_score)
         if is_unpredicted(forth) or is_unpredicted(back) or (isnan(forth) and isnan(back)):
