@@ -61,7 +61,9 @@ packages = {
     'censored', 'cuts', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'truncated', 'wrapper',
     'zero_inflated',
   ],
-  'regression': ['blocks', 'design', 'gram', 'other_maxima', 'predictors', 'regression', 'regression_hints', 'sums'],
+  'regression': [
+    'blocks', 'design', 'gram', 'information', 'other_maxima', 'predictors', 'regression', 'regression_hints', 'sums',
+  ],
   'tape': ['reparameterized', 'scalar', 'survey', 'tape', 'traced', 'untraced'],
   'fitting': [
     'approach', 'climb', 'decide', 'diagnose', 'grouper', 'guessing', 'kinks', 'likelihood', 'limit', 'maximizer',

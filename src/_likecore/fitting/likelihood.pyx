@@ -9,6 +9,7 @@ from _likecore.model.interface cimport (
 )
 from _likecore.numerics cimport simd
 from _likecore.optimize.objective cimport Expansion
+from _likecore.regression.regression cimport information_of_sample
 
 
 cdef inline void unpack(int size, const double* triangle, double sign, double* matrix) noexcept nogil:
@@ -124,6 +125,8 @@ cdef class Likelihood(Objective):
         """Fills `terms` with the lower triangle of the sample's expected information. False if there is none."""
         cdef Py_ssize_t rows = 1
         cdef int entries = lower(self.size, 0)
+        if self.family.has_covariates:
+            return information_of_sample(self.family, &self.sample, point, self.terms, self.scratch)
         for index in range(self.family.n_known):
             rows = self.sample.rows if self.sample.known[index].stride != 0 else rows
         memset(self.terms, 0, entries * sizeof(double))

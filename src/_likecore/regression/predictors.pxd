@@ -2,7 +2,7 @@ cimport cython
 
 from _likecore.model.interface cimport Column, Family, Workspace
 from _likecore.numerics cimport simd
-from _likecore.regression.blocks cimport Part
+from _likecore.regression.blocks cimport Band, Block, Part
 from _likecore.regression.links cimport Linked
 
 
@@ -15,6 +15,7 @@ cdef struct Buffers:
     Column* columns
     Linked* linked
     double* terms
+    double* expected  # the information, along the predictors
     double* mirrored  # the counts of the rarer outcome
     double* ones
     double* crossed  # for each coefficient, its entry of the Hessian with a shared parameter
@@ -22,7 +23,6 @@ cdef struct Buffers:
     const double** steps  # for each parameter, how the rows' predictor moves along its step
     # For one row.
     double* arguments
-    double* entries  # of the design, for each parameter
     Column* known
 
 
@@ -44,6 +44,25 @@ cdef class Predictors:
         self, int j, const double* point, const Column* known, Py_ssize_t first, Py_ssize_t rows, Buffers* own,
         bint may_hold, double* signs,
     ) noexcept nogil
+
+
+cdef inline Band band_of(
+    Predictors predictors, const double** starts, const Column* known, Py_ssize_t first, Py_ssize_t rows, Buffers* own
+) noexcept nogil:
+    """Of the columns that have these `starts`, or with NULL of the user's own."""
+    cdef const Part* part
+    cdef const Block* block
+    for j in range(predictors.k):
+        part = predictors.parts + j
+        own.steps[part.first] = own.ones
+        for index in range(part.n_blocks if part.count > 0 else 0):
+            block = part.blocks + index
+            for a in range(0 if block.is_coded else block.count):
+                if starts == NULL:
+                    own.steps[block.first + a] = known[block.source + a].data + first
+                else:
+                    own.steps[block.first + a] = starts[block.first + a] + first
+    return Band(own.steps, known, first, rows)
 
 
 cdef inline bint varies(Part part) noexcept nogil:

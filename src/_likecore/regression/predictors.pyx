@@ -3,7 +3,7 @@
 cimport cython
 from libc.math cimport INFINITY, copysign, fabs
 
-from _likecore.model.interface cimport COUNTS, at, new_columns
+from _likecore.model.interface cimport COUNTS, at, lower, new_columns
 from _likecore.numerics.extended cimport Extended, exact_product, plus
 from _likecore.regression.blocks cimport Block, add_coded
 from _likecore.regression.links cimport invert_link, new_linked
@@ -71,7 +71,7 @@ cdef class Predictors:
         own.addends = <simd.Addend*>workspace.take(self.n_parameters + 1, sizeof(simd.Addend))
         own.steps = <const double**>workspace.take(self.n_parameters, sizeof(double*))
         own.ones, own.crossed = workspace.doubles(block), workspace.doubles(self.n_parameters)
-        own.entries = workspace.doubles(self.n_parameters)
+        own.expected = workspace.doubles(<size_t>lower(self.k, 0) * block)
         for row in range(block):
             own.ones[row] = 1
         return own

@@ -3,13 +3,10 @@
 from _likecore.model.specification import Slot, inherited
 from _likecore.regression.regression_hints import RegressionHints
 
-from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, fabs
-from libc.string cimport memcpy
+from libc.math cimport INFINITY
 
-from _likecore.distribution.probabilities cimport information_of
-from _likecore.model.interface cimport OTHER, Family, Scratch, Workspace, lower, share_columns
-from _likecore.regression.blocks cimport Part, entry_of
+from _likecore.model.interface cimport OTHER, Workspace, share_columns
+from _likecore.regression.information cimport sum_expected
 from _likecore.regression.predictors cimport Buffers, Predictors
 
 
@@ -36,28 +33,14 @@ cdef class Regression(Family):
 
     cdef bint expected_information(self, const double* arguments, double* triangle, Scratch* scratch) noexcept nogil:
         cdef Buffers* own = <Buffers*>scratch.own
-        cdef const double* design = arguments + self.n_parameters
-        cdef const Part* parts = self.predictors.parts
-        cdef int k = self.predictors.k
-        share_columns(design, self.n_known, own.known)
-        memcpy(own.arguments + k, design, self.inner.n_known * sizeof(double))
-        for j in range(k):
-            own.arguments[j] = self.predictors.link(j, arguments, own.known, 0, 1, own, False, NULL).data[0]
-            own.entries[parts[j].first] = 1
-            for a in range(parts[j].first, parts[j].first + parts[j].count):
-                own.entries[a] = entry_of(parts + j, own.known, a, 0)
-        if not information_of(self.inner, own.arguments, INFINITY, own.terms, scratch.inner):
-            return False
-        for j in range(k):
-            for m in range(k if fabs(own.linked[j].slope[0]) < DBL_EPSILON else 0):
-                if not fabs(own.terms[lower(j, m)]) < INFINITY:  # the link has rounded onto an edge, and is flat there
-                    own.terms[lower(j, m)] = 0
-        for j in range(k):
-            for m in range(j + 1):
-                for a in range(max(parts[j].count, 1)):
-                    for b in range(max(parts[m].count, 1)):
-                        triangle[lower(parts[j].first + a, parts[m].first + b)] = (
-                            own.terms[lower(j, m)] * own.linked[j].slope[0] * own.linked[m].slope[0]
-                            * own.entries[parts[j].first + a] * own.entries[parts[m].first + b]
-                        )
-        return True
+        cdef bint interrupted = False
+        cdef Sample row
+        share_columns(arguments + self.n_parameters, self.n_known, own.known)
+        row.rows, row.weight, row.known, row.interrupted = 1, NULL, own.known, &interrupted
+        return sum_expected(self.predictors, &row, arguments, triangle, scratch)
+
+
+cdef bint information_of_sample(
+    Family regression, const Sample* sample, const double* point, double* triangle, Scratch* scratch
+) noexcept nogil:
+    return sum_expected((<Regression>regression).predictors, sample, point, triangle, scratch)

@@ -5,10 +5,10 @@ from libc.string cimport memset
 
 from _likecore.model.interface cimport Column, Scratch, advance_columns, at, bend, lower, stretch, term_count
 from _likecore.numerics cimport simd
-from _likecore.regression.blocks cimport Band, Block, Part, add_dots, add_products
+from _likecore.regression.blocks cimport Band, Part, add_dots, add_products
 from _likecore.regression.gram cimport mix_terms
 from _likecore.regression.links cimport Linked
-from _likecore.regression.predictors cimport FAR, Buffers, varies
+from _likecore.regression.predictors cimport FAR, Buffers, band_of, varies
 
 
 cdef double LARGEST_SUM = 1e60  # below this, no row's exponential has been clamped
@@ -29,19 +29,7 @@ cdef inline Band point_at_steps(
     Predictors predictors, const Design* design, const Sample* sample, const Parameters* parameters, Py_ssize_t first,
     Py_ssize_t rows, Buffers* own,
 ) noexcept nogil:
-    cdef const Part* part
-    cdef const Block* block
-    for j in range(predictors.k):
-        part = predictors.parts + j
-        own.steps[part.first] = own.ones
-        for index in range(part.n_blocks if part.count > 0 else 0):
-            block = part.blocks + index
-            for a in range(0 if block.is_coded else block.count):
-                if parameters.basis == NULL:
-                    own.steps[block.first + a] = sample.known[block.source + a].data + first
-                else:
-                    own.steps[block.first + a] = design.starts[block.first + a] + first
-    return Band(own.steps, sample.known, first, rows)
+    return band_of(predictors, NULL if parameters.basis == NULL else design.starts, sample.known, first, rows, own)
 
 
 cdef inline void add_curvatures(
