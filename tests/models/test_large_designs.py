@@ -193,6 +193,23 @@ def test_the_bootstrap_draws_the_same_samples():
     np.testing.assert_allclose(*ends, 1e-5)
 
 
+@pytest.mark.parametrize("rows", [50, 3000])
+def test_the_bootstrap_of_rows_that_are_all_alike(rows):
+    x = np.random.default_rng(1).gamma(3, size=rows)
+    fits = (lc.fit(lc.Gamma(), x, predictors={"scale": "1"}, exposure=each) for each in (None, 2))
+    plain, exposed = (each.confint(method="bootstrap", n_resamples=40, rng=1) for each in fits)
+    np.testing.assert_allclose(exposed["scale.Intercept"], plain["scale.Intercept"] - np.log(2), 1e-6, equal_nan=False)
+
+
+@pytest.mark.parametrize("formula", ["x + g", "h + g * x"])
+def test_expected_information(formula):
+    fit = lc.fit(lc.Poisson(), "count", data=FRAME, predictors={"mu": formula}, exposure="time", freq_weights="weight")
+    design, point = written_out(formula).to_numpy(), values(fit.params)
+    weights = FRAME["weight"].to_numpy() * FRAME["time"].to_numpy() * np.exp(design @ point)
+    information = fit.likelihood.expected_information(**fit.params)
+    np.testing.assert_allclose(information, design.T * weights @ design, 1e-9, 1e-9)
+
+
 def test_memory_goes_by_the_rows():
     frame = make_frame(20_000, 200)
     tracemalloc.start()

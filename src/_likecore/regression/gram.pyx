@@ -328,8 +328,5 @@ cdef void orthogonalise_by_gram(Design* design, const Sample* sample, const Part
             take_products(design, sample, part)
         for a in range(part.first, part.first + part.count):
             mix(design, part, design.basis + a * design.size)
-    for a in range(part.first, part.first + part.count):
-        # Coded columns are not made orthogonal to the last digit.
-        design.least_share = 0 if part.has_codes else min(design.least_share, design.squares[a] / gram.before[a])
     if part.has_link:
         find_reach(design, sample, part)

@@ -3,6 +3,7 @@
 from libc.math cimport INFINITY, isnan
 from libc.string cimport memset
 
+from _likecore.base.columns cimport Column, advance_columns, new_columns
 from _likecore.base.tolerances cimport COLLINEAR_SHARE
 from _likecore.compose.wrapper cimport is_degenerate
 from _likecore.data.lifetimes cimport split_lifetimes
@@ -36,6 +37,8 @@ cdef struct Statistics:
     bint suits_glm
     double* events
     double* log_exposure
+    Column* known  # for `spread_covariates`
+    double* spread
 
 
 cdef class RegressionHints(Hints):
@@ -68,6 +71,8 @@ cdef class RegressionHints(Hints):
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
         cdef Statistics* summary = <Statistics*>workspace.take(1, sizeof(Statistics))
         allocate_design(&summary.design, workspace, self.parts, self.k, self.predictors.n_known, rows)
+        summary.known = new_columns(workspace, self.predictors.n_known)
+        summary.spread = workspace.doubles(self.predictors.n_known * rows)
         summary.start = new_parameters(workspace, self.inner)
         summary.plain.statistics = self.inner.hints.allocate(workspace, rows)
         if self.glm is not None:
@@ -78,6 +83,7 @@ cdef class RegressionHints(Hints):
     cdef void reduce(self, Sample* sample) noexcept nogil:
         cdef Statistics* summary = <Statistics*>sample.statistics
         cdef void* inner_statistics = summary.plain.statistics
+        self.spread_covariates(sample)
         summary.design.is_prepared &= summary.design.is_shared and sample.has_shared_known
         summary.design.is_shared = sample.has_shared_known
         summary.plain, summary.is_reduced = sample[0], False
@@ -85,6 +91,20 @@ cdef class RegressionHints(Hints):
         summary.suits_glm = self.glm is not None and self.read_for_glm(summary)
         if not summary.suits_glm:
             sample.size = self.plain(sample).size
+
+    cdef void spread_covariates(self, Sample* sample) noexcept nogil:
+        """Gives every row its own copy of a covariate that all share, since the kernels read whole columns."""
+        cdef Statistics* summary = <Statistics*>sample.statistics
+        cdef double* column
+        for index in range(self.inner.n_known, self.predictors.n_known):
+            if sample.known[index].stride != 0:
+                continue
+            advance_columns(sample.known, self.predictors.n_known, 0, summary.known)
+            column = summary.spread + index * sample.rows
+            for row in range(sample.rows):
+                column[row] = sample.known[index].data[0]
+            summary.known[index] = Column(column, 1)
+            sample.known, sample.has_shared_known = summary.known, False
 
     cdef bint read_for_glm(self, Statistics* summary) noexcept nogil:
         cdef Sample* sample = &summary.data.sample
