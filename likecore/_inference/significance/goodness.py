@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from likecore._base.checks import warn
 from likecore._base.parallel import Stop
 from likecore._base.status import Status
-from likecore._base.types import Doubles, Indices
+from likecore._base.types import Doubles, Indices, Mask
 from likecore._engine.records import Records
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance import classes
@@ -24,6 +24,11 @@ from likecore._models.composed.mixture import components_of
 from likecore._models.covariates.regression import family_of, varying_parts
 from likecore._models.model import Model
 
+_TOO_FEW = f"{SMALL_EXPECTED_RULE} (min_expected= pools classes)"
+_UNEQUAL_ROWS = (
+    "with unequal trials, bounds or exposure the counts vary less than it assumes, so it tends to be too large"
+)
+
 
 def chi_squared_test_of_fit(likelihood: SampleLikelihood, statistic: str, binning: Binning) -> TestResult[float]:
     model, records = likelihood.model, likelihood.records
@@ -32,13 +37,10 @@ def chi_squared_test_of_fit(likelihood: SampleLikelihood, statistic: str, binnin
     expected = np.exp(counts.log_expected[counts.log_expected > -np.inf])
     name, value, df = observed_statistic(records, counts, statistic, len(expected))
     faults, note = [], ""
-    below_one, below_five = (np.count_nonzero(expected < limit * (1 - ROUNDING)) for limit in (1, 5))
-    if below_one or 5 * below_five > len(expected):
-        faults.append(f"{SMALL_EXPECTED_RULE} (min_expected= pools classes)")
-    if not model.specification.support.counts_trials and classes.block_of_one(likelihood).rows_differ:
-        faults.append(
-            "with unequal trials, bounds or exposure the counts vary less than it assumes, so it tends to be too large"
-        )
+    if _expects_too_few(counts):
+        faults.append(_TOO_FEW)
+    if _varies_too_little(classes.block_of_one(likelihood)):
+        faults.append(_UNEQUAL_ROWS)
     grouped = any(option is not None for option in binning) or not model.specification.support.discrete
     if faults:
         note = f"the chi-squared p-value is unreliable: {'; '.join(faults)}"
@@ -49,6 +51,26 @@ def chi_squared_test_of_fit(likelihood: SampleLikelihood, statistic: str, binnin
         bound = chi_squared_tail(value, most_df)
         note = f"{cause}, so the p-value may be too small; with df {most_df} it would be {bound:.4g}"
     return TestResult(name, value, df, float(chi_squared_tail(value, df)), reliable=not faults, note=note)
+
+
+def chi_squared_tests_of_fit(records: Records, statistic: str, binning: Binning) -> TestResult[Doubles]:
+    """For a batch. The p-value is NaN for a sample with no estimates, or with no degrees of freedom left."""
+    _require_testable(records)
+    records.samples.require_unchanged(0, len(records.rows))
+    statistics, df = np.full(len(records.rows), np.nan), np.zeros(len(records.rows), np.int64)
+    too_few, unequal = np.zeros((2, len(records.rows)), bool)
+    for positions, block in classes.blocks(records, binning.bins):
+        counts = classes.count(block, binning)
+        statistics[positions], df[positions] = _discrepancy(counts, statistic), _degrees(records, counts)
+        too_few[positions], unequal[positions] = _expects_too_few(counts), _varies_too_little(block)
+    tested, note = df > 0, ""
+    doubtful = tested & (too_few | unequal)
+    if doubtful.any():
+        faults = "; ".join(text for text, has in [(_TOO_FEW, too_few), (_UNEQUAL_ROWS, unequal)] if has[tested].any())
+        note = f"the chi-squared p-value is unreliable for {doubtful.sum():,} of {len(df):,} samples: {faults}"
+        warn(note, ApproximationWarning)
+    name, pvalues = f"{STATISTICS[statistic]} test of fit", np.where(tested, chi_squared_tail(statistics, df), np.nan)
+    return TestResult(name, statistics, np.maximum(df, 0), pvalues, reliable=tested & ~doubtful, note=note)
 
 
 def observed_statistic(records: Records, counts: Frequencies, statistic: str, size: int) -> tuple[str, float, int]:
@@ -73,11 +95,7 @@ def fit_pvalues(
     records: Records, statistic: str, stop: Stop, bins: ArrayLike | None = None, min_expected: float | None = None
 ) -> Doubles:
     """For a batch. NaN for a sample with no estimates, or with no degrees of freedom left."""
-    model, shape = records.model, records.layout.event_shape
-    _require_chi_squared_reference(model)
-    saturated = records.layout.dimension >= math.prod(shape) - math.prod(shape[:-1])
-    if model.specification.support.counts_trials and (saturated or components_of(model)):
-        raise ValueError(f"{model!r} has no test of fit: give fit= a multinomial with the probabilities to test")
+    _require_testable(records)
     statistics, df = fit_statistics(records, statistic, Binning(bins, min_expected), stop)
     return np.where(df > 0, chi_squared_tail(statistics, df), np.nan)
 
@@ -89,7 +107,7 @@ def fit_statistics(records: Records, statistic: str, binning: Binning, stop: Sto
         stop.check()
         counts = classes.count(block, binning)
         statistics[positions] = _discrepancy(counts, statistic)
-        df[positions] = np.count_nonzero(counts.log_expected > -np.inf, axis=-1) - _constraints(records, counts)
+        df[positions] = _degrees(records, counts)
     return statistics, df
 
 
@@ -108,11 +126,33 @@ def _discrepancy(counts: Frequencies, statistic: str) -> Doubles:
         return np.asarray(terms.sum(axis=-1))
 
 
+def _expects_too_few(counts: Frequencies) -> Mask:
+    possible, expected = counts.log_expected > -np.inf, np.exp(counts.log_expected)
+    below_one, below_five = ((possible & (expected < limit * (1 - ROUNDING))).sum(axis=-1) for limit in (1, 5))
+    return np.asarray((below_one > 0) | (5 * below_five > possible.sum(axis=-1)))
+
+
+def _varies_too_little(block: classes.Block) -> bool:
+    return not block.records.model.specification.support.counts_trials and block.rows_differ
+
+
+def _degrees(records: Records, counts: Frequencies) -> Indices:
+    return np.asarray(np.count_nonzero(counts.log_expected > -np.inf, axis=-1) - _constraints(records, counts))
+
+
 def _constraints(records: Records, counts: Frequencies) -> Indices:
     """The degrees of freedom that the sampling and the estimates take from the classes."""
     # Coefficients mostly describe how rows differ, which the classes do not show.
     model = records.model
     return counts.totals + (len(family_of(model).free) if varying_parts(model) else records.layout.dimension)
+
+
+def _require_testable(records: Records) -> None:
+    model, shape = records.model, records.layout.event_shape
+    _require_chi_squared_reference(model)
+    saturated = records.layout.dimension >= math.prod(shape) - math.prod(shape[:-1])
+    if model.specification.support.counts_trials and (saturated or components_of(model)):
+        raise ValueError(f"{model!r} has no test of fit: give fit= a multinomial with the probabilities to test")
 
 
 def _require_chi_squared_reference(model: Model) -> None:
