@@ -62,7 +62,8 @@ packages = {
     'zero_inflated',
   ],
   'regression': [
-    'blocks', 'design', 'gram', 'information', 'other_maxima', 'predictors', 'regression', 'regression_hints', 'sums',
+    'blocks', 'design', 'gram', 'information', 'other_maxima', 'predictors', 'regression', 'regression_hints',
+    'robust_starts', 'sums',
   ],
   'tape': ['reparameterized', 'scalar', 'survey', 'tape', 'traced', 'untraced'],
   'fitting': [

@@ -62,7 +62,7 @@ cdef class CensoredHints(WrapperHints):
 
     def __init__(self, Family inner not None):
         super().__init__(inner)
-        self.glm = inner.hints.glm if inner.hints.takes_events else None
+        self.glm = inner.hints.glm if inner.support != COUNTS else None
 
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
         cdef Sample* typical = <Sample*>workspace.take(1, sizeof(Sample))
@@ -91,7 +91,7 @@ cdef class CensoredHints(WrapperHints):
         cdef simd.Scan scan
         typical[0] = sample[0]
         typical.statistics = statistics
-        if self.inner.hints.takes_events and split_lifetimes(typical, values, values + sample.rows):
+        if self.inner.hints.takes_events and split_lifetimes(typical, values, values + sample.rows, 0):
             self.inner.hints.reduce(typical)
             return
         cdef bint all_least = self.inner.support == COUNTS, all_greatest = all_least

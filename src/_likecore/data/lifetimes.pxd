@@ -14,15 +14,15 @@ cdef inline double sum_over_events(const Sample* sample, const double* values) n
     return simd.kernels.triple_dot(values, sample.event, sample.weight, sample.rows)
 
 
-cdef inline bint split_lifetimes(Sample* sample, double* times, double* events) noexcept nogil:
+cdef inline bint split_lifetimes(Sample* sample, double* times, double* events, double least) noexcept nogil:
     """Turns intervals into times and events. False, with the sample unchanged, unless they are a plain life test.
 
-    That has only exact and right-censored times, all positive, and an event before the last time.
+    That has only exact and right-censored times, all above `least`, and an event before the last time.
     """
     cdef simd.Scan scan
     cdef double first_event = simd.kernels.split_lifetimes(sample.x, sample.rows, times, events)
     simd.kernels.scan(times, sample.weight, sample.rows, &scan)
-    if not (scan.low > 0 and first_event < scan.high):
+    if not (scan.low > least and first_event < scan.high):
         return False
     sample.x, sample.event, sample.low, sample.high, sample.sum = times, events, scan.low, scan.high, scan.sum
     return True

@@ -4,7 +4,8 @@ from libc.math cimport M_PI, NAN, isnan, log, sqrt
 
 from _likecore.data.lifetimes cimport count_events, sum_over_events
 from _likecore.families.tail_counts cimport gather_tails, has_tails, rising_terms
-from _likecore.model.interface cimport Column, Glm, GlmSample, GlmStart, LeastSquares, Sample, at
+from _likecore.families.vectorised cimport Argument, Law, find_law
+from _likecore.model.interface cimport BLOCK, Column, Glm, GlmSample, GlmStart, LeastSquares, Sample, at, weight_of
 from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport LOG_FACTORIAL, LOG_SQRT_2PI, TABULATED, Curve
 
@@ -146,25 +147,67 @@ cdef class ExponentialGlm(WeibullGlm):
 
 
 cdef class NormalGlm(Glm):
+    cdef const Law* law
+
     def __cinit__(self):
-        self.is_self_concordant = True
+        self.is_self_concordant, self.law = True, find_law("Normal")
 
     cdef bint read(self, GlmSample* data) noexcept nogil:
-        data.origin = data.constant = 0
+        data.origin, data.constant, data.events = 0, 0, count_events(&data.sample)
         return True
 
     cdef void add_rows(
         self, const GlmSample* data, Py_ssize_t first, double shared, simd.PredictedRows* rows
     ) noexcept nogil:
+        cdef const double* weight = rows.weight
+        cdef double exact[BLOCK]
+        cdef double slope = rows.sums[1]
+        if data.sample.event != NULL:
+            rows.weight = data.sample.event + first
+            if weight != NULL:
+                for row in range(rows.n):
+                    exact[row] = weight[row] * rows.weight[row]
+                rows.weight = exact
+        rows.sums[1] = 0
         simd.kernels.normal_rows(rows, data.sample.x + first, data.origin, shared)
+        cdef double squares = rows.sums[1]
+        rows.sums[0], rows.sums[1] = rows.sums[0] - squares / 2, slope + squares
+        rows.sums[2], rows.weight = rows.sums[2] - 2 * squares, weight
+        if data.sample.event != NULL:
+            self.add_censored_rows(data, first, shared, rows)
+
+    cdef void add_censored_rows(
+        self, const GlmSample* data, Py_ssize_t first, double sigma, simd.PredictedRows* rows
+    ) noexcept nogil:
+        cdef int places[BLOCK]
+        cdef double residuals[BLOCK]
+        cdef double terms[6][BLOCK + 8]  # the kernel may use spare lanes
+        cdef double zero = 0, value = 0, slope = 0, curvature = 0
+        cdef Column[2] arguments = [Column(&zero, 0), Column(&sigma, 0)]
+        cdef int count = 0, row
+        for row in range(rows.n):
+            places[count], residuals[count] = row, data.sample.x[first + row] - (rows.predictor[row] - data.origin)
+            count += data.sample.event[first + row] == 0
+        self.law.ranges(residuals, NULL, count, <const Argument*>&arguments[0], 2, terms[0], BLOCK + 8)
+        for index in range(count):
+            row = places[index]
+            weight = weight_of(&data.sample, first + row)
+            rows.slope[row], rows.curvature[row] = weight * terms[1][index], weight * terms[3][index]
+            rows.cross[row] = weight * sigma * terms[4][index]
+            value, slope = value + weight * terms[0][index], slope + weight * terms[2][index]
+            curvature += weight * terms[5][index]
+        rows.sums[0] += value
+        rows.sums[1] += sigma * slope
+        rows.sums[2] += sigma * (slope + sigma * curvature)
 
     cdef void add_rest(self, const GlmSample* data, double shared, double* sums) noexcept nogil:
-        cdef double squares = sums[1], nobs = data.sample.nobs
-        sums[0] = data.constant - nobs * (LOG_SQRT_2PI + log(shared)) - squares / 2
-        sums[1], sums[2] = squares - nobs, -2 * squares
+        sums[0] += data.constant - data.events * (LOG_SQRT_2PI + log(shared))
+        sums[1] -= data.events
 
     cdef GlmStart start(self, const GlmSample* data, LeastSquares fit, double shared) noexcept nogil:
-        return GlmStart(data.origin + fit.mean, 1, sqrt(fit.residual))
+        """Censoring lowers, narrows and flattens the values. Without any, these are the estimates."""
+        cdef double rows_each = data.sample.nobs / data.events, sigma = sqrt(fit.residual * rows_each)
+        return GlmStart(data.origin + fit.mean + sigma * (1 - 1 / rows_each), min(rows_each, 2), sigma)
 
 
 cdef class LogNormalGlm(NormalGlm):

@@ -15,6 +15,9 @@ cdef extern from "vector_tails/laws.h" nogil:
     const Law* likecore_laws(const char* instruction_set)
 
 
+cdef const Law* find_law(const char* name) except NULL
+
+
 cdef class Vectorised(Family):
     cdef const Law* law
 

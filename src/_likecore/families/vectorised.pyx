@@ -8,16 +8,21 @@ from _likecore.model.interface cimport Column, Terms
 cdef const Law* laws = likecore_laws(active.encode())
 
 
+cdef const Law* find_law(const char* name) except NULL:
+    cdef const Law* law = laws
+    while law.name != NULL:
+        if strcmp(law.name, name) == 0:
+            return law
+        law += 1
+    raise LookupError(f"there are no kernels for {name.decode()}")
+
+
 cdef class Vectorised(Family):
     """A family whose ranges and quantiles have vector kernels, in numerics/vector_tails."""
 
     cdef int use_law(self, const char* name) except -1:
-        self.law = laws
-        while self.law.name != NULL:
-            if strcmp(self.law.name, name) == 0:
-                return 0
-            self.law += 1
-        raise LookupError(f"there are no kernels for {name.decode()}")
+        self.law = find_law(name)
+        return 0
 
     cdef bint block_ranges(
         self, const double* above, const double* through, Py_ssize_t rows, const Column* arguments, int order, Terms out

@@ -33,7 +33,7 @@ Climbs that theory rules out (the `review` of a mixture or of Student's t), or t
 
 from libc.math cimport isnan
 
-from _likecore.base.tolerances cimport CLEAR_LOSS, TIE_FACTOR
+from _likecore.base.tolerances cimport TIE_FACTOR
 from _likecore.model.interface cimport (
     ALL_FIXED, COLLINEAR_DESIGN, DEGENERATE_SAMPLE, HIDDEN_BY_ROUNDING, INTERIOR_PEAK, MONOTONE_LIKELIHOOD, MOVED,
     NO_PEAK, NOT_FINITE, PEAK_ON_EDGE, REDUNDANT_COMPONENT, SPIKE, STALLED, STILL_RISING, SUPERSEDED, UNBOUNDED,

@@ -14,6 +14,9 @@ from _likecore.model.interface cimport (
 from _likecore.optimize.objective cimport Expansion, is_held, noise_in, value_after
 
 
+cdef double HEAVY_TAILS = 12  # degrees of freedom
+
+
 cdef enum:
     MANY_COEFFICIENTS = 12  # from here on, two more scores cost less than a probe of each
 
@@ -200,12 +203,13 @@ cdef bint finish_on_edge(Climber climber) noexcept nogil:
 cdef bint leave_infinity(Climber climber) noexcept nogil:
     """An infinite edge has no score, so a value near it tells whether it is a peak. True if it was not."""
     cdef Parameters* parameters = climber.parameters
-    cdef double noise = noise_in(climber.likelihood, climber.newton.here.value)
+    cdef double noise = noise_in(climber.likelihood, climber.newton.here.value), loss, value
     for i in range(climber.likelihood.size):
         if parameters.state[i] == ON_EDGE and parameters.value[i] == INFINITY:
-            if loss_with(climber, i, NEARLY_INFINITE) < -noise:
-                parameters.state[i] = FREE
-                parameters.value[i] = climber.origin[i] = NEARLY_INFINITE
+            loss = loss_with(climber, i, NEARLY_INFINITE)
+            if loss < -noise:  # from so far out, Newton would take ten steps to come in
+                value = HEAVY_TAILS if loss_with(climber, i, HEAVY_TAILS) < loss else NEARLY_INFINITE
+                parameters.state[i], parameters.value[i], climber.origin[i] = FREE, value, value
                 return True
     return False
 

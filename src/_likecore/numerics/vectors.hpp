@@ -118,10 +118,11 @@ template <int N> struct Place {
         } pairs;
         const double *from = source + 2 * first;
         if (count == LANES) {
-            Vector both[2];
-            __builtin_memcpy(both, from, sizeof both);
-            pairs = {__builtin_shufflevector(both[0], both[1], EVERY_OTHER(0)),
-                     __builtin_shufflevector(both[0], both[1], EVERY_OTHER(1))};
+            Vector low, high;
+            __builtin_memcpy(&low, from, sizeof low);
+            __builtin_memcpy(&high, from + LANES, sizeof high);
+            pairs.first = __builtin_shufflevector(low, high, EVERY_OTHER(0));
+            pairs.second = __builtin_shufflevector(low, high, EVERY_OTHER(1));
         } else
             for (int lane = 0; lane < LANES; lane++) {
                 const double *pair = lane < count ? from + 2 * lane : from;

@@ -209,6 +209,13 @@ cdef void fit_one_row(
             take_step(design, part, a, share * design.residual[row], parameters)
 
 
+cdef inline double short_dot(const double* first, const double* second, int count) noexcept nogil:
+    cdef double total = 0
+    for index in range(count):
+        total += first[index] * second[index]
+    return total
+
+
 cdef void pass_through_rows(
     Design* design, const Sample* sample, Part part, const Parameters* parameters, uint64_t* state, double* steps
 ) noexcept nogil:
@@ -219,17 +226,18 @@ cdef void pass_through_rows(
     for _ in range(4 * count):
         row, normal = next_below(state, sample.rows), design.room + found * count
         load_row(design, sample, part, parameters, row, normal)
-        lack = design.residual[row] - simd.kernels.dot(normal, steps, count)
-        before = simd.kernels.dot(normal, normal, count)
+        lack, before = design.residual[row] - short_dot(normal, steps, count), short_dot(normal, normal, count)
         for earlier in range(found):
-            overlap = simd.kernels.dot(normal, design.room + earlier * count, count)
-            simd.kernels.add_multiple(design.room + earlier * count, count, 0, -overlap, normal)
-        length = sqrt(simd.kernels.dot(normal, normal, count))
-        if not length > sqrt(DBL_EPSILON * before):
+            overlap = short_dot(normal, design.room + earlier * count, count)
+            for a in range(count):
+                normal[a] -= overlap * design.room[earlier * count + a]
+        square = short_dot(normal, normal, count)
+        if not square > DBL_EPSILON * before:
             continue
+        inverse = 1 / sqrt(square)
         for a in range(count):
-            normal[a] /= length
-        simd.kernels.add_multiple(normal, count, 0, lack / length, steps)
+            normal[a] *= inverse
+            steps[a] += lack * inverse * normal[a]
         found += 1
         if found == count:
             return

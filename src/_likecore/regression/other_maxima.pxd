@@ -1,10 +1,11 @@
 from _likecore.model.interface cimport Parameters, Sample
 from _likecore.regression.orthogonal cimport Design
 from _likecore.regression.predictors cimport Predictors
+from _likecore.regression.robust_starts cimport RobustSearch
 
 
 cdef int displacements(Predictors predictors, int j) noexcept nogil
 cdef bint start_rival(
     Predictors predictors, Design* design, const Sample* sample, const double* typical, int number,
-    Parameters* parameters,
+    RobustSearch* search, Parameters* parameters,
 ) noexcept nogil

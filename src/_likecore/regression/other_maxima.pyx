@@ -4,16 +4,15 @@ from libc.math cimport INFINITY, sqrt
 from libc.stdint cimport uint64_t
 
 from _likecore.base.tolerances cimport LINK_REACH
-from _likecore.model.interface cimport COUNTS, FREE, HELD, ON_EDGE, UNIT, is_closed, set_if_free
+from _likecore.model.interface cimport COUNTS, FREE, HELD, UNIT, is_closed, set_if_free
 from _likecore.numerics.choices cimport next_below
 from _likecore.regression.blocks cimport Part, entry_of
-from _likecore.regression.design cimport fill_residuals, fit_few_rows, fit_one_row, project, take_step
+from _likecore.regression.design cimport fill_residuals, fit_one_row, project, take_step
+from _likecore.regression.robust_starts cimport FEW_ROWS, start_robustly
 
 
 cdef enum:
     MOST_DISPLACED = 4  # directions in one parameter's coefficients, each of which is tried both ways
-    ROBUST_STARTS = 8
-    FEW_ROWS = 30  # with fewer, a handful can hold a maximum of their own, so there are more starts
 
 
 cdef int displacements(Predictors predictors, int j) noexcept nogil:
@@ -76,31 +75,9 @@ cdef void start_at_step(
         set_if_free(parameters, a, HELD, parameters.value[a])
 
 
-cdef bint start_robustly(
-    Predictors predictors, Design* design, const Sample* sample, const double* typical, int number,
-    Parameters* parameters,
-) noexcept nogil:
-    """With heavy tails, any subset of the rows can have a maximum of its own."""
-    cdef bint may_have_heavy_tails = predictors.inner.hints.has_spikes or not predictors.inner.hints.has_sure_starts
-    cdef int starts = ROBUST_STARTS * (4 if sample.rows < FEW_ROWS else 1)
-    if predictors.inner.location_index < 0 or not may_have_heavy_tails or number >= starts:
-        return False
-    cdef Part part = predictors.parts[predictors.inner.location_index]
-    if part.count == 0:
-        return False
-    fill_residuals(design, sample, part, typical, 0, parameters.value)
-    fit_few_rows(design, sample, part, number, 1 << (number % ROBUST_STARTS), parameters)
-    for index in range(predictors.n_parameters):
-        if part.first <= index < part.first + part.count:
-            set_if_free(parameters, index, HELD, parameters.value[index])
-        elif parameters.state[index] == ON_EDGE and parameters.value[index] == INFINITY:
-            parameters.state[index], parameters.value[index] = HELD, 1.0 / (1 + number % 3)
-    return True
-
-
 cdef bint start_rival(
     Predictors predictors, Design* design, const Sample* sample, const double* typical, int number,
-    Parameters* parameters,
+    RobustSearch* search, Parameters* parameters,
 ) noexcept nogil:
     for j in range(predictors.k):
         count = displacements(predictors, j)
@@ -114,4 +91,4 @@ cdef bint start_rival(
             start_at_step(predictors, design, sample, j, number, parameters)
             return True
         number -= steps(predictors, j)
-    return start_robustly(predictors, design, sample, typical, number, parameters)
+    return start_robustly(predictors, design, sample, typical, number, search, parameters)

@@ -31,6 +31,7 @@ cdef class Predictors:
     cdef Family inner
     cdef Workspace memory
     cdef Part* parts
+    cdef int scale_index  # of the inner parameter that is the scale of x, censored or not; or -1
     cdef int k  # the number of parts
     cdef int n_parameters, n_known
 

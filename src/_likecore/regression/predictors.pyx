@@ -3,9 +3,9 @@
 cimport cython
 from libc.math cimport INFINITY, copysign, fabs
 
-from _likecore.model.interface cimport COUNTS, at, lower, new_columns
+from _likecore.model.interface cimport COUNTS, INTERVALS, at, lower, new_columns
 from _likecore.numerics.extended cimport Extended, exact_product, plus
-from _likecore.regression.blocks cimport Block, add_coded
+from _likecore.regression.blocks cimport add_coded
 from _likecore.regression.links cimport invert_link, new_linked
 
 
@@ -33,6 +33,7 @@ cdef class Predictors:
 
     def __init__(self, Family inner not None, parts):
         self.inner, self.memory, self.k, self.n_known = inner, Workspace(), len(parts), inner.n_known
+        self.scale_index = (inner.inner if inner.support == INTERVALS else inner).scale_index
         self.parts = <Part*>self.memory.take(self.k, sizeof(Part))
         for j, (blocks, has_offset, has_exposure) in enumerate(parts):
             self.add_part(j, blocks, has_offset, has_exposure)

@@ -1,17 +1,16 @@
 """How a regression is fitted: what it keeps of a sample, which sums it uses, and where it starts."""
 
-from libc.math cimport INFINITY, isnan
+from libc.math cimport INFINITY, isnan, sqrt
 from libc.string cimport memset
 
-from _likecore.base.columns cimport Column, advance_columns, new_columns
 from _likecore.base.tolerances cimport COLLINEAR_SHARE
 from _likecore.compose.wrapper cimport is_degenerate
 from _likecore.data.lifetimes cimport split_lifetimes
 from _likecore.model.interface cimport (
     COLLINEAR_DESIGN, DEGENERATE_SAMPLE, FREE, GUESS, IN_STEPS, INTERVALS, LAST_START, MONOTONE_LIKELIHOOD, MORE_STARTS,
-    NO_MAXIMUM, NO_MORE_STARTS, SOLVED, UNINFORMATIVE_SAMPLE, Family, GlmSample, GlmStart, Hints, LeastSquares,
-    Parameters, Reason, Sample, Shortcut, Start, State, Terms, Workspace, is_closed, new_parameters, no_maximum,
-    set_if_free,
+    NO_MAXIMUM, NO_MORE_STARTS, SOLVED, UNINFORMATIVE_SAMPLE, Column, Family, GlmSample, GlmStart, Hints, LeastSquares,
+    Parameters, Reason, Sample, Shortcut, Start, State, Terms, Workspace, advance_columns, is_closed, new_columns,
+    new_parameters, no_maximum, set_if_free,
 )
 from _likecore.numerics cimport simd
 from _likecore.regression.blocks cimport Part
@@ -20,6 +19,7 @@ from _likecore.regression.links cimport link_of
 from _likecore.regression.orthogonal cimport Design
 from _likecore.regression.other_maxima cimport displacements, start_rival
 from _likecore.regression.predictors cimport Predictors, varies
+from _likecore.regression.robust_starts cimport RobustSearch, allocate_search
 from _likecore.regression.sums cimport sum_linked, sum_predicted
 
 
@@ -39,6 +39,7 @@ cdef struct Statistics:
     double* log_exposure
     Column* known  # for `spread_covariates`
     double* spread
+    RobustSearch search
 
 
 cdef class RegressionHints(Hints):
@@ -58,7 +59,9 @@ cdef class RegressionHints(Hints):
             self.has_one_peak &= not (has_rival_edge or displacements(predictors, j))
         if self.inner.hints.glm is not None and self.predicts_only(self.inner.hints.glm.index):
             self.glm = self.inner.hints.glm
-            self.is_self_concordant = self.glm.is_self_concordant
+            # Without a link there is no unit to judge by, and censored rows can level out.
+            is_unbounded = self.inner.support == INTERVALS and not self.parts[self.glm.index].has_link
+            self.is_self_concordant = self.glm.is_self_concordant and not is_unbounded
 
     cdef bint predicts_only(self, int index) noexcept:
         """Whether that parameter has a predictor, which any exposure only shifts, and all rows share the others."""
@@ -75,6 +78,7 @@ cdef class RegressionHints(Hints):
         summary.spread = workspace.doubles(self.predictors.n_known * rows)
         summary.start = new_parameters(workspace, self.inner)
         summary.plain.statistics = self.inner.hints.allocate(workspace, rows)
+        allocate_search(&summary.search, workspace, rows if self.inner.location_index >= 0 else 0)
         if self.glm is not None:
             summary.data.room, summary.events = workspace.doubles(rows), workspace.doubles(rows)
             summary.log_exposure = workspace.doubles(rows)
@@ -111,8 +115,9 @@ cdef class RegressionHints(Hints):
         cdef int exposure = self.parts[self.glm.index].exposure
         cdef simd.Scan scan
         sample[0] = summary.plain
-        if self.inner.support == INTERVALS and not split_lifetimes(sample, summary.data.room, summary.events):
-            return False
+        if self.inner.support == INTERVALS:
+            if not split_lifetimes(sample, summary.data.room, summary.events, self.inner.least(sample.known, 0)):
+                return False
         if exposure >= 0:
             simd.kernels.scan(sample.known[exposure].data, NULL, sample.rows, &scan)
             if not scan.low > 0:
@@ -173,7 +178,7 @@ cdef class RegressionHints(Hints):
             set_if_free(parameters, other, FREE, start.shared)
         cdef bint is_accurate = fit.residual > SOLVING_SHARE * (fit.explained + fit.mean * fit.mean)
         cdef bint is_orthogonal = design.least_share > SOLVING_COLUMN_SHARE and not design.is_mixed
-        cdef bint is_linear = not part.has_link  # the normal and the log-normal
+        cdef bint is_linear = not part.has_link and sample.event == NULL  # the normal and the log-normal
         return SOLVED if is_linear and is_accurate and is_orthogonal else LAST_START
 
     cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil:
@@ -237,7 +242,21 @@ cdef class RegressionHints(Hints):
             self.place_part(sample, j, marginal.value[j], state, parameters)
             if self.parts[j].count == 0:
                 parameters.ranges[self.parts[j].first] = marginal.ranges[j]
+        if attempt == 0 and self.inner.location_index >= 0 and self.predictors.scale_index >= 0:
+            self.tilt_location(sample, parameters)
         return MORE_STARTS if start == MORE_STARTS else LAST_START
+
+    cdef void tilt_location(self, Sample* sample, Parameters* parameters) noexcept nogil:
+        """Moves a level location to least squares, and narrows a shared scale to what that leaves."""
+        cdef Design* design = &(<Statistics*>sample.statistics).design
+        cdef Part part = self.parts[self.inner.location_index], scale = self.parts[self.predictors.scale_index]
+        if part.count == 0 or sample.weight != NULL:
+            return
+        fill_residuals(design, sample, part, self.typical(sample).x, 0, parameters.value)
+        cdef double before = simd.kernels.dot(design.residual, design.residual, sample.rows)
+        cdef double share = project(design, sample, part, parameters) / before
+        if scale.count == 0 and share > STARTING_SHARE:
+            set_if_free(parameters, scale.first, FREE, parameters.value[scale.first] * sqrt(share))
 
     cdef bint inherits_proof(self, Sample* sample, Parameters* parameters) noexcept nogil:
         """A likelihood that is unbounded, or rises to 1, does so with covariates if all rows can share parameters."""
@@ -248,6 +267,6 @@ cdef class RegressionHints(Hints):
         return can_share or proof == UNINFORMATIVE_SAMPLE
 
     cdef bint rival(self, Sample* sample, int number, Parameters* parameters) noexcept nogil:
-        cdef Design* design = &(<Statistics*>sample.statistics).design
+        cdef Statistics* summary = <Statistics*>sample.statistics
         cdef const double* typical = self.typical(sample).x if self.inner.location_index >= 0 else NULL
-        return start_rival(self.predictors, design, sample, typical, number, parameters)
+        return start_rival(self.predictors, &summary.design, sample, typical, number, &summary.search, parameters)
