@@ -210,6 +210,13 @@ def test_expected_information(formula):
     np.testing.assert_allclose(information, design.T * weights @ design, 1e-9, 1e-9)
 
 
+@pytest.mark.parametrize("rows", [50, 3000])
+def test_a_column_whose_squares_underflow_is_not_empty(rows):
+    rng = np.random.default_rng(1)
+    with pytest.raises(ValueError, match="change its units"):
+        lc.fit(lc.Poisson(), rng.poisson(3, rows), predictors={"mu": np.c_[np.ones(rows), 1e-200 * rng.random(rows)]})
+
+
 def test_memory_goes_by_the_rows():
     frame = make_frame(20_000, 200)
     tracemalloc.start()
@@ -222,7 +229,7 @@ def test_memory_goes_by_the_rows():
     np.testing.assert_array_equal(pickle.loads(pickled).predict(frame), predicted)
 
 
-@pytest.mark.parametrize(("origin", "degree"), [(0, 8), (2000, 3)])
+@pytest.mark.parametrize(("origin", "degree"), [(0, 8), (-50, 10), (2000, 3)])
 def test_a_long_polynomial_keeps_its_digits(origin, degree):
     """Repeating the rows leaves the least squares of a short design, which mpmath solves."""
     x = origin + np.arange(32.0)

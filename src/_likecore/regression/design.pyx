@@ -72,7 +72,7 @@ cdef void orthogonalise(Design* design, const Sample* sample, Part part) noexcep
                 simd.kernels.add_multiple(design.starts[b], rows, 0, -overlap, column)
                 for i in range(part.first, part.first + part.count):
                     design.basis[i * size + a] -= overlap * design.basis[i * size + b]
-        design.squares[a], design.is_empty[a] = simd.kernels.dot(column, column, rows), before == 0
+        design.squares[a], design.is_empty[a] = simd.kernels.dot(column, column, rows), scan.low == scan.high == 0
         design.least_share = min(design.least_share, design.squares[a] / before)
         if not design.squares[a] > COLLINEAR_SHARE * before:
             memset(column, 0, rows * sizeof(double))

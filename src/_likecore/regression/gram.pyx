@@ -29,6 +29,7 @@ cdef struct Extremes:
 cdef struct Gram:
     double* products  # of the working columns, as a lower triangle
     double* before  # the squared length of each of the user's columns
+    double* gross  # the squared lengths that each working column was mixed from, since the products were taken
     Extremes* extremes  # of each working column
     bint* is_weak  # it is to be replaced
     const double** columns  # the working ones, from some row on
@@ -42,6 +43,7 @@ cdef int allocate_gram(Design* design, Workspace workspace) except -1:
     design.gram, design.mixing = gram, workspace.doubles(<size_t>size * size)
     design.order, gram.is_weak = <int*>workspace.take(size, sizeof(int)), <bint*>workspace.take(size, sizeof(bint))
     gram.products, gram.before = workspace.doubles(lower(size, 0)), workspace.doubles(size)
+    gram.gross = workspace.doubles(size)
     gram.extremes = <Extremes*>workspace.take(size, sizeof(Extremes))
     gram.columns = <const double**>workspace.take(size, sizeof(double*))
     gram.ones, gram.vector = workspace.doubles(BLOCK), workspace.doubles(size)
@@ -209,14 +211,29 @@ cdef void take_products(Design* design, const Sample* sample, const Part* part) 
         first += band.rows
 
 
+cdef void replace_products(Design* design, const Part* part, int turn, const double* shares) noexcept nogil:
+    """With those of the column's replacement. Later columns then build on that, and not on columns that cancel."""
+    cdef double* products = (<Gram*>design.gram).products
+    cdef int a = design.order[turn]
+    for earlier in range(part.first, turn):
+        b = design.order[earlier]
+        products[lower(a, b)] = 0
+        for later in range(turn + 1, part.first + part.count if shares[b] != 0 else 0):
+            products[lower(a, design.order[later])] += shares[b] * products[lower(b, design.order[later])]
+    products[lower(a, a)] = design.squares[a]
+
+
 cdef void factor_column(Design* design, const Part* part, int turn) noexcept nogil:
-    """Finds its column of `mixing`, and its square. Columns whose turn has not come have a square of 0."""
+    """Finds its square, and in its row of `room` the share of each earlier working column to add to it.
+
+    Columns whose turn has not come have a square of 0.
+    """
     cdef Gram* gram = <Gram*>design.gram
-    cdef double* shares = gram.vector
     cdef int size = design.size, a = design.order[turn]
+    cdef double* shares = design.room + a * size
     cdef double own = gram.products[lower(a, a)], square = own, gross = own
-    cdef bint overlaps = False
-    gram.is_weak[a] = False
+    cdef bint overlaps = False, is_coded = design.starts[a] == NULL
+    gram.is_weak[a], gram.gross[a] = False, own
     if not own > COLLINEAR_SHARE * gram.before[a]:
         return
     for b in range(part.first, part.first + part.count):
@@ -229,13 +246,17 @@ cdef void factor_column(Design* design, const Part* part, int turn) noexcept nog
         overlaps |= shares[b] != 0
     if overlaps:
         unmix(design, part, shares)
-        for b in range(part.first, part.first + part.count):
-            design.mixing[b * size + a] = shares[b]
-            gross += shares[b] * shares[b] * gram.products[lower(b, b)]
-    cdef bint is_coded = design.starts[a] == NULL
+    for b in range(part.first, part.first + part.count):
+        gross += shares[b] * shares[b] * gram.gross[b] if shares[b] != 0 else 0
     gram.is_weak[a] = not is_coded and gross < INFINITY and not gross < MOST_CANCELLATION * square
     if gross < (CODED_CANCELLATION if is_coded else USEFUL_CANCELLATION) * square:
         design.squares[a] = square
+    if not gram.is_weak[a]:
+        for b in range(part.first, part.first + part.count if overlaps else 0):
+            design.mixing[b * size + a] = shares[b]
+    elif design.squares[a] > 0:
+        replace_products(design, part, turn, shares)
+        gram.gross[a] = gross
 
 
 cdef bint factor_products(Design* design, const Sample* sample, const Part* part) noexcept nogil:
@@ -252,8 +273,8 @@ cdef bint factor_products(Design* design, const Sample* sample, const Part* part
     return any_weak
 
 
-cdef double* own_column(Design* design, const Sample* sample, const Part* part, int index) noexcept nogil:
-    """A working column that may be written to."""
+cdef void own_column(Design* design, const Sample* sample, const Part* part, int index) noexcept nogil:
+    """Copies a working column that is still the user's, so that it may be written to."""
     cdef const Block* block = part.blocks
     while index >= block.first + block.count:
         block += 1
@@ -261,28 +282,28 @@ cdef double* own_column(Design* design, const Sample* sample, const Part* part, 
     for row in range(sample.rows if design.starts[index] != column else 0):
         column[row] = design.starts[index][row]
     design.starts[index] = column
-    return column
 
 
 cdef void replace_weak_columns(Design* design, const Sample* sample, const Part* part) noexcept nogil:
-    """By the orthogonal ones, which is all that it leaves in `mixing`."""
-    cdef Gram* gram = <Gram*>design.gram
-    cdef double* factors = design.room  # a row for each weak column
+    """By what the earlier ones leave of them. Meanwhile `basis` makes the working columns from the user's."""
+    cdef const bint* is_weak = (<Gram*>design.gram).is_weak
     cdef int size = design.size
     cdef Py_ssize_t first = 0
-    for a in range(part.first, part.first + part.count):
-        for b in range(part.first, part.first + part.count):
-            factors[a * size + b] = design.mixing[b * size + a]
-            if not gram.is_weak[a]:
-                design.mixing[b * size + a] = 0
-        if gram.is_weak[a]:
+    for turn in range(part.first, part.first + part.count):
+        a = design.order[turn]
+        if is_weak[a] and not sample.interrupted[0]:
             own_column(design, sample, part, a)
+            for i in range(part.first, part.first + part.count):
+                design.basis[i * size + a] += simd.kernels.dot(
+                    design.basis + i * size + part.first, design.room + a * size + part.first, part.count
+                )
     while first < sample.rows and not sample.interrupted[0]:
         rows = min(sample.rows - first, BLOCK)
-        for turn in range(part.first + part.count - 1, part.first - 1, -1):
+        for turn in range(part.first, part.first + part.count):
             a = design.order[turn]
-            if gram.is_weak[a]:
-                add_columns(design, sample, part, factors + a * size, first, rows, <double*>design.starts[a] + first)
+            if is_weak[a]:
+                column = <double*>design.starts[a] + first
+                add_columns(design, sample, part, design.room + a * size, first, rows, column)
         first += rows
 
 
@@ -308,7 +329,6 @@ cdef void orthogonalise_by_gram(Design* design, const Sample* sample, const Part
     cdef Gram* gram = <Gram*>design.gram
     cdef const Block* block
     cdef Extremes extremes
-    cdef bint any_weak = True
     choose_order(design, part)
     for index in range(part.n_blocks):
         block = part.blocks + index
@@ -319,14 +339,12 @@ cdef void orthogonalise_by_gram(Design* design, const Sample* sample, const Part
     take_products(design, sample, part)
     for a in range(part.first, part.first + part.count):
         gram.before[a], extremes = gram.products[lower(a, a)], gram.extremes[a]
-        design.is_empty[a] = gram.before[a] == 0
+        design.is_empty[a] = not (extremes.low < 0 or extremes.high > 0)
         design.constants[a] = extremes.low if design.starts[a] != NULL and extremes.low == extremes.high else 0
-    while any_weak:
-        any_weak = factor_products(design, sample, part)
-        if any_weak:
-            replace_weak_columns(design, sample, part)
-            take_products(design, sample, part)
-        for a in range(part.first, part.first + part.count):
-            mix(design, part, design.basis + a * design.size)
+    while factor_products(design, sample, part):
+        replace_weak_columns(design, sample, part)
+        take_products(design, sample, part)
+    for a in range(part.first, part.first + part.count):
+        mix(design, part, design.basis + a * design.size)
     if part.has_link:
         find_reach(design, sample, part)
