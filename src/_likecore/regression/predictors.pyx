@@ -9,13 +9,25 @@ from _likecore.regression.blocks cimport add_coded
 from _likecore.regression.links cimport invert_link, new_linked
 
 
+cdef inline bint is_narrow(Column column, Py_ssize_t first, Py_ssize_t rows, double factor) noexcept nogil:
+    """Whether a block's values are all near its first. Centring any others would round away a row's small terms."""
+    cdef double centre = at(column, first), margin = 1e-3 * fabs(centre)
+    cdef simd.Scan scan
+    if not fabs(at(column, first + rows - 1) - centre) < margin:
+        return False
+    if column.stride == 0 or fabs(factor * centre) < FAR:  # a wrong guess then costs no digits that matter
+        return True
+    simd.kernels.scan(column.data + first, NULL, rows, &scan)
+    return scan.high - scan.low < fabs(centre)
+
+
 cdef inline bint take_addend(
     Column column, double factor, Py_ssize_t first, Py_ssize_t rows, Extended* constant, simd.Addend* out
 ) noexcept nogil:
     """Splits a column's share of the predictor into a constant and the rest. False if there is no rest."""
     cdef double centre = at(column, first)
     # A column far from its origin cancels against the intercept, so their large parts are added exactly.
-    if fabs(at(column, first + rows - 1) - centre) < 1e-3 * fabs(centre):
+    if is_narrow(column, first, rows, factor):
         constant[0] = plus(constant[0], Extended(factor, 0) if centre == 1 else exact_product(factor, centre))
     else:
         centre = 0

@@ -1,8 +1,9 @@
 """A regression's log-likelihood, score and Hessian, summed over blocks of rows. Derivatives are in the steps."""
 
-from libc.math cimport NAN, exp, fabs
+from libc.math cimport NAN, NAN, exp, fabs
 from libc.string cimport memset
 
+from _likecore.base.tolerances cimport CLEAR_LOSS
 from _likecore.model.interface cimport Column, Scratch, advance_columns, at, bend, lower, stretch, term_count
 from _likecore.numerics cimport simd
 from _likecore.regression.blocks cimport Band, Part, add_dots, add_products
@@ -70,7 +71,8 @@ cdef void put_row_terms(
         for row in range(rows if each.is_held else 0):
             slope = own.terms[(1 + j) * block + row] * each.slope[row]
             if each.beyond[row] != 0 and not fabs(slope) < exp(-0.5 * FAR):  # or it is on its way to 0
-                own.terms[row] += each.beyond[row] * slope
+                rise = each.beyond[row] * slope
+                own.terms[row] += rise if rise < CLEAR_LOSS else NAN  # a probability cannot go on rising at one rate
 
 
 cdef void chain_rows(Predictors predictors, int j, Py_ssize_t rows, Buffers* own) noexcept nogil:
