@@ -48,6 +48,7 @@ cdef class ConstrainedNewton:
     cdef double* ratios  # of the target's slope in each of the others, to that in the pivot
     cdef double* coupling
     cdef double* factor
+    cdef double** rows  # of the factor
     cdef double* solution
     cdef double* ridge  # how the restricted maximum moves as the target does
     cdef double* planned
@@ -61,5 +62,6 @@ cdef class ConstrainedNewton:
     cdef bint choose_pivot(self) noexcept nogil
     cdef bint solve(self, double drop, double bending) noexcept nogil
     cdef inline double lagrangian(self, int i, int j, double bending) noexcept nogil
+    cdef inline double times(self, const double* row, const double* step) noexcept nogil
     cdef void add_tangent(self, int count, double* step) noexcept nogil
     cdef bint take(self, Path* path, const double* step) noexcept nogil

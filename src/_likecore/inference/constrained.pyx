@@ -6,14 +6,15 @@ So it arrives only at a restricted maximum, where the profile is falling outward
 """
 
 cimport cython
-from libc.math cimport INFINITY, copysign, isnan
+from libc.math cimport INFINITY, NAN, copysign, isnan
 from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport CLEAR_LOSS, STEEP_DROP
 from _likecore.fitting.decide cimport BOUNDARY, CONVERGED
 from _likecore.fitting.record cimport ESTIMATES, LOGLIK, errors_in, point_in, status_in
 from _likecore.model.interface cimport FIXED, is_moving
-from _likecore.numerics.linalg cimport cholesky, solve_transposed, whiten
+from _likecore.numerics cimport simd
+from _likecore.numerics.wide_cholesky cimport WIDE, wide_cholesky, wide_solve_transposed, wide_whiten
 from _likecore.optimize.objective cimport is_blocked, is_held, new_expansion
 
 
@@ -39,7 +40,7 @@ cdef class ConstrainedNewton:
         self.held, self.others = <bint*>workspace.take(size, sizeof(bint)), <int*>workspace.take(size, sizeof(int))
         self.ratios, self.coupling = workspace.doubles(size), workspace.doubles(size)
         self.solution, self.ridge = workspace.doubles(size), workspace.doubles(size)
-        self.planned = workspace.doubles(size)
+        self.planned, self.rows = workspace.doubles(size), <double**>workspace.take(size, sizeof(double*))
 
     cdef bint attach(self, const double* record) noexcept nogil:
         """Frees the parameters, in steps that depend only on the record. False unless it is a regular maximum."""
@@ -152,6 +153,8 @@ cdef class ConstrainedNewton:
         """
         cdef const double* slope = self.here.gradient
         cdef const double* hessian = self.here.hessian
+        cdef const double* row
+        cdef int* others = self.others
         cdef double* entry = self.factor
         cdef double* ratios = self.ratios
         cdef double* coupling = self.coupling
@@ -161,37 +164,34 @@ cdef class ConstrainedNewton:
         for i in range(size):
             self.planned[i] = self.ridge[i] = 0
             if not self.held[i] and i != pivot:
-                self.others[count], ratios[count] = i, self.target.gradient[i] / pull
+                others[count], ratios[count] = i, self.target.gradient[i] / pull
                 coupling[count] = self.lagrangian(pivot, i, bending) - ratios[count] * corner / 2
                 count += 1
         for a in range(count):
+            row = hessian + others[a] * size
             for b in range(a + 1):
-                entry[b] = self.lagrangian(self.others[a], self.others[b], bending) - (
-                    ratios[a] * coupling[b] + ratios[b] * coupling[a]
-                )
+                entry[b] = row[others[b]] - (ratios[a] * coupling[b] + ratios[b] * coupling[a])
+            for b in range(a + 1 if bending != 0 else 0):
+                entry[b] -= bending * self.target.hessian[others[a] * size + others[b]]
             entry += a + 1
-        if not cholesky(count, self.factor):
+        if not wide_cholesky(count, self.factor, self.rows, self.solution, self.likelihood.sample.interrupted):
             return False
 
         for a in range(count):
-            self.solution[a] = ratios[a] * slope[pivot] - slope[self.others[a]]
-        cdef double square = whiten(count, self.factor, self.solution)
+            self.solution[a] = ratios[a] * slope[pivot] - slope[others[a]]
+        cdef double square = wide_whiten(count, self.factor, self.solution)
         self.add_tangent(count, self.planned)
         self.ridge[pivot] = copysign(1, pull)
         for a in range(count):
             self.solution[a] = self.ridge[pivot] * (ratios[a] * corner / 2 - coupling[a])
-        whiten(count, self.factor, self.solution)
+        wide_whiten(count, self.factor, self.solution)
         self.add_tangent(count, self.ridge)
 
         # The profile along the ridge is a parabola, of slope `rate` and curvature `bend`.
         for i in range(size):
             if self.held[i]:
                 continue
-            towards = along = 0.0
-            for j in range(size):
-                if not self.held[j]:
-                    towards += hessian[i * size + j] * self.planned[j]
-                    along += hessian[i * size + j] * self.ridge[j]
+            towards, along = self.times(hessian + i * size, self.planned), self.times(hessian + i * size, self.ridge)
             lack -= self.planned[i] * (slope[i] + towards / 2)
             rate += self.ridge[i] * (slope[i] + towards)
             bend += self.ridge[i] * along
@@ -204,9 +204,17 @@ cdef class ConstrainedNewton:
         )
         return rate + final_rate > 0 and fabs(length) < INFINITY
 
+    cdef inline double times(self, const double* row, const double* step) noexcept nogil:
+        cdef double total = simd.kernels.dot(row, step, self.size) if self.size >= WIDE else NAN
+        if isnan(total):  # a held coordinate's terms may be infinite
+            total = 0
+            for i in range(self.size):
+                total += row[i] * step[i] if not self.held[i] else 0
+        return total
+
     cdef void add_tangent(self, int count, double* step) noexcept nogil:
         """Completes the whitened `solution`, and adds it as a step that leaves the target as it is."""
-        solve_transposed(count, self.factor, self.solution)
+        wide_solve_transposed(count, self.factor, self.solution)
         for a in range(count):
             step[self.others[a]] += self.solution[a]
             step[self.pivot] -= self.ratios[a] * self.solution[a]
