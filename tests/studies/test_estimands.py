@@ -67,3 +67,12 @@ def test_a_store_with_less_accurate_standard_errors_extends(tmp_path):
     estimands, grid = {"zeros": zeros_share, "size": nb_size_of}, NB | {"n": 20}
     study = lc.sweep(lc.NegativeBinomial(), grid, estimands=estimands, reps=100, store=folder)
     assert (study.summary()["reps"] == 100).all()
+
+
+@pytest.mark.parametrize("reps", [3, 200])
+def test_an_estimand_is_infinite_where_it_divides_by_an_edge(reps):
+    grid = {"mu": 3, "dispersion": 0.01, "n": 8}
+    kept = lc.sweep(lc.NegativeBinomial(), grid, estimands={"size": nb_size_of}, reps=reps, seed=1, keep=True)
+    on_edge = kept.replicates().query("dispersion == 0")
+    assert len(on_edge)
+    assert (on_edge["size"] == np.inf).all()

@@ -10,8 +10,6 @@ from likecore._base.types import Doubles, Shape, UserFunction
 from likecore._data.inputs import as_doubles
 from likecore._models.model import Model
 
-_FEW_POINTS = 4  # one call with arrays, and its checks, take as long as so many single calls
-
 
 class PointFunction:
     """Takes a point in each row. Its values have their entries, of this `shape`, first and the points last.
@@ -28,7 +26,7 @@ class PointFunction:
 
     def __call__(self, points: Doubles) -> Doubles:
         with np.errstate(all="ignore"):
-            if len(points) > _FEW_POINTS:
+            if len(points) > 1:
                 with suppress(Exception):  # a real fault comes up again below
                     if (values := self._at_once(points)) is not None:
                         return values
@@ -48,9 +46,9 @@ class PointFunction:
         values = values.reshape(len(points), *self.shape)
         for row in (len(points) // 2,) if self._has_broadcast else (0, -1):
             single = self._at_one(points[row])
-            if not (
-                values[row].tolist() == single.tolist() or np.allclose(values[row], single, 1e-9, 0, equal_nan=True)
-            ):
+            if values[row].tolist() == single.tolist():
+                continue
+            if not (np.isclose(values[row], single, 1e-9, 0) | np.isnan(single)).all():  # a float raises at 1 / 0
                 return None
         self._has_broadcast = True
         return np.moveaxis(values, 0, -1) if self.shape else values
