@@ -32,9 +32,6 @@ cdef class IntervalSearch:
     cdef bint is_sole_share(self, int index) noexcept nogil
     cdef bint has_several_starts(self) noexcept nogil
     cdef double span_pieces(self, int index, const Ray* ray, double end, double first, double critical) noexcept nogil
-    cdef double end_past_failure(
-        self, int index, Method method, const Ray* ray, double inside, double critical
-    ) noexcept nogil
     cdef double solve(
         self, int index, Method method, const Ray* ray, double inside, double distance, double critical
     ) noexcept nogil

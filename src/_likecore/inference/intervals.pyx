@@ -9,10 +9,10 @@ from _likecore.fitting.decide cimport NO_MLE, is_maximum
 from _likecore.fitting.record cimport ESTIMATES, LOGLIK, NOBS, direction_in, errors_in, has_height, point_in, status_in
 from _likecore.inference.constrained cimport ARRIVED, UNDER_WAY, new_path
 from _likecore.inference.profiler cimport IN_PIECES, PROFILE, SCORE, UNRESOLVED
-from _likecore.inference.ray cimport along, interpolate, length_of
+from _likecore.inference.ray cimport Trend, along, interpolate, length_of, note_root
 from _likecore.model.interface cimport (
-    EXACT, LAST_START, MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE, SOLVED, UNIDENTIFIED, Hints, Parameters, Range,
-    Reason, is_inside, is_logarithmic,
+    EXACT, INTERIOR_PEAK, LAST_START, MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE, SOLVED, UNIDENTIFIED, Hints,
+    Parameters, Range, Reason, is_inside, is_logarithmic,
 )
 
 
@@ -161,6 +161,8 @@ cdef class IntervalSearch:
         A mixture's maximum can slide into a spike. The profile then jumps, and the end is not known.
         """
         cdef bint is_mixture = self.family.hints.swaps_labels, is_established
+        cdef double[3] excesses = [NAN, NAN, NAN]
+        cdef double before = 0
         for _ in range(MOST_BRANCHES):
             if isnan(end) or end == ray.edge:
                 return end
@@ -173,6 +175,10 @@ cdef class IntervalSearch:
             if not root < critical * (1 - 1e-5):
                 is_established = root < critical * (1 + 1e-3) or (root == INFINITY and not is_mixture)
                 return end if is_established else NAN
+            excesses[0], excesses[1], excesses[2] = root - critical, excesses[0], excesses[1]
+            if self.reached > 1.5 * before and has_levelled(excesses, PROFILE):  # only long strides lose this branch
+                return ray.edge
+            before = self.reached
             self.profiler.keep_branch()
             end = self.solve(index, PROFILE, ray, self.reached, 1.2 * self.reached, critical)
         return NAN
@@ -242,21 +248,6 @@ cdef class IntervalSearch:
             self.profiler.remarks, value = remarks, end
         return value
 
-    cdef double end_past_failure(
-        self, int index, Method method, const Ray* ray, double inside, double critical
-    ) noexcept nogil:
-        """Fits fail beyond the distance `inside`. The end is then the edge, or unknown.
-
-        On the way to a limiting family, rounding stops the fits long after the statistic has levelled out.
-        """
-        if method == PROFILE and leads_to_spikes(self.family.hints, ray):
-            return ray.edge
-        self.profiler.attach(self.profiler.fit)
-        cdef double near = self.root_at(index, method, ray, along(ray, inside / 3))
-        cdef double far = self.root_at(index, method, ray, along(ray, 2 * inside / 3))
-        cdef bint is_distant = ray.logarithmic and inside > 6 * ray.scale
-        return ray.edge if is_distant and 20 * fabs(far - near) < critical - far else NAN
-
     cdef double solve(
         self, int index, Method method, const Ray* ray, double inside, double distance, double critical
     ) noexcept nogil:
@@ -266,6 +257,7 @@ cdef class IntervalSearch:
         cdef double outside = INFINITY, inside_excess = NAN, outside_excess = NAN, growth = 4
         cdef double inside_value = along(ray, inside), outside_value = ray.edge, farthest = length_of(ray)
         cdef bint meets_spikes = method == PROFILE and leads_to_spikes(self.family.hints, ray)
+        cdef Trend trend = Trend(0, NAN, False)
         cdef bint failed = False, is_far
         cdef double jump_width = 0  # from a limit the distances are long, and a narrow bracket is no sign of a jump
         if self.profiler.must_confirm:
@@ -276,7 +268,7 @@ cdef class IntervalSearch:
             distance = min(distance, farthest)
             self.reached, value = distance, along(ray, distance)
             if outside < INFINITY and (value == inside_value or value == outside_value):
-                return self.end_past_failure(index, method, ray, inside, critical) if failed else value
+                return (ray.edge if meets_spikes else NAN) if failed else value
             excess = self.root_at(index, method, ray, value) - critical
             if self.likelihood.interrupt.requested:
                 return NAN
@@ -288,12 +280,17 @@ cdef class IntervalSearch:
                     return ray.edge
                 inside, inside_value, inside_excess = distance, value, excess
                 self.profiler.keep_branch()
+                note_root(&trend, ray, distance, critical + excess, critical, not self.profiler.is_only_bound)
             elif excess != excess and method == SCORE and outside == INFINITY and step >= 2 and (
                 20 * fabs(excesses[0] - excesses[1]) < -excesses[0]
             ):
                 return ray.edge  # it had levelled out by the time that the information became singular
             else:
                 outside, outside_value, outside_excess, failed = distance, value, excess, excess != excess
+                if failed and method == PROFILE and self.profiler.has_left_range():
+                    note_root(&trend, ray, distance, sqrt(2 * self.profiler.drop_of(INTERIOR_PEAK)), critical, False)
+            if failed and inside > 0.9 * outside and trend.is_level and inside > self.first / 16:
+                return ray.edge  # on the way to a limiting family, rounding or overflow has stopped the fits
             if fabs(excess) < INFINITY:
                 distances[0], distances[1], distances[2] = distance, distances[0], distances[1]
                 excesses[0], excesses[1], excesses[2] = excess, excesses[0], excesses[1]
@@ -312,7 +309,7 @@ cdef class IntervalSearch:
                 self.reached = outside
                 return outside_value
             elif outside - inside < (1e-4 if failed else 1e-11) * outside:
-                return self.end_past_failure(index, method, ray, inside, critical) if failed else value
+                return (ray.edge if meets_spikes else NAN) if failed else value
             elif not inside < proposal < outside or not fabs(excess) < INFINITY or (step > 8 and step % 2):
                 proposal = (inside + outside) / 2 if inside > outside / 16 else max(
                     sqrt(inside) * sqrt(outside), outside / 64

@@ -28,6 +28,7 @@ cdef class Profiler:
     cdef int remarks
     cdef bint must_confirm  # a maximum that is followed may be overtaken by another
     cdef double accepted_drop  # by the interval that is being sought, or else 0
+    cdef bint is_only_bound  # the last restricted fit was unfinished, but high enough for that interval
     cdef const double* fit  # the record of the unrestricted fit
     cdef double* restricted  # and of the last restricted one
     cdef double* other  # and of another with the same restriction
@@ -46,9 +47,10 @@ cdef class Profiler:
     cdef Reason restrict(self) noexcept nogil
     cdef Reason follow_branch(self) noexcept nogil
     cdef inline bint follows_on(self, Reason reason, const double* record, double drop) noexcept nogil
-    cdef Reason search_afresh(self, Reason reason) noexcept nogil
+    cdef Reason search_afresh(self, Reason reason, bint any_labels=*) noexcept nogil
     cdef bint keeps_labels(self) noexcept nogil
     cdef Reason note_height(self, Reason reason) noexcept nogil
+    cdef bint has_left_range(self) noexcept nogil
     cdef bint is_end_of_support(self, int index) noexcept nogil
     cdef bint expand_restricted(self, bint expected) noexcept nogil
     cdef double score_statistic(self, Reason reason, double* inward) noexcept nogil

@@ -7,7 +7,8 @@ from _likecore.base.tolerances cimport CLEAR_LOSS, FLAT_SLOPE, LEAST_STRIDE, LIN
 from _likecore.fitting.decide cimport NO_MLE, is_maximum, status_of
 from _likecore.fitting.record cimport LOGLIK, errors_in, point_in, status_in
 from _likecore.model.interface cimport (
-    FIXED, FREE, IMPOSSIBLE, INTERIOR_PEAK, ON_EDGE, SPIKE, STALLED, SUPERSEDED, State, Workspace,
+    FIXED, FREE, IMPOSSIBLE, INTERIOR_PEAK, NONNEGATIVE, ON_EDGE, SPIKE, STALLED, SUPERSEDED, State, Workspace,
+    is_logarithmic,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.linalg cimport invert_definite
@@ -17,6 +18,9 @@ from _likecore.optimize.objective cimport Expansion, noise_in
 cdef enum:
     RELABELLING_STEPS = 12
     MOST_WAYPOINTS = 60
+
+
+cdef double FARTHEST_FACTOR = 1e100  # a Hessian has the square of a parameter, and often other factors beside
 
 
 @cython.final
@@ -71,6 +75,8 @@ cdef class Profiler:
                 barrier = max(barrier, self.drop_of(reason))
         if self.maximizer.has_rivals or (self.likelihood.hints.swaps_labels and method == PROFILE):
             reason = self.search_afresh(reason)
+        if self.likelihood.hints.swaps_labels and method == PROFILE and not is_maximum(reason):
+            reason = self.search_afresh(reason, True)  # as when the greater of two means is to be 0
         if method == PROFILE:
             statistic = 2 * self.drop_of(reason)
             if statistic < 2 * barrier and is_maximum(reason) and not self.keeps_labels():
@@ -104,11 +110,13 @@ cdef class Profiler:
     cdef Reason restrict(self) noexcept nogil:
         """Fits with whatever the map now holds fixed."""
         cdef Reason reason = STALLED
+        self.is_only_bound = False
         if not self.likelihood.hints.has_sure_starts:
             reason = self.follow_branch()
             drop = self.fit[<int>LOGLIK] - self.restricted[<int>LOGLIK]
             if reason == STALLED and 0 < drop < 0.99 * self.accepted_drop and not self.likelihood.hints.has_spikes:
-                return self.note_height(INTERIOR_PEAK)  # any point this high shows that the value is inside
+                self.is_only_bound = True  # any point this high shows that the value is inside
+                return self.note_height(INTERIOR_PEAK)
         # What is followed can become a spike. And from a limit, no slope leads back.
         if not is_maximum(reason) or status_in(self.fit) == NO_MLE:
             return self.search_afresh(reason)
@@ -148,13 +156,13 @@ cdef class Profiler:
         """Whether a maximum is near enough in height to follow on from one that had this `drop`."""
         return is_maximum(reason) and self.fit[<int>LOGLIK] - record[<int>LOGLIK] < 4 * drop + STEEP_DROP
 
-    cdef Reason search_afresh(self, Reason reason) noexcept nogil:
+    cdef Reason search_afresh(self, Reason reason, bint any_labels=False) noexcept nogil:
         """From all the starts. The restricted fit that ended for `reason` stands only if it is a higher maximum."""
         cdef double height = self.restricted[<int>LOGLIK]
         self.maximizer.height_only = True
         if self.likelihood.hints.spikes_at_zero:
             self.maximizer.user_start = point_in(self.fit, self.size)  # the family's own starts could miss it
-        self.parameters.current.unrestricted = self.unrestricted
+        self.parameters.current.unrestricted = NULL if any_labels else self.unrestricted
         cdef Reason found = self.maximizer.search(self.other)
         self.maximizer.user_start, self.parameters.current.unrestricted = NULL, NULL
         if not is_maximum(reason) or (is_maximum(found) and self.other[<int>LOGLIK] > height):
@@ -173,6 +181,8 @@ cdef class Profiler:
     cdef Reason note_height(self, Reason reason) noexcept nogil:
         cdef double height = self.fit[<int>LOGLIK]
         self.maximizer.height_only = False
+        if is_maximum(reason) and self.has_left_range():
+            return STALLED
         if not self.restricted[<int>LOGLIK] > height:
             return reason
         height += CLEAR_LOSS + 10 * noise_in(self.likelihood, height)
@@ -181,6 +191,20 @@ cdef class Profiler:
         if is_maximum(reason) and self.restricted[<int>LOGLIK] > height:
             self.remarks |= HIGHER_MAXIMUM
         return reason
+
+    cdef bint has_left_range(self) noexcept nogil:
+        """Whether a positive parameter has been followed so far that overflow, and not a peak, may have stopped it."""
+        cdef const double* origin = point_in(self.fit, self.size)
+        cdef const double* point = point_in(self.restricted, self.size)
+        for i in range(0 if self.likelihood.hints.has_sure_starts else self.size):
+            kind = self.likelihood.family.ranges[i]
+            if not (isnan(self.parameters.given[i]) and point[i] < INFINITY and 0 < origin[i] < INFINITY):
+                continue
+            if (is_logarithmic(kind) or kind == NONNEGATIVE) and point[i] > FARTHEST_FACTOR * origin[i]:
+                return True
+            if is_logarithmic(kind) and origin[i] > FARTHEST_FACTOR * point[i]:
+                return True
+        return False
 
     cdef bint expand_restricted(self, bint expected) noexcept nogil:
         """The slope and the matrix of the negative log-likelihood at the restricted fit, in steps."""

@@ -1,6 +1,6 @@
 """The path on which the end of an interval is sought."""
 
-from libc.math cimport INFINITY, exp, expm1, fabs
+from libc.math cimport INFINITY, exp, expm1, fabs, log
 
 from _likecore.numerics.special cimport log_ratio
 
@@ -10,6 +10,12 @@ cdef struct Ray:
     double origin, sign, edge, scale
     bint logarithmic
     bint reciprocal  # the above are then of 1 over the parameter
+
+
+cdef struct Trend:
+    # Of the statistic's root, over the values inside an interval.
+    double distance, root  # where it was last known exactly
+    bint is_level
 
 
 cdef inline double along(const Ray* ray, double distance) noexcept nogil:
@@ -37,3 +43,21 @@ cdef inline double interpolate(const double* distances, const double* excesses) 
         (distances[2] - distances[1]) / (excesses[2] - excesses[1]) - slope
     ) / (excesses[2] - excesses[0])
     return distances[0] - excesses[0] * (slope - (excesses[1] * bend if fabs(bend) < INFINITY else 0))
+
+
+cdef inline void note_root(
+    Trend* trend, const Ray* ray, double distance, double root, double critical, bint is_exact
+) noexcept nogil:
+    """It is level if a thousand times the distance, at the last rate, would not reach the critical value.
+
+    A root that is only an upper bound can show that it is, but not that it is not.
+    """
+    if not distance > 1.02 * trend.distance:
+        return
+    cdef double rise = (root - trend.root) / log(distance / trend.distance)
+    cdef bint is_distant = ray.logarithmic and distance > 6 * ray.scale
+    cdef bint is_level = (is_distant or rise <= root / 2) and root < critical and 7 * rise < critical - root
+    if is_exact:
+        trend[0] = Trend(distance, root, is_level)
+    else:
+        trend.is_level |= is_level

@@ -1,0 +1,118 @@
+"""Profiles that level out at a limiting family, where rounding or overflow stops the restricted fits.
+
+An end is the edge of the range if the limiting family, fitted by SciPy, is inside the interval.
+"""
+
+import numpy as np
+import pytest
+from scipy import optimize, special, stats
+
+import likecore as lc
+from tests.support.own_models import probit
+
+CRITICAL = stats.chi2.ppf(0.95, 1)
+
+
+def with_intercept(*columns):
+    return np.c_[np.ones(len(columns[0])), *columns]
+
+
+def accepts(fit, loglik, start):
+    best = optimize.minimize(lambda point: -loglik(*point), start, method="Nelder-Mead")
+    return 0 < 2 * (fit.loglik + best.fun) < CRITICAL
+
+
+@pytest.mark.parametrize(
+    ("y", "years"),
+    [
+        ([3, 1, 1, 1, 1, 3, 1, 1, 1, 2, 1, 1, 1], range(13)),
+        ([1, 3, 4, 1, 1, 1, 1, 2, 1, 2, 3, 1, 1], [5, 16, 1, 8, 25, -8, 0, 22, 3, 18, 18, -7, 18]),
+    ],
+)
+def test_a_truncated_negative_binomial_becomes_a_log_series(y, years):
+    years = np.array(years)
+    fit = lc.fit(lc.Truncated(lc.NegativeBinomial(), low=1), y, predictors={"mu": with_intercept(2000 + years)})
+    assert accepts(fit, lambda a, b: stats.logser.logpmf(y, special.expit(a + b * years)).sum(), [0, 0])
+    assert fit.confint("mu.0")["mu.0"][0] == -np.inf
+
+
+def test_a_truncated_normal_becomes_an_exponential():
+    y = [5.7218, 3.5116, 7.6318, 3.5368, 8.2698, 20.323, 19.027, 13.325]
+    y += [3.7934, 19.836, 12.135, 4.1975, 10.044, 13.285, 5.496, 19.392]
+    arm = np.array([1, 1, 0, 0, 0, 0, 1, 1, 1, 0, 1, 1, 0, 0, 0, 1])
+    fit = lc.fit(lc.Truncated(lc.Normal(), low=0, high=30), y, predictors={"mu": with_intercept(arm)})
+    assert accepts(fit, lambda a, b: stats.truncexpon.logpdf(y, 30 / (a + b * arm), 0, a + b * arm).sum(), [15, 0])
+    assert fit.confint("sigma")["sigma"][1] == np.inf
+
+
+def test_a_weibull_with_delayed_entry_becomes_a_pareto():
+    time = np.array([299.84, 273.81, 29.508, 202.71, 156.61, 552.15, 101.33, 307.74, 0.75487, 280.29])
+    entry = np.array([43.055, 80.919, 4.8419, 34.434, 42.865, 235.8, 23.442, 23.931, 0.28826, 206.41])
+    event, arm = np.array([0, 0, 1, 1, 1, 0, 1, 0, 1, 1]), np.arange(10) % 2
+    lives = lc.Censored(time, np.where(event, time, np.inf), entry=entry)
+    fit = lc.fit(lc.Weibull(), lives, predictors={"scale": with_intercept(arm)})
+
+    def pareto(a, b):
+        return (event * (a + b * arm - np.log(time)) - np.exp(a + b * arm) * np.log(time / entry)).sum()
+
+    assert accepts(fit, pareto, [0, 0])
+    assert fit.confint("scale.0")["scale.0"][0] == -np.inf
+
+
+def test_a_binned_gamma_becomes_a_normal():
+    bins, x = np.array([0, 1, 0, 1, 0, 0, 1, 1, 1]), np.array([9, 1.5, 9.5, 7.3, 4.8, 1.3, 4.8, 6.1, 5.6])
+    fit = lc.fit(lc.Gamma(), lc.Censored(8.3 * bins, 8.3 * (bins + 1)), predictors={"scale": with_intercept(x)})
+    assert accepts(fit, lambda a, b: special.log_ndtr((2 * bins - 1) * (a + b * x)).sum(), [0, 0])
+    assert fit.confint("scale.0")["scale.0"][0] == -np.inf
+
+
+def test_a_dose_response_curve_becomes_a_line_in_the_log_dose():
+    @lc.family(
+        params={"low": lc.REAL, "top": lc.REAL, "ec50": lc.POSITIVE, "k": lc.POSITIVE, "sigma": lc.POSITIVE},
+        known=("dose",),
+    )
+    def hill(y, low, top, ec50, k, sigma, dose):
+        return lc.Normal(low + (top - low) / (1 + (ec50 / dose) ** k), sigma).logpdf(y)
+
+    y = [128, 200, 273, 367, 409, 514, 114, 182, 218, 288, 489, 452, 131, 143, 302, 374, 420, 430, 64, 235, 264, 336]
+    y += [484, 512, 92, 220, 243, 390, 445, 456, 93, 155, 242, 368, 399, 524, 86, 150, 191, 366, 403, 504, 127, 203]
+    y, steps = np.array([*y, 254, 358, 362, 506, 124, 220, 264, 362, 495]) / 1000, np.arange(53) % 6
+    fit = lc.fit(hill(dose=0.1 * 3.0**steps), y)
+    assert accepts(fit, lambda a, b, sigma: stats.norm.logpdf(y, a + b * steps, sigma).sum(), [0.1, 0.08, 0.03])
+    ends = fit.confint("top", "k")
+    assert (ends["top"][1], ends["k"][0]) == (np.inf, 0)
+
+
+def test_far_values_in_a_separated_probit():
+    offset = np.array([0.43, -0.12, 0.27, 0.12, -0.15, -1.23, 0.03, 1.11])
+    design = with_intercept([1, 0, 0, 0, 0, 1, 0, 1], [0, 0, 1, 1, 0, 0, 0, 0])
+    with pytest.warns(lc.FitWarning):
+        fit = lc.fit(probit(), design[:, 2], predictors={"eta": design}, offset={"eta": offset})
+
+    def deviance(intercept):  # the other coefficients fit every other row exactly
+        return -2 * special.log_ndtr(-intercept - offset[[1, 4, 6]]).sum()
+
+    for value in (-3, 1, 3, 10, 40, 100):
+        assert fit.test(**{"eta.0": value}).statistic == pytest.approx(deviance(value), rel=1e-6, abs=1e-5)
+    high = optimize.brentq(lambda value: deviance(value) - CRITICAL, -3, 3)
+    assert fit.confint("eta.0")["eta.0"] == pytest.approx((-np.inf, high), abs=1e-5)
+
+
+@pytest.mark.parametrize("x", [[0.27, 0.7256], [0.8751, 0.098, 0.537]])
+def test_a_score_interval_reaches_an_edge_of_infinite_information(x):
+    @lc.family(params={"slope": lc.Interval(-1, 1)}, support=lc.UNIT)
+    def tilted(x, slope):
+        return np.log1p(slope * (2 * x - 1))
+
+    slopes, u = -1 + np.geomspace(1e-15, 0.9, 50), 2 * np.array(x)[:, None] - 1
+    information = len(x) * (np.arctanh(slopes) - slopes) / slopes**3
+    assert ((u / (1 + slopes * u)).sum(axis=0) ** 2 / information < CRITICAL).all()
+    assert lc.fit(tilted(), x).confint(method="score")["slope"][0] == -1
+
+
+@pytest.mark.parametrize("x", [[0, 3, 1], [0] * 15 + [1, 1, 2, 2, 2, 4, 4, 4, 5]])
+def test_the_greater_mean_of_a_poisson_mixture_is_not_zero(x):
+    """Both means would be, so the statistic is at least that of one Poisson most of the way there."""
+    fit = lc.fit(lc.Mixture([lc.Poisson(), lc.Poisson()]), x)
+    on_the_way = 2 * (fit.loglik - stats.poisson.logpmf(x, fit.params["mu"][1] / 10).sum())
+    assert fit.test(**{"mu[1]": 0}).statistic > on_the_way > CRITICAL
