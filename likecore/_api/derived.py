@@ -16,7 +16,7 @@ from likecore._base.frozen import read_only
 from likecore._base.types import Doubles, UserFunction, Value
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
-from likecore._inference.derived.delta import estimate_function
+from likecore._inference.derived.delta import Estimate, estimate_function
 from likecore._inference.derived.ends import profile_ends
 from likecore._inference.derived.function import PointFunction, as_values
 from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
@@ -49,7 +49,7 @@ class Derived(reports.Reported):
     se: Value
     _records: Records
     _function: PointFunction
-    _parameters: list[str]  # that it was seen to depend on
+    _found: Estimate
 
     def __init__(self, records: Records, function: UserFunction) -> None:
         if not callable(function):
@@ -62,9 +62,9 @@ class Derived(reports.Reported):
             models, point = _models_of_batch(records), records.point[records.has_estimates][:1].ravel()
         shape = as_values(function(models(point))).shape if point.size else ()
         at_points = PointFunction(function, models, shape)
-        *found, parameters = estimate_function(records, at_points)
-        estimate, se = (as_value(read_only(each)) for each in found)
-        self.__dict__.update(estimate=estimate, se=se, _records=records, _function=at_points, _parameters=parameters)
+        found = estimate_function(records, at_points)
+        estimate, se = as_value(read_only(found.values)), as_value(read_only(found.se))
+        self.__dict__.update(estimate=estimate, se=se, _records=records, _function=at_points, _found=found)
 
     def confint(
         self,
@@ -105,7 +105,8 @@ class Derived(reports.Reported):
         if method == "wald":
             ends = wald_ends(estimate, np.asarray(self.se), critical, sides)
         elif self._records.layout.dimension:
-            ends = profile_ends(self._records, self._function, critical, sides, self._monotone_map())
+            monotone, has_steps = self._monotone_map(), self._found.has_steps
+            ends = profile_ends(self._records, self._function, critical, sides, monotone, has_steps=has_steps)
         else:
             ends = dict.fromkeys(sides, estimate)
         for sign in {-1, 1} - ends.keys():
@@ -114,9 +115,9 @@ class Derived(reports.Reported):
         return as_value(read_only(np.array(ends[-1]))), as_value(read_only(np.array(ends[1])))
 
     def _monotone_map(self) -> MonotoneMap | None:
-        if len(self._parameters) == 1 and not self._function.shape:
+        if len(self._found.parameters) == 1 and not self._function.shape:
             with suppress(Exception):  # the probes go far from the fit, where the function need not work
-                return find_monotone_map(self._function, self._records.layout, self._parameters)
+                return find_monotone_map(self._function, self._records.layout, self._found.parameters)
         return None
 
     def _report(self) -> Document:

@@ -211,7 +211,9 @@ class FittedModel:
                     raise self._not_monotone(name)  # the probes missed a turn
                 low, high = images.T
             else:
-                low, high = profile_ends(records, function, self.critical, (-1, 1), monotone, known).values()
+                low, high = profile_ends(
+                    records, function, self.critical, (-1, 1), monotone, parameter_ends=known
+                ).values()
             found.intervals[name, method] = low.copy(), high.copy()
 
     def _add_tests(self, found: Results, records: Records, name: str, value: Value) -> None:

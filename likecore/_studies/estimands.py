@@ -50,7 +50,7 @@ class Estimand:
         return PointFunction(self.function, partial(model_at, self.model, self.layout), stop=stop)
 
     def estimate(self, records: Records, stop: Stop) -> tuple[Doubles, Doubles]:
-        estimates, errors, _ = estimate_function(records, self.at_points(stop))
+        estimates, errors, *_ = estimate_function(records, self.at_points(stop))
         errors[errors == 0] = np.nan  # a step function has none, however far the fit is from its next step
         return estimates, errors
 

@@ -145,3 +145,13 @@ def test_the_means_and_variances_of_many_variables_have_their_closed_forms():
     assert_allclose(ends["mu"], [x.mean(axis=0) - half, x.mean(axis=0) + half], rtol=1e-7)
     ratios = [-special.lambertw(-math.exp(-1 - 2 * DEPTH / 30), branch).real for branch in (-1, 0)]
     assert_allclose([np.diag(end) for end in ends["cov"]], [x.var(axis=0) / ratio for ratio in ratios], rtol=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_step_beside_a_smooth_peak_is_seen(seed):
+    x = np.random.default_rng(seed).normal(0.2, 1, 20)
+    sigma = x.std() * np.geomspace(0.5, 2, 200_001)
+    room = (2 * DEPTH / len(x) + 1 - 2 * np.log(sigma / x.std())) * sigma**2 - x.var()  # the square of mu's half-width
+    values = np.floor(x.mean() + np.sqrt(room[room > 0])) + 3 * sigma[room > 0]
+    high = lc.fit(lc.Normal(), x).derive(lambda d: np.floor(d.mu) + 3 * d.sigma).confint(0.975, alternative="less")[1]
+    assert high == pytest.approx(values.max(), rel=1e-4)

@@ -27,19 +27,20 @@ _MOST_VALUES = 2**16  # in the points that are differentiated together, unless o
 class Estimate(NamedTuple):
     values: Doubles
     se: Doubles
+    has_steps: Mask  # whether it jumps within a few standard errors
     parameters: list[str]  # the labels of those that any value was seen to depend on
 
 
 def estimate_function(records: Records, function: Function) -> Estimate:
-    """The values and standard errors have the records' axis, if any, and then the function's own."""
+    """Its arrays have the records' axis, if any, and then the function's own."""
     fitted = records.has_estimates
     usable = records._replace(rows=records.rows[fitted])  # always with an axis of records
     arrays = usable.point, usable.errors, usable.covariance(), np.isnan(usable.estimates)
     with np.errstate(all="ignore"):
         *found, parameters = delta_method(function, records.layout, *arrays, thorough=records.rows.ndim == 1)
-    results = np.full((2, *np.shape(fitted), *found[0].shape[:-1]), np.nan)
+    results = np.full((3, *np.shape(fitted), *found[0].shape[:-1]), np.nan)
     results[:, fitted] = [each.transpose(-1, *range(each.ndim - 1)) for each in found]
-    return Estimate(results[0, ...], results[1, ...], parameters)
+    return Estimate(results[0, ...], results[1, ...], results[2, ...] == 1, parameters)
 
 
 def delta_method(
@@ -58,23 +59,26 @@ def delta_method(
     """
     values, slots = function(points), np.array(list(layout.estimands.values()), dtype=np.intp)
     room = np.minimum(points - layout.edges(-1), layout.edges(1) - points)
-    gradient = np.zeros((*values.shape, len(slots)))  # per standard error
-    on_edge = np.zeros(gradient.shape, dtype=bool)
+    gradient = np.zeros((*values.shape, len(slots)), order="F")  # per standard error
+    on_edge = np.zeros_like(gradient, dtype=bool)
     partners, own_errors = _partners(layout, points)[:, slots], errors[:, slots]
     differentiate = _steadiest_slopes if thorough else _quick_slopes
     rows, columns = np.nonzero((own_errors > 0) & (partners != slots))
     together = max(_MOST_VALUES // points.shape[1], len(points))
     for first in range(0, len(rows), together):
         row, column = rows[first : first + together], columns[first : first + together]
-        directions, error = _directions(points.shape[1], slots[column], partners[row, column]), own_errors[row, column]
-        longest = np.minimum(4 * error, room[row].min(axis=1, where=directions != 0, initial=np.inf) / 2)
+        slot, partner, error = slots[column], partners[row, column], own_errors[row, column]
+        longest = np.minimum(
+            4 * error, np.minimum(room[row, slot], room[row, np.where(partner < 0, slot, partner)]) / 2
+        )
         lengths = 2 ** np.floor(np.log2(longest))  # a power of 2 is added exactly
-        slopes = differentiate(function, points[row], lengths[:, None] * directions, values[..., row])
+        steps = _steps(points.shape[1], slot, partner, lengths)
+        slopes = differentiate(function, points.take(row, axis=0), steps, values[..., row])
         gradient[..., row, column] = slopes * (error / lengths)
     held = np.isnan(own_errors) & (partners != slots)
     for column in held.any(axis=0).nonzero()[0]:
         row, slot = np.flatnonzero(held[:, column]), slots[column]
-        directions = _directions(points.shape[1], slot, partners[row, column])
+        directions = _steps(points.shape[1], slot, partners[row, column], np.ones(len(row)))
         moved = function(_moved_inwards(points[row], directions, slot, layout.edges(1)[slot]))
         on_edge[..., row, column] = ~np.isclose(moved, values[..., row], rtol=_ROUNDING, atol=0)
     se = _propagate(gradient, own_errors, covariances[:, slots[:, None], slots])
@@ -82,7 +86,7 @@ def delta_method(
     undefined = arbitrary | (on_edge.any(axis=-1) & (se == 0)) | ~np.isfinite(values)
     counts = on_edge | np.isnan(gradient) | (abs(gradient) > _AGREEMENT * se[..., None])
     parameters = list(compress(layout.estimands, np.ravel(counts.any(axis=tuple(range(values.ndim))))))
-    return Estimate(np.where(arbitrary, np.nan, values), np.where(undefined, np.nan, se), parameters)
+    return Estimate(np.where(arbitrary, np.nan, values), np.where(undefined, np.nan, se), np.isnan(se), parameters)
 
 
 def _partners(layout: Layout, points: Doubles) -> Indices:
@@ -93,10 +97,12 @@ def _partners(layout: Layout, points: Doubles) -> Indices:
     return partners
 
 
-def _directions(size: int, slots: Indices, partners: Indices) -> Doubles:
-    """Unit steps, one in each row."""
-    every = np.arange(size)
-    return np.asarray((every == slots[..., None]) * 1.0 - (every == partners[:, None]))
+def _steps(size: int, slots: Indices, partners: Indices, lengths: Doubles) -> Doubles:
+    """One in each row."""
+    steps, rows = np.zeros((len(partners), size)), np.arange(len(partners))
+    steps[rows, partners] = np.where(partners < 0, 0, -lengths)
+    steps[rows, slots] = lengths
+    return steps
 
 
 def _moved_inwards(points: Doubles, directions: Doubles, slot: int, high: float) -> Doubles:
@@ -119,7 +125,7 @@ def _propagate(gradient: Doubles, errors: Doubles, covariances: Doubles) -> Doub
 
 def _either_side(function: Function, points: Doubles, steps: Doubles) -> Doubles:
     """The values ahead and behind, on the first axis."""
-    return np.array(np.split(function(np.concatenate([points + steps, points - steps])), 2, axis=-1))
+    return np.array([function(points + steps), function(points - steps)])
 
 
 def _quick_slopes(function: Function, points: Doubles, steps: Doubles, values: Doubles) -> Doubles:

@@ -11,7 +11,7 @@ from likecore._base.parallel import Stop
 from likecore._base.status import FitWarning
 from likecore._base.types import Doubles, Mask, Shape
 from likecore._engine.records import Records, report
-from likecore._inference.derived.delta import Function
+from likecore._inference.derived.delta import Function, estimate_function
 from likecore._inference.derived.extremes import extremes
 from likecore._inference.derived.function import PointFunction
 from likecore._inference.derived.monotone import MonotoneMap
@@ -28,12 +28,14 @@ def profile_ends(
     critical: float,
     sides: tuple[int, ...] = (-1, 1),
     monotone: MonotoneMap | None = None,
+    *,
     parameter_ends: Ends | None = None,
+    has_steps: Mask | None = None,
 ) -> Ends:
     """The function's extremes over each likelihood region, with the records' axis, if any, and then its own.
 
     They are those of Newton's method, for the parameter that the function is `monotone` in, or else for the function.
-    Only what that leaves is searched for. `parameter_ends` are that parameter's, if the caller has them.
+    Only what that leaves is searched for. A caller may already have that parameter's ends, or `has_steps`.
     """
     ends = np.full((*function.shape, records.loglik.size, 2), np.nan)
     wanted = records.has_estimates.flatten()
@@ -43,8 +45,12 @@ def profile_ends(
         ends[:], holds = monotone.interval(function, records, parameter_ends)
         ends[~holds] = np.nan
         wanted &= ~holds
-    for entry in np.ndindex(function.shape) if wanted.any() else ():
-        _step_to_ends(records, partial(_entry_of, function, entry), critical, wanted, ends[entry])
+    if wanted.any():
+        has_steps = estimate_function(records, function).has_steps if has_steps is None else has_steps
+        has_steps = np.reshape(has_steps, (len(wanted), *function.shape))
+        for entry in np.ndindex(function.shape):
+            is_smooth = wanted & ~has_steps[:, *entry]
+            _step_to_ends(records, partial(_entry_of, function, entry), critical, is_smooth, ends[entry])
     lost = np.isnan(ends[..., 0]) & wanted
     if lost.any():
         _search_for_ends(records, function, critical, sides, lost, ends)
