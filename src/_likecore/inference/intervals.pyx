@@ -9,7 +9,7 @@ from _likecore.fitting.decide cimport NO_MLE, is_maximum
 from _likecore.fitting.record cimport ESTIMATES, LOGLIK, NOBS, direction_in, errors_in, has_height, point_in, status_in
 from _likecore.inference.constrained cimport ARRIVED, UNDER_WAY, new_path
 from _likecore.inference.profiler cimport IN_PIECES, PROFILE, SCORE, UNRESOLVED
-from _likecore.inference.ray cimport Trend, along, interpolate, length_of, note_root
+from _likecore.inference.ray cimport Mark, Trend, along, interpolate, length_of, note_root
 from _likecore.model.interface cimport (
     EXACT, INTERIOR_PEAK, LAST_START, MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE, SOLVED, UNIDENTIFIED, Hints,
     Parameters, Range, Reason, is_inside, is_logarithmic,
@@ -257,7 +257,7 @@ cdef class IntervalSearch:
         cdef double outside = INFINITY, inside_excess = NAN, outside_excess = NAN, growth = 4
         cdef double inside_value = along(ray, inside), outside_value = ray.edge, farthest = length_of(ray)
         cdef bint meets_spikes = method == PROFILE and leads_to_spikes(self.family.hints, ray)
-        cdef Trend trend = Trend(0, NAN, False)
+        cdef Trend trend = Trend(Mark(0, NAN), Mark(0, NAN), False)
         cdef bint failed = False, is_far
         cdef double jump_width = 0  # from a limit the distances are long, and a narrow bracket is no sign of a jump
         if self.profiler.must_confirm:
@@ -280,7 +280,7 @@ cdef class IntervalSearch:
                     return ray.edge
                 inside, inside_value, inside_excess = distance, value, excess
                 self.profiler.keep_branch()
-                note_root(&trend, ray, distance, critical + excess, critical, not self.profiler.is_only_bound)
+                note_root(&trend, ray, Mark(distance, critical + excess), critical, not self.profiler.is_only_bound)
             elif excess != excess and method == SCORE and outside == INFINITY and step >= 2 and (
                 20 * fabs(excesses[0] - excesses[1]) < -excesses[0]
             ):
@@ -288,7 +288,8 @@ cdef class IntervalSearch:
             else:
                 outside, outside_value, outside_excess, failed = distance, value, excess, excess != excess
                 if failed and method == PROFILE and self.profiler.has_left_range():
-                    note_root(&trend, ray, distance, sqrt(2 * self.profiler.drop_of(INTERIOR_PEAK)), critical, False)
+                    bound = sqrt(2 * self.profiler.drop_of(INTERIOR_PEAK))
+                    note_root(&trend, ray, Mark(distance, bound), critical, False)
             if failed and inside > 0.9 * outside and trend.is_level and inside > self.first / 16:
                 return ray.edge  # on the way to a limiting family, rounding or overflow has stopped the fits
             if fabs(excess) < INFINITY:

@@ -12,9 +12,12 @@ cdef struct Ray:
     bint reciprocal  # the above are then of 1 over the parameter
 
 
+cdef struct Mark:
+    double distance, root  # of the statistic
+
+
 cdef struct Trend:
-    # Of the statistic's root, over the values inside an interval.
-    double distance, root  # where it was last known exactly
+    Mark exact, bound  # the last from a fit that was established, and from one that gave only an upper bound
     bint is_level
 
 
@@ -45,19 +48,28 @@ cdef inline double interpolate(const double* distances, const double* excesses) 
     return distances[0] - excesses[0] * (slope - (excesses[1] * bend if fabs(bend) < INFINITY else 0))
 
 
-cdef inline void note_root(
-    Trend* trend, const Ray* ray, double distance, double root, double critical, bint is_exact
-) noexcept nogil:
-    """It is level if a thousand times the distance, at the last rate, would not reach the critical value.
+cdef inline bint are_apart(Mark one, Mark other) noexcept nogil:
+    return max(one.distance, other.distance) > 1.02 * min(one.distance, other.distance)
 
-    A root that is only an upper bound can show that it is, but not that it is not.
-    """
-    if not distance > 1.02 * trend.distance:
-        return
-    cdef double rise = (root - trend.root) / log(distance / trend.distance)
-    cdef bint is_distant = ray.logarithmic and distance > 6 * ray.scale
-    cdef bint is_level = (is_distant or rise <= root / 2) and root < critical and 7 * rise < critical - root
+
+cdef inline bint is_level_between(const Ray* ray, Mark near, Mark far, double critical) noexcept nogil:
+    """Whether a thousand times the distance, at that rate, would not reach the critical value."""
+    if near.distance > far.distance:
+        near, far = far, near
+    cdef double rise = (far.root - near.root) / log(far.distance / near.distance)
+    cdef bint is_distant = ray.logarithmic and far.distance > 6 * ray.scale
+    cdef bint are_inside = near.root < critical and far.root < critical
+    return are_inside and (is_distant or rise <= far.root / 2) and 7 * rise < critical - far.root
+
+
+cdef inline void note_root(Trend* trend, const Ray* ray, Mark mark, double critical, bint is_exact) noexcept nogil:
+    """An upper bound can show that the statistic has levelled out, but not that it has not."""
     if is_exact:
-        trend[0] = Trend(distance, root, is_level)
-    else:
-        trend.is_level |= is_level
+        if are_apart(trend.exact, mark):
+            trend.is_level, trend.exact = is_level_between(ray, trend.exact, mark, critical), mark
+        return
+    if mark.distance > 1.02 * trend.exact.distance:
+        trend.is_level |= is_level_between(ray, trend.exact, mark, critical)
+    if are_apart(trend.bound, mark):
+        trend.is_level |= is_level_between(ray, trend.bound, mark, critical)
+        trend.bound = mark
