@@ -59,7 +59,11 @@ cdef class ConstrainedNewton:
     cdef void begin(self, Path* path, double sign) noexcept nogil
     cdef void advance(self, Target target, Path* path) noexcept nogil
     cdef Progress plan(self, const double* point, double drop, bint has_curvature) noexcept nogil
+    cdef inline bint is_on_bound(self, const double* point, int index) noexcept nogil
+    cdef bint release(self, const double* point, bint has_multiplier) noexcept nogil
+    cdef bint solve_model(self, double drop, bint has_curvature) noexcept nogil
     cdef bint choose_pivot(self) noexcept nogil
+    cdef bint factor_model(self, int count, double bending, double damping) noexcept nogil
     cdef bint solve(self, double drop, double bending) noexcept nogil
     cdef inline double lagrangian(self, int i, int j, double bending) noexcept nogil
     cdef inline double times(self, const double* row, const double* step) noexcept nogil

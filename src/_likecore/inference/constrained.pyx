@@ -20,6 +20,7 @@ from _likecore.optimize.objective cimport is_blocked, is_held, new_expansion
 
 cdef enum:
     MOST_STEPS = 25
+    MOST_DAMPING = 16
 
 
 cdef double LAST_STEP = 5e-4  # standard errors. The end is then out by about its cube
@@ -45,7 +46,6 @@ cdef class ConstrainedNewton:
     cdef bint attach(self, const double* record) noexcept nogil:
         """Frees the parameters, in steps that depend only on the record. False unless it is a regular maximum."""
         cdef const double* point = point_in(record, self.size)
-        cdef bint is_on_bound
         if status_in(record) not in (CONVERGED, BOUNDARY) or fabs(record[<int>LOGLIK]) > GREATEST_HEIGHT:
             return False
         self.likelihood.parameters.reset()
@@ -53,10 +53,9 @@ cdef class ConstrainedNewton:
         self.likelihood.adopt_states()
         for i in range(self.size):
             state = self.likelihood.parameters.current.state[i]
-            is_on_bound = point[i] == self.likelihood.low[i] or point[i] == self.likelihood.high[i]
             if isnan(record[ESTIMATES + i]) or not (state == FIXED or is_moving(state)):
                 return False
-            if isnan(errors_in(record, self.size)[i]) and not is_on_bound:  # it is at a kink
+            if isnan(errors_in(record, self.size)[i]) and not self.is_on_bound(point, i):  # it is at a kink
                 return False
         if record != self.fit:
             self.fit = record
@@ -104,9 +103,11 @@ cdef class ConstrainedNewton:
         """Fills `planned`, holding each coordinate that is pressed against a bound. ARRIVED for the last step."""
         cdef const double* slope = self.here.gradient
         cdef const double* pull = self.target.gradient
-        cdef bint again = True, is_solved, is_on_bound, is_last
+        cdef bint again, is_solved
         for i in range(self.size):
-            self.held[i] = is_held(self.likelihood, point, i, slope[i]) and is_held(self.likelihood, point, i, -pull[i])
+            self.held[i] = self.likelihood.locked[i] or self.is_on_bound(point, i)
+        is_solved = self.choose_pivot() and self.solve_model(drop, has_curvature)
+        again = self.release(point, is_solved) or self.pivot < 0
         while again:
             if not self.choose_pivot():  # only the bounds keep the target from going further
                 memset(self.planned, 0, self.size * sizeof(double))
@@ -114,23 +115,43 @@ cdef class ConstrainedNewton:
                     if pull[i] != 0 and not is_held(self.likelihood, point, i, -pull[i]):
                         return LOST
                 return ARRIVED if 2 * drop <= self.critical * self.critical else LOST
-            is_solved = self.solve(drop, max(slope[self.pivot] / pull[self.pivot], 0) if has_curvature else 0)
-            if is_solved and has_curvature:
-                is_solved = self.solve(drop, self.multiplier)
-            again = False
-            for i in range(self.size):
-                is_on_bound = point[i] == self.likelihood.low[i] or point[i] == self.likelihood.high[i]
-                if is_on_bound and not self.held[i]:
-                    self.held[i] = not is_solved or is_blocked(self.likelihood, point, i, self.planned[i])
-                    again |= self.held[i]
+            is_solved, again = self.solve_model(drop, has_curvature), False
+            for i in range(self.size if is_solved else 0):
+                if is_blocked(self.likelihood, point, i, self.planned[i]):
+                    self.held[i] = again = True
         if not is_solved:
             return LOST
-        is_last = self.remaining < LAST_STEP * min(self.critical, 1)
+        cdef bint is_last = self.remaining < LAST_STEP * min(self.critical, 1)
         for i in range(self.size):
             is_last &= fabs(self.planned[i]) < LAST_REACH * self.likelihood.reach[i]
             if self.held[i]:
                 is_last &= is_held(self.likelihood, point, i, slope[i] - self.multiplier * pull[i])
         return ARRIVED if is_last else UNDER_WAY
+
+    cdef inline bint is_on_bound(self, const double* point, int index) noexcept nogil:
+        return point[index] == self.likelihood.low[index] or point[index] == self.likelihood.high[index]
+
+    cdef bint release(self, const double* point, bint has_multiplier) noexcept nogil:
+        """Frees each coordinate that is drawn off its bound, or without a multiplier may be. True if any is."""
+        cdef bint any_freed = False
+        for i in range(self.size):
+            slope, pull = self.here.gradient[i], self.target.gradient[i]
+            if has_multiplier:
+                slope = pull = slope - self.multiplier * pull
+            else:
+                pull = -pull
+            if self.held[i] and not (
+                is_held(self.likelihood, point, i, slope) and is_held(self.likelihood, point, i, pull)
+            ):
+                self.held[i], any_freed = False, True
+        return any_freed
+
+    cdef bint solve_model(self, double drop, bint has_curvature) noexcept nogil:
+        """The target's curvature counts by the multiplier, which is first guessed from the pivot."""
+        if not has_curvature:
+            return self.solve(drop, 0)
+        cdef double guess = max(self.here.gradient[self.pivot] / self.target.gradient[self.pivot], 0)
+        return self.solve(drop, guess) and self.solve(drop, self.multiplier)
 
     cdef bint choose_pivot(self) noexcept nogil:
         cdef double largest = 0
@@ -153,29 +174,22 @@ cdef class ConstrainedNewton:
         """
         cdef const double* slope = self.here.gradient
         cdef const double* hessian = self.here.hessian
-        cdef const double* row
         cdef int* others = self.others
-        cdef double* entry = self.factor
         cdef double* ratios = self.ratios
         cdef double* coupling = self.coupling
         cdef int size = self.size, pivot = self.pivot, count = 0
         cdef double pull = self.target.gradient[pivot], corner = self.lagrangian(pivot, pivot, bending)
-        cdef double lack = self.critical * self.critical / 2 - drop, rate = 0, bend = 0
+        cdef double lack = self.critical * self.critical / 2 - drop, rate = 0, bend = 0, damping = 0
         for i in range(size):
             self.planned[i] = self.ridge[i] = 0
             if not self.held[i] and i != pivot:
                 others[count], ratios[count] = i, self.target.gradient[i] / pull
                 coupling[count] = self.lagrangian(pivot, i, bending) - ratios[count] * corner / 2
                 count += 1
-        for a in range(count):
-            row = hessian + others[a] * size
-            for b in range(a + 1):
-                entry[b] = row[others[b]] - (ratios[a] * coupling[b] + ratios[b] * coupling[a])
-            for b in range(a + 1 if bending != 0 else 0):
-                entry[b] -= bending * self.target.hessian[others[a] * size + others[b]]
-            entry += a + 1
-        if not wide_cholesky(count, self.factor, self.rows, self.solution, self.likelihood.sample.interrupted):
-            return False
+        while not self.factor_model(count, bending, damping):
+            damping = max(4 * damping, 0.25)
+            if damping > MOST_DAMPING:
+                return False
 
         for a in range(count):
             self.solution[a] = ratios[a] * slope[pivot] - slope[others[a]]
@@ -196,13 +210,36 @@ cdef class ConstrainedNewton:
             rate += self.ridge[i] * (slope[i] + towards)
             bend += self.ridge[i] * along
         cdef double final_rate = sqrt(max(rate * rate + 2 * bend * lack, 0)), length = 2 * lack / (rate + final_rate)
+        if final_rate == 0 and bend > 0:  # the parabola stays outside, so its top is the best that it offers
+            length = -rate / bend
         for i in range(size):
             self.planned[i] += length * self.ridge[i]
         self.multiplier = final_rate / fabs(pull)
         self.remaining = sqrt(square) + fabs(length) * max(
             fabs(rate) / self.critical, fabs(bend / rate) * self.critical
         )
-        return rate + final_rate > 0 and fabs(length) < INFINITY
+        if damping > 0 or final_rate == 0:
+            self.remaining = INFINITY
+        return (rate > 0 or bend > 0) and fabs(length) < INFINITY
+
+    cdef bint factor_model(self, int count, double bending, double damping) noexcept nogil:
+        """The curvature along the target's level set. `damping` adds to its diagonal, as Marquardt's does."""
+        cdef const double* ratios = self.ratios
+        cdef const double* coupling = self.coupling
+        cdef const int* others = self.others
+        cdef const double* row
+        cdef double* entry = self.factor
+        cdef int size = self.size
+        for a in range(count):
+            row = self.here.hessian + others[a] * size
+            for b in range(a + 1):
+                entry[b] = row[others[b]] - (ratios[a] * coupling[b] + ratios[b] * coupling[a])
+            for b in range(a + 1 if bending != 0 else 0):
+                entry[b] -= bending * self.target.hessian[others[a] * size + others[b]]
+            if damping > 0:
+                entry[a] += damping * (fabs(entry[a]) + fabs(row[others[a]]))
+            entry += a + 1
+        return wide_cholesky(count, self.factor, self.rows, self.solution, self.likelihood.sample.interrupted)
 
     cdef inline double times(self, const double* row, const double* step) noexcept nogil:
         cdef double total = simd.kernels.dot(row, step, self.size) if self.size >= WIDE else NAN

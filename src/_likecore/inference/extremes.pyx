@@ -12,7 +12,7 @@ from _likecore.inference.meridians cimport rises_throughout
 from _likecore.model.interface cimport Workspace
 
 
-cdef double SPACING = 2.0 ** -7  # standard errors. An error in the gradient enters an end only as its square
+cdef double SPACING = 2.0 ** -9  # standard errors. An error in the gradient enters an end only as its square
 
 
 @cython.final

@@ -11,7 +11,7 @@ cdef enum:
     MOST_CURVED = 8  # free parameters. The stencil for a Hessian grows with their square
 
 
-# Of the largest first difference. Higher ones are 1e-4 of it for a smooth function, and its like at a kink.
+# Of the largest first difference. Higher ones are 1e-5 of it for a smooth function, and its like at a kink.
 cdef double ROUGHNESS = 2e-3
 
 
