@@ -23,13 +23,15 @@ from likecore._engine.messages import describe, require_estimates, require_heigh
 from likecore._engine.reading import NanPolicy
 from likecore._engine.records import ITERATIONS, reason_names, status_names
 from likecore._inference import intervals
+from likecore._inference.bootstrap.distances import DISTANCES, Distance, choose_reference, distance_test
 from likecore._inference.bootstrap.pvalues import bootstrap_test_of_fit
 from likecore._inference.bootstrap.resampling import resampling_for
+from likecore._inference.checking.residuals import ResidualKind, residuals_of
 from likecore._inference.prediction import predict_distribution, predict_mean
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.classes import Binning, frequencies_of
 from likecore._inference.significance.goodness import chi_squared_test_of_fit
-from likecore._inference.significance.result import STATISTICS, Statistic, TestResult
+from likecore._inference.significance.result import Statistic, TestResult
 from likecore._models.composed.mixture import components_of
 from likecore._models.covariates.regression import with_fitted_rows, with_new_rows
 from likecore._models.distribution import require_index
@@ -140,22 +142,25 @@ class Fit(Estimates[float, Value, Family]):
     def gof(
         self,
         *,
-        statistic: Statistic = "pearson",
-        method: Literal["chi2", "bootstrap"] = "chi2",
+        statistic: Statistic | Distance = "pearson",
+        method: Literal["chi2", "bootstrap"] | None = None,
         bins: ArrayLike | None = None,
         min_expected: float | None = None,
         n_resamples: int | None = None,
         rng: Seed = None,
     ) -> TestResult[float]:
-        """Test the goodness of fit, by comparing observed with expected counts.
+        """Test the goodness of fit, by observed and expected counts, or by the distribution function.
 
         Parameters
         ----------
-        statistic : {"pearson", "g"}
-            Pearson's X², or the likelihood-ratio statistic G.
-        method : {"chi2", "bootstrap"}
+        statistic : {"pearson", "g", "ks", "ad", "cvm"}
+            Of counts in classes, Pearson's X² or the likelihood-ratio statistic G. Of the distribution function,
+            Kolmogorov and Smirnov's D, Anderson and Darling's A², or Cramér and von Mises's W². These three take
+            regressions, and censoring on one side. Of them, only D is for counts.
+        method : {"chi2", "bootstrap"}, optional
             The reference distribution. The bootstrap draws samples from the fitted model, and fits and
-            bins each afresh. It needs no rule about expected counts.
+            bins each afresh. It needs no rule about expected counts. By default X² and G use "chi2";
+            the others have only the bootstrap.
         bins, min_expected
             As for `frequencies`.
         n_resamples, rng
@@ -166,6 +171,7 @@ class Fit(Estimates[float, Value, Family]):
         TestResult
             Its `df` is the number of classes of positive probability, less 1 (for a product-multinomial,
             1 per row), less `n_params`. If that is below 1, ``ValueError`` is raised.
+            D, A² and W² have no classes, and a `df` of 0.
 
         Warns
         -----
@@ -180,11 +186,38 @@ class Fit(Estimates[float, Value, Family]):
         >>> lc.fit(lc.BetaBinomial(trials=12), lc.datasets.geissler_boys()).gof()
         Pearson test of fit: statistic 14.4692, df 10, p-value 0.1526 (chi-squared)
         """
-        require_choice(statistic, STATISTICS, "statistic")
-        require_choice(method, ("chi2", "bootstrap"), "method")
-        if resampling := resampling_for(method, n_resamples, rng):
-            return bootstrap_test_of_fit(self._with_estimates(), statistic, Binning(bins, min_expected), resampling)
-        return chi_squared_test_of_fit(self._with_estimates(), statistic, Binning(bins, min_expected))
+        binning = Binning(bins, min_expected)
+        resampling = resampling_for(choose_reference(statistic, method, binning), n_resamples, rng)
+        if resampling is None:
+            return chi_squared_test_of_fit(self._with_estimates(), statistic, binning)
+        if statistic in DISTANCES:
+            return distance_test(self._records, statistic, resampling)
+        return bootstrap_test_of_fit(self._with_estimates(), statistic, binning, resampling)
+
+    def residuals(self, kind: ResidualKind = "quantile", *, rng: Seed = None) -> Doubles:
+        """How far each row of the data is from its fitted distribution.
+
+        Parameters
+        ----------
+        kind : {"quantile", "pearson", "deviance", "response"}
+            A quantile residual is the normal score of the distribution function at the value, and so is standard
+            normal if the model is right. A response residual is the value less the mean, and Pearson's divides that
+            by the standard deviation. A deviance residual is the signed root of twice what the row's log-likelihood
+            would gain from a mean, location or scale of its own.
+        rng : int or numpy.random.Generator, optional
+            Seeds quantile residuals, which for a count or a censored value are drawn from the range that it spans.
+
+        Returns
+        -------
+        ndarray
+            In the order of the rows, and not multiplied by their weights. NaN for a row that did not count.
+
+        Examples
+        --------
+        >>> lc.fit(lc.Poisson(), [1, 4, 7]).residuals("pearson")
+        array([-1.5,  0. ,  1.5])
+        """
+        return residuals_of(self._records, kind, rng)
 
     def derive(self, function: UserFunction) -> Derived:
         """Estimate a function of the distribution, such as a quantile or a tail probability.

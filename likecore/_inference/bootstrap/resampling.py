@@ -40,8 +40,11 @@ def resampling_for(method: str, n_resamples: int | None, rng: Seed) -> Resamplin
             raise ValueError(f"n_resamples= and rng= are for method='bootstrap', but the method is {method!r}")
         return None
     size = _DEFAULT_RESAMPLES if n_resamples is None else require_whole(n_resamples, "n_resamples", 1)
+    return Resampling(size, int.from_bytes(generator_from(rng).bytes(16), "little"))
+
+
+def generator_from(rng: Seed) -> np.random.Generator:
     try:
-        generator = np.random.default_rng(rng)
+        return np.random.default_rng(rng)
     except (TypeError, ValueError) as error:
         raise type(error)(f"rng must be a whole number from 0 up, or a NumPy Generator, not {rng!r}") from None
-    return Resampling(size, int.from_bytes(generator.bytes(16), "little"))

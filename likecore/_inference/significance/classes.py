@@ -17,6 +17,7 @@ from likecore._base.checks import require_all, require_whole, show
 from likecore._base.types import Doubles, Indices, Label, Numbers, Value
 from likecore._data.inputs import are_counts, as_doubles
 from likecore._engine.records import Records
+from likecore._inference.checking.observations import log_between
 from likecore._inference.sample_likelihood import SampleLikelihood, greatest_value
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.domains import NONNEGATIVE
@@ -118,13 +119,9 @@ class Ranges:
         ends = np.concatenate([[-np.inf], self.cuts - self.discrete, [np.inf]])  # a class is low < X <= high
         single = (np.diff(ends) == 1) & self.discrete
         low, high = ends[:-1][~single], ends[1:][~single]
-        below, above = distribution.logcdf(high), distribution.logsf(low)
-        # The difference is taken in the smaller tail, which keeps its digits.
-        whole = np.minimum(below, above)
-        excess = np.where(below < above, distribution.logcdf(low), distribution.logsf(high))
-        logs = np.empty((*whole.shape[:-1], len(single)))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            logs[..., ~single] = np.where(excess < whole, whole + np.log(-np.expm1(excess - whole)), -np.inf)
+        wide = log_between(distribution, low, high)
+        logs = np.empty((*wide.shape[:-1], len(single)))
+        logs[..., ~single] = wide
         if single.any():
             logs[..., single] = distribution.logpmf(ends[1:][single])
         return logs
@@ -233,7 +230,7 @@ def count(block: Block, binning: Binning) -> Frequencies:
     if block.records.samples.censored:
         raise ValueError(
             "censored values have no classes: how many to expect depends on how they came to be censored, "
-            "which the data do not say; check the model against a larger one, with lr_test or compare"
+            "which the data do not say; use gof(statistic='ks'), 'ad' or 'cvm', or compare with a larger model"
         )
     model = block.records.model
     classes = _cells(block, binning.bins) if model.specification.support.ndim else _ranges(block, binning.bins)

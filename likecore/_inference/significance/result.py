@@ -73,7 +73,8 @@ class TestResult(Generic[_Number]):
         if isinstance(self.statistic, np.ndarray):
             numbers = f"{self.statistic.size:,} results, p-values {display.brief(self.pvalue)}"
         else:
-            numbers = f"statistic {self.statistic:.6g}, df {self.df}, p-value {self.pvalue:.4g}"
+            degrees = f" df {self.df}," if self.df or self.reference == "chi-squared" else ""
+            numbers = f"statistic {self.statistic:.6g},{degrees} p-value {self.pvalue:.4g}"
         return f"{self.name}: {numbers} ({self.reference})" + (f"\n{self.note}" if self.note else "")
 
 
