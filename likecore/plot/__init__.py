@@ -1,6 +1,7 @@
 """Figures of likelihoods, fits, distributions, searches and studies. They need matplotlib, the ``plot`` extra.
 
-Each function draws on the axes ``ax``, or else on a new pyplot figure, and returns the axes.
+Each function draws on the axes ``ax``, or else on a new pyplot figure, and returns the axes. One of several
+panels takes ``axes``, and returns an array.
 
 Examples
 --------
@@ -8,16 +9,19 @@ Examples
 'mu'
 """
 
+from likecore.plot.checks import diagnostics
 from likecore.plot.curves import likelihood, loglik, profile, quadratic, score_linearity
 from likecore.plot.distributions import density, frequencies, normal_approximation
 from likecore.plot.regions import contour, simplex
 from likecore.plot.replicates import sampling_distribution, zip_plot
 from likecore.plot.searches import nelder_mead, newton
 from likecore.plot.studies import performance
+from likecore.plot.tails import return_levels, survival
 
 __all__ = [
     "contour",
     "density",
+    "diagnostics",
     "frequencies",
     "likelihood",
     "loglik",
@@ -27,8 +31,10 @@ __all__ = [
     "performance",
     "profile",
     "quadratic",
+    "return_levels",
     "sampling_distribution",
     "score_linearity",
     "simplex",
+    "survival",
     "zip_plot",
 ]

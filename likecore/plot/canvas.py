@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from likecore._base.checks import import_extra, require_all
 from likecore._base.types import Doubles
@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
 Axes: TypeAlias = "matplotlib.axes.Axes"
 Style: TypeAlias = dict[str, Any]  # matplotlib's keyword arguments
+Panels: TypeAlias = NDArray[Any]  # of axes, as matplotlib gives them
 
 GUIDE: Style = {"color": "0.55", "linewidth": 0.8, "zorder": 1}
+BAND: Style = {"color": "0.88", "linewidth": 0, "zorder": 0}
 LEVELS = (0.5, 0.9, 0.99)
 
 
@@ -61,6 +63,19 @@ def axes(ax: "Axes | None") -> Axes:
     return ax
 
 
+def panels(given: "Sequence[Axes] | Panels | None", shape: tuple[int, int]) -> Panels:
+    """The user's axes, or those of a new figure."""
+    kind, count = import_extra("matplotlib.axes", "plot").Axes, math.prod(shape)
+    if given is None:
+        import matplotlib.pyplot as plt
+
+        return np.asarray(plt.subplots(*shape, figsize=(4.2 * shape[1], 3.4 * shape[0]), layout="constrained")[1])
+    grid = np.asarray(given, dtype=object)
+    if grid.size != count or not all(isinstance(ax, kind) for ax in grid.flat):
+        raise TypeError(f"axes must be {count} matplotlib Axes, as from plt.subplots{shape}")
+    return grid
+
+
 def plain(text: object) -> str:
     """Escapes dollars. Unlike ``parse_math=False``, this lasts when a legend or a tick is made again."""
     import matplotlib
@@ -68,8 +83,8 @@ def plain(text: object) -> str:
     return str(text).replace("$", r"\$") if matplotlib.rcParams["text.parse_math"] else str(text)
 
 
-def finish(ax: Axes, legend_at: Literal["best", "lower right"] = "best", **labels: object) -> Axes:
-    """Sets any `xlabel` and `ylabel`, and adds a legend if anything is named."""
+def finish(ax: Axes, legend_at: Literal["best", "lower right", "upper left"] = "best", **labels: object) -> Axes:
+    """Sets any `title`, `xlabel` and `ylabel`, and adds a legend if anything is named."""
     ax.set(**{which: plain(text) for which, text in labels.items()})
     if ax.get_legend_handles_labels()[0]:
         ax.legend(loc=legend_at, fontsize="small", edgecolor="none")
