@@ -11,51 +11,10 @@ cdef inline bint is_set(const volatile bint* flag) noexcept nogil:
     return flag != NULL and flag[0]
 
 
-cdef inline bint invert_small(int size, const double* matrix, double* inverse) noexcept nogil:
-    """The symmetric sweep, on one triangle, which gives minus the inverse."""
-    cdef double swept[5][5]
-    cdef double pivots[5]
-    for i in range(size):
-        for j in range(i + 1):
-            swept[i][j] = matrix[i * size + j]
-    for k in range(size):
-        if not (swept[k][k] > 0 and swept[k][k] > 1e-14 * matrix[k * size + k]):
-            return False
-        reciprocal = 1 / swept[k][k]
-        for i in range(size):
-            pivots[i] = swept[i][k] if i > k else swept[k][i]
-        for i in range(size):
-            for j in range(i + 1):
-                if i == k or j == k:
-                    swept[i][j] = -reciprocal if i == j else pivots[i + j - k] * reciprocal
-                else:
-                    swept[i][j] -= (pivots[i] * reciprocal) * pivots[j]
-    for i in range(size):
-        for j in range(i + 1):
-            inverse[i * size + j] = inverse[j * size + i] = 0 - swept[i][j]
-    return True
-
-
 cdef inline bint invert_definite(
     int size, const double* matrix, double* inverse, const volatile bint* interrupted
 ) noexcept nogil:
     """Inverts by sweeping. False unless the matrix is positive definite by more than rounding."""
-    if size == 2:
-        reciprocal = 1 / matrix[0]
-        factor = matrix[1] * reciprocal
-        inverse[3] = matrix[3] - matrix[1] * factor
-        if not (matrix[0] > 0 and inverse[3] > 1e-14 * matrix[3] and inverse[3] > 0):
-            return False
-        inverse[3] = 1 / inverse[3]
-        inverse[1] = inverse[2] = 0 - factor * inverse[3]
-        inverse[0] = reciprocal - factor * inverse[1]
-        return inverse[0] > 0
-    if size == 3:  # with the size known, the loops unroll into registers
-        return invert_small(3, matrix, inverse)
-    if size == 4:
-        return invert_small(4, matrix, inverse)
-    if size == 5:
-        return invert_small(5, matrix, inverse)
     if size >= 16:
         return invert_large(size, matrix, inverse, interrupted)
     for i in range(size * size):

@@ -1,10 +1,17 @@
 cimport cython
 from libc.math cimport INFINITY, copysign, fabs, sqrt
+from libc.string cimport memcpy
 
 from _likecore.base.workspace cimport Workspace
+from _likecore.numerics cimport simd
 from _likecore.numerics.linalg cimport diagonalize, invert_definite
 from _likecore.optimize.line_search cimport new_line_search, search_line
 from _likecore.optimize.objective cimport is_blocked, is_held, new_expansion
+
+
+cdef extern from "small_solve.h" nogil:
+    const int SMALL_SIZE
+    bint solve_small(int size, const double* matrix, const double* gradient, double* inverse, double* step)
 
 
 cdef enum:
@@ -70,24 +77,27 @@ cdef class Newton:
                     self.held[i] = again = True
 
     cdef void solve(self, double damping) noexcept nogil:
+        """A held coordinate gets a row of the identity, and no slope."""
         cdef int size = self.size
+        cdef double* matrix = self.matrix
+        cdef double* gradient = self.scratch
+        memcpy(matrix, self.here.hessian, size * size * sizeof(double))
         for i in range(size):
-            for j in range(size):
-                self.matrix[i * size + j] = (
-                    i == j if self.held[i] or self.held[j] else self.here.hessian[i * size + j]
-                )
-            if damping > 0 and not self.held[i]:
-                self.matrix[i * size + i] += damping * fabs(self.here.gradient[i])
-        self.definite = invert_definite(size, self.matrix, self.inverse, self.interrupted)
+            gradient[i] = 0 if self.held[i] else self.here.gradient[i]
+            for j in range(size if self.held[i] else 0):
+                matrix[i * size + j] = matrix[j * size + i] = i == j
+            if damping > 0:
+                matrix[i * size + i] += damping * fabs(gradient[i])
+        if size <= SMALL_SIZE:
+            self.definite = solve_small(size, matrix, gradient, self.inverse, self.step)
+        else:
+            self.definite = invert_definite(size, matrix, self.inverse, self.interrupted)
+            for i in range(size if self.definite else 0):
+                self.step[i] = 0 - simd.kernels.dot(self.inverse + i * size, gradient, size)
+        for i in range(size):
+            self.step[i] = 0 if self.held[i] else self.step[i]
         if not self.definite:
             self.solve_indefinite()
-            return
-        for i in range(size):
-            step = 0
-            for j in range(size):
-                if not (self.held[i] or self.held[j]):
-                    step -= self.inverse[i * size + j] * self.here.gradient[j]
-            self.step[i] = step
 
     cdef void solve_indefinite(self) noexcept nogil:
         """Takes the eigenvalues of the diagonally scaled Hessian in absolute value."""
