@@ -115,8 +115,10 @@ def _censored(
     if x.counts is not None and freq_weights is not None:
         raise ValueError("these censored data have their own counts, so they cannot take freq_weights")
     model.specification.require_tails("censoring")
-    samples = read(model, x.lower, data, freq_weights if x.counts is None else x.counts, nan_policy)
-    known, ends = samples.known, ends_of(x)
+    ends = ends_of(x)
+    stand_in = ends.reshape(-1)[: x.lower.size].reshape(x.lower.shape)  # only its shape counts, and it needs no copy
+    samples = read(model, stand_in, data, freq_weights if x.counts is None else x.counts, nan_policy)
+    known = samples.known
     if x.entry is not None:  # as truncation, whose lower end is inclusive
         ends = np.stack([np.where(x.entry > x.lower, x.entry, x.lower), x.upper], axis=-1)
         least = np.floor(x.entry) + 1 if model.specification.support.discrete else x.entry

@@ -6,8 +6,8 @@ from _likecore.families.scaled cimport log_at_zero, log_ratios
 from _likecore.families.summands cimport gamma_summands
 from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
-    BLOCK, DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, Column, CompleteHints, Pair, Parameters, Sample, Scratch,
-    Shortcut, Start, Terms, Workspace, at, complement_terms, log_of_nothing, no_maximum, put_pair, set_if_free,
+    BLOCK, DEGENERATE_SAMPLE, FREE, IN_STEPS, LAST_START, SOLVED, Column, CompleteHints, Pair, Parameters, Sample,
+    Scratch, Shortcut, Start, Terms, Workspace, at, complement_terms, log_of_nothing, no_maximum, put_pair, set_if_free,
     share_columns, without_slopes,
 )
 from _likecore.numerics cimport simd
@@ -41,7 +41,7 @@ cdef double solve_shape(double gap) noexcept nogil:
         slopes = stirling_slopes(1 / inverse)
         step = (gap - inverse * (0.5 - slopes.slope)) / (0.5 + slopes.curvature)
         inverse += step
-        if fabs(step) < 1e-4 * inverse:
+        if fabs(step) < 3e-5 * inverse:
             break
     return 1 / inverse
 
@@ -235,4 +235,13 @@ cdef class GammaHints(CompleteHints):
             digamma = log_ratio(summary.mean, parameters.value[SCALE]) - summary.gap
             parameters.value[SHAPE] = exp(digamma) + 0.5 if digamma > -2.22 else -1 / (digamma + 0.5772156649)
         set_if_free(parameters, SCALE, FREE, summary.mean / parameters.value[SHAPE])
-        return LAST_START
+        # That shape has 10 digits, which is all that so few rows need; and the scale's variance must be in range.
+        cdef bint is_moderate = sample.nobs <= 1e4 and 1e-100 < parameters.value[SCALE] < 1e100
+        return SOLVED if parameters.partner[SHAPE] == SCALE and is_moderate else LAST_START
+
+    cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil:
+        """The logarithms of the shape and of the mean are uncorrelated."""
+        cdef double shape = parameters.value[SHAPE], scale = parameters.value[SCALE]
+        cdef double of_log_shape = 1 / (sample.nobs * (0.5 + stirling_slopes(shape).curvature))
+        out[0], out[2] = shape * shape * of_log_shape, -shape * scale * of_log_shape
+        out[3] = scale * scale * (of_log_shape + 1 / (sample.nobs * shape))
