@@ -154,6 +154,19 @@ cdef class ZeroInflated(Wrapper):
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
         cdef Column* columns = self.inner_columns(arguments, out.scratch)
+        cdef Column zero = arguments[self.inner.n_parameters]
+        cdef int mean = self.inner.mean_index
+        cdef double inside = 1 - 1e-9
+        if order > 0 and mean >= 0 and columns[mean].stride == 0 and at(columns[mean], 0) == self.inner.high[mean] == 1:
+            # A zero that a probability of 1 cannot give still pulls it inwards, so the slopes are from just inside.
+            columns[mean].data = &inside
+            self.inflate_block(x, rows, columns, zero, order, out)
+            columns[mean], order = arguments[mean], 0
+        self.inflate_block(x, rows, columns, zero, order, out)
+
+    cdef void inflate_block(
+        self, const double* x, Py_ssize_t rows, const Column* columns, Column zero, int order, Terms out
+    ) noexcept nogil:
         cdef Terms own = Terms((<Buffers*>out.scratch.own).terms, rows, out.scratch.inner)
         cdef int zeros[BLOCK]
         cdef int n_zeros = 0
@@ -164,7 +177,7 @@ cdef class ZeroInflated(Wrapper):
         for row in range(rows):
             zeros[n_zeros] = row
             n_zeros += x[row] == 0
-        self.inflate_rows(own.data, arguments[self.inner.n_parameters], zeros, n_zeros, rows, order, out)
+        self.inflate_rows(own.data, zero, zeros, n_zeros, rows, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         cdef double zero = arguments[self.inner.n_parameters]
