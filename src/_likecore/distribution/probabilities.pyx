@@ -111,6 +111,9 @@ cdef void interval_terms(
         out,
     ) and not isnan(out.data[0]):
         return
+    if discrete and above > -INFINITY and family.mean_index >= 0 and arguments[family.mean_index] == 0:
+        fill_terms(out, count, -INFINITY, NAN)  # all the mass is at the least count, and a sum would search for more
+        return
     # Counts are few towards 0, whereas a density may have a pole there. Otherwise sum away from the bulk.
     cdef Peaks bulk = family.peaks(arguments, 0, out.scratch)
     if through == INFINITY and (above < bulk.first if family.support == REAL_LINE else discrete and (
