@@ -16,9 +16,9 @@ from _likecore.fitting.probes cimport (
     finish_on_edge, has_predictor_run_away, has_run_away, is_level, is_peak, leave_infinity, probe_edges,
 )
 from _likecore.model.interface cimport (
-    ALL_FIXED, COUNTS, FIXED, FLAT_RIDGE, HIDDEN_BY_ROUNDING, IMPOSSIBLE, INTERIOR_PEAK, MOVED, NO_PEAK, NOT_FINITE,
-    NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, SPIKE, STALLED, STILL_RISING, SUPERSEDED, UNBOUNDED, UNIDENTIFIED,
-    UNIDENTIFIED_PARAMETER, State,
+    ALL_FIXED, COUNTS, FIXED, FLAT_RIDGE, HIDDEN_BY_ROUNDING, IMPOSSIBLE, INTERIOR_PEAK, INTERVALS, MOVED, NO_PEAK,
+    NOT_FINITE, NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, SPIKE, STALLED, STILL_RISING, SUPERSEDED, UNBOUNDED,
+    UNIDENTIFIED, UNIDENTIFIED_PARAMETER, State,
 )
 from _likecore.optimize.objective cimport noise_in
 
@@ -106,8 +106,18 @@ cdef Reason diagnose_level(Climber climber, Limit* limit, bint may_peak) noexcep
         return kind_of_maximum(climber)
     if reason != NOTHING_FOUND:
         return reason
-    cdef bint has_density = climber.likelihood.family.support != COUNTS
-    return UNBOUNDED if has_density and has_predictor_run_away(climber, STALLED_RUNAWAY_FACTOR) else NO_PEAK
+    return UNBOUNDED if has_density(climber) and has_predictor_run_away(climber, STALLED_RUNAWAY_FACTOR) else NO_PEAK
+
+
+cdef bint has_density(Climber climber) noexcept nogil:
+    """Without one, the likelihood is a probability, and so is bounded."""
+    cdef const double* x = climber.likelihood.sample.x
+    if climber.likelihood.family.support != INTERVALS:
+        return climber.likelihood.family.support != COUNTS
+    for row in range(climber.likelihood.sample.rows):
+        if x[2 * row] == x[2 * row + 1]:
+            return not climber.likelihood.family.is_discrete
+    return False
 
 
 cdef Reason diagnose_not_finite(Climber climber) noexcept nogil:

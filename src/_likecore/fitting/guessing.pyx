@@ -9,7 +9,7 @@ from libc.string cimport memcpy
 
 from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.model.candidates cimport Sizes, add_known_sizes, candidate, sizes_of
-from _likecore.model.interface cimport FREE, REAL, Family
+from _likecore.model.interface cimport FREE, HELD, REAL, Family, set_if_free
 from _likecore.numerics.choices cimport next_below
 from _likecore.optimize.objective cimport Expansion
 
@@ -116,6 +116,10 @@ cdef void guess(Climber climber, const double* user_start, int attempt, double* 
         search_candidates(climber.likelihood, climber.likelihood.family.inner, &best, attempt)
     else:
         search_candidates(climber.likelihood, climber.likelihood.family, &best, attempt)
+    cdef int mean = climber.likelihood.family.mean_index
+    for index in range(climber.likelihood.size if best.is_modest and mean >= 0 else 0):
+        if index != mean:  # a mean gets to the limit soonest, so it goes first
+            set_if_free(climber.parameters, index, HELD, climber.parameters.value[index])
 
 
 cdef void search_candidates(Likelihood likelihood, Family family, Guess* best, int attempt) noexcept nogil:

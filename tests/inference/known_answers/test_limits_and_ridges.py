@@ -121,3 +121,20 @@ def test_a_barely_positive_dispersion_does_not_make_the_means_run_off():
     fit = lc.fit(lc.NegativeBinomial(), y, predictors=predictors, freq_weights=weights)
     control, treated = np.log(np.bincount(arm, weights * y) / np.bincount(arm, weights))
     assert_allclose(list(fit.params.values()), [control, treated - control, -inf, inf], atol=1e-4)
+
+
+def test_a_zero_pulls_a_probability_of_one_inwards():
+    trials, y = np.array([1, 1, 1, 1, 2, 2]), np.array([0, 0, 0, 1, 2, 2])
+    score = lc.Likelihood(lc.ZeroInflated(lc.Binomial(trials=trials)), y).score(p=1, zero=0.25)
+    assert score[0] == pytest.approx(y.sum() - 3 * 0.75 / 0.25, rel=1e-6)
+
+
+def test_intervals_alone_are_never_called_unbounded():
+    fit = lc.fit(lc.Weibull(), lc.Censored([0, 12], [4, inf], counts=[4, 4]))
+    assert (fit.status, fit.reason) == ("no_mle", "no_peak")
+
+
+def test_a_hurdle_with_only_an_open_class_has_its_share_of_zeros():
+    model = lc.ZeroInflated(lc.Truncated(lc.NegativeBinomial(dispersion=0.5), low=1))
+    fit = lc.fit(model, lc.FrequencyTable({0: 2, 4: 10}, open_ended=True))
+    assert_allclose([fit.loglik, *fit.params.values()], [2 * np.log(1 / 6) + 10 * np.log(5 / 6), inf, 1 / 6], rtol=1e-6)
