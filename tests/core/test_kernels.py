@@ -6,23 +6,41 @@ import os
 import shlex
 import subprocess
 from ctypes import CFUNCTYPE, c_double, c_int, c_int64, c_ssize_t, c_void_p
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import special
 
 from tests.support.checks import HANG, ROOT
 from tests.support.exact import log, mp
 
 LENGTHS = [*range(1, 21), 23, 24, 25, 33, 57, 1024, 1025, 2051, 5 * 1024 + 7]
 EPS = 2.0**-52
+BLOCKS = [n for n in LENGTHS if n <= 256]
 GUARD = 12345.0
 exp = cache(lambda x: float(mp.exp(x, prec=80)))
 
 
 class Scan(ctypes.Structure):
     _fields_ = (*((name, c_double) for name in ("low", "high", "sum", "weight")), ("has_nan", c_int), ("whole", c_int))
+
+
+class Span(ctypes.Structure):
+    _fields_ = (("first", c_int), ("end", c_int))
+
+
+class Operand(ctypes.Structure):
+    _fields_ = (("data", c_void_p), ("mask", c_ssize_t))
+
+
+class PredictedRows(ctypes.Structure):
+    _fields_ = (
+        ("n", c_ssize_t),
+        *((name, c_void_p) for name in ("predictor", "weight", "slope", "curvature", "cross")),
+        ("sums", c_double * 3),
+    )
 
 
 class Kernels(ctypes.Structure):
@@ -45,6 +63,18 @@ class Kernels(ctypes.Structure):
         ("dot", CFUNCTYPE(c_double, c_void_p, c_void_p, c_ssize_t)),
         ("triple_dot", CFUNCTYPE(c_double, c_void_p, c_void_p, c_void_p, c_ssize_t)),
         ("add_multiple", CFUNCTYPE(None, c_void_p, c_ssize_t, c_double, c_double, c_void_p)),
+        ("apply", c_void_p),
+        ("checksum", c_void_p),
+        ("scan_intervals", CFUNCTYPE(None, c_void_p, c_ssize_t, c_void_p)),
+        ("split_lifetimes", CFUNCTYPE(c_double, c_void_p, c_ssize_t, c_void_p, c_void_p)),
+        ("log_gamma_curves", CFUNCTYPE(None, c_void_p, c_ssize_t, c_void_p, c_void_p, c_void_p)),
+        ("combine", CFUNCTYPE(None, c_void_p, c_int, c_double, c_ssize_t, c_void_p)),
+        ("add_dots", CFUNCTYPE(None, c_void_p, c_int, c_void_p, c_ssize_t, c_void_p)),
+        ("add_products", CFUNCTYPE(None, c_void_p, Span, Span, c_void_p, c_ssize_t, c_void_p)),
+        ("poisson_rows", CFUNCTYPE(None, c_void_p, c_void_p)),
+        ("binomial_rows", CFUNCTYPE(None, c_void_p, c_void_p, Operand)),
+        ("negative_binomial_rows", CFUNCTYPE(None, c_void_p, c_void_p, c_double)),
+        ("weibull_rows", CFUNCTYPE(None, c_void_p, c_void_p, c_void_p, c_double, c_double)),
     )
 
 
@@ -221,3 +251,103 @@ def test_triple_dot(call):
     x, y, z = values(-5, 5), values(0, 1)[::-1].copy(), values(2, 3)
     for n in LENGTHS:
         assert_sums([call("triple_dot", x, y, z, n)], [x * y], z, n)
+
+
+def test_intervals(call):
+    times, scan = values(-3, 9), np.zeros(6)
+    events = np.arange(len(times)) % 3 != 1
+    ends = np.column_stack([times, np.where(events, times, np.inf)])
+    for n in BLOCKS:
+        exact, censored, flags = times[:n][events[:n]], times[:n][~events[:n]], np.empty(n)
+        call("scan_intervals", ends, n, scan)
+        assert scan[:5].tolist() == [
+            min(exact),
+            max(exact),
+            max(censored, default=-np.inf),
+            np.inf,
+            max(abs(times[:n])),
+        ]
+        assert scan[5:].view(np.int32).tolist() == [1, 0]
+        assert call("split_lifetimes", ends, n, copied := np.empty(n), flags) == min(exact)
+        assert (copied == times[:n]).all()
+        assert (flags == events[:n]).all()
+        bounded = np.vstack([ends[: n - 1], [2, 1]])
+        call("scan_intervals", bounded, n, scan)
+        assert scan[5:].view(np.int32)[0] == 0
+        assert np.isnan(call("split_lifetimes", bounded, n, copied, flags))
+
+
+def test_log_gamma_curves(call):
+    z = np.concatenate([10 ** values(-3, 3)[:57], [1e-30, 1e30]])
+    for n in [*BLOCKS, len(z)]:
+        value, slope = np.empty(n), np.empty(n)
+        curvature = call("log_gamma_curves", z, n, value, slope, out=n)
+        assert_allclose(value, special.gammaln(z[:n]), rtol=1e-14, atol=1e-14)
+        assert_allclose(slope, special.digamma(z[:n]), rtol=1e-14, atol=1e-14)
+        assert_allclose(curvature, special.polygamma(1, z[:n]), rtol=1e-13)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4, 8, 40])
+def test_sums_over_a_design(call, count):
+    rng = np.random.default_rng(1)
+    columns, weights, factors = rng.normal(size=(count, 64)), rng.random(64), rng.normal(size=count)
+    pointers = np.array([column.ctypes.data for column in columns], np.intp)
+    addends = np.column_stack([pointers.view(float), np.full(count, 0.5), factors])
+    for n in BLOCKS:
+        design, dots, triangle = columns[:, :n], np.ones(count), np.ones(count * (count + 1) // 2)
+        assert_allclose(call("combine", addends, count, 2.0, n, out=n), 2 + factors @ (design - 0.5), atol=1e-13)
+        call("add_dots", pointers, count, weights, n, dots)
+        assert_allclose(dots, 1 + design @ weights[:n], atol=1e-13)
+        first, second = Span(0, count // 3), Span(count // 3, count)
+        for down, across in [(first, first), (second, first), (second, second)]:
+            if down.end > down.first and across.end > across.first:
+                call("add_products", pointers, down, across, weights, n, triangle)
+        assert_allclose(triangle, 1 + (design * weights[:n] @ design.T)[np.tril_indices(count)], atol=1e-13)
+
+
+COUNTS, TRIALS, LOGS = np.floor(values(0, 7)), np.full(64, 7.0), values(-2, 0)[::-1].copy()
+EVENTS = (COUNTS > 1).astype(float)
+ROW_KERNELS = {  # the arguments, and each row's value at a predictor and a step of the shared parameter
+    "poisson_rows": ((COUNTS,), lambda row, eta, step: COUNTS[row] * eta - mp.exp(eta)),
+    **{
+        f"binomial_rows {mask}": (
+            (COUNTS, Operand(TRIALS.ctypes.data, mask)),
+            lambda row, eta, step: COUNTS[row] * eta - 7 * log(1 + mp.exp(eta)),
+        )
+        for mask in (0, -1)
+    },
+    "negative_binomial_rows": (
+        (COUNTS, 0.0625),
+        lambda row, eta, step: (
+            COUNTS[row] * eta - (COUNTS[row] + 1 / (0.0625 + step)) * log(1 + (0.0625 + step) * mp.exp(eta))
+        ),
+    ),
+    "weibull_rows": (
+        (LOGS, EVENTS, 0.5, 1.5),
+        lambda row, eta, step: (z := 1.5 * mp.exp(step) * (0.5 - eta + LOGS[row])) * EVENTS[row] - mp.exp(z),
+    ),
+}
+
+
+@cache
+def row_terms(name):
+    """The value; the derivatives along the predictor and across; and those in the shared parameter."""
+    orders, function = [(0, 0), (1, 0), (2, 0), (1, 1), (0, 1), (0, 2)], ROW_KERNELS[name][1]
+    return np.array([
+        [float(mp.diff(partial(function, row), (mp.mpf(eta), 0), order)) for order in orders]
+        for row, eta in enumerate(values(-3, 3)[: BLOCKS[-1]])
+    ]).T  # fmt: skip
+
+
+@weighted
+@pytest.mark.parametrize("name", ROW_KERNELS)
+def test_terms_along_a_predictor(call, name, weights):
+    predictor, expected = values(-3, 3), row_terms(name)
+    for n in BLOCKS:
+        outputs = np.zeros((3, n))
+        pointers = [None if each is None else each.ctypes.data for each in (predictor, weights, *outputs)]
+        rows = PredictedRows(n, *pointers)
+        call(name.split()[0], ctypes.addressof(rows), *ROW_KERNELS[name][0])
+        terms = expected[:, :n] * (1 if weights is None else weights[:n])
+        assert_allclose(outputs, terms[1:4], rtol=1e-13, atol=1e-13)
+        assert_allclose(rows.sums, terms[[0, 4, 5]].sum(axis=1), rtol=1e-12, atol=1e-12)
