@@ -1,4 +1,4 @@
-"""Refuses a user's formula whose total mass is wrong, where a model that is built on it depends on that."""
+"""Refuses a user's formula whose total mass or `logcdf` is wrong, where a model that is built on it depends on that."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from _likecore.drivers import evaluate
+from likecore._base.types import Doubles
 from likecore._engine.samples import Samples
 from likecore._models.domains import scatter
 from likecore._models.model import Model, values_of
@@ -13,6 +14,8 @@ from likecore._models.specification import Composition, Role, Specification
 
 _POINTS = 6
 _TOLERANCE = 1e-6
+_QUANTILES = np.linspace(0.1, 0.9, 5)
+_Fixed = tuple[float | None, ...]
 
 
 def require_unit_mass(model: Model, samples: Samples) -> None:
@@ -22,14 +25,19 @@ def require_unit_mass(model: Model, samples: Samples) -> None:
         formula = formula.parts[0]
     roles = {each.role for layer in _layers(whole) for each in layer.parameters}
     is_truncated = any(each.role is Role.LOWER_BOUND for each in whole.constants)
-    needs_tails = whole.sums_tails and (is_truncated or samples.censored or samples.has_open_class)
+    uses_tails = is_truncated or samples.censored or samples.has_open_class
+    needs_tails = whole.sums_tails and uses_tails
     needs_unit = needs_tails or Role.INFLATION in roles
-    if not (needs_unit or Role.WEIGHT in roles) or not (used := samples.used()).any():
+    if not (needs_unit or uses_tails or Role.WEIGHT in roles) or not (used := samples.used()).any():
         return
     if any(map(np.ndim, formula.layout().slots.values())):
         return
     # A formula may be a distribution only at the values that it is given, such as a whole number of trials.
     known = tuple(float(np.broadcast_to(samples.known[name], used.shape)[used][0]) for name in formula.constant_names)
+    if uses_tails and not needs_tails:
+        _require_matching_tails(formula, _fixed_values(model, formula)[0], known)
+    if not (needs_unit or Role.WEIGHT in roles):
+        return
     masses = [mass for fixed in _fixed_values(model, formula) for mass in _masses(formula, fixed, known)]
     # A factor that all of a mixture's components leave out changes no estimate.
     wrong = [mass for mass in masses if abs(mass / (1 if needs_unit else masses[0]) - 1) > _TOLERANCE]
@@ -48,7 +56,7 @@ def _layers(specification: Specification) -> Iterator[Specification]:
         yield from _layers(specification.parts[0])
 
 
-def _fixed_values(model: Model, formula: Specification) -> list[tuple[float | None, ...]]:
+def _fixed_values(model: Model, formula: Specification) -> list[_Fixed]:
     """For each of a mixture's components, or else just once. None is free."""
     given = [np.asarray(values_of(model).get(name), dtype=np.float64).ravel() for name in formula.domains]
     count = max(len(layer.parts) for layer in _layers(model.specification)) or 1
@@ -56,16 +64,49 @@ def _fixed_values(model: Model, formula: Specification) -> list[tuple[float | No
     return [tuple(None if np.isnan(value) else value for value in row) for row in rows]
 
 
-@lru_cache(maxsize=64)
-def _masses(formula: Specification, fixed: tuple[float | None, ...], known: tuple[float, ...]) -> tuple[float, ...]:
-    """Those that can be found at some ordinary points. Just 1 if it is that at any."""
-    layout, masses = formula.layout(), []
+def _ordinary_points(formula: Specification, fixed: _Fixed, known: tuple[float, ...]) -> Iterator[list[Doubles]]:
+    """Arguments for the core."""
     fractions = np.random.default_rng(0).uniform(0.2, 0.75, (len(fixed), _POINTS))
-    for point in scatter(formula.domains.values(), layout.groups, fractions).T:
+    for point in scatter(formula.domains.values(), formula.layout().groups, fractions).T:
         values = [free if given is None else given for free, given in zip(point, fixed, strict=True)]
-        mass: float = evaluate.mass(layout.family, list(np.array([*values, *known])[:, None]), 1).item()
+        yield list(np.array([*values, *known])[:, None])
+
+
+@lru_cache(maxsize=64)
+def _masses(formula: Specification, fixed: _Fixed, known: tuple[float, ...]) -> tuple[float, ...]:
+    """Those that can be found at some ordinary points. Just 1 if it is that at any."""
+    masses = []
+    for arguments in _ordinary_points(formula, fixed, known):
+        mass: float = evaluate.mass(formula.layout().family, arguments, 1).item()
         if abs(mass - 1) < _TOLERANCE:
             return (1.0,)
         if mass > 0:
             masses.append(mass)
     return tuple(masses)
+
+
+@lru_cache(maxsize=64)
+def _require_matching_tails(formula: Specification, fixed: _Fixed, known: tuple[float, ...]) -> None:
+    """The density may lack a constant factor, which changes no estimate. Atoms and kinks may spoil a few ratios."""
+    with np.errstate(all="ignore"):
+        ratios = np.concatenate([_slope_ratios(formula, each) for each in _ordinary_points(formula, fixed, known)])
+    ratios = ratios[np.isfinite(ratios)]
+    if len(ratios) and np.mean(abs(ratios - np.median(ratios)) < 1e-3 * np.median(ratios)) < 0.5:
+        raise ValueError(
+            f"Censoring and truncation use the logcdf of {formula.name}, which does not rise as its density says. "
+            "Correct one of the two; check_family tests them at a point that you give"
+        )
+
+
+def _slope_ratios(formula: Specification, arguments: list[Doubles]) -> Doubles:
+    """The slope of the distribution function over the density, at some quantiles."""
+    family = formula.layout().family
+    x = evaluate.quantile(family, _QUANTILES, arguments, False).ravel()
+    if formula.support.discrete:
+        below, above = x - 1, x
+    else:
+        step = 1e-4 * np.gradient(x)
+        below, above = x - step, x + step
+    low, high = (np.exp(evaluate.log_tail(family, end, arguments, False).ravel()) for end in (below, above))
+    ratios: Doubles = (high - low) / (above - below) / np.exp(evaluate.log_density(family, x, arguments, 0).ravel())
+    return ratios

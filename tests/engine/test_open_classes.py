@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import special
 
 import likecore as lc
 from tests.families.mixtures import mixed_density, mixture_of
@@ -95,3 +96,17 @@ def test_bad_input():
         lc.fit(lc.Normal(), table([4, 5, 6]))
     with refused("4 at position 4...3 trials"):
         lc.fit(lc.Binomial(3), table([1, 2, 3, 4, 5]))
+
+
+def test_a_hurdle_of_only_zeros_and_an_open_class_reaches_its_limit():
+    hurdle = lc.ZeroInflated(lc.Truncated(lc.NegativeBinomial(), low=1))
+    with pytest.warns(lc.FitWarning):
+        fit = lc.fit(hurdle, lc.FrequencyTable({0: 2, 4: 10}, open_ended=True))
+    assert fit.loglik == pytest.approx(2 * np.log(2 / 12) + 10 * np.log(10 / 12))
+
+
+@pytest.mark.parametrize("dispersion", [3, 1e4, 1e40])
+def test_a_long_negative_binomial_tail(dispersion):
+    size = 1 / dispersion
+    expected = special.betaincc(size, 6, size / (size + 500))
+    assert lc.NegativeBinomial(mu=500, dispersion=dispersion).sf(5) == pytest.approx(expected, rel=1e-12, abs=0)

@@ -80,3 +80,21 @@ def test_extra_zeros_need_the_mass_even_with_a_logcdf():
     kernel = lc.family(**options)(lambda x, p: np.log(2 * p) + x * np.log1p(-p))
     with pytest.raises(ValueError, match="total mass is 2, not 1"):
         lc.fit(lc.ZeroInflated(kernel()), [0, 0, 0, 0, *X])
+
+
+def rayleigh(log_sf, constant=0):
+    declare = lc.family(
+        params={"sigma": lc.POSITIVE}, support=lc.POSITIVE, logcdf=lambda x, sigma: np.log(-np.expm1(log_sf(x / sigma)))
+    )
+    return declare(lambda x, sigma: np.log(x / sigma**2) - 0.5 * (x / sigma) ** 2 + constant)()
+
+
+@pytest.mark.parametrize("name", ["from below", "censored", "batch"])
+def test_a_logcdf_that_disagrees_with_the_density_is_refused(name):
+    with pytest.raises(ValueError, match="does not rise as its density says"):
+        FITS[name](rayleigh(lambda z: -(z**2)))
+
+
+def test_a_censored_density_may_lack_a_constant():
+    fit = FITS["censored"](rayleigh(lambda z: -0.5 * z**2, constant=3))
+    assert fit.params["sigma"] ** 2 == pytest.approx((X**2).sum() / (2 * (X < 4).sum()))

@@ -19,7 +19,7 @@ from _likecore.numerics.special cimport (
     LOG_FACTORIAL, MAX_COUNT, Curve, LogGap, deviance, factorial_remainder, is_count, log_gap, remainder_by_inverse,
     rising_from,
 )
-from _likecore.numerics.tails cimport Recurrence, Tails, recurrent_tails
+from _likecore.numerics.tails cimport Recurrence, Tails, from_one_tail, recurrent_tails
 from _likecore.numerics.variates cimport bitgen_t, draw_gamma, draw_poisson
 
 
@@ -106,6 +106,28 @@ cdef void add_count_terms(const double* x, Py_ssize_t rows, double dispersion, i
             out.data[5 * out.stride + row] += rising[j].curvature
 
 
+cdef inline bint has_long_tail(double x, double mu, double dispersion) noexcept nogil:
+    """Then over a third of the mass above 0 is also above x, and a sum over it would take thousands of terms."""
+    return x < 32 and dispersion >= 1 and dispersion * mu > 1e3
+
+
+cdef Pair upper_tail(double x, double mu, double dispersion) noexcept nogil:
+    """The mass above 0, less that of each count up to x."""
+    cdef Pair tail = row_terms(0, mu, dispersion, Curve(0, 0, 0), 2), share
+    cdef double* tail_terms = <double*>&tail
+    cdef double* share_terms = <double*>&share
+    cdef Curve shared = dispersion_terms(dispersion, 2) if x > 0 else Curve(0, 0, 0)
+    complement_terms(2, 2, tail_terms)
+    for count in range(1, <int>x + 1):
+        share = row_terms(count, mu, dispersion, count_terms(shared, count, dispersion, 2), 2)
+        for index in range(6):
+            share_terms[index] -= tail_terms[index]
+        complement_terms(2, 2, share_terms)
+        for index in range(6):
+            tail_terms[index] += share_terms[index]
+    return tail
+
+
 cdef Start start_with_open_class(const Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
     """The class hides the excess that decides the edge, so Newton climbs from it and from a heavy tail."""
     cdef bint both_free = parameters.state[MU] == FREE and parameters.state[DISPERSION] == FREE
@@ -173,17 +195,23 @@ cdef class NegativeBinomial(Vectorised):
     cdef bint log_tails(self, double x, const double* arguments, Tails* out, Scratch* scratch) noexcept nogil:
         cdef double mu = arguments[MU], dispersion = arguments[DISPERSION]
         cdef Recurrence ratio = Recurrence(1, dispersion, mu / (1 + dispersion * mu), INFINITY, log_mass, arguments)
+        cdef double upper = upper_tail(x, mu, dispersion).value if has_long_tail(x, mu, dispersion) else 0
+        if upper < -1:
+            out[0] = from_one_tail(upper, True)
+            return True
         if not (mu > 0 and x < MAX_COUNT and (mu * (1 + dispersion * mu) < 1e6 or x < 1000)):
             return False
         return recurrent_tails(x, mu, ratio, out)
 
     cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
-        """Only at 0, where truncation usually is, and where a sum over a heavy tail would be slow."""
-        if x != 0 or arguments[MU] == 0:
+        """Only at 0, where truncation usually is, and where a sum over a long tail would be slow."""
+        cdef double mu = arguments[MU], dispersion = arguments[DISPERSION]
+        if mu == 0 or not (x == 0 or (upper and has_long_tail(x, mu, dispersion))):
             return False
-        put_pair(out, 0, order, row_terms(0, arguments[MU], arguments[DISPERSION], Curve(0, 0, 0), order))
         if upper:
-            complement_terms(2, order, out.data)
+            put_pair(out, 0, order, upper_tail(x, mu, dispersion))
+        else:
+            put_pair(out, 0, order, row_terms(0, mu, dispersion, Curve(0, 0, 0), order))
         return True
 
     cdef bint draw(

@@ -7,9 +7,9 @@ from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport (
     COARSE_NOISE, CREEPING_GAIN, GOAL_FACTOR, JOINING_LOSS, JOINING_SHARE, LEAST_ROUNDING, MOST_ROUNDING, NEAR_PEAK,
-    OPAQUE_NOISE, RELATIVE_NOISE, ROUGH_GOAL, STEP_ALLOWANCE, STEP_ROUNDING,
+    OPAQUE_NOISE, RELATIVE_NOISE, STEP_ALLOWANCE, STEP_ROUNDING,
 )
-from _likecore.model.interface cimport DEPENDENT, FREE, HELD, NOTHING_FOUND, ON_EDGE, Workspace
+from _likecore.model.interface cimport DEPENDENT, FREE, NOTHING_FOUND, ON_EDGE, Workspace
 from _likecore.optimize.monitor cimport Monitor
 from _likecore.optimize.objective cimport Expansion
 
@@ -101,8 +101,6 @@ cdef class Climber:
         cdef bint reached_edge = True, inside, stationary
         if self.likelihood.family.is_opaque:
             allowance *= sqrt(OPAQUE_NOISE)
-        for index in range(self.likelihood.size):
-            goal = ROUGH_GOAL if self.parameters.state[index] == HELD else goal
         while reached_edge:
             stationary = self.newton.minimize(point, goal, allowance)
             self.iterations += self.newton.iterations

@@ -1,6 +1,6 @@
 """A regression's log-likelihood, score and Hessian, summed over blocks of rows. Derivatives are in the steps."""
 
-from libc.math cimport NAN, NAN, exp, fabs
+from libc.math cimport NAN, exp, fabs
 from libc.string cimport memset
 
 from _likecore.base.tolerances cimport CLEAR_LOSS
