@@ -11,7 +11,7 @@ from _likecore.model.family import Family
 
 def fit_samples(
     family: Family,
-    given: Sequence[float],
+    given: Sequence[float] | Doubles,
     start: Sequence[float] | Doubles | None,
     optimizer: Optimizer,
     omit_missing: bool,

@@ -36,14 +36,17 @@ def fit_samples(
 ):
     """Writes rows `first` to `last` of `records`, and of any `checksums`, and returns how many have each status.
 
-    `given` has a value for each parameter, NaN where there is none. So has `start`, which is None,
-    one such list, or an array with a row for each sample.
+    `given` has a value for each parameter, NaN where there is none, and so has any `start`. Each is one list, or an
+    array with a row for each sample. All samples fix the same parameters.
     """
     cdef Py_ssize_t size = family.n_parameters
     cdef Py_ssize_t capacity = batch.capacity(family.width, family.n_known, first, last)
     cdef Py_ssize_t[STATUSES] counts = [0, 0, 0, 0, 0]
     cdef RawRows raw
     cdef const double* starts = NULL
+    cdef const double* givens = NULL
+    if getattr(given, "ndim", 1) == 2:
+        givens, given = doubles_of(given, batch.size * size), given[0]
     if getattr(start, "ndim", 1) == 2:
         starts, start = doubles_of(start, batch.size * size), given
     cdef Maximizer maximizer = Maximizer(family, given, start, optimizer, omit_missing, capacity, interrupt)
@@ -64,6 +67,8 @@ def fit_samples(
             if interrupt.requested:
                 break
             raw = batch.rows(sample, known)
+            if givens != NULL:
+                memcpy(maximizer.parameters.given, givens + sample * size, size * sizeof(double))
             if starts != NULL:
                 memcpy(maximizer.user_start, starts + sample * size, size * sizeof(double))
             prefetch(&raw, family.width)

@@ -10,13 +10,14 @@ class Fitted:
     def __init__(
         self,
         family: Family,
-        given: Sequence[float],
+        given: Sequence[float] | Doubles,
         omit_missing: bool,
         batch: Batch,
         records: Doubles,
         first: int,
         last: int,
         interrupt: Interrupt,
+        origin: int = 0,
     ) -> None: ...
     def intervals(self, method: Method, slots: Doubles, signs: Doubles, critical: float, ends: Doubles) -> int: ...
     def extremes(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from libc.math cimport NAN
+from libc.string cimport memcpy
 
 from _likecore.base.arrays cimport doubles_of
 from _likecore.base.interrupt cimport Interrupt
@@ -21,39 +22,55 @@ cdef enum:
 
 
 cdef class Fitted:
-    """One chunk of a batch, with its records. Each method returns the remarks that any sample drew."""
+    """One chunk of a batch, with its records. Each method returns the remarks that any sample drew.
+
+    `batch` may be a block of the samples, whose first has the record `origin`. `first`, `last` and any rows of `given`
+    are within the block, while each method's arrays are over all the records.
+    """
 
     cdef Batch batch
     cdef Profiler profiler
     cdef Maximizer maximizer
-    cdef object array
+    cdef object arrays
     cdef const double* records
-    cdef Py_ssize_t first, last, width
+    cdef const double* givens  # NULL if all samples share theirs
+    cdef Py_ssize_t origin, first, last, width
+    cdef Py_ssize_t total  # of the records
     cdef Py_ssize_t loaded  # the sample that the likelihood has, or -1
     cdef Column* known
 
     def __init__(
         self, Family family not None, given, bint omit_missing, Batch batch not None, records,
-        Py_ssize_t first, Py_ssize_t last, Interrupt interrupt not None,
+        Py_ssize_t first, Py_ssize_t last, Interrupt interrupt not None, Py_ssize_t origin=0,
     ):
         cdef Py_ssize_t capacity = batch.capacity(family.width, family.n_known, first, last)
-        self.batch, self.array, self.first, self.last = batch, records, first, last
+        self.batch, self.arrays = batch, (records, given)
+        self.origin, self.first, self.last = origin, origin + first, origin + last
+        if getattr(given, "ndim", 1) == 2:
+            self.givens, given = doubles_of(given, batch.size * family.n_parameters), given[0]
         self.maximizer = Maximizer(family, given, None, NEWTON, omit_missing, capacity, interrupt)
         self.maximizer.tabulator.shares_known = batch.shares_known
         self.profiler = Profiler(self.maximizer)
         self.width = kept_width(records.shape[records.ndim - 1], family.n_parameters)
-        self.records = doubles_of(records, batch.size * self.width)
+        self.total = records.size // self.width
+        if not 0 <= origin <= self.total - batch.size:
+            raise ValueError("the records do not match the batch")
+        self.records = doubles_of(records, self.total * self.width)
         self.known = new_columns(self.maximizer.likelihood.workspace, batch.n_known)
         self.loaded = -1
 
     cdef const double* load(self, Py_ssize_t sample) noexcept nogil:
         """The sample's record, or NULL if it has no estimates to work from."""
         cdef const double* record = self.records + sample * self.width
+        cdef size_t size = self.profiler.size
         cdef RawRows raw
         if not has_height(record) or self.maximizer.likelihood.interrupt.requested:
             return NULL
         if sample != self.loaded:
-            raw = self.batch.rows(sample, self.known)
+            if self.givens != NULL:
+                memcpy(self.profiler.unrestricted, self.givens + (sample - self.origin) * size, size * sizeof(double))
+                memcpy(self.maximizer.parameters.given, self.profiler.unrestricted, size * sizeof(double))
+            raw = self.batch.rows(sample - self.origin, self.known)
             self.loaded = sample if self.maximizer.read(&raw) == NOTHING_FOUND else -1
         return record if sample == self.loaded else NULL
 
@@ -67,7 +84,7 @@ cdef class Fitted:
         cdef IntervalSearch search = IntervalSearch(self.profiler, critical)
         cdef const double* slot = doubles_of(slots, count)
         cdef const double* sign = doubles_of(signs, count)
-        cdef double* out = doubles_of(ends, self.batch.size * count)
+        cdef double* out = doubles_of(ends, self.total * count)
         cdef const double* record
         with nogil:
             for sample in range(self.first, self.last):
@@ -87,8 +104,8 @@ cdef class Fitted:
         cdef Py_ssize_t size = search.size, first, count, asked
         cdef Py_ssize_t block = max(min(MOST_VALUES // (search.most_points * size), self.last - self.first), 1)
         cdef Inquiry* inquiries = search.new_inquiries(block)
-        cdef const double* is_wanted = doubles_of(wanted, self.batch.size)
-        cdef double* out = doubles_of(ends, 2 * self.batch.size)
+        cdef const double* is_wanted = doubles_of(wanted, self.total)
+        cdef double* out = doubles_of(ends, 2 * self.total)
         cdef const double* known = NULL
         points = np.empty((block * search.most_points, size))
         cdef double* next_points = doubles_of(points, points.size)
@@ -130,12 +147,17 @@ cdef class Fitted:
         return asked
 
     def statistics(self, Method method, null_values, statistics):
-        """Fills statistics[sample], for the hypothesis that fixes each parameter whose null value is not NaN."""
-        cdef const double* values = doubles_of(null_values, self.profiler.size)
-        cdef double* out = doubles_of(statistics, self.batch.size)
+        """Fills statistics[sample], for the hypothesis that fixes each parameter whose null value is not NaN.
+
+        `null_values` may have a row for each sample.
+        """
+        cdef Py_ssize_t stride = self.profiler.size if null_values.ndim == 2 else 0
+        cdef const double* values = doubles_of(null_values, self.total * stride if stride else self.profiler.size)
+        cdef double* out = doubles_of(statistics, self.total)
         cdef const double* record
         with nogil:
             for sample in range(self.first, self.last):
                 record = self.load(sample)
-                out[sample] = self.profiler.statistic(record, values, method) if record != NULL else NAN
+                null = values + sample * stride
+                out[sample] = self.profiler.statistic(record, null, method) if record != NULL else NAN
         return self.finish()
