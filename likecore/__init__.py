@@ -10,12 +10,13 @@ Examples
 from likecore._base.core_check import simd  # isort: skip  (first, so that a stale core is named as such)
 
 from likecore import datasets, optimize, plot, testing
+from likecore._api.batches import Fits
 from likecore._api.comparison import compare, lr_test
 from likecore._api.derived import Derived
 from likecore._api.fitting import fit, fit_many
 from likecore._api.likelihood import Profile
 from likecore._api.reports import Summary
-from likecore._api.results import Fit, Fits, Likelihood
+from likecore._api.results import Fit, Likelihood
 from likecore._api.tables import homogeneity_test, independence_test
 from likecore._base.status import FitWarning, Reason, Status
 from likecore._data.censored import Censored

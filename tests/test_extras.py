@@ -26,6 +26,7 @@ fit = lc.fit(lc.Poisson(), [1, 2])
         ("plot", "matplotlib", "lc.plot.loglik(fit)"),
         ("formula", "formulaic", "lc.fit(lc.Poisson(), [1, 2], predictors=dict(mu='x'), data=dict(x=[0, 1]))"),
         ("store", "pyarrow", "lc.sweep(lc.Poisson(), dict(mu=1, n=2), reps=2, store=sys.argv[1])"),
+        ("xarray", "xarray", "lc.fit_many(lc.Poisson(), [[1]]).to_xarray()"),
         ("store", "pyarrow", "lc.load_study(sys.argv[1])"),
     ],
 )

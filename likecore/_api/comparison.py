@@ -1,15 +1,17 @@
 """Comparing fits of several models to one sample."""
 
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, overload
 
+from likecore._api.batches import Fits
 from likecore._api.estimates import records_of
 from likecore._api.likelihood import sample_likelihood
 from likecore._api.results import Fit
 from likecore._base.checks import require_choice
-from likecore._base.types import Seed
+from likecore._base.types import Doubles, Seed
 from likecore._engine.messages import require_height
 from likecore._inference.bootstrap.pvalues import bootstrap_lr_test
 from likecore._inference.bootstrap.resampling import resampling_for
+from likecore._inference.significance.batch_ratios import likelihood_ratio_tests
 from likecore._inference.significance.likelihood_ratio import likelihood_ratio
 from likecore._inference.significance.parameters import against_chi_squared
 from likecore._inference.significance.result import TestResult
@@ -19,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@overload
 def lr_test(
     null_fit: Fit,
     fit: Fit,
@@ -26,7 +29,21 @@ def lr_test(
     method: Literal["chi2", "bootstrap"] = "chi2",
     n_resamples: int | None = None,
     rng: Seed = None,
-) -> TestResult[float]:
+) -> TestResult[float]: ...
+
+
+@overload
+def lr_test(null_fit: Fits, fit: Fits, *, method: Literal["chi2"] = "chi2") -> TestResult[Doubles]: ...
+
+
+def lr_test(
+    null_fit: Fit | Fits,
+    fit: Fit | Fits,
+    *,
+    method: Literal["chi2", "bootstrap"] = "chi2",
+    n_resamples: int | None = None,
+    rng: Seed = None,
+) -> TestResult[float] | TestResult[Doubles]:
     """Test a model against a larger one that contains it, by the ratio of their likelihoods.
 
     A null on an edge, such as the Poisson in the negative binomial, gets its own reference
@@ -34,10 +51,12 @@ def lr_test(
 
     Parameters
     ----------
-    null_fit, fit : Fit
-        Of the smaller and the larger model, to the same data in any order or container.
+    null_fit, fit : Fit or Fits
+        Of the smaller and the larger model, to the same data in any order or container. Two batches give a result
+        for each sample, which is NaN where either fit has no log-likelihood.
     method : {"chi2", "bootstrap"}
         The bootstrap refits both models to samples of the smaller. It can test the number of mixture components.
+        It is for one fit.
     n_resamples, rng
         As for `Fit.confint`.
 
@@ -60,8 +79,12 @@ def lr_test(
     """
     require_choice(method, ("chi2", "bootstrap"), "method")
     resampling = resampling_for(method, n_resamples, rng)
+    if isinstance(null_fit, Fits) and isinstance(fit, Fits):
+        if resampling:
+            raise ValueError("the bootstrap is for one fit; test null_fits[i] against fits[i]")
+        return likelihood_ratio_tests(records_of(null_fit), records_of(fit))
+    null_fit, fit = _require_fit(null_fit, "null_fit"), _require_fit(fit, "fit")
     for name, each in (("null_fit", null_fit), ("fit", fit)):
-        _require_fit(each, name)
         require_height(records_of(each), f"estimates, so it cannot be the {name} of a likelihood-ratio test")
     null, larger = sample_likelihood(null_fit.likelihood), sample_likelihood(fit.likelihood)
     ratio = likelihood_ratio(null, larger, resampled=resampling is not None)
@@ -118,6 +141,7 @@ def compare(*fits: Fit) -> "pd.DataFrame":
     )
 
 
-def _require_fit(fit: object, name: str) -> None:
+def _require_fit(fit: object, name: str) -> Fit:
     if not isinstance(fit, Fit):
         raise TypeError(f"{name} must be one result of lc.fit, not a {type(fit).__name__}")
+    return fit

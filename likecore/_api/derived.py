@@ -23,10 +23,11 @@ from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
 from likecore._inference.intervals import SIDES, Alternative, critical_value, wald_ends
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.model import Model, model_at, with_known, without_constants
+from likecore._models.specification import Role
 
 
 class Derived(reports.Reported):
-    """The result of `Fit.derive`, or of `Fits.derive`, whose arrays have the samples on their first axis. Immutable.
+    """The result of `Fit.derive`, or of `Fits.derive`, whose arrays have the samples on their first axes. Immutable.
 
     Attributes
     ----------
@@ -63,7 +64,7 @@ class Derived(reports.Reported):
         shape = as_values(function(models(point))).shape if point.size else ()
         at_points = PointFunction(function, models, shape)
         found = estimate_function(records, at_points)
-        estimate, se = as_value(read_only(found.values)), as_value(read_only(found.se))
+        estimate, se = (as_value(read_only(records.shaped(each))) for each in (found.values, found.se))
         self.__dict__.update(estimate=estimate, se=se, _records=records, _function=at_points, _found=found)
 
     def confint(
@@ -107,15 +108,16 @@ class Derived(reports.Reported):
         elif self._records.layout.dimension:
             monotone, has_steps = self._monotone_map(), self._found.has_steps
             ends = profile_ends(self._records, self._function, critical, sides, monotone, has_steps=has_steps)
+            ends = {sign: self._records.shaped(each) for sign, each in ends.items()}
         else:
             ends = dict.fromkeys(sides, estimate)
         for sign in {-1, 1} - ends.keys():
-            has_height = np.broadcast_to(self._records.has_height, estimate.T.shape).T
+            has_height = np.broadcast_to(self._records.shaped(self._records.has_height).T, estimate.T.shape).T
             ends[sign] = np.where(has_height, sign * np.inf, np.nan)
         return as_value(read_only(np.array(ends[-1]))), as_value(read_only(np.array(ends[1])))
 
     def _monotone_map(self) -> MonotoneMap | None:
-        if len(self._found.parameters) == 1 and not self._function.shape:
+        if len(self._found.parameters) == 1 and not (self._function.shape or self._records.layout.varying):
             with suppress(Exception):  # the probes go far from the fit, where the function need not work
                 return find_monotone_map(self._function, self._records.layout, self._found.parameters)
         return None
@@ -129,9 +131,18 @@ def _models_of_batch(records: Records) -> Callable[[Doubles], Model]:
     model, samples = records.model, records.samples
     if samples.known and len(records.rows) and not varying_parts(model):
         first = samples.one(0).constants()
-        is_shared = all(
-            values.ndim == 0 if samples.offsets is not None else (values == first[label]).all()
+        unshared = [
+            label
             for label, values in samples.constants().items()
-        )
-        model = with_known(model, first) if is_shared else without_constants(model)
+            if not (values.ndim == 0 if samples.offsets is not None else (values == first[label]).all())
+        ]
+        roles = {each.name: each.role for each in model.specification.constants}
+        if bounds := [label for label in unshared if roles.get(label) in (Role.LOWER_BOUND, Role.UPPER_BOUND)]:
+            raise ValueError(f"{bounds[0]} differs between the samples, so use fits[i].derive, or fits.distribution")
+        if not unshared:
+            model = with_known(model, first)
+        elif model.specification.support.counts_trials:
+            model = without_constants(model)
+        else:  # a function that needs one of them then says so
+            model = model.fix(**(first | dict.fromkeys(unshared)))
     return partial(model_at, model, records.layout)

@@ -46,22 +46,22 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
     def cov(self) -> Doubles:
         """The inverse observed information, on the last two axes, over the flattened `params`."""
         flat = self._records.layout.flat
-        return read_only(self._records.covariance()[..., flat[:, None], flat])
+        return read_only(self._records.shaped(self._records.covariance()[..., flat[:, None], flat]))
 
     @property
     def loglik(self) -> _Number:
         """The maximised log-likelihood, with all constants."""
-        return as_value(self._records.loglik)
+        return self._value(self._records.loglik)
 
     @property
     def aic(self) -> _Number:
         """``2 * k - 2 * loglik``, where k is `n_params`."""
-        return as_value(self._records.aic)
+        return self._value(self._records.aic)
 
     @property
     def bic(self) -> _Number:
         """``k * log(nobs) - 2 * loglik``."""
-        return as_value(self._records.bic)
+        return self._value(self._records.bic)
 
     @property
     def n_params(self) -> int:
@@ -125,7 +125,7 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
                [-0.0315,  0.2315]])
         """
         ends = intervals.confint(self._records, names, level, method, alternative, link, n_resamples, rng)
-        return FrozenDict({name: (as_value(low), as_value(high)) for name, (low, high) in ends.items()})
+        return FrozenDict({name: (self._value(low), self._value(high)) for name, (low, high) in ends.items()})
 
     def test(self, method: TestMethod = "lr", **null_values: ArrayLike) -> TestResult[_Number]:
         """Test that free parameters have the given values, with the others re-estimated.
@@ -137,7 +137,8 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
         method : {"lr", "score", "wald"}
             The score test uses the expected information, and Wald's the observed.
         **null_values
-            By name. For one entry of a vector, write ``**{"p[0]": 0.5}``.
+            By name. For one entry of a vector, write ``**{"p[0]": 0.5}``. In a batch, a null value may be an array
+            over the samples.
 
         Returns
         -------
@@ -156,7 +157,10 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
         if rows.ndim == 1 and layout.leads_with_scalars:  # the usual case, kept quick
             return FrozenDict(zip(layout.free, rows[first : first + len(layout.free)].tolist()))  # noqa: B905  (which is slow)
         values = self._records.block(block)
-        return FrozenDict({name: as_value(read_only(values[..., layout.slots[name]])) for name in layout.free})
+        return FrozenDict({name: self._value(read_only(values[..., layout.slots[name]])) for name in layout.free})
+
+    def _value(self, values: Doubles) -> Value:
+        return self._records.shaped(values) if values.ndim else float(values)
 
     def __getstate__(self) -> dict[str, object]:
         return {"model": self.model, "_records": self._records}

@@ -1,20 +1,21 @@
 """One fit, and many."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from _likecore.drivers.fit import fit_vector
-from likecore._api.results import Fit, Fits
+from likecore._api.batches import Fits
+from likecore._api.results import Fit
 from likecore._base.checks import warn
-from likecore._base.parallel import Pool, check_threads, thread_count
+from likecore._base.parallel import Pool, check_threads
 from likecore._base.status import FIRST_FAILURE, FitWarning, Status, describe_counts
 from likecore._base.types import Data, Frame
 from likecore._data.inputs import as_numbers
 from likecore._engine.arguments import Arguments
-from likecore._engine.fitting import Start, record_fit, record_fits, record_remotely
+from likecore._engine.fitting import Start, record_batch, record_fit
 from likecore._engine.joining import read_batch, read_groups, read_sample
 from likecore._engine.messages import describe
 from likecore._engine.reading import NanPolicy, require_full_rank
@@ -116,6 +117,8 @@ def fit_many(
     *,
     data: Frame = None,
     by: Data = None,
+    axis: int | None = None,
+    dim: Hashable = None,
     freq_weights: Data = None,
     predictors: Mapping[str, Data] | None = None,
     offset: Data = None,
@@ -133,13 +136,20 @@ def fit_many(
     Parameters
     ----------
     model : Model
-        Its ``trials`` broadcast against `rows`, or are ragged like them.
+        Its ``trials`` broadcast against `rows`, or are ragged like them. A fixed parameter may have a value for
+        each sample, and broadcasts likewise: for a 2-D array, a list or groups, it has shape ``(samples, 1)``.
     rows : array_like, FrequencyTable, sequence or mapping
-        A 2-D array or frame with one sample per row, a table with 2-D counts, or a list or dict of
+        An array, frame or sparse matrix with one sample per row, a table with 2-D counts, or a list or dict of
         samples or tables of any lengths. A multivariate model takes a stack of samples. A contiguous
         float64 or int64 array is not copied, so leave it unchanged if you will ask for intervals or tests.
+        A sparse matrix or a Dask array is read a block at a time.
     by : str, list of str or array_like, optional
         Makes `rows` one long column, with a sample for each distinct key, in sorted order.
+    axis : int, optional
+        That of the observations; by default the last, or the last before those of one multivariate observation.
+        The results have the shape of the other axes.
+    dim : str, optional
+        The same by name, for an xarray ``DataArray``. Other arguments that have dimensions are matched by name.
     data, freq_weights, predictors, offset, exposure, nan_policy, optimizer, start
         As for `fit`. Weights, offsets and exposure are shaped like ``trials``. All rows share a design.
     threads : int, optional
@@ -166,11 +176,10 @@ def fit_many(
     array([False,  True, False])
     """
     given = Arguments(rows, data, freq_weights, predictors, offset, exposure, nan_policy, by)
-    attached, samples = read_batch(model, given) if by is None else read_groups(model, given)
-    if executor is None:
-        records, counts = record_fits(attached, samples, optimizer, start, threads=check_threads(threads), lasting=True)
-    else:
-        records, counts = record_remotely(attached, samples, optimizer, start, thread_count(threads), executor)
+    if by is not None and not (axis is None and dim is None):
+        raise ValueError("by= splits one long column, so it takes no axis= or dim=")
+    attached, samples = read_batch(model, given, axis, dim) if by is None else read_groups(model, given)
+    records, counts = record_batch(attached, samples, optimizer, start, check_threads(threads), executor)
     if failures := sum(counts[FIRST_FAILURE:]):
         if failures == sum(counts):
             require_full_rank(attached, samples)

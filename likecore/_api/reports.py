@@ -104,7 +104,7 @@ def derived_report(records: Records, estimate: Value, se: Value) -> Document:
 
 
 def batch_report(records: Records) -> Document:
-    size, labels = len(records.rows), records.samples.labels
+    size, labels = len(records.rows), records.samples.sample_labels()
     shown = columns(records._replace(rows=records.rows[:_SAMPLES_SHOWN]))
     table = [["", *shown]]
     for row in range(min(size, _SAMPLES_SHOWN)):

@@ -1,11 +1,10 @@
-"""The results of one fit and of many, and the likelihood, which leads to a fit as a fit leads to it."""
+"""The results of one fit, and the likelihood, which leads to a fit as a fit leads to it."""
 
-import numbers
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal, Self, cast, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from likecore._api import reports
 from likecore._api.derived import Derived
@@ -13,15 +12,15 @@ from likecore._api.estimates import Estimates, Family, records_of
 from likecore._api.likelihood import LikelihoodFunction, sample_likelihood
 from likecore._base.checks import require_choice
 from likecore._base.display import Document
-from likecore._base.frozen import computed_once, read_only
+from likecore._base.frozen import computed_once
 from likecore._base.status import Reason, Status
-from likecore._base.types import Data, Doubles, Frame, Integers, Seed, UserFunction, Value
+from likecore._base.types import Data, Doubles, Frame, Seed, UserFunction, Value
 from likecore._data.inputs import are_counts
 from likecore._engine.arguments import Arguments
 from likecore._engine.joining import read_sample
 from likecore._engine.messages import describe, require_estimates, require_height
 from likecore._engine.reading import NanPolicy
-from likecore._engine.records import ITERATIONS, reason_names, status_names
+from likecore._engine.records import ITERATIONS
 from likecore._inference import intervals
 from likecore._inference.bootstrap.distances import DISTANCES, Distance, choose_reference, distance_test
 from likecore._inference.bootstrap.pvalues import bootstrap_test_of_fit
@@ -34,7 +33,6 @@ from likecore._inference.significance.goodness import chi_squared_test_of_fit
 from likecore._inference.significance.result import Statistic, TestResult
 from likecore._models.composed.mixture import components_of
 from likecore._models.covariates.regression import with_fitted_rows, with_new_rows
-from likecore._models.distribution import require_index
 from likecore._models.kinds import Composed
 from likecore._models.model import Model
 
@@ -366,113 +364,6 @@ class Fit(Estimates[float, Value, Family]):
 
     def _report(self) -> Document:
         return reports.fit_report(self._records)
-
-
-class Fits(Estimates[Doubles, Doubles, Family]):
-    """The result of `fit_many`: the attributes of a `Fit`, as read-only arrays with one entry per sample.
-
-    ``fits[i]`` is the `Fit` of sample number i.
-
-    Examples
-    --------
-    >>> fits = lc.fit_many(lc.Poisson(), [[1, 2, 3], [4, 4, 4]])
-    >>> len(fits), fits[1].params
-    (2, {'mu': 4.0})
-    """
-
-    @computed_once
-    def status(self) -> NDArray[np.str_]:
-        """The statuses, as strings."""
-        return read_only(status_names(self._records.rows))
-
-    @computed_once
-    def reason(self) -> NDArray[np.str_]:
-        """How each status was decided, as the strings of `Reason`."""
-        return read_only(reason_names(self._records.rows))
-
-    @computed_once
-    def message(self) -> NDArray[np.object_]:
-        """Each reason in words. For a few samples, ``fits[i].message`` is quicker."""
-        return read_only(np.array([fit.message for fit in self], dtype=object))
-
-    @property
-    def nobs(self) -> Doubles:
-        """The number of observations used, counting weights. 0 for invalid data."""
-        return self._records.nobs
-
-    @property
-    def iterations(self) -> Integers:
-        """The optimiser's steps."""
-        return self._records.rows[:, ITERATIONS].astype(np.int64)
-
-    def to_frame(self) -> "pd.DataFrame":
-        """One row per sample: each estimate and its standard error, ``loglik``, ``nobs`` and ``status``.
-
-        The index is the groups' keys, that of a pandas input, the keys of a dict, or else the row number.
-        With ``by=``, the column ``dropped`` counts each group's omitted rows.
-
-        Examples
-        --------
-        >>> lc.fit_many(lc.Poisson(), {"north": [1, 1, 1, 1], "south": [0, 0]}).to_frame()
-                mu  mu_se  loglik  nobs     status
-        north  1.0    0.5    -4.0   4.0  converged
-        south  0.0    NaN     0.0   2.0   boundary
-        """
-        import pandas as pd
-
-        labels = self._records.samples.labels
-        return pd.DataFrame(
-            reports.columns(self._records),
-            index=labels if labels is None or isinstance(labels, pd.Index) else pd.Index(labels),
-        )
-
-    def summary(self) -> reports.Summary:
-        """Count the statuses, and give quantiles of each estimate over the samples that have one.
-
-        Examples
-        --------
-        >>> lc.fit_many(lc.Poisson(), [[1], [2], [6]]).summary().to_frame()[["count", "min", "median", "max"]]
-            count  min  median  max
-        mu      3  1.0     2.0  6.0
-        """
-        return reports.summarize_batch(self._records)
-
-    def derive(self, function: UserFunction) -> Derived:
-        """Estimate a function of each sample's distribution, as `Fit.derive` does.
-
-        Parameters
-        ----------
-        function : callable
-            It is given arrays of parameters, for many samples at once. One that does not broadcast is called for each.
-
-        Returns
-        -------
-        Derived
-            With ``estimate``, ``se`` and ``confint()`` over the samples. They are NaN where a fit has no maximum.
-
-        Examples
-        --------
-        >>> tenth = lc.fit_many(lc.Weibull(), [[3, 9, 10, 25], [4, 5, 7, 8]]).derive(lambda d: d.ppf(0.1))
-        >>> np.round([tenth.estimate, *tenth.confint()], 1)
-        array([[3. , 4. ],
-               [0.2, 1.5],
-               [8.4, 5.7]])
-        """
-        return Derived(self._records, function)
-
-    def __len__(self) -> int:
-        return len(self._records.rows)
-
-    def __getitem__(self, index: int) -> Fit[Family]:
-        if not isinstance(index, numbers.Integral):
-            raise TypeError(f"fits[i] takes a row number, not {index!r}; to_frame() can be sliced, or indexed by label")
-        return Fit(self._records.one(require_index(index, len(self), "fit")))
-
-    def __iter__(self) -> Iterator[Fit[Family]]:
-        return map(self.__getitem__, range(len(self)))
-
-    def _report(self) -> Document:
-        return reports.batch_report(self._records)
 
 
 class Likelihood(LikelihoodFunction):

@@ -20,10 +20,16 @@ _BARE = frozenset({type(None), np.ndarray, list, str, int, float})
 
 
 def axes_of(values: Data) -> "tuple[pd.Index, ...]":
-    """The labels along each axis of a pandas object, or of an array that was read from one."""
+    """The labels along each axis of a pandas or xarray object, or of an array that was read from one."""
     if isinstance(values, np.ndarray):
         return _KEPT_AXES.get(id(values), ())
+    if is_data_array(values):
+        return tuple(values.get_index(dim).to_flat_index().rename(dim) for dim in values.dims)
     return tuple(values.axes) if hasattr(type(values), "iloc") else ()
+
+
+def is_data_array(values: Data) -> bool:
+    return hasattr(type(values), "get_index") and hasattr(type(values), "to_dataset")
 
 
 def are_bare(arguments: tuple[Data, ...]) -> bool:
@@ -35,9 +41,13 @@ def keep_axes(array: _Array, *sources: Data) -> _Array:
     """Lets `axes_of` answer for `array` as for the first of `sources` that has labels and its shape."""
     for axes in map(axes_of, sources):
         if axes and tuple(map(len, axes)) == array.shape:
-            _KEPT_AXES[id(array)] = axes
-            weakref.finalize(array, _KEPT_AXES.pop, id(array), None)
-            break
+            return with_axes(array, axes)
+    return array
+
+
+def with_axes(array: _Array, axes: "tuple[pd.Index, ...]") -> _Array:
+    _KEPT_AXES[id(array)] = axes
+    weakref.finalize(array, _KEPT_AXES.pop, id(array), None)
     return array
 
 

@@ -24,8 +24,8 @@ class Censored(Frozen):
     Parameters
     ----------
     lower, upper : array_like
-        They broadcast, to the shape of one argument. With two axes they are a batch for `fit_many`, one sample
-        per row. A frame of one column is that column.
+        They broadcast, to the shape of one argument. With more than one axis they are a batch for `fit_many`.
+        A frame of one column is that column.
     counts : array_like, optional
         How many observations each interval stands for, as with binned data.
     entry : array_like, optional
@@ -53,7 +53,7 @@ class Censored(Frozen):
     ) -> None:
         arrays = _broadcast(lower=lower, upper=upper, counts=counts, entry=entry)
         low, high = arrays["lower"], arrays["upper"]
-        ends = pair_ends(np.ascontiguousarray(low), np.ascontiguousarray(high))
+        ends = pair_ends(low.ravel(), high.ravel())
         if ends is None:
             _require_order(low, high, "lower", "upper")
             require_all(~(np.isinf(low) & (low == high)), low, "an exact value", "finite")
@@ -63,7 +63,7 @@ class Censored(Frozen):
     def _with_open_ends(cls, open_end: float, arrays: dict[str, Doubles]) -> Self:
         """`arrays` begins with the known ends, and the flags that say which are exact."""
         (name, known), (flag_name, exact), *_ = arrays.items()
-        ends = pair_with_open_ends(np.ascontiguousarray(known), np.ascontiguousarray(exact), open_end)
+        ends = pair_with_open_ends(known.ravel(), exact.ravel(), open_end)
         if ends is None:
             require_all((exact == 0) | (exact == 1) | np.isnan(exact), exact, flag_name, "true or false, 1 or 0")
             require_all(~np.isinf(known), known, name, "finite")
@@ -72,7 +72,8 @@ class Censored(Frozen):
         return censored
 
     def _keep(self, ends: Doubles, arrays: dict[str, Doubles]) -> None:
-        low, high = read_only(ends)[..., 0], ends[..., 1]
+        ends = read_only(ends).reshape(*next(iter(arrays.values())).shape, 2)
+        low, high = ends[..., 0], ends[..., 1]
         if (counts := arrays.get("counts")) is not None:
             require_all(~((counts < 0) | np.isinf(counts)), counts, "each of counts", "finite and at least 0")
         if (entry := arrays.get("entry")) is not None:
@@ -145,8 +146,6 @@ def _broadcast(**values: ArrayLike | None) -> dict[str, Doubles]:
             f"{shapes}, which would pair every row with every column; for one sample give each argument one axis, "
             f"and for a batch give one of them the whole shape {shape}"
         )
-    if len(shape) > 2:
-        raise ValueError(f"censored data have one axis, or two for a batch, but these have shape {shape}")
     return {name: keep_axes(np.broadcast_to(array, shape), *given.values()) for name, array in arrays.items()}
 
 

@@ -12,7 +12,7 @@ from _likecore.drivers.fit import fit_samples
 from _likecore.fitting.climb import Optimizer
 from likecore._base.checks import require_choice
 from likecore._base.frozen import read_only, refrozen
-from likecore._base.parallel import Pool, Stop, Threads, require_executor, run_in_order
+from likecore._base.parallel import Pool, Stop, Threads, require_executor, run_in_order, thread_count
 from likecore._base.types import Doubles, Numbers
 from likecore._engine.normalization import require_unit_mass
 from likecore._engine.records import Records
@@ -53,9 +53,8 @@ def record_fits(
     left_out = len(layout.given) ** 2 if lasting and model.specification.covariance_from_errors else 0
     rows = np.empty((batch.size, layout.record_width - left_out))
     checksums = np.empty(batch.size, np.int64) if lasting else None
-    task = partial(
-        fit_samples, layout.family, layout.given, starts, method, samples.omit_missing, batch, rows, checksums
-    )
+    given = samples.given(layout)
+    task = partial(fit_samples, layout.family, given, starts, method, samples.omit_missing, batch, rows, checksums)
     if lasting:
         samples = samples._replace(checksums=checksums)
     effort = 1 if optimizer == "auto" else _SLOWER_THAN_AUTO
@@ -63,20 +62,38 @@ def record_fits(
     return Records(model, layout, samples, read_only(rows), threads), counts
 
 
-def record_remotely(
+def record_batch(
+    model: Model, samples: Samples, optimizer: str, start: Start, threads: int | None, executor: Pool | None
+) -> tuple[Records, list[int]]:
+    """For `fit_many`. Samples that are not in memory are fitted a block at a time."""
+    if samples.source is None:
+        if executor is None:
+            return record_fits(model, samples, optimizer, start, threads=threads, lasting=True)
+        return _record_remotely(model, samples, optimizer, start, thread_count(threads), executor)
+    parts = []
+    for _, block in samples.blocks(threads):
+        records, counts = record_batch(model, block, optimizer, start, threads, executor)
+        parts.append((records.rows, records.samples.checksums, counts))
+        del block, records  # before the next is read
+    rows, checksums, totals = zip(*parts, strict=True)
+    samples = samples._replace(checksums=np.concatenate(checksums))
+    return Records(model, samples.layout(model), samples, read_only(np.concatenate(rows)), threads), _totals([*totals])
+
+
+def _record_remotely(
     model: Model, samples: Samples, optimizer: str, start: Start, threads: int, executor: Pool
 ) -> tuple[Records, list[int]]:
     """As `record_fits`, sending each worker only the samples that it needs."""
     require_executor(executor)
-    size = samples.native().size
+    size = samples.size
     if size == 0:
         return record_fits(model, samples, optimizer, start, threads=threads)
     # One sample is fitted here, so that a bad option is reported before any is sent.
     records, counts = record_fits(model, samples.between(0, 1), optimizer, start, threads=threads, lasting=True)
     # A task is eight chunks' work, to repay its journey, but at most a few megabytes.
     ranges = samples.chunks(size, max(model.specification.row_cost // 8, 3 * math.prod(samples.event_shape)))
-    # The samples bring their own rows of the known constants, so no task carries the whole batch's.
-    record = partial(_record_part, with_columns(without_constants(model), {}), optimizer, start)
+    # The samples bring their own known constants and fixed values, so no task carries the whole batch's.
+    record = partial(_record_part, with_columns(without_constants(samples.model_of(model, 0)), {}), optimizer, start)
     batch = samples._replace(dropped=None)
     tasks = (partial(record, batch.between(max(first, 1), last)) for first, last in ranges if last > 1)
     parts = [(records.rows, counts)]

@@ -1,20 +1,23 @@
 """Joins a fit's observations to its covariates and groups."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from _likecore.drivers.grouping import group_rows
 from likecore._base.types import Indices, Mask
+from likecore._data.deferred import defer
 from likecore._data.frames import group_codes
 from likecore._data.labels import require_distinct
-from likecore._data.rows import Rows
+from likecore._data.rows import Rows, in_every_sample
 from likecore._engine.arguments import Arguments, pair_rows, pair_samples
+from likecore._engine.axes import in_rows
+from likecore._engine.fixed import with_fixed_values
 from likecore._engine.reading import add_columns, many_samples, one_sample, require_shape
 from likecore._engine.samples import ENTRY, Samples
 from likecore._models.covariates.building import by_parameter, unexposed_rows, with_covariates
-from likecore._models.covariates.regression import columns_of, require_family
+from likecore._models.covariates.regression import columns_of, family_of, require_family
 from likecore._models.model import Model, require_model
 from likecore._models.specification import Role
 
@@ -27,8 +30,14 @@ def read_sample(model: Model, given: Arguments) -> tuple[Model, Samples]:
     return _attach(model, sample, given, pair_rows(model, given))
 
 
-def read_batch(model: Model, given: Arguments) -> tuple[Model, Samples]:
-    samples = many_samples(require_model(model), given.x, given.data, given.freq_weights, given.nan_policy)
+def read_batch(model: Model, given: Arguments, axis: int | None = None, dim: Hashable = None) -> tuple[Model, Samples]:
+    grid, support = None, require_model(model).specification.support
+    if not (type(given.x) is np.ndarray and given.x.ndim == 2 and axis is None and dim is None):  # the usual case
+        model, given, grid = in_rows(model, given, axis, dim)
+        # A multinomial's results are larger than its data, so nothing would be gained by blocks.
+        given = given._replace(x=defer(given.x, 0 if support.counts_trials else 2 + support.ndim))
+    samples = many_samples(model, given.x, given.data, given.freq_weights, given.nan_policy)
+    samples = with_fixed_values(model, samples if grid is None else samples._replace(grid=grid))
     return _attach(model, samples, given, pair_samples(model, given))
 
 
@@ -50,7 +59,8 @@ def read_groups(model: Model, given: Arguments) -> tuple[Model, Samples]:
     order, offsets = group_rows(codes, len(keys))
     dropped = _count_by(codes, sample.incomplete() & ~_weightless(sample) & sample.omit_missing, len(keys))
     ordered = sample.select(lambda array, event_ndim=0: array[order] if array.ndim else array)
-    return model, ordered._replace(name="the group", offsets=offsets, labels=keys, dropped=dropped.astype(np.int64))
+    groups = ordered._replace(name="the group", offsets=offsets, labels=keys, dropped=dropped.astype(np.int64))
+    return model, with_fixed_values(family_of(model), groups)
 
 
 def _count_by(codes: Indices, rows: Mask, groups: int) -> Indices:
@@ -70,8 +80,10 @@ def _attach(
         raise ValueError("ragged samples cannot take covariates; put them in one long frame, and use by=")
     for label, unexposed in unexposed_rows(model, *covariates).items():
         require_shape(samples, label, unexposed.shape)
-        samples = without_certain_zeros(model, samples, unexposed)
-    omitted = samples.incomplete() | keyless if samples.omit_missing else np.zeros(samples.rows, dtype=bool)
+        samples = (_without_deferred_zeros if samples.source else without_certain_zeros)(model, samples, unexposed)
+    omitted = np.zeros(samples.rows, dtype=bool)
+    if samples.omit_missing:
+        omitted = samples.in_all(Samples.incomplete) if samples.source else samples.incomplete() | keyless
     rows = Rows(_weightless(samples), omitted, samples.omit_missing, indexes)
     varying = with_covariates(model, *covariates, rows, [given.x, given.freq_weights, given.by])
     return varying, add_columns(samples, columns_of(varying))
@@ -89,3 +101,14 @@ def without_certain_zeros(model: Model, samples: Samples, unexposed: Mask) -> Sa
         is_zero = is_zero & (known[label] <= 0)
     weights = np.ones(samples.rows) if samples.weights is None else samples.weights
     return samples._replace(weights=np.where(unexposed & is_zero & (weights > 0), 0.0, weights))
+
+
+def _without_deferred_zeros(model: Model, samples: Samples, unexposed: Mask) -> Samples:
+    """Weights that all samples share stay shared: unless every sample can do without a row, its exposure is refused."""
+    is_shared, parts = len(np.atleast_2d(unexposed)) == 1, []
+    for first, block in samples.blocks():
+        own = unexposed if is_shared else unexposed[first : first + len(block.x)]
+        idle = own & (_weightless(without_certain_zeros(model, block, own)) | (block.incomplete() & block.omit_missing))
+        parts.append(in_every_sample(idle) if is_shared else idle)
+    idle = in_every_sample(np.array(parts)) if is_shared else np.concatenate(parts)
+    return samples._replace(weights=np.where(idle, 0.0, 1.0 if samples.weights is None else samples.weights))

@@ -9,9 +9,11 @@ import numpy as np
 from likecore._base.checks import require_choice
 from likecore._base.types import Data, Doubles, Frame, Numbers, Shape, Value
 from likecore._data.censored import Censored, ends_of
+from likecore._data.deferred import Deferred
 from likecore._data.frequency import FrequencyTable
+from likecore._data.grids import broadcasts
 from likecore._data.inputs import Ragged, are_counts, are_names, as_doubles, as_numbers, as_rows, column, join_rows
-from likecore._data.rows import blank_invalid, in_every_sample
+from likecore._data.rows import blank_invalid
 from likecore._data.tables.margins import refuse_margins
 from likecore._data.tables.table_inputs import is_frame
 from likecore._engine.samples import ENTRY, Samples
@@ -63,7 +65,8 @@ def many_samples(model: Model, rows: Data, data: Frame, freq_weights: Data, nan_
         labels = rows.index
     if isinstance(rows, list | tuple) and any(isinstance(each, Censored) for each in rows):
         return _censored_list(model, rows, data, freq_weights, nan_policy)._replace(labels=labels)
-    values, counts = _values_and_weights(model, rows, freq_weights)
+    source = rows if isinstance(rows, Deferred) else None
+    values, counts = _values_and_weights(model, np.empty((0, *source.shape[1:])) if source else rows, freq_weights)
     constants, offsets = _known(model, data, values, counts, in_batch=True), None
     if isinstance(values, Ragged):
         match, offsets, values = partial(_match_ragged, rows=values), values.offsets, values.values
@@ -71,6 +74,8 @@ def many_samples(model: Model, rows: Data, data: Frame, freq_weights: Data, nan_
         shape = values.shape[: values.ndim - support.ndim]
         if isinstance(rows, FrequencyTable) and not support.counts_trials:
             shape = rows.counts.shape
+        elif source:
+            shape = source.shape[:2]
         elif shape == (0,):
             values, shape = values.reshape(0, 0), (0, 0)
         if len(shape) != 2:
@@ -79,24 +84,25 @@ def many_samples(model: Model, rows: Data, data: Frame, freq_weights: Data, nan_
             )
         match = partial(_match_rectangle, shape=shape)
     known, observations = {label: match(array, label) for label, array in constants.items()}, values.ndim - support.ndim
-    weights = None if counts is None else _as_wide_as(match(counts, _WEIGHTS), values.shape[observations - 1])
+    width = values.shape[observations - 1]
+    weights = None if counts is None else _as_wide_as(match(counts, _WEIGHTS), width, source)
     samples = Samples(values, weights, known, _omits(nan_policy), "the sample", values.shape[observations:])
-    samples = samples._replace(offsets=offsets, labels=labels)
+    samples = samples._replace(offsets=offsets, labels=labels, source=source)
     parts = rows if isinstance(rows, list | tuple) else [rows]
     return _as_tables(model, samples, parts) if parts and isinstance(parts[0], FrequencyTable) else samples
 
 
 def require_full_rank(model: Model, samples: Samples) -> None:
     """Raises if fits had no maximum because of collinear covariates."""
-    if varying_parts(model) and samples.offsets is None and (used := samples.used()).any():
-        require_identified(model, samples.known, ~in_every_sample(~used))
+    if varying_parts(model) and samples.offsets is None and (used := ~samples.in_all(lambda each: ~each.used())).any():
+        require_identified(model, samples.known, used)
 
 
 def add_columns(samples: Samples, columns: Mapping[str, Doubles]) -> Samples:
     known = dict(samples.known)
     for label, values in columns.items():
         require_shape(samples, label, values.shape)
-        known[label] = _as_wide_as(values, samples.rows)
+        known[label] = _as_wide_as(values, samples.rows, samples.source)
     return samples._replace(known=known)
 
 
@@ -268,9 +274,10 @@ def _read_constant(model: Model, name: str, values: Data, weights: Numbers | Rag
     return model.specification.check(name, values)
 
 
-def _as_wide_as(values: Doubles, rows: int) -> Doubles:
-    is_wide = values.shape[-1:] == (rows,)
-    return np.ascontiguousarray(values if is_wide else np.broadcast_to(values, (*values.shape[:-1], rows)))
+def _as_wide_as(values: Doubles, rows: int, source: Deferred | None = None) -> Doubles:
+    """Beside samples that are not in memory, it is only a view."""
+    wide = values if values.shape[-1:] == (rows,) else np.broadcast_to(values, (*values.shape[:-1], rows))
+    return wide if source else np.ascontiguousarray(wide)
 
 
 def _match_vector(array: Doubles | Ragged, label: str, name: str, shape: Shape) -> Doubles:
@@ -280,17 +287,12 @@ def _match_vector(array: Doubles | Ragged, label: str, name: str, shape: Shape) 
 
 
 def _match_rectangle(array: Numbers | Ragged, label: str, shape: Shape) -> Doubles:
-    if isinstance(array, Ragged) or not _broadcasts(array.shape, shape):
+    if isinstance(array, Ragged) or not broadcasts(array.shape, shape):
         raise ValueError(
             f"the data have shape {shape}, but {label} has {_describe_shape(array)}; "
             f"one value per sample has shape ({shape[0]}, 1)"
         )
     return as_doubles(array, label)
-
-
-def _broadcasts(shape: Shape, to: Shape) -> bool:
-    pairs = zip(shape[::-1], to[::-1], strict=False)
-    return len(shape) <= len(to) and all(length in (1, wanted) for length, wanted in pairs)
 
 
 def _match_ragged(array: Numbers | Ragged, label: str, rows: Ragged) -> Doubles:

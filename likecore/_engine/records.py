@@ -1,8 +1,8 @@
 """Fits as the core records them, with what is needed to interpret and continue them."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +15,15 @@ from likecore._base.checks import warn
 from likecore._base.frozen import read_only
 from likecore._base.parallel import Stop, Threads
 from likecore._base.status import FIRST_FAILURE, REASONS, STATUSES, FitWarning, Reason, Status
-from likecore._base.types import Doubles, Indices, Integers, Mask
+from likecore._base.types import Array, Doubles, Indices, Integers, Mask
 from likecore._engine.samples import Samples, run_batch
 from likecore._models.covariates.rank import condensed, independent_columns
 from likecore._models.covariates.regression import distribution_given, varying_parts
 from likecore._models.kinds import Composed
 from likecore._models.layout import Layout
-from likecore._models.model import Model, model_at, with_known
+from likecore._models.model import Model, model_at, with_known, without_constants
+
+_Array = TypeVar("_Array", bound=Array)
 
 # As plain ints, which index several times faster than enums.
 STATUS, REASON, LOGLIK, NOBS, ITERATIONS, FAULT_ROW, FIRST_BLOCK = map(int, Field)
@@ -137,9 +139,23 @@ class Records(NamedTuple):
         whole = self.rows[..., FIRST_BLOCK + COVARIANCE * size :].reshape(*self.rows.shape[:-1], size, size)
         return whole if slots is None else whole[..., slots[:, None], slots]
 
+    def shaped(self, values: _Array) -> _Array:
+        """With the axes that the samples had, in place of the first."""
+        grid = self.samples.grid
+        return values if grid is None else cast(_Array, values.reshape(grid.shape + values.shape[1:]))
+
+    def blocks(self) -> Iterator[tuple[int, "Records"]]:
+        """Of a batch: as many fits at a time as have their samples in memory, each with the place of the first."""
+        for first, samples in self.samples.blocks(self.threads):
+            rows = self.rows[first : first + len(samples.x)] if self.samples.source else self.rows
+            yield first, self._replace(samples=samples, rows=rows)
+
     def one(self, index: int) -> "Records":
         """A copy of one fit of a batch."""
         fit = self._replace(samples=self.samples.one(index), rows=self.rows[index])
+        if self.samples.fixed:
+            model = self.samples.model_of(self.model, index)
+            fit = fit._replace(model=model, layout=fit.samples.layout(model))
         head = fit.rows[: FIRST_BLOCK + COVARIANCE * len(self.layout.given)]
         return fit._replace(rows=read_only(np.concatenate([head, fit.covariance().ravel()])))
 
@@ -150,21 +166,28 @@ class Records(NamedTuple):
 
     def distribution(self, known: Mapping[str, Doubles]) -> Composed:
         """The fitted distribution of rows with these known columns. A batch's parameters are columns."""
-        points = self.point if self.rows.ndim == 1 else self.point[:, None]
-        return distribution_given(model_at(self.model, self.layout, points), known)
+        if self.rows.ndim == 1:
+            return distribution_given(model_at(self.model, self.layout, self.point), known)
+        model = without_constants(self.model) if known else self.model  # its own may be over other samples
+        return distribution_given(model_at(model, self.layout, self.point[:, None]), known)
 
     def revisit(self, action: Callable[[Fitted], int], fits_each: int) -> None:
         """Runs `action` natively over every sample, each of which takes about `fits_each` restricted fits."""
-        batch, layout = self.samples.native(), self.layout
-        chunk = partial(Fitted, layout.family, layout.given, self.samples.omit_missing, batch, self.rows)
-
-        def task(first: int, last: int, interrupt: Interrupt) -> int:
-            self.samples.require_unchanged(first, last)
-            return action(chunk(first, last, interrupt))
-
-        remarks = run_batch(task, self.model, self.samples, batch.size, fits_each, self.threads)
+        remarks: list[int] = []
+        for origin, samples in self.samples.blocks(self.threads):
+            remarks += self._revisit_block(action, fits_each, origin, samples)
         if not isinstance(self.threads, Stop):  # a simulation counts its undefined results instead
             report(int(np.bitwise_or.reduce(remarks, initial=0)))
+
+    def _revisit_block(self, action: Callable[[Fitted], int], effort: int, origin: int, samples: Samples) -> list[int]:
+        batch, layout = samples.native(), self.layout
+        chunk = partial(Fitted, layout.family, samples.given(layout), samples.omit_missing, batch, self.rows)
+
+        def task(first: int, last: int, interrupt: Interrupt) -> int:
+            samples.require_unchanged(first, last)
+            return action(chunk(first, last, interrupt, origin))
+
+        return run_batch(task, self.model, samples, batch.size, effort, self.threads)
 
 
 def status_codes(rows: Doubles) -> Indices:

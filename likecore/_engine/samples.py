@@ -1,7 +1,8 @@
 """Observations, weights and known constants, lined up for the core."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
@@ -12,8 +13,12 @@ from _likecore.base.interrupt import Interrupt
 from _likecore.compose.censored import Censored
 from _likecore.compose.truncated import Truncated
 from _likecore.data.batch import Batch
+from likecore._base.frozen import FrozenDict
 from likecore._base.parallel import Stop, Threads, run_in_order, thread_count
 from likecore._base.types import Array, Data, Doubles, Integers, Mask, Numbers, Shape
+from likecore._data.deferred import Deferred
+from likecore._data.grids import Grid
+from likecore._data.rows import in_every_sample
 from likecore._models.layout import Layout
 from likecore._models.model import Model, layout_of, observed_layout
 
@@ -44,11 +49,19 @@ class Samples(NamedTuple):
     censored: bool = False  # an observation is then two ends
     from_table: bool = False  # if so, a row of weight 0 is still a listed class
     checksums: Integers | None = None  # of each sample when it was fitted, if the arrays may be the caller's
+    fixed: Mapping[str, Doubles] = FrozenDict()  # the parameters that have a value for each sample
+    grid: Grid | None = None  # where the samples lay, unless along one plain axis
+    source: Deferred | None = None  # if there is one, `x` has no samples, and only `blocks` can go to the core
 
     @property
     def shape(self) -> Shape:
         """Without the axes of one observation."""
-        return self.x.shape[: self.x.ndim - len(self.event_shape)]
+        return (self.source or self.x).shape[: self.x.ndim - len(self.event_shape)]
+
+    @property
+    def size(self) -> int:
+        """The number of samples."""
+        return self.source.shape[0] if self.source else self.native().size
 
     @property
     def rows(self) -> int:
@@ -61,10 +74,28 @@ class Samples(NamedTuple):
         return self.open_ended and self.weights is not None and bool(self.weights[..., -1].any())
 
     def layout(self, model: Model) -> Layout:
+        if self.fixed:
+            return replace(self._replace(fixed={}).layout(self.model_of(model, 0)), varying=tuple(self.fixed))
         if not self.censored:
             return layout_of(model, self.event_shape)
         delayed = ENTRY[0] in self.known
         return observed_layout(model, lambda family: Censored(Truncated(family) if delayed else family))
+
+    def sample_labels(self) -> Data:
+        return self.labels if self.grid is None else self.grid.labels()
+
+    def model_of(self, model: Model, index: int) -> Model:
+        """With one sample's own fixed values."""
+        return model.fix(**{name: values[index] for name, values in self.fixed.items()}) if self.fixed else model
+
+    def given(self, layout: Layout) -> Sequence[float] | Doubles:
+        """The fixed values as the core takes them, with a row for each sample if they differ."""
+        if not self.fixed:
+            return layout.given
+        given = np.tile(layout.given, (self.size, 1))
+        for name, values in self.fixed.items():
+            given[:, layout.slots[name]] = values
+        return given
 
     def constants(self) -> dict[str, Doubles]:
         """The known columns that are the model's own."""
@@ -81,6 +112,18 @@ class Samples(NamedTuple):
         """Which rows count."""
         return ~self.incomplete() & (self.weights is None or self.weights > 0)
 
+    def in_all(self, rows: Callable[["Samples"], Mask]) -> Mask:
+        """The rows that this finds in every sample."""
+        return in_every_sample(np.array([in_every_sample(rows(block)) for _, block in self.blocks()]))
+
+    def blocks(self, threads: Threads = 1) -> Iterator[tuple[int, "Samples"]]:
+        """As many samples at a time as are in memory, each with the place of the first."""
+        if self.source is None:
+            yield 0, self
+            return
+        for first, last in pairwise(self.source.bounds(1 if isinstance(threads, Stop) else thread_count(threads))):
+            yield first, self.between(first, last)
+
     def native(self) -> Batch:
         x, width = self.x, math.prod(self.event_shape)
         if self.event_shape:
@@ -88,12 +131,16 @@ class Samples(NamedTuple):
         return Batch(x, width, self.weights, list(self.known.values()), self.offsets, self.open_ended)
 
     def require_unchanged(self, first: int = 0, last: int = 1) -> None:
-        """Since these samples were fitted."""
-        if self.checksums is not None and (self.native().checksums(first, last) != self.checksums[first:last]).any():
+        """Since these samples were fitted. Those that are not in memory are checked in their blocks."""
+        if self.checksums is None or self.source:
+            return
+        if (self.native().checksums(first, last) != self.checksums[first:last]).any():
             raise ValueError(f"{DATA_CHANGED}; it is not copied, so leave it alone or fit again")
 
     def one(self, index: int) -> "Samples":
         """A copy of one sample."""
+        if self.source:
+            return self.between(index, index + 1).one(0)
 
         def part(array: Array, event_ndim: int = 0) -> Array:
             if self.offsets is not None:
@@ -103,7 +150,7 @@ class Samples(NamedTuple):
             return np.array(array if array.ndim == 0 or len(array) == self.rows else array[0])
 
         checksums = None if self.checksums is None else self.checksums[[index]]
-        return self.select(part)._replace(offsets=None, dropped=None, checksums=checksums)
+        return self.select(part)._replace(offsets=None, dropped=None, checksums=checksums, fixed={})
 
     def between(self, first: int, last: int) -> "Samples":
         """A view of a range of samples, as a batch of their own."""
@@ -114,14 +161,20 @@ class Samples(NamedTuple):
             return array if shared else array[rows]
 
         offsets = None if self.offsets is None else self.offsets[first : last + 1] - self.offsets[first]
-        return self.select(part)._replace(offsets=offsets)
+        fixed = {name: values[first:last] for name, values in self.fixed.items()}
+        samples = self.select(part)._replace(offsets=offsets, fixed=fixed, source=None)
+        if self.source is None:
+            return samples
+        samples = samples.select(lambda array, event_ndim=0: np.require(array, requirements="C"))
+        checksums = None if self.checksums is None else self.checksums[first:last]
+        return samples._replace(x=self.source.read(first, last), checksums=checksums)
 
     def select(self, part: Callable[..., Array]) -> "Samples":
         """Applies ``part(array, event_ndim=0)`` to each array that runs along the observations."""
         weights = None if self.weights is None else part(self.weights)
         known = {label: part(values) for label, values in self.known.items()}
         x = part(self.x, len(self.event_shape))
-        return self._replace(x=x, weights=weights, known=known, labels=None, checksums=None)
+        return self._replace(x=x, weights=weights, known=known, labels=None, checksums=None, grid=None)
 
     def chunks(self, size: int, row_cost: int) -> Iterator[tuple[int, int]]:
         """Ranges of samples, each a few milliseconds of work."""

@@ -17,7 +17,7 @@ from likecore._data.alignment import axes_of, require_aligned, require_one_order
 from likecore._data.inputs import MAX_COUNT, as_numbers, flatten_to
 from likecore._models.cells import as_row
 from likecore._models.layout import Slots
-from likecore._models.model import Model, constants_of, event_shape_of, is_traced, known_columns
+from likecore._models.model import Model, constants_of, event_shape_of, has_gaps, is_traced, known_columns
 from likecore._models.specification import Role
 from likecore._tracing.graph import Node
 from likecore._tracing.traced import Traced, unsupported
@@ -80,10 +80,11 @@ class Distribution(Model):
         raise NotImplementedError
 
     def _require_drawable(self) -> None:
+        for name, value in self._values.items():
+            if isinstance(value, np.ndarray):
+                require_all(~np.isnan(value), value, name, "known")
         if self.specification.check_draws is not None:
             self.specification.check_draws(**self._values)
-        for name, value in constants_of(self).items():
-            require_all(np.asarray(~np.isnan(value)), np.asarray(value), name, "known")
 
     def _simplest(self) -> "Distribution":
         """The same distribution, in the form that has its moments and tails."""
@@ -139,7 +140,8 @@ class Distribution(Model):
         shape = arguments.shape(points.shape[: points.ndim - self.specification.support.ndim])
         flat = flatten_to(points, shape + arguments.event_shape)
         terms = evaluate.log_density(arguments.family, flat, arguments.flat(shape), order)
-        return terms.reshape((len(terms), *shape))
+        terms = terms.reshape((len(terms), *shape))
+        return np.where(np.isnan(arguments.columns[0]), np.nan, terms) if has_gaps(self) else terms
 
 
 class Discrete(Distribution):

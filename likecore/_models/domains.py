@@ -10,7 +10,7 @@ import numpy as np
 
 from likecore._base.checks import require_all
 from likecore._base.frozen import read_only
-from likecore._base.types import Doubles, Indices, Mask, Numbers, Shape, Value
+from likecore._base.types import Array, Data, Doubles, Indices, Mask, Numbers, Shape, Value
 from likecore._data.alignment import keep_axes
 from likecore._data.inputs import MAX_COUNT, Ragged, are_counts, as_doubles, as_rows
 from likecore._tracing.traced import Traced
@@ -27,6 +27,13 @@ class Link(Enum):
     LOGIT = 2
 
 
+class WithGaps(np.ndarray[Shape, np.dtype[np.float64]]):
+    """A parameter over the samples of a batch, which is NaN where one has no estimate. No other may have NaN."""
+
+    def __array_wrap__(self, array: Array, context: object = None, return_scalar: bool = False, /) -> Data:
+        return array[()] if return_scalar else array.view(np.ndarray)
+
+
 @dataclass(frozen=True, repr=False)
 class Domain:
     """An interval of finite numbers."""
@@ -37,6 +44,7 @@ class Domain:
     rule: str
 
     extended: ClassVar[bool] = False  # whether it has its infinite ends too
+    ndim: ClassVar[int] = 0  # the last axes, over which a value is checked
 
     def of_entry(self, index: Shape) -> "Domain":
         """The range of one number in a value."""
@@ -56,6 +64,11 @@ class Domain:
         require_all(self.contains(array), array, name, self.rule)
         # Adding 0 copies, and turns -0.0 into 0.0.
         return float(array) + 0.0 if array.ndim == 0 else keep_axes(read_only(array + 0.0), value)
+
+    def check_beside_gaps(self, value: WithGaps, name: str) -> None:
+        array = np.asarray(value)
+        if (whole := array[~np.isnan(array).any(axis=tuple(range(-self.ndim, 0)))]).size:
+            self.check(whole, name)
 
     def check_known(self, known: object, name: str) -> Value:
         """A column name, a number, or float rows. Rows may have gaps, which a fit's `nan_policy` decides on."""
@@ -135,6 +148,8 @@ class Whole(Domain):
 class Vector(Domain):
     """Such numbers along the last axis."""
 
+    ndim = 1
+
     def check(self, value: object, name: str) -> Doubles:
         array = super().check(value, name)
         if isinstance(array, float | Traced) or array.size == 0:
@@ -155,6 +170,8 @@ class Simplex(Vector):
 
 class Covariance(Vector):
     """Positive definite matrices on the last two axes, judged in each variable's own units."""
+
+    ndim = 2
 
     def of_entry(self, index: Shape) -> Domain:
         return POSITIVE if index[0] == index[1] else REAL

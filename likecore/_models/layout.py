@@ -34,6 +34,7 @@ class Layout:
     free: tuple[str, ...]  # the names with any free slot
     event_shape: Shape = ()
     groups: tuple[Indices, ...] = ()
+    varying: tuple[str, ...] = ()  # fixed at a value for each sample of a batch, of which `given` has the first
 
     @computed_once
     def record_width(self) -> int:

@@ -15,7 +15,7 @@ from likecore._base.frozen import Frozen, FrozenDict
 from likecore._base.types import Doubles, Numbers, Shape, UserFunction, Value, Values
 from likecore._data.inputs import Ragged
 from likecore._models import cells
-from likecore._models.domains import Domain
+from likecore._models.domains import Domain, WithGaps
 from likecore._models.layout import Layout, Slots
 from likecore._models.specification import Composition, Role, Specification, Statistics
 from likecore._tracing.traced import Traced
@@ -47,7 +47,9 @@ class Model(Frozen):
         checks = self.specification.checks
         attributes, taken = self.__dict__, _attributes_of(type(self))  # type: ignore[arg-type]
         for name, value in values.items():
-            if value is not None:
+            if type(value) is WithGaps and name in self.specification.domains:
+                self.specification.domains[name].check_beside_gaps(value, name)
+            elif value is not None:
                 values[name] = value = checks[name](value, name)
             if name not in taken:
                 attributes[name] = value
@@ -185,6 +187,11 @@ def is_traced(model: Model) -> bool:
     return any(isinstance(value, Traced) for value in model._values.values())
 
 
+def has_gaps(model: Model) -> bool:
+    """Whether it is a batch's distribution, in which some samples have no estimates."""
+    return WithGaps in map(type, model._values.values())
+
+
 def key_of(model: Model) -> tuple[object, ...]:
     """What equality compares. Seeds and stores depend on it too."""
     return model._key()
@@ -251,25 +258,28 @@ def observed_layout(model: Model, observe: Callable[[Family], Family]) -> Layout
 
 def model_at(model: _Model, layout: Layout, points: Doubles) -> _Model:
     """With its free parameters at a flat vector of the core's. They broadcast over any leading axes, if they can."""
-    if points.ndim == 1 and layout.leads_with_scalars and not layout.groups:  # floats are the quickest to check
+    if points.ndim == 1 and layout.leads_with_scalars and not (layout.groups or layout.varying):  # floats are quickest
         return model.fix(**dict(zip(layout.free, points.tolist(), strict=False)))
     points = points.copy()
     for group in layout.groups:
         totals = points[..., group].sum(axis=-1, keepdims=True)
         points[..., group] /= np.where(abs(totals - 1) > 4e-16, totals, 1)  # each step of a search leaves its rounding
-    return model.fix(**{name: points[..., layout.slots[name]] for name in layout.free})
+    return model.fix(**{name: points[..., layout.slots[name]] for name in layout.free + layout.varying})
 
 
-def place_values(model: Model, layout: Layout, values: Values, prefix: str) -> Doubles:
-    """Checks values of free parameters, or of their entries, and puts them in their slots. The rest are NaN."""
-    point = np.full(len(layout.given), np.nan)
+def place_values(model: Model, layout: Layout, values: Values, prefix: str, shape: Shape = ()) -> Doubles:
+    """Checks values of free parameters, or of their entries, and puts them in their slots. The rest are NaN.
+
+    The values, and so the points, have leading axes of this `shape`.
+    """
+    point = np.full((*shape, len(layout.given)), np.nan)
     for name, value in values.items():
         slots = layout.find(name)
         domain = model.specification.domains[name] if name in layout.free else layout.domain_of(int(slots))
-        point[slots] = _shaped_like(slots, domain.check(value, prefix + name), prefix + name)
+        point[..., slots] = _shaped_like(point[..., slots], domain.check(value, prefix + name), prefix + name)
     for group in layout.groups:
-        total = np.nansum(point[group])
-        if total > 1 + 1e-12 or (total < 1 - 1e-12 and not np.isnan(point[group]).any()):
+        totals, is_whole = np.nansum(point[..., group], axis=-1), ~np.isnan(point[..., group]).any(axis=-1)
+        for total in np.extract((totals > 1 + 1e-12) | ((totals < 1 - 1e-12) & is_whole), totals):
             raise ValueError(f"{prefix}{layout.name_of(group[0])} must sum to 1, but its entries sum to {total}")
     return point
 
@@ -304,7 +314,7 @@ def sufficient_statistics(model: Model, x: Doubles, weights: Doubles, known: Dou
     return None if compute is None else compute(x, weights, known, **model._values)
 
 
-def _shaped_like(slots: Slots, value: Value, name: str) -> Value:
+def _shaped_like(slots: Slots | Doubles, value: Value, name: str) -> Value:
     if np.shape(value) != np.shape(slots):
         wanted = f"have shape {np.shape(slots)}" if np.ndim(slots) else "be one number"
         raise ValueError(f"{name} must {wanted}, but has shape {np.shape(value)}")

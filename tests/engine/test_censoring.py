@@ -172,7 +172,7 @@ def test_a_test_of_fit_on_bins_uses_them_or_says_why_not():
         (lambda: lc.Censored([1, 2], 3, [1, -1]), "counts .* -1.0 at position 1"),
         (lambda: lc.Censored([1, 2], 3, [1, inf]), "counts .* inf at position 1"),
         (lambda: lc.Censored(["a"], 3), "lower .* 'a' at position 0"),
-        (lambda: lc.Censored(np.zeros((2, 2, 2)), 1), "two for a batch"),
+        (lambda: lc.fit(lc.Normal(), lc.Censored(np.zeros((2, 2, 2)), 1)), "fit takes one sample"),
         (lambda: lc.Censored.right([1, 2], [1, 2]), "event .* 2.0 at position 1"),
         (lambda: lc.Censored.right([1, 2], [1, 0], counts=[1, 2, 3]), "time has shape .* counts has shape"),
         (lambda: lc.Censored.right([1, 2], [1, 0], entry=[0, 3]), "entry is 3.0 at position 1"),

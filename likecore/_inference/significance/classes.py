@@ -5,7 +5,6 @@ Samples are counted a block at a time, and one fit is a block of one. Arrays hav
 
 import math
 import numbers
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -27,8 +26,6 @@ MOST_CLASSES = 100_000
 ROUNDING = 1e-9  # so that an expected count of exactly 5 is not taken for less
 _MOST_PROBABILITIES = 10**8
 _PROBABILITIES_PER_CHUNK = 2**18
-_SAMPLES_PER_BLOCK = 512
-_MOST_CLASSES_IN_BLOCK = 2000  # beyond this, one sample is enough work for a block
 
 
 class Binning(NamedTuple):
@@ -39,7 +36,7 @@ class Binning(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Fits to samples of one size, with the same known constants."""
+    """Fits to samples with the same known constants, which can share their classes."""
 
     records: Records
     x: Numbers
@@ -47,8 +44,9 @@ class Block(NamedTuple):
     known: dict[str, Doubles]  # over the rows of a sample
 
     @property
-    def nobs(self) -> float:
-        return float(self.records.nobs.flat[0])
+    def nobs(self) -> Doubles:
+        """As a column."""
+        return self.records.nobs.reshape(-1, 1)
 
     @property
     def rows_differ(self) -> bool:
@@ -78,7 +76,7 @@ class Ranges:
 
         size = len(self.cuts) + 1
         if not block.rows_differ:
-            return np.broadcast_to(self._log_probabilities(block.fitted()) + math.log(block.nobs), (len(block.x), size))
+            return np.broadcast_to(self._log_probabilities(block.fitted()) + np.log(block.nobs), (len(block.x), size))
         distinct, groups = np.unique(list(block.known.values()), axis=1, return_inverse=True)
         log_sizes = np.log(np.bincount(groups.ravel(), block.weights[0]))[:, None]
         if len(log_sizes) * size > _MOST_PROBABILITIES:
@@ -212,20 +210,6 @@ def block_of_one(likelihood: SampleLikelihood) -> Block:
     return Block(likelihood.records, x[None], weights[None], likelihood.known)
 
 
-def blocks(records: Records, bins: ArrayLike | None) -> Iterator[tuple[Indices, Block]]:
-    """The fits of a batch that have estimates, with their positions in it."""
-    samples, fitted = records.samples, np.flatnonzero(records.has_estimates)
-    if not fitted.size or not _can_share_blocks(records, bins):
-        for position in fitted[:, None]:
-            yield position, block_of_one(SampleLikelihood.of(records.one(position[0])))
-        return
-    x = np.broadcast_to(samples.x, (len(records.rows), samples.rows, *samples.event_shape))
-    weights = np.broadcast_to(1.0 if samples.weights is None else samples.weights, x.shape[:2])
-    known = {label: values.ravel() for label, values in samples.known.items()}
-    for positions in np.split(fitted, range(_SAMPLES_PER_BLOCK, len(fitted), _SAMPLES_PER_BLOCK)):
-        yield positions, Block(records._replace(rows=records.rows[positions]), x[positions], weights[positions], known)
-
-
 def count(block: Block, binning: Binning) -> Frequencies:
     if block.records.samples.censored:
         raise ValueError(
@@ -238,23 +222,6 @@ def count(block: Block, binning: Binning) -> Frequencies:
     places = np.broadcast_to(np.arange(observed.shape[1]), observed.shape)
     counts = Frequencies(classes, observed, classes.log_expected(block), places, classes.totals(observed))
     return counts if binning.min_expected is None else _pooled(counts, binning.min_expected)
-
-
-def _can_share_blocks(records: Records, bins: ArrayLike | None) -> bool:
-    model, samples, nobs = records.model, records.samples, records.nobs[records.has_estimates]
-    if varying_parts(model) or samples.offsets is not None or samples.omit_missing:
-        return False
-    if model.specification.support.counts_trials:
-        return True
-    same_design = np.ptp(nobs) == 0 and not any(values.ndim for values in samples.known.values())
-    broadcasts = not any(np.ndim(slots) for slots in records.layout.slots.values())  # as a mixture does not
-    if not (same_design and broadcasts) or samples.from_table:
-        return False
-    if bins is not None and np.ndim(bins):
-        return np.size(bins) < _MOST_CLASSES_IN_BLOCK
-    if model.specification.support.discrete:  # quantiles of counts would differ in number from sample to sample
-        return bins is None and bool(np.ptp(samples.x) < _MOST_CLASSES_IN_BLOCK)
-    return bins is None or require_whole(bins, "bins", 1) < _MOST_CLASSES_IN_BLOCK
 
 
 def _cells(block: Block, bins: ArrayLike | None) -> Cells:
@@ -291,7 +258,7 @@ def _ranges(block: Block, bins: ArrayLike | None) -> Ranges:
 def _whole_numbers(block: Block, least: float, greatest: float) -> WholeNumbers:
     x, listed, sample = block.x, block.weights > 0, block.records.samples
     if sample.from_table:  # its empty classes count too, but the core has not checked them
-        x = sample.x[None]
+        x = x if block.records.rows.ndim > 1 else sample.x[None]
         listed = are_counts(x) & (x <= greatest)
     low = np.maximum(np.where(listed, x, np.inf).min(axis=1, keepdims=True), least)
     high = np.where(listed, x, -np.inf).max(axis=1, keepdims=True)
@@ -304,10 +271,14 @@ def _whole_numbers(block: Block, least: float, greatest: float) -> WholeNumbers:
     return WholeNumbers(np.arange(first + 1, last + 1).astype(np.float64), True, least, greatest, low, high)
 
 
+def usual_classes(nobs: Doubles) -> Doubles:
+    """For continuous data: 2 n**0.4, but each is to expect 5."""
+    return np.minimum(np.minimum(np.ceil(2 * nobs**0.4), nobs // 5), MOST_CLASSES)
+
+
 def _equiprobable_levels(block: Block, bins: object) -> Doubles:
-    if bins is None:  # 2 n**0.4 classes, but each to expect 5, and enough to leave a degree of freedom
-        most = min(math.ceil(2 * block.nobs**0.4), int(block.nobs / 5), MOST_CLASSES)
-        bins = max(most, block.records.layout.dimension + 2)
+    if bins is None:  # enough to leave a degree of freedom
+        bins = max(int(usual_classes(block.nobs)[0, 0]), block.records.layout.dimension + 2)
     size = require_whole(bins, "bins", 1)
     _require_few(size)
     if block.rows_differ:

@@ -12,6 +12,7 @@ from likecore._base.types import Doubles, Indices, Mask
 from likecore._engine.records import Records
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance import classes
+from likecore._inference.significance.blocks import blocks
 from likecore._inference.significance.classes import ROUNDING, Binning, Frequencies
 from likecore._inference.significance.result import (
     SMALL_EXPECTED_RULE,
@@ -56,10 +57,9 @@ def chi_squared_test_of_fit(likelihood: SampleLikelihood, statistic: str, binnin
 def chi_squared_tests_of_fit(records: Records, statistic: str, binning: Binning) -> TestResult[Doubles]:
     """For a batch. The p-value is NaN for a sample with no estimates, or with no degrees of freedom left."""
     _require_testable(records)
-    records.samples.require_unchanged(0, len(records.rows))
     statistics, df = np.full(len(records.rows), np.nan), np.zeros(len(records.rows), np.int64)
     too_few, unequal = np.zeros((2, len(records.rows)), bool)
-    for positions, block in classes.blocks(records, binning.bins):
+    for positions, block in blocks(records, binning.bins):
         counts = classes.count(block, binning)
         statistics[positions], df[positions] = _discrepancy(counts, statistic), _degrees(records, counts)
         too_few[positions], unequal[positions] = _expects_too_few(counts), _varies_too_little(block)
@@ -103,7 +103,7 @@ def fit_pvalues(
 def fit_statistics(records: Records, statistic: str, binning: Binning, stop: Stop) -> tuple[Doubles, Doubles]:
     """For a batch: the statistics, and their degrees of freedom. NaN for a sample with no estimates."""
     statistics, df = np.full((2, len(records.rows)), np.nan)
-    for positions, block in classes.blocks(records, binning.bins):
+    for positions, block in blocks(records, binning.bins):
         stop.check()
         counts = classes.count(block, binning)
         statistics[positions] = _discrepancy(counts, statistic)

@@ -1,12 +1,14 @@
 """The likelihood ratio of two fits to one sample, and the check that their models are nested."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from likecore._base.status import Status
-from likecore._base.types import Doubles, Shape
+from likecore._base.status import STATUSES, Status
+from likecore._base.types import Doubles, Mask, Shape
 from likecore._data.blocks import BlockMatrix
+from likecore._engine.records import Records, status_codes
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.same_data import have_same_trials, one_sums_the_other, require_same_data
 from likecore._models.composed.mixture import components_of, weights_of
@@ -29,10 +31,26 @@ class LikelihoodRatio(NamedTuple):
 
 
 def likelihood_ratio(null_fit: SampleLikelihood, fit: SampleLikelihood, *, resampled: bool) -> LikelihoodRatio:
-    """A `resampled` test needs no chi-squared reference, so it accepts more pairs of models."""
-    gain = fit.maximum - null_fit.maximum
+    constant, df, edges = compare_models(null_fit, fit, resampled=resampled)
+    gain = fit.maximum - null_fit.maximum - constant
+    statistic = float(twice_the_gain(np.array(gain), fit.records))
+    if math.isnan(statistic):
+        raise ValueError(
+            f"the larger model's log-likelihood is {-gain:.4g} below the null's, so its fit is only a local maximum; "
+            "fit it again with start= near the null's estimates"
+        )
+    name = f"Likelihood-ratio test of {null_fit.model!r} within {fit.model!r}"
+    return LikelihoodRatio(name, statistic, df, edges, float(_rounding(fit.records)))
+
+
+def compare_models(null_fit: SampleLikelihood, fit: SampleLikelihood, *, resampled: bool) -> tuple[float, int, int]:
+    """The constant by which the log-likelihoods differ, the degrees of freedom, and how many are on regular edges.
+
+    A `resampled` test needs no chi-squared reference, so it accepts more pairs of models.
+    """
+    constant = 0.0
     if one_sums_the_other(null_fit, fit) and not any(components_of(each.model) for each in (null_fit, fit)):
-        gain -= fit.log_constant - null_fit.log_constant
+        constant = fit.log_constant - null_fit.log_constant
     else:
         require_same_data(null_fit, fit, "null_fit and fit")
     if count_components(null_fit.model) == count_components(fit.model):
@@ -46,24 +64,33 @@ def likelihood_ratio(null_fit: SampleLikelihood, fit: SampleLikelihood, *, resam
         )
     if not resampled and (ends := _support_ends(fit) - null_fit.layout.estimands.keys()):
         raise ValueError(f"{min(ends)} is at an end of the support, where no chi-squared reference holds")
-    rounding = 1e-9 + 1e-12 * abs(fit.maximum) + (0 if fit.records.has_estimates else _LIMIT_ACCURACY)
-    if gain < -rounding:
-        raise ValueError(
-            f"the larger model's log-likelihood is {-gain:.4g} below the null's, so its fit is only a local maximum; "
-            "fit it again with start= near the null's estimates"
-        )
+    return constant, df, edges
+
+
+def twice_the_gain(gain: Doubles, larger: Records) -> Doubles:
+    """NaN where the larger model's fit is the lower."""
+    rounding = _rounding(larger)
     # On an edge the reference has an atom at 0, so rounding alone would halve the p-value.
-    negligible = rounding if fit.records.status == Status.BOUNDARY else 0
-    name = f"Likelihood-ratio test of {null_fit.model!r} within {fit.model!r}"
-    return LikelihoodRatio(name, 0.0 if gain <= negligible else 2 * gain, df, edges, rounding)
+    negligible = np.where(status_codes(larger.rows) == STATUSES.index(Status.BOUNDARY), rounding, 0)
+    return np.where(gain >= -rounding, np.where(gain <= negligible, 0.0, 2 * gain), np.nan)
+
+
+def may_be_support_ends(records: Records) -> Mask:
+    """For each slot, whether it has no standard error though it is inside its range."""
+    low, high = records.layout.edges(-1), records.layout.edges(1)
+    return np.isnan(records.errors) & (low < records.estimates) & (records.estimates < high)
+
+
+def _rounding(records: Records) -> Doubles:
+    return 1e-9 + 1e-12 * abs(records.loglik) + np.where(records.has_estimates, 0, _LIMIT_ACCURACY)
 
 
 def _support_ends(fit: SampleLikelihood) -> set[str]:
     """The estimates that the data bound, so that a tiny move makes them impossible."""
     records, labels = fit.records, set()
-    low, high = fit.layout.edges(-1), fit.layout.edges(1)
+    suspects = may_be_support_ends(records)
     for label, slot in fit.layout.estimands.items():
-        if np.isnan(records.errors[slot]) and low[slot] < records.estimates[slot] < high[slot]:
+        if suspects[slot]:
             points = np.tile(records.point, (2, 1))
             points[:, slot] += np.array([-1e-8, 1e-8]) * (abs(records.point[slot]) or 1)
             if not np.isfinite(fit.loglik(points)).all():

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from typing import Literal
+from types import EllipsisType
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,11 +11,14 @@ from numpy.typing import ArrayLike
 from _likecore.inference.profiler import Method
 from likecore._base import display
 from likecore._base.checks import require_choice
-from likecore._base.types import Doubles, Integers, Value
+from likecore._base.types import Doubles, Indices, Integers, Value
+from likecore._data.grids import Grid
+from likecore._data.inputs import as_doubles
 from likecore._engine.fitting import require_information
 from likecore._engine.records import Records
+from likecore._inference.kinds import kinds_of
 from likecore._inference.sample_likelihood import SHARE_ROUNDING
-from likecore._inference.significance.result import TestResult, chi_squared_tail
+from likecore._inference.significance.result import TestResult, chi_squared_tail, reshaped
 from likecore._models.layout import invert_information
 from likecore._models.model import place_values
 from likecore._models.nesting import tested_slots
@@ -24,31 +28,75 @@ TestMethod = Literal["lr", "score", "wald"]
 _NAMES = {"lr": "Likelihood-ratio", "score": "Score", "wald": "Wald"}
 
 
+class _Kind(NamedTuple):
+    """Samples whose null values are on the same edges, with what `tested_slots` says of them."""
+
+    places: Indices | EllipsisType
+    varying: list[int]
+    regular: list[int]
+    degenerate: list[int]
+
+
 def run_test(records: Records, method: str, null_values: Mapping[str, ArrayLike]) -> TestResult[Value]:
     require_choice(method, _NAMES, "method")
     if not null_values:
         raise ValueError("give a null value to test, as in fit.test(mu=0)")
-    model, layout = records.model, records.layout
-    null = place_values(model, layout, null_values, "the null value of ")
+    layout, null = records.layout, _place(records, null_values)
     if method != "lr" and np.isinf(null).any():
         raise ValueError('an infinite null value has no score or Wald test; use method="lr"')
     for group in layout.groups:  # a null that leaves nothing for the other shares also says that they are 0
-        held = np.where(np.isnan(null), layout.given, null)[group]
-        if np.nansum(held) >= 1 - SHARE_ROUNDING and not np.isnan(null[group]).all():
-            null[group[np.isnan(held)]] = 0
-    varying, regular, degenerate = tested_slots(model, layout, null)
+        own = null[..., group]
+        held = np.where(np.isnan(own), np.array(layout.given)[group], own)
+        is_full = (np.nansum(held, axis=-1, keepdims=True) >= 1 - SHARE_ROUNDING) & ~np.isnan(own).all()
+        null[..., group] = np.where(is_full & np.isnan(held), 0, own)
+    kinds = _kinds(records, null)
     if method == "wald":
-        statistic = _wald(records, null, varying, degenerate)
+        statistic = np.empty(records.rows.shape[:-1])
+        for places, varying, _, degenerate in kinds:
+            statistic[places] = _wald(records._replace(rows=records.rows[places]), null[places], varying, degenerate)
     else:
         if method == "score":
             require_information(layout, "a score test")
         statistic = _refitted(records, method, null)
-        if layout.family.has_formula and np.isinf(statistic).any() and not np.isinf(null).any():
-            statistic = np.where(np.isinf(statistic), _approached(records, method, null), statistic)
+        if layout.family.has_formula and (undefined := np.isinf(statistic) & ~np.isinf(null).any(axis=-1)).any():
+            statistic = np.where(undefined, _approached(records, method, null), statistic)
     hypothesis = ", ".join(f"{name} = {display.brief(value)}" for name, value in null_values.items())
-    return against_chi_squared(
-        f"{_NAMES[method]} test of {hypothesis}", statistic, _degrees(records, varying), len(regular)
-    )
+    result = against_chi_squared(f"{_NAMES[method]} test of {hypothesis}", statistic, *_count(records, kinds))
+    return result if records.samples.grid is None else reshaped(result, records.samples.grid.shape)
+
+
+def _place(records: Records, null_values: Mapping[str, ArrayLike]) -> Doubles:
+    """One point, or for a batch whose samples have null values of their own, one for each."""
+    model, layout, prefix = records.model, records.layout, "the null value of "
+    own_ndim = {name: np.ndim(layout.find(name)) for name in null_values} if records.rows.ndim > 1 else {}
+    if all(np.ndim(null_values[name]) <= ndim for name, ndim in own_ndim.items()):
+        return place_values(model, layout, null_values, prefix)
+    size, labels = len(records.rows), records.samples.labels
+    grid, values = records.samples.grid or Grid((size,), (labels,) if hasattr(labels, "equals") else ()), {}
+    for name, given in null_values.items():
+        array, ndim = as_doubles(given, prefix + name), own_ndim[name]
+        if array.shape[: array.ndim - ndim] == (size, 1) and len(grid.shape) == 1:  # as a fixed value is given
+            array = array[:, 0]
+        values[name] = grid.flatten(grid.line_up(array, given, prefix + name, min(ndim, array.ndim)))
+    return place_values(model, layout, values, prefix, (size,))
+
+
+def _kinds(records: Records, null: Doubles) -> list[_Kind]:
+    model, layout = records.model, records.layout
+    if null.ndim == 1:
+        return [_Kind(..., *tested_slots(model, layout, null))]
+    kinds = kinds_of(np.arange(len(null)), [np.isnan(null), null == layout.edges(-1), null == layout.edges(1)])
+    return [_Kind(places, *tested_slots(model, layout, null[places[0]])) for places in kinds]
+
+
+def _count(records: Records, kinds: list[_Kind]) -> tuple[int | Integers, int | Integers]:
+    """The degrees of freedom, and how many of them are on regular edges."""
+    if len(kinds) == 1:
+        return _degrees(records, kinds[0].varying), len(kinds[0].regular)
+    df, edges = np.zeros((2, len(records.rows)), np.int64)
+    for places, varying, regular, _ in kinds:
+        df[places], edges[places] = np.broadcast_to(_degrees(records, varying), len(df))[places], len(regular)
+    return df, edges
 
 
 def _refitted(records: Records, method: str, null: Doubles) -> Doubles:
@@ -60,8 +108,8 @@ def _refitted(records: Records, method: str, null: Doubles) -> Doubles:
 
 def _approached(records: Records, method: str, null: Doubles) -> Doubles:
     """The limit from the estimates' side, or inf. A user's formula can be undefined at a null that is possible."""
-    offsets = np.nan_to_num(records.point - null, posinf=0, neginf=0).reshape(-1, len(null))
-    near, far = (_refitted(records, method, null + share * offsets.mean(axis=0)) for share in (1e-4, 2e-4))
+    offsets = np.nan_to_num(records.point - null, posinf=0, neginf=0)
+    near, far = (_refitted(records, method, null + share * offsets) for share in (1e-4, 2e-4))
     with np.errstate(invalid="ignore"):
         return np.where(abs(near - far) < 0.01 * (1 + far), np.maximum(2 * near - far, 0), np.inf)
 
@@ -78,25 +126,31 @@ def wald_pvalues(estimates: Doubles, errors: Doubles, null_value: float) -> Doub
     return chi_squared_tail(((estimates - null_value) / errors) ** 2, 1)
 
 
-def against_chi_squared(name: str, statistic: Value, df: int | Integers, edges: int) -> TestResult[Value]:
+def against_chi_squared(name: str, statistic: Value, df: int | Integers, edges: int | Integers) -> TestResult[Value]:
     """`edges` of the `df` tested parameters are on regular edges, where each adds to the statistic half the time."""
+    if isinstance(edges, np.ndarray):
+        results = [against_chi_squared(name, statistic, df, count) for count in range(edges.max(initial=0) + 1)]
+        pvalues = np.array([each.pvalue for each in results])[edges, np.arange(len(edges))]
+        reference = "chi-squared" + (", or a mixture of them where the null is on an edge" if edges.any() else "")
+        return TestResult(name, statistic, df, pvalues, reference, edges < 2, results[-1].note)
     shares = {absent: math.comb(edges, absent) / 2**edges for absent in range(edges + 1)}
     pvalue = sum(share * chi_squared_tail(statistic, df - absent) for absent, share in shares.items())
     if edges == 0:
         return TestResult(name, statistic, df, pvalue)
-    reference = " + ".join(f"{share:g} chi-squared({df - absent})" for absent, share in reversed(shares.items()))
+    degrees = {absent: f"df - {absent}" if np.ndim(df) else df - absent for absent in shares}
+    reference = " + ".join(f"{share:g} chi-squared({degrees[absent]})" for absent, share in reversed(shares.items()))
     note = "These weights take the estimates on the several edges to be uncorrelated." if edges > 1 else ""
     return TestResult(name, statistic, df, pvalue, f"null on an edge: {reference}", edges == 1, note)
 
 
 def _wald(records: Records, null: Doubles, varying: list[int], degenerate: list[int]) -> Doubles:
     """NaN where an estimate is on an edge other than its null value's, since it has no standard error there."""
-    gaps, errors = records.estimates[..., varying] - null[varying], records.errors[..., varying]
+    gaps, errors = records.estimates[..., varying] - null[..., varying], records.errors[..., varying]
     on_null_edge = (gaps == 0) & np.isnan(errors)
     z, correlation = np.where(on_null_edge, 0, gaps / errors), _correlation(records, varying)
     precision = invert_information(correlation) if len(varying) > 1 else correlation
     statistic = np.einsum("...i,...ij,...j", z, precision, z)
-    impossible = (records.estimates[..., degenerate] != null[degenerate]).any(axis=-1)
+    impossible = (records.estimates[..., degenerate] != null[..., degenerate]).any(axis=-1)
     return np.where(records.has_height, np.where(impossible, np.inf, statistic), np.nan)
 
 

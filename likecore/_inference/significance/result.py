@@ -1,6 +1,6 @@
 """What every test returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from likecore._base import display
 from likecore._base.frozen import read_only
-from likecore._base.types import Doubles, Integers, Mask, Value
+from likecore._base.types import Doubles, Integers, Mask, Shape, Value
 
 if TYPE_CHECKING:  # the default lets users write a bare `TestResult`, but Python 3.11's TypeVar takes none
     import typing_extensions
@@ -21,6 +21,7 @@ Statistic = Literal["pearson", "g"]
 
 STATISTICS = {"pearson": "Pearson", "g": "G"}
 SMALL_EXPECTED_RULE = "an expected count is below 1, or more than a fifth of them are below 5"
+_NUMBERS = ("statistic", "df", "pvalue", "reliable")
 
 
 class ApproximationWarning(UserWarning):
@@ -65,7 +66,7 @@ class TestResult(Generic[_Number]):
     note: str = ""
 
     def __post_init__(self) -> None:
-        for field in ("statistic", "df", "pvalue", "reliable"):
+        for field in _NUMBERS:
             values = np.asarray(getattr(self, field))
             object.__setattr__(self, field, read_only(values) if values.ndim else values.item())
 
@@ -76,6 +77,12 @@ class TestResult(Generic[_Number]):
             degrees = f" df {self.df}," if self.df or self.reference == "chi-squared" else ""
             numbers = f"statistic {self.statistic:.6g},{degrees} p-value {self.pvalue:.4g}"
         return f"{self.name}: {numbers} ({self.reference})" + (f"\n{self.note}" if self.note else "")
+
+
+def reshaped(result: TestResult[Value], shape: Shape) -> TestResult[Value]:
+    """For a batch whose samples lay along several axes."""
+    arrays = {field: getattr(result, field) for field in _NUMBERS if np.ndim(getattr(result, field))}
+    return replace(result, **{field: values.reshape(shape) for field, values in arrays.items()})
 
 
 def chi_squared_tail(statistic: ArrayLike, df: ArrayLike) -> Doubles:

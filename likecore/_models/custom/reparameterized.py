@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from _likecore.drivers import evaluate
+from likecore._base.frozen import read_only
 from likecore._base.types import Data, Doubles, Seed, Shape, Values
 from likecore._models.cells import as_row
 from likecore._models.custom.declaration import SUM_TOLERANCE, Defined, Definition
@@ -20,9 +21,10 @@ from likecore._models.distribution import (
     require_drawable,
     simplest_form,
 )
+from likecore._models.domains import WithGaps
 from likecore._models.kinds import Composed
 from likecore._models.layout import Layout
-from likecore._models.model import constants_of, is_traced
+from likecore._models.model import constants_of, has_gaps, is_traced
 from likecore._tracing.traced import unsupported
 
 
@@ -60,6 +62,9 @@ class Reparameterized(Defined):
             totals = points[..., group].sum(axis=-1, keepdims=True)
             points[..., group] /= np.where(abs(totals - 1) < 100 * SUM_TOLERANCE, totals, 1)
         originals = {name: points[..., slots] for name, slots in layout.slots.items()}
+        if has_gaps(self):
+            points[np.broadcast_to(np.isnan(columns[0]), shape)] = np.nan
+            originals = {name: read_only(points[..., slots].view(WithGaps)) for name, slots in layout.slots.items()}
         return self._definition.base.fix(**originals, **constants_of(self))
 
     def _complete_base(self) -> Distribution:
