@@ -159,6 +159,7 @@ class Specification:
     parameters: tuple[Parameter, ...]
     constants: tuple[Constant, ...] = ()
     support: Support
+    unit_powers: tuple[int, ...] = ()  # the power of x's unit that each parameter has, if their roles do not say
 
     kernel: Callable[..., Family]  # makes the core's family from its `Declaration`, or from the family of its part
     arrange: Callable[..., Arrangement] | None = None  # (*event_shape); by default each parameter has one slot
@@ -245,6 +246,16 @@ class Specification:
         names = [each.name for each in self.constants if each.role is role]
         return [label for label in labels if label.partition("[")[0] in names]
 
+    def change_of_unit(self) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
+        """Multiplying a positive x by c multiplies each parameter by a power of c, and adds a multiple of log(c).
+
+        These are the powers and the multiples. None if no parameters are known to follow the unit.
+        """
+        roles = [None if self.unit_powers else self.roles.get(name) for name in self.domains]
+        powers = self.unit_powers or tuple((role is Role.SCALE) - (role is Role.RATE) for role in roles)
+        steps = tuple(int(role is Role.LOG_LOCATION) for role in roles)
+        return (powers, steps) if any(powers + steps) and not self.support.discrete else None
+
     def require_tails(self, purpose: str) -> None:
         """Refuses if probabilities of intervals cannot be had with their derivatives."""
         if self.lacks_tails is not None:
@@ -265,6 +276,7 @@ class Specification:
             parts=(self,) * copies,
             find_roles=lambda whole: self.roles,
             row_cost=32 * self.row_cost,
+            unit_powers=(),
             start=None,
             no_mle=None,
             sufficient_statistics=None,

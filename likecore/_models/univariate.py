@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,14 @@ from numpy.typing import ArrayLike
 
 from _likecore.drivers import evaluate
 from _likecore.model.family import Family
-from likecore._base.types import Doubles, Mask, Value
+from _likecore.tape.log_tails import LogTail
+from likecore._base.types import Doubles, Mask, Seed, Shape, Value
 from likecore._data.inputs import as_doubles, flatten_to
 from likecore._models.distribution import Arguments, Distribution, arguments_of, simplest_form
 from likecore._models.domains import UNIT
 from likecore._models.model import Model, is_traced, values_of
-from likecore._models.specification import Role
+from likecore._models.specification import Role, Specification
+from likecore._tracing.graph import Node
 from likecore._tracing.traced import Traced, unsupported
 
 _OfOneTail = Callable[[Family, Doubles, list[Doubles], bool], Doubles]
@@ -161,7 +164,29 @@ class Univariate(Distribution):
         return (twin and twin(stats, **values_of(source))) or adapt(source)
 
     def _traced_log_tail(self, x: Value, upper: bool) -> Value:
-        raise unsupported(f"the distribution function of {self.specification.name}")
+        """Inside a user's family."""
+        self._require_values()
+        specification = self.specification
+        if not specification.is_built_in:
+            raise unsupported(f"the distribution function of {specification.name}")
+        if isinstance(x, Node) and x.parameters:
+            return self._traced_tail_at_moving_x(x, upper)
+        values = [self._values[name] for name in specification.names]
+        graph = next(each for each in (x, *values) if isinstance(each, Node)).graph
+        return graph.call(_log_tail_of(specification, upper), x, values)
+
+    def _traced_tail_at_moving_x(self, x: Value, upper: bool) -> Value:
+        """The core has no derivatives in x, so x is moved into the location, or else into the unit."""
+        specification, values = self.specification, self._values
+        for name, role in specification.roles.items():
+            if role is Role.LOCATION:
+                return self.fix(**{name: values[name] - x})._traced_log_tail(0, upper)
+        change = specification.change_of_unit()
+        if change is None or specification.constants:
+            raise TypeError(f"the x of a traced {specification.name} cannot depend on the parameters")
+        moves = zip(specification.domains, *change, strict=True)
+        rescaled = self.fix(**{name: values[name] * x**-power - step * np.log(x) for name, power, step in moves})
+        return np.where(x <= 0, 0 if upper else -np.inf, rescaled._traced_log_tail(1, upper))
 
     def _moment(self, index: int) -> Value:
         arguments = arguments_of(simplest_form(self))
@@ -203,6 +228,15 @@ class Univariate(Distribution):
             lost = np.isnan(results[asked & ~np.isinf(results) & ((results != 0) | (not is_tail))])
             self._require_found(arguments, lost, "distribution function" if is_tail else "quantiles")
         return results[()]
+
+
+@cache
+def _log_tail_of(family: Specification, upper: bool) -> LogTail:
+    return LogTail(family.layout().family, upper)
+
+
+def draw_by_inversion(model: Model, rng: Seed, shape: Shape) -> Doubles:
+    return np.asarray(as_univariate(model).ppf(np.maximum(np.random.default_rng(rng).random(shape), 5e-17)))
 
 
 def as_univariate(model: Model) -> Univariate:

@@ -140,6 +140,11 @@ FUNCTIONS: dict[str, _Rule] = {
     "expit": _expit,
     "log_expit": lambda apply, x: -_logaddexp(apply, 0, -x),
     "logit": lambda apply, p: apply("log", p) - apply("log1p", -p),
+    "exprel": lambda apply, x: apply("whole_exprel", x, 0),
+    "gammainc": lambda apply, a, x: apply("exp", apply("log_gammainc", a, 1, x)),
+    "gammaincc": lambda apply, a, x: apply("exp", apply("log_gammaincc", a, 1, x)),
+    "betainc": lambda apply, a, b, x: apply("exp", apply("log_betainc", a, b, x)),
+    "betaincc": lambda apply, a, b, x: apply("exp", apply("log_betaincc", a, b, x)),
     "ndtr": lambda apply, x: apply("erfc", x * -math.sqrt(0.5)) / 2,
 }
 FUNCTIONS |= {synonym: FUNCTIONS[name] for synonym, name in _SYNONYMS.items()}

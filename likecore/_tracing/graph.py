@@ -7,6 +7,7 @@ from typing import SupportsFloat, cast
 import numpy as np
 
 from _likecore.model.family import Family
+from _likecore.tape.log_tails import IncompleteFunction, LogTail
 from likecore._tracing.functions import Operand
 from likecore._tracing.series import SERIES
 from likecore._tracing.traced import Traced
@@ -15,6 +16,12 @@ MOST_NODES = 150_000
 COMPARISONS = ("less", "at_most", "equal")
 PRODUCTS = ("times", "times_or_zero")
 _OF_BLOCKS = ("anchor", "sum")
+_INCOMPLETE = {
+    "log_gammainc": IncompleteFunction(is_beta=False, upper=False),
+    "log_gammaincc": IncompleteFunction(is_beta=False, upper=True),
+    "log_betainc": IncompleteFunction(is_beta=True, upper=False),
+    "log_betaincc": IncompleteFunction(is_beta=True, upper=True),
+}
 
 _FOLDS: dict[str, Callable[[float, float], float]] = {
     "add": operator.add,
@@ -95,6 +102,10 @@ class Graph:
         arguments = tuple(map(self.node, values))
         if operation == "where" and arguments[0].operation == "constant":
             return arguments[1] if arguments[0].value else arguments[2]
+        if operation in _INCOMPLETE:
+            return self.call(_INCOMPLETE[operation], 0, arguments)
+        if operation == "log" and arguments[0].operation == "exp" and _is_log_tail(arguments[0].arguments[0]):
+            return arguments[0].arguments[0]  # which keeps its digits where the tail underflows, or is nearly 1
         if all(each.operation == "constant" for each in arguments):
             if operation in SERIES:
                 return self.spell_out(operation, *arguments)
@@ -197,7 +208,13 @@ def spelling(root: Node) -> list[tuple[object, ...]]:
     return [(node.operation, _spell(node), *(places[each.number] for each in node.arguments)) for node in nodes]
 
 
+def _is_log_tail(node: Node) -> bool:
+    return node.operation == "term" and isinstance(node.arguments[0].family, LogTail)
+
+
 def _spell(node: Node) -> float | str | None:
+    if isinstance(node.family, LogTail):
+        return node.family.name
     if node.family is not None:
         return type(node.family).__name__
     return node.value if node.operation in ("constant", "input", "term") else None

@@ -22,6 +22,13 @@ def _exprel(apply: Apply, u: Operand, order: int) -> Operand:
     return _polynomial(u, [1 / (math.factorial(k) * (k + order + 1)) for k in range(14)])
 
 
+def _whole_exprel(apply: Apply, u: Operand, order: int) -> Operand:
+    far = apply("expm1", u) / u
+    for each in range(1, order + 1):
+        far = (apply("exp", u) - each * far) / u
+    return apply("where", abs(u) < EXPREL_RANGE, _exprel(apply, u, order), far)
+
+
 def _logrel(apply: Apply, u: Operand, order: int) -> Operand:
     if order == 0:
         return apply("where", u == 0, 1, apply("log1p", u) / u)
@@ -32,4 +39,8 @@ def _logrel(apply: Apply, u: Operand, order: int) -> Operand:
     return apply("where", abs(u) < reach, near, far)
 
 
-SERIES: dict[str, Callable[[Apply, Operand, int], Operand]] = {"exprel": _exprel, "logrel": _logrel}
+SERIES: dict[str, Callable[[Apply, Operand, int], Operand]] = {
+    "exprel": _exprel,
+    "whole_exprel": _whole_exprel,
+    "logrel": _logrel,
+}

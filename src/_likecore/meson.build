@@ -65,7 +65,7 @@ packages = {
     'blocks', 'design', 'gram', 'information', 'other_maxima', 'predictors', 'regression', 'regression_hints',
     'robust_starts', 'sums',
   ],
-  'tape': ['reparameterized', 'scalar', 'survey', 'tape', 'traced', 'untraced'],
+  'tape': ['log_tails', 'reparameterized', 'scalar', 'survey', 'tape', 'traced', 'untraced'],
   'fitting': [
     'approach', 'climb', 'decide', 'diagnose', 'grouper', 'guessing', 'kinks', 'likelihood', 'limit', 'maximizer',
     'parameter_map', 'probes', 'record', 'rivals', 'tabulator',

@@ -247,7 +247,7 @@ def test_memory_does_not_grow_with_the_resamples(monkeypatch):
         (lambda: lc.fit(lc.Normal(), X, freq_weights=X**2).confint(**FEW), "whole freq_weights"),
         (lambda: lc.fit(lc.Weibull(), lc.Censored([1, 2, 3], [1, 2, np.inf])).confint(**FEW), "censored"),
         (lambda: lc.fit_many(lc.Normal(), [X, X]).confint(**FEW), r"fits\[i\]"),
-        (lambda: lc.fit(waiting(), [1, 2]).confint(**FEW), "rvs="),
+        (lambda: lc.fit(waiting(trace=False), [1, 2]).confint(**FEW), "rvs="),
         (lambda: lc.fit(lc.Normal(), X).confint(**FEW | {"n_resamples": 38}), "at least 39"),
         (lambda: lc.fit(lc.Normal(), X).confint(**FEW | {"n_resamples": 10**9}), "at most 25,000,000"),
         (lambda: lc.fit(lc.Normal(), X).gof(**FEW | {"n_resamples": 0}), "n_resamples"),

@@ -129,7 +129,7 @@ def test_a_sweep():
 def test_what_is_missing_is_named():
     bare = exponential()()
     with pytest.raises(ValueError, match="rvs="):
-        lc.sweep(bare, {"rate": [2], "n": [30]}, reps=10, seed=1)
+        lc.sweep(exponential(trace=False)(), {"rate": [2], "n": [30]}, reps=10, seed=1)
     with pytest.raises(ValueError, match="logcdf="):
         lc.fit(bare, CENSORED)
     with pytest.raises(ValueError, match="logcdf="):

@@ -25,6 +25,7 @@ from likecore._models.domains import COUNT, NONNEGATIVE, OPEN_UNIT, POSITIVE, RE
 from likecore._models.layout import Arrangement
 from likecore._models.model import Declared
 from likecore._models.specification import CORE_SUPPORTS, Constant, Identity, Specification, Start, Support, Switches
+from likecore._models.univariate import draw_by_inversion
 from likecore._tracing import derivatives
 from likecore._tracing.compiler import compile_tape
 from likecore._tracing.graph import Graph, Node, spelling
@@ -82,7 +83,7 @@ def family(
         The default start of a fit, or a function from a sample to one. Without it, likecore searches.
     rvs : callable, optional
         ``rvs(rng, size, **values)`` draws an array of that shape with a NumPy ``Generator``.
-        Sampling, sweeps and the bootstrap need it.
+        Without it, a traced family samples by inversion, which is slower, and much slower without `logcdf`.
     logcdf : callable, optional
         Written like the log-density. Censoring and truncation of a continuous family need it.
     trace : bool
@@ -193,18 +194,29 @@ class Written(Defined):
     _definition: Formulas
 
     def _require_drawable(self) -> None:
-        if self._definition.rvs is None:
+        if self._definition.rvs is None and self.specification.opaque:
             raise ValueError(f"{self.specification.name} cannot be sampled: give lc.family a sampler, as rvs=")
         super()._require_drawable()
 
     def _draw_in_python(self, rng: Seed, shape: Shape) -> Doubles:
-        assert self._definition.rvs is not None
+        if self._definition.rvs is None:
+            return self._draw_by_inversion(rng, shape)
         drawn = as_doubles(self._definition.rvs(np.random.default_rng(rng), shape, **self._values), "the result of rvs")
         if drawn.shape != shape:
             name = self.specification.name
             raise ValueError(f"the sampler of {name} was asked for shape {shape}, but gave {drawn.shape}")
         if self.specification.support.discrete:
             require_counts(drawn, "the result of rvs")
+        return drawn
+
+    def _draw_by_inversion(self, rng: Seed, shape: Shape) -> Doubles:
+        cure = f"{self.specification.name} cannot be sampled by inversion, so give lc.family a sampler, as rvs="
+        try:
+            drawn = draw_by_inversion(self, rng, shape)
+        except ValueError as error:
+            raise ValueError(f"{cure}: {error}") from None
+        if np.isnan(drawn).any():
+            raise ValueError(f"{cure}: some of its quantiles cannot be computed")
         return drawn
 
     def _is_outside(self, x: Value) -> Value:

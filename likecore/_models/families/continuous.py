@@ -215,6 +215,7 @@ class Gompertz(Univariate, Continuous):
         name="Gompertz",
         parameters=(Parameter("shape", NONNEGATIVE, Role.SHAPE, regular_edges=(0,)), Parameter("rate", POSITIVE)),
         support=Support(NONNEGATIVE),
+        unit_powers=(-1, -1),
         kernel=gompertz.Gompertz,
         row_cost=32,
         no_mle=_EQUAL_VALUES + "the density shrinks onto them",
