@@ -24,11 +24,12 @@ from likecore._data.frequency import FrequencyTable
 from likecore._data.tables.contingency import ContingencyTable
 from likecore._inference.significance.result import ApproximationWarning, TestResult
 from likecore._models.composed.mixture import Mixture
-from likecore._models.composed.wrappers import Truncated, ZeroInflated
+from likecore._models.composed.wrappers import Shifted, Truncated, ZeroInflated
 from likecore._models.covariates.regression import Regression
 from likecore._models.custom.categorical import categorical
 from likecore._models.custom.densities import family
 from likecore._models.domains import NONNEGATIVE, POSITIVE, REAL, SIMPLEX, UNIT, Interval
+from likecore._models.families.amounts import InverseGaussian, Tweedie
 from likecore._models.families.continuous import (
     Beta,
     Exponential,
@@ -40,6 +41,7 @@ from likecore._models.families.continuous import (
     Weibull,
 )
 from likecore._models.families.counts import BetaBinomial, Binomial, NegativeBinomial, Poisson
+from likecore._models.families.dirichlet_multinomial import DirichletMultinomial
 from likecore._models.families.multinomial import Multinomial, ProductMultinomial, log_multinomial_coefficient
 from likecore._models.families.multinormal import BivariateNormal, MultivariateNormal
 from likecore._models.model import Model
@@ -62,6 +64,7 @@ __all__ = [
     "Censored",
     "ContingencyTable",
     "Derived",
+    "DirichletMultinomial",
     "Exponential",
     "Fit",
     "FitWarning",
@@ -70,6 +73,7 @@ __all__ = [
     "Gamma",
     "Gompertz",
     "Interval",
+    "InverseGaussian",
     "Likelihood",
     "LogNormal",
     "Mixture",
@@ -83,12 +87,14 @@ __all__ = [
     "Profile",
     "Reason",
     "Regression",
+    "Shifted",
     "Status",
     "StudentT",
     "Study",
     "Summary",
     "TestResult",
     "Truncated",
+    "Tweedie",
     "Weibull",
     "ZeroInflated",
     "categorical",

@@ -140,6 +140,13 @@ class Extended(Domain):
         return np.asarray(super().contains(values) | (np.isinf(values) & np.isin(values, (self.low, self.high))))
 
 
+class OpenBelow(Domain):
+    """A closed range for a fit, whose family has no density at the lower end."""
+
+    def contains(self, values: Numbers) -> Mask:
+        return np.asarray(super().contains(values) & (values > self.low))
+
+
 class Whole(Domain):
     def contains(self, values: Numbers) -> Mask:
         return are_counts(values)

@@ -220,7 +220,8 @@ def event_shape_of(model: Model) -> Shape | None:
     support = model.specification.support
     if support.shape is not None:
         return support.shape
-    values = (model._values[each.name] for each in model.specification.parameters if each.role is not Role.WEIGHT)
+    arrays = (each for each in model.specification.parameters if each.role not in (Role.WEIGHT, Role.SHAPE))
+    values = (model._values[each.name] for each in arrays)
     return next((np.shape(value)[-support.ndim :] for value in values if value is not None), None)
 
 

@@ -56,10 +56,11 @@ packages = {
     'beta', 'beta_binomial', 'beta_binomial_terms', 'binomial', 'bivariate_normal', 'exponential', 'gamma', 'glms',
     'gompertz', 'incomplete_beta', 'log_normal', 'multinomial', 'multivariate_normal', 'negative_binomial',
     'normal', 'poisson', 'scatter', 'student_t', 'summands', 'vectorised', 'weibull',
+    'dirichlet_multinomial', 'inverse_gaussian', 'tweedie', 'tweedie_series',
   ],
   'compose': [
     'censored', 'cuts', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'truncated', 'wrapper',
-    'zero_inflated',
+    'shifted', 'shifted_hints', 'zero_atom', 'zero_inflated',
   ],
   'regression': [
     'blocks', 'design', 'gram', 'information', 'other_maxima', 'predictors', 'regression', 'regression_hints',

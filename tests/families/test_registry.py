@@ -13,7 +13,7 @@ from tests.families.fuzz.coordinates import shape_and_scale
 from tests.families.fuzz.trial import examine
 from tests.families.registry import BUILT_IN, ENTRIES, weibull
 
-TAKE_A_FAMILY = {lc.Model, lc.Mixture, lc.Regression, lc.Truncated, lc.ZeroInflated}
+TAKE_A_FAMILY = {lc.Model, lc.Mixture, lc.Regression, lc.Shifted, lc.Truncated, lc.ZeroInflated}
 
 
 def test_every_exported_family_has_one_entry():

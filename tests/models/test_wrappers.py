@@ -93,7 +93,7 @@ def test_special_cases_are_nested(null, model, edge):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: lc.ZeroInflated(lc.Normal()), "model of counts"),
+        (lambda: lc.ZeroInflated(lc.Tweedie()), "an atom of its own"),
         (lambda: lc.ZeroInflated(lc.ZeroInflated(lc.Poisson())), "already has zero"),
         (lambda: lc.Truncated(lc.Multinomial(), low=1), "one variable"),
         (lambda: lc.Truncated(lc.Normal(), [0, 2], 1), "below high.* position 1"),

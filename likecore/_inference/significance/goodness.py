@@ -21,9 +21,9 @@ from likecore._inference.significance.result import (
     TestResult,
     chi_squared_tail,
 )
-from likecore._models.composed.mixture import components_of
 from likecore._models.covariates.regression import family_of, varying_parts
 from likecore._models.model import Model
+from likecore._models.specification import Composition, Role
 
 _TOO_FEW = f"{SMALL_EXPECTED_RULE} (min_expected= pools classes)"
 _UNEQUAL_ROWS = (
@@ -75,7 +75,7 @@ def chi_squared_tests_of_fit(records: Records, statistic: str, binning: Binning)
 
 def observed_statistic(records: Records, counts: Frequencies, statistic: str, size: int) -> tuple[str, float, int]:
     """For one fit: the test's name, its statistic, and the degrees of freedom that `size` classes leave."""
-    if components_of(records.model) and records.model.specification.support.counts_trials:
+    if _mixes_multinomials(records.model):
         raise ValueError(
             "a mixture of multinomials has no test of fit: its cell totals are not multinomial, "
             "and do not show how the rows differ"
@@ -132,6 +132,15 @@ def _expects_too_few(counts: Frequencies) -> Mask:
     return np.asarray((below_one > 0) | (5 * below_five > possible.sum(axis=-1)))
 
 
+def _mixes_multinomials(model: Model) -> bool:
+    """Over components, or over a Dirichlet distribution, whose spread is the only shape that rows of counts have."""
+    family = model.specification
+    while family.composition is Composition.REPARAMETERIZATION:
+        (family,) = family.parts
+    is_mixed = family.composition is Composition.MIXTURE or any(each.role is Role.SHAPE for each in family.parameters)
+    return family.support.counts_trials and is_mixed
+
+
 def _varies_too_little(block: classes.Block) -> bool:
     return not block.records.model.specification.support.counts_trials and block.rows_differ
 
@@ -151,7 +160,7 @@ def _require_testable(records: Records) -> None:
     model, shape = records.model, records.layout.event_shape
     _require_chi_squared_reference(model)
     saturated = records.layout.dimension >= math.prod(shape) - math.prod(shape[:-1])
-    if model.specification.support.counts_trials and (saturated or components_of(model)):
+    if (model.specification.support.counts_trials and saturated) or _mixes_multinomials(model):
         raise ValueError(f"{model!r} has no test of fit: give fit= a multinomial with the probabilities to test")
 
 

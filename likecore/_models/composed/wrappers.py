@@ -3,24 +3,24 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from _likecore.compose import truncated, zero_inflated
+from _likecore.compose import shifted, truncated, zero_atom, zero_inflated
 from likecore._base import display
 from likecore._base.checks import require_all
 from likecore._base.types import Doubles, Seed, Shape, Value
 from likecore._data.inputs import Ragged
 from likecore._models.distribution import arguments_of, require_drawable
-from likecore._models.domains import EXTENDED_REAL, UNIT
+from likecore._models.domains import EXTENDED_REAL, NONNEGATIVE, POSITIVE, REAL, UNIT
 from likecore._models.kinds import Composed, with_methods
 from likecore._models.layout import Arrangement, Layout
 from likecore._models.model import Model, layout_of, require_model, values_of
-from likecore._models.specification import Composition, Constant, Parameter, Role, SpecialCase, Specification
-from likecore._models.univariate import Univariate
+from likecore._models.specification import Composition, Constant, Parameter, Role, SpecialCase, Specification, Support
+from likecore._models.univariate import Univariate, draw_by_inversion
 
 
 class _Wrapper(Composed):
@@ -76,7 +76,7 @@ class _Wrapper(Composed):
         super()._require_drawable()
 
     def _draw_in_python(self, rng: Seed, shape: Shape) -> Doubles:
-        return np.asarray(self.ppf(np.maximum(np.random.default_rng(rng).random(shape), 5e-17)))
+        return draw_by_inversion(self, rng, shape)
 
     def _key(self) -> tuple[object, ...]:
         return self.model, *super()._key()
@@ -94,13 +94,19 @@ class _Wrapper(Composed):
         return f"{self.specification.name}({self.model!r}{''.join(shown)})"
 
 
+def _arrange_after(inner: Specification, name: str) -> Arrangement:
+    part = inner.layout()
+    return Arrangement({**part.slots, name: len(part.given)}, part.groups)
+
+
 class ZeroInflated(_Wrapper):
-    """Counts that are 0 with probability `zero`, and otherwise come from `model`.
+    """Values that are 0 with probability `zero`, and otherwise come from `model`.
 
     Parameters
     ----------
     model : Model
-        Of counts. ``Truncated(model, low=1)`` makes a hurdle model.
+        Of one variable. For counts, ``Truncated(model, low=1)`` makes a hurdle model. A continuous model gets an atom
+        beside its density, and ``logpdf(0)`` is ``log(zero)``.
     zero : array_like, optional
         The probability of an extra zero.
 
@@ -108,30 +114,85 @@ class ZeroInflated(_Wrapper):
     --------
     >>> lc.ZeroInflated(lc.Binomial(trials=2, p=0.5), zero=0.2).pmf([0, 1, 2])
     array([0.4, 0.4, 0.2])
+    >>> lc.fit(lc.ZeroInflated(lc.Exponential()), [0, 1, 2, 6]).params
+    {'scale': 3.0, 'zero': 0.25}
     """
 
     zero: Value
 
     def __init__(self, model: Model, zero: ArrayLike | None = None) -> None:
-        if not model.specification.support.discrete:
-            raise ValueError(f"ZeroInflated wraps a model of counts, not {model!r}")
         super().__init__(model, zero=zero)
+        self.specification.layout()  # the core refuses a density that has an atom already
 
     @staticmethod
     @lru_cache(maxsize=64)
     def _specify(inner: Specification) -> Specification:
-        def arrange() -> Arrangement:
-            part = inner.layout()
-            return Arrangement({**part.slots, "zero": len(part.given)}, part.groups)
-
+        support, edges = inner.support._replace(lower=(), atoms=(0,)), (0,) * inner.support.discrete
+        if not support.discrete:
+            support = (
+                support._replace(domain=REAL, upper=())
+                if support.domain == REAL
+                else support._replace(domain=NONNEGATIVE)
+            )
         return replace(
             inner.enclosed(Composition.WRAPPER),
             name="ZeroInflated",
-            parameters=(*inner.parameters, Parameter("zero", UNIT, Role.INFLATION, regular_edges=(0,))),
-            support=inner.support._replace(lower=(), atoms=(0,)),
-            kernel=zero_inflated.ZeroInflated,
-            arrange=arrange,
+            parameters=(*inner.parameters, Parameter("zero", UNIT, Role.INFLATION, regular_edges=edges)),
+            support=support,
+            kernel=zero_inflated.ZeroInflated if support.discrete else zero_atom.ZeroAtom,
+            arrange=partial(_arrange_after, inner, "zero"),
             special_cases=(SpecialCase(inner, {"zero": 0}),),
+        )
+
+
+class Shifted(_Wrapper):
+    """Values that follow `model` once `shift` is taken away, as in the three-parameter Weibull, gamma and log-normal.
+
+    The likelihood is usually unbounded where the shift meets the least value. A fit gives the regular maximum if there
+    is one, and is otherwise ``no_mle``.
+
+    Parameters
+    ----------
+    model : Model
+        Continuous, from 0 upwards, and with a scale.
+    shift : array_like, optional
+        Where the support starts.
+
+    Examples
+    --------
+    >>> float(lc.Shifted(lc.Gamma(shape=2, scale=3), shift=-1).mean())
+    5.0
+    """
+
+    shift: Value
+
+    def __init__(self, model: Model, shift: ArrayLike | None = None) -> None:
+        super().__init__(model, shift=shift)
+        self.specification.layout()  # the core refuses a formula that may have an atom
+
+    @staticmethod
+    @lru_cache(maxsize=64)
+    def _specify(inner: Specification) -> Specification:
+        if inner.support not in (Support(POSITIVE), Support(NONNEGATIVE)) or inner.composition is Composition.MIXTURE:
+            raise ValueError(
+                f"Shifted needs one density that runs from 0 upwards, which {inner.name} is not. "
+                "Shift a model before you truncate, inflate or mix it"
+            )
+        change = inner.change_of_unit()
+        if change is None or any(map(np.ndim, inner.layout().slots.values())):
+            raise ValueError(
+                f"Shifted needs a parameter of {inner.name} that is a scale, a rate or a location of log(x). "
+                "Declare one in roles=, or write the shift into the formula"
+            )
+        return replace(
+            inner.enclosed(Composition.WRAPPER),
+            name="Shifted",
+            parameters=(*inner.parameters, Parameter("shift", REAL, Role.LOWER_END)),
+            support=Support(REAL, lower=("shift",)),
+            kernel=partial(shifted.Shifted, *change),
+            arrange=partial(_arrange_after, inner, "shift"),
+            log_constants=lambda x, known: np.zeros(len(x)),
+            special_cases=(SpecialCase(inner, {"shift": 0}),),
         )
 
 

@@ -22,6 +22,12 @@ def log_normal(stats: ModuleType, mu: Value, sigma: Value) -> object:
     return stats.lognorm(sigma, scale=np.exp(mu)) if np.all((abs(mu) <= 300) & (sigma >= 1e-4)) else None
 
 
+def inverse_gaussian(stats: ModuleType, mu: Value, dispersion: Value) -> object:
+    """The two parts of SciPy's tails cancel if the law is very narrow or very skewed."""
+    square = mu * dispersion
+    return stats.invgauss(square, scale=1 / dispersion) if np.all((square >= 1e-4) & (square <= 1e4)) else None
+
+
 def beta(stats: ModuleType, a: Value, b: Value) -> object:
     return stats.beta(a, b) if np.all(a + b <= _LARGE) else None
 

@@ -3,6 +3,7 @@ from libc.math cimport INFINITY, ceil, fabs, floor
 from _likecore.compose.wrapper cimport Wrapper, WrapperHints
 from _likecore.data.centre cimport find_centre
 from _likecore.data.lifetimes cimport split_lifetimes
+from _likecore.distribution.atoms cimport open_end
 from _likecore.distribution.ranges cimport Gathered, new_gathered, range_rows
 from _likecore.model.interface cimport (
     COUNTS, DEGENERATE_SAMPLE, FREE, INTERVALS, MONOTONE_LIKELIHOOD, NO_MAXIMUM, NO_SHORTCUT, NOTHING_FOUND, Column,
@@ -44,7 +45,7 @@ cdef class Censored(Wrapper):
             return check_value(self.inner, x[0], known, row) == NOTHING_FOUND
         if self.inner.support == COUNTS:
             return max(floor(x[0]) + 1, self.least(known, row)) <= min(x[1], self.greatest(known, row))
-        return max(x[0], self.least(known, row)) < min(x[1], self.greatest(known, row))
+        return max(x[0], open_end(self.inner, self.least(known, row))) < min(x[1], self.greatest(known, row))
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out

@@ -1,6 +1,7 @@
 from libc.math cimport INFINITY, NAN, ceil, floor
 
 from _likecore.compose.wrapper cimport Wrapper, WrapperHints
+from _likecore.distribution.atoms cimport open_end
 from _likecore.distribution.probabilities cimport interval_terms
 from _likecore.distribution.quantiles cimport quantile_of
 from _likecore.distribution.ranges cimport Gathered, are_shared, new_gathered, range_rows
@@ -46,7 +47,7 @@ cdef class Truncated(Wrapper):
 
     cdef inline double below(self, double low) noexcept nogil:
         """The open lower end of the range."""
-        return ceil(low) - 1 if self.support == COUNTS else low
+        return ceil(low) - 1 if self.support == COUNTS else open_end(self.inner, low)
 
     cdef inline double* visible_terms(self, const double* arguments, int order, Scratch* scratch) noexcept nogil:
         cdef double* terms = (<Buffers*>scratch.own).visible

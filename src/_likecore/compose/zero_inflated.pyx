@@ -3,9 +3,9 @@ from _likecore.model.specification import Slot
 from libc.math cimport INFINITY, exp, expm1, log, log1p
 from libc.string cimport memcpy, memset
 
-from _likecore.compose.wrapper cimport Wrapper, WrapperHints
+from _likecore.compose.wrapper cimport WrapperHints
 from _likecore.distribution.probabilities cimport interval_terms, moments_of
-from _likecore.distribution.ranges cimport Gathered, inner_ranges, new_gathered
+from _likecore.distribution.ranges cimport inner_ranges, new_gathered
 from _likecore.model.interface cimport (
     BLOCK, COUNTS, FREE, GUESS, LAST_START, MORE_STARTS, ON_EDGE, UNIDENTIFIED, Column, Ends, Family, Parameters, Peaks,
     Sample, Scratch, Start, Terms, Workspace, at, gives_no_start, lower, new_columns, set_if_free, weight_of,
@@ -16,14 +16,6 @@ from _likecore.numerics.variates cimport bitgen_t
 
 
 cdef double EXTRA_SHARE = 0.8  # of the zeros, at a start
-
-
-cdef struct Buffers:
-    # The inner family's.
-    Column* columns
-    double* arguments
-    double* terms
-    Gathered* gathered
 
 
 cdef inline void put_slopes(
@@ -60,12 +52,20 @@ cdef void put_rows_above_zero(
         memcpy(out.data + (2 + k + entry) * out.stride, own + (1 + k + entry) * rows, rows * sizeof(double))
 
 
+cdef void leave_unidentified(Family inner, Parameters* parameters) noexcept nogil:
+    for index in range(inner.n_parameters):
+        set_if_free(parameters, index, UNIDENTIFIED, max(inner.low[index], min(0.5, inner.high[index])))
+
+
 cdef class ZeroInflated(Wrapper):
     """The last parameter is the probability of an extra zero."""
 
     def __init__(self, Family inner not None):
-        self.wrap(inner, COUNTS, (Slot(0.0, 1.0, True),), ())
+        self.add_zero(inner, COUNTS)
         self.hints = ZeroInflatedHints(inner)
+
+    cdef int add_zero(self, Family inner, Support support) except -1:
+        return self.wrap(inner, support, (Slot(0.0, 1.0, True),), ())
 
     cdef void* allocate(self, Workspace workspace) except? NULL:
         cdef Buffers* own = <Buffers*>workspace.take(1, sizeof(Buffers))
@@ -76,10 +76,14 @@ cdef class ZeroInflated(Wrapper):
         return own
 
     cdef double least(self, const Column* known, Py_ssize_t row) noexcept nogil:
-        return 0
+        return min(self.inner.least(known, row), 0)
+
+    cdef double greatest(self, const Column* known, Py_ssize_t row) noexcept nogil:
+        return max(self.inner.greatest(known, row), 0)
 
     cdef Ends moving_ends(self, const double* arguments, Scratch* scratch) noexcept nogil:
-        return Ends(0, self.inner.moving_ends(self.inner_values(arguments, scratch), scratch.inner).greatest)
+        cdef Ends ends = self.inner.moving_ends(self.inner_values(arguments, scratch), scratch.inner)
+        return Ends(min(ends.least, 0), max(ends.greatest, 0))
 
     cdef void inflate(
         self, const double* own, Py_ssize_t stride, double zero, bint holds_zero, int order,
@@ -96,14 +100,14 @@ cdef class ZeroInflated(Wrapper):
         if order > 0:
             put_slopes(k, own, stride, share, slope, cross, out, step)
 
-    cdef inline Column* inner_columns(self, const Column* arguments, Scratch* scratch) noexcept nogil:
+    cdef Column* inner_columns(self, const Column* arguments, Scratch* scratch) noexcept nogil:
         cdef int k = self.inner.n_parameters
         cdef Column* columns = (<Buffers*>scratch.own).columns
         memcpy(columns, arguments, k * sizeof(Column))
         memcpy(columns + k, arguments + k + 1, self.n_known * sizeof(Column))
         return columns
 
-    cdef inline double* inner_values(self, const double* arguments, Scratch* scratch) noexcept nogil:
+    cdef double* inner_values(self, const double* arguments, Scratch* scratch) noexcept nogil:
         cdef int k = self.inner.n_parameters
         cdef double* values = (<Buffers*>scratch.own).arguments
         memcpy(values, arguments, k * sizeof(double))
@@ -195,7 +199,7 @@ cdef class ZeroInflated(Wrapper):
         cdef double* values = self.inner_values(arguments, out.scratch)
         cdef double* own = (<Buffers*>out.scratch.own).terms
         interval_terms(self.inner, values, above, through, order, Terms(own, 1, out.scratch.inner))
-        self.inflate(own, 1, arguments[self.inner.n_parameters], above < 0, order, out.data, out.stride)
+        self.inflate(own, 1, arguments[self.inner.n_parameters], above < 0 <= through, order, out.data, out.stride)
         return True
 
     cdef bint block_ranges(
@@ -205,12 +209,14 @@ cdef class ZeroInflated(Wrapper):
         cdef Column* columns = self.inner_columns(arguments, out.scratch)
         cdef Column zero = arguments[self.inner.n_parameters]
         cdef int zeros[BLOCK]
+        cdef int n_zeros = 0
         inner_ranges(
             self.inner, own.gathered, above, through, rows, columns, order, Terms(own.terms, rows, out.scratch.inner)
         )
         for row in range(rows):
-            zeros[row] = row
-        self.inflate_rows(own.terms, zero, zeros, rows if above == NULL else 0, rows, order, out)
+            zeros[n_zeros] = row
+            n_zeros += (above == NULL or above[row] < 0) and (through == NULL or through[row] >= 0)
+        self.inflate_rows(own.terms, zero, zeros, n_zeros, rows, order, out)
         return True
 
     cdef bint draw(
@@ -258,9 +264,7 @@ cdef class ZeroInflatedHints(WrapperHints):
         if sample.high == 0 and parameters.state[k] == FREE:
             set_if_free(parameters, k, ON_EDGE, 1)
         if parameters.state[k] != FREE and parameters.value[k] == 1:
-            for index in range(k):
-                arbitrary = max(self.inner.low[index], min(0.5, self.inner.high[index]))
-                set_if_free(parameters, index, UNIDENTIFIED, arbitrary)
+            leave_unidentified(self.inner, parameters)
             return LAST_START
         cdef Start start = self.start_inner(self.typical(sample), attempt // turns, parameters)
         if start == GUESS or gives_no_start(start):

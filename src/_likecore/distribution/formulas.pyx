@@ -7,7 +7,7 @@ from libc.math cimport INFINITY, NAN, ceil, copysign, exp, fabs, floor, ilogb, l
 from libc.string cimport memcmp, memcpy
 
 from _likecore.distribution.quadrature cimport (
-    INFORMATION, MASS, MOMENTS, add_range, entry_of, factors_of, log_density_at, new_quadrature,
+    INFORMATION, MASS, MOMENTS, add_atom, add_range, entry_of, factors_of, log_density_at, new_quadrature,
 )
 from _likecore.model.interface cimport COUNTS, PANEL, Ends, Peaks, Terms, lower
 from _likecore.numerics.tails cimport from_one_tail
@@ -132,6 +132,7 @@ cdef void add_whole(Family family, Quadrature* rule, double greatest) noexcept n
     add_to_end(family, rule, middle, greatest)
     if middle > rule.least:
         add_to_end(family, rule, middle - discrete, rule.least)
+    add_atom(family, rule)
 
 
 cdef inline double log_mass_in(const Quadrature* rule) noexcept nogil:

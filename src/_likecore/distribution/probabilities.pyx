@@ -2,6 +2,7 @@
 
 from libc.math cimport INFINITY, NAN, exp, floor, isnan, log, log1p
 
+from _likecore.distribution.atoms cimport open_end
 from _likecore.distribution.formulas cimport (
     Moments, add_whole, formula_information, formula_moments, formula_tails, log_constant, surveyed_quadrature,
 )
@@ -92,12 +93,13 @@ cdef void interval_terms(
     cdef Quadrature rule = new_quadrature(family, arguments, MASS_TERMS if order > 0 else MASS, out.scratch)
     cdef bint discrete = family.support == COUNTS
     cdef int count = term_count(family.n_parameters, order)
+    cdef double least = open_end(family, rule.least)
     if discrete:
         above, through = floor(above), floor(through)
-    if not (above < through and above < rule.greatest and through >= rule.least and (discrete or through > rule.least)):
+    if not (above < through and above < rule.greatest and through >= least and (discrete or through > least)):
         fill_terms(out, count, log_of_nothing(above - through) if above != through else -INFINITY, NAN)
         return
-    above = -INFINITY if above + discrete <= rule.least else above
+    above = -INFINITY if above + discrete <= least else above
     through = INFINITY if through >= rule.greatest else through
     if above == -INFINITY and through == INFINITY:
         fill_terms(out, count, 0, 0)
@@ -141,7 +143,7 @@ cdef Tails tails_of(Family family, const double* arguments, double x, Scratch* s
         return Tails(0, -INFINITY)
     if family.has_formula and family.inner is None and x >= rule.least and x > -INFINITY:
         return formula_tails(family, arguments, x, scratch)
-    if x < rule.least or (x == rule.least and family.support != COUNTS):
+    if x < rule.least or (x == open_end(family, rule.least) and family.support != COUNTS):
         return Tails(-INFINITY, 0)
     if family.log_tails(floor(x) if family.support == COUNTS else x, arguments, &tails, scratch):
         return tails

@@ -38,4 +38,5 @@ cdef inline int factors_of(Family family, Summand summand) noexcept nogil:
 cdef Quadrature new_quadrature(Family family, const double* arguments, Summand summand, Scratch* scratch) noexcept nogil
 cdef double log_density_at(Family family, const Quadrature* rule, double x) noexcept nogil
 cdef bint add_range(Family family, Quadrature* rule, double start, double end) noexcept nogil
+cdef void add_atom(Family family, Quadrature* rule) noexcept nogil
 cdef void add_support(Family family, Quadrature* rule, double greatest) noexcept nogil

@@ -8,6 +8,7 @@ from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, NAN, ceil, exp, fabs, floor, ilogb, ldexp, log
 from libc.string cimport memset
 
+from _likecore.distribution.atoms cimport has_atom
 from _likecore.model.interface cimport (
     COUNTS, PANEL, POSITIVE_LINE, REAL_LINE, UNIT_LINE, Ends, Peaks, Terms, share_columns,
 )
@@ -103,6 +104,8 @@ cdef bint evaluate_panel(Family family, Quadrature* rule, double first, double s
     cdef double peak = rule.scale
     for i in range(nodes):
         x[i] = first + i * stride
+    for i in range(NODES if nodes == NODES and has_atom(family) else 0):  # an integral is of the density beside it
+        x[i] = x[i] if x[i] != 0 else 1e-300
     cdef int order = rule.summand == MASS_TERMS or rule.summand == INFORMATION
     family.log_density(x, nodes, rule.scratch.columns, order, Terms(rule.panel, NODES, rule.scratch))
     for i in range(nodes):
@@ -123,7 +126,7 @@ cdef inline double stride_at(
     if family.support == COUNTS:  # the terms have poles just beyond each end of the support
         width = min(width, remaining, position / 3, (rule.greatest - position) / 3)
         return ldexp(1, ilogb(max(width / GAPS, position * 1.1e-16, 1)))
-    if family.support == POSITIVE_LINE or family.support == UNIT_LINE:
+    if family.support == POSITIVE_LINE or family.support == UNIT_LINE or (rule.least == 0 and has_atom(family)):
         width = min(width, position / 2, (1 - position) / 2 if family.support == UNIT_LINE else INFINITY)
     return min(ldexp(1, ilogb(max(width / GAPS, fabs(position) * 2.3e-16, 1e-307))), remaining / GAPS)
 
@@ -207,6 +210,13 @@ cdef void add_towards(Family family, Quadrature* rule, double start, double end,
             rule.sums[k] += mass * (end - rule.centre) ** k / power
 
 
+cdef void add_atom(Family family, Quadrature* rule) noexcept nogil:
+    if has_atom(family) and rule.least <= 0 <= rule.greatest:
+        evaluate_panel(family, rule, 0, 1, 1)
+        for i in range(entries_of(family, rule.summand)):
+            rule.sums[i] += rule.parts[i]
+
+
 cdef void add_support(Family family, Quadrature* rule, double greatest) noexcept nogil:
     """All of it up to `greatest`, outwards from the bulk."""
     cdef bint discrete = family.support == COUNTS
@@ -217,3 +227,4 @@ cdef void add_support(Family family, Quadrature* rule, double greatest) noexcept
     add_towards(family, rule, middle, greatest, bulk.span)
     if middle > rule.least:
         add_towards(family, rule, middle - discrete, rule.least, bulk.span)
+    add_atom(family, rule)

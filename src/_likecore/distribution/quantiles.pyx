@@ -4,6 +4,7 @@ from libc.math cimport INFINITY, NAN, exp, fabs, floor, log, log1p, sqrt
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
+from _likecore.distribution.atoms cimport has_atom
 from _likecore.distribution.formulas cimport surveyed_quadrature
 from _likecore.distribution.probabilities cimport block_tails, tails_of
 from _likecore.distribution.quadrature cimport MASS, Quadrature, log_density_at
@@ -98,6 +99,13 @@ cdef double solve_quantile(Family family, const Quadrature* rule, double mass, b
     return x
 
 
+cdef bint is_on_atom(Family family, const Quadrature* rule, double mass, bint upper, double slack) noexcept nogil:
+    """Whether the tail passes `mass` in its step at 0. As for counts, a tie but for rounding is enough."""
+    cdef double fuzz = 4e-15 * (1 - log(mass)) * mass + slack
+    cdef double before = exp(tail_at(family, rule, -1e-300, upper)), after = exp(tail_at(family, rule, 0, upper))
+    return after <= mass + fuzz < before if upper else before < mass - fuzz <= after
+
+
 cdef double quantile_of(
     Family family, const double* arguments, double mass, bint upper, Scratch* scratch
 ) noexcept nogil:
@@ -114,4 +122,6 @@ cdef double quantile_of(
         return value
     if family.support == COUNTS:
         return count_quantile(family, &rule, mass, upper, slack)
+    if has_atom(family) and is_on_atom(family, &rule, mass, upper, slack):
+        return 0
     return solve_quantile(family, &rule, mass, upper)

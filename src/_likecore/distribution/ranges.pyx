@@ -2,6 +2,7 @@
 
 from libc.math cimport NAN, ceil, floor, isnan, nextafter
 
+from _likecore.distribution.atoms cimport open_end
 from _likecore.distribution.narrow cimport mend_narrow_ranges
 from _likecore.distribution.probabilities cimport interval_terms
 from _likecore.model.interface cimport BLOCK, COUNTS, Ends, at, load_row, lower, new_columns, term_count
@@ -31,11 +32,11 @@ cdef Gathered* new_gathered(Family family, Py_ssize_t block, Workspace workspace
 cdef inline Ends ends_at(Family family, const Column* known, Py_ssize_t row) noexcept nogil:
     """The support, as a range that is open below."""
     cdef double least = family.least(known, row), greatest = family.greatest(known, row)
-    if family.has_moving_support:  # it has no kernels, and this makes each range unusual
+    if family.has_moving_support and family.has_formula:  # its kernels do not know its ends, so each range is unusual
         return Ends(INFINITY, -INFINITY)
     if family.support == COUNTS:
         return Ends(-1e-300 if least == 0 else nextafter(ceil(least), -INFINITY), floor(greatest))
-    return Ends(least, greatest)
+    return Ends(open_end(family, least), greatest)
 
 
 cdef inline int kind_of(double low, double high, Ends ends, int kind_of_equal_ends) noexcept nogil:

@@ -7,7 +7,7 @@ from _likecore.numerics.counts cimport choice_remainder
 from _likecore.numerics.special cimport Curve, LogGap, deviance, log_gamma_curve, log_gap, rising_remainder
 
 
-cdef inline void add_outcome(
+cdef void add_outcome(
     Pair* terms, double count, double share, double excess, double trials, double odds, double sign, int order
 ) noexcept nogil:
     """Adds what the successes (sign 1) or the failures (sign -1) contribute, with derivatives in the odds."""
@@ -44,7 +44,7 @@ cdef Pair deviance_form(double x, double trials, double p, double rho, int order
     return terms
 
 
-cdef inline void add_gamma_ratio(
+cdef void add_gamma_ratio(
     Pair* terms, double count, double share, double size, double direction, double sign
 ) noexcept nogil:
     """Adds the derivatives of sign * log(share * Gamma(z + count) / Gamma(z + 1)), z = share * size."""
@@ -61,16 +61,14 @@ cdef inline void add_gamma_ratio(
 
 cdef Pair digamma_form(double value, double x, double trials, double p, double rho) noexcept nogil:
     """Derivatives through size = a + b, which stay accurate up to rho = 1."""
-    cdef double size = (1 - rho) / rho, slope = -1 / (rho * rho)
+    cdef double size = (1 - rho) / rho
     cdef Pair terms = Pair(value, 0, 0, 0, 0, 0)
     if 0 < x < trials:
         terms.d1, terms.d11 = 1 / size, -1 / (size * size)
     add_gamma_ratio(&terms, x, p, size, 1, 1)
     add_gamma_ratio(&terms, trials - x, 1 - p, size, -1, 1)
     add_gamma_ratio(&terms, trials, 1, size, 0, -1)
-    terms.d11 = slope * (slope * terms.d11 - 2 * terms.d1 / rho)
-    terms.d01 *= slope
-    terms.d1 *= slope
+    size_to_rho(&terms, rho)
     return terms
 
 

@@ -35,8 +35,8 @@ from libc.math cimport isnan
 
 from _likecore.base.tolerances cimport TIE_FACTOR
 from _likecore.model.interface cimport (
-    ALL_FIXED, COLLINEAR_DESIGN, DEGENERATE_SAMPLE, HIDDEN_BY_ROUNDING, INTERIOR_PEAK, MONOTONE_LIKELIHOOD, MOVED,
-    NO_PEAK, NOT_FINITE, PEAK_ON_EDGE, REDUNDANT_COMPONENT, SPIKE, STALLED, STILL_RISING, SUPERSEDED, UNBOUNDED,
+    ALL_FIXED, COLLINEAR_DESIGN, DEGENERATE_SAMPLE, HIDDEN_BY_ROUNDING, IMPOSSIBLE, INTERIOR_PEAK, MONOTONE_LIKELIHOOD,
+    MOVED, NO_PEAK, NOT_FINITE, PEAK_ON_EDGE, REDUNDANT_COMPONENT, SPIKE, STALLED, STILL_RISING, SUPERSEDED, UNBOUNDED,
     UNIDENTIFIED_PARAMETER, UNINFORMATIVE_SAMPLE,
 )
 
@@ -67,6 +67,8 @@ cdef inline bint can_lead(const Decision* decision, Hints hints, Reason reason) 
         return True  # a mixture's spike is steep, and would have shown long before
     # Where there are spikes, a climb that confirms nothing may be on its way up one.
     cdef bint has_spikes = hints.has_spikes or decision.set_aside == SPIKE
+    if reason == IMPOSSIBLE and not hints.swaps_labels:
+        return True  # until any other end is found
     return is_maximum(reason) or is_limit(reason) or not has_spikes or is_last_resort(hints, reason)
 
 
@@ -96,7 +98,7 @@ cdef bint takes_lead(
 
 cdef Reason decide(const Decision* decision, Hints hints) noexcept nogil:
     """The reason of the end that leads. If none could, that of the first no_mle end that was set aside."""
-    if decision.reason != NOTHING_FOUND:
+    if decision.reason != NOTHING_FOUND and not (decision.reason == IMPOSSIBLE and decision.set_aside == SPIKE):
         return decision.reason
     if hints.has_spikes and decision.set_aside in (NOTHING_FOUND, REDUNDANT_COMPONENT):
         return SPIKE  # all that is higher than a smaller mixture

@@ -86,7 +86,7 @@ def test_results_follow_the_unit(case, unit):
     for fixed in subsets(case.parameters):
         plain = lc.fit(case.model(*fixed), x)
         scaled = lc.fit(case.model().fix(**{name: case.point[name] * factors[name] for name in fixed}), x * unit)
-        assert scaled.loglik == close(plain.loglik - len(x) * np.log(unit), 1e-12)
+        assert scaled.loglik == close(plain.loglik - np.count_nonzero(x) * np.log(unit), 1e-12)
         for name, value in plain.params.items():
             assert abs(scaled.params[name] / factors[name] - value) <= 2e-6 * plain.se[name]
             assert scaled.se[name] / factors[name] == pytest.approx(plain.se[name], rel=1e-5)
@@ -115,7 +115,8 @@ def test_optimisers_agree(case, optimizer):
 @cases("typical")
 def test_a_poor_start_reaches_the_same_maximum(case, start, optimizer):
     x = case.sample()
-    fit = lc.fit(case.model(), x, start=dict.fromkeys(case.parameters, start), optimizer=optimizer)
+    starts = {name: start + max(case.model().specification.domains[name].low, 0) for name in case.parameters}
+    fit = lc.fit(case.model(), x, start=starts, optimizer=optimizer)
     assert_same_fit(fit, lc.fit(case.model(), x))
     assert fit.iterations > 0
 

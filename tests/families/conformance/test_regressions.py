@@ -19,6 +19,7 @@ LINKS = {
     (-np.inf, np.inf): (lambda value: value, lambda predictor: predictor),
     (0, np.inf): (np.log, mp.exp),
     (0, 1): (lambda value: np.log(value / (1 - value)), lambda predictor: 1 / (1 + mp.exp(-predictor))),
+    (1, 2): (lambda value: np.log((value - 1) / (2 - value)), lambda predictor: 1 + mp.sigmoid(predictor)),
 }
 
 

@@ -91,4 +91,5 @@ def test_any_numbers_give_estimates_or_a_warning(case, numbers):
     with warnings.catch_warnings(record=True, action="always") as caught:
         fit = lc.fit_many(model, x)[0]
     assert fit.message
-    assert np.isfinite(fit.loglik) == (fit.status in ("converged", "boundary")) == (not caught)
+    assert (fit.status in ("converged", "boundary")) == (not caught)
+    assert np.isfinite(fit.loglik) == (not caught or fit.reason == "ran_off")

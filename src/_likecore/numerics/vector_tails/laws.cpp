@@ -2,6 +2,7 @@
 #include "laws.h"
 
 #include "discrete.hpp"
+#include "inverse_gaussian.hpp"
 #include "student_t.hpp"
 
 namespace {
@@ -84,5 +85,6 @@ extern "C" const Law TABLE[] = {
     LAW(Beta),   LAW(BetaBinomial), LAW(Binomial),  LAW(Exponential),
     LAW(Gamma),  LAW(Gompertz),     LAW(LogNormal), LAW(NegativeBinomial),
     LAW(Normal), LAW(Poisson),      LAW(StudentT),  LAW(Weibull),
+    LAW(InverseGaussian),
     {},
 };
