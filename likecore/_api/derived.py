@@ -18,12 +18,12 @@ from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
 from likecore._inference.derived.delta import Estimate, estimate_function
 from likecore._inference.derived.ends import profile_ends
-from likecore._inference.derived.function import PointFunction, as_values
+from likecore._inference.derived.function import PointFunction, as_values, with_numbers
 from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
 from likecore._inference.intervals import SIDES, Alternative, critical_value, wald_ends
 from likecore._models.covariates.regression import varying_parts
-from likecore._models.model import Model, model_at, with_known, without_constants
-from likecore._models.specification import Role
+from likecore._models.layout import Layout
+from likecore._models.model import Model, model_at, values_of, with_known, without_constants
 
 
 class Derived(reports.Reported):
@@ -58,11 +58,12 @@ class Derived(reports.Reported):
         models: Callable[[Doubles], Model]
         if records.rows.ndim == 1:
             require_estimates(records, "distribution")
-            models, point = records.model_at, records.point
+            models, numbered, point = records.model_at, False, records.point
         else:
-            models, point = _models_of_batch(records), records.point[records.has_estimates][:1].ravel()
+            (models, numbered), first = _models_of_batch(records), np.flatnonzero(records.has_estimates)[:1]
+            point = (with_numbers(records.point[first], first) if numbered else records.point[first]).ravel()
         shape = as_values(function(models(point))).shape if point.size else ()
-        at_points = PointFunction(function, models, shape)
+        at_points = PointFunction(function, models, shape, numbered=numbered)
         found = estimate_function(records, at_points)
         estimate, se = (as_value(read_only(records.shaped(each))) for each in (found.values, found.se))
         self.__dict__.update(estimate=estimate, se=se, _records=records, _function=at_points, _found=found)
@@ -117,7 +118,8 @@ class Derived(reports.Reported):
         return as_value(read_only(np.array(ends[-1]))), as_value(read_only(np.array(ends[1])))
 
     def _monotone_map(self) -> MonotoneMap | None:
-        if len(self._found.parameters) == 1 and not (self._function.shape or self._records.layout.varying):
+        is_shared = not (self._function.numbered or self._records.layout.varying)  # by all the samples
+        if len(self._found.parameters) == 1 and is_shared and not self._function.shape:
             with suppress(Exception):  # the probes go far from the fit, where the function need not work
                 return find_monotone_map(self._function, self._records.layout, self._found.parameters)
         return None
@@ -126,23 +128,30 @@ class Derived(reports.Reported):
         return reports.derived_report(self._records, self.estimate, self.se)
 
 
-def _models_of_batch(records: Records) -> Callable[[Doubles], Model]:
-    """From points to distributions. They have the known constants, such as trials, only if all the samples agree."""
-    model, samples = records.model, records.samples
-    if samples.known and len(records.rows) and not varying_parts(model):
-        first = samples.one(0).constants()
-        unshared = [
-            label
-            for label, values in samples.constants().items()
-            if not (values.ndim == 0 if samples.offsets is not None else (values == first[label]).all())
-        ]
-        roles = {each.name: each.role for each in model.specification.constants}
-        if bounds := [label for label in unshared if roles.get(label) in (Role.LOWER_BOUND, Role.UPPER_BOUND)]:
-            raise ValueError(f"{bounds[0]} differs between the samples, so use fits[i].derive, or fits.distribution")
-        if not unshared:
-            model = with_known(model, first)
-        elif model.specification.support.counts_trials:
-            model = without_constants(model)
-        else:  # a function that needs one of them then says so
-            model = model.fix(**(first | dict.fromkeys(unshared)))
-    return partial(model_at, model, records.layout)
+def _models_of_batch(records: Records) -> tuple[Callable[[Doubles], Model], bool]:
+    """From points to distributions; and whether the points must be numbered, as samples differ in known constants."""
+    model, samples, layout = records.model, records.samples, records.layout
+    if not (samples.known and len(records.rows)) or varying_parts(model):
+        return partial(model_at, model, layout), False
+    bare, first = without_constants(model), samples.one(0).constants()
+    shared, own = {}, {}
+    for label, values in samples.constants().items():
+        if values.ndim == 0 or (samples.offsets is None and (values == first[label]).all()):
+            shared[label] = first[label]
+        elif (each := samples.one_value_each(values)) is not None:
+            own[label] = each
+        elif values_of(bare).get(label) is not None:  # its default would pass unnoticed
+            raise ValueError(f"{label} differs both within and between the samples, so use fits[i].derive")
+    if model.specification.support.counts_trials and len(shared) + len(own) < len(first):  # its totals go together
+        return partial(model_at, bare, layout), False
+    if not own:
+        return partial(model_at, with_known(bare, shared), layout), False
+    return partial(_numbered_model, bare, layout, shared, own), True
+
+
+def _numbered_model(
+    model: Model, layout: Layout, shared: dict[str, Doubles], own: dict[str, Doubles], points: Doubles
+) -> Model:
+    samples = points[..., -1].astype(np.intp)
+    known = shared | {label: values[samples] for label, values in own.items()}
+    return with_known(model_at(model, layout, points[..., :-1]), known)

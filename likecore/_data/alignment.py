@@ -23,6 +23,8 @@ def axes_of(values: Data) -> "tuple[pd.Index, ...]":
     """The labels along each axis of a pandas or xarray object, or of an array that was read from one."""
     if isinstance(values, np.ndarray):
         return _KEPT_AXES.get(id(values), ())
+    if type(values) in _BARE:  # asking for an attribute that is absent is slow
+        return ()
     if is_data_array(values):
         return tuple(values.get_index(dim).to_flat_index().rename(dim) for dim in values.dims)
     return tuple(values.axes) if hasattr(type(values), "iloc") else ()

@@ -101,6 +101,15 @@ class Samples(NamedTuple):
         """The known columns that are the model's own."""
         return {label: values for label, values in self.known.items() if label not in ENTRY}
 
+    def one_value_each(self, column: Doubles) -> Doubles | None:
+        """A batch's known column as a value for each sample, unless it varies within any."""
+        if self.offsets is None:
+            rows = np.atleast_2d(column)
+            is_even = rows.shape[1] == 1 or (rows == rows[:, :1]).all()
+            return np.broadcast_to(rows[:, 0], self.size) if is_even else None
+        firsts = column[np.minimum(self.offsets[:-1], len(column) - 1)]
+        return firsts if np.array_equal(np.repeat(firsts, np.diff(self.offsets)), column, equal_nan=True) else None
+
     def incomplete(self) -> Mask:
         """Which rows have a missing value."""
         missing = np.isnan(self.x).any(axis=tuple(range(-len(self.event_shape), 0)))

@@ -52,13 +52,9 @@ def _by_sample(samples: Samples, label: str, values: Doubles) -> Doubles:
     """A known column of ragged samples becomes one value for each."""
     if samples.offsets is None or values.ndim == 0:
         return values
-    lengths = np.diff(samples.offsets)
-    firsts = values[np.minimum(samples.offsets[:-1], len(values) - 1)]
-    if not np.array_equal(np.repeat(firsts, lengths), values, equal_nan=True):
-        raise ValueError(
-            f"{label} varies within ragged samples, so they do not form an array of distributions; {_CURE}"
-        )
-    return firsts[:, None]
+    if (each := samples.one_value_each(values)) is None:
+        raise ValueError(f"{label} varies within ragged samples, so they form no array of distributions; {_CURE}")
+    return each[:, None]
 
 
 def _with_gaps(distribution: Composed, is_gap: Mask, records: Records) -> Composed:

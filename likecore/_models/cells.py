@@ -79,8 +79,8 @@ def split_totals(name: str, totals: Value, rows: int) -> dict[str, Value]:
 
 def join_totals(columns: Mapping[str, Doubles], ndim: int) -> Doubles:
     """The totals of observations with `ndim` axes, given once if all share them."""
-    first, *_ = arrays = list(columns.values())
-    totals = np.atleast_1d(first) if ndim == 1 else np.column_stack(arrays)
+    first, *_ = arrays = list(map(np.atleast_1d, columns.values()))
+    totals = first if ndim == 1 else np.stack(np.broadcast_arrays(*arrays), axis=-1)
     return np.asarray(totals[0]) if (totals == totals[0]).all() else totals
 
 

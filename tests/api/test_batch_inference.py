@@ -130,11 +130,35 @@ def test_fixed_values_reach_derived_quantities(function):
     assert_allclose(np.column_stack([got.estimate, got.se, *got.confint()]), want, rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("model", "rows", "function"),
+    [
+        (lc.Truncated(lc.Weibull(), low=[[0], [0.5], [0.9]]), 1 + TIMES[:3], lambda d: d.ppf([0.01, 0.5])),
+        (lc.Truncated(lc.Binomial(trials=[[5], [9]]), low=1), [[1, 2, 3], [2, 4]], lambda d: d.mean()),
+        (lc.Binomial(trials=[[5], [9], [30]]), [[0, 0], [2, 4], [9, 20]], lambda d: d.sf(3)),
+        (lc.Binomial(trials=[[50], [90]]), [[10, 20], [20, 40]], lambda d: d.median()),
+        (lc.Multinomial(), [[3, 4, 5], [30, 10, 20]], lambda d: d.mean()[..., 0]),
+        (lc.ProductMultinomial(), np.array([[[3, 4], [5, 6]], [[2, 5], [20, 9]]]), lambda d: d.mean()[..., 1, 0]),
+    ],
+)
+def test_a_derived_quantity_has_each_samples_known_constants(model, rows, function):
+    fits = lc.fit_many(model, rows)
+    got = fits.derive(function)
+    assert_allclose(got.estimate, [np.resize(function(fit.distribution), got.se.shape[1:]) for fit in fits])
+    for index, fit in enumerate(fits):
+        single = fit.derive(function)
+        want = [np.ravel(each)[: got.se[index].size] for each in (single.se, *single.confint())]
+        assert_allclose([np.ravel(each[index]) for each in (got.se, *got.confint())], want, rtol=1e-6, atol=1e-12)
+
+
 def test_a_derived_quantity_never_loses_the_truncation():
-    with pytest.raises(ValueError, match="high differs between the samples"):
-        lc.fit_many(lc.Truncated(lc.Weibull(), high=[[20], [30]] * 3), TIMES).derive(lambda d: d.mean())
-    fits = lc.fit_many(lc.Truncated(lc.Binomial(trials=[[5], [6]]), low=1), [[1, 2, 3], [2, 2, 4]])
-    assert fits.derive(lambda d: d.low + 0 * d.p).estimate.tolist() == [1, 1]
+    with pytest.raises(ValueError, match="low differs both within and between the samples"):
+        lc.fit_many(lc.Truncated(lc.Weibull(), low=TIMES / 2), TIMES).derive(lambda d: d.mean())
+
+
+def test_stacks_of_tables_have_a_distribution_for_each_table():
+    tables = np.repeat(CELLS.reshape(3, 1, 2, 3), 2, axis=1) * [[[1]], [[2]]]
+    assert_allclose(lc.fit_many(lc.ProductMultinomial(), tables).distribution.mean(), tables)
 
 
 def test_groups_and_vectors_take_fixed_values_too():

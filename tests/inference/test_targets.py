@@ -118,12 +118,13 @@ def test_arrays_in_a_batch_have_the_samples_first():
     assert_allclose(np.c_[low[:, 1], high[:, 1]], [tenth_by_scipy(x) for x in TIMES[:2]], rtol=1e-7)
 
 
-def test_a_batch_shares_only_equal_trials_with_the_function():
+def test_a_batch_gives_the_function_each_samples_trials():
     assert_allclose(lc.fit_many(lc.Binomial(10), [[2], [7]]).derive(lambda d: d.mean()).estimate, [2, 7])
     unequal = lc.fit_many(lc.Binomial([[10], [20]]), [[2], [7]])
     assert_allclose(unequal.derive(lambda d: d.p).estimate, [0.2, 0.35])
+    assert_allclose(unequal.derive(lambda d: d.mean()).estimate, [2, 7])
     with pytest.raises(ValueError, match="trials"):
-        unequal.derive(lambda d: d.mean())
+        lc.fit_many(lc.Binomial([[10, 11], [20, 21]]), [[2, 3], [7, 8]]).derive(lambda d: d.mean())
 
 
 def test_a_prediction_of_a_wide_normal_regression_has_its_closed_form():

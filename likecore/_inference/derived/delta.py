@@ -12,6 +12,7 @@ import numpy as np
 from _likecore.drivers.slopes import steadiest_slopes
 from likecore._base.types import Doubles, Indices, Mask
 from likecore._engine.records import Records
+from likecore._inference.derived.function import PointFunction, with_numbers
 from likecore._models.layout import Layout
 
 Function: TypeAlias = Callable[[Doubles], Doubles]  # NaN at a point where it has no value
@@ -31,11 +32,12 @@ class Estimate(NamedTuple):
     parameters: list[str]  # the labels of those that any value was seen to depend on
 
 
-def estimate_function(records: Records, function: Function) -> Estimate:
+def estimate_function(records: Records, function: PointFunction) -> Estimate:
     """Its arrays have the records' axis, if any, and then the function's own."""
     fitted = records.has_estimates
     usable = records._replace(rows=records.rows[fitted])  # always with an axis of records
-    arrays = usable.point, usable.errors, usable.covariance(), np.isnan(usable.estimates)
+    points = with_numbers(usable.point, np.flatnonzero(fitted)) if function.numbered else usable.point
+    arrays = points, usable.errors, usable.covariance(), np.isnan(usable.estimates)
     with np.errstate(all="ignore"):
         *found, parameters = delta_method(function, records.layout, *arrays, thorough=records.rows.ndim == 1)
     results = np.full((3, *np.shape(fitted), *found[0].shape[:-1]), np.nan)
@@ -58,7 +60,8 @@ def delta_method(
     Unless `thorough`, a derivative takes 4 calls of the function wherever those settle it, in place of 24.
     """
     values, slots = function(points), np.array(list(layout.estimands.values()), dtype=np.intp)
-    room = np.minimum(points - layout.edges(-1), layout.edges(1) - points)
+    parameters_only = points[:, : len(layout.given)]  # what follows them is never moved
+    room = np.minimum(parameters_only - layout.edges(-1), layout.edges(1) - parameters_only)
     gradient = np.zeros((*values.shape, len(slots)), order="F")  # per standard error
     on_edge = np.zeros_like(gradient, dtype=bool)
     partners, own_errors = _partners(layout, points)[:, slots], errors[:, slots]

@@ -13,7 +13,7 @@ from likecore._base.types import Doubles, Mask, Shape
 from likecore._engine.records import Records, report
 from likecore._inference.derived.delta import Function, estimate_function
 from likecore._inference.derived.extremes import extremes
-from likecore._inference.derived.function import PointFunction
+from likecore._inference.derived.function import PointFunction, with_numbers
 from likecore._inference.derived.monotone import MonotoneMap
 from likecore._inference.derived.region import Region
 from likecore._inference.intervals import Ends, invert_test, quiet_profile_ends
@@ -50,7 +50,7 @@ def profile_ends(
         has_steps = np.reshape(has_steps, (len(wanted), *function.shape))
         for entry in np.ndindex(function.shape):
             is_smooth = wanted & ~has_steps[:, *entry]
-            _step_to_ends(records, partial(_entry_of, function, entry), critical, is_smooth, ends[entry])
+            _step_to_ends(records, function, entry, critical, is_smooth, ends[entry])
     lost = np.isnan(ends[..., 0]) & wanted
     if lost.any():
         _search_for_ends(records, function, critical, sides, lost, ends)
@@ -62,26 +62,35 @@ def _entry_of(function: Function, entry: Shape, points: Doubles) -> Doubles:
     return np.array(function(points)[entry])
 
 
-def _step_to_ends(records: Records, function: Function, critical: float, wanted: Mask, ends: Doubles) -> None:
+def _of_sample(function: Function, sample: int, points: Doubles) -> Doubles:
+    return function(with_numbers(points, sample))
+
+
+def _step_to_ends(
+    records: Records, function: PointFunction, entry: Shape, critical: float, wanted: Mask, ends: Doubles
+) -> None:
     """On one thread, since a user's function need not be reentrant."""
 
     def solve(fitted: Fitted) -> int:
-        return fitted.extremes(function, critical, wanted.astype(float), ends)
+        return fitted.extremes(
+            partial(_entry_of, function, entry), critical, wanted.astype(float), ends, function.numbered
+        )
 
     serial = records if isinstance(records.threads, Stop) else records._replace(threads=1)
     serial.revisit(solve, _FITS_PER_INTERVAL * records.layout.dimension)
 
 
 def _search_for_ends(
-    records: Records, function: Function, critical: float, sides: tuple[int, ...], lost: Mask, ends: Doubles
+    records: Records, function: PointFunction, critical: float, sides: tuple[int, ...], lost: Mask, ends: Doubles
 ) -> None:
     """Through the whole region of each sample that has a `lost` entry."""
     slots, met_higher_maximum = list(records.layout.estimands.values()), False
     for sample in np.unique(lost.nonzero()[-1]).tolist():
         fit, entries = records.one(sample) if records.rows.ndim > 1 else records, lost[..., sample]
+        own = partial(_of_sample, function, sample) if function.numbered else function
         with np.errstate(all="ignore"):
             region = Region(fit, critical, *quiet_profile_ends(fit, slots, critical))
-            for sign, found in extremes(region, function, entries, sides).items():
+            for sign, found in extremes(region, own, entries, sides).items():
                 np.copyto(ends[..., sample, _COLUMNS[sign]], found, where=entries)
         met_higher_maximum |= region.met_higher_maximum
     if isinstance(records.threads, Stop):  # a simulation counts its undefined results instead

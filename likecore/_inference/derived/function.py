@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from likecore._base.parallel import Stop
-from likecore._base.types import Doubles, Shape, UserFunction
+from likecore._base.types import Doubles, Indices, Shape, UserFunction
 from likecore._data.inputs import as_doubles
 from likecore._models.model import Model
 
@@ -16,13 +16,21 @@ class PointFunction:
 
     They are NaN where the function has none. It is called once, with arrays of parameters, where it broadcasts, which
     ``d.p[0]`` does not; and otherwise for each point.
+
+    If it is `numbered`, each point ends in the number of its sample, on whose known constants it depends.
     """
 
     def __init__(
-        self, function: UserFunction, model_at: Callable[[Doubles], Model], shape: Shape = (), stop: Stop | None = None
+        self,
+        function: UserFunction,
+        model_at: Callable[[Doubles], Model],
+        shape: Shape = (),
+        stop: Stop | None = None,
+        *,
+        numbered: bool = False,
     ) -> None:
         self.shape, self._function, self._model_at, self._stop = shape, function, model_at, stop
-        self._has_broadcast = False
+        self.numbered, self._has_broadcast = numbered, False
 
     def __call__(self, points: Doubles) -> Doubles:
         with np.errstate(all="ignore"):
@@ -61,6 +69,10 @@ class PointFunction:
         if (value := as_values(result)).shape != self.shape:
             raise ValueError(f"the function's result has shape {self.shape} at the fit, but {value.shape} near it")
         return value
+
+
+def with_numbers(points: Doubles, samples: Indices | int) -> Doubles:
+    return np.column_stack([points, np.broadcast_to(samples, len(points))])
 
 
 def as_values(result: object) -> Doubles:

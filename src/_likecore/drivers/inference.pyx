@@ -95,10 +95,11 @@ cdef class Fitted:
                     )
         return self.finish()
 
-    def extremes(self, function, double critical, wanted, ends):
+    def extremes(self, function, double critical, wanted, ends, bint numbered=False):
         """Fills ends[sample] with the profile interval of `function`, where wanted[sample] is not 0.
 
-        The function takes rows of points. The ends are NaN unless it is smooth, and the region regular.
+        The function takes rows of points, which if `numbered` end in the number of their sample. The ends are NaN
+        unless it is smooth, and the region regular.
         """
         cdef ExtremeSearch search = ExtremeSearch(self.maximizer.likelihood, critical)
         cdef Py_ssize_t size = search.size, first, count, asked
@@ -119,7 +120,9 @@ cdef class Fitted:
                     asked = self.inquire(search, inquiries, first, count, known, next_points)
                 if asked == 0:
                     break
-                values = function(points[:asked])
+                if numbered:
+                    owners = np.arange(first, first + count).repeat([inquiries[i].count for i in range(count)])
+                values = function(np.column_stack([points[:asked], owners]) if numbered else points[:asked])
                 known = doubles_of(values, asked)
             for i in range(count):
                 if is_wanted[first + i]:
