@@ -57,6 +57,13 @@ def test_the_regular_maximum(model, law, shape, offset, unit):
     assert loss(log_gap) < min(loss(log_gap - 0.02), loss(log_gap + 0.02))
 
 
+def test_a_peak_far_below_the_data():
+    x = stats.weibull_min.ppf(GRID, 400)
+    fit = lc.fit(lc.Shifted(lc.Weibull()), x)
+    assert fit.status == "converged"
+    assert fit.loglik > stats.gumbel_l.logpdf(x, *stats.gumbel_l.fit(x)).sum()  # the limit as the shift falls
+
+
 @pytest.mark.parametrize("x", [stats.gamma.ppf(GRID, 0.6), -stats.gamma.ppf(GRID, 3)], ids=["pole", "left-skewed"])
 def test_a_profile_with_no_peak_has_no_mle(x):
     with pytest.warns(lc.FitWarning):

@@ -170,5 +170,9 @@ cdef class ShiftedHints(Hints):
             return SPIKE
         return NOTHING_FOUND
 
+    cdef bint has_maximum(self, const Sample* sample) noexcept nogil:
+        """Only the shift can run off, which `review` watches. Probes would take a far, shallow peak for a ridge."""
+        return self.inner.hints.proves_existence
+
     cdef void note_maximum(self, Sample* sample) noexcept nogil:
         (<Statistics*>sample.statistics).has_maximum = True

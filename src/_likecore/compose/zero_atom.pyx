@@ -106,7 +106,7 @@ cdef class ZeroAtom(ZeroInflated):
         """From the density's own, of what the atom leaves of each mass. That has no digits just beside the atom."""
         cdef double shares[BLOCK]
         cdef Column zero = arguments[self.inner.n_parameters]
-        if self.support == REAL_LINE or self.n_known > 0:
+        if rows < 1 or self.support == REAL_LINE or self.n_known > 0:
             return False
         for row in range(rows):
             shares[row] = (mass[row] - (0 if upper else at(zero, row))) / (1 - at(zero, row))
@@ -176,17 +176,18 @@ cdef class ZeroAtomHints(WrapperHints):
         cdef int k = self.inner.n_parameters
         cdef Terms own = Terms((<Buffers*>out.scratch.own).terms, 1, out.scratch.inner)
         cdef double zero = parameters.value[k], nothing = 0
-        if not (summary.is_usable and 0 < zero < 1):
+        if not (summary.is_usable and zero < 1 and (zero > 0 or summary.zeros == 0)):
             return NO_SHORTCUT
         cdef Shortcut shortcut = self.inner.hints.total(&summary.rest, parameters, order, own)
         if shortcut == NO_SHORTCUT:
             return shortcut
-        cdef double up = summary.zeros / zero, down = summary.rest.nobs / (1 - zero)
+        cdef double share = zero if summary.zeros > 0 else 1  # without zeros, their terms vanish
+        cdef double up = summary.zeros / share, down = summary.rest.nobs / (1 - zero)
         put_rows_above_zero(k, own.data, Column(&nothing, 0), 1, order, out)
-        out.data[0] += summary.zeros * log(zero) + summary.rest.nobs * log1p(-zero)
+        out.data[0] += summary.zeros * log(share) + summary.rest.nobs * log1p(-zero)
         if order > 0:
             out.data[(1 + k) * out.stride] = up - down
-            out.data[(2 + k + lower(k, k)) * out.stride] = -up / zero - down / (1 - zero)
+            out.data[(2 + k + lower(k, k)) * out.stride] = -up / share - down / (1 - zero)
         return shortcut
 
     cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
