@@ -9,7 +9,7 @@ from _likecore.drivers import evaluate
 from likecore._base.types import Doubles
 from likecore._engine.samples import Samples
 from likecore._models.domains import scatter
-from likecore._models.model import Model, values_of
+from likecore._models.model import Model, parts_of, values_of
 from likecore._models.specification import Composition, Role, Specification
 
 _POINTS = 6
@@ -20,14 +20,24 @@ _Fixed = tuple[float | None, ...]
 
 def require_unit_mass(model: Model, samples: Samples) -> None:
     """Before the fit, since a search over a sum that diverges is very slow."""
-    whole = formula = model.specification
+    whole, mixed = model.specification, model
+    while parts_of(mixed) and not mixed.specification.has_unlike_parts:
+        mixed = parts_of(mixed)[0]
+    for part in parts_of(mixed) or [model]:
+        _require_of_formula(part, whole, samples, is_one_of_several=bool(parts_of(mixed)))
+
+
+def _require_of_formula(model: Model, whole: Specification, samples: Samples, *, is_one_of_several: bool) -> None:
+    formula = model.specification
     while formula.composition not in (None, Composition.REPARAMETERIZATION):
         formula = formula.parts[0]
+    if is_one_of_several and formula.is_built_in:
+        return
     roles = {each.role for layer in _layers(whole) for each in layer.parameters}
     is_truncated = any(each.role is Role.LOWER_BOUND for each in whole.constants)
     uses_tails = is_truncated or samples.censored or samples.has_open_class
     needs_tails = whole.sums_tails and uses_tails
-    needs_unit = needs_tails or Role.INFLATION in roles
+    needs_unit = needs_tails or is_one_of_several or Role.INFLATION in roles
     if not (needs_unit or uses_tails or Role.WEIGHT in roles) or not (used := samples.used()).any():
         return
     if any(map(np.ndim, formula.layout().slots.values())):

@@ -52,7 +52,9 @@ def in_one_family(null: Model, model: Model) -> Iterator[tuple[Model, Model]]:
         if components := components_of(inner):
             weights = weights_of(inner)
             for order in map(list, islice(permutations(range(len(components))), _MOST_ORDERS)):
-                yield Mixture([components[c] for c in order], None if weights is None else weights[order]), outer
+                swapped = Mixture([components[c] for c in order], None if weights is None else weights[order])
+                if swapped.specification.signature == outer.specification.signature:
+                    yield swapped, outer
         else:
             yield inner, outer
         return
@@ -200,6 +202,6 @@ def _plain(model: Model) -> Model:
 
 def _innermost(specification: Specification) -> Specification:
     """The family that gave the parameters their names."""
-    while specification.parts and specification.identity is None:
+    while specification.parts and specification.identity is None and not specification.has_unlike_parts:
         specification = specification.parts[0]
     return specification

@@ -213,6 +213,10 @@ class Specification:
         return self.identity is None and not self.parts
 
     @computed_once
+    def has_unlike_parts(self) -> bool:
+        return len({part.signature for part in self.parts}) > 1
+
+    @computed_once
     def signature(self) -> Hashable:
         """Equal for specifications of the same family."""
         return self.identity or (self.name, *(part.signature for part in self.parts))

@@ -60,7 +60,7 @@ packages = {
   ],
   'compose': [
     'censored', 'cuts', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'truncated', 'wrapper',
-    'shifted', 'shifted_hints', 'zero_atom', 'zero_inflated',
+    'choice', 'shifted', 'shifted_hints', 'unlike_mixture', 'zero_atom', 'zero_inflated',
   ],
   'regression': [
     'blocks', 'design', 'gram', 'information', 'other_maxima', 'predictors', 'regression', 'regression_hints',

@@ -81,7 +81,7 @@ def test_to_scipy_pickles_like_any_frozen_distribution():
         ([], None, "at least one"),
         ([lc.Normal()] * 2, [0.5, 0.6], "sum of weights must be 1...1.1"),
         ([lc.Normal()] * 2, [0.5, 0.25, 0.25], "2 components...(3,)"),
-        ([lc.Normal(), lc.Gamma()], None, "one family...Gamma and Normal"),
+        ([lc.Normal(), lc.Poisson()], None, "cannot be added to a density"),
         ([lc.Binomial(3), lc.Binomial(4)], None, "same trials"),
         ([lc.MultivariateNormal([0]), lc.MultivariateNormal([0, 0])], None, "differ in shape"),
     ],

@@ -1,25 +1,26 @@
-"""Finite mixtures of any one family."""
+"""Finite mixtures of one family, or of several."""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from _likecore.compose import mixture
+from _likecore.compose import mixture, unlike_mixture
+from _likecore.model.family import Family
 from likecore._base import display
 from likecore._base.frozen import read_only
-from likecore._base.types import Doubles, Seed, Shape, Value
+from likecore._base.types import Doubles, Indices, Seed, Shape, Value
 from likecore._data.inputs import as_numbers
 from likecore._models.distribution import arguments_of, as_distribution, draw, log_density_terms, require_drawable
-from likecore._models.domains import SIMPLEX
+from likecore._models.domains import COUNT, NONNEGATIVE, OPEN_UNIT, POSITIVE, REAL, SIMPLEX
 from likecore._models.kinds import Composed, with_methods
-from likecore._models.layout import Arrangement, Layout, require_size
+from likecore._models.layout import Arrangement, Layout, Slots, require_size
 from likecore._models.model import Model, all_free, constants_of, event_shape_of, layout_of, require_model, values_of
-from likecore._models.specification import CENTRES, Composition, Parameter, Role, Specification
+from likecore._models.specification import CENTRES, CORE_SUPPORTS, Composition, Parameter, Role, Specification, Support
 
 _MOST_PARAMETERS = 600
 _WEIGHTS = Parameter("weights", SIMPLEX, Role.WEIGHT)
@@ -27,9 +28,10 @@ _Model = TypeVar("_Model", bound=Model)
 
 
 class Mixture(Composed):
-    """A weighted sum of components of one family. It has the methods that they have.
+    """A weighted sum of components. It has the methods that they have.
 
-    Each parameter gains a leading component axis. A fit runs EM from several deterministic starts,
+    With one family, each parameter gains a leading component axis. With several, the parameters are named by
+    component, as ``0.mu`` and ``1.scale``. A fit runs EM from several deterministic starts,
     then Newton, and returns the highest regular maximum. Components that can be swapped are ordered by
     the first coordinate of their mean. A maximum is a spike, and is ignored, if a component is 1e12 times
     narrower than the data, or is 10 times narrower than the rest while holding fewer than 3 (d + 1)
@@ -38,7 +40,8 @@ class Mixture(Composed):
     Parameters
     ----------
     components : sequence of Model
-        Of one family, with the same ``trials``. Each may fix its own parameters.
+        With the same ``trials``. Each may fix its own parameters. Different families must be of one variable, and be
+        all discrete or all continuous.
     weights : array_like, optional
         They must sum to 1.
 
@@ -48,6 +51,8 @@ class Mixture(Composed):
     >>> fit = lc.fit(lc.Mixture([lc.Normal(), lc.Normal()]), truth.rvs(5000, rng=1))
     >>> fit.params["weights"].round(1), fit.params["sigma"].round()
     (array([0.3, 0.7]), array([1., 2.]))
+    >>> lc.Mixture([lc.LogNormal(), lc.Weibull(shape=2)]).free
+    ('0.mu', '0.sigma', '1.scale', 'weights')
     """
 
     _inner: tuple[Composed, ...]
@@ -59,14 +64,15 @@ class Mixture(Composed):
         parts = tuple(as_distribution(require_model(each)) for each in components)
         if not parts:
             raise ValueError("a mixture needs at least one component")
-        if len(families := {part.specification.name for part in parts}) > 1:
-            raise ValueError(f"components must be of one family, not {' and '.join(sorted(families))}")
-        if components_of(parts[0]):
+        if any(map(components_of, parts)):
             raise ValueError("a component cannot itself be a mixture: list all the components in one")
         if _WEIGHTS.name in values_of(parts[0]):
             raise ValueError(f"{parts[0]!r} already has weights, which is a mixture's name for its own; rename it")
         support = parts[0].specification.support
-        self: Self = super().__new__(with_methods(_MultivariateMixture if support.ndim else Mixture, support))  # type: ignore[assignment]
+        kind = _MultivariateMixture if support.ndim else Mixture
+        if len({part.specification.signature for part in parts}) > 1:
+            kind = _UnlikeMixture
+        self: Self = super().__new__(with_methods(kind, support))  # type: ignore[assignment]
         self.__dict__["_inner"] = parts
         return self
 
@@ -81,9 +87,7 @@ class Mixture(Composed):
         for part in parts:
             if event_shape_of(part) is not None:
                 layout_of(part)  # refuses arrays of distributions
-        shares = None if weights is None else SIMPLEX.check(weights, "weights")
-        if shares is not None and shares.shape != (len(parts),):
-            raise ValueError(f"there are {len(parts)} components, but weights has shape {shares.shape}")
+        shares = _check_weights(weights, len(parts))
         specification = _specify(first.specification, tuple(part.free for part in parts), next(iter(shapes), None))
         self.__dict__["specification"] = specification
         stacked = {name: _stacked([values_of(part)[name] for part in parts]) for name in first.specification.domains}
@@ -133,7 +137,7 @@ class Mixture(Composed):
         return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
     def _with_inner(self, inner: Sequence[Model]) -> Self:
-        return type(self)(inner, self.weights)
+        return Mixture(inner, self.weights)  # type: ignore[return-value]
 
     def _given(self, layout: Layout) -> list[float]:
         given = [value for part in self.components for value in layout_of(part, layout.event_shape).given]
@@ -177,6 +181,32 @@ class _MultivariateMixture(Mixture):
         return np.tensordot(self.weights, spreads, 1)
 
 
+class _UnlikeMixture(Mixture):
+    """Of different families. A known constant that several have, such as ``trials``, is one."""
+
+    def __init__(self, components: Iterable[Model], weights: ArrayLike | None = None) -> None:
+        parts, constants = self._inner, dict[str, Value]()
+        specification = _specify_unlike(tuple((part.specification, part.free) for part in parts))
+        for part in parts:
+            layout_of(part)  # refuses arrays of distributions
+            constants |= constants_of(part)
+        for part in parts:
+            if part != part.fix(**{name: constants[name] for name in constants_of(part)}):
+                raise ValueError(f"components that have {' and '.join(constants_of(part))} must have the same")
+        self.__dict__["specification"] = specification
+        named = {f"{c}.{name}": value for c, part in enumerate(parts) for name, value in part.parameters.items()}
+        ordered = {name: constants[name] for name in specification.constant_names}
+        self._keep({**named, "weights": _check_weights(weights, len(parts)), **ordered})
+
+    def fix(self, **values: Value) -> Self:
+        self._require_names(values)
+        parts = []
+        for c, part in enumerate(self.components):
+            names = {f"{c}.{name}": name for name in part.parameters} | {name: name for name in constants_of(part)}
+            parts.append(part.fix(**{own: values[name] for name, own in names.items() if name in values}))
+        return type(self)(parts, values.get("weights", self.weights))
+
+
 def components_of(model: Model) -> tuple[Composed, ...]:
     """Empty unless it is a mixture."""
     return model.components if isinstance(model, Mixture) else ()
@@ -215,19 +245,83 @@ def _specify(inner: Specification, free: tuple[tuple[str, ...], ...], shape: Sha
         slots = {name: np.add.outer(firsts, places) for name, places in part.slots.items()} | {"weights": weights}
         return Arrangement(slots, (*(first + group for first in firsts for group in part.groups), weights))
 
-    # The other components keep the information finite, wherever one of them is.
-    parameters = [
-        each._replace(regular_edges=(each.domain.low, each.domain.high)) for each in (*inner.parameters, _WEIGHTS)
-    ]
     return replace(
         inner.enclosed(Composition.MIXTURE, count),
         name="Mixture",
-        parameters=tuple(parameters),
+        parameters=tuple(map(_with_regular_edges, (*inner.parameters, _WEIGHTS))),
         support=inner.support.bounded_only_by(inner.constant_names)._replace(shape=shape),
         kernel=lambda part: mixture.Mixture(part, count, any(_can_spike(inner, each) for each in free)),
         arrange=arrange,
         row_cost=500 * inner.row_cost * count,
     )
+
+
+@lru_cache(maxsize=64)
+def _specify_unlike(components: tuple[tuple[Specification, tuple[str, ...]], ...]) -> Specification:
+    """From each component's family and free parameters."""
+    parts = tuple(part for part, _ in components)
+    families = list({part.signature: part for part in parts}.values())
+    support = _joint_support(families)
+    require_size(
+        len(parts) * (sum(len(each.layout().given) for each in families) + 2), "this mixture", _MOST_PARAMETERS
+    )
+    constants = {each.name: each for family in families for each in family.constants}
+    known = tuple(tuple(map(list(constants).index, family.constant_names)) for family in families)
+    chosen = tuple([family.signature for family in families].index(part.signature) for part in parts)
+    can_spike = any(_can_spike(*component) for component in components)
+
+    def kernel(first: Family) -> Family:
+        cores = tuple(family.layout().family for family in families)
+        return unlike_mixture.UnlikeMixture(cores, known, CORE_SUPPORTS[support.domain], chosen, can_spike)
+
+    parameters, slots, groups, size = [], dict[str, Slots](), list[Indices](), 0
+    for c, part in enumerate(parts):
+        layout = part.layout()
+        parameters += [Parameter(f"{c}.{each.name}", each.domain) for each in part.parameters]
+        slots |= {f"{c}.{name}": size + places for name, places in layout.slots.items()}
+        groups += [size + group for group in layout.groups]
+        size += len(layout.given)
+    weights = size + np.arange(len(parts))
+    return Specification(
+        name="Mixture",
+        parameters=tuple(map(_with_regular_edges, (*parameters, _WEIGHTS))),
+        # A component's bounds are not the mixture's.
+        constants=tuple(each if each.role is Role.TRIALS else each._replace(role=None) for each in constants.values()),
+        support=support,
+        kernel=kernel,
+        arrange=partial(Arrangement, slots | {"weights": weights}, (*groups, weights)),
+        row_cost=500 * len(parts) * 32 * max(part.row_cost for part in parts),
+        draws_natively=all(part.draws_natively for part in parts),
+        lacks_tails=next((part.lacks_tails for part in parts if part.lacks_tails), None),
+        sums_tails=any(part.sums_tails for part in parts),
+        composition=Composition.MIXTURE,
+        parts=parts,
+    )
+
+
+def _joint_support(families: Sequence[Specification]) -> Support:
+    supports, names = [each.support for each in families], " and ".join(each.name for each in families)
+    if any(each.ndim for each in supports):
+        raise ValueError(f"components of several variables must be of one family, not {names}")
+    if len({each.discrete for each in supports}) > 1 or any(each.atoms and not each.discrete for each in supports):
+        raise ValueError(
+            f"{names} cannot be mixed, since a probability cannot be added to a density; "
+            "for an atom at 0, write ZeroInflated(Mixture(...))"
+        )
+    domains = {each.domain for each in supports}
+    return Support(next(each for each in (REAL, NONNEGATIVE, POSITIVE, OPEN_UNIT, COUNT) if each in domains))
+
+
+def _with_regular_edges(parameter: Parameter) -> Parameter:
+    """The other components keep the information finite, wherever one of them is."""
+    return parameter._replace(regular_edges=(parameter.domain.low, parameter.domain.high))
+
+
+def _check_weights(weights: ArrayLike | None, count: int) -> Doubles | None:
+    shares = None if weights is None else SIMPLEX.check(weights, "weights")
+    if shares is not None and shares.shape != (count,):
+        raise ValueError(f"there are {count} components, but weights has shape {shares.shape}")
+    return shares
 
 
 def _can_spike(component: Specification, free: tuple[str, ...]) -> bool:

@@ -98,8 +98,11 @@ cdef bint has_redundancy(Family part, const Sample* sample, const Parameters* pa
 cdef bint mark_unidentified(Family part, State* states) noexcept nogil:
     """Of a component with all its mass on one count, only the mean matters. True if anything changed."""
     cdef bint changed = False
+    cdef int mean = part.mean_index
+    while part.mean_index < 0 and mean < part.n_parameters - 1 and (mean < 0 or states[mean] == FIXED):
+        mean += 1  # with none declared, it is taken to be the first that is estimated
     for j in range(part.n_parameters):
-        if j != max(part.mean_index, 0) and states[j] != FIXED:
+        if j != mean and states[j] != FIXED:
             changed |= states[j] == FREE or states[j] == ON_EDGE
             states[j] = UNIDENTIFIED
     return changed
