@@ -22,6 +22,7 @@ def newton(
     hess: "Function | None" = None,
     bounds: Bounds = None,
     tol: float | None = None,
+    ftol: float | None = None,
     maxiter: int | None = None,
     callback: Callable[..., object] | None = None,
     hessian: bool = False,
@@ -47,6 +48,9 @@ def newton(
         Closed bounds. None is no limit, and equal limits fix a coordinate.
     tol : float, default 1e-8
         The precision sought in `x`, relative to each coordinate's size.
+    ftol : float, optional
+        Stop also once a step, from where the Hessian is positive definite, changes `fun` by less than this.
+        That is a success with the status 7, and the function is not then probed around `x`.
     maxiter : int, optional
         By default ``500 * (n + 1)``.
     callback : callable, optional
@@ -79,7 +83,8 @@ def newton(
     >>> result.x.round(6), (1 / result.hess).round(6)
     (array([0.61]), array([[0.00305]]))
     """
-    return run("newton", (fun, jac, hess), box(x0, bounds), args, tol, maxiter, callback, hessian, trace, others)
+    region = box(x0, bounds)
+    return run("newton", (fun, jac, hess), region, args, tol, maxiter, callback, hessian, trace, others, ftol)
 
 
 def bfgs(

@@ -1,5 +1,6 @@
 """Checks the options that the methods share, and calls the core."""
 
+import math
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -21,7 +22,9 @@ _MESSAGES = (  # in the order of the core's Ending
     "not converged: the function falls without end, so it seems to have no minimum",
     "not converged: the function is NaN or infinite right beside x; give bounds that keep it defined",
     "not converged: the callback raised StopIteration",
+    "converged: a step changed the function by less than ftol",
 )
+_SUCCESSES = 0, 7
 
 
 def run(
@@ -35,6 +38,7 @@ def run(
     hessian: bool,
     trace: bool,
     others: dict[str, object],
+    ftol: float | None = None,
 ) -> "OptimizeResult":
     for name, value in others.items():
         if name not in _SCIPY_OPTIONS:
@@ -43,6 +47,8 @@ def run(
             raise ValueError(f"{method} does not support {name}")
     if tol is not None and not 0 < tol < 1:
         raise ValueError(f"tol must be between 0 and 1, not {tol!r}")
+    if ftol is not None and not 0 < ftol < math.inf:
+        raise ValueError(f"ftol must be positive and finite, not {ftol!r}")
     if maxiter is None:
         maxiter = (5000 if method == "nelder_mead" else 500) * (len(region.start) + 1)
     else:
@@ -66,5 +72,6 @@ def run(
         None if callback is None else callback_for_core(callback),
         trace,
         hessian,
+        ftol or 0,
     )
-    return as_result(fields | {"success": fields["status"] == 0, "message": _MESSAGES[fields["status"]]})
+    return as_result(fields | {"success": fields["status"] in _SUCCESSES, "message": _MESSAGES[fields["status"]]})

@@ -16,4 +16,5 @@ def minimize(
     callback: Callable[[Any, float], object] | None,
     trace: bool,
     hessian: bool,
+    least_change: float,
 ) -> dict[str, Any]: ...

@@ -10,7 +10,9 @@ from _likecore.base.arrays cimport doubles_of
 from _likecore.optimize.bfgs cimport Bfgs
 from _likecore.optimize.brent cimport Brent
 from _likecore.optimize.differences cimport Stencil, size_of
-from _likecore.optimize.ending cimport CALLED_OFF, MINIMUM, OUT_OF_ITERATIONS, RAISED, STALLED, UNDECIDED, Ending
+from _likecore.optimize.ending cimport (
+    CALLED_OFF, MINIMUM, OUT_OF_ITERATIONS, RAISED, SETTLED, STALLED, UNDECIDED, Ending,
+)
 from _likecore.optimize.function cimport Function
 from _likecore.optimize.inspection cimport Inspection
 from _likecore.optimize.monitor cimport Monitor
@@ -46,6 +48,7 @@ cdef class Run(Monitor):
     cdef int size, idle
     cdef Py_ssize_t iterations, most_iterations
     cdef double tolerance, first_step
+    cdef double least_change  # in the value, for which Newton's method goes on
     cdef double* point  # the method's own
     cdef double* reached  # the last point that the method reported
     cdef double value
@@ -105,6 +108,10 @@ cdef class Run(Monitor):
         cdef bint moved = False
         if self.function.ending != UNDECIDED:
             return False
+        # The first point follows no step, and near a saddle a small change says nothing.
+        if self.newton is not None and self.idle >= 0 and self.newton.definite:
+            if fabs(here.value - self.value) < self.least_change:
+                self.function.ending = SETTLED
         if self.uses_gradient():
             for i in range(self.size):
                 moved |= fabs(point[i] - self.reached[i]) > self.tolerance / 10 * self.scale(point, i)
@@ -193,7 +200,7 @@ cdef class Run(Monitor):
 
 def minimize(
     str method, tuple callables, tuple args, start, low, high, double first_step, double tolerance,
-    Py_ssize_t most_iterations, callback, bint trace, bint hessian,
+    Py_ssize_t most_iterations, callback, bint trace, bint hessian, double least_change,
 ):
     """The fields of a result. `start` is within the bounds; `first_step` is for Brent's method."""
     cdef Run run = Run()
@@ -201,6 +208,7 @@ def minimize(
     run.function = Function(callables, args, method == "brent", start, low, high)
     run.inspection = Inspection(run.function, tolerance)
     run.size, run.first_step, run.tolerance, run.most_iterations = len(start), first_step, tolerance, most_iterations
+    run.least_change = least_change
     run.callback, run.trace = callback, {"path": [], "path_values": []} if trace else None
     try:
         run.adopt(method)

@@ -7,5 +7,6 @@ cdef enum Ending:
     UNBOUNDED
     UNDEFINED_NEARBY
     CALLED_OFF
+    SETTLED
     RAISED
     UNDECIDED
