@@ -127,7 +127,9 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
         ends = intervals.confint(self._records, names, level, method, alternative, link, n_resamples, rng)
         return FrozenDict({name: (self._value(low), self._value(high)) for name, (low, high) in ends.items()})
 
-    def test(self, method: TestMethod = "lr", **null_values: ArrayLike) -> TestResult[_Number]:
+    def test(
+        self, method: TestMethod = "lr", *, correction: bool = False, **null_values: ArrayLike
+    ) -> TestResult[_Number]:
         """Test that free parameters have the given values, with the others re-estimated.
 
         A null value on an edge gets its own reference distribution, which the result names.
@@ -136,6 +138,8 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
         ----------
         method : {"lr", "score", "wald"}
             The score test uses the expected information, and Wald's the observed.
+        correction : bool
+            For a binomial, Yates' continuity correction: the count of successes moves up to 1/2 towards its null mean.
         **null_values
             By name. For one entry of a vector, write ``**{"p[0]": 0.5}``. In a batch, a null value may be an array
             over the samples.
@@ -149,7 +153,7 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
         >>> lc.fit(lc.Binomial(trials=12), lc.datasets.geissler_boys()).test(p=0.5)
         Likelihood-ratio test of p = 0.5: statistic 108.4, df 1, p-value 2.197e-25 (chi-squared)
         """
-        return cast("TestResult[_Number]", run_test(self._records, method, null_values))
+        return cast("TestResult[_Number]", run_test(self._records, method, null_values, correction))
 
     def _by_name(self, block: int) -> FrozenDict[_Estimate]:
         layout, rows = self._records.layout, self._records.rows

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from _likecore.inference.profiler import Method
 from likecore._base import display
-from likecore._base.checks import require_choice
+from likecore._base.checks import require_choice, show
 from likecore._base.types import Doubles, Indices, Integers, Value
 from likecore._data.grids import Grid
 from likecore._data.inputs import as_doubles
@@ -18,6 +18,7 @@ from likecore._engine.fitting import require_information
 from likecore._engine.records import Records
 from likecore._inference.kinds import kinds_of
 from likecore._inference.sample_likelihood import SHARE_ROUNDING
+from likecore._inference.significance import continuity
 from likecore._inference.significance.result import TestResult, chi_squared_tail, reshaped
 from likecore._models.layout import invert_information
 from likecore._models.model import place_values
@@ -37,8 +38,14 @@ class _Kind(NamedTuple):
     degenerate: list[int]
 
 
-def run_test(records: Records, method: str, null_values: Mapping[str, ArrayLike]) -> TestResult[Value]:
+def run_test(
+    records: Records, method: str, null_values: Mapping[str, ArrayLike], correction: bool = False
+) -> TestResult[Value]:
     require_choice(method, _NAMES, "method")
+    if not isinstance(correction, bool | np.bool_):
+        raise ValueError(f"correction must be True or False, not {show(correction)}")
+    if correction:
+        continuity.require_binomial(records)
     if not null_values:
         raise ValueError("give a null value to test, as in fit.test(mu=0)")
     layout, null = records.layout, _place(records, null_values)
@@ -61,6 +68,10 @@ def run_test(records: Records, method: str, null_values: Mapping[str, ArrayLike]
         if layout.family.has_formula and (undefined := np.isinf(statistic) & ~np.isinf(null).any(axis=-1)).any():
             statistic = np.where(undefined, _approached(records, method, null), statistic)
     hypothesis = ", ".join(f"{name} = {display.brief(value)}" for name, value in null_values.items())
+    if correction:
+        score = statistic if method == "score" else _refitted(records, "score", null)
+        statistic = continuity.corrected(method, statistic, score, records.estimates[..., 0], null[..., 0])
+        hypothesis += ", with continuity correction"
     result = against_chi_squared(f"{_NAMES[method]} test of {hypothesis}", statistic, *_count(records, kinds))
     return result if records.samples.grid is None else reshaped(result, records.samples.grid.shape)
 
