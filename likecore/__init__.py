@@ -7,6 +7,8 @@ Examples
 {'mu': 0.61}
 """
 
+from likecore._api.taylor import Taylor
+
 from likecore._base.core_check import simd  # isort: skip  (first, so that a stale core is named as such)
 
 from likecore import datasets, optimize, plot, testing
@@ -22,6 +24,7 @@ from likecore._base.status import FitWarning, Reason, Status
 from likecore._data.censored import Censored
 from likecore._data.frequency import FrequencyTable
 from likecore._data.tables.contingency import ContingencyTable
+from likecore._data.tables.probabilities import ProbabilityTable
 from likecore._inference.significance.result import ApproximationWarning, TestResult
 from likecore._models.composed.mixture import Mixture
 from likecore._models.composed.wrappers import Shifted, Truncated, ZeroInflated
@@ -83,6 +86,7 @@ __all__ = [
     "NegativeBinomial",
     "Normal",
     "Poisson",
+    "ProbabilityTable",
     "ProductMultinomial",
     "Profile",
     "Reason",
@@ -92,6 +96,7 @@ __all__ = [
     "StudentT",
     "Study",
     "Summary",
+    "Taylor",
     "TestResult",
     "Truncated",
     "Tweedie",

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from likecore._api.taylor import Taylor, expand
 from likecore._base import display
 from likecore._base.frozen import Frozen, FrozenDict, read_only
 from likecore._base.status import Status
@@ -120,6 +121,29 @@ class LikelihoodFunction(Frozen):
         steps = (self._points(params) - centre)[..., list(records.layout.independent.values())]
         curved = np.einsum("...i,...ij,...j", steps, information, steps)
         return value - records.loglik + (steps * score).sum(axis=-1) - curved / 2
+
+    def taylor(self, order: int, *, about: float | None = None) -> Taylor:
+        """The Taylor polynomial of `loglik`, for a model with one free parameter.
+
+        Parameters
+        ----------
+        order : int
+            Its degree. An order that double precision cannot determine is refused.
+        about : float, optional
+            The parameter's value at which to expand. By default, the estimate.
+
+        Returns
+        -------
+        Taylor
+            It can be called, and has ``coefficients`` and ``remainder()``.
+
+        Examples
+        --------
+        >>> quartic = lc.Likelihood(lc.Binomial(trials=10), [3]).taylor(4, about=0.5)
+        >>> quartic.coefficients[1:].round(6), round(float(quartic.remainder(0.4)), 6)
+        (array([ -8.      , -20.      , -10.666667, -40.      ]), 0.000154)
+        """
+        return expand(self._likelihood, self.loglik, order, about)
 
     def score(self, **params: ArrayLike) -> Doubles:
         """The gradient of the log-likelihood. NaN where the likelihood is 0.

@@ -10,12 +10,14 @@ Examples
 """
 
 from likecore.plot.checks import diagnostics
-from likecore.plot.curves import likelihood, loglik, profile, quadratic, score_linearity
+from likecore.plot.curves import likelihood, loglik, profile, quadratic, score_linearity, taylor
 from likecore.plot.distributions import density, frequencies, normal_approximation
 from likecore.plot.regions import contour, simplex
 from likecore.plot.replicates import sampling_distribution, zip_plot
 from likecore.plot.searches import nelder_mead, newton
 from likecore.plot.studies import performance
+from likecore.plot.surfaces import surface
+from likecore.plot.tables import tables
 from likecore.plot.tails import return_levels, survival
 
 __all__ = [
@@ -35,6 +37,9 @@ __all__ = [
     "sampling_distribution",
     "score_linearity",
     "simplex",
+    "surface",
     "survival",
+    "tables",
+    "taylor",
     "zip_plot",
 ]

@@ -41,8 +41,12 @@ class Axis(NamedTuple):
     def drawn(self) -> Doubles:
         return self.values / self.unit
 
+    @property
+    def title(self) -> str:
+        return self.name if self.unit == 1 else f"{self.name} / {self.unit:.0e}"
+
     def label(self, ax: Axes, axis: Literal["x", "y"]) -> None:
-        getattr(ax, f"set_{axis}label")(plain(self.name if self.unit == 1 else f"{self.name} / {self.unit:.0e}"))
+        getattr(ax, f"set_{axis}label")(plain(self.title))
         if self.scale != "linear":
             options = {"linthresh": self.linear_within / self.unit} if self.scale == "symlog" else {}
             getattr(ax, f"set_{axis}scale")(self.scale, **options)

@@ -1,6 +1,7 @@
 """The likelihood along one parameter. Any others are profiled out."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,11 @@ from numpy.typing import ArrayLike
 from likecore._api.results import Fit, Likelihood
 from likecore._base.types import Doubles
 from likecore._engine.messages import require_estimates
+from likecore._inference.checking.observations import Observations
 from likecore._inference.intervals import critical_value
+from likecore._models.covariates.regression import varying_parts
 from likecore._models.model import values_of
+from likecore._models.specification import Role
 from likecore.plot.canvas import GUIDE, Axes, Axis, Style, axes, finish, percent, plain
 from likecore.plot.ranges import Estimand, axis_for, choose, likelihood_of
 
@@ -23,12 +27,21 @@ class _Curve(NamedTuple):
     estimand: Estimand
     axis: Axis
     level: float
+    rug: Doubles | None
 
     @classmethod
-    def of(cls, source: object, name: str | None, grid: ArrayLike | None, level: float) -> "_Curve":
+    def of(cls, source: object, name: str | None, grid: ArrayLike | None, level: float, rug: bool = False) -> "_Curve":
         lik = likelihood_of(source)
         (estimand,) = choose(lik, name, 1)
-        return cls(lik, estimand, axis_for(estimand, grid, critical_value(level), _MARGIN, _POINTS), level)
+        axis = axis_for(estimand, grid, critical_value(level), _MARGIN, _POINTS)
+        values = _observations_under(estimand) if rug else None
+        if values is not None and grid is None:  # each observation may have a peak of its own
+            whole = np.concatenate([axis.values, values])
+            room = np.ptp(whole) / 20
+            wide = np.linspace(whole.min() - room, whole.max() + room, 2 * _POINTS)
+            wide = np.concatenate([wide, axis.values, values[:: math.ceil(len(values) / _POINTS)]])
+            axis = axis._replace(values=np.unique(wide[estimand.domain.contains(wide)]))
+        return cls(lik, estimand, axis, level, values)
 
     @property
     def cut(self) -> float:
@@ -63,6 +76,10 @@ class _Curve(NamedTuple):
                 beyond = (ends[0] < axis.values[0], ends[1] > axis.values[-1])
                 for place, arrow, runs_on in zip(shown, "<>", beyond, strict=True):
                     ax.plot(place, cut, marker=arrow if runs_on else "|", **style)
+        if self.rug is not None:
+            shown = self.rug[(axis.values[0] <= self.rug) & (self.rug <= axis.values[-1])] / axis.unit
+            ticks: Style = {"color": "0.2", "linewidth": 0.8, "transform": ax.get_xaxis_transform()}
+            ax.vlines(shown, 0, 0.035, label="observations" if first else "", **ticks)
         axis.label(ax, "x")
         return finish(ax, ylabel=title)
 
@@ -80,11 +97,23 @@ class _Curve(NamedTuple):
         return finish(ax)
 
 
+def _observations_under(estimand: Estimand) -> Doubles:
+    """The distinct exact values."""
+    model, name = estimand.records.model, estimand.name
+    if varying_parts(model) or model.specification.roles.get(name) is not Role.LOCATION:
+        raise ValueError(f"a rug needs a location that all the observations share, and {name} is not one")
+    rows = Observations.of(estimand.records, "a rug")
+    if not rows.exact.any():
+        raise ValueError("a rug marks exact values, and all of these are censored")
+    return np.unique(rows.upper[rows.exact])
+
+
 def likelihood(
     source: Fit | Likelihood,
     name: str | None = None,
     *,
     relative: bool = False,
+    rug: bool = False,
     level: float = 0.95,
     grid: ArrayLike | None = None,
     label: str | None = None,
@@ -101,6 +130,8 @@ def likelihood(
         A free parameter, or an entry such as ``"p[0]"``. Needed if there are several: the others are profiled out.
     relative : bool
         Whether to compare with the maximum.
+    rug : bool
+        For a location, whether to mark the exact observations along the axis, which then spans them.
     level : float
         The interval's coverage. An end beyond the picture is drawn as an arrow.
     grid : array_like, optional
@@ -118,7 +149,7 @@ def likelihood(
     >>> lc.plot.likelihood(lc.fit(lc.Binomial(trials=12), lc.datasets.geissler_boys())).get_ylabel()
     'likelihood / 1e-5444'
     """
-    curve = _Curve.of(source, name, grid, level)
+    curve = _Curve.of(source, name, grid, level, rug)
     logs, top, title = curve.loglik(), curve.lik.fit.loglik, curve.quantity("likelihood", relative)
     shift, peak = curve.maximum() if relative else 0, np.fmax.reduce(logs, initial=top)
     if not relative and 200 < abs(peak) < math.inf:
@@ -132,6 +163,7 @@ def loglik(
     name: str | None = None,
     *,
     relative: bool = False,
+    rug: bool = False,
     level: float = 0.95,
     grid: ArrayLike | None = None,
     label: str | None = None,
@@ -141,7 +173,7 @@ def loglik(
 
     Parameters
     ----------
-    source, name, relative, level, grid, label, ax
+    source, name, relative, rug, level, grid, label, ax
         As for `likelihood`. A fit with no maximum can be drawn over a `grid`.
 
     Returns
@@ -153,7 +185,7 @@ def loglik(
     >>> lc.plot.loglik(lc.Likelihood(lc.Binomial(trials=10), [3]), relative=True).get_ylabel()
     'relative log-likelihood'
     """
-    return _Curve.of(source, name, grid, level).draw_logs(ax, relative, label)
+    return _Curve.of(source, name, grid, level, rug).draw_logs(ax, relative, label)
 
 
 def profile(
@@ -233,6 +265,46 @@ def quadratic(
     else:
         raise ValueError(f"with other free parameters, {name} can be expanded only about a maximum inside its range")
     return curve.overlay(curve.draw_logs(ax, True, label), heights, "quadratic")
+
+
+def taylor(
+    source: Fit | Likelihood,
+    orders: int | Sequence[int] = (2, 3, 4),
+    *,
+    about: float | None = None,
+    level: float = 0.95,
+    grid: ArrayLike | None = None,
+    label: str | None = "exact",
+    ax: "Axes | None" = None,
+) -> Axes:
+    """Draw the log-likelihood of a model's one free parameter, with its Taylor polynomials.
+
+    Parameters
+    ----------
+    source, level, grid, label, ax
+        As for `likelihood`.
+    orders : int or sequence of int
+    about : float, optional
+        Where to expand, if not at the maximum.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> lc.plot.taylor(lc.fit(lc.Binomial(trials=20), [6]), [2, 5]).get_legend_handles_labels()[1][-2:]
+    ['order 2', 'order 5']
+    """
+    lik = likelihood_of(source)
+    polynomials = {order: lik.taylor(order, about=about) for order in np.ravel(orders).tolist()}
+    curve = _Curve.of(lik, None, grid, level)
+    ax = curve.draw_logs(ax, False, label)
+    limits = ax.get_ylim()
+    for order, polynomial in polynomials.items():
+        ax.plot(curve.axis.drawn, polynomial(curve.axis.values), linestyle="-.", linewidth=1, label=f"order {order}")
+    ax.set_ylim(limits[0], limits[1] + (limits[1] - limits[0]) / 10)  # they may leave the picture, but not flatten it
+    return finish(ax)
 
 
 def score_linearity(

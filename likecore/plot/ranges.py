@@ -97,3 +97,12 @@ def axis_for(estimand: Estimand, grid: ArrayLike | None, z: float, margin: float
     if axis.scale == "log" and high / 1e6 > low:  # so many decades would leave the peak between two points
         values = np.union1d(values, np.geomspace(max(low, centre / 1e3), min(high, centre * 1e3), points))
     return axis._replace(values=values if domain.closed else values[(domain.low < values) & (values < domain.high)])
+
+
+def pair_of_axes(
+    pair: list[Estimand], grid: tuple[ArrayLike, ArrayLike] | None, z: float, margin: float, points: int
+) -> list[Axis]:
+    if grid is not None and (not np.iterable(grid) or len(grid) != 2):
+        raise ValueError(f"grid must be a pair: the values of {pair[0].name}, and those of {pair[1].name}")
+    grids = (None, None) if grid is None else grid
+    return [axis_for(each, values, z, margin, points) for each, values in zip(pair, grids, strict=True)]

@@ -12,7 +12,7 @@ from likecore._base.types import Doubles
 from likecore._models.domains import SIMPLEX
 from likecore.plot import canvas
 from likecore.plot.canvas import LEVELS, Axes, Style, axes, plain
-from likecore.plot.ranges import Estimand, axis_for, choose, likelihood_of
+from likecore.plot.ranges import Estimand, axis_for, choose, likelihood_of, pair_of_axes
 
 _MARGIN = 0.3  # in standard errors, beyond the outermost region
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, math.sqrt(3) / 2]])
@@ -51,16 +51,11 @@ def contour(
     """
     lik, coverages = likelihood_of(source), canvas.check_levels(levels)
     pair, cuts, records = choose(lik, names, 2), -np.log1p(-coverages), records_of(lik.fit)
-    if grid is not None and (not np.iterable(grid) or len(grid) != 2):
-        raise ValueError(f"grid must be a pair: the values of {pair[0].name}, and those of {pair[1].name}")
     (first, first_error), (second, second_error) = (each.estimate_and_error() for each in pair)
     with np.errstate(all="ignore"):
         correlation = records.covariance()[pair[0].slot, pair[1].slot] / first_error / second_error
     points = canvas.points_across(correlation, 81) if records.layout.family.has_sure_starts else 31  # slower refits
-    x, y = (
-        axis_for(each, values, math.sqrt(2 * cuts[-1]), _MARGIN, points)
-        for each, values in zip(pair, (None, None) if grid is None else grid, strict=True)
-    )
+    x, y = pair_of_axes(pair, grid, math.sqrt(2 * cuts[-1]), _MARGIN, points)
     drop = -lik.profile((x.name, y.name), (x.values, y.values)).log_relative.T
 
     ax = axes(ax)
