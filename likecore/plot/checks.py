@@ -121,21 +121,24 @@ def _draw_density(ax: Axes, rows: Observations, estimate: Empirical, fitted: Uni
         ax.locator_params(axis="x", integer=True)
         finish(ax, title="Probabilities", xlabel=name, ylabel="P(X = x)")
         return
-    masses = np.where(np.isin(estimate.upper, support.atoms), 0, estimate.masses)  # an atom has no density
-    low, high = span(x, fitted, 0) if x[0] < x[-1] else (x[0] - 0.5, x[0] + 0.5)
+    has_density = np.isfinite(estimate.lower) & ~np.isin(estimate.upper, support.atoms)
+    masses = np.where(has_density, estimate.masses, 0)
+    low, high = span(x, fitted, 0) if np.nextafter(x[0], np.inf) < x[-1] else (x[0] - 0.5, x[0] + 0.5)
     edges = np.linspace(low, high, count + 1)
     if estimate.sizes is not None:
         heights = np.histogram(estimate.upper, edges, weights=masses)[0]
     else:  # the mass of a cell is spread over it, and no bar divides one
-        low = max(rows.lower[np.isfinite(rows.lower)].min(initial=low), fitted.ppf(0))
-        edges = np.union1d(low, estimate.upper[estimate.upper.searchsorted(edges[1:] - (high - low) * 1e-12)])
+        if np.isfinite(estimate.lower[0]):
+            low = max(rows.lower[np.isfinite(rows.lower)].min(initial=low), fitted.ppf(0))
+        edges = np.union1d(low, estimate.upper[estimate.upper.searchsorted(edges[1:-1]).clip(max=len(masses) - 1)])
+        edges = np.union1d(edges, high)
         heights = np.bincount(np.maximum(edges.searchsorted(estimate.upper) - 1, 0), masses, len(edges) - 1)
     ax.stairs(heights := heights / np.diff(edges), edges, **bars)
     smooth = np.linspace(*span(edges, fitted, 0.05), 401)[1:-1]
     smooth = smooth[~np.isin(smooth, support.atoms)]
     densities = fitted.pdf(smooth)  # type: ignore[attr-defined]
     ax.plot(smooth, densities, color="C1", label="normal" if name != "x" else "fitted")
-    ax.set_ylim(0, 1.08 * np.clip(densities.max(), heights.max(), 2 * heights.max()))  # there may be a pole
+    ax.set_ylim(0, 1.08 * np.clip(densities.max(), heights.max(), 2 * heights.max() or np.inf))  # there may be a pole
     finish(ax, title="Density", xlabel=name, ylabel="density")
 
 

@@ -59,8 +59,9 @@ class Sample(NamedTuple):
 
 def staircase(estimate: Empirical, rows: Observations | None, discrete: bool = False) -> tuple[Doubles, Doubles]:
     """The corners of the survival function. Given the `rows`, it runs on to the last at which any is censored."""
-    lower = np.where(np.isfinite(estimate.lower), estimate.lower + discrete, estimate.upper)
+    lower = estimate.lower + discrete
     x, survival = np.column_stack([lower, estimate.upper]).ravel(), np.repeat(np.append(1, estimate.survival), 2)[1:-1]
+    x, survival = x[x > -math.inf], survival[x > -math.inf]  # below every limit on the left, nothing is known
     if rows is not None and rows.lower.max() > x.max(initial=-math.inf):
         return np.append(x, rows.lower.max()), np.append(survival, survival.min(initial=1))
     return x, survival

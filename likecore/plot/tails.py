@@ -69,7 +69,8 @@ def survival(*fits: Fit, labels: Sequence[str] | None = None, ax: "Axes | None" 
     smooth = np.unique(np.floor(smooth)) if discrete else smooth
 
     ax = axes(ax)
-    x, heights = np.append(min(low, x[0]), x), np.append(1, heights)
+    if heights[0] == 1:
+        x, heights = np.append(min(low, x[0]), x), np.append(1, heights)
     ax.plot(x, heights, color="0.2", linewidth=1, label=estimate.name)
     if 0 < len(limits := np.unique(rows.lower[rows.upper == np.inf])) <= _MOST_TICKS:
         levels = np.append(1, estimate.survival)[estimate.upper.searchsorted(limits, "right")]

@@ -56,6 +56,19 @@ def test_bins_keep_their_edges():
     assert_allclose([*heights, *edges], [0.4, 0.3, 0.1, 0, 1, 2, 4])
 
 
+def test_what_lies_below_a_detection_limit_has_no_bar():
+    fit = lc.fit(lc.Normal(), lc.Censored.left(np.maximum(X, 0), X > 0))
+    density, function = lc.plot.diagnostics(fit)[0]
+    heights, edges, _ = density.patches[0].get_data()
+    assert heights @ np.diff(edges) == pytest.approx(np.mean(X > 0))
+    assert_allclose(drawn(function, "Turnbull")[:, 0], [0, np.mean(X <= 0)])
+
+
+def test_one_value_has_a_bar():
+    heights, edges, _ = lc.plot.diagnostics(lc.fit(lc.Normal(sigma=1), [0.3]))[0, 0].patches[0].get_data()
+    assert heights @ np.diff(edges) == pytest.approx(1)
+
+
 def test_a_regression_draws_its_residuals_on_the_axes_given():
     fit = lc.fit(lc.Normal(), TIMES, data={"x": X}, predictors={"mu": "~ x"})
     axes = plt.subplots(1, 4)[1]
