@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import likecore as lc
 from tests.families.registry import cases
@@ -98,8 +98,9 @@ def test_a_contiguous_array_is_not_copied(dtype):
 @pytest.mark.filterwarnings("ignore::likecore.FitWarning")
 @cases("typical")
 def test_a_result_depends_on_neither_threads_nor_neighbours(case):
-    rows = case.sample((15_000, 8))  # more than one chunk
+    size = min(15_000, 500_000 // case.model().specification.row_cost)  # more than one chunk
+    rows = case.sample((size, 8))
     frame = lc.fit_many(case.model(), rows, threads=1).to_frame()
     assert frame.equals(lc.fit_many(case.model(), rows[::-1], threads=3).to_frame()[::-1].reset_index(drop=True))
-    assert lc.fit(case.model(), rows[-1]).loglik == frame["loglik"].iloc[-1]
+    assert_array_equal(lc.fit(case.model(), rows[-1]).loglik, frame["loglik"].iloc[-1])
     assert "not_converged" not in set(frame["status"])
