@@ -190,6 +190,7 @@ class Shifted(_Wrapper):
             parameters=(*inner.parameters, Parameter("shift", REAL, Role.LOWER_END)),
             support=Support(REAL, lower=("shift",)),
             kernel=partial(shifted.Shifted, *change),
+            row_cost=512 * inner.row_cost,  # the scan fits it at each of its gaps
             arrange=partial(_arrange_after, inner, "shift"),
             log_constants=lambda x, known: np.zeros(len(x)),
             special_cases=(SpecialCase(inner, {"shift": 0}),),
