@@ -142,6 +142,8 @@ cdef void collect_starts(
         usual = partition_count(active, part.width) - 4 * seeks_lumps  # these do the work of the last few
         first = usual + 1 if again else 0 if part.support == COUNTS else -cut_count(active, em.ordered)
         for variant in range(first, 10 * usual if again else usual + (not can_spike and active > 1)):
+            if sample.interrupted[0]:
+                return
             if variant < 0:
                 partition_by_cuts(&em.cluster, em.ordered, sample, active, -1 - variant, em.labels)
             else:

@@ -8,9 +8,9 @@ from libc.math cimport INFINITY, fabs, log, pow
 
 from _likecore.data.centre cimport find_centre
 from _likecore.model.interface cimport (
-    FIXED, FREE, GUESS, HELD, LAST_START, MORE_STARTS, NO_MAXIMUM, NO_MORE_STARTS, NO_PEAK,
-    NO_SHORTCUT, NOTHING_FOUND, ON_EDGE, SPIKE, Column, Family, Hints, Parameters, Reason, Sample, Scratch, Start,
-    Terms, Workspace, advance_columns, gives_no_start, new_parameters, no_maximum, share_columns,
+    FIXED, FREE, GUESS, HELD, LAST_START, MORE_STARTS, NO_MAXIMUM, NO_MORE_STARTS, NO_PEAK, NO_SHORTCUT, NOTHING_FOUND,
+    ON_EDGE, SPIKE, Column, Family, Hints, Parameters, Reason, Sample, Scratch, Start, Terms, Workspace,
+    advance_columns, gives_no_start, new_parameters, no_maximum, share_columns,
 )
 from _likecore.numerics cimport simd
 

@@ -7,11 +7,10 @@ from _likecore.compose.wrapper cimport WrapperHints
 from _likecore.compose.zero_inflated cimport Buffers, ZeroInflated, leave_unidentified, put_rows_above_zero
 from _likecore.distribution.probabilities cimport information_of
 from _likecore.model.interface cimport (
-    BLOCK, EXACT, FREE, LAST_START, NO_SHORTCUT, NOTHING_FOUND, ON_EDGE, REAL_LINE, SOLVED, Column, Family, Parameters,
-    Reason, Sample, Scratch, Shortcut, Start, Terms, Workspace, at, check_value, log_of_nothing, lower, new_columns,
-    set_if_free, term_count, weight_of,
+    BLOCK, EXACT, FREE, HALF_LINE, LAST_START, NO_SHORTCUT, NOTHING_FOUND, ON_EDGE, REAL_LINE, SOLVED, Column, Family,
+    Parameters, Reason, Sample, Scratch, Shortcut, Start, Terms, Workspace, at, check_value, log_of_nothing, lower,
+    new_columns, set_if_free, term_count, weight_of,
 )
-from _likecore.model.specification cimport HALF_LINE
 from _likecore.numerics cimport simd
 
 

@@ -7,8 +7,8 @@ from _likecore.compose.wrapper cimport WrapperHints
 from _likecore.distribution.probabilities cimport interval_terms, moments_of
 from _likecore.distribution.ranges cimport inner_ranges, new_gathered
 from _likecore.model.interface cimport (
-    BLOCK, COUNTS, FREE, GUESS, LAST_START, MORE_STARTS, ON_EDGE, UNIDENTIFIED, Column, Ends, Family, Parameters, Peaks,
-    Sample, Scratch, Start, Terms, Workspace, at, gives_no_start, lower, new_columns, set_if_free, weight_of,
+    BLOCK, COUNTS, FREE, GUESS, LAST_START, MORE_STARTS, ON_EDGE, UNIDENTIFIED, Ends, Peaks, Sample, Start, Workspace,
+    at, gives_no_start, lower, new_columns, set_if_free, weight_of,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.tails cimport log_sum

@@ -5,7 +5,8 @@ from libc.math cimport NAN, log
 from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
     BLOCK, FREE, IN_STEPS, LAST_START, MONOTONE_LIKELIHOOD, ON_EDGE, Column, CompleteHints, Parameters, Sample, Scratch,
-    Shortcut, Start, Terms, Workspace, at, log_of_nothing, no_maximum, put_single, redo_rows, set_if_free, weight_of,
+    Shortcut, Start, Terms, Workspace, at, complement_terms, log_of_nothing, no_maximum, put_single, redo_rows,
+    set_if_free, weight_of,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.counts cimport SMALL_COUNTS, poisson_logpmf
@@ -77,6 +78,15 @@ cdef class Poisson(Vectorised):
             return False
         cdef Tails waiting = gamma_tails(x + 1, mu, log(mu), x - mu + 1)  # for event number x + 1
         out[0] = Tails(waiting.upper, waiting.lower)
+        return True
+
+    cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
+        """Only at 0, where truncation usually is, and where the density's own curvature may all but cancel this."""
+        if x != 0 or arguments[0] == 0:
+            return False
+        put_single(out, 0, order, -arguments[0], -1, 0)
+        if upper:
+            complement_terms(1, order, out.data)
         return True
 
     cdef bint draw(

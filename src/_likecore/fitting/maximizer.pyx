@@ -180,7 +180,8 @@ cdef class Maximizer:
         if self.is_shape != NULL and self.is_shape[index]:
             guess(self.climber, NULL, 0, self.room)
         cdef bint was_expected = self.climber.expects_limit
-        self.climber.expects_limit |= is_logarithmic(self.likelihood.family.ranges[index])  # it is part way to one
+        if is_logarithmic(self.likelihood.family.ranges[index]) and not self.hints.has_maximum(&self.likelihood.sample):
+            self.climber.expects_limit = True  # it is part way to one
         self.offer(self.ascend(), False, False, record)
         self.climber.expects_limit = was_expected
 

@@ -5,7 +5,7 @@ from scipy import stats
 
 import likecore as lc
 from tests.families.entry import Family
-from tests.families.fuzz import draws
+from tests.families.fuzz import draws, limits
 from tests.families.fuzz.cases import COMPOSED_SHARE, RandomData
 from tests.families.fuzz.theory import EDGE, INTERIOR, NONE
 from tests.families.registry import poisson
@@ -41,6 +41,7 @@ FAMILY = Family(
         poisson.coordinates,
         lambda x, mu: poisson.in_doubles(x, mu) - np.log(-np.expm1(-mu)),
         in_mpmath=lambda x, mu: log_density(x, mu or mp.mpf("1e-100")),
+        limit=lambda x: limits.Limit(0.0, {"mu": [0]}),  # of all ones, which become certain
         share=COMPOSED_SHARE,
     ),
 )
