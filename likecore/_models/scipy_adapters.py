@@ -21,10 +21,9 @@ class _Adapter:
 
     def __init__(self, *args: object, source: Any, **options: object) -> None:
         self.source = source  # a Univariate, whose module imports this one
-        self.least = np.asarray(source.ppf(0) + source.specification.support.discrete)
+        self.least, self.greatest = map(np.asarray, source.support())
         has_atom = np.isin(self.least, source.specification.support.atoms) & (not source.specification.support.discrete)
         self.least = np.where(has_atom, np.nextafter(self.least, -1), self.least)  # SciPy leaves a density's end out
-        self.greatest = np.asarray(source.ppf(1))
         for name in (*self.densities, *_SHARED):
             setattr(self, f"_{name}", partial(self._evaluate, name))
         super().__init__(*args, **options)

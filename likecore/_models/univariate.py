@@ -13,7 +13,7 @@ from _likecore.model.family import Family
 from _likecore.tape.log_tails import LogTail
 from likecore._base.types import Doubles, Mask, Seed, Shape, Value
 from likecore._data.inputs import as_doubles, flatten_to
-from likecore._models.distribution import Arguments, Distribution, arguments_of, simplest_form
+from likecore._models.distribution import Arguments, Continuous, Discrete, Distribution, arguments_of, simplest_form
 from likecore._models.domains import UNIT
 from likecore._models.model import Model, is_traced, values_of
 from likecore._models.specification import Role, Specification
@@ -131,6 +131,31 @@ class Univariate(Distribution):
         4.0
         """
         return self.ppf(0.5)
+
+    def support(self) -> tuple[Value, Value]:
+        """The least and the greatest value, or the limits that values approach.
+
+        Examples
+        --------
+        >>> np.array(lc.Binomial(trials=5, p=0.5).support())
+        array([0., 5.])
+        """
+        return self.ppf(0) + self.specification.support.discrete, self.ppf(1)
+
+    def hazard(self, x: ArrayLike) -> Value:
+        """The density or the probability of `x`, over P(X >= x). It is NaN where that is 0.
+
+        Examples
+        --------
+        >>> lc.Weibull(shape=2, scale=1).hazard([0.5, 30]).round(9)
+        array([ 1., 60.])
+        """
+        assert isinstance(self, Discrete | Continuous)
+        support, beyond = self.specification.support, self.logsf(x)
+        here = self.logpmf(x) if isinstance(self, Discrete) else self.logpdf(x)
+        has_mass = support.discrete or np.isin(as_doubles(x, "x"), support.atoms)
+        with np.errstate(invalid="ignore", over="ignore"):
+            return np.exp(here - np.where(has_mass, np.logaddexp(here, beyond), beyond))
 
     def interval(self, confidence: ArrayLike) -> tuple[Value, Value]:
         """The ends of the central range with this probability, or for counts at least this.
