@@ -185,45 +185,27 @@ template <int K> inline Jet<K> gamma_fraction(const Pack &a, const Pack &shortfa
     return provided(~wanted, sum);
 }
 
+// The series of eta / (x / a - 1) in eta, whose square is twice the gap.
+constexpr double TEMME_SERIES[] = {
+    1.0, -0.3333333333333333, 0.08333333333333333, -0.014814814814814815,
+    0.0011574074074074073, 0.0003527336860670194, -0.0001787551440329218, 3.919263178522438e-05,
+    -2.185448510679992e-06, -1.85406221071516e-06, 8.296711340953087e-07, -1.7665952736826078e-07,
+    6.707853543401498e-09, 1.0261809784240309e-08, -4.382036018453353e-09, 9.14769958223679e-10,
+    -2.5514193994946248e-11, -5.830772132550426e-11, 2.4361948020667415e-11, -5.0276692801141755e-12,
+    1.1004392031956135e-13, 3.371763262400985e-13, -1.392388722418162e-13, 2.8534893807047445e-14,
+    -5.139111834242572e-16, -1.9752288294349442e-15, 8.099521156704561e-16, -1.6522531216398162e-16,
+};
+
 // Temme's expansion about the normal, summed by the recurrence of Gil, Segura and Temme: for a >= 12, gap <= 1/2.
 // It is differentiated at a fixed x / a, and then moved to a fixed x.
 template <int K>
 inline Cdf<K> gamma_near_normal(const Pack &a, const Pack &gap, const Jet<K> &part, const Incomplete<K> &at)
 {
-    // The series of eta / (x / a - 1) in eta, whose square is twice the gap.
-    static constexpr double series[] = {1.0,
-                                        -0.3333333333333333,
-                                        0.08333333333333333,
-                                        -0.014814814814814815,
-                                        0.0011574074074074073,
-                                        0.0003527336860670194,
-                                        -0.0001787551440329218,
-                                        3.919263178522438e-05,
-                                        -2.185448510679992e-06,
-                                        -1.85406221071516e-06,
-                                        8.296711340953087e-07,
-                                        -1.7665952736826078e-07,
-                                        6.707853543401498e-09,
-                                        1.0261809784240309e-08,
-                                        -4.382036018453353e-09,
-                                        9.14769958223679e-10,
-                                        -2.5514193994946248e-11,
-                                        -5.830772132550426e-11,
-                                        2.4361948020667415e-11,
-                                        -5.0276692801141755e-12,
-                                        1.1004392031956135e-13,
-                                        3.371763262400985e-13,
-                                        -1.392388722418162e-13,
-                                        2.8534893807047445e-14,
-                                        -5.139111834242572e-16,
-                                        -1.9752288294349442e-15,
-                                        8.099521156704561e-16,
-                                        -1.6522531216398162e-16};
     Pack eta = where(at.shortfall < 0, 1, -1) * sqrt(2 * gap), z = eta * sqrt(a), w = 1 / a;
     Jet<K> by_w = jet<K>(0), next = by_w, after = by_w;
     for (int m = 27; m > 0; m--) {
         Jet<K> coefficient = times_linear<1>(after, w) * (m + 1);
-        coefficient.value() += series[m];
+        coefficient.value() += TEMME_SERIES[m];
         by_w = by_w * eta + coefficient;
         after = next, next = coefficient;
     }
