@@ -9,7 +9,7 @@ from _likecore.base.tolerances cimport (
     COARSE_NOISE, CREEPING_GAIN, GOAL_FACTOR, JOINING_LOSS, JOINING_SHARE, LEAST_ROUNDING, MOST_ROUNDING, NEAR_PEAK,
     OPAQUE_NOISE, RELATIVE_NOISE, STEP_ALLOWANCE, STEP_ROUNDING,
 )
-from _likecore.model.interface cimport DEPENDENT, FREE, NOTHING_FOUND, ON_EDGE, Workspace
+from _likecore.model.interface cimport DEPENDENT, FREE, INTERVALS, NOTHING_FOUND, ON_EDGE, Family, Workspace
 from _likecore.optimize.monitor cimport Monitor
 from _likecore.optimize.objective cimport Expansion
 
@@ -20,15 +20,20 @@ cdef class Lookout(Monitor):
 
     cdef Likelihood likelihood
     cdef void* climber  # which owns this
+    cdef bint is_reviewed  # at each step. A plain family's review is cheap, and so is that of its censored form
 
     def __init__(self, Climber climber):
         self.likelihood, self.climber = climber.likelihood, <void*>climber
+        cdef Family family = self.likelihood.family
+        if family.support == INTERVALS and not family.has_covariates:
+            family = family.inner
+        self.is_reviewed = self.likelihood.hints.spikes_at_zero or family.inner is None
 
     cdef bint proceed(self, const double* point, const Expansion* here) noexcept nogil:
         cdef Parameters* parameters = &self.likelihood.parameters.current
         if (<Climber>self.climber).heads_for_peak():
             return False
-        if not self.likelihood.hints.spikes_at_zero:
+        if not self.is_reviewed:
             return True
         return self.likelihood.hints.review(&self.likelihood.sample, parameters, False) == NOTHING_FOUND
 

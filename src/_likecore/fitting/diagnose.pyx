@@ -66,7 +66,8 @@ cdef Reason diagnose_unfinished(Climber climber, Limit* limit, bint height_only)
     cdef bint has_stopped = climber.gain < LEAST_GAIN + noise_in(climber.likelihood, climber.newton.here.value)
     cdef bint has_escaped = has_run_away(climber, STALLED_RUNAWAY_FACTOR if has_stopped else RUNAWAY_FACTOR)
     cdef bint is_rough = climber.likelihood.family.may_have_kinks  # beside a wall, every coordinate can look level
-    if has_stopped and not height_only:
+    cdef bint is_kinked = is_rough and not climber.likelihood.family.has_formula  # no formula, so nothing cancels
+    if has_stopped and not (height_only or is_kinked):
         if climber.newton.distance(climber.parameters.value) < NEAR_PEAK and is_peak(climber):
             return HIDDEN_BY_ROUNDING
     cdef bint has_ended = has_escaped or (has_stopped and is_level(climber))
@@ -121,8 +122,9 @@ cdef bint has_density(Climber climber) noexcept nogil:
 
 
 cdef Reason diagnose_not_finite(Climber climber) noexcept nogil:
-    """A start that theory gave has a density that is not 0, so there only overflow can be the cause."""
+    """A start that theory gave has a density that is not 0, so only overflow or a moving support can be the cause."""
     cdef bint can_vanish = climber.likelihood.family.support == COUNTS or not climber.likelihood.hints.proves_existence
+    can_vanish |= climber.likelihood.family.has_moving_support
     cdef bint in_range = climber.likelihood.parameters.contains(climber.parameters.value)
     if climber.newton.here.value == -INFINITY and climber.likelihood.family.may_have_kinks:
         return SPIKE

@@ -77,6 +77,7 @@ cdef class RegressionHints(Hints):
         summary.known = new_columns(workspace, self.predictors.n_known)
         summary.spread = workspace.doubles(self.predictors.n_known * rows)
         summary.start = new_parameters(workspace, self.inner)
+        summary.start.is_wrapped = True
         summary.plain.statistics = self.inner.hints.allocate(workspace, rows)
         allocate_search(&summary.search, workspace, rows if self.inner.location_index >= 0 else 0)
         if self.glm is not None:
@@ -257,6 +258,10 @@ cdef class RegressionHints(Hints):
         cdef double share = project(design, sample, part, parameters) / before
         if scale.count == 0 and share > STARTING_SHARE:
             set_if_free(parameters, scale.first, FREE, parameters.value[scale.first] * sqrt(share))
+
+    cdef void note_maximum(self, Sample* sample) noexcept nogil:
+        if not self.inner.hints.swaps_labels:  # a mixture notes the height of an end that it has itself reviewed
+            self.inner.hints.note_maximum(self.plain(sample))
 
     cdef bint inherits_proof(self, Sample* sample, Parameters* parameters) noexcept nogil:
         """A likelihood that is unbounded, or rises to 1, does so with covariates if all rows can share parameters."""

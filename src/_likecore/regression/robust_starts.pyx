@@ -110,7 +110,8 @@ cdef bint start_robustly(
     RobustSearch* search, Parameters* parameters,
 ) noexcept nogil:
     """False when there are no more."""
-    cdef bint may_have_heavy_tails = predictors.inner.hints.has_spikes or not predictors.inner.hints.has_sure_starts
+    cdef bint can_collapse = predictors.inner.hints.has_spikes and not predictors.inner.has_moving_support
+    cdef bint may_have_heavy_tails = can_collapse or not predictors.inner.hints.has_sure_starts
     if predictors.inner.location_index < 0 or not may_have_heavy_tails:
         return False
     cdef Part part = predictors.parts[predictors.inner.location_index]
