@@ -90,6 +90,8 @@ cdef class ConstrainedNewton:
                 progress = UNDER_WAY
         elif path.steps > 0:
             for i in range(size):
+                if self.likelihood.family.has_moving_support:  # half steps would only creep along its end
+                    path.step[i] = path.travel[i]
                 path.step[i] /= 2
                 path.travel[i] -= path.step[i]
                 self.planned[i] = -path.step[i]
