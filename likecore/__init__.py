@@ -45,6 +45,9 @@ from likecore._models.families.continuous import (
 )
 from likecore._models.families.counts import BetaBinomial, Binomial, NegativeBinomial, Poisson
 from likecore._models.families.dirichlet_multinomial import DirichletMultinomial
+from likecore._models.families.extremes import GEV, GeneralizedPareto, Gumbel
+from likecore._models.families.lifetimes import GeneralizedGamma, LogLogistic, Pareto
+from likecore._models.families.location_scale import Laplace, Logistic, Uniform
 from likecore._models.families.multinomial import Multinomial, ProductMultinomial, log_multinomial_coefficient
 from likecore._models.families.multinormal import BivariateNormal, MultivariateNormal
 from likecore._models.model import Model
@@ -54,6 +57,7 @@ from likecore._studies.study import Study, load_study
 __version__ = "0.1.0"
 
 __all__ = [
+    "GEV",
     "NONNEGATIVE",
     "POSITIVE",
     "REAL",
@@ -74,17 +78,24 @@ __all__ = [
     "Fits",
     "FrequencyTable",
     "Gamma",
+    "GeneralizedGamma",
+    "GeneralizedPareto",
     "Gompertz",
+    "Gumbel",
     "Interval",
     "InverseGaussian",
+    "Laplace",
     "Likelihood",
+    "LogLogistic",
     "LogNormal",
+    "Logistic",
     "Mixture",
     "Model",
     "Multinomial",
     "MultivariateNormal",
     "NegativeBinomial",
     "Normal",
+    "Pareto",
     "Poisson",
     "ProbabilityTable",
     "ProductMultinomial",
@@ -100,6 +111,7 @@ __all__ = [
     "TestResult",
     "Truncated",
     "Tweedie",
+    "Uniform",
     "Weibull",
     "ZeroInflated",
     "categorical",

@@ -12,7 +12,7 @@ from likecore._base.types import Doubles, Shape, Values
 from likecore._models.composed.mixture import Mixture, components_of, weights_of
 from likecore._models.domains import scatter
 from likecore._models.layout import Layout
-from likecore._models.model import Model, all_free, layout_of, parts_of, with_parts, without_constants
+from likecore._models.model import Model, all_free, constants_of, layout_of, parts_of, with_parts, without_constants
 from likecore._models.specification import Composition, Role, SpecialCase, Specification
 
 _MOST_ORDERS = 720  # every order of six components
@@ -22,6 +22,9 @@ _PROBES = 16
 def restrictions(null: Model, model: Model, event_shape: Shape) -> tuple[int, int] | None:
     """The degrees of freedom of `null` within `model`, and how many are on regular edges. None if not nested."""
     null, model = _plain(null), _plain(model)
+    if held := hold_tied(null, model):
+        found = restrictions(held, model, event_shape)
+        return found and (found[0] - 1, found[1])
     small, large = null.specification, model.specification
     if small.support.ndim < large.support.ndim and _special_case(large, small):  # its rows share the null's parameters
         if null.free:
@@ -79,10 +82,33 @@ def rewritten(model: Model, like: Model) -> Model | None:
     return with_parts(like, [inner]).fix(**case.at)
 
 
-def reciprocal_names(model: Model, within: Model) -> dict[str, str]:
-    """For a model that is a special case, its parameters that the larger family has as reciprocals."""
-    case = _special_case(_innermost(within.specification), _innermost(model.specification))
-    return dict(case.reciprocals) if case else {}
+def case_within(model: Model, within: Model) -> SpecialCase | None:
+    """The special case that the model's family is of the other's, under any wrappers."""
+    return _special_case(_innermost(within.specification), _innermost(model.specification))
+
+
+def renamed(model: Model, within: Model) -> dict[str, tuple[str, int]]:
+    """For a model that is a special case: its parameters' other names, each with its sign on the link scale."""
+    if (case := case_within(model, within)) is None:
+        return {}
+    signed = (case.renames, 1), (case.reciprocals, -1)
+    return {own: (other, sign) for pairs, sign in signed for own, other in pairs}
+
+
+def hold_tied(null: Model, model: Model) -> Model | None:
+    """A null that is a curve through the model's parameters, as a gamma is, at one point of it. Otherwise None."""
+    case = case_within(null, model)
+    if case is None or case.tied not in null.free or components_of(null):
+        return None
+    is_all_free = _innermost(model.specification).domains.keys() <= set(model.free)
+    return null.fix(**{case.tied: 1.0}) if is_all_free else None
+
+
+def has_constants_of_case(null: Model, model: Model) -> bool:
+    """Whether the model's known constants are those at which the null's family is a special case."""
+    case = case_within(null, model)
+    needed = case.at if case else {}
+    return all(np.all(value == needed[name]) for name, value in constants_of(model).items() if name in needed)
 
 
 def names_agree(model: Model, other: Model) -> bool:
@@ -143,16 +169,20 @@ def _values_within(model: Model, family: Specification) -> Values | None:
         return None
     readings: list[tuple[Specification, Values]] = [(own, values)]
     for case in own.special_cases:
-        keeps_names = case.convert is None and not case.reciprocals
+        keeps_names = case.convert is None and not (case.reciprocals or case.renames)
         if keeps_names and all(np.array_equal(values[name], value) for name, value in case.at.items()):
             readings.append((case.family, {name: values[name] for name in case.family.domains}))
     for special, given in readings:
-        if found := _special_case(family, special):
+        if (found := _special_case(family, special)) and (found.tied is None or given[found.tied] is not None):
             converted = dict(given if found.convert is None else found.convert(**given))
             for name, inverse in found.reciprocals:
                 value = converted.pop(name)
                 converted[inverse] = None if value is None else 1 / value
-            return {**converted, **found.at}
+            for name, other in found.renames:
+                value, domain = converted.pop(name), special.domains[name]
+                is_linked = value is not None and domain != family.domains[other]
+                converted[other] = domain.to_link_scale(value) if is_linked else value
+            return converted | {name: value for name, value in found.at.items() if name in family.domains}
     return None
 
 

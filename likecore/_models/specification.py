@@ -129,6 +129,8 @@ class SpecialCase(NamedTuple):
     at: Values
     convert: Callable[..., Values] | None = None
     reciprocals: tuple[tuple[str, str], ...] = ()  # a parameter of that family, and this one's that is 1 over it
+    renames: tuple[tuple[str, str], ...] = ()  # likewise, but this one's is the same on the scales of their links
+    tied: str | None = None  # a parameter of that family that sets several of this one's, and shifts the renamed
 
 
 class Identity(NamedTuple):

@@ -35,7 +35,16 @@ if host_machine.cpu_family() == 'x86_64'
 endif
 kernels = [static_library('dispatch', 'numerics/dispatch.c', c_args: dispatch_args, pic: true)]
 laws = [static_library('law_dispatch', 'numerics/vector_tails/dispatch.c', c_args: dispatch_args, pic: true)]
+standard_laws = [
+  static_library('standard_dispatch', 'numerics/vector_tails/standard_dispatch.c', c_args: dispatch_args, pic: true),
+]
 foreach name, flags : instruction_sets
+  standard_laws += static_library(
+    'standard_' + name,
+    'numerics/vector_tails/standard.cpp',
+    cpp_args: flags + ['-DTABLE=likecore_standard_' + name],
+    pic: true,
+  )
   laws += static_library(
     'laws_' + name, 'numerics/vector_tails/laws.cpp', cpp_args: flags + ['-DTABLE=likecore_laws_' + name], pic: true,
   )
@@ -57,6 +66,7 @@ packages = {
     'gompertz', 'incomplete_beta', 'log_normal', 'multinomial', 'multivariate_normal', 'negative_binomial',
     'normal', 'poisson', 'scatter', 'student_t', 'summands', 'vectorised', 'weibull',
     'dirichlet_multinomial', 'inverse_gaussian', 'tweedie', 'tweedie_series',
+    'standard', 'bounded', 'extreme_value', 'generalized_gamma', 'logistic',
   ],
   'compose': [
     'censored', 'cuts', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'truncated', 'wrapper',
@@ -90,7 +100,7 @@ foreach folder, modules : packages
       include_directories: 'numerics',
       c_args: folder in short_loops ? ['-O2', '-fno-tree-vectorize'] : [],
       dependencies: [numpy, cc.find_library('m', required: false)] + (module == 'variates' ? numpy_random : []),
-      link_with: {'simd': kernels, 'vectorised': laws}.get(module, []),
+      link_with: {'simd': kernels, 'standard': standard_laws, 'vectorised': laws}.get(module, []),
       subdir: target,
       install: true,
     )

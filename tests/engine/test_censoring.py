@@ -15,7 +15,7 @@ from tests.support.checks import assert_same_fit, assert_same_matrix, close, vec
 
 mp = exact_tails.mp
 STEP = mp.mpf(10) ** -9  # central differences then keep about 12 of the tails' 30 digits
-CASES = [family.example() for family in FAMILIES]
+CASES = [family.example() for family in FAMILIES if family.has_regular_parameters]
 # One case of each wrapper is enough, and this one is slow in mpmath.
 each_family = pytest.mark.parametrize(
     "case", [each for each in CASES if each.family.name != "ZeroInflated-NegativeBinomial"], ids=repr

@@ -31,6 +31,7 @@ class Family:
     name: str = ""  # by default the model's; it keys the seeds
     names: Sequence = ()  # by default those that log_density takes
     known: Sequence = ()  # names that are never estimated
+    irregular: Sequence = ()  # parameters estimated at a kink or an end of the support; tests of smooth fits fix them
     simplexes: Sequence = ()  # parameters whose last axis sums to 1
     location: str = ""  # the parameter that follows an offset in the data
     scales: Sequence = ()  # parameters that carry the data's unit
@@ -77,6 +78,14 @@ class Family:
     def __repr__(self):
         return self.name
 
+    @property
+    def has_regular_parameters(self):
+        return len(self.held) < len(self.names)
+
+    @property
+    def held(self):
+        return *self.known, *self.irregular
+
     @cached_property
     def is_discrete(self):
         return hasattr(self.example().distribution, "logpmf")
@@ -108,14 +117,15 @@ class Case:
     def __init__(self, family, values):
         self.family = family
         self.point = dict(zip(family.names, values, strict=True))
-        self.parameters = [name for name in self.point if name not in family.known]
+        self.estimable = [name for name in self.point if name not in family.known]
+        self.parameters = [name for name in self.point if name not in family.held]
         self.distribution = family.model(**self.point)
 
     def twin(self):
         return self.family.twin_at(self.point)
 
     def model(self, *fixed):
-        return self.family.model(**{name: self.point[name] for name in (*self.family.known, *fixed)})
+        return self.family.model(**{name: self.point[name] for name in (*self.family.held, *fixed)})
 
     def sample(self, size=150):
         return self.family.sample_by_twin(np.random.default_rng(7), size, **self.point)

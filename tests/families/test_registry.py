@@ -27,7 +27,7 @@ def test_every_exported_family_has_one_entry():
 def test_an_entry_reaches_every_suite(name):
     family = BUILT_IN[name]
     assert family.regions
-    assert family.fit_regions
+    assert family.fit_regions or not family.has_regular_parameters
     assert family.random_data
     assert family.log_tails or family.width
 

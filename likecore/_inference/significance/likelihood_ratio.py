@@ -17,7 +17,15 @@ from likecore._models.covariates.rank import condensed, independent_columns, spa
 from likecore._models.covariates.regression import family_of, varying_parts
 from likecore._models.domains import Link
 from likecore._models.model import Model, without_constants
-from likecore._models.nesting import count_components, in_one_family, reciprocal_names, restrictions
+from likecore._models.nesting import (
+    case_within,
+    count_components,
+    has_constants_of_case,
+    hold_tied,
+    in_one_family,
+    renamed,
+    restrictions,
+)
 
 _LIMIT_ACCURACY = 1e-4  # of a supremum, which is only approached
 
@@ -100,7 +108,7 @@ def _support_ends(fit: SampleLikelihood) -> set[str]:
 
 def _require_nested(null_fit: SampleLikelihood, fit: SampleLikelihood, resampled: bool) -> tuple[int, int]:
     null, model = null_fit.model, fit.model
-    if not have_same_trials(null_fit, fit):
+    if not (have_same_trials(null_fit, fit) and has_constants_of_case(null, model)):
         constants = " or ".join(model.specification.constant_names)
         raise ValueError(f"the models are not nested: they give the same values different {constants}")
     if found := _fit_restrictions(null_fit, fit, resampled):
@@ -150,17 +158,19 @@ def _fit_restrictions(
     if not (varying_parts(null_fit.model) or varying_parts(fit.model)):
         return restrictions(null_fit.model, fit.model, shape)
     rows = _count_shared_rows(null_fit, fit)
-    null, model = next(in_one_family(family_of(null_fit.model), family_of(fit.model)), (None, None))
+    inner, outer = family_of(null_fit.model), family_of(fit.model)
+    case, held = case_within(inner, outer), hold_tied(inner, outer)
+    null, model = next(in_one_family(held or inner, outer), (None, None))
     if null is None or model is None:
         return None
     varying = dict.fromkeys(
-        reciprocal_names(each.model, model).get(name, name)
+        renamed(each.model, model).get(name, (name,))[0]
         for each in (null_fit, fit)
         for name in varying_parts(each.model)
     )
     if not varying.keys() <= model.parameters.keys():  # a special case may rename
         return None
-    df = 0
+    df = -1 if held else 0
     for name in varying:
         small, large = _predictor(null_fit, null, name, rows), _predictor(fit, model, name, rows)
         if not np.isfinite(small.shift).all() and large.columns.size:
@@ -170,6 +180,9 @@ def _fit_restrictions(
                     "use method='bootstrap', or compare for AIC and BIC"
                 )
         elif not _contains(large, small):
+            return None
+        is_shifted = case and case.tied and name in dict(case.renames).values()
+        if is_shifted and not _contains(large, small._replace(shift=small.shift + 1)):
             return None
         df += large.columns.size - small.columns.size
     null, model = null.fix(**varying), model.fix(**varying)  # freed in both, so as not to count twice
@@ -189,10 +202,10 @@ def _count_shared_rows(*fits: SampleLikelihood) -> int:
 
 def _predictor(fit: SampleLikelihood, family: Model, name: str, rows: int) -> _Predictor:
     """`family` is the fit's own, or the same distributions written in another."""
-    for own, inverse in reciprocal_names(fit.model, family).items():
-        if inverse == name:  # on the log scale, that only changes signs
+    for own, (other, sign) in renamed(fit.model, family).items():
+        if other == name:
             shift, span, exposure = _predictor(fit, family_of(fit.model), own, rows)
-            return _Predictor(-shift, span, exposure)
+            return _Predictor(sign * shift, span, exposure)
     part, value = varying_parts(fit.model).get(name, Part()), family.parameters[name]
     parameter = family.specification.parameter(name)
     known, shift = fit.known, np.zeros(rows)

@@ -15,7 +15,7 @@ from likecore._models.specification import Parameter, Role, SpecialCase, Specifi
 from likecore._models.univariate import Univariate
 from likecore._tracing.graph import Node
 
-_EQUAL_VALUES = "all values are equal, so the likelihood grows without bound as "
+EQUAL_VALUES = "all values are equal, so the likelihood grows without bound as "
 
 
 def _normal_constants(x: Doubles, known: Doubles) -> Doubles:
@@ -48,7 +48,7 @@ class Normal(Univariate, Continuous):
         parameters=(Parameter("mu", REAL, Role.LOCATION), Parameter("sigma", POSITIVE, Role.SCALE)),
         support=Support(REAL),
         kernel=normal.Normal,
-        no_mle=_EQUAL_VALUES + "sigma goes to 0",
+        no_mle=EQUAL_VALUES + "sigma goes to 0",
         log_constants=_normal_constants,
         sufficient_statistics=lambda x, weights, known, mu, sigma: _sums(
             weights, sum=x, sum_of_squares=x**2 if sigma is None else None
@@ -127,7 +127,7 @@ class Exponential(Univariate, Continuous):
         return np.where(x >= 0, -np.log(self.scale) - x / self.scale, -np.inf)
 
 
-class _ShapeAndScale(Univariate, Continuous):
+class ShapeAndScale(Univariate, Continuous):
     shape: Value
     scale: Value
 
@@ -138,7 +138,7 @@ class _ShapeAndScale(Univariate, Continuous):
         return self.fix(scale=self.scale / x).logpdf(1) - np.log(x)
 
 
-class Gamma(_ShapeAndScale):
+class Gamma(ShapeAndScale):
     """The gamma distribution, with mean ``shape * scale``. Data to fit must be positive.
 
     Parameters
@@ -157,7 +157,7 @@ class Gamma(_ShapeAndScale):
         parameters=(Parameter("shape", POSITIVE, Role.SHAPE), Parameter("scale", POSITIVE, Role.SCALE)),
         support=Support(POSITIVE),
         kernel=gamma.Gamma,
-        no_mle=_EQUAL_VALUES + "the shape increases",
+        no_mle=EQUAL_VALUES + "the shape increases",
         special_cases=(SpecialCase(Exponential.specification, {"shape": 1}),),
         sufficient_statistics=lambda x, weights, known, shape, scale: _sums(
             weights, sum=x, sum_of_logs=np.log(x) if shape is None else None
@@ -166,7 +166,7 @@ class Gamma(_ShapeAndScale):
     )
 
 
-class Weibull(_ShapeAndScale):
+class Weibull(ShapeAndScale):
     """The Weibull distribution, with survival ``exp(-(x / scale)**shape)``. Data to fit must be positive.
 
     Parameters
@@ -186,7 +186,7 @@ class Weibull(_ShapeAndScale):
         parameters=(Parameter("shape", POSITIVE, Role.SHAPE), Parameter("scale", POSITIVE, Role.SCALE)),
         support=Support(POSITIVE),
         kernel=weibull.Weibull,
-        no_mle=_EQUAL_VALUES + "the shape increases",
+        no_mle=EQUAL_VALUES + "the shape increases",
         special_cases=(SpecialCase(Exponential.specification, {"shape": 1}),),
         sufficient_statistics=lambda x, weights, known, shape, scale: (
             None if shape is None else _sums(weights, sum_of_powers=x**shape)
@@ -218,7 +218,7 @@ class Gompertz(Univariate, Continuous):
         unit_powers=(-1, -1),
         kernel=gompertz.Gompertz,
         row_cost=32,
-        no_mle=_EQUAL_VALUES + "the density shrinks onto them",
+        no_mle=EQUAL_VALUES + "the density shrinks onto them",
         special_cases=(SpecialCase(Exponential.specification, {"shape": 0}, reciprocals=(("scale", "rate"),)),),
     )
     shape: Value
@@ -247,7 +247,7 @@ class LogNormal(Univariate, Continuous):
         parameters=(Parameter("mu", REAL, Role.LOG_LOCATION), Parameter("sigma", POSITIVE, Role.SHAPE)),
         support=Support(POSITIVE),
         kernel=log_normal.LogNormal,
-        no_mle=_EQUAL_VALUES + "sigma goes to 0",
+        no_mle=EQUAL_VALUES + "sigma goes to 0",
         log_constants=_normal_constants,
         sufficient_statistics=lambda x, weights, known, mu, sigma: _sums(
             weights, sum_of_logs=np.log(x), sum_of_squares_of_logs=np.log(x) ** 2 if sigma is None else None
@@ -296,7 +296,7 @@ class Beta(Univariate, Continuous):
         parameters=(Parameter("a", POSITIVE, Role.SHAPE), Parameter("b", POSITIVE, Role.SHAPE)),
         support=Support(OPEN_UNIT),
         kernel=beta.Beta,
-        no_mle=_EQUAL_VALUES + "a and b increase",
+        no_mle=EQUAL_VALUES + "a and b increase",
         sufficient_statistics=lambda x, weights, known, a, b: _sums(
             weights, sum_of_logs=np.log(x), sum_of_log_complements=np.log1p(-x)
         ),

@@ -39,6 +39,20 @@ def student_t(stats: ModuleType, df: Value, mu: Value, sigma: Value) -> object:
     return stats.t(df, mu, sigma) if np.all((df >= 0.1) & (df < np.inf)) else None
 
 
+def extreme_value(stats: ModuleType, mu: Value, sigma: Value, xi: Value) -> object:
+    """Its moments cancel near xi = 0, and are NaN where they are infinite."""
+    return stats.genextreme(-xi, mu, sigma) if np.all((abs(xi) >= 0.05) & (xi < 0.5)) else None
+
+
+def generalized_pareto(stats: ModuleType, sigma: Value, xi: Value, threshold: Value) -> object:
+    return stats.genpareto(xi, threshold, sigma) if np.all(xi < 0.5) else None
+
+
+def log_logistic(stats: ModuleType, shape: Value, scale: Value) -> object:
+    """Its variance is NaN where it is infinite, and cancels for a large shape."""
+    return stats.fisk(shape, scale=scale) if np.all((shape > 2) & (shape <= 100)) else None
+
+
 def poisson(stats: ModuleType, mu: Value) -> object:
     return stats.poisson(mu) if np.all(mu <= _LARGE) else None
 

@@ -69,7 +69,7 @@ class Region:
         rng, family = self.rng(), self.family
         for _ in range(number):
             point = self.parameters(rng)
-            known = {name: point[name] for name in family.known}
+            known = {name: point[name] for name in family.held}
             if self.tabulated:
                 frequencies = np.round(TABULATED * family.twin_at(point).pmf(range(ROWS)))
                 yield known, np.flatnonzero(frequencies), frequencies[frequencies > 0]

@@ -25,6 +25,8 @@ BRANCHES = {
     "BetaBinomial": [(30, 0.9, 1e-6)],
     "Binomial": [(900, 0.4)],
     "Gamma": [(0.08, 2), (11.5, 1), (13, 1)],
+    "GeneralizedPareto": [(2, 0.2, 0)],
+    "GEV": [(0, 1, 1e-7), (0, 1, -0.2)],
     "Gompertz": [(1e-7, 2)],
     "NegativeBinomial": [(4, 1e-6), (150, 2e-4), (400, 0.3)],
     "Poisson": [(0.002,), (55,), (700,)],
@@ -95,8 +97,9 @@ def assert_terms(distribution, mass, point, names, points):
 
 @pytest.mark.parametrize("case", CASES, ids=repr)
 def test_the_terms_of_ranges(case):
-    points = sorted({x for x in case.distribution.ppf(MASSES).tolist() if x < case.twin().support()[1]})
-    assert_terms(case.distribution, masses_from(case.family.log_tails), case.point, case.parameters, points)
+    masses = MASSES[1:] if case.family.irregular else MASSES  # differences cannot come so near a moving end
+    points = sorted({x for x in case.distribution.ppf(masses).tolist() if x < case.twin().support()[1]})
+    assert_terms(case.distribution, masses_from(case.family.log_tails), case.point, case.estimable, points)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The nodes and weights of an integral over a SciPy distribution's support."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -31,6 +32,14 @@ def reals(twin):
 def positives(twin):
     logs, step = np.linspace(np.log(twin.ppf(TAIL**1.2)), np.log(twin.isf(TAIL**1.2)), 400, retstep=True)
     return np.exp(logs), np.exp(logs) * step
+
+
+def through_quantiles(twin):
+    """Gauss's rule in the log of the smaller tail, for densities with a jump, a kink at the median, or a long tail."""
+    pieces = [gauss_legendre(start, end, 14) for start, end in pairwise([math.log(2), 2, 5, 12, 27, 55])]
+    depths, weights = map(np.concatenate, zip(*pieces, strict=True))
+    x = np.concatenate([twin.ppf(np.exp(-depths)), twin.isf(np.exp(-depths))])
+    return x, np.tile(weights * np.exp(-depths), 2) / twin.pdf(x)
 
 
 def gauss_legendre(low, high, size):

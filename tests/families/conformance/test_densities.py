@@ -13,9 +13,9 @@ from tests.support.checks import assert_same_matrix, close
 from tests.support.internals import row_terms
 
 
-def slopes(case, x, order):
+def slopes(case, x, names, order):
     function = partial(case.family.log_density, exact.precise(x))
-    return exact.derivatives(function, case.point, case.parameters, order)
+    return exact.derivatives(function, case.point, names, order)
 
 
 def probes(case):
@@ -26,9 +26,9 @@ def probes(case):
 
 @cases("typical", "edges", "extreme")
 def test_value_score_and_hessian(case):
-    size = len(case.parameters)
+    size = len(case.estimable)
     for x in probes(case):
-        value, score, hessian = slopes(case, x, 2)
+        value, score, hessian = slopes(case, x, case.estimable, 2)
         terms = row_terms(case.distribution, x)
         root = np.sqrt(abs(np.diag(hessian)))
         assert case.log_density(x) == close(value)
@@ -53,7 +53,7 @@ def test_mass_mean_and_variance(case):
 @cases("typical", "edges")
 def test_expected_information_is_the_variance_of_the_score(case):
     x, weights = case.family.nodes(case.twin())
-    values, scores, _ = map(np.array, zip(*(slopes(case, each, 1) for each in x), strict=True))
+    values, scores, _ = map(np.array, zip(*(slopes(case, each, case.parameters, 1) for each in x), strict=True))
     expected = scores.T * (weights * np.exp(values)) @ scores
     assert_same_matrix(case.expected_information(), expected, 1e-10)
 

@@ -40,12 +40,13 @@ def test_every_subset_of_parameters_reaches_the_exact_maximum(case):
 @cases("typical")
 def test_shortcuts_equal_the_summed_rows(case, size):
     x = case.sample(size)
-    fit, count = lc.fit(case.model(), x), len(case.parameters)
+    fit, count = lc.fit(case.model(), x), len(case.estimable)
     terms = row_terms(fit.distribution, x).sum(axis=1)
     hessian = np.zeros((count, count))
     hessian[np.tril_indices(count)] = terms[1 + count :]
     assert fit.loglik == close(terms[0], 1e-12)
-    assert_same_matrix(fit.cov, np.linalg.inv(-hessian - np.tril(hessian, -1).T), 1e-6)
+    free = np.isin(case.estimable, case.parameters)
+    assert_same_matrix(fit.cov, np.linalg.inv((-hessian - np.tril(hessian, -1).T)[np.ix_(free, free)]), 1e-6)
 
 
 @cases("typical", "edges")
@@ -93,7 +94,7 @@ def test_results_follow_the_unit(case, unit):
 
 
 @pytest.mark.parametrize("offset", [2.0**30, -(2.0**40)])
-@cases("typical", where=lambda family: family.location)
+@cases("typical", where=lambda family: family.location and family.location not in family.irregular)
 def test_results_follow_the_offset(case, offset):
     x = np.round(case.sample() * 1024) / 1024  # so that adding the offset is exact
     plain, moved = lc.fit(case.model(), x), lc.fit(case.model(), x + offset)
@@ -112,7 +113,7 @@ def test_optimisers_agree(case, optimizer):
 
 @pytest.mark.parametrize("optimizer", ["newton", "nelder-mead"])
 @pytest.mark.parametrize("start", [1e-3, 0.2, 0.99])
-@cases("typical")
+@cases("typical", where=lambda family: family.has_regular_parameters)
 def test_a_poor_start_reaches_the_same_maximum(case, start, optimizer):
     x = case.sample()
     starts = {name: start + max(case.model().specification.domains[name].low, 0) for name in case.parameters}
@@ -126,7 +127,7 @@ def test_models_pickle_and_hash(case):
     for model in (case.distribution, case.model()):
         copy = pickle.loads(pickle.dumps(model))
         assert (copy, hash(copy), copy.free) == (model, hash(model), model.free)
-    assert case.distribution != case.model()
+    assert case.distribution != case.model().fix(**dict.fromkeys(case.estimable))
     assert case.model().fix(**case.point) == case.distribution
 
 

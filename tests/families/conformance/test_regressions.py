@@ -29,7 +29,7 @@ def assert_same_terms(case, name, data, row_terms, weights=None):
     link, inverse = LINKS[domain.low, domain.high]
     point = {f"{name}.0": link(case.point[name]), f"{name}.1": SLOPE}
     point |= {other: case.point[other] for other in case.parameters if other != name}
-    known = {other: exact.precise(case.point[other]) for other in case.family.known}
+    known = {other: exact.precise(case.point[other]) for other in case.family.held}
 
     def loglik(**values):
         intercept, slope = values.pop(f"{name}.0"), values.pop(f"{name}.1")

@@ -61,8 +61,12 @@ def to_eleven_digits(rule):
     return limited
 
 
-@in_moderate_units
-@to_eleven_digits
+def by_newton(rule):
+    """Both limits, for a family that has no closed form to spare it them."""
+    return in_moderate_units(to_eleven_digits(rule))
+
+
+@by_newton
 def censored_shape_and_scale(x, event):
     """Some event must come before the last time, or the density can collapse onto that."""
     return np.where(((event == 1) & (x < x.max(axis=1, keepdims=True))).any(axis=1), INTERIOR, NONE)
