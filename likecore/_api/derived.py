@@ -20,7 +20,7 @@ from likecore._inference.derived.delta import Estimate, estimate_function
 from likecore._inference.derived.ends import profile_ends
 from likecore._inference.derived.function import PointFunction, as_values, with_numbers
 from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
-from likecore._inference.intervals import SIDES, Alternative, critical_value, wald_ends
+from likecore._inference.intervals import SIDES, Alternative, at_ends_of_support, critical_value, refuse, wald_ends
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.layout import Layout
 from likecore._models.model import Model, model_at, values_of, with_known, without_constants
@@ -104,7 +104,10 @@ class Derived(reports.Reported):
         """
         require_choice(method, ("profile", "wald"), "method")
         critical, sides, estimate = critical_value(level, alternative), SIDES[alternative], np.asarray(self.estimate)
-        if method == "wald":
+        # An end of the support is known far better than any regular parameter, so it matters only where it is alone.
+        has_end = self._records.shaped(np.asarray(at_ends_of_support(self._records).any(axis=-1)))
+        is_irregular = (np.transpose(has_end) & ~(np.transpose(self.se) > 0)).T
+        if method == "wald" or is_irregular.all():
             ends = wald_ends(estimate, np.asarray(self.se), critical, sides)
         elif self._records.layout.dimension:
             monotone, has_steps = self._monotone_map(), self._found.has_steps
@@ -112,6 +115,7 @@ class Derived(reports.Reported):
             ends = {sign: self._records.shaped(each) for sign, each in ends.items()}
         else:
             ends = dict.fromkeys(sides, estimate)
+        ends = refuse(ends, is_irregular)
         for sign in {-1, 1} - ends.keys():
             has_height = np.broadcast_to(self._records.shaped(self._records.has_height).T, estimate.T.shape).T
             ends[sign] = np.where(has_height, sign * np.inf, np.nan)

@@ -8,13 +8,14 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from _likecore.drivers.inference import Fitted
-from _likecore.inference.profiler import Method
+from _likecore.inference.profiler import Method, Remark
 from likecore._base.checks import require_choice
-from likecore._base.types import Doubles, Indices, Seed
+from likecore._base.types import Doubles, Indices, Mask, Seed
 from likecore._engine.fitting import require_information
-from likecore._engine.records import Records
+from likecore._engine.records import Records, report
 from likecore._inference.bootstrap.intervals import percentile_ends
 from likecore._inference.bootstrap.resampling import resampling_for
+from likecore._models.covariates.regression import family_of
 
 IntervalMethod: TypeAlias = Literal["profile", "score", "wald"]
 Alternative: TypeAlias = Literal["two-sided", "less", "greater"]
@@ -59,6 +60,7 @@ def confint(
     slots = np.array(sorted({slot for each in wanted.values() for slot in np.ravel(each)}))
     if resampling:
         ends = percentile_ends(records, slots, sides, level, resampling)
+        ends = refuse(ends, at_ends_of_support(records)[slots])  # every resample's end is inside the fit's
     elif method == "wald":
         edges = (layout.edges(-1)[slots], layout.edges(1)[slots]) if link else None
         ends = wald_ends(records.estimates[..., slots], records.errors[..., slots], critical, sides, edges)
@@ -68,6 +70,23 @@ def confint(
         ends[sign] = np.where(records.has_height[..., None], layout.edges(sign)[slots], np.nan)
     columns = {name: slots.searchsorted(each) for name, each in wanted.items()}
     return {name: (ends[-1][..., at].copy(), ends[1][..., at].copy()) for name, at in columns.items()}
+
+
+def at_ends_of_support(records: Records) -> Mask:
+    """For each slot, whether it is an end that the family declares, and that the data hold where it is."""
+    support, layout = family_of(records.model).specification.support, records.layout
+    is_end = np.zeros(len(layout.given), bool)
+    for label, slot in layout.estimands.items():
+        is_end[slot] = label.partition(".")[0] in (*support.lower, *support.upper)
+    return is_end & np.isnan(records.errors) & np.isfinite(records.estimates)
+
+
+def refuse(ends: Ends, is_irregular: Mask) -> Ends:
+    """NaN, with a warning, for what rests on an end of the support."""
+    if not is_irregular.any():
+        return ends
+    report(Remark.IRREGULAR)
+    return {sign: np.where(is_irregular, np.nan, each) for sign, each in ends.items()}
 
 
 def wald_ends(
