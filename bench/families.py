@@ -50,6 +50,10 @@ def gompertz(rate, shape):
     return rate / shape, 0, 1 / shape
 
 
+def generalized_gamma(mu, sigma, q):
+    return q**-2, q / sigma, 0, np.exp(mu) * (q * q) ** (sigma / q)
+
+
 FAMILIES = {
     "Poisson": Family(lc.Poisson(), {"mu": 5}, LOG, stats.poisson, lambda mu: (mu,)),
     "Binomial": Family(lc.Binomial(trials=TRIALS), {"p": 0.3}, LOGIT, stats.binom, lambda p: (TRIALS, p)),
@@ -72,5 +76,22 @@ FAMILIES = {
     "Beta": Family(lc.Beta(), {"a": 2, "b": 3}, LOG, stats.beta, lambda a, b: (a, b)),
     "StudentT": Family(
         lc.StudentT(), {"mu": 1, "df": 4, "sigma": 1}, IDENTITY, stats.t, lambda mu, df, sigma: (df, mu, sigma)
+    ),
+    "Gumbel": Family(lc.Gumbel(), {"mu": 1, "sigma": 1}, IDENTITY, stats.gumbel_r, lambda mu, sigma: (mu, sigma)),
+    "GEV": Family(
+        lc.GEV(), {"mu": 1, "sigma": 1, "xi": 0.1}, IDENTITY, stats.genextreme, lambda mu, sigma, xi: (-xi, mu, sigma)
+    ),
+    "GeneralizedPareto": Family(
+        lc.GeneralizedPareto(), {"sigma": 1, "xi": 0.2}, LOG, stats.genpareto, lambda sigma, xi: (xi, 0, sigma)
+    ),
+    "Logistic": Family(lc.Logistic(), {"mu": 1, "sigma": 1}, IDENTITY, stats.logistic, lambda mu, sigma: (mu, sigma)),
+    "LogLogistic": Family(
+        lc.LogLogistic(), {"scale": 1, "shape": 3}, LOG, stats.fisk, lambda scale, shape: (shape, 0, scale)
+    ),
+    "Laplace": Family(lc.Laplace(), {"mu": 1, "sigma": 1}, IDENTITY, stats.laplace, lambda mu, sigma: (mu, sigma)),
+    "Pareto": Family(lc.Pareto(scale=1), {"shape": 3}, LOG, stats.pareto, lambda shape: (shape,)),
+    "Uniform": Family(lc.Uniform(low=0), {"high": 5}, IDENTITY, stats.uniform, lambda high: (0, high)),
+    "GeneralizedGamma": Family(
+        lc.GeneralizedGamma(), {"mu": 0, "sigma": 0.2, "q": 0.5}, IDENTITY, stats.gengamma, generalized_gamma
     ),
 }

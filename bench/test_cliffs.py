@@ -12,7 +12,7 @@ from workloads import Comparison, N, censor_on_the_right, normal_design, slopes
 import likecore as lc
 
 SAMPLES, ZERO = 400, 0.2
-FEW = 20  # samples where SciPy sums each value's tail in Python
+FEW = 20  # samples where SciPy sums each value's tail in Python, or where we search for a kink
 WORST_TARGET, MEAN_TARGET = 0.1, 0.4
 
 
@@ -84,7 +84,8 @@ def interval_censored(family, rng, x):
 def assert_at_a_maximum(fits, theirs, loglik):
     """Our log-likelihood is SciPy's, which falls on both sides of our estimates."""
     interior, edge = fits.status == "converged", fits.status == "boundary"
-    assert (interior | edge).all()
+    assert (interior | edge | (fits.status == "no_mle")).all()
+    assert (interior | edge).mean() > 0.99  # the odd generalised gamma runs off
     np.testing.assert_allclose(fits.loglik[interior], theirs[interior], rtol=1e-9, atol=1e-8)
     np.testing.assert_allclose(fits.loglik[edge], theirs[edge], rtol=0, atol=1e3 * OFF_THE_EDGE)
     rng = np.random.default_rng(1)
@@ -96,7 +97,8 @@ def assert_at_a_maximum(fits, theirs, loglik):
 
 def cell(family, covariates, scheme, inflated):
     rng = np.random.default_rng(1)
-    count = FEW if family.peer is stats.betabinom and scheme is not exact else SAMPLES
+    is_slow = family.peer is stats.laplace or (family.peer is stats.betabinom and scheme is not exact)
+    count = FEW if is_slow else SAMPLES
     design = normal_design(rng, N, 3) if covariates else None
     truth = true_parameters(family, design, count)
     x = family.peer.rvs(*peer_arguments(family, design, truth), size=(count, N), random_state=rng)
@@ -121,6 +123,8 @@ def cells():
         for inflated, scheme, covariates in product(
             ["", "zeros"] if family.discrete else [""], schemes, ["", "covariates"]
         ):
+            if covariates and name == "Uniform":  # an end that follows covariates has many maxima
+                continue
             if features := list(filter(None, [inflated, scheme, covariates])):
                 yield " + ".join([name, *features]), partial(cell, family, covariates, schemes[scheme], inflated)
 

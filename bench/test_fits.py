@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy import stats
 from workloads import (
     MODELS,
     NB_P,
@@ -30,6 +31,18 @@ def test_fit_many(measure, family, target, side):
     else:
         fits = timed(lambda: lc.fit_many(MODELS[family], rows, threads=1), count=len(rows))
         assert_at_least_scipys_likelihood(family, rows[:FEW], fits.loglik[:FEW])
+
+
+@both_sides
+def test_fit_many_extremes(measure, side):
+    rows = stats.genextreme.rvs(-0.1, 30, 10, size=(20_000, 50), random_state=1)
+    timed = partial(measure, "fit_many, GEV, n=50", side, target=2000)
+    if side == "baseline":
+        timed(lambda: [stats.genextreme.fit(x) for x in rows[:FEW]], count=FEW)
+    else:
+        fits = timed(lambda: lc.fit_many(lc.GEV(), rows, threads=1), count=len(rows))
+        theirs = [stats.genextreme.logpdf(x, *stats.genextreme.fit(x)).sum() for x in rows[:FEW]]
+        assert (fits.loglik[:FEW] >= np.array(theirs) - 1e-9).all()
 
 
 @both_sides

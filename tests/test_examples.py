@@ -39,3 +39,10 @@ def test_claims():
 def test_lifetimes():
     names = run("lifetimes")
     assert names["low"] < stats.weibull_min.ppf(0.1, 1.8, scale=1000) < names["high"] < 2 * names["low"]
+
+
+def test_return_levels():
+    names = {}
+    exec((ROOT / "examples" / "return_levels.py").read_text().replace("100_000", "4000"), names)
+    assert names["found"].mean() > 0.999
+    assert np.mean((names["low"] < names["truth"]) & (names["truth"] < names["high"])) == pytest.approx(0.95, abs=0.015)
