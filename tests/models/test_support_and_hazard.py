@@ -10,7 +10,7 @@ from tests.families.registry import cases
 from tests.support import own_models
 
 
-@cases("typical")
+@cases("typical", where=lambda family: family.is_discrete or not family.example().model().specification.support.atoms)
 def test_they_are_those_of_scipy(case):
     twin = case.twin()
     x = twin.ppf([0.01, 0.5, 0.9])
@@ -22,6 +22,11 @@ def test_they_are_those_of_scipy(case):
 def test_the_hazard_off_the_support_and_where_the_tail_underflows():
     assert_allclose(lc.Binomial(trials=2, p=0.5).hazard([-1, 0, 0.5, 2, 3, np.nan]), [0, 0.25, 0, 1, np.nan, np.nan])
     assert_allclose(lc.Exponential(scale=2).hazard([-1, 0, 5000]), [0, 0.5, 0.5], rtol=1e-12)
+
+
+def test_the_hazard_of_an_atom_is_its_probability():
+    d = lc.ZeroInflated(lc.Exponential(scale=2), zero=0.3)
+    assert_allclose([*d.hazard([0, 1]), *d.support()], [0.3, 0.5, 0, np.inf])
 
 
 def test_array_parameters_broadcast():
