@@ -13,7 +13,7 @@ from likecore._base import display
 from likecore._base.checks import require_choice
 from likecore._base.display import Document
 from likecore._base.frozen import read_only
-from likecore._base.types import Doubles, UserFunction, Value
+from likecore._base.types import Doubles, Indices, UserFunction, Value
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
 from likecore._inference.derived.delta import Estimate, estimate_function
@@ -32,7 +32,8 @@ class Derived(reports.Reported):
     Attributes
     ----------
     estimate : float or ndarray
-        The function's value at the fit. NaN if it depends on a parameter that the data cannot identify.
+        The function's value at the fit, or its limit where parameters run off. NaN if it depends on a parameter that
+        the data cannot identify, or on the way to the limit.
     se : float or ndarray
         By the delta method, with parameters on an edge held fixed. NaN for a function of those alone, and for a
         step function.
@@ -57,10 +58,11 @@ class Derived(reports.Reported):
             raise TypeError(f"derive takes a function, such as lambda d: d.mean(), not {display.brief(function)}")
         models: Callable[[Doubles], Model]
         if records.rows.ndim == 1:
-            require_estimates(records, "distribution")
+            if not records.ran_off:
+                require_estimates(records, "distribution")
             models, numbered, point = records.model_at, False, records.point
         else:
-            (models, numbered), first = _models_of_batch(records), np.flatnonzero(records.has_estimates)[:1]
+            (models, numbered), first = _models_of_batch(records), _first_usable(records)
             point = (with_numbers(records.point[first], first) if numbered else records.point[first]).ravel()
         shape = as_values(function(models(point))).shape if point.size else ()
         at_points = PointFunction(function, models, shape, numbered=numbered)
@@ -123,13 +125,20 @@ class Derived(reports.Reported):
 
     def _monotone_map(self) -> MonotoneMap | None:
         is_shared = not (self._function.numbered or self._records.layout.varying)  # by all the samples
-        if len(self._found.parameters) == 1 and is_shared and not self._function.shape:
+        has_maximum = self._records.has_estimates.any()  # or else nothing has shown which parameters count
+        labels = self._found.parameters if has_maximum else list(self._records.layout.estimands)
+        if (len(labels) == 1 or not has_maximum) and is_shared and not self._function.shape:
             with suppress(Exception):  # the probes go far from the fit, where the function need not work
-                return find_monotone_map(self._function, self._records.layout, self._found.parameters)
+                return find_monotone_map(self._function, self._records.layout, labels)
         return None
 
     def _report(self) -> Document:
         return reports.derived_report(self._records, self.estimate, self.se)
+
+
+def _first_usable(records: Records) -> Indices:
+    """The first sample that has a maximum, or failing that a limit. Empty if there is neither."""
+    return np.concatenate([np.flatnonzero(records.has_estimates), np.flatnonzero(records.ran_off)])[:1]
 
 
 def _models_of_batch(records: Records) -> tuple[Callable[[Doubles], Model], bool]:

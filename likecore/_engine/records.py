@@ -65,6 +65,11 @@ class Records(NamedTuple):
         return ~np.isnan(self.loglik)
 
     @property
+    def ran_off(self) -> Mask:
+        """Whether the likelihood rises for ever towards a finite supremum."""
+        return np.asarray(self.has_height & (self.rows[..., REASON] == REASONS.index(Reason.RAN_OFF)))
+
+    @property
     def dimensions(self) -> Integers:
         """The number of independent free parameters."""
         return np.asarray(self.layout.dimension - self.count_redundant())

@@ -149,10 +149,14 @@ class FittedModel:
         stop, batches = chunk.stop, self.reader.batches(chunk.samples)
         return _joined([(self._report(self._fit(samples, stop), stop), chosen) for samples, chosen in batches])
 
-    def run_fused(self, source: NativeSource, rng: np.random.Generator, rows: Doubles, stop: Stop) -> Results:
-        """Never holds the chunk's samples, which saves a third of the time. `rows` is scratch for the records."""
+    def run_fused(self, source: NativeSource, rng: np.random.Generator, rows: Doubles, stop: Stop) -> Results | None:
+        """Never holds the chunk's samples, which saves a third of the time. `rows` is scratch for the records.
+
+        None if they are needed after all, for an estimand at a limit of the likelihood.
+        """
         source.fit(rng, rows, self.layout.given, stop)
-        return self._report(Records(self.model, self.layout, _NO_SAMPLES, rows, stop), stop)
+        records = Records(self.model, self.layout, _NO_SAMPLES, rows, stop)
+        return None if self.estimands and records.ran_off.any() else self._report(records, stop)
 
     def _report(self, records: Records, stop: Stop) -> Results:
         found = Results(status_codes(records.rows))

@@ -51,9 +51,12 @@ class Job:
             return apart
         # Chunks share this, because a Dask worker's allocator would fetch fresh pages for each.
         rows = np.empty((source.chunk_size, only.layout.record_width))
-        return lambda number, count: {
-            name: only.run_fused(source, stream(self.seed, *source.key, number), rows[:count], stop)
-        }
+
+        def fused(number: int, count: int) -> dict[str, Results]:
+            found = only.run_fused(source, stream(self.seed, *source.key, number), rows[:count], stop)
+            return {name: found} if found else apart(number, count)
+
+        return fused
 
     def simulate(self, numbers: range, reps: int, keep: bool, stop: Stop) -> list[ChunkSums]:
         """The chunks with these numbers, of a scenario that ends after `reps` replicates."""

@@ -12,7 +12,8 @@ import numpy as np
 from _likecore.drivers.slopes import steadiest_slopes
 from likecore._base.types import Doubles, Indices, Mask
 from likecore._engine.records import Records
-from likecore._inference.derived.function import PointFunction, with_numbers
+from likecore._inference.derived.function import PointFunction, of_sample, with_numbers
+from likecore._inference.derived.limit import Limit
 from likecore._models.layout import Layout
 
 Function: TypeAlias = Callable[[Doubles], Doubles]  # NaN at a point where it has no value
@@ -34,6 +35,19 @@ class Estimate(NamedTuple):
 
 def estimate_function(records: Records, function: PointFunction) -> Estimate:
     """Its arrays have the records' axis, if any, and then the function's own."""
+    found = estimate_at_maxima(records, function)
+    for sample in np.flatnonzero(records.ran_off).tolist():
+        fit, at = (records.one(sample), (sample,)) if records.rows.ndim > 1 else (records, ())
+        with np.errstate(all="ignore"):
+            limit, own = Limit(fit), of_sample(function, sample)
+            se = error_at_limit(limit, fit.layout, own)
+            found.values[at] = limit.value(own, se)
+        found.se[at] = np.where(np.isfinite(found.values[at]), se, np.nan)
+    return found
+
+
+def estimate_at_maxima(records: Records, function: PointFunction) -> Estimate:
+    """NaN for a fit that has no maximum."""
     fitted = records.has_estimates
     usable = records._replace(rows=records.rows[fitted])  # always with an axis of records
     points = with_numbers(usable.point, np.flatnonzero(fitted)) if function.numbered else usable.point
@@ -43,6 +57,15 @@ def estimate_function(records: Records, function: PointFunction) -> Estimate:
     results = np.full((3, *np.shape(fitted), *found[0].shape[:-1]), np.nan)
     results[:, fitted] = [each.transpose(-1, *range(each.ndim - 1)) for each in found]
     return Estimate(results[0, ...], results[1, ...], results[2, ...] == 1, parameters)
+
+
+def error_at_limit(limit: Limit, layout: Layout, function: Function) -> Doubles:
+    """The standard error in the limiting model. NaN if it is 0, or still changes on the way there."""
+    points = np.array([limit.onwards(0), limit.onwards(0.25)])
+    covariances = np.array([limit.covariance(point) for point in points])
+    errors, unidentified = np.sqrt(np.einsum("rii->ri", covariances)), np.zeros(points.shape, dtype=bool)
+    se = delta_method(function, layout, points, errors, covariances, unidentified, thorough=False).se
+    return np.where((se[..., 0] > 0) & np.isclose(se[..., 0], se[..., 1], 1e-4, 0), se[..., 0], np.nan)
 
 
 def delta_method(

@@ -11,9 +11,10 @@ from likecore._base.parallel import Stop
 from likecore._base.status import FitWarning
 from likecore._base.types import Doubles, Mask, Shape
 from likecore._engine.records import Records, report
-from likecore._inference.derived.delta import Function, estimate_function
+from likecore._inference.derived.delta import Function, error_at_limit, estimate_at_maxima
 from likecore._inference.derived.extremes import extremes
-from likecore._inference.derived.function import PointFunction, with_numbers
+from likecore._inference.derived.function import PointFunction, of_sample
+from likecore._inference.derived.limit import Limit
 from likecore._inference.derived.monotone import MonotoneMap
 from likecore._inference.derived.region import Region
 from likecore._inference.intervals import Ends, invert_test, quiet_profile_ends
@@ -38,18 +39,18 @@ def profile_ends(
     Only what that leaves is searched for. A caller may already have that parameter's ends, or `has_steps`.
     """
     ends = np.full((*function.shape, records.loglik.size, 2), np.nan)
-    wanted = records.has_estimates.flatten()
+    wanted = (records.has_estimates | records.ran_off).flatten()
     if monotone is not None:
         if parameter_ends is None:
             parameter_ends = invert_test(records, "profile", np.array([monotone.slot]), critical, (-1, 1))
         ends[:], holds = monotone.interval(function, records, parameter_ends)
         ends[~holds] = np.nan
         wanted &= ~holds
-    if wanted.any():
-        has_steps = estimate_function(records, function).has_steps if has_steps is None else has_steps
+    if (has_maximum := wanted & records.has_estimates.flatten()).any():
+        has_steps = estimate_at_maxima(records, function).has_steps if has_steps is None else has_steps
         has_steps = np.reshape(has_steps, (len(wanted), *function.shape))
         for entry in np.ndindex(function.shape):
-            is_smooth = wanted & ~has_steps[:, *entry]
+            is_smooth = has_maximum & ~has_steps[:, *entry]
             _step_to_ends(records, function, entry, critical, is_smooth, ends[entry])
     lost = np.isnan(ends[..., 0]) & wanted
     if lost.any():
@@ -60,10 +61,6 @@ def profile_ends(
 
 def _entry_of(function: Function, entry: Shape, points: Doubles) -> Doubles:
     return np.array(function(points)[entry])
-
-
-def _of_sample(function: Function, sample: int, points: Doubles) -> Doubles:
-    return function(with_numbers(points, sample))
 
 
 def _step_to_ends(
@@ -87,11 +84,17 @@ def _search_for_ends(
     slots, met_higher_maximum = list(records.layout.estimands.values()), False
     for sample in np.unique(lost.nonzero()[-1]).tolist():
         fit, entries = records.one(sample) if records.rows.ndim > 1 else records, lost[..., sample]
-        own = partial(_of_sample, function, sample) if function.numbered else function
+        own = of_sample(function, sample)
         with np.errstate(all="ignore"):
-            region = Region(fit, critical, *quiet_profile_ends(fit, slots, critical))
-            for sign, found in extremes(region, own, entries, sides).items():
-                np.copyto(ends[..., sample, _COLUMNS[sign]], found, where=entries)
+            limit = Limit(fit) if fit.ran_off else None
+            centre = limit.back_to(critical**2 / 8) if limit else fit.point  # where the likelihood still has a shape
+            region = Region(fit, centre, critical, *quiet_profile_ends(fit, slots, critical))
+            # The region includes the limit, so an end is infinite if the function runs off on any way there.
+            limits = limit.values(own, error_at_limit(limit, fit.layout, own)) if limit else np.empty(0)
+            for sign in sides:
+                is_open = (limits == sign * np.inf).any(axis=-1)
+                found = extremes(region, own, entries & ~is_open, (sign,))[sign]
+                np.copyto(ends[..., sample, _COLUMNS[sign]], np.where(is_open, sign * np.inf, found), where=entries)
         met_higher_maximum |= region.met_higher_maximum
     if isinstance(records.threads, Stop):  # a simulation counts its undefined results instead
         return

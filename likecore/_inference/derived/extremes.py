@@ -110,6 +110,8 @@ class _Maximizer:
             if found is not None and not creeping:
                 place, value = found
                 path.append((float(region.coordinates.extent(place)), value))
+                if len(path) > 12 and value - path[-12][1] <= self._tolerance(value):  # it levels out along an open end
+                    return _Peak(value, place)
                 continue
             # A second difference that changes with its spacing shows a kink within it.
             closer = self._rises(place, value, spacing * local.axes / 4).sum(axis=0)

@@ -71,6 +71,11 @@ class PointFunction:
         return value
 
 
+def of_sample(function: PointFunction, sample: int) -> Callable[[Doubles], Doubles]:
+    """For points that have no numbers."""
+    return (lambda points: function(with_numbers(points, sample))) if function.numbered else function
+
+
 def with_numbers(points: Doubles, samples: Indices | int) -> Doubles:
     return np.column_stack([points, np.broadcast_to(samples, len(points))])
 

@@ -28,15 +28,18 @@ class LocalQuadratic(NamedTuple):
 class Region:
     """Its places are in `Coordinates`. Floating-point warnings are the caller's to silence.
 
-    `ends` has those of each free slot's profile interval, by side. They are `trusted` if they needed no warning.
+    `point` is its centre. `ends` has those of each free slot's profile interval, by side. They are `trusted`
+    if they needed no warning.
     """
 
-    def __init__(self, records: Records, critical: float, ends: Mapping[int, Doubles], trusted: bool) -> None:
+    def __init__(
+        self, records: Records, point: Doubles, critical: float, ends: Mapping[int, Doubles], trusted: bool
+    ) -> None:
         self._likelihood, self._layout, self._top = SampleLikelihood.of(records), records.layout, float(records.loglik)
         self.critical_drop = critical**2 / 2
         self.noise = 4 * EPSILON * (abs(self._top) + 1)
         self.met_higher_maximum = False
-        point, errors = records.point, records.errors
+        errors = records.errors
         profile_points, remarks = self._points_at_ends(point, ends)
         spans = abs(profile_points - point).max(axis=0, initial=0)
         scales = np.select([errors > 0, spans > 0, point != 0], [errors, spans, abs(point)], 1)
