@@ -255,3 +255,23 @@ def test_a_range_that_is_bounded_only_above_mirrors_the_exponentials_rate(top):
     assert fit.derive(lambda d: d.a).confint() == pytest.approx(top - rate * np.array(ratios), rel=1e-6)
     growth = np.exp(np.array([1, -1]) * math.sqrt(2 * DEPTH / len(x)))
     assert fit.confint(method="wald", link=True)["a"] == pytest.approx(top - rate * growth, rel=1e-6)
+
+
+@pytest.mark.parametrize("time", [5, 8, 10])
+def test_a_far_tail_keeps_its_digits_down_to_underflow(time):
+    x = np.array([1.5, 2.1, 2.6, 3.0, 3.8])
+
+    def profile(log_hazard):
+        """Of the logarithm of the cumulative hazard at `time`."""
+
+        def loss(shape):
+            logs = log_hazard + shape * np.log(x / time)
+            return -(np.log(shape / x) + logs - np.exp(logs)).sum()
+
+        return optimize.minimize_scalar(loss, bounds=(0.1, 30), method="bounded", options={"xatol": 1e-10}).fun
+
+    best = optimize.minimize_scalar(profile, (0, 3))
+    height = best.fun + stats.chi2.ppf(0.95, 1) / 2
+    ends = [optimize.brentq(lambda each: profile(each) - height, best.x, best.x + reach) for reach in (8, -8)]
+    found = lc.fit(lc.Weibull(), x).derive(lambda d: d.sf(time)).confint()
+    np.testing.assert_allclose(found, np.exp(-np.exp(ends)), rtol=1e-4)

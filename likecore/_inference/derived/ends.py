@@ -63,18 +63,29 @@ def _entry_of(function: Function, entry: Shape, points: Doubles) -> Doubles:
     return np.array(function(points)[entry])
 
 
+def _log_of(function: Function, entry: Shape, points: Doubles) -> Doubles:
+    values = function(points)[entry]
+    return np.log(np.where(values > 0, values, np.nan))
+
+
 def _step_to_ends(
     records: Records, function: PointFunction, entry: Shape, critical: float, wanted: Mask, ends: Doubles
 ) -> None:
     """On one thread, since a user's function need not be reentrant."""
-
-    def solve(fitted: Fitted) -> int:
-        return fitted.extremes(
-            partial(_entry_of, function, entry), critical, wanted.astype(float), ends, function.numbered
-        )
-
     serial = records if isinstance(records.threads, Stop) else records._replace(threads=1)
-    serial.revisit(solve, _FITS_PER_INTERVAL * records.layout.dimension)
+
+    def step(target: Function, samples: Mask, found: Doubles) -> None:
+        def solve(fitted: Fitted) -> int:
+            return fitted.extremes(target, critical, samples.astype(float), found, function.numbered)
+
+        serial.revisit(solve, _FITS_PER_INTERVAL * records.layout.dimension)
+
+    step(partial(_entry_of, function, entry), wanted, ends)
+    # A tail probability spans too many orders of magnitude for a quadratic, but its logarithm does not.
+    if (left := wanted & np.isnan(ends[:, 0])).any():
+        logs = np.full(ends.shape, np.nan)
+        step(partial(_log_of, function, entry), left, logs)
+        ends[left] = np.exp(logs[left])
 
 
 def _search_for_ends(

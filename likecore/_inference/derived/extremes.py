@@ -13,6 +13,7 @@ from likecore._inference.derived.region import LocalQuadratic, Region
 _MOST_STEPS = 400
 _MOST_STARTS = 5
 _MOST_WITHOUT_DERIVATIVES = 8  # parameters; with more, a simplex stalls too easily to be believed
+_WIDE = 1e-8  # the least of a function's sizes over the greatest
 _TOLERANCE = 1e-7  # of the distance from the estimate
 
 
@@ -33,10 +34,31 @@ def extremes(region: Region, function: Function, entries: Mask, sides: tuple[int
         def objective(place: Doubles) -> float:
             return sign * float(function(region.points(place)[None])[entry][0])
 
-        maximizer = _Maximizer(region, objective, places, sign * values[entry])
-        return sign * maximizer.greatest() if defined[entry] else math.nan
+        if not defined[entry]:
+            return math.nan
+        found = _greatest_by_logs(region, objective, places, sign * values[entry])
+        if math.isnan(found):
+            found = _Maximizer(region, objective, places, sign * values[entry]).greatest()
+        return sign * found
 
     return {sign: np.reshape([extreme(sign, at) for at in np.ndindex(defined.shape)], defined.shape) for sign in sides}
+
+
+def _greatest_by_logs(region: Region, function: Callable[[Doubles], float], places: Doubles, values: Doubles) -> float:
+    """For a function that rises towards 0 over many orders of magnitude, as minus a tail does. Otherwise NaN."""
+    sizes = -values[np.isfinite(values) & (values != 0)]
+    if (values > 0).any() or not sizes.size or sizes.min() > _WIDE * sizes.max():
+        return math.nan
+    passes_zero = False
+
+    def closeness(place: Doubles) -> float:
+        nonlocal passes_zero
+        value = function(place)
+        passes_zero |= value > 0
+        return -float(np.log(max(-value, 0)))
+
+    found = _Maximizer(region, closeness, places, -np.log(abs(values))).greatest()
+    return math.nan if passes_zero else -float(np.exp(-found))
 
 
 class _Maximizer:
