@@ -92,6 +92,6 @@ FAMILIES = {
     "Pareto": Family(lc.Pareto(scale=1), {"shape": 3}, LOG, stats.pareto, lambda shape: (shape,)),
     "Uniform": Family(lc.Uniform(low=0), {"high": 5}, IDENTITY, stats.uniform, lambda high: (0, high)),
     "GeneralizedGamma": Family(
-        lc.GeneralizedGamma(), {"mu": 0, "sigma": 0.2, "q": 0.5}, IDENTITY, stats.gengamma, generalized_gamma
+        lc.GeneralizedGamma(), {"mu": 0, "sigma": 0.2, "q": 0.8}, IDENTITY, stats.gengamma, generalized_gamma
     ),
 }
