@@ -20,7 +20,6 @@ cdef extern from *:
     const double STEP_ALLOWANCE "3e-7"  # the last step, once rounding stops progress. It would gain only 5e-14
     const double STEP_ROUNDING "1e-13"  # added for each root of the sample size, as the score's rounding grows so
     const double GOAL_FACTOR "30.0"  # while steps still shrink, they go on until this far within the allowance
-    const double ROUGH_GOAL "0.1"  # for a climb with a parameter held, which only finds a start for the next
     const double JOINING_LOSS "1.0"  # a climb this little below a known peak may be converging on it,
     const double JOINING_SHARE "0.04"  # and is, if the next step leaves only this share of the squared way there
     const double NEAR_PEAK "0.3"  # within this the quadratic model holds, so only rounding can stall a climb
