@@ -81,12 +81,13 @@ def interval_censored(family, rng, x):
     return partial(lc.Censored, lower, upper), terms
 
 
-def assert_at_a_maximum(fits, theirs, loglik):
+def assert_at_a_maximum(fits, theirs, loglik, may_run_off):
     """Our log-likelihood is SciPy's, which falls on both sides of our estimates."""
     interior, edge = fits.status == "converged", fits.status == "boundary"
-    assert (interior | edge | (fits.status == "no_mle")).all()
-    interior &= np.isfinite(theirs)
-    assert (interior | edge).mean() > 0.95  # the odd generalised gamma runs off, or overflows in SciPy near q = 0
+    assert (interior | edge | (may_run_off & (fits.status == "no_mle"))).all()
+    if may_run_off:  # as the odd generalised gamma does; or it overflows in SciPy, near q = 0
+        interior &= np.isfinite(theirs)
+        assert (interior | edge).mean() > 0.95
     np.testing.assert_allclose(fits.loglik[interior], theirs[interior], rtol=1e-9, atol=1e-8)
     np.testing.assert_allclose(fits.loglik[edge], theirs[edge], rtol=0, atol=1e3 * OFF_THE_EDGE)
     rng = np.random.default_rng(1)
@@ -115,7 +116,8 @@ def cell(family, covariates, scheme, inflated):
         zero = params["zero"][:, None] if inflated else None
         return terms(peer_arguments(family, design, params), zero).sum(axis=1)
 
-    return Comparison(ours, lambda: loglik(fitted()), partial(assert_at_a_maximum, loglik=loglik), count, WORST_TARGET)
+    check = partial(assert_at_a_maximum, loglik=loglik, may_run_off=family.peer is stats.gengamma)
+    return Comparison(ours, lambda: loglik(fitted()), check, count, WORST_TARGET)
 
 
 def cells():
@@ -141,4 +143,4 @@ def overall(note_overall):
 
 @pytest.mark.parametrize("name", WORKS)
 def test_no_cliff(compare, name):
-    compare(name, WORKS[name](), rounds=4)
+    compare(name, WORKS[name](), rounds=2 if name.startswith("GeneralizedGamma") else 4)

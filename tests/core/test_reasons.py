@@ -51,6 +51,12 @@ CASES = {
     "a sum": ("no_mle", "flat_ridge", own(lambda x, a, b: -((x - a - b) ** 2), a=lc.REAL, b=lc.REAL), REALS, {}),
     "a product": ("no_mle", "flat_ridge", own(lambda x, a, b: -((x - a * b) ** 2), a=lc.REAL, b=lc.REAL), REALS, {}),
     "two classes": ("no_mle", "flat_ridge", lc.ZeroInflated(lc.Binomial(trials=1)), [0, 1, 0, 1, 0], {}),
+    "two classes, as a hurdle": (
+        "no_mle", "flat_ridge", lc.ZeroInflated(lc.Truncated(lc.Binomial(trials=1), low=1)), [1, 1, 0, 1], {}
+    ),
+    "two classes, censored": (
+        "no_mle", "flat_ridge", lc.ZeroInflated(lc.Binomial(trials=1)), lc.Censored.left([0, 1, 0], [0, 1, 0]), {}
+    ),
     "two values": ("no_mle", "spike", TWO_NORMALS, [1, 1, 1, 2, 2, 2], {}),
     "ties": ("no_mle", "spike", lc.StudentT(df=1), [0, 0, 0, 0, 1, 2], {}),
     "an open class": ("no_mle", "ran_off", lc.Mixture([lc.Poisson()] * 2), open_table(40, 30, 10, 2, 0, 0, 30), {}),

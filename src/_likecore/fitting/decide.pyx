@@ -82,6 +82,7 @@ cdef bint takes_lead(
     Decision* decision, Hints hints, Reason reason, double loglik, double noise, bint wins_ties
 ) noexcept nogil:
     """The highest end leads. In a tie, a maximum beats a limit, which beats the rest; otherwise the earlier stands."""
+    cdef bint is_end_of_ridge = decision.reason == FLAT_RIDGE and reason == PEAK_ON_EDGE  # if it is no higher
     if not can_lead(decision, hints, reason):
         if decision.set_aside == NOTHING_FOUND and status_of(reason) == NO_MLE:
             decision.set_aside = reason
@@ -90,7 +91,7 @@ cdef bint takes_lead(
         if is_last_resort(hints, reason):
             return False
     elif not isnan(decision.loglik):
-        margin = -CLEAR_LOSS if wins_ties else 0
+        margin = -CLEAR_LOSS if wins_ties else CLEAR_LOSS if is_end_of_ridge else 0.0
         margin += TIE_FACTOR * (-noise if certainty(reason) > certainty(decision.reason) else noise)
         if not loglik > decision.loglik + margin:
             return False
