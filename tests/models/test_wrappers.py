@@ -134,3 +134,22 @@ def test_sigma_has_no_upper_end_where_the_exponential_limit_is_accepted():
     assert 0 < accepted.sum() < 12
     assert (ends[accepted] == np.inf).all()
     assert np.isfinite(ends[~accepted]).all()
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("is_delayed", [False, True])
+def test_an_end_of_the_support_just_above_a_cut_is_found(seed, is_delayed):
+    """A cut below the end hides nothing, so the closed forms of the plain samples hold."""
+    waits = np.random.default_rng(seed).exponential(0.4, 100)
+
+    def fit(model, x):
+        if is_delayed:
+            return lc.fit(model, lc.Censored.right(x, x > 0, entry=5))
+        return lc.fit(lc.Truncated(model, low=5), x)
+
+    least, spread = waits.min(), waits.mean() - waits.min()
+    pareto, shifted = fit(lc.Pareto(), 5 * np.exp(waits)), fit(lc.Shifted(lc.Exponential()), 5 + waits)
+    assert dict(pareto.params) == pytest.approx({"shape": 1 / spread, "scale": 5 * np.exp(least)})
+    assert dict(shifted.params) == pytest.approx({"scale": spread, "shift": 5 + least})
+    if is_delayed:
+        assert dict(fit(lc.Uniform(), 5 + waits).params) == pytest.approx({"low": 5 + least, "high": 5 + waits.max()})

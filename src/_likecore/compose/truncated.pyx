@@ -6,9 +6,9 @@ from _likecore.distribution.probabilities cimport interval_terms
 from _likecore.distribution.quantiles cimport quantile_of
 from _likecore.distribution.ranges cimport Gathered, are_shared, new_gathered, range_rows
 from _likecore.model.interface cimport (
-    BLOCK, COUNTS, FREE, GUESS, MONOTONE_LIKELIHOOD, MORE_STARTS, NONNEGATIVE, POSITIVE, SUPPORT_END, SUPPORT_START,
-    Column, Family, Parameters, Peaks, Sample, Scratch, Start, Terms, Workspace, at, for_inner, gives_no_start,
-    load_row, log_of_nothing, new_columns, no_maximum, share_columns, term_count,
+    BLOCK, COUNTS, FREE, GUESS, HELD, MONOTONE_LIKELIHOOD, MORE_STARTS, NONNEGATIVE, POSITIVE, SUPPORT_END,
+    SUPPORT_START, Column, Family, Parameters, Peaks, Sample, Scratch, Start, Terms, Workspace, at, for_inner,
+    gives_no_start, load_row, log_of_nothing, new_columns, no_maximum, share_columns, term_count,
 )
 from _likecore.numerics.variates cimport bitgen_t
 
@@ -151,10 +151,12 @@ cdef class Truncated(Wrapper):
 cdef class TruncatedHints(WrapperHints):
     cdef Family truncated
     cdef int variants  # of each start
+    cdef bint has_end  # of the support, among the parameters
 
     def __init__(self, Family truncated not None):
         super().__init__(truncated.inner)
-        self.truncated, self.variants = truncated, 1
+        self.has_end = self.inner.start_index >= 0 or self.inner.end_index >= 0
+        self.truncated, self.variants = truncated, 1 + self.has_end
         for index in range(truncated.n_parameters):
             if truncated.ranges[index] == NONNEGATIVE and index != truncated.mean_index >= 0:
                 self.variants = 2
@@ -166,15 +168,28 @@ cdef class TruncatedHints(WrapperHints):
         cdef bint at_high = self.inner.greatest(sample.known, 0) > greatest == sample.high
         return self.inner.support == COUNTS and sample.low == sample.high and (at_low or at_high)
 
+    cdef void hold_end_at_data(self, const Sample* sample, bint is_upper, Parameters* parameters) noexcept nogil:
+        """Holds it at the data, if there is a cut on that side. Beyond it the likelihood may be level, and lead nowhere."""
+        cdef int index = self.inner.end_index if is_upper else self.inner.start_index
+        cdef double last = sample.high if is_upper else sample.low, sign = 1 if is_upper else -1
+        if index < 0 or parameters.state[index] not in (FREE, HELD):
+            return
+        for row in range(sample.rows):
+            if sign * last <= sign * at(sample.known[self.inner.n_known + is_upper], row) < INFINITY:
+                parameters.value[index], parameters.state[index] = last, HELD
+
     cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
-        """Each start is tried again on the log scale, where a ridge towards a limiting family is straight."""
+        """Each is tried again: with any end at the data, and on the log scale, where a ridge is straight."""
         cdef int mean = self.inner.mean_index, variant = attempt % self.variants
         cdef Start start = self.start_inner(sample, attempt // self.variants, parameters)
-        if start == GUESS or gives_no_start(start) or mean < 0:
+        if start == GUESS or gives_no_start(start):
             return start
-        if parameters.state[mean] == FREE and self.is_at_cut(sample):
+        if variant > 0:
+            self.hold_end_at_data(sample, False, parameters)
+            self.hold_end_at_data(sample, True, parameters)
+        if mean >= 0 and parameters.state[mean] == FREE and self.is_at_cut(sample):
             return no_maximum(parameters, MONOTONE_LIKELIHOOD)  # the hidden part of the distribution can always grow
-        for index in range(self.inner.n_parameters):
+        for index in range(self.inner.n_parameters if mean >= 0 else 0):
             if self.inner.ranges[index] != NONNEGATIVE or parameters.state[index] != FREE:
                 continue
             if index == mean or variant > 0:
