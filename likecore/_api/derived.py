@@ -20,7 +20,7 @@ from likecore._inference.derived.delta import Estimate, estimate_function
 from likecore._inference.derived.ends import profile_ends
 from likecore._inference.derived.function import PointFunction, as_values, with_numbers
 from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
-from likecore._inference.intervals import SIDES, Alternative, at_ends_of_support, critical_value, refuse, wald_ends
+from likecore._inference.intervals import SIDES, Alternative, critical_value, refuse, wald_ends
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.layout import Layout
 from likecore._models.model import Model, model_at, values_of, with_known, without_constants
@@ -35,8 +35,8 @@ class Derived(reports.Reported):
         The function's value at the fit, or its limit where parameters run off. NaN if it depends on a parameter that
         the data cannot identify, or on the way to the limit.
     se : float or ndarray
-        By the delta method, with parameters on an edge held fixed. NaN for a function of those alone, and for a
-        step function.
+        By the delta method, with parameters on an edge held fixed. NaN for a function of those alone, for a step
+        function, and for one that depends on a kink, or more than negligibly on an end of the support.
 
     Examples
     --------
@@ -106,9 +106,7 @@ class Derived(reports.Reported):
         """
         require_choice(method, ("profile", "wald"), "method")
         critical, sides, estimate = critical_value(level, alternative), SIDES[alternative], np.asarray(self.estimate)
-        # An end of the support is known far better than any regular parameter, so it matters only where it is alone.
-        has_end = self._records.shaped(np.asarray(at_ends_of_support(self._records).any(axis=-1)))
-        is_irregular = (np.transpose(has_end) & ~(np.transpose(self.se) > 0)).T
+        is_irregular = self._records.shaped(self._found.rests_on_end)
         if method == "wald" or is_irregular.all():
             ends = wald_ends(estimate, np.asarray(self.se), critical, sides)
         elif self._records.layout.dimension:

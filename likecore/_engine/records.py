@@ -32,7 +32,10 @@ ESTIMATES, ERRORS, POINT, DIRECTION, COVARIANCE = range(5)
 _REMARKS = {
     Remark.HIGHER_MAXIMUM: "the search met a higher maximum than the fit's; refit with a start near it",
     Remark.IN_PIECES: "a confidence set is in pieces, and the interval spans them all",
-    Remark.IRREGULAR: "the chi-squared law does not hold for an end of the support, so its results are NaN",
+    Remark.IRREGULAR: (
+        "the chi-squared law does not hold for an end of the support, so results that rest on one are NaN; "
+        "if the end is known, fix it in the model"
+    ),
     Remark.UNRESOLVED: "a restricted fit failed, so some results are NaN",
 }
 

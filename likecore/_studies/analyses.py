@@ -20,6 +20,7 @@ from likecore._engine.group_tables import Tables
 from likecore._engine.records import Records, status_codes
 from likecore._engine.samples import Samples
 from likecore._engine.sources import NativeSource, observations
+from likecore._inference.derived.corners import at_corners
 from likecore._inference.derived.ends import profile_ends
 from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
 from likecore._inference.intervals import Interval, confint, critical_value, wald_ends
@@ -152,11 +153,12 @@ class FittedModel:
     def run_fused(self, source: NativeSource, rng: np.random.Generator, rows: Doubles, stop: Stop) -> Results | None:
         """Never holds the chunk's samples, which saves a third of the time. `rows` is scratch for the records.
 
-        None if they are needed after all, for an estimand at a limit of the likelihood.
+        None if they are needed after all, for an estimand at a limit or a corner of the likelihood.
         """
         source.fit(rng, rows, self.layout.given, stop)
         records = Records(self.model, self.layout, _NO_SAMPLES, rows, stop)
-        return None if self.estimands and records.ran_off.any() else self._report(records, stop)
+        needs_samples = self.estimands and (records.ran_off.any() or at_corners(records).any())
+        return None if needs_samples else self._report(records, stop)
 
     def _report(self, records: Records, stop: Stop) -> Results:
         found = Results(status_codes(records.rows))

@@ -106,7 +106,8 @@ def return_levels(
     data : data frame or mapping, optional
         For a regression, the one row of covariates to draw for. The observations are then left out.
     level : float
-        The band's coverage, at each period separately.
+        The band's coverage, at each period separately. It is left out, with a warning, at periods whose level rests
+        on an estimated end of the support.
     ax : matplotlib.axes.Axes, optional
 
     Returns

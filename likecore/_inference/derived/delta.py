@@ -12,6 +12,7 @@ import numpy as np
 from _likecore.drivers.slopes import steadiest_slopes
 from likecore._base.types import Doubles, Indices, Mask
 from likecore._engine.records import Records
+from likecore._inference.derived.corners import at_corners, dependence
 from likecore._inference.derived.function import PointFunction, of_sample, with_numbers
 from likecore._inference.derived.limit import Limit
 from likecore._models.layout import Layout
@@ -31,6 +32,7 @@ class Estimate(NamedTuple):
     se: Doubles
     has_steps: Mask  # whether it jumps within a few standard errors
     parameters: list[str]  # the labels of those that any value was seen to depend on
+    rests_on_end: Mask  # of the support, so that it has no interval
 
 
 def estimate_function(records: Records, function: PointFunction) -> Estimate:
@@ -53,10 +55,15 @@ def estimate_at_maxima(records: Records, function: PointFunction) -> Estimate:
     points = with_numbers(usable.point, np.flatnonzero(fitted)) if function.numbered else usable.point
     arrays = points, usable.errors, usable.covariance(), np.isnan(usable.estimates)
     with np.errstate(all="ignore"):
-        *found, parameters = delta_method(function, records.layout, *arrays, thorough=records.rows.ndim == 1)
+        *found, parameters, _ = delta_method(function, records.layout, *arrays, thorough=records.rows.ndim == 1)
     results = np.full((3, *np.shape(fitted), *found[0].shape[:-1]), np.nan)
     results[:, fitted] = [each.transpose(-1, *range(each.ndim - 1)) for each in found]
-    return Estimate(results[0, ...], results[1, ...], results[2, ...] == 1, parameters)
+    values, se, on_end = results[0, ...], results[1, ...], np.zeros(results.shape[1:], dtype=bool)
+    if at_corners(records).any():
+        with np.errstate(all="ignore"):
+            on_kink, on_end = dependence(records, function, values, se)
+        se[on_kink | on_end] = np.nan
+    return Estimate(values, se, results[2, ...] == 1, parameters, on_end)
 
 
 def error_at_limit(limit: Limit, layout: Layout, function: Function) -> Doubles:
@@ -112,7 +119,8 @@ def delta_method(
     undefined = arbitrary | (on_edge.any(axis=-1) & (se == 0)) | ~np.isfinite(values)
     counts = on_edge | np.isnan(gradient) | (abs(gradient) > _AGREEMENT * se[..., None])
     parameters = list(compress(layout.estimands, np.ravel(counts.any(axis=tuple(range(values.ndim))))))
-    return Estimate(np.where(arbitrary, np.nan, values), np.where(undefined, np.nan, se), np.isnan(se), parameters)
+    values, has_steps = np.where(arbitrary, np.nan, values), np.isnan(se)
+    return Estimate(values, np.where(undefined, np.nan, se), has_steps, parameters, np.zeros_like(has_steps))
 
 
 def _partners(layout: Layout, points: Doubles) -> Indices:

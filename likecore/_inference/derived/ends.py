@@ -11,6 +11,7 @@ from likecore._base.parallel import Stop
 from likecore._base.status import FitWarning
 from likecore._base.types import Doubles, Mask, Shape
 from likecore._engine.records import Records, report
+from likecore._inference.derived.corners import find_corners, with_ends_held
 from likecore._inference.derived.delta import Function, error_at_limit, estimate_at_maxima
 from likecore._inference.derived.extremes import extremes
 from likecore._inference.derived.function import PointFunction, of_sample
@@ -37,6 +38,7 @@ def profile_ends(
 
     They are those of Newton's method, for the parameter that the function is `monotone` in, or else for the function.
     Only what that leaves is searched for. A caller may already have that parameter's ends, or `has_steps`.
+    What rests on an end of the support is NaN, with no warning.
     """
     ends = np.full((*function.shape, records.loglik.size, 2), np.nan)
     wanted = (records.has_estimates | records.ran_off).flatten()
@@ -46,6 +48,9 @@ def profile_ends(
         ends[:], holds = monotone.interval(function, records, parameter_ends)
         ends[~holds] = np.nan
         wanted &= ~holds
+    if wanted.any() and (is_end := find_corners(records).is_end & wanted[:, None]).any():
+        _hold_ends_of_support(records, function, critical, sides, is_end, ends)
+        wanted &= ~is_end.any(axis=1)
     if (has_maximum := wanted & records.has_estimates.flatten()).any():
         has_steps = estimate_at_maxima(records, function).has_steps if has_steps is None else has_steps
         has_steps = np.reshape(has_steps, (len(wanted), *function.shape))
@@ -57,6 +62,21 @@ def profile_ends(
         _search_for_ends(records, function, critical, sides, lost, ends)
     by_sample = ends[..., 0, :] if records.rows.ndim == 1 else np.moveaxis(ends, -2, 0)
     return {sign: by_sample[..., _COLUMNS[sign]] for sign in sides}
+
+
+def _hold_ends_of_support(
+    records: Records, function: PointFunction, critical: float, sides: tuple[int, ...], is_end: Mask, ends: Doubles
+) -> None:
+    """The chi-squared law holds only where their error is negligible, and there they may as well be known."""
+    found = estimate_at_maxima(records, function)
+    values, refused = (each.reshape(len(is_end), *function.shape) for each in (found.values, found.rests_on_end))
+    for sample in np.flatnonzero(is_end.any(axis=1)).tolist():
+        own = dict.fromkeys(sides, values[sample])
+        if not refused[sample].all() and is_end[sample].sum() < records.layout.dimension:
+            held = with_ends_held(records.one(sample) if records.rows.ndim > 1 else records, is_end[sample])
+            own = profile_ends(held, function.for_sample(sample), critical, sides)
+        for sign in sides:
+            ends[..., sample, _COLUMNS[sign]] = np.where(refused[sample], np.nan, own[sign])
 
 
 def _entry_of(function: Function, entry: Shape, points: Doubles) -> Doubles:

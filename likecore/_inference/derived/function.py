@@ -45,6 +45,14 @@ class PointFunction:
                 values[..., row] = self._at_one(point)
         return values
 
+    def for_sample(self, sample: int) -> "PointFunction":
+        """For that sample as a fit of its own, whose points have no numbers."""
+
+        def model_at(points: Doubles) -> Model:
+            return self._model_at(np.insert(points, points.shape[-1], sample, axis=-1))
+
+        return PointFunction(self._function, model_at, self.shape, self._stop) if self.numbered else self
+
     def _at_once(self, points: Doubles) -> Doubles | None:
         """None unless that gives what single calls do. A sum or maximum over the points would give the right shape."""
         columns = points.reshape(len(points), *[1] * len(self.shape), -1)

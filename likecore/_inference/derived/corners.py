@@ -1,0 +1,94 @@
+"""Estimates at a kink of the likelihood or an end of the support, which vary but have no standard error."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from likecore._base.types import Doubles, Mask
+from likecore._engine.fitting import record_fit
+from likecore._engine.records import Records
+from likecore._inference.derived.function import PointFunction, with_numbers
+from likecore._inference.sample_likelihood import SampleLikelihood
+
+_STEPS = 4.0 ** np.arange(-22, 16)  # relative to the estimate
+_CLEAR_DROP = 0.01  # of the log-likelihood
+_REACHES = 4  # an end is within so many of its estimate 98% of the time
+_NEGLIGIBLE = 0.15  # of a standard error. An end's error of that mean size costs a 95% interval half a point
+_NO_EFFECT = 1e-7  # of a standard error
+
+
+class Corners(NamedTuple):
+    """Each has a row for each fit, and a column for each slot."""
+
+    is_end: Mask  # of the support
+    reach: Doubles  # 1 over the log-likelihood's slope, signed towards its gentler side. 0 where there is no corner
+
+
+def at_corners(records: Records) -> Mask:
+    """For each slot, whether its estimate is inside its range, and yet has no standard error."""
+    layout, estimates = records.layout, records.estimates
+    found = np.isnan(records.errors) & np.isnan(layout.given) & records.has_estimates[..., None]
+    if found.any():
+        found &= (layout.edges(-1) < estimates) & (estimates < layout.edges(1))
+        for group in layout.groups:  # a share can be held by the others' edges
+            found[..., group] = False
+    return np.asarray(found)
+
+
+def find_corners(records: Records) -> Corners:
+    """From the likelihood itself, since a user's family need not declare its ends."""
+    suspects = np.atleast_2d(at_corners(records))
+    corners = Corners(np.zeros_like(suspects), np.zeros(suspects.shape))
+    for sample in np.flatnonzero(suspects.any(axis=1)).tolist():
+        likelihood = SampleLikelihood.of(records.one(sample) if records.rows.ndim > 1 else records)
+        for slot in np.flatnonzero(suspects[sample]).tolist():
+            corners.is_end[sample, slot], corners.reach[sample, slot] = _probe(likelihood, slot)
+    return corners
+
+
+def dependence(records: Records, function: PointFunction, values: Doubles, se: Doubles) -> tuple[Mask, Mask]:
+    """Whether each value rests on a kink, and on an end, so that `se`, which holds them fixed, is too small.
+
+    A kink varies as much as a regular parameter. An end varies by about its reach, which may be negligible. But the
+    slopes of several corners, such as a regression's, do not show how far they can move together.
+    """
+    is_end, reach = find_corners(records)
+    shape, points = values.shape, np.atleast_2d(records.point)
+    values, se = (np.moveaxis(each.reshape(len(points), *function.shape), 0, -1) for each in (values, se))
+    on_kink, on_end = np.zeros((2, *values.shape), dtype=bool)
+    is_lone_end = is_end.any(axis=1) & (np.count_nonzero(reach, axis=1) == 1)
+    for slot in np.flatnonzero(reach.any(axis=0)).tolist():
+        rows = np.flatnonzero(reach[:, slot])
+        moved, start, own = points[rows], points[rows, slot], reach[rows, slot]
+        low, high = ((start + records.layout.edges(sign)[slot]) / 2 for sign in (-1, 1))
+        moved[:, slot] = np.clip(start + _REACHES * own, low, high)
+        change = abs(function(with_numbers(moved, rows) if function.numbered else moved) - values[..., rows])
+        allowed = np.where(is_lone_end[rows], _NEGLIGIBLE * (moved[:, slot] - start) / own, _NO_EFFECT)
+        matters = (change != 0) & ~(change <= allowed * se[..., rows]) & ~np.isnan(values[..., rows])
+        on_kink[..., rows] |= matters & ~is_end[rows, slot]
+        on_end[..., rows] |= matters & is_end[rows, slot]
+    return np.moveaxis(on_kink, -1, 0).reshape(shape), np.moveaxis(on_end, -1, 0).reshape(shape)
+
+
+def with_ends_held(fit: Records, is_end: Mask) -> Records:
+    """One fit, as the regular one of the model that fixes these slots at their estimates."""
+    given = np.where(is_end, fit.point, fit.layout.given)
+    names = {fit.layout.name_of(slot) for slot in np.flatnonzero(is_end).tolist()}
+    model = fit.model.fix(**{name: given[fit.layout.slots[name]] for name in names})
+    return record_fit(model, fit.samples)._replace(threads=fit.threads)
+
+
+def _probe(likelihood: SampleLikelihood, slot: int) -> tuple[bool, float]:
+    """Whether the data become impossible before the likelihood has clearly fallen; and the reach."""
+    point = likelihood.records.point
+    steps = np.outer([-1, 1], _STEPS * (abs(point[slot]) or 1))
+    points = np.tile(point, (*steps.shape, 1))
+    points[..., slot] += steps
+    drops = likelihood.maximum - likelihood.loglik(points)
+    first = np.argmax(~(drops < _CLEAR_DROP), axis=1)
+    step, drop = steps[[0, 1], first], drops[[0, 1], first]
+    is_wall = ~np.isfinite(drop)
+    if is_wall.all():  # as for a slope that two observations pin down
+        return True, 1e-3 * (abs(point[slot]) or 1)
+    reaches = np.where(is_wall, 0, step / np.maximum(drop, _CLEAR_DROP))
+    return bool(is_wall[first == first.min()].any()), float(reaches[np.argmax(abs(reaches))])
