@@ -15,7 +15,7 @@ from likecore._base.display import Document
 from likecore._base.frozen import read_only
 from likecore._base.types import Doubles, Indices, UserFunction, Value
 from likecore._engine.messages import require_estimates
-from likecore._engine.records import Records
+from likecore._engine.records import Records, warn_if_irregular
 from likecore._inference.derived.delta import Estimate, estimate_function
 from likecore._inference.derived.ends import profile_ends
 from likecore._inference.derived.function import PointFunction, as_values, with_numbers
@@ -106,6 +106,7 @@ class Derived(reports.Reported):
         """
         require_choice(method, ("profile", "wald"), "method")
         critical, sides, estimate = critical_value(level, alternative), SIDES[alternative], np.asarray(self.estimate)
+        warn_if_irregular(self._records)
         is_irregular = self._records.shaped(self._found.rests_on_end)
         if method == "wald" or is_irregular.all():
             ends = wald_ends(estimate, np.asarray(self.se), critical, sides)

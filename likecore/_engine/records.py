@@ -18,7 +18,7 @@ from likecore._base.status import FIRST_FAILURE, REASONS, STATUSES, FitWarning, 
 from likecore._base.types import Array, Doubles, Indices, Integers, Mask
 from likecore._engine.samples import Samples, run_batch
 from likecore._models.covariates.rank import condensed, independent_columns
-from likecore._models.covariates.regression import distribution_given, varying_parts
+from likecore._models.covariates.regression import distribution_given, family_of, varying_parts
 from likecore._models.kinds import Composed
 from likecore._models.layout import Layout
 from likecore._models.model import Model, model_at, with_known, without_constants
@@ -212,6 +212,21 @@ def reason_names(rows: Doubles) -> NDArray[np.str_]:
 
 def count_statuses(rows: Doubles) -> list[int]:
     return [int(count) for count in np.bincount(status_codes(rows), minlength=len(STATUSES))]
+
+
+def warn_if_irregular(records: Records) -> None:
+    """For intervals and tests that rest on the normal limit. A simulation measures how they do instead."""
+    for each in family_of(records.model).specification.parameters:
+        if each.regular_above is None or each.name not in records.layout.slots or isinstance(records.threads, Stop):
+            continue
+        is_below = records.has_estimates & (records.point[..., records.layout.slots[each.name]] < each.regular_above)
+        if is_below.any():
+            where = f" in {is_below.sum():,} of {is_below.size:,} fits" if is_below.ndim else ""
+            warn(
+                f"{each.name} is below {each.regular_above:g}{where}, where the theory of standard errors, "
+                "intervals and tests does not hold; check their coverage with lc.sweep",
+                FitWarning,
+            )
 
 
 def report(remarks: int) -> None:

@@ -12,7 +12,7 @@ from _likecore.inference.profiler import Method, Remark
 from likecore._base.checks import require_choice
 from likecore._base.types import Doubles, Indices, Mask, Seed
 from likecore._engine.fitting import require_information
-from likecore._engine.records import Records, report
+from likecore._engine.records import Records, report, warn_if_irregular
 from likecore._inference.bootstrap.intervals import percentile_ends
 from likecore._inference.bootstrap.resampling import resampling_for
 from likecore._models.covariates.regression import family_of
@@ -58,6 +58,7 @@ def confint(
     if not wanted:
         return {}
     slots = np.array(sorted({slot for each in wanted.values() for slot in np.ravel(each)}))
+    warn_if_irregular(records)
     if resampling:
         ends = percentile_ends(records, slots, sides, level, resampling)
         ends = refuse(ends, at_ends_of_support(records)[slots])  # every resample's end is inside the fit's

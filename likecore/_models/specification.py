@@ -76,6 +76,7 @@ class Parameter(NamedTuple):
     domain: Domain
     role: Role | None = None
     regular_edges: tuple[float, ...] = ()
+    regular_above: float | None = None  # at or below it, the information is infinite and estimates are not normal
 
     @property
     def link(self) -> Link:

@@ -52,7 +52,7 @@ class Univariate(Distribution):
         >>> float(lc.Poisson(mu=9).std())
         3.0
         """
-        for name, _, role, _ in self.specification.parameters:
+        for name, _, role, *_ in self.specification.parameters:
             if role is Role.SCALE and self.specification.is_built_in:
                 self._require_values()
                 return self._values[name] * np.sqrt(self.fix(**{name: 1.0}).var())

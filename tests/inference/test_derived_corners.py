@@ -85,3 +85,15 @@ def test_an_end_with_covariates_is_never_negligible():
     with pytest.warns(lc.FitWarning, match="end of the support"):
         assert np.isnan([derived.se, *derived.confint()]).all()
     assert_allclose(fit.derive(lambda d: 2 * d.parameters["shape"]).se, fit.params["shape"] / 5, 1e-5)
+
+
+def test_a_shape_below_a_half_warns_of_its_intervals_and_tests():
+    x = stats.genextreme.rvs([[0.7], [0.1]], size=(2, 300), random_state=1)
+    fit, fits = lc.fit(lc.GEV(), x[0]), lc.fit_many(lc.GEV(), x)
+    null = lc.fit(lc.Gumbel(), x[0])
+    for ask in (fit.confint, fits.confint, lambda: fit.test(xi=-0.6), lambda: lc.lr_test(null, fit)):
+        with pytest.warns(lc.FitWarning, match="xi is below -0.5"):
+            ask()
+    with pytest.warns(lc.FitWarning, match="in 1 of 2 fits"):
+        fits.derive(lambda d: d.median()).confint(method="wald")
+    assert np.isfinite(fits[1].confint("xi")["xi"]).all()

@@ -8,7 +8,7 @@ from likecore._base.checks import warn
 from likecore._base.display import plural
 from likecore._base.status import FitWarning
 from likecore._base.types import Array, Doubles, Indices, Mask
-from likecore._engine.records import Records
+from likecore._engine.records import Records, warn_if_irregular
 from likecore._engine.samples import Samples
 from likecore._inference.kinds import kinds_of
 from likecore._inference.sample_likelihood import SampleLikelihood
@@ -35,6 +35,7 @@ def likelihood_ratio_tests(null: Records, larger: Records) -> TestResult[Doubles
         except ValueError as error:
             raise ValueError(f"in sample {fullest}, {error}") from None
         gains[kind] = larger.loglik[kind] - null.loglik[kind] - constant
+    warn_if_irregular(larger)
     statistics = twice_the_gain(gains, larger)
     if count := int(np.count_nonzero(tested & np.isnan(statistics))):
         warn(

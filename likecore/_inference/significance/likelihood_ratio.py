@@ -8,7 +8,7 @@ import numpy as np
 from likecore._base.status import STATUSES, Status
 from likecore._base.types import Doubles, Mask, Shape
 from likecore._data.blocks import BlockMatrix
-from likecore._engine.records import Records, status_codes
+from likecore._engine.records import Records, status_codes, warn_if_irregular
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.same_data import have_same_trials, one_sums_the_other, require_same_data
 from likecore._models.composed.mixture import components_of, weights_of
@@ -47,6 +47,8 @@ def likelihood_ratio(null_fit: SampleLikelihood, fit: SampleLikelihood, *, resam
             f"the larger model's log-likelihood is {-gain:.4g} below the null's, so its fit is only a local maximum; "
             "fit it again with start= near the null's estimates"
         )
+    if not resampled:
+        warn_if_irregular(fit.records)
     name = f"Likelihood-ratio test of {null_fit.model!r} within {fit.model!r}"
     return LikelihoodRatio(name, statistic, df, edges, float(_rounding(fit.records)))
 

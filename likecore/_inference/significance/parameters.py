@@ -15,7 +15,7 @@ from likecore._base.types import Doubles, Indices, Integers, Value
 from likecore._data.grids import Grid
 from likecore._data.inputs import as_doubles
 from likecore._engine.fitting import require_information
-from likecore._engine.records import Records
+from likecore._engine.records import Records, warn_if_irregular
 from likecore._inference.kinds import kinds_of
 from likecore._inference.sample_likelihood import SHARE_ROUNDING
 from likecore._inference.significance import continuity
@@ -56,6 +56,7 @@ def run_test(
         held = np.where(np.isnan(own), np.array(layout.given)[group], own)
         is_full = (np.nansum(held, axis=-1, keepdims=True) >= 1 - SHARE_ROUNDING) & ~np.isnan(own).all()
         null[..., group] = np.where(is_full & np.isnan(held), 0, own)
+    warn_if_irregular(records)
     kinds = _kinds(records, null)
     if method == "wald":
         statistic = np.empty(records.rows.shape[:-1])

@@ -12,7 +12,7 @@ from likecore._models.families.location_scale import LOCATION_AND_SCALE, Locatio
 from likecore._models.specification import Constant, Parameter, Role, SpecialCase, Specification, Support
 from likecore._models.univariate import Univariate
 
-_XI = Parameter("xi", REAL, Role.SHAPE)
+_XI = Parameter("xi", REAL, Role.SHAPE, regular_above=-0.5)
 
 
 class Gumbel(LocationAndScale):
