@@ -169,7 +169,7 @@ cdef class TruncatedHints(WrapperHints):
         return self.inner.support == COUNTS and sample.low == sample.high and (at_low or at_high)
 
     cdef void hold_end_at_data(self, const Sample* sample, bint is_upper, Parameters* parameters) noexcept nogil:
-        """Holds it at the data, if there is a cut on that side. Beyond it the likelihood may be level, and lead nowhere."""
+        """At the data, if there is a cut on that side. Beyond it the likelihood may be level, and lead nowhere."""
         cdef int index = self.inner.end_index if is_upper else self.inner.start_index
         cdef double last = sample.high if is_upper else sample.low, sign = 1 if is_upper else -1
         if index < 0 or parameters.state[index] not in (FREE, HELD):

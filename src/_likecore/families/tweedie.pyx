@@ -13,9 +13,9 @@ from _likecore.families.tweedie_series cimport (
     Point, Room, atom_terms, claim_scale, density_terms, mean_claims, summed_tail,
 )
 from _likecore.model.interface cimport (
-    BLOCK, DEGENERATE_SAMPLE, FIXED, FREE, LAST_START, MONOTONE_LIKELIHOOD, NOTHING_FOUND, POSITIVE_LINE, SPIKE, Column,
-    Family, Hints, Parameters, Peaks, Reason, Sample, Scratch, Start, Terms, Workspace, at, complement_terms,
-    log_of_nothing, no_maximum, set_if_free, term_count, weight_of,
+    BLOCK, DEGENERATE_SAMPLE, FIXED, FREE, LAST_START, MONOTONE_LIKELIHOOD, NOTHING_FOUND, POSITIVE_LINE, SPIKE,
+    UNIDENTIFIED, Column, Family, Hints, Parameters, Peaks, Reason, Sample, Scratch, Start, Terms, Workspace, at,
+    complement_terms, log_of_nothing, no_maximum, set_if_free, term_count, weight_of,
 )
 from _likecore.numerics.variates cimport bitgen_t, draw_gamma, draw_normal, draw_poisson
 
@@ -181,8 +181,13 @@ cdef class TweedieHints(Hints):
     cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         """The variance over mu**2 is 1 / (claims * (2 - power)), and the share of zeros is exp(-claims)."""
         cdef Statistics* summary = <Statistics*>sample.statistics
-        if sample.high == 0:
+        if sample.high == 0 and parameters.state[MU] != FREE:
             return no_maximum(parameters, MONOTONE_LIKELIHOOD)
+        if sample.high == 0:  # a mean that falls to 0 makes them certain, whatever the rest
+            parameters.value[MU] = 1
+            set_if_free(parameters, DISPERSION, UNIDENTIFIED, 1)
+            set_if_free(parameters, POWER, UNIDENTIFIED, 1.5)
+            return LAST_START
         set_if_free(parameters, MU, FREE, summary.centre.mean)
         cdef double mu = parameters.value[MU], claims = -log(summary.zeros)
         cdef double square = (summary.centre.spread / mu) ** 2 + (summary.centre.mean / mu - 1) ** 2
