@@ -1,5 +1,6 @@
 """Every family with covariates, censoring and extra zeros: a whole fit, against one log-likelihood by SciPy."""
 
+import warnings
 from functools import cache, partial
 from itertools import product
 
@@ -110,7 +111,8 @@ def cell(family, covariates, scheme, inflated):
     fitted = cache(lambda: dict(ours().params))  # by the baseline's first round, which is then not its fastest
 
     def ours():
-        return lc.fit_many(model, data(), predictors=predictors, threads=1)
+        with warnings.catch_warnings(action="ignore", category=lc.FitWarning):  # the check reads the statuses
+            return lc.fit_many(model, data(), predictors=predictors, threads=1)
 
     def loglik(params):
         zero = params["zero"][:, None] if inflated else None
