@@ -30,7 +30,9 @@ def log_tails(x, mu, sigma, q):
 
 
 def twin(mu, sigma, q):
-    return stats.gengamma(q**-2, q / sigma, scale=np.exp(mu) * (q * q) ** (sigma / q))
+    if q == 0:
+        return stats.lognorm(sigma, scale=np.exp(mu))
+    return stats.gengamma(q**-2, q / sigma, scale=np.exp(mu) * np.power(q * q, sigma / q))
 
 
 def place(z, mu, sigma, q):
