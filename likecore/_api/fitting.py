@@ -20,6 +20,7 @@ from likecore._engine.joining import read_batch, read_groups, read_sample
 from likecore._engine.messages import describe
 from likecore._engine.reading import NanPolicy, require_full_rank
 from likecore._engine.records import STATUS, Records
+from likecore._engine.response import with_response
 from likecore._engine.samples import BRIEF_WORK, Samples
 from likecore._models.model import Model, shared_layout
 
@@ -49,7 +50,9 @@ def fit(
     model : Model
         The parameters that it leaves out are estimated.
     x : array_like, FrequencyTable, Censored or str
-        One sample, with a row for each observation of a multivariate model; or names of columns of `data`.
+        One sample, with a row for each observation of a multivariate model; or names of columns of `data`;
+        or a formula such as ``"y ~ age + region"``, for the model's mean or location, or else its scale. Its left
+        side may be an expression, ``Surv(time, event)``, a call of `Censored`, or ``cbind(successes, failures)``.
     data : data frame or mapping, optional
         Where `x`, `freq_weights` and ``trials`` are looked up when they are strings.
     freq_weights : array_like or str, optional
@@ -102,7 +105,7 @@ def fit(
     records = _fit_plainly(model, x) if plain_data and plain_model and plain_search else None
     if records is None:
         given = Arguments(x, data, freq_weights, predictors, offset, exposure, nan_policy)
-        records = record_fit(*read_sample(model, given), optimizer, start)
+        records = record_fit(*read_sample(*with_response(model, given)), optimizer, start)
     if records.rows.item(STATUS) >= FIRST_FAILURE:
         if records.status == Status.INVALID_DATA:
             raise ValueError(describe(records))
@@ -142,7 +145,7 @@ def fit_many(
         An array, frame or sparse matrix with one sample per row, a table with 2-D counts, or a list or dict of
         samples or tables of any lengths. A multivariate model takes a stack of samples. A contiguous
         float64 or int64 array is not copied, so leave it unchanged if you will ask for intervals or tests.
-        A sparse matrix or a Dask array is read a block at a time.
+        A sparse matrix or a Dask array is read a block at a time. With `by`, a column or a formula, as for `fit`.
     by : str, list of str or array_like, optional
         Makes `rows` one long column, with a sample for each distinct key, in sorted order.
     axis : int, optional
@@ -178,7 +181,8 @@ def fit_many(
     given = Arguments(rows, data, freq_weights, predictors, offset, exposure, nan_policy, by)
     if by is not None and not (axis is None and dim is None):
         raise ValueError("by= splits one long column, so it takes no axis= or dim=")
-    attached, samples = read_batch(model, given, axis, dim) if by is None else read_groups(model, given)
+    plain, given = with_response(model, given)
+    attached, samples = read_batch(plain, given, axis, dim) if by is None else read_groups(plain, given)
     records, counts = record_batch(attached, samples, optimizer, start, check_threads(threads), executor)
     if failures := sum(counts[FIRST_FAILURE:]):
         if failures == sum(counts):

@@ -24,6 +24,7 @@ class Arguments(NamedTuple):
     exposure: Data
     nan_policy: str
     by: Data = None
+    taken: list[str] | None = None  # the columns that the left side of a formula read
 
 
 def pair_rows(model: Model, given: Arguments) -> "dict[str, pd.Index]":

@@ -85,7 +85,7 @@ def _attach(
     if samples.omit_missing:
         omitted = samples.in_all(Samples.incomplete) if samples.source else samples.incomplete() | keyless
     rows = Rows(_weightless(samples), omitted, samples.omit_missing, indexes)
-    varying = with_covariates(model, *covariates, rows, [given.x, given.freq_weights, given.by])
+    varying = with_covariates(model, *covariates, rows, [given.x, given.freq_weights, given.by, *(given.taken or ())])
     return varying, add_columns(samples, columns_of(varying))
 
 

@@ -73,7 +73,7 @@ class FittedFormula:
         return _remembered(self, pickle.dumps(columns), rows)
 
     def _apply(self, columns: Mapping[str, Data], rows: int) -> Doubles:
-        with _working_on(self.parameter):
+        with working_on(self.parameter):
             table = Table.of(columns, rows)
             return self.design_of(table, table.complete_rows(True), strict=True)
 
@@ -144,7 +144,7 @@ def fit_formula(
     parameter: str, formula: str, data: Frame, rows: Rows | None, other_columns: Callable[[], list[str]]
 ) -> tuple[FittedFormula, Doubles]:
     """It learns only from the rows that count. Of the others, those that it cannot evaluate are NaN."""
-    with _working_on(parameter):
+    with working_on(parameter):
         parsed = parse(formula, other_columns)
         count = rows.count if rows is not None else None if data is None else count_rows(data)
         scope, expressions = Scope(data, count), {}
@@ -183,7 +183,7 @@ def _checked(design: Doubles, names: Sequence[str], known: Mask, positions: Indi
 
 
 @contextmanager
-def _working_on(parameter: str) -> Iterator[None]:
+def working_on(parameter: str) -> Iterator[None]:
     try:
         with _FILTERS, np.errstate(all="ignore"):
             yield

@@ -1,5 +1,6 @@
 """Reads the text of a formula into its terms and factors."""
 
+import ast
 import keyword
 import re
 from collections.abc import Callable
@@ -54,6 +55,26 @@ def parse(text: str, other_columns: Callable[[], list[str]]) -> Parsed:
     return Parsed(formulaic.SimpleFormula(terms), code, {alias: name for name, alias in aliases.items()})
 
 
+def sides_of(text: str) -> tuple[str, str] | None:
+    """What stands left and right of the ~, if there is one outside quotes and brackets."""
+    depth = 0
+    for place, character in enumerate(_QUOTED.sub(lambda found: " " * len(found[0]), text)):
+        depth += (character in "([{") - (character in ")]}")
+        if character == "~" and not depth:
+            return text[:place].strip(), text[place + 1 :].strip()
+    return None
+
+
+def as_python(text: str) -> tuple[ast.expr, dict[str, str], Callable[[str], str]]:
+    """One expression, the name that each alias in it stands for, and the way to show a part of it."""
+    aliases = _Aliases()
+    try:
+        tree = ast.parse(aliases.unquote_code(text).strip(), mode="eval").body
+    except SyntaxError as error:
+        raise ValueError(f"{text!r} cannot be read: {error.msg}; put an unusual name in backticks") from error
+    return tree, {alias: name for name, alias in aliases.items()}, aliases.quote
+
+
 class _Aliases(dict[str, str]):
     """An identifier for each name that is none. formulaic's own would give two similar names the same one."""
 
@@ -64,10 +85,11 @@ class _Aliases(dict[str, str]):
     def unquote(self, text: str, tokens: list[Formulaic]) -> str:
         expressions = [token.token for token in tokens if token.kind.value == "python"]
         for code in sorted(expressions, key=len, reverse=True):
-            text = text.replace(
-                code, _QUOTED.sub(lambda found: f" {self.of(found[1])} " if found[1] else found[0], code)
-            )
+            text = text.replace(code, self.unquote_code(code))
         return text
+
+    def unquote_code(self, code: str) -> str:
+        return _QUOTED.sub(lambda found: f" {self.of(found[1])} " if found[1] else found[0], code)
 
     def quote(self, code: str) -> str:
         shown = {alias: name if name.isidentifier() else f"`{name}`" for name, alias in self.items()}
