@@ -4,7 +4,9 @@ import multiprocessing
 import pickle
 import threading
 import time
+import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 
 import joblib
 import numpy as np
@@ -109,7 +111,8 @@ class Solver:
 
 def on_threads(function, arguments):
     with ThreadPoolExecutor(4) as pool:
-        return list(pool.map(function, arguments, timeout=HANG))
+        futures = [pool.submit(copy_context().run, function, each) for each in arguments]
+        return [each.result(HANG) for each in futures]
 
 
 def sweep_of(estimator):
@@ -153,6 +156,13 @@ def test_the_families_of_one_sweep_may_share_a_solver(monkeypatch):
     assert solver.most == 1
 
 
+def test_families_on_the_users_own_threads_may_share_a_solver():
+    solver = Solver()
+    one, other = untraced(lambda x, mu: solver(x, mu), mu=lc.REAL), untraced(lambda x, mu: solver(-x, -mu), mu=lc.REAL)
+    on_threads(lambda model: lc.fit(model, LONG_ROWS[0]), [one, other] * 2)
+    assert solver.most == 1
+
+
 @pytest.mark.parametrize("inner_use", ["estimator", "own threads", "itself"])
 def test_a_log_density_may_itself_use_likecore(inner_use):
     calls = []
@@ -183,7 +193,8 @@ def test_an_interrupted_call_gives_up_its_turn():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_call_that_hangs_stops_no_other_family_and_no_forked_process():
+def test_a_call_that_hangs_is_reported_and_stops_no_forked_process(monkeypatch):
+    monkeypatch.setattr("likecore._base.turns._PATIENCE", 0.01)
     entered, released = threading.Event(), threading.Event()
 
     def hanging(x, mu):
@@ -197,7 +208,8 @@ def test_a_call_that_hangs_stops_no_other_family_and_no_forked_process():
     child = multiprocessing.get_context("fork").Process(target=lc.fit, args=(model, [1, 3]), daemon=True)
     thread.start()
     entered.wait(HANG)
-    assert_allclose(lc.fit(unit_normal(), [1, 3]).params["mu"], 2)
+    with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match=r"take turns.*copy_context"):
+        lc.fit(unit_normal(), [1, 3])
     child.start()
     child.join(HANG)
     assert (child.exitcode, thread.is_alive()) == (0, True)

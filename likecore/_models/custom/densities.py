@@ -13,7 +13,7 @@ import numpy as np
 from _likecore.model.family import Family
 from _likecore.tape.traced import Traced
 from _likecore.tape.untraced import Untraced
-from likecore._base.turns import in_turn, key_of
+from likecore._base.turns import in_turn
 from likecore._base.types import Data, Doubles, Mask, Numbers, Seed, Shape, UserFunction, Value
 from likecore._data.inputs import as_doubles, require_counts
 from likecore._models.custom import declaration
@@ -125,7 +125,6 @@ def family(
     def define(function: UserFunction) -> Definition:
         name = getattr(function, "__name__", "family")
         density, sampler, first = _between_ends(function, lower, upper, -np.inf), rvs, start
-        key = None if trace else key_of(function)
         kernel: Callable[..., Family]
         formulas: object
         switches: tuple[Switches, ...] = ()
@@ -140,11 +139,11 @@ def family(
             columns = [each._replace(domain=_FLAG) if slot in flags else each for slot, each in enumerate(columns)]
             switches = (find_switches([value], [*domains, *constants, ""]),)
         else:
-            sampler = rvs and partial(in_turn, key, rvs)
-            first = partial(in_turn, key, start) if callable(start) else start
+            sampler = rvs and partial(in_turn, rvs)
+            first = partial(in_turn, start) if callable(start) else start
             formulas = (name, lower, upper) if lower or upper else name
             terms = OpaqueTerms(by_family, domains, constants, groups)
-            kernel = partial(Untraced, function=partial(by_family.in_turn, terms))
+            kernel = partial(Untraced, function=partial(in_turn, terms))  # a whole stencil, as threads hand over slowly
         digest = hashlib.blake2b(repr((formulas, head, list(slots), constants)).encode()).digest()
         specification = Specification(
             name=name,
@@ -164,7 +163,7 @@ def family(
             switches=switches,
             find_roles=find_roles,
         )
-        by_family.definition = Formulas(specification, Written, density, sampler, key)
+        by_family.definition = Formulas(specification, Written, density, sampler)
         return by_family.definition
 
     return define
@@ -174,7 +173,6 @@ def family(
 class Formulas(Definition):
     log_density: UserFunction
     rvs: UserFunction | None
-    key: object  # of its lock, if it is not traced
 
 
 class _ByFamily:
@@ -184,10 +182,6 @@ class _ByFamily:
 
     def __call__(self, x: Value, /, **values: Value) -> Value:
         return self.definition.log_density(x, **values)
-
-    def in_turn(self, terms: OpaqueTerms, *arguments: Data) -> Data:
-        """A turn lasts for a whole stencil, since threads are slow to hand over."""
-        return in_turn(self.definition.key, terms, *arguments)
 
 
 class Written(Defined):
@@ -237,7 +231,7 @@ class Written(Defined):
         self._require_values()
         points, definition = as_doubles(x, "x"), self._definition
         with np.errstate(all="ignore"):
-            values = in_turn(definition.key, definition.log_density, np.atleast_1d(points).copy(), **self._values)
+            values = in_turn(definition.log_density, np.atleast_1d(points).copy(), **self._values)
         values = as_doubles(values, "the log-density")
         if values.size < points.size:
             raise ValueError(f"{self.specification.name} gives only the log-likelihood of a whole sample")
