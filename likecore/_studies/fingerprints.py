@@ -15,10 +15,18 @@ import sys
 import threading
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, ValuesView
 from contextlib import suppress
-from functools import cache, cached_property, reduce
-from importlib.machinery import EXTENSION_SUFFIXES, all_suffixes
+from functools import cached_property, reduce
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path, PurePath
-from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
+from types import (
+    CellType,
+    CodeType,
+    FunctionType,
+    MappingProxyType,
+    MethodDescriptorType,
+    ModuleType,
+    WrapperDescriptorType,
+)
 
 import numpy as np
 
@@ -26,9 +34,8 @@ from likecore._models.custom.declaration import Defined, Definition
 from likecore._models.identity import describe
 from likecore._models.model import Model, parts_of
 from likecore._studies import bytecode
-from likecore._studies.outside import UnboundedError, require_no_reader, require_self_contained
+from likecore._studies.outside import FOUNDATIONS, TRUSTED, UnboundedError, require_no_reader, require_self_contained
 
-_FOUNDATIONS = {"likecore", "_likecore", "numpy", "scipy", "pandas"}  # a study of built-in models needs them no less
 _LITERALS = {type(None), bool, int, float, complex, str}
 _PLAIN_DATA = {*_LITERALS, list, tuple, dict, set, np.ndarray}
 # Code that uses these may read anything.
@@ -36,6 +43,7 @@ _UNBOUNDED = eval, exec, globals, __import__, importlib.import_module, runpy.run
 _LOCKS = type(threading.Lock()), type(threading.RLock())
 _FORMULA = re.compile(r"[(+*:]")  # it need not have a tilde
 _FILE_NAME = re.compile(r".*(/[^/]+|\.[A-Za-z]\w*)")
+_HELD_DATA = re.compile(r"pyarrow\.lib\.(\w*Array|Table|RecordBatch)|polars\.[\w.]*\.(DataFrame|Series)")
 _HEAP_TYPE = 1 << 9  # the flag of a class that is not built in
 
 
@@ -53,7 +61,7 @@ def obstacle(value: object) -> str:
         try:
             _Hasher().whole(value)
         except UnboundedError as error:
-            return f"it uses {error}, and so may read a file or anything else (read it outside the function instead)"
+            return f"it uses {error}, which may read a file or anything else (do any reading outside the function)"
     return "it reaches an object that does not pickle"
 
 
@@ -114,7 +122,14 @@ class _Hasher:
             return b"set " + b"".join(sorted(map(self.digest, value)))
         if type(value) is tuple or type(value) is list:
             return b"list " + b"".join(map(self.digest, value))
-        return b"object " + self.digest(_parts(value))
+        if _HELD_DATA.fullmatch(f"{type(value).__module__}.{type(value).__name__}"):  # as pandas' text may be
+            return b"data " + pickle.dumps(value, 4)
+        try:
+            return b"object " + self.digest(_parts(value))
+        except Exception:
+            if package := _other_package(value):  # what lies deeper would mean nothing to the user
+                raise UnboundedError(f"the package {package}") from None
+            raise
 
 
 def _hash(content: bytes) -> bytes:
@@ -134,6 +149,8 @@ def _parts(value: object) -> object:
         raise UnboundedError(getattr(value, "__name__", "sys.modules"))
     if callable(value) and _library(getattr(value, "__module__", None)):
         require_no_reader([str(getattr(value, "__name__", ""))])
+    if isinstance(value, MethodDescriptorType | WrapperDescriptorType) and not _is_trusted_class(value.__objclass__):
+        raise UnboundedError(f"the compiled class {value.__objclass__.__name__}")
     if value is Ellipsis or value is NotImplemented:
         return repr(value)
     if type(value) is dict or type(value) is MappingProxyType:
@@ -203,6 +220,7 @@ def _look_up(path: list[str], namespace: Mapping[str, object]) -> object:
     require_no_reader(attributes if library else [])
     inner = value
     while attributes and isinstance(inner, ModuleType):
+        require_self_contained(".".join([inner.__name__, *attributes]))
         inner = vars(inner).get(attributes.pop(0), ...)
     is_setting = type(inner) in _PLAIN_DATA or any(inner is each for each in _UNBOUNDED)
     is_plain_use = isinstance(value, ModuleType) and value.__name__ != "pathlib"
@@ -232,6 +250,12 @@ def _class_parts(kind: type) -> object:
     return kind.__name__, kind.__bases__, members
 
 
+def _is_trusted_class(kind: type) -> bool:
+    """A class that is written in Rust may claim to be of the module builtins."""
+    is_impostor = kind.__module__ == "builtins" and kind.__flags__ & _HEAP_TYPE and not _is_exported(kind)
+    return _library(kind.__module__) is not None and not is_impostor
+
+
 def _family_parts(definition: Definition) -> object:
     """The digest stands for the formulas that were traced."""
     specification = definition.specification
@@ -250,6 +274,8 @@ def _pickled_parts(value: object) -> object:
     if not library and hasattr(value, "__wrapped__"):  # as by functools.cache
         return type(value), value.__wrapped__
     pickle.dumps(value)  # which fails unless the name leads to it
+    if not library and not isinstance(value, np.ufunc) and (callable(value) or hasattr(value, "__dict__")):
+        raise UnboundedError(recipe)
     return library, recipe
 
 
@@ -265,37 +291,30 @@ def _is_exported(value: FunctionType | type) -> bool:
 
 
 def _library(name: object) -> str | None:
-    """What stands for an installed or compiled module. None for the user's own Python, which is examined instead."""
+    """What stands for a trusted module. None for any other Python, which is examined instead."""
     if not isinstance(name, str) or name == "__main__" or name not in sys.modules:
         return None
-    if library := _installed(name):
+    package, file = name.partition(".")[0], getattr(sys.modules[name], "__file__", None)
+    if package in TRUSTED or (package in sys.stdlib_module_names and (not file or _is_standard(file))):
         require_self_contained(name)
-    return library
+        return f"{name} {sys.modules[package].__version__}" if package in TRUSTED - FOUNDATIONS else name
+    if package in sys.builtin_module_names or (file and file.endswith(tuple(EXTENSION_SUFFIXES))):
+        raise UnboundedError(f"the compiled module {name}")
+    return None
 
 
-def _installed(name: str) -> str | None:
-    package = name.partition(".")[0]
-    if package in _FOUNDATIONS or package in sys.builtin_module_names:
-        return name
-    if not (file := getattr(sys.modules[name], "__file__", None)):
-        return name if package in sys.stdlib_module_names else None
-    path = Path(file)
-    for inner in (path, *path.parents):
-        if inner.parent.name in ("site-packages", "dist-packages"):
-            return f"{name} {_digest_of_code(inner)}"
-    if package in sys.stdlib_module_names and path.is_relative_to(Path(pickle.__file__).parent):
-        return name
-    return f"{name} {_digest_of_code(path)}" if file.endswith(tuple(EXTENSION_SUFFIXES)) else None
+def _is_standard(file: str) -> bool:
+    """A user's module may have the name of a standard one."""
+    return Path(file).is_relative_to(Path(pickle.__file__).parent) or "lib-dynload" in Path(file).parts
 
 
-@cache
-def _digest_of_code(root: Path) -> str:
-    """Of a package's files, since the user's own may be installed again under the same version."""
-    total = hashlib.sha256()
-    for path in sorted([root, *root.rglob("*")]):
-        if path.name.endswith(tuple(all_suffixes())) and path.parent.name != "__pycache__" and path.is_file():
-            total.update(_digest_of_file(path))
-    return total.hexdigest()
+def _other_package(value: object) -> str | None:
+    """The installed package that it comes from, unless that is trusted."""
+    name = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+    package = str(name).partition(".")[0]
+    folders = Path(getattr(sys.modules.get(package), "__file__", None) or "").parts
+    is_installed = package != "__main__" and {"site-packages", "dist-packages"} & set(folders)
+    return package if is_installed and package not in TRUSTED else None
 
 
 def _digest_of_file(path: Path) -> bytes:

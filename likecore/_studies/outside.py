@@ -1,12 +1,15 @@
-"""Tells which parts of a library can read what lies outside the process.
+"""Tells which libraries are trusted to depend on their arguments alone, and which of their parts read beyond them.
 
-Watching a run would not do. Python's audit events miss compiled readers, such as those of Polars and Arrow, as well as
-other processes and any branch that was not taken.
+Any other package is examined as the user's own code is, and compiled code cannot be. Watching a run would not do:
+Python's audit events miss compiled readers, the environment, other processes, and what was cached before the run.
 """
 
 import re
 import sys
 from collections.abc import Iterable
+
+FOUNDATIONS = {"likecore", "_likecore", "numpy", "scipy", "pandas"}  # a study of built-in models needs them no less
+TRUSTED = {*FOUNDATIONS, "mpmath", "numba", "sklearn", "statsmodels"}
 
 # The rest of the standard library counts as a way out. These reach a file only through one of the names below.
 _SELF_CONTAINED = re.compile(
@@ -17,11 +20,16 @@ _SELF_CONTAINED = re.compile(
     |unicodedata|uuid|warnings|weakref|zlib|zoneinfo)""",
     re.VERBOSE,
 )
-# Libraries agree well on what to call a reader.
+# The parts of trusted libraries that exist to deal with files or the system.
+_GATEWAY = re.compile(
+    r"""((scipy|pandas)\.io|(scipy|sklearn|statsmodels)\.datasets|statsmodels\.(iolib|tsa\.x13)|logging\.config
+    |numpy\.(ctypeslib|distutils|f2py|lib\.(format|npyio))|multiprocessing\.(connection|managers|shared_memory))\b""",
+    re.VERBOSE,
+)
+# Their other readers. A test looks through NumPy, SciPy and pandas for any that is missing.
 _READER = re.compile(
-    r"""(read|load|open|scan|fetch|download|connect)(_\w+)?|load(txt|mat|arff)|readsav|(im|mm|hb_)read|genfromtxt
-    |from_?(file|regex|csv|parquet)|\w+_file|\w*File(IO|System\w*)?|memmap|memory_map|DataSource|HDFStore|LazyFrame
-    |(Parquet)?[Dd]atasets?|r?glob|iterdir|exists|is_dir|stat|input|stdin""",
+    r"""(read|load|open|scan|fetch|download|connect)(_\w+)?|load(txt|mat|arff)|genfromtxt|from_?(\w*file|regex)
+    |\w+_file|\w*File(IO)?|memmap|DataSource|HDFStore|r?glob|iterdir|exists|is_dir|stat|input|stdin""",
     re.VERBOSE,
 )
 
@@ -30,10 +38,13 @@ class UnboundedError(Exception):
     """Its argument names something through which a function may read anything."""
 
 
-def require_self_contained(module: str) -> None:
-    package = module.partition(".")[0]
+def require_self_contained(path: str) -> None:
+    """Of a library's module, or of a dotted name in one."""
+    package = path.partition(".")[0]
     if package in sys.stdlib_module_names and not _SELF_CONTAINED.fullmatch(package):
         raise UnboundedError(f"the module {package}")
+    if gateway := _GATEWAY.match(path):
+        raise UnboundedError(f"the module {gateway[0]}")
 
 
 def require_no_reader(names: Iterable[str]) -> None:

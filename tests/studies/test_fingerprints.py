@@ -1,8 +1,13 @@
 """A function's fingerprint changes with all that it can reach, and with nothing else."""
 
+import importlib
+import inspect
 import os
+import re
 import subprocess
 import sys
+from contextlib import suppress
+from importlib.machinery import EXTENSION_SUFFIXES
 from types import ModuleType
 
 import pytest
@@ -35,6 +40,8 @@ SOURCES = {
     "recursion": "def g(x): return f(x - ?)\ndef f(x): return x and g(x)",
     "array": "C = np.zeros(10_000); C[5000] = ?\ndef f(x): return x @ C",
     "frame": "C = pd.DataFrame({'a': [0, ?], 'b': ['u', 'v']})\ndef f(x): return x @ C.a",
+    "polars": "import polars as pl\nC = pl.DataFrame({'a': [0, ?], 'b': ['u', 'v']})\ndef f(x): return x @ C['a']",
+    "arrow": "import pyarrow as pa\nC = pa.table({'a': [0, ?], 'b': ['u', 'v']})\ndef f(x): return x @ C['a']",
     "set": "C = {'a', 'b', 'c', 'd?'}\ndef f(x): return x in C or x in {'u', 'v', 'w'}",
     "own attribute": "def f(x): return x * f.c\nf.c = ?",
     "instance": "class F:\n def __call__(self, x): return x * self.c\nf = F(); f.c = ?",
@@ -148,17 +155,56 @@ def test_the_users_other_modules_are_examined(source, monkeypatch):
     assert with_helper(1) == with_helper(1) != with_helper(2)
 
 
-def test_an_installed_package_is_known_by_its_files(tmp_path, monkeypatch):
-    def installed(place, text):
-        path = tmp_path / place / "site-packages" / "tools" / "__init__.py"
-        path.parent.mkdir(parents=True)
-        path.touch()
-        path.with_name("inner.py").write_text(text)
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    def install(text, file="__init__.py"):
         monkeypatch.setitem(sys.modules, "tools", ModuleType("tools"))
-        sys.modules["tools"].__file__ = str(path)
-        return of("import tools\ndef f(x): return tools.g(x)")
+        sys.modules["tools"].__file__ = str(tmp_path / "site-packages" / "tools" / file)
+        exec(text, vars(sys.modules["tools"]))
 
-    assert installed("a", "C = 1") == installed("b", "C = 1") != installed("c", "C = 2")
+    return install
+
+
+USES = ["import tools\ndef f(x): return tools.g(f'{x}')", "from tools import g as f", "import tools\nf = tools.G()"]
+TOOLS = "import numpy as np\ndef g(x): return {}\nclass G:\n def __call__(self, x): return g(x)"
+
+
+@pytest.mark.parametrize("use", USES)
+def test_an_installed_package_is_examined(install, use):
+    def with_factor(factor):
+        install(TOOLS.format(f"x * {factor}"))
+        return of(use)
+
+    assert with_factor(1) == with_factor(1) != with_factor(2)
+
+
+@pytest.mark.parametrize("use", USES)
+@pytest.mark.parametrize("body", ["open(x).read()", "np.load(x)", "__import__('os').environ[x]"])
+def test_what_a_package_reads_needs_no_known_name(install, use, body):
+    install(TOOLS.format(body))
+    assert of(use) is None
+    assert of(use, obstacle).startswith("it uses the package tools,")
+
+
+@pytest.mark.parametrize("use", USES)
+def test_compiled_code_is_not_trusted(install, use):
+    install(TOOLS.format("x"), f"__init__{EXTENSION_SUFFIXES[0]}")
+    assert of(use) is None
+
+
+@pytest.mark.parametrize("library", ["numpy", "numpy.ma", "numpy.rec", "pandas", "scipy.sparse", "scipy.stats"])
+def test_no_reader_of_a_trusted_library_is_missed(library):
+    """Whatever starts with a file, and is no writer."""
+    module, missed = importlib.import_module(library), []
+    for name in module.__all__:
+        with suppress(TypeError, ValueError, StopIteration):  # it has no signature
+            first = next(iter(inspect.signature(getattr(module, name)).parameters))
+            takes_file = re.fullmatch(r"io|fd|fname|\w*(file|path)\w*", first) and not re.match(
+                "save|to_|\\w+Writer", name
+            )
+            if takes_file and of(f"import {library}\ndef f(x): return {library}.{name}(x)"):
+                missed.append(name)
+    assert missed == []
 
 
 @pytest.mark.parametrize(
@@ -189,13 +235,16 @@ READERS = {
     "def f(x, library=np): return library.load(x)": "load",
     "def f(x): return getattr(np, 'load')(x)": "load",
     "def f(x):\n import numpy\n return numpy.load(x)": "load",
-    "def f(x):\n from scipy.io import loadmat\n return loadmat(x)": "loadmat",
+    "def f(x):\n from scipy.io import loadmat\n return loadmat(x)": "the module scipy.io",
+    "import scipy\ndef f(x): return scipy.io.whosmat(x)": "the module scipy.io",
+    "import pathlib\ndef f(x): return pathlib.os.environ[x]": "the module os",
+    "import polars as pl\ndef f(x): return pl.sql(x)": "the package polars",
     "@functools.cache\ndef g(): return pd.read_csv(P)\ndef f(x): return g()": "read_csv",
     "class F:\n def __call__(self, x): return pd.ExcelFile(x)\nf = F()": "ExcelFile",
-    "import polars as pl\ndef f(x): return pl.scan_parquet(x).collect()": "scan_parquet",
-    "import polars as pl\nL = pl.scan_csv('a.csv')\ndef f(x): return L.collect()": "LazyFrame",
-    "import pyarrow.parquet as pq\ndef f(x): return pq.read_table(x)": "read_table",
-    "from pyarrow.csv import read_csv as get\ndef f(x): return get(x)": "read_csv",
+    "import polars as pl\ndef f(x): return pl.scan_parquet(x).collect()": "the package polars",
+    "import polars as pl\nL = pl.scan_csv('a.csv')\ndef f(x): return L.collect()": "the package polars",
+    "import pyarrow.parquet as pq\ndef f(x): return pq.read_table(x)": "the package pyarrow",
+    "from pyarrow.csv import read_csv as get\ndef f(x): return get(x)": "the package pyarrow",
     "from pathlib import Path\ndef f(x): return Path(x).read_text()": "read_text",
     "import pathlib\ndef f(x): return pathlib.Path(x).read_bytes()": "read_bytes",
     "import pathlib\nP = pathlib.Path('a')\ndef f(x): return (P / x).open()": "open",
