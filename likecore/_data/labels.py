@@ -39,12 +39,13 @@ def require_distinct(labels: Iterable[Label], name: str) -> None:
 def require_no_numbers(rows: Mapping[Label, int], name: str, is_categorical: bool) -> None:
     """A column of numbers is read as text if one entry is no number. As a factor it would fit without complaint.
 
-    `rows` counts those of each label. A categorical dtype may be a declaration or only storage, so it takes more proof.
+    `rows` counts those of each label. A categorical dtype may be a declaration or only storage. Many numbers as text
+    are refused in either; a few, or numbers that are held as numbers, take more proof.
     """
     texts = {_trimmed(label): count for label, count in rows.items() if isinstance(label, str | bytes | Real)}
     if _are_amounts(texts):
         cause = f" with a unit, such as {next(filter(_AMOUNT.fullmatch, texts))!r}"
-    elif _are_numbers(texts, is_categorical):
+    elif _are_numbers(texts, is_categorical, all(isinstance(label, Real) for label in rows)):
         cause = next((f", but for {text!r}" for text in texts if not _NUMBER.fullmatch(text)), "")
     else:
         return
@@ -55,18 +56,22 @@ def require_no_numbers(rows: Mapping[Label, int], name: str, is_categorical: boo
     )
 
 
-def _are_numbers(texts: Mapping[str, int], is_categorical: bool) -> bool:
+def _are_numbers(texts: Mapping[str, int], is_categorical: bool, is_numeric: bool) -> bool:
     numbers = [text for text in texts if _NUMBER.fullmatch(text)]
     odd = [text for text in texts if not _NUMBER.fullmatch(text)]
     dressed = [text for text in odd if _DRESSED_NUMBER.fullmatch(text)]
     words = [text for text in odd if not (_DRESSED_NUMBER.fullmatch(text) or _PLACEHOLDER.fullmatch(text))]
     count = len(numbers) + len(dressed)
     if not odd:
-        if is_categorical and (all(float(each).is_integer() for each in numbers) or _recur(list(texts.values()))):
+        if (
+            is_categorical
+            and is_numeric
+            and (all(float(each).is_integer() for each in numbers) or _recur(list(texts.values())))
+        ):
             return False
         return count > _MOST_CODES and not any(map(_PADDED_CODE.fullmatch, numbers))
     if all(map(_CLASS.fullmatch, odd)):
-        return count > _MOST_CODES and not is_categorical
+        return count > _MOST_CODES
     if count > max(len(words), _MOST_CODES):
         return True
     if is_categorical:

@@ -255,8 +255,7 @@ def test_numbers_as_text_are_no_factor_unless_declared(text, frame):
         [f"site {code}" for code in range(40)] * 2,
         [f"{row}{column}" for row in range(1, 7) for column in "ABCD"] * 2,
         [f"{age}-{age + 4} years" for age in range(0, 80, 5)] * 2,
-        pd.Categorical(AGES * 2),
-        pl.Series(AGES * 2, dtype=pl.Categorical),
+        pd.Categorical([int(age) for age in AGES] * 2),
     ],
 )
 def test_codes_are_a_factor(text):
@@ -274,7 +273,12 @@ STORAGE = {
 @pytest.mark.parametrize("stored", STORAGE.values(), ids=STORAGE)
 @pytest.mark.parametrize(
     "text",
-    [[*AGES, "."], [*AGES, "2,100"], [*AGES, "refused"], ["0", "1", "2", "."], [f"1.{age}" for age in AGES]],
+    [
+        AGES,
+        *([*AGES, last] for last in (".", "2,100", "refused", "90+")),
+        ["0", "1", "2", "."],
+        [f"1.{age}" for age in AGES],
+    ],
     ids=lambda text: text[-1],
 )
 def test_numbers_that_are_stored_as_categories_are_no_factor_unless_declared(text, stored):
