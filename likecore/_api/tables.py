@@ -8,6 +8,7 @@ from likecore._base.checks import require_all, require_choice, show, warn, where
 from likecore._base.types import Data, Mask, Numbers, Seed, Value
 from likecore._data.inputs import as_numbers, frame_columns
 from likecore._data.tables.contingency import ContingencyTable
+from likecore._data.tables.margins import refuse_bare_margins
 from likecore._inference.bootstrap.pvalues import reference_name
 from likecore._inference.bootstrap.resampling import resampling_for
 from likecore._inference.significance.result import (
@@ -136,7 +137,7 @@ def _test(
 
 
 def _as_stack(table: Data) -> Numbers:
-    # Only a frame's labels can show that it includes its margins.
+    # A frame's labels may show that it includes a margin.
     if frame_columns(table) is not None:
         return ContingencyTable(table).counts
     if isinstance(table, list | tuple):
@@ -144,6 +145,8 @@ def _as_stack(table: Data) -> Numbers:
     counts = as_numbers(table, "table")
     if counts.ndim < 2 or 0 in counts.shape[-2:]:
         raise ValueError(f"table must have rows and columns on its last two axes, but has shape {counts.shape}")
+    if not isinstance(table, ContingencyTable):
+        refuse_bare_margins(counts)
     return counts
 
 

@@ -14,7 +14,8 @@ from likecore._data.frequency import FrequencyTable
 from likecore._data.grids import broadcasts
 from likecore._data.inputs import Ragged, are_counts, are_names, as_doubles, as_numbers, as_rows, column, join_rows
 from likecore._data.rows import blank_invalid
-from likecore._data.tables.margins import refuse_margins
+from likecore._data.tables.contingency import ContingencyTable
+from likecore._data.tables.margins import refuse_bare_margins, refuse_margins
 from likecore._data.tables.table_inputs import is_frame
 from likecore._engine.samples import ENTRY, Samples
 from likecore._models.cells import as_row, require_no_totals, require_one_order_of_cells
@@ -173,9 +174,12 @@ def _as_observations(model: Model, x: Data, name: str) -> Numbers:
     support = model.specification.support
     if support.ndim:
         _check_labels(model, x, name, one_sample=True)
+    may_have_totals = support.counts_trials and not isinstance(x, ContingencyTable)
     if support.counts_trials:
         x = x.counts if isinstance(x, FrequencyTable) else as_row(model.specification, x)
     values = as_numbers(x, name)
+    if may_have_totals and values.ndim == 2:
+        refuse_bare_margins(values)
     if values.ndim == support.ndim and (support.counts_trials or not support.ndim):
         values = values[None]
     if support.ndim and (values.ndim <= support.ndim or 0 in values.shape[-support.ndim :]):

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -71,6 +72,31 @@ def test_a_crosstab_comes_back_unchanged(index):
 def test_margins_are_refused(build, index, name):
     with pytest.raises(ValueError, match=f"'{name}'.*margins=False"):
         build(pd.crosstab(index, PEOPLE.hand, margins=True, margins_name=name))
+
+
+def with_margins(counts):
+    with_row = np.vstack([counts, np.sum(counts, axis=0)])
+    return np.column_stack([with_row, with_row.sum(axis=1)])
+
+
+@pytest.mark.parametrize("counts", [[[3, 1], [1, 3]], [[209, 184, 81, 26], [138, 147, 84, 31]]])
+@pytest.mark.parametrize("held", [np.array, np.ndarray.tolist, lambda x: pd.DataFrame(x).add_prefix("c")])
+@pytest.mark.parametrize(
+    "build",
+    [ContingencyTable, lc.independence_test, lambda x: lc.homogeneity_test([x, x]), partial(lc.fit, lc.Multinomial())],
+)
+def test_margins_are_refused_without_their_labels(build, held, counts):
+    with pytest.raises(ValueError, match=r"exactly the totals.*put another row last"):
+        build(held(with_margins(counts)))
+
+
+def test_sums_that_chance_explains_are_no_margins():
+    tea = with_margins([[3, 1], [1, 3]])
+    assert ContingencyTable(with_margins([[1, 0], [0, 1]])).nobs == 8
+    assert ContingencyTable([[50, 50], [50, 50]]).nobs == 200
+    assert ContingencyTable(tea[::-1]).nobs == 32
+    assert lc.independence_test([9 * tea, 9 * tea[::-1]]).df.tolist() == [4, 4]
+    assert lc.ProbabilityTable(tea / 32).shape == (3, 3)
 
 
 def test_one_margin_is_refused_but_a_coincidence_is_not():

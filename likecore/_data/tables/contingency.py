@@ -11,6 +11,7 @@ from likecore._base.frozen import read_only
 from likecore._base.types import Data, Doubles, Frame, Integers, Numbers
 from likecore._data.inputs import column, frame_columns
 from likecore._data.tables.cross_tabulation import count_cell_indicators, count_indicators, count_labels
+from likecore._data.tables.margins import refuse_bare_margins
 from likecore._data.tables.table_inputs import require_cells
 from likecore._data.tables.two_way import TwoWayTable, ratio
 
@@ -60,6 +61,8 @@ class ContingencyTable(TwoWayTable[np.int64]):
         names: tuple[Hashable, Hashable] | None = None,
     ) -> None:
         self._read(counts, "counts", rows, columns, names)
+        if not isinstance(counts, TwoWayTable):
+            refuse_bare_margins(self.counts)
 
     def _keep(self, cells: Numbers, given: Data) -> Integers:
         require_cells(cells, "counts")

@@ -1,4 +1,4 @@
-"""Finds totals among labelled counts. Sums alone prove nothing, as in [[1, 1], [1, 1]]: a label must agree."""
+"""Finds totals among counts. A few sums prove nothing, as in [[1, 1], [1, 1]], so it takes a label, or many."""
 
 import re
 from collections.abc import Hashable, Sequence
@@ -9,6 +9,7 @@ from likecore._base.types import Numbers
 
 _TOTAL = re.compile(r"(?<![a-z])(row|col|column|sub|grand)?total[se]?(?![a-z])")
 _MARGIN = re.compile(r"(?<![a-z])(all|sums?|summe|overall|margins?|marginal|n|gesamt|totaal|celkem)(?![a-z])")
+_CHANCE = 1e-4  # of counts that agree with so many sums, where the probabilities favour that most
 
 
 def refuse_margins(counts: Numbers, rows: Sequence[Hashable], columns: Sequence[Hashable]) -> None:
@@ -28,6 +29,24 @@ def refuse_margins(counts: Numbers, rows: Sequence[Hashable], columns: Sequence[
                     f"the {axis} {name!r} seems to be the total of the others, and would count as a category; "
                     "drop it, as margins=False does in pandas, or if it is a real category give it another label"
                 )
+
+
+def refuse_bare_margins(counts: Numbers) -> None:
+    """For a table, or a stack in which all are so: a last row and column that are both exactly the sums."""
+    if counts.size == 0 or min(counts.shape[-2:]) < 3 or not _ends_in_sums(counts[(0,) * (counts.ndim - 2)]):
+        return
+    sums = np.concatenate([counts[..., -1, :], counts[..., :-1, -1]], axis=-1)
+    # Two Poisson counts of mean m are equal with a probability of about 1 / sqrt(4 pi m).
+    if _ends_in_sums(counts) and -np.log(4 * np.pi * sums[sums > 0]).sum() / 2 < np.log(_CHANCE):
+        raise ValueError(
+            "the last row and column are exactly the totals of the others, and would count as categories; "
+            "drop them, as counts[:-1, :-1] does, or if they are real categories put another row last"
+        )
+
+
+def _ends_in_sums(counts: Numbers) -> bool:
+    down, across = counts[..., :-1, :].sum(axis=-2), counts[..., :-1].sum(axis=-1)
+    return np.array_equal(counts[..., -1, :], down) and np.array_equal(counts[..., -1], across)
 
 
 def _names(labels: Sequence[Hashable]) -> list[str]:
