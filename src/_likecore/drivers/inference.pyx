@@ -3,6 +3,7 @@
 import numpy as np
 
 from libc.math cimport NAN
+from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
 from _likecore.base.arrays cimport doubles_of
@@ -10,11 +11,12 @@ from _likecore.base.interrupt cimport Interrupt
 from _likecore.data.batch cimport Batch
 from _likecore.fitting.climb cimport NEWTON
 from _likecore.fitting.maximizer cimport Maximizer
-from _likecore.fitting.record cimport has_height, kept_width
+from _likecore.fitting.record cimport has_height, kept_width, point_in
 from _likecore.inference.extremes cimport CHECKING, FINISHED, STARTING, ExtremeSearch, Inquiry
 from _likecore.inference.intervals cimport IntervalSearch
 from _likecore.inference.profiler cimport Method, Profiler
-from _likecore.model.interface cimport NOTHING_FOUND, Column, Family, RawRows, new_columns
+from _likecore.inference.rows cimport put_rows
+from _likecore.model.interface cimport NOTHING_FOUND, Column, Family, RawRows, Sample, new_columns, to_doubles
 
 
 cdef enum:
@@ -164,3 +166,43 @@ cdef class Fitted:
                 null = values + sample * stride
                 out[sample] = self.profiler.statistic(record, null, method) if record != NULL else NAN
         return self.finish()
+
+    def row_terms(self, terms):
+        """Fills terms[row] with the log-likelihood and score of each row as the user gave it, at its sample's point.
+
+        The rows of all samples follow each other. One that does not count, or whose sample has no fit, is left alone.
+        """
+        cdef const int64_t* offsets = self.batch.offsets
+        cdef Py_ssize_t width = 1 + self.profiler.size, each = self.batch.rows_each
+        cdef double* out = doubles_of(terms, width * (each if offsets != NULL else self.total * each))
+        cdef double* room = self.maximizer.likelihood.workspace.doubles(
+            self.maximizer.tabulator.capacity * self.batch.width
+        )
+        cdef const double* record
+        with nogil:
+            for sample in range(self.first, self.last):
+                record = self.load(sample)
+                if record != NULL:
+                    start = offsets[sample] if offsets != NULL else sample * each
+                    self.put_raw_rows(sample, point_in(record, width - 1), room, out + start * width)
+        return self.finish()
+
+    cdef void put_raw_rows(self, Py_ssize_t sample, const double* point, double* room, double* out) noexcept nogil:
+        cdef RawRows raw = self.batch.rows(sample - self.origin, self.known)
+        cdef Sample rows = self.maximizer.likelihood.sample
+        cdef Py_ssize_t first = 0, last = 0, count
+        cdef int width = 1 + self.profiler.size, block = self.maximizer.likelihood.family.block
+        cdef const double* terms = self.maximizer.likelihood.block
+        if raw.integers:
+            to_doubles(<const int64_t*>raw.x, raw.rows * self.batch.width, room)
+        rows.rows, rows.weight, rows.known = raw.rows, raw.weight, raw.known
+        rows.x = room if raw.integers else <const double*>raw.x
+        while first < raw.rows and not rows.interrupted[0]:
+            last = max(last, first)
+            while last < raw.rows and self.maximizer.tabulator.check_row(&rows, last) == NOTHING_FOUND:
+                last += 1
+            count = put_rows(self.maximizer.likelihood, &rows, point, first, last) if last > first else 0
+            for row in range(count):
+                for term in range(width):
+                    out[(first + row) * width + term] = terms[term * block + row]
+            first += max(count, 1)

@@ -22,6 +22,7 @@ cdef struct Buffers:
     simd.Addend* addends
     const double** steps  # for each parameter, how the rows' predictor moves along its step
     # For one row.
+    double* point
     double* arguments
     Column* known
 

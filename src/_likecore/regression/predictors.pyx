@@ -84,6 +84,7 @@ cdef class Predictors:
         own.addends = <simd.Addend*>workspace.take(self.n_parameters + 1, sizeof(simd.Addend))
         own.steps = <const double**>workspace.take(self.n_parameters, sizeof(double*))
         own.ones, own.crossed = workspace.doubles(block), workspace.doubles(self.n_parameters)
+        own.point = workspace.doubles(self.n_parameters)
         own.expected = workspace.doubles(<size_t>lower(self.k, 0) * block)
         for row in range(block):
             own.ones[row] = 1

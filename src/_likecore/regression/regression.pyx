@@ -5,9 +5,10 @@ from _likecore.regression.regression_hints import RegressionHints
 
 from libc.math cimport INFINITY
 
-from _likecore.model.interface cimport OTHER, Workspace, share_columns
+from _likecore.model.interface cimport OTHER, Column, Terms, Workspace, load_row, share_columns
 from _likecore.regression.information cimport sum_expected
 from _likecore.regression.predictors cimport Buffers, Predictors
+from _likecore.regression.sums cimport put_each_row
 
 
 cdef class Regression(Family):
@@ -30,6 +31,21 @@ cdef class Regression(Family):
 
     cdef void* allocate(self, Workspace workspace) except? NULL:
         return self.predictors.allocate(workspace)
+
+    cdef void log_density(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        """These are `summands`, since they are only ever wanted for the valid rows of a sample."""
+        cdef double* point = (<Buffers*>out.scratch.own).point
+        cdef Py_ssize_t first = 0, together = rows
+        cdef Sample sample
+        sample.x, sample.known = x, arguments + self.n_parameters
+        for index in range(self.n_parameters):
+            together = together if arguments[index].stride == 0 else 1
+        while first < rows:
+            load_row(arguments, self.n_parameters, first, point)
+            put_each_row(self.predictors, &sample, point, first, together, order, out)
+            first, out.data = first + together, out.data + together
 
     cdef bint expected_information(self, const double* arguments, double* triangle, Scratch* scratch) noexcept nogil:
         cdef Buffers* own = <Buffers*>scratch.own

@@ -3,6 +3,14 @@ from _likecore.regression.orthogonal cimport Design
 from _likecore.regression.predictors cimport Predictors
 
 
+cdef enum:
+    SCORES_ONLY = 3  # an `order` at which a family may leave out the Hessian, which a wide design makes huge
+
+
+cdef void put_each_row(
+    Predictors predictors, const Sample* sample, const double* point, Py_ssize_t first, Py_ssize_t rows, int order,
+    Terms out,
+) noexcept nogil
 cdef void sum_linked(
     Predictors predictors, const Design* design, const Sample* sample, const Parameters* parameters, int order,
     Terms out,

@@ -1,12 +1,12 @@
 """A regression's log-likelihood, score and Hessian, summed over blocks of rows. Derivatives are in the steps."""
 
 from libc.math cimport NAN, exp, fabs
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport CLEAR_LOSS
 from _likecore.model.interface cimport Column, Scratch, advance_columns, at, bend, lower, stretch, term_count
 from _likecore.numerics cimport simd
-from _likecore.regression.blocks cimport Band, Part, add_dots, add_products
+from _likecore.regression.blocks cimport Band, Part, add_dots, add_products, entry_of
 from _likecore.regression.gram cimport mix_terms
 from _likecore.regression.links cimport Linked
 from _likecore.regression.predictors cimport FAR, Buffers, band_of, varies
@@ -90,15 +90,53 @@ cdef void chain_rows(Predictors predictors, int j, Py_ssize_t rows, Buffers* own
             scale(own.terms + (1 + k + lower(j, m)) * block, slope, rows)
 
 
+cdef inline void chain_all_rows(Predictors predictors, Py_ssize_t rows, Buffers* own) noexcept nogil:
+    cdef const Part* parts = predictors.parts
+    for j in range(predictors.k):
+        if parts[j].exposure >= 0 or (parts[j].count > 0 and parts[j].has_link):
+            chain_rows(predictors, j, rows, own)
+
+
+cdef void put_each_row(
+    Predictors predictors, const Sample* sample, const double* point, Py_ssize_t first, Py_ssize_t rows, int order,
+    Terms out,
+) noexcept nogil:
+    """The terms of a block of rows, not summed, with derivatives in the coefficients themselves."""
+    cdef Buffers* own = <Buffers*>out.scratch.own
+    cdef int k = predictors.k, size = predictors.n_parameters, block = predictors.inner.block
+    cdef const Part* parts = predictors.parts
+    cdef double* scores = out.data + out.stride
+    cdef double* entry
+    put_row_terms(predictors, sample, point, first, rows, min(order, 2), out.scratch)
+    memcpy(out.data, own.terms, rows * sizeof(double))
+    if order == 0:
+        return
+    chain_all_rows(predictors, rows, own)
+    for j in range(k):  # until the end, the scores' place holds the design
+        for a in range(parts[j].first, parts[j].first + max(parts[j].count, 1)):
+            entry = scores + a * out.stride
+            for row in range(rows):
+                entry[row] = entry_of(parts + j, sample.known, a, first + row) if parts[j].count else 1
+    for j in range(k if order != SCORES_ONLY else 0):
+        for m in range(j + 1):
+            for a in range(parts[j].first, parts[j].first + max(parts[j].count, 1)):
+                for b in range(parts[m].first, min(parts[m].first + max(parts[m].count, 1), a + 1)):
+                    entry = scores + (size + lower(a, b)) * out.stride
+                    memcpy(entry, own.terms + (1 + k + lower(j, m)) * block, rows * sizeof(double))
+                    scale(entry, scores + a * out.stride, rows)
+                    scale(entry, scores + b * out.stride, rows)
+    for j in range(k):
+        for a in range(parts[j].first, parts[j].first + max(parts[j].count, 1)):
+            scale(scores + a * out.stride, own.terms + (1 + j) * block, rows)
+
+
 cdef void add_derivatives(
     Predictors predictors, const double* weight, const Band* band, Buffers* own, double* terms
 ) noexcept nogil:
     cdef Py_ssize_t rows = band.rows
     cdef int k = predictors.k, block = predictors.inner.block
     cdef const Part* parts = predictors.parts
-    for j in range(k):
-        if parts[j].exposure >= 0 or (parts[j].count > 0 and parts[j].has_link):
-            chain_rows(predictors, j, rows, own)
+    chain_all_rows(predictors, rows, own)
     for index in range(1, predictors.inner.n_terms if weight != NULL else 0):
         scale(own.terms + index * block, weight, rows)
     for j in range(k):
