@@ -79,6 +79,7 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
         method: intervals.IntervalMethod | Literal["bootstrap"] = "profile",
         alternative: intervals.Alternative = "two-sided",
         link: bool = False,
+        resample: Literal["parametric", "cases"] | None = None,
         n_resamples: int | None = None,
         rng: Seed = None,
     ) -> FrozenDict[tuple[_Estimate, _Estimate]]:
@@ -93,11 +94,13 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
         method : {"profile", "score", "wald", "bootstrap"}
             The values that the likelihood-ratio, score or Wald test accepts. An end that is never
             reached is the edge of the parameter's range. Wald's are unclipped, and NaN on an edge.
-            "bootstrap", for one fit, gives percentiles of the estimates from samples of the fitted model.
+            "bootstrap", for one fit, gives percentiles of the estimates from resamples.
         alternative : {"two-sided", "less", "greater"}
             "less" gives an upper bound, and "greater" a lower one. The other end is the range's edge.
         link : bool
             Whether to form a Wald interval on the log, logit or atanh scale, and map it back.
+        resample : {"parametric", "cases"}, optional
+            Whether the bootstrap draws from the fitted model, as by default, or draws the rows with replacement.
         n_resamples : int, optional
             For the bootstrap. By default, 9,999.
         rng : int or numpy.random.Generator, optional
@@ -124,7 +127,7 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
                [ 0.0279,  0.301 ],
                [-0.0315,  0.2315]])
         """
-        ends = intervals.confint(self._records, names, level, method, alternative, link, n_resamples, rng)
+        ends = intervals.confint(self._records, names, level, method, alternative, link, n_resamples, rng, resample)
         return FrozenDict({name: (self._value(low), self._value(high)) for name, (low, high) in ends.items()})
 
     def test(

@@ -46,11 +46,12 @@ def confint(
     link: bool = False,
     n_resamples: int | None = None,
     rng: Seed = None,
+    resample: str | None = None,
 ) -> dict[str, Interval]:
     """For free parameters or their entries, by name. A side that is not asked for is the edge of the range."""
     require_choice(method, [*METHODS, "bootstrap"], "method")
     critical, sides = critical_value(level, alternative), SIDES[alternative]
-    resampling = resampling_for(method, n_resamples, rng)
+    resampling = resampling_for(method, n_resamples, rng, resample)
     if link and method != "wald":
         raise ValueError(f"link= is for Wald intervals: a {method} interval is the same on every scale")
     layout = records.layout

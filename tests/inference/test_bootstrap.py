@@ -245,7 +245,7 @@ def test_memory_does_not_grow_with_the_resamples(monkeypatch):
     ("call", "message"),
     [
         (lambda: lc.fit(lc.Normal(), X, freq_weights=X**2).confint(**FEW), "whole freq_weights"),
-        (lambda: lc.fit(lc.Weibull(), lc.Censored([1, 2, 3], [1, 2, np.inf])).confint(**FEW), "censored"),
+        (lambda: lc.fit(lc.Weibull(), lc.Censored([1, 2, 3], [1, 2, 4])).confint(**FEW), "intervals.*'cases'"),
         (lambda: lc.fit_many(lc.Normal(), [X, X]).confint(**FEW), r"fits\[i\]"),
         (lambda: lc.fit(waiting(trace=False), [1, 2]).confint(**FEW), "rvs="),
         (lambda: lc.fit(lc.Normal(), X).confint(**FEW | {"n_resamples": 38}), "at least 39"),

@@ -5,8 +5,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from likecore._base.types import Doubles, Mask
+from likecore._engine.records import Records
 from likecore._engine.samples import Samples
-from likecore._inference.checking.observations import Observations
+from likecore._inference.checking.observations import Observations, just_below
 
 
 class Censoring(NamedTuple):
@@ -19,31 +20,36 @@ class Censoring(NamedTuple):
     times: Doubles  # of the rows
     exact: Mask
     weights: Doubles
+    hides_ties: bool  # whether a value that equals its limit is censored, as a count is on the left
 
     @classmethod
-    def of(cls, rows: Observations, least: float, purpose: str) -> Self:
-        """A range that starts at `least`, the end of the support, is as good as open."""
-        cure = "see fit.residuals() and lc.plot.survival, or compare with a larger model by lr_test"
+    def of(cls, fit: Records, cure: str) -> Self:
+        """A range that starts at the end of the support is as good as open."""
+        rows, support = Observations.of(fit, "censoring"), fit.model.specification.support
         if rows.is_delayed:
-            raise ValueError(f"{purpose} cannot resample delayed entry, since it is not known who was missed; {cure}")
+            raise ValueError(
+                f"the parametric bootstrap cannot resample delayed entry, since it is not known who was missed; {cure}"
+            )
         if (rows.exact | (rows.upper == np.inf)).all():
-            return cls(1, rows.lower, rows.exact, rows.weights)
-        if (rows.exact | (rows.lower <= least)).all():
-            return cls(-1, -rows.upper, rows.exact, rows.weights)
+            return cls(1, np.where(rows.exact, rows.upper, rows.lower), rows.exact, rows.weights, False)
+        if (rows.exact | (rows.lower <= just_below(np.array(float(support.domain.low)), support))).all():
+            return cls(-1, -rows.upper, rows.exact, rows.weights, bool(support.discrete or support.atoms))
         raise ValueError(
-            f"{purpose} takes censoring on the right or on the left, but not on both sides or in intervals: "
-            f"the data do not say at which other times each value would have been inspected; {cure}"
+            "the parametric bootstrap takes censoring on the right or on the left, but not on both sides or in "
+            f"intervals: the data do not say at which other times each value would have been inspected; {cure}"
         )
 
     def apply(self, samples: Samples, rng: np.random.Generator) -> Samples:
         """To samples whose rows are these, with any weights spelled out."""
         values = self.sign * samples.x
         limits = self._draw_limits(rng, len(values))
-        ends = np.stack([np.minimum(values, limits), np.where(values > limits, np.inf, values)], axis=-1)
+        is_hidden = values >= limits if self.hides_ties else values > limits
+        ends = np.stack([np.minimum(values, limits), np.where(is_hidden, np.inf, values)], axis=-1)
         return samples._replace(x=ends if self.sign > 0 else -ends[..., ::-1], event_shape=(2,), censored=True)
 
     def _draw_limits(self, rng: np.random.Generator, count: int) -> Doubles:
-        order = np.lexsort([~self.exact, self.times])  # in a tie, the exact value came first
+        # An exact row comes first in a tie, since its limit may be that very time, unless that would have hidden it.
+        order = np.lexsort([self.exact == self.hides_ties, self.times])
         weights = self.weights[order]
         uncensored = np.cumprod(1 - ~self.exact[order] * weights / np.cumsum(weights[::-1])[::-1])
         rows = np.repeat(np.arange(len(order)), self.weights.astype(np.intp))

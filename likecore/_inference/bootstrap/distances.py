@@ -16,7 +16,6 @@ from likecore._data.inputs import flatten_to
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
 from likecore._engine.samples import Samples
-from likecore._inference.bootstrap.censoring import Censoring
 from likecore._inference.bootstrap.pvalues import count_exceedances
 from likecore._inference.bootstrap.refits import Design, Resampler
 from likecore._inference.bootstrap.resampling import Resampling
@@ -60,9 +59,8 @@ def distance_test(records: Records, statistic: str, resampling: Resampling) -> T
     require_estimates(records, "distribution to test")
     rows = Observations.of(records, f"the {name}")
     _require_defined(records, rows, statistic)
-    least = records.model.specification.support.domain.low
-    censoring = Censoring.of(rows, least, f"the {name}") if records.samples.censored else None
-    mirrored = censoring is not None and censoring.sign < 0
+    design = Design(records, "see fit.residuals() and lc.plot.survival, or compare with a larger model by lr_test")
+    mirrored = design.censoring is not None and design.censoring.sign < 0
 
     sample = used_rows(records.samples)._replace(open_ended=records.samples.has_open_class)
     one = records._replace(samples=sample._replace(x=sample.x[None]), rows=records.rows[None])
@@ -72,14 +70,12 @@ def distance_test(records: Records, statistic: str, resampling: Resampling) -> T
             f"the {DISTANCES[statistic]} statistic is infinite, since a value lies at an end of the fitted support; "
             "use statistic='ks' or 'cvm'"
         )
-    design = Design(records if censoring is None else _uncensored(records))
-    resampler = Resampler(design, as_rows=censoring is not None)
+    resampler = Resampler(design)
 
     def simulate(rng: np.random.Generator, count: int, stop: Stop) -> Doubles:
-        samples = resampler.draw(rng, count, stop)
-        refits = design.refit(samples if censoring is None else censoring.apply(samples, rng), stop)
+        refits = resampler.refits(rng, count, stop)
         values, fitted = np.full(count, np.nan), np.flatnonzero(refits.has_estimates)
-        step = max(_VALUES_AT_ONCE // samples.rows, 1)
+        step = max(_VALUES_AT_ONCE // refits.samples.rows, 1)
         for first in range(0, len(fitted), step):
             stop.check()
             chosen = fitted[first : first + step]
@@ -105,13 +101,6 @@ def _require_defined(records: Records, rows: Observations, statistic: str) -> No
         raise ValueError(
             f"the {DISTANCES[statistic]} test needs a continuous distribution, but {cause}; use statistic='ks'"
         )
-
-
-def _uncensored(records: Records) -> Records:
-    """The same fit, with a sample of the same design whose values are only placeholders."""
-    sample = records.samples
-    values = np.where(sample.incomplete(), np.nan, 0)
-    return records._replace(samples=sample._replace(x=values, event_shape=(), censored=False))
 
 
 def _among(records: Records, chosen: Indices) -> Records:

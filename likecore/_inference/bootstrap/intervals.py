@@ -8,6 +8,7 @@ from likecore._base.checks import warn
 from likecore._base.status import FIRST_FAILURE, STATUSES, FitWarning, Status, describe_counts
 from likecore._base.types import Doubles, Indices
 from likecore._engine.records import Records, count_statuses
+from likecore._inference.bootstrap.cases import CaseResampler
 from likecore._inference.bootstrap.refits import Design, Resampler
 from likecore._inference.bootstrap.resampling import Resampling
 from likecore._inference.significance.result import ApproximationWarning
@@ -21,25 +22,28 @@ def percentile_ends(
     """Order statistics, without interpolation, so that an interval is the same on every scale."""
     if records.rows.ndim > 1:
         raise ValueError("the bootstrap is for one fit, not a batch: use fits[i].confint(method='bootstrap')")
-    design, tail = Design(records), (1 - level) / len(sides) * (1 + 1e-9)
+    resampler = CaseResampler(records) if resampling.of_cases else Resampler(Design(records, "give resample='cases'"))
+    tail = (1 - level) / len(sides) * (1 + 1e-9)
     if tail * (resampling.size + 1) < 1:
         raise ValueError(f"at level {level}, n_resamples must be at least {math.ceil(1 / tail) - 1:,}")
     if resampling.size * len(slots) > _MOST_ESTIMATES:
         raise ValueError(
             f"percentiles need every estimate, so n_resamples must be at most {_MOST_ESTIMATES // len(slots):,}"
         )
-    estimates, statuses = _estimates(design, slots, resampling)
+    estimates, statuses = _estimates(resampler, slots, resampling)
     estimates.sort(axis=0)  # NaN goes last
     found = np.count_nonzero(~np.isnan(estimates), axis=0)
-    _warn(design.fit, statuses, int(found.min(initial=resampling.size)))
+    _warn(records, statuses, int(found.min(initial=resampling.size)))
     rank, columns = np.floor(tail * (found + 1)).astype(np.intp), np.arange(len(slots))
     places = {-1: rank - 1, 1: found - np.maximum(rank, 1)}
     return {sign: np.where(rank > 0, estimates[places[sign], columns], np.nan) for sign in sides}
 
 
-def _estimates(design: Design, slots: Indices, resampling: Resampling) -> tuple[Doubles, list[int]]:
+def _estimates(
+    resampler: Resampler | CaseResampler, slots: Indices, resampling: Resampling
+) -> tuple[Doubles, list[int]]:
     """A row for each resample, and how many have each status."""
-    resampler, estimates = Resampler(design), np.empty((resampling.size, len(slots)))
+    estimates = np.empty((resampling.size, len(slots)))
     statuses = np.zeros(len(STATUSES), dtype=np.int64)
 
     def receive(refits: Records) -> None:
@@ -56,7 +60,7 @@ def _warn(fit: Records, statuses: list[int], fewest: int) -> None:
     if fewest < total:
         causes = [describe_counts(statuses, FIRST_FAILURE)] if failed else []
         if (unidentified := total - fewest - failed) > 0:
-            causes.append(f"{unidentified:,} on an edge where it is unidentified")
+            causes.append(f"{unidentified:,} where it is unidentified, on an edge or for want of a level")
         text = f"{total - fewest:,} of {total:,} resamples lack an estimate and are left out: {', '.join(causes)}"
         warn(text, FitWarning)
     if fit.status == Status.BOUNDARY:

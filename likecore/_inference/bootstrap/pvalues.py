@@ -77,7 +77,7 @@ def bootstrap_lr_test(
     """Both models are refitted to resamples from the smaller."""
     null, larger = Design(null_fit), Design(fit)
     reshaped = (null.nobs, null.event_shape) != (larger.nobs, larger.event_shape)
-    order_matters = reshaped or (null.rows_differ and larger.rows_differ)
+    order_matters = reshaped or (larger.rows_differ and (null.rows_differ or null.censoring is not None))
     if order_matters and not np.array_equal(null.values().ravel(), larger.values().ravel()):
         raise ValueError(
             "the bootstrap fits both models to each resample, so give both the same rows in the same order"

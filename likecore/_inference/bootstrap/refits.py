@@ -11,51 +11,66 @@ from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
 from likecore._engine.samples import Samples
 from likecore._engine.sources import MOST_VALUES, source_of, spelled_out
+from likecore._inference.bootstrap.censoring import Censoring
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.model import with_known, without_constants
 
 _VALUES_PER_CHUNK = 2**20
 
 
-class Design:
-    """What every resample shares with a fit's sample: its size, its known constants and any open class."""
+def whole_weights(fit: Records) -> Doubles:
+    """Of the rows that count."""
+    require_estimates(fit, "estimates to draw resamples from")
+    sample = fit.samples
+    weights = np.broadcast_to(1.0 if sample.weights is None else sample.weights, sample.rows)[sample.used()]
+    if not are_counts(weights).all() or weights.sum() > MAX_COUNT:
+        raise ValueError(
+            "the bootstrap needs whole freq_weights that sum to at most 2**53: "
+            "fractional ones do not say how many observations to draw"
+        )
+    return weights
 
-    def __init__(self, fit: Records) -> None:
-        require_estimates(fit, "estimates to draw resamples from")
+
+class Refitter:
+    """Fits a fit's model to resamples, whose known constants are `known`."""
+
+    def __init__(self, fit: Records, known: dict[str, Doubles]) -> None:
+        self._model = without_constants(fit.model) if varying_parts(fit.model) else with_known(fit.model, known)
+        # A user's family may have needed a start, which the fit does not keep.
+        built_in = fit.model.specification.draws_natively
+        estimates = {name: fit.estimates[fit.layout.slots[name]] for name in fit.layout.free}
+        self._start = None if built_in or fit.status != Status.CONVERGED else estimates
+
+    def refit(self, samples: Samples, stop: Stop) -> Records:
+        return record_fits(self._model, samples, start=self._start, threads=stop)[0]
+
+
+class Design:
+    """What every resample shares with a fit's sample: its size, its known constants, and any open class or censoring.
+
+    `cure` is for a sample whose censoring cannot be drawn.
+    """
+
+    def __init__(self, fit: Records, cure: str = "use method='chi2'") -> None:
         self.fit, sample = fit, fit.samples
-        if sample.censored:
-            raise ValueError(
-                "the bootstrap cannot resample censored data: the model does not say when "
-                "each observation would have been censored"
-            )
-        weights = np.broadcast_to(1.0 if sample.weights is None else sample.weights, sample.rows)
-        self._used = sample.used()
-        self._weights = weights[self._used]
-        if not are_counts(self._weights).all() or self._weights.sum() > MAX_COUNT:
-            raise ValueError(
-                "the bootstrap needs whole freq_weights that sum to at most 2**53: "
-                "fractional ones do not say how many observations to draw"
-            )
+        self._used, self._weights = sample.used(), whole_weights(fit)
+        self.censoring = Censoring.of(fit, cure) if sample.censored else None
         self.nobs, self.event_shape = int(self._weights.sum()), sample.event_shape
         self.open_from = float(sample.x[-1]) if sample.open_ended else None
-        known = {label: np.broadcast_to(values, sample.rows)[self._used] for label, values in sample.known.items()}
+        known = {label: np.broadcast_to(each, sample.rows)[self._used] for label, each in sample.constants().items()}
         self.rows_differ = any((values != values[0]).any() for values in known.values())
         self.known: dict[str, Doubles] = {
             label: self._spelled_out(values) if self.rows_differ else np.array(values[0])
             for label, values in known.items()
         }
-        self._model = without_constants(fit.model) if varying_parts(fit.model) else with_known(fit.model, self.known)
-        # A user's family may have needed a start, which the fit does not keep.
-        built_in = fit.model.specification.draws_natively
-        estimates = {name: fit.estimates[fit.layout.slots[name]] for name in fit.layout.free}
-        self._start = None if built_in or fit.status != Status.CONVERGED else estimates
+        self._refitter = Refitter(fit, self.known)
 
     def values(self) -> Numbers:
         """The observed ones, in the order of a resample's rows."""
         return self._spelled_out(self.fit.samples.x[self._used])
 
     def refit(self, samples: Samples, stop: Stop) -> Records:
-        return record_fits(self._model, samples._replace(known=self.known), start=self._start, threads=stop)[0]
+        return self._refitter.refit(samples._replace(known=self.known), stop)
 
     def _spelled_out(self, rows: Array) -> Array:
         if self.nobs > MOST_VALUES:
@@ -67,6 +82,9 @@ class Resampler:
     """Draws from a fitted distribution. Counts may come as frequency tables, unless `as_rows`."""
 
     def __init__(self, design: Design, *, as_rows: bool = False) -> None:
+        if design.censoring and design.nobs > MOST_VALUES:
+            raise ValueError(f"the parametric bootstrap censors at most {MOST_VALUES:,} rows, not {design.nobs:,}")
+        as_rows = as_rows or design.censoring is not None
         truth = design.fit.distribution(design.known)
         self._source = source_of(truth, design.nobs)
         self._design, self._open_from, self._as_rows = design, design.open_from, as_rows
@@ -84,8 +102,8 @@ class Resampler:
         if self._open_from is not None:
             return _with_open_class(samples, self._open_from)
         if self._as_rows and samples.weights is not None:
-            return samples._replace(x=spelled_out(samples, rng), weights=None)
-        return samples
+            samples = samples._replace(x=spelled_out(samples, rng), weights=None)
+        return samples if self._design.censoring is None else self._design.censoring.apply(samples, rng)
 
     def refits(self, rng: np.random.Generator, count: int, stop: Stop) -> Records:
         return self._design.refit(self.draw(rng, count, stop), stop)

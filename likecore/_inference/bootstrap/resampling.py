@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from likecore._base.checks import require_whole
+from likecore._base.checks import require_choice, require_whole
 from likecore._base.parallel import Stop, run_in_order, thread_count
 from likecore._base.types import Seed
 from likecore._engine.sources import stream
@@ -21,6 +21,7 @@ _METHODS = ("bootstrap", "permutation")
 class Resampling(NamedTuple):
     size: int
     seed: int
+    of_cases: bool = False
 
     def run(self, simulate: Simulate[_Results], chunk_size: int, receive: Callable[[_Results], object]) -> None:
         """Each chunk has its own stream, so the results do not depend on the threads."""
@@ -33,14 +34,18 @@ class Resampling(NamedTuple):
         run_in_order(chunks, thread_count(None), receive)
 
 
-def resampling_for(method: str, n_resamples: int | None, rng: Seed) -> Resampling | None:
+def resampling_for(method: str, n_resamples: int | None, rng: Seed, resample: str | None = None) -> Resampling | None:
     """None for a method that draws nothing."""
     if method not in _METHODS:
         if n_resamples is not None or rng is not None:
             raise ValueError(f"n_resamples= and rng= are for method='bootstrap', but the method is {method!r}")
+        if resample is not None:
+            raise ValueError(f"resample= is for method='bootstrap', but the method is {method!r}")
         return None
+    if resample is not None:
+        require_choice(resample, ("parametric", "cases"), "resample")
     size = _DEFAULT_RESAMPLES if n_resamples is None else require_whole(n_resamples, "n_resamples", 1)
-    return Resampling(size, int.from_bytes(generator_from(rng).bytes(16), "little"))
+    return Resampling(size, int.from_bytes(generator_from(rng).bytes(16), "little"), resample == "cases")
 
 
 def generator_from(rng: Seed) -> np.random.Generator:
