@@ -20,6 +20,7 @@ from likecore._inference.bootstrap.batches import bootstrap_tests_of_fit
 from likecore._inference.bootstrap.distances import Distance, choose_reference
 from likecore._inference.bootstrap.resampling import resampling_for
 from likecore._inference.fitted_distributions import fitted_distributions
+from likecore._inference.sandwich import require_no_clusters
 from likecore._inference.significance.classes import Binning
 from likecore._inference.significance.goodness import chi_squared_tests_of_fit
 from likecore._inference.significance.result import Statistic, TestResult, reshaped
@@ -153,6 +154,7 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         >>> lc.fit_many(lc.Poisson(), rows).gof().pvalue < 0.05
         array([False,  True])
         """
+        require_no_clusters(self._records)
         binning = Binning(bins, min_expected)
         if resampling_for(choose_reference(statistic, method, binning), n_resamples, rng) is None:
             return reshaped(chi_squared_tests_of_fit(self._records, statistic, binning), self.shape)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Literal, overload
 
 from likecore._api.batches import Fits
-from likecore._api.estimates import records_of
+from likecore._api.estimates import Estimates, records_of
 from likecore._api.likelihood import sample_likelihood
 from likecore._api.results import Fit
 from likecore._base.checks import require_choice
@@ -11,6 +11,7 @@ from likecore._base.types import Doubles, Seed
 from likecore._engine.messages import require_height
 from likecore._inference.bootstrap.pvalues import bootstrap_lr_test
 from likecore._inference.bootstrap.resampling import resampling_for
+from likecore._inference.sandwich import require_plain
 from likecore._inference.significance.batch_ratios import likelihood_ratio_tests
 from likecore._inference.significance.likelihood_ratio import likelihood_ratio
 from likecore._inference.significance.parameters import against_chi_squared
@@ -79,6 +80,8 @@ def lr_test(
     """
     require_choice(method, ("chi2", "bootstrap"), "method")
     resampling = resampling_for(method, n_resamples, rng)
+    for each in (null_fit, fit):
+        _require_plain(each)
     if isinstance(null_fit, Fits) and isinstance(fit, Fits):
         if resampling:
             raise ValueError("the bootstrap is for one fit; test null_fits[i] against fits[i]")
@@ -127,6 +130,7 @@ def compare(*fits: Fit) -> "pd.DataFrame":
         raise ValueError("compare needs at least one fit")
     for index, fit in enumerate(fits):
         _require_fit(fit, f"fits[{index}]")
+        require_plain(records_of(fit), "an information criterion", "compare the fits before robust()")
         require_same_data(
             sample_likelihood(fits[0].likelihood), sample_likelihood(fit.likelihood), f"fits[0] and fits[{index}]"
         )
@@ -139,6 +143,11 @@ def compare(*fits: Fit) -> "pd.DataFrame":
         delta_bic=table["bic"] - table["bic"].min(),
         status=[fit.status.value for fit in fits],
     )
+
+
+def _require_plain(fit: object) -> None:
+    if isinstance(fit, Estimates):
+        require_plain(records_of(fit), "a likelihood-ratio test", "use its test() or anova(), which are Wald's")
 
 
 def _require_fit(fit: object, name: str) -> Fit:

@@ -21,6 +21,7 @@ from likecore._inference.derived.ends import profile_ends
 from likecore._inference.derived.function import PointFunction, as_values, with_numbers
 from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
 from likecore._inference.intervals import SIDES, Alternative, critical_value, refuse, wald_ends
+from likecore._inference.sandwich import choose_method
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.layout import Layout
 from likecore._models.model import Model, model_at, values_of, with_known, without_constants
@@ -74,7 +75,7 @@ class Derived(reports.Reported):
         self,
         level: float = 0.95,
         *,
-        method: Literal["profile", "wald"] = "profile",
+        method: Literal["profile", "wald"] | None = None,
         alternative: Alternative = "two-sided",
     ) -> tuple[Value, Value]:
         """A confidence interval, for each entry separately.
@@ -83,7 +84,8 @@ class Derived(reports.Reported):
         ----------
         level : float
             The coverage.
-        method : {"profile", "wald"}
+        method : {"profile", "wald"}, optional
+            By default "profile", or for a robust fit "wald".
             The least and greatest values over the parameters that the likelihood-ratio test, with one degree of
             freedom, accepts and that are connected to the fit; or the estimate plus and minus z standard errors.
         alternative : {"two-sided", "less", "greater"}
@@ -104,11 +106,12 @@ class Derived(reports.Reported):
         >>> np.round(variance.confint(), 4)
         array([0.1485, 4.5935])
         """
-        require_choice(method, ("profile", "wald"), "method")
+        chosen = choose_method(self._records, method, "profile")
+        require_choice(chosen, ("profile", "wald"), "method")
         critical, sides, estimate = critical_value(level, alternative), SIDES[alternative], np.asarray(self.estimate)
         warn_if_irregular(self._records)
         is_irregular = self._records.shaped(self._found.rests_on_end)
-        if method == "wald" or is_irregular.all():
+        if chosen == "wald" or is_irregular.all():
             ends = wald_ends(estimate, np.asarray(self.se), critical, sides)
         elif self._records.layout.dimension:
             monotone, has_steps = self._monotone_map(), self._found.has_steps

@@ -1,14 +1,15 @@
 """What one fit and a batch share: views of the records that the core writes, with names and dicts built on access."""
 
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar, cast
 
 from numpy.typing import ArrayLike
 
 from likecore._api.reports import Reported
 from likecore._base.frozen import FrozenDict, computed_once, read_only
-from likecore._base.types import Doubles, Seed, Value
+from likecore._base.types import Data, Doubles, Seed, Value
 from likecore._engine.records import ERRORS, ESTIMATES, FIRST_BLOCK, Records
 from likecore._inference import intervals
+from likecore._inference.robust import cluster_codes, robust_records
 from likecore._inference.significance.parameters import TestMethod, run_test
 from likecore._inference.significance.result import TestResult
 from likecore._models.covariates.regression import Regression
@@ -39,12 +40,12 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
 
     @property
     def se(self) -> FrozenDict[_Estimate]:
-        """Standard errors from the observed information, by name. NaN on an edge, and 0 for a fixed entry."""
+        """From the observed information, or the sandwich, by name. NaN on an edge, and 0 for a fixed entry."""
         return self._by_name(ERRORS)
 
     @computed_once
     def cov(self) -> Doubles:
-        """The inverse observed information, on the last two axes, over the flattened `params`."""
+        """The inverse observed information, or the sandwich, on the last two axes, over the flattened `params`."""
         flat = self._records.layout.flat
         return read_only(self._records.shaped(self._records.covariance()[..., flat[:, None], flat]))
 
@@ -76,7 +77,7 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
         self,
         *names: str,
         level: float = 0.95,
-        method: intervals.IntervalMethod | Literal["bootstrap"] = "profile",
+        method: intervals.IntervalMethod | Literal["bootstrap"] | None = None,
         alternative: intervals.Alternative = "two-sided",
         link: bool = False,
         resample: Literal["parametric", "cases"] | None = None,
@@ -91,7 +92,8 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
             Free parameters, or entries such as ``"p[0]"``. By default, all of them.
         level : float
             The coverage.
-        method : {"profile", "score", "wald", "bootstrap"}
+        method : {"profile", "score", "wald", "bootstrap"}, optional
+            By default "profile", or for a `robust` fit "wald".
             The values that the likelihood-ratio, score or Wald test accepts. An end that is never
             reached is the edge of the parameter's range. Wald's are unclipped, and NaN on an edge.
             "bootstrap", for one fit, gives percentiles of the estimates from resamples.
@@ -131,7 +133,7 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
         return FrozenDict({name: (self._value(low), self._value(high)) for name, (low, high) in ends.items()})
 
     def test(
-        self, method: TestMethod = "lr", *, correction: bool = False, **null_values: ArrayLike
+        self, method: TestMethod | None = None, *, correction: bool = False, **null_values: ArrayLike
     ) -> TestResult[_Number]:
         """Test that free parameters have the given values, with the others re-estimated.
 
@@ -139,7 +141,8 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
 
         Parameters
         ----------
-        method : {"lr", "score", "wald"}
+        method : {"lr", "score", "wald"}, optional
+            By default "lr", or for a `robust` fit "wald".
             The score test uses the expected information, and Wald's the observed.
         correction : bool
             For a binomial, Yates' continuity correction: the count of successes moves up to 1/2 towards its null mean.
@@ -157,6 +160,31 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
         Likelihood-ratio test of p = 0.5: statistic 108.4, df 1, p-value 2.197e-25 (chi-squared)
         """
         return cast("TestResult[_Number]", run_test(self._records, method, null_values, correction))
+
+    def robust(self, cluster: Data = None) -> Self:
+        """The same estimates, with errors from the sandwich, which hold even if the model's variance is wrong.
+
+        The result's intervals and tests are Wald's. What rests on the likelihood itself, such as a profile, is refused.
+
+        Parameters
+        ----------
+        cluster : str or array_like, optional
+            A column of the fit's ``data``, or a value for each row. Rows that share one may be correlated, and G
+            clusters add the factor G / (G - 1). The samples of a batch share them, unless they are ragged or groups.
+
+        Warns
+        -----
+        FitWarning
+            If one row or cluster alone determines an estimate, whose error is then NaN.
+
+        Examples
+        --------
+        >>> fit = lc.fit(lc.Poisson(), [0, 0, 8, 8])
+        >>> fit.se, fit.robust().se, fit.robust(cluster=["a", "a", "b", "b"]).se
+        ({'mu': 1.0}, {'mu': 2.0}, {'mu': 4.0})
+        """
+        codes = None if cluster is None else cluster_codes(self._records.samples, cluster)
+        return type(self)(robust_records(self._records, codes))
 
     def _by_name(self, block: int) -> FrozenDict[_Estimate]:
         layout, rows = self._records.layout, self._records.rows

@@ -207,4 +207,4 @@ def _fit_plainly(model: Model, x: Data) -> Records | None:
         return None
     # The constructors of these named tuples would take a tenth of the fit's time.
     sample = tuple.__new__(Samples, (fitted[0], *_PLAIN_SAMPLE))
-    return tuple.__new__(Records, (model, layout, sample, fitted[1], 1))
+    return tuple.__new__(Records, (model, layout, sample, fitted[1], 1, None))

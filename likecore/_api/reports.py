@@ -13,7 +13,7 @@ from likecore._base.status import Status, describe_counts
 from likecore._base.types import Array, Doubles, Numbers, Value
 from likecore._engine.messages import describe
 from likecore._engine.records import Records, count_statuses, status_names
-from likecore._inference.intervals import METHODS, IntervalMethod, confint
+from likecore._inference.intervals import METHODS, confint
 from likecore._models.model import values_of
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ def batch_report(records: Records) -> Document:
     return Document([f"{_heading(records)}: {describe_counts(count_statuses(records.rows))}", table])
 
 
-def summarize_fit(records: Records, level: float, method: IntervalMethod) -> Summary:
+def summarize_fit(records: Records, level: float, method: str) -> Summary:
     labels, estimates, errors = records.estimands()
     ends = confint(records, tuple(labels), level, method)
     lows, highs = (np.array([ends[label][side] for label in labels]) for side in (0, 1))
@@ -129,7 +129,8 @@ def summarize_fit(records: Records, level: float, method: IntervalMethod) -> Sum
                 for label, estimate, error, low, high in zip(labels, estimates, errors, lows, highs, strict=True)
             ]
             parts.append([["", "estimate", "std. error", f"{percent} low", f"{percent} high"], *rows])
-            notes.insert(0, f"{percent} {METHODS[method]} intervals; standard errors from the observed information")
+            source = "the observed information" if records.sandwich is None else "the sandwich"
+            notes.insert(0, f"{percent} {METHODS[method]} intervals; standard errors from {source}")
         parts.append("\n".join(notes))
     return Summary(Document(parts), labels, {"estimate": estimates, "se": errors, "low": lows, "high": highs})
 
@@ -162,10 +163,24 @@ def _estimates(labels: Iterable[str], estimates: Doubles, errors: Doubles) -> Ta
 
 
 def _heading(records: Records) -> str:
+    return f"{records.model!r} fitted to {_extent(records)}{_robustness(records)}"
+
+
+def _extent(records: Records) -> str:
     if records.rows.ndim > 1:
-        return f"{records.model!r} fitted to {display.plural(len(records.rows), 'sample')}"
+        return display.plural(len(records.rows), "sample")
     nobs = float(records.nobs)
-    return f"{records.model!r} fitted to {display.count(nobs)} {'observation' if nobs == 1 else 'observations'}"
+    return f"{display.count(nobs)} {'observation' if nobs == 1 else 'observations'}"
+
+
+def _robustness(records: Records) -> str:
+    if records.sandwich is None:
+        return ""
+    if (codes := records.sandwich.codes) is None:
+        return ", with robust errors"
+    if records.rows.ndim > 1:
+        return ", with robust errors by cluster"
+    return f", with robust errors for {display.plural(len(np.unique(codes[records.samples.used()])), 'cluster')}"
 
 
 def _criteria(records: Records) -> str:

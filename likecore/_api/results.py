@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from likecore._api import reports
 from likecore._api.derived import Derived
 from likecore._api.estimates import Estimates, Family, records_of
-from likecore._api.likelihood import LikelihoodFunction, sample_likelihood
+from likecore._api.likelihood import LikelihoodFunction
 from likecore._base.checks import require_choice
 from likecore._base.display import Document
 from likecore._base.frozen import computed_once
@@ -28,6 +28,7 @@ from likecore._inference.bootstrap.resampling import resampling_for
 from likecore._inference.checking.residuals import ResidualKind, residuals_of
 from likecore._inference.prediction import predict_distribution, predict_mean
 from likecore._inference.sample_likelihood import SampleLikelihood
+from likecore._inference.sandwich import choose_method, require_no_clusters, require_plain
 from likecore._inference.significance.classes import Binning, frequencies_of
 from likecore._inference.significance.goodness import chi_squared_test_of_fit
 from likecore._inference.significance.result import Statistic, TestResult
@@ -94,6 +95,7 @@ class Fit(Estimates[float, Value, Family]):
     @computed_once
     def likelihood(self) -> "Likelihood":
         """The likelihood function of this model and these data."""
+        require_plain(self._records, "the likelihood function", "take it, or its plots, from the fit before robust()")
         return Likelihood._of(self)
 
     def expected(self, *, bins: ArrayLike | None = None) -> Doubles:
@@ -184,6 +186,7 @@ class Fit(Estimates[float, Value, Family]):
         >>> lc.fit(lc.BetaBinomial(trials=12), lc.datasets.geissler_boys()).gof()
         Pearson test of fit: statistic 14.4692, df 10, p-value 0.1526 (chi-squared)
         """
+        require_no_clusters(self._records)
         binning = Binning(bins, min_expected)
         resampling = resampling_for(choose_reference(statistic, method, binning), n_resamples, rng)
         if resampling is None:
@@ -238,7 +241,7 @@ class Fit(Estimates[float, Value, Family]):
         """
         return Derived(self._records, function)
 
-    def summary(self, *, level: float = 0.95, method: intervals.IntervalMethod = "profile") -> reports.Summary:
+    def summary(self, *, level: float = 0.95, method: intervals.IntervalMethod | None = None) -> reports.Summary:
         """Report the model, the status, and each estimate with its standard error and interval.
 
         Parameters
@@ -256,8 +259,9 @@ class Fit(Estimates[float, Value, Family]):
            estimate     se    low   high
         p       0.1  0.067  0.028  0.301
         """
-        require_choice(method, intervals.METHODS, "method")
-        return reports.summarize_fit(self._records, level, method)
+        chosen = choose_method(self._records, method, "profile")
+        require_choice(chosen, intervals.METHODS, "method")
+        return reports.summarize_fit(self._records, level, chosen)
 
     @overload
     def predict(
@@ -360,7 +364,7 @@ class Fit(Estimates[float, Value, Family]):
 
     def _with_estimates(self) -> SampleLikelihood:
         require_estimates(self._records, "expected counts")
-        return sample_likelihood(self.likelihood)
+        return SampleLikelihood.of(self._records)
 
     def _report(self) -> Document:
         return reports.fit_report(self._records)

@@ -119,7 +119,7 @@ def plain_dtype(values: "pd.Series") -> "pd.Series":
     return objects if kind == "string" else objects.infer_objects()
 
 
-def group_codes(by: Data, data: Frame) -> tuple[Indices, "pd.Index"]:
+def group_codes(by: Data, data: Frame, name: str = "by") -> tuple[Indices, "pd.Index"]:
     """Each row's group, or -1 if a key is missing; and the groups' keys, in sorted order."""
     import pandas as pd
 
@@ -127,6 +127,6 @@ def group_codes(by: Data, data: Frame) -> tuple[Indices, "pd.Index"]:
     if data is not None and are_names(names):
         keys = select(data, names)
     else:
-        keys = pd.DataFrame({"group": as_series(column(by, data, "by"), "group")})
+        keys = pd.DataFrame({"group": as_series(column(by, data, name), "group")})
     groups = keys.groupby(list(keys.columns), observed=True)
     return np.asarray(groups.ngroup().fillna(-1), dtype=np.intp), groups.size().index

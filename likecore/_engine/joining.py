@@ -10,6 +10,7 @@ from likecore._base.types import Indices, Mask
 from likecore._data.deferred import defer
 from likecore._data.frames import group_codes
 from likecore._data.labels import require_distinct
+from likecore._data.origin import Origin
 from likecore._data.rows import Rows, in_every_sample
 from likecore._engine.arguments import Arguments, pair_rows, pair_samples
 from likecore._engine.axes import in_rows
@@ -60,6 +61,7 @@ def read_groups(model: Model, given: Arguments) -> tuple[Model, Samples]:
     dropped = _count_by(codes, sample.incomplete() & ~_weightless(sample) & sample.omit_missing, len(keys))
     ordered = sample.select(lambda array, event_ndim=0: array[order] if array.ndim else array)
     groups = ordered._replace(name="the group", offsets=offsets, labels=keys, dropped=dropped.astype(np.int64))
+    groups = groups._replace(origin=(sample.origin or Origin()).of_groups(order, sample.rows))
     return model, with_fixed_values(family_of(model), groups)
 
 
@@ -71,6 +73,8 @@ def _attach(
     model: Model, samples: Samples, given: Arguments, indexes: "Mapping[str, pd.Index]", keyless: Mask | bool = False
 ) -> tuple[Model, Samples]:
     require_family(model)
+    if indexes or given.data is not None:
+        samples = samples._replace(origin=Origin.of(given.data, next(iter(indexes.values()), None)))
     covariates = given.predictors, given.offset, given.exposure, given.data
     if given.offset is None and given.exposure is None and not by_parameter(given.predictors):
         return model, samples

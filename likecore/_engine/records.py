@@ -40,6 +40,10 @@ _REMARKS = {
 }
 
 
+class Sandwich(NamedTuple):
+    codes: Integers | None  # of each row's cluster, if there are any
+
+
 class Records(NamedTuple):
     """`rows` has a row for each sample, or is a single row for one fit. The properties have its leading shape."""
 
@@ -48,6 +52,7 @@ class Records(NamedTuple):
     samples: Samples
     rows: Doubles
     threads: Threads = None
+    sandwich: Sandwich | None = None  # that of a robust fit, whose errors and covariance come from it
 
     @property
     def loglik(self) -> Doubles:
@@ -161,6 +166,8 @@ class Records(NamedTuple):
     def one(self, index: int) -> "Records":
         """A copy of one fit of a batch."""
         fit = self._replace(samples=self.samples.one(index), rows=self.rows[index])
+        if self.sandwich and self.sandwich.codes is not None:
+            fit = fit._replace(sandwich=Sandwich(self.sandwich.codes[self.samples.rows_of(index)]))
         if self.samples.fixed:
             model = self.samples.model_of(self.model, index)
             fit = fit._replace(model=model, layout=fit.samples.layout(model))

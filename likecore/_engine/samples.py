@@ -18,6 +18,7 @@ from likecore._base.parallel import Stop, Threads, run_in_order, thread_count
 from likecore._base.types import Array, Data, Doubles, Integers, Mask, Numbers, Shape
 from likecore._data.deferred import Deferred
 from likecore._data.grids import Grid
+from likecore._data.origin import Origin
 from likecore._data.rows import in_every_sample
 from likecore._models.layout import Layout
 from likecore._models.model import Model, layout_of, observed_layout
@@ -51,6 +52,7 @@ class Samples(NamedTuple):
     checksums: Integers | None = None  # of each sample when it was fitted, if the arrays may be the caller's
     fixed: Mapping[str, Doubles] = FrozenDict()  # the parameters that have a value for each sample
     grid: Grid | None = None  # where the samples lay, unless along one plain axis
+    origin: Origin | None = None
     source: Deferred | None = None  # if there is one, `x` has no samples, and only `blocks` can go to the core
 
     @property
@@ -146,20 +148,25 @@ class Samples(NamedTuple):
         if (self.native().checksums(first, last) != self.checksums[first:last]).any():
             raise ValueError(f"{DATA_CHANGED}; it is not copied, so leave it alone or fit again")
 
+    def rows_of(self, index: int) -> slice:
+        """Where one sample lies in a column that is over all the `rows`."""
+        return slice(None) if self.offsets is None else slice(self.offsets[index], self.offsets[index + 1])
+
     def one(self, index: int) -> "Samples":
         """A copy of one sample."""
         if self.source:
-            return self.between(index, index + 1).one(0)
+            return self.between(index, index + 1).one(0)._replace(origin=self.origin)
 
         def part(array: Array, event_ndim: int = 0) -> Array:
             if self.offsets is not None:
-                return np.array(array[self.offsets[index] : self.offsets[index + 1]] if array.ndim else array)
+                return np.array(array[self.rows_of(index)] if array.ndim else array)
             if array.ndim == 2 + event_ndim:
                 array = array[index if len(array) > 1 else 0]
             return np.array(array if array.ndim == 0 or len(array) == self.rows else array[0])
 
         checksums = None if self.checksums is None else self.checksums[[index]]
-        return self.select(part)._replace(offsets=None, dropped=None, checksums=checksums, fixed={})
+        origin = self.origin if self.offsets is None else None
+        return self.select(part)._replace(offsets=None, dropped=None, checksums=checksums, fixed={}, origin=origin)
 
     def between(self, first: int, last: int) -> "Samples":
         """A view of a range of samples, as a batch of their own."""
@@ -183,7 +190,7 @@ class Samples(NamedTuple):
         weights = None if self.weights is None else part(self.weights)
         known = {label: part(values) for label, values in self.known.items()}
         x = part(self.x, len(self.event_shape))
-        return self._replace(x=x, weights=weights, known=known, labels=None, checksums=None, grid=None)
+        return self._replace(x=x, weights=weights, known=known, labels=None, checksums=None, grid=None, origin=None)
 
     def chunks(self, size: int, row_cost: int) -> Iterator[tuple[int, int]]:
         """Ranges of samples, each a few milliseconds of work."""

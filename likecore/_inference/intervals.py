@@ -15,6 +15,7 @@ from likecore._engine.fitting import require_information
 from likecore._engine.records import Records, report, warn_if_irregular
 from likecore._inference.bootstrap.intervals import percentile_ends
 from likecore._inference.bootstrap.resampling import resampling_for
+from likecore._inference.sandwich import choose_method
 from likecore._models.covariates.regression import family_of
 
 IntervalMethod: TypeAlias = Literal["profile", "score", "wald"]
@@ -41,7 +42,7 @@ def confint(
     records: Records,
     names: tuple[str, ...],
     level: float,
-    method: str,
+    method: str | None,
     alternative: str = "two-sided",
     link: bool = False,
     n_resamples: int | None = None,
@@ -49,6 +50,7 @@ def confint(
     resample: str | None = None,
 ) -> dict[str, Interval]:
     """For free parameters or their entries, by name. A side that is not asked for is the edge of the range."""
+    method = "bootstrap" if method == "bootstrap" else choose_method(records, method, "profile")
     require_choice(method, [*METHODS, "bootstrap"], "method")
     critical, sides = critical_value(level, alternative), SIDES[alternative]
     resampling = resampling_for(method, n_resamples, rng, resample)

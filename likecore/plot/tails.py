@@ -6,12 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likecore._api.likelihood import sample_likelihood
+from likecore._api.estimates import records_of
 from likecore._api.results import Fit
 from likecore._base.checks import require_all
 from likecore._base.types import Doubles, Frame
 from likecore._data.inputs import as_doubles
 from likecore._inference.checking.empirical import empirical_distribution
+from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.same_data import require_same_data
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.domains import POSITIVE
@@ -52,7 +53,7 @@ def survival(*fits: Fit, labels: Sequence[str] | None = None, ax: "Axes | None" 
     samples = [Sample.of(fit, "lc.plot.survival") for fit in fits]
     names = canvas.check_labels([repr(fit.model) for fit in fits] if labels is None else labels, len(fits))
     for place, fit in enumerate(fits[1:], 1):
-        pair = sample_likelihood(fits[0].likelihood), sample_likelihood(fit.likelihood)
+        pair = SampleLikelihood.of(records_of(fits[0])), SampleLikelihood.of(records_of(fit))
         require_same_data(*pair, f"fits 0 and {place}")
     if any(sample.rows.rows_differ and np.ptp(np.maximum(sample.rows.entry, -1e300)) for sample in samples):
         raise ValueError(
@@ -144,7 +145,8 @@ def return_levels(
 
     ax = axes(ax)
     ax.set_xscale("log")
-    band = ax.fill_between(times, low, high, label=f"{percent(level)} profile band", **BAND)
+    kind = "profile" if records_of(fit).sandwich is None else "robust Wald"
+    band = ax.fill_between(times, low, high, label=f"{percent(level)} {kind} band", **BAND)
     ax.plot(times, levels.estimate, color="C1", label="fitted")
     heights = np.asarray(levels.estimate)
     if not is_regression:

@@ -81,7 +81,7 @@ packages = {
     'approach', 'climb', 'decide', 'diagnose', 'grouper', 'guessing', 'kinks', 'likelihood', 'limit', 'maximizer',
     'parameter_map', 'probes', 'record', 'rivals', 'tabulator',
   ],
-  'inference': ['constrained', 'extremes', 'intervals', 'meridians', 'profiler', 'target'],
+  'inference': ['constrained', 'extremes', 'intervals', 'meridians', 'profiler', 'sandwich', 'target'],
   'drivers': [
     'draw', 'enumeration', 'evaluate', 'fit', 'group_tables', 'grouping', 'inference', 'minimize', 'multinomial_rows',
     'slopes', 'surface', 'sweep', 'table_statistics', 'tally',

@@ -11,7 +11,10 @@ from likecore._inference.checking.observations import used_rows
 
 
 class CaseResampler:
-    """A resample is a new weight for each row, so that a table of any total costs only its classes."""
+    """A resample is a new weight for each row, so that a table of any total costs only its classes.
+
+    A robust fit's clusters are drawn whole.
+    """
 
     def __init__(self, fit: Records) -> None:
         self._weights = whole_weights(fit)
@@ -21,17 +24,24 @@ class CaseResampler:
             raise ValueError(
                 "resample='cases' draws rows, and there is only one; give each trial a row, or leave out resample="
             )
+        codes = fit.sandwich.codes if fit.sandwich else None
+        self._clusters = None if codes is None else np.unique(codes[fit.samples.used()], return_inverse=True)[1]
         # An untraced function may give only the sum of its log-densities, which cannot be weighted.
         self._repeats_rows = fit.model.specification.opaque and self._sample.weights is None
         by_time = WORK_PER_CHUNK // fit.model.specification.row_cost // (len(self._weights) + ROWS_PER_FIT)
         self.chunk_size = max(min(by_time, WORK_PER_CHUNK // fit.layout.record_width), 1)
 
     def refits(self, rng: np.random.Generator, count: int, stop: Stop) -> Records:
+        if self._clusters is not None:
+            clusters = self._clusters.max() + 1
+            draws = rng.multinomial(clusters, np.full(clusters, 1 / clusters), count)
+            weights = draws.take(self._clusters, axis=1) * self._weights
+            return self._refitter.refit(self._sample._replace(weights=weights), stop)
         total = self._weights.sum()
-        weights = rng.multinomial(int(total), self._weights / total, count)
+        draws = rng.multinomial(int(total), self._weights / total, count)
         if self._repeats_rows:
-            rows = np.tile(np.arange(len(self._weights)), count).repeat(weights.ravel()).reshape(count, -1)
+            rows = np.tile(np.arange(len(self._weights)), count).repeat(draws.ravel()).reshape(count, -1)
             samples = self._sample.select(lambda array, event_ndim=0: array[rows] if array.ndim else array)
         else:
-            samples = self._sample._replace(weights=weights.astype(np.float64))
+            samples = self._sample._replace(weights=draws.astype(np.float64))
         return self._refitter.refit(samples, stop)

@@ -11,6 +11,7 @@ from likecore._engine.records import Records, count_statuses
 from likecore._inference.bootstrap.cases import CaseResampler
 from likecore._inference.bootstrap.refits import Design, Resampler
 from likecore._inference.bootstrap.resampling import Resampling
+from likecore._inference.sandwich import require_plain
 from likecore._inference.significance.result import ApproximationWarning
 
 _MOST_ESTIMATES = 50_000_000
@@ -22,6 +23,8 @@ def percentile_ends(
     """Order statistics, without interpolation, so that an interval is the same on every scale."""
     if records.rows.ndim > 1:
         raise ValueError("the bootstrap is for one fit, not a batch: use fits[i].confint(method='bootstrap')")
+    if not resampling.of_cases:
+        require_plain(records, "the parametric bootstrap", "give resample='cases'")
     resampler = CaseResampler(records) if resampling.of_cases else Resampler(Design(records, "give resample='cases'"))
     tail = (1 - level) / len(sides) * (1 + 1e-9)
     if tail * (resampling.size + 1) < 1:

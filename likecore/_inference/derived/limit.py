@@ -10,9 +10,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from likecore._base.frozen import computed_once
 from likecore._base.types import Doubles, Indices, Mask
 from likecore._engine.records import Records
 from likecore._inference.sample_likelihood import SampleLikelihood
+from likecore._inference.sandwich import sandwiches
 from likecore._models.covariates.regression import varying_parts
 
 _SAME_HEIGHT = 1e-6  # of the log-likelihood
@@ -47,7 +49,11 @@ class Limit:
         information, scales = self._likelihood.expansion(records.point)[2], slopes * self._units
         self._flat = _null_space(information[np.ix_(self._is_lost, self._is_lost)] * scales * scales[:, None])
         self._own_way = self._flat.T @ self._flat @ np.clip(travel / self._units, -1, 1)
-        self.ways = self._find_ways()  # the points along each, of which the first is the fit's own
+
+    @computed_once
+    def ways(self) -> list[Doubles]:
+        """The points along each, of which the first is the fit's own."""
+        return self._find_ways()
 
     def points(self, places: Doubles) -> Doubles:
         links, low, high = self._last + places * self._units, self._low, self._high
@@ -83,9 +89,14 @@ class Limit:
         units = 1 / np.sqrt(np.diag(information))
         spread = layout.constrain(np.eye(len(layout.given)), -1)[:, varies] * units
         try:
-            return np.asarray(spread @ np.linalg.solve(information * units * units[:, None], spread.T))
+            inverse: Doubles = spread @ np.linalg.solve(information * units * units[:, None], spread.T)
         except np.linalg.LinAlgError:
             return np.full((len(spread), len(spread)), np.nan)
+        if (sandwich := self._records.sandwich) is None or not np.isfinite(inverse).all():
+            return inverse
+        there = self._records._replace(rows=self._records.rows.copy())
+        there.point[:] = point
+        return sandwiches(there, inverse, sandwich.codes)
 
     def onwards(self, share: float) -> Doubles:
         """The point after that share of the travel again. A negative one goes back."""

@@ -18,6 +18,7 @@ from likecore._engine.fitting import require_information
 from likecore._engine.records import Records, warn_if_irregular
 from likecore._inference.kinds import kinds_of
 from likecore._inference.sample_likelihood import SHARE_ROUNDING
+from likecore._inference.sandwich import choose_method, require_plain
 from likecore._inference.significance import continuity
 from likecore._inference.significance.result import TestResult, chi_squared_tail, reshaped
 from likecore._models.layout import invert_information
@@ -39,12 +40,14 @@ class _Kind(NamedTuple):
 
 
 def run_test(
-    records: Records, method: str, null_values: Mapping[str, ArrayLike], correction: bool = False
+    records: Records, method: str | None, null_values: Mapping[str, ArrayLike], correction: bool = False
 ) -> TestResult[Value]:
+    method = choose_method(records, method, "lr")
     require_choice(method, _NAMES, "method")
     if not isinstance(correction, bool | np.bool_):
         raise ValueError(f"correction must be True or False, not {show(correction)}")
     if correction:
+        require_plain(records, "the continuity correction", "leave it out")
         continuity.require_binomial(records)
     if not null_values:
         raise ValueError("give a null value to test, as in fit.test(mu=0)")
@@ -73,7 +76,8 @@ def run_test(
         score = statistic if method == "score" else _refitted(records, "score", null)
         statistic = continuity.corrected(method, statistic, score, records.estimates[..., 0], null[..., 0])
         hypothesis += ", with continuity correction"
-    result = against_chi_squared(f"{_NAMES[method]} test of {hypothesis}", statistic, *_count(records, kinds))
+    name = _NAMES[method] if records.sandwich is None else "Robust Wald"
+    result = against_chi_squared(f"{name} test of {hypothesis}", statistic, *_count(records, kinds))
     return result if records.samples.grid is None else reshaped(result, records.samples.grid.shape)
 
 

@@ -1,6 +1,6 @@
 from collections.abc import Callable, Sequence
 
-from _likecore.base.arrays import Doubles
+from _likecore.base.arrays import Doubles, Numbers
 from _likecore.base.interrupt import Interrupt
 from _likecore.data.batch import Batch
 from _likecore.inference.profiler import Method
@@ -29,4 +29,5 @@ class Fitted:
         numbered: bool = False,
     ) -> int: ...
     def statistics(self, method: Method, null_values: Doubles, statistics: Doubles) -> int: ...
+    def sandwiches(self, breads: Doubles, codes: Numbers | None, covariances: Doubles) -> int: ...
     def row_terms(self, terms: Doubles) -> int: ...

@@ -16,11 +16,22 @@ from _likecore.inference.extremes cimport CHECKING, FINISHED, STARTING, ExtremeS
 from _likecore.inference.intervals cimport IntervalSearch
 from _likecore.inference.profiler cimport Method, Profiler
 from _likecore.inference.rows cimport put_rows
-from _likecore.model.interface cimport NOTHING_FOUND, Column, Family, RawRows, Sample, new_columns, to_doubles
+from _likecore.inference.sandwich cimport Sandwich
+from _likecore.model.interface cimport (
+    NOTHING_FOUND, Column, Family, RawRows, Sample, new_columns, to_doubles, weight_of,
+)
 
 
 cdef enum:
     MOST_VALUES = 1 << 17  # in the points that a function is given at once, unless one sample needs more
+
+
+cdef struct Walk:
+    # Through a sample's rows as the user gave them. Those in hand are `count` from `first`; all before `last` count.
+    Sample rows
+    const double* point
+    double* room  # for integers as doubles
+    Py_ssize_t first, count, last
 
 
 cdef class Fitted:
@@ -174,35 +185,72 @@ cdef class Fitted:
         """
         cdef const int64_t* offsets = self.batch.offsets
         cdef Py_ssize_t width = 1 + self.profiler.size, each = self.batch.rows_each
+        cdef Py_ssize_t block = self.maximizer.likelihood.family.block
         cdef double* out = doubles_of(terms, width * (each if offsets != NULL else self.total * each))
-        cdef double* room = self.maximizer.likelihood.workspace.doubles(
-            self.maximizer.tabulator.capacity * self.batch.width
-        )
-        cdef const double* record
+        cdef const double* found = self.maximizer.likelihood.block
+        cdef Walk walk = self.new_walk()
         with nogil:
             for sample in range(self.first, self.last):
-                record = self.load(sample)
-                if record != NULL:
+                if self.start_walk(&walk, sample):
                     start = offsets[sample] if offsets != NULL else sample * each
-                    self.put_raw_rows(sample, point_in(record, width - 1), room, out + start * width)
+                    while self.next_rows(&walk):
+                        for row in range(walk.count):
+                            for term in range(width):
+                                out[(start + walk.first + row) * width + term] = found[term * block + row]
         return self.finish()
 
-    cdef void put_raw_rows(self, Py_ssize_t sample, const double* point, double* room, double* out) noexcept nogil:
+    def sandwiches(self, breads, codes, covariances):
+        """Fills covariances[sample] with the sandwich around breads[sample]. `codes` are the rows' clusters."""
+        cdef Py_ssize_t size = self.profiler.size, block = self.maximizer.likelihood.family.block
+        cdef const double* bread = doubles_of(breads, self.total * size * size)
+        cdef double* out = doubles_of(covariances, self.total * size * size)
+        cdef const double* scores = self.maximizer.likelihood.block + block
+        if codes is not None and (codes.dtype != np.int64 or len(codes) != self.batch.rows_each):
+            raise ValueError("the clusters do not match the batch")
+        n_codes = 0 if codes is None else codes.max(initial=0) + 1
+        cdef Sandwich sandwich = Sandwich(size, self.maximizer.tabulator.capacity, codes, n_codes)
+        cdef Walk walk = self.new_walk()
+        with nogil:
+            for sample in range(self.first, self.last):
+                if self.start_walk(&walk, sample):
+                    start = self.batch.offsets[sample] if self.batch.offsets != NULL else 0
+                    sandwich.start(bread + sample * size * size, out + sample * size * size)
+                    while self.next_rows(&walk):
+                        for row in range(walk.count):
+                            weight = weight_of(&walk.rows, walk.first + row)
+                            sandwich.add_row(start + walk.first + row, scores + row, block, weight)
+                    sandwich.finish()
+        return self.finish()
+
+    cdef Walk new_walk(self) except *:
+        cdef Walk walk
+        walk.room = self.maximizer.likelihood.workspace.doubles(self.maximizer.tabulator.capacity * self.batch.width)
+        return walk
+
+    cdef bint start_walk(self, Walk* walk, Py_ssize_t sample) noexcept nogil:
+        """False if the sample has no fit."""
+        cdef const double* record = self.load(sample)
+        if record == NULL:
+            return False
         cdef RawRows raw = self.batch.rows(sample - self.origin, self.known)
-        cdef Sample rows = self.maximizer.likelihood.sample
-        cdef Py_ssize_t first = 0, last = 0, count
-        cdef int width = 1 + self.profiler.size, block = self.maximizer.likelihood.family.block
-        cdef const double* terms = self.maximizer.likelihood.block
         if raw.integers:
-            to_doubles(<const int64_t*>raw.x, raw.rows * self.batch.width, room)
-        rows.rows, rows.weight, rows.known = raw.rows, raw.weight, raw.known
-        rows.x = room if raw.integers else <const double*>raw.x
-        while first < raw.rows and not rows.interrupted[0]:
-            last = max(last, first)
-            while last < raw.rows and self.maximizer.tabulator.check_row(&rows, last) == NOTHING_FOUND:
-                last += 1
-            count = put_rows(self.maximizer.likelihood, &rows, point, first, last) if last > first else 0
-            for row in range(count):
-                for term in range(width):
-                    out[(first + row) * width + term] = terms[term * block + row]
-            first += max(count, 1)
+            to_doubles(<const int64_t*>raw.x, raw.rows * self.batch.width, walk.room)
+        walk.rows, walk.point = self.maximizer.likelihood.sample, point_in(record, self.profiler.size)
+        walk.rows.rows, walk.rows.weight, walk.rows.known = raw.rows, raw.weight, raw.known
+        walk.rows.x = <const double*>walk.room if raw.integers else <const double*>raw.x
+        walk.first = walk.count = walk.last = 0
+        return True
+
+    cdef bint next_rows(self, Walk* walk) noexcept nogil:
+        """Puts the terms of the next rows that count in the likelihood's block. False if none is left."""
+        cdef const Sample* rows = &walk.rows
+        walk.first += walk.count
+        while walk.first < rows.rows and not rows.interrupted[0]:
+            walk.last = max(walk.last, walk.first)
+            while walk.last < rows.rows and self.maximizer.tabulator.check_row(rows, walk.last) == NOTHING_FOUND:
+                walk.last += 1
+            if walk.last > walk.first:
+                walk.count = put_rows(self.maximizer.likelihood, rows, walk.point, walk.first, walk.last)
+                return True
+            walk.first += 1
+        return False
