@@ -7,10 +7,11 @@ from typing import Literal, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likecore._api.likelihood import sample_likelihood
+from likecore._api.estimates import records_of
 from likecore._api.results import Fit, Likelihood
 from likecore._base.checks import require_choice
 from likecore._base.types import Doubles, Numbers
+from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._models.composed.mixture import components_of, weights_of
 from likecore._models.distribution import as_distribution
 from likecore._models.families.continuous import Normal
@@ -54,8 +55,8 @@ def frequencies(
     >>> [int(bar.get_height()) for bar in ax.patches]
     [109, 65, 22, 3, 1, 0]
     """
-    lik = likelihood_of(source)
-    table = lik.fit.frequencies(bins=bins, min_expected=min_expected)
+    fit = _fit_of(source)
+    table = fit.frequencies(bins=bins, min_expected=min_expected)
     places = np.arange(len(table))
     names = canvas.check_labels(list(table.index) if labels is None else labels, len(table))
 
@@ -64,7 +65,7 @@ def frequencies(
     size = 5 if len(places) <= 40 else 2
     ax.plot(places, table["expected"].to_numpy(), "o", color="C1", markersize=size, label="expected", clip_on=False)
     # Ordered classes can be read between ticks. Cells and names cannot, so they keep theirs while they fit.
-    most = _MOST_TICKS if labels is None and not lik.model.specification.support.ndim else 4 * _MOST_TICKS
+    most = _MOST_TICKS if labels is None and not fit.model.specification.support.ndim else 4 * _MOST_TICKS
     ticks = places[:: math.ceil(len(places) / most)]
     crowded = sum(len(names[tick]) for tick in ticks) > 26
     slant: Style = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
@@ -176,7 +177,7 @@ def density(
     ax = axes(ax)
     canvas.draw_regions(ax, x.drawn, y.drawn, peak - logs, peak - heights, coverages)
     if isinstance(source, Fit | Likelihood):
-        rows = sample_likelihood(likelihood_of(source)).rows.x
+        rows = SampleLikelihood.of(records_of(_fit_of(source))).rows.x
         size = np.clip(100 / math.sqrt(len(rows)), 1, 12)
         across, up = (rows / [x.unit, y.unit]).T
         ax.scatter(across, up, s=size, color="C1", alpha=0.6, linewidths=0, rasterized=True)
@@ -186,8 +187,13 @@ def density(
     return canvas.finish_contours(ax, np.array(ax.dataLim.intervaly))
 
 
+def _fit_of(source: object) -> Fit:
+    """A robust one has no likelihood to go through."""
+    return source if isinstance(source, Fit) else likelihood_of(source).fit
+
+
 def _distribution_of(source: Model | Fit | Likelihood) -> Composed:
-    model = likelihood_of(source).fit.distribution if isinstance(source, Fit | Likelihood) else require_model(source)
+    model = _fit_of(source).distribution if isinstance(source, Fit | Likelihood) else require_model(source)
     return cast(Composed, as_distribution(model))
 
 

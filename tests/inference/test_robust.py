@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 
@@ -167,6 +168,14 @@ def test_the_bootstrap_draws_whole_clusters():
     fit = lc.fit(lc.Poisson(), np.repeat([0, 4, 8, 9], 50)).robust(np.arange(200) // 50)
     means = np.sort(np.add.outer(*[np.add.outer(*[[0, 4, 8, 9]] * 2)] * 2).ravel() / 4)
     assert_allclose(fit.confint(method="bootstrap", resample="cases", rng=1)["mu"], means[[6, -7]])
+
+
+@pytest.mark.parametrize(("plot", "name"), [("frequencies", "Poisson"), ("density", "BivariateNormal")])
+def test_plots_of_the_fitted_distribution(plot, name):
+    plain, robust = (
+        getattr(lc.plot, plot)(fit, ax=Figure().subplots()) for fit in (fitted(name), fitted(name).robust())
+    )
+    assert plain.dataLim.bounds == robust.dataLim.bounds
 
 
 @pytest.mark.parametrize(
