@@ -88,6 +88,15 @@ def test_a_resample_that_lacks_a_level_is_left_out():
         assert np.isfinite(fit.confint(n_resamples=199, **CASES)["mu.g[T.b]"]).all()
 
 
+@pytest.mark.filterwarnings("ignore::likecore.FitWarning")
+def test_cases_with_a_cell_that_has_no_data():
+    g, h = np.array(["aab"[i % 3] for i in range(80)]), np.array(["uvu"[i % 3] for i in range(80)])
+    data = {"y": TIMES, "x": LIMITS, "g": np.where(g == "a", "b", "a"), "h": h, "cell": np.char.add(g, h)}
+    ridge, plain = (lc.fit(lc.Normal(), f"y ~ x + {terms}", data=data) for terms in ("g * h", "cell"))
+    assert ridge.reason == "flat_ridge"
+    assert_allclose(*(each.confint(n_resamples=99, **CASES)["mu.x"] for each in (ridge, plain)), rtol=1e-6)
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_censoring_at_one_time_is_drawn_as_the_model_says(sign):
     """A normal's mean, with a limit of detection or an end of follow-up."""

@@ -3,6 +3,8 @@
 import numpy as np
 
 from likecore._base.parallel import Stop
+from likecore._base.status import Reason
+from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
 from likecore._engine.samples import ROWS_PER_FIT
 from likecore._engine.sources import WORK_PER_CHUNK
@@ -17,6 +19,8 @@ class CaseResampler:
     """
 
     def __init__(self, fit: Records) -> None:
+        if fit.reason != Reason.FLAT_RIDGE:  # the coefficients that have data can still be resampled
+            require_estimates(fit, "estimates to resample")
         self._weights = whole_weights(fit)
         self._sample = used_rows(fit.samples)._replace(open_ended=fit.samples.has_open_class, omit_missing=False)
         self._refitter = Refitter(fit, self._sample.constants())

@@ -20,7 +20,6 @@ _VALUES_PER_CHUNK = 2**20
 
 def whole_weights(fit: Records) -> Doubles:
     """Of the rows that count."""
-    require_estimates(fit, "estimates to draw resamples from")
     sample = fit.samples
     weights = np.broadcast_to(1.0 if sample.weights is None else sample.weights, sample.rows)[sample.used()]
     if not are_counts(weights).all() or weights.sum() > MAX_COUNT:
@@ -52,6 +51,7 @@ class Design:
     """
 
     def __init__(self, fit: Records, cure: str = "use method='chi2'") -> None:
+        require_estimates(fit, "estimates to draw resamples from")
         self.fit, sample = fit, fit.samples
         self._used, self._weights = sample.used(), whole_weights(fit)
         self.censoring = Censoring.of(fit, cure) if sample.censored else None
