@@ -38,7 +38,11 @@ laws = [static_library('law_dispatch', 'numerics/vector_tails/dispatch.c', c_arg
 standard_laws = [
   static_library('standard_dispatch', 'numerics/vector_tails/standard_dispatch.c', c_args: dispatch_args, pic: true),
 ]
+lanes = [static_library('lanes_dispatch', 'numerics/lanes/dispatch.c', c_args: dispatch_args, pic: true)]
 foreach name, flags : instruction_sets
+  lanes += static_library(
+    'lanes_' + name, 'numerics/lanes/lanes.cpp', cpp_args: flags + ['-DTABLE=likecore_lanes_' + name], pic: true,
+  )
   standard_laws += static_library(
     'standard_' + name,
     'numerics/vector_tails/standard.cpp',
@@ -79,7 +83,7 @@ packages = {
   'tape': ['log_tails', 'reparameterized', 'scalar', 'survey', 'tape', 'traced', 'untraced'],
   'fitting': [
     'approach', 'climb', 'decide', 'diagnose', 'grouper', 'guessing', 'kinks', 'likelihood', 'limit', 'maximizer',
-    'parameter_map', 'probes', 'record', 'rivals', 'tabulator',
+    'lanes', 'parameter_map', 'probes', 'record', 'rivals', 'tabulator',
   ],
   'inference': ['constrained', 'extremes', 'intervals', 'meridians', 'profiler', 'sandwich', 'target'],
   'drivers': [
@@ -100,7 +104,7 @@ foreach folder, modules : packages
       include_directories: 'numerics',
       c_args: folder in short_loops ? ['-O2', '-fno-tree-vectorize'] : [],
       dependencies: [numpy, cc.find_library('m', required: false)] + (module == 'variates' ? numpy_random : []),
-      link_with: {'simd': kernels, 'standard': standard_laws, 'vectorised': laws}.get(module, []),
+      link_with: {'lanes': lanes, 'simd': kernels, 'standard': standard_laws, 'vectorised': laws}.get(module, []),
       subdir: target,
       install: true,
     )

@@ -30,13 +30,14 @@ def pair_with_open_ends(values, exact, double open_end):
     cdef const double* known = doubles_of(values, size)
     cdef const double* flags = doubles_of(exact, size)
     cdef double* out = doubles_of(ends.reshape(-1), 2 * size)
-    cdef int side = open_end > 0, kind
-    cdef bint is_faulty = False
-    cdef double[3] others = [NAN, open_end, 0]
+    cdef bint is_upper = open_end > 0
+    cdef double faults = 0
     with nogil:
-        for row in range(size):  # by a table, since a branch on the flag would be unpredictable
-            others[2], kind = known[row], <int>(flags[row] == 0) + 2 * <int>(flags[row] == 1)
-            out[2 * row + 1 - side], out[2 * row + side] = known[row], others[kind]
-            if (kind == 0 and flags[row] == flags[row]) or fabs(known[row]) == INFINITY:
-                is_faulty = True
-    return None if is_faulty else ends
+        for row in range(size):  # with no branch, so that the compiler can use vectors
+            value, flag = known[row], flags[row]
+            other = value if flag == 1 else NAN
+            other = open_end if flag == 0 else other
+            out[2 * row], out[2 * row + 1] = value if is_upper else other, other if is_upper else value
+            excess = INFINITY if fabs(flag * (flag - 1)) > 0 else fabs(value)
+            faults += 1.0 if excess == INFINITY else 0.0
+    return None if faults else ends

@@ -7,6 +7,7 @@ from _likecore.base.interrupt cimport Interrupt
 from _likecore.data.batch cimport Batch
 from _likecore.fitting.climb cimport NEWTON, Optimizer
 from _likecore.fitting.decide cimport STATUSES
+from _likecore.fitting.lanes cimport Lanes, lanes_for
 from _likecore.fitting.maximizer cimport Maximizer
 from _likecore.fitting.record cimport kept_width, status_in
 from _likecore.model.interface cimport Column, Family, RawRows, new_columns
@@ -57,6 +58,9 @@ def fit_samples(
     cdef double* record
     cdef uint64_t* sums = NULL
     cdef uint64_t of_known = 0
+    cdef Lanes lanes = None
+    if optimizer == NEWTON and start is None and all([value != value for value in given]):
+        lanes = lanes_for(family, batch)
     maximizer.tabulator.shares_known = batch.shares_known
     if checksums is not None:
         if len(checksums) != batch.size:
@@ -71,9 +75,10 @@ def fit_samples(
                 memcpy(maximizer.parameters.given, givens + sample * size, size * sizeof(double))
             if starts != NULL:
                 memcpy(maximizer.user_start, starts + sample * size, size * sizeof(double))
-            prefetch(&raw, family.width)
             record = out + sample * width if width == maximizer.width else whole
-            maximizer.fit(&raw, record)
+            if lanes is None or not lanes.fit(&raw, sample, last, record):
+                prefetch(&raw, family.width)
+                maximizer.fit(&raw, record)
             if record == whole:
                 memcpy(out + sample * width, whole, width * sizeof(double))
             if sums != NULL:  # while the sample is in the cache

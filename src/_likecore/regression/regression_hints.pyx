@@ -45,7 +45,7 @@ cdef struct Statistics:
 cdef class RegressionHints(Hints):
     """Steps run along the orthogonal columns of the `Design`."""
 
-    cdef Predictors predictors
+    cdef readonly Predictors predictors
     cdef Family inner
     cdef const Part* parts
     cdef int k, n_parameters

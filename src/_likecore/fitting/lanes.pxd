@@ -1,0 +1,56 @@
+cimport cython
+
+from _likecore.data.batch cimport Batch
+from _likecore.model.interface cimport Column, Family, RawRows, Workspace
+from _likecore.regression.blocks cimport Part
+from _likecore.regression.orthogonal cimport Design
+
+
+cdef extern from "lanes/lanes.h" nogil:
+    enum:
+        MOST_LANES, MOST_LANE_ROWS, MOST_LANE_COLUMNS, LANE_TILE, LANE_BUFFERS
+
+    ctypedef struct LaneProblem:
+        Py_ssize_t rows
+        int count
+        double* columns
+        double* products
+        double* basis
+        double* offsets
+        const double* log_factorials
+        double most_count, goal
+        bint integers, is_censored, is_plain
+        double* room
+
+    ctypedef struct LaneFits:
+        double loglik[MOST_LANES]
+        double iterations[MOST_LANES]
+        double estimates[MOST_LANE_COLUMNS + 1][MOST_LANES]
+        double errors[MOST_LANE_COLUMNS + 1][MOST_LANES]
+        double covariance[MOST_LANE_COLUMNS + 1][MOST_LANE_COLUMNS + 1][MOST_LANES]
+
+    ctypedef struct LaneLaw:
+        const char* name
+        int lanes
+        void (*fit)(const LaneProblem*, const void*, int, LaneFits*) noexcept nogil
+
+    const LaneLaw* likecore_lanes(const char* instruction_set)
+
+
+@cython.final
+cdef class Lanes:
+    cdef Workspace workspace
+    cdef const LaneLaw* law
+    cdef LaneProblem problem
+    cdef LaneFits* fits
+    cdef Py_ssize_t first, last  # the samples that `fits` has
+    cdef int size  # the number of parameters
+    cdef int shift  # 1 if the family has its shape before the coefficients
+
+    cdef bint take_design(self, Family family, const Part* parts, int n_parts, const Column* known) except -1
+    cdef int take_columns(self, const Design* design, Part part) except -1
+    cdef bint take_offsets(self, Part part, const Column* known) noexcept
+    cdef bint fit(self, const RawRows* raw, Py_ssize_t sample, Py_ssize_t end, double* record) noexcept nogil
+
+
+cdef Lanes lanes_for(Family family, Batch batch)

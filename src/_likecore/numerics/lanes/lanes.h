@@ -1,0 +1,58 @@
+/* Fits of concave likelihoods, with a sample to each lane. lanes.cpp is compiled once per instruction set. */
+#ifndef LIKECORE_LANES_H
+#define LIKECORE_LANES_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    MOST_LANES = 16,
+    MOST_LANE_ROWS = 256, /* so a product with a factor for each row stays in range */
+    MOST_LANE_COLUMNS = 8,
+    LANE_TILE = 3,   /* sums that are made in one pass */
+    LANE_BUFFERS = 4 /* each with a value for every lane and row */
+};
+
+/* What the samples share. The columns are orthogonal, with a mean square of 1, and the first is all ones.
+   Each table has a row for each observation, padded with zeros to whole tiles, and leaves out its leading 1. */
+typedef struct {
+    ptrdiff_t rows;
+    int count;        /* of columns */
+    double *columns;  /* a table */
+    double *products; /* a table: those of each pair of columns, as a lower triangle */
+    double *basis;    /* `count` rows: what a unit along each column adds to that coefficient */
+    double *offsets;
+    const double *log_factorials; /* as far as `most_count` */
+    double most_count;            /* for the binomial, its trials */
+    double goal;                  /* the longest last step, in standard errors */
+    int integers;                 /* x is int64 */
+    int is_censored;              /* an observation is two ends */
+    int is_plain;                 /* the only coefficient stands for the parameter itself */
+    double *room;                 /* for the buffers */
+} LaneProblem;
+
+/* The parameters are the coefficients, and then any shape or sigma. */
+typedef struct {
+    double loglik[MOST_LANES]; /* NaN unless the data are ordinary and their maximum is proved */
+    double iterations[MOST_LANES];
+    double estimates[MOST_LANE_COLUMNS + 1][MOST_LANES], errors[MOST_LANE_COLUMNS + 1][MOST_LANES];
+    double covariance[MOST_LANE_COLUMNS + 1][MOST_LANE_COLUMNS + 1][MOST_LANES]; /* the lower triangle */
+} LaneFits;
+
+typedef struct {
+    const char *name;
+    int lanes;
+    /* Fits up to `lanes` samples, which follow one another in x. No sample's results depend on the others. */
+    void (*fit)(const LaneProblem *problem, const void *x, int samples, LaneFits *out);
+} LaneLaw;
+
+/* The laws for an instruction set that this processor has. The last has no name. */
+const LaneLaw *likecore_lanes(const char *instruction_set);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

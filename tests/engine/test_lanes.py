@@ -1,0 +1,114 @@
+"""Small samples that share a design are fitted several at a time, and any unusual one alone."""
+
+import numpy as np
+import pytest
+from scipy import optimize, special, stats
+
+import likecore as lc
+
+ROWS, SAMPLES = 14, 19
+# The model, its predicted parameter, and SciPy's law from the predictor and any other parameter.
+FAMILIES = {
+    "Poisson": (lc.Poisson(), "mu", lambda u: stats.poisson(np.exp(u))),
+    "Bernoulli": (lc.Binomial(trials=1), "p", lambda u: stats.binom(1, special.expit(u))),
+    "Binomial": (lc.Binomial(trials=7), "p", lambda u: stats.binom(7, special.expit(u))),
+    "Exponential": (lc.Exponential(), "scale", lambda u: stats.expon(scale=np.exp(u))),
+    "Weibull": (lc.Weibull(), "scale", lambda u, shape: stats.weibull_min(shape, scale=np.exp(u))),
+    "Normal": (lc.Normal(), "mu", stats.norm),
+    "LogNormal": (lc.LogNormal(), "mu", lambda u, sigma: stats.lognorm(sigma, scale=np.exp(u))),
+}
+COUNTS = ["Poisson", "Bernoulli", "Binomial"]
+CASES = [(name, False) for name in FAMILIES] + [(name, True) for name in FAMILIES if name not in COUNTS]
+
+
+def draw(name, censored, columns=2, rows=ROWS):
+    """The design has a constant other than 1, and columns that are neither centred nor of one size."""
+    model, _, law = FAMILIES[name]
+    rng = np.random.default_rng(3)
+    design = np.c_[np.full(rows, -2.0), rng.normal(1, 1, (rows, columns - 1)) * 3.0 ** np.arange(columns - 1)]
+    offset = rng.normal(0, 0.2, rows)
+    x = law(offset + 0.2 * design[:, 1], *[1.3] * (len(model.free) - 1)).rvs((SAMPLES, rows), random_state=rng)
+    return design, offset, x, rng.random(x.shape) > 0.25 if censored else None
+
+
+def fit_all(name, design, offset, x, event, **options):
+    model, parameter, _ = FAMILIES[name]
+    data = x if event is None else lc.Censored.right(x, event)
+    return lc.fit_many(model, data, predictors={parameter: design}, offset=offset, **options)
+
+
+def table(columns):
+    return np.column_stack(list(columns.values()))
+
+
+@pytest.mark.parametrize(("name", "censored"), CASES)
+def test_a_fit_is_at_the_peak_of_scipys_likelihood(name, censored):
+    design, offset, x, event = draw(name, censored, rows=40)
+    fits, (_, parameter, law) = fit_all(name, design, offset, x, event), FAMILIES[name]
+    names = sorted(fits.params, key=lambda each: not each.startswith(parameter))
+    point, errors = (np.array([values[each][-1] for each in names]) for values in (fits.params, fits.se))
+
+    def loglik(step):
+        values = point + errors * step
+        fitted = law(offset + design @ values[:2], *values[2:])
+        terms = fitted.logpmf(x[-1]) if name in COUNTS else fitted.logpdf(x[-1])
+        return (terms if event is None else np.where(event[-1], terms, fitted.logsf(x[-1]))).sum()
+
+    def slope(step):
+        return np.array([loglik(step + each) - loglik(step - each) for each in 1e-4 * np.eye(len(point))]) / 2e-4
+
+    origin = np.zeros(len(point))
+    assert fits.loglik[-1] == pytest.approx(loglik(origin), rel=1e-12)
+    np.testing.assert_allclose(slope(origin), 0, atol=1e-7)
+    np.testing.assert_allclose(np.diag(np.linalg.inv(-optimize.approx_fprime(origin, slope, 1e-4))), 1, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("columns", "rows"), [(2, ROWS), (5, 61), (8, 256)])
+@pytest.mark.parametrize(("name", "censored"), CASES)
+def test_a_climb_of_each_sample_gives_the_same(name, censored, columns, rows):
+    data = draw(name, censored, columns, rows)
+    together, alone = fit_all(name, *data), fit_all(name, *data, start={})
+    np.testing.assert_array_equal(together.reason, alone.reason)
+    np.testing.assert_allclose(
+        together.loglik, alone.loglik, rtol=1e-12, atol=1e-6 * (together.reason == "ran_off").any()
+    )
+    peaks = together.status == "converged"
+    errors = table(alone.se)[peaks]
+    np.testing.assert_allclose((table(together.params) - table(alone.params))[peaks] / errors, 0, atol=1e-7)
+    products = errors[:, :, None] * errors[:, None, :]
+    np.testing.assert_allclose((together.cov - alone.cov)[peaks] / products, 0, atol=1e-7)
+
+
+@pytest.mark.parametrize("model", [lc.Weibull(), lc.Normal(), lc.LogNormal()], ids=repr)
+def test_lifetimes_without_covariates(model):
+    _, _, x, event = draw("Weibull", True)
+    together, alone = (lc.fit_many(model, lc.Censored.right(300 * x, event), start=start) for start in (None, {}))
+    np.testing.assert_allclose(table(together.params), table(alone.params), rtol=1e-7)
+    np.testing.assert_allclose(together.cov, alone.cov, rtol=1e-6)
+    np.testing.assert_allclose(together.loglik, alone.loglik, rtol=1e-12)
+
+
+@pytest.mark.parametrize(("name", "censored"), CASES)
+def test_no_bit_depends_on_a_samples_neighbours(name, censored):
+    design, offset, x, event = draw(name, censored)
+    fits = fit_all(name, design, offset, x, event)
+    for order in (np.arange(SAMPLES)[::-1], np.arange(5, SAMPLES), [3]):
+        moved = fit_all(name, design, offset, x[order], None if event is None else event[order])
+        np.testing.assert_array_equal(moved.loglik, fits.loglik[order])
+        np.testing.assert_array_equal(table(moved.params), table(fits.params)[order])
+        np.testing.assert_array_equal(moved.cov, fits.cov[order])
+
+
+@pytest.mark.parametrize(("name", "censored"), CASES)
+def test_unusual_samples_keep_their_reasons(name, censored):
+    design, offset, x, event = draw(name, censored)
+    x = x.astype(float)
+    x[:9, 4] = np.nan, -1, 0, 0.5, 8, 2000, 1e80, 1e-320, 1e300 if censored else np.inf
+    x[9], x[10], x[11], x[12] = 0, 1, design[:, 1] > 1, 1e-80 * x[12]
+    x[13] = np.exp(offset + design[:, 1]) if name != "Normal" else offset + design[:, 1]
+    if censored:
+        event[14], event[15] = False, np.arange(ROWS) == design[:, 1].argmax()
+    together, alone = fit_all(name, design, offset, x, event), fit_all(name, design, offset, x, event, start={})
+    assert len(set(alone.status)) >= 3 or name == "Exponential"
+    np.testing.assert_array_equal(together.reason, alone.reason)
+    np.testing.assert_allclose(together.loglik, alone.loglik, rtol=1e-9, atol=1e-6)
