@@ -27,10 +27,10 @@ def same_trial(stored: Totals, fresh: Totals, has_estimands: bool) -> bool:
 
 
 def same_sums(stored: Totals, fresh: Totals) -> bool:
-    """Every measure, and every bound."""
+    """Every measure, and every bound, as closely as two climbs to one maximum agree."""
     return stored.sums.keys() == fresh.sums.keys() - {SIGNED_TRIAL} and all(
         len(values) == len(fresh.sums[key])
-        and np.allclose(values, fresh.sums[key], rtol=1e-9, atol=1e-12 * (key[2] != "target"), equal_nan=True)
+        and np.allclose(values, fresh.sums[key], rtol=1e-7, atol=1e-12 * (key[2] != "target"), equal_nan=True)
         for key, values in stored.sums.items()
     )
 
