@@ -100,6 +100,7 @@ def test_no_bit_depends_on_a_samples_neighbours(name, censored):
 
 
 @pytest.mark.parametrize(("name", "censored"), CASES)
+@pytest.mark.filterwarnings("ignore::likecore.FitWarning")
 def test_unusual_samples_keep_their_reasons(name, censored):
     design, offset, x, event = draw(name, censored)
     x = x.astype(float)

@@ -105,12 +105,14 @@ template <class Law> struct Climb {
     {
         Mask are_valid = check_amounts();
         Pack exact = 0, logs = 0, sum = 0, squares = 0, left = 0;
+        double offset_squares = 0;
         if constexpr (Law::LOGS)
             take_logs(residuals, rows);
         for (ptrdiff_t row = 0; row < rows; row++) {
-            Pack x = residuals[row], offset = problem.offsets[row];
-            exact += outcomes[row], logs += outcomes[row] * x, squares += x * x + offset * offset;
-            residuals[row] = x - offset, sum += x - offset;
+            Pack x = residuals[row];
+            double offset = problem.offsets[row];
+            exact += outcomes[row], logs += outcomes[row] * x, squares += x * x;
+            residuals[row] = x - offset, sum += x - offset, offset_squares += offset * offset;
         }
         constant = Law::LOGS ? -logs : 0, events = exact;
         fit_least_squares(sum);
@@ -122,7 +124,7 @@ template <class Law> struct Climb {
         Pack unit = 1;
         if constexpr (Law::SCALED) {
             spread = sqrt(left / double(rows)), point[count] = start.stretch, unit = start.stretch / spread;
-            are_valid = are_valid & (left > LEAST_SPREAD * squares) & (spread > 1e-60);
+            are_valid = are_valid & (left > LEAST_SPREAD * (squares + offset_squares)) & (squares > 1e-120);
         }
         // Censored rows do not follow the covariates, and so flatten the fit.
         Pack gain = unit * at_most(double(rows) / events - 1, 1);
