@@ -5,16 +5,19 @@ from typing import TYPE_CHECKING, Literal, overload
 from likecore._api.batches import Fits
 from likecore._api.estimates import Estimates, records_of
 from likecore._api.likelihood import sample_likelihood
+from likecore._api.reports import title_of
 from likecore._api.results import Fit
 from likecore._base.checks import require_choice
 from likecore._base.types import Doubles, Seed
 from likecore._engine.messages import require_height
 from likecore._inference.bootstrap.pvalues import bootstrap_lr_test
 from likecore._inference.bootstrap.resampling import resampling_for
+from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.sandwich import require_plain
 from likecore._inference.significance.batch_ratios import likelihood_ratio_tests
 from likecore._inference.significance.likelihood_ratio import likelihood_ratio
 from likecore._inference.significance.parameters import against_chi_squared
+from likecore._inference.significance.penalized import have_one_determinant, ratio_within, require_one_penalty
 from likecore._inference.significance.result import TestResult
 from likecore._inference.significance.same_data import require_same_data
 
@@ -69,7 +72,7 @@ def lr_test(
     ------
     ValueError
         If a fit has no log-likelihood, the data differ, the models are swapped or not nested, or,
-        without the bootstrap, they differ in their number of mixture components.
+        without the bootstrap, they differ in their number of mixture components; or if their penalties differ.
 
     Examples
     --------
@@ -82,14 +85,21 @@ def lr_test(
     resampling = resampling_for(method, n_resamples, rng)
     for each in (null_fit, fit):
         _require_plain(each)
-    if isinstance(null_fit, Fits) and isinstance(fit, Fits):
+    are_batches = isinstance(null_fit, Fits) and isinstance(fit, Fits)
+    if are_batches and resampling:
+        raise ValueError("the bootstrap is for one fit; test null_fits[i] against fits[i]")
+    for name, each in () if are_batches else (("null_fit", null_fit), ("fit", fit)):
+        records = records_of(_require_fit(each, name))
+        require_height(records, f"estimates, so it cannot be the {name} of a likelihood-ratio test")
+    pair = records_of(null_fit), records_of(fit)
+    require_one_penalty(*pair, "null_fit and fit")
+    if not have_one_determinant(*pair):
         if resampling:
-            raise ValueError("the bootstrap is for one fit; test null_fits[i] against fits[i]")
-        return likelihood_ratio_tests(records_of(null_fit), records_of(fit))
-    null_fit, fit = _require_fit(null_fit, "null_fit"), _require_fit(fit, "fit")
-    for name, each in (("null_fit", null_fit), ("fit", fit)):
-        require_height(records_of(each), f"estimates, so it cannot be the {name} of a likelihood-ratio test")
-    null, larger = sample_likelihood(null_fit.likelihood), sample_likelihood(fit.likelihood)
+            raise ValueError("the bootstrap refits the null with its own penalty, which does not compare; use 'chi2'")
+        return ratio_within(*pair)
+    if are_batches:
+        return likelihood_ratio_tests(*pair)
+    null, larger = map(SampleLikelihood.of, pair)
     ratio = likelihood_ratio(null, larger, resampled=resampling is not None)
     if resampling:
         return bootstrap_lr_test(ratio, null.records, larger.records, resampling)
@@ -113,7 +123,7 @@ def compare(*fits: Fit) -> "pd.DataFrame":
     Raises
     ------
     ValueError
-        If the data differ, or if models of counts are mixed with continuous ones.
+        If the data differ, or if models of counts are mixed with continuous ones, or penalties with others.
 
     Examples
     --------
@@ -131,11 +141,12 @@ def compare(*fits: Fit) -> "pd.DataFrame":
     for index, fit in enumerate(fits):
         _require_fit(fit, f"fits[{index}]")
         require_plain(records_of(fit), "an information criterion", "compare the fits before robust()")
+        require_one_penalty(records_of(fits[0]), records_of(fit), f"fits[0] and fits[{index}]")
         require_same_data(
             sample_likelihood(fits[0].likelihood), sample_likelihood(fit.likelihood), f"fits[0] and fits[{index}]"
         )
     table = pd.DataFrame(
-        [(repr(fit.model), fit.n_params, fit.loglik, fit.aic, fit.bic) for fit in fits],
+        [(title_of(records_of(fit)), fit.n_params, fit.loglik, fit.aic, fit.bic) for fit in fits],
         columns=["model", "n_params", "loglik", "aic", "bic"],
     )
     return table.assign(

@@ -51,12 +51,12 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
 
     @property
     def loglik(self) -> _Number:
-        """The maximised log-likelihood, with all constants."""
+        """The maximised log-likelihood, with all constants and any penalty."""
         return self._value(self._records.loglik)
 
     @property
     def aic(self) -> _Number:
-        """``2 * k - 2 * loglik``, where k is `n_params`."""
+        """``2 * k - 2 * loglik``, where k is `n_params`. Here and in `bic`, any penalty is left out of `loglik`."""
         return self._value(self._records.aic)
 
     @property

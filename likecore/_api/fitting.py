@@ -23,6 +23,7 @@ from likecore._engine.records import STATUS, Records
 from likecore._engine.response import with_response
 from likecore._engine.samples import BRIEF_WORK, Samples
 from likecore._models.model import Model, shared_layout
+from likecore._models.penalties import Penalty
 
 _Model = TypeVar("_Model", bound=Model)
 Optimizer = Literal["auto", "newton", "scoring", "bfgs", "nelder-mead", "brent"]
@@ -39,6 +40,7 @@ def fit(
     predictors: Mapping[str, Data] | None = None,
     offset: Data = None,
     exposure: Data = None,
+    penalty: Penalty | None = None,
     nan_policy: NanPolicy = "raise",
     optimizer: Optimizer = "auto",
     start: Start = None,
@@ -65,6 +67,10 @@ def fit(
         Added on the link scale: to the one parameter with predictors, or else to the mean, or by name.
     exposure : array_like or str, optional
         Multiplies the mean, so that ``mu`` or ``scale`` is per unit. A count of 0 at exposure 0 is ignored.
+    penalty : {"firth", "cox-reid"}, optional
+        Firth's adds half the log-determinant of the expected information, which keeps estimates finite under
+        separation. Cox and Reid's adjusts a scale or dispersion for the fitted mean, as REML does. Estimates,
+        `loglik`, profile intervals and tests are then of the penalised likelihood.
     nan_policy : {"raise", "omit"}
         Whether a row with a missing value is an error, or is dropped.
     optimizer : {"auto", "newton", "scoring", "bfgs", "nelder-mead", "brent"}
@@ -101,11 +107,12 @@ def fit(
     """
     plain_data = data is None and freq_weights is None and nan_policy == "raise"
     plain_model = predictors is None and offset is None and exposure is None
-    plain_search = start is None and optimizer == "auto"
+    plain_search = start is None and optimizer == "auto" and penalty is None
     records = _fit_plainly(model, x) if plain_data and plain_model and plain_search else None
     if records is None:
         given = Arguments(x, data, freq_weights, predictors, offset, exposure, nan_policy)
-        records = record_fit(*read_sample(*with_response(model, given)), optimizer, start)
+        attached, sample = read_sample(*with_response(model, given))
+        records = record_fit(attached, sample._replace(penalty=penalty), optimizer, start)
     if records.rows.item(STATUS) >= FIRST_FAILURE:
         if records.status == Status.INVALID_DATA:
             raise ValueError(describe(records))
@@ -126,6 +133,7 @@ def fit_many(
     predictors: Mapping[str, Data] | None = None,
     offset: Data = None,
     exposure: Data = None,
+    penalty: Penalty | None = None,
     nan_policy: NanPolicy = "raise",
     optimizer: Optimizer = "auto",
     start: Start = None,
@@ -153,7 +161,7 @@ def fit_many(
         The results have the shape of the other axes.
     dim : str, optional
         The same by name, for an xarray ``DataArray``. Other arguments that have dimensions are matched by name.
-    data, freq_weights, predictors, offset, exposure, nan_policy, optimizer, start
+    data, freq_weights, predictors, offset, exposure, penalty, nan_policy, optimizer, start
         As for `fit`. Weights, offsets and exposure are shaped like ``trials``. All rows share a design.
     threads : int, optional
         By default, the cores that this process may use, or 1 for a family with ``trace=False``.
@@ -183,6 +191,7 @@ def fit_many(
         raise ValueError("by= splits one long column, so it takes no axis= or dim=")
     plain, given = with_response(model, given)
     attached, samples = read_batch(plain, given, axis, dim) if by is None else read_groups(plain, given)
+    samples = samples._replace(penalty=penalty)
     records, counts = record_batch(attached, samples, optimizer, start, check_threads(threads), executor)
     if failures := sum(counts[FIRST_FAILURE:]):
         if failures == sum(counts):

@@ -15,6 +15,7 @@ from likecore._engine.messages import describe
 from likecore._engine.records import Records, count_statuses, status_names
 from likecore._inference.intervals import METHODS, confint
 from likecore._models.model import values_of
+from likecore._models.penalties import PENALTIES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -129,7 +130,8 @@ def summarize_fit(records: Records, level: float, method: str) -> Summary:
                 for label, estimate, error, low, high in zip(labels, estimates, errors, lows, highs, strict=True)
             ]
             parts.append([["", "estimate", "std. error", f"{percent} low", f"{percent} high"], *rows])
-            source = "the observed information" if records.sandwich is None else "the sandwich"
+            information = "expected" if records.samples.penalty == "firth" else "observed"
+            source = f"the {information} information" if records.sandwich is None else "the sandwich"
             notes.insert(0, f"{percent} {METHODS[method]} intervals; standard errors from {source}")
         parts.append("\n".join(notes))
     return Summary(Document(parts), labels, {"estimate": estimates, "se": errors, "low": lows, "high": highs})
@@ -162,8 +164,13 @@ def _estimates(labels: Iterable[str], estimates: Doubles, errors: Doubles) -> Ta
     return table
 
 
+def title_of(records: Records) -> str:
+    penalty = records.samples.penalty
+    return repr(records.model) if penalty is None else f"{records.model!r} under {PENALTIES[penalty]}"
+
+
 def _heading(records: Records) -> str:
-    return f"{records.model!r} fitted to {_extent(records)}{_robustness(records)}"
+    return f"{title_of(records)} fitted to {_extent(records)}{_robustness(records)}"
 
 
 def _extent(records: Records) -> str:
@@ -184,7 +191,8 @@ def _robustness(records: Records) -> str:
 
 
 def _criteria(records: Records) -> str:
-    return f"log-likelihood {records.loglik:.3f}, AIC {records.aic:.3f}, BIC {records.bic:.3f}"
+    kind = "" if records.samples.penalty is None else "penalised "
+    return f"{kind}log-likelihood {records.loglik:.3f}, AIC {records.aic:.3f}, BIC {records.bic:.3f}"
 
 
 def _summary_heading(records: Records, status: str) -> str:

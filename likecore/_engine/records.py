@@ -96,14 +96,22 @@ class Records(NamedTuple):
                 counts.flat[index] += np.count_nonzero(~independent_columns(condensed(design)))
         return counts
 
+    def plain_loglik(self) -> Doubles:
+        """At the estimates, without any penalty, which depends on the covariates' units."""
+        if self.samples.penalty is None:
+            return self.loglik
+        samples, logliks = self.samples._replace(penalty=None), np.empty(self.rows.shape[:-1])
+        self._replace(layout=samples.layout(self.model), samples=samples).revisit(lambda each: each.logliks(logliks), 1)
+        return logliks
+
     @property
     def aic(self) -> Doubles:
-        return 2 * self.dimensions - 2 * self.loglik
+        return 2 * self.dimensions - 2 * self.plain_loglik()
 
     @property
     def bic(self) -> Doubles:
         with np.errstate(divide="ignore", invalid="ignore"):
-            return np.asarray(self.dimensions * np.log(self.nobs) - 2 * self.loglik)
+            return np.asarray(self.dimensions * np.log(self.nobs) - 2 * self.plain_loglik())
 
     @property
     def estimates(self) -> Doubles:

@@ -22,6 +22,7 @@ from likecore._data.origin import Origin
 from likecore._data.rows import in_every_sample
 from likecore._models.layout import Layout
 from likecore._models.model import Model, layout_of, observed_layout
+from likecore._models.penalties import penalized
 
 _Result = TypeVar("_Result")
 
@@ -54,6 +55,7 @@ class Samples(NamedTuple):
     grid: Grid | None = None  # where the samples lay, unless along one plain axis
     origin: Origin | None = None
     source: Deferred | None = None  # if there is one, `x` has no samples, and only `blocks` can go to the core
+    penalty: str | None = None  # that every fit to these samples has
 
     @property
     def shape(self) -> Shape:
@@ -78,6 +80,8 @@ class Samples(NamedTuple):
     def layout(self, model: Model) -> Layout:
         if self.fixed:
             return replace(self._replace(fixed={}).layout(self.model_of(model, 0)), varying=tuple(self.fixed))
+        if self.penalty is not None:
+            return penalized(model, self._replace(penalty=None).layout(model), self.penalty)
         if not self.censored:
             return layout_of(model, self.event_shape)
         delayed = ENTRY[0] in self.known

@@ -82,9 +82,10 @@ packages = {
   ],
   'tape': ['log_tails', 'reparameterized', 'scalar', 'survey', 'tape', 'traced', 'untraced'],
   'fitting': [
-    'approach', 'climb', 'decide', 'diagnose', 'grouper', 'guessing', 'kinks', 'likelihood', 'limit', 'maximizer',
-    'lanes', 'parameter_map', 'probes', 'record', 'rivals', 'tabulator',
+    'approach', 'climb', 'criterion', 'decide', 'diagnose', 'grouper', 'guessing', 'kinks', 'lanes', 'likelihood',
+    'limit', 'maximizer', 'parameter_map', 'probes', 'record', 'rivals', 'tabulator',
   ],
+  'criteria': ['cox_reid', 'firth', 'penalized', 'volume', 'working_design'],
   'inference': ['constrained', 'extremes', 'intervals', 'meridians', 'profiler', 'sandwich', 'target'],
   'drivers': [
     'draw', 'enumeration', 'evaluate', 'fit', 'group_tables', 'grouping', 'inference', 'minimize', 'multinomial_rows',

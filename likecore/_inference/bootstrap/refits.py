@@ -35,13 +35,14 @@ class Refitter:
 
     def __init__(self, fit: Records, known: dict[str, Doubles]) -> None:
         self._model = without_constants(fit.model) if varying_parts(fit.model) else with_known(fit.model, known)
+        self._penalty = fit.samples.penalty
         # A user's family may have needed a start, which the fit does not keep.
         built_in = fit.model.specification.draws_natively
         estimates = {name: fit.estimates[fit.layout.slots[name]] for name in fit.layout.free}
         self._start = None if built_in or fit.status != Status.CONVERGED else estimates
 
     def refit(self, samples: Samples, stop: Stop) -> Records:
-        return record_fits(self._model, samples, start=self._start, threads=stop)[0]
+        return record_fits(self._model, samples._replace(penalty=self._penalty), start=self._start, threads=stop)[0]
 
 
 class Design:

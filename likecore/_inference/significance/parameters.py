@@ -24,6 +24,7 @@ from likecore._inference.significance.result import TestResult, chi_squared_tail
 from likecore._models.layout import invert_information
 from likecore._models.model import place_values
 from likecore._models.nesting import tested_slots
+from likecore._models.penalties import PENALTIES
 
 TestMethod = Literal["lr", "score", "wald"]
 
@@ -77,6 +78,8 @@ def run_test(
         statistic = continuity.corrected(method, statistic, score, records.estimates[..., 0], null[..., 0])
         hypothesis += ", with continuity correction"
     name = _NAMES[method] if records.sandwich is None else "Robust Wald"
+    if records.samples.penalty is not None:
+        hypothesis += f", under {PENALTIES[records.samples.penalty]}"
     result = against_chi_squared(f"{name} test of {hypothesis}", statistic, *_count(records, kinds))
     return result if records.samples.grid is None else reshaped(result, records.samples.grid.shape)
 

@@ -108,6 +108,18 @@ cdef class Fitted:
                     )
         return self.finish()
 
+    def logliks(self, logliks):
+        """Fills logliks[sample] with the log-likelihood at the record's point."""
+        cdef double* out = doubles_of(logliks, self.total)
+        cdef const double* record
+        with nogil:
+            for sample in range(self.first, self.last):
+                record, out[sample] = self.load(sample), NAN
+                if record != NULL:
+                    self.maximizer.likelihood.natural_terms(point_in(record, self.profiler.size), 0)
+                    out[sample] = self.maximizer.likelihood.terms[0]
+        return self.finish()
+
     def extremes(self, function, double critical, wanted, ends, bint numbered=False):
         """Fills ends[sample] with the profile interval of `function`, where wanted[sample] is not 0.
 

@@ -1,6 +1,6 @@
 """The families that regressions use most, along their linear predictors. numerics/predictor_terms.hpp has the rows."""
 
-from libc.math cimport M_PI, NAN, isnan, log, sqrt
+from libc.math cimport M_PI, NAN, copysign, fabs, isnan, log, sqrt
 
 from _likecore.data.lifetimes cimport count_events, sum_over_events
 from _likecore.families.tail_counts cimport gather_tails, has_tails, rising_terms
@@ -38,7 +38,22 @@ cdef inline void take_logs(GlmSample* data) noexcept nogil:
     data.constant = -data.event_sum - data.events * data.origin
 
 
-cdef class PoissonGlm(Glm):
+cdef class CountGlm(Glm):
+    """Its expected information has a closed form."""
+
+    cdef void weigh(
+        self, const double* predictor, const Column* known, Py_ssize_t first, Py_ssize_t rows, double shared,
+        Weights out,
+    ) noexcept nogil:
+        """For a log link and the variance mean + shared * mean**2."""
+        simd.kernels.exponentials(predictor, rows, 1, 1, out.value)
+        for row in range(rows):
+            out.slope[row] = 1 / (1 + shared * out.value[row])
+            out.curvature[row] = out.slope[row] * (out.slope[row] - 1)
+            out.value[row] *= out.slope[row]
+
+
+cdef class PoissonGlm(CountGlm):
     def __cinit__(self):
         self.is_self_concordant = True
 
@@ -57,7 +72,7 @@ cdef class PoissonGlm(Glm):
         return start_log_mean(fit, shared)
 
 
-cdef class NegativeBinomialGlm(Glm):
+cdef class NegativeBinomialGlm(CountGlm):
     cdef bint read(self, GlmSample* data) noexcept nogil:
         gather_tails(&data.sample)
         return has_small_counts(&data.sample) and has_tails(&data.sample, 1)
@@ -75,7 +90,7 @@ cdef class NegativeBinomialGlm(Glm):
         return start_log_mean(fit, max(fit.residual - fit.mean, 0) / (fit.mean * fit.mean + 2 * fit.explained))
 
 
-cdef class BinomialGlm(Glm):
+cdef class BinomialGlm(CountGlm):
     def __cinit__(self):
         self.is_self_concordant = True
 
@@ -100,6 +115,21 @@ cdef class BinomialGlm(Glm):
         simd.kernels.binomial_rows(
             rows, data.sample.x + first, simd.Operand(trials.data + first * trials.stride, -trials.stride)
         )
+
+    cdef void weigh(
+        self, const double* predictor, const Column* known, Py_ssize_t first, Py_ssize_t rows, double shared,
+        Weights out,
+    ) noexcept nogil:
+        cdef Column trials = known[0]
+        for row in range(rows):
+            out.value[row] = fabs(predictor[row])
+        simd.kernels.exponentials(out.value, rows, -1, 1, out.value)
+        for row in range(rows):
+            larger = 1 / (1 + out.value[row])
+            out.curvature[row] = -2 * out.value[row] * larger * larger
+            out.slope[row] = copysign(2 * larger - 1, -predictor[row])
+        for row in range(rows):
+            out.value[row] = -0.5 * out.curvature[row] * at(trials, first + row)
 
     cdef GlmStart start(self, const GlmSample* data, LeastSquares fit, double shared) noexcept nogil:
         """Fisher's discriminant, which is consistent where the covariates are normal within each outcome."""

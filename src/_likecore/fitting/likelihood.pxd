@@ -10,6 +10,7 @@ cdef class Likelihood(Objective):
     cdef ParameterMap parameters
     cdef Interrupt interrupt
     cdef Sample sample
+    cdef bint is_sum  # of the rows' weighted terms, and nothing else
     cdef bint scoring  # whether `evaluate` gives the expected information in place of the observed
     cdef double* arguments
     cdef double* block
@@ -17,6 +18,7 @@ cdef class Likelihood(Objective):
     cdef Scratch* scratch
     cdef double* inside
 
+    cdef void reduce(self) noexcept nogil
     cdef void reset_noise(self) noexcept nogil
     cdef void adopt_states(self) noexcept nogil
     cdef Shortcut sum_terms(self, const double* point, int order) noexcept nogil
@@ -28,3 +30,4 @@ cdef class Likelihood(Objective):
     cdef void natural_terms(self, const double* point, int order) noexcept nogil
     cdef double refine_rise(self, const double* origin, const double* point, double height, double rise) noexcept nogil
     cdef void information_in_steps(self, const double* point, double* matrix) noexcept nogil
+    cdef void amend_covariance(self, const bint* held, double* inverse) noexcept nogil

@@ -24,7 +24,7 @@ cdef class Likelihood(Objective):
 
     def __init__(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt):
         self.allocate(family.n_parameters)
-        self.family, self.hints, self.interrupt = family, family.hints, interrupt
+        self.family, self.hints, self.interrupt, self.is_sum = family, family.hints, interrupt, True
         self.parameters = ParameterMap(self.workspace, family, given)
         self.sample.interrupted, self.sample.interrupt = &interrupt.requested, <void*>interrupt
         self.sample.statistics = self.hints.allocate(self.workspace, capacity)
@@ -32,6 +32,10 @@ cdef class Likelihood(Objective):
         self.arguments = self.workspace.doubles(family.n_parameters + family.n_known)
         self.inside, self.terms = self.workspace.doubles(self.size), self.workspace.doubles(family.n_terms)
         self.block = self.workspace.doubles(<size_t>family.block * family.n_terms)
+
+    cdef void reduce(self) noexcept nogil:
+        """Gets ready for a new sample."""
+        self.hints.reduce(&self.sample)
 
     cdef void reset_noise(self) noexcept nogil:
         self.magnitude = self.sample.size * (OPAQUE_NOISE if self.family.is_opaque else 1)
@@ -192,6 +196,9 @@ cdef class Likelihood(Objective):
         self.parameters.chain(self.inside, NULL, matrix)
         for i in range(size):
             unit[i] *= scale
+
+    cdef void amend_covariance(self, const bint* held, double* inverse) noexcept nogil:
+        """For a criterion whose estimates have another covariance than the `inverse` of its Hessian at the maximum."""
 
     cdef void move(self, const double* point, const double* step, double* out) noexcept nogil:
         self.parameters.move(point, step, out)

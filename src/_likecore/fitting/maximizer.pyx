@@ -8,6 +8,7 @@ from _likecore.base.interrupt cimport Interrupt
 from _likecore.base.tolerances cimport CLEAR_LOSS, FEW_ROWS_EACH, LONG_CLIMB, MOST_CLIMBS
 from _likecore.fitting.approach cimport approach, distance_from
 from _likecore.fitting.climb cimport NEWTON, Optimizer
+from _likecore.fitting.criterion cimport Criterion
 from _likecore.fitting.decide cimport (
     BOUNDARY, CONVERGED, INVALID_DATA, NO_MLE, NOT_CONVERGED, Status, decide, is_certain, is_limit, is_maximum,
     new_decision, status_of, takes_lead,
@@ -45,7 +46,10 @@ cdef class Maximizer:
         self, Family family, given, start, Optimizer optimizer, bint omit_missing, Py_ssize_t capacity,
         Interrupt interrupt not None,
     ):
-        self.likelihood = Likelihood(family, given, capacity, interrupt)
+        if isinstance(family.hints, Criterion):
+            self.likelihood = (<Criterion>family.hints).new_likelihood(family, given, capacity, interrupt)
+        else:
+            self.likelihood = Likelihood(family, given, capacity, interrupt)
         self.tabulator = Tabulator(self.likelihood.workspace, family, capacity, omit_missing)
         self.climber = Climber(self.likelihood, optimizer)
         self.hints, self.parameters = family.hints, self.likelihood.parameters
@@ -66,7 +70,7 @@ cdef class Maximizer:
         """The sample's fault, or NOTHING_FOUND if it is valid and is now the likelihood's."""
         cdef Reason fault = self.tabulator.read(raw, &self.likelihood.sample)
         if fault == NOTHING_FOUND:
-            self.hints.reduce(&self.likelihood.sample)
+            self.likelihood.reduce()
         return fault
 
     cdef void fit(self, const RawRows* raw, double* record) noexcept nogil:
@@ -74,9 +78,9 @@ cdef class Maximizer:
         cdef Reason reason = self.tabulator.read(raw, &self.likelihood.sample)
         cdef double factor = 1
         if reason == NOTHING_FOUND:
-            if self.likelihood.sample.nobs < 1:
+            if self.likelihood.sample.nobs < 1 and self.likelihood.is_sum:
                 factor = self.tabulator.magnify_weights(&self.likelihood.sample)
-            self.hints.reduce(&self.likelihood.sample)
+            self.likelihood.reduce()
             reason = self.search(record)
         if reason == RAN_OFF:
             self.check_directions(record)
@@ -287,6 +291,8 @@ cdef class Maximizer:
             return
         if closed_form:
             self.hints.covariance(&self.likelihood.sample, parameters, covariance)
+        else:
+            self.likelihood.amend_covariance(self.climber.newton.held, self.climber.newton.inverse)
         self.parameters.report_spread(NULL if closed_form else self.climber.newton.inverse, errors, covariance)
 
     cdef void close(self, Reason reason, double* record) noexcept nogil:

@@ -38,7 +38,7 @@ cdef class Family(Specification):
         return 0
 
     def __reduce__(self):
-        return type(self), self.recipe
+        return self.hints.amend_recipe(type(self), self.recipe)
 
     @property
     def has_sure_starts(self):

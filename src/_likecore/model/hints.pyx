@@ -7,6 +7,10 @@ cdef class Hints:
     All of it is optional. These defaults know nothing, so a start is searched for and each climb's end is probed.
     """
 
+    def amend_recipe(self, constructor, arguments):
+        """How to unpickle the family that has these hints."""
+        return constructor, arguments
+
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
         """The `statistics` of any sample of up to `rows`."""
         return NULL

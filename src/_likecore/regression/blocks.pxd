@@ -34,6 +34,9 @@ cdef void add_dots_by_block(const Part* part, const Band* band, const double* ve
 cdef void add_products_by_block(
     const Part* part, const Part* earlier, const Band* band, const double* weight, double* triangle
 ) noexcept nogil
+cdef void put_quadratic_forms(
+    const Part* part, const Part* other, const Band* band, const double* matrix, int size, double* room, double* out
+) noexcept nogil
 
 
 cdef inline simd.Span span_of(const Block* block) noexcept nogil:

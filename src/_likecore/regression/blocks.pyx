@@ -1,5 +1,7 @@
 """Sums over a design whose factors are codes, so that they cost by the rows and not by the levels."""
 
+from libc.string cimport memset
+
 from _likecore.model.interface cimport BLOCK, lower
 
 
@@ -81,3 +83,50 @@ cdef void add_products_by_block(
                 decode(coded, band, weight, &entries)
                 decoded = coded
             cross_with_block(&entries, across if coded == down else down, band, triangle)
+
+
+cdef void multiply_band(const Part* part, const Band* band, const double* factors, double* out) noexcept nogil:
+    """The sum of a part's columns, each times its coefficient's entry in `factors`."""
+    cdef const Block* block
+    memset(out, 0, band.rows * sizeof(double))
+    for index in range(part.n_blocks):
+        block = part.blocks + index
+        if block.is_coded:
+            add_coded(block, band.known, band.first, band.rows, factors, out)
+        for a in range(block.first, block.first + (0 if block.is_coded else block.count)):
+            simd.kernels.add_multiple(band.columns[a], band.rows, 0, factors[a], out)
+
+
+cdef double multiply_row(const Part* part, const Band* band, const double* factors, Py_ssize_t row) noexcept nogil:
+    cdef const Block* block
+    cdef double total = 0
+    for index in range(part.n_blocks):
+        block = part.blocks + index
+        coefficient = coefficient_in(block, band.known, band.first + row) if block.is_coded else -1
+        if coefficient >= 0:
+            total += factors[coefficient] * value_in(block, band.known, band.first + row)
+        for a in range(block.first, block.first + (0 if block.is_coded else block.count)):
+            total += factors[a] * band.columns[a][row]
+    return total
+
+
+cdef void put_quadratic_forms(
+    const Part* part, const Part* other, const Band* band, const double* matrix, int size, double* room, double* out
+) noexcept nogil:
+    """For each row, its entries in one part @ matrix @ its entries in the other. `room` has a value for each row."""
+    cdef const Block* block
+    cdef Entries entries
+    memset(out, 0, band.rows * sizeof(double))
+    for index in range(part.n_blocks):
+        block = part.blocks + index
+        if block.is_coded:
+            decode(block, band, NULL, &entries)
+            for row in range(band.rows):
+                factors = matrix + entries.coefficient[row] * size
+                out[row] += entries.value[row] * multiply_row(other, band, factors, row)
+            continue
+        for a in range(block.first, block.first + block.count):
+            multiply_band(other, band, matrix + a * size, room)
+            column = band.columns[a]
+            for row in range(band.rows):
+                out[row] += column[row] * room[row]

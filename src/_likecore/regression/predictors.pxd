@@ -18,6 +18,7 @@ cdef struct Buffers:
     double* expected  # the information, along the predictors
     double* mirrored  # the counts of the rarer outcome
     double* ones
+    double* shifts  # added to each part's predictor, for differences. They are at its first parameter
     double* crossed  # for each coefficient, its entry of the Hessian with a shared parameter
     simd.Addend* addends
     const double** steps  # for each parameter, how the rows' predictor moves along its step

@@ -2,6 +2,7 @@
 
 cimport cython
 from libc.math cimport INFINITY, copysign, fabs
+from libc.string cimport memset
 
 from _likecore.model.interface cimport COUNTS, INTERVALS, at, lower, new_columns
 from _likecore.numerics.extended cimport Extended, exact_product, plus
@@ -88,6 +89,7 @@ cdef class Predictors:
         own.expected = workspace.doubles(<size_t>lower(self.k, 0) * block)
         for row in range(block):
             own.ones[row] = 1
+        own.shifts = <double*>memset(workspace.doubles(self.n_parameters), 0, self.n_parameters * sizeof(double))
         return own
 
     cdef void predict(
@@ -95,7 +97,7 @@ cdef class Predictors:
         double* out,
     ) noexcept nogil:
         """The linear predictor of a block of rows, or without coefficients the parameter itself."""
-        cdef Extended constant = Extended(point[part.first] if part.count == 0 else 0, 0)
+        cdef Extended constant = Extended(own.shifts[part.first] + (point[part.first] if part.count == 0 else 0), 0)
         cdef simd.Addend* last = own.addends
         cdef const Block* block
         if part.offset >= 0:

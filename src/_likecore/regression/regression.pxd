@@ -1,6 +1,8 @@
 from _likecore.model.interface cimport Family, Sample, Scratch
+from _likecore.regression.predictors cimport Predictors
 
 
+cdef Predictors predictors_of(Family regression)
 cdef bint information_of_sample(
     Family regression, const Sample* sample, const double* point, double* triangle, Scratch* scratch
 ) noexcept nogil

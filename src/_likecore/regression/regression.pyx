@@ -7,7 +7,7 @@ from libc.math cimport INFINITY
 
 from _likecore.model.interface cimport OTHER, Column, Terms, Workspace, load_row, share_columns
 from _likecore.regression.information cimport sum_expected
-from _likecore.regression.predictors cimport Buffers, Predictors
+from _likecore.regression.predictors cimport Buffers
 from _likecore.regression.sums cimport put_each_row
 
 
@@ -54,6 +54,10 @@ cdef class Regression(Family):
         share_columns(arguments + self.n_parameters, self.n_known, own.known)
         row.rows, row.weight, row.known, row.interrupted = 1, NULL, own.known, &interrupted
         return sum_expected(self.predictors, &row, arguments, triangle, scratch)
+
+
+cdef Predictors predictors_of(Family regression):
+    return (<Regression?>regression).predictors
 
 
 cdef bint information_of_sample(

@@ -1,0 +1,3 @@
+from _likecore.criteria.penalized import Penalty
+
+class CoxReid(Penalty): ...

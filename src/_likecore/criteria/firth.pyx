@@ -1,0 +1,122 @@
+"""Firth's (1993) penalty, which is Jeffreys' prior: plus half the log-determinant of the expected information."""
+
+from libc.math cimport INFINITY, NAN
+
+from _likecore.base.interrupt cimport Interrupt
+from _likecore.criteria.penalized cimport Penalized, Penalty
+from _likecore.families.glms cimport CountGlm
+from _likecore.fitting.likelihood cimport Likelihood
+from _likecore.model.interface cimport (
+    EXACT, FIXED, FREE, GUESS, LAST_START, MONOTONE_LIKELIHOOD, NO_MAXIMUM, REAL, SOLVED, Family, Parameters, Sample,
+    Start, gives_no_start, is_closed, lower,
+)
+from _likecore.numerics.linalg cimport invert_definite
+
+
+cdef double MANY_DEGREES = 30  # of freedom, as a start in place of infinitely many
+
+
+cdef class Firth(Penalty):
+    """The penalty falls without bound towards every edge, so the maximum is inside."""
+
+    cdef bint is_finite  # as for a canonical link (Kosmidis and Firth 2021)
+
+    def __init__(self, Family family not None, is_free, is_chosen):
+        Penalty.__init__(self, family, is_free, is_chosen)
+        self.is_finite = isinstance(self.plain.glm, CountGlm) and self.plain.is_self_concordant
+
+    cdef Likelihood new_likelihood(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt):
+        return FirthLikelihood(family, given, capacity, interrupt)
+
+    cdef bint has_maximum(self, const Sample* sample) noexcept nogil:
+        return self.is_finite
+
+    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        cdef Start start = self.plain.start(sample, attempt, parameters)
+        cdef bint runs_off = start == NO_MAXIMUM and parameters.proof == MONOTONE_LIKELIHOOD
+        if gives_no_start(start) and not runs_off:
+            return start
+        for index in range(self.family.n_parameters):
+            if parameters.state[index] != FIXED and self.family.ranges[index] != REAL:
+                parameters.state[index] = FREE
+                move_inside(self.family, index, sample.size, parameters.value + index)
+        if self.family.has_shares:
+            restore_sums(self.family, parameters)
+        return GUESS if runs_off else LAST_START if start == EXACT or start == SOLVED else start
+
+
+cdef void move_inside(Family family, int index, double size, double* value) noexcept nogil:
+    """By about half an observation."""
+    cdef double low = family.low[index], high = family.high[index], margin = min(high - low, 1) / (2 * size + 2)
+    if value[0] == INFINITY:
+        value[0] = MANY_DEGREES
+    elif is_closed(family.ranges[index]) and not low < value[0] < high:
+        value[0] = high - margin if value[0] == high else low + margin
+
+
+cdef void restore_sums(Family family, Parameters* parameters) noexcept nogil:
+    """The free shares of each group again fill what the fixed ones leave."""
+    for first in range(family.n_parameters):
+        left, free = 1.0, 0.0
+        for index in range(first, family.n_parameters):
+            if family.groups[index] == first and parameters.state[index] == FIXED:
+                left -= parameters.value[index]
+            elif family.groups[index] == first:
+                free += parameters.value[index]
+        for index in range(first, family.n_parameters):
+            if family.groups[index] == first and parameters.state[index] != FIXED:
+                parameters.value[index] *= left / free
+
+
+cdef class FirthLikelihood(Penalized):
+    cdef double* information
+
+    def __init__(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt):
+        Penalized.__init__(self, family, given, capacity, interrupt)
+        self.information = self.workspace.doubles(self.size * self.size)
+
+    cdef double penalty_at(self, const double* point) noexcept nogil:
+        return self.half_log_determinant(point, 0)
+
+    cdef void choose_width(self, const double* point, int index, double curvature) noexcept nogil:
+        """The penalty has a pole on each edge, which a difference must stay far from."""
+        cdef int partner = self.parameters.current.partner[index]
+        cdef double room = min(point[index] - self.family.low[index], self.family.high[index] - point[index])
+        if is_closed(self.parameters.current.ranges[index]):
+            room = min(room, point[partner]) if partner >= 0 else room
+            curvature = max(abs(curvature), 1 / (room * room))
+        Penalized.choose_width(self, point, index, curvature)
+
+    cdef void put_penalty(self, const double* point, int order, bint is_exact) noexcept nogil:
+        if self.volume is None or order == 0 or is_exact:
+            Penalized.put_penalty(self, point, order, is_exact)
+            return
+        value = self.penalty_at(point)
+        self.volume.put_terms(point, self.added)
+        self.added[0] = value
+        for index in range(self.size):  # the links of the parameters that have no coefficients
+            if self.is_chosen[index] and self.family.ranges[index] != REAL:
+                from_low = 1 / (point[index] - self.family.low[index])
+                from_high = 1 / (point[index] - self.family.high[index])
+                self.added[1 + index] += from_low + from_high
+                self.added[1 + self.size + lower(index, index)] -= from_low * from_low + from_high * from_high
+        self.volume.design.chain(self.parameters, point, self.added)
+
+    cdef void amend_covariance(self, const bint* held, double* inverse) noexcept nogil:
+        """From the expected information, without the penalty."""
+        cdef const double* point = self.parameters.current.value
+        cdef int size = self.size
+        if self.volume is None:
+            self.information_in_steps(point, self.information)
+        else:
+            self.volume.sum_weights(point)
+            self.volume.design.mix(self.volume.terms)
+            self.volume.design.chain(self.parameters, point, self.volume.terms)
+            for place in range(size * size):
+                self.information[place] = self.volume.matrix[lower(place // size, place % size)]
+        for i in range(size):
+            for j in range(size if held[i] else 0):
+                self.information[i * size + j] = self.information[j * size + i] = i == j
+        if not invert_definite(size, self.information, inverse, self.sample.interrupted):
+            for i in range(size * size):
+                inverse[i] = NAN

@@ -1,0 +1,9 @@
+from _likecore.base.interrupt cimport Interrupt
+from _likecore.fitting.likelihood cimport Likelihood
+from _likecore.model.interface cimport Family, Hints
+
+
+cdef class Criterion(Hints):
+    cdef Hints plain
+
+    cdef Likelihood new_likelihood(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt)
