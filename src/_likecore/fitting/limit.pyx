@@ -15,7 +15,7 @@ from _likecore.fitting.decide cimport is_certain
 from _likecore.fitting.probes cimport has_run_away, is_peak
 from _likecore.fitting.record cimport ESTIMATES, covariance_in, direction_in, errors_in
 from _likecore.model.interface cimport (
-    FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, RAN_OFF, Parameters, has_own_edges, is_closed,
+    FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, RAN_OFF, REAL, Parameters, has_own_edges, is_closed,
 )
 from _likecore.numerics cimport simd
 from _likecore.optimize.objective cimport Expansion, is_held, noise_in, value_after
@@ -346,7 +346,10 @@ cdef void write_limit(Climber climber, const Limit* limit, Reason reason, double
             climber.newton.inverse[i * size + i] = 0
     climber.likelihood.parameters.report_spread(climber.newton.inverse, errors, covariance)
     for i in range(size):
-        if not (limit.is_flat[i] and errors[i] != errors[i] or limit.freedom[i] > FINITE_DRIFT * errors[i]):
+        drift = FINITE_DRIFT * errors[i]
+        if parameters.ranges[i] == REAL:  # a column far from 0 gives an intercept so large an error as to hide any
+            drift = min(drift, limit.length[i] / 2)
+        if not (limit.is_flat[i] and errors[i] != errors[i] or limit.freedom[i] > drift):
             continue
         direction_in(record, size)[i] = limit.direction[i] if reason == RAN_OFF else 0
         estimates[i] = errors[i] = NAN
