@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 import pytest
 from families import FAMILIES, OFF_THE_EDGE
+from levels import WORKS as LEVELS
 from scipy import stats
 from workloads import Comparison, N, censor_on_the_right, normal_design, slopes
 
@@ -134,7 +135,7 @@ def cells():
                 yield " + ".join([name, *features]), partial(cell, family, covariates, schemes[scheme], inflated)
 
 
-WORKS = dict(cells())
+WORKS = dict(cells()) | LEVELS
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -8,6 +8,7 @@ Examples
 """
 
 from likecore._api.taylor import Taylor
+from likecore._models.families.ordinal import Ordinal
 
 from likecore._base.core_check import simd  # isort: skip  (first, so that a stale core is named as such)
 
@@ -95,6 +96,7 @@ __all__ = [
     "MultivariateNormal",
     "NegativeBinomial",
     "Normal",
+    "Ordinal",
     "Pareto",
     "Poisson",
     "ProbabilityTable",

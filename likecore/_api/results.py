@@ -27,15 +27,17 @@ from likecore._inference.bootstrap.pvalues import bootstrap_test_of_fit
 from likecore._inference.bootstrap.resampling import resampling_for
 from likecore._inference.checking.residuals import ResidualKind, residuals_of
 from likecore._inference.prediction import predict_distribution, predict_mean
+from likecore._inference.probabilities import predict_level_distribution, predict_levels
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.sandwich import choose_method, require_no_clusters, require_plain
 from likecore._inference.significance.classes import Binning, frequencies_of
 from likecore._inference.significance.goodness import chi_squared_test_of_fit
 from likecore._inference.significance.result import Statistic, TestResult
+from likecore._models.categorical import levels_of
 from likecore._models.composed.mixture import components_of
-from likecore._models.covariates.regression import with_fitted_rows, with_new_rows
+from likecore._models.covariates.regression import distribution_given, with_fitted_rows, with_new_rows
 from likecore._models.kinds import Composed
-from likecore._models.model import Model
+from likecore._models.model import Model, model_at
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -324,6 +326,8 @@ class Fit(Estimates[float, Value, Family]):
             model = with_fitted_rows(model, records.samples.constants())
         else:
             model = with_new_rows(model, data, predictors, offset, exposure)
+        if levels_of(model):
+            return predict_levels(records, model) if kind == "mean" else predict_level_distribution(records, model)
         return predict_mean(records, model) if kind == "mean" else predict_distribution(records, model)
 
     def membership(self) -> Doubles:
@@ -360,7 +364,8 @@ class Fit(Estimates[float, Value, Family]):
 
     def _fitted_rows(self) -> Composed:
         require_estimates(self._records, "distribution")
-        return self._records.distribution(self._records.samples.constants())
+        records = self._records
+        return distribution_given(model_at(records.model, records.layout, records.point), records.samples.constants())
 
     def _with_estimates(self) -> SampleLikelihood:
         require_estimates(self._records, "expected counts")

@@ -26,12 +26,15 @@ class Terms:
     formula: str | None = None  # None for a matrix
     fitted: FittedFormula | None = None  # an intercept alone needs none, nor formulaic
     labelled: bool = False  # whether a matrix came as a frame
+    adds_intercept: bool = False  # before a matrix's own columns
 
     @property
     def blocks(self) -> tuple[Block, ...]:
         return self.fitted.blocks if self.fitted and self.fitted.runs else (Block(len(self.names)),)
 
     def apply(self, parameter: str, data: Frame, matrix: Data) -> Doubles:
+        if self.adds_intercept:
+            return _after_ones(Terms(self.names[1:], labelled=self.labelled).apply(parameter, data, matrix))
         if self.formula is None:
             return self._match(parameter, matrix)
         if matrix is not None:
@@ -92,7 +95,10 @@ def _plain(value: Data) -> Data:
     return value[()] if isinstance(value, np.ndarray) else value
 
 
-def from_matrix(parameter: str, matrix: Data, rows: Rows | None = None) -> tuple[Terms, Doubles]:
+def from_matrix(
+    parameter: str, matrix: Data, rows: Rows | None = None, keeps_intercept: bool = False
+) -> tuple[Terms, Doubles]:
+    """With `keeps_intercept`, the first column is all 1: the matrix's own, or else one that is added."""
     name = f"the design of {parameter}"
     values = as_doubles(matrix, name)
     values = values[:, None] if values.ndim == 1 else values
@@ -105,9 +111,16 @@ def from_matrix(parameter: str, matrix: Data, rows: Rows | None = None) -> tuple
     )
     labels = frame_columns(matrix)
     names = tuple(map(str, labels or range(values.shape[-1])))
+    adds_intercept = keeps_intercept and bool((abs(values[..., 0] - 1) > 0).any())  # NaN is no evidence
+    names = ("Intercept", *names) if adds_intercept else names
     if len(set(names)) < len(names):
         raise ValueError(f"{name} has two columns with one name")
-    return Terms(names, labelled=labels is not None), _by_column(values)
+    columns = _after_ones(_by_column(values)) if adds_intercept else _by_column(values)
+    return Terms(names, labelled=labels is not None, adds_intercept=adds_intercept), columns
+
+
+def _after_ones(columns: Doubles) -> Doubles:
+    return np.concatenate([np.ones_like(columns[:1]), columns])
 
 
 def _by_column(matrix: Doubles) -> Doubles:

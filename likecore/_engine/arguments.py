@@ -1,6 +1,6 @@
 """The data arguments of a fit, and the check that their pandas labels agree with pairing them by position."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from likecore._base.types import Data, Frame
@@ -24,7 +24,7 @@ class Arguments(NamedTuple):
     exposure: Data
     nan_policy: str
     by: Data = None
-    taken: list[str] | None = None  # the columns that the left side of a formula read
+    taken: Sequence[Data] | None = None  # the columns that x was made from
 
 
 def pair_rows(model: Model, given: Arguments) -> "dict[str, pd.Index]":

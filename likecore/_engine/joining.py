@@ -15,6 +15,7 @@ from likecore._data.rows import Rows, in_every_sample
 from likecore._engine.arguments import Arguments, pair_rows, pair_samples
 from likecore._engine.axes import in_rows
 from likecore._engine.fixed import with_fixed_values
+from likecore._engine.levels import read_labels, with_cells_named, without_idle_levels
 from likecore._engine.reading import add_columns, many_samples, one_sample, require_shape
 from likecore._engine.samples import ENTRY, Samples
 from likecore._models.covariates.building import by_parameter, unexposed_rows, with_covariates
@@ -27,31 +28,37 @@ if TYPE_CHECKING:
 
 
 def read_sample(model: Model, given: Arguments) -> tuple[Model, Samples]:
-    sample = one_sample(require_model(model), given.x, given.data, given.freq_weights, given.nan_policy)
-    return _attach(model, sample, given, pair_rows(model, given))
+    labelled, read = read_labels(require_model(model), given)
+    sample = one_sample(labelled, read.x, read.data, read.freq_weights, read.nan_policy)
+    return _attach_rows(model, labelled, sample, read, pair_rows(model, given))
 
 
 def read_batch(model: Model, given: Arguments, axis: int | None = None, dim: Hashable = None) -> tuple[Model, Samples]:
+    source = given.x
+    model, given = read_labels(model, given, in_batch=True)
     grid, support = None, require_model(model).specification.support
     if not (type(given.x) is np.ndarray and given.x.ndim == 2 and axis is None and dim is None):  # the usual case
         model, given, grid = in_rows(model, given, axis, dim)
         # A multinomial's results are larger than its data, so nothing would be gained by blocks.
         given = given._replace(x=defer(given.x, 0 if support.counts_trials else 2 + support.ndim))
     samples = many_samples(model, given.x, given.data, given.freq_weights, given.nan_policy)
+    if source is not given.x and grid is None and hasattr(type(source), "iloc"):  # a frame of labels names its samples
+        samples = samples._replace(labels=source.index)
     samples = with_fixed_values(model, samples if grid is None else samples._replace(grid=grid))
     return _attach(model, samples, given, pair_samples(model, given))
 
 
 def read_groups(model: Model, given: Arguments) -> tuple[Model, Samples]:
     """One ragged sample for each key, with its rows in their first order."""
-    sample = one_sample(require_model(model), given.x, given.data, given.freq_weights, given.nan_policy)
+    labelled, read = read_labels(require_model(model), given)
+    sample = one_sample(labelled, read.x, read.data, read.freq_weights, read.nan_policy)
     codes, keys = group_codes(given.by, given.data)
     for level in getattr(keys, "levels", [keys]):
         require_distinct(level.tolist() if level.dtype.kind == "O" else (), "by")
     if len(codes) != sample.rows:
         raise ValueError(f"the lengths differ: {sample.name} has {sample.rows} values, but by has {len(codes)}")
     weightless = _weightless(sample)
-    model, sample = _attach(model, sample, given, pair_rows(model, given), codes < 0)
+    model, sample = _attach_rows(model, labelled, sample, read, pair_rows(model, given), codes < 0)
     if (keyless := (codes < 0) & ~_weightless(sample)).any() and not sample.omit_missing:
         raise ValueError(f"by has a missing value at position {np.argmax(keyless)}; nan_policy='omit' drops such rows")
     if weightless.any():  # such rows make no group of their own
@@ -69,6 +76,21 @@ def _count_by(codes: Indices, rows: Mask, groups: int) -> Indices:
     return np.bincount(codes[rows & (codes >= 0)], minlength=groups)
 
 
+def _attach_rows(
+    model: Model,
+    labelled: Model,
+    sample: Samples,
+    given: Arguments,
+    indexes: "Mapping[str, pd.Index]",
+    keyless: Mask | bool = False,
+) -> tuple[Model, Samples]:
+    """`labelled` has any levels that were found in the response. As in a factor, each needs a row that counts."""
+    attached, rows = _attach(labelled, sample, given, indexes, keyless)
+    if labelled is not model and (fewer := without_idle_levels(labelled, sample, rows.used() & ~np.asarray(keyless))):
+        return _attach(*fewer, given, indexes, keyless)
+    return attached, rows
+
+
 def _attach(
     model: Model, samples: Samples, given: Arguments, indexes: "Mapping[str, pd.Index]", keyless: Mask | bool = False
 ) -> tuple[Model, Samples]:
@@ -78,6 +100,7 @@ def _attach(
     covariates = given.predictors, given.offset, given.exposure, given.data
     if given.offset is None and given.exposure is None and not by_parameter(given.predictors):
         return model, samples
+    model = with_cells_named(model, samples, given.x)
     if samples.open_ended:
         raise ValueError("an open-ended table cannot take covariates; give its rows as Censored(lower, upper, counts)")
     if samples.offsets is not None:

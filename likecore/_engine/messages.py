@@ -11,6 +11,7 @@ from likecore._base.types import Numbers
 from likecore._data.inputs import are_counts
 from likecore._engine.records import FAULT_ROW, Records
 from likecore._engine.samples import DATA_CHANGED, Samples
+from likecore._models.categorical import cuts_of, levels_of
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.distribution import log_density_terms
 from likecore._models.model import Model
@@ -101,6 +102,10 @@ def _describe_edges(records: Records) -> str:
         if np.isnan(errors[slot]) and label not in unknown
     ]
     parts = [f"the maximum is on the edge {_list(edges, 'and')}"] if edges else []
+    if (cuts := cuts_of(records.model)) in records.layout.free:
+        inner, gaps = (levels_of(records.model) or ())[1:-1], np.diff(point[records.layout.slots[cuts]])
+        if empty := [show(level) for level, gap in zip(inner, gaps, strict=True) if gap == 0]:
+            parts.append(f"no row has the level {_list(empty, 'or')}, so the cuts on its two sides coincide")
     if unknown:
         parts.append(f"these data cannot identify {_list(unknown, 'or')}")
     return "; ".join(parts)

@@ -17,8 +17,9 @@ from likecore._base.parallel import Stop, Threads
 from likecore._base.status import FIRST_FAILURE, REASONS, STATUSES, FitWarning, Reason, Status
 from likecore._base.types import Array, Doubles, Indices, Integers, Mask
 from likecore._engine.samples import Samples, run_batch
+from likecore._models.categorical import by_position
 from likecore._models.covariates.rank import condensed, independent_columns
-from likecore._models.covariates.regression import distribution_given, family_of, varying_parts
+from likecore._models.covariates.regression import are_estimated, distribution_given, family_of, varying_parts
 from likecore._models.kinds import Composed
 from likecore._models.layout import Layout
 from likecore._models.model import Model, model_at, with_known, without_constants
@@ -87,7 +88,7 @@ class Records(NamedTuple):
         counts, slots = np.zeros(self.rows.shape[:-1], dtype=np.int64), self.layout.slots
         for name, part in varying_parts(self.model).items():
             own = np.array([slots[each] for each in part.coefficients(name)], dtype=np.intp)
-            is_free = np.isnan(self.layout.given)[own] & np.isin(own, list(held), invert=True)
+            is_free = np.array(are_estimated(self.model, name), dtype=bool) & np.isin(own, list(held), invert=True)
             has_gap = np.isnan(self.estimates[..., own[is_free]]).any(axis=-1)
             for index in np.flatnonzero(has_gap & self.has_height).tolist():
                 sample = self.samples.one(index) if counts.ndim else self.samples
@@ -188,11 +189,14 @@ class Records(NamedTuple):
         return model if varying_parts(model) else with_known(model, self.samples.constants())
 
     def distribution(self, known: Mapping[str, Doubles]) -> Composed:
-        """The fitted distribution of rows with these known columns. A batch's parameters are columns."""
+        """The fitted distribution of rows with these known columns. A batch's parameters are columns.
+
+        Like the samples, it has ordered levels by their positions.
+        """
         if self.rows.ndim == 1:
-            return distribution_given(model_at(self.model, self.layout, self.point), known)
+            return by_position(distribution_given(model_at(self.model, self.layout, self.point), known))
         model = without_constants(self.model) if known else self.model  # its own may be over other samples
-        return distribution_given(model_at(model, self.layout, self.point[:, None]), known)
+        return by_position(distribution_given(model_at(model, self.layout, self.point[:, None]), known))
 
     def revisit(self, action: Callable[[Fitted], int], fits_each: int) -> None:
         """Runs `action` natively over every sample, each of which takes about `fits_each` restricted fits."""

@@ -70,7 +70,7 @@ class _Limit:
                 new, places = part.design(name, columns_of(model)).only(is_lost).distinct_rows()
                 slots = np.array([records.layout.slots[each] for each in lost])
                 direction = records.direction[slots] * self._is_straight
-                self.sides[name] = _sides(fitted, direction, new)[places]
+                self.sides[name] = sides_of_rows(fitted, direction, new)[places]
                 self._strides[name] = float(abs(fitted @ direction).max()) or 1.0
         # Where two parameters are lost in one row, either could have run off and left the other idle.
         if len(self.sides) > 1 and np.isnan(records.estimates).any():
@@ -123,7 +123,7 @@ class _Limit:
         return np.where(direction == 0, point, moved)
 
 
-def _sides(fitted: Doubles, direction: Doubles, new: Doubles) -> Doubles:
+def sides_of_rows(fitted: Doubles, direction: Doubles, new: Doubles) -> Doubles:
     """Where each new row's predictor goes in every direction that leads to the same limit (Geyer 2009).
 
     Those directions leave some fitted rows where they are, and take each of the others to its own side.

@@ -42,7 +42,7 @@ def as_row(specification: Specification, x: Data) -> Data:
 def require_no_totals(specification: Specification, x: Data, *, one_sample: bool) -> None:
     """Among labelled counts. In a batch, a row of totals is only one more sample."""
     rows = tuple(x.index) if is_frame(x) and one_sample else ()
-    cells = () if specification.support.labels else _labels_of_cells(x)
+    cells = () if specification.support.labels else labels_of_cells(x)
     if isinstance(x, ContingencyTable) or not any(isinstance(label, str | tuple) for label in (*rows, *cells)):
         return
     counts = np.atleast_2d(as_numbers(as_row(specification, x), "x"))
@@ -53,10 +53,10 @@ def require_no_totals(specification: Specification, x: Data, *, one_sample: bool
 def require_one_order_of_cells(specification: Specification, observations: Mapping[str, Data]) -> None:
     """For observations and parameters, by name, unless the family matches its cells by label."""
     if not specification.support.labels:
-        require_same_order({name: _labels_of_cells(each) for name, each in observations.items()})
+        require_same_order({name: labels_of_cells(each) for name, each in observations.items()})
 
 
-def _labels_of_cells(x: Data) -> Labels:
+def labels_of_cells(x: Data) -> Labels:
     axes = axes_of(x)
     return tuple(axes[-1] if axes else x if isinstance(x, Mapping) else frame_columns(x) or ())
 

@@ -15,6 +15,7 @@ from likecore._base.checks import require_all
 from likecore._base.types import Data, Doubles, Numbers, Seed, Shape, Value, Values
 from likecore._data.alignment import axes_of, require_aligned, require_one_order
 from likecore._data.inputs import MAX_COUNT, as_numbers, flatten_to
+from likecore._data.levels import labels_at
 from likecore._models.cells import as_row
 from likecore._models.layout import Slots
 from likecore._models.model import Model, constants_of, event_shape_of, has_gaps, is_traced, known_columns
@@ -322,6 +323,8 @@ def draw(distribution: Distribution, rng: Seed, shape: Shape) -> Doubles:
 
 def as_variates(model: Model, drawn: Numbers) -> Numbers:
     """With the type that users expect."""
+    if model.specification.has_levels and not model.specification.support.ndim:
+        return labels_at(drawn, model.specification.support.labels)
     return drawn.astype(np.int64) if model.specification.support.discrete else drawn
 
 

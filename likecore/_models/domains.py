@@ -50,6 +50,10 @@ class Domain:
         """The range of one number in a value."""
         return self
 
+    def mended(self, values: Doubles) -> Doubles:
+        """A value in the range, from one whose entries a search has moved one at a time."""
+        return values
+
     def contains(self, values: Numbers) -> Mask:
         inside = (self.low < values) & (values < self.high)
         if self.closed:
@@ -164,6 +168,18 @@ class Vector(Domain):
         return np.asarray(array)
 
 
+class Ascending(Vector):
+    """Numbers that never fall along the last axis."""
+
+    def check(self, value: object, name: str) -> Doubles:
+        array = super().check(value, name)
+        require_all(np.diff(array, prepend=-math.inf) >= 0, array, f"each of {name}", "at least the one before")
+        return array
+
+    def mended(self, values: Doubles) -> Doubles:
+        return np.maximum.accumulate(values, axis=-1)
+
+
 class Simplex(Vector):
     """Probabilities that sum to 1. Only what their dtype's rounding explains is normalised away."""
 
@@ -223,5 +239,6 @@ EXTENDED_REAL = Extended(-math.inf, math.inf, False, "a number")
 DEGREES_OF_FREEDOM = Extended(0, math.inf, False, "positive, or inf")
 CORRELATION = Domain(-1, 1, False, "strictly between -1 and 1")
 VECTOR = Vector(-math.inf, math.inf, False, "finite")
+ASCENDING = Ascending(-math.inf, math.inf, False, "finite")
 SIMPLEX = Simplex(0, 1, True, "between 0 and 1")
 COVARIANCE = Covariance(-math.inf, math.inf, False, "finite")

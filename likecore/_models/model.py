@@ -241,7 +241,7 @@ def layout_of(model: Model, event_shape: Shape | None = None) -> Layout:
 def shared_layout(model: Model) -> Layout | None:
     """Kept from one call to the next. None unless the family is built in, and is of one variable."""
     specification = model.specification
-    if specification.support.ndim or not specification.is_built_in:
+    if specification.arrange or specification.support.ndim or not specification.is_built_in:
         return None
     try:
         return _scalar_layout(specification, tuple(map(model._values.get, specification.domains)))
@@ -265,7 +265,8 @@ def model_at(model: _Model, layout: Layout, points: Doubles) -> _Model:
     for group in layout.groups:
         totals = points[..., group].sum(axis=-1, keepdims=True)
         points[..., group] /= np.where(abs(totals - 1) > 4e-16, totals, 1)  # each step of a search leaves its rounding
-    return model.fix(**{name: points[..., layout.slots[name]] for name in layout.free + layout.varying})
+    domains, names = model.specification.domains, layout.free + layout.varying
+    return model.fix(**{name: domains[name].mended(points[..., layout.slots[name]]) for name in names})
 
 
 def place_values(model: Model, layout: Layout, values: Values, prefix: str, shape: Shape = ()) -> Doubles:

@@ -30,6 +30,7 @@ class Role(StrEnum):
     SCALE = "scale"  # multiplying it multiplies x, or its distance from the location
     RATE = "rate"  # an inverse scale
     SHAPE = "shape"
+    CUTS = "cuts"  # between ordered levels. Only their distances from the intercept matter
     LOWER_END = "lower_end"  # of the support
     UPPER_END = "upper_end"
     WEIGHT = "weight"  # of a mixture's components
@@ -159,9 +160,11 @@ class Specification:
     """A family, without any values. Where a function's arguments end in ``**values``, it gets a model's."""
 
     name: str
+    variant: tuple[Hashable, ...] = ()  # what tells apart the built-in families that have this name
     parameters: tuple[Parameter, ...]
     constants: tuple[Constant, ...] = ()
     support: Support
+    has_levels: bool = False  # whether an observation may be one of the support's labels
     unit_powers: tuple[int, ...] = ()  # the power of x's unit that each parameter has, if their roles do not say
 
     kernel: Callable[..., Family]  # makes the core's family from its `Declaration`, or from the family of its part
@@ -222,7 +225,7 @@ class Specification:
     @computed_once
     def signature(self) -> Hashable:
         """Equal for specifications of the same family."""
-        return self.identity or (self.name, *(part.signature for part in self.parts))
+        return self.identity or (self.name, *self.variant, *(part.signature for part in self.parts))
 
     @computed_once
     def roles(self) -> Mapping[str, Role]:
@@ -277,6 +280,8 @@ class Specification:
 
     def enclosed(self, composition: Composition, copies: int = 1) -> "Specification":
         """What a family that has this one as its part inherits. It replaces the rest."""
+        if self.has_levels and not self.support.ndim and composition is not Composition.REGRESSION:
+            raise ValueError(f"the values of {self.name} are ordered levels, so it cannot be part of another model")
         return replace(
             self,
             composition=composition,
@@ -284,6 +289,7 @@ class Specification:
             find_roles=lambda whole: self.roles,
             row_cost=32 * self.row_cost,
             unit_powers=(),
+            has_levels=self.has_levels and composition is Composition.REGRESSION,
             start=None,
             no_mle=None,
             sufficient_statistics=None,

@@ -13,6 +13,7 @@ from likecore._data.alignment import require_one_order, row_indexes
 from likecore._data.inputs import as_doubles, column
 from likecore._data.rows import Rows
 from likecore._engine.sources import MOST_VALUES
+from likecore._models.categorical import open_names
 from likecore._models.covariates.building import by_parameter, unexposed_rows, with_covariates
 from likecore._models.covariates.parts import EXPOSURE
 from likecore._models.covariates.regression import columns_of, require_family, require_identified, with_columns
@@ -86,7 +87,7 @@ def read_design(
     readers += [value for model in models for value in constants_of(model).values()]
     if data is not None and not any(isinstance(each, str) for each in readers):
         raise ValueError("nothing reads data=: name its columns in a formula of predictors=, or in another option")
-    free = dict.fromkeys(name for model in models for name in model.free)
+    free = dict.fromkeys(name for model in models for name in open_names(model))
     for name in [*designs, *(offset if isinstance(offset, Mapping) else ())]:
         if name not in free:
             raise ValueError(f"no model has a free parameter {name!r} to take covariates; {suggestion(name, free)}")
@@ -164,7 +165,7 @@ def _differ_by_rounding(one: Doubles, other: Doubles) -> bool:
 
 def _share_of(model: Model, by_name: Mapping[str, Data]) -> dict[str, Data]:
     """Models of different families each take what is meant for their own parameters, but must take something."""
-    share = {name: value for name, value in by_name.items() if name in model.free}
+    share = {name: value for name, value in by_name.items() if name in open_names(model)}
     if by_name and not share:
         raise ValueError(
             f"{model!r} has no free parameter {' or '.join(map(repr, by_name))}, so it would ignore the design; "

@@ -8,6 +8,7 @@ from likecore._base.types import Doubles, Indices
 from likecore._data.censored import Censored
 from likecore._engine.group_tables import GroupedSource, Tables
 from likecore._engine.joining import without_certain_zeros
+from likecore._engine.levels import as_drawn_for, is_recoded
 from likecore._engine.reading import add_columns, many_samples
 from likecore._engine.samples import Samples
 from likecore._engine.sources import bare_samples, samples_at_once
@@ -24,6 +25,7 @@ class Reader:
 
     def __init__(self, model: Model, scenario: Scenario, needs_rows: bool) -> None:
         self._model, self._by_totals = model, _totals_suffice(model, scenario)
+        self._truth = scenario.truth
         self._by_group: dict[str, Doubles] | None = None
         if not isinstance(scenario.source, GroupedSource):
             return
@@ -31,6 +33,7 @@ class Reader:
         known = self._read(bare_samples(np.zeros((1, len(grouping.group_of_row))))).known
         if (idle := unexposed(model)) is not None:
             known = known | {_IDLE: idle.astype(np.float64)}
+        needs_rows |= is_recoded(model, scenario.truth)
         self._by_group = None if needs_rows else grouping.by_group(known)
         if self._by_group is None:
             samples_at_once(grouping.nobs)  # refuses what is too long to spell out
@@ -47,7 +50,7 @@ class Reader:
         yield samples, numbers
 
     def _read(self, samples: Samples) -> Samples:
-        model = self._model
+        model, samples = self._model, as_drawn_for(self._model, self._truth, samples)
         if samples.weights is not None:
             return samples._replace(known=many_samples(model, samples.x[None], None, None, "raise").known)
         x = Censored(samples.x[..., 0], samples.x[..., 1]) if samples.censored else samples.x

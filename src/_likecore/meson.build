@@ -71,6 +71,7 @@ packages = {
     'normal', 'poisson', 'scatter', 'student_t', 'summands', 'vectorised', 'weibull',
     'dirichlet_multinomial', 'inverse_gaussian', 'tweedie', 'tweedie_series',
     'standard', 'bounded', 'extreme_value', 'generalized_gamma', 'logistic',
+    'multinomial_logit', 'ordinal', 'ordinal_hints',
   ],
   'compose': [
     'censored', 'cuts', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'truncated', 'wrapper',

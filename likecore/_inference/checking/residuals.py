@@ -14,6 +14,8 @@ from likecore._inference.bootstrap.resampling import generator_from
 from likecore._inference.checking.observations import Observations, used_rows
 from likecore._inference.checking.saturation import greatest_gains
 from likecore._inference.prediction import predict_distribution
+from likecore._inference.probabilities import predict_level_distribution
+from likecore._models.categorical import by_position, levels_of
 from likecore._models.covariates.regression import with_fitted_rows
 from likecore._models.kinds import Composed
 from likecore._models.model import values_of
@@ -42,7 +44,8 @@ def residuals_of(records: Records, kind: str, rng: Seed) -> Doubles:
 
 def fitted_rows(records: Records, known: dict[str, Doubles]) -> Composed:
     """The distribution of rows with these known columns, also in a limit."""
-    return predict_distribution(records, with_fitted_rows(records.model_at(records.point), known))
+    predict = predict_level_distribution if levels_of(records.model) else predict_distribution
+    return by_position(predict(records, with_fitted_rows(records.model_at(records.point), known)))
 
 
 def quantile_residuals(rows: Observations, fitted: Composed, rng: Seed) -> Doubles:

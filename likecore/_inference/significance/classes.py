@@ -5,7 +5,7 @@ Samples are counted a block at a time, and one fit is a block of one. Arrays hav
 
 import math
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from likecore._data.inputs import are_counts, as_doubles
 from likecore._engine.records import Records
 from likecore._inference.checking.observations import log_between
 from likecore._inference.sample_likelihood import SampleLikelihood, greatest_value
+from likecore._models.categorical import levels_of
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.domains import NONNEGATIVE
 from likecore._models.kinds import Composed
@@ -66,6 +67,7 @@ class Ranges:
     discrete: bool
     least: float  # of the support
     greatest: float
+    names: tuple[Label, ...] = field(default=(), kw_only=True)  # of ordered levels, which the values number
 
     def observed(self, block: Block) -> Doubles:
         return _add_up(block.weights, self._places(block), len(self.cuts) + 1)
@@ -101,6 +103,8 @@ class Ranges:
 
     def labels(self, merged_into: Indices) -> list[str]:
         cuts = self.cuts[np.diff(merged_into) != 0].tolist()
+        if self.names:
+            return [" + ".join(map(str, self.names[int(a) : int(b)])) for a, b in pairwise([0, *cuts, len(self.names)])]
         if self.discrete:
             return [_count_label(*ends) for ends in pairwise([self.least, *cuts, self.greatest + 1])]
         for digits in range(4, 18):
@@ -239,6 +243,10 @@ def _cells(block: Block, bins: ArrayLike | None) -> Cells:
 def _ranges(block: Block, bins: ArrayLike | None) -> Ranges:
     model, sample = block.records.model, block.records.samples
     discrete, greatest = model.specification.support.discrete, greatest_value(model, block.known)
+    if names := levels_of(model):
+        if bins is not None:
+            raise ValueError("each ordered level is a class, so there are no bins; min_expected= pools them")
+        return Ranges(np.arange(1.0, len(names)), True, 0, len(names) - 1, names=names)
     rows = block.fitted(block.known if block.rows_differ else None)
     least = float(np.min(rows.ppf(0))) + discrete
     open_from = float(sample.x[-1]) if sample.has_open_class and sample.x[-1] < greatest else math.inf

@@ -11,6 +11,7 @@ from likecore._data.blocks import BlockMatrix
 from likecore._engine.records import Records, status_codes, warn_if_irregular
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.same_data import have_same_trials, one_sums_the_other, require_same_data
+from likecore._models.categorical import has_free_cuts, levels_of
 from likecore._models.composed.mixture import components_of, weights_of
 from likecore._models.covariates.parts import EXPOSURE, Part, offset_label
 from likecore._models.covariates.rank import condensed, independent_columns, spans
@@ -113,6 +114,8 @@ def _require_nested(null_fit: SampleLikelihood, fit: SampleLikelihood, resampled
     if not (have_same_trials(null_fit, fit) and has_constants_of_case(null, model)):
         constants = " or ".join(model.specification.constant_names)
         raise ValueError(f"the models are not nested: they give the same values different {constants}")
+    if (one := levels_of(null)) and (other := levels_of(model)) and one != other:
+        raise ValueError(f"a test needs the same levels in the same order, not {list(one)} and {list(other)}")
     if found := _fit_restrictions(null_fit, fit, resampled):
         return found
     if _fit_restrictions(fit, null_fit):
@@ -175,6 +178,8 @@ def _fit_restrictions(
     df = -1 if held else 0
     for name in varying:
         small, large = _predictor(null_fit, null, name, rows), _predictor(fit, model, name, rows)
+        if has_free_cuts(model):  # which take up any constant
+            small, large = _with_constant(small), _with_constant(large)
         if not np.isfinite(small.shift).all() and large.columns.size:
             if not resampled:
                 raise ValueError(
@@ -227,6 +232,11 @@ def _predictor(fit: SampleLikelihood, family: Model, name: str, rows: int) -> _P
     if parameter.domain.low == 0:
         return _Predictor(shift + np.log(exposure), design)
     return _Predictor(shift, design, exposure)
+
+
+def _with_constant(predictor: _Predictor) -> _Predictor:
+    design = BlockMatrix.joined([BlockMatrix.dense([np.ones(len(predictor.shift))]), predictor.columns])
+    return predictor._replace(columns=design.only(independent_columns(condensed(design))))
 
 
 def _contains(large: _Predictor, small: _Predictor) -> bool:

@@ -1,13 +1,16 @@
 """Whether two fits saw the same observations, in whatever order or container."""
 
+from collections import Counter
+
 import numpy as np
 
 from likecore._base import display
 from likecore._base.checks import show
-from likecore._base.types import Doubles, Mask
+from likecore._base.types import Doubles, Label, Mask
 from likecore._data.inputs import are_counts
 from likecore._engine.samples import ENTRY
 from likecore._inference.sample_likelihood import Rows, SampleLikelihood
+from likecore._models.categorical import levels_of
 from likecore._models.model import constants_of
 
 
@@ -49,6 +52,8 @@ def _difference(first: SampleLikelihood, second: SampleLikelihood) -> str:
     if first.sample.censored != second.sample.censored:
         return "one is censored, and the other is not"
     one, other = first.rows, second.rows
+    if (labels := _labels(first)) is not None and (others := _labels(second)) is not None:
+        return _unlike_labels(labels, others)
     if _count_trials(first, second) and one.x.ndim != other.x.ndim:
         one, other = _as_rows(one), _as_rows(other)
     if one.x.shape[1:] != other.x.shape[1:]:
@@ -64,6 +69,23 @@ def _difference(first: SampleLikelihood, second: SampleLikelihood) -> str:
         return "their times of entry differ"
     if first.sample.has_open_class != second.sample.has_open_class and (first.open_weight or second.open_weight):
         return f"the top class is open ({one.x.max():.0f} or more) in one, and exact in the other"
+    return ""
+
+
+def _labels(fit: SampleLikelihood) -> Counter[Label] | None:
+    """How often each was seen, if each row is one label. Models of levels code those in their own ways."""
+    (x, weights, _), levels = fit.rows, levels_of(fit.model)
+    if levels is None or (x.ndim > 1 and (x.sum(axis=1) > 1).any()):
+        return None
+    counts = weights @ x if x.ndim > 1 else np.bincount(x.astype(np.intp), weights, len(levels))
+    return Counter(dict(zip(levels, counts.tolist(), strict=True)))
+
+
+def _unlike_labels(one: Counter[Label], other: Counter[Label]) -> str:
+    for label in one | other:
+        if not _agree(np.array(one[label]), np.array(other[label])):
+            here, there = display.count(one[label]), display.count(other[label])
+            return f"the label {show(label)} has frequency {here} in one, and {there} in the other"
     return ""
 
 

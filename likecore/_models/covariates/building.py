@@ -12,6 +12,7 @@ from likecore._base.frozen import read_only
 from likecore._base.types import Data, Doubles, Frame, Mask
 from likecore._data.designs import Terms, from_formula, from_matrix
 from likecore._data.rows import Rows, blank_invalid, in_every_sample
+from likecore._models.categorical import Categorical, cuts_of, row_family, spread_designs
 from likecore._models.covariates.parts import EXPOSURE, Part, Source, offset_label, read_column
 from likecore._models.covariates.regression import Regression
 from likecore._models.distribution import Distribution
@@ -41,8 +42,8 @@ def with_covariates(
     others: Sequence[Data] = (),
 ) -> Regression:
     """`rows` are those of the response, where there is one. `others` are the arguments that a dot leaves out."""
-    designs = by_parameter(predictors)
-    family = _as_row_family(model)
+    model = family = _as_row_family(model)
+    designs = spread_designs(family, by_parameter(predictors))
     offsets = _offsets(model, offset, designs)
     for name in (*designs, *offsets):
         if name not in model.free:
@@ -53,7 +54,9 @@ def with_covariates(
     columns = {each.label: read_only(_checked(each, rows)) for each in _shifts(model, offsets, exposure, data)}
     taken = [*others, *offsets.values(), exposure, *constants_of(model).values()]
     designs = dict.fromkeys(offsets, "1") | {name: each for name, each in designs.items() if each is not None}
-    built = _build(designs, data, _omitting(rows, columns.values()), taken)
+    if isinstance(family, Categorical):
+        designs = _for_levels(family, designs)
+    built = _build(designs, data, _omitting(rows, columns.values()), taken, keeps_intercept=cuts_of(family) is not None)
     parts = {}
     for name in model.specification.domains:
         terms, matrix = built.get(name, (None, np.empty(0)))
@@ -63,16 +66,29 @@ def with_covariates(
     return Regression(family, parts, ordered, {})
 
 
+def _for_levels(family: Categorical, designs: Mapping[str, Data]) -> dict[str, Data]:
+    """Every parameter but the cuts has coefficients, if only an intercept."""
+    if (cuts := cuts_of(family)) in designs:
+        raise ValueError(f"all rows share the {cuts} of {family!r}, so only mu takes covariates")
+    return {name: designs.get(name, "1") for name in family.free if name != cuts}
+
+
 def _build(
-    designs: Mapping[str, Data], data: Frame, rows: Rows | None, taken: Sequence[Data]
+    designs: Mapping[str, Data], data: Frame, rows: Rows | None, taken: Sequence[Data], keeps_intercept: bool
 ) -> dict[str, tuple[Terms, Doubles]]:
+    def one(name: str, design: Data, rows: Rows | None) -> tuple[Terms, Doubles]:
+        if not isinstance(design, str):
+            return from_matrix(name, design, rows, keeps_intercept)
+        terms, matrix = from_formula(name, design, data, rows, taken)
+        is_lacking = keeps_intercept and terms.names[0] != "Intercept"
+        return from_formula(name, f"{design} + 1", data, rows, taken) if is_lacking else (terms, matrix)
+
     def built(rows: Rows | None) -> dict[str, tuple[Terms, Doubles]]:
-        return {
-            name: from_formula(name, each, data, rows, taken)
-            if isinstance(each, str)
-            else from_matrix(name, each, rows)
-            for name, each in designs.items()
-        }
+        shared: dict[int, tuple[Terms, Doubles]] = {}
+        for name, design in designs.items():
+            if id(design) not in shared:
+                shared[id(design)] = one(name, design, rows)
+        return {name: shared[id(design)] for name, design in designs.items()}
 
     first = built(rows)
     # A formula must not learn from a row that another design omits.
@@ -94,7 +110,8 @@ def unexposed_rows(
     model: Model, predictors: Mapping[str, Data] | None, offset: Data, exposure: Data, data: Frame
 ) -> dict[str, Mask]:
     """Where a count's mean is 0 whatever the coefficients, by the label of the column that makes it so."""
-    if not model.specification.support.discrete or (offset is None and exposure is None):
+    has_counts = model.specification.support.discrete and not model.specification.has_levels
+    if not has_counts or (offset is None and exposure is None):
         return {}
     if offset is None and read_column(exposure, data, EXPOSURE).all():  # the usual case, at less cost
         return {}
@@ -139,6 +156,8 @@ def by_parameter(predictors: Data) -> dict[str, Data]:
 def _as_row_family(model: Model) -> Distribution:
     if model.specification.opaque:
         raise ValueError("a family with trace=False cannot take covariates")
+    if isinstance(model, Categorical):
+        return row_family(model)
     if isinstance(model, Distribution) and (shape := event_shape_of(model)) is not None:
         layout = model.specification.layout(shape)
         if not layout.groups and all(isinstance(slot, int) for slot in layout.slots.values()):
@@ -147,8 +166,10 @@ def _as_row_family(model: Model) -> Distribution:
 
 
 def _offsets(model: Model, offset: Data, designs: Mapping[str, Data]) -> dict[str, Data]:
+    if isinstance(offset, Mapping) and len(spread_designs(model, offset)) > len(offset):
+        raise ValueError(f"each log-odds of {model!r} has its own offset, as in offset={{{model.free[0]!r}: values}}")
     if offset is None or isinstance(offset, Mapping):
-        return dict(offset or {})
+        return spread_designs(model, offset or {})
     if len(designs) == 1:
         return dict.fromkeys(designs, offset)
     specification = model.specification

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import compress
 from typing import Self, TypeVar, cast
 
@@ -15,11 +15,13 @@ from likecore._data.alignment import require_one_order, row_indexes
 from likecore._data.blocks import Block
 from likecore._data.designs import as_new_data
 from likecore._data.inputs import Ragged, column
+from likecore._models.categorical import as_shown, cuts_of, has_free_cuts, spread_designs
 from likecore._models.covariates.parts import EXPOSURE, Part, offset_label, read_exposure, read_offset
 from likecore._models.covariates.rank import require_full_rank
 from likecore._models.distribution import Distribution, as_distribution
 from likecore._models.domains import REAL
 from likecore._models.kinds import Composed
+from likecore._models.layout import Arrangement
 from likecore._models.model import Model, constants_of, event_shape_of, values_of, with_known
 from likecore._models.specification import Composition, Parameter, Specification
 
@@ -57,7 +59,7 @@ class Regression(Model):
             for name, part in parts.items()
         )
         specification = _specify(model.specification, event_shape_of(model), predictors)
-        values = {**coefficients, **values_of(model)}
+        values = {**coefficients, **dict.fromkeys(_lost_intercepts(model, parts), 0.0), **values_of(model)}
         self.__dict__.update(specification=specification, _inner=(model,), _parts=parts, _columns=columns)
         self._keep({name: values.get(name) for name in specification.names})
 
@@ -102,7 +104,11 @@ class Regression(Model):
         self, data: Frame, predictors: Mapping[str, Data] | None, offset: Data, exposure: Data
     ) -> tuple[Self, dict[str, Doubles]]:
         self._require_values(self.specification.domains)
-        data, matrices, offsets = as_new_data(data), dict(predictors or {}), self._new_offsets(offset)
+        data, matrices, offsets = (
+            as_new_data(data),
+            spread_designs(self.model, predictors or {}),
+            self._new_offsets(offset),
+        )
         has_rows = data is not None or exposure is not None or bool(matrices or offsets)
         require_one_order(row_indexes({"data": data, "predictors": matrices, "offset": offset, "exposure": exposure}))
         for name in matrices:
@@ -153,7 +159,7 @@ class Regression(Model):
                 values[name] = self.model.specification.domains[name].from_link_scale(predictor)
             if part.exposure is not None:
                 values[name] = (values if part.terms else self._values)[name] * columns[EXPOSURE]
-        return self.model.fix(**values)
+        return as_shown(self.model.fix(**values))
 
     def _key(self) -> tuple[object, ...]:
         return self.model, *super()._key(), *(values.tobytes() for values in self._columns.values())
@@ -219,10 +225,21 @@ def distribution_given(model: Model, columns: Mapping[str, Doubles]) -> Composed
     return rows_of(with_fitted_rows(model, columns))
 
 
+def are_estimated(model: Model, name: str) -> list[bool]:
+    """For each coefficient of a parameter, whether a fit moves it. Free cuts move the intercept that they stand for."""
+    is_free = [values_of(model)[each] is None for each in varying_parts(model)[name].coefficients(name)]
+    return [True, *is_free[1:]] if has_free_cuts(family_of(model)) else is_free
+
+
+def _lost_intercepts(family: Model, parts: Mapping[str, Part]) -> list[str]:
+    """Beside cuts, a design keeps its intercept, so that factors are coded as usual. Its coefficient is 0."""
+    return [part.coefficients(name)[0] for name, part in parts.items() if part.terms] if cuts_of(family) else []
+
+
 def require_identified(model: Model, columns: Mapping[str, Doubles], rows: Mask | slice) -> None:
     """Refuses free coefficients whose columns are collinear over these rows."""
     for name, part in varying_parts(model).items():
-        is_free = [values_of(model)[each] is None for each in part.coefficients(name)]
+        is_free = are_estimated(model, name)
         free = list(compress(part.coefficients(name), is_free))
         design = part.design(name, columns).only(is_free)
         if free and all(each.ndim == 1 for each in design.arrays):  # or else each sample has its own
@@ -243,16 +260,24 @@ def _specify(inner: Specification, shape: Shape | None, predictors: tuple[_Predi
         parameters += [Parameter(name, REAL) for name in coefficients] or [each]
         if not (coefficients or offset or exposure):
             constant.append(each.name)
-    sizes = [each[1:] for each in predictors]
+    widths = [np.size(slots) for slots in inner.layout(shape or ()).slots.values()]  # the cuts are several numbers
+    sizes = [each[1:] for each, width in zip(predictors, widths, strict=True) for _ in range(width)]
     return replace(
         inner.enclosed(Composition.REGRESSION),
         name="Regression",
         parameters=tuple(parameters),
         support=inner.support.bounded_only_by(constant)._replace(shape=shape),
         kernel=lambda family: regression.Regression(family, sizes),
-        arrange=None,
+        arrange=partial(_arrange, inner, parameters) if inner.has_levels and inner.arrange else None,
         find_roles=None,
     )
+
+
+def _arrange(inner: Specification, parameters: list[Parameter]) -> Arrangement:
+    """The inner family's one vector comes first, and keeps its slots."""
+    first, *others = (each.name for each in parameters)
+    vector = inner.layout().slots[first]
+    return Arrangement({first: vector, **{name: slot for slot, name in enumerate(others, np.size(vector))}})
 
 
 def _require_complete(columns: Mapping[str, Doubles]) -> None:

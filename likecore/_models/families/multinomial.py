@@ -1,20 +1,24 @@
 """Counts in several cells."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache, partial
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from _likecore.drivers import multinomial_rows
-from _likecore.families import multinomial
+from _likecore.families import multinomial, multinomial_logit
 from likecore._base.checks import where
-from likecore._base.types import Doubles, Indices, Integers, Numbers, Value
+from likecore._base.types import Data, Doubles, Indices, Integers, Label, Numbers, Value, Values
 from likecore._data.inputs import as_numbers, flatten_to, require_counts
+from likecore._data.levels import Levels, as_levels
+from likecore._models.categorical import Categorical
 from likecore._models.cells import require_totals
-from likecore._models.distribution import Discrete, Multivariate, arguments_of, require_index
-from likecore._models.domains import COUNT, SIMPLEX
+from likecore._models.distribution import Discrete, Distribution, Multivariate, arguments_of, require_index
+from likecore._models.domains import COUNT, REAL, SIMPLEX
 from likecore._models.families import multinomial_support
 from likecore._models.families.counts import Binomial
 from likecore._models.layout import Arrangement, Layout, require_size
@@ -131,10 +135,12 @@ class _Cells(Multivariate, Discrete):
         return np.asarray(self._mean()[..., :, None] * (np.eye(self.p.shape[-1]) - self.p[..., None, :]) + 0.0)
 
 
-class Multinomial(_Cells):
+class Multinomial(_Cells, Categorical):
     """Counts of independent trials in several cells.
 
     To `fit`, a vector is one row of counts. Several rows, 0/1 indicators too, share `p`.
+    A column of labels is one trial in each row. With covariates, `p` follows the baseline-category logit:
+    each later level has coefficients for its log-odds against the first.
 
     Parameters
     ----------
@@ -142,6 +148,8 @@ class Multinomial(_Cells):
         Without it, densities and fits take each row's total.
     p : array_like, optional
         The cells' probabilities, on the last axis. They must sum to 1, to the rounding of their dtype.
+    levels : sequence, optional
+        The cells' labels, in order, by which data are then matched. By default a fit finds them in its data.
 
     Examples
     --------
@@ -156,6 +164,7 @@ class Multinomial(_Cells):
         parameters=(Parameter("p", SIMPLEX, Role.MEAN),),
         constants=(TRIALS,),
         support=Support(COUNT, ndim=1, shape=None),
+        has_levels=True,
         kernel=multinomial.Multinomial,
         arrange=_arrange_cells,
         row_cost=16,
@@ -165,8 +174,26 @@ class Multinomial(_Cells):
         covariance_from_errors=_covariance_of_shares,
     )
 
-    def __init__(self, trials: ArrayLike | None = None, p: ArrayLike | None = None) -> None:
+    def __init__(
+        self, trials: ArrayLike | None = None, p: ArrayLike | None = None, *, levels: Iterable[Label] | None = None
+    ) -> None:
+        if levels is not None:
+            self.__dict__.update(specification=_specify_levels(*as_levels(levels)))
         super().__init__(trials=trials, p=p)
+        if self.levels and self.p is not None and self.p.shape[-1] != len(self.levels):
+            raise ValueError(f"there are {len(self.levels)} levels, but p has shape {self.p.shape}")
+
+    def fix(self, **values: object) -> Self:
+        """Copy the model with other values. None frees a parameter.
+
+        Examples
+        --------
+        >>> lc.Multinomial(levels=["a", "b"]).fix(trials=3)
+        Multinomial(trials=3, levels=['a', 'b'])
+        """
+        self._require_names(values)
+        given: Values = {**self._values, **values}
+        return type(self)(**given, levels=self.levels)
 
     def marginal(self, cell: int) -> Binomial:
         """The distribution of one cell's count.
@@ -178,6 +205,101 @@ class Multinomial(_Cells):
         """
         self._require_values(["p"])
         return Binomial(self.trials, self.p[..., require_index(cell, self.p.shape[-1], "cell")])
+
+    def _with_levels(self, levels: Levels) -> "Multinomial":
+        return Multinomial(self.trials, self.p, levels=levels)
+
+    def _open_names(self) -> tuple[str, ...]:
+        return (*self.free, *_logit_names(self.levels or ())) if self.free else ()
+
+    def _row_family(self) -> Distribution:
+        if self.p is not None:
+            raise ValueError(f"{self!r} has no free parameter to take covariates")
+        if self.levels is None:
+            raise ValueError("with no response to find them in, a multinomial with covariates needs levels=")
+        if len(self.levels) < 2:
+            raise ValueError(f"a response with covariates needs two levels or more, but has only {self.levels[0]!r}")
+        return _Logits(self.levels, {"trials": self.trials})
+
+    def _probabilities(self) -> Doubles:
+        return np.asarray(self.p)
+
+    def _key(self) -> tuple[object, ...]:
+        return (*super()._key(), self.levels) if self.levels else super()._key()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # The values go as state, since checking them again could round them.
+        state = {name: value for name, value in self.__dict__.items() if name != "specification"}
+        return partial(type(self), levels=self.levels), (), state
+
+    def __repr__(self) -> str:
+        plain = super().__repr__()
+        if self.levels is None:
+            return plain
+        return f"{plain[:-1]}{'' if plain.endswith('()') else ', '}levels={list(self.levels)})"
+
+
+class _Logits(Categorical, Discrete):
+    """A `Multinomial` in the log-odds of each later level against the first, which are ``p[level]``."""
+
+    def __init__(self, levels: Levels, values: Values) -> None:
+        self.__dict__.update(specification=_specify_logits(*levels))
+        super().__init__(**dict.fromkeys(self.specification.names) | {**values})
+
+    def fix(self, **values: object) -> Self:
+        self._require_names(values)
+        return type(self)(self.specification.support.labels, {**self._values, **values})
+
+    def _spread(self, designs: Mapping[str, Data]) -> dict[str, Data]:
+        shared = dict.fromkeys(self.specification.domains, designs["p"]) if "p" in designs else {}
+        return shared | {name: design for name, design in designs.items() if name != "p"}
+
+    def _as_shown(self) -> Multinomial:
+        return Multinomial(self._values["trials"], None if self.free else self._probabilities(), levels=self.levels)
+
+    def _probabilities(self) -> Doubles:
+        logs = np.stack(np.broadcast_arrays(0.0, *self.parameters.values()), axis=-1)
+        odds = np.exp(logs - logs.max(axis=-1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Logits, (self.levels, dict(self._values))
+
+    def __repr__(self) -> str:
+        return repr(Multinomial(self._values["trials"], levels=self.levels))
+
+
+def _logit_names(levels: Levels) -> list[str]:
+    return [f"p[{level}]" for level in levels[1:]]
+
+
+@lru_cache(maxsize=64, typed=True)  # or 1 would stand for True
+def _specify_levels(*levels: Label) -> Specification:
+    if not levels:
+        raise ValueError("levels is empty")
+    return replace(Multinomial.specification, support=Support(COUNT, ndim=1, shape=(len(levels),), labels=levels))
+
+
+@lru_cache(maxsize=64, typed=True)
+def _specify_logits(*levels: Label) -> Specification:
+    cells, names = _specify_levels(*levels), _logit_names(levels)
+
+    def convert(p: Doubles | None) -> Values:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return dict.fromkeys(names) if p is None else dict(zip(names, np.log(p[1:] / p[0]), strict=True))
+
+    return Specification(
+        name=cells.name,
+        variant=levels,
+        parameters=tuple(Parameter(name, REAL) for name in names),
+        constants=cells.constants,
+        support=cells.support,
+        has_levels=True,
+        kernel=multinomial_logit.MultinomialLogit,
+        row_cost=len(levels),
+        log_constants=cells.log_constants,
+        special_cases=(SpecialCase(cells, {}, convert),),
+    )
 
 
 class ProductMultinomial(_Cells):
@@ -200,6 +322,7 @@ class ProductMultinomial(_Cells):
     specification = replace(
         Multinomial.specification,
         name="ProductMultinomial",
+        has_levels=False,
         support=Support(COUNT, ndim=2, shape=None),
         special_cases=(SpecialCase(Multinomial.specification, {}),),
     )

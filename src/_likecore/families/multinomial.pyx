@@ -1,13 +1,14 @@
 from libc.math cimport fma
 from libc.string cimport memset
 
+from _likecore.families.count_rows cimport are_cells, draw_cells
 from _likecore.model.interface cimport (
     EXACT, FREE, IN_PARAMETERS, ON_EDGE, UNIDENTIFIED, UNINFORMATIVE_SAMPLE, Column, CompleteHints, Family, Parameters,
     Sample, Scratch, Shortcut, Start, Terms, Workspace, at, log_of_nothing, lower, no_maximum, set_if_free, weight_of,
 )
 from _likecore.numerics.cells cimport multinomial_logpmf
-from _likecore.numerics.special cimport MAX_COUNT, deviance, is_count
-from _likecore.numerics.variates cimport bitgen_t, draw_binomial
+from _likecore.numerics.special cimport deviance
+from _likecore.numerics.variates cimport bitgen_t
 
 
 cdef struct Statistics:
@@ -38,18 +39,11 @@ cdef class Multinomial(Family):
         self.hints = MultinomialHints(self.n_known, self.cells)
 
     cdef void* allocate(self, Workspace workspace) except? NULL:
-        return workspace.doubles(self.cells)
+        return workspace.doubles(2 * self.cells)
 
     cdef bint admits(self, const double* x, const Column* known, Py_ssize_t row) noexcept nogil:
         for group in range(self.n_known):
-            left = at(known[group], row)
-            if left > MAX_COUNT:
-                return False
-            for cell in range(group * self.cells, (group + 1) * self.cells):
-                if not is_count(x[cell]):
-                    return False
-                left -= x[cell]
-            if left != 0:
+            if not are_cells(x + group * self.cells, self.cells, at(known[group], row)):
                 return False
         return True
 
@@ -88,23 +82,12 @@ cdef class Multinomial(Family):
     cdef bint draw(
         self, bitgen_t* bits, Py_ssize_t rows, const Column* arguments, double* out, Scratch* scratch
     ) noexcept nogil:
-        cdef double* later = <double*>scratch.own  # the probability of the cells after each
+        cdef double* p = <double*>scratch.own
         for row in range(rows):
             for group in range(self.n_known):
-                beyond = 0
-                for cell in range(self.cells - 1, -1, -1):  # summed from the end, so that nothing is subtracted
-                    later[cell] = beyond
-                    beyond += at(arguments[group * self.cells + cell], row)
-                left = at(arguments[self.width + group], row)
                 for cell in range(self.cells):
-                    p, beyond = at(arguments[group * self.cells + cell], row), later[cell]
-                    if left == 0 or p == 0:
-                        out[cell] = 0
-                    elif p <= beyond:
-                        out[cell] = draw_binomial(bits, left, p / (p + beyond))
-                    else:
-                        out[cell] = left - draw_binomial(bits, left, beyond / (p + beyond))
-                    left -= out[cell]
+                    p[cell] = at(arguments[group * self.cells + cell], row)
+                draw_cells(bits, at(arguments[self.width + group], row), p, self.cells, p + self.cells, out)
                 out += self.cells
         return True
 

@@ -16,9 +16,9 @@ from _likecore.fitting.probes cimport (
     finish_on_edge, has_predictor_run_away, has_run_away, is_level, is_peak, leave_infinity, probe_edges,
 )
 from _likecore.model.interface cimport (
-    ALL_FIXED, COUNTS, FIXED, FLAT_RIDGE, HIDDEN_BY_ROUNDING, IMPOSSIBLE, INTERIOR_PEAK, INTERVALS, MOVED, NO_PEAK,
-    NOT_FINITE, NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, SPIKE, STALLED, STILL_RISING, SUPERSEDED, UNBOUNDED,
-    UNIDENTIFIED, UNIDENTIFIED_PARAMETER, State,
+    ALL_FIXED, COUNTS, DEPENDENT, FIXED, FLAT_RIDGE, HIDDEN_BY_ROUNDING, IMPOSSIBLE, INTERIOR_PEAK, INTERVALS, MOVED,
+    NO_PEAK, NOT_FINITE, NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, SPIKE, STALLED, STILL_RISING, SUPERSEDED,
+    UNBOUNDED, UNIDENTIFIED, UNIDENTIFIED_PARAMETER, State,
 )
 from _likecore.optimize.objective cimport noise_in
 
@@ -152,7 +152,7 @@ cdef Reason kind_of_maximum(Climber climber) noexcept nogil:
     cdef const State* state = climber.parameters.state
     cdef Reason reason = ALL_FIXED
     for index in range(climber.likelihood.size):
-        if state[index] == ON_EDGE:
+        if state[index] == ON_EDGE or (state[index] == DEPENDENT and not climber.likelihood.family.has_shares):
             return PEAK_ON_EDGE
         if state[index] == UNIDENTIFIED:
             reason = UNIDENTIFIED_PARAMETER

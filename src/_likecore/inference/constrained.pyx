@@ -12,7 +12,7 @@ from libc.string cimport memcpy, memset
 from _likecore.base.tolerances cimport CLEAR_LOSS, STEEP_DROP
 from _likecore.fitting.decide cimport BOUNDARY, CONVERGED
 from _likecore.fitting.record cimport ESTIMATES, LOGLIK, errors_in, point_in, status_in
-from _likecore.model.interface cimport FIXED, is_moving
+from _likecore.model.interface cimport DEPENDENT, FIXED, is_moving
 from _likecore.numerics cimport simd
 from _likecore.numerics.wide_cholesky cimport WIDE, wide_cholesky, wide_solve_transposed, wide_whiten
 from _likecore.optimize.objective cimport is_blocked, is_held, new_expansion
@@ -54,6 +54,8 @@ cdef class ConstrainedNewton:
         for i in range(self.size):
             state = self.likelihood.parameters.current.state[i]
             if isnan(record[ESTIMATES + i]) or not (state == FIXED or is_moving(state)):
+                return False
+            if state == DEPENDENT and not self.likelihood.family.has_shares:  # a tie, which the target may pull apart
                 return False
             if isnan(errors_in(record, self.size)[i]) and not self.is_on_bound(point, i):  # it is at a kink
                 return False

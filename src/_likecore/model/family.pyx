@@ -44,6 +44,15 @@ cdef class Family(Specification):
     def has_sure_starts(self):
         return self.hints.has_sure_starts
 
+    @property
+    def has_own_link(self):
+        """Whether its unbounded parameters are already on the scale of a link, as log-odds are."""
+        return False
+
+    def hints_with_covariates(self, hints, int size):
+        """Those of a regression on this family, from the general ones. It has `size` parameters."""
+        return hints
+
     def lacks_information(self):
         """What to call the family in a refusal, if it has no expected information."""
         return None if self.inner is None else self.inner.lacks_information()

@@ -69,7 +69,7 @@ cdef class Predictors:
             raise ValueError("a design without codes is one block")
         part.offset = self.n_known if has_offset else -1
         part.exposure = self.n_known + has_offset if has_exposure else -1
-        part.has_link = self.inner.low[j] > -INFINITY or self.inner.high[j] < INFINITY
+        part.has_link = self.inner.low[j] > -INFINITY or self.inner.high[j] < INFINITY or self.inner.has_own_link
         self.n_parameters += max(part.count, 1)
         self.n_known += has_offset + has_exposure
         return 0

@@ -27,7 +27,8 @@ cdef class Regression(Family):
         constants = inner.declaration.constants + (OTHER,) * (self.predictors.n_known - inner.n_known)
         self.build_on(inner, inner.declaration._replace(slots=tuple(slots), constants=constants))
         self.recipe, self.block, self.needs_moderate_units = (inner, parts), inner.block, True
-        self.has_covariates, self.hints = True, RegressionHints(self.predictors)
+        self.has_covariates = True
+        self.hints = inner.hints_with_covariates(RegressionHints(self.predictors), self.n_parameters)
 
     cdef void* allocate(self, Workspace workspace) except? NULL:
         return self.predictors.allocate(workspace)
