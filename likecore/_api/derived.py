@@ -6,6 +6,7 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from likecore._api import reports
 from likecore._api.estimates import as_value
@@ -14,14 +15,20 @@ from likecore._base.checks import require_choice
 from likecore._base.display import Document
 from likecore._base.frozen import read_only
 from likecore._base.types import Doubles, Indices, UserFunction, Value
+from likecore._data.grids import broadcasts
+from likecore._data.inputs import as_doubles
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records, warn_if_irregular
 from likecore._inference.derived.delta import Estimate, estimate_function
 from likecore._inference.derived.ends import profile_ends
 from likecore._inference.derived.function import PointFunction, as_values, with_numbers
+from likecore._inference.derived.modified import modified_ends
 from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
-from likecore._inference.intervals import SIDES, Alternative, critical_value, refuse, wald_ends
+from likecore._inference.derived.tests import FunctionMethod, function_test
+from likecore._inference.intervals import SIDES, critical_value, refuse, wald_ends
 from likecore._inference.sandwich import choose_method
+from likecore._inference.significance.result import TestResult, reshaped
+from likecore._inference.significance.sides import Alternative
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.layout import Layout
 from likecore._models.model import Model, model_at, values_of, with_known, without_constants
@@ -75,7 +82,7 @@ class Derived(reports.Reported):
         self,
         level: float = 0.95,
         *,
-        method: Literal["profile", "wald"] | None = None,
+        method: Literal["profile", "rstar", "wald"] | None = None,
         alternative: Alternative = "two-sided",
     ) -> tuple[Value, Value]:
         """A confidence interval, for each entry separately.
@@ -84,10 +91,11 @@ class Derived(reports.Reported):
         ----------
         level : float
             The coverage.
-        method : {"profile", "wald"}, optional
+        method : {"profile", "rstar", "wald"}, optional
             By default "profile", or for a robust fit "wald".
             The least and greatest values over the parameters that the likelihood-ratio test, with one degree of
-            freedom, accepts and that are connected to the fit; or the estimate plus and minus z standard errors.
+            freedom, accepts and that are connected to the fit; those ends corrected by r*; or the estimate plus and
+            minus z standard errors.
         alternative : {"two-sided", "less", "greater"}
             "less" gives an upper bound, and "greater" a lower one. The other end is infinite.
 
@@ -99,6 +107,8 @@ class Derived(reports.Reported):
         -----
         FitWarning
             If an end cannot be established, and so is NaN, or if the search meets a higher maximum.
+        ApproximationWarning
+            Where an end of the profile interval stands in for r*'s.
 
         Examples
         --------
@@ -107,7 +117,7 @@ class Derived(reports.Reported):
         array([0.1485, 4.5935])
         """
         chosen = choose_method(self._records, method, "profile")
-        require_choice(chosen, ("profile", "wald"), "method")
+        require_choice(chosen, ("profile", "rstar", "wald"), "method")
         critical, sides, estimate = critical_value(level, alternative), SIDES[alternative], np.asarray(self.estimate)
         warn_if_irregular(self._records)
         is_irregular = self._records.shaped(self._found.rests_on_end)
@@ -116,6 +126,8 @@ class Derived(reports.Reported):
         elif self._records.layout.dimension:
             monotone, has_steps = self._monotone_map(), self._found.has_steps
             ends = profile_ends(self._records, self._function, critical, sides, monotone, has_steps=has_steps)
+            if chosen == "rstar":
+                ends = modified_ends(self._records, self._function, critical, ends)
             ends = {sign: self._records.shaped(each) for sign, each in ends.items()}
         else:
             ends = dict.fromkeys(sides, estimate)
@@ -124,6 +136,40 @@ class Derived(reports.Reported):
             has_height = np.broadcast_to(self._records.shaped(self._records.has_height).T, estimate.T.shape).T
             ends[sign] = np.where(has_height, sign * np.inf, np.nan)
         return as_value(read_only(np.array(ends[-1]))), as_value(read_only(np.array(ends[1])))
+
+    def test(
+        self, value: ArrayLike, *, method: FunctionMethod | None = None, alternative: Alternative = "two-sided"
+    ) -> TestResult[Value]:
+        """Test that the function has this value, for each entry separately.
+
+        Parameters
+        ----------
+        value : array_like
+            It broadcasts to the shape of `estimate`.
+        method : {"lr", "rstar", "wald"}, optional
+            By default "lr", or for a robust fit "wald". Each rejects the values outside its interval from `confint`.
+        alternative : {"two-sided", "less", "greater"}
+            Where the function's true value lies if `value` is wrong.
+
+        Returns
+        -------
+        TestResult
+
+        Examples
+        --------
+        >>> variance = lc.fit(lc.Normal(), lc.datasets.bottles()).derive(lambda d: d.var())
+        >>> variance.test(0.1)
+        Likelihood-ratio test of value = 0.1: statistic 7.81581, df 1, p-value 0.005179 (chi-squared)
+        """
+        found, shape, null = self._found, np.shape(self.estimate), as_doubles(value, "the null value")
+        if not broadcasts(null.shape, shape):
+            raise ValueError(f"the null value has shape {null.shape}, which does not broadcast to {shape}")
+        null = np.broadcast_to(null, shape).reshape(found.values.shape) if null.ndim else null
+        estimates = refuse({0: found.values}, found.rests_on_end)[0]
+        chosen = choose_method(self._records, method, "lr")
+        monotone = self._monotone_map() if chosen != "wald" and self._records.layout.dimension else None
+        result = function_test(self._records, self._function, estimates, found.se, null, chosen, alternative, monotone)
+        return reshaped(result, shape)
 
     def _monotone_map(self) -> MonotoneMap | None:
         is_shared = not (self._function.numbered or self._records.layout.varying)  # by all the samples

@@ -5,13 +5,18 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar, cast
 from numpy.typing import ArrayLike
 
 from likecore._api.reports import Reported
+from likecore._base.checks import require_choice
 from likecore._base.frozen import FrozenDict, computed_once, read_only
 from likecore._base.types import Data, Doubles, Seed, Value
 from likecore._engine.records import ERRORS, ESTIMATES, FIRST_BLOCK, Records
 from likecore._inference import intervals
+from likecore._inference.bootstrap.parameters import bootstrap_test
+from likecore._inference.bootstrap.resampling import resampling_for
 from likecore._inference.robust import cluster_codes, robust_records
-from likecore._inference.significance.parameters import TestMethod, run_test
+from likecore._inference.sandwich import choose_method
+from likecore._inference.significance.parameters import NAMES, TestMethod, run_test
 from likecore._inference.significance.result import TestResult
+from likecore._inference.significance.sides import Alternative
 from likecore._models.covariates.regression import Regression
 from likecore._models.model import Model
 
@@ -78,7 +83,7 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
         *names: str,
         level: float = 0.95,
         method: intervals.IntervalMethod | Literal["bootstrap"] | None = None,
-        alternative: intervals.Alternative = "two-sided",
+        alternative: Alternative = "two-sided",
         link: bool = False,
         resample: Literal["parametric", "cases"] | None = None,
         n_resamples: int | None = None,
@@ -92,9 +97,9 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
             Free parameters, or entries such as ``"p[0]"``. By default, all of them.
         level : float
             The coverage.
-        method : {"profile", "score", "wald", "bootstrap"}, optional
+        method : {"profile", "rstar", "score", "wald", "bootstrap"}, optional
             By default "profile", or for a `robust` fit "wald".
-            The values that the likelihood-ratio, score or Wald test accepts. An end that is never
+            The values that the likelihood-ratio, r*, score or Wald test accepts. An end that is never
             reached is the edge of the parameter's range. Wald's are unclipped, and NaN on an edge.
             "bootstrap", for one fit, gives percentiles of the estimates from resamples.
         alternative : {"two-sided", "less", "greater"}
@@ -119,7 +124,7 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
             If the search meets a higher maximum or a set in pieces, or cannot establish an end;
             or if resamples have no estimate.
         ApproximationWarning
-            For the bootstrap of a fit on an edge.
+            For the bootstrap of a fit on an edge, and where an end of the profile interval stands in for r*'s.
 
         Examples
         --------
@@ -133,7 +138,14 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
         return FrozenDict({name: (self._value(low), self._value(high)) for name, (low, high) in ends.items()})
 
     def test(
-        self, method: TestMethod | None = None, *, correction: bool = False, **null_values: ArrayLike
+        self,
+        method: TestMethod | Literal["bootstrap"] | None = None,
+        *,
+        alternative: Alternative = "two-sided",
+        correction: bool = False,
+        n_resamples: int | None = None,
+        rng: Seed = None,
+        **null_values: ArrayLike,
     ) -> TestResult[_Number]:
         """Test that free parameters have the given values, with the others re-estimated.
 
@@ -141,11 +153,18 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
 
         Parameters
         ----------
-        method : {"lr", "score", "wald"}, optional
+        method : {"lr", "rstar", "score", "wald", "bootstrap"}, optional
             By default "lr", or for a `robust` fit "wald".
-            The score test uses the expected information, and Wald's the observed.
+            "rstar", for one parameter, corrects the likelihood ratio for a small sample; its `note` says how. The score
+            test uses the expected information, and Wald's the observed. "bootstrap" ranks the likelihood ratio among
+            those of samples from the restricted fit.
+        alternative : {"two-sided", "less", "greater"}
+            For one parameter: where it lies if the null value is wrong. The p-value is then one tail of the signed
+            root of `statistic`.
         correction : bool
             For a binomial, Yates' continuity correction: the count of successes moves up to 1/2 towards its null mean.
+        n_resamples, rng
+            As for `confint`.
         **null_values
             By name. For one entry of a vector, write ``**{"p[0]": 0.5}``. In a batch, a null value may be an array
             over the samples.
@@ -158,8 +177,18 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
         --------
         >>> lc.fit(lc.Binomial(trials=12), lc.datasets.geissler_boys()).test(p=0.5)
         Likelihood-ratio test of p = 0.5: statistic 108.4, df 1, p-value 2.197e-25 (chi-squared)
+        >>> waits = lc.fit(lc.Exponential(), [0.8, 2.9, 1.3, 6.1, 0.4])
+        >>> [round(waits.test(method, alternative="greater", scale=1).pvalue, 4) for method in ("lr", "rstar")]
+        [0.0153, 0.0108]
         """
-        return cast("TestResult[_Number]", run_test(self._records, method, null_values, correction))
+        chosen = choose_method(self._records, method, "lr")
+        require_choice(chosen, [*NAMES, "bootstrap"], "method")
+        resampling = resampling_for(chosen, n_resamples, rng)
+        if resampling is None:
+            return cast("TestResult[_Number]", run_test(self._records, chosen, null_values, correction, alternative))
+        if correction:
+            raise ValueError("the bootstrap takes no continuity correction")
+        return cast("TestResult[_Number]", bootstrap_test(self._records, null_values, alternative, resampling))
 
     def robust(self, cluster: Data = None) -> Self:
         """The same estimates, with errors from the sandwich, which hold even if the model's variance is wrong.

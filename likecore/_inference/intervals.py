@@ -15,18 +15,18 @@ from likecore._engine.fitting import require_information
 from likecore._engine.records import Records, report, warn_if_irregular
 from likecore._inference.bootstrap.intervals import percentile_ends
 from likecore._inference.bootstrap.resampling import resampling_for
+from likecore._inference.forms import require_modifiable, warn_of_plain_ends
 from likecore._inference.sandwich import choose_method
 from likecore._models.covariates.regression import family_of
 
-IntervalMethod: TypeAlias = Literal["profile", "score", "wald"]
-Alternative: TypeAlias = Literal["two-sided", "less", "greater"]
+IntervalMethod: TypeAlias = Literal["profile", "rstar", "score", "wald"]
 Interval: TypeAlias = tuple[Doubles, Doubles]
 Ends: TypeAlias = dict[int, Doubles]  # by side: -1 is the lower, and 1 the upper
 
 # The methods that draw nothing, with their names in a report.
-METHODS = {"profile": "profile-likelihood", "score": "score", "wald": "Wald"}
+METHODS = {"profile": "profile-likelihood", "rstar": "r*", "score": "score", "wald": "Wald"}
 SIDES = {"two-sided": (-1, 1), "less": (1,), "greater": (-1,)}
-_FITS_PER_SCORE_END = 50  # in time
+_FITS_PER_SCORE_END, _FITS_PER_MODIFIED_END = 50, 20  # in time
 
 
 def critical_value(level: float, alternative: str = "two-sided") -> float:
@@ -68,6 +68,8 @@ def confint(
     elif method == "wald":
         edges = (layout.edges(-1)[slots], layout.edges(1)[slots]) if link else None
         ends = wald_ends(records.estimates[..., slots], records.errors[..., slots], critical, sides, edges)
+    elif method == "rstar":
+        ends = _modified_ends(records, slots, critical, sides)
     else:
         ends = invert_test(records, method, slots, critical, sides)
     for sign in {-1, 1} - ends.keys():
@@ -131,7 +133,7 @@ def invert_test(
     if name == "score":
         require_information(records.layout, "a score interval")
     test, fits_per_end = (Method.SCORE, _FITS_PER_SCORE_END) if name == "score" else (Method.PROFILE, 1)
-    each_slot, each_sign = np.tile(slots, len(sides)).astype(float), np.repeat(sides, len(slots)).astype(float)
+    each_slot, each_sign = _each_end(slots, sides)
     ends = np.empty((*records.rows.shape[:-1], len(each_slot)))
 
     def solve(fitted: Fitted) -> int:
@@ -144,3 +146,20 @@ def invert_test(
     if ends.size:
         records.revisit(solve, len(each_slot) * fits_per_end)
     return dict(zip(sides, np.split(ends, len(sides), axis=-1), strict=True))
+
+
+def _modified_ends(records: Records, slots: Indices, critical: float, sides: Sequence[int]) -> Ends:
+    """Where the r* test starts to reject. The search starts from the profile's ends, which stand if it fails."""
+    require_modifiable(records)
+    ends = np.concatenate(list(invert_test(records, "profile", slots, critical, sides).values()), axis=-1)
+    (each_slot, each_sign), forms = _each_end(slots, sides), np.full(ends.shape, np.nan)
+    if ends.size:
+        effort = len(each_slot) * _FITS_PER_MODIFIED_END
+        records.revisit(lambda fitted: fitted.modify_ends(each_slot, each_sign, critical, ends, forms), effort)
+    warn_of_plain_ends(records, np.where(np.isnan(ends), np.nan, forms))
+    return dict(zip(sides, np.split(ends, len(sides), axis=-1), strict=True))
+
+
+def _each_end(slots: Indices, sides: Sequence[int]) -> tuple[Doubles, Doubles]:
+    """Its slot and its side, as the core takes them."""
+    return np.tile(slots, len(sides)).astype(float), np.repeat(sides, len(slots)).astype(float)

@@ -64,7 +64,7 @@ packages = {
     'bfgs', 'brent', 'differences', 'function', 'inspection', 'line_search', 'monitor', 'nelder_mead', 'newton',
     'objective',
   ],
-  'distribution': ['formulas', 'narrow', 'probabilities', 'quadrature', 'quantiles', 'ranges', 'sampler'],
+  'distribution': ['expectation', 'formulas', 'narrow', 'probabilities', 'quadrature', 'quantiles', 'ranges', 'sampler'],
   'families': [
     'beta', 'beta_binomial', 'beta_binomial_terms', 'binomial', 'bivariate_normal', 'exponential', 'gamma', 'glms',
     'gompertz', 'incomplete_beta', 'log_normal', 'multinomial', 'multivariate_normal', 'negative_binomial',
@@ -87,7 +87,9 @@ packages = {
     'limit', 'maximizer', 'parameter_map', 'probes', 'record', 'rivals', 'tabulator',
   ],
   'criteria': ['cox_reid', 'firth', 'penalized', 'volume', 'working_design'],
-  'inference': ['constrained', 'extremes', 'intervals', 'meridians', 'profiler', 'sandwich', 'target'],
+  'inference': [
+    'constrained', 'covariances', 'extremes', 'intervals', 'meridians', 'profiler', 'sandwich', 'signed_root', 'target',
+  ],
   'drivers': [
     'draw', 'enumeration', 'evaluate', 'fit', 'group_tables', 'grouping', 'inference', 'minimize', 'multinomial_rows',
     'slopes', 'surface', 'sweep', 'table_statistics', 'tally',

@@ -43,6 +43,10 @@ class Exceedances:
         """The observed sample has a statistic, so it is ranked among the resamples that have one too."""
         return (1 + self.reached) / (1 + self.total - self.failed) if self.failed < self.total else math.nan
 
+    @property
+    def is_reliable(self) -> bool:
+        return self.failed <= _HARMLESS_FAILURES * self.total
+
     def result(self, name: str, statistic: float, df: int) -> TestResult[float]:
         note = ""
         if self.failed:
@@ -53,8 +57,7 @@ class Exceedances:
             )
             warn(note, FitWarning)
         reference = reference_name("bootstrap", self.total - self.failed)
-        reliable = self.failed <= _HARMLESS_FAILURES * self.total
-        return TestResult(name, statistic, df, self.pvalue, reference, reliable, note)
+        return TestResult(name, statistic, df, self.pvalue, reference, self.is_reliable, note)
 
 
 def count_exceedances(

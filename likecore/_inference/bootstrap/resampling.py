@@ -22,6 +22,7 @@ class Resampling(NamedTuple):
     size: int
     seed: int
     of_cases: bool = False
+    stop: Stop | None = None  # of the sweep's thread on which it is to stay
 
     def run(self, simulate: Simulate[_Results], chunk_size: int, receive: Callable[[_Results], object]) -> None:
         """Each chunk has its own stream, so the results do not depend on the threads."""
@@ -31,7 +32,11 @@ class Resampling(NamedTuple):
                 return simulate(stream(self.seed, first // chunk_size), min(chunk_size, self.size - first), stop)
 
         chunks = (partial(chunk, first) for first in range(0, self.size, chunk_size))
-        run_in_order(chunks, thread_count(None), receive)
+        if self.stop is None:
+            run_in_order(chunks, thread_count(None), receive)
+            return
+        for each in chunks:
+            receive(each(self.stop))
 
 
 def resampling_for(method: str, n_resamples: int | None, rng: Seed, resample: str | None = None) -> Resampling | None:

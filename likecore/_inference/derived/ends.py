@@ -1,5 +1,6 @@
 """Intervals for a function of the parameters, for the records of one fit or many."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -79,32 +80,35 @@ def _hold_ends_of_support(
             ends[..., sample, _COLUMNS[sign]] = np.where(refused[sample], np.nan, own[sign])
 
 
-def _entry_of(function: Function, entry: Shape, points: Doubles) -> Doubles:
+def entry_of(function: Function, entry: Shape, points: Doubles) -> Doubles:
     return np.array(function(points)[entry])
 
 
-def _log_of(function: Function, entry: Shape, points: Doubles) -> Doubles:
+def log_of(function: Function, entry: Shape, points: Doubles) -> Doubles:
     values = function(points)[entry]
     return np.log(np.where(values > 0, values, np.nan))
+
+
+def revisit_serially(records: Records, action: Callable[[Fitted], int]) -> None:
+    """On one thread, since a user's function need not be reentrant."""
+    serial = records if isinstance(records.threads, Stop) else records._replace(threads=1)
+    serial.revisit(action, _FITS_PER_INTERVAL * records.layout.dimension)
 
 
 def _step_to_ends(
     records: Records, function: PointFunction, entry: Shape, critical: float, wanted: Mask, ends: Doubles
 ) -> None:
-    """On one thread, since a user's function need not be reentrant."""
-    serial = records if isinstance(records.threads, Stop) else records._replace(threads=1)
-
     def step(target: Function, samples: Mask, found: Doubles) -> None:
         def solve(fitted: Fitted) -> int:
             return fitted.extremes(target, critical, samples.astype(float), found, function.numbered)
 
-        serial.revisit(solve, _FITS_PER_INTERVAL * records.layout.dimension)
+        revisit_serially(records, solve)
 
-    step(partial(_entry_of, function, entry), wanted, ends)
+    step(partial(entry_of, function, entry), wanted, ends)
     # A tail probability spans too many orders of magnitude for a quadratic, but its logarithm does not.
     if (left := wanted & np.isnan(ends[:, 0])).any():
         logs = np.full(ends.shape, np.nan)
-        step(partial(_log_of, function, entry), left, logs)
+        step(partial(log_of, function, entry), left, logs)
         ends[left] = np.exp(logs[left])
 
 

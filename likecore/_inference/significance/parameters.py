@@ -1,7 +1,8 @@
-"""Likelihood-ratio, score and Wald tests of a fit's parameters."""
+"""Likelihood-ratio, r*, score and Wald tests of a fit's parameters."""
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from types import EllipsisType
 from typing import Literal, NamedTuple
 
@@ -16,19 +17,22 @@ from likecore._data.grids import Grid
 from likecore._data.inputs import as_doubles
 from likecore._engine.fitting import require_information
 from likecore._engine.records import Records, warn_if_irregular
+from likecore._inference.forms import describe_forms, is_corrected, require_modifiable
 from likecore._inference.kinds import kinds_of
 from likecore._inference.sample_likelihood import SHARE_ROUNDING
 from likecore._inference.sandwich import choose_method, require_plain
 from likecore._inference.significance import continuity
 from likecore._inference.significance.result import TestResult, chi_squared_tail, reshaped
+from likecore._inference.significance.sides import normal_tail, one_sided, side_of
 from likecore._models.layout import invert_information
 from likecore._models.model import place_values
 from likecore._models.nesting import tested_slots
 from likecore._models.penalties import PENALTIES
 
-TestMethod = Literal["lr", "score", "wald"]
+TestMethod = Literal["lr", "rstar", "score", "wald"]
 
-_NAMES = {"lr": "Likelihood-ratio", "score": "Score", "wald": "Wald"}
+NAMES = {"lr": "Likelihood-ratio", "rstar": "r*", "score": "Score", "wald": "Wald"}
+_FITS_PER_SCORE, _FITS_PER_RSTAR = 50, 5  # in time
 
 
 class _Kind(NamedTuple):
@@ -41,47 +45,93 @@ class _Kind(NamedTuple):
 
 
 def run_test(
-    records: Records, method: str | None, null_values: Mapping[str, ArrayLike], correction: bool = False
+    records: Records,
+    method: str | None,
+    null_values: Mapping[str, ArrayLike],
+    correction: bool = False,
+    alternative: str = "two-sided",
 ) -> TestResult[Value]:
     method = choose_method(records, method, "lr")
-    require_choice(method, _NAMES, "method")
+    require_choice(method, NAMES, "method")
     if not isinstance(correction, bool | np.bool_):
         raise ValueError(f"correction must be True or False, not {show(correction)}")
     if correction:
+        if method == "rstar":
+            raise ValueError("r* takes no continuity correction")
         require_plain(records, "the continuity correction", "leave it out")
         continuity.require_binomial(records)
-    if not null_values:
-        raise ValueError("give a null value to test, as in fit.test(mu=0)")
-    layout, null = records.layout, _place(records, null_values)
-    if method != "lr" and np.isinf(null).any():
+    null = null_point(records, null_values)
+    if method in ("score", "wald") and np.isinf(null).any():
         raise ValueError('an infinite null value has no score or Wald test; use method="lr"')
-    for group in layout.groups:  # a null that leaves nothing for the other shares also says that they are 0
-        own = null[..., group]
-        held = np.where(np.isnan(own), np.array(layout.given)[group], own)
-        is_full = (np.nansum(held, axis=-1, keepdims=True) >= 1 - SHARE_ROUNDING) & ~np.isnan(own).all()
-        null[..., group] = np.where(is_full & np.isnan(held), 0, own)
+    is_signed = side_of(alternative) or method == "rstar"
+    slot = _sole_slot(records, null_values, "r*" if method == "rstar" else "a one-sided test") if is_signed else 0
     warn_if_irregular(records)
-    kinds = _kinds(records, null)
-    if method == "wald":
-        statistic = np.empty(records.rows.shape[:-1])
-        for places, varying, _, degenerate in kinds:
-            statistic[places] = _wald(records._replace(rows=records.rows[places]), null[places], varying, degenerate)
-    else:
-        if method == "score":
-            require_information(layout, "a score test")
-        statistic = _refitted(records, method, null)
-        if layout.family.has_formula and (undefined := np.isinf(statistic) & ~np.isinf(null).any(axis=-1)).any():
-            statistic = np.where(undefined, _approached(records, method, null), statistic)
+    kinds, layout = _kinds(records, null), records.layout
+    on_edge = (null[..., slot] == layout.edges(-1)[slot]) | (null[..., slot] == layout.edges(1)[slot])
+    statistic, directions, note = _statistic(records, method, null, kinds, slot)
     hypothesis = ", ".join(f"{name} = {display.brief(value)}" for name, value in null_values.items())
     if correction:
         score = statistic if method == "score" else _refitted(records, "score", null)
         statistic = continuity.corrected(method, statistic, score, records.estimates[..., 0], null[..., 0])
         hypothesis += ", with continuity correction"
-    name = _NAMES[method] if records.sandwich is None else "Robust Wald"
-    if records.samples.penalty is not None:
-        hypothesis += f", under {PENALTIES[records.samples.penalty]}"
-    result = against_chi_squared(f"{name} test of {hypothesis}", statistic, *_count(records, kinds))
+    result = against_chi_squared(title(records, method, hypothesis), statistic, *_count(records, kinds))
+    result = one_sided(replace(result, note=note) if note else result, alternative, directions, on_edge)
     return result if records.samples.grid is None else reshaped(result, records.samples.grid.shape)
+
+
+def title(records: Records, method: str, hypothesis: str) -> str:
+    name = NAMES[method] if records.sandwich is None else "Robust Wald"
+    penalty = "" if records.samples.penalty is None else f", under {PENALTIES[records.samples.penalty]}"
+    return f"{name} test of {hypothesis}{penalty}"
+
+
+def null_point(records: Records, null_values: Mapping[str, ArrayLike]) -> Doubles:
+    """NaN in the slots that the hypothesis leaves free. A batch may have a point for each sample."""
+    if not null_values:
+        raise ValueError("give a null value to test, as in fit.test(mu=0)")
+    layout, null = records.layout, _place(records, null_values)
+    for group in layout.groups:  # a null that leaves nothing for the other shares also says that they are 0
+        own = null[..., group]
+        held = np.where(np.isnan(own), np.array(layout.given)[group], own)
+        is_full = (np.nansum(held, axis=-1, keepdims=True) >= 1 - SHARE_ROUNDING) & ~np.isnan(own).all()
+        null[..., group] = np.where(is_full & np.isnan(held), 0, own)
+    return null
+
+
+def _sole_slot(records: Records, null_values: Mapping[str, ArrayLike], purpose: str) -> int:
+    slots = [int(slot) for name in null_values for slot in np.ravel(records.layout.find(name))]
+    if len(slots) > 1:
+        cure = "test them one at a time" if len(null_values) > 1 else 'test one entry, as in **{"p[0]": 0.5}'
+        raise ValueError(f"{purpose} is for one parameter, but the null has {len(slots)} values; {cure}")
+    return slots[0]
+
+
+def _statistic(
+    records: Records, method: str, null: Doubles, kinds: list[_Kind], slot: int
+) -> tuple[Doubles, Doubles, str]:
+    """With numbers that are positive where the data point above the null value in `slot`, and any note."""
+    statistic, roots, forms = (np.full(records.rows.shape[:-1], np.nan) for _ in range(3))
+    estimates = np.where(np.isnan(records.estimates[..., slot]), records.point[..., slot], records.estimates[..., slot])
+    directions = (estimates > null[..., slot]).astype(float) - (estimates < null[..., slot])
+    if method == "wald":
+        for places, varying, _, degenerate in kinds:
+            statistic[places] = _wald(records._replace(rows=records.rows[places]), null[places], varying, degenerate)
+        return statistic, directions, ""
+    if method == "rstar":
+        require_modifiable(records)
+        records.revisit(lambda fitted: fitted.modified_roots(slot, null, statistic, roots, forms), _FITS_PER_RSTAR)
+    elif method == "score":
+        require_information(records.layout, "a score test")
+        statistic = _refitted(records, method, null, steps := np.empty(statistic.shape))
+        directions = np.where(abs(steps) > 0, steps, directions)
+    else:
+        statistic = _refitted(records, method, null)
+    if records.layout.family.has_formula and (undefined := np.isinf(statistic) & ~np.isinf(null).any(axis=-1)).any():
+        statistic = np.where(undefined, _approached(records, method, null), statistic)
+    if method != "rstar":
+        return statistic, directions, ""
+    corrected, note = is_corrected(forms), describe_forms(np.where(np.isnan(statistic), np.nan, forms))
+    return np.where(corrected, roots**2, statistic), np.where(corrected, -roots, directions), note
 
 
 def _place(records: Records, null_values: Mapping[str, ArrayLike]) -> Doubles:
@@ -118,10 +168,10 @@ def _count(records: Records, kinds: list[_Kind]) -> tuple[int | Integers, int | 
     return df, edges
 
 
-def _refitted(records: Records, method: str, null: Doubles) -> Doubles:
+def _refitted(records: Records, method: str, null: Doubles, steps: Doubles | None = None) -> Doubles:
     statistic = np.empty(records.rows.shape[:-1])
-    kind = Method.PROFILE if method == "lr" else Method.SCORE
-    records.revisit(lambda fitted: fitted.statistics(kind, null, statistic), 1 if method == "lr" else 50)
+    kind, effort = (Method.SCORE, _FITS_PER_SCORE) if method == "score" else (Method.PROFILE, 1)
+    records.revisit(lambda fitted: fitted.statistics(kind, null, statistic, steps), effort)
     return statistic
 
 
@@ -140,16 +190,17 @@ def _degrees(records: Records, tested: list[int]) -> int | Integers:
     return len(tested)
 
 
-def wald_pvalues(estimates: Doubles, errors: Doubles, null_value: float) -> Doubles:
+def wald_pvalues(estimates: Doubles, errors: Doubles, null_value: Value, alternative: str = "two-sided") -> Doubles:
     """Wald's test of any one quantity that has estimates and standard errors."""
-    return chi_squared_tail(((estimates - null_value) / errors) ** 2, 1)
+    z = (estimates - null_value) / errors
+    return normal_tail(z, alternative) if side_of(alternative) else chi_squared_tail(z**2, 1)
 
 
 def against_chi_squared(name: str, statistic: Value, df: int | Integers, edges: int | Integers) -> TestResult[Value]:
     """`edges` of the `df` tested parameters are on regular edges, where each adds to the statistic half the time."""
     if isinstance(edges, np.ndarray):
         results = [against_chi_squared(name, statistic, df, count) for count in range(edges.max(initial=0) + 1)]
-        pvalues = np.array([each.pvalue for each in results])[edges, np.arange(len(edges))]
+        pvalues = np.take_along_axis(np.array([each.pvalue for each in results]), edges[None], 0)[0]
         reference = "chi-squared" + (", or a mixture of them where the null is on an edge" if edges.any() else "")
         return TestResult(name, statistic, df, pvalues, reference, edges < 2, results[-1].note)
     shares = {absent: math.comb(edges, absent) / 2**edges for absent in range(edges + 1)}

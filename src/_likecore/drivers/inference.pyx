@@ -12,11 +12,13 @@ from _likecore.data.batch cimport Batch
 from _likecore.fitting.climb cimport NEWTON
 from _likecore.fitting.maximizer cimport Maximizer
 from _likecore.fitting.record cimport has_height, kept_width, point_in
-from _likecore.inference.extremes cimport CHECKING, FINISHED, STARTING, ExtremeSearch, Inquiry
+from _likecore.inference.extremes cimport ExtremeSearch
 from _likecore.inference.intervals cimport IntervalSearch
 from _likecore.inference.profiler cimport Method, Profiler
 from _likecore.inference.rows cimport put_rows
 from _likecore.inference.sandwich cimport Sandwich
+from _likecore.inference.signed_root cimport FunctionWalks, ParameterWalks
+from _likecore.inference.target cimport Inquirer
 from _likecore.model.interface cimport (
     NOTHING_FOUND, Column, Family, RawRows, Sample, new_columns, to_doubles, weight_of,
 )
@@ -123,71 +125,114 @@ cdef class Fitted:
     def extremes(self, function, double critical, wanted, ends, bint numbered=False):
         """Fills ends[sample] with the profile interval of `function`, where wanted[sample] is not 0.
 
-        The function takes rows of points, which if `numbered` end in the number of their sample. The ends are NaN
-        unless it is smooth, and the region regular.
+        The function takes rows of points, which if `numbered` end in the number of their sample. The ends are left
+        alone unless it is smooth, and the region regular.
         """
-        cdef ExtremeSearch search = ExtremeSearch(self.maximizer.likelihood, critical)
-        cdef Py_ssize_t size = search.size, first, count, asked
-        cdef Py_ssize_t block = max(min(MOST_VALUES // (search.most_points * size), self.last - self.first), 1)
-        cdef Inquiry* inquiries = search.new_inquiries(block)
-        cdef const double* is_wanted = doubles_of(wanted, self.total)
-        cdef double* out = doubles_of(ends, 2 * self.total)
-        cdef const double* known = NULL
-        points = np.empty((block * search.most_points, size))
+        doubles_of(wanted, self.total)
+        return self.consult(ExtremeSearch(self.maximizer.likelihood, critical, wanted, ends), function, numbered)
+
+    def walk(self, function, bint numbered, bint is_test, bint corrects, goals, signs, results, forms):
+        """Signed roots for such a function, or with `is_test` False the ends of r* intervals. See `FunctionWalks`."""
+        doubles_of(signs, self.total)
+        walks = FunctionWalks(self.maximizer.likelihood, is_test, corrects, goals, signs, results, forms)
+        return self.consult(walks, function, numbered)
+
+    cdef int consult(self, Inquirer inquirer, function, bint numbered) except -1:
+        cdef Py_ssize_t size = self.profiler.size, first, count, asked
+        cdef Py_ssize_t block = max(min(MOST_VALUES // (inquirer.most_points * size), self.last - self.first), 1)
+        cdef int* counts = <int*>self.maximizer.likelihood.workspace.take(block, sizeof(int))
+        cdef const double* known
+        points = np.empty((block * inquirer.most_points, size))
         cdef double* next_points = doubles_of(points, points.size)
+        inquirer.allocate(block)
         for first in range(self.first, self.last, block):
-            count = min(block, self.last - first)
-            for i in range(count):
-                inquiries[i].stage = STARTING if is_wanted[first + i] else FINISHED
-                inquiries[i].count, inquiries[i].low, inquiries[i].high = 0, NAN, NAN
+            count, known = min(block, self.last - first), NULL
             while True:
                 with nogil:
-                    asked = self.inquire(search, inquiries, first, count, known, next_points)
+                    asked = self.inquire(inquirer, counts, first, count, known, next_points)
                 if asked == 0:
                     break
                 if numbered:
-                    owners = np.arange(first, first + count).repeat([inquiries[i].count for i in range(count)])
+                    owners = np.arange(first, first + count).repeat([counts[i] for i in range(count)])
                 values = function(np.column_stack([points[:asked], owners]) if numbered else points[:asked])
                 known = doubles_of(values, asked)
-            for i in range(count):
-                if is_wanted[first + i]:
-                    out[2 * (first + i)], out[2 * (first + i) + 1] = inquiries[i].low, inquiries[i].high
         return self.finish()
 
     cdef Py_ssize_t inquire(
-        self, ExtremeSearch search, Inquiry* inquiries, Py_ssize_t first, Py_ssize_t count, const double* values,
-        double* points,
+        self, Inquirer inquirer, int* counts, Py_ssize_t first, Py_ssize_t count, const double* values, double* points
     ) noexcept nogil:
-        """One round for a block of samples. Returns the number of points that they ask for."""
+        """One round for a block of samples, of which the first has no `values`. Returns how many points they ask for.
+
+        `counts` has each sample's share of those.
+        """
         cdef Py_ssize_t asked = 0
-        cdef Inquiry* inquiry
         cdef const double* record
+        cdef bint goes_on
         for i in range(count):
-            inquiry, wants = inquiries + i, 0
-            if inquiry.stage == CHECKING:
-                search.conclude(inquiry, values)
-            elif inquiry.stage != FINISHED:
-                record = self.load(first + i)
-                wants = search.proceed(inquiry, record, values, points + asked * search.size) if record != NULL else 0
-            values, asked, inquiry.count = values + inquiry.count, asked + wants, wants
-            if wants == 0:
-                inquiry.stage = FINISHED
+            if values == NULL:
+                goes_on = inquirer.is_wanted(first + i)
+            else:
+                goes_on = counts[i] > 0 and not inquirer.concludes(i, first + i, values, counts[i])
+            record, wants = self.load(first + i) if goes_on else NULL, 0
+            if record != NULL:
+                wants = inquirer.proceed(i, first + i, record, values, points + asked * self.profiler.size)
+            if values != NULL:
+                values += counts[i]
+            asked, counts[i] = asked + wants, wants
         return asked
 
-    def statistics(self, Method method, null_values, statistics):
+    def statistics(self, Method method, null_values, statistics, steps=None):
         """Fills statistics[sample], for the hypothesis that fixes each parameter whose null value is not NaN.
 
-        `null_values` may have a row for each sample.
+        `null_values` may have a row for each sample. For a score test of one, `steps` gets its scoring step.
         """
         cdef Py_ssize_t stride = self.profiler.size if null_values.ndim == 2 else 0
         cdef const double* values = doubles_of(null_values, self.total * stride if stride else self.profiler.size)
         cdef double* out = doubles_of(statistics, self.total)
+        cdef double* step = doubles_of(steps, self.total) if steps is not None else NULL
         cdef const double* record
         with nogil:
             for sample in range(self.first, self.last):
                 record = self.load(sample)
                 null = values + sample * stride
                 out[sample] = self.profiler.statistic(record, null, method) if record != NULL else NAN
+                if step != NULL:
+                    step[sample] = self.profiler.inward if record != NULL else NAN
+        return self.finish()
+
+    def modified_roots(self, int index, null_values, statistics, roots, forms):
+        """As `statistics` by the likelihood ratio, for one parameter; and r* with its form, or NaN if it is lost."""
+        cdef Py_ssize_t stride = self.profiler.size if null_values.ndim == 2 else 0
+        cdef const double* values = doubles_of(null_values, self.total * stride if stride else self.profiler.size)
+        cdef double* statistic = doubles_of(statistics, self.total)
+        cdef double* root = doubles_of(roots, self.total)
+        cdef double* form = doubles_of(forms, self.total)
+        cdef ParameterWalks walks = ParameterWalks(self.profiler)
+        cdef const double* record
+        with nogil:
+            for sample in range(self.first, self.last):
+                record = self.load(sample)
+                if record != NULL:
+                    statistic[sample] = walks.test(record, index, values + sample * stride)
+                    root[sample], form[sample] = walks.walk.result, <int>walks.walk.form
+        return self.finish()
+
+    def modify_ends(self, slots, signs, double critical, ends, forms):
+        """Turns the ends of profile intervals, as from `intervals`, into those of r* where it can."""
+        cdef Py_ssize_t count = slots.size
+        cdef const double* slot = doubles_of(slots, count)
+        cdef const double* sign = doubles_of(signs, count)
+        cdef double* end = doubles_of(ends, self.total * count)
+        cdef double* form = doubles_of(forms, self.total * count)
+        cdef ParameterWalks walks = ParameterWalks(self.profiler)
+        cdef const double* record
+        with nogil:
+            for sample in range(self.first, self.last):
+                record = self.load(sample)
+                for i in range(count if record != NULL else 0):
+                    place = sample * count + i
+                    end[place] = walks.end(record, <int>slot[i], sign[i] * critical, end[place])
+                    form[place] = <int>walks.walk.form
         return self.finish()
 
     def row_terms(self, terms):

@@ -37,6 +37,8 @@ cdef class ConstrainedNewton:
     cdef Likelihood likelihood
     cdef int size
     cdef double critical
+    cdef double null_value  # of the target, where a path stops if it gets there first; or NaN
+    cdef bint is_thorough  # at the end of the target's range too, a path arrives only at the restricted maximum
     cdef const double* fit  # the record whose estimates `peak` is at
     cdef Expansion peak  # of the negative log-likelihood
     cdef Expansion elsewhere  # the same, after a step
@@ -52,17 +54,22 @@ cdef class ConstrainedNewton:
     cdef double* solution
     cdef double* ridge  # how the restricted maximum moves as the target does
     cdef double* planned
+    cdef double gap  # how far the target is short of the null value
     cdef double multiplier  # Lagrange's, at the end of the planned step
     cdef double remaining  # that step's length, in standard errors
 
     cdef bint attach(self, const double* record) noexcept nogil
     cdef void begin(self, Path* path, double sign) noexcept nogil
     cdef void advance(self, Target target, Path* path) noexcept nogil
+    cdef void choose_spacing(self, double* spacing) noexcept nogil
+    cdef double log_curvature(self, bint has_curvature) noexcept nogil
     cdef Progress plan(self, const double* point, double drop, bint has_curvature) noexcept nogil
+    cdef Progress plan_at_end(self, const double* point) noexcept nogil
     cdef inline bint is_on_bound(self, const double* point, int index) noexcept nogil
     cdef bint release(self, const double* point, bint has_multiplier) noexcept nogil
     cdef bint solve_model(self, double drop, bint has_curvature) noexcept nogil
     cdef bint choose_pivot(self) noexcept nogil
+    cdef int span_level_set(self, double bending) noexcept nogil
     cdef bint factor_model(self, int count, double bending, double damping) noexcept nogil
     cdef bint solve(self, double drop, double bending) noexcept nogil
     cdef inline double lagrangian(self, int i, int j, double bending) noexcept nogil

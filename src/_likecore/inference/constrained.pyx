@@ -3,13 +3,15 @@
 The end is the target's extreme over the points whose log-likelihood is down by `critical` squared over 2. Each step
 goes to the restricted maximum of the quadratic model, and then along the ridge of such maxima to that height.
 So it arrives only at a restricted maximum, where the profile is falling outwards. That maximum may be a local one.
+
+For a test, the path goes along the same ridge, but stops where the target has its null value.
 """
 
 cimport cython
-from libc.math cimport INFINITY, NAN, copysign, isnan
+from libc.math cimport INFINITY, NAN, copysign, isnan, log
 from libc.string cimport memcpy, memset
 
-from _likecore.base.tolerances cimport CLEAR_LOSS, STEEP_DROP
+from _likecore.base.tolerances cimport CLEAR_LOSS, LINK_REACH, STEEP_DROP
 from _likecore.fitting.decide cimport BOUNDARY, CONVERGED
 from _likecore.fitting.record cimport ESTIMATES, LOGLIK, errors_in, point_in, status_in
 from _likecore.model.interface cimport DEPENDENT, FIXED, is_moving
@@ -25,6 +27,7 @@ cdef enum:
 
 cdef double LAST_STEP = 5e-4  # standard errors. The end is then out by about its cube
 cdef double LAST_REACH = 0.01  # of a coordinate's reach. On a plateau, a long step is short in standard errors
+cdef double SPACING = 2.0 ** -9  # standard errors. An error in the gradient enters an end only as its square
 cdef double GREATEST_HEIGHT = 1e8  # beyond it, a difference of log-likelihoods has too few digits
 
 
@@ -35,7 +38,7 @@ cdef class ConstrainedNewton:
     def __init__(self, Likelihood likelihood, double critical):
         cdef Workspace workspace = likelihood.workspace
         cdef int size = likelihood.size
-        self.likelihood, self.size, self.critical = likelihood, size, critical
+        self.likelihood, self.size, self.critical, self.null_value = likelihood, size, critical, NAN
         self.peak, self.elsewhere = new_expansion(workspace, size), new_expansion(workspace, size)
         self.target, self.factor = new_expansion(workspace, size), workspace.doubles(size * (size + 1) // 2)
         self.held, self.others = <bint*>workspace.take(size, sizeof(bint)), <int*>workspace.take(size, sizeof(int))
@@ -86,6 +89,7 @@ cdef class ConstrainedNewton:
                 self.target.gradient[i] *= path.sign
             for i in range(size * size if target.has_curvature else 0):
                 self.target.hessian[i] *= path.sign
+            self.gap = path.sign * (self.null_value - self.target.value)
             progress = self.plan(path.point, drop, target.has_curvature)
         if progress != LOST:
             if not self.take(path, self.planned):
@@ -103,6 +107,26 @@ cdef class ConstrainedNewton:
         path.steps += 1
         path.progress = LOST if progress == UNDER_WAY and path.steps == MOST_STEPS else progress
 
+    cdef void choose_spacing(self, double* spacing) noexcept nogil:
+        """For a stencil, from the last expansion. Where that was not finite, the one before stands."""
+        for i in range(self.size if self.here.value < INFINITY else 0):
+            spacing[i] = SPACING * min(
+                1 / stiffness(self.here, self.size, i),
+                self.likelihood.reach[i] / LINK_REACH,
+                self.likelihood.high[i] - self.likelihood.low[i],
+            )
+
+    cdef double log_curvature(self, bint has_curvature) noexcept nogil:
+        """At a restricted maximum, once the pivot is chosen: the log-determinant of the curvature of the level set."""
+        cdef double bending = self.here.gradient[self.pivot] / self.target.gradient[self.pivot] if has_curvature else 0
+        cdef double total = 0
+        cdef int count = self.span_level_set(bending)
+        if not self.factor_model(count, bending, 0):
+            return NAN
+        for a in range(count):
+            total += 2 * log(self.factor[a * (a + 3) // 2])
+        return total
+
     cdef Progress plan(self, const double* point, double drop, bint has_curvature) noexcept nogil:
         """Fills `planned`, holding each coordinate that is pressed against a bound. ARRIVED for the last step."""
         cdef const double* slope = self.here.gradient
@@ -118,7 +142,9 @@ cdef class ConstrainedNewton:
                 for i in range(self.size):
                     if pull[i] != 0 and not is_held(self.likelihood, point, i, -pull[i]):
                         return LOST
-                return ARRIVED if 2 * drop <= self.critical * self.critical else LOST
+                if not 2 * drop <= self.critical * self.critical:
+                    return LOST
+                return self.plan_at_end(point) if self.is_thorough else ARRIVED
             is_solved, again = self.solve_model(drop, has_curvature), False
             for i in range(self.size if is_solved else 0):
                 if is_blocked(self.likelihood, point, i, self.planned[i]):
@@ -131,6 +157,23 @@ cdef class ConstrainedNewton:
             if self.held[i]:
                 is_last &= is_held(self.likelihood, point, i, slope[i] - self.multiplier * pull[i])
         return ARRIVED if is_last else UNDER_WAY
+
+    cdef Progress plan_at_end(self, const double* point) noexcept nogil:
+        """A plain Newton step, in the coordinates that do not move the target."""
+        cdef int count = 0
+        for i in range(self.size):
+            if not self.held[i] and not is_held(self.likelihood, point, i, self.here.gradient[i]):
+                self.others[count], self.ratios[count], self.coupling[count] = i, 0, 0
+                count += 1
+        if not self.factor_model(count, 0, 0):
+            return LOST
+        for a in range(count):
+            self.solution[a] = -self.here.gradient[self.others[a]]
+        cdef double square = wide_whiten(count, self.factor, self.solution)
+        wide_solve_transposed(count, self.factor, self.solution)
+        for a in range(count):
+            self.planned[self.others[a]] = self.solution[a]
+        return ARRIVED if sqrt(square) < LAST_STEP else UNDER_WAY
 
     cdef inline bint is_on_bound(self, const double* point, int index) noexcept nogil:
         return point[index] == self.likelihood.low[index] or point[index] == self.likelihood.high[index]
@@ -181,15 +224,11 @@ cdef class ConstrainedNewton:
         cdef int* others = self.others
         cdef double* ratios = self.ratios
         cdef double* coupling = self.coupling
-        cdef int size = self.size, pivot = self.pivot, count = 0
+        cdef int size = self.size, pivot = self.pivot, count = self.span_level_set(bending)
         cdef double pull = self.target.gradient[pivot], corner = self.lagrangian(pivot, pivot, bending)
         cdef double lack = self.critical * self.critical / 2 - drop, rate = 0, bend = 0, damping = 0
         for i in range(size):
             self.planned[i] = self.ridge[i] = 0
-            if not self.held[i] and i != pivot:
-                others[count], ratios[count] = i, self.target.gradient[i] / pull
-                coupling[count] = self.lagrangian(pivot, i, bending) - ratios[count] * corner / 2
-                count += 1
         while not self.factor_model(count, bending, damping):
             damping = max(4 * damping, 0.25)
             if damping > MOST_DAMPING:
@@ -216,15 +255,32 @@ cdef class ConstrainedNewton:
         cdef double final_rate = sqrt(max(rate * rate + 2 * bend * lack, 0)), length = 2 * lack / (rate + final_rate)
         if final_rate == 0 and bend > 0:  # the parabola stays outside, so its top is the best that it offers
             length = -rate / bend
+        cdef bint meets_null = self.gap / fabs(pull) <= (length if final_rate > 0 or bend > 0 else INFINITY)
+        if meets_null:
+            length = self.gap / fabs(pull)
+            final_rate = rate + bend * length
         for i in range(size):
             self.planned[i] += length * self.ridge[i]
         self.multiplier = final_rate / fabs(pull)
         self.remaining = sqrt(square) + fabs(length) * max(
             fabs(rate) / self.critical, fabs(bend / rate) * self.critical
         )
-        if damping > 0 or final_rate == 0:
+        if meets_null:
+            self.remaining = sqrt(square) + fabs(length) * sqrt(fabs(bend) + rate * rate)
+        if damping > 0 or (final_rate == 0 and not meets_null):
             self.remaining = INFINITY
-        return (rate > 0 or bend > 0) and fabs(length) < INFINITY
+        return (rate > 0 or bend > 0 or meets_null) and fabs(length) < INFINITY
+
+    cdef int span_level_set(self, double bending) noexcept nogil:
+        """Fills `others`, with their `ratios` and `coupling`, and returns their number."""
+        cdef int pivot = self.pivot, count = 0
+        cdef double corner = self.lagrangian(pivot, pivot, bending)
+        for i in range(self.size):
+            if not self.held[i] and i != pivot:
+                self.others[count], self.ratios[count] = i, self.target.gradient[i] / self.target.gradient[pivot]
+                self.coupling[count] = self.lagrangian(pivot, i, bending) - self.ratios[count] * corner / 2
+                count += 1
+        return count
 
     cdef bint factor_model(self, int count, double bending, double damping) noexcept nogil:
         """The curvature along the target's level set. `damping` adds to its diagonal, as Marquardt's does."""

@@ -1,50 +1,55 @@
-"""Profile intervals of a function that only Python can evaluate.
-
-A sample's search stops whenever it needs values. So one call of the function serves a step of every sample.
-"""
+"""Profile intervals of a function that only Python can evaluate."""
 
 cimport cython
-from libc.math cimport INFINITY
 
-from _likecore.base.tolerances cimport LINK_REACH
-from _likecore.inference.constrained cimport ARRIVED, LOST, UNDER_WAY, new_path, stiffness
+from _likecore.base.arrays cimport doubles_of
+from _likecore.inference.constrained cimport ARRIVED, LOST, UNDER_WAY, new_path
 from _likecore.inference.meridians cimport rises_throughout
+from _likecore.inference.target cimport DifferencedTarget
 from _likecore.model.interface cimport Workspace
 
 
-cdef double SPACING = 2.0 ** -9  # standard errors. An error in the gradient enters an end only as its square
-
-
 @cython.final
-cdef class ExtremeSearch:
-    def __init__(self, Likelihood likelihood, double critical):
+cdef class ExtremeSearch(Inquirer):
+    """Where wanted[sample] is not 0, it fills ends[sample] if both are established."""
+
+    def __init__(self, Likelihood likelihood, double critical, wanted, ends):
         self.likelihood, self.size, self.newton = likelihood, likelihood.size, ConstrainedNewton(likelihood, critical)
         self.target, self.meridians = DifferencedTarget(likelihood), Meridians(self.newton)
-        self.most_points = max(2 * self.target.most_points, self.meridians.most_points)
+        self.most_points, self.arrays = max(2 * self.target.most_points, self.meridians.most_points), (wanted, ends)
+        self.wanted, self.ends = doubles_of(wanted, wanted.size), doubles_of(ends, 2 * wanted.size)
 
-    cdef Inquiry* new_inquiries(self, Py_ssize_t count) except NULL:
+    cdef int allocate(self, Py_ssize_t count) except -1:
         cdef Workspace workspace = self.likelihood.workspace
-        cdef Inquiry* inquiries = <Inquiry*>workspace.take(count, sizeof(Inquiry))
+        self.inquiries = <Inquiry*>workspace.take(count, sizeof(Inquiry))
         for index in range(count):
             for side in range(2):
-                inquiries[index].paths[side] = new_path(workspace, self.size)
-                inquiries[index].spacings[side] = workspace.doubles(self.size)
-        return inquiries
+                self.inquiries[index].paths[side] = new_path(workspace, self.size)
+                self.inquiries[index].spacings[side] = workspace.doubles(self.size)
+        return 0
 
-    cdef int proceed(self, Inquiry* inquiry, const double* record, const double* values, double* points) noexcept nogil:
-        """Takes the `values` at the points that it last asked for, and writes the next. Returns their number.
+    cdef bint is_wanted(self, Py_ssize_t sample) noexcept nogil:
+        return self.wanted[sample] != 0
 
-        It gives up, with 0, if either end is lost: a pole that one path meets is an extreme on both sides.
-        """
+    cdef bint concludes(self, Py_ssize_t index, Py_ssize_t sample, const double* values, int count) noexcept nogil:
+        if self.inquiries[index].is_checking and rises_throughout(values, count):
+            self.ends[2 * sample], self.ends[2 * sample + 1] = values[0], values[count - 1]
+        return self.inquiries[index].is_checking
+
+    cdef int proceed(
+        self, Py_ssize_t index, Py_ssize_t sample, const double* record, const double* values, double* points
+    ) noexcept nogil:
+        """It gives up if either end is lost: a pole that one path meets is an extreme on both sides."""
+        cdef Inquiry* inquiry = self.inquiries + index
         cdef Path* paths = inquiry.paths
         cdef int count = 0, added
         if self.likelihood.hints.swaps_labels or not self.newton.attach(record):
             return 0
-        if inquiry.stage == STARTING:  # both paths read one stencil
-            self.newton.here, inquiry.stage, inquiry.second = &self.newton.peak, STEPPING, 0
+        if values == NULL:  # both paths read one stencil
+            self.newton.here, inquiry.is_checking, inquiry.second = &self.newton.peak, False, 0
             for side in range(2):
                 self.newton.begin(paths + side, 2 * side - 1)
-                self.choose_spacing(inquiry.spacings[side])
+                self.newton.choose_spacing(inquiry.spacings[side])
             self.target.spacing = inquiry.spacings[0]
             return self.target.lay_stencil(paths[0].point, points)
         cdef const double* own_values[2]
@@ -57,25 +62,12 @@ cdef class ExtremeSearch:
             if paths[side].progress == LOST:
                 return 0
             if paths[side].progress == UNDER_WAY:
-                self.choose_spacing(inquiry.spacings[side])
+                self.newton.choose_spacing(inquiry.spacings[side])
                 added = self.target.lay_stencil(paths[side].point, points + count * self.size)
                 if added == 0:
                     return 0
                 count += added
         if paths[0].progress == paths[1].progress == ARRIVED:
-            inquiry.stage = CHECKING
+            inquiry.is_checking = True
             return self.meridians.lay(paths, paths + 1, points)
         return count
-
-    cdef void conclude(self, Inquiry* inquiry, const double* values) noexcept nogil:
-        if rises_throughout(values, inquiry.count):
-            inquiry.low, inquiry.high = values[0], values[inquiry.count - 1]
-
-    cdef void choose_spacing(self, double* spacing) noexcept nogil:
-        """From the last expansion. Where that was not finite, the one before stands."""
-        for i in range(self.size if self.newton.here.value < INFINITY else 0):
-            spacing[i] = SPACING * min(
-                1 / stiffness(self.newton.here, self.size, i),
-                self.likelihood.reach[i] / LINK_REACH,
-                self.likelihood.high[i] - self.likelihood.low[i],
-            )

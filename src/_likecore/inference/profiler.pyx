@@ -39,7 +39,7 @@ cdef class Profiler:
         self.matrix, self.inverse = workspace.doubles(self.size * self.size), workspace.doubles(self.size * self.size)
 
     cdef void attach(self, const double* record) noexcept nogil:
-        self.fit = record
+        self.fit, self.inward = record, 0
         self.likelihood.reset_noise()
         memcpy(self.branch, point_in(record, self.size), self.size * sizeof(double))
 
@@ -56,7 +56,7 @@ cdef class Profiler:
         cdef const double* origin = point_in(record, self.size)
         cdef bint* tested = self.tested
         cdef int steps = RELABELLING_STEPS if self.likelihood.hints.swaps_labels else 1
-        cdef double inward, barrier = 0
+        cdef double barrier = 0
         cdef Reason reason = STALLED
         self.attach(record)
         for index in range(self.size):
@@ -82,7 +82,7 @@ cdef class Profiler:
             if statistic < 2 * barrier and is_maximum(reason) and not self.keeps_labels():
                 statistic = 2 * barrier
         else:
-            statistic = self.score_statistic(reason, &inward)
+            statistic = self.score_statistic(reason, &self.inward)
         for index in range(self.size):
             if tested[index]:
                 self.parameters.given[index] = NAN

@@ -49,13 +49,16 @@ cdef class DifferencedTarget(Target):
     """A function that the core cannot call. Its owner asks for a stencil of points, and brings their values.
 
     That has the point, four more along each free step, and for the curvature one for each pair of steps.
+    If it `is_precise`, there is always a curvature, and each pair has a second point, twice as far out.
     """
 
-    def __init__(self, Likelihood likelihood):
+    def __init__(self, Likelihood likelihood, bint is_precise=False):
         cdef int free = sum([isnan(likelihood.parameters.given[index]) for index in range(likelihood.size)])
-        self.likelihood, self.size, self.has_curvature = likelihood, likelihood.size, free <= MOST_CURVED
-        self.most_points = 1 + 4 * free + (free * (free - 1) // 2 if self.has_curvature else 0)
-        self.step, self.neighbours = likelihood.workspace.doubles(self.size), likelihood.workspace.doubles(self.size)
+        self.likelihood, self.size = likelihood, likelihood.size
+        self.has_curvature, self.per_pair = is_precise or free <= MOST_CURVED, 1 + is_precise
+        self.most_points = 1 + 4 * free + (self.per_pair * free * (free - 1) // 2 if self.has_curvature else 0)
+        self.step = likelihood.workspace.doubles(self.size)
+        self.neighbours = likelihood.workspace.doubles(2 * self.size)
 
     cdef int offset(self, const double* point, int index, double* spacing) noexcept nogil:
         """Where the point is among the five along one step: in the middle (2), or beside a bound the first (0)."""
@@ -80,10 +83,10 @@ cdef class DifferencedTarget(Target):
                     self.step[i] = (place - offset) * spacing
                     self.likelihood.move(point, self.step, points + count * size)
                     count += 1
-            self.step[i] = spacing
             for j in range(i if self.has_curvature else 0):
-                if not locked[j]:
+                for reach in range(1, 1 if locked[j] else 1 + self.per_pair):
                     self.offset(point, j, self.step + j)
+                    self.step[i], self.step[j] = reach * spacing, reach * self.step[j]
                     self.likelihood.move(point, self.step, points + count * size)
                     self.step[j], count = 0, count + 1
             self.step[i] = 0
@@ -95,6 +98,7 @@ cdef class DifferencedTarget(Target):
     cdef bint expand(self, const double* point, Expansion* out) noexcept nogil:
         cdef const bint* locked = self.likelihood.locked
         cdef const double* value = self.values + 1
+        cdef double* neighbours = self.neighbours
         cdef double[5] rises
         cdef double spacing, other, largest = 0, roughness = 0
         cdef int size = self.size
@@ -115,14 +119,44 @@ cdef class DifferencedTarget(Target):
             shift = offset - 2
             first = (rises[3] - rises[1]) / 2 - third / 6 + shift * (second + shift * third / 2)
             largest, roughness = max(largest, fabs(first)), max(roughness, fabs(third) + fabs(fourth))
-            out.gradient[i], self.neighbours[i] = first / spacing, rises[offset + 1]
+            out.gradient[i] = first / spacing
+            neighbours[2 * i], neighbours[2 * i + 1] = rises[offset + 1], rises[offset + 2]
             if not self.has_curvature:
                 continue
             out.hessian[i * size + i] = (second + shift * third) / spacing / spacing
             for j in range(i):
                 if not locked[j]:
                     self.offset(point, j, &other)
-                    twist = value[0] - out.value - self.neighbours[i] - self.neighbours[j]
+                    twist = value[0] - out.value - neighbours[2 * i] - neighbours[2 * j]
+                    if self.per_pair == 2:  # Richardson's extrapolation
+                        twist = 2 * twist - (value[1] - out.value - neighbours[2 * i + 1] - neighbours[2 * j + 1]) / 4
                     out.hessian[i * size + j] = out.hessian[j * size + i] = twist / spacing / other
-                    value += 1
+                    value += self.per_pair
         return roughness < ROUGHNESS * largest
+
+
+cdef class Inquirer:
+    """Searches that stop whenever they need values of a `DifferencedTarget`, one for each sample of a block.
+
+    So one call of the function serves a step of every sample. `index` is a sample's place in the block.
+    """
+
+    cdef int allocate(self, Py_ssize_t count) except -1:
+        """For a block of so many."""
+        return 0
+
+    cdef bint is_wanted(self, Py_ssize_t sample) noexcept nogil:
+        return False
+
+    cdef bint concludes(self, Py_ssize_t index, Py_ssize_t sample, const double* values, int count) noexcept nogil:
+        """Optional. Whether these values end the search, without a look at the sample."""
+        return False
+
+    cdef int proceed(
+        self, Py_ssize_t index, Py_ssize_t sample, const double* record, const double* values, double* points
+    ) noexcept nogil:
+        """Takes the `values` at the points that it last asked for, or NULL at first, and writes the next points.
+
+        Returns their number, which is 0 once it has finished.
+        """
+        return 0

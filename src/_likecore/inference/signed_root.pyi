@@ -1,0 +1,8 @@
+from enum import IntEnum
+
+class Form(IntEnum):
+    EXPECTED = 0
+    EMPIRICAL = 1
+    UNDEFINED = 2
+    IRREGULAR = 3
+    AT_END = 4
