@@ -52,7 +52,9 @@ from likecore._models.families.location_scale import Laplace, Logistic, Uniform
 from likecore._models.families.multinomial import Multinomial, ProductMultinomial, log_multinomial_coefficient
 from likecore._models.families.multinormal import BivariateNormal, MultivariateNormal
 from likecore._models.model import Model
+from likecore._studies.fits import Analysis
 from likecore._studies.run import sweep
+from likecore._studies.sizing import sample_size
 from likecore._studies.study import Study, load_study
 
 __version__ = "0.1.0"
@@ -64,6 +66,7 @@ __all__ = [
     "REAL",
     "SIMPLEX",
     "UNIT",
+    "Analysis",
     "ApproximationWarning",
     "Beta",
     "BetaBinomial",
@@ -129,6 +132,7 @@ __all__ = [
     "lr_test",
     "optimize",
     "plot",
+    "sample_size",
     "simd",
     "sweep",
     "testing",

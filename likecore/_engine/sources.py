@@ -9,6 +9,7 @@ import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,11 +17,14 @@ from _likecore.drivers.sweep import Design
 from likecore._base.parallel import Stop
 from likecore._base.types import Data, Doubles, Numbers, UserFunction
 from likecore._data.censored import Censored
-from likecore._data.inputs import as_numbers
 from likecore._engine.samples import Samples
+from likecore._engine.stacks import Stack, chosen, frame_of, read_generated
 from likecore._models.distribution import Distribution, arguments_of, as_variates, draw, require_drawable
 from likecore._models.identity import describe, digest
 from likecore._models.model import event_shape_of
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 STREAM_VERSION = 1
 GROUPED_STREAM_VERSION = 2  # of a study whose design may be drawn as tables; all else is drawn as in version 1
@@ -38,12 +42,18 @@ class Source(ABC):
     chunk_size: int  # it shapes the streams, so it depends on the scenario alone
 
     @abstractmethod
-    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
+    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples | Stack:
         """The chunk's first `count` samples, which must not depend on `count`. Each model adds its own constants."""
 
     def typed(self, x: Numbers) -> Numbers | Censored:
         """Drawn values, with the type that users expect."""
         return x
+
+    def typed_stack(self, stack: Stack) -> Stack:
+        return stack
+
+    def dataset(self, stack: Stack, position: int) -> "Numbers | Censored | pd.DataFrame":
+        return chosen(stack.y, position) if stack.columns is None else frame_of(stack, position)
 
 
 class ModelSource(Source):
@@ -94,50 +104,63 @@ class UserSource(Source):
         rows = int(float(nobs)) if isinstance(nobs, numbers.Real) and 1 <= float(nobs) < math.inf else 1000
         self.chunk_size = max(WORK_PER_CHUNK // 4 // (rows + ROWS_PER_FIT), 1)
 
-    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
-        drawn = as_numbers(self.generate(rng, self.chunk_size, **self.values), "the generator's result")
-        if drawn.ndim < 2 or len(drawn) != self.chunk_size:
-            raise ValueError(
-                f"the generator must return one sample per row, of shape (reps, n, ...), "
-                f"but for reps = {self.chunk_size} it returned shape {drawn.shape}"
-            )
-        return bare_samples(drawn[:count])
+    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples | Stack:
+        stack = read_generated(self.generate(rng, self.chunk_size, **self.values), self.chunk_size).between(0, count)
+        return bare_samples(stack.y) if stack.columns is None and not isinstance(stack.y, Censored) else stack
 
 
 class DesignedSource(Source):
-    """Draws another source's samples row by row, and may censor them at `times`, fixed or drawn."""
+    """Draws another source's samples row by row, and may censor them: at `times`, fixed or drawn, or by `events`."""
 
-    def __init__(self, responses: Source, times: Doubles | Source | None, identity: object) -> None:
-        self.responses, self.times = responses, times
+    def __init__(self, responses: Source, times: Doubles | Source | None, events: int | None, identity: object) -> None:
+        self.responses, self.times, self.events = responses, times, events
+        self.is_censored = times is not None or events is not None
         self.key = key_from(digest(describe(identity)).encode())
         self.chunk_size = max(responses.chunk_size // _SLOWER_WITH_DESIGN, 1)
         for source in (responses, times):
             if isinstance(source, Source):
                 source.chunk_size = self.chunk_size
 
-    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
+    def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples | Stack:
         # Of the stream's children, the second is the estimators', so only the first is ours to split.
         shuffler, time_rng, time_shuffler = rng.spawn(1)[0].spawn(3)
-        x = spelled_out(self.responses.draw(rng, count, stop), shuffler)
-        if self.times is None:
-            return bare_samples(x)
-        if x.ndim != 2:
-            raise ValueError(f"censoring is for one variable, but an observation has shape {x.shape[2:]}")
-        times: Numbers | Source = self.times
+        drawn = self.responses.draw(rng, count, stop)
+        if not self.is_censored:
+            return drawn if isinstance(drawn, Stack) else bare_samples(spelled_out(drawn, shuffler))
+        x = spelled_out(drawn, shuffler)
+        times: Numbers | Source | None = self.times
         if isinstance(times, Source):
             times = spelled_out(times.draw(time_rng, count, stop), time_shuffler)
-        ends = np.stack([np.minimum(x, times), np.where(x > times, np.inf, x)], axis=-1)
-        return bare_samples(ends)._replace(censored=True)
+        return bare_samples(censored_ends(x, times, self.events))._replace(censored=True)
 
     def typed(self, x: Numbers) -> Numbers | Censored:
-        return self.responses.typed(x) if self.times is None else Censored(x[..., 0], x[..., 1])
+        return Censored(x[..., 0], x[..., 1]) if self.is_censored else self.responses.typed(x)
+
+
+def censored_ends(x: Numbers, times: Numbers | None, events: int | None) -> Doubles:
+    """On a new last axis. A sample stops at the time of its last event, and any that tie with that are seen too."""
+    if x.ndim != 2:
+        raise ValueError(f"censoring is for one variable, but an observation has shape {x.shape[2:]}")
+    limits = np.array(np.inf) if times is None else times
+    if events is not None:
+        if events > x.shape[1]:
+            raise ValueError(f"events must be at most n, which is {x.shape[1]:,}, not {events:,}")
+        ordered = np.partition(np.where(x > limits, np.inf, x), events - 1, axis=1)
+        limits = np.minimum(limits, ordered[:, events - 1, None])
+    return np.stack([np.minimum(x, limits), np.where(x > limits, np.inf, x)], axis=-1)
+
+
+def require_uncensored(y: Numbers | Censored) -> Numbers:
+    if isinstance(y, Censored):
+        raise ValueError("the generator returns censored values, so the sweep cannot take censoring= or events= too")
+    return y
 
 
 def stream(seed: int, *key: int) -> np.random.Generator:
     return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=key)))
 
 
-def source_of(truth: Distribution, nobs: int) -> Source:
+def source_of(truth: Distribution, nobs: int) -> ModelSource:
     require_drawable(truth)
     if not truth.specification.draws_natively:
         return ModelSource(truth, nobs)
@@ -167,7 +190,9 @@ def samples_at_once(nobs: int) -> int:
     return max(WORK_PER_CHUNK // nobs, 1)
 
 
-def spelled_out(samples: Samples, rng: np.random.Generator) -> Numbers:
+def spelled_out(samples: Samples | Stack, rng: np.random.Generator) -> Numbers:
+    if isinstance(samples, Stack):
+        return require_uncensored(samples.y)
     return np.concatenate(list(observations(samples, rng)))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from likecore._base.status import STATUSES, Status
-from likecore._studies.totals import SIGNED_TRIAL, TRIAL, Totals
+from likecore._studies.totals import ADDED_IN_FORMAT_3, SIGNED_TRIAL, TRIAL, Totals
 
 UNFINISHED = Status.NO_MLE, Status.NOT_CONVERGED  # format 1 has no results for these fits, and their limits now count
 
@@ -27,8 +27,9 @@ def same_trial(stored: Totals, fresh: Totals, has_estimands: bool) -> bool:
 
 
 def same_sums(stored: Totals, fresh: Totals) -> bool:
-    """Every measure, and every bound, as closely as two climbs to one maximum agree."""
-    return stored.sums.keys() == fresh.sums.keys() - {SIGNED_TRIAL} and all(
+    """Every measure and bound of format 1, as closely as two climbs to one maximum agree."""
+    keys = {key for key in fresh.sums if key[2] not in ADDED_IN_FORMAT_3}
+    return stored.sums.keys() == keys - {SIGNED_TRIAL} and all(
         len(values) == len(fresh.sums[key])
         and np.allclose(values, fresh.sums[key], rtol=1e-7, atol=1e-12 * (key[2] != "target"), equal_nan=True)
         for key, values in stored.sums.items()

@@ -1,26 +1,34 @@
 """A sweep's covariates and censoring, and their repetition to each sample size."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 from typing import Self, TypeAlias
 
 import numpy as np
 
 from likecore._base.checks import require_all, suggestion
 from likecore._base.types import Data, Doubles, Frame, Mask
-from likecore._data.alignment import require_one_order, row_indexes
+from likecore._data.alignment import flattened, require_one_order, row_indexes
 from likecore._data.inputs import as_doubles, column
 from likecore._data.rows import Rows
 from likecore._engine.sources import MOST_VALUES
 from likecore._models.categorical import open_names
 from likecore._models.covariates.building import by_parameter, unexposed_rows, with_covariates
-from likecore._models.covariates.parts import EXPOSURE
-from likecore._models.covariates.regression import columns_of, require_family, require_identified, with_columns
+from likecore._models.covariates.parts import EXPOSURE, offset_label
+from likecore._models.covariates.regression import (
+    columns_of,
+    require_family,
+    require_identified,
+    varying_parts,
+    with_columns,
+)
 from likecore._models.distribution import arguments_of
 from likecore._models.identity import describe, digest
 from likecore._models.model import Model, constants_of
 from likecore._models.univariate import Univariate, as_univariate
+from likecore._studies.design_options import DesignOptions
+from likecore._studies.fits import Analysis, design_key
 
 Censoring: TypeAlias = Doubles | Univariate | None
 
@@ -29,9 +37,21 @@ Censoring: TypeAlias = Doubles | Univariate | None
 class Design:
     """Each array has `rows` values, or one."""
 
-    models: Mapping[Model, Model]  # from each model of the sweep to itself with its covariates
+    models: Mapping[Model | Analysis, Model]  # from each of the sweep's to its model with covariates
     censoring: Censoring
+    events: int | None
     rows: int
+
+    @property
+    def is_censored(self) -> bool:
+        return self.censoring is not None or self.events is not None
+
+    def model_for(self, analysis: Analysis) -> Model:
+        return self.models[design_key(analysis)]
+
+    def first(self, rows: int) -> Self:
+        """Of a design whose arrays are longer than that, or have one value."""
+        return self._mapped(lambda values: np.resize(values, rows) if values.ndim else values, rows)
 
     def repeated(self, nobs: int) -> Self:
         """The rows follow one another, again and again, until there are `nobs`."""
@@ -58,60 +78,62 @@ class Design:
         """In the order of `arrays`."""
         models = {model: _with_changed_columns(each, change) for model, each in self.models.items()}
         times = change(self.censoring) if isinstance(self.censoring, np.ndarray) else self.censoring
-        return type(self)(models, times, rows)
+        return replace(self, models=models, censoring=times, rows=rows)
 
     def fingerprint(self) -> str:
-        return digest(describe([[(each.free, each) for each in self.models.values()], self.censoring]))
+        events = [] if self.events is None else [self.events]
+        return digest(describe([[(each.free, each) for each in self.models.values()], self.censoring, *events]))
 
 
-def read_design(
-    models: list[Model],
-    predictors: Mapping[str, Data] | None,
-    data: Frame,
-    offset: Data,
-    exposure: Data,
-    censoring: Data,
-) -> Design | None:
-    for model in models:
-        require_family(model)
-    designs = by_parameter(predictors)
-    has_covariates = bool(designs) or offset is not None or exposure is not None
-    if not has_covariates and censoring is None and data is None:
+def read_design(analyses: list[Analysis], options: DesignOptions, data_is_read: bool = False) -> Design | None:
+    """From the options of one scenario, in which nothing is drawn but censoring times."""
+    data, censoring = options.data, options.censoring
+    shared = by_parameter(options.predictors)
+    has_covariates = bool(shared) or options.offset is not None or options.exposure is not None
+    has_censoring = censoring is not None or options.events is not None
+    if not (has_covariates or has_censoring or data is not None or any(each.predictors for each in analyses)):
         return None
-    if has_covariates and not models:
+    if has_covariates and not analyses:
         raise ValueError(
             "predictors, offset and exposure apply to models, and this sweep has only functions of your own; "
             "give fit= a model, or use the design inside those functions"
         )
-    readers = [*designs.values(), *(offset.values() if isinstance(offset, Mapping) else [offset]), exposure, censoring]
-    readers += [value for model in models for value in constants_of(model).values()]
-    if data is not None and not any(isinstance(each, str) for each in readers):
+    columns = {name: value for each in analyses for name, value in constants_of(each.model).items()}
+    columns |= {"predictors": shared, "offset": options.offset, "exposure": options.exposure, "censoring": censoring}
+    columns |= {f"the predictors of {each!r}": each.predictors for each in analyses}
+    is_read = data_is_read or any(isinstance(each, str) for each in flattened(columns).values())
+    if data is not None and not is_read:
         raise ValueError("nothing reads data=: name its columns in a formula of predictors=, or in another option")
-    free = dict.fromkeys(name for model in models for name in open_names(model))
-    for name in [*designs, *(offset if isinstance(offset, Mapping) else ())]:
+    free = dict.fromkeys(name for each in analyses for name in open_names(each.model))
+    for name in [*shared, *(options.offset if isinstance(options.offset, Mapping) else ())]:
         if name not in free:
             raise ValueError(f"no model has a free parameter {name!r} to take covariates; {suggestion(name, free)}")
-    columns = {name: value for model in models for name, value in constants_of(model).items()}
-    columns |= {"predictors": designs, "data": data, "offset": offset, "exposure": exposure, "censoring": censoring}
-    require_one_order(row_indexes(columns))
-    times, adapted = _read_censoring(censoring, data), {}
+    require_one_order(row_indexes(columns | {"data": data}))
+    times = _read_censoring(censoring, data)
+    distinct = {design_key(each): each for each in analyses}
+    adapted = {key: _adapted(each, options) for key, each in distinct.items()}
     lengths = _lengths(_times(times))
-    for model in models:
-        named = {name: value for name, value in constants_of(model).items() if isinstance(value, str)}
-        each = model.fix(**{name: column(value, data, name) for name, value in named.items()})
-        if has_covariates:
-            own_offset = _share_of(model, offset) if isinstance(offset, Mapping) else offset
-            covariates = _share_of(model, designs), own_offset, exposure, data
-            each = with_covariates(each, *covariates, _rows(unexposed_rows(each, *covariates)), [censoring])
-            _require_unexposed_known(each)
-        lengths |= _lengths(_constants(each) | dict(columns_of(each)))
-        adapted[model] = each
+    for model in adapted.values():
+        lengths |= _lengths(_constants(model) | dict(columns_of(model)))
     if len(lengths) > 1:
         raise ValueError("the lengths differ: " + ", ".join(f"{label} has {size}" for size, label in lengths.items()))
-    design = Design(adapted, times, next(iter(lengths), 1))
+    design = Design(adapted, times, options.events, next(iter(lengths), 1))
     for model in design.repeated(design.rows).models.values():
         require_identified(model, columns_of(model), slice(None) if (idle := unexposed(model)) is None else ~idle)
     return design
+
+
+def _adapted(analysis: Analysis, options: DesignOptions) -> Model:
+    model, data, offset = analysis.model, options.data, options.offset
+    named = {name: value for name, value in constants_of(model).items() if isinstance(value, str)}
+    model = model.fix(**{name: column(value, data, name) for name, value in named.items()})
+    designs = _share_of(model, by_parameter(options.predictors)) if analysis.predictors is None else analysis.predictors
+    if not designs and offset is None and options.exposure is None:
+        return model
+    covariates = designs, _share_of(model, offset) if isinstance(offset, Mapping) else offset, options.exposure, data
+    varying = with_covariates(model, *covariates, _rows(unexposed_rows(model, *covariates)), [options.censoring])
+    _require_unexposed_known(varying)
+    return varying
 
 
 def repeated(model: Model, nobs: int) -> Model:
@@ -130,8 +152,9 @@ def _tiled(values: Doubles, rows: int) -> Doubles:
 
 def unexposed(model: Model) -> Mask | None:
     """The rows of its design whose count is certainly 0. None if there are none."""
-    marks = [values == (0 if label == EXPOSURE else -np.inf) for label, values in columns_of(model).items()]
-    return np.any(marks, axis=0) if any(each.any() for each in marks) else None
+    empties = {EXPOSURE: 0.0} | {offset_label(name): -np.inf for name in varying_parts(model)}
+    marks = [values == empties[label] for label, values in columns_of(model).items() if label in empties]
+    return reduce(np.logical_or, marks) if any(each.any() for each in marks) else None
 
 
 def _require_unexposed_known(model: Model) -> None:
@@ -200,7 +223,11 @@ def _read_censoring(censoring: Data, data: Frame) -> Censoring:
         times = as_doubles(column(censoring, data, "censoring"), "censoring").copy()
         require_all(times > -np.inf, times, "censoring", "a time, or inf for none")
         return times
-    require_family(censoring)
-    if censoring.specification.support.ndim or arguments_of(as_univariate(censoring)).shape():
-        raise ValueError(f"censoring must be one distribution of one variable, not {censoring!r}")
-    return as_univariate(censoring)
+    return one_distribution(censoring, "censoring")
+
+
+def one_distribution(model: Model, name: str) -> Univariate:
+    require_family(model)
+    if model.specification.support.ndim or arguments_of(as_univariate(model)).shape():
+        raise ValueError(f"{name} must be one distribution of one variable, not {model!r}")
+    return as_univariate(model)

@@ -8,14 +8,20 @@ import numpy as np
 
 from likecore._base.checks import suggestion
 from likecore._base.parallel import Stop
+from likecore._base.types import Numbers
+from likecore._data.censored import Censored, ends_of
 from likecore._engine.group_tables import Tables
-from likecore._engine.samples import Samples
 from likecore._engine.sources import NativeSource, stream
-from likecore._models.model import Model
-from likecore._studies.analyses import Analysis, Chunk, FittedModel, Results, TableTests, UserEstimator
+from likecore._engine.stacks import Stack
+from likecore._studies.analyses import FittedModel
+from likecore._studies.estimators import UserEstimator
+from likecore._studies.fits import Analysis
 from likecore._studies.options import TABLE, TABLE_TESTS, Options
+from likecore._studies.readers import Drawn
+from likecore._studies.results import Chunk, Procedure, Results
 from likecore._studies.scenarios import AnySource, Scenario
-from likecore._studies.totals import SIGNED_TRIAL, TRIAL, TRUTH, Sums, Totals, tally_results
+from likecore._studies.table_tests import TableTests
+from likecore._studies.totals import SIGNED_TRIAL, TRIAL, TRUTH, Sums, Totals, tally_chunk
 from likecore._studies.truths import truths_of
 
 _TRIAL_REPS = 4
@@ -34,7 +40,7 @@ class ChunkSums:
 @dataclass(frozen=True)
 class Job:
     source: AnySource
-    analyses: dict[str, Analysis]
+    analyses: dict[str, Procedure]
     seed: int
     level: float
     start: Totals  # of no replicates: the true values, and a fingerprint of the trial
@@ -58,6 +64,11 @@ class Job:
 
         return fused
 
+    def trial(self) -> Totals:
+        """Of the first few replicates, which show what will be measured."""
+        [chunk] = self.simulate(range(1), _TRIAL_REPS, False, Stop())
+        return self.start.plus(chunk.count, chunk.sums)
+
     def simulate(self, numbers: range, reps: int, keep: bool, stop: Stop) -> list[ChunkSums]:
         """The chunks with these numbers, of a scenario that ends after `reps` replicates."""
         truths, size, tallied = self.start.truths(), self.source.chunk_size, []
@@ -66,12 +77,7 @@ class Job:
             count = min(size, reps - number * size)
             with np.errstate(all="ignore"):  # a result that is not finite is counted, not warned about
                 results = analyse(number, count)
-            sums: Sums = {}
-            for name, found in results.items():
-                own = {estimand: truth for (model, estimand), truth in truths.items() if model == name}
-                if found.estimands != list(own):
-                    raise ValueError(f"the estimator {name!r} must return the same names every time")
-                sums |= tally_results(name, found, own, self.level)
+            sums = tally_chunk(results, truths, self.level, number * size)
             tallied.append(ChunkSums(number * size, count, sums, results if keep else {}))
         return tallied
 
@@ -79,7 +85,7 @@ class Job:
 def draw_chunk(source: AnySource, seed: int, number: int, count: int, stop: Stop) -> Chunk:
     samples = source.draw(stream(seed, *source.key, number), count, stop)
 
-    def draw(wanted: int) -> Samples | Tables:
+    def draw(wanted: int) -> Drawn:
         size = min(wanted, source.chunk_size)
         return samples if size == count else source.draw(stream(seed, *source.key, number), size, stop)
 
@@ -92,16 +98,14 @@ def plan(scenario: Scenario, options: Options, seed: int, stop: Stop) -> Job:
     trial = draw_chunk(source, seed, 0, min(_TRIAL_REPS, source.chunk_size), stop)
     sums: Sums = {}
     with np.errstate(all="ignore"):
-        analyses: dict[str, Analysis] = {}
+        analyses: dict[str, Procedure] = {}
         fitted: dict[str, FittedModel] = {}
         for name, each in options.fit.items():
-            if isinstance(each, Model):
+            if isinstance(each, Analysis):
                 analyses[name] = fitted[name] = FittedModel(each, scenario, options, trial)
             else:
                 analyses[name] = UserEstimator(name, each, scenario, options)
         if tests := options.tests_among(TABLE_TESTS):
-            if isinstance(trial.samples, Samples) and trial.samples.censored:
-                raise ValueError("censored samples are not tables, so they have no test of a table")
             analyses[TABLE] = TableTests(tests)
         results = {name: analysis.run(trial) for name, analysis in analyses.items()}
         _require_tested(options, results)
@@ -109,12 +113,17 @@ def plan(scenario: Scenario, options: Options, seed: int, stop: Stop) -> Job:
         for name, found in results.items():
             truths = truths_of(found, fitted.get(name), scenario, options.estimands, stop)
             sums |= {(name, estimand, TRUTH, ""): tuple(truth) for estimand, truth in truths.items()}
-        drawn = trial.samples.cells["x"] if isinstance(trial.samples, Tables) else trial.samples.x
-        seen = [drawn, *(values for found in results.values() for values in found.numbers().values())]
+        seen = [_values_in(trial.samples), *(each for found in results.values() for each in found.numbers().values())]
         finite = [each[np.isfinite(each)] for each in seen]
         sums[TRIAL] = source.chunk_size, *(float(abs(each).sum(dtype=float)) for each in finite)
         sums[SIGNED_TRIAL] = source.chunk_size, *(float(each.sum(dtype=float)) for each in finite)
     return Job(source, analyses, seed, options.level, Totals(0, sums))
+
+
+def _values_in(drawn: Drawn) -> Numbers:
+    if isinstance(drawn, Stack):
+        return ends_of(drawn.y) if isinstance(drawn.y, Censored) else drawn.y
+    return drawn.cells["x"] if isinstance(drawn, Tables) else drawn.x
 
 
 def _require_tested(options: Options, results: dict[str, Results]) -> None:
@@ -140,7 +149,7 @@ def _require_used(options: Options, results: dict[str, Results], scenario: Scena
             "an estimator of your own has only 'wald', or returns its 'mu_pvalue'"
         )
     # All that an estimand gives a user's estimator is its value on the generating distribution.
-    takers = [name for name, each in options.fit.items() if isinstance(each, Model) or scenario.truth is not None]
+    takers = [name for name, each in options.fit.items() if isinstance(each, Analysis) or scenario.truth is not None]
     for name in options.estimands.keys() - {label for each in takers for label in results[each].estimands}:
         raise ValueError(
             f"nothing uses the estimand {name!r}: it needs a model with a free parameter in fit=, "

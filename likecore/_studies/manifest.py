@@ -8,10 +8,12 @@ from typing import Any, TypeAlias, TypedDict, cast
 import numpy as np
 
 from likecore._models.identity import describe, digest
+from likecore._models.model import Model
 from likecore._studies.files import write_whole
-from likecore._studies.scenarios import GridValues, Scenario
+from likecore._studies.grids import GridValues
+from likecore._studies.scenarios import Scenario
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 _COPY = "manifest-copy.json"
 _FORMAT = "likecore-study"
@@ -52,7 +54,8 @@ def new_manifest(title: str, settings: Settings, scenarios: list[Scenario], vers
 
 
 def scenario_id(settings: Settings, scenario: Scenario) -> str:
-    return digest([settings, scenario.source.key])
+    factors = [describe(scenario.null_factors)] if scenario.null_factors else []
+    return digest([settings, scenario.source.key, *factors])
 
 
 def values_of(entry: Entry) -> GridValues:
@@ -117,6 +120,8 @@ def _to_json(value: object) -> Json:
     """Unlike `describe`, it keeps 2.0 from 2, so that a column keeps its dtype."""
     if isinstance(value, dict):
         return {name: _to_json(each) for name, each in value.items()}
+    if isinstance(value, Model):
+        return repr(value)
     if isinstance(value, tuple):
         return [_to_json(each) for each in value]
     return float(value) if isinstance(value, float | np.floating) and np.isfinite(value) else describe(value)

@@ -4,9 +4,12 @@ import math
 
 import numpy as np
 
+from _likecore.drivers.cover_curves import height_at
 from likecore._base.status import STATUSES
 from likecore._base.types import Doubles, Integers, Numbers
 from likecore._studies.totals import MOST_PAIRED, TRUTH, Totals
+
+RATES = "coverage_", "miss_", "rejection_", "bias_eliminated_coverage_"  # how their columns begin
 
 
 class _Rows:
@@ -29,6 +32,15 @@ class _Rows:
         ]
         return np.array(values, dtype=np.float64).reshape(-1, size).T
 
+    def covering_mean(self, method: str) -> Doubles:
+        """How many intervals cover the mean estimate."""
+        counts = np.full(len(self._rows), np.nan)
+        for row, (each, model, estimand) in enumerate(self._rows):
+            count, mean, *_ = each.sums.get((model, estimand, "error", ""), (0, 0))
+            if count:
+                counts[row] = height_at(each.sums.get((model, estimand, "cover_curve", method), ()), mean)
+        return counts
+
 
 def measures(totals: list[Totals], drop_undefined: bool) -> dict[str, Numbers]:
     """Columns with one row per scenario, model and estimand."""
@@ -38,9 +50,11 @@ def measures(totals: list[Totals], drop_undefined: bool) -> dict[str, Numbers]:
         columns: dict[str, Numbers] = {"truth": truth, **_of_estimates(rows, truth, bound, unit)}
         for method in rows.methods("coverage"):
             covered, left, right, undefined = rows.fields("coverage", 4, method)
-            judged = np.where(np.isnan(truth), np.nan, rows.reps - undefined if drop_undefined else rows.reps)
+            counted = rows.reps - undefined if drop_undefined else rows.reps
+            judged = np.where(np.isnan(truth), np.nan, counted)
             for name, count in (("coverage", covered), ("miss_left", left), ("miss_right", right)):
                 columns |= _rate(f"{name}_{method}", count, judged)
+            columns |= _rate(f"bias_eliminated_coverage_{method}", rows.covering_mean(method), counted)
             widths = rows.fields("width", 5, method)
             columns |= _measure(f"width_{method}", *(unit * each for each in _mean(widths)))
             columns[f"undefined_{method}"] = _whole(undefined)
@@ -91,10 +105,24 @@ def _of_estimates(rows: _Rows, truth: Doubles, bound: Doubles, unit: Doubles) ->
         **_measure("variance", variance * unit * unit, variance_error * unit * unit),
         **_root("empirical_se", variance, variance_error, unit),
         **_root("model_se", *_mean(rows.fields("squared_se", 5)), unit),
+        **_relative_error(rows, variance, variance_error),
         **_measure("mse", (second + offset**2) * known * known, mse_error * known * known),
         "cramer_rao": bound,
         **_measure("efficiency", efficiency, efficiency * variance_error / variance),
     }
+
+
+def _relative_error(rows: _Rows, variance: Doubles, variance_error: Doubles) -> dict[str, Doubles]:
+    """Of the model's standard error. Its Monte Carlo error heeds that it often grows with the estimate."""
+    errors, squared_ses = rows.fields("error", 5), rows.fields("squared_se", 5)
+    mean_square, square_error = _mean(squared_ses)
+    # The central sums of x**i * y**j, for an error x and a squared standard error y, over the replicates with both.
+    mean, _, pairs, _, _, sum_xy, _, sum_xxy = rows.fields("error_and_se", 8)
+    covariance = np.where(pairs == 0, 0, sum_xxy + 2 * (mean - errors[1]) * sum_xy) / errors[0] / squared_ses[0]
+    spread = (square_error / mean_square) ** 2 + (variance_error / variance) ** 2
+    spread -= 2 * covariance / mean_square / variance
+    ratio = np.sqrt(mean_square / variance)
+    return _measure("relative_se_error", ratio - 1, ratio * np.sqrt(np.maximum(spread, 0)) / 2)
 
 
 def _measure(name: str, value: Doubles, error: Doubles) -> dict[str, Doubles]:

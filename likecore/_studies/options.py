@@ -1,16 +1,20 @@
 """Checks what a sweep is asked to measure."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeAlias, TypeVar
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Self, TypeAlias, TypeVar
 
 from likecore._base.checks import require_choice, suggestion
 from likecore._base.types import Data, UserFunction, Value
 from likecore._inference.intervals import METHODS, critical_value
+from likecore._models.identity import Description, describe
 from likecore._models.model import Maker, Model, require_model
+from likecore._studies.fits import Analysis, description_of
+from likecore._studies.grids import GridValues
 
 ModelOrFunction: TypeAlias = Model | UserFunction
-FitOption: TypeAlias = ModelOrFunction | Mapping[str, ModelOrFunction] | None
+Fitted: TypeAlias = Analysis | UserFunction
+FitOption: TypeAlias = Model | Fitted | Mapping[str, Model | Fitted] | None
 TestOptions: TypeAlias = Mapping[str, Data]  # each test checks its own
 TestsOption: TypeAlias = Sequence[str] | Mapping[str, TestOptions | None]
 
@@ -33,12 +37,38 @@ _TAKEN_NAMES = {"scenario", "scenario_id", "rep", "model", "status", "gof"}
 class Options:
     """The options of `sweep` that decide its numbers."""
 
-    fit: dict[str, ModelOrFunction]
+    fit: dict[str, Fitted]
     estimands: dict[str, UserFunction]
     intervals: tuple[str, ...]
-    null: dict[str, Value]
+    null: dict[str, Value]  # a string is the name of a column of the grid
     tests: dict[str, TestOptions]
     level: float
+
+    @property
+    def analyses(self) -> list[Analysis]:
+        return [each for each in self.fit.values() if isinstance(each, Analysis)]
+
+    @property
+    def critical(self) -> float:
+        """Of the tests, on the scale of a standard normal."""
+        return critical_value(self.level)
+
+    def factors(self, names: Collection[str]) -> set[str]:
+        """Those of the grid's `names` that it reads."""
+        named = {name: value for name, value in self.null.items() if isinstance(value, str)}
+        for name, factor in named.items():
+            if factor not in names:
+                cure = suggestion(factor, names)
+                raise ValueError(f"the null value of {name} is {factor!r}, which is no column of the grid; {cure}")
+        return set(named.values())
+
+    def at(self, values: GridValues) -> Self:
+        return replace(self, null={k: values[each] if isinstance(each, str) else each for k, each in self.null.items()})
+
+    def settings(self) -> dict[str, Description]:
+        """For a store."""
+        fits = {name: description_of(each) if isinstance(each, Analysis) else each for name, each in self.fit.items()}
+        return {name: describe(value) for name, value in (vars(self) | {"fit": fits}).items()}
 
     def tests_among(self, names: Iterable[str]) -> dict[str, TestOptions]:
         return {name: options for name, options in self.tests.items() if name in names}
@@ -68,7 +98,7 @@ def read_options(
         if (vector := name.partition("[")[0]) != name and vector in null_values:
             raise ValueError(f"null has both {vector!r} and {name!r}, whose tests share a row; give one of them")
     options = Options(_fits(model, fit), functions, methods, null_values, _tests(tests, null_values), float(level))
-    models = [each for each in options.fit.values() if isinstance(each, Model)]
+    models = [each.model for each in options.analyses]
     if options.tests_among(FIT_TESTS) and not models:
         raise ValueError("a test of fit needs a model in fit=")
     if options.tests_among(TABLE_TESTS):
@@ -92,8 +122,10 @@ def require_model_or_function(value: object) -> ModelOrFunction:
     return value if callable(value) and not isinstance(value, type | Maker) else require_model(value)
 
 
-def name_of(value: ModelOrFunction) -> str:
-    return repr(value) if isinstance(value, Model) else str(getattr(value, "__name__", type(value).__name__))
+def name_of(value: Model | Fitted) -> str:
+    if isinstance(value, Model | Analysis):
+        return repr(value)
+    return str(getattr(value, "__name__", type(value).__name__))
 
 
 def _names(names: Sequence[str]) -> list[str]:
@@ -106,12 +138,12 @@ def _by_name(values: Mapping[str, _Item] | None, option: str, kind: str) -> dict
     return dict(values or {})
 
 
-def _fits(model: ModelOrFunction, fit: FitOption) -> dict[str, ModelOrFunction]:
+def _fits(model: ModelOrFunction, fit: FitOption) -> dict[str, Fitted]:
     if fit is None:
         fit = model if isinstance(model, Model) else {}
-    if isinstance(fit, Mapping | list | tuple):
-        return {name: require_model_or_function(each) for name, each in _by_name(fit, "fit", "models").items()}
-    return {name_of(require_model_or_function(fit)): fit}
+    named = _by_name(fit, "fit", "models") if isinstance(fit, Mapping | list | tuple) else {name_of(fit): fit}
+    checked = {k: each if isinstance(each, Analysis) else require_model_or_function(each) for k, each in named.items()}
+    return {name: Analysis(each) if isinstance(each, Model) else each for name, each in checked.items()}
 
 
 def _tests(tests: TestsOption, null: dict[str, Value]) -> dict[str, TestOptions]:

@@ -1,10 +1,11 @@
 """What was drawn, as the samples of one fitted model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import TypeAlias
 
 import numpy as np
 
-from likecore._base.types import Doubles, Indices
+from likecore._base.types import Doubles, Indices, Numbers
 from likecore._data.censored import Censored
 from likecore._engine.group_tables import GroupedSource, Tables
 from likecore._engine.joining import without_certain_zeros
@@ -12,18 +13,26 @@ from likecore._engine.levels import as_drawn_for, is_recoded
 from likecore._engine.reading import add_columns, many_samples
 from likecore._engine.samples import Samples
 from likecore._engine.sources import bare_samples, samples_at_once
+from likecore._engine.stacks import Stack
 from likecore._models.covariates.regression import columns_of, family_of
 from likecore._models.model import Model, constants_of
 from likecore._studies.designs import repeated, unexposed
+from likecore._studies.drawn_source import with_drawn_columns
 from likecore._studies.scenarios import Scenario
+
+Drawn: TypeAlias = Samples | Tables | Stack
 
 _IDLE = "no exposure"  # a label that no known column can have
 
 
 class Reader:
-    """Adds the model's known constants and covariates. `needs_rows` is for what looks beyond the likelihood."""
+    """Adds the model's known constants and covariates. `needs_rows` is for what looks beyond the likelihood.
 
-    def __init__(self, model: Model, scenario: Scenario, needs_rows: bool) -> None:
+    `constants` are those of the model's that name a drawn column.
+    """
+
+    def __init__(self, model: Model, scenario: Scenario, needs_rows: bool, constants: Mapping[str, str]) -> None:
+        self._constants, self._is_drawn = constants, bool(scenario.drawn_constants)
         self._model, self._by_totals = model, _totals_suffice(model, scenario)
         self._truth = scenario.truth
         self._by_group: dict[str, Doubles] | None = None
@@ -39,8 +48,12 @@ class Reader:
             samples_at_once(grouping.nobs)  # refuses what is too long to spell out
             self._model = repeated(model, grouping.nobs)
 
-    def batches(self, drawn: Samples | Tables) -> Iterator[tuple[Samples, Indices | slice]]:
+    def batches(self, drawn: Drawn) -> Iterator[tuple[Samples, Indices | slice]]:
         """Samples to fit, and which of them each of the next replicates is."""
+        if isinstance(drawn, Stack):
+            model = with_drawn_columns(self._model, self._constants, drawn) if self._is_drawn else self._model
+            yield _with_known(model, drawn.y), slice(None)
+            return
         if isinstance(drawn, Samples) or self._by_group is None:
             yield from ((self._read(each), slice(None)) for each in in_pieces(drawn))
             return
@@ -53,11 +66,14 @@ class Reader:
         model, samples = self._model, as_drawn_for(self._model, self._truth, samples)
         if samples.weights is not None:
             return samples._replace(known=many_samples(model, samples.x[None], None, None, "raise").known)
-        x = Censored(samples.x[..., 0], samples.x[..., 1]) if samples.censored else samples.x
-        read, columns = many_samples(model, x, None, None, "raise"), columns_of(model)
-        if (idle := unexposed(model)) is not None:
-            read = without_certain_zeros(model, read, idle)
-        return add_columns(read, columns) if columns else read
+        return _with_known(model, Censored(samples.x[..., 0], samples.x[..., 1]) if samples.censored else samples.x)
+
+
+def _with_known(model: Model, x: Numbers | Censored) -> Samples:
+    read, columns = many_samples(model, x, None, None, "raise"), columns_of(model)
+    if (idle := unexposed(model)) is not None:
+        read = without_certain_zeros(model, read, idle)
+    return add_columns(read, columns) if columns else read
 
 
 def in_pieces(drawn: Samples | Tables) -> Iterator[Samples]:

@@ -1,7 +1,7 @@
 """Checks a run against the whole of its store, before anything is reused or written."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +12,12 @@ import numpy as np
 from likecore._base.checks import warn
 from likecore._engine.group_tables import GroupedSource
 from likecore._engine.sources import STREAM_VERSION
-from likecore._models.identity import describe, digest
-from likecore._models.model import Model
+from likecore._models.identity import digest
 from likecore._studies.agreement import outdated_models, same_estimates, same_sums, same_trial
 from likecore._studies.designs import Design
 from likecore._studies.files import read_table, require_pyarrow, set_aside, write_table, write_whole
-from likecore._studies.fingerprints import fingerprint, holds_code, obstacle
+from likecore._studies.fingerprints import obstacle
+from likecore._studies.fits import Analysis
 from likecore._studies.jobs import Job
 from likecore._studies.manifest import (
     Entry,
@@ -31,10 +31,12 @@ from likecore._studies.manifest import (
 )
 from likecore._studies.options import name_of
 from likecore._studies.protocol import Protocol
-from likecore._studies.scenarios import Scenario, expand, may_be_grouped
+from likecore._studies.scenarios import Scenario, may_be_grouped
 from likecore._studies.scheduler import Archive
+from likecore._studies.stopping import Until
 from likecore._studies.store import Store
 from likecore._studies.totals import Totals
+from likecore._studies.user_code import UserCode, grid_functions
 
 Runner: TypeAlias = Callable[[list[Job], int, bool, Archive], list[Totals]]  # of jobs, reps, keep and an archive
 
@@ -60,26 +62,24 @@ class _Rebuilt:
 
 
 class StoredRun:
-    """Make it before any of the user's functions is called, since a call may change what they hold."""
-
-    def __init__(self, folder: Path, protocol: Protocol, scenarios: list[Scenario], assume_unchanged: bool) -> None:
+    def __init__(
+        self, folder: Path, code: UserCode, protocol: Protocol, scenarios: list[Scenario], assume_unchanged: bool
+    ) -> None:
         self._folder, self._protocol, self._scenarios = folder, protocol, scenarios
-        self._vouched = assume_unchanged
-        self._shared = _shared_functions(protocol)
-        self._functions = self._shared | _grid_functions(scenarios)
-        self._fingerprints = {label: fingerprint(each) for label, each in self._functions.items()}
+        self._code, self._vouched = code, assume_unchanged
+        self._shared, self._functions, self._fingerprints = code.shared, code.functions, code.fingerprints
         # With the functions in the names of the files, two writers that start at once cannot mix their work.
         shared = digest({label: self._fingerprints[label] for label in self._shared})
         self._new_settings: Settings = protocol.settings() | {"functions": shared}
 
     @contextmanager
-    def writing(self, jobs: list[Job], reps: int, run: Runner) -> Iterator[Store]:
+    def writing(self, jobs: list[Job], reps: int, until: Until, run: Runner) -> Iterator[Store]:
         """Refuses, and leaves the folder as it was, unless the store's work is what this run would find."""
         old = read_manifest(self._folder) or self._recovered()
         self._require_same_settings(old["settings"])
-        store = Store(self._folder, self._manifest_after(old), reps)
+        store = Store(self._folder, self._manifest_after(old), reps, until)
         if (rebuilt := self._of_another_stream(old, store)) is not None:
-            store = Store(self._folder, self._draw_again(old, store, rebuilt, run), reps)
+            store = Store(self._folder, self._draw_again(old, store, rebuilt, run), reps, until)
         elif old["format_version"] > 1 or (redone := self._redo(store, run)) is None:
             self._require_same_functions(old, store)
             self._require_same_trials(store, jobs)
@@ -87,7 +87,7 @@ class StoredRun:
             manifest = self._replace_work(store, [each for each, _ in redone], run)
             for path in store.files():
                 set_aside(path)
-            store = Store(self._folder, manifest, reps)
+            store = Store(self._folder, manifest, reps, until)
         write_manifest(self._folder, store.manifest)
         self._save_design()
         try:
@@ -176,7 +176,7 @@ class StoredRun:
             return
         settings = old["settings"]
         begun = [each for each in self._scenarios if scenario_id(settings, each) in store.furthest]
-        used = [*self._shared, *_grid_functions(begun)] if store.furthest else []
+        used = [*self._shared, *grid_functions(each.values for each in begun)] if store.furthest else []
         for label, found in self._fingerprints.items():
             accepted = old["functions"].get(label)
             if accepted and found and found not in accepted:
@@ -209,8 +209,7 @@ class StoredRun:
         """None unless the manifest's values are enough."""
         if entry["literal"]:
             with suppress(Exception):  # format 1 does not say which values stand for functions
-                grid = {name: [value] for name, value in values_of(entry).items()}
-                [scenario] = expand(self._protocol.generator, grid, self._protocol.design)
+                [scenario] = self._protocol.scenarios([values_of(entry)])
                 return _Rebuilt(entry["id"], scenario, self._protocol.jobs([scenario])[0])
         return None
 
@@ -232,7 +231,8 @@ class StoredRun:
             if found is None:
                 return None
             [fresh] = run([found.job], stored.reps, False, Archive())
-            revised = {each for each in outdated_models(stored) if isinstance(self._protocol.options.fit[each], Model)}
+            fits = self._protocol.options.fit
+            revised = {each for each in outdated_models(stored) if isinstance(fits[each], Analysis)}
             if self._functions and not self._vouched and not same_estimates(stored, fresh, revised):
                 raise ValueError(
                     f"the estimates of the scenario {entries[name]['values']} differ from those in {self._folder}, "
@@ -261,7 +261,7 @@ class StoredRun:
 
     def _accept_own_changes(self, settings: Settings) -> None:
         """A function that filled a cache, or counted its calls, is still the same function."""
-        now = {label: fingerprint(each) for label, each in self._functions.items()}
+        now = self._code.now()
         manifest = None if now == self._fingerprints else read_manifest(self._folder)
         if manifest and manifest["settings"] == settings:
             write_manifest(self._folder, manifest | {"functions": _accepting(manifest["functions"], now)})
@@ -270,26 +270,3 @@ class StoredRun:
 def _accepting(accepted: dict[str, list[str]], fingerprints: dict[str, str | None]) -> dict[str, list[str]]:
     more = {label: sorted({*accepted.get(label, ()), *filter(None, [each])}) for label, each in fingerprints.items()}
     return accepted | more
-
-
-def _shared_functions(protocol: Protocol) -> dict[str, object]:
-    """Those of every scenario, by a label for messages and for the manifest."""
-    labelled: dict[str, object] = {"the generator": protocol.generator}
-    labelled |= {f"the fit {name!r}": each for name, each in protocol.options.fit.items()}
-    labelled |= {f"the estimand {name!r}": each for name, each in protocol.options.estimands.items()}
-    labelled["the censoring"] = protocol.design and protocol.design.censoring
-    return {label: each for label, each in labelled.items() if holds_code(each)}
-
-
-def _grid_functions(scenarios: Iterable[Scenario]) -> dict[str, object]:
-    firsts: dict[str, tuple[int, object]] = {}
-    for index, scenario in enumerate(scenarios):
-        for name, value in scenario.values.items():
-            if holds_code(value):
-                first, other = firsts.setdefault(f"the grid's {name} {describe(value)!r}", (index, value))
-                if value != other and (fingerprint(value) or index) != fingerprint(other):
-                    raise ValueError(
-                        f"a store cannot tell scenarios {first} and {index} apart, since it lists a function by its "
-                        "name; give the functions in the grid different names"
-                    )
-    return {label: value for label, (_, value) in firsts.items()}

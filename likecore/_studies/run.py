@@ -2,19 +2,12 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
-from functools import partial
-from pathlib import Path
-
-import numpy as np
 
 from likecore._base.checks import require_whole
-from likecore._base.parallel import Pool, require_executor, thread_count
+from likecore._base.parallel import Pool
 from likecore._base.types import Data, Frame, UserFunction, Value
-from likecore._models.model import Model
-from likecore._studies.designs import read_design
-from likecore._studies.files import require_pyarrow
-from likecore._studies.manifest import stored_seed
+from likecore._studies.design_options import DesignOptions
+from likecore._studies.grids import read_grid
 from likecore._studies.options import (
     FitOption,
     ModelOrFunction,
@@ -23,10 +16,8 @@ from likecore._studies.options import (
     read_options,
     require_model_or_function,
 )
-from likecore._studies.protocol import Protocol
-from likecore._studies.resuming import StoredRun, stored_design
-from likecore._studies.scenarios import expand
-from likecore._studies.scheduler import Archive, run_jobs
+from likecore._studies.simulation import Execution, Simulation
+from likecore._studies.stopping import Until
 from likecore._studies.study import Study
 
 
@@ -35,6 +26,7 @@ def sweep(
     grid: Frame,
     *,
     reps: int,
+    until: Mapping[str, float] | None = None,
     seed: int | None = None,
     fit: FitOption = None,
     predictors: Mapping[str, Data] | None = None,
@@ -42,9 +34,10 @@ def sweep(
     offset: Data = None,
     exposure: Data = None,
     censoring: Data = None,
+    events: int | str | None = None,
     estimands: Mapping[str, UserFunction] | None = None,
     intervals: Sequence[str] = ("wald",),
-    null: Mapping[str, Value] | None = None,
+    null: Mapping[str, Value | str] | None = None,
     tests: TestsOption = (),
     level: float = 0.95,
     threads: int | None = None,
@@ -64,29 +57,38 @@ def sweep(
     ----------
     model : Model or callable
         Generates the data. What a model leaves out comes from the grid. A function is called as
-        ``model(rng, reps, **scenario)``, and returns an array with one sample per row.
+        ``model(rng, reps, **scenario)``, and returns an array with one sample per row: or a `Censored`,
+        or a dict of such arrays whose response is ``"y"``.
     grid : dict or data frame
         Values for those parameters, and for ``n``, the sample size. A dict is crossed; a data frame
         has one scenario per row.
     reps : int
-        Replicates per scenario.
+        Replicates per scenario; with `until`, the most.
+    until : dict, optional
+        Monte Carlo errors to reach, such as ``{"rejection_lr_mcse": 0.001}``. Each scenario stops once it has all.
     seed : int, optional
         By default the store's, or else a fresh one, which the result keeps.
-    fit : Model, callable or dict of them, optional
+    fit : Model, Analysis, callable or dict of them, optional
         What to fit to every sample; by default, `model`. A function takes an array with one sample per row,
         and returns a dict of vectors: ``"mu"``, and any of ``"mu_se"``, ``"mu_low"``, ``"mu_high"``, ``"mu_pvalue"``.
     predictors, data, offset, exposure
-        A fixed design, written as for `fit`, whose rows are repeated to each ``n``. Its coefficients, such as
+        A design, written as for `fit`, whose rows are repeated to each ``n``. Its coefficients, such as
         ``"mu.arm"``, take their parameter's place in the grid, in `null` and in the results.
-    censoring : number, array_like, str or Model, optional
+        A distribution, as a column of `data` or as `exposure`, is drawn for each row of each replicate. `data` may be
+        ``function(rng, reps, n, ...)``, which gets the grid's values that it names, and returns a dict of
+        ``(reps, n)`` arrays. `exposure` may name a column of the grid.
+    censoring : number, array_like, str, Model or callable, optional
         Values beyond this are right-censored: one time, one for each row of the design, or a distribution
-        from which each observation's time is drawn.
+        from which each observation's time is drawn. It may name a column of `data` or of the grid, or be a function of
+        the grid's values.
+    events : int or str, optional
+        Each sample stops at so many events, and the rest are censored then. It may name a column of the grid.
     estimands : dict, optional
         Functions of the distribution to estimate as well, such as ``{"median": lambda d: d.ppf(0.5)}``.
     intervals : sequence of {"wald", "score", "profile"}
         The intervals whose coverage to measure.
     null : dict, optional
-        Values to test, each on its own. By default, by the likelihood ratio.
+        Values to test, each on its own, or the grid's columns that have them. By default, by the likelihood ratio.
     tests : sequence of str, or dict from them to their options
         For `null`: "lr", "score", "wald". Of each fit: "gof", with the options ``bins`` and ``min_expected``.
         Of each sample as a table: "independence" and "homogeneity", with ``shape`` and ``correction``.
@@ -126,32 +128,11 @@ def sweep(
     """
     generator = require_model_or_function(model)
     options = read_options(generator, fit, estimands, intervals, null, tests, level)
-    reps = require_whole(reps, "reps", 1)
-    require_executor(executor)
-    for name, switch in (("keep", keep), ("assume_unchanged", assume_unchanged)):
-        if not isinstance(switch, bool | np.bool_):
-            raise ValueError(f"{name} must be True or False, not {switch!r}")
-    if assume_unchanged and store is None:
-        raise ValueError("assume_unchanged is about the functions of a stored study, so it needs store=")
-    if not isinstance(progress, bool | np.bool_ | None):
-        raise ValueError(f"progress must be True, False or None, not {progress!r}")
-    folder = None if store is None else Path(store).expanduser().absolute()
-    if folder is not None:
-        require_pyarrow()
-        seed = stored_seed(folder) if seed is None else seed
-    chosen_seed = require_whole(np.random.SeedSequence().entropy if seed is None else seed, "seed", 0)
-    models = [each for each in (generator, *options.fit.values()) if isinstance(each, Model)]
-    if threads is None and any(each.specification.opaque for each in models):
-        threads = 1  # a generator or an estimator, which takes no lock, may share the family's solver
-    workers = thread_count(threads)
-    design = read_design(models, predictors, data, offset, exposure, censoring)
-    if folder is not None and design is not None:
-        design = stored_design(folder, design)
-    protocol, scenarios = Protocol(generator, options, design, chosen_seed), expand(generator, grid, design)
-    stored = None if folder is None else StoredRun(folder, protocol, scenarios, bool(assume_unchanged))
-    jobs, run = protocol.jobs(scenarios), partial(run_jobs, threads=workers, executor=executor, progress=progress)
-    with nullcontext(Archive()) if stored is None else stored.writing(jobs, reps, run) as archive:
-        totals = run(jobs, reps, bool(keep), archive)
-    results = [(scenario.values, each) for scenario, each in zip(scenarios, totals, strict=True)]
-    sources = [scenario.source for scenario in scenarios]
-    return Study(generator, name_of(generator), chosen_seed, options.level, results, archive if keep else None, sources)
+    design = DesignOptions(predictors, data, offset, exposure, censoring, events)
+    execution = Execution(threads, executor, store, assume_unchanged, keep, progress)
+    reps, targets, rows = require_whole(reps, "reps", 1), Until.read(until), read_grid(grid)
+    simulation = Simulation(generator, rows, seed, options, design, execution)
+    scenarios, totals, archive = simulation.run(rows, reps, targets)
+    results, sources = list(zip(rows, totals, strict=True)), [scenario.source for scenario in scenarios]
+    title, seed = name_of(generator), simulation.protocol.seed
+    return Study(generator, title, seed, options.level, results, archive if keep else None, sources)

@@ -1,32 +1,42 @@
 """The scenarios of a sweep."""
 
-import itertools
-import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
 from likecore._base.checks import require_whole, suggestion
-from likecore._base.types import Data, Frame, Label
-from likecore._data.inputs import MAX_COUNT, as_list, frame_columns
+from likecore._base.types import UserFunction
+from likecore._data.inputs import MAX_COUNT
 from likecore._engine.group_tables import GroupedSource, grouped_source, may_draw_tables
-from likecore._engine.sources import DesignedSource, Source, UserSource, source_of
+from likecore._engine.sources import (
+    ROWS_PER_FIT,
+    WORK_PER_CHUNK,
+    DesignedSource,
+    Source,
+    UserSource,
+    key_from,
+    source_of,
+)
+from likecore._engine.stacks import count_rows
 from likecore._models.composed.mixture import as_fitted
-from likecore._models.covariates.regression import rows_of
+from likecore._models.covariates.regression import family_of, rows_of
 from likecore._models.distribution import arguments_of
+from likecore._models.identity import describe, digest
 from likecore._models.model import Model, layout_of, values_of
-from likecore._studies.designs import Design
+from likecore._studies.design_options import DesignOptions
+from likecore._studies.designs import Design, read_design
+from likecore._studies.drawn_designs import period_of, pilot_of, read_drawn_design
+from likecore._studies.drawn_source import DrawnSource
+from likecore._studies.fits import Analysis, design_key
+from likecore._studies.grids import GridValues, names_taken
 from likecore._studies.options import ModelOrFunction
 
-GridValues: TypeAlias = dict[str, Label]  # one row of the grid
 AnySource: TypeAlias = Source | GroupedSource
 
-MOST_SCENARIOS = 1_000_000
-_TAKEN_NAMES = {"scenario", "model", "estimand", "rng", "reps"}
+_DRAWN_ROWS_PER_CHUNK = WORK_PER_CHUNK // 8  # so few that a chunk's columns stay in the cache
 
 
 @dataclass(frozen=True)
@@ -39,98 +49,125 @@ class Scenario:
     truth: Model | None = None  # the generator with all its values
     nobs: int = 0
     design: Design | None = None  # repeated to `nobs`, unless it is drawn as tables
+    drawn_constants: Mapping[Model | Analysis, Mapping[str, str]] = field(default_factory=dict)
+    null_factors: GridValues = field(default_factory=dict)  # they tell it from others that have the same samples
 
-    def adapt(self, model: Model) -> Model:
+    def adapt(self, analysis: Analysis) -> Model:
         """With the design's covariates."""
-        return model if self.design is None else self.design.models[model]
+        return analysis.model if self.design is None else self.design.model_for(analysis)
 
 
-def expand(model: ModelOrFunction, grid: Frame, design: Design | None) -> list[Scenario]:
-    """Checks every scenario, so that no fault waits until work has been done."""
-    names, rows = _rows(grid)
-    if isinstance(model, Model):
-        needs_n = not (model.specification.support.counts_trials or (design and design.rows > 1))
-        _require_keys(model if design is None else design.models[model], names, needs_n)
-    for name in names:
-        if not isinstance(name, str) or name in _TAKEN_NAMES:
-            raise ValueError(f"the grid cannot have the key {name!r}: use a string other than {sorted(_TAKEN_NAMES)}")
-        if isinstance(model, partial) and name in model.keywords:
+@dataclass(frozen=True)
+class Generation:
+    """Makes scenarios. `factors` are the columns of the grid that options read, and that the generator need not."""
+
+    generator: ModelOrFunction
+    factors: Collection[str]
+
+    def with_design(self, values: GridValues, design: Design | None) -> Scenario:
+        """For a design that is the same in each replicate."""
+        model = self.generator
+        if design is not None:
+            return self._grouped(values, design) or self._designed(values, design)
+        if not isinstance(model, Model):
+            return Scenario(values, UserSource(model, self._arguments(model, values)))
+        truth, nobs = rows_of(self._truth(model, values, None)), _size(values, 1)
+        if (shape := arguments_of(truth).shape()) not in ((), (nobs,)):
+            raise ValueError(f"n is {nobs}, but trials has shape {shape}")
+        return Scenario(values, source_of(truth, nobs), model, truth, nobs)
+
+    def with_options(self, values: GridValues, options: DesignOptions, analyses: list[Analysis]) -> Scenario:
+        """For a design that varies over the grid, or is drawn. Its streams are chosen by the grid's values alone."""
+        options = options.at(values)
+        if options.is_drawn or self.returns_columns(values):
+            scenario = self._drawn(values, options, analyses)
+        else:
+            scenario = self.with_design(values, read_design(analyses, options))
+        scenario.source.key = key_from(digest(describe(values)).encode())
+        return scenario
+
+    def returns_columns(self, values: GridValues) -> bool:
+        if isinstance(self.generator, Model):
+            return False
+        return pilot_of(self._bound(self.generator, values), values.get("n")).columns is not None
+
+    def _arguments(self, function: UserFunction, values: GridValues) -> GridValues:
+        for name in values.keys() & (function.keywords if isinstance(function, partial) else ()):
             raise ValueError(f"the grid has {name!r}, which the generator already binds; give it in one place")
-    scenarios = []
-    for index, row in enumerate(rows):
-        values = dict(zip(names, row, strict=True))
-        with in_scenario(index):
-            if design is not None:
-                scenarios.append(_grouped_scenario(model, values, design) or _designed_scenario(model, values, design))
-            elif isinstance(model, Model):
-                scenarios.append(_scenario(model, values))
-            else:
-                scenarios.append(Scenario(values, UserSource(model, values)))
-    return scenarios
+        taken = names_taken(function, 2, self.factors) if self.factors else ()
+        return {name: value for name, value in values.items() if name not in self.factors or name in taken}
+
+    def _bound(self, function: UserFunction, values: GridValues) -> UserFunction:
+        return partial(function, **self._arguments(function, values))
+
+    def _truth(self, model: Model, values: GridValues, design: Design | None) -> Model:
+        """Of the generator with its covariates."""
+        known = values_of(model)
+        needed = [name for name, value in known.items() if value is None]
+        for name in values:
+            if name in known and name not in needed:
+                raise ValueError(f"the grid has {name!r}, which {model!r} already fixes")
+            if name not in (*needed, "n", *self.factors):
+                raise ValueError(f"the grid has the unknown key {name!r}; {suggestion(name, [*needed, 'n'])}")
+        needs_n = not (model.specification.support.counts_trials or (design and design.rows > 1))
+        if absent := [name for name in needed + ["n"] * needs_n if name not in values]:
+            raise ValueError(f"the grid needs {' and '.join(map(repr, absent))}")
+        truth = model.fix(**{name: values[name] for name in needed if name != "n"})
+        layout_of(truth)  # refuses arrays of distributions
+        return as_fitted(model, truth)
+
+    def _grouped(self, values: GridValues, design: Design) -> Scenario | None:
+        """None unless it is drawn as tables. Its design is not repeated, so that nothing costs by `n`."""
+        model = self.generator
+        if not (isinstance(model, Model) and may_be_grouped(model, design)):
+            return None
+        if any(np.ndim(values.get(name, 0)) for name in model.specification.constant_names):
+            return None  # the grid has one for each of the `n` rows, so they do not repeat
+        nobs, design = _size(values, design.rows), design.repeated(design.rows)
+        truth = self._truth(design.models[model], values, design)
+        source = grouped_source(truth, design.rows, nobs // design.rows)
+        return None if source is None else Scenario(values, source, design.models[model], truth, nobs, design)
+
+    def _designed(self, values: GridValues, given: Design) -> Scenario:
+        model, nobs = self.generator, _size(values, given.rows)
+        design, generator, truth = given.repeated(nobs), None, None
+        if isinstance(model, Model):
+            generator = design.models[model]
+            truth = self._truth(generator, values, given)
+            responses = source_of(rows_of(truth), nobs)
+        else:
+            responses = UserSource(model, self._arguments(model, values))
+        censoring = design.censoring
+        times = source_of(censoring, nobs) if isinstance(censoring, Model) else censoring
+        source = DesignedSource(responses, times, design.events, identity=(truth or values, nobs, censoring))
+        return Scenario(values, source, generator, truth, nobs, design)
+
+    def _drawn(self, values: GridValues, options: DesignOptions, analyses: list[Analysis]) -> Scenario:
+        model, period, pilot = self.generator, period_of(options, analyses), None
+        if not isinstance(model, Model):
+            pilot = pilot_of(self._bound(model, values), values.get("n"))
+        elif "n" not in values:
+            raise ValueError("the grid needs 'n'")
+        nobs = _size({"n": count_rows(pilot.y)} if pilot else values, period)
+        design, covariates, constants, times = read_drawn_design(options, analyses, nobs, pilot)
+        generator, truth, cost = None, None, 1
+        if isinstance(model, Model):
+            generator = design.models[model]
+            truth, cost = self._truth(generator, values, None), family_of(model).specification.row_cost
+        source = DrawnSource(
+            covariates,
+            truth or self._bound(model, values),  # type: ignore[arg-type]
+            constants[design_key(analyses[0])] if truth else {},
+            times or design.censoring,
+            design.events,
+            chunk_size=max(_DRAWN_ROWS_PER_CHUNK // cost // (nobs + ROWS_PER_FIT), 1),
+        )
+        return replace(Scenario(values, source, generator, truth, nobs, design), drawn_constants=constants)
 
 
 def may_be_grouped(model: ModelOrFunction, design: Design | None) -> bool:
     """Whether some `n` could have its samples drawn as a table for each group of equal rows."""
-    return design is not None and design.censoring is None and isinstance(model, Model) and may_draw_tables(model)
-
-
-@contextmanager
-def in_scenario(index: int) -> Iterator[None]:
-    """Says where an error arose."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"in scenario {index}: {error}").with_traceback(error.__traceback__) from error.__cause__
-    except Exception as error:
-        error.add_note(f"in scenario {index}")
-        raise
-
-
-def _require_keys(model: Model, names: list[str], needs_n: bool) -> None:
-    values = values_of(model)
-    needed = [*(name for name, value in values.items() if value is None), "n"]
-    for name in names:
-        if name in values and name not in needed:
-            raise ValueError(f"the grid has {name!r}, which {model!r} already fixes")
-        if name not in needed:
-            raise ValueError(f"the grid has the unknown key {name!r}; {suggestion(name, needed)}")
-    if absent := [name for name in needed if name not in names and (needs_n or name != "n")]:
-        raise ValueError(f"the grid needs {' and '.join(map(repr, absent))}")
-
-
-def _rows(grid: Frame) -> tuple[list[str], list[tuple[Label, ...]]]:
-    crossed = isinstance(grid, Mapping)
-    if (names := list(grid) if crossed else frame_columns(grid)) is None:
-        raise TypeError(f"grid must be a dict or a data frame, not {type(grid).__name__}")
-    levels = [_levels(grid[name]) for name in names]
-    for name, values in zip(names, levels, strict=True):
-        if not values:
-            raise ValueError(f"the grid has no values for {name!r}")
-    if crossed and (count := math.prod(map(len, levels))) > MOST_SCENARIOS:
-        raise ValueError(f"the grid has {count:,} scenarios; the limit is {MOST_SCENARIOS:,}")
-    if not crossed and not names:
-        raise ValueError("the grid has no columns")
-    return names, list(itertools.product(*levels) if crossed else zip(*levels, strict=True))
-
-
-def _levels(values: Data) -> list[Label]:
-    single = isinstance(values, str) or not np.iterable(values)
-    return [_plain(value) for value in ([values] if single else as_list(values))]
-
-
-def _plain(value: Label) -> Label:
-    """Vectors become tuples, so that a summary can be grouped by them."""
-    if isinstance(value, Mapping):
-        raise TypeError(f"a value of the grid cannot be a dict, such as {value!r}; make each of its keys a factor")
-    if np.iterable(value) and not isinstance(value, str):
-        return tuple(map(_plain, value))
-    return value.item() if isinstance(value, np.generic) and value.dtype != np.float32 else value
-
-
-def _truth(generator: Model, values: GridValues) -> Model:
-    truth = generator.fix(**{name: value for name, value in values.items() if name != "n"})
-    layout_of(truth)  # refuses arrays of distributions
-    return as_fitted(generator, truth)
+    return design is not None and not design.is_censored and isinstance(model, Model) and may_draw_tables(model)
 
 
 def _size(values: GridValues, rows: int) -> int:
@@ -141,38 +178,3 @@ def _size(values: GridValues, rows: int) -> int:
     if nobs % rows:
         raise ValueError(f"n must be a multiple of the design's {rows:,} rows, not {nobs:,}")
     return nobs
-
-
-def _scenario(model: Model, values: GridValues) -> Scenario:
-    nobs = _size(values, 1)
-    truth = rows_of(_truth(model, values))
-    if (shape := arguments_of(truth).shape()) not in ((), (nobs,)):
-        raise ValueError(f"n is {nobs}, but trials has shape {shape}")
-    return Scenario(values, source_of(truth, nobs), model, truth, nobs)
-
-
-def _grouped_scenario(model: ModelOrFunction, values: GridValues, design: Design) -> Scenario | None:
-    """None unless it is drawn as tables. Its design is not repeated, so that nothing costs by `n`."""
-    if not (isinstance(model, Model) and may_be_grouped(model, design)):
-        return None
-    if any(np.ndim(values.get(name, 0)) for name in model.specification.constant_names):
-        return None  # the grid has one for each of the `n` rows, so they do not repeat
-    nobs, design = _size(values, design.rows), design.repeated(design.rows)
-    truth = _truth(design.models[model], values)
-    source = grouped_source(truth, design.rows, nobs // design.rows)
-    return None if source is None else Scenario(values, source, design.models[model], truth, nobs, design)
-
-
-def _designed_scenario(model: ModelOrFunction, values: GridValues, design: Design) -> Scenario:
-    nobs = _size(values, design.rows)
-    design, generator, truth = design.repeated(nobs), None, None
-    if isinstance(model, Model):
-        generator = design.models[model]
-        truth = _truth(generator, values)
-        responses = source_of(rows_of(truth), nobs)
-    else:
-        responses = UserSource(model, values)
-    censoring = design.censoring
-    times = source_of(censoring, nobs) if isinstance(censoring, Model) else censoring
-    source = DesignedSource(responses, times, identity=(truth or values, nobs, censoring))
-    return Scenario(values, source, generator, truth, nobs, design)

@@ -1,15 +1,17 @@
 """Hands a sweep's chunks to workers, and adds up what comes back."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from likecore._base.parallel import Pool, Stop, run_in_order, worker_count
 from likecore._studies.jobs import ChunkSums, Job
 from likecore._studies.progress import progress_bar
+from likecore._studies.stopping import NEVER, Until
 from likecore._studies.totals import Totals
 
 if TYPE_CHECKING:
@@ -20,6 +22,12 @@ _ENOUGH_TASKS = 24  # for each worker; beyond this many, tasks grow, since each 
 _MOST_BLOCKS_PER_TASK = 32
 
 _Done = tuple[int, list[ChunkSums]]
+
+
+class Workers(NamedTuple):
+    threads: int
+    executor: Pool | None
+    progress: bool | Callable[[int], object] | None  # whether to show a bar, or what advances one that is there
 
 
 class Archive:
@@ -46,42 +54,54 @@ class Archive:
 
 
 def run_jobs(
-    jobs: list[Job], reps: int, keep: bool, archive: Archive, threads: int, executor: Pool | None, progress: bool | None
+    jobs: list[Job], reps: int, keep: bool, archive: Archive, workers: Workers, until: Until = NEVER
 ) -> list[Totals]:
+    threads, executor, progress = workers
     totals = [archive.resume(index, job.start) for index, job in enumerate(jobs)]
+    ends = [each.reps if until.is_met(each) else reps for each in totals]
     kept: list[ChunkSums] = []
     chunks_left = sum((reps - each.reps) // job.source.chunk_size for job, each in zip(jobs, totals, strict=True))
     enough = _ENOUGH_TASKS * max(threads, worker_count(executor))
-    blocks_per_task = 1 if keep else min(chunks_left // CHUNKS_PER_BLOCK // enough + 1, _MOST_BLOCKS_PER_TASK)
+    most_blocks = 1 if keep or until.targets else _MOST_BLOCKS_PER_TASK
+    blocks_per_task = min(chunks_left // CHUNKS_PER_BLOCK // enough + 1, most_blocks)
 
     def tasks() -> Iterator[Callable[[Stop], _Done]]:
+        """Lazily, so that a scenario that has ended early gets no more."""
         for index, job in enumerate(jobs):
             # Stored sums are in the units of the true values that were stored with them.
             done, job = totals[index].reps, replace(job, start=totals[index])
             size = job.source.chunk_size
             step = blocks_per_task * CHUNKS_PER_BLOCK * size
             for first in range(0 if keep else done - done % step, reps, step):
-                last = min(first + step, reps)
+                if first >= ends[index]:
+                    break
+                last = min(first + step, ends[index])
                 lacks_rows = keep and not archive.has_block(index, first, last)
                 if lacks_rows or done < last:
                     numbers = range((first if lacks_rows else max(first, done)) // size, -(-last // size))
                     for part in [numbers] if executor is not None else (range(each, each + 1) for each in numbers):
-                        yield partial(_simulate, index, job, part, reps, lacks_rows)
+                        if part.start * size < ends[index]:
+                            yield partial(_simulate, index, job, part, reps, lacks_rows)
 
     def receive(done: _Done) -> None:
         index, chunks = done
         for chunk in chunks:
+            if chunk.first >= ends[index]:
+                return
             if chunk.first == totals[index].reps:
-                totals[index] = totals[index].plus(chunk.count, chunk.sums)
+                totals[index] = until.marked(totals[index].plus(chunk.count, chunk.sums))
                 archive.add_totals(index, totals[index])
-                advance(chunk.count)
+                if until.is_met(totals[index]):
+                    ends[index] = totals[index].reps
+                advance(chunk.count + reps - ends[index])
             if chunk.results:
                 kept.append(chunk)
-                if len(kept) == CHUNKS_PER_BLOCK or chunk.first + chunk.count == reps:
+                if len(kept) == CHUNKS_PER_BLOCK or chunk.first + chunk.count == ends[index]:
                     archive.add_block(index, kept[0].first, _rows(kept))
                     kept.clear()
 
-    with progress_bar(reps * len(jobs), sum(each.reps for each in totals), progress) as advance:
+    finished = sum(each.reps + reps - end for each, end in zip(totals, ends, strict=True))
+    with nullcontext(progress) if callable(progress) else progress_bar(reps * len(jobs), finished, progress) as advance:
         run_in_order(tasks(), threads, receive, executor)
     return totals
 

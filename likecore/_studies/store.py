@@ -16,9 +16,10 @@ from likecore._base.checks import warn
 from likecore._models.identity import digest
 from likecore._studies.agreement import UNFINISHED, outdated_models
 from likecore._studies.files import is_format_1, read_table, require_pyarrow, set_aside, write_table
+from likecore._studies.grids import GridValues
 from likecore._studies.manifest import MANIFEST, Manifest, read_manifest, values_of
-from likecore._studies.scenarios import GridValues
 from likecore._studies.scheduler import Archive
+from likecore._studies.stopping import NEVER, Until
 from likecore._studies.totals import Totals
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ _SAVE_SECONDS = 1.0, 60.0  # the least and the most between checkpoints, which t
 class Store(Archive):
     """For the scenarios at the head of the manifest, of which `reps` replicates are wanted. Making one only reads."""
 
-    def __init__(self, folder: Path, manifest: Manifest, reps: float = math.inf) -> None:
+    def __init__(self, folder: Path, manifest: Manifest, reps: float = math.inf, until: Until = NEVER) -> None:
         self.folder, self.manifest = folder, manifest
         self.furthest: dict[str, Totals] = {}  # by id, whether or not it is of use for `reps`
         self.trials: dict[str, Totals] = {}  # by id, any checkpoint that is not outdated
@@ -46,7 +47,7 @@ class Store(Archive):
         self._block_files: dict[str, list[Path]] = {}
         for path in folder.glob("replicates/*.parquet"):  # before the totals, which another writer saves first
             self._block_files.setdefault(path.name.partition("-")[0], []).append(path)
-        self._read_totals(reps)
+        self._read_totals(reps, until)
 
     @classmethod
     def for_reading(cls, folder: "str | os.PathLike[str]") -> Self:
@@ -104,6 +105,8 @@ class Store(Archive):
         return table is not None and not _is_outdated(table) and table["rep"][-1].as_py() + 1 >= last
 
     def add_block(self, scenario: int, first: int, rows: "pd.DataFrame") -> None:
+        if self.has_block(scenario, first, int(rows["rep"].iloc[-1]) + 1):
+            return  # a scenario that stops early must not shorten it
         if first == 0 and self.manifest["functions"]:
             self._save()  # the trial, by which a later run checks these replicates
         rows.insert(0, "scenario_id", self._ids[scenario])
@@ -148,7 +151,7 @@ class Store(Archive):
             self._unsaved.clear()
         self._saved = time.monotonic()
 
-    def _read_totals(self, wanted: float) -> None:
+    def _read_totals(self, wanted: float, until: Until) -> None:
         """Finds each scenario's most advanced checkpoint, and the most advanced from which `wanted` can be reached."""
         sizes = {entry["id"]: entry["chunk_size"] for entry in self._scenarios}
         for path in self._checkpoints():
@@ -165,7 +168,7 @@ class Store(Archive):
                     self.trials[name] = totals
                 _keep_better(self.furthest, name, totals)
                 leads_on = reps == wanted or (reps < wanted and reps % sizes.get(name, 1) == 0)
-                if name in sizes and (wanted == math.inf or (is_current and leads_on)):
+                if name in sizes and (wanted == math.inf or (is_current and leads_on and until.may_follow(totals))):
                     _keep_better(self._best, name, totals)
 
 

@@ -13,14 +13,17 @@ from likecore._base.status import STATUSES
 from likecore._base.types import Numbers
 from likecore._data.censored import Censored
 from likecore._data.frequency import FrequencyTable
-from likecore._engine.group_tables import Tables
+from likecore._engine.group_tables import GroupedSource, Tables
+from likecore._engine.stacks import Stack
+from likecore._studies.comparisons import differences
+from likecore._studies.grids import GridValues
 from likecore._studies.jobs import draw_chunk
 from likecore._studies.measures import matrices, measures
 from likecore._studies.options import ModelOrFunction
-from likecore._studies.scenarios import AnySource, GridValues
+from likecore._studies.scenarios import AnySource
 from likecore._studies.scheduler import Archive
 from likecore._studies.store import Store
-from likecore._studies.totals import Totals
+from likecore._studies.totals import MOST_COMPARED, RAISED, Totals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +40,7 @@ class Study(Reported):
     model : Model, callable or None
         What generated the data. None after `load_study`.
     reps : int
-        Per scenario. Those of a loaded study may have fewer, as `summary` shows.
+        Per scenario. With `until`, or in a loaded study, some may have fewer, as `summary` shows.
     seed : int
     level : float
 
@@ -84,8 +87,9 @@ class Study(Reported):
         -------
         pandas.DataFrame
             ``scenario``, the grid's columns, ``model``, ``estimand`` and ``truth``; then ``mean``, ``bias``,
-            ``variance``, ``empirical_se``, ``model_se``, ``mse``, ``cramer_rao`` and ``efficiency``; for each
-            interval, ``coverage_<method>``, ``miss_left_<method>``, ``miss_right_<method>`` and ``width_<method>``;
+            ``variance``, ``empirical_se``, ``model_se``, ``relative_se_error``, ``mse``, ``cramer_rao`` and
+            ``efficiency``; for each interval, ``coverage_<method>``, ``miss_left_<method>``, ``miss_right_<method>``,
+            ``bias_eliminated_coverage_<method>`` and ``width_<method>``;
             and for each test, ``rejection_<test>``. Each simulated measure has its ``<measure>_mcse``.
             The denominators are ``reps``, ``estimates``, ``standard_errors``, ``undefined_<method>``,
             ``unbounded_<method>``, ``untested_<test>`` and ``n_<status>``. The moments are over the ``estimates``
@@ -110,6 +114,64 @@ class Study(Reported):
         columns = measures(self._totals, undefined == "drop")
         # A generator's own factor may be named like a measure.
         return keys.rename(columns={name: f"{name}_grid" for name in columns}).join(pd.DataFrame(columns))
+
+    def compare(self, first: str, second: str) -> "pd.DataFrame":
+        """Tabulate how two of the fits differ on the same replicates, with one row per scenario and shared estimand.
+
+        Parameters
+        ----------
+        first, second : str
+            As `summary` names them under ``model``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``scenario``, the grid's columns and ``estimand``. Then the first's ``bias``, ``mse``, ``coverage_<method>``
+            and ``rejection_<test>`` less the second's; and ``relative_precision``, the second's variance over the
+            first's. Each has its paired ``<measure>_mcse``. Moments are over the replicates in which both estimates are
+            finite. An undefined interval is a miss, and a missing p-value no rejection.
+
+        Examples
+        --------
+        >>> fits = {"mean": lc.Normal(), "median": lambda x: {"mu": np.median(x, axis=1)}}
+        >>> study = lc.sweep(lc.Normal(), {"mu": 0, "sigma": 1, "n": 101}, fit=fits, reps=20_000, seed=1)
+        >>> study.compare("mean", "median")["relative_precision"].round(1).item()
+        1.6
+        """
+        import pandas as pd
+
+        keys = self._rows()
+        models = list(dict.fromkeys(model for _, model, _ in keys))
+        require_choice(first, models, "first")
+        require_choice(second, [each for each in models if each != first], "second")
+        if len(models) > MOST_COMPARED:
+            raise ValueError(f"the study has {len(models)} fits, but pairs are kept for at most {MOST_COMPARED}")
+        present = set(keys)
+        shared = [(index, name) for index, model, name in keys if model == first and (index, second, name) in present]
+        if not shared:
+            raise ValueError(f"{first!r} and {second!r} share no estimand; compare them by one in estimands=")
+        labels = pd.DataFrame([{"scenario": index, **self._values[index], "estimand": name} for index, name in shared])
+        columns = pd.DataFrame([differences(self._totals[index], first, second, name) for index, name in shared])
+        return labels.rename(columns={name: f"{name}_grid" for name in columns}).join(columns)
+
+    def errors(self) -> "pd.DataFrame":
+        """Where an estimator of your own raised an exception. Those replicates count as ``not_converged``.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``scenario``, ``model`` and the ``count`` of such replicates; and of the first, its ``rep`` and ``error``.
+
+        Examples
+        --------
+        >>> def inverse(x):
+        ...     return {"rate": [1 / int(sample.sum()) for sample in x]}
+        >>> lc.sweep(lc.Poisson(), {"mu": 1, "n": 3}, fit=inverse, reps=100, seed=1).errors()["error"].item()
+        'ZeroDivisionError: division by zero'
+        """
+        import pandas as pd
+
+        return pd.DataFrame(self._errors(), columns=["scenario", "model", "count", "rep", "error"])
 
     def covariance(self, scenario: int, *, model: str | None = None) -> "pd.DataFrame":
         """The covariance matrix of the estimates. Each entry is over the replicates in which both are finite.
@@ -166,7 +228,7 @@ class Study(Reported):
         """
         return replicates_of(self, range(len(self._totals)))
 
-    def dataset(self, scenario: int, rep: int) -> Numbers | FrequencyTable | Censored:
+    def dataset(self, scenario: int, rep: int) -> "Numbers | FrequencyTable | Censored | pd.DataFrame":
         """Regenerate one replicate's sample, ready for `fit` with the scenario's ``trials`` and its repeated design.
 
         Parameters
@@ -176,8 +238,9 @@ class Study(Reported):
 
         Returns
         -------
-        ndarray, FrequencyTable or Censored
+        ndarray, FrequencyTable, Censored or pandas.DataFrame
             A table for a large sample of counts with no design. With a design, the rows are in its order.
+            If that is drawn, a frame has its columns and the response ``y``, with ``event`` if that is censored.
 
         Examples
         --------
@@ -194,6 +257,9 @@ class Study(Reported):
         source = self._sources[scenario]
         number, position = divmod(rep, source.chunk_size)
         drawn = draw_chunk(source, self.seed, number, position + 1, Stop()).samples
+        if isinstance(drawn, Stack):
+            assert not isinstance(source, GroupedSource)
+            return source.dataset(drawn, position)
         if isinstance(drawn, Tables):
             [drawn], position = drawn.between(position, position + 1).rows(), 0
         sample = drawn.one(position)
@@ -204,6 +270,10 @@ class Study(Reported):
 
     def _rows(self) -> list[tuple[int, str, str]]:
         return [(index, *names) for index, totals in enumerate(self._totals) for names in totals.truths()]
+
+    def _errors(self) -> list[tuple[int, str, int, int, str]]:
+        sums = ((index, key, each) for index, totals in enumerate(self._totals) for key, each in totals.sums.items())
+        return [(index, key[0], int(each[0]), int(each[1]), key[3]) for index, key, each in sums if key[2] == RAISED]
 
     def _matrices(self, scenario: int, model: str | None) -> list["pd.DataFrame"]:
         import pandas as pd
@@ -239,7 +309,15 @@ class Study(Reported):
         positions = display.positions_shown(len(keys), _ROWS_SHOWN)
         rows = [["..."] * len(header) if row is None else line(row) for row in positions]
         heading = f"{self._title}: {display.plural(count, 'scenario')} of {self.reps:,} replicates, seed {self.seed}"
-        return Document([heading, [header, *rows]])
+        return Document([heading, [header, *rows], *self._notes()])
+
+    def _notes(self) -> list[str]:
+        errors, notes = self._errors(), []
+        for model in dict.fromkeys(each[1] for each in errors):
+            scenario, _, _, rep, text = next(each for each in errors if each[1] == model)
+            count = display.plural(sum(each[2] for each in errors if each[1] == model), "replicate")
+            notes.append(f"{model} raised on {count}, first on replicate {rep} of scenario {scenario}: {text}")
+        return notes
 
 
 def replicates_of(study: Study, scenarios: Iterable[int]) -> "pd.DataFrame":

@@ -19,10 +19,11 @@ from likecore._models.layout import symmetric_slots
 from likecore._models.model import Model, constants_of, known_columns, layout_of, model_at
 from likecore._models.nesting import names_agree, rewritten
 from likecore._models.univariate import Univariate, as_univariate
-from likecore._studies.analyses import FittedModel, Results
+from likecore._studies.analyses import FittedModel
 from likecore._studies.containment import nested
 from likecore._studies.designs import Censoring, unexposed
 from likecore._studies.estimands import Estimand, value_of
+from likecore._studies.results import Results
 from likecore._studies.scenarios import Scenario
 
 _INSIDE = 2.0**-20  # the standard errors by which a true value leaves its edge, so that it has two sides
@@ -106,6 +107,8 @@ def _bounds(
     model: Model, truth: Model, scenario: Scenario, functions: Mapping[str, UserFunction], stop: Stop
 ) -> dict[str, float]:
     """With the parameters that `model` leaves free. NaN where the information is not known."""
+    if scenario.drawn_constants or (scenario.design and scenario.design.events):
+        return {}  # it would be an average over designs, or over the time of the last event
     own = layout_of(truth)
     layout, point = layout_of(model, own.event_shape), np.array(own.given)
     if not layout.free:

@@ -15,7 +15,7 @@ from likecore.plot.distributions import density, frequencies, normal_approximati
 from likecore.plot.regions import contour, simplex
 from likecore.plot.replicates import sampling_distribution, zip_plot
 from likecore.plot.searches import nelder_mead, newton
-from likecore.plot.studies import performance
+from likecore.plot.studies import lollipop, nested_loop, performance, power
 from likecore.plot.surfaces import surface
 from likecore.plot.tables import tables
 from likecore.plot.tails import return_levels, survival
@@ -27,10 +27,13 @@ __all__ = [
     "frequencies",
     "likelihood",
     "loglik",
+    "lollipop",
     "nelder_mead",
+    "nested_loop",
     "newton",
     "normal_approximation",
     "performance",
+    "power",
     "profile",
     "quadratic",
     "return_levels",

@@ -9,7 +9,7 @@ from likecore._base.checks import require_choice, require_whole
 from likecore._base.types import Doubles, Label
 from likecore._studies.study import Study, replicates_of
 from likecore.plot.canvas import GUIDE, Axes, axes, finish, percent
-from likecore.plot.studies import require_study
+from likecore.plot.charts import require_study
 
 if TYPE_CHECKING:
     import pandas as pd

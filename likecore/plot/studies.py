@@ -1,22 +1,25 @@
 """The performance measures of a simulation study, after Morris, White and Crowther (2019)."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
-from likecore._base import display
-from likecore._base.checks import suggestion
-from likecore._base.types import Label
-from likecore._inference.intervals import critical_value
+from likecore._base.types import Indices
 from likecore._studies.study import Study
-from likecore.plot.canvas import GUIDE, Axes, axes, finish, plain
+from likecore.plot.canvas import GUIDE, Axes, Panels, Style, plain
+from likecore.plot.charts import Chart, Series, Target, Where, require_among, require_study
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_MOST_LINES = 30
-_LINE_STYLES = ("-", "--", ":")  # one for each round of the ten colours
+Drawn: TypeAlias = "Axes | Panels | Any"  # Any, since the arguments tell which, and users should not have to narrow it
+
+_MOST_TICKS = 8  # levels of a number that each get one
+_MOST_LOLLIPOPS = 150
+_MOST_WORDS = 70  # characters, in the list of a factor's levels
+_TRACK = 0.14  # the height of a factor's steps and name, as a share of the data's
 
 
 def performance(
@@ -24,11 +27,13 @@ def performance(
     measure: str | Sequence[str],
     factor: str,
     *,
-    where: Mapping[str, Label] | None = None,
+    where: Where = None,
+    row: str | None = None,
+    col: str | None = None,
     undefined: Literal["miss", "drop"] = "miss",
     level: float = 0.95,
-    ax: "Axes | None" = None,
-) -> Axes:
+    ax: Target = None,
+) -> Drawn:
     """Draw a measure against a factor of the grid, with Monte Carlo error bars.
 
     There is a line for each measure, and each combination of the other factors, models and estimands. A grey
@@ -43,15 +48,17 @@ def performance(
         A key of the grid.
     where : mapping, optional
         From ``"estimand"``, ``"model"`` or a factor to the one value to draw.
+    row, col : str, optional
+        ``"estimand"``, ``"model"`` or a factor, each value of which has its own row or column of panels.
     undefined : {"miss", "drop"}
         As for `Study.summary`.
     level : float
         The coverage of the error bars.
-    ax : matplotlib.axes.Axes, optional
+    ax : matplotlib.axes.Axes, or with panels an array of them, optional
 
     Returns
     -------
-    matplotlib.axes.Axes
+    matplotlib.axes.Axes, or with panels an array of them
 
     Examples
     --------
@@ -59,90 +66,272 @@ def performance(
     >>> lc.plot.performance(study, "coverage_wald", "n").get_ylabel()
     'coverage_wald'
     """
-    rows, critical = require_study(study).summary(undefined=undefined), critical_value(level)
-    columns = list(rows.columns)
-    factors, keys = columns[1 : columns.index("model")], columns[1 : columns.index("truth")]
-    measures = [measure] if isinstance(measure, str) else list(measure)
-    _require_among(factor, factors, "factor")
-    for name in measures or [""]:
-        _require_among(name, columns[columns.index("truth") :], "measure")
-    for name, value in (where or {}).items():
-        _require_among(name, keys, "factor")
-        rows = _matching(rows, name, value)
-    rows = rows[rows[measures].notna().any(axis=1)]
-    if rows.empty:
-        raise ValueError(f"{' and '.join(measures)} is NaN in every one of these scenarios")
-    numeric = rows[factor].dtype.kind in "iuf"
-    rows = rows.sort_values(factor, kind="stable") if numeric else rows
-    lines = _lines(rows, factor, [name for name in keys if name != factor])
-    if len(lines) * len(measures) > _MOST_LINES:
-        raise ValueError(
-            f"that makes {len(lines) * len(measures):,} lines, and the limit is {_MOST_LINES}; choose some with where="
-        )
-    ax, levels = axes(ax), list(dict.fromkeys(rows[factor]))
-    for index, (name, (names, line)) in enumerate((name, line) for name in measures for line in lines):
-        ax.errorbar(
-            line[factor].to_numpy() if numeric else [levels.index(value) for value in line[factor]],
-            line[name].to_numpy(),
-            critical * line[f"{name}_mcse"].to_numpy() if f"{name}_mcse" in line else None,
-            label=plain(", ".join([name, *names] if len(measures) > 1 else names)),
-            marker="o",
-            markersize=3,
-            linestyle=_LINE_STYLES[index // 10] if numeric else "none",
-            linewidth=1,
-            capsize=2,
-        )
-    for ideal in {_ideal(name, study.level) for name in measures}:
-        if ideal is not None:
+    chart = Chart(study, [measure] if isinstance(measure, str) else measure, where, undefined, level)
+    words = {name.partition("_")[0] for name in chart.measures}
+    title = words.pop() if len(words) == 1 < len(chart.measures) else ", ".join(chart.measures)
+    return chart.draw(partial(_curves, chart, factor, _lines(chart, factor, row, col), title), row, col, ax)
+
+
+def power(
+    study: Study,
+    factor: str | None = None,
+    *,
+    test: str | Sequence[str] | None = None,
+    target: float | None = None,
+    where: Where = None,
+    row: str | None = None,
+    col: str | None = None,
+    undefined: Literal["miss", "drop"] = "miss",
+    level: float = 0.95,
+    ax: Target = None,
+) -> Drawn:
+    """Draw power curves, with Monte Carlo error bars. A grey line marks the tests' size.
+
+    Parameters
+    ----------
+    study : Study
+    factor : str, optional
+        The key of the grid to draw along. By default, the one with the most values.
+    test : str or sequence of str, optional
+        Such as ``"lr"``. By default, all of the study's.
+    target : float, optional
+        A power to mark.
+    where, row, col, undefined, level, ax
+        As for `performance`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes, or with panels an array of them
+
+    Examples
+    --------
+    >>> study = lc.sweep(lc.Poisson(), {"mu": [1, 1.2, 1.5], "n": [20, 80]}, null={"mu": 1}, reps=1000, seed=1)
+    >>> lc.plot.power(study, target=0.8).get_xlabel()
+    'mu'
+    """
+    columns = require_study(study).summary().columns
+    tests = [name.removeprefix("untested_") for name in columns if name.startswith("untested_")]
+    if not tests:
+        raise ValueError("the study has no test, and so no power; run the sweep with null= or tests=")
+    chosen = tests if test is None else [test] if isinstance(test, str) else list(test)
+    for name in chosen:
+        require_among(name, tests, "test")
+    if target is not None and not 0 < target < 1:
+        raise ValueError(f"target must be a probability strictly between 0 and 1, not {target!r}")
+    chart = Chart(study, [f"rejection_{name}" for name in chosen], where, undefined, level)
+    free = [name for name in reversed(chart.factors) if name not in (row, col)]
+    along = factor or max(free, key=lambda name: (chart.is_numeric(name), len(chart.levels(name))), default="")
+    lines = [each._replace(label=each.label.removeprefix("rejection_")) for each in _lines(chart, along, row, col)]
+
+    def panel(ax: Axes, rows: "pd.DataFrame") -> None:
+        _curves(chart, along, lines, "power", ax, rows)
+        ax.set_ylim(0, 1.02)
+        if target is not None:
+            ax.axhline(target, linestyle="--", **GUIDE)
+
+    return chart.draw(panel, row, col, ax)
+
+
+def nested_loop(
+    study: Study,
+    measure: str = "bias",
+    *,
+    where: Where = None,
+    row: str | None = None,
+    col: str | None = None,
+    undefined: Literal["miss", "drop"] = "miss",
+    level: float = 0.95,
+    ax: Target = None,
+) -> Drawn:
+    """Draw a measure over all the scenarios of a factorial study, in nested order, with Monte Carlo bands.
+
+    There is a line for each model and estimand. The steps below show each factor's value, the grid's first outermost.
+
+    Parameters
+    ----------
+    study : Study
+    measure : str
+        A column of `Study.summary`.
+    where, row, col, undefined, level, ax
+        As for `performance`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes, or with panels an array of them
+
+    Examples
+    --------
+    >>> study = lc.sweep(lc.Gamma(), {"shape": [1, 4], "scale": [1, 2], "n": [20, 80]}, reps=500, seed=1)
+    >>> lc.plot.nested_loop(study, col="estimand").shape
+    (1, 2)
+    """
+    chart = Chart(study, [measure], where, undefined, level)
+    factors = chart.varying(chart.factors, but=(row, col))
+    lines, (codes, places) = (
+        chart.series(chart.varying(["model", "estimand"], but=(row, col))),
+        _ordered(chart, factors),
+    )
+    edges, errors = np.arange(len(codes) + 1) + 0.5, chart.errors(chart.rows, measure)
+    values, spread = chart.rows[measure].to_numpy(float), 0 if errors is None else np.nan_to_num(errors)
+    ends = np.concatenate([values - spread, values + spread, chart.ideals()])
+    low, high = ends[np.isfinite(ends)].min(initial=np.inf), ends[np.isfinite(ends)].max(initial=-np.inf)
+    low, high = (low, high) if low < high else (min(low, 0) - 1, max(high, 0) + 1)
+    track = _TRACK * (high - low)
+
+    def panel(ax: Axes, rows: "pd.DataFrame") -> None:
+        for each in lines:
+            own, heights, halves = each.among(rows), *np.full((2, len(edges)), np.nan)
+            at, own_errors = places[own.index].to_numpy(), chart.errors(own, measure)
+            heights[at], halves[at] = own[measure], 0 if own_errors is None else own_errors
+            steps = [np.repeat(edges, 2)[1:-1], *(np.repeat(column[:-1], 2) for column in (heights, halves))]
+            ax.fill_between(
+                steps[0], steps[1] - steps[2], steps[1] + steps[2], color=each.style["color"], alpha=0.2, lw=0
+            )
+            ax.plot(*steps[:2], label=each.label, linewidth=1.2, **(each.style | {"marker": ""}))
+        for index, name in enumerate(factors):
+            levels, base = chart.levels(name), low - track * (index + 1.2)
+            ax.stairs(
+                base + 0.45 * track * codes[:, index] / (len(levels) - 1), edges, baseline=None, color="0.4", lw=0.8
+            )
+            listed = ", ".join(levels)
+            listed = listed if len(listed) <= _MOST_WORDS else f"{levels[0]}, ..., {levels[-1]}"
+            ax.text(
+                edges[0] + len(codes) / 100,
+                base + 0.56 * track,
+                plain(f"{name}: {listed}"),
+                fontsize="x-small",
+                color="0.25",
+            )
+        for ideal in chart.ideals():
             ax.axhline(ideal, **GUIDE)
+        ax.set(xlim=edges[[0, -1]], xticks=[], yticks=_ticks(low, high), xlabel="scenario", ylabel=plain(measure))
+        ax.set_ylim(low - track * (len(factors) + 0.4), high + track / 3)
+
+    return chart.draw(panel, row, col, ax, size=(4.5, 2.6 + 0.35 * len(factors)), is_crowded=True)
+
+
+def lollipop(
+    study: Study,
+    measure: str = "bias",
+    *,
+    where: Where = None,
+    row: str | None = None,
+    col: str | None = None,
+    undefined: Literal["miss", "drop"] = "miss",
+    level: float = 0.95,
+    ax: Target = None,
+) -> Drawn:
+    """Draw a measure in each scenario as a point on a stem from its ideal value, with its Monte Carlo interval.
+
+    Parameters
+    ----------
+    study : Study
+    measure : str
+        A column of `Study.summary`. Where it has no ideal value, the stems start at 0.
+    where, row, col, undefined, level, ax
+        As for `performance`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes, or with panels an array of them
+
+    Examples
+    --------
+    >>> study = lc.sweep(lc.Gamma(), {"shape": 2, "scale": 1, "n": [20, 80]}, reps=500, seed=1)
+    >>> [each.get_text() for each in lc.plot.lollipop(study, "coverage_wald").get_yticklabels()]
+    ['n = 20', 'n = 80']
+    """
+    chart = Chart(study, [measure], where, undefined, level)
+    factors, names = (chart.varying(each, but=(row, col)) for each in (chart.factors, ["model", "estimand"]))
+    factors, names = (factors, names) if factors else (names, [])  # with one scenario, the axis names the fits
+    points, (codes, places) = chart.series(names), _ordered(chart, factors)
+    if (count := len(codes) * len(points)) > _MOST_LOLLIPOPS:
+        raise ValueError(
+            f"that makes {count:,} lollipops, and the limit is {_MOST_LOLLIPOPS}; "
+            "choose some with where=, or use nested_loop"
+        )
+    [root], levels = chart.ideals() or [0], [chart.levels(name) for name in factors]
+    labels = [
+        ", ".join(chart.caption(k, own[code]) for k, own, code in zip(factors, levels, each, strict=True))
+        for each in codes
+    ]
+
+    def panel(ax: Axes, rows: "pd.DataFrame") -> None:
+        for index, each in enumerate(points):
+            own, colour = each.among(rows), each.style["color"]
+            x, y = own[measure].to_numpy(float), places[own.index].to_numpy() + (index + 1) / (len(points) + 1) - 0.5
+            ax.hlines(y, root, x, color=colour, linewidth=0.8)
+            ax.plot(x, y, label=each.label, markersize=4, **(each.style | {"linestyle": "none"}))
+            if (errors := chart.errors(own, measure)) is not None:
+                for sign, bracket in ((-1, "$($"), (1, "$)$")):
+                    ax.plot(x + sign * errors, y, linestyle="none", marker=bracket, markersize=7, color=colour, mew=0.1)
+        ax.axvline(root, **GUIDE)
+        ax.set_yticks(range(len(labels)), map(plain, labels), fontsize="small")
+        ax.set_yticks(np.arange(1, len(labels)) - 0.5, minor=True)
+        ax.tick_params(axis="y", which="both", length=0)
+        ax.grid(axis="y", which="minor", color="0.9")
+        ax.locator_params(axis="x", nbins=5)
+        ax.set(ylim=(len(labels) - 0.5, -0.5), xlabel=plain(measure))
+
+    return chart.draw(panel, row, col, ax, size=(3.6, 1 + 0.14 * (count + len(codes))), is_crowded=True)
+
+
+def _lines(chart: Chart, factor: str, row: str | None, col: str | None) -> list[Series]:
+    require_among(factor, chart.factors, "factor")
+    if factor in (row, col):
+        raise ValueError(f"{factor!r} is along the axis, so it cannot also make the panels")
+    by_panel = [factor, *(name for name in (row, col) if name in chart.keys)]
+    others = chart.varying(chart.keys, but=by_panel)
+    return chart.series(others if chart.labels.duplicated(by_panel).any() else [])  # others may change in step with it
+
+
+def _curves(chart: Chart, factor: str, lines: list[Series], title: str, ax: Axes, rows: "pd.DataFrame") -> None:
+    levels, numeric = chart.levels(factor), chart.is_numeric(factor)
+    rows = rows.sort_values(factor, kind="stable") if numeric else rows
+    for index, each in enumerate(lines):
+        own = each.among(rows)
+        dodge = 0.5 * ((index + 1) / (len(lines) + 1) - 0.5)
+        x = (
+            own[factor].to_numpy()
+            if numeric
+            else [levels.index(text) + dodge for text in chart.labels.loc[own.index, factor]]
+        )
+        style = each.style if numeric else each.style | {"linestyle": "none"}
+        y, errors = own[each.measure].to_numpy(), chart.errors(own, each.measure)
+        ax.errorbar(x, y, errors, label=each.label, markersize=3.5, linewidth=1, capsize=2, **style)
+    for ideal in chart.ideals():
+        ax.axhline(ideal, **GUIDE)
+    ax.set(xlabel=plain(factor), ylabel=plain(title))
     if not numeric:
-        ax.set_xticks(range(len(levels)), [plain(_text(value)) for value in levels])
+        slant: Style = {"rotation": 25, "ha": "right"} if sum(map(len, levels)) > 30 else {}
+        ax.set_xticks(range(len(levels)), map(plain, levels), **slant)
         ax.set_xlim(-0.5, len(levels) - 0.5)
-    elif levels[0] > 0 and levels[-1] >= 20 * levels[0] and np.median(levels) < levels[-1] / 3:
+        return
+    values = np.unique(chart.rows[factor])
+    if values[0] > 0 and values[-1] >= 20 * values[0] and np.median(values) < values[-1] / 3:
         ax.set_xscale("log")
-    return finish(ax, xlabel=factor, ylabel=measures[0] if len(measures) == 1 else _shared_word(measures))
+        if len(values) <= _MOST_TICKS:
+            ax.set_xticks(values, levels)
+            ax.set_xticks([], minor=True)
 
 
-def require_study(study: object) -> Study:
-    if not isinstance(study, Study):
-        raise TypeError(f"study must be the result of lc.sweep or lc.load_study, not a {type(study).__name__}")
-    return study
+def _ordered(chart: Chart, factors: list[str]) -> tuple[Indices, "pd.Series"]:
+    """The combinations of these factors' levels that occur, in nested order; and each row's place among them."""
+    import pandas as pd
+
+    codes = np.zeros((len(chart.rows), len(factors) + 1), np.intp)  # a spare column, for when there is no factor
+    for index, name in enumerate(factors):
+        codes[:, index] = pd.Index(chart.levels(name)).get_indexer(pd.Index(chart.labels[name]))
+    distinct, places = np.unique(codes, axis=0, return_inverse=True)
+    return distinct[:, :-1], pd.Series(places.ravel(), index=chart.rows.index)
 
 
-def _require_among(name: str, names: list[str], kind: str) -> None:
-    if name not in names:
-        raise ValueError(f"the study has no {kind} {name!r}; {suggestion(name, names)}")
+def _ticks(low: float, high: float) -> list[float]:
+    from matplotlib.ticker import MaxNLocator
 
-
-def _matching(rows: "pd.DataFrame", name: str, value: Label) -> "pd.DataFrame":
-    matches = np.array([np.array_equal(each, value) for each in rows[name]])
-    if not matches.any():
-        raise ValueError(f"no row has {name} = {value!r}; there is {', '.join(dict.fromkeys(map(_text, rows[name])))}")
-    return rows.loc[matches]
-
-
-def _lines(rows: "pd.DataFrame", factor: str, others: list[str]) -> list[tuple[list[str], "pd.DataFrame"]]:
-    """The rows of each line, and what tells it from the others."""
-    varying = [name for name in others if rows[name].nunique(dropna=False) > 1]
-    if not varying or not rows[factor].duplicated().any():  # others may change in step with the factor
-        return [([], rows)]
-    groups = rows.groupby(varying, sort=False, dropna=False)
-    return [(list(map(_caption, varying, values)), line) for values, line in groups]
-
-
-def _caption(column: str, value: Label) -> str:
-    return _text(value) if column in ("model", "estimand") else f"{column} = {_text(value)}"
-
-
-def _text(value: Label) -> str:
-    return value if isinstance(value, str) else display.brief(value.item() if isinstance(value, np.generic) else value)
-
-
-def _shared_word(measures: list[str]) -> str:
-    words = {name.partition("_")[0] for name in measures}
-    return words.pop() if len(words) == 1 else ", ".join(measures)
-
-
-def _ideal(measure: str, level: float) -> float | None:
-    ideals = {"bias": 0, "efficiency": 1, "coverage": level, "miss": (1 - level) / 2, "rejection": 1 - level}
-    return None if measure.endswith("_mcse") else ideals.get(measure.partition("_")[0])
+    margin = (high - low) / 50
+    return [
+        each
+        for each in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
+        if low - margin <= each <= high + margin
+    ]

@@ -94,3 +94,38 @@ def test_a_figure_reads_only_its_own_scenario(tmp_path):
     other.unlink()
     other.mkdir()  # reading it would now raise
     assert lc.plot.zip_plot(study, scenario=0).get_xlabel() == "mu"
+
+
+@pytest.fixture(scope="module")
+def trial():
+    fits = {"known": lc.Normal(sigma=1), "unknown": lc.Normal()}
+    grid = {"mu": np.log([1, 1.5, 2]), "n": [10, 40]}
+    return lc.sweep(lc.Normal(sigma=1), grid, fit=fits, null={"mu": 0}, reps=200, seed=1)
+
+
+def test_power_has_a_panel_for_each_level_and_one_legend(trial):
+    grid = lc.plot.power(trial, col="n")
+    assert [ax.get_title() for ax in grid.flat] == ["n = 10", "n = 40"]
+    rows = trial.summary().query("n == 40 and model == 'unknown' and estimand == 'mu'")
+    assert grid[0, 1].containers[1][0].get_xydata() == close(rows[["mu", "rejection_lr"]].to_numpy())
+    [legend] = grid[0, 0].figure.legends
+    assert [each.get_text() for each in legend.get_texts()] == ["known", "unknown"]
+
+
+def test_labels_are_short_but_distinct(trial):
+    ax = lc.plot.power(trial, "n", where={"model": "known"})
+    assert [each.get_label() for each in ax.containers] == ["mu = 0", "mu = 0.405", "mu = 0.693"]
+    assert len(lc.plot.power(trial, "n", where={"mu": 0.405}).containers) == 2
+    study = lc.sweep(lc.Poisson(), {"mu": [1.00012345, 1.00023456], "n": [2, 3]}, reps=5, seed=1)
+    labels = [each.get_label() for each in lc.plot.performance(study, "bias", "n").containers]
+    assert labels == ["mu = 1.0001", "mu = 1.0002"]
+
+
+def test_a_nested_loop_and_lollipops_have_every_scenario(trial):
+    rows, where = trial.summary().query("model == 'unknown' and estimand == 'mu'"), {"estimand": "mu"}
+    assert drawn(lc.plot.nested_loop(trial, "mse", where=where), "unknown")[1][::2] == close(rows["mse"].to_numpy())
+    ax = lc.plot.lollipop(trial, "coverage_wald", where=where)
+    x, y = drawn(ax, "unknown")
+    assert x == close(rows["coverage_wald"].to_numpy())
+    assert ax.get_yticklabels()[round(y[3])].get_text() == "mu = 0.405, n = 40"
+    assert np.array(ax.collections[1].get_segments())[:, 0, 0] == close(0.95)

@@ -11,6 +11,7 @@ import pytest
 
 import likecore as lc
 from tests.support.checks import HANG
+from tests.support.studies import assert_identical, featured
 
 GRID = {"mu": [1, 5], "dispersion": 0.5, "n": 100}
 
@@ -66,6 +67,10 @@ def test_a_sweep_changes_no_bit(executor, local):
     study = sweep(executor=executor, keep=True)
     assert study.summary().equals(local.summary())
     assert study.replicates().equals(local.replicates())
+
+
+def test_a_study_with_a_drawn_design_changes_no_bit(client):
+    assert_identical(featured(executor=client), featured(threads=1))
 
 
 def test_a_model_with_arrays_travels(executor):

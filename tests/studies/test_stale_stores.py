@@ -38,7 +38,11 @@ def assert_refused(folder, text, **options):
 
 
 def assert_close(study, expected):
-    pd.testing.assert_frame_equal(study.summary(), expected.summary(), rtol=1e-7, atol=1e-12)
+    """But for the measures that need sums of format 3, which are either right or NaN."""
+    found, wanted = study.summary(), expected.summary()
+    lacking = list(found.filter(regex="^bias_eliminated|^relative_se_error_mcse"))
+    wanted[lacking] = wanted[lacking].where(found[lacking].notna())
+    pd.testing.assert_frame_equal(found, wanted, rtol=1e-7, atol=1e-12)
 
 
 def copy_of(name, tmp_path):

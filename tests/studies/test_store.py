@@ -116,8 +116,8 @@ def test_other_versions_and_other_files_are_refused(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="another stream_version"):
         sweep(store=tmp_path)
     manifest = tmp_path / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 3}))
-    with pytest.raises(ValueError, match="format version 3"):
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 4}))
+    with pytest.raises(ValueError, match="format version 4"):
         lc.load_study(tmp_path)
     shutil.rmtree(tmp_path / "totals")
     for text in ('{"name": "an app"}', "notes"):

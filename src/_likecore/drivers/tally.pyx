@@ -6,6 +6,7 @@ Each takes vectors with one value per replicate. Moments and products leave out 
 import numpy as np
 
 from libc.math cimport INFINITY, fabs
+from libc.string cimport memcpy, memset
 
 from _likecore.base.arrays cimport doubles_of
 
@@ -134,3 +135,91 @@ def coverage(low, high, double truth):
             else:
                 undefined += 1
     return <double>covered, <double>left, <double>right, <double>undefined
+
+
+cdef enum:
+    SIDE = 5  # the powers 0 to 4
+
+
+cdef inline void sum_powers(
+    const double* x, const double* y, Py_ssize_t count, double mean_x, double mean_y, int most_x, int most_y,
+    double* out,
+) noexcept nogil:
+    """With constant limits, the compiler unrolls the inner loops."""
+    cdef double[SIDE * SIDE] sums
+    cdef double of_x, term
+    cdef int i, j
+    memset(sums, 0, sizeof(sums))
+    for rep in range(count):
+        of_x = 1
+        for i in range(most_x + 1):
+            term = of_x
+            for j in range(min(most_y, SIDE - 1 - i) + 1):
+                sums[i * (most_y + 1) + j] += term
+                term *= y[rep] - mean_y
+            of_x *= x[rep] - mean_x
+    memcpy(out, sums, sizeof(sums))
+
+
+def joint_moments(first, double first_centre, double first_unit, second, double second_centre, double second_unit,
+                  bint is_error):
+    """Of two vectors scaled as for `moments`: both means, then the central sums of x**i * y**j, row by row.
+
+    The table is 5 by 5, with 0 beyond the fourth order. If the second `is_error`, a standard error, y is its square
+    and the table is 3 by 2.
+    """
+    cdef Py_ssize_t reps = len(first), kept = 0
+    cdef const double* a = doubles_of(first, reps)
+    cdef const double* b = doubles_of(second, reps)
+    finite = np.empty(2 * reps)
+    cdef double* x = doubles_of(finite, 2 * reps)
+    cdef double* y = x + reps
+    cdef double mean_x = 0, mean_y = 0, per_x = 1 / first_unit, per_y = 1 / second_unit
+    cdef double[SIDE * SIDE] sums
+    with nogil:
+        for rep in range(reps):
+            one, other = (a[rep] - first_centre) * per_x, (b[rep] - second_centre) * per_y
+            if is_error:
+                other *= other
+            if fabs(one) < INFINITY and fabs(other) < INFINITY:
+                x[kept], y[kept] = one, other
+                mean_x, mean_y, kept = mean_x + one, mean_y + other, kept + 1
+        if kept > 0:
+            mean_x, mean_y = mean_x / kept, mean_y / kept
+        if is_error:
+            sum_powers(x, y, kept, mean_x, mean_y, 2, 1, sums)
+        else:
+            sum_powers(x, y, kept, mean_x, mean_y, 4, 4, sums)
+    return (mean_x, mean_y, *[sums[index] for index in range(6 if is_error else SIDE * SIDE)])
+
+
+cdef add_recentred(tuple moments, double mean_x, double mean_y, double* out):
+    """By the binomial theorem, whose coefficients come from repeated steps of Horner's."""
+    cdef int size = len(moments) - 2, width = SIDE if size == SIDE * SIDE else 2, height = size // width, i, j, step
+    cdef double shift_x = moments[0] - mean_x, shift_y = moments[1] - mean_y
+    cdef double[SIDE * SIDE] sums
+    for i in range(size):
+        sums[i] = moments[2 + i]
+    for step in range(1, height):
+        for i in range(size - 1, step * width - 1, -1):
+            sums[i] += shift_x * sums[i - width]
+    for i in range(height):
+        for step in range(1, width):
+            for j in range(width - 1, step - 1, -1):
+                sums[i * width + j] += shift_y * sums[i * width + j - 1]
+        for j in range(min(width, SIDE - i)):
+            out[i * width + j] += sums[i * width + j]
+
+
+def merge_joint_moments(tuple total not None, tuple part not None):
+    if len(total) != len(part) or len(part) - 2 not in (6, SIDE * SIDE):
+        raise ValueError("these are not joint moments")
+    if part[2] == 0 or total[2] == 0:
+        return total if part[2] == 0 else part
+    cdef double share = part[2] / (total[2] + part[2])
+    cdef double mean_x = total[0] + (part[0] - total[0]) * share, mean_y = total[1] + (part[1] - total[1]) * share
+    cdef double[SIDE * SIDE] sums
+    memset(sums, 0, sizeof(sums))
+    add_recentred(total, mean_x, mean_y, sums)
+    add_recentred(part, mean_x, mean_y, sums)
+    return (mean_x, mean_y, *[sums[index] for index in range(len(part) - 2)])

@@ -1,0 +1,61 @@
+"""A model to be fitted in a sweep, with the options that are its own."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, fields
+
+from likecore._base.types import Data
+from likecore._models.covariates.building import by_parameter
+from likecore._models.covariates.regression import require_family
+from likecore._models.identity import Description, describe
+from likecore._models.model import Model, require_model
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """A model for the `fit` of a `sweep`, with options of its own. It sees the same samples as the others.
+
+    Parameters
+    ----------
+    model : Model
+    predictors : mapping, optional
+        As for `fit`. By default the sweep's; ``{}`` is for none.
+
+    Examples
+    --------
+    >>> grid = {"mu.Intercept": 0, "mu.arm": 1, "mu.age": 3, "sigma": 1, "n": 100}
+    >>> fits = {"adjusted": lc.Normal(), "crude": lc.Analysis(lc.Normal(), predictors={"mu": "~ arm"})}
+    >>> design = {"predictors": {"mu": "~ arm + age"}, "data": {"arm": [0, 1], "age": lc.Normal(0, 1)}}
+    >>> summary = lc.sweep(lc.Normal(), grid, fit=fits, reps=2000, seed=1, **design).summary()
+    >>> summary.query("estimand == 'mu.arm'")["empirical_se"].round(1).tolist()
+    [0.2, 0.6]
+    """
+
+    model: Model
+    _: KW_ONLY
+    predictors: Mapping[str, Data] | None = None
+
+    def __post_init__(self) -> None:
+        require_family(require_model(self.model))
+        if self.predictors is not None:
+            object.__setattr__(self, "predictors", by_parameter(self.predictors))
+
+    def __repr__(self) -> str:
+        return f"Analysis({', '.join([repr(self.model), *(f'{k}={v!r}' for k, v in _own_options(self).items())])})"
+
+
+def design_key(analysis: Analysis) -> Model | Analysis:
+    """Equal for those that take the sweep's design in the same way."""
+    return analysis.model if analysis.predictors is None else analysis
+
+
+def description_of(analysis: Analysis) -> Description:
+    """For a store. With no options it is the model's."""
+    options = _own_options(analysis)
+    return describe({"model": analysis.model, **options} if options else analysis.model)
+
+
+def _own_options(analysis: Analysis) -> dict[str, object]:
+    own = {each.name: getattr(analysis, each.name) for each in fields(analysis)[1:]}
+    if analysis.predictors is not None:
+        own["predictors"] = {k: v if isinstance(v, str) else "a matrix" for k, v in analysis.predictors.items()}
+    return {name: value for name, value in own.items() if value is not None and value is not False}

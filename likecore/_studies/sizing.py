@@ -1,0 +1,154 @@
+"""Finds the sample size at which a test has a given power."""
+
+import numbers
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING
+
+from likecore._base.checks import require_whole, warn
+from likecore._base.parallel import Pool
+from likecore._base.types import Data, Frame, UserFunction, Value
+from likecore._studies.design_options import DesignOptions
+from likecore._studies.grids import GridValues, in_scenario, read_grid
+from likecore._studies.options import FitOption, ModelOrFunction, TestsOption, read_options, require_model_or_function
+from likecore._studies.progress import progress_bar
+from likecore._studies.simulation import Execution, Simulation
+from likecore._studies.size_search import SizeSearch
+from likecore._studies.totals import Totals
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_A_SIZE = 120  # for the checks that come before any is chosen
+_SWEEPS_EXPECTED = 4  # in a search, for the progress bar
+
+
+def sample_size(
+    model: ModelOrFunction,
+    grid: Frame,
+    *,
+    power: float = 0.9,
+    reps: int = 10_000,
+    max_n: int = 100_000,
+    seed: int | None = None,
+    fit: FitOption = None,
+    predictors: Mapping[str, Data] | None = None,
+    data: Frame = None,
+    offset: Data = None,
+    exposure: Data = None,
+    censoring: Data = None,
+    events: int | str | None = None,
+    estimands: Mapping[str, UserFunction] | None = None,
+    null: Mapping[str, Value | str] | None = None,
+    tests: TestsOption = (),
+    level: float = 0.95,
+    threads: int | None = None,
+    executor: Pool | None = None,
+    store: "str | os.PathLike[str] | None" = None,
+    assume_unchanged: bool = False,
+    progress: bool | None = None,
+) -> "pd.DataFrame":
+    """Find, by simulation, the sample size at which a test has a given power.
+
+    The answer is a multiple of the design's rows, whose own simulated power is at least `power`. The power of a test
+    of counts is saw-toothed, so a slightly larger sample may have less.
+
+    Parameters
+    ----------
+    model, grid
+        As for `sweep`, but the grid has no ``n``.
+    power : float
+    reps : int
+        The replicates at the answer. Sizes that are far from it get fewer.
+    max_n : int
+        The largest size to try.
+    seed, fit, predictors, data, offset, exposure, censoring, events, estimands, null, tests, level
+        As for `sweep`. They must make one test, of one fit.
+    threads, executor, store, assume_unchanged, progress
+        As for `sweep`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        ``scenario`` and the grid's columns; ``n``, and its 95% Monte Carlo interval ``n_low`` and ``n_high``;
+        ``power`` and ``power_mcse``. Where `max_n` is too few, the sizes are NaN, the power is that of the largest
+        size, and there is a warning. The seed is in ``attrs["seed"]``.
+
+    Examples
+    --------
+    >>> design = {"predictors": {"mu": "~ arm"}, "data": {"arm": [0, 1]}, "null": {"mu.arm": 0}}
+    >>> lc.sample_size(lc.Normal(sigma=1), {"mu.Intercept": 0, "mu.arm": 1.5}, power=0.8, seed=1, **design)["n_high"]
+    0    16
+    Name: n_high, dtype: int64
+    """
+    import pandas as pd
+
+    generator = require_model_or_function(model)
+    options = read_options(generator, fit, estimands, (), null, tests, level)
+    design = DesignOptions(predictors, data, offset, exposure, censoring, events)
+    execution = Execution(threads, executor, store, assume_unchanged, False, progress)
+    reps, max_n, rows = require_whole(reps, "reps", 1), require_whole(max_n, "max_n", 1), read_grid(grid)
+    if not isinstance(power, numbers.Real) or not 1 - options.level < power < 1:
+        raise ValueError(f"power must be a probability above the test's size, {1 - options.level:.3g}, not {power!r}")
+    if "n" in rows[0]:
+        raise ValueError("the grid has 'n', which is what sample_size finds; for the power at a given n, use sweep")
+    simulation = Simulation(generator, [row | {"n": _A_SIZE} for row in rows], seed, options, design, execution)
+    searches = [_search(simulation, index, row, float(power), reps, max_n) for index, row in enumerate(rows)]
+    found = []
+    with progress_bar(_SWEEPS_EXPECTED * reps * len(rows), 0, progress) as advance:
+        for index, (row, search) in enumerate(zip(rows, searches, strict=True)):
+            allowance = _Allowance(_SWEEPS_EXPECTED * reps, advance)
+            found.append(search.run(partial(_power_at, simulation, index, row, allowance.spend)))
+            allowance.spend(allowance.left)
+    if short := [index for index, each in enumerate(found) if not each.is_reached]:
+        which = f"scenario {short[0]}" + (f" and {len(short) - 1} more" if len(short) > 1 else "")
+        warn(
+            f"the power {power:g} cannot be reached in {which}: it is {found[short[0]].power:.3g} at "
+            f"n = {searches[short[0]].most:,}; check the effect, the null and the alternative, or raise max_n"
+        )
+    columns = pd.DataFrame(found)
+    labels = pd.DataFrame([{"scenario": index, **row} for index, row in enumerate(rows)])
+    table = labels.rename(columns={name: f"{name}_grid" for name in columns}).join(columns)
+    table.attrs["seed"] = simulation.protocol.seed
+    return table
+
+
+class _Allowance:
+    """One scenario's part of the progress bar, whose work is not known beforehand."""
+
+    def __init__(self, total: int, advance: Callable[[int], object]) -> None:
+        self.left, self._advance = total, advance
+
+    def spend(self, count: int) -> None:
+        self._advance(count := min(count, self.left))
+        self.left -= count
+
+
+def _search(simulation: Simulation, index: int, row: GridValues, power: float, reps: int, max_n: int) -> SizeSearch:
+    protocol = simulation.protocol
+    with in_scenario(index):
+        step, least = protocol.sizes(row | {"n": _A_SIZE})
+        if max_n // step * step < least:
+            raise ValueError(f"max_n is {max_n:,}, but the design needs an n of at least {least:,}")
+    return SizeSearch(power, protocol.options.critical, reps, step, least, max_n // step * step)
+
+
+def _power_at(
+    simulation: Simulation, index: int, row: GridValues, advance: Callable[[int], object], n: int, reps: int
+) -> float:
+    [totals] = simulation.run([row | {"n": n}], reps, first=index, advance=advance).totals
+    return _rejections(totals) / reps
+
+
+def _rejections(totals: Totals) -> float:
+    # The entries of a vector each report its one joint test.
+    counts = {
+        (key[0], key[1].partition("[")[0], key[3], each[0])
+        for key, each in totals.sums.items()
+        if key[2] == "rejection"
+    }
+    if len(counts) != 1:
+        tests = "; ".join(sorted(f"{test} of {name} by {model}" for model, name, test, _ in counts)) or "none"
+        raise ValueError(f"sample_size needs one test, but has {tests}; give one fit, one name in null, and one test")
+    return counts.pop()[-1]

@@ -1,0 +1,91 @@
+"""A store keeps its guarantees with drawn designs, several analyses and early stopping."""
+
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import likecore as lc
+from tests.studies.test_store import contents, work  # noqa: F401
+from tests.support.checks import HANG, ROOT, refused
+from tests.support.studies import assert_identical, featured
+
+KILLED = """
+import os, signal, sys
+from likecore._studies import store
+from tests.support.studies import featured
+
+store._SAVE_SECONDS, add_totals = (-1, -1), store.Store.add_totals
+
+def add_and_die(self, scenario, totals):
+    add_totals(self, scenario, totals)
+    if scenario == 1:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+store.Store.add_totals = add_and_die
+featured(store=sys.argv[1])
+"""
+
+
+@pytest.fixture(scope="module")
+def whole():
+    return featured(threads=1)
+
+
+def test_a_killed_study_resumes_to_the_same_bits(tmp_path, whole, work):  # noqa: F811
+    killed = subprocess.run([sys.executable, "-c", KILLED, tmp_path], cwd=ROOT, timeout=HANG, check=False)
+    assert killed.returncode == -signal.SIGKILL
+    saved, wanted = (each.summary()["reps"].iloc[-1] for each in (lc.load_study(tmp_path), whole))
+    assert 0 < saved < wanted
+    assert_identical(featured(store=tmp_path), whole)
+    assert_identical(lc.load_study(tmp_path), whole)
+    work.clear()
+    assert_identical(featured(store=tmp_path), whole)
+    assert max(work) == 4  # only the trial
+
+
+def test_other_targets_give_what_a_fresh_run_gives(tmp_path):
+    def sweep(target, **options):
+        until = target and {"bias_mcse": target}
+        study = lc.sweep(lc.Normal(sigma=1), {"mu": 0, "n": 1000}, until=until, reps=6000, seed=1, keep=True, **options)
+        return study.summary(), study.replicates()
+
+    for target in (9e-4, 6e-4, None, 9e-4):
+        assert all(one.equals(other) for one, other in zip(sweep(target, store=tmp_path), sweep(target), strict=True))
+    assert len(lc.load_study(tmp_path).replicates()) == 6000
+
+
+def test_a_changed_design_is_refused(tmp_path):
+    def sweep(power=2, n=10, **options):
+        design = {"predictors": {"mu": "~ I(x**power) + arm"}, "data": {"x": lc.Normal(0, 1), "arm": [0, 1]}}
+        grid = {"mu.Intercept": 0, "mu.I(x ** power)": 0, "mu.arm": 0, "years": 1, "n": n}
+        return lc.sweep(lc.Poisson(), grid, reps=5, seed=1, store=tmp_path, **design | {"exposure": "years"} | options)
+
+    sweep()
+    before = contents(tmp_path)
+    changes = [
+        ({"data": {"x": lc.Normal(0, 2), "arm": [0, 1]}}, "another design"),
+        ({"data": {"x": lc.Normal(0, 1), "arm": [1, 0]}}, "another design"),
+        ({"events": 3}, "another design"),
+        ({"fit": {"Poisson()": lc.Analysis(lc.Poisson(), predictors={"mu": "arm"})}}, "another fit"),
+        ({"power": 4}, "the formula...has changed"),
+    ]
+    for change, message in changes:
+        with refused(message):
+            sweep(n=20, **change)
+    assert contents(tmp_path) == before
+
+
+def test_an_edited_function_of_the_design_is_refused(tmp_path):
+    def sweep(limit):
+        def design(rng, reps, n):
+            return {"x": np.minimum(rng.normal(size=(reps, n)), limit)}
+
+        grid = {"mu.Intercept": 0, "mu.x": 0, "n": 10}
+        return lc.sweep(lc.Poisson(), grid, predictors={"mu": "x"}, data=design, reps=5, seed=1, store=tmp_path)
+
+    assert sweep(10).summary().equals(sweep(10).summary())
+    with refused("the design has changed"):
+        sweep(11)
