@@ -13,12 +13,13 @@ from likecore._inference.derived.corners import at_corners
 from likecore._inference.derived.ends import profile_ends
 from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
 from likecore._inference.intervals import confint, critical_value
+from likecore._inference.robust import robust_records
 from likecore._inference.significance.goodness import fit_pvalues
 from likecore._inference.significance.parameters import run_test
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.model import Model, all_free, constants_of, values_of
 from likecore._studies.estimands import Estimand
-from likecore._studies.fits import Analysis, design_key
+from likecore._studies.fits import Analysis
 from likecore._studies.options import FIT_TESTS, NULL_TESTS, Options
 from likecore._studies.readers import Reader
 from likecore._studies.results import Chunk, Results, joined
@@ -36,12 +37,14 @@ class FittedModel:
         known = scenario.values if scenario.truth is None else values_of(scenario.truth)
         absent = {name: known[name] for name, value in constants_of(model).items() if value is None and name in known}
         self.model = model.fix(**absent) if absent else model
-        drawn = scenario.drawn_constants.get(design_key(analysis), {})
-        self.reader = Reader(self.model, scenario, bool(options.tests_among(FIT_TESTS)), drawn)
+        self.reader = Reader(self.model, analysis, scenario, needs_rows=bool(options.tests_among(FIT_TESTS)))
         samples, _ = next(self.reader.batches(trial.samples))
         self.layout = layout = samples.layout(self.model)
         self.intervals, self.level, self.critical = options.intervals, options.level, critical_value(options.level)
         self.null_tests, self.fit_tests = tuple(options.tests_among(NULL_TESTS)), options.tests_among(FIT_TESTS)
+        self.is_robust = analysis.robust
+        if self.is_robust:  # which has no other method
+            self.intervals, self.null_tests = (("wald",) if each else () for each in (self.intervals, self.null_tests))
         if clashes := options.estimands.keys() & {*layout.estimands, *layout.slots}:
             raise ValueError(f"the estimand {min(clashes)!r} has the name of a parameter of {model!r}")
         functions = options.estimands if layout.free else {}
@@ -55,6 +58,7 @@ class FittedModel:
             self._prepare_estimands(trial)
         # Whether `run_fused` would find the same, and the fit is quick enough for that to matter.
         needs_samples = not {*self.intervals, *self.null_tests, *self.fit_tests} <= {"wald"}
+        needs_samples |= self.is_robust or analysis.penalty is not None
         is_quick = self.model.specification.row_cost <= _MOST_FUSED_COST
         self.can_fuse = is_quick and not needs_samples and self.has_family_of(scenario.truth)
 
@@ -116,7 +120,8 @@ class FittedModel:
         )
 
     def _fit(self, samples: Samples, stop: Stop) -> Records:
-        return record_fits(self.model, samples, threads=stop)[0]
+        records, _ = record_fits(self.model, samples, threads=stop)
+        return robust_records(records) if self.is_robust else records
 
     def _add_intervals(self, found: Results, records: Records, method: str, stop: Stop) -> None:
         if method == "wald":

@@ -35,7 +35,8 @@ class Covariates:
         for name, distribution in self.distributions.items():
             size = self.cluster_size if name in self.per_cluster else 1
             drawn = draw_stack(distribution, streams(f"column {name}"), count, chunk_size, self.nobs // size, stop)
-            columns[name] = read_only(drawn.repeat(size, axis=1) if size > 1 else drawn)
+            values = as_variates(distribution, drawn) if distribution.specification.has_levels else drawn
+            columns[name] = read_only(values.repeat(size, axis=1) if size > 1 else values)
         if self.function is not None:
             result = self.function(streams("design"), chunk_size)
             for name, values in read_columns(result, chunk_size, self.nobs, "the function in data=").items():
@@ -47,7 +48,7 @@ class Covariates:
 
     def typed(self, columns: Mapping[str, Array]) -> dict[str, Array]:
         """With counts as integers."""
-        drawn = self.distributions
+        drawn = {name: each for name, each in self.distributions.items() if not each.specification.has_levels}
         return {name: as_variates(drawn[name], each) if name in drawn else each for name, each in columns.items()}
 
 

@@ -15,7 +15,7 @@ from likecore._data.formulas.stacks import stacked_design
 from likecore._engine.sources import Source, censored_ends, key_from, require_uncensored, stream
 from likecore._engine.stacks import Stack, count_rows, frame_of, read_generated
 from likecore._models.covariates.parts import EXPOSURE, offset_label, read_exposure, read_offset
-from likecore._models.covariates.regression import columns_of, family_of, rows_of, varying_parts, with_columns
+from likecore._models.covariates.regression import columns_of, rows_of, varying_parts, with_columns
 from likecore._models.distribution import as_variates
 from likecore._models.model import Model
 from likecore._models.univariate import Univariate
@@ -69,7 +69,7 @@ class DrawnSource(Source):
         return stack._replace(y=Censored(ends[..., 0], ends[..., 1]))
 
     def typed(self, x: Numbers) -> Numbers:
-        return as_variates(family_of(self.responses), x) if isinstance(self.responses, Model) else x
+        return as_variates(rows_of(self.responses), x) if isinstance(self.responses, Model) else x
 
     def typed_stack(self, stack: Stack) -> Stack:
         y = stack.y if isinstance(stack.y, Censored) else self.typed(stack.y)

@@ -3,11 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, fields
 
+from likecore._base.checks import require_choice
 from likecore._base.types import Data
 from likecore._models.covariates.building import by_parameter
 from likecore._models.covariates.regression import require_family
 from likecore._models.identity import Description, describe
 from likecore._models.model import Model, require_model
+from likecore._models.penalties import PENALTIES, Penalty
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,6 +21,10 @@ class Analysis:
     model : Model
     predictors : mapping, optional
         As for `fit`. By default the sweep's; ``{}`` is for none.
+    penalty : {"firth", "cox-reid"}, optional
+        As for `fit`.
+    robust : bool
+        Whether its errors are the sandwich's, as from `Fit.robust`. Its intervals and tests are then Wald's.
 
     Examples
     --------
@@ -33,9 +39,15 @@ class Analysis:
     model: Model
     _: KW_ONLY
     predictors: Mapping[str, Data] | None = None
+    penalty: Penalty | None = None
+    robust: bool = False
 
     def __post_init__(self) -> None:
         require_family(require_model(self.model))
+        if self.penalty is not None:
+            require_choice(self.penalty, PENALTIES, "penalty")
+        if not isinstance(self.robust, bool):
+            raise ValueError(f"robust must be True or False, not {self.robust!r}")
         if self.predictors is not None:
             object.__setattr__(self, "predictors", by_parameter(self.predictors))
 

@@ -16,7 +16,7 @@ from likecore._engine.stacks import Stack
 from likecore._studies.analyses import FittedModel
 from likecore._studies.estimators import UserEstimator
 from likecore._studies.fits import Analysis
-from likecore._studies.options import TABLE, TABLE_TESTS, Options
+from likecore._studies.options import NULL_TESTS, TABLE, TABLE_TESTS, Options
 from likecore._studies.readers import Drawn
 from likecore._studies.results import Chunk, Procedure, Results
 from likecore._studies.scenarios import AnySource, Scenario
@@ -127,7 +127,7 @@ def _values_in(drawn: Drawn) -> Numbers:
 
 
 def _require_tested(options: Options, results: dict[str, Results]) -> None:
-    tested = {name for found in results.values() for name, test in found.pvalues if test in options.tests}
+    tested = {name for found in results.values() for name, test in found.pvalues if test in NULL_TESTS}
     for name in options.null.keys() - tested - {label.partition("[")[0] for label in tested}:
         names = dict.fromkeys(label for found in results.values() for label in found.estimates)
         cure = "an estimator of your own needs a standard error and tests=('wald',)" if name in names else None

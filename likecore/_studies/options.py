@@ -97,7 +97,9 @@ def read_options(
     for name in null_values:
         if (vector := name.partition("[")[0]) != name and vector in null_values:
             raise ValueError(f"null has both {vector!r} and {name!r}, whose tests share a row; give one of them")
-    options = Options(_fits(model, fit), functions, methods, null_values, _tests(tests, null_values), float(level))
+    fits = _fits(model, fit)
+    usual = "wald" if fits and all(isinstance(each, Analysis) and each.robust for each in fits.values()) else "lr"
+    options = Options(fits, functions, methods, null_values, _tests(tests, null_values, usual), float(level))
     models = [each.model for each in options.analyses]
     if options.tests_among(FIT_TESTS) and not models:
         raise ValueError("a test of fit needs a model in fit=")
@@ -146,7 +148,7 @@ def _fits(model: ModelOrFunction, fit: FitOption) -> dict[str, Fitted]:
     return {name: Analysis(each) if isinstance(each, Model) else each for name, each in checked.items()}
 
 
-def _tests(tests: TestsOption, null: dict[str, Value]) -> dict[str, TestOptions]:
+def _tests(tests: TestsOption, null: dict[str, Value], usual: str) -> dict[str, TestOptions]:
     asked = tests if isinstance(tests, Mapping) else dict.fromkeys(_names(tests))
     chosen: dict[str, TestOptions] = {
         name: _by_name(options, f"the options of {name!r}", "values") for name, options in asked.items()
@@ -157,4 +159,4 @@ def _tests(tests: TestsOption, null: dict[str, Value]) -> dict[str, TestOptions]
             raise ValueError(f"the test {name!r} needs null=, the values to test")
         for option in options.keys() - set(_TEST_OPTIONS[name]):
             raise ValueError(f"the test {name!r} has no option {option!r}; {suggestion(option, _TEST_OPTIONS[name])}")
-    return {"lr": {}, **chosen} if null and not chosen.keys() & set(NULL_TESTS) else chosen
+    return {usual: {}, **chosen} if null and not chosen.keys() & set(NULL_TESTS) else chosen

@@ -1,6 +1,6 @@
 """What was drawn, as the samples of one fitted model."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import TypeAlias
 
 import numpy as np
@@ -18,6 +18,7 @@ from likecore._models.covariates.regression import columns_of, family_of
 from likecore._models.model import Model, constants_of
 from likecore._studies.designs import repeated, unexposed
 from likecore._studies.drawn_source import with_drawn_columns
+from likecore._studies.fits import Analysis, design_key
 from likecore._studies.scenarios import Scenario
 
 Drawn: TypeAlias = Samples | Tables | Stack
@@ -26,15 +27,12 @@ _IDLE = "no exposure"  # a label that no known column can have
 
 
 class Reader:
-    """Adds the model's known constants and covariates. `needs_rows` is for what looks beyond the likelihood.
+    """Adds the known constants, covariates and penalty. `needs_rows` is for what looks beyond the likelihood."""
 
-    `constants` are those of the model's that name a drawn column.
-    """
-
-    def __init__(self, model: Model, scenario: Scenario, needs_rows: bool, constants: Mapping[str, str]) -> None:
-        self._constants, self._is_drawn = constants, bool(scenario.drawn_constants)
-        self._model, self._by_totals = model, _totals_suffice(model, scenario)
-        self._truth = scenario.truth
+    def __init__(self, model: Model, analysis: Analysis, scenario: Scenario, needs_rows: bool) -> None:
+        self._model, self._truth, self._penalty = model, scenario.truth, analysis.penalty
+        self._by_totals = _totals_suffice(model, scenario) and not analysis.robust
+        self._constants = scenario.drawn_constants.get(design_key(analysis))  # None unless the design is drawn
         self._by_group: dict[str, Doubles] | None = None
         if not isinstance(scenario.source, GroupedSource):
             return
@@ -50,9 +48,13 @@ class Reader:
 
     def batches(self, drawn: Drawn) -> Iterator[tuple[Samples, Indices | slice]]:
         """Samples to fit, and which of them each of the next replicates is."""
+        return ((samples._replace(penalty=self._penalty), chosen) for samples, chosen in self._batches(drawn))
+
+    def _batches(self, drawn: Drawn) -> Iterator[tuple[Samples, Indices | slice]]:
         if isinstance(drawn, Stack):
-            model = with_drawn_columns(self._model, self._constants, drawn) if self._is_drawn else self._model
-            yield _with_known(model, drawn.y), slice(None)
+            model = self._model if self._constants is None else with_drawn_columns(self._model, self._constants, drawn)
+            y = drawn.y if isinstance(drawn.y, Censored) else as_drawn_for(model, self._truth, bare_samples(drawn.y)).x
+            yield _with_known(model, y), slice(None)
             return
         if isinstance(drawn, Samples) or self._by_group is None:
             yield from ((self._read(each), slice(None)) for each in in_pieces(drawn))

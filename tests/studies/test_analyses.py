@@ -1,0 +1,51 @@
+"""Each analysis has its own options, on the same samples."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import likecore as lc
+from tests.studies.test_drawn_designs import assert_agrees, rows_of
+from tests.support.checks import close, refused
+
+ARMS = {"predictors": {"p": "~ arm"}, "data": {"arm": [0, 1]}}
+
+
+def test_firths_estimate_adds_a_half_to_each_cell():
+    model, y = lc.Binomial(trials=10), np.arange(41)
+    grid = {"p.Intercept": 0, "p.arm": np.log(3), "n": 8}
+    rows = rows_of(model, grid, "p.arm", fit=lc.Analysis(model, penalty="firth"), **ARMS)
+    assert_agrees(rows, "mean", stats.binom.pmf(y, 40, 0.75) @ np.log((y + 0.5) / (40.5 - y)))
+
+
+def test_cox_and_reids_variance_is_unbiased():
+    rows = rows_of(
+        lc.Normal(), {"mu": 0, "sigma": 1, "n": 2}, "sigma", fit=lc.Analysis(lc.Normal(), penalty="cox-reid")
+    )
+    assert_agrees(rows, "mean", np.sqrt(2 / np.pi))
+
+
+@pytest.mark.parametrize("design", [{}, {"exposure": [1, 1]}], ids=["rows", "tables"])
+def test_a_robust_analysis_has_the_sandwichs_errors_and_walds_test(design):
+    fits = {"plain": lc.Poisson(), "robust": lc.Analysis(lc.Poisson(), robust=True)}
+    grid = {"mu": 4, "dispersion": 0.5, "n": 20}
+    rows = rows_of(lc.NegativeBinomial(), grid, "mu", fit=fits, null={"mu": 4}, **design)
+    assert_agrees(rows, "model_se", np.sqrt([4 / 20, 12 * 19 / 20**2]))
+    assert rows[["rejection_lr", "rejection_wald"]].isna().to_numpy().tolist() == [[False, True], [True, False]]
+
+
+def test_levels_may_be_a_drawn_covariate_or_the_response():
+    model, grade = lc.Ordinal(["mild", "fair", "bad"]), lc.Ordinal(["a", "b"], cuts=[0], mu=0)
+    design = {"predictors": {"mu": "~ x + grade"}, "data": {"x": lc.Normal(0, 1), "grade": grade}}
+    grid = {"cuts": [[-1, 1]], "mu.x": 1, "mu.grade[T.b]": 0.5, "n": 80}
+    study = lc.sweep(model, grid, reps=3, seed=1, keep=True, **design)
+    fit = lc.fit(model, "y ~ x + grade", data=study.dataset(0, 2))
+    assert study.replicates().loc[2, "mu.grade[T.b]"] == close(fit.params["mu.grade[T.b]"], 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"penalty": "ridge"}, "penalty must be one of"), ({"robust": 2}, "robust must be True")]
+)
+def test_options_are_checked(options, message):
+    with refused(message):
+        lc.Analysis(lc.Poisson(), **options)
