@@ -12,7 +12,6 @@ from likecore._base.parallel import Stop
 from likecore._base.types import Array, Doubles, UserFunction
 from likecore._engine.stacks import read_columns
 from likecore._models.distribution import Distribution, arguments_of, as_variates, draw, require_drawable
-from likecore._models.univariate import Univariate
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +23,7 @@ Streams: TypeAlias = Callable[[str], np.random.Generator]  # one for each purpos
 class Covariates:
     nobs: int
     fixed: "Mapping[str, pd.Series]"  # each has `nobs` rows
-    distributions: Mapping[str, Univariate]
+    distributions: Mapping[str, Distribution]
     function: UserFunction | None  # of a generator and a number of replicates
     cluster_size: int
     per_cluster: frozenset[str]

@@ -23,7 +23,7 @@ from likecore._models.covariates.regression import (
     varying_parts,
     with_columns,
 )
-from likecore._models.distribution import arguments_of
+from likecore._models.distribution import Distribution, arguments_of, as_distribution
 from likecore._models.identity import describe, digest
 from likecore._models.model import Model, constants_of
 from likecore._models.univariate import Univariate, as_univariate
@@ -223,11 +223,11 @@ def _read_censoring(censoring: Data, data: Frame) -> Censoring:
         times = as_doubles(column(censoring, data, "censoring"), "censoring").copy()
         require_all(times > -np.inf, times, "censoring", "a time, or inf for none")
         return times
-    return one_distribution(censoring, "censoring")
+    return as_univariate(one_distribution(censoring, "censoring"))
 
 
-def one_distribution(model: Model, name: str) -> Univariate:
+def one_distribution(model: Model, name: str) -> Distribution:
     require_family(model)
-    if model.specification.support.ndim or arguments_of(as_univariate(model)).shape():
+    if model.specification.support.ndim or arguments_of(as_distribution(model)).shape():
         raise ValueError(f"{name} must be one distribution of one variable, not {model!r}")
-    return as_univariate(model)
+    return as_distribution(model)

@@ -18,7 +18,9 @@ cdef enum:
 
 
 # From the mean, in its standard errors.
-cdef double[WINDOW] OFFSETS = [-14, -8, -5, -3.5, -2.6, -1.9, -1.3, -0.8, -0.4, 0, 0.4, 0.8, 1.3, 1.9, 2.6, 3.5, 5, 8, 14]
+cdef double[WINDOW] OFFSETS = [
+    -14, -8, -5, -3.5, -2.6, -1.9, -1.3, -0.8, -0.4, 0, 0.4, 0.8, 1.3, 1.9, 2.6, 3.5, 5, 8, 14,
+]
 
 
 cdef struct Curve:
