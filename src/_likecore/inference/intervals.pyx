@@ -168,7 +168,7 @@ cdef class IntervalSearch:
                 return end
             self.parameters.given[index] = 1 / end if ray.reciprocal else end
             reason = self.profiler.follow_branch()
-            if self.profiler.must_confirm:
+            if self.profiler.must_confirm or status_in(self.profiler.fit) == NO_MLE:  # as in `restrict`
                 reason = self.profiler.search_afresh(reason)
             reason = self.profiler.note_height(reason)
             root = sqrt(2 * self.profiler.drop_of(reason))

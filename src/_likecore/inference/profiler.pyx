@@ -5,9 +5,9 @@ from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport CLEAR_LOSS, FLAT_SLOPE, LEAST_STRIDE, LINK_REACH, RELATIVE_NOISE, STEEP_DROP
 from _likecore.fitting.decide cimport NO_MLE, is_maximum, status_of
-from _likecore.fitting.record cimport LOGLIK, errors_in, point_in, status_in
+from _likecore.fitting.record cimport LOGLIK, direction_in, errors_in, point_in, status_in
 from _likecore.model.interface cimport (
-    FIXED, FREE, IMPOSSIBLE, INTERIOR_PEAK, NONNEGATIVE, ON_EDGE, SPIKE, STALLED, SUPERSEDED, State, Workspace,
+    FIXED, FREE, IMPOSSIBLE, INTERIOR_PEAK, NONNEGATIVE, ON_EDGE, REAL, SPIKE, STALLED, SUPERSEDED, State, Workspace,
     is_logarithmic,
 )
 from _likecore.numerics cimport simd
@@ -119,7 +119,28 @@ cdef class Profiler:
                 return self.note_height(INTERIOR_PEAK)
         # What is followed can become a spike. And from a limit, no slope leads back.
         if not is_maximum(reason) or status_in(self.fit) == NO_MLE:
-            return self.search_afresh(reason)
+            reason = self.search_afresh(reason)
+            return reason if is_maximum(reason) else self.follow_way_off(reason)
+        return self.note_height(reason)
+
+    cdef Reason follow_way_off(self, Reason reason) noexcept nogil:
+        """Starts where the line along which coefficients ran off has the fixed value. All others are far from it."""
+        cdef const double* point = point_in(self.fit, self.size)
+        cdef const double* direction = direction_in(self.fit, self.size)
+        cdef double share = NAN
+        for i in range(self.size):
+            if direction[i] != 0 and self.likelihood.family.ranges[i] != REAL:
+                return reason
+            if direction[i] != 0 and not isnan(self.parameters.given[i]):
+                share = (self.parameters.given[i] - point[i]) / direction[i]
+        if isnan(share):
+            return reason
+        for i in range(self.size):
+            self.waypoint[i] = point[i] + share * direction[i]
+        self.maximizer.height_only = True
+        cdef Reason found = self.maximizer.follow(self.waypoint, self.other)
+        if is_maximum(found):
+            self.restricted, self.other, reason = self.other, self.restricted, found
         return self.note_height(reason)
 
     cdef Reason follow_branch(self) noexcept nogil:

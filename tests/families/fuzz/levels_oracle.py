@@ -35,6 +35,12 @@ class Oracle:
         found = optimize.linprog(cost, np.hstack([-matrix, np.eye(rows)]), np.zeros(rows), bounds=bounds)
         return (found.x[size:] > 0.5).reshape(self.contrasts.shape[:-1])
 
+    def can_run(self, index, sign):
+        """Whether a parameter can go to that side's infinity at no loss. If not, concavity ends its interval."""
+        matrix = self.contrasts.reshape(-1, self.contrasts.shape[-1])
+        bounds = [(sign, sign) if each == index else (None, None) for each in range(matrix.shape[1])]
+        return optimize.linprog(np.zeros(len(bounds)), -matrix, np.zeros(len(matrix)), bounds=bounds).success
+
     def maximize(self, held=None, value=0.0):
         """The supremum, a point of the limiting model, and the covariance, which is NaN for what is not determined."""
         gone, start = self.running(held), self.start(held, value)
@@ -56,7 +62,7 @@ class Oracle:
         is_known = np.isclose((span**2).sum(axis=1), 1, atol=1e-12, rtol=0)
         point = start + span @ steps
         chances = np.exp(self.terms(point, gone)[0])
-        return Maximum(-cost(steps)[0], np.where(is_known, point, np.nan), np.sqrt(np.diag(covariance)), chances)
+        return Maximum(-cost(steps)[0], np.where(is_known, point, np.nan), np.sqrt(abs(np.diag(covariance))), chances)
 
 
 @dataclass

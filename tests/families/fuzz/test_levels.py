@@ -14,7 +14,7 @@ from tests.families.fuzz.levels_oracle import Baseline, Cumulative
 pytestmark = pytest.mark.filterwarnings("ignore:no_mle:likecore.FitWarning")
 
 KINDS = "logit", "probit", "cloglog", "multinomial"
-SETS_PER_CASE = 50  # of those that a plain family gets
+SETS_PER_CASE = 100  # of those that a plain family gets
 CRITICAL = stats.chi2.ppf(0.95, 1)
 
 
@@ -73,20 +73,14 @@ def check_against_oracle(case, rng):
     assert_allclose(table.se[is_finite], errors, rtol=2e-3)
     assert_allclose(fit.predict().to_numpy()[np.arange(len(oracle.y)), oracle.y], best.chances, atol=1e-4)
     index = rng.choice(np.flatnonzero(slots >= 0))
-    for end in fit.confint(table.index[index])[table.index[index]]:
-        if np.isfinite(end):
-            drop = best.loglik - oracle.maximize(slots[index], end).loglik
-            assert 2 * drop > CRITICAL - 1e-3
-            # Far out, the oracle's own search may fall short, but the fit's point there proves its height.
-            assert_allclose(2 * (fit.loglik - restricted_height(fit, table.index[index], end)), CRITICAL, atol=1e-3)
-            assert abs(end) > 5 or 2 * drop < CRITICAL + 1e-3
-        else:
-            assert not is_finite[index]
-            assert not np.isnan(end)
-
-
-def restricted_height(fit, name, value):
-    return fit.loglik - fit.test(**{name: value}).statistic / 2
+    for sign, end in zip((-1, 1), fit.confint(table.index[index])[table.index[index]], strict=True):
+        if oracle.can_run(slots[index], sign):
+            assert end == sign * np.inf
+            continue
+        assert np.isfinite(end)
+        statistic = 2 * (best.loglik - oracle.maximize(slots[index], end).loglik)
+        assert statistic > CRITICAL - 1e-3
+        assert statistic < CRITICAL + 1e-3 or abs(end) > 5  # from so far out, the oracle's own search may fall short
 
 
 def check_invariance(case, rng):
@@ -112,3 +106,12 @@ def check_invariance(case, rng):
 def test_random_regressions(kind, check, pytestconfig):
     for case, rng in cases(kind, pytestconfig):
         check(case, rng)
+
+
+@pytest.mark.parametrize(("kind", "index", "name"), [("cloglog", 40, "mu.x"), ("multinomial", 84, "p[s].site[T.c]")])
+def test_an_end_that_is_hundreds_of_units_from_the_last_point(kind, index, name):
+    case = Case.draw(kind, np.random.default_rng([0, KINDS.index(kind), index]))
+    fit, oracle = case.fit(), case.oracle()
+    [end] = filter(np.isfinite, fit.confint(name)[name])
+    height = oracle.maximize(oracle.slots()[fit.to_frame().index.get_loc(name)], end).loglik
+    assert_allclose(2 * (fit.loglik - height), CRITICAL, atol=1e-3)
