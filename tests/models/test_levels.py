@@ -341,6 +341,8 @@ def test_cuts_around_a_level_that_nobody_chose_coincide():
         assert_allclose(got, want, rtol=1e-6)
     got, want = (each.derive(lambda m: m.given({"x": 0}).pmf("mid")) for each in (fit, fewer))
     assert_allclose(got.estimate, want.estimate, rtol=1e-6)
+    with pytest.warns(lc.FitWarning, match="the penalty is infinite; leave it out"):
+        lc.fit(fit.model.model, "y ~ x", data=FRAME, penalty="firth")
     plain = lc.fit(ORDINAL, ["low"] * 8 + ["high"] * 12)
     unseen = plain.derive(lambda d: d.pmf("mid")).confint()
     assert_allclose(unseen, [0, -np.expm1(-stats.chi2.ppf(0.95, 1) / 40)], atol=1e-5)
@@ -368,3 +370,17 @@ def test_predictions_under_separation(model):
     assert_allclose(rows.pmf("mid") if model == ORDINAL else rows.p[:, 1], [0, 1], atol=1e-12)
     with pytest.raises(ValueError, match="does not determine row 0"):
         fit.predict({"x": [2.5]}, kind="distribution")
+
+
+@BOTH
+def test_firths_penalty_is_half_the_log_determinant(model):
+    data = {"y": np.repeat(LEVELS, 2), "x": [1, 2, 3, 4, 5, 6]}
+    fit = lc.fit(model, "y ~ x", data=data, penalty="firth")
+    plain = lc.Likelihood(model, "y", data=data, predictors={"mu" if model == ORDINAL else "p": "~ x"})
+
+    def penalized(values):
+        return plain.loglik(**values) + np.linalg.slogdet(plain.expected_information(**values))[1] / 2
+
+    assert_allclose(fit.loglik, penalized(fit.params))
+    for name in fit.params:
+        assert all(penalized({**fit.params, name: fit.params[name] + step}) < fit.loglik for step in (-1e-3, 1e-3))

@@ -269,6 +269,7 @@ def _specify(inner: Specification, shape: Shape | None, predictors: tuple[_Predi
         support=inner.support.bounded_only_by(constant)._replace(shape=shape),
         kernel=lambda family: regression.Regression(family, sizes),
         arrange=partial(_arrange, inner, parameters) if inner.has_levels and inner.arrange else None,
+        no_mle=inner.no_mle if inner.has_levels else None,
         find_roles=None,
     )
 

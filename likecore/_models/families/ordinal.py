@@ -36,6 +36,7 @@ def _specify(link: str, count: int, *labels: Label) -> Specification:
         kernel=_KERNELS[link],
         arrange=lambda: Arrangement({"cuts": np.arange(count - 1), "mu": count - 1}),
         row_cost=count,
+        no_mle="no row has one of the inner levels, so its cuts meet, where the penalty is infinite; leave it out",
     )
 
 

@@ -7,8 +7,8 @@ from _likecore.criteria.penalized cimport Penalized, Penalty
 from _likecore.families.glms cimport CountGlm
 from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.model.interface cimport (
-    EXACT, FIXED, FREE, GUESS, LAST_START, MONOTONE_LIKELIHOOD, NO_MAXIMUM, REAL, SOLVED, Family, Parameters, Sample,
-    Start, gives_no_start, is_closed, lower,
+    DEGENERATE_SAMPLE, DEPENDENT, EXACT, FIXED, FREE, GUESS, LAST_START, MONOTONE_LIKELIHOOD, NO_MAXIMUM, REAL, SOLVED,
+    Family, Parameters, Sample, Start, gives_no_start, is_closed, lower, no_maximum,
 )
 from _likecore.numerics.linalg cimport invert_definite
 
@@ -36,6 +36,9 @@ cdef class Firth(Penalty):
         cdef bint runs_off = start == NO_MAXIMUM and parameters.proof == MONOTONE_LIKELIHOOD
         if gives_no_start(start) and not runs_off:
             return start
+        for index in range(self.family.n_parameters):
+            if parameters.state[index] == DEPENDENT:  # cuts that coincide have infinite information
+                return no_maximum(parameters, DEGENERATE_SAMPLE)
         for index in range(self.family.n_parameters):
             if parameters.state[index] != FIXED and self.family.ranges[index] != REAL:
                 parameters.state[index] = FREE

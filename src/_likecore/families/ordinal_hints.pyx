@@ -202,6 +202,7 @@ cdef class CutHints(Hints):
             if parameters.state[j] == FIXED:
                 set_if_free(parameters, self.cuts, FREE, parameters.value[j] - marginal[j])
         self.place_cuts(marginal, mu[0], parameters)
+        self.tie_cuts(<Statistics*>sample.statistics, parameters)
         return LAST_START
 
     cdef Start start_coefficients(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
@@ -213,4 +214,5 @@ cdef class CutHints(Hints):
             for j in range(0 if gives_no_start(start) else self.cuts):
                 parameters.value[j] -= parameters.value[self.cuts] - intercept
             parameters.state[self.cuts], parameters.value[self.cuts] = FIXED, intercept
+        self.tie_cuts(<Statistics*>sample.statistics, parameters)
         return start
