@@ -22,6 +22,7 @@ from likecore._engine.reading import NanPolicy, require_full_rank
 from likecore._engine.records import STATUS, Records
 from likecore._engine.response import with_response
 from likecore._engine.samples import BRIEF_WORK, Samples
+from likecore._models.covariates.links import Links
 from likecore._models.model import Model, shared_layout
 from likecore._models.penalties import Penalty
 
@@ -38,6 +39,7 @@ def fit(
     data: Frame = None,
     freq_weights: ArrayLike | None = None,
     predictors: Mapping[str, Data] | None = None,
+    links: Links = None,
     offset: Data = None,
     exposure: Data = None,
     penalty: Penalty | None = None,
@@ -62,7 +64,11 @@ def fit(
     predictors : mapping, optional
         From a scalar parameter to a formula such as ``"~ age + region"``, or to a design matrix, which
         gets no added intercept. A formula also sees the caller's functions and variables, and ``.`` stands
-        for the other columns. The link follows from the parameter's range: identity, log or logit.
+        for the other columns.
+    links : mapping, optional
+        From a parameter to "identity", "log", "logit", "probit" or "cloglog". By default, whichever of the first
+        three covers its range. A link that can leave the range is fitted over the coefficients that keep every
+        row within it, and a maximum on that edge has the status ``boundary``.
     offset : array_like, str or mapping, optional
         Added on the link scale: to the one parameter with predictors, or else to the mean, or by name.
     exposure : array_like or str, optional
@@ -106,11 +112,11 @@ def fit(
     log-likelihood -206.107, AIC 414.213, BIC 417.512
     """
     plain_data = data is None and freq_weights is None and nan_policy == "raise"
-    plain_model = predictors is None and offset is None and exposure is None
+    plain_model = predictors is None and links is None and offset is None and exposure is None
     plain_search = start is None and optimizer == "auto" and penalty is None
     records = _fit_plainly(model, x) if plain_data and plain_model and plain_search else None
     if records is None:
-        given = Arguments(x, data, freq_weights, predictors, offset, exposure, nan_policy)
+        given = Arguments(x, data, freq_weights, predictors, offset, exposure, nan_policy, links=links)
         attached, sample = read_sample(*with_response(model, given))
         records = record_fit(attached, sample._replace(penalty=penalty), optimizer, start)
     if records.rows.item(STATUS) >= FIRST_FAILURE:
@@ -131,6 +137,7 @@ def fit_many(
     dim: Hashable = None,
     freq_weights: Data = None,
     predictors: Mapping[str, Data] | None = None,
+    links: Links = None,
     offset: Data = None,
     exposure: Data = None,
     penalty: Penalty | None = None,
@@ -161,7 +168,7 @@ def fit_many(
         The results have the shape of the other axes.
     dim : str, optional
         The same by name, for an xarray ``DataArray``. Other arguments that have dimensions are matched by name.
-    data, freq_weights, predictors, offset, exposure, penalty, nan_policy, optimizer, start
+    data, freq_weights, predictors, links, offset, exposure, penalty, nan_policy, optimizer, start
         As for `fit`. Weights, offsets and exposure are shaped like ``trials``. All rows share a design.
     threads : int, optional
         By default, the cores that this process may use, or 1 for a family with ``trace=False``.
@@ -186,7 +193,7 @@ def fit_many(
     >>> fits.status == "boundary"
     array([False,  True, False])
     """
-    given = Arguments(rows, data, freq_weights, predictors, offset, exposure, nan_policy, by)
+    given = Arguments(rows, data, freq_weights, predictors, offset, exposure, nan_policy, by, links)
     if by is not None and not (axis is None and dim is None):
         raise ValueError("by= splits one long column, so it takes no axis= or dim=")
     plain, given = with_response(model, given)

@@ -21,6 +21,7 @@ from likecore._engine.joining import read_sample
 from likecore._engine.messages import describe, require_estimates, require_height
 from likecore._engine.reading import NanPolicy
 from likecore._engine.records import ITERATIONS
+from likecore._engine.response import with_response
 from likecore._inference import intervals
 from likecore._inference.bootstrap.distances import DISTANCES, Distance, choose_reference, distance_test
 from likecore._inference.bootstrap.pvalues import bootstrap_test_of_fit
@@ -35,7 +36,13 @@ from likecore._inference.significance.goodness import chi_squared_test_of_fit
 from likecore._inference.significance.result import Statistic, TestResult
 from likecore._models.categorical import levels_of
 from likecore._models.composed.mixture import components_of
-from likecore._models.covariates.regression import distribution_given, with_fitted_rows, with_new_rows
+from likecore._models.covariates.links import Links
+from likecore._models.covariates.regression import (
+    distribution_given,
+    require_within_walls,
+    with_fitted_rows,
+    with_new_rows,
+)
 from likecore._models.kinds import Composed
 from likecore._models.model import Model, model_at
 
@@ -326,6 +333,7 @@ class Fit(Estimates[float, Value, Family]):
             model = with_fitted_rows(model, records.samples.constants())
         else:
             model = with_new_rows(model, data, predictors, offset, exposure)
+            require_within_walls(model)
         if levels_of(model):
             return predict_levels(records, model) if kind == "mean" else predict_level_distribution(records, model)
         return predict_mean(records, model) if kind == "mean" else predict_distribution(records, model)
@@ -384,7 +392,7 @@ class Likelihood(LikelihoodFunction):
 
     Parameters
     ----------
-    model, x, data, freq_weights, predictors, offset, exposure, nan_policy
+    model, x, data, freq_weights, predictors, links, offset, exposure, nan_policy
         As for `fit`.
 
     Examples
@@ -402,12 +410,13 @@ class Likelihood(LikelihoodFunction):
         data: Frame = None,
         freq_weights: ArrayLike | None = None,
         predictors: Mapping[str, Data] | None = None,
+        links: Links = None,
         offset: Data = None,
         exposure: Data = None,
         nan_policy: NanPolicy = "raise",
     ) -> None:
-        given = Arguments(x, data, freq_weights, predictors, offset, exposure, nan_policy)
-        model, sample = read_sample(model, given)
+        given = Arguments(x, data, freq_weights, predictors, offset, exposure, nan_policy, links=links)
+        model, sample = read_sample(*with_response(model, given))
         self.__dict__.update(model=model, _likelihood=SampleLikelihood(model, sample))
 
     @classmethod

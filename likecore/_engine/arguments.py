@@ -7,6 +7,7 @@ from likecore._base.types import Data, Frame
 from likecore._data.alignment import are_bare, axes_of, flattened, require_aligned, require_one_order, row_indexes
 from likecore._data.censored import Censored
 from likecore._data.frequency import FrequencyTable
+from likecore._models.covariates.links import Links
 from likecore._models.model import Model, constants_of
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class Arguments(NamedTuple):
     exposure: Data
     nan_policy: str
     by: Data = None
+    links: Links = None
     taken: Sequence[Data] | None = None  # the columns that x was made from
 
 

@@ -98,7 +98,7 @@ def _attach(
     if indexes or given.data is not None:
         samples = samples._replace(origin=Origin.of(given.data, next(iter(indexes.values()), None)))
     covariates = given.predictors, given.offset, given.exposure, given.data
-    if given.offset is None and given.exposure is None and not by_parameter(given.predictors):
+    if given.offset is None and given.exposure is None and not (by_parameter(given.predictors) or given.links):
         return model, samples
     model = with_cells_named(model, samples, given.x)
     if samples.open_ended:
@@ -112,7 +112,8 @@ def _attach(
     if samples.omit_missing:
         omitted = samples.in_all(Samples.incomplete) if samples.source else samples.incomplete() | keyless
     rows = Rows(_weightless(samples), omitted, samples.omit_missing, indexes)
-    varying = with_covariates(model, *covariates, rows, [given.x, given.freq_weights, given.by, *(given.taken or ())])
+    others = [given.x, given.freq_weights, given.by, *(given.taken or ())]
+    varying = with_covariates(model, *covariates, rows, others, given.links)
     return varying, add_columns(samples, columns_of(varying))
 
 

@@ -12,7 +12,7 @@ from likecore._data.inputs import are_counts
 from likecore._engine.records import FAULT_ROW, Records
 from likecore._engine.samples import DATA_CHANGED, Samples
 from likecore._models.categorical import cuts_of, levels_of
-from likecore._models.covariates.regression import varying_parts
+from likecore._models.covariates.regression import link_of, varying_parts
 from likecore._models.distribution import log_density_terms
 from likecore._models.model import Model
 from likecore._models.specification import Composition, Role
@@ -96,12 +96,17 @@ def _describe_limit(records: Records) -> str:
 def _describe_edges(records: Records) -> str:
     labels, estimates, errors, point = records.layout.estimands, records.estimates, records.errors, records.point
     unknown = [label for label, slot in labels.items() if np.isnan(estimates[slot])]
-    edges = [
-        f"{label} = {point[slot]:g}"
-        for label, slot in labels.items()
-        if np.isnan(errors[slot]) and label not in unknown
-    ]
-    parts = [f"the maximum is on the edge {_list(edges, 'and')}"] if edges else []
+    edges = {label: slot for label, slot in labels.items() if np.isnan(errors[slot]) and label not in unknown}
+    parts = []
+    for name, part in varying_parts(records.model).items():
+        if (link := link_of(records.model, name)).has_walls and edges.keys() & part.coefficients(name):
+            edges = {label: slot for label, slot in edges.items() if label not in part.coefficients(name)}
+            parts.append(
+                f"the maximum is on the edge of what the {link.name} link allows: "
+                f"in some rows {name} is at an end of its range"
+            )
+    if values := [f"{label} = {point[slot]:g}" for label, slot in edges.items()]:
+        parts.append(f"the maximum is on the edge {_list(values, 'and')}")
     if (cuts := cuts_of(records.model)) in records.layout.free:
         inner, gaps = (levels_of(records.model) or ())[1:-1], np.diff(point[records.layout.slots[cuts]])
         if empty := [show(level) for level, gap in zip(inner, gaps, strict=True) if gap == 0]:
@@ -169,6 +174,11 @@ def _why_outside(model: Model, sample: Samples, reason: Reason, row: int) -> str
 
 def _describe_impossible(records: Records) -> str:
     model, layout, sample, point = records.model, records.layout, records.samples, records.point
+    if walled := [name for name in varying_parts(model) if link_of(model, name).has_walls]:
+        return (
+            f"no coefficients keep {_list(walled, 'and')} within range in every row and make the data possible; "
+            "add an intercept, or use a link that covers the range"
+        )
     culprit = "the data have"
     with contextlib.suppress(ValueError):  # some models cannot be evaluated row by row, or at this point
         impossible = ~(log_density_terms(records.distribution(sample.constants()), sample.x, 0)[0] > -np.inf)

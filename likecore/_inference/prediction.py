@@ -9,7 +9,7 @@ from likecore._base.types import Doubles, Value
 from likecore._engine.records import Records
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._models.covariates.parts import offset_label
-from likecore._models.covariates.regression import columns_of, family_of, rows_of, varying_parts, with_columns
+from likecore._models.covariates.regression import columns_of, family_of, link_of, rows_of, varying_parts, with_columns
 from likecore._models.kinds import Composed
 from likecore._models.model import Model
 
@@ -91,7 +91,8 @@ class _Limit:
             part, parameters = varying_parts(model)[name], model.parameters
             predictor = part.design(name, columns).times([parameters[each] for each in part.coefficients(name)])
             push = strides * np.nan_to_num(sides, nan=guess)
-            if family_of(model).specification.domains[name].finite_ends:
+            link = link_of(model, name)
+            if link.name != "identity":
                 start = np.where(np.isnan(sides), 0, np.clip(predictor, -_FAR, _FAR))
                 shift = np.where(push == 0, 0, start + push * _STRIDE - predictor)
             else:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum
 from typing import ClassVar
 
 import numpy as np
@@ -17,14 +16,6 @@ from likecore._tracing.traced import Traced
 
 _EPSILON = 2.0**-52
 _EXPONENTS = -708, 709  # within which the exponential is a positive, finite double
-
-
-class Link(Enum):
-    """The value is the number of finite ends of the range that has this link."""
-
-    IDENTITY = 0
-    LOG = 1  # of the distance from the end
-    LOGIT = 2
 
 
 class WithGaps(np.ndarray[Shape, np.dtype[np.float64]]):

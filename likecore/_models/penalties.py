@@ -10,7 +10,7 @@ from _likecore.criteria.firth import Firth
 from _likecore.criteria.penalized import penalize
 from likecore._base.checks import require_choice
 from likecore._base.types import Mask
-from likecore._models.covariates.regression import family_of, varying_parts
+from likecore._models.covariates.regression import family_of, link_of, varying_parts
 from likecore._models.layout import Layout, require_size
 from likecore._models.model import Model
 from likecore._models.specification import Composition, Specification
@@ -28,6 +28,9 @@ def penalized(model: Model, layout: Layout, penalty: str) -> Layout:
         raise ValueError(f"{title} needs the expected information, which {lacking} lacks")
     if _has_mixture(model.specification):
         raise ValueError(f"{title} is not for mixtures, whose information is singular where components meet")
+    for name in varying_parts(model):
+        if (link := link_of(model, name)).has_walls:
+            raise ValueError(f"{title} needs a link that covers the range of {name}, which the {link.name} does not")
     is_free = np.isnan(layout.given)
     if ends := [name for name in _ends_of_support(model) if name in family_of(model).free]:
         raise ValueError(f"{title} needs the expected information, and {ends[0]}, an end of the support, has none")

@@ -13,7 +13,7 @@ from _likecore.model.family import Family
 from _likecore.tape.tape import Tape
 from likecore._base.frozen import computed_once
 from likecore._base.types import Doubles, Indices, Label, Shape, UserFunction, Value, Values
-from likecore._models.domains import COUNT, NONNEGATIVE, OPEN_UNIT, POSITIVE, REAL, Domain, Link
+from likecore._models.domains import COUNT, NONNEGATIVE, OPEN_UNIT, POSITIVE, REAL, Domain
 from likecore._models.layout import Arrangement, Layout, Slots
 
 Start: TypeAlias = Mapping[str, float] | UserFunction | None  # the function takes a sample
@@ -78,10 +78,6 @@ class Parameter(NamedTuple):
     role: Role | None = None
     regular_edges: tuple[float, ...] = ()
     regular_above: float | None = None  # at or below it, the information is infinite and estimates are not normal
-
-    @property
-    def link(self) -> Link:
-        return Link(len(self.domain.finite_ends))
 
 
 class Constant(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from likecore._models.composed.mixture import components_of
-from likecore._models.covariates.regression import Regression, family_of, varying_parts
+from likecore._models.covariates.regression import Regression, family_of, link_of, varying_parts
 from likecore._models.distribution import simplest_form
 from likecore._models.model import Model, all_free, constants_of, event_shape_of, layout_of, values_of
 from likecore._models.nesting import in_one_family
@@ -48,11 +48,14 @@ def _with_coefficients(rows: Nested, truth: Model, model: Model) -> Nested:
     """From the families of the rows, in which the truth's varying parameters are free."""
     assert rows.truth is not None
     frame = model if rows.model.specification.signature == family_of(model).specification.signature else truth
+    links = {name: part.link for name, part in varying_parts(model).items()}
+    if any(links.get(name, part.link) != part.link for name, part in varying_parts(truth).items()):
+        return Nested(None, model)
     known = {name: value for name, value in values_of(rows.truth).items() if value is not None}
     known |= {name: values_of(truth)[name] for name in _coefficients(truth)}
     for name, part in varying_parts(frame).items():
         if name in known and part.terms and part.offset is None and "Intercept" in part.terms.names:
-            intercept = rows.truth.specification.domains[name].to_link_scale(known.pop(name))
+            intercept = link_of(frame, name).predictor(known.pop(name))
             if np.isfinite(intercept):
                 known |= dict.fromkeys(part.coefficients(name), 0.0) | {f"{name}.Intercept": intercept}
     if known.keys() != values_of(frame).keys() or not _coefficients(frame) <= _coefficients(model):

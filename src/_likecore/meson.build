@@ -80,11 +80,12 @@ packages = {
   'regression': [
     'blocks', 'design', 'gram', 'information', 'other_maxima', 'predictors', 'regression', 'regression_hints',
     'robust_starts', 'sums',
+    'links', 'walls',
   ],
   'tape': ['log_tails', 'reparameterized', 'scalar', 'survey', 'tape', 'traced', 'untraced'],
   'fitting': [
     'approach', 'climb', 'criterion', 'decide', 'diagnose', 'grouper', 'guessing', 'kinks', 'lanes', 'likelihood',
-    'limit', 'maximizer', 'parameter_map', 'probes', 'record', 'rivals', 'tabulator',
+    'limit', 'maximizer', 'parameter_map', 'probes', 'record', 'rivals', 'tabulator', 'barrier',
   ],
   'criteria': ['cox_reid', 'firth', 'penalized', 'volume', 'working_design'],
   'inference': [

@@ -13,10 +13,10 @@ from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.same_data import have_same_trials, one_sums_the_other, require_same_data
 from likecore._models.categorical import has_free_cuts, levels_of
 from likecore._models.composed.mixture import components_of, weights_of
+from likecore._models.covariates.links import Link, LinkName
 from likecore._models.covariates.parts import EXPOSURE, Part, offset_label
 from likecore._models.covariates.rank import condensed, independent_columns, spans
 from likecore._models.covariates.regression import family_of, varying_parts
-from likecore._models.domains import Link
 from likecore._models.model import Model, without_constants
 from likecore._models.nesting import (
     case_within,
@@ -177,7 +177,10 @@ def _fit_restrictions(
         return None
     df = -1 if held else 0
     for name in varying:
-        small, large = _predictor(null_fit, null, name, rows), _predictor(fit, model, name, rows)
+        link = varying_parts(fit.model).get(name, varying_parts(null_fit.model).get(name, Part())).link
+        small, large = _predictor(null_fit, null, name, rows, link), _predictor(fit, model, name, rows, link)
+        if small is None or large is None or np.isnan(small.shift).any():
+            return None
         if has_free_cuts(model):  # which take up any constant
             small, large = _with_constant(small), _with_constant(large)
         if not np.isfinite(small.shift).all() and large.columns.size:
@@ -207,18 +210,25 @@ def _count_shared_rows(*fits: SampleLikelihood) -> int:
     return len(first.x)
 
 
-def _predictor(fit: SampleLikelihood, family: Model, name: str, rows: int) -> _Predictor:
-    """`family` is the fit's own, or the same distributions written in another."""
+def _predictor(
+    fit: SampleLikelihood, family: Model, name: str, rows: int, chosen: LinkName | None
+) -> _Predictor | None:
+    """`family` is the fit's own, or the same distributions written in another. None if it needs another link."""
     for own, (other, sign) in renamed(fit.model, family).items():
         if other == name:
-            shift, span, exposure = _predictor(fit, family_of(fit.model), own, rows)
-            return _Predictor(sign * shift, span, exposure)
+            found = None if chosen else _predictor(fit, family_of(fit.model), own, rows, None)
+            return found and found._replace(shift=sign * found.shift)
     part, value = varying_parts(fit.model).get(name, Part()), family.parameters[name]
-    parameter = family.specification.parameter(name)
-    known, shift = fit.known, np.zeros(rows)
+    link, known, shift = Link(family.specification.domains[name], chosen), fit.known, np.zeros(rows)
+    if part.terms and part.link != chosen:  # only a constant is the same under every link
+        if part.terms.formula != "1" or part.offset:
+            return None
+        intercept = fit.model.parameters[part.coefficients(name)[0]]
+        value = None if intercept is None else link._replace(chosen=part.link).inverse(intercept)
+        part = Part(exposure=part.exposure)
     if part.terms is None:
         design = BlockMatrix.dense([np.ones(rows)] if value is None else [])
-        shift += 0 if value is None else parameter.domain.to_link_scale(value)
+        shift += 0 if value is None else link.predictor(value)
     else:
         design, values = part.design(name, known), fit.model.parameters
         fixed = [values[each] for each in part.coefficients(name)]
@@ -227,9 +237,9 @@ def _predictor(fit: SampleLikelihood, family: Model, name: str, rows: int) -> _P
     shift += known.get(offset_label(name), 0)
     design = design.only(independent_columns(condensed(design)))  # an empty cell adds no degree of freedom
     exposure = 1 if part.exposure is None else known[EXPOSURE]
-    if parameter.link is Link.IDENTITY:
+    if link.name == "identity":
         return _Predictor(shift * exposure, design if part.exposure is None else design.scaled(known[EXPOSURE]))
-    if parameter.domain.low == 0:
+    if link.name == "log" and link.image.low == 0:
         return _Predictor(shift + np.log(exposure), design)
     return _Predictor(shift, design, exposure)
 

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from likecore._base.checks import suggestion
+from likecore._base.checks import require_all, suggestion
 from likecore._base.frozen import read_only
 from likecore._base.types import Data, Doubles, Frame, Mask
 from likecore._data.designs import Terms, from_formula, from_matrix
 from likecore._data.rows import Rows, blank_invalid, in_every_sample
 from likecore._models.categorical import Categorical, cuts_of, row_family, spread_designs
+from likecore._models.covariates.links import Links, choose_link, read_links
 from likecore._models.covariates.parts import EXPOSURE, Part, Source, offset_label, read_column
 from likecore._models.covariates.regression import Regression
 from likecore._models.distribution import Distribution
@@ -40,27 +41,35 @@ def with_covariates(
     data: Frame,
     rows: Rows | None = None,
     others: Sequence[Data] = (),
+    links: Links = None,
 ) -> Regression:
     """`rows` are those of the response, where there is one. `others` are the arguments that a dot leaves out."""
     model = family = _as_row_family(model)
     designs = spread_designs(family, by_parameter(predictors))
-    offsets = _offsets(model, offset, designs)
-    for name in (*designs, *offsets):
+    offsets, links = _offsets(model, offset, designs), read_links(links)
+    if links and isinstance(family, Categorical):
+        raise ValueError("a model of categories has a link of its own, so it takes no links=")
+    for name in (*designs, *offsets, *links):
         if name not in model.free:
             raise ValueError(
                 f"{model!r} has no free parameter {name!r} to take covariates; {suggestion(name, model.free)}"
             )
+    for name in (name for name, link in links.items() if link == "identity" and name in offsets):
+        values = read_column(offsets[name], data, "offset")  # -inf is no exposure only on a logarithmic scale
+        require_all(values != -math.inf, values, "an offset under the identity link", "finite")
     scaled = None if exposure is None else _scaled_parameter(model)
     columns = {each.label: read_only(_checked(each, rows)) for each in _shifts(model, offsets, exposure, data)}
     taken = [*others, *offsets.values(), exposure, *constants_of(model).values()]
-    designs = dict.fromkeys(offsets, "1") | {name: each for name, each in designs.items() if each is not None}
+    designs = {name: each for name, each in designs.items() if each is not None}
+    designs = dict.fromkeys([*offsets, *links], "1") | designs
     if isinstance(family, Categorical):
         designs = _for_levels(family, designs)
     built = _build(designs, data, _omitting(rows, columns.values()), taken, keeps_intercept=cuts_of(family) is not None)
     parts = {}
-    for name in model.specification.domains:
+    for name, domain in model.specification.domains.items():
         terms, matrix = built.get(name, (None, np.empty(0)))
-        parts[name] = Part(terms, _source(offsets.get(name), data), _source(exposure if name == scaled else None, data))
+        sources = _source(offsets.get(name), data), _source(exposure if name == scaled else None, data)
+        parts[name] = Part(terms, *sources, choose_link(name, domain, links.get(name)))
         columns |= zip(parts[name].design_labels(name), read_only(matrix), strict=True)
     ordered = {label: columns[label] for name, part in parts.items() for label in part.columns(name)}
     return Regression(family, parts, ordered, {})

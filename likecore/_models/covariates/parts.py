@@ -11,6 +11,7 @@ from likecore._data.designs import Terms
 from likecore._data.inputs import as_doubles, column, column_names
 from likecore._data.provenance import column_behind, name_of
 from likecore._data.rows import blank_invalid
+from likecore._models.covariates.links import LinkName
 from likecore._models.domains import NONNEGATIVE
 
 EXPOSURE = "exposure"  # the label of its column
@@ -53,6 +54,7 @@ class Part:
     terms: Terms | None = None
     offset: Source | None = None
     exposure: Source | None = None
+    link: LinkName | None = None  # unless it is the parameter's own
 
     @property
     def blocks(self) -> tuple[Block, ...]:

@@ -16,6 +16,7 @@ from likecore._data.blocks import Block
 from likecore._data.designs import as_new_data
 from likecore._data.inputs import Ragged, column
 from likecore._models.categorical import as_shown, cuts_of, has_free_cuts, spread_designs
+from likecore._models.covariates.links import Link, LinkName
 from likecore._models.covariates.parts import EXPOSURE, Part, offset_label, read_exposure, read_offset
 from likecore._models.covariates.rank import require_full_rank
 from likecore._models.distribution import Distribution, as_distribution
@@ -27,6 +28,7 @@ from likecore._models.specification import Composition, Parameter, Specification
 
 _Model = TypeVar("_Model", bound=Model)
 _Predictor = tuple[tuple[str, ...], tuple[Block, ...], bool, bool]  # coefficients, blocks, has offset, has exposure
+_WALL_ROUNDING = 1e-9  # of the largest predictor
 
 
 class Regression(Model):
@@ -58,7 +60,8 @@ class Regression(Model):
             (tuple(part.coefficients(name)), part.blocks, part.offset is not None, part.exposure is not None)
             for name, part in parts.items()
         )
-        specification = _specify(model.specification, event_shape_of(model), predictors)
+        links = tuple(part.link for part in parts.values())
+        specification = _specify(model.specification, event_shape_of(model), predictors, links)
         values = {**coefficients, **dict.fromkeys(_lost_intercepts(model, parts), 0.0), **values_of(model)}
         self.__dict__.update(specification=specification, _inner=(model,), _parts=parts, _columns=columns)
         self._keep({name: values.get(name) for name in specification.names})
@@ -90,6 +93,8 @@ class Regression(Model):
         exposure: Data = None,
     ) -> Composed:
         """The distribution of each row of new data. The arguments are those of `Fit.predict`.
+
+        Where a link would take a parameter out of its range, it is held at the end.
 
         Examples
         --------
@@ -154,22 +159,25 @@ class Regression(Model):
         values: dict[str, Value] = {}
         for name, part in self._parts.items():
             if part.terms:
-                coefficients = [self._values[each] for each in part.coefficients(name)]
-                predictor = part.design(name, columns).times(coefficients, columns.get(offset_label(name), 0))
-                values[name] = self.model.specification.domains[name].from_link_scale(predictor)
+                values[name] = link_of(self, name).inverse(predictor_of(self, name, columns))
             if part.exposure is not None:
                 values[name] = (values if part.terms else self._values)[name] * columns[EXPOSURE]
         return as_shown(self.model.fix(**values))
 
     def _key(self) -> tuple[object, ...]:
-        return self.model, *super()._key(), *(values.tobytes() for values in self._columns.values())
+        links = (f"{part.link}({name})" for name, part in self._parts.items() if part.link)
+        return self.model, *super()._key(), *(values.tobytes() for values in self._columns.values()), *links
 
     def __reduce__(self) -> tuple[object, ...]:
         # The columns go as state, which makes them read-only again.
         return Regression, (self.model, self._parts, {}, self._values), {"_columns": dict(self._columns)}
 
     def __repr__(self) -> str:
-        shown = [f"{name} ~ {part.terms}" for name, part in self._parts.items() if part.terms]
+        shown = [
+            f"{part.link}({name}) ~ {part.terms}" if part.link else f"{name} ~ {part.terms}"
+            for name, part in self._parts.items()
+            if part.terms
+        ]
         if any(part.offset is not None for part in self._parts.values()):
             shown.append("offset")
         if EXPOSURE in self._columns:
@@ -186,6 +194,32 @@ def varying_parts(model: Model) -> dict[str, Part]:
     """Of the parameters that vary from row to row."""
     parts = model._parts if isinstance(model, Regression) else {}
     return {name: part for name, part in parts.items() if part.columns(name)}
+
+
+def link_of(model: Model, name: str) -> Link:
+    """Of a parameter of each row's model."""
+    return Link(family_of(model).specification.domains[name], varying_parts(model).get(name, Part()).link)
+
+
+def predictor_of(model: Model, name: str, columns: Mapping[str, Doubles]) -> Doubles:
+    """The linear predictor of rows with these known columns, with its offset."""
+    part, values = varying_parts(model)[name], values_of(model)
+    coefficients = [values[each] for each in part.coefficients(name)]
+    return part.design(name, columns).times(coefficients, columns.get(offset_label(name), 0))
+
+
+def require_within_walls(model: Model) -> None:
+    """Refuses coefficients whose link takes one of the model's rows out of the parameter's range."""
+    for name in varying_parts(model):
+        if (link := link_of(model, name)).has_walls:
+            predictor, (least, greatest) = predictor_of(model, name, columns_of(model)), link.walls
+            rounding = _WALL_ROUNDING * max(np.max(abs(predictor)), link.name == "log")
+            if (beyond := np.ravel((predictor < least - rounding) | (predictor > greatest + rounding))).any():
+                value = link.image.from_link_scale(np.ravel(predictor)[row := int(np.argmax(beyond))])
+                raise ValueError(
+                    f"the {link.name} link makes {name} {value:g} in the row at position {row}, but it must be "
+                    f"{link.domain.rule}; leave out that row, or use a link that covers the range"
+                )
 
 
 def columns_of(model: Model) -> Mapping[str, Doubles]:
@@ -253,7 +287,9 @@ def require_family(model: object) -> None:
 
 
 @lru_cache(maxsize=64)
-def _specify(inner: Specification, shape: Shape | None, predictors: tuple[_Predictor, ...]) -> Specification:
+def _specify(
+    inner: Specification, shape: Shape | None, predictors: tuple[_Predictor, ...], links: tuple[LinkName | None, ...]
+) -> Specification:
     parameters: list[Parameter] = []
     constant = list(inner.constant_names)
     for each, (coefficients, _, offset, exposure) in zip(inner.parameters, predictors, strict=True):
@@ -262,12 +298,13 @@ def _specify(inner: Specification, shape: Shape | None, predictors: tuple[_Predi
             constant.append(each.name)
     widths = [np.size(slots) for slots in inner.layout(shape or ()).slots.values()]  # the cuts are several numbers
     sizes = [each[1:] for each, width in zip(predictors, widths, strict=True) for _ in range(width)]
+    chosen = {sum(widths[:index]): link for index, link in enumerate(links) if link}
     return replace(
         inner.enclosed(Composition.REGRESSION),
         name="Regression",
         parameters=tuple(parameters),
         support=inner.support.bounded_only_by(constant)._replace(shape=shape),
-        kernel=lambda family: regression.Regression(family, sizes),
+        kernel=lambda family: regression.Regression(family, sizes, chosen),
         arrange=partial(_arrange, inner, parameters) if inner.has_levels and inner.arrange else None,
         no_mle=inner.no_mle if inner.has_levels else None,
         find_roles=None,

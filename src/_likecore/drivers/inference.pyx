@@ -12,13 +12,14 @@ from _likecore.data.batch cimport Batch
 from _likecore.fitting.climb cimport NEWTON
 from _likecore.fitting.maximizer cimport Maximizer
 from _likecore.fitting.record cimport has_height, kept_width, point_in
+from _likecore.inference.constrained cimport ARRIVED, UNDER_WAY, ConstrainedNewton, Path, new_path
 from _likecore.inference.extremes cimport ExtremeSearch
 from _likecore.inference.intervals cimport IntervalSearch
 from _likecore.inference.profiler cimport Method, Profiler
 from _likecore.inference.rows cimport put_rows
 from _likecore.inference.sandwich cimport Sandwich
 from _likecore.inference.signed_root cimport FunctionWalks, ParameterWalks
-from _likecore.inference.target cimport Inquirer
+from _likecore.inference.target cimport Inquirer, LinearTarget
 from _likecore.model.interface cimport (
     NOTHING_FOUND, Column, Family, RawRows, Sample, new_columns, to_doubles, weight_of,
 )
@@ -122,31 +123,57 @@ cdef class Fitted:
                     out[sample] = self.maximizer.likelihood.terms[0]
         return self.finish()
 
+    def combinations(self, factors, double critical, ends):
+        """For one fit: fills ends[row] with the profile interval of the coefficients' sum, weighted by factors[row].
+
+        An end is left as it is unless the fit is regular, and has no other maxima for a profile to move to.
+        """
+        cdef ConstrainedNewton newton = ConstrainedNewton(self.maximizer.likelihood, critical)
+        cdef LinearTarget target = LinearTarget(self.maximizer.likelihood)
+        cdef Path path = new_path(self.maximizer.likelihood.workspace, target.size)
+        cdef Py_ssize_t count = len(factors)
+        cdef const double* rows = doubles_of(factors, count * target.size)
+        cdef double* out = doubles_of(ends, 2 * count)
+        cdef const double* record
+        with nogil:
+            record = self.load(self.first)
+            if record == NULL or self.profiler.must_confirm or not newton.attach(record):
+                count = 0
+            for place in range(2 * count):
+                target.factors = rows + place // 2 * target.size
+                newton.begin(&path, 1 if place % 2 else -1)
+                while path.progress == UNDER_WAY:
+                    newton.advance(target, &path)
+                if path.progress == ARRIVED and target.expand(path.point, &newton.target):
+                    out[place] = newton.target.value
+        return self.finish()
+
     def extremes(self, function, double critical, wanted, ends, bint numbered=False):
         """Fills ends[sample] with the profile interval of `function`, where wanted[sample] is not 0.
 
         The function takes rows of points, which if `numbered` end in the number of their sample. The ends are left
-        alone unless it is smooth, and the region regular.
+        alone unless it is smooth, and the region regular. For one fit, the numbers may be those of several functions.
         """
-        doubles_of(wanted, self.total)
-        return self.consult(ExtremeSearch(self.maximizer.likelihood, critical, wanted, ends), function, numbered)
+        cdef Py_ssize_t last = wanted.size if self.total == 1 else self.last
+        doubles_of(wanted, wanted.size if self.total == 1 else self.total)
+        return self.consult(ExtremeSearch(self.maximizer.likelihood, critical, wanted, ends), function, numbered, last)
 
     def walk(self, function, bint numbered, bint is_test, bint corrects, goals, signs, results, forms):
         """Signed roots for such a function, or with `is_test` False the ends of r* intervals. See `FunctionWalks`."""
         doubles_of(signs, self.total)
         walks = FunctionWalks(self.maximizer.likelihood, is_test, corrects, goals, signs, results, forms)
-        return self.consult(walks, function, numbered)
+        return self.consult(walks, function, numbered, self.last)
 
-    cdef int consult(self, Inquirer inquirer, function, bint numbered) except -1:
+    cdef int consult(self, Inquirer inquirer, function, bint numbered, Py_ssize_t last) except -1:
         cdef Py_ssize_t size = self.profiler.size, first, count, asked
-        cdef Py_ssize_t block = max(min(MOST_VALUES // (inquirer.most_points * size), self.last - self.first), 1)
+        cdef Py_ssize_t block = max(min(MOST_VALUES // (inquirer.most_points * size), last - self.first), 1)
         cdef int* counts = <int*>self.maximizer.likelihood.workspace.take(block, sizeof(int))
         cdef const double* known
         points = np.empty((block * inquirer.most_points, size))
         cdef double* next_points = doubles_of(points, points.size)
         inquirer.allocate(block)
-        for first in range(self.first, self.last, block):
-            count, known = min(block, self.last - first), NULL
+        for first in range(self.first, last, block):
+            count, known = min(block, last - first), NULL
             while True:
                 with nogil:
                     asked = self.inquire(inquirer, counts, first, count, known, next_points)
@@ -173,7 +200,7 @@ cdef class Fitted:
                 goes_on = inquirer.is_wanted(first + i)
             else:
                 goes_on = counts[i] > 0 and not inquirer.concludes(i, first + i, values, counts[i])
-            record, wants = self.load(first + i) if goes_on else NULL, 0
+            record, wants = self.load(first + i if self.total > 1 else 0) if goes_on else NULL, 0
             if record != NULL:
                 wants = inquirer.proceed(i, first + i, record, values, points + asked * self.profiler.size)
             if values != NULL:

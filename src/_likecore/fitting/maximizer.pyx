@@ -7,6 +7,7 @@ from libc.string cimport memcpy
 from _likecore.base.interrupt cimport Interrupt
 from _likecore.base.tolerances cimport CLEAR_LOSS, FEW_ROWS_EACH, LONG_CLIMB, MOST_CLIMBS
 from _likecore.fitting.approach cimport approach, distance_from
+from _likecore.fitting.barrier cimport blank_errors, lower_barrier, raise_barrier
 from _likecore.fitting.climb cimport NEWTON, Optimizer
 from _likecore.fitting.criterion cimport Criterion
 from _likecore.fitting.decide cimport (
@@ -27,6 +28,8 @@ from _likecore.model.interface cimport (
     is_logarithmic, lacks_error,
 )
 from _likecore.optimize.objective cimport noise_in
+from _likecore.regression.predictors cimport Walls
+from _likecore.regression.regression cimport walls_of
 
 
 cdef void divide_weights(double* record, int size, double factor) noexcept nogil:
@@ -236,19 +239,23 @@ cdef class Maximizer:
     cdef Reason ascend(self) noexcept nogil:
         """Climbs from the current parameters until the diagnosis is final."""
         cdef Reason reason = MOVED
+        cdef Walls* walls = walls_of(self.likelihood.family, self.likelihood.scratch)
+        if walls != NULL:
+            raise_barrier(self.climber, walls)
         self.climber.begin()
         for _ in range(MOST_CLIMBS):
             self.climber.peak, self.climber.peak_height = self.peak, self.decision.loglik
             self.climber.climb(reason == STILL_RISING)
             self.climber.peak = NULL  # the diagnosis makes climbs of its own
             if self.climber.has_joined:
-                return self.decision.reason
+                reason = self.decision.reason
+                break
             if self.parameters.release():
                 continue
             reason = diagnose(self.climber, &self.limit, self.height_only)
             if reason != MOVED and reason != STILL_RISING:
                 break
-        return reason
+        return reason if walls == NULL else lower_barrier(self.climber, walls, reason, self.height_only)
 
     cdef void adopt_user_start(self, Start start) noexcept nogil:
         cdef State* state = self.parameters.current.state
@@ -287,13 +294,15 @@ cdef class Maximizer:
         if is_limit(reason):
             write_limit(self.climber, &self.limit, reason, record)
             self.ways_off = self.limit.dimension
-        if self.height_only or not is_maximum(reason):
+        if self.height_only:
             return
-        if closed_form:
-            self.hints.covariance(&self.likelihood.sample, parameters, covariance)
-        else:
-            self.likelihood.amend_covariance(self.climber.newton.held, self.climber.newton.inverse)
-        self.parameters.report_spread(NULL if closed_form else self.climber.newton.inverse, errors, covariance)
+        if is_maximum(reason):
+            if closed_form:
+                self.hints.covariance(&self.likelihood.sample, parameters, covariance)
+            else:
+                self.likelihood.amend_covariance(self.climber.newton.held, self.climber.newton.inverse)
+            self.parameters.report_spread(NULL if closed_form else self.climber.newton.inverse, errors, covariance)
+        blank_errors(walls_of(self.likelihood.family, self.likelihood.scratch), size, record)
 
     cdef void close(self, Reason reason, double* record) noexcept nogil:
         """Completes a record, and blanks what its reason leaves unknown."""

@@ -40,3 +40,8 @@ cdef class Inquirer:
     cdef int proceed(
         self, Py_ssize_t index, Py_ssize_t sample, const double* record, const double* values, double* points
     ) noexcept nogil
+
+
+@cython.final
+cdef class LinearTarget(Target):
+    cdef const double* factors

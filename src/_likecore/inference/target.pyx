@@ -160,3 +160,23 @@ cdef class Inquirer:
         Returns their number, which is 0 once it has finished.
         """
         return 0
+
+
+@cython.final
+cdef class LinearTarget(Target):
+    """A sum of coefficients times `factors`, such as a row's predictor. Those of other parameters are 0."""
+
+    def __init__(self, Likelihood likelihood):
+        self.likelihood, self.size = likelihood, likelihood.size
+
+    cdef bint expand(self, const double* point, Expansion* out) noexcept nogil:
+        cdef const double* basis = self.likelihood.parameters.current.basis
+        out.value = 0
+        memset(out.gradient, 0, self.size * sizeof(double))
+        for i in range(self.size):
+            if self.factors[i] == 0:
+                continue
+            out.value += self.factors[i] * point[i]
+            for j in range(self.size):
+                out.gradient[j] += self.factors[i] * (basis[i * self.size + j] if basis != NULL else <double>(i == j))
+        return True

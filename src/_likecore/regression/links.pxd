@@ -2,8 +2,25 @@
 
 from libc.math cimport INFINITY, fabs, log
 
-from _likecore.model.interface cimport Workspace
+from _likecore.model.interface cimport Glm, Workspace
 from _likecore.numerics cimport simd
+
+
+cdef enum Shape:
+    NATURAL  # identity, log or logit, as the link's range has 0, 1 or 2 finite ends
+    PROBIT
+    CLOGLOG
+
+
+cdef struct Link:
+    Shape shape
+    double low, high  # the range of its inverse
+    double least, greatest  # the walls: predictors beyond them would leave the parameter's own range
+
+
+cdef struct Inverse:
+    # A parameter, and its derivatives along the predictor.
+    double value, slope, curvature, third
 
 
 cdef struct Linked:
@@ -13,6 +30,22 @@ cdef struct Linked:
     double* curvature
     bint is_held  # whether the predictor was held within FAR, and so lost what `beyond` has
     double* beyond
+    bint is_outside  # whether a predictor was beyond a wall, and so was moved onto it
+
+
+cdef Link new_link(str name, double low, double high) except *
+cdef Inverse inverse_at(Link link, double predictor) noexcept nogil
+cdef void to_log_odds(Shape shape, Py_ssize_t rows, double* values, double* slope, double* curvature) noexcept nogil
+cdef double from_log_odds(Shape shape, double log_odds) noexcept nogil
+cdef Glm glm_along(Link link, Glm natural)
+
+
+cdef inline bint is_identity(Link link) noexcept nogil:
+    return link.low == -INFINITY and link.high == INFINITY
+
+
+cdef inline bint has_walls(Link link) noexcept nogil:
+    return link.least > -INFINITY or link.greatest < INFINITY
 
 
 cdef inline Linked new_linked(Workspace workspace, int rows) except *:
@@ -54,10 +87,17 @@ cdef inline void invert_link(double low, double high, Py_ssize_t rows, Linked ou
                 out.value[row], out.curvature[row] = high - (high - low) * small, -out.curvature[row]
 
 
-cdef inline double link_of(double low, double high, double value) noexcept nogil:
+cdef inline double link_of(Link link, double value) noexcept nogil:
     """For a start, so an edge is replaced by a value well inside."""
+    cdef double low = link.low, high = link.high, predictor
     if low == -INFINITY:
-        return value if high == INFINITY else -log(high - value if value < high else 0.05)
-    if high == INFINITY:
-        return log(0.05 if value == low else 30 if value == INFINITY else value - low)
-    return -3 if value == low else 3 if value == high else log((value - low) / (high - value))
+        predictor = value if high == INFINITY else -log(high - value if value < high else 0.05)
+    elif high == INFINITY:
+        predictor = log(0.05 if value == low else 30 if value == INFINITY else fabs(value - low))
+    else:
+        predictor = -3 if value == low else 3 if value == high else log((value - low) / (high - value))
+        return predictor if link.shape == NATURAL else from_log_odds(link.shape, predictor)
+    if link.least < predictor < link.greatest or not has_walls(link):
+        return predictor
+    cdef double inwards = 0.05 * min(link.greatest - link.least, 1)
+    return link.least + inwards if predictor <= link.least else min(link.greatest - inwards, max(link.least, 0) + 30)

@@ -15,6 +15,12 @@ cdef enum:
     MOST_DISPLACED = 4  # directions in one parameter's coefficients, each of which is tried both ways
 
 
+cdef bint has_bent_location(Predictors predictors) noexcept nogil:
+    """Under a log link, least squares are no longer linear, and a few rows can have several solutions."""
+    cdef int j = predictors.inner.location_index
+    return j >= 0 and predictors.parts[j].count > 0 and predictors.links[j].low > predictors.inner.low[j]
+
+
 cdef int displacements(Predictors predictors, int j) noexcept nogil:
     """A mean alone has one maximum. Beside it, a scale or a share that varies can settle in several ways."""
     cdef int centre = max(predictors.inner.mean_index, predictors.inner.location_index), varying = 0
@@ -79,9 +85,10 @@ cdef bint start_rival(
     Predictors predictors, Design* design, const Sample* sample, const double* typical, int number,
     RobustSearch* search, Parameters* parameters,
 ) noexcept nogil:
+    cdef bint is_bent = has_bent_location(predictors), is_sure = predictors.inner.hints.has_sure_starts and not is_bent
     for j in range(predictors.k):
         count = displacements(predictors, j)
-        if not predictors.inner.hints.has_sure_starts and predictors.parts[j].has_link and sample.rows < FEW_ROWS:
+        if not is_sure and predictors.parts[j].has_link and sample.rows < FEW_ROWS:
             count = 2 * min(predictors.parts[j].count, MOST_DISPLACED)  # a formula's mean can have several maxima too
         if number < count:
             displace(predictors, design, sample, j, number, parameters)
@@ -91,4 +98,4 @@ cdef bint start_rival(
             start_at_step(predictors, design, sample, j, number, parameters)
             return True
         number -= steps(predictors, j)
-    return start_robustly(predictors, design, sample, typical, number, search, parameters)
+    return not is_bent and start_robustly(predictors, design, sample, typical, number, search, parameters)

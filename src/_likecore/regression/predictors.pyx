@@ -4,10 +4,10 @@ cimport cython
 from libc.math cimport INFINITY, copysign, fabs
 from libc.string cimport memset
 
-from _likecore.model.interface cimport COUNTS, INTERVALS, at, lower, new_columns
+from _likecore.model.interface cimport BLOCK, COUNTS, INTERVALS, at, lower, new_columns
 from _likecore.numerics.extended cimport Extended, exact_product, plus
 from _likecore.regression.blocks cimport add_coded
-from _likecore.regression.links cimport invert_link, new_linked
+from _likecore.regression.links cimport NATURAL, has_walls, invert_link, is_identity, new_link, new_linked, to_log_odds
 
 
 cdef inline bint is_narrow(Column column, Py_ssize_t first, Py_ssize_t rows, double factor) noexcept nogil:
@@ -36,22 +36,45 @@ cdef inline bint take_addend(
     return column.stride != 0
 
 
+cdef inline bint keep_within_walls(Link link, double rounding, Py_ssize_t rows, double* predictor) noexcept nogil:
+    """True if any row was beyond one by more than `rounding`."""
+    cdef simd.Scan scan
+    simd.kernels.scan(predictor, NULL, rows, &scan)
+    cdef double excess = max(link.least - scan.low, scan.high - link.greatest)
+    for row in range(rows if excess > 0 else 0):
+        predictor[row] = min(max(predictor[row], link.least), link.greatest)
+    return excess > rounding
+
+
+cdef inline void chain_log_odds(
+    const double* slope, const double* curvature, Py_ssize_t rows, Linked* out
+) noexcept nogil:
+    """Turns derivatives along the log-odds into derivatives along the predictor."""
+    for row in range(rows):
+        out.curvature[row] = out.curvature[row] * slope[row] * slope[row] + out.slope[row] * curvature[row]
+        out.slope[row] *= slope[row]
+    for row in range(rows if out.is_held else 0):
+        out.beyond[row] /= slope[row]
+
+
 @cython.final
 cdef class Predictors:
     """`parts` has (blocks, has_offset, has_exposure) for each parameter of `inner`.
 
     A block is (count, is_coded, has_values). The known constants are the inner family's, then for each part its
-    blocks, offset and exposure. A block has its columns, or else its codes and then any values.
+    blocks, offset and exposure. A block has its columns, or else its codes and then any values. `links` has the name
+    of each link that is not the parameter's own, by its index.
     """
 
-    def __init__(self, Family inner not None, parts):
+    def __init__(self, Family inner not None, parts, links=None):
         self.inner, self.memory, self.k, self.n_known = inner, Workspace(), len(parts), inner.n_known
         self.scale_index = (inner.inner if inner.support == INTERVALS else inner).scale_index
         self.parts = <Part*>self.memory.take(self.k, sizeof(Part))
+        self.links = <Link*>self.memory.take(self.k, sizeof(Link))
         for j, (blocks, has_offset, has_exposure) in enumerate(parts):
-            self.add_part(j, blocks, has_offset, has_exposure)
+            self.add_part(j, blocks, has_offset, has_exposure, links.get(j) if links and blocks else None)
 
-    cdef int add_part(self, int j, sizes, bint has_offset, bint has_exposure) except -1:
+    cdef int add_part(self, int j, sizes, bint has_offset, bint has_exposure, str link) except -1:
         cdef Block* blocks = <Block*>self.memory.take(max(len(sizes), 1), sizeof(Block))
         cdef Part* part = self.parts + j
         cdef int index, count
@@ -69,7 +92,9 @@ cdef class Predictors:
             raise ValueError("a design without codes is one block")
         part.offset = self.n_known if has_offset else -1
         part.exposure = self.n_known + has_offset if has_exposure else -1
-        part.has_link = self.inner.low[j] > -INFINITY or self.inner.high[j] < INFINITY or self.inner.has_own_link
+        self.links[j] = new_link(link, self.inner.low[j], self.inner.high[j])
+        part.has_link = not is_identity(self.links[j]) or self.inner.has_own_link
+        self.has_walls |= has_walls(self.links[j])
         self.n_parameters += max(part.count, 1)
         self.n_known += has_offset + has_exposure
         return 0
@@ -90,6 +115,14 @@ cdef class Predictors:
         for row in range(block):
             own.ones[row] = 1
         own.shifts = <double*>memset(workspace.doubles(self.n_parameters), 0, self.n_parameters * sizeof(double))
+        own.walls.is_climbing, own.walls.count = False, self.k if self.has_walls else 0
+        if self.has_walls:
+            own.walls.each = <Wall*>workspace.take(self.k, sizeof(Wall))
+            own.walls.terms = workspace.doubles(lower(self.n_parameters + 1, 0))
+            own.walls.before = workspace.doubles(self.n_parameters)
+            own.walls.last = workspace.doubles(self.n_parameters)
+        for j in range(own.walls.count):
+            own.walls.each[j] = Wall(self.parts[j].first, self.parts[j].first + self.parts[j].count, 1, INFINITY, False)
         return own
 
     cdef void predict(
@@ -118,18 +151,32 @@ cdef class Predictors:
         """Inner parameter j for a block of rows. Without coefficients, its derivatives are in the parameter itself."""
         cdef Part part = self.parts[j]
         cdef Linked* out = own.linked + j
+        cdef Link link = self.links[j]
+        cdef double odds_slope[BLOCK]
+        cdef double odds_curvature[BLOCK]
         cdef double factor
         self.predict(part, point, known, first, rows, own, out.value)
-        out.is_held = may_hold and self.inner.support == COUNTS and part.count > 0 and self.inner.low[j] > -INFINITY
+        out.is_outside = has_walls(link) and keep_within_walls(
+            link, WALL_ROUNDING * own.walls.each[j].unit if own.walls.is_climbing else 0, rows, out.value
+        )
+        if link.shape != NATURAL:
+            to_log_odds(link.shape, rows, out.value, odds_slope, odds_curvature)
+        out.is_held = may_hold and self.inner.support == COUNTS and part.count > 0 and link.low > -INFINITY
         out.is_held = out.is_held and simd.kernels.dot(out.value, out.value, rows) > FAR * FAR
         if out.is_held:
             for row in range(rows):
                 factor = copysign(FAR, out.value[row]) if fabs(out.value[row]) > FAR else out.value[row]
                 out.beyond[row], out.value[row] = out.value[row] - factor, factor
+        for row in range(rows if signs != NULL and has_walls(link) else 0):
+            signs[row] = 1
         if part.count > 0:
-            invert_link(self.inner.low[j], self.inner.high[j], rows, out[0], signs)
+            invert_link(link.low, link.high, rows, out[0], signs)
         else:
             invert_link(-INFINITY, INFINITY, rows, out[0], NULL)
+        if link.shape != NATURAL:
+            chain_log_odds(odds_slope, odds_curvature, rows, out)
+        for row in range(rows if has_walls(link) and part.has_link else 0):  # a vector exponential may round upwards
+            out.value[row] = min(out.value[row], self.inner.high[j])
         for row in range(rows if part.exposure >= 0 else 0):
             factor = at(known[part.exposure], first + row)
             out.value[row] *= factor

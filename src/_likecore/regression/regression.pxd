@@ -1,8 +1,10 @@
 from _likecore.model.interface cimport Family, Sample, Scratch
-from _likecore.regression.predictors cimport Predictors
+from _likecore.regression.predictors cimport Predictors, Walls
 
 
 cdef Predictors predictors_of(Family regression)
 cdef bint information_of_sample(
     Family regression, const Sample* sample, const double* point, double* triangle, Scratch* scratch
 ) noexcept nogil
+cdef Walls* walls_of(Family family, Scratch* scratch) noexcept nogil
+cdef void choose_units(Family regression, const Sample* sample, const double* point, Scratch* scratch) noexcept nogil

@@ -3,12 +3,14 @@
 from _likecore.model.specification import Slot, inherited
 from _likecore.regression.regression_hints import RegressionHints
 
+from cpython.object cimport PyObject, PyTypeObject
 from libc.math cimport INFINITY
 
 from _likecore.model.interface cimport OTHER, Column, Terms, Workspace, load_row, share_columns
 from _likecore.regression.information cimport sum_expected
 from _likecore.regression.predictors cimport Buffers
 from _likecore.regression.sums cimport put_each_row
+from _likecore.regression.walls cimport measure_units
 
 
 cdef class Regression(Family):
@@ -16,17 +18,17 @@ cdef class Regression(Family):
 
     cdef Predictors predictors
 
-    def __init__(self, Family inner not None, parts):
+    def __init__(self, Family inner not None, parts, links=None):
         if len(parts) != inner.n_parameters or inner.has_shares or inner.is_opaque:
             raise ValueError("this family cannot take covariates")
-        self.predictors = Predictors(inner, parts)
+        self.predictors = Predictors(inner, parts, links)
         slots = []
         for j, slot in enumerate(inherited(inner.declaration.slots)):
             count = self.predictors.parts[<int>j].count
             slots += [Slot(-INFINITY, INFINITY, False, is_coefficient=True)] * count if count else [slot]
         constants = inner.declaration.constants + (OTHER,) * (self.predictors.n_known - inner.n_known)
         self.build_on(inner, inner.declaration._replace(slots=tuple(slots), constants=constants))
-        self.recipe, self.block, self.needs_moderate_units = (inner, parts), inner.block, True
+        self.recipe, self.block, self.needs_moderate_units = (inner, parts, links), inner.block, True
         self.has_covariates = True
         self.hints = inner.hints_with_covariates(RegressionHints(self.predictors), self.n_parameters)
 
@@ -65,3 +67,14 @@ cdef bint information_of_sample(
     Family regression, const Sample* sample, const double* point, double* triangle, Scratch* scratch
 ) noexcept nogil:
     return sum_expected((<Regression>regression).predictors, sample, point, triangle, scratch)
+
+
+cdef Walls* walls_of(Family family, Scratch* scratch) noexcept nogil:
+    """NULL unless it is a regression with a link that has walls."""
+    if (<PyObject*>family).ob_type != <PyTypeObject*>Regression or (<Buffers*>scratch.own).walls.count == 0:
+        return NULL
+    return &(<Buffers*>scratch.own).walls
+
+
+cdef void choose_units(Family regression, const Sample* sample, const double* point, Scratch* scratch) noexcept nogil:
+    measure_units((<Regression>regression).predictors, sample, point, <Buffers*>scratch.own)

@@ -15,12 +15,13 @@ from _likecore.model.interface cimport (
 from _likecore.numerics cimport simd
 from _likecore.regression.blocks cimport Part
 from _likecore.regression.design cimport allocate_design, fill_residuals, prepare_design, project, regress, take_step
-from _likecore.regression.links cimport link_of
+from _likecore.regression.links cimport NATURAL, Link, glm_along, link_of
 from _likecore.regression.orthogonal cimport Design
-from _likecore.regression.other_maxima cimport displacements, start_rival
-from _likecore.regression.predictors cimport Predictors, varies
+from _likecore.regression.other_maxima cimport displacements, has_bent_location, start_rival
+from _likecore.regression.predictors cimport Buffers, Predictors, Walls, varies
 from _likecore.regression.robust_starts cimport RobustSearch, allocate_search
 from _likecore.regression.sums cimport sum_linked, sum_predicted
+from _likecore.regression.walls cimport add_barrier
 
 
 # Least squares takes the residual variance as a difference. This share of the variance leaves enough digits to start
@@ -53,15 +54,22 @@ cdef class RegressionHints(Hints):
     def __init__(self, Predictors predictors not None):
         self.predictors, self.inner, self.parts = predictors, predictors.inner, predictors.parts
         self.k, self.n_parameters, self.has_spikes = predictors.k, predictors.n_parameters, self.inner.hints.has_spikes
-        self.has_one_peak = self.inner.hints.has_sure_starts and not self.has_spikes
+        self.has_one_peak = self.inner.hints.has_sure_starts and not (self.has_spikes or has_bent_location(predictors))
         for j in range(self.k):
             has_rival_edge = is_closed(self.inner.ranges[j]) and j != self.inner.mean_index
             self.has_one_peak &= not (has_rival_edge or displacements(predictors, j))
         if self.inner.hints.glm is not None and self.predicts_only(self.inner.hints.glm.index):
             self.glm = self.inner.hints.glm
+            if not self.has_own_link(self.glm.index):
+                self.glm = glm_along(predictors.links[self.glm.index], self.glm)
+        if self.glm is not None:
             # Without a link there is no unit to judge by, and censored rows can level out.
             is_unbounded = self.inner.support == INTERVALS and not self.parts[self.glm.index].has_link
             self.is_self_concordant = self.glm.is_self_concordant and not is_unbounded
+
+    cdef bint has_own_link(self, int j) noexcept:
+        cdef Link link = self.predictors.links[j]
+        return link.shape == NATURAL and link.low == self.inner.low[j] and link.high == self.inner.high[j]
 
     cdef bint predicts_only(self, int index) noexcept:
         """Whether that parameter has a predictor, which any exposure only shifts, and all rows share the others."""
@@ -141,7 +149,12 @@ cdef class RegressionHints(Hints):
 
     cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
         cdef Statistics* summary = <Statistics*>sample.statistics
-        if not (summary.suits_glm and sum_predicted(
+        cdef Walls* walls = &(<Buffers*>out.scratch.own).walls
+        if walls.is_climbing:
+            if walls.margin == 0:
+                sum_linked(self.predictors, &summary.design, sample, parameters, order, out)
+            add_barrier(self.predictors, &summary.design, sample, parameters, order, out)
+        elif not (summary.suits_glm and sum_predicted(
             self.predictors, &summary.design, self.glm, &summary.data, summary.log_exposure, parameters, order, out
         )):
             sum_linked(self.predictors, &summary.design, sample, parameters, order, out)
@@ -206,7 +219,7 @@ cdef class RegressionHints(Hints):
             return part.exposure < 0
         for a in range(part.first, part.first + part.count):
             set_if_free(parameters, a, FREE, 0)
-        cdef double target = link_of(self.inner.low[j], self.inner.high[j], value)
+        cdef double target = link_of(self.predictors.links[j], value)
         fill_residuals(design, sample, part, NULL, target, parameters.value)
         cdef double left = project(design, sample, part, parameters)
         return part.exposure < 0 and left <= COLLINEAR_SHARE * sample.rows * target * target
@@ -251,7 +264,7 @@ cdef class RegressionHints(Hints):
         """Moves a level location to least squares, and narrows a shared scale to what that leaves."""
         cdef Design* design = &(<Statistics*>sample.statistics).design
         cdef Part part = self.parts[self.inner.location_index], scale = self.parts[self.predictors.scale_index]
-        if part.count == 0 or sample.weight != NULL:
+        if part.count == 0 or part.has_link or sample.weight != NULL:
             return
         fill_residuals(design, sample, part, self.typical(sample).x, 0, parameters.value)
         cdef double before = simd.kernels.dot(design.residual, design.residual, sample.rows)
@@ -267,6 +280,7 @@ cdef class RegressionHints(Hints):
         """A likelihood that is unbounded, or rises to 1, does so with covariates if all rows can share parameters."""
         cdef Reason proof = (<Statistics*>sample.statistics).start.proof
         cdef bint can_share = proof in (DEGENERATE_SAMPLE, MONOTONE_LIKELIHOOD)
+        can_share &= not has_bent_location(self.predictors) or self.typical(sample).low > 0
         for j in range(self.k):
             can_share &= self.place_part(sample, j, 0.25, FREE, parameters)
         return can_share or proof == UNINFORMATIVE_SAMPLE

@@ -1,6 +1,6 @@
 """A regression's log-likelihood, score and Hessian, summed over blocks of rows. Derivatives are in the steps."""
 
-from libc.math cimport NAN, exp, fabs
+from libc.math cimport INFINITY, NAN, exp, fabs
 from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport CLEAR_LOSS
@@ -58,7 +58,13 @@ cdef void put_row_terms(
                 j, point, sample.known, first, rows, own, True, own.mirrored if j == mirrored else NULL
             )
         else:
-            own.columns[j], own.linked[j].is_held = Column(point + predictors.parts[j].first, 0), False
+            own.columns[j] = Column(point + predictors.parts[j].first, 0)
+            own.linked[j].is_held = own.linked[j].is_outside = False
+        if own.linked[j].is_outside:
+            for index in range(predictors.inner.n_terms):
+                for row in range(rows):
+                    own.terms[index * block + row] = NAN if index else -INFINITY
+            return
         if own.linked[j].is_held:
             order = 2
     advance_columns(sample.known, predictors.inner.n_known, first, own.columns + k)

@@ -1,0 +1,170 @@
+"""Links other than a parameter's own. Expected values are from closed forms and mpmath."""
+
+import pickle
+import warnings
+
+import mpmath
+import numpy as np
+import pytest
+from scipy import optimize, special, stats
+
+import likecore as lc
+
+BINARY = lc.Binomial(trials=1)
+LINKS = {
+    "identity": lambda p: p,
+    "log": np.log,
+    "logit": special.logit,
+    "probit": special.ndtri,
+    "cloglog": lambda p: np.log(-np.log1p(-p)),
+}
+ARMS = {"y": [3, 11], "arm": [0, 1]}
+
+
+def fit_quietly(*arguments, **options):
+    with warnings.catch_warnings(action="ignore", category=lc.FitWarning):
+        return lc.fit(*arguments, **options)
+
+
+@pytest.mark.parametrize("link", LINKS)
+@pytest.mark.parametrize("model", [lc.Binomial(20), lc.BetaBinomial(20, rho=0)], ids=repr)
+def test_two_groups_get_their_own_proportions(model, link):
+    fit = pickle.loads(pickle.dumps(lc.fit(model, "y ~ arm", data=ARMS, links={"p": link})))
+    low, high = LINKS[link](np.array([0.15, 0.55]))
+    assert list(fit.params.values()) == pytest.approx([low, high - low], rel=1e-8)
+    slope = (LINKS[link](0.15 + 1e-6) - LINKS[link](0.15 - 1e-6)) / 2e-6
+    assert fit.se["p.Intercept"] == pytest.approx(slope * np.sqrt(0.15 * 0.85 / 20), rel=1e-6)
+    assert fit.predict({"arm": [1, 0]}) == pytest.approx([11, 3])
+    assert fit.derive(lambda m: m.given({"arm": 0}).p).estimate == pytest.approx([0.15])
+    table = stats.chi2_contingency([[3, 17], [11, 9]], correction=False)
+    assert fit.test("score", **{"p.arm": 0}).statistic == pytest.approx(table.statistic)
+    for null in lc.fit(model, [3, 11]), lc.fit(model, "y ~ 1", data=ARMS):
+        assert lc.lr_test(null, fit).statistic == pytest.approx(fit.test(**{"p.arm": 0}).statistic)
+
+
+@pytest.mark.parametrize("model", [BINARY, lc.BetaBinomial(1, rho=0)], ids=repr)
+@pytest.mark.parametrize(
+    ("link", "predictor"),
+    [("probit", each) for each in (-500, -40, -9, -7, 0.3, 9, 40, 500)]
+    + [("cloglog", each) for each in (-2000, -400, -30, -9, 0.3, 3.5, 6, 50)],
+)
+@pytest.mark.parametrize("y", [0, 1])
+def test_far_tails(model, link, predictor, y):
+    def loglik(eta):
+        if link == "probit":
+            return mpmath.log(mpmath.ncdf(eta if y else -eta))
+        return mpmath.log(-mpmath.expm1(-mpmath.exp(eta))) if y else -mpmath.exp(eta)
+
+    with mpmath.workdps(60):
+        value, slope, curvature = map(float, mpmath.diffs(loglik, mpmath.mpf(predictor), 2))
+    for x, design in ([y], [[1.0]]), ([y, 1 - y], [[1.0], [0.0]]):  # only the second sample suits the quick sums
+        likelihood = lc.Likelihood(model, x, predictors={"p": design}, links={"p": link})
+        rest = likelihood.loglik(**{"p.0": 0}) - float(loglik(0))
+        at = {"p.0": predictor}
+        assert likelihood.loglik(**at) == pytest.approx(value + rest, rel=1e-12, abs=1e-15)
+        assert likelihood.score(**at)[0] == pytest.approx(slope, rel=1e-11, abs=1e-30)
+        assert -likelihood.observed_information(**at).item() == pytest.approx(
+            curvature, rel=1e-9, abs=1e-14 * slope**2 + 1e-30
+        )
+
+
+@pytest.mark.parametrize("link", ["probit", "cloglog", "log"])
+def test_a_group_with_no_successes_gives_a_limit(link):
+    fit = fit_quietly(lc.Binomial(20), "y ~ arm", data={"y": [3, 0], "arm": [0, 1]}, links={"p": link})
+    assert list(fit.params.values()) == pytest.approx([LINKS[link](0.15), -np.inf], rel=1e-5)
+    assert fit.loglik == pytest.approx(stats.binom.logpmf(3, 20, 0.15), abs=1e-5)
+    assert fit.predict({"arm": [0, 1]}) == pytest.approx([3, 0], rel=1e-5)
+
+
+def test_a_maximum_on_the_edge():
+    """With the intercept at 0, the slope is the total count over the total dose."""
+    data = {"y": [0, 0, 1, 5, 9], "dose": [0, 1, 2, 3, 4]}
+    fit = lc.fit(lc.Poisson(), "y ~ dose", data=data, links={"mu": "identity"})
+    assert fit.status == "boundary"
+    assert "edge of what the identity link allows" in fit.message
+    assert list(fit.params.values()) == pytest.approx([0, 1.5], abs=1e-8)
+    assert np.isnan(list(fit.se.values())).all()
+    assert fit.confint()["mu.Intercept"][0] == pytest.approx(0, abs=1e-8)
+    assert fit.test(**{"mu.Intercept": 0}).statistic == pytest.approx(0, abs=1e-8)
+    assert fit.test(**{"mu.Intercept": -1}).statistic == np.inf
+    through_0 = lc.fit(lc.Poisson(), "y ~ 0 + dose", data=data, links={"mu": "identity"})
+    assert (through_0.status, through_0.se["mu.dose"]) == ("converged", pytest.approx(np.sqrt(0.15)))
+    with pytest.raises(ValueError, match=r"makes mu -1\.5 in the row at position 1"):
+        fit.predict({"dose": [1, -1]})
+
+
+def test_an_edge_beside_a_limit():
+    data = {"y": [4, 10, 0], "group": list("abc")}
+    fit = fit_quietly(lc.Binomial(10), "y ~ group", data=data, links={"p": "log"})
+    assert list(fit.params.values()) == pytest.approx([np.log(0.4), -np.log(0.4), -np.inf], rel=1e-6)
+    assert fit.predict() == pytest.approx([4, 10, 0], rel=1e-6)
+
+
+def test_a_start_is_found_beside_an_offset():
+    data = {"y": [2, 1, 30], "x": [0, 1, 0], "base": [0, -50, 0]}
+    fit = lc.fit(lc.Poisson(), "y ~ x", data=data, offset="base", links={"mu": "identity"}, start={"mu.x": -9})
+    assert list(fit.params.values()) == pytest.approx([16, 35])
+    with pytest.raises(ValueError, match="no coefficients keep mu within range"):
+        lc.fit(lc.Poisson(), [1, 2], predictors={"mu": [1, -1]}, links={"mu": "identity"})
+
+
+@pytest.mark.parametrize(("model", "link"), [(lc.Poisson(), "identity"), (lc.Normal(sigma=1), "log")])
+def test_exposure_multiplies_the_mean(model, link):
+    data = {"y": [4, 30], "arm": [0, 1], "years": [2, 5]}
+    fit = lc.fit(model, "y ~ arm", data=data, exposure="years", links={"mu": link})
+    low, high = LINKS[link](np.array([2, 6]))
+    assert list(fit.params.values()) == pytest.approx([low, high - low])
+
+
+def test_censoring_and_a_family_of_ones_own():
+    own = lc.family(params={"mu": lc.POSITIVE}, support=lc.POSITIVE)(lambda x, mu: -np.log(mu) - x / mu)
+    data = {"t": [1, 2, 3, 10, 20, 30], "died": [1, 1, 0, 1, 0, 1], "arm": [0, 0, 0, 1, 1, 1]}
+    fit = lc.fit(lc.Exponential(), "Surv(t, died) ~ arm", data=data, links={"scale": "identity"})
+    assert list(fit.params.values()) == pytest.approx([3, 27])
+    fit = lc.fit(own(), "t ~ arm", data=data, links={"mu": "identity"})
+    assert list(fit.params.values()) == pytest.approx([2, 18])
+
+
+def test_a_wrappers_own_parameter_in_a_batch():
+    rows, model = [[0, 0, 0, 40, 0, 41, 39, 38], [0, 40, 0, 40, 0, 0, 0, 38]], lc.ZeroInflated(lc.Poisson())
+    fits = lc.fit_many(
+        model, rows, data={"arm": [0] * 4 + [1] * 4}, predictors={"zero": "~ arm"}, links={"zero": "probit"}
+    )
+    assert fits.params["zero.Intercept"] == pytest.approx(special.ndtri([0.75, 0.5]), abs=1e-7)
+
+
+def test_naming_the_own_link_changes_nothing_and_another_makes_another_model():
+    data = {"y": [3, 6, 11], "x": [0, 1, 2]}
+    plain, logit, probit = (
+        lc.fit(lc.Binomial(20), "y ~ x", data=data, links=links) for links in (None, {"p": "logit"}, {"p": "probit"})
+    )
+    assert plain.model == logit.model != probit.model
+    assert repr(probit.model).endswith("with probit(p) ~ x")
+    with pytest.raises(ValueError, match="not nested"):
+        lc.lr_test(probit, lc.fit(lc.Binomial(20), "y ~ x + I(x**2)", data=data))
+
+
+@pytest.mark.parametrize(
+    ("links", "message"),
+    [
+        ({"mu": "probit"}, "two ends"),
+        ({"mu": "sqrt"}, "the link of mu"),
+        ({"p": "log"}, "no free"),
+        ("log", "must map"),
+    ],
+)
+def test_refusals(links, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        lc.fit(lc.Poisson(), "y ~ arm", data=ARMS, links=links)
+
+
+def test_firths_penalty_under_the_probit():
+    def penalized(predictor):
+        p, q = special.ndtr([predictor, -predictor])
+        return stats.binom.logpmf(0, 5, p) + stats.norm.logpdf(predictor) - np.log(p * q) / 2
+
+    fit = lc.fit(lc.Binomial(5), [0], links={"p": "probit"}, penalty="firth")
+    best = optimize.minimize_scalar(lambda predictor: -penalized(predictor), (-2, 0))
+    assert fit.params["p.Intercept"] == pytest.approx(best.x, abs=1e-5)
+    with pytest.raises(ValueError, match="covers the range"):
+        lc.fit(lc.Binomial(5), [0], links={"p": "log"}, penalty="firth")
