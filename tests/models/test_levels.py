@@ -135,6 +135,9 @@ def test_two_levels_are_a_logistic_regression(model):
     assert_allclose(abs(fit.to_frame()), abs(logistic.to_frame()), rtol=1e-6)
     assert_allclose(fit.predict().iloc[:, 1], logistic.predict(), rtol=1e-7)
     assert_allclose(fit.summary().to_frame().iloc[1:], logistic.summary().to_frame().iloc[1:], rtol=1e-5)
+    slope = fit.to_frame().index[1]
+    assert_allclose(fit.confint(slope, method="rstar")[slope], logistic.confint("p.x", method="rstar")["p.x"], 1e-6)
+    assert_allclose(fit.robust(cluster="site").to_frame().se, logistic.robust(cluster="site").to_frame().se, 1e-5)
 
 
 CONTAINERS = {
@@ -343,6 +346,7 @@ def test_cuts_around_a_level_that_nobody_chose_coincide():
     assert_allclose(got.estimate, want.estimate, rtol=1e-6)
     with pytest.warns(lc.FitWarning, match="the penalty is infinite; leave it out"):
         lc.fit(fit.model.model, "y ~ x", data=FRAME, penalty="firth")
+    assert_allclose(fit.robust().to_frame(), fewer.robust().to_frame().iloc[[0, 0, 1, 2]], rtol=1e-6)
     plain = lc.fit(ORDINAL, ["low"] * 8 + ["high"] * 12)
     unseen = plain.derive(lambda d: d.pmf("mid")).confint()
     assert_allclose(unseen, [0, -np.expm1(-stats.chi2.ppf(0.95, 1) / 40)], atol=1e-5)

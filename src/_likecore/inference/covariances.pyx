@@ -5,6 +5,7 @@ An `Expectation` condenses a row's law into a few made-up rows, so both are summ
 """
 
 from _likecore.families.multinomial import Multinomial
+from _likecore.families.multinomial_logit import MultinomialLogit
 from _likecore.tape.reparameterized import Reparameterized
 
 cimport cython
@@ -32,7 +33,9 @@ cdef inline int memo_of(const double* values, int count) noexcept nogil:
 
 
 cdef bint is_multinomial(Family family):
-    return is_multinomial(family.inner) if isinstance(family, Reparameterized) else isinstance(family, Multinomial)
+    if isinstance(family, Reparameterized):
+        return is_multinomial(family.inner)
+    return isinstance(family, (Multinomial, MultinomialLogit))
 
 
 @cython.final
