@@ -27,8 +27,8 @@ class Categorical(Distribution):
         """Those that may be given predictors or an offset."""
         return self.free
 
-    def _row_family(self) -> Distribution:
-        """The same family, in parameters that can be given coefficients."""
+    def _row_family(self, links: Mapping[str, str]) -> Distribution:
+        """The same family with the user's `links`, in parameters that can be given coefficients."""
         return self
 
     def _spread(self, designs: Mapping[str, Data]) -> dict[str, Data]:
@@ -62,8 +62,8 @@ def open_names(model: Model) -> tuple[str, ...]:
     return model._open_names() if isinstance(model, Categorical) else model.free
 
 
-def row_family(model: Categorical) -> Distribution:
-    return model._row_family()
+def row_family(model: Categorical, links: Mapping[str, str]) -> Distribution:
+    return model._row_family(links)
 
 
 def spread_designs(family: Model, designs: Mapping[str, Data]) -> dict[str, Data]:

@@ -102,6 +102,18 @@ def test_without_covariates_the_cuts_are_quantiles_of_the_shares(link):
     assert_allclose(fit.derive(lambda d: d.cdf("low")).confint(), binomial[0], rtol=1e-5)
 
 
+@pytest.mark.parametrize("link", LAWS)
+def test_links_choose_the_cumulative_link(link):
+    fit = lc.fit(ORDINAL, "y ~ x", data=FRAME, links={"mu": link})
+    assert fit.model == lc.fit(lc.Ordinal(LEVELS, link=link), "y ~ x", data=FRAME).model
+    ends = np.r_[-np.inf, fit.params["cuts"], np.inf][[CODES, CODES + 1]] - fit.params["mu.x"] * FRAME.x.to_numpy()
+    assert_allclose(fit.loglik, np.log(np.diff(LAWS[link].cdf(ends), axis=0)).sum())
+    assert lc.lr_test(lc.fit(ORDINAL, "y", data=FRAME), fit).df == 1
+    other = lc.fit(ORDINAL, "y ~ x + site", data=FRAME, links={"mu": "probit" if link == "logit" else "logit"})
+    with pytest.raises(ValueError, match="not nested"):
+        lc.lr_test(fit, other)
+
+
 def test_a_saturated_multinomial_has_the_log_odds_ratios_of_its_table():
     wide = pd.DataFrame(TABLE, columns=LEVELS).assign(arm=[0, 1])
     labelled = lc.fit(NOMINAL, "y ~ arm", data=COUNTED, freq_weights="w")
@@ -199,6 +211,8 @@ def test_a_multinomial_finds_its_levels_in_the_rows_that_count():
         (lambda: lc.fit(lc.Ordinal([1, 2]), lc.Censored.right([1, 2], [1, 0])), "cannot be censored"),
         (lambda: lc.fit(ORDINAL, "y", data=FRAME, predictors={"cuts": "~ x"}), "only mu takes covariates"),
         (lambda: lc.fit(ORDINAL, "y ~ x + k", data=FRAME.assign(k=2.0)), "mu.k is a linear combination"),
+        (lambda: lc.fit(ORDINAL, "y ~ x", data=FRAME, links={"mu": "log"}), "the link of an Ordinal"),
+        (lambda: lc.fit(NOMINAL, "y ~ x", data=FRAME, links={"p": "probit"}), "only the logit link"),
         (lambda: lc.fit(NOMINAL, "y ~ x", data=FRAME, offset="x"), "has its own offset"),
         (lambda: lc.fit(ORDINAL, FRAME.y[::-1], data=FRAME, predictors={"mu": "~ x"}), "order"),
         (lambda: lc.fit(NOMINAL, FRAME.y[::-1], data=FRAME, predictors={"p": "~ x"}), "order"),
@@ -241,8 +255,6 @@ def test_tests_and_comparisons(model):
         test = lc.lr_test(null, full)
         assert_allclose([test.statistic, test.df], [2 * (full.loglik - null.loglik), df * each])
     assert full.n_params == 2 + 3 * each
-    with pytest.raises(ValueError, match="not nested"):
-        lc.lr_test(lc.fit(lc.Ordinal(LEVELS, link="probit"), "y", data=FRAME), full)
     others = [lc.fit(other, "y ~ x", data=FRAME) for other in (lc.Ordinal(LEVELS[::-1]), lc.Multinomial())]
     assert len(lc.compare(full, *others)) == 3
     with pytest.raises(ValueError, match="the label 'low' has frequency"):

@@ -164,6 +164,11 @@ def _fit_restrictions(
         return restrictions(null_fit.model, fit.model, shape)
     rows = _count_shared_rows(null_fit, fit)
     inner, outer = family_of(null_fit.model), family_of(fit.model)
+    is_constant = all(
+        part.terms and part.terms.formula == "1" and not part.offset for part in varying_parts(null_fit.model).values()
+    )
+    if is_constant and has_free_cuts(inner) and has_free_cuts(outer):  # they fit any shares, under every link
+        inner = outer.fix(mu=0)
     case, held = case_within(inner, outer), hold_tied(inner, outer)
     null, model = next(in_one_family(held or inner, outer), (None, None))
     if null is None or model is None:

@@ -44,11 +44,12 @@ def with_covariates(
     links: Links = None,
 ) -> Regression:
     """`rows` are those of the response, where there is one. `others` are the arguments that a dot leaves out."""
-    model = family = _as_row_family(model)
+    links = read_links(links)
+    if isinstance(model, Categorical):  # its kernel has the link
+        model, links = row_family(model, links), {}
+    family = _as_row_family(model)
     designs = spread_designs(family, by_parameter(predictors))
-    offsets, links = _offsets(model, offset, designs), read_links(links)
-    if links and isinstance(family, Categorical):
-        raise ValueError("a model of categories has a link of its own, so it takes no links=")
+    offsets = _offsets(model, offset, designs)
     for name in (*designs, *offsets, *links):
         if name not in model.free:
             raise ValueError(
@@ -166,7 +167,7 @@ def _as_row_family(model: Model) -> Distribution:
     if model.specification.opaque:
         raise ValueError("a family with trace=False cannot take covariates")
     if isinstance(model, Categorical):
-        return row_family(model)
+        return model
     if isinstance(model, Distribution) and (shape := event_shape_of(model)) is not None:
         layout = model.specification.layout(shape)
         if not layout.groups and all(isinstance(slot, int) for slot in layout.slots.values()):

@@ -173,10 +173,10 @@ class Regression(Model):
         return Regression, (self.model, self._parts, {}, self._values), {"_columns": dict(self._columns)}
 
     def __repr__(self) -> str:
+        parts = {title: self._parts[names[0]] for title, names in predicted_together(self).items()}
         shown = [
             f"{part.link}({name}) ~ {part.terms}" if part.link else f"{name} ~ {part.terms}"
-            for name, part in self._parts.items()
-            if part.terms
+            for name, part in parts.items()
         ]
         if any(part.offset is not None for part in self._parts.values()):
             shown.append("offset")
@@ -220,6 +220,17 @@ def require_within_walls(model: Model) -> None:
                     f"the {link.name} link makes {name} {value:g} in the row at position {row}, but it must be "
                     f"{link.domain.rule}; leave out that row, or use a link that covers the range"
                 )
+
+
+def predicted_together(model: Model) -> dict[str, list[str]]:
+    """The parameters that have terms, under the name that those were given by. A multinomial's log-odds share p's."""
+    terms = {name: part.terms for name, part in varying_parts(model).items() if part.terms}
+    names = list(terms)
+    if terms and all(each is terms[names[0]] for each in terms.values()):
+        joint = names[0].partition("[")[0]
+        if list(spread_designs(family_of(model), {joint: None})) == names:
+            return {joint: names}
+    return {name: [name] for name in names}
 
 
 def columns_of(model: Model) -> Mapping[str, Doubles]:

@@ -212,7 +212,9 @@ class Multinomial(_Cells, Categorical):
     def _open_names(self) -> tuple[str, ...]:
         return (*self.free, *_logit_names(self.levels or ())) if self.free else ()
 
-    def _row_family(self) -> Distribution:
+    def _row_family(self, links: Mapping[str, str]) -> Distribution:
+        if links and links != {"p": "logit"}:
+            raise ValueError(f"a multinomial has only the logit link, on p, so it cannot take links={links!r}")
         if self.p is not None:
             raise ValueError(f"{self!r} has no free parameter to take covariates")
         if self.levels is None:

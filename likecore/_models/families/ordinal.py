@@ -1,8 +1,8 @@
 """Ordered levels."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from functools import lru_cache
-from typing import Literal, Self
+from typing import Literal, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -208,10 +208,16 @@ class Ordinal(Categorical, Discrete):
         return keep_axes(code_labels(x, "x").positions(self.levels, "x"), x)
 
     def _open_names(self) -> tuple[str, ...]:
-        return self._row_family().free
+        return self._row_family({}).free
 
-    def _row_family(self) -> "Ordinal":
-        return self.fix(mu=None) if isinstance(self.mu, float) and self.mu == 0 else self
+    def _row_family(self, links: Mapping[str, str]) -> "Ordinal":
+        link = links.get("mu", self.link)
+        if links.keys() - {"mu"}:
+            raise ValueError("the link of an Ordinal goes by the name of mu, as in links={'mu': 'probit'}")
+        if self.link not in ("logit", link):
+            raise ValueError(f"{self!r} has a link of its own, so it cannot take {link!r} too")
+        mu = None if isinstance(self.mu, float) and self.mu == 0 else self.mu
+        return Ordinal(self.levels, self.cuts, mu, link=cast(CumulativeLink, link))
 
     def _by_position(self) -> _Positions:
         self._require_values()
