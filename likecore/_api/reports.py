@@ -10,10 +10,13 @@ from likecore._base import display
 from likecore._base.display import Document, Table
 from likecore._base.frozen import Frozen
 from likecore._base.status import Status, describe_counts
-from likecore._base.types import Array, Doubles, Numbers, Value
+from likecore._base.types import Array, Doubles, Mask, Numbers, Value
 from likecore._engine.messages import describe
 from likecore._engine.records import Records, count_statuses, status_names
 from likecore._inference.intervals import METHODS, confint
+from likecore._inference.terms import coefficient_pvalues, coefficients_of
+from likecore._models.categorical import levels_of
+from likecore._models.covariates.regression import link_of, varying_parts
 from likecore._models.model import values_of
 from likecore._models.penalties import PENALTIES
 
@@ -24,6 +27,7 @@ _SAMPLES_SHOWN = 5
 _ESTIMATES_SHOWN = 40
 _QUANTILES = {"min": 0, "2.5%": 0.025, "25%": 0.25, "median": 0.5, "75%": 0.75, "97.5%": 0.975, "max": 1}
 _ABSENT = "-"
+_RATIOS = {"log": "ratios", "logit": "odds ratios", "cloglog": "hazard ratios"}
 
 
 class Reported(Frozen):
@@ -116,25 +120,62 @@ def batch_report(records: Records) -> Document:
     return Document([f"{_heading(records)}: {describe_counts(count_statuses(records.rows))}", table])
 
 
-def summarize_fit(records: Records, level: float, method: str) -> Summary:
+def summarize_fit(records: Records, level: float, method: str, exponentiate: bool) -> Summary:
     labels, estimates, errors = records.estimands()
+    is_coefficient = np.isin(labels, list(coefficients_of(records)))
+    if exponentiate and not is_coefficient.any():
+        raise ValueError(f"exponentiate is for coefficients, and {records.model!r} has none; use fit.derive")
     ends = confint(records, tuple(labels), level, method)
     lows, highs = (np.array([ends[label][side] for label in labels]) for side in (0, 1))
+    table = {"estimate": estimates, "se": errors, "low": lows, "high": highs}
+    if exponentiate:
+        with np.errstate(all="ignore"):
+            ratios = {name: np.exp(values) for name, values in table.items()}
+            ratios["se"] = ratios["estimate"] * errors
+        table = {name: np.where(is_coefficient, ratios[name], values) for name, values in table.items()}
+    if is_coefficient.any():
+        table["pvalue"] = coefficient_pvalues(records, "lr" if method == "profile" else method)
     parts: list[str | Table] = [_summary_heading(records, f"{records.status} ({describe(records)})")]
     if records.has_height:
         percent = f"{100 * float(level):.12g}%"
-        notes = [f"{_criteria(records)} ({display.plural(int(records.dimensions), 'free parameter')})"]
-        if labels:
-            rows = [
-                [label, *_rounded([estimate, error, low, high], error if error > 0 else (high - low) / 2)]
-                for label, estimate, error, low, high in zip(labels, estimates, errors, lows, highs, strict=True)
-            ]
-            parts.append([["", "estimate", "std. error", f"{percent} low", f"{percent} high"], *rows])
-            information = "expected" if records.samples.penalty == "firth" else "observed"
-            source = f"the {information} information" if records.sandwich is None else "the sandwich"
-            notes.insert(0, f"{percent} {METHODS[method]} intervals; standard errors from {source}")
+        for rows, are_ratios in (is_coefficient, exponentiate), (~is_coefficient, False):
+            if rows.any():
+                parts.append(_summary_table(labels, table, rows, percent, are_ratios))
+        notes = [_method_note(records, percent, method, "pvalue" in table)] if labels else []
+        notes += [_ratio_note(records)] if exponentiate else []
+        notes.append(f"{_criteria(records)} ({display.plural(int(records.dimensions), 'free parameter')})")
         parts.append("\n".join(notes))
-    return Summary(Document(parts), labels, {"estimate": estimates, "se": errors, "low": lows, "high": highs})
+    return Summary(Document(parts), labels, table)
+
+
+def _summary_table(labels: list[str], numbers: Mapping[str, Doubles], rows: Mask, percent: str, ratios: bool) -> Table:
+    has_pvalues = "pvalue" in numbers and not np.isnan(numbers["pvalue"][rows]).all()
+    table = [["", "exp(estimate)" if ratios else "estimate", "std. error", f"{percent} low", f"{percent} high"]]
+    table[0] += ["p-value"] if has_pvalues else []
+    for row in np.flatnonzero(rows):
+        estimate, error, low, high, *pvalue = (float(values[row]) for values in numbers.values())
+        table.append([labels[row], *_rounded([estimate, error, low, high], error if error > 0 else (high - low) / 2)])
+        table[-1] += [_ABSENT if math.isnan(pvalue[0]) else f"{pvalue[0]:#.3g}"] if has_pvalues else []
+    return table
+
+
+def _method_note(records: Records, percent: str, method: str, has_pvalues: bool) -> str:
+    information = "expected" if records.samples.penalty == "firth" else "observed"
+    source = f"the {information} information" if records.sandwich is None else "the sandwich"
+    tests = f" and {'likelihood-ratio ' if method == 'profile' else ''}tests" if has_pvalues else ""
+    return f"{percent} {METHODS[method]} intervals{tests}; standard errors from {source}"
+
+
+def _ratio_note(records: Records) -> str:
+    links = _link_names(records)
+    kinds = [f"{_RATIOS[link]} for {name}" for name, link in links.items() if link in _RATIOS]
+    return "; ".join([*kinds, "the errors of exponentiated coefficients are by the delta method"])
+
+
+def _link_names(records: Records) -> dict[str, str]:
+    """Of the parameters that have coefficients. A model of categories has its link within."""
+    parts = {} if levels_of(records.model) else varying_parts(records.model)
+    return {name: link_of(records.model, name).name for name, part in parts.items() if part.terms}
 
 
 def summarize_batch(records: Records) -> Summary:
@@ -199,6 +240,8 @@ def _summary_heading(records: Records, status: str) -> str:
     layout, lines = records.layout, [_heading(records), f"Status: {status}"]
     fixed = {name: value for name, value in values_of(records.model).items() if value is not None}
     fixed |= {label: layout.given[slot] for label, slot in layout.entries.items() if not math.isnan(layout.given[slot])}
+    if links := _link_names(records):
+        lines.append(f"Link: {', '.join(f'{link} for {name}' for name, link in links.items())}")
     if fixed:
         lines.append(f"Fixed: {', '.join(f'{name} = {display.brief(value)}' for name, value in fixed.items())}")
     return "\n".join(lines)

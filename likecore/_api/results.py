@@ -10,6 +10,7 @@ from likecore._api import reports
 from likecore._api.derived import Derived
 from likecore._api.estimates import Estimates, Family, records_of
 from likecore._api.likelihood import LikelihoodFunction
+from likecore._api.predicting import IntervalKind, interval_table, rows_to_predict
 from likecore._base.checks import require_choice
 from likecore._base.display import Document
 from likecore._base.frozen import computed_once
@@ -18,7 +19,7 @@ from likecore._base.types import Data, Doubles, Frame, Seed, UserFunction, Value
 from likecore._data.inputs import are_counts
 from likecore._engine.arguments import Arguments
 from likecore._engine.joining import read_sample
-from likecore._engine.messages import describe, require_estimates, require_height
+from likecore._engine.messages import describe, require_estimates
 from likecore._engine.reading import NanPolicy
 from likecore._engine.records import ITERATIONS
 from likecore._engine.response import with_response
@@ -34,14 +35,12 @@ from likecore._inference.sandwich import choose_method, require_no_clusters, req
 from likecore._inference.significance.classes import Binning, frequencies_of
 from likecore._inference.significance.goodness import chi_squared_test_of_fit
 from likecore._inference.significance.result import Statistic, TestResult
+from likecore._inference.terms import TermTest, term_tests
 from likecore._models.categorical import levels_of
 from likecore._models.composed.mixture import components_of
 from likecore._models.covariates.links import Links
 from likecore._models.covariates.regression import (
     distribution_given,
-    require_within_walls,
-    with_fitted_rows,
-    with_new_rows,
 )
 from likecore._models.kinds import Composed
 from likecore._models.model import Model, model_at
@@ -250,13 +249,17 @@ class Fit(Estimates[float, Value, Family]):
         """
         return Derived(self._records, function)
 
-    def summary(self, *, level: float = 0.95, method: intervals.IntervalMethod | None = None) -> reports.Summary:
+    def summary(
+        self, *, level: float = 0.95, method: intervals.IntervalMethod | None = None, exponentiate: bool = False
+    ) -> reports.Summary:
         """Report the model, the status, and each estimate with its standard error and interval.
 
         Parameters
         ----------
         level, method
-            As for `confint`, but without the bootstrap.
+            As for `confint`, but without the bootstrap. A coefficient's p-value is of its being 0, by the same method.
+        exponentiate : bool
+            Whether to show each coefficient's exponential: a ratio under a log link, or an odds ratio under a logit.
 
         Returns
         -------
@@ -270,7 +273,31 @@ class Fit(Estimates[float, Value, Family]):
         """
         chosen = choose_method(self._records, method, "profile")
         require_choice(chosen, intervals.METHODS, "method")
-        return reports.summarize_fit(self._records, level, chosen)
+        return reports.summarize_fit(self._records, level, chosen, exponentiate)
+
+    def anova(self, *, method: Literal["lr", "score", "wald"] | None = None) -> "pd.DataFrame":
+        """Test dropping each term of the formulas that no other term contains, with the rest re-estimated.
+
+        Parameters
+        ----------
+        method : {"lr", "score", "wald"}, optional
+            As for `test`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by term, with ``statistic``, ``df`` and ``pvalue``. Each column of a design matrix is a term.
+
+        Examples
+        --------
+        >>> lc.fit(lc.Poisson(), "y ~ site", data={"y": [2, 4, 9, 11, 5, 5], "site": list("aabbcc")}).anova().round(3)
+                 statistic  df  pvalue
+        mu.site      8.469   2   0.014
+        """
+        import pandas as pd
+
+        tests = term_tests(self._records, method)
+        return pd.DataFrame(list(tests.values()), index=list(tests), columns=list(TermTest._fields))
 
     @overload
     def predict(
@@ -280,6 +307,7 @@ class Fit(Estimates[float, Value, Family]):
         predictors: Mapping[str, Data] | None = None,
         offset: Data = None,
         exposure: Data = None,
+        trials: Data = None,
         kind: Literal["mean"] = "mean",
     ) -> Value: ...
 
@@ -291,8 +319,22 @@ class Fit(Estimates[float, Value, Family]):
         predictors: Mapping[str, Data] | None = None,
         offset: Data = None,
         exposure: Data = None,
+        trials: Data = None,
         kind: Literal["distribution"],
     ) -> Family: ...
+
+    @overload
+    def predict(
+        self,
+        data: Frame = None,
+        *,
+        predictors: Mapping[str, Data] | None = None,
+        offset: Data = None,
+        exposure: Data = None,
+        trials: Data = None,
+        interval: IntervalKind,
+        level: float = 0.95,
+    ) -> "pd.DataFrame": ...
 
     def predict(
         self,
@@ -301,8 +343,11 @@ class Fit(Estimates[float, Value, Family]):
         predictors: Mapping[str, Data] | None = None,
         offset: Data = None,
         exposure: Data = None,
+        trials: Data = None,
         kind: Literal["mean", "distribution"] = "mean",
-    ) -> Value | Model:
+        interval: IntervalKind | None = None,
+        level: float = 0.95,
+    ) -> "Value | Model | pd.DataFrame":
         """Predict each row of new data, or with no arguments each fitted row.
 
         Parameters
@@ -315,9 +360,16 @@ class Fit(Estimates[float, Value, Family]):
         offset, exposure : array_like or str, optional
             By default the column of `data` that the fit used. If the fit was given an array, one is required:
             ``exposure=1`` or ``offset=0`` predicts per unit.
+        trials : array_like or str, optional
+            In place of the model's own. ``trials=1`` predicts a binomial's probability.
         kind : {"mean", "distribution"}
             Each row's mean, or one distribution whose parameters are arrays over the rows.
             Where the data do not determine a row, its mean is NaN and its distribution is refused.
+        interval : {"confidence", "prediction"}, optional
+            Gives a frame of each mean as ``estimate``, with ``low`` and ``high``: its profile interval, or for a robust
+            fit Wald's; or the central range of the fitted distribution, which leaves out the estimates' errors.
+        level : float
+            Of the interval.
 
         Examples
         --------
@@ -327,13 +379,11 @@ class Fit(Estimates[float, Value, Family]):
         """
         require_choice(kind, ("mean", "distribution"), "kind")
         records = self._records
-        require_height(records, "distribution")
-        model = records.model_at(records.point)
-        if data is None and predictors is None and offset is None and exposure is None:
-            model = with_fitted_rows(model, records.samples.constants())
-        else:
-            model = with_new_rows(model, data, predictors, offset, exposure)
-            require_within_walls(model)
+        model = rows_to_predict(records, data, predictors, offset, exposure, trials)
+        if interval is not None:
+            if kind != "mean":
+                raise ValueError("interval= gives a table around the mean, so it takes no kind=")
+            return interval_table(records, model, data, interval, level)
         if levels_of(model):
             return predict_levels(records, model) if kind == "mean" else predict_level_distribution(records, model)
         return predict_mean(records, model) if kind == "mean" else predict_distribution(records, model)

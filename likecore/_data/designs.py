@@ -32,6 +32,18 @@ class Terms:
     def blocks(self) -> tuple[Block, ...]:
         return self.fitted.blocks if self.fitted and self.fitted.runs else (Block(len(self.names)),)
 
+    def outermost(self) -> dict[str, list[int]]:
+        """The places of the columns of each term that no other contains. In a matrix, each column is a term."""
+        if self.fitted is None:
+            return {} if self.formula else {name: [place] for place, name in enumerate(self.names)}
+        places = self.fitted.spec.term_indices
+        factors = {term: {each.expr for each in term.factors if each.eval_method.value != "literal"} for term in places}
+        return {
+            ":".join(each.expr for each in term.factors): list(places[term])
+            for term, own in factors.items()
+            if own and not any(own < other for other in factors.values())
+        }
+
     def apply(self, parameter: str, data: Frame, matrix: Data) -> Doubles:
         if self.adds_intercept:
             return _after_ones(Terms(self.names[1:], labelled=self.labelled).apply(parameter, data, matrix))

@@ -1,6 +1,6 @@
 """A model whose parameters vary from row to row."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import compress
@@ -24,7 +24,7 @@ from likecore._models.domains import REAL
 from likecore._models.kinds import Composed
 from likecore._models.layout import Arrangement
 from likecore._models.model import Model, constants_of, event_shape_of, values_of, with_known
-from likecore._models.specification import Composition, Parameter, Specification
+from likecore._models.specification import Composition, Parameter, Role, Specification
 
 _Model = TypeVar("_Model", bound=Model)
 _Predictor = tuple[tuple[str, ...], tuple[Block, ...], bool, bool]  # coefficients, blocks, has offset, has exposure
@@ -146,11 +146,13 @@ class Regression(Model):
 
     def _new_constants(self, data: Frame) -> dict[str, Data]:
         constants = constants_of(self)
+        trials = self.specification.columns_with(Role.TRIALS, constants)
         for name, value in constants.items():
             if isinstance(value, Ragged) or np.ndim(value):
                 raise ValueError(
                     f"{name} has a value for each fitted row, and none for new rows; "
                     f"fit with {name} as the name of a column, which the new data also have"
+                    + (", or give predict trials=, as 1 for a probability" if name in trials else "")
                 )
         return {name: column(value, data, name) for name, value in constants.items()}
 
@@ -240,6 +242,14 @@ def columns_of(model: Model) -> Mapping[str, Doubles]:
 
 def with_columns(model: _Model, columns: Mapping[str, Doubles]) -> _Model:
     return type(model)(model.model, model._parts, columns, values_of(model)) if isinstance(model, Regression) else model
+
+
+def with_part(model: Model, name: str, part: Part, design: Sequence[Doubles], known: Mapping[str, Doubles]) -> Model:
+    """With another design for one parameter, whose coefficients keep their names. The other columns are `known`."""
+    assert isinstance(model, Regression)
+    parts, known = {**model._parts, name: part}, {**known, **dict(zip(part.design_labels(name), design, strict=True))}
+    columns = {label: known[label] for each, own in parts.items() for label in own.columns(each)}
+    return Regression(model.model, parts, columns, values_of(model))
 
 
 def rows_of(model: Model) -> Composed:

@@ -1,0 +1,59 @@
+"""Tests of a regression's coefficients, one by one and by term. Each is a restricted fit of the same model."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from likecore._base.types import Doubles
+from likecore._engine.messages import require_height
+from likecore._engine.records import Records
+from likecore._inference.significance.parameters import run_test
+from likecore._models.covariates.regression import varying_parts
+
+
+class TermTest(NamedTuple):
+    statistic: float
+    df: int
+    pvalue: float
+
+
+def coefficients_of(records: Records) -> dict[str, int]:
+    """The slots of the free ones, by label."""
+    slots = records.layout.family.declaration.slots
+    return {label: slot for label, slot in records.layout.estimands.items() if slots[slot].is_coefficient}
+
+
+def coefficient_pvalues(records: Records, method: str) -> Doubles:
+    """Of each estimand's being 0. NaN unless it is a coefficient, on which the data have a say."""
+    coefficients, pvalues = coefficients_of(records), np.full(len(records.layout.estimands), np.nan)
+    for row, (label, slot) in enumerate(records.layout.estimands.items()):
+        if label in coefficients and not np.isnan(records.estimates[slot]):
+            pvalues[row] = run_test(records, method, {label: 0}).pvalue
+    return pvalues
+
+
+def term_tests(records: Records, method: str | None) -> dict[str, TermTest]:
+    """Of dropping each term that no other term of its parameter contains."""
+    parts = {name: part for name, part in varying_parts(records.model).items() if part.terms}
+    if not parts:
+        raise ValueError(f"{records.model!r} has no terms to test; give it a formula, as in 'y ~ x', or use fit.test")
+    require_height(records, "likelihood to test against")
+    free = coefficients_of(records)
+    terms: dict[str, dict[str, int]] = {}
+    for name, part in parts.items():
+        labels = part.coefficients(name)
+        for term, places in part.terms.outermost().items() if part.terms else ():
+            tested = terms.setdefault(f"{name.partition('[')[0]}.{term}", {})  # a multinomial's levels go together
+            tested |= {labels[place]: free[labels[place]] for place in places if labels[place] in free}
+    return {term: _test_of(records, method, coefficients) for term, coefficients in terms.items() if coefficients}
+
+
+def _test_of(records: Records, method: str | None, coefficients: dict[str, int]) -> TermTest:
+    """A column that the others span has no degree of freedom."""
+    aliased = int(records.count_redundant() - records.count_redundant(coefficients.values()))
+    if aliased == len(coefficients):
+        return TermTest(0.0, 0, np.nan)
+    if records.has_estimates:  # so those with no estimate have no data, and restrict nothing
+        coefficients = {label: slot for label, slot in coefficients.items() if not np.isnan(records.estimates[slot])}
+    result = run_test(records, method, dict.fromkeys(coefficients, 0))
+    return TermTest(float(result.statistic), int(result.df), float(result.pvalue))
