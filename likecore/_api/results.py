@@ -297,7 +297,8 @@ class Fit(Estimates[float, Value, Family]):
         import pandas as pd
 
         tests = term_tests(self._records, method)
-        return pd.DataFrame(list(tests.values()), index=list(tests), columns=list(TermTest._fields))
+        columns = pd.Index(TermTest._fields, name=None if self._records.sandwich is None else "robust Wald")
+        return pd.DataFrame(list(tests.values()), index=list(tests), columns=columns)
 
     @overload
     def predict(

@@ -42,7 +42,7 @@ def test_a_poisson_regression_with_exposure(cluster):
     mean = robust.derive(lambda d: d.given({"x": 2}, exposure=1).mean())
     error = np.exp(estimates @ [1, 2]) * np.sqrt([1, 2] @ expected @ [1, 2])
     assert_allclose(np.ravel(mean.confint()), np.exp(estimates @ [1, 2]) + stats.norm.ppf([0.025, 0.975]) * error, 1e-6)
-    for shown in robust, robust.summary(), test, mean, pickle.loads(pickle.dumps(robust)):
+    for shown in robust, robust.summary(), robust.anova(), test, mean, pickle.loads(pickle.dumps(robust)):
         assert "robust" in str(shown).lower()
     assert ("12 clusters" in str(robust)) == bool(cluster)
 
