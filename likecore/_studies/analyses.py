@@ -11,7 +11,9 @@ from likecore._engine.samples import Samples
 from likecore._engine.sources import NativeSource
 from likecore._inference.derived.corners import at_corners
 from likecore._inference.derived.ends import profile_ends
+from likecore._inference.derived.modified import modified_ends
 from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
+from likecore._inference.derived.tests import function_test
 from likecore._inference.intervals import confint, critical_value
 from likecore._inference.robust import robust_records
 from likecore._inference.significance.goodness import fit_pvalues
@@ -37,12 +39,12 @@ class FittedModel:
         known = scenario.values if scenario.truth is None else values_of(scenario.truth)
         absent = {name: known[name] for name, value in constants_of(model).items() if value is None and name in known}
         self.model = model.fix(**absent) if absent else model
-        self.reader = Reader(self.model, analysis, scenario, needs_rows=bool(options.tests_among(FIT_TESTS)))
+        self.reader = Reader(self.model, analysis, scenario, options)
         samples, _ = next(self.reader.batches(trial.samples))
         self.layout = layout = samples.layout(self.model)
         self.intervals, self.level, self.critical = options.intervals, options.level, critical_value(options.level)
         self.null_tests, self.fit_tests = tuple(options.tests_among(NULL_TESTS)), options.tests_among(FIT_TESTS)
-        self.is_robust = analysis.robust
+        self.is_robust, self.alternative = analysis.robust, options.alternative
         if self.is_robust:  # which has no other method
             self.intervals, self.null_tests = (("wald",) if each else () for each in (self.intervals, self.null_tests))
         if clashes := options.estimands.keys() & {*layout.estimands, *layout.slots}:
@@ -90,7 +92,7 @@ class FittedModel:
         for method in self.intervals:
             self._add_intervals(found, records, method, stop)
         for name, value in self.null.items():
-            self._add_tests(found, records, name, value)
+            self._add_tests(found, records, name, value, stop)
         for test, options in self.fit_tests.items():
             found.pvalues["gof", test] = fit_pvalues(records, FIT_TESTS[test], stop, **options)
         return found
@@ -100,17 +102,18 @@ class FittedModel:
         for name, estimand in self.estimands.items():
             for point in records.point[records.has_estimates]:
                 estimand.require_working(point)
-            if not {*self.intervals} <= {"wald"}:
+            tests = self.null_tests if name in self.null else ()
+            if "score" in tests:
+                raise ValueError(
+                    f"the estimand {name!r} has no score test: use 'lr', 'rstar' or 'wald', or test a parameter"
+                )
+            if not {*self.intervals, *tests} <= {"wald"}:
                 function = estimand.at_points(trial.stop)
                 self.monotone_maps[name] = find_monotone_map(function, self.layout, self.layout.estimands)
                 if "score" in self.intervals and self.monotone_maps[name] is None:
                     raise self._not_monotone(name)
                 if self.monotone_maps[name] is None:
                     estimand.require_slope(records, trial.stop)
-            if name in self.null and self.null_tests != ("wald",):
-                raise ValueError(
-                    f"the estimand {name!r} has only a Wald test: give tests=('wald',), or test a parameter"
-                )
 
     def _not_monotone(self, name: str) -> ValueError:
         return ValueError(
@@ -137,21 +140,33 @@ class FittedModel:
                 if not holds.all():
                     raise self._not_monotone(name)  # the probes missed a turn
                 low, high = images.T
+            elif method == "rstar":
+                plain = profile_ends(records, function, self.critical, (-1, 1), monotone)
+                low, high = modified_ends(records, function, self.critical, plain).values()
             else:
                 low, high = profile_ends(
                     records, function, self.critical, (-1, 1), monotone, parameter_ends=known
                 ).values()
             found.intervals[name, method] = low.copy(), high.copy()
 
-    def _add_tests(self, found: Results, records: Records, name: str, value: Value) -> None:
+    def _add_tests(self, found: Results, records: Records, name: str, value: Value, stop: Stop) -> None:
         """A whole vector has one joint test, which each of its entries reports."""
         if name in self.estimands:
-            found.add_wald_test(name, value)
+            self._add_estimand_tests(found, records, name, value, stop)
             return
         slots = np.ravel(self.layout.find(name))
         for test in self.null_tests:
-            pvalues = np.asarray(run_test(records, test, {name: value}).pvalue)
+            pvalues = np.asarray(run_test(records, test, {name: value}, alternative=self.alternative).pvalue)
             found.pvalues.update({(label, test): pvalues for label, at in self.layout.estimands.items() if at in slots})
+
+    def _add_estimand_tests(self, found: Results, records: Records, name: str, value: Value, stop: Stop) -> None:
+        quantity = self.estimands[name].at_points(stop), found.estimates[name], found.errors[name]
+        for test in self.null_tests:
+            if test == "wald":
+                found.add_wald_test(name, value, self.alternative)
+            else:
+                result = function_test(records, *quantity, value, test, self.alternative, self.monotone_maps[name])
+                found.pvalues[name, test] = np.ascontiguousarray(result.pvalue)
 
 
 def _require_one_meaning(model: Model) -> None:

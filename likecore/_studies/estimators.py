@@ -43,6 +43,7 @@ class UserEstimator:
         self.takes_rng = "rng" in wanted
         self.critical = critical_value(options.level) if "wald" in options.intervals else None
         self.null = options.null if "wald" in options.tests else {}
+        self.alternative = options.alternative
         self.names: list[str] = []
 
     def run(self, chunk: Chunk) -> Results:
@@ -53,7 +54,7 @@ class UserEstimator:
         for name, values in found.estimates.items():
             found.statuses[np.isnan(values)] = STATUSES.index(Status.NOT_CONVERGED)
             if name in found.errors and name in self.null:
-                found.add_wald_test(name, self.null[name])
+                found.add_wald_test(name, self.null[name], self.alternative)
         if self.critical is not None:
             found.add_wald_intervals(self.critical)
         if not errors:

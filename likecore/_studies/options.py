@@ -7,6 +7,7 @@ from typing import Self, TypeAlias, TypeVar
 from likecore._base.checks import require_choice, suggestion
 from likecore._base.types import Data, UserFunction, Value
 from likecore._inference.intervals import METHODS, critical_value
+from likecore._inference.significance.sides import side_of
 from likecore._models.identity import Description, describe
 from likecore._models.model import Maker, Model, require_model
 from likecore._studies.fits import Analysis, description_of
@@ -20,7 +21,7 @@ TestsOption: TypeAlias = Sequence[str] | Mapping[str, TestOptions | None]
 
 _Item = TypeVar("_Item")
 
-NULL_TESTS = ("lr", "score", "wald")
+NULL_TESTS = ("lr", "score", "wald", "rstar")
 FIT_TESTS = {"gof": "pearson", "gof_g": "g"}  # with their statistics
 TABLE_TESTS = ("independence", "independence_g", "homogeneity", "homogeneity_g")
 TABLE = "table"  # the model of the rows of table tests
@@ -43,6 +44,7 @@ class Options:
     null: dict[str, Value]  # a string is the name of a column of the grid
     tests: dict[str, TestOptions]
     level: float
+    alternative: str
 
     @property
     def analyses(self) -> list[Analysis]:
@@ -51,7 +53,7 @@ class Options:
     @property
     def critical(self) -> float:
         """Of the tests, on the scale of a standard normal."""
-        return critical_value(self.level)
+        return critical_value(self.level, self.alternative)
 
     def factors(self, names: Collection[str]) -> set[str]:
         """Those of the grid's `names` that it reads."""
@@ -66,9 +68,10 @@ class Options:
         return replace(self, null={k: values[each] if isinstance(each, str) else each for k, each in self.null.items()})
 
     def settings(self) -> dict[str, Description]:
-        """For a store."""
+        """For a store, which names an alternative only if it is one-sided."""
         fits = {name: description_of(each) if isinstance(each, Analysis) else each for name, each in self.fit.items()}
-        return {name: describe(value) for name, value in (vars(self) | {"fit": fits}).items()}
+        settings = {name: describe(value) for name, value in (vars(self) | {"fit": fits}).items()}
+        return {name: each for name, each in settings.items() if (name, each) != ("alternative", "two-sided")}
 
     def tests_among(self, names: Iterable[str]) -> dict[str, TestOptions]:
         return {name: options for name, options in self.tests.items() if name in names}
@@ -82,8 +85,11 @@ def read_options(
     null: Mapping[str, Value] | None,
     tests: TestsOption,
     level: float,
+    alternative: str,
 ) -> Options:
-    critical_value(level)
+    critical_value(level, alternative)
+    if side_of(alternative) and not null:
+        raise ValueError("alternative is the side of a test, so it needs null=, the values to test")
     if isinstance(intervals, Mapping) and any(intervals.values()):
         raise TypeError("intervals take no options: give their names, and level= for all of them")
     methods = tuple(_names(intervals))
@@ -99,7 +105,9 @@ def read_options(
             raise ValueError(f"null has both {vector!r} and {name!r}, whose tests share a row; give one of them")
     fits = _fits(model, fit)
     usual = "wald" if fits and all(isinstance(each, Analysis) and each.robust for each in fits.values()) else "lr"
-    options = Options(fits, functions, methods, null_values, _tests(tests, null_values, usual), float(level))
+    options = Options(
+        fits, functions, methods, null_values, _tests(tests, null_values, usual), float(level), alternative
+    )
     models = [each.model for each in options.analyses]
     if options.tests_among(FIT_TESTS) and not models:
         raise ValueError("a test of fit needs a model in fit=")

@@ -19,6 +19,7 @@ from likecore._models.model import Model, constants_of
 from likecore._studies.designs import repeated, unexposed
 from likecore._studies.drawn_source import with_drawn_columns
 from likecore._studies.fits import Analysis, design_key
+from likecore._studies.options import FIT_TESTS, Options
 from likecore._studies.scenarios import Scenario
 
 Drawn: TypeAlias = Samples | Tables | Stack
@@ -27,11 +28,13 @@ _IDLE = "no exposure"  # a label that no known column can have
 
 
 class Reader:
-    """Adds the known constants, covariates and penalty. `needs_rows` is for what looks beyond the likelihood."""
+    """Adds the known constants, covariates and penalty."""
 
-    def __init__(self, model: Model, analysis: Analysis, scenario: Scenario, needs_rows: bool) -> None:
+    def __init__(self, model: Model, analysis: Analysis, scenario: Scenario, options: Options) -> None:
+        needs_rows = bool(options.tests_among(FIT_TESTS))  # which look beyond the likelihood
+        needs_scores = analysis.robust or "rstar" in (*options.intervals, *options.tests)
         self._model, self._truth, self._penalty = model, scenario.truth, analysis.penalty
-        self._by_totals = _totals_suffice(model, scenario) and not analysis.robust
+        self._by_totals = _totals_suffice(model, scenario) and not needs_scores
         self._constants = scenario.drawn_constants.get(design_key(analysis))  # None unless the design is drawn
         self._by_group: dict[str, Doubles] | None = None
         if not isinstance(scenario.source, GroupedSource):

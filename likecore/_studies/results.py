@@ -55,9 +55,9 @@ class Results:
                 ends = wald_ends(estimates, self.errors[name], critical)
                 self.intervals[name, "wald"] = ends[-1], ends[1]
 
-    def add_wald_test(self, name: str, null_value: Value) -> None:
+    def add_wald_test(self, name: str, null_value: Value, alternative: str) -> None:
         checked = float(REAL.check(null_value, f"the null value of {name}"))
-        self.pvalues[name, "wald"] = wald_pvalues(self.estimates[name], self.errors[name], checked)
+        self.pvalues[name, "wald"] = wald_pvalues(self.estimates[name], self.errors[name], checked, alternative)
 
     def numbers(self) -> dict[str, Doubles]:
         """Under the names of the columns of `Study.replicates`."""

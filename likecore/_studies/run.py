@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from likecore._base.checks import require_whole
 from likecore._base.parallel import Pool
 from likecore._base.types import Data, Frame, UserFunction, Value
+from likecore._inference.significance.sides import Alternative
 from likecore._studies.design_options import DesignOptions
 from likecore._studies.grids import read_grid
 from likecore._studies.options import (
@@ -39,6 +40,7 @@ def sweep(
     intervals: Sequence[str] = ("wald",),
     null: Mapping[str, Value | str] | None = None,
     tests: TestsOption = (),
+    alternative: Alternative = "two-sided",
     level: float = 0.95,
     threads: int | None = None,
     executor: Pool | None = None,
@@ -85,14 +87,16 @@ def sweep(
         Each sample stops at so many events, and the rest are censored then. It may name a column of the grid.
     estimands : dict, optional
         Functions of the distribution to estimate as well, such as ``{"median": lambda d: d.ppf(0.5)}``.
-    intervals : sequence of {"wald", "score", "profile"}
+    intervals : sequence of {"wald", "score", "profile", "rstar"}
         The intervals whose coverage to measure.
     null : dict, optional
         Values to test, each on its own, or the grid's columns that have them. By default, by the likelihood ratio.
     tests : sequence of str, or dict from them to their options
-        For `null`: "lr", "score", "wald". Of each fit: "gof", with the options ``bins`` and ``min_expected``.
+        For `null`: "lr", "score", "wald", "rstar". Of each fit: "gof", with the options ``bins`` and ``min_expected``.
         Of each sample as a table: "independence" and "homogeneity", with ``shape`` and ``correction``.
         The last three use Pearson's statistic, or G with the suffix "_g".
+    alternative : {"two-sided", "less", "greater"}
+        Of the tests of `null`. Intervals are always two-sided.
     level : float
         The intervals' nominal coverage. Tests have the size ``1 - level``.
     threads : int, optional
@@ -127,7 +131,7 @@ def sweep(
     1  40      0.05        0.05
     """
     generator = require_model_or_function(model)
-    options = read_options(generator, fit, estimands, intervals, null, tests, level)
+    options = read_options(generator, fit, estimands, intervals, null, tests, level, alternative)
     design = DesignOptions(predictors, data, offset, exposure, censoring, events)
     execution = Execution(threads, executor, store, assume_unchanged, keep, progress)
     reps, targets, rows = require_whole(reps, "reps", 1), Until.read(until), read_grid(grid)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from likecore._base.checks import require_whole, warn
 from likecore._base.parallel import Pool
 from likecore._base.types import Data, Frame, UserFunction, Value
+from likecore._inference.significance.sides import Alternative
 from likecore._studies.design_options import DesignOptions
 from likecore._studies.grids import GridValues, in_scenario, read_grid
 from likecore._studies.options import FitOption, ModelOrFunction, TestsOption, read_options, require_model_or_function
@@ -42,6 +43,7 @@ def sample_size(
     estimands: Mapping[str, UserFunction] | None = None,
     null: Mapping[str, Value | str] | None = None,
     tests: TestsOption = (),
+    alternative: Alternative = "two-sided",
     level: float = 0.95,
     threads: int | None = None,
     executor: Pool | None = None,
@@ -63,7 +65,7 @@ def sample_size(
         The replicates at the answer. Sizes that are far from it get fewer.
     max_n : int
         The largest size to try.
-    seed, fit, predictors, data, offset, exposure, censoring, events, estimands, null, tests, level
+    seed, fit, predictors, data, offset, exposure, censoring, events, estimands, null, tests, alternative, level
         As for `sweep`. They must make one test, of one fit.
     threads, executor, store, assume_unchanged, progress
         As for `sweep`.
@@ -85,7 +87,7 @@ def sample_size(
     import pandas as pd
 
     generator = require_model_or_function(model)
-    options = read_options(generator, fit, estimands, (), null, tests, level)
+    options = read_options(generator, fit, estimands, (), null, tests, level, alternative)
     design = DesignOptions(predictors, data, offset, exposure, censoring, events)
     execution = Execution(threads, executor, store, assume_unchanged, False, progress)
     reps, max_n, rows = require_whole(reps, "reps", 1), require_whole(max_n, "max_n", 1), read_grid(grid)

@@ -34,6 +34,36 @@ def test_a_robust_analysis_has_the_sandwichs_errors_and_walds_test(design):
     assert rows[["rejection_lr", "rejection_wald"]].isna().to_numpy().tolist() == [[False, True], [True, False]]
 
 
+@pytest.mark.parametrize(("alternative", "sign"), [("greater", 1), ("less", -1)])
+def test_every_test_may_be_one_sided(alternative, sign):
+    def mean(x):
+        return {"mu": x.mean(axis=1), "mu_se": np.full(len(x), 0.25)}
+
+    model, tests = lc.Normal(sigma=1), ("lr", "score", "wald", "rstar")
+    options = {"fit": {"mle": model, "own": mean}, "null": {"mu": 0}, "tests": tests, "alternative": alternative}
+    kept = lc.sweep(model, {"mu": 0.1, "n": 16}, reps=20, seed=1, keep=True, **options).replicates()
+    exact = stats.norm.sf(sign * 4 * kept["mu"])
+    assert kept["mu_wald_pvalue"].to_numpy() == close(exact, 1e-9)
+    for test in tests:
+        assert kept[f"mu_{test}_pvalue"][::2].to_numpy() == close(exact[::2], 1e-6)
+
+
+def test_an_estimand_of_several_parameters_has_profile_and_rstar_inference():
+    def quartile(d):
+        return d.mu + 0.6745 * d.sigma
+
+    methods = {"intervals": ("profile", "rstar"), "tests": ("lr", "rstar"), "alternative": "greater"}
+    options = {"estimands": {"q": quartile}, "null": {"q": 0.6745}, "reps": 30, "seed": 1, "keep": True}
+    study = lc.sweep(lc.Normal(), {"mu": 0, "sigma": 1, "n": 8}, **methods, **options)
+    kept, derived = study.replicates(), lc.fit(lc.Normal(), study.dataset(0, 7)).derive(quartile)
+    assert kept.loc[7, ["q_profile_low", "q_profile_high"]].tolist() == close(list(derived.confint()), 1e-5)
+    # The exact test and interval are those of the noncentral t, which r* follows far more closely than r does.
+    law, error = stats.nct(7, 0.6745 * np.sqrt(8)), kept["sigma"] / np.sqrt(7)
+    exact = law.cdf((0.6745 - kept["mu"]) / error)
+    assert abs(kept["q_rstar_pvalue"] - exact).max() < 0.01 < 0.04 < abs(kept["q_lr_pvalue"] - exact).max()
+    assert law.cdf((kept["q_rstar_high"] - kept["mu"]) / error) == pytest.approx(0.975, abs=0.003)
+
+
 def test_levels_may_be_a_drawn_covariate_or_the_response():
     model, grade = lc.Ordinal(["mild", "fair", "bad"]), lc.Ordinal(["a", "b"], cuts=[0], mu=0)
     design = {"predictors": {"mu": "~ x + grade"}, "data": {"x": lc.Normal(0, 1), "grade": grade}}

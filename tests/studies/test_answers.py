@@ -156,6 +156,14 @@ def test_sample_size_spends_its_replicates_near_the_answer():
     assert sum(work) < 5 * 4000 * row["n"]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_sample_size_does_not_land_in_a_dip_of_saw_toothed_power(seed):
+    options = {"null": {"p": 0.1}, "tests": ("score",), "alternative": "greater", "reps": 20_000, "seed": seed}
+    n = lc.sample_size(lc.Binomial(trials=1), {"p": 0.35}, **options)["n"].item()
+    assert n <= 22
+    assert stats.binom.sf(0.1 * n + stats.norm.isf(0.05) * np.sqrt(0.09 * n), n, 0.35) > 0.895
+
+
 def test_sample_size_says_when_the_power_cannot_be_reached():
     with pytest.warns(UserWarning, match="cannot be reached in scenario 0"):
         found = lc.sample_size(lc.Poisson(), {"mu": [2, 3]}, null={"mu": 2}, reps=2000, seed=1)

@@ -276,7 +276,7 @@ def test_a_model_with_a_python_sampler():
         ("name of a parameter", {"estimands": {"mu": lambda d: d.mu}}),
         ("step function.*'q'", {"estimands": {"q": lambda d: np.floor(d.ppf(0.9))}, "intervals": "profile"}),
         ("monotone.*'q'", {"estimands": {"q": lambda d: d.mu**2}, "intervals": "score"}),
-        ("only a Wald test", {"estimands": {"q": lambda d: d.ppf(0.9)}, "null": {"q": 1}}),
+        ("no score test", {"estimands": {"q": lambda d: d.ppf(0.9)}, "null": {"q": 1}, "tests": ("score",)}),
         ("'mue'.*did you mean 'mu'", {"null": {"mue": 0}}),
         ("null value of sigma must be positive", {"null": {"sigma": -1}}),
         ("needs null=", {"tests": "lr"}),
