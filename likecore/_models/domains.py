@@ -96,7 +96,8 @@ class Domain:
             return self.high - np.exp(np.clip(-predictor, *_EXPONENTS))
         if self.high == math.inf:
             return self.low + np.exp(np.clip(predictor, *_EXPONENTS))
-        return self.low + (self.high - self.low) * np.exp(-np.logaddexp(0, -predictor))
+        with np.errstate(over="ignore"):
+            return self.low + (self.high - self.low) / (1 + np.exp(-predictor))
 
     def __repr__(self) -> str:
         return f"<range: {self.rule}>"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from _likecore.drivers.draw import draw_samples
+from _likecore.drivers.draw_stacks import draw_samples
 from likecore._base.frozen import read_only
 from likecore._base.parallel import Stop
 from likecore._base.types import Array, Doubles, UserFunction

@@ -10,6 +10,7 @@ from likecore._base.checks import require_whole, suggestion
 from likecore._base.types import Data, Frame
 from likecore._data.frames import as_series
 from likecore._data.inputs import column_names, frame_columns
+from likecore._models.covariates.links import Links
 from likecore._models.identity import Description, describe
 from likecore._models.model import Maker, Model, require_model
 from likecore._studies.grids import GridValues, names_taken, with_values
@@ -21,6 +22,7 @@ _MAY_VARY = "exposure", "censoring", *_COUNTS
 @dataclass(frozen=True)
 class DesignOptions:
     predictors: Mapping[str, Data] | None = None
+    links: Links = None
     data: Frame = None
     offset: Data = None
     exposure: Data = None

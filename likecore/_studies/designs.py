@@ -15,6 +15,7 @@ from likecore._data.rows import Rows
 from likecore._engine.sources import MOST_VALUES
 from likecore._models.categorical import open_names
 from likecore._models.covariates.building import by_parameter, unexposed_rows, with_covariates
+from likecore._models.covariates.links import read_links
 from likecore._models.covariates.parts import EXPOSURE, offset_label
 from likecore._models.covariates.regression import (
     columns_of,
@@ -88,10 +89,12 @@ class Design:
 def read_design(analyses: list[Analysis], options: DesignOptions, data_is_read: bool = False) -> Design | None:
     """From the options of one scenario, in which nothing is drawn but censoring times."""
     data, censoring = options.data, options.censoring
-    shared = by_parameter(options.predictors)
-    has_covariates = bool(shared) or options.offset is not None or options.exposure is not None
+    shared, links = by_parameter(options.predictors), read_links(options.links)
+    has_covariates = bool(shared or links) or options.offset is not None or options.exposure is not None
     has_censoring = censoring is not None or options.events is not None
-    if not (has_covariates or has_censoring or data is not None or any(each.predictors for each in analyses)):
+    if not (
+        has_covariates or has_censoring or data is not None or any(each.predictors or each.links for each in analyses)
+    ):
         return None
     if has_covariates and not analyses:
         raise ValueError(
@@ -105,7 +108,7 @@ def read_design(analyses: list[Analysis], options: DesignOptions, data_is_read: 
     if data is not None and not is_read:
         raise ValueError("nothing reads data=: name its columns in a formula of predictors=, or in another option")
     free = dict.fromkeys(name for each in analyses for name in open_names(each.model))
-    for name in [*shared, *(options.offset if isinstance(options.offset, Mapping) else ())]:
+    for name in [*shared, *links, *(options.offset if isinstance(options.offset, Mapping) else ())]:
         if name not in free:
             raise ValueError(f"no model has a free parameter {name!r} to take covariates; {suggestion(name, free)}")
     require_one_order(row_indexes(columns | {"data": data}))
@@ -128,10 +131,12 @@ def _adapted(analysis: Analysis, options: DesignOptions) -> Model:
     named = {name: value for name, value in constants_of(model).items() if isinstance(value, str)}
     model = model.fix(**{name: column(value, data, name) for name, value in named.items()})
     designs = _share_of(model, by_parameter(options.predictors)) if analysis.predictors is None else analysis.predictors
-    if not designs and offset is None and options.exposure is None:
+    shared = {name: link for name, link in read_links(options.links).items() if name in open_names(model)}
+    links = shared if analysis.links is None else analysis.links
+    if not (designs or links) and offset is None and options.exposure is None:
         return model
     covariates = designs, _share_of(model, offset) if isinstance(offset, Mapping) else offset, options.exposure, data
-    varying = with_covariates(model, *covariates, _rows(unexposed_rows(model, *covariates)), [options.censoring])
+    varying = with_covariates(model, *covariates, _rows(unexposed_rows(model, *covariates)), [options.censoring], links)
     _require_unexposed_known(varying)
     return varying
 

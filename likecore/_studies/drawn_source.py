@@ -15,7 +15,13 @@ from likecore._data.formulas.stacks import stacked_design
 from likecore._engine.sources import Source, censored_ends, key_from, require_uncensored, stream
 from likecore._engine.stacks import Stack, count_rows, frame_of, read_generated
 from likecore._models.covariates.parts import EXPOSURE, offset_label, read_exposure, read_offset
-from likecore._models.covariates.regression import columns_of, rows_of, varying_parts, with_columns
+from likecore._models.covariates.regression import (
+    columns_of,
+    require_within_walls,
+    rows_of,
+    varying_parts,
+    with_columns,
+)
 from likecore._models.distribution import as_variates
 from likecore._models.model import Model
 from likecore._models.univariate import Univariate
@@ -82,8 +88,9 @@ class DrawnSource(Source):
     def _draw_model(self, truth: Model, streams: Streams, count: int, stop: Stop) -> Stack:
         size = count if truth.specification.draws_natively else self.chunk_size
         stack = Stack(np.empty((size, 0)), self.covariates.draw(streams, size, self.chunk_size, stop), {})
-        rows = rows_of(with_drawn_columns(truth, self.constants, stack))
-        y = draw_stack(rows, streams("response"), size, self.chunk_size, self.covariates.nobs, stop)
+        truth = with_drawn_columns(truth, self.constants, stack)
+        require_within_walls(truth)
+        y = draw_stack(rows_of(truth), streams("response"), size, self.chunk_size, self.covariates.nobs, stop)
         stack = stack._replace(y=read_only(y))
         return stack if size == count else stack.between(0, count)
 

@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass, fields
 from likecore._base.checks import require_choice
 from likecore._base.types import Data
 from likecore._models.covariates.building import by_parameter
+from likecore._models.covariates.links import Links, read_links
 from likecore._models.covariates.regression import require_family
 from likecore._models.identity import Description, describe
 from likecore._models.model import Model, require_model
@@ -19,8 +20,8 @@ class Analysis:
     Parameters
     ----------
     model : Model
-    predictors : mapping, optional
-        As for `fit`. By default the sweep's; ``{}`` is for none.
+    predictors, links : mapping, optional
+        As for `fit`. By default the sweep's; ``{}`` is for none, or for the usual links.
     penalty : {"firth", "cox-reid"}, optional
         As for `fit`.
     robust : bool
@@ -39,6 +40,7 @@ class Analysis:
     model: Model
     _: KW_ONLY
     predictors: Mapping[str, Data] | None = None
+    links: Links = None
     penalty: Penalty | None = None
     robust: bool = False
 
@@ -50,6 +52,8 @@ class Analysis:
             raise ValueError(f"robust must be True or False, not {self.robust!r}")
         if self.predictors is not None:
             object.__setattr__(self, "predictors", by_parameter(self.predictors))
+        if self.links is not None:
+            object.__setattr__(self, "links", read_links(self.links))
 
     def __repr__(self) -> str:
         return f"Analysis({', '.join([repr(self.model), *(f'{k}={v!r}' for k, v in _own_options(self).items())])})"
@@ -57,7 +61,7 @@ class Analysis:
 
 def design_key(analysis: Analysis) -> Model | Analysis:
     """Equal for those that take the sweep's design in the same way."""
-    return analysis.model if analysis.predictors is None else analysis
+    return analysis.model if analysis.predictors is None and analysis.links is None else analysis
 
 
 def description_of(analysis: Analysis) -> Description:

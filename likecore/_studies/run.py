@@ -7,6 +7,7 @@ from likecore._base.checks import require_whole
 from likecore._base.parallel import Pool
 from likecore._base.types import Data, Frame, UserFunction, Value
 from likecore._inference.significance.sides import Alternative
+from likecore._models.covariates.links import Links
 from likecore._studies.design_options import DesignOptions
 from likecore._studies.grids import read_grid
 from likecore._studies.options import (
@@ -31,6 +32,7 @@ def sweep(
     seed: int | None = None,
     fit: FitOption = None,
     predictors: Mapping[str, Data] | None = None,
+    links: Links = None,
     data: Frame = None,
     offset: Data = None,
     exposure: Data = None,
@@ -73,7 +75,7 @@ def sweep(
     fit : Model, Analysis, callable or dict of them, optional
         What to fit to every sample; by default, `model`. A function takes an array with one sample per row,
         and returns a dict of vectors: ``"mu"``, and any of ``"mu_se"``, ``"mu_low"``, ``"mu_high"``, ``"mu_pvalue"``.
-    predictors, data, offset, exposure
+    predictors, links, data, offset, exposure
         A design, written as for `fit`, whose rows are repeated to each ``n``. Its coefficients, such as
         ``"mu.arm"``, take their parameter's place in the grid, in `null` and in the results.
         A distribution, as a column of `data` or as `exposure`, is drawn for each row of each replicate. `data` may be
@@ -132,7 +134,7 @@ def sweep(
     """
     generator = require_model_or_function(model)
     options = read_options(generator, fit, estimands, intervals, null, tests, level, alternative)
-    design = DesignOptions(predictors, data, offset, exposure, censoring, events)
+    design = DesignOptions(predictors, links, data, offset, exposure, censoring, events)
     execution = Execution(threads, executor, store, assume_unchanged, keep, progress)
     reps, targets, rows = require_whole(reps, "reps", 1), Until.read(until), read_grid(grid)
     simulation = Simulation(generator, rows, seed, options, design, execution)

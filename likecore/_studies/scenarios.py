@@ -22,7 +22,7 @@ from likecore._engine.sources import (
 )
 from likecore._engine.stacks import count_rows
 from likecore._models.composed.mixture import as_fitted
-from likecore._models.covariates.regression import family_of, rows_of
+from likecore._models.covariates.regression import family_of, require_within_walls, rows_of
 from likecore._models.distribution import arguments_of
 from likecore._models.identity import describe, digest
 from likecore._models.model import Model, layout_of, values_of
@@ -114,6 +114,7 @@ class Generation:
             raise ValueError(f"the grid needs {' and '.join(map(repr, absent))}")
         truth = model.fix(**{name: values[name] for name in needed if name != "n"})
         layout_of(truth)  # refuses arrays of distributions
+        require_within_walls(truth)
         return as_fitted(model, truth)
 
     def _grouped(self, values: GridValues, design: Design) -> Scenario | None:
@@ -134,7 +135,7 @@ class Generation:
         if isinstance(model, Model):
             generator = design.models[model]
             truth = self._truth(generator, values, given)
-            responses = source_of(rows_of(truth), nobs)
+            responses: Source = source_of(rows_of(truth), nobs)
         else:
             responses = UserSource(model, self._arguments(model, values))
         censoring = design.censoring

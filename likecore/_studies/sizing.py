@@ -10,6 +10,7 @@ from likecore._base.checks import require_whole, warn
 from likecore._base.parallel import Pool
 from likecore._base.types import Data, Frame, UserFunction, Value
 from likecore._inference.significance.sides import Alternative
+from likecore._models.covariates.links import Links
 from likecore._studies.design_options import DesignOptions
 from likecore._studies.grids import GridValues, in_scenario, read_grid
 from likecore._studies.options import FitOption, ModelOrFunction, TestsOption, read_options, require_model_or_function
@@ -35,6 +36,7 @@ def sample_size(
     seed: int | None = None,
     fit: FitOption = None,
     predictors: Mapping[str, Data] | None = None,
+    links: Links = None,
     data: Frame = None,
     offset: Data = None,
     exposure: Data = None,
@@ -65,7 +67,7 @@ def sample_size(
         The replicates at the answer. Sizes that are far from it get fewer.
     max_n : int
         The largest size to try.
-    seed, fit, predictors, data, offset, exposure, censoring, events, estimands, null, tests, alternative, level
+    seed, fit, predictors, links, data, offset, exposure, censoring, events, estimands, null, tests, alternative, level
         As for `sweep`. They must make one test, of one fit.
     threads, executor, store, assume_unchanged, progress
         As for `sweep`.
@@ -88,7 +90,7 @@ def sample_size(
 
     generator = require_model_or_function(model)
     options = read_options(generator, fit, estimands, (), null, tests, level, alternative)
-    design = DesignOptions(predictors, data, offset, exposure, censoring, events)
+    design = DesignOptions(predictors, links, data, offset, exposure, censoring, events)
     execution = Execution(threads, executor, store, assume_unchanged, False, progress)
     reps, max_n, rows = require_whole(reps, "reps", 1), require_whole(max_n, "max_n", 1), read_grid(grid)
     if not isinstance(power, numbers.Real) or not 1 - options.level < power < 1:

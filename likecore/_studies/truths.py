@@ -13,7 +13,7 @@ from likecore._base.types import Doubles, UserFunction, Value
 from likecore._engine.samples import Samples
 from likecore._inference.derived.delta import delta_method
 from likecore._models.composed.mixture import as_fitted, components_of
-from likecore._models.covariates.regression import columns_of, distribution_given, family_of
+from likecore._models.covariates.regression import columns_of, distribution_given, family_of, link_of, varying_parts
 from likecore._models.distribution import Discrete
 from likecore._models.layout import symmetric_slots
 from likecore._models.model import Model, constants_of, known_columns, layout_of, model_at
@@ -60,7 +60,9 @@ def truths_of(
             truth = as_fitted(fitted.model, truth)
         values = _parameters_as_in(fitted.model, truth) if fitted else _parameters(truth)
         values |= {name: np.array(value_of(name, function, truth)) for name, function in functions.items()}
-        if fitted and (inside := nested(truth, fitted.model)):
+        relinked = _relinked(fitted.model, truth) if fitted else []
+        values = {name: each for name, each in values.items() if name not in relinked}
+        if fitted and not relinked and (inside := nested(truth, fitted.model)):
             bounds = _bounds(inside.model, inside.truth, scenario, functions, stop) if inside.truth else {}
         elif scenario.generator and truth == scenario.truth:  # or else it numbers the components differently
             bounds = _bounds(scenario.generator, truth, scenario, functions, stop)
@@ -79,6 +81,13 @@ def truths_of(
         size = next(each for each in sizes if 1e-300 < each < 1e300)
         truths[name] = Truth(value, bound, math.ldexp(1, math.frexp(size)[1]))
     return truths
+
+
+def _relinked(model: Model, truth: Model) -> list[str]:
+    """Its coefficients on another link's scale than the truth's, which are other quantities by the same names."""
+    shared = [name for name in varying_parts(model) if name in family_of(truth).specification.domains]
+    differing = [name for name in shared if link_of(model, name).name != link_of(truth, name).name]
+    return [each for name in differing for each in varying_parts(model)[name].coefficients(name)]
 
 
 def _parameters(truth: Model) -> dict[str, Doubles]:

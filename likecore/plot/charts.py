@@ -37,6 +37,9 @@ class Series(NamedTuple):
     places: "pd.Index"  # of its rows
     style: Style
 
+    def style_with(self, **changes: str) -> Style:
+        return self.style | changes
+
     def among(self, rows: "pd.DataFrame") -> "pd.DataFrame":
         return rows[rows.index.isin(self.places)]
 
@@ -91,7 +94,7 @@ class Chart:
         """One for each measure and combination of these keys. The last thing that varies has the colours."""
         groups = [((), self.labels)] if not by else list(self.labels.groupby(by, sort=False))
         found = [
-            ([name] * (len(self.measures) > 1) + list(map(self.caption, by, texts)), name, own.index)
+            ([name] * (len(self.measures) > 1) + list(map(self.caption, by, map(str, texts))), name, own.index)
             for name in self.measures
             for texts, own in groups
             if self.rows.loc[own.index, name].notna().any()
@@ -102,9 +105,7 @@ class Chart:
                 "choose some with where=, or make panels with row= and col="
             )
         styles = _styles([words for words, _, _ in found])
-        return [
-            Series(plain(", ".join(words)), *rest, each) for (words, *rest), each in zip(found, styles, strict=True)
-        ]
+        return [Series(plain(", ".join(each[0])), *each[1:], style) for each, style in zip(found, styles, strict=True)]
 
     def draw(
         self,
@@ -219,14 +220,19 @@ def _shared_panels(shape: tuple[int, int], size: tuple[float, float]) -> Panels:
 def _add_legend(grid: list[Axes], is_ours: bool, is_crowded: bool) -> None:
     """Outside the data, unless it is short. In a user's figure it stays with the axes."""
     entries = {label: handle for ax in grid for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)}
-    arguments, style = (list(entries.values()), list(entries)), {"fontsize": "small", "edgecolor": "none"}
+    style: Style = {
+        "handles": list(entries.values()),
+        "labels": list(entries),
+        "fontsize": "small",
+        "edgecolor": "none",
+    }
     if not entries:
         return
     if is_ours and len(grid) > 1:
         width = grid[0].figure.bbox.width / grid[0].figure.dpi
         columns = max(int(width / (0.7 + 0.07 * max(map(len, entries)))), 1)
-        grid[0].figure.legend(*arguments, loc="outside lower center", ncols=columns, **style)
+        grid[0].figure.legend(loc="outside lower center", ncols=columns, **style)
     elif len(entries) > _MOST_INSIDE or is_crowded:
-        grid[-1].legend(*arguments, loc="upper left", bbox_to_anchor=(1, 1), **style)
+        grid[-1].legend(loc="upper left", bbox_to_anchor=(1, 1), **style)
     else:
-        grid[-1].legend(*arguments, **style)
+        grid[-1].legend(**style)

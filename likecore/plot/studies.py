@@ -187,7 +187,7 @@ def nested_loop(
             ax.fill_between(
                 steps[0], steps[1] - steps[2], steps[1] + steps[2], color=each.style["color"], alpha=0.2, lw=0
             )
-            ax.plot(*steps[:2], label=each.label, linewidth=1.2, **(each.style | {"marker": ""}))
+            ax.plot(*steps[:2], label=each.label, linewidth=1.2, **each.style_with(marker=""))
         for index, name in enumerate(factors):
             levels, base = chart.levels(name), low - track * (index + 1.2)
             ax.stairs(
@@ -261,7 +261,7 @@ def lollipop(
             own, colour = each.among(rows), each.style["color"]
             x, y = own[measure].to_numpy(float), places[own.index].to_numpy() + (index + 1) / (len(points) + 1) - 0.5
             ax.hlines(y, root, x, color=colour, linewidth=0.8)
-            ax.plot(x, y, label=each.label, markersize=4, **(each.style | {"linestyle": "none"}))
+            ax.plot(x, y, label=each.label, markersize=4, **each.style_with(linestyle="none"))
             if (errors := chart.errors(own, measure)) is not None:
                 for sign, bracket in ((-1, "$($"), (1, "$)$")):
                     ax.plot(x + sign * errors, y, linestyle="none", marker=bracket, markersize=7, color=colour, mew=0.1)
@@ -296,7 +296,7 @@ def _curves(chart: Chart, factor: str, lines: list[Series], title: str, ax: Axes
             if numeric
             else [levels.index(text) + dodge for text in chart.labels.loc[own.index, factor]]
         )
-        style = each.style if numeric else each.style | {"linestyle": "none"}
+        style = each.style if numeric else each.style_with(linestyle="none")
         y, errors = own[each.measure].to_numpy(), chart.errors(own, each.measure)
         ax.errorbar(x, y, errors, label=each.label, markersize=3.5, linewidth=1, capsize=2, **style)
     for ideal in chart.ideals():

@@ -92,7 +92,7 @@ packages = {
     'constrained', 'covariances', 'extremes', 'intervals', 'meridians', 'profiler', 'sandwich', 'signed_root', 'target',
   ],
   'drivers': [
-    'cover_curves', 'draw', 'enumeration', 'evaluate', 'fit', 'group_tables', 'grouping', 'inference', 'minimize', 'multinomial_rows',
+    'cover_curves', 'draw', 'draw_stacks', 'enumeration', 'evaluate', 'fit', 'group_tables', 'grouping', 'inference', 'minimize', 'multinomial_rows',
     'slopes', 'surface', 'sweep', 'table_statistics', 'tally',
   ],
 }

@@ -18,6 +18,22 @@ def test_firths_estimate_adds_a_half_to_each_cell():
     assert_agrees(rows, "mean", stats.binom.pmf(y, 40, 0.75) @ np.log((y + 0.5) / (40.5 - y)))
 
 
+def test_each_analysis_has_its_own_link_and_a_truth_only_under_the_generators():
+    model, grid = lc.Binomial(trials=10), {"p.Intercept": 0.5, "p.arm": 0.25, "n": 8}
+    fits = {"risk": model, "odds": lc.Analysis(model, links={}, penalty="firth")}
+    rows = rows_of(model, grid, "p.arm", fit=fits, links={"p": "identity"}, **ARMS)
+    assert_agrees(rows, "mean", [0.25, np.log(3)])
+    assert rows["truth"].tolist() == pytest.approx([0.25, np.nan], nan_ok=True)
+    assert rows["cramer_rao"].tolist() == pytest.approx([(0.25 + 0.1875) / 40, np.nan], nan_ok=True)
+
+
+@pytest.mark.parametrize("arm", [[0, 3], lc.Normal(0, 0.6)])
+def test_a_link_must_keep_the_truth_in_range(arm):
+    grid, design = {"p.Intercept": 0.5, "p.arm": 0.25, "n": 8}, ARMS | {"data": {"arm": arm}}
+    with refused("the identity link makes p"):
+        lc.sweep(lc.Binomial(trials=1), grid, links={"p": "identity"}, reps=5000, seed=1, **design)
+
+
 def test_cox_and_reids_variance_is_unbiased():
     rows = rows_of(
         lc.Normal(), {"mu": 0, "sigma": 1, "n": 2}, "sigma", fit=lc.Analysis(lc.Normal(), penalty="cox-reid")

@@ -73,6 +73,19 @@ def test_a_replicate_does_not_depend_on_the_rest_of_the_sweep(law):
     assert wider.query("scenario == 1 and model == @name")["mu.x"].tolist() == whole["mu.x"][:7].tolist()
 
 
+def test_drawn_normal_and_binary_variates_have_their_laws():
+    data = {"x": lc.Normal(0, 1), "coin": lc.Binomial(1, 0.3)}
+    study = lc.sweep(
+        lc.Poisson(), {"mu": 1, "n": 10**6}, data=data, fit=lambda d: {"mu": d["y"].mean(axis=1)}, reps=2, seed=1
+    )
+    frame = pd.concat([study.dataset(0, rep) for rep in range(2)])
+    edges = np.array([-np.inf, *np.linspace(-4.2, 4.2, 169), np.inf])  # the tail's own sampler starts at 3.65
+    assert (
+        stats.chisquare(np.histogram(frame["x"], edges)[0], len(frame) * np.diff(stats.norm.cdf(edges))).pvalue > 0.001
+    )
+    assert stats.binomtest(frame["coin"].sum(), len(frame), 0.3).pvalue > 0.001
+
+
 def test_a_function_draws_the_design_from_the_grids_values():
     def design(rng, reps, n, overlap):
         x, noise = rng.normal(size=(2, reps, n))
