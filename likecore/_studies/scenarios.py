@@ -36,7 +36,7 @@ from likecore._studies.options import ModelOrFunction
 
 AnySource: TypeAlias = Source | GroupedSource
 
-_DRAWN_ROWS_PER_CHUNK = WORK_PER_CHUNK // 8  # so few that a chunk's columns stay in the cache
+_DRAWN_ROWS_PER_CHUNK = WORK_PER_CHUNK // 4
 
 
 @dataclass(frozen=True)

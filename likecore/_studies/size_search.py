@@ -16,6 +16,8 @@ _FIRST_SIZE = 32
 _MOST_GROWTH = 6  # of the size, in one step
 _LEAST_REPS = 100
 _DECISIVE = 3.5  # standard errors, by which a few replicates settle that a size falls short
+_NEAR = 2.5  # standard errors above the target, within which a power is as good as equal to it
+_MOST_SWEEPS = 4.6  # the work, in sweeps at the answer, beyond which a size that suffices is not improved on
 _CURVE_ERROR = 0.3  # of a step along the curve, relative to its length in log n
 
 
@@ -57,26 +59,34 @@ class SizeSearch:
     least: int
     most: int
     _probes: dict[int, _Probe] = field(default_factory=dict)
+    _work: int = 0  # rows
 
     def run(self, power_at: Callable[[int, int], float]) -> Answer:
         """`power_at` takes a size and a number of replicates."""
         self._approach(power_at)
         short, enough = self.least - self.step, self.most + self.step  # the answer is above one, and at most the other
-        n = self._allowed(self._crossing()[0], short, enough)
+        error = math.sqrt(self.target * (1 - self.target) / self.reps)
+        aim = min(self.target + _NEAR / 2 * error, (1 + self.target) / 2)
+        n, streak = self._rounded(self._crossing(aim)), 0  # of results on one side: below 0 if they fell short
         while True:
-            if self._suffices(n, power_at):
-                enough = n
+            if self._suffices(n, power_at, is_doubtful=streak < -1):
+                enough, streak = n, max(streak, 0) + 1
             else:
-                short = n
-            crossing, error = self._crossing()
-            # Sizes that the replicates cannot tell from the crossing are not worth telling apart.
-            is_resolved = enough <= self.most and enough - self.step < crossing * math.exp(_Z * error)
-            if enough - short == self.step or (is_resolved and enough * error > self.step / 4):
+                short, streak = n, min(streak, 0) - 1
+            if enough - short == self.step or (n == enough and self._probes[n].power <= self.target + _NEAR * error):
                 break
-            n = self._allowed(crossing * math.exp(error / 2), short, enough)
+            # While the curve keeps failing to reach the other side, its steps grow.
+            step = self._log_step(self._probes[n].probit()[0], aim) * 2 ** (abs(streak) - 1)
+            n = self._between(n * math.exp(min(step, math.log(_MOST_GROWTH))), short, enough)
+            if enough <= self.most and self._work + n * self.reps > _MOST_SWEEPS * enough * self.reps:
+                break
         if enough > self.most:
             return Answer(math.nan, math.nan, math.nan, self._probes[short].power, self._probes[short].mcse)
         return self._answer(enough)
+
+    def _simulate(self, n: int, reps: int, power_at: Callable[[int, int], float]) -> None:
+        self._probes[n] = _Probe(power_at(n, reps), reps)
+        self._work += n * reps
 
     def _approach(self, power_at: Callable[[int, int], float]) -> None:
         """With few replicates at first, and more as the steps shorten."""
@@ -84,46 +94,46 @@ class SizeSearch:
         for share, near in ((100, 2.0), (16, 1.15), (4, math.inf)):
             reps = min(max(self.reps // share, _LEAST_REPS), self.reps)
             while n not in self._probes or self._probes[n].reps < reps:
-                self._probes[n] = _Probe(power_at(n, reps), reps)
-                last, n = n, self._rounded(min(max(self._crossing()[0], n / _MOST_GROWTH), n * _MOST_GROWTH))
+                self._simulate(n, reps, power_at)
+                last, n = n, self._rounded(min(max(self._crossing(self.target), n / _MOST_GROWTH), n * _MOST_GROWTH))
                 if last == self.most and self._falls_short(last):
                     return
                 if 1 / near <= n / last <= near:
                     break
 
-    def _suffices(self, n: int, power_at: Callable[[int, int], float]) -> bool:
-        if n in self._probes and self._falls_short(n):
-            return False
-        if n not in self._probes or self._probes[n].reps < self.reps:
-            self._probes[n] = _Probe(power_at(n, self.reps), self.reps)
+    def _suffices(self, n: int, power_at: Callable[[int, int], float], is_doubtful: bool) -> bool:
+        """It takes all the replicates to show that it does, but fewer may show that it does not."""
+        for reps in [*[max(self.reps // 4, 1)] * is_doubtful, self.reps]:
+            if n not in self._probes or (self._probes[n].reps < reps and not self._falls_short(n)):
+                self._simulate(n, reps, power_at)
         return self._probes[n].power >= self.target
 
     def _falls_short(self, n: int) -> bool:
         power, reps = self._probes[n]
         return power < self.target - _DECISIVE * math.sqrt(self.target * (1 - self.target) / reps)
 
-    def _crossing(self) -> tuple[float, float]:
-        """Where the smooth curve has the target's power, and the standard error of the logarithm of that."""
+    def _crossing(self, power: float) -> float:
+        """Where the smooth curve has this power, by a weighted mean of what each size says."""
         weights = total = 0.0
         for n, probe in self._probes.items():
             z, error = probe.probit()
-            step = self._log_step(z)
+            step = self._log_step(z, power)
             weight = 1 / ((2 * error / max(z + self.critical, error)) ** 2 + (_CURVE_ERROR * step) ** 2)
             weights, total = weights + weight, total + weight * (math.log(n) + step)
         # A size that plainly falls short, and has none above it, outweighs what smaller ones suggest.
         largest = max(self._probes)
-        least = largest * math.exp(self._log_step(self._probes[largest].probit()[0]) / 2)
-        return max(math.exp(total / weights), least if self._falls_short(largest) else 0), weights**-0.5
+        least = largest * math.exp(self._log_step(self._probes[largest].probit()[0], power) / 2)
+        return max(math.exp(total / weights), least if self._falls_short(largest) else 0)
 
-    def _log_step(self, z: float) -> float:
-        """In log n, from a power with this probit to the target."""
-        wanted = _NORMAL.inv_cdf(self.target) + self.critical
+    def _log_step(self, z: float, power: float) -> float:
+        """In log n, from a power with the probit `z` to this one."""
+        wanted = _NORMAL.inv_cdf(power) + self.critical
         return 2 * math.log(wanted / max(z + self.critical, wanted / _MOST_GROWTH))
 
     def _rounded(self, size: float) -> int:
         return min(max(math.ceil(size / self.step) * self.step, self.least), self.most)
 
-    def _allowed(self, size: float, short: int, enough: int) -> int:
+    def _between(self, size: float, short: int, enough: int) -> int:
         """Strictly between those two. Where the curve points outside them it has failed, so the gap is halved."""
         n = self._rounded(size)
         if self.least <= short and enough <= self.most and not short <= n <= enough:
@@ -133,8 +143,18 @@ class SizeSearch:
     def _answer(self, n: int) -> Answer:
         probe = self._probes[n]
         z, error = probe.probit()
-        low, high = (self._rounded(n * math.exp(self._log_step(z + sign * _Z * error))) for sign in (1, -1))
+        steps = (self._log_step(z + sign * _Z * error, self.target) * self._flatness(n) for sign in (1, -1))
+        low, high = (self._rounded(n * math.exp(min(step, math.log(self.most)))) for step in steps)
         below = self._probes.get(n - self.step)
         if below and below.power + _Z * below.mcse < self.target:
             low = n
         return Answer(n, min(low, n), max(high, n), probe.power, probe.mcse)
+
+    def _flatness(self, n: int) -> float:
+        """How many times more slowly than the curve the power rose to this size, from one that had clearly less."""
+        z, error = self._probes[n].probit()
+        for size in sorted((each for each in self._probes if each < n), reverse=True):
+            lower, own_error = self._probes[size].probit()
+            if z - lower > _DECISIVE * math.hypot(error, own_error):
+                return max(math.log(n / size) / self._log_step(lower, _NORMAL.cdf(min(z, 8))), 1)
+        return 1
