@@ -57,7 +57,7 @@ endforeach
 
 packages = {
   'base': ['arrays', 'interrupt', 'workspace'],
-  'numerics': ['cells', 'lapack', 'linalg', 'simd', 'special', 'tails', 'variates'],
+  'numerics': ['cells', 'lane_kernels', 'lapack', 'linalg', 'simd', 'special', 'tails', 'variates'],
   'data': ['batch', 'ends', 'sorted_sample'],
   'model': ['candidates', 'family', 'glm', 'hints', 'reasons', 'specification'],
   'optimize': [
@@ -78,9 +78,8 @@ packages = {
     'choice', 'shifted', 'shifted_hints', 'unlike_mixture', 'zero_atom', 'zero_inflated',
   ],
   'regression': [
-    'blocks', 'design', 'gram', 'information', 'other_maxima', 'predictors', 'regression', 'regression_hints',
-    'robust_starts', 'sums',
-    'links', 'walls',
+    'blocks', 'design', 'elemental', 'gram', 'information', 'links', 'other_maxima', 'predictors', 'regression',
+    'regression_hints', 'robust_starts', 'sums', 'walls',
   ],
   'tape': ['log_tails', 'reparameterized', 'scalar', 'survey', 'tape', 'traced', 'untraced'],
   'fitting': [
@@ -109,7 +108,7 @@ foreach folder, modules : packages
       include_directories: 'numerics',
       c_args: folder in short_loops ? ['-O2', '-fno-tree-vectorize'] : [],
       dependencies: [numpy, cc.find_library('m', required: false)] + (module == 'variates' ? numpy_random : []),
-      link_with: {'lanes': lanes, 'simd': kernels, 'standard': standard_laws, 'vectorised': laws}.get(module, []),
+      link_with: {'lane_kernels': lanes, 'simd': kernels, 'standard': standard_laws, 'vectorised': laws}.get(module, []),
       subdir: target,
       install: true,
     )

@@ -2,39 +2,9 @@ cimport cython
 
 from _likecore.data.batch cimport Batch
 from _likecore.model.interface cimport Column, Family, RawRows, Workspace
+from _likecore.numerics.lane_kernels cimport LaneFits, LaneLaw, LaneProblem
 from _likecore.regression.blocks cimport Part
 from _likecore.regression.orthogonal cimport Design
-
-
-cdef extern from "lanes/lanes.h" nogil:
-    enum:
-        MOST_LANES, MOST_LANE_ROWS, MOST_LANE_COLUMNS, LANE_TILE, LANE_BUFFERS
-
-    ctypedef struct LaneProblem:
-        Py_ssize_t rows
-        int count
-        double* columns
-        double* products
-        double* basis
-        double* offsets
-        const double* log_factorials
-        double most_count, goal
-        bint integers, is_censored, is_plain
-        double* room
-
-    ctypedef struct LaneFits:
-        double loglik[MOST_LANES]
-        double iterations[MOST_LANES]
-        double estimates[MOST_LANE_COLUMNS + 1][MOST_LANES]
-        double errors[MOST_LANE_COLUMNS + 1][MOST_LANES]
-        double covariance[MOST_LANE_COLUMNS + 1][MOST_LANE_COLUMNS + 1][MOST_LANES]
-
-    ctypedef struct LaneLaw:
-        const char* name
-        int lanes
-        void (*fit)(const LaneProblem*, const void*, int, LaneFits*) noexcept nogil
-
-    const LaneLaw* likecore_lanes(const char* instruction_set)
 
 
 @cython.final

@@ -5,7 +5,6 @@ A lane settles only ordinary data with a proved maximum. Any other sample is lef
 
 from _likecore.compose.censored import CensoredHints
 from _likecore.families import glms
-from _likecore.numerics.simd import active
 from _likecore.regression.regression_hints import RegressionHints
 
 cimport cython
@@ -20,6 +19,7 @@ from _likecore.fitting.record cimport (
 from _likecore.model.interface cimport (
     FREE, INTERIOR_PEAK, INTERVALS, Parameters, Sample, at, lower, new_columns, new_parameters,
 )
+from _likecore.numerics.lane_kernels cimport LANE_BUFFERS, LANE_TILE, MOST_LANE_COLUMNS, MOST_LANE_ROWS, lane_kernels
 from _likecore.numerics.special cimport LOG_FACTORIAL, TABULATED, is_count
 from _likecore.regression.design cimport allocate_design, prepare_design
 from _likecore.regression.predictors cimport Predictors
@@ -27,8 +27,6 @@ from _likecore.regression.predictors cimport Predictors
 
 cdef double LEAST_COLUMN_SHARE = 1e-6  # with less left by the earlier columns, one is not orthogonal to 13 digits
 cdef double LARGEST_OFFSET = 100  # beyond this, a predictor would lose digits in cancelling it
-
-cdef const LaneLaw* laws = likecore_lanes(active.encode())
 
 LAW_NAMES = {
     glms.BinomialGlm: b"Binomial",
@@ -76,7 +74,8 @@ cdef Lanes lanes_for(Family family, Batch batch):
 cdef class Lanes:
     def __init__(self, bytes name, Family family, Batch batch):
         cdef LaneProblem* problem = &self.problem
-        self.workspace, self.law, self.size, self.shift = Workspace(), laws, family.n_parameters, family.hints.glm.index
+        self.workspace, self.size, self.shift = Workspace(), family.n_parameters, family.hints.glm.index
+        self.law = lane_kernels.laws
         while self.law.name != name:
             self.law += 1
         self.fits = <LaneFits*>self.workspace.take(1, sizeof(LaneFits))
@@ -86,7 +85,7 @@ cdef class Lanes:
         problem.count, problem.basis = 1, self.workspace.doubles(1)  # until there is a design
         problem.basis[0] = 1
         problem.offsets = zeros(self.workspace, problem.rows)
-        problem.room = self.workspace.doubles(LANE_BUFFERS * problem.rows * self.law.lanes)
+        problem.room = self.workspace.doubles(LANE_BUFFERS * problem.rows * lane_kernels.lanes)
 
     cdef bint take_design(self, Family family, const Part* parts, int n_parts, const Column* known) except -1:
         """False unless it is narrow, dense and well conditioned, and begins with an intercept."""
@@ -145,7 +144,7 @@ cdef class Lanes:
         cdef int size = self.size, row, column
         cdef double* covariance = covariance_in(record, size)
         if sample >= self.last:
-            self.first, self.last = sample, min(sample + self.law.lanes, end)
+            self.first, self.last = sample, min(sample + lane_kernels.lanes, end)
             self.law.fit(&self.problem, raw.x, self.last - sample, self.fits)
         cdef Py_ssize_t lane = sample - self.first
         if isnan(fits.loglik[lane]):

@@ -1,4 +1,4 @@
-from _likecore.model.interface cimport Parameters, Sample, Workspace
+from _likecore.model.interface cimport FREE, Parameters, Sample, Workspace
 from _likecore.regression.blocks cimport Part
 from _likecore.regression.orthogonal cimport Design
 
@@ -15,9 +15,10 @@ cdef void fill_residuals(
 cdef double regress(Design* design, const Sample* sample, const Part* part, double* overlaps) noexcept nogil
 cdef double project(Design* design, const Sample* sample, Part part, Parameters* parameters) noexcept nogil
 cdef void take_step(const Design* design, Part part, int index, double step, Parameters* parameters) noexcept nogil
-cdef void fit_few_rows(
-    Design* design, const Sample* sample, Part part, int stream, int tries, Parameters* parameters
-) noexcept nogil
 cdef void fit_one_row(
     const Design* design, const Sample* sample, Part part, Py_ssize_t row, Parameters* parameters
 ) noexcept nogil
+
+
+cdef inline bint can_step(const Design* design, const Parameters* parameters, int index) noexcept nogil:
+    return parameters.state[index] == FREE and design.squares[index] > 0

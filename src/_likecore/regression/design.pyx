@@ -1,14 +1,12 @@
 """A regression's columns, made orthogonal so that badly scaled or nearly collinear ones do no harm."""
 
-from libc.float cimport DBL_EPSILON, DBL_MIN
+from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, sqrt
-from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport COLLINEAR_SHARE, LINK_REACH
-from _likecore.model.interface cimport BLOCK, FIXED, FREE, UNIDENTIFIED, State, at, set_if_free
+from _likecore.model.interface cimport BLOCK, FIXED, UNIDENTIFIED, State, at, set_if_free
 from _likecore.numerics cimport simd
-from _likecore.numerics.choices cimport next_below
 from _likecore.regression.blocks cimport Block, add_coded
 from _likecore.regression.gram cimport (
     add_columns, allocate_gram, find_overlaps, load_entries, orthogonalise_by_gram, unmix,
@@ -134,10 +132,6 @@ cdef void take_step(const Design* design, Part part, int index, double step, Par
         parameters.value[i] += step * design.basis[i * design.size + index]
 
 
-cdef inline bint can_step(const Design* design, const Parameters* parameters, int index) noexcept nogil:
-    return parameters.state[index] == FREE and design.squares[index] > 0
-
-
 cdef double regress(Design* design, const Sample* sample, const Part* part, double* overlaps) noexcept nogil:
     """For a part whose first column is constant: the mean response, and each column's product with the deviations."""
     cdef double mean
@@ -186,108 +180,15 @@ cdef double project(Design* design, const Sample* sample, Part part, Parameters*
     return simd.kernels.dot(design.residual, design.residual, sample.rows)
 
 
-cdef void load_row(
-    const Design* design, const Sample* sample, Part part, const Parameters* parameters, Py_ssize_t row, double* out
-) noexcept nogil:
-    """Of the free columns, scaled to length 1."""
-    cdef double* entries = design.room + design.size * (design.size + 2)
-    load_entries(design, sample, &part, row, entries)
-    for a in range(part.first, part.first + part.count):
-        out[a - part.first] = entries[a] / sqrt(design.squares[a]) if can_step(design, parameters, a) else 0
-
-
 cdef void fit_one_row(
     const Design* design, const Sample* sample, Part part, Py_ssize_t row, Parameters* parameters
 ) noexcept nogil:
     """Takes up that row's residual, with the least change to the others."""
     cdef double* entries = design.room
-    load_row(design, sample, part, parameters, row, entries)
-    cdef double leverage = simd.kernels.dot(entries, entries, part.count)
+    cdef double leverage = 0
+    load_entries(design, sample, &part, row, entries)
+    for a in range(part.first, part.first + part.count):
+        leverage += entries[a] * entries[a] / design.squares[a] if can_step(design, parameters, a) else 0
     for a in range(part.first, part.first + part.count):
         if can_step(design, parameters, a) and leverage > 0:
-            share = entries[a - part.first] / sqrt(design.squares[a]) / leverage
-            take_step(design, part, a, share * design.residual[row], parameters)
-
-
-cdef inline double short_dot(const double* first, const double* second, int count) noexcept nogil:
-    cdef double total = 0
-    for index in range(count):
-        total += first[index] * second[index]
-    return total
-
-
-cdef void pass_through_rows(
-    Design* design, const Sample* sample, Part part, const Parameters* parameters, uint64_t* state, double* steps
-) noexcept nogil:
-    """The shortest steps, along the scaled columns, that leave no residual in as many rows as there are columns."""
-    cdef int count = part.count, found = 0
-    cdef double* normal
-    memset(steps, 0, count * sizeof(double))
-    for _ in range(4 * count):
-        row, normal = next_below(state, sample.rows), design.room + found * count
-        load_row(design, sample, part, parameters, row, normal)
-        lack, before = design.residual[row] - short_dot(normal, steps, count), short_dot(normal, normal, count)
-        for earlier in range(found):
-            overlap = short_dot(normal, design.room + earlier * count, count)
-            for a in range(count):
-                normal[a] -= overlap * design.room[earlier * count + a]
-        square = short_dot(normal, normal, count)
-        if not square > DBL_EPSILON * before:
-            continue
-        inverse = 1 / sqrt(square)
-        for a in range(count):
-            normal[a] *= inverse
-            steps[a] += lack * inverse * normal[a]
-        found += 1
-        if found == count:
-            return
-
-
-cdef double log_distance(
-    const Design* design, const Sample* sample, Part part, const double* steps, double close
-) noexcept nogil:
-    """The sum of log(|residual| + close), after these steps."""
-    cdef double distances[BLOCK]
-    cdef double* factors = design.room + design.size * (design.size + 2)
-    cdef double total = 0
-    cdef Py_ssize_t first = 0
-    for a in range(part.count):
-        factors[part.first + a] = -steps[a]
-    if design.is_mixed:
-        unmix(design, &part, factors)
-    while first < sample.rows:
-        rows = min(sample.rows - first, BLOCK)
-        memcpy(distances, design.residual + first, rows * sizeof(double))
-        add_columns(design, sample, &part, factors, first, rows, distances)
-        for row in range(rows):
-            distances[row] = fabs(distances[row]) + (close + DBL_MIN)
-        if sample.weight == NULL:
-            total += simd.kernels.log_product(distances, rows, 1)
-        else:
-            simd.kernels.log_ratios(distances, rows, 1, distances)
-            total += simd.kernels.dot(distances, sample.weight + first, rows)
-        first += rows
-    return total
-
-
-cdef void fit_few_rows(
-    Design* design, const Sample* sample, Part part, int stream, int tries, Parameters* parameters
-) noexcept nogil:
-    """Of several fits through a few rows each, the one that the most others lie close to (Rousseeuw 1984)."""
-    cdef double* steps = design.room + part.count * part.count
-    cdef double* best = steps + part.count
-    cdef double close = 0.01 * sqrt(project(design, sample, part, parameters) / sample.rows), least = INFINITY
-    cdef uint64_t state = stream
-    memset(best, 0, part.count * sizeof(double))
-    for _ in range(tries):
-        if sample.interrupted[0]:
-            return
-        pass_through_rows(design, sample, part, parameters, &state, steps)
-        for a in range(part.count):
-            steps[a] = steps[a] / sqrt(design.squares[part.first + a]) if steps[a] != 0 else 0
-        cost = log_distance(design, sample, part, steps, close)
-        if cost < least:
-            least = cost
-            memcpy(best, steps, part.count * sizeof(double))
-    for a in range(part.count):
-        take_step(design, part, part.first + a, best[a], parameters)
+            take_step(design, part, a, entries[a] / design.squares[a] / leverage * design.residual[row], parameters)

@@ -1,4 +1,5 @@
 from _likecore.model.interface cimport Parameters, Sample, Workspace
+from _likecore.regression.elemental cimport Elementals
 from _likecore.regression.orthogonal cimport Design
 from _likecore.regression.predictors cimport Predictors
 
@@ -16,9 +17,10 @@ cdef struct Basin:
 cdef struct RobustSearch:
     int candidate  # the next
     Basin least_squares, last
+    Elementals elementals
 
 
-cdef int allocate_search(RobustSearch* search, Workspace workspace, Py_ssize_t rows) except -1
+cdef int allocate_search(RobustSearch* search, Workspace workspace, int size, Py_ssize_t rows) except -1
 cdef bint start_robustly(
     Predictors predictors, Design* design, const Sample* sample, const double* typical, int number,
     RobustSearch* search, Parameters* parameters,

@@ -8,10 +8,11 @@ from libc.math cimport INFINITY, NAN, exp, fabs, fmin, pow, sqrt
 from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport FEW_ROWS_EACH
-from _likecore.model.interface cimport BLOCK, FIXED, HELD, ON_EDGE, set_if_free
+from _likecore.model.interface cimport FIXED, HELD, ON_EDGE, set_if_free
 from _likecore.numerics cimport simd
 from _likecore.regression.blocks cimport Part
-from _likecore.regression.design cimport fill_residuals, fit_few_rows, project
+from _likecore.regression.design cimport fill_residuals, project
+from _likecore.regression.elemental cimport fit_few_rows, new_elementals, sum_log_sizes
 from _likecore.regression.predictors cimport varies
 
 
@@ -25,22 +26,14 @@ cdef double TIGHT = 0.75  # of the known scales
 cdef double FAR_OUT = 10, MOST_FAR_OUT = 0.125  # with this share of the rows so many scales out, maxima lie closer
 
 
-cdef int allocate_search(RobustSearch* search, Workspace workspace, Py_ssize_t rows) except -1:
+cdef int allocate_search(RobustSearch* search, Workspace workspace, int size, Py_ssize_t rows) except -1:
+    search.elementals = new_elementals(workspace, size)
     search.least_squares.residuals, search.last.residuals = workspace.doubles(rows), workspace.doubles(rows)
     return 0
 
 
 cdef double scale_of(const double* residuals, Py_ssize_t rows, double least) noexcept nogil:
-    cdef double sizes[BLOCK]
-    cdef double total = 0
-    cdef Py_ssize_t first = 0
-    while first < rows:
-        count = min(rows - first, BLOCK)
-        for row in range(count):
-            sizes[row] = fabs(residuals[first + row]) + least
-        total += simd.kernels.log_product(sizes, count, 1)
-        first += count
-    return exp(total / rows)
+    return exp(sum_log_sizes(residuals, NULL, rows, least) / rows)
 
 
 cdef void remember(Basin* basin, const double* residuals, Py_ssize_t rows, double least) noexcept nogil:
@@ -122,7 +115,8 @@ cdef bint start_robustly(
         search.candidate, search.last.scale = 0, NAN
     while search.candidate < candidates and not is_found:
         fill_residuals(design, sample, part, typical, 0, parameters.value)
-        fit_few_rows(design, sample, part, search.candidate, 1 << (search.candidate % CANDIDATES), parameters)
+        tries = 1 << (search.candidate % CANDIDATES)
+        fit_few_rows(design, sample, part, search.candidate, tries, &search.elementals, parameters)
         is_found = not refines or is_new_start(design, sample, part, typical, search, parameters)
         search.candidate += 1
     for index in range(predictors.n_parameters if is_found else 0):

@@ -2,15 +2,15 @@
 
 #include "lanes.h"
 
-extern const LaneLaw likecore_lanes_baseline[], likecore_lanes_avx2[], likecore_lanes_avx512[];
+extern const LaneKernels likecore_lanes_baseline, likecore_lanes_avx2, likecore_lanes_avx512;
 
-const LaneLaw *likecore_lanes(const char *instruction_set)
+const LaneKernels *likecore_lanes(const char *instruction_set)
 {
 #ifdef LIKECORE_X86
     if (strcmp(instruction_set, "avx512") == 0)
-        return likecore_lanes_avx512;
+        return &likecore_lanes_avx512;
     if (strcmp(instruction_set, "avx2") == 0)
-        return likecore_lanes_avx2;
+        return &likecore_lanes_avx2;
 #endif
-    return likecore_lanes_baseline;
+    return &likecore_lanes_baseline;
 }

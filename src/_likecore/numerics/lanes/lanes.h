@@ -1,4 +1,4 @@
-/* Fits of concave likelihoods, with a sample to each lane. lanes.cpp is compiled once per instruction set. */
+/* Kernels that give each lane a problem of its own. lanes.cpp is compiled once per instruction set. */
 #ifndef LIKECORE_LANES_H
 #define LIKECORE_LANES_H
 
@@ -44,13 +44,21 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    int lanes;
     /* Fits up to `lanes` samples, which follow one another in x. No sample's results depend on the others. */
     void (*fit)(const LaneProblem *problem, const void *x, int samples, LaneFits *out);
 } LaneLaw;
 
-/* The laws for an instruction set that this processor has. The last has no name. */
-const LaneLaw *likecore_lanes(const char *instruction_set);
+typedef struct {
+    int lanes;
+    const LaneLaw *laws; /* the last has no name */
+    /* For each lane, the sum of log(close + |residuals - columns @ steps|), or NaN if that is out of range.
+       `steps` has MOST_LANES values for each column. */
+    void (*log_distances)(const double *const *columns, int count, const double *steps, const double *residuals,
+                          ptrdiff_t rows, double close, double *out);
+} LaneKernels;
+
+/* For an instruction set that this processor has. */
+const LaneKernels *likecore_lanes(const char *instruction_set);
 
 #ifdef __cplusplus
 }

@@ -9,6 +9,9 @@ namespace {
 constexpr int lower(int i, int j) { return i > j ? i * (i + 1) / 2 + j : j * (j + 1) / 2 + i; }
 constexpr int padded(int count) { return (count + LANE_TILE - 1) / LANE_TILE * LANE_TILE; }
 
+inline Pack load(const double *source) { return Place<PARTS>{0, LANES}.load(source, 0.0); }
+inline void store(double *target, const Pack &values) { Place<PARTS>{0, LANES}.store(target, values); }
+
 inline Pack combination(const double *factors, const Pack *values, int count, Pack sum)
 {
     for (int a = 0; a < count; a++)
