@@ -102,14 +102,14 @@ cdef void put_kind(
         last = row
 
 
-cdef void put_members(
+cdef bint put_members(
     Family family, Gathered* gathered, int kind, const int* members, int size, Column above, Column through,
     bint is_whole_block, const Column* arguments, int order, Terms out,
 ) noexcept nogil:
+    """Their terms, one after another. False if they are all equal, and only the first is put."""
     cdef double lows[BLOCK]
     cdef double highs[BLOCK]
     cdef int count = family.n_parameters + family.n_known, distinct = size
-    cdef Column found
     for index in range(count):
         gathered.columns[index] = arguments[index]
         if arguments[index].stride != 0 and not is_whole_block:
@@ -120,16 +120,11 @@ cdef void put_members(
         gather(through, members, size, highs)
         if are_shared(arguments, count) and are_equal(lows, size) and are_equal(highs, size):
             distinct = 1  # one time often ends many observations
-    cdef bint is_in_place = is_whole_block and distinct == size
-    cdef Terms terms = out if is_in_place else Terms(gathered.terms, gathered.stride, out.scratch)
     if kind == POINT:
-        family.summands(lows, size, gathered.columns, order, terms)
+        family.summands(lows, size, gathered.columns, order, out)
     else:
-        put_kind(family, gathered, kind, lows, highs, distinct, gathered.columns, order, terms)
-    for term in range(0 if is_in_place else term_count(family.n_parameters, order)):
-        found, target = Column(terms.data + term * terms.stride, distinct == size), out.data + term * out.stride
-        for rank in range(size):
-            target[members[rank]] = at(found, rank)
+        put_kind(family, gathered, kind, lows, highs, distinct, gathered.columns, order, out)
+    return distinct == size
 
 
 cdef void range_rows(
@@ -140,7 +135,10 @@ cdef void range_rows(
     cdef int kinds[BLOCK]
     cdef int members[BLOCK]
     cdef int occurring = find_kinds(family, above, through, has_points, rows, arguments + family.n_parameters, kinds)
-    cdef int size
+    cdef int places[BLOCK]
+    cdef int size, first = 0
+    cdef bint are_distinct
+    cdef Terms terms = Terms(gathered.terms, gathered.stride, out.scratch)
     for kind in range(<int>KINDS):
         if not occurring >> kind & 1:
             continue
@@ -148,7 +146,18 @@ cdef void range_rows(
         for row in range(rows):
             members[size] = row
             size += kinds[row] == kind
-        put_members(family, gathered, kind, members, size, above, through, size == rows, arguments, order, out)
+        terms = out if size == rows else Terms(gathered.terms, gathered.stride, out.scratch)
+        are_distinct = put_members(
+            family, gathered, kind, members, size, above, through, size == rows, arguments, order,
+            Terms(terms.data + first, terms.stride, terms.scratch),
+        )
+        if size == rows and are_distinct:
+            return
+        for rank in range(size):
+            places[members[rank]] = first + rank * are_distinct
+        first += size
+    for term in range(term_count(family.n_parameters, order)):  # to gather is quicker than to scatter
+        gather(Column(terms.data + term * terms.stride, 1), places, rows, out.data + term * out.stride)
 
 
 cdef void subtract_tails(int size, int order, Py_ssize_t rows, Terms smaller, Terms larger) noexcept nogil:
