@@ -34,6 +34,7 @@ cdef int allocate_design(
     design.columns, design.residual = workspace.doubles(n_known * rows), workspace.doubles(rows)
     design.starts, design.constants = <const double**>workspace.take(size, sizeof(double*)), workspace.doubles(size)
     design.is_prepared = design.is_shared = design.is_mixed = False
+    design.edition = 0
     design.is_empty = <bint*>workspace.take(size, sizeof(bint))
     return allocate_gram(design, workspace) if is_large(parts, n_parts, rows) else 0
 
@@ -89,6 +90,7 @@ cdef void prepare_design(
     for j in range(size):
         design.is_prepared &= (design.states[j] == FIXED) == (parameters.state[j] == FIXED)
     if not design.is_prepared:
+        design.edition += 1
         design.is_prepared, design.is_collinear, design.least_share = True, False, 1
         memcpy(design.states, parameters.state, size * sizeof(State))
         memset(design.basis, 0, <size_t>size * size * sizeof(double))

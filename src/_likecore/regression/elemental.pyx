@@ -13,12 +13,19 @@ from _likecore.regression.design cimport can_step, project, take_step
 from _likecore.regression.gram cimport add_columns, load_entries, unmix
 
 
-cdef Elementals new_elementals(Workspace workspace, int size) except *:
-    cdef double* tries = workspace.doubles(size * MOST_LANES)
-    memset(tries, 0, size * MOST_LANES * sizeof(double))  # spare lanes are read too
-    return Elementals(
-        workspace.doubles(size), workspace.doubles(size), workspace.doubles(size), tries, workspace.doubles(size)
-    )
+cdef enum:
+    MOST_KEPT_COLUMNS = 8
+
+
+cdef int allocate_elementals(Elementals* own, Workspace workspace, int count) except -1:
+    own.keeps_paths = count <= MOST_KEPT_COLUMNS
+    cdef size_t paths = ROUNDS << ROUND if own.keeps_paths else 1
+    own.rows = <Py_ssize_t*>workspace.take(paths * count, sizeof(Py_ssize_t))
+    own.inverses, own.tries = workspace.doubles(paths * count * count), workspace.doubles(count * MOST_LANES)
+    own.units, own.best = workspace.doubles(count), workspace.doubles(count)
+    memset(own.tries, 0, count * MOST_LANES * sizeof(double))  # spare lanes are read too
+    memset(own.editions, 0, sizeof(own.editions))
+    return 0
 
 
 cdef double sum_log_sizes(const double* residuals, const double* weight, Py_ssize_t rows, double least) noexcept nogil:
@@ -46,42 +53,54 @@ cdef inline double short_dot(const double* first, const double* second, int coun
     return total
 
 
-cdef inline void load_row(
-    const Design* design, const Sample* sample, const Part* part, const double* units, Py_ssize_t row, double* out
-) noexcept nogil:
-    cdef double* entries = design.room + design.size * (design.size + 2)
-    if design.is_mixed:
-        load_entries(design, sample, part, row, entries)
-    for a in range(part.count):
-        out[a] = units[a] * (entries[part.first + a] if design.is_mixed else design.starts[part.first + a][row])
+cdef inline void add_multiple(const double* vector, int count, double factor, double* out) noexcept nogil:
+    for index in range(count):
+        out[index] += factor * vector[index]
 
 
-cdef void pass_through_rows(
-    const Design* design, const Sample* sample, const Part* part, uint64_t* state, const Elementals* own
+cdef void find_path(
+    const Design* design, const Sample* sample, const Part* part, const double* units, uint64_t* state,
+    Py_ssize_t* rows, double* inverse,
 ) noexcept nogil:
-    """The shortest steps, along the scaled columns, that leave no residual in as many rows as there are columns."""
+    """Draws rows until they determine the steps, or seem unlikely to. The steps are then the shortest that serve."""
     cdef int count = part.count, found = 0
-    cdef double* steps = own.steps
+    cdef double* entries = design.room + design.size * (design.size + 2)
+    cdef double* own_entries = entries + part.first
     cdef double* normal
-    for a in range(count):
-        steps[a] = 0
+    memset(rows, 0, count * sizeof(Py_ssize_t))
+    memset(inverse, 0, count * count * sizeof(double))
     for _ in range(4 * count):
         row, normal = next_below(state, sample.rows), design.room + found * count
-        load_row(design, sample, part, own.units, row, normal)
-        lack, before = design.residual[row] - short_dot(normal, steps, count), short_dot(normal, normal, count)
-        for earlier in range(found):
-            overlap = short_dot(normal, design.room + earlier * count, count) * own.inverse_squares[earlier]
-            for a in range(count):
-                normal[a] -= overlap * design.room[earlier * count + a]
-        square = short_dot(normal, normal, count)
-        if not square > DBL_EPSILON * before:
-            continue
-        own.inverse_squares[found] = inverse = 1 / square
+        load_entries(design, sample, part, row, entries)
         for a in range(count):
-            steps[a] += lack * inverse * normal[a]
+            normal[a] = own_entries[a] = own_entries[a] * units[a]
+        for earlier in range(found):
+            other = design.room + earlier * count
+            add_multiple(other, count, -short_dot(normal, other, count), normal)
+        square = short_dot(normal, normal, count)
+        if not square > DBL_EPSILON * short_dot(own_entries, own_entries, count):
+            continue
+        rows[found], unit = row, 1 / sqrt(square)
+        for a in range(count):
+            normal[a] *= unit
+            inverse[found * count + a] = unit * normal[a]
+        for earlier in range(found):
+            other = inverse + earlier * count
+            add_multiple(normal, count, -unit * short_dot(own_entries, other, count), other)
         found += 1
         if found == count:
             return
+
+
+cdef inline void put_try(
+    const double* residuals, int count, const Py_ssize_t* rows, const double* inverse, const double* units, double* lane
+) noexcept nogil:
+    cdef double step
+    for a in range(count):
+        step = 0
+        for index in range(count):
+            step += residuals[rows[index]] * inverse[index * count + a]
+        lane[a * MOST_LANES] = step * units[a]
 
 
 cdef double log_distance(
@@ -106,35 +125,41 @@ cdef double log_distance(
 
 
 cdef void fit_few_rows(
-    Design* design, const Sample* sample, Part part, int stream, int tries, const Elementals* own,
-    Parameters* parameters,
+    Design* design, const Sample* sample, Part part, int candidate, Elementals* own, Parameters* parameters
 ) noexcept nogil:
     """Of several fits through a few rows each, the one that the most others lie close to."""
     cdef double close = 0.01 * sqrt(project(design, sample, part, parameters) / sample.rows) + DBL_MIN, least = INFINITY
     cdef double costs[MOST_LANES]
     cdef bint is_in_lanes = not design.is_mixed and sample.weight == NULL
-    cdef uint64_t state = stream
-    cdef int lanes
-    for a in range(part.count):
+    cdef bint has_paths = own.keeps_paths and own.editions[candidate] == design.edition
+    cdef uint64_t state = candidate
+    cdef int count = part.count, tries = 1 << candidate % ROUND, lanes
+    cdef Py_ssize_t path = (candidate // ROUND << ROUND) + tries if own.keeps_paths else 0
+    for a in range(count):
         own.units[a] = 1 / sqrt(design.squares[part.first + a]) if can_step(design, parameters, part.first + a) else 0
         own.best[a] = 0
-    while tries > 0 and not sample.interrupted[0]:
+    while tries > 0:
+        if sample.interrupted[0]:
+            return
         lanes = min(tries, lane_kernels.lanes if is_in_lanes else 1)
         for lane in range(lanes):
-            pass_through_rows(design, sample, &part, &state, own)
-            for a in range(part.count):
-                own.tries[a * MOST_LANES + lane] = own.steps[a] * own.units[a]
+            rows, inverse = own.rows + path * count, own.inverses + path * count * count
+            if not has_paths:
+                find_path(design, sample, &part, own.units, &state, rows, inverse)
+            put_try(design.residual, count, rows, inverse, own.units, own.tries + lane)
+            path += own.keeps_paths
         if is_in_lanes:
             lane_kernels.log_distances(
-                design.starts + part.first, part.count, own.tries, design.residual, sample.rows, close, costs
+                design.starts + part.first, count, own.tries, design.residual, sample.rows, close, costs
             )
         else:
             costs[0] = log_distance(design, sample, &part, own.tries, close)
         for lane in range(lanes):
             if costs[lane] < least:
                 least = costs[lane]
-                for a in range(part.count):
+                for a in range(count):
                     own.best[a] = own.tries[a * MOST_LANES + lane]
         tries -= lanes
-    for a in range(part.count):
+    own.editions[candidate] = design.edition
+    for a in range(count):
         take_step(design, part, part.first + a, own.best[a], parameters)

@@ -5,6 +5,7 @@ cdef struct Design:
     # The orthogonal columns of all the parts, along which steps run. They are the user's columns @ `basis`.
     int size
     bint is_prepared, is_collinear
+    Py_ssize_t edition  # counts the times that it has been prepared
     double least_share  # of a column's squared length that the earlier ones leave
     bint is_shared  # by all the samples of a batch, so the next one need not prepare it again
     State* states  # for which `basis` was made

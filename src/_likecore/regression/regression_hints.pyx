@@ -87,7 +87,7 @@ cdef class RegressionHints(Hints):
         summary.start = new_parameters(workspace, self.inner)
         summary.start.is_wrapped = True
         summary.plain.statistics = self.inner.hints.allocate(workspace, rows)
-        allocate_search(&summary.search, workspace, self.n_parameters, rows if self.inner.location_index >= 0 else 0)
+        allocate_search(&summary.search, workspace, self.predictors, rows)
         if self.glm is not None:
             summary.data.room, summary.events = workspace.doubles(rows), workspace.doubles(rows)
             summary.log_exposure = workspace.doubles(rows)

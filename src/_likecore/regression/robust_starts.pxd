@@ -20,7 +20,7 @@ cdef struct RobustSearch:
     Elementals elementals
 
 
-cdef int allocate_search(RobustSearch* search, Workspace workspace, int size, Py_ssize_t rows) except -1
+cdef int allocate_search(RobustSearch* search, Workspace workspace, Predictors predictors, Py_ssize_t rows) except -1
 cdef bint start_robustly(
     Predictors predictors, Design* design, const Sample* sample, const double* typical, int number,
     RobustSearch* search, Parameters* parameters,

@@ -12,12 +12,11 @@ from _likecore.model.interface cimport FIXED, HELD, ON_EDGE, set_if_free
 from _likecore.numerics cimport simd
 from _likecore.regression.blocks cimport Part
 from _likecore.regression.design cimport fill_residuals, project
-from _likecore.regression.elemental cimport fit_few_rows, new_elementals, sum_log_sizes
+from _likecore.regression.elemental cimport ROUND, ROUNDS, allocate_elementals, fit_few_rows, sum_log_sizes
 from _likecore.regression.predictors cimport varies
 
 
 cdef enum:
-    CANDIDATES = 8  # each the best of twice as many tries as the last
     REFINEMENTS = 8
 
 
@@ -26,8 +25,18 @@ cdef double TIGHT = 0.75  # of the known scales
 cdef double FAR_OUT = 10, MOST_FAR_OUT = 0.125  # with this share of the rows so many scales out, maxima lie closer
 
 
-cdef int allocate_search(RobustSearch* search, Workspace workspace, int size, Py_ssize_t rows) except -1:
-    search.elementals = new_elementals(workspace, size)
+cdef inline bint is_searched(Predictors predictors) noexcept nogil:
+    """Whether there is a location with coefficients, about which the tails may be heavy."""
+    cdef int location = predictors.inner.location_index
+    cdef bint can_collapse = predictors.inner.hints.has_spikes and not predictors.inner.has_moving_support
+    cdef bint may_have_heavy_tails = can_collapse or not predictors.inner.hints.has_sure_starts
+    return may_have_heavy_tails and location >= 0 and predictors.parts[location].count > 0
+
+
+cdef int allocate_search(RobustSearch* search, Workspace workspace, Predictors predictors, Py_ssize_t rows) except -1:
+    if not is_searched(predictors):
+        return 0
+    allocate_elementals(&search.elementals, workspace, predictors.parts[predictors.inner.location_index].count)
     search.least_squares.residuals, search.last.residuals = workspace.doubles(rows), workspace.doubles(rows)
     return 0
 
@@ -103,20 +112,17 @@ cdef bint start_robustly(
     RobustSearch* search, Parameters* parameters,
 ) noexcept nogil:
     """False when there are no more."""
-    cdef bint can_collapse = predictors.inner.hints.has_spikes and not predictors.inner.has_moving_support
-    cdef bint may_have_heavy_tails = can_collapse or not predictors.inner.hints.has_sure_starts
-    if predictors.inner.location_index < 0 or not may_have_heavy_tails:
+    if not is_searched(predictors):
         return False
     cdef Part part = predictors.parts[predictors.inner.location_index]
-    cdef int candidates = CANDIDATES * (4 if sample.rows < FEW_ROWS else 1) if part.count > 0 else 0
+    cdef int candidates = ROUND * (ROUNDS if sample.rows < FEW_ROWS else 1)
     cdef bint refines = has_wide_basins(predictors, sample, parameters) and sample.rows > FEW_ROWS_EACH * part.count
     cdef bint is_found = False
     if number == 0:
         search.candidate, search.last.scale = 0, NAN
     while search.candidate < candidates and not is_found:
         fill_residuals(design, sample, part, typical, 0, parameters.value)
-        tries = 1 << (search.candidate % CANDIDATES)
-        fit_few_rows(design, sample, part, search.candidate, tries, &search.elementals, parameters)
+        fit_few_rows(design, sample, part, search.candidate, &search.elementals, parameters)
         is_found = not refines or is_new_start(design, sample, part, typical, search, parameters)
         search.candidate += 1
     for index in range(predictors.n_parameters if is_found else 0):
