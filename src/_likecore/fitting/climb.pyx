@@ -76,13 +76,12 @@ cdef class Climber:
         self.gain = before - self.newton.here.value
 
     cdef bint heads_for_peak(self) noexcept nogil:
-        """Whether Newton's next step lands so near the known `peak` that the climb is converging on it."""
+        """Whether the step that Newton has planned lands so near the known `peak` that the climb is converging on it."""
         cdef const double* point = self.parameters.value
         cdef int size = self.likelihood.size
         cdef double whole = 0, left = 0
         if self.peak == NULL or not 0 <= self.peak_height + self.newton.here.value < JOINING_LOSS:
             return False
-        self.newton.plan(point, 0)
         self.likelihood.parameters.step_between(point, self.peak, self.step)
         for i in range(size):
             if self.newton.held[i] and self.parameters.state[i] != DEPENDENT and point[i] != self.peak[i]:

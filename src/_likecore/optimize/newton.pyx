@@ -51,9 +51,9 @@ cdef class Newton:
         self.iterations, self.radius, self.has_crept = 0, INFINITY, False
         self.objective.evaluate(point, 2, &self.here)
         while fabs(self.here.value) < INFINITY:
+            self.plan(point, 0)
             if self.monitor is not None and not self.monitor.proceed(point, &self.here):
                 return False
-            self.plan(point, 0)
             distance = self.distance(point)
             if distance <= goal or previous / 2 < distance <= allowance:
                 return True
