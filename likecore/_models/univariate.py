@@ -70,7 +70,7 @@ class Univariate(Distribution):
         >>> lc.Binomial(trials=2, p=0.5).cdf([0, 1, 2])
         array([0.25, 0.75, 1.  ])
         """
-        return np.exp(self.logcdf(x))
+        return _probability(self.logcdf(x))
 
     def sf(self, x: ArrayLike) -> Value:
         """P(X > x), without subtracting from 1.
@@ -80,7 +80,7 @@ class Univariate(Distribution):
         >>> f"{lc.Normal(mu=0, sigma=1).sf(10):.4g}"
         '7.62e-24'
         """
-        return np.exp(self.logsf(x))
+        return _probability(self.logsf(x))
 
     def logcdf(self, x: ArrayLike) -> Value:
         """The logarithm of `cdf`, accurate where that underflows.
@@ -253,6 +253,15 @@ class Univariate(Distribution):
             lost = np.isnan(results[asked & ~np.isinf(results) & ((results != 0) | (not is_tail))])
             self._require_found(arguments, lost, "distribution function" if is_tail else "quantiles")
         return results[()]
+
+
+def _probability(log_tail: Value) -> Value:
+    """It may overwrite its argument."""
+    if isinstance(log_tail, Traced):
+        return np.exp(log_tail)
+    values = np.ravel(log_tail)
+    evaluate.exponentiate(values)
+    return values.reshape(np.shape(log_tail))[()]
 
 
 @cache

@@ -8,7 +8,7 @@ import numpy as np
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport int64_t, uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from _likecore.base.arrays cimport View, columns_of, doubles_of, view_of
 from _likecore.distribution.formulas cimport formula_moments
@@ -18,6 +18,7 @@ from _likecore.model.interface cimport (
     BLOCK, COUNTS, Column, Family, Scratch, Terms, Workspace, advance_columns, at, lower, new_columns, term_count,
     to_doubles,
 )
+from _likecore.numerics cimport simd
 from _likecore.numerics.tails cimport Tails
 from _likecore.tape.tape cimport Frame, Tape, output_of
 
@@ -190,6 +191,22 @@ cdef per_row(Family family, Feature feature, points, arguments, Py_ssize_t rows,
 
 def log_tail(Family family not None, x, arguments, bint upper):
     return per_row(family, LOG_UPPER if upper else LOG_LOWER, x, arguments, x.size, 1)
+
+
+def exponentiate(values):
+    """In place. Without AVX-512, NumPy would take them one at a time."""
+    cdef Py_ssize_t size = values.size, first = 0
+    cdef double* data = doubles_of(values, size)
+    cdef double block[BLOCK]
+    cdef simd.Operand operand = simd.Operand(&block[0], -1)
+    memset(block, 0, sizeof(block))  # the kernel reads whole vectors
+    with nogil:
+        while first < size:
+            count = min(size - first, BLOCK)
+            memcpy(block, data + first, count * sizeof(double))
+            simd.kernels.apply(simd.EXP, operand, operand, operand, count, block)
+            memcpy(data + first, block, count * sizeof(double))
+            first += count
 
 
 def quantile(Family family not None, masses, arguments, bint upper):

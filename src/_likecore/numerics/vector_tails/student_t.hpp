@@ -115,10 +115,22 @@ struct StudentT {
         return target.with_sign(where(df == 1, cauchy, (1 - 2 * mass) / sqrt(2 * mass * (1 - mass))));
     }
 
+    // For a df of 4, the tail is a cubic in x = z / sqrt(4 + z**2). With y = 1 - x, 4 * mass = y**2 * (3 - y).
+    static Pack cubic_quantile(const Target &target)
+    {
+        Pack root = sqrt(target.mass), y = root * (1.1547 + root * (0.2 + 0.2346 * root));
+        for (int turn = 0; turn < 3; turn++)
+            y -= (y * (3 - y) - 4 * target.mass / y) / (6 - 3 * y);
+        Pack x = (2 - 4 * target.mass) / (2 + y * (2 - y)); // which 1 - y would lose near the median
+        return target.with_sign(2 * x / sqrt(y * (2 - y)));
+    }
+
     Pack quantile(const Target &target) const
     {
-        return mu + sigma * either((df == 1) | (df == 2), [&] { return closed_quantile(target); },
-                                   [&] { return solved_quantile(target); });
+        auto closed = [&] {
+            return either(df == 4, [&] { return cubic_quantile(target); }, [&] { return closed_quantile(target); });
+        };
+        return mu + sigma * either((df == 1) | (df == 2) | (df == 4), closed, [&] { return solved_quantile(target); });
     }
 };
 
