@@ -129,6 +129,9 @@ cdef class CensoredHints(WrapperHints):
             last_start, first_end = max(last_start, sample.x[2 * row]), min(first_end, sample.x[2 * row + 1])
         return first_end < last_start
 
+    def reviews_each_step(self):
+        return self.inner.hints.reviews_each_step()
+
     cdef bint has_no_event(self, const Sample* sample, const Parameters* parameters) noexcept nogil:
         """Whether every time is right-censored, and nothing that is fixed keeps the mass from moving out."""
         for index in range(self.inner.n_parameters):

@@ -153,6 +153,9 @@ cdef class GEVHints(StandardHints):
         parameters.unit[MU] = place.scale
         return self.close_start(sample, attempt, parameters, XI)
 
+    def reviews_each_step(self):
+        return True
+
     cdef Reason review(self, Sample* sample, Parameters* parameters, bint stationary) noexcept nogil:
         cdef const double* value = parameters.value
         if parameters.state[MU] == parameters.state[SIGMA] == parameters.state[XI] == FIXED:
@@ -216,6 +219,9 @@ cdef class GeneralizedParetoHints(StandardHints):
         set_if_free(parameters, EXCESS_SIGMA, FREE, max(mean / (1 + fabs(xi)), -1.5 * xi * greatest))
         set_if_free(parameters, EXCESS_XI, FREE, max(xi, -parameters.value[EXCESS_SIGMA] / (1.5 * greatest)))
         return self.close_start(sample, attempt, parameters, EXCESS_XI)
+
+    def reviews_each_step(self):
+        return True
 
     cdef Reason review(self, Sample* sample, Parameters* parameters, bint stationary) noexcept nogil:
         cdef double sigma = parameters.value[EXCESS_SIGMA], xi = parameters.value[EXCESS_XI]

@@ -155,6 +155,9 @@ cdef class GeneralizedGammaHints(StandardHints):
     cdef bint has_maximum(self, const Sample* sample) noexcept nogil:
         return True
 
+    def reviews_each_step(self):
+        return True
+
     cdef Reason review(self, Sample* sample, Parameters* parameters, bint stationary) noexcept nogil:
         """A climb that runs off, or ends no higher than those limits, has not found the maximum."""
         cdef const Summary* summary = summary_of(sample)

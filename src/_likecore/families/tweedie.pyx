@@ -205,6 +205,9 @@ cdef class TweedieHints(Hints):
         """Only zeros alone let a parameter run off. So a stationary point is a peak, however flat in the power."""
         return sample.high > 0
 
+    def reviews_each_step(self):
+        return True
+
     cdef Reason review(self, Sample* sample, Parameters* parameters, bint stationary) noexcept nogil:
         cdef bint is_comb = parameters.value[POWER] - 1 < SPIKE_EXCESS
         return SPIKE if is_comb and parameters.state[POWER] != FIXED else NOTHING_FOUND

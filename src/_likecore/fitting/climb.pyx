@@ -9,7 +9,7 @@ from _likecore.base.tolerances cimport (
     COARSE_NOISE, CREEPING_GAIN, GOAL_FACTOR, JOINING_LOSS, JOINING_SHARE, LEAST_ROUNDING, MOST_ROUNDING, NEAR_PEAK,
     OPAQUE_NOISE, RELATIVE_NOISE, STEP_ALLOWANCE, STEP_ROUNDING,
 )
-from _likecore.model.interface cimport DEPENDENT, FREE, INTERVALS, NOTHING_FOUND, ON_EDGE, Family, Workspace
+from _likecore.model.interface cimport DEPENDENT, FREE, NOTHING_FOUND, ON_EDGE, Workspace
 from _likecore.optimize.monitor cimport Monitor
 from _likecore.optimize.objective cimport Expansion
 
@@ -20,14 +20,11 @@ cdef class Lookout(Monitor):
 
     cdef Likelihood likelihood
     cdef void* climber  # which owns this
-    cdef bint is_reviewed  # at each step. A plain family's review is cheap, and so is that of its censored form
+    cdef bint is_reviewed  # at each step
 
     def __init__(self, Climber climber):
         self.likelihood, self.climber = climber.likelihood, <void*>climber
-        cdef Family family = self.likelihood.family
-        if family.support == INTERVALS and not family.has_covariates:
-            family = family.inner
-        self.is_reviewed = self.likelihood.hints.spikes_at_zero or family.inner is None
+        self.is_reviewed = self.likelihood.hints.reviews_each_step()
 
     cdef bint proceed(self, const double* point, const Expansion* here) noexcept nogil:
         cdef Parameters* parameters = &self.likelihood.parameters.current
@@ -76,7 +73,7 @@ cdef class Climber:
         self.gain = before - self.newton.here.value
 
     cdef bint heads_for_peak(self) noexcept nogil:
-        """Whether the step that Newton has planned lands so near the known `peak` that the climb is converging on it."""
+        """Whether Newton's planned step lands so near the known `peak` that the climb is converging on it."""
         cdef const double* point = self.parameters.value
         cdef int size = self.likelihood.size
         cdef double whole = 0, left = 0

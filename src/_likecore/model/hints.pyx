@@ -47,6 +47,10 @@ cdef class Hints:
         """Diagnoses where a climb ended, if theory can. It may instead move the parameters to their canonical form."""
         return NOTHING_FOUND
 
+    def reviews_each_step(self):
+        """Whether `review` is cheap enough to watch a climb, and leaves the parameters alone until its end."""
+        return self.spikes_at_zero
+
     cdef bint has_maximum(self, const Sample* sample) noexcept nogil:
         """Whether theory says that there is one, now that `start` and `review` have not ruled it out."""
         return self.proves_existence
