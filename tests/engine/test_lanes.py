@@ -63,7 +63,7 @@ def test_a_fit_is_at_the_peak_of_scipys_likelihood(name, censored):
     np.testing.assert_allclose(np.diag(np.linalg.inv(-optimize.approx_fprime(origin, slope, 1e-4))), 1, rtol=1e-3)
 
 
-@pytest.mark.parametrize(("columns", "rows"), [(2, ROWS), (5, 61), (8, 256)])
+@pytest.mark.parametrize(("columns", "rows"), [(2, ROWS), (4, 256), (8, 125)])
 @pytest.mark.parametrize(("name", "censored"), CASES)
 def test_a_climb_of_each_sample_gives_the_same(name, censored, columns, rows):
     data = draw(name, censored, columns, rows)

@@ -26,6 +26,7 @@ from _likecore.regression.predictors cimport Predictors
 
 
 cdef double LEAST_COLUMN_SHARE = 1e-6  # with less left by the earlier columns, one is not orthogonal to 13 digits
+cdef Py_ssize_t MOST_ENTRIES = 1024  # of a design. A lone sample fills every lane, which would show in a larger one
 cdef double LARGEST_OFFSET = 100  # beyond this, a predictor would lose digits in cancelling it
 
 LAW_NAMES = {
@@ -94,7 +95,9 @@ cdef class Lanes:
         cdef bint interrupted = False
         cdef Design design
         cdef Sample sample
-        if part.has_codes or part.count > MOST_LANE_COLUMNS or not self.take_offsets(part, known):
+        if part.count > MOST_LANE_COLUMNS or part.count * self.problem.rows > MOST_ENTRIES:
+            return False
+        if part.has_codes or not self.take_offsets(part, known):
             return False
         sample.rows, sample.known, sample.interrupted = self.problem.rows, known, &interrupted
         for index in range(self.size):
