@@ -20,7 +20,7 @@ from _likecore.regression.orthogonal cimport Design
 from _likecore.regression.other_maxima cimport displacements, has_bent_location, start_rival
 from _likecore.regression.predictors cimport Buffers, Predictors, Walls, varies
 from _likecore.regression.robust_starts cimport RobustSearch, allocate_search
-from _likecore.regression.sums cimport sum_linked, sum_predicted
+from _likecore.regression.sums cimport shared_slot, sum_linked, sum_predicted
 from _likecore.regression.walls cimport add_barrier
 
 
@@ -38,6 +38,7 @@ cdef struct Statistics:
     bint suits_glm
     double* events
     double* log_exposure
+    bint has_log_exposure  # of this sample
     Column* known  # for `spread_covariates`
     double* spread
     RobustSearch search
@@ -48,14 +49,11 @@ cdef class RegressionHints(Hints):
 
     cdef readonly Predictors predictors
     cdef Family inner
-    cdef const Part* parts
-    cdef int k, n_parameters
 
     def __init__(self, Predictors predictors not None):
-        self.predictors, self.inner, self.parts = predictors, predictors.inner, predictors.parts
-        self.k, self.n_parameters, self.has_spikes = predictors.k, predictors.n_parameters, self.inner.hints.has_spikes
+        self.predictors, self.inner, self.has_spikes = predictors, predictors.inner, predictors.inner.hints.has_spikes
         self.has_one_peak = self.inner.hints.has_sure_starts and not (self.has_spikes or has_bent_location(predictors))
-        for j in range(self.k):
+        for j in range(predictors.k):
             has_rival_edge = is_closed(self.inner.ranges[j]) and j != self.inner.mean_index
             self.has_one_peak &= not (has_rival_edge or displacements(predictors, j))
         if self.inner.hints.glm is not None and self.predicts_only(self.inner.hints.glm.index):
@@ -64,7 +62,7 @@ cdef class RegressionHints(Hints):
                 self.glm = glm_along(predictors.links[self.glm.index], self.glm)
         if self.glm is not None:
             # Without a link there is no unit to judge by, and censored rows can level out.
-            is_unbounded = self.inner.support == INTERVALS and not self.parts[self.glm.index].has_link
+            is_unbounded = self.inner.support == INTERVALS and not predictors.parts[self.glm.index].has_link
             self.is_self_concordant = self.glm.is_self_concordant and not is_unbounded
 
     cdef bint has_own_link(self, int j) noexcept:
@@ -73,19 +71,20 @@ cdef class RegressionHints(Hints):
 
     cdef bint predicts_only(self, int index) noexcept:
         """Whether that parameter has a predictor, which any exposure only shifts, and all rows share the others."""
-        for j in range(self.k):
-            if j != index and varies(self.parts[j]):
+        for j in range(self.predictors.k):
+            if j != index and varies(self.predictors.parts[j]):
                 return False
         has_log_link = self.inner.low[index] == 0 and self.inner.high[index] == INFINITY
-        return self.parts[index].count > 0 and (self.parts[index].exposure < 0 or has_log_link)
+        return self.predictors.parts[index].count > 0 and (self.predictors.parts[index].exposure < 0 or has_log_link)
 
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
         cdef Statistics* summary = <Statistics*>workspace.take(1, sizeof(Statistics))
-        allocate_design(&summary.design, workspace, self.parts, self.k, self.predictors.n_known, rows)
-        summary.known = new_columns(workspace, self.predictors.n_known)
-        summary.spread = workspace.doubles(self.predictors.n_known * rows)
+        cdef int n_known = self.predictors.n_known
+        allocate_design(&summary.design, workspace, self.predictors.parts, self.predictors.k, n_known, rows)
+        summary.known = new_columns(workspace, n_known)
+        summary.spread = workspace.doubles(n_known * rows)
         summary.start = new_parameters(workspace, self.inner)
-        summary.start.is_wrapped = True
+        summary.start.is_wrapped, summary.has_log_exposure = True, False
         summary.plain.statistics = self.inner.hints.allocate(workspace, rows)
         allocate_search(&summary.search, workspace, self.predictors, rows)
         if self.glm is not None:
@@ -98,6 +97,7 @@ cdef class RegressionHints(Hints):
         cdef void* inner_statistics = summary.plain.statistics
         self.spread_covariates(sample)
         summary.design.is_prepared &= summary.design.is_shared and sample.has_shared_known
+        summary.has_log_exposure &= summary.design.is_shared and sample.has_shared_known
         summary.design.is_shared = sample.has_shared_known
         summary.plain, summary.is_reduced = sample[0], False
         summary.plain.statistics = inner_statistics
@@ -121,17 +121,18 @@ cdef class RegressionHints(Hints):
 
     cdef bint read_for_glm(self, Statistics* summary) noexcept nogil:
         cdef Sample* sample = &summary.data.sample
-        cdef int exposure = self.parts[self.glm.index].exposure
+        cdef int exposure = self.predictors.parts[self.glm.index].exposure
         cdef simd.Scan scan
         sample[0] = summary.plain
         if self.inner.support == INTERVALS:
             if not split_lifetimes(sample, summary.data.room, summary.events, self.inner.least(sample.known, 0)):
                 return False
-        if exposure >= 0:
+        if exposure >= 0 and not summary.has_log_exposure:
             simd.kernels.scan(sample.known[exposure].data, NULL, sample.rows, &scan)
             if not scan.low > 0:
                 return False
             simd.kernels.log_ratios(sample.known[exposure].data, sample.rows, 1, summary.log_exposure)
+            summary.has_log_exposure = True
         return sample.low < sample.high and self.glm.read(&summary.data)
 
     cdef Sample* plain(self, Sample* sample) noexcept nogil:
@@ -145,7 +146,8 @@ cdef class RegressionHints(Hints):
         return self.inner.hints.typical(self.plain(sample))
 
     cdef void prepare(self, Sample* sample, Parameters* parameters) noexcept nogil:
-        prepare_design(&(<Statistics*>sample.statistics).design, sample, self.parts, self.k, parameters)
+        cdef Design* design = &(<Statistics*>sample.statistics).design
+        prepare_design(design, sample, self.predictors.parts, self.predictors.k, parameters)
 
     cdef Shortcut total(self, Sample* sample, const Parameters* parameters, int order, Terms out) noexcept nogil:
         cdef Statistics* summary = <Statistics*>sample.statistics
@@ -164,8 +166,8 @@ cdef class RegressionHints(Hints):
         """For the usual design: an intercept first, no coefficient fixed, and no offset or weights. Otherwise GUESS."""
         cdef Design* design = &summary.design
         cdef const Sample* sample = &summary.data.sample
-        cdef Part part = self.parts[self.glm.index]
-        cdef int other = self.parts[1 - self.glm.index].first if self.k == 2 else -1
+        cdef Part part = self.predictors.parts[self.glm.index]
+        cdef int other = shared_slot(self.predictors, self.glm)
         cdef double* steps = design.room
         cdef double sums[2]
         if sample.weight != NULL or part.offset >= 0 or part.exposure >= 0 or design.constants[part.first] == 0:
@@ -198,7 +200,7 @@ cdef class RegressionHints(Hints):
     cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil:
         """Of a linear model, whose last parameter is sigma."""
         cdef const Design* design = &(<Statistics*>sample.statistics).design
-        cdef int size = self.n_parameters
+        cdef int size = self.predictors.n_parameters
         cdef double variance = parameters.value[size - 1] * parameters.value[size - 1]
         memset(out, 0, size * size * sizeof(double))
         for a in range(size - 1):
@@ -211,7 +213,7 @@ cdef class RegressionHints(Hints):
     cdef bint place_part(self, Sample* sample, int j, double value, State state, Parameters* parameters) noexcept nogil:
         """Gives each row a parameter j as near to `value` as can be. True if that is the value itself."""
         cdef Design* design = &(<Statistics*>sample.statistics).design
-        cdef Part part = self.parts[j]
+        cdef Part part = self.predictors.parts[j]
         if part.exposure >= 0:
             value /= simd.kernels.dot(sample.known[part.exposure].data, sample.weight, sample.rows) / sample.nobs
         if part.count == 0:
@@ -226,7 +228,7 @@ cdef class RegressionHints(Hints):
 
     cdef void place(self, Sample* sample, const double* values, Parameters* parameters) noexcept nogil:
         self.prepare(sample, parameters)
-        for j in range(self.k):
+        for j in range(self.predictors.k):
             self.place_part(sample, j, values[j], FREE, parameters)
 
     cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
@@ -240,8 +242,8 @@ cdef class RegressionHints(Hints):
         cdef Start start = self.start_by_least_squares(summary, parameters) if summary.suits_glm else GUESS
         if start != GUESS:
             return start
-        for j in range(self.k):
-            part = self.parts[j]
+        for j in range(self.predictors.k):
+            part = self.predictors.parts[j]
             marginal.state[j] = parameters.state[part.first] if part.count == 0 else FREE
             marginal.value[j], marginal.ranges[j] = parameters.value[part.first], self.inner.ranges[j]
         start = self.inner.hints.start(self.plain(sample), attempt, marginal)
@@ -250,12 +252,13 @@ cdef class RegressionHints(Hints):
         if start == GUESS or start == NO_MORE_STARTS:
             return start
         # With the data all at one end, a mean without coefficients is on its edge. Any other edge is only a start.
-        cdef bint degenerate = is_degenerate(self.inner, marginal) and self.parts[self.inner.mean_index].count == 0
-        for j in range(self.k):
+        cdef bint degenerate = is_degenerate(self.inner, marginal)
+        degenerate = degenerate and self.predictors.parts[self.inner.mean_index].count == 0
+        for j in range(self.predictors.k):
             state = marginal.state[j] if degenerate or marginal.value[j] == INFINITY else FREE
             self.place_part(sample, j, marginal.value[j], state, parameters)
-            if self.parts[j].count == 0:
-                parameters.ranges[self.parts[j].first] = marginal.ranges[j]
+            if self.predictors.parts[j].count == 0:
+                parameters.ranges[self.predictors.parts[j].first] = marginal.ranges[j]
         if attempt == 0 and self.inner.location_index >= 0 and self.predictors.scale_index >= 0:
             self.tilt_location(sample, parameters)
         return MORE_STARTS if start == MORE_STARTS else LAST_START
@@ -263,7 +266,8 @@ cdef class RegressionHints(Hints):
     cdef void tilt_location(self, Sample* sample, Parameters* parameters) noexcept nogil:
         """Moves a level location to least squares, and narrows a shared scale to what that leaves."""
         cdef Design* design = &(<Statistics*>sample.statistics).design
-        cdef Part part = self.parts[self.inner.location_index], scale = self.parts[self.predictors.scale_index]
+        cdef Part part = self.predictors.parts[self.inner.location_index]
+        cdef Part scale = self.predictors.parts[self.predictors.scale_index]
         if part.count == 0 or part.has_link or sample.weight != NULL:
             return
         fill_residuals(design, sample, part, self.typical(sample).x, 0, parameters.value)
@@ -281,7 +285,7 @@ cdef class RegressionHints(Hints):
         cdef Reason proof = (<Statistics*>sample.statistics).start.proof
         cdef bint can_share = proof in (DEGENERATE_SAMPLE, MONOTONE_LIKELIHOOD)
         can_share &= not has_bent_location(self.predictors) or self.typical(sample).low > 0
-        for j in range(self.k):
+        for j in range(self.predictors.k):
             can_share &= self.place_part(sample, j, 0.25, FREE, parameters)
         return can_share or proof == UNINFORMATIVE_SAMPLE
 

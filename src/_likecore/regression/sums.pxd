@@ -19,3 +19,8 @@ cdef bint sum_predicted(
     Predictors predictors, const Design* design, Glm glm, const GlmSample* data, const double* log_exposure,
     const Parameters* parameters, int order, Terms out,
 ) noexcept nogil
+
+
+cdef inline int shared_slot(Predictors predictors, Glm glm) noexcept nogil:
+    """Of the family's other parameter, which all rows share; or -1."""
+    return predictors.parts[1 - glm.index].first if predictors.k == 2 else -1

@@ -203,7 +203,7 @@ cdef bint sum_predicted(
     cdef Part part = predictors.parts[glm.index]
     cdef Linked room = own.linked[glm.index]
     cdef int size = predictors.n_parameters
-    cdef int other = predictors.parts[1 - glm.index].first if predictors.k == 2 else -1
+    cdef int other = shared_slot(predictors, glm)
     cdef double shared = parameters.value[other] if other >= 0 else 1
     cdef double* triangle = out.data + 1 + size
     cdef Py_ssize_t first = 0
