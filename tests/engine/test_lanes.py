@@ -113,3 +113,13 @@ def test_unusual_samples_keep_their_reasons(name, censored):
     assert len(set(alone.status)) >= 3 or name == "Exponential"
     np.testing.assert_array_equal(together.reason, alone.reason)
     np.testing.assert_allclose(together.loglik, alone.loglik, rtol=1e-9, atol=1e-6)
+
+
+@pytest.mark.parametrize("start", [None, {}])
+def test_a_shared_exposure_follows_the_rows_that_each_sample_keeps(start):
+    design, offset, x, _ = draw("Poisson", False)
+    x = np.where(np.eye(SAMPLES, ROWS, 1) * (np.arange(ROWS) % 3 == 1), np.nan, x)
+    options = {"predictors": {"mu": design}, "exposure": np.exp(offset), "nan_policy": "omit", "start": start}
+    coefficients = table(lc.fit_many(lc.Poisson(), x, **options).params)
+    residuals = np.nan_to_num(x - np.exp(offset + coefficients @ design.T))
+    np.testing.assert_allclose(residuals @ design, 0, atol=1e-6)

@@ -1,5 +1,6 @@
 """The normal limit and the spikes of Student's t."""
 
+import mpmath
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -84,3 +85,24 @@ def test_fixing_the_location_keeps_a_narrow_maximum():
         loss = lambda logs, end=end: -stats.t.logpdf(x, np.exp(logs[0]), end, np.exp(logs[1])).sum()  # noqa: E731
         least = optimize.minimize(loss, [-1, -3], method="Nelder-Mead", tol=1e-9).fun
         assert 2 * (fit.loglik + least) == pytest.approx(stats.chi2.ppf(0.95, 1), abs=1e-5)
+
+
+@pytest.mark.parametrize("mass", [1e-270, 1e-20, 1e-3, 0.1, 0.3, 0.49, 0.5 - 1e-13])
+def test_quantiles_with_four_degrees_of_freedom(mass):
+    with mpmath.workdps(320):  # Shaw's closed form
+        root = mpmath.sqrt(4 * mpmath.mpf(mass) * (1 - mpmath.mpf(mass)))
+        expected = float(2 * mpmath.sqrt(mpmath.cos(mpmath.acos(root) / 3) / root - 1))
+    law = lc.StudentT(df=4, mu=0, sigma=1)
+    np.testing.assert_allclose([law.isf(mass), -law.ppf(mass)], expected, rtol=2e-15)
+
+
+def test_a_batch_shares_robust_starts_only_while_it_shares_rows():
+    rng = np.random.default_rng(5)
+    design = np.c_[np.ones(40), rng.normal(size=(40, 2))]
+    y = rng.normal(size=(6, 40))
+    y[:, :16] = 0.4 * rng.normal(size=(6, 3)) @ design[:16].T + 1e-3 * y[:, :16]  # a tight core
+    y[2, 30] = np.nan
+    options = {"predictors": {"mu": design}, "nan_policy": "omit"}
+    alone = [lc.fit(lc.StudentT(), row, **options) for row in y]
+    assert all(fit.params["sigma"] < 0.01 for fit in alone)
+    np.testing.assert_array_equal(lc.fit_many(lc.StudentT(), y, **options).loglik, [fit.loglik for fit in alone])
