@@ -21,6 +21,16 @@ def test_trial_power():
     assert (abs(table["rejection_lr"] - power) < 4 * table["rejection_lr_mcse"]).all()
 
 
+def test_survival_study():
+    table, time = run("survival_study")["table"], np.linspace(0, 5, 2001)
+    # In the limit, an exponential fit has each arm's events over its time at risk.
+    survival = np.exp(-0.1 * np.exp([[0], [-0.5]]) * time**1.5)
+    control, treated = (1 - survival[:, -1]) / np.trapezoid(survival, time)
+    limits = np.array([0, 0, np.log(treated / control) + 0.5, 0])
+    assert (abs(table["bias"] - limits) < 4 * table["bias_mcse"]).all()
+    assert limits[2] > 8 * table["bias_mcse"].max()
+
+
 def test_genes():
     names = run("genes")
     genes, unseen = names["genes"], names["counts"].sum(axis=1) == 0

@@ -67,6 +67,18 @@ class Chart:
     def varying(self, names: Iterable[str | None], but: Iterable[str | None] = ()) -> list[str]:
         return [name for name in names if name and name not in but and self.labels[name].nunique() > 1]
 
+    def telling(self, but: Iterable[str | None]) -> list[str]:
+        """The other factors that tell scenarios apart. One that only changes in step with earlier ones does not."""
+        known = [name for name in but if name and name in self.factors]
+        found: list[str] = []
+        for name in self.varying(self.factors, but=known):
+            before = [*known, *found]
+            if not before or len(self.labels.drop_duplicates([*before, name])) > len(
+                self.labels.drop_duplicates(before)
+            ):
+                found.append(name)
+        return found
+
     def is_numeric(self, name: str) -> bool:
         return self.rows[name].dtype.kind in "iuf" and bool(np.isfinite(self.rows[name]).all())
 

@@ -166,7 +166,7 @@ def nested_loop(
     (1, 2)
     """
     chart = Chart(study, [measure], where, undefined, level)
-    factors = chart.varying(chart.factors, but=(row, col))
+    factors = chart.telling(but=(row, col))
     lines, (codes, places) = (
         chart.series(chart.varying(["model", "estimand"], but=(row, col))),
         _ordered(chart, factors),
@@ -242,7 +242,7 @@ def lollipop(
     ['n = 20', 'n = 80']
     """
     chart = Chart(study, [measure], where, undefined, level)
-    factors, names = (chart.varying(each, but=(row, col)) for each in (chart.factors, ["model", "estimand"]))
+    factors, names = chart.telling(but=(row, col)), chart.varying(["model", "estimand"], but=(row, col))
     factors, names = (factors, names) if factors else (names, [])  # with one scenario, the axis names the fits
     points, (codes, places) = chart.series(names), _ordered(chart, factors)
     if (count := len(codes) * len(points)) > _MOST_LOLLIPOPS:
@@ -280,9 +280,7 @@ def _lines(chart: Chart, factor: str, row: str | None, col: str | None) -> list[
     require_among(factor, chart.factors, "factor")
     if factor in (row, col):
         raise ValueError(f"{factor!r} is along the axis, so it cannot also make the panels")
-    by_panel = [factor, *(name for name in (row, col) if name in chart.keys)]
-    others = chart.varying(chart.keys, but=by_panel)
-    return chart.series(others if chart.labels.duplicated(by_panel).any() else [])  # others may change in step with it
+    return chart.series(chart.telling(but=(factor, row, col)) + chart.varying(["model", "estimand"], but=(row, col)))
 
 
 def _curves(chart: Chart, factor: str, lines: list[Series], title: str, ax: Axes, rows: "pd.DataFrame") -> None:

@@ -150,7 +150,7 @@ def test_sample_size_spends_its_replicates_near_the_answer():
         work.append(x.size)
         return {"mu_pvalue": 2 * stats.norm.sf(abs(x.mean(axis=1)) * np.sqrt(x.shape[1]))}
 
-    row = lc.sample_size(Z, {"mu": 0.15}, fit=counted, power=0.8, reps=4000, seed=1).loc[0]
+    row = lc.sample_size(Z, {"mu": 0.15}, fit=counted, power=0.8, reps=4000, seed=2).loc[0]
     assert row["n_low"] <= 349 <= row["n_high"] < 1.15 * row["n_low"]  # 349 is the least with that power
     assert row["power"] >= 0.8
     assert sum(work) < 5 * 4000 * row["n"]
