@@ -1,7 +1,7 @@
 """Each built-in family of one variable, with usual values of its parameters, and SciPy's equivalent."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special, stats
@@ -14,6 +14,8 @@ OFF_THE_EDGE = 1e-7  # SciPy's parameters are infinite where a dispersion, rho o
 
 # Each is a link and its inverse.
 IDENTITY, LOG, LOGIT = (np.positive, np.positive), (np.log, np.exp), (special.logit, special.expit)
+PROBIT = special.ndtri, special.ndtr
+CLOGLOG = (lambda p: np.log(-np.log1p(-p)), lambda predictor: -np.expm1(-np.exp(predictor)))
 
 
 @dataclass
@@ -25,6 +27,7 @@ class Family:
     link: tuple[Callable, Callable]
     peer: stats.rv_continuous | stats.rv_discrete
     arguments: Callable
+    steepness: float = 1  # of the true slopes
 
     @property
     def discrete(self):
@@ -94,4 +97,21 @@ FAMILIES = {
     "GeneralizedGamma": Family(
         lc.GeneralizedGamma(), {"mu": 0, "sigma": 0.2, "q": 0.8}, IDENTITY, stats.gengamma, generalized_gamma
     ),
+}
+
+BERNOULLI = Family(lc.Binomial(trials=1), {"p": 0.3}, LOGIT, stats.bernoulli, lambda p: (p,))
+# By the names of the family and of its link. Where that can leave the range, the true slopes keep within it.
+LINKED = {
+    ("Bernoulli", "probit"): replace(BERNOULLI, link=PROBIT),
+    ("Bernoulli", "cloglog"): replace(BERNOULLI, link=CLOGLOG),
+    ("Bernoulli", "log"): replace(BERNOULLI, link=LOG, steepness=0.5),
+    ("Bernoulli", "identity"): replace(BERNOULLI, link=IDENTITY, steepness=0.15),
+    ("Binomial", "probit"): replace(FAMILIES["Binomial"], link=PROBIT),
+    ("Binomial", "cloglog"): replace(FAMILIES["Binomial"], link=CLOGLOG),
+    ("Binomial", "log"): replace(FAMILIES["Binomial"], link=LOG, steepness=0.5),
+    ("BetaBinomial", "probit"): replace(FAMILIES["BetaBinomial"], link=PROBIT),
+    ("Poisson", "identity"): replace(FAMILIES["Poisson"], link=IDENTITY),
+    ("NegativeBinomial", "identity"): replace(FAMILIES["NegativeBinomial"], link=IDENTITY),
+    ("Gamma", "identity"): replace(FAMILIES["Gamma"], link=IDENTITY, steepness=0.5),
+    ("Normal", "log"): replace(FAMILIES["Normal"], link=LOG, truth={"mu": 5, "sigma": 1}),
 }

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from families import FAMILIES, OFF_THE_EDGE
+from families import FAMILIES, LINKED, OFF_THE_EDGE
 from levels import WORKS as LEVELS
 from scipy import stats
 from workloads import Comparison, N, censor_on_the_right, normal_design, slopes
@@ -31,7 +31,8 @@ def true_parameters(family, design, count):
     truth = dict(family.truth)
     if design is not None:
         intercept = family.link[0](truth.pop(family.predicted))
-        truth |= {f"{family.predicted}.{j}": each for j, each in enumerate([intercept, *slopes(design.shape[1])])}
+        coefficients = [intercept, *family.steepness * slopes(design.shape[1])]
+        truth |= {f"{family.predicted}.{j}": each for j, each in enumerate(coefficients)}
     return {name: np.full(count, float(value)) for name, value in truth.items()}
 
 
@@ -99,7 +100,7 @@ def assert_at_a_maximum(fits, theirs, loglik, may_run_off):
         assert (moved < theirs)[interior].all()
 
 
-def cell(family, covariates, scheme, inflated):
+def cell(family, covariates, scheme, inflated, link=None):
     rng = np.random.default_rng(1)
     is_slow = family.peer is stats.laplace or (family.peer is stats.betabinom and scheme is not exact)
     count = FEW if is_slow else SAMPLES
@@ -109,11 +110,12 @@ def cell(family, covariates, scheme, inflated):
     data, terms = scheme(family, rng, x * (rng.random(x.shape) > ZERO) if inflated else x)
     model = lc.ZeroInflated(family.model) if inflated else family.model
     predictors = {family.predicted: design} if covariates else None
+    links = link and {family.predicted: link}
     fitted = cache(lambda: dict(ours().params))  # by the baseline's first round, which is then not its fastest
 
     def ours():
         with warnings.catch_warnings(action="ignore", category=lc.FitWarning):  # the check reads the statuses
-            return lc.fit_many(model, data(), predictors=predictors, threads=1)
+            return lc.fit_many(model, data(), predictors=predictors, links=links, threads=1)
 
     def loglik(params):
         zero = params["zero"][:, None] if inflated else None
@@ -135,7 +137,14 @@ def cells():
                 yield " + ".join([name, *features]), partial(cell, family, covariates, schemes[scheme], inflated)
 
 
-WORKS = dict(cells()) | LEVELS
+def linked_cells():
+    for (name, link), family in LINKED.items():
+        yield f"{name} + {link} link", partial(cell, family, True, exact, False, link)
+        if name != "Bernoulli":
+            yield f"{name} + right + {link} link", partial(cell, family, True, right_censored, False, link)
+
+
+WORKS = dict(cells()) | dict(linked_cells()) | LEVELS
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -16,6 +16,7 @@ from _likecore.regression.predictors cimport BARRIER_ZONE, WALL_ROUNDING
 from _likecore.regression.regression cimport choose_units
 
 
+cdef double FIRST_BARRIER = 0.02  # it moves the maximum little, yet leaves the probes room between it and the wall
 cdef double STAGE = 0.01  # the share of the barrier that each keeps
 cdef double LEAST_BARRIER = 1e-11  # which costs about as much in the log-likelihood
 cdef double ON_WALL = 1e-8  # the slack at which the stages end, while it still has digits. The rest is extrapolated
@@ -40,7 +41,7 @@ cdef void raise_barrier(Climber climber, Walls* walls) noexcept nogil:
     """Also moves the start clear of the walls, or as far inside as can be. If none is inside, the climb finds that."""
     cdef double* point = climber.parameters.value
     choose_units(climber.likelihood.family, &climber.likelihood.sample, point, climber.likelihood.scratch)
-    walls.is_climbing, walls.weight, walls.margin, climber.newton.creep = True, 1, BARRIER_ZONE, 0
+    walls.is_climbing, walls.weight, walls.margin, climber.newton.creep = True, FIRST_BARRIER, BARRIER_ZONE, 0
     for j in range(walls.count):
         walls.each[j].is_reached = False
     if value_at(climber, point) > 0:
