@@ -150,7 +150,7 @@ def _ends_of_means(records: Records, model: Model, critical: float, shape: Shape
     for row in np.flatnonzero(np.isnan(ends).any(axis=1)):
         found = profile_ends(records, function.for_sample(int(row)), critical)
         ends[row] = found[-1], found[1]
-    return ends.take(places.ravel(), axis=0)
+    return np.asarray(ends[places.ravel()])
 
 
 def _wald_ends_of_means(records: Records, model: Model, critical: float) -> Interval:

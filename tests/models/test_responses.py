@@ -1,5 +1,7 @@
 """Formulas with a left side. Each is compared with the same fit, spelled out."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -81,6 +83,22 @@ def test_the_callers_variables_and_an_offset_beside_other_predictors():
     assert_same(lc.fit(lc.Normal(), "y ~ x", predictors={"sigma": "~ x"}, offset=x), spelled)
 
 
+@pytest.mark.parametrize(
+    "right",
+    ["x + offset(log(y))", "offset(log(y)) + x", "offset(log(y) / 2) + x + offset(log(y) / 2)", ". + offset(log(y))"],
+)
+def test_an_offset_in_the_formula(right):
+    fit = pickle.loads(pickle.dumps(lc.fit(lc.Poisson(), f"won ~ {right}", data=FRAME[["won", "x", "y"]])))
+    exposed = lc.fit(lc.Poisson(), "won ~ x", data=FRAME, exposure="y")
+    assert_same(fit, exposed)
+    np.testing.assert_allclose(fit.predict({"x": 1, "y": [2, 3]}), exposed.predict({"x": 1, "y": [2, 3]}))
+
+
+def test_an_offset_alone_keeps_the_intercept():
+    fit = lc.fit(lc.Poisson(), "won ~ offset(log(y))", data=FRAME)
+    assert fit.params == pytest.approx({"mu.Intercept": np.log(FRAME["won"].sum() / Y.sum())})
+
+
 def test_groups():
     fits = lc.fit_many(lc.Normal(), "log(y) ~ x", data=FRAME, by="site")
     assert_same(fits[1], lc.fit(lc.Normal(), "log(y) ~ x", data=FRAME[20:]))
@@ -96,6 +114,7 @@ def test_groups():
         (lc.Normal(), "y ~ x", {"predictors": {"mu": "~ won"}}, "cannot give it another"),
         (lc.Binomial(9), "cbind(won, status) ~ x", {}, "leave out trials"),
         (lc.Weibull(), "Surv(y, status) ~ x", {}, "1 or 0"),
+        (lc.Normal(), "y ~ offset(x)", {"offset": "x"}, "give one of them"),
         (lc.Beta(), "y ~ x", {}, "name the one"),
     ],
 )

@@ -12,6 +12,7 @@ from likecore._base.checks import import_extra
 Formulaic: TypeAlias = Any  # one of formulaic's objects, which have no types here
 
 _QUOTED = re.compile(r"""`([^`]+)`|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")  # a name, or a string to step over
+_OFFSET = re.compile(r"(?:^|(?<=~)|\+)\s*offset\(( *)\)\s*(?=[-+]|$)")  # in an outline
 _ALIAS = re.compile(r"\b_quoted_\d+\b")
 
 
@@ -57,12 +58,27 @@ def parse(text: str, other_columns: Callable[[], list[str]]) -> Parsed:
 
 def sides_of(text: str) -> tuple[str, str] | None:
     """What stands left and right of the ~, if there is one outside quotes and brackets."""
-    depth = 0
-    for place, character in enumerate(_QUOTED.sub(lambda found: " " * len(found[0]), text)):
-        depth += (character in "([{") - (character in ")]}")
-        if character == "~" and not depth:
-            return text[:place].strip(), text[place + 1 :].strip()
-    return None
+    left, tilde, _ = _outline(text).partition("~")
+    return (text[: len(left)].strip(), text[len(left) + 1 :].strip()) if tilde else None
+
+
+def split_offsets(text: str) -> tuple[str, list[str]]:
+    """The formula without its terms such as ``offset(log(t))``, and what each of those holds."""
+    offsets = []
+    for found in reversed(list(_OFFSET.finditer(_outline(text)))):
+        offsets.append(text[slice(*found.span(1))])
+        text = text[: found.start()] + text[found.end() :]
+    return text, offsets
+
+
+def _outline(text: str) -> str:
+    """With blanks for whatever is within quotes or brackets."""
+    depth, characters = 0, []
+    for character in _QUOTED.sub(lambda found: "_" * len(found[0]), text):
+        depth -= character in ")]}"
+        characters.append(" " if depth else character)
+        depth += character in "([{"
+    return "".join(characters)
 
 
 def as_python(text: str) -> tuple[ast.expr, dict[str, str], Callable[[str], str]]:

@@ -11,6 +11,7 @@ from likecore._base.checks import require_all, suggestion
 from likecore._base.frozen import read_only
 from likecore._base.types import Data, Doubles, Frame, Mask
 from likecore._data.designs import Terms, from_formula, from_matrix
+from likecore._data.formulas.parsing import split_offsets
 from likecore._data.rows import Rows, blank_invalid, in_every_sample
 from likecore._models.categorical import Categorical, cuts_of, row_family, spread_designs
 from likecore._models.covariates.links import Links, choose_link, read_links
@@ -55,12 +56,14 @@ def with_covariates(
             raise ValueError(
                 f"{model!r} has no free parameter {name!r} to take covariates; {suggestion(name, model.free)}"
             )
+    written = _take_offsets(designs, offsets, data, rows)
     for name in (name for name, link in links.items() if link == "identity" and name in offsets):
         values = read_column(offsets[name], data, "offset")  # -inf is no exposure only on a logarithmic scale
         require_all(values != -math.inf, values, "an offset under the identity link", "finite")
     scaled = None if exposure is None else _scaled_parameter(model)
     columns = {each.label: read_only(_checked(each, rows)) for each in _shifts(model, offsets, exposure, data)}
-    taken = [*others, *offsets.values(), exposure, *constants_of(model).values()]
+    taken = [*others, *(each for source in written.values() for each in source.variables)]
+    taken += [*offsets.values(), exposure, *constants_of(model).values()]
     designs = {name: each for name, each in designs.items() if each is not None}
     designs = dict.fromkeys([*offsets, *links], "1") | designs
     if isinstance(family, Categorical):
@@ -69,11 +72,30 @@ def with_covariates(
     parts = {}
     for name, domain in model.specification.domains.items():
         terms, matrix = built.get(name, (None, np.empty(0)))
-        sources = _source(offsets.get(name), data), _source(exposure if name == scaled else None, data)
-        parts[name] = Part(terms, *sources, choose_link(name, domain, links.get(name)))
+        shift = written.get(name) or _source(offsets.get(name), data)
+        factor = _source(exposure if name == scaled else None, data)
+        parts[name] = Part(terms, shift, factor, choose_link(name, domain, links.get(name)))
         columns |= zip(parts[name].design_labels(name), read_only(matrix), strict=True)
     ordered = {label: columns[label] for name, part in parts.items() for label in part.columns(name)}
     return Regression(family, parts, ordered, {})
+
+
+def _take_offsets(
+    designs: dict[str, Data], offsets: dict[str, Data], data: Frame, rows: Rows | None
+) -> dict[str, Source]:
+    """Moves each formula's ``offset(...)`` terms to `offsets`, and says where new rows get theirs."""
+    sources = {}
+    for name, design in designs.items():
+        rest, written = split_offsets(design) if isinstance(design, str) else (design, [])
+        if not written:
+            continue
+        if name in offsets:
+            raise ValueError(f"{name} has an offset both in its formula and in offset=; give one of them")
+        total = " + ".join(f"({each})" for each in written)
+        terms, values = from_formula(name, f"0 + I(0 + {total})", data, rows, ())
+        designs[name], offsets[name] = rest.strip().removeprefix("~").strip().removeprefix("+"), values[0]
+        sources[name] = Source(formula=terms)
+    return sources
 
 
 def _for_levels(family: Categorical, designs: Mapping[str, Data]) -> dict[str, Data]:

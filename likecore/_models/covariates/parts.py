@@ -24,11 +24,17 @@ class Source:
 
     column: str | None = None
     series: str | None = None  # the name of one that was no column of the data
+    formula: Terms | None = None  # whose one column it is
 
     @classmethod
     def of(cls, values: Data, data: Frame) -> Self:
         name = values if isinstance(values, str) else column_behind(values, data)
         return cls(series=name_of(values)) if name is None else cls(column=name)
+
+    @property
+    def variables(self) -> list[str]:
+        """Of its formula."""
+        return list(self.formula.fitted.dtypes) if self.formula and self.formula.fitted else []
 
     def again(self, values: Data, data: Frame, has_rows: bool, option: str, neutral: int) -> Data:
         """What was given now, or else the column that the fit used. With no rows at all, no adjustment."""
@@ -36,6 +42,8 @@ class Source:
             return values
         if not has_rows:
             return neutral
+        if self.formula is not None:
+            return self.formula.apply(option, data, None)[0]
         if self.column is None:
             given = "an array" if self.series is None else f"the series {self.series!r}"
             cause = f"{given}, and no column of its data"
