@@ -92,6 +92,7 @@ cdef Side measure_side(const Sample* side) noexcept nogil:
 cdef class Beta(Vectorised):
     def __cinit__(self):
         self.use_law("Beta")
+        self.quick_summands = beta_summands
         self.hints = BetaHints()
 
     cdef void log_density(
@@ -110,12 +111,6 @@ cdef class Beta(Vectorised):
                 )
             else:
                 put_pair(out, row, order, without_slopes(log_of_nothing(x[row])))
-
-    cdef void summands(
-        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
-    ) noexcept nogil:
-        if not beta_summands(x, rows, arguments, order, out):
-            self.log_density(x, rows, arguments, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         cdef double total = arguments[0] + arguments[1]

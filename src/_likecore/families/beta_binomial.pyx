@@ -69,6 +69,7 @@ cdef double log_mass(double x, const double* arguments) noexcept nogil:
 cdef class BetaBinomial(Vectorised):
     def __cinit__(self):
         self.use_law("BetaBinomial")
+        self.quick_summands = beta_binomial_summands
         self.hints = BetaBinomialHints()
         self.is_symmetric = True
 
@@ -83,12 +84,6 @@ cdef class BetaBinomial(Vectorised):
             else:
                 terms = without_slopes(log_of_nothing(x[row] + trials))
             put_pair(out, row, order, terms)
-
-    cdef void summands(
-        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
-    ) noexcept nogil:
-        if not beta_binomial_summands(x, rows, arguments, order, out):
-            self.log_density(x, rows, arguments, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0] = arguments[TRIALS] * arguments[P]

@@ -20,6 +20,7 @@ cdef struct Statistics:
 cdef class Exponential(Vectorised):
     def __cinit__(self):
         self.use_law("Exponential")
+        self.quick_summands = exponential_summands
         self.hints = ExponentialHints()
 
     cdef void log_density(
@@ -35,12 +36,6 @@ cdef class Exponential(Vectorised):
                 put_single(out, row, order, 0 - log_scale - z, (z - 1) / scale, (1 - 2 * z) / scale / scale)
             else:
                 put_single(out, row, order, log_of_nothing(x[row]), NAN, NAN)
-
-    cdef void summands(
-        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
-    ) noexcept nogil:
-        if not exponential_summands(x, rows, arguments, order, out):
-            self.log_density(x, rows, arguments, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0], variance[0] = arguments[0], arguments[0] * arguments[0]

@@ -49,6 +49,7 @@ cdef double solve_shape(double gap) noexcept nogil:
 cdef class Gamma(Vectorised):
     def __cinit__(self):
         self.use_law("Gamma")
+        self.quick_summands = gamma_summands
         self.hints = GammaHints()
 
     cdef void log_density(
@@ -87,12 +88,6 @@ cdef class Gamma(Vectorised):
                     terms.d0 = log1p(-shortfall / shape) + digamma_gap
                 terms.d00, terms.d01, terms.d11 = -slopes.curvature, -1 / scale, (shortfall - ratio) / scale / scale
             put_pair(out, row, order, terms)
-
-    cdef void summands(
-        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
-    ) noexcept nogil:
-        if not gamma_summands(x, rows, arguments, order, out):
-            self.log_density(x, rows, arguments, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0] = arguments[SHAPE] * arguments[SCALE]

@@ -64,6 +64,7 @@ cdef inline double time_at(double hazard, double shape, double rate) noexcept no
 cdef class Gompertz(Vectorised):
     def __cinit__(self):
         self.use_law("Gompertz")
+        self.quick_summands = gompertz_summands
         self.hints, self.needs_moderate_units = GompertzHints(), True
 
     cdef void log_density(
@@ -79,12 +80,6 @@ cdef class Gompertz(Vectorised):
             else:
                 terms = without_slopes(log_of_nothing(x[row]))
             put_pair(out, row, order, terms)
-
-    cdef void summands(
-        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
-    ) noexcept nogil:
-        if not gompertz_summands(x, rows, arguments, order, out):
-            self.log_density(x, rows, arguments, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         """They are integrated, but in a unit in which their powers stay in range."""

@@ -53,6 +53,7 @@ cdef class LogNormal(Vectorised):
     def __init__(self, declaration):
         super().__init__(declaration)
         self.use_law("LogNormal")
+        self.quick_summands = log_normal_summands
         self.normal = Normal(declaration)
         self.hints = LogNormalHints(self.normal.hints)
 
@@ -73,12 +74,6 @@ cdef class LogNormal(Vectorised):
                 out.data[row] -= logs[row]
             else:
                 put_pair(out, row, order, without_slopes(log_of_nothing(x[row])))
-
-    cdef void summands(
-        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
-    ) noexcept nogil:
-        if not log_normal_summands(x, rows, arguments, order, out):
-            self.log_density(x, rows, arguments, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0] = exp(arguments[0] + arguments[1] * arguments[1] / 2)

@@ -28,6 +28,7 @@ cdef inline double offset_from_mu(const Centre* centre, const Parameters* parame
 cdef class Normal(Vectorised):
     def __cinit__(self):
         self.use_law("Normal")
+        self.quick_summands = normal_summands
         self.hints = NormalHints()
 
     cdef void log_density(
@@ -53,12 +54,6 @@ cdef class Normal(Vectorised):
                     out.data[row], z / sigma, (z * z - 1) / sigma, -precision, -2 * z * precision,
                     (1 - 3 * z * z) * precision,
                 ))
-
-    cdef void summands(
-        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
-    ) noexcept nogil:
-        if not normal_summands(x, rows, arguments, order, out):
-            self.log_density(x, rows, arguments, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0] = arguments[MU]

@@ -24,6 +24,12 @@ cdef class Vectorised(Family):
         self.law = find_law(name)
         return 0
 
+    cdef void summands(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
+    ) noexcept nogil:
+        if self.quick_summands == NULL or not self.quick_summands(x, rows, arguments, order, out):
+            self.log_density(x, rows, arguments, order, out)
+
     cdef bint block_ranges(
         self, const double* above, const double* through, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:

@@ -96,6 +96,7 @@ cdef inline double large_power(double x, double scale, double shape, double expo
 cdef class Weibull(Vectorised):
     def __cinit__(self):
         self.use_law("Weibull")
+        self.quick_summands = weibull_summands
         self.hints = WeibullHints()
 
     cdef void log_density(
@@ -127,12 +128,6 @@ cdef class Weibull(Vectorised):
                 terms.d01 = (power - 1 + z * power) / scale
                 terms.d11 = -shape * (power - 1 + shape * power) / scale / scale
             put_pair(out, row, order, terms)
-
-    cdef void summands(
-        self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
-    ) noexcept nogil:
-        if not weibull_summands(x, rows, arguments, order, out):
-            self.log_density(x, rows, arguments, order, out)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         cdef double h = 1 / arguments[SHAPE], log_mean = log_gamma(1 + h)
