@@ -130,13 +130,13 @@ def test_a_censored_laplace_fit_is_the_maximum(seed):
     assert -fit.loglik < optimize.minimize(loss, [0.1, 1], method="Nelder-Mead", tol=1e-8).fun + 1e-7
 
 
-@pytest.mark.parametrize("q", [6, -9])
+@pytest.mark.parametrize("q", [4.6, 6, -9, 40])
 def test_the_censored_terms_of_a_generalized_gamma_with_a_large_q(q):
     point, mass = {"mu": 0.5, "sigma": 0.1, "q": q}, masses_from(generalized_gamma.log_tails)
     d = lc.GeneralizedGamma(**point)
-    ranges = [(-inf, d.ppf(0.01)), (d.ppf(0.3), d.ppf(0.6)), (d.isf(0.02), inf)]
+    ranges = [(-inf, d.ppf(0.01)), (d.ppf(0.3), d.ppf(0.6)), (d.isf(0.02), inf), (d.isf(1e-3), d.isf(1e-9))]
     assert_allclose(
-        range_terms(d, ranges), [exact_terms(mass, ends, point, list(point)) for ends in ranges], 1e-5, 1e-8
+        range_terms(d, ranges), [exact_terms(mass, ends, point, list(point)) for ends in ranges], 1e-8, 1e-10
     )
 
 

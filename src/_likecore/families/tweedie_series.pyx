@@ -5,7 +5,7 @@ Many are smooth in their number, so that a few nodes give the sum, and these mov
 number would cancel.
 """
 
-from libc.math cimport INFINITY, M_PI, NAN, exp, expm1, fabs, floor, log, pow, sqrt
+from libc.math cimport INFINITY, M_PI, NAN, exp, expm1, fabs, floor, lgamma, log, pow, sqrt
 
 from _likecore.distribution.ranges cimport range_rows
 from _likecore.families.jets cimport (
@@ -22,12 +22,14 @@ cdef enum:
 
 
 cdef enum:
-    BATCH = 8  # of gamma tails at once
+    BATCH = 12  # of gamma tails at once
+    FEW_CLAIMS = 6  # about so few, a tail's sum starts from one claim, and Poisson's formula does not cancel
     MOST_TERMS = 1 << 16
 
 
 cdef double NEGLIGIBLE = 40  # the log of a term's ratio to the largest
 cdef double[REMEMBERED] LOGS = [log(max(number, 1)) for number in range(REMEMBERED)]
+cdef double[REMEMBERED] LOG_FACTORIALS = [lgamma(number + 1) for number in range(REMEMBERED)]
 
 
 cdef inline double stride_for(double centre, Point point) noexcept nogil:
@@ -197,15 +199,20 @@ cdef Jet density_terms(double x, Point point, int order, Room* room) noexcept no
 
 
 cdef Jet weigh_tail(
-    double number, double gap, double claims, bint moves, double shape, const double* tail, int order
+    double number, double gap, double claims, double log_claims, bint moves, double shape, const double* tail, int order
 ) noexcept nogil:
     """The term of a number of claims that is `gap` above their mean, whose total has this shape and gamma `tail`.
 
     Its variables are the logs of that mean, of the shape and of the scale.
     """
-    cdef Curve rest = remainder_along_log(number, order if moves else 0)
-    cdef double loss = deviance(number, claims, gap)
-    cdef Jet term = constant(tail[0] - loss - rest.value - 0.5 * log(number) - LOG_SQRT_2PI)
+    cdef Curve rest = Curve(0, 0, 0)
+    cdef double loss = 0
+    cdef Jet term = constant(tail[0])
+    if not moves and claims < FEW_CLAIMS and number < REMEMBERED:
+        term.value += number * log_claims - claims - LOG_FACTORIALS[<int>number]
+    else:
+        rest, loss = remainder_along_log(number, order if moves else 0), deviance(number, claims, gap)
+        term.value -= loss + rest.value + 0.5 * log(number) + LOG_SQRT_2PI
     if order == 0:
         return term
     term.slope[0] = 0.5 - loss - rest.slope if moves else gap
@@ -221,7 +228,7 @@ cdef Jet summed_tail(Family gamma, double x, bint upper, Point point, int order,
     cdef double claims = mean_claims(point), shape = point.rest / point.excess, ratio = x / claim_scale(point)
     cdef double lean = expm1(point.rest * log_ratio(x, point.mu)) if upper == (x > point.mu) else 0
     cdef double centre = claims * (1 + lean), stride = centre * stride_for(centre, point), one = 1
-    cdef double far = INFINITY if upper else -INFINITY, gap = claims * lean
+    cdef double far = INFINITY if upper else -INFINITY, gap = claims * lean, log_claims = log(claims)
     cdef bint moves = stride > 0, is_over
     cdef double numbers[BATCH]
     cdef double shapes[BATCH]
@@ -235,7 +242,7 @@ cdef Jet summed_tail(Family gamma, double x, bint upper, Point point, int order,
     if not centre + ratio < INFINITY:
         return constant(-INFINITY if upper else 0)
     if not moves:
-        centre, stride = max(floor(centre + 0.5), 1), 1
+        centre, stride = floor(centre + 0.5) if centre > FEW_CLAIMS else 1, 1
         gap = centre - claims
     for sign in range(1, -2, -2):
         node, is_over = 0 if sign > 0 else -1, False
@@ -254,8 +261,8 @@ cdef Jet summed_tail(Family gamma, double x, bint upper, Point point, int order,
                     order, Terms(&tails[0], BATCH, room.scratch),
                 )
             for i in range(count):
-                term = weigh_tail(numbers[i], gap + node * stride, claims, moves, shapes[i], &tails[i], order)
-                term.value += log(stride)
+                excess = gap + node * stride
+                term = weigh_tail(numbers[i], excess, claims, log_claims, moves, shapes[i], &tails[i], order)
                 add_term(&total, &term, order)
                 node += sign
             is_over = is_over or not term.value > total.scale - NEGLIGIBLE or total.scale < -1e15
@@ -263,6 +270,7 @@ cdef Jet summed_tail(Family gamma, double x, bint upper, Point point, int order,
         term = along(0, Curve(-claims, -claims, -claims))
         add_term(&total, &term, order)
     term = log_of_sum(&total)
+    term.value += log(stride)
     if order == 0:
         return term
     logs[0] = plus(log_own_size(point), -1, log_of(POWER, point.rest, -1))

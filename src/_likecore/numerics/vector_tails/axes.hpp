@@ -165,13 +165,13 @@ template <int K> inline Jet<K> chain(const Jet<K> &y, const Curve &f)
 }
 
 // The terms of the log of a difference, from those of the two logs. It refuses what would cancel.
-template <int K> inline Jet<K> log_difference(const Jet<K> &larger, const Jet<K> &smaller)
+template <int K> inline Jet<K> log_difference(const Jet<K> &larger, const Jet<K> &smaller, bool are_exact = false)
 {
-    Jet<K> gap = smaller - larger;
-    Pack ratio = exp(gap.value()), odds = ratio / (1 - ratio);
-    Jet<K> rest = chain(gap, log1p(-ratio), -odds, -odds * (1 + odds));
-    Mask is_clear = -gap.value() > LEAST_SHARE * (1 - 0.1 * larger.value());
-    return where(gap.value() < -600, larger, provided(is_clear, larger + rest));
+    Jet<K> gap = larger - smaller;
+    Pack size = 1 - 0.1 * larger.value();
+    Mask is_clear = gap.value() > LEAST_SHARE * (are_exact ? at_most(size, 1e-3 - smaller.value()) : size);
+    Jet<K> rest = chain(gap, StandardExponential::lower(at_least(at_most(gap.value(), 600), 1e-100)));
+    return where(gap.value() > 600, larger, provided(is_clear, larger + rest));
 }
 
 // The family in which y has this law.
@@ -197,21 +197,20 @@ template <class Standard, class Axis> struct Along : Axis {
     template <int K> ROUTINE Jet<K> y_at(const Pack &x) const { return Axis::template image<K>(x).y; }
     template <int K> Jet<K> tail(const Pack &x, bool upper) const { return tail_at(y_at<K>(x), upper); }
 
-    // An interval is a difference of whichever tails are the smaller.
     template <int K> Jet<K> terms(Range range) const
     {
         if (!(range.above && range.through))
             return tail<K>(range.above ? *range.above : *range.through, range.above);
         Jet<K> start = y_at<K>(*range.above), end = y_at<K>(*range.through);
-        Mask is_high = start.value() > 0.5;
-        Jet<K> larger = jet<K>(0), smaller = larger;
-        if (any(~is_high))
-            larger = tail_at(end, false), smaller = tail_at(start, false);
-        if (any(is_high)) {
-            larger = where(is_high, tail_at(start, true), larger);
-            smaller = where(is_high, tail_at(end, true), smaller);
+        if constexpr (Standard::EXACT_TAIL == NEITHER) { // the law is symmetric, so the smaller tails are lower ones
+            Mask is_high = start.value() > 0.5;
+            return log_difference(tail_at(where(is_high, start * -1, end), false),
+                                  tail_at(where(is_high, end * -1, start), false));
+        } else if constexpr (Standard::EXACT_TAIL == LOWER) {
+            return log_difference(tail_at(end, false), tail_at(start, false), true);
+        } else {
+            return log_difference(tail_at(start, true), tail_at(end, true), true);
         }
-        return log_difference(larger, smaller);
     }
 
     Pack quantile(const Masses &masses) const { return Axis::x_at(Standard::quantile(masses)); }

@@ -9,6 +9,7 @@ constexpr double LOG_SQRT_2PI = 0.9189385332046727;
 
 struct GeneralizedGamma {
     static constexpr int PARAMETERS = 3, ARGUMENTS = 3;
+    static constexpr double FARTHEST = 25; // log of the gamma variate. A range that lies wholly beyond it is refused
     Pack mu, sigma, q;
     mutable LogMemo log_of;
     mutable Shape memo, gamma_memo;
@@ -75,13 +76,54 @@ struct GeneralizedGamma {
         return cdf;
     }
 
+    // P(a, exp(v)) for a shape below LEAST_SHAPE. Its logarithm is a multiple of the shape, so both tails keep their
+    // digits, and exp(v) may underflow.
+    template <int K> static ROUTINE Incomplete<K> small_gamma(const Pack &a, const Pack &v, const Mask &wanted)
+    {
+        static constexpr double log_factorial[] = {
+            0.0, -0.5772156649015329, 0.8224670334241132, -0.40068563438653143,
+            0.27058080842778454, -0.207385551028674, 0.16955717699740822, -0.14404989676884614,
+            0.12550966952474304, -0.11133426586956469, 0.10009945751278179, -0.09095401714582904,
+            0.083353840546109, -0.0769325164113522, 0.07143294629536134, -0.06666870588242046};
+        Pack x = exp(at_least(v, -600)), term = 1;
+        Mask upper = x > 1.5;
+        Jet<K> power = jet<K>(a * v, v) - polynomial_terms<K>(log_factorial, a), sum = jet<K>(0);
+        for (double n = 1; any(wanted & ~upper & (abs(term) > 1e-18)); n++) {
+            term = where(abs(term) > 1e-18, term * x * (-1 / n), 0);
+            sum = sum + reciprocal(jet<K>(a + n, 1)) * term;
+        }
+        sum = times_linear<1>(sum, a);
+        Pack inverse = 1 / (1 + sum.value()), shift = shift_for(power.value() - x);
+        Jet<K> logs = power + chain(sum, log1p(sum.value()), inverse, -inverse * inverse);
+        Pack front = exp(power.value() - x - shift), mass = exp(logs.value() - shift);
+        Mask is_high = logs.value() > -0.5;
+        Jet<K> part = antilogarithm(mass, logs);
+        part.value() = where(is_high, logs.value() * near_exprel(logs.value()), mass);
+        if (any(wanted & upper)) {
+            Jet<K> fraction = times_linear<1>(gamma_fraction<K>(a, a - x, wanted & upper), a);
+            part = where(upper, antilogarithm(front, power) * fraction * -1, part);
+        }
+        return {{where(upper | is_high, 1, 0), part, shift}, a * front, a - x, power.slope(0) + 1 / a};
+    }
+
     template <int K> Cdf<K> through_gamma(const Pack &w, const Mask &wanted) const
     {
         Jet<K> a = shape<K>();
         Pack u = q * w, power = provided(wanted, exp(u)), inverse = 1 / q;
-        auto at = incomplete_gamma<K / 2>(a.value(), a.value() * power, -a.value() * expm1(u, power), gamma_memo);
-        Jet<K> part = chain(a, jet<K>(0, q, w - 2 * inverse, 0, 1, 2 * a.value()), at.terms());
-        return {where(q > 0, at.cdf.whole, 1 - at.cdf.whole), part * where(q > 0, 1, -1), at.cdf.shift};
+        auto in_w = [&](const Incomplete<K / 2> &at) {
+            Jet<K> part = chain(a, jet<K>(0, q, w - 2 * inverse, 0, 1, 2 * a.value()), at.terms());
+            return Cdf<K>{where(q > 0, at.cdf.whole, 1 - at.cdf.whole), part * where(q > 0, 1, -1), at.cdf.shift};
+        };
+        Mask is_small = a.value() < LEAST_SHAPE;
+        auto small = [&] {
+            Pack v = log(a.value()) + u;
+            return in_w(small_gamma<K / 2>(a.value(), where(v > FARTHEST, FARTHEST, v), wanted & is_small));
+        };
+        if (!any(~is_small))
+            return small();
+        Cdf<K> cdf =
+            in_w(incomplete_gamma<K / 2>(a.value(), a.value() * power, -a.value() * expm1(u, power), gamma_memo));
+        return any(is_small) ? where(is_small, small(), cdf) : cdf;
     }
 
     template <int K> ROUTINE Cdf<K> standard_cdf(const Pack &w) const
@@ -123,11 +165,12 @@ struct GeneralizedGamma {
 
     template <int K> Jet<K> terms(Range range) const
     {
-        return from_cdf<K>(range, [&](const Pack &x) {
+        Jet<K> terms = from_cdf<K>(range, [&](const Pack &x) {
             Pack w = centred_log(x) / sigma;
             auto cdf = standard_cdf<(K > 0 ? 2 : 0)>(w);
             return Cdf<K>{cdf.whole, in_parameters<K>(cdf.part, w), cdf.shift};
         });
+        return provided(terms.value() > -1e10, terms);
     }
 
     template <int K> Jet<K> tail(const Pack &x, bool upper) const
@@ -142,13 +185,14 @@ struct GeneralizedGamma {
         Masses masses(target);
         Pack least = q * q * (log(where(q > 0, masses.lower, masses.upper) * SQRT_2PI / size) + remainder<0>().value());
         Pack u = at_least(3 * log(at_least(1 + q * z * (1.0 / 3), 1e-200)), least - 1);
+        Pack start = provided(q * q * LEAST_SHAPE <= 1, where(size < 1e-6, z, u / q));
         auto cdf_at = [&](const Pack &w) {
             Jet<0> excess = excess_at<0>(w);
             Pack density = exp(standard_density(w, excess).value());
             return Incomplete<0>{standard_cdf<0>(w), density, -w * (1 + q * w * excess.value()), 0};
         };
         auto moved = [](const Pack &w, const Pack &step) { return w + step; };
-        return exp(mu) * exp(sigma * solve_for(target, where(size < 1e-6, z, u / q), cdf_at, moved));
+        return exp(mu) * exp(sigma * solve_for(target, start, cdf_at, moved));
     }
 };
 

@@ -58,7 +58,11 @@ struct Masses {
 
 inline Curve mirrored(const Curve &f) { return jet<1>(f.value(), -f.slope(0), f.curvature(0, 0)); }
 
+// The tail whose logarithm keeps its digits even near 0, so that any range can be a difference of two.
+enum Tail { NEITHER, LOWER, UPPER };
+
 struct StandardExponential {
+    static constexpr Tail EXACT_TAIL = UPPER;
     static constexpr double LEAST = 0;
 
     static Curve density(const Pack &y) { return jet<1>(-y, -1); }
@@ -74,6 +78,7 @@ struct StandardExponential {
 };
 
 struct StandardGumbel {
+    static constexpr Tail EXACT_TAIL = LOWER;
     static constexpr double LEAST = -ENDLESS;
 
     static Curve density(const Pack &y)
@@ -103,6 +108,7 @@ struct StandardGumbel {
 };
 
 struct StandardLogistic {
+    static constexpr Tail EXACT_TAIL = NEITHER;
     static constexpr double LEAST = -ENDLESS;
 
     static Curve density(const Pack &y)
@@ -129,6 +135,7 @@ struct StandardLogistic {
 };
 
 struct StandardLaplace {
+    static constexpr Tail EXACT_TAIL = NEITHER;
     static constexpr double LEAST = -ENDLESS;
 
     static Curve density(const Pack &y) { return jet<1>(-abs(y) - LOG_2, where(y < 0, 1, where(y > 0, -1, 0))); }
