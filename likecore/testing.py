@@ -13,7 +13,8 @@ from likecore._api.fitting import fit
 from likecore._api.likelihood import sample_likelihood
 from likecore._api.results import Likelihood
 from likecore._base.status import FitWarning
-from likecore._base.types import Numbers
+from likecore._base.types import Doubles, Numbers
+from likecore._engine.normalization import rises_and_masses
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._models.distribution import arguments_of, as_distribution, can_draw, log_density_terms, simplest_form
 from likecore._models.kinds import Composed
@@ -86,7 +87,7 @@ def _faults_in_a_sample(truth: Composed) -> Iterator[str]:
     x: Numbers
     if _is_univariate(truth):
         x = truth.ppf((np.arange(200) + 0.5) / 200)
-        yield from _distribution_function(truth, np.unique(x))
+        yield from _distribution_function(truth, np.unique(x).astype(float))
     else:
         x = truth.rvs(200, rng=1)
     yield from _derivatives(sample_likelihood(Likelihood(model, x)), truth)
@@ -104,15 +105,12 @@ def _faults_in_a_sample(truth: Composed) -> Iterator[str]:
         yield "a fit to a typical sample stops at a maximum below the truth's likelihood; give the family a start="
 
 
-def _distribution_function(truth: Composed, x: Numbers) -> Iterator[str]:
+def _distribution_function(truth: Composed, x: Doubles) -> Iterator[str]:
     if truth.specification.support.discrete:
-        rises, masses = truth.cdf(x) - truth.cdf(x - 1), truth.pmf(x)
+        rises, masses = rises_and_masses(truth.cdf, truth.pmf, x, None)
     else:
-        nodes, weights = np.polynomial.legendre.leggauss(8)
         half = np.diff(x)[2:-2] / 100
-        middle = x[2:-3] + half
-        rises = truth.cdf(middle + half) - truth.cdf(middle - half)
-        masses = truth.pdf(middle[:, None] + half[:, None] * nodes) @ weights * half
+        rises, masses = rises_and_masses(truth.cdf, truth.pdf, x[2:-3] + half, half)
     # A kink or a jump may spoil the odd step. Doubles cannot resolve the last 1e-8 of mass at a pole such as x = 1.
     if not len(rises) or not np.mean(abs(rises - masses) <= 1e-5 * masses + 1e-8) > 0.9:
         yield "its distribution function does not rise as its density says"

@@ -14,7 +14,7 @@ from likecore._base.checks import require_choice
 from likecore._base.frozen import read_only, refrozen
 from likecore._base.parallel import Pool, Stop, Threads, require_executor, run_in_order, thread_count
 from likecore._base.types import Doubles, Numbers
-from likecore._engine.normalization import require_unit_mass
+from likecore._engine.normalization import require_distribution
 from likecore._engine.records import Records
 from likecore._engine.samples import Samples, run_batch
 from likecore._models.covariates.regression import with_columns
@@ -47,7 +47,7 @@ def record_fits(
     """
     layout, batch = samples.layout(model), samples.native()
     if layout.family.has_formula:
-        require_unit_mass(model, samples)
+        require_distribution(model, samples)
     method = _choose_optimizer(model, layout, optimizer)
     starts = _starts(model, layout, samples, batch.size, start)
     left_out = len(layout.given) ** 2 if lasting and model.specification.covariance_from_errors else 0

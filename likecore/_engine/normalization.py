@@ -1,6 +1,6 @@
 """Refuses a user's formula whose total mass or `logcdf` is wrong, where a model that is built on it depends on that."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -16,9 +16,10 @@ _POINTS = 6
 _TOLERANCE = 1e-6
 _QUANTILES = np.linspace(0.1, 0.9, 5)
 _Fixed = tuple[float | None, ...]
+_Curve = Callable[[Doubles], Doubles]
 
 
-def require_unit_mass(model: Model, samples: Samples) -> None:
+def require_distribution(model: Model, samples: Samples) -> None:
     """Before the fit, since a search over a sum that diverges is very slow."""
     whole, mixed = model.specification, model
     while parts_of(mixed) and not mixed.specification.has_unlike_parts:
@@ -99,7 +100,7 @@ def _masses(formula: Specification, fixed: _Fixed, known: tuple[float, ...]) -> 
 def _require_matching_tails(formula: Specification, fixed: _Fixed, known: tuple[float, ...]) -> None:
     """The density may lack a constant factor, which changes no estimate. Atoms and kinks may spoil a few ratios."""
     with np.errstate(all="ignore"):
-        ratios = np.concatenate([_slope_ratios(formula, each) for each in _ordinary_points(formula, fixed, known)])
+        ratios = np.concatenate([_rise_ratios(formula, each) for each in _ordinary_points(formula, fixed, known)])
     ratios = ratios[np.isfinite(ratios)]
     if len(ratios) and np.mean(abs(ratios - np.median(ratios)) < 1e-3 * np.median(ratios)) < 0.5:
         raise ValueError(
@@ -108,15 +109,22 @@ def _require_matching_tails(formula: Specification, fixed: _Fixed, known: tuple[
         )
 
 
-def _slope_ratios(formula: Specification, arguments: list[Doubles]) -> Doubles:
-    """The slope of the distribution function over the density, at some quantiles."""
+def _rise_ratios(formula: Specification, arguments: list[Doubles]) -> Doubles:
     family = formula.layout().family
     x = evaluate.quantile(family, _QUANTILES, arguments, False).ravel()
-    if formula.support.discrete:
-        below, above = x - 1, x
-    else:
-        step = 1e-4 * np.gradient(x)
-        below, above = x - step, x + step
-    low, high = (np.exp(evaluate.log_tail(family, end, arguments, False).ravel()) for end in (below, above))
-    ratios: Doubles = (high - low) / (above - below) / np.exp(evaluate.log_density(family, x, arguments, 0).ravel())
-    return ratios
+    rises, masses = rises_and_masses(
+        lambda at: np.exp(evaluate.log_tail(family, at, arguments, False).ravel()),
+        lambda at: np.exp(evaluate.log_density(family, at, arguments, 0).ravel()),
+        x,
+        None if formula.support.discrete else 1e-4 * np.gradient(x),
+    )
+    return rises / masses
+
+
+def rises_and_masses(cdf: _Curve, density: _Curve, x: Doubles, half: Doubles | None) -> tuple[Doubles, Doubles]:
+    """The probability within `half` of each x, or with None of each count: by the one function, and by the other."""
+    if half is None:
+        return cdf(x) - cdf(x - 1), density(x)
+    nodes, weights = np.polynomial.legendre.leggauss(8)
+    heights = density((x[:, None] + half[:, None] * nodes).ravel()).reshape(-1, len(nodes))
+    return cdf(np.add(x, half)) - cdf(np.subtract(x, half)), heights @ weights * half
