@@ -301,3 +301,19 @@ def test_each_sample_has_its_own_bootstrap(statistic):
     assert np.isnan(got[2, [0, 2]]).all()
     with pytest.raises(ValueError, match="needs a continuous distribution"):
         lc.fit_many(lc.Poisson(), COUNTS).gof(statistic="ad")
+
+
+@pytest.mark.filterwarnings("ignore::likecore.FitWarning")
+@pytest.mark.parametrize("model", [lc.Gamma(), lc.GeneralizedPareto()], ids=repr)
+def test_samples_that_are_resampled_together_keep_their_own_streams(model):
+    fits = lc.fit_many(model, np.random.default_rng(1).exponential(size=(7, 15)))
+    test = fits.gof(statistic="cvm", n_resamples=49, rng=2)
+    for i in np.flatnonzero(fits.status == "converged"):
+        alone = fits[i].gof(statistic="cvm", n_resamples=49, rng=2)
+        assert_allclose([test.pvalue[i], test.reliable[i]], [alone.pvalue, alone.reliable])
+
+
+def test_a_generator_gives_each_sample_other_resamples():
+    fits = lc.fit_many(lc.Normal(), np.tile(np.random.default_rng(1).normal(size=20), (200, 1)))
+    pvalues = fits.gof(statistic="ks", n_resamples=99, rng=np.random.default_rng(1)).pvalue
+    assert_allclose(pvalues.std(), np.sqrt(pvalues.mean() * (1 - pvalues.mean()) / 100), rtol=0.2)

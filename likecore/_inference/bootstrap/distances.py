@@ -73,16 +73,21 @@ def distance_test(records: Records, statistic: str, resampling: Resampling) -> T
     resampler = Resampler(design)
 
     def simulate(rng: np.random.Generator, count: int, stop: Stop) -> Doubles:
-        refits = resampler.refits(rng, count, stop)
-        values, fitted = np.full(count, np.nan), np.flatnonzero(refits.has_estimates)
-        step = max(_VALUES_AT_ONCE // refits.samples.rows, 1)
-        for first in range(0, len(fitted), step):
-            stop.check()
-            chosen = fitted[first : first + step]
-            values[chosen] = _distances(_among(refits, chosen), statistic, mirrored)
-        return values
+        return distances_of(resampler.refits(rng, count, stop), statistic, mirrored, stop)
 
     return count_exceedances(value, simulate, resampler.chunk_size, resampling).result(name, value, 0)
+
+
+def distances_of(records: Records, statistic: str, mirrored: bool, stop: Stop | None = None) -> Doubles:
+    """For a batch whose rows all count. NaN for a sample with no maximum."""
+    values, fitted = np.full(len(records.rows), np.nan), np.flatnonzero(records.has_estimates)
+    step = max(_VALUES_AT_ONCE // records.samples.rows, 1)
+    for first in range(0, len(fitted), step):
+        if stop is not None:
+            stop.check()
+        chosen = fitted[first : first + step]
+        values[chosen] = _distances(_among(records, chosen), statistic, mirrored)
+    return values
 
 
 def _require_defined(records: Records, rows: Observations, statistic: str) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,8 +21,9 @@ from likecore._inference.significance.likelihood_ratio import LikelihoodRatio
 from likecore._inference.significance.result import TestResult
 from likecore._models.covariates.regression import varying_parts
 
+_Statistic = TypeVar("_Statistic", float, Doubles)
 _RELATIVE_ROUNDING = 1e-9
-_HARMLESS_FAILURES = 0.01  # as a share of the resamples, which is about the most that they can move a p-value
+HARMLESS_FAILURES = 0.01  # as a share of the resamples, which is about the most that they can move a p-value
 
 
 @dataclass
@@ -45,7 +47,7 @@ class Exceedances:
 
     @property
     def is_reliable(self) -> bool:
-        return self.failed <= _HARMLESS_FAILURES * self.total
+        return self.failed <= HARMLESS_FAILURES * self.total
 
     def result(self, name: str, statistic: float, df: int) -> TestResult[float]:
         note = ""
@@ -60,11 +62,15 @@ class Exceedances:
         return TestResult(name, statistic, df, self.pvalue, reference, self.is_reliable, note)
 
 
+def least_tie(observed: _Statistic, rounding: float = 1e-9) -> _Statistic:
+    """Ties count, and with discrete data they are common, but the same statistic may be rounded differently."""
+    return observed * (1 - _RELATIVE_ROUNDING) - rounding
+
+
 def count_exceedances(
     observed: float, simulate: Simulate[Doubles], chunk_size: int, resampling: Resampling, rounding: float = 1e-9
 ) -> Exceedances:
-    """Ties count, and with discrete data they are common, but the same statistic may be rounded differently."""
-    counts = Exceedances(observed * (1 - _RELATIVE_ROUNDING) - rounding)
+    counts = Exceedances(least_tie(observed, rounding))
     resampling.run(simulate, chunk_size, counts.add)
     return counts
 
