@@ -24,7 +24,7 @@ def restrictions(null: Model, model: Model, event_shape: Shape) -> tuple[int, in
     null, model = _plain(null), _plain(model)
     if held := hold_tied(null, model):
         found = restrictions(held, model, event_shape)
-        return found and (found[0] - 1, found[1])
+        return (found[0] - 1, found[1]) if found and found[0] > 1 else None
     small, large = null.specification, model.specification
     if small.support.ndim < large.support.ndim and _special_case(large, small):  # its rows share the null's parameters
         if null.free:
@@ -100,7 +100,7 @@ def hold_tied(null: Model, model: Model) -> Model | None:
     case = case_within(null, model)
     if case is None or case.tied not in null.free or components_of(null):
         return None
-    is_all_free = _innermost(model.specification).domains.keys() <= set(model.free)
+    is_all_free = _innermost(model.specification).domains.keys() - case.at.keys() <= set(model.free)
     return null.fix(**{case.tied: 1.0}) if is_all_free else None
 
 

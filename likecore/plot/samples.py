@@ -16,6 +16,7 @@ from likecore._inference.checking.observations import Observations
 from likecore._inference.checking.residuals import fitted_rows
 from likecore._models.composed.wrappers import Truncated
 from likecore._models.kinds import Composed
+from likecore._models.model import constants_of
 from likecore._models.univariate import Univariate
 from likecore.plot.canvas import Style
 
@@ -43,7 +44,10 @@ class Sample(NamedTuple):
         if not fitted.logsf(entry) < 0:
             return fitted
         low = entry + fitted.specification.support.discrete
-        return fitted.fix(low=max(low, fitted.low)) if isinstance(fitted, Truncated) else Truncated(fitted, low=low)
+        if not isinstance(fitted, Truncated):
+            return Truncated(fitted, low=low)
+        *_, cut_low, cut_high = constants_of(fitted).values()
+        return Truncated(fitted.model, max(low, cut_low), cut_high)
 
     def spelled_out(self) -> tuple[Observations, Composed]:
         """With a row for each observation that a weight stands for, so that each draws its own residual."""

@@ -26,6 +26,7 @@ from likecore._models.univariate import Univariate, draw_by_inversion
 class _Wrapper(Composed):
     _inner: tuple[Composed]
     _own: tuple[str, ...]  # the names of the values that it adds
+    _keywords: tuple[str, ...]  # the constructor's names for those
 
     def __new__(cls, model: Model, *args: object, **options: object) -> Self:
         if not isinstance(require_model(model), Univariate):
@@ -34,7 +35,8 @@ class _Wrapper(Composed):
         self: Self = object.__new__(with_methods(kind, model.specification.support))
         return self
 
-    def __init__(self, model: Model, **own: object) -> None:
+    def __init__(self, model: Model, *values: object) -> None:
+        own = dict(zip(self._names_beside(model.specification), values, strict=True))
         if clashes := own.keys() & values_of(model).keys():
             cure = "use fix to change that, or in a family of your own give it another name"
             raise ValueError(f"{model!r} already has {' and '.join(sorted(clashes))}; {cure}")
@@ -51,15 +53,19 @@ class _Wrapper(Composed):
 
     def fix(self, **values: object) -> Self:
         self._require_names(values)
-        own = {name: values.pop(name, value) for name, value in self._own_values().items()}
-        return type(self)(self.model.fix(**values), **own)
+        own = [values.pop(name, value) for name, value in self._own_values().items()]
+        return type(self)(self.model.fix(**values), *own)
 
     @staticmethod
     def _specify(inner: Specification) -> Specification:
         raise NotImplementedError
 
+    @classmethod
+    def _names_beside(cls, inner: Specification) -> tuple[str, ...]:
+        return cls._keywords
+
     def _with_inner(self, inner: Sequence[Model]) -> Self:
-        return type(self)(inner[0], **self._own_values())
+        return type(self)(inner[0], *self._own_values().values())
 
     def _own_values(self) -> dict[str, Value]:
         return {name: self._values[name] for name in self._own}
@@ -85,7 +91,7 @@ class _Wrapper(Composed):
         return type(self).__bases__[0], (self.model, *self._own_values().values())
 
     def __repr__(self) -> str:
-        own = self._own_values().items()
+        own = zip(self._keywords, self._own_values().values(), strict=True)
         shown = (
             f", {name}={display.brief(value)}"
             for name, value in own
@@ -119,9 +125,10 @@ class ZeroInflated(_Wrapper):
     """
 
     zero: Value
+    _keywords = ("zero",)
 
     def __init__(self, model: Model, zero: ArrayLike | None = None) -> None:
-        super().__init__(model, zero=zero)
+        super().__init__(model, zero)
         self.specification.layout()  # the core refuses a density that has an atom already
 
     @staticmethod
@@ -165,9 +172,10 @@ class Shifted(_Wrapper):
     """
 
     shift: Value
+    _keywords = ("shift",)
 
     def __init__(self, model: Model, shift: ArrayLike | None = None) -> None:
-        super().__init__(model, shift=shift)
+        super().__init__(model, shift)
         self.specification.layout()  # the core refuses a formula that may have an atom
 
     @staticmethod
@@ -205,7 +213,8 @@ class Truncated(_Wrapper):
     model : Model
         Of one variable.
     low, high : number, array_like or str, optional
-        Known and inclusive: one number, one per observation, or a column name.
+        Known and inclusive: one number, one per observation, or a column name. If `model` has a parameter of either
+        name, as a uniform does, then the attributes for these two are ``cut_low`` and ``cut_high``.
 
     Examples
     --------
@@ -215,29 +224,36 @@ class Truncated(_Wrapper):
 
     low: Value
     high: Value
+    _keywords = ("low", "high")
 
     def __init__(self, model: Model, low: ArrayLike | None = None, high: ArrayLike | None = None) -> None:
-        super().__init__(model, low=-math.inf if low is None else low, high=math.inf if high is None else high)
-        if not any(isinstance(end, str | Ragged) for end in (self.low, self.high)):
+        super().__init__(model, -math.inf if low is None else low, math.inf if high is None else high)
+        if not any(isinstance(end, str | Ragged) for end in self._own_values().values()):
             self._require_visible_range()
+
+    @classmethod
+    def _names_beside(cls, inner: Specification) -> tuple[str, ...]:
+        return ("cut_low", "cut_high") if inner.domains.keys() & set(cls._keywords) else cls._keywords
 
     @staticmethod
     @lru_cache(maxsize=64)
     def _specify(inner: Specification) -> Specification:
-        bounds = Constant("low", EXTENDED_REAL, Role.LOWER_BOUND), Constant("high", EXTENDED_REAL, Role.UPPER_BOUND)
+        low, high = Truncated._names_beside(inner)
+        bounds = Constant(low, EXTENDED_REAL, Role.LOWER_BOUND), Constant(high, EXTENDED_REAL, Role.UPPER_BOUND)
         return replace(
             inner.enclosed(Composition.WRAPPER),
             name="Truncated",
             constants=inner.constants + bounds,
-            support=inner.support._replace(lower=(*inner.support.lower, "low"), upper=(*inner.support.upper, "high")),
+            support=inner.support._replace(lower=(*inner.support.lower, low), upper=(*inner.support.upper, high)),
             kernel=truncated.Truncated,
         )
 
     def _require_visible_range(self) -> None:
         model, discrete = self.model, self.specification.support.discrete
+        low, high = self._own_values().values()
         complete = all(isinstance(value, int | float | np.ndarray) for value in values_of(model).values())
         try:
-            lows, highs = np.broadcast_arrays(self.low, self.high)
+            lows, highs = np.broadcast_arrays(low, high)
             np.broadcast_shapes(lows.shape, arguments_of(model).shape() if complete else ())
         except ValueError:
             shapes = (f"{name} has shape {np.shape(value)}" for name, value in self._values.items() if np.ndim(value))
@@ -252,5 +268,4 @@ class Truncated(_Wrapper):
                 "a hurdle model is ZeroInflated(Truncated(model, low=1))"
             )
         if complete and np.any((model.logsf(above) == -math.inf) | (model.logcdf(highs) == -math.inf)):
-            low, high = display.brief(self.low), display.brief(self.high)
-            raise ValueError(f"{model!r} has no probability from {low} to {high}")
+            raise ValueError(f"{model!r} has no probability from {display.brief(low)} to {display.brief(high)}")

@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from _likecore.families import inverse_gaussian, tweedie
-from likecore._base.types import Value
+from likecore._base.types import Value, Values
 from likecore._models.distribution import Continuous
 from likecore._models.domains import NONNEGATIVE, POSITIVE, OpenBelow
 from likecore._models.families import scipy_twins
-from likecore._models.specification import Parameter, Role, Specification, Support
+from likecore._models.families.continuous import Exponential, Gamma
+from likecore._models.specification import Parameter, Role, SpecialCase, Specification, Support
 from likecore._models.univariate import Univariate
 
 
@@ -53,6 +54,10 @@ class InverseGaussian(Univariate, Continuous):
         return InverseGaussian(self.mu / x, self.dispersion * x).logpdf(1) - np.log(x)
 
 
+def _from_gamma(shape: Value, scale: Value) -> Values:
+    return {"scale": None if scale is None else shape * scale, "dispersion": 1 / shape}
+
+
 class Tweedie(Univariate, Continuous):
     """The sum of a Poisson number of gamma amounts, with variance ``dispersion * mu**power``.
 
@@ -82,6 +87,10 @@ class Tweedie(Univariate, Continuous):
         ),
         support=Support(NONNEGATIVE, atoms=(0,)),
         kernel=tweedie.Tweedie,
+        special_cases=(
+            SpecialCase(Gamma.specification, {"power": 2}, _from_gamma, renames=(("scale", "mu"),), tied="shape"),
+            SpecialCase(Exponential.specification, {"dispersion": 1, "power": 2}, renames=(("scale", "mu"),)),
+        ),
         row_cost=1024,
         no_mle="all values are equal, so the likelihood rises for ever as the variance goes to 0",
     )
