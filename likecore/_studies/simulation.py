@@ -25,6 +25,7 @@ from likecore._studies.scenarios import Scenario
 from likecore._studies.scheduler import Archive, Workers, run_jobs
 from likecore._studies.stopping import NEVER, Until
 from likecore._studies.totals import Totals
+from likecore._studies.truths import warn_of_irregular_truths
 from likecore._studies.user_code import UserCode
 
 
@@ -96,6 +97,8 @@ class Simulation:
         if self._store is not None:
             self._store[1].add(protocol.formula_values(scenarios[0]))
         jobs = protocol.jobs(scenarios, first)
+        if first == 0 and (protocol.options.intervals or protocol.options.tests):
+            warn_of_irregular_truths(scenarios)
         if until.targets:
             until.require_among(measures([job.trial() for job in jobs], False))
         run = partial(run_jobs, workers=self._workers._replace(progress=advance or execution.progress))

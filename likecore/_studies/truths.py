@@ -1,23 +1,36 @@
 """What each estimate is judged against: its true value and the Cramer-Rao bound."""
 
 import math
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from _likecore.drivers import evaluate
 from _likecore.drivers.surface import Quantity, Surface
+from likecore._base.checks import warn
+from likecore._base.display import plural
 from likecore._base.parallel import Stop
+from likecore._base.status import FitWarning
 from likecore._base.types import Doubles, UserFunction, Value
+from likecore._engine.records import irregularity
 from likecore._engine.samples import Samples
 from likecore._inference.derived.delta import delta_method
 from likecore._models.composed.mixture import as_fitted, components_of
-from likecore._models.covariates.regression import columns_of, distribution_given, family_of, link_of, varying_parts
+from likecore._models.covariates.regression import (
+    columns_of,
+    distribution_given,
+    family_of,
+    link_of,
+    rows_of,
+    varying_parts,
+)
 from likecore._models.distribution import Discrete
 from likecore._models.layout import symmetric_slots
 from likecore._models.model import Model, constants_of, known_columns, layout_of, model_at
 from likecore._models.nesting import names_agree, rewritten
+from likecore._models.specification import Parameter
 from likecore._models.univariate import Univariate, as_univariate
 from likecore._studies.analyses import FittedModel
 from likecore._studies.containment import nested
@@ -88,6 +101,19 @@ def _relinked(model: Model, truth: Model) -> list[str]:
     shared = [name for name in varying_parts(model) if name in family_of(truth).specification.domains]
     differing = [name for name in shared if link_of(model, name).name != link_of(truth, name).name]
     return [each for name in differing for each in varying_parts(model)[name].coefficients(name)]
+
+
+def warn_of_irregular_truths(scenarios: Sequence[Scenario]) -> None:
+    """Once for a sweep, whose replicates draw no warnings."""
+    below: Counter[Parameter] = Counter()
+    for truth in (scenario.truth for scenario in scenarios if scenario.truth is not None):
+        for each in family_of(truth).specification.parameters:
+            if each.regular_above is not None:
+                values = (truth if each.name in truth.parameters else rows_of(truth)).parameters[each.name]
+                below[each] += bool(np.min(values) < each.regular_above)
+    for parameter, count in (+below).items():
+        where = f" in {count:,} of {plural(len(scenarios), 'scenario')}"
+        warn(f"{irregularity(parameter, where)}, so coverage and size may not be nominal", FitWarning)
 
 
 def _parameters(truth: Model) -> dict[str, Doubles]:
