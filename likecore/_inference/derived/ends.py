@@ -13,6 +13,7 @@ from likecore._base.status import FitWarning
 from likecore._base.types import Doubles, Mask, Shape
 from likecore._engine.records import Records, report
 from likecore._inference.derived.corners import find_corners, with_ends_held
+from likecore._inference.derived.cuts import extremes_by_cuts
 from likecore._inference.derived.delta import Function, error_at_limit, estimate_at_maxima
 from likecore._inference.derived.extremes import extremes
 from likecore._inference.derived.function import PointFunction, of_sample
@@ -128,7 +129,9 @@ def _search_for_ends(
             limits = limit.values(own, error_at_limit(limit, fit.layout, own)) if limit else np.empty(0)
             for sign in sides:
                 is_open = (limits == sign * np.inf).any(axis=-1)
-                found = extremes(region, own, entries & ~is_open, (sign,))[sign]
+                found = extremes_by_cuts(fit, region, own, entries & ~is_open, sign)
+                if (left := entries & ~is_open & np.isnan(found)).any():
+                    found = np.where(left, extremes(region, own, left, (sign,))[sign], found)
                 np.copyto(ends[..., sample, _COLUMNS[sign]], np.where(is_open, sign * np.inf, found), where=entries)
         met_higher_maximum |= region.met_higher_maximum
     if isinstance(records.threads, Stop):  # a simulation counts its undefined results instead
