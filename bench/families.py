@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special, stats
+from scipy.optimize import elementwise
 from workloads import NB_DISPERSION, NB_MU
 
 import likecore as lc
@@ -25,13 +26,17 @@ class Family:
     model: lc.Model
     truth: dict[str, float]
     link: tuple[Callable, Callable]
-    peer: stats.rv_continuous | stats.rv_discrete
+    peer: "stats.rv_continuous | stats.rv_discrete | CompoundPoisson"
     arguments: Callable
     steepness: float = 1  # of the true slopes
 
     @property
     def discrete(self):
         return isinstance(self.peer, stats.rv_discrete)
+
+    @property
+    def is_series(self):
+        return isinstance(self.peer, CompoundPoisson)
 
     @property
     def predicted(self):
@@ -55,6 +60,47 @@ def gompertz(rate, shape):
 
 def generalized_gamma(mu, sigma, q):
     return q**-2, q / sigma, 0, np.exp(mu) * (q * q) ** (sigma / q)
+
+
+class CompoundPoisson:
+    """The Tweedie, which scipy.stats lacks, from scipy.special: a Poisson number of gamma amounts.
+
+    The density is Wright's function, as in statsmodels. The tails sum only the counts that double precision can see.
+    """
+
+    def logpdf(self, x, rate, shape, scale):
+        positive = np.where(x > 0, x, 1)
+        series = special.log_wright_bessel(shape, 0, rate * (positive / scale) ** shape)
+        return np.where(x > 0, series - positive / scale - np.log(positive), 0) - rate
+
+    def sf(self, x, rate, shape, scale):
+        total, mass = 0, np.exp(-rate)
+        for count in range(1, int(stats.poisson.isf(1e-15, np.max(rate))) + 1):
+            mass = mass * rate / count
+            total = total + mass * special.gammaincc(count * shape, np.maximum(x, 0) / scale)
+        return np.where(x < 0, 1, total)
+
+    def cdf(self, x, *arguments):
+        return 1 - self.sf(x, *arguments)
+
+    def ppf(self, mass, rate, shape, scale):
+        found = elementwise.find_root(lambda x, mass: self.cdf(x, rate, shape, scale) - mass, (0, 100), args=(mass,))
+        return np.where(mass > np.exp(-rate), found.x, 0)
+
+    def rvs(self, rate, shape, scale, size, random_state):
+        return random_state.gamma(random_state.poisson(rate, size) * shape, scale)
+
+    def support(self, *arguments):
+        return -np.inf, np.inf  # so that a range which reaches below 0 holds the atom
+
+
+def tweedie(mu, dispersion, power):
+    rate, shape = mu ** (2 - power) / (dispersion * (2 - power)), (2 - power) / (power - 1)
+    return rate, shape, mu / (rate * shape)
+
+
+def inverse_gaussian(mu, dispersion):
+    return mu * dispersion, 0, 1 / dispersion
 
 
 FAMILIES = {
@@ -94,6 +140,10 @@ FAMILIES = {
     "Laplace": Family(lc.Laplace(), {"mu": 1, "sigma": 1}, IDENTITY, stats.laplace, lambda mu, sigma: (mu, sigma)),
     "Pareto": Family(lc.Pareto(scale=1), {"shape": 3}, LOG, stats.pareto, lambda shape: (shape,)),
     "Uniform": Family(lc.Uniform(low=0), {"high": 5}, IDENTITY, stats.uniform, lambda high: (0, high)),
+    "InverseGaussian": Family(
+        lc.InverseGaussian(), {"mu": 1, "dispersion": 0.5}, LOG, stats.invgauss, inverse_gaussian
+    ),
+    "Tweedie": Family(lc.Tweedie(), {"mu": 2, "dispersion": 1.5, "power": 1.4}, LOG, CompoundPoisson(), tweedie),
     "GeneralizedGamma": Family(
         lc.GeneralizedGamma(), {"mu": 0, "sigma": 0.2, "q": 0.8}, IDENTITY, stats.gengamma, generalized_gamma
     ),

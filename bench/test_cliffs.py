@@ -14,7 +14,7 @@ from workloads import Comparison, N, censor_on_the_right, normal_design, slopes
 import likecore as lc
 
 SAMPLES, ZERO = 400, 0.2
-FEW = 20  # samples where SciPy sums each value's tail in Python, or where we search for a kink
+FEW = 20  # samples where SciPy sums each value's tail in Python, or as a series
 WORST_TARGET, MEAN_TARGET = 0.1, 0.4
 
 
@@ -75,7 +75,7 @@ def interval_censored(family, rng, x):
         lower = x - width * rng.random(x.shape)
         upper = lower + width
     low, high = family.peer.support(*family.arguments(**family.truth))
-    lower, upper = np.maximum(lower, low - family.discrete), np.minimum(upper, high)
+    lower, upper = np.maximum(lower, low - family.discrete), np.minimum(upper, max(high, x.max()))
 
     def terms(arguments, zero):
         mass = family.peer.cdf(upper, *arguments) - family.peer.cdf(lower, *arguments)
@@ -84,13 +84,25 @@ def interval_censored(family, rng, x):
     return partial(lc.Censored, lower, upper), terms
 
 
+def assert_limits_decide(fits, data, predictors):
+    """A generalised gamma has no maximum just where no `q` is as likely as its limits: x or 1 / x is then Pareto."""
+    lower, upper = (data.lower, data.upper) if isinstance(data, lc.Censored) else (data, data)
+    with np.errstate(divide="ignore"):
+        inverted, jacobian = lc.Censored(1 / upper, 1 / lower), -2 * np.log(np.where(lower == upper, lower, 1)).sum(1)
+    scale = predictors and {"scale": predictors["mu"]}
+    limit, mirrored = (lc.fit_many(lc.Pareto(), each, predictors=scale).loglik for each in (data, inverted))
+    limit, has_none = np.maximum(limit, mirrored + jacobian), fits.status == "no_mle"
+    assert (fits.loglik > limit)[~has_none].all()
+    for q in (-1, 0, 0.5, 1, 1.5, 2, 3, 5, 10):
+        assert (lc.fit_many(lc.GeneralizedGamma(q=q), data, predictors=predictors).loglik < limit)[has_none].all()
+
+
 def assert_at_a_maximum(fits, theirs, loglik, may_run_off):
     """Our log-likelihood is SciPy's, which falls on both sides of our estimates."""
     interior, edge = fits.status == "converged", fits.status == "boundary"
     assert (interior | edge | (may_run_off & (fits.status == "no_mle"))).all()
-    if may_run_off:  # as the odd generalised gamma does; or it overflows in SciPy, near q = 0
-        interior &= np.isfinite(theirs)
-        assert (interior | edge).mean() > 0.95
+    if may_run_off:
+        interior &= abs(fits.params["q"]) > 0.05  # nearer to 0, SciPy's parameters overflow
     np.testing.assert_allclose(fits.loglik[interior], theirs[interior], rtol=1e-9, atol=1e-8)
     np.testing.assert_allclose(fits.loglik[edge], theirs[edge], rtol=0, atol=1e3 * OFF_THE_EDGE)
     rng = np.random.default_rng(1)
@@ -102,7 +114,7 @@ def assert_at_a_maximum(fits, theirs, loglik, may_run_off):
 
 def cell(family, covariates, scheme, inflated, link=None):
     rng = np.random.default_rng(1)
-    is_slow = family.peer is stats.laplace or (family.peer is stats.betabinom and scheme is not exact)
+    is_slow = family.is_series or (family.peer is stats.betabinom and scheme is not exact)
     count = FEW if is_slow else SAMPLES
     design = normal_design(rng, N, 3) if covariates else None
     truth = true_parameters(family, design, count)
@@ -121,7 +133,11 @@ def cell(family, covariates, scheme, inflated, link=None):
         zero = params["zero"][:, None] if inflated else None
         return terms(peer_arguments(family, design, params), zero).sum(axis=1)
 
-    check = partial(assert_at_a_maximum, loglik=loglik, may_run_off=family.peer is stats.gengamma)
+    def check(fits, theirs):
+        assert_at_a_maximum(fits, theirs, loglik, may_run_off=family.peer is stats.gengamma)
+        if family.peer is stats.gengamma:
+            assert_limits_decide(fits, data(), predictors)
+
     return Comparison(ours, lambda: loglik(fitted()), check, count, WORST_TARGET)
 
 
@@ -131,8 +147,6 @@ def cells():
         for inflated, scheme, covariates in product(
             ["", "zeros"] if family.discrete else [""], schemes, ["", "covariates"]
         ):
-            if covariates and name == "Uniform":  # an end that follows covariates has many maxima
-                continue
             if features := list(filter(None, [inflated, scheme, covariates])):
                 yield " + ".join([name, *features]), partial(cell, family, covariates, schemes[scheme], inflated)
 
@@ -155,4 +169,4 @@ def overall(note_overall):
 
 @pytest.mark.parametrize("name", WORKS)
 def test_no_cliff(compare, name):
-    compare(name, WORKS[name](), rounds=2 if name.startswith("GeneralizedGamma") else 4)
+    compare(name, WORKS[name](), rounds=4)

@@ -14,10 +14,13 @@ TARGET = 1
 
 
 def evaluate(family, method):
-    rng, count = np.random.default_rng(1), FEW if family.peer is stats.betabinom else VALUES
-    ours, theirs = family.model.fix(**family.truth), family.peer(*family.arguments(**family.truth))
-    points = theirs.rvs(count, random_state=rng) if method == "cdf" else rng.random(count)
-    calls = [partial(getattr(each, method), points) for each in (ours, theirs)]
+    rng, count = (
+        np.random.default_rng(1),
+        FEW if family.peer is stats.betabinom else VALUES // 10 if family.is_series else VALUES,
+    )
+    ours, arguments = family.model.fix(**family.truth), family.arguments(**family.truth)
+    points = family.peer.rvs(*arguments, size=count, random_state=rng) if method == "cdf" else rng.random(count)
+    calls = [partial(getattr(each, method), points, *more) for each, more in ((ours, ()), (family.peer, arguments))]
     return Comparison(*calls, partial(np.testing.assert_allclose, rtol=1e-9), count, TARGET, unit="value")
 
 
