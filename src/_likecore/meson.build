@@ -62,7 +62,7 @@ packages = {
   'model': ['candidates', 'family', 'glm', 'hints', 'reasons', 'specification'],
   'optimize': [
     'bfgs', 'brent', 'differences', 'function', 'inspection', 'line_search', 'monitor', 'nelder_mead', 'newton',
-    'objective',
+    'objective', 'active_set', 'vertices',
   ],
   'distribution': ['expectation', 'formulas', 'narrow', 'probabilities', 'quadrature', 'quantiles', 'ranges', 'sampler'],
   'families': [
@@ -85,6 +85,7 @@ packages = {
   'fitting': [
     'approach', 'climb', 'criterion', 'decide', 'diagnose', 'grouper', 'guessing', 'kinks', 'lanes', 'likelihood',
     'limit', 'maximizer', 'parameter_map', 'probes', 'record', 'rivals', 'tabulator', 'barrier',
+    'corners', 'piecewise',
   ],
   'criteria': ['cox_reid', 'firth', 'penalized', 'volume', 'working_design'],
   'inference': [

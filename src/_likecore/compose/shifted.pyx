@@ -5,6 +5,10 @@ the derivatives that they do have.
 """
 
 from _likecore.compose.shifted_hints import ShiftedHints
+from _likecore.families.exponential import Exponential
+from _likecore.families.gamma import Gamma
+from _likecore.families.standard import PiecewiseLaw
+from _likecore.families.weibull import Weibull
 from _likecore.model.specification import Declaration, Slot, inherited
 
 from libc.math cimport INFINITY, NAN, exp
@@ -21,6 +25,12 @@ from _likecore.model.interface cimport (
 from _likecore.numerics cimport simd
 from _likecore.numerics.tails cimport Tails
 from _likecore.numerics.variates cimport bitgen_t
+
+
+PIECEWISE_LAWS = {
+    Exponential: PiecewiseLaw("exponential", (1,), 0),
+    **dict.fromkeys([Gamma, Weibull], PiecewiseLaw("exponential", (2,), 1, shape=0, at=1)),
+}
 
 
 cdef struct Buffers:
@@ -40,6 +50,7 @@ cdef class Shifted(Family):
 
     cdef double* powers
     cdef double* steps
+    cdef readonly object piecewise_law  # or None
 
     def __init__(self, tuple powers, tuple steps, Family inner not None):
         if inner.is_opaque or inner.may_have_atoms or inner.has_moving_support:
@@ -48,6 +59,7 @@ cdef class Shifted(Family):
         self.build_on(inner, Declaration(REAL_LINE, 1, slots, inner.declaration.constants))
         self.recipe, self.hints = (powers, steps, inner), ShiftedHints(inner)
         self.has_moving_support = self.may_have_kinks = self.needs_moderate_units = True
+        self.piecewise_law = PIECEWISE_LAWS.get(type(inner))
         self.powers, self.steps = self.memory.doubles(len(powers)), self.memory.doubles(len(steps))
         for index in range(inner.n_parameters):
             self.powers[index], self.steps[index] = powers[index], steps[index]

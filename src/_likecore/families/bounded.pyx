@@ -1,5 +1,7 @@
 """Families whose parameters are ends of the support. The likelihood is greatest where those touch the data."""
 
+from _likecore.families.standard import PiecewiseLaw
+
 from libc.math cimport INFINITY, NAN, exp
 
 from _likecore.families.standard cimport Standard, StandardHints, summary_of
@@ -39,6 +41,7 @@ cdef class Pareto(Standard):
     def __cinit__(self):
         self.use_law("Pareto")
         self.hints, self.may_have_kinks = ParetoHints(), True
+        self.piecewise_law = PiecewiseLaw("exponential", (SCALE,), SHAPE, logged=True, has_rate=True)
 
     cdef int declare(self, declaration) except -1:
         Standard.declare(self, declaration)
@@ -82,6 +85,7 @@ cdef class Uniform(Standard):
     def __cinit__(self):
         self.use_law("Uniform")
         self.hints, self.may_have_kinks = UniformHints(), True
+        self.piecewise_law = PiecewiseLaw("uniform", (LOW, HIGH))
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         cdef double width = arguments[HIGH] - arguments[LOW]

@@ -1,5 +1,7 @@
 """The laws of block maxima, and of excesses over a threshold."""
 
+from _likecore.families.standard import PiecewiseLaw
+
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, M_PI, NAN, exp, expm1, fabs, isnan, log1p, sqrt
 
@@ -7,7 +9,7 @@ from _likecore.families.standard cimport (
     Placement, Standard, StandardHints, given, log_gamma_bend, log_gamma_slope, match_moments, summary_of,
 )
 from _likecore.model.interface cimport (
-    DEGENERATE_SAMPLE, FIXED, FREE, LAST_START, NO_MORE_STARTS, NOTHING_FOUND, SPIKE, Ends, Parameters, Reason, Sample,
+    DEGENERATE_SAMPLE, FIXED, FREE, NO_MORE_STARTS, NOTHING_FOUND, SPIKE, Ends, Parameters, Reason, Sample,
     Scratch, Start, at, no_maximum, set_if_free, weight_of,
 )
 from _likecore.numerics.special cimport log_gamma, log_gamma_curve
@@ -74,18 +76,15 @@ cdef class Gumbel(Standard):
 cdef class GumbelHints(StandardHints):
     """The log-likelihood is concave in mu / sigma and 1 / sigma."""
 
-    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
-        cdef Placement place = Placement(given(parameters, MU), given(parameters, SIGMA))
-        if not place_gumbel(sample, &place):
-            return no_maximum(parameters, DEGENERATE_SAMPLE)
-        parameters.value[MU], parameters.value[SIGMA], parameters.unit[MU] = place.location, place.scale, place.scale
-        return LAST_START
+    cdef bint locate(self, const Sample* sample, Placement* place) noexcept nogil:
+        return place_gumbel(sample, place)
 
 
 cdef class GEV(Standard):
     def __cinit__(self):
         self.use_law("GEV")
         self.hints = GEVHints()
+        self.piecewise_law = PiecewiseLaw("exponential", (MU,), SIGMA, sign=-1, offset=1, shape=XI, at=-1)
 
     cdef int declare(self, declaration) except -1:
         Standard.declare(self, declaration)
@@ -171,6 +170,9 @@ cdef class GeneralizedPareto(Standard):
     def __cinit__(self):
         self.use_law("GeneralizedPareto")
         self.hints = GeneralizedParetoHints()
+        self.piecewise_law = PiecewiseLaw(
+            "exponential", (EXCESS_SIGMA,), sign=-1, logged=True, origin=0, shape=EXCESS_XI, at=-1
+        )
 
     cdef int declare(self, declaration) except -1:
         Standard.declare(self, declaration)

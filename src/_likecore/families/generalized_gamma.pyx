@@ -1,9 +1,11 @@
 """Prentice's generalised gamma. With w = (log(x) - mu) / sigma and a = 1 / q**2, a * exp(q * w) is a gamma variate."""
 
+from _likecore.families.standard import PiecewiseLaw
+
 from libc.math cimport INFINITY, exp, expm1, fabs, isnan, log, log1p, sqrt
 
 from _likecore.families.standard cimport (
-    Placement, Standard, StandardHints, Summary, given, log_gamma_bend, match_moments, summary_of,
+    Placement, Standard, StandardHints, Summary, given, is_run_off, log_gamma_bend, match_moments, summary_of,
 )
 from _likecore.model.interface cimport (
     DEGENERATE_SAMPLE, FREE, MONOTONE_LIKELIHOOD, NO_MORE_STARTS, NOTHING_FOUND, Column, Parameters, Peaks, Reason,
@@ -20,7 +22,6 @@ cdef enum:
     Q
 
 
-cdef double WALL = 4  # times the sample size. At a larger q**2, no gap in the data resolves the steep side
 cdef double LEAST_Q = 1e-30  # below it the family is the log-normal, to every digit
 
 
@@ -48,11 +49,12 @@ cdef Tails standard_tails(double w, double q) noexcept nogil:
 
 
 cdef class GeneralizedGamma(Standard):
-    """The kernels refuse far tails, and those of a large q. The gamma's own tails stand in."""
+    """The kernels refuse far tails. The gamma's own tails stand in."""
 
     def __cinit__(self):
         self.use_law("GeneralizedGamma")
         self.hints = GeneralizedGammaHints()
+        self.piecewise_law = PiecewiseLaw("exponential", (MU,), SIGMA, logged=True, shape=Q, at=INFINITY)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         cdef double sigma = arguments[SIGMA], q = arguments[Q], v = sigma * q, a = shape_at(q)
@@ -164,7 +166,7 @@ cdef class GeneralizedGammaHints(StandardHints):
         cdef const double* value = parameters.value
         if parameters.state[Q] != FREE or parameters.state[SIGMA] != FREE:
             return NOTHING_FOUND
-        cdef bint has_run_off = value[Q] * value[Q] > WALL * (5 + max(sample.nobs, sample.rows))
+        cdef bint has_run_off = is_run_off(value[Q], sample)
         if parameters.is_wrapped or not (stationary or has_run_off):  # a wrapper's limits have other heights
             return MONOTONE_LIKELIHOOD if has_run_off and not stationary else NOTHING_FOUND
         cdef double mean = summary.centre.mean, location = value[MU] - log(sample.high), reach = INFINITY

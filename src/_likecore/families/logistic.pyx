@@ -1,5 +1,7 @@
 """Symmetric laws with exponential tails: the logistic, of x or of log(x), and Laplace's."""
 
+from _likecore.families.standard import PiecewiseLaw
+
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, M_PI, exp, expm1, fabs, isnan, sqrt
 
@@ -75,12 +77,8 @@ cdef class Logistic(Standard):
 
 
 cdef class LogisticHints(MedianHints):
-    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
-        cdef Placement place = Placement(given(parameters, MU), given(parameters, SIGMA))
-        if not place_logistic(sample, &place):
-            return no_maximum(parameters, DEGENERATE_SAMPLE)
-        parameters.value[MU], parameters.value[SIGMA], parameters.unit[MU] = place.location, place.scale, place.scale
-        return LAST_START
+    cdef bint locate(self, const Sample* sample, Placement* place) noexcept nogil:
+        return place_logistic(sample, place)
 
 
 cdef class LogLogistic(Standard):
@@ -121,6 +119,7 @@ cdef class Laplace(Standard):
     def __cinit__(self):
         self.use_law("Laplace")
         self.hints, self.may_have_kinks = LaplaceHints(), True
+        self.piecewise_law = PiecewiseLaw("laplace", (MU,), SIGMA)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0], variance[0] = arguments[MU], 2 * arguments[SIGMA] * arguments[SIGMA]

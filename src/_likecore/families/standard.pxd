@@ -30,11 +30,13 @@ cdef struct Placement:
 
 cdef class Standard(Vectorised):
     cdef const StandardLaw* kernels
+    cdef readonly object piecewise_law  # or None
 
 
 cdef class StandardHints(Hints):
     cdef bint is_logarithmic
 
+    cdef bint locate(self, const Sample* sample, Placement* place) noexcept nogil
     cdef double next_shape(self, Sample* sample, int attempt, Parameters* parameters, int index) noexcept nogil
     cdef Start close_start(self, Sample* sample, int attempt, Parameters* parameters, int index) noexcept nogil
 
@@ -46,6 +48,11 @@ cdef double log_gamma_bend(double z, double step) noexcept nogil
 
 cdef inline Summary* summary_of(const Sample* sample) noexcept nogil:
     return <Summary*>sample.statistics
+
+
+cdef inline bint is_run_off(double q, const Sample* sample) noexcept nogil:
+    """Whether a generalised gamma's steep side is too narrow for any gap in the data to resolve."""
+    return q * q > 4 * (5 + max(sample.nobs, sample.rows))
 
 
 cdef inline double given(const Parameters* parameters, int index) noexcept nogil:

@@ -3,6 +3,8 @@
 Their densities, tails and quantiles are all in numerics/vector_tails/standard.cpp.
 """
 
+from collections import namedtuple
+
 from numpy.polynomial.legendre import leggauss
 
 from _likecore.numerics.simd import active
@@ -12,7 +14,8 @@ from libc.string cimport strcmp
 
 from _likecore.data.centre cimport find_centre
 from _likecore.model.interface cimport (
-    HELD, LAST_START, MORE_STARTS, Column, Peaks, Scratch, Terms, Workspace, set_if_free, share_columns,
+    DEGENERATE_SAMPLE, HELD, LAST_START, MORE_STARTS, Column, Peaks, Scratch, Terms, Workspace, no_maximum, set_if_free,
+    share_columns,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport log_gamma, log_gamma_curve
@@ -26,6 +29,14 @@ cdef enum:
     SHAPES = 6
     FEW_ROWS = 30  # with fewer, a shape can have several maxima, so every start is tried
 
+
+# Says that sign * (y - location) / scale + offset has a standard "laplace" or "exponential" law, where y is x or, if
+# `logged`, the logarithm of x less any known `origin`. `sides` has the location, or a "uniform" law's two ends. With
+# `has_rate`, the parameter is 1 / scale. With a `shape`, this holds only where that is `at`. All are indices, or -1.
+PiecewiseLaw = namedtuple(
+    "PiecewiseLaw", "law sides scale sign offset logged has_rate origin shape at",
+    defaults=(-1, 1, 0, False, False, -1, -1, 0), module=__name__,
+)
 
 cdef const StandardLaw* laws = likecore_standard_laws(active.encode())
 cdef double[NODES] GAUSS_NODES = (1 + leggauss(NODES)[0]) / 2
@@ -144,6 +155,18 @@ cdef class StandardHints(Hints):
             simd.kernels.scan(summary.logs, sample.weight, sample.rows, &scan)
             values.x, values.low, values.high, values.sum = summary.logs, scan.low, scan.high, scan.sum
         summary.centre = find_centre(values)
+
+    cdef bint locate(self, const Sample* sample, Placement* place) noexcept nogil:
+        """Fills in what is NaN, on the axis. False if the scale can shrink onto the data."""
+        return match_moments(sample, 0, 1, place)
+
+    cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        """For a location and a scale, in that order."""
+        cdef Placement place = Placement(given(parameters, 0), given(parameters, 1))
+        if not self.locate(sample, &place):
+            return no_maximum(parameters, DEGENERATE_SAMPLE)
+        parameters.value[0], parameters.value[1], parameters.unit[0] = place.location, place.scale, place.scale
+        return LAST_START
 
     cdef void note_maximum(self, Sample* sample) noexcept nogil:
         summary_of(sample).has_found = True

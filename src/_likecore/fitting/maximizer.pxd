@@ -1,6 +1,7 @@
 cimport cython
 
 from _likecore.fitting.climb cimport Climber
+from _likecore.fitting.corners cimport Theory
 from _likecore.fitting.decide cimport Decision
 from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.fitting.limit cimport Limit
@@ -16,6 +17,7 @@ cdef class Maximizer:
     cdef Likelihood likelihood
     cdef ParameterMap parameters
     cdef Climber climber
+    cdef Theory theory  # or None
     cdef Limit limit
     cdef Decision decision
     cdef const double* peak  # during a search, the point that leads if it is a maximum; or NULL

@@ -9,6 +9,7 @@ from _likecore.base.tolerances cimport CLEAR_LOSS, FEW_ROWS_EACH, LONG_CLIMB, MO
 from _likecore.fitting.approach cimport approach, distance_from
 from _likecore.fitting.barrier cimport blank_errors, lower_barrier, raise_barrier
 from _likecore.fitting.climb cimport NEWTON, Optimizer
+from _likecore.fitting.corners cimport theory_for
 from _likecore.fitting.criterion cimport Criterion
 from _likecore.fitting.decide cimport (
     BOUNDARY, CONVERGED, INVALID_DATA, NO_MLE, NOT_CONVERGED, Status, decide, is_certain, is_limit, is_maximum,
@@ -55,6 +56,8 @@ cdef class Maximizer:
             self.likelihood = Likelihood(family, given, capacity, interrupt)
         self.tabulator = Tabulator(self.likelihood.workspace, family, capacity, omit_missing)
         self.climber = Climber(self.likelihood, optimizer)
+        if family.may_have_kinks or family.has_moving_support or family.inner is not None:
+            self.theory = theory_for(self.climber, capacity)
         self.hints, self.parameters = family.hints, self.likelihood.parameters
         self.width = record_width(family.n_parameters)
         self.limit = new_limit(self.likelihood.workspace, family.n_parameters)
@@ -243,6 +246,10 @@ cdef class Maximizer:
         if walls != NULL:
             raise_barrier(self.climber, walls)
         self.climber.begin()
+        if self.theory is not None:
+            settled = self.theory.maximize(self.climber, self.height_only)
+            if settled != NOTHING_FOUND:
+                return settled
         for _ in range(MOST_CLIMBS):
             self.climber.peak, self.climber.peak_height = self.peak, self.decision.loglik
             self.climber.climb(reason == STILL_RISING)
@@ -252,9 +259,14 @@ cdef class Maximizer:
                 break
             if self.parameters.release():
                 continue
+            if self.theory is not None and self.theory.has_run_off():
+                reason = MONOTONE_LIKELIHOOD
+                break
             reason = diagnose(self.climber, &self.limit, self.height_only)
             if reason != MOVED and reason != STILL_RISING:
                 break
+        if self.theory is not None and not self.climber.has_joined:
+            return self.theory.judge(self.climber, reason, self.height_only)
         return reason if walls == NULL else lower_barrier(self.climber, walls, reason, self.height_only)
 
     cdef void adopt_user_start(self, Start start) noexcept nogil:

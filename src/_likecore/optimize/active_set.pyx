@@ -1,0 +1,442 @@
+"""Maximises a sum of kinked lines and of the terms in pieces.pxd, exactly.
+
+The coordinates are changed, by pivots, so that each form that is held at its kink is one of them. Newton's steps move
+the others, and pass as many kinks as still gain. A form is let go if the function rises on either side of its kink.
+When none does, and the free coordinates have no slope, the point meets the Karush-Kuhn-Tucker conditions, which for a
+concave function prove the maximum. With lines alone, this is Barrodale and Roberts's (1973) simplex method.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, fabs, sqrt
+from libc.string cimport memcpy, memset
+
+from _likecore.base.workspace cimport Workspace
+from _likecore.numerics cimport simd
+from _likecore.numerics.choices cimport next_below
+from _likecore.numerics.linalg cimport cholesky, solve_transposed, whiten
+from _likecore.optimize.pieces cimport PLAIN, expand, has_two_forms
+
+
+# Ties would let pivots cycle. So a form that is 0 by chance is given a random level, far below any rounding.
+cdef double HAIR = 1e-100
+cdef double CANCELLED = 1e-11  # a difference that is this share of its parts is 0
+cdef double RIDGE = 1e-10  # of a column's square. It makes Newton's step long, but finite, where nothing curves
+cdef double LEVEL = 1e-7  # of a column's square: less curvature than this is none
+cdef double NEAR = 1e-9  # after Newton's step from this decrement, its square is left
+cdef double FAR = 1e6  # levels are updated, so a longer way would cost them too many digits
+cdef double REMOTE = 1e4  # and so would a logarithm's form that changed by a larger factor
+cdef double ROOM = 0.1  # inside the domain, for a start
+
+
+cdef inline void sift(Crossing* heap, Py_ssize_t count, Py_ssize_t parent) noexcept nogil:
+    cdef Crossing moved = heap[parent]
+    cdef Py_ssize_t child = 2 * parent + 1
+    while child < count:
+        child += heap[child + (child + 1 < count)].step < heap[child].step
+        if moved.step <= heap[child].step:
+            break
+        heap[parent], parent, child = heap[child], child, 2 * child + 1
+    heap[parent] = moved
+
+
+cdef Slopes new_slopes(Workspace workspace, Py_ssize_t count) except *:
+    return Slopes(workspace.doubles(count), workspace.doubles(count), workspace.doubles(count))
+
+
+@cython.final
+cdef class ActiveSet:
+    """For up to `size` variables, which start at 0. Forms should be of about unit size, and so should weights."""
+
+    def __init__(self, Workspace workspace, int size, Py_ssize_t forms, Py_ssize_t terms):
+        forms += size
+        self.stride, self.tableau = forms, workspace.doubles(forms * size)
+        self.levels, self.trial = workspace.doubles(forms), workspace.doubles(forms)
+        self.floors, self.straight = workspace.doubles(forms), workspace.doubles(forms)
+        self.metric = workspace.doubles(forms)
+        self.slopes, self.hinges = new_slopes(workspace, forms), new_slopes(workspace, forms)
+        self.slope, self.rates = workspace.doubles(forms), workspace.doubles(forms)
+        self.crossings = <Crossing*>workspace.take(forms, sizeof(Crossing))
+        self.terms = <Term*>workspace.take(terms, sizeof(Term))
+        self.masses, self.weights = workspace.doubles(2 * terms), workspace.doubles(terms)
+        self.pulls = workspace.doubles(terms * size)
+        self.holders = <Py_ssize_t*>workspace.take(size, sizeof(Py_ssize_t))
+        self.face = <int*>workspace.take(size, sizeof(int))
+        self.gradient, self.squares = workspace.doubles(size), workspace.doubles(size)
+        self.step = workspace.doubles(size)
+        self.factor, self.concave = workspace.doubles(size * size), workspace.doubles(size * size)
+
+    cdef void clear(self, int size) noexcept nogil:
+        self.size, self.n_forms, self.n_terms, self.iterations, self.chance, self.travel = size, 0, 0, 0, 0, 0
+        for j in range(size):
+            self.holders[j] = -1
+            add_form(self, 0, 0, 0)
+            for i in range(size):
+                self.tableau[j * self.stride + i] = i == j
+
+    cdef void orthogonalize(self, int count) noexcept nogil:
+        """The first `count` columns, so that covariates may have any origin. Completes a problem."""
+        cdef int size = self.size
+        cdef Py_ssize_t rows = self.n_forms - size
+        for j in range(size):
+            column = self.tableau + j * self.stride
+            for i in range(j if j < count else 0):
+                earlier = self.tableau + i * self.stride
+                overlap = simd.kernels.dot(column + size, earlier + size, rows)
+                if overlap != 0:
+                    simd.kernels.add_multiple(earlier, self.n_forms, 0, -overlap / self.squares[i], column)
+            self.squares[j] = simd.kernels.dot(column + size, column + size, rows)
+        self.break_ties(self.levels, NULL)
+
+    cdef void break_ties(self, double* levels, const double* before) noexcept nogil:
+        """Of the forms that were not held `before`. Rounding may also have put one just beyond a wall."""
+        cdef const double* below = self.slopes.below
+        for form in range(self.size, self.n_forms):
+            if (levels[form] == 0) | ((levels[form] < 0) & (below[form] == INFINITY) & (before != NULL)):
+                if before == NULL or before[form] != 0:
+                    levels[form] = HAIR * (1 + next_below(&self.chance, 1 << 30) * 2.0 ** -30)
+
+    cdef bint is_inside(self, double margin) noexcept nogil:
+        cdef bint is_inside = True
+        for form in range(self.size, self.n_forms):
+            is_inside &= self.levels[form] - self.floors[form] > margin
+        return is_inside
+
+    cdef bint find_interior(self) noexcept nogil:
+        """Moves well into the domain, by the same method: the function is then the sum of the shortfalls."""
+        cdef Py_ssize_t n_terms = self.n_terms
+        cdef double margin = ROOM
+        cdef bint is_bounded
+        if self.is_inside(ROOM * ROOM):
+            return True
+        self.slopes, self.hinges, self.n_terms = self.hinges, self.slopes, 0
+        while margin > CANCELLED:
+            for form in range(self.n_forms):
+                is_bounded = self.floors[form] > -INFINITY
+                self.slopes.below[form], self.slopes.above[form], self.slopes.bend[form] = is_bounded, 0, 0
+                self.levels[form] -= self.floors[form] + margin if is_bounded else 0
+            self.break_ties(self.levels, NULL)
+            self.climb()
+            for form in range(self.n_forms):
+                self.levels[form] += self.floors[form] + margin if self.floors[form] > -INFINITY else 0
+            for j in range(self.size):
+                self.holders[j] = -1
+            margin = 0 if self.is_inside(margin * ROOM * ROOM) else margin * ROOM * ROOM
+        self.slopes, self.hinges, self.n_terms = self.hinges, self.slopes, n_terms
+        self.break_ties(self.levels, NULL)
+        return self.is_inside(0)
+
+    cdef Outcome maximize(self) noexcept nogil:
+        """From inside the domain. Where the top is level, it ends midway between the kinks that bound it."""
+        cdef Outcome outcome = self.climb()
+        return self.centre(RIDGE * sqrt(self.n_forms)) if outcome == OPTIMAL else outcome
+
+    cdef Outcome climb(self) noexcept nogil:
+        cdef double decrement, last = INFINITY, most, side = 0
+        cdef bint is_settled
+        cdef int best
+        self.value = self.evaluate(self.levels)
+        for _ in range(500 + 100 * self.size):
+            if self.interrupted[0] or not self.value > -INFINITY:
+                break
+            if self.is_remote or self.travel > FAR * sqrt(self.n_forms):
+                return WENT_FAR
+            self.survey()
+            decrement = self.plan()
+            is_settled = decrement < NEAR * NEAR or max(decrement, last) < NEAR
+            best, most = -1, RIDGE * sqrt(self.n_forms) + (10 * sqrt(decrement) if is_settled else 0)
+            for j in range(self.size):
+                for sign in range(-1, 2 if self.holders[j] >= 0 else -1, 2):
+                    if self.excess(j, sign) > most:
+                        best, most, side = j, self.excess(j, sign), sign
+            if best < 0 and is_settled:
+                return OPTIMAL
+            last = decrement
+            if best >= 0 and (is_settled or decrement < most * most * self.squares[best]):
+                for place in range(self.n_face if is_settled else 0):
+                    self.gradient[self.face[place]] = 0
+                self.release(best, side)
+                decrement = self.plan()
+                if side * self.step[self.n_face - 1] > 0:
+                    self.holders[best], last = -1, INFINITY
+                else:  # the others must settle first
+                    self.levels[self.holders[best]] = self.slope[self.holders[best]] = 0
+                    self.n_face -= 1
+                    decrement = self.plan()
+            if not decrement < INFINITY:
+                break
+            end = self.search_line(decrement)
+            if self.move(end.step, end.form) and end.form >= 0:
+                last = INFINITY
+            self.iterations += 1
+        return UNFINISHED
+
+    cdef Outcome centre(self, double tolerance) noexcept nogil:
+        cdef int place = 0
+        while place < self.n_face:  # first to an end of each level line
+            if self.is_level(place, 1):
+                end = self.next_kink(1)
+                if end.form < 0 or self.next_kink(-1).form < 0:
+                    return NOT_ISOLATED
+                place = -1 if self.move(end.step, end.form) else place
+                self.survey()
+                self.factorize()
+            place += 1
+        for j in range(self.size):
+            for side in range(-1, 2 if self.holders[j] >= 0 else -1, 2):
+                if self.levels[self.holders[j]] != 0 or self.excess(j, side) < -100 * tolerance:
+                    continue
+                self.release(j, side)
+                if self.factorize() and self.is_level(self.n_face - 1, side):
+                    end = self.next_kink(1)
+                    if end.form < 0:
+                        return NOT_ISOLATED
+                    self.move(end.step / 2, -1)
+                else:
+                    self.levels[self.holders[j]] = self.slope[self.holders[j]] = 0
+                self.n_face -= 1
+        return OPTIMAL
+
+    cdef double evaluate(self, const double* levels) noexcept nogil:
+        """Also leaves each form's `slope`, which for one that is held is 0."""
+        cdef Slopes slopes = self.slopes
+        cdef double* slope = self.slope
+        cdef double* logs = self.masses + self.n_terms
+        cdef double total = 0
+        self.is_remote = False
+        for index in range(self.n_terms):
+            mass = expand(self.terms[index], levels, slopes)
+            if self.terms[index].curve == PLAIN and not 1 / REMOTE < mass.factor < REMOTE:
+                self.is_remote = True
+            if mass.factor < CANCELLED and self.weights[index] < 0:  # a pole
+                return INFINITY
+            if not mass.factor > 0:
+                return -INFINITY
+            self.masses[index], total = mass.factor, total + self.weights[index] * mass.exponent
+        for form in range(self.n_forms):
+            level, below, above = levels[form], slopes.below[form], slopes.above[form]
+            slope[form] = (above if level > 0 else 0) + (below if level < 0 else 0)
+        if self.n_terms > 0:
+            simd.kernels.log_ratios(self.masses, self.n_terms, 1, logs)
+            total += simd.kernels.dot(logs, self.weights, self.n_terms)
+            return total + simd.kernels.triple_dot(slope, levels, self.straight, self.n_forms)
+        return simd.kernels.dot(slope, levels, self.n_forms)
+
+    cdef void survey(self) noexcept nogil:
+        """The gradient, and the face of the free coordinates."""
+        cdef const double* levels = self.levels
+        cdef double* metric = self.metric
+        self.n_face = 0
+        for form in range(self.n_forms):
+            metric[form] = 1 / (1 + levels[form] * levels[form])
+        memset(metric, 0, self.size * sizeof(double))
+        for j in range(self.size):
+            column = self.tableau + j * self.stride
+            self.gradient[j] = simd.kernels.dot(column, self.slope, self.n_forms)
+            self.squares[j] = simd.kernels.triple_dot(column, column, metric, self.n_forms)
+            if self.holders[j] < 0:
+                self.face[self.n_face] = j
+                self.n_face += 1
+
+    cdef double excess(self, int column, double side) noexcept nogil:
+        """How steeply the function rises as a held form leaves its kink on this side."""
+        cdef Py_ssize_t form = self.holders[column]
+        cdef double own = self.slopes.above[form] if side > 0 else self.slopes.below[form]
+        return side * (self.gradient[column] + own) / sqrt(self.squares[column])
+
+    cdef void release(self, int column, double side) noexcept nogil:
+        """Puts a held coordinate last in the face."""
+        cdef Py_ssize_t form = self.holders[column]
+        self.levels[form] = side * HAIR * HAIR
+        self.slope[form] = self.slopes.above[form] if side > 0 else self.slopes.below[form]
+        self.slopes.bend[form] *= side > 0
+        self.gradient[column] += self.slope[form]
+        self.face[self.n_face] = column
+        self.n_face += 1
+
+    cdef void add_bends(self, double* triangle, bint with_convex) noexcept nogil:
+        """Over the face, of either the concave terms or the convex ones, which come last."""
+        cdef Py_ssize_t split = self.n_terms, pairs = 0, first, last
+        cdef const Term* term
+        while split > 0 and self.weights[split - 1] < 0:
+            split -= 1
+        first = last = self.terms[split].form if split < self.n_terms else self.n_forms
+        if with_convex:
+            last = self.n_forms
+        elif split > 0:
+            first = self.terms[0].form
+        for index in range(0 if with_convex else split):
+            term = self.terms + index
+            if has_two_forms(term.curve):
+                for a in range(self.n_face):
+                    column = self.tableau + self.face[a] * self.stride + term.form
+                    pull = self.slope[term.form] * column[0] + self.slope[term.form + 1] * column[1]
+                    self.pulls[a * split + pairs] = pull
+                self.masses[pairs] = 1 / term.weight
+                pairs += 1
+        for a in range(self.n_face):
+            for b in range(a + 1):
+                triangle[0] += simd.kernels.triple_dot(
+                    self.tableau + self.face[a] * self.stride + first,
+                    self.tableau + self.face[b] * self.stride + first, self.slopes.bend + first, last - first,
+                )
+                if pairs > 0:
+                    triangle[0] += simd.kernels.triple_dot(
+                        self.pulls + a * split, self.pulls + b * split, self.masses, pairs
+                    )
+                triangle += 1
+
+    cdef bint factorize(self) noexcept nogil:
+        """The curvature of the face. Where that is not concave, convex terms are taken as their tangents."""
+        cdef int count = self.n_face
+        cdef size_t length = count * (count + 1) // 2 * sizeof(double)
+        cdef double ridge = RIDGE
+        memset(self.concave, 0, length)
+        self.add_bends(self.concave, False)
+        cdef bint has_convex = self.n_terms > 0 and self.weights[self.n_terms - 1] < 0
+        while ridge < 1 / RIDGE:
+            memcpy(self.factor, self.concave, length)
+            if has_convex:
+                self.add_bends(self.factor, True)
+            for a in range(count):
+                self.factor[a * (a + 3) // 2] += ridge * self.squares[self.face[a]]
+            if cholesky(count, self.factor):
+                return True
+            ridge, has_convex = ridge if has_convex else 1000 * ridge, False  # then only rounding is to blame
+        return False
+
+    cdef void solve(self) noexcept nogil:
+        whiten(self.n_face, self.factor, self.step)
+        solve_transposed(self.n_face, self.factor, self.step)
+
+    cdef double plan(self) noexcept nogil:
+        """Newton's step over the face. Returns the slope along it."""
+        if self.n_face == 0:
+            return 0
+        if not self.factorize():
+            return INFINITY
+        for a in range(self.n_face):
+            self.step[a] = self.gradient[self.face[a]]
+        cdef double decrement = whiten(self.n_face, self.factor, self.step)
+        solve_transposed(self.n_face, self.factor, self.step)
+        return decrement
+
+    cdef void find_rates(self) noexcept nogil:
+        """Of the forms along the step, and their norm."""
+        memset(self.rates, 0, self.n_forms * sizeof(double))
+        for a in range(self.n_face):
+            column = self.tableau + self.face[a] * self.stride
+            simd.kernels.add_multiple(column, self.n_forms, 0, self.step[a], self.rates)
+        self.pace = sqrt(simd.kernels.triple_dot(self.rates, self.rates, self.metric, self.n_forms))
+
+    cdef Crossing search_line(self, double slope) noexcept nogil:
+        """Where the slope runs out, if it falls evenly to 0 over Newton's step, and drops at each kink."""
+        cdef Crossing* heap = self.crossings
+        cdef Crossing end = Crossing(1, 0, -1)
+        cdef const double* levels = self.levels
+        cdef const double* rates = self.rates
+        cdef const double* below = self.slopes.below
+        cdef const double* above = self.slopes.above
+        cdef double left = 1
+        cdef Py_ssize_t count = 0, kept = 0
+        self.find_rates()
+        for form in range(self.size, self.n_forms):  # without branches, which could not be predicted
+            heap[count].form = form
+            count += ((levels[form] > 0) != (levels[form] + rates[form] > 0)) & (below[form] > above[form])
+        for index in range(count):
+            form = heap[index].form
+            heap[kept] = Crossing(-levels[form] / rates[form], (below[form] - above[form]) * fabs(rates[form]), form)
+            if heap[kept].jump < slope:
+                kept += 1
+            elif heap[kept].step < end.step and (fabs(rates[form]) > CANCELLED * self.pace or below[form] < INFINITY):
+                end = heap[kept]
+        for index in range(kept // 2 - 1, -1, -1):
+            sift(heap, kept, index)
+        while kept > 0 and heap[0].step < min(end.step, left):
+            left -= heap[0].jump / slope
+            if left <= heap[0].step + CANCELLED:
+                return heap[0]
+            kept -= 1
+            heap[0] = heap[kept]
+            sift(heap, kept, 0)
+        return end if end.step <= left else Crossing(left, 0, -1)
+
+    cdef bint is_level(self, int place, double side) noexcept nogil:
+        """Whether that coordinate of the face can move, with others, and nothing curves. The step is then that way."""
+        cdef double square = self.squares[self.face[place]]
+        memset(self.step, 0, self.n_face * sizeof(double))
+        self.step[place] = side * square
+        self.solve()
+        if side * self.step[place] * LEVEL < 1:
+            return False
+        for a in range(self.n_face):  # a second inverse iteration leaves nothing of the curved directions
+            self.step[a] *= RIDGE * RIDGE * self.squares[self.face[a]]
+        self.solve()
+        return True
+
+    cdef Crossing next_kink(self, double side) noexcept nogil:
+        cdef Crossing end = Crossing(INFINITY, 0, -1)
+        self.find_rates()
+        for form in range(self.size, self.n_forms):
+            if fabs(self.rates[form]) > LEVEL * self.pace and self.slopes.below[form] > self.slopes.above[form]:
+                step = -side * self.levels[form] / self.rates[form]
+                if 0 < step < end.step:
+                    end = Crossing(step, 0, form)
+        return end
+
+    cdef bint move(self, double step, Py_ssize_t form) noexcept nogil:
+        """Along the rates, and holds that form, if any. False if the function fell, and a shorter step was taken."""
+        cdef double least = self.value - 1e-13 * (self.n_forms + fabs(self.value))
+        cdef bint is_whole = True
+        while True:
+            memcpy(self.trial, self.levels, self.n_forms * sizeof(double))
+            simd.kernels.add_multiple(self.rates, self.n_forms, 0, step, self.trial)
+            self.break_ties(self.trial, self.levels)
+            if form >= 0 and is_whole:
+                self.trial[form] = 0
+            self.value = self.evaluate(self.trial)
+            if self.value >= least or step == 0 or self.interrupted[0]:
+                break
+            step, is_whole = step / 2 if step > HAIR else 0, False
+        self.levels, self.trial, self.travel = self.trial, self.levels, self.travel + step * self.pace
+        if form >= 0 and is_whole:
+            self.pivot(form)
+        return is_whole
+
+    cdef void exchange(self, int column, Py_ssize_t form) noexcept nogil:
+        """Moves along a held coordinate to where the form is 0, and holds that instead."""
+        cdef const double* rates = self.tableau + column * self.stride
+        memcpy(self.trial, self.levels, self.n_forms * sizeof(double))
+        simd.kernels.add_multiple(rates, self.n_forms, 0, -self.levels[form] / rates[form], self.trial)
+        self.break_ties(self.trial, self.levels)
+        self.levels, self.trial = self.trial, self.levels
+        self.levels[form], self.face[0], self.n_face = 0, column, 1
+        self.pivot(form)
+
+    cdef void displace(self, int column, double distance) noexcept nogil:
+        """Before a climb, by so much in a typical form."""
+        distance *= sqrt(self.n_forms / self.squares[column])
+        simd.kernels.add_multiple(self.tableau + column * self.stride, self.n_forms, 0, distance, self.levels)
+
+    cdef void pivot(self, Py_ssize_t form) noexcept nogil:
+        """Makes the form a coordinate, in place of the free one along which it moves fastest."""
+        cdef double most = 0, cancelled = CANCELLED
+        cdef Py_ssize_t count = self.n_forms
+        cdef int chosen = self.face[0]
+        for a in range(self.n_face):
+            j = self.face[a]
+            rate = self.tableau[j * self.stride + form]
+            if rate * rate > most * self.squares[j]:
+                most, chosen = rate * rate / self.squares[j], j
+        cdef double* own = self.tableau + chosen * self.stride
+        cdef double inverse = 1 / own[form]
+        for k in range(count):
+            own[k] *= inverse
+        own[form], self.holders[chosen] = 1, form
+        for j in range(self.size):
+            column = self.tableau + j * self.stride
+            factor = column[form]
+            if j == chosen or factor == 0:
+                continue
+            for k in range(count):
+                entry = column[k] - factor * own[k]
+                column[k] = entry if fabs(entry) > cancelled * fabs(column[k]) else 0

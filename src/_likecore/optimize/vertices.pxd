@@ -1,0 +1,22 @@
+cimport cython
+from libc.stdint cimport uint64_t
+
+from _likecore.optimize.active_set cimport ActiveSet
+
+
+@cython.final
+cdef class VertexWalk:
+    cdef ActiveSet problem
+    cdef int count
+    cdef uint64_t* seen  # a key for each vertex
+    cdef double depth  # below the best, beyond which it goes no farther
+    cdef double best
+    cdef double* levels  # these two are the best vertex's
+    cdef Py_ssize_t* holders
+
+    cdef void search(self) noexcept nogil
+    cdef void keep(self, double value) noexcept nogil
+    cdef bint is_new(self, uint64_t key) noexcept nogil
+    cdef Py_ssize_t next_wall(self, int column) noexcept nogil
+    cdef bint is_peak(self) noexcept nogil
+    cdef void visit(self, uint64_t key, int entry) noexcept nogil

@@ -1,0 +1,250 @@
+"""Maxima at kinks and ends of the support, with covariates and censoring, against linear programmes and SciPy."""
+
+import pickle
+from itertools import combinations
+
+import numpy as np
+import pytest
+from numpy import inf
+from numpy.testing import assert_allclose
+from scipy import optimize, stats
+
+import likecore as lc
+
+pytestmark = pytest.mark.filterwarnings("ignore::likecore.FitWarning")
+
+
+def design_of(rng, rows=60, columns=3):
+    return np.column_stack([np.ones(rows), rng.normal(size=(rows, columns - 1))])
+
+
+def estimates(fit):
+    return np.array(list(fit.params.values()))
+
+
+def least_deviations(design, y, weights):
+    """By the dual programme."""
+    bounds = np.column_stack([-weights, weights])
+    return -optimize.linprog(-y, A_eq=design.T, b_eq=np.zeros(design.shape[1]), bounds=bounds).fun
+
+
+def highest_plane_below(design, y):
+    return optimize.linprog(-design.sum(axis=0), A_ub=design, b_ub=y, bounds=(None, None)).x
+
+
+def censored(rng, x, width):
+    """Exact values, intervals, and tails on both sides."""
+    kind, lower = rng.integers(0, 6, len(x)), x - width * rng.random(len(x))
+    upper = np.select([kind < 3, kind == 3], [x, inf], lower + width)
+    return np.select([kind < 3, kind == 4], [x, -inf], lower), upper
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_laplace_regression_solves_the_linear_programme_through_ties_and_weights(seed):
+    rng = np.random.default_rng(seed)
+    design = design_of(rng, 90, 2 + seed % 4)
+    y, weights = design.sum(axis=1) + rng.laplace(size=90), rng.integers(1, 2 + seed % 3, 90).astype(float)
+    if seed % 2:
+        design, y = design.round(), y.round()
+    fit = lc.fit(lc.Laplace(), y, predictors={"mu": design}, freq_weights=weights)
+    assert fit.status == "boundary"
+    assert_allclose(fit.params["sigma"], least_deviations(design, y, weights) / weights.sum(), rtol=1e-9)
+    assert_allclose(fit.se["sigma"], fit.params["sigma"] / np.sqrt(weights.sum()), rtol=1e-7)
+
+
+@pytest.mark.parametrize("outlier", [1e3, 1e8, 1e14])
+def test_an_outlier_does_not_move_a_laplace_regression(outlier):
+    rng = np.random.default_rng(1)
+    design, y = design_of(rng), rng.laplace(size=60)
+    near, far = (lc.fit(lc.Laplace(), [first, *y[1:]], predictors={"mu": design}) for first in (50, outlier))
+    assert_allclose(estimates(far)[:3], estimates(near)[:3], atol=1e-9)
+
+
+def test_a_laplace_regression_does_not_depend_on_its_covariates_origin():
+    rng = np.random.default_rng(1)
+    t, y = np.arange(61.0), rng.laplace(size=61)
+    near, far = (lc.fit(lc.Laplace(), y, predictors={"mu": np.c_[np.ones(61), t + origin]}) for origin in (0, 1e6))
+    assert_allclose(estimates(far)[1:], estimates(near)[1:], rtol=1e-7)
+
+
+def test_each_level_of_a_factor_has_its_median():
+    data = {"y": [1, 2, 4, 9, 3, 5, 6, 0, 7, 7, 10, 12], "g": list("aaaabbbccccc")}
+    assert_allclose(estimates(lc.fit(lc.Laplace(), "y", data=data, predictors={"mu": "g"}))[:3], [3, 2, 4])
+
+
+@pytest.mark.parametrize(
+    ("model", "name"), [(lc.Laplace(), "mu"), (lc.Shifted(lc.Exponential()), "shift"), (lc.GEV(xi=-1), "mu")]
+)
+def test_values_on_a_plane_have_no_maximum(model, name):
+    design = design_of(np.random.default_rng(1))
+    assert lc.fit(model, design @ [1, 0.3, -2], predictors={name: design}).status == "no_mle"
+
+
+def test_a_level_with_only_censored_values_has_no_maximum():
+    groups = np.c_[np.ones(8), np.arange(8) < 5]
+    data = lc.Censored.right([1, 2, 4, 5, 9, 3, 4, 6], groups[:, 1] == 1)
+    assert lc.fit(lc.Laplace(), data, predictors={"mu": groups}).status == "no_mle"
+    assert lc.fit(lc.Shifted(lc.Exponential()), data, predictors={"shift": groups}).status == "no_mle"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_exponential_end_with_covariates_solves_the_linear_programme(seed):
+    rng = np.random.default_rng(seed)
+    design = design_of(rng)
+    y = design @ [1, 0.5, -1] + rng.exponential(2, 60)
+    plane = highest_plane_below(design, y)
+    scale = np.mean(y - design @ plane)
+    for model, x, name, expected in [
+        (lc.Shifted(lc.Exponential()), y, "shift", [scale, *plane]),
+        (lc.Shifted(lc.Weibull(shape=1)), y, "shift", [scale, *plane]),
+        (lc.Pareto(), np.exp(y), "scale", [1 / scale, *plane]),
+        (lc.GEV(xi=-1), -y, "mu", [*(-plane - [scale, 0, 0]), scale]),
+        (lc.GeneralizedPareto(xi=-1), np.exp(-y), "sigma", -plane),
+    ]:
+        fit = lc.fit(model, x, predictors={name: design})
+        assert fit.status == "boundary"
+        assert_allclose(estimates(fit), expected, rtol=1e-8)
+        assert_allclose(fit.distribution.logpdf(x).sum(), fit.loglik)
+
+
+def test_a_shape_fixed_at_minus_1_ends_at_the_greatest_value():
+    x = np.array([3, 4.5, 5, 7, 8.5])
+    assert_allclose(estimates(lc.fit(lc.GeneralizedPareto(xi=-1, threshold=2), x)), [6.5])
+    assert_allclose(estimates(lc.fit(lc.GEV(xi=-1), x)), [5.6, 2.9])
+    assert_allclose(estimates(lc.fit(lc.GEV(mu=5, xi=-1), x)), [3.5])
+
+
+LAWS = {
+    "Laplace": (lc.Laplace(), "mu", lambda p, design: stats.laplace(design @ p[:-1], p[-1])),
+    "shifted": (lc.Shifted(lc.Exponential()), "shift", lambda p, design: stats.expon(design @ p[1:], p[0])),
+    "GEV": (lc.GEV(xi=-1), "mu", lambda p, design: stats.genextreme(1, design @ p[:-1], p[-1])),
+    "uniform": (lc.Uniform(), "high", lambda p, design: stats.uniform(p[0], design @ p[1:] - p[0])),
+}
+
+
+@pytest.mark.parametrize("columns", [1, 2])
+@pytest.mark.parametrize("name", LAWS)
+def test_no_point_near_a_censored_fit_is_higher(name, columns):
+    """The likelihoods are concave, or nearly so, so there is none farther off either."""
+    model, parameter, law = LAWS[name]
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        design = design_of(rng, 40, columns)
+        x = law(np.array([0.4, 4, 0.4] if columns == 2 else [0.4, 4]), design).rvs(random_state=rng)
+        ends = censored(rng, x, 1.5)
+        fit = lc.fit(model, lc.Censored(*ends), predictors={parameter: design} if columns > 1 else None)
+        assert fit.status in ("boundary", "converged")
+        steps = rng.normal(size=(columns + 1, 600)) * np.geomspace(1e-12, 0.1, 600)
+        points = estimates(fit)[:, None] + steps
+        with np.errstate(all="ignore"):
+            near, (lower, upper) = law(points, design), (end[:, None] for end in ends)
+            heights = np.where(lower == upper, near.logpdf(lower), np.log(near.cdf(upper) - near.cdf(lower))).sum(0)
+        assert_allclose(np.nanmax(heights), fit.loglik, rtol=0, atol=1e-8)
+
+
+def test_every_interval_censored_uniform_has_its_maximum():
+    rng = np.random.default_rng(1)
+    lower = 5 * rng.random((400, 100)) - 1.25 * rng.random((400, 100))
+    lower, upper = np.maximum(lower, 0), np.minimum(lower + 1.25, 5)
+    fits = lc.fit_many(lc.Uniform(low=0), lc.Censored(lower, upper))
+    assert np.isin(fits.status, ["boundary", "converged"]).all()
+    for high in np.linspace(4.5, 5.2, 15):
+        heights = np.log(np.maximum(np.minimum(upper, high) - lower, 1e-300) / high).sum(axis=1)
+        assert (heights <= fits.loglik + 1e-9).all()
+
+
+@pytest.mark.parametrize("rows", [6, 12, 25])
+def test_a_uniform_end_with_covariates_is_at_the_best_of_all_the_vertices(rows):
+    rng = np.random.default_rng(rows)
+    design = design_of(rng, rows)
+    y = rng.random((40, rows)) * (design @ [5, 0.8, -0.5])
+    fits = lc.fit_many(lc.Uniform(low=0), y, predictors={"high": design})
+    triples = np.array(list(combinations(range(rows), 3)))
+    for values, loglik in zip(y, fits.loglik, strict=True):
+        ends = np.linalg.solve(design[triples], values[triples][..., None])[..., 0] @ design.T
+        assert_allclose(loglik, -np.log(ends[(ends > values - 1e-10).all(axis=1)]).sum(axis=1).min(), rtol=1e-9)
+
+
+def test_a_scale_may_have_covariates_too():
+    rng = np.random.default_rng(1)
+    design = design_of(rng, 80, 2)
+    y = design @ [1, 0.5] + rng.exponential(np.exp(design @ [0, 0.4]))
+    fit = lc.fit(lc.Shifted(lc.Exponential()), y, predictors={"scale": design, "shift": design})
+    scales = np.exp(design @ estimates(fit)[:2])
+    plane = optimize.linprog(-(1 / scales) @ design, A_ub=design, b_ub=y, bounds=(None, None)).x
+    assert fit.status == "boundary"
+    assert_allclose(estimates(fit)[2:], plane, rtol=1e-8)
+    assert_allclose(((y - design @ plane) / scales - 1) @ design, 0, atol=1e-6)
+
+
+def test_a_laplace_slope_has_its_profile_interval():
+    rng = np.random.default_rng(1)
+    design = design_of(rng)
+    y, ones = design.sum(axis=1) + rng.laplace(size=60), np.ones(60)
+    least = least_deviations(design, y, ones)
+    for end in lc.fit(lc.Laplace(), y, predictors={"mu": design}).confint()["mu.2"]:
+        deviance = 120 * np.log(least_deviations(design[:, :2], y - end * design[:, 2], ones) / least)
+        assert_allclose(deviance, stats.chi2.ppf(0.95, 1), rtol=1e-5)
+
+
+def test_a_generalized_gamma_regression_is_a_maximum_only_above_both_of_its_limits():
+    rng = np.random.default_rng(1)
+    design = design_of(rng, 25, 2)
+    logs = design @ [1, 0.5] + np.log(rng.exponential(size=(30, 25)))
+    fits = lc.fit_many(lc.GeneralizedGamma(), np.exp(logs), predictors={"mu": design})
+    assert set(fits.status) == {"converged", "no_mle"}
+    for y, loglik in zip(logs[fits.status == "converged"], fits.loglik[fits.status == "converged"], strict=True):
+        scale = min(np.mean(each - design @ highest_plane_below(design, each)) for each in (y, -y))
+        assert loglik > -25 * (np.log(scale) + 1) - y.sum()
+
+
+def test_a_quantile_of_a_laplace_has_its_profile_interval():
+    x = stats.laplace.rvs(1, 2, 41, random_state=1)
+    fit = lc.fit(lc.Laplace(), x)
+    for end in fit.derive(lambda d: d.ppf(0.99)).confint():
+        best = optimize.minimize_scalar(
+            lambda sigma, end=end: -stats.laplace.logpdf(x, end + sigma * np.log(0.02), sigma).sum(),
+            bounds=(0.5, 8),
+            options={"xatol": 1e-10},
+        )
+        assert_allclose(2 * (fit.loglik + best.fun), stats.chi2.ppf(0.95, 1), rtol=1e-5)
+
+
+def test_a_uniform_can_be_truncated():
+    model = lc.Truncated(lc.Uniform(), low=3)
+    assert repr(model) == "Truncated(Uniform(), low=3.0)"
+    assert_allclose(model.fix(low=1, high=7).cdf([3, 4, 7]), [0, 0.25, 1])
+    assert_allclose(model.fix(low=1, high=7, cut_high=5).mean(), 4)
+    assert pickle.loads(pickle.dumps(model)) == model
+    fit = lc.fit(model, [3.5, 4, 6, 7.5])
+    assert fit.status == "boundary"
+    assert_allclose([*estimates(fit), fit.loglik], [3.5, 7.5, -4 * np.log(4)])
+
+
+@pytest.mark.parametrize("with_covariates", [False, True])
+def test_the_gamma_is_on_the_edge_of_the_tweedie(with_covariates):
+    rng = np.random.default_rng(1)
+    design, x = design_of(rng, 60, 2), rng.weibull(2.5, 60)
+    null, fit = (
+        lc.fit(model, x, predictors={name: design} if with_covariates else None)
+        for model, name in [(lc.Gamma(), "scale"), (lc.Tweedie(), "mu")]
+    )
+    test = lc.lr_test(null, fit)
+    assert test.df == 1
+    assert_allclose(test.pvalue, stats.chi2.sf(2 * (fit.loglik - null.loglik), 1) / 2)
+    with pytest.raises(ValueError, match="not nested"):
+        lc.lr_test(lc.fit(lc.Gamma(), x), lc.fit(lc.Tweedie(power=1.5), x))
+
+
+def test_a_shape_below_minus_a_half_in_some_rows_draws_the_warning():
+    design = np.column_stack([np.ones(600), np.arange(600) % 2])
+    x = stats.genextreme.rvs(design @ [0, 0.7], size=(2, 600), random_state=1)
+    for fit in (lc.fit(lc.GEV(), x[0], predictors={"xi": design}), lc.fit_many(lc.GEV(), x, predictors={"xi": design})):
+        with pytest.warns(lc.FitWarning, match="xi is below -0.5"):
+            fit.confint(method="wald")
+
+
+def test_a_sweep_warns_once_of_a_true_shape_below_minus_a_half():
+    with pytest.warns(lc.FitWarning, match="xi is below -0.5 in 1 of 2 scenarios") as caught:
+        lc.sweep(lc.GEV(), {"mu": [0], "sigma": [1], "xi": [0, -0.7], "n": [30]}, reps=4, intervals=["wald"], seed=1)
+    assert len(caught) == 1
