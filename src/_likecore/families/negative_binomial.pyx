@@ -88,7 +88,7 @@ cdef void add_count_terms(const double* x, Py_ssize_t rows, double dispersion, i
     cdef double log_rising = 0
     cdef simd.Scan counts
     simd.kernels.scan(x, NULL, rows, &counts)
-    cdef int top = <int>min(counts.high, LONGEST_TABLE - 1), j
+    cdef int top = <int>min(counts.high, LONGEST_TABLE - 1) if counts.low < LONGEST_TABLE else 0, j
     for j in range(top):
         logs[j] = 1 + j * dispersion
     simd.kernels.log_ratios(logs, top, 1, logs)
