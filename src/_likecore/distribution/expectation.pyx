@@ -24,7 +24,8 @@ cdef enum:
 
 
 cdef double FIRST_STEP = 0.5
-cdef double NEGLIGIBLE = 1e-9  # a node's share of the products
+cdef double NEGLIGIBLE = 1e-8  # a node's share of the products
+cdef double SLIGHT = 3e-3  # from such a share on, a tail needs fewer digits
 cdef double SETTLED = 3e-5  # the change on halving the step. For a smooth density, about its square is left
 cdef double MASS_TOLERANCE = 1e-6  # a rule that has missed a peak or an atom does not come to 1
 cdef double DEPENDENT = 1e-13  # the share of a score's variance that earlier scores leave, if it is their sum
@@ -264,7 +265,7 @@ cdef class Expectation:
     cdef bint march(self, double start, double sign, double least, double greatest, double coarseness) noexcept nogil:
         """Panel by panel, until the rest is negligible. Where the terms are smooth, a panel skips counts."""
         cdef double weights[GAPS + 1]
-        cdef double position = start, carried = 0, stride, weighted_stride = 0, room
+        cdef double position = start, carried = 0, stride, weighted_stride = 0, widening = 1, room
         cdef Peaks peaks = Peaks(INFINITY, least, greatest)
         for _ in range(MOST_PANELS):
             if not least <= position <= greatest:
@@ -273,14 +274,16 @@ cdef class Expectation:
             if greatest - least > GAPS:
                 peaks = self.family.peaks(self.arguments, position, self.scratch[0])
             beyond = position - peaks.last if sign > 0 else peaks.first - position
-            if self.count + GAPS > self.capacity or (self.count >= 3 * GAPS and beyond >= 4 * peaks.span):
+            if self.count + GAPS > self.capacity or (self.count >= 2 * GAPS and beyond >= 4 * peaks.span):
                 last = self.weigh() - 1
                 if isnan(self.total_size) or (beyond > 0 and self.is_negligible(last)):
                     self.x[0], self.weight[0], self.count = least, 1, sign < 0  # it may have an excess of its own
                     self.weigh()
                     return True
-            room = min(position - least, greatest - position) / 3  # the terms have poles just beyond each end
-            stride = max(floor(coarseness * min(peaks.span, room) / GAPS), 1)
+                widening = 2 if beyond > 0 and self.sizes[last] < SLIGHT * self.total_size else 1
+            # The terms have poles just beyond each end, so a panel stays twice its width away.
+            room = min((position - least) / (2.5 - sign / 2), (greatest - position) / (2.5 + sign / 2))
+            stride = max(floor(coarseness * min(widening * peaks.span, room) / GAPS), 1)
             if stride != weighted_stride:
                 panel_weights(stride, &weights[0])
                 weighted_stride = stride
