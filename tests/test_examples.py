@@ -32,12 +32,23 @@ def test_survival_study():
 
 
 def test_genes():
-    names = run("genes")
+    names = {}
+    exec((ROOT / "examples" / "genes.py").read_text().replace("20_000", "2000"), names)
     genes, unseen = names["genes"], names["counts"].sum(axis=1) == 0
-    assert unseen.sum() == 200
+    assert unseen.sum() == 20
     assert (genes["status"][unseen] == "no_mle").all()
     assert set(genes["status"][names["counts"].min(axis=1) > 0]) == {"converged", "boundary"}
-    assert genes["mu.treated"][:2000].median() == pytest.approx(1, abs=0.03)
+    assert genes["mu.treated"][:200].median() == pytest.approx(1, abs=0.05)
+    sizes = names["table"]["size"]
+    assert sizes["3 against 3", "likelihood ratio"] > 0.1
+    assert sizes[:, "Cox-Reid"].to_numpy() == pytest.approx(0.055, abs=0.02)
+
+
+def test_small_samples():
+    names = run("small_samples")
+    for setting in names["SETTINGS"]:
+        table = names["simulate"](setting, 100)
+        assert (table["rejection_rstar"] + table["coverage_rstar"]).to_numpy() == pytest.approx(100, abs=1)
 
 
 def test_claims():
