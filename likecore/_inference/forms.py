@@ -7,7 +7,6 @@ from likecore._base.checks import warn
 from likecore._base.parallel import Stop
 from likecore._base.types import Doubles, Mask
 from likecore._engine.records import Records
-from likecore._inference.rows import require_rows
 from likecore._inference.significance.result import ApproximationWarning
 
 _TEXTS = {
@@ -20,7 +19,6 @@ _TEXTS = {
 
 
 def require_modifiable(records: Records) -> None:
-    require_rows(records, "r*")
     if records.samples.penalty is not None:
         raise ValueError("r* corrects the plain likelihood ratio, so it takes no penalty; use one or the other")
 

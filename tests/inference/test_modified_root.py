@@ -102,6 +102,16 @@ def test_a_formula_without_its_constant():
     assert "Skovgaard" in test.note
 
 
+def test_an_untraced_family_takes_the_empirical_form():
+    @lc.family(params={"mu": lc.REAL, "s": lc.POSITIVE}, start={"mu": 5, "s": 1}, trace=False)
+    def normal(x, mu, s):
+        return -np.log(s) - ((x - mu) / s) ** 2 / 2
+
+    fit = lc.fit(normal(), HEIGHTS)
+    assert "Severini" in fit.test("rstar", mu=3.5).note
+    assert fit.confint("mu", method="rstar")["mu"] == approx([3.53032401, 6.20300932], rel=1e-5)
+
+
 def test_weights_are_repeated_rows():
     x, weights = [0, 1, 5, 12], [3, 2, 4, 1]
     fits = lc.fit(lc.NegativeBinomial(), x, freq_weights=weights), lc.fit(lc.NegativeBinomial(), np.repeat(x, weights))
@@ -142,6 +152,6 @@ def test_refusals():
         lc.fit(lc.Normal(), HEIGHTS, penalty="cox-reid").test("rstar", mu=4)
     with pytest.raises(ValueError, match="continuity"):
         lc.fit(lc.Binomial(trials=9), [2]).test("rstar", correction=True, p=0.5)
-    family = lc.family(params={"mu": lc.REAL}, trace=False)(lambda x, mu: stats.norm.logpdf(x, mu))
-    with pytest.raises(ValueError, match="trace=False"):
+    family = lc.family(params={"mu": lc.REAL}, trace=False)(lambda x, mu: -((x - mu) ** 2).sum())
+    with pytest.raises(ValueError, match="one value per observation"):
         lc.fit(family(), HEIGHTS).confint(method="rstar")

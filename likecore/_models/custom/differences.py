@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from _likecore.tape.untraced import EACH_ROW
 from likecore._base.types import Doubles, Indices, UserFunction
 from likecore._data.inputs import as_doubles
 from likecore._models.domains import Domain
@@ -25,23 +26,45 @@ class OpaqueTerms:
     def __call__(
         self, x: Doubles, weights: Doubles | None, known: list[Doubles], point: Doubles, order: int
     ) -> Doubles:
-        """The value; at order 2, also the gradient and the Hessian's lower triangle."""
+        """The value; at order 2, also the gradient and the Hessian's lower triangle.
+
+        At order EACH_ROW, the value and the gradient of each observation, which is on the last axis.
+        """
 
         def loglik(values: Doubles) -> float:
             return self._evaluate(x, weights, known, values)
 
         value, size = loglik(point), len(point)
-        if order == 0 or not math.isfinite(value):
+        if order == 0 or (order != EACH_ROW and not math.isfinite(value)):
             return np.full(1 if order == 0 else (size + 1) * (size + 2) // 2, value)
         scale = 1 if weights is None else min(weights.sum(), 1)
         steps = np.array([self._step(loglik, point, value, index, scale) for index in range(size)])
         # Near a closed edge the stencil moves inside, and the gradient is carried back from there.
         low, high = np.array([(each.low, each.high) for each in self.domains.values()]).T
+        if order == EACH_ROW:
+            return self._each_row(x, known, point, np.minimum(steps, np.minimum(point - low, high - point) / 2))
         centre = np.clip(point, low + 2 * steps, high - 2 * steps)
         gradient, hessian = _expand(loglik, centre, value if (centre == point).all() else loglik(centre), steps)
         return np.concatenate([[value], gradient + hessian @ (point - centre), hessian[np.tril_indices(size)]])
 
+    def _each_row(self, x: Doubles, known: list[Doubles], point: Doubles, steps: Doubles) -> Doubles:
+        def terms(values: Doubles) -> Doubles:
+            return self._terms(x, known, values, "for r*")
+
+        near, far = (
+            np.array([terms(point + step) - terms(point - step) for step in k * np.diag(steps)]) for k in (1, 2)
+        )
+        with np.errstate(all="ignore"):
+            return np.vstack([terms(point), (8 * near - far) / (12 * steps[:, None])])
+
     def _evaluate(self, x: Doubles, weights: Doubles | None, known: list[Doubles], point: Doubles) -> float:
+        terms = self._terms(x, known, point, None if weights is None else "since they have weights")
+        with np.errstate(all="ignore"):
+            total = float(terms.sum() if weights is None else weights @ terms)
+        return -math.inf if math.isnan(total) else total
+
+    def _terms(self, x: Doubles, known: list[Doubles], point: Doubles, why_each: str | None) -> Doubles:
+        """Their sum will do, unless there is a reason to have each."""
         point = point.copy()
         for group in self.groups:
             point[group] /= point[group].sum()
@@ -50,15 +73,13 @@ class OpaqueTerms:
             result = self.function(x.copy(), **named)
             if result is None:
                 raise TypeError("the log-density returned None; is its `return` missing?")
-            terms = as_doubles(result, "the log-density")
-            if terms.shape != x.shape and (terms.size != 1 or weights is not None):
-                proviso = "or their sum" if weights is None else "since they have weights"
-                raise ValueError(
-                    f"the log-density must give one value per observation, {proviso}, "
-                    f"but has shape {terms.shape} for {len(x)} observations"
-                )
-            total = float(terms.sum() if weights is None else weights @ terms)
-        return -math.inf if math.isnan(total) else total
+            terms = as_doubles(result, "the log-density").copy()  # it may reuse its array
+        if terms.shape != x.shape and (terms.size != 1 or why_each):
+            raise ValueError(
+                f"the log-density must give one value per observation, {why_each or 'or their sum'}, "
+                f"but has shape {terms.shape} for {len(x)} observations"
+            )
+        return terms
 
     def _step(
         self, loglik: Callable[[Doubles], float], point: Doubles, value: float, index: int, scale: float

@@ -15,6 +15,8 @@ cdef class Covariances:
     cdef Buffers* linked[2]
     cdef int size, block
     cdef const double* points[2]
+    cdef list arrays  # of an untraced family's terms at both points
+    cdef const double* opaque_terms[2]
     cdef int n_free
     cdef int* free  # the steps that are not locked
     cdef double* sums  # for each of them, a row: its covariances with each at the estimate, at the other point, and q
@@ -32,6 +34,7 @@ cdef class Covariances:
 
     cdef void begin(self, const double* estimate, const double* other) noexcept nogil
     cdef bint sum_empirical(self, const double* estimate, const double* other) noexcept nogil
+    cdef void ask_python(self) noexcept
     cdef bint sum_expected(self, const double* estimate, const double* other) noexcept nogil
     cdef void choose_units(self) noexcept nogil
     cdef void link_rows(self, Py_ssize_t first, Py_ssize_t rows) noexcept nogil

@@ -13,11 +13,13 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
+from _likecore.base.arrays cimport doubles_of
 from _likecore.inference.rows cimport put_rows
 from _likecore.model.interface cimport FIXED, Column, Parameters, Sample, Workspace, at, stretch, weight_of
 from _likecore.numerics cimport simd
 from _likecore.regression.blocks cimport Part, entry_of
 from _likecore.regression.regression cimport predictors_of
+from _likecore.tape.untraced cimport each_row
 
 
 cdef enum:
@@ -51,7 +53,7 @@ cdef class Covariances:
         if likelihood.family.has_covariates:
             self.predictors = predictors_of(likelihood.family)
         self.law = likelihood.family if self.predictors is None else self.predictors.inner
-        if self.law.width == 1 or is_multinomial(self.law):
+        if (self.law.width == 1 and not self.law.is_opaque) or is_multinomial(self.law):
             self.expectation = Expectation(self.law, workspace, self.law.width > 1)
             self.memo_width = 2 * self.expectation.n_arguments + self.law.n_parameters * (2 * self.law.n_parameters + 1)
             self.memos = workspace.doubles(<size_t>self.memo_width << MEMO_BITS)
@@ -79,23 +81,35 @@ cdef class Covariances:
         """False if it is interrupted."""
         cdef const Sample* sample = &self.likelihood.sample
         cdef const double* terms = self.likelihood.block
-        cdef Py_ssize_t first = 0
+        cdef Py_ssize_t first = 0, stride = sample.rows if self.law.is_opaque else self.block
         self.begin(estimate, other)
+        if self.law.is_opaque and not sample.interrupted[0]:
+            with gil:
+                self.ask_python()
         cdef double* ratios = self.stepped + 2 * self.n_free * self.block
         while first < sample.rows and not sample.interrupted[0]:
             for side in range(2):
-                self.count = put_rows(self.likelihood, sample, self.points[side], first, sample.rows)
-                for index in range(self.size):
-                    memcpy(
-                        self.scores[side] + index * self.block, terms + (1 + index) * self.block,
-                        self.count * sizeof(double),
-                    )
+                if self.law.is_opaque:
+                    terms, self.count = self.opaque_terms[side] + first, min(sample.rows - first, self.block)
+                else:
+                    self.count = put_rows(self.likelihood, sample, self.points[side], first, sample.rows)
+                for i in range(self.size):
+                    memcpy(self.scores[side] + i * self.block, terms + (1 + i) * stride, self.count * sizeof(double))
                 for row in range(self.count):
                     ratios[row] = terms[row] if side == 0 else ratios[row] - terms[row]
                     self.weights[row] = weight_of(sample, first + row)
             first += self.count
             self.add_rows()
         return first == sample.rows
+
+    cdef void ask_python(self) noexcept:
+        cdef const Sample* sample = &self.likelihood.sample
+        try:
+            self.arrays = [each_row(self.law, sample, self.points[side]) for side in range(2)]
+            for side in range(2):
+                self.opaque_terms[side] = doubles_of(self.arrays[side], (1 + self.size) * sample.rows)
+        except BaseException as error:
+            self.likelihood.interrupt.fail(error)
 
     cdef bint sum_expected(self, const double* estimate, const double* other) noexcept nogil:
         """False if some row's cannot be had."""

@@ -98,6 +98,15 @@ CASES = {
         on("p"),
         TRIALS.max(),
     ),
+    "complementary log-log": Case(
+        lc.Binomial(trials=TRIALS),
+        lambda t: Law(stats.binom, TRIALS, -np.expm1(-exp(t[1] + t[0] * Z))),
+        [0.6, -0.4],
+        "p.z",
+        float,
+        on("p", links={"p": "cloglog"}),
+        TRIALS.max(),
+    ),
     "Weibull slope": Case(
         lc.Weibull(),
         lambda t: Law(stats.weibull_min, exp(t[2]), scale=exp(t[1] + t[0] * Z)),
@@ -131,7 +140,7 @@ def test_expected_covariances(name, seed):
     def rule(point):
         law = case.law(point)
         nodes, masses = skovgaard.by_counts(law, case.most) if case.most else skovgaard.by_quantiles(law)
-        return np.minimum(nodes, TRIALS) if name == "logistic slope" else nodes, masses
+        return np.minimum(nodes, TRIALS) if case.target == "p.z" else nodes, masses
 
     found = [signed_root(fit, case.target, case.link(null), method) for method in ("lr", "rstar")]
     assert "Skovgaard" in found[1][1]
