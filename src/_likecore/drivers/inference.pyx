@@ -262,27 +262,6 @@ cdef class Fitted:
                     form[place] = <int>walks.walk.form
         return self.finish()
 
-    def row_terms(self, terms):
-        """Fills terms[row] with the log-likelihood and score of each row as the user gave it, at its sample's point.
-
-        The rows of all samples follow each other. One that does not count, or whose sample has no fit, is left alone.
-        """
-        cdef const int64_t* offsets = self.batch.offsets
-        cdef Py_ssize_t width = 1 + self.profiler.size, each = self.batch.rows_each
-        cdef Py_ssize_t block = self.maximizer.likelihood.family.block
-        cdef double* out = doubles_of(terms, width * (each if offsets != NULL else self.total * each))
-        cdef const double* found = self.maximizer.likelihood.block
-        cdef Walk walk = self.new_walk()
-        with nogil:
-            for sample in range(self.first, self.last):
-                if self.start_walk(&walk, sample):
-                    start = offsets[sample] if offsets != NULL else sample * each
-                    while self.next_rows(&walk):
-                        for row in range(walk.count):
-                            for term in range(width):
-                                out[(start + walk.first + row) * width + term] = found[term * block + row]
-        return self.finish()
-
     def sandwiches(self, breads, codes, covariances):
         """Fills covariances[sample] with the sandwich around breads[sample]. `codes` are the rows' clusters."""
         cdef Py_ssize_t size = self.profiler.size, block = self.maximizer.likelihood.family.block
