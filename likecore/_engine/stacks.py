@@ -40,10 +40,12 @@ def frame_of(stack: Stack, position: int, with_ends: bool = True) -> "pd.DataFra
     columns = {name: each[position] if each.ndim > 1 else each for name, each in (stack.columns or {}).items()}
     y = chosen(stack.y, position)
     if not isinstance(y, Censored):
-        return pd.DataFrame(columns | {RESPONSE: y if y.ndim == 1 else list(y)})
-    own = {RESPONSE: np.where(np.isfinite(y.lower), y.lower, y.upper), "event": y.lower == y.upper}
-    ends = {"y_lower": y.lower, "y_upper": y.upper, "y_entry": y.entry} if with_ends else {}
-    own |= {name: each for name, each in ends.items() if each is not None}
+        entries = enumerate(y.reshape(len(y), -1).T, 1)
+        own = {RESPONSE: y} if y.ndim == 1 else {f"{RESPONSE}{number}": each for number, each in entries}
+    else:
+        own = {RESPONSE: np.where(np.isfinite(y.lower), y.lower, y.upper), "event": y.lower == y.upper}
+        ends = {"y_lower": y.lower, "y_upper": y.upper, "y_entry": y.entry} if with_ends else {}
+        own |= {name: each for name, each in ends.items() if each is not None}
     return pd.DataFrame(columns | {f"y_{name}" if name in columns else name: each for name, each in own.items()})
 
 

@@ -36,6 +36,11 @@ class DesignOptions:
         for each in (self.exposure, self.censoring, *self._columns().values()):
             if isinstance(each, type | Maker):
                 require_model(each)
+            if hasattr(each, "rvs") and not isinstance(each, Model):
+                raise TypeError(
+                    f"a sweep draws only likecore's distributions, such as lc.Normal(0, 1), not {type(each).__name__}; "
+                    "for any other, give data= a function"
+                )
         if isinstance(self.per_cluster, str):
             object.__setattr__(self, "per_cluster", (self.per_cluster,))
         if self.per_cluster and self.cluster_size is None:

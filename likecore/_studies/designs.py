@@ -96,6 +96,9 @@ def read_design(analyses: list[Analysis], options: DesignOptions, data_is_read: 
         has_covariates or has_censoring or data is not None or any(each.predictors or each.links for each in analyses)
     ):
         return None
+    for option, name in (("exposure", options.exposure), ("censoring", censoring)):
+        if isinstance(name, str) and data is None:
+            raise ValueError(f"{option} is {name!r}, which is no column of the grid, and there is no data= to look in")
     if has_covariates and not analyses:
         raise ValueError(
             "predictors, offset and exposure apply to models, and this sweep has only functions of your own; "

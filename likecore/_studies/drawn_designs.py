@@ -54,7 +54,9 @@ def period_of(options: DesignOptions, analyses: list[Analysis]) -> int:
     return math.lcm(rows, clusters * (options.cluster_size or 1))
 
 
-def read_drawn_design(options: DesignOptions, analyses: list[Analysis], nobs: int, pilot: Stack | None) -> DrawnDesign:
+def read_drawn_design(
+    options: DesignOptions, analyses: list[Analysis], nobs: int, pilot: Stack | None, has_estimators: bool
+) -> DrawnDesign:
     """The first of the `analyses` is the generator, unless that is the function that drew `pilot`."""
     if nobs > MOST_VALUES:
         raise ValueError(f"n must be at most {MOST_VALUES:,} with a design, not {nobs:,}")
@@ -71,7 +73,9 @@ def read_drawn_design(options: DesignOptions, analyses: list[Analysis], nobs: in
     given |= {"exposure": EXPOSURE} if isinstance(options.exposure, Model) else {}
     inherited = {} if pilot else {k: v for k, v in constants_of(analyses[0].model).items() if isinstance(v, str)}
     own = {design_key(each): _for_pilot(each, inherited, repeat) for each in analyses}
-    learnt = read_design(list(own.values()), replace(options, **given, data=data), data_is_read=True)
+    learnt = read_design(
+        list(own.values()), replace(options, **given, data=data), has_estimators or options.data is None
+    )
     assert learnt is not None
     design = replace(learnt, models={key: learnt.model_for(each) for key, each in own.items()}).first(nobs)
     drawn = columns.keys() - covariates.fixed.keys()

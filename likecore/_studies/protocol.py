@@ -1,6 +1,5 @@
 """All that decides a sweep's numbers, apart from the values in its grid."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -36,14 +35,15 @@ class Protocol:
     def of(cls, generator: ModelOrFunction, options: Options, given: DesignOptions, seed: int, row: GridValues) -> Self:
         """`row` is the grid's first."""
         factors = given.factors(row)
-        protocol = cls(Generation(generator, factors | options.factors(row)), options, seed)
+        generation = Generation(generator, factors | options.factors(row), len(options.fit) > len(options.analyses))
+        protocol = cls(generation, options, seed)
         reads_columns = any(each is not None for each in (given.predictors, given.data, given.offset, given.exposure))
         reads_columns |= given.censoring is not None or given.events is not None
         for each in protocol.analyses:
             reads_columns |= bool(each.predictors) or any(isinstance(v, str) for v in constants_of(each.model).values())
         with in_scenario(0):
             varies = bool(factors) or given.is_drawn or callable(given.censoring)
-            varies = varies or (reads_columns and protocol.generation.returns_columns(row))
+            varies = varies or (reads_columns and generation.returns_columns(row))
         if varies:
             return replace(protocol, recipe=given)
         return replace(protocol, design=read_design(protocol.analyses, given.at(row)))
@@ -59,13 +59,13 @@ class Protocol:
         return own + self.options.analyses
 
     def sizes(self, values: GridValues) -> tuple[int, int]:
-        """What a scenario's n must be a multiple of, and the least such n."""
+        """What a scenario's n must be a multiple of, and at least."""
         if self.recipe is None:
             step, events = (1, None) if self.design is None else (self.design.rows, self.design.events)
         else:
             options = self.recipe.at(values)
             step, events = period_of(options, self.analyses), options.events
-        return step, math.ceil((events or 1) / step) * step
+        return step, events or 1
 
     def scenarios(self, rows: Iterable[GridValues], first: int = 0) -> list[Scenario]:
         """Checks every one, so that no fault waits until work has been done. Messages count them from `first`."""

@@ -63,6 +63,7 @@ class Generation:
 
     generator: ModelOrFunction
     factors: Collection[str]
+    has_estimators: bool  # of the user's, which may read any column
 
     def with_design(self, values: GridValues, design: Design | None) -> Scenario:
         """For a design that is the same in each replicate."""
@@ -150,7 +151,7 @@ class Generation:
         elif "n" not in values:
             raise ValueError("the grid needs 'n'")
         nobs = _size({"n": count_rows(pilot.y)} if pilot else values, period)
-        design, covariates, constants, times = read_drawn_design(options, analyses, nobs, pilot)
+        design, covariates, constants, times = read_drawn_design(options, analyses, nobs, pilot, self.has_estimators)
         generator, truth, cost = None, None, 1
         if isinstance(model, Model):
             generator = design.models[model]

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from statistics import NormalDist
 from typing import NamedTuple
 
+from likecore._engine.sources import ROWS_PER_FIT
+
 _NORMAL = NormalDist()
 _Z = _NORMAL.inv_cdf(0.975)
 _FIRST_SIZE = 32
@@ -59,7 +61,7 @@ class SizeSearch:
     least: int
     most: int
     _probes: dict[int, _Probe] = field(default_factory=dict)
-    _work: int = 0  # rows
+    _work: int = 0  # in rows, with each fit's fixed cost
 
     def run(self, power_at: Callable[[int, int], float]) -> Answer:
         """`power_at` takes a size and a number of replicates."""
@@ -78,7 +80,9 @@ class SizeSearch:
             # While the curve keeps failing to reach the other side, its steps grow.
             step = self._log_step(self._probes[n].probit()[0], aim) * 2 ** (abs(streak) - 1)
             n = self._between(n * math.exp(min(step, math.log(_MOST_GROWTH))), short, enough)
-            if enough <= self.most and self._work + n * self.reps > _MOST_SWEEPS * enough * self.reps:
+            if enough <= self.most and self._work / self.reps + n + ROWS_PER_FIT > _MOST_SWEEPS * (
+                enough + ROWS_PER_FIT
+            ):
                 break
         if enough > self.most:
             return Answer(math.nan, math.nan, math.nan, self._probes[short].power, self._probes[short].mcse)
@@ -86,7 +90,7 @@ class SizeSearch:
 
     def _simulate(self, n: int, reps: int, power_at: Callable[[int, int], float]) -> None:
         self._probes[n] = _Probe(power_at(n, reps), reps)
-        self._work += n * reps
+        self._work += (n + ROWS_PER_FIT) * reps
 
     def _approach(self, power_at: Callable[[int, int], float]) -> None:
         """With few replicates at first, and more as the steps shorten."""

@@ -1,5 +1,6 @@
 """Finds the sample size at which a test has a given power."""
 
+import math
 import numbers
 import os
 from collections.abc import Callable, Mapping
@@ -33,6 +34,7 @@ def sample_size(
     power: float = 0.9,
     reps: int = 10_000,
     max_n: int = 100_000,
+    multiple: int = 1,
     seed: int | None = None,
     fit: FitOption = None,
     predictors: Mapping[str, Data] | None = None,
@@ -67,6 +69,8 @@ def sample_size(
         The replicates at the answer. Sizes that are far from it get fewer.
     max_n : int
         The largest size to try.
+    multiple : int
+        Of which ``n`` must be a multiple too, as a function of your own may need.
     seed, fit, predictors, links, data, offset, exposure, censoring, events, estimands, null, tests, alternative, level
         As for `sweep`. They must make one test, of one fit.
     threads, executor, store, assume_unchanged, progress
@@ -97,8 +101,13 @@ def sample_size(
         raise ValueError(f"power must be a probability above the test's size, {1 - options.level:.3g}, not {power!r}")
     if "n" in rows[0]:
         raise ValueError("the grid has 'n', which is what sample_size finds; for the power at a given n, use sweep")
-    simulation = Simulation(generator, [row | {"n": _A_SIZE} for row in rows], seed, options, design, execution)
-    searches = [_search(simulation, index, row, float(power), reps, max_n) for index, row in enumerate(rows)]
+    multiple = require_whole(multiple, "multiple", 1)
+    sized = [row | {"n": math.lcm(_A_SIZE, multiple)} for row in rows]
+    simulation, searches = Simulation(generator, sized, seed, options, design, execution), []
+    for index, row in enumerate(sized):
+        with in_scenario(index):
+            sizes = _sizes(*simulation.protocol.sizes(row), multiple, max_n)
+        searches.append(SizeSearch(float(power), options.critical, reps, sizes.step, sizes[0], sizes[-1]))
     found = []
     with progress_bar(_SWEEPS_EXPECTED * reps * len(rows), 0, progress) as advance:
         for index, (row, search) in enumerate(zip(rows, searches, strict=True)):
@@ -129,13 +138,11 @@ class _Allowance:
         self.left -= count
 
 
-def _search(simulation: Simulation, index: int, row: GridValues, power: float, reps: int, max_n: int) -> SizeSearch:
-    protocol = simulation.protocol
-    with in_scenario(index):
-        step, least = protocol.sizes(row | {"n": _A_SIZE})
-        if max_n // step * step < least:
-            raise ValueError(f"max_n is {max_n:,}, but the design needs an n of at least {least:,}")
-    return SizeSearch(power, protocol.options.critical, reps, step, least, max_n // step * step)
+def _sizes(period: int, least: int, multiple: int, max_n: int) -> range:
+    step = math.lcm(period, multiple)
+    if not (sizes := range(math.ceil(least / step) * step, max_n + 1, step)):
+        raise ValueError(f"max_n is {max_n:,}, but the design needs an n of at least {sizes.start:,}")
+    return sizes
 
 
 def _power_at(

@@ -164,6 +164,14 @@ def test_sample_size_does_not_land_in_a_dip_of_saw_toothed_power(seed):
     assert stats.binom.sf(0.1 * n + stats.norm.isf(0.05) * np.sqrt(0.09 * n), n, 0.35) > 0.895
 
 
+def test_sample_size_heeds_the_multiple_that_a_generator_needs():
+    def triples(rng, reps, n):
+        return rng.normal(1, 1, (reps, n // 3, 3)).reshape(reps, n)
+
+    found = lc.sample_size(triples, {}, fit=Z, null={"mu": 0}, multiple=3, reps=2000, seed=1)
+    assert found["n"].item() == 12  # the power at 9 and 12 is 0.85 and 0.93
+
+
 def test_sample_size_says_when_the_power_cannot_be_reached():
     with pytest.warns(UserWarning, match="cannot be reached in scenario 0"):
         found = lc.sample_size(lc.Poisson(), {"mu": [2, 3]}, null={"mu": 2}, reps=2000, seed=1)

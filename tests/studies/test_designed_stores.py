@@ -1,10 +1,12 @@
 """A store keeps its guarantees with drawn designs, several analyses and early stopping."""
 
+import shutil
 import signal
 import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import likecore as lc
@@ -12,6 +14,7 @@ from tests.studies.test_store import contents, work  # noqa: F401
 from tests.support.checks import HANG, ROOT, refused
 from tests.support.studies import assert_identical, featured
 
+STORES = ROOT / "tests/studies/stores"
 KILLED = """
 import os, signal, sys
 from likecore._studies import store
@@ -89,3 +92,50 @@ def test_an_edited_function_of_the_design_is_refused(tmp_path):
     assert sweep(10).summary().equals(sweep(10).summary())
     with refused("the design has changed"):
         sweep(11)
+
+
+def two_normals(**options):
+    fits = {"known": lc.Normal(sigma=1), "unknown": lc.Normal()}
+    return lc.sweep(lc.Normal(), {"mu": 0, "sigma": 1, "n": 20_000}, fit=fits, null={"mu": 0}, seed=5, **options)
+
+
+def test_a_store_of_version_2_extends_without_the_measures_that_it_cannot_give(tmp_path, work):  # noqa: F811
+    """The folder must never be regenerated. It has one whole chunk."""
+    folder = shutil.copytree(STORES / "version-2-pair", tmp_path / "study")
+    opened = lc.load_study(folder)
+    extended = two_normals(store=folder, reps=60)
+    assert sum(work) == 60 - opened.reps
+    for study in opened, extended, lc.load_study(folder):
+        fresh = two_normals(reps=study.reps)
+        for table in lc.Study.summary, lambda each: each.compare("known", "unknown"):
+            found, wanted = table(study), table(fresh)
+            lacking = list(found.columns[found.isna().all()])
+            pd.testing.assert_frame_equal(found.drop(columns=lacking), wanted.drop(columns=lacking), rtol=1e-6)
+        assert list(
+            study.summary().dropna(axis=1, how="all").columns.symmetric_difference(fresh.summary().columns)
+        ) == [
+            "bias_eliminated_coverage_wald",
+            "bias_eliminated_coverage_wald_mcse",
+            "relative_se_error_mcse",
+        ]
+        assert list(found.dropna(axis=1))[-2:] == ["coverage_wald", "rejection_lr"]
+
+
+def drawn_trial(**options):
+    fits = {"full": lc.Binomial(1), "crude": lc.Analysis(lc.Binomial(1), predictors={"p": "arm"}, penalty="firth")}
+    grid = {"p.Intercept": 0, "p.arm": 0.5, "p.age": 1, "margin": [0, 0.2], "n": 40}
+    design = {"predictors": {"p": "~ arm + age"}, "data": {"arm": [0, 1], "age": lc.Normal(0, 1)}}
+    test = {"null": {"p.arm": "margin"}, "alternative": "greater", "until": {"bias_mcse": 0.01}}
+    return lc.sweep(lc.Binomial(1), grid, fit=fits, seed=5, keep=True, **design, **test, **options)
+
+
+def test_a_store_of_version_3_opens_and_extends(tmp_path):
+    """The folder must never be regenerated. It also pins the random streams of a drawn design."""
+    folder = shutil.copytree(STORES / "version-3", tmp_path / "study")
+    stored = lc.load_study(folder)
+    kept = stored.replicates().query("scenario == 1").pivot(index="rep", columns="model")["p.arm"]
+    row = stored.compare("crude", "full").query("scenario == 1 and estimand == 'p.arm'")
+    assert row["bias_mcse"].item() == pytest.approx((kept["crude"] - kept["full"]).sem())
+    extended = drawn_trial(store=folder, reps=50)
+    pd.testing.assert_frame_equal(extended.summary(), drawn_trial(reps=50).summary())
+    pd.testing.assert_frame_equal(extended.replicates().query("rep < 40").reset_index(drop=True), stored.replicates())

@@ -158,6 +158,7 @@ def test_stopping_at_a_number_of_events_has_a_gamma_law():
         ({"data": lambda rng, reps, n: {"x": rng.random((n, reps))}}, "'x' has shape"),
         ({"data": lambda rng, reps, n, rho: {}}, "takes 'rho', which the grid lacks"),
         ({"predictors": {"mu": "~ log(x - 3)"}}, "log(x - 3) is nan"),
+        ({"predictors": None}, "nothing reads data="),
         ({"events": 13}, "events must be at most n"),
         ({"events": "deaths"}, "no column of the grid"),
         ({"null": {"mu.x": "margin"}}, "no column of the grid"),
