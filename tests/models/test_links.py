@@ -168,3 +168,11 @@ def test_firths_penalty_under_the_probit():
     assert fit.params["p.Intercept"] == pytest.approx(best.x, abs=1e-5)
     with pytest.raises(ValueError, match="covers the range"):
         lc.fit(lc.Binomial(5), [0], links={"p": "log"}, penalty="firth")
+
+
+def test_an_interval_ends_where_the_range_allows_no_steeper_slope():
+    x = np.array([-1.8, -1.4, -0.6, -0.4, -0.3, -0.1, 0.2, 1.0, 1.1])
+    data = {"y": [0, 0, 2, 1, 2, 1, 2, 2, 2], "x": x, "arm": [1, 1, 1, 0, 1, 1, 0, 0, 1]}
+    fit = lc.fit(lc.Binomial(2), "y ~ arm + x", data=data, links={"p": "identity"})
+    assert fit.confint("p.x")["p.x"][1] == pytest.approx(1 / np.ptp(x))
+    assert fit.test(**{"p.x": fit.params["p.x"]}).statistic == pytest.approx(0, abs=1e-6)

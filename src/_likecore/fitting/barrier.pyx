@@ -54,7 +54,7 @@ cdef void raise_barrier(Climber climber, Walls* walls) noexcept nogil:
             if value_at(climber, point) > walls.count * climber.likelihood.sample.rows or nearest(walls) > 0:
                 break
             walls.margin *= STAGE
-    walls.is_cramped, walls.margin = nearest(walls) < ON_WALL or walls.margin < ON_WALL, 0
+    walls.is_cramped, walls.margin = min(nearest(walls), walls.margin) < NEAR_WALL, 0
 
 
 cdef void extrapolate(Climber climber, const Walls* walls) noexcept nogil:
@@ -107,14 +107,14 @@ cdef Reason follow_to_walls(Climber climber, Walls* walls) noexcept nogil:
     cdef size_t width = climber.likelihood.size * sizeof(double)
     climber.newton.creep = 0
     memcpy(walls.before, point, width)
-    while walls.weight > LEAST_BARRIER and nearest(walls) > ON_WALL:
+    while walls.weight > LEAST_BARRIER and (nearest(walls) > ON_WALL or walls.is_cramped):
         if peaks_inside(climber, walls):
             return kind_of_maximum(climber)
         walls.weight *= STAGE
         memcpy(walls.last, point, width)
         extrapolate(climber, walls)
         memcpy(walls.before, walls.last, width)
-        if not climb_on(climber):
+        if not (climb_on(climber) or walls.is_cramped):
             return STALLED
     walls.weight = 0
     extrapolate(climber, walls)
@@ -130,12 +130,11 @@ cdef Reason lower_barrier(Climber climber, Walls* walls, Reason reason, bint hei
     if not climber.has_joined and climber.newton.here.value < INFINITY:
         value_at(climber, climber.parameters.value)
         if nearest(walls) < BARRIER_ZONE or walls.touching:
-            if is_maximum(reason) or is_limit(reason):
+            # Where a profile meets the end of what is possible, the first stages have only rounding to climb through.
+            walls.is_cramped &= height_only
+            if is_maximum(reason) or is_limit(reason) or walls.is_cramped:
                 ending = follow_to_walls(climber, walls)
                 reason = reason if is_limit(reason) and ending != STALLED else ending
-            # Where a profile meets the end of what is possible, the walls leave only rounding to climb through.
-            if height_only and walls.is_cramped and not is_maximum(reason):
-                reason = PEAK_ON_EDGE
             walls.weight = 0
             climber.newton.here.value = value_at(climber, climber.parameters.value)
     walls.is_climbing = False

@@ -121,6 +121,8 @@ def fault_in(kind, design, y, truth, fit):
     if not np.isclose(own := loglik(kind, design, y, point), fit.loglik, 0, 1e-4 if kind.other else 1e-9):
         return f"the log-likelihood is {own}, not {fit.loglik}"
     for side, end in zip((-1, 1), fit.confint(names[-1])[names[-1]], strict=True):
+        if np.isinf(end) and fit.test(**{names[-1]: 50 * side}).statistic < 2 * CRITICAL_DROP:
+            continue
         if not np.isfinite(end):
             return f"an end is {end}"
         inside, outside = end + (end - point[size - 1]) * np.array([-1e-6, 1e-6]) + 1e-9 * side * np.array([-1, 1])
