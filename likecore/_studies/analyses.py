@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from likecore._base.checks import require_whole
 from likecore._base.parallel import Stop
 from likecore._base.types import Doubles, Value
 from likecore._data.formulas.stacks import learning_factors
@@ -9,11 +10,13 @@ from likecore._engine.fitting import record_fits
 from likecore._engine.records import Records, status_codes
 from likecore._engine.samples import Samples
 from likecore._engine.sources import NativeSource
+from likecore._inference.bootstrap.parameters import bootstrap_test
+from likecore._inference.bootstrap.resampling import Resampling
 from likecore._inference.derived.corners import at_corners
 from likecore._inference.derived.ends import profile_ends
 from likecore._inference.derived.modified import modified_ends
 from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
-from likecore._inference.derived.tests import function_test
+from likecore._inference.derived.tests import FUNCTION_METHODS, function_test
 from likecore._inference.intervals import confint, critical_value
 from likecore._inference.robust import robust_records
 from likecore._inference.significance.goodness import fit_pvalues
@@ -28,6 +31,7 @@ from likecore._studies.results import Chunk, Results, joined
 from likecore._studies.scenarios import Scenario
 
 _MOST_FUSED_COST = 2  # the row cost of the negative binomial
+_RESAMPLES = 999  # of each replicate, by default
 _NO_SAMPLES = Samples(np.empty((0, 0)), None, {}, False, "the sample")
 
 
@@ -45,6 +49,9 @@ class FittedModel:
         self.intervals, self.level, self.critical = options.intervals, options.level, critical_value(options.level)
         self.null_tests, self.fit_tests = tuple(options.tests_among(NULL_TESTS)), options.tests_among(FIT_TESTS)
         self.is_robust, self.alternative = analysis.robust, options.alternative
+        self.n_resamples = require_whole(
+            options.tests.get("bootstrap", {}).get("n_resamples", _RESAMPLES), "n_resamples", 1
+        )
         if self.is_robust:  # which has no other method
             self.intervals, self.null_tests = (("wald",) if each else () for each in (self.intervals, self.null_tests))
         if clashes := options.estimands.keys() & {*layout.estimands, *layout.slots}:
@@ -69,8 +76,13 @@ class FittedModel:
         return truth is not None and all_free(self.model) == all_free(truth)
 
     def run(self, chunk: Chunk) -> Results:
-        stop, batches = chunk.stop, self.reader.batches(chunk.samples)
-        return joined([(self._report(self._fit(samples, stop), stop), chosen) for samples, chosen in batches])
+        stop, parts = chunk.stop, []
+        seed = int.from_bytes(chunk.new_rng().bytes(16), "little") if "bootstrap" in self.null_tests else 0
+        for samples, chosen in self.reader.batches(chunk.samples):
+            records = self._fit(samples, stop)
+            parts.append((self._report(records, stop, seed), chosen))
+            seed += len(records.rows)
+        return joined(parts)
 
     def run_fused(self, source: NativeSource, rng: np.random.Generator, rows: Doubles, stop: Stop) -> Results | None:
         """Never holds the chunk's samples, which saves a third of the time. `rows` is scratch for the records.
@@ -82,7 +94,8 @@ class FittedModel:
         needs_samples = self.estimands and (records.ran_off.any() or at_corners(records).any())
         return None if needs_samples else self._report(records, stop)
 
-    def _report(self, records: Records, stop: Stop) -> Results:
+    def _report(self, records: Records, stop: Stop, seed: int = 0) -> Results:
+        """`seed` is that of the first replicate's resamples."""
         found = Results(status_codes(records.rows))
         estimates, errors = records.estimates, records.errors
         for name, slot in self.layout.estimands.items():
@@ -92,7 +105,7 @@ class FittedModel:
         for method in self.intervals:
             self._add_intervals(found, records, method, stop)
         for name, value in self.null.items():
-            self._add_tests(found, records, name, value, stop)
+            self._add_tests(found, records, name, value, stop, seed)
         for test, options in self.fit_tests.items():
             found.pvalues["gof", test] = fit_pvalues(records, FIT_TESTS[test], stop, **options)
         return found
@@ -103,9 +116,9 @@ class FittedModel:
             for point in records.point[records.has_estimates]:
                 estimand.require_working(point)
             tests = self.null_tests if name in self.null else ()
-            if "score" in tests:
+            for test in sorted({*tests} - {*FUNCTION_METHODS}):
                 raise ValueError(
-                    f"the estimand {name!r} has no score test: use 'lr', 'rstar' or 'wald', or test a parameter"
+                    f"the estimand {name!r} has no {test} test: use 'lr', 'rstar' or 'wald', or test a parameter"
                 )
             if not {*self.intervals, *tests} <= {"wald"}:
                 function = estimand.at_points(trial.stop)
@@ -149,14 +162,19 @@ class FittedModel:
                 ).values()
             found.intervals[name, method] = low.copy(), high.copy()
 
-    def _add_tests(self, found: Results, records: Records, name: str, value: Value, stop: Stop) -> None:
+    def _add_tests(self, found: Results, records: Records, name: str, value: Value, stop: Stop, seed: int) -> None:
         """A whole vector has one joint test, which each of its entries reports."""
         if name in self.estimands:
             self._add_estimand_tests(found, records, name, value, stop)
             return
         slots = np.ravel(self.layout.find(name))
         for test in self.null_tests:
-            pvalues = np.asarray(run_test(records, test, {name: value}, alternative=self.alternative).pvalue)
+            if test == "bootstrap":
+                resampling = Resampling(self.n_resamples, seed, stop=stop)
+                result = bootstrap_test(records, {name: value}, self.alternative, resampling)
+            else:
+                result = run_test(records, test, {name: value}, alternative=self.alternative)
+            pvalues = np.asarray(result.pvalue)
             found.pvalues.update({(label, test): pvalues for label, at in self.layout.estimands.items() if at in slots})
 
     def _add_estimand_tests(self, found: Results, records: Records, name: str, value: Value, stop: Stop) -> None:

@@ -21,13 +21,14 @@ TestsOption: TypeAlias = Sequence[str] | Mapping[str, TestOptions | None]
 
 _Item = TypeVar("_Item")
 
-NULL_TESTS = ("lr", "score", "wald", "rstar")
+NULL_TESTS = ("lr", "score", "wald", "rstar", "bootstrap")
 FIT_TESTS = {"gof": "pearson", "gof_g": "g"}  # with their statistics
 TABLE_TESTS = ("independence", "independence_g", "homogeneity", "homogeneity_g")
 TABLE = "table"  # the model of the rows of table tests
 
 _TEST_OPTIONS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(NULL_TESTS, ()),
+    "bootstrap": ("n_resamples",),
     **dict.fromkeys(FIT_TESTS, ("bins", "min_expected")),
     **dict.fromkeys(TABLE_TESTS, ("shape", "correction")),
 }

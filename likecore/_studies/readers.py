@@ -32,6 +32,7 @@ class Reader:
 
     def __init__(self, model: Model, analysis: Analysis, scenario: Scenario, options: Options) -> None:
         needs_rows = bool(options.tests_among(FIT_TESTS))  # which look beyond the likelihood
+        needs_rows |= "bootstrap" in options.tests  # equal replicates must not share their resamples
         needs_scores = analysis.robust or "rstar" in (*options.intervals, *options.tests)
         self._model, self._truth, self._penalty = model, scenario.truth, analysis.penalty
         self._by_totals = _totals_suffice(model, scenario) and not needs_scores

@@ -94,7 +94,8 @@ def sweep(
     null : dict, optional
         Values to test, each on its own, or the grid's columns that have them. By default, by the likelihood ratio.
     tests : sequence of str, or dict from them to their options
-        For `null`: "lr", "score", "wald", "rstar". Of each fit: "gof", with the options ``bins`` and ``min_expected``.
+        For `null`: "lr", "score", "wald", "rstar", and "bootstrap", with the option ``n_resamples``.
+        Of each fit: "gof", with the options ``bins`` and ``min_expected``.
         Of each sample as a table: "independence" and "homogeneity", with ``shape`` and ``correction``.
         The last three use Pearson's statistic, or G with the suffix "_g".
     alternative : {"two-sided", "less", "greater"}

@@ -137,3 +137,18 @@ def test_a_derived_step_function():
     mean = optimize.brentq(lambda mu: stats.poisson.cdf(5, mu) - 0.5, 4, 7)
     statistic = 2 * (19 * np.log(3.8 / mean) - 19 + 5 * mean)
     assert lc.fit(lc.Poisson(), TIGHT).derive(lambda d: d.ppf(0.5)).test(6).statistic == approx(statistic, rel=1e-5)
+
+
+@pytest.mark.parametrize("design", [{}, {"predictors": {"p": "~ arm"}, "data": {"arm": [0, 1]}}])
+def test_a_sweep_resamples_each_replicate_afresh(design):
+    grid, null = ({"p.Intercept": 0, "p.arm": 0}, {"p.arm": 0}) if design else ({"p": 0.5}, {"p": 0.5})
+    options = {"null": null, "tests": {"bootstrap": {"n_resamples": 199}}, "alternative": "greater", "keep": True}
+    short, long = (
+        lc.sweep(lc.Binomial(trials=1), grid | {"n": 200}, reps=reps, seed=1, **design, **options).replicates()
+        for reps in (9, 30)
+    )
+    (name,) = null
+    pvalues = long[f"{name}_bootstrap_pvalue"]
+    assert pvalues[:9].tolist() == short[f"{name}_bootstrap_pvalue"].tolist()
+    assert pvalues.to_numpy() == approx(stats.norm.sf((long[name] - null[name]) / long[f"{name}_se"]), abs=0.14)
+    assert pvalues.nunique() > long[name].nunique() or design
