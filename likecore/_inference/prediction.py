@@ -5,7 +5,7 @@ Each function takes the fit's model at its last point, with the columns of the r
 
 import numpy as np
 
-from likecore._base.types import Doubles, Value
+from likecore._base.types import Doubles, Mask, Value
 from likecore._engine.records import Records
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._models.covariates.parts import offset_label
@@ -130,7 +130,6 @@ def sides_of_rows(fitted: Doubles, direction: Doubles, new: Doubles) -> Doubles:
     Those directions leave some fitted rows where they are, and take each of the others to its own side.
     """
     from scipy.linalg import null_space
-    from scipy.optimize import nnls
 
     travel, units = fitted @ direction, abs(fitted).max(axis=0)
     moves = abs(travel) > _STILL * abs(travel).max()
@@ -139,11 +138,35 @@ def sides_of_rows(fitted: Doubles, direction: Doubles, new: Doubles) -> Doubles:
     free = null_space(np.asarray(staying), _ROUNDING)
     edges = (np.sign(travel[moves, None]) * fitted[moves] / units) @ free
 
-    def side_of(row: Doubles) -> float:
-        part, length = row @ free, np.linalg.norm(row)
-        if np.linalg.norm(part) <= _ROUNDING * length:
-            return 0
-        reached = (sign for sign in (1, -1) if edges.size and nnls(edges.T, sign * part)[1] <= _ROUNDING * length)
-        return next(reached, np.nan)
+    parts, margins = new / units @ free, _ROUNDING * np.linalg.norm(new / units, axis=1)
+    signs = np.sign(parts @ (free.T @ (direction * units)))  # if all the directions agree, it is with this one
+    is_sure = _are_in_cone(edges, signs[:, None] * parts, margins) & (signs != 0)
+    return np.select([np.linalg.norm(parts, axis=1) <= margins, is_sure], [0, signs], np.nan)
 
-    return np.array([side_of(row) for row in new / units], dtype=float)
+
+def _are_in_cone(edges: Doubles, vectors: Doubles, margins: Doubles) -> Mask:
+    """Which are sums of the edges with no negative weight. Each proof, either way, is tried on all that are left."""
+    from scipy.optimize import nnls
+
+    is_inside, left = np.zeros(len(vectors), dtype=bool), np.arange(len(vectors) if edges.size else 0)
+    lengths, outer = np.linalg.norm(edges, axis=1), [0]  # the edges that have been needed, which are few
+    while left.size:
+        vector, margin = vectors[left[0]], margins[left[0]]
+        weights, gap = nnls(edges[outer].T, vector)
+        if gap <= margin:
+            is_settled = np.zeros(len(left), dtype=bool)
+            if len(used := edges[outer][weights > 0]):
+                shares = np.maximum(vectors[left] @ np.linalg.pinv(used), 0)
+                is_settled = np.linalg.norm(shares @ used - vectors[left], axis=1) <= margins[left]
+            is_settled[0] = True
+            is_inside[left[is_settled]] = True
+        else:
+            normal = (vector - weights @ edges[outer]) / gap
+            beyond = edges @ normal / lengths
+            if beyond.max() > _ROUNDING and (farthest := int(beyond.argmax())) not in outer:
+                outer.append(farthest)
+                continue
+            is_settled = vectors[left] @ normal > margins[left] / _ROUNDING * _STILL
+            is_settled[0] = True
+        left = left[~is_settled]
+    return is_inside
