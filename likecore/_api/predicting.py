@@ -11,8 +11,9 @@ from likecore._data.designs import as_new_data
 from likecore._data.inputs import column
 from likecore._engine.messages import require_height
 from likecore._engine.records import Records
-from likecore._inference.bands import central_range, mean_interval
+from likecore._inference.bands import central_range, level_intervals, mean_interval
 from likecore._inference.prediction import predict_mean
+from likecore._inference.probabilities import predict_levels
 from likecore._models.categorical import levels_of
 from likecore._models.covariates.regression import require_within_walls, with_fitted_rows, with_new_rows
 from likecore._models.model import Model
@@ -45,13 +46,35 @@ def interval_table(records: Records, model: Model, data: Frame, interval: str, l
     import pandas as pd
 
     require_choice(interval, get_args(IntervalKind), "interval")
-    if model.specification.support.ndim or levels_of(model):
+    if levels_of(model):
+        if interval == "prediction":
+            raise ValueError("a new observation is a level, whose probabilities predict() gives without interval=")
+        estimates = level_table(records, model, data)
+        low, high = level_intervals(records, model, level, estimates.shape)
+        columns = {"estimate": estimates.to_numpy().ravel(), "low": low.ravel(), "high": high.ravel()}
+        return pd.DataFrame(columns, pd.MultiIndex.from_product([estimates.index.to_flat_index(), estimates.columns]))
+    if model.specification.support.ndim:
         raise ValueError(f"interval= is for a response of one number, not {records.model!r}; use fit.derive")
     means = np.atleast_1d(predict_mean(records, model))
     if interval == "confidence":
         low, high = mean_interval(records, model, level, means.shape)
     else:
         low, high = central_range(records, model, level)
-    index = data.index if isinstance(data, pd.DataFrame) and len(data) == len(means) else None
-    columns = np.broadcast_arrays(means, low, high)
-    return pd.DataFrame(dict(zip(("estimate", "low", "high"), columns, strict=True)), index=index)
+    columns = dict(zip(("estimate", "low", "high"), np.broadcast_arrays(means, low, high), strict=True))
+    return pd.DataFrame(columns, _index_of(data, len(means)))
+
+
+def level_table(records: Records, model: Model, data: Frame) -> "pd.DataFrame":
+    """The probabilities, with a column for each level."""
+    import pandas as pd
+
+    probabilities = predict_levels(records, model)
+    return pd.DataFrame(
+        probabilities, _index_of(data, len(probabilities)), pd.Index(levels_of(model) or (), name="level")
+    )
+
+
+def _index_of(data: Frame, rows: int) -> "pd.Index | None":
+    import pandas as pd
+
+    return data.index if isinstance(data, pd.DataFrame) and len(data) == rows else None

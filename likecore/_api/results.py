@@ -10,7 +10,7 @@ from likecore._api import reports
 from likecore._api.derived import Derived
 from likecore._api.estimates import Estimates, Family, records_of
 from likecore._api.likelihood import LikelihoodFunction
-from likecore._api.predicting import IntervalKind, interval_table, rows_to_predict
+from likecore._api.predicting import IntervalKind, interval_table, level_table, rows_to_predict
 from likecore._base.checks import require_choice
 from likecore._base.display import Document
 from likecore._base.frozen import computed_once
@@ -29,7 +29,7 @@ from likecore._inference.bootstrap.pvalues import bootstrap_test_of_fit
 from likecore._inference.bootstrap.resampling import resampling_for
 from likecore._inference.checking.residuals import ResidualKind, residuals_of
 from likecore._inference.prediction import predict_distribution, predict_mean
-from likecore._inference.probabilities import predict_level_distribution, predict_levels
+from likecore._inference.probabilities import predict_level_distribution
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.sandwich import choose_method, require_no_clusters, require_plain
 from likecore._inference.significance.classes import Binning, frequencies_of
@@ -366,6 +366,7 @@ class Fit(Estimates[float, Value, Family]):
         kind : {"mean", "distribution"}
             Each row's mean, or one distribution whose parameters are arrays over the rows.
             Where the data do not determine a row, its mean is NaN and its distribution is refused.
+            For a response with levels, the mean is a frame of each level's probability.
         interval : {"confidence", "prediction"}, optional
             Gives a frame of each mean as ``estimate``, with ``low`` and ``high``: its profile interval, or for a robust
             fit Wald's; or the central range of the fitted distribution, which leaves out the estimates' errors.
@@ -386,7 +387,7 @@ class Fit(Estimates[float, Value, Family]):
                 raise ValueError("interval= gives a table around the mean, so it takes no kind=")
             return interval_table(records, model, data, interval, level)
         if levels_of(model):
-            return predict_levels(records, model) if kind == "mean" else predict_level_distribution(records, model)
+            return level_table(records, model, data) if kind == "mean" else predict_level_distribution(records, model)
         return predict_mean(records, model) if kind == "mean" else predict_distribution(records, model)
 
     def membership(self) -> Doubles:

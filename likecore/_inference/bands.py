@@ -7,7 +7,7 @@ from operator import methodcaller
 import numpy as np
 
 from _likecore.drivers.inference import Fitted
-from likecore._base.types import Doubles, Shape
+from likecore._base.types import Doubles, Shape, UserFunction
 from likecore._data.designs import Terms
 from likecore._engine.fitting import record_fit
 from likecore._engine.records import Records, warn_if_irregular
@@ -16,6 +16,7 @@ from likecore._inference.derived.ends import profile_ends
 from likecore._inference.derived.function import PointFunction
 from likecore._inference.intervals import Interval, critical_value, invert_test, wald_ends
 from likecore._inference.prediction import predict_distribution
+from likecore._models.categorical import probabilities_of
 from likecore._models.covariates.parts import EXPOSURE, offset_label
 from likecore._models.covariates.regression import (
     columns_of,
@@ -30,6 +31,7 @@ from likecore._models.model import Model, constants_of, model_at
 
 _FARTHEST = 690.0  # a predictor on a link's scale, beyond which an exposure could make the parameter overflow
 _FITS_PER_ROW = 2  # in time
+_MEAN = methodcaller("mean")
 
 
 def central_range(records: Records, model: Model, level: float) -> Interval:
@@ -52,6 +54,23 @@ def mean_interval(records: Records, model: Model, level: float, shape: Shape) ->
     ends = np.broadcast_to(_ends_of_predictors(records, model, name, critical), (*shape, 2))
     one, other = (_mean_at(model, name, side) for side in ends.T)
     return np.where(one > other, other, one), np.where(one > other, one, other)
+
+
+def level_intervals(records: Records, model: Model, level: float, shape: Shape) -> Interval:
+    """The same for the probability of each level. `shape` is the number of rows and that of levels."""
+    critical, ends = critical_value(level), []
+    for place in range(shape[1]):
+        share = partial(_probability, place=place)
+        if records.sandwich is None:
+            ends.append(_ends_of_means(records, model, critical, shape[:1], share).T)
+        else:
+            ends.append(np.reshape(_wald_ends_of_means(records, model, critical, share), (2, -1)))
+    low, high = np.clip(np.stack(ends, axis=-1), 0, 1)
+    return low, high
+
+
+def _probability(rows: Model, place: int) -> Doubles:
+    return probabilities_of(rows)[..., place]
 
 
 def _sole_parameter(records: Records, model: Model) -> str | None:
@@ -126,7 +145,9 @@ def _mean_at(model: Model, name: str, predictor: Doubles) -> Doubles:
     return np.where(np.isnan(predictor), np.nan, np.where(abs(total) >= farthest, limit, mean))
 
 
-def _ends_of_means(records: Records, model: Model, critical: float, shape: Shape) -> Doubles:
+def _ends_of_means(
+    records: Records, model: Model, critical: float, shape: Shape, mean: UserFunction = _MEAN
+) -> Doubles:
     """For a mean of several parameters. One call with arrays serves a step of every row."""
     constants = {name: value for name, value in constants_of(model).items() if np.ndim(value)}
     known = {label: np.broadcast_to(values, shape) for label, values in {**columns_of(model), **constants}.items()}
@@ -138,7 +159,7 @@ def _ends_of_means(records: Records, model: Model, critical: float, shape: Shape
         own = own.fix(**{name: known[name][rows] for name in constants})
         return rows_of(model_at(own, records.layout, points[..., :-1]))
 
-    ends, function = np.full((len(firsts), 2), np.nan), PointFunction(methodcaller("mean"), rows_at, numbered=True)
+    ends, function = np.full((len(firsts), 2), np.nan), PointFunction(mean, rows_at, numbered=True)
 
     def step(fitted: Fitted) -> int:
         return fitted.extremes(
@@ -153,9 +174,9 @@ def _ends_of_means(records: Records, model: Model, critical: float, shape: Shape
     return np.asarray(ends[places.ravel()])
 
 
-def _wald_ends_of_means(records: Records, model: Model, critical: float) -> Interval:
-    shape = np.shape(rows_of(model).mean())
-    function = PointFunction(lambda each: rows_of(each).mean(), partial(model_at, model, records.layout), shape)
+def _wald_ends_of_means(records: Records, model: Model, critical: float, mean: UserFunction = _MEAN) -> Interval:
+    shape = np.shape(mean(rows_of(model)))
+    function = PointFunction(lambda each: mean(rows_of(each)), partial(model_at, model, records.layout), shape)
     found = estimate_function(records, function)
     ends = wald_ends(found.values, found.se, critical)
     return ends[-1], ends[1]

@@ -4,7 +4,7 @@ Each function takes the fit's model at its last point, with the columns of those
 """
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import numpy as np
 
@@ -13,24 +13,19 @@ from likecore._data.blocks import BlockMatrix
 from likecore._engine.records import Records
 from likecore._inference.prediction import sides_of_rows
 from likecore._inference.sample_likelihood import SampleLikelihood
-from likecore._models.categorical import by_position, cuts_of, levels_of, probabilities_of
+from likecore._models.categorical import by_position, cuts_of, probabilities_of
 from likecore._models.covariates.parts import offset_label
 from likecore._models.covariates.regression import columns_of, family_of, rows_of, varying_parts
 from likecore._models.kinds import Composed
 from likecore._models.model import Model, values_of
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _FAR = 1000.0  # on the scale of any cumulative link, no probability is left beyond it
 _ROUNDING = 1e-12  # of the longest axis of a design. A shorter one has no length
 _RAISED = 1e-7  # the tolerance of the linear program
 
 
-def predict_levels(records: Records, model: Model) -> "pd.DataFrame":
+def predict_levels(records: Records, model: Model) -> Doubles:
     """A column for each level. A probability is NaN where it depends on what the data leave open."""
-    import pandas as pd
-
     if _is_ordinary(records):
         probabilities = probabilities_of(rows_of(model))
     elif cuts_of(family_of(model)):
@@ -38,8 +33,7 @@ def predict_levels(records: Records, model: Model) -> "pd.DataFrame":
         probabilities = np.diff(below, prepend=0, append=1)
     else:
         probabilities = _shares(records, model)
-    levels = list(levels_of(model) or ())
-    return pd.DataFrame(probabilities.reshape(-1, len(levels)), columns=pd.Index(levels, name="level"))
+    return probabilities.reshape(-1, probabilities.shape[-1])
 
 
 def predict_level_distribution(records: Records, model: Model) -> Composed:

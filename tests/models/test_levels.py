@@ -100,6 +100,8 @@ def test_without_covariates_the_cuts_are_quantiles_of_the_shares(link):
     binomial = [lc.fit(lc.Binomial(trials=50), [count]).confint()["p"] for count in (10, 35)]
     assert_allclose(law.cdf(fit.confint()["cuts"]).T, binomial, rtol=1e-5)
     assert_allclose(fit.derive(lambda d: d.cdf("low")).confint(), binomial[0], rtol=1e-5)
+    shares = [lc.fit(lc.Binomial(trials=50), [count]).confint()["p"] for count in (10, 25, 15)]
+    assert_allclose(fit.predict(interval="confidence")[["low", "high"]], shares, rtol=1e-5)
 
 
 @pytest.mark.parametrize("link", LAWS)
@@ -277,6 +279,12 @@ def test_what_a_fit_inherits(model):
     assert fit.frequencies().observed.to_dict() == dict(zip(LEVELS, np.bincount(CODES), strict=True))
     lowest = fit.derive(lambda m: m.given(new).pmf("low") if model == ORDINAL else m.given(new).p[..., 0])
     assert_allclose(lowest.estimate, fit.predict(new)["low"])
+    table = fit.predict(pd.DataFrame({"x": [1.0, 0.0]}, ["u", "v"]), interval="confidence")
+    assert_allclose(table.xs(("v", "low")), np.ravel([lowest.estimate, *lowest.confint()]), rtol=1e-5)
+    robust = fit.robust().predict(new, interval="confidence")
+    assert ((robust.low < robust.estimate) & (robust.estimate < robust.high)).all()
+    dropped = lc.lr_test(lc.fit(model, "y", data=FRAME), fit)
+    assert_allclose(fit.anova().to_numpy(float), [[dropped.statistic, dropped.df, dropped.pvalue]], rtol=1e-6)
     if model == ORDINAL:
         assert_allclose(np.ravel(lowest.confint()), special.expit(fit.confint("cuts[0]")["cuts[0]"]), rtol=1e-5)
         assert_allclose(fit.distribution.logpmf(FRAME.y).sum(), fit.loglik)
