@@ -4,8 +4,8 @@ from libc.string cimport memcpy, memset
 from _likecore.base.tolerances cimport LINK_REACH, OPAQUE_NOISE
 from _likecore.distribution.probabilities cimport information_of, interval_terms
 from _likecore.model.interface cimport (
-    FIXED, FREE, IN_PARAMETERS, IN_STEPS, NO_SHORTCUT, REAL, Column, Parameters, Range, Terms, advance_columns, at,
-    is_closed, load_row, lower, share_columns, term_count, unchain, weight_of,
+    COUNTS, FIXED, FREE, IN_PARAMETERS, IN_STEPS, NO_SHORTCUT, REAL, Column, Parameters, Range, Terms, advance_columns,
+    at, is_closed, load_row, lower, share_columns, term_count, unchain, weight_of,
 )
 from _likecore.numerics cimport simd
 from _likecore.optimize.objective cimport Expansion
@@ -17,6 +17,13 @@ cdef inline void unpack(int size, const double* triangle, double sign, double* m
         for j in range(i + 1):
             matrix[i * size + j] = matrix[j * size + i] = sign * triangle[j]
         triangle += i + 1
+
+
+cdef bint is_mean_of_counts(Family family, int index) noexcept nogil:
+    """Of the family inside all the wrappers."""
+    if family.inner is None:
+        return family.support == COUNTS and index == family.mean_index
+    return not (family.has_covariates or family.has_shares) and is_mean_of_counts(family.inner, index)
 
 
 cdef class Likelihood(Objective):
@@ -147,9 +154,12 @@ cdef class Likelihood(Objective):
         return True
 
     cdef bint step_inside(self, const double* point) noexcept nogil:
-        """A formula can have a limit on an edge while its derivatives there are 0 / 0. Then `inside` stands in."""
+        """A formula can have a limit on an edge while its derivatives there are 0 / 0. Then `inside` stands in.
+
+        So it does where a wrapper adds up counts of probability 0, whose slopes no logarithm can carry.
+        """
         cdef double total = 0
-        cdef bint moved = False, is_on_edge
+        cdef bint moved = False, loses_slopes = False, is_on_edge
         for index in range(self.size):
             self.inside[index] = point[index]
             if not self.locked[index]:
@@ -161,7 +171,8 @@ cdef class Likelihood(Objective):
                     max(fabs(point[index]), 1), self.high[index] - self.low[index]
                 )
                 moved = True
-        return moved and total != total
+                loses_slopes |= self.family.inner is not None and is_mean_of_counts(self.family, index)
+        return loses_slopes or (moved and total != total)
 
     cdef void evaluate(self, const double* point, int order, Expansion* out) noexcept nogil:
         if not self.parameters.contains(point):

@@ -4,9 +4,9 @@ from libc.math cimport INFINITY, NAN, fabs, isnan, log, sqrt
 from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport (
-    BLIND_EDGE_STEP, CLEAR_LOSS, CLOSE_MATCH, COARSE_NOISE, EDGE_STEP, FLAT_SHARE, IDLE_GAIN, LEAST_LOSS_RATIO,
-    LEVEL_GAIN, LINK_REACH, MODERATE_ERROR, MOST_LOSS_RATIO, NEARLY_INFINITE, NOISE_MARGIN, PROBE_LENGTH,
-    RELATIVE_NOISE, ROUNDING_MARGIN, RUNAWAY_FACTOR,
+    BLIND_EDGE_STEP, CLEAR_LOSS, CLOSE_MATCH, COARSE_NOISE, EDGE_STEP, FLAT_SHARE, FLAT_SLOPE, IDLE_GAIN,
+    LEAST_LOSS_RATIO, LEVEL_GAIN, LINK_REACH, MODERATE_ERROR, MOST_LOSS_RATIO, NEARLY_INFINITE, NOISE_MARGIN,
+    PROBE_LENGTH, RELATIVE_NOISE, ROUNDING_MARGIN, RUNAWAY_FACTOR,
 )
 from _likecore.model.interface cimport (
     FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, POSITIVE_OR_INFINITE, Parameters, has_own_edges, is_logarithmic,
@@ -226,6 +226,14 @@ cdef double profile_curvature(Climber climber, int index) noexcept nogil:
     return left
 
 
+cdef bint has_no_effect(Climber climber, int index, double noise) noexcept nogil:
+    """Of a parameter on an edge, whose slope and curvature would then be only rounding."""
+    cdef double low = climber.parameters.low[index], high = climber.parameters.high[index]
+    cdef double reach = min((high - low) / 2, 1)
+    cdef double inside = low + reach if climber.parameters.value[index] == low else high - reach
+    return fabs(loss_with(climber, index, inside)) <= noise
+
+
 cdef Reason probe_edges(Climber climber) noexcept nogil:
     """An edge that the score does not press against may be a valley or the end of a ridge. Curvature decides."""
     cdef Parameters* parameters = climber.parameters
@@ -235,6 +243,8 @@ cdef Reason probe_edges(Climber climber) noexcept nogil:
         if parameters.state[i] != ON_EDGE or not has_own_edges(parameters.ranges[i]):
             continue
         own, slope = climber.newton.here.hessian[i * size + i], climber.newton.here.gradient[i]
+        if fabs(slope) < FLAT_SLOPE and has_no_effect(climber, i, noise):
+            return FLAT_RIDGE
         if not slope * slope <= IDLE_GAIN * fabs(own) < INFINITY:
             continue
         left = profile_curvature(climber, i)
