@@ -1,4 +1,4 @@
-from libc.math cimport INFINITY, NAN, ceil, floor
+from libc.math cimport INFINITY, NAN, ceil, fabs, floor
 
 from _likecore.compose.wrapper cimport Wrapper, WrapperHints
 from _likecore.distribution.atoms cimport open_end
@@ -13,12 +13,20 @@ from _likecore.model.interface cimport (
 from _likecore.numerics.variates cimport bitgen_t
 
 
+cdef double FARTHEST_CUT = 1e10  # a log-probability of this size is rounded to 1e-6
+
+
 cdef struct Buffers:
     double* arguments  # of one row
     double* visible  # the terms of the range's log-probability, for a row or a block
     double* drawn_arguments  # apart, since a draw may evaluate the density
     Column* columns
     Gathered* gathered
+
+
+cdef inline double unless_lost(double value, double visible) noexcept nogil:
+    """Far beyond a cut, the density and the visible mass cancel. A climb would mistake their rounding for a rise."""
+    return NAN if -visible > FARTHEST_CUT * max(fabs(value), 1) else value
 
 
 cdef class Truncated(Wrapper):
@@ -67,6 +75,7 @@ cdef class Truncated(Wrapper):
                 visible = self.visible_terms(values, order, out.scratch)
             for index in range(count):
                 out.data[index * out.stride + row] -= visible[index]
+            out.data[row] = unless_lost(out.data[row], visible[0])
             if not (values[self.count] <= x[row] <= values[self.count + 1] and visible[0] > -INFINITY):
                 out.data[row] = log_of_nothing(x[row])
 
@@ -96,6 +105,7 @@ cdef class Truncated(Wrapper):
         cdef double lows[BLOCK]
         cdef Py_ssize_t stride = not are_shared(arguments, self.count + 2), distinct = rows if stride else 1
         cdef Column low = arguments[self.count], visible
+        cdef bint is_far = False
         for row in range(rows if low.stride else 1):
             lows[row] = self.below(at(low, row))
         range_rows(
@@ -105,10 +115,13 @@ cdef class Truncated(Wrapper):
         for row in range(distinct):
             if not own.visible[row] > -INFINITY:  # then nothing is possible
                 own.visible[row] = INFINITY
+            is_far |= own.visible[row] < -FARTHEST_CUT
         for term in range(term_count(self.n_parameters, order)):
             visible = Column(own.visible + term * distinct, stride)
             for row in range(rows):
                 out.data[term * out.stride + row] -= at(visible, row)
+        for row in range(rows if is_far else 0):
+            out.data[row] = unless_lost(out.data[row], own.visible[row * stride])
 
     cdef Peaks peaks(self, const double* arguments, double x, Scratch* scratch) noexcept nogil:
         cdef Peaks whole = self.inner.peaks(arguments, x, scratch.inner)
@@ -126,6 +139,7 @@ cdef class Truncated(Wrapper):
         interval_terms(self.inner, arguments, above, through, order, for_inner(out))
         for index in range(term_count(self.n_parameters, order)):
             out.data[index * out.stride] -= visible[index]
+        out.data[0] = unless_lost(out.data[0], visible[0])
         return True
 
     cdef bint draw(
