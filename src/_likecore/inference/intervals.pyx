@@ -20,6 +20,7 @@ cdef enum:
     MOST_STEPS = 200
     SCAN_STEPS = 80
     MOST_BRANCHES = 8
+    BOUNDING_STEPS = 20
 
 
 cdef inline bint has_levelled(const double* excesses, Method method) noexcept nogil:
@@ -101,7 +102,7 @@ cdef class IntervalSearch:
         self.profiler.accepted_drop = critical * critical / 2 if method == PROFILE else 0
         end = self.solve(index, method, &ray, 0, self.first, critical)
         if method == PROFILE and not self.family.hints.has_sure_starts:
-            end = self.confirm(index, &ray, end, critical)
+            end = self.confirm(index, &ray, end, critical, False)
         if method == PROFILE and self.family.hints.swaps_labels:
             end = self.span_peaks(index, &ray, end, critical)
         if may_split and end == end:
@@ -155,17 +156,18 @@ cdef class IntervalSearch:
             return False
         return self.root_at(index, method, &outwards, edge) <= critical
 
-    cdef double confirm(self, int index, const Ray* ray, double end, double critical) noexcept nogil:
+    cdef double confirm(self, int index, const Ray* ray, double end, double critical, bint is_aside) noexcept nogil:
         """An end counts only if no start leads to a higher restricted maximum there. If one does, it is followed on.
 
-        A mixture's maximum can slide into a spike. The profile then jumps, and the end is not known.
+        A mixture's maximum can slide into a spike. The profile then jumps, and the end is not known. But one that
+        `is_aside` from the fit's own counts only as far as it is no spike.
         """
         cdef bint is_mixture = self.family.hints.swaps_labels, is_established
         cdef double[3] excesses = [NAN, NAN, NAN]
         cdef double before = 0
         for _ in range(MOST_BRANCHES):
             if isnan(end) or end == ray.edge:
-                return end
+                return self.accepted if isnan(end) and is_mixture and is_aside else end
             self.parameters.given[index] = 1 / end if ray.reciprocal else end
             reason = self.profiler.follow_branch()
             if self.profiler.must_confirm or status_in(self.profiler.fit) == NO_MLE:  # as in `restrict`
@@ -174,11 +176,11 @@ cdef class IntervalSearch:
             root = sqrt(2 * self.profiler.drop_of(reason))
             if not root < critical * (1 - 1e-5):
                 is_established = root < critical * (1 + 1e-3) or (root == INFINITY and not is_mixture)
-                return end if is_established else NAN
+                return end if is_established or (is_mixture and is_aside) else NAN
             excesses[0], excesses[1], excesses[2] = root - critical, excesses[0], excesses[1]
             if self.reached > 1.5 * before and has_levelled(excesses, PROFILE):  # only long strides lose this branch
                 return ray.edge
-            before = self.reached
+            before, is_aside = self.reached, True
             self.profiler.keep_branch()
             end = self.solve(index, PROFILE, ray, self.reached, 1.2 * self.reached, critical)
         return NAN
@@ -206,7 +208,7 @@ cdef class IntervalSearch:
             return outermost
         self.profiler.remarks |= IN_PIECES
         ray.origin, self.first = outermost, min(self.first, fabs(ray.edge - outermost))
-        return self.confirm(index, ray, self.solve(index, PROFILE, ray, 0, self.first / 4, critical), critical)
+        return self.confirm(index, ray, self.solve(index, PROFILE, ray, 0, self.first / 4, critical), critical, True)
 
     cdef bint is_sole_share(self, int index) noexcept nogil:
         cdef const int* groups = self.family.groups
@@ -248,6 +250,25 @@ cdef class IntervalSearch:
             self.profiler.remarks, value = remarks, end
         return value
 
+    cdef double end_past_failure(
+        self, int index, Method method, const Ray* ray, double distance, double critical
+    ) noexcept nogil:
+        """The fits overflow or stall at this distance. Unfinished ones beyond it still bound the statistic."""
+        cdef Trend trend = Trend(Mark(0, NAN), Mark(0, NAN), False)
+        if method == PROFILE and leads_to_spikes(self.family.hints, ray):
+            return ray.edge
+        for _ in range(BOUNDING_STEPS if method == PROFILE and not self.family.hints.has_spikes else 0):
+            distance *= 1.5
+            value = along(ray, min(distance, length_of(ray)))
+            self.parameters.given[index] = 1 / value if ray.reciprocal else value
+            root = self.profiler.bound_root(index)
+            if not root < critical:
+                break
+            note_root(&trend, ray, Mark(distance, root), critical, False)
+            if trend.is_level:
+                return ray.edge
+        return NAN
+
     cdef double solve(
         self, int index, Method method, const Ray* ray, double inside, double distance, double critical
     ) noexcept nogil:
@@ -260,6 +281,7 @@ cdef class IntervalSearch:
         cdef Trend trend = Trend(Mark(0, NAN), Mark(0, NAN), False)
         cdef bint failed = False, is_far
         cdef double jump_width = 0  # from a limit the distances are long, and a narrow bracket is no sign of a jump
+        self.accepted = inside_value
         if self.profiler.must_confirm:
             jump_width = 1e-8 if status_in(self.profiler.fit) == NO_MLE else 1e-4
         if self.accepts_edge(index, method, 1 / ray.edge if ray.reciprocal else ray.edge, critical):
@@ -268,7 +290,7 @@ cdef class IntervalSearch:
             distance = min(distance, farthest)
             self.reached, value = distance, along(ray, distance)
             if outside < INFINITY and (value == inside_value or value == outside_value):
-                return (ray.edge if meets_spikes else NAN) if failed else value
+                return self.end_past_failure(index, method, ray, outside, critical) if failed else value
             excess = self.root_at(index, method, ray, value) - critical
             if self.likelihood.interrupt.requested:
                 return NAN
@@ -278,7 +300,7 @@ cdef class IntervalSearch:
                     and fabs(excess - inside_excess) < 1e-8
                 ):  # the profile has reached that of a limiting family
                     return ray.edge
-                inside, inside_value, inside_excess = distance, value, excess
+                inside, inside_value, inside_excess, self.accepted = distance, value, excess, value
                 self.profiler.keep_branch()
                 note_root(&trend, ray, Mark(distance, critical + excess), critical, not self.profiler.is_only_bound)
             elif excess != excess and method == SCORE and outside == INFINITY and step >= 2 and (
@@ -310,7 +332,7 @@ cdef class IntervalSearch:
                 self.reached = outside
                 return outside_value
             elif outside - inside < (1e-4 if failed else 1e-11) * outside:
-                return (ray.edge if meets_spikes else NAN) if failed else value
+                return self.end_past_failure(index, method, ray, outside, critical) if failed else value
             elif not inside < proposal < outside or not fabs(excess) < INFINITY or (step > 8 and step % 2):
                 proposal = (inside + outside) / 2 if inside > outside / 16 else max(
                     sqrt(inside) * sqrt(outside), outside / 64

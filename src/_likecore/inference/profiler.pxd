@@ -47,6 +47,7 @@ cdef class Profiler:
     cdef double statistic(self, const double* record, const double* null_values, Method method) noexcept nogil
     cdef Reason restrict(self) noexcept nogil
     cdef Reason follow_way_off(self, Reason reason) noexcept nogil
+    cdef double bound_root(self, int index) noexcept nogil
     cdef Reason follow_branch(self) noexcept nogil
     cdef inline bint follows_on(self, Reason reason, const double* record, double drop) noexcept nogil
     cdef Reason search_afresh(self, Reason reason, bint any_labels=*) noexcept nogil

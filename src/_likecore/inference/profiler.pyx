@@ -143,6 +143,18 @@ cdef class Profiler:
             self.restricted, self.other, reason = self.other, self.restricted, found
         return self.note_height(reason)
 
+    cdef double bound_root(self, int index) noexcept nogil:
+        """The root of the deviance at the highest point that a climb reaches, finished or not. It is followed on."""
+        self.follow_branch()
+        cdef double height = self.restricted[<int>LOGLIK]
+        self.keep_branch()
+        self.search_afresh(STALLED)
+        cdef bint has_ended = point_in(self.restricted, self.size)[index] == self.parameters.given[index]
+        if has_ended and not self.restricted[<int>LOGLIK] < height:
+            height = self.restricted[<int>LOGLIK]
+            self.keep_branch()
+        return sqrt(2 * (self.fit[<int>LOGLIK] - height))
+
     cdef Reason follow_branch(self) noexcept nogil:
         """A formula's maximum is lost in too long a step, as when its support moves. It is then led by waypoints."""
         cdef double* given = self.parameters.given

@@ -66,14 +66,15 @@ def test_a_binned_gamma_becomes_a_normal():
     assert fit.confint("scale.0")["scale.0"][0] == -np.inf
 
 
-def test_a_dose_response_curve_becomes_a_line_in_the_log_dose():
-    @lc.family(
-        params={"low": lc.REAL, "top": lc.REAL, "ec50": lc.POSITIVE, "k": lc.POSITIVE, "sigma": lc.POSITIVE},
-        known=("dose",),
-    )
-    def hill(y, low, top, ec50, k, sigma, dose):
-        return lc.Normal(low + (top - low) / (1 + (ec50 / dose) ** k), sigma).logpdf(y)
+@lc.family(
+    params={"low": lc.REAL, "top": lc.REAL, "ec50": lc.POSITIVE, "k": lc.POSITIVE, "sigma": lc.POSITIVE},
+    known=("dose",),
+)
+def hill(y, low, top, ec50, k, sigma, dose):
+    return lc.Normal(low + (top - low) / (1 + (ec50 / dose) ** k), sigma).logpdf(y)
 
+
+def test_a_dose_response_curve_becomes_a_line_in_the_log_dose():
     y = [128, 200, 273, 367, 409, 514, 114, 182, 218, 288, 489, 452, 131, 143, 302, 374, 420, 430, 64, 235, 264, 336]
     y += [484, 512, 92, 220, 243, 390, 445, 456, 93, 155, 242, 368, 399, 524, 86, 150, 191, 366, 403, 504, 127, 203]
     y, steps = np.array([*y, 254, 358, 362, 506, 124, 220, 264, 362, 495]) / 1000, np.arange(53) % 6
@@ -81,6 +82,14 @@ def test_a_dose_response_curve_becomes_a_line_in_the_log_dose():
     assert accepts(fit, lambda a, b, sigma: stats.norm.logpdf(y, a + b * steps, sigma).sum(), [0.1, 0.08, 0.03])
     ends = fit.confint("top", "k")
     assert (ends["top"][1], ends["k"][0]) == (np.inf, 0)
+
+
+def test_an_end_beyond_fits_that_overflow():
+    y = [0.1614, 0.313, 0.4767, 0.652, 1.245, 1.516, 0.173, 0.246, 0.4365, 0.9238, 1.12, 1.48, 0.119, 0.1288, 0.6541]
+    y, steps = np.array([*y, 0.7104, 1.275, 1.105, 0.04091, 0.4682]), np.arange(20) % 6
+    fit = lc.fit(hill(dose=0.01 * 3.0**steps), y)
+    assert accepts(fit, lambda a, b, sigma: stats.norm.logpdf(y, a + b * steps, sigma).sum(), [0.1, 0.2, 0.1])
+    assert fit.confint("low")["low"][0] == -np.inf
 
 
 def test_far_values_in_a_separated_probit():
