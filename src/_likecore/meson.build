@@ -75,7 +75,7 @@ packages = {
   ],
   'compose': [
     'censored', 'cuts', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'truncated', 'wrapper',
-    'choice', 'shifted', 'shifted_hints', 'unlike_mixture', 'zero_atom', 'zero_inflated',
+    'choice', 'lumps', 'moves', 'shifted', 'shifted_hints', 'unlike_mixture', 'zero_atom', 'zero_inflated',
   ],
   'regression': [
     'blocks', 'design', 'elemental', 'gram', 'information', 'links', 'other_maxima', 'predictors', 'regression',
@@ -84,7 +84,7 @@ packages = {
   'tape': ['log_tails', 'reparameterized', 'scalar', 'survey', 'tape', 'traced', 'untraced'],
   'fitting': [
     'approach', 'climb', 'criterion', 'decide', 'diagnose', 'grouper', 'guessing', 'kinks', 'lanes', 'likelihood',
-    'limit', 'maximizer', 'parameter_map', 'probes', 'record', 'rivals', 'tabulator', 'barrier',
+    'limit', 'maximizer', 'parameter_map', 'probes', 'record', 'ridges', 'rivals', 'tabulator', 'barrier',
     'corners', 'piecewise',
   ],
   'criteria': ['cox_reid', 'firth', 'penalized', 'volume', 'working_design'],

@@ -105,3 +105,58 @@ def test_a_bounded_likelihood_may_give_the_least_value_a_component():
         return np.log(special.expit([weight, -weight]) @ stats.expon.pdf(x, scale=np.exp([[low], [high]]))).sum()
 
     assert lc.fit(lc.Mixture([lc.Exponential()] * 2), x).loglik == close(height_from([-2, 2, -3], loglik), 1e-9)
+
+
+def three_normals(seed):
+    rng = np.random.default_rng([seed, 3])
+    labels = rng.choice(3, int(30 * 5 ** rng.random()), p=rng.dirichlet([5] * 3))
+    return rng.normal(labels * rng.uniform(1, 4.5), rng.uniform(0.5, 1.5, 3)[labels]).round(rng.choice([2, 3, 6]))
+
+
+def normal_em_from(mu, sigma, x):
+    mu, sigma, weights = np.array(mu), np.array(sigma), np.array(sigma) / np.sum(sigma)
+    for _ in range(500):
+        joint = weights / sigma * np.exp(-(((x[:, None] - mu) / sigma) ** 2) / 2) / np.sqrt(2 * np.pi)
+        shares = joint / joint.sum(axis=1, keepdims=True)
+        weights, mu = shares.mean(axis=0), x @ shares / shares.sum(axis=0)
+        sigma = np.sqrt((shares * (x[:, None] - mu) ** 2).sum(axis=0) / shares.sum(axis=0))
+    return np.log(joint.sum(axis=1)).sum()
+
+
+# Near the highest regular maximum of EM from 1,500 random starts.
+@pytest.mark.parametrize(
+    ("seed", "mu", "sigma"),
+    [
+        (94, [2.02, -1.49, -0.78], [1.05, 0.24, 0.12]),
+        (130, [7.46, -2.1, 4.19], [0.38, 0.21, 2.3]),
+        (163, [3.02, 0.81, 4.02], [0.15, 1.62, 0.38]),
+        (240, [0.71, 2.47, 0.55], [2.03, 0.18, 0.24]),
+        (465, [1.71, -0.61, -1.99], [1.03, 0.17, 0.48]),
+        (482, [-0.7, 1.21, 1.79], [0.3, 1.52, 0.32]),
+    ],
+)
+def test_small_components_are_found_together(seed, mu, sigma):
+    x = three_normals(seed)
+    assert lc.fit(lc.Mixture([lc.Normal()] * 3), x).loglik == close(normal_em_from(mu, sigma, x), 1e-7)
+
+
+def evenly_spread(count, mu, sigma):
+    return stats.norm.ppf((np.arange(count) + 0.5) / count, mu, sigma)
+
+
+BULK = np.r_[evenly_spread(50, 0, 1), evenly_spread(50, 2.5, 1)]
+
+
+@pytest.mark.parametrize(("count", "centre", "sigma"), [(15, 0.5, 0.03), (8, 0.5, 1e-4), (7, 9, 0.05)])
+def test_a_narrow_component_beyond_chance_is_kept(count, centre, sigma):
+    x = np.r_[BULK, evenly_spread(count, centre, sigma)]
+    assert lc.fit(NORMALS, x).loglik == close(normal_em_from([1, centre], [1.6, sigma], x), 1e-7)
+
+
+def test_a_few_crowded_values_are_no_component_unless_their_spread_is_known():
+    x = np.r_[BULK, evenly_spread(8, 0.5, 0.02)]
+    fit, crowded = lc.fit(NORMALS, x), normal_em_from([1, 0.5], [1.6, 0.02], x)
+    assert crowded > fit.loglik == close(normal_em_from([0, 2.5], [1, 1], x), 1e-5)
+    known = lc.fit(lc.Mixture([lc.Normal(sigma=0.02), lc.Normal()]), x)
+    assert known.params["mu"][0] == pytest.approx(0.5, abs=0.01)
+    assert fit.loglik < known.loglik <= crowded

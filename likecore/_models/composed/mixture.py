@@ -34,8 +34,9 @@ class Mixture(Composed):
     component, as ``0.mu`` and ``1.scale``. A fit runs EM from several deterministic starts,
     then Newton, and returns the highest regular maximum. Components that can be swapped are ordered by
     the first coordinate of their mean. A maximum is a spike, and is ignored, if a component is 1e12 times
-    narrower than the data, or is 10 times narrower than the rest while holding fewer than 3 (d + 1)
-    observations of d variables. If there are only spikes, the status is ``no_mle``.
+    narrower than the data. So it is if an estimated spread is 10 times narrower than the rest while holding fewer
+    than 3 (d + 1) observations of d variables, or of one variable fewer than 12 that chance could have brought
+    together. If there are only spikes, the status is ``no_mle``.
 
     Parameters
     ----------
@@ -250,7 +251,7 @@ def _specify(inner: Specification, free: tuple[tuple[str, ...], ...], shape: Sha
         name="Mixture",
         parameters=tuple(map(_with_regular_edges, (*inner.parameters, _WEIGHTS))),
         support=inner.support.bounded_only_by(inner.constant_names)._replace(shape=shape),
-        kernel=lambda part: mixture.Mixture(part, count, any(_can_spike(inner, each) for each in free)),
+        kernel=lambda part: mixture.Mixture(part, tuple(_can_spike(inner, each) for each in free)),
         arrange=arrange,
         row_cost=500 * inner.row_cost * count,
     )
@@ -268,7 +269,7 @@ def _specify_unlike(components: tuple[tuple[Specification, tuple[str, ...]], ...
     constants = {each.name: each for family in families for each in family.constants}
     known = tuple(tuple(map(list(constants).index, family.constant_names)) for family in families)
     chosen = tuple([family.signature for family in families].index(part.signature) for part in parts)
-    can_spike = any(_can_spike(*component) for component in components)
+    can_spike = tuple(_can_spike(*component) for component in components)
 
     def kernel(first: Family) -> Family:
         cores = tuple(family.layout().family for family in families)

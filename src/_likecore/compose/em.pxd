@@ -1,13 +1,19 @@
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, isnan
 
 from _likecore.compose.cuts cimport Cluster
+from _likecore.compose.lumps cimport Scanner
 from _likecore.compose.rough_climb cimport RoughClimb
 from _likecore.data.sorted_sample cimport SortedSample
-from _likecore.model.interface cimport Column, Family, Parameters, Sample, Scratch, State, Workspace
+from _likecore.model.interface cimport FIXED, FREE, Column, Family, Parameters, Sample, Scratch, State, Workspace
 
 
 cdef enum:
-    KEPT_STARTS = 24
+    KEPT_STARTS = 48
+    MOST_BASES = 32
+
+
+cdef extern from *:
+    const double SAME_HEIGHT "0.01"  # two runs of EM that head for one maximum usually stop this close
 
 
 cdef struct KeptStart:
@@ -15,18 +21,26 @@ cdef struct KeptStart:
     double ceiling  # the most that a climb from it is likely to reach
     double* point
     State* states
+    bint is_explored  # by moving each of its components
 
 
 cdef struct EmState:
     # A mixture's `statistics`. Arrays with a row for each component have `rows` columns.
     int components
+    bint* can_spike  # whether the model leaves each one's spread free
     KeptStart starts[KEPT_STARTS]
     int n_starts
-    bint has_second_round  # of starts, which is larger than the first
+    bint is_choosing  # among maxima, and not following one along a profile
+    bint has_second_round  # of starts, in which only confirmed maxima rule others out
     double reviewed, highest  # the log-likelihoods of the last end that was reviewed, and of the highest maximum
     double value, gain  # after EM's last step
     SortedSample* ordered
     Cluster cluster
+    Scanner* scanner
+    double bases[MOST_BASES]  # the log-likelihoods of the smaller mixtures that a component has been added to
+    int n_bases
+    double* base_points  # the latest that lacks one component, and the latest that lacks two
+    double* explored  # the point whose components are being moved
     double* logs  # each component's log-density
     double* shares  # the probability that a row belongs to each component
     double* counts  # their weighted sums
@@ -47,7 +61,7 @@ cdef struct EmState:
     void* part_statistics
 
 
-cdef EmState* new_em_state(Workspace workspace, Family part, int components, Py_ssize_t rows) except NULL
+cdef EmState* new_em_state(Workspace workspace, Family part, tuple can_spike, Py_ssize_t rows) except NULL
 cdef void mix(
     const double* logs, Py_ssize_t stride, int components, const double* weights, Py_ssize_t rows,
     double* ratios, double* values, double* spare,
@@ -66,3 +80,17 @@ cdef inline double ceiling_of(const Sample* sample) noexcept nogil:
 cdef inline double edge_margin(Family part, const Column* known) noexcept nogil:
     """A step off an edge that is negligible in a component's mean, yet leaves its derivatives seven digits."""
     return 1e-9 / max(known[part.trials_index].data[0], 1) if part.trials_index >= 0 else 1e-9
+
+
+cdef inline bint is_wrapped(const Sample* sample, const Parameters* parameters) noexcept nogil:
+    """The mixture or its components. EM knows nothing of that, and may spend a component on extra zeros or a cut."""
+    return parameters.is_wrapped or (<EmState*>sample.statistics).part.is_wrapped
+
+
+cdef inline void restore_given(const Sample* sample, Parameters* parameters, int size) noexcept nogil:
+    """What was given is fixed again, and the rest is free, at its present value."""
+    cdef const double* given = (<EmState*>sample.statistics).given
+    for index in range(size):
+        parameters.state[index] = FREE if isnan(given[index]) else FIXED
+        if not isnan(given[index]):
+            parameters.value[index] = given[index]

@@ -6,6 +6,7 @@ The parameters are each component's in turn, and then the weights.
 from libc.math cimport NAN, fabs, log
 
 from _likecore.compose.cuts cimport new_cluster
+from _likecore.compose.lumps cimport new_scanner
 from _likecore.compose.rough_climb cimport climb_roughly, new_rough_climb
 from _likecore.data.sorted_sample cimport new_sorted_sample
 from _likecore.distribution.probabilities cimport interval_terms
@@ -21,13 +22,20 @@ cdef enum:
     MOST_ITERATIONS = 40
 
 
-cdef EmState* new_em_state(Workspace workspace, Family part, int components, Py_ssize_t rows) except NULL:
+cdef EmState* new_em_state(Workspace workspace, Family part, tuple can_spike, Py_ssize_t rows) except NULL:
+    cdef int components = len(can_spike)
     cdef EmState* em = <EmState*>workspace.take(1, sizeof(EmState))
     cdef int size = components * (part.n_parameters + 1), n_arguments = part.n_parameters + part.n_known
     for index in range(KEPT_STARTS):
-        em.starts[index] = KeptStart(NAN, NAN, workspace.doubles(size), <State*>workspace.take(size, sizeof(State)))
+        em.starts[index].point = workspace.doubles(size)
+        em.starts[index].states = <State*>workspace.take(size, sizeof(State))
     em.components, em.ordered = components, new_sorted_sample(workspace, rows, part.width)
+    em.can_spike = <bint*>workspace.take(components, sizeof(bint))
+    for c in range(components):
+        em.can_spike[c] = can_spike[c]
     em.cluster = new_cluster(workspace, rows, part.width)
+    em.scanner, em.explored = new_scanner(workspace, rows), workspace.doubles(size)
+    em.base_points = workspace.doubles(2 * size)
     em.logs, em.given = workspace.doubles(components * rows), workspace.doubles(size)
     em.shares, em.best_shares = workspace.doubles(components * rows), workspace.doubles(components * rows)
     em.counts, em.best_counts = workspace.doubles(components), workspace.doubles(components)

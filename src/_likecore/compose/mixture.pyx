@@ -28,12 +28,13 @@ cdef struct Buffers:
 cdef class Mixture(Family):
     """The parameters are each component's in turn, then the weights. All components share the known constants.
 
-    `can_spike` says that some component's spread is free, so that the likelihood is unbounded.
+    `can_spike` says of each component whether its spread is free, so that the likelihood is unbounded.
     """
 
     cdef int components, k, first_weight
 
-    def __init__(self, Family part not None, int components, bint can_spike):
+    def __init__(self, Family part not None, tuple can_spike):
+        cdef int components = len(can_spike)
         if part.is_opaque:
             raise ValueError("a family with trace=False cannot be the component of a mixture")
         self.components, self.k, self.first_weight = components, part.n_parameters, components * part.n_parameters
@@ -44,8 +45,8 @@ cdef class Mixture(Family):
         ]
         slots += [Slot(0.0, 1.0, True, group=self.first_weight)] * components
         self.build_on(part, part.declaration._replace(slots=tuple(slots)))
-        self.recipe, self.needs_moderate_units = (part, components, can_spike), True
-        self.hints = MixtureHints(part, components, can_spike)
+        self.recipe, self.needs_moderate_units = (part, can_spike), True
+        self.hints = MixtureHints(part, can_spike)
 
     cdef void* allocate(self, Workspace workspace) except? NULL:
         cdef Buffers* own = <Buffers*>workspace.take(1, sizeof(Buffers))

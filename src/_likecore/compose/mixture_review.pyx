@@ -1,17 +1,20 @@
 """Which of a mixture's maxima count, and their canonical form."""
 
-from libc.math cimport INFINITY, NAN, fabs, isnan, log
+from libc.math cimport INFINITY, NAN, fabs, isnan, log, log1p
 from libc.string cimport memcpy
 
-from _likecore.base.tolerances cimport (
-    EMPTY_COUNT, SAME_COMPONENT, SPIKE_NARROWNESS, THIN_SPIKE_NARROWNESS, THIN_SPIKE_ROWS,
-)
-from _likecore.compose.em cimport EmState, expect
+from _likecore.base.tolerances cimport EMPTY_COUNT, SAME_COMPONENT, SPIKE_NARROWNESS, THIN_SPIKE_NARROWNESS
+from _likecore.compose.em cimport KEPT_STARTS, SAME_HEIGHT, EmState, KeptStart, ceiling_of, expect, is_wrapped
 from _likecore.distribution.probabilities cimport moments_of
 from _likecore.model.interface cimport (
     COUNTS, FIXED, FREE, MOVED, NOTHING_FOUND, ON_EDGE, POSITIVE_LINE, REDUNDANT_COMPONENT, SPIKE, SUPERSEDED,
     UNIDENTIFIED, State, is_moving, load_row, weight_of,
 )
+
+
+# docs/models.md promises these. A sample's most crowded values gain about the logarithm of its size, and each unit more
+# is less than half as likely.
+cdef double CHANCE_ROWS = 11.5, CHANCE_GAIN = 10
 
 
 cdef inline int place(Family part, int components, int c, int j) noexcept nogil:
@@ -42,29 +45,40 @@ cdef double narrowness_of(Family part, const Sample* sample, int c) noexcept nog
     return total / em.counts[c]
 
 
-cdef bint has_spike(Family part, bint can_spike, const Sample* sample) noexcept nogil:
-    """A component far narrower than the data, or much narrower than the rest on very few rows."""
-    cdef double few_rows = THIN_SPIKE_ROWS * (part.width + 1) - 0.5  # so that whole rows are never borderline
-    return has_narrow_component(part, few_rows if can_spike else 0, sample)
-
-
-cdef bint has_narrow_component(Family part, double few_rows, const Sample* sample) noexcept nogil:
+cdef double narrowness_of_rest(Family part, const Sample* sample, int c) noexcept nogil:
     cdef const EmState* em = <EmState*>sample.statistics
-    cdef double* narrowness = em.spare
-    if part.support == COUNTS:
+    cdef double total = 0, count = 0
+    for other in range(em.components):
+        if other != c and em.counts[other] > 0:
+            total += em.counts[other] * narrowness_of(part, sample, other)
+            count += em.counts[other]
+    return total / count
+
+
+cdef bint may_be_chance(Family part, const Sample* sample, int c) noexcept nogil:
+    """Whether a small component gains no more than the closest few values of any sample of this size may."""
+    cdef const EmState* em = <EmState*>sample.statistics
+    if not em.is_choosing or part.width > 1 or em.counts[c] > CHANCE_ROWS:
         return False
-    for c in range(em.components):
-        narrowness[c] = narrowness_of(part, sample, c) if em.counts[c] > 0 else 0
-        if em.counts[c] > 0 and narrowness[c] + em.ordered.log_spread > part.width * log(SPIKE_NARROWNESS):
+    cdef double gain = sample.nobs * log1p(-em.counts[c] / sample.nobs)  # over the rest, with its weight shared out
+    for row in range(sample.rows):
+        if weight_of(sample, row) > 0:
+            gain -= weight_of(sample, row) * log1p(-min(em.shares[c * sample.rows + row], 1))
+    return gain < log(sample.nobs) + CHANCE_GAIN
+
+
+cdef bint has_spike(Family part, const Sample* sample) noexcept nogil:
+    """A component far narrower than the data, or much narrower than the rest on too few rows to show that."""
+    cdef const EmState* em = <EmState*>sample.statistics
+    for c in range(0 if part.support == COUNTS else em.components):
+        if not em.counts[c] > 0:
+            continue
+        narrowness = narrowness_of(part, sample, c)
+        if narrowness + em.ordered.log_spread > part.width * log(SPIKE_NARROWNESS):
             return True
-    for c in range(em.components):
-        others = count = 0
-        for other in range(em.components):
-            if other != c:
-                others += em.counts[other] * narrowness[other]
-                count += em.counts[other]
-        if 0 < em.counts[c] < few_rows and narrowness[c] > others / count + log(THIN_SPIKE_NARROWNESS):
-            return True
+        if em.can_spike[c] and (em.counts[c] < few_rows(part) or may_be_chance(part, sample, c)):
+            if narrowness > narrowness_of_rest(part, sample, c) + log(THIN_SPIKE_NARROWNESS):
+                return True
     return False
 
 
@@ -165,6 +179,35 @@ cdef bint keeps_labels(Family part, const Sample* sample, const Parameters* para
     return True
 
 
+cdef void keep_start(Family part, const Sample* sample, const Parameters* parameters) noexcept nogil:
+    """Unless it is a spike, has the wrong labels or is kept already. With no room, it replaces the lowest."""
+    cdef EmState* em = <EmState*>sample.statistics
+    cdef int size = em.components * (part.n_parameters + 1)
+    cdef KeptStart* kept = &em.starts[em.n_starts % KEPT_STARTS]
+    cdef bint well_filled = True
+    if has_spike(part, sample) or not keeps_labels(part, sample, parameters):
+        return
+    for index in range(em.n_starts):
+        if fabs(em.starts[index].value - em.value) < SAME_HEIGHT / 100 and not is_wrapped(sample, parameters):
+            return
+    if em.n_starts == KEPT_STARTS:
+        for index in range(KEPT_STARTS):
+            if em.starts[index].value < kept.value:
+                kept = &em.starts[index]
+    if em.n_starts < KEPT_STARTS or kept.value < em.value:
+        em.n_starts = min(em.n_starts + 1, KEPT_STARTS)
+        kept.value, kept.ceiling = em.value, INFINITY if is_wrapped(sample, parameters) else ceiling_of(sample)
+        kept.is_explored = False
+        memcpy(kept.point, parameters.value, size * sizeof(double))
+        memcpy(kept.states, parameters.state, size * sizeof(State))
+    for index in range(em.components):  # an end that may yet collapse must not rule out others
+        well_filled &= em.counts[index] > 5 * (part.width + 1) or (part.support == COUNTS and em.counts[index] > 0)
+    if well_filled and em.value > em.best_value and not em.has_second_round:
+        em.best_value = em.value
+        memcpy(em.best_shares, em.shares, em.components * sample.rows * sizeof(double))
+        memcpy(em.best_counts, em.counts, em.components * sizeof(double))
+
+
 cdef bint canonicalize(Family part, const Sample* sample, Parameters* parameters) noexcept nogil:
     """Marks what a degenerate component leaves unidentified, and sorts by mean. True if anything changed."""
     cdef const EmState* em = <EmState*>sample.statistics
@@ -192,14 +235,14 @@ cdef bint canonicalize(Family part, const Sample* sample, Parameters* parameters
     return changed
 
 
-cdef Reason review_mixture(Family part, bint can_spike, Sample* sample, Parameters* parameters) noexcept nogil:
+cdef Reason review_mixture(Family part, Sample* sample, Parameters* parameters) noexcept nogil:
     cdef EmState* em = <EmState*>sample.statistics
     if canonicalize(part, sample, parameters):
         return MOVED
     em.reviewed = expect(part, sample, parameters.value)
     if em.reviewed == -INFINITY and part.support == COUNTS:
         return NOTHING_FOUND  # the data are impossible under what is fixed
-    if not fabs(em.reviewed) < INFINITY or has_spike(part, can_spike, sample):
+    if not fabs(em.reviewed) < INFINITY or has_spike(part, sample):
         return SPIKE
     if parameters.unrestricted != NULL:  # only the height matters, which a smaller mixture may well give
         return NOTHING_FOUND if keeps_labels(part, sample, parameters) else SUPERSEDED

@@ -1,6 +1,6 @@
 """Deterministic ways to split a sample, as starts for a mixture."""
 
-from libc.math cimport INFINITY, exp, floor, log, sqrt
+from libc.math cimport floor, sqrt
 
 from _likecore.model.interface cimport weight_of
 
@@ -55,38 +55,6 @@ cdef void slice_rows(
         elif variant == SMALL_BOTTOM:
             share = 1 - ((1 - share) * (1 - share)) * ((1 - share) * (1 - share))
         labels[ordered.order[index]] = min(<int>(parts * share), parts - 1)
-
-
-cdef Lump best_lump(const SortedSample* ordered, const Sample* sample, const double* logs, double width) noexcept nogil:
-    """By the Poisson likelihood ratio of its count. It leaves out the rows whose `distance` is 0."""
-    cdef const Py_ssize_t* order = ordered.order
-    cdef Lump best = Lump(0, 0, 0)
-    cdef Py_ssize_t end = 0
-    cdef double count = 0, total = 0, tried = -INFINITY
-    for first in range(ordered.rows):
-        low = ordered.points[order[first]]
-        while end < ordered.rows and ordered.points[order[end]] <= low + width:
-            weight = weight_of(sample, order[end]) * ordered.distance[order[end]]
-            count, total, end = count + weight, total + weight * logs[order[end]], end + 1
-        if end - first > 1 and count > 1e-9 * sample.nobs and low > tried + width / 16:
-            tried, expected = low, sample.nobs * width * exp(total / count + ordered.log_spread)
-            gain = count * (log(count / expected) - 1) + expected if count > expected else 0
-            if gain > best.gain:
-                best = Lump(first, end, gain)
-        weight = weight_of(sample, order[first]) * ordered.distance[order[first]]
-        count, total = count - weight, total - weight * logs[order[first]]
-    return best
-
-
-cdef void find_lumps(const SortedSample* ordered, const Sample* sample, const double* logs, Lump* out) noexcept nogil:
-    """Beside these log-densities of one variable: the best two of 1, 1/2 and 1/4 standard deviations."""
-    for pair in range(LUMPS // 2):
-        for row in range(ordered.rows):
-            ordered.distance[row] = 1
-        out[2 * pair] = best_lump(ordered, sample, logs, 1.0 / (1 << pair))
-        for index in range(out[2 * pair].first, out[2 * pair].end):
-            ordered.distance[ordered.order[index]] = 0
-        out[2 * pair + 1] = best_lump(ordered, sample, logs, 1.0 / (1 << pair))
 
 
 cdef void partition(

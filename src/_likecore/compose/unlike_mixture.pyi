@@ -8,5 +8,5 @@ class UnlikeMixture(Family):
         known: tuple[tuple[int, ...], ...],
         support: Support,
         chosen: tuple[int, ...],
-        can_spike: bool,
+        can_spike: tuple[bool, ...],
     ) -> None: ...

@@ -33,8 +33,8 @@ cdef class UnlikeMixture(Family):
     cdef int* places  # of each parameter among the inner ones
     cdef double* hidden  # the values of the rest
 
-    def __init__(self, tuple families, tuple known, support, tuple chosen, bint can_spike):
-        cdef Family family, inner = Mixture(Choice(families, known, support), len(chosen), can_spike)
+    def __init__(self, tuple families, tuple known, support, tuple chosen, tuple can_spike):
+        cdef Family family, inner = Mixture(Choice(families, known, support), can_spike)
         cdef int size = inner.inner.n_parameters
         sizes, places = [family.n_parameters for family in families], []
         for component, number in enumerate(chosen):

@@ -14,6 +14,7 @@ Limits: the climb levelled out without reaching a peak (limit.pyx). Along some d
 left, and with those held the rest have a peak. At a peak, a step of PROBE_LENGTH loses what the information predicts.
 
     ran_off     The climb went far along those directions, or would lose much by going back. Separation ends so.
+                Where doubles overflow before it is level, the limit is extrapolated (ridges.pyx).
     flat_ridge  It did not, so the parameters cannot be told apart.
 
 Climbs that reached neither a peak nor a limit (diagnose.pyx).
@@ -24,8 +25,9 @@ Climbs that reached neither a peak nor a limit (diagnose.pyx).
 Climbs that theory rules out (the `review` of a mixture or of Student's t), or that met an end of the support.
 
     spike                A component is SPIKE_NARROWNESS times narrower than the data, or THIN_SPIKE_NARROWNESS
-                         times narrower than the others and on few rows; or a t's scale collapses onto one value; or
-                         the density is infinite where an end of the support meets the data (kinks.pyx).
+                         times narrower than the others and on no more rows than chance may crowd; or a t's scale
+                         collapses onto one value; or the density is infinite where an end of the support meets the
+                         data (kinks.pyx).
                          Starts that are already spikes are dropped, so this is also the reason when none is left,
                          and when every climb has a redundant component.
     redundant_component  A component is empty, or coincides with another.
@@ -82,7 +84,6 @@ cdef bint takes_lead(
     Decision* decision, Hints hints, Reason reason, double loglik, double noise, bint wins_ties
 ) noexcept nogil:
     """The highest end leads. In a tie, a maximum beats a limit, which beats the rest; otherwise the earlier stands."""
-    cdef bint is_end_of_ridge = decision.reason == FLAT_RIDGE and reason == PEAK_ON_EDGE  # if it is no higher
     if not can_lead(decision, hints, reason):
         if decision.set_aside == NOTHING_FOUND and status_of(reason) == NO_MLE:
             decision.set_aside = reason
@@ -91,7 +92,7 @@ cdef bint takes_lead(
         if is_last_resort(hints, reason):
             return False
     elif not isnan(decision.loglik):
-        margin = -CLEAR_LOSS if wins_ties else CLEAR_LOSS if is_end_of_ridge else 0.0
+        margin = -CLEAR_LOSS if wins_ties else 0.0
         margin += TIE_FACTOR * (-noise if certainty(reason) > certainty(decision.reason) else noise)
         if not loglik > decision.loglik + margin:
             return False

@@ -15,6 +15,7 @@ from _likecore.fitting.limit cimport find_limit, peaks_along_ridge
 from _likecore.fitting.probes cimport (
     finish_on_edge, has_predictor_run_away, has_run_away, is_level, is_peak, leave_infinity, probe_edges,
 )
+from _likecore.fitting.ridges cimport extrapolate_limit, find_settling, has_hidden_peak
 from _likecore.model.interface cimport (
     ALL_FIXED, COUNTS, DEPENDENT, FIXED, FLAT_RIDGE, HIDDEN_BY_ROUNDING, IMPOSSIBLE, INTERIOR_PEAK, INTERVALS, MOVED,
     NO_PEAK, NOT_FINITE, NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, SPIKE, STALLED, STILL_RISING, SUPERSEDED,
@@ -26,7 +27,15 @@ from _likecore.optimize.objective cimport noise_in
 cdef Reason diagnose(Climber climber, Limit* limit, bint height_only) noexcept nogil:
     """MOVED and STILL_RISING ask for another climb. With `height_only`, a supremum is as good as a maximum."""
     cdef Reason reason = diagnose_end(climber, limit, height_only)
-    return diagnose_height(climber) if height_only and is_limit(reason) else reason
+    if height_only:
+        return diagnose_height(climber) if is_limit(reason) else reason
+    if reason in (NO_PEAK, UNBOUNDED, STALLED, STILL_RISING) and extrapolate_limit(climber, limit):
+        reason = RAN_OFF
+    if reason in (NO_PEAK, UNBOUNDED) and has_hidden_peak(climber, limit):
+        return HIDDEN_BY_ROUNDING
+    if reason == RAN_OFF and not climber.likelihood.hints.is_self_concordant:  # whose ridges are straight
+        find_settling(climber, limit)
+    return reason
 
 
 cdef Reason diagnose_end(Climber climber, Limit* limit, bint height_only) noexcept nogil:

@@ -238,6 +238,23 @@ cdef void press_on(Climber climber, Limit* limit) noexcept nogil:
         trace_flat_directions(climber, limit)
 
 
+cdef void note_direction(Climber climber, Limit* limit) noexcept nogil:
+    memcpy(limit.flat_travel, climber.step, climber.likelihood.size * sizeof(double))
+    climber.likelihood.parameters.changes_along(climber.step, limit.direction)
+    for i in range(climber.likelihood.size):
+        limit.settled[i] = NAN
+
+
+cdef void take_as_flat(Climber climber, Limit* limit, int index) noexcept nogil:
+    """Describes the limit along one held coordinate, from a point where the others are stationary."""
+    measure_travel(climber, limit, False)
+    for i in range(climber.likelihood.size):
+        limit.is_flat[i] = i == index
+    limit.dimension = 1
+    trace_flat_directions(climber, limit)
+    note_direction(climber, limit)
+
+
 cdef Reason find_limit(Climber climber, Limit* limit) noexcept nogil:
     """RAN_OFF or FLAT_RIDGE at a limit; MOVED if the climb must go on; or else NOTHING_FOUND."""
     climber.newton.creep = 0  # for the rest of this climb
@@ -262,7 +279,7 @@ cdef Reason find_limit(Climber climber, Limit* limit) noexcept nogil:
         climber.newton.creep = CREEPING_GAIN
         press_on(climber, limit)
         climber.newton.creep = 0
-    climber.likelihood.parameters.changes_along(climber.step, limit.direction)
+    note_direction(climber, limit)
     for i in range(climber.likelihood.size):  # far along a ridge, the curvature is less sure than what has just moved
         if fabs(limit.last_move[i]) > 2 * limit.freedom[i]:
             limit.freedom[i] = fabs(limit.last_move[i])
@@ -353,7 +370,9 @@ cdef void write_limit(Climber climber, const Limit* limit, Reason reason, double
             continue
         direction_in(record, size)[i] = limit.direction[i] if reason == RAN_OFF else 0
         estimates[i] = errors[i] = NAN
-        if reason == RAN_OFF and limit.direction[i] != 0:
+        if not isnan(limit.settled[i]):
+            estimates[i], direction_in(record, size)[i] = limit.settled[i], 0
+        elif reason == RAN_OFF and limit.direction[i] != 0:
             estimates[i] = parameters.high[i] if limit.direction[i] > 0 else parameters.low[i]
         for j in range(size):
             covariance[i * size + j] = covariance[j * size + i] = NAN

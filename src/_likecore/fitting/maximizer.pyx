@@ -1,6 +1,7 @@
 """Runs a fit: from each start it climbs and diagnoses, and then it decides and writes the record."""
 
 cimport cython
+from libc.float cimport DBL_EPSILON
 from libc.math cimport NAN, isnan, sqrt
 from libc.string cimport memcpy
 
@@ -31,6 +32,17 @@ from _likecore.model.interface cimport (
 from _likecore.optimize.objective cimport noise_in
 from _likecore.regression.predictors cimport Walls
 from _likecore.regression.regression cimport walls_of
+
+
+cdef bint has_lost_weight(Likelihood likelihood) noexcept nogil:
+    """Whether a weight is below the rounding of their sum, as when a component drifts beyond a cut.
+
+    Steps then gain next to nothing, and the weight would underflow before the limit.
+    """
+    for index in range(likelihood.size if likelihood.hints.swaps_labels else 0):
+        if likelihood.family.groups[index] >= 0 and 0 < likelihood.parameters.current.value[index] < DBL_EPSILON:
+            return True
+    return False
 
 
 cdef void divide_weights(double* record, int size, double factor) noexcept nogil:
@@ -263,7 +275,7 @@ cdef class Maximizer:
                 reason = MONOTONE_LIKELIHOOD
                 break
             reason = diagnose(self.climber, &self.limit, self.height_only)
-            if reason != MOVED and reason != STILL_RISING:
+            if reason != MOVED and (reason != STILL_RISING or has_lost_weight(self.likelihood)):
                 break
         if self.theory is not None and not self.climber.has_joined:
             return self.theory.judge(self.climber, reason, self.height_only)

@@ -129,9 +129,53 @@ def test_a_zero_pulls_a_probability_of_one_inwards():
     assert score[0] == pytest.approx(y.sum() - 3 * 0.75 / 0.25, rel=1e-6)
 
 
-def test_intervals_alone_are_never_called_unbounded():
-    fit = lc.fit(lc.Weibull(), lc.Censored([0, 12], [4, inf], counts=[4, 4]))
-    assert (fit.status, fit.reason) == ("no_mle", "no_peak")
+@pytest.mark.parametrize("family", [lc.Weibull, lc.Gamma, lc.LogLogistic])
+@pytest.mark.parametrize("counts", [(1, 7), (3, 5), (70, 10)])
+def test_a_limit_beyond_overflow_puts_the_mass_at_both_ends(family, counts):
+    fit = lc.fit(family(), lc.Censored([0, 12], [4, inf], counts=counts))
+    assert (fit.reason, fit.params["shape"]) == ("ran_off", 0)
+    assert fit.loglik == pytest.approx(-sum(counts) * stats.entropy(counts), abs=1e-5)
+
+
+def test_a_weibull_regression_on_two_classes_becomes_a_binary_one():
+    x, early = np.array([1, 5, 2, 7, 3, 6, 0, 4.0]), np.arange(8) < 4
+    y = lc.Censored(np.where(early, 0, 12), np.where(early, 4, inf))
+    fit = lc.fit(lc.Weibull(), y, data={"x": x}, predictors={"scale": "~ x"})
+    height, _ = highest(lambda a, b: stats.bernoulli.logpmf(early, stats.gumbel_l.cdf(a + b * x)).sum(), [0.1, 0.1])
+    assert (fit.reason, fit.loglik) == ("ran_off", pytest.approx(height, abs=1e-5))
+
+
+def test_a_slope_that_settles_is_not_infinite():
+    rng = np.random.default_rng(3)  # a probit in two bins, whose slope is a multiple of the gamma's vanishing spread
+    x, late = rng.uniform(0, 10, 14).round(1), rng.random(14) < 0.5
+    y = lc.Censored(np.where(late, 5, 2), np.where(late, 8, 5))
+    fit = lc.fit(lc.Gamma(), y, data={"x": x}, predictors={"scale": "~ x"})
+    height, _ = highest(lambda a, b: special.log_ndtr((2 * late - 1) * (a + b * x)).sum(), [0.1, 0.1])
+    assert_allclose([fit.loglik, *fit.params.values()], [height, inf, -inf, 0], atol=1e-6)
+
+
+@pytest.mark.parametrize(("noise", "status"), [(1e-7, "not_converged"), (1e-10, "not_converged"), (0, "no_mle")])
+def test_only_an_exact_gamma_regression_is_said_to_have_no_maximum(noise, status):
+    t = np.arange(30) / 30
+    y = np.exp(1 + t) * (1 + noise * np.random.default_rng(0).normal(size=30))
+    assert lc.fit(lc.Gamma(), y, data={"t": t}, predictors={"scale": "~ t"}).status == status
+
+
+@pytest.mark.parametrize("optimizer", ["newton", "bfgs", "nelder-mead"])
+@pytest.mark.parametrize("unit", [1e-20, 1e-40])
+def test_rounding_far_beyond_a_cut_does_not_beat_the_maximum(unit, optimizer):
+    x = np.random.default_rng(0).normal(2, 1, 60)
+    x = x[x > 1]
+    height, _ = highest(lambda mu, sd: stats.truncnorm.logpdf(x, (1 - mu) / sd, inf, mu, sd).sum(), [2, 1])
+    fit = lc.fit(lc.Truncated(lc.Normal(), low=unit), x * unit, start={"mu": 5, "sigma": 5}, optimizer=optimizer)
+    assert (fit.status, fit.loglik + len(x) * np.log(unit)) == ("converged", pytest.approx(height, abs=1e-8))
+
+
+def test_a_censored_count_of_probability_0_still_has_a_slope():
+    # A quarter are zeros or ones, and p ** 2 and 1 - zero can share the rest in any way.
+    y = lc.Censored.left([1, 2, 2, 2], [0, 1, 1, 1])
+    fit = lc.fit(lc.ZeroInflated(lc.Binomial(trials=2)), y)
+    assert (fit.reason, fit.loglik) == ("flat_ridge", pytest.approx(-4 * stats.entropy([1, 3])))
 
 
 def test_a_hurdle_with_only_an_open_class_has_its_share_of_zeros():
