@@ -76,6 +76,16 @@ def note_overall():
 
 
 @pytest.fixture
+def note_time():
+    """Enters the seconds that another program took for a unit, as one side of a row of the table."""
+
+    def note(row, side, seconds, *, target, unit="sample"):
+        ROWS.setdefault(row, Row(target, unit)).costs[side] = seconds
+
+    return note
+
+
+@pytest.fixture
 def note_memory():
     """Enters a size in bytes, such as a peak of memory, as one side of a row of the table."""
 

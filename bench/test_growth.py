@@ -8,7 +8,7 @@ from multiprocessing import get_context
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
-from workloads import N, factor_frame, fit_factor, negative_binomial_sweep, peak_memory
+from workloads import N, clustered_trials, factor_frame, fit_factor, fit_trials, negative_binomial_sweep, peak_memory
 
 import likecore as lc
 
@@ -67,6 +67,10 @@ def factor(rows):
     return partial(fit_factor, factor_frame(rows, 50)), rows
 
 
+def clusters(count):
+    return partial(fit_trials, *clustered_trials(1, count, 4)), count
+
+
 def samples(count):
     return fits(free(NB), NB.rvs((count, N), rng=1)), count
 
@@ -94,6 +98,7 @@ WORKS = {
     "observations: censored Weibull": (censored, N),
     "observations: NB regression": (regression, N),
     "observations: a factor of 50 levels": (factor, 5_000),
+    "clusters: logistic, of 4 rows each": (clusters, 1_000),
     "samples: NB": (samples, 5_000),
     "samples: NB, with by=": (groups, 1_000),
     "samples: NB profile intervals": (intervals, 1_000),

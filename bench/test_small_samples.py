@@ -1,9 +1,11 @@
-"""The r* test of a negative binomial group effect, six against six, against our own likelihood-ratio test."""
+"""r* against our own likelihood-ratio test, and Firth's penalty against our own plain fits."""
 
 from functools import partial
 
 import numpy as np
-from workloads import Comparison
+import pytest
+from scipy import special
+from workloads import Comparison, N, normal_design, slopes
 
 import likecore as lc
 
@@ -21,3 +23,19 @@ def test_modified_root(compare):
     test = partial(fits.test, **{"mu.arm": 0})
     work = Comparison(partial(test, "rstar"), partial(test, "lr"), hold_their_sizes, SAMPLES, target=0.2)
     compare("r* test, NB regression, 6 against 6", work)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(N, 3), (30, 2), (1000, 8)])
+def test_firths_penalty(compare, rows, columns):
+    rng, count = np.random.default_rng(1), 300_000 // rows
+    design = normal_design(rng, rows, columns)
+    outcomes = rng.binomial(1, special.expit(design[:, 1:] @ slopes(columns)), (count, rows))
+    fit = partial(lc.fit_many, lc.Binomial(trials=1), outcomes, predictors={"p": design}, threads=1)
+
+    def solves_the_modified_score(penalised, plain):
+        p = special.expit(design @ [values[0] for values in penalised.params.values()])
+        leverages = (np.linalg.qr(np.sqrt(p * (1 - p))[:, None] * design)[0] ** 2).sum(axis=1)
+        np.testing.assert_allclose((outcomes[0] - p + leverages * (0.5 - p)) @ design, 0, atol=1e-5)
+
+    work = Comparison(partial(fit, penalty="firth"), fit, solves_the_modified_score, count, target=0.25)
+    compare(f"Firth's logistic regression, {rows:,} by {columns}, against the plain one", work)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, stats
+from scipy import optimize, special, stats
 
 import likecore as lc
 
@@ -112,3 +112,14 @@ def peak_memory():
     if sys.platform == "linux":
         return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
+def clustered_trials(samples, clusters, each):
+    rng = np.random.default_rng(1)
+    data = {"g": np.arange(clusters).repeat(each), "x": rng.normal(size=clusters * each)}
+    effects = rng.normal(0, 1, (samples, clusters))[:, data["g"]]
+    return data, rng.binomial(1, special.expit(-0.3 + 0.5 * data["x"] + effects))
+
+
+def fit_trials(data, outcomes):
+    return lc.fit_many(lc.Binomial(trials=1), outcomes, data=data, predictors={"p": "~ x + (1 | g)"}, threads=1)

@@ -1,6 +1,6 @@
 """Comparing fits of several models to one sample."""
 
-from typing import TYPE_CHECKING, Literal, overload
+from typing import TYPE_CHECKING, Literal, cast, overload
 
 from likecore._api.batches import Fits
 from likecore._api.estimates import Estimates, records_of
@@ -96,7 +96,7 @@ def lr_test(
     if not have_one_determinant(*pair):
         if resampling:
             raise ValueError("the bootstrap refits the null with its own penalty, which does not compare; use 'chi2'")
-        return ratio_within(*pair)
+        return cast("TestResult[float] | TestResult[Doubles]", ratio_within(*pair))
     if are_batches:
         return likelihood_ratio_tests(*pair)
     null, larger = map(SampleLikelihood.of, pair)

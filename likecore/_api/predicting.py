@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 import numpy as np
 
 from likecore._base.checks import require_choice
-from likecore._base.types import Data, Frame
+from likecore._base.types import Data, Frame, Value
 from likecore._data.designs import as_new_data
 from likecore._data.inputs import column
 from likecore._engine.messages import require_height
@@ -62,6 +62,10 @@ def interval_table(records: Records, model: Model, data: Frame, interval: str, l
         low, high = central_range(records, model, level)
     columns = dict(zip(("estimate", "low", "high"), np.broadcast_arrays(means, low, high), strict=True))
     return pd.DataFrame(columns, _index_of(data, len(means)))
+
+
+def mean_table(records: Records, model: Model, data: Frame) -> "Value | pd.DataFrame":
+    return level_table(records, model, data) if levels_of(model) else predict_mean(records, model)
 
 
 def level_table(records: Records, model: Model, data: Frame) -> "pd.DataFrame":

@@ -1,6 +1,7 @@
 """The results of one fit, and the likelihood, which leads to a fit as a fit leads to it."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Literal, Self, cast, overload
 
 import numpy as np
@@ -10,7 +11,7 @@ from likecore._api import reports
 from likecore._api.derived import Derived
 from likecore._api.estimates import Estimates, Family, records_of
 from likecore._api.likelihood import LikelihoodFunction
-from likecore._api.predicting import IntervalKind, interval_table, level_table, rows_to_predict
+from likecore._api.predicting import IntervalKind, interval_table, mean_table, rows_to_predict
 from likecore._base.checks import require_choice
 from likecore._base.display import Document
 from likecore._base.frozen import computed_once
@@ -23,12 +24,12 @@ from likecore._engine.messages import describe, require_estimates
 from likecore._engine.reading import NanPolicy
 from likecore._engine.records import ITERATIONS
 from likecore._engine.response import with_response
-from likecore._inference import intervals
+from likecore._inference import clusters, intervals
 from likecore._inference.bootstrap.distances import DISTANCES, Distance, choose_reference, distance_test
 from likecore._inference.bootstrap.pvalues import bootstrap_test_of_fit
 from likecore._inference.bootstrap.resampling import resampling_for
 from likecore._inference.checking.residuals import ResidualKind, residuals_of
-from likecore._inference.prediction import predict_distribution, predict_mean
+from likecore._inference.prediction import predict_distribution
 from likecore._inference.probabilities import predict_level_distribution
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.sandwich import choose_method, require_no_clusters, require_plain
@@ -40,7 +41,8 @@ from likecore._models.categorical import levels_of
 from likecore._models.composed.mixture import components_of
 from likecore._models.covariates.links import Links
 from likecore._models.covariates.regression import (
-    distribution_given,
+    rows_of,
+    with_fitted_rows,
 )
 from likecore._models.kinds import Composed
 from likecore._models.model import Model, model_at
@@ -96,7 +98,7 @@ class Fit(Estimates[float, Value, Family]):
     def distribution(self) -> Family:
         """The model with the estimates filled in. With covariates, its parameters are arrays over the complete rows.
 
-        An unidentified parameter, which has no effect, is arbitrary.
+        An unidentified parameter, which has no effect, is arbitrary. A random intercept is at each cluster's mode.
         """
         return cast("Family", self._fitted_rows())
 
@@ -310,6 +312,7 @@ class Fit(Estimates[float, Value, Family]):
         exposure: Data = None,
         trials: Data = None,
         kind: Literal["mean"] = "mean",
+        marginal: bool = False,
     ) -> Value: ...
 
     @overload
@@ -348,6 +351,7 @@ class Fit(Estimates[float, Value, Family]):
         kind: Literal["mean", "distribution"] = "mean",
         interval: IntervalKind | None = None,
         level: float = 0.95,
+        marginal: bool = False,
     ) -> "Value | Model | pd.DataFrame":
         """Predict each row of new data, or with no arguments each fitted row.
 
@@ -372,6 +376,9 @@ class Fit(Estimates[float, Value, Family]):
             fit Wald's; or the central range of the fitted distribution, which leaves out the estimates' errors.
         level : float
             Of the interval.
+        marginal : bool
+            With a random intercept, whether to average the mean over it. Otherwise a row has the effect of the
+            cluster that it names, or 0 if that is not one of the fit's.
 
         Examples
         --------
@@ -382,13 +389,30 @@ class Fit(Estimates[float, Value, Family]):
         require_choice(kind, ("mean", "distribution"), "kind")
         records = self._records
         model = rows_to_predict(records, data, predictors, offset, exposure, trials)
+        if (interval is not None) + (kind != "mean") + marginal > 1:
+            raise ValueError("give only one of interval=, kind='distribution' and marginal=True")
+        if marginal:
+            return clusters.average(records, model, partial(mean_table, data=data))
+        clusters.require_interval(model, interval)
+        model = clusters.given_effects(records, model)
         if interval is not None:
-            if kind != "mean":
-                raise ValueError("interval= gives a table around the mean, so it takes no kind=")
             return interval_table(records, model, data, interval, level)
-        if levels_of(model):
-            return level_table(records, model, data) if kind == "mean" else predict_level_distribution(records, model)
-        return predict_mean(records, model) if kind == "mean" else predict_distribution(records, model)
+        if kind == "mean":
+            return mean_table(records, model, data)
+        return (predict_level_distribution if levels_of(model) else predict_distribution)(records, model)
+
+    def random_effects(self) -> "pd.DataFrame":
+        """Each cluster's random intercept, on the link's scale: its ``mode`` and ``se``, given the estimates.
+
+        Examples
+        --------
+        >>> data = {"y": [1, 2, 3, 7, 8, 9], "pen": list("aaabbb")}
+        >>> lc.fit(lc.Normal(), "y ~ 1 + (1 | pen)", data=data).random_effects().round(3).reset_index()
+          pen   mode     se
+        0   a -2.889  0.567
+        1   b  2.889  0.567
+        """
+        return clusters.random_effects(self._records)
 
     def membership(self) -> Doubles:
         """For a mixture, the probability that each row of the data came from each component.
@@ -425,7 +449,8 @@ class Fit(Estimates[float, Value, Family]):
     def _fitted_rows(self) -> Composed:
         require_estimates(self._records, "distribution")
         records = self._records
-        return distribution_given(model_at(records.model, records.layout, records.point), records.samples.constants())
+        model = with_fitted_rows(model_at(records.model, records.layout, records.point), records.samples.constants())
+        return rows_of(clusters.given_effects(records, model))
 
     def _with_estimates(self) -> SampleLikelihood:
         require_estimates(self._records, "expected counts")

@@ -8,6 +8,7 @@ from likecore._base.parallel import Stop
 from likecore._base.types import Doubles, Mask
 from likecore._engine.records import Records
 from likecore._inference.significance.result import ApproximationWarning
+from likecore._models.covariates.regression import require_independent_rows
 
 _TEXTS = {
     Form.EXPECTED: "r* is Skovgaard's, from expected covariances",
@@ -19,6 +20,7 @@ _TEXTS = {
 
 
 def require_modifiable(records: Records) -> None:
+    require_independent_rows(records.model, "r*", "use the profile, the likelihood ratio or the bootstrap")
     if records.samples.penalty is not None:
         raise ValueError("r* corrects the plain likelihood ratio, so it takes no penalty; use one or the other")
 

@@ -16,6 +16,7 @@ from likecore._engine.records import COVARIANCE, ERRORS, FIRST_BLOCK, Records, S
 from likecore._engine.samples import Samples
 from likecore._inference.derived.limit import Limit
 from likecore._inference.sandwich import sandwiches
+from likecore._models.covariates.regression import require_independent_rows
 
 _NO_SPREAD = 1e-10  # of the model's own variance. So small a sandwich is only what convergence left of the score
 
@@ -24,6 +25,7 @@ def robust_records(records: Records, codes: Integers | None = None) -> Records:
     """For one fit or many. `codes` numbers each row's cluster from 0, and rectangular samples share them."""
     if records.sandwich is not None:
         raise ValueError("this fit is already robust; call robust() on the fit that it came from")
+    require_independent_rows(records.model, "the sandwich", "fit without it, and give robust(cluster=...)")
     own, size = records.covariance(), len(records.layout.given)
     found = sandwiches(records, _breads(records, own), codes)
     variances = np.einsum("...ii->...i", found)

@@ -5,7 +5,7 @@ import numpy as np
 from likecore._base.types import Doubles, Integers
 from likecore._engine.records import Records
 from likecore._inference.checking.observations import used_rows
-from likecore._models.covariates.regression import distribution_given
+from likecore._models.covariates.regression import distribution_given, require_independent_rows
 from likecore._models.distribution import log_density_terms
 from likecore._models.model import model_at
 
@@ -27,6 +27,7 @@ def require_plain(records: Records, purpose: str, cure: str) -> None:
 
 
 def require_no_clusters(records: Records) -> None:
+    require_independent_rows(records.model, "a test of fit", "see the residuals")
     if records.sandwich is not None and records.sandwich.codes is not None:
         raise ValueError("a test of fit takes the rows to be independent, but this fit has clusters; see its residuals")
 

@@ -31,6 +31,9 @@ def penalized(model: Model, layout: Layout, penalty: str) -> Layout:
     for name in varying_parts(model):
         if (link := link_of(model, name)).has_walls:
             raise ValueError(f"{title} needs a link that covers the range of {name}, which the {link.name} does not")
+    for name in varying_parts(model):
+        if (link := link_of(model, name)).has_walls:
+            raise ValueError(f"{title} needs a link that covers the range of {name}, which the {link.name} does not")
     is_free = np.isnan(layout.given)
     if ends := [name for name in _ends_of_support(model) if name in family_of(model).free]:
         raise ValueError(f"{title} needs the expected information, and {ends[0]}, an end of the support, has none")

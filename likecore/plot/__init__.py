@@ -12,6 +12,7 @@ Examples
 from likecore.plot.checks import diagnostics
 from likecore.plot.curves import likelihood, loglik, profile, quadratic, score_linearity, taylor
 from likecore.plot.distributions import density, frequencies, normal_approximation
+from likecore.plot.effects import random_effects
 from likecore.plot.regions import contour, simplex
 from likecore.plot.replicates import sampling_distribution, zip_plot
 from likecore.plot.searches import nelder_mead, newton
@@ -36,6 +37,7 @@ __all__ = [
     "power",
     "profile",
     "quadratic",
+    "random_effects",
     "return_levels",
     "sampling_distribution",
     "score_linearity",

@@ -87,7 +87,9 @@ packages = {
     'limit', 'maximizer', 'parameter_map', 'probes', 'record', 'ridges', 'rivals', 'tabulator', 'barrier',
     'corners', 'piecewise',
   ],
-  'criteria': ['cox_reid', 'firth', 'penalized', 'volume', 'working_design'],
+  'criteria': [
+    'clustered', 'cox_reid', 'firth', 'integrand', 'integrator', 'marginal', 'penalized', 'volume', 'working_design',
+  ],
   'inference': [
     'constrained', 'covariances', 'extremes', 'intervals', 'meridians', 'profiler', 'sandwich', 'signed_root', 'target',
   ],

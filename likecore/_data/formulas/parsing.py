@@ -40,7 +40,7 @@ def parse(text: str, other_columns: Callable[[], list[str]]) -> Parsed:
     if hasattr(parsed, "lhs"):
         raise ValueError(f"{text!r} must have nothing left of ~")
     if not isinstance(parsed, formulaic.SimpleFormula):
-        raise ValueError(f"{text!r} must have one part, with no |")
+        raise ValueError(f"{text!r} must have one part; | is only for a random intercept, added as (1 | name)")
     _require_no_idle_power(tokens)
     code = {}
 
@@ -60,6 +60,12 @@ def sides_of(text: str) -> tuple[str, str] | None:
     """What stands left and right of the ~, if there is one outside quotes and brackets."""
     left, tilde, _ = _outline(text).partition("~")
     return (text[: len(left)].strip(), text[len(left) + 1 :].strip()) if tilde else None
+
+
+def split_outside(text: str, separators: str) -> list[str]:
+    """At each of these characters that is outside quotes and brackets."""
+    cuts = [place for place, character in enumerate(_outline(text)) if character in separators]
+    return [text[start + 1 : end].strip() for start, end in pairwise([-1, *cuts, len(text)])]
 
 
 def split_offsets(text: str) -> tuple[str, list[str]]:

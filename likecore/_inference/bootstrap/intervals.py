@@ -9,10 +9,12 @@ from likecore._base.status import FIRST_FAILURE, STATUSES, FitWarning, Status, d
 from likecore._base.types import Doubles, Indices
 from likecore._engine.records import Records, count_statuses
 from likecore._inference.bootstrap.cases import CaseResampler
+from likecore._inference.bootstrap.clusters import ClusterResampler
 from likecore._inference.bootstrap.refits import Design, Resampler
 from likecore._inference.bootstrap.resampling import Resampling
 from likecore._inference.sandwich import require_plain
 from likecore._inference.significance.result import ApproximationWarning
+from likecore._models.covariates.regression import random_intercept_of
 
 _MOST_ESTIMATES = 50_000_000
 
@@ -25,7 +27,8 @@ def percentile_ends(
         raise ValueError("the bootstrap is for one fit, not a batch: use fits[i].confint(method='bootstrap')")
     if not resampling.of_cases:
         require_plain(records, "the parametric bootstrap", "give resample='cases'")
-    resampler = CaseResampler(records) if resampling.of_cases else Resampler(Design(records, "give resample='cases'"))
+    of_cases = ClusterResampler if random_intercept_of(records.model) else CaseResampler
+    resampler = of_cases(records) if resampling.of_cases else Resampler(Design(records, "give resample='cases'"))
     tail = (1 - level) / len(sides) * (1 + 1e-9)
     if tail * (resampling.size + 1) < 1:
         raise ValueError(f"at level {level}, n_resamples must be at least {math.ceil(1 / tail) - 1:,}")
@@ -43,7 +46,7 @@ def percentile_ends(
 
 
 def _estimates(
-    resampler: Resampler | CaseResampler, slots: Indices, resampling: Resampling
+    resampler: Resampler | CaseResampler | ClusterResampler, slots: Indices, resampling: Resampling
 ) -> tuple[Doubles, list[int]]:
     """A row for each resample, and how many have each status."""
     estimates = np.empty((resampling.size, len(slots)))

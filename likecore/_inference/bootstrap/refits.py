@@ -6,13 +6,14 @@ from likecore._base.parallel import Stop
 from likecore._base.status import Status
 from likecore._base.types import Array, Doubles, Numbers
 from likecore._data.inputs import MAX_COUNT, are_counts
+from likecore._engine.cluster_source import ClusterSource
 from likecore._engine.fitting import record_fits
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
 from likecore._engine.samples import Samples
-from likecore._engine.sources import MOST_VALUES, source_of, spelled_out
+from likecore._engine.sources import MOST_VALUES, Source, source_of, spelled_out
 from likecore._inference.bootstrap.censoring import Censoring
-from likecore._models.covariates.regression import varying_parts
+from likecore._models.covariates.regression import family_of, random_intercept_of, varying_parts, with_fitted_rows
 from likecore._models.model import with_known, without_constants
 
 _VALUES_PER_CHUNK = 2**20
@@ -86,8 +87,7 @@ class Resampler:
         if design.censoring and design.nobs > MOST_VALUES:
             raise ValueError(f"the parametric bootstrap censors at most {MOST_VALUES:,} rows, not {design.nobs:,}")
         as_rows = as_rows or design.censoring is not None
-        truth = design.fit.distribution(design.known)
-        self._source = source_of(truth, design.nobs)
+        fit, self._source = design.fit, _source(design)
         self._design, self._open_from, self._as_rows = design, design.open_from, as_rows
         if self._open_from is not None and (as_rows or design.rows_differ):
             raise ValueError(
@@ -95,7 +95,7 @@ class Resampler:
             )
         classes = 1 if self._open_from is None else int(self._open_from) + 1
         width = design.nobs if as_rows else classes
-        slowdown = max(design.fit.model.specification.row_cost // truth.specification.row_cost, 1)
+        slowdown = max(fit.model.specification.row_cost // family_of(fit.model).specification.row_cost, 1)
         self.chunk_size = max(min(self._source.chunk_size // slowdown, _VALUES_PER_CHUNK // width), 1)
 
     def draw(self, rng: np.random.Generator, count: int, stop: Stop) -> Samples:
@@ -108,6 +108,13 @@ class Resampler:
 
     def refits(self, rng: np.random.Generator, count: int, stop: Stop) -> Records:
         return self._design.refit(self.draw(rng, count, stop), stop)
+
+
+def _source(design: Design) -> Source | ClusterSource:
+    fit = design.fit
+    if random_intercept_of(fit.model):
+        return ClusterSource(with_fitted_rows(fit.model_at(fit.point), design.known), design.nobs)
+    return source_of(fit.distribution(design.known), design.nobs)
 
 
 def _with_open_class(samples: Samples, open_from: float) -> Samples:

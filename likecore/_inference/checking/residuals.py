@@ -13,6 +13,7 @@ from likecore._engine.samples import ENTRY
 from likecore._inference.bootstrap.resampling import generator_from
 from likecore._inference.checking.observations import Observations, used_rows
 from likecore._inference.checking.saturation import greatest_gains
+from likecore._inference.clusters import given_effects
 from likecore._inference.prediction import predict_distribution
 from likecore._inference.probabilities import predict_level_distribution
 from likecore._models.categorical import by_position, levels_of
@@ -43,9 +44,10 @@ def residuals_of(records: Records, kind: str, rng: Seed) -> Doubles:
 
 
 def fitted_rows(records: Records, known: dict[str, Doubles]) -> Composed:
-    """The distribution of rows with these known columns, also in a limit."""
+    """The distribution of rows with these known columns, also in a limit, and given their clusters' effects."""
     predict = predict_level_distribution if levels_of(records.model) else predict_distribution
-    return by_position(predict(records, with_fitted_rows(records.model_at(records.point), known)))
+    model = with_fitted_rows(records.model_at(records.point), known)
+    return by_position(predict(records, given_effects(records, model)))
 
 
 def quantile_residuals(rows: Observations, fitted: Composed, rng: Seed) -> Doubles:

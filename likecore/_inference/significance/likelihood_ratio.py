@@ -14,9 +14,9 @@ from likecore._inference.significance.same_data import have_same_trials, one_sum
 from likecore._models.categorical import has_free_cuts, levels_of
 from likecore._models.composed.mixture import components_of, weights_of
 from likecore._models.covariates.links import Link, LinkName
-from likecore._models.covariates.parts import EXPOSURE, Part, offset_label
+from likecore._models.covariates.parts import CLUSTER, EXPOSURE, Part, offset_label
 from likecore._models.covariates.rank import condensed, independent_columns, spans
-from likecore._models.covariates.regression import family_of, varying_parts
+from likecore._models.covariates.regression import family_of, random_intercept_of, varying_parts
 from likecore._models.model import Model, without_constants
 from likecore._models.nesting import (
     case_within,
@@ -200,11 +200,24 @@ def _fit_restrictions(
         if is_shifted and not _contains(large, small._replace(shift=small.shift + 1)):
             return None
         df += large.columns.size - small.columns.size
+    if (added := _added_intercepts(null_fit, fit, model)) is None:
+        return None
     null, model = null.fix(**varying), model.fix(**varying)  # freed in both, so as not to count twice
     if null == model:
-        return (df, 0) if df else None
+        return (df + added, added) if df + added else None
     others = restrictions(null, model, shape)
-    return others and (others[0] + df, others[1])
+    return others and (others[0] + df + added, others[1] + added)
+
+
+def _added_intercepts(null_fit: SampleLikelihood, fit: SampleLikelihood, family: Model) -> int | None:
+    """How many random intercepts `fit` adds, or None if it lacks the null's. Both are written in `family`."""
+    small, large = random_intercept_of(null_fit.model), random_intercept_of(fit.model)
+    if small is None or large is None:
+        return None if small else int(large is not None)
+    name = renamed(null_fit.model, family).get(small.parameter, (small.parameter,))[0]
+    codes = np.array([null_fit.known[CLUSTER], fit.known[CLUSTER]])
+    is_one_partition = np.unique(codes, axis=1).shape[1] == len(np.unique(codes[0])) == len(np.unique(codes[1]))
+    return 0 if name == large.parameter and is_one_partition else None
 
 
 def _count_shared_rows(*fits: SampleLikelihood) -> int:

@@ -36,7 +36,9 @@ def ratio_within(null: Records, larger: Records) -> TestResult[Value]:
     kept = {*null.layout.free, *(f"{name}.Intercept" for name in null.layout.free)}
     dropped = [name for name in larger.layout.free if name not in kept]
     coefficients = {each for name, part in varying_parts(larger.model).items() for each in part.coefficients(name)}
-    values = {name: 0.0 if name in coefficients else families[0].parameters.get(name) for name in dropped}
+    values: dict[str, Value] = {
+        name: 0.0 if name in coefficients else families[0].parameters.get(name) for name in dropped
+    }
     is_by_name = (
         families[0].specification.signature == families[1].specification.signature
         and len(null.layout.free) + len(dropped) == len(larger.layout.free)

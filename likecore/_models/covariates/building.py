@@ -11,11 +11,12 @@ from likecore._base.checks import require_all, suggestion
 from likecore._base.frozen import read_only
 from likecore._base.types import Data, Doubles, Frame, Mask
 from likecore._data.designs import Terms, from_formula, from_matrix
+from likecore._data.formulas.groupings import SUPPORTED, Grouping, split_grouping
 from likecore._data.formulas.parsing import split_offsets
 from likecore._data.rows import Rows, blank_invalid, in_every_sample
 from likecore._models.categorical import Categorical, cuts_of, row_family, spread_designs
-from likecore._models.covariates.links import Links, choose_link, read_links
-from likecore._models.covariates.parts import EXPOSURE, Part, Source, offset_label, read_column
+from likecore._models.covariates.links import Link, Links, choose_link, read_links
+from likecore._models.covariates.parts import CLUSTER, EXPOSURE, Part, Source, offset_label, read_column
 from likecore._models.covariates.regression import Regression
 from likecore._models.distribution import Distribution
 from likecore._models.domains import POSITIVE, REAL, Domain
@@ -68,6 +69,9 @@ def with_covariates(
     designs = dict.fromkeys([*offsets, *links], "1") | designs
     if isinstance(family, Categorical):
         designs = _for_levels(family, designs)
+    designs, groupings, codes = _split_groupings(designs, data)
+    columns |= codes
+    taken += [variable for grouping in groupings.values() for variable in grouping.variables]
     built = _build(designs, data, _omitting(rows, columns.values()), taken, keeps_intercept=cuts_of(family) is not None)
     parts = {}
     for name, domain in model.specification.domains.items():
@@ -77,7 +81,37 @@ def with_covariates(
         parts[name] = Part(terms, shift, factor, choose_link(name, domain, links.get(name)))
         columns |= zip(parts[name].design_labels(name), read_only(matrix), strict=True)
     ordered = {label: columns[label] for name, part in parts.items() for label in part.columns(name)}
-    return Regression(family, parts, ordered, {})
+    for name, grouping in groupings.items():
+        _require_room_for_effects(family, name, parts[name])
+        parts[name] = replace(parts[name], grouping=grouping)
+    return Regression(family, parts, ordered | codes, {})
+
+
+def _split_groupings(
+    designs: Mapping[str, Data], data: Frame
+) -> tuple[dict[str, Data], dict[str, Grouping], dict[str, Doubles]]:
+    """The designs without any random intercept; its grouping, by parameter; and its column of codes, by label."""
+    fixed, groupings, codes = dict(designs), {}, {}
+    for name, formula in designs.items():
+        fixed[name], variables = split_grouping(formula) if isinstance(formula, str) else (formula, None)
+        if variables and groupings:
+            raise ValueError(f"{name} has a second random intercept; {SUPPORTED}")
+        if variables:
+            groupings[name], column = Grouping.of(variables, data)
+            codes[CLUSTER] = read_only(column)
+    return fixed, groupings, codes
+
+
+def _require_room_for_effects(family: Distribution, name: str, part: Part) -> None:
+    specification = family.specification
+    if specification.support.ndim:
+        raise ValueError(f"a random intercept is for models of one variable, not {family!r}")
+    if Link(specification.domains[name], part.link).has_walls:
+        raise ValueError(
+            f"under the {part.link} link a normal effect would take {name} out of its range; use a link that covers it"
+        )
+    if name in specification.support.lower + specification.support.upper:
+        raise ValueError(f"{name} is an end of the support, where the density jumps, so it takes no random intercept")
 
 
 def _take_offsets(

@@ -8,6 +8,7 @@ from typing import Self
 from likecore._base.types import Data, Doubles, Frame
 from likecore._data.blocks import Block, BlockMatrix
 from likecore._data.designs import Terms
+from likecore._data.formulas.groupings import Grouping
 from likecore._data.inputs import as_doubles, column, column_names
 from likecore._data.provenance import column_behind, name_of
 from likecore._data.rows import blank_invalid
@@ -15,6 +16,7 @@ from likecore._models.covariates.links import LinkName
 from likecore._models.domains import NONNEGATIVE
 
 EXPOSURE = "exposure"  # the label of its column
+CLUSTER = "the cluster"  # that of the codes of a random intercept's clusters, which is the last
 _CODED = "code", "multiplier"
 
 
@@ -63,6 +65,7 @@ class Part:
     offset: Source | None = None
     exposure: Source | None = None
     link: LinkName | None = None  # unless it is the parameter's own
+    grouping: Grouping | None = None  # of a random intercept
 
     @property
     def blocks(self) -> tuple[Block, ...]:
@@ -70,6 +73,14 @@ class Part:
 
     def coefficients(self, name: str) -> list[str]:
         return [f"{name}.{term}" for term in self.terms.names] if self.terms else []
+
+    def deviation(self, name: str) -> str | None:
+        """The name of a random intercept's standard deviation."""
+        return f"{name}.sd({self.grouping.name})" if self.grouping else None
+
+    def formula(self, name: str) -> str:
+        left = f"{self.link}({name})" if self.link else name
+        return f"{left} ~ {self.terms}" + (f" + (1 | {self.grouping.name})" if self.grouping else "")
 
     def design(self, name: str, columns: Mapping[str, Doubles]) -> BlockMatrix:
         """From among these known constants."""

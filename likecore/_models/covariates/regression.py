@@ -4,23 +4,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import compress
-from typing import Self, TypeVar, cast
+from typing import NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
+from _likecore.criteria.clustered import Clustered
+from _likecore.model.family import Family
 from _likecore.regression import regression
 from likecore._base.checks import require_all
 from likecore._base.types import Data, Doubles, Frame, Mask, Shape, Value, Values
 from likecore._data.alignment import require_one_order, row_indexes
 from likecore._data.blocks import Block
 from likecore._data.designs import as_new_data
+from likecore._data.formulas.groupings import Grouping
 from likecore._data.inputs import Ragged, column
 from likecore._models.categorical import as_shown, cuts_of, has_free_cuts, spread_designs
 from likecore._models.covariates.links import Link, LinkName
-from likecore._models.covariates.parts import EXPOSURE, Part, offset_label, read_exposure, read_offset
+from likecore._models.covariates.parts import CLUSTER, EXPOSURE, Part, offset_label, read_exposure, read_offset
 from likecore._models.covariates.rank import require_full_rank
 from likecore._models.distribution import Distribution, as_distribution
-from likecore._models.domains import REAL
+from likecore._models.domains import NONNEGATIVE, REAL
 from likecore._models.kinds import Composed
 from likecore._models.layout import Arrangement
 from likecore._models.model import Model, constants_of, event_shape_of, values_of, with_known
@@ -28,6 +31,7 @@ from likecore._models.specification import Composition, Parameter, Role, Specifi
 
 _Model = TypeVar("_Model", bound=Model)
 _Predictor = tuple[tuple[str, ...], tuple[Block, ...], bool, bool]  # coefficients, blocks, has offset, has exposure
+_NODES = 16  # as many as a cluster usually takes
 _WALL_ROUNDING = 1e-9  # of the largest predictor
 
 
@@ -61,7 +65,8 @@ class Regression(Model):
             for name, part in parts.items()
         )
         links = tuple(part.link for part in parts.values())
-        specification = _specify(model.specification, event_shape_of(model), predictors, links)
+        deviations = tuple(part.deviation(name) for name, part in parts.items())
+        specification = _specify(model.specification, event_shape_of(model), predictors, links, deviations)
         values = {**coefficients, **dict.fromkeys(_lost_intercepts(model, parts), 0.0), **values_of(model)}
         self.__dict__.update(specification=specification, _inner=(model,), _parts=parts, _columns=columns)
         self._keep({name: values.get(name) for name in specification.names})
@@ -81,7 +86,7 @@ class Regression(Model):
         """
         self._require_names(values)
         own = {name: values.pop(name) for name in list(values) if name not in values_of(self.model)}
-        checked = {name: None if value is None else REAL.check(value, name) for name, value in own.items()}
+        checked = {name: None if each is None else self.specification.check(name, each) for name, each in own.items()}
         return type(self)(self.model.fix(**values), self._parts, self._columns, {**self._values, **checked})
 
     def given(
@@ -92,7 +97,7 @@ class Regression(Model):
         offset: Data = None,
         exposure: Data = None,
     ) -> Composed:
-        """The distribution of each row of new data. The arguments are those of `Fit.predict`.
+        """The distribution of each row of new data. The arguments are those of `Fit.predict`. A random intercept is 0.
 
         Where a link would take a parameter out of its range, it is held at the end.
 
@@ -129,6 +134,8 @@ class Regression(Model):
             if part.exposure is not None:
                 arrays.append(read_exposure(part.exposure.again(exposure, data, has_rows, "exposure", 1), data))
             columns |= zip(part.columns(name), arrays, strict=True)
+            if part.grouping is not None:
+                columns[CLUSTER] = part.grouping.codes_in(data)
         _require_complete(columns)
         return self.fix(**self._new_constants(data)), columns
 
@@ -176,10 +183,7 @@ class Regression(Model):
 
     def __repr__(self) -> str:
         parts = {title: self._parts[names[0]] for title, names in predicted_together(self).items()}
-        shown = [
-            f"{part.link}({name}) ~ {part.terms}" if part.link else f"{name} ~ {part.terms}"
-            for name, part in parts.items()
-        ]
+        shown = [part.formula(name) for name, part in parts.items()]
         if any(part.offset is not None for part in self._parts.values()):
             shown.append("offset")
         if EXPOSURE in self._columns:
@@ -235,6 +239,34 @@ def predicted_together(model: Model) -> dict[str, list[str]]:
     return {name: [name] for name in names}
 
 
+class RandomIntercept(NamedTuple):
+    parameter: str  # of each row's model
+    deviation: str  # the name of its standard deviation
+    grouping: Grouping
+
+
+def random_intercept_of(model: Model) -> RandomIntercept | None:
+    for name, part in varying_parts(model).items():
+        if part.grouping is not None:
+            return RandomIntercept(name, str(part.deviation(name)), part.grouping)
+    return None
+
+
+def with_effects(model: _Model, effects: Value) -> _Model:
+    """The model without its random intercept, whose rows have these values of it in their offset."""
+    if not (isinstance(model, Regression) and (intercept := random_intercept_of(model))):
+        return model
+    name, columns = intercept.parameter, {label: each for label, each in model._columns.items() if label != CLUSTER}
+    columns[offset_label(name)] = columns.get(offset_label(name), 0) + np.asarray(effects, dtype=np.float64)
+    parts = {**model._parts, name: replace(model._parts[name], grouping=None)}
+    return type(model)(model.model, parts, columns, values_of(model))
+
+
+def require_independent_rows(model: Model, purpose: str, cure: str) -> None:
+    if intercept := random_intercept_of(model):
+        raise ValueError(f"{purpose} needs independent rows, but (1 | {intercept.grouping.name}) ties them; {cure}")
+
+
 def columns_of(model: Model) -> Mapping[str, Doubles]:
     """The covariates, offsets and exposure, by label. In the core they follow the family's own known columns."""
     return model._columns if isinstance(model, Regression) else {}
@@ -277,6 +309,7 @@ def with_fitted_rows(model: Model, columns: Mapping[str, Doubles]) -> Model:
 
 
 def distribution_given(model: Model, columns: Mapping[str, Doubles]) -> Composed:
+    require_independent_rows(model, "this", "see the distribution and the residuals of one fit")
     return rows_of(with_fitted_rows(model, columns))
 
 
@@ -309,7 +342,11 @@ def require_family(model: object) -> None:
 
 @lru_cache(maxsize=64)
 def _specify(
-    inner: Specification, shape: Shape | None, predictors: tuple[_Predictor, ...], links: tuple[LinkName | None, ...]
+    inner: Specification,
+    shape: Shape | None,
+    predictors: tuple[_Predictor, ...],
+    links: tuple[LinkName | None, ...],
+    deviations: tuple[str | None, ...],
 ) -> Specification:
     parameters: list[Parameter] = []
     constant = list(inner.constant_names)
@@ -320,12 +357,21 @@ def _specify(
     widths = [np.size(slots) for slots in inner.layout(shape or ()).slots.values()]  # the cuts are several numbers
     sizes = [each[1:] for each, width in zip(predictors, widths, strict=True) for _ in range(width)]
     chosen = {sum(widths[:index]): link for index, link in enumerate(links) if link}
+    random = [sum(widths[:index]) for index, name in enumerate(deviations) if name]
+    parameters += [Parameter(name, NONNEGATIVE, regular_edges=(0,)) for name in deviations if name]
+
+    def kernel(family: Family) -> Family:
+        fixed = regression.Regression(family, sizes, chosen)
+        return Clustered(fixed, *random) if random else fixed
+
+    enclosed = inner.enclosed(Composition.REGRESSION)
     return replace(
-        inner.enclosed(Composition.REGRESSION),
+        enclosed,
         name="Regression",
         parameters=tuple(parameters),
         support=inner.support.bounded_only_by(constant)._replace(shape=shape),
-        kernel=lambda family: regression.Regression(family, sizes, chosen),
+        kernel=kernel,
+        row_cost=enclosed.row_cost * (_NODES if random else 1),
         arrange=partial(_arrange, inner, parameters) if inner.has_levels and inner.arrange else None,
         no_mle=inner.no_mle if inner.has_levels else None,
         find_roles=None,

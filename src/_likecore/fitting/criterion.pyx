@@ -17,6 +17,9 @@ cdef class Criterion(Hints):
         """Required."""
         raise NotImplementedError
 
+    cdef void amend_limit(self, Sample* sample, double* record) noexcept nogil:
+        """Adds what theory says of a limit that has just been written."""
+
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
         return self.plain.allocate(workspace, rows)
 

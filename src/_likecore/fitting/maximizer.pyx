@@ -318,6 +318,8 @@ cdef class Maximizer:
         if is_limit(reason):
             write_limit(self.climber, &self.limit, reason, record)
             self.ways_off = self.limit.dimension
+            if not self.likelihood.is_sum:
+                (<Criterion>self.hints).amend_limit(&self.likelihood.sample, record)
         if self.height_only:
             return
         if is_maximum(reason):

@@ -1,4 +1,4 @@
-from _likecore.model.interface cimport Glm, GlmSample, Parameters, Sample, Terms
+from _likecore.model.interface cimport Glm, GlmSample, Parameters, Sample, Scratch, Terms
 from _likecore.regression.orthogonal cimport Design
 from _likecore.regression.predictors cimport Predictors
 
@@ -7,6 +7,9 @@ cdef enum:
     SCORES_ONLY = 3  # an `order` at which a family may leave out the Hessian, which a wide design makes huge
 
 
+cdef void put_predictor_terms(
+    Predictors predictors, const Sample* sample, const double* point, Py_ssize_t rows, Scratch* scratch
+) noexcept nogil
 cdef void put_each_row(
     Predictors predictors, const Sample* sample, const double* point, Py_ssize_t first, Py_ssize_t rows, int order,
     Terms out,

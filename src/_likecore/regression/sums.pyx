@@ -103,6 +103,14 @@ cdef inline void chain_all_rows(Predictors predictors, Py_ssize_t rows, Buffers*
             chain_rows(predictors, j, rows, own)
 
 
+cdef void put_predictor_terms(
+    Predictors predictors, const Sample* sample, const double* point, Py_ssize_t rows, Scratch* scratch
+) noexcept nogil:
+    """Fills the buffers' `terms` for the sample's first rows, with derivatives along the predictors."""
+    put_row_terms(predictors, sample, point, 0, rows, 2, scratch)
+    chain_all_rows(predictors, rows, <Buffers*>scratch.own)
+
+
 cdef void put_each_row(
     Predictors predictors, const Sample* sample, const double* point, Py_ssize_t first, Py_ssize_t rows, int order,
     Terms out,

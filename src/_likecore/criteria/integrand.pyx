@@ -1,0 +1,217 @@
+"""One cluster's likelihood at given values of its effect, times the effect's density."""
+
+cimport cython
+from libc.math cimport INFINITY, fma
+from libc.stdlib cimport qsort
+from libc.string cimport memset
+
+from _likecore.model.interface cimport Family, Workspace, at, lower, new_columns, weight_of
+from _likecore.regression.blocks cimport Block, Part, coefficient_in, value_in
+from _likecore.regression.regression cimport predictors_of
+from _likecore.regression.sums cimport put_predictor_terms
+
+
+cdef double LARGE_DEVIATION = 100  # beyond it a link's bend is so narrow that the nodes' rounding would show
+
+
+cdef int compare_members(const void* one, const void* other) noexcept nogil:
+    cdef const Member* a = <const Member*>one
+    cdef const Member* b = <const Member*>other
+    if a.code != b.code:
+        return -1 if a.code < b.code else 1
+    return -1 if a.row < b.row else a.row > b.row
+
+
+cdef inline void add_multiple(const double* values, double factor, int count, double* out) noexcept nogil:
+    for node in range(count):
+        out[node] += factor * values[node]
+
+
+cdef inline void fill(double value, int count, double* out) noexcept nogil:
+    for node in range(count):
+        out[node] = value
+
+
+@cython.final
+cdef class Integrand:
+    """The family's kernel sees each row once for each node, side by side, so that small clusters fill its vectors."""
+
+    def __init__(self, Family repeated, int index, WorkingDesign design, Workspace workspace, Py_ssize_t capacity):
+        self.predictors, self.repeated, self.design = design.predictors, predictors_of(repeated), design
+        self.scratch, self.index, self.capacity = repeated.new_scratch(workspace), index, capacity
+        self.own, self.room = self.predictors.allocate(workspace), 2 * capacity + MOST_AT_ONCE * min(capacity, 1024)
+        cdef int k = self.predictors.k, block = repeated.block
+        self.members = <Member*>workspace.take(capacity, sizeof(Member))
+        self.starts = <Py_ssize_t*>workspace.take(capacity + 1, sizeof(Py_ssize_t))
+        self.point, self.predictor = workspace.doubles(k), workspace.doubles(k * capacity)
+        self.x, self.values = workspace.doubles(block * repeated.width), workspace.doubles(block * repeated.n_known)
+        self.known = new_columns(workspace, repeated.n_known)
+        self.block.x, self.block.known = self.x, self.known
+        self.sources = <int*>workspace.take(repeated.n_known, sizeof(int))
+        for column in range(repeated.inner.n_known):
+            self.sources[column] = column
+        for j in range(k):
+            if self.repeated.parts[j].count > 0:
+                self.sources[self.repeated.parts[j].blocks.source] = -1 - j
+            if self.repeated.parts[j].exposure >= 0:
+                self.sources[self.repeated.parts[j].exposure] = self.predictors.parts[j].exposure
+        self.scores = workspace.doubles(design.size * MOST_AT_ONCE)
+        self.parameters = <int*>workspace.take(design.size, sizeof(int))
+        self.places = <int*>memset(workspace.take(design.size, sizeof(int)), 0, design.size * sizeof(int))
+        self.parameters[0], self.n_scores = design.size - 1, 1
+        self.curvatures = workspace.doubles(self.room * lower(k, 0))
+
+    cdef void sort(self, const Sample* sample, Column codes) noexcept nogil:
+        cdef bint is_in_order = True
+        self.sample = sample
+        if self.is_sorted_for_all and sample.has_shared_known:
+            return
+        for row in range(sample.rows):
+            self.members[row] = Member(at(codes, row), row)
+            is_in_order &= row == 0 or at(codes, row - 1) <= at(codes, row)
+        if not is_in_order:
+            qsort(self.members, sample.rows, sizeof(Member), compare_members)
+        self.n_clusters, self.is_sorted_for_all = 0, sample.has_shared_known
+        for row in range(sample.rows):
+            self.starts[self.n_clusters] = row
+            self.n_clusters += row == 0 or self.members[row].code != self.members[row - 1].code
+        self.starts[self.n_clusters] = sample.rows
+
+    cdef void move_to(self, const double* point) noexcept nogil:
+        cdef Py_ssize_t first
+        cdef Part part
+        self.deviation = point[self.predictors.n_parameters]
+        for j in range(self.predictors.k):
+            part, first = self.predictors.parts[j], 0
+            self.point[j] = 1 if part.count > 0 else point[part.first]
+            while part.count > 0 and first < self.sample.rows:
+                rows = min(self.sample.rows - first, self.predictors.inner.block)
+                out = self.predictor + j * self.capacity + first
+                self.predictors.predict(part, point, self.sample.known, first, rows, self.own, out)
+                first += rows
+
+    cdef void select(self, Py_ssize_t cluster) noexcept nogil:
+        self.first, self.last = self.starts[cluster], self.starts[cluster + 1]
+
+    cdef int most_kept(self) noexcept nogil:
+        """The number of nodes for which `evaluate` can keep this cluster's terms."""
+        return min(self.room // (self.last - self.first), MOST_AT_ONCE, self.predictors.inner.block)
+
+    cdef void evaluate(self, Nodes nodes, int count, bint keeps) noexcept nogil:
+        """Fills all but the nodes' weights. A value that is not a number counts as impossible."""
+        cdef int k = self.predictors.k, block = self.predictors.inner.block
+        cdef Py_ssize_t first = self.first, rows
+        cdef const double* terms
+        cdef double deviation = self.deviation
+        for node in range(count):
+            nodes.value[node] = nodes.slope[node] = nodes.curvature[node] = 0
+        for place in range(1, self.n_scores if keeps else 0):
+            self.places[self.parameters[place]] = 0
+        self.n_scores = 1 if keeps else self.n_scores
+        while first < self.last:
+            rows = min(self.last - first, block // count)
+            self.repeat_rows(first, rows, nodes, count)
+            put_predictor_terms(self.repeated, &self.block, self.point, rows * count, self.scratch)
+            terms = (<Buffers*>self.scratch.own).terms
+            for member in range(first, first + rows):
+                weight = weight_of(self.sample, self.members[member].row)
+                add_multiple(terms, weight, count, nodes.value)
+                add_multiple(terms + (1 + self.index) * block, weight, count, nodes.slope)
+                add_multiple(terms + (1 + k + lower(self.index, self.index)) * block, weight, count, nodes.curvature)
+                if keeps:
+                    self.keep_row(member, terms, count)
+                terms += count
+            first += rows
+        for node in range(count):
+            effect = nodes.effect[node]
+            self.scores[node] = effect * nodes.slope[node] if keeps else self.scores[node]
+            nodes.value[node] -= effect * effect / 2
+            nodes.slope[node] = deviation * nodes.slope[node] - effect
+            nodes.curvature[node] = deviation * deviation * nodes.curvature[node] - 1
+            if not nodes.value[node] > -INFINITY:
+                nodes.value[node], nodes.slope[node], nodes.curvature[node] = -INFINITY, 0, 0
+
+    cdef void repeat_rows(self, Py_ssize_t first, Py_ssize_t rows, Nodes nodes, int count) noexcept nogil:
+        cdef const Member* members = self.members + first
+        cdef int width = self.predictors.inner.width, block = self.predictors.inner.block
+        cdef double deviation = self.deviation
+        cdef Column source
+        cdef double* out = self.x
+        for member in range(rows):
+            x = self.sample.x + members[member].row * width
+            if width == 1:
+                fill(x[0], count, out)
+            for place in range(0 if width == 1 else count * width):
+                out[place] = x[place % width]
+            out += count * width
+        for column in range(self.repeated.n_known):
+            j = -1 - self.sources[column]
+            source = Column(self.predictor + j * self.capacity, 1) if j >= 0 else self.sample.known[-1 - j]
+            out = self.values + column * block
+            self.known[column] = source if source.stride == 0 else Column(out, 1)
+            for member in range(rows if source.stride else 0):
+                value = source.data[members[member].row]
+                if j != self.index:
+                    fill(value, count, out)
+                elif deviation < LARGE_DEVIATION:
+                    for node in range(count):
+                        out[node] = value + deviation * nodes.effect[node]
+                else:
+                    for node in range(count):
+                        out[node] = fma(deviation, nodes.effect[node], value) + deviation * nodes.residue[node]
+                out += count
+
+    cdef void keep_row(self, Py_ssize_t member, const double* terms, int count) noexcept nogil:
+        cdef Py_ssize_t row = self.members[member].row
+        cdef int k = self.predictors.k, stride = self.predictors.inner.block
+        cdef double weight = weight_of(self.sample, row)
+        cdef const Column* known = self.sample.known
+        cdef const Part* part
+        cdef const Block* block
+        for j in range(k):
+            part, slopes = self.predictors.parts + j, terms + (1 + j) * stride
+            if part.count == 0:
+                add_multiple(slopes, weight, count, self.score_of(part.first, count))
+            for index in range(part.n_blocks if part.count > 0 else 0):
+                block = part.blocks + index
+                a = coefficient_in(block, known, row) if block.is_coded else -1
+                if a >= 0:
+                    add_multiple(slopes, weight * value_in(block, known, row), count, self.score_of(a, count))
+                for a in range(block.first, block.first + (0 if block.is_coded else block.count)):
+                    add_multiple(slopes, weight * self.design.design.starts[a][row], count, self.score_of(a, count))
+        for pair in range(lower(k, 0)):
+            out, curvatures = self.curvatures_of(member, pair, count), terms + (1 + k + pair) * stride
+            for node in range(count):
+                out[node] = weight * curvatures[node]
+
+    cdef inline double* score_of(self, int parameter, int count) noexcept nogil:
+        """A cluster has few of a factor's levels, so each parameter gets a place when it is first met."""
+        if self.places[parameter] == 0:
+            self.places[parameter], self.parameters[self.n_scores] = self.n_scores, parameter
+            fill(0, count, self.scores + self.n_scores * MOST_AT_ONCE)
+            self.n_scores += 1
+        return self.scores + self.places[parameter] * MOST_AT_ONCE
+
+    cdef inline double* curvatures_of(self, Py_ssize_t member, int pair, int count) noexcept nogil:
+        return self.curvatures + pair * self.room + (member - self.first) * count
+
+    cdef void clear_node(self, int node, int count) noexcept nogil:
+        """What is kept for a node of no weight may be infinite."""
+        for place in range(self.n_scores):
+            self.scores[place * MOST_AT_ONCE + node] = 0
+        for member in range(self.first, self.last):
+            for pair in range(lower(self.predictors.k, 0)):
+                self.curvatures_of(member, pair, count)[node] = 0
+
+    cdef void take_secants(self, Nodes nodes) noexcept nogil:
+        """For two nodes around a kink, whose curvature shows only in the change of the slopes between them."""
+        cdef int block = self.predictors.inner.block
+        cdef double run = self.deviation * (nodes.effect[1] - nodes.effect[0])
+        cdef const double* slopes
+        for member in range(self.first, self.last):
+            self.repeat_rows(member, 1, nodes, 2)
+            put_predictor_terms(self.repeated, &self.block, self.point, 2, self.scratch)
+            for j in range(self.predictors.k):
+                slopes = (<Buffers*>self.scratch.own).terms + (1 + j) * block
+                secant = weight_of(self.sample, self.members[member].row) * (slopes[1] - slopes[0]) / run
+                fill(secant, 2, self.curvatures_of(member, lower(j, self.index), 2))

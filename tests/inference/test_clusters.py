@@ -1,0 +1,252 @@
+"""Random intercepts, against the closed form of a balanced normal model and integrals on a grid."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import special, stats
+
+import likecore as lc
+from tests.support.marginals import marginal_loglik, slopes_and_errors
+
+BINARY = lc.Binomial(trials=1)
+FORMULA = "y ~ x + (1 | g)"
+
+
+def simulate(sizes, deviation, draw, intercept=0.0, seed=0):
+    rng = np.random.default_rng(seed)
+    g = np.arange(len(sizes)).repeat(sizes)
+    x = rng.normal(size=len(g))
+    return pd.DataFrame({"y": draw(rng, intercept + 0.5 * x + rng.normal(0, deviation, len(sizes))[g]), "x": x, "g": g})
+
+
+def bernoulli(rng, predictor):
+    return rng.binomial(1, special.expit(predictor))
+
+
+def poisson(rng, predictor):
+    return rng.poisson(np.exp(predictor))
+
+
+def normal(rng, predictor):
+    return rng.normal(predictor)
+
+
+def logit_rows(y, predictor):
+    return y * predictor - np.logaddexp(0, predictor)
+
+
+def poisson_rows(y, predictor):
+    return y * predictor - np.exp(predictor) - special.gammaln(y + 1)
+
+
+COUNTS = simulate([5] * 12, 0.8, poisson, 0.5)
+
+
+@pytest.fixture(scope="module")
+def counts():
+    return lc.fit(lc.Poisson(), FORMULA, data=COUNTS)
+
+
+def assert_maximum(fit, frame, rows, spacing=0.02, atol=1e-6):
+    point, errors, y = np.array([*fit.params.values()]), np.array([*fit.se.values()]), frame["y"].to_numpy()
+
+    def loglik(at):
+        predictor = at[0] + at[1] * frame["x"].to_numpy()
+        return marginal_loglik(lambda eta: rows(y, eta, *at[2:-1]), predictor, at[-1], frame["g"], spacing)
+
+    assert fit.status == "converged"
+    assert_allclose(fit.loglik, loglik(point), 0, atol)
+    slopes, expected = slopes_and_errors(loglik, point, errors, 10 * atol**0.5)
+    assert_allclose(slopes, 0, atol=1000 * atol)
+    assert_allclose(errors, expected, 1000 * atol)
+
+
+@pytest.mark.parametrize(("origin", "unit"), [(0, 1), (1e6, 1), (0, 1e-9), (0, 1e9)])
+def test_a_balanced_normal_model_has_its_closed_form(origin, unit):
+    y = simulate([4] * 8, 2, normal)["y"].to_numpy().reshape(8, 4)
+    within, between = y.var(axis=1, ddof=1).mean(), y.mean(axis=1).var()
+    fit = lc.fit(lc.Normal(), "y ~ (1 | g)", data={"y": origin + unit * y.ravel(), "g": np.arange(32) // 4})
+    variance = between - within / 4
+    assert_allclose([fit.params["sigma"], fit.params["mu.sd(g)"]], unit * np.sqrt([within, variance]), 1e-6)
+    covariance = within * np.eye(4) + variance
+    loglik = stats.multivariate_normal(np.full(4, y.mean()), covariance).logpdf(y).sum() - 32 * np.log(unit)
+    assert_allclose(fit.loglik, loglik, 0, 1e-7)
+    effects = fit.random_effects() / unit
+    assert_allclose(effects["mode"], (y.mean(axis=1) - y.mean()) * variance / between, 1e-5)
+    assert_allclose(effects["se"], np.sqrt(variance * within / 4 / between), 1e-6)
+
+
+@pytest.mark.parametrize(
+    ("model", "frame", "rows"),
+    [
+        (BINARY, simulate([2] * 60, 3, bernoulli), logit_rows),
+        (BINARY, simulate([1, 2, 9, 40, 300, 5], 1.5, bernoulli, seed=3), logit_rows),
+        (lc.Poisson(), simulate([3] * 20, 2.5, poisson, -2), poisson_rows),
+        (lc.StudentT(df=3), simulate([1, 2, 3] * 6, 3, normal), lambda y, eta, sigma: stats.t.logpdf(y, 3, eta, sigma)),
+    ],
+    ids=["pairs", "unequal sizes", "clusters of zeros", "several modes"],
+)
+def test_hard_integrals(model, frame, rows):
+    assert_maximum(lc.fit(model, FORMULA, data=frame), frame, rows, 0.01)
+
+
+def test_a_kink_in_the_density_counts_in_the_errors():
+    frame = simulate([3] * 8, 1.5, normal)
+    fit = lc.fit(lc.Laplace(), FORMULA, data=frame)
+    assert_maximum(fit, frame, lambda y, eta, sigma: -abs(y - eta) / sigma - np.log(2 * sigma), 0.001, 1e-5)
+
+
+def test_another_link():
+    frame = simulate([6] * 12, 2, bernoulli)
+    fit = lc.fit(BINARY, FORMULA, data=frame, links={"p": "probit"})
+    assert_maximum(fit, frame, lambda y, eta: special.log_ndtr((2 * y - 1) * eta))
+
+
+def test_a_family_of_the_users_own(counts):
+    own = lc.family(
+        lambda k, mu: k * np.log(mu) - mu - special.gammaln(k + 1), params={"mu": lc.POSITIVE}, discrete=True
+    )
+    fit = lc.fit(own(), FORMULA, data=COUNTS)
+    assert_allclose([*fit.params.values(), *fit.se.values()], [*counts.params.values(), *counts.se.values()], 1e-5)
+
+
+def test_two_ordered_levels_are_a_logistic_model():
+    frame = simulate([6] * 12, 2, bernoulli)
+    ordinal, binary = (lc.fit(model, FORMULA, data=frame) for model in (lc.Ordinal([0, 1]), BINARY))
+    found = [-ordinal.params["cuts"][0], ordinal.params["mu.x"], ordinal.params["mu.sd(g)"], ordinal.loglik]
+    assert_allclose(found, [*binary.params.values(), binary.loglik], 1e-5)
+    assert_allclose(ordinal.predict(frame, marginal=True)[1], binary.predict(frame, marginal=True), 1e-5)
+
+
+def test_order_labels_weights_and_gaps_change_nothing(counts):
+    twice = lc.fit(lc.Poisson(), FORMULA, data=pd.concat([COUNTS, COUNTS]).sample(frac=1, random_state=1))
+    weighted = lc.fit(lc.Poisson(), FORMULA, data=COUNTS.assign(w=2), freq_weights="w")
+    assert_allclose([*twice.params.values(), twice.loglik], [*weighted.params.values(), weighted.loglik], 1e-6)
+    renamed = COUNTS.assign(**{"my pen": [f"pen {k}" for k in COUNTS["g"]], "x": COUNTS["x"] + 2000})
+    renamed.loc[len(renamed)] = [50, 0, 0, None]
+    fit = lc.fit(lc.Poisson(), "y ~ (1 | `my pen`) + x", data=renamed, nan_policy="omit")
+    assert_allclose(fit.params["mu.sd(my pen)"], counts.params["mu.sd(g)"], 1e-6)
+    assert_allclose(fit.random_effects().loc["pen 3"], counts.random_effects().loc[3], 1e-5)
+
+
+def test_a_wide_factor_beside_the_clusters():
+    frame = simulate([20] * 30, 0.5, poisson, 1).assign(level=np.arange(600) % 40)
+    coded = lc.fit(lc.Poisson(), "y ~ C(level) + (1 | g)", data=frame)
+    dummies = pd.get_dummies(frame["level"], prefix="is", dtype=float, drop_first=True)
+    dense = lc.fit(lc.Poisson(), "y ~ . + (1 | g)", data=frame[["y", "g"]].join(dummies))
+    assert_allclose(
+        [*coded.params.values(), *coded.se.values()], [*dense.params.values(), *dense.se.values()], 1e-5, 1e-7
+    )
+
+
+def test_no_difference_between_clusters_is_a_boundary():
+    frame = pd.DataFrame({"y": [1, 4, 2, 3, 3, 2, 4, 1], "g": np.arange(8) // 2})
+    fit, plain = lc.fit(lc.Poisson(), "y ~ (1 | g)", data=frame), lc.fit(lc.Poisson(), frame["y"])
+    assert (fit.status, fit.params["mu.sd(g)"]) == ("boundary", 0)
+    assert_allclose([fit.loglik, fit.se["mu.Intercept"]], [plain.loglik, 20**-0.5])
+    assert lc.lr_test(plain, fit).pvalue == 1
+    # Held away from the mean, the intercept calls for a standard deviation that the fit has no slope towards.
+    rows = lambda eta: poisson_rows(frame["y"].to_numpy(), eta)  # noqa: E731
+    best = max(marginal_loglik(rows, np.full(8, 2.0), each, frame["g"]) for each in np.linspace(0.8, 1.5, 141))
+    assert_allclose(fit.test(**{"mu.Intercept": 2}).statistic, 2 * (fit.loglik - best), atol=1e-4)
+
+
+def test_the_test_of_no_clusters_halves_the_tail(counts):
+    plain = lc.fit(lc.Poisson(), "y ~ x", data=COUNTS)
+    statistic = 2 * (counts.loglik - plain.loglik)
+    for test in lc.lr_test(plain, counts), counts.test(**{"mu.sd(g)": 0}):
+        assert_allclose([test.statistic, test.pvalue], [statistic, stats.chi2.sf(statistic, 1) / 2], 1e-5)
+    slope = lc.lr_test(lc.fit(lc.Poisson(), "y ~ (1 | g)", data=COUNTS), counts)
+    assert (slope.df, slope.reference) == (1, "chi-squared")
+    with pytest.raises(ValueError, match="not nested"):
+        lc.lr_test(lc.fit(lc.Poisson(), "y ~ (1 | g)", data=COUNTS.assign(g=COUNTS["g"] // 2)), counts)
+
+
+def test_clusters_that_all_agree_within_send_the_deviation_to_infinity():
+    g = np.arange(6).repeat(2)
+    with pytest.warns(lc.FitWarning, match="runs off"):
+        fit = lc.fit(BINARY, "y ~ (1 | g)", data={"y": g % 2, "g": g})
+    assert_allclose([*fit.params.values()], [np.nan, np.inf])
+    assert_allclose(fit.loglik, 6 * np.log(0.5), atol=1e-5)
+    low, high = fit.confint("p.sd(g)")["p.sd(g)"]
+    height = marginal_loglik(lambda eta: logit_rows(g % 2, eta), 0 * g, low, g)
+    assert_allclose([2 * (fit.loglik - height), high], [stats.chi2.ppf(0.95, 1), np.inf], 1e-4)
+
+
+def test_predictions(counts):
+    intercept, slope, deviation = counts.params.values()
+    typical, mode = np.exp(intercept + slope), counts.random_effects().loc[3, "mode"]
+    assert_allclose(counts.predict({"x": 1}), typical)
+    assert_allclose(counts.predict({"x": 1, "g": [3, 99]}), typical * np.exp([mode, 0]))
+    assert_allclose(counts.predict({"x": 1, "g": 3}, marginal=True), typical * np.exp(deviation**2 / 2), 1e-10)
+    assert_allclose(counts.residuals("response"), COUNTS["y"] - counts.predict(COUNTS))
+    assert_allclose(counts.distribution.mean(), counts.predict())
+    band = counts.predict({"x": 0}, interval="confidence")
+    assert_allclose(band[["low", "high"]], np.exp([counts.confint()["mu.Intercept"]]), 1e-5)
+    with pytest.raises(ValueError, match="effect of 0"):
+        counts.predict(interval="confidence")
+    with pytest.raises(ValueError, match="labels such as '3'"):
+        counts.predict({"x": 1, "g": "3"})
+
+
+def test_a_derived_interval_of_the_variance_is_the_square_of_the_deviations(counts):
+    variance = counts.derive(lambda m: m.parameters["mu.sd(g)"] ** 2)
+    assert_allclose(variance.confint(), np.square(counts.confint()["mu.sd(g)"]), 1e-5)
+
+
+@pytest.mark.parametrize("resample", ["parametric", "cases"])
+def test_the_bootstrap_draws_clusters(resample):
+    frame = simulate([6] * 30, 2, normal)
+    fit, means = lc.fit(lc.Normal(), "y ~ (1 | g)", data=frame), frame.groupby("g")["y"].mean()
+    ends = fit.confint("mu.Intercept", method="bootstrap", resample=resample, n_resamples=399, rng=1)["mu.Intercept"]
+    assert_allclose(np.diff(ends), 2 * 1.96 * means.std(ddof=0) / 30**0.5, 0.15)
+
+
+def test_batches_groups_and_pickles_agree_with_one_fit(counts):
+    other = COUNTS.assign(y=COUNTS["y"].to_numpy()[::-1])
+    second = lc.fit(lc.Poisson(), FORMULA, data=other)
+    rows = lc.fit_many(
+        lc.Poisson(), np.array([COUNTS["y"], other["y"]]), data=COUNTS, predictors={"mu": "~ x + (1 | g)"}
+    )
+    groups = lc.fit_many(lc.Poisson(), FORMULA, data=pd.concat([COUNTS.assign(k=0), other.assign(k=1)]), by="k")
+    for fits in rows, groups, pickle.loads(pickle.dumps(rows)):
+        assert_allclose(fits.loglik, [counts.loglik, second.loglik], 0, 1e-7)
+        assert_allclose(np.array(fits.confint()["mu.x"])[:, 1], second.confint()["mu.x"], atol=1e-5)
+        assert_allclose(fits[1].random_effects(), second.random_effects(), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("terms", "cause"),
+    [
+        ("(x | g)", "random slope"),
+        ("(1 + x | g)", "random slope"),
+        ("(1 + x || g)", "random slope"),
+        ("(1 | g) + (1 | x)", "second grouping"),
+        ("(1 | g/x)", "second grouping"),
+        ("x * (1 | g)", "random intercept"),
+        ("(1 | pen)", "pen"),
+    ],
+)
+def test_what_is_not_supported_is_named(terms, cause):
+    with pytest.raises(ValueError, match=cause):
+        lc.fit(lc.Poisson(), f"y ~ {terms}", data=COUNTS)
+
+
+def test_what_needs_independent_rows_is_refused(counts):
+    for call in counts.robust, counts.gof, lambda: counts.confint(method="rstar"):
+        with pytest.raises(ValueError, match="independent rows"):
+            call()
+    with pytest.raises(ValueError, match="expected information"):
+        counts.confint(method="score")
+    with pytest.raises(ValueError, match="covers it"):
+        lc.fit(lc.Poisson(), FORMULA, data=COUNTS, links={"mu": "identity"})
+
+
+def test_the_plot_ranks_the_effects(counts):
+    ax = lc.plot.random_effects(counts)
+    effects = counts.random_effects().sort_values("mode")
+    assert_allclose(ax.lines[-1].get_xdata(), effects["mode"])
+    assert [each.get_text() for each in ax.get_yticklabels()] == [str(each) for each in effects.index]
