@@ -408,3 +408,22 @@ def test_firths_penalty_is_half_the_log_determinant(model):
     assert_allclose(fit.loglik, penalized(fit.params))
     for name in fit.params:
         assert all(penalized({**fit.params, name: fit.params[name] + step}) < fit.loglik for step in (-1e-3, 1e-3))
+
+
+def test_an_ordinal_takes_a_random_intercept():
+    fit = lc.fit(ORDINAL, "y ~ x + (1 | site)", data=FRAME)
+    nodes, weights = special.roots_hermitenorm(80)
+
+    def chances(x, first, second, slope, deviation):
+        """By row, node and level."""
+        mu = slope * np.array(x)[:, None] + deviation * nodes
+        return np.diff(special.expit([first, second] - mu[..., None]), prepend=0, append=1)
+
+    def loglik(point):
+        rows = np.log(chances(FRAME.x, *point)[np.arange(90), :, CODES])
+        return special.logsumexp(rows.reshape(30, 3, -1).sum(axis=0), b=weights / weights.sum(), axis=1).sum()
+
+    point = fit.to_frame().estimate.to_numpy()
+    assert_allclose(fit.loglik, loglik(point), atol=1e-6)
+    assert max(loglik(point + step) for step in (*1e-2 * np.eye(4), *-1e-2 * np.eye(4))) < fit.loglik
+    assert_allclose(fit.predict({"x": [1.0]}, marginal=True), weights / weights.sum() @ chances([1.0], *point), 1e-5)
