@@ -66,3 +66,21 @@ def test_an_arm_with_no_events_has_its_limit():
         fit = lc.fit(lc.Poisson(), COUNTS[0] * (1 - ARM), predictors={"mu": DESIGN})
     assert (fit.status, fit.params["mu.1"]) == ("no_mle", -np.inf)
     assert fit.params["mu.0"] == pytest.approx(np.log(COUNTS[0][ARM == 0].mean()))
+
+
+@pytest.mark.parametrize("heavy", [5, 10**9])
+def test_light_rows_far_from_the_heavy_ones_count(heavy):
+    times, counts = np.array([1, 1.0001, 2, 2.0003, 9, 0.3]), np.array([heavy] * 4 + [1, 1])
+    design = np.c_[np.ones(6), [0, 0, 1, 1, 0, 1]]
+    fit = lc.fit(lc.Weibull(), lc.FrequencyTable(times, counts), predictors={"scale": design})
+    shape, *coefficients = fit.params.values()
+    z = shape * (np.log(times) - design @ coefficients)
+    scores = np.c_[design * np.expm1(z)[:, None], 1 - z * np.expm1(z)]
+    np.testing.assert_allclose(counts @ scores / np.sqrt(counts @ scores**2), 0, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::likecore.FitWarning")
+def test_a_small_arm_of_failures_runs_off_beside_a_large_one_of_successes():
+    table, design = lc.FrequencyTable([1, 0, 0], [1100, 2, 11]), [[1, 0], [1, 0], [1, 1]]
+    fit = lc.fit(lc.Binomial(trials=1), table, predictors={"p": np.array(design)})
+    assert fit.params == pytest.approx({"p.0": np.log(550), "p.1": -np.inf})

@@ -12,7 +12,7 @@ cdef void prepare_design(
 cdef void fill_residuals(
     Design* design, const Sample* sample, Part part, const double* targets, double target, const double* point
 ) noexcept nogil
-cdef double regress(Design* design, const Sample* sample, const Part* part, double* overlaps) noexcept nogil
+cdef double regress(Design* design, const Sample* sample, const Part* part, const Parameters* parameters) noexcept nogil
 cdef double project(Design* design, const Sample* sample, Part part, Parameters* parameters) noexcept nogil
 cdef void take_step(const Design* design, Part part, int index, double step, Parameters* parameters) noexcept nogil
 cdef void fit_one_row(

@@ -1,12 +1,13 @@
 """A regression's columns, made orthogonal so that badly scaled or nearly collinear ones do no harm."""
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, fabs, sqrt
+from libc.math cimport INFINITY, NAN, fabs, sqrt
 from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport COLLINEAR_SHARE, LINK_REACH
-from _likecore.model.interface cimport BLOCK, FIXED, UNIDENTIFIED, State, at, set_if_free
+from _likecore.model.interface cimport BLOCK, FIXED, UNIDENTIFIED, State, at, lower, set_if_free
 from _likecore.numerics cimport simd
+from _likecore.numerics.linalg cimport cholesky, solve_transposed, whiten
 from _likecore.regression.blocks cimport Block, add_coded
 from _likecore.regression.gram cimport (
     add_columns, allocate_gram, find_overlaps, load_entries, orthogonalise_by_gram, unmix,
@@ -134,20 +135,53 @@ cdef void take_step(const Design* design, Part part, int index, double step, Par
         parameters.value[i] += step * design.basis[i * design.size + index]
 
 
-cdef double regress(Design* design, const Sample* sample, const Part* part, double* overlaps) noexcept nogil:
-    """For a part whose first column is constant: the mean response, and each column's product with the deviations."""
-    cdef double mean
+cdef double regress_with_weights(
+    Design* design, const Sample* sample, const Part* part, const Parameters* parameters
+) noexcept nogil:
+    """The columns are not orthogonal under these, so it solves the normal equations."""
+    cdef double* steps = design.room + part.first
+    cdef double* triangle = design.room + design.size
+    cdef simd.Span span = simd.Span(0, part.count)
+    memset(triangle, 0, lower(part.count, 0) * sizeof(double))
+    simd.kernels.add_products(design.starts + part.first, span, span, sample.weight, sample.rows, triangle)
+    for a in range(part.count):
+        steps[a] = simd.kernels.triple_dot(design.starts[part.first + a], design.residual, sample.weight, sample.rows)
+        if not can_step(design, parameters, part.first + a):
+            steps[a] = 0
+            for b in range(part.count):
+                triangle[lower(a, b)] = a == b
+    if not cholesky(part.count, triangle):
+        return NAN
+    cdef double explained = whiten(part.count, triangle, steps)
+    solve_transposed(part.count, triangle, steps)
+    return explained
+
+
+cdef double regress(
+    Design* design, const Sample* sample, const Part* part, const Parameters* parameters
+) noexcept nogil:
+    """Weighted least squares of the residuals. Leaves the steps in `room`, and returns the sum of squares explained.
+
+    With weights it is NaN unless they stand for few rows. A light row could lie absurdly far from the fit of many.
+    """
+    cdef double* steps = design.room
+    cdef double explained = 0
+    cdef simd.Scan weights
+    if sample.weight != NULL:
+        simd.kernels.scan(sample.weight, NULL, sample.rows, &weights)
+        if design.is_mixed or sample.nobs > MANY_ROWS * weights.low:
+            return NAN
+        return regress_with_weights(design, sample, part, parameters)
     if design.is_mixed:
-        mean = simd.kernels.dot(sample.x, NULL, sample.rows) / sample.rows
-        for row in range(sample.rows):
-            design.residual[row] = sample.x[row] - mean
-        find_overlaps(design, sample, part, design.residual, overlaps)
-        return mean
+        find_overlaps(design, sample, part, design.residual, steps)
+    else:
+        memset(steps + part.first, 0, part.count * sizeof(double))
+        simd.kernels.add_dots(design.starts + part.first, part.count, design.residual, sample.rows, steps + part.first)
     for a in range(part.first, part.first + part.count):
-        overlaps[a] = 0
-    simd.kernels.add_dots(design.starts + part.first, part.count, sample.x, sample.rows, overlaps + part.first)
-    mean, overlaps[part.first] = overlaps[part.first] / design.constants[part.first] / sample.rows, 0
-    return mean
+        overlap = steps[a]
+        steps[a] = overlap / design.squares[a] if can_step(design, parameters, a) else 0
+        explained += overlap * steps[a]
+    return explained
 
 
 cdef double project_at_once(Design* design, const Sample* sample, Part part, Parameters* parameters) noexcept nogil:

@@ -7,10 +7,10 @@ from _likecore.base.tolerances cimport COLLINEAR_SHARE
 from _likecore.compose.wrapper cimport is_degenerate
 from _likecore.data.lifetimes cimport split_lifetimes
 from _likecore.model.interface cimport (
-    COLLINEAR_DESIGN, DEGENERATE_SAMPLE, FREE, GUESS, IN_STEPS, INTERVALS, LAST_START, MONOTONE_LIKELIHOOD, MORE_STARTS,
-    NO_MAXIMUM, NO_MORE_STARTS, SOLVED, UNINFORMATIVE_SAMPLE, Column, Family, GlmSample, GlmStart, Hints, LeastSquares,
-    Parameters, Reason, Sample, Shortcut, Start, State, Terms, Workspace, advance_columns, is_closed, new_columns,
-    new_parameters, no_maximum, set_if_free,
+    COLLINEAR_DESIGN, COUNTS, DEGENERATE_SAMPLE, FREE, GUESS, IN_STEPS, INTERVALS, LAST_START, MONOTONE_LIKELIHOOD,
+    MORE_STARTS, NO_MAXIMUM, NO_MORE_STARTS, SOLVED, UNINFORMATIVE_SAMPLE, Column, Family, GlmSample, GlmStart, Hints,
+    LeastSquares, Parameters, Reason, Sample, Shortcut, Start, State, Terms, Workspace, advance_columns, is_closed,
+    new_columns, new_parameters, no_maximum, set_if_free,
 )
 from _likecore.numerics cimport simd
 from _likecore.regression.blocks cimport Part
@@ -42,6 +42,12 @@ cdef struct Statistics:
     Column* known  # for `spread_covariates`
     double* spread
     RobustSearch search
+
+
+cdef inline double sum_squares(const Design* design, const Sample* sample) noexcept nogil:
+    cdef double sums[2]
+    simd.kernels.deviation_sums(design.residual, sample.weight, sample.rows, 0, 1, sums)
+    return sums[1]
 
 
 cdef class RegressionHints(Hints):
@@ -163,24 +169,22 @@ cdef class RegressionHints(Hints):
         return IN_STEPS
 
     cdef Start start_by_least_squares(self, Statistics* summary, Parameters* parameters) noexcept nogil:
-        """For the usual design: an intercept first, no coefficient fixed, and no offset or weights. Otherwise GUESS."""
+        """For the usual design: an intercept first, no coefficient fixed, and no offset. Otherwise GUESS."""
         cdef Design* design = &summary.design
         cdef const Sample* sample = &summary.data.sample
         cdef Part part = self.predictors.parts[self.glm.index]
         cdef int other = shared_slot(self.predictors, self.glm)
         cdef double* steps = design.room
-        cdef double sums[2]
-        if sample.weight != NULL or part.offset >= 0 or part.exposure >= 0 or design.constants[part.first] == 0:
+        if part.offset >= 0 or part.exposure >= 0 or design.constants[part.first] == 0:
             return GUESS
         for a in range(part.first, part.first + part.count):
             if parameters.state[a] != FREE or design.squares[a] == 0:
                 return GUESS
-        cdef LeastSquares fit = LeastSquares(regress(design, sample, &part, steps), 0, 0)
-        cdef int first = part.first + (not part.has_codes)  # with codes, the constant is spread over the columns
-        for a in range(first, part.first + part.count):
-            fit.explained += steps[a] * steps[a] / design.squares[a] / sample.rows
-        simd.kernels.deviation_sums(sample.x, NULL, sample.rows, fit.mean, 1, sums)
-        fit.residual = sums[1] / sample.rows - fit.explained
+        cdef LeastSquares fit = LeastSquares(simd.kernels.dot(sample.x, sample.weight, sample.rows) / sample.nobs, 0, 0)
+        cdef simd.Addend deviations = simd.Addend(sample.x, fit.mean, 1)
+        simd.kernels.combine(&deviations, 1, 0, sample.rows, design.residual)
+        fit.explained = regress(design, sample, &part, parameters) / sample.nobs
+        fit.residual = sum_squares(design, sample) / sample.nobs - fit.explained
         if not fit.residual > STARTING_SHARE * fit.explained:
             return GUESS
         cdef GlmStart start = self.glm.start(&summary.data, fit, parameters.value[other] if other >= 0 else 1)
@@ -188,12 +192,16 @@ cdef class RegressionHints(Hints):
             return GUESS
         memset(parameters.value + part.first, 0, part.count * sizeof(double))
         parameters.value[part.first] = start.level / design.constants[part.first]
-        for a in range(first, part.first + part.count):
-            take_step(design, part, a, start.gain * steps[a] / design.squares[a], parameters)
+        for a in range(part.first, part.first + part.count):
+            step = start.gain * steps[a]
+            if self.inner.support == COUNTS:  # their gain is a tangent's, which could throw a rare row onto a plateau
+                step = min(max(step, -design.reach[a]), design.reach[a])
+            take_step(design, part, a, step, parameters)
         if other >= 0:
             set_if_free(parameters, other, FREE, start.shared)
         cdef bint is_accurate = fit.residual > SOLVING_SHARE * (fit.explained + fit.mean * fit.mean)
         cdef bint is_orthogonal = design.least_share > SOLVING_COLUMN_SHARE and not design.is_mixed
+        is_orthogonal &= sample.weight == NULL
         cdef bint is_linear = not part.has_link and sample.event == NULL  # the normal and the log-normal
         return SOLVED if is_linear and is_accurate and is_orthogonal else LAST_START
 
@@ -268,11 +276,14 @@ cdef class RegressionHints(Hints):
         cdef Design* design = &(<Statistics*>sample.statistics).design
         cdef Part part = self.predictors.parts[self.inner.location_index]
         cdef Part scale = self.predictors.parts[self.predictors.scale_index]
-        if part.count == 0 or part.has_link or sample.weight != NULL:
+        if part.count == 0 or part.has_link:
             return
         fill_residuals(design, sample, part, self.typical(sample).x, 0, parameters.value)
-        cdef double before = simd.kernels.dot(design.residual, design.residual, sample.rows)
-        cdef double share = project(design, sample, part, parameters) / before
+        cdef double share = 1 - regress(design, sample, &part, parameters) / sum_squares(design, sample)
+        if isnan(share):
+            return
+        for a in range(part.first, part.first + part.count):
+            take_step(design, part, a, design.room[a], parameters)
         if scale.count == 0 and share > STARTING_SHARE:
             set_if_free(parameters, scale.first, FREE, parameters.value[scale.first] * sqrt(share))
 
