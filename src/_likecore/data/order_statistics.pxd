@@ -1,6 +1,6 @@
 """Of a univariate sample whose `statistics` are a SortedSample."""
 
-from libc.math cimport INFINITY, NAN, exp, fabs, isnan
+from libc.math cimport INFINITY, NAN, ceil, exp, fabs, isnan
 
 from _likecore.data.sample cimport Sample, weight_of
 from _likecore.data.sorted_sample cimport SortedSample
@@ -41,6 +41,18 @@ cdef inline double quantile_in(const Sample* sample, double share) noexcept nogi
     return sample.x[ordered.order[index]]
 
 
+cdef inline bint may_cluster(const Sample* sample, double share, double narrow) noexcept nogil:
+    """A quick test, with no branch to mispredict, of whether any run of that share of the rows is so narrow."""
+    cdef const Py_ssize_t* order = (<SortedSample*>sample.statistics).order
+    cdef Py_ssize_t span = max(<Py_ssize_t>ceil(share * sample.rows) - 1, 0)
+    cdef double least = INFINITY
+    if sample.weight != NULL:
+        return True
+    for first in range(sample.rows - span):
+        least = min(least, sample.x[order[first + span]] - sample.x[order[first]])
+    return least <= narrow
+
+
 cdef inline bint is_clustered(const Sample* sample) noexcept nogil:
     """Whether a share of the values lies so close together that heavy tails could make it the centre.
 
@@ -50,7 +62,7 @@ cdef inline bint is_clustered(const Sample* sample) noexcept nogil:
     cdef double spread = quantile_in(sample, 0.875) - quantile_in(sample, 0.125), share = 0.5
     while share > 0.02:
         first, inside, narrow = 0, 0, spread * exp(-0.6 / share)
-        for last in range(sample.rows):
+        for last in range(sample.rows if may_cluster(sample, share, narrow) else 0):
             inside += weight_of(sample, order[last])
             while sample.x[order[last]] - sample.x[order[first]] > narrow:
                 inside, first = inside - weight_of(sample, order[first]), first + 1

@@ -27,6 +27,7 @@ template <class Law> struct Climb {
     Pack constant = 0, events = 0, spread = 1, value, product, loglik;
     Pack fitted[MOST_SIZE + LANE_TILE], point[MOST_SIZE], step[MOST_SIZE], score[MOST_SIZE + LANE_TILE];
     Pack matrix[lower(MOST_SIZE, 0) + LANE_TILE]; // the information, and then minus its inverse
+    uintptr_t following; // the next samples, which can arrive from memory while these climb
 
     explicit Climb(const LaneProblem &shared) : problem(shared) {}
 
@@ -53,6 +54,7 @@ template <class Law> struct Climb {
             if (problem.is_censored)
                 gather(numbers + 1, samples, 2, outcomes);
         };
+        following = uintptr_t(x) + samples * rows * (1 + problem.is_censored) * sizeof(double);
         problem.integers ? read_from((const int64_t *)x) : read_from((const double *)x);
     }
 
@@ -148,6 +150,7 @@ template <class Law> struct Climb {
         for (ptrdiff_t row = 0; row < rows; row++) {
             RowTerms terms = Law::terms(problem, predictors[row], powers[row], outcomes[row]);
             values += terms.value, factors *= terms.factor, slope += terms.slope, information += terms.information;
+            __builtin_prefetch((const void *)(following += 64), 0, 2);
             slopes[row] = terms.slope, informations[row] = terms.information;
         }
         value = values, product = factors, score[0] = provided(reach < 700 * 700, slope), matrix[0] = information;
