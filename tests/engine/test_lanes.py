@@ -123,3 +123,11 @@ def test_a_shared_exposure_follows_the_rows_that_each_sample_keeps(start):
     coefficients = table(lc.fit_many(lc.Poisson(), x, **options).params)
     residuals = np.nan_to_num(x - np.exp(offset + coefficients @ design.T))
     np.testing.assert_allclose(residuals @ design, 0, atol=1e-6)
+
+
+@pytest.mark.parametrize("spread", [1, 10, 30])
+def test_an_exponential_scale_is_the_mean_however_far_the_start(spread):
+    x = np.random.default_rng(1).lognormal(0, spread, (SAMPLES, ROWS))
+    fits = lc.fit_many(lc.Exponential(), x, predictors={"scale": np.ones((ROWS, 1))})
+    np.testing.assert_allclose(table(fits.params)[:, 0], np.log(x.mean(axis=1)), atol=1e-8)
+    np.testing.assert_allclose(fits.loglik, -ROWS * (1 + np.log(x.mean(axis=1))), rtol=1e-12)

@@ -25,6 +25,7 @@ template <class Law> struct Climb {
     Pack *const residuals = outcomes + rows, *const slopes = residuals + rows;
     Pack *const informations = slopes + rows;
     Pack constant = 0, events = 0, spread = 1, value, product, loglik;
+    Pack level = 0; // how far the intercept of the sums is beyond the point's
     Pack fitted[MOST_SIZE + LANE_TILE], point[MOST_SIZE], step[MOST_SIZE], score[MOST_SIZE + LANE_TILE];
     Pack matrix[lower(MOST_SIZE, 0) + LANE_TILE]; // the information, and then minus its inverse
     uintptr_t following; // the next samples, which can arrive from memory while these climb
@@ -158,13 +159,30 @@ template <class Law> struct Climb {
         weigh_columns(problem.products, lower(count, 0) - 1, informations, rows, matrix + 1);
         if constexpr (Law::SCALED)
             add_stretch(unit);
+        if constexpr (!Law::COUNTS && !Law::IS_NORMAL)
+            settle_level();
+        if constexpr (Law::SCALED) { // the terms of log(stretch)
+            Pack inverse = 1 / point[count];
+            score[count] += events * inverse, matrix[lower(count, count)] += events * inverse * inverse;
+        }
+    }
+
+    // The intercept multiplies every row's hazard alike, so the sums at its best value follow from these.
+    void settle_level()
+    {
+        Pack excess = score[0] / matrix[0];
+        level = log1p(excess), value += events * level - score[0];
+        for (int i = 0; i < size; i++)
+            score[i] -= excess * matrix[lower(i, 0)];
+        for (int entry = 0; entry < lower(size, 0); entry++)
+            matrix[entry] *= 1 + excess;
     }
 
     // The last entry of the score, and the last row of the information.
     void add_stretch(const Pack &unit)
     {
         Pack *const crossed = informations, *const last = matrix + lower(count, 0);
-        Pack slope = 0, cross = 0, information = 0, inverse = 1 / point[count];
+        Pack slope = 0, cross = 0, information = 0;
         for (ptrdiff_t row = 0; row < rows; row++) {
             Pack residual = residuals[row] * unit, weighted = informations[row] * residual;
             slope += slopes[row] * residual, cross += weighted, information += weighted * residual;
@@ -172,7 +190,7 @@ template <class Law> struct Climb {
         }
         last[0] = cross;
         weigh_columns(problem.columns, count - 1, crossed, rows, last + 1);
-        score[count] = slope + events * inverse, last[count] = information + events * inverse * inverse;
+        score[count] = slope, last[count] = information;
     }
 
     // Finds the step, and returns its squared length in standard errors.
@@ -186,7 +204,12 @@ template <class Law> struct Climb {
                 sum -= matrix[lower(i, j)] * score[j];
             step[i] = sum, square += sum * score[i];
         }
-        return square;
+        if constexpr (Law::SCALED) { // Chebyshev's correction for log(stretch), which has most of the third derivative
+            Pack inverse = 1 / point[count], share = at_most(abs(step[count] * inverse), 0.3);
+            for (int i = 0; i < size; i++)
+                step[i] -= matrix[lower(i, count)] * (events * inverse * share * share);
+        }
+        return where(abs(level) < 0.5, square, 1); // sums that were moved further have lost digits
     }
 
     void advance(const Mask &lanes)
@@ -196,6 +219,7 @@ template <class Law> struct Climb {
             length = point[count] / at_least(-2 * step[count], point[count]);
         for (int i = 0; i < size; i++)
             point[i] = where(lanes, point[i] + length * step[i], point[i]);
+        point[0] += where(lanes, level, 0);
     }
 
     // Returns the number of steps, or NaN for a lane that has not arrived.

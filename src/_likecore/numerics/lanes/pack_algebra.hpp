@@ -30,7 +30,9 @@ ROUTINE void exponentiate(Pack *values, ptrdiff_t rows)
 ROUTINE void take_logs(Pack *values, ptrdiff_t rows)
 {
     double *data = (double *)values;
-    each_place(0, rows * PACKED, [&](auto at) { at.store(data, LogRatio(at.load(data, 1.0), Split(1), true).value()); });
+    each_place(0, rows * PACKED, [&](auto at) {
+        at.store(data, LogRatio(at.load(data, 1.0), Split(1), true).value());
+    });
 }
 
 // The sum of each of a table's columns times the weights. It writes whole tiles.
