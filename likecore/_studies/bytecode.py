@@ -36,6 +36,13 @@ def global_paths(code: CodeType) -> Iterator[list[str]]:
                 yield [str(argument), *(str(name) for _, name in attributes)]
 
 
+def attribute_names(code: CodeType) -> Iterator[str]:
+    """What it takes from anything, by a dot or an import. Without the code that is nested in it."""
+    for operation, argument in _steps(code):
+        if operation in ("LOAD_ATTR", "IMPORT_FROM", "IMPORT_NAME"):
+            yield from str(argument).split(".")
+
+
 def quoted_names(code: CodeType) -> Iterator[str]:
     """The words of its formulas and pandas queries, which may name globals too."""
     for steps in _nested_steps(code):

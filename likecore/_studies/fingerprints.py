@@ -7,6 +7,7 @@ function by its name, or else by its line numbers, and their bytes depend on the
 import copyreg
 import hashlib
 import importlib
+import operator
 import os
 import pickle
 import re
@@ -40,8 +41,10 @@ _LITERALS = {type(None), bool, int, float, complex, str}
 _PLAIN_DATA = {*_LITERALS, list, tuple, dict, set, np.ndarray}
 # Code that uses these may read anything.
 _UNBOUNDED = eval, exec, globals, __import__, importlib.import_module, runpy.run_path, runpy.run_module, sys.modules
+_BY_NAME = getattr, vars, operator.attrgetter, operator.methodcaller  # they take a string for an attribute
 _LOCKS = type(threading.Lock()), type(threading.RLock())
-_FORMULA = re.compile(r"[(+*:]")  # it need not have a tilde
+_FORMULA = re.compile(r"~|@\w")  # or a query of pandas'
+_TERMS = re.compile(r"[-(+*/:<>=]")  # a piece of one, or an expression
 _FILE_NAME = re.compile(r".*(/[^/]+|\.[A-Za-z]\w*)")
 _HELD_DATA = re.compile(r"pyarrow\.lib\.(\w*Array|Table|RecordBatch)|polars\.[\w.]*\.(DataFrame|Series)")
 _HEAP_TYPE = 1 << 9  # the flag of a class that is not built in
@@ -77,29 +80,46 @@ class _Hasher:
         self._seen: dict[int, tuple[object, bytes]] = {}  # it holds each object, so that no id is used again
         self._depth = 0
         self._texts: set[str] = set()
+        self._attributes: set[str] = set()
 
     def whole(self, value: object) -> bytes:
         """With what its strings name, wherever they are kept: they may be formulas, or files."""
         total = self.digest(value)
         named: dict[tuple[str, str], bytes] = {}
-        while new := {key: each for key, each in self._named().items() if key not in named}:
+        while new := {key: each for key, each in (self._named() | self._settings()).items() if key not in named}:
             named |= {key: self.digest(new[key]) for key in sorted(new)}
         if any(map(_hides_its_uses, (each for each, _ in self._seen.values()))):
-            require_no_reader(self._texts)
+            require_no_reader(self._possible_attributes())
         files = (each for each in self._texts if _FILE_NAME.fullmatch(each) and os.path.isfile(each))
         named |= {("", name): _digest_of_file(Path(name)) for name in files}
         return _hash(total + repr(sorted(named.items())).encode()) if named else total
 
     def _named(self) -> dict[tuple[str, str], object]:
         """By module and name."""
-        has_formulas = "predictors" in self._texts
-        formulas = [each for each in self._texts if has_formulas and ("~" in each or _FORMULA.search(each))]
+        formulas = list(filter(_FORMULA.search, self._texts))
+        if formulas or self._texts & {"predictors", "eval"}:
+            formulas += filter(_TERMS.search, self._texts)
         words = set(re.findall(r"\w+", " ".join(formulas)))
         named: dict[tuple[str, str], object] = {}
         for function, _ in self._seen.values() if words else ():
             if isinstance(function, FunctionType) and not _library(module := function.__globals__.get("__name__")):
                 named |= {(str(module), name): function.__globals__[name] for name in words & set(function.__globals__)}
         return named
+
+    def _settings(self) -> dict[tuple[str, str], object]:
+        """Of the libraries that are passed around, or imported inside a function."""
+        names, settings = self._possible_attributes(), {}
+        for module, _ in self._seen.values():
+            if isinstance(module, ModuleType) and _library(module.__name__):
+                for name in sorted(names):
+                    require_self_contained(f"{module.__name__}.{name}")
+                    if (value := vars(module).get(name)) is not None and _is_setting(value):
+                        settings[module.__name__, name] = value
+        return settings
+
+    def _possible_attributes(self) -> set[str]:
+        is_indirect = "__dict__" in self._attributes or any(id(each) in self._seen for each in _BY_NAME)
+        return {name for name in (self._texts if is_indirect else self._attributes) if not _is_special(name)}
 
     def digest(self, value: object) -> bytes:
         if type(value) is str:
@@ -114,6 +134,8 @@ class _Hasher:
         return self._seen[id(value)][1]
 
     def _content(self, value: object) -> bytes:
+        if isinstance(value, CodeType):
+            self._attributes.update(bytecode.attribute_names(value))
         if type(value) is bytes:
             return b"bytes " + value
         if type(value) is np.ndarray and not value.dtype.hasobject:
@@ -222,9 +244,12 @@ def _look_up(path: list[str], namespace: Mapping[str, object]) -> object:
     while attributes and isinstance(inner, ModuleType):
         require_self_contained(".".join([inner.__name__, *attributes]))
         inner = vars(inner).get(attributes.pop(0), ...)
-    is_setting = type(inner) in _PLAIN_DATA or any(inner is each for each in _UNBOUNDED)
     is_plain_use = isinstance(value, ModuleType) and value.__name__ != "pathlib"
-    return library if is_plain_use else value, inner if is_setting else None
+    return library if is_plain_use else value, inner if _is_setting(inner) else None
+
+
+def _is_setting(value: object) -> bool:
+    return type(value) in _PLAIN_DATA or any(value is each for each in (*_UNBOUNDED, *_BY_NAME))
 
 
 def _contents(cell: CellType) -> list[object]:
@@ -247,7 +272,8 @@ def _class_parts(kind: type) -> object:
         for name, each in vars(kind).items()
         if name != "_abc_impl" and (not _is_special(name) or callable(each) or isinstance(each, classmethod))
     }
-    return kind.__name__, kind.__bases__, members
+    own_metaclass = [] if _library(type(kind).__module__) else [type(kind)]
+    return kind.__name__, kind.__bases__, members, *own_metaclass
 
 
 def _is_trusted_class(kind: type) -> bool:
@@ -297,6 +323,8 @@ def _library(name: object) -> str | None:
     package, file = name.partition(".")[0], getattr(sys.modules[name], "__file__", None)
     if package in TRUSTED or (package in sys.stdlib_module_names and (not file or _is_standard(file))):
         require_self_contained(name)
+        if package == "mpmath":  # its precision is a global setting
+            name += f" {sys.modules[package].mp.prec}"
         return f"{name} {sys.modules[package].__version__}" if package in TRUSTED - FOUNDATIONS else name
     if package in sys.builtin_module_names or (file and file.endswith(tuple(EXTENSION_SUFFIXES))):
         raise UnboundedError(f"the compiled module {name}")

@@ -29,7 +29,8 @@ _GATEWAY = re.compile(
 # Their other readers. A test looks through NumPy, SciPy and pandas for any that is missing.
 _READER = re.compile(
     r"""(read|load|open|scan|fetch|download|connect)(_\w+)?|load(txt|mat|arff)|genfromtxt|from_?(\w*file|regex)
-    |\w+_file|\w*File(IO)?|memmap|DataSource|HDFStore|r?glob|iterdir|exists|is_dir|stat|input|stdin""",
+    |\w+_file|\w*File(IO)?|memmap|DataSource|HDFStore|r?glob|iterdir|exists|is_dir|stat|input|stdin
+    |ArgumentParser|currentframe|_getframe""",
     re.VERBOSE,
 )
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from importlib.machinery import EXTENSION_SUFFIXES
 from types import ModuleType
 
+import mpmath
 import pytest
 
 from likecore._studies.fingerprints import fingerprint, obstacle
@@ -61,6 +62,14 @@ SOURCES = {
     "bound formula": """
 knee = ?
 f = functools.partial(lambda x, **options: lc.fit(M, x, **options), predictors={'mu': '~ I(t > knee)'})""",
+    "whole formula kept apart": "def g(t): return t**?\nF = 'y ~ g(t)'\ndef f(x): return lc.fit(M, F, data=x)",
+    "formula as a default": "knee = ?\ndef f(x, form='y ~ I(t > knee)'): return lc.fit(M, form, data=x)",
+    "formula in pieces": "knee = ?\nT = ['I(t > knee)']\ndef f(x): return lc.fit(M, 'y ~ ' + '+'.join(T), data=x)",
+    "query kept apart": "knee = ?\nQ = 't > @knee'\ndef f(x): return x.query(Q)",
+    "expression": "knee = ?\ndef f(x): return pd.eval('x - knee')",
+    "metaclass": "class K(type): c = ?\nclass F(metaclass=K): pass\ndef f(x): return F.c",
+    "setting of an inner import": "typing.likecore_test = ?\ndef f(x):\n import typing\n return typing.likecore_test",
+    "namesakes beside an inner import": "def f(x):\n import numpy\n stat = numpy.sum(x)\n return {'load': stat * ?}",
     "library's setting": "typing.likecore_test = ?\ndef f(x): return x * typing.likecore_test",
     "settings with a path": """
 import argparse, pathlib
@@ -110,6 +119,13 @@ def test_another_process_finds_the_same():
     environment = os.environ | {"PYTHONHASHSEED": "5"}
     done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=HANG, check=True)
     assert done.stdout.split() == of_all().split()
+
+
+def test_the_precision_of_mpmath_counts():
+    source = "import mpmath\ndef f(x): return mpmath.exp(x)"
+    with mpmath.workdps(77):
+        finer = of(source)
+    assert None is not finer != of(source)
 
 
 def test_other_strings_do_not_count():
@@ -256,6 +272,12 @@ READERS = {
     "import sqlite3\ndef f(x): return sqlite3.Connection(x)": "the module sqlite3",
     "def f(x):\n import subprocess\n return subprocess.check_output(x)": "the module subprocess",
     "def f(x): return eval(x)": "eval",
+    "def f(x):\n import scipy.io\n return scipy.io.mmread(x)": "the module scipy.io",
+    "def f(x):\n from scipy import io\n return io.mmread(x)": "the module scipy.io",
+    "def f(x):\n import sys\n return sys.modules[x]": "sys.modules",
+    "import operator\ndef f(x): return operator.attrgetter('load')(np)(x)": "load",
+    "import argparse\nP = argparse.ArgumentParser\ndef f(x): return P().parse_args().c": "ArgumentParser",
+    "def f(x): return sys._getframe().f_globals[x]": "_getframe",
 }
 
 
