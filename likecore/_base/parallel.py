@@ -6,14 +6,14 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import CancelledError, Executor, Future
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from functools import partial
 from queue import SimpleQueue
 from typing import Protocol, TypeAlias, TypeGuard, TypeVar, cast
 
 from _likecore.base.interrupt import Interrupt
 from likecore._base.checks import require_whole
-from likecore._base.turns import new_run
+from likecore._base.turns import new_run, with_turns
 
 _Result = TypeVar("_Result")
 
@@ -128,7 +128,7 @@ def run_in_order(
         pending.popleft()
 
     try:
-        for chunk in chunks:
+        for chunk in map(with_turns, chunks) if isinstance(pool, ThreadPoolExecutor) else chunks:
             pending.append(
                 pool.submit(chunk, stop) if isinstance(pool, Executor | _Workers) else _submit_to_dask(pool, chunk)
             )

@@ -178,6 +178,38 @@ def test_a_log_density_may_itself_use_likecore(inner_use):
     assert_allclose(sweep_of(lambda x: lc.fit_many(model, x).params).summary()["mean"], means, atol=1e-6)
 
 
+def with_inner_work(work):
+    pending = [work]
+
+    def outer(x, mu):
+        if pending:
+            pending.pop()()
+        return -((x - mu) ** 2) / 2
+
+    return lc.fit(untraced(outer, mu=lc.REAL), [1, 3]).params["mu"]
+
+
+def test_a_log_density_may_give_likecore_a_pool_of_threads():
+    solver = Solver()
+    with ThreadPoolExecutor(2) as pool:
+        assert with_inner_work(lambda: lc.fit_many(solver.model(), LONG_ROWS, executor=pool)) == pytest.approx(2)
+    assert solver.most == 1
+
+
+@pytest.mark.parametrize("library", ["futures", "joblib"])
+def test_a_call_that_waits_for_a_thread_that_waits_for_it_is_an_error(library, monkeypatch):
+    monkeypatch.setattr("likecore._base.turns._PATIENCE", 0.01)
+
+    def work():
+        if library == "joblib":
+            return joblib.Parallel(2, prefer="threads")([joblib.delayed(lc.fit)(unit_normal(), [1, 3])])
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(lc.fit, unit_normal(), [1, 3]).result()
+
+    with warnings.catch_warnings(action="ignore"), pytest.raises(RuntimeError, match=r"take turns.*copy_context"):
+        with_inner_work(work)
+
+
 def test_an_interrupted_call_gives_up_its_turn():
     interrupts = [KeyboardInterrupt]
 
@@ -195,12 +227,14 @@ def test_an_interrupted_call_gives_up_its_turn():
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_call_that_hangs_is_reported_and_stops_no_forked_process(monkeypatch):
     monkeypatch.setattr("likecore._base.turns._PATIENCE", 0.01)
-    entered, released = threading.Event(), threading.Event()
+    entered, busy = threading.Event(), threading.Lock()
+    busy.acquire()
 
     def hanging(x, mu):
         if not entered.is_set():
             entered.set()
-            released.wait(HANG)
+            with busy:
+                pass
         return -((x - mu) ** 2) / 2
 
     model = untraced(hanging, mu=lc.REAL)
@@ -208,12 +242,12 @@ def test_a_call_that_hangs_is_reported_and_stops_no_forked_process(monkeypatch):
     child = multiprocessing.get_context("fork").Process(target=lc.fit, args=(model, [1, 3]), daemon=True)
     thread.start()
     entered.wait(HANG)
-    with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match=r"take turns.*copy_context"):
+    with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match=r"take turns.*Ctrl-C"):
         lc.fit(unit_normal(), [1, 3])
     child.start()
     child.join(HANG)
     assert (child.exitcode, thread.is_alive()) == (0, True)
-    released.set()
+    busy.release()
     thread.join()
 
 
