@@ -28,11 +28,26 @@ def positions_among(labels: Iterable[Label], levels: Sequence[Label]) -> Indices
 
 
 def require_distinct(labels: Iterable[Label], name: str) -> None:
+    """A spreadsheet's column, or a long file that pandas reads in pieces, may hold one code as a number and as text."""
     seen: dict[str, Label] = {}
     for label in labels:
-        if isinstance(label, str | bytes) and (other := seen.setdefault(_trimmed(label), label)) != label:
+        if not isinstance(label, str | bytes | Real) or label != label:
+            continue
+        text = _trimmed(int(label) if isinstance(label, float) and label.is_integer() else label)
+        if (other := seen.setdefault(text, label)) != label:
+            fault = "by spaces; strip them"
+            if isinstance(label, Real) or isinstance(other, Real):
+                fault = "in that one is text; convert the column to one type"
+            raise ValueError(f"{name} has the labels {other!r} and {label!r}, which differ only {fault}, or rename one")
+
+
+def require_no_blank(labels: Iterable[Label], name: str, cure: str = "give it a name") -> None:
+    """Arrow and the csv module read an empty cell as empty text, where pandas has a missing value."""
+    for label in labels:
+        if isinstance(label, str | bytes) and not _trimmed(label):
             raise ValueError(
-                f"{name} has the labels {other!r} and {label!r}, which differ only by spaces; strip them, or rename one"
+                f"{name} has the blank label {label!r}; replace it by a missing value, or if it is a real category "
+                f"{cure}"
             )
 
 
@@ -43,16 +58,17 @@ def require_no_numbers(rows: Mapping[Label, int], name: str, is_categorical: boo
     are refused in either; a few, or numbers that are held as numbers, take more proof.
     """
     texts = {_trimmed(label): count for label, count in rows.items() if isinstance(label, str | bytes | Real)}
+    declaration = f"write C({name if name.isidentifier() else f'`{name}`'})"
     if _are_amounts(texts):
         cause = f" with a unit, such as {next(filter(_AMOUNT.fullmatch, texts))!r}"
     elif _are_numbers(texts, is_categorical, all(isinstance(label, Real) for label in rows)):
         cause = next((f", but for {text!r}" for text in texts if not _NUMBER.fullmatch(text)), "")
     else:
+        require_no_blank((label for label, count in rows.items() if count), f"column {name!r}", declaration)
         return
     raise ValueError(
         f"column {name!r} holds numbers as {'categories' if is_categorical else 'text'}{cause}; convert it to numbers, "
-        f"with a missing value where there is none, or write C({name if name.isidentifier() else f'`{name}`'}) "
-        "if it is a factor"
+        f"with a missing value where there is none, or {declaration} if it is a factor"
     )
 
 

@@ -22,6 +22,16 @@ class Coded(NamedTuple):
 
     codes: Indices
     labels: list[Label]
+    is_ordered: bool = False  # whether the container ranks them
+
+    def require_order(self, levels: Levels, name: str) -> None:
+        """`unique()` lists even ranked labels as they first appear."""
+        places = [place for place in positions_among(self.labels, levels).tolist() if place >= 0]
+        if self.is_ordered and places != sorted(places):
+            raise ValueError(
+                f"{name} is ordered as {show(self.labels)}, but the levels are {show(list(levels))}; list them in "
+                "its order, as .cat.categories does, or make it unordered"
+            )
 
     def positions(self, levels: Levels, name: str, ignored: Mask | bool = False) -> Numbers:
         """NaN for a missing label. One that is no level is refused, unless it is `ignored`."""
@@ -43,7 +53,7 @@ def as_levels(levels: Iterable[Label]) -> Levels:
     """Checked, and as Python's own values."""
     if isinstance(levels, str | bytes | Set | Mapping) or not np.iterable(levels):
         raise TypeError(f"levels must list the labels in order, as in ['low', 'high'], but is {show(levels)}")
-    plain = tuple(each.item() if isinstance(each, np.generic) else each for each in as_list(levels))
+    plain = tuple(map(_native, as_list(levels)))
     if len(plain) > MOST_LEVELS:
         raise ValueError(f"there are {len(plain):,} levels, and a response takes at most {MOST_LEVELS}")
     for index, level in enumerate(plain):
@@ -61,7 +71,9 @@ def code_labels(values: Data, name: str) -> Coded:
 
     if not isinstance(values, np.ndarray | list | tuple) and (declared := as_categorical(values)) is not None:
         used = declared.remove_unused_categories()
-        return Coded(np.asarray(used.codes, dtype=np.intp), list(map(_plain, used.categories.tolist())))
+        return Coded(
+            np.asarray(used.codes, dtype=np.intp), list(map(_plain, used.categories.tolist())), bool(used.ordered)
+        )
     array = _as_array(values, name)
     flat = array.ravel()
     codes, labels = pd.factorize(flat if array.dtype.kind in "biu" else as_series(flat, name), sort=True)
@@ -99,7 +111,14 @@ def _as_array(values: Data, name: str) -> Array:
     return np.where(np.frompyfunc(lambda each: each is np.ma.masked, 1, 1)(objects), np.array(None), objects)
 
 
+def _native(label: Label) -> Label:
+    """A class of ``pd.cut`` goes by its text."""
+    if type(label).__name__ == "Interval":
+        return str(label)
+    return label.item() if isinstance(label, np.generic) else label
+
+
 def _plain(label: Label) -> Label:
     """A column of whole numbers is read as doubles if it has a gap."""
-    label = label.item() if isinstance(label, np.generic) else label
+    label = _native(label)
     return int(label) if isinstance(label, float) and label.is_integer() else label

@@ -28,9 +28,17 @@ if TYPE_CHECKING:
 
 
 def read_sample(model: Model, given: Arguments) -> tuple[Model, Samples]:
+    labelled, read, sample = _read_rows(model, given)
+    return _attach_rows(model, labelled, sample, read, pair_rows(model, given))
+
+
+def _read_rows(model: Model, given: Arguments) -> tuple[Model, Arguments, Samples]:
     labelled, read = read_labels(require_model(model), given)
     sample = one_sample(labelled, read.x, read.data, read.freq_weights, read.nan_policy)
-    return _attach_rows(model, labelled, sample, read, pair_rows(model, given))
+    if read.taken is not None and sample.name == "x":  # which would pass for a covariate's name
+        name = f"column {given.x!r}" if isinstance(given.x, str) else "x" if given.taken is None else "the response"
+        sample = sample._replace(name=name)
+    return labelled, read, sample
 
 
 def read_batch(model: Model, given: Arguments, axis: int | None = None, dim: Hashable = None) -> tuple[Model, Samples]:
@@ -50,8 +58,7 @@ def read_batch(model: Model, given: Arguments, axis: int | None = None, dim: Has
 
 def read_groups(model: Model, given: Arguments) -> tuple[Model, Samples]:
     """One ragged sample for each key, with its rows in their first order."""
-    labelled, read = read_labels(require_model(model), given)
-    sample = one_sample(labelled, read.x, read.data, read.freq_weights, read.nan_policy)
+    labelled, read, sample = _read_rows(model, given)
     codes, keys = group_codes(given.by, given.data)
     for level in getattr(keys, "levels", [keys]):
         require_distinct(level.tolist() if level.dtype.kind == "O" else (), "by")

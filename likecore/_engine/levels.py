@@ -11,7 +11,7 @@ from likecore._data.censored import Censored
 from likecore._data.frames import as_categorical, count_rows
 from likecore._data.frequency import FrequencyTable
 from likecore._data.inputs import are_names, as_doubles, as_numbers, column, column_names
-from likecore._data.labels import require_distinct
+from likecore._data.labels import require_distinct, require_no_blank
 from likecore._data.levels import Coded, Levels, as_levels, code_labels, labels_at
 from likecore._engine.arguments import Arguments
 from likecore._engine.samples import Samples
@@ -144,6 +144,7 @@ def _found_levels(parts: list[Coded], ignored: Mask | bool, name: str) -> Levels
     if not labels:
         raise ValueError(f"{name} has no label in any row that counts")
     require_distinct(labels, name)
+    require_no_blank(labels, name)
     return as_levels(labels)
 
 
@@ -152,6 +153,7 @@ def _as_observed(model: Categorical, coded: Coded, name: str, ignored: Mask | bo
     levels = model.levels or ()
     positions = coded.positions(levels, name, ignored)
     if not model.specification.support.ndim:
+        coded.require_order(levels, name)
         return source.copy(data=positions) if is_data_array(source) else keep_axes(positions, source)
     counts = _indicators(positions, len(levels))
     return source.expand_dims({"level": list(levels)}, -1).copy(data=counts) if is_data_array(source) else counts

@@ -10,7 +10,7 @@ from likecore._base.types import Data, Doubles, Integers, Mask
 from likecore._data.alignment import axes_of, require_one_order
 from likecore._data.frames import group_codes
 from likecore._data.inputs import are_names
-from likecore._data.labels import require_distinct
+from likecore._data.labels import require_distinct, require_no_blank
 from likecore._data.origin import Origin
 from likecore._engine.records import COVARIANCE, ERRORS, FIRST_BLOCK, Records, Sandwich
 from likecore._engine.samples import Samples
@@ -53,7 +53,8 @@ def cluster_codes(samples: Samples, cluster: Data) -> Integers:
     if origin.index is not None and (axes := axes_of(cluster)):
         require_one_order({"the data": origin.index, "cluster": axes[0]})
     codes, keys = group_codes(cluster, origin.data if isinstance(cluster, str) else None, "cluster")
-    require_distinct(keys.tolist() if keys.dtype.kind == "O" else (), "cluster")
+    require_distinct(texts := keys.tolist() if keys.dtype.kind == "O" else (), "cluster")
+    require_no_blank(texts, "cluster")
     if len(codes) != (length := origin.length or samples.rows):
         raise ValueError(f"the lengths differ: the data have {length} rows, but cluster has {len(codes)}")
     positions = np.arange(length) if origin.order is None else origin.order

@@ -133,7 +133,9 @@ def test_declared_categories_keep_their_order_and_empty_rows():
 
 
 def test_labels_of_mixed_type_stay_distinct():
-    assert set(ContingencyTable.from_labels([1, "1", (1, 2)], [0, 0, 0]).rows) == {1, "1", (1, 2)}
+    assert set(ContingencyTable.from_labels([1, "2", (1, 2)], [0, 0, 0]).rows) == {1, "2", (1, 2)}
+    with pytest.raises(ValueError, match="one is text"):
+        ContingencyTable.from_labels([1, "1"], [0, 0])
 
 
 def test_arrow_labels_become_python_values():
