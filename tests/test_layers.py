@@ -143,8 +143,8 @@ def private_reads(package: Path) -> list[str]:
                 found.append(f"{source.path.as_posix()} imports {name}")
         own = source.own_attributes()
         for line, name in source.foreign_attributes():
-            # The standard library's executors tell their size in no other way.
-            if _is_private(name) and name not in own and name != "_max_workers":
+            # The standard library's executors tell their size in no other way, and sys._current_frames is documented.
+            if _is_private(name) and name not in own and name not in ("_max_workers", "_current_frames"):
                 found.append(f"{source.path.as_posix()}:{line} reads {name}")
     return found
 
