@@ -248,3 +248,14 @@ def test_a_sweep_warns_once_of_a_true_shape_below_minus_a_half():
     with pytest.warns(lc.FitWarning, match="xi is below -0.5 in 1 of 2 scenarios") as caught:
         lc.sweep(lc.GEV(), {"mu": [0], "sigma": [1], "xi": [0, -0.7], "n": [30]}, reps=4, intervals=["wald"], seed=1)
     assert len(caught) == 1
+
+
+def test_a_step_that_cannot_be_fitted_is_refused_with_its_cure():
+    with pytest.raises(ValueError, match="is then a Uniform"):
+        lc.fit(lc.Truncated(lc.GeneralizedPareto(xi=-1), low=1), [2, 3, 5])
+
+
+def test_a_truncated_generalized_gamma_that_runs_off_has_no_maximum():
+    rng = np.random.default_rng(1)
+    model, x = lc.Truncated(lc.GeneralizedGamma(), low=0.1), np.sqrt(np.linspace(0.02, 1, 50))
+    assert lc.fit(model, x, predictors={"mu": design_of(rng, 50, 2)}).reason == "monotone_likelihood"

@@ -193,7 +193,9 @@ cdef class TweedieHints(Hints):
         cdef double square = (summary.centre.spread / mu) ** 2 + (summary.centre.mean / mu - 1) ** 2
         if square == 0 and parameters.state[DISPERSION] == FREE:
             return no_maximum(parameters, DEGENERATE_SAMPLE)
-        cdef double rest = min(max(1 / (claims * square), 0.1), 0.8) if summary.zeros > 0 else 0.2
+        cdef double rest = 0.5 if parameters.is_wrapped else 0.2  # ranges can hide zeros
+        if summary.zeros > 0:
+            rest = min(max(1 / (claims * square), 0.1), 0.8)
         set_if_free(parameters, POWER, FREE, 2 - rest)
         rest = 2 - parameters.value[POWER]
         if summary.zeros > 0 and rest > 0 and parameters.state[MU] == FREE:

@@ -241,6 +241,7 @@ cdef Jet summed_tail(Family gamma, double x, bint upper, Point point, int order,
     cdef int node, count
     if not centre + ratio < INFINITY:
         return constant(-INFINITY if upper else 0)
+    cdef double depth = NEGLIGIBLE if centre > FEW_CLAIMS else 34  # each term is then a small part of the last
     if not moves:
         centre, stride = floor(centre + 0.5) if centre > FEW_CLAIMS else 1, 1
         gap = centre - claims
@@ -265,7 +266,7 @@ cdef Jet summed_tail(Family gamma, double x, bint upper, Point point, int order,
                 term = weigh_tail(numbers[i], excess, claims, log_claims, moves, shapes[i], &tails[i], order)
                 add_term(&total, &term, order)
                 node += sign
-            is_over = is_over or not term.value > total.scale - NEGLIGIBLE or total.scale < -1e15
+            is_over = is_over or not term.value > total.scale - depth or total.scale < -1e15
     if not upper and not moves:  # no claim at all
         term = along(0, Curve(-claims, -claims, -claims))
         add_term(&total, &term, order)

@@ -1,5 +1,7 @@
 """What a piecewise law settles: the maximum of a family that is one, or the limits of a family that tends to one."""
 
+from _likecore.compose.truncated import Truncated
+
 cimport cython
 from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, fabs, isnan
@@ -27,29 +29,46 @@ cdef enum:
 cdef Theory theory_for(Climber climber, Py_ssize_t capacity):
     """Or None. A family's own hints have what it needs when it stands alone, except at one special shape."""
     cdef Family family = climber.likelihood.family, inner = family
+    cdef const double* given = climber.likelihood.parameters.given
     if not climber.likelihood.is_sum:
         return None
     if inner.has_covariates:
         inner = inner.inner
     if inner.support == INTERVALS:
         inner = inner.inner
+    cdef bint is_truncated = isinstance(inner, Truncated)
+    if is_truncated:
+        inner = inner.inner
     form = getattr(inner, "piecewise_law", None)
     if form is None or (inner is family and (form.shape < 0 or form.at == INFINITY)):
         return None
     cdef Part shape = part_of(family, max(form.shape, 0))
-    cdef bint is_shape_free = isnan(climber.likelihood.parameters.given[shape.first])
-    if form.shape >= 0 and (varies(shape) or (is_shape_free and form.at < INFINITY)):
+    if form.shape >= 0 and (varies(shape) or (isnan(given[shape.first]) and form.at < INFINITY)):
         return None
     cdef Piecewise law = Piecewise(climber.likelihood, inner, form, capacity)
-    if family.has_covariates and law.predictors.has_walls:
-        return None
-    for j in range(law.n_sides if family.has_covariates else 0):  # the kinks must be linear in the coefficients
+    cdef bint can_pose = not is_truncated and has_linear_kinks(law, inner)
+    if form.at == INFINITY:
+        return Limits(law, climber, can_pose) if not (family.has_covariates and law.predictors.has_walls) else None
+    if can_pose:
+        return Corners(law)
+    if form.sign < 0 and given[shape.first] == form.at and any([isnan(given[i]) for i in range(family.n_parameters)]):
+        raise ValueError(  # a climb would take the step for one of the poles that lie beside that shape
+            "with xi fixed at -1 the density ends in a step, which cannot be fitted with truncation, another link, or "
+            "covariates for a GEV's sigma. The generalised Pareto is then a Uniform, and the GEV is a "
+            "Shifted(Exponential()) of -x; fit that"
+        )
+    return None
+
+
+cdef bint has_linear_kinks(Piecewise law, Family inner) except -1:
+    """In the coefficients."""
+    if law.predictors is None:
+        return True
+    for j in range(law.n_sides):
         index = law.sides[j].index
         if law.sides[j].part.exposure >= 0 or law.predictors.links[index].low != inner.low[index]:
-            return None
-    if form.offset != 0 and varies(law.scale):  # the scale would move the kinks too
-        return None
-    return Limits(law, climber) if form.at == INFINITY else Corners(law)
+            return False
+    return not (law.predictors.has_walls or (law.offset != 0 and varies(law.scale)))
 
 
 cdef class Theory(Monitor):
@@ -186,8 +205,10 @@ cdef class Limits(Theory):
     cdef Piecewise law
     cdef double* point
     cdef Monitor monitor
+    cdef bint has_heights  # or else the limits cannot be fitted, and it only stops the climbs that run off
 
-    def __init__(self, Piecewise law, Climber climber):
+    def __init__(self, Piecewise law, Climber climber, bint can_pose):
+        self.has_heights = can_pose and not varies(law.scale)
         self.law, self.point = law, law.likelihood.workspace.doubles(law.likelihood.size)
         self.monitor, climber.newton.monitor = climber.newton.monitor, self
 
@@ -214,7 +235,7 @@ cdef class Limits(Theory):
 
     cdef Reason judge(self, Climber climber, Reason reason, bint height_only) noexcept nogil:
         """An end that is no higher than a limit is not the maximum. For a profile, the limit's height will do."""
-        if varies(self.law.scale) or not self.can_run_off() or not fabs(climber.newton.here.value) < INFINITY:
+        if not (self.has_heights and self.can_run_off() and fabs(climber.newton.here.value) < INFINITY):
             return reason
         cdef double height = self.height(climber.parameters.value)
         if height + climber.newton.here.value < -CLEAR_LOSS:

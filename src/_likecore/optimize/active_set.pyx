@@ -91,8 +91,9 @@ cdef class ActiveSet:
         """Of the forms that were not held `before`. Rounding may also have put one just beyond a wall."""
         cdef const double* below = self.slopes.below
         for form in range(self.size, self.n_forms):
-            if (levels[form] == 0) | ((levels[form] < 0) & (below[form] == INFINITY) & (before != NULL)):
-                if before == NULL or before[form] != 0:
+            level = levels[form] if below[form] == INFINITY else fabs(levels[form])
+            if level <= 0:
+                if before[form] != 0 if before != NULL else level == 0:
                     levels[form] = HAIR * (1 + next_below(&self.chance, 1 << 30) * 2.0 ** -30)
 
     cdef bint is_inside(self, double margin) noexcept nogil:
