@@ -259,3 +259,13 @@ def test_a_truncated_generalized_gamma_that_runs_off_has_no_maximum():
     rng = np.random.default_rng(1)
     model, x = lc.Truncated(lc.GeneralizedGamma(), low=0.1), np.sqrt(np.linspace(0.02, 1, 50))
     assert lc.fit(model, x, predictors={"mu": design_of(rng, 50, 2)}).reason == "monotone_likelihood"
+
+
+def test_a_uniform_does_not_shrink_to_a_point_or_turn_inside_out():
+    lower = np.array([2, 2, 2, 1, 1, 1, 1, 1.0])
+    data = lc.Censored(lower, lower + 1)
+    assert lc.fit(lc.Uniform(), data).status == "no_mle"
+    for seed in range(12):
+        design = design_of(np.random.default_rng(seed), 8)
+        fit = lc.fit(lc.Uniform(), data, predictors={"high": design})
+        assert fit.status == "no_mle" or (design @ estimates(fit)[1:] > fit.params["low"]).all()

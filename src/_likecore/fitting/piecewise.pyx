@@ -90,6 +90,9 @@ cdef class Piecewise:
             self.read(point)
             iterations = self.problem.iterations = iterations + self.problem.iterations
             stretch = self.problem.levels[self.problem.n_forms - 1] if self.is_stretched else 1
+            if outcome == UNFINISHED and self.law == UNIFORM:  # a support shrinks into a range ever more slowly
+                self.has_collapsed = self.is_collapsed(point)
+                break
             if outcome != WENT_FAR and not (outcome == OPTIMAL and turn < 2 and self.has_lost_digits()):
                 self.has_collapsed = turn > 0 and not stretch * self.rounding(point) < COLLAPSED
                 break
@@ -141,7 +144,7 @@ cdef class Piecewise:
         self.predict(point)
         for row in range(sample.rows if self.law == UNIFORM and self.likelihood.family.width == 2 else 0):
             width = widths[row + 1 - sample.rows if self.walk is not None else 0]
-            if width < 1e-3 and (sample.x[2 * row + 1] - sample.x[2 * row]) * self.precisions[row] > 100:
+            if width < 0.1 and (sample.x[2 * row + 1] - sample.x[2 * row]) * self.precisions[row] > 10:
                 return True
         return not self.rounding(point) < COLLAPSED
 

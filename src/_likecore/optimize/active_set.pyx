@@ -179,6 +179,8 @@ cdef class ActiveSet:
                 if end.form < 0 or self.next_kink(-1).form < 0:
                     return NOT_ISOLATED
                 place = -1 if self.move(end.step, end.form) else place
+                if self.is_remote:
+                    return WENT_FAR
                 self.survey()
                 self.factorize()
             place += 1

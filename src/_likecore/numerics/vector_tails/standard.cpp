@@ -54,7 +54,7 @@ struct Uniform {
         Pack width = high - low, inside = at_least(end - start, 0), outside = (start - low) + (high - end);
         Mask is_small = inside < outside;
         Pack smaller = at_most(inside, outside) / width, share = where(is_small, smaller, 1 - smaller);
-        Pack value = any_log(share) + where(is_small, 0, (1 - share) - smaller);
+        Pack value = where(width <= 0, -ENDLESS, any_log(share) + where(is_small, 0, (1 - share) - smaller));
         return log_length<K>(value, end - start, where(start == low, 1, 0), where(end == high, 1, 0)) -
                log_length<K>(0, width, 1, 1);
     }
