@@ -269,3 +269,9 @@ def test_a_uniform_does_not_shrink_to_a_point_or_turn_inside_out():
         design = design_of(np.random.default_rng(seed), 8)
         fit = lc.fit(lc.Uniform(), data, predictors={"high": design})
         assert fit.status == "no_mle" or (design @ estimates(fit)[1:] > fit.params["low"]).all()
+
+
+@pytest.mark.parametrize("start", [None, {"low": -1, "high": 4}, {"low": 0.11, "high": 2.93}])
+def test_a_kink_of_one_range_may_be_where_another_has_no_probability(start):
+    lower = np.array([0, 1, 1, 2.0])
+    assert_allclose(estimates(lc.fit(lc.Uniform(), lc.Censored(lower, lower + 1), start=start)), [0.5, 2.5])

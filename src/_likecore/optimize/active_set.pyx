@@ -399,6 +399,8 @@ cdef class ActiveSet:
             self.value = self.evaluate(self.trial)
             if self.value >= least or step == 0 or self.interrupted[0]:
                 break
+            if not self.value > -INFINITY:  # the slopes of a term with no mass would pass for a wall's
+                self.evaluate(self.levels)
             step, is_whole = step / 2 if step > HAIR else 0, False
         self.levels, self.trial, self.travel = self.trial, self.levels, self.travel + step * self.pace
         if form >= 0 and is_whole:
