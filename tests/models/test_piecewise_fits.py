@@ -264,7 +264,10 @@ def test_a_truncated_generalized_gamma_that_runs_off_has_no_maximum():
 def test_a_uniform_does_not_shrink_to_a_point_or_turn_inside_out():
     lower = np.array([2, 2, 2, 1, 1, 1, 1, 1.0])
     data = lc.Censored(lower, lower + 1)
-    assert lc.fit(lc.Uniform(), data).status == "no_mle"
+    fit = lc.fit(lc.Uniform(), data)  # any ends will do that share the mass as the counts do
+    assert_allclose(fit.loglik, 3 * np.log(3 / 8) + 5 * np.log(5 / 8))
+    assert fit.params["high"] - fit.params["low"] > 0.1
+    assert np.isnan(list(fit.se.values())).all()
     for seed in range(12):
         design = design_of(np.random.default_rng(seed), 8)
         fit = lc.fit(lc.Uniform(), data, predictors={"high": design})

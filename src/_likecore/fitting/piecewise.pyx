@@ -338,6 +338,8 @@ cdef class Piecewise:
                 continue
             side = &self.sides[<int>(self.sources[form].high != 0)]
             side.rests = True
+            if self.problem.levels[form] != 0:  # in the middle of a level top, along which both sides may move
+                self.sides[LOW].rests = self.sides[HIGH].rests = True
             if side.part.count == 0 and self.problem.levels[form] == self.offset == 0 and not self.is_logarithmic:
                 point[side.part.first] = self.sources[form].x
 
