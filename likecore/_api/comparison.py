@@ -3,13 +3,14 @@
 from typing import TYPE_CHECKING, Literal, cast, overload
 
 from likecore._api.batches import Fits
-from likecore._api.estimates import Estimates, records_of
+from likecore._api.estimates import records_of
 from likecore._api.likelihood import sample_likelihood
 from likecore._api.reports import title_of
 from likecore._api.results import Fit
 from likecore._base.checks import require_choice
 from likecore._base.types import Doubles, Seed
 from likecore._engine.messages import require_height
+from likecore._engine.records import Records
 from likecore._inference.bootstrap.pvalues import bootstrap_lr_test
 from likecore._inference.bootstrap.resampling import resampling_for
 from likecore._inference.sample_likelihood import SampleLikelihood
@@ -83,15 +84,10 @@ def lr_test(
     """
     require_choice(method, ("chi2", "bootstrap"), "method")
     resampling = resampling_for(method, n_resamples, rng)
-    for each in (null_fit, fit):
-        _require_plain(each)
     are_batches = isinstance(null_fit, Fits) and isinstance(fit, Fits)
     if are_batches and resampling:
         raise ValueError("the bootstrap is for one fit; test null_fits[i] against fits[i]")
-    for name, each in () if are_batches else (("null_fit", null_fit), ("fit", fit)):
-        records = records_of(_require_fit(each, name))
-        require_height(records, f"estimates, so it cannot be the {name} of a likelihood-ratio test")
-    pair = records_of(null_fit), records_of(fit)
+    pair = _tested(null_fit, "null_fit", are_batches), _tested(fit, "fit", are_batches)
     require_one_penalty(*pair, "null_fit and fit")
     if not have_one_determinant(*pair):
         if resampling:
@@ -156,9 +152,12 @@ def compare(*fits: Fit) -> "pd.DataFrame":
     )
 
 
-def _require_plain(fit: object) -> None:
-    if isinstance(fit, Estimates):
-        require_plain(records_of(fit), "a likelihood-ratio test", "use its test() or anova(), which are Wald's")
+def _tested(fit: Fit | Fits, name: str, is_batch: bool) -> Records:
+    records = records_of(fit) if is_batch and isinstance(fit, Fits) else records_of(_require_fit(fit, name))
+    require_plain(records, "a likelihood-ratio test", "use its test() or anova(), which are Wald's")
+    if not is_batch:
+        require_height(records, f"estimates, so it cannot be the {name} of a likelihood-ratio test")
+    return records
 
 
 def _require_fit(fit: object, name: str) -> Fit:

@@ -106,9 +106,10 @@ def test_another_link():
 
 
 def test_a_family_of_the_users_own(counts):
-    own = lc.family(
-        lambda k, mu: k * np.log(mu) - mu - special.gammaln(k + 1), params={"mu": lc.POSITIVE}, discrete=True
-    )
+    @lc.family(params={"mu": lc.POSITIVE}, discrete=True)
+    def own(k, mu):
+        return k * np.log(mu) - mu - special.gammaln(k + 1)
+
     fit = lc.fit(own(), FORMULA, data=COUNTS)
     assert_allclose([*fit.params.values(), *fit.se.values()], [*counts.params.values(), *counts.se.values()], 1e-5)
 

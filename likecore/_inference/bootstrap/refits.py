@@ -11,7 +11,7 @@ from likecore._engine.fitting import record_fits
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
 from likecore._engine.samples import Samples
-from likecore._engine.sources import MOST_VALUES, Source, source_of, spelled_out
+from likecore._engine.sources import MOST_VALUES, ModelSource, source_of, spelled_out
 from likecore._inference.bootstrap.censoring import Censoring
 from likecore._models.covariates.regression import family_of, random_intercept_of, varying_parts, with_fitted_rows
 from likecore._models.model import with_known, without_constants
@@ -110,7 +110,7 @@ class Resampler:
         return self._design.refit(self.draw(rng, count, stop), stop)
 
 
-def _source(design: Design) -> Source | ClusterSource:
+def _source(design: Design) -> ModelSource | ClusterSource:
     fit = design.fit
     if random_intercept_of(fit.model):
         return ClusterSource(with_fitted_rows(fit.model_at(fit.point), design.known), design.nobs)

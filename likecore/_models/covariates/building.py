@@ -91,7 +91,8 @@ def _split_groupings(
     designs: Mapping[str, Data], data: Frame
 ) -> tuple[dict[str, Data], dict[str, Grouping], dict[str, Doubles]]:
     """The designs without any random intercept; its grouping, by parameter; and its column of codes, by label."""
-    fixed, groupings, codes = dict(designs), {}, {}
+    fixed, codes = dict(designs), {}
+    groupings: dict[str, Grouping] = {}
     for name, formula in designs.items():
         fixed[name], variables = split_grouping(formula) if isinstance(formula, str) else (formula, None)
         if variables and groupings:

@@ -81,7 +81,7 @@ cdef class MarginalLikelihood(Likelihood):
         cdef Workspace workspace = self.workspace
         cdef Predictors predictors = predictors_of(family.regression)
         design = WorkingDesign(family, predictors, workspace, capacity, [True] * self.size)
-        self.integrand = Integrand(family.repeated, family.index, design, workspace, capacity)
+        self.integrand = Integrand(family.repeated, family.index, family.regression.hints.glm, design, workspace, capacity)
         self.marginal = Marginal(Integrator(self.integrand, family.is_unimodal, workspace), workspace)
         self.plain_hints, self.is_sum = family.regression.hints, False
         self.plain.statistics, self.sample.statistics = self.plain_hints.allocate(workspace, capacity), <void*>self
@@ -94,7 +94,7 @@ cdef class MarginalLikelihood(Likelihood):
         self.plain_hints.reduce(&self.plain)
         self.sample.size = self.plain.size
         self.integrand.design.prepare(&self.plain)
-        self.integrand.sort(&self.plain, self.sample.known[self.family.n_known - 1])
+        self.integrand.read(&self.plain, self.sample.known[self.family.n_known - 1])
         self.marginal.integrator.forget()
 
     cdef void reset_noise(self) noexcept nogil:
@@ -219,7 +219,8 @@ cdef class ClusterHints(Criterion):
             return LAST_START
         if is_free:
             parameters.value[self.last] = (<MarginalLikelihood>owner).guess_deviation(parameters.value)
-        return MORE_STARTS if start == MORE_STARTS or (is_free and (<MarginalLikelihood>owner).tries_edge) else LAST_START
+        cdef bint has_more = start == MORE_STARTS or (is_free and (<MarginalLikelihood>owner).tries_edge)
+        return MORE_STARTS if has_more else LAST_START
 
     cdef Reason review(self, Sample* sample, Parameters* parameters, bint stationary) noexcept nogil:
         """The score vanishes at 0, so Newton's method only comes near it."""

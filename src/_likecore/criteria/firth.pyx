@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, NAN
 
 from _likecore.base.interrupt cimport Interrupt
 from _likecore.criteria.penalized cimport Penalized, Penalty
-from _likecore.families.glms cimport CountGlm
+from _likecore.families.glms cimport CanonicalGlm
 from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.model.interface cimport (
     DEGENERATE_SAMPLE, DEPENDENT, EXACT, FIXED, FREE, GUESS, LAST_START, MONOTONE_LIKELIHOOD, NO_MAXIMUM, REAL, SOLVED,
@@ -23,7 +23,7 @@ cdef class Firth(Penalty):
 
     def __init__(self, Family family not None, is_free, is_chosen):
         Penalty.__init__(self, family, is_free, is_chosen)
-        self.is_finite = isinstance(self.plain.glm, CountGlm) and self.plain.is_self_concordant
+        self.is_finite = isinstance(self.plain.glm, CanonicalGlm)
 
     cdef Likelihood new_likelihood(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt):
         return FirthLikelihood(family, given, capacity, interrupt)

@@ -1,7 +1,8 @@
 cimport cython
 
 from _likecore.criteria.working_design cimport WorkingDesign
-from _likecore.model.interface cimport Column, Sample, Scratch
+from _likecore.families.glms cimport CanonicalGlm
+from _likecore.model.interface cimport Column, GlmSample, Sample, Scratch
 from _likecore.regression.predictors cimport Buffers, Predictors
 
 
@@ -41,6 +42,9 @@ cdef class Integrand:
     cdef Predictors predictors
     cdef Predictors repeated  # of rows that are repeated for each node, whose one column is their predictor
     cdef WorkingDesign design
+    cdef CanonicalGlm glm  # or None
+    cdef GlmSample data  # as that has read it
+    cdef bint suits_glm
     cdef Scratch* scratch
     cdef Buffers* own
     cdef const Sample* sample
@@ -68,12 +72,14 @@ cdef class Integrand:
     cdef int n_scores
     cdef double* curvatures  # of each row, for each pair of parts
 
-    cdef void sort(self, const Sample* sample, Column codes) noexcept nogil
+    cdef void read(self, const Sample* sample, Column codes) noexcept nogil
+    cdef void sort(self, Column codes) noexcept nogil
     cdef void move_to(self, const double* point) noexcept nogil
     cdef void select(self, Py_ssize_t cluster) noexcept nogil
     cdef int most_kept(self) noexcept nogil
     cdef void evaluate(self, Nodes nodes, int count, bint keeps) noexcept nogil
     cdef void repeat_rows(self, Py_ssize_t first, Py_ssize_t rows, Nodes nodes, int count) noexcept nogil
+    cdef const double* terms_of_block(self, Py_ssize_t rows) noexcept nogil
     cdef void keep_row(self, Py_ssize_t member, const double* terms, int count) noexcept nogil
     cdef double* score_of(self, int parameter, int count) noexcept nogil
     cdef double* curvatures_of(self, Py_ssize_t member, int pair, int count) noexcept nogil

@@ -1,11 +1,11 @@
 """One cluster's likelihood at given values of its effect, times the effect's density."""
 
 cimport cython
-from libc.math cimport INFINITY, fma
+from libc.math cimport INFINITY, fma, log
 from libc.stdlib cimport qsort
 from libc.string cimport memset
 
-from _likecore.model.interface cimport Family, Workspace, at, lower, new_columns, weight_of
+from _likecore.model.interface cimport COUNTS, Family, Terms, Workspace, at, lower, new_columns, weight_of
 from _likecore.regression.blocks cimport Block, Part, coefficient_in, value_in
 from _likecore.regression.regression cimport predictors_of
 from _likecore.regression.sums cimport put_predictor_terms
@@ -36,7 +36,9 @@ cdef inline void fill(double value, int count, double* out) noexcept nogil:
 cdef class Integrand:
     """The family's kernel sees each row once for each node, side by side, so that small clusters fill its vectors."""
 
-    def __init__(self, Family repeated, int index, WorkingDesign design, Workspace workspace, Py_ssize_t capacity):
+    def __init__(self, Family repeated, int index, glm, WorkingDesign design, Workspace workspace, Py_ssize_t capacity):
+        if isinstance(glm, CanonicalGlm) and repeated.support == COUNTS:
+            self.glm, self.data.room = glm, workspace.doubles(capacity)
         self.predictors, self.repeated, self.design = design.predictors, predictors_of(repeated), design
         self.scratch, self.index, self.capacity = repeated.new_scratch(workspace), index, capacity
         self.own, self.room = self.predictors.allocate(workspace), 2 * capacity + MOST_AT_ONCE * min(capacity, 1024)
@@ -61,11 +63,17 @@ cdef class Integrand:
         self.parameters[0], self.n_scores = design.size - 1, 1
         self.curvatures = workspace.doubles(self.room * lower(k, 0))
 
-    cdef void sort(self, const Sample* sample, Column codes) noexcept nogil:
+    cdef void read(self, const Sample* sample, Column codes) noexcept nogil:
+        self.sample, self.data.sample = sample, sample[0]
+        self.suits_glm = self.glm is not None and self.glm.read(&self.data)
+        if not self.suits_glm:
+            self.data.constant = 0
+        if not (self.is_sorted_for_all and sample.has_shared_known):
+            self.sort(codes)
+
+    cdef void sort(self, Column codes) noexcept nogil:
+        cdef const Sample* sample = self.sample
         cdef bint is_in_order = True
-        self.sample = sample
-        if self.is_sorted_for_all and sample.has_shared_known:
-            return
         for row in range(sample.rows):
             self.members[row] = Member(at(codes, row), row)
             is_in_order &= row == 0 or at(codes, row - 1) <= at(codes, row)
@@ -88,6 +96,8 @@ cdef class Integrand:
                 rows = min(self.sample.rows - first, self.predictors.inner.block)
                 out = self.predictor + j * self.capacity + first
                 self.predictors.predict(part, point, self.sample.known, first, rows, self.own, out)
+                for row in range(rows if self.suits_glm and part.exposure >= 0 else 0):
+                    out[row] += log(at(self.sample.known[part.exposure], first + row))
                 first += rows
 
     cdef void select(self, Py_ssize_t cluster) noexcept nogil:
@@ -111,8 +121,7 @@ cdef class Integrand:
         while first < self.last:
             rows = min(self.last - first, block // count)
             self.repeat_rows(first, rows, nodes, count)
-            put_predictor_terms(self.repeated, &self.block, self.point, rows * count, self.scratch)
-            terms = (<Buffers*>self.scratch.own).terms
+            terms = self.terms_of_block(rows * count)
             for member in range(first, first + rows):
                 weight = weight_of(self.sample, self.members[member].row)
                 add_multiple(terms, weight, count, nodes.value)
@@ -161,6 +170,14 @@ cdef class Integrand:
                         out[node] = fma(deviation, nodes.effect[node], value) + deviation * nodes.residue[node]
                 out += count
 
+    cdef const double* terms_of_block(self, Py_ssize_t rows) noexcept nogil:
+        cdef Terms out = Terms((<Buffers*>self.scratch.own).terms, self.predictors.inner.block, NULL)
+        if self.suits_glm:
+            self.glm.put_rows(self.x, self.known[self.predictors.inner.n_known].data, self.known, rows, out)
+        else:
+            put_predictor_terms(self.repeated, &self.block, self.point, rows, self.scratch)
+        return out.data
+
     cdef void keep_row(self, Py_ssize_t member, const double* terms, int count) noexcept nogil:
         cdef Py_ssize_t row = self.members[member].row
         cdef int k = self.predictors.k, stride = self.predictors.inner.block
@@ -207,11 +224,10 @@ cdef class Integrand:
         """For two nodes around a kink, whose curvature shows only in the change of the slopes between them."""
         cdef int block = self.predictors.inner.block
         cdef double run = self.deviation * (nodes.effect[1] - nodes.effect[0])
-        cdef const double* slopes
         for member in range(self.first, self.last):
             self.repeat_rows(member, 1, nodes, 2)
-            put_predictor_terms(self.repeated, &self.block, self.point, 2, self.scratch)
+            terms = self.terms_of_block(2)
             for j in range(self.predictors.k):
-                slopes = (<Buffers*>self.scratch.own).terms + (1 + j) * block
+                slopes = terms + (1 + j) * block
                 secant = weight_of(self.sample, self.members[member].row) * (slopes[1] - slopes[0]) / run
                 fill(secant, 2, self.curvatures_of(member, lower(j, self.index), 2))

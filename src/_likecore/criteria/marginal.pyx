@@ -73,6 +73,7 @@ cdef class Marginal:
             self.put_limiting_terms(point, order, terms)
             return
         self.terms = <double*>memset(terms, 0, term_count(size, order) * sizeof(double))
+        terms[0] = self.integrand.data.constant
         self.integrand.move_to(point)
         for pair in range(lower(self.k, 0) if order > 0 else 0):
             memset(self.expected + pair * self.integrand.capacity, 0, self.integrand.sample.rows * sizeof(double))

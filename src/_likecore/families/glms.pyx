@@ -5,7 +5,9 @@ from libc.math cimport M_PI, NAN, copysign, fabs, isnan, log, sqrt
 from _likecore.data.lifetimes cimport count_events, sum_over_events
 from _likecore.families.tail_counts cimport gather_tails, has_tails, rising_terms
 from _likecore.families.vectorised cimport Argument, Law, find_law
-from _likecore.model.interface cimport BLOCK, Column, Glm, GlmSample, GlmStart, LeastSquares, Sample, at, weight_of
+from _likecore.model.interface cimport (
+    BLOCK, Column, Glm, GlmSample, GlmStart, LeastSquares, Sample, Terms, at, weight_of,
+)
 from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport LOG_FACTORIAL, LOG_SQRT_2PI, TABULATED, Curve
 
@@ -53,9 +55,27 @@ cdef class CountGlm(Glm):
             out.value[row] *= out.slope[row]
 
 
-cdef class PoissonGlm(CountGlm):
+cdef class CanonicalGlm(CountGlm):
+    """Of a family with one parameter, under its canonical link."""
+
     def __cinit__(self):
         self.is_self_concordant = True
+
+    cdef void put_rows(
+        self, const double* x, const double* predictor, const Column* known, Py_ssize_t rows, Terms out
+    ) noexcept nogil:
+        """Required. Each row's terms along the predictor, without the constant that `read` finds."""
+
+
+cdef class PoissonGlm(CanonicalGlm):
+    cdef void put_rows(
+        self, const double* x, const double* predictor, const Column* known, Py_ssize_t rows, Terms out
+    ) noexcept nogil:
+        cdef double* slope = out.data + out.stride
+        cdef double* curvature = slope + out.stride
+        simd.kernels.exponentials(predictor, rows, 1, -1, curvature)
+        for row in range(rows):
+            out.data[row], slope[row] = x[row] * predictor[row] + curvature[row], x[row] + curvature[row]
 
     cdef bint read(self, GlmSample* data) noexcept nogil:
         if not has_small_counts(&data.sample):
@@ -90,9 +110,28 @@ cdef class NegativeBinomialGlm(CountGlm):
         return start_log_mean(fit, max(fit.residual - fit.mean, 0) / (fit.mean * fit.mean + 2 * fit.explained))
 
 
-cdef class BinomialGlm(CountGlm):
-    def __cinit__(self):
-        self.is_self_concordant = True
+cdef class BinomialGlm(CanonicalGlm):
+    cdef void put_rows(
+        self, const double* x, const double* predictor, const Column* known, Py_ssize_t rows, Terms out
+    ) noexcept nogil:
+        """In terms of the rarer outcome, whose probability keeps its digits."""
+        cdef double* slope = out.data + out.stride
+        cdef double* odds = slope + out.stride
+        cdef simd.Operand operand = simd.Operand(odds, -1)
+        cdef const double* trials = known[0].data
+        if known[0].stride == 0:
+            for row in range(rows):
+                slope[row] = trials[0]
+            trials = slope
+        for row in range(rows):
+            odds[row] = fabs(predictor[row])
+        simd.kernels.exponentials(odds, rows, -1, 1, odds)
+        simd.kernels.apply(simd.LOG1P, operand, operand, operand, rows, out.data)
+        for row in range(rows):
+            side, n, share = copysign(1, predictor[row]), trials[row], odds[row] / (1 + odds[row])
+            rarer = n / 2 + side * (n / 2 - x[row])
+            out.data[row] = -rarer * fabs(predictor[row]) - n * out.data[row]
+            slope[row], odds[row] = side * (n * share - rarer), n * share * (share - 1)
 
     cdef bint read(self, GlmSample* data) noexcept nogil:
         cdef Sample* sample = &data.sample
