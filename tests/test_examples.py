@@ -31,6 +31,17 @@ def test_survival_study():
     assert limits[2] > 8 * table["bias_mcse"].max()
 
 
+def test_clinics():
+    names = {}
+    exec((ROOT / "examples" / "clinics.py").read_text().replace("reps=2000", "reps=200"), names)
+    table, risks = names["table"], np.array([0.3, 0.6 / 1.3])
+    # The usual formula, from the variance of one clinic's log-odds.
+    variance = np.pi**2 / 3 * 0.05 / 0.95 + np.mean(1 / (risks * (1 - risks))) / table["patients"]
+    usual = 4 * variance * (stats.norm.ppf(0.975) + stats.norm.ppf(0.8)) ** 2 / np.log(2) ** 2
+    assert table["clinics"].to_numpy() == pytest.approx(usual, rel=0.25)
+    assert (table["clinics"] % 2 == 0).all()
+
+
 def test_genes():
     names = {}
     exec((ROOT / "examples" / "genes.py").read_text().replace("20_000", "2000"), names)

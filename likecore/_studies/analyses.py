@@ -48,10 +48,13 @@ class FittedModel:
         self.layout = layout = samples.layout(self.model)
         self.intervals, self.level, self.critical = options.intervals, options.level, critical_value(options.level)
         self.null_tests, self.fit_tests = tuple(options.tests_among(NULL_TESTS)), options.tests_among(FIT_TESTS)
-        self.is_robust, self.alternative = analysis.robust, options.alternative
+        self.is_robust, self.alternative = bool(analysis.robust), options.alternative
         self.n_resamples = require_whole(
             options.tests.get("bootstrap", {}).get("n_resamples", _RESAMPLES), "n_resamples", 1
         )
+        self.clusters = None
+        if scenario.design and isinstance(analysis.robust, str):
+            self.clusters = np.resize(scenario.design.clusters[analysis.robust], scenario.nobs).astype(np.int64)
         if self.is_robust:  # which has no other method
             self.intervals, self.null_tests = (("wald",) if each else () for each in (self.intervals, self.null_tests))
         if clashes := options.estimands.keys() & {*layout.estimands, *layout.slots}:
@@ -137,7 +140,7 @@ class FittedModel:
 
     def _fit(self, samples: Samples, stop: Stop) -> Records:
         records, _ = record_fits(self.model, samples, threads=stop)
-        return robust_records(records) if self.is_robust else records
+        return robust_records(records, self.clusters) if self.is_robust else records
 
     def _add_intervals(self, found: Results, records: Records, method: str, stop: Stop) -> None:
         if method == "wald":

@@ -8,8 +8,10 @@ import numpy as np
 
 from likecore._base.checks import require_whole, suggestion
 from likecore._base.types import Data, Frame
+from likecore._data.formulas.groupings import split_grouping
 from likecore._data.frames import as_series
 from likecore._data.inputs import column_names, frame_columns
+from likecore._models.covariates.building import by_parameter
 from likecore._models.covariates.links import Links
 from likecore._models.identity import Description, describe
 from likecore._models.model import Maker, Model, require_model
@@ -50,7 +52,8 @@ class DesignOptions:
     def is_drawn(self) -> bool:
         """Whether each replicate has covariates, an exposure or clusters of its own."""
         has_distribution = any(isinstance(each, Model) for each in (self.exposure, *self._columns().values()))
-        return has_distribution or callable(self.data) or self.cluster_size is not None
+        has_clusters = self.cluster_size is not None or bool(grouping_names(self.predictors))
+        return has_distribution or callable(self.data) or has_clusters
 
     def factors(self, names: Collection[str]) -> set[str]:
         """Those of the grid's `names` that it reads."""
@@ -92,6 +95,12 @@ class DesignOptions:
             if option in _COUNTS and name not in names:
                 raise ValueError(f"{option} is {name!r}, which is no column of the grid; {suggestion(name, names)}")
         return {k: name for k, name in texts.items() if name in names and (k in _COUNTS or name not in columns)}
+
+
+def grouping_names(predictors: Mapping[str, Data] | None) -> list[str]:
+    """The columns that random intercepts name."""
+    formulas = [each for each in by_parameter(predictors).values() if isinstance(each, str)]
+    return [name for formula in formulas for name in split_grouping(formula)[1] or ()]
 
 
 def plain_values(value: Data) -> object:

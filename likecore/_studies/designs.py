@@ -10,6 +10,7 @@ import numpy as np
 from likecore._base.checks import require_all, suggestion
 from likecore._base.types import Data, Doubles, Frame, Mask
 from likecore._data.alignment import flattened, require_one_order, row_indexes
+from likecore._data.frames import group_codes
 from likecore._data.inputs import as_doubles, column
 from likecore._data.rows import Rows
 from likecore._engine.sources import MOST_VALUES
@@ -42,6 +43,7 @@ class Design:
     censoring: Censoring
     events: int | None
     rows: int
+    clusters: Mapping[str, Doubles]  # the codes of each column that a robust analysis names
 
     @property
     def is_censored(self) -> bool:
@@ -65,7 +67,8 @@ class Design:
         arrays = [
             each for model in self.models.values() for each in (_constants(model) | {**columns_of(model)}).values()
         ]
-        return [*arrays, self.censoring] if isinstance(self.censoring, np.ndarray) else arrays
+        times = [self.censoring] if isinstance(self.censoring, np.ndarray) else []
+        return [*arrays, *times, *self.clusters.values()]
 
     def rounded_as(self, arrays: list[Doubles]) -> Self:
         """With these in place of its own `arrays`, provided that they differ only by rounding."""
@@ -79,11 +82,12 @@ class Design:
         """In the order of `arrays`."""
         models = {model: _with_changed_columns(each, change) for model, each in self.models.items()}
         times = change(self.censoring) if isinstance(self.censoring, np.ndarray) else self.censoring
-        return replace(self, models=models, censoring=times, rows=rows)
+        clusters = {name: change(codes) for name, codes in self.clusters.items()}
+        return replace(self, models=models, censoring=times, rows=rows, clusters=clusters)
 
     def fingerprint(self) -> str:
-        events = [] if self.events is None else [self.events]
-        return digest(describe([[(each.free, each) for each in self.models.values()], self.censoring, *events]))
+        others = [each for each in (self.events, self.clusters) if each]
+        return digest(describe([[(each.free, each) for each in self.models.values()], self.censoring, *others]))
 
 
 def read_design(analyses: list[Analysis], options: DesignOptions, data_is_read: bool = False) -> Design | None:
@@ -91,6 +95,8 @@ def read_design(analyses: list[Analysis], options: DesignOptions, data_is_read: 
     data, censoring = options.data, options.censoring
     shared, links = by_parameter(options.predictors), read_links(options.links)
     has_covariates = bool(shared or links) or options.offset is not None or options.exposure is not None
+    names = [each.robust for each in analyses if isinstance(each.robust, str)]
+    clusters = {name: _cluster_codes(name, data) for name in names}
     has_censoring = censoring is not None or options.events is not None
     if not (
         has_covariates or has_censoring or data is not None or any(each.predictors or each.links for each in analyses)
@@ -107,7 +113,7 @@ def read_design(analyses: list[Analysis], options: DesignOptions, data_is_read: 
     columns = {name: value for each in analyses for name, value in constants_of(each.model).items()}
     columns |= {"predictors": shared, "offset": options.offset, "exposure": options.exposure, "censoring": censoring}
     columns |= {f"the predictors of {each!r}": each.predictors for each in analyses}
-    is_read = data_is_read or any(isinstance(each, str) for each in flattened(columns).values())
+    is_read = data_is_read or clusters or any(isinstance(each, str) for each in flattened(columns).values())
     if data is not None and not is_read:
         raise ValueError("nothing reads data=: name its columns in a formula of predictors=, or in another option")
     free = dict.fromkeys(name for each in analyses for name in open_names(each.model))
@@ -118,15 +124,20 @@ def read_design(analyses: list[Analysis], options: DesignOptions, data_is_read: 
     times = _read_censoring(censoring, data)
     distinct = {design_key(each): each for each in analyses}
     adapted = {key: _adapted(each, options) for key, each in distinct.items()}
-    lengths = _lengths(_times(times))
+    lengths = _lengths(_times(times) | clusters)
     for model in adapted.values():
         lengths |= _lengths(_constants(model) | dict(columns_of(model)))
     if len(lengths) > 1:
         raise ValueError("the lengths differ: " + ", ".join(f"{label} has {size}" for size, label in lengths.items()))
-    design = Design(adapted, times, options.events, next(iter(lengths), 1))
+    design = Design(adapted, times, options.events, next(iter(lengths), 1), clusters)
     for model in design.repeated(design.rows).models.values():
         require_identified(model, columns_of(model), slice(None) if (idle := unexposed(model)) is None else ~idle)
     return design
+
+
+def _cluster_codes(name: str, data: Frame) -> Doubles:
+    codes, _ = group_codes(column(name, data, "robust"), None, "robust")
+    return np.where(codes < 0, np.nan, codes)
 
 
 def _adapted(analysis: Analysis, options: DesignOptions) -> Model:

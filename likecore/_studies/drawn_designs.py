@@ -20,7 +20,7 @@ from likecore._models.covariates.building import by_parameter
 from likecore._models.covariates.parts import EXPOSURE
 from likecore._models.model import Model, constants_of
 from likecore._studies.covariates import Covariates
-from likecore._studies.design_options import DesignOptions
+from likecore._studies.design_options import DesignOptions, grouping_names
 from likecore._studies.designs import Design, one_distribution, read_design
 from likecore._studies.drawn_source import joined, streams_of
 from likecore._studies.fits import Analysis, design_key
@@ -63,7 +63,7 @@ def read_drawn_design(
     if pilot is not None and count_rows(pilot.y) != nobs:
         raise ValueError(f"the generator's samples have {count_rows(pilot.y)} rows, but n is {nobs}")
     require_one_order(row_indexes(dict(_fixed_columns(options, analyses))))
-    covariates, reps = _covariates(options, nobs), len(pilot.y) if pilot else _pilot_size(nobs)
+    covariates, reps = _covariates(options, analyses, nobs), len(pilot.y) if pilot else _pilot_size(nobs)
     columns = covariates.typed(covariates.draw(streams_of(stream(0)), reps, reps, Stop()))
     columns = dict(joined(pilot, columns, reps).columns or {}) if pilot else columns
     _require_names(options, list(columns))
@@ -79,6 +79,8 @@ def read_drawn_design(
     assert learnt is not None
     design = replace(learnt, models={key: learnt.model_for(each) for key, each in own.items()}).first(nobs)
     drawn = columns.keys() - covariates.fixed.keys()
+    for name in drawn & design.clusters.keys():
+        raise ValueError(f"robust needs clusters that are the same in each replicate, but the column {name!r} is drawn")
     constants = {
         key: {name: str(value) for name, value in constants_of(each.model).items() if _is_among(value, drawn)}
         for key, each in own.items()
@@ -115,7 +117,7 @@ def _fixed_columns(options: DesignOptions, analyses: list[Analysis]) -> Iterator
     return ((label, values) for label, values in labelled if _has_rows(values))
 
 
-def _covariates(options: DesignOptions, nobs: int) -> Covariates:
+def _covariates(options: DesignOptions, analyses: list[Analysis], nobs: int) -> Covariates:
     data, size, rows = _data_of(options), options.cluster_size or 1, np.arange(nobs)
     if isinstance(options.exposure, Model):
         if EXPOSURE in data:
@@ -129,8 +131,23 @@ def _covariates(options: DesignOptions, nobs: int) -> Covariates:
         for name, each in data.items()
         if name not in distributions
     }
+    if options.cluster_size is not None:
+        name = _cluster_name(options, analyses)
+        fixed[name] = as_series(rows // size, name)
     function = options.data if callable(options.data) else None
     return Covariates(nobs, fixed, distributions, function, size, frozenset(options.per_cluster))
+
+
+def _cluster_name(options: DesignOptions, analyses: list[Analysis]) -> str:
+    """Of the column that `cluster_size` makes."""
+    formulas = [options.predictors, *(each.predictors for each in analyses)]
+    named = {name for each in formulas for name in grouping_names(each)}
+    named |= {each.robust for each in analyses if isinstance(each.robust, str)}
+    absent = (named or {"cluster"}) - _data_of(options).keys()
+    if len(absent) != 1:
+        found = f"{' and '.join(map(repr, sorted(absent)))} are both absent" if absent else "data has it already"
+        raise ValueError(f"cluster_size makes one column, which names each row's cluster, but {found}")
+    return absent.pop()
 
 
 def _require_names(options: DesignOptions, names: list[str]) -> None:

@@ -7,20 +7,24 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from likecore._base.checks import require_all
 from likecore._base.frozen import read_only
 from likecore._base.parallel import Stop
 from likecore._base.types import Array, Data, Doubles, Numbers, UserFunction
 from likecore._data.censored import Censored
 from likecore._data.formulas.stacks import stacked_design
+from likecore._data.frames import group_codes
 from likecore._engine.sources import Source, censored_ends, key_from, require_uncensored, stream
 from likecore._engine.stacks import Stack, count_rows, frame_of, read_generated
-from likecore._models.covariates.parts import EXPOSURE, offset_label, read_exposure, read_offset
+from likecore._models.covariates.parts import CLUSTER, EXPOSURE, offset_label, read_exposure, read_offset
 from likecore._models.covariates.regression import (
     columns_of,
+    random_intercept_of,
     require_within_walls,
     rows_of,
     varying_parts,
     with_columns,
+    with_effects,
 )
 from likecore._models.distribution import as_variates
 from likecore._models.model import Model
@@ -47,8 +51,21 @@ def with_drawn_columns(model: Model, constants: Mapping[str, str], stack: Stack)
         ):
             if source and source.column and variables[source.column].ndim > 1:
                 columns[label] = read(variables[source.column], None)
+    if (intercept := random_intercept_of(model)) and any(
+        variables[each].ndim > 1 for each in intercept.grouping.variables
+    ):
+        columns[CLUSTER] = _cluster_codes({name: variables[name] for name in intercept.grouping.variables})
     own = model.fix(**{name: variables[column] for name, column in constants.items()}) if constants else model
     return with_columns(own, columns)
+
+
+def _cluster_codes(keys: Mapping[str, Array]) -> Doubles:
+    """Each sample's count from 0, in the order of its labels, so that they do not depend on the other samples."""
+    count, nobs = shape = np.broadcast_shapes(*(each.shape for each in keys.values()))
+    codes, labels = group_codes(list(keys), {name: np.broadcast_to(each, shape).ravel() for name, each in keys.items()})
+    require_all(codes >= 0, np.full(len(codes), np.nan), ":".join(keys), "known")
+    _, ranks = np.unique(codes + len(labels) * np.arange(count).repeat(nobs), return_inverse=True)
+    return np.asarray(ranks.reshape(shape) - ranks.reshape(shape).min(axis=1, keepdims=True), dtype=np.float64)
 
 
 @dataclass
@@ -89,6 +106,11 @@ class DrawnSource(Source):
         size = count if truth.specification.draws_natively else self.chunk_size
         stack = Stack(np.empty((size, 0)), self.covariates.draw(streams, size, self.chunk_size, stop), {})
         truth = with_drawn_columns(truth, self.constants, stack)
+        if intercept := random_intercept_of(truth):
+            codes = columns_of(truth)[CLUSTER].astype(np.intp)
+            most = self.covariates.nobs if codes.ndim > 1 else codes.max() + 1
+            effects = streams("effects").normal(0, truth.parameters[intercept.deviation], (size, most))
+            truth = with_effects(truth, np.take_along_axis(effects, np.atleast_2d(codes), axis=1))
         require_within_walls(truth)
         y = draw_stack(rows_of(truth), streams("response"), size, self.chunk_size, self.covariates.nobs, stop)
         stack = stack._replace(y=read_only(y))

@@ -24,8 +24,9 @@ class Analysis:
         As for `fit`. By default the sweep's; ``{}`` is for none, or for the usual links.
     penalty : {"firth", "cox-reid"}, optional
         As for `fit`.
-    robust : bool
+    robust : bool or str
         Whether its errors are the sandwich's, as from `Fit.robust`. Its intervals and tests are then Wald's.
+        A string names the column of the design whose values are the clusters.
 
     Examples
     --------
@@ -42,14 +43,14 @@ class Analysis:
     predictors: Mapping[str, Data] | None = None
     links: Links = None
     penalty: Penalty | None = None
-    robust: bool = False
+    robust: bool | str = False
 
     def __post_init__(self) -> None:
         require_family(require_model(self.model))
         if self.penalty is not None:
             require_choice(self.penalty, PENALTIES, "penalty")
-        if not isinstance(self.robust, bool):
-            raise ValueError(f"robust must be True or False, not {self.robust!r}")
+        if not isinstance(self.robust, bool | str) or self.robust == "":
+            raise ValueError(f"robust must be True, False or the name of the clusters' column, not {self.robust!r}")
         if self.predictors is not None:
             object.__setattr__(self, "predictors", by_parameter(self.predictors))
         if self.links is not None:

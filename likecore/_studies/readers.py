@@ -14,7 +14,7 @@ from likecore._engine.reading import add_columns, many_samples
 from likecore._engine.samples import Samples
 from likecore._engine.sources import bare_samples, samples_at_once
 from likecore._engine.stacks import Stack
-from likecore._models.covariates.regression import columns_of, family_of
+from likecore._models.covariates.regression import columns_of, family_of, random_intercept_of
 from likecore._models.model import Model, constants_of
 from likecore._studies.designs import repeated, unexposed
 from likecore._studies.drawn_source import with_drawn_columns
@@ -32,6 +32,7 @@ class Reader:
 
     def __init__(self, model: Model, analysis: Analysis, scenario: Scenario, options: Options) -> None:
         needs_rows = bool(options.tests_among(FIT_TESTS))  # which look beyond the likelihood
+        needs_rows |= isinstance(analysis.robust, str) or random_intercept_of(model) is not None
         needs_rows |= "bootstrap" in options.tests  # equal replicates must not share their resamples
         needs_scores = analysis.robust or "rstar" in (*options.intervals, *options.tests)
         self._model, self._truth, self._penalty = model, scenario.truth, analysis.penalty

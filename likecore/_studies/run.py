@@ -38,6 +38,8 @@ def sweep(
     exposure: Data = None,
     censoring: Data = None,
     events: int | str | None = None,
+    cluster_size: int | str | None = None,
+    per_cluster: Sequence[str] = (),
     estimands: Mapping[str, UserFunction] | None = None,
     intervals: Sequence[str] = ("wald",),
     null: Mapping[str, Value | str] | None = None,
@@ -87,6 +89,11 @@ def sweep(
         the grid's values.
     events : int or str, optional
         Each sample stops at so many events, and the rest are censored then. It may name a column of the grid.
+    cluster_size : int or str, optional
+        So many consecutive rows form a cluster, which is the column that ``(1 | name)`` names. ``n`` still counts rows.
+        It may name a column of the grid.
+    per_cluster : sequence of str
+        The columns of `data` that have one value for each cluster, in place of each row.
     estimands : dict, optional
         Functions of the distribution to estimate as well, such as ``{"median": lambda d: d.ppf(0.5)}``.
     intervals : sequence of {"wald", "score", "profile", "rstar"}
@@ -135,7 +142,7 @@ def sweep(
     """
     generator = require_model_or_function(model)
     options = read_options(generator, fit, estimands, intervals, null, tests, level, alternative)
-    design = DesignOptions(predictors, links, data, offset, exposure, censoring, events)
+    design = DesignOptions(predictors, links, data, offset, exposure, censoring, events, cluster_size, per_cluster)
     execution = Execution(threads, executor, store, assume_unchanged, keep, progress)
     reps, targets, rows = require_whole(reps, "reps", 1), Until.read(until), read_grid(grid)
     simulation = Simulation(generator, rows, seed, options, design, execution)

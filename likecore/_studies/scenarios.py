@@ -22,7 +22,7 @@ from likecore._engine.sources import (
 )
 from likecore._engine.stacks import count_rows
 from likecore._models.composed.mixture import as_fitted
-from likecore._models.covariates.regression import family_of, require_within_walls, rows_of
+from likecore._models.covariates.regression import family_of, random_intercept_of, require_within_walls, rows_of
 from likecore._models.distribution import arguments_of
 from likecore._models.identity import describe, digest
 from likecore._models.model import Model, layout_of, values_of
@@ -36,7 +36,8 @@ from likecore._studies.options import ModelOrFunction
 
 AnySource: TypeAlias = Source | GroupedSource
 
-_DRAWN_ROWS_PER_CHUNK = WORK_PER_CHUNK // 4
+_DRAWN_ROWS_PER_CHUNK = WORK_PER_CHUNK // 4  # these two are part of the streams
+_SLOWER_WITH_EFFECTS = 16
 
 
 @dataclass(frozen=True)
@@ -148,14 +149,15 @@ class Generation:
         model, period, pilot = self.generator, period_of(options, analyses), None
         if not isinstance(model, Model):
             pilot = pilot_of(self._bound(model, values), values.get("n"))
-        elif "n" not in values:
+        elif "n" not in values and (period == 1 or options.cluster_size):
             raise ValueError("the grid needs 'n'")
         nobs = _size({"n": count_rows(pilot.y)} if pilot else values, period)
         design, covariates, constants, times = read_drawn_design(options, analyses, nobs, pilot, self.has_estimators)
         generator, truth, cost = None, None, 1
         if isinstance(model, Model):
             generator = design.models[model]
-            truth, cost = self._truth(generator, values, None), family_of(model).specification.row_cost
+            truth = self._truth(generator, values, design)
+            cost = family_of(model).specification.row_cost * (_SLOWER_WITH_EFFECTS if random_intercept_of(truth) else 1)
         source = DrawnSource(
             covariates,
             truth or self._bound(model, values),  # type: ignore[arg-type]

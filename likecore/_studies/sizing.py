@@ -3,7 +3,7 @@
 import math
 import numbers
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -44,6 +44,8 @@ def sample_size(
     exposure: Data = None,
     censoring: Data = None,
     events: int | str | None = None,
+    cluster_size: int | str | None = None,
+    per_cluster: Sequence[str] = (),
     estimands: Mapping[str, UserFunction] | None = None,
     null: Mapping[str, Value | str] | None = None,
     tests: TestsOption = (),
@@ -71,7 +73,9 @@ def sample_size(
         The largest size to try.
     multiple : int
         Of which ``n`` must be a multiple too, as a function of your own may need.
-    seed, fit, predictors, links, data, offset, exposure, censoring, events, estimands, null, tests, alternative, level
+    seed, fit, predictors, links, data, offset, exposure, censoring, events, cluster_size, per_cluster
+        As for `sweep`.
+    estimands, null, tests, alternative, level
         As for `sweep`. They must make one test, of one fit.
     threads, executor, store, assume_unchanged, progress
         As for `sweep`.
@@ -94,7 +98,7 @@ def sample_size(
 
     generator = require_model_or_function(model)
     options = read_options(generator, fit, estimands, (), null, tests, level, alternative)
-    design = DesignOptions(predictors, links, data, offset, exposure, censoring, events)
+    design = DesignOptions(predictors, links, data, offset, exposure, censoring, events, cluster_size, per_cluster)
     execution = Execution(threads, executor, store, assume_unchanged, False, progress)
     reps, max_n, rows = require_whole(reps, "reps", 1), require_whole(max_n, "max_n", 1), read_grid(grid)
     if not isinstance(power, numbers.Real) or not 1 - options.level < power < 1:

@@ -23,6 +23,7 @@ from likecore._models.covariates.regression import (
     distribution_given,
     family_of,
     link_of,
+    random_intercept_of,
     rows_of,
     varying_parts,
 )
@@ -142,8 +143,8 @@ def _bounds(
     model: Model, truth: Model, scenario: Scenario, functions: Mapping[str, UserFunction], stop: Stop
 ) -> dict[str, float]:
     """With the parameters that `model` leaves free. NaN where the information is not known."""
-    if scenario.drawn_constants or (scenario.design and scenario.design.events):
-        return {}  # it would be an average over designs, or over the time of the last event
+    if scenario.drawn_constants or random_intercept_of(model) or (scenario.design and scenario.design.events):
+        return {}  # it would be an average over designs, effects, or the time of the last event
     own = layout_of(truth)
     layout, point = layout_of(model, own.event_shape), np.array(own.given)
     if not layout.free:

@@ -54,6 +54,8 @@ class Chart:
         columns = list(rows.columns)
         self.factors, self.keys = columns[1 : columns.index("model")], columns[1 : columns.index("truth")]
         self.measures, self._critical, self._level = list(measures), critical_value(level), study.level
+        words = {name.partition("_")[0] for name in measures}
+        self.title = words.pop() if len(words) == 1 < len(measures) else ", ".join(measures)
         for name in measures or [""]:
             require_among(name, columns[columns.index("truth") :], "measure")
         for name, value in (where or {}).items():
@@ -106,7 +108,12 @@ class Chart:
         """One for each measure and combination of these keys. The last thing that varies has the colours."""
         groups = [((), self.labels)] if not by else list(self.labels.groupby(by, sort=False))
         found = [
-            ([name] * (len(self.measures) > 1) + list(map(self.caption, by, map(str, texts))), name, own.index)
+            (
+                [name.removeprefix(f"{self.title}_")] * (len(self.measures) > 1)
+                + list(map(self.caption, by, map(str, texts))),
+                name,
+                own.index,
+            )
             for name in self.measures
             for texts, own in groups
             if self.rows.loc[own.index, name].notna().any()

@@ -67,9 +67,7 @@ def performance(
     'coverage_wald'
     """
     chart = Chart(study, [measure] if isinstance(measure, str) else measure, where, undefined, level)
-    words = {name.partition("_")[0] for name in chart.measures}
-    title = words.pop() if len(words) == 1 < len(chart.measures) else ", ".join(chart.measures)
-    return chart.draw(partial(_curves, chart, factor, _lines(chart, factor, row, col), title), row, col, ax)
+    return chart.draw(partial(_curves, chart, factor, _lines(chart, factor, row, col), chart.title), row, col, ax)
 
 
 def power(
@@ -121,7 +119,7 @@ def power(
     chart = Chart(study, [f"rejection_{name}" for name in chosen], where, undefined, level)
     free = [name for name in reversed(chart.factors) if name not in (row, col)]
     along = factor or max(free, key=lambda name: (chart.is_numeric(name), len(chart.levels(name))), default="")
-    lines = [each._replace(label=each.label.removeprefix("rejection_")) for each in _lines(chart, along, row, col)]
+    lines = _lines(chart, along, row, col)
 
     def panel(ax: Axes, rows: "pd.DataFrame") -> None:
         _curves(chart, along, lines, "power", ax, rows)
