@@ -319,7 +319,8 @@ USES = {
         COUNTS,
     ),
 }
-CLASHES = {("weights", "mixture"), ("zero", "inflated"), ("low", "truncated"), ("high", "truncated")}
+CLASHES = {("weights", "mixture"), ("zero", "inflated")}
+CONSTANT_CLASHES = {("low", "truncated"), ("high", "truncated"), ("exposure", "exposure")}
 
 
 @pytest.mark.parametrize("as_constant", [False, True])
@@ -335,7 +336,7 @@ def test_any_name_works_or_is_refused_by_name(use, as_constant):
 
     wanted = answers("ordinary")
     for name in NAMES:
-        if (name, use) in CLASHES or (as_constant and name == use == "exposure"):
+        if (name, use) in CLASHES or (as_constant and (name, use) in CONSTANT_CLASHES):
             with pytest.raises(ValueError, match=f"has (a constant named )?{name}"):
                 answers(name)
         else:
