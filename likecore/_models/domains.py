@@ -48,7 +48,7 @@ class Domain:
     def contains(self, values: Numbers) -> Mask:
         inside = (self.low < values) & (values < self.high)
         if self.closed:
-            inside |= ((values == self.low) | (values == self.high)) & (abs(values) < math.inf)
+            inside |= ((values == self.low) | (values == self.high)) & np.isfinite(values)
         return inside
 
     def check(self, value: object, name: str) -> Value:
