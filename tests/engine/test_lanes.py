@@ -131,3 +131,13 @@ def test_an_exponential_scale_is_the_mean_however_far_the_start(spread):
     fits = lc.fit_many(lc.Exponential(), x, predictors={"scale": np.ones((ROWS, 1))})
     np.testing.assert_allclose(table(fits.params)[:, 0], np.log(x.mean(axis=1)), atol=1e-8)
     np.testing.assert_allclose(fits.loglik, -ROWS * (1 + np.log(x.mean(axis=1))), rtol=1e-12)
+
+
+@pytest.mark.parametrize(("columns", "rows"), [(2, ROWS), (8, 125)])
+@pytest.mark.parametrize("name", COUNTS)
+def test_a_climb_of_each_sample_gives_the_same_under_firths_penalty(name, columns, rows):
+    data = draw(name, False, columns, rows)
+    together, alone = fit_all(name, *data, penalty="firth"), fit_all(name, *data, penalty="firth", start={})
+    np.testing.assert_allclose((table(together.params) - table(alone.params)) / table(alone.se), 0, atol=1e-6)
+    np.testing.assert_allclose(table(together.se), table(alone.se), rtol=1e-6)
+    np.testing.assert_allclose(together.loglik, alone.loglik, rtol=1e-11)

@@ -16,6 +16,7 @@ from _likecore.criteria.integrator cimport Integrator, Peak
 from _likecore.criteria.marginal cimport Marginal
 from _likecore.criteria.working_design cimport WorkingDesign
 from _likecore.data.batch cimport Batch
+from _likecore.families.glms cimport CanonicalGlm
 from _likecore.fitting.climb cimport NEWTON
 from _likecore.fitting.criterion cimport Criterion
 from _likecore.fitting.likelihood cimport Likelihood
@@ -177,6 +178,7 @@ cdef class ClusterHints(Criterion):
     def __init__(self, Hints plain, int size):
         Criterion.__init__(self, plain)
         self.last = size - 1
+        self.is_self_concordant = isinstance(plain.glm, CanonicalGlm)  # an average of such rows is as smooth
 
     cdef Likelihood new_likelihood(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt):
         return MarginalLikelihood(family, given, capacity, interrupt)

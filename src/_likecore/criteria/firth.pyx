@@ -28,6 +28,9 @@ cdef class Firth(Penalty):
     cdef Likelihood new_likelihood(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt):
         return FirthLikelihood(family, given, capacity, interrupt)
 
+    def for_lanes(self):
+        return b"Firth", self.family if self.is_finite else None
+
     cdef bint has_maximum(self, const Sample* sample) noexcept nogil:
         return self.is_finite
 

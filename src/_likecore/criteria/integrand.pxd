@@ -45,6 +45,9 @@ cdef class Integrand:
     cdef CanonicalGlm glm  # or None
     cdef GlmSample data  # as that has read it
     cdef bint suits_glm
+    cdef double* logarithms  # of each row's odds or mean, with its exposure
+    cdef double* exponentials  # of those
+    cdef double largest  # of those, in size
     cdef Scratch* scratch
     cdef Buffers* own
     cdef const Sample* sample
@@ -79,7 +82,9 @@ cdef class Integrand:
     cdef int most_kept(self) noexcept nogil
     cdef void evaluate(self, Nodes nodes, int count, bint keeps) noexcept nogil
     cdef void repeat_rows(self, Py_ssize_t first, Py_ssize_t rows, Nodes nodes, int count) noexcept nogil
-    cdef const double* terms_of_block(self, Py_ssize_t rows) noexcept nogil
+    cdef void add_repeated_rows(self, Nodes nodes, int count, bint keeps) noexcept nogil
+    cdef bint add_tilted_rows(self, Nodes nodes, int count, bint keeps) noexcept nogil
+    cdef void exponentiate(self) noexcept nogil
     cdef void keep_row(self, Py_ssize_t member, const double* terms, int count) noexcept nogil
     cdef double* score_of(self, int parameter, int count) noexcept nogil
     cdef double* curvatures_of(self, Py_ssize_t member, int pair, int count) noexcept nogil

@@ -1,16 +1,22 @@
 """One cluster's likelihood at given values of its effect, times the effect's density."""
 
 cimport cython
-from libc.math cimport INFINITY, fma, log
+from libc.math cimport INFINITY, fabs, fma, log
 from libc.stdlib cimport qsort
 from libc.string cimport memset
 
-from _likecore.model.interface cimport COUNTS, Family, Terms, Workspace, at, lower, new_columns, weight_of
+from _likecore.families.glms cimport Tilts
+from _likecore.model.interface cimport COUNTS, Family, Workspace, at, lower, new_columns, weight_of
+from _likecore.numerics cimport simd
 from _likecore.regression.blocks cimport Block, Part, coefficient_in, value_in
 from _likecore.regression.regression cimport predictors_of
 from _likecore.regression.sums cimport put_predictor_terms
 
 
+cdef enum:
+    LONGEST_PRODUCT = 16  # rows, whose factors stay in range while their predictors are within the next
+
+cdef double MODERATE_PREDICTOR = 40
 cdef double LARGE_DEVIATION = 100  # beyond it a link's bend is so narrow that the nodes' rounding would show
 
 
@@ -34,11 +40,12 @@ cdef inline void fill(double value, int count, double* out) noexcept nogil:
 
 @cython.final
 cdef class Integrand:
-    """The family's kernel sees each row once for each node, side by side, so that small clusters fill its vectors."""
+    """Part `index` of the design has the effect. `glm` is that of the regression's hints."""
 
     def __init__(self, Family repeated, int index, glm, WorkingDesign design, Workspace workspace, Py_ssize_t capacity):
         if isinstance(glm, CanonicalGlm) and repeated.support == COUNTS:
             self.glm, self.data.room = glm, workspace.doubles(capacity)
+            self.logarithms, self.exponentials = workspace.doubles(capacity), workspace.doubles(capacity)
         self.predictors, self.repeated, self.design = design.predictors, predictors_of(repeated), design
         self.scratch, self.index, self.capacity = repeated.new_scratch(workspace), index, capacity
         self.own, self.room = self.predictors.allocate(workspace), 2 * capacity + MOST_AT_ONCE * min(capacity, 1024)
@@ -66,8 +73,6 @@ cdef class Integrand:
     cdef void read(self, const Sample* sample, Column codes) noexcept nogil:
         self.sample, self.data.sample = sample, sample[0]
         self.suits_glm = self.glm is not None and self.glm.read(&self.data)
-        if not self.suits_glm:
-            self.data.constant = 0
         if not (self.is_sorted_for_all and sample.has_shared_known):
             self.sort(codes)
 
@@ -96,9 +101,19 @@ cdef class Integrand:
                 rows = min(self.sample.rows - first, self.predictors.inner.block)
                 out = self.predictor + j * self.capacity + first
                 self.predictors.predict(part, point, self.sample.known, first, rows, self.own, out)
-                for row in range(rows if self.suits_glm and part.exposure >= 0 else 0):
-                    out[row] += log(at(self.sample.known[part.exposure], first + row))
                 first += rows
+        if self.suits_glm:
+            self.exponentiate()
+
+    cdef void exponentiate(self) noexcept nogil:
+        cdef int exposure = self.predictors.parts[0].exposure
+        cdef simd.Scan scan
+        for row in range(self.sample.rows):
+            self.logarithms[row] = self.predictor[row]
+            self.logarithms[row] += log(at(self.sample.known[exposure], row)) if exposure >= 0 else 0
+        simd.kernels.scan(self.logarithms, NULL, self.sample.rows, &scan)
+        self.largest = INFINITY if scan.has_nan else max(-scan.low, scan.high)
+        simd.kernels.exponentials(self.logarithms, self.sample.rows, 1, 1, self.exponentials)
 
     cdef void select(self, Py_ssize_t cluster) noexcept nogil:
         self.first, self.last = self.starts[cluster], self.starts[cluster + 1]
@@ -109,19 +124,62 @@ cdef class Integrand:
 
     cdef void evaluate(self, Nodes nodes, int count, bint keeps) noexcept nogil:
         """Fills all but the nodes' weights. A value that is not a number counts as impossible."""
-        cdef int k = self.predictors.k, block = self.predictors.inner.block
-        cdef Py_ssize_t first = self.first, rows
-        cdef const double* terms
         cdef double deviation = self.deviation
         for node in range(count):
             nodes.value[node] = nodes.slope[node] = nodes.curvature[node] = 0
         for place in range(1, self.n_scores if keeps else 0):
             self.places[self.parameters[place]] = 0
         self.n_scores = 1 if keeps else self.n_scores
+        if not (self.suits_glm and self.add_tilted_rows(nodes, count, keeps)):
+            self.add_repeated_rows(nodes, count, keeps)
+        for node in range(count):
+            effect = nodes.effect[node]
+            self.scores[node] = effect * nodes.slope[node] if keeps else self.scores[node]
+            nodes.value[node] -= effect * effect / 2
+            nodes.slope[node] = deviation * nodes.slope[node] - effect
+            nodes.curvature[node] = deviation * deviation * nodes.curvature[node] - 1
+            if not nodes.value[node] > -INFINITY:
+                nodes.value[node], nodes.slope[node], nodes.curvature[node] = -INFINITY, 0, 0
+
+    cdef bint add_tilted_rows(self, Nodes nodes, int count, bint keeps) noexcept nogil:
+        """Under a canonical link a node only multiplies each row's odds or mean. False if that could overflow."""
+        cdef int stride = self.predictors.inner.block
+        cdef double* terms = (<Buffers*>self.scratch.own).terms
+        cdef double* factors = self.values
+        cdef Tilts tilts = Tilts(count, factors, 0, 0, nodes.value, terms, terms + stride, terms + 2 * stride)
+        for node in range(count):
+            if not self.largest + self.deviation * fabs(nodes.effect[node]) < MODERATE_PREDICTOR:
+                return False
+        simd.kernels.exponentials(nodes.effect, count, self.deviation, 1, factors)
+        fill(1, count, tilts.product)
+        for member in range(self.first, self.last):
+            row = self.members[member].row
+            weight = weight_of(self.sample, row)
+            self.glm.tilt_row(&self.data, row, self.exponentials[row], &tilts)
+            tilts.count += weight * self.sample.x[row]
+            tilts.constant += weight * self.sample.x[row] * self.logarithms[row]
+            add_multiple(tilts.slope, weight, count, nodes.slope)
+            add_multiple(tilts.curvature, weight, count, nodes.curvature)
+            if keeps:
+                self.keep_row(member, terms, count)
+            if (self.last - 1 - member) % LONGEST_PRODUCT == 0:
+                simd.kernels.log_ratios(tilts.product, count, 1, tilts.product)
+                add_multiple(tilts.product, -1, count, nodes.value)
+                fill(1, count, tilts.product)
+        for node in range(count):
+            nodes.value[node] += tilts.constant + tilts.count * self.deviation * nodes.effect[node]
+        return True
+
+    cdef void add_repeated_rows(self, Nodes nodes, int count, bint keeps) noexcept nogil:
+        """The family's kernel sees each row once for each node, side by side, so small clusters fill its vectors."""
+        cdef int k = self.predictors.k, block = self.predictors.inner.block
+        cdef Py_ssize_t first = self.first, rows
+        cdef const double* terms
         while first < self.last:
             rows = min(self.last - first, block // count)
             self.repeat_rows(first, rows, nodes, count)
-            terms = self.terms_of_block(rows * count)
+            put_predictor_terms(self.repeated, &self.block, self.point, rows * count, self.scratch)
+            terms = (<Buffers*>self.scratch.own).terms
             for member in range(first, first + rows):
                 weight = weight_of(self.sample, self.members[member].row)
                 add_multiple(terms, weight, count, nodes.value)
@@ -131,14 +189,6 @@ cdef class Integrand:
                     self.keep_row(member, terms, count)
                 terms += count
             first += rows
-        for node in range(count):
-            effect = nodes.effect[node]
-            self.scores[node] = effect * nodes.slope[node] if keeps else self.scores[node]
-            nodes.value[node] -= effect * effect / 2
-            nodes.slope[node] = deviation * nodes.slope[node] - effect
-            nodes.curvature[node] = deviation * deviation * nodes.curvature[node] - 1
-            if not nodes.value[node] > -INFINITY:
-                nodes.value[node], nodes.slope[node], nodes.curvature[node] = -INFINITY, 0, 0
 
     cdef void repeat_rows(self, Py_ssize_t first, Py_ssize_t rows, Nodes nodes, int count) noexcept nogil:
         cdef const Member* members = self.members + first
@@ -169,14 +219,6 @@ cdef class Integrand:
                     for node in range(count):
                         out[node] = fma(deviation, nodes.effect[node], value) + deviation * nodes.residue[node]
                 out += count
-
-    cdef const double* terms_of_block(self, Py_ssize_t rows) noexcept nogil:
-        cdef Terms out = Terms((<Buffers*>self.scratch.own).terms, self.predictors.inner.block, NULL)
-        if self.suits_glm:
-            self.glm.put_rows(self.x, self.known[self.predictors.inner.n_known].data, self.known, rows, out)
-        else:
-            put_predictor_terms(self.repeated, &self.block, self.point, rows, self.scratch)
-        return out.data
 
     cdef void keep_row(self, Py_ssize_t member, const double* terms, int count) noexcept nogil:
         cdef Py_ssize_t row = self.members[member].row
@@ -226,8 +268,8 @@ cdef class Integrand:
         cdef double run = self.deviation * (nodes.effect[1] - nodes.effect[0])
         for member in range(self.first, self.last):
             self.repeat_rows(member, 1, nodes, 2)
-            terms = self.terms_of_block(2)
+            put_predictor_terms(self.repeated, &self.block, self.point, 2, self.scratch)
             for j in range(self.predictors.k):
-                slopes = terms + (1 + j) * block
+                slopes = (<Buffers*>self.scratch.own).terms + (1 + j) * block
                 secant = weight_of(self.sample, self.members[member].row) * (slopes[1] - slopes[0]) / run
                 fill(secant, 2, self.curvatures_of(member, lower(j, self.index), 2))

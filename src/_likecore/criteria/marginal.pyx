@@ -28,7 +28,6 @@ cdef class Marginal:
         self.expected = workspace.doubles(lower(self.k, 0) * self.integrand.capacity)
         self.tilted = workspace.doubles(self.k * self.integrand.capacity)
         self.means, self.products = workspace.doubles(self.size), workspace.doubles(lower(self.size, 0))
-        self.weighted = workspace.doubles(MOST_AT_ONCE)
         self.scores = <const double**>workspace.take(self.size, sizeof(double*))
         for place in range(self.size):
             self.scores[place] = self.integrand.scores + place * MOST_AT_ONCE
@@ -73,7 +72,6 @@ cdef class Marginal:
             self.put_limiting_terms(point, order, terms)
             return
         self.terms = <double*>memset(terms, 0, term_count(size, order) * sizeof(double))
-        terms[0] = self.integrand.data.constant
         self.integrand.move_to(point)
         for pair in range(lower(self.k, 0) if order > 0 else 0):
             memset(self.expected + pair * self.integrand.capacity, 0, self.integrand.sample.rows * sizeof(double))
@@ -127,10 +125,14 @@ cdef class Marginal:
         cdef int index = self.integrand.index
         cdef Py_ssize_t capacity = self.integrand.capacity
         cdef const double* curvatures
-        cdef double* weighted = self.weighted
-        cdef double plain, once, twice, own = 0
+        cdef double once[MOST_AT_ONCE]
+        cdef double twice[MOST_AT_ONCE]
+        cdef double sums[3]
+        cdef const double* weights[3]  # times each power of the effect
+        weights[0], weights[1], weights[2] = nodes.weight, &once[0], &twice[0]
         for node in range(count):
-            weighted[node] = nodes.weight[node] * nodes.effect[node]
+            once[node] = nodes.weight[node] * nodes.effect[node]
+            twice[node] = once[node] * nodes.effect[node]
             if nodes.weight[node] == 0:
                 self.integrand.clear_node(node, count)
         simd.kernels.add_dots(self.scores, every.end, nodes.weight, count, self.means)
@@ -139,16 +141,13 @@ cdef class Marginal:
             row = self.integrand.members[member].row
             for j in range(self.k):
                 for m in range(j + 1):
-                    curvatures, plain, once, twice = self.integrand.curvatures_of(member, lower(j, m), count), 0, 0, 0
-                    for node in range(count):
-                        plain += curvatures[node] * nodes.weight[node]
-                        once += curvatures[node] * weighted[node]
-                        twice += curvatures[node] * weighted[node] * nodes.effect[node]
-                    self.expected[lower(j, m) * capacity + row] += plain
+                    sums[0] = sums[1] = sums[2] = 0
+                    curvatures = self.integrand.curvatures_of(member, lower(j, m), count)
+                    simd.kernels.add_dots(weights, 3, curvatures, count, sums)
+                    self.expected[lower(j, m) * capacity + row] += sums[0]
                     if j == index or m == index:
-                        self.tilted[(j + m - index) * capacity + row] += once
-                    own += twice if j == m == index else 0
-        self.products[0] += own
+                        self.tilted[(j + m - index) * capacity + row] += sums[1]
+                    self.products[0] += sums[2] if j == m == index else 0
 
     cdef void add_rows(self) noexcept nogil:
         cdef const Sample* sample = self.integrand.sample

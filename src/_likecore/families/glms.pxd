@@ -1,4 +1,4 @@
-from _likecore.model.interface cimport Column, Glm, Terms
+from _likecore.model.interface cimport Column, Glm, GlmSample
 
 
 cdef struct Weights:
@@ -15,7 +15,17 @@ cdef class CountGlm(Glm):
     ) noexcept nogil
 
 
+cdef struct Tilts:
+    # Several shifts of the predictor, which all rows are tried at. Their log-likelihood at each is
+    # constant + count * shift + value - log(product).
+    int size
+    const double* factor  # the exponential of each
+    double constant, count
+    double* value
+    double* product
+    double* slope  # of the last row, without its weight
+    double* curvature
+
+
 cdef class CanonicalGlm(CountGlm):
-    cdef void put_rows(
-        self, const double* x, const double* predictor, const Column* known, Py_ssize_t rows, Terms out
-    ) noexcept nogil
+    cdef void tilt_row(self, const GlmSample* data, Py_ssize_t row, double exponential, Tilts* tilts) noexcept nogil

@@ -6,7 +6,7 @@ from _likecore.data.lifetimes cimport count_events, sum_over_events
 from _likecore.families.tail_counts cimport gather_tails, has_tails, rising_terms
 from _likecore.families.vectorised cimport Argument, Law, find_law
 from _likecore.model.interface cimport (
-    BLOCK, Column, Glm, GlmSample, GlmStart, LeastSquares, Sample, Terms, at, weight_of,
+    BLOCK, Column, Glm, GlmSample, GlmStart, LeastSquares, Sample, at, weight_of,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport LOG_FACTORIAL, LOG_SQRT_2PI, TABULATED, Curve
@@ -61,21 +61,19 @@ cdef class CanonicalGlm(CountGlm):
     def __cinit__(self):
         self.is_self_concordant = True
 
-    cdef void put_rows(
-        self, const double* x, const double* predictor, const Column* known, Py_ssize_t rows, Terms out
-    ) noexcept nogil:
-        """Required. Each row's terms along the predictor, without the constant that `read` finds."""
+    cdef void tilt_row(self, const GlmSample* data, Py_ssize_t row, double exponential, Tilts* tilts) noexcept nogil:
+        """Required. Adds a row, all but its count times its predictor, whose `exponential` is given."""
 
 
 cdef class PoissonGlm(CanonicalGlm):
-    cdef void put_rows(
-        self, const double* x, const double* predictor, const Column* known, Py_ssize_t rows, Terms out
-    ) noexcept nogil:
-        cdef double* slope = out.data + out.stride
-        cdef double* curvature = slope + out.stride
-        simd.kernels.exponentials(predictor, rows, 1, -1, curvature)
-        for row in range(rows):
-            out.data[row], slope[row] = x[row] * predictor[row] + curvature[row], x[row] + curvature[row]
+    cdef void tilt_row(self, const GlmSample* data, Py_ssize_t row, double exponential, Tilts* tilts) noexcept nogil:
+        cdef double x = data.sample.x[row], weight = weight_of(&data.sample, row)
+        cdef Tilts own = tilts[0]
+        tilts.constant -= weight * data.room[row]
+        for place in range(own.size):
+            mean = exponential * own.factor[place]
+            own.value[place] -= weight * mean
+            own.slope[place], own.curvature[place] = x - mean, -mean
 
     cdef bint read(self, GlmSample* data) noexcept nogil:
         if not has_small_counts(&data.sample):
@@ -111,27 +109,22 @@ cdef class NegativeBinomialGlm(CountGlm):
 
 
 cdef class BinomialGlm(CanonicalGlm):
-    cdef void put_rows(
-        self, const double* x, const double* predictor, const Column* known, Py_ssize_t rows, Terms out
-    ) noexcept nogil:
-        """In terms of the rarer outcome, whose probability keeps its digits."""
-        cdef double* slope = out.data + out.stride
-        cdef double* odds = slope + out.stride
-        cdef simd.Operand operand = simd.Operand(odds, -1)
-        cdef const double* trials = known[0].data
-        if known[0].stride == 0:
-            for row in range(rows):
-                slope[row] = trials[0]
-            trials = slope
-        for row in range(rows):
-            odds[row] = fabs(predictor[row])
-        simd.kernels.exponentials(odds, rows, -1, 1, odds)
-        simd.kernels.apply(simd.LOG1P, operand, operand, operand, rows, out.data)
-        for row in range(rows):
-            side, n, share = copysign(1, predictor[row]), trials[row], odds[row] / (1 + odds[row])
-            rarer = n / 2 + side * (n / 2 - x[row])
-            out.data[row] = -rarer * fabs(predictor[row]) - n * out.data[row]
-            slope[row], odds[row] = side * (n * share - rarer), n * share * (share - 1)
+    cdef void tilt_row(self, const GlmSample* data, Py_ssize_t row, double exponential, Tilts* tilts) noexcept nogil:
+        cdef double x = data.sample.x[row], trials = at(data.sample.known[0], row), weight = weight_of(&data.sample, row)
+        cdef Tilts own = tilts[0]
+        if weight * trials != 1:
+            for place in range(own.size):
+                own.slope[place] = 1 + exponential * own.factor[place]
+            simd.kernels.log_ratios(own.slope, own.size, 1, own.slope)
+            simd.kernels.add_multiple(own.slope, own.size, 0, -weight * trials, own.value)
+        for place in range(own.size if weight * trials == 1 else 0):
+            own.product[place] *= 1 + exponential * own.factor[place]
+        tilts.constant += weight * data.room[row] if trials > 1 else 0
+        for place in range(own.size):
+            odds = exponential * own.factor[place]
+            failure = 1 / (1 + odds)
+            own.slope[place] = (x - (trials - x) * odds) * failure
+            own.curvature[place] = -trials * odds * failure * failure
 
     cdef bint read(self, GlmSample* data) noexcept nogil:
         cdef Sample* sample = &data.sample

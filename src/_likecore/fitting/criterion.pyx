@@ -17,6 +17,10 @@ cdef class Criterion(Hints):
         """Required."""
         raise NotImplementedError
 
+    def for_lanes(self):
+        """What goes before the name of the plain family's law in the lanes, and that family; None if they lack it."""
+        return b"", None
+
     cdef void amend_limit(self, Sample* sample, double* record) noexcept nogil:
         """Adds what theory says of a limit that has just been written."""
 

@@ -12,6 +12,7 @@ from libc.math cimport fabs, isnan, log, sqrt
 from libc.string cimport memset
 
 from _likecore.base.tolerances cimport GOAL_FACTOR, STEP_ALLOWANCE
+from _likecore.fitting.criterion cimport Criterion
 from _likecore.fitting.decide cimport CONVERGED
 from _likecore.fitting.record cimport (
     ESTIMATES, FAULT_ROW, ITERATIONS, LOGLIK, NOBS, REASON, STATUS, covariance_in, direction_in, errors_in, point_in,
@@ -49,6 +50,11 @@ cdef double* zeros(Workspace workspace, size_t count) except NULL:
 
 cdef Lanes lanes_for(Family family, Batch batch):
     """For fits with every parameter free. None unless the family and the batch suit."""
+    prefix = b""
+    if isinstance(family.hints, Criterion):
+        prefix, family = family.hints.for_lanes()
+    if family is None:
+        return None
     cdef bint is_plain = isinstance(family.hints, CensoredHints) and family.n_parameters == 2
     name = LAW_NAMES.get(type(family.hints.glm))
     if name is None or not (is_plain or isinstance(family.hints, RegressionHints)):
@@ -57,7 +63,7 @@ cdef Lanes lanes_for(Family family, Batch batch):
         return None
     if batch.size == 0 or (family.support == INTERVALS and family.is_discrete):
         return None
-    cdef Lanes lanes = Lanes(name, family, batch)
+    cdef Lanes lanes = Lanes(prefix + name, family, batch)
     cdef Column* known = new_columns(lanes.workspace, batch.n_known)
     if is_plain:
         lanes.problem.is_plain = True

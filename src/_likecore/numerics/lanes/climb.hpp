@@ -28,6 +28,7 @@ template <class Law> struct Climb {
     Pack level = 0; // how far the intercept of the sums is beyond the point's
     Pack fitted[MOST_SIZE + LANE_TILE], point[MOST_SIZE], step[MOST_SIZE], score[MOST_SIZE + LANE_TILE];
     Pack matrix[lower(MOST_SIZE, 0) + LANE_TILE]; // the information, and then minus its inverse
+    Pack unpenalized[lower(MOST_SIZE, 0)], determinant; // with a penalty: that inverse without it, and its determinant
     uintptr_t following; // the next samples, which can arrive from memory while these climb
 
     explicit Climb(const LaneProblem &shared) : problem(shared) {}
@@ -157,6 +158,8 @@ template <class Law> struct Climb {
         value = values, product = factors, score[0] = provided(reach < 700 * 700, slope), matrix[0] = information;
         weigh_columns(problem.columns, count - 1, slopes, rows, score + 1);
         weigh_columns(problem.products, lower(count, 0) - 1, informations, rows, matrix + 1);
+        if constexpr (IS_PENALIZED<Law>)
+            add_penalty();
         if constexpr (Law::SCALED)
             add_stretch(unit);
         if constexpr (!Law::COUNTS && !Law::IS_NORMAL)
@@ -165,6 +168,44 @@ template <class Law> struct Climb {
             Pack inverse = 1 / point[count];
             score[count] += events * inverse, matrix[lower(count, count)] += events * inverse * inverse;
         }
+    }
+
+    // Firth's, with the bound of criteria/volume.pyx for its Hessian.
+    void add_penalty()
+    {
+        const int pairs = lower(count, 0);
+        Pack factors[lower(MOST_SIZE, 0)], sums[lower(MOST_SIZE, 0) + LANE_TILE], slope = 0, information = 0;
+        for (int entry = 0; entry < pairs; entry++)
+            unpenalized[entry] = matrix[entry];
+        determinant = sweep<MOST_SIZE>(count, unpenalized);
+        for (int i = 0; i < count; i++)
+            for (int j = 0; j <= i; j++)
+                factors[lower(i, j)] = (i == j ? -0.5 : -1.0) * unpenalized[lower(i, j)];
+        for (ptrdiff_t row = 0; row < rows; row++) {
+            const double *products = problem.products + row * padded(pairs - 1);
+            Pack share = informations[row] * combination(products, factors + 1, pairs - 1, factors[0]);
+            InformationChange change = Law::change(problem, outcomes[row] - slopes[row], informations[row]);
+            slopes[row] = share * change.slope, informations[row] = -share * change.curvature;
+            slope += slopes[row], information += informations[row];
+        }
+        sums[0] = slope;
+        weigh_columns(problem.columns, count - 1, slopes, rows, sums + 1);
+        for (int a = 0; a < count; a++)
+            score[a] += sums[a];
+        sums[0] = information;
+        weigh_columns(problem.products, pairs - 1, informations, rows, sums + 1);
+        for (int entry = 0; entry < pairs; entry++)
+            matrix[entry] += sums[entry];
+    }
+
+    // The determinant is in the user's columns, and the errors are without the penalty.
+    void finish_penalty()
+    {
+        loglik += 0.5 * log(determinant);
+        for (int a = 0; a < count; a++)
+            loglik -= __builtin_log(__builtin_fabs(problem.basis[a * count + a]));
+        for (int entry = 0; entry < lower(count, 0); entry++)
+            matrix[entry] = unpenalized[entry];
     }
 
     // The intercept multiplies every row's hazard alike, so the sums at its best value follow from these.
@@ -231,10 +272,12 @@ template <class Law> struct Climb {
             evaluate();
             Pack square = plan();
             Mask is_far = square > goal;
-            if (!any(is_far) || turn == MOST_ITERATIONS) {
+            if (!any(is_far) || turn == (IS_PENALIZED<Law> ? 2 : 1) * MOST_ITERATIONS) {
                 loglik = value + constant + Law::power(problem) * log(product);
                 if constexpr (Law::SCALED)
                     loglik += events * log(point[count] / spread);
+                if constexpr (IS_PENALIZED<Law>)
+                    finish_penalty();
                 advance(~Mask{}); // this step is too short to change the rest, but doubles the estimates' digits
                 return provided(square <= goal, iterations);
             }

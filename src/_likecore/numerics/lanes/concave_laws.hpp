@@ -74,6 +74,27 @@ struct Binomial {
     }
 };
 
+// The derivatives of the logarithm of a row's information, which Firth's penalty needs.
+struct InformationChange {
+    Pack slope, curvature;
+};
+
+struct FirthPoisson : Poisson {
+    static InformationChange change(const LaneProblem &, const Pack &, const Pack &) { return {1, 0}; }
+};
+
+struct FirthBinomial : Binomial {
+    static InformationChange change(const LaneProblem &problem, const Pack &mean, const Pack &information)
+    {
+        const double unit = 2 / problem.most_count;
+        return {1 - unit * mean, -unit * information};
+    }
+};
+
+template <class Law> constexpr bool IS_PENALIZED = false;
+template <> constexpr bool IS_PENALIZED<FirthPoisson> = true;
+template <> constexpr bool IS_PENALIZED<FirthBinomial> = true;
+
 struct Weibull {
     static constexpr bool COUNTS = false, SCALED = true, LOGS = true, IS_NORMAL = false;
 

@@ -26,7 +26,10 @@ ROUTINE void log_distances(const double *const *columns, int count, const double
 
 #define LAW(Law) {#Law, fit<Law>}
 
-const LaneLaw LAWS[] = {LAW(Binomial), LAW(Exponential), LAW(LogNormal), LAW(Normal), LAW(Poisson), LAW(Weibull), {}};
+const LaneLaw LAWS[] = {
+    LAW(Binomial), LAW(Exponential), LAW(FirthBinomial), LAW(FirthPoisson), LAW(LogNormal), LAW(Normal), LAW(Poisson),
+    LAW(Weibull), {},
+};
 
 } // namespace
 

@@ -50,13 +50,15 @@ ROUTINE void weigh_columns(const double *table, int count, const Pack *weights, 
 }
 
 // The symmetric sweep, which leaves minus the inverse in a lower triangle. NaN unless that is positive definite.
-template <int MOST> inline void sweep(int size, Pack *triangle)
+// Returns the determinant.
+template <int MOST> inline Pack sweep(int size, Pack *triangle)
 {
-    Pack pivots[MOST];
+    Pack pivots[MOST], determinant = 1;
     for (int k = 0; k < size; k++) {
         for (int i = 0; i < size; i++)
             pivots[i] = triangle[lower(i, k)];
         Pack reciprocal = provided(pivots[k] > 0, 1 / pivots[k]), *entry = triangle;
+        determinant *= pivots[k];
         for (int i = 0; i < size; i++) {
             Pack ratio = pivots[i] * reciprocal;
             for (int j = 0; j <= i; j++)
@@ -65,6 +67,7 @@ template <int MOST> inline void sweep(int size, Pack *triangle)
         for (int i = 0; i < size; i++)
             triangle[lower(i, k)] = i == k ? -reciprocal : pivots[i] * reciprocal;
     }
+    return determinant;
 }
 
 } // namespace
