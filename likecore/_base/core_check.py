@@ -1,6 +1,6 @@
 """In a checkout this package comes from the source folder, while the core comes from the last build."""
 
-INTERFACE = 4
+INTERFACE = 5
 _CURE = "run `make install` or `pip install .` in the repository root"
 
 try:

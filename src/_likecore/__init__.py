@@ -1,4 +1,4 @@
 """The compiled half of likecore. Nothing here is public."""
 
 # Raise this with likecore._base.core_check.INTERFACE whenever a call between the halves changes.
-INTERFACE = 4
+INTERFACE = 5

@@ -28,9 +28,16 @@ cdef int compare_members(const void* one, const void* other) noexcept nogil:
     return -1 if a.row < b.row else a.row > b.row
 
 
-cdef inline void add_multiple(const double* values, double factor, int count, double* out) noexcept nogil:
-    for node in range(count):
-        out[node] += factor * values[node]
+cdef extern from * nogil:
+    """
+    /* Inline and without checks for overlap, since there are only a few nodes. */
+    static inline void add_to_nodes(const double *restrict values, double factor, int count, double *restrict out)
+    {
+        for (int node = 0; node < count; node++)
+            out[node] += factor * values[node];
+    }
+    """
+    void add_multiple "add_to_nodes"(const double* values, double factor, int count, double* out)
 
 
 cdef inline void fill(double value, int count, double* out) noexcept nogil:

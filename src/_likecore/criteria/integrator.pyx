@@ -26,7 +26,7 @@ cdef enum:
     MOST_STEPS = 200  # towards a mode
     FIRST_LEVEL = 1
 
-cdef double TOLERANCE = 1e-6  # of the whole log-likelihood
+cdef double TOLERANCE = 1e-6  # of the whole log-likelihood. The measure of the error overstates it
 cdef double CURVATURE_TOLERANCE = 1e-6  # of a panel's share in the Hessian
 cdef double SUMMAND_ROUNDING = 1e-13
 cdef double NEAR_MODE = 0.3  # in spreads. After a step this short, the mode is near enough to centre a rule on
@@ -187,10 +187,7 @@ cdef class Integrator:
                 first += weight * nodes.slope[node]
                 second += weight * (nodes.curvature[node] + nodes.slope[node] * nodes.slope[node])
         self.mass = mass
-        # The first term that the rule misses is Hermite's polynomial of degree 2 * count, which each derivative
-        # multiplies by the root of that degree.
-        cdef double unit = peak.spread / sqrt(2 * rule.count)
-        cdef double error = unit * (fabs(first) + unit * fabs(second)) / mass
+        cdef double error = peak.spread * (fabs(first) + peak.spread * fabs(second) / 4) / mass
         return error if error == error else INFINITY
 
     cdef bint integrate_by_panels(self, const Peak* peak) noexcept nogil:

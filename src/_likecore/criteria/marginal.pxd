@@ -18,6 +18,7 @@ cdef class Marginal:
     cdef double* means  # of one cluster's scores
     cdef double* products  # of those
     cdef const double** scores
+    cdef double* weighted  # the nodes' weights times their effects
     cdef double information  # of all the rows, along the predictor that has the effect
     cdef bint* is_on_link  # for each parameter, whether it is on the scale of the effect's link
     cdef double* shrunk

@@ -28,6 +28,7 @@ cdef class Marginal:
         self.expected = workspace.doubles(lower(self.k, 0) * self.integrand.capacity)
         self.tilted = workspace.doubles(self.k * self.integrand.capacity)
         self.means, self.products = workspace.doubles(self.size), workspace.doubles(lower(self.size, 0))
+        self.weighted = workspace.doubles(MOST_AT_ONCE)
         self.scores = <const double**>workspace.take(self.size, sizeof(double*))
         for place in range(self.size):
             self.scores[place] = self.integrand.scores + place * MOST_AT_ONCE
@@ -125,14 +126,10 @@ cdef class Marginal:
         cdef int index = self.integrand.index
         cdef Py_ssize_t capacity = self.integrand.capacity
         cdef const double* curvatures
-        cdef double once[MOST_AT_ONCE]
-        cdef double twice[MOST_AT_ONCE]
-        cdef double sums[3]
-        cdef const double* weights[3]  # times each power of the effect
-        weights[0], weights[1], weights[2] = nodes.weight, &once[0], &twice[0]
+        cdef double* weighted = self.weighted
+        cdef double plain, once, twice, own = 0
         for node in range(count):
-            once[node] = nodes.weight[node] * nodes.effect[node]
-            twice[node] = once[node] * nodes.effect[node]
+            weighted[node] = nodes.weight[node] * nodes.effect[node]
             if nodes.weight[node] == 0:
                 self.integrand.clear_node(node, count)
         simd.kernels.add_dots(self.scores, every.end, nodes.weight, count, self.means)
@@ -141,13 +138,16 @@ cdef class Marginal:
             row = self.integrand.members[member].row
             for j in range(self.k):
                 for m in range(j + 1):
-                    sums[0] = sums[1] = sums[2] = 0
-                    curvatures = self.integrand.curvatures_of(member, lower(j, m), count)
-                    simd.kernels.add_dots(weights, 3, curvatures, count, sums)
-                    self.expected[lower(j, m) * capacity + row] += sums[0]
+                    curvatures, plain, once, twice = self.integrand.curvatures_of(member, lower(j, m), count), 0, 0, 0
+                    for node in range(count):
+                        plain += curvatures[node] * nodes.weight[node]
+                        once += curvatures[node] * weighted[node]
+                        twice += curvatures[node] * weighted[node] * nodes.effect[node]
+                    self.expected[lower(j, m) * capacity + row] += plain
                     if j == index or m == index:
-                        self.tilted[(j + m - index) * capacity + row] += sums[1]
-                    self.products[0] += sums[2] if j == m == index else 0
+                        self.tilted[(j + m - index) * capacity + row] += once
+                    own += twice if j == m == index else 0
+        self.products[0] += own
 
     cdef void add_rows(self) noexcept nogil:
         cdef const Sample* sample = self.integrand.sample
