@@ -162,6 +162,6 @@ LINKED = {
     ("BetaBinomial", "probit"): replace(FAMILIES["BetaBinomial"], link=PROBIT),
     ("Poisson", "identity"): replace(FAMILIES["Poisson"], link=IDENTITY),
     ("NegativeBinomial", "identity"): replace(FAMILIES["NegativeBinomial"], link=IDENTITY),
-    ("Gamma", "identity"): replace(FAMILIES["Gamma"], link=IDENTITY, steepness=0.5),
+    ("Gamma", "identity"): replace(FAMILIES["Gamma"], link=IDENTITY),
     ("Normal", "log"): replace(FAMILIES["Normal"], link=LOG, truth={"mu": 5, "sigma": 1}),
 }
