@@ -10,7 +10,7 @@ from libc.string cimport memcpy
 from _likecore.fitting.decide cimport is_limit, is_maximum
 from _likecore.fitting.diagnose cimport kind_of_maximum
 from _likecore.fitting.record cimport covariance_in, errors_in
-from _likecore.model.interface cimport FREE, ON_EDGE, PEAK_ON_EDGE, STALLED, has_own_edges
+from _likecore.model.interface cimport FREE, ON_EDGE, PEAK_ON_EDGE, STALLED, State, has_own_edges
 from _likecore.optimize.objective cimport Expansion, value_after
 from _likecore.regression.predictors cimport BARRIER_ZONE, WALL_ROUNDING
 from _likecore.regression.regression cimport choose_units
@@ -37,6 +37,21 @@ cdef double nearest(const Walls* walls) noexcept nogil:
     return slack
 
 
+cdef void keep_start(Climber climber, Walls* walls) noexcept nogil:
+    """Before a climb with no barrier, which reaches no wall."""
+    cdef double* point = climber.parameters.value
+    choose_units(climber.likelihood.family, &climber.likelihood.sample, point, climber.likelihood.scratch)
+    for i in range(climber.likelihood.size):
+        walls.last[i], walls.before[i] = point[i], <int>climber.parameters.state[i]
+    for j in range(walls.count):
+        walls.each[j].is_reached = False
+
+
+cdef void return_to_start(Climber climber, const Walls* walls) noexcept nogil:
+    for i in range(climber.likelihood.size):
+        climber.parameters.value[i], climber.parameters.state[i] = walls.last[i], <State><int>walls.before[i]
+
+
 cdef void raise_barrier(Climber climber, Walls* walls) noexcept nogil:
     """Also moves the start clear of the walls, or as far inside as can be. If none is inside, the climb finds that."""
     cdef double* point = climber.parameters.value
@@ -48,7 +63,7 @@ cdef void raise_barrier(Climber climber, Walls* walls) noexcept nogil:
         if nearest(walls) < 0 or walls.touching:
             climber.likelihood.parameters.release()
         climber.likelihood.adopt_states()
-        while walls.margin > WALL_ROUNDING:
+        while walls.margin > STAGE * WALL_ROUNDING:  # walls that meet leave a shortfall of about the margin
             climber.newton.minimize(point, 1e-3, 1e-2)
             # Any point inside falls short by at most the margin in each row.
             if value_at(climber, point) > walls.count * climber.likelihood.sample.rows or nearest(walls) > 0:

@@ -42,6 +42,7 @@ cdef class Maximizer:
     cdef void check_directions(self, double* record) noexcept nogil
     cdef Reason follow(self, const double* point, double* record) noexcept nogil
     cdef Reason ascend(self) noexcept nogil
+    cdef Reason climb_to_end(self) noexcept nogil
     cdef void adopt_user_start(self, Start start) noexcept nogil
     cdef bint needs_other_guess(self, Reason reason, int attempt, bint from_user) noexcept nogil
     cdef void write(self, Reason reason, bint closed_form, double* record) noexcept nogil

@@ -8,7 +8,7 @@ from libc.string cimport memcpy
 from _likecore.base.interrupt cimport Interrupt
 from _likecore.base.tolerances cimport CLEAR_LOSS, FEW_ROWS_EACH, LONG_CLIMB, MOST_CLIMBS
 from _likecore.fitting.approach cimport approach, distance_from
-from _likecore.fitting.barrier cimport blank_errors, lower_barrier, raise_barrier
+from _likecore.fitting.barrier cimport blank_errors, keep_start, lower_barrier, raise_barrier, return_to_start
 from _likecore.fitting.climb cimport NEWTON, Optimizer
 from _likecore.fitting.corners cimport theory_for
 from _likecore.fitting.criterion cimport Criterion
@@ -25,13 +25,13 @@ from _likecore.fitting.record cimport (
 )
 from _likecore.fitting.rivals cimport RIVALS_EACH, Findings, find_shapes, rival_value
 from _likecore.model.interface cimport (
-    EXACT, FREE, GUESS, HELD, IMPOSSIBLE, MONOTONE_LIKELIHOOD, MORE_STARTS, MOVED, NO_MAXIMUM, NO_MORE_STARTS,
-    NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, REAL, SOLVED, STILL_RISING, UNIDENTIFIED, Family, Parameters, State,
-    is_logarithmic, lacks_error,
+    EXACT, FLAT_RIDGE, FREE, GUESS, HELD, IMPOSSIBLE, INTERIOR_PEAK, MONOTONE_LIKELIHOOD, MORE_STARTS, MOVED,
+    NO_MAXIMUM, NO_MORE_STARTS, NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, REAL, SOLVED, STILL_RISING, UNIDENTIFIED,
+    Family, Parameters, State, is_logarithmic, lacks_error,
 )
 from _likecore.optimize.objective cimport noise_in
 from _likecore.regression.predictors cimport Walls
-from _likecore.regression.regression cimport walls_of
+from _likecore.regression.regression cimport refutes_separation, repels_from_walls, walls_of
 
 
 cdef bint has_lost_weight(Likelihood likelihood) noexcept nogil:
@@ -43,6 +43,25 @@ cdef bint has_lost_weight(Likelihood likelihood) noexcept nogil:
         if likelihood.family.groups[index] >= 0 and 0 < likelihood.parameters.current.value[index] < DBL_EPSILON:
             return True
     return False
+
+
+cdef Reason check_separation(Likelihood likelihood, double* record, double* sure) noexcept nogil:
+    """Thin tails make a plateau around a finite maximum. A climb onto it looks as if it ran off, but proves nothing."""
+    cdef int size = likelihood.size
+    cdef double* estimates = record + <int>ESTIMATES
+    cdef double* direction = direction_in(record, size)
+    if not refutes_separation(likelihood.family, &likelihood.sample, direction, likelihood.scratch):
+        return RAN_OFF
+    for i in range(size):  # some coefficients may run off beside the plateau
+        sure[i] = 0 if isnan(estimates[i]) else direction[i]
+    cdef bint is_refuted = refutes_separation(likelihood.family, &likelihood.sample, sure, likelihood.scratch)
+    cdef Reason reason = FLAT_RIDGE
+    for i in range(size):
+        if is_refuted and direction[i] != 0:
+            estimates[i] = NAN
+        direction[i] = 0 if is_refuted else sure[i]
+        reason = RAN_OFF if direction[i] != 0 else reason
+    return reason
 
 
 cdef void divide_weights(double* record, int size, double factor) noexcept nogil:
@@ -102,6 +121,7 @@ cdef class Maximizer:
             reason = self.search(record)
         if reason == RAN_OFF:
             self.check_directions(record)
+            reason = check_separation(self.likelihood, record, self.room)
         self.close(reason, record)
         if factor != 1:
             divide_weights(record, self.parameters.size, factor)
@@ -252,11 +272,23 @@ cdef class Maximizer:
         return reason
 
     cdef Reason ascend(self) noexcept nogil:
-        """Climbs from the current parameters until the diagnosis is final."""
-        cdef Reason reason = MOVED
+        """Climbs from the current parameters until the diagnosis is final. Walls that repel seldom need a barrier."""
         cdef Walls* walls = walls_of(self.likelihood.family, self.likelihood.scratch)
-        if walls != NULL:
-            raise_barrier(self.climber, walls)
+        cdef Reason reason
+        if walls == NULL:
+            return self.climb_to_end()
+        if repels_from_walls(self.likelihood.family):
+            keep_start(self.climber, walls)
+            reason = self.climb_to_end()
+            if reason == INTERIOR_PEAK:
+                return reason
+            return_to_start(self.climber, walls)
+        raise_barrier(self.climber, walls)
+        reason = self.climb_to_end()
+        return lower_barrier(self.climber, walls, reason, self.height_only)
+
+    cdef Reason climb_to_end(self) noexcept nogil:
+        cdef Reason reason = MOVED
         self.climber.begin()
         if self.theory is not None:
             settled = self.theory.maximize(self.climber, self.height_only)
@@ -279,7 +311,7 @@ cdef class Maximizer:
                 break
         if self.theory is not None and not self.climber.has_joined:
             return self.theory.judge(self.climber, reason, self.height_only)
-        return reason if walls == NULL else lower_barrier(self.climber, walls, reason, self.height_only)
+        return reason
 
     cdef void adopt_user_start(self, Start start) noexcept nogil:
         cdef State* state = self.parameters.current.state

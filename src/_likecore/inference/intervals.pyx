@@ -6,13 +6,15 @@ from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport CLEAR_LOSS
 from _likecore.fitting.decide cimport NO_MLE, is_maximum
-from _likecore.fitting.record cimport ESTIMATES, LOGLIK, NOBS, direction_in, errors_in, has_height, point_in, status_in
+from _likecore.fitting.record cimport (
+    ESTIMATES, LOGLIK, NOBS, REASON, direction_in, errors_in, has_height, point_in, status_in,
+)
 from _likecore.inference.constrained cimport ARRIVED, UNDER_WAY, new_path
 from _likecore.inference.profiler cimport IN_PIECES, PROFILE, SCORE, UNRESOLVED
 from _likecore.inference.ray cimport Mark, Trend, along, interpolate, length_of, note_root
 from _likecore.model.interface cimport (
-    EXACT, INTERIOR_PEAK, LAST_START, MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE, SOLVED, UNIDENTIFIED, Hints,
-    Parameters, Range, Reason, is_inside, is_logarithmic,
+    EXACT, FLAT_RIDGE, INTERIOR_PEAK, LAST_START, MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE, REAL, SOLVED,
+    UNIDENTIFIED, Hints, Parameters, Range, Reason, is_inside, is_logarithmic,
 )
 
 
@@ -20,6 +22,7 @@ cdef enum:
     MOST_STEPS = 200
     SCAN_STEPS = 80
     MOST_BRANCHES = 8
+    PLATEAU_STRIDES = 3
     BOUNDING_STEPS = 20
 
 
@@ -39,6 +42,26 @@ cdef inline bint has_levelled(const double* excesses, Method method) noexcept no
 cdef inline bint leads_to_spikes(Hints hints, const Ray* ray) noexcept nogil:
     """As a Student's t does when sigma or df goes to 0. Its profile there rises above the maximum."""
     return hints.spikes_at_zero and ray.edge == (INFINITY if ray.reciprocal else 0)
+
+
+cdef double beyond_plateau(
+    IntervalSearch finder, const double* record, int index, double sign, double critical
+) noexcept nogil:
+    """Near separation a coefficient is lost on a plateau, which unlike a ridge ends. A distance past that end, or 0."""
+    cdef double origin = point_in(record, finder.size)[index], distance = max(fabs(origin), 1), root = 0
+    cdef Ray ray = Ray(origin, sign, sign * INFINITY, origin, False, False)
+    if not (isnan(record[ESTIMATES + index]) and record[<int>REASON] == <int>FLAT_RIDGE):
+        return 0
+    if not (finder.family.has_covariates and finder.family.hints.has_one_peak and finder.family.ranges[index] == REAL):
+        return 0
+    finder.profiler.attach(record)
+    for _ in range(PLATEAU_STRIDES):
+        distance *= 16
+        root = finder.root_at(index, PROFILE, &ray, along(&ray, distance))
+        if not root <= critical:
+            break
+    finder.parameters.given[index] = NAN
+    return distance if root > critical else 0
 
 
 @cython.final
@@ -72,7 +95,8 @@ cdef class IntervalSearch:
         if self.parameters.given[index] == self.parameters.given[index] or error == 0 or self.is_sole_share(index):
             return estimate
         cdef double edge = (self.family.high if sign > 0 else self.family.low)[index]
-        if isnan(estimate) or estimate == edge:
+        cdef double plateau = beyond_plateau(self, record, index, sign, critical) if method == PROFILE else 0
+        if (isnan(estimate) and plateau == 0) or estimate == edge:
             return edge
         self.profiler.attach(record)
         if self.profiler.is_end_of_support(index):
@@ -88,7 +112,7 @@ cdef class IntervalSearch:
         estimate = point_in(record, self.size)[index]  # which is finite, even if it has run off
         cdef Ray ray = Ray(estimate, sign, edge, estimate, is_logarithmic(kind) or kind == NONNEGATIVE, False)
         cdef double first = critical * error if error > 0 else 1 / (record[<int>NOBS] + 1)
-        cdef double way_back = fabs(direction_in(record, self.size)[index])
+        cdef double way_back = plateau if plateau > 0 else fabs(direction_in(record, self.size)[index])
         if way_back > 0:
             first = way_back
         elif kind == NONNEGATIVE:

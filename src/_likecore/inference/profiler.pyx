@@ -13,6 +13,8 @@ from _likecore.model.interface cimport (
 from _likecore.numerics cimport simd
 from _likecore.numerics.linalg cimport invert_definite
 from _likecore.optimize.objective cimport Expansion, noise_in
+from _likecore.regression.predictors cimport Walls
+from _likecore.regression.regression cimport walls_of
 
 
 cdef enum:
@@ -254,9 +256,14 @@ cdef class Profiler:
                 is_positive_share = self.likelihood.family.groups[index] >= 0 and point[index] > 0
                 self.parameters.current.state[index] = FREE if is_interior or is_positive_share else ON_EDGE
         self.likelihood.adopt_states()
+        cdef Walls* walls = walls_of(self.likelihood.family, self.likelihood.scratch)
+        if walls != NULL:  # as in the climb, and by its units, a row may be beyond one by rounding
+            walls.is_climbing, walls.weight, walls.margin = True, 0, 0
         self.likelihood.scoring = expected
         self.likelihood.evaluate(point, 2, &here)
         self.likelihood.scoring = False
+        if walls != NULL:
+            walls.is_climbing = False
         return fabs(here.value) < INFINITY
 
     cdef double score_statistic(self, Reason reason, double* inward) noexcept nogil:

@@ -7,7 +7,20 @@ from libc.string cimport memset
 from _likecore.distribution.probabilities cimport information_of
 from _likecore.model.interface cimport advance_columns, load_row, lower, weight_of
 from _likecore.regression.blocks cimport Band, add_products
+from _likecore.regression.links cimport has_walls
 from _likecore.regression.predictors cimport Buffers, band_of
+from _likecore.regression.walls cimport measure_units
+
+
+cdef double LEAST_SLACK = 1e-9  # it pins a row to 9 digits, and leaves the other rows' information 7
+
+
+cdef void stand_off_walls(Predictors predictors, int j, Py_ssize_t rows, Buffers* own) noexcept nogil:
+    """On a wall a row's information is infinite, and its sum with the others' could not be inverted."""
+    cdef double* values = own.linked[j].value
+    for row in range(rows):
+        margin = LEAST_SLACK * own.walls.each[j].unit * own.linked[j].slope[row]
+        values[row] = min(max(values[row], predictors.inner.low[j] + margin), predictors.inner.high[j] - margin)
 
 
 cdef bint put_row_information(
@@ -19,6 +32,8 @@ cdef bint put_row_information(
     cdef int k = predictors.k
     for j in range(k):
         own.columns[j] = predictors.link(j, point, sample.known, first, rows, own, False, NULL)
+        if has_walls(predictors.links[j]):
+            stand_off_walls(predictors, j, rows, own)
     advance_columns(sample.known, predictors.inner.n_known, first, own.columns + k)
     for row in range(rows):
         if load_row(own.columns, k + predictors.inner.n_known, row, own.arguments):
@@ -44,6 +59,8 @@ cdef bint sum_expected(
     cdef Py_ssize_t first = 0
     cdef Band band
     memset(triangle, 0, lower(predictors.n_parameters, 0) * sizeof(double))
+    if predictors.has_walls and not own.walls.is_climbing:
+        measure_units(predictors, sample, point, own)
     while first < sample.rows:
         rows = min(sample.rows - first, predictors.inner.block)
         if not put_row_information(predictors, sample, point, first, rows, scratch):

@@ -18,11 +18,6 @@ cdef struct Link:
     double least, greatest  # the walls: predictors beyond them would leave the parameter's own range
 
 
-cdef struct Inverse:
-    # A parameter, and its derivatives along the predictor.
-    double value, slope, curvature, third
-
-
 cdef struct Linked:
     # An inner parameter over a block of rows, and its derivatives along the linear predictor.
     double* value
@@ -34,7 +29,6 @@ cdef struct Linked:
 
 
 cdef Link new_link(str name, double low, double high) except *
-cdef Inverse inverse_at(Link link, double predictor) noexcept nogil
 cdef void to_log_odds(Shape shape, Py_ssize_t rows, double* values, double* slope, double* curvature) noexcept nogil
 cdef double from_log_odds(Shape shape, double log_odds) noexcept nogil
 cdef Glm glm_along(Link link, Glm natural)

@@ -111,28 +111,6 @@ cdef double from_log_odds(Shape shape, double log_odds) noexcept nogil:
     return log(log1p(exp(log_odds))) if shape == CLOGLOG else log_odds
 
 
-cdef Inverse inverse_at(Link link, double predictor) noexcept nogil:
-    """For one row, without exposure. A block of rows is quicker through `Predictors.link`."""
-    cdef double width = link.high - link.low, side = 1 if link.high == INFINITY else -1, share, slope, bend, change
-    if is_identity(link):
-        return Inverse(predictor, 1, 0, 0)
-    if width == INFINITY:
-        slope = exp(side * predictor)
-        return Inverse((link.low if side > 0 else link.high) + side * slope, slope, side * slope, slope)
-    # `bend` is the derivative of log(slope), and `change` is that of `bend`.
-    if link.shape == PROBIT:
-        share, slope = exp(normal_tails(predictor).lower), exp(-0.5 * predictor * predictor - LOG_SQRT_2PI)
-        bend, change = -predictor, -1
-    elif link.shape == CLOGLOG:
-        change = -exp(min(predictor, 7))
-        share, slope, bend = -expm1(change), -change * exp(change), 1 + change
-    else:
-        share, slope = 1 / (1 + exp(-predictor)), 1 / (2 + exp(predictor) + exp(-predictor))
-        bend, change = 1 - 2 * share, -2 * slope
-    slope *= width
-    return Inverse(link.low + width * share, slope, slope * bend, slope * (bend * bend + change))
-
-
 cdef Glm glm_along(Link link, Glm natural):
     """What stands in for a family's `Glm` under a link that is not its own, or None."""
     return CumulativeGlm(link.shape, natural) if link.shape != NATURAL and type(natural) is BinomialGlm else None
@@ -191,5 +169,5 @@ cdef class CumulativeGlm(Glm):
         cdef double steepest = (1.5 - level) / (1 - p)
         if self.shape == PROBIT:
             steepest = min((3 - level) / (1 - p), (3 + level) / p)
-        cdef double gain = 1 / inverse_at(Link(self.shape, 0, 1, -INFINITY, INFINITY), level).slope
+        cdef double gain = 1 / (p * (log_probit(level) if self.shape == PROBIT else log_cloglog(level)).slope)
         return GlmStart(level, max(min(gain, steepest), 0) / trials, NAN)

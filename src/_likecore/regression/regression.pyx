@@ -4,13 +4,18 @@ from _likecore.model.specification import Slot, inherited
 from _likecore.regression.regression_hints import RegressionHints
 
 from cpython.object cimport PyObject, PyTypeObject
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fabs
 
-from _likecore.model.interface cimport OTHER, Column, Terms, Workspace, load_row, share_columns
+from _likecore.model.interface cimport OTHER, Column, Terms, Workspace, at, load_row, share_columns, weight_of
+from _likecore.regression.blocks cimport Part
 from _likecore.regression.information cimport sum_expected
+from _likecore.regression.links cimport has_walls
 from _likecore.regression.predictors cimport Buffers
 from _likecore.regression.sums cimport put_each_row
 from _likecore.regression.walls cimport measure_units
+
+
+cdef double STILL = 1e-3  # of the longest move along a limit's direction. A shorter one may be that direction's error
 
 
 cdef class Regression(Family):
@@ -78,3 +83,41 @@ cdef Walls* walls_of(Family family, Scratch* scratch) noexcept nogil:
 
 cdef void choose_units(Family regression, const Sample* sample, const double* point, Scratch* scratch) noexcept nogil:
     measure_units((<Regression>regression).predictors, sample, point, <Buffers*>scratch.own)
+
+
+cdef bint repels_from_walls(Family regression) noexcept nogil:
+    """Whether only the scale of positive values has a wall. Those above 0 grow ever less likely towards it."""
+    for j in range((<Regression>regression).predictors.k):
+        if has_walls((<Regression>regression).predictors.links[j]):
+            if j != (<Regression>regression).predictors.scale_index or (<Regression>regression).predictors.k > 2:
+                return False
+    return regression.inner.location_index < 0
+
+
+cdef bint refutes_separation(
+    Family family, const Sample* sample, const double* direction, Scratch* scratch
+) noexcept nogil:
+    """Whether it is a binomial regression in which `direction` takes some row away from an outcome that it has.
+
+    Under any link the likelihood then falls in the end (Silvapulle 1981), however long it seems level.
+    """
+    if (<PyObject*>family).ob_type != <PyTypeObject*>Regression:
+        return False
+    if not (family.inner.is_symmetric and family.inner.n_parameters == 1):
+        return False
+    cdef Buffers* own = <Buffers*>scratch.own
+    cdef Part part = (<Regression>family).predictors.parts[0]
+    cdef double* moves = own.linked[0].value
+    cdef double longest = 0, worst = 0
+    cdef Py_ssize_t first = 0
+    part.offset = -1
+    while first < sample.rows:
+        rows = min(sample.rows - first, family.block)
+        (<Regression>family).predictors.predict(part, direction, sample.known, first, rows, own, moves)
+        for row in range(rows):
+            won, trials = sample.x[first + row], at(sample.known[family.inner.trials_index], first + row)
+            longest = max(longest, fabs(moves[row]))
+            if (won if moves[row] < 0 else trials - won) * weight_of(sample, first + row) > 0:
+                worst = max(worst, fabs(moves[row]))
+        first += rows
+    return worst > STILL * longest

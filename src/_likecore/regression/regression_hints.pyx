@@ -27,6 +27,7 @@ from _likecore.regression.walls cimport add_barrier
 # Least squares takes the residual variance as a difference. This share of the variance leaves enough digits to start
 # from. And this share of the mean square, on columns that keep this share of theirs, leaves 12: the estimates.
 cdef double STARTING_SHARE = 1e-6, SOLVING_SHARE = 1e-4, SOLVING_COLUMN_SHARE = 1e-8
+cdef double DEEPEST_TILT = 0.94  # the share of a level scale that any row may lose at the start
 
 
 cdef struct Statistics:
@@ -264,7 +265,9 @@ cdef class RegressionHints(Hints):
         degenerate = degenerate and self.predictors.parts[self.inner.mean_index].count == 0
         for j in range(self.predictors.k):
             state = marginal.state[j] if degenerate or marginal.value[j] == INFINITY else FREE
-            self.place_part(sample, j, marginal.value[j], state, parameters)
+            is_level = self.place_part(sample, j, marginal.value[j], state, parameters)
+            if is_level and attempt == 0 and j == self.predictors.scale_index and self.inner.location_index < 0:
+                self.tilt_scale(sample, marginal.value[j], parameters)
             if self.predictors.parts[j].count == 0:
                 parameters.ranges[self.predictors.parts[j].first] = marginal.ranges[j]
         if attempt == 0 and self.inner.location_index >= 0 and self.predictors.scale_index >= 0:
@@ -286,6 +289,23 @@ cdef class RegressionHints(Hints):
             take_step(design, part, a, design.room[a], parameters)
         if scale.count == 0 and share > STARTING_SHARE:
             set_if_free(parameters, scale.first, FREE, parameters.value[scale.first] * sqrt(share))
+
+    cdef void tilt_scale(self, Sample* sample, double level, Parameters* parameters) noexcept nogil:
+        """Under an identity link, moves a level scale towards least squares, as far as keeps every row clear of 0."""
+        cdef Design* design = &(<Statistics*>sample.statistics).design
+        cdef Part part = self.predictors.parts[self.predictors.scale_index]
+        if part.count == 0 or part.has_link or sample.weight != NULL or not self.typical(sample).low > 0:
+            return
+        cdef const double* x = self.typical(sample).x
+        cdef double gain = level * sample.rows / simd.kernels.dot(x, NULL, sample.rows), deepest = DEEPEST_TILT * level
+        for row in range(sample.rows):
+            design.residual[row] = gain * x[row] - level
+        project(design, sample, part, parameters)
+        for row in range(sample.rows):
+            deepest = max(deepest, design.residual[row] - (gain * x[row] - level))
+        for row in range(sample.rows):
+            design.residual[row] = (DEEPEST_TILT * level / deepest - 1) * (gain * x[row] - level)
+        project(design, sample, part, parameters)
 
     cdef void note_maximum(self, Sample* sample) noexcept nogil:
         if not self.inner.hints.swaps_labels:  # a mixture notes the height of an end that it has itself reviewed

@@ -63,6 +63,9 @@ cdef double put_rows(
     for row in range(rows):
         above, below = values[row] - link.least, link.greatest - values[row]
         slack, inwards = min(above, below) * inverse, inverse if above < below else -inverse
+        if slack >= BARRIER_ZONE and walls.margin == 0:
+            values[row] = curvatures[row] = 0
+            continue
         if fabs(slack) < WALL_ROUNDING:
             walls.touching += 1
         else:
