@@ -1,12 +1,13 @@
 """The rows that `Fit.predict` is asked about, and its tables of intervals."""
 
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 import numpy as np
 
 from likecore._base.checks import require_choice
-from likecore._base.types import Data, Frame, Value
+from likecore._base.types import Data, Frame, Indices, Value
 from likecore._data.designs import as_new_data
 from likecore._data.inputs import column
 from likecore._engine.messages import require_height
@@ -15,7 +16,7 @@ from likecore._inference.bands import central_range, level_intervals, mean_inter
 from likecore._inference.prediction import predict_mean
 from likecore._inference.probabilities import predict_levels
 from likecore._models.categorical import levels_of
-from likecore._models.covariates.regression import require_within_walls, with_fitted_rows, with_new_rows
+from likecore._models.covariates.regression import complete_rows, require_within_walls, with_fitted_rows, with_new_rows
 from likecore._models.model import Model
 from likecore._models.specification import Role
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 IntervalKind: TypeAlias = Literal["confidence", "prediction"]
+RowLabels: TypeAlias = "pd.Index | Indices | None"
 
 
 def rows_to_predict(
@@ -42,14 +44,23 @@ def rows_to_predict(
     return model.fix(**replaced)
 
 
-def interval_table(records: Records, model: Model, data: Frame, interval: str, level: float) -> "pd.DataFrame":
+def row_labels(records: Records, data: Frame, *others: Data) -> RowLabels:
+    """Those of a new frame. With nothing new, the fitted rows' positions, so that a gap does not shift the rest."""
+    if data is None and all(each is None for each in others):
+        complete = complete_rows(records.model, records.samples.constants())
+        return None if complete.all() else np.flatnonzero(complete)
+    pandas = sys.modules.get("pandas")
+    return data.index if pandas and isinstance(data, pandas.DataFrame) else None
+
+
+def interval_table(records: Records, model: Model, index: RowLabels, interval: str, level: float) -> "pd.DataFrame":
     import pandas as pd
 
     require_choice(interval, get_args(IntervalKind), "interval")
     if levels_of(model):
         if interval == "prediction":
             raise ValueError("a new observation is a level, whose probabilities predict() gives without interval=")
-        estimates = level_table(records, model, data)
+        estimates = level_table(records, model, index)
         low, high = level_intervals(records, model, level, estimates.shape)
         columns = {"estimate": estimates.to_numpy().ravel(), "low": low.ravel(), "high": high.ravel()}
         return pd.DataFrame(columns, pd.MultiIndex.from_product([estimates.index.to_flat_index(), estimates.columns]))
@@ -61,24 +72,22 @@ def interval_table(records: Records, model: Model, data: Frame, interval: str, l
     else:
         low, high = central_range(records, model, level)
     columns = dict(zip(("estimate", "low", "high"), np.broadcast_arrays(means, low, high), strict=True))
-    return pd.DataFrame(columns, _index_of(data, len(means)))
+    return pd.DataFrame(columns, _matching(index, len(means)))
 
 
-def mean_table(records: Records, model: Model, data: Frame) -> "Value | pd.DataFrame":
-    return level_table(records, model, data) if levels_of(model) else predict_mean(records, model)
+def mean_table(records: Records, model: Model, index: RowLabels) -> "Value | pd.DataFrame":
+    return level_table(records, model, index) if levels_of(model) else predict_mean(records, model)
 
 
-def level_table(records: Records, model: Model, data: Frame) -> "pd.DataFrame":
+def level_table(records: Records, model: Model, index: RowLabels) -> "pd.DataFrame":
     """The probabilities, with a column for each level."""
     import pandas as pd
 
     probabilities = predict_levels(records, model)
     return pd.DataFrame(
-        probabilities, _index_of(data, len(probabilities)), pd.Index(levels_of(model) or (), name="level")
+        probabilities, _matching(index, len(probabilities)), pd.Index(levels_of(model) or (), name="level")
     )
 
 
-def _index_of(data: Frame, rows: int) -> "pd.Index | None":
-    import pandas as pd
-
-    return data.index if isinstance(data, pd.DataFrame) and len(data) == rows else None
+def _matching(index: RowLabels, rows: int) -> RowLabels:
+    return index if index is not None and len(index) == rows else None

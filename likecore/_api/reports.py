@@ -155,8 +155,12 @@ def _summary_table(labels: list[str], numbers: Mapping[str, Doubles], rows: Mask
     for row in np.flatnonzero(rows):
         estimate, error, low, high, *pvalue = (float(values[row]) for values in numbers.values())
         table.append([labels[row], *_rounded([estimate, error, low, high], error if error > 0 else (high - low) / 2)])
-        table[-1] += [_ABSENT if math.isnan(pvalue[0]) else f"{pvalue[0]:#.3g}"] if has_pvalues else []
+        table[-1] += [_show_pvalue(pvalue[0])] if has_pvalues else []
     return table
+
+
+def _show_pvalue(pvalue: float) -> str:
+    return _ABSENT if math.isnan(pvalue) else "<1e-300" if pvalue < 1e-300 else f"{pvalue:#.3g}"
 
 
 def _method_note(records: Records, percent: str, method: str, has_pvalues: bool) -> str:

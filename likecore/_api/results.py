@@ -11,7 +11,7 @@ from likecore._api import reports
 from likecore._api.derived import Derived
 from likecore._api.estimates import Estimates, Family, records_of
 from likecore._api.likelihood import LikelihoodFunction
-from likecore._api.predicting import IntervalKind, interval_table, mean_table, rows_to_predict
+from likecore._api.predicting import IntervalKind, interval_table, mean_table, row_labels, rows_to_predict
 from likecore._base.checks import require_choice
 from likecore._base.display import Document
 from likecore._base.frozen import computed_once
@@ -391,14 +391,15 @@ class Fit(Estimates[float, Value, Family]):
         model = rows_to_predict(records, data, predictors, offset, exposure, trials)
         if (interval is not None) + (kind != "mean") + marginal > 1:
             raise ValueError("give only one of interval=, kind='distribution' and marginal=True")
+        index = row_labels(records, data, predictors, offset, exposure)
         if marginal:
-            return clusters.average(records, model, partial(mean_table, data=data))
+            return clusters.average(records, model, partial(mean_table, index=index))
         clusters.require_interval(model, interval)
         model = clusters.given_effects(records, model)
         if interval is not None:
-            return interval_table(records, model, data, interval, level)
+            return interval_table(records, model, index, interval, level)
         if kind == "mean":
-            return mean_table(records, model, data)
+            return mean_table(records, model, index)
         return (predict_level_distribution if levels_of(model) else predict_distribution)(records, model)
 
     def random_effects(self) -> "pd.DataFrame":

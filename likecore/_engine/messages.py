@@ -12,7 +12,7 @@ from likecore._data.inputs import are_counts
 from likecore._engine.records import FAULT_ROW, Records
 from likecore._engine.samples import DATA_CHANGED, Samples
 from likecore._models.categorical import cuts_of, levels_of
-from likecore._models.covariates.regression import link_of, varying_parts
+from likecore._models.covariates.regression import family_of, link_of, varying_parts, walled_parameters
 from likecore._models.distribution import log_density_terms
 from likecore._models.model import Model
 from likecore._models.specification import Composition, Role
@@ -69,10 +69,22 @@ def describe(records: Records) -> str:
         return own_proof
     if records.reason == Reason.UNBOUNDED and varying_parts(records.model):
         return f"{cause}, as when some combination of the covariates fits the data exactly"
+    if is_nearly_separated(records):
+        cause = "the covariates all but separate the data, and leave the likelihood level to within rounding"
     if records.has_height:
         return f"{cause}{_describe_limit(records)}"
     last = ", ".join(f"{label} = {float(records.point[slot])!r}" for label, slot in records.layout.estimands.items())
     return f"{cause}; the last point was {last}" if last and records.status == Status.NOT_CONVERGED else cause
+
+
+def is_nearly_separated(records: Records) -> bool:
+    """With independent columns these likelihoods are strictly concave, and so have no true ridge."""
+    family = family_of(records.model)
+    has_trials = any(each.role is Role.TRIALS for each in family.specification.constants)
+    is_concave = levels_of(records.model) or (has_trials and len(family.free) == 1)
+    if records.reason != Reason.FLAT_RIDGE or records.samples.censored or not is_concave:
+        return False
+    return bool(varying_parts(records.model)) and not records.count_redundant()
 
 
 def _describe_limit(records: Records) -> str:
@@ -174,7 +186,7 @@ def _why_outside(model: Model, sample: Samples, reason: Reason, row: int) -> str
 
 def _describe_impossible(records: Records) -> str:
     model, layout, sample, point = records.model, records.layout, records.samples, records.point
-    if walled := [name for name in varying_parts(model) if link_of(model, name).has_walls]:
+    if walled := walled_parameters(model):
         return (
             f"no coefficients keep {_list(walled, 'and')} within range in every row and make the data possible; "
             "add an intercept, or use a link that covers the range"

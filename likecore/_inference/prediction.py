@@ -6,10 +6,20 @@ Each function takes the fit's model at its last point, with the columns of the r
 import numpy as np
 
 from likecore._base.types import Doubles, Mask, Value
+from likecore._engine.messages import is_nearly_separated
 from likecore._engine.records import Records
 from likecore._inference.sample_likelihood import SampleLikelihood
+from likecore._models.categorical import levels_of
 from likecore._models.covariates.parts import offset_label
-from likecore._models.covariates.regression import columns_of, family_of, link_of, rows_of, varying_parts, with_columns
+from likecore._models.covariates.regression import (
+    columns_of,
+    family_of,
+    link_of,
+    predictor_of,
+    rows_of,
+    varying_parts,
+    with_columns,
+)
 from likecore._models.kinds import Composed
 from likecore._models.model import Model
 
@@ -71,6 +81,9 @@ class _Limit:
                 slots = np.array([records.layout.slots[each] for each in lost])
                 direction = records.direction[slots] * self._is_straight
                 self.sides[name] = sides_of_rows(fitted, direction, new)[places]
+                if is_nearly_separated(records) and not levels_of(model):
+                    is_open = _move_on_plateau(model, name, likelihood.known, is_lost)
+                    self.sides[name] = np.where(is_open, np.nan, self.sides[name])
                 self._strides[name] = float(abs(fitted @ direction).max()) or 1.0
         # Where two parameters are lost in one row, either could have run off and left the other idle.
         if len(self.sides) > 1 and np.isnan(records.estimates).any():
@@ -122,6 +135,26 @@ class _Limit:
             scaled = low + (point - low) * np.exp(np.clip(direction / (point - low), -10, 10))
         moved = np.clip(np.where(np.isfinite(scaled), scaled, point + direction), low, high)
         return np.where(direction == 0, point, moved)
+
+
+def _move_on_plateau(model: Model, name: str, known: dict[str, Doubles], is_lost: list[bool]) -> Mask:
+    """Which rows' probabilities depend on where the maximum lies. Not those beyond a fitted row that is certain."""
+    from scipy.linalg import null_space
+
+    part, link = varying_parts(model)[name], link_of(model, name)
+    (fitted, owners), (new, places) = (
+        part.design(name, columns).only(is_lost).distinct_rows() for columns in (known, columns_of(model))
+    )
+    old, own = (predictor_of(model, name, columns) for columns in (known, columns_of(model)))
+    is_certain, units = abs(link.inverse(old) - 0.5) > 0.5 - _SAME_MEAN, abs(fitted).max(axis=0)
+    staying = np.linalg.qr(np.vstack([fitted[owners[~is_certain]] / units, 0 * units]), mode="r")
+    free = null_space(np.asarray(staying), _ROUNDING)
+    parts = (new / units @ free)[places]
+    is_open = abs(parts).max(axis=-1, initial=0) > _STILL
+    for row, predictor in zip(fitted[owners[is_certain]] / units @ free, old[is_certain], strict=True):
+        is_beyond = own * predictor >= (1 - _STILL) * predictor**2
+        is_open = is_open & ~(is_beyond & (abs(parts - row).max(axis=-1, initial=0) <= _STILL))
+    return np.asarray(is_open)
 
 
 def sides_of_rows(fitted: Doubles, direction: Doubles, new: Doubles) -> Doubles:

@@ -176,3 +176,93 @@ def test_an_interval_ends_where_the_range_allows_no_steeper_slope():
     fit = lc.fit(lc.Binomial(2), "y ~ arm + x", data=data, links={"p": "identity"})
     assert fit.confint("p.x")["p.x"][1] == pytest.approx(1 / np.ptp(x))
     assert fit.test(**{"p.x": fit.params["p.x"]}).statistic == pytest.approx(0, abs=1e-6)
+
+
+# A gap in the second group leaves a wide plateau around its coefficient. The first group overlaps, and sets the slope.
+GAP = {
+    "x": [0.1, 0.2, 0.495, 0.5, 0.505, 0.51, 0.8, 0.9, 0.1, 0.2, 0.3, 0.7, 0.8, 0.9],
+    "g": [0] * 8 + [1] * 6,
+    "y": [0, 0, 0, 1, 0, 1, 1, 1, 0, 0, 0, 1, 1, 1],
+}
+
+
+@pytest.mark.parametrize(
+    ("link", "law"), [("logit", stats.logistic), ("probit", stats.norm), ("cloglog", stats.gumbel_l)]
+)
+def test_a_plateau_has_a_finite_interval(link, law):
+    fit = fit_quietly(BINARY, "y ~ x + g", data=GAP, links={"p": link})
+    assert np.isnan(fit.params["p.g"])
+    assert "all but separate" in fit.message
+    new = {"x": [0, 0.3, 0.5, 0.95], "g": [1] * 4}
+    assert fit.predict(new) == pytest.approx([0, 0, np.nan, 1], abs=1e-6, nan_ok=True)
+    x, g, y = (np.array(GAP[name]) for name in "xgy")
+
+    def loss(others, held):
+        predictor = others[0] + 100 * others[1] * (x - 0.5) + held * g
+        return -np.where(y, law.logcdf(predictor), law.logsf(predictor)).sum()
+
+    for end in fit.confint()["p.g"]:
+        with np.errstate(all="ignore"):
+            found = optimize.minimize(loss, [-np.sign(end), abs(end) / 19], (end,), "Nelder-Mead", tol=1e-9)
+        assert 2 * (fit.loglik + found.fun) == pytest.approx(stats.chi2.ppf(0.95, 1), abs=1e-4)
+
+
+@pytest.mark.parametrize("link", ["probit", "cloglog"])
+def test_only_separated_data_run_off(link):
+    """With one slope and two intercepts, they are separated if neither group overlaps, or one has a single outcome."""
+    rng = np.random.default_rng(0)
+    x, g = rng.uniform(0, 1, 30), rng.integers(0, 2, 30)
+    samples = rng.binomial(1, special.expit(12 * x - 6), (800, 30))
+    with warnings.catch_warnings(action="ignore", category=lc.FitWarning):
+        fits = lc.fit_many(BINARY, samples, predictors={"p": np.c_[np.ones(30), x, g]}, links={"p": link})
+    failures = [np.where((samples == 0) & (g == group), x, -np.inf).max(axis=1) for group in (0, 1)]
+    successes = [np.where((samples == 1) & (g == group), x, np.inf).min(axis=1) for group in (0, 1)]
+    gaps = np.subtract(successes, failures)
+    is_separated = (gaps > 0).all(axis=0) | np.isinf(gaps).any(axis=0)
+    assert (fits.reason == "flat_ridge").any()
+    np.testing.assert_array_equal(np.isinf(list(fits.params.values())).any(axis=0), is_separated)
+
+
+def test_a_risk_difference_of_1_leaves_no_room_for_another_slope():
+    data = {"y": [0] * 10 + [1] * 10, "arm": [0] * 10 + [1] * 10, "x": np.random.default_rng(0).uniform(size=20)}
+    fit = lc.fit(BINARY, "y ~ arm + x", data=data, links={"p": "identity"})
+    assert fit.test(**{"p.arm": 1}).statistic == pytest.approx(0, abs=1e-8)
+    assert fit.confint()["p.arm"][1] == pytest.approx(1)
+
+
+def test_functions_and_score_tests_on_the_edge():
+    """An arm's risk has the intervals of its own counts, whatever the other arm's."""
+    fit = lc.fit(lc.Binomial(10), "y ~ arm", data={"y": [0, 7], "arm": [0, 1]}, links={"p": "identity"})
+    risk = fit.derive(lambda m: m.parameters["p.Intercept"] + m.parameters["p.arm"])
+    drops = stats.binom.logpmf(7, 10, 0.7) - stats.binom.logpmf(7, 10, risk.confint())
+    assert 2 * drops == pytest.approx([stats.chi2.ppf(0.95, 1)] * 2, abs=1e-6)
+    wilson = stats.binomtest(0, 10).proportion_ci(method="wilson")
+    assert fit.confint(method="score")["p.Intercept"] == pytest.approx(wilson, abs=1e-6)
+    assert fit.test("score", **{"p.Intercept": 0}).statistic == pytest.approx(0, abs=1e-6)
+    assert fit.test("score", **{"p.arm": 0.6}).statistic == pytest.approx(10 * 0.1**2 / (0.6 * 0.4), rel=1e-5)
+
+
+def test_a_scale_whose_maximum_is_on_its_wall():
+    """A row that is known only to be small does not keep its scale from 0. The slope is then the mean of y / x."""
+    y = lc.Censored.left([1.0, 1, 6, 12], [False, True, True, True])
+    fit = lc.fit(lc.Gamma(shape=1), y, predictors={"scale": np.c_[np.ones(4), range(4)]}, links={"scale": "identity"})
+    assert fit.status == "boundary"
+    assert list(fit.params.values()) == pytest.approx([0, 8 / 3], abs=1e-6)
+
+
+def test_predictions_keep_the_positions_of_the_fitted_rows():
+    data = {"y": [1, 3, 2, 7, 9], "x": [0, 1, np.nan, 3, 4]}
+    fit = lc.fit(lc.Poisson(), "y ~ x", data=data, nan_policy="omit")
+    assert list(fit.predict(interval="prediction").index) == [0, 1, 3, 4]
+
+
+def test_a_p_value_that_underflows_is_shown_as_a_bound():
+    assert "<1e-300" in str(lc.fit(lc.Binomial(10**4), "y ~ arm", data={"y": [50, 9000], "arm": [0, 1]}).summary())
+
+
+@pytest.mark.parametrize(
+    ("term", "cure"), [("factor(arm)", r"write C\(\.\.\.\)"), ("arm:offset(arm)", "a term of its own")]
+)
+def test_habits_from_r_are_told_the_cure(term, cure):
+    with pytest.raises(ValueError, match=cure):
+        lc.fit(lc.Poisson(), f"y ~ {term}", data=ARMS)

@@ -13,6 +13,12 @@ from likecore._data.formulas.transforms import transforms
 from likecore._data.inputs import column, column_names
 
 _TYPES = {each.__name__: each for each in (bool, int, float, str)}  # id, max and the like would hide a missing column
+_CURES = {  # for what R's formulas have
+    "factor": "write C(...) for a factor",
+    "relevel": "write C(name, contr.treatment(base=level)) to choose the reference level",
+    "ifelse": "write np.where(...)",
+    "offset": "an offset must be a term of its own, added with +",
+}
 
 
 class Scope:
@@ -44,7 +50,7 @@ class Scope:
         for function in (standard, own, getattr(builtins, name, None)):
             if callable(function):
                 return function  # type: ignore[no-any-return]
-        raise ValueError(f"there is no function {name!r}; {suggestion(name, transforms())}")
+        raise ValueError(f"there is no function {name!r}; {_CURES.get(name) or suggestion(name, transforms())}")
 
     def borrow(self, name: str, value: Data) -> bool:
         """Takes a value of the caller's for a variable, if it has an entry for each row."""

@@ -1,4 +1,4 @@
-"""Estimates at a kink of the likelihood or an end of the support, which vary but have no standard error."""
+"""Estimates at a kink, a link's wall or an end of the support, which vary but have no standard error."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from likecore._engine.fitting import record_fit
 from likecore._engine.records import Records
 from likecore._inference.derived.function import PointFunction, with_numbers
 from likecore._inference.sample_likelihood import SampleLikelihood
+from likecore._models.covariates.regression import varying_parts, walled_parameters
 
 _STEPS = 4.0 ** np.arange(-22, 16)  # relative to the estimate
 _CLEAR_DROP = 0.01  # of the log-likelihood
@@ -38,11 +39,16 @@ def at_corners(records: Records) -> Mask:
 def find_corners(records: Records) -> Corners:
     """From the likelihood itself, since a user's family need not declare its ends."""
     suspects = np.atleast_2d(at_corners(records))
+    is_walled = np.zeros(suspects.shape[1], dtype=bool)
+    for name in walled_parameters(records.model):
+        for label in varying_parts(records.model)[name].coefficients(name):
+            is_walled[records.layout.slots[label]] = True
     corners = Corners(np.zeros_like(suspects), np.zeros(suspects.shape))
     for sample in np.flatnonzero(suspects.any(axis=1)).tolist():
         likelihood = SampleLikelihood.of(records.one(sample) if records.rows.ndim > 1 else records)
         for slot in np.flatnonzero(suspects[sample]).tolist():
             corners.is_end[sample, slot], corners.reach[sample, slot] = _probe(likelihood, slot)
+    corners.is_end[:, is_walled] = False  # the link bounds these, and not the data
     return corners
 
 

@@ -15,6 +15,8 @@ from likecore._inference.derived.corners import at_corners
 from likecore._inference.derived.delta import Function
 from likecore._inference.derived.region import Region
 from likecore._inference.sample_likelihood import SampleLikelihood
+from likecore._models.covariates.parts import offset_label
+from likecore._models.covariates.regression import link_of, varying_parts, walled_parameters
 
 _TOLERANCE = 1e-9  # of the function's range
 _SPACING = 1e-5  # of differences, as a share of the region
@@ -24,7 +26,7 @@ _ROOM = 4  # the first ellipsoid is so many times the size of the known points
 def extremes_by_cuts(fit: Records, region: Region, function: Function, entries: Mask, sign: int) -> Doubles:
     """These entries' least values for the sign -1, and their greatest for 1."""
     found = np.full(entries.shape, np.nan)
-    if fit.layout.dimension < 2 or fit.layout.groups or not at_corners(fit).any():
+    if fit.layout.dimension < 2 or fit.layout.groups or not (at_corners(fit).any() or walled_parameters(fit.model)):
         return found
     cutter = _Cutter(fit, region)
 
@@ -44,6 +46,7 @@ class _Cutter:
         self._likelihood, self._point, self._layout = SampleLikelihood.of(fit), fit.point, fit.layout
         self._floor = float(fit.loglik) - region.critical_drop
         self._slots = list(fit.layout.independent.values())
+        self._normals, self._levels = _walls(fit, self._likelihood.known)
         offsets = region.points(region.sample()) - fit.point
         self._known, triangle = np.linalg.qr(offsets[:, self._slots])
         radius = np.linalg.norm(self._known, axis=1).max()
@@ -84,8 +87,26 @@ class _Cutter:
             beyond = np.flatnonzero(sign * (point - self._layout.edges(sign))[self._slots] >= 0)
             if beyond.size:
                 return np.asarray(-sign * self._axes[:, self._slots[beyond[0]]])
+        if len(self._levels) and (slacks := self._normals @ point - self._levels).min() <= 0:
+            return np.asarray(self._axes @ self._normals[slacks.argmin()])
         loglik, score, _ = self._likelihood.expansion(point)
         return None if loglik >= self._floor else self._axes[:, self._slots] @ score
+
+
+def _walls(fit: Records, known: dict[str, Doubles]) -> tuple[Doubles, Doubles]:
+    """Normals and levels. A point that keeps every row within the range of its links has normals @ point >= levels."""
+    normals, levels = [np.empty((0, len(fit.point)))], [np.empty(0)]
+    for name in walled_parameters(fit.model):
+        part = varying_parts(fit.model)[name]
+        rows, places = part.design(name, known).distinct_rows()
+        design = np.zeros((len(rows), len(fit.point)))
+        design[:, np.array([fit.layout.slots[each] for each in part.coefficients(name)])] = rows
+        for side, wall in zip((1, -1), link_of(fit.model, name).walls, strict=True):
+            tightest = np.full(len(rows), -np.inf)
+            np.maximum.at(tightest, places, side * (wall - known.get(offset_label(name), 0.0)))
+            normals.append(side * design)
+            levels.append(tightest)
+    return np.concatenate(normals), np.concatenate(levels)
 
 
 def _cut(centre: Doubles, shape: Doubles, way: Doubles) -> tuple[Doubles, Doubles]:

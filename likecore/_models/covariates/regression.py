@@ -214,6 +214,11 @@ def predictor_of(model: Model, name: str, columns: Mapping[str, Doubles]) -> Dou
     return part.design(name, columns).times(coefficients, columns.get(offset_label(name), 0))
 
 
+def walled_parameters(model: Model) -> list[str]:
+    """Those whose link can leave their range."""
+    return [name for name in varying_parts(model) if link_of(model, name).has_walls]
+
+
 def require_within_walls(model: Model) -> None:
     """Refuses coefficients whose link takes one of the model's rows out of the parameter's range."""
     for name in varying_parts(model):
@@ -298,10 +303,13 @@ def with_new_rows(
     return with_columns(*model._new_rows(data, predictors, offset, exposure))
 
 
+def complete_rows(model: Model, columns: Mapping[str, Doubles]) -> Mask:
+    return np.asarray(~np.isnan(sum(columns[label] for label in columns_of(model))))
+
+
 def with_fitted_rows(model: Model, columns: Mapping[str, Doubles]) -> Model:
     """At these known columns. Rows with a missing covariate have no distribution, and are left out."""
-    own = columns_of(model)
-    complete = ~np.isnan(sum(columns[label] for label in own))
+    own, complete = columns_of(model), complete_rows(model, columns)
     if not complete.all():
         columns = {label: values[complete] if values.ndim else values for label, values in columns.items()}
     constants = {label: values for label, values in columns.items() if label not in own}
