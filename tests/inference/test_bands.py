@@ -95,7 +95,7 @@ def test_new_rows_after_successes_and_failures():
     [
         ({"interval": "wald"}, "interval must be"),
         ({"interval": "prediction", "level": 95}, "level must be"),
-        ({"interval": "confidence", "kind": "distribution"}, "no kind"),
+        ({"interval": "confidence", "kind": "distribution"}, "only one of"),
         ({"trials": 1}, "no trials"),
     ],
 )
