@@ -19,6 +19,7 @@ from _likecore.regression.blocks cimport Part, add_dots, add_products, put_quadr
 from _likecore.regression.information cimport put_row_information
 from _likecore.regression.orthogonal cimport Design
 from _likecore.regression.regression cimport predictors_of
+from _likecore.regression.sums cimport shared_slot
 
 
 cdef double WIDTH = 1e-4  # of a difference, in link units: it leaves 8 digits of a slope, and 4 of a curvature
@@ -89,12 +90,12 @@ cdef class Volume:
             return put_row_information(self.predictors, self.sample, point, band.first, band.rows, self.scratch)
         cdef Part part = self.predictors.parts[self.glm.index]
         cdef double* predictor = self.own.linked[self.glm.index].value
-        cdef double shared = point[self.predictors.parts[1 - self.glm.index].first] if self.predictors.k == 2 else 0
+        cdef int other = shared_slot(self.predictors, self.glm)
         self.predictors.predict(part, point, band.known, band.first, band.rows, self.own, predictor)
         if part.exposure >= 0:
             simd.kernels.log_ratios(band.known[part.exposure].data + band.first, band.rows, 1, self.room)
             simd.kernels.add_multiple(self.room, band.rows, 0, 1, predictor)
-        self.glm.weigh(predictor, band.known, band.first, band.rows, shared, self.weights)
+        self.glm.weigh(predictor, band.known, band.first, band.rows, point[other] if other >= 0 else 0, self.weights)
         for row in range(band.rows if self.sample.weight != NULL else 0):
             self.weights.value[row] *= weight_of(self.sample, band.first + row)
         return True
@@ -144,8 +145,8 @@ cdef class Volume:
             for j in range(self.count):
                 for m in range(j + 1):
                     put_quadratic_forms(
-                        parts + self.chosen[j], parts + self.chosen[m], &band, self.inverse, self.size, self.room,
-                        self.leverages + lower(j, m) * self.block,
+                        parts + self.chosen[j], parts + self.chosen[m], &band, self.inverse, self.size,
+                        self.own.addends, self.leverages + lower(j, m) * self.block,
                     )
             if self.glm is None:
                 self.differentiate(point, &band)

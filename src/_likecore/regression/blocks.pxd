@@ -35,7 +35,8 @@ cdef void add_products_by_block(
     const Part* part, const Part* earlier, const Band* band, const double* weight, double* triangle
 ) noexcept nogil
 cdef void put_quadratic_forms(
-    const Part* part, const Part* other, const Band* band, const double* matrix, int size, double* room, double* out
+    const Part* part, const Part* other, const Band* band, const double* matrix, int size, simd.Addend* addends,
+    double* out,
 ) noexcept nogil
 
 

@@ -85,16 +85,21 @@ cdef void add_products_by_block(
             cross_with_block(&entries, across if coded == down else down, band, triangle)
 
 
-cdef void multiply_band(const Part* part, const Band* band, const double* factors, double* out) noexcept nogil:
+cdef void multiply_band(
+    const Part* part, const Band* band, const double* factors, simd.Addend* addends, double* out
+) noexcept nogil:
     """The sum of a part's columns, each times its coefficient's entry in `factors`."""
     cdef const Block* block
-    memset(out, 0, band.rows * sizeof(double))
+    cdef int count = 0
     for index in range(part.n_blocks):
         block = part.blocks + index
-        if block.is_coded:
-            add_coded(block, band.known, band.first, band.rows, factors, out)
         for a in range(block.first, block.first + (0 if block.is_coded else block.count)):
-            simd.kernels.add_multiple(band.columns[a], band.rows, 0, factors[a], out)
+            addends[count] = simd.Addend(band.columns[a], 0, factors[a])
+            count += 1
+    simd.kernels.combine(addends, count, 0, band.rows, out)
+    for index in range(part.n_blocks):
+        if part.blocks[index].is_coded:
+            add_coded(part.blocks + index, band.known, band.first, band.rows, factors, out)
 
 
 cdef double multiply_row(const Part* part, const Band* band, const double* factors, Py_ssize_t row) noexcept nogil:
@@ -111,11 +116,13 @@ cdef double multiply_row(const Part* part, const Band* band, const double* facto
 
 
 cdef void put_quadratic_forms(
-    const Part* part, const Part* other, const Band* band, const double* matrix, int size, double* room, double* out
+    const Part* part, const Part* other, const Band* band, const double* matrix, int size, simd.Addend* addends,
+    double* out,
 ) noexcept nogil:
-    """For each row, its entries in one part @ matrix @ its entries in the other. `room` has a value for each row."""
+    """For each row, its entries in one part @ matrix @ its entries in the other. `addends` is room for those."""
     cdef const Block* block
     cdef Entries entries
+    cdef double room[BLOCK]
     memset(out, 0, band.rows * sizeof(double))
     for index in range(part.n_blocks):
         block = part.blocks + index
@@ -126,7 +133,7 @@ cdef void put_quadratic_forms(
                 out[row] += entries.value[row] * multiply_row(other, band, factors, row)
             continue
         for a in range(block.first, block.first + block.count):
-            multiply_band(other, band, matrix + a * size, room)
+            multiply_band(other, band, matrix + a * size, addends, room)
             column = band.columns[a]
             for row in range(band.rows):
                 out[row] += column[row] * room[row]
