@@ -13,7 +13,7 @@ from likecore._engine.arguments import Arguments
 from likecore._models.covariates.building import by_parameter
 from likecore._models.covariates.regression import require_family
 from likecore._models.model import Model, require_model, values_of
-from likecore._models.specification import Composition, Role
+from likecore._models.specification import Role
 
 
 def with_response(model: Model, given: Arguments) -> tuple[Model, Arguments]:
@@ -44,20 +44,13 @@ def _explained(model: Model) -> tuple[str, ...]:
     """The parameters that get the formula: one, or one for each variable or component."""
     specification = model.specification
     names = specification.leading_parameters or tuple(specification.domains)
-    has_several = specification.support.ndim or _has_components(model)
+    has_several = specification.support.ndim or specification.has_mixture
     if len(names) == 1 or (specification.leading_parameters and has_several):
         return tuple(name for name in names if name in model.free) or names
     raise ValueError(
         f"no single parameter of {model!r} is its mean, location or scale, so name the one that has the formula, "
         f"as in fit(model, 'y', predictors={{{names[0]!r}: '~ x'}})"
     )
-
-
-def _has_components(model: Model) -> bool:
-    parts = [model.specification]
-    while len(parts) == 1 and parts[0].composition is not Composition.MIXTURE:
-        parts = list(parts[0].parts)
-    return bool(parts)
 
 
 def _observations(model: Model, response: Response, data: Frame) -> tuple[Model, Data]:

@@ -11,7 +11,6 @@ from likecore._models.covariates.regression import columns_of, distribution_give
 from likecore._models.domains import WithGaps
 from likecore._models.kinds import Composed
 from likecore._models.model import model_at, without_constants
-from likecore._models.specification import Composition, Specification
 
 _CURE = "use fits.derive, or fits[i].distribution"
 
@@ -19,7 +18,7 @@ _CURE = "use fits.derive, or fits[i].distribution"
 def fitted_distributions(records: Records) -> Composed:
     """Over the samples and, if the observations of a sample have unlike distributions, then over those."""
     model, fitted = records.model, records.has_estimates
-    if _has_components(model.specification):
+    if model.specification.has_mixture:
         raise ValueError(f"mixtures do not form an array of distributions; {_CURE}")
     if not fitted.any():
         raise ValueError("no sample has a maximum, so there is no distribution; for the cause, see fits[i].message")
@@ -42,10 +41,6 @@ def fitted_distributions(records: Records) -> Composed:
     points = points[..., None, :] if has_rows else points
     whole = distribution_given(model_at(without_constants(model), records.layout, points), known)
     return _with_gaps(whole, is_gap, records) if is_gap.any() or not records.layout.free else whole
-
-
-def _has_components(specification: Specification) -> bool:
-    return specification.composition is Composition.MIXTURE or any(map(_has_components, specification.parts))
 
 
 def _by_sample(samples: Samples, label: str, values: Doubles) -> Doubles:

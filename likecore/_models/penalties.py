@@ -13,7 +13,6 @@ from likecore._base.types import Mask
 from likecore._models.covariates.regression import family_of, link_of, varying_parts
 from likecore._models.layout import Layout, require_size
 from likecore._models.model import Model
-from likecore._models.specification import Composition, Specification
 
 Penalty: TypeAlias = Literal["firth", "cox-reid"]
 
@@ -26,7 +25,7 @@ def penalized(model: Model, layout: Layout, penalty: str) -> Layout:
     title, family = PENALTIES[penalty], layout.family
     if lacking := family.lacks_information():
         raise ValueError(f"{title} needs the expected information, which {lacking} lacks")
-    if _has_mixture(model.specification):
+    if model.specification.has_mixture:
         raise ValueError(f"{title} is not for mixtures, whose information is singular where components meet")
     for name in varying_parts(model):
         if (link := link_of(model, name)).has_walls:
@@ -61,10 +60,6 @@ def _of_the_mean(model: Model, layout: Layout) -> Mask:
     if not is_mean.any() or any(is_mean[group].any() for group in layout.groups):
         raise ValueError(f"{PENALTIES['cox-reid']} adjusts for a mean, location or scale, which {model!r} lacks")
     return is_mean
-
-
-def _has_mixture(specification: Specification) -> bool:
-    return specification.composition is Composition.MIXTURE or any(map(_has_mixture, specification.parts))
 
 
 def _ends_of_support(model: Model) -> tuple[str, ...]:

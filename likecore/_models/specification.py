@@ -215,6 +215,11 @@ class Specification:
         return self.identity is None and not self.parts
 
     @computed_once
+    def has_mixture(self) -> bool:
+        """Whether it is one, or is built on one."""
+        return self.composition is Composition.MIXTURE or any(part.has_mixture for part in self.parts)
+
+    @computed_once
     def has_unlike_parts(self) -> bool:
         return len({part.signature for part in self.parts}) > 1
 
