@@ -10,7 +10,7 @@ example: install
 	$(VENV)/bin/python examples/main_job.py
 
 test: install $(VENV)/.test
-	$(VENV)/bin/python -m pytest -q
+	OPENBLAS_NUM_THREADS=1 $(VENV)/bin/python -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 SETS ?= 1000000
 SEED ?= 0

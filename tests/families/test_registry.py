@@ -14,12 +14,15 @@ from tests.families.fuzz.trial import examine
 from tests.families.registry import BUILT_IN, ENTRIES, weibull
 
 TAKE_A_FAMILY = {lc.Model, lc.Mixture, lc.Regression, lc.Shifted, lc.Truncated, lc.ZeroInflated}
+OF_LABELS = {
+    lc.Ordinal
+}  # whose values are no numbers; tests/models/test_levels.py and fuzz/test_levels.py have its checks
 
 
 def test_every_exported_family_has_one_entry():
     exported = [getattr(lc, name) for name in lc.__all__]
     models = {each for each in exported if isinstance(each, type) and issubclass(each, lc.Model)}
-    assert {family.model for family in BUILT_IN.values()} == models - TAKE_A_FAMILY
+    assert {family.model for family in BUILT_IN.values()} == models - TAKE_A_FAMILY - OF_LABELS
     assert len({family.name for family in ENTRIES}) == len(ENTRIES)
 
 

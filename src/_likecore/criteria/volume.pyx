@@ -137,6 +137,12 @@ cdef class Volume:
         cdef Py_ssize_t first = 0
         cdef Band band
         invert_factored(self.size, self.matrix, self.inverse)
+        for j in range(self.count):  # within a part, one triangle serves for both
+            part = parts[self.chosen[j]]
+            for a in range(part.first, part.first + part.count):
+                for b in range(part.first, a):
+                    self.inverse[a * self.size + b] *= 2
+                    self.inverse[b * self.size + a] = 0
         memset(terms, 0, term_count(self.size, 2) * sizeof(double))
         while first < self.sample.rows and not self.sample.interrupted[0]:
             band = self.design.band_at(self.sample, first, self.own)

@@ -95,7 +95,7 @@ cdef void multiply_band(
         block = part.blocks + index
         for a in range(block.first, block.first + (0 if block.is_coded else block.count)):
             addends[count] = simd.Addend(band.columns[a], 0, factors[a])
-            count += 1
+            count += factors[a] != 0
     simd.kernels.combine(addends, count, 0, band.rows, out)
     for index in range(part.n_blocks):
         if part.blocks[index].is_coded:
