@@ -65,11 +65,15 @@ class Results:
         for (name, method), (low, high) in self.intervals.items():
             columns |= {f"{name}_{method}_low": low, f"{name}_{method}_high": high}
         for (name, test), pvalues in self.pvalues.items():
-            columns[f"{test}_pvalue" if test.removesuffix("_g") == name else f"{name}_{test}_pvalue"] = pvalues
+            columns[pvalue_column(name, test)] = pvalues
         return columns
 
     def columns(self) -> dict[str, Array]:
         return self.numbers() | {"status": np.array([status.value for status in STATUSES], object)[self.statuses]}
+
+
+def pvalue_column(name: str, test: str) -> str:
+    return f"{test}_pvalue" if test.removesuffix("_g") == name else f"{name}_{test}_pvalue"
 
 
 def joined(parts: list[tuple[Results, Indices | slice]]) -> Results:

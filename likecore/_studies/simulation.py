@@ -90,8 +90,12 @@ class Simulation:
         until: Until = NEVER,
         first: int = 0,
         advance: Callable[[int], object] | None = None,
+        keep: bool = False,
     ) -> Outcome:
-        """Messages count the scenarios from `first`. `advance` takes the place of a progress bar."""
+        """Messages count the scenarios from `first`. `advance` takes the place of a progress bar.
+
+        `keep` keeps this run's replicates, even if the execution keeps none.
+        """
         protocol, execution = self.protocol, self._execution
         scenarios = protocol.scenarios(rows, first)
         if self._store is not None:
@@ -104,4 +108,4 @@ class Simulation:
         run = partial(run_jobs, workers=self._workers._replace(progress=advance or execution.progress))
         stored = self._store and StoredRun(*self._store, protocol, scenarios, bool(execution.assume_unchanged))
         with stored.writing(jobs, reps, until, run) if stored else nullcontext(Archive()) as archive:
-            return Outcome(scenarios, run(jobs, reps, bool(execution.keep), archive, until=until), archive)
+            return Outcome(scenarios, run(jobs, reps, keep or bool(execution.keep), archive, until=until), archive)

@@ -4,21 +4,24 @@ import math
 import numbers
 import os
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from likecore._base.checks import require_whole, warn
 from likecore._base.parallel import Pool
-from likecore._base.types import Data, Frame, UserFunction, Value
+from likecore._base.types import Data, Doubles, Frame, UserFunction, Value
 from likecore._inference.significance.sides import Alternative
 from likecore._models.covariates.links import Links
 from likecore._studies.design_options import DesignOptions
 from likecore._studies.grids import GridValues, in_scenario, read_grid
 from likecore._studies.options import FitOption, ModelOrFunction, TestsOption, read_options, require_model_or_function
 from likecore._studies.progress import progress_bar
-from likecore._studies.simulation import Execution, Simulation
-from likecore._studies.size_search import SizeSearch
-from likecore._studies.totals import Totals
+from likecore._studies.results import pvalue_column
+from likecore._studies.simulation import Execution, Outcome, Simulation
+from likecore._studies.size_search import Answer, SizeSearch
+from likecore._studies.totals import RAISED, Key, Totals
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,8 +62,8 @@ def sample_size(
 ) -> "pd.DataFrame":
     """Find, by simulation, the sample size at which a test has a given power.
 
-    The answer is a multiple of the design's rows, whose own simulated power is at least `power`. The power of a test
-    of counts is saw-toothed, so a slightly larger sample may have less.
+    It seeks the least multiple of the design's rows that has the power. The answer's own simulated power is at least
+    `power`. The power of a discrete test is saw-toothed, so a slightly larger sample may have less.
 
     Parameters
     ----------
@@ -83,9 +86,9 @@ def sample_size(
     Returns
     -------
     pandas.DataFrame
-        ``scenario`` and the grid's columns; ``n``, and its 95% Monte Carlo interval ``n_low`` and ``n_high``;
-        ``power`` and ``power_mcse``. Where `max_n` is too few, the sizes are NaN, the power is that of the largest
-        size, and there is a warning. The seed is in ``attrs["seed"]``.
+        ``scenario`` and the grid's columns; ``n``; ``n_low`` and ``n_high``, a 95% Monte Carlo interval for the least
+        size; ``power`` and ``power_mcse``. Where `max_n` is too few, the sizes are NaN, the power is that of the
+        largest size, and there is a warning. The seed is in ``attrs["seed"]``.
 
     Examples
     --------
@@ -112,12 +115,16 @@ def sample_size(
         with in_scenario(index):
             sizes = _sizes(*simulation.protocol.sizes(row), multiple, max_n)
         searches.append(SizeSearch(float(power), options.critical, reps, sizes.step, sizes[0], sizes[-1]))
-    found = []
+    found, failures = [], []
     with progress_bar(_SWEEPS_EXPECTED * reps * len(rows), 0, progress) as advance:
         for index, (row, search) in enumerate(zip(rows, searches, strict=True)):
             allowance = _Allowance(_SWEEPS_EXPECTED * reps, advance)
-            found.append(search.run(partial(_power_at, simulation, index, row, allowance.spend)))
+            sweeps = _Sweeps(simulation, index, row, allowance.spend)
+            found.append(search.run(sweeps.power, sweeps.pvalues))
+            failures.append(sweeps.failures(found[-1]))
             allowance.spend(allowance.left)
+    if failed := [each for each in failures if each]:
+        warn(failed[0] + (f" (and likewise in {len(failed) - 1} more)" if len(failed) > 1 else ""))
     if short := [index for index, each in enumerate(found) if not each.is_reached]:
         which = f"scenario {short[0]}" + (f" and {len(short) - 1} more" if len(short) > 1 else "")
         warn(
@@ -149,21 +156,51 @@ def _sizes(period: int, least: int, multiple: int, max_n: int) -> range:
     return sizes
 
 
-def _power_at(
-    simulation: Simulation, index: int, row: GridValues, advance: Callable[[int], object], n: int, reps: int
-) -> float:
-    [totals] = simulation.run([row | {"n": n}], reps, first=index, advance=advance).totals
-    return _rejections(totals) / reps
+@dataclass
+class _Sweeps:
+    """Of one scenario, at the sizes that its search chooses."""
+
+    simulation: Simulation
+    index: int
+    row: GridValues
+    advance: Callable[[int], object]
+    _totals: dict[int, Totals] = field(default_factory=dict)  # by size
+
+    def power(self, n: int, reps: int) -> float:
+        [totals] = self._run(n, reps, keep=False).totals
+        self._totals[n] = totals
+        return totals.sums[_only_test(totals)][0] / reps
+
+    def pvalues(self, n: int, reps: int) -> Doubles:
+        _, [totals], archive = self._run(n, reps, keep=True)
+        model, name, _, test = _only_test(totals)
+        column = pvalue_column(name, test)
+        return np.concatenate([each[column].to_numpy()[each["model"] == model] for each in archive.blocks(0, reps)])
+
+    def failures(self, answer: Answer) -> str | None:
+        """What to say of replicates with no p-value, if they lower the power by more than its Monte Carlo error."""
+        n = int(answer.n) if answer.is_reached else max(self._totals)
+        totals = self._totals[n]
+        if (share := totals.sums[_only_test(totals)][1] / totals.reps) <= answer.power_mcse:
+            return None
+        errors = "".join(f"; the estimator raised {key[3]}" for key in totals.sums if key[2] == RAISED)
+        return (
+            f"in scenario {self.index}, {share:.1%} of the replicates at n = {n:,} have no p-value, "
+            f"and count as not rejecting{errors}"
+        )
+
+    def _run(self, n: int, reps: int, keep: bool) -> Outcome:
+        return self.simulation.run([self.row | {"n": n}], reps, first=self.index, advance=self.advance, keep=keep)
 
 
-def _rejections(totals: Totals) -> float:
+def _only_test(totals: Totals) -> Key:
     # The entries of a vector each report its one joint test.
-    counts = {
-        (key[0], key[1].partition("[")[0], key[3], each[0])
+    keys = {
+        (key[0], key[1].partition("[")[0], key[3], each[0]): key
         for key, each in totals.sums.items()
         if key[2] == "rejection"
     }
-    if len(counts) != 1:
-        tests = "; ".join(sorted(f"{test} of {name} by {model}" for model, name, test, _ in counts)) or "none"
+    if len(keys) != 1:
+        tests = "; ".join(sorted(f"{test} of {name} by {model}" for model, name, test, _ in keys)) or "none"
         raise ValueError(f"sample_size needs one test, but has {tests}; give one fit, one name in null, and one test")
-    return counts.pop()[-1]
+    return keys.popitem()[1]

@@ -156,12 +156,62 @@ def test_sample_size_spends_its_replicates_near_the_answer():
     assert sum(work) < 5 * 4000 * row["n"]
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_sample_size_does_not_land_in_a_dip_of_saw_toothed_power(seed):
-    options = {"null": {"p": 0.1}, "tests": ("score",), "alternative": "greater", "reps": 20_000, "seed": seed}
-    n = lc.sample_size(lc.Binomial(trials=1), {"p": 0.35}, **options)["n"].item()
-    assert n <= 22
-    assert stats.binom.sf(0.1 * n + stats.norm.isf(0.05) * np.sqrt(0.09 * n), n, 0.35) > 0.895
+def score_power(null, p, n):
+    return stats.binom.sf(null * n + stats.norm.isf(0.05) * np.sqrt(null * (1 - null) * n), n, p)
+
+
+def score_size(null, p, **options):
+    test = {"null": {"p": null}, "tests": ("score",), "alternative": "greater"}
+    return lc.sample_size(lc.Binomial(trials=1), {"p": p}, **test, **options).loc[0]
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("null", "p"), [(0.1, 0.35), (0.9, 0.99), (0.05, 0.15), (0.1, 0.15)])
+def test_sample_size_finds_the_first_tooth_that_has_the_power(null, p, seed):
+    sizes, row = np.arange(1, 500), score_size(null, p, seed=seed)
+    least, clear = (sizes[score_power(null, p, sizes) >= each][0] for each in (0.9, 0.91))
+    assert row["n_low"] <= least <= row["n_high"]
+    assert row["n"] <= clear
+    assert score_power(null, p, row["n"]) > 0.89
+
+
+def test_sample_size_looks_below_a_max_n_that_is_in_a_dip(tmp_path):
+    """The power at 17, 18 and 19 is 0.897, 0.922 and 0.850."""
+    found = [score_size(0.1, 0.35, power=0.91, max_n=19, seed=1, store=each) for each in (None, tmp_path, tmp_path)]
+    assert found[0]["n"] == 18
+    assert found[0].equals(found[1])
+    assert found[0].equals(found[2])
+
+
+def test_sample_size_sees_the_teeth_of_a_sign_test_on_continuous_data():
+    def signs(x, n):
+        return {"mu_pvalue": stats.binom.sf(np.arange(n + 1) - 1, n, 0.5)[(x > 0).sum(axis=1)]}
+
+    sizes = np.arange(1, 60)
+    power = stats.binom.sf(stats.binom.isf(0.05, sizes, 0.5), sizes, stats.norm.cdf(0.8))
+    row = lc.sample_size(Z, {"mu": 0.8}, fit=signs, power=0.8, seed=1).loc[0]
+    assert row["n"] == sizes[power >= 0.8][0]
+
+
+def test_the_interval_of_a_size_does_not_stop_at_max_n():
+    row = lc.sample_size(Z, {"mu": 0.3}, null={"mu": 0}, max_n=118, reps=1000, seed=2).loc[0]
+    assert row["power"] - row["power_mcse"] < 0.9
+    assert row["n"] <= 118 < row["n_high"]
+
+
+def test_sample_size_says_when_failures_cost_power():
+    def tested(x):
+        return {"mu_pvalue": stats.norm.sf(fussy(x)["mu"] * np.sqrt(x.shape[1]))}
+
+    with pytest.warns(UserWarning, match="have no p-value.*raised ArithmeticError: too large"):
+        lc.sample_size(Z, {"mu": 1}, fit=tested, power=0.7, reps=200, seed=1)
+
+
+def test_sample_size_of_a_test_of_fit():
+    options = {"model": lc.NegativeBinomial(), "fit": lc.Poisson(), "tests": ("gof",), "reps": 500}
+    n = lc.sample_size(grid={"mu": 3, "dispersion": 0.3}, seed=1, **options)["n"].item()
+    summary = lc.sweep(grid={"mu": 3, "dispersion": 0.3, "n": n}, seed=2, **options).summary()
+    assert summary["rejection_gof"].max() == pytest.approx(0.9, abs=0.07)
 
 
 def test_sample_size_heeds_the_multiple_that_a_generator_needs():
