@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from likecore._base.checks import require_whole, suggestion
-from likecore._base.types import Data, Frame
+from likecore._base.types import Array, Data, Frame
 from likecore._data.formulas.groupings import split_grouping
 from likecore._data.frames import as_series
 from likecore._data.inputs import column_names, frame_columns
@@ -109,7 +109,15 @@ def plain_values(value: Data) -> object:
         return {str(name): plain_values(value[name]) for name in column_names(value)}
     if isinstance(value, Model | str) or callable(value) or np.ndim(value) == 0:
         return value
-    values = np.asarray(as_series(value, "a column") if np.ndim(value) == 1 else value)
+    if np.ndim(value) > 1:
+        return _plain_array(np.asarray(value))
+    column = as_series(value, "a column")
+    values = _plain_array(np.asarray(column))
+    # Numbers that are categories make other terms, and the order of the levels chooses the reference.
+    return [values, _plain_array(np.asarray(column.cat.categories))] if column.dtype.name == "category" else values
+
+
+def _plain_array(values: Array) -> Array:
     return values.astype(np.float64 if values.dtype.kind in "biuf" else str)
 
 

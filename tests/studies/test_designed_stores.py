@@ -12,13 +12,13 @@ import pytest
 import likecore as lc
 from tests.studies.test_store import contents, work  # noqa: F401
 from tests.support.checks import HANG, ROOT, refused
-from tests.support.studies import assert_identical, featured
+from tests.support.studies import assert_identical, clustered, featured
 
 STORES = ROOT / "tests/studies/stores"
 KILLED = """
 import os, signal, sys
 from likecore._studies import store
-from tests.support.studies import featured
+from tests.support import studies
 
 store._SAVE_SECONDS, add_totals = (-1, -1), store.Store.add_totals
 
@@ -28,25 +28,22 @@ def add_and_die(self, scenario, totals):
         os.kill(os.getpid(), signal.SIGKILL)
 
 store.Store.add_totals = add_and_die
-featured(store=sys.argv[1])
+getattr(studies, sys.argv[2])(store=sys.argv[1])
 """
 
 
-@pytest.fixture(scope="module")
-def whole():
-    return featured(threads=1)
-
-
-def test_a_killed_study_resumes_to_the_same_bits(tmp_path, whole, work):  # noqa: F811
-    killed = subprocess.run([sys.executable, "-c", KILLED, tmp_path], cwd=ROOT, timeout=HANG, check=False)
+@pytest.mark.parametrize("study", [featured, clustered])
+def test_a_killed_study_resumes_to_the_same_bits(tmp_path, study, work):  # noqa: F811
+    whole, command = study(threads=1), [sys.executable, "-c", KILLED, tmp_path, study.__name__]
+    killed = subprocess.run(command, cwd=ROOT, timeout=HANG, check=False)
     assert killed.returncode == -signal.SIGKILL
     saved, wanted = (each.summary()["reps"].iloc[-1] for each in (lc.load_study(tmp_path), whole))
     assert 0 < saved < wanted
-    assert_identical(featured(store=tmp_path), whole)
+    assert_identical(study(store=tmp_path), whole)
     assert_identical(lc.load_study(tmp_path), whole)
     work.clear()
-    assert_identical(featured(store=tmp_path), whole)
-    assert max(work) == 4  # only the trial
+    assert_identical(study(store=tmp_path), whole)
+    assert max(work, default=0) <= 4  # only the trial that `until` needs
 
 
 def test_other_targets_give_what_a_fresh_run_gives(tmp_path):
@@ -79,6 +76,20 @@ def test_a_changed_design_is_refused(tmp_path):
         with refused(message):
             sweep(n=20, **change)
     assert contents(tmp_path) == before
+
+
+def test_a_column_that_became_categorical_is_a_changed_design(tmp_path):
+    """Even if no stored scenario is run again, which would show it."""
+
+    def sweep(dose, n):
+        fit, data = lc.Analysis(lc.Poisson(), predictors={"mu": "dose"}), {"dose": dose, "x": lc.Normal(0, 1)}
+        return lc.sweep(lc.Poisson(), {"mu": 2, "n": n}, data=data, fit=fit, reps=5, seed=1, store=tmp_path)
+
+    sweep(pd.Categorical([0, 1, 2]), 30)
+    sweep(pd.Categorical([0, 1, 2]), 33)
+    for dose in [0, 1, 2], pd.Categorical([0, 1, 2], [2, 1, 0]):
+        with refused("another design"):
+            sweep(dose, 60)
 
 
 def test_an_edited_function_of_the_design_is_refused(tmp_path):

@@ -11,7 +11,7 @@ import pytest
 
 import likecore as lc
 from tests.support.checks import HANG
-from tests.support.studies import assert_identical, featured
+from tests.support.studies import assert_identical, clustered, featured
 
 GRID = {"mu": [1, 5], "dispersion": 0.5, "n": 100}
 
@@ -69,8 +69,9 @@ def test_a_sweep_changes_no_bit(executor, local):
     assert study.replicates().equals(local.replicates())
 
 
-def test_a_study_with_a_drawn_design_changes_no_bit(client):
-    assert_identical(featured(executor=client), featured(threads=1))
+@pytest.mark.parametrize("study", [featured, clustered])
+def test_a_study_with_a_drawn_design_changes_no_bit(client, study):
+    assert_identical(study(executor=client), study(threads=1))
 
 
 def test_a_model_with_arrays_travels(executor):

@@ -1,4 +1,4 @@
-"""A study that uses most of what a sweep can do, and that another process can import."""
+"""Studies that use most of what a sweep can do, and that another process can import."""
 
 import numpy as np
 
@@ -37,6 +37,31 @@ def featured(**options):
         "keep": True,
     }
     return lc.sweep(lc.Exponential(), **defaults | options)
+
+
+def first_row(d):
+    if (d["age"][:, 0] > 2).any():
+        raise ValueError("too old")
+    return {"mu.arm": d["y"][:, 0]}
+
+
+def clustered(**options):
+    crude = lc.Analysis(lc.Poisson(), predictors={"mu": "arm"}, robust="site")
+    defaults = {
+        "grid": {"mu.Intercept": 0, "mu.arm": 0.3, "mu.age": 0.2, "mu.sd(site)": 0.3, "size": [5, 10], "n": 100},
+        "predictors": {"mu": "~ arm + age + (1 | site)"},
+        "data": {"arm": [0, 1], "age": lc.Normal(0, 1)},
+        "cluster_size": "size",
+        "per_cluster": ["arm"],
+        "fit": {"mixed": lc.Poisson(), "crude": crude, "own": first_row},
+        "null": {"mu.arm": 0},
+        "tests": ("wald",),
+        "alternative": "greater",
+        "reps": 200,
+        "seed": 1,
+        "keep": True,
+    }
+    return lc.sweep(lc.Poisson(), **defaults | options)
 
 
 def assert_identical(study, expected):
