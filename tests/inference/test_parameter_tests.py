@@ -122,3 +122,15 @@ def test_a_batch_is_its_single_fits_and_bad_samples_are_nan(method):
 def test_bad_nulls(arguments, message):
     with pytest.raises(ValueError, match=message):
         lc.fit(lc.Normal(), TEN).test(**arguments)
+
+
+@pytest.mark.parametrize("unit", [0.01, 100])
+@pytest.mark.parametrize(
+    ("model", "name", "null"), [(lc.GEV(), "xi", 0.3), (lc.GeneralizedPareto(threshold=0), "xi", 0.1)], ids=str
+)
+def test_the_score_test_of_a_shape_has_no_unit(model, name, null, unit):
+    x = unit * np.random.default_rng(1).weibull(1.2, 50)
+    at_null, likelihood = {**lc.fit(model.fix(**{name: null}), x).params, name: null}, lc.Likelihood(model, x)
+    score = likelihood.score(**at_null)
+    expected = score @ likelihood.cramer_rao(**at_null) @ score
+    assert lc.fit(model, x).test("score", **{name: null}).statistic == pytest.approx(expected, rel=1e-6)

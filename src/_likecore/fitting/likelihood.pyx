@@ -26,6 +26,11 @@ cdef bint is_mean_of_counts(Family family, int index) noexcept nogil:
     return not (family.has_covariates or family.has_shares) and is_mean_of_counts(family.inner, index)
 
 
+cdef inline bint is_position(Family family, int index) noexcept nogil:
+    """Whether a parameter is a point on the data's axis, and so has their unit. A shape or a share has none."""
+    return index == family.location_index or index == family.start_index or index == family.end_index
+
+
 cdef class Likelihood(Objective):
     """What a climb minimises: the negative log-likelihood of `sample`, which has up to `capacity` rows."""
 
@@ -203,10 +208,10 @@ cdef class Likelihood(Objective):
             self.terms[0] = NAN
         unpack(size, self.terms, 1, matrix)
         for i in range(size):
-            unit[i] /= scale
+            unit[i] /= scale if is_position(self.family, i) else 1
         self.parameters.chain(self.inside, NULL, matrix)
         for i in range(size):
-            unit[i] *= scale
+            unit[i] *= scale if is_position(self.family, i) else 1
 
     cdef void amend_covariance(self, const bint* held, double* inverse) noexcept nogil:
         """For a criterion whose estimates have another covariance than the `inverse` of its Hessian at the maximum."""
