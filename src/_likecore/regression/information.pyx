@@ -29,9 +29,11 @@ cdef bint put_row_information(
 ) noexcept nogil:
     """Fills the buffers' `expected` with each row's weighted information along the predictors."""
     cdef Buffers* own = <Buffers*>scratch.own
-    cdef int k = predictors.k
-    for j in range(k):
-        own.columns[j] = predictors.link(j, point, sample.known, first, rows, own, False, NULL)
+    cdef int k = predictors.k, mirrored = predictors.inner.mean_index if predictors.inner.is_symmetric else -1
+    for j in range(k):  # a symmetric law takes the rarer outcome, which keeps its digits
+        own.columns[j] = predictors.link(
+            j, point, sample.known, first, rows, own, False, own.mirrored if j == mirrored else NULL
+        )
         if has_walls(predictors.links[j]):
             stand_off_walls(predictors, j, rows, own)
     advance_columns(sample.known, predictors.inner.n_known, first, own.columns + k)
