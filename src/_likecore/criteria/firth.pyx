@@ -1,16 +1,20 @@
 """Firth's (1993) penalty, which is Jeffreys' prior: plus half the log-determinant of the expected information."""
 
+from _likecore.regression.links import CumulativeGlm
+
 from libc.math cimport INFINITY, NAN
 
 from _likecore.base.interrupt cimport Interrupt
+from _likecore.base.tolerances cimport FEW_ROWS_EACH
 from _likecore.criteria.penalized cimport Penalized, Penalty
 from _likecore.families.glms cimport CanonicalGlm
 from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.model.interface cimport (
-    DEGENERATE_SAMPLE, DEPENDENT, EXACT, FIXED, FREE, GUESS, LAST_START, MONOTONE_LIKELIHOOD, NO_MAXIMUM, REAL, SOLVED,
-    Family, Parameters, Sample, Start, gives_no_start, is_closed, lower, no_maximum,
+    COUNTS, DEGENERATE_SAMPLE, DEPENDENT, EXACT, FIXED, FREE, GUESS, HELD, LAST_START, MONOTONE_LIKELIHOOD, NO_MAXIMUM,
+    REAL, SOLVED, Family, Parameters, Sample, Start, gives_no_start, is_closed, lower, no_maximum,
 )
 from _likecore.numerics.linalg cimport invert_definite
+from _likecore.regression.robust_starts cimport FEW_ROWS
 
 
 cdef double MANY_DEGREES = 30  # of freedom, as a start in place of infinitely many
@@ -20,10 +24,13 @@ cdef class Firth(Penalty):
     """The penalty falls without bound towards every edge, so the maximum is inside."""
 
     cdef bint is_finite  # as for a canonical link (Kosmidis and Firth 2021)
+    cdef bint has_light_tail  # as the probit and the complementary log-log have
 
     def __init__(self, Family family not None, is_free, is_chosen):
         Penalty.__init__(self, family, is_free, is_chosen)
         self.is_finite = isinstance(self.plain.glm, CanonicalGlm)
+        self.has_light_tail = isinstance(self.plain.glm, CumulativeGlm)
+        self.has_one_peak &= not (family.has_covariates and family.support == COUNTS)
 
     cdef Likelihood new_likelihood(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt):
         return FirthLikelihood(family, given, capacity, interrupt)
@@ -49,6 +56,33 @@ cdef class Firth(Penalty):
         if self.family.has_shares:
             restore_sums(self.family, parameters)
         return GUESS if runs_off else LAST_START if start == EXACT or start == SOLVED else start
+
+    cdef bint rival(self, Sample* sample, int number, Parameters* parameters) noexcept nogil:
+        """Sends each coefficient out both ways, near and then far."""
+        cdef int size = self.family.n_parameters
+        for index in range(size if self.may_have_several_peaks(sample, parameters) else 0):
+            if parameters.state[index] != FREE or not parameters.reach[index] < INFINITY:
+                continue
+            if number < 4:
+                step = parameters.reach[index] * (1 if number % 2 else -1) * (1 if number < 2 else 4)
+                for i in range(size):
+                    parameters.value[i] += step * parameters.basis[i * size + index]
+                parameters.state[index] = HELD
+                return True
+            number -= 4
+        return not self.plain.has_one_peak and self.plain.rival(sample, number, parameters)
+
+    cdef bint may_have_several_peaks(self, const Sample* sample, const Parameters* parameters) noexcept nogil:
+        """The determinant is a sum over sets of rows (Cauchy and Binet). Where few rows count, each can make a peak.
+
+        That takes a tiny sample; or a small one, and a coefficient that is held far out or a link with a light tail.
+        """
+        cdef bint is_restricted = False
+        if self.family.support != COUNTS or parameters.basis == NULL or sample.rows >= FEW_ROWS:
+            return False
+        for index in range(self.family.n_parameters):
+            is_restricted |= parameters.state[index] == FIXED and self.family.ranges[index] == REAL
+        return is_restricted or self.has_light_tail or sample.rows < FEW_ROWS_EACH * self.family.n_parameters
 
 
 cdef void move_inside(Family family, int index, double size, double* value) noexcept nogil:

@@ -15,10 +15,12 @@ from _likecore.numerics.linalg cimport invert_definite
 from _likecore.optimize.objective cimport Expansion, noise_in
 from _likecore.regression.predictors cimport Walls
 from _likecore.regression.regression cimport walls_of
+from _likecore.regression.robust_starts cimport FEW_ROWS
 
 
 cdef enum:
     RELABELLING_STEPS = 12
+    PENALISED_STEPS = 4  # a few rows' penalty has narrow peaks, and one leap would leave the estimate's own
     MOST_WAYPOINTS = 60
 
 
@@ -60,6 +62,8 @@ cdef class Profiler:
         cdef int steps = RELABELLING_STEPS if self.likelihood.hints.swaps_labels else 1
         cdef double barrier = 0
         cdef Reason reason = STALLED
+        if self.maximizer.has_rivals and not self.likelihood.is_sum and self.likelihood.sample.rows < FEW_ROWS:
+            steps = PENALISED_STEPS
         self.attach(record)
         for index in range(self.size):
             if not isnan(null_values[index]) and self.is_end_of_support(index):
