@@ -61,9 +61,13 @@ cdef class MeanProfile(Objective):
 
 @cython.final
 cdef class Brake(Monitor):
-    """Holds each coefficient that has neither slope nor curvature once the earlier ones follow it."""
+    """Holds each coefficient that has neither slope nor curvature once the earlier ones follow it.
+
+    It then stops the climb, whose next step was planned from a singular Hessian.
+    """
 
     cdef Objective profile
+    cdef bint has_stopped
     cdef double* matrix
     cdef double* slopes
 
@@ -76,40 +80,47 @@ cdef class Brake(Monitor):
         cdef bint* locked = self.profile.locked
         memcpy(self.matrix, here.hessian, size * size * sizeof(double))
         memcpy(self.slopes, here.gradient, size * sizeof(double))
+        self.has_stopped = False
         for i in range(size):
             unit, pivot = LINK_REACH / self.profile.reach[i], self.matrix[i * size + i]
             level = LEVEL * unit * unit + RELATIVE_NOISE * fabs(here.hessian[i * size + i])
-            locked[i] |= unit > 0 and fabs(pivot) < level and fabs(self.slopes[i]) * unit < 10 * level
+            if not locked[i] and unit > 0 and fabs(pivot) < level and fabs(self.slopes[i]) * unit < 10 * level:
+                locked[i] = self.has_stopped = True
             for j in range(size if locked[i] else i + 1, size):
                 share = self.matrix[j * size + i] / pivot
                 self.slopes[j] -= share * self.slopes[i]
                 for k in range(i + 1, j + 1):
                     self.matrix[j * size + k] -= share * self.matrix[k * size + i]
-        return True
+        return not self.has_stopped
 
 
 @cython.final
 cdef class AdjustedLikelihood(Penalized):
     cdef Newton newton
+    cdef Brake brake
     cdef double* best  # the point at which the penalty was last taken
     cdef double* origin
 
     def __init__(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt):
         Penalized.__init__(self, family, given, capacity, interrupt)
         self.newton = Newton(MeanProfile(self))
-        self.newton.monitor, self.newton.interrupted = Brake(self.newton.objective), self.sample.interrupted
+        self.brake = Brake(self.newton.objective)
+        self.newton.monitor, self.newton.interrupted = self.brake, self.sample.interrupted
         self.best, self.origin = self.workspace.doubles(self.size), self.workspace.doubles(self.size)
         for index in range(self.size):
             self.is_varied[index] &= not self.is_chosen[index]
 
     cdef double penalty_at(self, const double* point) noexcept nogil:
-        cdef bint was_scoring = self.scoring, has_arrived, is_idle
+        cdef bint was_scoring = self.scoring, has_arrived = False, is_idle
         for index in range(self.size):
             is_idle = self.parameters.current.state[index] == UNIDENTIFIED
             self.newton.objective.locked[index] = is_idle or not self.is_chosen[index]
         self.newton.objective.magnitude, self.scoring = self.magnitude, False
         memcpy(self.best, point, self.size * sizeof(double))
-        has_arrived = self.newton.minimize(self.best, NEARNESS, NEARNESS)
+        self.brake.has_stopped = True
+        while self.brake.has_stopped:
+            self.brake.has_stopped = False
+            has_arrived = self.newton.minimize(self.best, NEARNESS, NEARNESS)
         self.scoring = was_scoring
         if not has_arrived:
             return NAN
