@@ -17,6 +17,7 @@ from likecore._engine.records import status_names
 from likecore._inference.sample_likelihood import SHARE_ROUNDING, SampleLikelihood
 from likecore._models.domains import SIMPLEX, UNIT
 from likecore._models.model import Model
+from likecore._models.penalties import under_penalty
 
 
 @dataclass(frozen=True, eq=False)
@@ -287,7 +288,8 @@ class LikelihoodFunction(Frozen):
         return values
 
     def __repr__(self) -> str:
-        return f"Likelihood of {self.model!r}, given {display.count(float(self._likelihood.records.nobs))} observations"
+        model = repr(self.model) + under_penalty(self._likelihood.sample.penalty, " ")
+        return f"Likelihood of {model}, given {display.count(float(self._likelihood.records.nobs))} observations"
 
 
 def sample_likelihood(likelihood: LikelihoodFunction) -> SampleLikelihood:

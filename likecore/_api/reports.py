@@ -18,7 +18,7 @@ from likecore._inference.terms import coefficient_pvalues, coefficients_of
 from likecore._models.categorical import levels_of
 from likecore._models.covariates.regression import link_of, varying_parts
 from likecore._models.model import values_of
-from likecore._models.penalties import PENALTIES
+from likecore._models.penalties import under_penalty
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -210,8 +210,7 @@ def _estimates(labels: Iterable[str], estimates: Doubles, errors: Doubles) -> Ta
 
 
 def title_of(records: Records) -> str:
-    penalty = records.samples.penalty
-    return repr(records.model) if penalty is None else f"{records.model!r} under {PENALTIES[penalty]}"
+    return repr(records.model) + under_penalty(records.samples.penalty, " ")
 
 
 def _heading(records: Records) -> str:

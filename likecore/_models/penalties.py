@@ -17,6 +17,9 @@ from likecore._models.model import Model
 Penalty: TypeAlias = Literal["firth", "cox-reid"]
 
 PENALTIES = {"firth": "Firth's penalty", "cox-reid": "Cox and Reid's penalty"}
+FIRTH_ON_EDGE = (
+    "Firth's penalty is infinite on an edge, so any data would reject this null value; test it without the penalty"
+)
 _MOST_DIFFERENCED = 40  # parameters, whose every pair costs a determinant
 
 
@@ -44,6 +47,11 @@ def penalized(model: Model, layout: Layout, penalty: str) -> Layout:
     require_size(differenced, f"with {title}, the part of {model!r} that it acts on", _MOST_DIFFERENCED)
     kind = Firth if penalty == "firth" else CoxReid
     return replace(layout, family=penalize(family, kind, is_free.tolist(), is_chosen.tolist()))
+
+
+def under_penalty(penalty: str | None, joint: str = ", ") -> str:
+    """What a title ends in."""
+    return "" if penalty is None else f"{joint}under {PENALTIES[penalty]}"
 
 
 def mean_parameters(model: Model) -> list[str]:

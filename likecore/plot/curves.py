@@ -16,7 +16,7 @@ from likecore._models.covariates.regression import varying_parts
 from likecore._models.model import values_of
 from likecore._models.specification import Role
 from likecore.plot.canvas import GUIDE, Axes, Axis, Style, axes, finish, percent, plain
-from likecore.plot.ranges import Estimand, axis_for, choose, likelihood_of
+from likecore.plot.ranges import Estimand, axis_for, choose, likelihood_of, quantity_of
 
 _POINTS = 201
 _MARGIN = 1.3  # in standard errors, beyond the interval
@@ -55,7 +55,7 @@ class _Curve(NamedTuple):
         return self.lik.fit.loglik
 
     def quantity(self, noun: str, relative: bool) -> str:
-        noun = f"profile {noun}" if len(self.lik.names) > 1 else noun
+        noun = quantity_of(self.lik, noun, 1)
         return f"relative {noun}" if relative else noun
 
     def draw(self, ax: "Axes | None", heights: Doubles, top: float, cut: float, title: str, label: str | None) -> Axes:

@@ -27,6 +27,12 @@ def likelihood_of(source: object) -> Likelihood:
     return source
 
 
+def quantity_of(lik: Likelihood, noun: str, shown: float = math.inf) -> str:
+    """It says so if there is a penalty, or if there are more parameters than are `shown`."""
+    noun = noun if records_of(lik.fit).samples.penalty is None else f"penalised {noun}"
+    return f"profile {noun}" if len(lik.names) > shown else noun
+
+
 class Estimand(NamedTuple):
     """A free parameter of one fit, or an entry of one."""
 

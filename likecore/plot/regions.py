@@ -12,7 +12,7 @@ from likecore._base.types import Doubles
 from likecore._models.domains import SIMPLEX
 from likecore.plot import canvas
 from likecore.plot.canvas import LEVELS, Axes, Style, axes, plain
-from likecore.plot.ranges import Estimand, axis_for, choose, likelihood_of, pair_of_axes
+from likecore.plot.ranges import Estimand, axis_for, choose, likelihood_of, pair_of_axes, quantity_of
 
 _MARGIN = 0.3  # in standard errors, beyond the outermost region
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, math.sqrt(3) / 2]])
@@ -63,7 +63,8 @@ def contour(
     y.label(ax, "y")
     canvas.draw_regions(ax, x.drawn, y.drawn, drop, cuts, coverages)
     if x.values[0] <= first <= x.values[-1] and y.values[0] <= second <= y.values[-1]:
-        ax.plot(first / x.unit, second / y.unit, "o", color="C1", label="maximum", clip_on=False, zorder=3)
+        label = quantity_of(lik, "maximum")
+        ax.plot(first / x.unit, second / y.unit, "o", color="C1", label=label, clip_on=False, zorder=3)
     return canvas.finish_contours(ax, y.drawn)
 
 
@@ -112,7 +113,7 @@ def simplex(
     ax = axes(ax)
     _draw_triangle(ax, labels)
     canvas.draw_regions(ax, x, y, -lik.log_relative(**{name: shares}), cuts, coverages)
-    ax.plot(*lik.fit.params[name] @ _CORNERS, "o", color="C1", label="maximum", markersize=4)
+    ax.plot(*lik.fit.params[name] @ _CORNERS, "o", color="C1", label=quantity_of(lik, "maximum"), markersize=4)
     ax.set(xlim=(-0.1, 1.1), ylim=(-0.16, 1), aspect="equal")
     ax.set_axis_off()
     return canvas.finish_contours(ax, _CORNERS[:, 1])

@@ -10,7 +10,7 @@ from likecore._api.results import Fit, Likelihood
 from likecore._base.checks import import_extra
 from likecore._base.types import Doubles
 from likecore.plot.canvas import Axes, Axis, plain
-from likecore.plot.ranges import choose, likelihood_of, pair_of_axes
+from likecore.plot.ranges import choose, likelihood_of, pair_of_axes, quantity_of
 
 Axes3D: TypeAlias = Any  # matplotlib gives it no types
 
@@ -67,7 +67,7 @@ def surface(
     if all(axis.values[0] <= value <= axis.values[-1] for axis, value in zip((x, y), peak, strict=True)):
         top = np.interp(peak[0], x.values, across), np.interp(peak[1], y.values, deep), 0 if log else 1
         box.plot(*top, "o", color="C3", markersize=4, label="maximum", zorder=4)
-    noun = ("profile " if len(lik.names) > 2 else "") + ("log-likelihood" if log else "likelihood")
+    noun = quantity_of(lik, "log-likelihood" if log else "likelihood", 2)
     box.set(xlim=across[[0, -1]], ylim=deep[[0, -1]], xlabel=_label(x), ylabel=_label(y), zlabel=f"relative {noun}")
     box.set_box_aspect(None, zoom=0.88)  # or the labels are cut off
     box.locator_params(nbins=4)

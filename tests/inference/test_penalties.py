@@ -170,7 +170,7 @@ def test_batches_pickles_and_the_bootstrap_keep_the_penalty():
 def test_a_penalised_fit_says_so_and_does_not_mix():
     plain, firth = (lc.fit(lc.Poisson(), "y ~ x", data=COUNTS, penalty=penalty) for penalty in (None, "firth"))
     shown = firth, firth.summary(), firth.test(**{"mu.x": 0}), firth._repr_html_(), lc.compare(firth)["model"][0]
-    assert all("Firth" in str(each) for each in shown)
+    assert all("Firth" in str(each) for each in (*shown, firth.likelihood))
     for mix in lc.lr_test, lc.compare:
         with pytest.raises(ValueError, match="no penalty"):
             mix(plain, firth)
@@ -189,3 +189,43 @@ def test_a_penalised_fit_says_so_and_does_not_mix():
 def test_refusals(model, x, penalty, cause):
     with pytest.raises(ValueError, match=cause):
         lc.fit(model, x, penalty=penalty)
+
+
+def test_a_ratio_of_families_names_its_penalty():
+    for fit, y in (lc.fit, COUNTS["y"]), (lc.fit_many, [COUNTS["y"]] * 2):
+        pair = (fit(model, y, penalty="cox-reid") for model in (lc.Poisson(), lc.NegativeBinomial()))
+        assert "Cox and Reid" in lc.lr_test(*pair).name
+
+
+def test_firths_penalty_refuses_a_null_on_an_edge():
+    fit = lc.fit(lc.NegativeBinomial(), [3, 4, 3, 4, 5], penalty="firth")
+    with pytest.raises(ValueError, match="infinite on an edge"):
+        fit.test(dispersion=0)
+    with pytest.raises(ValueError, match="infinite on an edge"):
+        fit.derive(lambda d: d.dispersion + 1).test(1)
+
+
+def test_firths_error_of_a_shape_has_no_unit():
+    x = 40 * stats.genextreme.rvs(-0.1, size=50, random_state=1)
+    fit = lc.fit(lc.GEV(), x, penalty="firth")
+    assert_allclose(fit.cov, lc.Likelihood(lc.GEV(), x).cramer_rao(**fit.params), rtol=1e-6)
+
+
+def test_under_cox_reid_every_group_of_zeros_runs_off():
+    counts = np.c_[np.zeros((60, 3)), 1 + np.random.default_rng(0).negative_binomial(3, 0.25, (60, 3))]
+    design = {"data": {"arm": [0, 0, 0, 1, 1, 1]}, "predictors": {"mu": "~ arm"}}
+    with pytest.warns(lc.FitWarning):
+        fits = lc.fit_many(lc.NegativeBinomial(), counts, penalty="cox-reid", **design)
+    rest = lc.fit_many(lc.NegativeBinomial(), counts[:, 3:], penalty="cox-reid")
+    assert (fits.params["mu.arm"] == np.inf).all()
+    assert_allclose(fits.params["dispersion"], rest.params["dispersion"], atol=1e-5)
+
+
+def test_a_sweeps_intervals_and_tests_keep_the_penalty():
+    model, design = lc.Binomial(trials=3), {"data": {"x": np.linspace(-2, 2, 6)}, "predictors": {"p": "~ x"}}
+    options = {"null": {"p.x": 0}, "alternative": "greater", "intervals": ["profile"], "tests": ["lr"]}
+    grid, analysis = {"p.Intercept": 0, "p.x": 1, "n": 6}, lc.Analysis(model, penalty="firth")
+    study = lc.sweep(model, grid, fit=analysis, reps=2, seed=1, keep=True, **design, **options)
+    row, fit = study.replicates().iloc[1], lc.fit(model, study.dataset(0, 1), penalty="firth", **design)
+    expected = [fit.params["p.x"], fit.confint()["p.x"][1], fit.test(alternative="greater", **{"p.x": 0}).pvalue]
+    assert_allclose(row[["p.x", "p.x_profile_high", "p.x_lr_pvalue"]].tolist(), expected, rtol=1e-6)

@@ -175,3 +175,8 @@ def test_given_axes_are_used_and_labels_stay_text():
 def test_bad_input_is_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_a_penalised_curve_says_so():
+    fit = lc.fit(lc.Normal(), [4, 5, 6, 9], penalty="cox-reid")
+    assert lc.plot.profile(fit, "sigma").get_ylabel() == "relative profile penalised log-likelihood"

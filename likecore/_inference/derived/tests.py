@@ -22,6 +22,7 @@ from likecore._inference.significance.parameters import against_chi_squared, tit
 from likecore._inference.significance.result import TestResult
 from likecore._inference.significance.sides import one_sided, side_of
 from likecore._models.domains import REAL
+from likecore._models.penalties import FIRTH_ON_EDGE
 
 FunctionMethod: TypeAlias = Literal["lr", "rstar", "wald"]
 
@@ -40,6 +41,11 @@ def function_test(
     monotone: MonotoneMap | None = None,
 ) -> TestResult[Value]:
     """Each entry separately. The arrays have the records' axis, if any, and then the function's own."""
+    if method in ("score", "bootstrap"):
+        raise ValueError(
+            f"a {method} test needs the null as a model of its own, which a function's value does not give; "
+            "use 'lr' or 'rstar', or make the function a parameter with reparameterize, and test that"
+        )
     require_choice(method, FUNCTION_METHODS, "method")
     side_of(alternative)
     null = np.broadcast_to(REAL.check(null_value, "the null value"), estimates.shape)
@@ -79,9 +85,20 @@ def _roots(
         fit, own, entry = records, function, place
         if records.rows.ndim > 1:
             fit, own, entry = records.one(place[0]), function.for_sample(place[0]), place[1:]
+        if fit.samples.penalty == "firth" and null[place] in _values_on_edges(fit, own)[entry]:
+            raise ValueError(FIRTH_ON_EDGE)
         sign = int(signs[place])
         roots[place] = -sign * _reaching(fit, own, entry, float(estimates[place]), float(null[place]), sign, monotone)
     return roots, forms
+
+
+def _values_on_edges(fit: Records, function: PointFunction) -> Doubles:
+    """On the last axis, with each free parameter in turn on an edge that it can take."""
+    layout, points = fit.layout, []
+    for edges in layout.edges(-1), layout.edges(1):
+        moved = np.where(np.eye(len(edges), dtype=bool), edges, fit.point)
+        points.append(moved[layout.closed & np.isnan(layout.given) & np.isfinite(edges)])
+    return function(np.concatenate(points))
 
 
 def _reaching(

@@ -16,6 +16,7 @@ from likecore._inference.significance.likelihood_ratio import compare_models, ma
 from likecore._inference.significance.parameters import against_chi_squared
 from likecore._inference.significance.result import TestResult, reshaped
 from likecore._models.covariates.regression import varying_parts
+from likecore._models.penalties import under_penalty
 
 
 def likelihood_ratio_tests(null: Records, larger: Records) -> TestResult[Doubles]:
@@ -43,7 +44,7 @@ def likelihood_ratio_tests(null: Records, larger: Records) -> TestResult[Doubles
             "a local maximum, and the result is NaN; fit it again with start= near the null's estimates",
             FitWarning,
         )
-    name = f"Likelihood-ratio test of {null.model!r} within {larger.model!r}"
+    name = f"Likelihood-ratio test of {null.model!r} within {larger.model!r}{under_penalty(larger.samples.penalty)}"
     return reshaped(against_chi_squared(name, statistics, _common(df, tested), _common(edges, tested)), shapes[0])
 
 

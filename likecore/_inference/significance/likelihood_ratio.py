@@ -27,6 +27,7 @@ from likecore._models.nesting import (
     renamed,
     restrictions,
 )
+from likecore._models.penalties import under_penalty
 
 _LIMIT_ACCURACY = 1e-4  # of a supremum, which is only approached
 
@@ -50,7 +51,7 @@ def likelihood_ratio(null_fit: SampleLikelihood, fit: SampleLikelihood, *, resam
         )
     if not resampled:
         warn_if_irregular(fit.records)
-    name = f"Likelihood-ratio test of {null_fit.model!r} within {fit.model!r}"
+    name = f"Likelihood-ratio test of {null_fit.model!r} within {fit.model!r}{under_penalty(fit.sample.penalty)}"
     return LikelihoodRatio(name, statistic, df, edges, float(_rounding(fit.records)))
 
 

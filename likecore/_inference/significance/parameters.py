@@ -27,7 +27,7 @@ from likecore._inference.significance.sides import normal_tail, one_sided, side_
 from likecore._models.layout import invert_information
 from likecore._models.model import place_values
 from likecore._models.nesting import tested_slots
-from likecore._models.penalties import PENALTIES
+from likecore._models.penalties import FIRTH_ON_EDGE, under_penalty
 
 TestMethod = Literal["lr", "rstar", "score", "wald"]
 
@@ -63,6 +63,8 @@ def run_test(
     null = null_point(records, null_values)
     if method in ("score", "wald") and np.isinf(null).any():
         raise ValueError('an infinite null value has no score or Wald test; use method="lr"')
+    if records.samples.penalty == "firth" and any((null == records.layout.edges(sign)).any() for sign in (-1, 1)):
+        raise ValueError(FIRTH_ON_EDGE)
     is_signed = side_of(alternative) or method == "rstar"
     slot = _sole_slot(records, null_values, "r*" if method == "rstar" else "a one-sided test") if is_signed else 0
     warn_if_irregular(records)
@@ -81,8 +83,7 @@ def run_test(
 
 def title(records: Records, method: str, hypothesis: str) -> str:
     name = NAMES[method] if records.sandwich is None else "Robust Wald"
-    penalty = "" if records.samples.penalty is None else f", under {PENALTIES[records.samples.penalty]}"
-    return f"{name} test of {hypothesis}{penalty}"
+    return f"{name} test of {hypothesis}{under_penalty(records.samples.penalty)}"
 
 
 def null_point(records: Records, null_values: Mapping[str, ArrayLike]) -> Doubles:
