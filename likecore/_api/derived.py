@@ -108,7 +108,7 @@ class Derived(reports.Reported):
         FitWarning
             If an end cannot be established, and so is NaN, or if the search meets a higher maximum.
         ApproximationWarning
-            Where an end of the profile interval stands in for r*'s.
+            Where an end of the profile interval stands in for r*'s, or r* breaks off short of its end.
 
         Examples
         --------

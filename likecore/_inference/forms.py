@@ -16,6 +16,7 @@ _TEXTS = {
     Form.UNDEFINED: "r* is undefined for these data, so this is the likelihood ratio",
     Form.IRREGULAR: "the fit or a restricted fit is at an edge, a kink or a limit, so this is the likelihood ratio",
     Form.AT_END: "the null value is on an edge, so this is the likelihood ratio",
+    Form.JUMP: "r* breaks off before it reaches the critical value, as at an edge, so the end is where it does",
 }
 
 

@@ -155,3 +155,17 @@ def test_refusals():
     family = lc.family(params={"mu": lc.REAL}, trace=False)(lambda x, mu: -((x - mu) ** 2).sum())
     with pytest.raises(ValueError, match="one value per observation"):
         lc.fit(family(), HEIGHTS).confint(method="rstar")
+
+
+def test_an_interval_ends_where_the_correction_breaks_off():
+    fit = lc.fit(lc.GEV(), stats.genextreme.rvs(-0.1, size=20, random_state=39))
+    with pytest.warns(lc.ApproximationWarning, match="breaks off"):
+        low, _ = fit.confint("xi", method="rstar")["xi"]
+    assert -1 < low < -0.9 < fit.confint("xi")["xi"][0]
+    assert 0 < root(fit, xi=low) < stats.norm.isf(0.025)
+
+
+@pytest.mark.parametrize("method", ["score", "bootstrap"])
+def test_a_function_says_why_it_lacks_a_method(method):
+    with pytest.raises(ValueError, match="make the function a parameter"):
+        lc.fit(lc.Weibull(), TIMES).derive(lambda d: d.mean()).test(2, method=method)

@@ -14,6 +14,7 @@ cpdef enum Form:
     UNDEFINED
     IRREGULAR  # the fit or the restricted fit is on an edge or a kink, or at a limit
     AT_END  # of the target's range
+    JUMP  # of r* across the critical value, at the end of an interval
 
 
 cdef struct Stop:
@@ -55,6 +56,7 @@ cdef class SignedRoot:
     cdef void begin(self, Walk* walk, bint is_test, double goal, double sign, double check) noexcept nogil
     cdef void proceed(self, Walk* walk, Target target) noexcept nogil
     cdef void arrive(self, Walk* walk, Target target, bint is_lost) noexcept nogil
+    cdef void retreat(self, Walk* walk) noexcept nogil
     cdef void settle(self, Walk* walk) noexcept nogil
     cdef void head_for(self, Walk* walk, double root) noexcept nogil
     cdef double nearness(self) noexcept nogil

@@ -6,3 +6,4 @@ class Form(IntEnum):
     UNDEFINED = 2
     IRREGULAR = 3
     AT_END = 4
+    JUMP = 5

@@ -113,7 +113,7 @@ cdef class SignedRoot:
         if is_lost or not self.measure(walk, target, stop):
             stop.correction, stop.form = 0, IRREGULAR
             if walk.anchor == 0:
-                finish(walk, NAN, IRREGULAR)
+                self.retreat(walk)
                 return
         if walk.anchor < 0:
             walk.anchor = 1
@@ -129,6 +129,20 @@ cdef class SignedRoot:
             interpolate(&walk.here, &walk.anchors[0], &walk.anchors[1])
         self.settle(walk)
 
+    cdef void retreat(self, Walk* walk) noexcept nogil:
+        """From a stop that has no restricted maximum. If r* accepts the one before, the end lies between them."""
+        cdef Stop before = walk.before
+        cdef double sign = walk.path.sign
+        if walk.is_test or walk.stops == 0 or not 0 < sign * before.root < walk.aim:
+            finish(walk, NAN, IRREGULAR)
+            return
+        walk.low, walk.high = (walk.low, walk.aim) if sign > 0 else (-walk.aim, walk.high)
+        walk.stops, walk.path.progress = walk.stops + 1, LOST
+        if walk.high - walk.low < LAST_CHANGE or walk.stops >= MOST_STOPS:
+            finish(walk, before.value, JUMP)
+        else:
+            self.head_for(walk, (walk.low + walk.high) / 2)
+
     cdef void settle(self, Walk* walk) noexcept nogil:
         """An end is found by secants, within a bracket, since the correction jumps where a fit meets an edge."""
         cdef Stop here = walk.here, before = walk.before
@@ -136,6 +150,7 @@ cdef class SignedRoot:
             finish(walk, here.root + here.correction, here.form)
             return
         cdef double excess = here.root + here.correction - walk.goal, slope = 1, rate = 0
+        cdef bint is_jump = fabs(excess) > AGREEMENT
         if here.is_at_end and excess * here.root <= 0:
             finish(walk, here.value, here.form)
             return
@@ -147,10 +162,10 @@ cdef class SignedRoot:
         if not walk.low <= root <= walk.high or (walk.stops > 8 and walk.high - walk.low < INFINITY):
             root = (walk.low + walk.high) / 2
         if fabs(excess) < LAST_CHANGE or walk.high - walk.low < LAST_CHANGE:
-            finish(walk, here.value + rate * (root - here.root), here.form)
+            finish(walk, here.value + (0 if is_jump else rate * (root - here.root)), JUMP if is_jump else here.form)
             return
         walk.before, walk.stops = here, walk.stops + 1
-        if walk.stops == MOST_STOPS:
+        if walk.stops >= MOST_STOPS:
             finish(walk, NAN, UNDEFINED)
             return
         self.head_for(walk, root)
