@@ -229,3 +229,15 @@ def test_a_sweeps_intervals_and_tests_keep_the_penalty():
     row, fit = study.replicates().iloc[1], lc.fit(model, study.dataset(0, 1), penalty="firth", **design)
     expected = [fit.params["p.x"], fit.confint()["p.x"][1], fit.test(alternative="greater", **{"p.x": 0}).pvalue]
     assert_allclose(row[["p.x", "p.x_profile_high", "p.x_lr_pvalue"]].tolist(), expected, rtol=1e-6)
+
+
+def test_a_tiny_sample_gets_the_higher_of_firths_two_peaks_in_a_batch_too():
+    columns = [
+        [0.54, -0.16, 0.04, 0.09, 0.17, 0.73, 1.41, 0.23],
+        [0.5, -0.9, -0.98, 1.16, 1.04, 0.51, -1.09, -0.57],
+        [1.47, -1.15, 0.22, 0.03, 0.11, 1.16, -0.18, -0.4],
+    ]
+    y, design = [0, 1, 0, 0, 1, 1, 1, 1], np.column_stack([np.ones(8), *columns])
+    lower, higher = (maximize(firth_logistic(y, design), start)[1] for start in (np.zeros(4), [-1.0, 9.0, 0.0, -3.0]))
+    assert higher > lower + 0.01
+    assert_allclose(lc.fit_many(BINARY, [y] * 16, predictors={"p": design}, penalty="firth").loglik, higher, atol=1e-7)

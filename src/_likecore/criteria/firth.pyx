@@ -35,8 +35,12 @@ cdef class Firth(Penalty):
     cdef Likelihood new_likelihood(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt):
         return FirthLikelihood(family, given, capacity, interrupt)
 
-    def for_lanes(self):
-        return b"Firth", self.family if self.is_finite else None
+    def for_lanes(self, Py_ssize_t rows):
+        """They climb from one start."""
+        return b"Firth", self.family if self.is_finite and not self.is_tiny(rows) else None
+
+    cdef bint is_tiny(self, Py_ssize_t rows) noexcept nogil:
+        return rows < min(FEW_ROWS, FEW_ROWS_EACH * self.family.n_parameters)
 
     cdef bint has_maximum(self, const Sample* sample) noexcept nogil:
         return self.is_finite
@@ -82,7 +86,7 @@ cdef class Firth(Penalty):
             return False
         for index in range(self.family.n_parameters):
             is_restricted |= parameters.state[index] == FIXED and self.family.ranges[index] == REAL
-        return is_restricted or self.has_light_tail or sample.rows < FEW_ROWS_EACH * self.family.n_parameters
+        return is_restricted or self.has_light_tail or self.is_tiny(sample.rows)
 
 
 cdef void move_inside(Family family, int index, double size, double* value) noexcept nogil:

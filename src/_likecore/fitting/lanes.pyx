@@ -52,7 +52,7 @@ cdef Lanes lanes_for(Family family, Batch batch):
     """For fits with every parameter free. None unless the family and the batch suit."""
     prefix = b""
     if isinstance(family.hints, Criterion):
-        prefix, family = family.hints.for_lanes()
+        prefix, family = family.hints.for_lanes(batch.rows_each)
     if family is None:
         return None
     cdef bint is_plain = isinstance(family.hints, CensoredHints) and family.n_parameters == 2
