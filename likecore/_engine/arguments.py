@@ -27,13 +27,14 @@ class Arguments(NamedTuple):
     by: Data = None
     links: Links = None
     taken: Sequence[Data] | None = None  # the columns that x was made from
+    called: str = "x"  # in errors, unless it is a column's name
 
 
 def pair_rows(model: Model, given: Arguments) -> "dict[str, pd.Index]":
     """For one sample, or a long frame. Gives the labels of its rows."""
     if are_bare(given) and not model.specification.constant_names:  # the rest would slow a small fit by a quarter
         return {}
-    columns = {"x": _labelled(given.x), **_shaped_like_x(model, given), "by": given.by}
+    columns = {given.called: _labelled(given.x), **_shaped_like_x(model, given), "by": given.by}
     indexes = row_indexes({**columns, "data": given.data, "predictors": given.predictors})
     require_one_order(indexes)
     return indexes

@@ -34,10 +34,7 @@ def read_sample(model: Model, given: Arguments) -> tuple[Model, Samples]:
 
 def _read_rows(model: Model, given: Arguments) -> tuple[Model, Arguments, Samples]:
     labelled, read = read_labels(require_model(model), given)
-    sample = one_sample(labelled, read.x, read.data, read.freq_weights, read.nan_policy)
-    if read.taken is not None and sample.name == "x":  # which would pass for a covariate's name
-        name = f"column {given.x!r}" if isinstance(given.x, str) else "x" if given.taken is None else "the response"
-        sample = sample._replace(name=name)
+    sample = one_sample(labelled, read.x, read.data, read.freq_weights, read.nan_policy, read.called)
     return labelled, read, sample
 
 

@@ -25,7 +25,7 @@ def read_labels(model: Model, given: Arguments, *, in_batch: bool = False) -> tu
     if not isinstance(model, Categorical):
         return model, given
     x, is_ordered = given.x, not model.specification.support.ndim
-    name = f"column {x!r}" if isinstance(x, str) else "rows" if in_batch else "x"
+    name = f"column {x!r}" if isinstance(x, str) else "rows" if in_batch else given.called
     x = column(x, given.data, name) if isinstance(x, str) else x
     if isinstance(x, Censored):
         raise ValueError(f"the values of {model!r} are levels, which cannot be censored")
@@ -44,7 +44,7 @@ def read_labels(model: Model, given: Arguments, *, in_batch: bool = False) -> tu
     read = [_as_observed(model, each, name, ignored, part) for each, part in zip(coded, parts, strict=True)]
     if samples is not None:
         read = [dict(zip(samples, read, strict=True)) if not isinstance(x, list | tuple) else read]
-    return model, given._replace(x=read[0], taken=[given.x, *(given.taken or ())])
+    return model, given._replace(x=read[0], taken=[given.x, *(given.taken or ())], called=name)
 
 
 def with_cells_named(model: Model, samples: Samples, x: Data) -> Model:

@@ -27,11 +27,11 @@ NanPolicy = Literal["raise", "omit"]
 _WEIGHTS = "freq_weights"
 
 
-def one_sample(model: Model, x: Data, data: Frame, freq_weights: Data, nan_policy: str) -> Samples:
+def one_sample(model: Model, x: Data, data: Frame, freq_weights: Data, nan_policy: str, called: str = "x") -> Samples:
     """Owns its arrays, so that a result does not change with the caller's."""
     if isinstance(x, Censored):
-        return _censored(model, x, data, freq_weights, nan_policy, one_sample)
-    name = f"column {x!r}" if isinstance(x, str) else "x"
+        return _censored(model, x, data, freq_weights, nan_policy, partial(one_sample, called=called))
+    name = f"column {x!r}" if isinstance(x, str) else called
     weights: Doubles | None
     if isinstance(x, FrequencyTable) and not model.specification.support.counts_trials:
         values, weights, name = x.values, _table_weights(x, freq_weights), "the table"

@@ -37,7 +37,8 @@ def with_response(model: Model, given: Arguments) -> tuple[Model, Arguments]:
     if offset is not None and len(names) == 1 and not isinstance(offset, Mapping):
         offset = {names[0]: offset}
     predictors |= dict.fromkeys(names, right)
-    return model, given._replace(x=x, predictors=predictors, offset=offset, taken=response.variables)
+    called = f"the response {left!r}"
+    return model, given._replace(x=x, predictors=predictors, offset=offset, taken=response.variables, called=called)
 
 
 def _explained(model: Model) -> tuple[str, ...]:

@@ -64,7 +64,7 @@ def test_the_classes_of_cut_are_levels():
 
 @pytest.mark.parametrize(
     ("model", "formula", "name"),
-    [(lc.Ordinal([0, 1]), "g ~ x", "column 'g'"), (lc.Binomial(trials=1), "I(g > 0) ~ x", "the response")],
+    [(lc.Ordinal([0, 1]), "g ~ x", "column 'g'"), (lc.Binomial(trials=1), "I(g > 0) ~ x", "the response 'I.g > 0.'")],
 )
 def test_a_missing_response_is_not_blamed_on_a_covariate(model, formula, name):
     with pytest.raises(ValueError, match=f"^{name} has a missing value"):

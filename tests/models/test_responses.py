@@ -116,6 +116,10 @@ def test_groups():
         (lc.Weibull(), "Surv(y, status) ~ x", {}, "1 or 0"),
         (lc.Normal(), "y ~ offset(x)", {"offset": "x"}, "give one of them"),
         (lc.Beta(), "y ~ x", {}, "name the one"),
+        (lc.Gamma(), "I(-y) ~ x", {}, r"^the response 'I\(-y\)' has"),
+        (lc.Normal(), "I(site) ~ x", {}, r"the response 'I\(site\)'"),
+        (lc.Ordinal([1, 2]), "I(status + 1) ~ x", {}, r"the response 'I\(status \+ 1\)'"),
+        (lc.Weibull(), "Surv(-y, status - 1) ~ x", {}, r"^the response 'Surv\(-y, status - 1\)' has"),
     ],
 )
 def test_refusals(model, formula, options, message):
