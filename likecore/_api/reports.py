@@ -15,8 +15,8 @@ from likecore._engine.messages import describe
 from likecore._engine.records import Records, count_statuses, status_names
 from likecore._inference.intervals import METHODS, confint
 from likecore._inference.terms import coefficient_pvalues, coefficients_of
-from likecore._models.categorical import levels_of
-from likecore._models.covariates.regression import link_of, varying_parts
+from likecore._models.categorical import cuts_of, inner_link, levels_of
+from likecore._models.covariates.regression import family_of, link_of, varying_parts
 from likecore._models.model import values_of
 from likecore._models.penalties import under_penalty
 
@@ -28,6 +28,7 @@ _ESTIMATES_SHOWN = 40
 _QUANTILES = {"min": 0, "2.5%": 0.025, "25%": 0.25, "median": 0.5, "75%": 0.75, "97.5%": 0.975, "max": 1}
 _ABSENT = "-"
 _RATIOS = {"log": "ratios", "logit": "odds ratios", "cloglog": "hazard ratios"}
+_RATIOS_OF_LEVELS = {"logit": "odds ratios", "cloglog": "inverse hazard ratios"}
 
 
 class Reported(Frozen):
@@ -123,8 +124,9 @@ def batch_report(records: Records) -> Document:
 def summarize_fit(records: Records, level: float, method: str, exponentiate: bool) -> Summary:
     labels, estimates, errors = records.estimands()
     is_coefficient = np.isin(labels, list(coefficients_of(records)))
-    if exponentiate and not is_coefficient.any():
-        raise ValueError(f"exponentiate is for coefficients, and {records.model!r} has none; use fit.derive")
+    is_ratio = is_coefficient & np.isin(labels, _ratio_labels(records) if exponentiate else [])
+    if exponentiate and not is_ratio.any():
+        raise ValueError(f"{_why_no_ratios(records)}; use fit.derive")
     ends = confint(records, tuple(labels), level, method)
     lows, highs = (np.array([ends[label][side] for label in labels]) for side in (0, 1))
     table = {"estimate": estimates, "se": errors, "low": lows, "high": highs}
@@ -132,13 +134,13 @@ def summarize_fit(records: Records, level: float, method: str, exponentiate: boo
         with np.errstate(all="ignore"):
             ratios = {name: np.exp(values) for name, values in table.items()}
             ratios["se"] = ratios["estimate"] * errors
-        table = {name: np.where(is_coefficient, ratios[name], values) for name, values in table.items()}
+        table = {name: np.where(is_ratio, ratios[name], values) for name, values in table.items()}
     if is_coefficient.any():
         table["pvalue"] = coefficient_pvalues(records, "lr" if method == "profile" else method)
     parts: list[str | Table] = [_summary_heading(records, f"{records.status} ({describe(records)})")]
     if records.has_height:
         percent = f"{100 * float(level):.12g}%"
-        for rows, are_ratios in (is_coefficient, exponentiate), (~is_coefficient, False):
+        for rows, are_ratios in (is_ratio, True), (is_coefficient & ~is_ratio, False), (~is_coefficient, False):
             if rows.any():
                 parts.append(_summary_table(labels, table, rows, percent, are_ratios))
         notes = [_method_note(records, percent, method, "pvalue" in table)] if labels else []
@@ -171,15 +173,38 @@ def _method_note(records: Records, percent: str, method: str, has_pvalues: bool)
 
 
 def _ratio_note(records: Records) -> str:
-    links = _link_names(records)
-    kinds = [f"{_RATIOS[link]} for {name}" for name, link in links.items() if link in _RATIOS]
+    kinds = [
+        f"{ratio} for {name}" if (ratio := _ratio_of(records, link)) else f"{name} is as it was, under its {link} link"
+        for name, link in _link_names(records).items()
+    ]
     return "; ".join([*kinds, "the errors of exponentiated coefficients are by the delta method"])
+
+
+def _ratio_of(records: Records, link: str) -> str | None:
+    """What the exponentials of coefficients are."""
+    return (_RATIOS_OF_LEVELS if levels_of(records.model) else _RATIOS).get(link)
+
+
+def _ratio_labels(records: Records) -> list[str]:
+    names = [name for name, link in _link_names(records).items() if _ratio_of(records, link)]
+    return [label for name in names for label in varying_parts(records.model)[name].coefficients(name)]
+
+
+def _why_no_ratios(records: Records) -> str:
+    links = [link for link in _link_names(records).values() if not _ratio_of(records, link)]
+    if not (links and coefficients_of(records)):
+        return f"exponentiate is for coefficients, and {records.model!r} has none"
+    return (
+        f"under the {links[0]} link the exponential of a coefficient is no ratio; "
+        "exponentiate is for the log, logit and cloglog links"
+    )
 
 
 def _link_names(records: Records) -> dict[str, str]:
     """Of the parameters that have coefficients. A model of categories has its link within."""
-    parts = {} if levels_of(records.model) else varying_parts(records.model)
-    return {name: link_of(records.model, name).name for name, part in parts.items() if part.terms}
+    model = records.model
+    names = [name for name, part in varying_parts(model).items() if part.terms]
+    return {name: inner_link(family_of(model)) or link_of(model, name).name for name in names}
 
 
 def summarize_batch(records: Records) -> Summary:
@@ -243,7 +268,11 @@ def _summary_heading(records: Records, status: str) -> str:
     layout, lines = records.layout, [_heading(records), f"Status: {status}"]
     fixed = {name: value for name, value in values_of(records.model).items() if value is not None}
     fixed |= {label: layout.given[slot] for label, slot in layout.entries.items() if not math.isnan(layout.given[slot])}
-    if links := _link_names(records):
+    if cuts_of(family_of(records.model)):  # they stand for mu's intercept, which is 0 by no choice of the user's
+        part = varying_parts(records.model).get("mu")
+        origin = part.coefficients("mu")[0] if part else "mu"
+        fixed = {name: value for name, value in fixed.items() if name != origin or np.any(value)}
+    if (links := _link_names(records)) and not levels_of(records.model):
         lines.append(f"Link: {', '.join(f'{link} for {name}' for name, link in links.items())}")
     if fixed:
         lines.append(f"Fixed: {', '.join(f'{name} = {display.brief(value)}' for name, value in fixed.items())}")

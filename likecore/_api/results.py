@@ -262,6 +262,7 @@ class Fit(Estimates[float, Value, Family]):
             As for `confint`, but without the bootstrap. A coefficient's p-value is of its being 0, by the same method.
         exponentiate : bool
             Whether to show each coefficient's exponential: a ratio under a log link, or an odds ratio under a logit.
+            Coefficients under a probit or identity link stay as they are, and if there are no others it is an error.
 
         Returns
         -------

@@ -35,6 +35,9 @@ class Categorical(Distribution):
         """By the parameters of the family of a regression's rows."""
         return dict(designs)
 
+    def _inner_link(self) -> str:
+        return "logit"
+
     def _as_shown(self) -> Distribution:
         """In the parameters that users give."""
         return self
@@ -64,6 +67,11 @@ def open_names(model: Model) -> tuple[str, ...]:
 
 def row_family(model: Categorical, links: Mapping[str, str]) -> Distribution:
     return model._row_family(links)
+
+
+def inner_link(family: Model) -> str | None:
+    """The link that a model of levels has in its kernel."""
+    return family._inner_link() if isinstance(family, Categorical) else None
 
 
 def spread_designs(family: Model, designs: Mapping[str, Data]) -> dict[str, Data]:

@@ -50,6 +50,17 @@ def test_ratios_are_shown_for_coefficients_alone():
         lc.fit(lc.Poisson(), [1, 2]).summary(exponentiate=True)
 
 
+def test_exponentials_that_are_no_ratios():
+    for model, links in (lc.Binomial(20), {"p": "probit"}), (lc.Poisson(), {"mu": "identity"}):
+        with pytest.raises(ValueError, match=f"under the {next(iter(links.values()))} link .* no ratio"):
+            lc.fit(model, "y ~ arm", data=ARMS, links=links).summary(exponentiate=True)
+    fit = lc.fit(lc.Normal(), "y ~ x", data=FRAME, predictors={"sigma": "~ x"})
+    summary = fit.summary(method="wald", exponentiate=True)
+    assert summary.to_frame().estimate["mu.x"] == fit.params["mu.x"]
+    assert summary.to_frame().estimate["sigma.x"] == pytest.approx(np.exp(fit.params["sigma.x"]))
+    assert "mu is as it was, under its identity link; ratios for sigma" in str(summary)
+
+
 def test_only_terms_that_no_other_contains_are_dropped():
     table = lc.fit(lc.Normal(), "y ~ a * b + x", data=FRAME).anova()
     a, b, cells = (pd.get_dummies(each) for each in (FRAME["a"], FRAME["b"], FRAME["a"] + FRAME["b"]))
@@ -77,8 +88,8 @@ def test_separation(link):
         fit = lc.fit(lc.Binomial(10), "y ~ g", data={"y": [4, 0, 10], "g": list("abc")}, links={"p": link})
     statistic = g_statistic([[4, 6], [0, 10], [10, 0]])
     assert fit.anova().loc["p.g"].tolist()[:2] == pytest.approx([statistic, 2], rel=1e-5)
-    row = fit.summary(exponentiate=True).to_frame().loc["p.g[T.b]"]
-    assert (row["estimate"], row["low"]) == (0, 0)
+    row = fit.summary(exponentiate=link == "logit").to_frame().loc["p.g[T.b]"]
+    assert row["estimate"] == row["low"] == (0 if link == "logit" else -np.inf)
     assert row["pvalue"] == pytest.approx(stats.chi2.sf(g_statistic([[4, 6], [0, 10]]), 1), rel=1e-4)
 
 

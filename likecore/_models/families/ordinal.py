@@ -210,6 +210,9 @@ class Ordinal(Categorical, Discrete):
     def _open_names(self) -> tuple[str, ...]:
         return self._row_family({}).free
 
+    def _inner_link(self) -> str:
+        return self.link
+
     def _row_family(self, links: Mapping[str, str]) -> "Ordinal":
         link = links.get("mu", self.link)
         if links.keys() - {"mu"}:
