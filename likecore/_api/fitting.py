@@ -204,8 +204,8 @@ def fit_many(
         if failures == sum(counts):
             require_full_rank(attached, samples)
         warn(
-            f"{failures:,} of {sum(counts):,} samples gave no maximum: {describe_counts(counts, FIRST_FAILURE)}. "
-            "For the cause, see fits[i].message",
+            f"{failures:,} of {sum(counts):,} samples gave no maximum that could be located: "
+            f"{describe_counts(counts, FIRST_FAILURE)}. For the cause, see fits[i].message",
             FitWarning,
         )
     return Fits(records)

@@ -69,22 +69,33 @@ def describe(records: Records) -> str:
         return own_proof
     if records.reason == Reason.UNBOUNDED and varying_parts(records.model):
         return f"{cause}, as when some combination of the covariates fits the data exactly"
-    if is_nearly_separated(records):
-        cause = "the covariates all but separate the data, and leave the likelihood level to within rounding"
+    if _is_on_plateau(records):
+        return _describe_plateau(records)
     if records.has_height:
         return f"{cause}{_describe_limit(records)}"
     last = ", ".join(f"{label} = {float(records.point[slot])!r}" for label, slot in records.layout.estimands.items())
     return f"{cause}; the last point was {last}" if last and records.status == Status.NOT_CONVERGED else cause
 
 
-def is_nearly_separated(records: Records) -> bool:
-    """With independent columns these likelihoods are strictly concave, and so have no true ridge."""
+def is_of_categories(records: Records) -> bool:
+    """Whether it is a binomial, ordinal or multinomial regression."""
     family = family_of(records.model)
     has_trials = any(each.role is Role.TRIALS for each in family.specification.constants)
-    is_concave = levels_of(records.model) or (has_trials and len(family.free) == 1)
-    if records.reason != Reason.FLAT_RIDGE or records.samples.censored or not is_concave:
-        return False
-    return bool(varying_parts(records.model)) and not records.count_redundant()
+    has_categories = levels_of(records.model) or (has_trials and len(family.free) == 1)
+    return bool(has_categories and varying_parts(records.model)) and not records.samples.censored
+
+
+def _is_on_plateau(records: Records) -> bool:
+    """With independent columns these likelihoods are strictly concave, and so have no true ridge."""
+    return records.reason == Reason.FLAT_RIDGE and is_of_categories(records) and not records.count_redundant()
+
+
+def _describe_plateau(records: Records) -> str:
+    hidden = [label for label, slot in records.layout.estimands.items() if np.isnan(records.estimates[slot])]
+    return (
+        "the covariates all but separate the data, so the maximum is too flat to locate: "
+        f"rounding hides {_list(hidden, 'and')}; the log-likelihood, profile intervals and likelihood-ratio tests hold"
+    )
 
 
 def _describe_limit(records: Records) -> str:

@@ -3,10 +3,12 @@
 Each function takes the fit's model at its last point, with the columns of the rows to predict.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from likecore._base.types import Doubles, Mask, Value
-from likecore._engine.messages import is_nearly_separated
+from likecore._engine.messages import is_of_categories
 from likecore._engine.records import Records
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._models.categorical import levels_of
@@ -18,6 +20,7 @@ from likecore._models.covariates.regression import (
     predictor_of,
     rows_of,
     varying_parts,
+    walled_parameters,
     with_columns,
 )
 from likecore._models.kinds import Composed
@@ -81,9 +84,8 @@ class _Limit:
                 slots = np.array([records.layout.slots[each] for each in lost])
                 direction = records.direction[slots] * self._is_straight
                 self.sides[name] = sides_of_rows(fitted, direction, new)[places]
-                if is_nearly_separated(records) and not levels_of(model):
-                    is_open = _move_on_plateau(model, name, likelihood.known, is_lost)
-                    self.sides[name] = np.where(is_open, np.nan, self.sides[name])
+                if is_of_categories(records) and not (levels_of(model) or walled_parameters(model)):
+                    self.sides[name] = _binary_sides(model, name, likelihood.known, is_lost, self.sides[name])
                 self._strides[name] = float(abs(fitted @ direction).max()) or 1.0
         # Where two parameters are lost in one row, either could have run off and left the other idle.
         if len(self.sides) > 1 and np.isnan(records.estimates).any():
@@ -137,24 +139,52 @@ class _Limit:
         return np.where(direction == 0, point, moved)
 
 
-def _move_on_plateau(model: Model, name: str, known: dict[str, Doubles], is_lost: list[bool]) -> Mask:
-    """Which rows' probabilities depend on where the maximum lies. Not those beyond a fitted row that is certain."""
+def _binary_sides(model: Model, name: str, known: dict[str, Doubles], is_lost: list[bool], sides: Doubles) -> Doubles:
+    """`sides_on_plateau` for the rows of a binomial regression."""
+    part, both = varying_parts(model)[name], (known, columns_of(model))
+    (fitted, owners), (new, places) = (part.design(name, columns).only(is_lost).distinct_rows() for columns in both)
+    old, own = (predictor_of(model, name, columns) for columns in both)
+    chances = link_of(model, name).inverse(old)
+    rows = Predictors(fitted[owners], old), Predictors(new[places], own)
+    return sides_on_plateau(*rows, np.asarray(np.minimum(chances, 1 - chances)), sides)
+
+
+class Predictors(NamedTuple):
+    """Linear functions of the coefficients that have no finite estimate, such as the log-odds of rows."""
+
+    gradients: Doubles  # on the last axis
+    values: Doubles  # at the fit's last point
+
+
+def sides_on_plateau(fitted: Predictors, new: Predictors, tails: Doubles, sides: Doubles) -> Doubles:
+    """Corrects the `sides` that are 0, of predictors that rest only on fitted ones whose `tails` are all but empty.
+
+    The last point is arbitrary for those, so they are NaN, unless they lie beyond such a fitted one.
+    """
     from scipy.linalg import null_space
 
-    part, link = varying_parts(model)[name], link_of(model, name)
-    (fitted, owners), (new, places) = (
-        part.design(name, columns).only(is_lost).distinct_rows() for columns in (known, columns_of(model))
-    )
-    old, own = (predictor_of(model, name, columns) for columns in (known, columns_of(model)))
-    is_certain, units = abs(link.inverse(old) - 0.5) > 0.5 - _SAME_MEAN, abs(fitted).max(axis=0)
-    staying = np.linalg.qr(np.vstack([fitted[owners[~is_certain]] / units, 0 * units]), mode="r")
-    free = null_space(np.asarray(staying), _ROUNDING)
-    parts = (new / units @ free)[places]
-    is_open = abs(parts).max(axis=-1, initial=0) > _STILL
-    for row, predictor in zip(fitted[owners[is_certain]] / units @ free, old[is_certain], strict=True):
-        is_beyond = own * predictor >= (1 - _STILL) * predictor**2
-        is_open = is_open & ~(is_beyond & (abs(parts - row).max(axis=-1, initial=0) <= _STILL))
-    return np.asarray(is_open)
+    gradients, values = fitted.gradients.reshape(-1, fitted.gradients.shape[-1]), np.ravel(fitted.values)
+    is_certain, units = np.ravel(tails) < _SAME_MEAN, abs(gradients).max(axis=0)
+    units[units == 0] = 1
+    staying = np.linalg.qr(np.vstack([gradients[~is_certain] / units, 0 * units]), mode="r")
+    free = null_space(np.asarray(staying), _ROUNDING) / units[:, None]
+    parts = new.gradients @ free
+    is_loose = (sides == 0) & (abs(parts).max(axis=-1, initial=0) > _STILL)
+    if not is_loose.any():
+        return sides
+    own = np.broadcast_to(new.values, is_loose.shape)[is_loose]
+    outwards = np.sign(own)[:, None] * np.broadcast_to(parts, (*is_loose.shape, parts.shape[-1]))[is_loose]
+    certain, left = values[is_certain], np.arange(len(own))
+    edges, found = np.sign(certain)[:, None] * gradients[is_certain] @ free, np.sign(own)
+    for row in np.argsort(abs(certain)):
+        is_beyond = abs(own[left]) >= (1 - _STILL) * abs(certain[row])
+        if not is_beyond.any():
+            break
+        left = left[~(is_beyond & (abs(outwards[left] - edges[row]).max(axis=-1) <= _STILL))]
+    found[left] = np.nan
+    corrected = np.array(np.broadcast_to(sides, is_loose.shape))
+    corrected[is_loose] = found
+    return corrected
 
 
 def sides_of_rows(fitted: Doubles, direction: Doubles, new: Doubles) -> Doubles:

@@ -11,11 +11,10 @@ import numpy as np
 from likecore._base.types import Doubles, Indices
 from likecore._data.blocks import BlockMatrix
 from likecore._engine.records import Records
-from likecore._inference.prediction import sides_of_rows
+from likecore._inference.prediction import Predictors, sides_of_rows, sides_on_plateau
 from likecore._inference.sample_likelihood import SampleLikelihood
-from likecore._models.categorical import by_position, cuts_of, probabilities_of
-from likecore._models.covariates.parts import offset_label
-from likecore._models.covariates.regression import columns_of, family_of, rows_of, varying_parts
+from likecore._models.categorical import by_position, cuts_of, levels_of, probabilities_of
+from likecore._models.covariates.regression import columns_of, family_of, predictor_of, rows_of, varying_parts
 from likecore._models.kinds import Composed
 from likecore._models.model import Model, values_of
 
@@ -53,53 +52,65 @@ def _is_ordinary(records: Records) -> bool:
 
 def _limiting_cuts(records: Records, model: Model) -> Doubles:
     """Of each row, less its mu."""
-    rows, likelihood = rows_of(model), SampleLikelihood.of(records)
-    slots, unit = np.asarray(records.layout.slots["cuts"]), np.eye(len(records.point))[:, _lost(records)]
-    x, fitted = likelihood.rows.x.astype(np.intp), _gradients(records, "mu", likelihood.known, len(likelihood.rows.x))
-    has_above, has_below = x < len(slots), x > 0
-    pulls = [
-        unit[slots[x[has_above]]] - fitted[has_above],
-        fitted[has_below] - unit[slots[x[has_below] - 1]],
-        np.diff(unit[slots], axis=0),
-    ]
-    finite = np.atleast_2d(rows.cuts - np.asarray(rows.mu)[..., None])
-    new = unit[slots] - _gradients(records, "mu", columns_of(model), len(finite))[:, None]
-    sides = _sides(np.vstack(pulls), new)
-    return np.where(sides == 0, np.clip(finite, -_FAR, _FAR), sides * _FAR)
+    likelihood, lost = SampleLikelihood.of(records), _lost(records)
+    cuts = np.eye(len(records.point))[np.ix_(np.asarray(records.layout.slots["cuts"]), lost)]
+
+    def from_mu(known: Mapping[str, Doubles]) -> Predictors:
+        """By row and cut."""
+        mu = np.atleast_1d(_predictor(model, "mu", known))
+        gradients = cuts - _gradients(records, "mu", known, len(mu))[:, None]
+        return Predictors(gradients, values_of(model)["cuts"] - mu[:, None])
+
+    x, old, new = likelihood.rows.x[:, None], from_mu(likelihood.known), from_mu(columns_of(model))
+    signs = (np.arange(len(cuts)) == x).astype(int) - (np.arange(len(cuts)) == x - 1)  # of the ends of each row's level
+    is_end = signs != 0
+    gradients, values = (np.broadcast_to(each, signs.shape + each.shape[2:])[is_end] for each in old)
+    sides = _sides(np.vstack([signs[is_end, None] * gradients, np.diff(cuts, axis=0)]), new.gradients)
+    below = _latent_cdf(model, values)
+    sides = sides_on_plateau(Predictors(gradients, values), new, np.minimum(below, 1 - below), sides)
+    sides[np.logical_or.accumulate(sides > 0, axis=1)] = 1  # the cuts are in order
+    sides[np.logical_or.accumulate(sides[:, ::-1] < 0, axis=1)[:, ::-1]] = -1
+    return np.where(sides == 0, np.clip(new.values, -_FAR, _FAR), sides * _FAR)
 
 
 def _cumulative(records: Records, model: Model) -> Doubles:
     """Of each level but the last."""
-    cuts, family = _limiting_cuts(records, model), family_of(model)
-    one_cut = by_position(family.fix(cuts=np.zeros(cuts.shape[-1]), mu=-np.nan_to_num(cuts)))
-    return np.where(np.isnan(cuts), np.nan, cast("Composed", one_cut).cdf(0))
+    cuts = _limiting_cuts(records, model)
+    return np.where(np.isnan(cuts), np.nan, _latent_cdf(model, np.nan_to_num(cuts)))
+
+
+def _latent_cdf(model: Model, values: Doubles) -> Doubles:
+    at_zero = family_of(model).fix(cuts=np.zeros(len(levels_of(model) or ()) - 1), mu=-values)
+    return np.asarray(cast("Composed", by_position(at_zero)).cdf(0))
 
 
 def _shares(records: Records, model: Model) -> Doubles:
     """A level has none where its odds against another go to 0. The rest share by their finite odds."""
     likelihood, names = SampleLikelihood.of(records), list(family_of(model).parameters)
-    values, columns, parts = values_of(model), columns_of(model), varying_parts(model)
-    logs = [
-        parts[name].design(name, columns).times([values[each] for each in parts[name].coefficients(name)])
-        + columns.get(offset_label(name), 0)
-        for name in names
-    ]
-    odds = np.column_stack(np.broadcast_arrays(0, *logs))
 
-    def contrasts(known: dict[str, Doubles], rows: int) -> Doubles:
-        """By row, level, other level and lost parameter."""
-        each = [_gradients(records, name, known, rows) for name in names]
+    def contrasts(known: Mapping[str, Doubles]) -> Predictors:
+        """The log-odds, by row, level and other level."""
+        odds = np.column_stack(np.broadcast_arrays(0, *(_predictor(model, name, known) for name in names)))
+        each = [_gradients(records, name, known, len(odds)) for name in names]
         stacked = np.stack([0 * each[0], *each], axis=1)
-        return np.asarray(stacked[:, :, None] - stacked[:, None])
+        return Predictors(stacked[:, :, None] - stacked[:, None], odds[:, :, None] - odds[:, None])
 
-    x = likelihood.rows.x
-    fitted = contrasts(likelihood.known, len(x))[x > 0]
-    sides = _sides(fitted.reshape(-1, fitted.shape[-1]), contrasts(dict(columns), len(odds)))
+    x, new = likelihood.rows.x, contrasts(columns_of(model))
+    fitted = Predictors(
+        *(np.broadcast_to(each, x.shape + each.shape[2:])[x > 0] for each in contrasts(likelihood.known))
+    )
+    sides = _sides(fitted.gradients.reshape(-1, fitted.gradients.shape[-1]), new.gradients)
+    sides = sides_on_plateau(fitted, new, np.exp(-abs(fitted.values)), sides)
     is_left = np.asarray(~(sides < 0).any(axis=2))
-    odds = np.where(is_left, odds, -np.inf)
+    odds = np.where(is_left, new.values[:, :, 0], -np.inf)
     shares = np.exp(odds - odds.max(axis=1, keepdims=True))
     is_open = np.asarray((np.isnan(sides) & is_left[:, :, None] & is_left[:, None]).any(axis=(1, 2)))
     return np.where(is_left & is_open[:, None], np.nan, shares / shares.sum(axis=1, keepdims=True))
+
+
+def _predictor(model: Model, name: str, known: Mapping[str, Doubles]) -> Doubles:
+    """Without covariates, the parameter itself."""
+    return predictor_of(model, name, known) if name in varying_parts(model) else np.asarray(values_of(model)[name])
 
 
 def _lost(records: Records) -> Indices:

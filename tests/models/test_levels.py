@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 import likecore as lc
 
@@ -394,6 +394,64 @@ def test_predictions_under_separation(model):
     assert_allclose(rows.pmf("mid") if model == ORDINAL else rows.p[:, 1], [0, 1], atol=1e-12)
     with pytest.raises(ValueError, match="does not determine row 0"):
         fit.predict({"x": [2.5]}, kind="distribution")
+
+
+# The first group overlaps, and sets a steep slope. Gaps in the second leave a wide plateau around its coefficient.
+GAPS = {
+    "x": [0.1, 0.295, 0.3, 0.305, 0.31, 0.5, 0.695, 0.7, 0.705, 0.71, 0.9, 0.05, 0.1, 0.5, 0.52, 0.9, 0.95],
+    "g": [0] * 11 + [1] * 6,
+    "y": np.take(LEVELS, [0, 0, 1, 0, 1, 1, 1, 2, 1, 2, 2, 0, 0, 1, 1, 2, 2]),
+}
+
+
+@pytest.mark.parametrize("model", [*(lc.Ordinal(LEVELS, link=link) for link in LAWS), NOMINAL], ids=repr)
+def test_a_plateau_leaves_its_gaps_open(model):
+    with pytest.warns(lc.FitWarning, match="the maximum is too flat to locate"):
+        fit = lc.fit(model, "y ~ x + g", data=GAPS)
+    assert not np.isinf(fit.to_frame().estimate).any()
+    expected = [[1, 0, 0], [np.nan, np.nan, 0], [0, 1, 0], [0, np.nan, np.nan], [0, 0, 1]]
+    assert_allclose(fit.predict({"x": [0, 0.3, 0.51, 0.7, 1], "g": 1}), expected, atol=1e-6)
+    alone = lc.fit(model, "y ~ x", data=pd.DataFrame(GAPS)[:11])
+    assert_allclose(fit.predict({"x": [0.3, 0.7], "g": 0}), alone.predict({"x": [0.3, 0.7]}), atol=1e-5)
+
+
+def test_a_plateau_beside_a_cut_that_runs_off():
+    with pytest.warns(lc.FitWarning, match=r"cuts\[0\] runs off"):
+        fit = lc.fit(lc.Ordinal(["none", *LEVELS], link="probit"), "y ~ x + g", data=GAPS)
+    assert_allclose(fit.predict({"x": [0, 0.3], "g": 1}), [[0, 1, 0, 0], [0, np.nan, np.nan, 0]], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("model", "seed", "rows", "slope", "samples"),
+    [(lc.Ordinal(range(3), link="probit"), 4, 20, 12, 30), (lc.Multinomial(levels=range(3)), 0, 30, 25, 50)],
+    ids=["ordinal", "multinomial"],
+)
+def test_only_separated_data_run_off(model, seed, rows, slope, samples):
+    """They are separated if some direction takes a row towards its level, and none away."""
+    rng, is_ordered = np.random.default_rng(seed), isinstance(model, lc.Ordinal)
+    design = np.c_[np.ones(rows), rng.uniform(0, 1, rows), rng.integers(0, 2, rows)]
+    ys = np.searchsorted([slope / 3, 2 * slope / 3], slope * design[:, 1] + rng.logistic(size=(samples, rows)))
+    with pytest.warns(lc.FitWarning):
+        fits = lc.fit_many(model, ys, predictors={"mu" if is_ordered else "p": design})
+    for index in np.flatnonzero(fits.status == "no_mle"):
+        y, unit = ys[index], np.eye(3)
+        if is_ordered:
+            pulls = np.r_[np.c_[unit[y], -design][y < 2], np.c_[-unit[y - 1], design][y > 0]]
+        else:
+            pulls = np.einsum("ijk,il->ijkl", unit[y][:, None] - unit, design).reshape(-1, 9)
+        gain = -optimize.linprog(-pulls.sum(axis=0), -pulls, np.zeros(len(pulls)), bounds=(-1, 1)).fun
+        assert (fits.reason[index] == "ran_off") == (gain > 1e-6)
+
+
+def test_a_summary_shows_what_the_user_fixed_and_which_ratios_there_are():
+    assert "Fixed" not in str(lc.fit(ORDINAL, FRAME.y).summary())
+    assert "Fixed: mu = 0.5" in str(lc.fit(ORDINAL.fix(mu=0.5), FRAME.y).summary())
+    for model, ratios in (ORDINAL, "odds ratios for mu"), (NOMINAL, "odds ratios for p[mid]"):
+        text = str(lc.fit(model, "y ~ x", data=FRAME).summary(exponentiate=True))
+        assert "Fixed" not in text
+        assert ratios in text
+    with pytest.raises(ValueError, match="under the probit link"):
+        lc.fit(ORDINAL, "y ~ x", data=FRAME, links={"mu": "probit"}).summary(exponentiate=True)
 
 
 @BOTH

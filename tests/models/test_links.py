@@ -192,7 +192,7 @@ GAP = {
 def test_a_plateau_has_a_finite_interval(link, law):
     fit = fit_quietly(BINARY, "y ~ x + g", data=GAP, links={"p": link})
     assert np.isnan(fit.params["p.g"])
-    assert "all but separate" in fit.message
+    assert "the maximum is too flat to locate: rounding hides p.g;" in fit.message
     new = {"x": [0, 0.3, 0.5, 0.95], "g": [1] * 4}
     assert fit.predict(new) == pytest.approx([0, 0, np.nan, 1], abs=1e-6, nan_ok=True)
     x, g, y = (np.array(GAP[name]) for name in "xgy")

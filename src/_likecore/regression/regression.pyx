@@ -9,19 +9,34 @@ from libc.math cimport INFINITY, fabs
 from _likecore.model.interface cimport OTHER, Column, Terms, Workspace, at, load_row, share_columns, weight_of
 from _likecore.regression.blocks cimport Part
 from _likecore.regression.information cimport sum_expected
-from _likecore.regression.links cimport has_walls
+from _likecore.regression.links cimport Linked, has_walls
 from _likecore.regression.predictors cimport Buffers
 from _likecore.regression.sums cimport put_each_row
 from _likecore.regression.walls cimport measure_units
 
 
 cdef double STILL = 1e-3  # of the longest move along a limit's direction. A shorter one may be that direction's error
+cdef double ROUGHLY_STILL = 0.5  # the same for several log-odds, whose direction may be only near a way off
+
+
+cdef enum Outcomes:
+    NOT_CATEGORIES
+    BINARY
+    ORDERED
+    UNORDERED
+
+
+cdef Outcomes outcomes_of(Family inner):
+    if inner.has_own_link:
+        return ORDERED if inner.width == 1 else UNORDERED
+    return BINARY if inner.is_symmetric and inner.n_parameters == 1 else NOT_CATEGORIES
 
 
 cdef class Regression(Family):
     """Its parameters are the coefficients, and those of `inner` that have none. `Predictors` describes the `parts`."""
 
     cdef Predictors predictors
+    cdef Outcomes outcomes
 
     def __init__(self, Family inner not None, parts, links=None):
         if len(parts) != inner.n_parameters or inner.has_shares or inner.is_opaque:
@@ -34,7 +49,7 @@ cdef class Regression(Family):
         constants = inner.declaration.constants + (OTHER,) * (self.predictors.n_known - inner.n_known)
         self.build_on(inner, inner.declaration._replace(slots=tuple(slots), constants=constants))
         self.recipe, self.block, self.needs_moderate_units = (inner, parts, links), inner.block, True
-        self.has_covariates = True
+        self.has_covariates, self.outcomes = True, outcomes_of(inner)
         self.hints = inner.hints_with_covariates(RegressionHints(self.predictors), self.n_parameters)
 
     cdef void* allocate(self, Workspace workspace) except? NULL:
@@ -94,30 +109,66 @@ cdef bint repels_from_walls(Family regression) noexcept nogil:
     return regression.inner.location_index < 0
 
 
+cdef struct Moves:
+    # Of log-odds, or of the distances from mu to cuts.
+    double longest
+    double worst  # of those away from an outcome
+
+
+cdef inline void note_move(Moves* moves, double towards_outcome) noexcept nogil:
+    moves.longest, moves.worst = max(moves.longest, fabs(towards_outcome)), max(moves.worst, -towards_outcome)
+
+
+cdef void note_row(
+    Regression family, const Sample* sample, Py_ssize_t row, const Linked* steps, Py_ssize_t place, Moves* moves
+) noexcept nogil:
+    """`steps` has the move of each predictor, for this row at `place`."""
+    cdef int k = family.predictors.k, level
+    cdef const double* x = sample.x + row * family.width
+    cdef double last = steps[k - 1].value[place], own
+    if family.outcomes == BINARY:
+        if x[0] > 0:
+            note_move(moves, last)
+        if x[0] < at(sample.known[family.inner.trials_index], row):
+            note_move(moves, -last)
+    elif family.outcomes == ORDERED:
+        level = <int>x[0]
+        if level > 0:
+            note_move(moves, last - steps[level - 1].value[place])
+        if level < k - 1:
+            note_move(moves, steps[level].value[place] - last)
+    else:
+        for level in range(k + 1):
+            if x[level] > 0:
+                own = steps[level - 1].value[place] if level > 0 else 0
+                note_move(moves, own)
+                for other in range(k):
+                    note_move(moves, own - steps[other].value[place])
+
+
 cdef bint refutes_separation(
     Family family, const Sample* sample, const double* direction, Scratch* scratch
 ) noexcept nogil:
-    """Whether it is a binomial regression in which `direction` takes some row away from an outcome that it has.
+    """Whether it is a regression of categories in which `direction` takes some row away from an outcome that it has.
 
     Under any link the likelihood then falls in the end (Silvapulle 1981), however long it seems level.
     """
-    if (<PyObject*>family).ob_type != <PyTypeObject*>Regression:
-        return False
-    if not (family.inner.is_symmetric and family.inner.n_parameters == 1):
+    if (<PyObject*>family).ob_type != <PyTypeObject*>Regression or (<Regression>family).outcomes == NOT_CATEGORIES:
         return False
     cdef Buffers* own = <Buffers*>scratch.own
-    cdef Part part = (<Regression>family).predictors.parts[0]
-    cdef double* moves = own.linked[0].value
-    cdef double longest = 0, worst = 0
+    cdef Moves moves = Moves(0, 0)
     cdef Py_ssize_t first = 0
-    part.offset = -1
+    cdef Part part
     while first < sample.rows:
         rows = min(sample.rows - first, family.block)
-        (<Regression>family).predictors.predict(part, direction, sample.known, first, rows, own, moves)
+        for j in range((<Regression>family).predictors.k):
+            part = (<Regression>family).predictors.parts[j]
+            part.offset = -1
+            (<Regression>family).predictors.predict(
+                part, direction, sample.known, first, rows, own, own.linked[j].value
+            )
         for row in range(rows):
-            won, trials = sample.x[first + row], at(sample.known[family.inner.trials_index], first + row)
-            longest = max(longest, fabs(moves[row]))
-            if (won if moves[row] < 0 else trials - won) * weight_of(sample, first + row) > 0:
-                worst = max(worst, fabs(moves[row]))
+            if weight_of(sample, first + row) > 0:
+                note_row(<Regression>family, sample, first + row, own.linked, row, &moves)
         first += rows
-    return worst > STILL * longest
+    return moves.worst > (ROUGHLY_STILL if family.width > 2 else STILL) * moves.longest
