@@ -110,7 +110,8 @@ cdef class NegativeBinomialGlm(CountGlm):
 
 cdef class BinomialGlm(CanonicalGlm):
     cdef void tilt_row(self, const GlmSample* data, Py_ssize_t row, double exponential, Tilts* tilts) noexcept nogil:
-        cdef double x = data.sample.x[row], trials = at(data.sample.known[0], row), weight = weight_of(&data.sample, row)
+        cdef double x = data.sample.x[row], weight = weight_of(&data.sample, row)
+        cdef double trials = at(data.sample.known[0], row)
         cdef Tilts own = tilts[0]
         if weight * trials != 1:
             for place in range(own.size):
