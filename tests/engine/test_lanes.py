@@ -141,3 +141,30 @@ def test_a_climb_of_each_sample_gives_the_same_under_firths_penalty(name, column
     np.testing.assert_allclose((table(together.params) - table(alone.params)) / table(alone.se), 0, atol=1e-6)
     np.testing.assert_allclose(table(together.se), table(alone.se), rtol=1e-6)
     np.testing.assert_allclose(together.loglik, alone.loglik, rtol=1e-11)
+
+
+@pytest.mark.parametrize("outlier", [2, 25, -60, 1e4])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_large_censored_regression_is_at_the_peak_of_scipys_likelihood(outlier, weighted):
+    """It is too large for a lane, so its censored rows share the vectors. One of them is far from its predictor."""
+    rng = np.random.default_rng(4)
+    design = np.c_[np.ones(2003), rng.normal(size=2003)]
+    x, event = rng.normal(design @ [1, 0.5]), rng.random(2003) > 0.3
+    event[256:512], event[512:768], x[300] = False, True, outlier
+    weights = rng.integers(1, 4, 2003) if weighted else np.ones(2003)
+    fit = lc.fit(
+        lc.Normal(), lc.Censored.right(x, event), predictors={"mu": design}, freq_weights=weights if weighted else None
+    )
+    point, errors = np.array(list(fit.params.values())), np.array(list(fit.se.values()))
+
+    def loglik(step):
+        values = point + errors * step
+        law = stats.norm(design @ values[:2], values[2])
+        return weights @ np.where(event, law.logpdf(x), law.logsf(x))
+
+    def slope(step):
+        return np.array([loglik(step + each) - loglik(step - each) for each in 1e-3 * np.eye(3)]) / 2e-3
+
+    assert fit.loglik == pytest.approx(loglik(np.zeros(3)), rel=1e-13)
+    np.testing.assert_allclose(slope(np.zeros(3)), 0, atol=1e-7)
+    np.testing.assert_allclose(np.diag(np.linalg.inv(-optimize.approx_fprime(np.zeros(3), slope, 1e-3))), 1, rtol=1e-3)

@@ -1,14 +1,12 @@
 """The families that regressions use most, along their linear predictors. numerics/predictor_terms.hpp has the rows."""
 
-from libc.math cimport M_PI, NAN, copysign, fabs, isnan, log, sqrt
+from libc.math cimport M_PI, NAN, copysign, fabs, isnan, log, pow, sqrt
 
 from _likecore.data.lifetimes cimport count_events, sum_over_events
 from _likecore.families.tail_counts cimport gather_tails, has_tails, rising_terms
-from _likecore.families.vectorised cimport Argument, Law, find_law
-from _likecore.model.interface cimport (
-    BLOCK, Column, Glm, GlmSample, GlmStart, LeastSquares, Sample, at, weight_of,
-)
+from _likecore.model.interface cimport BLOCK, Column, Glm, GlmSample, GlmStart, LeastSquares, Sample, at, weight_of
 from _likecore.numerics cimport simd
+from _likecore.numerics.lane_kernels cimport lane_kernels
 from _likecore.numerics.special cimport LOG_FACTORIAL, LOG_SQRT_2PI, TABULATED, Curve
 
 
@@ -210,10 +208,8 @@ cdef class ExponentialGlm(WeibullGlm):
 
 
 cdef class NormalGlm(Glm):
-    cdef const Law* law
-
     def __cinit__(self):
-        self.is_self_concordant, self.law = True, find_law("Normal")
+        self.is_self_concordant = True
 
     cdef bint read(self, GlmSample* data) noexcept nogil:
         data.origin, data.constant, data.events = 0, 0, count_events(&data.sample)
@@ -237,40 +233,21 @@ cdef class NormalGlm(Glm):
         rows.sums[0], rows.sums[1] = rows.sums[0] - squares / 2, slope + squares
         rows.sums[2], rows.weight = rows.sums[2] - 2 * squares, weight
         if data.sample.event != NULL:
-            self.add_censored_rows(data, first, shared, rows)
-
-    cdef void add_censored_rows(
-        self, const GlmSample* data, Py_ssize_t first, double sigma, simd.PredictedRows* rows
-    ) noexcept nogil:
-        cdef int places[BLOCK]
-        cdef double residuals[BLOCK]
-        cdef double terms[6][BLOCK + 8]  # the kernel may use spare lanes
-        cdef double zero = 0, value = 0, slope = 0, curvature = 0
-        cdef Column[2] arguments = [Column(&zero, 0), Column(&sigma, 0)]
-        cdef int count = 0, row
-        for row in range(rows.n):
-            places[count], residuals[count] = row, data.sample.x[first + row] - (rows.predictor[row] - data.origin)
-            count += data.sample.event[first + row] == 0
-        self.law.ranges(residuals, NULL, count, <const Argument*>&arguments[0], 2, terms[0], BLOCK + 8)
-        for index in range(count):
-            row = places[index]
-            weight = weight_of(&data.sample, first + row)
-            rows.slope[row], rows.curvature[row] = weight * terms[1][index], weight * terms[3][index]
-            rows.cross[row] = weight * sigma * terms[4][index]
-            value, slope = value + weight * terms[0][index], slope + weight * terms[2][index]
-            curvature += weight * terms[5][index]
-        rows.sums[0] += value
-        rows.sums[1] += sigma * slope
-        rows.sums[2] += sigma * (slope + sigma * curvature)
+            lane_kernels.censored_normal_rows(
+                rows, data.sample.x + first, data.sample.event + first, data.origin, shared
+            )
 
     cdef void add_rest(self, const GlmSample* data, double shared, double* sums) noexcept nogil:
         sums[0] += data.constant - data.events * (LOG_SQRT_2PI + log(shared))
         sums[1] -= data.events
 
     cdef GlmStart start(self, const GlmSample* data, LeastSquares fit, double shared) noexcept nogil:
-        """Censoring lowers, narrows and flattens the values. Without any, these are the estimates."""
-        cdef double rows_each = data.sample.nobs / data.events, sigma = sqrt(fit.residual * rows_each)
-        return GlmStart(data.origin + fit.mean + sigma * (1 - 1 / rows_each), min(rows_each, 2), sigma)
+        """Censoring lowers, narrows and flattens the values. Without any, these are the estimates.
+
+        The two constants approximate the moments of a normal that is censored at one point, from 10% to 99% of it.
+        """
+        cdef double rows_each = data.sample.nobs / data.events, sigma = sqrt(fit.residual) * pow(rows_each, 0.7)
+        return GlmStart(data.origin + fit.mean + 0.6 * sigma * log(rows_each), min(rows_each, 2), sigma)
 
 
 cdef class LogNormalGlm(NormalGlm):

@@ -1,3 +1,6 @@
+from _likecore.numerics.simd cimport PredictedRows
+
+
 cdef extern from "lanes/lanes.h" nogil:
     enum:
         MOST_LANES, MOST_LANE_ROWS, MOST_LANE_COLUMNS, LANE_TILE, LANE_BUFFERS
@@ -31,6 +34,7 @@ cdef extern from "lanes/lanes.h" nogil:
         void (*log_distances)(
             const double* const*, int, const double*, const double*, Py_ssize_t, double, double*
         ) noexcept nogil
+        void (*censored_normal_rows)(PredictedRows*, const double*, const double*, double, double) noexcept nogil
 
     const LaneKernels* likecore_lanes(const char* instruction_set)
 

@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+#include "../kernels.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -55,6 +57,10 @@ typedef struct {
        `steps` has MOST_LANES values for each column. */
     void (*log_distances)(const double *const *columns, int count, const double *steps, const double *residuals,
                           ptrdiff_t rows, double close, double *out);
+    /* Across one sample's rows: the normal's terms where the event is 0, with derivatives in log(sigma).
+       The value is NaN if such a row is more than 36 sigmas above its predictor. */
+    void (*censored_normal_rows)(PredictedRows *rows, const double *x, const double *events, double origin,
+                                 double sigma);
 } LaneKernels;
 
 /* For an instruction set that this processor has. */
