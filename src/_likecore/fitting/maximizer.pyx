@@ -27,7 +27,7 @@ from _likecore.fitting.rivals cimport RIVALS_EACH, Findings, find_shapes, rival_
 from _likecore.model.interface cimport (
     EXACT, FLAT_RIDGE, FREE, GUESS, HELD, IMPOSSIBLE, INTERIOR_PEAK, MONOTONE_LIKELIHOOD, MORE_STARTS, MOVED,
     NO_MAXIMUM, NO_MORE_STARTS, NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, REAL, SOLVED, STILL_RISING, UNIDENTIFIED,
-    Family, Parameters, State, is_logarithmic, lacks_error,
+    Family, Parameters, State, has_own_edges, is_logarithmic, lacks_error, stretch,
 )
 from _likecore.optimize.objective cimport noise_in
 from _likecore.regression.predictors cimport Walls
@@ -62,6 +62,16 @@ cdef Reason check_separation(Likelihood likelihood, double* record, double* sure
         direction[i] = 0 if is_refuted else sure[i]
         reason = RAN_OFF if direction[i] != 0 else reason
     return reason
+
+
+cdef void put_edge_errors(Climber climber, double* errors) noexcept nogil:
+    """Only of the parameters with edges. They show whether an edge is near enough to be tried as a rival."""
+    cdef const Parameters* parameters = climber.parameters
+    cdef int size = climber.likelihood.size
+    for index in range(size):
+        if parameters.state[index] == FREE and has_own_edges(climber.likelihood.family.ranges[index]):
+            along_step = sqrt(climber.newton.inverse[index * size + index])
+            errors[index] = along_step * stretch(parameters, parameters.value, index)
 
 
 cdef void divide_weights(double* record, int size, double factor) noexcept nogil:
@@ -353,6 +363,8 @@ cdef class Maximizer:
             if not self.likelihood.is_sum:
                 (<Criterion>self.hints).amend_limit(&self.likelihood.sample, record)
         if self.height_only:
+            if self.has_rivals and self.climber.stationary and reason == INTERIOR_PEAK and not closed_form:
+                put_edge_errors(self.climber, errors)
             return
         if is_maximum(reason):
             if closed_form:

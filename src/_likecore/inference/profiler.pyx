@@ -254,7 +254,7 @@ cdef class Profiler:
             self.parameters.current.value[index] = point[index]
             if self.parameters.current.state[index] != FIXED:
                 is_interior = self.tested[index] or (
-                    errors_in(self.restricted, self.size)[index] == 0
+                    not isnan(errors_in(self.restricted, self.size)[index])
                     and self.parameters.current.low[index] < point[index] < self.parameters.current.high[index]
                 )
                 is_positive_share = self.likelihood.family.groups[index] >= 0 and point[index] > 0
