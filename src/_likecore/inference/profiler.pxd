@@ -46,6 +46,7 @@ cdef class Profiler:
     cdef void keep_branch(self) noexcept nogil
     cdef double statistic(self, const double* record, const double* null_values, Method method) noexcept nogil
     cdef Reason restrict(self) noexcept nogil
+    cdef Reason restrict_thoroughly(self) noexcept nogil
     cdef Reason follow_way_off(self, Reason reason) noexcept nogil
     cdef double bound_root(self, int index) noexcept nogil
     cdef Reason follow_branch(self) noexcept nogil

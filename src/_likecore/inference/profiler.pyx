@@ -60,6 +60,7 @@ cdef class Profiler:
         cdef const double* origin = point_in(record, self.size)
         cdef bint* tested = self.tested
         cdef int steps = RELABELLING_STEPS if self.likelihood.hints.swaps_labels else 1
+        cdef bint is_thorough = self.maximizer.has_rivals or (self.likelihood.hints.swaps_labels and method == PROFILE)
         cdef double barrier = 0
         cdef Reason reason = STALLED
         if self.maximizer.has_rivals and not self.likelihood.is_sum and self.likelihood.sample.rows < FEW_ROWS:
@@ -75,12 +76,10 @@ cdef class Profiler:
                     self.parameters.given[index] = null_values[index] + (
                         (origin[index] - null_values[index]) * step / steps if step else 0
                     )
-            reason = self.restrict()
+            reason = self.restrict_thoroughly() if step == 0 and is_thorough else self.restrict()
             if is_maximum(reason) and step > 0:
                 self.keep_branch()
                 barrier = max(barrier, self.drop_of(reason))
-        if self.maximizer.has_rivals or (self.likelihood.hints.swaps_labels and method == PROFILE):
-            reason = self.search_afresh(reason)
         if self.likelihood.hints.swaps_labels and method == PROFILE and not is_maximum(reason):
             reason = self.search_afresh(reason, True)  # as when the greater of two means is to be 0
         if method == PROFILE:
@@ -127,6 +126,25 @@ cdef class Profiler:
         if not is_maximum(reason) or status_in(self.fit) == NO_MLE:
             reason = self.search_afresh(reason)
             return reason if is_maximum(reason) else self.follow_way_off(reason)
+        return self.note_height(reason)
+
+    cdef Reason restrict_thoroughly(self) noexcept nogil:
+        """The higher of the followed maximum and that from all the starts.
+
+        Where one climb will follow it, that comes second, and so can stop once it heads for the other.
+        """
+        cdef bint is_one_climb = not (self.likelihood.family.may_have_kinks or self.likelihood.hints.swaps_labels)
+        cdef Reason reason = STALLED, followed
+        if is_one_climb and status_in(self.fit) != NO_MLE:
+            reason = self.search_afresh(STALLED)
+        if not is_maximum(reason):
+            return self.search_afresh(self.restrict())
+        self.is_only_bound = False
+        self.maximizer.height_only, self.maximizer.peak = True, point_in(self.restricted, self.size)
+        followed = self.maximizer.follow(self.branch, self.other)
+        self.maximizer.peak = NULL
+        if is_maximum(followed) and self.other[<int>LOGLIK] > self.restricted[<int>LOGLIK]:
+            self.restricted, self.other, reason = self.other, self.restricted, followed
         return self.note_height(reason)
 
     cdef Reason follow_way_off(self, Reason reason) noexcept nogil:
