@@ -11,6 +11,7 @@ from _likecore.model.interface cimport (
 
 
 cdef double[RIVALS_EACH] ORDINARY_SHAPES = [0.5, -0.4, 1]
+cdef double[RIVALS_EACH] DEPTHS = [0.5, 0.1, 0.02]  # inside an edge. From much further, a step can leap a peak
 
 
 cdef bint* find_shapes(Likelihood likelihood) except? NULL:
@@ -55,6 +56,6 @@ cdef double across_edge(Likelihood likelihood, const double* leader, int index, 
     cdef double low = likelihood.family.low[index], high = likelihood.family.high[index]
     cdef double edge = low if estimate - low < high - estimate else high
     cdef double inwards = min(high - low, 1) * (1 if edge == low else -1)
-    if estimate == edge and number < 2:
-        return edge + inwards * (0.5 if number == 0 else 0.02)
+    if estimate == edge:
+        return edge + inwards * DEPTHS[number]
     return edge if number == 0 and not fabs(estimate - edge) > NEAR_EDGE * error > 0 else NAN
