@@ -30,3 +30,11 @@ def test_a_restricted_fit_finds_it_too():
     fit = lc.fit(lc.NegativeBinomial(), Y, predictors={"mu": DESIGN})
     expected = 2 * (inner_peak(Y, DESIGN, 0.15) - inner_peak(Y, DESIGN[:, :2], 0.15))
     assert fit.test(**{"mu.2": 0}).statistic == pytest.approx(expected, abs=1e-6)
+
+
+def test_large_counts_peak_nearer_to_the_edge():
+    y = np.array([72, 28, 14, 221, 36, 21, 8, 14])
+    design = np.c_[np.ones(8), [1.0223, -0.0429, 0.024, 1.843, 0.2157, -0.2951, -1.5006, -0.6474]]
+    fit = lc.fit(lc.NegativeBinomial(), y, predictors={"mu": design})
+    assert fit.status == "converged"
+    assert fit.loglik == pytest.approx(inner_peak(y, design, 0.005), abs=1e-7)

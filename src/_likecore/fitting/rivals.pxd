@@ -3,7 +3,7 @@ from _likecore.fitting.likelihood cimport Likelihood
 
 
 cdef enum:
-    RIVALS_EACH = 3  # for each parameter
+    RIVALS_EACH = 5  # for each parameter
 
 
 cdef struct Findings:

@@ -10,8 +10,9 @@ from _likecore.model.interface cimport (
 )
 
 
-cdef double[RIVALS_EACH] ORDINARY_SHAPES = [0.5, -0.4, 1]
-cdef double[RIVALS_EACH] DEPTHS = [0.5, 0.1, 0.02]  # inside an edge. From much further, a step can leap a peak
+cdef double[RIVALS_EACH] ORDINARY_SHAPES = [0.5, -0.4, 1, NAN, NAN]
+# Inside an edge. From much further, a step can leap a peak, and a dispersion's is the nearer the larger the counts.
+cdef double[RIVALS_EACH] DEPTHS = [0.5, 0.1, 0.02, 0.004, 0.0008]
 
 
 cdef bint* find_shapes(Likelihood likelihood) except? NULL:
