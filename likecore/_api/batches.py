@@ -140,7 +140,7 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         n_resamples: int | None = None,
         rng: Seed = None,
     ) -> TestResult[Doubles]:
-        """Test the goodness of each fit, as `Fit.gof` does. A bootstrap draws `n_resamples` for each sample in turn.
+        """Test the goodness of each fit, as `Fit.gof` does. A bootstrap draws `n_resamples` for each sample.
 
         Returns
         -------

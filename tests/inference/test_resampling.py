@@ -130,7 +130,7 @@ def test_censoring_times_follow_the_reverse_kaplan_meier_estimate():
 )
 def test_a_count_at_its_limit_is_seen_on_the_right_and_not_on_the_left(x, expected):
     censoring = Censoring.of(records_of(lc.fit(lc.Poisson(), x)), "")
-    assert censoring.apply(bare_samples(np.array([[2.0, 3, 4]])), rng).x.tolist() == [expected]
+    assert censoring.apply(bare_samples(np.array([[2.0, 3, 4]])), rng.random((1, 3))).x.tolist() == [expected]
 
 
 def test_nested_models_of_censored_data():

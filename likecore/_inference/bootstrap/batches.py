@@ -1,24 +1,24 @@
-"""Resampled tests of fit for a batch. Samples that share a design have their resamples drawn and fitted together."""
+"""Resampled tests of fit for a batch. Samples of one kind have their resamples drawn and fitted together."""
 
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
-from _likecore.drivers.draw import draw_from_each
 from likecore._base.checks import warn
 from likecore._base.display import plural
 from likecore._base.parallel import Stop, run_in_order, thread_count
 from likecore._base.status import FitWarning
 from likecore._base.types import Doubles, Indices, Integers, Seed
 from likecore._engine.records import Records
-from likecore._engine.sources import bare_samples, stream
-from likecore._inference.bootstrap.distances import DISTANCES, distance_test, distances_of
+from likecore._engine.sources import stream
+from likecore._inference.bootstrap.distances import DISTANCES, distance_test, distances_of, require_defined
 from likecore._inference.bootstrap.pvalues import HARMLESS_FAILURES, bootstrap_test_of_fit, least_tie
-from likecore._inference.bootstrap.refits import Design, Resampler
 from likecore._inference.bootstrap.resampling import Resampling, resampling_for
+from likecore._inference.bootstrap.together import Kind, kinds_to_resample
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.classes import Binning
+from likecore._inference.significance.goodness import fit_statistics, require_test_of_fit
 from likecore._inference.significance.result import STATISTICS, TestResult
 
 
@@ -32,17 +32,21 @@ def bootstrap_tests_of_fit(
     failures = 0
     for origin, part in records.blocks():
         part.samples.require_unchanged(0, len(part.rows))
-        left = part.has_estimates
-        if statistic in DISTANCES and left.any() and _share_a_design(part):
-            values = distances_of(part, statistic, False)
-            chosen, left = np.flatnonzero(np.isfinite(values)), np.isinf(values)
-            resampling = resampling_for("bootstrap", n_resamples, rng)
-            assert resampling is not None
-            is_alike = not isinstance(rng, np.random.Generator | np.random.BitGenerator | None)
-            reached, failed = _count_together(part, chosen, statistic, values, resampling, is_alike)
-            places, size = origin + chosen, resampling.size
-            statistics[places], reliable[places] = values[chosen], failed <= HARMLESS_FAILURES * size
+        left, resampling = part.has_estimates, resampling_for("bootstrap", n_resamples, rng)
+        assert resampling is not None
+        is_alike = not isinstance(rng, np.random.Generator | np.random.BitGenerator | None)
+        for positions, kind in kinds_to_resample(part):
+            try:
+                values, degrees, (reached, failed) = _test_together(
+                    kind, statistic, binning, resampling, None if is_alike else int(positions[0])
+                )
+            except ValueError:  # taken one by one, only the samples at fault are refused
+                continue
+            is_tested, size = np.isfinite(values), resampling.size
+            places, reached, failed = origin + positions[is_tested], reached[is_tested], failed[is_tested]
+            left[positions[is_tested]], statistics[places], df[places] = False, values[is_tested], degrees[is_tested]
             pvalues[places] = np.where(failed < size, (1 + reached) / (1 + size - failed), np.nan)
+            reliable[places] = failed <= HARMLESS_FAILURES * size
             failures += int(failed.sum())
         for index in np.flatnonzero(left).tolist():
             fit, place, resampling = part.one(index), origin + index, resampling_for("bootstrap", n_resamples, rng)
@@ -71,46 +75,43 @@ def bootstrap_tests_of_fit(
     return TestResult(name, statistics, df, pvalues, "bootstrap", reliable, note)
 
 
-def _share_a_design(records: Records) -> bool:
-    """Whether the samples are alike but for their values, which are exact and from one continuous distribution."""
-    samples, specification = records.samples, records.model.specification
-    support = specification.support
-    is_continuous = not (support.discrete or support.atoms or support.ndim)
-    is_plain = samples.offsets is None and samples.weights is None and not samples.censored
-    has_one_model = not (records.layout.varying or records.layout.groups or any(map(np.ndim, samples.known.values())))
-    return specification.draws_natively and is_continuous and is_plain and has_one_model and bool(samples.used().all())
+def _test_together(
+    kind: Kind, statistic: str, binning: Binning, resampling: Resampling, key: int | None
+) -> tuple[Doubles, Doubles, Integers]:
+    """The statistics, not finite where there is no test; their df; and the resamples that reach them, and that fail.
 
-
-def _count_together(
-    records: Records, chosen: Indices, statistic: str, values: Doubles, resampling: Resampling, is_alike: bool
-) -> Integers:
-    """Of each chosen sample's resamples, those that reach its value and those that fail.
-
-    If they are seeded alike, each has the streams that it would have alone.
+    Without a `key` for the streams, each sample has those that it would have alone.
     """
-    design = Design(records.one(int(records.has_estimates.argmax())))
-    chunk_size, counts = Resampler(design).chunk_size, np.zeros((2, len(chosen)), np.int64)
-    known = np.array(list(design.known.values()))
 
-    def count(group: slice, first: int, stop: Stop) -> tuple[slice, Integers]:
-        points, size = records.point[chosen[group]], min(chunk_size, resampling.size - first)
-        arguments = np.column_stack([points, np.tile(known, (len(points), 1))])
-        bits = stream(resampling.seed, first // chunk_size, *([] if is_alike else [group.start])).bit_generator
-        drawn = draw_from_each(records.layout.family, arguments, size, design.nobs, bits, is_alike, stop)
-        stop.check()
+    def measure(records: Records, stop: Stop) -> tuple[Doubles, Doubles]:
+        if statistic in DISTANCES:
+            return distances_of(records, statistic, kind.side < 0, stop), np.zeros(len(records.rows))
+        return fit_statistics(records, statistic, binning, stop)
+
+    if statistic in DISTANCES:
+        require_defined(kind.fits, kind.rows_differ, statistic)
+    else:
+        require_test_of_fit(kind.fits.model)
+    values, degrees = measure(kind.fits, Stop())
+    values[(degrees < 1) & (statistic not in DISTANCES)] = np.nan
+    chosen, counts = np.flatnonzero(np.isfinite(values)), np.zeros((2, len(values)), np.int64)
+    chunk_size = kind.chunk_size
+
+    def count(group: Indices, first: int, stop: Stop) -> tuple[Indices, Integers]:
+        rng = stream(resampling.seed, first // chunk_size, *([] if key is None else [key, int(group[0])]))
         with np.errstate(all="ignore"):
-            refits = design.refit(bare_samples(drawn), stop)
-            found = distances_of(refits, statistic, False, stop).reshape(len(points), size)
-        return group, np.sum([found >= least_tie(values[chosen[group], None]), np.isnan(found)], axis=2)
+            refits = kind.refits(group, min(chunk_size, resampling.size - first), rng, key is None, stop)
+            found = measure(refits, stop)[0].reshape(len(group), -1)
+        return group, np.sum([found >= least_tie(values[group, None]), np.isnan(found)], axis=2)
 
-    def chunks() -> Iterator[partial[tuple[slice, Integers]]]:
-        together = max(chunk_size // resampling.size, 1)
+    def chunks() -> Iterator[partial[tuple[Indices, Integers]]]:
+        together = max(chunk_size // resampling.size // kind.own_columns, 1)
         for start in range(0, len(chosen), together):
             for first in range(0, resampling.size, chunk_size):
-                yield partial(count, slice(start, start + together), first)
+                yield partial(count, chosen[start : start + together], first)
 
-    def receive(result: tuple[slice, Integers]) -> None:
+    def receive(result: tuple[Indices, Integers]) -> None:
         counts[:, result[0]] += result[1]
 
     run_in_order(chunks(), thread_count(None), receive)
-    return counts
+    return values, degrees, counts

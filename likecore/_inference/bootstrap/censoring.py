@@ -4,10 +4,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from likecore._base.types import Doubles, Mask
+from likecore._base.types import Array, Doubles, Integers, Mask
 from likecore._engine.records import Records
 from likecore._engine.samples import Samples
 from likecore._inference.checking.observations import Observations, just_below
+from likecore._models.specification import Support
 
 
 class Censoring(NamedTuple):
@@ -17,7 +18,7 @@ class Censoring(NamedTuple):
     """
 
     sign: int  # -1 for censoring on the left. The times are multiplied by it, so that it is always on the right
-    times: Doubles  # of the rows
+    times: Doubles  # of the rows, for each of some samples of one size
     exact: Mask
     weights: Doubles
     hides_ties: bool  # whether a value that equals its limit is censored, as a count is on the left
@@ -30,29 +31,56 @@ class Censoring(NamedTuple):
             raise ValueError(
                 f"the parametric bootstrap cannot resample delayed entry, since it is not known who was missed; {cure}"
             )
-        if (rows.exact | (rows.upper == np.inf)).all():
-            return cls(1, np.where(rows.exact, rows.upper, rows.lower), rows.exact, rows.weights, False)
-        if (rows.exact | (rows.lower <= just_below(np.array(float(support.domain.low)), support))).all():
-            return cls(-1, -rows.upper, rows.exact, rows.weights, bool(support.discrete or support.atoms))
+        ends = np.stack([np.where(rows.exact, rows.upper, rows.lower), rows.upper], axis=-1)[None]
+        if sign := int(censored_sides(ends, support)[0]):
+            return cls.on_side(sign, ends, rows.weights[None], support)
         raise ValueError(
             "the parametric bootstrap takes censoring on the right or on the left, but not on both sides or in "
             f"intervals: the data do not say at which other times each value would have been inspected; {cure}"
         )
 
-    def apply(self, samples: Samples, rng: np.random.Generator) -> Samples:
-        """To samples whose rows are these, with any weights spelled out."""
+    @classmethod
+    def on_side(cls, sign: int, ends: Doubles, weights: Doubles, support: Support) -> Self:
+        hides_ties = sign < 0 and bool(support.discrete or support.atoms)
+        return cls(sign, sign * ends[..., int(sign < 0)], ends[..., 0] == ends[..., 1], weights, hides_ties)
+
+    def apply(self, samples: Samples, uniforms: Doubles) -> Samples:
+        """To as many resamples of each sample in turn, with any weights spelled out. Each value has a uniform."""
         values = self.sign * samples.x
-        limits = self._draw_limits(rng, len(values))
+        limits = self._limits(uniforms.reshape(len(self.times), -1, values.shape[1])).reshape(values.shape)
         is_hidden = values >= limits if self.hides_ties else values > limits
         ends = np.stack([np.minimum(values, limits), np.where(is_hidden, np.inf, values)], axis=-1)
         return samples._replace(x=ends if self.sign > 0 else -ends[..., ::-1], event_shape=(2,), censored=True)
 
-    def _draw_limits(self, rng: np.random.Generator, count: int) -> Doubles:
+    def _limits(self, uniforms: Doubles) -> Doubles:
         # An exact row comes first in a tie, since its limit may be that very time, unless that would have hidden it.
         order = np.lexsort([self.exact == self.hides_ties, self.times])
-        weights = self.weights[order]
-        uncensored = np.cumprod(1 - ~self.exact[order] * weights / np.cumsum(weights[::-1])[::-1])
-        rows = np.repeat(np.arange(len(order)), self.weights.astype(np.intp))
-        chances = uncensored[np.argsort(order)[rows]] * (1 - rng.random((count, len(rows))))
-        drawn = np.append(self.times[order], np.inf)[np.searchsorted(-uncensored, -chances, "right")]
-        return np.where(self.exact[rows], drawn, self.times[rows])
+        times, exact, weights = (np.take_along_axis(each, order, 1) for each in (self.times, self.exact, self.weights))
+        uncensored = np.cumprod(1 - ~exact * shares_at_risk(weights), axis=1)
+
+        def by_value(rows: Array) -> Array:
+            return each_observation(rows, self.weights)[:, None]
+
+        chances = by_value(np.take_along_axis(uncensored, np.argsort(order), 1)) * (1 - uniforms)
+        samples = np.arange(len(times))[:, None, None]  # set apart, so that one search serves them all
+        places = np.searchsorted((2 * samples[:, 0] - uncensored).ravel(), 2 * samples - chances, "right") + samples
+        drawn = np.column_stack([times, np.full(len(times), np.inf)]).ravel()[places]
+        return np.where(by_value(self.exact), drawn, by_value(self.times))
+
+
+def censored_sides(ends: Doubles, support: Support) -> Integers:
+    """For each sample: 1 if it is censored only on the right, -1 if only on the left, and otherwise 0."""
+    lower, upper = ends[..., 0], ends[..., 1]
+    is_left = (lower == upper) | (lower <= just_below(np.array(float(support.domain.low)), support))
+    return np.where(((lower == upper) | (upper == np.inf)).all(axis=1), 1, -is_left.all(axis=1).astype(np.int64))
+
+
+def shares_at_risk(weights: Doubles) -> Doubles:
+    """Each weight, over the sum of it and the later ones in its row."""
+    at_risk = np.cumsum(weights[:, ::-1], axis=1)[:, ::-1]
+    return np.asarray(np.divide(weights, at_risk, out=np.zeros(weights.shape), where=weights > 0))
+
+
+def each_observation(rows: Array, weights: Doubles) -> Array:
+    """Repeats each sample's rows by their weights, which have one total."""
+    return np.repeat(rows.ravel(), weights.astype(np.intp).ravel()).reshape(len(weights), -1)

@@ -11,11 +11,12 @@ import numpy as np
 from _likecore.drivers import evaluate
 from likecore._base.checks import require_choice
 from likecore._base.parallel import Stop
-from likecore._base.types import Doubles, Indices, Mask, Numbers
+from likecore._base.types import Array, Doubles, Indices, Mask, Numbers
 from likecore._data.inputs import flatten_to
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
 from likecore._engine.samples import Samples
+from likecore._inference.bootstrap.censoring import shares_at_risk
 from likecore._inference.bootstrap.pvalues import count_exceedances
 from likecore._inference.bootstrap.refits import Design, Resampler
 from likecore._inference.bootstrap.resampling import Resampling
@@ -58,7 +59,7 @@ def distance_test(records: Records, statistic: str, resampling: Resampling) -> T
     name = f"{DISTANCES[statistic]} test of fit"
     require_estimates(records, "distribution to test")
     rows = Observations.of(records, f"the {name}")
-    _require_defined(records, rows, statistic)
+    require_defined(records, rows.rows_differ, statistic)
     design = Design(records, "see fit.residuals() and lc.plot.survival, or compare with a larger model by lr_test")
     mirrored = design.censoring is not None and design.censoring.sign < 0
 
@@ -79,7 +80,7 @@ def distance_test(records: Records, statistic: str, resampling: Resampling) -> T
 
 
 def distances_of(records: Records, statistic: str, mirrored: bool, stop: Stop | None = None) -> Doubles:
-    """For a batch whose rows all count. NaN for a sample with no maximum."""
+    """For a batch of one length, with no missing values. NaN for a sample with no maximum."""
     values, fitted = np.full(len(records.rows), np.nan), np.flatnonzero(records.has_estimates)
     step = max(_VALUES_AT_ONCE // records.samples.rows, 1)
     for first in range(0, len(fitted), step):
@@ -90,14 +91,14 @@ def distances_of(records: Records, statistic: str, mirrored: bool, stop: Stop | 
     return values
 
 
-def _require_defined(records: Records, rows: Observations, statistic: str) -> None:
+def require_defined(records: Records, rows_differ: bool, statistic: str) -> None:
     support = records.model.specification.support
     if not (support.discrete or support.atoms):
         return
     cause = f"values of {family_of(records.model)!r} can have a probability of their own"
     if records.samples.censored:
         raise ValueError(f"with censoring, this test needs a continuous distribution, but {cause}; see fit.residuals()")
-    if rows.rows_differ:
+    if rows_differ:
         raise ValueError(
             f"where rows differ in distribution, this test needs continuous ones, but {cause}; "
             "use statistic='pearson' with method='bootstrap', or see fit.residuals()"
@@ -109,10 +110,10 @@ def _require_defined(records: Records, rows: Observations, statistic: str) -> No
 
 
 def _among(records: Records, chosen: Indices) -> Records:
-    samples = records.samples
-    if samples.weights is None:
-        return records._replace(rows=records.rows[chosen], samples=samples._replace(x=samples.x[chosen]))
-    return records._replace(rows=records.rows[chosen], samples=samples._replace(weights=samples.weights[chosen]))
+    def part(array: Array, event_ndim: int = 0) -> Array:
+        return array[chosen] if array.ndim == 2 + event_ndim else array
+
+    return records._replace(rows=records.rows[chosen], samples=records.samples.select(part))
 
 
 def _distances(records: Records, statistic: str, mirrored: bool) -> Doubles:
@@ -144,14 +145,13 @@ def _steps(records: Records, mirrored: bool) -> _Steps:
     weights = np.broadcast_to(1.0 if samples.weights is None else samples.weights, order.shape)
     below, above, weights = (np.take_along_axis(each, order, 1) for each in (below, above, weights))
     exact = np.take_along_axis(exact, order, 1)
-    at_risk = np.cumsum(weights[:, ::-1], axis=1)[:, ::-1]
-    levels = 1 - np.cumprod(1 - exact * weights / at_risk, axis=1)
+    levels = 1 - np.cumprod(1 - exact * shares_at_risk(weights), axis=1)
     is_complete = exact[:, -1:]
     return _Steps(
         np.column_stack([np.zeros(len(x)), levels]),
         np.column_stack([np.full(len(x), -np.inf), below, np.where(is_complete, 0, below[:, -1:])]),
         np.column_stack([np.zeros(len(x)), above, np.where(is_complete, -np.inf, above[:, -1:])]),
-        at_risk[:, 0],
+        weights.sum(axis=1),
     )
 
 

@@ -104,7 +104,8 @@ class Resampler:
             return _with_open_class(samples, self._open_from)
         if self._as_rows and samples.weights is not None:
             samples = samples._replace(x=spelled_out(samples, rng), weights=None)
-        return samples if self._design.censoring is None else self._design.censoring.apply(samples, rng)
+        censoring = self._design.censoring
+        return samples if censoring is None else censoring.apply(samples, rng.random(samples.x.shape))
 
     def refits(self, rng: np.random.Generator, count: int, stop: Stop) -> Records:
         return self._design.refit(self.draw(rng, count, stop), stop)

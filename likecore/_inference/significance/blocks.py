@@ -29,13 +29,13 @@ def blocks(records: Records, bins: ArrayLike | None) -> Iterator[tuple[Indices, 
             continue
         lengths = np.full(len(part.rows), samples.rows) if samples.offsets is None else np.diff(samples.offsets)
         for kind in kinds_of(fitted, [np.frexp(lengths)[1]]):
-            for positions in _pieces(kind, int(lengths[kind].max()) * math.prod(samples.event_shape)):
+            for positions in pieces(kind, int(lengths[kind].max()) * math.prod(samples.event_shape)):
                 yield from ((origin + places, block) for places, block in _share(part, positions, bins))
 
 
 def _can_share(records: Records, bins: ArrayLike | None) -> bool:
     support, samples = records.model.specification.support, records.samples
-    if varying_parts(records.model) or samples.censored:
+    if (varying_parts(records.model) and support.ndim) or samples.censored:
         return False
     if support.counts_trials:
         return True
@@ -50,20 +50,19 @@ def _alone(records: Records, position: int) -> Block:
     return block_of_one(SampleLikelihood.of(records.one(position)))
 
 
-def _pieces(positions: Indices, values_each: int) -> list[Indices]:
+def pieces(positions: Indices, values_each: int) -> list[Indices]:
     step = max(_MOST_VALUES // values_each, 1)
     return np.split(positions, range(step, len(positions), step))
 
 
 def _share(records: Records, positions: Indices, bins: ArrayLike | None) -> Iterator[tuple[Indices, Block]]:
     support = records.model.specification.support
-    x, weights, known = _gather(records.samples, positions)
+    x, weights, known = gather(records.samples, positions)
     is_even = np.ones(len(positions), dtype=bool)
-    traits: list[Array] = []
-    for values in () if support.counts_trials else known.values():
+    constants = [] if support.counts_trials else list(known.values())
+    for values in constants:
         is_even &= (values == values[:, :1]).all(axis=1)
-        traits.append(values[:, 0])
-    yield from ((position, _alone(records, position[0])) for position in positions[~is_even, None])
+    traits: list[Array] = [is_even, *(np.where(is_even, values[:, 0], 0) for values in constants)]
     if support.ndim:
         classes = np.ones(len(positions))
     elif bins is not None:
@@ -75,14 +74,14 @@ def _share(records: Records, positions: Indices, bins: ArrayLike | None) -> Iter
     else:
         classes = usual_classes(records.nobs[positions])
         traits.append(classes)
-    for kind in kinds_of(np.flatnonzero(is_even), traits):
-        for own in _pieces(kind, max(int(classes[kind].max()), 1)):
+    for kind in kinds_of(np.arange(len(positions)), traits):
+        for own in pieces(kind, max(int(classes[kind].max()), 1)):
             fits = records._replace(rows=records.rows[positions[own]])
-            constants = {label: values[own[0], :1] for label, values in known.items()}
-            yield positions[own], Block(fits, x[own], weights[own], constants)
+            columns = {label: values[own[0], :1] if is_even[own[0]] else values[own] for label, values in known.items()}
+            yield positions[own], Block(fits, x[own], weights[own], columns)
 
 
-def _gather(samples: Samples, positions: Indices) -> tuple[Numbers, Doubles, dict[str, Doubles]]:
+def gather(samples: Samples, positions: Indices) -> tuple[Numbers, Doubles, dict[str, Doubles]]:
     """A row for each of these samples. What does not count has the weight 0, and repeats a value that does."""
     padding = None
     if samples.offsets is not None:

@@ -37,12 +37,12 @@ class Binning(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Fits to samples with the same known constants, which can share their classes."""
+    """Fits to samples that can share their classes."""
 
     records: Records
     x: Numbers
     weights: Doubles
-    known: dict[str, Doubles]  # over the rows of a sample
+    known: dict[str, Doubles]  # over the rows of one fit. In a batch one value for all, or a row for each sample
 
     @property
     def nobs(self) -> Doubles:
@@ -52,7 +52,7 @@ class Block(NamedTuple):
     @property
     def rows_differ(self) -> bool:
         """Whether trials, bounds, exposure or covariates give the rows different distributions."""
-        return any((values != values[0]).any() for values in self.known.values())
+        return any((values != values[..., :1]).any() for values in self.known.values())
 
     def fitted(self, known: dict[str, Doubles] | None = None) -> Composed:
         """The fitted distributions, as a column. By default, at the known constants of the first row."""
@@ -79,16 +79,15 @@ class Ranges:
         size = len(self.cuts) + 1
         if not block.rows_differ:
             return np.broadcast_to(self._log_probabilities(block.fitted()) + np.log(block.nobs), (len(block.x), size))
-        distinct, groups = np.unique(list(block.known.values()), axis=1, return_inverse=True)
-        log_sizes = np.log(np.bincount(groups.ravel(), block.weights[0]))[:, None]
+        distinct, log_sizes = _distinct_rows(block)
         if len(log_sizes) * size > _MOST_PROBABILITIES:
             raise ValueError(
                 f"{size:,} classes for each of {len(log_sizes):,} different rows exceed the limit of "
                 f"{_MOST_PROBABILITIES:,} probabilities; choose wider classes with bins="
             )
-        total, step = np.full((1, size), -np.inf), max(_PROBABILITIES_PER_CHUNK // size, 1)
+        total, step = np.full((len(block.x), size), -np.inf), max(_PROBABILITIES_PER_CHUNK // size // len(block.x), 1)
         for first in range(0, len(log_sizes), step):
-            rows = block.fitted(dict(zip(block.known, distinct[:, first : first + step, None], strict=True)))
+            rows = block.fitted(dict(zip(block.known, distinct[:, first : first + step], strict=True)))
             logs = self._log_probabilities(rows) + log_sizes[first : first + step]
             total = np.logaddexp(total, logsumexp(logs, axis=0))
         return total
@@ -226,6 +225,18 @@ def count(block: Block, binning: Binning) -> Frequencies:
     places = np.broadcast_to(np.arange(observed.shape[1]), observed.shape)
     counts = Frequencies(classes, observed, classes.log_expected(block), places, classes.totals(observed))
     return counts if binning.min_expected is None else _pooled(counts, binning.min_expected)
+
+
+def _distinct_rows(block: Block) -> tuple[Doubles, Doubles]:
+    """The known columns, and the logs of the rows' weights. Each is by row and sample, with an axis for classes."""
+    known = np.array(list(block.known.values())).reshape(len(block.known), *block.weights.shape)
+    weights = block.weights.T
+    if (known == known[:, :1]).all():
+        known, first, groups = np.unique(known[:, 0], axis=1, return_index=True, return_inverse=True)
+        places = np.broadcast_to(groups.ravel(), block.weights.shape)
+        known, weights = known[:, None], _add_up(block.weights, places, len(first)).T
+    with np.errstate(divide="ignore"):
+        return known.swapaxes(1, 2)[..., None], np.log(weights)[..., None]
 
 
 def _cells(block: Block, bins: ArrayLike | None) -> Cells:

@@ -75,11 +75,7 @@ def chi_squared_tests_of_fit(records: Records, statistic: str, binning: Binning)
 
 def observed_statistic(records: Records, counts: Frequencies, statistic: str, size: int) -> tuple[str, float, int]:
     """For one fit: the test's name, its statistic, and the degrees of freedom that `size` classes leave."""
-    if _mixes_multinomials(records.model):
-        raise ValueError(
-            "a mixture of multinomials has no test of fit: its cell totals are not multinomial, "
-            "and do not show how the rows differ"
-        )
+    require_test_of_fit(records.model)
     df = size - _constraints(records, counts)
     if df < 1:
         cure = "; to test whether rows share their probabilities, use homogeneity_test"
@@ -89,6 +85,14 @@ def observed_statistic(records: Records, counts: Frequencies, statistic: str, si
             + (cure if records.model.specification.support.counts_trials else "")
         )
     return f"{STATISTICS[statistic]} test of fit", float(_discrepancy(counts, statistic)), int(df)
+
+
+def require_test_of_fit(model: Model) -> None:
+    if _mixes_multinomials(model):
+        raise ValueError(
+            "a mixture of multinomials has no test of fit: its cell totals are not multinomial, "
+            "and do not show how the rows differ"
+        )
 
 
 def fit_pvalues(

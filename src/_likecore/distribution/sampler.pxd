@@ -45,5 +45,10 @@ cdef inline uint64_t next_word(Sfc64* state) noexcept nogil:
     return word
 
 
+cdef inline bint is_worth_tabulating(Py_ssize_t table_size, Py_ssize_t nobs) noexcept nogil:
+    """Whether to draw a sample as a frequency table. The streams depend on it."""
+    return 0 < 6 * table_size < nobs
+
+
 cdef bitgen_t* bits_of(generator) except NULL
 cdef void fill_counts(Sampler sampler, Sfc64* state, Py_ssize_t rows, int64_t* out) noexcept nogil

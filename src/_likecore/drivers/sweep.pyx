@@ -6,7 +6,7 @@ from libc.stdint cimport int64_t
 
 from _likecore.base.arrays cimport doubles_of
 from _likecore.base.interrupt cimport Interrupt
-from _likecore.distribution.sampler cimport Sampler, Sfc64, bits_of, fill_counts
+from _likecore.distribution.sampler cimport Sampler, Sfc64, bits_of, fill_counts, is_worth_tabulating
 from _likecore.fitting.climb cimport NEWTON
 from _likecore.fitting.maximizer cimport Maximizer
 from _likecore.model.interface cimport Family, RawRows, Scratch, Workspace
@@ -25,7 +25,7 @@ cdef class Design:
         # The table must not depend on the number of replicates, or the draws would.
         self.sampler = Sampler(family, arguments, nobs, 1e300)
         self.nobs = nobs
-        self.tabulated = 0 < 6 * self.sampler.table_size < nobs
+        self.tabulated = is_worth_tabulating(self.sampler.table_size, nobs)
         self.rows = self.sampler.table_size if self.tabulated else nobs
 
     @property
