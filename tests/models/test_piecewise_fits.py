@@ -278,3 +278,30 @@ def test_a_uniform_does_not_shrink_to_a_point_or_turn_inside_out():
 def test_a_kink_of_one_range_may_be_where_another_has_no_probability(start):
     lower = np.array([0, 1, 1, 2.0])
     assert_allclose(estimates(lc.fit(lc.Uniform(), lc.Censored(lower, lower + 1), start=start)), [0.5, 2.5])
+
+
+def limit_of_groups(logs, groups):
+    """As q rises, log x is its greatest value less an exponential, which has a mean for each group."""
+    depths = [logs.max() - logs[groups == each] for each in np.unique(groups)]
+    return -sum(len(each) * (np.log(each.mean()) + 1) for each in depths) - logs.sum()
+
+
+def truncated_limit(logs, low):
+    depths, reach = logs.max() - logs, logs.max() - np.log(low)
+    rates = np.linspace(0.01, 10, 1000)
+    return (len(logs) * np.log(rates / -np.expm1(-rates * reach)) - rates * depths.sum()).max() - logs.sum()
+
+
+@pytest.mark.filterwarnings("ignore::likecore.FitWarning")
+@pytest.mark.parametrize("feature", ["truncation", "sigma", "q"])
+def test_a_generalised_gamma_peak_is_never_below_a_limit_that_it_must_approach(feature):
+    rows, groups = np.random.default_rng(1).weibull(2, (30, 16)) + 0.01, np.arange(16) % 2
+    if feature == "truncation":
+        fits = lc.fit_many(lc.Truncated(lc.GeneralizedGamma(), low=0.01), rows)
+        limits = [truncated_limit(each, 0.01) for each in np.log(rows)]
+    else:
+        fits = lc.fit_many(lc.GeneralizedGamma(), rows, predictors={feature: np.column_stack([np.ones(16), groups])})
+        limits = [limit_of_groups(each, groups) for each in np.log(rows)]
+    has_peak = fits.status == "converged"
+    assert 3 < has_peak.sum() < 27
+    assert (fits.loglik > limits)[has_peak].all()

@@ -13,8 +13,8 @@ from _likecore.fitting.diagnose cimport diagnose_closed_form
 from _likecore.fitting.piecewise cimport LAPLACE, Piecewise, part_of
 from _likecore.fitting.probes cimport is_peak
 from _likecore.model.interface cimport (
-    DEGENERATE_SAMPLE, FIXED, FREE, INTERVALS, MONOTONE_LIKELIHOOD, NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, SPIKE,
-    Family, Parameters, State,
+    DEGENERATE_SAMPLE, FIXED, FREE, HELD, INTERVALS, MONOTONE_LIKELIHOOD, MOVED, NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE,
+    SPIKE, Family, Parameters, State, set_if_free,
 )
 from _likecore.optimize.active_set cimport NOT_ISOLATED, OPTIMAL
 from _likecore.optimize.objective cimport Expansion, noise_in
@@ -24,6 +24,7 @@ from _likecore.regression.predictors cimport varies
 
 cdef enum:
     MOST_TURNS = 100
+    DOUBLINGS = 14  # of a shape that runs off. Its distance from the limit falls with about its square
 
 
 cdef Theory theory_for(Climber climber, Py_ssize_t capacity):
@@ -43,12 +44,13 @@ cdef Theory theory_for(Climber climber, Py_ssize_t capacity):
     if form is None or (inner is family and (form.shape < 0 or form.at == INFINITY)):
         return None
     cdef Part shape = part_of(family, max(form.shape, 0))
-    if form.shape >= 0 and (varies(shape) or (isnan(given[shape.first]) and form.at < INFINITY)):
+    if form.shape >= 0 and form.at < INFINITY and (varies(shape) or isnan(given[shape.first])):
         return None
     cdef Piecewise law = Piecewise(climber.likelihood, inner, form, capacity)
     cdef bint can_pose = not is_truncated and has_linear_kinks(law, inner)
     if form.at == INFINITY:
-        return Limits(law, climber, can_pose) if not (family.has_covariates and law.predictors.has_walls) else None
+        has_walls = family.has_covariates and law.predictors.has_walls
+        return None if has_walls else Limits(law, climber, form.shape, can_pose)
     if can_pose:
         return Corners(law)
     if form.sign < 0 and given[shape.first] == form.at and any([isnan(given[i]) for i in range(family.n_parameters)]):
@@ -83,6 +85,14 @@ cdef class Theory(Monitor):
     cdef Reason judge(self, Climber climber, Reason reason, bint height_only) noexcept nogil:
         """The last word on a climb's end."""
         return reason
+
+    cdef bint must_approach_limits(self) noexcept nogil:
+        """Whether there are limits whose heights `judge` does not know."""
+        return False
+
+    cdef Reason approach_limit(self, Climber climber, double sign, double leader, bint height_only) noexcept nogil:
+        """From an ordinary start. NOTHING_FOUND if all is below the `leader`, and MOVED if a peak on the way is not."""
+        return NOTHING_FOUND
 
 
 @cython.final
@@ -205,22 +215,25 @@ cdef class Limits(Theory):
     cdef Piecewise law
     cdef double* point
     cdef Monitor monitor
-    cdef bint has_heights  # or else the limits cannot be fitted, and it only stops the climbs that run off
+    cdef Part shape
+    cdef bint is_approaching
+    cdef bint has_heights  # or else the limits cannot be fitted, and must be approached
 
-    def __init__(self, Piecewise law, Climber climber, bint can_pose):
-        self.has_heights = can_pose and not varies(law.scale)
+    def __init__(self, Piecewise law, Climber climber, int shape, bint can_pose):
+        self.shape = part_of(law.likelihood.family, shape)
+        self.has_heights = can_pose and not (varies(law.scale) or varies(self.shape))
         self.law, self.point = law, law.likelihood.workspace.doubles(law.likelihood.size)
         self.monitor, climber.newton.monitor = climber.newton.monitor, self
 
     cdef bint proceed(self, const double* point, const Expansion* here) noexcept nogil:
-        return not self.has_run_off() and self.monitor.proceed(point, here)
+        return (self.is_approaching or not self.has_run_off()) and self.monitor.proceed(point, here)
 
     cdef bint can_run_off(self) noexcept nogil:
         return self.law.is_free(self.law.shape_slot) and self.law.is_free(self.law.scale.first)
 
     cdef bint has_run_off(self) noexcept nogil:
         cdef double shape = self.law.likelihood.parameters.current.value[self.law.shape_slot]
-        return is_run_off(shape, &self.law.likelihood.sample) and self.can_run_off()
+        return not varies(self.shape) and is_run_off(shape, &self.law.likelihood.sample) and self.can_run_off()
 
     cdef double height(self, const double* value) noexcept nogil:
         """The greater of the two limits' maxima."""
@@ -241,4 +254,38 @@ cdef class Limits(Theory):
         if height + climber.newton.here.value < -CLEAR_LOSS:
             return reason
         climber.newton.here.value = min(climber.newton.here.value, -height)
+        return PEAK_ON_EDGE if height_only else MONOTONE_LIKELIHOOD
+
+    cdef bint must_approach_limits(self) noexcept nogil:
+        cdef const double* given = self.law.likelihood.parameters.given
+        return not self.has_heights and isnan(given[self.law.shape_slot]) and isnan(given[self.law.scale.first])
+
+    cdef Reason approach_limit(self, Climber climber, double sign, double leader, bint height_only) noexcept nogil:
+        """Doubles the shape, and fits the rest each time. With covariates, its first coefficient is the one held."""
+        cdef Parameters* parameters = climber.parameters
+        cdef int first = self.law.shape_slot, last = first + max(self.shape.count, 1), size = climber.likelihood.size
+        cdef double height = -INFINITY, highest = -INFINITY, gain
+        for slot in range(first, last):
+            set_if_free(parameters, slot, FREE, sign / 2 if slot == first else 0)
+        parameters.state[first], self.is_approaching = HELD, True
+        for _ in range(DOUBLINGS):
+            for slot in range(first, last):
+                parameters.value[slot] *= 2 if self.law.is_free(slot) else 1
+            climber.climb(False)
+            if not fabs(climber.newton.here.value) < INFINITY:
+                break
+            gain, height = -climber.newton.here.value - height, -climber.newton.here.value
+            if height > highest:
+                highest = height
+                memcpy(self.point, parameters.value, size * sizeof(double))
+            if is_run_off(parameters.value[first], &climber.likelihood.sample) and height + 2 * fabs(gain) < leader:
+                break
+        self.is_approaching = False
+        climber.likelihood.parameters.release()
+        if not highest > leader + CLEAR_LOSS:
+            return NOTHING_FOUND
+        memcpy(parameters.value, self.point, size * sizeof(double))
+        climber.newton.here.value = -highest
+        if not is_run_off(parameters.value[first], &climber.likelihood.sample):
+            return MOVED
         return PEAK_ON_EDGE if height_only else MONOTONE_LIKELIHOOD

@@ -143,6 +143,8 @@ cdef class Maximizer:
         cdef bint is_settled = is_maximum(self.decision.reason) or self.hints.proves_existence
         if proof == NOTHING_FOUND and (self.has_rivals or not is_settled or self.decision.reason == RAN_OFF):
             self.try_rivals(record)
+        if proof == NOTHING_FOUND and self.theory is not None and self.theory.must_approach_limits():
+            try_limits(self, record)
         self.peak = NULL
         return decide(&self.decision, self.hints) if proof == NOTHING_FOUND else proof
 
@@ -390,3 +392,15 @@ cdef class Maximizer:
         for index in range(self.width - ESTIMATES):
             if not (has_point and 2 * size <= index < 3 * size):
                 record[ESTIMATES + index] = NAN
+
+
+cdef void try_limits(Maximizer self, double* record) noexcept nogil:
+    """A peak is no maximum if the likelihood is higher where a shape runs off, in either direction."""
+    for sign in range(-1, 2, 2):
+        if not is_maximum(self.decision.reason) and not (self.height_only and not isnan(self.decision.loglik)):
+            return
+        self.restart()
+        self.climber.begin()
+        reason = self.theory.approach_limit(self.climber, sign, self.decision.loglik, self.height_only)
+        if reason != NOTHING_FOUND:
+            self.offer(self.ascend() if reason == MOVED else reason, False, False, record)
