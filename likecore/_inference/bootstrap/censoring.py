@@ -55,8 +55,8 @@ class Censoring(NamedTuple):
     def _limits(self, uniforms: Doubles) -> Doubles:
         # An exact row comes first in a tie, since its limit may be that very time, unless that would have hidden it.
         order = np.lexsort([self.exact == self.hides_ties, self.times])
-        times, exact, weights = (np.take_along_axis(each, order, 1) for each in (self.times, self.exact, self.weights))
-        uncensored = np.cumprod(1 - ~exact * shares_at_risk(weights), axis=1)
+        times, weights = (np.take_along_axis(each, order, 1) for each in (self.times, self.weights))
+        uncensored = np.cumprod(1 - np.take_along_axis(~self.exact, order, 1) * shares_at_risk(weights), axis=1)
 
         def by_value(rows: Array) -> Array:
             return each_observation(rows, self.weights)[:, None]
