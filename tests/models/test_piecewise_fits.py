@@ -305,3 +305,20 @@ def test_a_generalised_gamma_peak_is_never_below_a_limit_that_it_must_approach(f
     has_peak = fits.status == "converged"
     assert 3 < has_peak.sum() < 27
     assert (fits.loglik > limits)[has_peak].all()
+
+
+def test_a_small_censored_uniform_regression_finds_a_narrow_higher_peak():
+    rng = np.random.default_rng(204)
+    z = rng.normal(size=rng.choice([4, 6, 8]))
+    x = rng.uniform(z / 2, 4)
+    limits = rng.permutation(x) + 0.3
+    time, event = np.minimum(x, limits), x <= limits
+    fit = lc.fit(lc.Uniform(), lc.Censored.right(time, event), predictors={"low": np.column_stack([z**0, z])})
+    first, second = np.triu_indices(len(z), 1)  # the lower end passes through two rows
+    slopes = (time[first] - time[second]) / (z[first] - z[second])
+    low = time[first, None] + slopes[:, None] * (z - z[first, None]) - 1e-12
+    high = np.linspace(time.max(), time.max() + 4, 400)[:, None, None]
+    with np.errstate(all="ignore"):
+        law = stats.uniform(low, high - low)
+        highest = np.nanmax(np.where(event, law.logpdf(time), law.logsf(time)).sum(axis=-1))
+    assert fit.loglik == pytest.approx(highest, abs=1e-3)

@@ -9,6 +9,7 @@ from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, exp, fabs, log
 from libc.string cimport memcpy, memset
 
+from _likecore.base.tolerances cimport FEW_ROWS_EACH
 from _likecore.model.interface cimport FREE, HELD, Column, Sample, Workspace, at, weight_of
 from _likecore.optimize.active_set cimport INFEASIBLE, OPTIMAL, UNFINISHED, WENT_FAR, add_form, add_term
 from _likecore.optimize.pieces cimport (
@@ -28,7 +29,7 @@ cdef enum:
 
 
 cdef double LEAST_LOG = -800  # stands for log(0), as it is below that of any double
-cdef double TILT = 1  # of the support's width
+cdef double[4] TILTS = [1, 0.3, 0.1, 3]  # of the support's width
 cdef double COLLAPSED = 0.01  # a scale of which rounding is this share has no digits of its own
 cdef double DOUBTFUL = 1e-7  # of the way travelled: a form that is nearer its kink could be on either side
 
@@ -113,9 +114,11 @@ cdef class Piecewise:
             return
         best = self.log_likelihood()
         memcpy(self.anchor, point, self.likelihood.size * sizeof(double))
-        for turn in range(2, 2 * self.count):
+        cdef bint is_small = self.likelihood.sample.rows < FEW_ROWS_EACH * self.count  # and so has more peaks
+        cdef int ways = 2 * (self.count - 1)
+        for turn in range(ways * (4 if is_small else 1)):
             self.pose(self.anchor)
-            self.problem.displace(turn // 2, TILT if turn % 2 else -TILT)
+            self.problem.displace(1 + turn % ways // 2, (1 if turn % 2 else -1) * TILTS[turn // ways])
             if self.problem.find_interior() and self.problem.maximize() == OPTIMAL:
                 height = self.log_likelihood()
                 if height > best + 1e-9:
