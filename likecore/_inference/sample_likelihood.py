@@ -63,6 +63,13 @@ class SampleLikelihood:
             x, weights, known = self._surface.rows()
         return Rows(x.reshape(-1, *self.sample.event_shape), weights, known)
 
+    @computed_once
+    def given_rows(self) -> Samples:
+        """The rows that count, not tabulated, so that fits with different covariates have the same ones."""
+        used = self.sample.used()
+        rows = self.sample.select(lambda each, event_ndim=0: np.broadcast_to(each, used.shape + each.shape[1:])[used])
+        return rows._replace(weights=np.ones(len(rows.x))) if rows.weights is None else rows
+
     @property
     def known(self) -> dict[str, Doubles]:
         """The known columns by label, over the rows that count."""

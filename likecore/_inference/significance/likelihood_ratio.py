@@ -216,13 +216,13 @@ def _added_intercepts(null_fit: SampleLikelihood, fit: SampleLikelihood, family:
     if small is None or large is None:
         return None if small else int(large is not None)
     name = renamed(null_fit.model, family).get(small.parameter, (small.parameter,))[0]
-    codes = np.array([null_fit.known[CLUSTER], fit.known[CLUSTER]])
+    codes = np.array([null_fit.given_rows.known[CLUSTER], fit.given_rows.known[CLUSTER]])
     is_one_partition = np.unique(codes, axis=1).shape[1] == len(np.unique(codes[0])) == len(np.unique(codes[1]))
     return 0 if name == large.parameter and is_one_partition else None
 
 
 def _count_shared_rows(*fits: SampleLikelihood) -> int:
-    first, *others = (fit.rows for fit in fits if varying_parts(fit.model))
+    first, *others = (fit.given_rows for fit in fits if varying_parts(fit.model))
     for other in others:
         if not (np.array_equal(first.x, other.x) and np.array_equal(first.weights, other.weights)):
             raise ValueError("two fits with covariates can be tested only if they have their rows in the same order")
@@ -238,7 +238,7 @@ def _predictor(
             found = None if chosen else _predictor(fit, family_of(fit.model), own, rows, None)
             return found and found._replace(shift=sign * found.shift)
     part, value = varying_parts(fit.model).get(name, Part()), family.parameters[name]
-    link, known, shift = Link(family.specification.domains[name], chosen), fit.known, np.zeros(rows)
+    link, known, shift = Link(family.specification.domains[name], chosen), fit.given_rows.known, np.zeros(rows)
     if part.terms and part.link != chosen:  # only a constant is the same under every link
         if part.terms.formula != "1" or part.offset:
             return None
