@@ -10,7 +10,7 @@ from likecore._base.types import Doubles, Frame
 from likecore._data.formulas.parsing import split_outside
 from likecore._data.frames import group_codes, select
 from likecore._data.inputs import column_names
-from likecore._data.labels import require_distinct
+from likecore._data.labels import require_distinct, require_no_blank
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +35,8 @@ class Grouping:
             raise ValueError(f"(1 | {':'.join(variables)}) needs data=, with a column that names each row's cluster")
         codes, labels = group_codes(list(variables), data)
         for name, level in zip(variables, getattr(labels, "levels", [labels]), strict=True):
-            require_distinct(level.tolist() if level.dtype.kind == "O" else (), name)
+            require_distinct(texts := level.tolist() if level.dtype.kind == "O" else (), name)
+            require_no_blank(texts, name)
         return cls(variables, labels), np.where(codes < 0, np.nan, codes)
 
     @property
