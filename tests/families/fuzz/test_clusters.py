@@ -14,7 +14,8 @@ import likecore as lc
 from tests.support.checks import guard_against_a_hang
 from tests.support.marginals import marginal_loglik, slopes_and_errors
 
-SHARE, LEAST_SETS = 0.02, 3  # of --fuzz-sets
+SHARE = 0.02  # of --fuzz-sets
+QUICK_RUN, QUICK_SETS = 500, 3  # each set takes a third of a second
 CRITICAL_DROP = stats.chi2.ppf(0.95, 1) / 2
 
 
@@ -63,7 +64,9 @@ def loglik(kind, data, point):
         exact = density(data["y"], *law)
         return np.where(data["seen"], exact, kind.peer.logsf(data["y"], *law)) if kind.is_censored else exact
 
-    return marginal_loglik(rows, point[0] + point[1] * data["x"], point[-1], data["g"], 0.06 / max(point[-1], 1))
+    information = np.bincount(data["g"], data["y"]).max() if kind.peer is stats.poisson else 0  # a peak is that narrow
+    spacing = 0.06 / max(point[-1], 1) / max(information / 50, 1) ** 0.5
+    return marginal_loglik(rows, point[0] + point[1] * data["x"], point[-1], data["g"], spacing)
 
 
 def fault_in(kind, data, truth, fit, is_thorough):
@@ -114,7 +117,8 @@ def run_set(name, seed, index):
 
 @pytest.mark.parametrize("name", KINDS)
 def test_random_data(name, map_blocks, pytestconfig):
-    sets = max(round(SHARE * pytestconfig.getoption("fuzz_sets") / 10), LEAST_SETS)
+    asked = pytestconfig.getoption("fuzz_sets")
+    sets = round(SHARE * asked) if asked > QUICK_RUN else QUICK_SETS
     statuses, faults = zip(
         *map_blocks(partial(run_set, name, pytestconfig.getoption("fuzz_seed")), range(sets)), strict=True
     )
