@@ -155,6 +155,70 @@ def test_no_difference_between_clusters_is_a_boundary():
     assert_allclose(fit.test(**{"mu.Intercept": 2}).statistic, 2 * (fit.loglik - best), atol=1e-4)
 
 
+def normal_height(y, design, g):
+    """The greatest log-likelihood over a fine grid of the variances' ratio, by generalised least squares."""
+    sizes, table = np.bincount(g), np.column_stack([design, y])
+    means, ratios = pd.DataFrame(table).groupby(g).mean().to_numpy(), np.r_[0, np.geomspace(1e-3, 1e4, 3000)][:, None]
+    within = table - means[g]
+    products = within.T @ within + np.einsum("rg,gi,gj->rij", sizes / (1 + ratios * sizes), means, means)
+    squares = 1 / np.linalg.inv(products)[:, -1, -1]
+    return max(-len(y) / 2 * (np.log(2 * np.pi * squares / len(y)) + 1) - np.log1p(ratios * sizes).sum(axis=1) / 2)
+
+
+def test_a_slope_between_clusters_does_not_hide_the_one_within():
+    rng, g = np.random.default_rng(0), np.arange(200) // 10
+    centres = rng.normal(0, 4, 20)[g]
+    x = centres + rng.normal(size=200)
+    y = 1.5 * centres + 0.7 * (x - centres) + rng.normal(0, 0.5, 200)
+    fit = lc.fit(lc.Normal(), FORMULA, data={"y": y, "x": x, "g": g})
+    assert_allclose(fit.loglik, normal_height(y, np.c_[np.ones(200), x], g), atol=1e-4)
+
+
+@pytest.mark.parametrize("seed", [90, 92, 135, 280, 318, 705, 830, 1447])
+def test_uneven_clusters_with_two_maxima(seed):
+    rng = np.random.default_rng(seed)
+    count = rng.integers(2, 9)
+    sizes = rng.choice([1, 1, 2, 3, 10, 60], count) + 3 * (np.arange(count) == 0)
+    g = np.arange(count).repeat(sizes)
+    effects = rng.normal(0, rng.choice([0, 0.5, 1.5, 5]), count) * (sizes < 10 if seed % 2 else 1)
+    x = rng.normal(size=len(g)) + rng.choice([0, 3, 10]) * rng.normal(size=count)[g]
+    y, ones = x + effects[g] + rng.normal(size=len(g)), np.ones(len(g))
+    fit = lc.fit(lc.Normal(), FORMULA, data={"y": y, "x": x, "g": g})
+    assert_allclose(fit.loglik, normal_height(y, np.c_[ones, x], g), atol=1e-4)
+    for end in fit.confint("mu.x")["mu.x"]:
+        assert_allclose(2 * (fit.loglik - normal_height(y - end * x, ones, g)), stats.chi2.ppf(0.95, 1), atol=1e-3)
+
+
+def test_one_normal_row_in_each_cluster_cannot_split_the_variance():
+    frame = simulate([1] * 30, 1, normal)
+    with pytest.raises(ValueError, match="cannot be told from sigma"):
+        lc.fit(lc.Normal(), FORMULA, data=frame)
+    fit = lc.fit(lc.Normal(sigma=0.6), FORMULA, data=frame)
+    variance = np.polyfit(frame["x"], frame["y"], 1, full=True)[1][0] / 30
+    assert_allclose(fit.params["mu.sd(g)"] ** 2, variance - 0.36, 1e-6)
+
+
+@pytest.mark.parametrize(("model", "name"), [(lc.Pareto(), "shape"), (lc.Shifted(lc.Exponential()), "scale")])
+def test_a_free_end_at_which_the_density_jumps_is_refused(model, name):
+    with pytest.raises(ValueError, match="beside a random intercept it must be fixed"):
+        lc.fit(model, np.exp(COUNTS["x"]), data=COUNTS, predictors={name: "~ 1 + (1 | g)"})
+
+
+def test_a_blank_label_is_no_cluster():
+    with pytest.raises(ValueError, match="g has the blank label"):
+        lc.fit(lc.Poisson(), FORMULA, data=COUNTS.assign(g=COUNTS["g"].astype(str).replace("3", "")))
+
+
+@pytest.mark.parametrize(("null", "df"), [("y ~ x", 1), ("y ~ (1 | g)", 1), ("y ~ 1", 2)])
+def test_a_test_of_large_samples_of_repeated_rows(null, df):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(0, [2, 2, 8], (40_000, 3)), columns=["y", "x", "g"])
+    small, large = (lc.fit(BINARY, formula, data=frame) for formula in (null, FORMULA))
+    result = lc.lr_test(small, large)
+    assert result.df == df
+    assert_allclose(result.statistic, 2 * (large.loglik - small.loglik), atol=1e-6)
+
+
 def test_the_test_of_no_clusters_halves_the_tail(counts):
     plain = lc.fit(lc.Poisson(), "y ~ x", data=COUNTS)
     statistic = 2 * (counts.loglik - plain.loglik)

@@ -137,6 +137,8 @@ cdef class Fitted:
         cdef const double* record
         with nogil:
             record = self.load(self.first)
+            if record != NULL:
+                self.profiler.attach(record)
             if record == NULL or self.profiler.must_confirm or not newton.attach(record):
                 count = 0
             for place in range(2 * count):

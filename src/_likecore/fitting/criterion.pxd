@@ -8,3 +8,4 @@ cdef class Criterion(Hints):
 
     cdef Likelihood new_likelihood(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt)
     cdef void amend_limit(self, Sample* sample, double* record) noexcept nogil
+    cdef bint may_change_peak(self, Sample* sample) noexcept nogil

@@ -24,6 +24,10 @@ cdef class Criterion(Hints):
     cdef void amend_limit(self, Sample* sample, double* record) noexcept nogil:
         """Adds what theory says of a limit that has just been written."""
 
+    cdef bint may_change_peak(self, Sample* sample) noexcept nogil:
+        """Whether, along a profile of this sample, another start may overtake the maximum that is followed."""
+        return False
+
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
         return self.plain.allocate(workspace, rows)
 

@@ -27,6 +27,7 @@ cdef class Profiler:
     cdef int size
     cdef int remarks
     cdef double inward  # the scoring step in the parameter that `statistic` last tested, or 0
+    cdef bint is_criterion
     cdef bint must_confirm  # a maximum that is followed may be overtaken by another
     cdef double accepted_drop  # by the interval that is being sought, or else 0
     cdef bint is_only_bound  # the last restricted fit was unfinished, but high enough for that interval

@@ -4,6 +4,7 @@ from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport CLEAR_LOSS, FLAT_SLOPE, LEAST_STRIDE, LINK_REACH, RELATIVE_NOISE, STEEP_DROP
+from _likecore.fitting.criterion cimport Criterion
 from _likecore.fitting.decide cimport NO_MLE, is_maximum, status_of
 from _likecore.fitting.record cimport LOGLIK, direction_in, errors_in, point_in, status_in
 from _likecore.model.interface cimport (
@@ -35,6 +36,7 @@ cdef class Profiler:
         cdef Workspace workspace = maximizer.likelihood.workspace
         self.maximizer, self.likelihood, self.parameters = maximizer, maximizer.likelihood, maximizer.parameters
         self.size, self.must_confirm = self.parameters.size, maximizer.has_rivals or maximizer.hints.swaps_labels
+        self.is_criterion = isinstance(maximizer.hints, Criterion)
         self.restricted, self.branch = workspace.doubles(maximizer.width), workspace.doubles(self.size)
         self.other, self.unrestricted = workspace.doubles(maximizer.width), workspace.doubles(self.size)
         memcpy(self.unrestricted, self.parameters.given, self.size * sizeof(double))
@@ -44,6 +46,8 @@ cdef class Profiler:
 
     cdef void attach(self, const double* record) noexcept nogil:
         self.fit, self.inward = record, 0
+        if self.is_criterion and not self.maximizer.has_rivals:
+            self.must_confirm = (<Criterion>self.likelihood.hints).may_change_peak(&self.likelihood.sample)
         self.likelihood.reset_noise()
         memcpy(self.branch, point_in(record, self.size), self.size * sizeof(double))
 
