@@ -67,8 +67,7 @@ class SampleLikelihood:
     def given_rows(self) -> Samples:
         """The rows that count, not tabulated, so that fits with different covariates have the same ones."""
         used = self.sample.used()
-        rows = self.sample.select(lambda each, event_ndim=0: np.broadcast_to(each, used.shape + each.shape[1:])[used])
-        return rows._replace(weights=np.ones(len(rows.x))) if rows.weights is None else rows
+        return self.sample.select(lambda each, event_ndim=0: np.broadcast_to(each, used.shape + each.shape[1:])[used])
 
     @property
     def known(self) -> dict[str, Doubles]:

@@ -9,6 +9,7 @@ from likecore._base.status import STATUSES, Status
 from likecore._base.types import Doubles, Mask, Shape
 from likecore._data.blocks import BlockMatrix
 from likecore._engine.records import Records, status_codes, warn_if_irregular
+from likecore._engine.samples import Samples
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.same_data import have_same_trials, one_sums_the_other, require_same_data
 from likecore._models.categorical import has_free_cuts, levels_of
@@ -221,10 +222,14 @@ def _added_intercepts(null_fit: SampleLikelihood, fit: SampleLikelihood, family:
     return 0 if name == large.parameter and is_one_partition else None
 
 
+def _weights(rows: Samples) -> Doubles:
+    return np.ones(len(rows.x)) if rows.weights is None else rows.weights
+
+
 def _count_shared_rows(*fits: SampleLikelihood) -> int:
     first, *others = (fit.given_rows for fit in fits if varying_parts(fit.model))
     for other in others:
-        if not (np.array_equal(first.x, other.x) and np.array_equal(first.weights, other.weights)):
+        if not (np.array_equal(first.x, other.x) and np.array_equal(_weights(first), _weights(other))):
             raise ValueError("two fits with covariates can be tested only if they have their rows in the same order")
     return len(first.x)
 
