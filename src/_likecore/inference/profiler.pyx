@@ -64,12 +64,12 @@ cdef class Profiler:
         cdef const double* origin = point_in(record, self.size)
         cdef bint* tested = self.tested
         cdef int steps = RELABELLING_STEPS if self.likelihood.hints.swaps_labels else 1
-        cdef bint is_thorough = self.maximizer.has_rivals or (self.likelihood.hints.swaps_labels and method == PROFILE)
         cdef double barrier = 0
         cdef Reason reason = STALLED
         if self.maximizer.has_rivals and not self.likelihood.is_sum and self.likelihood.sample.rows < FEW_ROWS:
             steps = PENALISED_STEPS
         self.attach(record)
+        cdef bint is_thorough = self.maximizer.has_rivals or (self.must_confirm and method == PROFILE)
         for index in range(self.size):
             if not isnan(null_values[index]) and self.is_end_of_support(index):
                 return NAN
