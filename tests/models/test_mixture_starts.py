@@ -153,6 +153,11 @@ def test_a_narrow_component_beyond_chance_is_kept(count, centre, sigma):
     assert lc.fit(NORMALS, x).loglik == close(normal_em_from([1, centre], [1.6, sigma], x), 1e-7)
 
 
+def test_a_narrow_component_that_chance_seldom_gives_is_kept():
+    x = np.r_[evenly_spread(192, 0, 1), evenly_spread(8, 2, 1 / 30)]
+    assert lc.fit(NORMALS, x).loglik == close(normal_em_from([0, 2], [1, 1 / 30], x), 1e-7)
+
+
 def test_a_few_crowded_values_are_no_component_unless_their_spread_is_known():
     x = np.r_[BULK, evenly_spread(8, 0.5, 0.02)]
     fit, crowded = lc.fit(NORMALS, x), normal_em_from([1, 0.5], [1.6, 0.02], x)

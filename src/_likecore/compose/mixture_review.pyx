@@ -13,8 +13,8 @@ from _likecore.model.interface cimport (
 
 
 # docs/models.md promises these. A sample's most crowded values gain about the logarithm of its size, and each unit more
-# is less than half as likely.
-cdef double CHANCE_ROWS = 11.5, CHANCE_GAIN = 10
+# is less than half as likely. Fewer than 1 normal sample in 100 has a cluster that gains this much more.
+cdef double CHANCE_ROWS = 11.5, CHANCE_GAIN = 4
 
 
 cdef inline int place(Family part, int components, int c, int j) noexcept nogil:
