@@ -23,6 +23,7 @@ cdef double LONGEST_STEP = 1e150
 
 cdef enum:
     MOST_SIMPLICES = 100
+    RESTART_PLACES = 13  # on the way back from the best point. While that stays, more would only repeat them
     MOST_KINKED_PARAMETERS = 20  # with more, a simplex stalls too easily to be believed
 
 
@@ -130,20 +131,24 @@ cdef void run_simplex(Climber climber) noexcept nogil:
 cdef bint find_top(Climber climber, double* best) noexcept nogil:
     """A simplex can stick anywhere on a kink or a wall. So the top counts once two more, begun apart, return to it."""
     cdef double* point = climber.parameters.value
-    cdef int size = climber.likelihood.size, agreed = 0
+    cdef int size = climber.likelihood.size, agreed = 0, idle = 0
     cdef double lowest = INFINITY
     for turn in range(MOST_SIMPLICES):
         run_simplex(climber)
+        idle += 1
         if climber.newton.here.value < lowest + LEAST_GAIN:
+            idle = 0
             agreed = agreed + 1 if climber.newton.here.value > lowest - LEAST_GAIN else 0
         if climber.newton.here.value < lowest:
             lowest = climber.newton.here.value
             memcpy(best, point, size * sizeof(double))
-        if agreed == 2 or climber.likelihood.interrupt.requested or lowest == INFINITY or is_on_spike(climber):
+        if agreed == 2 or idle == RESTART_PLACES or lowest == INFINITY:
+            break
+        if climber.likelihood.interrupt.requested or is_on_spike(climber):
             break
         climber.likelihood.parameters.step_between(best, climber.origin, climber.step)
         for i in range(size):
-            climber.step[i] *= 0.7 ** (1 + (5 * turn) % 13)
+            climber.step[i] *= 0.7 ** (1 + (5 * turn) % RESTART_PLACES)
         climber.likelihood.move(best, climber.step, point)
     if lowest < INFINITY:
         memcpy(point, best, size * sizeof(double))
