@@ -67,6 +67,8 @@ cdef inline bint can_lead(const Decision* decision, Hints hints, Reason reason) 
         return False
     if reason == STILL_RISING and hints.swaps_labels:
         return True  # a mixture's spike is steep, and would have shown long before
+    if reason == HIDDEN_BY_ROUNDING:
+        return True  # it is a peak, and so no spike
     if reason == IMPOSSIBLE and hints.proves_existence:
         return True  # they would have found a possible start
     # Where there are spikes, a climb that confirms nothing may be on its way up one.

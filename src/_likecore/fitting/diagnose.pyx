@@ -31,7 +31,8 @@ cdef Reason diagnose(Climber climber, Limit* limit, bint height_only) noexcept n
         return diagnose_height(climber) if is_limit(reason) else reason
     if reason in (NO_PEAK, UNBOUNDED, STALLED, STILL_RISING) and extrapolate_limit(climber, limit):
         reason = RAN_OFF
-    if reason in (NO_PEAK, UNBOUNDED) and has_hidden_peak(climber, limit):
+    cdef bint is_coarse = reason == STALLED and climber.coarseness() > PROBE_LENGTH
+    if (is_coarse or reason in (NO_PEAK, UNBOUNDED)) and has_hidden_peak(climber, limit):
         return HIDDEN_BY_ROUNDING
     if reason == RAN_OFF and not climber.likelihood.hints.is_self_concordant:  # whose ridges are straight
         find_settling(climber, limit)

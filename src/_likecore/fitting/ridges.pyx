@@ -1,12 +1,12 @@
 """Walks along a ridge, with its coordinate held and the rest fitted, to see what doubles hide from a climb."""
 
-from libc.math cimport INFINITY, NAN, copysign, exp, fabs, log
+from libc.math cimport INFINITY, NAN, copysign, exp, fabs, isnan, log
 from libc.string cimport memcpy
 
-from _likecore.base.tolerances cimport CLEAR_LOSS, FLAT_CURVATURE, LINK_REACH, MOST_ROUNDING
+from _likecore.base.tolerances cimport CLEAR_LOSS, FLAT_CURVATURE, LINK_REACH, MOST_ROUNDING, NEAR_PEAK
 from _likecore.fitting.limit cimport Bookmark, find_flat_step, take_as_flat
 from _likecore.fitting.probes cimport has_predictor_run_away, is_peak
-from _likecore.model.interface cimport FREE, REAL, State, is_logarithmic
+from _likecore.model.interface cimport FREE, IN_STEPS, NONNEGATIVE, POSITIVE, REAL, Parameters, State, is_logarithmic
 from _likecore.numerics.special cimport log_ratio
 
 
@@ -15,6 +15,7 @@ cdef enum:
     NODES = 7  # of an extrapolation
 
 
+cdef double DATA_ROUNDINGS = 4  # data that miss a fit by fewer may have been computed from it
 cdef double NODE_RATIO = 1.3
 cdef double NEAR_OVERFLOW = 1e100
 cdef double RETREAT = 2.5  # the logarithm of the greatest double, over this, is that of one whose square is a double
@@ -58,17 +59,25 @@ cdef bint hold_only(Climber climber, const Bookmark* place, int index) noexcept 
     return climber.parameters.state[index] == FREE and climber.likelihood.reach[index] < INFINITY
 
 
+cdef double height_in_doubt(Climber climber) noexcept nogil:
+    """How much higher the ridge could be, where rounding keeps the others off its crest. NaN if they are far off."""
+    cdef double rounding = DATA_ROUNDINGS * climber.coarseness()
+    cdef double distance = climber.newton.distance(climber.parameters.value)
+    return (distance + rounding) ** 2 if climber.newton.definite and distance < NEAR_PEAK + rounding else NAN
+
+
 cdef bint falls_towards(Climber climber, int index, double sign) noexcept nogil:
-    """Whether the ridge falls on that side, before the rounding of the others could be the cause."""
-    if not climber.reach_stationary_point():
+    """Whether the ridge falls on that side, by more than the rounding of the others could cause."""
+    climber.reach_stationary_point()
+    if isnan(height_in_doubt(climber)):
         return False
     for _ in range(MOST_STRIDES):
         before = climber.newton.here.value
-        if not (stride(climber, index, 2 * sign) and climber.coarseness() < MOST_ROUNDING):
+        stride(climber, index, 2 * sign)
+        fall, doubt = climber.newton.here.value - before, height_in_doubt(climber)
+        if isnan(doubt) or not FLAT_CURVATURE < fabs(fall) < INFINITY:
             return False
-        if fabs(climber.newton.here.value - before) < FLAT_CURVATURE:
-            return False
-        if climber.newton.here.value > before + MOST_ROUNDING:
+        if fall > MOST_ROUNDING + doubt:
             return True
     return False
 
@@ -116,12 +125,32 @@ cdef double value_at_edge(Climber climber, Limit* limit, int index, double inwar
     return value if is_smooth and value < interpolate(values, NODES, 0.01) < values[0] < values[1] else NAN
 
 
+cdef bint link_what_ran_off(Climber climber) noexcept nogil:
+    """Parameters that may be 0 have no link. Once one nears overflow, those that have grown get the logarithm."""
+    cdef Parameters* parameters = climber.parameters
+    cdef int size = climber.likelihood.size
+    cdef bint is_far = has_predictor_run_away(climber, NEAR_OVERFLOW), has_changed = False
+    for i in range(size):
+        is_far |= parameters.ranges[i] == NONNEGATIVE and INFINITY > parameters.value[i] > NEAR_OVERFLOW
+    if not is_far or climber.likelihood.sum_terms(parameters.value, 0) == IN_STEPS:  # a shortcut has steps of its own
+        return False
+    for i in range(size):
+        origin = climber.origin[i] if climber.origin[i] > 0 else 1
+        if parameters.state[i] == FREE and parameters.ranges[i] == NONNEGATIVE and parameters.value[i] > 2 * origin:
+            parameters.ranges[i], climber.origin[i], has_changed = POSITIVE, origin, True
+    if has_changed:
+        climber.likelihood.adopt_states()
+    return has_changed
+
+
 cdef bint extrapolate_limit(Climber climber, Limit* limit) noexcept nogil:
     """One parameter can run off so slowly that another overflows first, as a Weibull's scale does on two classes.
 
     The height is then a smooth function of the slow one. If that gives the limit, it is now the climber's value.
     """
     cdef int size = climber.likelihood.size
+    if link_what_ran_off(climber):
+        climber.reach_stationary_point()
     if not has_predictor_run_away(climber, NEAR_OVERFLOW):
         return False
     mark(climber, &limit.mark)
