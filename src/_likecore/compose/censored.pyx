@@ -129,6 +129,9 @@ cdef class CensoredHints(WrapperHints):
             last_start, first_end = max(last_start, sample.x[2 * row]), min(first_end, sample.x[2 * row + 1])
         return first_end < last_start
 
+    def shape_moves_scale(self):
+        return self.inner.hints.shape_moves_scale()
+
     def reviews_each_step(self):
         return self.inner.hints.reviews_each_step()
 

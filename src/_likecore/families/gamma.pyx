@@ -176,6 +176,9 @@ cdef class Gamma(Vectorised):
 
 
 cdef class GammaHints(CompleteHints):
+    def shape_moves_scale(self):
+        return True
+
     cdef void* allocate(self, Workspace workspace, Py_ssize_t rows) except? NULL:
         return workspace.take(1, sizeof(Statistics))
 

@@ -6,6 +6,7 @@ from libc.string cimport memcpy
 from _likecore.base.tolerances cimport CLEAR_LOSS, FLAT_SLOPE, LEAST_STRIDE, LINK_REACH, RELATIVE_NOISE, STEEP_DROP
 from _likecore.fitting.criterion cimport Criterion
 from _likecore.fitting.decide cimport NO_MLE, is_maximum, status_of
+from _likecore.fitting.probes cimport has_run_away
 from _likecore.fitting.record cimport LOGLIK, direction_in, errors_in, point_in, status_in
 from _likecore.model.interface cimport (
     FIXED, FREE, IMPOSSIBLE, INTERIOR_PEAK, NONNEGATIVE, ON_EDGE, REAL, SPIKE, STALLED, SUPERSEDED, State, Workspace,
@@ -26,6 +27,15 @@ cdef enum:
 
 
 cdef double FARTHEST_FACTOR = 1e100  # a Hessian has the square of a parameter, and often other factors beside
+cdef double LEAP_FACTOR = 10  # a shape or spread that changes more in one step has taken up what the others should
+
+
+cdef bint has_leapt(Maximizer maximizer, double height) noexcept nogil:
+    """Whether the last climb ended far below this height, and changed a positive parameter by much."""
+    if maximizer.hints.proves_existence or maximizer.hints.has_spikes:
+        return False  # these are searched from their own starts
+    cdef double drop = height + maximizer.climber.newton.here.value
+    return not drop < STEEP_DROP and has_run_away(maximizer.climber, LEAP_FACTOR)
 
 
 @cython.final
@@ -126,6 +136,9 @@ cdef class Profiler:
             if reason == STALLED and 0 < drop < 0.99 * self.accepted_drop and not self.likelihood.hints.has_spikes:
                 self.is_only_bound = True  # any point this high shows that the value is inside
                 return self.note_height(INTERIOR_PEAK)
+            if self.accepted_drop == 0 and not self.must_confirm and is_maximum(reason):  # an end is confirmed later
+                if has_leapt(self.maximizer, self.fit[<int>LOGLIK]):
+                    reason = self.search_afresh(reason)
         # What is followed can become a spike. And from a limit, no slope leads back.
         if not is_maximum(reason) or status_in(self.fit) == NO_MLE:
             reason = self.search_afresh(reason)
@@ -184,13 +197,15 @@ cdef class Profiler:
         return sqrt(2 * (self.fit[<int>LOGLIK] - height))
 
     cdef Reason follow_branch(self) noexcept nogil:
-        """A formula's maximum is lost in too long a step, as when its support moves. It is then led by waypoints."""
+        """Too long a step loses a maximum, as when a support moves or a shape collapses. Waypoints then lead it."""
         cdef double* given = self.parameters.given
         cdef double share = 0.5, height = self.fit[<int>LOGLIK], drop = 0
         cdef bint is_there
         self.maximizer.height_only = True
         cdef Reason reason = self.maximizer.follow(self.branch, self.restricted), direct = reason
-        if self.follows_on(reason, self.restricted, 0) or not self.likelihood.family.may_have_kinks:
+        cdef bint has_failed = not is_maximum(reason) or self.has_left_range()
+        cdef bint has_collapsed = has_failed and has_leapt(self.maximizer, height)
+        if self.follows_on(reason, self.restricted, 0) or not (has_collapsed or self.likelihood.family.may_have_kinks):
             return reason
         memcpy(self.goal, given, self.size * sizeof(double))
         memcpy(self.waypoint, self.branch, self.size * sizeof(double))

@@ -47,6 +47,10 @@ cdef class Hints:
         """Diagnoses where a climb ended, if theory can. It may instead move the parameters to their canonical form."""
         return NOTHING_FOUND
 
+    def shape_moves_scale(self):
+        """Whether the parameters are a shape and a scale, and the mean is their product."""
+        return False
+
     def reviews_each_step(self):
         """Whether `review` is cheap enough to watch a climb, and leaves the parameters alone until its end."""
         return self.spikes_at_zero

@@ -1,16 +1,16 @@
 """How a regression is fitted: what it keeps of a sample, which sums it uses, and where it starts."""
 
-from libc.math cimport INFINITY, isnan, sqrt
+from libc.math cimport INFINITY, exp, isnan, log, sqrt
 from libc.string cimport memset
 
-from _likecore.base.tolerances cimport COLLINEAR_SHARE
+from _likecore.base.tolerances cimport COLLINEAR_SHARE, LINK_REACH, RELATIVE_NOISE, RUNAWAY_FACTOR
 from _likecore.compose.wrapper cimport is_degenerate
 from _likecore.data.lifetimes cimport split_lifetimes
 from _likecore.model.interface cimport (
-    COLLINEAR_DESIGN, COUNTS, DEGENERATE_SAMPLE, FREE, GUESS, IN_STEPS, INTERVALS, LAST_START, MONOTONE_LIKELIHOOD,
-    MORE_STARTS, NO_MAXIMUM, NO_MORE_STARTS, SOLVED, UNINFORMATIVE_SAMPLE, Column, Family, GlmSample, GlmStart, Hints,
-    LeastSquares, Parameters, Reason, Sample, Shortcut, Start, State, Terms, Workspace, advance_columns, is_closed,
-    new_columns, new_parameters, no_maximum, set_if_free,
+    COLLINEAR_DESIGN, COUNTS, DEGENERATE_SAMPLE, FREE, GUESS, HELD, IN_STEPS, INTERVALS, LAST_START,
+    MONOTONE_LIKELIHOOD, MORE_STARTS, NO_MAXIMUM, NO_MORE_STARTS, SOLVED, UNINFORMATIVE_SAMPLE, Column, Family,
+    GlmSample, GlmStart, Hints, LeastSquares, Parameters, Reason, Sample, Shortcut, Start, State, Terms, Workspace,
+    advance_columns, is_closed, new_columns, new_parameters, no_maximum, set_if_free,
 )
 from _likecore.numerics cimport simd
 from _likecore.regression.blocks cimport Part
@@ -56,6 +56,7 @@ cdef class RegressionHints(Hints):
 
     cdef readonly Predictors predictors
     cdef Family inner
+    cdef bint shape_moves_scale  # a shared shape, and a scale whose logarithm is predicted
 
     def __init__(self, Predictors predictors not None):
         self.predictors, self.inner, self.has_spikes = predictors, predictors.inner, predictors.inner.hints.has_spikes
@@ -63,6 +64,8 @@ cdef class RegressionHints(Hints):
         for j in range(predictors.k):
             has_rival_edge = is_closed(self.inner.ranges[j]) and j != self.inner.mean_index
             self.has_one_peak &= not (has_rival_edge or displacements(predictors, j))
+        if self.inner.hints.shape_moves_scale():
+            self.shape_moves_scale = self.predicts_only(1) and self.has_own_link(1)
         if self.inner.hints.glm is not None and self.predicts_only(self.inner.hints.glm.index):
             self.glm = self.inner.hints.glm
             if not self.has_own_link(self.glm.index):
@@ -272,7 +275,35 @@ cdef class RegressionHints(Hints):
                 parameters.ranges[self.predictors.parts[j].first] = marginal.ranges[j]
         if attempt == 0 and self.inner.location_index >= 0 and self.predictors.scale_index >= 0:
             self.tilt_location(sample, parameters)
+        if self.shape_moves_scale and parameters.state[0] == FREE:
+            return self.start_shape_as_intercept(sample, attempt, parameters)
         return MORE_STARTS if start == MORE_STARTS else LAST_START
+
+    cdef Start start_shape_as_intercept(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
+        """Unless the scale has a free intercept, the shape can peak where it stands in for one, and again near 0."""
+        cdef Design* design = &(<Statistics*>sample.statistics).design
+        cdef Part scale = self.predictors.parts[1]
+        if design.constants[scale.first] != 0 and parameters.state[scale.first] == FREE:
+            return LAST_START
+        if attempt == 0:
+            return MORE_STARTS
+        cdef double log_shape = -LINK_REACH
+        if attempt == 1:  # the misfit is a parabola
+            below, middle = self.fit_logs(sample, -1, parameters), self.fit_logs(sample, 0, parameters)
+            above = self.fit_logs(sample, 1, parameters)
+            if not above + below - 2 * middle > RELATIVE_NOISE * (middle + sample.rows):
+                return NO_MORE_STARTS  # other columns add up to an intercept
+            log_shape = min(max((below - above) / (2 * (above + below - 2 * middle)), 0), log(RUNAWAY_FACTOR))
+        self.fit_logs(sample, log_shape, parameters)
+        set_if_free(parameters, 0, HELD, exp(log_shape))
+        return MORE_STARTS if attempt == 1 else LAST_START
+
+    cdef double fit_logs(self, Sample* sample, double log_shape, Parameters* parameters) noexcept nogil:
+        """Least squares for the logarithm of the scale, at this shape. Returns the sum of squares left."""
+        cdef Design* design = &(<Statistics*>sample.statistics).design
+        simd.kernels.log_ratios(self.typical(sample).x, sample.rows, exp(log_shape), design.residual)
+        fill_residuals(design, sample, self.predictors.parts[1], design.residual, 0, parameters.value)
+        return project(design, sample, self.predictors.parts[1], parameters)
 
     cdef void tilt_location(self, Sample* sample, Parameters* parameters) noexcept nogil:
         """Moves a level location to least squares, and narrows a shared scale to what that leaves."""

@@ -137,6 +137,16 @@ def test_a_limit_beyond_overflow_puts_the_mass_at_both_ends(family, counts):
     assert fit.loglik == pytest.approx(-sum(counts) * stats.entropy(counts), abs=1e-5)
 
 
+@pytest.mark.parametrize("counts", [(5, 5), (1, 30)])
+@pytest.mark.parametrize("least", [2, 10])
+def test_zeros_and_an_open_class_have_the_height_of_their_shares(counts, least):
+    table = lc.FrequencyTable({0: counts[0], least: counts[1]}, open_ended=True)
+    for y in table, lc.Censored([0, least - 1], [0, inf], counts=counts):
+        fit = lc.fit(lc.NegativeBinomial(), y)
+        assert (fit.reason, fit.params) == ("ran_off", {"mu": inf, "dispersion": inf})
+        assert fit.loglik == pytest.approx(-sum(counts) * stats.entropy(counts), abs=1e-5)
+
+
 def test_a_weibull_regression_on_two_classes_becomes_a_binary_one():
     x, early = np.array([1, 5, 2, 7, 3, 6, 0, 4.0]), np.arange(8) < 4
     y = lc.Censored(np.where(early, 0, 12), np.where(early, 4, inf))
@@ -154,11 +164,60 @@ def test_a_slope_that_settles_is_not_infinite():
     assert_allclose([fit.loglik, *fit.params.values()], [height, inf, -inf, 0], atol=1e-6)
 
 
-@pytest.mark.parametrize(("noise", "status"), [(1e-7, "not_converged"), (1e-10, "not_converged"), (0, "no_mle")])
+@pytest.mark.parametrize(("noise", "status"), [(1e-7, "not_converged"), (1e-12, "not_converged"), (0, "no_mle")])
 def test_only_an_exact_gamma_regression_is_said_to_have_no_maximum(noise, status):
     t = np.arange(30) / 30
     y = np.exp(1 + t) * (1 + noise * np.random.default_rng(0).normal(size=30))
     assert lc.fit(lc.Gamma(), y, data={"t": t}, predictors={"scale": "~ t"}).status == status
+
+
+@pytest.mark.parametrize("family", [lc.Normal, lc.StudentT, lc.Logistic, lc.Gumbel])
+def test_only_a_line_that_fits_to_rounding_is_said_to_have_no_maximum(family):
+    t, noise = np.linspace(0, 1, 20), np.random.default_rng(0).standard_t(4, 20)
+    fits = [lc.fit(family(), 1 + t + size * noise, predictors={"mu": line(t)}) for size in (1e-13, 3e-14, 0)]
+    assert [fit.status == "no_mle" for fit in fits] == [False, False, True]
+
+
+def test_values_that_agree_to_13_digits_are_no_spike():
+    x = 1 + 1e-13 * np.random.default_rng(0).standard_t(4, 20)
+    assert lc.fit(lc.StudentT(), x).reason == "hidden_by_rounding"
+
+
+def gamma_classes(low, high, shape, log_scale):
+    below, above = special.gammainc(shape, [low, high] / np.exp(log_scale))
+    return special.xlogy(1, above - below).sum()
+
+
+def test_a_gamma_shape_stands_in_for_an_intercept_that_is_fixed():
+    x, low = np.array([1.3, 1.5, 4.8, 4.8, 5.6, 6.1, 7.3, 9, 9.5]), 8.3 * np.array([0, 1, 0, 1, 1, 1, 1, 0, 0])
+    y, data = lc.Censored(low, low + 8.3), {"x": x, "level": np.full(9, -5.0)}
+    height, _ = highest(lambda a, b: gamma_classes(low, low + 8.3, np.exp(a), b * x - 5), [7.1, -0.002])
+    free = lc.fit(lc.Gamma(), y, data=data, predictors={"scale": "~ x"})
+    fixed = lc.fit(lc.Gamma(), y, data=data, predictors={"scale": "~ 0 + x + offset(level)"})
+    assert_allclose([*free.likelihood.profile("scale.Intercept", [-5]).loglik, fixed.loglik], height, rtol=1e-8)
+
+
+@pytest.mark.parametrize("unit", [1, 100, 1e4])
+def test_a_gamma_regression_through_the_origin_has_the_higher_of_two_maxima(unit):
+    rng = np.random.default_rng(0)
+    x, y = rng.uniform(1, 10, 12), unit * rng.gamma(300, 1 / 100, 12)
+
+    def loglik(a, b):
+        return (np.exp(a) * np.log(z := y / np.exp(b * x)) - z - np.log(y) - special.gammaln(np.exp(a))).sum()
+
+    height = max(highest(loglik, start)[0] for start in ([np.log(y.mean()), 0.001], [-2, 3]))
+    assert lc.fit(lc.Gamma(), y, data={"x": x}, predictors={"scale": "~ 0 + x"}).loglik == pytest.approx(height)
+
+
+def test_an_interval_survives_a_step_that_collapses_the_shape():
+    x = np.array([47, 47.2, 48.4, 57.6, 62.3, 67.2, 90.7, 92.1, 96.5, 102.5, 102.6, 106, 106.4, 118.4])
+    low = 91.0 * np.array([4, 4, 4, 4, 0, 0, 4, 0, 4, 4, 4, 0, 0, 1])
+    high = np.where(low == 364, inf, low + 91)
+    fit = lc.fit(lc.Gamma(), lc.Censored(low, high), data={"x": x}, predictors={"scale": "~ x"})
+    end, _ = fit.confint("scale.x")["scale.x"]
+    assert np.isfinite(end)
+    height, _ = highest(lambda a, b: gamma_classes(low, high, np.exp(a), b + end * (x - 118.4)), [-5, 10])
+    assert 2 * (fit.loglik - height) == pytest.approx(stats.chi2.ppf(0.95, 1), abs=1e-4)
 
 
 @pytest.mark.parametrize("optimizer", ["newton", "bfgs", "nelder-mead"])
