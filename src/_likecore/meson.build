@@ -88,7 +88,8 @@ packages = {
     'corners', 'piecewise',
   ],
   'criteria': [
-    'clustered', 'cox_reid', 'firth', 'integrand', 'integrator', 'marginal', 'penalized', 'volume', 'working_design',
+    'clustered', 'cox_reid', 'deviation_starts', 'firth', 'integrand', 'integrator', 'marginal', 'penalized',
+    'volume', 'working_design',
   ],
   'inference': [
     'constrained', 'covariances', 'extremes', 'intervals', 'meridians', 'profiler', 'sandwich', 'signed_root', 'target',

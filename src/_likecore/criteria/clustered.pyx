@@ -5,13 +5,14 @@ import numpy as np
 from _likecore.model.specification import Slot
 
 cimport cython
-from libc.math cimport INFINITY, NAN, sqrt
+from libc.math cimport INFINITY, NAN
 from libc.string cimport memcpy, memset
 
 from _likecore.base.arrays cimport doubles_of
 from _likecore.base.interrupt cimport Interrupt
 from _likecore.base.tolerances cimport LINK_REACH, RELATIVE_NOISE
-from _likecore.criteria.integrand cimport Integrand, Member, place_node
+from _likecore.criteria.deviation_starts cimport DeviationStarts
+from _likecore.criteria.integrand cimport Integrand
 from _likecore.criteria.integrator cimport Integrator, Peak
 from _likecore.criteria.marginal cimport Marginal
 from _likecore.criteria.working_design cimport WorkingDesign
@@ -25,22 +26,14 @@ from _likecore.fitting.record cimport ESTIMATES, covariance_in, errors_in
 from _likecore.model.interface cimport (
     FREE, GUESS, HELD, IN_STEPS, LAST_START, MORE_STARTS, MOVED, NO_MAXIMUM, NO_MORE_STARTS, NOTHING_FOUND, OTHER,
     REAL, Family, Hints, Parameters, RawRows, Reason, Sample, Shortcut, Start, Workspace, new_columns, set_if_free,
-    weight_of,
 )
 from _likecore.optimize.objective cimport Expansion
-from _likecore.regression.blocks cimport Part, entry_of
 from _likecore.regression.predictors cimport Predictors
 from _likecore.regression.regression cimport predictors_of
 
 
 cdef double QUADRATURE_NOISE = 1e-8  # in the log-likelihood, from a change of nodes
 cdef double NO_VARIANCE = 1e-8  # times the rows' information, which bounds what it changes in the log-likelihood
-cdef double LEAST_START = 0.5  # in standard errors of one cluster's own intercept
-cdef double GREATEST_START = 2  # in link units
-cdef double FAR_START = 4  # in typical spreads of the predictor
-cdef double UNEVEN = 4  # the ratio of two clusters' sizes, or of their information
-cdef int MANY_CLUSTERS = 100  # enough to show whether the large and the small ones call for the same variance
-cdef double MOSTLY_WITHIN = 2.0 / 3  # the share of a column's variance
 
 
 cdef class Clustered(Family):
@@ -70,17 +63,6 @@ cdef class Clustered(Family):
         return "a model with clusters"
 
 
-cdef struct Moments:
-    double size, mean, squares
-
-
-cdef inline void add_value(Moments* moments, double value, double weight) noexcept nogil:
-    cdef double step = value - moments.mean
-    moments.size += weight
-    moments.mean += step * weight / moments.size
-    moments.squares += weight * step * (value - moments.mean)
-
-
 @cython.final
 cdef class MarginalLikelihood(Likelihood):
     """The sample's `statistics` point back here, where the hints find what they work with."""
@@ -91,10 +73,8 @@ cdef class MarginalLikelihood(Likelihood):
     cdef Integrand integrand
     cdef double* basis
     cdef double* reaches
-    cdef bint is_uneven, is_confounded  # either may give several maxima
-    cdef double[3] further  # standard deviations to start from, after the regression's own starts
-    cdef double weakest_share  # of one cluster in the information
-    cdef int n_further, last_attempt
+    cdef DeviationStarts starts
+    cdef int last_attempt  # that was one of the regression's own
 
     def __init__(self, Clustered family, given, Py_ssize_t capacity, Interrupt interrupt):
         Likelihood.__init__(self, family, given, capacity, interrupt)
@@ -104,6 +84,7 @@ cdef class MarginalLikelihood(Likelihood):
         glm = family.regression.hints.glm
         self.integrand = Integrand(family.repeated, family.index, glm, design, workspace, capacity)
         self.marginal = Marginal(Integrator(self.integrand, family.is_unimodal, workspace), workspace)
+        self.starts = DeviationStarts(self.marginal)
         self.plain_hints, self.is_sum = family.regression.hints, False
         self.plain.statistics, self.sample.statistics = self.plain_hints.allocate(workspace, capacity), <void*>self
         self.basis, self.reaches = workspace.doubles(self.size * self.size), workspace.doubles(self.size)
@@ -117,37 +98,7 @@ cdef class MarginalLikelihood(Likelihood):
         self.integrand.design.prepare(&self.plain)
         self.integrand.read(&self.plain, self.sample.known[self.family.n_known - 1])
         self.marginal.integrator.forget()
-        self.is_uneven, self.is_confounded = self.has_uneven_sizes(), self.has_confounded_column()
-
-    cdef bint has_uneven_sizes(self) noexcept nogil:
-        cdef double least = INFINITY, greatest = 0, size
-        for cluster in range(self.integrand.n_clusters):
-            size = 0
-            for member in range(self.integrand.starts[cluster], self.integrand.starts[cluster + 1]):
-                size += weight_of(&self.plain, self.integrand.members[member].row)
-            least, greatest = min(least, size), max(greatest, size)
-        return greatest >= UNEVEN * least
-
-    cdef bint has_confounded_column(self) noexcept nogil:
-        """Whether one varies within the clusters, and also much between them. Each may favour its own slope."""
-        cdef const Part* part = self.integrand.predictors.parts + self.integrand.index
-        cdef const Member* members = self.integrand.members
-        cdef const Py_ssize_t* starts = self.integrand.starts
-        cdef Moments between
-        for index in range(part.first, part.first + part.count):
-            between, within = Moments(0, 0, 0), 0.0
-            for cluster in range(self.integrand.n_clusters):
-                size = total = squares = 0.0
-                origin = entry_of(part, self.plain.known, index, members[starts[cluster]].row)
-                for member in range(starts[cluster], starts[cluster + 1]):
-                    row = members[member].row
-                    weight, step = weight_of(&self.plain, row), entry_of(part, self.plain.known, index, row) - origin
-                    size, total, squares = size + weight, total + weight * step, squares + weight * step * step
-                within += squares - total * total / size
-                add_value(&between, origin + total / size, size)
-            if 0 < within < MOSTLY_WITHIN * (within + between.squares):
-                return True
-        return False
+        self.starts.survey()
 
     cdef void reset_noise(self) noexcept nogil:
         self.magnitude = self.sample.size + QUADRATURE_NOISE / RELATIVE_NOISE
@@ -186,54 +137,6 @@ cdef class MarginalLikelihood(Likelihood):
         self.reaches[last] = LINK_REACH if self.marginal.integrator.has_link else INFINITY
         parameters.basis, parameters.reach = self.basis, self.reaches
 
-    cdef double guess_deviation(self, double* point) noexcept nogil:
-        """From how far each cluster's own intercept would be from 0, beyond chance. Sets `further`.
-
-        Unlike clusters, or a confounded column, may give a maximum at a small value and another at a large one.
-        """
-        cdef double squares = 0, ratios = 0, total = 0, total_squares = 0, kept = point[self.size - 1]
-        cdef double weakest = INFINITY, strongest = 0
-        nodes = self.marginal.integrator.nodes
-        cdef double unit = self.typical_spread()
-        point[self.size - 1], self.n_further = unit, 0
-        place_node(nodes, 0, 0, 0)
-        self.integrand.move_to(point)
-        point[self.size - 1] = kept
-        for cluster in range(self.integrand.n_clusters):
-            self.integrand.select(cluster)
-            self.integrand.evaluate(nodes, 1, False)
-            score, information = nodes.slope[0] / unit, -(nodes.curvature[0] + 1) / (unit * unit)
-            if 0 < information < INFINITY:
-                squares, ratios = squares + score * score, ratios + score * score / information - 1
-                total, total_squares = total + information, total_squares + information * information
-                weakest, strongest = min(weakest, information), max(strongest, information)
-        cdef double by_size = (squares - total) / total_squares, by_cluster = ratios / total
-        cdef double least = LEAST_START * LEAST_START * self.integrand.n_clusters / total
-        cdef double discord = max(by_size, least) / max(by_cluster, least)
-        cdef bint do_all_agree = self.integrand.n_clusters >= MANY_CLUSTERS and 1 / UNEVEN < discord < UNEVEN
-        cdef bint is_uneven = self.is_uneven or strongest > UNEVEN * weakest
-        cdef bint may_have_several = self.is_confounded or (is_uneven and not do_all_agree)
-        cdef double deviation = sqrt(max(by_size, by_cluster, least)) if total > 0 else unit
-        if self.marginal.integrator.has_link:
-            deviation = min(deviation, GREATEST_START)
-        if may_have_several:
-            self.add_start(FAR_START * unit)
-            self.add_start(unit)
-            self.weakest_share = weakest / total
-        if may_have_several or not by_size > least:
-            self.add_start(0)
-        return deviation
-
-    cdef void add_start(self, double deviation) noexcept nogil:
-        self.further[self.n_further] = deviation
-        self.n_further += 1
-
-    cdef void aim_second_start(self) noexcept nogil:
-        """A stride from afar can pass a shallow maximum, which lies about where the weakest cluster starts to count."""
-        cdef double information = self.weakest_share * self.marginal.information
-        if self.n_further > 1 and information > 0:
-            self.further[1] = min(1 / sqrt(information), self.further[0] / FAR_START)
-
     cdef double typical_spread(self) noexcept nogil:
         """Of the predictor, roughly."""
         cdef const Sample* typical = self.plain_hints.typical(&self.plain)
@@ -262,8 +165,7 @@ cdef class ClusterHints(Criterion):
         return NULL
 
     cdef bint may_change_peak(self, Sample* sample) noexcept nogil:
-        cdef void* owner = sample.statistics
-        return (<MarginalLikelihood>owner).is_uneven or (<MarginalLikelihood>owner).is_confounded
+        return (<MarginalLikelihood>sample.statistics).starts.may_have_branches
 
     cdef Sample* typical(self, Sample* sample) noexcept nogil:
         return self.plain.typical(plain_of(sample))
@@ -288,23 +190,24 @@ cdef class ClusterHints(Criterion):
         cdef void* owner = sample.statistics
         cdef bint is_free = parameters.state[self.last] == FREE
         cdef int further = attempt - (<MarginalLikelihood>owner).last_attempt if attempt > 0 else 0
-        if further > ((<MarginalLikelihood>owner).n_further if is_free else 0):
+        if further > ((<MarginalLikelihood>owner).starts.n_further if is_free else 0):
             return NO_MORE_STARTS
         cdef Start start = self.plain.start(plain_of(sample), 0 if further > 0 else attempt, parameters)
         (<MarginalLikelihood>owner).adopt_basis(parameters)
         if further > 0:
-            set_if_free(parameters, self.last, HELD, (<MarginalLikelihood>owner).further[further - 1])
-            return MORE_STARTS if further < (<MarginalLikelihood>owner).n_further else LAST_START
+            set_if_free(parameters, self.last, HELD, (<MarginalLikelihood>owner).starts.further[further - 1])
+            return MORE_STARTS if further < (<MarginalLikelihood>owner).starts.n_further else LAST_START
         (<MarginalLikelihood>owner).last_attempt = attempt + (start == MORE_STARTS or start == GUESS)
         if start == GUESS or start == NO_MAXIMUM or start == NO_MORE_STARTS:
             return start
         if is_free:
-            parameters.value[self.last] = (<MarginalLikelihood>owner).guess_deviation(parameters.value)
-        cdef bint has_more = start == MORE_STARTS or (is_free and (<MarginalLikelihood>owner).n_further > 0)
+            spread = (<MarginalLikelihood>owner).typical_spread()
+            parameters.value[self.last] = (<MarginalLikelihood>owner).starts.guess(parameters.value, spread)
+        cdef bint has_more = start == MORE_STARTS or (is_free and (<MarginalLikelihood>owner).starts.n_further > 0)
         return MORE_STARTS if has_more else LAST_START
 
     cdef void note_maximum(self, Sample* sample) noexcept nogil:
-        (<MarginalLikelihood>sample.statistics).aim_second_start()
+        (<MarginalLikelihood>sample.statistics).starts.aim_second_start()
 
     cdef Reason review(self, Sample* sample, Parameters* parameters, bint stationary) noexcept nogil:
         """The score vanishes at 0, so Newton's method only comes near it."""
