@@ -322,3 +322,16 @@ def test_a_small_censored_uniform_regression_finds_a_narrow_higher_peak():
         law = stats.uniform(low, high - low)
         highest = np.nanmax(np.where(event, law.logpdf(time), law.logsf(time)).sum(axis=-1))
     assert fit.loglik == pytest.approx(highest, abs=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:xi is below")
+@pytest.mark.parametrize(("model", "name"), [(lc.GEV(xi=-1), "mu"), (lc.GeneralizedPareto(xi=-1), "sigma")])
+def test_the_slope_of_an_extreme_value_laws_end_has_no_chi_squared_interval_or_test(model, name):
+    rng = np.random.default_rng(1)
+    design = np.c_[np.ones(40), rng.normal(size=40)]
+    y = -design.sum(axis=1) - rng.exponential(size=40)
+    fit = lc.fit(model, y if name == "mu" else np.exp(y), predictors={name: design})
+    with pytest.warns(lc.FitWarning, match="end of the support"):
+        assert np.isnan(fit.confint()[f"{name}.1"]).all()
+    with pytest.warns(lc.FitWarning, match="end of the support"):
+        assert np.isnan(fit.test(**{f"{name}.1": -0.9}).pvalue)

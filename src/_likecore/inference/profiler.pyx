@@ -113,7 +113,8 @@ cdef class Profiler:
         """Whether the data bound this estimate, so that the chi-squared law does not hold. That draws a remark."""
         cdef const double* point = point_in(self.fit, self.size)
         cdef Expansion there = Expansion(0, NULL, NULL)
-        if not (self.likelihood.family.may_have_kinks and isnan(errors_in(self.fit, self.size)[index])):
+        cdef bint may_have_ends = self.likelihood.family.has_moving_support or self.likelihood.family.may_have_kinks
+        if not (may_have_ends and isnan(errors_in(self.fit, self.size)[index])):
             return False
         self.parameters.reset()
         for sign in range(-1, 2, 2):
