@@ -126,3 +126,13 @@ def test_what_an_atom_refuses():
     for model, x in [(lc.Gamma(), [0, 1, 2, -1]), (lc.Beta(), [0, 0.2, 0.5, 1]), (lc.Beta(), [0, 0.2, 0.5, 3])]:
         with pytest.raises(ValueError, match="position 3"):
             lc.fit(lc.ZeroInflated(model), x)
+
+
+@pytest.mark.parametrize("dispersion", [0.01, 0.4, 5])
+@pytest.mark.parametrize("ends", [(0, 0.01), (2, 2.8), (2.9, 3.3), (9, np.inf)])
+def test_tweedie_ranges_have_the_same_derivatives_at_the_gamma_as_beside_it(dispersion, ends):
+    likelihood = lc.Likelihood(lc.Tweedie(), lc.Censored(*np.transpose([ends])))
+    at, beside = ({"mu": 3, "dispersion": dispersion, "power": power} for power in (2, 2 - 1e-13))
+    assert_allclose(likelihood.score(**at), likelihood.score(**beside), rtol=1e-7, atol=1e-7)
+    information = likelihood.observed_information
+    assert_allclose(information(**at), information(**beside), rtol=1e-4, atol=1e-4)

@@ -10,7 +10,7 @@ from _likecore.data.centre cimport Centre, find_centre
 from _likecore.distribution.ranges cimport new_gathered
 from _likecore.families.jets cimport Jet, constant, plus
 from _likecore.families.tweedie_series cimport (
-    Point, Room, atom_terms, claim_scale, density_terms, mean_claims, summed_tail,
+    Point, Room, atom_terms, claim_scale, density_terms, gamma_tail, mean_claims, summed_tail,
 )
 from _likecore.model.interface cimport (
     BLOCK, DEGENERATE_SAMPLE, FIXED, FREE, LAST_START, MONOTONE_LIKELIHOOD, NOTHING_FOUND, POSITIVE_LINE, SPIKE,
@@ -73,6 +73,8 @@ cdef class Tweedie(Family):
         cdef double step = NEAR_GAMMA * size / max(1, fabs(log(x / point.mu)) / 4)
         if rest >= step:
             return self.summed(wanted, x, point, order, room)
+        if rest == 0 and wanted != DENSITY:
+            return self.tail_at_gamma(wanted == UPPER_TAIL, x, point, step, order, room)
         cdef Jet terms = constant(0)
         for node in range(1, 5 if order > 0 else 1):
             weight = 1
@@ -82,6 +84,20 @@ cdef class Tweedie(Family):
             terms = plus(terms, weight, self.summed(wanted, x, point, order, room))
         point.rest, point.excess = max(rest, 1e-30 * size), 1 - rest
         terms.value = self.summed(wanted, x, point, 0, room).value
+        return terms
+
+    cdef Jet tail_at_gamma(self, bint upper, double x, Point point, double step, int order, Room* room) noexcept nogil:
+        """The gamma's own. Its derivatives in the power are those of Hermite's polynomial through one sum beside it."""
+        cdef Jet terms = gamma_tail(self.gamma, x, upper, point, 2 if order > 0 else 0, room)
+        if order == 0:
+            return terms
+        point.rest, point.excess = step, 1 - step
+        cdef Jet near = summed_tail(self.gamma, x, upper, point, 2, room)
+        cdef double bend = near.curvature[5]
+        cdef double cubic = (terms.value - near.value) / step - near.slope[POWER] - bend * step / 2
+        terms.slope[POWER], terms.curvature[5] = near.slope[POWER] + bend * step + 3 * cubic, bend + 6 * cubic / step
+        for other in range(2):
+            terms.curvature[3 + other] = 2 * (terms.slope[other] - near.slope[other]) / step - near.curvature[3 + other]
         return terms
 
     cdef void log_density(

@@ -26,3 +26,4 @@ cdef double claim_scale(Point point) noexcept nogil
 cdef Jet atom_terms(Point point) noexcept nogil
 cdef Jet density_terms(double x, Point point, int order, Room* room) noexcept nogil
 cdef Jet summed_tail(Family gamma, double x, bint upper, Point point, int order, Room* room) noexcept nogil
+cdef Jet gamma_tail(Family gamma, double x, bint upper, Point point, int order, Room* room) noexcept nogil

@@ -278,3 +278,27 @@ cdef Jet summed_tail(Family gamma, double x, bint upper, Point point, int order,
     logs[2] = plus(plus(log_of(MU, point.mu, 1), -1, log_own_size(point)), 1, log_of(POWER, point.excess, 1))
     logs[1] = plus(log_of(MU, point.mu, 1), -1, logs[2]) if moves else log_shape(point)
     return composed(term, logs, 3)
+
+
+cdef Jet gamma_tail(Family gamma, double x, bint upper, Point point, int order, Room* room) noexcept nogil:
+    """At power 2, without the derivatives in the power."""
+    cdef double shape = 1 / point.dispersion, ratio = x / claim_scale(point), one = 1
+    cdef double far = INFINITY if upper else -INFINITY
+    cdef double tail[6]
+    cdef Column[2] columns = [Column(&shape, 0), Column(&one, 0)]
+    cdef Column end = Column(&ratio, 0), beyond = Column(&far, 0)
+    cdef Jet logs[2]
+    range_rows(
+        gamma, room.gathered, end if upper else beyond, beyond if upper else end, False, 1, columns, order,
+        Terms(&tail[0], 1, room.scratch),
+    )
+    cdef Jet term = constant(tail[0])
+    if order == 0:
+        return term
+    # In the logs of the shape and of the scale.
+    term.slope[0], term.slope[1] = shape * tail[1], tail[2]
+    term.curvature[0], term.curvature[1] = shape * shape * tail[3] + term.slope[0], shape * tail[4]
+    term.curvature[2] = tail[5] + tail[2]
+    logs[0] = plus(constant(0), -1, log_of(DISPERSION, point.dispersion, 1))
+    logs[1] = plus(log_of(MU, point.mu, 1), -1, logs[0])
+    return composed(term, logs, 2)
