@@ -335,3 +335,13 @@ def test_the_slope_of_an_extreme_value_laws_end_has_no_chi_squared_interval_or_t
         assert np.isnan(fit.confint()[f"{name}.1"]).all()
     with pytest.warns(lc.FitWarning, match="end of the support"):
         assert np.isnan(fit.test(**{f"{name}.1": -0.9}).pvalue)
+
+
+def test_a_function_of_a_censored_uniform_regression_is_refused_where_its_region_is_not_convex():
+    rng = np.random.default_rng(1)
+    design = np.c_[np.ones(40), rng.normal(size=40)]
+    lower = np.floor(8 * (design.sum(axis=1) + rng.exponential(size=40))) / 8
+    fit = lc.fit(lc.Uniform(), lc.Censored(lower, lower + 1 / 8), predictors={"low": design})
+    with pytest.warns(lc.FitWarning, match="not convex"):
+        ends = fit.derive(lambda model: model.parameters["low.0"] + model.parameters["low.1"]).confint()
+    assert np.isnan(ends).any()

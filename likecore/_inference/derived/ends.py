@@ -12,7 +12,7 @@ from likecore._base.parallel import Stop
 from likecore._base.status import FitWarning
 from likecore._base.types import Doubles, Mask, Shape
 from likecore._engine.records import Records, report
-from likecore._inference.derived.corners import find_corners, with_ends_held
+from likecore._inference.derived.corners import at_corners, find_corners, with_ends_held
 from likecore._inference.derived.cuts import extremes_by_cuts
 from likecore._inference.derived.delta import Function, error_at_limit, estimate_at_maxima
 from likecore._inference.derived.extremes import extremes
@@ -21,6 +21,7 @@ from likecore._inference.derived.limit import Limit
 from likecore._inference.derived.monotone import MonotoneMap
 from likecore._inference.derived.region import Region
 from likecore._inference.intervals import Ends, invert_test, quiet_profile_ends
+from likecore._models.covariates.regression import family_of, varying_parts
 
 _FITS_PER_INTERVAL = 4  # in time, for each parameter
 _COLUMNS = {-1: 0, 1: 1}  # of each side
@@ -113,11 +114,17 @@ def _step_to_ends(
         ends[left] = np.exp(logs[left])
 
 
+def _has_jagged_region(fit: Records) -> bool:
+    """A uniform regression's has a spur for each of many maxima. A simplex would take minutes, and prove nothing."""
+    is_uniform = bool(varying_parts(fit.model)) and family_of(fit.model).specification.name == "Uniform"
+    return is_uniform and fit.layout.dimension > 1 and bool(at_corners(fit).any())
+
+
 def _search_for_ends(
     records: Records, function: PointFunction, critical: float, sides: tuple[int, ...], lost: Mask, ends: Doubles
 ) -> None:
     """Through the whole region of each sample that has a `lost` entry."""
-    slots, met_higher_maximum = list(records.layout.estimands.values()), False
+    slots, met_higher_maximum, was_refused = list(records.layout.estimands.values()), False, False
     for sample in np.unique(lost.nonzero()[-1]).tolist():
         fit, entries = records.one(sample) if records.rows.ndim > 1 else records, lost[..., sample]
         own = of_sample(function, sample)
@@ -130,7 +137,10 @@ def _search_for_ends(
             for sign in sides:
                 is_open = (limits == sign * np.inf).any(axis=-1)
                 found = extremes_by_cuts(fit, region, own, entries & ~is_open, sign)
-                if (left := entries & ~is_open & np.isnan(found)).any():
+                left = entries & ~is_open & np.isnan(found)
+                if left.any() and _has_jagged_region(fit):
+                    was_refused = True
+                elif left.any():
                     found = np.where(left, extremes(region, own, left, (sign,))[sign], found)
                 np.copyto(ends[..., sample, _COLUMNS[sign]], np.where(is_open, sign * np.inf, found), where=entries)
         met_higher_maximum |= region.met_higher_maximum
@@ -138,7 +148,13 @@ def _search_for_ends(
         return
     if met_higher_maximum:
         report(Remark.HIGHER_MAXIMUM)
-    if any(np.isnan(ends[lost, _COLUMNS[sign]]).any() for sign in sides):
+    if was_refused:
+        warn(
+            "an end of the interval is NaN: the confidence region of this Uniform regression has corners and is not "
+            "convex, so no search can establish it; code the covariates so that the function is a coefficient",
+            FitWarning,
+        )
+    elif any(np.isnan(ends[lost, _COLUMNS[sign]]).any() for sign in sides):
         warn(
             "an end of the interval could not be established, and is NaN: the function is undefined or too "
             "rough, or the likelihood is irregular, somewhere in the confidence region",
