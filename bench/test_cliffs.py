@@ -131,7 +131,8 @@ def cell(family, covariates, scheme, inflated, link=None):
 
     def loglik(params):
         zero = params["zero"][:, None] if inflated else None
-        return terms(peer_arguments(family, design, params), zero).sum(axis=1)
+        with np.errstate(all="ignore"):  # SciPy's generalised gamma overflows near q = 0, which the check leaves out
+            return terms(peer_arguments(family, design, params), zero).sum(axis=1)
 
     def check(fits, theirs):
         assert_at_a_maximum(fits, theirs, loglik, may_run_off=family.peer is stats.gengamma)
