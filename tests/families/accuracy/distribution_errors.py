@@ -1,4 +1,4 @@
-"""The errors of log-densities, log tails and quantiles in a region, in epsilons. docs/accuracy.md defines them."""
+"""The errors of log-densities, log tails and quantiles, in epsilons, as docs/reference/accuracy.md defines them."""
 
 from collections import defaultdict
 from functools import lru_cache

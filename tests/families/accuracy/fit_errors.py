@@ -1,4 +1,4 @@
-"""The errors of fits in a region, against the maximum in mpmath. docs/accuracy.md defines them."""
+"""The errors of fits in a region, against the maximum in mpmath. docs/reference/accuracy.md defines them."""
 
 from collections import defaultdict
 from functools import partial

@@ -1,4 +1,4 @@
-"""Rewrites the generated parts of docs/accuracy.md, and fails if a bound is exceeded: make accuracy"""
+"""Rewrites the generated parts of docs/reference/accuracy.md, and fails if a bound is exceeded: make accuracy"""
 
 import math
 import platform
@@ -18,7 +18,7 @@ from tests.families.accuracy.regions import POINTS_PER_DRAW, Region
 from tests.families.registry import FIT_REGIONS, REGIONS
 from tests.support.checks import ROOT
 
-PAGE = ROOT / "docs/accuracy.md"
+PAGE = ROOT / "docs/reference/accuracy.md"
 DRAWS = 50
 SAMPLES = 10
 

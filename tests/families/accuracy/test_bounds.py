@@ -1,4 +1,4 @@
-"""The bounds of docs/accuracy.md, on the first draws of each region and on the hardest points of the full run."""
+"""The bounds of docs/reference/accuracy.md, on the first draws of each region and the full run's hardest points."""
 
 import math
 
