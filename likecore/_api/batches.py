@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Literal, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from likecore._api import reports
+from likecore._api import labelled, reports
 from likecore._api.derived import Derived
 from likecore._api.estimates import Estimates, Family
 from likecore._api.results import Fit
-from likecore._base.checks import import_extra
 from likecore._base.display import Document
 from likecore._base.frozen import computed_once, read_only
 from likecore._base.types import Doubles, Integers, Seed, UserFunction
@@ -35,7 +34,7 @@ class Fits(Estimates[Doubles, Doubles, Family]):
     """The result of `fit_many`: the attributes of a `Fit`, as read-only arrays with one entry per sample.
 
     Their first axes are those of `shape`. ``fits[i]`` is the `Fit` of sample number i, as `to_frame` lists them,
-    and with several axes ``fits[i, j]`` is that of a cell.
+    and with several axes ``fits[i, j]`` is that of a cell. A string finds the sample that has that label.
 
     Examples
     --------
@@ -100,13 +99,7 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         north  1.0    0.5    -4.0   4.0  converged
         south  0.0    NaN     0.0   2.0   boundary
         """
-        import pandas as pd
-
-        labels = self._records.samples.sample_labels()
-        return pd.DataFrame(
-            reports.columns(self._records),
-            index=labels if labels is None or isinstance(labels, pd.Index) else pd.Index(labels),
-        )
+        return labelled.frame_of(self._records, reports.columns(self._records))
 
     def to_xarray(self) -> "xr.Dataset":
         """The columns of `to_frame` as variables, over the dimensions and coordinates that the samples had.
@@ -118,17 +111,7 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         >>> float(lc.fit_many(lc.Exponential(), rain, dim="year").to_xarray()["scale"].sel(site="wet"))
         20.0
         """
-        import_extra("xarray", "xarray")
-        import xarray as xr
-
-        if (grid := self._records.samples.grid) is None:
-            frame = self.to_frame()
-            frame = frame.rename_axis("sample") if list(frame.index.names) == [None] else frame
-            return xr.Dataset.from_dataframe(frame)
-        columns = reports.columns(self._records)
-        variables = {name: (grid.dims, self._records.shaped(values.copy())) for name, values in columns.items()}
-        coords = dict(zip(grid.dims, grid.axes, strict=False)) if grid.coords is None else grid.coords
-        return xr.Dataset(variables, coords)
+        return labelled.dataset_of(self._records, reports.columns(self._records))
 
     def gof(
         self,
@@ -197,14 +180,18 @@ class Fits(Estimates[Doubles, Doubles, Family]):
     def __len__(self) -> int:
         return len(self._records.rows)
 
-    def __getitem__(self, index: int | tuple[int, ...]) -> Fit[Family]:
+    def __getitem__(self, index: int | str | tuple[int, ...]) -> Fit[Family]:
+        if isinstance(index, str):
+            index = labelled.position_of(self._records, index)
         if isinstance(index, tuple) and all(isinstance(each, numbers.Integral) for each in index):
             if len(index) != len(self.shape):
                 raise IndexError(f"the samples have shape {self.shape}, so {index} is not one of them")
             places = [require_index(each, length, "fit") for each, length in zip(index, self.shape, strict=True)]
             index = int(np.ravel_multi_index(places, self.shape))
         if not isinstance(index, numbers.Integral):
-            raise TypeError(f"fits[i] takes a row number, not {index!r}; to_frame() can be sliced, or indexed by label")
+            raise TypeError(
+                f"fits[i] takes a row number or a string, not {index!r}; to_frame() takes slices and labels"
+            )
         return Fit(self._records.one(require_index(index, len(self), "fit")))
 
     def __iter__(self) -> Iterator[Fit[Family]]:

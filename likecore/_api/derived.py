@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likecore._api import reports
+from likecore._api import labelled, reports
 from likecore._api.estimates import as_value
 from likecore._base import display
 from likecore._base.checks import require_choice
@@ -32,6 +32,12 @@ from likecore._inference.significance.sides import Alternative
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.layout import Layout
 from likecore._models.model import Model, model_at, values_of, with_known, without_constants
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+FunctionInterval = Literal["profile", "rstar", "wald"]
 
 
 class Derived(reports.Reported):
@@ -82,7 +88,7 @@ class Derived(reports.Reported):
         self,
         level: float = 0.95,
         *,
-        method: Literal["profile", "rstar", "wald"] | None = None,
+        method: FunctionInterval | None = None,
         alternative: Alternative = "two-sided",
     ) -> tuple[Value, Value]:
         """A confidence interval, for each entry separately.
@@ -170,6 +176,39 @@ class Derived(reports.Reported):
         monotone = self._monotone_map() if chosen != "wald" and self._records.layout.dimension else None
         result = function_test(self._records, self._function, estimates, found.se, null, chosen, alternative, monotone)
         return reshaped(result, shape)
+
+    def to_frame(self, level: float = 0.95, *, method: FunctionInterval | None = None) -> "pd.DataFrame":
+        """Tabulate ``estimate`` and ``se``, with the ends of `confint` as ``low`` and ``high``.
+
+        A batch's rows are labelled as in `Fits.to_frame`. The entries of an array add the level ``entry``.
+
+        Examples
+        --------
+        >>> waits = lc.fit_many(lc.Exponential(), {"north": [1, 3, 8], "south": [10, 30]})
+        >>> waits.derive(lambda d: d.median()).to_frame().round(1)
+               estimate   se  low  high
+        north       2.8  1.6  1.1  11.1
+        south      13.9  9.8  4.5  83.4
+        """
+        return labelled.frame_of(self._records, self._columns(level, method))
+
+    def to_xarray(self, level: float = 0.95, *, method: FunctionInterval | None = None) -> "xr.Dataset":
+        """The columns of `to_frame` as variables, over the dimensions and coordinates that the samples had.
+
+        Examples
+        --------
+        >>> import xarray as xr
+        >>> rain = xr.DataArray([[1, 10], [3, 30]], dims=["year", "site"], coords={"site": ["dry", "wet"]})
+        >>> levels = lc.fit_many(lc.Exponential(), rain, dim="year").derive(lambda d: d.isf([0.1, 0.01])).to_xarray()
+        >>> levels["estimate"].sel(site="wet").round().values
+        array([46., 92.])
+        """
+        return labelled.dataset_of(self._records, self._columns(level, method))
+
+    def _columns(self, level: float, method: FunctionInterval | None) -> dict[str, Doubles]:
+        columns = self.estimate, self.se, *self.confint(level, method=method)
+        names = "estimate", "se", "low", "high"
+        return {name: np.reshape(each, self._found.values.shape) for name, each in zip(names, columns, strict=True)}
 
     def _monotone_map(self) -> MonotoneMap | None:
         is_shared = not (self._function.numbered or self._records.layout.varying)  # by all the samples

@@ -22,7 +22,7 @@ from likecore._engine.reading import NanPolicy, require_full_rank
 from likecore._engine.records import STATUS, Records
 from likecore._engine.response import with_response
 from likecore._engine.samples import BRIEF_WORK, Samples
-from likecore._models.covariates.links import Links
+from likecore._models.covariates.links import LinkName, Links
 from likecore._models.model import Model, shared_layout
 from likecore._models.penalties import Penalty
 
@@ -38,8 +38,8 @@ def fit(
     *,
     data: Frame = None,
     freq_weights: ArrayLike | None = None,
-    predictors: Mapping[str, Data] | None = None,
-    links: Links = None,
+    predictors: Mapping[str, Data] | str | None = None,
+    links: Links | LinkName = None,
     offset: Data = None,
     exposure: Data = None,
     penalty: Penalty | None = None,
@@ -56,19 +56,20 @@ def fit(
     x : array_like, FrequencyTable, Censored or str
         One sample, with a row for each observation of a multivariate model; or names of columns of `data`;
         or a formula such as ``"y ~ age + region"``, for the model's mean or location, or else its scale. Its left
-        side may be an expression, ``Surv(time, event)``, a call of `Censored`, or ``cbind(successes, failures)``.
+        side may be an expression, ``Surv(time, event)``, a call of `Censored`, or ``cbind(successes, failures)``;
+        the last three may also stand alone.
     data : data frame or mapping, optional
         Where `x`, `freq_weights` and ``trials`` are looked up when they are strings.
     freq_weights : array_like or str, optional
         How often each value was seen; fractions are allowed. A row of weight 0 is ignored, whatever it holds.
-    predictors : mapping, optional
-        From a scalar parameter to a formula such as ``"~ age + region"``, or to a design matrix, which
-        gets no added intercept. A formula also sees the caller's functions and variables, and ``.`` stands
-        for the other columns.
-    links : mapping, optional
-        From a parameter to "identity", "log", "logit", "probit" or "cloglog". By default, whichever of the first
-        three covers its range. A link that can leave the range is fitted over the coefficients that keep every
-        row within it, and a maximum on that edge has the status ``boundary``.
+    predictors : str or mapping, optional
+        A formula such as ``"~ age + region"``, for the same parameter as in `x`. Or a mapping from scalar parameters
+        to formulas, or to design matrices, which get no added intercept. A formula also sees the caller's functions
+        and variables, and ``.`` stands for the other columns.
+    links : str or mapping, optional
+        "identity", "log", "logit", "probit" or "cloglog": for that parameter, or by name. By default, whichever of the
+        first three covers the parameter's range. A link that can leave the range is fitted over the coefficients that
+        keep every row within it, and a maximum on that edge has the status ``boundary``.
     offset : array_like, str or mapping, optional
         Added on the link scale: to the one parameter with predictors, or else to the mean, or by name.
     exposure : array_like or str, optional
@@ -136,8 +137,8 @@ def fit_many(
     axis: int | None = None,
     dim: Hashable = None,
     freq_weights: Data = None,
-    predictors: Mapping[str, Data] | None = None,
-    links: Links = None,
+    predictors: Mapping[str, Data] | str | None = None,
+    links: Links | LinkName = None,
     offset: Data = None,
     exposure: Data = None,
     penalty: Penalty | None = None,
@@ -183,7 +184,7 @@ def fit_many(
     Warns
     -----
     FitWarning
-        Once, with the counts, if any sample is ``no_mle``, ``not_converged`` or ``invalid_data``.
+        Once, with the counts and one cause, if any sample is ``no_mle``, ``not_converged`` or ``invalid_data``.
 
     Examples
     --------
@@ -205,10 +206,16 @@ def fit_many(
             require_full_rank(attached, samples)
         warn(
             f"{failures:,} of {sum(counts):,} samples gave no maximum that could be located: "
-            f"{describe_counts(counts, FIRST_FAILURE)}. For the cause, see fits[i].message",
+            f"{describe_counts(counts, FIRST_FAILURE)}. {_first_cause(records)}. Each has its own fits[i].message",
             FitWarning,
         )
     return Fits(records)
+
+
+def _first_cause(records: Records) -> str:
+    """Of the gravest status, since invalid data are what the caller can mend."""
+    first = int(records.rows[:, STATUS].argmax())
+    return f"In fits[{first}], {describe(records.one(first))}"
 
 
 def _fit_plainly(model: Model, x: Data) -> Records | None:

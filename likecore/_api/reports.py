@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -105,20 +106,35 @@ def fit_report(records: Records) -> Document:
 
 
 def derived_report(records: Records, estimate: Value, se: Value) -> Document:
-    labels = (f"[{','.join(map(str, index))}]" if index else "value" for index in np.ndindex(np.shape(estimate)))
-    return Document([f"Derived from {_heading(records)}", _estimates(labels, np.ravel(estimate), np.ravel(se))])
+    title, is_batch = f"Derived from {_heading(records)}", records.rows.ndim > 1
+    shape = np.shape(estimate)[records.shaped(records.nobs).ndim :]
+    entries = [f"[{','.join(map(str, index))}]" for index in islice(np.ndindex(shape), _ESTIMATES_SHOWN)]
+    if not is_batch:
+        return Document([title, _estimates(entries if shape else ["value"], np.ravel(estimate), np.ravel(se))])
+    corner, samples = _first_labels(records)
+    labels = [f"{sample} {entry}" for sample in samples for entry in entries] if shape else samples
+    return Document([title, _estimates(labels, np.ravel(estimate), np.ravel(se), corner)])
 
 
 def batch_report(records: Records) -> Document:
-    size, labels = len(records.rows), records.samples.sample_labels()
+    corner, labels = _first_labels(records)
     shown = columns(records._replace(rows=records.rows[:_SAMPLES_SHOWN]))
-    table = [["", *shown]]
-    for row in range(min(size, _SAMPLES_SHOWN)):
-        *numbers, status = (cells[row] for cells in shown.values())
-        table.append([str(row if labels is None else labels[row]), *map(display.number, numbers), str(status)])
-    if size > _SAMPLES_SHOWN:
+    formats = {"loglik": "{:z.3f}".format, "nobs": display.count, "status": str}
+    table = [[corner, *shown]]
+    for row, label in enumerate(labels):
+        table.append([label, *(formats.get(name, display.number)(cells[row]) for name, cells in shown.items())])
+    if len(records.rows) > _SAMPLES_SHOWN:
         table.append(["...", *[""] * len(shown)])
     return Document([f"{_heading(records)}: {describe_counts(count_statuses(records.rows))}", table])
+
+
+def _first_labels(records: Records) -> tuple[str, list[str]]:
+    """What labels a batch's samples, and the labels of those that are shown."""
+    labels = records.samples.sample_labels()
+    names = getattr(labels, "names", [None])
+    first = list((range(len(records.rows)) if labels is None else labels)[:_SAMPLES_SHOWN])
+    texts = [", ".join(map(str, each)) if isinstance(each, tuple) else str(each) for each in first]
+    return "" if None in names else ", ".join(map(str, names)), texts
 
 
 def summarize_fit(records: Records, level: float, method: str, exponentiate: bool) -> Summary:
@@ -216,8 +232,8 @@ def summarize_batch(records: Records) -> Summary:
         estimates = estimates[~np.isnan(estimates)]
         counts[row] = estimates.size
         if estimates.size:
-            quantiles[row] = np.quantile(estimates, list(_QUANTILES.values()))
-        interquartile = quantiles[row, 4] - quantiles[row, 2]
+            quantiles[row] = _quantiles(estimates)
+        interquartile = float(quantiles[row, 4]) - float(quantiles[row, 2])
         rows.append([label, f"{estimates.size:,}", *_rounded(quantiles[row].tolist(), interquartile)])
     parts: list[str | Table] = [_summary_heading(records, describe_counts(count_statuses(records.rows)) or "none")]
     if labels:
@@ -225,11 +241,20 @@ def summarize_batch(records: Records) -> Summary:
     return Summary(Document(parts), list(labels), {"count": counts, **dict(zip(_QUANTILES, quantiles.T, strict=True))})
 
 
-def _estimates(labels: Iterable[str], estimates: Doubles, errors: Doubles) -> Table:
-    table = [["", "estimate", "std. error"]]
+def _quantiles(values: Doubles) -> Doubles:
+    """Beside an estimate that ran off, NumPy would interpolate to NaN."""
+    shares = list(_QUANTILES.values())
+    below, above = np.quantile(values, shares, method="lower"), np.quantile(values, shares, method="higher")
+    with np.errstate(invalid="ignore"):
+        ends = np.where(below == above, below, below + above)
+        return np.where(np.isfinite(below) & np.isfinite(above) & (below < above), np.quantile(values, shares), ends)
+
+
+def _estimates(labels: Iterable[str], estimates: Doubles, errors: Doubles, corner: str = "") -> Table:
+    table = [[corner, "estimate", "std. error"]]
     for label, estimate, error in zip(labels, estimates[:_ESTIMATES_SHOWN], errors, strict=False):
         table.append([label, display.number(estimate, error), display.number(error)])
-    if len(estimates) > _ESTIMATES_SHOWN:
+    if len(estimates) >= len(table):
         table.append(["...", "", ""])
     return table
 

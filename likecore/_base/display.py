@@ -7,6 +7,7 @@ from html import escape
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 Table: TypeAlias = list[list[str]]  # the first row and the first column are headings
 
@@ -17,6 +18,12 @@ def brief(value: object) -> str:
         text = np.array2string(value, separator=", ", threshold=16, edgeitems=3, formatter={"all": _exact})
         return re.sub(r"\s+", " ", text)
     return repr(value)
+
+
+def rough(values: ArrayLike) -> str:
+    """A few of the numbers, to four digits."""
+    flat = np.ravel(values)
+    return f"[{', '.join('...' if place is None else f'{flat[place]:.4g}' for place in positions_shown(flat.size, 6))}]"
 
 
 def number(value: float, error: float = math.nan) -> str:

@@ -7,7 +7,6 @@ from likecore._base.types import Data, Frame
 from likecore._data.alignment import are_bare, axes_of, flattened, require_aligned, require_one_order, row_indexes
 from likecore._data.censored import Censored
 from likecore._data.frequency import FrequencyTable
-from likecore._models.covariates.links import Links
 from likecore._models.model import Model, constants_of
 
 if TYPE_CHECKING:
@@ -20,12 +19,12 @@ class Arguments(NamedTuple):
     x: Data
     data: Frame
     freq_weights: Data
-    predictors: Mapping[str, Data] | None
+    predictors: Data  # with `links`, by parameter once `with_response` has seen them
     offset: Data
     exposure: Data
     nan_policy: str
     by: Data = None
-    links: Links = None
+    links: Data = None
     taken: Sequence[Data] | None = None  # the columns that x was made from
     called: str = "x"  # in errors, unless it is a column's name
 

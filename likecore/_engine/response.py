@@ -7,9 +7,10 @@ import numpy as np
 from likecore._base.checks import require_all
 from likecore._base.types import Data, Frame
 from likecore._data.formulas.parsing import sides_of
-from likecore._data.formulas.response import Response, read_response
+from likecore._data.formulas.response import Response, is_call, read_response
 from likecore._data.inputs import are_names, as_doubles, column, column_names
 from likecore._engine.arguments import Arguments
+from likecore._engine.shorthands import explained, spelt_out
 from likecore._models.covariates.building import by_parameter
 from likecore._models.covariates.regression import require_family
 from likecore._models.model import Model, require_model, values_of
@@ -17,41 +18,34 @@ from likecore._models.specification import Role
 
 
 def with_response(model: Model, given: Arguments) -> tuple[Model, Arguments]:
-    """Both as they are, unless `x` is a formula. The model changes if the response gives its trials."""
+    """With formulas and links by parameter. The model changes if the response gives its trials."""
+    if isinstance(given.predictors, str) or isinstance(given.links, str):
+        predictors, links = spelt_out(given.predictors, [model], "predictors"), spelt_out(given.links, [model], "links")
+        given = given._replace(predictors=predictors, links=links)
     text, data = given.x, given.data
-    if not isinstance(text, str) or (sides := sides_of(text)) is None:
+    if not isinstance(text, str) or (data is not None and text in column_names(data)):
         return model, given
-    if data is not None and text in column_names(data):
-        return model, given
+    if (sides := sides_of(text)) is None:
+        return _with_left_side(require_model(model), given, text) if is_call(text) else (model, given)
     require_family(require_model(model))
     left, right = sides
     if not (left and right):
         raise ValueError(f"{text!r} needs a response left of ~ and terms right of it, as in 'y ~ x' or 'y ~ 1'")
-    predictors, names = by_parameter(given.predictors), _explained(model)
+    predictors, names = by_parameter(given.predictors), explained(model)
     for name in names:
         if predictors.get(name) is not None:
             raise ValueError(f"{text!r} is the formula of {name}, so predictors cannot give it another")
-    response = read_response(left, data, given.freq_weights)
-    model, x = _observations(model, response, data)
     offset = given.offset
     if offset is not None and len(names) == 1 and not isinstance(offset, Mapping):
         offset = {names[0]: offset}
     predictors |= dict.fromkeys(names, right)
-    called = f"the response {left!r}"
-    return model, given._replace(x=x, predictors=predictors, offset=offset, taken=response.variables, called=called)
+    return _with_left_side(model, given._replace(predictors=predictors, offset=offset), left)
 
 
-def _explained(model: Model) -> tuple[str, ...]:
-    """The parameters that get the formula: one, or one for each variable or component."""
-    specification = model.specification
-    names = specification.leading_parameters or tuple(specification.domains)
-    has_several = specification.support.ndim or specification.has_mixture
-    if len(names) == 1 or (specification.leading_parameters and has_several):
-        return tuple(name for name in names if name in model.free) or names
-    raise ValueError(
-        f"no single parameter of {model!r} is its mean, location or scale, so name the one that has the formula, "
-        f"as in fit(model, 'y', predictors={{{names[0]!r}: '~ x'}})"
-    )
+def _with_left_side(model: Model, given: Arguments, text: str) -> tuple[Model, Arguments]:
+    response = read_response(text, given.data, given.freq_weights)
+    model, x = _observations(model, response, given.data)
+    return model, given._replace(x=x, taken=response.variables, called=f"the response {text!r}")
 
 
 def _observations(model: Model, response: Response, data: Frame) -> tuple[Model, Data]:

@@ -1,12 +1,12 @@
 """A model to be fitted in a sweep, with the options that are its own."""
 
-from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, fields
 
 from likecore._base.checks import require_choice
 from likecore._base.types import Data
+from likecore._engine.shorthands import spelt_out
 from likecore._models.covariates.building import by_parameter
-from likecore._models.covariates.links import Links, read_links
+from likecore._models.covariates.links import read_links
 from likecore._models.covariates.regression import require_family
 from likecore._models.identity import Description, describe
 from likecore._models.model import Model, require_model
@@ -20,7 +20,7 @@ class Analysis:
     Parameters
     ----------
     model : Model
-    predictors, links : mapping, optional
+    predictors, links : str or mapping, optional
         As for `fit`. By default the sweep's; ``{}`` is for none, or for the usual links.
     penalty : {"firth", "cox-reid"}, optional
         As for `fit`.
@@ -31,8 +31,8 @@ class Analysis:
     Examples
     --------
     >>> grid = {"mu.Intercept": 0, "mu.arm": 1, "mu.age": 3, "sigma": 1, "n": 100}
-    >>> fits = {"adjusted": lc.Normal(), "crude": lc.Analysis(lc.Normal(), predictors={"mu": "~ arm"})}
-    >>> design = {"predictors": {"mu": "~ arm + age"}, "data": {"arm": [0, 1], "age": lc.Normal(0, 1)}}
+    >>> fits = {"adjusted": lc.Normal(), "crude": lc.Analysis(lc.Normal(), predictors="~ arm")}
+    >>> design = {"predictors": "~ arm + age", "data": {"arm": [0, 1], "age": lc.Normal(0, 1)}}
     >>> summary = lc.sweep(lc.Normal(), grid, fit=fits, reps=2000, seed=1, **design).summary()
     >>> summary.query("estimand == 'mu.arm'")["empirical_se"].round(1).tolist()
     [0.2, 0.6]
@@ -40,8 +40,8 @@ class Analysis:
 
     model: Model
     _: KW_ONLY
-    predictors: Mapping[str, Data] | None = None
-    links: Links = None
+    predictors: Data = None
+    links: Data = None
     penalty: Penalty | None = None
     robust: bool | str = False
 
@@ -52,9 +52,9 @@ class Analysis:
         if not isinstance(self.robust, bool | str) or self.robust == "":
             raise ValueError(f"robust must be True, False or the name of the clusters' column, not {self.robust!r}")
         if self.predictors is not None:
-            object.__setattr__(self, "predictors", by_parameter(self.predictors))
+            object.__setattr__(self, "predictors", by_parameter(spelt_out(self.predictors, [self.model], "predictors")))
         if self.links is not None:
-            object.__setattr__(self, "links", read_links(self.links))
+            object.__setattr__(self, "links", read_links(spelt_out(self.links, [self.model], "links")))
 
     def __repr__(self) -> str:
         return f"Analysis({', '.join([repr(self.model), *(f'{k}={v!r}' for k, v in _own_options(self).items())])})"

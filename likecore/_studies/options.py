@@ -6,8 +6,10 @@ from typing import Self, TypeAlias, TypeVar
 
 from likecore._base.checks import require_choice, suggestion
 from likecore._base.types import Data, UserFunction, Value
+from likecore._engine.shorthands import spelt_out
 from likecore._inference.intervals import METHODS, critical_value
 from likecore._inference.significance.sides import side_of
+from likecore._models.covariates.links import LinkName, Links
 from likecore._models.identity import Description, describe
 from likecore._models.model import Maker, Model, require_model
 from likecore._studies.fits import Analysis, description_of
@@ -55,6 +57,18 @@ class Options:
     def critical(self) -> float:
         """Of the tests, on the scale of a standard normal."""
         return critical_value(self.level, self.alternative)
+
+    def shared(
+        self, generator: ModelOrFunction, predictors: Mapping[str, Data] | str | None, links: Links | LinkName
+    ) -> tuple[Mapping[str, Data] | None, Links]:
+        """The sweep's predictors and links by parameter, for the models that have none of their own."""
+        own = [generator] if isinstance(generator, Model) else []
+        return (
+            spelt_out(
+                predictors, own + [each.model for each in self.analyses if each.predictors is None], "predictors"
+            ),
+            spelt_out(links, own + [each.model for each in self.analyses if each.links is None], "links"),
+        )
 
     def factors(self, names: Collection[str]) -> set[str]:
         """Those of the grid's `names` that it reads."""

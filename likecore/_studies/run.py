@@ -7,7 +7,7 @@ from likecore._base.checks import require_whole
 from likecore._base.parallel import Pool
 from likecore._base.types import Data, Frame, UserFunction, Value
 from likecore._inference.significance.sides import Alternative
-from likecore._models.covariates.links import Links
+from likecore._models.covariates.links import LinkName, Links
 from likecore._studies.design_options import DesignOptions
 from likecore._studies.grids import read_grid
 from likecore._studies.options import (
@@ -27,12 +27,12 @@ def sweep(
     model: ModelOrFunction,
     grid: Frame,
     *,
-    reps: int,
+    reps: int = 10_000,
     until: Mapping[str, float] | None = None,
     seed: int | None = None,
     fit: FitOption = None,
-    predictors: Mapping[str, Data] | None = None,
-    links: Links = None,
+    predictors: Mapping[str, Data] | str | None = None,
+    links: Links | LinkName = None,
     data: Frame = None,
     offset: Data = None,
     exposure: Data = None,
@@ -142,7 +142,8 @@ def sweep(
     """
     generator = require_model_or_function(model)
     options = read_options(generator, fit, estimands, intervals, null, tests, level, alternative)
-    design = DesignOptions(predictors, links, data, offset, exposure, censoring, events, cluster_size, per_cluster)
+    formulas = options.shared(generator, predictors, links)
+    design = DesignOptions(*formulas, data, offset, exposure, censoring, events, cluster_size, per_cluster)
     execution = Execution(threads, executor, store, assume_unchanged, keep, progress)
     reps, targets, rows = require_whole(reps, "reps", 1), Until.read(until), read_grid(grid)
     simulation = Simulation(generator, rows, seed, options, design, execution)

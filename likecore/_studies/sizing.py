@@ -13,7 +13,7 @@ from likecore._base.checks import require_whole, warn
 from likecore._base.parallel import Pool
 from likecore._base.types import Data, Doubles, Frame, UserFunction, Value
 from likecore._inference.significance.sides import Alternative
-from likecore._models.covariates.links import Links
+from likecore._models.covariates.links import LinkName, Links
 from likecore._studies.design_options import DesignOptions
 from likecore._studies.grids import GridValues, in_scenario, read_grid
 from likecore._studies.options import FitOption, ModelOrFunction, TestsOption, read_options, require_model_or_function
@@ -40,8 +40,8 @@ def sample_size(
     multiple: int = 1,
     seed: int | None = None,
     fit: FitOption = None,
-    predictors: Mapping[str, Data] | None = None,
-    links: Links = None,
+    predictors: Mapping[str, Data] | str | None = None,
+    links: Links | LinkName = None,
     data: Frame = None,
     offset: Data = None,
     exposure: Data = None,
@@ -92,7 +92,7 @@ def sample_size(
 
     Examples
     --------
-    >>> design = {"predictors": {"mu": "~ arm"}, "data": {"arm": [0, 1]}, "null": {"mu.arm": 0}}
+    >>> design = {"predictors": "~ arm", "data": {"arm": [0, 1]}, "null": {"mu.arm": 0}}
     >>> lc.sample_size(lc.Normal(sigma=1), {"mu.Intercept": 0, "mu.arm": 1.5}, power=0.8, seed=1, **design)["n_high"]
     0    16
     Name: n_high, dtype: int64
@@ -101,7 +101,8 @@ def sample_size(
 
     generator = require_model_or_function(model)
     options = read_options(generator, fit, estimands, (), null, tests, level, alternative)
-    design = DesignOptions(predictors, links, data, offset, exposure, censoring, events, cluster_size, per_cluster)
+    formulas = options.shared(generator, predictors, links)
+    design = DesignOptions(*formulas, data, offset, exposure, censoring, events, cluster_size, per_cluster)
     execution = Execution(threads, executor, store, assume_unchanged, False, progress)
     reps, max_n, rows = require_whole(reps, "reps", 1), require_whole(max_n, "max_n", 1), read_grid(grid)
     if not isinstance(power, numbers.Real) or not 1 - options.level < power < 1:

@@ -1,7 +1,8 @@
 """The result of a sweep."""
 
+import math
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Literal
 
 from likecore._api.reports import Reported
@@ -302,14 +303,24 @@ class Study(Reported):
             return [
                 *(display.brief(self._values[scenario].get(name)) for name in factors),
                 *([model, estimand] if several else [estimand]),
-                *(f"{columns[name][row]:.4g}" for name in shown),
+                *(_cell(name, columns[name][row]) for name in shown),
                 *(f"{columns[name][row]:,}" for name in unusual),
             ]
 
         positions = display.positions_shown(len(keys), _ROWS_SHOWN)
         rows = [["..."] * len(header) if row is None else line(row) for row in positions]
         heading = f"{self._title}: {display.plural(count, 'scenario')} of {self.reps:,} replicates, seed {self.seed}"
-        return Document([heading, [header, *rows], *self._notes()])
+        return Document([heading, [header, *rows], *self._legend(columns), *self._notes()])
+
+    def _legend(self, columns: Mapping[str, Numbers]) -> list[str]:
+        """What the rates should be, and how well they are known."""
+        rates = {name: values for name, values in columns.items() if name.startswith(_RATES)}
+        errors = [each for name in rates if name.endswith("_mcse") for each in rates[name] if not math.isnan(each)]
+        aims = zip(
+            _RATES, (f"intervals at level {self.level:.12g}", f"tests of size {1 - self.level:.6g}"), strict=True
+        )
+        present = [text for kind, text in aims if any(name.startswith(kind) for name in rates)]
+        return [f"{', '.join(present)}; the rates' Monte Carlo errors are at most {max(errors):.2g}"] if errors else []
 
     def _notes(self) -> list[str]:
         errors, notes = self._errors(), []
@@ -318,6 +329,10 @@ class Study(Reported):
             count = display.plural(sum(each[2] for each in errors if each[1] == model), "replicate")
             notes.append(f"{model} raised on {count}, first on replicate {rep} of scenario {scenario}: {text}")
         return notes
+
+
+def _cell(measure: str, value: float) -> str:
+    return "-" if math.isnan(value) else format(value, ".4f" if measure.startswith(_RATES) else ".4g")
 
 
 def replicates_of(study: Study, scenarios: Iterable[int]) -> "pd.DataFrame":

@@ -150,7 +150,7 @@ def test_naming_the_own_link_changes_nothing_and_another_makes_another_model():
         ({"mu": "probit"}, "two ends"),
         ({"mu": "sqrt"}, "the link of mu"),
         ({"p": "log"}, "no free"),
-        ("log", "must map"),
+        (["log"], "must map"),
     ],
 )
 def test_refusals(links, message):

@@ -42,6 +42,11 @@ _CENSORED: dict[str, Callable[..., Censored]] = {
 }
 
 
+def is_call(text: str) -> bool:
+    """Whether it is one of the calls that make a response, which no one means as a column's name."""
+    return "(" in text and text.partition("(")[0].strip().removeprefix("lc.") in (*_CENSORED, "cbind")
+
+
 def read_response(text: str, data: Frame, freq_weights: Data) -> Response:
     if data is not None and text in column_names(data):
         return Response([text], [text], [text])
