@@ -7,10 +7,9 @@ Examples
 {'mu': 0.61}
 """
 
-from likecore._api.taylor import Taylor
-from likecore._models.families.ordinal import Ordinal
+from likecore._base.core_check import simd  # first, so that a stale core is named as such
 
-from likecore._base.core_check import simd  # isort: skip  (first, so that a stale core is named as such)
+# isort: split
 
 from likecore import datasets, optimize, plot, testing
 from likecore._api.batches import Fits
@@ -21,6 +20,7 @@ from likecore._api.likelihood import Profile
 from likecore._api.reports import Summary
 from likecore._api.results import Fit, Likelihood
 from likecore._api.tables import homogeneity_test, independence_test
+from likecore._api.taylor import Taylor
 from likecore._base.status import FitWarning, Reason, Status
 from likecore._data.censored import Censored
 from likecore._data.frequency import FrequencyTable
@@ -51,6 +51,7 @@ from likecore._models.families.lifetimes import GeneralizedGamma, LogLogistic, P
 from likecore._models.families.location_scale import Laplace, Logistic, Uniform
 from likecore._models.families.multinomial import Multinomial, ProductMultinomial, log_multinomial_coefficient
 from likecore._models.families.multinormal import BivariateNormal, MultivariateNormal
+from likecore._models.families.ordinal import Ordinal
 from likecore._models.model import Model
 from likecore._studies.fits import Analysis
 from likecore._studies.run import sweep
