@@ -16,7 +16,9 @@ from likecore._inference.bands import central_range, level_intervals, mean_inter
 from likecore._inference.prediction import predict_mean
 from likecore._inference.probabilities import predict_levels
 from likecore._models.categorical import levels_of
-from likecore._models.covariates.regression import complete_rows, require_within_walls, with_fitted_rows, with_new_rows
+from likecore._models.covariates.fitted_rows import complete_rows, with_fitted_rows
+from likecore._models.covariates.regression import with_new_rows
+from likecore._models.covariates.walls import require_within_walls
 from likecore._models.model import Model
 from likecore._models.specification import Role
 

@@ -5,14 +5,10 @@ import numpy as np
 from likecore._base.parallel import Stop
 from likecore._engine.samples import Samples
 from likecore._engine.sources import WORK_PER_CHUNK, source_of, spelled_out
+from likecore._models.covariates.fitted_rows import with_fitted_rows
 from likecore._models.covariates.parts import CLUSTER
-from likecore._models.covariates.regression import (
-    columns_of,
-    random_intercept_of,
-    rows_of,
-    with_effects,
-    with_fitted_rows,
-)
+from likecore._models.covariates.random_intercept import random_intercept_of, with_effects
+from likecore._models.covariates.regression import columns_of, rows_of
 from likecore._models.model import Model, constants_of, known_columns
 
 

@@ -12,7 +12,8 @@ from likecore._base.parallel import Stop
 from likecore._base.types import Doubles, Indices, Integers, Numbers
 from likecore._engine.samples import Samples
 from likecore._engine.sources import ROWS_PER_FIT, WORK_PER_CHUNK, bare_samples, key_from, samples_at_once
-from likecore._models.covariates.regression import columns_of, family_of, rows_of, with_fitted_rows
+from likecore._models.covariates.fitted_rows import with_fitted_rows
+from likecore._models.covariates.regression import columns_of, family_of, rows_of
 from likecore._models.distribution import arguments_of, as_variates, require_drawable
 from likecore._models.identity import describe, digest
 from likecore._models.model import Model, constants_of, layout_of

@@ -12,7 +12,8 @@ from likecore._data.inputs import are_counts
 from likecore._engine.records import FAULT_ROW, Records
 from likecore._engine.samples import DATA_CHANGED, Samples
 from likecore._models.categorical import cuts_of, levels_of
-from likecore._models.covariates.regression import family_of, link_of, varying_parts, walled_parameters
+from likecore._models.covariates.regression import family_of, link_of, varying_parts
+from likecore._models.covariates.walls import walled_parameters
 from likecore._models.distribution import log_density_terms
 from likecore._models.model import Model
 from likecore._models.specification import Composition, Role

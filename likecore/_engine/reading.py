@@ -19,7 +19,8 @@ from likecore._data.tables.margins import refuse_bare_margins, refuse_margins
 from likecore._data.tables.table_inputs import is_frame
 from likecore._engine.samples import ENTRY, Samples
 from likecore._models.cells import as_row, require_no_totals, require_one_order_of_cells
-from likecore._models.covariates.regression import require_identified, varying_parts
+from likecore._models.covariates.identification import require_identified
+from likecore._models.covariates.regression import varying_parts
 from likecore._models.model import Model, constants_of, known_columns
 
 NanPolicy = Literal["raise", "omit"]

@@ -18,9 +18,11 @@ from likecore._base.status import FIRST_FAILURE, REASONS, STATUSES, FitWarning, 
 from likecore._base.types import Array, Doubles, Indices, Integers, Mask
 from likecore._engine.samples import Samples, run_batch
 from likecore._models.categorical import by_position
+from likecore._models.covariates.fitted_rows import distribution_given
+from likecore._models.covariates.identification import are_estimated
 from likecore._models.covariates.parts import offset_label
 from likecore._models.covariates.rank import condensed, independent_columns
-from likecore._models.covariates.regression import are_estimated, distribution_given, family_of, varying_parts
+from likecore._models.covariates.regression import family_of, varying_parts
 from likecore._models.kinds import Composed
 from likecore._models.layout import Layout
 from likecore._models.model import Model, model_at, with_known, without_constants

@@ -11,14 +11,8 @@ from likecore._base.types import Doubles, Value
 from likecore._engine.messages import require_height
 from likecore._engine.records import Records
 from likecore._models.covariates.parts import CLUSTER
-from likecore._models.covariates.regression import (
-    RandomIntercept,
-    columns_of,
-    family_of,
-    link_of,
-    random_intercept_of,
-    with_effects,
-)
+from likecore._models.covariates.random_intercept import RandomIntercept, random_intercept_of, with_effects
+from likecore._models.covariates.regression import columns_of, family_of, link_of
 from likecore._models.model import Model
 from likecore._models.specification import Role
 

@@ -6,8 +6,9 @@ from likecore._base.frozen import read_only
 from likecore._base.types import Array, Doubles, Mask
 from likecore._engine.records import Records
 from likecore._engine.samples import Samples
+from likecore._models.covariates.fitted_rows import distribution_given
 from likecore._models.covariates.parts import EXPOSURE
-from likecore._models.covariates.regression import columns_of, distribution_given
+from likecore._models.covariates.regression import columns_of
 from likecore._models.domains import WithGaps
 from likecore._models.kinds import Composed
 from likecore._models.model import model_at, without_constants

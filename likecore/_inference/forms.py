@@ -8,7 +8,7 @@ from likecore._base.parallel import Stop
 from likecore._base.types import Doubles, Mask
 from likecore._engine.records import Records
 from likecore._inference.significance.result import ApproximationWarning
-from likecore._models.covariates.regression import require_independent_rows
+from likecore._models.covariates.random_intercept import require_independent_rows
 
 _TEXTS = {
     Form.EXPECTED: "r* is Skovgaard's, from expected covariances",

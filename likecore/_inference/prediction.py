@@ -20,9 +20,9 @@ from likecore._models.covariates.regression import (
     predictor_of,
     rows_of,
     varying_parts,
-    walled_parameters,
     with_columns,
 )
+from likecore._models.covariates.walls import walled_parameters
 from likecore._models.kinds import Composed
 from likecore._models.model import Model
 

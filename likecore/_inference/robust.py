@@ -16,7 +16,7 @@ from likecore._engine.records import COVARIANCE, ERRORS, FIRST_BLOCK, Records, S
 from likecore._engine.samples import Samples
 from likecore._inference.derived.limit import Limit
 from likecore._inference.sandwich import sandwiches
-from likecore._models.covariates.regression import require_independent_rows
+from likecore._models.covariates.random_intercept import require_independent_rows
 
 _NO_SPREAD = 1e-10  # of the model's own variance. So small a sandwich is only what convergence left of the score
 

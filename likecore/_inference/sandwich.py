@@ -5,7 +5,8 @@ import numpy as np
 from likecore._base.types import Doubles, Integers
 from likecore._engine.records import Records
 from likecore._inference.checking.observations import used_rows
-from likecore._models.covariates.regression import distribution_given, require_independent_rows
+from likecore._models.covariates.fitted_rows import distribution_given
+from likecore._models.covariates.random_intercept import require_independent_rows
 from likecore._models.distribution import log_density_terms
 from likecore._models.model import model_at
 

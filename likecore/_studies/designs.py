@@ -16,15 +16,10 @@ from likecore._data.rows import Rows
 from likecore._engine.sources import MOST_VALUES
 from likecore._models.categorical import open_names
 from likecore._models.covariates.building import by_parameter, unexposed_rows, with_covariates
+from likecore._models.covariates.identification import require_identified
 from likecore._models.covariates.links import read_links
 from likecore._models.covariates.parts import EXPOSURE, offset_label
-from likecore._models.covariates.regression import (
-    columns_of,
-    require_family,
-    require_identified,
-    varying_parts,
-    with_columns,
-)
+from likecore._models.covariates.regression import columns_of, require_family, varying_parts, with_columns
 from likecore._models.distribution import Distribution, arguments_of, as_distribution
 from likecore._models.identity import describe, digest
 from likecore._models.model import Model, constants_of

@@ -17,15 +17,9 @@ from likecore._data.frames import group_codes
 from likecore._engine.sources import Source, censored_ends, key_from, require_uncensored, stream
 from likecore._engine.stacks import Stack, count_rows, frame_of, read_generated
 from likecore._models.covariates.parts import CLUSTER, EXPOSURE, offset_label, read_exposure, read_offset
-from likecore._models.covariates.regression import (
-    columns_of,
-    random_intercept_of,
-    require_within_walls,
-    rows_of,
-    varying_parts,
-    with_columns,
-    with_effects,
-)
+from likecore._models.covariates.random_intercept import random_intercept_of, with_effects
+from likecore._models.covariates.regression import columns_of, rows_of, varying_parts, with_columns
+from likecore._models.covariates.walls import require_within_walls
 from likecore._models.distribution import as_variates
 from likecore._models.model import Model
 from likecore._models.univariate import Univariate

@@ -14,7 +14,8 @@ from likecore._engine.reading import add_columns, many_samples
 from likecore._engine.samples import Samples
 from likecore._engine.sources import bare_samples, samples_at_once
 from likecore._engine.stacks import Stack
-from likecore._models.covariates.regression import columns_of, family_of, random_intercept_of
+from likecore._models.covariates.random_intercept import random_intercept_of
+from likecore._models.covariates.regression import columns_of, family_of
 from likecore._models.model import Model, constants_of
 from likecore._studies.designs import repeated, unexposed
 from likecore._studies.drawn_source import with_drawn_columns

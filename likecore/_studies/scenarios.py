@@ -22,7 +22,9 @@ from likecore._engine.sources import (
 )
 from likecore._engine.stacks import count_rows
 from likecore._models.composed.mixture import as_fitted
-from likecore._models.covariates.regression import family_of, random_intercept_of, require_within_walls, rows_of
+from likecore._models.covariates.random_intercept import random_intercept_of
+from likecore._models.covariates.regression import family_of, rows_of
+from likecore._models.covariates.walls import require_within_walls
 from likecore._models.distribution import arguments_of
 from likecore._models.identity import describe, digest
 from likecore._models.model import Model, layout_of, values_of

@@ -18,15 +18,9 @@ from likecore._engine.records import irregularity
 from likecore._engine.samples import Samples
 from likecore._inference.derived.delta import delta_method
 from likecore._models.composed.mixture import as_fitted, components_of
-from likecore._models.covariates.regression import (
-    columns_of,
-    distribution_given,
-    family_of,
-    link_of,
-    random_intercept_of,
-    rows_of,
-    varying_parts,
-)
+from likecore._models.covariates.fitted_rows import distribution_given
+from likecore._models.covariates.random_intercept import random_intercept_of
+from likecore._models.covariates.regression import columns_of, family_of, link_of, rows_of, varying_parts
 from likecore._models.distribution import Discrete
 from likecore._models.layout import symmetric_slots
 from likecore._models.model import Model, constants_of, known_columns, layout_of, model_at

@@ -5,7 +5,7 @@ import numpy as np
 from likecore._api.estimates import records_of
 from likecore._api.results import Fit
 from likecore._inference.intervals import critical_value
-from likecore._models.covariates.regression import random_intercept_of
+from likecore._models.covariates.random_intercept import random_intercept_of
 from likecore.plot.canvas import Axes, axes, finish, percent, plain
 
 _MOST_NAMED = 40

@@ -14,7 +14,7 @@ from likecore._inference.bootstrap.refits import Design, Resampler
 from likecore._inference.bootstrap.resampling import Resampling
 from likecore._inference.sandwich import require_plain
 from likecore._inference.significance.result import ApproximationWarning
-from likecore._models.covariates.regression import random_intercept_of
+from likecore._models.covariates.random_intercept import random_intercept_of
 
 _MOST_ESTIMATES = 50_000_000
 

@@ -13,7 +13,9 @@ from likecore._engine.records import Records
 from likecore._engine.samples import Samples
 from likecore._engine.sources import MOST_VALUES, ModelSource, source_of, spelled_out
 from likecore._inference.bootstrap.censoring import Censoring
-from likecore._models.covariates.regression import family_of, random_intercept_of, varying_parts, with_fitted_rows
+from likecore._models.covariates.fitted_rows import with_fitted_rows
+from likecore._models.covariates.random_intercept import random_intercept_of
+from likecore._models.covariates.regression import family_of, varying_parts
 from likecore._models.model import with_known, without_constants
 
 _VALUES_PER_CHUNK = 2**20

@@ -17,7 +17,7 @@ from likecore._inference.clusters import given_effects
 from likecore._inference.prediction import predict_distribution
 from likecore._inference.probabilities import predict_level_distribution
 from likecore._models.categorical import by_position, levels_of
-from likecore._models.covariates.regression import with_fitted_rows
+from likecore._models.covariates.fitted_rows import with_fitted_rows
 from likecore._models.kinds import Composed
 from likecore._models.model import values_of
 from likecore._models.specification import Role

@@ -9,7 +9,8 @@ from likecore._engine.fitting import record_fit
 from likecore._engine.records import Records
 from likecore._inference.derived.function import PointFunction, with_numbers
 from likecore._inference.sample_likelihood import SampleLikelihood
-from likecore._models.covariates.regression import varying_parts, walled_parameters
+from likecore._models.covariates.regression import varying_parts
+from likecore._models.covariates.walls import walled_parameters
 
 _STEPS = 4.0 ** np.arange(-22, 16)  # relative to the estimate
 _CLEAR_DROP = 0.01  # of the log-likelihood

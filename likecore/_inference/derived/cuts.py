@@ -16,7 +16,8 @@ from likecore._inference.derived.delta import Function
 from likecore._inference.derived.region import Region
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._models.covariates.parts import offset_label
-from likecore._models.covariates.regression import link_of, varying_parts, walled_parameters
+from likecore._models.covariates.regression import link_of, varying_parts
+from likecore._models.covariates.walls import walled_parameters
 
 _TOLERANCE = 1e-9  # of the function's range
 _SPACING = 1e-5  # of differences, as a share of the region

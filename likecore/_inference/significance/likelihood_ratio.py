@@ -16,8 +16,9 @@ from likecore._models.categorical import has_free_cuts, levels_of
 from likecore._models.composed.mixture import components_of, weights_of
 from likecore._models.covariates.links import Link, LinkName
 from likecore._models.covariates.parts import CLUSTER, EXPOSURE, Part, offset_label
+from likecore._models.covariates.random_intercept import random_intercept_of
 from likecore._models.covariates.rank import condensed, independent_columns, spans
-from likecore._models.covariates.regression import family_of, random_intercept_of, varying_parts
+from likecore._models.covariates.regression import family_of, varying_parts
 from likecore._models.model import Model, without_constants
 from likecore._models.nesting import (
     case_within,
