@@ -44,14 +44,16 @@ from likecore._models.families.continuous import (
     StudentT,
     Weibull,
 )
+from likecore._models.families.count_rows import log_multinomial_coefficient
 from likecore._models.families.counts import BetaBinomial, Binomial, NegativeBinomial, Poisson
 from likecore._models.families.dirichlet_multinomial import DirichletMultinomial
 from likecore._models.families.extremes import GEV, GeneralizedPareto, Gumbel
 from likecore._models.families.lifetimes import GeneralizedGamma, LogLogistic, Pareto
 from likecore._models.families.location_scale import Laplace, Logistic, Uniform
-from likecore._models.families.multinomial import Multinomial, ProductMultinomial, log_multinomial_coefficient
+from likecore._models.families.multinomial import Multinomial
 from likecore._models.families.multinormal import BivariateNormal, MultivariateNormal
 from likecore._models.families.ordinal import Ordinal
+from likecore._models.families.product_multinomial import ProductMultinomial
 from likecore._models.model import Model
 from likecore._studies.fits import Analysis
 from likecore._studies.run import sweep

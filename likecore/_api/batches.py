@@ -18,7 +18,7 @@ from likecore._engine.records import ITERATIONS, reason_names, status_names
 from likecore._inference.bootstrap.batches import bootstrap_tests_of_fit
 from likecore._inference.bootstrap.distances import Distance, choose_reference
 from likecore._inference.bootstrap.resampling import resampling_for
-from likecore._inference.fitted_distributions import fitted_distributions
+from likecore._inference.prediction.batches import fitted_distributions
 from likecore._inference.sandwich import require_no_clusters
 from likecore._inference.significance.classes import Binning
 from likecore._inference.significance.goodness import chi_squared_tests_of_fit

@@ -18,13 +18,14 @@ from likecore._base.types import Doubles, Indices, UserFunction, Value
 from likecore._data.grids import broadcasts
 from likecore._data.inputs import as_doubles
 from likecore._engine.messages import require_estimates
-from likecore._engine.records import Records, warn_if_irregular
+from likecore._engine.records import Records
+from likecore._engine.regularity import warn_if_irregular
 from likecore._inference.derived.delta import Estimate, estimate_function
 from likecore._inference.derived.ends import profile_ends
 from likecore._inference.derived.function import PointFunction, as_values, with_numbers
-from likecore._inference.derived.modified import modified_ends
 from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
-from likecore._inference.derived.tests import FunctionMethod, function_test
+from likecore._inference.derived.rstar import modified_ends
+from likecore._inference.derived.significance import FunctionMethod, function_test
 from likecore._inference.intervals import SIDES, critical_value, refuse, wald_ends
 from likecore._inference.sandwich import choose_method
 from likecore._inference.significance.result import TestResult, reshaped

@@ -11,9 +11,9 @@ from likecore._base.frozen import computed_once
 from likecore._base.types import Data, Doubles, Frame, Value
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
-from likecore._inference import clusters
-from likecore._inference.prediction import predict_distribution
-from likecore._inference.probabilities import predict_level_distribution
+from likecore._inference.prediction import clusters
+from likecore._inference.prediction.levels import predict_level_distribution
+from likecore._inference.prediction.means import predict_distribution
 from likecore._models.categorical import levels_of
 from likecore._models.composed.mixture import components_of
 from likecore._models.covariates.fitted_rows import with_fitted_rows

@@ -21,7 +21,8 @@ from likecore._engine.messages import describe
 from likecore._engine.reading import NanPolicy, require_full_rank
 from likecore._engine.records import STATUS, Records
 from likecore._engine.response import with_response
-from likecore._engine.samples import BRIEF_WORK, Samples
+from likecore._engine.samples import Samples
+from likecore._engine.scheduling import BRIEF_WORK
 from likecore._models.covariates.links import LinkName, Links
 from likecore._models.model import Model, shared_layout
 from likecore._models.penalties import Penalty

@@ -12,9 +12,9 @@ from likecore._data.designs import as_new_data
 from likecore._data.inputs import column
 from likecore._engine.messages import require_height
 from likecore._engine.records import Records
-from likecore._inference.bands import central_range, level_intervals, mean_interval
-from likecore._inference.prediction import predict_mean
-from likecore._inference.probabilities import predict_levels
+from likecore._inference.prediction.bands import central_range, level_intervals, mean_interval
+from likecore._inference.prediction.levels import predict_levels
+from likecore._inference.prediction.means import predict_mean
 from likecore._models.categorical import levels_of
 from likecore._models.covariates.fitted_rows import complete_rows, with_fitted_rows
 from likecore._models.covariates.regression import with_new_rows

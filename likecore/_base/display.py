@@ -42,6 +42,11 @@ def plural(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
+def listing(items: Sequence[str], joiner: str) -> str:
+    """As in "a and b". A long list ends in the number left out."""
+    return f" {joiner} ".join(items if len(items) <= 6 else [*items[:5], f"{len(items) - 5} more"])
+
+
 def table(rows: Sequence[Sequence[str]]) -> str:
     """The first column is aligned left, and the others right."""
     widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]

@@ -16,7 +16,8 @@ from likecore._base.parallel import Pool, Stop, Threads, require_executor, run_i
 from likecore._base.types import Doubles, Numbers
 from likecore._engine.normalization import require_distribution
 from likecore._engine.records import Records
-from likecore._engine.samples import Samples, run_batch
+from likecore._engine.samples import Samples
+from likecore._engine.scheduling import chunks_of, run_batch
 from likecore._models.covariates.regression import with_columns
 from likecore._models.layout import Layout
 from likecore._models.model import Model, place_values, without_constants
@@ -91,7 +92,7 @@ def _record_remotely(
     # One sample is fitted here, so that a bad option is reported before any is sent.
     records, counts = record_fits(model, samples.between(0, 1), optimizer, start, threads=threads, lasting=True)
     # A task is eight chunks' work, to repay its journey, but at most a few megabytes.
-    ranges = samples.chunks(size, max(model.specification.row_cost // 8, 3 * math.prod(samples.event_shape)))
+    ranges = chunks_of(samples, size, max(model.specification.row_cost // 8, 3 * math.prod(samples.event_shape)))
     # The samples bring their own known constants and fixed values, so no task carries the whole batch's.
     record = partial(_record_part, with_columns(without_constants(samples.model_of(model, 0)), {}), optimizer, start)
     batch = samples._replace(dropped=None)

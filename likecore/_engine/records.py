@@ -16,17 +16,16 @@ from likecore._base.frozen import read_only
 from likecore._base.parallel import Stop, Threads
 from likecore._base.status import FIRST_FAILURE, REASONS, STATUSES, FitWarning, Reason, Status
 from likecore._base.types import Array, Doubles, Indices, Integers, Mask
-from likecore._engine.samples import Samples, run_batch
+from likecore._engine.samples import Samples
+from likecore._engine.scheduling import run_batch
 from likecore._models.categorical import by_position
 from likecore._models.covariates.fitted_rows import distribution_given
 from likecore._models.covariates.identification import are_estimated
-from likecore._models.covariates.parts import offset_label
 from likecore._models.covariates.rank import condensed, independent_columns
-from likecore._models.covariates.regression import family_of, varying_parts
+from likecore._models.covariates.regression import varying_parts
 from likecore._models.kinds import Composed
 from likecore._models.layout import Layout
 from likecore._models.model import Model, model_at, with_known, without_constants
-from likecore._models.specification import Parameter
 
 _Array = TypeVar("_Array", bound=Array)
 
@@ -235,38 +234,6 @@ def reason_names(rows: Doubles) -> NDArray[np.str_]:
 
 def count_statuses(rows: Doubles) -> list[int]:
     return [int(count) for count in np.bincount(status_codes(rows), minlength=len(STATUSES))]
-
-
-def warn_if_irregular(records: Records) -> None:
-    """For intervals and tests that rest on the normal limit. A sweep warns once, of its truths, instead."""
-    for each in family_of(records.model).specification.parameters:
-        if each.regular_above is None or isinstance(records.threads, Stop):
-            continue
-        is_below = records.has_estimates & (_least_value(records, each.name) < each.regular_above)
-        if is_below.any():
-            where = f" in {is_below.sum():,} of {is_below.size:,} fits" if is_below.ndim else ""
-            warn(f"{irregularity(each, where)}; check their coverage with lc.sweep", FitWarning)
-
-
-def irregularity(parameter: Parameter, where: str) -> str:
-    theory = "the theory of standard errors, intervals and tests"
-    return f"{parameter.name} is below {parameter.regular_above:g}{where}, where {theory} does not hold"
-
-
-def _least_value(records: Records, name: str) -> Doubles:
-    """Of a real parameter, over each sample's rows."""
-    part, slots = varying_parts(records.model).get(name), records.layout.slots
-    if part is None or part.terms is None:
-        return records.point[..., slots[name]]
-    coefficients = records.point[..., np.array([slots[each] for each in part.coefficients(name)])]
-    least = np.full(records.rows.shape[:-1], np.nan)
-    for index in np.flatnonzero(records.has_estimates).tolist():
-        sample = records.samples.one(index) if least.ndim else records.samples
-        known = {label: np.broadcast_to(values, sample.rows) for label, values in sample.known.items()}
-        used = sample.used()
-        values = part.design(name, known).over(used).times(np.atleast_2d(coefficients)[index].tolist())
-        least.flat[index] = np.min(values + np.broadcast_to(known.get(offset_label(name), 0), sample.rows)[used])
-    return np.exp(least) if part.link == "log" else least
 
 
 def report(remarks: int) -> None:

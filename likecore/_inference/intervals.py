@@ -12,10 +12,11 @@ from _likecore.inference.profiler import Method, Remark
 from likecore._base.checks import require_choice
 from likecore._base.types import Doubles, Indices, Mask, Seed
 from likecore._engine.fitting import require_information
-from likecore._engine.records import Records, report, warn_if_irregular
+from likecore._engine.records import Records, report
+from likecore._engine.regularity import warn_if_irregular
 from likecore._inference.bootstrap.intervals import percentile_ends
 from likecore._inference.bootstrap.resampling import resampling_for
-from likecore._inference.forms import require_modifiable, warn_of_plain_ends
+from likecore._inference.rstar import require_modifiable, warn_of_plain_ends
 from likecore._inference.sandwich import choose_method
 from likecore._models.covariates.regression import family_of
 

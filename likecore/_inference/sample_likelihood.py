@@ -12,10 +12,12 @@ from likecore._base.frozen import computed_once, refrozen
 from likecore._base.parallel import run_in_order
 from likecore._base.status import REASONS, STATUSES, Reason, Status
 from likecore._base.types import Doubles, Value
+from likecore._engine.faults import describe_fault
 from likecore._engine.fitting import record_fit, require_information
-from likecore._engine.messages import describe_fault, require_height
+from likecore._engine.messages import require_height
 from likecore._engine.records import REASON, STATUS, Records, reason_names, report, status_names
-from likecore._engine.samples import ENTRY, Samples, runs_here
+from likecore._engine.samples import ENTRY, Samples
+from likecore._engine.scheduling import runs_here
 from likecore._models.layout import invert_information, symmetric_slots
 from likecore._models.model import Model, sufficient_statistics
 

@@ -6,17 +6,17 @@ from likecore._base.checks import require_whole
 from likecore._base.parallel import Stop
 from likecore._base.types import Doubles, Value
 from likecore._data.formulas.stacks import learning_factors
+from likecore._engine.drawing.sources import NativeSource
 from likecore._engine.fitting import record_fits
 from likecore._engine.records import Records, status_codes
 from likecore._engine.samples import Samples
-from likecore._engine.sources import NativeSource
 from likecore._inference.bootstrap.parameters import bootstrap_test
 from likecore._inference.bootstrap.resampling import Resampling
 from likecore._inference.derived.corners import at_corners
 from likecore._inference.derived.ends import profile_ends
-from likecore._inference.derived.modified import modified_ends
 from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
-from likecore._inference.derived.tests import FUNCTION_METHODS, function_test
+from likecore._inference.derived.rstar import modified_ends
+from likecore._inference.derived.significance import FUNCTION_METHODS, function_test
 from likecore._inference.intervals import confint, critical_value
 from likecore._inference.robust import robust_records
 from likecore._inference.significance.goodness import fit_pvalues

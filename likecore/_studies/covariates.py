@@ -10,7 +10,7 @@ from _likecore.drivers.draw_stacks import draw_samples
 from likecore._base.frozen import read_only
 from likecore._base.parallel import Stop
 from likecore._base.types import Array, Doubles, UserFunction
-from likecore._engine.stacks import read_columns
+from likecore._engine.drawing.stacks import read_columns
 from likecore._models.distribution import Distribution, arguments_of, as_variates, draw, require_drawable
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from likecore._data.alignment import flattened, require_one_order, row_indexes
 from likecore._data.frames import group_codes
 from likecore._data.inputs import as_doubles, column
 from likecore._data.rows import Rows
-from likecore._engine.sources import MOST_VALUES
+from likecore._engine.drawing.sources import MOST_VALUES
 from likecore._models.categorical import open_names
 from likecore._models.covariates.building import by_parameter, unexposed_rows, with_covariates
 from likecore._models.covariates.identification import require_identified

@@ -14,8 +14,8 @@ from likecore._base.types import Data, Indices, UserFunction
 from likecore._data.alignment import require_one_order, row_indexes
 from likecore._data.frames import as_series
 from likecore._data.inputs import column_names, frame_columns
-from likecore._engine.sources import MOST_VALUES, stream
-from likecore._engine.stacks import RESPONSE, Stack, count_rows, read_generated
+from likecore._engine.drawing.sources import MOST_VALUES, stream
+from likecore._engine.drawing.stacks import RESPONSE, Stack, count_rows, read_generated
 from likecore._models.covariates.building import by_parameter
 from likecore._models.covariates.parts import EXPOSURE
 from likecore._models.model import Model, constants_of

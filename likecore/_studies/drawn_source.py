@@ -14,8 +14,8 @@ from likecore._base.types import Array, Data, Doubles, Numbers, UserFunction
 from likecore._data.censored import Censored
 from likecore._data.formulas.stacks import stacked_design
 from likecore._data.frames import group_codes
-from likecore._engine.sources import Source, censored_ends, key_from, require_uncensored, stream
-from likecore._engine.stacks import Stack, count_rows, frame_of, read_generated
+from likecore._engine.drawing.sources import Source, censored_ends, key_from, require_uncensored, stream
+from likecore._engine.drawing.stacks import Stack, count_rows, frame_of, read_generated
 from likecore._models.covariates.parts import CLUSTER, EXPOSURE, offset_label, read_exposure, read_offset
 from likecore._models.covariates.random_intercept import random_intercept_of, with_effects
 from likecore._models.covariates.regression import columns_of, rows_of, varying_parts, with_columns

@@ -12,10 +12,10 @@ from likecore._base.parallel import Stop
 from likecore._base.status import STATUSES, Status
 from likecore._base.types import Data, Doubles, UserFunction
 from likecore._data.inputs import as_doubles, column_names, frame_columns
-from likecore._engine.group_tables import GroupedSource, Tables
+from likecore._engine.drawing.group_tables import GroupedSource, Tables
+from likecore._engine.drawing.sources import observations
+from likecore._engine.drawing.stacks import RESPONSE, Stack, count_rows
 from likecore._engine.samples import Samples
-from likecore._engine.sources import observations
-from likecore._engine.stacks import RESPONSE, Stack, count_rows
 from likecore._inference.intervals import critical_value
 from likecore._studies.grids import open_parameters
 from likecore._studies.options import Options, require_estimand_name

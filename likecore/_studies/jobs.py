@@ -10,9 +10,9 @@ from likecore._base.checks import suggestion
 from likecore._base.parallel import Stop
 from likecore._base.types import Numbers
 from likecore._data.censored import Censored, ends_of
-from likecore._engine.group_tables import Tables
-from likecore._engine.sources import NativeSource, stream
-from likecore._engine.stacks import Stack
+from likecore._engine.drawing.group_tables import Tables
+from likecore._engine.drawing.sources import NativeSource, stream
+from likecore._engine.drawing.stacks import Stack
 from likecore._studies.analyses import FittedModel
 from likecore._studies.estimators import UserEstimator
 from likecore._studies.fits import Analysis

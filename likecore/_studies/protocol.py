@@ -7,7 +7,7 @@ from typing import Self
 
 from likecore._base.parallel import Stop, run_in_order
 from likecore._data.formulas.stacks import callers_values
-from likecore._engine.sources import GROUPED_STREAM_VERSION, STREAM_VERSION
+from likecore._engine.drawing.sources import GROUPED_STREAM_VERSION, STREAM_VERSION
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.identity import Description, describe, digest
 from likecore._models.model import Model, constants_of

@@ -7,13 +7,13 @@ import numpy as np
 
 from likecore._base.types import Doubles, Indices, Numbers
 from likecore._data.censored import Censored
-from likecore._engine.group_tables import GroupedSource, Tables
+from likecore._engine.drawing.group_tables import GroupedSource, Tables
+from likecore._engine.drawing.sources import bare_samples, samples_at_once
+from likecore._engine.drawing.stacks import Stack
 from likecore._engine.joining import without_certain_zeros
 from likecore._engine.levels import as_drawn_for, is_recoded
 from likecore._engine.reading import add_columns, many_samples
 from likecore._engine.samples import Samples
-from likecore._engine.sources import bare_samples, samples_at_once
-from likecore._engine.stacks import Stack
 from likecore._models.covariates.random_intercept import random_intercept_of
 from likecore._models.covariates.regression import columns_of, family_of
 from likecore._models.model import Model, constants_of

@@ -10,8 +10,8 @@ from typing import TypeAlias
 import numpy as np
 
 from likecore._base.checks import warn
-from likecore._engine.group_tables import GroupedSource
-from likecore._engine.sources import STREAM_VERSION
+from likecore._engine.drawing.group_tables import GroupedSource
+from likecore._engine.drawing.sources import STREAM_VERSION
 from likecore._models.identity import digest
 from likecore._studies.agreement import outdated_models, same_estimates, same_sums, same_trial
 from likecore._studies.designs import Design

@@ -10,8 +10,8 @@ import numpy as np
 from likecore._base.checks import require_whole, suggestion
 from likecore._base.types import UserFunction
 from likecore._data.inputs import MAX_COUNT
-from likecore._engine.group_tables import GroupedSource, grouped_source, may_draw_tables
-from likecore._engine.sources import (
+from likecore._engine.drawing.group_tables import GroupedSource, grouped_source, may_draw_tables
+from likecore._engine.drawing.sources import (
     ROWS_PER_FIT,
     WORK_PER_CHUNK,
     DesignedSource,
@@ -20,7 +20,7 @@ from likecore._engine.sources import (
     key_from,
     source_of,
 )
-from likecore._engine.stacks import count_rows
+from likecore._engine.drawing.stacks import count_rows
 from likecore._models.composed.mixture import as_fitted
 from likecore._models.covariates.random_intercept import random_intercept_of
 from likecore._models.covariates.regression import family_of, rows_of

@@ -11,7 +11,7 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from likecore._base.types import Doubles
-from likecore._engine.sources import ROWS_PER_FIT
+from likecore._engine.drawing.sources import ROWS_PER_FIT
 from likecore._studies.teeth import are_discrete, tooth_height
 
 _NORMAL = NormalDist()

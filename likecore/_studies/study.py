@@ -14,8 +14,8 @@ from likecore._base.status import STATUSES
 from likecore._base.types import Numbers
 from likecore._data.censored import Censored
 from likecore._data.frequency import FrequencyTable
-from likecore._engine.group_tables import GroupedSource, Tables
-from likecore._engine.stacks import Stack
+from likecore._engine.drawing.group_tables import GroupedSource, Tables
+from likecore._engine.drawing.stacks import Stack
 from likecore._studies.comparisons import differences
 from likecore._studies.grids import GridValues
 from likecore._studies.jobs import draw_chunk

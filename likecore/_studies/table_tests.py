@@ -6,8 +6,8 @@ import numpy as np
 
 from likecore._base.checks import require_whole, show
 from likecore._base.types import Doubles, Numbers, Shape
+from likecore._engine.drawing.stacks import Stack
 from likecore._engine.samples import Samples
-from likecore._engine.stacks import Stack
 from likecore._inference.significance.result import chi_squared_tail
 from likecore._inference.tables import table_statistics
 from likecore._studies.options import TestOptions

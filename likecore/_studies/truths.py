@@ -14,7 +14,7 @@ from likecore._base.display import plural
 from likecore._base.parallel import Stop
 from likecore._base.status import FitWarning
 from likecore._base.types import Doubles, UserFunction, Value
-from likecore._engine.records import irregularity
+from likecore._engine.regularity import irregularity
 from likecore._engine.samples import Samples
 from likecore._inference.derived.delta import delta_method
 from likecore._models.composed.mixture import as_fitted, components_of

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from likecore._base.types import Doubles, Integers
-from likecore._models.families.multinomial import Multinomial, ProductMultinomial
+from likecore._models.families.multinomial import Multinomial
+from likecore._models.families.product_multinomial import ProductMultinomial
 from likecore.plot.canvas import Axes, axes, finish
 
 _MOST_STEMS = 300

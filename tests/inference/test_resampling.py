@@ -10,7 +10,7 @@ from scipy import stats
 import likecore as lc
 from likecore._api.estimates import records_of
 from likecore._base.parallel import Stop
-from likecore._engine.sources import bare_samples
+from likecore._engine.drawing.sources import bare_samples
 from likecore._inference.bootstrap.cases import CaseResampler
 from likecore._inference.bootstrap.censoring import Censoring
 from tests.support.catalogue import MODELS, fitted

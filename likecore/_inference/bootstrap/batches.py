@@ -10,8 +10,8 @@ from likecore._base.display import plural
 from likecore._base.parallel import Stop, run_in_order, thread_count
 from likecore._base.status import FitWarning
 from likecore._base.types import Doubles, Indices, Integers, Seed
+from likecore._engine.drawing.sources import stream
 from likecore._engine.records import Records
-from likecore._engine.sources import stream
 from likecore._inference.bootstrap.distances import DISTANCES, distance_test, distances_of, require_defined
 from likecore._inference.bootstrap.pvalues import HARMLESS_FAILURES, bootstrap_test_of_fit, least_tie
 from likecore._inference.bootstrap.resampling import Resampling, resampling_for

@@ -4,10 +4,10 @@ import numpy as np
 
 from likecore._base.parallel import Stop
 from likecore._base.status import Reason
+from likecore._engine.drawing.sources import WORK_PER_CHUNK
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
-from likecore._engine.samples import ROWS_PER_FIT
-from likecore._engine.sources import WORK_PER_CHUNK
+from likecore._engine.scheduling import ROWS_PER_FIT
 from likecore._inference.bootstrap.refits import Refitter, whole_weights
 from likecore._inference.checking.observations import used_rows
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from likecore._base.parallel import Stop
+from likecore._engine.drawing.sources import WORK_PER_CHUNK
 from likecore._engine.records import Records
-from likecore._engine.sources import WORK_PER_CHUNK
 from likecore._inference.bootstrap.refits import Refitter, whole_weights
 from likecore._inference.checking.observations import used_rows
 from likecore._models.covariates.parts import CLUSTER

@@ -6,12 +6,12 @@ from likecore._base.parallel import Stop
 from likecore._base.status import Status
 from likecore._base.types import Array, Doubles, Numbers
 from likecore._data.inputs import MAX_COUNT, are_counts
-from likecore._engine.cluster_source import ClusterSource
+from likecore._engine.drawing.clusters import ClusterSource
+from likecore._engine.drawing.sources import MOST_VALUES, ModelSource, source_of, spelled_out
 from likecore._engine.fitting import record_fits
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
 from likecore._engine.samples import Samples
-from likecore._engine.sources import MOST_VALUES, ModelSource, source_of, spelled_out
 from likecore._inference.bootstrap.censoring import Censoring
 from likecore._models.covariates.fitted_rows import with_fitted_rows
 from likecore._models.covariates.random_intercept import random_intercept_of

@@ -9,7 +9,7 @@ import numpy as np
 from likecore._base.checks import require_choice, require_whole
 from likecore._base.parallel import Stop, run_in_order, thread_count
 from likecore._base.types import Seed
-from likecore._engine.sources import stream
+from likecore._engine.drawing.sources import stream
 
 _Results = TypeVar("_Results")
 Simulate: TypeAlias = Callable[[np.random.Generator, int, Stop], _Results]  # those of so many resamples

@@ -12,10 +12,10 @@ from _likecore.model.family import Family
 from likecore._base.parallel import Stop
 from likecore._base.types import Array, Doubles, Indices
 from likecore._data.inputs import MAX_COUNT, are_counts
+from likecore._engine.drawing.sources import MOST_VALUES
 from likecore._engine.fitting import record_fits
 from likecore._engine.records import Records
 from likecore._engine.samples import ENTRY, Samples
-from likecore._engine.sources import MOST_VALUES
 from likecore._inference.bootstrap.censoring import Censoring, censored_sides, each_observation
 from likecore._inference.bootstrap.refits import Design, Resampler
 from likecore._inference.kinds import kinds_of

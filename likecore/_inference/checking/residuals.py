@@ -13,9 +13,9 @@ from likecore._engine.samples import ENTRY
 from likecore._inference.bootstrap.resampling import generator_from
 from likecore._inference.checking.observations import Observations, used_rows
 from likecore._inference.checking.saturation import greatest_gains
-from likecore._inference.clusters import given_effects
-from likecore._inference.prediction import predict_distribution
-from likecore._inference.probabilities import predict_level_distribution
+from likecore._inference.prediction.clusters import given_effects
+from likecore._inference.prediction.levels import predict_level_distribution
+from likecore._inference.prediction.means import predict_distribution
 from likecore._models.categorical import by_position, levels_of
 from likecore._models.covariates.fitted_rows import with_fitted_rows
 from likecore._models.kinds import Composed

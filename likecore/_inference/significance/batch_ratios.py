@@ -8,7 +8,8 @@ from likecore._base.checks import warn
 from likecore._base.display import plural
 from likecore._base.status import FitWarning
 from likecore._base.types import Array, Doubles, Indices, Mask
-from likecore._engine.records import Records, warn_if_irregular
+from likecore._engine.records import Records
+from likecore._engine.regularity import warn_if_irregular
 from likecore._engine.samples import Samples
 from likecore._inference.kinds import kinds_of
 from likecore._inference.sample_likelihood import SampleLikelihood

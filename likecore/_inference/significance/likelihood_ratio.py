@@ -8,7 +8,8 @@ import numpy as np
 from likecore._base.status import STATUSES, Status
 from likecore._base.types import Doubles, Mask, Shape
 from likecore._data.blocks import BlockMatrix
-from likecore._engine.records import Records, status_codes, warn_if_irregular
+from likecore._engine.records import Records, status_codes
+from likecore._engine.regularity import warn_if_irregular
 from likecore._engine.samples import Samples
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.same_data import have_same_trials, one_sums_the_other, require_same_data

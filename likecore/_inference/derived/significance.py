@@ -12,12 +12,13 @@ from _likecore.inference.signed_root import Form
 from likecore._base import display
 from likecore._base.checks import require_choice
 from likecore._base.types import Doubles, Shape, Value
-from likecore._engine.records import Records, warn_if_irregular
+from likecore._engine.records import Records
+from likecore._engine.regularity import warn_if_irregular
 from likecore._inference.derived.ends import profile_ends
 from likecore._inference.derived.function import PointFunction
-from likecore._inference.derived.modified import signed_roots
 from likecore._inference.derived.monotone import MonotoneMap
-from likecore._inference.forms import describe_forms, require_modifiable
+from likecore._inference.derived.rstar import signed_roots
+from likecore._inference.rstar import describe_forms, require_modifiable
 from likecore._inference.significance.parameters import against_chi_squared, title
 from likecore._inference.significance.result import TestResult
 from likecore._inference.significance.sides import one_sided, side_of

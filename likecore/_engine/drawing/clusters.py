@@ -3,8 +3,8 @@
 import numpy as np
 
 from likecore._base.parallel import Stop
+from likecore._engine.drawing.sources import WORK_PER_CHUNK, source_of, spelled_out
 from likecore._engine.samples import Samples
-from likecore._engine.sources import WORK_PER_CHUNK, source_of, spelled_out
 from likecore._models.covariates.fitted_rows import with_fitted_rows
 from likecore._models.covariates.parts import CLUSTER
 from likecore._models.covariates.random_intercept import random_intercept_of, with_effects

@@ -3,13 +3,12 @@
 Each function takes the fit's model at its last point, with the columns of the rows to predict.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from likecore._base.types import Doubles, Mask, Value
+from likecore._base.types import Doubles, Value
 from likecore._engine.messages import is_of_categories
 from likecore._engine.records import Records
+from likecore._inference.prediction.separation import Predictors, sides_of_rows, sides_on_plateau
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._models.categorical import levels_of
 from likecore._models.covariates.parts import offset_label
@@ -26,8 +25,6 @@ from likecore._models.covariates.walls import walled_parameters
 from likecore._models.kinds import Composed
 from likecore._models.model import Model
 
-_STILL = 1e-7  # of the longest travel. A row that has moved less has a finite predictor
-_ROUNDING = 1e-10  # of a row's length. A smaller part of it is none
 _SAME_HEIGHT = 1e-4  # of the log-likelihood, as near as a limit is known
 _SAME_MEAN = 1e-6
 _FAR = 200.0  # on the scale of a link. With two strides, squares are still in the range of doubles
@@ -147,89 +144,3 @@ def _binary_sides(model: Model, name: str, known: dict[str, Doubles], is_lost: l
     chances = link_of(model, name).inverse(old)
     rows = Predictors(fitted[owners], old), Predictors(new[places], own)
     return sides_on_plateau(*rows, np.asarray(np.minimum(chances, 1 - chances)), sides)
-
-
-class Predictors(NamedTuple):
-    """Linear functions of the coefficients that have no finite estimate, such as the log-odds of rows."""
-
-    gradients: Doubles  # on the last axis
-    values: Doubles  # at the fit's last point
-
-
-def sides_on_plateau(fitted: Predictors, new: Predictors, tails: Doubles, sides: Doubles) -> Doubles:
-    """Corrects the `sides` that are 0, of predictors that rest only on fitted ones whose `tails` are all but empty.
-
-    The last point is arbitrary for those, so they are NaN, unless they lie beyond such a fitted one.
-    """
-    from scipy.linalg import null_space
-
-    gradients, values = fitted.gradients.reshape(-1, fitted.gradients.shape[-1]), np.ravel(fitted.values)
-    is_certain, units = np.ravel(tails) < _SAME_MEAN, abs(gradients).max(axis=0)
-    units[units == 0] = 1
-    staying = np.linalg.qr(np.vstack([gradients[~is_certain] / units, 0 * units]), mode="r")
-    free = null_space(np.asarray(staying), _ROUNDING) / units[:, None]
-    parts = new.gradients @ free
-    is_loose = (sides == 0) & (abs(parts).max(axis=-1, initial=0) > _STILL)
-    if not is_loose.any():
-        return sides
-    own = np.broadcast_to(new.values, is_loose.shape)[is_loose]
-    outwards = np.sign(own)[:, None] * np.broadcast_to(parts, (*is_loose.shape, parts.shape[-1]))[is_loose]
-    certain, left = values[is_certain], np.arange(len(own))
-    edges, found = np.sign(certain)[:, None] * gradients[is_certain] @ free, np.sign(own)
-    for row in np.argsort(abs(certain)):
-        is_beyond = abs(own[left]) >= (1 - _STILL) * abs(certain[row])
-        if not is_beyond.any():
-            break
-        left = left[~(is_beyond & (abs(outwards[left] - edges[row]).max(axis=-1) <= _STILL))]
-    found[left] = np.nan
-    corrected = np.array(np.broadcast_to(sides, is_loose.shape))
-    corrected[is_loose] = found
-    return corrected
-
-
-def sides_of_rows(fitted: Doubles, direction: Doubles, new: Doubles) -> Doubles:
-    """Where each new row's predictor goes in every direction that leads to the same limit (Geyer 2009).
-
-    Those directions leave some fitted rows where they are, and take each of the others to its own side.
-    """
-    from scipy.linalg import null_space
-
-    travel, units = fitted @ direction, abs(fitted).max(axis=0)
-    moves = abs(travel) > _STILL * abs(travel).max()
-    units[units == 0] = 1
-    staying = np.linalg.qr(np.vstack([fitted[~moves] / units, 0 * units]), mode="r")
-    free = null_space(np.asarray(staying), _ROUNDING)
-    edges = (np.sign(travel[moves, None]) * fitted[moves] / units) @ free
-
-    parts, margins = new / units @ free, _ROUNDING * np.linalg.norm(new / units, axis=1)
-    signs = np.sign(parts @ (free.T @ (direction * units)))  # if all the directions agree, it is with this one
-    is_sure = _are_in_cone(edges, signs[:, None] * parts, margins) & (signs != 0)
-    return np.select([np.linalg.norm(parts, axis=1) <= margins, is_sure], [0, signs], np.nan)
-
-
-def _are_in_cone(edges: Doubles, vectors: Doubles, margins: Doubles) -> Mask:
-    """Which are sums of the edges with no negative weight. Each proof, either way, is tried on all that are left."""
-    from scipy.optimize import nnls
-
-    is_inside, left = np.zeros(len(vectors), dtype=bool), np.arange(len(vectors) if edges.size else 0)
-    lengths, outer = np.linalg.norm(edges, axis=1), [0]  # the edges that have been needed, which are few
-    while left.size:
-        vector, margin = vectors[left[0]], margins[left[0]]
-        weights, gap = nnls(edges[outer].T, vector)
-        if gap <= margin:
-            is_settled = np.zeros(len(left), dtype=bool)
-            if len(used := edges[outer][weights > 0]):
-                shares = np.maximum(vectors[left] @ np.linalg.pinv(used), 0)
-                is_settled = np.linalg.norm(shares @ used - vectors[left], axis=1) <= margins[left]
-            is_settled[0] = True
-            is_inside[left[is_settled]] = True
-        else:
-            normal = (vector - weights @ edges[outer]) / gap
-            beyond = edges @ normal / lengths
-            if beyond.max() > _ROUNDING and (farthest := int(beyond.argmax())) not in outer:
-                outer.append(farthest)
-                continue
-            is_settled = vectors[left] @ normal > margins[left] / _ROUNDING * _STILL
-            is_settled[0] = True
-        left = left[~is_settled]
-    return is_inside

@@ -11,8 +11,8 @@ from likecore._engine.records import Records
 from likecore._inference.derived.delta import Function
 from likecore._inference.derived.ends import entry_of, log_of, revisit_serially
 from likecore._inference.derived.function import PointFunction
-from likecore._inference.forms import require_modifiable, warn_of_plain_ends
 from likecore._inference.intervals import Ends
+from likecore._inference.rstar import require_modifiable, warn_of_plain_ends
 
 
 def modified_ends(records: Records, function: PointFunction, critical: float, ends: Ends) -> Ends:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from _likecore.drivers import group_tables
 from likecore._base.parallel import Stop
 from likecore._base.types import Doubles, Indices, Integers, Numbers
+from likecore._engine.drawing.sources import ROWS_PER_FIT, WORK_PER_CHUNK, bare_samples, key_from, samples_at_once
 from likecore._engine.samples import Samples
-from likecore._engine.sources import ROWS_PER_FIT, WORK_PER_CHUNK, bare_samples, key_from, samples_at_once
 from likecore._models.covariates.fitted_rows import with_fitted_rows
 from likecore._models.covariates.regression import columns_of, family_of, rows_of
 from likecore._models.distribution import arguments_of, as_variates, require_drawable

@@ -11,7 +11,7 @@ import numpy as np
 from likecore._base.types import Doubles, Indices
 from likecore._data.blocks import BlockMatrix
 from likecore._engine.records import Records
-from likecore._inference.prediction import Predictors, sides_of_rows, sides_on_plateau
+from likecore._inference.prediction.separation import Predictors, sides_of_functions, sides_on_plateau
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._models.categorical import by_position, cuts_of, levels_of, probabilities_of
 from likecore._models.covariates.regression import columns_of, family_of, predictor_of, rows_of, varying_parts
@@ -19,8 +19,6 @@ from likecore._models.kinds import Composed
 from likecore._models.model import Model, values_of
 
 _FAR = 1000.0  # on the scale of any cumulative link, no probability is left beyond it
-_ROUNDING = 1e-12  # of the longest axis of a design. A shorter one has no length
-_RAISED = 1e-7  # the tolerance of the linear program
 
 
 def predict_levels(records: Records, model: Model) -> Doubles:
@@ -65,7 +63,7 @@ def _limiting_cuts(records: Records, model: Model) -> Doubles:
     signs = (np.arange(len(cuts)) == x).astype(int) - (np.arange(len(cuts)) == x - 1)  # of the ends of each row's level
     is_end = signs != 0
     gradients, values = (np.broadcast_to(each, signs.shape + each.shape[2:])[is_end] for each in old)
-    sides = _sides(np.vstack([signs[is_end, None] * gradients, np.diff(cuts, axis=0)]), new.gradients)
+    sides = sides_of_functions(np.vstack([signs[is_end, None] * gradients, np.diff(cuts, axis=0)]), new.gradients)
     below = _latent_cdf(model, values)
     sides = sides_on_plateau(Predictors(gradients, values), new, np.minimum(below, 1 - below), sides)
     sides[np.logical_or.accumulate(sides > 0, axis=1)] = 1  # the cuts are in order
@@ -99,7 +97,7 @@ def _shares(records: Records, model: Model) -> Doubles:
     fitted = Predictors(
         *(np.broadcast_to(each, x.shape + each.shape[2:])[x > 0] for each in contrasts(likelihood.known))
     )
-    sides = _sides(fitted.gradients.reshape(-1, fitted.gradients.shape[-1]), new.gradients)
+    sides = sides_of_functions(fitted.gradients.reshape(-1, fitted.gradients.shape[-1]), new.gradients)
     sides = sides_on_plateau(fitted, new, np.exp(-abs(fitted.values)), sides)
     is_left = np.asarray(~(sides < 0).any(axis=2))
     odds = np.where(is_left, new.values[:, :, 0], -np.inf)
@@ -127,32 +125,3 @@ def _gradients(records: Records, name: str, known: Mapping[str, Doubles], rows: 
     for place, values in zip(places, design.columns(places), strict=True):
         gradients[:, lost.searchsorted(own[place])] = values
     return gradients
-
-
-def _sides(fitted: Doubles, new: Doubles) -> Doubles:
-    """Where each linear function of the lost slots goes, given the `fitted` ones, which the likelihood rises with."""
-    fitted = np.unique(fitted, axis=0)
-    distinct, places = np.unique(new.reshape(-1, new.shape[-1]), axis=0, return_inverse=True)
-    # Along orthogonal columns, a covariate's unit and origin do not matter.
-    units = abs(fitted).max(axis=0)
-    units[units == 0] = 1
-    _, lengths, axes = np.linalg.svd(np.linalg.qr(np.vstack([fitted / units, 0 * np.diag(units)]), mode="r"))
-    is_seen = lengths > _ROUNDING * lengths[0]
-    basis = axes.T / units[:, None] / np.where(is_seen, lengths, 1)
-    fitted = fitted @ basis * is_seen
-    return sides_of_rows(fitted, _way_off(fitted), distinct @ basis)[places.reshape(new.shape[:-1])]
-
-
-def _way_off(fitted: Doubles) -> Doubles:
-    """A direction that lowers none of these functions, and raises all that any such direction does."""
-    from scipy.optimize import linprog
-
-    lengths = np.linalg.norm(fitted, axis=1)
-    rows = fitted[lengths > 0] / lengths[lengths > 0, None]
-    way, is_still = np.zeros(fitted.shape[1]), np.ones(len(rows), dtype=bool)
-    while is_still.any():
-        step = np.asarray(linprog(-rows[is_still].sum(axis=0), -rows, np.zeros(len(rows)), bounds=(-1, 1)).x)
-        if not (is_raised := is_still & (rows @ step > _RAISED)).any():
-            break
-        way, is_still = way + step, is_still & ~is_raised
-    return way

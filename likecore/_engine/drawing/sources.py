@@ -17,8 +17,8 @@ from _likecore.drivers.sweep import Design
 from likecore._base.parallel import Stop
 from likecore._base.types import Data, Doubles, Numbers, UserFunction
 from likecore._data.censored import Censored
+from likecore._engine.drawing.stacks import Stack, chosen, frame_of, read_generated
 from likecore._engine.samples import Samples
-from likecore._engine.stacks import Stack, chosen, frame_of, read_generated
 from likecore._models.distribution import Distribution, arguments_of, as_variates, draw, require_drawable
 from likecore._models.identity import describe, digest
 from likecore._models.model import event_shape_of

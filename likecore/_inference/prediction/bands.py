@@ -10,12 +10,13 @@ from _likecore.drivers.inference import Fitted
 from likecore._base.types import Doubles, Shape, UserFunction
 from likecore._data.designs import Terms
 from likecore._engine.fitting import record_fit
-from likecore._engine.records import Records, warn_if_irregular
+from likecore._engine.records import Records
+from likecore._engine.regularity import warn_if_irregular
 from likecore._inference.derived.delta import estimate_function
 from likecore._inference.derived.ends import profile_ends
 from likecore._inference.derived.function import PointFunction
 from likecore._inference.intervals import Interval, critical_value, invert_test, wald_ends
-from likecore._inference.prediction import predict_distribution
+from likecore._inference.prediction.means import predict_distribution
 from likecore._models.categorical import probabilities_of
 from likecore._models.covariates.parts import EXPOSURE, offset_label
 from likecore._models.covariates.regression import (

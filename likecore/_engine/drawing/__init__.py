@@ -1,0 +1,1 @@
+"""Draws the samples of a sweep or a bootstrap."""
