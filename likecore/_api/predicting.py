@@ -35,7 +35,7 @@ def rows_to_predict(
     """The fit's model at its last point, with the columns of the new rows, or with none given of its own."""
     require_height(records, "distribution")
     model = records.model_at(records.point)
-    names = [each.name for each in model.specification.constants if each.role is Role.TRIALS]
+    names = model.specification.constants_with(Role.TRIALS)
     if trials is not None and not names:
         raise ValueError(f"{records.model!r} has no trials")
     replaced = {} if trials is None else {names[0]: column(trials, as_new_data(data), "trials")}

@@ -8,7 +8,7 @@ import numbers
 import operator
 import reprlib
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from types import ModuleType
 
 import numpy as np
@@ -31,6 +31,11 @@ def require_whole(value: object, name: str, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or value % 1 != 0 or value < least:
         raise ValueError(f"{name} must be a whole number, at least {least}, not {show(value)}")
     return operator.index(math.floor(value))
+
+
+def require_one_length(lengths: Mapping[str, int]) -> None:
+    if len(set(lengths.values())) > 1:
+        raise ValueError("the lengths differ: " + ", ".join(f"{name} has {size}" for name, size in lengths.items()))
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -19,6 +19,7 @@ _Result = TypeVar("_Result")
 
 _MOST_THREADS = 1024
 _TASKS_PER_WORKER = 4
+_RECOUNT = 2  # seconds between counts of an executor's workers, since a cluster may grow
 _PATIENCE = 0.5  # seconds to wait for a chunk that was asked to stop, since a user's function never hears that
 
 
@@ -129,10 +130,11 @@ def run_in_order(
 
     try:
         for chunk in map(with_turns, chunks) if isinstance(pool, ThreadPoolExecutor) else chunks:
-            pending.append(
-                pool.submit(chunk, stop) if isinstance(pool, Executor | _Workers) else _submit_to_dask(pool, chunk)
-            )
-            if time.monotonic() > counted + 2:  # a cluster may grow
+            if isinstance(pool, Executor | _Workers):
+                pending.append(pool.submit(chunk, stop))
+            else:
+                pending.append(_submit_to_dask(pool, chunk))
+            if time.monotonic() > counted + _RECOUNT:
                 workers, counted = max(threads, worker_count(executor)), time.monotonic()
             while len(pending) > _TASKS_PER_WORKER * workers:
                 receive_oldest()

@@ -27,7 +27,17 @@ def axes_of(values: Data) -> "tuple[pd.Index, ...]":
         return ()
     if is_data_array(values):
         return tuple(values.get_index(dim).to_flat_index().rename(dim) for dim in values.dims)
-    return tuple(values.axes) if hasattr(type(values), "iloc") else ()
+    return tuple(values.axes) if is_pandas(values) else ()
+
+
+def is_pandas(values: Data) -> bool:
+    """Whether it is a series or a frame, without importing pandas."""
+    return hasattr(type(values), "iloc")
+
+
+def is_frame(value: object) -> bool:
+    """Whether it is a pandas frame."""
+    return hasattr(value, "columns") and hasattr(value, "iloc")
 
 
 def is_data_array(values: Data) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from likecore._base import display
 from likecore._base.types import Data, Doubles, Frame
+from likecore._data.alignment import is_pandas
 from likecore._data.blocks import Block
 from likecore._data.formulas.fitted import FittedFormula, fit_formula
 from likecore._data.formulas.transforms import MOST_COLUMNS
@@ -89,7 +90,7 @@ def as_new_data(data: Frame) -> Frame:
 
 
 def _is_series(values: Data) -> bool:
-    return hasattr(type(values), "iloc") and values.ndim == 1
+    return is_pandas(values) and values.ndim == 1
 
 
 def _is_single(value: Data) -> bool:

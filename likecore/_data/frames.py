@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from likecore._base.checks import require_one_length
 from likecore._base.types import Data, Frame, Indices, Label
 from likecore._data.inputs import MAX_COUNT, are_names, as_arrow, as_list, column, column_names, is_arrow_dictionary
 
@@ -89,10 +90,7 @@ def select(data: Frame, names: Sequence[str]) -> "pd.DataFrame":
     import pandas as pd
 
     columns = {name: as_series(column(name, data, "a variable"), name) for name in names}
-    if len({len(values) for values in columns.values()}) > 1:
-        raise ValueError(
-            "the lengths differ: " + ", ".join(f"{name} has {len(values)}" for name, values in columns.items())
-        )
+    require_one_length({name: len(values) for name, values in columns.items()})
     return pd.DataFrame(columns, index=None if columns else range(count_rows(data)))
 
 
@@ -117,6 +115,16 @@ def plain_dtype(values: "pd.Series") -> "pd.Series":
     if kind == "date":
         return pd.to_datetime(objects)
     return objects if kind == "string" else objects.infer_objects()
+
+
+def index_levels(index: "pd.Index") -> "Sequence[pd.Index]":
+    """One for each column that made the keys."""
+    return getattr(index, "levels", [index])
+
+
+def text_labels(labels: "pd.Index") -> list[Label]:
+    """All of them if they may be text, and otherwise none."""
+    return labels.tolist() if labels.dtype.kind == "O" else []
 
 
 def group_codes(by: Data, data: Frame, name: str = "by") -> tuple[Indices, "pd.Index"]:

@@ -79,11 +79,8 @@ def _are_numbers(texts: Mapping[str, int], is_categorical: bool, is_numeric: boo
     words = [text for text in odd if not (_DRESSED_NUMBER.fullmatch(text) or _PLACEHOLDER.fullmatch(text))]
     count = len(numbers) + len(dressed)
     if not odd:
-        if (
-            is_categorical
-            and is_numeric
-            and (all(float(each).is_integer() for each in numbers) or _recur(list(texts.values())))
-        ):
+        may_be_codes = is_categorical and is_numeric
+        if may_be_codes and (all(float(each).is_integer() for each in numbers) or _recur(list(texts.values()))):
             return False
         return count > _MOST_CODES and not any(map(_PADDED_CODE.fullmatch, numbers))
     if all(map(_CLASS.fullmatch, odd)):

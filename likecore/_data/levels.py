@@ -8,6 +8,7 @@ import numpy as np
 
 from likecore._base.checks import show, where
 from likecore._base.types import Array, Data, Indices, Label, Mask, Numbers
+from likecore._data.alignment import is_pandas
 from likecore._data.frames import as_categorical, as_series
 from likecore._data.inputs import as_list, frame_columns
 from likecore._data.labels import positions_among, require_distinct
@@ -95,7 +96,7 @@ def _as_array(values: Data, name: str) -> Array:
         return np.where(np.ma.getmaskarray(values), np.array(None), values.data.astype(object))
     if isinstance(values, np.ndarray):
         return values
-    if (columns := frame_columns(values)) is not None and not hasattr(type(values), "iloc"):
+    if (columns := frame_columns(values)) is not None and not is_pandas(values):
         return np.column_stack([np.array(as_list(values[each]), dtype=object) for each in columns])
     if hasattr(values, "to_pylist") or hasattr(values, "null_count"):  # NumPy would turn their nulls into numbers
         return as_series(values, name).to_numpy()

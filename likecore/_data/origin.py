@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from likecore._base.types import Frame, Indices
-from likecore._data.tables.table_inputs import is_frame
+from likecore._data.alignment import is_frame
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -52,9 +52,8 @@ def describe_fault(model: Model, sample: Samples, reason: Reason, row: int) -> s
         return f"{name} has {_at(x, row)}, {_why_outside(model, sample, reason, row)}"
     if reason == Reason.MISSING:
         columns = {name: x, "freq_weights": sample.weights, **sample.known}
-        name = next(
-            label for label, values in columns.items() if values is not None and np.isnan(_item(values, row)).any()
-        )
+        items = ((label, _item(values, row)) for label, values in columns.items() if values is not None)
+        name = next(label for label, item in items if np.isnan(item).any())
         return f"{name} has a missing value (NaN) at position {row}; nan_policy='omit' drops such rows"
     if reason == Reason.BAD_WEIGHT and sample.weights is not None:
         return f"freq_weights has {_at(sample.weights, row)}, which is not between 0 and 2**53"

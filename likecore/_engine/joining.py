@@ -7,8 +7,9 @@ import numpy as np
 
 from _likecore.drivers.grouping import group_rows
 from likecore._base.types import Indices, Mask
+from likecore._data.alignment import is_pandas
 from likecore._data.deferred import defer
-from likecore._data.frames import group_codes
+from likecore._data.frames import group_codes, index_levels, text_labels
 from likecore._data.labels import require_distinct
 from likecore._data.origin import Origin
 from likecore._data.rows import Rows, in_every_sample
@@ -42,12 +43,13 @@ def read_batch(model: Model, given: Arguments, axis: int | None = None, dim: Has
     source = given.x
     model, given = read_labels(model, given, in_batch=True)
     grid, support = None, require_model(model).specification.support
-    if not (type(given.x) is np.ndarray and given.x.ndim == 2 and axis is None and dim is None):  # the usual case
+    is_matrix = type(given.x) is np.ndarray and given.x.ndim == 2  # the usual case
+    if not (is_matrix and axis is None and dim is None):
         model, given, grid = in_rows(model, given, axis, dim)
         # A multinomial's results are larger than its data, so nothing would be gained by blocks.
         given = given._replace(x=defer(given.x, 0 if support.counts_trials else 2 + support.ndim))
     samples = many_samples(model, given.x, given.data, given.freq_weights, given.nan_policy)
-    if source is not given.x and grid is None and hasattr(type(source), "iloc"):  # a frame of labels names its samples
+    if source is not given.x and grid is None and is_pandas(source):  # a frame of labels names its samples
         samples = samples._replace(labels=source.index)
     samples = with_fixed_values(model, samples if grid is None else samples._replace(grid=grid))
     return _attach(model, samples, given, pair_samples(model, given))
@@ -57,8 +59,8 @@ def read_groups(model: Model, given: Arguments) -> tuple[Model, Samples]:
     """One ragged sample for each key, with its rows in their first order."""
     labelled, read, sample = _read_rows(model, given)
     codes, keys = group_codes(given.by, given.data)
-    for level in getattr(keys, "levels", [keys]):
-        require_distinct(level.tolist() if level.dtype.kind == "O" else (), "by")
+    for level in index_levels(keys):
+        require_distinct(text_labels(level), "by")
     if len(codes) != sample.rows:
         raise ValueError(f"the lengths differ: {sample.name} has {sample.rows} values, but by has {len(codes)}")
     weightless = _weightless(sample)
@@ -111,7 +113,8 @@ def _attach(
         raise ValueError("ragged samples cannot take covariates; put them in one long frame, and use by=")
     for label, unexposed in unexposed_rows(model, *covariates).items():
         require_shape(samples, label, unexposed.shape)
-        samples = (_without_deferred_zeros if samples.source else without_certain_zeros)(model, samples, unexposed)
+        without_zeros = _without_deferred_zeros if samples.source else without_certain_zeros
+        samples = without_zeros(model, samples, unexposed)
     omitted = np.zeros(samples.rows, dtype=bool)
     if samples.omit_missing:
         omitted = samples.in_all(Samples.incomplete) if samples.source else samples.incomplete() | keyless

@@ -67,7 +67,7 @@ def describe(records: Records) -> str:
 def is_of_categories(records: Records) -> bool:
     """Whether it is a binomial, ordinal or multinomial regression."""
     family = family_of(records.model)
-    has_trials = any(each.role is Role.TRIALS for each in family.specification.constants)
+    has_trials = bool(family.specification.constants_with(Role.TRIALS))
     has_categories = levels_of(records.model) or (has_trials and len(family.free) == 1)
     return bool(has_categories and varying_parts(records.model)) and not records.samples.censored
 

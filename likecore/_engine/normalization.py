@@ -35,7 +35,7 @@ def _require_of_formula(model: Model, whole: Specification, samples: Samples, *,
     if is_one_of_several and formula.is_built_in:
         return
     roles = {each.role for layer in _layers(whole) for each in layer.parameters}
-    is_truncated = any(each.role is Role.LOWER_BOUND for each in whole.constants)
+    is_truncated = bool(whole.constants_with(Role.LOWER_BOUND))
     uses_tails = is_truncated or samples.censored or samples.has_open_class
     needs_tails = whole.sums_tails and uses_tails
     needs_unit = needs_tails or is_one_of_several or Role.INFLATION in roles

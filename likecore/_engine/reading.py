@@ -8,6 +8,7 @@ import numpy as np
 
 from likecore._base.checks import require_choice
 from likecore._base.types import Data, Doubles, Frame, Numbers, Shape, Value
+from likecore._data.alignment import is_frame
 from likecore._data.censored import Censored, ends_of
 from likecore._data.deferred import Deferred
 from likecore._data.frequency import FrequencyTable
@@ -16,7 +17,6 @@ from likecore._data.inputs import Ragged, are_counts, are_names, as_doubles, as_
 from likecore._data.rows import blank_invalid
 from likecore._data.tables.contingency import ContingencyTable
 from likecore._data.tables.margins import refuse_bare_margins, refuse_margins
-from likecore._data.tables.table_inputs import is_frame
 from likecore._engine.samples import ENTRY, Samples
 from likecore._models.cells import as_row, require_no_totals, require_one_order_of_cells
 from likecore._models.covariates.identification import require_identified

@@ -59,6 +59,15 @@ class Records(NamedTuple):
     sandwich: Sandwich | None = None  # that of a robust fit, whose errors and covariance come from it
 
     @property
+    def is_batch(self) -> bool:
+        return self.rows.ndim > 1
+
+    @property
+    def in_simulation(self) -> bool:
+        """Whether they are one chunk of a simulation, which counts its undefined results in place of warnings."""
+        return isinstance(self.threads, Stop)
+
+    @property
     def loglik(self) -> Doubles:
         return self.rows[..., LOGLIK]
 
@@ -88,15 +97,14 @@ class Records(NamedTuple):
 
     def count_redundant(self, held: Collection[int] = ()) -> Integers:
         """The free coefficients, but for those in the slots `held`, whose columns add nothing in a sample's rows."""
-        counts, slots = np.zeros(self.rows.shape[:-1], dtype=np.int64), self.layout.slots
+        counts = np.zeros(self.rows.shape[:-1], dtype=np.int64)
         for name, part in varying_parts(self.model).items():
-            own = np.array([slots[each] for each in part.coefficients(name)], dtype=np.intp)
+            own = self.layout.slots_of(part.coefficients(name))
             is_free = np.array(are_estimated(self.model, name), dtype=bool) & np.isin(own, list(held), invert=True)
             has_gap = np.isnan(self.estimates[..., own[is_free]]).any(axis=-1)
             for index in np.flatnonzero(has_gap & self.has_height).tolist():
                 sample = self.samples.one(index) if counts.ndim else self.samples
-                known = {label: np.broadcast_to(values, sample.rows) for label, values in sample.known.items()}
-                design = part.design(name, known).over(sample.used()).only(is_free)
+                design = part.design(name, sample.known_by_row()).over(sample.used()).only(is_free)
                 counts.flat[index] += np.count_nonzero(~independent_columns(condensed(design)))
         return counts
 
@@ -186,6 +194,10 @@ class Records(NamedTuple):
         head = fit.rows[: FIRST_BLOCK + COVARIANCE * len(self.layout.given)]
         return fit._replace(rows=read_only(np.concatenate([head, fit.covariance().ravel()])))
 
+    def member(self, index: int) -> "Records":
+        """One fit of a batch, or this fit itself if it is no batch."""
+        return self.one(index) if self.is_batch else self
+
     def model_at(self, point: Doubles) -> Model:
         """For one fit: its distribution at a flat point, or with covariates the model that has the coefficients."""
         model = model_at(self.model, self.layout, point)
@@ -196,7 +208,7 @@ class Records(NamedTuple):
 
         Like the samples, it has ordered levels by their positions.
         """
-        if self.rows.ndim == 1:
+        if not self.is_batch:
             return by_position(distribution_given(model_at(self.model, self.layout, self.point), known))
         model = without_constants(self.model) if known else self.model  # its own may be over other samples
         return by_position(distribution_given(model_at(model, self.layout, self.point[:, None]), known))
@@ -206,7 +218,7 @@ class Records(NamedTuple):
         remarks: list[int] = []
         for origin, samples in self.samples.blocks(self.threads):
             remarks += self._revisit_block(action, fits_each, origin, samples)
-        if not isinstance(self.threads, Stop):  # a simulation counts its undefined results instead
+        if not self.in_simulation:
             report(int(np.bitwise_or.reduce(remarks, initial=0)))
 
     def _revisit_block(self, action: Callable[[Fitted], int], effort: int, origin: int, samples: Samples) -> list[int]:

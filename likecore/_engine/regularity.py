@@ -3,7 +3,6 @@
 import numpy as np
 
 from likecore._base.checks import warn
-from likecore._base.parallel import Stop
 from likecore._base.status import FitWarning
 from likecore._base.types import Doubles
 from likecore._engine.records import Records
@@ -15,7 +14,7 @@ from likecore._models.specification import Parameter
 def warn_if_irregular(records: Records) -> None:
     """For intervals and tests that rest on the normal limit. A sweep warns once, of its truths, instead."""
     for each in family_of(records.model).specification.parameters:
-        if each.regular_above is None or isinstance(records.threads, Stop):
+        if each.regular_above is None or records.in_simulation:
             continue
         is_below = records.has_estimates & (_least_value(records, each.name) < each.regular_above)
         if is_below.any():
@@ -30,14 +29,14 @@ def irregularity(parameter: Parameter, where: str) -> str:
 
 def _least_value(records: Records, name: str) -> Doubles:
     """Of a real parameter, over each sample's rows."""
-    part, slots = varying_parts(records.model).get(name), records.layout.slots
+    part = varying_parts(records.model).get(name)
     if part is None or part.terms is None:
-        return records.point[..., slots[name]]
-    coefficients = records.point[..., np.array([slots[each] for each in part.coefficients(name)])]
+        return records.point[..., records.layout.slots[name]]
+    coefficients = records.point[..., records.layout.slots_of(part.coefficients(name))]
     least = np.full(records.rows.shape[:-1], np.nan)
     for index in np.flatnonzero(records.has_estimates).tolist():
         sample = records.samples.one(index) if least.ndim else records.samples
-        known = {label: np.broadcast_to(values, sample.rows) for label, values in sample.known.items()}
+        known = sample.known_by_row()
         used = sample.used()
         values = part.design(name, known).over(used).times(np.atleast_2d(coefficients)[index].tolist())
         least.flat[index] = np.min(values + np.broadcast_to(known.get(offset_label(name), 0), sample.rows)[used])

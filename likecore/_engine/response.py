@@ -55,7 +55,7 @@ def _observations(model: Model, response: Response, data: Frame) -> tuple[Model,
     specification = model.specification
     if specification.support.ndim and are_names(values):
         return model, values
-    trials = [each.name for each in specification.constants if each.role is Role.TRIALS]
+    trials = specification.constants_with(Role.TRIALS)
     are_outcomes = len(values) == 2 and len(trials) == 1 and values_of(model)[trials[0]] is None
     if not (specification.support.ndim or are_outcomes):
         cure = f"for their sum, write I({' + '.join(labels)})" if response.is_sum else "give one"

@@ -98,6 +98,10 @@ class Samples(NamedTuple):
         """The known columns that are the model's own."""
         return {label: values for label, values in self.known.items() if label not in ENTRY}
 
+    def known_by_row(self) -> dict[str, Doubles]:
+        """Of one sample, with any value that all rows share repeated."""
+        return {label: np.broadcast_to(values, self.rows) for label, values in self.known.items()}
+
     def one_value_each(self, column: Doubles) -> Doubles | None:
         """A batch's known column as a value for each sample, unless it varies within any."""
         if self.offsets is None:
@@ -168,8 +172,10 @@ class Samples(NamedTuple):
         rows = slice(first, last) if self.offsets is None else slice(self.offsets[first], self.offsets[last])
 
         def part(array: Array, event_ndim: int = 0) -> Array:
-            shared = array.ndim == 0 if self.offsets is not None else array.ndim < 2 + event_ndim or len(array) == 1
-            return array if shared else array[rows]
+            if self.offsets is not None:
+                return array[rows] if array.ndim else array
+            is_shared = array.ndim < 2 + event_ndim or len(array) == 1
+            return array if is_shared else array[rows]
 
         offsets = None if self.offsets is None else self.offsets[first : last + 1] - self.offsets[first]
         fixed = {name: values[first:last] for name, values in self.fixed.items()}

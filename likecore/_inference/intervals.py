@@ -51,7 +51,8 @@ def confint(
     resample: str | None = None,
 ) -> dict[str, Interval]:
     """For free parameters or their entries, by name. A side that is not asked for is the edge of the range."""
-    method = "bootstrap" if method == "bootstrap" else choose_method(records, method, "profile")
+    if method != "bootstrap":
+        method = choose_method(records, method, "profile")
     require_choice(method, [*METHODS, "bootstrap"], "method")
     critical, sides = critical_value(level, alternative), SIDES[alternative]
     resampling = resampling_for(method, n_resamples, rng, resample)

@@ -4,11 +4,10 @@ import numpy as np
 
 from likecore._base.checks import show, warn
 from likecore._base.frozen import read_only
-from likecore._base.parallel import Stop
 from likecore._base.status import FitWarning
 from likecore._base.types import Data, Doubles, Integers, Mask
 from likecore._data.alignment import axes_of, require_one_order
-from likecore._data.frames import group_codes
+from likecore._data.frames import group_codes, text_labels
 from likecore._data.inputs import are_names
 from likecore._data.labels import require_distinct, require_no_blank
 from likecore._data.origin import Origin
@@ -30,7 +29,7 @@ def robust_records(records: Records, codes: Integers | None = None) -> Records:
     found = sandwiches(records, _breads(records, own), codes)
     variances = np.einsum("...ii->...i", found)
     is_lost = (records.errors > 0) & ~(variances > _NO_SPREAD * records.errors**2)
-    if is_lost.any() and not isinstance(records.threads, Stop):
+    if is_lost.any() and not records.in_simulation:
         _report(records, is_lost, "row" if codes is None else "cluster")
     errors = np.where(records.errors > 0, np.sqrt(np.where(is_lost, np.nan, variances)), records.errors)
     found[np.isnan(own) | is_lost[..., None] | is_lost[..., None, :]] = np.nan
@@ -53,7 +52,8 @@ def cluster_codes(samples: Samples, cluster: Data) -> Integers:
     if origin.index is not None and (axes := axes_of(cluster)):
         require_one_order({"the data": origin.index, "cluster": axes[0]})
     codes, keys = group_codes(cluster, origin.data if isinstance(cluster, str) else None, "cluster")
-    require_distinct(texts := keys.tolist() if keys.dtype.kind == "O" else (), "cluster")
+    texts = text_labels(keys)
+    require_distinct(texts, "cluster")
     require_no_blank(texts, "cluster")
     if len(codes) != (length := origin.length or samples.rows):
         raise ValueError(f"the lengths differ: the data have {length} rows, but cluster has {len(codes)}")
@@ -74,7 +74,7 @@ def _breads(records: Records, covariances: Doubles) -> Doubles:
     needs_more = records.has_height & is_lost.any(axis=-1) & (records.errors > 0).any(axis=-1)
     breads = covariances.copy() if needs_more.any() else covariances
     for index in np.flatnonzero(needs_more).tolist():
-        fit, at = (records.one(index), (index,)) if records.rows.ndim > 1 else (records, ())
+        fit, at = records.member(index), (index,) if records.is_batch else ()
         with np.errstate(all="ignore"):
             breads[at] = Limit(fit).covariance(fit.point)
     return breads
@@ -86,7 +86,7 @@ def _report(records: Records, is_lost: Mask, unit: str) -> None:
         f"the sandwich cannot estimate the error of {show(labels)}, since no {unit} departs from the fit in that "
         f"respect, as when one {unit} alone determines an estimate"
     )
-    if records.rows.ndim > 1:
+    if records.is_batch:
         warn(f"in {is_lost.any(axis=1).sum():,} of {len(is_lost):,} samples, {cause}; it is NaN", FitWarning)
     elif (is_lost == (records.errors > 0)).all():
         raise ValueError(cause)

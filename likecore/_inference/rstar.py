@@ -4,7 +4,6 @@ import numpy as np
 
 from _likecore.inference.signed_root import Form
 from likecore._base.checks import warn
-from likecore._base.parallel import Stop
 from likecore._base.types import Doubles, Mask
 from likecore._engine.records import Records
 from likecore._inference.significance.result import ApproximationWarning
@@ -43,5 +42,5 @@ def describe_forms(forms: Doubles, noun: str = "results") -> str:
 
 def warn_of_plain_ends(records: Records, forms: Doubles) -> None:
     """An interval has no note. A simulation measures the method as it is."""
-    if (forms > Form.EMPIRICAL).any() and not isinstance(records.threads, Stop):
+    if (forms > Form.EMPIRICAL).any() and not records.in_simulation:
         warn(describe_forms(np.where(is_corrected(forms), np.nan, forms), "ends"), ApproximationWarning)

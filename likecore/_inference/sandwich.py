@@ -43,7 +43,7 @@ def sandwiches(records: Records, breads: Doubles, codes: Integers | None) -> Dou
         if found.size:
             flat = np.ascontiguousarray(breads).ravel()
             records.revisit(lambda fitted: fitted.sandwiches(flat, codes, found.ravel()), 1)
-    elif records.rows.ndim == 1:
+    elif not records.is_batch:
         found = _by_differences(records, np.nan_to_num(breads, posinf=0, neginf=0), codes)
     else:
         for index in np.flatnonzero(records.has_height).tolist():

@@ -7,11 +7,11 @@ import numpy as np
 
 from likecore._base.checks import suggestion
 from likecore._base.types import Data, Doubles, Numbers, Shape, Value
-from likecore._data.alignment import axes_of
+from likecore._data.alignment import axes_of, is_frame
 from likecore._data.inputs import Ragged, as_numbers, frame_columns
 from likecore._data.tables.contingency import ContingencyTable
 from likecore._data.tables.margins import refuse_margins
-from likecore._data.tables.table_inputs import Labels, is_frame, require_same_order
+from likecore._data.tables.table_inputs import Labels, require_same_order
 from likecore._models.specification import Specification
 
 

@@ -33,7 +33,9 @@ class Arguments(NamedTuple):
 
     def shape(self, *others: Shape) -> Shape:
         shapes = {column.shape for column in self.columns}.union(others) - {()}
-        return np.broadcast_shapes(*shapes) if len(shapes) > 1 else shapes.pop() if shapes else ()
+        if len(shapes) > 1:
+            return np.broadcast_shapes(*shapes)
+        return shapes.pop() if shapes else ()
 
     def flat(self, shape: Shape) -> list[Doubles]:
         return [column.ravel() if column.size == 1 else flatten_to(column, shape) for column in self.columns]

@@ -29,7 +29,9 @@ def describe(value: object) -> Description:
         return value
     if isinstance(value, numbers.Real):
         number = float(value)
-        return str(number) if not math.isfinite(number) else int(number) if number.is_integer() else number
+        if not math.isfinite(number):
+            return str(number)
+        return int(number) if number.is_integer() else number
     if isinstance(value, bytes):
         return value.hex() if len(value) <= 16 else hashlib.blake2b(value, digest_size=16).hexdigest()
     if isinstance(value, Model):

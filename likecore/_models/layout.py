@@ -1,7 +1,7 @@
 """Where a model's named parameters sit in the core's flat vector."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -95,6 +95,10 @@ class Layout:
             raise ValueError(f"there is no free parameter {name!r}; {suggestion(name, choices)}")
         return slot
 
+    def slots_of(self, names: Iterable[str]) -> Indices:
+        """Of parameters that are each one number, such as coefficients."""
+        return np.array([self.slots[name] for name in names], dtype=np.intp)
+
     def domain_of(self, slot: int) -> Domain:
         low, high, closed = self.family.declaration.slots[slot][:3]
         return Domain(low, high, closed, f"{'' if closed else 'strictly '}between {low:g} and {high:g}")
@@ -154,9 +158,8 @@ def invert_information(information: Doubles) -> Doubles:
         both = regular[..., :, None] & regular[..., None, :]
         correlation = np.where(both, information * scale[..., :, None] * scale[..., None, :], identity)
         usable = np.isfinite(correlation).all(axis=(-2, -1), keepdims=True)
-        usable &= (np.linalg.eigvalsh(np.where(usable, correlation, identity))[..., None, :1] > 1e-12).all(
-            -1, keepdims=True
-        )
+        least_eigenvalue = np.linalg.eigvalsh(np.where(usable, correlation, identity))[..., None, :1]
+        usable &= (least_eigenvalue > 1e-12).all(-1, keepdims=True)
         inverse = np.linalg.inv(np.where(usable, correlation, identity)) * scale[..., :, None] * scale[..., None, :]
         inverse = np.where(identity & ~both, 1 / information, inverse)
     return np.where(usable, inverse, np.nan)

@@ -33,9 +33,6 @@ def penalized(model: Model, layout: Layout, penalty: str) -> Layout:
     for name in varying_parts(model):
         if (link := link_of(model, name)).has_walls:
             raise ValueError(f"{title} needs a link that covers the range of {name}, which the {link.name} does not")
-    for name in varying_parts(model):
-        if (link := link_of(model, name)).has_walls:
-            raise ValueError(f"{title} needs a link that covers the range of {name}, which the {link.name} does not")
     is_free = np.isnan(layout.given)
     if ends := [name for name in _ends_of_support(model) if name in family_of(model).free]:
         raise ValueError(f"{title} needs the expected information, and {ends[0]}, an end of the support, has none")
@@ -58,7 +55,11 @@ def mean_parameters(model: Model) -> list[str]:
     """The parameters or coefficients that Cox and Reid's penalty profiles out."""
     parts = varying_parts(model)
     leading = family_of(model).specification.leading_parameters
-    return [each for name in leading for each in (name in parts and parts[name].coefficients(name)) or [name]]
+    names = []
+    for name in leading:
+        coefficients = parts[name].coefficients(name) if name in parts else []
+        names += coefficients or [name]
+    return names
 
 
 def _of_the_mean(model: Model, layout: Layout) -> Mask:

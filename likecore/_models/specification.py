@@ -143,7 +143,7 @@ class Switches(NamedTuple):
 
     tape: Tape  # gives each as 0 or 1
     names: tuple[str, ...]  # of its inputs, with "" for x
-    needles: tuple[bool, ...]  # whether each holds only at single values
+    are_pointwise: tuple[bool, ...]  # whether each holds only at single values
     numbers: tuple[float, ...]  # those in the formula, at which one is likely to change
 
 
@@ -163,6 +163,9 @@ class Specification:
     has_levels: bool = False  # whether an observation may be one of the support's labels
     unit_powers: tuple[int, ...] = ()  # the power of x's unit that each parameter has, if their roles do not say
 
+    is_flat: bool = False  # whether the density is the same all over the support
+    jumps_at_ends: bool = False  # whether the density is highest at an end of the support, and drops to 0 there
+    normal_errors: tuple[str, str] | None = None  # the mean and standard deviation, if x or log(x) is normal
     kernel: Callable[..., Family]  # makes the core's family from its `Declaration`, or from the family of its part
     arrange: Callable[..., Arrangement] | None = None  # (*event_shape); by default each parameter has one slot
     row_cost: int = 1  # the time that a fit takes per observation, relative to the quickest
@@ -252,9 +255,12 @@ class Specification:
         """The value of a parameter or constant, as a model keeps it."""
         return self.checks[name](value, name)
 
+    def constants_with(self, role: Role) -> list[str]:
+        return [each.name for each in self.constants if each.role is role]
+
     def columns_with(self, role: Role, labels: Iterable[str]) -> list[str]:
         """Among the labels of known columns, such as ``trials[0]``, those of the constants with this role."""
-        names = [each.name for each in self.constants if each.role is role]
+        names = self.constants_with(role)
         return [label for label in labels if label.partition("[")[0] in names]
 
     def change_of_unit(self) -> tuple[tuple[int, ...], tuple[int, ...]] | None:
@@ -290,6 +296,9 @@ class Specification:
             find_roles=lambda whole: self.roles,
             row_cost=32 * self.row_cost,
             unit_powers=(),
+            is_flat=False,
+            jumps_at_ends=False,
+            normal_errors=None,
             has_levels=self.has_levels and composition is Composition.REGRESSION,
             start=None,
             no_mle=None,

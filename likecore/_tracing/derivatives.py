@@ -7,11 +7,10 @@ import math
 from collections.abc import Callable, Sequence
 
 from likecore._tracing.functions import Apply, Operand
-from likecore._tracing.graph import Graph, Node, ancestors
+from likecore._tracing.graph import COMPARISONS, PRODUCTS, Graph, Node, ancestors
 from likecore._tracing.series import SERIES
 
-_PRODUCTS = {"times", "times_or_zero", "divide"}
-_PIECEWISE_CONSTANT = {"less", "at_most", "equal", "floor"}
+_PIECEWISE_CONSTANT = *COMPARISONS, "floor"
 
 
 def _log_ndtr_derivative(apply: Apply, x: Node, y: Node) -> Operand:
@@ -62,7 +61,7 @@ def terms(graph: Graph, value: Node) -> list[Node]:
 def _differentiate(graph: Graph, roots: Sequence[Node], parameter: int, known: dict[int, Node]) -> list[Node]:
     zero = graph.node(0)
     for node in ancestors(roots, lambda node: node.parameters >> parameter & 1 and node.number not in known):
-        if node.operation == "log" and node.arguments[0].operation in _PRODUCTS:
+        if node.operation == "log" and node.arguments[0].operation in (*PRODUCTS, "divide"):
             known[node.number] = _log_tangent(graph, node.arguments[0], known)
         else:
             inputs = node.arguments[0].arguments[1:] if node.operation == "term" else node.arguments
@@ -87,7 +86,7 @@ def _tangent(graph: Graph, node: Node, tangents: list[Node]) -> Node:
         return graph.node(0)
     if operation in ("add", "subtract"):
         return apply(operation, *tangents)
-    if operation in ("times", "times_or_zero"):
+    if operation in PRODUCTS:
         return apply("add", apply(operation, tangents[0], arguments[1]), apply(operation, arguments[0], tangents[1]))
     if operation == "where":
         return apply("where", arguments[0], *tangents[1:])

@@ -1,12 +1,13 @@
 """The values of x at which a formula can end, jump, bend or peak, as formulas in its other inputs."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 from _likecore.model.specification import Support
 from likecore._tracing.graph import COMPARISONS, PRODUCTS, Node, ancestors
 
+_Equation = tuple[Node, Node | float]  # a node, and the value that it is to have
 _MOST_LANDMARKS = 200  # of each kind
 _EDGES = {  # of the functions' domains
     **dict.fromkeys(("log", "sqrt", "power", "gammaln"), (0,)),
@@ -14,6 +15,8 @@ _EDGES = {  # of the functions' domains
     "log1p": (-1,),
     "arccosh": (1,),
 }
+_ENDS_OF_SUPPORT = {Support.REAL_LINE: (), Support.UNIT_LINE: (0, 1)}  # any other has only 0
+_UNDOING = {"add": "subtract", "subtract": "add", "divide": "times", **dict.fromkeys(PRODUCTS, "divide")}
 _PAIRS = {"log": "exp", "log1p": "expm1", "sinh": "arcsinh", "tanh": "arctanh", "tan": "arctan"}
 _INVERSES = _PAIRS | {inverse: function for function, inverse in _PAIRS.items()}
 
@@ -24,19 +27,17 @@ class Landmarks(NamedTuple):
 
 
 def find_landmarks(formula: Node) -> Landmarks:
-    graph, of_x = formula.graph, _of_x(formula)
-    edges: list[tuple[Node, Node | float]] = []
-    centres: list[tuple[Node, Node | float]] = []
+    of_x = _of_x(formula)
+    edges: list[_Equation] = []
+    centres: list[_Equation] = []
     for node in (node for node in of_x.values() if node.arguments):
         first, last = node.arguments[0], node.arguments[-1]
         if node.operation in COMPARISONS:
             edges += [(first, last), (last, first)]
         if node.family is not None:
             support, size = node.family.declaration.support, 1 + node.family.n_parameters
-            ends: list[Node | float] = (
-                [] if support == Support.REAL_LINE else [0, 1] if support == Support.UNIT_LINE else [0]
-            )
-            edges += [(first, each) for each in ends + list(node.arguments[size:])]
+            edges += [(first, end) for end in _ENDS_OF_SUPPORT.get(support, (0,))]
+            edges += [(first, constant) for constant in node.arguments[size:]]
             centres += [(first, each) for each in node.arguments[1:size]] + [(each, first) for each in node.arguments]
         edges += [(first, each) for each in _EDGES.get(node.operation, ())]
         is_scaling = (node.operation in PRODUCTS and first.number not in of_x) or (
@@ -45,22 +46,24 @@ def find_landmarks(formula: Node) -> Landmarks:
         if not is_scaling and node.operation not in ("add", "subtract", "where"):
             centres += [(each, float(node.operation in ("log", "power") and each is first)) for each in node.arguments]
 
-    def solutions(equations: list[tuple[Node, Node | float]]) -> list[Node]:
-        pending = [(node, graph.node(target)) for node, target in equations]
-        found: dict[int, Node] = {}
-        seen: set[tuple[int, int]] = set()
-        while pending and len(found) < _MOST_LANDMARKS and len(seen) < 50 * _MOST_LANDMARKS:
-            node, target = pending.pop()
-            if node.number not in of_x or target.number in of_x or (node.number, target.number) in seen:
-                continue
-            seen.add((node.number, target.number))
-            if node.operation == "input":
-                found[target.number] = target
-            else:
-                pending += _undo(node, target, lambda each: each.number in of_x)
-        return list(found.values())
+    return Landmarks(_solve(edges, of_x), _solve(centres, of_x))
 
-    return Landmarks(solutions(edges), solutions(centres))
+
+def _solve(equations: list[_Equation], of_x: Container[int]) -> list[Node]:
+    """The values of x. `of_x` has the numbers of the nodes that depend on it."""
+    pending = [(node, node.graph.node(target)) for node, target in equations]
+    found: dict[int, Node] = {}
+    seen: set[tuple[int, int]] = set()
+    while pending and len(found) < _MOST_LANDMARKS and len(seen) < 50 * _MOST_LANDMARKS:
+        node, target = pending.pop()
+        if node.number not in of_x or target.number in of_x or (node.number, target.number) in seen:
+            continue
+        seen.add((node.number, target.number))
+        if node.operation == "input":
+            found[target.number] = target
+        else:
+            pending += _undo(node, target, lambda each: each.number in of_x)
+    return list(found.values())
 
 
 def branches_on_x(formula: Node) -> bool:
@@ -104,14 +107,11 @@ def _undo(node: Node, target: Node, has_x: Callable[[Node], bool]) -> Iterator[t
         yield from ((first, target), (last, target))
     elif operation == "divide" and target.equals(0):
         yield first, target
-    elif not has_x(last) and operation in ("add", "subtract", *PRODUCTS, "divide"):
-        yield (
-            first,
-            apply({"add": "subtract", "subtract": "add", "divide": "times"}.get(operation, "divide"), target, last),
-        )
+    elif not has_x(last) and operation in _UNDOING:
+        yield first, apply(_UNDOING[operation], target, last)
     elif not has_x(last) and operation == "power":
         yield first, apply("power", target, 1 / last) if not (target.equals(0) or target.equals(1)) else target
     elif not has_x(first) and operation in ("add", *PRODUCTS):
-        yield last, apply("subtract" if operation == "add" else "divide", target, first)
+        yield last, apply(_UNDOING[operation], target, first)
     elif not has_x(first) and operation in ("subtract", "divide"):
         yield last, apply(operation, first, target)

@@ -7,14 +7,14 @@ from typing import TypeAlias
 import numpy as np
 
 from likecore._tracing.derivatives import partial_derivative
-from likecore._tracing.graph import PRODUCTS, Graph, Node, ancestors
+from likecore._tracing.graph import COMPARISONS, PRODUCTS, Graph, Node, ancestors
 from likecore._tracing.series import EXPREL_RANGE
 
 # From a product's factors, each a node's number and its power, to its coefficient.
 _Polynomial: TypeAlias = dict[frozenset[tuple[int, int]], float]
 
 _MOST_PRODUCTS = 16
-_WITHOUT_SLOPE = "less", "at_most", "equal", "floor", "digamma", "trigamma", "call", "term"
+_WITHOUT_SLOPE = *COMPARISONS, "floor", "digamma", "trigamma", "call", "term"
 _SINGULAR_AT_ZERO = {"divide": 1, "log": 0, "sqrt": 0, "power": 0}  # in this operand
 _INNER, _OUTER = (math.sqrt(5 + side * 2 * math.sqrt(10 / 7)) / 6 for side in (-1, 1))
 _GAUSS = [(0.5, 64 / 225)] + [  # Gauss and Legendre's five points and weights, on [0, 1]

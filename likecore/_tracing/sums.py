@@ -11,13 +11,12 @@ from itertools import chain
 from typing import TypeAlias
 
 from likecore._tracing import derivatives
-from likecore._tracing.graph import PRODUCTS, Graph, Node, ancestors
+from likecore._tracing.graph import COMPARISONS, PRODUCTS, Graph, Node, ancestors
 
 # From a product's factors, which differ by row and are named by their numbers, to its coefficient, which does not.
 _Polynomial: TypeAlias = dict[tuple[int, ...], Node]
 
 _MOST_NODES, _MOST_PRODUCTS, _MOST_FACTORS = 10_000, 12, 6  # these keep the rearranging linear in the graph's size
-_COMPARISONS = ("less", "at_most", "equal", "where")
 _SPLITS = {"divide": "subtract", "times": "add", "times_or_zero": "add"}
 
 
@@ -60,10 +59,9 @@ def _anchor_logs(graph: Graph, value: Node) -> Node:
     What a comparison reads stays as it is written, since a NaN would vanish there and the sums would look sound.
     """
     nodes = ancestors([value], lambda node: node.by_row and node.parameters)
-    tests = [
-        node if node.operation != "where" else node.arguments[0] for node in nodes if node.operation in _COMPARISONS
-    ]
-    compared = {node.number for node in ancestors(tests)}
+    comparisons = [node for node in nodes if node.operation in COMPARISONS]
+    conditions = [node.arguments[0] for node in nodes if node.operation == "where"]
+    compared = {node.number for node in ancestors(comparisons + conditions)}
     changed: dict[int, Node] = {}
     for node in (node for node in nodes if node.number not in compared):
         arguments = tuple(changed.get(each.number, each) for each in node.arguments)

@@ -146,7 +146,9 @@ def fit_formula(
     """It learns only from the rows that count. Of the others, those that it cannot evaluate are NaN."""
     with working_on(parameter):
         parsed = parse(formula, other_columns)
-        count = rows.count if rows is not None else None if data is None else count_rows(data)
+        count = None if rows is None else rows.count
+        if count is None and data is not None:
+            count = count_rows(data)
         scope, expressions = Scope(data, count), {}
         for label, code in parsed.code.items():
             with evaluating(label):

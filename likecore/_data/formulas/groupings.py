@@ -8,7 +8,7 @@ import numpy as np
 
 from likecore._base.types import Doubles, Frame
 from likecore._data.formulas.parsing import split_outside
-from likecore._data.frames import group_codes, select
+from likecore._data.frames import group_codes, index_levels, select, text_labels
 from likecore._data.inputs import column_names
 from likecore._data.labels import require_distinct, require_no_blank
 
@@ -34,8 +34,9 @@ class Grouping:
         if data is None:
             raise ValueError(f"(1 | {':'.join(variables)}) needs data=, with a column that names each row's cluster")
         codes, labels = group_codes(list(variables), data)
-        for name, level in zip(variables, getattr(labels, "levels", [labels]), strict=True):
-            require_distinct(texts := level.tolist() if level.dtype.kind == "O" else (), name)
+        for name, level in zip(variables, index_levels(labels), strict=True):
+            texts = text_labels(level)
+            require_distinct(texts, name)
             require_no_blank(texts, name)
         return cls(variables, labels), np.where(codes < 0, np.nan, codes)
 
@@ -50,7 +51,7 @@ class Grouping:
         if data is None or not set(self.variables) <= set(column_names(data)):
             return np.array([-1.0])
         keys = select(data, self.variables)
-        for name, level in zip(self.variables, getattr(self.labels, "levels", [self.labels]), strict=True):
+        for name, level in zip(self.variables, index_levels(self.labels), strict=True):
             _require_one_kind(name, level.tolist(), keys[name].dropna().unique().tolist())
         own = pd.MultiIndex.from_frame(keys) if len(self.variables) > 1 else pd.Index(keys[self.name].astype(object))
         return self.labels.get_indexer(own).astype(np.float64)
@@ -70,7 +71,9 @@ def split_grouping(formula: str) -> tuple[str, tuple[str, ...] | None]:
             fixed.append(term)
             continue
         found.append(_variables(own, sides))
-        fixed += [" - ".join(["1" if not fixed else fixed.pop(), *removed])] if removed else []
+        if removed:  # from the term before
+            before = fixed.pop() if fixed else "1"
+            fixed.append(" - ".join([before, *removed]))
     if len(found) > 1:
         raise ValueError(f"{formula!r} has a second grouping; {SUPPORTED}")
     return " + ".join(fixed) or "1", found[0] if found else None

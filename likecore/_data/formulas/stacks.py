@@ -49,10 +49,9 @@ def callers_values(formula: FittedFormula) -> list[object]:
 
 
 def _learns(factor: Factor) -> bool:
-    calls = factor.expression.calls
-    return not factor.expression.is_row_wise or any(
-        each.state or (each.learnt and each.reads_variables) for each in calls
-    )
+    if not factor.expression.is_row_wise:
+        return True
+    return any(call.state or (call.learnt and call.reads_variables) for call in factor.expression.calls)
 
 
 def _evaluated(formula: FittedFormula, variables: Mapping[str, Array], shape: tuple[int, int]) -> list[Doubles]:
@@ -77,8 +76,7 @@ def _relearnt(factor: Factor, table: Table, nobs: int) -> Values:
         fresh = replace(expression, calls=[replace(each, state={}, learnt=()) for each in expression.calls])
         parts.append(fit_factor(factor.label, fresh, sample)[1])
     if isinstance(head := parts[0], Quantities):
-        return head._replace(
-            columns=dict(zip(head.columns, np.hstack([each.as_array() for each in parts]), strict=True))
-        )
+        joined = np.hstack([each.as_array() for each in parts])
+        return head._replace(columns=dict(zip(head.columns, joined, strict=True)))
     codes = [factor.codes_of(each, np.arange(nobs)) for each in parts if isinstance(each, Categories)]
     return head._replace(codes=np.concatenate(codes), labels=factor.levels or [])

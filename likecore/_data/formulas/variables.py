@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
+from likecore._base.checks import require_one_length
 from likecore._base.types import Data, Mask
 from likecore._data.frames import as_series, plain_dtype
 from likecore._data.inputs import as_doubles
@@ -25,8 +26,7 @@ class Table(NamedTuple):
         """`rows` is for a formula with no variables."""
         columns = {name: _as_column(values, name) for name, values in variables.items()}
         lengths = {name: len(values) for name, values in columns.items()}
-        if len(set(lengths.values())) > 1:
-            raise ValueError("the lengths differ: " + ", ".join(f"{name} has {size}" for name, size in lengths.items()))
+        require_one_length(lengths)
         return cls(columns, next(iter(lengths.values()), rows))
 
     def complete_rows(self, required: Mask | bool, cure: str = "") -> Mask:

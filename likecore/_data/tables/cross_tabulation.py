@@ -9,7 +9,7 @@ import numpy as np
 from likecore._base.checks import require_all, require_choice, require_whole, show, where
 from likecore._base.types import Data, Label, Mask, Numbers, Shape
 from likecore._data.alignment import axes_of, require_aligned, require_one_order
-from likecore._data.frames import as_categorical, plain_labels
+from likecore._data.frames import as_categorical, plain_labels, text_labels
 from likecore._data.inputs import as_list, as_numbers
 from likecore._data.labels import require_distinct
 
@@ -24,7 +24,7 @@ def count_labels(first: Data, second: Data, nan_policy: str) -> tuple[Numbers, l
     (rows, rows_declared), (columns, columns_declared) = _categorical(first, "rows"), _categorical(second, "columns")
     require_aligned({"rows": first, "columns": second})
     for name, labels in (("rows", rows.categories), ("columns", columns.categories)):
-        require_distinct(labels.tolist() if labels.dtype.kind == "O" else (), name)
+        require_distinct(text_labels(labels), name)
     keep = _complete({"rows": rows.codes < 0, "columns": columns.codes < 0}, nan_policy)
     if not keep.all():
         rows = rows[keep] if rows_declared else rows[keep].remove_unused_categories()

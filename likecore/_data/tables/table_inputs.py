@@ -46,11 +46,6 @@ def as_labels(labels: Data, size: int, name: str) -> Labels:
     return tuple(positions)
 
 
-def is_frame(value: object) -> bool:
-    """Whether it is a pandas frame, without importing pandas."""
-    return hasattr(value, "columns") and hasattr(value, "iloc")
-
-
 def require_same_order(labels: Mapping[str, Iterable[Hashable]]) -> None:
     """Several labellings of one axis, by name, whose cells are paired by position."""
     seen: dict[frozenset[Hashable], tuple[str, Labels]] = {}

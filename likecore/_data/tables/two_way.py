@@ -11,9 +11,10 @@ from likecore._base.checks import require_choice, show
 from likecore._base.display import Document, Table, positions_shown
 from likecore._base.frozen import Frozen
 from likecore._base.types import Array, Data, Doubles, Numbers
+from likecore._data.alignment import is_frame
 from likecore._data.inputs import as_numbers, frame_columns
 from likecore._data.tables.margins import refuse_margins
-from likecore._data.tables.table_inputs import Labels, as_labels, is_frame, require_same_order
+from likecore._data.tables.table_inputs import Labels, as_labels, require_same_order
 
 if TYPE_CHECKING:
     import pandas as pd

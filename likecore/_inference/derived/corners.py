@@ -46,7 +46,7 @@ def find_corners(records: Records) -> Corners:
             is_walled[records.layout.slots[label]] = True
     corners = Corners(np.zeros_like(suspects), np.zeros(suspects.shape))
     for sample in np.flatnonzero(suspects.any(axis=1)).tolist():
-        likelihood = SampleLikelihood.of(records.one(sample) if records.rows.ndim > 1 else records)
+        likelihood = SampleLikelihood.of(records.member(sample))
         for slot in np.flatnonzero(suspects[sample]).tolist():
             corners.is_end[sample, slot], corners.reach[sample, slot] = _probe(likelihood, slot)
     corners.is_end[:, is_walled] = False  # the link bounds these, and not the data

@@ -27,7 +27,9 @@ _ROOM = 4  # the first ellipsoid is so many times the size of the known points
 def extremes_by_cuts(fit: Records, region: Region, function: Function, entries: Mask, sign: int) -> Doubles:
     """These entries' least values for the sign -1, and their greatest for 1."""
     found = np.full(entries.shape, np.nan)
-    if fit.layout.dimension < 2 or fit.layout.groups or not (at_corners(fit).any() or walled_parameters(fit.model)):
+    if fit.layout.dimension < 2 or fit.layout.groups:
+        return found
+    if not (at_corners(fit).any() or walled_parameters(fit.model)):
         return found
     cutter = _Cutter(fit, region)
 
@@ -62,7 +64,9 @@ class _Cutter:
         stencil = _SPACING * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)]) @ self._axes
         centre, shape = np.zeros(size), _ROOM * np.eye(size)
         cuts: list[tuple[Doubles, float, float]] = []  # a place that beats the value has normal @ place >= level
-        for _ in range(100 * size * size if 0 < tolerance < math.inf else 0):
+        if not 0 < tolerance < math.inf:
+            return math.nan
+        for _ in range(100 * size * size):
             point = self._point + centre @ self._axes
             normal, value = self._way_in(point), -math.inf
             if normal is None:
@@ -101,7 +105,7 @@ def _walls(fit: Records, known: dict[str, Doubles]) -> tuple[Doubles, Doubles]:
         part = varying_parts(fit.model)[name]
         rows, places = part.design(name, known).distinct_rows()
         design = np.zeros((len(rows), len(fit.point)))
-        design[:, np.array([fit.layout.slots[each] for each in part.coefficients(name)])] = rows
+        design[:, fit.layout.slots_of(part.coefficients(name))] = rows
         for side, wall in zip((1, -1), link_of(fit.model, name).walls, strict=True):
             tightest = np.full(len(rows), -np.inf)
             np.maximum.at(tightest, places, side * (wall - known.get(offset_label(name), 0.0)))

@@ -39,7 +39,7 @@ def estimate_function(records: Records, function: PointFunction) -> Estimate:
     """Its arrays have the records' axis, if any, and then the function's own."""
     found = estimate_at_maxima(records, function)
     for sample in np.flatnonzero(records.ran_off).tolist():
-        fit, at = (records.one(sample), (sample,)) if records.rows.ndim > 1 else (records, ())
+        fit, at = records.member(sample), (sample,) if records.is_batch else ()
         with np.errstate(all="ignore"):
             limit, own = Limit(fit), of_sample(function, sample)
             se = error_at_limit(limit, fit.layout, own)
@@ -55,7 +55,7 @@ def estimate_at_maxima(records: Records, function: PointFunction) -> Estimate:
     points = with_numbers(usable.point, np.flatnonzero(fitted)) if function.numbered else usable.point
     arrays = points, usable.errors, usable.covariance(), np.isnan(usable.estimates)
     with np.errstate(all="ignore"):
-        *found, parameters, _ = delta_method(function, records.layout, *arrays, thorough=records.rows.ndim == 1)
+        *found, parameters, _ = delta_method(function, records.layout, *arrays, thorough=not records.is_batch)
     results = np.full((3, *np.shape(fitted), *found[0].shape[:-1]), np.nan)
     results[:, fitted] = [each.transpose(-1, *range(each.ndim - 1)) for each in found]
     values, se, on_end = results[0, ...], results[1, ...], np.zeros(results.shape[1:], dtype=bool)
@@ -101,9 +101,8 @@ def delta_method(
     for first in range(0, len(rows), together):
         row, column = rows[first : first + together], columns[first : first + together]
         slot, partner, error = slots[column], partners[row, column], own_errors[row, column]
-        longest = np.minimum(
-            4 * error, np.minimum(room[row, slot], room[row, np.where(partner < 0, slot, partner)]) / 2
-        )
+        least_room = np.minimum(room[row, slot], room[row, np.where(partner < 0, slot, partner)])
+        longest = np.minimum(4 * error, least_room / 2)
         lengths = 2 ** np.floor(np.log2(longest))  # a power of 2 is added exactly
         steps = _steps(points.shape[1], slot, partner, lengths)
         slopes = differentiate(function, points.take(row, axis=0), steps, values[..., row])

@@ -8,7 +8,6 @@ import numpy as np
 from _likecore.drivers.inference import Fitted
 from _likecore.inference.profiler import Remark
 from likecore._base.checks import warn
-from likecore._base.parallel import Stop
 from likecore._base.status import FitWarning
 from likecore._base.types import Doubles, Mask, Shape
 from likecore._engine.records import Records, report
@@ -63,7 +62,7 @@ def profile_ends(
     lost = np.isnan(ends[..., 0]) & wanted
     if lost.any():
         _search_for_ends(records, function, critical, sides, lost, ends)
-    by_sample = ends[..., 0, :] if records.rows.ndim == 1 else np.moveaxis(ends, -2, 0)
+    by_sample = np.moveaxis(ends, -2, 0) if records.is_batch else ends[..., 0, :]
     return {sign: by_sample[..., _COLUMNS[sign]] for sign in sides}
 
 
@@ -76,7 +75,7 @@ def _hold_ends_of_support(
     for sample in np.flatnonzero(is_end.any(axis=1)).tolist():
         own = dict.fromkeys(sides, values[sample])
         if not refused[sample].all() and is_end[sample].sum() < records.layout.dimension:
-            held = with_ends_held(records.one(sample) if records.rows.ndim > 1 else records, is_end[sample])
+            held = with_ends_held(records.member(sample), is_end[sample])
             own = profile_ends(held, function.for_sample(sample), critical, sides)
         for sign in sides:
             ends[..., sample, _COLUMNS[sign]] = np.where(refused[sample], np.nan, own[sign])
@@ -93,7 +92,7 @@ def log_of(function: Function, entry: Shape, points: Doubles) -> Doubles:
 
 def revisit_serially(records: Records, action: Callable[[Fitted], int]) -> None:
     """On one thread, since a user's function need not be reentrant."""
-    serial = records if isinstance(records.threads, Stop) else records._replace(threads=1)
+    serial = records if records.in_simulation else records._replace(threads=1)
     serial.revisit(action, _FITS_PER_INTERVAL * records.layout.dimension)
 
 
@@ -116,7 +115,7 @@ def _step_to_ends(
 
 def _has_jagged_region(fit: Records) -> bool:
     """A uniform regression's has a spur for each of many maxima. A simplex would take minutes, and prove nothing."""
-    is_uniform = bool(varying_parts(fit.model)) and family_of(fit.model).specification.name == "Uniform"
+    is_uniform = bool(varying_parts(fit.model)) and family_of(fit.model).specification.is_flat
     return is_uniform and fit.layout.dimension > 1 and bool(at_corners(fit).any())
 
 
@@ -126,7 +125,7 @@ def _search_for_ends(
     """Through the whole region of each sample that has a `lost` entry."""
     slots, met_higher_maximum, was_refused = list(records.layout.estimands.values()), False, False
     for sample in np.unique(lost.nonzero()[-1]).tolist():
-        fit, entries = records.one(sample) if records.rows.ndim > 1 else records, lost[..., sample]
+        fit, entries = records.member(sample), lost[..., sample]
         own = of_sample(function, sample)
         with np.errstate(all="ignore"):
             limit = Limit(fit) if fit.ran_off else None
@@ -144,7 +143,7 @@ def _search_for_ends(
                     found = np.where(left, extremes(region, own, left, (sign,))[sign], found)
                 np.copyto(ends[..., sample, _COLUMNS[sign]], np.where(is_open, sign * np.inf, found), where=entries)
         met_higher_maximum |= region.met_higher_maximum
-    if isinstance(records.threads, Stop):  # a simulation counts its undefined results instead
+    if records.in_simulation:
         return
     if met_higher_maximum:
         report(Remark.HIGHER_MAXIMUM)

@@ -110,9 +110,9 @@ class Limit:
 
     def _least_units(self) -> Doubles:
         """What changes a predictor by at most 1."""
-        units, slots = np.ones(len(self._records.point)), self._records.layout.slots
+        units = np.ones(len(self._records.point))
         for name, part in varying_parts(self._records.model).items():
-            own = np.array([slots[each] for each in part.coefficients(name)], dtype=np.intp)
+            own = self._records.layout.slots_of(part.coefficients(name))
             if (is_lost := np.isin(own, self._lost)).any():
                 rows, _ = part.design(name, self._likelihood.known).only(is_lost).distinct_rows()
                 sizes = abs(rows).max(axis=0)

@@ -97,7 +97,9 @@ class Region:
 
         def excess(share: float) -> float:
             value = min(float(self.excess(place + share * step)), 1e3)
-            return min(value, -1e-13) if share == near else max(value, 1e-13) if share == far else value
+            if share == near:  # rounding must not spoil the bracket
+                return min(value, -1e-13)
+            return max(value, 1e-13) if share == far else value
 
         return place + step * brentq(excess, near, far, xtol=1e-14, disp=False)
 

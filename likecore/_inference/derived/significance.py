@@ -84,7 +84,7 @@ def _roots(
     roots[(estimates == null) & (forms > Form.EMPIRICAL)] = 0
     for place in map(tuple, np.argwhere(np.isnan(roots) & (signs != 0))):
         fit, own, entry = records, function, place
-        if records.rows.ndim > 1:
+        if records.is_batch:
             fit, own, entry = records.one(place[0]), function.for_sample(place[0]), place[1:]
         if fit.samples.penalty == "firth" and null[place] in _values_on_edges(fit, own)[entry]:
             raise ValueError(FIRTH_ON_EDGE)

@@ -96,7 +96,7 @@ def _ends_of_predictors(records: Records, model: Model, name: str, critical: flo
     part = varying_parts(model)[name]
     design, places = part.design(name, columns_of(model)).distinct_rows()
     factors = np.zeros((len(design), len(records.layout.given)))
-    factors[:, np.array([records.layout.slots[each] for each in part.coefficients(name)])] = design
+    factors[:, records.layout.slots_of(part.coefficients(name))] = design
     if records.sandwich is not None:
         covariance = records.covariance()
         variances = ((factors @ np.nan_to_num(covariance)) * factors).sum(axis=1)

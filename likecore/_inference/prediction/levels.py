@@ -118,8 +118,8 @@ def _lost(records: Records) -> Indices:
 
 def _gradients(records: Records, name: str, known: Mapping[str, Doubles], rows: int) -> Doubles:
     """Of each row's parameter in the lost slots."""
-    lost, slots, part = _lost(records), records.layout.slots, varying_parts(records.model).get(name)
-    own = np.array([slots[each] for each in (part.coefficients(name) if part else [name])])
+    lost, part = _lost(records), varying_parts(records.model).get(name)
+    own = records.layout.slots_of(part.coefficients(name) if part else [name])
     design = part.design(name, known) if part else BlockMatrix.dense([np.ones(rows)])
     gradients, places = np.zeros((rows, len(lost))), np.flatnonzero(np.isin(own, lost)).tolist()
     for place, values in zip(places, design.columns(places), strict=True):

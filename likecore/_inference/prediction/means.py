@@ -53,9 +53,9 @@ def predict_distribution(records: Records, model: Model) -> Composed:
 
 
 def _is_ordinary(records: Records) -> bool:
-    return bool(records.has_estimates) and not any(
-        _lost_coefficients(records, name) for name in varying_parts(records.model)
-    )
+    if not records.has_estimates:
+        return False
+    return not any(_lost_coefficients(records, name) for name in varying_parts(records.model))
 
 
 def _lost_coefficients(records: Records, name: str) -> list[str]:
@@ -78,8 +78,7 @@ class _Limit:
                 is_lost = [each in lost for each in part.coefficients(name)]
                 fitted, _ = part.design(name, likelihood.known).only(is_lost).distinct_rows()
                 new, places = part.design(name, columns_of(model)).only(is_lost).distinct_rows()
-                slots = np.array([records.layout.slots[each] for each in lost])
-                direction = records.direction[slots] * self._is_straight
+                direction = records.direction[records.layout.slots_of(lost)] * self._is_straight
                 self.sides[name] = sides_of_rows(fitted, direction, new)[places]
                 if is_of_categories(records) and not (levels_of(model) or walled_parameters(model)):
                     self.sides[name] = _binary_sides(model, name, likelihood.known, is_lost, self.sides[name])

@@ -197,6 +197,7 @@ class Shifted(_Wrapper):
             name="Shifted",
             parameters=(*inner.parameters, Parameter("shift", REAL, Role.LOWER_END)),
             support=Support(REAL, lower=("shift",)),
+            jumps_at_ends=inner.jumps_at_ends,
             kernel=partial(shifted.Shifted, *change),
             row_cost=512 * inner.row_cost,  # the scan fits it at each of its gaps
             arrange=partial(_arrange_after, inner, "shift"),

@@ -15,7 +15,6 @@ from likecore._data.formulas.groupings import SUPPORTED, Grouping, split_groupin
 from likecore._data.formulas.parsing import split_offsets
 from likecore._data.rows import Rows, blank_invalid, in_every_sample
 from likecore._models.categorical import Categorical, cuts_of, row_family, spread_designs
-from likecore._models.composed.wrappers import Shifted
 from likecore._models.covariates.links import Link, Links, choose_link, read_links
 from likecore._models.covariates.parts import CLUSTER, EXPOSURE, Part, Source, offset_label, read_column
 from likecore._models.covariates.regression import Regression
@@ -25,7 +24,6 @@ from likecore._models.model import Model, constants_of, event_shape_of
 from likecore._models.specification import Role, Specification
 
 _MULTIPLIED = Role.MEAN, Role.LOCATION, Role.SCALE
-_HIGHEST_AT_AN_END = "Exponential", "Pareto", "GeneralizedPareto", "Uniform"
 
 
 class _Shift(NamedTuple):
@@ -116,7 +114,7 @@ def _require_room_for_effects(family: Distribution, name: str, part: Part) -> No
         )
     if name in specification.support.lower + specification.support.upper:
         raise ValueError(f"{name} is an end of the support, where the density jumps, so it takes no random intercept")
-    if (family.model if isinstance(family, Shifted) else family).specification.name in _HIGHEST_AT_AN_END:
+    if specification.jumps_at_ends:
         for end in sorted({*specification.support.lower, *specification.support.upper}.intersection(family.free)):
             raise ValueError(
                 f"{end} is an end of the support, where the density jumps, so beside a random intercept it must be "
@@ -126,12 +124,16 @@ def _require_room_for_effects(family: Distribution, name: str, part: Part) -> No
 
 def _require_shared_effects(family: Distribution, parts: Mapping[str, Part], name: str, codes: Doubles) -> None:
     """The sum of a normal effect and a normal error is one normal error."""
-    if family.specification.name not in ("Normal", "LogNormal") or name != "mu" or "sigma" not in family.free:
+    if family.specification.normal_errors is None:
         return
-    is_plain = parts["sigma"].terms is None and parts[name].link in (None, "identity")
+    mean, deviation = family.specification.normal_errors
+    if name != mean or deviation not in family.free:
+        return
+    is_plain = parts[deviation].terms is None and parts[name].link in (None, "identity")
     if is_plain and np.bincount(codes[codes >= 0].astype(np.intp), minlength=1).max() == 1:
         raise ValueError(
-            "each cluster has one row, so the random intercept cannot be told from sigma; leave it out, or fix sigma"
+            f"each cluster has one row, so the random intercept cannot be told from {deviation}; "
+            f"leave it out, or fix {deviation}"
         )
 
 

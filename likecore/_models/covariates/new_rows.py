@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from likecore._base.checks import require_all
+from likecore._base.checks import require_all, require_one_length
 from likecore._base.types import Data, Doubles, Frame
 from likecore._data.alignment import require_one_order, row_indexes
 from likecore._data.inputs import Ragged, column
@@ -74,8 +74,6 @@ def _by_parameter(offset: Data, parts: Mapping[str, Part]) -> dict[str, Data]:
 
 
 def _require_complete(columns: Mapping[str, Doubles]) -> None:
-    lengths = {label: values.shape[-1] for label, values in columns.items() if values.size > 1}
-    if len(set(lengths.values())) > 1:
-        raise ValueError("the lengths differ: " + ", ".join(f"{label} has {size}" for label, size in lengths.items()))
+    require_one_length({label: values.shape[-1] for label, values in columns.items() if values.size > 1})
     for label, values in columns.items():
         require_all(~np.isnan(values), values, label, "known")

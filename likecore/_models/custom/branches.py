@@ -38,10 +38,10 @@ def find_switches(formulas: Sequence[Node], names: Sequence[str]) -> Switches:
     outputs = list(found.values())
     numbers = {abs(node.value) for node in nodes if node.operation == "constant" and 1e-6 < abs(node.value) < 1e12}
     tape = compile_tape(graph, outputs or [graph.node(0)], max(len(outputs), 1))
-    return Switches(tape, tuple(names), tuple(map(_is_needle, outputs)), tuple(sorted(numbers)[-_MOST_NUMBERS:]))
+    return Switches(tape, tuple(names), tuple(map(_is_pointwise, outputs)), tuple(sorted(numbers)[-_MOST_NUMBERS:]))
 
 
-def _is_needle(switch: Node) -> bool:
+def _is_pointwise(switch: Node) -> bool:
     """Whether it picks out single values of the data, which a search can step over."""
     is_plain = not any(each.operation in COMPARISONS or math.isinf(each.value) for each in ancestors(switch.arguments))
     return switch.operation == "equal" and not switch.parameters and is_plain
@@ -52,13 +52,13 @@ def on_other_branches(specification: Specification, points: Sequence[Doubles]) -
 
     One value at a time is moved, to the least sizes that throw a switch.
     """
-    needles = np.array([is_needle for each in specification.switches for is_needle in each.needles], dtype=bool)
-    if not needles.size:
+    are_pointwise = np.array([flag for each in specification.switches for flag in each.are_pointwise], dtype=bool)
+    if not are_pointwise.size:
         return []
     numbers = [number for each in specification.switches for number in each.numbers]
     sizes = np.union1d(_SIZES, np.multiply.outer(numbers, [1, 1.0001]))
     found: list[Doubles] = []
-    reached = np.zeros(len(needles), dtype=bool)
+    reached = np.zeros(len(are_pointwise), dtype=bool)
     for point in points:
         seen = _outcomes(specification, point[:, None])[:, 0]
         pending = [point]
@@ -73,8 +73,8 @@ def on_other_branches(specification: Specification, points: Sequence[Doubles]) -
                     thrown[new] = chosen[0]
             seen[list(thrown)] = True
             pending += thrown.values()
-        reached |= seen[: len(needles)]
-    return list(np.unique(found, axis=0)) if reached[needles].all() else None
+        reached |= seen[: len(are_pointwise)]
+    return list(np.unique(found, axis=0)) if reached[are_pointwise].all() else None
 
 
 def _varied(specification: Specification, point: Doubles, slot: int, values: Doubles) -> Doubles:
@@ -93,7 +93,7 @@ def _outcomes(specification: Specification, columns: Doubles) -> Mask:
     """Whether each switch is on, and then whether each is off. A parameter that a map has replaced counts as 1."""
     named: Mapping[str, Doubles] = dict(zip([*specification.names, ""], columns, strict=True))
     rows = []
-    for tape, names, needles, _ in specification.switches:
+    for tape, names, are_pointwise, _ in specification.switches:
         inputs = [np.ascontiguousarray(named.get(name, np.ones(1))) for name in names]
-        rows.append(evaluate.run_tape(tape, inputs, len(needles), columns.shape[1]))
+        rows.append(evaluate.run_tape(tape, inputs, len(are_pointwise), columns.shape[1]))
     return np.concatenate([np.concatenate(rows) != 0, np.concatenate(rows) == 0])

@@ -35,8 +35,10 @@ class OpaqueTerms:
             return self._evaluate(x, weights, known, values)
 
         value, size = loglik(point), len(point)
-        if order == 0 or (order != EACH_ROW and not math.isfinite(value)):
-            return np.full(1 if order == 0 else (size + 1) * (size + 2) // 2, value)
+        if order == 0:
+            return np.array([value])
+        if order != EACH_ROW and not math.isfinite(value):
+            return np.full((size + 1) * (size + 2) // 2, value)
         scale = 1 if weights is None else min(weights.sum(), 1)
         steps = np.array([self._step(loglik, point, value, index, scale) for index in range(size)])
         # Near a closed edge the stencil moves inside, and the gradient is carried back from there.
@@ -91,7 +93,9 @@ class OpaqueTerms:
         wanted = max(_SECOND_DIFFERENCE * scale, 1e-9 * abs(value))
         step = min(1e-3 * abs(here) or 1e-3, longest)
         for _ in range(12):
-            lowest = -1 if room > step else 0 if here - domain.low <= step else -2
+            lowest = -1
+            if not room > step:  # all three points go on the side that has room
+                lowest = 0 if here - domain.low <= step else -2
             shifts = range(lowest, lowest + 3)
             first, middle, last = (loglik(_moved(point, {index: k * step})) if k else value for k in shifts)
             growth = _growth(abs(first - 2 * middle + last), wanted)

@@ -16,6 +16,7 @@ from likecore._models.univariate import Univariate
 from likecore._tracing.graph import Node
 
 EQUAL_VALUES = "all values are equal, so the likelihood grows without bound as "
+SHAPE_AND_SCALE = Parameter("shape", POSITIVE, Role.SHAPE), Parameter("scale", POSITIVE, Role.SCALE)
 
 
 def _normal_constants(x: Doubles, known: Doubles) -> Doubles:
@@ -47,6 +48,7 @@ class Normal(Univariate, Continuous):
         name="Normal",
         parameters=(Parameter("mu", REAL, Role.LOCATION), Parameter("sigma", POSITIVE, Role.SCALE)),
         support=Support(REAL),
+        normal_errors=("mu", "sigma"),
         kernel=normal.Normal,
         no_mle=EQUAL_VALUES + "sigma goes to 0",
         log_constants=_normal_constants,
@@ -113,6 +115,7 @@ class Exponential(Univariate, Continuous):
         name="Exponential",
         parameters=(Parameter("scale", POSITIVE, Role.SCALE),),
         support=Support(NONNEGATIVE),
+        jumps_at_ends=True,
         kernel=exponential.Exponential,
         no_mle="every value is 0, so the likelihood grows without bound as the scale shrinks",
         sufficient_statistics=lambda x, weights, known, scale: _sums(weights, sum=x),
@@ -154,7 +157,7 @@ class Gamma(ShapeAndScale):
 
     specification = Specification(
         name="Gamma",
-        parameters=(Parameter("shape", POSITIVE, Role.SHAPE), Parameter("scale", POSITIVE, Role.SCALE)),
+        parameters=SHAPE_AND_SCALE,
         support=Support(POSITIVE),
         kernel=gamma.Gamma,
         no_mle=EQUAL_VALUES + "the shape increases",
@@ -183,7 +186,7 @@ class Weibull(ShapeAndScale):
 
     specification = Specification(
         name="Weibull",
-        parameters=(Parameter("shape", POSITIVE, Role.SHAPE), Parameter("scale", POSITIVE, Role.SCALE)),
+        parameters=SHAPE_AND_SCALE,
         support=Support(POSITIVE),
         kernel=weibull.Weibull,
         no_mle=EQUAL_VALUES + "the shape increases",
@@ -246,6 +249,7 @@ class LogNormal(Univariate, Continuous):
         name="LogNormal",
         parameters=(Parameter("mu", REAL, Role.LOG_LOCATION), Parameter("sigma", POSITIVE, Role.SHAPE)),
         support=Support(POSITIVE),
+        normal_errors=("mu", "sigma"),
         kernel=log_normal.LogNormal,
         no_mle=EQUAL_VALUES + "sigma goes to 0",
         log_constants=_normal_constants,

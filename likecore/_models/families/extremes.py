@@ -108,6 +108,7 @@ class GeneralizedPareto(Univariate, Continuous):
         parameters=(Parameter("sigma", POSITIVE, Role.SCALE), _XI),
         constants=(Constant("threshold", REAL, Role.LOWER_END),),
         support=Support(REAL, lower=("threshold",)),
+        jumps_at_ends=True,
         kernel=extreme_value.GeneralizedPareto,
         row_cost=128,
         no_mle="every value is at the threshold, so the likelihood grows without bound as sigma goes to 0",

@@ -8,11 +8,18 @@ from likecore._base.types import Value, Values
 from likecore._models.distribution import Continuous
 from likecore._models.domains import POSITIVE, REAL
 from likecore._models.families import scipy_twins
-from likecore._models.families.continuous import EQUAL_VALUES, Exponential, Gamma, LogNormal, ShapeAndScale, Weibull
+from likecore._models.families.continuous import (
+    EQUAL_VALUES,
+    SHAPE_AND_SCALE,
+    Exponential,
+    Gamma,
+    LogNormal,
+    ShapeAndScale,
+    Weibull,
+)
 from likecore._models.specification import Parameter, Role, SpecialCase, Specification, Support
 from likecore._models.univariate import Univariate
 
-_SHAPE_AND_SCALE = Parameter("shape", POSITIVE, Role.SHAPE), Parameter("scale", POSITIVE, Role.SCALE)
 _SCALE_AS_MU = (("scale", "mu"),)
 
 
@@ -34,7 +41,7 @@ class LogLogistic(ShapeAndScale):
 
     specification = Specification(
         name="LogLogistic",
-        parameters=_SHAPE_AND_SCALE,
+        parameters=SHAPE_AND_SCALE,
         support=Support(POSITIVE),
         kernel=logistic.LogLogistic,
         row_cost=32,
@@ -62,8 +69,9 @@ class Pareto(ShapeAndScale):
 
     specification = Specification(
         name="Pareto",
-        parameters=_SHAPE_AND_SCALE,
+        parameters=SHAPE_AND_SCALE,
         support=Support(POSITIVE, lower=("scale",)),
+        jumps_at_ends=True,
         kernel=bounded.Pareto,
         row_cost=32,
         no_mle=EQUAL_VALUES + "the shape increases",

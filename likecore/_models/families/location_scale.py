@@ -107,6 +107,8 @@ class Uniform(Univariate, Continuous):
         name="Uniform",
         parameters=(Parameter("low", REAL, Role.LOWER_END), Parameter("high", REAL, Role.UPPER_END)),
         support=Support(REAL, lower=("low",), upper=("high",)),
+        is_flat=True,
+        jumps_at_ends=True,
         kernel=bounded.Uniform,
         no_mle=EQUAL_VALUES + "the ends close in on them",
         scipy_twin=lambda stats, low, high: stats.uniform(low, high - low),
