@@ -16,7 +16,14 @@ from likecore._base.status import FitWarning
 from likecore._base.types import Doubles, Numbers
 from likecore._engine.normalization import rises_and_masses
 from likecore._inference.sample_likelihood import SampleLikelihood
-from likecore._models.distribution import arguments_of, as_distribution, can_draw, log_density_terms, simplest_form
+from likecore._models.distribution import (
+    Distribution,
+    arguments_of,
+    as_distribution,
+    can_draw,
+    log_density_terms,
+    simplest_form,
+)
 from likecore._models.kinds import Composed
 from likecore._models.model import Model, all_free, event_shape_of, layout_of
 
@@ -97,12 +104,14 @@ def _faults_in_a_sample(truth: Composed) -> Iterator[str]:
         result = fit(model, x)
     if math.isnan(result.loglik):
         yield f"a fit to a typical sample ends {result.status}: {result.message}"
-    elif not math.isclose(
-        result.loglik, log_density_terms(result.distribution, x, 0).sum(), rel_tol=1e-9, abs_tol=1e-9
-    ):
+    elif not math.isclose(result.loglik, _loglik(result.distribution, x), rel_tol=1e-9, abs_tol=1e-9):
         yield "a fit's log-likelihood is not the sum of its log-densities"
-    elif result.loglik < log_density_terms(truth, x, 0).sum() - 1e-6:
+    elif result.loglik < _loglik(truth, x) - 1e-6:
         yield "a fit to a typical sample stops at a maximum below the truth's likelihood; give the family a start="
+
+
+def _loglik(distribution: Distribution, x: Numbers) -> float:
+    return float(log_density_terms(distribution, x, 0).sum())
 
 
 def _distribution_function(truth: Composed, x: Doubles) -> Iterator[str]:

@@ -9,6 +9,7 @@ from _likecore.tape.tape import MOST_REGISTERS, OPERATIONS, Tape
 from likecore._tracing.graph import Graph, Node, ancestors
 from likecore._tracing.series import SERIES
 
+# A section that has parameters is followed by another, for the steps that only derivatives need.
 _OF_DATA, _OF_PARAMETERS, _OF_BOTH, _SECTIONS = 0, 1, 3, 5
 _FUSED = {"add": "times_add", "exp": "exp_of_product"}
 _CODES = {name: code for code, name in enumerate(OPERATIONS)}
@@ -52,7 +53,8 @@ def compile_tape(graph: Graph, outputs: Sequence[Node], n_values: int = 1) -> Ta
             registers[node.number] = spare.pop()
         else:
             registers[node.number], size = size, size + 1
-        code += [_CODES[operation], registers[node.number], *(reads + reads[:1] * 2)[:3]]
+        padded = (reads + reads[:1] * 2)[:3]  # every instruction has three operands
+        code += [_CODES[operation], registers[node.number], *padded]
         # What the other sections compute must outlast a block. Freeing last keeps a target off its operands.
         spare += {
             registers[each.number]
@@ -101,12 +103,11 @@ def _steps(nodes: list[Node], outputs: Sequence[Node], sections: dict[int, int])
     for node in nodes:
         if node.operation not in ("input", "constant", "term"):
             steps[node.number] = node, node.operation, node.arguments
-        for product, *other in (node.arguments, node.arguments[::-1]) if node.operation in _FUSED else ():
-            if (
-                product.operation == "times"
-                and uses[product.number] == 1
-                and sections[product.number] == sections[node.number]
-            ):
+        if node.operation not in _FUSED:
+            continue
+        for product, *other in (node.arguments, node.arguments[::-1]):
+            is_own_product = product.operation == "times" and uses[product.number] == 1
+            if is_own_product and sections[product.number] == sections[node.number]:
                 del steps[product.number]
                 steps[node.number] = node, _FUSED[node.operation], (*product.arguments, *other)
                 break

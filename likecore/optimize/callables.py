@@ -6,12 +6,7 @@ from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import TYPE_CHECKING, TypeAlias
 
-from likecore._base.types import (
-    Data,
-    Doubles,
-    UserFunction,
-    Value,
-)
+from likecore._base.types import Data, Doubles, UserFunction, Value
 
 if TYPE_CHECKING:
     from scipy import LowLevelCallable

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from likecore.optimize.callables import Function
 from likecore.optimize.region import Bounds, ScalarBounds, box, interval
-from likecore.optimize.run import run
+from likecore.optimize.run import Options, run
 
 if TYPE_CHECKING:
     from scipy.optimize import OptimizeResult
@@ -84,7 +84,8 @@ def newton(
     (array([0.61]), array([[0.00305]]))
     """
     region = box(x0, bounds)
-    return run("newton", (fun, jac, hess), region, args, tol, maxiter, callback, hessian, trace, others, ftol)
+    options = Options(tol, maxiter, callback, hessian, trace, others, ftol)
+    return run("newton", (fun, jac, hess), region, args, options)
 
 
 def bfgs(
@@ -121,7 +122,8 @@ def bfgs(
     >>> result.success, result.x
     (True, array([1., 2.]))
     """
-    return run("bfgs", (fun, jac, None), box(x0, bounds), args, tol, maxiter, callback, hessian, trace, others)
+    options = Options(tol, maxiter, callback, hessian, trace, others)
+    return run("bfgs", (fun, jac, None), box(x0, bounds), args, options)
 
 
 def nelder_mead(
@@ -160,7 +162,8 @@ def nelder_mead(
     >>> result.x.round(6), result.simplexes.shape[1:]
     (array([ 1., -2.]), (3, 2))
     """
-    return run("nelder_mead", (fun, None, None), box(x0, bounds), args, tol, maxiter, callback, hessian, trace, others)
+    options = Options(tol, maxiter, callback, hessian, trace, others)
+    return run("nelder_mead", (fun, None, None), box(x0, bounds), args, options)
 
 
 def brent(
@@ -203,4 +206,5 @@ def brent(
     0.61
     """
     region = interval(bounds, bracket)
-    return run("brent", (fun, None, None), region, args, tol, maxiter, callback, hessian, trace, others)
+    options = Options(tol, maxiter, callback, hessian, trace, others)
+    return run("brent", (fun, None, None), region, args, options)

@@ -7,11 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likecore._base.types import (
-    Array,
-    Data,
-    Doubles,
-)
+from likecore._base.types import Array, Data, Doubles
 from likecore._data.inputs import as_doubles
 
 if TYPE_CHECKING:

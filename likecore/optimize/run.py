@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from _likecore.drivers.minimize import minimize
 from likecore._base.checks import require_whole
@@ -27,32 +27,31 @@ _MESSAGES = (  # in the order of the core's Ending
 _SUCCESSES = 0, 7
 
 
+class Options(NamedTuple):
+    """As the user gave them. `others` are the keywords that the method does not name."""
+
+    tol: float | None
+    maxiter: int | None
+    callback: Callable[..., object] | None
+    hessian: bool
+    trace: bool
+    others: dict[str, object]
+    ftol: float | None = None
+
+
 def run(
     method: str,
     functions: tuple[Function, "Function | bool | None", "Function | None"],
     region: Region,
     args: object,
-    tol: float | None,
-    maxiter: int | None,
-    callback: Callable[..., object] | None,
-    hessian: bool,
-    trace: bool,
-    others: dict[str, object],
-    ftol: float | None = None,
+    options: Options,
 ) -> "OptimizeResult":
-    for name, value in others.items():
-        if name not in _SCIPY_OPTIONS:
-            raise TypeError(f"{method}() got an unexpected keyword argument {name!r}")
-        if value:  # SciPy passes them all, used or not
-            raise ValueError(f"{method} does not support {name}")
-    if tol is not None and not 0 < tol < 1:
-        raise ValueError(f"tol must be between 0 and 1, not {tol!r}")
-    if ftol is not None and not 0 < ftol < math.inf:
-        raise ValueError(f"ftol must be positive and finite, not {ftol!r}")
-    if maxiter is None:
+    _require_valid(method, options)
+    if options.maxiter is None:
         maxiter = (5000 if method == "nelder_mead" else 500) * (len(region.start) + 1)
     else:
-        maxiter = min(require_whole(maxiter, "maxiter", 0), sys.maxsize)
+        maxiter = min(require_whole(options.maxiter, "maxiter", 0), sys.maxsize)
+
     fun, jac, hess = functions
     if jac is True:
         both = ValueAndGradient(fun)
@@ -67,11 +66,23 @@ def run(
         callables,
         args if isinstance(args, tuple) else (args,),
         *region,
-        1e-8 if tol is None else max(tol, 1e-15),
+        1e-8 if options.tol is None else max(options.tol, 1e-15),
         maxiter,
-        None if callback is None else callback_for_core(callback),
-        trace,
-        hessian,
-        ftol or 0,
+        None if options.callback is None else callback_for_core(options.callback),
+        options.trace,
+        options.hessian,
+        options.ftol or 0,
     )
     return as_result(fields | {"success": fields["status"] in _SUCCESSES, "message": _MESSAGES[fields["status"]]})
+
+
+def _require_valid(method: str, options: Options) -> None:
+    for name, value in options.others.items():
+        if name not in _SCIPY_OPTIONS:
+            raise TypeError(f"{method}() got an unexpected keyword argument {name!r}")
+        if value:  # SciPy passes them all, used or not
+            raise ValueError(f"{method} does not support {name}")
+    if options.tol is not None and not 0 < options.tol < 1:
+        raise ValueError(f"tol must be between 0 and 1, not {options.tol!r}")
+    if options.ftol is not None and not 0 < options.ftol < math.inf:
+        raise ValueError(f"ftol must be positive and finite, not {options.ftol!r}")

@@ -123,7 +123,8 @@ def _search_for_ends(
     records: Records, function: PointFunction, critical: float, sides: tuple[int, ...], lost: Mask, ends: Doubles
 ) -> None:
     """Through the whole region of each sample that has a `lost` entry."""
-    slots, met_higher_maximum, was_refused = list(records.layout.estimands.values()), False, False
+    slots = list(records.layout.estimands.values())
+    met_higher_maximum = was_refused = False
     for sample in np.unique(lost.nonzero()[-1]).tolist():
         fit, entries = records.member(sample), lost[..., sample]
         own = of_sample(function, sample)

@@ -15,8 +15,9 @@ from likecore._data.formulas.groupings import SUPPORTED, Grouping, split_groupin
 from likecore._data.formulas.parsing import split_offsets
 from likecore._data.rows import Rows, blank_invalid, in_every_sample
 from likecore._models.categorical import Categorical, cuts_of, row_family, spread_designs
-from likecore._models.covariates.links import Link, Links, choose_link, read_links
+from likecore._models.covariates.links import Links, choose_link, read_links
 from likecore._models.covariates.parts import CLUSTER, EXPOSURE, Part, Source, offset_label, read_column
+from likecore._models.covariates.random_intercept import require_room_for_effects, require_shared_effects
 from likecore._models.covariates.regression import Regression
 from likecore._models.distribution import Distribution
 from likecore._models.domains import POSITIVE, REAL, Domain
@@ -58,13 +59,13 @@ def with_covariates(
                 f"{model!r} has no free parameter {name!r} to take covariates; {suggestion(name, model.free)}"
             )
     written = _take_offsets(designs, offsets, data, rows)
-    for name in (name for name, link in links.items() if link == "identity" and name in offsets):
-        values = read_column(offsets[name], data, "offset")  # -inf is no exposure only on a logarithmic scale
-        require_all(values != -math.inf, values, "an offset under the identity link", "finite")
+    _require_finite_under_identity(offsets, links, data)
+
     scaled = None if exposure is None else _scaled_parameter(model)
     columns = {each.label: read_only(_checked(each, rows)) for each in _shifts(model, offsets, exposure, data)}
     taken = [*others, *(each for source in written.values() for each in source.variables)]
     taken += [*offsets.values(), exposure, *constants_of(model).values()]
+
     designs = {name: each for name, each in designs.items() if each is not None}
     designs = dict.fromkeys([*offsets, *links], "1") | designs
     if isinstance(family, Categorical):
@@ -73,6 +74,7 @@ def with_covariates(
     columns |= codes
     taken += [variable for grouping in groupings.values() for variable in grouping.variables]
     built = _build(designs, data, _omitting(rows, columns.values()), taken, keeps_intercept=cuts_of(family) is not None)
+
     parts = {}
     for name, domain in model.specification.domains.items():
         terms, matrix = built.get(name, (None, np.empty(0)))
@@ -82,10 +84,18 @@ def with_covariates(
         columns |= zip(parts[name].design_labels(name), read_only(matrix), strict=True)
     ordered = {label: columns[label] for name, part in parts.items() for label in part.columns(name)}
     for name, grouping in groupings.items():
-        _require_room_for_effects(family, name, parts[name])
-        _require_shared_effects(family, parts, name, codes[CLUSTER])
+        require_room_for_effects(family, name, parts[name])
+        require_shared_effects(family, parts, name, codes[CLUSTER])
         parts[name] = replace(parts[name], grouping=grouping)
     return Regression(family, parts, ordered | codes, {})
+
+
+def _require_finite_under_identity(offsets: Mapping[str, Data], links: Mapping[str, str], data: Frame) -> None:
+    """An offset of -inf means no exposure only on a logarithmic scale."""
+    for name, link in links.items():
+        if link == "identity" and name in offsets:
+            values = read_column(offsets[name], data, "offset")
+            require_all(values != -math.inf, values, "an offset under the identity link", "finite")
 
 
 def _split_groupings(
@@ -102,39 +112,6 @@ def _split_groupings(
             groupings[name], column = Grouping.of(variables, data)
             codes[CLUSTER] = read_only(column)
     return fixed, groupings, codes
-
-
-def _require_room_for_effects(family: Distribution, name: str, part: Part) -> None:
-    specification = family.specification
-    if specification.support.ndim:
-        raise ValueError(f"a random intercept is for models of one variable, not {family!r}")
-    if Link(specification.domains[name], part.link).has_walls:
-        raise ValueError(
-            f"under the {part.link} link a normal effect would take {name} out of its range; use a link that covers it"
-        )
-    if name in specification.support.lower + specification.support.upper:
-        raise ValueError(f"{name} is an end of the support, where the density jumps, so it takes no random intercept")
-    if specification.jumps_at_ends:
-        for end in sorted({*specification.support.lower, *specification.support.upper}.intersection(family.free)):
-            raise ValueError(
-                f"{end} is an end of the support, where the density jumps, so beside a random intercept it must be "
-                "fixed; its estimate is the observation at that end"
-            )
-
-
-def _require_shared_effects(family: Distribution, parts: Mapping[str, Part], name: str, codes: Doubles) -> None:
-    """The sum of a normal effect and a normal error is one normal error."""
-    if family.specification.normal_errors is None:
-        return
-    mean, deviation = family.specification.normal_errors
-    if name != mean or deviation not in family.free:
-        return
-    is_plain = parts[deviation].terms is None and parts[name].link in (None, "identity")
-    if is_plain and np.bincount(codes[codes >= 0].astype(np.intp), minlength=1).max() == 1:
-        raise ValueError(
-            f"each cluster has one row, so the random intercept cannot be told from {deviation}; "
-            f"leave it out, or fix {deviation}"
-        )
 
 
 def _take_offsets(

@@ -15,13 +15,15 @@ def walled_parameters(model: Model) -> list[str]:
 
 def require_within_walls(model: Model) -> None:
     """Refuses coefficients whose link takes one of the model's rows out of the parameter's range."""
-    for name in varying_parts(model):
-        if (link := link_of(model, name)).has_walls:
-            predictor, (least, greatest) = predictor_of(model, name, columns_of(model)), link.walls
-            rounding = _WALL_ROUNDING * max(np.max(abs(predictor)), link.name == "log")
-            if (beyond := np.ravel((predictor < least - rounding) | (predictor > greatest + rounding))).any():
-                value = link.image.from_link_scale(np.ravel(predictor)[row := int(np.argmax(beyond))])
-                raise ValueError(
-                    f"the {link.name} link makes {name} {value:g} in the row at position {row}, but it must be "
-                    f"{link.domain.rule}; leave out that row, or use a link that covers the range"
-                )
+    for name in walled_parameters(model):
+        link, predictor = link_of(model, name), np.ravel(predictor_of(model, name, columns_of(model)))
+        least, greatest = link.walls
+        rounding = _WALL_ROUNDING * max(np.max(abs(predictor)), link.name == "log")
+        is_beyond = (predictor < least - rounding) | (predictor > greatest + rounding)
+        if is_beyond.any():
+            row = int(np.argmax(is_beyond))
+            value = link.image.from_link_scale(predictor[row])
+            raise ValueError(
+                f"the {link.name} link makes {name} {value:g} in the row at position {row}, but it must be "
+                f"{link.domain.rule}; leave out that row, or use a link that covers the range"
+            )

@@ -7,28 +7,19 @@ from functools import partial
 
 import numpy as np
 
-from _likecore.model.family import Family
-from _likecore.tape.traced import Traced
 from _likecore.tape.untraced import Untraced
 from likecore._base.turns import in_turn
 from likecore._base.types import Mask, Numbers, UserFunction, Value
 from likecore._models.custom import declaration
-from likecore._models.custom.branches import find_switches
 from likecore._models.custom.declaration import ENDS, Definition
 from likecore._models.custom.differences import OpaqueTerms
+from likecore._models.custom.kernels import Computation, trace_family
 from likecore._models.custom.roles import find_roles
 from likecore._models.custom.written import Formulas, Written
 from likecore._models.domains import COUNT, NONNEGATIVE, OPEN_UNIT, POSITIVE, REAL, UNIT, Domain
 from likecore._models.layout import Arrangement
 from likecore._models.model import Declared
-from likecore._models.specification import CORE_SUPPORTS, Constant, Identity, Specification, Start, Support, Switches
-from likecore._tracing import derivatives
-from likecore._tracing.compiler import compile_tape
-from likecore._tracing.graph import Graph, Node, spelling
-from likecore._tracing.landmarks import branches_on_x, find_landmarks
-from likecore._tracing.limits import take_limits
-from likecore._tracing.run import as_node, trace
-from likecore._tracing.sums import split_logs, summed_terms
+from likecore._models.specification import CORE_SUPPORTS, Constant, Identity, Specification, Start, Support
 
 _SUPPORTS = REAL, POSITIVE, NONNEGATIVE, UNIT
 
@@ -119,33 +110,25 @@ def family(
 
     def define(function: UserFunction) -> Definition:
         name = getattr(function, "__name__", "family")
-        density, sampler, first = _between_ends(function, lower, upper, -np.inf), rvs, start
-        kernel: Callable[..., Family]
-        formulas: object
-        switches: tuple[Switches, ...] = ()
-        by_family = _ByFamily()
-        columns = [Constant(each, REAL, declared.get(each)) for each in constants]
+        density, by_family = _between_ends(function, lower, upper, -np.inf), _ByFamily()
         if trace:
-            value = _trace_value(density, domains, constants, "the log-density")
-            tail = logcdf and _trace_value(_between_ends(logcdf, lower, upper, 0.0), domains, constants, "logcdf")
-            formulas = [spelling(each) for each in (value, tail) if each is not None]
-            kernel = _compile(value, tail, domains, discrete)
-            flags = {slot - len(domains) for each in (value, tail) if each is not None for slot in each.graph.flags}
-            columns = [each._replace(domain=_FLAG) if slot in flags else each for slot, each in enumerate(columns)]
-            switches = (find_switches([value], [*domains, *constants, ""]),)
+            tail = logcdf and _between_ends(logcdf, lower, upper, 0.0)
+            computed = trace_family(density, tail, domains, constants, discrete)
+            sampler, first = rvs, start
         else:
-            sampler = rvs and partial(in_turn, rvs)
-            first = partial(in_turn, start) if callable(start) else start
-            formulas = (name, lower, upper) if lower or upper else name
             terms = OpaqueTerms(by_family, domains, constants, groups)
             kernel = partial(Untraced, function=partial(in_turn, terms))  # a whole stencil, as threads hand over slowly
-        digest = hashlib.blake2b(repr((formulas, head, list(slots), constants)).encode()).digest()
+            computed = Computation(kernel, formulas=(name, lower, upper) if lower or upper else name)
+            sampler = rvs and partial(in_turn, rvs)
+            first = partial(in_turn, start) if callable(start) else start
+        columns = [Constant(each, _FLAG if each in computed.flags else REAL, declared.get(each)) for each in constants]
+        digest = hashlib.blake2b(repr((computed.formulas, head, list(slots), constants)).encode()).digest()
         specification = Specification(
             name=name,
             parameters=declaration.declare_parameters(domains, declared),
             constants=tuple(columns),
             support=Support(interval, lower, upper),
-            kernel=kernel,
+            kernel=computed.kernel,
             arrange=partial(Arrangement, slots, groups),
             row_cost=declaration.ROW_COST,
             start=first,
@@ -155,7 +138,7 @@ def family(
             sums_tails=trace and discrete and logcdf is None,
             # Nothing can tell whether two Python functions agree.
             identity=Identity(digest, None if trace else uuid.uuid4()),
-            switches=switches,
+            switches=computed.switches,
             find_roles=find_roles,
         )
         by_family.definition = Formulas(specification, Written, density, sampler)
@@ -185,34 +168,3 @@ def _between_ends(function: UserFunction, lower: Sequence[str], upper: Sequence[
         return result
 
     return bounded if lower or upper else function
-
-
-def _trace_value(
-    function: UserFunction, parameters: Mapping[str, Domain], constants: tuple[str, ...], what: str
-) -> Node:
-    graph = Graph(len(parameters), len(constants) + 1)
-    *named, x = graph.inputs
-    value = as_node(graph, trace(function, x, **dict(zip([*parameters, *constants], named, strict=True))), what)
-    unused = [name for slot, name in enumerate(parameters) if not value.parameters >> slot & 1]
-    if unused and what != "logcdf":
-        raise ValueError(f"{what} does not depend on {' or '.join(unused)}, so no data could identify it")
-    return value
-
-
-def _compile(value: Node, tail: Node | None, parameters: Mapping[str, Domain], discrete: bool) -> Callable[..., Family]:
-    graph, positive = value.graph, [slot for slot, domain in enumerate(parameters.values()) if domain == POSITIVE]
-    terms = derivatives.terms(graph, split_logs(graph, take_limits(value), positive))
-    # The tail keeps its logarithms whole, since it needs its relative accuracy near 0.
-    lower_tail = None if tail is None else compile_tape(tail.graph, derivatives.terms(tail.graph, take_limits(tail)))
-    density, sums = compile_tape(graph, terms), compile_tape(graph, summed_terms(graph, terms))
-    edges, centres = find_landmarks(value)
-    landmarks = [*edges, *centres] or [graph.node(0)]
-    return partial(
-        Traced,
-        density=density,
-        lower_tail=lower_tail,
-        sums=sums,
-        landmarks=compile_tape(graph, landmarks, len(landmarks)),
-        n_edges=len(edges),
-        may_have_atoms=not discrete and branches_on_x(value),
-    )
