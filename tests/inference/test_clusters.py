@@ -204,6 +204,17 @@ def test_a_free_end_at_which_the_density_jumps_is_refused(model, name):
         lc.fit(model, np.exp(COUNTS["x"]), data=COUNTS, predictors={name: "~ 1 + (1 | g)"})
 
 
+def test_a_family_is_not_taken_for_the_built_in_one_of_its_name():
+    def logistic(x, mu, sigma):
+        z = (x - mu) / sigma
+        return -z - 2 * np.logaddexp(0, -z) - np.log(sigma)
+
+    declare, frame = lc.family(params={"mu": lc.REAL, "sigma": lc.POSITIVE}), simulate([1] * 30, 1, normal)
+    expected = lc.Likelihood(declare(logistic)(), FORMULA, data=frame)
+    logistic.__name__ = "Normal"
+    assert lc.Likelihood(declare(logistic)(), FORMULA, data=frame).names == expected.names
+
+
 def test_a_blank_label_is_no_cluster():
     with pytest.raises(ValueError, match="g has the blank label"):
         lc.fit(lc.Poisson(), FORMULA, data=COUNTS.assign(g=COUNTS["g"].astype(str).replace("3", "")))
