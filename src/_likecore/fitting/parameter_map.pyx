@@ -186,8 +186,11 @@ cdef class ParameterMap:
         for index in range(self.size):
             out[index] = step[index] * stretch(&self.current, self.current.value, index) if step[index] != 0 else 0
         for index in range(self.size):
-            if self.current.partner[index] >= 0:
-                out[self.current.partner[index]] -= out[index]
+            partner = self.current.partner[index]
+            if partner >= 0 and self.current.ranges[index] == SHARE:
+                out[partner] -= out[index]
+            elif partner >= 0 and step[index] != 0:
+                out[partner] -= step[index] * stretch(&self.current, self.current.value, partner)
 
     cdef void step_between(self, const double* origin, const double* point, double* step) noexcept nogil:
         """The inverse of `move`, for the free parameters."""

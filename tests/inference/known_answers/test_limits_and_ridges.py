@@ -75,6 +75,23 @@ def test_a_truncated_gamma_has_its_peak_at_a_huge_shape():
     assert fit.params["shape"] == pytest.approx((1e6 * x.min() / sd) ** 2, rel=1e-3)
 
 
+@pytest.mark.parametrize("seed", [1, 4, 7])
+def test_a_truncated_gamma_keeps_its_scale_as_its_shape_runs_off(seed):
+    claims = np.random.default_rng(seed).lognormal(7, 1.4, 100)
+    claims = claims[claims > 500]
+    fit = lc.fit(lc.Truncated(lc.Gamma(), low=500), claims)
+
+    def loglik(scale):  # at shape 0
+        return np.sum(-np.log(claims) - claims / scale - np.log(special.exp1(500 / scale)))
+
+    height, (scale,) = highest(loglik, [claims.mean()])
+    assert (fit.reason, fit.loglik) == ("ran_off", pytest.approx(height, abs=1e-6))
+    assert fit.params == pytest.approx({"shape": 0, "scale": scale}, rel=1e-5)
+    low, high = fit.confint("scale")["scale"]
+    assert 0.3 * scale < low < scale
+    assert 2 * (height - loglik(high)) == pytest.approx(stats.chi2.isf(0.05, 1), abs=1e-4)
+
+
 def test_a_normal_edge_that_the_likelihood_rises_away_from_is_no_maximum():
     x = np.array([0.3503, 0.531, -0.8109, -0.6283, 0.0349, 0.7797, 0.3735, 0.0824, 1.1428, 1.3301, -0.0416, 1.0651])
     entry = [0.2247, 0.2331, -1.5344, -0.6859, 0.0077, 0.2263, 0.1886, 0.0482, 0.1065, 1.1083, -0.0741, 0.4535]
