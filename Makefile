@@ -4,7 +4,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 PIP := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
 SOURCES := meson.build meson.options pyproject.toml $(shell find src likecore -type f -not -name '*.pyc')
 
-.PHONY: example test fuzz sanitize accuracy bench lint reference install
+.PHONY: example test fuzz sanitize accuracy bench lint docs install
 
 example: install
 	$(VENV)/bin/python examples/main_job.py
@@ -39,9 +39,10 @@ lint: $(VENV)/.lint
 	$(VENV)/bin/cython-lint src
 	$(VENV)/bin/mypy
 
-reference: install $(VENV)/.reference
-	$(VENV)/bin/python -m sphinx --quiet --fail-on-warning --fresh-env docs/api build/reference
-	@echo "Open build/reference/index.html"
+docs: install $(VENV)/.docs
+	rm -rf build/docs
+	$(VENV)/bin/python -m sphinx --quiet --fail-on-warning --doctree-dir build/doctrees --fresh-env docs build/docs
+	@echo "Open build/docs/index.html"
 
 install: $(VENV)/.installed
 
@@ -56,7 +57,7 @@ $(VENV)/.build: pyproject.toml | $(VENV)/bin/python
 	@echo "Installing the build tools"
 	@$(call requirements,p['build-system']['requires'] + ['ninja'])
 
-$(VENV)/.test $(VENV)/.bench $(VENV)/.lint $(VENV)/.reference: $(VENV)/.%: pyproject.toml | $(VENV)/.build
+$(VENV)/.test $(VENV)/.bench $(VENV)/.lint $(VENV)/.docs: $(VENV)/.%: pyproject.toml | $(VENV)/.build
 	@echo "Installing what $* needs"
 	@$(call requirements,p['project']['optional-dependencies']['$*'])
 

@@ -60,5 +60,6 @@ def test_the_reference_lists_exactly_the_public_names():
     for name in lc.__all__:
         value = getattr(lc, name)
         public += [f"{name}.{each}" for each in value.__all__] if inspect.ismodule(value) else [name]
-    listed = re.findall(r"^\| `(.+?)` \|", (ROOT / "docs" / "reference" / "api.md").read_text("utf-8"), re.M)
+    rows = re.findall(r"^\|.+?\|(.+)\|$", (ROOT / "docs" / "reference" / "api.md").read_text("utf-8"), re.M)
+    listed = re.findall(r"`(.+?)`", "".join(rows))
     assert sorted(listed) == sorted(public)

@@ -40,7 +40,7 @@ FIRST_FAILURE = STATUSES.index(Status.NO_MLE)  # from this code on, a fit has no
 
 
 class Reason(StrEnum):
-    """How a fit's status was decided. Each member equals its name in lower case, and docs/fitting.md explains it.
+    """How a fit's status was decided. Each member equals its name in lower case: see docs/reference/fits.md.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""What a store says of its study. docs/store.md describes the formats, which every later version must read."""
+"""What a store says of its study. Every later version must read the formats in docs/reference/store.md."""
 
 import json
 import re

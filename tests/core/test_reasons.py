@@ -90,5 +90,5 @@ def test_a_batch_names_a_collinear_design():
 
 def test_the_core_and_the_manual_have_the_same_reasons():
     assert [each.name for each in lc.Reason] == [each.name for each in reasons.Reason][: len(lc.Reason)]
-    manual = (ROOT / "docs" / "fitting.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "reference" / "fits.md").read_text("utf-8")
     assert [each for each in lc.Reason if f"`{each}`" not in manual] == []
