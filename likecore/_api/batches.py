@@ -23,6 +23,7 @@ from likecore._inference.sandwich import require_no_clusters
 from likecore._inference.significance.classes import Binning
 from likecore._inference.significance.goodness import chi_squared_tests_of_fit
 from likecore._inference.significance.result import Statistic, TestResult, reshaped
+from likecore._inference.terms import TermTest, batch_term_tests
 from likecore._models.distribution import require_index
 
 if TYPE_CHECKING:
@@ -115,8 +116,8 @@ class Fits(Estimates[Doubles, Doubles, Family]):
 
     def gof(
         self,
-        *,
         statistic: Statistic | Distance = "pearson",
+        *,
         method: Literal["chi2", "bootstrap"] | None = None,
         bins: ArrayLike | None = None,
         min_expected: float | None = None,
@@ -142,6 +143,32 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         if resampling_for(choose_reference(statistic, method, binning), n_resamples, rng) is None:
             return reshaped(chi_squared_tests_of_fit(self._records, statistic, binning), self.shape)
         return reshaped(bootstrap_tests_of_fit(self._records, statistic, binning, n_resamples, rng), self.shape)
+
+    def anova(self, *, method: Literal["lr", "score", "wald"] | None = None) -> "pd.DataFrame":
+        """Test dropping each term in each sample, as `Fit.anova` does.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``statistic``, ``df`` and ``pvalue``, indexed by term and then by sample. ``.loc[term]`` has the rows of
+            `to_frame`.
+
+        Examples
+        --------
+        >>> genes = {"flat": [5, 7, 6, 6], "raised": [2, 4, 9, 11]}
+        >>> fits = lc.fit_many(lc.Poisson(), genes, predictors="~ arm", data={"arm": list("aabb")})
+        >>> fits.anova().loc["mu.arm"].round(3)
+                statistic  df  pvalue
+        flat        0.000   1   1.000
+        raised      7.953   1   0.005
+        """
+        import pandas as pd
+
+        tests = batch_term_tests(self._records, method)
+        index = labelled.crossed(pd.Index(list(tests), name="term"), labelled.index_of(self._records))
+        columns = pd.Index(TermTest._fields, name=None if self._records.sandwich is None else "robust Wald")
+        rows = np.reshape(list(tests.values()), (len(index), len(columns)))
+        return pd.DataFrame(rows, index, columns).astype({"df": np.int64})
 
     def summary(self) -> reports.Summary:
         """Count the statuses, and give quantiles of each estimate over the samples that have one.
@@ -196,6 +223,11 @@ class Fits(Estimates[Doubles, Doubles, Family]):
 
     def __iter__(self) -> Iterator[Fit[Family]]:
         return (Fit(block.one(index)) for _, block in self._records.blocks() for index in range(len(block.rows)))
+
+    def _instead(self, name: str) -> str | None:
+        if name == "predict":
+            return "use fits[i].predict(new), or for all the samples fits.derive(lambda m: m.given(new).mean())"
+        return f"it is for one fit: use fits[i].{name}" if hasattr(Fit, name) else super()._instead(name)
 
     def _report(self) -> Document:
         return reports.batch_report(self._records)

@@ -102,13 +102,15 @@ def lr_test(
     return against_chi_squared(ratio.name, ratio.statistic, ratio.df, ratio.edges)
 
 
-def compare(*fits: Fit) -> "pd.DataFrame":
+def compare(*fits: Fit, **named: Fit) -> "pd.DataFrame":
     """Tabulate the log-likelihood, AIC and BIC of several fits. The models need not be nested.
 
     Parameters
     ----------
     *fits : Fit
         To the same data, in any order or container.
+    **named : Fit
+        More of them, each with a name to show in place of its model.
 
     Returns
     -------
@@ -132,6 +134,7 @@ def compare(*fits: Fit) -> "pd.DataFrame":
     """
     import pandas as pd
 
+    names, fits = [*(None for _ in fits), *named], (*fits, *named.values())
     if not fits:
         raise ValueError("compare needs at least one fit")
     for index, fit in enumerate(fits):
@@ -142,7 +145,10 @@ def compare(*fits: Fit) -> "pd.DataFrame":
             sample_likelihood(fits[0].likelihood), sample_likelihood(fit.likelihood), f"fits[0] and fits[{index}]"
         )
     table = pd.DataFrame(
-        [(title_of(records_of(fit)), fit.n_params, fit.loglik, fit.aic, fit.bic) for fit in fits],
+        [
+            (name or title_of(records_of(fit)), fit.n_params, fit.loglik, fit.aic, fit.bic)
+            for name, fit in zip(names, fits, strict=True)
+        ],
         columns=["model", "n_params", "loglik", "aic", "bic"],
     )
     return table.assign(
@@ -162,5 +168,6 @@ def _tested(fit: Fit | Fits, name: str, is_batch: bool) -> Records:
 
 def _require_fit(fit: object, name: str) -> Fit:
     if not isinstance(fit, Fit):
-        raise TypeError(f"{name} must be one result of lc.fit, not a {type(fit).__name__}")
+        cure = "; unpack it, with * or **" if isinstance(fit, list | tuple | dict) else ""
+        raise TypeError(f"{name} must be one result of lc.fit, not a {type(fit).__name__}{cure}")
     return fit

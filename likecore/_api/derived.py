@@ -178,6 +178,31 @@ class Derived(reports.Reported):
         result = function_test(self._records, self._function, estimates, found.se, null, chosen, alternative, monotone)
         return reshaped(result, shape)
 
+    def summary(self, *, level: float = 0.95, method: FunctionInterval | None = None) -> reports.Summary:
+        """Report each estimate with its standard error and interval, or for a batch the quantiles of the estimates.
+
+        Parameters
+        ----------
+        level, method
+            As for `confint`.
+
+        Examples
+        --------
+        >>> lc.fit(lc.Normal(), lc.datasets.bottles()).derive(lambda d: d.var()).summary()
+        Derived from Normal() fitted to 3 observations
+        <BLANKLINE>
+               estimate  std. error  95% low  95% high
+        value     0.527       0.430    0.149     4.594
+        <BLANKLINE>
+        95% profile-likelihood intervals; standard errors by the delta method
+        """
+        if self._records.rows.ndim > 1:
+            if level != 0.95 or method is not None:
+                raise ValueError("the summary of a batch has no intervals; give level and method to to_frame()")
+            return reports.summarize_derived_batch(self._records, self._found.values)
+        chosen = choose_method(self._records, method, "profile")
+        return reports.summarize_derived(self._records, self._columns(level, method), level, chosen)
+
     def to_frame(self, level: float = 0.95, *, method: FunctionInterval | None = None) -> "pd.DataFrame":
         """Tabulate ``estimate`` and ``se``, with the ends of `confint` as ``low`` and ``high``.
 

@@ -1,5 +1,7 @@
 """What one fit and a batch share: views of the records that the core writes, with names and dicts built on access."""
 
+import inspect
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar, cast
 
 from numpy.typing import ArrayLike
@@ -17,7 +19,7 @@ from likecore._inference.sandwich import choose_method
 from likecore._inference.significance.parameters import NAMES, TestMethod, run_test
 from likecore._inference.significance.result import TestResult
 from likecore._inference.significance.sides import Alternative
-from likecore._models.covariates.regression import Regression
+from likecore._models.covariates.regression import Regression, family_of
 from likecore._models.model import Model
 
 if TYPE_CHECKING:  # the default lets users write a bare `Fit`, but Python 3.11's TypeVar takes none
@@ -134,13 +136,15 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
                [ 0.0279,  0.301 ],
                [-0.0315,  0.2315]])
         """
+        for number in (name for name in names if isinstance(name, float)):
+            raise ValueError(f"there is no free parameter {number}; give the level by name, as in level={number}")
         ends = intervals.confint(self._records, names, level, method, alternative, link, n_resamples, rng, resample)
         return FrozenDict({name: (self._value(low), self._value(high)) for name, (low, high) in ends.items()})
 
     def test(
         self,
+        *given: TestMethod | Literal["bootstrap"] | Mapping[str, ArrayLike] | None,
         method: TestMethod | Literal["bootstrap"] | None = None,
-        *,
         alternative: Alternative = "two-sided",
         correction: bool = False,
         n_resamples: int | None = None,
@@ -153,6 +157,8 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
 
         Parameters
         ----------
+        *given : mapping or str
+            The null values as a dict, such as ``{"mu.age": 0}`` or ``{"p[0]": 0.5}``; and the method, if not by name.
         method : {"lr", "rstar", "score", "wald", "bootstrap"}, optional
             By default "lr", or for a `robust` fit "wald".
             "rstar", for one parameter, corrects the likelihood ratio for a small sample; its `note` says how. The score
@@ -166,8 +172,7 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
         n_resamples, rng
             As for `confint`.
         **null_values
-            By name. For one entry of a vector, write ``**{"p[0]": 0.5}``. In a batch, a null value may be an array
-            over the samples.
+            By name. In a batch, a null value may be an array over the samples.
 
         Returns
         -------
@@ -181,7 +186,8 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
         >>> [round(waits.test(method, alternative="greater", scale=1).pvalue, 4) for method in ("lr", "rstar")]
         [0.0153, 0.0108]
         """
-        chosen = choose_method(self._records, method, "lr")
+        named, null_values = _read_test(given, method, null_values, self._records.layout.estimands)
+        chosen = choose_method(self._records, named, "lr")
         require_choice(chosen, [*NAMES, "bootstrap"], "method")
         resampling = resampling_for(chosen, n_resamples, rng)
         if resampling is None:
@@ -215,6 +221,22 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
         codes = None if cluster is None else cluster_codes(self._records.samples, cluster)
         return type(self)(robust_records(self._records, codes))
 
+    if not TYPE_CHECKING:  # which would then accept any name
+
+        def __getattr__(self, name):
+            if hasattr(type(self), name):  # a property raised, and its own error is the one to see
+                return object.__getattribute__(self, name)
+            cure = None if name.startswith("_") or name == "model" else self._instead(name)
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}" + (f"; {cure}" if cure else ""))
+
+    def _instead(self, name: str) -> str | None:
+        """What to write in place of an attribute that a newcomer might expect."""
+        if name in ("pvalue", "pvalues"):
+            return "p-values come from test() and anova()"
+        if name not in ("fix", "free") and inspect.isfunction(getattr(type(family_of(self.model)), name, None)):
+            return f"use .distribution.{name}(...), or for an interval .derive(lambda d: d.{name}(...))"
+        return None
+
     def _by_name(self, block: int) -> FrozenDict[_Estimate]:
         layout, rows = self._records.layout, self._records.rows
         first = FIRST_BLOCK + block * len(layout.given)
@@ -228,6 +250,25 @@ class Estimates(Reported, Generic[_Number, _Estimate, Family]):
 
     def __getstate__(self) -> dict[str, object]:
         return {"model": self.model, "_records": self._records}
+
+
+def _read_test(
+    given: Iterable[object], method: str | None, keywords: dict[str, ArrayLike], labels: Collection[str]
+) -> tuple[str | None, dict[str, ArrayLike]]:
+    """The method and the null values, wherever each was given."""
+    null_values = dict(keywords)
+    for each in given:
+        if isinstance(each, Mapping):
+            for name in each.keys() & null_values.keys():
+                raise TypeError(f"test got two null values for {name}")
+            null_values |= each
+        elif isinstance(each, str) and each in labels and each not in NAMES:
+            raise ValueError(f"give {each} a null value, as in test({{{each!r}: 0}})")
+        elif method is not None:
+            raise TypeError(f"test takes one method, but got {method!r} and {each!r}")
+        else:
+            method = cast("str | None", each)  # it is checked with the others
+    return method, null_values
 
 
 def records_of(result: Estimates[_Number, _Estimate, Model]) -> Records:

@@ -69,8 +69,8 @@ class FitChecks:
 
     def gof(
         self,
-        *,
         statistic: Statistic | Distance = "pearson",
+        *,
         method: Literal["chi2", "bootstrap"] | None = None,
         bins: ArrayLike | None = None,
         min_expected: float | None = None,

@@ -170,6 +170,7 @@ def fit_many(
         The results have the shape of the other axes.
     dim : str, optional
         The same by name, for an xarray ``DataArray``. Other arguments that have dimensions are matched by name.
+        With no `data`, formulas see the coordinates along it.
     data, freq_weights, predictors, links, offset, exposure, penalty, nan_policy, optimizer, start
         As for `fit`. Weights, offsets and exposure are shaped like ``trials``. All rows share a design.
     threads : int, optional

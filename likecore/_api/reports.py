@@ -1,7 +1,7 @@
 """How fits are shown, in brief or as a summary to paste into a report."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from likecore._base import display
 from likecore._base.display import Document, Table
 from likecore._base.frozen import Frozen
 from likecore._base.status import Status, describe_counts
-from likecore._base.types import Array, Doubles, Mask, Numbers, Value
+from likecore._base.types import Array, Doubles, Mask, Numbers, Shape, Value
 from likecore._engine.messages import describe
 from likecore._engine.records import Records, count_statuses, status_names
 from likecore._inference.intervals import METHODS, confint
@@ -46,7 +46,7 @@ class Reported(Frozen):
 
 
 class Summary(Reported):
-    """The result of `Fit.summary` or `Fits.summary`. Immutable. It shows as text, or as HTML in a notebook.
+    """What a fit, a batch or a derived quantity summarises. Immutable. It shows as text, or as HTML in a notebook.
 
     Examples
     --------
@@ -108,12 +108,33 @@ def fit_report(records: Records) -> Document:
 def derived_report(records: Records, estimate: Value, se: Value) -> Document:
     title, is_batch = f"Derived from {_heading(records)}", records.rows.ndim > 1
     shape = np.shape(estimate)[records.shaped(records.nobs).ndim :]
-    entries = [f"[{','.join(map(str, index))}]" for index in islice(np.ndindex(shape), _ESTIMATES_SHOWN)]
+    entries = list(islice(_entry_labels(shape), _ESTIMATES_SHOWN))
     if not is_batch:
-        return Document([title, _estimates(entries if shape else ["value"], np.ravel(estimate), np.ravel(se))])
+        return Document([title, _estimates(entries, np.ravel(estimate), np.ravel(se))])
     corner, samples = _first_labels(records)
     labels = [f"{sample} {entry}" for sample in samples for entry in entries] if shape else samples
     return Document([title, _estimates(labels, np.ravel(estimate), np.ravel(se), corner)])
+
+
+def _entry_labels(shape: Shape) -> Iterator[str]:
+    return (f"[{','.join(map(str, index))}]" if index else "value" for index in np.ndindex(shape))
+
+
+def summarize_derived(records: Records, table: Mapping[str, Doubles], level: float, method: str) -> Summary:
+    """Of one fit. The columns have the shape of the function's result."""
+    labels, percent = list(_entry_labels(table["estimate"].shape)), _percent(level)
+    flat = {name: values.ravel() for name, values in table.items()}
+    rows = _summary_table(labels, flat, np.ones(len(labels), dtype=bool), percent, False)
+    note = f"{percent} {METHODS[method]} intervals; standard errors by the delta method"
+    return Summary(Document([f"Derived from {_heading(records)}", rows, note]), labels, flat)
+
+
+def summarize_derived_batch(records: Records, estimates: Doubles) -> Summary:
+    """The first axis is over the samples."""
+    labels = list(_entry_labels(estimates.shape[1:]))
+    return _summarize_spread(
+        f"Derived from {_heading(records)}", labels, estimates.reshape(len(estimates), len(labels))
+    )
 
 
 def batch_report(records: Records) -> Document:
@@ -155,7 +176,7 @@ def summarize_fit(records: Records, level: float, method: str, exponentiate: boo
         table["pvalue"] = coefficient_pvalues(records, "lr" if method == "profile" else method)
     parts: list[str | Table] = [_summary_heading(records, f"{records.status} ({describe(records)})")]
     if records.has_height:
-        percent = f"{100 * float(level):.12g}%"
+        percent = _percent(level)
         for rows, are_ratios in (is_ratio, True), (is_coefficient & ~is_ratio, False), (~is_coefficient, False):
             if rows.any():
                 parts.append(_summary_table(labels, table, rows, percent, are_ratios))
@@ -172,9 +193,18 @@ def _summary_table(labels: list[str], numbers: Mapping[str, Doubles], rows: Mask
     table[0] += ["p-value"] if has_pvalues else []
     for row in np.flatnonzero(rows):
         estimate, error, low, high, *pvalue = (float(values[row]) for values in numbers.values())
-        table.append([labels[row], *_rounded([estimate, error, low, high], error if error > 0 else (high - low) / 2)])
+        table.append([labels[row], *_rounded([estimate, error, low, high], _spread(error, low, high))])
         table[-1] += [_show_pvalue(pvalue[0])] if has_pvalues else []
     return table
+
+
+def _spread(error: float, low: float, high: float) -> float:
+    """What an estimate is rounded by. One that ran off has only the finite end of its interval."""
+    return next((each for each in (error, (high - low) / 2, abs(low), abs(high)) if 0 < each < math.inf), math.nan)
+
+
+def _percent(level: float) -> str:
+    return f"{100 * float(level):.12g}%"
 
 
 def _show_pvalue(pvalue: float) -> str:
@@ -224,21 +254,27 @@ def _link_names(records: Records) -> dict[str, str]:
 
 
 def summarize_batch(records: Records) -> Summary:
-    labels = records.layout.estimands
+    labels, estimates, _ = records.estimands()
+    heading = _summary_heading(records, describe_counts(count_statuses(records.rows)) or "none")
+    return _summarize_spread(heading, labels, estimates)
+
+
+def _summarize_spread(heading: str, labels: list[str], table: Doubles) -> Summary:
+    """`table` has a row for each sample, and a column for each label."""
     counts, quantiles = np.zeros(len(labels), dtype=np.int64), np.full((len(labels), len(_QUANTILES)), np.nan)
     rows = []
-    for row, (label, slot) in enumerate(labels.items()):
-        estimates = records.estimates[:, slot]
+    for row, label in enumerate(labels):
+        estimates = table[:, row]
         estimates = estimates[~np.isnan(estimates)]
         counts[row] = estimates.size
         if estimates.size:
             quantiles[row] = _quantiles(estimates)
         interquartile = float(quantiles[row, 4]) - float(quantiles[row, 2])
         rows.append([label, f"{estimates.size:,}", *_rounded(quantiles[row].tolist(), interquartile)])
-    parts: list[str | Table] = [_summary_heading(records, describe_counts(count_statuses(records.rows)) or "none")]
+    parts: list[str | Table] = [heading]
     if labels:
         parts += [[["", "count", *_QUANTILES], *rows], "Quantiles of the estimates that exist, boundary ones included"]
-    return Summary(Document(parts), list(labels), {"count": counts, **dict(zip(_QUANTILES, quantiles.T, strict=True))})
+    return Summary(Document(parts), labels, {"count": counts, **dict(zip(_QUANTILES, quantiles.T, strict=True))})
 
 
 def _quantiles(values: Doubles) -> Doubles:

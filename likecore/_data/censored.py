@@ -55,6 +55,8 @@ class Censored(Frozen):
         low, high = arrays["lower"], arrays["upper"]
         ends = pair_ends(low.ravel(), high.ravel())
         if ends is None:
+            if (low > high).any() and high.size > 1 and np.isin(high, (0, 1)).all():
+                raise ValueError("Censored takes the two ends; for times and events, write Censored.right(time, event)")
             _require_order(low, high, "lower", "upper")
             require_all(~(np.isinf(low) & (low == high)), low, "an exact value", "finite")
         self._keep(cast(Doubles, ends), arrays)
@@ -65,7 +67,8 @@ class Censored(Frozen):
         (name, known), (flag_name, exact), *_ = arrays.items()
         ends = pair_with_open_ends(known.ravel(), exact.ravel(), open_end)
         if ends is None:
-            require_all((exact == 0) | (exact == 1) | np.isnan(exact), exact, flag_name, "true or false, 1 or 0")
+            rule = "true or false, 1 or 0" + (" (for codes 1 and 2, write status == 2)" if exact.max() == 2 else "")
+            require_all((exact == 0) | (exact == 1) | np.isnan(exact), exact, flag_name, rule)
             require_all(~np.isinf(known), known, name, "finite")
         censored = cls.__new__(cls)
         censored._keep(cast(Doubles, ends), arrays)
@@ -116,6 +119,20 @@ class Censored(Frozen):
     def __len__(self) -> int:
         return len(self.lower)
 
+    def __str__(self) -> str:
+        below, above = self.lower == -np.inf, self.upper == np.inf
+        kinds = {
+            "exact": self.lower == self.upper,
+            "right-censored": above & (self.lower > -np.inf),
+            "left-censored": below & (self.upper < np.inf),
+            "in intervals": (self.lower < self.upper) & (below == above),
+            "missing": np.isnan(self.lower) | np.isnan(self.upper),
+        }
+        totals = {kind: np.nansum(rows if self.counts is None else self.counts[rows]) for kind, rows in kinds.items()}
+        counts = ", ".join(f"{display.count(total)} {kind}" for kind, total in totals.items() if total)
+        entry = "" if self.entry is None else ", with delayed entry"
+        return f"Censored values of shape {self.lower.shape}{entry}: {counts or 'none'}"
+
     def __repr__(self) -> str:
         names = [name for name in ("lower", "upper", "counts", "entry") if getattr(self, name) is not None]
         return f"Censored({', '.join(f'{name}={display.brief(getattr(self, name))}' for name in names)})"
@@ -129,6 +146,9 @@ def ends_of(censored: Censored) -> Doubles:
 def _broadcast(**values: ArrayLike | None) -> dict[str, Doubles]:
     """Views of one shape, which keep the labels of any pandas argument."""
     given: dict[str, Data] = {name: value for name, value in values.items() if value is not None}
+    if named := [name for name, value in given.items() if isinstance(value, str)]:
+        cure = "to name columns, give the fit a string such as 'Surv(time, event)'"
+        raise ValueError(f"{named[0]} must hold real numbers, but is the string {given[named[0]]!r}; {cure}")
     arrays = {name: as_doubles(value, name) for name, value in given.items()}
     matrices = [name for name, array in arrays.items() if array.ndim == 2]
     if all(len(frame_columns(given[name]) or ()) == 1 for name in matrices):

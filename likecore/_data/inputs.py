@@ -156,6 +156,8 @@ def frame_columns(data: Frame) -> list[Label] | None:
 
 def column_names(data: Frame) -> list[Label]:
     """Of a data frame, a structured array or a mapping."""
+    if hasattr(type(data), "collect") and hasattr(type(data), "explain"):
+        raise TypeError("data is a lazy frame; call its collect() first")
     fields = getattr(getattr(data, "dtype", None), "names", None)
     return list(fields or frame_columns(data) or data)
 
@@ -239,4 +241,6 @@ def _cure(value: object) -> str:
         return _TIME_CURES["m"]
     if isinstance(value, date | np.datetime64):
         return _TIME_CURES["M"]
+    if type(value).__name__ == "CensoredData":
+        return "; in place of SciPy's CensoredData, use lc.Censored"
     return " (for a table of counts, use FrequencyTable)" if isinstance(value, dict) else ""

@@ -91,8 +91,12 @@ def in_rows(model: Model, given: Arguments, axis: int | None, dim: Hashable) -> 
         count = getattr(values, "ndim", 0) - event_ndim
         if count < 2 or (count == 2 and not is_data_array(values)):
             return model, given, None
+    if isinstance(axis, str):
+        raise TypeError(f"axis is a number; for the name of a dimension, write dim={axis!r}")
     array = _as_array(values)
     axes = _find_axes(values, array, event_ndim, axis, dim)
+    if given.data is None and given.predictors and is_data_array(values):
+        given = given._replace(data=_coordinates_along(values, values.dims[axes.along]) or None)
     if isinstance(x, Censored):
         counts, entry = (None if each is None else axes.rows(each) for each in (x.counts, x.entry))
         x = Censored(axes.labelled(axes.rows(x.lower)), axes.rows(x.upper), counts, entry=entry)
@@ -111,6 +115,11 @@ def in_rows(model: Model, given: Arguments, axis: int | None, dim: Hashable) -> 
     return model.fix(**own) if own else model, given, axes.grid
 
 
+def _coordinates_along(values: Data, dim: Hashable) -> dict[Hashable, Array]:
+    """Such as the year of each observation, for formulas to use."""
+    return {name: each.to_numpy() for name, each in values.coords.items() if each.dims == (dim,)}
+
+
 def _as_array(values: Data) -> Data:
     values = values.data if is_data_array(values) else values
     if is_deferrable(values):
@@ -118,6 +127,8 @@ def _as_array(values: Data) -> Data:
         return values.tocsr() if is_sparse(values) else values
     if isinstance(values, np.ndarray):  # it is converted once its axes are in order
         return values
+    if hasattr(type(values), "data_vars"):
+        raise ValueError(f"a Dataset is several arrays; choose one of {list(values.data_vars)}, as in dataset[name]")
     if isinstance(values, Mapping | FrequencyTable) or hasattr(values, "ngroups"):
         raise ValueError("axis= and dim= are for an array, not for a table or for groups")
     return as_numbers(values, "rows")

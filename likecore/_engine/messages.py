@@ -99,7 +99,7 @@ def _describe_limit(records: Records) -> str:
     if running and varying_parts(records.model):
         parts.append("this happens when some combination of the covariates separates the data")
     elif running and records.samples.censored:
-        parts.append("this happens when there are too few events")
+        parts.append("too few events can cause this")
     return ": " + "; ".join(parts)
 
 

@@ -82,7 +82,8 @@ def many_samples(model: Model, rows: Data, data: Frame, freq_weights: Data, nan_
             values, shape = values.reshape(0, 0), (0, 0)
         if len(shape) != 2:
             raise ValueError(
-                f"fit_many takes one sample per row, but the data have shape {values.shape}; fit takes one sample"
+                f"fit_many takes one sample per row, but the data have shape {values.shape}; fit takes one sample, "
+                "and by= splits a column into groups"
             )
         match = partial(_match_rectangle, shape=shape)
     known, observations = {label: match(array, label) for label, array in constants.items()}, values.ndim - support.ndim

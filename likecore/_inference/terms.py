@@ -34,10 +34,30 @@ def coefficient_pvalues(records: Records, method: str) -> Doubles:
 
 def term_tests(records: Records, method: str | None) -> dict[str, TermTest]:
     """Of dropping each term that no other term of its parameter contains."""
+    terms = _terms(records)
+    require_height(records, "likelihood to test against")
+    return {term: _test_of(records, method, coefficients) for term, coefficients in terms.items()}
+
+
+def batch_term_tests(records: Records, method: str | None) -> dict[str, Doubles]:
+    """The same, with a row for each sample, and a column for each field of a `TermTest`."""
+    tests, redundant = {}, records.count_redundant()
+    for term, coefficients in _terms(records).items():
+        result = run_test(records, method, dict.fromkeys(coefficients, 0))
+        tests[term] = np.empty((len(records.rows), len(TermTest._fields)))
+        tests[term].T[:] = [
+            np.broadcast_to(np.ravel(getattr(result, name)), redundant.shape) for name in TermTest._fields
+        ]
+        for index in np.flatnonzero(redundant).tolist():  # such as a group that lacks a level
+            tests[term][index] = _test_of(records.one(index), method, coefficients)
+    return tests
+
+
+def _terms(records: Records) -> dict[str, dict[str, int]]:
+    """The slots of each one's free coefficients, by label."""
     parts = {name: part for name, part in varying_parts(records.model).items() if part.terms}
     if not parts:
         raise ValueError(f"{records.model!r} has no terms to test; give it a formula, as in 'y ~ x', or use fit.test")
-    require_height(records, "likelihood to test against")
     free = coefficients_of(records)
     terms: dict[str, dict[str, int]] = {}
     for name, part in parts.items():
@@ -45,7 +65,7 @@ def term_tests(records: Records, method: str | None) -> dict[str, TermTest]:
         for term, places in part.terms.outermost().items() if part.terms else ():
             tested = terms.setdefault(f"{name.partition('[')[0]}.{term}", {})  # a multinomial's levels go together
             tested |= {labels[place]: free[labels[place]] for place in places if labels[place] in free}
-    return {term: _test_of(records, method, coefficients) for term, coefficients in terms.items() if coefficients}
+    return {term: coefficients for term, coefficients in terms.items() if coefficients}
 
 
 def _test_of(records: Records, method: str | None, coefficients: dict[str, int]) -> TermTest:

@@ -171,7 +171,7 @@ def require_model(model: object) -> Model:
     if isinstance(model, Maker) or (isinstance(model, type) and issubclass(model, Model)):
         name = model.__name__ if isinstance(model, type) else model.specification.name
         raise TypeError(f"model must be an instance: write {name}(), with parentheses")
-    raise TypeError(f"model must be one of likecore's models, not {type(model).__name__}")
+    raise TypeError(f"model must be one of likecore's models, not {type(model).__name__}: give one such as lc.Gamma()")
 
 
 def values_of(model: Model) -> Values:
@@ -293,7 +293,7 @@ def known_columns(model: Model, constants: Values, x: Numbers | Ragged | None) -
         if value is None and support.counts_trials and x is not None:
             value = cells.totals_of(x)
         if value is None:
-            raise ValueError(f"{model!r} needs a value for {name}, which is never estimated")
+            raise ValueError(f"{model!r} needs a value for {name}, which is never estimated; give the model {name}=")
         if support.ndim < 2:
             columns[name] = value
         else:

@@ -144,7 +144,8 @@ def require_estimand_name(name: object) -> None:
 
 
 def require_model_or_function(value: object) -> ModelOrFunction:
-    return value if callable(value) and not isinstance(value, type | Maker) else require_model(value)
+    is_model = isinstance(value, type | Maker) or hasattr(value, "rvs")  # SciPy's can be called too
+    return value if callable(value) and not is_model else require_model(value)
 
 
 def name_of(value: Model | Fitted) -> str:

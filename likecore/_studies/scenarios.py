@@ -40,6 +40,7 @@ AnySource: TypeAlias = Source | GroupedSource
 
 _DRAWN_ROWS_PER_CHUNK = WORK_PER_CHUNK // 4  # these two are part of the streams
 _SLOWER_WITH_EFFECTS = 16
+_MEANINGS = {"n": " (the observations in each sample)", "trials": " (behind each observation: 1 for a binary outcome)"}
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,8 @@ class Generation:
                 raise ValueError(f"the grid has the unknown key {name!r}; {suggestion(name, [*needed, 'n'])}")
         needs_n = not (model.specification.support.counts_trials or (design and design.rows > 1))
         if absent := [name for name in needed + ["n"] * needs_n if name not in values]:
-            raise ValueError(f"the grid needs {' and '.join(map(repr, absent))}")
+            meanings = (repr(name) + _MEANINGS.get(name, "") for name in absent)
+            raise ValueError(f"the grid needs {' and '.join(meanings)}")
         truth = model.fix(**{name: values[name] for name in needed if name != "n"})
         layout_of(truth)  # refuses arrays of distributions
         require_within_walls(truth)
@@ -152,7 +154,7 @@ class Generation:
         if not isinstance(model, Model):
             pilot = pilot_of(self._bound(model, values), values.get("n"))
         elif "n" not in values and (period == 1 or options.cluster_size):
-            raise ValueError("the grid needs 'n'")
+            raise ValueError(f"the grid needs 'n'{_MEANINGS['n']}")
         nobs = _size({"n": count_rows(pilot.y)} if pilot else values, period)
         design, covariates, constants, times = read_drawn_design(options, analyses, nobs, pilot, self.has_estimators)
         generator, truth, cost = None, None, 1

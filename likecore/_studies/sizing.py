@@ -106,7 +106,8 @@ def sample_size(
     execution = Execution(threads, executor, store, assume_unchanged, False, progress)
     reps, max_n, rows = require_whole(reps, "reps", 1), require_whole(max_n, "max_n", 1), read_grid(grid)
     if not isinstance(power, numbers.Real) or not 1 - options.level < power < 1:
-        raise ValueError(f"power must be a probability above the test's size, {1 - options.level:.3g}, not {power!r}")
+        size = f"{1 - options.level:.3g} (which is 1 - level)"
+        raise ValueError(f"power must be a probability above the test's size, {size}, not {power!r}")
     if "n" in rows[0]:
         raise ValueError("the grid has 'n', which is what sample_size finds; for the power at a given n, use sweep")
     multiple = require_whole(multiple, "multiple", 1)

@@ -11,7 +11,7 @@ from likecore._base.checks import require_choice, require_whole, warn
 from likecore._base.display import Document
 from likecore._base.parallel import Stop
 from likecore._base.status import STATUSES
-from likecore._base.types import Numbers
+from likecore._base.types import Label, Numbers
 from likecore._data.censored import Censored
 from likecore._data.frequency import FrequencyTable
 from likecore._engine.drawing.group_tables import GroupedSource, Tables
@@ -295,13 +295,14 @@ class Study(Reported):
         unusual = [f"n_{status}" for status in STATUSES[1:] if columns[f"n_{status}"].any()]
         if any(totals.reps < self.reps for totals in self._totals):
             unusual.append("reps")
-        factors, several = list(self._values[0]), len({model for _, model, _ in keys}) > 1
+        first, several = self._values[0], len({model for _, model, _ in keys}) > 1
+        factors = [name for name in first if any(not _are_same(each.get(name), first[name]) for each in self._values)]
         header = [*factors, *(["model", "estimand"] if several else ["estimand"]), *shown, *unusual]
 
         def line(row: int) -> list[str]:
             scenario, model, estimand = keys[row]
             return [
-                *(display.brief(self._values[scenario].get(name)) for name in factors),
+                *(_level(self._values[scenario].get(name)) for name in factors),
                 *([model, estimand] if several else [estimand]),
                 *(_cell(name, columns[name][row]) for name in shown),
                 *(f"{columns[name][row]:,}" for name in unusual),
@@ -310,6 +311,8 @@ class Study(Reported):
         positions = display.positions_shown(len(keys), _ROWS_SHOWN)
         rows = [["..."] * len(header) if row is None else line(row) for row in positions]
         heading = f"{self._title}: {display.plural(count, 'scenario')} of {self.reps:,} replicates, seed {self.seed}"
+        if shared := [f"{name} = {_level(value)}" for name, value in first.items() if name not in factors]:
+            heading += f"\n{', '.join(shared)}"
         return Document([heading, [header, *rows], *self._legend(columns), *self._notes()])
 
     def _legend(self, columns: Mapping[str, Numbers]) -> list[str]:
@@ -329,6 +332,17 @@ class Study(Reported):
             count = display.plural(sum(each[2] for each in errors if each[1] == model), "replicate")
             notes.append(f"{model} raised on {count}, first on replicate {rep} of scenario {scenario}: {text}")
         return notes
+
+
+def _are_same(first: Label, second: Label) -> bool:
+    """A value of the grid may be any object, and need not compare."""
+    return first is second or repr(first) == repr(second)
+
+
+def _level(value: Label) -> str:
+    if isinstance(value, tuple):
+        return f"({', '.join(map(_level, value))})"
+    return display.number(value) if isinstance(value, float) else display.brief(value)
 
 
 def _cell(measure: str, value: float) -> str:

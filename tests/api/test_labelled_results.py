@@ -67,5 +67,43 @@ def test_a_study_says_what_its_rates_should_be():
     study = lc.sweep(lc.Normal(), {"mu": 0, "sigma": 1, "n": 9}, null={"mu": 0}, level=0.9, seed=1)
     lines = repr(study).splitlines()
     assert study.reps == 10_000
-    assert lines[4].split()[-1] == "-"
+    assert lines[5].split()[-1] == "-"
     assert lines[-1].startswith("intervals at level 0.9, tests of size 0.1; the rates' Monte Carlo errors are at most")
+
+
+def test_a_study_lists_once_what_its_scenarios_share():
+    lines = repr(lc.sweep(lc.Poisson(), {"mu": np.log(1.5), "n": [5, 9]}, reps=10, seed=1)).splitlines()
+    assert (lines[1], lines[3].split()[:2]) == ("mu = 0.405465", ["n", "estimand"])
+
+
+def test_the_summary_of_a_derived_quantity():
+    summary = lc.fit(lc.Normal(sigma=2), [4, 5, 6, 9]).derive(lambda d: d.mu + np.array([0, 10])).summary(level=0.9)
+    np.testing.assert_allclose(summary.to_frame()["high"], np.array([6, 16]) + stats.norm.ppf(0.95))
+    assert repr(summary).splitlines()[3].split() == ["[0]", "6.00", "1.00", "4.36", "7.64"]
+    means = lc.fit_many(lc.Exponential(), RAIN, dim="year").derive(lambda d: d.mean()).summary().to_frame()
+    assert means.loc["value", ["count", "min", "median", "max"]].tolist() == pytest.approx([6, 7, 9.5, 12])
+
+
+def test_censored_values_are_printed_by_kind():
+    values = lc.Censored([1, 2, -np.inf, 1, np.nan], [1, np.inf, 3, 2, np.nan], counts=[5, 4, 3, 2, 1])
+    assert str(values).endswith(": 5 exact, 4 right-censored, 3 left-censored, 2 in intervals, 1 missing")
+
+
+@pytest.mark.filterwarnings("ignore::likecore.FitWarning")
+@pytest.mark.parametrize("method", ["lr", "score", "wald"])
+def test_a_batch_tests_its_terms_as_its_fits_do(method):
+    sites = list("aabbcc") + list("aabbbb") + list("aabbcc") + list("aaaaaa") + list("aabbcc")
+    counts = np.ravel([[2, 4, 9, 11, 5, 5], [1, 3, 4, 6, 5, 8], [0, 0, 3, 4, 1, 2], [1, 2, 3, 4, 5, 6], [-1] * 6])
+    data = {"y": counts, "site": sites, "x": [0, 1] * 15, "gene": np.repeat(list("ABCDE"), 6)}
+    fits = lc.fit_many(lc.Poisson(), "y ~ site + x", data=data, by="gene")
+    table = fits.anova(method=method)
+    assert table.loc["mu.site", "df"].tolist()[:4] == [2, 1, 2, 0]
+    assert table.xs("E", level="gene")["pvalue"].isna().all()
+    for gene in "ABCD":
+        pd.testing.assert_frame_equal(table.xs(gene, level="gene"), fits[gene].anova(method=method), check_names=False)
+
+
+def test_the_terms_of_a_grid_keep_its_coordinates():
+    fits = lc.fit_many(lc.Poisson(), RAIN, dim="year", predictors="~ wet", data={"wet": [0, 0, 1]})
+    found = fits.anova().loc["mu.wet"].to_xarray()["statistic"].sel(lat=51, lon=8)
+    assert found == pytest.approx(stats.power_divergence([5 + 11, 17], [22, 11], lambda_=0).statistic)

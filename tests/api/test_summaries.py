@@ -93,7 +93,7 @@ def test_a_long_study_shows_both_ends():
     table = cells(study)
     assert [table[row][0] for row in (0, 31)] == ["mu", "..."]
     assert table[-1][table[0].index("bias")] == f"{study.summary()['bias'].iloc[-1]:.4g}"
-    assert [line.split() for line in repr(study).splitlines()[2:-2]] == table
+    assert [line.split() for line in repr(study).splitlines()[3:-2]] == table
 
 
 def test_a_summary_is_immutable():

@@ -21,6 +21,7 @@ Statistic = Literal["pearson", "g"]
 
 STATISTICS = {"pearson": "Pearson", "g": "G"}
 SMALL_EXPECTED_RULE = "an expected count is below 1, or more than a fifth of them are below 5"
+_LONGEST_LINE = 110
 _NUMBERS = ("statistic", "df", "pvalue", "reliable")
 
 
@@ -76,7 +77,9 @@ class TestResult(Generic[_Number]):
         else:
             degrees = f" df {self.df}," if self.df or self.reference == "chi-squared" else ""
             numbers = f"statistic {self.statistic:.6g},{degrees} p-value {self.pvalue:.4g}"
-        return f"{self.name}: {numbers} ({self.reference})" + (f"\n{self.note}" if self.note else "")
+        outcome = f"{numbers} ({self.reference})"
+        gap = " " if len(self.name) + len(outcome) < _LONGEST_LINE else "\n"
+        return f"{self.name}:{gap}{outcome}" + (f"\n{self.note}" if self.note else "")
 
 
 def reshaped(result: TestResult[Value], shape: Shape) -> TestResult[Value]:

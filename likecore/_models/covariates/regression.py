@@ -1,7 +1,7 @@
 """A model whose parameters vary from row to row."""
 
 from collections.abc import Mapping, Sequence
-from typing import Self, TypeVar, cast
+from typing import TYPE_CHECKING, Self, TypeVar, cast
 
 from likecore._base.types import Data, Doubles, Frame, Value, Values
 from likecore._data.designs import as_new_data
@@ -64,6 +64,13 @@ class Regression(Model):
         own = {name: values.pop(name) for name in list(values) if name not in values_of(self.model)}
         checked = {name: None if each is None else self.specification.check(name, each) for name, each in own.items()}
         return type(self)(self.model.fix(**values), self._parts, self._columns, {**self._values, **checked})
+
+    if not TYPE_CHECKING:  # which would then accept any name
+
+        def __getattr__(self, name):
+            is_of_rows = not name.startswith("_") and "_inner" in vars(self) and hasattr(type(self.model), name)
+            cure = f"give it rows, as in d.given(new_data).{name}" if is_of_rows else "see .parameters and .given"
+            raise AttributeError(f"a regression has no attribute {name!r}; {cure}")
 
     def given(
         self,
