@@ -18,7 +18,6 @@ release = lc.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 html_theme = "furo"
 html_show_copyright = html_copy_source = False
-smartquotes = False
 myst_heading_anchors = 4
 default_role = "py:obj"
 autodoc_default_options = {"members": True, "inherited-members": "str, BaseException"}
