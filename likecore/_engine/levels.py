@@ -25,8 +25,10 @@ def read_labels(model: Model, given: Arguments, *, in_batch: bool = False) -> tu
     if not isinstance(model, Categorical):
         return model, given
     x, is_ordered = given.x, not model.specification.support.ndim
-    name = f"column {x!r}" if isinstance(x, str) else "rows" if in_batch else given.called
-    x = column(x, given.data, name) if isinstance(x, str) else x
+    name = "rows" if in_batch else given.called
+    if isinstance(x, str):
+        name = f"column {x!r}"
+        x = column(x, given.data, name)
     if isinstance(x, Censored):
         raise ValueError(f"the values of {model!r} are levels, which cannot be censored")
     if isinstance(x, FrequencyTable) and is_ordered:

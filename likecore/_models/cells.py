@@ -57,8 +57,9 @@ def require_one_order_of_cells(specification: Specification, observations: Mappi
 
 
 def labels_of_cells(x: Data) -> Labels:
-    axes = axes_of(x)
-    return tuple(axes[-1] if axes else x if isinstance(x, Mapping) else frame_columns(x) or ())
+    if axes := axes_of(x):
+        return tuple(axes[-1])
+    return tuple(x if isinstance(x, Mapping) else frame_columns(x) or ())
 
 
 def totals_of(x: Numbers | Ragged) -> Doubles | Ragged:

@@ -180,7 +180,7 @@ class Univariate(Distribution):
         """
         from scipy import stats
 
-        from likecore._models.scipy_adapters import adapt
+        from likecore._models.scipy_adapters import adapt  # which loads scipy.stats
 
         self._require_values()
         self._require_aligned()

@@ -105,7 +105,9 @@ def family(
     lower, upper = (tuple(name for name in (*domains, *constants) if declared.get(name) is end) for end in ENDS)
     slots = {name: slot for slot, name in enumerate(domains)}
     groups = tuple(np.array([slots[name] for name in group]) for group in named_groups)
-    interval = COUNT if discrete else OPEN_UNIT if support == UNIT else support
+    interval = COUNT if discrete else support
+    if interval == UNIT:
+        interval = OPEN_UNIT
     head = int(CORE_SUPPORTS[interval]), declaration.ranges_of(list(domains.values()), groups), len(constants)
 
     def define(function: UserFunction) -> Definition:

@@ -216,7 +216,10 @@ cdef class StudentTHints(CompleteHints):
         set_if_free(parameters, SIGMA, FREE, width if width > 0 else hypot(centre.spread, centre.mean - value[MU]))
         if attempt == 1:
             df = 1 / min(max(excess_at_normal(sample, value[MU], value[SIGMA]) / 1.5, 0.01), 0.25)
-        df = df if attempt < 2 else 2 if attempt == 2 else 0.25 if local else 0.8
+        elif attempt == 2:
+            df = 2
+        elif attempt > 2:
+            df = 0.25 if local else 0.8
         set_if_free(parameters, DF, ON_EDGE if attempt == 0 else FREE, df)
         if parameters.state[DF] == FIXED and value[DF] == INFINITY:
             return LAST_START

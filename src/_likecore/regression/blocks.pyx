@@ -93,9 +93,10 @@ cdef void multiply_band(
     cdef int count = 0
     for index in range(part.n_blocks):
         block = part.blocks + index
-        for a in range(block.first, block.first + (0 if block.is_coded else block.count)):
-            addends[count] = simd.Addend(band.columns[a], 0, factors[a])
-            count += factors[a] != 0
+        if not block.is_coded:
+            for a in range(block.first, block.first + block.count):
+                addends[count] = simd.Addend(band.columns[a], 0, factors[a])
+                count += factors[a] != 0
     simd.kernels.combine(addends, count, 0, band.rows, out)
     for index in range(part.n_blocks):
         if part.blocks[index].is_coded:
@@ -110,8 +111,9 @@ cdef double multiply_row(const Part* part, const Band* band, const double* facto
         coefficient = coefficient_in(block, band.known, band.first + row) if block.is_coded else -1
         if coefficient >= 0:
             total += factors[coefficient] * value_in(block, band.known, band.first + row)
-        for a in range(block.first, block.first + (0 if block.is_coded else block.count)):
-            total += factors[a] * band.columns[a][row]
+        if not block.is_coded:
+            for a in range(block.first, block.first + block.count):
+                total += factors[a] * band.columns[a][row]
     return total
 
 

@@ -120,12 +120,15 @@ cdef void fill_residuals(
     for row in range(sample.rows):
         design.residual[row] = targets[row] if targets != NULL else target
         design.residual[row] -= at(sample.known[part.offset], row) if part.offset >= 0 else 0
-    for index in range(part.n_blocks if part.count > 0 else 0):
+    if part.count == 0:
+        return
+    for index in range(part.n_blocks):
         block = part.blocks + index
         for a in range(block.first, block.first + block.count):
             factors[a] = -point[a]
-            for row in range(sample.rows if point[a] != 0 and not block.is_coded else 0):
-                design.residual[row] -= point[a] * at(sample.known[block.source + a - block.first], row)
+            if point[a] != 0 and not block.is_coded:
+                for row in range(sample.rows):
+                    design.residual[row] -= point[a] * at(sample.known[block.source + a - block.first], row)
         if block.is_coded:
             add_coded(block, sample.known, 0, sample.rows, factors, design.residual)
 

@@ -101,8 +101,9 @@ cdef Band band_at(const Design* design, const Sample* sample, const Part* part, 
     cdef const double** columns = (<Gram*>design.gram).columns
     for index in range(part.n_blocks):
         span = span_of(part.blocks + index)
-        for a in range(span.first, span.first if part.blocks[index].is_coded else span.end):
-            columns[a] = design.starts[a] + first
+        if not part.blocks[index].is_coded:
+            for a in range(span.first, span.end):
+                columns[a] = design.starts[a] + first
     return Band(columns, sample.known, first, min(sample.rows - first, BLOCK))
 
 
@@ -192,8 +193,9 @@ cdef void note_extremes(const Block* block, const Band* band, Extremes* extremes
         return
     for a in range(block.first, block.first + block.count):
         simd.kernels.scan(band.columns[a], NULL, band.rows, &scan)
-        for row in range(band.rows if scan.low < extremes[a].low or scan.high > extremes[a].high else 0):
-            note(extremes + a, band.columns[a][row], band.first + row)
+        if scan.low < extremes[a].low or scan.high > extremes[a].high:
+            for row in range(band.rows):
+                note(extremes + a, band.columns[a][row], band.first + row)
 
 
 cdef void take_products(Design* design, const Sample* sample, const Part* part) noexcept nogil:
@@ -218,8 +220,9 @@ cdef void replace_products(Design* design, const Part* part, int turn, const dou
     for earlier in range(part.first, turn):
         b = design.order[earlier]
         products[lower(a, b)] = 0
-        for later in range(turn + 1, part.first + part.count if shares[b] != 0 else 0):
-            products[lower(a, design.order[later])] += shares[b] * products[lower(b, design.order[later])]
+        if shares[b] != 0:
+            for later in range(turn + 1, part.first + part.count):
+                products[lower(a, design.order[later])] += shares[b] * products[lower(b, design.order[later])]
     products[lower(a, a)] = design.squares[a]
 
 
@@ -252,8 +255,9 @@ cdef void factor_column(Design* design, const Part* part, int turn) noexcept nog
     if gross < (CODED_CANCELLATION if is_coded else USEFUL_CANCELLATION) * square:
         design.squares[a] = square
     if not gram.is_weak[a]:
-        for b in range(part.first, part.first + part.count if overlaps else 0):
-            design.mixing[b * size + a] = shares[b]
+        if overlaps:
+            for b in range(part.first, part.first + part.count):
+                design.mixing[b * size + a] = shares[b]
     elif design.squares[a] > 0:
         replace_products(design, part, turn, shares)
         gram.gross[a] = gross
@@ -279,8 +283,9 @@ cdef void own_column(Design* design, const Sample* sample, const Part* part, int
     while index >= block.first + block.count:
         block += 1
     cdef double* column = design.columns + (block.source + index - block.first) * sample.rows
-    for row in range(sample.rows if design.starts[index] != column else 0):
-        column[row] = design.starts[index][row]
+    if design.starts[index] != column:
+        for row in range(sample.rows):
+            column[row] = design.starts[index][row]
     design.starts[index] = column
 
 
@@ -315,8 +320,10 @@ cdef void find_reach(Design* design, const Sample* sample, const Part* part) noe
     for a in range(part.first, part.first + part.count):
         peaks[a] = sqrt(design.squares[a] / sample.rows)
     for b in range(part.first, part.first + part.count):
+        if sample.interrupted[0]:
+            break
         extremes = gram.extremes[b]
-        for side in range(0 if sample.interrupted[0] else 2 if extremes.low < extremes.high else 1):
+        for side in range(2 if extremes.low < extremes.high else 1):
             load_entries(design, sample, part, extremes.high_row if side else extremes.low_row, gram.vector)
             for a in range(part.first, part.first + part.count):
                 peaks[a] = max(peaks[a], fabs(gram.vector[a]))

@@ -41,8 +41,9 @@ cdef inline bint keep_within_walls(Link link, double rounding, Py_ssize_t rows, 
     cdef simd.Scan scan
     simd.kernels.scan(predictor, NULL, rows, &scan)
     cdef double excess = max(link.least - scan.low, scan.high - link.greatest)
-    for row in range(rows if excess > 0 else 0):
-        predictor[row] = min(max(predictor[row], link.least), link.greatest)
+    if excess > 0:
+        for row in range(rows):
+            predictor[row] = min(max(predictor[row], link.least), link.greatest)
     return excess > rounding
 
 
@@ -53,8 +54,9 @@ cdef inline void chain_log_odds(
     for row in range(rows):
         out.curvature[row] = out.curvature[row] * slope[row] * slope[row] + out.slope[row] * curvature[row]
         out.slope[row] *= slope[row]
-    for row in range(rows if out.is_held else 0):
-        out.beyond[row] /= slope[row]
+    if out.is_held:
+        for row in range(rows):
+            out.beyond[row] /= slope[row]
 
 
 @cython.final
@@ -135,14 +137,18 @@ cdef class Predictors:
         cdef const Block* block
         if part.offset >= 0:
             last += take_addend(known[part.offset], 1, first, rows, &constant, last)
-        for index in range(part.n_blocks if part.count > 0 else 0):
-            block = part.blocks + index
-            for a in range(0 if block.is_coded else block.count):
-                last += take_addend(known[block.source + a], point[block.first + a], first, rows, &constant, last)
+        if part.count > 0:
+            for index in range(part.n_blocks):
+                block = part.blocks + index
+                if block.is_coded:
+                    continue
+                for a in range(block.count):
+                    last += take_addend(known[block.source + a], point[block.first + a], first, rows, &constant, last)
         simd.kernels.combine(own.addends, last - own.addends, constant.high, rows, out)
-        for index in range(part.n_blocks if part.has_codes else 0):
-            if part.blocks[index].is_coded:
-                add_coded(part.blocks + index, known, first, rows, point, out)
+        if part.has_codes:
+            for index in range(part.n_blocks):
+                if part.blocks[index].is_coded:
+                    add_coded(part.blocks + index, known, first, rows, point, out)
 
     cdef Column link(
         self, int j, const double* point, const Column* known, Py_ssize_t first, Py_ssize_t rows, Buffers* own,
@@ -167,19 +173,22 @@ cdef class Predictors:
             for row in range(rows):
                 factor = copysign(FAR, out.value[row]) if fabs(out.value[row]) > FAR else out.value[row]
                 out.beyond[row], out.value[row] = out.value[row] - factor, factor
-        for row in range(rows if signs != NULL and has_walls(link) else 0):
-            signs[row] = 1
+        if signs != NULL and has_walls(link):
+            for row in range(rows):
+                signs[row] = 1
         if part.count > 0:
             invert_link(link.low, link.high, rows, out[0], signs)
         else:
             invert_link(-INFINITY, INFINITY, rows, out[0], NULL)
         if link.shape != NATURAL:
             chain_log_odds(odds_slope, odds_curvature, rows, out)
-        for row in range(rows if has_walls(link) and part.has_link else 0):  # a vector exponential may round upwards
-            out.value[row] = min(out.value[row], self.inner.high[j])
-        for row in range(rows if part.exposure >= 0 else 0):
-            factor = at(known[part.exposure], first + row)
-            out.value[row] *= factor
-            out.slope[row] *= factor
-            out.curvature[row] *= factor
+        if has_walls(link) and part.has_link:  # a vector exponential may round upwards
+            for row in range(rows):
+                out.value[row] = min(out.value[row], self.inner.high[j])
+        if part.exposure >= 0:
+            for row in range(rows):
+                factor = at(known[part.exposure], first + row)
+                out.value[row] *= factor
+                out.slope[row] *= factor
+                out.curvature[row] *= factor
         return Column(out.value, varies(part))

@@ -74,7 +74,9 @@ cdef void put_row_terms(
     predictors.inner.summands(x, rows, own.columns, order, Terms(own.terms, block, scratch.inner))
     for j in range(k):
         each = own.linked + j
-        for row in range(rows if each.is_held else 0):
+        if not each.is_held:
+            continue
+        for row in range(rows):
             slope = own.terms[(1 + j) * block + row] * each.slope[row]
             if each.beyond[row] != 0 and not fabs(slope) < exp(-0.5 * FAR):  # or it is on its way to 0
                 rise = each.beyond[row] * slope
@@ -131,14 +133,15 @@ cdef void put_each_row(
             entry = scores + a * out.stride
             for row in range(rows):
                 entry[row] = entry_of(parts + j, sample.known, a, first + row) if parts[j].count else 1
-    for j in range(k if order != SCORES_ONLY else 0):
-        for m in range(j + 1):
-            for a in range(parts[j].first, parts[j].first + max(parts[j].count, 1)):
-                for b in range(parts[m].first, min(parts[m].first + max(parts[m].count, 1), a + 1)):
-                    entry = scores + (size + lower(a, b)) * out.stride
-                    memcpy(entry, own.terms + (1 + k + lower(j, m)) * block, rows * sizeof(double))
-                    scale(entry, scores + a * out.stride, rows)
-                    scale(entry, scores + b * out.stride, rows)
+    if order != SCORES_ONLY:
+        for j in range(k):
+            for m in range(j + 1):
+                for a in range(parts[j].first, parts[j].first + max(parts[j].count, 1)):
+                    for b in range(parts[m].first, min(parts[m].first + max(parts[m].count, 1), a + 1)):
+                        entry = scores + (size + lower(a, b)) * out.stride
+                        memcpy(entry, own.terms + (1 + k + lower(j, m)) * block, rows * sizeof(double))
+                        scale(entry, scores + a * out.stride, rows)
+                        scale(entry, scores + b * out.stride, rows)
     for j in range(k):
         for a in range(parts[j].first, parts[j].first + max(parts[j].count, 1)):
             scale(scores + a * out.stride, own.terms + (1 + j) * block, rows)
@@ -151,8 +154,9 @@ cdef void add_derivatives(
     cdef int k = predictors.k, block = predictors.inner.block
     cdef const Part* parts = predictors.parts
     chain_all_rows(predictors, rows, own)
-    for index in range(1, predictors.inner.n_terms if weight != NULL else 0):
-        scale(own.terms + index * block, weight, rows)
+    if weight != NULL:
+        for index in range(1, predictors.inner.n_terms):
+            scale(own.terms + index * block, weight, rows)
     for j in range(k):
         add_dots(parts + j, band, own.terms + (1 + j) * block, terms + 1)
         for m in range(j + 1):
@@ -196,9 +200,10 @@ cdef void sum_linked(
         first += rows
     if order > 0 and parameters.basis != NULL and design.is_mixed:
         mix_terms(design, predictors.parts, predictors.k, out.data)
-    for j in range(predictors.k if order > 0 else 0):
-        if predictors.parts[j].count == 0:
-            chain_own_step(parameters, predictors.n_parameters, predictors.parts[j].first, out.data)
+    if order > 0:
+        for j in range(predictors.k):
+            if predictors.parts[j].count == 0:
+                chain_own_step(parameters, predictors.n_parameters, predictors.parts[j].first, out.data)
 
 
 cdef bint sum_predicted(

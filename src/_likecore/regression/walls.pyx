@@ -115,8 +115,10 @@ cdef void add_barrier(
         mix_terms(design, predictors.parts, predictors.k, walls.terms)
     if walls.margin > 0:
         memset(out.data, 0, count * sizeof(double))
-        for index in range(size if order > 0 else 0):  # what has no wall stays where it is
-            if walls.terms[1 + size + lower(index, index)] == 0:
-                out.data[1 + size + lower(index, index)] = -1
-    for index in range(count if is_felt else 0):
-        out.data[index] += walls.terms[index]
+        if order > 0:  # what has no wall stays where it is
+            for index in range(size):
+                if walls.terms[1 + size + lower(index, index)] == 0:
+                    out.data[1 + size + lower(index, index)] = -1
+    if is_felt:
+        for index in range(count):
+            out.data[index] += walls.terms[index]

@@ -94,22 +94,25 @@ cdef class Reparameterized(Family):
         cdef double total = 0
         for a in range(self.m):
             left = self.slope(mapped, a, i, row)
-            for b in range(self.m if left != 0 else 0):
-                right = self.slope(mapped, b, j, row) if triangle[lower(a, b) * stride] != 0 else 0
-                total += left * triangle[lower(a, b) * stride] * right if right != 0 else 0
+            if left != 0:
+                for b in range(self.m):
+                    right = self.slope(mapped, b, j, row) if triangle[lower(a, b) * stride] != 0 else 0
+                    total += left * triangle[lower(a, b) * stride] * right if right != 0 else 0
         return total
 
     cdef void chain(self, const Inner* mapped, Py_ssize_t stride, Py_ssize_t row, int order, Terms out) noexcept nogil:
         cdef const double* own = mapped.terms + row
         cdef int size = self.n_parameters
         out.data[row] = own[0] if self.is_valid(mapped, row) else -INFINITY
-        for term in range(self.n_terms - 1 if order > 0 else 0):
+        if order <= 0:
+            return
+        for term in range(self.n_terms - 1):
             total = 0
             for a in range(self.m):
                 slope = self.slope(mapped, a, term, row)
                 total += own[(1 + a) * stride] * slope if slope != 0 else 0
             out.data[(1 + term) * out.stride + row] = total
-        for i in range(size if order > 0 else 0):
+        for i in range(size):
             for j in range(i + 1):
                 out.data[(1 + size + lower(i, j)) * out.stride + row] += self.sandwich(
                     mapped, own + (1 + self.m) * stride, stride, i, j, row

@@ -25,10 +25,14 @@ cdef double polygamma(int order, double x) noexcept nogil:
             return INFINITY if order == -1 or order == 1 else NAN
         cotangent = 1 / tan(M_PI * (x - floor(x)))
         square = M_PI * M_PI * (1 + cotangent * cotangent)
-        return (-1 if order == -1 or order == 1 else 1) * polygamma(order, 1 - x) + (
-            0.5 * log(square) if order == -1 else -M_PI * cotangent if order == 0 else
-            square if order == 1 else -2 * M_PI * square * cotangent
-        )
+        reflected = polygamma(order, 1 - x)
+        if order == -1:
+            return 0.5 * log(square) - reflected
+        if order == 0:
+            return reflected - M_PI * cotangent
+        if order == 1:
+            return square - reflected
+        return reflected - 2 * M_PI * square * cotangent
     if order == -1:
         return LOG_FACTORIAL[<int>x - 1] if x <= TABULATED and x == <int>x else log_gamma(x)
     if order < 2:

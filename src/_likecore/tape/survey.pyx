@@ -30,8 +30,9 @@ cdef Survey* new_survey(Family family, Tape landmarks, int n_edges, Workspace wo
 cdef int scan(Family family, Survey* survey, double* x, int count, double* values) noexcept nogil:
     """The log-densities, which are -inf at a pole too, and the place of the highest."""
     cdef int best = 0
-    for node in range(count if family.support == COUNTS else 0):
-        x[node] = floor(min(x[node], LARGEST_COUNT))
+    if family.support == COUNTS:
+        for node in range(count):
+            x[node] = floor(min(x[node], LARGEST_COUNT))
     family.log_density(x, count, survey.columns, 0, Terms(values, 1, survey.scratch))
     for node in range(count):
         if fabs(values[node]) < INFINITY:
@@ -74,8 +75,9 @@ cdef void find_mode(Family family, Survey* survey, int n_landmarks) noexcept nog
 cdef double widen(Family family, Survey* survey, double mode) noexcept nogil:
     """A span over which the density falls. A mode near 0 says nothing of the width of its peak."""
     cdef double span = 4 * fabs(mode) if mode != 0 else 1
-    for index in range(family.n_parameters + family.n_known if mode == 0 and family.support != COUNTS else 0):
-        span = min(span, fabs(survey.arguments[index]) or 1)
+    if mode == 0 and family.support != COUNTS:
+        for index in range(family.n_parameters + family.n_known):
+            span = min(span, fabs(survey.arguments[index]) or 1)
     while span < 1e300 and family.support != COUNTS and survey.height - 0.5 < max(
         height_at(family, survey, mode - span), height_at(family, survey, mode + span)
     ):
