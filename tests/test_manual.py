@@ -1,4 +1,4 @@
-"""The manual's code runs, and gives the outputs and figures that the pages show."""
+"""The manual's code runs, and gives the outputs and figures that the pages show. Its links lead somewhere."""
 
 import inspect
 import re
@@ -14,6 +14,23 @@ WITH_CODE = [page for page in manual.PAGES if "```python" in page.read_text("utf
 
 def name_of(page):
     return page.relative_to(ROOT).as_posix()
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+
+
+def links(page):
+    """Each relative link, as a path and an anchor."""
+    for target in re.findall(r"\]\(([^)]+)\)", re.sub(r"`[^`\n]*`", "", prose(page))):
+        if not target.startswith(("http://", "https://")):
+            path, _, anchor = target.partition("#")
+            yield (page.parent / path).resolve() if path else page, anchor
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", prose(page), re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_the_manual_has_examples():
@@ -63,3 +80,16 @@ def test_the_reference_lists_exactly_the_public_names():
     rows = re.findall(r"^\|.+?\|(.+)\|$", (ROOT / "docs" / "reference" / "api.md").read_text("utf-8"), re.M)
     listed = re.findall(r"`(.+?)`", "".join(rows))
     assert sorted(listed) == sorted(public)
+
+
+@pytest.mark.parametrize("page", [*manual.PAGES, ROOT / "CHANGELOG.md"], ids=name_of)
+def test_links_resolve(page):
+    for path, anchor in links(page):
+        assert path.exists()
+        assert not anchor or anchor in anchors(path), f"{name_of(path)} has no heading for #{anchor}"
+
+
+def test_every_guide_reference_page_and_figure_is_linked():
+    linked = {path for page in manual.PAGES for path, _ in links(page) if path != page}
+    for folder in ("guides", "reference", "figures"):
+        assert set((ROOT / "docs" / folder).iterdir()) <= linked
