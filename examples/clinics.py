@@ -15,7 +15,7 @@ sizes = lc.sample_size(
         "p.sd(clinic)": np.pi * np.sqrt(CORRELATION / (1 - CORRELATION) / 3),
         "patients": [10, 25],
     },
-    predictors={"p": "~ arm + (1 | clinic)"},
+    predictors="~ arm + (1 | clinic)",
     data={"arm": [0, 1]},
     cluster_size="patients",
     per_cluster=["arm"],
@@ -24,8 +24,5 @@ sizes = lc.sample_size(
     reps=2000,
     seed=1,
 )
-clinics = (
-    sizes[["n", "n_low", "n_high"]].floordiv(sizes["patients"], axis=0).set_axis(["clinics", "low", "high"], axis=1)
-)
-table = sizes[["patients"]].join(clinics).join(sizes[["power", "power_mcse"]])
+table = sizes[["patients", "n", "n_low", "n_high", "power"]].assign(clinics=sizes["n"] // sizes["patients"])
 print(table.round(3).to_string(index=False))

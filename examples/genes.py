@@ -25,10 +25,10 @@ counts = lc.NegativeBinomial(mu=means, dispersion=0.2).rvs(rng=rng)  # genes by 
 
 def analyse(n, penalty="cox-reid", method="lr"):
     """The first n samples. A discovery is Benjamini and Hochberg's, at a rate of 5%."""
-    design = {"data": samples[:n], "predictors": {"mu": "~ treated"}, "exposure": "size_factor"}
+    design = {"data": samples[:n], "predictors": "~ treated", "exposure": "size_factor"}
     with warnings.catch_warnings(action="ignore", category=lc.FitWarning):  # the statuses say the same
         fits = lc.fit_many(lc.NegativeBinomial(), counts[:, :n], penalty=penalty, **design)
-        pvalues = np.nan_to_num(fits.test(method, **{"mu.treated": 0}).pvalue, nan=1)
+        pvalues = np.nan_to_num(fits.test({"mu.treated": 0}, method=method).pvalue, nan=1)
     return fits.to_frame().assign(pvalue=pvalues, discovered=false_discovery_control(pvalues) < 0.05)
 
 

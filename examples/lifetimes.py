@@ -1,15 +1,16 @@
-"""Right-censored Weibull lifetimes, and the age by which a tenth have failed."""
+"""Right-censored Weibull lifetimes of two designs, and the age by which a tenth of each have failed."""
 
 import numpy as np
+import pandas as pd
 
 import likecore as lc
 
-hours = lc.Weibull(shape=1.8, scale=1000).rvs(80, rng=1)
-lifetimes = lc.Censored.right(np.minimum(hours, 900), event=hours <= 900)  # the test ends at 900 hours
+hours = lc.Weibull(shape=1.8, scale=[1000, 1400] * 80).rvs(rng=1)
+units = pd.DataFrame({"design": ["first", "second"] * 80, "hours": np.minimum(hours, 900), "failed": hours <= 900})
 
-fit = lc.fit(lc.Weibull(), lifetimes)
-print(fit.summary(), end="\n\n")
+fit = lc.fit(lc.Weibull(), "Surv(hours, failed) ~ design", data=units)
+print(fit.summary(exponentiate=True), end="\n\n")
 
-tenth = fit.derive(lambda d: d.ppf(0.1))
-low, high = tenth.confint()
-print(f"A tenth fail by {tenth.estimate:.0f} hours (95% profile interval {low:.0f} to {high:.0f}).")
+separate = lc.fit_many(lc.Weibull(), "Surv(hours, failed)", data=units, by="design")
+tenth = separate.derive(lambda d: d.ppf(0.1)).to_frame()
+print(tenth.round())

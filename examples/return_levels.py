@@ -1,26 +1,25 @@
-"""The 100-year return level, with its profile interval, for each of 100,000 cells that have 50 annual maxima."""
+"""The 100-year flood, with its profile interval, in each cell of a map that has 50 annual maxima.
 
-import time
+It needs the xarray extra.
+"""
+
 import warnings
 
 import numpy as np
+import xarray as xr
 
 import likecore as lc
 
-CELLS, YEARS = 100_000, 50
+LATITUDES, LONGITUDES, YEARS = 250, 400, 50
 
-climate = lc.GEV(mu=np.linspace(20, 60, CELLS)[:, None], sigma=10, xi=0.1)
-rainfall = climate.rvs((CELLS, YEARS), rng=1)
-warnings.simplefilter("ignore", lc.FitWarning)  # the odd cell has no maximum; those are counted below
+climate = lc.GEV(mu=np.linspace(200, 600, LONGITUDES), sigma=100, xi=0.1)
+coords = {"year": 1975 + np.arange(YEARS), "lat": np.linspace(45, 55, LATITUDES), "lon": np.linspace(0, 16, LONGITUDES)}
+flow = xr.DataArray(climate.rvs((YEARS, LATITUDES, LONGITUDES), rng=1), coords)
 
-start = time.perf_counter()
-fits = lc.fit_many(lc.GEV(), rainfall)
-fitted = time.perf_counter()
-level = fits.derive(lambda d: d.isf(1 / 100))
-low, high = level.confint()
-done = time.perf_counter()
+with warnings.catch_warnings(action="ignore", category=lc.FitWarning):  # the odd cell has no maximum
+    floods = lc.fit_many(lc.GEV(), flow, dim="year").derive(lambda d: d.isf(1 / 100)).to_xarray()
+print(floods.sel(lat=50, lon=8, method="nearest").to_pandas().round(), end="\n\n")
 
-truth, found = climate.isf(1 / 100)[:, 0], np.isfinite(low) & np.isfinite(high)
-print(f"The first cell's level is {level.estimate[0]:.0f} mm (95% interval {low[0]:.0f} to {high[0]:.0f}).")
-print(f"{found.sum():,} cells have an interval, and {np.mean((low < truth) & (truth < high)):.1%} cover the truth.")
-print(f"The fits took {fitted - start:.1f} s, and the intervals {done - fitted:.1f} s.")
+truth = climate.isf(1 / 100)
+found, covered = floods.low < floods.high, (floods.low < truth) & (truth < floods.high)
+print(f"{found.sum().item():,} cells have an interval, and {covered.mean().item():.1%} cover the truth.")

@@ -12,13 +12,13 @@ SETTINGS = {  # the model, the estimand, the grid, and the design
         lc.NegativeBinomial(),
         "mu.arm",
         {"mu.Intercept": np.log(30), "mu.arm": 0, "dispersion": 0.25, "n": [6, 10, 20, 50]},
-        {"predictors": {"mu": "~ arm"}, "data": {"arm": [0, 1]}},
+        {"predictors": "~ arm", "data": {"arm": [0, 1]}},
     ),
     "logistic slope": (
         lc.Binomial(trials=1),
         "p.dose",
         {"p.Intercept": 0, "p.dose": 0.5, "n": [5, 10, 20, 50]},
-        {"predictors": {"p": "~ dose"}, "data": {"dose": [-2, -1, 0, 1, 2]}},
+        {"predictors": "~ dose", "data": {"dose": [-2, -1, 0, 1, 2]}},
     ),
 }
 

@@ -22,7 +22,7 @@ grid = pd.DataFrame(
 study = lc.sweep(
     lc.Weibull(),
     grid,
-    predictors={"scale": "~ treated"},
+    predictors="~ treated",
     data={"treated": lc.Binomial(trials=1, p=0.5)},
     censoring=5,
     fit={"exponential": lc.Weibull(shape=1), "weibull": lc.Weibull()},

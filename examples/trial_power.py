@@ -8,7 +8,7 @@ block = {"arm": [0, 0, 0, 1, 1, 1], "years": [0.5, 1, 2, 0.5, 1, 2]}  # repeated
 study = lc.sweep(
     lc.NegativeBinomial(),
     grid={"mu.Intercept": np.log(1.5), "mu.arm": np.log([1, 0.7]), "dispersion": 0.6, "n": [120, 240]},
-    predictors={"mu": "~ arm"},
+    predictors="~ arm",
     data=block,
     exposure="years",
     null={"mu.arm": 0},

@@ -64,17 +64,23 @@ def test_small_samples():
 
 def test_claims():
     names = run("claims")
-    assert repr(names["best"].model) == "NegativeBinomial()"
-    assert [pvalue > 0.01 for pvalue in names["pvalues"]] == [False, True, False]
+    for name, truth in {"mu.age": -0.02, "dispersion": 1}.items():
+        low, high = names["counts"].confint(name, level=0.999)[name]
+        assert low < truth < high
+    assert names["comparison"]["aic"].idxmin() == 0
+    losses, (low, high) = stats.lognorm(1.2, scale=np.exp(7)), names["beyond_limit"].confint(0.999)
+    assert low < losses.sf(20_000) / losses.sf(500) < high < 10 * low
 
 
 def test_lifetimes():
-    names = run("lifetimes")
-    assert names["low"] < stats.weibull_min.ppf(0.1, 1.8, scale=1000) < names["high"] < 2 * names["low"]
+    tenth, truth = run("lifetimes")["tenth"], stats.weibull_min.ppf(0.1, 1.8, scale=[1000, 1400])
+    assert tenth.index.tolist() == ["first", "second"]
+    assert ((tenth["low"] < truth) & (truth < tenth["high"]) & (tenth["high"] < 2.5 * tenth["low"])).all()
 
 
 def test_return_levels():
     names = {}
-    exec((ROOT / "examples" / "return_levels.py").read_text().replace("100_000", "4000"), names)
+    exec((ROOT / "examples" / "return_levels.py").read_text().replace("= 250,", "= 10,"), names)
+    assert names["found"].size == 4000
     assert names["found"].mean() > 0.999
-    assert np.mean((names["low"] < names["truth"]) & (names["truth"] < names["high"])) == pytest.approx(0.95, abs=0.015)
+    assert names["covered"].mean().item() == pytest.approx(0.95, abs=0.015)
