@@ -60,7 +60,8 @@ def fit(
         side may be an expression, ``Surv(time, event)``, a call of `Censored`, or ``cbind(successes, failures)``;
         the last three may also stand alone.
     data : data frame or mapping, optional
-        Where `x`, `freq_weights` and ``trials`` are looked up when they are strings.
+        Where `x`, `freq_weights` and ``trials`` are looked up when they are strings. If `x` is an xarray
+        ``DataArray``, formulas see its coordinates by default.
     freq_weights : array_like or str, optional
         How often each value was seen; fractions are allowed. A row of weight 0 is ignored, whatever it holds.
     predictors : str or mapping, optional

@@ -1,7 +1,7 @@
 """How fits are shown, in brief or as a summary to paste into a report."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -140,7 +140,7 @@ def summarize_derived_batch(records: Records, estimates: Doubles) -> Summary:
 def batch_report(records: Records) -> Document:
     corner, labels = _first_labels(records)
     shown = columns(records._replace(rows=records.rows[:_SAMPLES_SHOWN]))
-    formats = {"loglik": "{:z.3f}".format, "nobs": display.count, "status": str}
+    formats: dict[str, Callable[[float], str]] = {"loglik": "{:z.3f}".format, "nobs": display.count, "status": str}
     table = [[corner, *shown]]
     for row, label in enumerate(labels):
         table.append([label, *(formats.get(name, display.number)(cells[row]) for name, cells in shown.items())])

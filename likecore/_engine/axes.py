@@ -95,8 +95,7 @@ def in_rows(model: Model, given: Arguments, axis: int | None, dim: Hashable) -> 
         raise TypeError(f"axis is a number; for the name of a dimension, write dim={axis!r}")
     array = _as_array(values)
     axes = _find_axes(values, array, event_ndim, axis, dim)
-    if given.data is None and given.predictors and is_data_array(values):
-        given = given._replace(data=_coordinates_along(values, values.dims[axes.along]) or None)
+    given = with_coordinates(given, axes.along)
     if isinstance(x, Censored):
         counts, entry = (None if each is None else axes.rows(each) for each in (x.counts, x.entry))
         x = Censored(axes.labelled(axes.rows(x.lower)), axes.rows(x.upper), counts, entry=entry)
@@ -115,9 +114,13 @@ def in_rows(model: Model, given: Arguments, axis: int | None, dim: Hashable) -> 
     return model.fix(**own) if own else model, given, axes.grid
 
 
-def _coordinates_along(values: Data, dim: Hashable) -> dict[Hashable, Array]:
-    """Such as the year of each observation, for formulas to use."""
-    return {name: each.to_numpy() for name, each in values.coords.items() if each.dims == (dim,)}
+def with_coordinates(given: Arguments, along: int) -> Arguments:
+    """With no other data, formulas see a DataArray's coordinates, such as the year of each observation."""
+    if given.data is not None or not given.predictors or not is_data_array(given.x):
+        return given
+    dims = given.x.dims[along : along + 1]
+    columns = {name: each.to_numpy() for name, each in given.x.coords.items() if each.dims == dims}
+    return given._replace(data=columns or None)
 
 
 def _as_array(values: Data) -> Data:

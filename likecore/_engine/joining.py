@@ -9,12 +9,13 @@ from _likecore.drivers.grouping import group_rows
 from likecore._base.types import Indices, Mask
 from likecore._data.alignment import is_pandas
 from likecore._data.deferred import defer
-from likecore._data.frames import group_codes, index_levels, text_labels
+from likecore._data.frames import count_rows, group_codes, index_levels, text_labels
+from likecore._data.inputs import column_names
 from likecore._data.labels import require_distinct
 from likecore._data.origin import Origin
 from likecore._data.rows import Rows, in_every_sample
 from likecore._engine.arguments import Arguments, pair_rows, pair_samples
-from likecore._engine.axes import in_rows
+from likecore._engine.axes import in_rows, with_coordinates
 from likecore._engine.fixed import with_fixed_values
 from likecore._engine.levels import read_labels, with_cells_named, without_idle_levels
 from likecore._engine.reading import add_columns, many_samples, one_sample, require_shape
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 
 
 def read_sample(model: Model, given: Arguments) -> tuple[Model, Samples]:
+    given = with_coordinates(given, 0)
     labelled, read, sample = _read_rows(model, given)
     return _attach_rows(model, labelled, sample, read, pair_rows(model, given))
 
@@ -52,7 +54,21 @@ def read_batch(model: Model, given: Arguments, axis: int | None = None, dim: Has
     if source is not given.x and grid is None and is_pandas(source):  # a frame of labels names its samples
         samples = samples._replace(labels=source.index)
     samples = with_fixed_values(model, samples if grid is None else samples._replace(grid=grid))
-    return _attach(model, samples, given, pair_samples(model, given))
+    try:
+        return _attach(model, samples, given, pair_samples(model, given))
+    except ValueError as error:
+        if grid is None and _looks_transposed(samples, given):
+            raise ValueError(f"{error}; each row is a sample, so if each column is, give axis=0") from None
+        raise
+
+
+def _looks_transposed(samples: Samples, given: Arguments) -> bool:
+    """Whether the covariates have a row for each sample, where they need one for each observation."""
+    if samples.offsets is not None or samples.shape[0] == samples.rows:
+        return False
+    shapes = [getattr(each, "shape", ()) for each in (given.exposure, given.offset)]
+    has_columns = given.data is not None and bool(column_names(given.data))
+    return samples.shape[:1] in shapes or (has_columns and count_rows(given.data) == samples.shape[0])
 
 
 def read_groups(model: Model, given: Arguments) -> tuple[Model, Samples]:

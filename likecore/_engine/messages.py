@@ -96,7 +96,8 @@ def _describe_limit(records: Records) -> str:
     parts = [listing(running, "and")] if running else []
     if unknown:
         parts.append(f"these data cannot identify {listing(unknown, 'or')}")
-    if running and varying_parts(records.model):
+    slots = records.layout.family.declaration.slots
+    if running and any(slots[slot].is_coefficient and records.direction[slot] != 0 for slot in labels.values()):
         parts.append("this happens when some combination of the covariates separates the data")
     elif running and records.samples.censored:
         parts.append("too few events can cause this")

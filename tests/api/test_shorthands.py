@@ -61,6 +61,7 @@ def test_formulas_see_the_coordinates_of_the_observations():
     heat = xr.DataArray([[1, 2, 2, 5, 4, 7], [3, 1, 4, 1, 5, 9]], dims=["site", "year"], coords={"year": years})
     fits = lc.fit_many(lc.Normal(), heat.T, dim="year", predictors="~ year")
     np.testing.assert_allclose(fits.params["mu.year"], np.polyfit(years, heat.T, 1)[0])
+    assert lc.fit(lc.Normal(), heat[1], predictors="~ year").params == pytest.approx(fits[1].params)
 
 
 def test_fits_may_be_named_in_a_comparison():
@@ -94,6 +95,8 @@ def batch():
         (lambda: lc.Censored.right("time", "died"), "'Surv(time, event)'"),
         (lambda: lc.fit(lc.Gamma(), stats.CensoredData([1, 2])), "use lc.Censored"),
         (lambda: lc.fit(lc.Poisson(), "y ~ arm", data=pl.LazyFrame(TRIAL)), "collect()"),
+        (lambda: lc.fit_many(lc.Poisson(), np.ones((8, 3)), predictors="~ arm", data=TRIAL), "give axis=0"),
+        (lambda: lc.fit_many(lc.Poisson(), np.ones((8, 3)), exposure=np.ones(8)), "give axis=0"),
         (lambda: lc.fit_many(lc.Poisson(), "y", data=TRIAL), "by= splits"),
         (lambda: lc.fit_many(lc.Poisson(), xr.DataArray([[1]]), axis="dim_0"), "dim='dim_0'"),
         (lambda: lc.fit_many(lc.Poisson(), xr.Dataset({"rain": ("t", [1])}), dim="t"), "one of ['rain']"),

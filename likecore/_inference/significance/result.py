@@ -73,7 +73,7 @@ class TestResult(Generic[_Number]):
 
     def __repr__(self) -> str:
         if isinstance(self.statistic, np.ndarray):
-            numbers = f"{self.statistic.size:,} results, p-values {display.rough(self.pvalue)}"
+            numbers = f"{self.statistic.size:,} results, p-values {display.rough(np.asarray(self.pvalue))}"
         else:
             degrees = f" df {self.df}," if self.df or self.reference == "chi-squared" else ""
             numbers = f"statistic {self.statistic:.6g},{degrees} p-value {self.pvalue:.4g}"

@@ -90,6 +90,7 @@ def test_a_truncated_gamma_keeps_its_scale_as_its_shape_runs_off(seed):
     low, high = fit.confint("scale")["scale"]
     assert 0.3 * scale < low < scale
     assert 2 * (height - loglik(high)) == pytest.approx(stats.chi2.isf(0.05, 1), abs=1e-4)
+    assert lc.fit(fit.model, claims, predictors="~ 1").message == fit.message  # which blames no covariate
 
 
 def test_a_normal_edge_that_the_likelihood_rises_away_from_is_no_maximum():
