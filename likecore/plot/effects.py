@@ -47,6 +47,8 @@ def random_effects(fit: Fit, *, level: float = 0.95, ax: "Axes | None" = None) -
     ax.hlines(ranks, drawn["mode"] - margins, drawn["mode"] + margins, linewidth=width, alpha=0.6, label=label)
     ax.plot(drawn["mode"], ranks, "o", markersize=4 if is_named else 1.5, label="mode")
     if is_named:
-        ax.set_yticks(ranks, [plain(each) for each in drawn.index], fontsize="small" if len(ranks) > 20 else None)
+        ax.set_yticks(ranks, [plain(each) for each in drawn.index])
+        points = ax.bbox.height * 72 / ax.figure.dpi / (1.1 * len(ranks))  # of one row, within the margins
+        ax.tick_params(axis="y", labelsize=min(points, ax.get_yticklabels()[0].get_fontproperties().get_size()))
     xlabel = f"effect on the predictor of {intercept.parameter}"
     return finish(ax, "lower right", xlabel=xlabel, ylabel=intercept.grouping.name + ("" if is_named else ", by rank"))

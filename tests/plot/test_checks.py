@@ -142,3 +142,11 @@ def test_refusals_give_the_cause():
         lc.plot.return_levels(fit, periods=[1, 10])
     with pytest.raises(TypeError, match="4 matplotlib Axes"):
         lc.plot.diagnostics(fit, axes=plt.subplots(2)[1])
+
+
+def test_the_names_of_clusters_do_not_overlap():
+    data = {"y": np.repeat(X, 2) + np.tile([-0.3, 0.3], 40), "pen": np.repeat(np.arange(40), 2)}
+    _, ax = plt.subplots(figsize=(6, 3.5))
+    lc.plot.random_effects(lc.fit(lc.Normal(), "y ~ 1 + (1 | pen)", data=data), ax=ax)
+    row = np.diff(ax.transData.transform([(0, 1), (0, 2)])[:, 1]).item() * 72 / ax.figure.dpi
+    assert all(0.9 * row < label.get_fontsize() < 1.05 * row for label in ax.get_yticklabels())
