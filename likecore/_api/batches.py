@@ -15,8 +15,8 @@ from likecore._base.display import Document
 from likecore._base.frozen import computed_once, read_only
 from likecore._base.types import Doubles, Integers, Seed, UserFunction
 from likecore._engine.records import ITERATIONS, reason_names, status_names
-from likecore._inference.bootstrap.batches import bootstrap_tests_of_fit
 from likecore._inference.bootstrap.distances import Distance, choose_reference
+from likecore._inference.bootstrap.goodness import bootstrap_tests_of_fit
 from likecore._inference.bootstrap.resampling import resampling_for
 from likecore._inference.prediction.batches import fitted_distributions
 from likecore._inference.sandwich import require_no_clusters
@@ -140,9 +140,10 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         """
         require_no_clusters(self._records)
         binning = Binning(bins, min_expected)
-        if resampling_for(choose_reference(statistic, method, binning), n_resamples, rng) is None:
+        resampling = resampling_for(choose_reference(statistic, method, binning), n_resamples, rng)
+        if resampling is None:
             return reshaped(chi_squared_tests_of_fit(self._records, statistic, binning), self.shape)
-        return reshaped(bootstrap_tests_of_fit(self._records, statistic, binning, n_resamples, rng), self.shape)
+        return reshaped(bootstrap_tests_of_fit(self._records, statistic, binning, resampling), self.shape)
 
     def anova(self, *, method: Literal["lr", "score", "wald"] | None = None) -> "pd.DataFrame":
         """Test dropping each term in each sample, as `Fit.anova` does.

@@ -9,8 +9,8 @@ from likecore._base.types import Doubles, Seed
 from likecore._data.inputs import are_counts
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
-from likecore._inference.bootstrap.distances import DISTANCES, Distance, choose_reference, distance_test
-from likecore._inference.bootstrap.pvalues import bootstrap_test_of_fit
+from likecore._inference.bootstrap.distances import Distance, choose_reference
+from likecore._inference.bootstrap.goodness import bootstrap_test_of_fit
 from likecore._inference.bootstrap.resampling import resampling_for
 from likecore._inference.checking.residuals import ResidualKind, residuals_of
 from likecore._inference.sample_likelihood import SampleLikelihood
@@ -119,9 +119,7 @@ class FitChecks:
         resampling = resampling_for(choose_reference(statistic, method, binning), n_resamples, rng)
         if resampling is None:
             return chi_squared_test_of_fit(self._with_estimates(), statistic, binning)
-        if statistic in DISTANCES:
-            return distance_test(self._records, statistic, resampling)
-        return bootstrap_test_of_fit(self._with_estimates(), statistic, binning, resampling)
+        return bootstrap_test_of_fit(self._records, statistic, binning, resampling)
 
     def residuals(self, kind: ResidualKind = "quantile", *, rng: Seed = None) -> Doubles:
         """How far each row of the data is from its fitted distribution.

@@ -41,6 +41,7 @@ def record_fits(
     *,
     threads: Threads = 1,
     lasting: bool = False,
+    starts: list[float] | Doubles | None = None,  # flat ones, in place of `start`
 ) -> tuple[Records, list[int]]:
     """The records, and how many have each status.
 
@@ -50,7 +51,7 @@ def record_fits(
     if layout.family.has_formula:
         require_distribution(model, samples)
     method = _choose_optimizer(model, layout, optimizer)
-    starts = _starts(model, layout, samples, batch.size, start)
+    starts = _starts(model, layout, samples, batch.size, start) if starts is None else starts
     left_out = len(layout.given) ** 2 if lasting and model.specification.covariance_from_errors else 0
     rows = np.empty((batch.size, layout.record_width - left_out))
     checksums = np.empty(batch.size, np.int64) if lasting else None

@@ -180,6 +180,7 @@ class Specification:
     scipy_twin: Callable[..., object] | None = None  # (scipy.stats, **values) -> a frozen distribution, or None
     opaque: bool = False  # whether only Python can compute its likelihood, and only for a whole sample
     draws_natively: bool = True
+    has_sampler: bool = False  # whether the user gave it one, or gave one to its part
     check_draws: Callable[..., None] | None = None  # (**values) raises if they cannot be sampled
     lacks_tails: str | None = None  # the name of the family, this or a part, that has no distribution function
     sums_tails: bool = False  # whether they are sums of a user's formula, which must then have a total mass of 1

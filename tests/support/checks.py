@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -68,3 +69,20 @@ def run_python(*arguments, **environment):
         text=True,
         timeout=HANG,
     )
+
+
+def python_calls(action):
+    """How many Python functions it calls, on any thread."""
+    events = []
+
+    def note(frame, event, argument):
+        events.append(event)
+
+    threading.setprofile(note)
+    sys.setprofile(note)
+    try:
+        action()
+    finally:
+        sys.setprofile(None)
+        threading.setprofile(None)
+    return events.count("call")

@@ -4,10 +4,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from likecore._base.types import Array, Doubles, Integers, Mask
+from likecore._base.types import Array, Doubles, Indices, Integers, Mask
 from likecore._engine.records import Records
 from likecore._engine.samples import Samples
 from likecore._inference.checking.observations import Observations, just_below
+from likecore._inference.significance.blocks import search_rows
 from likecore._models.specification import Support
 
 
@@ -18,7 +19,7 @@ class Censoring(NamedTuple):
     """
 
     sign: int  # -1 for censoring on the left. The times are multiplied by it, so that it is always on the right
-    times: Doubles  # of the rows, for each of some samples of one size
+    times: Doubles  # of the rows, for each of some samples
     exact: Mask
     weights: Doubles
     hides_ties: bool  # whether a value that equals its limit is censored, as a count is on the left
@@ -44,27 +45,26 @@ class Censoring(NamedTuple):
         hides_ties = sign < 0 and bool(support.discrete or support.atoms)
         return cls(sign, sign * ends[..., int(sign < 0)], ends[..., 0] == ends[..., 1], weights, hides_ties)
 
-    def apply(self, samples: Samples, uniforms: Doubles) -> Samples:
-        """To as many resamples of each sample in turn, with any weights spelled out. Each value has a uniform."""
-        values = self.sign * samples.x
-        limits = self._limits(uniforms.reshape(len(self.times), -1, values.shape[1])).reshape(values.shape)
+    def apply(self, samples: Samples, uniforms: Doubles, owners: Indices | int = 0) -> Samples:
+        """To resamples of the samples `owners`, with any weights spelled out. Each value has a uniform."""
+        values, limits = self.sign * samples.x, self._limits(uniforms, np.atleast_1d(owners))
         is_hidden = values >= limits if self.hides_ties else values > limits
         ends = np.stack([np.minimum(values, limits), np.where(is_hidden, np.inf, values)], axis=-1)
         return samples._replace(x=ends if self.sign > 0 else -ends[..., ::-1], event_shape=(2,), censored=True)
 
-    def _limits(self, uniforms: Doubles) -> Doubles:
+    def _limits(self, uniforms: Doubles, owners: Indices) -> Doubles:
         # An exact row comes first in a tie, since its limit may be that very time, unless that would have hidden it.
         order = np.lexsort([self.exact == self.hides_ties, self.times])
         times, weights = (np.take_along_axis(each, order, 1) for each in (self.times, self.weights))
         uncensored = np.cumprod(1 - np.take_along_axis(~self.exact, order, 1) * shares_at_risk(weights), axis=1)
+        observations = observation_rows(self.weights)
 
         def by_value(rows: Array) -> Array:
-            return each_observation(rows, self.weights)[:, None]
+            return np.asarray(np.take_along_axis(rows, observations, 1)[owners])
 
         chances = by_value(np.take_along_axis(uncensored, np.argsort(order), 1)) * (1 - uniforms)
-        samples = np.arange(len(times))[:, None, None]  # set apart, so that one search serves them all
-        places = np.searchsorted((2 * samples[:, 0] - uncensored).ravel(), 2 * samples - chances, "right") + samples
-        drawn = np.column_stack([times, np.full(len(times), np.inf)]).ravel()[places]
+        places = search_rows(np.asarray(-uncensored), -chances, owners)
+        drawn = np.column_stack([times, np.full(len(times), np.inf)])[owners[:, None], places]
         return np.where(by_value(self.exact), drawn, by_value(self.times))
 
 
@@ -81,6 +81,7 @@ def shares_at_risk(weights: Doubles) -> Doubles:
     return np.asarray(np.divide(weights, at_risk, out=np.zeros(weights.shape), where=weights > 0))
 
 
-def each_observation(rows: Array, weights: Doubles) -> Array:
-    """Repeats each sample's rows by their weights, which have one total."""
-    return np.repeat(rows.ravel(), weights.astype(np.intp).ravel()).reshape(len(weights), -1)
+def observation_rows(weights: Doubles) -> Indices:
+    """Each sample's row numbers, repeated by their whole weights. A smaller sample goes on with its last."""
+    ends = np.cumsum(weights, axis=1)
+    return search_rows(ends, np.minimum(np.arange(ends[:, -1].max()), ends[:, -1:] - 1))

@@ -1,4 +1,4 @@
-"""P-values from counts of resamples: the tests of fit and of nested models."""
+"""P-values from counts of resamples, and the test of nested models."""
 
 import math
 from dataclasses import dataclass
@@ -14,12 +14,8 @@ from likecore._base.types import Doubles
 from likecore._engine.records import Records
 from likecore._inference.bootstrap.refits import Design, Resampler
 from likecore._inference.bootstrap.resampling import Resampling, Simulate
-from likecore._inference.sample_likelihood import SampleLikelihood
-from likecore._inference.significance.classes import Binning, WholeNumbers, frequencies_of
-from likecore._inference.significance.goodness import fit_statistics, observed_statistic
 from likecore._inference.significance.likelihood_ratio import LikelihoodRatio
 from likecore._inference.significance.result import TestResult
-from likecore._models.covariates.regression import varying_parts
 
 _Statistic = TypeVar("_Statistic", float, Doubles)
 _RELATIVE_ROUNDING = 1e-9
@@ -107,27 +103,3 @@ def bootstrap_lr_test(
     chunk_size = max(resampler.chunk_size // slowdown, 1)
     counts = count_exceedances(ratio.statistic, simulate, chunk_size, resampling, 2 * ratio.rounding)
     return counts.result(ratio.name, ratio.statistic, ratio.df)
-
-
-def bootstrap_test_of_fit(
-    likelihood: SampleLikelihood, statistic: str, binning: Binning, resampling: Resampling
-) -> TestResult[float]:
-    """Each resample is refitted, and sorted into classes of its own."""
-    records, counts = likelihood.records, frequencies_of(likelihood, binning)
-    name, value, df = observed_statistic(records, counts, statistic, len(counts.observed))
-    resampler = Resampler(Design(records))
-    if isinstance(counts.classes, WholeNumbers) and _lists_its_classes(records):
-        binning = binning._replace(bins=counts.classes.cuts)
-
-    def simulate(rng: np.random.Generator, count: int, stop: Stop) -> Doubles:
-        return fit_statistics(resampler.refits(rng, count, stop), statistic, binning, stop)[0]
-
-    return count_exceedances(value, simulate, resampler.chunk_size, resampling).result(name, value, df)
-
-
-def _lists_its_classes(records: Records) -> bool:
-    """An open or empty end class shows that the classes were chosen, and did not follow from the counts."""
-    sample = records.samples
-    if not sample.from_table or sample.weights is None or varying_parts(records.model):
-        return False
-    return sample.open_ended or not sample.weights[[sample.x.argmin(), sample.x.argmax()]].all()

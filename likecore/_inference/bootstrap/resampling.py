@@ -23,6 +23,7 @@ class Resampling(NamedTuple):
     seed: int
     of_cases: bool = False
     stop: Stop | None = None  # of the sweep's thread on which it is to stay
+    is_repeatable: bool = True  # whether it came from a seed, which gives each sample of a batch the same streams
 
     def run(self, simulate: Simulate[_Results], chunk_size: int, receive: Callable[[_Results], object]) -> None:
         """Each chunk has its own stream, so the results do not depend on the threads."""
@@ -50,7 +51,9 @@ def resampling_for(method: str, n_resamples: int | None, rng: Seed, resample: st
     if resample is not None:
         require_choice(resample, ("parametric", "cases"), "resample")
     size = _DEFAULT_RESAMPLES if n_resamples is None else require_whole(n_resamples, "n_resamples", 1)
-    return Resampling(size, int.from_bytes(generator_from(rng).bytes(16), "little"), resample == "cases")
+    seed = int.from_bytes(generator_from(rng).bytes(16), "little")
+    is_repeatable = not isinstance(rng, np.random.Generator | np.random.BitGenerator | None)
+    return Resampling(size, seed, resample == "cases", is_repeatable=is_repeatable)
 
 
 def generator_from(rng: Seed) -> np.random.Generator:

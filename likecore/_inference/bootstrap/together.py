@@ -1,148 +1,246 @@
-"""Draws and refits the resamples of many samples of a batch at once."""
+"""Draws and refits the resamples of many samples at once.
+
+Each sample's resamples come in chunks that have a stream each, so it does not matter which chunks run together.
+"""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from _likecore.drivers.draw import draw_from_each, table_rows
-from _likecore.model.family import Family
-from likecore._base.parallel import Stop
-from likecore._base.types import Array, Doubles, Indices
+from likecore._base.parallel import Stop, run_in_order, thread_count
+from likecore._base.types import Array, Doubles, Indices, Integers
 from likecore._data.inputs import MAX_COUNT, are_counts
-from likecore._engine.drawing.sources import MOST_VALUES
+from likecore._engine.drawing.sources import MOST_VALUES, stream
 from likecore._engine.fitting import record_fits
 from likecore._engine.records import Records
 from likecore._engine.samples import ENTRY, Samples
-from likecore._inference.bootstrap.censoring import Censoring, censored_sides, each_observation
-from likecore._inference.bootstrap.refits import Design, Resampler
-from likecore._inference.kinds import kinds_of
-from likecore._inference.significance.blocks import gather, pieces
-from likecore._models.covariates.regression import varying_parts
-from likecore._models.distribution import arguments_of
+from likecore._inference.bootstrap.censoring import Censoring, censored_sides, observation_rows
+from likecore._inference.bootstrap.refits import Design, Resampler, needs_start, with_open_class
+from likecore._inference.bootstrap.resampling import Resampling
+from likecore._inference.checking.laws import fitted_arguments
+from likecore._inference.significance.blocks import Block, UnsuitedSample
+from likecore._models.covariates.regression import family_of
+from likecore._models.distribution import draw, require_drawable
 from likecore._models.model import without_constants
+from likecore._models.specification import Composition, Specification
+
+_Result = TypeVar("_Result")
+
+_VALUES_AT_ONCE = 2**19  # over all the columns of the resamples that are fitted together
+_TASKS_PER_THREAD = 4
 
 
-@dataclass
+def sides_of(block: Block) -> Integers:
+    """As `censored_sides`. Exact samples have 1."""
+    if not block.records.samples.censored:
+        return np.ones(len(block.x), np.int64)
+    return censored_sides(np.asarray(block.x, np.float64), block.records.model.specification.support)
+
+
+def traits_of(block: Block) -> Iterator[Array]:
+    """What samples must share to be resampled together, or to be refused for one cause."""
+    records, sizes = block.records, block.weights.sum(axis=1)
+    is_whole = are_counts(block.weights).all(axis=1) & (sizes <= MAX_COUNT)
+    width = 1 if records.samples.censored else math.prod(records.samples.event_shape)
+    tables = np.zeros(len(sizes), np.intp)
+    if len(even := np.flatnonzero(is_whole & ~block.uneven)):
+        tables[even] = _tables(block.among(even))
+    yield from (is_whole, sizes > MOST_VALUES // width, tables > 0, np.frexp(np.where(tables, tables, sizes))[1])
+    yield from (block.uneven, sides_of(block), block.open_from, block.censored_from, needs_start(records))
+    if ENTRY[0] in block.columns:
+        yield np.broadcast_to((block.columns[ENTRY[0]] > -np.inf).any(axis=1), len(sizes))
+
+
+class _Chunks(NamedTuple):
+    """Some chunks of resamples, in the order of their samples."""
+
+    owners: Indices
+    numbers: Indices  # among those of their sample
+    counts: Indices  # of resamples
+    keys: Indices  # of their samples' own streams, or 0 for those that a fit has alone
+
+
 class Kind:
-    """Fits whose resamples have one shape. Each array of their samples has a row for each, and none is missing."""
+    """Fits that share their `traits_of`. `design` is that of any one of them."""
 
-    fits: Records
-    first: Records  # one of them, as it is alone
-    size: int  # the number of rows to draw
-    rows_differ: bool  # within each sample
-    side: int  # as in `censored_sides`
-    table: int  # the rows of the frequency tables that are drawn, or 0
+    def __init__(self, block: Block, design: Design) -> None:
+        self._block, self._design = block, design
+        self._sizes = block.weights.sum(axis=1).astype(np.intp)
+        specification = block.records.model.specification
+        try:
+            if not specification.has_mixture:
+                require_drawable(block.fitted(block.known))
+        except ValueError as error:
+            raise UnsuitedSample(str(error)) from None
+        self._resampler = Resampler(design)
+        self._tables = np.zeros_like(self._sizes) if design.rows_differ else _tables(block)
+        self._widths = np.where(self._tables, self._tables, self._sizes)  # the rows of a resample
 
-    @cached_property
-    def chunk_size(self) -> int:
-        return Resampler(Design(self.first)).chunk_size
+    def run(
+        self,
+        resampling: Resampling,
+        keys: Indices,
+        measure: Callable[[Records, Indices, Stop], _Result],
+        receive: Callable[[_Result], object],
+    ) -> None:
+        """`measure` is given the fits to some resamples, and the sample that each was drawn from."""
+        lengths = self._resampler.chunk_sizes(self._sizes, self._tables)
+        ends = np.cumsum(-(-resampling.size // lengths))  # of each sample's chunks, among all
 
-    @cached_property
-    def own_columns(self) -> int:
-        """At least 1: how many values a resample's row holds that no other sample shares."""
-        return 1 + self.rows_differ * sum(_shared(each).ndim == 2 for each in self.fits.samples.known.values())
+        @cache
+        def state(number: int) -> Array:
+            return np.asarray(stream(resampling.seed, number).bit_generator.state["state"]["state"])
 
-    def refits(self, group: Indices, count: int, rng: np.random.Generator, rewinds: bool, stop: Stop) -> Records:
-        """Of `count` resamples of each of these samples in turn. If it `rewinds`, they all have the same stream."""
-        fits = _among(self.fits, group)
-        samples, known = fits.samples, _known(fits, self.rows_differ)
-        family, arguments = _arguments(fits, known)
-        x, others = draw_from_each(
-            family, arguments, count, self.size, self.table, samples.censored, rng.bit_generator, rewinds, stop
-        )
-        stop.check()
-        known = {label: _shared(each) for label, each in known.items()}
-        known = {label: np.repeat(each, count, axis=0) if each.ndim == 2 else each for label, each in known.items()}
-        shape = () if samples.censored else samples.event_shape
+        def task(places: Indices, stop: Stop) -> _Result:
+            owners = ends.searchsorted(places, "right")
+            numbers = places - np.append(0, ends)[owners]
+            counts = np.minimum(lengths[owners], resampling.size - numbers * lengths[owners])
+            distinct, which = np.unique(numbers, return_inverse=True)
+            states = np.array([state(number) for number in distinct.tolist()])[which]
+            with np.errstate(all="ignore"):  # a result that is not finite is counted, not warned about
+                chunks = _Chunks(owners, numbers, counts, keys[owners])
+                return measure(self._refits(chunks, resampling.seed, states, stop), np.repeat(owners, counts), stop)
+
+        threads, total = thread_count(None), int(ends[-1])
+        worth_a_task = max(int(lengths.min()) // resampling.size, total // (_TASKS_PER_THREAD * threads))
+        step = max(min(worth_a_task, _VALUES_AT_ONCE // self._values_each(min(lengths.max(), resampling.size))), 1)
+        tasks = (partial(task, np.arange(first, min(first + step, total))) for first in range(0, total, step))
+        run_in_order(tasks, threads, receive)
+
+    def _values_each(self, count: int) -> int:
+        """About how many numbers so many resamples of one sample take, with their fits."""
+        block, design = self._block, self._design
+        is_shared = len(set(self._sizes.tolist())) == 1 and (block.weights == block.weights[0]).all()
+        own_columns = sum(len(each) > 1 or not is_shared for each in block.known.values()) * design.rows_differ
+        rows = max(int(self._widths.max()), int(design.open_from or 0))
+        return int(count) * (rows * (math.prod(design.event_shape) + own_columns) + block.records.layout.record_width)
+
+    def _refits(self, chunks: _Chunks, seed: int, states: Array, stop: Stop) -> Records:
+        chosen, chunk_owners = np.unique(chunks.owners, return_inverse=True)
+        block, design = self._block.among(chosen), self._design
+        fits, owners, widths = block.records, np.repeat(chunk_owners, chunks.counts), self._widths[chosen]
+        known = _columns_to_draw(block, design.rows_differ)
+        sizes, tables, chunks = self._sizes[chosen], self._tables[chosen], chunks._replace(owners=chunk_owners)
+        if _needs_python(fits.model.specification):
+            x, others = self._draw_in_python(fits, known, sizes, chunks, seed, stop)
+        else:
+            x, others = _draw_natively(fits, known, sizes, tables, chunks, states, stop)
+        shape = () if design.censoring else design.event_shape
+        known = {label: _for_resamples(each, owners) for label, each in known.items()}
+        fixed = {name: fits.point[:, fits.layout.slots[name]][owners] for name in fits.layout.varying}
         drawn = Samples(
-            x.reshape(len(x), -1, *shape),
-            others if self.table else None,
-            known,
-            False,
-            "the sample",
-            shape,
-            fixed={name: np.repeat(each, count) for name, each in samples.fixed.items()},
-            penalty=samples.penalty,
+            x.reshape(len(x), -1, *shape), others if tables.any() else None, known, False, "the sample", shape
         )
-        if samples.censored:
-            assert samples.weights is not None
+        drawn = drawn._replace(fixed=fixed, penalty=fits.samples.penalty)
+        if design.censoring:
             support = fits.model.specification.support
-            censoring = Censoring.on_side(self.side, np.asarray(samples.x, np.float64), samples.weights, support)
-            drawn = censoring.apply(drawn, others)
-        return record_fits(without_constants(fits.model), drawn, threads=stop)[0]
+            censoring = Censoring.on_side(
+                design.censoring.sign, np.asarray(block.x, np.float64), block.weights, support
+            )
+            drawn = censoring.apply(drawn, others, owners)
+        if design.open_from is not None:
+            weights = others if tables.any() else (np.arange(x.shape[1]) < widths[owners, None]).astype(np.float64)
+            drawn = with_open_class(drawn._replace(weights=weights), design.open_from)
+        elif (widths != widths[0]).any():
+            drawn = _without_padding(drawn, widths[owners])
+        starts = None
+        if needs_start(fits).all():
+            starts = np.full((len(owners), len(fits.layout.given)), np.nan)
+            starts[:, fits.layout.flat] = fits.estimates[:, fits.layout.flat][owners]
+        return record_fits(without_constants(fits.model), drawn, threads=stop, starts=starts)[0]
+
+    def _draw_in_python(
+        self, fits: Records, known: dict[str, Doubles], sizes: Indices, chunks: _Chunks, seed: int, stop: Stop
+    ) -> tuple[Doubles, Doubles]:
+        """As `draw_from_each`. A user's sampler takes one generator, so it is called for each stream."""
+        x, uniforms = np.zeros((2, chunks.counts.sum(), sizes.max()))
+        lengths, model = self._resampler.chunk_sizes(sizes, 0 * sizes), without_constants(fits.model)
+        for last, owner, number, count, key in np.array([chunks.counts.cumsum(), *chunks]).T.tolist():
+            stop.check()
+            size, rng = int(sizes[owner]), stream(seed, number, *[key] * (key > 0))
+            own = {label: each[owner % len(each), :size].squeeze() for label, each in known.items()}
+            truth = fits._replace(model=model, rows=fits.rows[owner]).distribution(own)
+            x[last - count : last, :size] = draw(truth, rng, (int(lengths[owner]), size))[:count]
+            if fits.samples.censored:
+                uniforms[last - count : last, :size] = rng.random((count, size))
+        return x, uniforms
 
 
-def kinds_to_resample(records: Records) -> Iterator[tuple[Indices, Kind]]:
-    """With their positions. Samples that cannot be resampled in this way are left out."""
-    if not _draws_natively(records):
-        return
-    samples = records.samples
-    lengths = np.full(len(records.rows), samples.rows) if samples.offsets is None else np.diff(samples.offsets)
-    traits = [np.frexp(lengths)[1], *([] if records.model.specification.support.counts_trials else [records.nobs])]
-    for alike in kinds_of(np.flatnonzero(records.has_estimates), traits):
-        for positions in pieces(alike, int(lengths[alike].max()) * math.prod(samples.event_shape)):
-            yield from _kinds_among(records, positions)
-
-
-def _kinds_among(records: Records, positions: Indices) -> Iterator[tuple[Indices, Kind]]:
-    samples, support = records.samples, records.model.specification.support
-    x, weights, known = gather(samples, positions)
-    fixed = {name: each[positions] for name, each in samples.fixed.items()}
-    own = Samples(x, weights, known, False, samples.name, samples.event_shape, censored=samples.censored, fixed=fixed)
-    fits = records._replace(rows=records.rows[positions], samples=own._replace(penalty=samples.penalty))
-    sizes, differs, tables = weights.sum(axis=1), np.zeros(len(x), bool), np.zeros(len(x), np.intp)
-    for values in known.values():
-        differs |= (values != values[:, :1]).any(axis=1)
-    sides = censored_sides(np.asarray(x, np.float64), support) if samples.censored else np.ones(len(x), np.int64)
-    is_possible = are_counts(weights).all(axis=1) & (sizes <= MAX_COUNT) & (sides != 0)
-    if support.discrete and not support.ndim and len(even := np.flatnonzero(is_possible & ~differs)):
-        counts = _among(fits, even)
-        tables[even] = table_rows(*_arguments(counts, _known(counts, False)), int(sizes[even[0]]))
-    is_possible &= (tables > 0) | (sizes <= MOST_VALUES)
-    for kind in kinds_of(np.flatnonzero(is_possible), [sizes, differs, sides, tables]):
-        first = kind[0]
-        traits = int(sizes[first]), bool(differs[first]), int(sides[first]), int(tables[first])
-        yield positions[kind], Kind(_among(fits, kind), records.one(int(positions[first])), *traits)
-
-
-def _draws_natively(records: Records) -> bool:
-    samples, specification = records.samples, records.model.specification
-    if samples.open_ended or samples.from_table or ENTRY[0] in samples.known:
+def _needs_python(specification: Specification) -> bool:
+    """Whether it is drawn by a user's sampler, or as a mixture of users' families. Others of theirs are inverted."""
+    if specification.draws_natively or specification.composition is Composition.WRAPPER:
         return False
-    if varying_parts(records.model) and any(np.ndim(slots) for slots in records.layout.slots.values()):
-        return False  # its vector parameters do not broadcast
-    return specification.draws_natively
+    if specification.composition is Composition.MIXTURE or not specification.parts:
+        return specification.has_sampler or specification.has_mixture
+    return _needs_python(specification.parts[0])
 
 
-def _among(fits: Records, chosen: Indices) -> Records:
-    samples = fits.samples.select(lambda array, event_ndim=0: array[chosen])
-    fixed = {name: each[chosen] for name, each in samples.fixed.items()}
-    return fits._replace(rows=fits.rows[chosen], samples=samples._replace(fixed=fixed))
+def _draw_natively(
+    fits: Records,
+    known: dict[str, Doubles],
+    sizes: Indices,
+    tables: Indices,
+    chunks: _Chunks,
+    states: Array,
+    stop: Stop,
+) -> tuple[Doubles, Doubles]:
+    family, columns, _ = fitted_arguments(fits, known)
+    inverts = not fits.model.specification.draws_natively
+    x, others = draw_from_each(
+        family, _by_sample(columns, len(sizes)), sizes, tables, chunks.owners, chunks.counts, states, chunks.keys,
+        inverts, fits.samples.censored, stop,
+    )  # fmt: skip
+    stop.check()
+    if inverts and np.isnan(x).any():
+        raise UnsuitedSample(
+            f"{family_of(fits.model).specification.name} cannot be sampled by inversion, so give lc.family a sampler, "
+            "as rvs=: some of its quantiles cannot be computed"
+        )
+    return x, others
 
 
-def _known(fits: Records, rows_differ: bool) -> dict[str, Doubles]:
-    """For each sample, the columns over its resamples' rows, or else their one value."""
-    weights, known = fits.samples.weights, fits.samples.known
-    assert weights is not None
-    return {label: each_observation(each, weights) if rows_differ else each[:, :1] for label, each in known.items()}
+def _tables(block: Block) -> Indices:
+    """For samples whose rows are alike: the rows of the frequency tables that are drawn in their place, or 0."""
+    specification, sizes = block.records.model.specification, block.weights.sum(axis=1).astype(np.intp)
+    support = specification.support
+    if not (support.discrete and specification.draws_natively) or support.ndim or block.records.samples.censored:
+        return np.zeros(len(sizes), np.intp)
+    family, columns, _ = fitted_arguments(block.records, _columns_to_draw(block, False))
+    return table_rows(family, _by_sample(columns, len(sizes)), sizes)
 
 
-def _arguments(fits: Records, known: dict[str, Doubles]) -> tuple[Family, list[Doubles]]:
-    """The family of one row, and a row of each of its arguments for each sample."""
-    if varying_parts(fits.model):
-        family, columns, _ = arguments_of(fits.distribution(known))
-    else:
-        shape = () if fits.samples.censored else fits.samples.event_shape
-        family, columns = fits.model.specification.layout(shape).family, [*fits.point.T[..., None], *known.values()]
-    ones = np.ones((len(fits.rows), 1))
-    return family, [np.ascontiguousarray(each * ones) for each in columns]
+def _columns_to_draw(block: Block, rows_differ: bool) -> dict[str, Doubles]:
+    """For each sample, the known columns over its resamples' rows, or else their one value."""
+    if not rows_differ:
+        return {label: each[:, :1] for label, each in block.known.items()}
+    rows = observation_rows(block.weights[:1] if (block.weights == block.weights[0]).all() else block.weights)
+    return {
+        label: np.take_along_axis(np.broadcast_to(each, (len(each), block.weights.shape[1])), rows, 1)
+        for label, each in block.known.items()
+    }
 
 
-def _shared(column: Array) -> Array:
+def _by_sample(columns: list[Doubles], count: int) -> list[Doubles]:
+    return [np.ascontiguousarray(each * np.ones((count, 1))) for each in columns]
+
+
+def _for_resamples(column: Doubles, owners: Indices) -> Doubles:
     """Without the axis over the samples, if they agree. Fits are quickest with one design."""
     if (column != column[:1]).any():
-        return column
-    return column[0] if column.shape[1] > 1 else column.reshape(-1)[0, ...]
+        return column[owners]
+    return np.ascontiguousarray(column[0]) if column.shape[1] > 1 else column.reshape(-1)[0, ...]
+
+
+def _without_padding(samples: Samples, lengths: Indices) -> Samples:
+    """As a ragged batch."""
+    is_own = np.arange(samples.rows) < lengths[:, None]
+
+    def flat(array: Array, event_ndim: int = 0) -> Array:
+        shape = is_own.shape + array.shape[array.ndim - event_ndim :]
+        return np.broadcast_to(array, shape)[is_own] if array.ndim else array
+
+    return samples.select(flat)._replace(offsets=np.append(0, lengths.cumsum()))

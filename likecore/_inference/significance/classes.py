@@ -1,32 +1,26 @@
-"""The classes into which samples are sorted, with their observed and expected counts.
-
-Samples are counted a block at a time, and one fit is a block of one. Arrays have a first axis over the samples.
-"""
+"""Chooses the classes of a test of fit, and gives their observed and expected counts."""
 
 import math
 import numbers
-from dataclasses import dataclass, field
-from itertools import pairwise
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from likecore._base.checks import require_all, require_whole, show
-from likecore._base.types import Doubles, Indices, Label, Numbers, Value
+from likecore._base.types import Doubles, Indices, Value
 from likecore._data.inputs import are_counts, as_doubles
-from likecore._engine.records import Records
-from likecore._inference.checking.observations import log_between
-from likecore._inference.sample_likelihood import SampleLikelihood, greatest_value
+from likecore._inference.kinds import kinds_of
+from likecore._inference.sample_likelihood import SampleLikelihood
+from likecore._inference.significance.blocks import Block, UnsuitedSample, block_of_one, pieces
+from likecore._inference.significance.partitions import Cells, Percentiles, Ranges, WholeNumbers, add_up
 from likecore._models.categorical import levels_of
-from likecore._models.covariates.regression import varying_parts
 from likecore._models.domains import NONNEGATIVE
-from likecore._models.kinds import Composed
 
 MOST_CLASSES = 100_000
 ROUNDING = 1e-9  # so that an expected count of exactly 5 is not taken for less
-_MOST_PROBABILITIES = 10**8
-_PROBABILITIES_PER_CHUNK = 2**18
+_FEW_CLASSES = 64  # padding to so many is quicker than counting samples apart
 
 
 class Binning(NamedTuple):
@@ -34,161 +28,6 @@ class Binning(NamedTuple):
 
     bins: ArrayLike | None = None
     min_expected: float | None = None
-
-
-class Block(NamedTuple):
-    """Fits to samples that can share their classes."""
-
-    records: Records
-    x: Numbers
-    weights: Doubles
-    known: dict[str, Doubles]  # over the rows of one fit. In a batch one value for all, or a row for each sample
-
-    @property
-    def nobs(self) -> Doubles:
-        """As a column."""
-        return self.records.nobs.reshape(-1, 1)
-
-    @property
-    def rows_differ(self) -> bool:
-        """Whether trials, bounds, exposure or covariates give the rows different distributions."""
-        return any((values != values[..., :1]).any() for values in self.known.values())
-
-    def fitted(self, known: dict[str, Doubles] | None = None) -> Composed:
-        """The fitted distributions, as a column. By default, at the known constants of the first row."""
-        return self.records.distribution(known or {label: values[0] for label, values in self.known.items()})
-
-
-@dataclass(frozen=True)
-class Ranges:
-    """Classes of one variable. Each cut is the least value of a class, and the end classes take the tails."""
-
-    cuts: Doubles
-    discrete: bool
-    least: float  # of the support
-    greatest: float
-    names: tuple[Label, ...] = field(default=(), kw_only=True)  # of ordered levels, which the values number
-
-    def observed(self, block: Block) -> Doubles:
-        return _add_up(block.weights, self._places(block), len(self.cuts) + 1)
-
-    def log_expected(self, block: Block) -> Doubles:
-        """In logarithms, which tell an impossible class from one whose probability underflows."""
-        from scipy.special import logsumexp
-
-        size = len(self.cuts) + 1
-        if not block.rows_differ:
-            return np.broadcast_to(self._log_probabilities(block.fitted()) + np.log(block.nobs), (len(block.x), size))
-        distinct, log_sizes = _distinct_rows(block)
-        if len(log_sizes) * size > _MOST_PROBABILITIES:
-            raise ValueError(
-                f"{size:,} classes for each of {len(log_sizes):,} different rows exceed the limit of "
-                f"{_MOST_PROBABILITIES:,} probabilities; choose wider classes with bins="
-            )
-        total, step = np.full((len(block.x), size), -np.inf), max(_PROBABILITIES_PER_CHUNK // size // len(block.x), 1)
-        for first in range(0, len(log_sizes), step):
-            rows = block.fitted(dict(zip(block.known, distinct[:, first : first + step], strict=True)))
-            logs = self._log_probabilities(rows) + log_sizes[first : first + step]
-            total = np.logaddexp(total, logsumexp(logs, axis=0))
-        return total
-
-    def pooling_order(self, expected: Doubles) -> Indices:
-        """Neighbours are merged, from the top class down."""
-        return np.broadcast_to(np.arange(expected.shape[1])[::-1], expected.shape)[:, None]
-
-    def totals(self, observed: Doubles) -> Indices:
-        """How many sums of classes the sampling fixes."""
-        return np.ones(len(observed), dtype=np.intp)
-
-    def labels(self, merged_into: Indices) -> list[str]:
-        cuts = self.cuts[np.diff(merged_into) != 0].tolist()
-        if self.names:
-            return [" + ".join(map(str, self.names[int(a) : int(b)])) for a, b in pairwise([0, *cuts, len(self.names)])]
-        if self.discrete:
-            return [_count_label(*ends) for ends in pairwise([self.least, *cuts, self.greatest + 1])]
-        for digits in range(4, 18):
-            ends = [f"{cut:.{digits}g}" for cut in cuts]
-            if len(set(ends)) == len(ends):
-                break
-        inner = (f"[{low}, {high})" for low, high in pairwise(ends))
-        return [f"<{ends[0]}", *inner, f">={ends[-1]}"] if ends else ["all"]
-
-    def _places(self, block: Block) -> Indices:
-        return self.cuts.searchsorted(block.x, side="right")
-
-    def _log_probabilities(self, distribution: Composed) -> Doubles:
-        ends = np.concatenate([[-np.inf], self.cuts - self.discrete, [np.inf]])  # a class is low < X <= high
-        single = (np.diff(ends) == 1) & self.discrete
-        low, high = ends[:-1][~single], ends[1:][~single]
-        wide = log_between(distribution, low, high)
-        logs = np.empty((*wide.shape[:-1], len(single)))
-        logs[..., ~single] = wide
-        if single.any():
-            logs[..., single] = distribution.logpmf(ends[1:][single])
-        return logs
-
-
-@dataclass(frozen=True)
-class WholeNumbers(Ranges):
-    """A class for each count. The cuts span the block, but a sample's own classes end at its `low` and `high`."""
-
-    low: Numbers
-    high: Numbers
-
-    def _places(self, block: Block) -> Indices:
-        return np.asarray(np.clip(block.x - self.low.min(), 0, len(self.cuts)), np.intp)
-
-    def _log_probabilities(self, distribution: Composed) -> Doubles:
-        values, low, high = np.append(self.low.min(), self.cuts), self.low, self.high
-        ends = [(values < low) | (values > high), low == high, values == low, values == high]
-        tails: list[Value] = [-np.inf, 0, distribution.logcdf(low), distribution.logsf(high - 1)]
-        return np.select(ends, tails, distribution.logpmf(values))
-
-
-class Percentiles(Ranges):
-    """Equiprobable classes, with cuts on the scale of each sample's own distribution function."""
-
-    def _places(self, block: Block) -> Indices:
-        return np.asarray(np.minimum((len(self.cuts) + 1) * block.fitted().cdf(block.x), len(self.cuts)), np.intp)
-
-    def _log_probabilities(self, distribution: Composed) -> Doubles:
-        return np.array(-math.log(len(self.cuts) + 1))
-
-
-class Cells(NamedTuple):
-    """The cells of a multinomial, summed over the observations. No class spans two rows of a table."""
-
-    places: Indices  # of the cells among the classes, shaped like an observation
-    names: tuple[Label, ...]  # of the cells, if the model has any
-
-    def observed(self, block: Block) -> Doubles:
-        return np.asarray(np.einsum("sr,src->sc", block.weights, block.x.reshape(*block.weights.shape, -1)))
-
-    def log_expected(self, block: Block) -> Doubles:
-        if varying_parts(block.records.model):
-            expected: Doubles = block.weights @ np.asarray(block.fitted(block.known).mean())
-        else:
-            totals = self.observed(block).reshape(-1, 1, *self.places.shape).sum(axis=-1, keepdims=True)
-            one_trial = dict.fromkeys(block.records.model.specification.constant_names, 1)
-            expected = totals * block.fitted().fix(**one_trial).mean()
-        with np.errstate(divide="ignore"):
-            return np.log(expected).reshape(len(block.x), -1)
-
-    def pooling_order(self, expected: Doubles) -> Indices:
-        """Cells have no order, so the smallest of each row are merged first."""
-        rows = np.atleast_2d(self.places)
-        return rows[:, :1] + np.argsort(expected[:, rows], kind="stable")
-
-    def totals(self, observed: Doubles) -> Indices:
-        """How many sums of classes the sampling fixes: one for each row with any trials."""
-        return np.asarray(observed[:, np.atleast_2d(self.places)].any(axis=-1).sum(axis=-1))
-
-    def labels(self, merged_into: Indices) -> list[str]:
-        members: dict[int, list[str]] = {}
-        for index, place in np.ndenumerate(self.places):
-            name = str(self.names[index[0]]) if self.names else ",".join(map(str, index))
-            members.setdefault(merged_into[place], []).append(name)
-        return [" + ".join(cells) for cells in members.values()]
 
 
 class Frequencies(NamedTuple):
@@ -199,44 +38,66 @@ class Frequencies(NamedTuple):
     log_expected: Doubles
     merged_into: Indices  # where the counts of each of `classes` are, after pooling
     totals: Indices  # how many sums of classes the sampling fixes
+    sizes: Indices  # how many classes there are, after pooling and without that padding
 
 
 def frequencies_of(likelihood: SampleLikelihood, binning: Binning) -> Frequencies:
     """For one fit, so without the first axis."""
-    classes, observed, log_expected, merged_into, totals = count(block_of_one(likelihood), binning)
-    in_order = list(dict.fromkeys(merged_into[0].tolist()))
-    return Frequencies(classes, observed[0, in_order], log_expected[0, in_order], merged_into[0], totals[0])
+    classes, *arrays = _count(block_of_one(likelihood), binning)
+    observed, log_expected, merged_into, totals, size = (each[0] for each in arrays)
+    in_order = list(dict.fromkeys(merged_into.tolist()))
+    return Frequencies(classes, observed[in_order], log_expected[in_order], merged_into, totals, size)
 
 
-def block_of_one(likelihood: SampleLikelihood) -> Block:
-    x, weights, _ = likelihood.rows
-    return Block(likelihood.records, x[None], weights[None], likelihood.known)
+def frequencies_in(block: Block, binning: Binning) -> Iterator[tuple[Indices, Frequencies]]:
+    """For samples with about as many classes at a time, with their places in the block."""
+    _require_uncensored(block)
+    sizes = _usual_sizes(block).ravel()
+    if has_whole_numbers(block, binning):
+        low, high = listed_counts(block)
+        sizes = (high - low + 1).ravel()
+    elif binning.bins is not None and not block.records.model.specification.support.ndim:
+        bins = binning.bins
+        sizes[:] = np.size(bins) + 1 if np.ndim(bins) else min(require_whole(bins, "bins", 1), MOST_CLASSES)
+    for kind in kinds_of(np.arange(len(sizes)), [block.uneven, np.frexp(sizes // _FEW_CLASSES)[1]]):
+        for places in pieces(kind, int(sizes[kind].max())):
+            yield places, _count(block.among(places), binning)
 
 
-def count(block: Block, binning: Binning) -> Frequencies:
+def has_whole_numbers(block: Block, binning: Binning) -> bool:
+    """Whether each count is a class."""
+    model = block.records.model
+    support = model.specification.support
+    return binning.bins is None and support.discrete and not (support.ndim or levels_of(model))
+
+
+def listed_counts(block: Block) -> tuple[Doubles, Doubles]:
+    """The least and the greatest of each sample, as columns."""
+    x, listed, sample = block.x, block.weights > 0, block.records.samples
+    if sample.from_table:  # its empty classes count too, but the core has not checked them
+        x = x if block.records.rows.ndim > 1 else sample.x[None]
+        listed = are_counts(x) & (x <= block.greatest)
+    low, high = np.where(listed, x, np.inf).min(axis=1), np.where(listed, x, -np.inf).max(axis=1)
+    return low[:, None], high[:, None]
+
+
+def _count(block: Block, binning: Binning) -> Frequencies:
+    _require_uncensored(block)
+    model = block.records.model
+    classes = _cells(block, binning.bins) if model.specification.support.ndim else _ranges(block, binning)
+    observed = classes.observed(block)
+    places = np.broadcast_to(np.arange(observed.shape[1]), observed.shape)
+    sizes = np.broadcast_to(classes.sizes(), len(observed))
+    counts = Frequencies(classes, observed, classes.log_expected(block), places, classes.totals(observed), sizes)
+    return counts if binning.min_expected is None else _pooled(counts, binning.min_expected)
+
+
+def _require_uncensored(block: Block) -> None:
     if block.records.samples.censored:
         raise ValueError(
             "censored values have no classes: how many to expect depends on how they came to be censored, "
             "which the data do not say; use gof(statistic='ks'), 'ad' or 'cvm', or compare with a larger model"
         )
-    model = block.records.model
-    classes = _cells(block, binning.bins) if model.specification.support.ndim else _ranges(block, binning.bins)
-    observed = classes.observed(block)
-    places = np.broadcast_to(np.arange(observed.shape[1]), observed.shape)
-    counts = Frequencies(classes, observed, classes.log_expected(block), places, classes.totals(observed))
-    return counts if binning.min_expected is None else _pooled(counts, binning.min_expected)
-
-
-def _distinct_rows(block: Block) -> tuple[Doubles, Doubles]:
-    """The known columns, and the logs of the rows' weights. Each is by row and sample, with an axis for classes."""
-    known = np.array(list(block.known.values())).reshape(len(block.known), *block.weights.shape)
-    weights = block.weights.T
-    if (known == known[:, :1]).all():
-        known, first, groups = np.unique(known[:, 0], axis=1, return_index=True, return_inverse=True)
-        places = np.broadcast_to(groups.ravel(), block.weights.shape)
-        known, weights = known[:, None], _add_up(block.weights, places, len(first)).T
-    with np.errstate(divide="ignore"):
-        return known.swapaxes(1, 2)[..., None], np.log(weights)[..., None]
 
 
 def _cells(block: Block, bins: ArrayLike | None) -> Cells:
@@ -251,61 +112,65 @@ def _cells(block: Block, bins: ArrayLike | None) -> Cells:
     return Cells(np.arange(math.prod(shape)).reshape(shape), model.specification.support.labels)
 
 
-def _ranges(block: Block, bins: ArrayLike | None) -> Ranges:
-    model, sample = block.records.model, block.records.samples
-    discrete, greatest = model.specification.support.discrete, greatest_value(model, block.known)
+def _ranges(block: Block, binning: Binning) -> Ranges:
+    model, bins, greatest = block.records.model, binning.bins, block.greatest
+    support = model.specification.support
     if names := levels_of(model):
         if bins is not None:
             raise ValueError("each ordered level is a class, so there are no bins; min_expected= pools them")
-        return Ranges(np.arange(1.0, len(names)), True, 0, len(names) - 1, names=names)
+        return Ranges(np.arange(1.0, len(names))[None], support, np.zeros((1, 1)), greatest)
     rows = block.fitted(block.known if block.rows_differ else None)
-    least = float(np.min(rows.ppf(0))) + discrete
-    open_from = float(sample.x[-1]) if sample.has_open_class and sample.x[-1] < greatest else math.inf
-    if bins is None and discrete:
+    least = np.atleast_2d(rows.ppf(0)).min(axis=1, keepdims=True) + support.discrete
+    if has_whole_numbers(block, binning):
         return _whole_numbers(block, least, greatest)
     if bins is None or isinstance(bins, numbers.Number):
         levels = _equiprobable_levels(block, bins)
-        if block.records.rows.ndim > 1:
-            return Percentiles(levels, discrete, 0, 1)
-        cuts = np.unique(rows.ppf(levels)) + discrete
-        cuts = cuts[cuts <= open_from]
+        if block.records.rows.ndim > 1 and not (support.discrete or support.atoms):
+            return Percentiles(levels, support, least, greatest)
+        cuts = rows.ppf(levels) + support.discrete
+        cuts = np.where(cuts <= block.censored_from, cuts, np.inf)
     else:  # resamples make do with the cuts that suited the table
-        cuts = _given_cuts(bins, discrete, open_from if sample.from_table else math.inf)
-    return Ranges(cuts[(least < cuts) & (cuts <= greatest) & np.isfinite(cuts)], discrete, least, greatest)
+        open_from = block.censored_from.min() if block.records.samples.from_table else math.inf
+        cuts = _given_cuts(bins, support.discrete, open_from)[None]
+    cuts = np.sort(np.where(cuts <= least, -np.inf, np.where(cuts <= greatest, cuts, np.inf)))
+    if (cuts == cuts[0]).all():
+        cuts = np.unique(cuts[0, np.isfinite(cuts[0])])[None]
+    return Ranges(cuts, support, least, greatest)
 
 
-def _whole_numbers(block: Block, least: float, greatest: float) -> WholeNumbers:
-    x, listed, sample = block.x, block.weights > 0, block.records.samples
-    if sample.from_table:  # its empty classes count too, but the core has not checked them
-        x = x if block.records.rows.ndim > 1 else sample.x[None]
-        listed = are_counts(x) & (x <= greatest)
-    low = np.maximum(np.where(listed, x, np.inf).min(axis=1, keepdims=True), least)
-    high = np.where(listed, x, -np.inf).max(axis=1, keepdims=True)
-    first, last = int(low.min()), int(high.max())
+def _whole_numbers(block: Block, least: Doubles, greatest: Doubles) -> WholeNumbers:
+    low, high = listed_counts(block)
+    low = np.maximum(low, least)
+    first, last = (int(each[(high - low).argmax(), 0]) for each in (low, high))
     if last - first >= MOST_CLASSES:
-        raise ValueError(
+        raise UnsuitedSample(
             f"the counts from {first:,} to {last:,} make more than {MOST_CLASSES:,} classes; "
             "choose wider ones with bins="
         )
-    return WholeNumbers(np.arange(first + 1, last + 1).astype(np.float64), True, least, greatest, low, high)
+    cuts = low + np.arange(1, last - first + 1)
+    return WholeNumbers(cuts, block.records.model.specification.support, least, greatest, low, high)
 
 
-def usual_classes(nobs: Doubles) -> Doubles:
-    """For continuous data: 2 n**0.4, but each is to expect 5."""
-    return np.minimum(np.minimum(np.ceil(2 * nobs**0.4), nobs // 5), MOST_CLASSES)
+def _usual_sizes(block: Block) -> Doubles:
+    """As a column: 2 n**0.4 classes, but each is to expect 5, and a degree of freedom is to be left."""
+    sizes = np.minimum(np.minimum(np.ceil(2 * block.nobs**0.4), block.nobs // 5), MOST_CLASSES)
+    return np.asarray(np.maximum(sizes, block.records.layout.dimension + 2))
 
 
 def _equiprobable_levels(block: Block, bins: object) -> Doubles:
-    if bins is None:  # enough to leave a degree of freedom
-        bins = max(int(usual_classes(block.nobs)[0, 0]), block.records.layout.dimension + 2)
-    size = require_whole(bins, "bins", 1)
-    _require_few(size)
+    """A row for each sample, or one for all, which is padded with inf."""
+    if bins is None:
+        sizes = _usual_sizes(block)
+    else:
+        _require_few(size := require_whole(bins, "bins", 1))
+        sizes = np.full((1, 1), size)
     if block.rows_differ:
         raise ValueError(
             "with unequal trials, bounds or covariates no classes are equiprobable, "
             "so give bins as the cuts between classes"
         )
-    return np.arange(1, size) / size
+    steps = np.arange(1, sizes.max())
+    return np.where(steps < sizes, steps / sizes, np.inf)
 
 
 def _given_cuts(bins: ArrayLike, discrete: bool, open_from: float) -> Doubles:
@@ -338,9 +203,10 @@ def _pooled(counts: Frequencies, min_expected: float) -> Frequencies:
     samples, rows = np.arange(len(order))[:, None, None], order.shape[1]
     into = np.empty(expected.shape, dtype=np.intp)
     into[samples, order] = rows * _runs(expected[samples, order], least) + np.arange(rows)[:, None]
-    observed, expected = (_add_up(values, into, into.max() + 1) for values in (counts.observed, expected))
+    observed, expected = (add_up(values, into, into.max() + 1) for values in (counts.observed, expected))
+    sizes = 1 + np.count_nonzero(np.diff(np.sort(into)), axis=1)
     with np.errstate(divide="ignore"):
-        return counts._replace(observed=observed, log_expected=np.log(expected), merged_into=into)
+        return counts._replace(observed=observed, log_expected=np.log(expected), merged_into=into, sizes=sizes)
 
 
 def _runs(expected: Doubles, least: float) -> Indices:
@@ -355,15 +221,3 @@ def _runs(expected: Doubles, least: float) -> Indices:
         complete, total = complete + is_full, total - total * is_full
         runs.append(complete - is_full)
     return np.minimum(runs, np.maximum(complete - 1, 0)).T.reshape(expected.shape)
-
-
-def _add_up(values: Doubles, places: Indices, size: int) -> Doubles:
-    """Each sample's sums of the values that have the same place."""
-    cells = places + size * np.arange(len(places))[:, None]
-    return np.asarray(np.bincount(cells.ravel(), values.ravel(), size * len(places)), np.float64).reshape(-1, size)
-
-
-def _count_label(first: float, beyond: float) -> str:
-    if beyond - first == 1:
-        return f"{first:.0f}"
-    return f"{first:.0f}+" if beyond == math.inf else f"{first:.0f}-{beyond - 1:.0f}"

@@ -11,9 +11,8 @@ from likecore._base.status import Status
 from likecore._base.types import Doubles, Indices, Mask
 from likecore._engine.records import Records
 from likecore._inference.sample_likelihood import SampleLikelihood
-from likecore._inference.significance import classes
-from likecore._inference.significance.blocks import blocks
-from likecore._inference.significance.classes import ROUNDING, Binning, Frequencies
+from likecore._inference.significance.blocks import Block, block_of_one, blocks
+from likecore._inference.significance.classes import ROUNDING, Binning, Frequencies, frequencies_in, frequencies_of
 from likecore._inference.significance.result import (
     SMALL_EXPECTED_RULE,
     STATISTICS,
@@ -34,13 +33,16 @@ _UNEQUAL_ROWS = (
 def chi_squared_test_of_fit(likelihood: SampleLikelihood, statistic: str, binning: Binning) -> TestResult[float]:
     model, records = likelihood.model, likelihood.records
     _require_chi_squared_reference(model)
-    counts = classes.frequencies_of(likelihood, binning)
-    expected = np.exp(counts.log_expected[counts.log_expected > -np.inf])
-    name, value, df = observed_statistic(records, counts, statistic, len(expected))
+    counts = frequencies_of(likelihood, binning)
+    require_test_of_fit(model)
+    name = f"{STATISTICS[statistic]} test of fit"
+    value, df = float(discrepancy(counts, statistic)), int(_degrees(records, counts))
+    if df < 1:
+        raise ValueError(_no_degrees(records, int(counts.totals), df))
     faults, note = [], ""
     if _expects_too_few(counts):
         faults.append(_TOO_FEW)
-    if _varies_too_little(classes.block_of_one(likelihood)):
+    if _varies_too_little(block_of_one(likelihood)).any():
         faults.append(_UNEQUAL_ROWS)
     grouped = any(option is not None for option in binning) or not model.specification.support.discrete
     if faults:
@@ -59,10 +61,12 @@ def chi_squared_tests_of_fit(records: Records, statistic: str, binning: Binning)
     _require_testable(records)
     statistics, df = np.full(len(records.rows), np.nan), np.zeros(len(records.rows), np.int64)
     too_few, unequal = np.zeros((2, len(records.rows)), bool)
-    for positions, block in blocks(records, binning.bins):
-        counts = classes.count(block, binning)
-        statistics[positions], df[positions] = _discrepancy(counts, statistic), _degrees(records, counts)
-        too_few[positions], unequal[positions] = _expects_too_few(counts), _varies_too_little(block)
+    for positions, block in blocks(records):
+        unequal[positions] = _varies_too_little(block)
+        for places, counts in frequencies_in(block, binning):
+            own = positions[places]
+            statistics[own], df[own] = discrepancy(counts, statistic), _degrees(records, counts)
+            too_few[own] = _expects_too_few(counts)
     tested, note = df > 0, ""
     doubtful = tested & (too_few | unequal)
     if doubtful.any():
@@ -73,18 +77,17 @@ def chi_squared_tests_of_fit(records: Records, statistic: str, binning: Binning)
     return TestResult(name, statistics, np.maximum(df, 0), pvalues, reliable=tested & ~doubtful, note=note)
 
 
-def observed_statistic(records: Records, counts: Frequencies, statistic: str, size: int) -> tuple[str, float, int]:
-    """For one fit: the test's name, its statistic, and the degrees of freedom that `size` classes leave."""
+def statistics_in(block: Block, statistic: str, binning: Binning) -> tuple[Doubles, Indices, str]:
+    """For the bootstrap, whose degrees of freedom count every class. Also why the first with none left has no test."""
+    records, cause = block.records, ""
     require_test_of_fit(records.model)
-    df = size - _constraints(records, counts)
-    if df < 1:
-        cure = "; to test whether rows share their probabilities, use homogeneity_test"
-        raise ValueError(
-            f"no degrees of freedom are left to test the fit: possible classes ({size}) "
-            f"- fixed totals ({counts.totals}) - free parameters ({size - counts.totals - df}) = {df}"
-            + (cure if records.model.specification.support.counts_trials else "")
-        )
-    return f"{STATISTICS[statistic]} test of fit", float(_discrepancy(counts, statistic)), int(df)
+    statistics, (df, totals) = np.empty(len(block.x)), np.empty((2, len(block.x)), np.intp)
+    for places, counts in frequencies_in(block, binning):
+        statistics[places], totals[places] = discrepancy(counts, statistic), counts.totals
+        df[places] = counts.sizes - counts.totals - _estimated(records)
+    if (is_spent := df < 1).any():
+        cause = _no_degrees(records, int(totals[is_spent][0]), int(df[is_spent][0]))
+    return np.where(is_spent, np.nan, statistics), df, cause
 
 
 def require_test_of_fit(model: Model) -> None:
@@ -100,22 +103,16 @@ def fit_pvalues(
 ) -> Doubles:
     """For a batch. NaN for a sample with no estimates, or with no degrees of freedom left."""
     _require_testable(records)
-    statistics, df = fit_statistics(records, statistic, Binning(bins, min_expected), stop)
+    statistics, df = np.full((2, len(records.rows)), np.nan)
+    for positions, block in blocks(records):
+        for places, counts in frequencies_in(block, Binning(bins, min_expected)):
+            stop.check()
+            own = positions[places]
+            statistics[own], df[own] = discrepancy(counts, statistic), _degrees(records, counts)
     return np.where(df > 0, chi_squared_tail(statistics, df), np.nan)
 
 
-def fit_statistics(records: Records, statistic: str, binning: Binning, stop: Stop) -> tuple[Doubles, Doubles]:
-    """For a batch: the statistics, and their degrees of freedom. NaN for a sample with no estimates."""
-    statistics, df = np.full((2, len(records.rows)), np.nan)
-    for positions, block in blocks(records, binning.bins):
-        stop.check()
-        counts = classes.count(block, binning)
-        statistics[positions] = _discrepancy(counts, statistic)
-        df[positions] = _degrees(records, counts)
-    return statistics, df
-
-
-def _discrepancy(counts: Frequencies, statistic: str) -> Doubles:
+def discrepancy(counts: Frequencies, statistic: str) -> Doubles:
     """Pearson's X² or G. An empty class adds nothing if it is impossible."""
     observed, expected = counts.observed, np.exp(counts.log_expected)
     gaps = observed - expected
@@ -145,19 +142,28 @@ def _mixes_multinomials(model: Model) -> bool:
     return family.support.counts_trials and is_mixed
 
 
-def _varies_too_little(block: classes.Block) -> bool:
-    return not block.records.model.specification.support.counts_trials and block.rows_differ
+def _varies_too_little(block: Block) -> Mask:
+    return block.uneven & (not block.records.model.specification.support.counts_trials)
 
 
 def _degrees(records: Records, counts: Frequencies) -> Indices:
-    return np.asarray(np.count_nonzero(counts.log_expected > -np.inf, axis=-1) - _constraints(records, counts))
+    return np.asarray(np.count_nonzero(counts.log_expected > -np.inf, axis=-1) - counts.totals - _estimated(records))
 
 
-def _constraints(records: Records, counts: Frequencies) -> Indices:
-    """The degrees of freedom that the sampling and the estimates take from the classes."""
+def _estimated(records: Records) -> int:
+    """The degrees of freedom that the estimates take from the classes."""
     # Coefficients mostly describe how rows differ, which the classes do not show.
     model = records.model
-    return counts.totals + (len(family_of(model).free) if varying_parts(model) else records.layout.dimension)
+    return len(family_of(model).free) if varying_parts(model) else records.layout.dimension
+
+
+def _no_degrees(records: Records, totals: int, df: int) -> str:
+    free, cure = _estimated(records), "; to test whether rows share their probabilities, use homogeneity_test"
+    return (
+        f"no degrees of freedom are left to test the fit: possible classes ({df + totals + free}) "
+        f"- fixed totals ({totals}) - free parameters ({free}) = {df}"
+        + (cure if records.model.specification.support.counts_trials else "")
+    )
 
 
 def _require_testable(records: Records) -> None:

@@ -136,6 +136,7 @@ def family(
             start=first,
             opaque=not trace,
             draws_natively=False,
+            has_sampler=rvs is not None,
             lacks_tails=None if trace and (discrete or logcdf is not None) else name,
             sums_tails=trace and discrete and logcdf is None,
             # Nothing can tell whether two Python functions agree.

@@ -53,8 +53,11 @@ cdef Memo* new_memos(Family family, Workspace workspace, arguments, Py_ssize_t r
     return memos
 
 
-def log_density(Family family not None, x, arguments, int order):
-    """An array of terms by rows: the value; then, at order 2, the score and the Hessian's lower triangle."""
+def log_density(Family family not None, x, arguments, int order, bint singly=False):
+    """An array of terms by rows: the value; then, at order 2, the score and the Hessian's lower triangle.
+
+    `singly` is for a kernel whose rows must share their parameters, as a mixture's must.
+    """
     cdef View data = view_of(x, True)
     cdef Py_ssize_t rows = data.height * data.width // family.width, first = 0
     cdef int n_arguments = family.n_parameters + family.n_known, n_terms = term_count(family.n_parameters, order)
@@ -70,7 +73,7 @@ def log_density(Family family not None, x, arguments, int order):
     cdef double* out = doubles_of(result, n_terms * rows)
     with nogil:
         while first < rows:
-            count = min(rows - first, family.block)
+            count = 1 if singly else min(rows - first, family.block)
             if data.integers:
                 to_doubles(<const int64_t*>data.data + first * family.width, count * family.width, converted)
             else:
