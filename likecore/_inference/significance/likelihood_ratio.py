@@ -1,7 +1,8 @@
 """The likelihood ratio of two fits to one sample, and the check that their models are nested."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -31,6 +32,8 @@ from likecore._models.nesting import (
     restrictions,
 )
 from likecore._models.penalties import under_penalty
+
+Spans: TypeAlias = Callable[[BlockMatrix, BlockMatrix], bool]  # whether the first has the second in its span
 
 _LIMIT_ACCURACY = 1e-4  # of a supremum, which is only approached
 
@@ -80,6 +83,14 @@ def compare_models(null_fit: SampleLikelihood, fit: SampleLikelihood, *, resampl
     if not resampled and (ends := _support_ends(fit) - null_fit.layout.estimands.keys()):
         raise ValueError(f"{min(ends)} is at an end of the support, where no chi-squared reference holds")
     return constant, df, edges
+
+
+def has_nested_predictors(null_fit: SampleLikelihood, fit: SampleLikelihood, spans: Spans) -> bool:
+    """For the pooled rows of several samples, of which `spans` judges each on its own."""
+    try:
+        return _fit_restrictions(null_fit, fit, spans=spans) is not None
+    except ValueError:
+        return False
 
 
 def twice_the_gain(gain: Doubles, larger: Records) -> Doubles:
@@ -160,7 +171,7 @@ class _Predictor(NamedTuple):
 
 
 def _fit_restrictions(
-    null_fit: SampleLikelihood, fit: SampleLikelihood, resampled: bool = False
+    null_fit: SampleLikelihood, fit: SampleLikelihood, resampled: bool = False, spans: Spans = spans
 ) -> tuple[int, int] | None:
     """As `restrictions`, for fits to the same data. A `resampled` test needs no chi-squared reference."""
     shape = fit.layout.event_shape
@@ -198,10 +209,10 @@ def _fit_restrictions(
                     f"with {name} on its edge, its coefficients are unidentified, so no chi-squared reference holds; "
                     "use method='bootstrap', or compare for AIC and BIC"
                 )
-        elif not _contains(large, small):
+        elif not _contains(large, small, spans):
             return None
         is_shifted = case and case.tied and name in dict(case.renames).values()
-        if is_shifted and not _contains(large, small._replace(shift=small.shift + 1)):
+        if is_shifted and not _contains(large, small._replace(shift=small.shift + 1), spans):
             return None
         df += large.columns.size - small.columns.size
     if (added := _added_intercepts(null_fit, fit, model)) is None:
@@ -275,7 +286,7 @@ def _with_constant(predictor: _Predictor) -> _Predictor:
     return predictor._replace(columns=design.only(independent_columns(condensed(design))))
 
 
-def _contains(large: _Predictor, small: _Predictor) -> bool:
+def _contains(large: _Predictor, small: _Predictor, spans: Spans) -> bool:
     differs, gap = ~np.isclose(small.shift, large.shift, 1e-14, 1e-14), np.zeros(len(small.shift))
     gap[differs] = small.shift[differs] - large.shift[differs]
     if not (np.all(large.exposure == small.exposure) and np.isfinite(gap).all()):

@@ -58,7 +58,7 @@ def _difference(first: SampleLikelihood, second: SampleLikelihood) -> str:
         one, other = _as_rows(one), _as_rows(other)
     if one.x.shape[1:] != other.x.shape[1:]:
         return f"an observation has shape {one.x.shape[1:]} in one, and {other.x.shape[1:]} in the other"
-    if not _agree(first.records.nobs, second.records.nobs):
+    if not agree(first.records.nobs, second.records.nobs):
         sizes = (display.count(float(fit.records.nobs)) for fit in (first, second))
         return f"they have {' and '.join(sizes)} observations"
     if cause := _mismatch(one, other):
@@ -83,7 +83,7 @@ def _labels(fit: SampleLikelihood) -> Counter[Label] | None:
 
 def _unlike_labels(one: Counter[Label], other: Counter[Label]) -> str:
     for label in one | other:
-        if not _agree(np.array(one[label]), np.array(other[label])):
+        if not agree(np.array(one[label]), np.array(other[label])):
             here, there = display.count(one[label]), display.count(other[label])
             return f"the label {show(label)} has frequency {here} in one, and {there} in the other"
     return ""
@@ -104,15 +104,15 @@ def _mismatch(one: Rows, other: Rows) -> str:
     counts = np.array(
         [np.bincount(half, each.weights, len(values)) for half, each in zip(halves, (one, other), strict=True)]
     )
-    agree = _agree(counts[0], counts[1])
-    if agree.all():
+    is_equal = agree(counts[0], counts[1])
+    if is_equal.all():
         return ""
-    index = int(np.argmin(agree))
+    index = int(np.argmin(is_equal))
     here, there = map(display.count, counts[:, index])
     return f"the value {show(values[index].tolist())} has frequency {here} in one, and {there} in the other"
 
 
-def _agree(one: Doubles, other: Doubles) -> Mask:
+def agree(one: Doubles, other: Doubles) -> Mask:
     """Sums of fractional weights depend on their order; those of whole ones do not."""
     tolerance = np.where(are_counts(one) & are_counts(other), 0, 1e-11)
     return np.asarray(abs(one - other) <= tolerance * one)
