@@ -1,6 +1,6 @@
 project(
   'likecore',
-  'c', 'cpp', 'cython',
+  'c', 'cpp',
   version: '0.1.0',
   meson_version: '>=1.4.0',
   default_options: ['buildtype=release', 'c_std=gnu11', 'cpp_std=gnu++17', 'cpp_eh=none', 'cpp_rtti=false'],

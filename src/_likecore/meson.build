@@ -11,12 +11,6 @@ numpy_random = [
   cc.find_library('npymath', dirs: numpy_paths[1] / '_core/lib'),
 ]
 
-add_project_arguments(
-  '-I' + meson.current_source_dir() / '..',
-  '-X', 'language_level=3,cdivision=True,wraparound=False,auto_pickle=False,binding=False,infer_types=True',
-  '-X', get_option('boundscheck') ? 'boundscheck=True' : 'boundscheck=False',
-  language: 'cython',
-)
 # The numerical rules count on each product being rounded, unless the source says fma.
 add_project_arguments('-fno-math-errno', '-ffp-contract=off', language: 'c')
 add_project_arguments('-fno-math-errno', '-ffp-contract=fast', language: 'cpp')
@@ -101,14 +95,30 @@ packages = {
 }
 # Their loops run over a few parameters, where setting up vector code costs more than it saves.
 short_loops = get_option('optimization') == '3' ? ['fitting', 'inference'] : []
+is_checked = get_option('boundscheck')
+translate = [python, files('../translate.py')] + (is_checked ? ['--boundscheck'] : [])
 fs = import('fs')
 foreach folder, modules : packages
   target = '_likecore' / folder
   python.install_sources(folder / '__init__.py', subdir: target)
+  sources = []
+  outputs = []
   foreach module : modules
+    sources += folder / module + '.pyx'
+    outputs += module + (is_checked ? '.checked.c' : '.c')
+  endforeach
+  translated = custom_target(
+    folder,
+    input: sources,
+    output: outputs,
+    depfile: outputs[0] + '.dep',
+    command: translate + ['--sources', '@INPUT@', '--outputs', '@OUTPUT@'],
+  )
+  foreach index : range(modules.length())
+    module = modules[index]
     python.extension_module(
       module,
-      folder / module + '.pyx',
+      translated[index],
       include_directories: 'numerics',
       c_args: folder in short_loops ? ['-O2', '-fno-tree-vectorize'] : [],
       dependencies: [numpy, cc.find_library('m', required: false)] + (module == 'variates' ? numpy_random : []),
