@@ -1,6 +1,6 @@
 cimport cython
 
-from _likecore.model.interface cimport Family, Peaks, Scratch
+from _likecore.model.interface cimport Ends, Family, Peaks, Scratch
 
 
 cdef struct Axis:
@@ -40,8 +40,8 @@ cdef class Expectation:
     cdef bint sum_cells(self) noexcept nogil
     cdef bint sum_support(self) noexcept nogil
     cdef Peaks bulk(self) noexcept nogil
-    cdef bint sum_counts(self, double least, double greatest, double coarseness) noexcept nogil
-    cdef bint march(self, double start, double sign, double least, double greatest, double coarseness) noexcept nogil
+    cdef bint sum_counts(self, Ends ends, bint is_smooth) noexcept nogil
+    cdef bint march(self, double position, double sign, Ends ends, double far, bint is_smooth) noexcept nogil
     cdef bint integrate(self, double least, double greatest) noexcept nogil
     cdef bint add_node(self, const Axis* axis, double t, double step) noexcept nogil
     cdef int find_extent(self, const Axis* axis, int sign) noexcept nogil

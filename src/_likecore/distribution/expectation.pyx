@@ -10,6 +10,7 @@ from libc.string cimport memcpy, memset
 
 from _likecore.distribution.atoms cimport has_atom
 from _likecore.distribution.formulas cimport log_constant, surveyed_quadrature
+from _likecore.distribution.panels cimport PANEL_NODES, Panel, lay_panel
 from _likecore.distribution.quadrature cimport MASS, Quadrature
 from _likecore.model.interface cimport COUNTS, Ends, Peaks, Terms, Workspace, share_columns
 from _likecore.numerics cimport simd
@@ -17,7 +18,6 @@ from _likecore.numerics cimport simd
 
 cdef enum:
     MOST_NODES = 96  # at a time
-    GAPS = 8  # of a panel of counts
     MOST_PANELS = 20000
     MOST_STRIDES = 800  # of FIRST_STEP, by when x has left the doubles
     MOST_HALVINGS = 7
@@ -25,26 +25,10 @@ cdef enum:
 
 cdef double FIRST_STEP = 0.5
 cdef double NEGLIGIBLE = 1e-8  # a node's share of the products
-cdef double SLIGHT = 3e-3  # from such a share on, a tail needs fewer digits
+cdef double FAR = 8  # spans beyond the bulk, from where a tail may be negligible
 cdef double SETTLED = 3e-5  # the change on halving the step. For a smooth density, about its square is left
 cdef double MASS_TOLERANCE = 1e-6  # a rule that has missed a peak or an atom does not come to 1
 cdef double DEPENDENT = 1e-13  # the share of a score's variance that earlier scores leave, if it is their sum
-
-
-cdef void panel_weights(double stride, double* weights) noexcept nogil:
-    """For the sum over a panel's whole numbers but the last: Romberg's extrapolation of trapezoid sums, to stride 1."""
-    cdef double share
-    memset(weights, 0, (GAPS + 1) * sizeof(double))
-    for level in range(4):
-        share = stride * (1 << level)
-        for other in range(4):
-            if other != level:
-                share *= (1 / stride / stride - (1 << 2 * other)) / ((1 << 2 * level) - (1 << 2 * other))
-        for gap in range(GAPS >> level):
-            weights[gap << level] += share / 2
-            weights[(gap + 1) << level] += share / 2
-    weights[0] += 0.5
-    weights[<int>GAPS] -= 0.5
 
 
 cdef Axis new_axis(Peaks bulk, double least, double greatest) noexcept nogil:
@@ -235,9 +219,10 @@ cdef class Expectation:
 
     cdef bint sum_support(self) noexcept nogil:
         cdef Quadrature rule = surveyed_quadrature(self.family, self.arguments, MASS, self.scratch[0])
+        cdef Ends ends = Ends(rule.least, rule.greatest)
         cdef bint is_found
         if self.family.support == COUNTS:
-            is_found = self.sum_counts(rule.least, rule.greatest, 1) or self.sum_counts(rule.least, rule.greatest, 0)
+            is_found = self.sum_counts(ends, True) or self.sum_counts(ends, False)
         else:
             is_found = self.integrate(rule.least, rule.greatest)
         self.add_covariances(1)
@@ -247,51 +232,46 @@ cdef class Expectation:
         cdef double first = self.family.peaks(self.arguments, 0, self.scratch[0]).first
         return self.family.peaks(self.arguments, first, self.scratch[0])
 
-    cdef bint sum_counts(self, double least, double greatest, double coarseness) noexcept nogil:
-        """Outwards from the bulk. With no `coarseness` it takes every count, as one that is not smooth needs."""
-        cdef double start = least
+    cdef bint sum_counts(self, Ends ends, bint is_smooth) noexcept nogil:
+        """Outwards from the bulk. Unless the law is taken to be smooth, it takes every count."""
+        cdef double start = ends.least, far = INFINITY
         cdef Peaks bulk
         self.clear()
-        if greatest - least >= self.capacity:
+        if ends.greatest - ends.least >= PANEL_NODES:
             bulk = self.bulk()
-            if bulk.first - least > 6 * bulk.span:
-                start = min(floor(bulk.first), greatest)
+            far = FAR * bulk.span
+            if bulk.first - ends.least > max(4 * bulk.span, PANEL_NODES):
+                start = min(floor(bulk.first), ends.greatest)
         return (
-            self.march(start, 1, least, greatest, coarseness)
-            and self.march(start - 1, -1, least, greatest, coarseness)
+            self.march(start, 1, ends, far, is_smooth)
+            and self.march(start - 1, -1, ends, far, is_smooth)
             and self.has_whole_mass()
         )
 
-    cdef bint march(self, double start, double sign, double least, double greatest, double coarseness) noexcept nogil:
-        """Panel by panel, until the rest is negligible. Where the terms are smooth, a panel skips counts."""
-        cdef double weights[GAPS + 1]
-        cdef double position = start, carried = 0, stride, weighted_stride = 0, widening = 1, room
-        cdef Peaks peaks = Peaks(INFINITY, least, greatest)
+    cdef bint march(self, double position, double sign, Ends ends, double far, bint is_smooth) noexcept nogil:
+        """Panel by panel, until the rest is negligible. That is asked only `far` beyond the peaks."""
+        cdef Peaks peaks = Peaks(INFINITY, ends.least, ends.greatest)
+        cdef Panel panel
         for _ in range(MOST_PANELS):
-            if not least <= position <= greatest:
+            if not ends.least <= position <= ends.greatest:
                 self.weigh()
                 return True
-            if greatest - least > GAPS:
+            if ends.greatest - ends.least >= PANEL_NODES:
                 peaks = self.family.peaks(self.arguments, position, self.scratch[0])
             beyond = position - peaks.last if sign > 0 else peaks.first - position
-            if self.count + GAPS > self.capacity or (self.count >= 2 * GAPS and beyond >= 4 * peaks.span):
+            if self.count + PANEL_NODES > self.capacity or (self.count > 0 and beyond >= far):
                 last = self.weigh() - 1
                 if isnan(self.total_size) or (beyond > 0 and self.is_negligible(last)):
-                    self.x[0], self.weight[0], self.count = least, 1, sign < 0  # it may have an excess of its own
+                    self.x[0], self.weight[0], self.count = ends.least, 1, sign < 0  # it may have an excess of its own
                     self.weigh()
                     return True
-                widening = 2 if beyond > 0 and self.sizes[last] < SLIGHT * self.total_size else 1
-            # The terms have poles just beyond each end, so a panel stays twice its width away.
-            room = min((position - least) / (2.5 - sign / 2), (greatest - position) / (2.5 + sign / 2))
-            stride = max(floor(coarseness * min(widening * peaks.span, room) / GAPS), 1)
-            if stride != weighted_stride:
-                panel_weights(stride, &weights[0])
-                weighted_stride = stride
-            for node in range(GAPS):
-                if least <= position <= greatest:
-                    self.x[self.count], self.weight[self.count] = position, weights[node] + carried
-                    self.count, position, carried = self.count + 1, position + sign * stride, 0
-            carried = weights[<int>GAPS]
+            # The terms have poles just beyond each end, so a panel stays half its width away.
+            room = min((position - ends.least) / (1 - sign / 2), (ends.greatest - position) / (1 + sign / 2))
+            lay_panel(min(max(2.25 * peaks.span, 1.25 * beyond), room) if is_smooth else 0, &panel)
+            for node in range(PANEL_NODES):
+                self.x[self.count], self.weight[self.count] = position + sign * panel.offsets[node], panel.weights[node]
+                self.count += ends.least <= self.x[self.count] <= ends.greatest
+            position += sign * panel.width
         return False
 
     cdef bint integrate(self, double least, double greatest) noexcept nogil:

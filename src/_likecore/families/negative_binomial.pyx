@@ -11,7 +11,7 @@ from _likecore.families.vectorised cimport Vectorised
 from _likecore.model.interface cimport (
     BLOCK, FREE, IN_STEPS, LAST_START, MONOTONE_LIKELIHOOD, MORE_STARTS, NO_SHORTCUT, ON_EDGE, POSITIVE, SOLVED,
     UNIDENTIFIED, Column, CompleteHints, Pair, Parameters, Sample, Scratch, Shortcut, Start, Terms, Workspace, at,
-    complement_terms, log_of_nothing, no_maximum, put_pair, redo_rows, set_if_free, without_slopes,
+    complement_terms, log_of_nothing, no_maximum, put_pair, set_if_free, without_slopes,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.counts cimport overdispersion
@@ -82,28 +82,33 @@ cdef double log_mass(double x, const double* arguments) noexcept nogil:
 
 
 cdef void add_count_terms(const double* x, Py_ssize_t rows, double dispersion, int order, Terms out) noexcept nogil:
-    """What lacks the mean, from a table. Counts beyond it are left to be redone."""
+    """What the vector kernel leaves out, from a table. Its last entry is for all the large counts."""
     cdef double logs[LONGEST_TABLE]
-    cdef Curve rising[LONGEST_TABLE]
-    cdef double log_rising = 0
-    cdef simd.Scan counts
-    simd.kernels.scan(x, NULL, rows, &counts)
-    cdef int top = <int>min(counts.high, LONGEST_TABLE - 1) if counts.low < LONGEST_TABLE else 0, j
+    cdef Curve rising[LONGEST_TABLE + 1]
+    cdef Curve total = Curve(0, 0, 0)
+    cdef int places[BLOCK]
+    cdef int top = 0, j
+    cdef bint has_large = False
+    for row in range(rows):
+        places[row] = <int>min(x[row], <double>LONGEST_TABLE)
+        top = max(top, places[row] % LONGEST_TABLE)
+        has_large |= places[row] == LONGEST_TABLE
     for j in range(top):
         logs[j] = 1 + j * dispersion
     simd.kernels.log_ratios(logs, top, 1, logs)
-    rising[0] = Curve(0, 0, 0)
+    rising[0] = total
     for j in range(top):
-        ratio, log_rising = j / (1 + j * dispersion), log_rising + logs[j]
-        rising[j + 1] = Curve(
-            log_rising - LOG_FACTORIAL[j + 1], rising[j].slope + ratio, rising[j].curvature - ratio * ratio
-        )
+        ratio = j / (1 + j * dispersion)
+        total = Curve(total.value + logs[j], total.slope + ratio, total.curvature - ratio * ratio)
+        rising[j + 1] = Curve(total.value - LOG_FACTORIAL[j + 1], total.slope, total.curvature)
+    if has_large:
+        total = dispersion_terms(dispersion, order)
+        rising[<int>LONGEST_TABLE] = Curve(-total.value, -total.slope, -total.curvature)
     for row in range(rows):
-        j = <int>min(x[row], top)
-        out.data[row] += rising[j].value
+        out.data[row] += rising[places[row]].value
         if order > 0:
-            out.data[2 * out.stride + row] += rising[j].slope
-            out.data[5 * out.stride + row] += rising[j].curvature
+            out.data[2 * out.stride + row] += rising[places[row]].slope
+            out.data[5 * out.stride + row] += rising[places[row]].curvature
 
 
 cdef inline bint has_long_tail(double x, double mu, double dispersion) noexcept nogil:
@@ -168,19 +173,16 @@ cdef class NegativeBinomial(Vectorised):
     cdef void summands(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out
     ) noexcept nogil:
-        cdef char is_large[BLOCK]
         cdef Column means = arguments[MU]
         cdef double dispersion = arguments[DISPERSION].data[0]
         if arguments[DISPERSION].stride or not (dispersion < 1e30 and lies_within(means, rows, 1e-50, 1e50)):
             self.log_density(x, rows, arguments, order, out)
             return
         simd.kernels.negative_binomial_terms(
-            x, simd.Operand(means.data, -means.stride), dispersion, rows, out.data, out.stride if order > 0 else 0
+            x, simd.Operand(means.data, -means.stride), dispersion, LONGEST_TABLE, rows, out.data,
+            out.stride if order > 0 else 0,
         )
         add_count_terms(x, rows, dispersion, order, out)
-        for row in range(rows):
-            is_large[row] = x[row] >= LONGEST_TABLE
-        redo_rows(self, x, rows, arguments, order, out, is_large)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
         mean[0] = arguments[MU]

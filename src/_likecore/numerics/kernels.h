@@ -122,10 +122,11 @@ typedef struct {
     void (*weibull_rows)(PredictedRows *rows, const double *logs, const double *events, double origin, double shape);
     /* The predictor is mu, `x` is less the origin, and derivatives are in log(sigma). Only sums[1] is added to. */
     void (*normal_rows)(PredictedRows *rows, const double *x, double origin, double sigma);
-    /* The six terms of each row in the mean and the dispersion themselves, less what lacks the mean.
-       With a stride of 0, only the value. */
-    void (*negative_binomial_terms)(const double *counts, Operand means, double dispersion, ptrdiff_t n, double *out,
-                                    ptrdiff_t stride);
+    /* The six terms of each row in the mean and the dispersion themselves; with a stride of 0, only the value.
+       They leave out what lacks the mean. From the count `large` on, which is at least 128, they leave out only
+       the Stirling remainder of 1 / dispersion. */
+    void (*negative_binomial_terms)(const double *counts, Operand means, double dispersion, double large, ptrdiff_t n,
+                                    double *out, ptrdiff_t stride);
 } Kernels;
 
 /* The table of that name, or null if this build or this processor lacks it. */

@@ -100,20 +100,52 @@ KERNEL void negative_binomial_rows(PredictedRows *rows, const double *counts, do
         rows->sums[0] = __builtin_nan("");
 }
 
-KERNEL void negative_binomial_terms(const double *counts, Operand means, double dispersion, ptrdiff_t n, double *out,
-                                    ptrdiff_t stride)
+// The deviance form, for a count that is large enough for three terms of Stirling's series.
+template <int N> struct LargeNegativeBinomialRow {
+    Group<N> value, slope, curvature; // in the dispersion, and without the Stirling remainder of its inverse
+
+    LargeNegativeBinomialRow(const Group<N> &count, const Group<N> &mean, double dispersion)
+    {
+        auto remainder = [](auto w) { return w * (1.0 / 12 - w * w * (1.0 / 360 - w * w * (1.0 / 1260))); };
+        auto spread = 1.0 + dispersion * count, own = 1.0 / spread, shrink = 1.0 / (1.0 + dispersion * mean);
+        auto inverse = 1.0 / count, residual = (count - mean) * shrink, square = residual * residual;
+        LogGap of_size(dispersion * residual, spread * shrink);
+        LogGap of_count(0.0 - residual * inverse, spread * shrink * mean * inverse);
+        auto w = dispersion * own; // the inverse of count + size
+        auto remainder_slope = 1.0 / 12 - w * w * (1.0 / 120 - w * w * (1.0 / 252));
+        auto remainder_curvature = w * (w * w * (1.0 / 63) - 1.0 / 60);
+        value = remainder(w) - remainder(inverse) - square * (of_count.scaled * inverse + dispersion * of_size.scaled)
+                - 0.5 * LogRatio(6.283185307179586 * count * spread, Split(1), true).value();
+        slope = own * (own * remainder_slope - 0.5 * count) + square * of_size.scaled;
+        curvature = own * own * (own * own * remainder_curvature + count * (0.5 * count - 2.0 * own * remainder_slope))
+                    + square * shrink * (residual * of_size.slope - 2.0 * mean * of_size.scaled);
+    }
+};
+
+KERNEL void negative_binomial_terms(const double *counts, Operand means, double dispersion, double large, ptrdiff_t n,
+                                    double *out, ptrdiff_t stride)
 {
+    auto choose = [=](Vector count, Vector below, Vector above) { return count < large ? below : above; };
     each_place(0, n, [&](auto at) {
         auto count = at.load(counts, 0.0), mean = means.mask ? at.load(means.data, 1.0) : at.all(*means.data);
         NegativeBinomialRow row(count, mean, LogRatio(mean, Split(1), true).value(), dispersion);
-        auto inverse = 1.0 / mean, residual = (count - mean) * row.shrink;
+        Bits are_large = {};
+        for (Vector each : count.parts)
+            are_large |= (Bits)(each >= large);
+        if (any_bits(are_large)) {
+            LargeNegativeBinomialRow other(partwise(greater, count, large), mean, dispersion);
+            row.value = partwise(choose, count, row.value, other.value);
+            row.slope = partwise(choose, count, row.slope, other.slope);
+            row.curvature = partwise(choose, count, row.curvature, other.curvature);
+        }
         at.store(out, row.value);
         if (stride == 0)
             return;
+        auto inverse = 1.0 / mean, residual = (count - mean) * row.shrink;
         at.store(out + stride, residual * inverse);
         at.store(out + 2 * stride, row.slope);
-        at.store(out + 3 * stride, (1.0 + dispersion * count) * dispersion * row.shrink * row.shrink
-                                       - count * inverse * inverse);
+        auto bend = dispersion - count * inverse * (inverse + 2 * dispersion);
+        at.store(out + 3 * stride, bend * row.shrink * row.shrink);
         at.store(out + 4 * stride, 0.0 - residual * row.shrink);
         at.store(out + 5 * stride, row.curvature);
     });

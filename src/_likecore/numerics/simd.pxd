@@ -61,7 +61,9 @@ cdef extern from "kernels.h" nogil:
         void (*poisson_rows)(PredictedRows*, const double*) noexcept nogil
         void (*binomial_rows)(PredictedRows*, const double*, Operand) noexcept nogil
         void (*negative_binomial_rows)(PredictedRows*, const double*, double) noexcept nogil
-        void (*negative_binomial_terms)(const double*, Operand, double, Py_ssize_t, double*, Py_ssize_t) noexcept nogil
+        void (*negative_binomial_terms)(
+            const double*, Operand, double, double, Py_ssize_t, double*, Py_ssize_t
+        ) noexcept nogil
         void (*weibull_rows)(PredictedRows*, const double*, const double*, double, double) noexcept nogil
         void (*normal_rows)(PredictedRows*, const double*, double, double) noexcept nogil
 

@@ -54,6 +54,15 @@ struct Split {
     }
 };
 
+// 2 * (atanh(s) - s) / s**3, from z = s**2. A Chebyshev fit on |s| <= 3 - sqrt(8).
+template <int N> inline Group<N> atanh_excess(const Group<N> &z)
+{
+    auto z2 = z * z;
+    auto even = ((0.1461703754879165 * z2 + 0.18182890556695602) * z2 + 0.2857142862609589) * z2 + 0.666666666666667;
+    auto odd = (0.1533167403016786 * z2 + 0.2222221111514416) * z2 + 0.3999999999989924;
+    return odd * z + even;
+}
+
 // log(x / reference) = octaves * log(2) + 2 * atanh(s). The numerator of s is exact, which keeps
 // the relative accuracy that forming x / reference would lose when the two are close.
 template <int N> struct LogRatio {
@@ -76,15 +85,24 @@ template <int N> struct LogRatio {
             octaves.parts[k] = to_double(exponent >> 52) - offsets;
         }
         s = (mantissa - reference.mantissa) / (mantissa + reference.mantissa);
-        auto z = s * s, z2 = z * z;
-        // Chebyshev fit of 2 * (atanh(s) - s) / s**3 on |s| <= 3 - sqrt(8).
-        auto even = ((0.1461703754879165 * z2 + 0.18182890556695602) * z2
-                     + 0.2857142862609589) * z2 + 0.666666666666667;
-        auto odd = (0.1533167403016786 * z2 + 0.2222221111514416) * z2 + 0.3999999999989924;
-        beyond_linear = s * z * (odd * z + even);
+        beyond_linear = s * (s * s) * atanh_excess(s * s);
     }
 
     Group<N> value() const { return octaves * LN2_HIGH + ((beyond_linear + octaves * LN2_LOW) + 2.0 * s); }
+};
+
+// (t - log1p(t)) / t**2 and its slope. `ratio` is 1 + t, made so that it keeps its digits near 0.
+template <int N> struct LogGap {
+    Group<N> scaled, slope;
+
+    LogGap(const Group<N> &t, const Group<N> &ratio)
+    {
+        auto choose = [](Vector s, Vector near, Vector far) { return absolute(s) < 0.17 ? near : far; };
+        auto q = 1.0 / (2.0 + t), s = t * q, excess = q * q * atanh_excess(s * s), inverse = 1.0 / t;
+        auto direct = (t - LogRatio(ratio, Split(1), true).value()) * inverse * inverse, shrink = 1.0 / ratio;
+        scaled = partwise(choose, s, q - s * excess, direct);
+        slope = partwise(choose, s, q * (2.0 * excess - shrink), (shrink - 2.0 * direct) * inverse);
+    }
 };
 
 // For x from 0 to 1. The rounding of 1 + x is small enough to need no division.
