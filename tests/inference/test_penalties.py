@@ -139,6 +139,12 @@ def test_cox_reid_profiles_the_mean_out_before_it_adjusts():
     assert_allclose([fit.params["dispersion"], fit.loglik], [best.x, -best.fun], atol=2e-5)
 
 
+def test_cox_reid_where_the_plain_likelihood_is_straight_at_the_peak():
+    data, exposure = {"y": [0, 5, 7, 1, 3, 1], "x": [0, 1] * 3}, [1.0389, 1.8874, 1.9121, 0.5891, 1.3764, 0.7971]
+    fit = lc.fit(lc.NegativeBinomial(), "y ~ x", data=data, exposure=exposure, penalty="cox-reid")
+    assert_allclose(fit.params["dispersion"], 0.2140638658, atol=2e-7)  # by mpmath
+
+
 def test_under_cox_reid_a_group_of_zeros_leaves_the_dispersion_of_the_rest():
     data = {"y": [0, 0, 0, 5, 19, 2], "arm": [0, 0, 0, 1, 1, 1]}
     with pytest.warns(lc.FitWarning, match="runs off"):

@@ -128,7 +128,7 @@ cdef class FirthLikelihood(Penalized):
         cdef double room = min(point[index] - self.family.low[index], self.family.high[index] - point[index])
         if is_closed(self.parameters.current.ranges[index]):
             room = min(room, point[partner]) if partner >= 0 else room
-            curvature = max(abs(curvature), 1 / (room * room))
+            curvature = max(curvature, 1 / (room * room))
         Penalized.choose_width(self, point, index, curvature)
 
     cdef void put_penalty(self, const double* point, int order, bint is_exact) noexcept nogil:

@@ -31,6 +31,11 @@ cdef inline double link_slope(Family family, int index, double value) noexcept n
     return value - low if low > -INFINITY else high - value if high < INFINITY else 1
 
 
+cdef inline double sharpness(double slope, double curvature) noexcept nogil:
+    """Of the plain likelihood. At a penalised peak its curvature can be 0, but its slope is then the penalty's."""
+    return max(fabs(curvature), slope * slope)
+
+
 cdef class Penalty(Criterion):
     def __init__(self, Family family not None, is_free, is_chosen):
         Criterion.__init__(self, family.hints)
@@ -69,7 +74,7 @@ cdef class Penalized(Likelihood):
         if not fabs(out.value) < INFINITY:
             return
         for index in range(size if order > 0 else 0):
-            self.choose_width(point, index, out.hessian[index * size + index])
+            self.choose_width(point, index, sharpness(out.gradient[index], out.hessian[index * size + index]))
         self.put_penalty(point, order, False)
         out.value -= self.added[0]
         for i in range(size if order > 0 else 0):
@@ -85,7 +90,8 @@ cdef class Penalized(Likelihood):
         memcpy(self.kept, self.terms, count * sizeof(double))
         for index in range(size if order > 0 else 0):
             stretching = stretch(&self.parameters.current, point, index)
-            self.choose_width(point, index, self.kept[1 + size + lower(index, index)] * stretching * stretching)
+            curvature = sharpness(self.kept[1 + index], self.kept[1 + size + lower(index, index)])
+            self.choose_width(point, index, curvature * stretching * stretching)
         self.put_penalty(point, order, True)
         if order > 0:
             unchain(&self.parameters.current, size, point, self.added)
@@ -106,7 +112,7 @@ cdef class Penalized(Likelihood):
         """0 for a step that the penalty does not depend on, or that cannot be taken."""
         cdef const Parameters* current = &self.parameters.current
         cdef int partner = current.partner[index]
-        cdef double width = 1 / sqrt(fabs(curvature))
+        cdef double width = 1 / sqrt(curvature)
         if is_logarithmic(current.ranges[index]) or not width < INFINITY:
             width = min(1, width) if width == width else 1
         if current.reach != NULL:

@@ -25,8 +25,9 @@ cdef class Volume:
     cdef double* terms  # an empty value and score, and then the matrix
     cdef double* matrix  # the information's lower triangle, and then its factor
     cdef double* inverse
+    cdef Weights weights  # of every row, with a `glm`
     # Over a block of rows. An array for each chosen part, or for each pair of them.
-    cdef Weights weights
+    cdef Weights band_weights
     cdef double* leverages  # the covariance of two parts' predictors
     cdef double* slopes
     cdef double* curvatures
@@ -43,5 +44,6 @@ cdef class Volume:
     cdef void put_own_changes(self, int j, const double* point, const Band* band) noexcept nogil
     cdef void put_mixed_curvatures(self, int j, int m, const double* point, const Band* band) noexcept nogil
     cdef double unit_of(self, int j, const double* point, const Band* band) noexcept nogil
+    cdef void share_out(self, Weights weights, Py_ssize_t rows) noexcept nogil
     cdef void add_traces(self, double factor, Py_ssize_t rows, double* out) noexcept nogil
     cdef void bound_curvatures(self, Py_ssize_t row) noexcept nogil

@@ -52,6 +52,10 @@ cdef double factor_counted(int size, double* triangle, const bint* is_counted, c
     return total + log(product)
 
 
+cdef inline Weights from_row(Weights weights, Py_ssize_t first) noexcept nogil:
+    return Weights(weights.value + first, weights.slope + first, weights.curvature + first)
+
+
 @cython.final
 cdef class Volume:
     """Of the parameters that `is_chosen` marks. It works in the likelihood's scratch memory."""
@@ -76,13 +80,16 @@ cdef class Volume:
         self.matrix = self.terms + 1 + self.size
         self.leverages, self.curvatures = workspace.doubles(pairs), workspace.doubles(pairs)
         self.slopes, self.changes = workspace.doubles(self.count * self.block), workspace.doubles(self.count * pairs)
-        self.weights = Weights(workspace.doubles(self.block), self.slopes, self.curvatures)
+        if self.glm is not None:
+            self.weights.value, self.weights.slope = workspace.doubles(capacity), workspace.doubles(capacity)
+            self.weights.curvature = workspace.doubles(capacity)
         self.widths = workspace.doubles(self.count)
         self.room = workspace.doubles(self.block + self.size + (3 + 2 * self.count) * self.count * self.count)
 
     cdef double* weights_of(self, int j, int m) noexcept nogil:
+        """Of the band that was weighed last."""
         if self.glm is not None:
-            return self.weights.value
+            return self.band_weights.value
         return self.own.expected + lower(self.chosen[j], self.chosen[m]) * self.block
 
     cdef bint weigh(self, const double* point, const Band* band) noexcept nogil:
@@ -95,9 +102,11 @@ cdef class Volume:
         if part.exposure >= 0:
             simd.kernels.log_ratios(band.known[part.exposure].data + band.first, band.rows, 1, self.room)
             simd.kernels.add_multiple(self.room, band.rows, 0, 1, predictor)
-        self.glm.weigh(predictor, band.known, band.first, band.rows, point[other] if other >= 0 else 0, self.weights)
+        cdef Weights weights = from_row(self.weights, band.first)
+        self.glm.weigh(predictor, band.known, band.first, band.rows, point[other] if other >= 0 else 0, weights)
         for row in range(band.rows if self.sample.weight != NULL else 0):
-            self.weights.value[row] *= weight_of(self.sample, band.first + row)
+            weights.value[row] *= weight_of(self.sample, band.first + row)
+        self.band_weights = weights
         return True
 
     cdef bint sum_weights(self, const double* point) noexcept nogil:
@@ -146,7 +155,7 @@ cdef class Volume:
         memset(terms, 0, term_count(self.size, 2) * sizeof(double))
         while first < self.sample.rows and not self.sample.interrupted[0]:
             band = self.design.band_at(self.sample, first, self.own)
-            if self.sample.rows > self.block:
+            if self.glm is None and self.sample.rows > self.block:
                 self.weigh(point, &band)
             for j in range(self.count):
                 for m in range(j + 1):
@@ -156,10 +165,8 @@ cdef class Volume:
                     )
             if self.glm is None:
                 self.differentiate(point, &band)
-            for row in range(0 if self.glm is None else band.rows):
-                share = 0.5 * self.leverages[row] * self.weights.value[row]
-                self.slopes[row] *= share
-                self.curvatures[row] *= share
+            else:
+                self.share_out(from_row(self.weights, first), band.rows)
             for j in range(self.count):
                 add_dots(parts + self.chosen[j], &band, self.slopes + j * self.block, terms + 1)
                 for m in range(j + 1):
@@ -169,6 +176,12 @@ cdef class Volume:
                     )
             first += band.rows
         self.design.mix(terms)
+
+    cdef void share_out(self, Weights weights, Py_ssize_t rows) noexcept nogil:
+        """Fills `slopes` and `curvatures`, from those of the weights' logarithms."""
+        for row in range(rows):
+            share = 0.5 * self.leverages[row] * weights.value[row]
+            self.slopes[row], self.curvatures[row] = share * weights.slope[row], share * weights.curvature[row]
 
     cdef void add_traces(self, double factor, Py_ssize_t rows, double* out) noexcept nogil:
         """Adds this multiple of tr(H W) / 2 to each row."""
