@@ -215,3 +215,13 @@ def test_a_left_censored_value_lies_between_its_entry_and_its_upper_end(model):
 def test_a_left_censored_value_needs_room_after_its_entry():
     with pytest.raises(ValueError, match="entry of a left-censored value must be below its upper"):
         lc.Censored([-inf, 3], [2, 3], entry=[2, 0])
+
+
+@pytest.mark.parametrize(
+    "model", [lc.Normal(), lc.LogNormal(), lc.Gamma(), lc.InverseGaussian(), lc.Logistic(), lc.Gumbel()], ids=repr
+)
+@pytest.mark.parametrize("last", [3, 0.1, 7e8])
+def test_a_density_can_pile_up_on_an_event_that_touches_every_interval(model, last):
+    data = lc.Censored(last * np.array([0.2, 1, 1, 0.5]), last * np.array([np.inf, 1, np.inf, 2]))
+    with pytest.warns(lc.FitWarning):
+        assert lc.fit(model, data).reason == "degenerate_sample"

@@ -1,4 +1,4 @@
-from libc.math cimport INFINITY, ceil, fabs, floor
+from libc.math cimport INFINITY, NAN, ceil, fabs, floor, isnan
 
 from _likecore.compose.wrapper cimport Wrapper, WrapperHints
 from _likecore.data.centre cimport find_centre
@@ -7,7 +7,7 @@ from _likecore.distribution.atoms cimport open_end
 from _likecore.distribution.ranges cimport Gathered, new_gathered, range_rows
 from _likecore.model.interface cimport (
     COUNTS, DEGENERATE_SAMPLE, FREE, INTERVALS, MONOTONE_LIKELIHOOD, NO_MAXIMUM, NO_SHORTCUT, NOTHING_FOUND, Column,
-    Family, Parameters, Sample, Shortcut, Start, Terms, Workspace, check_value, for_inner, no_maximum,
+    Ends, Family, Parameters, Sample, Shortcut, Start, Terms, Workspace, check_value, for_inner, no_maximum,
 )
 from _likecore.numerics cimport simd
 
@@ -18,6 +18,20 @@ cdef inline bint holds(const double* ends, double count) noexcept nogil:
 
 cdef inline bint is_life_test(const Sample* sample) noexcept nogil:
     return (<Sample*>sample.statistics).event != NULL
+
+
+cdef Ends innermost_ends(const Sample* sample) noexcept nogil:
+    """The last start and the first end. If they are in order, the points between them touch every interval."""
+    cdef Ends ends = Ends(-INFINITY, INFINITY)
+    for row in range(sample.rows):
+        ends = Ends(max(ends.least, sample.x[2 * row]), min(ends.greatest, sample.x[2 * row + 1]))
+    return ends
+
+
+cdef double common_value(const Sample* sample) noexcept nogil:
+    """An exact value that touches every interval, or NaN. A density can pile up there, as on a constant sample."""
+    cdef Ends ends = innermost_ends(sample)
+    return ends.least if ends.least == ends.greatest and has_exact_value(sample) else NAN
 
 
 cdef bint has_exact_value(const Sample* sample) noexcept nogil:
@@ -96,17 +110,21 @@ cdef class CensoredHints(WrapperHints):
             self.inner.hints.reduce(typical)
             return
         cdef bint all_least = self.inner.support == COUNTS, all_greatest = all_least
+        cdef double common = NAN if self.inner.is_discrete or self.inner.may_have_atoms else common_value(sample)
         typical.x = values
         for row in range(sample.rows):  # then an edge makes every interval certain, which middles would hide
             all_least &= holds(sample.x + 2 * row, self.inner.least(sample.known, row))
             all_greatest &= holds(sample.x + 2 * row, self.inner.greatest(sample.known, row))
         for _ in range(2):  # the first pass finds the spread
             for row in range(sample.rows):
-                values[row] = (
-                    self.inner.least(sample.known, row) if all_least and not all_greatest
-                    else self.inner.greatest(sample.known, row) if all_greatest and not all_least
-                    else self.typical_value(sample, row, reach)
-                )
+                if not isnan(common):
+                    values[row] = common
+                elif all_least and not all_greatest:
+                    values[row] = self.inner.least(sample.known, row)
+                elif all_greatest and not all_least:
+                    values[row] = self.inner.greatest(sample.known, row)
+                else:
+                    values[row] = self.typical_value(sample, row, reach)
             simd.kernels.scan(values, sample.weight, sample.rows, &scan)
             typical.low, typical.high, typical.sum = scan.low, scan.high, scan.sum
             reach = find_centre(typical).spread if scan.low < scan.high else fabs(scan.low) + (scan.low == 0)
@@ -122,12 +140,10 @@ cdef class CensoredHints(WrapperHints):
 
     cdef bint has_maximum(self, const Sample* sample) noexcept nogil:
         """If no point touches every interval, then no point mass has any likelihood."""
-        cdef double last_start = -INFINITY, first_end = INFINITY
         if is_life_test(sample) or not self.inner.hints.has_only_point_limits:
             return is_life_test(sample)
-        for row in range(sample.rows):
-            last_start, first_end = max(last_start, sample.x[2 * row]), min(first_end, sample.x[2 * row + 1])
-        return first_end < last_start
+        cdef Ends ends = innermost_ends(sample)
+        return ends.greatest < ends.least
 
     def shape_moves_scale(self):
         return self.inner.hints.shape_moves_scale()
