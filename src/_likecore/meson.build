@@ -68,8 +68,8 @@ packages = {
     'multinomial_logit', 'ordinal', 'ordinal_hints',
   ],
   'compose': [
-    'censored', 'cuts', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'truncated', 'wrapper',
-    'choice', 'lumps', 'moves', 'shifted', 'shifted_hints', 'unlike_mixture', 'zero_atom', 'zero_inflated',
+    'boundaries', 'censored', 'cuts', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'truncated',
+    'wrapper', 'choice', 'lumps', 'moves', 'shifted', 'shifted_hints', 'unlike_mixture', 'zero_atom', 'zero_inflated',
   ],
   'regression': [
     'blocks', 'design', 'elemental', 'gram', 'information', 'links', 'other_maxima', 'predictors', 'regression',

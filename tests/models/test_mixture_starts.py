@@ -165,3 +165,67 @@ def test_a_few_crowded_values_are_no_component_unless_their_spread_is_known():
     known = lc.fit(lc.Mixture([lc.Normal(sigma=0.02), lc.Normal()]), x)
     assert known.params["mu"][0] == pytest.approx(0.5, abs=0.01)
     assert fit.loglik < known.loglik <= crowded
+
+
+def plain_sample(seed):
+    rng = np.random.default_rng([seed, *b"n2"])
+    n, count = int(25 * 10 ** rng.random()), rng.integers(1, 3)
+    labels = rng.choice(count, n, p=rng.dirichlet([5] * count))
+    return rng.normal(labels * rng.uniform(1, 4.5), rng.uniform(0.5, 1.5, count)[labels]).round(rng.choice([2, 3, 6]))
+
+
+# Near the highest regular maximum of EM from a component at each window of the sample.
+@pytest.mark.parametrize(
+    ("seed", "mu", "sigma", "weight"),
+    [
+        (14, [-0.179, 0.047], [0.301, 1.029], 0.12),
+        (527, [-3.267, 0.027], [0.132, 1.311], 0.01),
+        (710, [1.286, -0.023], [0.156, 1.395], 0.04),
+        (1081, [-2.775, 0.105], [0.217, 1.13], 0.01),
+    ],
+)
+def test_chance_clusters_do_not_hide_a_wider_component(seed, mu, sigma, weight):
+    x = plain_sample(seed)
+
+    def loglik(mu0, mu1, log_sigma0, log_sigma1, odds):
+        densities = stats.norm.pdf(x, [[mu0], [mu1]], np.exp([[log_sigma0], [log_sigma1]]))
+        return np.log(special.expit([odds, -odds]) @ densities).sum()
+
+    height = height_from([*mu, *np.log(sigma), special.logit(weight)], loglik)
+    assert lc.fit_many(NORMALS, [x, -x]).loglik == close([height, height], 1e-8)
+
+
+def count_sample(seed, components):
+    rng = np.random.default_rng([seed, *f"p{components}".encode()])
+    n, count = int(25 * 10 ** rng.random()), rng.integers(1, components + 2)
+    mu = 10 ** rng.uniform(-0.5, rng.choice([1.2, 2, 3]), count)
+    means = mu[rng.choice(count, n, p=rng.dirichlet([1] * count))]
+    if rng.random() < 0.5:
+        means = means * rng.gamma(shape := rng.uniform(1, 20), 1 / shape, n)
+    return rng.poisson(means)
+
+
+def poisson_height(x, mu, weight):
+    def loglik(low, high, odds):
+        logs = stats.poisson.logpmf(x, np.exp([[low], [high]])) + special.log_expit([[odds], [-odds]])
+        return np.logaddexp(*logs).sum()
+
+    return height_from([*np.log(mu), special.logit(weight)], loglik)
+
+
+@pytest.mark.parametrize(("seed", "mu"), [(564, [1.23, 4.78]), (759, [3.04, 9.85]), (1436, [42.9, 60.9])])
+def test_a_count_may_have_a_component_of_about_one_row(seed, mu):
+    x = count_sample(seed, 2)
+    assert lc.fit(POISSONS, x).loglik == close(poisson_height(x, mu, 0.99), 1e-9)
+
+
+@pytest.mark.parametrize(("seed", "mu", "weight"), [(322, [9.4, 897], 0.89), (519, [40.7, 367], 0.77)])
+def test_a_sharp_boundary_between_components_is_put_in_the_best_place(seed, mu, weight):
+    x = count_sample(seed, 2)
+    assert lc.fit(POISSONS, x).loglik == close(poisson_height(x, mu, weight), 1e-9)
+
+
+def test_many_redundant_starts_do_not_displace_a_smaller_mixture():
+    x = count_sample(48, 4)
+    fit = lc.fit(lc.Mixture([lc.Poisson()] * 4), x)
+    assert (fit.status, fit.loglik) == ("boundary", close(poisson_height(x, [0.38, 2.76], 0.1), 1e-9))

@@ -17,6 +17,8 @@ cdef struct Wanted:
     double least_gain
     double centre  # of the box, or NaN for any
     double few_rows, least_width  # a box with less than both would be a spike
+    double chance_rows  # and so would as narrow a box with fewer than these, unless it gains more than chance does
+    double cell  # the width of one count, or 0 for a density
 
 
 cdef struct Scanner:

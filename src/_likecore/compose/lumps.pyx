@@ -70,14 +70,17 @@ cdef void judge(Scanner* scanner, Py_ssize_t first, Py_ssize_t end, double nobs,
     """The window of these distinct values. Its box is about as high as a normal fitted to them."""
     cdef double low = scanner.points[first], high = scanner.points[end - 1]
     cdef double centre = (low + high) / 2 if isnan(wanted.centre) else wanted.centre
-    cdef double width = 2 * max(high - centre, centre - low) * (1 + 2.0 / (end - first))
+    cdef double width = 2 * max(high - centre, centre - low)
     cdef double count = scanner.weights[end] - scanner.weights[first], least_gain = wanted.least_gain
-    if width > WIDEST or (count < wanted.few_rows and 3 * width < wanted.least_width):
+    width += wanted.cell if wanted.cell > 0 else 2 * width / (end - first)
+    if width > WIDEST + wanted.cell or (count < wanted.few_rows and 3 * width < wanted.least_width):
         return
     if count < wanted.few_rows:  # EM may widen it enough
         width = max(width, wanted.least_width)
     if scanner.n_lumps == LUMPS:
         least_gain = scanner.lumps[LUMPS - 1].gain
+    if count < wanted.chance_rows and 1.5 * width < wanted.least_width:  # such spikes would crowd out the other lumps
+        least_gain = max(least_gain, log(nobs))
     # In a far tail, the difference of the sums is only their rounding.
     cdef double density = (scanner.densities[end] - scanner.densities[first]) / count
     cdef double expected = max(nobs * width * density, 1e-12 * count), excess = count - expected
@@ -92,7 +95,8 @@ cdef void find_lumps(
 ) noexcept nogil:
     """Beside these log-densities, in standard units, which are overwritten."""
     simd.kernels.exponentials(logs, ordered.rows, 1, 1, logs)
-    cdef Py_ssize_t distinct = merge_ties(scanner, ordered, sample, logs), size = 2, first
+    cdef Py_ssize_t distinct = merge_ties(scanner, ordered, sample, logs), first
+    cdef Py_ssize_t size = 1 if wanted.cell > 0 else 2
     scanner.n_lumps = 0
     while size < distinct:
         first = 0

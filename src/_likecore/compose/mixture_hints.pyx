@@ -3,6 +3,7 @@
 from libc.math cimport INFINITY, NAN, isnan
 from libc.string cimport memcpy
 
+from _likecore.compose.boundaries cimport shift_boundaries
 from _likecore.compose.cuts cimport cut_count, partition_by_cuts
 from _likecore.compose.em cimport (
     SAME_HEIGHT, EmState, KeptStart, edge_margin, expect, is_wrapped, maximise, new_em_state, restore_given, run_em,
@@ -82,7 +83,7 @@ cdef void collect_starts(
     cdef EmState* em = <EmState*>sample.statistics
     cdef int components = em.components, size = components * (part.n_parameters + 1)
     cdef int rotations = 1, variant, usual
-    cdef bint seeks_lumps = can_spike and part.width == 1 and components > 1
+    cdef bint seeks_lumps = (can_spike or part.support == COUNTS) and part.width == 1 and components > 1
     em.has_second_round = again
     # A bounded likelihood can peak with components to spare, and so can a restricted one.
     cdef bint may_spare = parameters.unrestricted != NULL or not (
@@ -97,16 +98,18 @@ cdef void collect_starts(
     cdef int effort = 10 if again and em.highest == -INFINITY and parameters.unrestricted == NULL else 1
     memcpy(em.given, parameters.value, size * sizeof(double))
     for active in range(1 if may_spare else components, components + 1):
-        # The lumps do the work of the last few.
-        usual = partition_count(active, part.width) - 4 * (seeks_lumps and active == components)
+        usual = partition_count(active, part.width)
+        if seeks_lumps and active == components:  # the lumps do the work of the last few
+            usual -= 4 if can_spike else 4 * (components - 1)
         first = 0 if part.support == COUNTS else -cut_count(active, em.ordered)
         for variant in range(first, effort * usual + (not can_spike and active > 1)):
             if sample.interrupted[0]:
                 return
             if variant < 0:
                 partition_by_cuts(&em.cluster, em.ordered, sample, active, -1 - variant, em.labels)
-            else:
-                partition(em.ordered, sample, active, variant, em.labels)
+            else:  # the one beyond the usual gives the least value a part of its own
+                number = variant if variant < effort * usual else partition_count(active, part.width)
+                partition(em.ordered, sample, active, number, em.labels)
             for turn in range(2 * rotations):
                 if turn == rotations and not is_wrapped(sample, parameters):
                     break
@@ -114,6 +117,8 @@ cdef void collect_starts(
                     keep_start(part, sample, parameters)
     if seeks_lumps:
         collect_moves(part, sample, parameters, rotations)
+    if part.width == 1 and not again:  # a second round keeps no best end
+        shift_boundaries(part, sample, parameters)
 
 
 cdef bint next_start(Family part, Sample* sample, Parameters* parameters) noexcept nogil:

@@ -2,6 +2,8 @@ from _likecore.base.tolerances cimport THIN_SPIKE_ROWS
 from _likecore.model.interface cimport Family, Parameters, Reason, Sample
 
 
+cdef double CHANCE_ROWS
+
 cdef bint are_interchangeable(Family part, int components, const Parameters* parameters, int a, int b) noexcept nogil
 cdef double narrowness_of_rest(Family part, const Sample* sample, int c) noexcept nogil
 cdef bint has_spike(Family part, const Sample* sample) noexcept nogil

@@ -179,6 +179,13 @@ cdef bint keeps_labels(Family part, const Sample* sample, const Parameters* para
     return True
 
 
+cdef double merit_of(Family part, int components, const double* point, double value) noexcept nogil:
+    """A smaller mixture gains a little for each empty component, since larger ones that match it prove redundant."""
+    for c in range(components):
+        value += point[components * part.n_parameters + c] == 0
+    return value
+
+
 cdef void keep_start(Family part, const Sample* sample, const Parameters* parameters) noexcept nogil:
     """Unless it is a spike, has the wrong labels or is kept already. With no room, it replaces the lowest."""
     cdef EmState* em = <EmState*>sample.statistics
@@ -190,11 +197,12 @@ cdef void keep_start(Family part, const Sample* sample, const Parameters* parame
     for index in range(em.n_starts):
         if fabs(em.starts[index].value - em.value) < SAME_HEIGHT / 100 and not is_wrapped(sample, parameters):
             return
-    if em.n_starts == KEPT_STARTS:
-        for index in range(KEPT_STARTS):
-            if em.starts[index].value < kept.value:
-                kept = &em.starts[index]
-    if em.n_starts < KEPT_STARTS or kept.value < em.value:
+    cdef double own = merit_of(part, em.components, parameters.value, em.value), least = own
+    for index in range(KEPT_STARTS if em.n_starts == KEPT_STARTS else 0):
+        merit = merit_of(part, em.components, em.starts[index].point, em.starts[index].value)
+        if merit < least:
+            least, kept = merit, &em.starts[index]
+    if em.n_starts < KEPT_STARTS or least < own:
         em.n_starts = min(em.n_starts + 1, KEPT_STARTS)
         kept.value, kept.ceiling = em.value, INFINITY if is_wrapped(sample, parameters) else ceiling_of(sample)
         kept.is_explored = False

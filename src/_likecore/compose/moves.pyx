@@ -9,12 +9,12 @@ from libc.string cimport memcpy, memset
 from _likecore.base.tolerances cimport THIN_SPIKE_NARROWNESS
 from _likecore.compose.em cimport MOST_BASES, SAME_HEIGHT, EmState, KeptStart, expect, maximise, restore_given, run_em
 from _likecore.compose.lumps cimport LUMPS, Lump, Wanted, find_lumps
-from _likecore.compose.mixture_review cimport few_rows, has_spike, keep_start, narrowness_of_rest
-from _likecore.model.interface cimport FREE, ON_EDGE, POSITIVE_LINE
+from _likecore.compose.mixture_review cimport CHANCE_ROWS, few_rows, has_spike, keep_start, narrowness_of_rest
+from _likecore.model.interface cimport COUNTS, FREE, ON_EDGE, POSITIVE_LINE
 
 
 cdef enum:
-    PAIRED_LUMPS = 6  # at which the first of two components is tried
+    FEW_LUMPS = 6  # for the first of two components, and for one of counts, which cannot be narrow
     MOST_EXPLORED = 3  # ends, each of whose components is moved
 
 
@@ -85,8 +85,11 @@ cdef int find_places(Family part, Sample* sample, int c, double least_gain, Lump
     cdef double narrowest = narrowness_of_rest(part, sample, c) + em.ordered.log_spread + log(THIN_SPIKE_NARROWNESS)
     for row in range(sample.rows):  # the rows of a positive variable are ordered by their logarithms
         em.values[row] += em.ordered.log_spread + (log(sample.x[row]) if part.support == POSITIVE_LINE else 0)
-    cdef double few = few_rows(part) if em.can_spike[c] else 0
-    cdef Wanted wanted = Wanted(max(least_gain, 0), fixed_centre(part, sample, c), few, exp(-narrowest))
+    cdef Wanted wanted = Wanted(max(least_gain, 0), fixed_centre(part, sample, c), 0, exp(-narrowest), 0, 0)
+    if part.support == COUNTS:
+        wanted.cell = exp(-em.ordered.log_spread)
+    elif em.can_spike[c]:
+        wanted.few_rows, wanted.chance_rows = few_rows(part), CHANCE_ROWS
     find_lumps(em.scanner, em.ordered, sample, em.values, wanted)
     memcpy(out, em.scanner.lumps, em.scanner.n_lumps * sizeof(Lump))
     return em.scanner.n_lumps
@@ -105,7 +108,7 @@ cdef void add_at_lumps(
         return
     cdef int count = find_places(part, sample, c, (em.best_value - reach) / (2 * missing), &lumps[0])
     memcpy(base, parameters.value, size * sizeof(double))
-    for number in range(count if spare < 0 else min(count, PAIRED_LUMPS)):
+    for number in range(count if spare < 0 and part.support != COUNTS else min(count, FEW_LUMPS)):
         if sample.interrupted[0] or reach + 2 * missing * lumps[number].gain < em.best_value:
             return
         memcpy(parameters.value, base, size * sizeof(double))
