@@ -18,7 +18,8 @@ class Status(StrEnum):
         The likelihood is unbounded, or has no single maximum. If it levels out, the fit holds that limit:
         its log-likelihood, and estimates of whatever does not run off. Otherwise estimates are NaN.
     NOT_CONVERGED
-        None of those could be established. Estimates are NaN.
+        None of those could be established. Estimates are NaN, except that a maximum too flat to locate keeps
+        its log-likelihood and the estimates that rounding does not hide.
     INVALID_DATA
         In batches only: the sample is empty or has an impossible value. Estimates are NaN.
 

@@ -26,7 +26,7 @@ _CAUSES = {
     Reason.REDUNDANT_COMPONENT: "a component is empty or the same as another, so these data cannot tell them apart",
     Reason.STALLED: "no maximum could be confirmed: no step gains, though the likelihood is not level",
     Reason.STILL_RISING: "no maximum could be confirmed: the likelihood was still rising at the limit of iterations",
-    Reason.HIDDEN_BY_ROUNDING: "no maximum could be confirmed: there is one, but rounding hides just where",
+    Reason.HIDDEN_BY_ROUNDING: "no maximum could be confirmed: there may be one, but rounding hides just where",
     Reason.NOT_FINITE: "no maximum could be confirmed: the log-likelihood is not finite",
 }
 _PROOFS = Reason.DEGENERATE_SAMPLE, Reason.MONOTONE_LIKELIHOOD, Reason.UNINFORMATIVE_SAMPLE
@@ -56,7 +56,7 @@ def describe(records: Records) -> str:
         return own_proof
     if records.reason == Reason.UNBOUNDED and varying_parts(records.model):
         return f"{cause}, as when some combination of the covariates fits the data exactly"
-    if _is_on_plateau(records):
+    if records.reason == Reason.HIDDEN_BY_ROUNDING and records.has_height:
         return _describe_plateau(records)
     if records.has_height:
         return f"{cause}{_describe_limit(records)}"
@@ -70,11 +70,6 @@ def is_of_categories(records: Records) -> bool:
     has_trials = bool(family.specification.constants_with(Role.TRIALS))
     has_categories = levels_of(records.model) or (has_trials and len(family.free) == 1)
     return bool(has_categories and varying_parts(records.model)) and not records.samples.censored
-
-
-def _is_on_plateau(records: Records) -> bool:
-    """With independent columns these likelihoods are strictly concave, and so have no true ridge."""
-    return records.reason == Reason.FLAT_RIDGE and is_of_categories(records) and not records.count_redundant()
 
 
 def _describe_plateau(records: Records) -> str:

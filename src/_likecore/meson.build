@@ -78,7 +78,7 @@ packages = {
   'tape': ['log_tails', 'reparameterized', 'scalar', 'survey', 'tape', 'traced', 'untraced'],
   'fitting': [
     'approach', 'climb', 'criterion', 'decide', 'diagnose', 'grouper', 'guessing', 'kinks', 'lanes', 'likelihood',
-    'limit', 'maximizer', 'parameter_map', 'probes', 'record', 'ridges', 'rivals', 'tabulator', 'barrier',
+    'limit', 'maximizer', 'parameter_map', 'probes', 'record', 'ridges', 'rivals', 'tabulator', 'barrier', 'report',
     'corners', 'piecewise',
   ],
   'criteria': [
@@ -87,6 +87,7 @@ packages = {
   ],
   'inference': [
     'constrained', 'covariances', 'extremes', 'intervals', 'meridians', 'profiler', 'sandwich', 'signed_root', 'target',
+    'spikes',
   ],
   'drivers': [
     'cover_curves', 'draw', 'draw_stacks', 'enumeration', 'evaluate', 'fit', 'group_tables', 'grouping', 'inference', 'minimize', 'multinomial_rows',

@@ -1,6 +1,7 @@
 """The status contract: edges are exact, and a missing maximum is never reported as a number."""
 
 import math
+import warnings
 from fractions import Fraction
 from itertools import combinations_with_replacement
 
@@ -131,3 +132,12 @@ def test_the_highest_of_several_maxima_is_returned():
         multimodal += (rises[:-1] & ~rises[1:]).sum() > 1
         assert lc.fit(lc.BetaBinomial(trials), x).loglik >= profile.max() - 1e-7, (trials, x)
     assert multimodal >= 10
+
+
+@pytest.mark.parametrize("model", [lc.StudentT(df=3), lc.GEV()], ids=str)
+@pytest.mark.parametrize("digits", [14, 15])
+def test_values_that_differ_in_their_last_digits_are_not_denied_a_maximum(model, digits):
+    x = 0.7 + 10.0**-digits * stats.norm.ppf((np.arange(20) + 0.5) / 20)
+    assert lc.fit(model, (x - 0.7) * 10.0**digits).status == "converged"
+    with warnings.catch_warnings(action="ignore", category=lc.FitWarning):
+        assert lc.fit(model, x).status in ("converged", "not_converged")

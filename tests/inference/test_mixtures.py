@@ -116,10 +116,34 @@ def test_an_interval_and_a_test_allow_for_other_maxima(seed, family, name, index
     assert value < high if value > fit.params[name][index] else low < value
 
 
-def test_an_end_is_unknown_where_the_profile_slides_into_a_spike():
-    fit = lc.fit(NORMALS, small_sample(16, 2, lc.Normal))  # the deviance is still 0.02 when that happens
-    with pytest.warns(lc.FitWarning, match="restricted fit failed"):
-        assert np.isnan(fit.confint("sigma[0]")["sigma[0]"][1])
+@pytest.mark.filterwarnings("ignore:.*in pieces")
+def test_a_profile_goes_on_where_its_maximum_slides_into_a_spike():
+    x = np.array(
+        [7.523, 8.749, 9.705, 9.72, 9.868, 10.04, 10.21, 10.34, 10.39, 10.49, 10.57, 10.73, 10.86, 11.03, 11.27, 11.49,
+         12.37, 13.17, 13.23, 13.58, 13.73, 13.9, 14.13, 14.15, 14.28, 15.27, 15.69, 15.75, 15.92, 16.02, 16.67]
+    )  # fmt: skip
+    fit = lc.fit(NORMALS, x)
+
+    def lr(weight, spread):
+        found = optimize.minimize(lambda rest: -loglik(x, np.r_[rest, spread, weight]), [11.7, 15.9, 2.1])
+        return 2 * (fit.loglik + found.fun)
+
+    # The maximum vanishes near a weight of 0.892, with a deviance of 3.5, as a valley in the second spread fills up.
+    def slope(spread):
+        return lr(0.8917, spread + 0.002) - lr(0.8917, spread - 0.002)
+
+    last = optimize.minimize_scalar(slope, bounds=(0.3, 0.38), options={"xatol": 1e-3}).x
+    end = optimize.brentq(lambda weight: lr(weight, last) - stats.chi2.ppf(0.95, 1), 0.89, 0.95, xtol=1e-5)
+    assert fit.confint("weights[0]")["weights[0]"][1] == pytest.approx(end, abs=5e-4)
+
+
+def test_the_interval_of_a_spread_reaches_0_if_its_profile_rises_into_a_spike():
+    rng = np.random.default_rng(20)
+    n = int(20 * 5 ** rng.random())
+    upper = rng.random(n) < rng.uniform(0.25, 0.75)
+    x = rng.normal(upper * rng.uniform(2, 5), rng.uniform(0.5, 1.5, 2)[1 * upper])
+    fit = lc.fit(NORMALS, x)
+    assert fit.confint("sigma[1]")["sigma[1]"][0] == 0
 
 
 def test_a_score_interval_is_unbounded_once_its_component_empties():

@@ -191,6 +191,7 @@ GAP = {
 )
 def test_a_plateau_has_a_finite_interval(link, law):
     fit = fit_quietly(BINARY, "y ~ x + g", data=GAP, links={"p": link})
+    assert (fit.status, fit.reason) == ("not_converged", "hidden_by_rounding")
     assert np.isnan(fit.params["p.g"])
     assert "the maximum is too flat to locate: rounding hides p.g;" in fit.message
     new = {"x": [0, 0.3, 0.5, 0.95], "g": [1] * 4}
@@ -219,7 +220,8 @@ def test_only_separated_data_run_off(link):
     successes = [np.where((samples == 1) & (g == group), x, np.inf).min(axis=1) for group in (0, 1)]
     gaps = np.subtract(successes, failures)
     is_separated = (gaps > 0).all(axis=0) | np.isinf(gaps).any(axis=0)
-    assert (fits.reason == "flat_ridge").any()
+    assert (fits.status == "not_converged").any()
+    np.testing.assert_array_equal(fits.status == "no_mle", is_separated)
     np.testing.assert_array_equal(np.isinf(list(fits.params.values())).any(axis=0), is_separated)
 
 

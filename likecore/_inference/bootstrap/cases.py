@@ -3,7 +3,6 @@
 import numpy as np
 
 from likecore._base.parallel import Stop
-from likecore._base.status import Reason
 from likecore._engine.drawing.sources import WORK_PER_CHUNK
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
@@ -19,7 +18,7 @@ class CaseResampler:
     """
 
     def __init__(self, fit: Records) -> None:
-        if fit.reason != Reason.FLAT_RIDGE:  # the coefficients that have data can still be resampled
+        if fit.ran_off or not fit.has_height:  # on a ridge or a plateau, the other coefficients can be resampled
             require_estimates(fit, "estimates to resample")
         self._weights = whole_weights(fit)
         self._sample = used_rows(fit.samples)._replace(open_ended=fit.samples.has_open_class, omit_missing=False)

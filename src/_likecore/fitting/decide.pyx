@@ -17,6 +17,9 @@ left, and with those held the rest have a peak. At a peak, a step of PROBE_LENGT
                 Where doubles overflow before it is level, the limit is extrapolated (ridges.pyx).
     flat_ridge  It did not, so the parameters cannot be told apart.
 
+A verdict is withdrawn where rounding may be its cause (report.pyx): a limit of a regression of categories that is
+really a plateau, and unbounded, no_peak or spike for values that differ only in their last digits.
+
 Climbs that reached neither a peak nor a limit (diagnose.pyx).
 
     unbounded   A parameter moved by a factor of STALLED_RUNAWAY_FACTOR, and the likelihood did not level out.

@@ -1,37 +1,35 @@
-"""Runs a fit: from each start it climbs and diagnoses, and then it decides and writes the record."""
+"""Runs a fit: from each start it climbs and diagnoses, and then it decides which end is reported."""
 
 cimport cython
 from libc.float cimport DBL_EPSILON
-from libc.math cimport NAN, isnan, sqrt
+from libc.math cimport NAN, isnan
 from libc.string cimport memcpy
 
 from _likecore.base.interrupt cimport Interrupt
 from _likecore.base.tolerances cimport CLEAR_LOSS, FEW_ROWS_EACH, LONG_CLIMB, MOST_CLIMBS
 from _likecore.fitting.approach cimport approach, distance_from
-from _likecore.fitting.barrier cimport blank_errors, keep_start, lower_barrier, raise_barrier, return_to_start
+from _likecore.fitting.barrier cimport keep_start, lower_barrier, raise_barrier, return_to_start
 from _likecore.fitting.climb cimport NEWTON, Optimizer
 from _likecore.fitting.corners cimport theory_for
 from _likecore.fitting.criterion cimport Criterion
 from _likecore.fitting.decide cimport (
-    BOUNDARY, CONVERGED, INVALID_DATA, NO_MLE, NOT_CONVERGED, Status, decide, is_certain, is_limit, is_maximum,
-    new_decision, status_of, takes_lead,
+    NO_MLE, decide, is_certain, is_limit, is_maximum, new_decision, status_of, takes_lead,
 )
 from _likecore.fitting.diagnose cimport accept_if_level, diagnose, diagnose_closed_form
 from _likecore.fitting.guessing cimport GUESSES, guess
-from _likecore.fitting.limit cimport new_limit, write_limit
-from _likecore.fitting.record cimport (
-    ESTIMATES, FAULT_ROW, ITERATIONS, LOGLIK, NOBS, REASON, STATUS, covariance_in, direction_in, errors_in, point_in,
-    record_width,
+from _likecore.fitting.limit cimport new_limit
+from _likecore.fitting.record cimport ESTIMATES, FAULT_ROW, LOGLIK, direction_in, errors_in, point_in, record_width
+from _likecore.fitting.report cimport (
+    close_record, divide_weights, put_edge_errors, withdraw_unproved, write_end, write_spread,
 )
 from _likecore.fitting.rivals cimport RIVALS_EACH, Findings, find_shapes, rival_value
 from _likecore.model.interface cimport (
-    EXACT, FLAT_RIDGE, FREE, GUESS, HELD, IMPOSSIBLE, INTERIOR_PEAK, MONOTONE_LIKELIHOOD, MORE_STARTS, MOVED,
-    NO_MAXIMUM, NO_MORE_STARTS, NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, RAN_OFF, REAL, SOLVED, STILL_RISING, UNIDENTIFIED,
-    Family, Parameters, State, has_own_edges, is_logarithmic, lacks_error, stretch,
+    EXACT, FREE, GUESS, HELD, INTERIOR_PEAK, MONOTONE_LIKELIHOOD, MORE_STARTS, MOVED, NO_MAXIMUM, NO_MORE_STARTS,
+    NOTHING_FOUND, ON_EDGE, RAN_OFF, REAL, SOLVED, STILL_RISING, Family, Parameters, State, is_logarithmic,
 )
 from _likecore.optimize.objective cimport noise_in
 from _likecore.regression.predictors cimport Walls
-from _likecore.regression.regression cimport refutes_separation, repels_from_walls, walls_of
+from _likecore.regression.regression cimport repels_from_walls, walls_of
 
 
 cdef bint has_lost_weight(Likelihood likelihood) noexcept nogil:
@@ -43,44 +41,6 @@ cdef bint has_lost_weight(Likelihood likelihood) noexcept nogil:
         if likelihood.family.groups[index] >= 0 and 0 < likelihood.parameters.current.value[index] < DBL_EPSILON:
             return True
     return False
-
-
-cdef Reason check_separation(Likelihood likelihood, double* record, double* sure) noexcept nogil:
-    """Thin tails make a plateau around a finite maximum. A climb onto it looks as if it ran off, but proves nothing."""
-    cdef int size = likelihood.size
-    cdef double* estimates = record + <int>ESTIMATES
-    cdef double* direction = direction_in(record, size)
-    if not refutes_separation(likelihood.family, &likelihood.sample, direction, likelihood.scratch):
-        return RAN_OFF
-    for i in range(size):  # some coefficients may run off beside the plateau
-        sure[i] = 0 if isnan(estimates[i]) else direction[i]
-    cdef bint is_refuted = refutes_separation(likelihood.family, &likelihood.sample, sure, likelihood.scratch)
-    cdef Reason reason = FLAT_RIDGE
-    for i in range(size):
-        if is_refuted and direction[i] != 0:
-            estimates[i] = NAN
-        direction[i] = 0 if is_refuted else sure[i]
-        reason = RAN_OFF if direction[i] != 0 else reason
-    return reason
-
-
-cdef void put_edge_errors(Climber climber, double* errors) noexcept nogil:
-    """Only of the parameters with edges. They show whether an edge is near enough to be tried as a rival."""
-    cdef const Parameters* parameters = climber.parameters
-    cdef int size = climber.likelihood.size
-    for index in range(size):
-        if parameters.state[index] == FREE and has_own_edges(climber.likelihood.family.ranges[index]):
-            along_step = sqrt(climber.newton.inverse[index * size + index])
-            errors[index] = along_step * stretch(parameters, parameters.value, index)
-
-
-cdef void divide_weights(double* record, int size, double factor) noexcept nogil:
-    record[<int>LOGLIK] /= factor
-    record[<int>NOBS] /= factor
-    for i in range(size):
-        errors_in(record, size)[i] *= sqrt(factor)
-        for j in range(size):
-            covariance_in(record, size)[i * size + j] *= factor
 
 
 @cython.final
@@ -131,8 +91,9 @@ cdef class Maximizer:
             reason = self.search(record)
         if reason == RAN_OFF:
             self.check_directions(record)
-            reason = check_separation(self.likelihood, record, self.room)
         self.close(reason, record)
+        if status_of(reason) == NO_MLE:
+            withdraw_unproved(self.likelihood, reason, record, self.room)
         if factor != 1:
             divide_weights(record, self.parameters.size, factor)
 
@@ -345,53 +306,17 @@ cdef class Maximizer:
         return (status_of(reason) == NO_MLE or reason == NOTHING_FOUND) and not self.likelihood.family.is_opaque
 
     cdef void write(self, Reason reason, bint closed_form, double* record) noexcept nogil:
-        cdef Parameters* parameters = &self.parameters.current
-        cdef int size = self.parameters.size
-        cdef double* estimates = record + <int>ESTIMATES
-        cdef double* errors = errors_in(record, size)
-        cdef double* covariance = covariance_in(record, size)
-        record[<int>LOGLIK] = 0 - self.climber.newton.here.value
-        record[<int>ITERATIONS] = self.climber.iterations
-        if reason == PEAK_ON_EDGE and self.likelihood.family.has_shares:
-            self.parameters.put_sole_shares_on_edge()
-        for index in range(size):
-            point_in(record, size)[index] = parameters.value[index]
-            estimates[index] = NAN if parameters.state[index] == UNIDENTIFIED else parameters.value[index]
-            errors[index] = NAN if lacks_error(parameters.state[index]) else 0
-            direction_in(record, size)[index] = 0
+        write_end(self.climber, &self.limit, reason, record)
         if is_limit(reason):
-            write_limit(self.climber, &self.limit, reason, record)
             self.ways_off = self.limit.dimension
-            if not self.likelihood.is_sum:
-                (<Criterion>self.hints).amend_limit(&self.likelihood.sample, record)
-        if self.height_only:
-            if self.has_rivals and self.climber.stationary and reason == INTERIOR_PEAK and not closed_form:
-                put_edge_errors(self.climber, errors)
-            return
-        if is_maximum(reason):
-            if closed_form:
-                self.hints.covariance(&self.likelihood.sample, parameters, covariance)
-            else:
-                self.likelihood.amend_covariance(self.climber.newton.held, self.climber.newton.inverse)
-            self.parameters.report_spread(NULL if closed_form else self.climber.newton.inverse, errors, covariance)
-        blank_errors(walls_of(self.likelihood.family, self.likelihood.scratch), size, record)
+        if not self.height_only:
+            write_spread(self.climber, reason, closed_form, record)
+        elif self.has_rivals and self.climber.stationary and reason == INTERIOR_PEAK and not closed_form:
+            put_edge_errors(self.climber, errors_in(record, self.parameters.size))
 
     cdef void close(self, Reason reason, double* record) noexcept nogil:
-        """Completes a record, and blanks what its reason leaves unknown."""
-        cdef Py_ssize_t size = self.parameters.size
-        cdef Status status = status_of(reason)
-        cdef bint has_point = status == NOT_CONVERGED or reason == IMPOSSIBLE
-        record[<int>STATUS], record[<int>REASON] = <int>status, <int>reason
+        close_record(self.likelihood, reason, record)
         record[<int>FAULT_ROW] = self.tabulator.fault_row
-        record[<int>NOBS] = 0 if status == INVALID_DATA else self.likelihood.sample.size
-        if status == CONVERGED or status == BOUNDARY or is_limit(reason):
-            return
-        record[<int>LOGLIK] = NAN
-        if status != NOT_CONVERGED:
-            record[<int>ITERATIONS] = 0
-        for index in range(self.width - ESTIMATES):
-            if not (has_point and 2 * size <= index < 3 * size):
-                record[ESTIMATES + index] = NAN
 
 
 cdef void try_limits(Maximizer self, double* record) noexcept nogil:

@@ -20,7 +20,7 @@ cdef class IntervalSearch:
     cdef Path path
     cdef int size
     cdef double reached  # the distance of the last end
-    cdef double accepted  # the last value that proved to be inside
+    cdef double accepted  # the last distance that proved to be inside
     cdef double first  # the distance of the first try for the end
 
     cdef double root_at(self, int index, Method method, const Ray* ray, double value) noexcept nogil
@@ -28,7 +28,7 @@ cdef class IntervalSearch:
     cdef double newton_end(self, int index, double sign) noexcept nogil
     cdef bint is_highest(self, int index, double end) noexcept nogil
     cdef bint accepts_edge(self, int index, Method method, double edge, double critical) noexcept nogil
-    cdef double confirm(self, int index, const Ray* ray, double end, double critical, bint is_aside) noexcept nogil
+    cdef double confirm(self, int index, const Ray* ray, double end, double critical) noexcept nogil
     cdef double span_peaks(self, int index, Ray* ray, double end, double critical) noexcept nogil
     cdef bint is_sole_share(self, int index) noexcept nogil
     cdef bint has_several_starts(self) noexcept nogil

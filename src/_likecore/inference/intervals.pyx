@@ -12,9 +12,10 @@ from _likecore.fitting.record cimport (
 from _likecore.inference.constrained cimport ARRIVED, UNDER_WAY, new_path
 from _likecore.inference.profiler cimport IN_PIECES, PROFILE, SCORE, UNRESOLVED
 from _likecore.inference.ray cimport Mark, Trend, along, interpolate, length_of, note_root
+from _likecore.inference.spikes cimport pass_spikes
 from _likecore.model.interface cimport (
-    EXACT, FLAT_RIDGE, INTERIOR_PEAK, LAST_START, MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE, REAL, SOLVED,
-    UNIDENTIFIED, Hints, Parameters, Range, Reason, is_inside, is_logarithmic,
+    EXACT, FLAT_RIDGE, HIDDEN_BY_ROUNDING, INTERIOR_PEAK, LAST_START, MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE,
+    REAL, SOLVED, UNIDENTIFIED, Hints, Parameters, Range, Reason, is_inside, is_logarithmic,
 )
 
 
@@ -50,7 +51,7 @@ cdef double beyond_plateau(
     """Near separation a coefficient is lost on a plateau, which unlike a ridge ends. A distance past that end, or 0."""
     cdef double origin = point_in(record, finder.size)[index], distance = max(fabs(origin), 1), root = 0
     cdef Ray ray = Ray(origin, sign, sign * INFINITY, origin, False, False)
-    if not (isnan(record[ESTIMATES + index]) and record[<int>REASON] == <int>FLAT_RIDGE):
+    if not (isnan(record[ESTIMATES + index]) and <Reason><int>record[<int>REASON] in (FLAT_RIDGE, HIDDEN_BY_ROUNDING)):
         return 0
     if not (finder.family.has_covariates and finder.family.hints.has_one_peak and finder.family.ranges[index] == REAL):
         return 0
@@ -62,6 +63,17 @@ cdef double beyond_plateau(
             break
     finder.parameters.given[index] = NAN
     return distance if root > critical else 0
+
+
+cdef double confirmed_root(Profiler profiler, int index, const Ray* ray, double end) noexcept nogil:
+    """Of the deviance, from all the starts if there may be other maxima. NaN unless the end is short of the edge."""
+    if isnan(end) or end == ray.edge:
+        return NAN
+    profiler.parameters.given[index] = 1 / end if ray.reciprocal else end
+    cdef Reason reason = profiler.follow_branch()
+    if profiler.must_confirm or status_in(profiler.fit) >= NO_MLE:  # as in `restrict`
+        reason = profiler.search_afresh(reason)
+    return sqrt(2 * profiler.drop_of(profiler.note_height(reason)))
 
 
 @cython.final
@@ -126,7 +138,7 @@ cdef class IntervalSearch:
         self.profiler.accepted_drop = critical * critical / 2 if method == PROFILE else 0
         end = self.solve(index, method, &ray, 0, self.first, critical)
         if method == PROFILE and not self.family.hints.has_sure_starts:
-            end = self.confirm(index, &ray, end, critical, False)
+            end = self.confirm(index, &ray, end, critical)
         if method == PROFILE and self.family.hints.swaps_labels:
             end = self.span_peaks(index, &ray, end, critical)
         if may_split and end == end:
@@ -180,31 +192,27 @@ cdef class IntervalSearch:
             return False
         return self.root_at(index, method, &outwards, edge) <= critical
 
-    cdef double confirm(self, int index, const Ray* ray, double end, double critical, bint is_aside) noexcept nogil:
-        """An end counts only if no start leads to a higher restricted maximum there. If one does, it is followed on.
-
-        A mixture's maximum can slide into a spike. The profile then jumps, and the end is not known. But one that
-        `is_aside` from the fit's own counts only as far as it is no spike.
-        """
-        cdef bint is_mixture = self.family.hints.swaps_labels, is_established
+    cdef double confirm(self, int index, const Ray* ray, double end, double critical) noexcept nogil:
+        """An end counts only if no start leads to a higher restricted maximum there. If one does, it is followed on."""
+        cdef bint is_mixture = self.family.hints.swaps_labels
         cdef double[3] excesses = [NAN, NAN, NAN]
-        cdef double before = 0
+        cdef double before = 0, root
         for _ in range(MOST_BRANCHES):
-            if isnan(end) or end == ray.edge:
-                return self.accepted if isnan(end) and is_mixture and is_aside else end
-            self.parameters.given[index] = 1 / end if ray.reciprocal else end
-            reason = self.profiler.follow_branch()
-            if self.profiler.must_confirm or status_in(self.profiler.fit) == NO_MLE:  # as in `restrict`
-                reason = self.profiler.search_afresh(reason)
-            reason = self.profiler.note_height(reason)
-            root = sqrt(2 * self.profiler.drop_of(reason))
+            if end == ray.edge:
+                return end
+            root = confirmed_root(self.profiler, index, ray, end)
+            if is_mixture and not root < critical * (1 + 1e-3):
+                self.reached = pass_spikes(self.profiler, index, ray, self.accepted, self.first, critical)
+                end = ray.edge if self.reached == INFINITY else along(ray, self.reached)
+                root = confirmed_root(self.profiler, index, ray, end)
+                if not root < critical * (1 - 1e-5):
+                    return end
             if not root < critical * (1 - 1e-5):
-                is_established = root < critical * (1 + 1e-3) or (root == INFINITY and not is_mixture)
-                return end if is_established or (is_mixture and is_aside) else NAN
+                return end if root < critical * (1 + 1e-3) or root == INFINITY else NAN
             excesses[0], excesses[1], excesses[2] = root - critical, excesses[0], excesses[1]
             if self.reached > 1.5 * before and has_levelled(excesses, PROFILE):  # only long strides lose this branch
                 return ray.edge
-            before, is_aside = self.reached, True
+            before = self.reached
             self.profiler.keep_branch()
             end = self.solve(index, PROFILE, ray, self.reached, 1.2 * self.reached, critical)
         return NAN
@@ -232,7 +240,7 @@ cdef class IntervalSearch:
             return outermost
         self.profiler.remarks |= IN_PIECES
         ray.origin, self.first = outermost, min(self.first, fabs(ray.edge - outermost))
-        return self.confirm(index, ray, self.solve(index, PROFILE, ray, 0, self.first / 4, critical), critical, True)
+        return self.confirm(index, ray, self.solve(index, PROFILE, ray, 0, self.first / 4, critical), critical)
 
     cdef bint is_sole_share(self, int index) noexcept nogil:
         cdef const int* groups = self.family.groups
@@ -305,9 +313,9 @@ cdef class IntervalSearch:
         cdef Trend trend = Trend(Mark(0, NAN), Mark(0, NAN), False)
         cdef bint failed = False, is_far
         cdef double jump_width = 0  # from a limit the distances are long, and a narrow bracket is no sign of a jump
-        self.accepted = inside_value
+        self.accepted = inside
         if self.profiler.must_confirm:
-            jump_width = 1e-8 if status_in(self.profiler.fit) == NO_MLE else 1e-4
+            jump_width = 1e-8 if status_in(self.profiler.fit) >= NO_MLE else 1e-4
         if self.accepts_edge(index, method, 1 / ray.edge if ray.reciprocal else ray.edge, critical):
             return ray.edge
         for step in range(MOST_STEPS):
@@ -324,7 +332,7 @@ cdef class IntervalSearch:
                     and fabs(excess - inside_excess) < 1e-8
                 ):  # the profile has reached that of a limiting family
                     return ray.edge
-                inside, inside_value, inside_excess, self.accepted = distance, value, excess, value
+                inside, inside_value, inside_excess, self.accepted = distance, value, excess, distance
                 self.profiler.keep_branch()
                 note_root(&trend, ray, Mark(distance, critical + excess), critical, not self.profiler.is_only_bound)
             elif excess != excess and method == SCORE and outside == INFINITY and step >= 2 and (

@@ -141,7 +141,7 @@ cdef class Profiler:
                 if has_leapt(self.maximizer, self.fit[<int>LOGLIK]):
                     reason = self.search_afresh(reason)
         # What is followed can become a spike. And from a limit, no slope leads back.
-        if not is_maximum(reason) or status_in(self.fit) == NO_MLE:
+        if not is_maximum(reason) or status_in(self.fit) >= NO_MLE:
             reason = self.search_afresh(reason)
             return reason if is_maximum(reason) else self.follow_way_off(reason)
         return self.note_height(reason)
@@ -153,7 +153,7 @@ cdef class Profiler:
         """
         cdef bint is_one_climb = not (self.likelihood.family.may_have_kinks or self.likelihood.hints.swaps_labels)
         cdef Reason reason = STALLED, followed
-        if is_one_climb and status_in(self.fit) != NO_MLE:
+        if is_one_climb and status_in(self.fit) < NO_MLE:
             reason = self.search_afresh(STALLED)
         if not is_maximum(reason):
             return self.search_afresh(self.restrict())
@@ -263,7 +263,7 @@ cdef class Profiler:
         if not self.restricted[<int>LOGLIK] > height:
             return reason
         height += CLEAR_LOSS + 10 * noise_in(self.likelihood, height)
-        if status_in(self.fit) == NO_MLE:
+        if status_in(self.fit) >= NO_MLE:
             height += FLAT_SLOPE
         if is_maximum(reason) and self.restricted[<int>LOGLIK] > height:
             self.remarks |= HIGHER_MAXIMUM
@@ -335,7 +335,7 @@ cdef class Profiler:
                 for j in range(size):
                     self.matrix[i * size + j] = self.matrix[j * size + i] = i == j
                 self.slope[i] = 0
-        for i in range(size if status_in(self.fit) == NO_MLE else 0):  # what has run off has no score or information
+        for i in range(size if status_in(self.fit) >= NO_MLE else 0):  # what has run off has no score or information
             self.matrix[i * size + i] += RELATIVE_NOISE * (self.matrix[i * size + i] + self.unit_information(i))
         if not invert_definite(size, self.matrix, self.inverse, self.likelihood.sample.interrupted):
             return NAN

@@ -12,3 +12,4 @@ cdef bint repels_from_walls(Family regression) noexcept nogil
 cdef bint refutes_separation(
     Family family, const Sample* sample, const double* direction, Scratch* scratch
 ) noexcept nogil
+cdef bint refutes_ridge(Family family, const Sample* sample) noexcept nogil

@@ -11,6 +11,7 @@ from _likecore.regression.blocks cimport Part
 from _likecore.regression.information cimport sum_expected
 from _likecore.regression.links cimport Linked, has_walls
 from _likecore.regression.predictors cimport Buffers
+from _likecore.regression.regression_hints cimport has_independent_columns
 from _likecore.regression.sums cimport put_each_row
 from _likecore.regression.walls cimport measure_units
 
@@ -144,6 +145,13 @@ cdef void note_row(
                 note_move(moves, own)
                 for other in range(k):
                     note_move(moves, own - steps[other].value[place])
+
+
+cdef bint refutes_ridge(Family family, const Sample* sample) noexcept nogil:
+    """Whether it is a regression of categories on independent columns, and so is strictly concave."""
+    if (<PyObject*>family).ob_type != <PyTypeObject*>Regression or (<Regression>family).outcomes == NOT_CATEGORIES:
+        return False
+    return has_independent_columns((<Regression>family).predictors, sample)
 
 
 cdef bint refutes_separation(

@@ -7,7 +7,7 @@ from _likecore.base.tolerances cimport COLLINEAR_SHARE, LINK_REACH, RELATIVE_NOI
 from _likecore.compose.wrapper cimport is_degenerate
 from _likecore.data.lifetimes cimport split_lifetimes
 from _likecore.model.interface cimport (
-    COLLINEAR_DESIGN, COUNTS, DEGENERATE_SAMPLE, FREE, GUESS, HELD, IN_STEPS, INTERVALS, LAST_START,
+    COLLINEAR_DESIGN, COUNTS, DEGENERATE_SAMPLE, FIXED, FREE, GUESS, HELD, IN_STEPS, INTERVALS, LAST_START,
     MONOTONE_LIKELIHOOD, MORE_STARTS, NO_MAXIMUM, NO_MORE_STARTS, SOLVED, UNINFORMATIVE_SAMPLE, Column, Family,
     GlmSample, GlmStart, Hints, LeastSquares, Parameters, Reason, Sample, Shortcut, Start, State, Terms, Workspace,
     advance_columns, is_closed, new_columns, new_parameters, no_maximum, set_if_free,
@@ -49,6 +49,16 @@ cdef inline double sum_squares(const Design* design, const Sample* sample) noexc
     cdef double sums[2]
     simd.kernels.deviation_sums(design.residual, sample.weight, sample.rows, 0, 1, sums)
     return sums[1]
+
+
+cdef bint has_independent_columns(Predictors predictors, const Sample* sample) noexcept nogil:
+    """Of the coefficients that were free in the last climb."""
+    cdef const Design* design = &(<Statistics*>sample.statistics).design
+    for j in range(predictors.k):
+        for a in range(predictors.parts[j].first, predictors.parts[j].first + predictors.parts[j].count):
+            if design.states[a] != FIXED and design.squares[a] == 0:
+                return False
+    return True
 
 
 cdef class RegressionHints(Hints):

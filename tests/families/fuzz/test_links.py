@@ -105,14 +105,15 @@ def fault_in(kind, design, y, truth, fit):
     point = np.array([fit.params[name] for name in sorted(fit.params, key=lambda name: name not in names)])
     if np.isnan(fit.loglik):
         return None if kind.other and not y.any() else fit.message
-    if (best := highest(kind, design, y, truth)) > fit.loglik + (1e-4 if fit.status == "no_mle" else 1e-6):
+    is_level = fit.status in ("no_mle", "not_converged")  # at a limit, or on a plateau
+    if (best := highest(kind, design, y, truth)) > fit.loglik + (1e-4 if is_level else 1e-6):
         return f"{fit.loglik} is below {best}"
     if kind.link in ("probit", "cloglog"):
         sides = (y == kind.model.trials) * 1 - (y == 0)
         ends = np.array(destinations(design, sides)) if certain_rows(design, sides).any() else np.zeros(size)
         if not np.array_equal(np.where(np.isfinite(point), 0, point), ends, equal_nan=True):
             return f"{point} should run to {ends}"
-    if fit.status == "no_mle":
+    if is_level:
         return None
     point[size:] = np.maximum(point[size:], 1e-8)
     slack = np.minimum(design @ point[:size] - kind.walls[0], kind.walls[1] - design @ point[:size]).min()
