@@ -46,3 +46,28 @@ def test_a_mixture_of_formulas_is_at_least_as_likely_as_the_truth(seed):
     x = np.where(rng.random(200) < 0.4, rng.gamma(9, 1, 200), rng.gamma(40, 1, 200))
     truth = np.log(0.4 * stats.gamma.pdf(x, 9) + 0.6 * stats.gamma.pdf(x, 40)).sum()
     assert lc.fit(lc.Mixture([gamma(), gamma()]), x).loglik >= truth
+
+
+def contaminated_by_logs(x, mu, sigma):
+    square = ((x - mu) / sigma) ** 2
+    return np.logaddexp(np.log(0.9) - square / 2, np.log(0.01) - square / 200) - np.log(sigma)
+
+
+def contaminated_by_sum(x, mu, sigma):
+    square = ((x - mu) / sigma) ** 2
+    return np.log((0.9 * np.exp(-square / 2) + 0.01 * np.exp(-square / 200)) / sigma)
+
+
+@pytest.mark.parametrize("logpdf", [contaminated_by_logs, contaminated_by_sum])
+def test_a_mixture_in_one_formula_may_fit_a_core_or_span_all_the_rows(logpdf):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(12, 48)) + rng.uniform(5, 8, (12, 1)) * (np.arange(48) < 11)
+    expected = [
+        max(
+            -optimize.minimize(lambda p, x=x: -logpdf(x, p[0], np.exp(p[1])).sum(), start).fun
+            for start in ([0, 0], [x.mean(), np.log(x.std())])
+        )
+        for x in rows
+    ]
+    model = lc.family(params={"mu": lc.REAL, "sigma": lc.POSITIVE})(logpdf)()
+    assert_allclose(lc.fit_many(model, rows).loglik, expected, rtol=1e-8)

@@ -15,6 +15,7 @@ from likecore._tracing.compiler import compile_tape
 from likecore._tracing.graph import Graph, Node, spelling
 from likecore._tracing.landmarks import branches_on_x, find_landmarks
 from likecore._tracing.limits import take_limits
+from likecore._tracing.mixtures import is_mixture
 from likecore._tracing.run import as_node, trace
 from likecore._tracing.sums import split_logs, summed_terms
 
@@ -75,4 +76,5 @@ def _compile(value: Node, tail: Node | None, parameters: Mapping[str, Domain], d
         landmarks=compile_tape(graph, landmarks, len(landmarks)),
         n_edges=len(edges),
         may_have_atoms=not discrete and branches_on_x(value),
+        is_mixture=is_mixture(value),
     )

@@ -6,13 +6,22 @@ from _likecore.base.tolerances cimport LINK_REACH, NEAR_EDGE
 from _likecore.fitting.decide cimport is_maximum
 from _likecore.fitting.record cimport direction_in, errors_in, point_in
 from _likecore.model.interface cimport (
-    NO_PEAK, NOTHING_FOUND, OTHER, RAN_OFF, REAL, SPIKE, STALLED, UNBOUNDED, has_own_edges, is_logarithmic,
+    NO_PEAK, NOTHING_FOUND, OTHER, RAN_OFF, REAL, SPIKE, STALLED, UNBOUNDED, Family, has_own_edges, is_logarithmic,
 )
 
 
 cdef double[RIVALS_EACH] ORDINARY_SHAPES = [0.5, -0.4, 1, NAN, NAN]
 # Inside an edge. From much further, a step can leap a peak, and a dispersion's is the nearer the larger the counts.
 cdef double[RIVALS_EACH] DEPTHS = [0.5, 0.1, 0.02, 0.004, 0.0008]
+
+# A component of a mixture can fit a core of the rows or span them all, and has a maximum for each.
+cdef double[RIVALS_EACH] SPREAD_FACTORS = [0.3, 3.3, NAN, NAN, NAN]
+
+
+cdef bint is_mixture_formula(Family family) noexcept nogil:
+    if family.inner is not None:
+        return is_mixture_formula(family.inner)
+    return family.has_formula and family.hints.may_split
 
 
 cdef bint* find_shapes(Likelihood likelihood) except? NULL:
@@ -34,6 +43,10 @@ cdef double rival_value(
         return NAN
     if has_own_edges(likelihood.family.ranges[index]) and decision.reason != NOTHING_FOUND:
         return across_edge(likelihood, found.leader, index, number)
+    if is_logarithmic(likelihood.family.ranges[index]) and is_maximum(decision.reason):
+        if not is_mixture_formula(likelihood.family):
+            return NAN
+        return point_in(found.leader, likelihood.size)[index] * SPREAD_FACTORS[number]
     if is_logarithmic(likelihood.family.ranges[index]) and number == 0:
         return part_way(found, likelihood.size, index)
     if is_shape != NULL and is_shape[index] and decision.set_aside == SPIKE and not is_maximum(decision.reason):

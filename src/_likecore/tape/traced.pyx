@@ -35,7 +35,7 @@ cdef class Traced(Family):
 
     `density` gives the terms of the log-density; `lower_tail`, if there is one, those of the log cdf; and
     `sums` those of a whole block of rows. `landmarks` gives the x at which the formula can change its form, of
-    which the first `n_edges` can end the support.
+    which the first `n_edges` can end the support. A formula that `is_mixture` gets more starts.
     """
 
     cdef Tape density, lower_tail, sums, landmarks
@@ -43,7 +43,7 @@ cdef class Traced(Family):
 
     def __init__(
         self, declaration, Tape density not None, Tape lower_tail, Tape sums not None, Tape landmarks not None,
-        int n_edges, bint may_have_atoms,
+        int n_edges, bint may_have_atoms, bint is_mixture,
     ):
         cdef Tape tape
         slots = inherited(declaration.slots, MEAN, LOCATION, SUPPORT_START, SUPPORT_END)
@@ -55,10 +55,11 @@ cdef class Traced(Family):
             raise ValueError("the landmarks do not match the family")
         self.density, self.lower_tail, self.sums, self.landmarks = density, lower_tail, sums, landmarks
         self.n_edges, self.has_formula, self.may_have_atoms = n_edges, True, may_have_atoms
-        self.recipe = declaration, density, lower_tail, sums, landmarks, n_edges, may_have_atoms
+        self.recipe = declaration, density, lower_tail, sums, landmarks, n_edges, may_have_atoms, is_mixture
         self.block = min(self.block, density.block, (lower_tail or density).block)
         self.may_have_kinks = True
         self.hints = TracedHints(sums, self.n_parameters, self.n_known)
+        self.hints.may_split = is_mixture
 
     cdef void* allocate(self, Workspace workspace) except? NULL:
         cdef Buffers* own = <Buffers*>workspace.take(1, sizeof(Buffers))
