@@ -118,8 +118,8 @@ def _compare(null: _Pool, larger: _Pool, has_one_size: Mask) -> Doubles:
         )
     for pool in (larger, null):
         if varying_parts(pool.model):
-            fits = (SampleLikelihood(each.model, each.rows) for each in (null, larger))
-            is_nested = has_nested_predictors(*fits, partial(_spans_in_each, pool.owners))
+            small, large = (SampleLikelihood(each.model, each.rows) for each in (null, larger))
+            is_nested = has_nested_predictors(small, large, partial(_spans_in_each, pool.owners))
             return constants if is_nested else constants + np.nan
     return constants
 

@@ -12,4 +12,5 @@ class Traced(Family):
         landmarks: Tape,
         n_edges: int,
         may_have_atoms: bool,
+        is_mixture: bool,
     ) -> None: ...
