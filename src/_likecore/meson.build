@@ -55,21 +55,22 @@ packages = {
   'data': ['batch', 'ends', 'sorted_sample'],
   'model': ['candidates', 'family', 'glm', 'hints', 'reasons', 'specification'],
   'optimize': [
-    'bfgs', 'brent', 'differences', 'function', 'inspection', 'line_search', 'monitor', 'nelder_mead', 'newton',
-    'objective', 'active_set', 'vertices',
+    'active_set', 'bfgs', 'brent', 'differences', 'function', 'inspection', 'line_search', 'monitor', 'nelder_mead',
+    'newton', 'objective', 'vertices',
   ],
-  'distribution': ['expectation', 'formulas', 'narrow', 'probabilities', 'quadrature', 'quantiles', 'ranges', 'sampler'],
+  'distribution': [
+    'expectation', 'formulas', 'narrow', 'probabilities', 'quadrature', 'quantiles', 'ranges', 'sampler',
+  ],
   'families': [
-    'beta', 'beta_binomial', 'beta_binomial_terms', 'binomial', 'bivariate_normal', 'exponential', 'gamma', 'glms',
-    'gompertz', 'incomplete_beta', 'log_normal', 'multinomial', 'multivariate_normal', 'negative_binomial',
-    'normal', 'poisson', 'scatter', 'student_t', 'summands', 'vectorised', 'weibull',
-    'dirichlet_multinomial', 'inverse_gaussian', 'tweedie', 'tweedie_series',
-    'standard', 'bounded', 'extreme_value', 'generalized_gamma', 'logistic',
-    'multinomial_logit', 'ordinal', 'ordinal_hints',
+    'beta', 'beta_binomial', 'beta_binomial_terms', 'binomial', 'bivariate_normal', 'bounded', 'dirichlet_multinomial',
+    'exponential', 'extreme_value', 'gamma', 'generalized_gamma', 'glms', 'gompertz', 'incomplete_beta',
+    'inverse_gaussian', 'log_normal', 'logistic', 'multinomial', 'multinomial_logit', 'multivariate_normal',
+    'negative_binomial', 'normal', 'ordinal', 'ordinal_hints', 'poisson', 'scatter', 'standard', 'student_t',
+    'summands', 'tweedie', 'tweedie_series', 'vectorised', 'weibull',
   ],
   'compose': [
-    'boundaries', 'censored', 'cuts', 'em', 'mixture', 'mixture_hints', 'mixture_review', 'partition', 'truncated',
-    'wrapper', 'choice', 'lumps', 'moves', 'shifted', 'shifted_hints', 'unlike_mixture', 'zero_atom', 'zero_inflated',
+    'boundaries', 'censored', 'choice', 'cuts', 'em', 'lumps', 'mixture', 'mixture_hints', 'mixture_review', 'moves',
+    'partition', 'shifted', 'shifted_hints', 'truncated', 'unlike_mixture', 'wrapper', 'zero_atom', 'zero_inflated',
   ],
   'regression': [
     'blocks', 'design', 'elemental', 'gram', 'information', 'links', 'other_maxima', 'predictors', 'regression',
@@ -77,21 +78,21 @@ packages = {
   ],
   'tape': ['log_tails', 'reparameterized', 'scalar', 'survey', 'tape', 'traced', 'untraced'],
   'fitting': [
-    'approach', 'climb', 'criterion', 'decide', 'diagnose', 'grouper', 'guessing', 'kinks', 'lanes', 'likelihood',
-    'limit', 'maximizer', 'parameter_map', 'probes', 'record', 'ridges', 'rivals', 'tabulator', 'barrier', 'report',
-    'corners', 'piecewise',
+    'approach', 'barrier', 'climb', 'corners', 'criterion', 'decide', 'diagnose', 'grouper', 'guessing', 'kinks',
+    'lanes', 'likelihood', 'limit', 'maximizer', 'parameter_map', 'piecewise', 'probes', 'record', 'report', 'ridges',
+    'rivals', 'tabulator',
   ],
   'criteria': [
-    'clustered', 'cox_reid', 'deviation_starts', 'firth', 'integrand', 'integrator', 'marginal', 'penalized',
-    'volume', 'working_design',
+    'clustered', 'cox_reid', 'deviation_starts', 'firth', 'integrand', 'integrator', 'marginal', 'penalized', 'volume',
+    'working_design',
   ],
   'inference': [
-    'constrained', 'covariances', 'extremes', 'intervals', 'meridians', 'profiler', 'sandwich', 'signed_root', 'target',
-    'spikes',
+    'constrained', 'covariances', 'extremes', 'intervals', 'meridians', 'profiler', 'sandwich', 'signed_root', 'spikes',
+    'target',
   ],
   'drivers': [
-    'cover_curves', 'draw', 'draw_stacks', 'enumeration', 'evaluate', 'fit', 'group_tables', 'grouping', 'inference', 'minimize', 'multinomial_rows',
-    'slopes', 'surface', 'sweep', 'table_statistics', 'tally',
+    'cover_curves', 'draw', 'draw_stacks', 'enumeration', 'evaluate', 'fit', 'group_tables', 'grouping', 'inference',
+    'minimize', 'multinomial_rows', 'slopes', 'surface', 'sweep', 'table_statistics', 'tally',
   ],
 }
 # Their loops run over a few parameters, where setting up vector code costs more than it saves.

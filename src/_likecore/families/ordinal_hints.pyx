@@ -192,6 +192,10 @@ cdef class CutHints(Hints):
                 hessian[lower(leader, j)] += hessian[lower(j, j)]
         return IN_STEPS
 
+    cdef bint has_independent_columns(self, const Sample* sample) noexcept nogil:
+        cdef Sample view = for_base(sample)
+        return self.base is not None and self.base.has_independent_columns(&view)
+
     cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         cdef const double* marginal = (<Statistics*>sample.statistics).marginal
         cdef double* mu = parameters.value + self.cuts

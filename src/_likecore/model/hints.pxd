@@ -46,6 +46,7 @@ cdef class Hints:
     cdef void prepare(self, Sample* sample, Parameters* parameters) noexcept nogil
     cdef Reason review(self, Sample* sample, Parameters* parameters, bint stationary) noexcept nogil
     cdef bint has_maximum(self, const Sample* sample) noexcept nogil
+    cdef bint has_independent_columns(self, const Sample* sample) noexcept nogil
     cdef void note_maximum(self, Sample* sample) noexcept nogil
     cdef void covariance(self, const Sample* sample, const Parameters* parameters, double* out) noexcept nogil
 

@@ -59,6 +59,10 @@ cdef class Hints:
         """Whether theory says that there is one, now that `start` and `review` have not ruled it out."""
         return self.proves_existence
 
+    cdef bint has_independent_columns(self, const Sample* sample) noexcept nogil:
+        """With covariates: whether the data tell apart the coefficients that were free in the last climb."""
+        return False
+
     cdef void note_maximum(self, Sample* sample) noexcept nogil:
         """The end that was last reviewed has proved to be a maximum, so starts that cannot beat it may be left out."""
 

@@ -11,7 +11,6 @@ from _likecore.regression.blocks cimport Part
 from _likecore.regression.information cimport sum_expected
 from _likecore.regression.links cimport Linked, has_walls
 from _likecore.regression.predictors cimport Buffers
-from _likecore.regression.regression_hints cimport has_independent_columns
 from _likecore.regression.sums cimport put_each_row
 from _likecore.regression.walls cimport measure_units
 
@@ -151,7 +150,7 @@ cdef bint refutes_ridge(Family family, const Sample* sample) noexcept nogil:
     """Whether it is a regression of categories on independent columns, and so is strictly concave."""
     if (<PyObject*>family).ob_type != <PyTypeObject*>Regression or (<Regression>family).outcomes == NOT_CATEGORIES:
         return False
-    return has_independent_columns((<Regression>family).predictors, sample)
+    return family.hints.has_independent_columns(sample)
 
 
 cdef bint refutes_separation(

@@ -51,16 +51,6 @@ cdef inline double sum_squares(const Design* design, const Sample* sample) noexc
     return sums[1]
 
 
-cdef bint has_independent_columns(Predictors predictors, const Sample* sample) noexcept nogil:
-    """Of the coefficients that were free in the last climb."""
-    cdef const Design* design = &(<Statistics*>sample.statistics).design
-    for j in range(predictors.k):
-        for a in range(predictors.parts[j].first, predictors.parts[j].first + predictors.parts[j].count):
-            if design.states[a] != FIXED and design.squares[a] == 0:
-                return False
-    return True
-
-
 cdef class RegressionHints(Hints):
     """Steps run along the orthogonal columns of the `Design`."""
 
@@ -347,6 +337,16 @@ cdef class RegressionHints(Hints):
         for row in range(sample.rows):
             design.residual[row] = (DEEPEST_TILT * level / deepest - 1) * (gain * x[row] - level)
         project(design, sample, part, parameters)
+
+    cdef bint has_independent_columns(self, const Sample* sample) noexcept nogil:
+        cdef const Design* design = &(<Statistics*>sample.statistics).design
+        cdef Part part
+        for j in range(self.predictors.k):
+            part = self.predictors.parts[j]
+            for a in range(part.first, part.first + part.count):
+                if design.states[a] != FIXED and design.squares[a] == 0:
+                    return False
+        return True
 
     cdef void note_maximum(self, Sample* sample) noexcept nogil:
         if not self.inner.hints.swaps_labels:  # a mixture notes the height of an end that it has itself reviewed
