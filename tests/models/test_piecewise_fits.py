@@ -261,13 +261,20 @@ def test_a_truncated_generalized_gamma_that_runs_off_has_no_maximum():
     assert lc.fit(model, x, predictors={"mu": design_of(rng, 50, 2)}).reason == "monotone_likelihood"
 
 
-def test_a_uniform_does_not_shrink_to_a_point_or_turn_inside_out():
+@pytest.mark.parametrize("above", [1, 2, 3, 7])
+@pytest.mark.parametrize("below", [1, 2, 4, 5, 11])
+def test_a_uniform_over_two_classes_is_midway_along_its_level_top(below, above):
+    counts = np.array([below, above])
+    lower = np.repeat([1.0, 2.0], counts)
+    fit = lc.fit(lc.Uniform(), lc.Censored(lower, lower + 1))  # any ends will do that share the mass as the counts do
+    assert_allclose(fit.loglik, counts @ np.log(counts / counts.sum()))
+    assert_allclose(estimates(fit), 2 + counts * [-0.5, 0.5] / counts.max(), atol=1e-6)
+    assert np.isnan(list(fit.se.values())).all()
+
+
+def test_a_uniform_does_not_turn_inside_out():
     lower = np.array([2, 2, 2, 1, 1, 1, 1, 1.0])
     data = lc.Censored(lower, lower + 1)
-    fit = lc.fit(lc.Uniform(), data)  # any ends will do that share the mass as the counts do
-    assert_allclose(fit.loglik, 3 * np.log(3 / 8) + 5 * np.log(5 / 8))
-    assert fit.params["high"] - fit.params["low"] > 0.1
-    assert np.isnan(list(fit.se.values())).all()
     for seed in range(12):
         design = design_of(np.random.default_rng(seed), 8)
         fit = lc.fit(lc.Uniform(), data, predictors={"high": design})

@@ -21,6 +21,7 @@ from _likecore.optimize.pieces cimport PLAIN, expand, has_two_forms
 cdef double HAIR = 1e-100
 cdef double CANCELLED = 1e-11  # a difference that is this share of its parts is 0
 cdef double RIDGE = 1e-10  # of a column's square. It makes Newton's step long, but finite, where nothing curves
+cdef double WIDE_RIDGE = 1e-8  # where convex terms cancel concave ones, which they do only to within NEAR
 cdef double LEVEL = 1e-7  # of a column's square: less curvature than this is none
 cdef double NEAR = 1e-9  # after Newton's step from this decrement, its square is left
 cdef double FAR = 1e6  # levels are updated, so a longer way would cost them too many digits
@@ -41,6 +42,23 @@ cdef inline void sift(Crossing* heap, Py_ssize_t count, Py_ssize_t parent) noexc
 
 cdef Slopes new_slopes(Workspace workspace, Py_ssize_t count) except *:
     return Slopes(workspace.doubles(count), workspace.doubles(count), workspace.doubles(count))
+
+
+cdef bint hold_midway(ActiveSet problem) noexcept nogil:
+    """Between the kinks on either side, along the step. False if one side has none.
+
+    Neither end is visited, since one may be a pole, and at the other rounding would decide between tied forms.
+    """
+    cdef Crossing ahead = problem.next_kink(1), behind = problem.next_kink(-1)
+    if ahead.form < 0 or behind.form < 0:
+        return False
+    if behind.step > ahead.step:
+        for place in range(problem.n_face):
+            problem.step[place] = -problem.step[place]
+        problem.find_rates()
+    problem.move(fabs(ahead.step - behind.step) / 2, -1)
+    problem.pivot(ahead.form)
+    return True
 
 
 @cython.final
@@ -173,18 +191,17 @@ cdef class ActiveSet:
 
     cdef Outcome centre(self, double tolerance) noexcept nogil:
         cdef int place = 0
-        while place < self.n_face:  # first to an end of each level line
+        while place < self.n_face:  # the level lines that the point is within
             if self.is_level(place, 1):
-                end = self.next_kink(1)
-                if end.form < 0 or self.next_kink(-1).form < 0:
+                if not hold_midway(self):
                     return NOT_ISOLATED
-                place = -1 if self.move(end.step, end.form) else place
                 if self.is_remote:
                     return WENT_FAR
+                place = -1
                 self.survey()
                 self.factorize()
             place += 1
-        for j in range(self.size):
+        for j in range(self.size):  # and those that it is at an end of
             for side in range(-1, 2 if self.holders[j] >= 0 else -1, 2):
                 if self.levels[self.holders[j]] != 0 or self.excess(j, side) < -100 * tolerance:
                     continue
@@ -301,7 +318,7 @@ cdef class ActiveSet:
             if has_convex:
                 self.add_bends(self.factor, True)
             for a in range(count):
-                self.factor[a * (a + 3) // 2] += ridge * self.squares[self.face[a]]
+                self.factor[a * (a + 3) // 2] += (WIDE_RIDGE if has_convex else ridge) * self.squares[self.face[a]]
             if cholesky(count, self.factor):
                 return True
             ridge, has_convex = ridge if has_convex else 1000 * ridge, False  # then only rounding is to blame
