@@ -219,6 +219,13 @@ def test_a_regression_has_its_parameters_as_attributes():
 
 
 @pytest.mark.filterwarnings("ignore::likecore.FitWarning")
+def test_counts_that_fill_a_double_are_never_said_to_have_no_maximum():
+    rows = [[1, 3, 1, 4, round(big)] for big in np.geomspace(1e14, 9e15, 400)]
+    fits = lc.fit_many(lc.Poisson(), rows, predictors={"mu": np.vander([0, 1, 0, 0, 1], 2, increasing=True)})
+    assert "no_mle" not in set(fits.status)
+
+
+@pytest.mark.filterwarnings("ignore::likecore.FitWarning")
 def test_rounding_that_hides_a_maximum_is_not_taken_for_its_absence():
     rows = [[1, 3, 1, 4, round(big)] for big in np.geomspace(1e9, 1e15, 13)]
     fits = lc.fit_many(lc.Poisson(), rows, predictors={"mu": np.vander([0, 1, 0, 0, 1], 2, increasing=True)})

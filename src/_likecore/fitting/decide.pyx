@@ -18,7 +18,7 @@ left, and with those held the rest have a peak. At a peak, a step of PROBE_LENGT
     flat_ridge  It did not, so the parameters cannot be told apart.
 
 A verdict is withdrawn where rounding may be its cause (report.pyx): a limit of a regression of categories that is
-really a plateau, and unbounded, no_peak or spike for values that differ only in their last digits.
+really a plateau, or any verdict on values or heights that doubles are too coarse for.
 
 Climbs that reached neither a peak nor a limit (diagnose.pyx).
 

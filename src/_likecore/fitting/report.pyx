@@ -1,9 +1,10 @@
 """Step 4 of a fit: writes the end that leads into a record, and says no more there than has been shown."""
 
+from libc.float cimport DBL_EPSILON
 from libc.math cimport NAN, fabs, isnan, sqrt
 from libc.string cimport memcpy
 
-from _likecore.base.tolerances cimport RELATIVE_NOISE
+from _likecore.base.tolerances cimport FLAT_CURVATURE, RELATIVE_NOISE
 from _likecore.fitting.barrier cimport blank_errors
 from _likecore.fitting.criterion cimport Criterion
 from _likecore.fitting.decide cimport BOUNDARY, INVALID_DATA, NOT_CONVERGED, Status, is_limit, is_maximum, status_of
@@ -106,15 +107,24 @@ cdef bint differs_in_last_digits(Likelihood likelihood) noexcept nogil:
     return 0 < sample.high - sample.low < 10 * RELATIVE_NOISE * fabs(sample.high)
 
 
+cdef bint may_be_rounding(Likelihood likelihood, Reason reason, double height) noexcept nogil:
+    if reason == RAN_OFF:  # a height that is rounded so coarsely cannot be seen to level out
+        return DBL_EPSILON * fabs(height) > FLAT_CURVATURE
+    if reason == NO_PEAK and likelihood.hints.is_self_concordant:  # it has either a peak or a limit
+        return True
+    return reason in (SPIKE, UNBOUNDED, NO_PEAK) and differs_in_last_digits(likelihood)
+
+
 cdef void withdraw_unproved(Likelihood likelihood, Reason reason, double* record, double* room) noexcept nogil:
     """A closed record says that there is no maximum. Where rounding could have misled the climbs, it must not."""
+    if may_be_rounding(likelihood, reason, record[<int>LOGLIK]):
+        close_record(likelihood, HIDDEN_BY_ROUNDING, record)
+        memcpy(point_in(record, likelihood.size), likelihood.parameters.current.value, likelihood.size * sizeof(double))
+        return
     if reason == RAN_OFF:
         reason = check_separation(likelihood, record, room)
     if reason == FLAT_RIDGE and likelihood.is_sum and refutes_ridge(likelihood.family, &likelihood.sample):
         reason = HIDDEN_BY_ROUNDING  # the plateau's height, and the estimates that it leaves, still hold
-    elif reason in (SPIKE, UNBOUNDED, NO_PEAK) and differs_in_last_digits(likelihood):
-        reason = HIDDEN_BY_ROUNDING
-        memcpy(point_in(record, likelihood.size), likelihood.parameters.current.value, likelihood.size * sizeof(double))
     record[<int>STATUS], record[<int>REASON] = <int>status_of(reason), <int>reason
 
 
