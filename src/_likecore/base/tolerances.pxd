@@ -56,6 +56,7 @@ cdef extern from *:
     const double FLAT_CURVATURE "1e-2"  # its curvature is less than this, which no interval would notice
     const double FLAT_SLOPE "1e-4"  # and its slope less than this, which bounds what is left to gain
     const double FINITE_DRIFT "1e-3"  # an estimate that moves less than this along the flat directions is finite
+    const double LEAST_DRIFT "1e-5"  # so little a move can be left over from the rows that have all but dropped out
     const double ONE_SIDED_RATIO "1e3"  # going back loses this much more than going on, if the climb was running off
     const double FAR_TRAVEL "100.0"  # standard deviations of one observation. No start is that far along a ridge
 
@@ -87,4 +88,5 @@ cdef extern from *:
 cdef enum:
     FEW_ROWS_EACH = 5  # for each parameter. With fewer, a formula is climbed from several guesses
     LONG_CLIMB = 12  # iterations. From within the basin of a maximum, Newton needs fewer
+    MOST_KINKED_PARAMETERS = 20  # with more, a search by values alone takes too long
     MOST_CLIMBS = 13  # from one start, each of up to Newton's limit of iterations

@@ -8,8 +8,8 @@ from libc.math cimport INFINITY, NAN, fabs, hypot, isnan, log, sqrt
 from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport (
-    CLEAR_LOSS, CREEPING_GAIN, FAR_TRAVEL, FINITE_DRIFT, FLAT_CURVATURE, FLAT_SLOPE, FLAT_UNITS, LEAST_GAIN,
-    LEAST_LOSS_RATIO, LINK_REACH, ONE_SIDED_RATIO, PROBE_LENGTH, RELATIVE_NOISE, STALLED_RUNAWAY_FACTOR,
+    CLEAR_LOSS, CREEPING_GAIN, FAR_TRAVEL, FINITE_DRIFT, FLAT_CURVATURE, FLAT_SLOPE, FLAT_UNITS, LEAST_DRIFT,
+    LEAST_GAIN, LEAST_LOSS_RATIO, LINK_REACH, ONE_SIDED_RATIO, PROBE_LENGTH, RELATIVE_NOISE, STALLED_RUNAWAY_FACTOR,
 )
 from _likecore.fitting.decide cimport is_certain
 from _likecore.fitting.probes cimport has_run_away, is_peak
@@ -351,6 +351,15 @@ cdef bint peaks_along_ridge(Climber climber, Limit* limit) noexcept nogil:
     return is_predicted
 
 
+cdef inline double finite_drift(double error, double length) noexcept nogil:
+    """The most that a finite estimate moves, over that length of a flat direction.
+
+    A column far from 0 gives an intercept so large an error as to hide any move, so the length bounds it too. Under
+    contrasts, the intercept takes only a small share of that.
+    """
+    return min(FINITE_DRIFT * error, max(LEAST_DRIFT * error, length / 100), length / 2)
+
+
 cdef void write_limit(Climber climber, const Limit* limit, Reason reason, double* record) noexcept nogil:
     """Completes a record that has the last point. What runs off gets the edge that it runs to."""
     cdef const Parameters* parameters = climber.parameters
@@ -363,9 +372,7 @@ cdef void write_limit(Climber climber, const Limit* limit, Reason reason, double
             climber.newton.inverse[i * size + i] = 0
     climber.likelihood.parameters.report_spread(climber.newton.inverse, errors, covariance)
     for i in range(size):
-        drift = FINITE_DRIFT * errors[i]
-        if parameters.ranges[i] == REAL:  # a column far from 0 gives an intercept so large an error as to hide any
-            drift = min(drift, limit.length[i] / 2)
+        drift = finite_drift(errors[i], limit.length[i] if parameters.ranges[i] == REAL else INFINITY)
         if not (limit.is_flat[i] and errors[i] != errors[i] or limit.freedom[i] > drift):
             continue
         direction_in(record, size)[i] = limit.direction[i] if reason == RAN_OFF else 0

@@ -259,3 +259,20 @@ def test_a_hurdle_with_only_an_open_class_has_its_share_of_zeros():
     model = lc.ZeroInflated(lc.Truncated(lc.NegativeBinomial(dispersion=0.5), low=1))
     fit = lc.fit(model, lc.FrequencyTable({0: 2, 4: 10}, open_ended=True))
     assert_allclose([fit.loglik, *fit.params.values()], [2 * np.log(1 / 6) + 10 * np.log(5 / 6), inf, 1 / 6], rtol=1e-6)
+
+
+@pytest.mark.parametrize("model", [lc.Poisson(), lc.Binomial(trials=1)], ids=["poisson", "binomial"])
+@pytest.mark.parametrize("origin", [0, 2000, 1e5])
+@pytest.mark.parametrize("levels", [3, 20])
+def test_an_intercept_that_is_the_mean_of_levels_runs_off_with_one_of_them(model, origin, levels):
+    rng = np.random.default_rng(0)
+    site = np.repeat(np.arange(levels), 30)
+    data = {"y": rng.integers(0, 2, len(site)) * (site != 1), "site": site, "x": rng.normal(origin, 1, len(site))}
+    with pytest.warns(lc.FitWarning):
+        around_mean, from_first = (
+            lc.fit(model, f"y ~ x + C(site, contr.{c})", data=data) for c in ("sum", "treatment")
+        )
+    intercept, slope = around_mean.to_frame().estimate[:2]
+    assert intercept == -np.inf
+    assert np.isfinite(from_first.to_frame().estimate.iloc[0])
+    assert slope == pytest.approx(from_first.to_frame().estimate.iloc[1], abs=1e-6)
