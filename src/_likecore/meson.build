@@ -55,8 +55,8 @@ packages = {
   'data': ['batch', 'ends', 'sorted_sample'],
   'model': ['candidates', 'family', 'glm', 'hints', 'reasons', 'specification'],
   'optimize': [
-    'active_set', 'bfgs', 'brent', 'differences', 'function', 'inspection', 'line_search', 'monitor', 'nelder_mead',
-    'newton', 'objective', 'vertices',
+    'active_set', 'bfgs', 'brent', 'differences', 'evolution', 'function', 'inspection', 'line_search', 'monitor',
+    'nelder_mead', 'newton', 'objective', 'vertices',
   ],
   'distribution': [
     'expectation', 'formulas', 'narrow', 'probabilities', 'quadrature', 'quantiles', 'ranges', 'sampler',

@@ -4,6 +4,7 @@ from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.model.interface cimport Parameters
 from _likecore.optimize.bfgs cimport Bfgs
 from _likecore.optimize.brent cimport Brent
+from _likecore.optimize.evolution cimport Evolution
 from _likecore.optimize.nelder_mead cimport NelderMead
 from _likecore.optimize.newton cimport Newton
 
@@ -22,8 +23,9 @@ cdef class Climber:
     cdef Parameters* parameters
     cdef Optimizer optimizer
     cdef Newton newton  # its `here` is the expansion at the end of the last climb
-    cdef Bfgs bfgs  # of these three, only those that may be needed exist
+    cdef Bfgs bfgs  # of these four, only those that may be needed exist
     cdef NelderMead simplex
+    cdef Evolution evolution
     cdef Brent brent
     cdef double* origin  # the start
     cdef double* step  # scratch, for probes too

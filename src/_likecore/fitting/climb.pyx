@@ -6,8 +6,8 @@ from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport (
-    COARSE_NOISE, CREEPING_GAIN, GOAL_FACTOR, JOINING_LOSS, JOINING_SHARE, LEAST_ROUNDING, MOST_ROUNDING, NEAR_PEAK,
-    OPAQUE_NOISE, RELATIVE_NOISE, STEP_ALLOWANCE, STEP_ROUNDING,
+    COARSE_NOISE, CREEPING_GAIN, GOAL_FACTOR, JOINING_LOSS, JOINING_SHARE, LEAST_ROUNDING, MOST_KINKED_PARAMETERS,
+    MOST_ROUNDING, NEAR_PEAK, OPAQUE_NOISE, RELATIVE_NOISE, STEP_ALLOWANCE, STEP_ROUNDING,
 )
 from _likecore.model.interface cimport DEPENDENT, FREE, NOTHING_FOUND, ON_EDGE, Workspace
 from _likecore.optimize.monitor cimport Monitor
@@ -51,6 +51,9 @@ cdef class Climber:
             self.bfgs = Bfgs(likelihood)
         if optimizer == NELDER_MEAD or likelihood.family.may_have_kinks:
             self.simplex = NelderMead(likelihood)
+        if likelihood.family.may_have_kinks and likelihood.size <= MOST_KINKED_PARAMETERS:
+            self.evolution = Evolution(likelihood)
+            self.evolution.interrupted = likelihood.sample.interrupted
         if optimizer == BRENT:
             self.brent = Brent(likelihood)
 

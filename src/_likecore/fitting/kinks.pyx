@@ -4,7 +4,8 @@ from libc.math cimport INFINITY, fabs
 from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport (
-    FLAT_UNITS, KINK_MARGIN, KINK_PRECISION, LEAST_GAIN, POLE_CURVATURE, POLE_LOSS, POLE_NEARNESS, RUNAWAY_FACTOR,
+    FLAT_UNITS, KINK_MARGIN, KINK_PRECISION, LEAST_GAIN, MOST_KINKED_PARAMETERS, POLE_CURVATURE, POLE_LOSS,
+    POLE_NEARNESS, RUNAWAY_FACTOR,
 )
 from _likecore.fitting.probes cimport has_run_away
 from _likecore.model.interface cimport MOVED, NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE, SPIKE, STALLED, Parameters
@@ -22,9 +23,8 @@ cdef double LONGEST_STEP = 1e150
 
 
 cdef enum:
-    MOST_SIMPLICES = 100
-    RESTART_PLACES = 13  # on the way back from the best point. While that stays, more would only repeat them
-    MOST_KINKED_PARAMETERS = 20  # with more, a simplex stalls too easily to be believed
+    AGREEING = 3  # searches that must end at the same height
+    MOST_SEARCHES = 10
 
 
 cdef double loss_from(Climber climber, int index, double length) noexcept nogil:
@@ -120,40 +120,48 @@ cdef Reason look_for_kinks(Climber climber) noexcept nogil:
     return found
 
 
-cdef void run_simplex(Climber climber) noexcept nogil:
+cdef void measure_spread(Climber climber) noexcept nogil:
     climber.likelihood.evaluate(climber.parameters.value, 0, &climber.newton.here)
     for i in range(climber.likelihood.size):
         climber.simplex.spread[i] = clear_step(climber, i, least_step(climber, i))
+
+
+cdef void search_by_values(Climber climber, bint is_thorough) noexcept nogil:
+    if is_thorough:
+        measure_spread(climber)
+        climber.evolution.minimize(climber.parameters.value, climber.simplex.spread)
+    measure_spread(climber)
     climber.simplex.minimize(climber.parameters.value, KINK_PRECISION)
     climber.likelihood.evaluate(climber.parameters.value, 0, &climber.newton.here)
 
 
 cdef bint find_top(Climber climber, double* best) noexcept nogil:
-    """A simplex can stick anywhere on a kink or a wall. So the top counts once two more, begun apart, return to it."""
+    """A search can stick anywhere on a kink or a wall. So the top counts once others, begun apart, return to it.
+
+    A simplex is quick, but sticks where several walls meet. If the first ones disagree, a population takes over.
+    """
     cdef double* point = climber.parameters.value
-    cdef int size = climber.likelihood.size, agreed = 0, idle = 0
+    cdef int size = climber.likelihood.size, agreed = 0
     cdef double lowest = INFINITY
-    for turn in range(MOST_SIMPLICES):
-        run_simplex(climber)
-        idle += 1
+    for turn in range(MOST_SEARCHES):
+        search_by_values(climber, turn >= AGREEING)
         if climber.newton.here.value < lowest + LEAST_GAIN:
-            idle = 0
-            agreed = agreed + 1 if climber.newton.here.value > lowest - LEAST_GAIN else 0
+            agreed = agreed + 1 if climber.newton.here.value > lowest - LEAST_GAIN else 1
         if climber.newton.here.value < lowest:
             lowest = climber.newton.here.value
             memcpy(best, point, size * sizeof(double))
-        if agreed == 2 or idle == RESTART_PLACES or lowest == INFINITY:
+        if agreed == AGREEING or lowest == INFINITY:
             break
         if climber.likelihood.interrupt.requested or is_on_spike(climber):
             break
         climber.likelihood.parameters.step_between(best, climber.origin, climber.step)
         for i in range(size):
-            climber.step[i] *= 0.7 ** (1 + (5 * turn) % RESTART_PLACES)
+            climber.step[i] *= 0.7 ** (1 + (5 * turn) % 13)  # a different share of the way back each time
         climber.likelihood.move(best, climber.step, point)
     if lowest < INFINITY:
         memcpy(point, best, size * sizeof(double))
     climber.likelihood.evaluate(point, 2, &climber.newton.here)
-    return agreed == 2
+    return agreed == AGREEING
 
 
 cdef bint is_beside_pole(Climber climber) noexcept nogil:
@@ -178,7 +186,7 @@ cdef bint is_on_spike(Climber climber) noexcept nogil:
 cdef Reason settle_on_kinks(Climber climber, double* room) noexcept nogil:
     """For a climb that did not end at a smooth peak. MOVED if it can go on, SPIKE, STALLED, or else NOTHING_FOUND.
 
-    A simplex finds the top. The parameters in which that is a kink are then held, as on an edge.
+    A search by values finds the top. The parameters in which that is a kink are then held, as on an edge.
     """
     cdef Parameters* parameters = climber.parameters
     cdef double before = climber.newton.here.value, visible

@@ -48,13 +48,16 @@ def test_a_return_level_is_followed_far_past_where_the_support_moves():
     assert fit.test(level=1000).statistic == pytest.approx(deviance(1000), abs=1e-5)
 
 
+@pytest.mark.parametrize(("rows", "columns"), [(12, 1), (25, 1), (100, 1), (30, 2), (40, 4)])
 @pytest.mark.parametrize("seed", [0, 1, 2])
-def test_a_regression_with_uniform_errors_is_the_minimax_line(seed):
+def test_a_regression_with_uniform_errors_is_the_minimax_fit(seed, rows, columns):
     rng = np.random.default_rng(seed)
-    year = rng.uniform(1990, 2020, 25)
-    y = 5 + 0.1 * (year - 2000) + rng.uniform(0, 2, 25)
-    fit = lc.fit(uniform(), y, data={"year": year}, predictors={"low": "~ year"})
-    width = optimize.minimize_scalar(lambda slope: np.ptp(y - slope * (year - 2000)), tol=1e-12).fun
+    years = rng.uniform(1990, 2020, (rows, columns))
+    y = 5 + 0.1 * (years - 2000).sum(axis=1) + rng.uniform(0, 2, rows)
+    design = np.c_[np.ones(rows), years]
+    fit = lc.fit(uniform(), y, predictors={"low": design})
+    walls = np.r_[np.c_[design, np.zeros(rows)], -np.c_[design, np.ones(rows)]]
+    width = optimize.linprog(np.eye(columns + 2)[-1], walls, np.r_[y, -y], bounds=(None, None)).fun
     assert (fit.status, fit.params["width"]) == ("boundary", pytest.approx(width, rel=1e-6))
 
 
