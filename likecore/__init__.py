@@ -55,9 +55,9 @@ from likecore._models.families.multinormal import BivariateNormal, MultivariateN
 from likecore._models.families.ordinal import Ordinal
 from likecore._models.families.product_multinomial import ProductMultinomial
 from likecore._models.model import Model
-from likecore._studies.fits import Analysis
+from likecore._studies.plan.fits import Analysis
 from likecore._studies.run import sweep
-from likecore._studies.sizing import sample_size
+from likecore._studies.sizes.sizing import sample_size
 from likecore._studies.study import Study, load_study
 
 __version__ = "0.1.0"

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from likecore._base.types import Doubles
-from likecore._studies.totals import Totals
+from likecore._studies.replicates.totals import Totals
 
 _Polynomial: TypeAlias = dict[tuple[int, int], float]  # the coefficient of each x**i * y**j, in two centred errors
 

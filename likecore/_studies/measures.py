@@ -7,7 +7,7 @@ import numpy as np
 from _likecore.drivers.cover_curves import height_at
 from likecore._base.status import STATUSES
 from likecore._base.types import Doubles, Integers, Numbers
-from likecore._studies.totals import MOST_PAIRED, TRUTH, Totals
+from likecore._studies.replicates.totals import MOST_PAIRED, TRUTH, Totals
 
 RATES = "coverage_", "miss_", "rejection_", "bias_eliminated_coverage_"  # how their columns begin
 

@@ -8,9 +8,9 @@ from likecore._base.parallel import Pool
 from likecore._base.types import Data, Frame, UserFunction, Value
 from likecore._inference.significance.sides import Alternative
 from likecore._models.covariates.links import LinkName, Links
-from likecore._studies.design_options import DesignOptions
-from likecore._studies.grids import read_grid
-from likecore._studies.options import (
+from likecore._studies.plan.design_options import DesignOptions
+from likecore._studies.plan.grids import read_grid
+from likecore._studies.plan.options import (
     FitOption,
     ModelOrFunction,
     TestsOption,

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from likecore._base.parallel import Pool, Stop, run_in_order, worker_count
-from likecore._studies.jobs import ChunkSums, Job
 from likecore._studies.progress import progress_bar
+from likecore._studies.replicates.jobs import ChunkSums, Job
+from likecore._studies.replicates.totals import Totals
 from likecore._studies.stopping import NEVER, Until
-from likecore._studies.totals import Totals
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -13,20 +13,20 @@ import numpy as np
 from likecore._base.checks import require_whole
 from likecore._base.parallel import Pool, require_executor, thread_count
 from likecore._models.model import Model
-from likecore._studies.design_options import DesignOptions
-from likecore._studies.files import require_pyarrow
-from likecore._studies.grids import GridValues
-from likecore._studies.manifest import stored_seed
 from likecore._studies.measures import measures
-from likecore._studies.options import ModelOrFunction, Options
-from likecore._studies.protocol import Protocol
-from likecore._studies.resuming import StoredRun, stored_design
-from likecore._studies.scenarios import Scenario
+from likecore._studies.plan.design_options import DesignOptions
+from likecore._studies.plan.grids import GridValues
+from likecore._studies.plan.options import ModelOrFunction, Options
+from likecore._studies.plan.scenarios import Scenario
+from likecore._studies.recognition.user_code import UserCode
+from likecore._studies.replicates.totals import Totals
+from likecore._studies.replicates.truths import warn_of_irregular_truths
 from likecore._studies.scheduler import Archive, Workers, run_jobs
 from likecore._studies.stopping import NEVER, Until
-from likecore._studies.totals import Totals
-from likecore._studies.truths import warn_of_irregular_truths
-from likecore._studies.user_code import UserCode
+from likecore._studies.storage.files import require_pyarrow
+from likecore._studies.storage.manifest import stored_seed
+from likecore._studies.storage.protocol import Protocol
+from likecore._studies.storage.resuming import StoredRun, stored_design
 
 
 @dataclass(frozen=True)

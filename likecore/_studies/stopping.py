@@ -9,7 +9,7 @@ import numpy as np
 
 from likecore._base.checks import suggestion
 from likecore._studies.measures import RATES, measures
-from likecore._studies.totals import UNTIL, Totals
+from likecore._studies.replicates.totals import UNTIL, Totals
 
 _LEAST_REPS = 100  # with fewer, an error's own estimate is too rough
 

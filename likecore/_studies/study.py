@@ -17,14 +17,14 @@ from likecore._data.frequency import FrequencyTable
 from likecore._engine.drawing.group_tables import GroupedSource, Tables
 from likecore._engine.drawing.stacks import Stack
 from likecore._studies.comparisons import differences
-from likecore._studies.grids import GridValues
-from likecore._studies.jobs import draw_chunk
 from likecore._studies.measures import matrices, measures
-from likecore._studies.options import ModelOrFunction
-from likecore._studies.scenarios import AnySource
+from likecore._studies.plan.grids import GridValues
+from likecore._studies.plan.options import ModelOrFunction
+from likecore._studies.plan.scenarios import AnySource
+from likecore._studies.replicates.jobs import draw_chunk
+from likecore._studies.replicates.totals import MOST_COMPARED, RAISED, Totals
 from likecore._studies.scheduler import Archive
-from likecore._studies.store import Store
-from likecore._studies.totals import MOST_COMPARED, RAISED, Totals
+from likecore._studies.storage.store import Store
 
 if TYPE_CHECKING:
     import pandas as pd

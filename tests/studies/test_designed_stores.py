@@ -17,7 +17,7 @@ from tests.support.studies import assert_identical, clustered, featured
 STORES = ROOT / "tests/studies/stores"
 KILLED = """
 import os, signal, sys
-from likecore._studies import store
+from likecore._studies.storage import store
 from tests.support import studies
 
 store._SAVE_SECONDS, add_totals = (-1, -1), store.Store.add_totals

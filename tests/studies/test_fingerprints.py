@@ -13,7 +13,7 @@ from types import ModuleType
 import mpmath
 import pytest
 
-from likecore._studies.fingerprints import fingerprint, obstacle
+from likecore._studies.recognition.fingerprints import fingerprint, obstacle
 from tests.support.checks import HANG, ROOT
 
 IMPORTS = """

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import special
 
 import likecore as lc
-from likecore._studies import files, resuming
+from likecore._studies.storage import files, resuming
 from tests.studies.test_store import assert_same, contents, work  # noqa: F401
 from tests.support.checks import ROOT
 

@@ -16,7 +16,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import likecore as lc
-from likecore._studies import jobs, protocol, store
+from likecore._studies.replicates import jobs
+from likecore._studies.storage import protocol, store
 from tests.support.checks import HANG, ROOT
 
 FIXTURE = ROOT / "tests/studies/stores/version-1"

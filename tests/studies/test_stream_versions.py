@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import likecore as lc
-from likecore._studies import jobs
+from likecore._studies.replicates import jobs
 from tests.studies.test_stale_stores import FORMAT_1, STORES, assert_close, assert_refused, copy_of, sweep
 from tests.studies.test_store import assert_same, contents, work  # noqa: F401
 

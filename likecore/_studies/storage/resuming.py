@@ -13,13 +13,19 @@ from likecore._base.checks import warn
 from likecore._engine.drawing.group_tables import GroupedSource
 from likecore._engine.drawing.sources import STREAM_VERSION
 from likecore._models.identity import digest
-from likecore._studies.agreement import outdated_models, same_estimates, same_sums, same_trial
-from likecore._studies.designs import Design
-from likecore._studies.files import read_table, require_pyarrow, set_aside, write_table, write_whole
-from likecore._studies.fingerprints import obstacle
-from likecore._studies.fits import Analysis
-from likecore._studies.jobs import Job
-from likecore._studies.manifest import (
+from likecore._studies.plan.designs import Design
+from likecore._studies.plan.fits import Analysis
+from likecore._studies.plan.options import name_of
+from likecore._studies.plan.scenarios import Scenario, may_be_grouped
+from likecore._studies.recognition.fingerprints import obstacle
+from likecore._studies.recognition.user_code import UserCode, grid_functions
+from likecore._studies.replicates.jobs import Job
+from likecore._studies.replicates.totals import Totals
+from likecore._studies.scheduler import Archive
+from likecore._studies.stopping import Until
+from likecore._studies.storage.agreement import outdated_models, same_estimates, same_sums, same_trial
+from likecore._studies.storage.files import read_table, require_pyarrow, set_aside, write_table, write_whole
+from likecore._studies.storage.manifest import (
     Entry,
     Manifest,
     Settings,
@@ -29,14 +35,8 @@ from likecore._studies.manifest import (
     values_of,
     write_manifest,
 )
-from likecore._studies.options import name_of
-from likecore._studies.protocol import Protocol
-from likecore._studies.scenarios import Scenario, may_be_grouped
-from likecore._studies.scheduler import Archive
-from likecore._studies.stopping import Until
-from likecore._studies.store import Store
-from likecore._studies.totals import Totals
-from likecore._studies.user_code import UserCode, grid_functions
+from likecore._studies.storage.protocol import Protocol
+from likecore._studies.storage.store import Store
 
 Runner: TypeAlias = Callable[[list[Job], int, bool, Archive], list[Totals]]  # of jobs, reps, keep and an archive
 

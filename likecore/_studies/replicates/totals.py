@@ -11,8 +11,8 @@ import numpy as np
 from _likecore.drivers import cover_curves, tally
 from likecore._base.status import STATUSES
 from likecore._base.types import Mask
-from likecore._studies.results import Results
-from likecore._studies.truths import Truth
+from likecore._studies.replicates.results import Results
+from likecore._studies.replicates.truths import Truth
 
 Key: TypeAlias = tuple[str, str, str, str]  # the model, the estimand, the quantity, and its method or other estimand
 Sums: TypeAlias = dict[Key, tuple[float, ...]]

@@ -9,9 +9,9 @@ import numpy as np
 
 from likecore._models.identity import describe, digest
 from likecore._models.model import Model
-from likecore._studies.files import write_whole
-from likecore._studies.grids import GridValues
-from likecore._studies.scenarios import Scenario
+from likecore._studies.plan.grids import GridValues
+from likecore._studies.plan.scenarios import Scenario
+from likecore._studies.storage.files import write_whole
 
 FORMAT_VERSION = 3
 MANIFEST = "manifest.json"

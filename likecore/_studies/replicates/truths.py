@@ -27,12 +27,12 @@ from likecore._models.model import Model, constants_of, known_columns, layout_of
 from likecore._models.nesting import names_agree, rewritten
 from likecore._models.specification import Parameter
 from likecore._models.univariate import Univariate, as_univariate
-from likecore._studies.analyses import FittedModel
-from likecore._studies.containment import nested
-from likecore._studies.designs import Censoring, unexposed
-from likecore._studies.estimands import Estimand, value_of
-from likecore._studies.results import Results
-from likecore._studies.scenarios import Scenario
+from likecore._studies.plan.designs import Censoring, unexposed
+from likecore._studies.plan.scenarios import Scenario
+from likecore._studies.replicates.analyses import FittedModel
+from likecore._studies.replicates.containment import nested
+from likecore._studies.replicates.estimands import Estimand, value_of
+from likecore._studies.replicates.results import Results
 
 _INSIDE = 2.0**-20  # the standard errors by which a true value leaves its edge, so that it has two sides
 _NEARLY_INFINITE = 1e15

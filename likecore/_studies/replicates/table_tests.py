@@ -10,9 +10,9 @@ from likecore._engine.drawing.stacks import Stack
 from likecore._engine.samples import Samples
 from likecore._inference.significance.result import chi_squared_tail
 from likecore._inference.tables import table_statistics
-from likecore._studies.options import TestOptions
-from likecore._studies.readers import in_pieces
-from likecore._studies.results import Chunk, Results
+from likecore._studies.plan.options import TestOptions
+from likecore._studies.replicates.readers import in_pieces
+from likecore._studies.replicates.results import Chunk, Results
 
 
 @dataclass(frozen=True)

@@ -17,11 +17,11 @@ from likecore._engine.samples import Samples
 from likecore._models.covariates.random_intercept import random_intercept_of
 from likecore._models.covariates.regression import columns_of, family_of
 from likecore._models.model import Model, constants_of
-from likecore._studies.designs import repeated, unexposed
-from likecore._studies.drawn_source import with_drawn_columns
-from likecore._studies.fits import Analysis, design_key
-from likecore._studies.options import FIT_TESTS, Options
-from likecore._studies.scenarios import Scenario
+from likecore._studies.plan.designs import repeated, unexposed
+from likecore._studies.plan.drawn_source import with_drawn_columns
+from likecore._studies.plan.fits import Analysis, design_key
+from likecore._studies.plan.options import FIT_TESTS, Options
+from likecore._studies.plan.scenarios import Scenario
 
 Drawn: TypeAlias = Samples | Tables | Stack
 

@@ -14,14 +14,20 @@ from likecore._base.parallel import Pool
 from likecore._base.types import Data, Doubles, Frame, UserFunction, Value
 from likecore._inference.significance.sides import Alternative
 from likecore._models.covariates.links import LinkName, Links
-from likecore._studies.design_options import DesignOptions
-from likecore._studies.grids import GridValues, in_scenario, read_grid
-from likecore._studies.options import FitOption, ModelOrFunction, TestsOption, read_options, require_model_or_function
+from likecore._studies.plan.design_options import DesignOptions
+from likecore._studies.plan.grids import GridValues, in_scenario, read_grid
+from likecore._studies.plan.options import (
+    FitOption,
+    ModelOrFunction,
+    TestsOption,
+    read_options,
+    require_model_or_function,
+)
 from likecore._studies.progress import progress_bar
-from likecore._studies.results import pvalue_column
+from likecore._studies.replicates.results import pvalue_column
+from likecore._studies.replicates.totals import RAISED, Key, Totals
 from likecore._studies.simulation import Execution, Outcome, Simulation
-from likecore._studies.size_search import Answer, SizeSearch
-from likecore._studies.totals import RAISED, Key, Totals
+from likecore._studies.sizes.size_search import Answer, SizeSearch
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -34,8 +34,14 @@ import numpy as np
 from likecore._models.custom.declaration import Defined, Definition
 from likecore._models.identity import describe
 from likecore._models.model import Model, parts_of
-from likecore._studies import bytecode
-from likecore._studies.outside import FOUNDATIONS, TRUSTED, UnboundedError, require_no_reader, require_self_contained
+from likecore._studies.recognition import bytecode
+from likecore._studies.recognition.outside import (
+    FOUNDATIONS,
+    TRUSTED,
+    UnboundedError,
+    require_no_reader,
+    require_self_contained,
+)
 
 _LITERALS = {type(None), bool, int, float, complex, str}
 _PLAIN_DATA = {*_LITERALS, list, tuple, dict, set, np.ndarray}

@@ -12,8 +12,8 @@ from likecore._inference.significance.sides import side_of
 from likecore._models.covariates.links import LinkName, Links
 from likecore._models.identity import Description, describe
 from likecore._models.model import Maker, Model, require_model
-from likecore._studies.fits import Analysis, description_of
-from likecore._studies.grids import GridValues
+from likecore._studies.plan.fits import Analysis, description_of
+from likecore._studies.plan.grids import GridValues
 
 ModelOrFunction: TypeAlias = Model | UserFunction
 Fitted: TypeAlias = Analysis | UserFunction

@@ -19,11 +19,11 @@ from likecore._engine.drawing.stacks import RESPONSE, Stack, count_rows, read_ge
 from likecore._models.covariates.building import by_parameter
 from likecore._models.covariates.parts import EXPOSURE
 from likecore._models.model import Model, constants_of
-from likecore._studies.covariates import Covariates
-from likecore._studies.design_options import DesignOptions, grouping_names
-from likecore._studies.designs import Design, one_distribution, read_design
-from likecore._studies.drawn_source import joined, streams_of
-from likecore._studies.fits import Analysis, design_key
+from likecore._studies.plan.covariates import Covariates
+from likecore._studies.plan.design_options import DesignOptions, grouping_names
+from likecore._studies.plan.designs import Design, one_distribution, read_design
+from likecore._studies.plan.drawn_source import joined, streams_of
+from likecore._studies.plan.fits import Analysis, design_key
 
 _PILOT_ROWS = 4096  # enough to meet every level that is not rare
 

@@ -23,7 +23,7 @@ from likecore._models.covariates.walls import require_within_walls
 from likecore._models.distribution import as_variates
 from likecore._models.model import Model
 from likecore._models.univariate import Univariate
-from likecore._studies.covariates import Covariates, Streams, draw_stack
+from likecore._studies.plan.covariates import Covariates, Streams, draw_stack
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 
 from likecore._models.identity import describe
-from likecore._studies.design_options import DesignOptions
-from likecore._studies.fingerprints import fingerprint, holds_code
-from likecore._studies.fits import Analysis
-from likecore._studies.grids import GridValues
-from likecore._studies.options import ModelOrFunction, Options
+from likecore._studies.plan.design_options import DesignOptions
+from likecore._studies.plan.fits import Analysis
+from likecore._studies.plan.grids import GridValues
+from likecore._studies.plan.options import ModelOrFunction, Options
+from likecore._studies.recognition.fingerprints import fingerprint, holds_code
 
 
 class UserCode:

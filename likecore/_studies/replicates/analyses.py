@@ -23,12 +23,12 @@ from likecore._inference.significance.goodness import fit_pvalues
 from likecore._inference.significance.parameters import run_test
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.model import Model, all_free, constants_of, values_of
-from likecore._studies.estimands import Estimand
-from likecore._studies.fits import Analysis
-from likecore._studies.options import FIT_TESTS, NULL_TESTS, Options
-from likecore._studies.readers import Reader
-from likecore._studies.results import Chunk, Results, joined
-from likecore._studies.scenarios import Scenario
+from likecore._studies.plan.fits import Analysis
+from likecore._studies.plan.options import FIT_TESTS, NULL_TESTS, Options
+from likecore._studies.plan.scenarios import Scenario
+from likecore._studies.replicates.estimands import Estimand
+from likecore._studies.replicates.readers import Reader
+from likecore._studies.replicates.results import Chunk, Results, joined
 
 _MOST_FUSED_COST = 2  # the row cost of the negative binomial
 _RESAMPLES = 999  # of each replicate, by default

@@ -11,14 +11,14 @@ from likecore._engine.drawing.sources import GROUPED_STREAM_VERSION, STREAM_VERS
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.identity import Description, describe, digest
 from likecore._models.model import Model, constants_of
-from likecore._studies.design_options import DesignOptions, plain_values
-from likecore._studies.designs import Design, read_design
-from likecore._studies.drawn_designs import period_of
-from likecore._studies.fits import Analysis
-from likecore._studies.grids import GridValues, in_scenario
-from likecore._studies.jobs import Job, plan
-from likecore._studies.options import ModelOrFunction, Options
-from likecore._studies.scenarios import Generation, Scenario, may_be_grouped
+from likecore._studies.plan.design_options import DesignOptions, plain_values
+from likecore._studies.plan.designs import Design, read_design
+from likecore._studies.plan.drawn_designs import period_of
+from likecore._studies.plan.fits import Analysis
+from likecore._studies.plan.grids import GridValues, in_scenario
+from likecore._studies.plan.options import ModelOrFunction, Options
+from likecore._studies.plan.scenarios import Generation, Scenario, may_be_grouped
+from likecore._studies.replicates.jobs import Job, plan
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,8 @@ from likecore._models.distribution import Distribution, arguments_of, as_distrib
 from likecore._models.identity import describe, digest
 from likecore._models.model import Model, constants_of
 from likecore._models.univariate import Univariate, as_univariate
-from likecore._studies.design_options import DesignOptions
-from likecore._studies.fits import Analysis, design_key
+from likecore._studies.plan.design_options import DesignOptions
+from likecore._studies.plan.fits import Analysis, design_key
 
 Censoring: TypeAlias = Doubles | Univariate | None
 

@@ -17,11 +17,11 @@ from likecore._engine.drawing.sources import observations
 from likecore._engine.drawing.stacks import RESPONSE, Stack, count_rows
 from likecore._engine.samples import Samples
 from likecore._inference.intervals import critical_value
-from likecore._studies.grids import open_parameters
-from likecore._studies.options import Options, require_estimand_name
-from likecore._studies.readers import Drawn, in_pieces
-from likecore._studies.results import Chunk, Raised, Results
-from likecore._studies.scenarios import Scenario
+from likecore._studies.plan.grids import open_parameters
+from likecore._studies.plan.options import Options, require_estimand_name
+from likecore._studies.plan.scenarios import Scenario
+from likecore._studies.replicates.readers import Drawn, in_pieces
+from likecore._studies.replicates.results import Chunk, Raised, Results
 
 _Columns: TypeAlias = dict[str, Doubles]
 

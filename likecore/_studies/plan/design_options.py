@@ -15,7 +15,7 @@ from likecore._models.covariates.building import by_parameter
 from likecore._models.covariates.links import Links
 from likecore._models.identity import Description, describe
 from likecore._models.model import Maker, Model, require_model
-from likecore._studies.grids import GridValues, names_taken, with_values
+from likecore._studies.plan.grids import GridValues, names_taken, with_values
 
 _COUNTS = "events", "cluster_size"
 _MAY_VARY = "exposure", "censoring", *_COUNTS

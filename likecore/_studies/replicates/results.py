@@ -12,7 +12,7 @@ from likecore._base.types import Array, Doubles, Indices, Value
 from likecore._inference.intervals import Interval, wald_ends
 from likecore._inference.significance.parameters import wald_pvalues
 from likecore._models.domains import REAL
-from likecore._studies.readers import Drawn
+from likecore._studies.replicates.readers import Drawn
 
 
 class Chunk(NamedTuple):

@@ -13,16 +13,16 @@ from likecore._data.censored import Censored, ends_of
 from likecore._engine.drawing.group_tables import Tables
 from likecore._engine.drawing.sources import NativeSource, stream
 from likecore._engine.drawing.stacks import Stack
-from likecore._studies.analyses import FittedModel
-from likecore._studies.estimators import UserEstimator
-from likecore._studies.fits import Analysis
-from likecore._studies.options import NULL_TESTS, TABLE, TABLE_TESTS, Options
-from likecore._studies.readers import Drawn
-from likecore._studies.results import Chunk, Procedure, Results
-from likecore._studies.scenarios import AnySource, Scenario
-from likecore._studies.table_tests import TableTests
-from likecore._studies.totals import SIGNED_TRIAL, TRIAL, TRUTH, Sums, Totals, tally_chunk
-from likecore._studies.truths import truths_of
+from likecore._studies.plan.fits import Analysis
+from likecore._studies.plan.options import NULL_TESTS, TABLE, TABLE_TESTS, Options
+from likecore._studies.plan.scenarios import AnySource, Scenario
+from likecore._studies.replicates.analyses import FittedModel
+from likecore._studies.replicates.estimators import UserEstimator
+from likecore._studies.replicates.readers import Drawn
+from likecore._studies.replicates.results import Chunk, Procedure, Results
+from likecore._studies.replicates.table_tests import TableTests
+from likecore._studies.replicates.totals import SIGNED_TRIAL, TRIAL, TRUTH, Sums, Totals, tally_chunk
+from likecore._studies.replicates.truths import truths_of
 
 _TRIAL_REPS = 4
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from likecore._base.status import STATUSES, Status
-from likecore._studies.totals import ADDED_IN_FORMAT_3, SIGNED_TRIAL, TRIAL, Totals
+from likecore._studies.replicates.totals import ADDED_IN_FORMAT_3, SIGNED_TRIAL, TRIAL, Totals
 
 UNFINISHED = Status.NO_MLE, Status.NOT_CONVERGED  # format 1 has no results for these fits, and their limits now count
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from likecore._base.types import Doubles
 from likecore._engine.drawing.sources import ROWS_PER_FIT
-from likecore._studies.teeth import are_discrete, tooth_height
+from likecore._studies.sizes.teeth import are_discrete, tooth_height
 
 _NORMAL = NormalDist()
 _Z = _NORMAL.inv_cdf(0.975)

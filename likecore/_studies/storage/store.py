@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Self
 
 from likecore._base.checks import warn
 from likecore._models.identity import digest
-from likecore._studies.agreement import UNFINISHED, outdated_models
-from likecore._studies.files import is_format_1, read_table, require_pyarrow, set_aside, write_table
-from likecore._studies.grids import GridValues
-from likecore._studies.manifest import MANIFEST, Manifest, read_manifest, values_of
+from likecore._studies.plan.grids import GridValues
+from likecore._studies.replicates.totals import Totals
 from likecore._studies.scheduler import Archive
 from likecore._studies.stopping import NEVER, Until
-from likecore._studies.totals import Totals
+from likecore._studies.storage.agreement import UNFINISHED, outdated_models
+from likecore._studies.storage.files import is_format_1, read_table, require_pyarrow, set_aside, write_table
+from likecore._studies.storage.manifest import MANIFEST, Manifest, read_manifest, values_of
 
 if TYPE_CHECKING:
     import pandas as pd

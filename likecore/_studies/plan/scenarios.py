@@ -28,13 +28,13 @@ from likecore._models.covariates.walls import require_within_walls
 from likecore._models.distribution import arguments_of
 from likecore._models.identity import describe, digest
 from likecore._models.model import Model, layout_of, values_of
-from likecore._studies.design_options import DesignOptions
-from likecore._studies.designs import Design, read_design
-from likecore._studies.drawn_designs import period_of, pilot_of, read_drawn_design
-from likecore._studies.drawn_source import DrawnSource
-from likecore._studies.fits import Analysis, design_key
-from likecore._studies.grids import GridValues, names_taken
-from likecore._studies.options import ModelOrFunction
+from likecore._studies.plan.design_options import DesignOptions
+from likecore._studies.plan.designs import Design, read_design
+from likecore._studies.plan.drawn_designs import period_of, pilot_of, read_drawn_design
+from likecore._studies.plan.drawn_source import DrawnSource
+from likecore._studies.plan.fits import Analysis, design_key
+from likecore._studies.plan.grids import GridValues, names_taken
+from likecore._studies.plan.options import ModelOrFunction
 
 AnySource: TypeAlias = Source | GroupedSource
 
