@@ -140,8 +140,8 @@ class Derived(reports.Reported):
             ends = dict.fromkeys(sides, estimate)
         ends = refuse(ends, is_irregular)
         for sign in {-1, 1} - ends.keys():
-            has_height = np.broadcast_to(self._records.shaped(self._records.has_height).T, estimate.T.shape).T
-            ends[sign] = np.where(has_height, sign * np.inf, np.nan)
+            has_supremum = np.broadcast_to(self._records.shaped(self._records.has_supremum).T, estimate.T.shape).T
+            ends[sign] = np.where(has_supremum, sign * np.inf, np.nan)
         return as_value(read_only(np.array(ends[-1]))), as_value(read_only(np.array(ends[1])))
 
     def test(

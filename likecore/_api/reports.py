@@ -98,7 +98,7 @@ def columns(records: Records) -> dict[str, Array]:
 def fit_report(records: Records) -> Document:
     title = f"{_heading(records)}: {records.status}"
     parts: list[str | Table] = [title if records.status == Status.CONVERGED else f"{title}\n{describe(records)}"]
-    if records.has_height:
+    if records.has_supremum:
         if records.layout.free:
             parts.append(_estimates(*records.estimands()))
         parts.append(_criteria(records))
@@ -175,7 +175,7 @@ def summarize_fit(records: Records, level: float, method: str, exponentiate: boo
     if is_coefficient.any():
         table["pvalue"] = coefficient_pvalues(records, "lr" if method == "profile" else method)
     parts: list[str | Table] = [_summary_heading(records, f"{records.status} ({describe(records)})")]
-    if records.has_height:
+    if records.has_supremum:
         percent = _percent(level)
         for rows, are_ratios in (is_ratio, True), (is_coefficient & ~is_ratio, False), (~is_coefficient, False):
             if rows.any():

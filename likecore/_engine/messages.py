@@ -39,7 +39,7 @@ def require_estimates(records: Records, what: str) -> None:
 
 def require_height(records: Records, what: str) -> None:
     """A finite supremum will do."""
-    if not records.has_height:
+    if not records.has_supremum:
         raise ValueError(f"this fit has no {what}: {describe(records)}")
 
 
@@ -56,9 +56,9 @@ def describe(records: Records) -> str:
         return own_proof
     if records.reason == Reason.UNBOUNDED and varying_parts(records.model):
         return f"{cause}, as when some combination of the covariates fits the data exactly"
-    if records.reason == Reason.HIDDEN_BY_ROUNDING and records.has_height:
+    if records.reason == Reason.HIDDEN_BY_ROUNDING and records.has_supremum:
         return _describe_plateau(records)
-    if records.has_height:
+    if records.has_supremum:
         return f"{cause}{_describe_limit(records)}"
     last = ", ".join(f"{label} = {float(records.point[slot])!r}" for label, slot in records.layout.estimands.items())
     return f"{cause}; the last point was {last}" if last and records.status == Status.NOT_CONVERGED else cause

@@ -81,14 +81,14 @@ class Records(NamedTuple):
         return self.rows[..., STATUS] < FIRST_FAILURE
 
     @property
-    def has_height(self) -> Mask:
+    def has_supremum(self) -> Mask:
         """Whether there is a maximum or a finite supremum, to which tests and intervals can refer."""
         return ~np.isnan(self.loglik)
 
     @property
     def ran_off(self) -> Mask:
         """Whether the likelihood rises for ever towards a finite supremum."""
-        return np.asarray(self.has_height & (self.rows[..., REASON] == REASONS.index(Reason.RAN_OFF)))
+        return np.asarray(self.has_supremum & (self.rows[..., REASON] == REASONS.index(Reason.RAN_OFF)))
 
     @property
     def dimensions(self) -> Integers:
@@ -102,7 +102,7 @@ class Records(NamedTuple):
             own = self.layout.slots_of(part.coefficients(name))
             is_free = np.array(are_estimated(self.model, name), dtype=bool) & np.isin(own, list(held), invert=True)
             has_gap = np.isnan(self.estimates[..., own[is_free]]).any(axis=-1)
-            for index in np.flatnonzero(has_gap & self.has_height).tolist():
+            for index in np.flatnonzero(has_gap & self.has_supremum).tolist():
                 sample = self.samples.one(index) if counts.ndim else self.samples
                 design = part.design(name, sample.known_by_row()).over(sample.used()).only(is_free)
                 counts.flat[index] += np.count_nonzero(~independent_columns(condensed(design)))

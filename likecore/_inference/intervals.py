@@ -75,7 +75,7 @@ def confint(
     else:
         ends = invert_test(records, method, slots, critical, sides)
     for sign in {-1, 1} - ends.keys():
-        ends[sign] = np.where(records.has_height[..., None], layout.edges(sign)[slots], np.nan)
+        ends[sign] = np.where(records.has_supremum[..., None], layout.edges(sign)[slots], np.nan)
     columns = {name: slots.searchsorted(each) for name, each in wanted.items()}
     return {name: (ends[-1][..., at].copy(), ends[1][..., at].copy()) for name, at in columns.items()}
 

@@ -71,7 +71,7 @@ def _breads(records: Records, covariances: Doubles) -> Doubles:
     """A parameter that ran off or has no data is NaN in a record, but a combination of such may still be estimated."""
     slots = list(records.layout.independent.values())
     is_lost = (records.estimates != records.point)[..., slots]
-    needs_more = records.has_height & is_lost.any(axis=-1) & (records.errors > 0).any(axis=-1)
+    needs_more = records.has_supremum & is_lost.any(axis=-1) & (records.errors > 0).any(axis=-1)
     breads = covariances.copy() if needs_more.any() else covariances
     for index in np.flatnonzero(needs_more).tolist():
         fit, at = records.member(index), (index,) if records.is_batch else ()

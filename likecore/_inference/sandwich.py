@@ -46,7 +46,7 @@ def sandwiches(records: Records, breads: Doubles, codes: Integers | None) -> Dou
     elif not records.is_batch:
         found = _by_differences(records, np.nan_to_num(breads, posinf=0, neginf=0), codes)
     else:
-        for index in np.flatnonzero(records.has_height).tolist():
+        for index in np.flatnonzero(records.has_supremum).tolist():
             own = None if codes is None else codes[records.samples.rows_of(index)]
             found[index] = sandwiches(records.one(index), breads[index], own)
     return found

@@ -18,7 +18,7 @@ class CaseResampler:
     """
 
     def __init__(self, fit: Records) -> None:
-        if fit.ran_off or not fit.has_height:  # on a ridge or a plateau, the other coefficients can be resampled
+        if fit.ran_off or not fit.has_supremum:  # on a ridge or a plateau, the other coefficients can be resampled
             require_estimates(fit, "estimates to resample")
         self._weights = whole_weights(fit)
         self._sample = used_rows(fit.samples)._replace(open_ended=fit.samples.has_open_class, omit_missing=False)

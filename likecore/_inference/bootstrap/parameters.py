@@ -36,7 +36,7 @@ def bootstrap_test(
     nulls = np.broadcast_to(null, records.point.shape)
     pvalues, reliable, failures = np.full(observed.size, np.nan), np.zeros(observed.size, bool), 0
     for origin, part in records.blocks():
-        for index in np.flatnonzero(part.has_height).tolist():
+        for index in np.flatnonzero(part.has_supremum).tolist():
             place, fit = origin + index, part.one(index)._replace(threads=records.threads)
             own = resampling._replace(seed=resampling.seed + place)
             counts = _count(fit, nulls[place], list(null_values), alternative, observed.flat[place], own)

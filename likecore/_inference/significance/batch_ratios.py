@@ -25,7 +25,7 @@ def likelihood_ratio_tests(null: Records, larger: Records) -> TestResult[Doubles
     if shapes[0] != shapes[1]:
         raise ValueError(f"null_fit and fit are batches of different shapes: {shapes[0]} and {shapes[1]}")
     gains, (df, edges) = np.full(len(null.rows), np.nan), np.zeros((2, len(null.rows)), np.int64)
-    tested = null.has_height & larger.has_height
+    tested = null.has_supremum & larger.has_supremum
     if (adds := tested & (larger.dimensions > null.dimensions)).any():  # the others lack the data for what is added
         tested = adds
     constants = comparable_samples(null, larger, tested)

@@ -223,7 +223,7 @@ def _wald(records: Records, null: Doubles, varying: list[int], degenerate: list[
     precision = invert_information(correlation) if len(varying) > 1 else correlation
     statistic = np.einsum("...i,...ij,...j", z, precision, z)
     impossible = (records.estimates[..., degenerate] != null[..., degenerate]).any(axis=-1)
-    return np.where(records.has_height, np.where(impossible, np.inf, statistic), np.nan)
+    return np.where(records.has_supremum, np.where(impossible, np.inf, statistic), np.nan)
 
 
 def _correlation(records: Records, slots: list[int]) -> Doubles:

@@ -28,7 +28,7 @@ def have_one_determinant(null: Records, larger: Records) -> bool:
 
 def ratio_within(null: Records, larger: Records) -> TestResult[Value]:
     """Holds the larger model to the null's restrictions, and so keeps its penalty."""
-    usable = np.flatnonzero(null.has_height & larger.has_height)
+    usable = np.flatnonzero(null.has_supremum & larger.has_supremum)
     for index in usable[:1].tolist():
         fits = (SampleLikelihood.of(each.one(index) if each.rows.ndim > 1 else each) for each in (null, larger))
         compare_models(*fits, resampled=False)

@@ -151,9 +151,10 @@ cdef class Choice(Family):
         cdef Column* columns = self.own_columns(option, arguments, out.scratch)
         cdef Terms own = Terms((<Buffers*>out.scratch.own).terms, rows, (<Buffers*>out.scratch.own).scratches[number])
         (<Family>option.family).log_density(x, rows, columns, order, own)
-        for row in range(rows if (<Family>option.family).support != self.support else 0):
-            if check_value(<Family>option.family, x[row], columns + size, row) != NOTHING_FOUND:
-                own.data[row] = log_of_nothing(x[row])  # at its own end, a density could have a pole
+        if (<Family>option.family).support != self.support:
+            for row in range(rows):
+                if check_value(<Family>option.family, x[row], columns + size, row) != NOTHING_FOUND:
+                    own.data[row] = log_of_nothing(x[row])  # at its own end, a density could have a pole
         spread_terms(self.n_parameters, option.first, size, own, rows, order, out)
 
     cdef Ends moving_ends(self, const double* arguments, Scratch* scratch) noexcept nogil:

@@ -79,10 +79,11 @@ cdef void turn_to_pulls(Cluster* cluster) noexcept nogil:
         )
     cdef double length = sqrt(simd.kernels.dot(cluster.direction, cluster.direction, cluster.width))
     memset(cluster.projected, 0, rows * sizeof(double))
-    for axis in range(cluster.width if length > 0 else 0):
-        simd.kernels.add_multiple(
-            cluster.axes + axis * rows, rows, 0, cluster.direction[axis] / length, cluster.projected
-        )
+    if length > 0:
+        for axis in range(cluster.width):
+            simd.kernels.add_multiple(
+                cluster.axes + axis * rows, rows, 0, cluster.direction[axis] / length, cluster.projected
+            )
 
 
 cdef void pursue(Cluster* cluster, int number) noexcept nogil:

@@ -56,9 +56,10 @@ cdef void mix(
         values[row], spare[row] = -INFINITY, 0
     for c in range(components):
         shift = log(weights[c])
-        for row in range(rows if weights[c] > 0 else 0):
-            term = logs[c * stride + row] + shift
-            values[row] = term if term > values[row] else values[row]
+        if weights[c] > 0:
+            for row in range(rows):
+                term = logs[c * stride + row] + shift
+                values[row] = term if term > values[row] else values[row]
     for c in range(components):
         for row in range(rows):
             ratios[c * stride + row] = logs[c * stride + row] - values[row]

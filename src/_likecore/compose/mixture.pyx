@@ -219,8 +219,9 @@ cdef class Mixture(Family):
             weight = arguments[self.first_weight + c].data[0]
             if weight > 0 and not self.inner.draw(bits, rows, self.select(arguments, c, scratch), drawn, scratch.inner):
                 return False
-            for row in range(rows if weight > 0 else 0):
-                if left[row] >= 0:
-                    memcpy(out + row * self.width, drawn + row * self.width, self.width * sizeof(double))
-                left[row] -= weight
+            if weight > 0:
+                for row in range(rows):
+                    if left[row] >= 0:
+                        memcpy(out + row * self.width, drawn + row * self.width, self.width * sizeof(double))
+                    left[row] -= weight
         return True

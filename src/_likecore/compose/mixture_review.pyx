@@ -170,10 +170,11 @@ cdef bint keeps_labels(Family part, const Sample* sample, const Parameters* para
             centres[c] = NAN  # it could be anywhere
     for c in range(components):
         room_below = room_above = 0
-        for other in range(components if is_singled_out(part, components, parameters, c) else 0):
-            if are_alike(part, components, parameters.unrestricted, c, other):
-                room_below += (other < c) - (centres[other] < centres[c])
-                room_above += (other > c) - (centres[other] > centres[c])
+        if is_singled_out(part, components, parameters, c):
+            for other in range(components):
+                if are_alike(part, components, parameters.unrestricted, c, other):
+                    room_below += (other < c) - (centres[other] < centres[c])
+                    room_above += (other > c) - (centres[other] > centres[c])
         if room_below < 0 or room_above < 0:
             return False
     return True
@@ -198,10 +199,11 @@ cdef void keep_start(Family part, const Sample* sample, const Parameters* parame
         if fabs(em.starts[index].value - em.value) < SAME_HEIGHT / 100 and not is_wrapped(sample, parameters):
             return
     cdef double own = merit_of(part, em.components, parameters.value, em.value), least = own
-    for index in range(KEPT_STARTS if em.n_starts == KEPT_STARTS else 0):
-        merit = merit_of(part, em.components, em.starts[index].point, em.starts[index].value)
-        if merit < least:
-            least, kept = merit, &em.starts[index]
+    if em.n_starts == KEPT_STARTS:
+        for index in range(KEPT_STARTS):
+            merit = merit_of(part, em.components, em.starts[index].point, em.starts[index].value)
+            if merit < least:
+                least, kept = merit, &em.starts[index]
     if em.n_starts < KEPT_STARTS or least < own:
         em.n_starts = min(em.n_starts + 1, KEPT_STARTS)
         kept.value, kept.ceiling = em.value, INFINITY if is_wrapped(sample, parameters) else ceiling_of(sample)

@@ -157,8 +157,9 @@ cdef KeptStart* next_to_explore(EmState* em) noexcept nogil:
         kept = &em.starts[index]
         if not (kept.is_explored or kept.ceiling < em.best_value) and (best == NULL or kept.value > best.value):
             best = kept
-    for index in range(em.n_starts if best != NULL else 0):
-        em.starts[index].is_explored |= fabs(em.starts[index].value - best.value) < SAME_HEIGHT
+    if best != NULL:
+        for index in range(em.n_starts):
+            em.starts[index].is_explored |= fabs(em.starts[index].value - best.value) < SAME_HEIGHT
     return best
 
 

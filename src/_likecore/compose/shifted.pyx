@@ -95,8 +95,9 @@ cdef class Shifted(Family):
         self, const double* x, Py_ssize_t rows, const Column* arguments, double* room
     ) noexcept nogil:
         cdef Column shift = arguments[self.inner.n_parameters]
-        for row in range(rows if x != NULL else 0):
-            room[row] = x[row] - at(shift, row)
+        if x != NULL:
+            for row in range(rows):
+                room[row] = x[row] - at(shift, row)
         return room if x != NULL else NULL
 
     cdef void copy_terms(self, const double* own, Py_ssize_t rows, int order, Terms out) noexcept nogil:
@@ -122,8 +123,9 @@ cdef class Shifted(Family):
                 cross[row] = self.powers[j] * score[row]
             for i in range(k):
                 power, step, entry = self.powers[i], self.steps[i], hessian + lower(i, j) * out.stride
-                for row in range(rows if power != 0 or step != 0 else 0):
-                    cross[row] += (power * at(arguments[i], row) + step) * entry[row]
+                if power != 0 or step != 0:
+                    for row in range(rows):
+                        cross[row] += (power * at(arguments[i], row) + step) * entry[row]
             power, step = self.powers[j], self.steps[j]
             for row in range(rows):
                 pace = power * at(arguments[j], row) + step

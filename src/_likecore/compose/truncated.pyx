@@ -120,8 +120,9 @@ cdef class Truncated(Wrapper):
             visible = Column(own.visible + term * distinct, stride)
             for row in range(rows):
                 out.data[term * out.stride + row] -= at(visible, row)
-        for row in range(rows if is_far else 0):
-            out.data[row] = unless_lost(out.data[row], own.visible[row * stride])
+        if is_far:
+            for row in range(rows):
+                out.data[row] = unless_lost(out.data[row], own.visible[row * stride])
 
     cdef Peaks peaks(self, const double* arguments, double x, Scratch* scratch) noexcept nogil:
         cdef Peaks whole = self.inner.peaks(arguments, x, scratch.inner)
@@ -203,10 +204,11 @@ cdef class TruncatedHints(WrapperHints):
             self.hold_end_at_data(sample, True, parameters)
         if mean >= 0 and parameters.state[mean] == FREE and self.is_at_cut(sample):
             return no_maximum(parameters, MONOTONE_LIKELIHOOD)  # the hidden part of the distribution can always grow
-        for index in range(self.inner.n_parameters if mean >= 0 else 0):
-            if self.inner.ranges[index] != NONNEGATIVE or parameters.state[index] != FREE:
-                continue
-            if index == mean or variant > 0:
-                parameters.ranges[index] = POSITIVE
-                parameters.value[index] += index != mean
+        if mean >= 0:
+            for index in range(self.inner.n_parameters):
+                if self.inner.ranges[index] != NONNEGATIVE or parameters.state[index] != FREE:
+                    continue
+                if index == mean or variant > 0:
+                    parameters.ranges[index] = POSITIVE
+                    parameters.value[index] += index != mean
         return start if variant == self.variants - 1 else MORE_STARTS

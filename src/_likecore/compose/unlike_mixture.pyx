@@ -84,11 +84,12 @@ cdef class UnlikeMixture(Family):
     cdef void pick_terms(self, const double* terms, Py_ssize_t rows, int order, Terms out) noexcept nogil:
         cdef size_t length = rows * sizeof(double)
         memcpy(out.data, terms, length)
-        for i in range(self.n_parameters if order > 0 else 0):
-            memcpy(out.data + (1 + i) * out.stride, terms + (1 + self.places[i]) * rows, length)
-            for j in range(i + 1):
-                entry = 1 + self.inner.n_parameters + lower(self.places[i], self.places[j])
-                memcpy(out.data + (1 + self.n_parameters + lower(i, j)) * out.stride, terms + entry * rows, length)
+        if order > 0:
+            for i in range(self.n_parameters):
+                memcpy(out.data + (1 + i) * out.stride, terms + (1 + self.places[i]) * rows, length)
+                for j in range(i + 1):
+                    entry = 1 + self.inner.n_parameters + lower(self.places[i], self.places[j])
+                    memcpy(out.data + (1 + self.n_parameters + lower(i, j)) * out.stride, terms + entry * rows, length)
 
     cdef void log_density(
         self, const double* x, Py_ssize_t rows, const Column* arguments, int order, Terms out

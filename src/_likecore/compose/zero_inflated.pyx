@@ -45,11 +45,12 @@ cdef void put_rows_above_zero(
         out.data[row] = own[row] + log_rest
         if order > 0:
             slopes[row], curvatures[row] = slope, -slope * slope
-    for i in range(k if order > 0 else 0):
-        memcpy(out.data + (1 + i) * out.stride, own + (1 + i) * rows, rows * sizeof(double))
-        memset(out.data + (2 + k + lower(k, i)) * out.stride, 0, rows * sizeof(double))
-    for entry in range(lower(k, 0) if order > 0 else 0):
-        memcpy(out.data + (2 + k + entry) * out.stride, own + (1 + k + entry) * rows, rows * sizeof(double))
+    if order > 0:
+        for i in range(k):
+            memcpy(out.data + (1 + i) * out.stride, own + (1 + i) * rows, rows * sizeof(double))
+            memset(out.data + (2 + k + lower(k, i)) * out.stride, 0, rows * sizeof(double))
+        for entry in range(lower(k, 0)):
+            memcpy(out.data + (2 + k + entry) * out.stride, own + (1 + k + entry) * rows, rows * sizeof(double))
 
 
 cdef void leave_unidentified(Family inner, Parameters* parameters) noexcept nogil:

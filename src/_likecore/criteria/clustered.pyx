@@ -223,11 +223,12 @@ cdef class ClusterHints(Criterion):
         cdef const bint* is_on_link = (<MarginalLikelihood>sample.statistics).marginal.is_on_link
         cdef double* estimates = record + <int>ESTIMATES
         cdef int size = self.last + 1
-        for i in range(self.last if estimates[self.last] == INFINITY else 0):
-            if is_on_link[i] and errors_in(record, size)[i] > 0:
-                estimates[i] = errors_in(record, size)[i] = NAN
-                for j in range(size):
-                    covariance_in(record, size)[i * size + j] = covariance_in(record, size)[j * size + i] = NAN
+        if estimates[self.last] == INFINITY:
+            for i in range(self.last):
+                if is_on_link[i] and errors_in(record, size)[i] > 0:
+                    estimates[i] = errors_in(record, size)[i] = NAN
+                    for j in range(size):
+                        covariance_in(record, size)[i * size + j] = covariance_in(record, size)[j * size + i] = NAN
 
 
 def find_modes(Clustered family not None, bint omit_missing, Batch batch not None, point):

@@ -64,16 +64,17 @@ cdef class Firth(Penalty):
     cdef bint rival(self, Sample* sample, int number, Parameters* parameters) noexcept nogil:
         """Sends each coefficient out both ways, near and then far."""
         cdef int size = self.family.n_parameters
-        for index in range(size if self.may_have_several_peaks(sample, parameters) else 0):
-            if parameters.state[index] != FREE or not parameters.reach[index] < INFINITY:
-                continue
-            if number < 4:
-                step = parameters.reach[index] * (1 if number % 2 else -1) * (1 if number < 2 else 4)
-                for i in range(size):
-                    parameters.value[i] += step * parameters.basis[i * size + index]
-                parameters.state[index] = HELD
-                return True
-            number -= 4
+        if self.may_have_several_peaks(sample, parameters):
+            for index in range(size):
+                if parameters.state[index] != FREE or not parameters.reach[index] < INFINITY:
+                    continue
+                if number < 4:
+                    step = parameters.reach[index] * (1 if number % 2 else -1) * (1 if number < 2 else 4)
+                    for i in range(size):
+                        parameters.value[i] += step * parameters.basis[i * size + index]
+                    parameters.state[index] = HELD
+                    return True
+                number -= 4
         return not self.plain.has_one_peak and self.plain.rival(sample, number, parameters)
 
     cdef bint may_have_several_peaks(self, const Sample* sample, const Parameters* parameters) noexcept nogil:
@@ -159,8 +160,9 @@ cdef class FirthLikelihood(Penalized):
             for place in range(size * size):
                 self.information[place] = self.volume.matrix[lower(place // size, place % size)]
         for i in range(size):
-            for j in range(size if held[i] else 0):
-                self.information[i * size + j] = self.information[j * size + i] = i == j
+            if held[i]:
+                for j in range(size):
+                    self.information[i * size + j] = self.information[j * size + i] = i == j
         if not invert_definite(size, self.information, inverse, self.sample.interrupted):
             for i in range(size * size):
                 inverse[i] = NAN

@@ -134,8 +134,9 @@ cdef class Integrand:
         cdef double deviation = self.deviation
         for node in range(count):
             nodes.value[node] = nodes.slope[node] = nodes.curvature[node] = 0
-        for place in range(1, self.n_scores if keeps else 0):
-            self.places[self.parameters[place]] = 0
+        if keeps:
+            for place in range(1, self.n_scores):
+                self.places[self.parameters[place]] = 0
         self.n_scores = 1 if keeps else self.n_scores
         if not (self.suits_glm and self.add_tilted_rows(nodes, count, keeps)):
             self.add_repeated_rows(nodes, count, keeps)
@@ -215,17 +216,18 @@ cdef class Integrand:
             source = Column(self.predictor + j * self.capacity, 1) if j >= 0 else self.sample.known[-1 - j]
             out = self.values + column * block
             self.known[column] = source if source.stride == 0 else Column(out, 1)
-            for member in range(rows if source.stride else 0):
-                value = source.data[members[member].row]
-                if j != self.index:
-                    fill(value, count, out)
-                elif deviation < LARGE_DEVIATION:
-                    for node in range(count):
-                        out[node] = value + deviation * nodes.effect[node]
-                else:
-                    for node in range(count):
-                        out[node] = fma(deviation, nodes.effect[node], value) + deviation * nodes.residue[node]
-                out += count
+            if source.stride:
+                for member in range(rows):
+                    value = source.data[members[member].row]
+                    if j != self.index:
+                        fill(value, count, out)
+                    elif deviation < LARGE_DEVIATION:
+                        for node in range(count):
+                            out[node] = value + deviation * nodes.effect[node]
+                    else:
+                        for node in range(count):
+                            out[node] = fma(deviation, nodes.effect[node], value) + deviation * nodes.residue[node]
+                    out += count
 
     cdef void keep_row(self, Py_ssize_t member, const double* terms, int count) noexcept nogil:
         cdef Py_ssize_t row = self.members[member].row
@@ -238,13 +240,14 @@ cdef class Integrand:
             part, slopes = self.predictors.parts + j, terms + (1 + j) * stride
             if part.count == 0:
                 add_multiple(slopes, weight, count, self.score_of(part.first, count))
-            for index in range(part.n_blocks if part.count > 0 else 0):
-                block = part.blocks + index
-                a = coefficient_in(block, known, row) if block.is_coded else -1
-                if a >= 0:
-                    add_multiple(slopes, weight * value_in(block, known, row), count, self.score_of(a, count))
-                for a in range(block.first, block.first + (0 if block.is_coded else block.count)):
-                    add_multiple(slopes, weight * self.design.design.starts[a][row], count, self.score_of(a, count))
+            if part.count > 0:
+                for index in range(part.n_blocks):
+                    block = part.blocks + index
+                    a = coefficient_in(block, known, row) if block.is_coded else -1
+                    if a >= 0:
+                        add_multiple(slopes, weight * value_in(block, known, row), count, self.score_of(a, count))
+                    for a in range(block.first, block.first + (0 if block.is_coded else block.count)):
+                        add_multiple(slopes, weight * self.design.design.starts[a][row], count, self.score_of(a, count))
         for pair in range(lower(k, 0)):
             out, curvatures = self.curvatures_of(member, pair, count), terms + (1 + k + pair) * stride
             for node in range(count):

@@ -74,10 +74,11 @@ cdef class Marginal:
             return
         self.terms = <double*>memset(terms, 0, term_count(size, order) * sizeof(double))
         self.integrand.move_to(point)
-        for pair in range(lower(self.k, 0) if order > 0 else 0):
-            memset(self.expected + pair * self.integrand.capacity, 0, self.integrand.sample.rows * sizeof(double))
-        for j in range(self.k if order > 0 else 0):
-            memset(self.tilted + j * self.integrand.capacity, 0, self.integrand.sample.rows * sizeof(double))
+        if order > 0:
+            for pair in range(lower(self.k, 0)):
+                memset(self.expected + pair * self.integrand.capacity, 0, self.integrand.sample.rows * sizeof(double))
+            for j in range(self.k):
+                memset(self.tilted + j * self.integrand.capacity, 0, self.integrand.sample.rows * sizeof(double))
         for cluster in range(self.integrand.n_clusters):
             terms[0] += self.integrator.integrate(cluster) if not self.integrand.sample.interrupted[0] else NAN
             if not fabs(terms[0]) < INFINITY:
@@ -92,8 +93,9 @@ cdef class Marginal:
         if point[size - 1] == 0:  # the likelihood is even in it
             memset(terms + 1 + size + lower(size - 1, 0), 0, (size - 1) * sizeof(double))
             terms[size] = HAIR * terms[1 + size + lower(size - 1, size - 1)]
-        for index in range(1, term_count(size, order) if has_jump else 0):
-            terms[index] = NAN
+        if has_jump:
+            for index in range(1, term_count(size, order)):
+                terms[index] = NAN
 
     cdef void add_cluster(self) noexcept nogil:
         cdef double* triangle = self.terms + 1 + self.size

@@ -73,14 +73,16 @@ cdef class Penalized(Likelihood):
         Likelihood.evaluate(self, point, order, out)
         if not fabs(out.value) < INFINITY:
             return
-        for index in range(size if order > 0 else 0):
-            self.choose_width(point, index, sharpness(out.gradient[index], out.hessian[index * size + index]))
+        if order > 0:
+            for index in range(size):
+                self.choose_width(point, index, sharpness(out.gradient[index], out.hessian[index * size + index]))
         self.put_penalty(point, order, False)
         out.value -= self.added[0]
-        for i in range(size if order > 0 else 0):
-            out.gradient[i] -= self.added[1 + i]
-            for j in range(0 if self.scoring else size):
-                out.hessian[i * size + j] -= self.added[1 + size + lower(i, j)]
+        if order > 0:
+            for i in range(size):
+                out.gradient[i] -= self.added[1 + i]
+                for j in range(0 if self.scoring else size):
+                    out.hessian[i * size + j] -= self.added[1 + size + lower(i, j)]
 
     cdef void natural_terms(self, const double* point, int order) noexcept nogil:
         cdef int size = self.size, count = term_count(size, order)
@@ -88,10 +90,11 @@ cdef class Penalized(Likelihood):
         if not fabs(self.terms[0]) < INFINITY:
             return
         memcpy(self.kept, self.terms, count * sizeof(double))
-        for index in range(size if order > 0 else 0):
-            stretching = stretch(&self.parameters.current, point, index)
-            curvature = sharpness(self.kept[1 + index], self.kept[1 + size + lower(index, index)])
-            self.choose_width(point, index, curvature * stretching * stretching)
+        if order > 0:
+            for index in range(size):
+                stretching = stretch(&self.parameters.current, point, index)
+                curvature = sharpness(self.kept[1 + index], self.kept[1 + size + lower(index, index)])
+                self.choose_width(point, index, curvature * stretching * stretching)
         self.put_penalty(point, order, True)
         if order > 0:
             unchain(&self.parameters.current, size, point, self.added)
@@ -153,8 +156,9 @@ cdef class Penalized(Likelihood):
                     both -= ahead + behind + triangle[lower(j, j)] * widths[j] ** 2
                     triangle[lower(i, j)] = both / (2 * widths[i] * widths[j])
         for j in range(size):
-            for i in range(size if self.centre[j] != point[j] else 0):
-                slopes[i] += triangle[lower(i, j)] * (point[j] - self.centre[j])
+            if self.centre[j] != point[j]:
+                for i in range(size):
+                    slopes[i] += triangle[lower(i, j)] * (point[j] - self.centre[j])
 
     cdef double half_log_determinant(self, const double* point, double least) noexcept nogil:
         """With a positive `least`, it leaves out what is on an edge, and directions with less information."""

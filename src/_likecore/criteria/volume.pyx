@@ -104,8 +104,9 @@ cdef class Volume:
             simd.kernels.add_multiple(self.room, band.rows, 0, 1, predictor)
         cdef Weights weights = from_row(self.weights, band.first)
         self.glm.weigh(predictor, band.known, band.first, band.rows, point[other] if other >= 0 else 0, weights)
-        for row in range(band.rows if self.sample.weight != NULL else 0):
-            weights.value[row] *= weight_of(self.sample, band.first + row)
+        if self.sample.weight != NULL:
+            for row in range(band.rows):
+                weights.value[row] *= weight_of(self.sample, band.first + row)
         self.band_weights = weights
         return True
 

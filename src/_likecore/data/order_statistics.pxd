@@ -62,13 +62,14 @@ cdef inline bint is_clustered(const Sample* sample) noexcept nogil:
     cdef double spread = quantile_in(sample, 0.875) - quantile_in(sample, 0.125), share = 0.5
     while share > 0.02:
         first, inside, narrow = 0, 0, spread * exp(-0.6 / share)
-        for last in range(sample.rows if may_cluster(sample, share, narrow) else 0):
-            inside += weight_of(sample, order[last])
-            while sample.x[order[last]] - sample.x[order[first]] > narrow:
-                inside, first = inside - weight_of(sample, order[first]), first + 1
-            width = sample.x[order[last]] - sample.x[order[first]]
-            if width > 0 and inside >= share * sample.nobs:
-                return True
+        if may_cluster(sample, share, narrow):
+            for last in range(sample.rows):
+                inside += weight_of(sample, order[last])
+                while sample.x[order[last]] - sample.x[order[first]] > narrow:
+                    inside, first = inside - weight_of(sample, order[first]), first + 1
+                width = sample.x[order[last]] - sample.x[order[first]]
+                if width > 0 and inside >= share * sample.nobs:
+                    return True
         share *= 0.6
     return False
 

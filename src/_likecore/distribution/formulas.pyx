@@ -47,8 +47,9 @@ cdef bint extrapolate(
     for node in range(3):
         x[node] = anchor + ldexp(offset, -4 * node if far else 4 * node)
     family.log_density(x, 3, rule.scratch.columns, rule.summand == INFORMATION, Terms(rule.panel, PANEL, rule.scratch))
-    for node in range(3 if rule.summand == MOMENTS else 0):
-        rule.panel[PANEL + node] = (x[node] - rule.centre) / rule.unit
+    if rule.summand == MOMENTS:
+        for node in range(3):
+            rule.panel[PANEL + node] = (x[node] - rule.centre) / rule.unit
     cdef int size = factors_of(family, rule.summand)
     for i in range(size + 1):
         for j in range(i + 1):

@@ -50,9 +50,10 @@ cdef void integrate(
             x[node * rows + row] = above[chosen[row]] + PLACES[node] * (through[chosen[row]] - above[chosen[row]])
     for index in range(size + family.n_known):
         columns[index] = Column(&values[index][0], 1) if arguments[index].stride else arguments[index]
-        for node in range(NODES if arguments[index].stride else 0):
-            for row in range(rows):
-                values[index][node * rows + row] = at(arguments[index], chosen[row])
+        if arguments[index].stride:
+            for node in range(NODES):
+                for row in range(rows):
+                    values[index][node * rows + row] = at(arguments[index], chosen[row])
     family.summands(x, nodes, columns, order, Terms(&terms[0][0], BLOCK, out.scratch))
     for term in range(count):
         for row in range(rows):
@@ -60,10 +61,11 @@ cdef void integrate(
         for node in range(<int>NODES):
             for row in range(rows):
                 terms[term][node * rows + row] -= middle[term][row]
-    for i in range(size if order > 0 else 0):
-        for j in range(i + 1):
-            for place in range(nodes):
-                terms[1 + size + lower(i, j)][place] += terms[1 + i][place] * terms[1 + j][place]
+    if order > 0:
+        for i in range(size):
+            for j in range(i + 1):
+                for place in range(nodes):
+                    terms[1 + size + lower(i, j)][place] += terms[1 + i][place] * terms[1 + j][place]
     simd.kernels.exponentials(terms[0], nodes, 1, 1, masses)
     for term in range(count):
         for node in range(<int>NODES):
@@ -80,10 +82,11 @@ cdef void integrate(
         out.data[target] = middle[0][row] + log(total * (through[target] - above[target]))
         for term in range(1, count):
             out.data[term * out.stride + target] = middle[term][row] + sums[term][row] * inverse
-        for i in range(size if order > 0 else 0):
-            for j in range(i + 1):
-                product = sums[1 + i][row] * sums[1 + j][row] * inverse * inverse
-                out.data[(1 + size + lower(i, j)) * out.stride + target] -= product
+        if order > 0:
+            for i in range(size):
+                for j in range(i + 1):
+                    product = sums[1 + i][row] * sums[1 + j][row] * inverse * inverse
+                    out.data[(1 + size + lower(i, j)) * out.stride + target] -= product
 
 
 cdef void mend_narrow_ranges(

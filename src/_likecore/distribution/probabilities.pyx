@@ -18,12 +18,13 @@ from _likecore.numerics.tails cimport from_one_tail
 cdef void log_of_mass(int size, int order, double value, const double* slopes, double factor, Terms out) noexcept nogil:
     """From the derivatives of a mass, which are factor * slopes relative to it, to those of its log."""
     out.data[0] = value
-    for i in range(size if order > 0 else 0):
-        out.data[(1 + i) * out.stride] = factor * slopes[1 + i]
-        for j in range(i + 1):
-            out.data[(1 + size + lower(i, j)) * out.stride] = (
-                factor * slopes[1 + size + lower(i, j)] - factor * slopes[1 + i] * factor * slopes[1 + j]
-            )
+    if order > 0:
+        for i in range(size):
+            out.data[(1 + i) * out.stride] = factor * slopes[1 + i]
+            for j in range(i + 1):
+                out.data[(1 + size + lower(i, j)) * out.stride] = (
+                    factor * slopes[1 + size + lower(i, j)] - factor * slopes[1 + i] * factor * slopes[1 + j]
+                )
 
 
 cdef bint closed_tail(
@@ -210,9 +211,10 @@ cdef bint information_of(
         triangle[i] = exp(rule.scale) * rule.sums[1 + size + i]
     if open_from <= rule.greatest and open_from < INFINITY:
         interval_terms(family, arguments, open_from - 1, INFINITY, 2, Terms(tail, 1, scratch))
-        for i in range(size if tail[0] > -INFINITY else 0):
-            for j in range(i + 1):
-                triangle[lower(i, j)] += exp(tail[0]) * tail[1 + i] * tail[1 + j]
+        if tail[0] > -INFINITY:
+            for i in range(size):
+                for j in range(i + 1):
+                    triangle[lower(i, j)] += exp(tail[0]) * tail[1 + i] * tail[1 + j]
     return True
 
 

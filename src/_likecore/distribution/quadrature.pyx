@@ -104,8 +104,9 @@ cdef bint evaluate_panel(Family family, Quadrature* rule, double first, double s
     cdef double peak = rule.scale
     for i in range(nodes):
         x[i] = first + i * stride
-    for i in range(NODES if nodes == NODES and has_atom(family) else 0):  # an integral is of the density beside it
-        x[i] = x[i] if x[i] != 0 else 1e-300
+    if nodes == NODES and has_atom(family):  # an integral is of the density beside it
+        for i in range(NODES):
+            x[i] = x[i] if x[i] != 0 else 1e-300
     cdef int order = rule.summand == MASS_TERMS or rule.summand == INFORMATION
     family.log_density(x, nodes, rule.scratch.columns, order, Terms(rule.panel, NODES, rule.scratch))
     for i in range(nodes):
@@ -113,8 +114,9 @@ cdef bint evaluate_panel(Family family, Quadrature* rule, double first, double s
             peak = rule.panel[i]
         if rule.summand == MOMENTS:
             rule.panel[NODES + i] = (x[i] - rule.centre) / rule.unit
-    for i in range(entries_of(family, rule.summand) if peak > rule.scale else 0):
-        rule.sums[i] *= exp(rule.scale - peak)
+    if peak > rule.scale:
+        for i in range(entries_of(family, rule.summand)):
+            rule.sums[i] *= exp(rule.scale - peak)
     rule.scale = peak
     return weigh_panel(family, rule, nodes, fabs(stride))
 

@@ -178,12 +178,13 @@ cdef void subtract_tails(int size, int order, Py_ssize_t rows, Terms smaller, Te
     for row in range(rows):  # a formula for the cdf seldom keeps the digits of a far upper tail
         least_gap = max(1e-4, min(0.01, -0.01 * (gaps[row] + terms[row])))
         terms[row] += logs[row] if least_gap <= -gaps[row] < 700 else NAN
-    for i in range(1, 1 + size if order > 0 else 0):
-        for row in range(rows):
-            terms[i * larger.stride + row] -= odds[row] * gaps[i * step + row]
-        for j in range(1, i + 1):
-            entry = 1 + size + lower(i - 1, j - 1)
+    if order > 0:
+        for i in range(1, 1 + size):
             for row in range(rows):
-                terms[entry * larger.stride + row] -= odds[row] * (
-                    gaps[entry * step + row] + (1 + odds[row]) * gaps[i * step + row] * gaps[j * step + row]
-                )
+                terms[i * larger.stride + row] -= odds[row] * gaps[i * step + row]
+            for j in range(1, i + 1):
+                entry = 1 + size + lower(i - 1, j - 1)
+                for row in range(rows):
+                    terms[entry * larger.stride + row] -= odds[row] * (
+                        gaps[entry * step + row] + (1 + odds[row]) * gaps[i * step + row] * gaps[j * step + row]
+                    )

@@ -47,8 +47,9 @@ cdef void start_stream(bitgen_t* bits, const uint64_t* state, uint64_t key) noex
     """A key other than 0 gives a stream of its own, mixed by as many rounds as SFC64 takes for a seed."""
     cdef Sfc64* own = <Sfc64*>bits.state
     own[0] = Sfc64(state[0] ^ (key * 0x9E3779B97F4A7C15ULL), state[1], state[2], state[3])
-    for _ in range(12 if key else 0):
-        next_word(own)
+    if key:
+        for _ in range(12):
+            next_word(own)
 
 
 cdef void fill_uniforms(bitgen_t* bits, Py_ssize_t rows, Py_ssize_t count, Py_ssize_t step, double* out) noexcept nogil:

@@ -81,12 +81,13 @@ def log_density(Family family not None, x, arguments, int order, bint singly=Fal
             if memos == NULL:
                 advance_columns(columns, n_arguments, first, scratch.arguments)
                 family.log_density(block, count, scratch.arguments, order, Terms(out + first, rows, scratch))
-            for row in range(count if memos != NULL else 0):
-                memo = memos + (low_bits(block[row]) & mask)
-                if memo.x != block[row]:
-                    memo.x = block[row]
-                    family.log_density(block + row, 1, columns, 0, Terms(&memo.value, 1, scratch))
-                out[first + row] = memo.value
+            if memos != NULL:
+                for row in range(count):
+                    memo = memos + (low_bits(block[row]) & mask)
+                    if memo.x != block[row]:
+                        memo.x = block[row]
+                        family.log_density(block + row, 1, columns, 0, Terms(&memo.value, 1, scratch))
+                    out[first + row] = memo.value
             first += count
     return result
 

@@ -11,7 +11,7 @@ from _likecore.base.interrupt cimport Interrupt
 from _likecore.data.batch cimport Batch
 from _likecore.fitting.climb cimport NEWTON
 from _likecore.fitting.maximizer cimport Maximizer
-from _likecore.fitting.record cimport has_height, kept_width, point_in
+from _likecore.fitting.record cimport has_supremum, kept_width, point_in
 from _likecore.inference.constrained cimport ARRIVED, UNDER_WAY, ConstrainedNewton, Path, new_path
 from _likecore.inference.extremes cimport ExtremeSearch
 from _likecore.inference.intervals cimport IntervalSearch
@@ -80,7 +80,7 @@ cdef class Fitted:
         cdef const double* record = self.records + sample * self.width
         cdef size_t size = self.profiler.size
         cdef RawRows raw
-        if not has_height(record) or self.maximizer.likelihood.interrupt.requested:
+        if not has_supremum(record) or self.maximizer.likelihood.interrupt.requested:
             return NULL
         if sample != self.loaded:
             if self.givens != NULL:
@@ -258,10 +258,11 @@ cdef class Fitted:
         with nogil:
             for sample in range(self.first, self.last):
                 record = self.load(sample)
-                for i in range(count if record != NULL else 0):
-                    place = sample * count + i
-                    end[place] = walks.end(record, <int>slot[i], sign[i] * critical, end[place])
-                    form[place] = <int>walks.walk.form
+                if record != NULL:
+                    for i in range(count):
+                        place = sample * count + i
+                        end[place] = walks.end(record, <int>slot[i], sign[i] * critical, end[place])
+                        form[place] = <int>walks.walk.form
         return self.finish()
 
     def sandwiches(self, breads, codes, covariances):

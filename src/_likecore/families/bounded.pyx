@@ -71,8 +71,9 @@ cdef class ParetoHints(BoundedHints):
                 least, events = min(least, sample.x[row]), events + weight_of(sample, row)
         cdef bint is_scale_free = parameters.state[SCALE] == FREE
         set_if_free(parameters, SCALE, ON_EDGE, least)
-        for row in range(sample.rows if parameters.state[SHAPE] == FREE else 0):
-            exposure += weight_of(sample, row) * max(log_ratio(sample.x[row], parameters.value[SCALE]), 0)
+        if parameters.state[SHAPE] == FREE:
+            for row in range(sample.rows):
+                exposure += weight_of(sample, row) * max(log_ratio(sample.x[row], parameters.value[SCALE]), 0)
         if parameters.state[SHAPE] == FREE and exposure == 0 and least == parameters.value[SCALE]:
             return False
         set_if_free(parameters, SHAPE, FREE, events / exposure if exposure > 0 else 1)

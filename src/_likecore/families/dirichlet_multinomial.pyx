@@ -83,8 +83,9 @@ cdef class DirichletMultinomial(Family):
         cdef double* hessian = out.data + (2 + k) * out.stride
         cdef bint is_mixed
         cdef Pair whole, each
-        for term in range(self.n_terms if order > 0 else 0):
-            memset(out.data + term * out.stride, 0, rows * sizeof(double))
+        if order > 0:
+            for term in range(self.n_terms):
+                memset(out.data + term * out.stride, 0, rows * sizeof(double))
         for row in range(rows):
             counts, trials, rho = x + row * k, at(arguments[k + 1], row), at(arguments[k], row)
             if not self.admits(counts, arguments + k + 1, row):
@@ -96,15 +97,16 @@ cdef class DirichletMultinomial(Family):
             for cell in range(k):
                 is_mixed |= 0 < counts[cell] < trials
             whole = total_terms(trials, is_mixed, rho, order)
-            for cell in range(k if trials > 0 else 0):
-                p = at(arguments[cell], row)
-                each = cell_terms(counts[cell], trials, p, rho, order)
-                whole.value += each.value if p > 0 or counts[cell] == 0 else -INFINITY
-                whole.d1, whole.d11 = whole.d1 + each.d1, whole.d11 + each.d11
-                if order > 0:
-                    out.data[(1 + cell) * out.stride + row] = each.d0
-                    hessian[lower(cell, cell) * out.stride + row] = each.d00
-                    hessian[lower(k, cell) * out.stride + row] = each.d01
+            if trials > 0:
+                for cell in range(k):
+                    p = at(arguments[cell], row)
+                    each = cell_terms(counts[cell], trials, p, rho, order)
+                    whole.value += each.value if p > 0 or counts[cell] == 0 else -INFINITY
+                    whole.d1, whole.d11 = whole.d1 + each.d1, whole.d11 + each.d11
+                    if order > 0:
+                        out.data[(1 + cell) * out.stride + row] = each.d0
+                        hessian[lower(cell, cell) * out.stride + row] = each.d00
+                        hessian[lower(k, cell) * out.stride + row] = each.d01
             out.data[row] = whole.value
             if order > 0:
                 out.data[(1 + k) * out.stride + row], hessian[lower(k, k) * out.stride + row] = whole.d1, whole.d11
@@ -122,9 +124,10 @@ cdef class DirichletMultinomial(Family):
         cdef Pair each
         memset(triangle, 0, lower(k + 1, 0) * sizeof(double))
         if trials <= 1 or rho == 0 or rho == 1:
-            for cell in range(k if trials > 0 else 0):
-                triangle[lower(cell, cell)] = (trials if rho == 0 else 1) / arguments[cell]
-                used += arguments[cell] > 0
+            if trials > 0:
+                for cell in range(k):
+                    triangle[lower(cell, cell)] = (trials if rho == 0 else 1) / arguments[cell]
+                    used += arguments[cell] > 0
             if trials > 1 and used > 1:
                 triangle[lower(k, k)] = (used - 1) * trials * (trials - 1) / 2 if rho == 0 else INFINITY
             return True

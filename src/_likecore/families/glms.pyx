@@ -116,8 +116,9 @@ cdef class BinomialGlm(CanonicalGlm):
                 own.slope[place] = 1 + exponential * own.factor[place]
             simd.kernels.log_ratios(own.slope, own.size, 1, own.slope)
             simd.kernels.add_multiple(own.slope, own.size, 0, -weight * trials, own.value)
-        for place in range(own.size if weight * trials == 1 else 0):
-            own.product[place] *= 1 + exponential * own.factor[place]
+        if weight * trials == 1:
+            for place in range(own.size):
+                own.product[place] *= 1 + exponential * own.factor[place]
         tilts.constant += weight * data.room[row] if trials > 1 else 0
         for place in range(own.size):
             odds = exponential * own.factor[place]

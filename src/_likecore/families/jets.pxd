@@ -95,11 +95,12 @@ cdef inline void add_term(LogSum* total, const Jet* term, int order) noexcept no
     else:
         weight = exp(term.value - total.scale)
     total.total += weight
-    for i in range(3 if order > 0 and weight > 0 else 0):
-        offsets[i] = term.slope[i] - total.centre.slope[i]
-        total.sums.slope[i] += weight * offsets[i]
-        for j in range(i + 1):
-            total.sums.curvature[lower(i, j)] += weight * (term.curvature[lower(i, j)] + offsets[i] * offsets[j])
+    if order > 0 and weight > 0:
+        for i in range(3):
+            offsets[i] = term.slope[i] - total.centre.slope[i]
+            total.sums.slope[i] += weight * offsets[i]
+            for j in range(i + 1):
+                total.sums.curvature[lower(i, j)] += weight * (term.curvature[lower(i, j)] + offsets[i] * offsets[j])
 
 
 cdef inline Jet log_of_sum(const LogSum* total) noexcept nogil:

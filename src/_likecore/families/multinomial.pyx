@@ -63,8 +63,9 @@ cdef class Multinomial(Family):
                 for cell in range(self.width):
                     value += log_of_nothing(x[cell])
             out.data[row] = value
-            for cell in range(self.width if order > 0 else 0):
-                put_slopes(out, row, self.width, cell, x[cell], at(arguments[cell], row))
+            if order > 0:
+                for cell in range(self.width):
+                    put_slopes(out, row, self.width, cell, x[cell], at(arguments[cell], row))
             x += self.width
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:
@@ -120,10 +121,11 @@ cdef class MultinomialHints(CompleteHints):
                 totals[group] += counts[group * self.cells + cell]
             for cell in range(self.cells):
                 p[cell] = counts[group * self.cells + cell] / totals[group]
-            for row in range(sample.rows if totals[group] > 0 else 0):
-                peak += weight_of(sample, row) * multinomial_logpmf(
-                    sample.x + row * self.width + group * self.cells, p, self.cells, at(sample.known[group], row)
-                )
+            if totals[group] > 0:
+                for row in range(sample.rows):
+                    peak += weight_of(sample, row) * multinomial_logpmf(
+                        sample.x + row * self.width + group * self.cells, p, self.cells, at(sample.known[group], row)
+                    )
             sample.size += totals[group]
         (<Statistics*>sample.statistics).peak = peak
 

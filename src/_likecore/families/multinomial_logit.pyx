@@ -117,17 +117,18 @@ cdef class MultinomialLogit(Family):
         for row in range(rows):
             if trials[row] > 1 and are_cells(x + row * width, width, trials[row]):
                 out.data[row] = self.log_mass(x + row * width, trials[row], shares, row)
-        for j in range(size if order > 0 else 0):
-            p, other = shares.p + (j + 1) * BLOCK, shares.q + (j + 1) * BLOCK
-            term = out.data + (1 + j) * out.stride
-            for row in range(rows):
-                count = x[row * width + j + 1]
-                term[row] = count * other[row] - (trials[row] - count) * p[row]
-            for m in range(j + 1):
-                other = (shares.q if m == j else shares.p) + (m + 1) * BLOCK
-                term, sign = out.data + (1 + size + lower(j, m)) * out.stride, -1.0 if m == j else 1.0
+        if order > 0:
+            for j in range(size):
+                p, other = shares.p + (j + 1) * BLOCK, shares.q + (j + 1) * BLOCK
+                term = out.data + (1 + j) * out.stride
                 for row in range(rows):
-                    term[row] = sign * trials[row] * p[row] * other[row]
+                    count = x[row * width + j + 1]
+                    term[row] = count * other[row] - (trials[row] - count) * p[row]
+                for m in range(j + 1):
+                    other = (shares.q if m == j else shares.p) + (m + 1) * BLOCK
+                    term, sign = out.data + (1 + size + lower(j, m)) * out.stride, -1.0 if m == j else 1.0
+                    for row in range(rows):
+                        term[row] = sign * trials[row] * p[row] * other[row]
 
     cdef double log_mass(self, const double* x, double trials, Shares* shares, Py_ssize_t row) noexcept nogil:
         """By deviances, since the coefficient of many trials would cancel against the rest."""

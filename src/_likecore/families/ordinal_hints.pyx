@@ -161,11 +161,11 @@ cdef class CutHints(Hints):
         for j in range(self.cuts):
             basis[j * size + j] = basis[j * size + summary.leaders[j]] = 1
             summary.reach[j] = LINK_REACH
-        for a in range(intercept + 1, size if is_lent else 0):
-            for j in range(self.cuts):
-                basis[j * size + a] = -basis[intercept * size + a]
-            basis[intercept * size + a] = basis[a * size + intercept] = 0
         if is_lent:
+            for a in range(intercept + 1, size):
+                for j in range(self.cuts):
+                    basis[j * size + a] = -basis[intercept * size + a]
+                basis[intercept * size + a] = basis[a * size + intercept] = 0
             parameters.state[intercept] = FIXED
         parameters.basis, parameters.reach = basis, summary.reach
 
@@ -181,15 +181,16 @@ cdef class CutHints(Hints):
         for j in range(self.cuts + 1):
             moved.value[j] -= parameters.value[self.cuts // 2]
         self.base.total(&view, &moved, order, out)
-        for j in range(self.cuts if order > 0 and parameters.basis != NULL else 0):
-            leader = summary.leaders[j]
-            if leader != j:
-                out.data[1 + leader] += out.data[1 + j]
-                hessian[lower(leader, leader)] += hessian[lower(leader, j)]
-                for other in range(self.size):
-                    hessian[lower(leader, other)] += hessian[lower(j, other)] if other != j else 0
-                hessian[lower(leader, leader)] += hessian[lower(j, j)]
-                hessian[lower(leader, j)] += hessian[lower(j, j)]
+        if order > 0 and parameters.basis != NULL:
+            for j in range(self.cuts):
+                leader = summary.leaders[j]
+                if leader != j:
+                    out.data[1 + leader] += out.data[1 + j]
+                    hessian[lower(leader, leader)] += hessian[lower(leader, j)]
+                    for other in range(self.size):
+                        hessian[lower(leader, other)] += hessian[lower(j, other)] if other != j else 0
+                    hessian[lower(leader, leader)] += hessian[lower(j, j)]
+                    hessian[lower(leader, j)] += hessian[lower(j, j)]
         return IN_STEPS
 
     cdef bint has_independent_columns(self, const Sample* sample) noexcept nogil:

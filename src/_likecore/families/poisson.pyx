@@ -58,10 +58,11 @@ cdef class Poisson(Vectorised):
         for row in range(rows):
             unusual[row] = (x[row] >= SMALL_COUNTS) | (not 1e-100 < means[row]) | (not means[row] < 1e100)
             value[row] = x[row] * value[row] - LOG_FACTORIAL[<int>min(x[row], SMALL_COUNTS)] - means[row]
-        for row in range(rows if order > 0 else 0):
-            inverse = 1 / means[row]
-            value[out.stride + row] = (x[row] - means[row]) * inverse
-            value[2 * out.stride + row] = -x[row] * inverse * inverse
+        if order > 0:
+            for row in range(rows):
+                inverse = 1 / means[row]
+                value[out.stride + row] = (x[row] - means[row]) * inverse
+                value[2 * out.stride + row] = -x[row] * inverse * inverse
         redo_rows(self, x, rows, arguments, order, out, unusual)
 
     cdef bint moments(self, const double* arguments, double* mean, double* variance, Scratch* scratch) noexcept nogil:

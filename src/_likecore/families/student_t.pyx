@@ -45,10 +45,12 @@ cdef double next_likeliest(const Sample* sample, int turn, double tau, double si
     cdef const SortedSample* ordered = <SortedSample*>sample.statistics
     cdef Py_ssize_t count = min(sample.rows, MOST_SCORED), best = 0
     cdef double* falls = ordered.distance
-    for index in range(count if turn == 0 else 0):
-        mu, falls[index] = sample.x[ordered.order[index * sample.rows // count]], 0
-        for row in range(sample.rows if not sample.interrupted[0] else 0):
-            falls[index] += weight_of(sample, row) * fall_at((sample.x[row] - mu) / sigma, tau)
+    if turn == 0:
+        for index in range(count):
+            mu, falls[index] = sample.x[ordered.order[index * sample.rows // count]], 0
+            if not sample.interrupted[0]:
+                for row in range(sample.rows):
+                    falls[index] += weight_of(sample, row) * fall_at((sample.x[row] - mu) / sigma, tau)
     for index in range(count):
         best = index if falls[index] < falls[best] else best
     mu = sample.x[ordered.order[best * sample.rows // count]]

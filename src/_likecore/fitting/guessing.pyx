@@ -117,9 +117,10 @@ cdef void guess(Climber climber, const double* user_start, int attempt, double* 
     else:
         search_candidates(climber.likelihood, climber.likelihood.family, &best, attempt)
     cdef int mean = climber.likelihood.family.mean_index
-    for index in range(climber.likelihood.size if best.is_modest and mean >= 0 else 0):
-        if index != mean:  # a mean gets to the limit soonest, so it goes first
-            set_if_free(climber.parameters, index, HELD, climber.parameters.value[index])
+    if best.is_modest and mean >= 0:
+        for index in range(climber.likelihood.size):
+            if index != mean:  # a mean gets to the limit soonest, so it goes first
+                set_if_free(climber.parameters, index, HELD, climber.parameters.value[index])
 
 
 cdef void search_candidates(Likelihood likelihood, Family family, Guess* best, int attempt) noexcept nogil:

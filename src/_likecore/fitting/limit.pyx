@@ -232,8 +232,9 @@ cdef void press_on(Climber climber, Limit* limit) noexcept nogil:
             memcpy(point, limit.last_point, width)
             climber.reach_stationary_point()
             gain = 0
-        for i in range(climber.likelihood.size if gain > 0 else 0):
-            limit.last_move[i] = point[i] - limit.last_point[i]
+        if gain > 0:
+            for i in range(climber.likelihood.size):
+                limit.last_move[i] = point[i] - limit.last_point[i]
         climber.likelihood.parameters.step_between(climber.origin, point, limit.travel)
         trace_flat_directions(climber, limit)
 

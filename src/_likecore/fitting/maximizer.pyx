@@ -37,9 +37,10 @@ cdef bint has_lost_weight(Likelihood likelihood) noexcept nogil:
 
     Steps then gain next to nothing, and the weight would underflow before the limit.
     """
-    for index in range(likelihood.size if likelihood.hints.swaps_labels else 0):
-        if likelihood.family.groups[index] >= 0 and 0 < likelihood.parameters.current.value[index] < DBL_EPSILON:
-            return True
+    if likelihood.hints.swaps_labels:
+        for index in range(likelihood.size):
+            if likelihood.family.groups[index] >= 0 and 0 < likelihood.parameters.current.value[index] < DBL_EPSILON:
+                return True
     return False
 
 
@@ -221,17 +222,18 @@ cdef class Maximizer:
         cdef double least = height - CLEAR_LOSS - noise_in(self.likelihood, height)
         cdef int size = self.parameters.size
         self.height_only = True
-        for index in range(size if self.ways_off > 1 else 0):
-            if isnan(estimates[index]) or direction_in(record, size)[index] == 0:
-                continue
-            self.parameters.given[index] = self.first_start[index]
-            if self.likelihood.family.ranges[index] == REAL:  # where it would be without running off
-                self.parameters.given[index] = point_in(record, size)[index] - direction_in(record, size)[index]
-            self.restart()
-            self.ascend()
-            if -self.climber.newton.here.value > least:
-                estimates[index] = NAN
-            self.parameters.given[index] = NAN
+        if self.ways_off > 1:
+            for index in range(size):
+                if isnan(estimates[index]) or direction_in(record, size)[index] == 0:
+                    continue
+                self.parameters.given[index] = self.first_start[index]
+                if self.likelihood.family.ranges[index] == REAL:  # where it would be without running off
+                    self.parameters.given[index] = point_in(record, size)[index] - direction_in(record, size)[index]
+                self.restart()
+                self.ascend()
+                if -self.climber.newton.here.value > least:
+                    estimates[index] = NAN
+                self.parameters.given[index] = NAN
         self.height_only = False
 
     cdef Reason follow(self, const double* point, double* record) noexcept nogil:

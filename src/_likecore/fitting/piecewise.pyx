@@ -145,10 +145,11 @@ cdef class Piecewise:
         cdef const Sample* sample = &self.likelihood.sample
         cdef const double* widths = self.problem.levels + self.problem.n_forms - 1
         self.predict(point)
-        for row in range(sample.rows if self.law == UNIFORM and self.likelihood.family.width == 2 else 0):
-            width = widths[row + 1 - sample.rows if self.walk is not None else 0]
-            if width < 0.1 and (sample.x[2 * row + 1] - sample.x[2 * row]) * self.precisions[row] > 10:
-                return True
+        if self.law == UNIFORM and self.likelihood.family.width == 2:
+            for row in range(sample.rows):
+                width = widths[row + 1 - sample.rows if self.walk is not None else 0]
+                if width < 0.1 and (sample.x[2 * row + 1] - sample.x[2 * row]) * self.precisions[row] > 10:
+                    return True
         return not self.rounding(point) < COLLAPSED
 
     cdef bint has_lost_digits(self) noexcept nogil:
@@ -179,8 +180,9 @@ cdef class Piecewise:
         for j in range(self.n_sides):
             side = self.sides[j]
             value = log(point[side.part.first]) if side.is_logged else point[side.part.first]
-            for row in range(sample.rows if side.part.count == 0 else 0):
-                side.predictor[row] = value
+            if side.part.count == 0:
+                for row in range(sample.rows):
+                    side.predictor[row] = value
         if self.law == UNIFORM:
             for row in range(sample.rows):
                 self.precisions[row] = 1 / fabs(self.sides[HIGH].predictor[row] - self.sides[LOW].predictor[row])
@@ -196,8 +198,9 @@ cdef class Piecewise:
         cdef double share = sample.rows / sample.nobs
         memcpy(self.start, point, self.likelihood.size * sizeof(double))
         self.predict(point)
-        for row in range(sample.rows if self.law == UNIFORM else 0):  # a start may have an empty support
-            self.precisions[row] = self.precisions[row] if self.precisions[row] < INFINITY else 1
+        if self.law == UNIFORM:  # a start may have an empty support
+            for row in range(sample.rows):
+                self.precisions[row] = self.precisions[row] if self.precisions[row] < INFINITY else 1
         self.count, self.events = 0, 0
         for j in range(self.n_sides):
             part, self.sides[j].is_free = self.sides[j].part, False
@@ -210,9 +213,10 @@ cdef class Piecewise:
         for row in range(sample.rows):
             low, high = sample.x[width * row], sample.x[width * row + width - 1]
             self.add_lines(row, low, high, share * weight_of(sample, row))
-        for row in range(sample.rows if width == 2 else 0):
-            if sample.x[2 * row] < sample.x[2 * row + 1]:
-                self.add_curve(row, sample.x[2 * row], sample.x[2 * row + 1], share * weight_of(sample, row))
+        if width == 2:
+            for row in range(sample.rows):
+                if sample.x[2 * row] < sample.x[2 * row + 1]:
+                    self.add_curve(row, sample.x[2 * row], sample.x[2 * row + 1], share * weight_of(sample, row))
         if self.is_stretched:
             self.sources[self.problem.n_forms] = Source(0, 0, 0, 0)
             if self.events > 0:
@@ -316,8 +320,9 @@ cdef class Piecewise:
             part = self.sides[<int>is_high].part
             for form in range(self.problem.size, self.problem.n_forms):
                 column[form] = sources[form].high if is_high else sources[form].low
-            for form in range(self.problem.size, self.problem.n_forms if part.count > 0 else 0):
-                column[form] *= entry_of(&part, self.likelihood.sample.known, slot, sources[form].row)
+            if part.count > 0:
+                for form in range(self.problem.size, self.problem.n_forms):
+                    column[form] *= entry_of(&part, self.likelihood.sample.known, slot, sources[form].row)
             column += self.problem.stride
         if self.is_stretched:
             for form in range(self.problem.size, self.problem.n_forms - 1):

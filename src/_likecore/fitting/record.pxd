@@ -45,6 +45,6 @@ cdef inline Status status_in(const double* record) noexcept nogil:
     return <Status><int>record[<int>STATUS]
 
 
-cdef inline bint has_height(const double* record) noexcept nogil:
+cdef inline bint has_supremum(const double* record) noexcept nogil:
     """Whether the fit has a maximum or a finite supremum."""
     return record[<int>LOGLIK] == record[<int>LOGLIK]

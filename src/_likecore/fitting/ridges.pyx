@@ -182,12 +182,13 @@ cdef void find_settling(Climber climber, Limit* limit) noexcept nogil:
     cdef bint is_on_ridge = walk(climber, climber.step)
     memcpy(limit.passed, point, size * sizeof(double))
     is_on_ridge = is_on_ridge and walk(climber, climber.step)
-    for i in range(size if is_on_ridge else 0):
-        is_positive = is_logarithmic(climber.parameters.ranges[i])
-        last = log_ratio(end[i], limit.passed[i]) if is_positive else end[i] - limit.passed[i]
-        before = log_ratio(limit.passed[i], point[i]) if is_positive else limit.passed[i] - point[i]
-        if (is_positive or climber.parameters.ranges[i] == REAL) and fabs(last) < SETTLING_RATIO * fabs(before):
-            left = last * last / (before - last)  # Aitken's sum of the moves to come
-            limit.settled[i] = end[i] * exp(left) if is_positive else end[i] + left
+    if is_on_ridge:
+        for i in range(size):
+            is_positive = is_logarithmic(climber.parameters.ranges[i])
+            last = log_ratio(end[i], limit.passed[i]) if is_positive else end[i] - limit.passed[i]
+            before = log_ratio(limit.passed[i], point[i]) if is_positive else limit.passed[i] - point[i]
+            if (is_positive or climber.parameters.ranges[i] == REAL) and fabs(last) < SETTLING_RATIO * fabs(before):
+                left = last * last / (before - last)  # Aitken's sum of the moves to come
+                limit.settled[i] = end[i] * exp(left) if is_positive else end[i] + left
     go_back(climber, &limit.mark)
     climber.newton.here.value = value

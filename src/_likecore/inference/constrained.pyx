@@ -87,8 +87,9 @@ cdef class ConstrainedNewton:
                 return
             for i in range(size):
                 self.target.gradient[i] *= path.sign
-            for i in range(size * size if target.has_curvature else 0):
-                self.target.hessian[i] *= path.sign
+            if target.has_curvature:
+                for i in range(size * size):
+                    self.target.hessian[i] *= path.sign
             self.gap = path.sign * (self.null_value - self.target.value)
             progress = self.plan(path.point, drop, target.has_curvature)
         if progress != LOST:
@@ -109,12 +110,13 @@ cdef class ConstrainedNewton:
 
     cdef void choose_spacing(self, double* spacing) noexcept nogil:
         """For a stencil, from the last expansion. Where that was not finite, the one before stands."""
-        for i in range(self.size if self.here.value < INFINITY else 0):
-            spacing[i] = SPACING * min(
-                1 / stiffness(self.here, self.size, i),
-                self.likelihood.reach[i] / LINK_REACH,
-                self.likelihood.high[i] - self.likelihood.low[i],
-            )
+        if self.here.value < INFINITY:
+            for i in range(self.size):
+                spacing[i] = SPACING * min(
+                    1 / stiffness(self.here, self.size, i),
+                    self.likelihood.reach[i] / LINK_REACH,
+                    self.likelihood.high[i] - self.likelihood.low[i],
+                )
 
     cdef double log_curvature(self, bint has_curvature) noexcept nogil:
         """At a restricted maximum, once the pivot is chosen: the log-determinant of the curvature of the level set."""
@@ -146,9 +148,10 @@ cdef class ConstrainedNewton:
                     return LOST
                 return self.plan_at_end(point) if self.is_thorough else ARRIVED
             is_solved, again = self.solve_model(drop, has_curvature), False
-            for i in range(self.size if is_solved else 0):
-                if is_blocked(self.likelihood, point, i, self.planned[i]):
-                    self.held[i] = again = True
+            if is_solved:
+                for i in range(self.size):
+                    if is_blocked(self.likelihood, point, i, self.planned[i]):
+                        self.held[i] = again = True
         if not is_solved:
             return LOST
         cdef bint is_last = self.remaining < LAST_STEP * min(self.critical, 1)
@@ -294,8 +297,9 @@ cdef class ConstrainedNewton:
             row = self.here.hessian + others[a] * size
             for b in range(a + 1):
                 entry[b] = row[others[b]] - (ratios[a] * coupling[b] + ratios[b] * coupling[a])
-            for b in range(a + 1 if bending != 0 else 0):
-                entry[b] -= bending * self.target.hessian[others[a] * size + others[b]]
+            if bending != 0:
+                for b in range(a + 1):
+                    entry[b] -= bending * self.target.hessian[others[a] * size + others[b]]
             if damping > 0:
                 entry[a] += damping * (fabs(entry[a]) + fabs(row[others[a]]))
             entry += a + 1

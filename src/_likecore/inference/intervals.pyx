@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 from _likecore.base.tolerances cimport CLEAR_LOSS
 from _likecore.fitting.decide cimport NO_MLE, is_maximum
 from _likecore.fitting.record cimport (
-    ESTIMATES, LOGLIK, NOBS, REASON, direction_in, errors_in, has_height, point_in, status_in,
+    ESTIMATES, LOGLIK, NOBS, REASON, direction_in, errors_in, has_supremum, point_in, status_in,
 )
 from _likecore.inference.constrained cimport ARRIVED, UNDER_WAY, new_path
 from _likecore.inference.profiler cimport IN_PIECES, PROFILE, SCORE, UNRESOLVED
@@ -102,7 +102,7 @@ cdef class IntervalSearch:
         """Where the statistic's root reaches `critical`, above (sign 1) or below (sign -1) the estimate."""
         cdef double estimate = record[ESTIMATES + index], error = errors_in(record, self.size)[index]
         cdef Range kind = self.family.ranges[index]
-        if not has_height(record):
+        if not has_supremum(record):
             return NAN
         if self.parameters.given[index] == self.parameters.given[index] or error == 0 or self.is_sole_share(index):
             return estimate
@@ -245,9 +245,10 @@ cdef class IntervalSearch:
     cdef bint is_sole_share(self, int index) noexcept nogil:
         cdef const int* groups = self.family.groups
         cdef const double* given = self.parameters.given
-        for other in range(self.size if groups[index] >= 0 else 0):
-            if other != index and groups[other] == groups[index] and given[other] != given[other]:
-                return False
+        if groups[index] >= 0:
+            for other in range(self.size):
+                if other != index and groups[other] == groups[index] and given[other] != given[other]:
+                    return False
         return groups[index] >= 0
 
     cdef bint has_several_starts(self) noexcept nogil:
@@ -289,16 +290,17 @@ cdef class IntervalSearch:
         cdef Trend trend = Trend(Mark(0, NAN), Mark(0, NAN), False)
         if method == PROFILE and leads_to_spikes(self.family.hints, ray):
             return ray.edge
-        for _ in range(BOUNDING_STEPS if method == PROFILE and not self.family.hints.has_spikes else 0):
-            distance *= 1.5
-            value = along(ray, min(distance, length_of(ray)))
-            self.parameters.given[index] = 1 / value if ray.reciprocal else value
-            root = self.profiler.bound_root(index)
-            if not root < critical:
-                break
-            note_root(&trend, ray, Mark(distance, root), critical, False)
-            if trend.is_level:
-                return ray.edge
+        if method == PROFILE and not self.family.hints.has_spikes:
+            for _ in range(BOUNDING_STEPS):
+                distance *= 1.5
+                value = along(ray, min(distance, length_of(ray)))
+                self.parameters.given[index] = 1 / value if ray.reciprocal else value
+                root = self.profiler.bound_root(index)
+                if not root < critical:
+                    break
+                note_root(&trend, ray, Mark(distance, root), critical, False)
+                if trend.is_level:
+                    return ray.edge
         return NAN
 
     cdef double solve(

@@ -335,8 +335,9 @@ cdef class Profiler:
                 for j in range(size):
                     self.matrix[i * size + j] = self.matrix[j * size + i] = i == j
                 self.slope[i] = 0
-        for i in range(size if status_in(self.fit) >= NO_MLE else 0):  # what has run off has no score or information
-            self.matrix[i * size + i] += RELATIVE_NOISE * (self.matrix[i * size + i] + self.unit_information(i))
+        if status_in(self.fit) >= NO_MLE:  # what has run off has no score or information
+            for i in range(size):
+                self.matrix[i * size + i] += RELATIVE_NOISE * (self.matrix[i * size + i] + self.unit_information(i))
         if not invert_definite(size, self.matrix, self.inverse, self.likelihood.sample.interrupted):
             return NAN
         for i in range(size):

@@ -40,10 +40,12 @@ cdef double log_determinant(int size, double* matrix, const double* least, doubl
     cdef int largest
     for i in range(size):
         largest = i
-        for row in range(i + 1, size if least == NULL else 0):
-            largest = row if fabs(matrix[row * size + i]) > fabs(matrix[largest * size + i]) else largest
-        for j in range(i, size if largest != i else 0):
-            matrix[i * size + j], matrix[largest * size + j] = -matrix[largest * size + j], matrix[i * size + j]
+        if least == NULL:
+            for row in range(i + 1, size):
+                largest = row if fabs(matrix[row * size + i]) > fabs(matrix[largest * size + i]) else largest
+        if largest != i:
+            for j in range(i, size):
+                matrix[i * size + j], matrix[largest * size + j] = -matrix[largest * size + j], matrix[i * size + j]
         pivot = matrix[i * size + i]
         if least != NULL and not pivot > least[i]:
             return NAN

@@ -83,12 +83,13 @@ cdef class DifferencedTarget(Target):
                     self.step[i] = (place - offset) * spacing
                     self.likelihood.move(point, self.step, points + count * size)
                     count += 1
-            for j in range(i if self.has_curvature else 0):
-                for reach in range(1, 1 if locked[j] else 1 + self.per_pair):
-                    self.offset(point, j, self.step + j)
-                    self.step[i], self.step[j] = reach * spacing, reach * self.step[j]
-                    self.likelihood.move(point, self.step, points + count * size)
-                    self.step[j], count = 0, count + 1
+            if self.has_curvature:
+                for j in range(i):
+                    for reach in range(1, 1 if locked[j] else 1 + self.per_pair):
+                        self.offset(point, j, self.step + j)
+                        self.step[i], self.step[j] = reach * spacing, reach * self.step[j]
+                        self.likelihood.move(point, self.step, points + count * size)
+                        self.step[j], count = 0, count + 1
             self.step[i] = 0
         for row in range(count):
             if not self.likelihood.parameters.contains(points + row * size):

@@ -95,10 +95,11 @@ cdef inline void complement_terms(int size, int order, double* terms) noexcept n
     """From the terms of log(p) to those of log(1 - p), in place."""
     cdef double odds = 1 / expm1(-terms[0])
     terms[0] = log_complement(terms[0])
-    for i in range(size if order > 0 else 0):
-        for j in range(i + 1):
-            terms[1 + size + lower(i, j)] = -odds * (
-                terms[1 + size + lower(i, j)] + (1 + odds) * terms[1 + i] * terms[1 + j]
-            )
-    for i in range(size if order > 0 else 0):
-        terms[1 + i] *= -odds
+    if order > 0:
+        for i in range(size):
+            for j in range(i + 1):
+                terms[1 + size + lower(i, j)] = -odds * (
+                    terms[1 + size + lower(i, j)] + (1 + odds) * terms[1 + i] * terms[1 + j]
+                )
+        for i in range(size):
+            terms[1 + i] *= -odds

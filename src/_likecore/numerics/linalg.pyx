@@ -39,8 +39,9 @@ cdef bint invert_large(
     """Sparse rows are swept first. A factor's levels then cost by the other columns, and not by one another."""
     cdef int dense = 0
     memcpy(inverse, matrix, <size_t>size * size * sizeof(double))
-    for k in range(size if size >= MANY_DENSE_ROWS else 0):
-        dense += not is_sparse(size, matrix + k * size)
+    if size >= MANY_DENSE_ROWS:
+        for k in range(size):
+            dense += not is_sparse(size, matrix + k * size)
     if dense >= MANY_DENSE_ROWS:
         return not is_set(interrupted) and lapack.invert(size, matrix, inverse)
     for turn in range(2):

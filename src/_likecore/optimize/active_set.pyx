@@ -97,11 +97,12 @@ cdef class ActiveSet:
         cdef Py_ssize_t rows = self.n_forms - size
         for j in range(size):
             column = self.tableau + j * self.stride
-            for i in range(j if j < count else 0):
-                earlier = self.tableau + i * self.stride
-                overlap = simd.kernels.dot(column + size, earlier + size, rows)
-                if overlap != 0:
-                    simd.kernels.add_multiple(earlier, self.n_forms, 0, -overlap / self.squares[i], column)
+            if j < count:
+                for i in range(j):
+                    earlier = self.tableau + i * self.stride
+                    overlap = simd.kernels.dot(column + size, earlier + size, rows)
+                    if overlap != 0:
+                        simd.kernels.add_multiple(earlier, self.n_forms, 0, -overlap / self.squares[i], column)
             self.squares[j] = simd.kernels.dot(column + size, column + size, rows)
         self.break_ties(self.levels, NULL)
 
@@ -171,8 +172,9 @@ cdef class ActiveSet:
                 return OPTIMAL
             last = decrement
             if best >= 0 and (is_settled or decrement < most * most * self.squares[best]):
-                for place in range(self.n_face if is_settled else 0):
-                    self.gradient[self.face[place]] = 0
+                if is_settled:
+                    for place in range(self.n_face):
+                        self.gradient[self.face[place]] = 0
                 self.release(best, side)
                 decrement = self.plan()
                 if side * self.step[self.n_face - 1] > 0:

@@ -26,8 +26,9 @@ cdef inline bint would_climb(const Expansion* there, int size, const double* ste
     """Whether the parabola at the end of a step is higher after the same step again."""
     cdef double rise = 0
     for i in range(size):
-        for j in range(size if step[i] != 0 else 0):
-            rise += 0.5 * step[i] * there.hessian[i * size + j] * step[j] if step[j] != 0 else 0
+        if step[i] != 0:
+            for j in range(size):
+                rise += 0.5 * step[i] * there.hessian[i * size + j] * step[j] if step[j] != 0 else 0
         rise += step[i] * there.gradient[i] if step[i] != 0 else 0
     return rise > 0
 

@@ -84,16 +84,18 @@ cdef class Newton:
         memcpy(matrix, self.here.hessian, size * size * sizeof(double))
         for i in range(size):
             gradient[i] = 0 if self.held[i] else self.here.gradient[i]
-            for j in range(size if self.held[i] else 0):
-                matrix[i * size + j] = matrix[j * size + i] = i == j
+            if self.held[i]:
+                for j in range(size):
+                    matrix[i * size + j] = matrix[j * size + i] = i == j
             if damping > 0:
                 matrix[i * size + i] += damping * fabs(gradient[i])
         if size <= SMALL_SIZE:
             self.definite = solve_small(size, matrix, gradient, self.inverse, self.step)
         else:
             self.definite = invert_definite(size, matrix, self.inverse, self.interrupted)
-            for i in range(size if self.definite else 0):
-                self.step[i] = 0 - simd.kernels.dot(self.inverse + i * size, gradient, size)
+            if self.definite:
+                for i in range(size):
+                    self.step[i] = 0 - simd.kernels.dot(self.inverse + i * size, gradient, size)
         for i in range(size):
             self.step[i] = 0 if self.held[i] else self.step[i]
         if not self.definite:

@@ -89,13 +89,14 @@ cdef inline Band band_of(
     for j in range(predictors.k):
         part = predictors.parts + j
         own.steps[part.first] = own.ones
-        for index in range(part.n_blocks if part.count > 0 else 0):
-            block = part.blocks + index
-            for a in range(0 if block.is_coded else block.count):
-                if starts == NULL:
-                    own.steps[block.first + a] = known[block.source + a].data + first
-                else:
-                    own.steps[block.first + a] = starts[block.first + a] + first
+        if part.count > 0:
+            for index in range(part.n_blocks):
+                block = part.blocks + index
+                for a in range(0 if block.is_coded else block.count):
+                    if starts == NULL:
+                        own.steps[block.first + a] = known[block.source + a].data + first
+                    else:
+                        own.steps[block.first + a] = starts[block.first + a] + first
     return Band(own.steps, known, first, rows)
 
 

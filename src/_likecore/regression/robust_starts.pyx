@@ -125,9 +125,10 @@ cdef bint start_robustly(
         fit_few_rows(design, sample, part, search.candidate, &search.elementals, parameters)
         is_found = not refines or is_new_start(design, sample, part, typical, search, parameters)
         search.candidate += 1
-    for index in range(predictors.n_parameters if is_found else 0):
-        if part.first <= index < part.first + part.count:
-            set_if_free(parameters, index, HELD, parameters.value[index])
-        elif parameters.state[index] == ON_EDGE and parameters.value[index] == INFINITY:
-            parameters.state[index], parameters.value[index] = HELD, 1.0 / (1 + (search.candidate - 1) % 3)
+    if is_found:
+        for index in range(predictors.n_parameters):
+            if part.first <= index < part.first + part.count:
+                set_if_free(parameters, index, HELD, parameters.value[index])
+            elif parameters.state[index] == ON_EDGE and parameters.value[index] == INFINITY:
+                parameters.state[index], parameters.value[index] = HELD, 1.0 / (1 + (search.candidate - 1) % 3)
     return is_found
