@@ -1,7 +1,7 @@
 """Rows are paired by position, so pandas objects whose indexes say otherwise are refused."""
 
 import weakref
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -71,20 +71,42 @@ def require_aligned(arguments: Mapping[str, Data]) -> None:
 
 
 def require_one_order(indexes: "Mapping[str, pd.Index]") -> None:
-    """Indexes with different labels say nothing about each other, as when one was reset."""
     distinct: dict[str, pd.Index] = {}
     for name, index in indexes.items():
         if any(map(index.equals, distinct.values())):
             continue
         for earlier, other in distinct.items():
-            if len(index) == len(other) and set(index) == set(other):
-                place = int((index.to_numpy() != other.to_numpy()).argmax())
+            if len(index) == len(other) and (conflict := _conflict(index, other)):
+                place, _ = next(_differences(index, other), (0, None))
                 raise ValueError(
-                    f"{earlier} and {name} have the same labels in another order: position {place} is "
-                    f"{show(other[place])} in one and {show(index[place])} in the other. To pair them by label, use "
-                    ".loc or .reindex; to pair them by position, use .to_numpy() or .reset_index(drop=True)"
+                    f"{earlier} and {name} {conflict}: position {place} is {show(other[place])} in one and "
+                    f"{show(index[place])} in the other. To pair them by label, use .loc or .reindex; to pair them by "
+                    "position, use .to_numpy() or .reset_index(drop=True)"
                 )
         distinct[name] = index
+
+
+def _conflict(index: "pd.Index", other: "pd.Index") -> str:
+    """How two unequal indexes speak against pairing by position, if they do. One that was reset says little."""
+    others = set(other)
+    if set(index) == others:
+        return "have the same labels in another order"
+    if _is_reset(index) or _is_reset(other):
+        return ""
+    if any(label in others for _, label in _differences(index, other)):
+        return "share labels, but at different positions"
+    return f"differ along {index.name!r}" if index.name is not None and index.name == other.name else ""
+
+
+def _differences(index: "pd.Index", other: "pd.Index") -> Iterator[tuple[int, Hashable]]:
+    """The first's positions and labels. They are compared in a set, since != fails on pandas's missing value."""
+    for place, (label, opposite) in enumerate(zip(index, other, strict=True)):
+        if label not in {opposite}:
+            yield place, label
+
+
+def _is_reset(index: "pd.Index") -> bool:
+    return index.dtype.kind in "iu" and np.array_equal(index, np.arange(len(index)))
 
 
 def row_indexes(arguments: Mapping[str, Data]) -> "dict[str, pd.Index]":

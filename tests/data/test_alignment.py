@@ -1,8 +1,9 @@
-"""pandas objects with the same labels in another order are not paired by position."""
+"""pandas objects whose labels conflict are not paired by position."""
 
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 import likecore as lc
 
@@ -50,3 +51,31 @@ def test_another_order_is_refused(case):
 def test_other_labels_are_paired_by_position(labels):
     fit = lc.fit(lc.Normal(), FRAME.y, data=FRAME.set_axis(labels), **SLOPE)
     assert fit.params["mu.x"] == pytest.approx(np.polyfit(FRAME.x, FRAME.y, 1)[0])
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_labels_that_partly_overlap_are_refused(name, monkeypatch):
+    years = FRAME.set_axis(range(2001, 2007))
+    monkeypatch.setitem(globals(), "FRAME", years)
+    monkeypatch.setitem(globals(), "WIDE", WIDE.set_axis(years.index, axis=1))
+    with pytest.raises(ValueError, match="at different positions"):
+        CALLS[name](years.set_axis(range(2000, 2006)))
+
+
+@pytest.mark.parametrize("lag", [2, 100])
+def test_a_covariate_of_other_years_is_refused(lag):
+    years = np.arange(2001, 2007)
+    counts = xr.DataArray(WIDE.to_numpy(), {"site": [1, 2], "year": years})
+    x = xr.DataArray(FRAME.x.to_numpy(), {"year": years - lag}, name="x")
+    for data in {"x": x}, x.to_dataset():
+        with pytest.raises(ValueError, match="position 0 is"):
+            lc.fit_many(lc.Poisson(), counts, dim="year", data=data, **SLOPE)
+    with pytest.raises(ValueError, match="position 0 is"):
+        lc.fit(lc.Poisson(), counts.sel(site=1), offset=x)
+
+
+@pytest.mark.parametrize("labels", [range(6), list("uvwxyz"), pd.array([0, 2, 4, None, 8, 11])])
+def test_labels_that_do_not_conflict_are_paired_by_position(labels):
+    y = FRAME.y.set_axis([0, 2, 4, 6, 8, 10])
+    fit = lc.fit(lc.Poisson(), y, data=FRAME.set_axis(labels), **SLOPE)
+    assert fit.params == lc.fit(lc.Poisson(), "y", data=FRAME, **SLOPE).params
