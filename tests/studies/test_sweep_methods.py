@@ -327,3 +327,12 @@ def test_a_grid_and_an_estimate_may_be_arrow_tables():
 def test_a_dict_in_the_grid_is_refused():
     with pytest.raises(TypeError, match="cannot be a dict"):
         lc.sweep(lambda rng, reps, options: None, {"options": [{"a": 1}, {"a": 2}]}, fit=lc.Normal(), reps=2)
+
+
+def test_an_estimand_may_be_of_one_new_row():
+    grid = {"mu.Intercept": 1, "mu.arm": 0.5, "n": 20}
+    estimands = {"given": lambda m: m.given({"arm": 1}).mean(), "by hand": lambda m: np.exp(sum(m.parameters.values()))}
+    study = lc.sweep(lc.Poisson(), grid, predictors="~ arm", data={"arm": [0, 1]}, reps=50, seed=1, estimands=estimands)
+    table = study.summary().set_index("estimand").select_dtypes(float)
+    assert table.loc["given", "truth"] == pytest.approx(np.exp(1.5))
+    np.testing.assert_allclose(table.loc["given"], table.loc["by hand"], rtol=1e-5)

@@ -7,19 +7,24 @@ import numpy as np
 
 from likecore._base.parallel import Stop
 from likecore._base.types import Doubles, UserFunction
-from likecore._data.inputs import as_doubles
 from likecore._engine.records import Records
 from likecore._inference.derived.delta import estimate_function
-from likecore._inference.derived.function import PointFunction
+from likecore._inference.derived.function import PointFunction, as_values
 from likecore._models.layout import Layout
 from likecore._models.model import Model, model_at
 from likecore._models.specification import Composition
 
 
+def _one_number(function: UserFunction, model: Model) -> Doubles:
+    """``d.given`` has an axis of rows, even if there is only one."""
+    values = as_values(function(model))
+    return values.reshape(()) if values.shape == (1,) else values
+
+
 def value_of(name: str, function: UserFunction, model: Model) -> float:
     """For the checks that come before any work."""
     try:
-        value = as_doubles(function(model), "its result")
+        value = _one_number(function, model)
     except Exception as error:
         text = f"the estimand {name!r} fails on {model!r}: {error!r}"
         if model.specification.composition is Composition.REGRESSION:
@@ -47,7 +52,7 @@ class Estimand:
                 raise
 
     def at_points(self, stop: Stop) -> PointFunction:
-        return PointFunction(self.function, partial(model_at, self.model, self.layout), stop=stop)
+        return PointFunction(partial(_one_number, self.function), partial(model_at, self.model, self.layout), stop=stop)
 
     def estimate(self, records: Records, stop: Stop) -> tuple[Doubles, Doubles]:
         estimates, errors, *_ = estimate_function(records, self.at_points(stop))
