@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,15 +12,16 @@ from likecore._api.results import Fit
 from likecore._base.checks import require_all
 from likecore._base.types import Doubles, Frame
 from likecore._data.inputs import as_doubles
-from likecore._inference.checking.empirical import empirical_distribution
-from likecore._inference.sample_likelihood import SampleLikelihood
-from likecore._inference.significance.same_data import require_same_data
+from likecore._inference.checking.empirical import Empirical, empirical_distribution
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.domains import POSITIVE
 from likecore._models.kinds import Composed
 from likecore.plot import canvas
 from likecore.plot.canvas import BAND, Axes, axes, finish, percent, plain
 from likecore.plot.samples import Sample, dots, span, staircase, thinned
+
+if TYPE_CHECKING:
+    from matplotlib.typing import ColorType
 
 _MOST_TICKS = 300  # of censored values
 _PERIODS = 25
@@ -33,7 +35,7 @@ def survival(*fits: Fit, labels: Sequence[str] | None = None, ax: "Axes | None" 
     Parameters
     ----------
     *fits : Fit
-        To the same data.
+        Fits to different data, such as the groups of a batch, each get an estimate of their own.
     labels : sequence of str, optional
         A name for each. By default, its model.
     ax : matplotlib.axes.Axes, optional
@@ -52,36 +54,29 @@ def survival(*fits: Fit, labels: Sequence[str] | None = None, ax: "Axes | None" 
         raise TypeError("lc.plot.survival takes at least one Fit")
     samples = [Sample.of(fit, "lc.plot.survival") for fit in fits]
     names = canvas.check_labels([repr(fit.model) for fit in fits] if labels is None else labels, len(fits))
-    for place, fit in enumerate(fits[1:], 1):
-        pair = SampleLikelihood.of(records_of(fits[0])), SampleLikelihood.of(records_of(fit))
-        require_same_data(*pair, f"fits 0 and {place}")
     if any(sample.rows.rows_differ and np.ptp(np.maximum(sample.rows.entry, -1e300)) for sample in samples):
         raise ValueError(
             "with delayed entry, rows that differ in distribution have no common survival curve, since which of them "
             "are seen changes with time; use lc.plot.diagnostics"
         )
-    _, rows, fitted = samples[0]
-    discrete, estimate = fitted.specification.support.discrete, empirical_distribution(rows)
-    x, heights = staircase(estimate, rows, discrete)
-    low, high = span(x, fitted, 0.05)
-    if rows.entry.min() > -math.inf or fitted.specification.support.domain.low == 0:  # lifetimes start at 0
-        low = max(rows.entry.min(), fitted.specification.support.domain.low)
-    smooth = np.linspace(low, high, 301)
-    smooth = np.unique(np.floor(smooth)) if discrete else smooth
+    entry = samples[0].rows.entry.min()
+    if any(sample.rows.entry.min() != entry for sample in samples):
+        raise ValueError("each curve is conditional on its fit's earliest entry, and those differ; draw each alone")
+    estimates = [empirical_distribution(sample.rows) for sample in samples]
+    is_shared = all(_are_equal(estimates[0], each) for each in estimates)
+    smooth = _times(samples, estimates)
 
     ax = axes(ax)
-    if heights[0] == 1:
-        x, heights = np.append(min(low, x[0]), x), np.append(1, heights)
-    ax.plot(x, heights, color="0.2", linewidth=1, label=estimate.name)
-    if 0 < len(limits := np.unique(rows.lower[rows.upper == np.inf])) <= _MOST_TICKS:
-        levels = np.append(1, estimate.survival)[estimate.upper.searchsorted(limits, "right")]
-        ax.scatter(limits, levels, s=30, marker="|", color="0.2", linewidths=0.8, label="censored")
-    for sample, name in zip(samples, names, strict=True):
-        steps = "steps-post" if discrete else "default"
-        ax.plot(smooth, _mean_survival(sample, smooth), drawstyle=steps, label=plain(name))
+    if is_shared:
+        _draw_estimate(ax, samples[0], estimates[0], smooth[0], "0.2", is_labelled=True)
+    for sample, estimate, name in zip(samples, estimates, names, strict=True):
+        steps = "steps-post" if sample.fitted.specification.support.discrete else "default"
+        [curve] = ax.plot(smooth, _mean_survival(sample, smooth), drawstyle=steps, label=plain(name))
+        if not is_shared:
+            _draw_estimate(ax, sample, estimate, smooth[0], curve.get_color(), is_labelled=False)
     ax.set_ylim(-0.02, 1.02)
-    is_conditional = bool(np.any(fitted.logsf(rows.entry.min()) < 0))
-    return finish(ax, xlabel="x", ylabel=f"P(X > x | X > {rows.entry.min():.4g})" if is_conditional else "P(X > x)")
+    is_conditional = bool(np.any(samples[0].fitted.logsf(entry) < 0))
+    return finish(ax, xlabel="x", ylabel=f"P(X > x | X > {entry:.4g})" if is_conditional else "P(X > x)")
 
 
 def return_levels(
@@ -165,6 +160,39 @@ def return_levels(
         ax.fill_between(times, *ends, label=band.get_label(), **BAND)
     ax.xaxis.set_major_formatter("{x:g}")
     return finish(ax, "upper left", xlabel="return period", ylabel="return level")
+
+
+def _are_equal(one: Empirical, other: Empirical) -> bool:
+    same_cells = np.array_equal(one.lower, other.lower) and np.array_equal(one.upper, other.upper)
+    return same_cells and np.allclose(one.survival, other.survival)
+
+
+def _times(samples: Sequence[Sample], estimates: Sequence[Empirical]) -> Doubles:
+    """At which the fitted curves are drawn."""
+    _, rows, fitted = samples[0]
+    support = fitted.specification.support
+    pairs = zip(samples, estimates, strict=True)
+    corners = [staircase(estimate, sample.rows, support.discrete)[0] for sample, estimate in pairs]
+    low, high = span(np.concatenate(corners), fitted, 0.05)
+    if rows.entry.min() > -math.inf or support.domain.low == 0:  # lifetimes start at 0
+        low = max(rows.entry.min(), support.domain.low)
+    times = np.linspace(low, high, 301)
+    return np.unique(np.floor(times)) if support.discrete else times
+
+
+def _draw_estimate(
+    ax: Axes, sample: Sample, estimate: Empirical, start: float, color: "ColorType", is_labelled: bool
+) -> None:
+    """Its steps, with a tick for each value that is censored on the right."""
+    rows = sample.rows
+    x, heights = staircase(estimate, rows, sample.fitted.specification.support.discrete)
+    if heights[0] == 1:
+        x, heights = np.append(min(start, x[0]), x), np.append(1, heights)
+    ax.plot(x, heights, color=color, linewidth=1, label=estimate.name if is_labelled else None)
+    if 0 < len(limits := np.unique(rows.lower[rows.upper == np.inf])) <= _MOST_TICKS:
+        levels = np.append(1, estimate.survival)[estimate.upper.searchsorted(limits, "right")]
+        label = "censored" if is_labelled else None
+        ax.scatter(limits, levels, s=30, marker="|", color=color, linewidths=0.8, label=label)
 
 
 def _mean_survival(sample: Sample, x: Doubles) -> Doubles:

@@ -134,8 +134,8 @@ def test_return_levels_of_one_row_of_a_regression():
 
 def test_refusals_give_the_cause():
     fit = lc.fit(lc.Weibull(), TIMES)
-    with pytest.raises(ValueError, match="different data"):
-        lc.plot.survival(fit, lc.fit(lc.Weibull(), LIVES))
+    with pytest.raises(ValueError, match="earliest entry"):
+        lc.plot.survival(fit, lc.fit(lc.Weibull(), lc.Censored(TIMES, TIMES, entry=TIMES / 2)))
     with pytest.raises(ValueError, match="for one variable"):
         lc.plot.diagnostics(lc.fit(lc.Multinomial(), [3, 4]))
     with pytest.raises(ValueError, match="above 1"):
@@ -150,3 +150,13 @@ def test_the_names_of_clusters_do_not_overlap():
     lc.plot.random_effects(lc.fit(lc.Normal(), "y ~ 1 + (1 | pen)", data=data), ax=ax)
     row = np.diff(ax.transData.transform([(0, 1), (0, 2)])[:, 1]).item() * 72 / ax.figure.dpi
     assert all(0.9 * row < label.get_fontsize() < 1.05 * row for label in ax.get_yticklabels())
+
+
+def test_each_group_is_drawn_over_its_own_estimate():
+    fits = lc.fit_many(lc.Exponential(), [1, 2, 3, 4, 8], by=list("aaabb"))
+    ax = lc.plot.survival(*fits, labels=["a", "b"])
+    first, first_steps, second, second_steps = ax.get_lines()
+    assert_allclose(second.get_ydata(), np.exp(-second.get_xdata() / 6))
+    assert_allclose(np.unique(first_steps.get_ydata()), [0, 1 / 3, 2 / 3, 1])
+    assert_allclose(np.unique(second_steps.get_ydata()), [0, 1 / 2, 1])
+    assert first.get_color() == first_steps.get_color() != second.get_color() == second_steps.get_color()
