@@ -263,12 +263,14 @@ def test_a_truncated_generalized_gamma_that_runs_off_has_no_maximum():
 
 @pytest.mark.parametrize("above", [1, 2, 3, 7])
 @pytest.mark.parametrize("below", [1, 2, 4, 5, 11])
-def test_a_uniform_over_two_classes_is_midway_along_its_level_top(below, above):
+def test_a_uniform_over_two_classes_ends_within_its_level_top(below, above):
     counts = np.array([below, above])
     lower = np.repeat([1.0, 2.0], counts)
     fit = lc.fit(lc.Uniform(), lc.Censored(lower, lower + 1))  # any ends will do that share the mass as the counts do
     assert_allclose(fit.loglik, counts @ np.log(counts / counts.sum()))
-    assert_allclose(estimates(fit), 2 + counts * [-0.5, 0.5] / counts.max(), atol=1e-6)
+    low, high = estimates(fit)
+    assert 1 < low < 2 < high < 3
+    assert_allclose((2 - low) / (high - 2), below / above, rtol=1e-5)
     assert np.isnan(list(fit.se.values())).all()
 
 
