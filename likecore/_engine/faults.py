@@ -54,7 +54,10 @@ def describe_fault(model: Model, sample: Samples, reason: Reason, row: int) -> s
         columns = {name: x, "freq_weights": sample.weights, **sample.known}
         items = ((label, _item(values, row)) for label, values in columns.items() if values is not None)
         name = next(label for label, item in items if np.isnan(item).any())
-        return f"{name} has a missing value (NaN) at position {row}; nan_policy='omit' drops such rows"
+        cure = "nan_policy='omit' drops such rows"
+        if sample.censored and np.isnan(x[row]).sum() == 1:
+            cure = f"an open end is inf or -inf. If the row is really missing, {cure}"
+        return f"{name} has a missing value (NaN) at position {row}; {cure}"
     if reason == Reason.BAD_WEIGHT and sample.weights is not None:
         return f"freq_weights has {_at(sample.weights, row)}, which is not between 0 and 2**53"
     if not sample.event_shape:

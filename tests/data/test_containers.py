@@ -79,3 +79,8 @@ def test_booleans_are_zeros_and_ones():
 
 def test_value_counts_make_a_table():
     assert lc.fit(lc.Poisson(), lc.FrequencyTable(pd.Series([1, 1, 4]).value_counts())).params == {"mu": 2}
+
+
+def test_a_missing_end_is_told_from_an_open_one():
+    with pytest.raises(ValueError, match="an open end is inf"):
+        lc.fit(lc.Weibull(), lc.Censored([1, 2, 3], [2, np.nan, 4]))
