@@ -1,8 +1,9 @@
 """The result of many fits."""
 
 import numbers
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Literal, cast
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Generic, Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +15,7 @@ from likecore._api.results import Fit
 from likecore._base.display import Document
 from likecore._base.frozen import computed_once, read_only
 from likecore._base.types import Doubles, Integers, Seed, UserFunction
-from likecore._engine.records import ITERATIONS, reason_names, status_names
+from likecore._engine.records import ITERATIONS, Records, reason_names, status_names
 from likecore._inference.bootstrap.distances import Distance, choose_reference
 from likecore._inference.bootstrap.goodness import bootstrap_tests_of_fit
 from likecore._inference.bootstrap.resampling import resampling_for
@@ -31,11 +32,19 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
+@dataclass(frozen=True, repr=False)
+class _ByLabel(Generic[Family]):
+    records: Records
+
+    def __getitem__(self, label: Hashable) -> Fit[Family]:
+        return Fit(self.records.one(labelled.position_of(self.records, label)))
+
+
 class Fits(Estimates[Doubles, Doubles, Family]):
     """The result of `fit_many`: the attributes of a `Fit`, as read-only arrays with one entry per sample.
 
     Their first axes are those of `shape`. ``fits[i]`` is the `Fit` of sample number i, as `to_frame` lists them,
-    and with several axes ``fits[i, j]`` is that of a cell. A string finds the sample that has that label.
+    and with several axes ``fits[i, j]`` is that of a cell. A string is a label, and `loc` takes any label.
 
     Examples
     --------
@@ -86,6 +95,17 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         array([ 1.39, 13.86])
         """
         return cast("Family", fitted_distributions(self._records))
+
+    @property
+    def loc(self) -> _ByLabel[Family]:
+        """``fits.loc[label]`` is the `Fit` with that label in `to_frame`: a group's key, or a cell's coordinates.
+
+        Examples
+        --------
+        >>> lc.fit_many(lc.Poisson(), [1, 3, 8, 10], by=[2019, 2019, 2020, 2020]).loc[2020].params
+        {'mu': 9.0}
+        """
+        return _ByLabel(self._records)
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per sample: each estimate and its standard error, ``loglik``, ``nobs`` and ``status``.
@@ -218,8 +238,11 @@ class Fits(Estimates[Doubles, Doubles, Family]):
             index = int(np.ravel_multi_index(places, self.shape))
         if not isinstance(index, numbers.Integral):
             raise TypeError(
-                f"fits[i] takes a row number or a string, not {index!r}; to_frame() takes slices and labels"
+                f"fits[i] takes a row number or a string, not a {type(index).__name__}; fits.loc takes any label, and "
+                "to_frame() takes slices and masks"
             )
+        if not -len(self) <= index < len(self) and self._records.samples.sample_labels() is not None:
+            raise IndexError(f"there is no fit {index} among {len(self)}; for a label, use fits.loc[{index}]")
         return Fit(self._records.one(require_index(index, len(self), "fit")))
 
     def __iter__(self) -> Iterator[Fit[Family]]:

@@ -1,11 +1,11 @@
 """Results as frames and data sets, under the labels that the samples had."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from likecore._base.checks import import_extra, suggestion
+from likecore._base.checks import import_extra, show, suggestion
 from likecore._base.types import Array, Shape
 from likecore._engine.records import Records
 
@@ -24,13 +24,15 @@ def index_of(records: Records) -> "pd.Index":
     return labels if isinstance(labels, pd.Index) else pd.Index(labels)
 
 
-def position_of(records: Records, label: str) -> int:
+def position_of(records: Records, label: Hashable) -> int:
     if records.samples.sample_labels() is None:
-        raise TypeError(f"these samples have no labels, so fits[i] takes a row number, not {label!r}")
+        raise TypeError(f"these samples have no labels, so use fits[i] with a row number, not {label!r}")
     labels = index_of(records).to_flat_index()
-    positions = np.flatnonzero(labels.astype(object) == label)
-    if not len(positions):
-        raise KeyError(f"no sample has the label {label!r}; {suggestion(label, labels)}")
+    positions = [position for position in labels.get_indexer_for([label]) if position >= 0]
+    if not positions:
+        are_texts = isinstance(label, str) and isinstance(labels[0], str)
+        hint = suggestion(label, labels) if are_texts else f"fits.loc takes labels such as {show(labels[0])}"
+        raise KeyError(f"no sample has the label {label!r}; {hint}")
     if len(positions) > 1:
         raise KeyError(f"{len(positions)} samples have the label {label!r}; give a row number, such as {positions[0]}")
     return int(positions[0])

@@ -47,9 +47,12 @@ def rows_to_predict(
 
 
 def row_labels(records: Records, data: Frame, *others: Data) -> RowLabels:
-    """Those of a new frame. With nothing new, the fitted rows' positions, so that a gap does not shift the rest."""
+    """Those of a new frame. With nothing new, the fitted rows' own or their positions, so that none is shifted."""
     if data is None and all(each is None for each in others):
         complete = complete_rows(records.model, records.samples.constants())
+        index = records.samples.origin and records.samples.origin.index
+        if index is not None and len(index) == len(complete):
+            return index[complete]
         return None if complete.all() else np.flatnonzero(complete)
     pandas = sys.modules.get("pandas")
     return data.index if pandas and isinstance(data, pandas.DataFrame) else None

@@ -350,7 +350,9 @@ def _rounded(values: Sequence[float], spread: float) -> list[str]:
             texts.append(display.number(value + 0.0))
         else:
             power = _power(abs(value))
-            digits = min(3 + max(power - _power(spread), 0), 17)
+            distance = abs(value - values[0])  # a ratio's interval can end very many spreads away
+            resolution = max(spread, distance / 100) if math.isfinite(distance) else spread
+            digits = min(3 + max(power - _power(resolution), 0), 17)
             plain = -5 <= power < max(digits, 7)
             texts.append(f"{value:.{max(digits - 1 - power, 0)}f}" if plain else f"{value:.{digits - 1}e}")
     return texts

@@ -107,3 +107,29 @@ def test_the_terms_of_a_grid_keep_its_coordinates():
     fits = lc.fit_many(lc.Poisson(), RAIN, dim="year", predictors="~ wet", data={"wet": [0, 0, 1]})
     found = fits.anova().loc["mu.wet"].to_xarray()["statistic"].sel(lat=51, lon=8)
     assert found == pytest.approx(stats.power_divergence([5 + 11, 17], [22, 11], lambda_=0).statistic)
+
+
+def test_a_key_or_a_cells_coordinates_find_a_fit():
+    stations = lc.fit_many(lc.Poisson(), [1, 3, 8, 10], by=[1, 1, 2, 2])
+    assert stations.loc[1].params == {"mu": 2}
+    assert lc.fit_many(lc.Exponential(), RAIN, dim="year").loc[51, 8].params == {"scale": 11}
+    with pytest.raises(KeyError, match="labels such as 1"):
+        stations["1"]
+    with pytest.raises(IndexError, match=r"fits.loc\[2\]"):
+        stations[2]
+
+
+def test_intervals_for_the_fitted_rows_keep_their_labels():
+    frame = pd.DataFrame({"x": [3, 2, np.nan, 0, 1], "y": [8, 5, 1, 1, 2]}, index=[4, 3, 2, 0, 1])
+    fit = lc.fit(lc.Poisson(), "y ~ x", data=frame, nan_policy="omit")
+    pd.testing.assert_frame_equal(
+        fit.predict(interval="confidence"), fit.predict(frame.dropna(), interval="confidence")
+    )
+
+
+def test_a_ratio_far_beyond_its_error_has_few_digits():
+    year = np.repeat(np.arange(2015, 2024), 5)
+    counts = np.random.default_rng(1).poisson(np.exp(3 + 0.03 * (year - 2019)))
+    summary = lc.fit(lc.Poisson(), "n ~ year", data={"year": year, "n": counts}).summary(exponentiate=True)
+    [row] = [line for line in str(summary).splitlines() if line.startswith("mu.Intercept")]
+    assert max(map(len, row.split()[1:])) <= 10
