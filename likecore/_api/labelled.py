@@ -25,10 +25,13 @@ def index_of(records: Records) -> "pd.Index":
 
 
 def position_of(records: Records, label: Hashable) -> int:
+    import pandas as pd
+
     if records.samples.sample_labels() is None:
         raise TypeError(f"these samples have no labels, so use fits[i] with a row number, not {label!r}")
     labels = index_of(records).to_flat_index()
-    positions = [position for position in labels.get_indexer_for([label]) if position >= 0]
+    found = labels.get_indexer_for(pd.Index([label], tupleize_cols=False))
+    positions = [position for position in found if position >= 0]
     if not positions:
         are_texts = isinstance(label, str) and isinstance(labels[0], str)
         hint = suggestion(label, labels) if are_texts else f"fits.loc takes labels such as {show(labels[0])}"

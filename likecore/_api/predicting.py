@@ -50,7 +50,7 @@ def row_labels(records: Records, data: Frame, *others: Data) -> RowLabels:
     """Those of a new frame. With nothing new, the fitted rows' own or their positions, so that none is shifted."""
     if data is None and all(each is None for each in others):
         complete = complete_rows(records.model, records.samples.constants())
-        index = records.samples.origin and records.samples.origin.index
+        index = None if records.samples.origin is None else records.samples.origin.index
         if index is not None and len(index) == len(complete):
             return index[complete]
         return None if complete.all() else np.flatnonzero(complete)
