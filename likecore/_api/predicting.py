@@ -51,7 +51,7 @@ def row_labels(records: Records, data: Frame, *others: Data) -> RowLabels:
     if data is None and all(each is None for each in others):
         complete = complete_rows(records.model, records.samples.constants())
         index = None if records.samples.origin is None else records.samples.origin.index
-        if index is not None and len(index) == len(complete):
+        if index is not None and index.shape == complete.shape:
             return index[complete]
         return None if complete.all() else np.flatnonzero(complete)
     pandas = sys.modules.get("pandas")
