@@ -169,11 +169,12 @@ def _are_equal(one: Empirical, other: Empirical) -> bool:
 
 def _times(samples: Sequence[Sample], estimates: Sequence[Empirical]) -> Doubles:
     """At which the fitted curves are drawn."""
-    _, rows, fitted = samples[0]
-    support = fitted.specification.support
-    pairs = zip(samples, estimates, strict=True)
-    corners = [staircase(estimate, sample.rows, support.discrete)[0] for sample, estimate in pairs]
-    low, high = span(np.concatenate(corners), fitted, 0.05)
+    rows, support = samples[0].rows, samples[0].fitted.specification.support
+    spans = [
+        span(staircase(estimate, sample.rows, support.discrete)[0], sample.fitted, 0.05)
+        for sample, estimate in zip(samples, estimates, strict=True)
+    ]
+    low, high = np.min(spans), np.max(spans)
     if rows.entry.min() > -math.inf or support.domain.low == 0:  # lifetimes start at 0
         low = max(rows.entry.min(), support.domain.low)
     times = np.linspace(low, high, 301)

@@ -160,3 +160,10 @@ def test_each_group_is_drawn_over_its_own_estimate():
     assert_allclose(np.unique(first_steps.get_ydata()), [0, 1 / 3, 2 / 3, 1])
     assert_allclose(np.unique(second_steps.get_ydata()), [0, 1 / 2, 1])
     assert first.get_color() == first_steps.get_color() != second.get_color() == second_steps.get_color()
+
+
+def test_a_group_is_not_cut_to_the_support_of_the_first():
+    ax = lc.plot.survival(*lc.fit_many(lc.Uniform(), [[1, 2, 3], [5, 7, 9]]), labels=["a", "b"])
+    x, y = drawn(ax, "b")
+    assert (x.min(), x.max()) == (1, 9)
+    assert_allclose(y, np.clip((9 - x) / 4, 0, 1), atol=1e-12)
