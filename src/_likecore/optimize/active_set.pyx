@@ -21,7 +21,6 @@ from _likecore.optimize.pieces cimport PLAIN, expand, has_two_forms
 cdef double HAIR = 1e-100
 cdef double CANCELLED = 1e-11  # a difference that is this share of its parts is 0
 cdef double RIDGE = 1e-10  # of a column's square. It makes Newton's step long, but finite, where nothing curves
-cdef double WIDE_RIDGE = 1e-8  # where convex terms cancel concave ones, which they do only to within NEAR
 cdef double LEVEL = 1e-7  # of a column's square: less curvature than this is none
 cdef double NEAR = 1e-9  # after Newton's step from this decrement, its square is left
 cdef double FAR = 1e6  # levels are updated, so a longer way would cost them too many digits
@@ -320,7 +319,7 @@ cdef class ActiveSet:
             if has_convex:
                 self.add_bends(self.factor, True)
             for a in range(count):
-                self.factor[a * (a + 3) // 2] += (WIDE_RIDGE if has_convex else ridge) * self.squares[self.face[a]]
+                self.factor[a * (a + 3) // 2] += ridge * self.squares[self.face[a]]
             if cholesky(count, self.factor):
                 return True
             ridge, has_convex = ridge if has_convex else 1000 * ridge, False  # then only rounding is to blame
