@@ -217,11 +217,12 @@ cdef class Mixture(Family):
             left[row] = bits.next_double(bits.state)
         for c in range(self.components):
             weight = arguments[self.first_weight + c].data[0]
-            if weight > 0 and not self.inner.draw(bits, rows, self.select(arguments, c, scratch), drawn, scratch.inner):
+            if not weight > 0:
+                continue
+            if not self.inner.draw(bits, rows, self.select(arguments, c, scratch), drawn, scratch.inner):
                 return False
-            if weight > 0:
-                for row in range(rows):
-                    if left[row] >= 0:
-                        memcpy(out + row * self.width, drawn + row * self.width, self.width * sizeof(double))
-                    left[row] -= weight
+            for row in range(rows):
+                if left[row] >= 0:
+                    memcpy(out + row * self.width, drawn + row * self.width, self.width * sizeof(double))
+                left[row] -= weight
         return True

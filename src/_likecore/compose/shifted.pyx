@@ -95,10 +95,11 @@ cdef class Shifted(Family):
         self, const double* x, Py_ssize_t rows, const Column* arguments, double* room
     ) noexcept nogil:
         cdef Column shift = arguments[self.inner.n_parameters]
-        if x != NULL:
-            for row in range(rows):
-                room[row] = x[row] - at(shift, row)
-        return room if x != NULL else NULL
+        if x == NULL:
+            return NULL
+        for row in range(rows):
+            room[row] = x[row] - at(shift, row)
+        return room
 
     cdef void copy_terms(self, const double* own, Py_ssize_t rows, int order, Terms out) noexcept nogil:
         """All but the derivatives in the shift."""

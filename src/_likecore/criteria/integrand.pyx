@@ -137,7 +137,7 @@ cdef class Integrand:
         if keeps:
             for place in range(1, self.n_scores):
                 self.places[self.parameters[place]] = 0
-        self.n_scores = 1 if keeps else self.n_scores
+            self.n_scores = 1
         if not (self.suits_glm and self.add_tilted_rows(nodes, count, keeps)):
             self.add_repeated_rows(nodes, count, keeps)
         for node in range(count):

@@ -74,8 +74,8 @@ cdef class ParetoHints(BoundedHints):
         if parameters.state[SHAPE] == FREE:
             for row in range(sample.rows):
                 exposure += weight_of(sample, row) * max(log_ratio(sample.x[row], parameters.value[SCALE]), 0)
-        if parameters.state[SHAPE] == FREE and exposure == 0 and least == parameters.value[SCALE]:
-            return False
+            if exposure == 0 and least == parameters.value[SCALE]:
+                return False
         set_if_free(parameters, SHAPE, FREE, events / exposure if exposure > 0 else 1)
         if is_scale_free:
             parameters.value[SCALE] *= exp(-min(margin / parameters.value[SHAPE], 1))

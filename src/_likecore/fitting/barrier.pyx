@@ -158,12 +158,14 @@ cdef Reason lower_barrier(Climber climber, Walls* walls, Reason reason, bint hei
 
 cdef void blank_errors(const Walls* walls, int size, double* record) noexcept nogil:
     """On a wall, as on any edge, the estimates are not normal."""
-    if walls != NULL:
-        for j in range(walls.count):
-            if walls.each[j].is_reached:
-                for a in range(walls.each[j].first, walls.each[j].end):
-                    if errors_in(record, size)[a] == 0:  # it is fixed
-                        continue
-                    errors_in(record, size)[a] = NAN
-                    for b in range(size):
-                        covariance_in(record, size)[a * size + b] = covariance_in(record, size)[b * size + a] = NAN
+    if walls == NULL:
+        return
+    for j in range(walls.count):
+        if not walls.each[j].is_reached:
+            continue
+        for a in range(walls.each[j].first, walls.each[j].end):
+            if errors_in(record, size)[a] == 0:  # it is fixed
+                continue
+            errors_in(record, size)[a] = NAN
+            for b in range(size):
+                covariance_in(record, size)[a * size + b] = covariance_in(record, size)[b * size + a] = NAN

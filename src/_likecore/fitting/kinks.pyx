@@ -25,6 +25,7 @@ cdef double LONGEST_STEP = 1e150
 cdef enum:
     AGREEING = 3  # searches that must end at the same height
     MOST_SEARCHES = 10
+    RESTART_PLACES = 13  # on the way back from the best point. There are enough for each search to have its own
 
 
 cdef double loss_from(Climber climber, int index, double length) noexcept nogil:
@@ -156,7 +157,7 @@ cdef bint find_top(Climber climber, double* best) noexcept nogil:
             break
         climber.likelihood.parameters.step_between(best, climber.origin, climber.step)
         for i in range(size):
-            climber.step[i] *= 0.7 ** (1 + (5 * turn) % 13)  # a different share of the way back each time
+            climber.step[i] *= 0.7 ** (1 + (5 * turn) % RESTART_PLACES)
         climber.likelihood.move(best, climber.step, point)
     if lowest < INFINITY:
         memcpy(point, best, size * sizeof(double))

@@ -90,7 +90,7 @@ cdef class Maximizer:
                 factor = self.tabulator.magnify_weights(&self.likelihood.sample)
             self.likelihood.reduce()
             reason = self.search(record)
-        if reason == RAN_OFF:
+        if reason == RAN_OFF and self.ways_off > 1:
             self.check_directions(record)
         self.close(reason, record)
         if status_of(reason) == NO_MLE:
@@ -222,18 +222,17 @@ cdef class Maximizer:
         cdef double least = height - CLEAR_LOSS - noise_in(self.likelihood, height)
         cdef int size = self.parameters.size
         self.height_only = True
-        if self.ways_off > 1:
-            for index in range(size):
-                if isnan(estimates[index]) or direction_in(record, size)[index] == 0:
-                    continue
-                self.parameters.given[index] = self.first_start[index]
-                if self.likelihood.family.ranges[index] == REAL:  # where it would be without running off
-                    self.parameters.given[index] = point_in(record, size)[index] - direction_in(record, size)[index]
-                self.restart()
-                self.ascend()
-                if -self.climber.newton.here.value > least:
-                    estimates[index] = NAN
-                self.parameters.given[index] = NAN
+        for index in range(size):
+            if isnan(estimates[index]) or direction_in(record, size)[index] == 0:
+                continue
+            self.parameters.given[index] = self.first_start[index]
+            if self.likelihood.family.ranges[index] == REAL:  # where it would be without running off
+                self.parameters.given[index] = point_in(record, size)[index] - direction_in(record, size)[index]
+            self.restart()
+            self.ascend()
+            if -self.climber.newton.here.value > least:
+                estimates[index] = NAN
+            self.parameters.given[index] = NAN
         self.height_only = False
 
     cdef Reason follow(self, const double* point, double* record) noexcept nogil:

@@ -245,11 +245,12 @@ cdef class IntervalSearch:
     cdef bint is_sole_share(self, int index) noexcept nogil:
         cdef const int* groups = self.family.groups
         cdef const double* given = self.parameters.given
-        if groups[index] >= 0:
-            for other in range(self.size):
-                if other != index and groups[other] == groups[index] and given[other] != given[other]:
-                    return False
-        return groups[index] >= 0
+        if groups[index] < 0:
+            return False
+        for other in range(self.size):
+            if other != index and groups[other] == groups[index] and given[other] != given[other]:
+                return False
+        return True
 
     cdef bint has_several_starts(self) noexcept nogil:
         if not self.family.hints.may_split:
