@@ -230,7 +230,7 @@ class Fits(Estimates[Doubles, Doubles, Family]):
 
     def __getitem__(self, index: int | str | tuple[int, ...]) -> Fit[Family]:
         if isinstance(index, str):
-            index = labelled.position_of(self._records, index)
+            return self.loc[index]
         if isinstance(index, tuple) and all(isinstance(each, numbers.Integral) for each in index):
             if len(index) != len(self.shape):
                 raise IndexError(f"the samples have shape {self.shape}, so {index} is not one of them")

@@ -9,7 +9,7 @@ from likecore._api.reports import title_of
 from likecore._api.results import Fit
 from likecore._base.checks import require_choice
 from likecore._base.types import Doubles, Seed
-from likecore._engine.messages import require_height
+from likecore._engine.messages import require_supremum
 from likecore._engine.records import Records
 from likecore._inference.bootstrap.pvalues import bootstrap_lr_test
 from likecore._inference.bootstrap.resampling import resampling_for
@@ -162,7 +162,7 @@ def _tested(fit: Fit | Fits, name: str, is_batch: bool) -> Records:
     records = records_of(fit) if is_batch and isinstance(fit, Fits) else records_of(_require_fit(fit, name))
     require_plain(records, "a likelihood-ratio test", "use its test() or anova(), which are Wald's")
     if not is_batch:
-        require_height(records, f"estimates, so it cannot be the {name} of a likelihood-ratio test")
+        require_supremum(records, f"estimates, so it cannot be the {name} of a likelihood-ratio test")
     return records
 
 

@@ -12,7 +12,7 @@ from likecore._base.frozen import Frozen, FrozenDict, read_only
 from likecore._base.status import Status
 from likecore._base.types import Data, Doubles, Value
 from likecore._data.inputs import as_doubles
-from likecore._engine.messages import require_estimates, require_height
+from likecore._engine.messages import require_estimates, require_supremum
 from likecore._engine.records import status_names
 from likecore._inference.sample_likelihood import SHARE_ROUNDING, SampleLikelihood
 from likecore._models.domains import SIMPLEX, UNIT
@@ -91,7 +91,7 @@ class LikelihoodFunction(Frozen):
         >>> round(float(lc.Likelihood(lc.Normal(sigma=1), [0, 0]).log_relative(mu=1)), 12)
         -1.0
         """
-        require_height(self._likelihood.records, "maximum to compare with")
+        require_supremum(self._likelihood.records, "maximum to compare with")
         points = self._points(params)
         return self._likelihood.log_relative(self._likelihood.loglik(points), points)[()]
 

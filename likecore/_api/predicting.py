@@ -10,7 +10,7 @@ from likecore._base.checks import require_choice
 from likecore._base.types import Data, Frame, Indices, Value
 from likecore._data.designs import as_new_data
 from likecore._data.inputs import column
-from likecore._engine.messages import require_height
+from likecore._engine.messages import require_supremum
 from likecore._engine.records import Records
 from likecore._inference.prediction.bands import central_range, level_intervals, mean_interval
 from likecore._inference.prediction.levels import predict_levels
@@ -33,7 +33,7 @@ def rows_to_predict(
     records: Records, data: Frame, predictors: Mapping[str, Data] | None, offset: Data, exposure: Data, trials: Data
 ) -> Model:
     """The fit's model at its last point, with the columns of the new rows, or with none given of its own."""
-    require_height(records, "distribution")
+    require_supremum(records, "distribution")
     model = records.model_at(records.point)
     names = model.specification.constants_with(Role.TRIALS)
     if trials is not None and not names:

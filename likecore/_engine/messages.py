@@ -37,7 +37,7 @@ def require_estimates(records: Records, what: str) -> None:
         raise ValueError(f"this fit has no {what}: {describe(records)}")
 
 
-def require_height(records: Records, what: str) -> None:
+def require_supremum(records: Records, what: str) -> None:
     """A finite supremum will do."""
     if not records.has_supremum:
         raise ValueError(f"this fit has no {what}: {describe(records)}")

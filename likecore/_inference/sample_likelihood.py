@@ -14,7 +14,7 @@ from likecore._base.status import REASONS, STATUSES, Reason, Status
 from likecore._base.types import Doubles, Value
 from likecore._engine.faults import describe_fault
 from likecore._engine.fitting import record_fit, require_information
-from likecore._engine.messages import require_height
+from likecore._engine.messages import require_supremum
 from likecore._engine.records import REASON, STATUS, Records, reason_names, report, status_names
 from likecore._engine.samples import ENTRY, Samples
 from likecore._engine.scheduling import runs_here
@@ -162,7 +162,7 @@ class SampleLikelihood:
             feasible &= (totals <= 1 + SHARE_ROUNDING) & ((totals >= 1 - SHARE_ROUNDING) | any_free)
         paths = [np.flatnonzero(feasible)]
         if not layout.family.has_sure_starts:  # each path leads away from the maximum, so that it is not lost
-            require_height(self.records, "maximum to follow")
+            require_supremum(self.records, "maximum to follow")
             offsets = givens[:, slots] - self.records.point[slots]
             outwards = paths[0][np.argsort(abs(offsets[paths[0], -1]))]
             keys = np.column_stack([offsets[outwards, :-1], offsets[outwards, -1] > 0])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from likecore._base.types import Doubles
-from likecore._engine.messages import require_height
+from likecore._engine.messages import require_supremum
 from likecore._engine.records import Records
 from likecore._inference.significance.parameters import run_test
 from likecore._models.covariates.regression import varying_parts
@@ -35,7 +35,7 @@ def coefficient_pvalues(records: Records, method: str) -> Doubles:
 def term_tests(records: Records, method: str | None) -> dict[str, TermTest]:
     """Of dropping each term that no other term of its parameter contains."""
     terms = _terms(records)
-    require_height(records, "likelihood to test against")
+    require_supremum(records, "likelihood to test against")
     return {term: _test_of(records, method, coefficients) for term, coefficients in terms.items()}
 
 

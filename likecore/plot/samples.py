@@ -9,7 +9,7 @@ from likecore._api.estimates import records_of
 from likecore._api.results import Fit
 from likecore._base.types import Doubles, Indices
 from likecore._data.inputs import are_counts
-from likecore._engine.messages import require_height
+from likecore._engine.messages import require_supremum
 from likecore._engine.records import Records
 from likecore._inference.checking.empirical import Empirical
 from likecore._inference.checking.observations import Observations
@@ -34,7 +34,7 @@ class Sample(NamedTuple):
         if not isinstance(fit, Fit):
             raise TypeError(f"{purpose} takes a Fit, such as fits[i] of a batch, not {type(fit).__name__}")
         records = records_of(fit)
-        require_height(records, "distribution to draw")
+        require_supremum(records, "distribution to draw")
         rows = Observations.of(records, purpose)
         return cls(records, rows, fitted_rows(records, rows.known))
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from likecore._base.checks import require_choice
 from likecore._base.types import Doubles, Seed
-from likecore._engine.messages import require_height
+from likecore._engine.messages import require_supremum
 from likecore._engine.records import Records
 from likecore._engine.samples import ENTRY
 from likecore._inference.bootstrap.resampling import generator_from
@@ -30,7 +30,7 @@ def residuals_of(records: Records, kind: str, rng: Seed) -> Doubles:
     require_choice(kind, get_args(ResidualKind), "kind")
     if rng is not None and kind != "quantile":
         raise ValueError(f"rng= is for kind='quantile': {kind} residuals are not random")
-    require_height(records, "residuals")
+    require_supremum(records, "residuals")
     if kind in ("pearson", "response"):
         values = _from_the_mean(records, kind)
     else:

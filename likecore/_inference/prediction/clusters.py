@@ -8,7 +8,7 @@ import numpy as np
 
 from _likecore.criteria.clustered import find_modes
 from likecore._base.types import Doubles, Value
-from likecore._engine.messages import require_height
+from likecore._engine.messages import require_supremum
 from likecore._engine.records import Records
 from likecore._models.covariates.parts import CLUSTER
 from likecore._models.covariates.random_intercept import RandomIntercept, random_intercept_of, with_effects
@@ -78,7 +78,7 @@ def _is_linear(model: Model, name: str) -> bool:
 
 
 def _modes(records: Records) -> Doubles:
-    require_height(records, "random effects")
+    require_supremum(records, "random effects")
     sample = records.samples
     return find_modes(records.layout.family, sample.omit_missing, sample.native(), np.array(records.point))
 
