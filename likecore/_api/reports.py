@@ -20,6 +20,7 @@ from likecore._models.categorical import cuts_of, inner_link, levels_of
 from likecore._models.covariates.regression import family_of, link_of, varying_parts
 from likecore._models.model import values_of
 from likecore._models.penalties import under_penalty
+from likecore._models.specification import Role
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -219,30 +220,37 @@ def _method_note(records: Records, percent: str, method: str, has_pvalues: bool)
 
 
 def _ratio_note(records: Records) -> str:
+    ratios = _ratios(records)
     kinds = [
-        f"{ratio} for {name}" if (ratio := _ratio_of(records, link)) else f"{name} is as it was, under its {link} link"
+        f"{ratios[name]} for {name}" if name in ratios else f"{name} is as it was, under its {link} link"
         for name, link in _link_names(records).items()
     ]
     return "; ".join([*kinds, "the errors of exponentiated coefficients are by the delta method"])
 
 
-def _ratio_of(records: Records, link: str) -> str | None:
-    """What the exponentials of coefficients are."""
-    return (_RATIOS_OF_LEVELS if levels_of(records.model) else _RATIOS).get(link)
+def _ratios(records: Records) -> dict[str, str]:
+    """What the exponentials of a parameter's coefficients are, for those where they are ratios."""
+    by_link = _RATIOS_OF_LEVELS if levels_of(records.model) else _RATIOS
+    roles, ratios = family_of(records.model).specification.roles, {}
+    for name, link in _link_names(records).items():
+        if roles.get(name) is Role.LOG_LOCATION and link == "identity":  # the parameter is itself a logarithm
+            ratios[name] = _RATIOS["log"]
+        elif link in by_link:
+            ratios[name] = by_link[link]
+    return ratios
 
 
 def _ratio_labels(records: Records) -> list[str]:
-    names = [name for name, link in _link_names(records).items() if _ratio_of(records, link)]
-    return [label for name in names for label in varying_parts(records.model)[name].coefficients(name)]
+    return [label for name in _ratios(records) for label in varying_parts(records.model)[name].coefficients(name)]
 
 
 def _why_no_ratios(records: Records) -> str:
-    links = [link for link in _link_names(records).values() if not _ratio_of(records, link)]
+    links = [link for name, link in _link_names(records).items() if name not in _ratios(records)]
     if not (links and coefficients_of(records)):
         return f"exponentiate is for coefficients, and {records.model!r} has none"
     return (
         f"under the {links[0]} link the exponential of a coefficient is no ratio; "
-        "exponentiate is for the log, logit and cloglog links"
+        "exponentiate is for the log, logit and cloglog links, and for a location of log(x)"
     )
 
 

@@ -116,8 +116,9 @@ class Fit(Estimates[float, Value, Family], FitChecks, FitPredictions[Family]):
         level, method
             As for `confint`, but without the bootstrap. A coefficient's p-value is of its being 0, by the same method.
         exponentiate : bool
-            Whether to show each coefficient's exponential: a ratio under a log link, or an odds ratio under a logit.
-            Coefficients under a probit or identity link stay as they are, and if there are no others it is an error.
+            Whether to show each coefficient's exponential: a ratio under a log link or for a location of log(x), such
+            as a log-normal's ``mu``, or an odds ratio under a logit. Other coefficients under an identity link, or a
+            probit, stay as they are, and if all do it is an error.
 
         Returns
         -------

@@ -50,6 +50,14 @@ def test_ratios_are_shown_for_coefficients_alone():
         lc.fit(lc.Poisson(), [1, 2]).summary(exponentiate=True)
 
 
+@pytest.mark.parametrize("model", [lc.LogNormal(), lc.GeneralizedGamma(q=0)])
+def test_a_location_of_the_logarithm_has_ratios_of_geometric_means(model):
+    summary = lc.fit(model, "exp(y) ~ b", data=FRAME).summary(exponentiate=True)
+    first, second = (stats.gmean(np.exp(FRAME["y"][FRAME["b"] == level])) for level in "uv")
+    assert summary.to_frame().estimate[["mu.Intercept", "mu.b[T.v]"]].tolist() == pytest.approx([first, second / first])
+    assert "ratios for mu" in str(summary)
+
+
 def test_exponentials_that_are_no_ratios():
     for model, links in (lc.Binomial(20), {"p": "probit"}), (lc.Poisson(), {"mu": "identity"}):
         with pytest.raises(ValueError, match=f"under the {next(iter(links.values()))} link .* no ratio"):
