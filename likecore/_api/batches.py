@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Generic, Literal, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from likecore._api import labelled, reports
+from likecore._api import reports
 from likecore._api.derived import Derived
 from likecore._api.estimates import Estimates, Family
 from likecore._api.results import Fit
 from likecore._base.display import Document
 from likecore._base.frozen import computed_once, read_only
 from likecore._base.types import Doubles, Integers, Seed, UserFunction
+from likecore._data.labelling import crossed
 from likecore._engine.records import ITERATIONS, Records, reason_names, status_names
 from likecore._inference.bootstrap.distances import Distance, choose_reference
 from likecore._inference.bootstrap.goodness import bootstrap_tests_of_fit
@@ -23,7 +24,7 @@ from likecore._inference.prediction.batches import fitted_distributions
 from likecore._inference.sandwich import require_no_clusters
 from likecore._inference.significance.classes import Binning
 from likecore._inference.significance.goodness import chi_squared_tests_of_fit
-from likecore._inference.significance.result import Statistic, TestResult, reshaped
+from likecore._inference.significance.result import Statistic, TestResult, labelled
 from likecore._inference.terms import TermTest, batch_term_tests
 from likecore._models.distribution import require_index
 
@@ -37,7 +38,7 @@ class _ByLabel(Generic[Family]):
     records: Records
 
     def __getitem__(self, label: Hashable) -> Fit[Family]:
-        return Fit(self.records.one(labelled.position_of(self.records, label)))
+        return Fit(self.records.one(self.records.labelling().position_of(label)))
 
 
 class Fits(Estimates[Doubles, Doubles, Family]):
@@ -120,7 +121,7 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         north  1.0    0.5    -4.0   4.0  converged
         south  0.0    NaN     0.0   2.0   boundary
         """
-        return labelled.frame_of(self._records, reports.columns(self._records))
+        return self._records.labelling().frame(reports.columns(self._records))
 
     def to_xarray(self) -> "xr.Dataset":
         """The columns of `to_frame` as variables, over the dimensions and coordinates that the samples had.
@@ -132,7 +133,7 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         >>> float(lc.fit_many(lc.Exponential(), rain, dim="year").to_xarray()["scale"].sel(site="wet"))
         20.0
         """
-        return labelled.dataset_of(self._records, reports.columns(self._records))
+        return self._records.labelling().dataset(reports.columns(self._records))
 
     def gof(
         self,
@@ -162,8 +163,10 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         binning = Binning(bins, min_expected)
         resampling = resampling_for(choose_reference(statistic, method, binning), n_resamples, rng)
         if resampling is None:
-            return reshaped(chi_squared_tests_of_fit(self._records, statistic, binning), self.shape)
-        return reshaped(bootstrap_tests_of_fit(self._records, statistic, binning, resampling), self.shape)
+            result = chi_squared_tests_of_fit(self._records, statistic, binning)
+        else:
+            result = bootstrap_tests_of_fit(self._records, statistic, binning, resampling)
+        return labelled(result, self._records.labelling())
 
     def anova(self, *, method: Literal["lr", "score", "wald"] | None = None) -> "pd.DataFrame":
         """Test dropping each term in each sample, as `Fit.anova` does.
@@ -186,7 +189,7 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         import pandas as pd
 
         tests = batch_term_tests(self._records, method)
-        index = labelled.crossed(pd.Index(list(tests), name="term"), labelled.index_of(self._records))
+        index = crossed(pd.Index(list(tests), name="term"), self._records.labelling().index())
         columns = pd.Index(TermTest._fields, name=None if self._records.sandwich is None else "robust Wald")
         rows = np.reshape(list(tests.values()), (len(index), len(columns)))
         return pd.DataFrame(rows, index, columns).astype({"df": np.int64})
@@ -202,13 +205,16 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         """
         return reports.summarize_batch(self._records)
 
-    def derive(self, function: UserFunction) -> Derived:
+    def derive(self, function: UserFunction, *, labels: ArrayLike | None = None) -> Derived:
         """Estimate a function of each sample's distribution, as `Fit.derive` does.
 
         Parameters
         ----------
         function : callable
             It is given arrays of parameters, for many samples at once. One that does not broadcast is called for each.
+        labels : array_like, optional
+            For the entries of a vector, such as return periods, in tables and data sets. A pandas object's name, or a
+            ``DataArray``'s dimension, names their axis.
 
         Returns
         -------
@@ -223,7 +229,7 @@ class Fits(Estimates[Doubles, Doubles, Family]):
                [0.2, 1.5],
                [8.4, 5.7]])
         """
-        return Derived(self._records, function)
+        return Derived(self._records, function, labels)
 
     def __len__(self) -> int:
         return len(self._records.rows)

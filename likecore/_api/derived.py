@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from likecore._api import labelled, reports
+from likecore._api import reports
 from likecore._api.estimates import as_value
 from likecore._base import display
 from likecore._base.checks import require_choice
@@ -17,6 +17,7 @@ from likecore._base.frozen import read_only
 from likecore._base.types import Doubles, Indices, UserFunction, Value
 from likecore._data.grids import broadcasts
 from likecore._data.inputs import as_doubles
+from likecore._data.labelling import Labelling
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
 from likecore._engine.regularity import warn_if_irregular
@@ -28,7 +29,7 @@ from likecore._inference.derived.rstar import modified_ends
 from likecore._inference.derived.significance import FunctionMethod, function_test
 from likecore._inference.intervals import SIDES, critical_value, refuse, wald_ends
 from likecore._inference.sandwich import choose_method
-from likecore._inference.significance.result import TestResult, reshaped
+from likecore._inference.significance.result import TestResult, labelled
 from likecore._inference.significance.sides import Alternative
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.layout import Layout
@@ -67,8 +68,9 @@ class Derived(reports.Reported):
     _records: Records
     _function: PointFunction
     _found: Estimate
+    _labelling: Labelling
 
-    def __init__(self, records: Records, function: UserFunction) -> None:
+    def __init__(self, records: Records, function: UserFunction, labels: ArrayLike | None = None) -> None:
         if not callable(function):
             raise TypeError(f"derive takes a function, such as lambda d: d.mean(), not {display.brief(function)}")
         models: Callable[[Doubles], Model]
@@ -79,11 +81,16 @@ class Derived(reports.Reported):
         else:
             (models, numbered), first = _models_of_batch(records), _first_usable(records)
             point = (with_numbers(records.point[first], first) if numbered else records.point[first]).ravel()
-        shape = as_values(function(models(point))).shape if point.size else ()
-        at_points = PointFunction(function, models, shape, numbered=numbered)
+        labelling = records.labelling()
+        if point.size:
+            labelling = labelling.with_entries(as_values(function(models(point))).shape, labels)
+        elif labels is not None:  # no sample can show the function's shape
+            labelling = labelling.with_entries(np.shape(labels), labels)
+        at_points = PointFunction(function, models, labelling.own_shape, numbered=numbered)
         found = estimate_function(records, at_points)
         estimate, se = (as_value(read_only(records.shaped(each))) for each in (found.values, found.se))
         self.__dict__.update(estimate=estimate, se=se, _records=records, _function=at_points, _found=found)
+        self.__dict__["_labelling"] = labelling
 
     def confint(
         self,
@@ -176,7 +183,7 @@ class Derived(reports.Reported):
         chosen = choose_method(self._records, method, "lr")
         monotone = self._monotone_map() if chosen != "wald" and self._records.layout.dimension else None
         result = function_test(self._records, self._function, estimates, found.se, null, chosen, alternative, monotone)
-        return reshaped(result, shape)
+        return labelled(result, self._labelling)
 
     def summary(self, *, level: float = 0.95, method: FunctionInterval | None = None) -> reports.Summary:
         """Report each estimate with its standard error and interval, or for a batch the quantiles of the estimates.
@@ -199,14 +206,15 @@ class Derived(reports.Reported):
         if self._records.rows.ndim > 1:
             if level != 0.95 or method is not None:
                 raise ValueError("the summary of a batch has no intervals; give level and method to to_frame()")
-            return reports.summarize_derived_batch(self._records, self._found.values)
+            return reports.summarize_derived_batch(self._records, self._labelling, self._found.values)
         chosen = choose_method(self._records, method, "profile")
-        return reports.summarize_derived(self._records, self._columns(level, method), level, chosen)
+        return reports.summarize_derived(self._records, self._labelling, self._columns(level, method), level, chosen)
 
     def to_frame(self, level: float = 0.95, *, method: FunctionInterval | None = None) -> "pd.DataFrame":
         """Tabulate ``estimate`` and ``se``, with the ends of `confint` as ``low`` and ``high``.
 
-        A batch's rows are labelled as in `Fits.to_frame`. The entries of an array add the level ``entry``.
+        A batch's rows are labelled as in `Fits.to_frame`. The entries of an array add a level, which has any ``labels``
+        that `derive` was given.
 
         Examples
         --------
@@ -216,7 +224,7 @@ class Derived(reports.Reported):
         north       2.8  1.6  1.1  11.1
         south      13.9  9.8  4.5  83.4
         """
-        return labelled.frame_of(self._records, self._columns(level, method))
+        return self._labelling.frame(self._columns(level, method))
 
     def to_xarray(self, level: float = 0.95, *, method: FunctionInterval | None = None) -> "xr.Dataset":
         """The columns of `to_frame` as variables, over the dimensions and coordinates that the samples had.
@@ -225,11 +233,12 @@ class Derived(reports.Reported):
         --------
         >>> import xarray as xr
         >>> rain = xr.DataArray([[1, 10], [3, 30]], dims=["year", "site"], coords={"site": ["dry", "wet"]})
-        >>> levels = lc.fit_many(lc.Exponential(), rain, dim="year").derive(lambda d: d.isf([0.1, 0.01])).to_xarray()
-        >>> levels["estimate"].sel(site="wet").round().values
-        array([46., 92.])
+        >>> fits, periods = lc.fit_many(lc.Exponential(), rain, dim="year"), xr.DataArray([10, 100], dims="period")
+        >>> levels = fits.derive(lambda d: d.isf(1 / periods), labels=periods).to_xarray()
+        >>> round(float(levels["estimate"].sel(site="wet", period=100)))
+        92
         """
-        return labelled.dataset_of(self._records, self._columns(level, method))
+        return self._labelling.dataset(self._columns(level, method))
 
     def _columns(self, level: float, method: FunctionInterval | None) -> dict[str, Doubles]:
         columns = self.estimate, self.se, *self.confint(level, method=method)
@@ -246,7 +255,7 @@ class Derived(reports.Reported):
         return None
 
     def _report(self) -> Document:
-        return reports.derived_report(self._records, self.estimate, self.se)
+        return reports.derived_report(self._records, self._labelling, self.estimate, self.se)
 
 
 def _first_usable(records: Records) -> Indices:

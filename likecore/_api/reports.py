@@ -11,7 +11,8 @@ from likecore._base import display
 from likecore._base.display import Document, Table
 from likecore._base.frozen import Frozen
 from likecore._base.status import Status, describe_counts
-from likecore._base.types import Array, Doubles, Mask, Numbers, Shape, Value
+from likecore._base.types import Array, Doubles, Mask, Numbers, Value
+from likecore._data.labelling import Labelling
 from likecore._engine.messages import describe
 from likecore._engine.records import Records, count_statuses, status_names
 from likecore._inference.intervals import METHODS, confint
@@ -106,33 +107,36 @@ def fit_report(records: Records) -> Document:
     return Document(parts)
 
 
-def derived_report(records: Records, estimate: Value, se: Value) -> Document:
+def derived_report(records: Records, labelling: Labelling, estimate: Value, se: Value) -> Document:
     title, is_batch = f"Derived from {_heading(records)}", records.rows.ndim > 1
-    shape = np.shape(estimate)[records.shaped(records.nobs).ndim :]
-    entries = list(islice(_entry_labels(shape), _ESTIMATES_SHOWN))
+    entries = list(islice(_entry_labels(labelling), _ESTIMATES_SHOWN))
     if not is_batch:
         return Document([title, _estimates(entries, np.ravel(estimate), np.ravel(se))])
     corner, samples = _first_labels(records)
-    labels = [f"{sample} {entry}" for sample in samples for entry in entries] if shape else samples
+    labels = [f"{sample} {entry}" for sample in samples for entry in entries] if labelling.own_shape else samples
     return Document([title, _estimates(labels, np.ravel(estimate), np.ravel(se), corner)])
 
 
-def _entry_labels(shape: Shape) -> Iterator[str]:
-    return (f"[{','.join(map(str, index))}]" if index else "value" for index in np.ndindex(shape))
+def _entry_labels(labelling: Labelling) -> Iterator[str]:
+    if labelling.entries is not None:
+        return map(str, labelling.entries)
+    return (f"[{','.join(map(str, index))}]" if index else "value" for index in np.ndindex(labelling.own_shape))
 
 
-def summarize_derived(records: Records, table: Mapping[str, Doubles], level: float, method: str) -> Summary:
+def summarize_derived(
+    records: Records, labelling: Labelling, table: Mapping[str, Doubles], level: float, method: str
+) -> Summary:
     """Of one fit. The columns have the shape of the function's result."""
-    labels, percent = list(_entry_labels(table["estimate"].shape)), _percent(level)
+    labels, percent = list(_entry_labels(labelling)), _percent(level)
     flat = {name: values.ravel() for name, values in table.items()}
     rows = _summary_table(labels, flat, np.ones(len(labels), dtype=bool), percent, False)
     note = f"{percent} {METHODS[method]} intervals; standard errors by the delta method"
     return Summary(Document([f"Derived from {_heading(records)}", rows, note]), labels, flat)
 
 
-def summarize_derived_batch(records: Records, estimates: Doubles) -> Summary:
+def summarize_derived_batch(records: Records, labelling: Labelling, estimates: Doubles) -> Summary:
     """The first axis is over the samples."""
-    labels = list(_entry_labels(estimates.shape[1:]))
+    labels = list(_entry_labels(labelling))
     return _summarize_spread(
         f"Derived from {_heading(records)}", labels, estimates.reshape(len(estimates), len(labels))
     )

@@ -85,13 +85,16 @@ class Fit(Estimates[float, Value, Family], FitChecks, FitPredictions[Family]):
         require_plain(self._records, "the likelihood function", "take it, or its plots, from the fit before robust()")
         return Likelihood._of(self)
 
-    def derive(self, function: UserFunction) -> Derived:
+    def derive(self, function: UserFunction, *, labels: ArrayLike | None = None) -> Derived:
         """Estimate a function of the distribution, such as a quantile or a tail probability.
 
         Parameters
         ----------
         function : callable
             From a distribution like `distribution` to a number, or to an array whose entries are taken one by one.
+        labels : array_like, optional
+            For the entries of a vector, such as return periods, in tables and data sets. A pandas object's name, or a
+            ``DataArray``'s dimension, names their axis.
 
         Returns
         -------
@@ -104,7 +107,7 @@ class Fit(Estimates[float, Value, Family], FitChecks, FitPredictions[Family]):
         >>> np.round([no_deaths.estimate, no_deaths.se, *no_deaths.confint()], 3)
         array([0.543, 0.03 , 0.484, 0.602])
         """
-        return Derived(self._records, function)
+        return Derived(self._records, function, labels)
 
     def summary(
         self, *, level: float = 0.95, method: intervals.IntervalMethod | None = None, exponentiate: bool = False

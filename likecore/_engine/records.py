@@ -16,6 +16,7 @@ from likecore._base.frozen import read_only
 from likecore._base.parallel import Stop, Threads
 from likecore._base.status import FIRST_FAILURE, REASONS, STATUSES, FitWarning, Reason, Status
 from likecore._base.types import Array, Doubles, Indices, Integers, Mask
+from likecore._data.labelling import Labelling
 from likecore._engine.samples import Samples
 from likecore._engine.scheduling import run_batch
 from likecore._models.categorical import by_position
@@ -176,6 +177,9 @@ class Records(NamedTuple):
         """With the axes that the samples had, in place of the first."""
         grid = self.samples.grid
         return values if grid is None else cast(_Array, values.reshape(grid.shape + values.shape[1:]))
+
+    def labelling(self) -> Labelling:
+        return Labelling(len(self.rows), self.samples.labels, self.samples.grid) if self.is_batch else Labelling()
 
     def blocks(self) -> Iterator[tuple[int, "Records"]]:
         """Of a batch: as many fits at a time as have their samples in memory, each with the place of the first."""

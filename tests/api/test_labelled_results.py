@@ -42,6 +42,71 @@ def test_a_derived_quantity_of_any_shape_is_a_table(shape):
         np.testing.assert_array_equal(dataset["se"], derived.se)
 
 
+ROWS = [[1, 3], [4, 8], [2, 2]]
+BATCHES = {
+    "array": (ROWS, {}),
+    "dict": (dict(zip("zba", ROWS, strict=True)), {}),
+    "repeated labels": (pd.DataFrame(ROWS, index=pd.Index(list("zaz"), name="gene")), {}),
+    "two keys": ("y", {"data": {"y": np.ravel(ROWS), "a": [1, 1, 1, 1, 2, 2], "b": list("uuvvuu")}, "by": ["a", "b"]}),
+    "grid": (RAIN.assign_coords(height=("lon", [5, 0, 2])), {"dim": "year"}),
+}
+
+
+@pytest.mark.parametrize(("rows", "options"), BATCHES.values(), ids=BATCHES)
+def test_tests_have_the_labels_of_their_batch(rows, options):
+    fits, null = (lc.fit_many(model, rows, **options) for model in (lc.Poisson(), lc.Poisson(3)))
+    table, cells = fits.to_frame(), fits.to_xarray()
+    ratios = 2 * cells["nobs"] * (cells["mu"] * np.log(cells["mu"] / 3) - cells["mu"] + 3)
+    tests = fits.test(mu=3), lc.lr_test(null, fits), fits.derive(lambda d: d.mu).test(3)
+    for test in (*tests, fits.test("bootstrap", mu=3, n_resamples=19, rng=1)):
+        xr.testing.assert_allclose(test.to_xarray()["statistic"], ratios, atol=1e-6)
+        assert list(test.to_frame()) == ["statistic", "df", "pvalue", "reliable"]
+        pd.testing.assert_index_equal(test.to_frame().index, table.index)
+    fit_tests = fits.gof("ks", n_resamples=19, rng=1)
+    pd.testing.assert_series_equal(
+        fit_tests.to_frame()["pvalue"], pd.Series(fit_tests.pvalue.ravel(), table.index, name="pvalue")
+    )
+
+
+def test_any_test_is_a_table():
+    table = [[10, 20], [30, 15]]
+    expected = stats.chi2_contingency(table, correction=False).pvalue
+    for tables, count in (table, 1), ([table] * 3, 3):
+        test = lc.independence_test(tables)
+        assert test.to_frame()["pvalue"].tolist() == pytest.approx([expected] * count)
+        assert test.to_xarray()["df"].shape == np.shape(test.pvalue)
+
+
+@pytest.mark.parametrize(("rows", "options"), BATCHES.values(), ids=BATCHES)
+def test_return_periods_label_the_entries(rows, options):
+    fits, periods = lc.fit_many(lc.Exponential(), rows, **options), xr.DataArray([100, 10], dims="period")
+    levels = fits.derive(lambda d: d.isf(1 / periods), labels=periods)
+    expected = fits.to_xarray()["scale"] * np.log(periods.assign_coords(period=periods))
+    xr.testing.assert_allclose(levels.to_xarray()["estimate"], expected)
+    xr.testing.assert_identical(levels.test(5).to_xarray().coords, expected.coords)
+    assert levels.to_frame().index.get_level_values("period").tolist() == [100, 10] * len(fits)
+    assert levels.summary().to_frame().index.tolist() == ["100", "10"]
+    unlabelled = fits.derive(lambda d: d.isf(1 / periods)).to_xarray()["estimate"]
+    np.testing.assert_allclose(unlabelled, expected)
+
+
+def test_entries_are_labelled_where_no_sample_has_a_maximum():
+    with pytest.warns(lc.FitWarning):
+        fits = lc.fit_many(lc.Exponential(), [[-1, 1]])
+    table = fits.derive(lambda d: d.ppf([0.1, 0.9]), labels=["low", "high"]).to_frame()
+    assert table.index.tolist() == [(0, "low"), (0, "high")]
+    assert table.isna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [([1, 2, 3], r"shape \(3,\)"), ([1, 1], "1 more than once"), (pd.Index([1, 2], name="lat"), "as the samples are")],
+)
+def test_labels_must_tell_the_entries_apart(labels, cause):
+    with pytest.raises(ValueError, match=cause):
+        lc.fit_many(lc.Exponential(), RAIN, dim="year").derive(lambda d: d.isf([0.1, 0.01]), labels=labels)
+
+
 def test_cells_are_printed_by_their_coordinates():
     fits = lc.fit_many(lc.Exponential(), RAIN, dim="year")
     for result in fits, fits.derive(lambda d: d.mean()):

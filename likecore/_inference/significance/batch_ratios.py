@@ -15,7 +15,7 @@ from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.likelihood_ratio import compare_models, may_be_support_ends, twice_the_gain
 from likecore._inference.significance.pairs import comparable_samples
 from likecore._inference.significance.parameters import against_chi_squared
-from likecore._inference.significance.result import TestResult, reshaped
+from likecore._inference.significance.result import TestResult, labelled
 from likecore._models.penalties import under_penalty
 
 
@@ -47,7 +47,8 @@ def likelihood_ratio_tests(null: Records, larger: Records) -> TestResult[Doubles
             FitWarning,
         )
     name = f"Likelihood-ratio test of {null.model!r} within {larger.model!r}{under_penalty(larger.samples.penalty)}"
-    return reshaped(against_chi_squared(name, statistics, _common(df, tested), _common(edges, tested)), shapes[0])
+    result = against_chi_squared(name, statistics, _common(df, tested), _common(edges, tested))
+    return labelled(result, larger.labelling())
 
 
 def _common(counts: Indices, tested: Mask) -> int | Indices:

@@ -23,7 +23,7 @@ from likecore._inference.rstar import describe_forms, is_corrected, require_modi
 from likecore._inference.sample_likelihood import SHARE_ROUNDING
 from likecore._inference.sandwich import choose_method, require_plain
 from likecore._inference.significance import continuity
-from likecore._inference.significance.result import TestResult, chi_squared_tail, reshaped
+from likecore._inference.significance.result import TestResult, chi_squared_tail, labelled
 from likecore._inference.significance.sides import normal_tail, one_sided, side_of
 from likecore._models.layout import invert_information
 from likecore._models.model import place_values
@@ -79,7 +79,7 @@ def run_test(
         hypothesis += ", with continuity correction"
     result = against_chi_squared(title(records, method, hypothesis), statistic, *_count(records, kinds))
     result = one_sided(replace(result, note=note) if note else result, alternative, directions, on_edge)
-    return result if records.samples.grid is None else reshaped(result, records.samples.grid.shape)
+    return labelled(result, records.labelling()) if records.is_batch else result
 
 
 def title(records: Records, method: str, hypothesis: str) -> str:

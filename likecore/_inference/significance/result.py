@@ -1,6 +1,6 @@
 """What every test returns."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
@@ -8,10 +8,13 @@ from numpy.typing import ArrayLike
 
 from likecore._base import display
 from likecore._base.frozen import read_only
-from likecore._base.types import Doubles, Integers, Mask, Shape, Value
+from likecore._base.types import Array, Doubles, Integers, Mask, Value
+from likecore._data.labelling import Labelling
 
 if TYPE_CHECKING:  # the default lets users write a bare `TestResult`, but Python 3.11's TypeVar takes none
+    import pandas as pd
     import typing_extensions
+    import xarray as xr
 
     _Number = typing_extensions.TypeVar("_Number", covariant=True, default=Value)
 else:
@@ -65,11 +68,43 @@ class TestResult(Generic[_Number]):
     reference: str = "chi-squared"
     reliable: bool | Mask = True
     note: str = ""
+    _labelling: Labelling | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        for field in _NUMBERS:
-            values = np.asarray(getattr(self, field))
-            object.__setattr__(self, field, read_only(values) if values.ndim else values.item())
+        for name in _NUMBERS:
+            values = np.asarray(getattr(self, name))
+            object.__setattr__(self, name, read_only(values) if values.ndim else values.item())
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Tabulate ``statistic``, ``df``, ``pvalue`` and ``reliable``, with a batch's rows as in `Fits.to_frame`.
+
+        Examples
+        --------
+        >>> lc.fit_many(lc.Poisson(), {"north": [1, 3], "south": [5, 7]}).test(mu=2).to_frame().round(3)
+               statistic  df  pvalue  reliable
+        north      0.000   1   1.000      True
+        south     10.367   1   0.001      True
+        """
+        return self._labels().frame(self._columns())
+
+    def to_xarray(self) -> "xr.Dataset":
+        """The columns of `to_frame` as variables, over the dimensions and coordinates that the samples had.
+
+        Examples
+        --------
+        >>> import xarray as xr
+        >>> storms = xr.DataArray([[1, 5], [3, 7]], dims=["year", "site"], coords={"site": ["dry", "wet"]})
+        >>> tests = lc.fit_many(lc.Poisson(), storms, dim="year").test(mu=2).to_xarray()
+        >>> round(float(tests["pvalue"].sel(site="wet")), 4)
+        0.0013
+        """
+        return self._labels().dataset(self._columns())
+
+    def _labels(self) -> Labelling:
+        return self._labelling or Labelling(own_shape=np.shape(self._columns()["pvalue"]))
+
+    def _columns(self) -> dict[str, Array]:
+        return dict(zip(_NUMBERS, np.broadcast_arrays(*(getattr(self, name) for name in _NUMBERS)), strict=True))
 
     def __repr__(self) -> str:
         if isinstance(self.statistic, np.ndarray):
@@ -82,10 +117,11 @@ class TestResult(Generic[_Number]):
         return f"{self.name}:{gap}{outcome}" + (f"\n{self.note}" if self.note else "")
 
 
-def reshaped(result: TestResult[Value], shape: Shape) -> TestResult[Value]:
-    """For a batch whose samples lay along several axes."""
-    arrays = {field: getattr(result, field) for field in _NUMBERS if np.ndim(getattr(result, field))}
-    return replace(result, **{field: values.reshape(shape) for field, values in arrays.items()})
+def labelled(result: TestResult[Value], labelling: Labelling) -> TestResult[Value]:
+    """With the axes and the labels that the samples had."""
+    arrays = {name: getattr(result, name) for name in _NUMBERS if np.ndim(getattr(result, name))}
+    shaped = {name: values.reshape(labelling.shape) for name, values in arrays.items()}
+    return replace(result, **shaped, _labelling=labelling)
 
 
 def chi_squared_tail(statistic: ArrayLike, df: ArrayLike) -> Doubles:
