@@ -18,6 +18,7 @@ from likecore._data.grids import Grid, without_dims
 from likecore._data.inputs import Ragged, as_doubles, as_numbers, column
 from likecore._engine.arguments import Arguments
 from likecore._engine.fixed import values_by_sample
+from likecore._models.composed.mixture import fix_partly
 from likecore._models.model import Model, constants_of
 
 
@@ -111,7 +112,7 @@ def in_rows(model: Model, given: Arguments, axis: int | None, dim: Hashable) -> 
     }
     for name, (value, own_ndim) in values_by_sample(model, array.shape[array.ndim - event_ndim :]).items():
         own[name] = axes.flatten(axes.whole.line_up(value, value, f"a fixed {name}", own_ndim))
-    return model.fix(**own) if own else model, given, axes.grid
+    return fix_partly(model, own, 2) if own else model, given, axes.grid
 
 
 def with_coordinates(given: Arguments, along: int) -> Arguments:

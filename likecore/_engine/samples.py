@@ -18,6 +18,7 @@ from likecore._data.deferred import Deferred
 from likecore._data.grids import Grid
 from likecore._data.origin import Origin
 from likecore._data.rows import in_every_sample
+from likecore._models.composed.mixture import fix_partly
 from likecore._models.layout import Layout
 from likecore._models.model import Model, layout_of, observed_layout
 from likecore._models.penalties import penalized
@@ -42,7 +43,7 @@ class Samples(NamedTuple):
     censored: bool = False  # an observation is then two ends
     from_table: bool = False  # if so, a row of weight 0 is still a listed class
     checksums: Integers | None = None  # of each sample when it was fitted, if the arrays may be the caller's
-    fixed: Mapping[str, Doubles] = FrozenDict()  # the parameters that have a value for each sample
+    fixed: Mapping[str, Doubles] = FrozenDict()  # the parameters that have a value for each sample; NaN if free
     grid: Grid | None = None  # where the samples lay, unless along one plain axis
     origin: Origin | None = None
     source: Deferred | None = None  # if there is one, `x` has no samples, and only `blocks` can go to the core
@@ -83,7 +84,8 @@ class Samples(NamedTuple):
 
     def model_of(self, model: Model, index: int) -> Model:
         """With one sample's own fixed values."""
-        return model.fix(**{name: values[index] for name, values in self.fixed.items()}) if self.fixed else model
+        own = {name: values[index] for name, values in self.fixed.items()}
+        return fix_partly(model, own, 0) if own else model
 
     def given(self, layout: Layout) -> Sequence[float] | Doubles:
         """The fixed values as the core takes them, with a row for each sample if they differ."""

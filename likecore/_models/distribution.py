@@ -73,7 +73,7 @@ class Distribution(Model):
         return as_variates(self, self._draw(rng, shape, arguments))[()]
 
     def _draw(self, rng: Seed, shape: Shape, arguments: Arguments) -> Doubles:
-        if not self.specification.draws_natively:
+        if not self.specification.draws_natively or self._is_array_of_mixtures(arguments):
             return self._draw_in_python(rng, shape)
         bits = np.random.default_rng(rng).bit_generator
         drawn = native_sampler.draw(arguments.family, arguments.flat(shape), math.prod(shape), bits)
@@ -81,6 +81,11 @@ class Distribution(Model):
 
     def _draw_in_python(self, rng: Seed, shape: Shape) -> Doubles:
         raise NotImplementedError
+
+    def _is_array_of_mixtures(self, arguments: Arguments) -> bool:
+        """A mixture's kernel takes the rows of a block to share their parameters."""
+        parameters = arguments.columns[: arguments.family.n_parameters]
+        return self.specification.has_mixture and any(column.size > 1 for column in parameters)
 
     def _require_drawable(self) -> None:
         for name, value in self._values.items():
@@ -142,7 +147,8 @@ class Distribution(Model):
         arguments = self._arguments(points)
         shape = arguments.shape(points.shape[: points.ndim - self.specification.support.ndim])
         flat = flatten_to(points, shape + arguments.event_shape)
-        terms = evaluate.log_density(arguments.family, flat, arguments.flat(shape), order)
+        singly = self._is_array_of_mixtures(arguments)
+        terms = evaluate.log_density(arguments.family, flat, arguments.flat(shape), order, singly)
         terms = terms.reshape((len(terms), *shape))
         return np.where(np.isnan(arguments.columns[0]), np.nan, terms) if has_gaps(self) else terms
 

@@ -33,7 +33,7 @@ def assert_same_tests(batch, singles):
     assert_allclose(numbers(batch), np.vstack([numbers(each) for each in singles]), rtol=1e-6, atol=1e-8)
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if "Mixture" not in name and "untraced" not in name])
+@pytest.mark.parametrize("name", [name for name in MODELS if "untraced" not in name])
 def test_the_distribution_is_nan_only_where_a_sample_failed(name):
     model, x = MODELS[name]
     x = np.asarray(x, dtype=float)
@@ -77,7 +77,6 @@ def test_with_covariates_the_distribution_has_a_last_axis_of_rows():
 @pytest.mark.parametrize(
     ("model", "rows", "cause"),
     [
-        (lc.Mixture([lc.Poisson()] * 2), [[1, 2, 30, 33]], "mixtures"),
         (lc.Poisson(), [[-1]], "no sample has a maximum"),
         (lc.Binomial(trials=[[3, 4], [5]]), [[1, 2], [2]], "trials varies within ragged samples"),
     ],

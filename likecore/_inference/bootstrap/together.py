@@ -4,7 +4,7 @@ Each sample's resamples come in chunks that have a stream each, so it does not m
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
 from typing import NamedTuple, TypeVar
 
@@ -21,10 +21,9 @@ from likecore._engine.samples import ENTRY, Samples
 from likecore._inference.bootstrap.censoring import Censoring, censored_sides, observation_rows
 from likecore._inference.bootstrap.refits import Design, Resampler, needs_start, with_open_class
 from likecore._inference.bootstrap.resampling import Resampling
-from likecore._inference.checking.laws import fitted_arguments
 from likecore._inference.significance.blocks import Block, UnsuitedSample
-from likecore._models.covariates.regression import family_of
-from likecore._models.distribution import draw, require_drawable
+from likecore._models.covariates.regression import family_of, varying_parts
+from likecore._models.distribution import Arguments, arguments_of, draw, require_drawable
 from likecore._models.model import without_constants
 from likecore._models.specification import Composition, Specification
 
@@ -131,7 +130,8 @@ class Kind:
             x, others = _draw_natively(fits, known, sizes, tables, chunks, states, stop)
         shape = () if design.censoring else design.event_shape
         known = {label: _for_resamples(each, owners) for label, each in known.items()}
-        fixed = {name: fits.point[:, fits.layout.slots[name]][owners] for name in fits.layout.varying}
+        given = np.where(np.isnan(fits.layout.given), np.nan, fits.point)
+        fixed = {name: given[:, fits.layout.slots[name]][owners] for name in fits.layout.varying}
         drawn = Samples(
             x.reshape(len(x), -1, *shape), others if tables.any() else None, known, False, "the sample", shape
         )
@@ -188,7 +188,7 @@ def _draw_natively(
     states: Array,
     stop: Stop,
 ) -> tuple[Doubles, Doubles]:
-    family, columns, _ = fitted_arguments(fits, known)
+    family, columns, _ = _fitted_arguments(fits, known)
     inverts = not fits.model.specification.draws_natively
     x, others = draw_from_each(
         family, _by_sample(columns, len(sizes)), sizes, tables, chunks.owners, chunks.counts, states, chunks.keys,
@@ -203,13 +203,21 @@ def _draw_natively(
     return x, others
 
 
+def _fitted_arguments(fits: Records, known: Mapping[str, Doubles]) -> Arguments:
+    """For rows with these known columns. The parameters have an axis for the samples, and then one for the rows."""
+    if varying_parts(fits.model):
+        return arguments_of(fits.distribution(known))
+    shape = () if fits.samples.censored else fits.samples.event_shape
+    return Arguments(fits.model.specification.layout(shape).family, [*fits.point.T[..., None], *known.values()], shape)
+
+
 def _tables(block: Block) -> Indices:
     """For samples whose rows are alike: the rows of the frequency tables that are drawn in their place, or 0."""
     specification, sizes = block.records.model.specification, block.weights.sum(axis=1).astype(np.intp)
     support = specification.support
     if not (support.discrete and specification.draws_natively) or support.ndim or block.records.samples.censored:
         return np.zeros(len(sizes), np.intp)
-    family, columns, _ = fitted_arguments(block.records, _columns_to_draw(block, False))
+    family, columns, _ = _fitted_arguments(block.records, _columns_to_draw(block, False))
     return table_rows(family, _by_sample(columns, len(sizes)), sizes)
 
 

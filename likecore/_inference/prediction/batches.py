@@ -19,8 +19,6 @@ _CURE = "use fits.derive, or fits[i].distribution"
 def fitted_distributions(records: Records) -> Composed:
     """Over the samples and, if the observations of a sample have unlike distributions, then over those."""
     model, fitted = records.model, records.has_estimates
-    if model.specification.has_mixture:
-        raise ValueError(f"mixtures do not form an array of distributions; {_CURE}")
     if not fitted.any():
         raise ValueError("no sample has a maximum, so there is no distribution; for the cause, see fits[i].message")
     known = {label: _by_sample(records.samples, label, values) for label, values in records.samples.constants().items()}

@@ -58,9 +58,13 @@ def _common(counts: Indices, tested: Mask) -> int | Indices:
 def _traits(null: Records, larger: Records) -> Iterator[Array]:
     """Whatever could make two samples differ in whether, or how, the models are nested."""
     yield from (null.dimensions, larger.dimensions, may_be_support_ends(larger))
-    for values in null.samples.fixed.values():  # if the extremes are nested, so is what lies between
+    # A NaN, for a component that is free, would differ from every other.
+    inner, outer = (
+        {name: np.nan_to_num(values) for name, values in each.samples.fixed.items()} for each in (null, larger)
+    )
+    for values in inner.values():  # if the extremes are nested, so is what lies between
         yield from (values == values.min(axis=0), values == values.max(axis=0))
-    for name, values in larger.samples.fixed.items():
-        if not np.array_equal(values, null.samples.fixed.get(name, ())):
+    for name, values in outer.items():
+        if not np.array_equal(values, inner.get(name, ())):
             yield values
-            yield null.samples.fixed.get(name, values)
+            yield inner.get(name, values)

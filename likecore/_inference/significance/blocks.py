@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple, Self, cast
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from likecore._base.types import Array, Doubles, Indices, Mask, Numbers
 from likecore._engine.records import Records
 from likecore._engine.samples import ENTRY, Samples
-from likecore._inference.checking.laws import Laws, fitted_arguments
 from likecore._inference.kinds import kinds_of
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._models.kinds import Composed
@@ -71,8 +70,6 @@ class Block(NamedTuple):
     def fitted(self, known: dict[str, Doubles] | None = None) -> Composed:
         """The fitted distributions, as a column. By default, at the known constants of the first row."""
         known = known or {label: values[:, :1] for label, values in self.known.items()}
-        if self.records.rows.ndim > 1 and self.records.model.specification.has_mixture:
-            return cast(Composed, Laws(fitted_arguments(self.records, known)))
         return self.records.distribution(known)
 
     def among(self, chosen: Indices) -> Self:

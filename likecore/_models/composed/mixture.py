@@ -1,7 +1,7 @@
 """Finite mixtures of one family, or of several."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Self, TypeVar
@@ -12,14 +12,25 @@ from numpy.typing import ArrayLike
 from _likecore.compose import mixture, unlike_mixture
 from _likecore.model.family import Family
 from likecore._base import display
+from likecore._base.checks import require_all
 from likecore._base.frozen import read_only
-from likecore._base.types import Doubles, Indices, Seed, Shape, Value
+from likecore._base.types import Data, Doubles, Indices, Seed, Shape, Value
+from likecore._data.alignment import axes_of, require_aligned, require_one_order, with_axes
 from likecore._data.inputs import as_numbers
 from likecore._models.distribution import arguments_of, as_distribution, draw, log_density_terms, require_drawable
-from likecore._models.domains import COUNT, NONNEGATIVE, OPEN_UNIT, POSITIVE, REAL, SIMPLEX
+from likecore._models.domains import COUNT, NONNEGATIVE, OPEN_UNIT, POSITIVE, REAL, SIMPLEX, WithGaps
 from likecore._models.kinds import Composed, with_methods
 from likecore._models.layout import Arrangement, Layout, Slots, require_size
-from likecore._models.model import Model, all_free, constants_of, event_shape_of, layout_of, require_model, values_of
+from likecore._models.model import (
+    Model,
+    all_free,
+    constants_of,
+    event_shape_of,
+    layout_of,
+    parts_of,
+    require_model,
+    values_of,
+)
 from likecore._models.specification import CENTRES, CORE_SUPPORTS, Composition, Parameter, Role, Specification, Support
 
 _MOST_PARAMETERS = 600
@@ -30,7 +41,7 @@ _Model = TypeVar("_Model", bound=Model)
 class Mixture(Composed):
     """A weighted sum of components. It has the methods that they have.
 
-    With one family, each parameter gains a leading component axis. With several, the parameters are named by
+    With one family, each parameter gains a component axis. With several, the parameters are named by
     component, as ``0.mu`` and ``1.scale``. A fit runs EM from several deterministic starts,
     then Newton, and returns the highest regular maximum. Components that can be swapped are ordered by
     the first coordinate of their mean. A maximum is a spike, and is ignored, if a component is 1e12 times
@@ -38,13 +49,16 @@ class Mixture(Composed):
     than 3 (d + 1) observations of d variables, or of one variable fewer than 12 that chance could have brought
     together. If there are only spikes, the status is ``no_mle``.
 
+    The components' parameters and the weights broadcast, as a family's parameters do. In such an array of mixtures, the
+    component axis follows the axes of the array.
+
     Parameters
     ----------
     components : sequence of Model
         With the same ``trials``. Each may fix its own parameters. Different families must be of one variable, and be
         all discrete or all continuous.
     weights : array_like, optional
-        They must sum to 1.
+        They must sum to 1 along their last axis.
 
     Examples
     --------
@@ -85,13 +99,11 @@ class Mixture(Composed):
         shapes = {shape for part in parts if (shape := event_shape_of(part)) is not None}
         if len(shapes) > 1:
             raise ValueError(f"the components' observations differ in shape: {sorted(shapes)}")
-        for part in parts:
-            if event_shape_of(part) is not None:
-                layout_of(part)  # refuses arrays of distributions
         shares = _check_weights(weights, len(parts))
         specification = _specify(first.specification, tuple(part.free for part in parts), next(iter(shapes), None))
         self.__dict__["specification"] = specification
-        stacked = {name: _stacked([values_of(part)[name] for part in parts]) for name in first.specification.domains}
+        names = first.specification.domains
+        stacked = {name: None if any(name in part.free for part in parts) else _stacked(parts, name) for name in names}
         self._keep({**stacked, "weights": shares, **constants_of(first)})
 
     @property
@@ -113,7 +125,7 @@ class Mixture(Composed):
         for name, value in values.items():
             if value is None or name in self.specification.constant_names:
                 columns[name] = [value] * count
-            elif np.iterable(value) and len(listed := list(value)) == count:
+            elif np.iterable(value) and len(listed := _by_component(self.components[0], name, value)) == count:
                 columns[name] = listed
             else:
                 shown = display.brief(value)
@@ -132,8 +144,8 @@ class Mixture(Composed):
         points = as_numbers(x, "x")
         arguments_of(self, points)
         with np.errstate(divide="ignore", invalid="ignore"):
-            logs = np.stack([log_density_terms(part, points, 0)[0] for part in self.components], axis=-1)
-            logs = logs + np.log(self.weights)
+            terms = np.broadcast_arrays(*(log_density_terms(part, points, 0)[0] for part in self.components))
+            logs = np.stack(terms, axis=-1) + np.log(self.weights)
             odds = np.exp(logs - logs.max(axis=-1, keepdims=True))
         return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
@@ -142,12 +154,14 @@ class Mixture(Composed):
 
     def _given(self, layout: Layout) -> list[float]:
         given = [value for part in self.components for value in layout_of(part, layout.event_shape).given]
-        return given + ([math.nan] * len(self.components) if self.weights is None else list(map(float, self.weights)))
+        return given + self._placed(layout, [_WEIGHTS.name])[len(given) :]
 
     def _draw_in_python(self, rng: Seed, shape: Shape) -> Doubles:
         generator = np.random.default_rng(rng)
-        labels = generator.choice(len(self.components), shape, p=self.weights)
-        drawn = np.empty(shape)
+        totals = np.cumsum(self.weights, axis=-1)
+        labels = (generator.random((*shape, 1)) >= totals / totals[..., -1:]).sum(axis=-1)
+        event_shape = event_shape_of(self) or ()
+        drawn, labels = np.empty(shape + event_shape), labels.reshape(shape + (1,) * len(event_shape))
         for label, part in enumerate(self.components):
             np.copyto(drawn, draw(part, generator, shape), where=labels == label)
         return drawn
@@ -155,9 +169,19 @@ class Mixture(Composed):
     def _require_drawable(self) -> None:
         for part in self.components:
             require_drawable(part)
+        require_all(~np.isnan(self.weights), self.weights, _WEIGHTS.name, "known")
+
+    def _require_aligned(self, **arguments: Data) -> None:
+        """By the components' own values, whose last axes are those that meet the arguments'."""
+        for part in self.components:
+            part._require_aligned(**arguments)
+        if not self.specification.support.ndim:
+            require_aligned(_by_name(self.components))
 
     def _key(self) -> tuple[object, ...]:
-        return self.components, None if self.weights is None else self.weights.tobytes()
+        if self.weights is None:
+            return self.components, None
+        return self.components, self.weights.tobytes(), *self.weights.shape[:-1]
 
     def __reduce__(self) -> tuple[object, ...]:
         return Mixture, (self.components, self.weights)
@@ -173,13 +197,19 @@ class _MultivariateMixture(Mixture):
         return Mixture([part.marginal(*index) for part in self.components], self.weights)
 
     def _mean(self) -> Doubles:
-        return np.tensordot(self.weights, [part.mean() for part in self.components], 1)
+        return self._average([part.mean() for part in self.components], self.specification.support.ndim)
 
     def _covariance(self) -> Doubles:
-        offsets = np.array([part.mean() for part in self.components]) - self._mean()
-        offsets = offsets.reshape(*offsets.shape[: offsets.ndim - self.specification.support.ndim], -1)
-        spreads = np.array([part.cov() for part in self.components]) + offsets[..., :, None] * offsets[..., None, :]
-        return np.tensordot(self.weights, spreads, 1)
+        mean, spreads = self._mean(), []
+        for part in self.components:
+            offset = (part.mean() - mean).reshape(*mean.shape[: mean.ndim - self.specification.support.ndim], -1)
+            spreads.append(part.cov() + offset[..., :, None] * offset[..., None, :])
+        return self._average(spreads, 2)
+
+    def _average(self, values: Sequence[Doubles], ndim: int) -> Doubles:
+        """Of a value for each component, which has `ndim` axes of its own."""
+        weights = self.weights.reshape(*self.weights.shape, *[1] * ndim)
+        return np.asarray((weights * np.stack(np.broadcast_arrays(*values), axis=-1 - ndim)).sum(axis=-1 - ndim))
 
 
 class _UnlikeMixture(Mixture):
@@ -189,15 +219,13 @@ class _UnlikeMixture(Mixture):
         parts, constants = self._inner, dict[str, Value]()
         specification = _specify_unlike(tuple((part.specification, part.free) for part in parts))
         for part in parts:
-            layout_of(part)  # refuses arrays of distributions
             constants |= constants_of(part)
         for part in parts:
             if part != part.fix(**{name: constants[name] for name in constants_of(part)}):
                 raise ValueError(f"components that have {' and '.join(constants_of(part))} must have the same")
         self.__dict__["specification"] = specification
-        named = {f"{c}.{name}": value for c, part in enumerate(parts) for name, value in part.parameters.items()}
         ordered = {name: constants[name] for name in specification.constant_names}
-        self._keep({**named, "weights": _check_weights(weights, len(parts)), **ordered})
+        self._keep({**_by_name(parts), "weights": _check_weights(weights, len(parts)), **ordered})
 
     def fix(self, **values: Value) -> Self:
         self._require_names(values)
@@ -216,6 +244,24 @@ def components_of(model: Model) -> tuple[Composed, ...]:
 def weights_of(model: Model) -> Doubles | None:
     """None unless it is a mixture that fixes them."""
     return model.weights if isinstance(model, Mixture) else None
+
+
+def partly_fixed(model: Model) -> dict[str, Doubles]:
+    """The parameters that only some components of a mixture fix, even in a wrapper. They are NaN for the others."""
+    if not model.specification.has_mixture:
+        return {}
+    if not (parts := components_of(model)):
+        return {name: values for name, values in partly_fixed(parts_of(model)[0]).items() if name in model.free}
+    given = {name for part in parts for name, value in part.parameters.items() if value is not None}
+    return {name: _stacked(parts, name) for name in model.free if name in given}
+
+
+def fix_partly(model: _Model, values: Mapping[str, Doubles], axis: int) -> _Model:
+    """As `fix`, but a parameter of `partly_fixed`, with its components along `axis`, stays free where it is NaN."""
+    given: dict[str, Value] = dict(values)
+    for name in values.keys() & set(model.free):
+        given[name] = [None if np.isnan(each).all() else each for each in np.moveaxis(values[name], axis, 0)]
+    return model.fix(**given)
 
 
 def as_fitted(model: Model, truth: _Model) -> _Model:
@@ -319,8 +365,14 @@ def _with_regular_edges(parameter: Parameter) -> Parameter:
 
 
 def _check_weights(weights: ArrayLike | None, count: int) -> Doubles | None:
-    shares = None if weights is None else SIMPLEX.check(weights, "weights")
-    if shares is not None and shares.shape != (count,):
+    if weights is None:
+        return None
+    shares: Doubles
+    if isinstance(weights, WithGaps):
+        SIMPLEX.check_beside_gaps(shares := weights, "weights")
+    else:
+        shares = SIMPLEX.check(weights, "weights")
+    if shares.shape[-1] != count:
         raise ValueError(f"there are {count} components, but weights has shape {shares.shape}")
     return shares
 
@@ -337,5 +389,37 @@ def _can_spike(component: Specification, free: tuple[str, ...]) -> bool:
     return any(component.roles.get(name) not in harmless for name in free)
 
 
-def _stacked(values: list[Value]) -> Doubles | None:
-    return None if any(value is None for value in values) else read_only(np.array(values))
+def _by_name(parts: Sequence[Model]) -> dict[str, Value]:
+    return {f"{c}.{name}": value for c, part in enumerate(parts) for name, value in part.parameters.items()}
+
+
+def _own_ndim(part: Model, name: str) -> int:
+    """The axes of one distribution's value of the parameter."""
+    _, domain, role, *_ = part.specification.parameter(name)
+    return part.specification.support.ndim if domain.ndim and role is Role.MEAN else domain.ndim  # as a table's p has
+
+
+def _by_component(part: Model, name: str, values: Value) -> list[Value]:
+    """The inverse of `_stacked`."""
+    axis = -1 - _own_ndim(part, name)
+    has_free = isinstance(values, list | tuple) and any(each is None for each in values)
+    return list(values if has_free or np.ndim(values) <= -axis else np.moveaxis(np.asanyarray(values), axis, 0))
+
+
+def _stacked(parts: Sequence[Model], name: str) -> Doubles:
+    """The components' values, on an axis before a value's own. NaN for a component that has none."""
+    values = [math.nan if name in part.free else values_of(part)[name] for part in parts]
+    if all(type(each) is float for each in values):  # the usual case, kept quick
+        return read_only(np.array(values))
+    own_ndim = _own_ndim(parts[0], name)
+    try:
+        stacked = np.stack(np.broadcast_arrays(*values), axis=-1 - own_ndim)
+    except ValueError:
+        shapes = " and ".join(str(np.shape(each)) for each in values)
+        raise ValueError(f"the components' values of {name} do not broadcast: their shapes are {shapes}") from None
+    stacked = read_only(stacked.view(WithGaps) if WithGaps in map(type, values) else stacked)
+    count = stacked.ndim - 1 - own_ndim
+    leading = [axes[:count] for each in values if (axes := axes_of(each)) and np.ndim(each) == stacked.ndim - 1]
+    for axes in zip(*leading, strict=True):
+        require_one_order({f"{c}.{name}": labels for c, labels in enumerate(axes)})
+    return with_axes(stacked, leading[0]) if count and leading else stacked
