@@ -60,8 +60,8 @@ def fit(
         side may be an expression, ``Surv(time, event)``, a call of `Censored`, or ``cbind(successes, failures)``;
         the last three may also stand alone.
     data : data frame or mapping, optional
-        Where `x`, `freq_weights` and ``trials`` are looked up when they are strings. If `x` is an xarray
-        ``DataArray``, formulas see its coordinates by default.
+        Where `x`, `freq_weights` and ``trials`` are looked up when they are strings. An xarray ``Dataset``
+        offers its coordinates too. If `x` is a ``DataArray``, formulas also see its own.
     freq_weights : array_like or str, optional
         How often each value was seen; fractions are allowed. A row of weight 0 is ignored, whatever it holds.
     predictors : str or mapping, optional
@@ -171,7 +171,7 @@ def fit_many(
         The results have the shape of the other axes.
     dim : str, optional
         The same by name, for an xarray ``DataArray``. Other arguments that have dimensions are matched by name.
-        With no `data`, formulas see the coordinates along it.
+        Formulas see the coordinates along it.
     data, freq_weights, predictors, links, offset, exposure, penalty, nan_policy, optimizer, start
         As for `fit`. Weights, offsets and exposure are shaped like ``trials``. All rows share a design.
     threads : int, optional

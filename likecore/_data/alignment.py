@@ -44,6 +44,10 @@ def is_data_array(values: Data) -> bool:
     return hasattr(type(values), "get_index") and hasattr(type(values), "to_dataset")
 
 
+def is_dataset(values: Data) -> bool:
+    return hasattr(type(values), "data_vars")
+
+
 def are_bare(arguments: tuple[Data, ...]) -> bool:
     """A quick proof that none has labels."""
     return _BARE.issuperset(map(type, arguments)) and _KEPT_AXES.keys().isdisjoint(map(id, arguments))

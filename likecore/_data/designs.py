@@ -7,12 +7,12 @@ import numpy as np
 
 from likecore._base import display
 from likecore._base.types import Data, Doubles, Frame
-from likecore._data.alignment import is_pandas
+from likecore._data.alignment import is_data_array, is_dataset, is_pandas
 from likecore._data.blocks import Block
 from likecore._data.formulas.fitted import FittedFormula, fit_formula
 from likecore._data.formulas.transforms import MOST_COLUMNS
 from likecore._data.frames import count_rows
-from likecore._data.inputs import as_doubles, frame_columns
+from likecore._data.inputs import as_doubles, frame_columns, visible_names
 from likecore._data.provenance import other_columns
 from likecore._data.rows import Rows, blank_invalid
 
@@ -82,6 +82,8 @@ def as_new_data(data: Frame) -> Frame:
         data = dict(data.items())
     elif isinstance(data, np.void) or hasattr(type(data), "_fields"):
         data = dict(zip(data.dtype.names or () if isinstance(data, np.void) else data._fields, data, strict=True))
+    elif is_dataset(data):
+        data = {name: data[name] for name in visible_names(data)}
     if not isinstance(data, Mapping):
         return data
     singles = {name: each for name, each in data.items() if _is_single(each)}
@@ -105,7 +107,7 @@ def _is_single(value: Data) -> bool:
 def _plain(value: Data) -> Data:
     if hasattr(value, "as_py"):  # a scalar of Arrow's
         return value.as_py()
-    return value[()] if isinstance(value, np.ndarray) else value
+    return np.asarray(value)[()] if isinstance(value, np.ndarray) or is_data_array(value) else value
 
 
 def from_matrix(

@@ -7,7 +7,7 @@ import numpy as np
 
 from likecore._base.checks import require_one_length
 from likecore._base.types import Data, Frame, Indices, Label
-from likecore._data.inputs import MAX_COUNT, are_names, as_arrow, as_list, column, column_names, is_arrow_dictionary
+from likecore._data.inputs import MAX_COUNT, are_names, as_arrow, as_list, column, is_arrow_dictionary, visible_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -95,7 +95,7 @@ def select(data: Frame, names: Sequence[str]) -> "pd.DataFrame":
 
 
 def count_rows(data: Frame) -> int:
-    return len(data[column_names(data)[0]]) if isinstance(data, Mapping) else len(data)
+    return len(data[visible_names(data)[0]]) if isinstance(data, Mapping) else len(data)
 
 
 def plain_dtype(values: "pd.Series") -> "pd.Series":

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from likecore._base.checks import require_all, show, suggestion, where
 from likecore._base.types import Data, Doubles, Frame, Integers, Label, Mask, Numbers, Shape
+from likecore._data.alignment import is_dataset
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 
@@ -162,6 +163,11 @@ def column_names(data: Frame) -> list[Label]:
     return list(fields or frame_columns(data) or data)
 
 
+def visible_names(data: Frame) -> list[Label]:
+    """All that can be looked up: the columns, and the coordinates of an xarray ``Dataset``."""
+    return [*column_names(data), *(data.coords if is_dataset(data) else ())]
+
+
 def are_names(values: object) -> bool:
     return isinstance(values, list | tuple) and bool(values) and all(isinstance(each, str) for each in values)
 
@@ -183,7 +189,7 @@ def column(values: Data, data: Frame, name: str) -> Data:
         return values
     if data is None:
         raise ValueError(f"{name} is the string {values!r}: give numbers, or data= with a column of that name")
-    names = column_names(data)
+    names = visible_names(data)
     if values not in names:
         raise ValueError(f"data has no column {values!r}; {suggestion(values, names)}")
     return data[values]

@@ -7,7 +7,7 @@ import numpy as np
 from likecore._base.types import Data, Doubles, Frame, Label, Mask
 from likecore._data.censored import Censored
 from likecore._data.frequency import FrequencyTable
-from likecore._data.inputs import are_names, as_doubles, column_names, frame_columns
+from likecore._data.inputs import are_names, as_doubles, column_names, frame_columns, visible_names
 
 
 def other_columns(data: Frame, arguments: Iterable[Data]) -> list[str]:
@@ -41,7 +41,7 @@ def column_behind(values: Data, data: Frame) -> str | None:
     """The column of `data` that `values` is. A name proves nothing: ``np.log(frame.years)`` is still named years."""
     if data is None:
         return None
-    names = [name for name in column_names(data) if isinstance(name, str)]
+    names = [name for name in visible_names(data) if isinstance(name, str)]
     if (own := name_of(values)) is not None:
         names = [own] if own in names else []
     elif not hasattr(values, "to_pylist"):  # Arrow's columns have no names

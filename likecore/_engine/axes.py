@@ -10,12 +10,12 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from likecore._base.checks import suggestion
 from likecore._base.types import Array, Data, Frame
-from likecore._data.alignment import axes_of, is_data_array, with_axes
+from likecore._data.alignment import axes_of, is_data_array, is_dataset, with_axes
 from likecore._data.censored import Censored
 from likecore._data.deferred import is_deferrable, is_sparse, require_known_shape
 from likecore._data.frequency import FrequencyTable
 from likecore._data.grids import Grid, without_dims
-from likecore._data.inputs import Ragged, as_doubles, as_numbers, column
+from likecore._data.inputs import Ragged, as_doubles, as_numbers, column, column_names, visible_names
 from likecore._engine.arguments import Arguments
 from likecore._engine.fixed import values_by_sample
 from likecore._models.composed.mixture import fix_partly
@@ -116,12 +116,17 @@ def in_rows(model: Model, given: Arguments, axis: int | None, dim: Hashable) -> 
 
 
 def with_coordinates(given: Arguments, along: int) -> Arguments:
-    """With no other data, formulas see a DataArray's coordinates, such as the year of each observation."""
-    if given.data is not None or not given.predictors or not is_data_array(given.x):
+    """Formulas see a DataArray's coordinates, such as each observation's year, unless the data have those names."""
+    if not given.predictors or not is_data_array(given.x):
         return given
-    dims = given.x.dims[along : along + 1]
-    columns = {name: each.to_numpy() for name, each in given.x.coords.items() if each.dims == dims}
-    return given._replace(data=columns or None)
+    data, dims = given.data, given.x.dims[along : along + 1]
+    names = [] if data is None else visible_names(data)
+    own = {name: each.to_numpy() for name, each in given.x.coords.items() if each.dims == dims and name not in names}
+    if data is None or not own:
+        return given._replace(data=own or data)
+    columns = {name: data[name] for name in names} | own
+    coordinates = columns.keys() - set(column_names(data))  # a dot does not stand for what is taken
+    return given._replace(data=columns, taken=[*(given.taken or ()), *coordinates])
 
 
 def _as_array(values: Data) -> Data:
@@ -131,7 +136,7 @@ def _as_array(values: Data) -> Data:
         return values.tocsr() if is_sparse(values) else values
     if isinstance(values, np.ndarray):  # it is converted once its axes are in order
         return values
-    if hasattr(type(values), "data_vars"):
+    if is_dataset(values):
         raise ValueError(f"a Dataset is several arrays; choose one of {list(values.data_vars)}, as in dataset[name]")
     if isinstance(values, Mapping | FrequencyTable) or hasattr(values, "ngroups"):
         raise ValueError("axis= and dim= are for an array, not for a table or for groups")

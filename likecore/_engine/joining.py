@@ -73,7 +73,7 @@ def _looks_transposed(samples: Samples, given: Arguments) -> bool:
 
 def read_groups(model: Model, given: Arguments) -> tuple[Model, Samples]:
     """One ragged sample for each key, with its rows in their first order."""
-    labelled, read, sample = _read_rows(model, given)
+    labelled, read, sample = _read_rows(model, with_coordinates(given, 0))
     codes, keys = group_codes(given.by, given.data)
     for level in index_levels(keys):
         require_distinct(text_labels(level), "by")

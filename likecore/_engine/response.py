@@ -8,7 +8,7 @@ from likecore._base.checks import require_all
 from likecore._base.types import Data, Frame
 from likecore._data.formulas.parsing import sides_of
 from likecore._data.formulas.response import Response, is_call, read_response
-from likecore._data.inputs import are_names, as_doubles, column, column_names
+from likecore._data.inputs import are_names, as_doubles, column, visible_names
 from likecore._engine.arguments import Arguments
 from likecore._engine.shorthands import explained, spelt_out
 from likecore._models.covariates.building import by_parameter
@@ -23,7 +23,7 @@ def with_response(model: Model, given: Arguments) -> tuple[Model, Arguments]:
         predictors, links = spelt_out(given.predictors, [model], "predictors"), spelt_out(given.links, [model], "links")
         given = given._replace(predictors=predictors, links=links)
     text, data = given.x, given.data
-    if not isinstance(text, str) or (data is not None and text in column_names(data)):
+    if not isinstance(text, str) or (data is not None and text in visible_names(data)):
         return model, given
     if (sides := sides_of(text)) is None:
         return _with_left_side(require_model(model), given, text) if is_call(text) else (model, given)

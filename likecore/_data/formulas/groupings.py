@@ -9,7 +9,7 @@ import numpy as np
 from likecore._base.types import Doubles, Frame
 from likecore._data.formulas.parsing import split_outside
 from likecore._data.frames import group_codes, index_levels, select, text_labels
-from likecore._data.inputs import column_names
+from likecore._data.inputs import visible_names
 from likecore._data.labels import require_distinct, require_no_blank
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class Grouping:
         """Of new rows, with -1 for a cluster that is new or not named."""
         import pandas as pd
 
-        if data is None or not set(self.variables) <= set(column_names(data)):
+        if data is None or not set(self.variables) <= set(visible_names(data)):
             return np.array([-1.0])
         keys = select(data, self.variables)
         for name, level in zip(self.variables, index_levels(self.labels), strict=True):

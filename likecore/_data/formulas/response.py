@@ -17,7 +17,7 @@ from likecore._data.formulas.scope import Scope
 from likecore._data.formulas.transforms import Labels
 from likecore._data.formulas.variables import Table
 from likecore._data.frames import count_rows
-from likecore._data.inputs import as_doubles, column, column_names
+from likecore._data.inputs import as_doubles, column, visible_names
 
 
 class Response(NamedTuple):
@@ -48,7 +48,7 @@ def is_call(text: str) -> bool:
 
 
 def read_response(text: str, data: Frame, freq_weights: Data) -> Response:
-    if data is not None and text in column_names(data):
+    if data is not None and text in visible_names(data):
         return Response([text], [text], [text])
     with working_on("the response"):
         tree, aliases, quote = as_python(text)

@@ -10,7 +10,7 @@ import numpy as np
 from likecore._base.checks import suggestion
 from likecore._base.types import Data, Frame, UserFunction
 from likecore._data.formulas.transforms import transforms
-from likecore._data.inputs import column, column_names
+from likecore._data.inputs import column, visible_names
 
 _TYPES = {each.__name__: each for each in (bool, int, float, str)}  # id, max and the like would hide a missing column
 _CURES = {  # for what R's formulas have
@@ -26,7 +26,7 @@ class Scope:
 
     def __init__(self, data: Frame, rows: int | None) -> None:
         self.data, self.rows = data, rows
-        self.columns = [] if data is None else column_names(data)
+        self.columns = [] if data is None else visible_names(data)
         self.variables: dict[str, Data] = {}
         self._caller = _names_of_caller()
 

@@ -9,7 +9,7 @@ from likecore._base.types import Data, Doubles, Frame
 from likecore._data.blocks import Block, BlockMatrix
 from likecore._data.designs import Terms
 from likecore._data.formulas.groupings import Grouping
-from likecore._data.inputs import as_doubles, column, column_names
+from likecore._data.inputs import as_doubles, column, visible_names
 from likecore._data.provenance import column_behind, name_of
 from likecore._data.rows import blank_invalid
 from likecore._models.covariates.links import LinkName
@@ -49,7 +49,7 @@ class Source:
         if self.column is None:
             given = "an array" if self.series is None else f"the series {self.series!r}"
             cause = f"{given}, and no column of its data"
-        elif data is None or self.column not in column_names(data):
+        elif data is None or self.column not in visible_names(data):
             cause = f"the column {self.column!r}, and the new data has no column of that name"
         else:
             return self.column
