@@ -114,6 +114,8 @@ class Mixture(Composed):
     def fix(self, **values: Value) -> Self:
         """Copy the mixture with other values, one for each component. None frees a parameter.
 
+        In an array of values, the component axis is where the mixture's own attributes have it.
+
         Examples
         --------
         >>> lc.Mixture([lc.Poisson(), lc.Poisson()]).fix(mu=[0, None])
@@ -409,7 +411,7 @@ def _by_component(part: Model, name: str, values: Value) -> list[Value]:
 def _stacked(parts: Sequence[Model], name: str) -> Doubles:
     """The components' values, on an axis before a value's own. NaN for a component that has none."""
     values = [math.nan if name in part.free else values_of(part)[name] for part in parts]
-    if all(type(each) is float for each in values):  # the usual case, kept quick
+    if not any(isinstance(each, np.ndarray) for each in values):
         return read_only(np.array(values))
     own_ndim = _own_ndim(parts[0], name)
     try:
