@@ -189,7 +189,7 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         import pandas as pd
 
         tests = batch_term_tests(self._records, method)
-        index = crossed(pd.Index(list(tests), name="term"), self._records.labelling().index())
+        index = crossed(pd.Index(list(tests), name="term"), self._records.labelling().sample_index())
         columns = pd.Index(TermTest._fields, name=None if self._records.sandwich is None else "robust Wald")
         rows = np.reshape(list(tests.values()), (len(index), len(columns)))
         return pd.DataFrame(rows, index, columns).astype({"df": np.int64})

@@ -36,7 +36,7 @@ class Labelling(NamedTuple):
         """For a result of this shape from each sample."""
         return self._replace(own_shape=shape, entries=None if labels is None else self._as_entries(labels, shape))
 
-    def index(self) -> "pd.Index":
+    def sample_index(self) -> "pd.Index":
         """Of a batch's samples."""
         import pandas as pd
 
@@ -50,7 +50,7 @@ class Labelling(NamedTuple):
 
         if self.labels is None and self.grid is None:
             raise TypeError(f"these samples have no labels, so use fits[i] with a row number, not {label!r}")
-        labels = self.index().to_flat_index()
+        labels = self.sample_index().to_flat_index()
         found = labels.get_indexer_for(pd.Index([label], tupleize_cols=False))
         places = [place for place in found if place >= 0]
         if not places:
@@ -65,7 +65,7 @@ class Labelling(NamedTuple):
         """Each column has a value for each entry of each sample, in C order."""
         import pandas as pd
 
-        index = None if self.size is None else self.index()
+        index = None if self.size is None else self.sample_index()
         for entries in self._own_axes():
             index = entries if index is None else crossed(index, entries)
         flat = {name: values.reshape(-1) for name, values in columns.items()}
@@ -79,7 +79,9 @@ class Labelling(NamedTuple):
         entries = {} if self.entries is None else {self.entries.name: self.entries}
         grid = self.grid or Grid(())
         if self.grid is None and self.size is not None:
-            if (index := self.index()).nlevels > 1:  # the keys of groups, of which not every combination need occur
+            if (
+                index := self.sample_index()
+            ).nlevels > 1:  # the keys of groups, of which not every combination need occur
                 return xr.Dataset.from_dataframe(self.frame(columns)).reindex(entries)
             grid = Grid((self.size,), (index.rename("sample") if index.name is None else index,))
         dims = [*grid.dims, *(axis.name for axis in self._own_axes())]
@@ -104,7 +106,7 @@ class Labelling(NamedTuple):
                 f"result has shape {shape}"
             )
         name = axes_of(labels)[0].name if is_data_array(labels) else getattr(labels, "name", None)
-        entries = pd.Index(np.array(labels).tolist(), name=_ENTRY if name is None else name)
+        entries: pd.Index = pd.Index(np.array(labels).tolist(), name=_ENTRY if name is None else name)
         if not entries.is_unique:
             raise ValueError(f"labels has {show(entries[entries.duplicated()][0])} more than once")
         if entries.name in (self.grid.dims if self.grid else getattr(self.labels, "names", ())):
