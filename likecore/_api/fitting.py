@@ -1,7 +1,7 @@
 """One fit, and many."""
 
-from collections.abc import Hashable, Mapping
-from typing import Literal, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Literal, Never, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from _likecore.drivers.fit import fit_vector
 from likecore._api.batches import Fits
 from likecore._api.results import Fit
-from likecore._base.checks import warn
+from likecore._base.checks import suggestion, warn
 from likecore._base.parallel import Pool, check_threads
 from likecore._base.status import FIRST_FAILURE, FitWarning, Status, describe_counts
 from likecore._base.types import Data, Frame
@@ -31,6 +31,7 @@ _Model = TypeVar("_Model", bound=Model)
 Optimizer = Literal["auto", "newton", "scoring", "bfgs", "nelder-mead", "brent"]
 
 _PLAIN_SAMPLE = Samples(np.empty(0), None, {}, False, "x")[1:]  # every field but the values
+_SWEEP_OPTIONS = "grid", "reps", "until", "seed", "censoring", "estimands", "intervals", "null", "tests", "store"
 
 
 def fit(
@@ -47,6 +48,7 @@ def fit(
     nan_policy: NanPolicy = "raise",
     optimizer: Optimizer = "auto",
     start: Start = None,
+    **misplaced: Never,
 ) -> Fit[_Model]:
     """Estimate a model's free parameters by maximum likelihood.
 
@@ -114,6 +116,8 @@ def fit(
     <BLANKLINE>
     log-likelihood -206.107, AIC 414.213, BIC 417.512
     """
+    if misplaced:
+        _refuse_options(fit, misplaced)
     plain_data = data is None and freq_weights is None and nan_policy == "raise"
     plain_model = predictors is None and links is None and offset is None and exposure is None
     plain_search = start is None and optimizer == "auto" and penalty is None
@@ -149,6 +153,7 @@ def fit_many(
     start: Start = None,
     threads: int | None = None,
     executor: Pool | None = None,
+    **misplaced: Never,
 ) -> Fits[_Model]:
     """Fit one model to each of many samples.
 
@@ -197,6 +202,8 @@ def fit_many(
     >>> fits.status == "boundary"
     array([False,  True, False])
     """
+    if misplaced:
+        _refuse_options(fit_many, misplaced)
     given = Arguments(rows, data, freq_weights, predictors, offset, exposure, nan_policy, by, links)
     if by is not None and not (axis is None and dim is None):
         raise ValueError("by= splits one long column, so it takes no axis= or dim=")
@@ -213,6 +220,18 @@ def fit_many(
             FitWarning,
         )
     return Fits(records)
+
+
+def _refuse_options(call: Callable[..., object], names: Iterable[str]) -> Never:
+    """Says where an option belongs. Declared as `Never`, it is still an error to a type checker."""
+    name = next(iter(names))
+    if name in (fit_many.__kwdefaults__ or ()):
+        cure = "it is for lc.fit_many, which fits many samples"
+    elif name in _SWEEP_OPTIONS:
+        cure = "it is for lc.sweep, which simulates its samples"
+    else:
+        cure = suggestion(name, call.__kwdefaults__ or ())
+    raise TypeError(f"{call.__name__}() got an unexpected keyword argument {name!r}; {cure}")
 
 
 def _first_cause(records: Records) -> str:

@@ -107,3 +107,18 @@ def batch():
 def test_a_usual_mistake_is_told_its_cure(mistake, cure):
     with pytest.raises((AttributeError, TypeError, ValueError), match=re.escape(cure)):
         mistake()
+
+
+@pytest.mark.parametrize(
+    ("call", "option", "cure"),
+    [
+        (lc.fit, "by", "lc.fit_many"),
+        (lc.fit, "axis", "lc.fit_many"),
+        (lc.fit, "seed", "lc.sweep"),
+        (lc.fit_many, "reps", "lc.sweep"),
+        (lc.fit, "weights", "did you mean 'freq_weights'"),
+    ],
+)
+def test_a_misplaced_option_says_where_it_belongs(call, option, cure):
+    with pytest.raises(TypeError, match=rf"{call.__name__}\(\) got an unexpected keyword argument '{option}'.*{cure}"):
+        call(lc.Poisson(), [[1, 2]], **{option: 0})
