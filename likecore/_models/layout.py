@@ -108,6 +108,8 @@ class Layout:
 
     def constrain(self, values: Doubles, axis: int) -> Doubles:
         """Turns derivatives along `axis`, which treat shares as unconstrained, into those of `independent`."""
+        if not self.groups:
+            return values.take(list(self.independent.values()), axis)
         return self._reduce(values, axis, list(self.independent.values()), [group[-1] for group in self.free_groups])
 
     def covariance_bound(self, information: Doubles, point: Doubles) -> Doubles:

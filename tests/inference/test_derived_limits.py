@@ -115,3 +115,20 @@ def test_a_sweep_counts_replicates_with_an_empty_arm():
     assert row.undefined_profile == 0
     assert abs(row.coverage_profile - coverage) < 3 * row.coverage_profile_mcse
     assert abs(row.bias) < 3 * row.bias_mcse
+
+
+@pytest.mark.filterwarnings("ignore::likecore.FitWarning")
+def test_each_limit_of_a_large_batch_has_its_own_value_and_error():
+    control = np.arange(1.0, 81)
+    rows = np.column_stack([control, control, np.arange(80) % 7 == 0])
+    fits = lc.fit_many(lc.Poisson(), rows, predictors="~ arm", data={"arm": [0, 0, 1]})
+    means = fits.derive(lambda d: np.exp(d.parameters["mu.Intercept"] + d.parameters["mu.arm"] * np.array([0, 1])))
+    np.testing.assert_allclose(means.estimate, rows[:, 1:])
+    np.testing.assert_allclose(means.se[:, 0], np.sqrt(control / 2), rtol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::likecore.FitWarning")
+def test_each_limit_of_a_batch_has_its_own_constants():
+    highs = np.arange(1.0, 41)[:, None]
+    fits = lc.fit_many(lc.Truncated(lc.Exponential(), high=highs), highs * [0.6, 0.9])  # whose limits are uniform
+    np.testing.assert_allclose(fits.derive(lambda d: d.cdf(0.5)).estimate, 0.5 / highs[:, 0], rtol=1e-6)

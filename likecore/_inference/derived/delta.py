@@ -3,7 +3,7 @@
 Points are the core's flat vectors, one in each row. A function's values have its entries first, and the points last.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import compress
 from typing import NamedTuple, TypeAlias
 
@@ -25,6 +25,7 @@ _FRACTIONS = 2.0 ** -np.arange(12)  # of the longest step
 _AGREEMENT = 1e-6  # of two differences, which leaves about its square in their extrapolation
 _ACCURACY = 1e-9  # that rounding must allow
 _MOST_VALUES = 2**16  # in the points that are differentiated together, unless one slot has more
+_LIMITS_TOGETHER = 32  # which share the function's calls. Each holds a copy of its sample
 
 
 class Estimate(NamedTuple):
@@ -38,13 +39,15 @@ class Estimate(NamedTuple):
 def estimate_function(records: Records, function: PointFunction) -> Estimate:
     """Its arrays have the records' axis, if any, and then the function's own."""
     found = estimate_at_maxima(records, function)
-    for sample in np.flatnonzero(records.ran_off).tolist():
-        fit, at = records.member(sample), (sample,) if records.is_batch else ()
+    ran_off = np.flatnonzero(records.ran_off).tolist()
+    for first in range(0, len(ran_off), _LIMITS_TOGETHER):
         with np.errstate(all="ignore"):
-            limit, own = Limit(fit), of_sample(function, sample)
-            se = error_at_limit(limit, fit.layout, own)
-            found.values[at] = limit.value(own, se)
-        found.se[at] = np.where(np.isfinite(found.values[at]), se, np.nan)
+            limits = {sample: Limit(records.member(sample)) for sample in ran_off[first : first + _LIMITS_TOGETHER]}
+            errors = errors_at_limits(limits, records.layout, function)
+            for (sample, limit), se in zip(limits.items(), errors, strict=True):
+                at = (sample,) if records.is_batch else ()
+                found.values[at] = limit.value(of_sample(function, sample), np.asarray(se))
+                found.se[at] = np.where(np.isfinite(found.values[at]), se, np.nan)
     return found
 
 
@@ -66,13 +69,19 @@ def estimate_at_maxima(records: Records, function: PointFunction) -> Estimate:
     return Estimate(values, se, results[2, ...] == 1, parameters, on_end)
 
 
-def error_at_limit(limit: Limit, layout: Layout, function: Function) -> Doubles:
-    """The standard error in the limiting model. NaN if it is 0, or still changes on the way there."""
-    points = np.array([limit.onwards(0), limit.onwards(0.25)])
-    covariances = np.array([limit.covariance(point) for point in points])
+def errors_at_limits(limits: Mapping[int, Limit], layout: Layout, function: PointFunction) -> Doubles:
+    """The standard errors in these samples' limiting models. NaN if one is 0, or still changes on the way there."""
+    pairs = [(limit, limit.onwards(share)) for limit in limits.values() for share in (0, 0.25)]
+    points, covariances = (
+        np.array([point for _, point in pairs]),
+        np.array([limit.covariance(at) for limit, at in pairs]),
+    )
     errors, unidentified = np.sqrt(np.einsum("rii->ri", covariances)), np.zeros(points.shape, dtype=bool)
-    se = delta_method(function, layout, points, errors, covariances, unidentified, thorough=False).se
-    return np.where((se[..., 0] > 0) & np.isclose(se[..., 0], se[..., 1], 1e-4, 0), se[..., 0], np.nan)
+    points = with_numbers(points, np.repeat(list(limits), 2)) if function.numbered else points
+    se = np.moveaxis(
+        delta_method(function, layout, points, errors, covariances, unidentified, thorough=False).se, -1, 0
+    )
+    return np.where((se[::2] > 0) & np.isclose(se[::2], se[1::2], 1e-4, 0), se[::2], np.nan)
 
 
 def delta_method(

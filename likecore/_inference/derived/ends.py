@@ -13,7 +13,7 @@ from likecore._base.types import Doubles, Mask, Shape
 from likecore._engine.records import Records, report
 from likecore._inference.derived.corners import at_corners, find_corners, with_ends_held
 from likecore._inference.derived.cuts import extremes_by_cuts
-from likecore._inference.derived.delta import Function, error_at_limit, estimate_at_maxima
+from likecore._inference.derived.delta import Function, errors_at_limits, estimate_at_maxima
 from likecore._inference.derived.extremes import extremes
 from likecore._inference.derived.function import PointFunction, of_sample
 from likecore._inference.derived.limit import Limit
@@ -133,7 +133,9 @@ def _search_for_ends(
             centre = limit.back_to(critical**2 / 8) if limit else fit.point  # where the likelihood still has a shape
             region = Region(fit, centre, critical, *quiet_profile_ends(fit, slots, critical))
             # The region includes the limit, so an end is infinite if the function runs off on any way there.
-            limits = limit.values(own, error_at_limit(limit, fit.layout, own)) if limit else np.empty(0)
+            limits = np.empty(0)
+            if limit:
+                limits = limit.values(own, errors_at_limits({sample: limit}, fit.layout, function)[0, ...])
             for sign in sides:
                 is_open = (limits == sign * np.inf).any(axis=-1)
                 found = extremes_by_cuts(fit, region, own, entries & ~is_open, sign)

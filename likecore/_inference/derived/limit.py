@@ -114,8 +114,8 @@ class Limit:
         for name, part in varying_parts(self._records.model).items():
             own = self._records.layout.slots_of(part.coefficients(name))
             if (is_lost := np.isin(own, self._lost)).any():
-                rows, _ = part.design(name, self._likelihood.known).only(is_lost).distinct_rows()
-                sizes = abs(rows).max(axis=0)
+                design = part.design(name, self._likelihood.known)
+                sizes = np.array([abs(design.columns([j])[0]).max() for j in np.flatnonzero(is_lost).tolist()])
                 units[own[is_lost]] = 1 / np.where(sizes > 0, sizes, 1)
         return np.asarray(units[self._lost])
 
