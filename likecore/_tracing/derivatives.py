@@ -63,6 +63,8 @@ def _differentiate(graph: Graph, roots: Sequence[Node], parameter: int, known: d
     for node in ancestors(roots, lambda node: node.parameters >> parameter & 1 and node.number not in known):
         if node.operation == "log" and node.arguments[0].operation in (*PRODUCTS, "divide"):
             known[node.number] = _log_tangent(graph, node.arguments[0], known)
+        elif _is_logistic(node):
+            known[node.number] = _logistic_tangent(graph, node, known)
         else:
             inputs = node.arguments[0].arguments[1:] if node.operation == "term" else node.arguments
             known[node.number] = _tangent(graph, node, [known.get(each.number, zero) for each in inputs])
@@ -76,6 +78,29 @@ def _log_tangent(graph: Graph, product: Node, known: dict[int, Node]) -> Node:
         for factor in product.arguments
     )
     return graph.apply("subtract" if product.operation == "divide" else "add", first, second)
+
+
+def _is_logistic(node: Node) -> bool:
+    """Whether it is written as ``height / (1 + odds)``, with the odds an exponential or a power."""
+    if node.operation != "divide" or node.arguments[1].operation != "add":
+        return False
+    one, odds = node.arguments[1].arguments
+    return one.equals(1) and odds.operation in ("exp", "power")
+
+
+def _logistic_tangent(graph: Graph, curve: Node, known: dict[int, Node]) -> Node:
+    """By the slope of the log odds. That of the odds overflows where a steep curve is simply flat."""
+    apply, (height, total) = graph.apply, curve.arguments
+    odds = total.arguments[1]
+    exponent = odds.arguments[-1]
+    log_slope: Operand = known.get(exponent.number, 0)
+    if odds.operation == "power":
+        base = odds.arguments[0]
+        of_base = apply("times_or_zero", known.get(base.number, 0), exponent / base)
+        log_slope = apply("times_or_zero", log_slope, apply("log", base)) + of_base
+    share = 1 / (1 + apply(odds.operation, *odds.arguments[:-1], -exponent))
+    of_height = apply("times_or_zero", known.get(height.number, 0), 1 / total)
+    return apply("subtract", of_height, apply("times_or_zero", curve * share, log_slope))
 
 
 def _tangent(graph: Graph, node: Node, tangents: list[Node]) -> Node:

@@ -52,6 +52,8 @@ BINARY = [
     (special.xlogy, lambda a, b: a * mp.log(b), PAIRS),
     (special.xlog1py, lambda a, b: a * mp.log1p(b), PAIRS),
     (special.betaln, lambda a, b: mp.log(mp.beta(a, b)), (*PAIRS, (101, 3), (200, 200), (0.5, 1e8), (1e15, 2.5))),
+    (lambda a, b: a / (1 + a**b), lambda a, b: a / (1 + a**b), (*PAIRS, (3, 900), (0.3, 900))),
+    (lambda a, b: b / (1 + np.exp(a * b)), lambda a, b: b / (1 + mp.exp(a * b)), (*PAIRS, (30, 40), (-30, 40))),
 ]
 
 

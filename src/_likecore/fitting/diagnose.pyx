@@ -153,6 +153,7 @@ cdef Reason accept_if_level(Climber climber, Reason reason) noexcept nogil:
     if reason in (UNBOUNDED, SUPERSEDED, MOVED) or not fabs(climber.newton.here.value) < INFINITY:
         return STALLED
     if climber.likelihood.family.may_have_kinks and not climber.likelihood.hints.swaps_labels:
+        climber.newton.plan(climber.parameters.value, 0)  # the probes have used its step as room
         is_near = climber.newton.distance(climber.parameters.value) < sqrt(FLAT_SLOPE)
         return kind_of_maximum(climber) if is_near else STALLED
     return kind_of_maximum(climber) if is_level(climber) else STALLED

@@ -27,6 +27,9 @@ cdef enum:
     BOUNDING_STEPS = 20
 
 
+cdef double CLIFF_WIDTH = 1e-6  # of the distance, as precise as any other end
+
+
 cdef inline bint has_levelled(const double* excesses, Method method) noexcept nogil:
     """Whether the statistic, three long strides on, is out of reach of the critical value for good.
 
@@ -38,6 +41,13 @@ cdef inline bint has_levelled(const double* excesses, Method method) noexcept no
     if fabs(last) + fabs(before) < CLEAR_LOSS:  # as when the parameter belongs to a component that has emptied
         return True
     return (last < 0 and before < 0) or (fabs(last) < 0.05 * fabs(before) and 100 * fabs(last) < -excesses[0])
+
+
+cdef inline bint runs_out_of_room(const double* distances, const double* excesses, double farthest) noexcept nogil:
+    """Whether the statistic rises ever more slowly, and its last slope would leave it short where doubles end."""
+    cdef double last = (excesses[0] - excesses[1]) / (distances[0] - distances[1])
+    cdef double before = (excesses[1] - excesses[2]) / (distances[1] - distances[2])
+    return 0 < last < before / 2 and last * (farthest - distances[0]) < -excesses[0]
 
 
 cdef inline bint leads_to_spikes(Hints hints, const Ray* ray) noexcept nogil:
@@ -74,6 +84,28 @@ cdef double confirmed_root(Profiler profiler, int index, const Ray* ray, double 
     if profiler.must_confirm or status_in(profiler.fit) >= NO_MLE:  # as in `restrict`
         reason = profiler.search_afresh(reason)
     return sqrt(2 * profiler.drop_of(profiler.note_height(reason)))
+
+
+cdef double end_at_cliff(
+    Profiler profiler, int index, const Ray* ray, double inside, double outside, double critical
+) noexcept nogil:
+    """The profile jumps past the critical value, as where a curve has become a step. Or else a maximum was lost.
+
+    It is a cliff if the maximum can be followed right up to it, and no further.
+    """
+    while outside - inside > CLIFF_WIDTH * outside:
+        middle = (inside + outside) / 2
+        value = along(ray, middle)
+        profiler.parameters.given[index] = 1 / value if ray.reciprocal else value
+        root = sqrt(2 * profiler.drop_of(profiler.note_height(profiler.follow_branch())))
+        if isnan(root):
+            return NAN
+        if root > critical:
+            outside = middle
+        else:
+            inside = middle
+            profiler.keep_branch()
+    return along(ray, inside) if confirmed_root(profiler, index, ray, along(ray, outside)) > critical else NAN
 
 
 @cython.final
@@ -207,8 +239,10 @@ cdef class IntervalSearch:
                 root = confirmed_root(self.profiler, index, ray, end)
                 if not root < critical * (1 - 1e-5):
                     return end
+            if critical * (1 + 1e-3) <= root < INFINITY:
+                return end_at_cliff(self.profiler, index, ray, self.accepted, self.reached, critical)
             if not root < critical * (1 - 1e-5):
-                return end if root < critical * (1 + 1e-3) or root == INFINITY else NAN
+                return NAN if isnan(root) else end
             excesses[0], excesses[1], excesses[2] = root - critical, excesses[0], excesses[1]
             if self.reached > 1.5 * before and has_levelled(excesses, PROFILE):  # only long strides lose this branch
                 return ray.edge
@@ -315,6 +349,7 @@ cdef class IntervalSearch:
         cdef bint meets_spikes = method == PROFILE and leads_to_spikes(self.family.hints, ray)
         cdef Trend trend = Trend(Mark(0, NAN), Mark(0, NAN), False)
         cdef bint failed = False, is_far
+        cdef double crossed = INFINITY  # the least distance that proved to be outside
         cdef double jump_width = 0  # from a limit the distances are long, and a narrow bracket is no sign of a jump
         self.accepted = inside
         if self.profiler.must_confirm:
@@ -344,10 +379,12 @@ cdef class IntervalSearch:
                 return ray.edge  # it had levelled out by the time that the information became singular
             else:
                 outside, outside_value, outside_excess, failed = distance, value, excess, excess != excess
+                if 0 < excess < INFINITY and not self.profiler.has_left_range():
+                    crossed = distance
                 if failed and method == PROFILE and self.profiler.has_left_range():
                     bound = sqrt(2 * self.profiler.drop_of(INTERIOR_PEAK))
                     note_root(&trend, ray, Mark(distance, bound), critical, False)
-            if failed and inside > 0.9 * outside and trend.is_level and inside > self.first / 16:
+            if failed and trend.is_level and max(0.9 * outside, self.first / 16) < inside < crossed / 2:
                 return ray.edge  # on the way to a limiting family, rounding or overflow has stopped the fits
             if fabs(excess) < INFINITY:
                 distances[0], distances[1], distances[2] = distance, distances[0], distances[1]
@@ -357,7 +394,9 @@ cdef class IntervalSearch:
                 return along(ray, proposal)
             if outside == INFINITY:
                 is_far = step >= 2 and distances[0] > 3 * distances[1]
-                if is_far and (method == SCORE or distance > 15 * self.first) and has_levelled(excesses, method):
+                if is_far and (method == SCORE or distance > 15 * self.first) and (
+                    has_levelled(excesses, method) or runs_out_of_room(distances, excesses, farthest)
+                ):
                     return ray.edge
                 if not distance < proposal < growth * distance or step > 12:
                     proposal = growth * distance

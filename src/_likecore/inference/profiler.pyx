@@ -1,5 +1,5 @@
 cimport cython
-from libc.float cimport DBL_EPSILON
+from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 from libc.string cimport memcpy
 
@@ -27,6 +27,7 @@ cdef enum:
 
 
 cdef double FARTHEST_FACTOR = 1e100  # a Hessian has the square of a parameter, and often other factors beside
+cdef double LEAD_SHARE = 0.02  # of a runaway's travel. A longer stride would leave a narrow, curved ridge
 cdef double LEAP_FACTOR = 10  # a shape or spread that changes more in one step has taken up what the others should
 
 
@@ -36,6 +37,55 @@ cdef bint has_leapt(Maximizer maximizer, double height) noexcept nogil:
         return False  # these are searched from their own starts
     cdef double drop = height + maximizer.climber.newton.here.value
     return not drop < STEEP_DROP and has_run_away(maximizer.climber, LEAP_FACTOR)
+
+
+cdef int find_runaway(Profiler self, const double* record) noexcept nogil:
+    """A positive parameter that a restricted fit has taken near to overflow, or -1."""
+    cdef const double* origin = point_in(self.fit, self.size)
+    cdef const double* point = point_in(record, self.size)
+    for i in range(0 if self.likelihood.hints.has_sure_starts else self.size):
+        kind = self.likelihood.family.ranges[i]
+        if not (isnan(self.parameters.given[i]) and point[i] < INFINITY and 0 < origin[i] < INFINITY):
+            continue
+        if (is_logarithmic(kind) or kind == NONNEGATIVE) and point[i] > FARTHEST_FACTOR * origin[i]:
+            return i
+        if is_logarithmic(kind) and origin[i] > FARTHEST_FACTOR * point[i]:
+            return i
+    return -1
+
+
+cdef Reason follow_held(Profiler self, int index, double value) noexcept nogil:
+    """Fits `other` from the waypoint, with one more parameter held, and moves the waypoint there."""
+    self.maximizer.height_only, self.parameters.given[index] = True, value
+    cdef Reason reason = self.maximizer.follow(self.waypoint, self.other)
+    memcpy(self.waypoint, point_in(self.other, self.size), self.size * sizeof(double))
+    self.parameters.given[index] = NAN
+    self.parameters.reset()
+    return reason
+
+
+cdef bint reach_supremum(Profiler self, Reason reason) noexcept nogil:
+    """Leads the runaway on in short strides. True once one gains next to nothing, so that overflow hides no more.
+
+    Held, it needs no derivatives, which overflow long before it does.
+    """
+    cdef int index = find_runaway(self, self.restricted)
+    cdef double value = point_in(self.restricted, self.size)[index]
+    cdef double stride = value ** LEAD_SHARE / point_in(self.fit, self.size)[index] ** LEAD_SHARE
+    memcpy(self.waypoint, point_in(self.restricted, self.size), self.size * sizeof(double))
+    follow_held(self, index, value / stride)
+    cdef double height = self.other[<int>LOGLIK]
+    if is_maximum(reason) and fabs(self.restricted[<int>LOGLIK] - height) < FLAT_SLOPE:
+        return True
+    while DBL_MIN < value < INFINITY and is_maximum(follow_held(self, index, value)):
+        gain = self.other[<int>LOGLIK] - height
+        if fabs(gain) < FLAT_SLOPE:
+            self.restricted, self.other = self.other, self.restricted
+            return True
+        if not gain > 0:
+            break
+        value, height = value * stride, self.other[<int>LOGLIK]
+    return False
 
 
 @cython.final
@@ -204,6 +254,8 @@ cdef class Profiler:
         cdef bint is_there
         self.maximizer.height_only = True
         cdef Reason reason = self.maximizer.follow(self.branch, self.restricted), direct = reason
+        if reason == STALLED and self.has_left_range() and reach_supremum(self, reason):
+            return INTERIOR_PEAK
         cdef bint has_failed = not is_maximum(reason) or self.has_left_range()
         cdef bint has_collapsed = has_failed and has_leapt(self.maximizer, height)
         if self.follows_on(reason, self.restricted, 0) or not (has_collapsed or self.likelihood.family.may_have_kinks):
@@ -242,6 +294,8 @@ cdef class Profiler:
         self.parameters.current.unrestricted = NULL if any_labels else self.unrestricted
         cdef Reason found = self.maximizer.search(self.other)
         self.maximizer.user_start, self.parameters.current.unrestricted = NULL, NULL
+        if is_maximum(found) and find_runaway(self, self.other) >= 0:  # so far out, terms may cancel
+            height += FLAT_SLOPE
         if not is_maximum(reason) or (is_maximum(found) and self.other[<int>LOGLIK] > height):
             self.restricted, self.other, reason = self.other, self.restricted, found
         return self.note_height(reason)
@@ -257,9 +311,9 @@ cdef class Profiler:
 
     cdef Reason note_height(self, Reason reason) noexcept nogil:
         cdef double height = self.fit[<int>LOGLIK]
+        if is_maximum(reason) and self.has_left_range() and not reach_supremum(self, reason):
+            reason = STALLED
         self.maximizer.height_only = False
-        if is_maximum(reason) and self.has_left_range():
-            return STALLED
         if not self.restricted[<int>LOGLIK] > height:
             return reason
         height += CLEAR_LOSS + 10 * noise_in(self.likelihood, height)
@@ -271,17 +325,7 @@ cdef class Profiler:
 
     cdef bint has_left_range(self) noexcept nogil:
         """Whether a positive parameter has been followed so far that overflow, and not a peak, may have stopped it."""
-        cdef const double* origin = point_in(self.fit, self.size)
-        cdef const double* point = point_in(self.restricted, self.size)
-        for i in range(0 if self.likelihood.hints.has_sure_starts else self.size):
-            kind = self.likelihood.family.ranges[i]
-            if not (isnan(self.parameters.given[i]) and point[i] < INFINITY and 0 < origin[i] < INFINITY):
-                continue
-            if (is_logarithmic(kind) or kind == NONNEGATIVE) and point[i] > FARTHEST_FACTOR * origin[i]:
-                return True
-            if is_logarithmic(kind) and origin[i] > FARTHEST_FACTOR * point[i]:
-                return True
-        return False
+        return find_runaway(self, self.restricted) >= 0
 
     cdef bint expand_restricted(self, bint expected) noexcept nogil:
         """The slope and the matrix of the negative log-likelihood at the restricted fit, in steps."""

@@ -92,6 +92,39 @@ def test_an_end_beyond_fits_that_overflow():
     assert fit.confint("low")["low"][0] == -np.inf
 
 
+def deviance_of_least_squares(fit, columns, y):
+    residuals = y - columns @ np.linalg.lstsq(columns, y, rcond=None)[0]
+    return 2 * (fit.loglik - stats.norm.logpdf(residuals, 0, np.sqrt(np.mean(residuals**2))).sum())
+
+
+def test_an_end_where_the_curve_has_become_a_step():
+    y = [4.691, 4.069, 7.706, 11.19, 18.61, 37.69, 33.49, 7.935, 3.978, 1.39, 12.03, 13.98, 34.77, 39.58, 5.876]
+    y, steps = np.array([*y, 11.53, 2.686, 5.71, 9.608, 29.1]), np.arange(20) % 7
+    fit = lc.fit(hill(dose=0.1 * 3.0**steps), y)
+    # Just above a dose, a steep curve gives that dose any low mean. At the dose, it gives the midpoint.
+    assert deviance_of_least_squares(fit, 1.0 * np.c_[steps < 4, steps == 4, steps > 4], y) < CRITICAL
+    assert deviance_of_least_squares(fit, with_intercept(np.sign(steps - 4)), y) > CRITICAL
+    assert fit.confint("ec50")["ec50"][0] == pytest.approx(8.1, rel=1e-6)
+
+
+RISING = [-0.09001, 0.06214, 0.04395, 0.1028, 0.2253, 0.2549, 0.3998, 0.4148, 0.01793, 0.0394, 0.05904, 0.131, 0.2005]
+SATURATING = [0.6059, 1.955, 4.907, 5.919, 6.873, 7.576, 1.443, 2.221, 4.629, 6.203, 7.309, 8.896, 1.359, 2.329, 4.999]
+
+
+@pytest.mark.parametrize(
+    ("y", "doses", "name", "side", "tolerance"),
+    [(SATURATING, 6, "top", 1, 1e-4), ([*RISING, 0.2547, 0.3932], 8, "low", 0, 1e-2)],
+)
+def test_an_end_where_the_curve_has_become_a_power(y, doses, name, side, tolerance):
+    y, dose = np.array(y), 3.0 ** (np.arange(15) % doses)
+    fit = lc.fit(hill(dose=dose), y)
+    end = fit.confint(name)[name][side]
+    least = optimize.minimize_scalar(
+        lambda power: deviance_of_least_squares(fit, dose[:, None] ** power, y - end), bounds=(-1, 1), method="bounded"
+    )
+    assert least.fun == pytest.approx(CRITICAL, abs=tolerance)
+
+
 def test_far_values_in_a_separated_probit():
     offset = np.array([0.43, -0.12, 0.27, 0.12, -0.15, -1.23, 0.03, 1.11])
     design = with_intercept([1, 0, 0, 0, 0, 1, 0, 1], [0, 0, 1, 1, 0, 0, 0, 0])
