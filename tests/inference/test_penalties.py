@@ -227,6 +227,15 @@ def test_under_cox_reid_every_group_of_zeros_runs_off():
     assert_allclose(fits.params["dispersion"], rest.params["dispersion"], atol=1e-5)
 
 
+def test_cox_reids_profile_stays_level_on_the_way_to_a_limit():
+    data = {"y": [0, 1, 0, 0, 0, 0, 0, 1, 0, 0], "batch": list("aaaabbbabb"), "arm": list("xxyyxxyxyy")}
+    with pytest.warns(lc.FitWarning, match="runs off"):
+        fit = lc.fit(lc.NegativeBinomial(), "y ~ batch + arm", data=data, penalty="cox-reid")
+    # Only batch a, arm x is left: a Poisson mean of 2 / 3, whose logarithm has an information of 2.
+    expected = stats.poisson.logpmf([0, 1, 1], 2 / 3).sum() - np.log(2) / 2
+    assert_allclose(fit.likelihood.profile("mu.batch[T.b]", [-25, -28, -30, -40]).loglik, expected, 1e-7)
+
+
 def test_a_sweeps_intervals_and_tests_keep_the_penalty():
     model, design = lc.Binomial(trials=3), {"data": {"x": np.linspace(-2, 2, 6)}, "predictors": {"p": "~ x"}}
     options = {"null": {"p.x": 0}, "alternative": "greater", "intervals": ["profile"], "tests": ["lr"]}

@@ -9,11 +9,12 @@ from libc.math cimport INFINITY, NAN, fabs
 from libc.string cimport memcpy
 
 from _likecore.base.interrupt cimport Interrupt
-from _likecore.base.tolerances cimport LINK_REACH, RELATIVE_NOISE
+from _likecore.base.tolerances cimport LINK_REACH, MOST_CLIMBS, RELATIVE_NOISE
 from _likecore.criteria.penalized cimport Penalized, Penalty
 from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.model.interface cimport (
-    EXACT, FREE, LAST_START, ON_EDGE, SOLVED, UNIDENTIFIED, Family, Parameters, Sample, Start, gives_no_start,
+    EXACT, FREE, INTERIOR_PEAK, LAST_START, MOVED, ON_EDGE, SOLVED, STALLED, UNIDENTIFIED, Family, Parameters, Reason,
+    Sample, Start, gives_no_start,
 )
 from _likecore.optimize.monitor cimport Monitor
 from _likecore.optimize.newton cimport Newton
@@ -110,19 +111,30 @@ cdef class AdjustedLikelihood(Penalized):
         for index in range(self.size):
             self.is_varied[index] &= not self.is_chosen[index]
 
-    cdef double penalty_at(self, const double* point) noexcept nogil:
-        cdef bint was_scoring = self.scoring, has_arrived = False, is_idle
+    cdef Reason climb_means(self) noexcept nogil:
+        """Moves `best`. MOVED if it went on after a coefficient was held, which may then be level no longer."""
+        cdef bint is_idle, has_held = False, has_gone_on = False
         for index in range(self.size):
             is_idle = self.parameters.current.state[index] == UNIDENTIFIED
             self.newton.objective.locked[index] = is_idle or not self.is_chosen[index]
-        self.newton.objective.magnitude, self.scoring = self.magnitude, False
-        memcpy(self.best, point, self.size * sizeof(double))
-        self.brake.has_stopped = True
-        while self.brake.has_stopped:
+        while True:
             self.brake.has_stopped = False
             has_arrived = self.newton.minimize(self.best, NEARNESS, NEARNESS)
+            has_gone_on |= has_held and self.newton.iterations > 0
+            if not self.brake.has_stopped:
+                return STALLED if not has_arrived else MOVED if has_gone_on else INTERIOR_PEAK
+            has_held = True
+
+    cdef double penalty_at(self, const double* point) noexcept nogil:
+        cdef bint was_scoring = self.scoring
+        cdef Reason reason = MOVED
+        self.newton.objective.magnitude, self.scoring = self.magnitude, False
+        memcpy(self.best, point, self.size * sizeof(double))
+        for _ in range(MOST_CLIMBS):
+            if reason == MOVED:
+                reason = self.climb_means()
         self.scoring = was_scoring
-        if not has_arrived:
+        if reason != INTERIOR_PEAK:
             return NAN
         self.move(self.best, self.newton.step, self.best)
         return -self.half_log_determinant(self.best, LEFT_OUT)
