@@ -246,7 +246,7 @@ def test_clusters_that_all_agree_within_send_the_deviation_to_infinity():
     with pytest.warns(lc.FitWarning, match="runs off"):
         fit = lc.fit(BINARY, "y ~ (1 | g)", data={"y": g % 2, "g": g})
     assert_allclose([*fit.params.values()], [np.nan, np.inf])
-    assert_allclose(fit.loglik, 6 * np.log(0.5), atol=1e-5)
+    assert_allclose(fit.loglik, 6 * np.log(0.5), 1e-10)
     low, high = fit.confint("p.sd(g)")["p.sd(g)"]
     height = marginal_loglik(lambda eta: logit_rows(g % 2, eta), 0 * g, low, g)
     assert_allclose([2 * (fit.loglik - height), high], [stats.chi2.ppf(0.95, 1), np.inf], 1e-4)

@@ -24,6 +24,7 @@ cdef class Marginal:
     cdef double* shrunk
 
     cdef void put_terms(self, const double* point, int order, double* terms) noexcept nogil
+    cdef void put_shrunk_terms(self, const double* point, double deviation, int order, double* terms) noexcept nogil
     cdef void put_limiting_terms(self, const double* point, int order, double* terms) noexcept nogil
     cdef void add_cluster(self) noexcept nogil
     cdef void add_nodes(self, Nodes nodes, int count) noexcept nogil

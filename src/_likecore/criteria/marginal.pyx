@@ -38,16 +38,27 @@ cdef class Marginal:
         for a in range(self.size):
             self.is_on_link[a] = part.first <= a < part.first + part.count or a == self.size - 1 or has_cuts
 
+    cdef void put_shrunk_terms(self, const double* point, double deviation, int order, double* terms) noexcept nogil:
+        cdef int last = self.size - 1
+        for a in range(last):
+            self.shrunk[a] = deviation / point[last] * point[a] if self.is_on_link[a] else point[a]
+        self.shrunk[last] = deviation
+        self.put_terms(self.shrunk, order, terms)
+
     cdef void put_limiting_terms(self, const double* point, int order, double* terms) noexcept nogil:
-        """Beyond a VAST standard deviation, only the coefficients' ratios to it count, as in the limit."""
+        """Beyond a VAST standard deviation, only the coefficients' ratios to it count, as in the limit.
+
+        What is left of the way there goes as 1 over the deviation, so it equals the gain from half that deviation.
+        """
         cdef int last = self.size - 1
         cdef double deviation = point[last], ratio = VAST / deviation, slope = 0, curvature = 0
         cdef double* triangle = terms + 1 + self.size
         cdef double* along = self.means
-        for a in range(last):
-            self.shrunk[a] = ratio * point[a] if self.is_on_link[a] else point[a]
-        self.shrunk[last] = VAST
-        self.put_terms(self.shrunk, order, terms)
+        self.put_shrunk_terms(point, VAST / 2, 0, terms)
+        cdef double halfway = terms[0]
+        self.put_shrunk_terms(point, VAST, order, terms)
+        if fabs(halfway) < INFINITY:
+            terms[0] += terms[0] - halfway
         if order == 0:
             return
         for a in range(last):  # how the shrunk point moves with the standard deviation
