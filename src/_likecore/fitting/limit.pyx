@@ -4,12 +4,14 @@ The directions in which the curvature has vanished are held, and the rest is an 
 those directions has no finite estimate.
 """
 
+from libc.float cimport DBL_EPSILON
 from libc.math cimport INFINITY, NAN, fabs, hypot, isnan, log, sqrt
 from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport (
     CLEAR_LOSS, CREEPING_GAIN, FAR_TRAVEL, FINITE_DRIFT, FLAT_CURVATURE, FLAT_SLOPE, FLAT_UNITS, LEAST_DRIFT,
-    LEAST_GAIN, LEAST_LOSS_RATIO, LINK_REACH, ONE_SIDED_RATIO, PROBE_LENGTH, RELATIVE_NOISE, STALLED_RUNAWAY_FACTOR,
+    LEAST_GAIN, LEAST_LOSS_RATIO, LINK_REACH, MODERATE_ERROR, ONE_SIDED_RATIO, PROBE_LENGTH, RELATIVE_NOISE,
+    STALLED_RUNAWAY_FACTOR,
 )
 from _likecore.fitting.decide cimport is_certain
 from _likecore.fitting.probes cimport has_run_away, is_peak
@@ -352,13 +354,15 @@ cdef bint peaks_along_ridge(Climber climber, Limit* limit) noexcept nogil:
     return is_predicted
 
 
-cdef inline double finite_drift(double error, double length) noexcept nogil:
+cdef inline double finite_drift(double error, double length, double leftover) noexcept nogil:
     """The most that a finite estimate moves, over that length of a flat direction.
 
     A column far from 0 gives an intercept so large an error as to hide any move, so the length bounds it too. Under
-    contrasts, the intercept takes only a small share of that.
+    contrasts, the intercept takes only a small share of that. `leftover` is in standard errors, and such
+    a column's own rounding adds to it.
     """
-    return min(FINITE_DRIFT * error, max(LEAST_DRIFT * error, length / 100), length / 2)
+    leftover = min(leftover + DBL_EPSILON * error * FLAT_UNITS / length, LEAST_DRIFT)
+    return min(FINITE_DRIFT * error, max(leftover * error, length / 100), length / 2)
 
 
 cdef void write_limit(Climber climber, const Limit* limit, Reason reason, double* record) noexcept nogil:
@@ -368,12 +372,14 @@ cdef void write_limit(Climber climber, const Limit* limit, Reason reason, double
     cdef double* estimates = record + <int>ESTIMATES
     cdef double* errors = errors_in(record, size)
     cdef double* covariance = covariance_in(record, size)
+    # Rows that have all but dropped out still pull on the rest, by what they have left to gain times their error.
+    cdef double leftover = RELATIVE_NOISE + MODERATE_ERROR * gain_left(climber, limit)
     for i in range(size):
         if limit.is_flat[i]:
             climber.newton.inverse[i * size + i] = 0
     climber.likelihood.parameters.report_spread(climber.newton.inverse, errors, covariance)
     for i in range(size):
-        drift = finite_drift(errors[i], limit.length[i] if parameters.ranges[i] == REAL else INFINITY)
+        drift = finite_drift(errors[i], limit.length[i] if parameters.ranges[i] == REAL else INFINITY, leftover)
         if not (limit.is_flat[i] and errors[i] != errors[i] or limit.freedom[i] > drift):
             continue
         direction_in(record, size)[i] = limit.direction[i] if reason == RAN_OFF else 0

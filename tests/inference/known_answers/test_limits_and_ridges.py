@@ -276,3 +276,16 @@ def test_an_intercept_that_is_the_mean_of_levels_runs_off_with_one_of_them(model
     assert intercept == -np.inf
     assert np.isfinite(from_first.to_frame().estimate.iloc[0])
     assert slope == pytest.approx(from_first.to_frame().estimate.iloc[1], abs=1e-6)
+
+
+@pytest.mark.parametrize("origin", [0, 1e7, 1e8])
+@pytest.mark.parametrize("model", [lc.Poisson(), lc.Binomial(trials=9)])
+def test_a_level_of_zeros_takes_the_mean_of_all_levels_with_it(model, origin):
+    rng = np.random.default_rng(3)
+    x, site = origin + rng.integers(-64, 64, 120) / 32, np.arange(120) % 8
+    data = {"y": rng.binomial(9, 0.3, 120) * (site != 2), "x": x, "site": site}
+    with pytest.warns(lc.FitWarning, match="runs off"):
+        by_sums, by_first = (lc.fit(model, f"y ~ x + C(site{coding})", data=data) for coding in (", contr.sum", ""))
+    intercept = next(iter(by_sums.params))
+    assert by_sums.params[intercept] == -np.inf
+    assert np.isfinite(by_first.params[intercept])
