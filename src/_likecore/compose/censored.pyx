@@ -115,7 +115,8 @@ cdef class CensoredHints(WrapperHints):
         for row in range(sample.rows):  # then an edge makes every interval certain, which middles would hide
             all_least &= holds(sample.x + 2 * row, self.inner.least(sample.known, row))
             all_greatest &= holds(sample.x + 2 * row, self.inner.greatest(sample.known, row))
-        for _ in range(2):  # the first pass finds the spread
+        simd.kernels.scan(sample.x, NULL, 2 * sample.rows, &scan)
+        for _ in range(1 if scan.high - scan.low < INFINITY else 2):  # open intervals need the spread from a first pass
             for row in range(sample.rows):
                 if not isnan(common):
                     values[row] = common

@@ -5,6 +5,10 @@ from _likecore.data.centre cimport Centre, find_centre
 from _likecore.numerics cimport simd
 
 
+cdef enum:
+    FEW_ROWS = 128
+
+
 cdef inline bint precedes(const SortedSample* ordered, Py_ssize_t first, Py_ssize_t second) noexcept nogil:
     for axis in range(ordered.width):
         if ordered.points[first * ordered.width + axis] != ordered.points[second * ordered.width + axis]:
@@ -16,8 +20,11 @@ cdef void sort_rows(
     const SortedSample* ordered, Py_ssize_t* order, Py_ssize_t count, Py_ssize_t* spare,
     const volatile bint* interrupted,
 ) noexcept nogil:
-    """Merge sort, since qsort cannot be told the rows' width."""
+    """Merge sort, since qsort cannot be told the rows' width. `order` begins as a run of rows."""
     if count < 2 or interrupted[0]:
+        return
+    if ordered.width == 1 and count <= FEW_ROWS:
+        simd.kernels.sort_few(ordered.points + order[0], count, order[0], order)
         return
     cdef Py_ssize_t half = count // 2, left = 0, right = half
     sort_rows(ordered, order, half, spare, interrupted)

@@ -332,6 +332,24 @@ KERNEL void add_multiple(const double *x, ptrdiff_t n, double centre, double fac
     each_place(0, n, [&](auto place) { place.store(out, factor * (place.load(x, 0.0) - centre) + place.load(out, 0.0)); });
 }
 
+// Each number's rank is a count of comparisons, so there is no branch to mispredict.
+KERNEL void sort_few(const double *x, ptrdiff_t n, ptrdiff_t first, ptrdiff_t *order)
+{
+    each_vector(0, n, [&](auto place) {
+        const Vector own = place.load(x, 0.0).parts[0], indices = place.indices().parts[0];
+        const ptrdiff_t end = place.first + place.count;
+        Bits ranks = {};
+        for (ptrdiff_t other = 0; other < place.first; other++)
+            ranks = x[other] <= own ? ranks + 1 : ranks;
+        for (ptrdiff_t other = place.first; other < end; other++)
+            ranks -= (Bits)(x[other] < own) | ((Bits)(x[other] == own) & (Bits)(double(other) < indices));
+        for (ptrdiff_t other = end; other < n; other++)
+            ranks = x[other] < own ? ranks + 1 : ranks;
+        for (int lane = 0; lane < place.count; lane++)
+            order[ranks[lane]] = first + place.first + lane;
+    });
+}
+
 // Fletcher's sums, in eight columns whatever the vectors' width, so that all machines agree.
 KERNEL uint64_t checksum(const void *data, ptrdiff_t n)
 {
@@ -367,6 +385,6 @@ KERNEL uint64_t checksum(const void *data, ptrdiff_t n)
 extern "C" const Kernels TABLE = {
     convert_counts, scan_counts, tally, scan, log_ratios, exponentials, log_product, deviation_sums,
     log_gap_sums, tilted_sums, rising_slopes, rising_powers, rising_logs, dot, triple_dot, add_multiple, apply,
-    checksum, scan_intervals, split_lifetimes, log_gamma_curves, combine, add_dots, add_products, poisson_rows,
-    binomial_rows, negative_binomial_rows, weibull_rows, normal_rows, negative_binomial_terms,
+    checksum, sort_few, scan_intervals, split_lifetimes, log_gamma_curves, combine, add_dots, add_products,
+    poisson_rows, binomial_rows, negative_binomial_rows, weibull_rows, normal_rows, negative_binomial_terms,
 };

@@ -96,6 +96,8 @@ typedef struct {
        For EXP_OF_PRODUCT, `out` must not be an operand. */
     void (*apply)(int operation, Operand a, Operand b, Operand c, ptrdiff_t n, double *out);
     uint64_t (*checksum)(const void *data, ptrdiff_t n); /* of 8-byte words; any one change shows */
+    /* A stable sort of a few numbers, none of them NaN, in time n * n: `order` gets first + their places, least first. */
+    void (*sort_few)(const double *x, ptrdiff_t n, ptrdiff_t first, ptrdiff_t *order);
     /* Needs n > 0. */
     void (*scan_intervals)(const double *ends, ptrdiff_t n, IntervalScan *out);
     /* An event is 1 where the ends are equal, and otherwise 0. Returns the time of the first event, or NaN unless all

@@ -84,8 +84,8 @@ cdef void rotate_to_diagonal(
                     continue
                 rotated = True
                 cotangent = (matrix[i * size + i] - matrix[j * size + j]) / (2 * off)
-                tangent = copysign(1, cotangent) / (fabs(cotangent) + hypot(cotangent, 1))
-                c = 1 / hypot(tangent, 1)
+                tangent = copysign(1, cotangent) / (fabs(cotangent) + sqrt(1 + cotangent * cotangent))
+                c = 1 / sqrt(1 + tangent * tangent)
                 rotate(size, matrix + j, matrix + i, size, c, tangent * c)
                 rotate(size, matrix + j * size, matrix + i * size, 1, c, tangent * c)
                 rotate(size, vectors + j * size, vectors + i * size, 1, c, tangent * c)

@@ -35,6 +35,7 @@ cdef extern from "kernels.h" nogil:
 
     ctypedef struct Kernels:
         uint64_t (*checksum)(const void*, Py_ssize_t) noexcept nogil
+        void (*sort_few)(const double*, Py_ssize_t, Py_ssize_t, Py_ssize_t*) noexcept nogil
         bint (*convert_counts)(const int64_t*, Py_ssize_t, double*) noexcept nogil
         bint (*scan_counts)(const int64_t*, Py_ssize_t, Scan*) noexcept nogil
         void (*tally)(const void*, bint, Py_ssize_t, int64_t, int, int64_t*) noexcept nogil

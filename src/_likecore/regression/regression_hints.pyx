@@ -1,6 +1,6 @@
 """How a regression is fitted: what it keeps of a sample, which sums it uses, and where it starts."""
 
-from libc.math cimport INFINITY, exp, isnan, log, sqrt
+from libc.math cimport INFINITY, NAN, exp, isnan, log, sqrt
 from libc.string cimport memset
 
 from _likecore.base.tolerances cimport COLLINEAR_SHARE, LINK_REACH, RELATIVE_NOISE, RUNAWAY_FACTOR
@@ -19,6 +19,7 @@ from _likecore.regression.links cimport NATURAL, Link, glm_along, link_of
 from _likecore.regression.orthogonal cimport Design
 from _likecore.regression.other_maxima cimport displacements, has_bent_location, start_rival
 from _likecore.regression.predictors cimport Buffers, Predictors, Walls, varies
+from _likecore.regression.proportion cimport fit_proportion
 from _likecore.regression.robust_starts cimport RobustSearch, allocate_search
 from _likecore.regression.sums cimport shared_slot, sum_linked, sum_predicted
 from _likecore.regression.walls cimport add_barrier
@@ -27,7 +28,6 @@ from _likecore.regression.walls cimport add_barrier
 # Least squares takes the residual variance as a difference. This share of the variance leaves enough digits to start
 # from. And this share of the mean square, on columns that keep this share of theirs, leaves 12: the estimates.
 cdef double STARTING_SHARE = 1e-6, SOLVING_SHARE = 1e-4, SOLVING_COLUMN_SHARE = 1e-8
-cdef double DEEPEST_TILT = 0.94  # the share of a level scale that any row may lose at the start
 
 
 cdef struct Statistics:
@@ -42,6 +42,7 @@ cdef struct Statistics:
     bint has_log_exposure  # of this sample
     Column* known  # for `spread_covariates`
     double* spread
+    double* scales  # room for `fit_proportion`, if the scale has an identity link
     RobustSearch search
 
 
@@ -96,6 +97,8 @@ cdef class RegressionHints(Hints):
         summary.start = new_parameters(workspace, self.inner)
         summary.start.is_wrapped, summary.has_log_exposure = True, False
         summary.plain.statistics = self.inner.hints.allocate(workspace, rows)
+        cdef Part scale = self.predictors.parts[max(self.predictors.scale_index, 0)]
+        summary.scales = workspace.doubles(2 * rows + scale.count) if scale.count > 0 and not scale.has_link else NULL
         allocate_search(&summary.search, workspace, self.predictors, rows)
         if self.glm is not None:
             summary.data.room, summary.events = workspace.doubles(rows), workspace.doubles(rows)
@@ -248,6 +251,7 @@ cdef class RegressionHints(Hints):
         cdef Statistics* summary = <Statistics*>sample.statistics
         cdef Parameters* marginal = &summary.start
         cdef Part part
+        cdef double level = NAN  # the location, if every row starts with the same
         self.prepare(sample, parameters)
         if summary.design.is_collinear:
             return no_maximum(parameters, COLLINEAR_DESIGN)
@@ -271,10 +275,12 @@ cdef class RegressionHints(Hints):
             is_level = self.place_part(sample, j, marginal.value[j], state, parameters)
             if is_level and attempt == 0 and j == self.predictors.scale_index and self.inner.location_index < 0:
                 self.tilt_scale(sample, marginal.value[j], parameters)
+            if j == self.inner.location_index and is_level:
+                level = marginal.value[j]
             if self.predictors.parts[j].count == 0:
                 parameters.ranges[self.predictors.parts[j].first] = marginal.ranges[j]
         if attempt == 0 and self.inner.location_index >= 0 and self.predictors.scale_index >= 0:
-            self.tilt_location(sample, parameters)
+            self.tilt_location(sample, level, parameters)
         if self.shape_moves_scale and parameters.state[0] == FREE:
             return self.start_shape_as_intercept(sample, attempt, parameters)
         return MORE_STARTS if start == MORE_STARTS else LAST_START
@@ -305,38 +311,33 @@ cdef class RegressionHints(Hints):
         fill_residuals(design, sample, self.predictors.parts[1], design.residual, 0, parameters.value)
         return project(design, sample, self.predictors.parts[1], parameters)
 
-    cdef void tilt_location(self, Sample* sample, Parameters* parameters) noexcept nogil:
-        """Moves a level location to least squares, and narrows a shared scale to what that leaves."""
+    cdef void tilt_location(self, Sample* sample, double level, Parameters* parameters) noexcept nogil:
+        """Moves a level location to least squares, along its link's tangent, and narrows a shared scale to match."""
         cdef Design* design = &(<Statistics*>sample.statistics).design
         cdef Part part = self.predictors.parts[self.inner.location_index]
         cdef Part scale = self.predictors.parts[self.predictors.scale_index]
-        if part.count == 0 or part.has_link:
+        cdef const double* x = self.typical(sample).x
+        if part.count == 0 or (part.has_link and not level > 0):
             return
-        fill_residuals(design, sample, part, self.typical(sample).x, 0, parameters.value)
+        if part.has_link:
+            for row in range(sample.rows):
+                design.residual[row] = x[row] / level - 1
+        else:
+            fill_residuals(design, sample, part, x, 0, parameters.value)
         cdef double share = 1 - regress(design, sample, &part, parameters) / sum_squares(design, sample)
         if isnan(share):
             return
         for a in range(part.first, part.first + part.count):
-            take_step(design, part, a, design.room[a], parameters)
+            take_step(design, part, a, min(max(design.room[a], -design.reach[a]), design.reach[a]), parameters)
         if scale.count == 0 and share > STARTING_SHARE:
             set_if_free(parameters, scale.first, FREE, parameters.value[scale.first] * sqrt(share))
 
     cdef void tilt_scale(self, Sample* sample, double level, Parameters* parameters) noexcept nogil:
-        """Under an identity link, moves a level scale towards least squares, as far as keeps every row clear of 0."""
-        cdef Design* design = &(<Statistics*>sample.statistics).design
+        """Under an identity link, moves a level scale to where the values are in proportion to it."""
+        cdef Statistics* summary = <Statistics*>sample.statistics
         cdef Part part = self.predictors.parts[self.predictors.scale_index]
-        if part.count == 0 or part.has_link or sample.weight != NULL or not self.typical(sample).low > 0:
-            return
-        cdef const double* x = self.typical(sample).x
-        cdef double gain = level * sample.rows / simd.kernels.dot(x, NULL, sample.rows), deepest = DEEPEST_TILT * level
-        for row in range(sample.rows):
-            design.residual[row] = gain * x[row] - level
-        project(design, sample, part, parameters)
-        for row in range(sample.rows):
-            deepest = max(deepest, design.residual[row] - (gain * x[row] - level))
-        for row in range(sample.rows):
-            design.residual[row] = (DEEPEST_TILT * level / deepest - 1) * (gain * x[row] - level)
-        project(design, sample, part, parameters)
+        if summary.scales != NULL and sample.weight == NULL and self.typical(sample).low > 0:
+            fit_proportion(&summary.design, sample, part, self.typical(sample).x, level, summary.scales, parameters)
 
     cdef bint has_independent_columns(self, const Sample* sample) noexcept nogil:
         cdef const Design* design = &(<Statistics*>sample.statistics).design
