@@ -3,6 +3,7 @@ cimport cython
 from _likecore.criteria.working_design cimport WorkingDesign
 from _likecore.families.glms cimport CanonicalGlm
 from _likecore.model.interface cimport Column, GlmSample, Sample, Scratch
+from _likecore.numerics.lane_kernels cimport TiltedRow
 from _likecore.regression.predictors cimport Buffers, Predictors
 
 
@@ -48,6 +49,8 @@ cdef class Integrand:
     cdef double* logarithms  # of each row's odds or mean, with its exposure
     cdef double* exponentials  # of those
     cdef double largest  # of those, in size
+    cdef TiltedRow* tilted  # in the order of the members
+    cdef double* slopes  # of each of a cluster's rows, at each node
     cdef Scratch* scratch
     cdef Buffers* own
     cdef const Sample* sample
@@ -82,10 +85,11 @@ cdef class Integrand:
     cdef int most_kept(self) noexcept nogil
     cdef void evaluate(self, Nodes nodes, int count, bint keeps) noexcept nogil
     cdef void repeat_rows(self, Py_ssize_t first, Py_ssize_t rows, Nodes nodes, int count) noexcept nogil
-    cdef void add_repeated_rows(self, Nodes nodes, int count, bint keeps) noexcept nogil
-    cdef bint add_tilted_rows(self, Nodes nodes, int count, bint keeps) noexcept nogil
+    cdef void put_repeated_rows(self, Nodes nodes, int count, bint keeps) noexcept nogil
+    cdef bint put_tilted_rows(self, Nodes nodes, int count, bint keeps) noexcept nogil
     cdef void exponentiate(self) noexcept nogil
     cdef void keep_row(self, Py_ssize_t member, const double* terms, int count) noexcept nogil
+    cdef void keep_scores(self, int j, Py_ssize_t row, const double* slopes, double weight, int count) noexcept nogil
     cdef double* score_of(self, int parameter, int count) noexcept nogil
     cdef double* curvatures_of(self, Py_ssize_t member, int pair, int count) noexcept nogil
     cdef void clear_node(self, int node, int count) noexcept nogil

@@ -5,18 +5,15 @@ from libc.math cimport INFINITY, fabs, fma, log
 from libc.stdlib cimport qsort
 from libc.string cimport memset
 
-from _likecore.families.glms cimport Tilts
 from _likecore.model.interface cimport COUNTS, Family, Workspace, at, lower, new_columns, weight_of
 from _likecore.numerics cimport simd
+from _likecore.numerics.lane_kernels cimport Tilts
 from _likecore.regression.blocks cimport Block, Part, coefficient_in, value_in
 from _likecore.regression.regression cimport predictors_of
 from _likecore.regression.sums cimport put_predictor_terms
 
 
-cdef enum:
-    LONGEST_PRODUCT = 16  # rows, whose factors stay in range while their predictors are within the next
-
-cdef double MODERATE_PREDICTOR = 40
+cdef double MODERATE_PREDICTOR = 40  # the most that the kernels for tilts take
 cdef double LARGE_DEVIATION = 100  # beyond it a link's bend is so narrow that the nodes' rounding would show
 
 
@@ -76,12 +73,17 @@ cdef class Integrand:
         self.places = <int*>memset(workspace.take(design.size, sizeof(int)), 0, design.size * sizeof(int))
         self.parameters[0], self.n_scores = design.size - 1, 1
         self.curvatures = workspace.doubles(self.room * lower(k, 0))
+        if self.glm is not None:
+            self.tilted = <TiltedRow*>workspace.take(capacity, sizeof(TiltedRow))
+            self.slopes = workspace.doubles(self.room)
 
     cdef void read(self, const Sample* sample, Column codes) noexcept nogil:
         self.sample, self.data.sample = sample, sample[0]
         self.suits_glm = self.glm is not None and self.glm.read(&self.data)
         if not (self.is_sorted_for_all and sample.has_shared_known):
             self.sort(codes)
+        for member in range(sample.rows if self.suits_glm else 0):
+            self.tilted[member] = self.glm.row_to_tilt(&self.data, self.members[member].row)
 
     cdef void sort(self, Column codes) noexcept nogil:
         cdef const Sample* sample = self.sample
@@ -121,6 +123,10 @@ cdef class Integrand:
         simd.kernels.scan(self.logarithms, NULL, self.sample.rows, &scan)
         self.largest = INFINITY if scan.has_nan else max(-scan.low, scan.high)
         simd.kernels.exponentials(self.logarithms, self.sample.rows, 1, 1, self.exponentials)
+        for member in range(self.sample.rows):
+            row = self.members[member].row
+            self.tilted[member].predictor = self.logarithms[row]
+            self.tilted[member].exponential = self.exponentials[row]
 
     cdef void select(self, Py_ssize_t cluster) noexcept nogil:
         self.first, self.last = self.starts[cluster], self.starts[cluster + 1]
@@ -132,14 +138,12 @@ cdef class Integrand:
     cdef void evaluate(self, Nodes nodes, int count, bint keeps) noexcept nogil:
         """Fills all but the nodes' weights. A value that is not a number counts as impossible."""
         cdef double deviation = self.deviation
-        for node in range(count):
-            nodes.value[node] = nodes.slope[node] = nodes.curvature[node] = 0
         if keeps:
             for place in range(1, self.n_scores):
                 self.places[self.parameters[place]] = 0
             self.n_scores = 1
-        if not (self.suits_glm and self.add_tilted_rows(nodes, count, keeps)):
-            self.add_repeated_rows(nodes, count, keeps)
+        if not (self.suits_glm and self.put_tilted_rows(nodes, count, keeps)):
+            self.put_repeated_rows(nodes, count, keeps)
         for node in range(count):
             effect = nodes.effect[node]
             self.scores[node] = effect * nodes.slope[node] if keeps else self.scores[node]
@@ -149,40 +153,29 @@ cdef class Integrand:
             if not nodes.value[node] > -INFINITY:
                 nodes.value[node], nodes.slope[node], nodes.curvature[node] = -INFINITY, 0, 0
 
-    cdef bint add_tilted_rows(self, Nodes nodes, int count, bint keeps) noexcept nogil:
+    cdef bint put_tilted_rows(self, Nodes nodes, int count, bint keeps) noexcept nogil:
         """Under a canonical link a node only multiplies each row's odds or mean. False if that could overflow."""
-        cdef int stride = self.predictors.inner.block
-        cdef double* terms = (<Buffers*>self.scratch.own).terms
-        cdef double* factors = self.values
-        cdef Tilts tilts = Tilts(count, factors, 0, 0, nodes.value, terms, terms + stride, terms + 2 * stride)
         for node in range(count):
             if not self.largest + self.deviation * fabs(nodes.effect[node]) < MODERATE_PREDICTOR:
                 return False
-        simd.kernels.exponentials(nodes.effect, count, self.deviation, 1, factors)
-        fill(1, count, tilts.product)
-        for member in range(self.first, self.last):
-            row = self.members[member].row
-            weight = weight_of(self.sample, row)
-            self.glm.tilt_row(&self.data, row, self.exponentials[row], &tilts)
-            tilts.count += weight * self.sample.x[row]
-            tilts.constant += weight * self.sample.x[row] * self.logarithms[row]
-            add_multiple(tilts.slope, weight, count, nodes.slope)
-            add_multiple(tilts.curvature, weight, count, nodes.curvature)
-            if keeps:
-                self.keep_row(member, terms, count)
-            if (self.last - 1 - member) % LONGEST_PRODUCT == 0:
-                simd.kernels.log_ratios(tilts.product, count, 1, tilts.product)
-                add_multiple(tilts.product, -1, count, nodes.value)
-                fill(1, count, tilts.product)
-        for node in range(count):
-            nodes.value[node] += tilts.constant + tilts.count * self.deviation * nodes.effect[node]
+        cdef Tilts tilts = Tilts(
+            self.tilted + self.first, self.last - self.first, count, nodes.effect, self.deviation, nodes.value,
+            nodes.slope, nodes.curvature, NULL, NULL,
+        )
+        if keeps:
+            tilts.row_slopes, tilts.row_curvatures = self.slopes, self.curvatures
+        self.glm.tilt(&tilts)
+        for member in range(self.first, self.last if keeps else 0):
+            self.keep_scores(0, self.members[member].row, self.slopes + (member - self.first) * count, 1, count)
         return True
 
-    cdef void add_repeated_rows(self, Nodes nodes, int count, bint keeps) noexcept nogil:
+    cdef void put_repeated_rows(self, Nodes nodes, int count, bint keeps) noexcept nogil:
         """The family's kernel sees each row once for each node, side by side, so small clusters fill its vectors."""
         cdef int k = self.predictors.k, block = self.predictors.inner.block
         cdef Py_ssize_t first = self.first, rows
         cdef const double* terms
+        for node in range(count):
+            nodes.value[node] = nodes.slope[node] = nodes.curvature[node] = 0
         while first < self.last:
             rows = min(self.last - first, block // count)
             self.repeat_rows(first, rows, nodes, count)
@@ -233,25 +226,30 @@ cdef class Integrand:
         cdef Py_ssize_t row = self.members[member].row
         cdef int k = self.predictors.k, stride = self.predictors.inner.block
         cdef double weight = weight_of(self.sample, row)
-        cdef const Column* known = self.sample.known
-        cdef const Part* part
-        cdef const Block* block
         for j in range(k):
-            part, slopes = self.predictors.parts + j, terms + (1 + j) * stride
-            if part.count == 0:
-                add_multiple(slopes, weight, count, self.score_of(part.first, count))
-            if part.count > 0:
-                for index in range(part.n_blocks):
-                    block = part.blocks + index
-                    a = coefficient_in(block, known, row) if block.is_coded else -1
-                    if a >= 0:
-                        add_multiple(slopes, weight * value_in(block, known, row), count, self.score_of(a, count))
-                    for a in range(block.first, block.first + (0 if block.is_coded else block.count)):
-                        add_multiple(slopes, weight * self.design.design.starts[a][row], count, self.score_of(a, count))
+            self.keep_scores(j, row, terms + (1 + j) * stride, weight, count)
         for pair in range(lower(k, 0)):
             out, curvatures = self.curvatures_of(member, pair, count), terms + (1 + k + pair) * stride
             for node in range(count):
                 out[node] = weight * curvatures[node]
+
+    cdef inline void keep_scores(
+        self, int j, Py_ssize_t row, const double* slopes, double weight, int count
+    ) noexcept nogil:
+        """Adds the row's slopes along part j to the scores of that part's parameters."""
+        cdef const Column* known = self.sample.known
+        cdef const Part* part = self.predictors.parts + j
+        cdef const Block* block
+        if part.count == 0:
+            add_multiple(slopes, weight, count, self.score_of(part.first, count))
+            return
+        for index in range(part.n_blocks):
+            block = part.blocks + index
+            a = coefficient_in(block, known, row) if block.is_coded else -1
+            if a >= 0:
+                add_multiple(slopes, weight * value_in(block, known, row), count, self.score_of(a, count))
+            for a in range(block.first, block.first + (0 if block.is_coded else block.count)):
+                add_multiple(slopes, weight * self.design.design.starts[a][row], count, self.score_of(a, count))
 
     cdef inline double* score_of(self, int parameter, int count) noexcept nogil:
         """A cluster has few of a factor's levels, so each parameter gets a place when it is first met."""

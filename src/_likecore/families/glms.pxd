@@ -1,4 +1,5 @@
 from _likecore.model.interface cimport Column, Glm, GlmSample
+from _likecore.numerics.lane_kernels cimport TiltedRow, Tilts
 
 
 cdef struct Weights:
@@ -15,17 +16,6 @@ cdef class CountGlm(Glm):
     ) noexcept nogil
 
 
-cdef struct Tilts:
-    # Several shifts of the predictor, which all rows are tried at. Their log-likelihood at each is
-    # constant + count * shift + value - log(product).
-    int size
-    const double* factor  # the exponential of each
-    double constant, count
-    double* value
-    double* product
-    double* slope  # of the last row, without its weight
-    double* curvature
-
-
 cdef class CanonicalGlm(CountGlm):
-    cdef void tilt_row(self, const GlmSample* data, Py_ssize_t row, double exponential, Tilts* tilts) noexcept nogil
+    cdef TiltedRow row_to_tilt(self, const GlmSample* data, Py_ssize_t row) noexcept nogil
+    cdef void tilt(self, const Tilts* tilts) noexcept nogil

@@ -59,19 +59,19 @@ cdef class CanonicalGlm(CountGlm):
     def __cinit__(self):
         self.is_self_concordant = True
 
-    cdef void tilt_row(self, const GlmSample* data, Py_ssize_t row, double exponential, Tilts* tilts) noexcept nogil:
-        """Required. Adds a row, all but its count times its predictor, whose `exponential` is given."""
+    cdef TiltedRow row_to_tilt(self, const GlmSample* data, Py_ssize_t row) noexcept nogil:
+        """Required. All but its predictor."""
+
+    cdef void tilt(self, const Tilts* tilts) noexcept nogil:
+        """Required."""
 
 
 cdef class PoissonGlm(CanonicalGlm):
-    cdef void tilt_row(self, const GlmSample* data, Py_ssize_t row, double exponential, Tilts* tilts) noexcept nogil:
-        cdef double x = data.sample.x[row], weight = weight_of(&data.sample, row)
-        cdef Tilts own = tilts[0]
-        tilts.constant -= weight * data.room[row]
-        for place in range(own.size):
-            mean = exponential * own.factor[place]
-            own.value[place] -= weight * mean
-            own.slope[place], own.curvature[place] = x - mean, -mean
+    cdef TiltedRow row_to_tilt(self, const GlmSample* data, Py_ssize_t row) noexcept nogil:
+        return TiltedRow(data.sample.x[row], NAN, weight_of(&data.sample, row), -data.room[row], NAN, NAN)
+
+    cdef void tilt(self, const Tilts* tilts) noexcept nogil:
+        lane_kernels.tilt_poisson(tilts)
 
     cdef bint read(self, GlmSample* data) noexcept nogil:
         if not has_small_counts(&data.sample):
@@ -107,24 +107,12 @@ cdef class NegativeBinomialGlm(CountGlm):
 
 
 cdef class BinomialGlm(CanonicalGlm):
-    cdef void tilt_row(self, const GlmSample* data, Py_ssize_t row, double exponential, Tilts* tilts) noexcept nogil:
-        cdef double x = data.sample.x[row], weight = weight_of(&data.sample, row)
-        cdef double trials = at(data.sample.known[0], row)
-        cdef Tilts own = tilts[0]
-        if weight * trials != 1:
-            for place in range(own.size):
-                own.slope[place] = 1 + exponential * own.factor[place]
-            simd.kernels.log_ratios(own.slope, own.size, 1, own.slope)
-            simd.kernels.add_multiple(own.slope, own.size, 0, -weight * trials, own.value)
-        if weight * trials == 1:
-            for place in range(own.size):
-                own.product[place] *= 1 + exponential * own.factor[place]
-        tilts.constant += weight * data.room[row] if trials > 1 else 0
-        for place in range(own.size):
-            odds = exponential * own.factor[place]
-            failure = 1 / (1 + odds)
-            own.slope[place] = (x - (trials - x) * odds) * failure
-            own.curvature[place] = -trials * odds * failure * failure
+    cdef TiltedRow row_to_tilt(self, const GlmSample* data, Py_ssize_t row) noexcept nogil:
+        cdef double trials = at(data.sample.known[0], row), ways = data.room[row] if trials > 1 else 0
+        return TiltedRow(data.sample.x[row], trials, weight_of(&data.sample, row), ways, NAN, NAN)
+
+    cdef void tilt(self, const Tilts* tilts) noexcept nogil:
+        lane_kernels.tilt_binomial(tilts)
 
     cdef bint read(self, GlmSample* data) noexcept nogil:
         cdef Sample* sample = &data.sample

@@ -28,6 +28,20 @@ cdef extern from "lanes/lanes.h" nogil:
         const char* name
         void (*fit)(const LaneProblem*, const void*, int, LaneFits*) noexcept nogil
 
+    ctypedef struct TiltedRow:
+        double count, trials, weight, constant, predictor, exponential
+
+    ctypedef struct Tilts:
+        const TiltedRow* rows
+        Py_ssize_t n_rows, n_effects
+        const double* effects
+        double deviation
+        double* value
+        double* slope
+        double* curvature
+        double* row_slopes
+        double* row_curvatures
+
     ctypedef struct LaneKernels:
         int lanes
         const LaneLaw* laws
@@ -35,6 +49,8 @@ cdef extern from "lanes/lanes.h" nogil:
             const double* const*, int, const double*, const double*, Py_ssize_t, double, double*
         ) noexcept nogil
         void (*censored_normal_rows)(PredictedRows*, const double*, const double*, double, double) noexcept nogil
+        void (*tilt_poisson)(const Tilts*) noexcept nogil
+        void (*tilt_binomial)(const Tilts*) noexcept nogil
 
     const LaneKernels* likecore_lanes(const char* instruction_set)
 

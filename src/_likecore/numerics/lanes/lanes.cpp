@@ -1,5 +1,6 @@
 // The kernels of lanes.h. The build defines LANES and TABLE for each instruction set.
 #include "climb.hpp"
+#include "tilts.hpp"
 
 namespace {
 
@@ -76,4 +77,4 @@ const LaneLaw LAWS[] = {
 
 } // namespace
 
-extern "C" const LaneKernels TABLE = {PACKED, LAWS, log_distances, censored_normal_rows};
+extern "C" const LaneKernels TABLE = {PACKED, LAWS, log_distances, censored_normal_rows, tilt<false>, tilt<true>};

@@ -50,6 +50,22 @@ typedef struct {
     void (*fit)(const LaneProblem *problem, const void *x, int samples, LaneFits *out);
 } LaneLaw;
 
+/* A count under its canonical link. */
+typedef struct {
+    double count, trials, weight, constant; /* the last is what its log-density has beside the predictor's terms */
+    double predictor, exponential;
+} TiltedRow;
+
+/* Rows whose predictors are all shifted by `deviation` times each of the effects. No sum may exceed 40 in size. */
+typedef struct {
+    const TiltedRow *rows;
+    ptrdiff_t n_rows, n_effects;
+    const double *effects;
+    double deviation;
+    double *value, *slope, *curvature;   /* for each effect: the log-likelihood, and its derivatives in the shift */
+    double *row_slopes, *row_curvatures; /* the same for one row after another; or null */
+} Tilts;
+
 typedef struct {
     int lanes;
     const LaneLaw *laws; /* the last has no name */
@@ -61,6 +77,8 @@ typedef struct {
        The value is NaN if such a row is more than 36 sigmas above its predictor. */
     void (*censored_normal_rows)(PredictedRows *rows, const double *x, const double *events, double origin,
                                  double sigma);
+    void (*tilt_poisson)(const Tilts *tilts);
+    void (*tilt_binomial)(const Tilts *tilts);
 } LaneKernels;
 
 /* For an instruction set that this processor has. */
