@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from likecore._studies.replicates.totals import SIGNED_TRIAL, TRIAL, TRUTH, Sums
 from likecore._studies.replicates.truths import truths_of
 
 _TRIAL_REPS = 4
+_CHUNK_BYTES = 2**24  # about all that a chunk's arrays hold at once
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ class Job:
     def simulate(self, numbers: range, reps: int, keep: bool, stop: Stop) -> list[ChunkSums]:
         """The chunks with these numbers, of a scenario that ends after `reps` replicates."""
         truths, size, tallied = self.start.truths(), self.source.chunk_size, []
+        _keep_freed_pages()
         analyse = self._analyser(stop)
         for number in numbers:
             count = min(size, reps - number * size)
@@ -80,6 +82,12 @@ class Job:
             sums = tally_chunk(results, truths, self.level, number * size)
             tallied.append(ChunkSums(number * size, count, sums, results if keep else {}))
         return tallied
+
+
+@cache
+def _keep_freed_pages() -> None:
+    """glibc keeps only twice the largest block that it has freed (mallopt(3)). Fresh pages would slow each chunk."""
+    np.empty(_CHUNK_BYTES, np.uint8)
 
 
 def draw_chunk(source: AnySource, seed: int, number: int, count: int, stop: Stop) -> Chunk:
