@@ -65,6 +65,7 @@ class Kernels(ctypes.Structure):
         ("add_multiple", CFUNCTYPE(None, c_void_p, c_ssize_t, c_double, c_double, c_void_p)),
         ("apply", c_void_p),
         ("checksum", c_void_p),
+        ("sort_few", CFUNCTYPE(None, c_void_p, c_ssize_t, c_ssize_t, c_void_p)),
         ("scan_intervals", CFUNCTYPE(None, c_void_p, c_ssize_t, c_void_p)),
         ("split_lifetimes", CFUNCTYPE(c_double, c_void_p, c_ssize_t, c_void_p, c_void_p)),
         ("log_gamma_curves", CFUNCTYPE(None, c_void_p, c_ssize_t, c_void_p, c_void_p, c_void_p)),
@@ -351,3 +352,10 @@ def test_terms_along_a_predictor(call, name, weights):
         terms = expected[:, :n] * (1 if weights is None else weights[:n])
         assert_allclose(outputs, terms[1:4], rtol=1e-13, atol=1e-13)
         assert_allclose(rows.sums, terms[[0, 4, 5]].sum(axis=1), rtol=1e-12, atol=1e-12)
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 8, 9, 100, 128])
+def test_a_sort_keeps_ties_in_order(call, size):
+    x, order = np.random.default_rng(size).integers(-9, 9, size) / 4, np.empty(size, np.intp)
+    call("sort_few", x, size, 5, order)
+    np.testing.assert_array_equal(order, 5 + np.argsort(x, kind="stable"))

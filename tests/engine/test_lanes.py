@@ -168,3 +168,40 @@ def test_a_large_censored_regression_is_at_the_peak_of_scipys_likelihood(outlier
     assert fit.loglik == pytest.approx(loglik(np.zeros(3)), rel=1e-13)
     np.testing.assert_allclose(slope(np.zeros(3)), 0, atol=1e-7)
     np.testing.assert_allclose(np.diag(np.linalg.inv(-optimize.approx_fprime(np.zeros(3), slope, 1e-3))), 1, rtol=1e-3)
+
+
+def gamma_by_scipy(x):
+    gap = np.log(x.mean()) - np.log(x).mean()
+    shape = optimize.brentq(lambda k: np.log(k) - special.digamma(k) - gap, 1e-3, 1e5, xtol=1e-300, rtol=1e-15)
+    return {"shape": shape, "scale": x.mean() / shape}, stats.gamma.logpdf(x, shape, 0, x.mean() / shape).sum()
+
+
+def negative_binomial_by_scipy(x):
+    def score(size):
+        return (special.digamma(x + size) - special.digamma(size) - np.log1p(x.mean() / size)).sum()
+
+    size = optimize.brentq(score, 1e-3, 1e3, xtol=1e-300, rtol=1e-15)
+    return {"mu": x.mean(), "dispersion": 1 / size}, stats.nbinom.logpmf(x, size, size / (size + x.mean())).sum()
+
+
+@pytest.mark.parametrize(
+    ("model", "laws", "by_scipy"),
+    [
+        (lc.Gamma(), [stats.gamma(0.1), stats.gamma(3, 0, 1e40), stats.gamma(60), stats.geom(0.1)], gamma_by_scipy),
+        (
+            lc.NegativeBinomial(),
+            [stats.nbinom(0.3, 0.1), stats.nbinom(4, 0.2), stats.geom(0.01)],
+            negative_binomial_by_scipy,
+        ),
+    ],
+)
+def test_plain_samples_of_any_lengths_solve_their_equations(model, laws, by_scipy):
+    rng = np.random.default_rng(4)
+    samples = [law.rvs(rows, random_state=rng) for rows in (30, 31, 100, 256, 257, 900) for law in laws]
+    fits = lc.fit_many(model, samples)
+    for index, x in enumerate(samples):
+        (params, loglik), alone = by_scipy(x), lc.fit(model, x)
+        assert alone.params == pytest.approx(params, rel=1e-8)
+        assert alone.loglik == pytest.approx(loglik, rel=1e-12)
+        assert alone.se == pytest.approx(lc.fit(model, x, start={}).se, rel=1e-7)
+        assert (fits[index].params, fits[index].se) == (alone.params, alone.se)

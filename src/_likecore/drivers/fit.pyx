@@ -7,9 +7,9 @@ from _likecore.base.interrupt cimport Interrupt
 from _likecore.data.batch cimport Batch
 from _likecore.fitting.climb cimport NEWTON, Optimizer
 from _likecore.fitting.decide cimport STATUSES
-from _likecore.fitting.lanes cimport Lanes, lanes_for
+from _likecore.fitting.lanes cimport Lanes, lanes_for, plain_lanes
 from _likecore.fitting.maximizer cimport Maximizer
-from _likecore.fitting.record cimport kept_width, status_in
+from _likecore.fitting.record cimport kept_width, record_width, status_in
 from _likecore.model.interface cimport Column, Family, RawRows, new_columns
 
 
@@ -58,9 +58,7 @@ def fit_samples(
     cdef double* record
     cdef uint64_t* sums = NULL
     cdef uint64_t of_known = 0
-    cdef Lanes lanes = None
-    if optimizer == NEWTON and start is None and all([value != value for value in given]):
-        lanes = lanes_for(family, batch)
+    cdef Lanes lanes = lanes_for(family, given, batch) if optimizer == NEWTON and start is None else None
     maximizer.tabulator.shares_known = batch.shares_known
     if checksums is not None:
         if len(checksums) != batch.size:
@@ -100,11 +98,14 @@ def fit_vector(Family family not None, given, x, Py_ssize_t most_rows):
     x = cnp.PyArray_Copy(x)
     cdef View data = view_of(x, True)
     cdef RawRows raw = RawRows(data.width, data.data, data.integers, NULL, NULL, False)
-    cdef Maximizer maximizer = Maximizer(family, given, None, NEWTON, False, data.width, Interrupt())
-    cdef cnp.npy_intp width = maximizer.width
+    cdef Lanes lanes = plain_lanes(family, given, data.width, data.integers)
+    cdef Maximizer maximizer
+    cdef cnp.npy_intp width = record_width(family.n_parameters)
     cdef cnp.ndarray record = cnp.PyArray_EMPTY(1, &width, cnp.NPY_DOUBLE, False)
     cdef double* out = <double*>cnp.PyArray_DATA(record)
-    with nogil:
-        maximizer.fit(&raw, out)
+    if lanes is None or not lanes.fit(&raw, 0, 1, out):
+        maximizer = Maximizer(family, given, None, NEWTON, False, data.width, Interrupt())
+        with nogil:
+            maximizer.fit(&raw, out)
     cnp.PyArray_CLEARFLAGS(record, cnp.NPY_ARRAY_WRITEABLE)
     return x, record

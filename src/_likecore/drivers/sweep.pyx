@@ -8,8 +8,10 @@ from _likecore.base.arrays cimport doubles_of
 from _likecore.base.interrupt cimport Interrupt
 from _likecore.distribution.sampler cimport Sampler, Sfc64, bits_of, fill_counts, is_worth_tabulating
 from _likecore.fitting.climb cimport NEWTON
+from _likecore.fitting.lanes cimport Lanes, plain_lanes
 from _likecore.fitting.maximizer cimport Maximizer
-from _likecore.model.interface cimport Family, RawRows, Scratch, Workspace
+from _likecore.model.interface cimport Column, Family, RawRows, Scratch, Workspace
+from _likecore.numerics.lane_kernels cimport MOST_LANES
 from _likecore.numerics.variates cimport bitgen_t
 
 
@@ -61,24 +63,32 @@ cdef class Design:
         cdef Family family = self.sampler.family
         cdef Maximizer maximizer = Maximizer(family, given, None, NEWTON, False, self.rows, interrupt)
         cdef Workspace workspace = Workspace()
-        cdef double* buffer = workspace.doubles(self.rows * family.width)
         cdef Scratch* scratch = self.sampler.family.new_scratch(workspace)
         cdef bitgen_t* bits = bits_of(bit_generator)
-        cdef RawRows raw = RawRows(self.rows, buffer, False, NULL, self.sampler.arguments + family.n_parameters, False)
-        cdef Py_ssize_t rep = 0, reps = len(records)
+        cdef Py_ssize_t first = 0, reps = len(records), length = self.rows * family.width
         cdef double* out = doubles_of(records, reps * maximizer.width)
-        if self.tabulated:
-            raw.x, raw.weight = self.sampler.values, buffer
         cdef Sfc64 state
         cdef bint inlined = self.sampler.table_size and not self.tabulated and type(bit_generator) is np.random.SFC64
         if inlined:
-            raw.integers = True
             state.a, state.b, state.c, state.counter = bit_generator.state["state"]["state"].tolist()
+        cdef Lanes lanes = None if self.tabulated else plain_lanes(family, given, self.rows, inlined)
+        cdef Py_ssize_t together = 1 if lanes is None else MOST_LANES
+        cdef double* buffer = workspace.doubles(together * length)
+        cdef const Column* known = self.sampler.arguments + family.n_parameters
+        cdef RawRows raw = RawRows(self.rows, self.sampler.values, inlined, NULL, known, False)
         with nogil:
-            while rep < reps and not interrupt.requested:
-                if inlined:
-                    fill_counts(self.sampler, &state, self.rows, <int64_t*>buffer)
-                elif not self.fill(bits, scratch, interrupt, buffer):
-                    break
-                maximizer.fit(&raw, out + rep * maximizer.width)
-                rep += 1
+            while first < reps and not interrupt.requested:
+                last = min(first + together, reps)
+                for place in range(last - first):
+                    if inlined:
+                        fill_counts(self.sampler, &state, self.rows, <int64_t*>buffer + place * length)
+                    else:
+                        self.fill(bits, scratch, interrupt, buffer + place * length)
+                for rep in range(first, first if interrupt.requested else last):
+                    if self.tabulated:
+                        raw.weight = buffer
+                    else:
+                        raw.x = buffer + (rep - first) * length
+                    if lanes is None or not lanes.fit(&raw, rep, last, out + rep * maximizer.width):
+                        maximizer.fit(&raw, out + rep * maximizer.width)
+                first = last

@@ -1,15 +1,17 @@
-"""Small samples that share a design are fitted a sample to each lane of a vector, where the likelihood is concave.
+"""Small samples that share a design are fitted a sample to each lane of a vector, where there is only one maximum.
 
 A lane settles only ordinary data with a proved maximum. Any other sample is left to the maximiser.
 """
 
 from _likecore.compose.censored import CensoredHints
 from _likecore.families import glms
+from _likecore.families.gamma import Gamma
+from _likecore.families.negative_binomial import NegativeBinomial
 from _likecore.regression.regression_hints import RegressionHints
 
 cimport cython
 from libc.math cimport fabs, isnan, log, sqrt
-from libc.string cimport memset
+from libc.string cimport memset, strcmp
 
 from _likecore.base.tolerances cimport GOAL_FACTOR, STEP_ALLOWANCE
 from _likecore.fitting.criterion cimport Criterion
@@ -38,6 +40,7 @@ LAW_NAMES = {
     glms.PoissonGlm: b"Poisson",
     glms.WeibullGlm: b"Weibull",
 }
+PLAIN_LAW_NAMES = {Gamma: b"PlainGamma", NegativeBinomial: b"PlainNegativeBinomial"}
 
 
 cdef inline int padded(int count) noexcept:
@@ -48,8 +51,28 @@ cdef double* zeros(Workspace workspace, size_t count) except NULL:
     return <double*>memset(workspace.doubles(count), 0, count * sizeof(double))
 
 
-cdef Lanes lanes_for(Family family, Batch batch):
-    """For fits with every parameter free. None unless the family and the batch suit."""
+cdef bint are_all_free(given) except -1:
+    return all([value != value for value in given])
+
+
+cdef Lanes plain_lanes(Family family, given, Py_ssize_t rows, bint integers):
+    """For unweighted samples of this many rows. None unless the family suits, and all its parameters are free."""
+    name = PLAIN_LAW_NAMES.get(type(family))
+    if name is None or rows > MOST_LANE_ROWS or isinstance(family.hints, Criterion) or not are_all_free(given):
+        return None
+    return Lanes(name, family, rows, integers)
+
+
+cdef Lanes lanes_for(Family family, given, Batch batch):
+    """None unless the family and the batch suit, and all the parameters are free."""
+    if batch.size == 0 or batch.weights.data != NULL:
+        return None
+    cdef Lanes lanes = plain_lanes(family, given, batch.rows_each if batch.offsets == NULL else 0, batch.x.integers)
+    if lanes is not None:
+        lanes.offsets = batch.offsets
+        return lanes
+    if not (are_all_free(given) and batch.shares_known and 1 < batch.rows_each <= MOST_LANE_ROWS):
+        return None
     prefix = b""
     if isinstance(family.hints, Criterion):
         prefix, family = family.hints.for_lanes(batch.rows_each)
@@ -59,11 +82,10 @@ cdef Lanes lanes_for(Family family, Batch batch):
     name = LAW_NAMES.get(type(family.hints.glm))
     if name is None or not (is_plain or isinstance(family.hints, RegressionHints)):
         return None
-    if not (batch.shares_known and batch.weights.data == NULL and 1 < batch.rows_each <= MOST_LANE_ROWS):
+    if family.support == INTERVALS and family.is_discrete:
         return None
-    if batch.size == 0 or (family.support == INTERVALS and family.is_discrete):
-        return None
-    cdef Lanes lanes = Lanes(prefix + name, family, batch)
+    lanes = Lanes(prefix + name, family, batch.rows_each, batch.x.integers)
+    lanes.prepare_climb(family)
     cdef Column* known = new_columns(lanes.workspace, batch.n_known)
     if is_plain:
         lanes.problem.is_plain = True
@@ -79,20 +101,23 @@ cdef Lanes lanes_for(Family family, Batch batch):
 
 @cython.final
 cdef class Lanes:
-    def __init__(self, bytes name, Family family, Batch batch):
-        cdef LaneProblem* problem = &self.problem
-        self.workspace, self.size, self.shift = Workspace(), family.n_parameters, family.hints.glm.index
-        self.law = lane_kernels.laws
-        while self.law.name != name:
+    def __init__(self, bytes name, Family family, Py_ssize_t rows, bint integers):
+        self.workspace, self.size, self.law = Workspace(), family.n_parameters, lane_kernels.laws
+        while strcmp(self.law.name, name) != 0:
             self.law += 1
         self.fits = <LaneFits*>self.workspace.take(1, sizeof(LaneFits))
-        problem.rows, problem.integers = batch.rows_each, batch.x.integers
+        self.problem.rows, self.problem.integers = rows, integers
+
+    cdef int prepare_climb(self, Family family) except -1:
+        cdef LaneProblem* problem = &self.problem
+        self.shift = family.hints.glm.index
         problem.is_censored, problem.goal = family.support == INTERVALS, STEP_ALLOWANCE / GOAL_FACTOR
         problem.log_factorials, problem.most_count = &LOG_FACTORIAL[0], TABULATED - 1
         problem.count, problem.basis = 1, self.workspace.doubles(1)  # until there is a design
         problem.basis[0] = 1
         problem.offsets = zeros(self.workspace, problem.rows)
         problem.room = self.workspace.doubles(LANE_BUFFERS * problem.rows * lane_kernels.lanes)
+        return 0
 
     cdef bint take_design(self, Family family, const Part* parts, int n_parts, const Column* known) except -1:
         """False unless it is narrow, dense and well conditioned, and begins with an intercept."""
@@ -154,6 +179,8 @@ cdef class Lanes:
         cdef double* covariance = covariance_in(record, size)
         if sample >= self.last:
             self.first, self.last = sample, min(sample + lane_kernels.lanes, end)
+            if self.offsets != NULL:
+                self.problem.bounds = self.offsets + sample
             self.law.fit(&self.problem, raw.x, self.last - sample, self.fits)
         cdef Py_ssize_t lane = sample - self.first
         if isnan(fits.loglik[lane]):

@@ -1,3 +1,5 @@
+from libc.stdint cimport int64_t
+
 from _likecore.numerics.simd cimport PredictedRows
 
 
@@ -7,6 +9,7 @@ cdef extern from "lanes/lanes.h" nogil:
 
     ctypedef struct LaneProblem:
         Py_ssize_t rows
+        const int64_t* bounds
         int count
         double* columns
         double* products

@@ -1,5 +1,6 @@
 // The kernels of lanes.h. The build defines LANES and TABLE for each instruction set.
 #include "climb.hpp"
+#include "plain_laws.hpp"
 #include "tilts.hpp"
 
 namespace {
@@ -72,7 +73,7 @@ ROUTINE void censored_normal_rows(PredictedRows *rows, const double *x, const do
 
 const LaneLaw LAWS[] = {
     LAW(Binomial), LAW(Exponential), LAW(FirthBinomial), LAW(FirthPoisson), LAW(LogNormal), LAW(Normal), LAW(Poisson),
-    LAW(Weibull), {},
+    LAW(Weibull), {"PlainGamma", fit_gamma}, {"PlainNegativeBinomial", fit_negative_binomial}, {},
 };
 
 } // namespace

@@ -22,6 +22,7 @@ enum {
    Each table has a row for each observation, padded with zeros to whole tiles, and leaves out its leading 1. */
 typedef struct {
     ptrdiff_t rows;
+    const int64_t *bounds; /* or else, for a plain law, where each of the samples starts, and the last ends */
     int count;        /* of columns */
     double *columns;  /* a table */
     double *products; /* a table: those of each pair of columns, as a lower triangle */
