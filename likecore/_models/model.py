@@ -261,7 +261,7 @@ def model_at(model: _Model, layout: Layout, points: Doubles) -> _Model:
     """With its free parameters at a flat vector of the core's. They broadcast over any leading axes, if they can."""
     if points.ndim == 1 and layout.leads_with_scalars and not (layout.groups or layout.varying):  # floats are quickest
         return model.fix(**dict(zip(layout.free, points.tolist(), strict=False)))
-    points = points.copy()
+    points = points.copy(order="C" if layout.groups else "F")  # what is read together lies together
     for group in layout.groups:
         totals = points[..., group].sum(axis=-1, keepdims=True)
         points[..., group] /= np.where(abs(totals - 1) > 4e-16, totals, 1)  # each step of a search leaves its rounding

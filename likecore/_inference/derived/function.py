@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,11 @@ from likecore._base.parallel import Stop
 from likecore._base.types import Doubles, Indices, Shape, UserFunction
 from likecore._data.inputs import as_doubles
 from likecore._models.model import Model
+
+
+class _Checked(NamedTuple):
+    points: Doubles
+    values: Doubles  # from a call for each
 
 
 class PointFunction:
@@ -30,7 +36,8 @@ class PointFunction:
         numbered: bool = False,
     ) -> None:
         self.shape, self._function, self._model_at, self._stop = shape, function, model_at, stop
-        self.numbered, self._has_broadcast = numbered, False
+        self.numbered = numbered
+        self._checked: _Checked | None = None
 
     def __call__(self, points: Doubles) -> Doubles:
         with np.errstate(all="ignore"):
@@ -54,20 +61,26 @@ class PointFunction:
         return PointFunction(self._function, model_at, self.shape, self._stop) if self.numbered else self
 
     def _at_once(self, points: Doubles) -> Doubles | None:
-        """None unless that gives what single calls do. A sum or maximum over the points would give the right shape."""
+        """None unless that gives what single calls do. A sum or maximum over the points would give the right shape.
+
+        Two points of the first call are evaluated singly, and then go with every later call as its check.
+        """
+        count, checked = len(points), self._checked
+        if checked is not None:
+            points = np.concatenate([points, checked.points])
         columns = points.reshape(len(points), *[1] * len(self.shape), -1)
         values = as_values(self._function(self._model_at(columns)))
         if values.shape[:1] != (len(points),):
             return None
-        values = values.reshape(len(points), *self.shape)
-        for row in (len(points) // 2,) if self._has_broadcast else (0, -1):
-            single = self._at_one(points[row])
-            if values[row].tolist() == single.tolist():
-                continue
-            if not (np.isclose(values[row], single, 1e-9, 0) | np.isnan(single)).all():  # a float raises at 1 / 0
+        values, rows = values.reshape(len(points), *self.shape), slice(count, None) if checked else [0, -1]
+        if checked is None:
+            checked = _Checked(points[rows], np.array([self._at_one(point) for point in points[rows]]))
+        if values[rows].tolist() != checked.values.tolist():
+            is_undefined = np.isnan(checked.values)  # a float raises at 1 / 0
+            if not (np.isclose(values[rows], checked.values, 1e-9, 0) | is_undefined).all():
                 return None
-        self._has_broadcast = True
-        return np.moveaxis(values, 0, -1) if self.shape else values
+        self._checked = checked if np.isfinite(checked.values).all() else None
+        return np.moveaxis(values[:count], 0, -1) if self.shape else values[:count]
 
     def _at_one(self, point: Doubles) -> Doubles:
         try:
