@@ -18,9 +18,11 @@ fuzz: install $(VENV)/.test
 	OPENBLAS_NUM_THREADS=1 $(VENV)/bin/python -m pytest -q -s tests/families/fuzz --fuzz-sets=$(SETS) --fuzz-seed=$(SEED) --fuzz-workers=0
 
 # The tests, on a separate build with bounds checks, AddressSanitizer and UBSan. It needs GCC.
-CHECKED := b_sanitize=address,undefined b_lundef=false boundscheck=true optimization=1 debug=true
+# The vector kernels take three times as long to compile at -O1, or with checks of each temporary's scope.
+CHECKED := b_sanitize=address,undefined b_lundef=false boundscheck=true optimization=1
 sanitize: install $(VENV)/.test
-	$(PIP) --no-build-isolation --no-deps --upgrade --target build/sanitized/site . \
+	CFLAGS=-g1 CXXFLAGS="-g1 -Og -fno-sanitize-address-use-after-scope" \
+		$(PIP) --no-build-isolation --no-deps --upgrade --target build/sanitized/site . \
 		--config-settings=build-dir=build/sanitized/objects $(CHECKED:%=--config-settings=setup-args=-D%)
 	PYTHONPATH=$(CURDIR)/build/sanitized/site ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
 		UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 \
