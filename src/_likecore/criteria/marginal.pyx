@@ -28,7 +28,7 @@ cdef class Marginal:
         self.expected = workspace.doubles(lower(self.k, 0) * self.integrand.capacity)
         self.tilted = workspace.doubles(self.k * self.integrand.capacity)
         self.means, self.products = workspace.doubles(self.size), workspace.doubles(lower(self.size, 0))
-        self.weighted = workspace.doubles(MOST_AT_ONCE)
+        self.weighted, self.crossed = workspace.doubles(MOST_AT_ONCE), workspace.doubles(self.size)
         self.scores = <const double**>workspace.take(self.size, sizeof(double*))
         for place in range(self.size):
             self.scores[place] = self.integrand.scores + place * MOST_AT_ONCE
@@ -113,6 +113,7 @@ cdef class Marginal:
         cdef const int* parameters = self.integrand.parameters
         cdef int first = 0, count
         cdef Nodes nodes
+        cdef Control control = Control(0, 0, 0)
         while first < self.integrator.count:
             nodes = from_node(self.integrator.nodes, first)
             count = min(self.integrator.count - first, self.integrand.most_kept())
@@ -120,9 +121,13 @@ cdef class Marginal:
                 self.integrand.evaluate(nodes, count, True)
             if first == 0:
                 memset(self.means, 0, self.integrand.n_scores * sizeof(double))
+                memset(self.crossed, 0, self.integrand.n_scores * sizeof(double))
                 memset(self.products, 0, lower(self.integrand.n_scores, 0) * sizeof(double))
             self.add_nodes(nodes, count)
+            self.add_controls(nodes, count, &control)
             first += count
+        if self.integrator.kinks == 0:
+            self.take_out_errors(control)
         for kink in range(self.integrator.kinks):
             nodes = self.integrator.kink_at(kink)
             self.integrand.evaluate(nodes, 2, True)
@@ -133,6 +138,32 @@ cdef class Marginal:
             for j in range(i + 1):
                 variance = self.products[lower(i, j)] - self.means[i] * self.means[j]
                 triangle[lower(parameters[i], parameters[j])] += variance
+
+    cdef void add_controls(self, Nodes nodes, int count, Control* control) noexcept nogil:
+        for node in range(count):
+            self.weighted[node] = 0
+            if nodes.weight[node] > 0:
+                self.weighted[node] = nodes.weight[node] * nodes.slope[node]
+                control.slope += self.weighted[node]
+                control.square += self.weighted[node] * nodes.slope[node]
+                control.curvature += nodes.weight[node] * nodes.curvature[node]
+        simd.kernels.add_dots(self.scores, self.integrand.n_scores, self.weighted, count, self.crossed)
+
+    cdef void take_out_errors(self, Control control) noexcept nogil:
+        """In a large cluster the mean Hessian and the variance of the score cancel, and would leave the rule's error.
+
+        But the log integrand's slope has a mean of 0, and a variance of minus its mean curvature. Each score shares
+        the errors in those two, as far as it goes with that slope.
+        """
+        cdef double variance = control.square - control.slope * control.slope
+        cdef double* shares = self.crossed
+        cdef double* triangle = self.terms + 1 + self.size
+        cdef const int* parameters = self.integrand.parameters
+        for i in range(self.integrand.n_scores if variance > 0 else 0):
+            shares[i] = (self.crossed[i] - self.means[i] * control.slope) / variance
+            self.terms[1 + parameters[i]] -= shares[i] * control.slope
+            for j in range(i + 1):
+                triangle[lower(parameters[i], parameters[j])] -= shares[i] * shares[j] * (variance + control.curvature)
 
     cdef void add_nodes(self, Nodes nodes, int count) noexcept nogil:
         cdef simd.Span every = simd.Span(0, self.integrand.n_scores)
