@@ -4,13 +4,15 @@ Forward differentiation lets a `where` choose between whole derivatives, so its 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from likecore._tracing.functions import Apply, Operand
 from likecore._tracing.graph import COMPARISONS, PRODUCTS, Graph, Node, ancestors
 from likecore._tracing.series import SERIES
 
 _PIECEWISE_CONSTANT = *COMPARISONS, "floor"
+_SINGULAR = {"divide": 1, "log": 0, "power": 0}  # the argument that can make each infinite by being 0
+_UNBOUNDED = *_SINGULAR, *PRODUCTS, "add", "subtract", "exp", "expm1", "log1p", "sqrt", "absolute"
 
 
 def _log_ndtr_derivative(apply: Apply, x: Node, y: Node) -> Operand:
@@ -50,15 +52,33 @@ _DERIVATIVES: dict[str, Callable[[Apply, Node, Node], Operand]] = {
 }
 
 
-def terms(graph: Graph, value: Node) -> list[Node]:
-    """The value, the gradient, then the Hessian's lower triangle by rows."""
+def terms(graph: Graph, value: Node, poles: Container[int] = ()) -> list[Node]:
+    """The value, the gradient, then the Hessian's lower triangle by rows. `poles` stand still where they are infinite."""
     known: list[dict[int, Node]] = [{} for _ in range(graph.n_parameters)]
-    gradient = [_differentiate(graph, [value], i, known[i])[0] for i in range(graph.n_parameters)]
-    columns = [_differentiate(graph, gradient[j:], j, known[j]) for j in range(graph.n_parameters)]
+    gradient = [_differentiate(graph, [value], i, known[i], poles)[0] for i in range(graph.n_parameters)]
+    columns = [_differentiate(graph, gradient[j:], j, known[j], poles) for j in range(graph.n_parameters)]
     return [value, *gradient, *(columns[j][i - j] for i in range(graph.n_parameters) for j in range(i + 1))]
 
 
-def _differentiate(graph: Graph, roots: Sequence[Node], parameter: int, known: dict[int, Node]) -> list[Node]:
+def find_poles(graph: Graph, value: Node) -> set[int]:
+    """The nodes that a known constant of 0 could make infinite, as a control's dose does to ``ec50 / dose``.
+
+    The curve then has its limit, but its slopes would be infinity times 0.
+    """
+    of_known, poles = {each.number for each in graph.inputs[graph.n_parameters : -1]}, set[int]()
+    for node in ancestors([value]):
+        numbers = [each.number for each in node.arguments]
+        if not of_known.isdisjoint(numbers):
+            of_known.add(node.number)
+        is_singular = node.operation in _SINGULAR and numbers[_SINGULAR[node.operation]] in of_known
+        if is_singular or (node.operation in _UNBOUNDED and not poles.isdisjoint(numbers)):
+            poles.add(node.number)
+    return poles
+
+
+def _differentiate(
+    graph: Graph, roots: Sequence[Node], parameter: int, known: dict[int, Node], poles: Container[int]
+) -> list[Node]:
     zero = graph.node(0)
     for node in ancestors(roots, lambda node: node.parameters >> parameter & 1 and node.number not in known):
         if node.operation == "log" and node.arguments[0].operation in (*PRODUCTS, "divide"):
@@ -68,6 +88,8 @@ def _differentiate(graph: Graph, roots: Sequence[Node], parameter: int, known: d
         else:
             inputs = node.arguments[0].arguments[1:] if node.operation == "term" else node.arguments
             known[node.number] = _tangent(graph, node, [known.get(each.number, zero) for each in inputs])
+        if node.number in poles:
+            known[node.number] = graph.apply("where", abs(node) == math.inf, 0, known[node.number])
     return [known.get(root.number, zero) for root in roots]
 
 

@@ -63,7 +63,7 @@ class PointFunction:
     def _at_once(self, points: Doubles) -> Doubles | None:
         """None unless that gives what single calls do. A sum or maximum over the points would give the right shape.
 
-        Two points of the first call are evaluated singly, and then go with every later call as its check.
+        The first call's two extremes are evaluated singly, and then go with every later call as its check.
         """
         count, checked = len(points), self._checked
         if checked is not None:
@@ -72,8 +72,10 @@ class PointFunction:
         values = as_values(self._function(self._model_at(columns)))
         if values.shape[:1] != (len(points),):
             return None
-        values, rows = values.reshape(len(points), *self.shape), slice(count, None) if checked else [0, -1]
+        values, rows = values.reshape(len(points), *self.shape), [-2, -1]
         if checked is None:
+            order = np.argsort(values.reshape(count, -1).sum(axis=1), kind="stable")
+            rows = [order[0], order[-1]]
             checked = _Checked(points[rows], np.array([self._at_one(point) for point in points[rows]]))
         if values[rows].tolist() != checked.values.tolist():
             is_undefined = np.isnan(checked.values)  # a float raises at 1 / 0

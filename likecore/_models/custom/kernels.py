@@ -62,10 +62,13 @@ def _trace_value(
 
 def _compile(value: Node, tail: Node | None, parameters: Mapping[str, Domain], discrete: bool) -> Callable[..., Family]:
     graph, positive = value.graph, [slot for slot, domain in enumerate(parameters.values()) if domain == POSITIVE]
-    terms = derivatives.terms(graph, split_logs(graph, take_limits(value), positive))
+    formula = split_logs(graph, take_limits(value), positive)
+    terms = derivatives.terms(graph, formula)
+    # Where the sums are not finite the rows are added one by one, so only those need to mind the poles.
+    by_row = derivatives.terms(graph, formula, poles) if (poles := derivatives.find_poles(graph, formula)) else terms
     # The tail keeps its logarithms whole, since it needs its relative accuracy near 0.
     lower_tail = None if tail is None else compile_tape(tail.graph, derivatives.terms(tail.graph, take_limits(tail)))
-    density, sums = compile_tape(graph, terms), compile_tape(graph, summed_terms(graph, terms))
+    density, sums = compile_tape(graph, by_row), compile_tape(graph, summed_terms(graph, terms))
     edges, centres = find_landmarks(value)
     landmarks = [*edges, *centres] or [graph.node(0)]
     return partial(

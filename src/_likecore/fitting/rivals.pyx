@@ -16,6 +16,11 @@ cdef double[RIVALS_EACH] DEPTHS = [0.5, 0.1, 0.02, 0.004, 0.0008]
 
 # A component of a mixture can fit a core of the rows or span them all, and has a maximum for each.
 cdef double[RIVALS_EACH] SPREAD_FACTORS = [0.3, 3.3, NAN, NAN, NAN]
+cdef double STEEPER = 10  # a curve can also peak as a step between two of its known values
+
+
+cdef inline bint is_curve(Family family) noexcept nogil:
+    return family.has_formula and family.n_known > 0 and not family.has_covariates
 
 
 cdef bint is_mixture_formula(Family family) noexcept nogil:
@@ -44,9 +49,10 @@ cdef double rival_value(
     if has_own_edges(likelihood.family.ranges[index]) and decision.reason != NOTHING_FOUND:
         return across_edge(likelihood, found.leader, index, number)
     if is_logarithmic(likelihood.family.ranges[index]) and is_maximum(decision.reason):
-        if not is_mixture_formula(likelihood.family):
-            return NAN
-        return point_in(found.leader, likelihood.size)[index] * SPREAD_FACTORS[number]
+        estimate = point_in(found.leader, likelihood.size)[index]
+        if is_mixture_formula(likelihood.family):
+            return estimate * SPREAD_FACTORS[number]
+        return estimate * STEEPER if number == 0 and is_curve(likelihood.family) else NAN
     if is_logarithmic(likelihood.family.ranges[index]) and number == 0:
         return part_way(found, likelihood.size, index)
     if is_shape != NULL and is_shape[index] and decision.set_aside == SPIKE and not is_maximum(decision.reason):

@@ -1,6 +1,6 @@
 """How a regression is fitted: what it keeps of a sample, which sums it uses, and where it starts."""
 
-from libc.math cimport INFINITY, NAN, exp, isnan, log, sqrt
+from libc.math cimport INFINITY, NAN, exp, fabs, isnan, log, sqrt
 from libc.string cimport memset
 
 from _likecore.base.tolerances cimport COLLINEAR_SHARE, LINK_REACH, RELATIVE_NOISE, RUNAWAY_FACTOR
@@ -17,7 +17,7 @@ from _likecore.regression.blocks cimport Part
 from _likecore.regression.design cimport allocate_design, fill_residuals, prepare_design, project, regress, take_step
 from _likecore.regression.links cimport NATURAL, Link, glm_along, link_of
 from _likecore.regression.orthogonal cimport Design
-from _likecore.regression.other_maxima cimport displacements, has_bent_location, start_rival
+from _likecore.regression.other_maxima cimport displacements, has_bent_location, has_linear_scale, start_rival
 from _likecore.regression.predictors cimport Buffers, Predictors, Walls, varies
 from _likecore.regression.proportion cimport fit_proportion
 from _likecore.regression.robust_starts cimport RobustSearch, allocate_search
@@ -62,6 +62,7 @@ cdef class RegressionHints(Hints):
     def __init__(self, Predictors predictors not None):
         self.predictors, self.inner, self.has_spikes = predictors, predictors.inner, predictors.inner.hints.has_spikes
         self.has_one_peak = self.inner.hints.has_sure_starts and not (self.has_spikes or has_bent_location(predictors))
+        self.has_one_peak &= not has_linear_scale(predictors)
         for j in range(predictors.k):
             has_rival_edge = is_closed(self.inner.ranges[j]) and j != self.inner.mean_index
             self.has_one_peak &= not (has_rival_edge or displacements(predictors, j))
@@ -324,11 +325,17 @@ cdef class RegressionHints(Hints):
                 design.residual[row] = x[row] / level - 1
         else:
             fill_residuals(design, sample, part, x, 0, parameters.value)
-        cdef double share = 1 - regress(design, sample, &part, parameters) / sum_squares(design, sample)
-        if isnan(share):
+        cdef double explained = regress(design, sample, &part, parameters) / sum_squares(design, sample)
+        cdef double rise = 0, length = 1
+        if isnan(explained):
             return
+        if part.has_link:  # the curve outruns its tangent, and no row should start above all the values
+            for a in range(part.first, part.first + part.count):
+                rise += fabs(design.room[a]) * LINK_REACH / design.reach[a]
+            length = min(log(max(self.typical(sample).high / level, 1)) / rise, 1) if rise > 0 else 0
         for a in range(part.first, part.first + part.count):
-            take_step(design, part, a, min(max(design.room[a], -design.reach[a]), design.reach[a]), parameters)
+            take_step(design, part, a, length * design.room[a], parameters)
+        cdef double share = 1 - length * explained
         if scale.count == 0 and share > STARTING_SHARE:
             set_if_free(parameters, scale.first, FREE, parameters.value[scale.first] * sqrt(share))
 
@@ -364,5 +371,6 @@ cdef class RegressionHints(Hints):
 
     cdef bint rival(self, Sample* sample, int number, Parameters* parameters) noexcept nogil:
         cdef Statistics* summary = <Statistics*>sample.statistics
-        cdef const double* typical = self.typical(sample).x if self.inner.location_index >= 0 else NULL
+        cdef bint needs_values = self.inner.location_index >= 0 or has_linear_scale(self.predictors)
+        cdef const double* typical = self.typical(sample).x if needs_values else NULL
         return start_rival(self.predictors, &summary.design, sample, typical, number, &summary.search, parameters)
