@@ -316,3 +316,9 @@ def test_a_generator_gives_each_sample_other_resamples():
     fits = lc.fit_many(lc.Normal(), np.tile(np.random.default_rng(1).normal(size=20), (200, 1)))
     pvalues = fits.gof(statistic="ks", n_resamples=99, rng=np.random.default_rng(1)).pvalue
     assert_allclose(pvalues.std(), np.sqrt(pvalues.mean() * (1 - pvalues.mean()) / 100), rtol=0.2)
+
+
+def test_a_function_that_looks_at_all_its_argument_is_called_for_each_sample():
+    samples = np.random.default_rng(0).normal([[5], [5], [-5], [5], [5]], 1, (5, 20))
+    derived = lc.fit_many(lc.Normal(), samples).derive(lambda d: d.mu if np.max(d.mu) > 0 else 0.0)
+    np.testing.assert_allclose(derived.estimate, np.maximum(samples.mean(axis=1), 0))

@@ -252,6 +252,15 @@ def test_clusters_that_all_agree_within_send_the_deviation_to_infinity():
     assert_allclose([2 * (fit.loglik - height), high], [stats.chi2.ppf(0.95, 1), np.inf], 1e-4)
 
 
+@pytest.mark.parametrize(("mean", "rows"), [(1e6, 1), (1e9, 1), (200, 10_000)])
+def test_clusters_with_huge_totals_have_the_errors_of_a_normal_sample(mean, rows):
+    effects, g = np.linspace(-1.5, 1.5, 10), np.arange(10).repeat(rows)
+    y = np.random.default_rng(0).poisson(mean * np.exp(effects[g]))
+    fit = lc.fit(lc.Poisson(), "y ~ (1 | g)", data={"y": y, "g": g})
+    deviation = np.log(np.bincount(g, y)).std()
+    assert_allclose([*fit.se.values()], deviation / np.sqrt([10, 20]), 1e-4)
+
+
 def test_predictions(counts):
     intercept, slope, deviation = counts.params.values()
     typical, mode = np.exp(intercept + slope), counts.random_effects().loc[3, "mode"]

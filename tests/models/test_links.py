@@ -268,3 +268,25 @@ def test_a_p_value_that_underflows_is_shown_as_a_bound():
 def test_habits_from_r_are_told_the_cure(term, cure):
     with pytest.raises(ValueError, match=cure):
         lc.fit(lc.Poisson(), f"y ~ {term}", data=ARMS)
+
+
+@pytest.mark.parametrize("rows", [12, 45])
+def test_a_linear_scale_finds_its_highest_dip(rows):
+    rng = np.random.default_rng(1)
+    x = rng.uniform(0, 3, rows)
+    samples = (0.3 + x) * rng.gamma(0.5, size=(60, rows))
+    fits = lc.fit_many(lc.Exponential(), samples, data={"x": x}, predictors="~ x", links="identity")
+    # The scale's direction is the ratio of its values at the two ends, and its size then has a closed form.
+    shares = (x - x.min()) / np.ptp(x)
+    shapes = 1 - shares + np.exp(np.linspace(-25, 25, 5001))[:, None] * shares
+    profiles = -rows * (np.log(samples @ (1 / shapes.T) / rows) + 1) - np.log(shapes).sum(axis=1)
+    np.testing.assert_allclose(fits.loglik, profiles.max(axis=1), atol=1e-3)
+
+
+@pytest.mark.parametrize("model", [lc.Gumbel(), lc.Normal()])
+def test_a_steep_log_link_starts_within_the_data(model):
+    rng = np.random.default_rng(1)
+    x = np.linspace(0, 3, 30)
+    samples = np.exp(0.5 + 1.5 * x) + rng.gumbel(size=(50, 30))
+    fits = lc.fit_many(model, samples, data={"x": x}, predictors="~ x", links="log")
+    np.testing.assert_allclose(fits.params["mu.x"], 1.5, atol=0.05)

@@ -9,5 +9,5 @@ cdef bint has_linear_scale(Predictors predictors) noexcept nogil
 cdef int displacements(Predictors predictors, int j) noexcept nogil
 cdef bint start_rival(
     Predictors predictors, Design* design, const Sample* sample, const double* typical, int number,
-    RobustSearch* search, Parameters* parameters,
+    RobustSearch* search, double* room, Parameters* parameters,
 ) noexcept nogil

@@ -5,16 +5,15 @@ from libc.stdint cimport uint64_t
 
 from _likecore.base.tolerances cimport LINK_REACH
 from _likecore.model.interface cimport COUNTS, FREE, HELD, UNIT, is_closed, set_if_free
-from _likecore.numerics cimport simd
 from _likecore.numerics.choices cimport next_below
 from _likecore.regression.blocks cimport Part, entry_of
 from _likecore.regression.design cimport fill_residuals, fit_one_row, project, take_step
+from _likecore.regression.proportion cimport start_at_dip
 from _likecore.regression.robust_starts cimport FEW_ROWS, start_robustly
 
 
 cdef enum:
     MOST_DISPLACED = 4  # directions in one parameter's coefficients, each of which is tried both ways
-    LEAST_VALUES = 5  # at each of which a linear scale may dip
 
 
 cdef bint has_bent_location(Predictors predictors) noexcept nogil:
@@ -24,26 +23,11 @@ cdef bint has_bent_location(Predictors predictors) noexcept nogil:
 
 
 cdef bint has_linear_scale(Predictors predictors) noexcept nogil:
-    """Under an identity link, a scale gains much by dipping to a value near 0, and a few rows cannot prevent that."""
+    """Under an identity link, a scale can have a maximum wherever it dips to a value near 0."""
     cdef int j = predictors.scale_index
     if j < 0 or predictors.inner.location_index >= 0:
         return False
     return predictors.parts[j].count > 0 and not predictors.parts[j].has_link
-
-
-cdef void dip_scale(
-    Part part, Design* design, const Sample* sample, const double* typical, int rank, Parameters* parameters
-) noexcept nogil:
-    """Starts level, but for the row whose value has that rank from below, where the scale is in proportion to it."""
-    cdef Py_ssize_t order[FEW_ROWS]
-    simd.kernels.sort_few(typical, sample.rows, 0, order)
-    fill_residuals(design, sample, part, NULL, 0, parameters.value)
-    cdef double level = -simd.kernels.dot(design.residual, NULL, sample.rows) / sample.rows
-    cdef double dip = level * typical[order[rank]] * sample.rows / simd.kernels.dot(typical, NULL, sample.rows)
-    fill_residuals(design, sample, part, NULL, level, parameters.value)
-    project(design, sample, part, parameters)
-    fill_residuals(design, sample, part, NULL, dip, parameters.value)
-    fit_one_row(design, sample, part, order[rank], parameters)
 
 
 cdef int displacements(Predictors predictors, int j) noexcept nogil:
@@ -108,7 +92,7 @@ cdef void start_at_step(
 
 cdef bint start_rival(
     Predictors predictors, Design* design, const Sample* sample, const double* typical, int number,
-    RobustSearch* search, Parameters* parameters,
+    RobustSearch* search, double* room, Parameters* parameters,
 ) noexcept nogil:
     cdef bint is_bent = has_bent_location(predictors), is_sure = predictors.inner.hints.has_sure_starts and not is_bent
     for j in range(predictors.k):
@@ -123,7 +107,6 @@ cdef bint start_rival(
             start_at_step(predictors, design, sample, j, number, parameters)
             return True
         number -= steps(predictors, j)
-    if has_linear_scale(predictors) and number < min(LEAST_VALUES, sample.rows) and sample.rows < FEW_ROWS:
-        dip_scale(predictors.parts[predictors.scale_index], design, sample, typical, number, parameters)
-        return True
+    if has_linear_scale(predictors):
+        return start_at_dip(design, sample, predictors.parts[predictors.scale_index], typical, number, room, parameters)
     return not is_bent and start_robustly(predictors, design, sample, typical, number, search, parameters)

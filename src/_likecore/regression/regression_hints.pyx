@@ -373,4 +373,6 @@ cdef class RegressionHints(Hints):
         cdef Statistics* summary = <Statistics*>sample.statistics
         cdef bint needs_values = self.inner.location_index >= 0 or has_linear_scale(self.predictors)
         cdef const double* typical = self.typical(sample).x if needs_values else NULL
-        return start_rival(self.predictors, &summary.design, sample, typical, number, &summary.search, parameters)
+        return start_rival(
+            self.predictors, &summary.design, sample, typical, number, &summary.search, summary.scales, parameters
+        )

@@ -107,6 +107,30 @@ def test_an_end_where_the_curve_has_become_a_step():
     assert fit.confint("ec50")["ec50"][0] == pytest.approx(8.1, rel=1e-6)
 
 
+@pytest.mark.parametrize(
+    "share",
+    [
+        lambda dose, ec50, k: 1 / (1 + (ec50 / dose) ** k),
+        lambda dose, ec50, k: special.expit(k * np.log(dose / ec50)),
+        lambda dose, ec50, k: 1 / (1 + ec50**k * dose**-k),
+        lambda dose, ec50, k: (1 + np.tanh(k * (np.log(dose) - np.log(ec50)) / 2)) / 2,
+    ],
+)
+def test_a_curve_with_a_control_dose_and_a_steep_branch(share):
+    @lc.family(params=dict.fromkeys(["top", "ec50", "k"], lc.POSITIVE), known=("dose",))
+    def curve(y, top, ec50, k, dose):
+        return lc.Normal(top * share(dose, ec50, k), 1).logpdf(y)
+
+    dose = np.repeat([0, 0.1, 0.3, 1, 3, 10, 30], 2)
+    y = np.array([0.35, 0.82, 0.35, -1.29, 1.04, 0.58, 0.66, 1.78, 4.52, 4.45, 5.8, 6.32, 5.24, 5.81])
+    fit = lc.fit(curve(dose=dose), y)
+    best = optimize.least_squares(lambda p: y - p[0] * dose ** p[2] / (p[1] ** p[2] + dose ** p[2]), [6, 2, 2])
+    assert fit.loglik == pytest.approx(stats.norm.logpdf(best.fun).sum())
+    step = np.where(dose > 1, y[dose > 1].mean(), np.where(dose == 1, y[dose == 1].mean(), 0))
+    assert 2 * (fit.loglik - stats.norm.logpdf(y - step).sum()) < CRITICAL
+    assert fit.confint("ec50")["ec50"][0] == pytest.approx(1, rel=1e-5)
+
+
 RISING = [-0.09001, 0.06214, 0.04395, 0.1028, 0.2253, 0.2549, 0.3998, 0.4148, 0.01793, 0.0394, 0.05904, 0.131, 0.2005]
 SATURATING = [0.6059, 1.955, 4.907, 5.919, 6.873, 7.576, 1.443, 2.221, 4.629, 6.203, 7.309, 8.896, 1.359, 2.329, 4.999]
 
