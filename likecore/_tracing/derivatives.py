@@ -53,7 +53,7 @@ _DERIVATIVES: dict[str, Callable[[Apply, Node, Node], Operand]] = {
 
 
 def terms(graph: Graph, value: Node, poles: Container[int] = ()) -> list[Node]:
-    """The value, the gradient, then the Hessian's lower triangle by rows. `poles` stand still where they are infinite."""
+    """The value, the gradient, then the Hessian's lower triangle by rows. Infinite `poles` stand still."""
     known: list[dict[int, Node]] = [{} for _ in range(graph.n_parameters)]
     gradient = [_differentiate(graph, [value], i, known[i], poles)[0] for i in range(graph.n_parameters)]
     columns = [_differentiate(graph, gradient[j:], j, known[j], poles) for j in range(graph.n_parameters)]

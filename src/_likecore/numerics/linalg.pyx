@@ -1,4 +1,4 @@
-from libc.math cimport INFINITY, copysign, fabs, hypot
+from libc.math cimport INFINITY, copysign, fabs
 from libc.string cimport memcpy
 
 from _likecore.numerics cimport lapack, simd

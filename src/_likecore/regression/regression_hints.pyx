@@ -1,6 +1,6 @@
 """How a regression is fitted: what it keeps of a sample, which sums it uses, and where it starts."""
 
-from libc.math cimport INFINITY, NAN, exp, fabs, isnan, log, sqrt
+from libc.math cimport INFINITY, NAN, exp, isnan, log, sqrt
 from libc.string cimport memset
 
 from _likecore.base.tolerances cimport COLLINEAR_SHARE, LINK_REACH, RELATIVE_NOISE, RUNAWAY_FACTOR
@@ -16,6 +16,7 @@ from _likecore.numerics cimport simd
 from _likecore.regression.blocks cimport Part
 from _likecore.regression.design cimport allocate_design, fill_residuals, prepare_design, project, regress, take_step
 from _likecore.regression.links cimport NATURAL, Link, glm_along, link_of
+from _likecore.regression.log_location cimport fit_exponential
 from _likecore.regression.orthogonal cimport Design
 from _likecore.regression.other_maxima cimport displacements, has_bent_location, has_linear_scale, start_rival
 from _likecore.regression.predictors cimport Buffers, Predictors, Walls, varies
@@ -313,29 +314,18 @@ cdef class RegressionHints(Hints):
         return project(design, sample, self.predictors.parts[1], parameters)
 
     cdef void tilt_location(self, Sample* sample, double level, Parameters* parameters) noexcept nogil:
-        """Moves a level location to least squares, along its link's tangent, and narrows a shared scale to match."""
+        """Moves a level location towards least squares, and narrows a shared scale to what that leaves."""
         cdef Design* design = &(<Statistics*>sample.statistics).design
         cdef Part part = self.predictors.parts[self.inner.location_index]
         cdef Part scale = self.predictors.parts[self.predictors.scale_index]
-        cdef const double* x = self.typical(sample).x
-        if part.count == 0 or (part.has_link and not level > 0):
-            return
-        if part.has_link:
-            for row in range(sample.rows):
-                design.residual[row] = x[row] / level - 1
-        else:
-            fill_residuals(design, sample, part, x, 0, parameters.value)
-        cdef double explained = regress(design, sample, &part, parameters) / sum_squares(design, sample)
-        cdef double rise = 0, length = 1
-        if isnan(explained):
-            return
-        if part.has_link:  # the curve outruns its tangent, and no row should start above all the values
-            for a in range(part.first, part.first + part.count):
-                rise += fabs(design.room[a]) * LINK_REACH / design.reach[a]
-            length = min(log(max(self.typical(sample).high / level, 1)) / rise, 1) if rise > 0 else 0
-        for a in range(part.first, part.first + part.count):
-            take_step(design, part, a, length * design.room[a], parameters)
-        cdef double share = 1 - length * explained
+        cdef double share = NAN
+        if part.count > 0 and part.has_link and 0 < level < self.typical(sample).high:
+            share = fit_exponential(design, sample, part, self.typical(sample), level, parameters)
+        elif part.count > 0 and not part.has_link:
+            fill_residuals(design, sample, part, self.typical(sample).x, 0, parameters.value)
+            share = 1 - regress(design, sample, &part, parameters) / sum_squares(design, sample)
+            for a in range(part.first, part.first + (0 if isnan(share) else part.count)):
+                take_step(design, part, a, design.room[a], parameters)
         if scale.count == 0 and share > STARTING_SHARE:
             set_if_free(parameters, scale.first, FREE, parameters.value[scale.first] * sqrt(share))
 

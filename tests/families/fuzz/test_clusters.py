@@ -65,6 +65,7 @@ def loglik(kind, data, point):
         return np.where(data["seen"], exact, kind.peer.logsf(data["y"], *law)) if kind.is_censored else exact
 
     information = np.bincount(data["g"], data["y"]).max() if kind.peer is stats.poisson else 0  # a peak is that narrow
+    information += 25 * point[2] ** 2 if kind.peer is stats.weibull_min else 0
     spacing = 0.06 / max(point[-1], 1) / max(information / 50, 1) ** 0.5
     return marginal_loglik(rows, point[0] + point[1] * data["x"], point[-1], data["g"], spacing)
 
@@ -81,7 +82,7 @@ def fault_in(kind, data, truth, fit, is_thorough):
     if not abs(criterion(point) - fit.loglik) < 1e-6 + poisson_rounding:
         return f"the log-likelihood is {criterion(point)}, not {fit.loglik}"
     if fit.status == "converged" and (point[2:] > 0.02 * errors[2:]).all():
-        slopes, expected = slopes_and_errors(criterion, point, errors, 0.002)
+        slopes, expected = slopes_and_errors(criterion, point, errors, 0.001)
         if not (np.allclose(slopes, 0, atol=1e-3) and np.allclose(errors, expected, 2e-3)):
             return f"the slopes are {slopes}, and the errors {expected}, not {errors}"
     for place in (1, -1):
