@@ -17,6 +17,9 @@ from _likecore.numerics.linalg cimport invert_definite
 from _likecore.regression.robust_starts cimport FEW_ROWS
 
 
+cdef enum:
+    DISTANCES = 4  # of the starts for other peaks, each twice the last
+
 cdef double MANY_DEGREES = 30  # of freedom, as a start in place of infinitely many
 
 
@@ -68,13 +71,13 @@ cdef class Firth(Penalty):
             for index in range(size):
                 if parameters.state[index] != FREE or not parameters.reach[index] < INFINITY:
                     continue
-                if number < 4:
-                    step = parameters.reach[index] * (1 if number % 2 else -1) * (1 if number < 2 else 4)
+                if number < 2 * DISTANCES:
+                    step = parameters.reach[index] * (0.5 if number % 2 else -0.5) * (1 << number // 2)
                     for i in range(size):
                         parameters.value[i] += step * parameters.basis[i * size + index]
                     parameters.state[index] = HELD
                     return True
-                number -= 4
+                number -= 2 * DISTANCES
         return not self.plain.has_one_peak and self.plain.rival(sample, number, parameters)
 
     cdef bint may_have_several_peaks(self, const Sample* sample, const Parameters* parameters) noexcept nogil:

@@ -13,7 +13,7 @@ cdef class Lanes:
     cdef Workspace workspace
     cdef const LaneLaw* law
     cdef LaneProblem problem
-    cdef LaneFits* fits
+    cdef LaneFits fits
     cdef const int64_t* offsets  # of samples that differ in length
     cdef Py_ssize_t first, last  # the samples that `fits` has
     cdef int size  # the number of parameters

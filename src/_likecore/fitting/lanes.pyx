@@ -52,7 +52,10 @@ cdef double* zeros(Workspace workspace, size_t count) except NULL:
 
 
 cdef bint are_all_free(given) except -1:
-    return all([value != value for value in given])
+    for value in given:
+        if not isnan(value):
+            return False
+    return True
 
 
 cdef Lanes plain_lanes(Family family, given, Py_ssize_t rows, bint integers):
@@ -102,15 +105,14 @@ cdef Lanes lanes_for(Family family, given, Batch batch):
 @cython.final
 cdef class Lanes:
     def __init__(self, bytes name, Family family, Py_ssize_t rows, bint integers):
-        self.workspace, self.size, self.law = Workspace(), family.n_parameters, lane_kernels.laws
+        self.size, self.law = family.n_parameters, lane_kernels.laws
         while strcmp(self.law.name, name) != 0:
             self.law += 1
-        self.fits = <LaneFits*>self.workspace.take(1, sizeof(LaneFits))
         self.problem.rows, self.problem.integers = rows, integers
 
     cdef int prepare_climb(self, Family family) except -1:
         cdef LaneProblem* problem = &self.problem
-        self.shift = family.hints.glm.index
+        self.workspace, self.shift = Workspace(), family.hints.glm.index
         problem.is_censored, problem.goal = family.support == INTERVALS, STEP_ALLOWANCE / GOAL_FACTOR
         problem.log_factorials, problem.most_count = &LOG_FACTORIAL[0], TABULATED - 1
         problem.count, problem.basis = 1, self.workspace.doubles(1)  # until there is a design
@@ -174,14 +176,14 @@ cdef class Lanes:
 
     cdef bint fit(self, const RawRows* raw, Py_ssize_t sample, Py_ssize_t end, double* record) noexcept nogil:
         """Writes the record, or returns False. Samples come in order, and those up to `end` may be fitted ahead."""
-        cdef const LaneFits* fits = self.fits
+        cdef const LaneFits* fits = &self.fits
         cdef int size = self.size, row, column
         cdef double* covariance = covariance_in(record, size)
         if sample >= self.last:
             self.first, self.last = sample, min(sample + lane_kernels.lanes, end)
             if self.offsets != NULL:
                 self.problem.bounds = self.offsets + sample
-            self.law.fit(&self.problem, raw.x, self.last - sample, self.fits)
+            self.law.fit(&self.problem, raw.x, self.last - sample, &self.fits)
         cdef Py_ssize_t lane = sample - self.first
         if isnan(fits.loglik[lane]):
             return False

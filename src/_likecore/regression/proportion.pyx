@@ -85,15 +85,19 @@ cdef bint rate_dips(
     for row in range(rows):
         scales[row] = -design.residual[row]
         merits[row] = weight_of(sample, row) / (scales[row] * scales[row])
-        unit += merits[row] * scales[row] * x[row] / sample.nobs
+        unit += merits[row] * scales[row] * x[row]
+    unit /= sample.nobs
     weighted.weight, weighted.nobs = merits, 0
     if not regress(design, &weighted, &part, parameters) >= 0:  # which leaves its Cholesky factor
         return False
     for row in range(rows):
+        if not x[row] < CONCAVE_RATIO * unit * scales[row]:
+            merits[row] = 0
+            continue
         ratio = max(x[row] / (unit * scales[row]), 1e-300)
         for a in range(part.count):
             entries[a] = design.starts[part.first + a][row]
-        leverage = merits[row] * whiten(part.count, design.room + design.size, entries) if ratio < CONCAVE_RATIO else 0
+        leverage = merits[row] * whiten(part.count, design.room + design.size, entries)
         cost = (1 - ratio) * (1 - ratio) * (1 - leverage) / (2 * leverage)
         merits[row] = (ratio - 1 - log(ratio)) / cost if cost < COST_MARGIN / ratio else 0
     return True
