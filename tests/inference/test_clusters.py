@@ -261,6 +261,13 @@ def test_clusters_with_huge_totals_have_the_errors_of_a_normal_sample(mean, rows
     assert_allclose([*fit.se.values()], deviation / np.sqrt([10, 20]), 1e-4)
 
 
+@pytest.mark.parametrize("deviation", [1e5, 1e7])
+def test_pairs_that_disagree_go_on_losing_under_a_vast_deviation(deviation):
+    fit = lc.fit(BINARY, "y ~ (1 | g)", data={"y": [0, 1] * 3, "g": np.arange(3).repeat(2)})
+    height = fit.likelihood.loglik(**{"p.Intercept": 0, "p.sd(g)": deviation})
+    assert_allclose(height, 3 * stats.norm.logpdf(0, 0, deviation), atol=1e-6)  # a logistic density integrates to 1
+
+
 def test_predictions(counts):
     intercept, slope, deviation = counts.params.values()
     typical, mode = np.exp(intercept + slope), counts.random_effects().loc[3, "mode"]

@@ -31,7 +31,8 @@ cdef class Marginal:
 
     cdef void put_terms(self, const double* point, int order, double* terms) noexcept nogil
     cdef void put_shrunk_terms(self, const double* point, double deviation, int order, double* terms) noexcept nogil
-    cdef void put_limiting_terms(self, const double* point, int order, double* terms) noexcept nogil
+    cdef bint put_limiting_terms(self, const double* point, int order, double* terms) noexcept nogil
+    cdef void put_integrals(self, const double* point, int order, double* terms) noexcept nogil
     cdef void add_cluster(self) noexcept nogil
     cdef void add_controls(self, Nodes nodes, int count, Control* control) noexcept nogil
     cdef void take_out_errors(self, Control control) noexcept nogil

@@ -16,6 +16,7 @@ from _likecore.regression.blocks cimport Band, Part, add_dots, add_products
 
 cdef double HAIR = 1e-100  # a standard deviation at which the slope has its sign, though at 0 there is none
 cdef double VAST = 1e6  # link units. Each cluster's likelihood is then within about 1e-6 of its limit
+cdef double LOSS_OF_DISAGREEING = 0.5  # safely below log(2)
 
 
 @cython.final
@@ -43,12 +44,13 @@ cdef class Marginal:
         for a in range(last):
             self.shrunk[a] = deviation / point[last] * point[a] if self.is_on_link[a] else point[a]
         self.shrunk[last] = deviation
-        self.put_terms(self.shrunk, order, terms)
+        self.put_integrals(self.shrunk, order, terms)
 
-    cdef void put_limiting_terms(self, const double* point, int order, double* terms) noexcept nogil:
+    cdef bint put_limiting_terms(self, const double* point, int order, double* terms) noexcept nogil:
         """Beyond a VAST standard deviation, only the coefficients' ratios to it count, as in the limit.
 
         What is left of the way there goes as 1 over the deviation, so it equals the gain from half that deviation.
+        False if there is no such limit: a cluster whose rows disagree loses log(2) or more with each doubling.
         """
         cdef int last = self.size - 1
         cdef double deviation = point[last], ratio = VAST / deviation, slope = 0, curvature = 0
@@ -57,10 +59,11 @@ cdef class Marginal:
         self.put_shrunk_terms(point, VAST / 2, 0, terms)
         cdef double halfway = terms[0]
         self.put_shrunk_terms(point, VAST, order, terms)
-        if fabs(halfway) < INFINITY:
-            terms[0] += terms[0] - halfway
+        if not fabs(terms[0] - halfway) < LOSS_OF_DISAGREEING:
+            return False
+        terms[0] += terms[0] - halfway
         if order == 0:
-            return
+            return True
         for a in range(last):  # how the shrunk point moves with the standard deviation
             along[a] = simd.kernels.dot(self.design.inverse + a * self.size, self.shrunk, last)
             along[a] = -along[a] / deviation if self.is_on_link[a] else 0
@@ -76,13 +79,16 @@ cdef class Marginal:
             terms[1 + a] *= factor
             for b in range(a + 1):
                 triangle[lower(a, b)] *= factor * (ratio if self.is_on_link[b] else 1)
+        return True
 
     cdef void put_terms(self, const double* point, int order, double* terms) noexcept nogil:
+        cdef bint is_vast = point[self.size - 1] > VAST and self.integrator.has_link
+        if not (is_vast and self.put_limiting_terms(point, order, terms)):
+            self.put_integrals(point, order, terms)
+
+    cdef void put_integrals(self, const double* point, int order, double* terms) noexcept nogil:
         cdef int size = self.size
         cdef bint has_jump = False
-        if point[size - 1] > VAST and self.integrator.has_link:
-            self.put_limiting_terms(point, order, terms)
-            return
         self.terms = <double*>memset(terms, 0, term_count(size, order) * sizeof(double))
         self.integrand.move_to(point)
         if order > 0:
