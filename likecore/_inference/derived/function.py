@@ -63,7 +63,7 @@ class PointFunction:
     def _at_once(self, points: Doubles) -> Doubles | None:
         """None unless that gives what single calls do. A sum or maximum over the points would give the right shape.
 
-        The first call's two extremes are evaluated singly, and then go with every later call as its check.
+        The two extremes are evaluated singly. They then go with later calls as a check, until the range has doubled.
         """
         count, checked = len(points), self._checked
         if checked is not None:
@@ -72,16 +72,16 @@ class PointFunction:
         values = as_values(self._function(self._model_at(columns)))
         if values.shape[:1] != (len(points),):
             return None
-        values, rows = values.reshape(len(points), *self.shape), [-2, -1]
-        if checked is None:
-            order = np.argsort(values.reshape(count, -1).sum(axis=1), kind="stable")
-            rows = [order[0], order[-1]]
+        values = values.reshape(len(points), *self.shape)
+        if checked is not None and not _agree(values[count:], checked.values):
+            return None
+        totals = values.reshape(len(points), -1).sum(axis=1)
+        rows = np.argsort(totals, kind="stable")[[0, -1]]
+        if checked is None or not totals[rows[1]] - totals[rows[0]] <= 2 * (totals[-1] - totals[-2]):
             checked = _Checked(points[rows], np.array([self._at_one(point) for point in points[rows]]))
-        if values[rows].tolist() != checked.values.tolist():
-            is_undefined = np.isnan(checked.values)  # a float raises at 1 / 0
-            if not (np.isclose(values[rows], checked.values, 1e-9, 0) | is_undefined).all():
+            if not _agree(values[rows], checked.values):
                 return None
-        self._checked = checked if np.isfinite(checked.values).all() else None
+            self._checked = checked if np.isfinite(checked.values).all() else None
         return np.moveaxis(values[:count], 0, -1) if self.shape else values[:count]
 
     def _at_one(self, point: Doubles) -> Doubles:
@@ -92,6 +92,12 @@ class PointFunction:
         if (value := as_values(result)).shape != self.shape:
             raise ValueError(f"the function's result has shape {self.shape} at the fit, but {value.shape} near it")
         return value
+
+
+def _agree(together: Doubles, singly: Doubles) -> bool:
+    if together.tolist() == singly.tolist():
+        return True
+    return bool((np.isclose(together, singly, 1e-9, 0) | np.isnan(singly)).all())  # a float raises at 1 / 0
 
 
 def of_sample(function: PointFunction, sample: int) -> Callable[[Doubles], Doubles]:
