@@ -11,7 +11,7 @@ from _likecore.fitting.record cimport (
 )
 from _likecore.inference.constrained cimport ARRIVED, UNDER_WAY, new_path
 from _likecore.inference.profiler cimport IN_PIECES, PROFILE, SCORE, UNRESOLVED
-from _likecore.inference.ray cimport Mark, Trend, along, interpolate, length_of, note_root
+from _likecore.inference.ray cimport Mark, Trend, along, interpolate, is_distant, length_of, note_root
 from _likecore.inference.spikes cimport pass_spikes
 from _likecore.model.interface cimport (
     EXACT, FLAT_RIDGE, HIDDEN_BY_ROUNDING, INTERIOR_PEAK, LAST_START, MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE,
@@ -379,7 +379,7 @@ cdef class IntervalSearch:
                 return ray.edge  # it had levelled out by the time that the information became singular
             else:
                 outside, outside_value, outside_excess, failed = distance, value, excess, excess != excess
-                if 0 < excess < INFINITY and not self.profiler.has_left_range():
+                if 0 < excess < INFINITY and not (is_distant(ray, distance) or self.profiler.has_left_range()):
                     crossed = distance
                 if failed and method == PROFILE and self.profiler.has_left_range():
                     bound = sqrt(2 * self.profiler.drop_of(INTERIOR_PEAK))

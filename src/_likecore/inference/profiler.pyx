@@ -24,6 +24,7 @@ cdef enum:
     RELABELLING_STEPS = 12
     PENALISED_STEPS = 4  # a few rows' penalty has narrow peaks, and one leap would leave the estimate's own
     MOST_WAYPOINTS = 60
+    STRIDES_BACK = 5  # from a runaway's end, so that rounding there does not pass for a slope
 
 
 cdef double FARTHEST_FACTOR = 1e100  # a Hessian has the square of a parameter, and often other factors beside
@@ -73,10 +74,14 @@ cdef bint reach_supremum(Profiler self, Reason reason) noexcept nogil:
     cdef double value = point_in(self.restricted, self.size)[index]
     cdef double stride = value ** LEAD_SHARE / point_in(self.fit, self.size)[index] ** LEAD_SHARE
     memcpy(self.waypoint, point_in(self.restricted, self.size), self.size * sizeof(double))
-    follow_held(self, index, value / stride)
+    value /= stride ** STRIDES_BACK
+    cdef Reason nearer = follow_held(self, index, value)
     cdef double height = self.other[<int>LOGLIK]
-    if is_maximum(reason) and fabs(self.restricted[<int>LOGLIK] - height) < FLAT_SLOPE:
+    if is_maximum(reason) and fabs(self.restricted[<int>LOGLIK] - height) < STRIDES_BACK * FLAT_SLOPE:
+        if is_maximum(nearer):  # which has less rounding
+            self.restricted, self.other = self.other, self.restricted
         return True
+    value *= stride
     while DBL_MIN < value < INFINITY and is_maximum(follow_held(self, index, value)):
         gain = self.other[<int>LOGLIK] - height
         if fabs(gain) < FLAT_SLOPE:

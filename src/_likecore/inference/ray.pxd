@@ -48,6 +48,11 @@ cdef inline double interpolate(const double* distances, const double* excesses) 
     return distances[0] - excesses[0] * (slope - (excesses[1] * bend if fabs(bend) < INFINITY else 0))
 
 
+cdef inline bint is_distant(const Ray* ray, double distance) noexcept nogil:
+    """Orders of magnitude from the estimate, where a formula's terms may cancel."""
+    return ray.logarithmic and distance > 6 * ray.scale
+
+
 cdef inline bint are_apart(Mark one, Mark other) noexcept nogil:
     return max(one.distance, other.distance) > 1.02 * min(one.distance, other.distance)
 
@@ -57,9 +62,8 @@ cdef inline bint is_level_between(const Ray* ray, Mark near, Mark far, double cr
     if near.distance > far.distance:
         near, far = far, near
     cdef double rise = (far.root - near.root) / log(far.distance / near.distance)
-    cdef bint is_distant = ray.logarithmic and far.distance > 6 * ray.scale
     cdef bint are_inside = near.root < critical and far.root < critical
-    return are_inside and (is_distant or rise <= far.root / 2) and 7 * rise < critical - far.root
+    return are_inside and (is_distant(ray, far.distance) or rise <= far.root / 2) and 7 * rise < critical - far.root
 
 
 cdef inline void note_root(Trend* trend, const Ray* ray, Mark mark, double critical, bint is_exact) noexcept nogil:
