@@ -10,7 +10,7 @@ from likecore._tracing.functions import Apply, Operand
 from likecore._tracing.graph import COMPARISONS, PRODUCTS, Graph, Node, ancestors
 from likecore._tracing.series import SERIES
 
-_PIECEWISE_CONSTANT = *COMPARISONS, "floor"
+PIECEWISE_CONSTANT = *COMPARISONS, "floor"
 _SINGULAR = {"divide": 1, "log": 0, "power": 0}  # the argument that can make each infinite by being 0
 _UNBOUNDED = *_SINGULAR, *PRODUCTS, "add", "subtract", "exp", "expm1", "log1p", "sqrt", "absolute"
 
@@ -129,7 +129,7 @@ def _tangent(graph: Graph, node: Node, tangents: list[Node]) -> Node:
     operation, apply, arguments = node.operation, graph.apply, node.arguments
     if operation == "input":
         return graph.node(1)
-    if operation in _PIECEWISE_CONSTANT or operation == "call" or all(each.equals(0) for each in tangents):
+    if operation in PIECEWISE_CONSTANT or operation == "call" or all(each.equals(0) for each in tangents):
         return graph.node(0)
     if operation in ("add", "subtract"):
         return apply(operation, *tangents)

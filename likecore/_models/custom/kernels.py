@@ -16,7 +16,9 @@ from likecore._tracing.graph import Graph, Node, spelling
 from likecore._tracing.landmarks import branches_on_x, find_landmarks
 from likecore._tracing.limits import take_limits
 from likecore._tracing.mixtures import is_mixture
+from likecore._tracing.rounding import rounding_of
 from likecore._tracing.run import as_node, trace
+from likecore._tracing.shares import steady_shares
 from likecore._tracing.sums import split_logs, summed_terms
 
 
@@ -62,7 +64,7 @@ def _trace_value(
 
 def _compile(value: Node, tail: Node | None, parameters: Mapping[str, Domain], discrete: bool) -> Callable[..., Family]:
     graph, positive = value.graph, [slot for slot, domain in enumerate(parameters.values()) if domain == POSITIVE]
-    formula = split_logs(graph, take_limits(value), positive)
+    formula = split_logs(graph, steady_shares(take_limits(value)), positive)
     terms = derivatives.terms(graph, formula)
     # Where the sums are not finite the rows are added one by one, so only those need to mind the poles.
     by_row = derivatives.terms(graph, formula, poles) if (poles := derivatives.find_poles(graph, formula)) else terms
@@ -76,6 +78,7 @@ def _compile(value: Node, tail: Node | None, parameters: Mapping[str, Domain], d
         density=density,
         lower_tail=lower_tail,
         sums=sums,
+        rounding=compile_tape(graph, [rounding_of(formula)]),
         landmarks=compile_tape(graph, landmarks, len(landmarks)),
         n_edges=len(edges),
         may_have_atoms=not discrete and branches_on_x(value),

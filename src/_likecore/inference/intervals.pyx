@@ -140,7 +140,7 @@ cdef class IntervalSearch:
             return estimate
         cdef double edge = (self.family.high if sign > 0 else self.family.low)[index]
         cdef double plateau = beyond_plateau(self, record, index, sign, critical) if method == PROFILE else 0
-        if (isnan(estimate) and plateau == 0) or estimate == edge:
+        if (isnan(estimate) and plateau == 0 and not self.family.has_formula) or estimate == edge:
             return edge
         self.profiler.attach(record)
         if self.profiler.is_end_of_support(index):
@@ -157,6 +157,8 @@ cdef class IntervalSearch:
         cdef Ray ray = Ray(estimate, sign, edge, estimate, is_logarithmic(kind) or kind == NONNEGATIVE, False)
         cdef double first = critical * error if error > 0 else 1 / (record[<int>NOBS] + 1)
         cdef double way_back = plateau if plateau > 0 else fabs(direction_in(record, self.size)[index])
+        if way_back == 0 and isnan(record[ESTIMATES + index]):  # a formula's ridge may be flat only so far
+            way_back = estimate if is_logarithmic(kind) else max(fabs(estimate), 1)
         if way_back > 0:
             first = way_back
         elif kind == NONNEGATIVE:

@@ -9,8 +9,8 @@ from _likecore.fitting.decide cimport NO_MLE, is_maximum, status_of
 from _likecore.fitting.probes cimport has_run_away
 from _likecore.fitting.record cimport LOGLIK, direction_in, errors_in, point_in, status_in
 from _likecore.model.interface cimport (
-    FIXED, FREE, IMPOSSIBLE, INTERIOR_PEAK, NONNEGATIVE, ON_EDGE, REAL, SPIKE, STALLED, SUPERSEDED, State, Workspace,
-    is_logarithmic,
+    FIXED, FREE, IMPOSSIBLE, INTERIOR_PEAK, NONNEGATIVE, ON_EDGE, REAL, SPIKE, STALLED, SUPERSEDED, Scratch, State,
+    Workspace, is_logarithmic,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.linalg cimport invert_definite
@@ -30,6 +30,30 @@ cdef enum:
 cdef double FARTHEST_FACTOR = 1e100  # a Hessian has the square of a parameter, and often other factors beside
 cdef double LEAD_SHARE = 0.02  # of a runaway's travel. A longer stride would leave a narrow, curved ridge
 cdef double LEAP_FACTOR = 10  # a shape or spread that changes more in one step has taken up what the others should
+cdef double MOST_BLUR = 1e-3  # a height that is known this well puts an end right to three digits
+cdef double BLUR_FACTOR = 100  # coarse data blur every height, but only terms that cancel blur it so much more
+
+
+cdef double rounding_at(Likelihood likelihood, const double* record) noexcept nogil:
+    """A bound on the error of its log-likelihood that comes of a user's formula."""
+    cdef Scratch* innermost = likelihood.scratch
+    if not (likelihood.family.has_formula and likelihood.is_sum and fabs(record[<int>LOGLIK]) < INFINITY):
+        return 0
+    while innermost.inner != NULL:
+        innermost = innermost.inner
+    innermost.wants_rounding, innermost.rounding = True, 0
+    likelihood.sum_rows(point_in(record, likelihood.size), 0)
+    innermost.wants_rounding = False
+    return innermost.rounding * likelihood.sample.nobs / likelihood.sample.rows
+
+
+cdef bint discount_rounding(Profiler self) noexcept nogil:
+    """Where a formula's terms cancel, a climb finds whatever rounding has raised. True if the height was lowered."""
+    cdef double rounding = rounding_at(self.likelihood, self.restricted)
+    if rounding < MOST_BLUR or rounding < BLUR_FACTOR * rounding_at(self.likelihood, self.fit):
+        return False
+    self.restricted[<int>LOGLIK] -= rounding
+    return True
 
 
 cdef bint has_leapt(Maximizer maximizer, double height) noexcept nogil:
@@ -243,6 +267,7 @@ cdef class Profiler:
     cdef double bound_root(self, int index) noexcept nogil:
         """The root of the deviance at the highest point that a climb reaches, finished or not. It is followed on."""
         self.follow_branch()
+        discount_rounding(self)
         cdef double height = self.restricted[<int>LOGLIK]
         self.keep_branch()
         self.search_afresh(STALLED)
@@ -317,6 +342,8 @@ cdef class Profiler:
     cdef Reason note_height(self, Reason reason) noexcept nogil:
         cdef double height = self.fit[<int>LOGLIK]
         if is_maximum(reason) and self.has_left_range() and not reach_supremum(self, reason):
+            reason = STALLED
+        if discount_rounding(self):
             reason = STALLED
         self.maximizer.height_only = False
         if not self.restricted[<int>LOGLIK] > height:

@@ -28,6 +28,9 @@ cdef struct Scratch:
     bint is_measured
     double log_constant
     double* measured_at
+    # On request, a formula adds up a bound on the rounding of each row's log-density.
+    bint wants_rounding
+    double rounding
 
 
 cdef struct Terms:

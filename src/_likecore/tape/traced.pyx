@@ -16,7 +16,7 @@ from _likecore.tape.tape cimport OF_BOTH, OF_DATA, OF_PARAMETERS, Frame, Tape, o
 
 
 cdef struct Buffers:
-    Frame density, lower_tail, sums
+    Frame density, lower_tail, sums, rounding
     Column* columns  # the arguments, when all rows share them
     Survey* survey
     double* tails  # a block of the lower tail's terms
@@ -34,16 +34,17 @@ cdef class Traced(Family):
     """A user's log-density. The tapes' inputs are the parameters, the known constants and then x.
 
     `density` gives the terms of the log-density; `lower_tail`, if there is one, those of the log cdf; and
-    `sums` those of a whole block of rows. `landmarks` gives the x at which the formula can change its form, of
-    which the first `n_edges` can end the support. A formula that `is_mixture` gets more starts.
+    `sums` those of a whole block of rows. `rounding` bounds the log-density's error. `landmarks` gives the x at
+    which the formula can change its form, of which the first `n_edges` can end the support. A formula that
+    `is_mixture` gets more starts.
     """
 
-    cdef Tape density, lower_tail, sums, landmarks
+    cdef Tape density, lower_tail, sums, rounding, landmarks
     cdef int n_edges
 
     def __init__(
-        self, declaration, Tape density not None, Tape lower_tail, Tape sums not None, Tape landmarks not None,
-        int n_edges, bint may_have_atoms, bint is_mixture,
+        self, declaration, Tape density not None, Tape lower_tail, Tape sums not None, Tape rounding not None,
+        Tape landmarks not None, int n_edges, bint may_have_atoms, bint is_mixture,
     ):
         cdef Tape tape
         slots = inherited(declaration.slots, MEAN, LOCATION, SUPPORT_START, SUPPORT_END)
@@ -51,12 +52,14 @@ cdef class Traced(Family):
         for tape in (density, lower_tail or density, sums):
             if tape.n_inputs != self.n_parameters + self.n_known + 1 or tape.n_outputs != self.n_terms:
                 raise ValueError("the tape does not match the family")
+        if rounding.n_inputs != density.n_inputs or rounding.n_outputs != 1:
+            raise ValueError("the tape of rounding does not match the family")
         if landmarks.n_inputs != density.n_inputs or not 0 <= n_edges <= landmarks.n_outputs:
             raise ValueError("the landmarks do not match the family")
         self.density, self.lower_tail, self.sums, self.landmarks = density, lower_tail, sums, landmarks
-        self.n_edges, self.has_formula, self.may_have_atoms = n_edges, True, may_have_atoms
-        self.recipe = declaration, density, lower_tail, sums, landmarks, n_edges, may_have_atoms, is_mixture
-        self.block = min(self.block, density.block, (lower_tail or density).block)
+        self.rounding, self.n_edges, self.has_formula, self.may_have_atoms = rounding, n_edges, True, may_have_atoms
+        self.recipe = declaration, density, lower_tail, sums, rounding, landmarks, n_edges, may_have_atoms, is_mixture
+        self.block = min(self.block, density.block, rounding.block, (lower_tail or density).block)
         self.may_have_kinks = True
         self.hints = TracedHints(sums, self.n_parameters, self.n_known)
         self.hints.may_split = is_mixture
@@ -64,6 +67,7 @@ cdef class Traced(Family):
     cdef void* allocate(self, Workspace workspace) except? NULL:
         cdef Buffers* own = <Buffers*>workspace.take(1, sizeof(Buffers))
         own.density, own.sums = self.density.new_frame(workspace), self.sums.new_frame(workspace)
+        own.rounding = self.rounding.new_frame(workspace)
         if self.lower_tail is not None:
             own.lower_tail = self.lower_tail.new_frame(workspace)
             own.tails = workspace.doubles(self.n_terms * self.block)
@@ -92,6 +96,18 @@ cdef class Traced(Family):
                 inside = self.least(known, row) <= x[row] <= self.greatest(known, row) and fabs(x[row]) < INFINITY
             if isnan(out.data[row]) or not inside:
                 out.data[row] = log_of_nothing(x[row])
+        if out.scratch.wants_rounding:
+            self.measure_rounding(x, rows, arguments, out)
+
+    cdef void measure_rounding(
+        self, const double* x, Py_ssize_t rows, const Column* arguments, Terms found
+    ) noexcept nogil:
+        cdef Buffers* own = <Buffers*>found.scratch.own
+        self.rounding.run_all(own.rounding, arguments, self.n_parameters + self.n_known, x, rows, 0)
+        cdef Column bounds = output_of(self.rounding, own.rounding, 0)
+        for row in range(rows):
+            if at(bounds, row) < INFINITY and found.data[row] > -INFINITY:  # an overflow may have left no trace
+                found.scratch.rounding += at(bounds, row)
 
     cdef bint tail_terms(self, double x, bint upper, const double* arguments, int order, Terms out) noexcept nogil:
         if self.lower_tail is None:
