@@ -83,8 +83,8 @@ packages = {
     'rivals', 'tabulator',
   ],
   'criteria': [
-    'clustered', 'cox_reid', 'deviation_starts', 'firth', 'integrand', 'integrator', 'marginal', 'penalized', 'volume',
-    'working_design',
+    'clustered', 'cox_reid', 'deviation_starts', 'firth', 'integrand', 'integrator', 'marginal', 'penalized', 'subsets',
+    'volume', 'working_design',
   ],
   'inference': [
     'constrained', 'covariances', 'extremes', 'intervals', 'meridians', 'profiler', 'sandwich', 'signed_root', 'spikes',

@@ -7,6 +7,7 @@ from libc.math cimport INFINITY, NAN
 from _likecore.base.interrupt cimport Interrupt
 from _likecore.base.tolerances cimport FEW_ROWS_EACH
 from _likecore.criteria.penalized cimport Penalized, Penalty
+from _likecore.criteria.subsets cimport SubsetSearch
 from _likecore.families.glms cimport CanonicalGlm
 from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.model.interface cimport (
@@ -19,6 +20,7 @@ from _likecore.regression.robust_starts cimport FEW_ROWS
 
 cdef enum:
     DISTANCES = 4  # of the starts for other peaks, each twice the last
+    MOST_BOUND_STEPS = 50  # by a bound for the Hessian, whose steps creep where a peak is nearly flat
 
 cdef double MANY_DEGREES = 30  # of freedom, as a start in place of infinitely many
 
@@ -26,12 +28,12 @@ cdef double MANY_DEGREES = 30  # of freedom, as a start in place of infinitely m
 cdef class Firth(Penalty):
     """The penalty falls without bound towards every edge, so the maximum is inside."""
 
-    cdef bint is_finite  # as for a canonical link (Kosmidis and Firth 2021)
+    cdef bint is_canonical
     cdef bint has_light_tail  # as the probit and the complementary log-log have
 
     def __init__(self, Family family not None, is_free, is_chosen):
         Penalty.__init__(self, family, is_free, is_chosen)
-        self.is_finite = isinstance(self.plain.glm, CanonicalGlm)
+        self.is_canonical = isinstance(self.plain.glm, CanonicalGlm)
         self.has_light_tail = isinstance(self.plain.glm, CumulativeGlm)
         self.has_one_peak &= not (family.has_covariates and family.support == COUNTS)
 
@@ -40,13 +42,13 @@ cdef class Firth(Penalty):
 
     def for_lanes(self, Py_ssize_t rows):
         """They climb from one start."""
-        return b"Firth", self.family if self.is_finite and not self.is_tiny(rows) else None
+        return b"Firth", self.family if self.is_canonical and not self.is_tiny(rows) else None
 
     cdef bint is_tiny(self, Py_ssize_t rows) noexcept nogil:
         return rows < min(FEW_ROWS, FEW_ROWS_EACH * self.family.n_parameters)
 
     cdef bint has_maximum(self, const Sample* sample) noexcept nogil:
-        return self.is_finite
+        return self.is_canonical or self.has_light_tail  # Kosmidis and Firth (2021)
 
     cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         cdef Start start = self.plain.start(sample, attempt, parameters)
@@ -67,7 +69,7 @@ cdef class Firth(Penalty):
     cdef bint rival(self, Sample* sample, int number, Parameters* parameters) noexcept nogil:
         """Sends each coefficient out both ways, near and then far."""
         cdef int size = self.family.n_parameters
-        if self.may_have_several_peaks(sample, parameters):
+        if sample.rows < FEW_ROWS and self.may_have_several_peaks(sample, parameters):
             for index in range(size):
                 if parameters.state[index] != FREE or not parameters.reach[index] < INFINITY:
                     continue
@@ -81,12 +83,9 @@ cdef class Firth(Penalty):
         return not self.plain.has_one_peak and self.plain.rival(sample, number, parameters)
 
     cdef bint may_have_several_peaks(self, const Sample* sample, const Parameters* parameters) noexcept nogil:
-        """The determinant is a sum over sets of rows (Cauchy and Binet). Where few rows count, each can make a peak.
-
-        That takes a tiny sample; or a small one, and a coefficient that is held far out or a link with a light tail.
-        """
+        """If few rows count. That takes a tiny sample, a coefficient that is held far out, or a light tail."""
         cdef bint is_restricted = False
-        if self.family.support != COUNTS or parameters.basis == NULL or sample.rows >= FEW_ROWS:
+        if self.family.support != COUNTS or parameters.basis == NULL:
             return False
         for index in range(self.family.n_parameters):
             is_restricted |= parameters.state[index] == FIXED and self.family.ranges[index] == REAL
@@ -118,10 +117,27 @@ cdef void restore_sums(Family family, Parameters* parameters) noexcept nogil:
 
 cdef class FirthLikelihood(Penalized):
     cdef double* information
+    cdef SubsetSearch subsets  # or None
+    cdef int n_steps  # of this climb
 
     def __init__(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt):
         Penalized.__init__(self, family, given, capacity, interrupt)
         self.information = self.workspace.doubles(self.size * self.size)
+        if self.volume is not None and self.volume.count == 1 and family.width == 1:
+            self.subsets = SubsetSearch(self.volume, self.workspace)
+
+    cdef void adopt_states(self) noexcept nogil:
+        Penalized.adopt_states(self)
+        self.n_steps = 0
+
+    cdef bint rival(self, int number, const double* peak) noexcept nogil:
+        if self.subsets is None:
+            return Penalized.rival(self, number, peak)
+        if number == 0:
+            self.subsets.reset()
+        if not (<Firth>self.hints).may_have_several_peaks(&self.sample, &self.parameters.current):
+            return False
+        return self.subsets.next_start(self, peak if peak != NULL else self.parameters.current.value)
 
     cdef double penalty_at(self, const double* point) noexcept nogil:
         return self.half_log_determinant(point, 0)
@@ -136,7 +152,8 @@ cdef class FirthLikelihood(Penalized):
         Penalized.choose_width(self, point, index, curvature)
 
     cdef void put_penalty(self, const double* point, int order, bint is_exact) noexcept nogil:
-        if self.volume is None or order == 0 or is_exact:
+        self.n_steps += order > 0
+        if self.volume is None or order == 0 or is_exact or self.n_steps > MOST_BOUND_STEPS:
             Penalized.put_penalty(self, point, order, is_exact)
             return
         value = self.penalty_at(point)

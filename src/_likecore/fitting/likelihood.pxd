@@ -21,6 +21,7 @@ cdef class Likelihood(Objective):
     cdef void reduce(self) noexcept nogil
     cdef void reset_noise(self) noexcept nogil
     cdef void adopt_states(self) noexcept nogil
+    cdef bint rival(self, int number, const double* peak) noexcept nogil
     cdef Shortcut sum_terms(self, const double* point, int order) noexcept nogil
     cdef void sum_rows(self, const double* point, int order) noexcept nogil
     cdef void score_products(self, const double* point, double* matrix) noexcept nogil

@@ -68,6 +68,10 @@ cdef class Likelihood(Objective):
             self.low[index] = self.family.low[index] if is_closed(kind) else -INFINITY
             self.high[index] = self.family.high[index] if is_closed(kind) else INFINITY
 
+    cdef bint rival(self, int number, const double* peak) noexcept nogil:
+        """Moves the first start towards another maximum than `peak`, which may be NULL. False if there are no more."""
+        return self.hints.rival(&self.sample, number, &self.parameters.current)
+
     cdef Shortcut sum_terms(self, const double* point, int order) noexcept nogil:
         """Fills `terms`, and says what their derivatives are in."""
         cdef Parameters current = self.parameters.current

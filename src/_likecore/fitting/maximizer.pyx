@@ -184,7 +184,7 @@ cdef class Maximizer:
                 self.try_held(turn // RIVALS_EACH, value, record)
         while self.has_rivals and self.likelihood.family.has_covariates and not self.likelihood.interrupt.requested:
             self.restart()
-            if not self.hints.rival(&self.likelihood.sample, number, &self.parameters.current):
+            if not self.likelihood.rival(number, self.peak):
                 break
             self.offer(self.ascend(), False, False, record)
             number += 1

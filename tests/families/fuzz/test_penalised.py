@@ -16,7 +16,6 @@ from tests.support.checks import guard_against_a_hang
 SHARE, LEAST_SETS = 0.01, 4  # of --fuzz-sets
 CRITICAL_DROP = stats.chi2.ppf(0.95, 1) / 2
 TRIALS = 3
-FEW_ROWS = 30  # with more, Firth's fit seeks no second peak
 
 
 class Glm(NamedTuple):
@@ -108,8 +107,7 @@ def firth_fault(name, rng):
         return fit, fit.message
     if not np.isclose(own := criterion(point), fit.loglik, 0, 1e-8):
         return fit, f"the criterion is {own}, not {fit.loglik}"
-    starts = (point, 0 * point, 3 * point) if len(y) < FEW_ROWS else (point,)
-    if (best := highest(criterion, *starts)) > fit.loglik + 1e-6:
+    if (best := highest(criterion, point, 0 * point, 3 * point)) > fit.loglik + 1e-6:
         return fit, f"{fit.loglik} is below {best}"
     errors = np.sqrt(np.diag(np.linalg.inv(design.T * kind.weights(design @ point) @ design)))
     if not np.allclose(list(fit.se.values()), errors, 1e-6, 0):
@@ -194,3 +192,11 @@ def test_random_data(name, map_blocks, pytestconfig):
 )
 def test_samples_with_several_peaks_or_rows_that_round_to_certainty(link, index):
     assert run_set(f"Firth's {link}", 0, index)[1] is None
+
+
+@pytest.mark.parametrize(
+    ("link", "index"),
+    [*(("cloglog", index) for index in (100, 103, 225, 278, 436, 672, 1137)), ("probit", 399), ("probit", 1089)],
+)
+def test_samples_with_a_narrow_or_a_nearly_flat_peak(link, index):
+    assert run_set(f"Firth's {link}", 7, index)[1] is None
