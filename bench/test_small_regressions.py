@@ -113,4 +113,4 @@ WORKS = {
 
 @pytest.mark.parametrize("name", WORKS)
 def test_fit_many(compare, name):
-    compare(f"fit_many, {name}", WORKS[name]())
+    compare(f"fit_many, {name}", WORKS[name](), rounds=40)  # a few milliseconds each, so noise can cover several

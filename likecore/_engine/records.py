@@ -1,5 +1,6 @@
 """Fits as the core records them, with what is needed to interpret and continue them."""
 
+import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from typing import NamedTuple, TypeVar, cast
@@ -33,6 +34,7 @@ _Array = TypeVar("_Array", bound=Array)
 # As plain ints, which index several times faster than enums.
 STATUS, REASON, LOGLIK, NOBS, ITERATIONS, FAULT_ROW, FIRST_BLOCK = map(int, Field)
 ESTIMATES, ERRORS, POINT, DIRECTION, COVARIANCE = range(5)
+_EVALUATIONS_IN_A_FIT = 8
 
 _REMARKS = {
     Remark.HIGHER_MAXIMUM: "the search met a higher maximum than the fit's; refit with a start near it",
@@ -113,9 +115,19 @@ class Records(NamedTuple):
         """At the estimates, without any penalty, which depends on the covariates' units."""
         if self.samples.penalty is None:
             return self.loglik
-        samples, logliks = self.samples._replace(penalty=None), np.empty(self.rows.shape[:-1])
-        self._replace(layout=samples.layout(self.model), samples=samples).revisit(lambda each: each.logliks(logliks), 1)
-        return logliks
+        samples = self.samples._replace(penalty=None)
+        return self._replace(layout=samples.layout(self.model), samples=samples).terms_at(self.point, 0)[..., 0]
+
+    def terms_at(self, points: Doubles, order: int) -> Doubles:
+        """On the last axis: the log-likelihood, and at order 2 its score and the lower triangle of its Hessian.
+
+        The points of a batch have its samples on their first axis.
+        """
+        size, flat = points.shape[-1], np.ascontiguousarray(points).ravel()
+        terms = np.empty((*points.shape[:-1], math.comb(size + 2, 2) if order else 1))
+        points_each = flat.size // size // max(self.loglik.size, 1)
+        self.revisit(lambda fitted: fitted.terms(flat, order, terms.ravel()), 1 + points_each // _EVALUATIONS_IN_A_FIT)
+        return terms
 
     @property
     def aic(self) -> Doubles:
@@ -197,6 +209,17 @@ class Records(NamedTuple):
             fit = fit._replace(model=model, layout=fit.samples.layout(model))
         head = fit.rows[: FIRST_BLOCK + COVARIANCE * len(self.layout.given)]
         return fit._replace(rows=read_only(np.concatenate([head, fit.covariance().ravel()])))
+
+    def take(self, indices: Indices) -> "Records":
+        """Some fits of a batch whose samples are in memory."""
+        samples, rows = self.samples.take(indices)
+        sandwich = self.sandwich
+        if sandwich is not None and sandwich.codes is not None:
+            sandwich = Sandwich(sandwich.codes[rows])
+        return self._replace(samples=samples, rows=self.rows[indices], sandwich=sandwich)
+
+    def as_batch(self) -> "Records":
+        return self if self.is_batch else self._replace(rows=self.rows[None])
 
     def member(self, index: int) -> "Records":
         """One fit of a batch, or this fit itself if it is no batch."""

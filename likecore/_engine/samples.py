@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from _likecore.compose.truncated import Truncated
 from _likecore.data.batch import Batch
 from likecore._base.frozen import FrozenDict
 from likecore._base.parallel import Stop, Threads, thread_count
-from likecore._base.types import Array, Data, Doubles, Integers, Mask, Numbers, Shape
+from likecore._base.types import Array, Data, Doubles, Indices, Integers, Mask, Numbers, Shape
 from likecore._data.deferred import Deferred
 from likecore._data.grids import Grid
 from likecore._data.origin import Origin
@@ -169,19 +169,21 @@ class Samples(NamedTuple):
         origin = self.origin if self.offsets is None else None
         return self.select(part)._replace(offsets=None, dropped=None, checksums=checksums, fixed={}, origin=origin)
 
+    def take(self, indices: Indices) -> tuple["Samples", Indices | slice]:
+        """A copy of some samples that are in memory, and where they lie in a column that is over all the `rows`."""
+        offsets, rows = None, cast("Indices | slice", slice(None))
+        if self.offsets is not None:
+            lengths = np.diff(self.offsets)[indices]
+            offsets = np.concatenate([[0], lengths.cumsum()])
+            rows = np.repeat(self.offsets[indices] - offsets[:-1], lengths) + np.arange(offsets[-1])
+        checksums = None if self.checksums is None else self.checksums[indices]
+        return self._some(indices, rows)._replace(offsets=offsets, dropped=None, checksums=checksums), rows
+
     def between(self, first: int, last: int) -> "Samples":
         """A view of a range of samples, as a batch of their own."""
-        rows = slice(first, last) if self.offsets is None else slice(self.offsets[first], self.offsets[last])
-
-        def part(array: Array, event_ndim: int = 0) -> Array:
-            if self.offsets is not None:
-                return array[rows] if array.ndim else array
-            is_shared = array.ndim < 2 + event_ndim or len(array) == 1
-            return array if is_shared else array[rows]
-
+        rows = slice(None) if self.offsets is None else slice(self.offsets[first], self.offsets[last])
         offsets = None if self.offsets is None else self.offsets[first : last + 1] - self.offsets[first]
-        fixed = {name: values[first:last] for name, values in self.fixed.items()}
-        samples = self.select(part)._replace(offsets=offsets, fixed=fixed, source=None)
+        samples = self._some(slice(first, last), rows)._replace(offsets=offsets)
         if self.source is None:
             return samples
         samples = samples.select(lambda array, event_ndim=0: np.require(array, requirements="C"))
@@ -194,3 +196,15 @@ class Samples(NamedTuple):
         known = {label: part(values) for label, values in self.known.items()}
         x = part(self.x, len(self.event_shape))
         return self._replace(x=x, weights=weights, known=known, labels=None, checksums=None, grid=None, origin=None)
+
+    def _some(self, samples: Indices | slice, rows: Indices | slice) -> "Samples":
+        """Those samples, which in a ragged batch have those rows."""
+
+        def part(array: Array, event_ndim: int = 0) -> Array:
+            if self.offsets is not None:
+                return array[rows] if array.ndim else array
+            is_shared = array.ndim < 2 + event_ndim or len(array) == 1
+            return array if is_shared else array[samples]
+
+        fixed = {name: values[samples] for name, values in self.fixed.items()}
+        return self.select(part)._replace(fixed=fixed, source=None)

@@ -13,7 +13,7 @@ from likecore._data.labels import require_distinct, require_no_blank
 from likecore._data.origin import Origin
 from likecore._engine.records import COVARIANCE, ERRORS, FIRST_BLOCK, Records, Sandwich
 from likecore._engine.samples import Samples
-from likecore._inference.derived.limit import Limit
+from likecore._inference.derived.limit import limits_among
 from likecore._inference.sandwich import sandwiches
 from likecore._models.covariates.random_intercept import require_independent_rows
 
@@ -73,10 +73,9 @@ def _breads(records: Records, covariances: Doubles) -> Doubles:
     is_lost = (records.estimates != records.point)[..., slots]
     needs_more = records.has_supremum & is_lost.any(axis=-1) & (records.errors > 0).any(axis=-1)
     breads = covariances.copy() if needs_more.any() else covariances
-    for index in np.flatnonzero(needs_more).tolist():
-        fit, at = records.member(index), (index,) if records.is_batch else ()
-        with np.errstate(all="ignore"):
-            breads[at] = Limit(fit).covariance(fit.point)
+    with np.errstate(all="ignore"):
+        for limits in limits_among(records, needs_more):
+            breads[limits.numbers if records.is_batch else np.newaxis] = limits.covariances(limits.records.point)
     return breads
 
 

@@ -10,6 +10,7 @@ ROWS, SAMPLES = 14, 19
 # The model, its predicted parameter, and SciPy's law from the predictor and any other parameter.
 FAMILIES = {
     "Poisson": (lc.Poisson(), "mu", lambda u: stats.poisson(np.exp(u))),
+    "NB": (lc.NegativeBinomial(), "mu", lambda u, d: stats.nbinom(1 / d, 1 / (1 + d * np.exp(u)))),
     "Bernoulli": (lc.Binomial(trials=1), "p", lambda u: stats.binom(1, special.expit(u))),
     "Binomial": (lc.Binomial(trials=7), "p", lambda u: stats.binom(7, special.expit(u))),
     "Exponential": (lc.Exponential(), "scale", lambda u: stats.expon(scale=np.exp(u))),
@@ -17,7 +18,7 @@ FAMILIES = {
     "Normal": (lc.Normal(), "mu", stats.norm),
     "LogNormal": (lc.LogNormal(), "mu", lambda u, sigma: stats.lognorm(sigma, scale=np.exp(u))),
 }
-COUNTS = ["Poisson", "Bernoulli", "Binomial"]
+COUNTS = ["Poisson", "NB", "Bernoulli", "Binomial"]
 CASES = [(name, False) for name in FAMILIES] + [(name, True) for name in FAMILIES if name not in COUNTS]
 
 
@@ -26,7 +27,7 @@ def draw(name, censored, columns=2, rows=ROWS):
     model, _, law = FAMILIES[name]
     rng = np.random.default_rng(3)
     design = np.c_[np.full(rows, -2.0), rng.normal(1, 1, (rows, columns - 1)) * 3.0 ** np.arange(columns - 1)]
-    offset = rng.normal(0, 0.2, rows)
+    offset = rng.normal(2 * (name == "NB"), 0.2, rows)  # small counts would leave a dispersion near its edge
     x = law(offset + 0.2 * design[:, 1], *[1.3] * (len(model.free) - 1)).rvs((SAMPLES, rows), random_state=rng)
     return design, offset, x, rng.random(x.shape) > 0.25 if censored else None
 
@@ -134,7 +135,7 @@ def test_an_exponential_scale_is_the_mean_however_far_the_start(spread):
 
 
 @pytest.mark.parametrize(("columns", "rows"), [(2, ROWS), (8, 125)])
-@pytest.mark.parametrize("name", COUNTS)
+@pytest.mark.parametrize("name", ["Poisson", "Bernoulli", "Binomial"])
 def test_a_climb_of_each_sample_gives_the_same_under_firths_penalty(name, columns, rows):
     data = draw(name, False, columns, rows)
     together, alone = fit_all(name, *data, penalty="firth"), fit_all(name, *data, penalty="firth", start={})

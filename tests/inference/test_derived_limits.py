@@ -1,5 +1,6 @@
 """Functions of the parameters where the likelihood has a limit and no maximum."""
 
+import dask.array as da
 import numpy as np
 import pytest
 from scipy import optimize, stats
@@ -68,6 +69,28 @@ def test_a_batch_takes_the_same_limits():
     found = lc.fit_many(lc.Binomial(trials=1), [outcomes(*each) for each in tables], **ARMS).derive(difference)
     np.testing.assert_allclose(found.estimate, [4 / 12, 3 / 12, -3 / 12], atol=1e-8)
     np.testing.assert_allclose(np.transpose(found.confint()), [interval(*each) for each in tables], atol=1e-6)
+
+
+@pytest.mark.parametrize("container", ["array", "ragged", "dask"])
+def test_the_limits_of_a_batch_share_the_functions_calls(container):
+    tables = np.random.default_rng(1).integers(0, 3, (300, 2))
+    y, calls = np.array([outcomes(*each) for each in tables]), []
+    if container == "ragged":  # every other sample has one more row, with no outcome
+        extra = np.arange(0, len(y), 2)
+        data = {
+            "y": np.r_[y.ravel(), extra * np.nan],
+            "arm": np.r_[np.tile(ARMS["data"]["arm"], len(y)), 0 * extra],
+            "trial": np.r_[np.arange(len(y)).repeat(2 * SIZE), extra],
+        }
+        fits = lc.fit_many(lc.Binomial(trials=1), "y ~ arm", data=data, by="trial", nan_policy="omit")
+    else:
+        fits = lc.fit_many(lc.Binomial(trials=1), da.from_array(y, (170, -1)) if container == "dask" else y, **ARMS)
+    found = fits.derive(lambda model: calls.append(model) or difference(model))
+    shares = tables / SIZE
+    errors = np.sqrt((shares * (1 - shares)).sum(axis=1) / SIZE)
+    np.testing.assert_allclose(found.estimate, shares[:, 1] - shares[:, 0], atol=1e-8)
+    np.testing.assert_allclose(found.se, np.where(errors > 0, errors, np.nan), rtol=1e-5)
+    assert len(calls) < (fits.reason == "ran_off").sum()
 
 
 def test_a_function_runs_off_vanishes_or_depends_on_the_way():

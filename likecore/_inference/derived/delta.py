@@ -3,7 +3,7 @@
 Points are the core's flat vectors, one in each row. A function's values have its entries first, and the points last.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from itertools import compress
 from typing import NamedTuple, TypeAlias
 
@@ -13,8 +13,8 @@ from _likecore.drivers.slopes import steadiest_slopes
 from likecore._base.types import Doubles, Indices, Mask
 from likecore._engine.records import Records
 from likecore._inference.derived.corners import at_corners, dependence
-from likecore._inference.derived.function import PointFunction, of_sample, with_numbers
-from likecore._inference.derived.limit import Limit
+from likecore._inference.derived.function import PointFunction, with_numbers
+from likecore._inference.derived.limit import Limits, limits_among
 from likecore._models.layout import Layout
 
 Function: TypeAlias = Callable[[Doubles], Doubles]  # NaN at a point where it has no value
@@ -25,7 +25,6 @@ _FRACTIONS = 2.0 ** -np.arange(12)  # of the longest step
 _AGREEMENT = 1e-6  # of two differences, which leaves about its square in their extrapolation
 _ACCURACY = 1e-9  # that rounding must allow
 _MOST_VALUES = 2**16  # in the points that are differentiated together, unless one slot has more
-_LIMITS_TOGETHER = 32  # which share the function's calls. Each holds a copy of its sample
 
 
 class Estimate(NamedTuple):
@@ -39,15 +38,13 @@ class Estimate(NamedTuple):
 def estimate_function(records: Records, function: PointFunction) -> Estimate:
     """Its arrays have the records' axis, if any, and then the function's own."""
     found = estimate_at_maxima(records, function)
-    ran_off = np.flatnonzero(records.ran_off).tolist()
-    for first in range(0, len(ran_off), _LIMITS_TOGETHER):
-        with np.errstate(all="ignore"):
-            limits = {sample: Limit(records.member(sample)) for sample in ran_off[first : first + _LIMITS_TOGETHER]}
-            errors = errors_at_limits(limits, records.layout, function)
-            for (sample, limit), se in zip(limits.items(), errors, strict=True):
-                at = (sample,) if records.is_batch else ()
-                found.values[at] = limit.value(of_sample(function, sample), np.asarray(se))
-                found.se[at] = np.where(np.isfinite(found.values[at]), se, np.nan)
+    with np.errstate(all="ignore"):
+        for limits in limits_among(records, records.ran_off):
+            se = errors_at_limits(limits, function)
+            values = limits.value(function, se)
+            at = limits.numbers if records.is_batch else np.newaxis
+            found.values[at] = np.moveaxis(values, -1, 0)
+            found.se[at] = np.moveaxis(np.where(np.isfinite(values), se, np.nan), -1, 0)
     return found
 
 
@@ -69,19 +66,15 @@ def estimate_at_maxima(records: Records, function: PointFunction) -> Estimate:
     return Estimate(values, se, results[2, ...] == 1, parameters, on_end)
 
 
-def errors_at_limits(limits: Mapping[int, Limit], layout: Layout, function: PointFunction) -> Doubles:
-    """The standard errors in these samples' limiting models. NaN if one is 0, or still changes on the way there."""
-    pairs = [(limit, limit.onwards(share)) for limit in limits.values() for share in (0, 0.25)]
-    points, covariances = (
-        np.array([point for _, point in pairs]),
-        np.array([limit.covariance(at) for limit, at in pairs]),
-    )
+def errors_at_limits(limits: Limits, function: PointFunction) -> Doubles:
+    """The standard errors in the limiting models. NaN if one is 0, or still changes on the way there."""
+    places = [limits.onwards(share) for share in (0, 0.25)]
+    points, covariances = np.concatenate(places), np.concatenate([limits.covariances(each) for each in places])
     errors, unidentified = np.sqrt(np.einsum("rii->ri", covariances)), np.zeros(points.shape, dtype=bool)
-    points = with_numbers(points, np.repeat(list(limits), 2)) if function.numbered else points
-    se = np.moveaxis(
-        delta_method(function, layout, points, errors, covariances, unidentified, thorough=False).se, -1, 0
-    )
-    return np.where((se[::2] > 0) & np.isclose(se[::2], se[1::2], 1e-4, 0), se[::2], np.nan)
+    points = with_numbers(points, np.tile(limits.numbers, 2)) if function.numbered else points
+    found = delta_method(function, limits.records.layout, points, errors, covariances, unidentified, thorough=False)
+    here, further = np.split(found.se, 2, axis=-1)
+    return np.where((here > 0) & np.isclose(here, further, 1e-4, 0), here, np.nan)
 
 
 def delta_method(

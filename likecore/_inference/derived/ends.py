@@ -16,7 +16,7 @@ from likecore._inference.derived.cuts import extremes_by_cuts
 from likecore._inference.derived.delta import Function, errors_at_limits, estimate_at_maxima
 from likecore._inference.derived.extremes import extremes
 from likecore._inference.derived.function import PointFunction, of_sample
-from likecore._inference.derived.limit import Limit
+from likecore._inference.derived.limit import Limits
 from likecore._inference.derived.monotone import MonotoneMap
 from likecore._inference.derived.region import Region
 from likecore._inference.intervals import Ends, invert_test, quiet_profile_ends
@@ -129,13 +129,13 @@ def _search_for_ends(
         fit, entries = records.member(sample), lost[..., sample]
         own = of_sample(function, sample)
         with np.errstate(all="ignore"):
-            limit = Limit(fit) if fit.ran_off else None
-            centre = limit.back_to(critical**2 / 8) if limit else fit.point  # where the likelihood still has a shape
+            limit = Limits(fit.as_batch(), np.array([sample])) if fit.ran_off else None
+            centre = limit.back_to(critical**2 / 8)[0] if limit else fit.point  # where the likelihood has a shape
             region = Region(fit, centre, critical, *quiet_profile_ends(fit, slots, critical))
             # The region includes the limit, so an end is infinite if the function runs off on any way there.
             limits = np.empty(0)
             if limit:
-                limits = limit.values(own, errors_at_limits({sample: limit}, fit.layout, function)[0, ...])
+                limits = limit.values(function, errors_at_limits(limit, function))[..., 0, :]
             for sign in sides:
                 is_open = (limits == sign * np.inf).any(axis=-1)
                 found = extremes_by_cuts(fit, region, own, entries & ~is_open, sign)

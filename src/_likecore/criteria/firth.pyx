@@ -7,7 +7,7 @@ from libc.math cimport INFINITY, NAN
 from _likecore.base.interrupt cimport Interrupt
 from _likecore.base.tolerances cimport FEW_ROWS_EACH
 from _likecore.criteria.penalized cimport Penalized, Penalty
-from _likecore.criteria.subsets cimport SubsetSearch
+from _likecore.criteria.subsets cimport SubsetSearch, predicts_only_mean
 from _likecore.families.glms cimport CanonicalGlm
 from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.model.interface cimport (
@@ -123,7 +123,7 @@ cdef class FirthLikelihood(Penalized):
     def __init__(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt):
         Penalized.__init__(self, family, given, capacity, interrupt)
         self.information = self.workspace.doubles(self.size * self.size)
-        if self.volume is not None and self.volume.count == 1 and family.width == 1:
+        if self.volume is not None and family.width == 1 and predicts_only_mean(self.volume):
             self.subsets = SubsetSearch(self.volume, self.workspace)
 
     cdef void adopt_states(self) noexcept nogil:

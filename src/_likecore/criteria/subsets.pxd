@@ -10,6 +10,9 @@ cdef enum:
     MOST_STARTS = 24
 
 
+cdef bint predicts_only_mean(Volume volume) noexcept
+
+
 @cython.final
 cdef class SubsetSearch:
     cdef Volume volume

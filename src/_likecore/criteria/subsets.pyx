@@ -15,6 +15,7 @@ from _likecore.numerics.linalg cimport cholesky, solve_transposed, whiten
 from _likecore.optimize.objective cimport Expansion
 from _likecore.regression.blocks cimport Band, entry_of
 from _likecore.regression.design cimport fill_residuals
+from _likecore.regression.predictors cimport Predictors
 
 
 cdef enum:
@@ -23,6 +24,15 @@ cdef enum:
 
 
 cdef double MOST_SUBSETS = 1000
+cdef double HOPELESS_LOSS = 100  # of the plain log-likelihood, which is far cheaper than the penalty
+
+
+cdef bint predicts_only_mean(Volume volume) noexcept:
+    cdef Predictors predictors = volume.predictors
+    for j in range(predictors.k):
+        if (predictors.parts[j].count > 0) != (j == predictors.inner.mean_index):
+            return False
+    return volume.count > 0 and volume.chosen[0] == predictors.inner.mean_index
 
 
 cdef int affordable_rows(int n_free) noexcept nogil:
@@ -114,14 +124,18 @@ cdef class SubsetSearch:
             return
         for place in range(self.n_free):
             self.subset[place] = place
+        Likelihood.evaluate(likelihood, peak, 0, &there)
+        cdef double worst = there.value + HOPELESS_LOSS
         while not likelihood.interrupt.requested:
             if self.solve_subset():
                 memcpy(trial, peak, size * sizeof(double))
                 for a in range(self.n_free):
                     for i in range(size):
                         trial[i] += self.steps[a] * parameters.basis[i * size + self.free[a]]
-                likelihood.evaluate(trial, 0, &there)
-                self.rank(size, there.value)
+                Likelihood.evaluate(likelihood, trial, 0, &there)
+                if not there.value > worst:
+                    likelihood.evaluate(trial, 0, &there)
+                    self.rank(size, there.value)
             if not next_subset(self.subset, self.n_free, self.n_rows):
                 return
 

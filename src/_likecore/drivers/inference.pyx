@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport NAN
+from libc.math cimport INFINITY, NAN, fabs
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
@@ -10,6 +10,7 @@ from _likecore.base.arrays cimport doubles_of
 from _likecore.base.interrupt cimport Interrupt
 from _likecore.data.batch cimport Batch
 from _likecore.fitting.climb cimport NEWTON
+from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.fitting.maximizer cimport Maximizer
 from _likecore.fitting.record cimport has_supremum, kept_width, point_in
 from _likecore.inference.constrained cimport ARRIVED, UNDER_WAY, ConstrainedNewton, Path, new_path
@@ -21,7 +22,7 @@ from _likecore.inference.sandwich cimport Sandwich
 from _likecore.inference.signed_root cimport FunctionWalks, ParameterWalks
 from _likecore.inference.target cimport Inquirer, LinearTarget
 from _likecore.model.interface cimport (
-    NOTHING_FOUND, Column, Family, RawRows, Sample, new_columns, to_doubles, weight_of,
+    NOTHING_FOUND, Column, Family, RawRows, Sample, new_columns, term_count, to_doubles, weight_of,
 )
 
 
@@ -111,16 +112,23 @@ cdef class Fitted:
                     )
         return self.finish()
 
-    def logliks(self, logliks):
-        """Fills logliks[sample] with the log-likelihood at the record's point."""
-        cdef double* out = doubles_of(logliks, self.total)
-        cdef const double* record
+    def terms(self, points, int order, terms):
+        """Fills terms[sample, i] with the log-likelihood at points[sample, i], and its derivatives up to `order`."""
+        cdef Likelihood likelihood = self.maximizer.likelihood
+        cdef Py_ssize_t size = likelihood.size, width = term_count(likelihood.size, order)
+        cdef Py_ssize_t each = points.size // (size * self.total)
+        cdef const double* point = doubles_of(points, self.total * each * size)
+        cdef double* out = doubles_of(terms, self.total * each * width)
+        cdef bint is_known
         with nogil:
-            for sample in range(self.first, self.last):
-                record, out[sample] = self.load(sample), NAN
-                if record != NULL:
-                    self.maximizer.likelihood.natural_terms(point_in(record, self.profiler.size), 0)
-                    out[sample] = self.maximizer.likelihood.terms[0]
+            for place in range(self.first * each, self.last * each):
+                likelihood.parameters.reset()
+                is_known = self.load(place // each) != NULL and likelihood.parameters.contains(point + place * size)
+                if is_known:
+                    likelihood.natural_terms(point + place * size, order)
+                for index in range(width):
+                    out[place * width + index] = likelihood.terms[index] if is_known else NAN
+                    is_known &= fabs(out[place * width]) < INFINITY
         return self.finish()
 
     def combinations(self, factors, double critical, ends):

@@ -36,6 +36,7 @@ LAW_NAMES = {
     glms.BinomialGlm: b"Binomial",
     glms.ExponentialGlm: b"Exponential",
     glms.LogNormalGlm: b"LogNormal",
+    glms.NegativeBinomialGlm: b"NegativeBinomial",
     glms.NormalGlm: b"Normal",
     glms.PoissonGlm: b"Poisson",
     glms.WeibullGlm: b"Weibull",

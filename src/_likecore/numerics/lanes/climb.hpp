@@ -19,7 +19,7 @@ constexpr double LARGE_MEAN_COUNT = 128;  // beyond this, count * u and log(coun
 // If the law is SCALED, the stretch is the point's last entry. Counts have u = offset + columns @ point.
 template <class Law> struct Climb {
     const LaneProblem problem;
-    const int count = problem.count, size = count + Law::SCALED, stride = padded(count - 1);
+    const int count = problem.count, size = count + (Law::SCALED || IS_DISPERSED<Law>), stride = padded(count - 1);
     const ptrdiff_t rows = problem.rows;
     Pack *const outcomes = (Pack *)problem.room; // counts, or 1 for an exact amount and 0 for a censored one
     Pack *const residuals = outcomes + rows, *const slopes = residuals + rows;
@@ -306,8 +306,10 @@ template <class Law> struct Climb {
             estimates[i] = Law::COUNTS ? shift : combination(basis, fitted, count, shift);
             for (int a = 0; a < count; a++)
                 jacobian[i][a] = unit * basis[a];
-            jacobian[i][count] = -shift * inverse, jacobian[count][i] = 0;
+            jacobian[i][count] = Law::COUNTS ? 0 : -shift * inverse, jacobian[count][i] = 0;
         }
+        if constexpr (IS_DISPERSED<Law>)
+            estimates[count] = exp(point[count]), jacobian[count][count] = estimates[count];
         if constexpr (Law::SCALED) {
             estimates[count] = Law::IS_NORMAL ? sigma : point[count] / spread;
             jacobian[count][count] = (Law::IS_NORMAL ? -inverse : inverse) * estimates[count];

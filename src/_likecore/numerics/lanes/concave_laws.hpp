@@ -44,6 +44,12 @@ struct Poisson {
     }
 };
 
+// Its climb is in dispersed.hpp.
+struct NegativeBinomial : Poisson {};
+
+template <class Law> constexpr bool IS_DISPERSED = false;
+template <> constexpr bool IS_DISPERSED<NegativeBinomial> = true;
+
 struct Binomial {
     static constexpr bool COUNTS = true, SCALED = false, IS_NORMAL = false;
 

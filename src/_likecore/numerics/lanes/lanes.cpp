@@ -1,5 +1,6 @@
 // The kernels of lanes.h. The build defines LANES and TABLE for each instruction set.
 #include "climb.hpp"
+#include "dispersed.hpp"
 #include "plain_laws.hpp"
 #include "tilts.hpp"
 
@@ -73,7 +74,8 @@ ROUTINE void censored_normal_rows(PredictedRows *rows, const double *x, const do
 
 const LaneLaw LAWS[] = {
     LAW(Binomial), LAW(Exponential), LAW(FirthBinomial), LAW(FirthPoisson), LAW(LogNormal), LAW(Normal), LAW(Poisson),
-    LAW(Weibull), {"PlainGamma", fit_gamma}, {"PlainNegativeBinomial", fit_negative_binomial}, {},
+    LAW(Weibull), {"NegativeBinomial", fit_dispersed}, {"PlainGamma", fit_gamma},
+    {"PlainNegativeBinomial", fit_negative_binomial}, {},
 };
 
 } // namespace

@@ -101,6 +101,7 @@ ROUTINE void fit_gamma(const LaneProblem *problem, const void *x, int samples, L
 }
 
 constexpr int BINS = 128;
+constexpr double LEAST_EXCESS = 0.02; // of the variance over the mean, as a share. The score cancels as it nears 0
 
 // At least BINS for anything but a count below that.
 inline uint64_t bin_of(int64_t x) { return x; }
@@ -140,7 +141,6 @@ struct TailCounts {
 // The score of the dispersion changes sign at most once (Aragon, Eberly and Eberly 1992).
 ROUTINE void fit_negative_binomial(const LaneProblem *problem, const void *x, int samples, LaneFits *out)
 {
-    constexpr double LEAST_EXCESS = 0.02; // of the variance over the mean, as a share. The score cancels as it nears 0
     const TailCounts counts(*problem, x, samples);
     const Pack n = counts.rows;
     Pack sum = 0, pairs = 0, curvature;
