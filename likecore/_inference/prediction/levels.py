@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from likecore._base.types import Doubles, Indices
+from likecore._base.types import Doubles, Indices, Mask
 from likecore._data.blocks import BlockMatrix
 from likecore._engine.records import Records
 from likecore._inference.prediction.separation import Predictors, sides_of_functions, sides_on_plateau
@@ -66,9 +66,18 @@ def _limiting_cuts(records: Records, model: Model) -> Doubles:
     sides = sides_of_functions(np.vstack([signs[is_end, None] * gradients, np.diff(cuts, axis=0)]), new.gradients)
     below = _latent_cdf(model, values)
     sides = sides_on_plateau(Predictors(gradients, values), new, np.minimum(below, 1 - below), sides)
-    sides[np.logical_or.accumulate(sides > 0, axis=1)] = 1  # the cuts are in order
-    sides[np.logical_or.accumulate(sides[:, ::-1] < 0, axis=1)[:, ::-1]] = -1
+    sides[_from_first(sides > 0)] = 1  # the cuts are in order
+    sides[_up_to_last(sides < 0)] = -1
+    sides[_from_first(sides == 0) & _up_to_last(sides == 0)] = 0
     return np.where(sides == 0, np.clip(new.values, -_FAR, _FAR), sides * _FAR)
+
+
+def _from_first(marked: Mask) -> Mask:
+    return np.logical_or.accumulate(marked, axis=1)
+
+
+def _up_to_last(marked: Mask) -> Mask:
+    return _from_first(marked[:, ::-1])[:, ::-1]
 
 
 def _cumulative(records: Records, model: Model) -> Doubles:

@@ -11,10 +11,11 @@ from scipy import stats
 import likecore as lc
 from tests.families.fuzz.levels_oracle import Baseline, Cumulative
 
-pytestmark = pytest.mark.filterwarnings("ignore:no_mle:likecore.FitWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:no_mle:likecore.FitWarning", "ignore:.*too flat to locate")
 
 KINDS = "logit", "probit", "cloglog", "multinomial"
 SETS_PER_CASE = 100  # of those that a plain family gets
+FLAT_ERROR = 1e3
 CRITICAL = stats.chi2.ppf(0.95, 1)
 
 
@@ -65,7 +66,12 @@ def check_against_oracle(case, rng):
     best, slots, table = oracle.maximize(), oracle.slots(), fit.to_frame()
     estimates = np.where(slots < 0, np.nan, best.estimates[slots])
     is_finite, is_tied = ~np.isnan(estimates), len(set(slots)) < len(slots)
-    assert fit.status == ("no_mle" if not is_finite.all() else "boundary" if is_tied else "converged")
+    if fit.reason == "hidden_by_rounding":  # there is a maximum, but next to no information about part of it
+        assert is_finite.all()
+        is_finite = best.errors[slots] < FLAT_ERROR
+        assert not is_finite.all()
+    else:
+        assert fit.status == ("no_mle" if not is_finite.all() else "boundary" if is_tied else "converged")
     assert_allclose(fit.loglik, best.loglik, rtol=0, atol=1e-5)
     assert np.isfinite(table.estimate).tolist() == is_finite.tolist()
     errors = best.errors[slots][is_finite]
@@ -115,3 +121,10 @@ def test_an_end_that_is_hundreds_of_units_from_the_last_point(kind, index, name)
     [end] = filter(np.isfinite, fit.confint(name)[name])
     height = oracle.maximize(oracle.slots()[fit.to_frame().index.get_loc(name)], end).loglik
     assert_allclose(2 * (fit.loglik - height), CRITICAL, atol=1e-3)
+
+
+@pytest.mark.parametrize("check", [check_against_oracle, check_invariance])
+@pytest.mark.parametrize(("kind", "index"), [("logit", 17), ("logit", 72), ("cloglog", 63)])
+def test_empty_levels_between_lost_cuts_and_a_plateau(kind, index, check):
+    rng = np.random.default_rng([7, KINDS.index(kind), index])
+    check(Case.draw(kind, rng), rng)
