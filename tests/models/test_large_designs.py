@@ -241,7 +241,8 @@ def test_a_long_polynomial_keeps_its_digits(origin, degree):
         coefficients = np.array((inverse * exact.T * mpmath.matrix(y.tolist())).tolist(), dtype=float).ravel()
         spreads = np.sqrt([float(inverse[i, i]) / 100 for i in range(degree + 1)])
     assert fit.status == "converged"
-    np.testing.assert_allclose(values(fit.params)[:-1], coefficients, 1e-7)
+    floor = np.linalg.cond(design / np.linalg.norm(design, axis=0)) * 2.0**-53  # of any backward stable method
+    np.testing.assert_allclose(values(fit.params)[:-1], coefficients, floor)
     np.testing.assert_allclose(values(fit.se)[:-1], fit.params["sigma"] * spreads, 1e-7)
 
 

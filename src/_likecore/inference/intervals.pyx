@@ -380,7 +380,8 @@ cdef class IntervalSearch:
             ):
                 return ray.edge  # it had levelled out by the time that the information became singular
             else:
-                outside, outside_value, outside_excess, failed = distance, value, excess, excess != excess
+                outside, outside_value, outside_excess = distance, value, excess
+                failed = excess != excess or (trend.is_level and self.profiler.has_cancelled())
                 if 0 < excess < INFINITY and not (is_distant(ray, distance) or self.profiler.has_left_range()):
                     crossed = distance
                 if failed and method == PROFILE and self.profiler.has_left_range():

@@ -56,6 +56,7 @@ cdef class Profiler:
     cdef bint keeps_labels(self) noexcept nogil
     cdef Reason note_height(self, Reason reason) noexcept nogil
     cdef bint has_left_range(self) noexcept nogil
+    cdef bint has_cancelled(self) noexcept nogil
     cdef bint is_end_of_support(self, int index) noexcept nogil
     cdef bint expand_restricted(self, bint expected) noexcept nogil
     cdef double score_statistic(self, Reason reason, double* inward) noexcept nogil

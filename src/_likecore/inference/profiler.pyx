@@ -359,6 +359,11 @@ cdef class Profiler:
         """Whether a positive parameter has been followed so far that overflow, and not a peak, may have stopped it."""
         return find_runaway(self, self.restricted) >= 0
 
+    cdef bint has_cancelled(self) noexcept nogil:
+        """Whether a formula has lost half its digits, and so its Hessian all. The climb may then have stopped short."""
+        cdef double usual = rounding_at(self.likelihood, self.fit)
+        return rounding_at(self.likelihood, self.restricted) > usual / sqrt(DBL_EPSILON)
+
     cdef bint expand_restricted(self, bint expected) noexcept nogil:
         """The slope and the matrix of the negative log-likelihood at the restricted fit, in steps."""
         cdef const double* point = point_in(self.restricted, self.size)

@@ -4,10 +4,10 @@ In any scale family the mean and the spread are both in proportion to the scale,
 quasi-likelihood (Wedderburn 1974). They cost far less than Newton's, which are slow where a row's scale is near 0.
 """
 
-from libc.math cimport INFINITY, log
+from libc.math cimport INFINITY, log, sqrt
 from libc.string cimport memcpy
 
-from _likecore.model.interface cimport weight_of
+from _likecore.model.interface cimport FREE, weight_of
 from _likecore.numerics cimport simd
 from _likecore.numerics.linalg cimport whiten
 from _likecore.regression.design cimport fill_residuals, fit_one_row, project, regress, take_step
@@ -66,6 +66,26 @@ cdef void fit_proportion(
             scales[row] += share * changes[row]
             weights[row] = 1 / (scales[row] * scales[row])
         weighted.weight = weights
+
+
+cdef void match_shape(
+    Design* design, const Sample* sample, Part part, const double* x, double* scales, Parameters* parameters
+) noexcept nogil:
+    """A gamma's shape, by Minka's approximation, given the `scales` of `fit_proportion`. Each row keeps its mean."""
+    cdef Py_ssize_t rows = sample.rows
+    cdef double* ratios = design.residual
+    for a in range(part.first, part.first + part.count):
+        if parameters.state[a] != FREE or part.offset >= 0:
+            return
+    for row in range(rows):
+        ratios[row] = x[row] / scales[row]
+    simd.kernels.log_ratios(ratios, rows, simd.kernels.dot(ratios, NULL, rows) / rows, ratios)
+    cdef double gap = -simd.kernels.dot(ratios, NULL, rows) / rows
+    cdef double shape = (3 - gap + sqrt(9 + gap * (18 + gap))) / (12 * gap)
+    if 0 < shape < INFINITY:
+        for a in range(part.first, part.first + part.count):
+            parameters.value[a] *= parameters.value[0] / shape
+        parameters.value[0] = shape
 
 
 cdef bint rate_dips(

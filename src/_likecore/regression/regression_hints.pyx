@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, NAN, exp, isnan, log, sqrt
 from libc.string cimport memset
 
-from _likecore.base.tolerances cimport COLLINEAR_SHARE, LINK_REACH, RELATIVE_NOISE, RUNAWAY_FACTOR
+from _likecore.base.tolerances cimport COLLINEAR_SHARE, FEW_ROWS_EACH, LINK_REACH, RELATIVE_NOISE, RUNAWAY_FACTOR
 from _likecore.compose.wrapper cimport is_degenerate
 from _likecore.data.lifetimes cimport split_lifetimes
 from _likecore.model.interface cimport (
@@ -20,7 +20,7 @@ from _likecore.regression.log_location cimport fit_exponential
 from _likecore.regression.orthogonal cimport Design
 from _likecore.regression.other_maxima cimport displacements, has_bent_location, has_linear_scale, start_rival
 from _likecore.regression.predictors cimport Buffers, Predictors, Walls, varies
-from _likecore.regression.proportion cimport fit_proportion
+from _likecore.regression.proportion cimport fit_proportion, match_shape
 from _likecore.regression.robust_starts cimport RobustSearch, allocate_search
 from _likecore.regression.sums cimport shared_slot, sum_linked, sum_predicted
 from _likecore.regression.walls cimport add_barrier
@@ -58,7 +58,7 @@ cdef class RegressionHints(Hints):
 
     cdef readonly Predictors predictors
     cdef Family inner
-    cdef bint shape_moves_scale  # a shared shape, and a scale whose logarithm is predicted
+    cdef bint has_gamma_shape  # which all rows share, and which multiplies the predicted scale in the mean
 
     def __init__(self, Predictors predictors not None):
         self.predictors, self.inner, self.has_spikes = predictors, predictors.inner, predictors.inner.hints.has_spikes
@@ -67,8 +67,7 @@ cdef class RegressionHints(Hints):
         for j in range(predictors.k):
             has_rival_edge = is_closed(self.inner.ranges[j]) and j != self.inner.mean_index
             self.has_one_peak &= not (has_rival_edge or displacements(predictors, j))
-        if self.inner.hints.shape_moves_scale():
-            self.shape_moves_scale = self.predicts_only(1) and self.has_own_link(1)
+        self.has_gamma_shape = self.inner.hints.shape_moves_scale() and self.predicts_only(1)
         if self.inner.hints.glm is not None and self.predicts_only(self.inner.hints.glm.index):
             self.glm = self.inner.hints.glm
             if not self.has_own_link(self.glm.index):
@@ -78,7 +77,7 @@ cdef class RegressionHints(Hints):
             is_unbounded = self.inner.support == INTERVALS and not predictors.parts[self.glm.index].has_link
             self.is_self_concordant = self.glm.is_self_concordant and not is_unbounded
 
-    cdef bint has_own_link(self, int j) noexcept:
+    cdef bint has_own_link(self, int j) noexcept nogil:
         cdef Link link = self.predictors.links[j]
         return link.shape == NATURAL and link.low == self.inner.low[j] and link.high == self.inner.high[j]
 
@@ -99,8 +98,9 @@ cdef class RegressionHints(Hints):
         summary.start = new_parameters(workspace, self.inner)
         summary.start.is_wrapped, summary.has_log_exposure = True, False
         summary.plain.statistics = self.inner.hints.allocate(workspace, rows)
-        cdef Part scale = self.predictors.parts[max(self.predictors.scale_index, 0)]
-        summary.scales = workspace.doubles(2 * rows + scale.count) if scale.count > 0 and not scale.has_link else NULL
+        summary.scales = NULL
+        if has_linear_scale(self.predictors):
+            summary.scales = workspace.doubles(2 * rows + self.predictors.parts[self.predictors.scale_index].count)
         allocate_search(&summary.search, workspace, self.predictors, rows)
         if self.glm is not None:
             summary.data.room, summary.events = workspace.doubles(rows), workspace.doubles(rows)
@@ -283,7 +283,7 @@ cdef class RegressionHints(Hints):
                 parameters.ranges[self.predictors.parts[j].first] = marginal.ranges[j]
         if attempt == 0 and self.inner.location_index >= 0 and self.predictors.scale_index >= 0:
             self.tilt_location(sample, level, parameters)
-        if self.shape_moves_scale and parameters.state[0] == FREE:
+        if self.has_gamma_shape and self.has_own_link(1) and parameters.state[0] == FREE:
             return self.start_shape_as_intercept(sample, attempt, parameters)
         return MORE_STARTS if start == MORE_STARTS else LAST_START
 
@@ -333,8 +333,12 @@ cdef class RegressionHints(Hints):
         """Under an identity link, moves a level scale to where the values are in proportion to it."""
         cdef Statistics* summary = <Statistics*>sample.statistics
         cdef Part part = self.predictors.parts[self.predictors.scale_index]
-        if summary.scales != NULL and sample.weight == NULL and self.typical(sample).low > 0:
-            fit_proportion(&summary.design, sample, part, self.typical(sample).x, level, summary.scales, parameters)
+        cdef const double* x = self.typical(sample).x
+        if not (summary.scales != NULL and sample.weight == NULL and self.typical(sample).low > 0):
+            return
+        fit_proportion(&summary.design, sample, part, x, level, summary.scales, parameters)
+        if self.has_gamma_shape and parameters.state[0] == FREE and sample.rows > FEW_ROWS_EACH * part.count:
+            match_shape(&summary.design, sample, part, x, summary.scales, parameters)
 
     cdef bint has_independent_columns(self, const Sample* sample) noexcept nogil:
         cdef const Design* design = &(<Statistics*>sample.statistics).design

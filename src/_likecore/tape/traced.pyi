@@ -9,6 +9,7 @@ class Traced(Family):
         density: Tape,
         lower_tail: Tape | None,
         sums: Tape,
+        rounding: Tape,
         landmarks: Tape,
         n_edges: int,
         may_have_atoms: bool,

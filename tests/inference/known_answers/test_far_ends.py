@@ -84,6 +84,14 @@ def test_a_dose_response_curve_becomes_a_line_in_the_log_dose():
     assert (ends["top"][1], ends["k"][0]) == (np.inf, 0)
 
 
+def test_a_line_in_the_log_dose_is_followed_until_its_terms_cancel():
+    y = [0.1861, 0.632, 1.238, 1.804, 2.064, 2.453, 0.07035, 0.6909, 1.38, 1.561, 2.556, 2.74, 0.1151, 0.4708]
+    y, steps = np.array(y), np.arange(14) % 6
+    fit = lc.fit(hill(dose=10 * 3.0**steps), y)
+    assert deviance_of_least_squares(fit, with_intercept(steps), y) < CRITICAL
+    assert fit.confint("k")["k"][0] == 0
+
+
 def test_an_end_beyond_fits_that_overflow():
     y = [0.1614, 0.313, 0.4767, 0.652, 1.245, 1.516, 0.173, 0.246, 0.4365, 0.9238, 1.12, 1.48, 0.119, 0.1288, 0.6541]
     y, steps = np.array([*y, 0.7104, 1.275, 1.105, 0.04091, 0.4682]), np.arange(20) % 6
