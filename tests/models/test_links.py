@@ -270,10 +270,12 @@ def test_habits_from_r_are_told_the_cure(term, cure):
         lc.fit(lc.Poisson(), f"y ~ {term}", data=ARMS)
 
 
-@pytest.mark.parametrize("rows", [12, 45])
+@pytest.mark.parametrize("rows", [12, 45, 2100])
 def test_a_linear_scale_finds_its_highest_dip(rows):
     rng = np.random.default_rng(1)
     x = rng.uniform(0, 3, rows)
+    if rows > 2048:  # so many can dip only where a few have much leverage
+        x[10:] = rng.uniform(1.5, 1.52, rows - 10)
     samples = (0.3 + x) * rng.gamma(0.5, size=(60, rows))
     fits = lc.fit_many(lc.Exponential(), samples, data={"x": x}, predictors="~ x", links="identity")
     # The scale's direction is the ratio of its values at the two ends, and its size then has a closed form.

@@ -1,4 +1,4 @@
-from _likecore.model.interface cimport Sample, Workspace
+from _likecore.model.interface cimport Parameters, Sample, Workspace
 from _likecore.regression.blocks cimport Part
 from _likecore.regression.orthogonal cimport Design
 
@@ -13,6 +13,10 @@ cdef void load_entries(
 ) noexcept nogil
 cdef void find_overlaps(
     const Design* design, const Sample* sample, const Part* part, const double* vector, double* out
+) noexcept nogil
+cdef bint find_variances(
+    Design* design, const Sample* sample, const Part* part, const Parameters* parameters, const double* weights,
+    double* out,
 ) noexcept nogil
 cdef void add_columns(
     const Design* design, const Sample* sample, const Part* part, const double* factors, Py_ssize_t first,

@@ -8,10 +8,11 @@ from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memset
 
 from _likecore.base.tolerances cimport COLLINEAR_SHARE, LINK_REACH
-from _likecore.model.interface cimport BLOCK, FIXED, lower
+from _likecore.model.interface cimport BLOCK, FIXED, FREE, lower
 from _likecore.numerics cimport simd
+from _likecore.numerics.linalg cimport cholesky, invert_factored
 from _likecore.regression.blocks cimport (
-    Band, Block, add_coded, add_dots, add_products, coefficient_in, span_of, value_in,
+    Band, Block, add_coded, add_dots, add_products, coefficient_in, put_quadratic_forms, span_of, value_in,
 )
 
 
@@ -33,6 +34,7 @@ cdef struct Gram:
     Extremes* extremes  # of each working column
     bint* is_weak  # it is to be replaced
     const double** columns  # the working ones, from some row on
+    simd.Addend* addends
     double* ones
     double* vector
 
@@ -46,6 +48,7 @@ cdef int allocate_gram(Design* design, Workspace workspace) except -1:
     gram.gross = workspace.doubles(size)
     gram.extremes = <Extremes*>workspace.take(size, sizeof(Extremes))
     gram.columns = <const double**>workspace.take(size, sizeof(double*))
+    gram.addends = <simd.Addend*>workspace.take(size + 1, sizeof(simd.Addend))
     gram.ones, gram.vector = workspace.doubles(BLOCK), workspace.doubles(size)
     for row in range(BLOCK):
         gram.ones[row] = 1
@@ -119,6 +122,35 @@ cdef void find_overlaps(
         add_dots(part, &band, vector + first, out)
         first += band.rows
     mix(design, part, out)
+
+
+cdef bint find_variances(
+    Design* design, const Sample* sample, const Part* part, const Parameters* parameters, const double* weights,
+    double* out,
+) noexcept nogil:
+    """Of each row's fitted value, in least squares with these weights. False if they leave the columns singular."""
+    cdef Gram* gram = <Gram*>design.gram
+    cdef int size = design.size
+    cdef Band band
+    cdef Py_ssize_t first = 0
+    memset(gram.products, 0, lower(size, 0) * sizeof(double))
+    while first < sample.rows:
+        band = band_at(design, sample, part, first)
+        add_products(part, part, &band, weights + first, gram.products)
+        first += band.rows
+    for a in range(size):
+        if not (part.first <= a < part.first + part.count and parameters.state[a] == FREE and design.squares[a] > 0):
+            for b in range(size):
+                gram.products[lower(a, b)] = INFINITY if a == b else 0
+    if not cholesky(size, gram.products):
+        return False
+    invert_factored(size, gram.products, design.room)
+    first = 0
+    while first < sample.rows:
+        band = band_at(design, sample, part, first)
+        put_quadratic_forms(part, part, &band, design.room, size, gram.addends, out + first)
+        first += band.rows
+    return True
 
 
 cdef void add_columns(

@@ -11,6 +11,7 @@ from _likecore.model.interface cimport FREE, weight_of
 from _likecore.numerics cimport simd
 from _likecore.numerics.linalg cimport whiten
 from _likecore.regression.design cimport fill_residuals, fit_one_row, project, regress, take_step
+from _likecore.regression.gram cimport find_variances
 
 
 cdef enum:
@@ -88,6 +89,13 @@ cdef void match_shape(
         parameters.value[0] = shape
 
 
+cdef inline double variance_of(const Design* design, Part part, Py_ssize_t row, double* entries) noexcept nogil:
+    """Of its fitted value, after a weighted `regress`."""
+    for a in range(part.count):
+        entries[a] = design.starts[part.first + a][row]
+    return whiten(part.count, design.room + design.size, entries)
+
+
 cdef bint rate_dips(
     Design* design, const Sample* sample, Part part, const double* x, double* room, const Parameters* parameters
 ) noexcept nogil:
@@ -108,16 +116,17 @@ cdef bint rate_dips(
         unit += merits[row] * scales[row] * x[row]
     unit /= sample.nobs
     weighted.weight, weighted.nobs = merits, 0
-    if not regress(design, &weighted, &part, parameters) >= 0:  # which leaves its Cholesky factor
+    if design.is_mixed:
+        if not find_variances(design, sample, &part, parameters, merits, design.residual):
+            return False
+    elif not regress(design, &weighted, &part, parameters) >= 0:  # which leaves its Cholesky factor
         return False
     for row in range(rows):
         if not x[row] < CONCAVE_RATIO * unit * scales[row]:
             merits[row] = 0
             continue
         ratio = max(x[row] / (unit * scales[row]), 1e-300)
-        for a in range(part.count):
-            entries[a] = design.starts[part.first + a][row]
-        leverage = merits[row] * whiten(part.count, design.room + design.size, entries)
+        leverage = merits[row] * (design.residual[row] if design.is_mixed else variance_of(design, part, row, entries))
         cost = (1 - ratio) * (1 - ratio) * (1 - leverage) / (2 * leverage)
         merits[row] = (ratio - 1 - log(ratio)) / cost if cost < COST_MARGIN / ratio else 0
     return True
