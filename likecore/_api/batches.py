@@ -1,7 +1,7 @@
 """The result of many fits."""
 
 import numbers
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, Literal, cast
 
@@ -14,7 +14,7 @@ from likecore._api.estimates import Estimates, Family
 from likecore._api.results import Fit
 from likecore._base.display import Document
 from likecore._base.frozen import computed_once, read_only
-from likecore._base.types import Doubles, Integers, Seed, UserFunction
+from likecore._base.types import Data, Doubles, Integers, Seed, UserFunction
 from likecore._data.labelling import crossed
 from likecore._engine.records import ITERATIONS, Records, reason_names, status_names
 from likecore._inference.bootstrap.distances import Distance, choose_reference
@@ -205,7 +205,9 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         """
         return reports.summarize_batch(self._records)
 
-    def derive(self, function: UserFunction, *, labels: ArrayLike | None = None) -> Derived:
+    def derive(
+        self, function: UserFunction, *, labels: ArrayLike | None = None, each: Mapping[str, Data] | None = None
+    ) -> Derived:
         """Estimate a function of each sample's distribution, as `Fit.derive` does.
 
         Parameters
@@ -215,6 +217,8 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         labels : array_like, optional
             For the entries of a vector, such as return periods, in tables and data sets. A pandas object's name, or a
             ``DataArray``'s dimension, names their axis.
+        each : mapping, optional
+            Known values, one for each sample, such as a cell's rate of exceedance. The function gets them by name.
 
         Returns
         -------
@@ -228,8 +232,11 @@ class Fits(Estimates[Doubles, Doubles, Family]):
         array([[3. , 4. ],
                [0.2, 1.5],
                [8.4, 5.7]])
+        >>> excesses = lc.fit_many(lc.Exponential(), [[1, 3], [10, 30]])
+        >>> excesses.derive(lambda d, rate: d.isf(1 / (100 * rate)), each={"rate": [2, 0.5]}).estimate.round(1)
+        array([10.6, 78.2])
         """
-        return Derived(self._records, function, labels)
+        return Derived(self._records, function, labels, each)
 
     def __len__(self) -> int:
         return len(self._records.rows)

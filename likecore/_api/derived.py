@@ -1,6 +1,6 @@
 """Inference on any function of a fitted distribution."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Literal
@@ -14,7 +14,7 @@ from likecore._base import display
 from likecore._base.checks import require_choice
 from likecore._base.display import Document
 from likecore._base.frozen import read_only
-from likecore._base.types import Doubles, Indices, UserFunction, Value
+from likecore._base.types import Data, Doubles, Indices, UserFunction, Value
 from likecore._data.grids import broadcasts
 from likecore._data.inputs import as_doubles
 from likecore._data.labelling import Labelling
@@ -70,9 +70,16 @@ class Derived(reports.Reported):
     _found: Estimate
     _labelling: Labelling
 
-    def __init__(self, records: Records, function: UserFunction, labels: ArrayLike | None = None) -> None:
+    def __init__(
+        self,
+        records: Records,
+        function: UserFunction,
+        labels: ArrayLike | None = None,
+        each: Mapping[str, Data] | None = None,
+    ) -> None:
         if not callable(function):
             raise TypeError(f"derive takes a function, such as lambda d: d.mean(), not {display.brief(function)}")
+        own = {name: _over_samples(records, name, values) for name, values in (each or {}).items()}
         models: Callable[[Doubles], Model]
         if records.rows.ndim == 1:
             if not records.ran_off:
@@ -80,13 +87,16 @@ class Derived(reports.Reported):
             models, numbered, point = records.model_at, False, records.point
         else:
             (models, numbered), first = _models_of_batch(records), _first_usable(records)
+            if own and not numbered:
+                models, numbered = partial(_without_number, models), True
             point = (with_numbers(records.point[first], first) if numbered else records.point[first]).ravel()
         labelling = records.labelling()
         if point.size:
-            labelling = labelling.with_entries(as_values(function(models(point))).shape, labels)
+            result = PointFunction(function, models, each=own).result_at(point)
+            labelling = labelling.with_entries(as_values(result).shape, labels)
         elif labels is not None:  # no sample can show the function's shape
             labelling = labelling.with_entries(np.shape(labels), labels)
-        at_points = PointFunction(function, models, labelling.own_shape, numbered=numbered)
+        at_points = PointFunction(function, models, labelling.own_shape, numbered=numbered, each=own)
         found = estimate_function(records, at_points)
         estimate, se = (as_value(read_only(records.shaped(each))) for each in (found.values, found.se))
         self.__dict__.update(estimate=estimate, se=se, _records=records, _function=at_points, _found=found)
@@ -282,6 +292,15 @@ def _models_of_batch(records: Records) -> tuple[Callable[[Doubles], Model], bool
     if not own:
         return partial(model_at, with_known(bare, shared), layout), False
     return partial(_numbered_model, bare, layout, shared, own), True
+
+
+def _over_samples(records: Records, name: str, values: Data) -> Doubles:
+    grid = records.labelling().as_grid()
+    return np.array(grid.flatten(grid.line_up(as_doubles(values, name), values, name)))
+
+
+def _without_number(models: Callable[[Doubles], Model], points: Doubles) -> Model:
+    return models(points[..., :-1])
 
 
 def _numbered_model(

@@ -59,7 +59,7 @@ def warn(text: str, category: type[Warning] = UserWarning) -> None:
 
 def suggestion(name: object, names: Iterable[object]) -> str:
     texts = [str(each) for each in names]
-    near = difflib.get_close_matches(str(name), texts, n=1)
+    near = [text for text in texts if text.startswith(f"{name}[")] or difflib.get_close_matches(str(name), texts, n=1)
     return f"did you mean {near[0]!r}?" if near else f"the choices are {reprlib.repr(texts)}"
 
 

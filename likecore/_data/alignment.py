@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Hashable, Iterator, Mapping
+from itertools import combinations
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -70,8 +71,22 @@ def with_axes(array: _Array, axes: "tuple[pd.Index, ...]") -> _Array:
 def require_aligned(arguments: Mapping[str, Data]) -> None:
     """For arguments, by name, that broadcast against each other."""
     axes = {name: labels for name, values in arguments.items() if (labels := axes_of(values))}
-    for axis in (-1, -2) if len(axes) > 1 else ():
-        require_one_order({name: labels[axis] for name, labels in axes.items() if len(labels) >= -axis})
+    if len(axes) < 2:
+        return
+    for (name, own), (other_name, other) in combinations(axes.items(), 2):
+        _require_dims_in_place(own, other, f"{name} and {other_name}")
+    for axis in range(1, 1 + max(map(len, axes.values()))):
+        require_one_order({name: labels[-axis] for name, labels in axes.items() if len(labels) >= axis})
+
+
+def _require_dims_in_place(one: "tuple[pd.Index, ...]", other: "tuple[pd.Index, ...]", both: str) -> None:
+    first, second = ([labels.name for labels in each] for each in (one, other))
+    for name, opposite in zip(first[::-1], second[::-1], strict=False):
+        if name != opposite and ((name is not None and name in second) or (opposite is not None and opposite in first)):
+            raise ValueError(
+                f"{both} have the dimensions {tuple(first)} and {tuple(second)}, which are paired by position from "
+                "the last; use .transpose or .broadcast_like"
+            )
 
 
 def require_one_order(indexes: "Mapping[str, pd.Index]") -> None:

@@ -32,6 +32,10 @@ class Labelling(NamedTuple):
             return self.own_shape
         return ((self.size,) if self.grid is None else self.grid.shape) + self.own_shape
 
+    def as_grid(self) -> Grid:
+        """Of a batch's samples, even if they lay along one plain axis."""
+        return self.grid or Grid((self.size or 0,), (self.labels,) if hasattr(self.labels, "equals") else ())
+
     def with_entries(self, shape: Shape, labels: Data = None) -> "Labelling":
         """For a result of this shape from each sample."""
         return self._replace(own_shape=shape, entries=None if labels is None else self._as_entries(labels, shape))

@@ -16,8 +16,8 @@ def explained(model: Model) -> tuple[str, ...]:
     if len(names) == 1 or (specification.leading_parameters and has_several):
         return tuple(name for name in names if name in model.free) or names
     raise ValueError(
-        f"no single parameter of {model!r} is its mean, location or scale, so name the one that has the formula, "
-        f"as in fit(model, 'y', predictors={{{names[0]!r}: '~ x'}})"
+        f"no single parameter of {model!r} is its mean, location or scale, so say which of {', '.join(names)} has the "
+        f"formula, as in fit(model, 'y', predictors={{{names[-1]!r}: '~ x'}})"
     )
 
 

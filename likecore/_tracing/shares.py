@@ -65,7 +65,7 @@ def _odds(above: Node, below: Node) -> Node | None:
 
 
 def _as_blend(total: Node) -> Node:
-    """``start + (end - start) * share`` becomes ``start * (1 - share) + end * share``, in whichever spelling."""
+    """``start + (end - start) * share`` is taken from the nearer end, in whichever spelling."""
     apply, is_sum = total.apply, total.operation == "add"
     for start, term in (total.arguments, total.arguments[::-1]) if is_sum else (total.arguments,):
         if start.equals(1) and term.operation == "tanh":
@@ -78,7 +78,8 @@ def _as_blend(total: Node) -> Node:
         if part.height is start and not is_sum:
             return apply("times", start, part.complement)
         if part.height.operation == "subtract" and part.height.arguments[is_sum] is start:
-            return apply("add", start * part.complement, part.height.arguments[not is_sum] * part.share)
+            end = part.height.arguments[not is_sum]
+            return apply("where", part.share < 0.5, total, end + (start - end) * part.complement)
     return total
 
 

@@ -101,8 +101,9 @@ def _check_residuals(sample: Sample, level: float, rng: Seed, axes: "Sequence[Ax
 def _running_means(x: Doubles, y: Doubles, weights: Doubles) -> tuple[Doubles, Doubles]:
     """In groups of about equal size, which keep equal x together."""
     groups = np.clip(len(x) // _ROWS_PER_MEAN, 2, _MOST_MEANS)
-    cuts = np.quantile(x, np.arange(1, groups) / groups)
-    places = np.unique(cuts.searchsorted(x) + cuts.searchsorted(x, "right"), return_inverse=True)[1]
+    ordered = np.sort(x)
+    ranks = (ordered.searchsorted(x) + ordered.searchsorted(x, "right")) / 2
+    places = np.unique(ranks * groups // len(x), return_inverse=True)[1]
     sizes = np.bincount(places, weights)
     return np.bincount(places, weights * x) / sizes, np.bincount(places, weights * y) / sizes
 

@@ -198,3 +198,25 @@ def test_a_ratio_far_beyond_its_error_has_few_digits():
     summary = lc.fit(lc.Poisson(), "n ~ year", data={"year": year, "n": counts}).summary(exponentiate=True)
     [row] = [line for line in str(summary).splitlines() if line.startswith("mu.Intercept")]
     assert max(map(len, row.split()[1:])) <= 10
+
+
+SQUARE = xr.DataArray(np.arange(1.0, 13).reshape(3, 2, 2), {"year": range(3), "lat": [1, 2], "lon": [1, 2]})
+
+
+def test_a_grids_distribution_refuses_values_in_another_order():
+    fitted, means = lc.fit_many(lc.Exponential(), SQUARE, dim="year").distribution, SQUARE.mean("year")
+    np.testing.assert_allclose(fitted.logsf(means), -1)
+    with pytest.raises(ValueError, match="another order"):
+        fitted.logsf(means.sortby("lat", ascending=False))
+    for misplaced in means.T, means.isel(lon=0):
+        with pytest.raises(ValueError, match="paired by position"):
+            fitted.logsf(misplaced)
+
+
+def test_a_derived_function_takes_a_value_for_each_cell():
+    fits, rates = lc.fit_many(lc.Exponential(), SQUARE, dim="year"), SQUARE.isel(year=0)
+    levels = fits.derive(lambda d, rate: d.isf(1 / (100 * rate)), each={"rate": rates.T})
+    factors = np.log(100 * rates.to_numpy())
+    np.testing.assert_allclose(levels.estimate, factors * SQUARE.mean("year"))
+    np.testing.assert_allclose(levels.se, factors * fits.se["scale"], rtol=1e-6)
+    np.testing.assert_allclose(levels.confint(), factors * np.array(fits.confint()["scale"]), rtol=1e-6)

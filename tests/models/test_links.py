@@ -292,3 +292,12 @@ def test_a_steep_log_link_starts_within_the_data(model):
     samples = np.exp(0.5 + 1.5 * x) + rng.gumbel(size=(50, 30))
     fits = lc.fit_many(model, samples, data={"x": x}, predictors="~ x", links="log")
     np.testing.assert_allclose(fits.params["mu.x"], 1.5, atol=0.05)
+
+
+def test_a_dip_too_deep_to_resolve_is_not_said_to_have_no_maximum():
+    rng = np.random.default_rng(5)
+    design = np.c_[np.ones(12), rng.random((12, 2))]
+    samples = rng.gamma(0.2, design.sum(axis=1), (400, 12))
+    with pytest.warns(lc.FitWarning, match="not_converged"):
+        fits = lc.fit_many(lc.Gamma(), samples, predictors={"scale": design}, links="identity")
+    assert set(fits.status) == {"converged", "not_converged"}

@@ -115,7 +115,7 @@ def test_groups():
         (lc.Binomial(9), "cbind(won, status) ~ x", {}, "leave out trials"),
         (lc.Weibull(), "Surv(y, status) ~ x", {}, "1 or 0"),
         (lc.Normal(), "y ~ offset(x)", {"offset": "x"}, "give one of them"),
-        (lc.Beta(), "y ~ x", {}, "name the one"),
+        (lc.Beta(), "y ~ x", {}, "which of a, b has the formula"),
         (lc.Gamma(), "I(-y) ~ x", {}, r"^the response 'I\(-y\)' has"),
         (lc.Normal(), "I(site) ~ x", {}, r"the response 'I\(site\)'"),
         (lc.Ordinal([1, 2]), "I(status + 1) ~ x", {}, r"the response 'I\(status \+ 1\)'"),

@@ -167,3 +167,12 @@ def test_a_group_is_not_cut_to_the_support_of_the_first():
     x, y = drawn(ax, "b")
     assert (x.min(), x.max()) == (1, 9)
     assert_allclose(y, np.clip((9 - x) / 4, 0, 1), atol=1e-12)
+
+
+@pytest.mark.parametrize("rows", [100, 1000, 1001])
+def test_no_running_mean_is_of_one_row(rows):
+    x, errors = np.arange(rows), np.resize([1.0, -1.0], rows)
+    fit = lc.fit(lc.Normal(), x + errors, predictors="~ x", data={"x": x})
+    [residuals] = [ax for ax in np.ravel(lc.plot.diagnostics(fit)) if ax.get_title() == "Residuals"]
+    means = [line.get_ydata() for line in residuals.get_lines() if 2 < len(line.get_ydata()) < rows]
+    assert abs(np.concatenate(means)).max() < 0.2

@@ -205,12 +205,13 @@ def _unpickled(fields: bytes) -> FittedFormula:
 
 def _rows_to_use(table: Table, rows: Rows | None) -> tuple[Mask, Mask]:
     """The complete rows that count, and those of weight 0."""
+    cure = "" if rows is None else "; nan_policy='omit' drops such rows"
     if rows is None:
         rows = Rows(np.zeros(table.rows, dtype=bool), np.zeros(table.rows, dtype=bool), False, {})
     if rows.count != table.rows:
         raise ValueError(f"the lengths differ: the response has {rows.count} values, but data has {table.rows} rows")
     counts = ~in_every_sample(rows.ignored)
-    complete = table.complete_rows(counts & (not rows.omit_missing), "; nan_policy='omit' drops such rows")
+    complete = table.complete_rows(counts & (not rows.omit_missing), cure)
     if not (complete & counts).any():
         raise ValueError("data has no complete row with a weight above 0")
     return complete & counts, complete & ~counts & ~in_every_sample(rows.omitted)

@@ -1,11 +1,13 @@
 """A user's function of the distribution, as one of the core's flat vectors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from likecore._base.frozen import FrozenDict
 from likecore._base.parallel import Stop
 from likecore._base.types import Doubles, Indices, Shape, UserFunction
 from likecore._data.inputs import as_doubles
@@ -23,7 +25,8 @@ class PointFunction:
     They are NaN where the function has none. It is called once, with arrays of parameters, where it broadcasts, which
     ``d.p[0]`` does not; and otherwise for each point.
 
-    If it is `numbered`, each point ends in the number of its sample, on whose known constants it depends.
+    If it is `numbered`, each point ends in the number of its sample, on whose known constants it depends. The
+    function is also given that sample's value of anything in `each`, by name.
     """
 
     def __init__(
@@ -34,9 +37,10 @@ class PointFunction:
         stop: Stop | None = None,
         *,
         numbered: bool = False,
+        each: Mapping[str, Doubles] = FrozenDict(),
     ) -> None:
         self.shape, self._function, self._model_at, self._stop = shape, function, model_at, stop
-        self.numbered = numbered
+        self.numbered, self._each = numbered, each
         self._checked: _Checked | None = None
 
     def __call__(self, points: Doubles) -> Doubles:
@@ -58,7 +62,13 @@ class PointFunction:
         def model_at(points: Doubles) -> Model:
             return self._model_at(np.insert(points, points.shape[-1], sample, axis=-1))
 
-        return PointFunction(self._function, model_at, self.shape, self._stop) if self.numbered else self
+        function = partial(self._function, **{name: values[sample] for name, values in self._each.items()})
+        return PointFunction(function, model_at, self.shape, self._stop) if self.numbered else self
+
+    def result_at(self, points: Doubles) -> object:
+        """Of one call of the user's function."""
+        own = {name: values[points[..., -1].astype(np.intp)] for name, values in self._each.items()}
+        return self._function(self._model_at(points), **own)
 
     def _at_once(self, points: Doubles) -> Doubles | None:
         """None unless that gives what single calls do. A sum or maximum over the points would give the right shape.
@@ -69,7 +79,7 @@ class PointFunction:
         if checked is not None:
             points = np.concatenate([points, checked.points])
         columns = points.reshape(len(points), *[1] * len(self.shape), -1)
-        values = as_values(self._function(self._model_at(columns)))
+        values = as_values(self.result_at(columns))
         if values.shape[:1] != (len(points),):
             return None
         values = values.reshape(len(points), *self.shape)
@@ -86,7 +96,7 @@ class PointFunction:
 
     def _at_one(self, point: Doubles) -> Doubles:
         try:
-            result = self._function(self._model_at(point))
+            result = self.result_at(point)
         except (ArithmeticError, ValueError):
             return np.full(self.shape, np.nan)
         if (value := as_values(result)).shape != self.shape:

@@ -1,9 +1,12 @@
 """The fitted distributions of a batch, as one whose parameters are arrays."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from likecore._base.frozen import read_only
 from likecore._base.types import Array, Doubles, Mask
+from likecore._data.alignment import with_axes
 from likecore._engine.records import Records
 from likecore._engine.samples import Samples
 from likecore._models.covariates.fitted_rows import distribution_given
@@ -12,6 +15,9 @@ from likecore._models.covariates.regression import columns_of
 from likecore._models.domains import WithGaps
 from likecore._models.kinds import Composed
 from likecore._models.model import model_at, without_constants
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _CURE = "use fits.derive, or fits[i].distribution"
 
@@ -39,7 +45,16 @@ def fitted_distributions(records: Records) -> Composed:
     points = records.shaped(np.where(fitted[:, None], records.point, records.point[fitted.argmax()]))
     points = points[..., None, :] if has_rows else points
     whole = distribution_given(model_at(without_constants(model), records.layout, points), known)
-    return _with_gaps(whole, is_gap, records) if is_gap.any() or not records.layout.free else whole
+    whole = _with_gaps(whole, is_gap, records) if is_gap.any() or not records.layout.free else whole
+    return whole if has_rows else _with_labels(whole, records.labelling().as_grid().axes)
+
+
+def _with_labels(distribution: Composed, axes: "tuple[pd.Index, ...]") -> Composed:
+    """So that values whose labels are in another order are refused."""
+    for value in distribution.parameters.values():
+        if axes and isinstance(value, np.ndarray) and value.shape == tuple(map(len, axes)):
+            with_axes(value, axes)
+    return distribution
 
 
 def _by_sample(samples: Samples, label: str, values: Doubles) -> Doubles:

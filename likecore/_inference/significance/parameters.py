@@ -13,7 +13,6 @@ from _likecore.inference.profiler import Method
 from likecore._base import display
 from likecore._base.checks import require_choice, show
 from likecore._base.types import Doubles, Indices, Integers, Value
-from likecore._data.grids import Grid
 from likecore._data.inputs import as_doubles
 from likecore._engine.fitting import require_information
 from likecore._engine.records import Records
@@ -142,8 +141,7 @@ def _place(records: Records, null_values: Mapping[str, ArrayLike]) -> Doubles:
     own_ndim = {name: np.ndim(layout.find(name)) for name in null_values} if records.rows.ndim > 1 else {}
     if all(np.ndim(null_values[name]) <= ndim for name, ndim in own_ndim.items()):
         return place_values(model, layout, null_values, prefix)
-    size, labels = len(records.rows), records.samples.labels
-    grid, values = records.samples.grid or Grid((size,), (labels,) if hasattr(labels, "equals") else ()), {}
+    size, grid, values = len(records.rows), records.labelling().as_grid(), {}
     for name, given in null_values.items():
         array, ndim = as_doubles(given, prefix + name), own_ndim[name]
         if array.shape[: array.ndim - ndim] == (size, 1) and len(grid.shape) == 1:  # as a fixed value is given

@@ -209,6 +209,6 @@ def _only_test(totals: Totals) -> Key:
         if key[2] == "rejection"
     }
     if len(keys) != 1:
-        tests = "; ".join(sorted(f"{test} of {name} by {model}" for model, name, test, _ in keys)) or "none"
+        tests = "; ".join(sorted(f"{key[3]} of {key[1]} by {key[0]}" for key in keys.values())) or "none"
         raise ValueError(f"sample_size needs one test, but has {tests}; give one fit, one name in null, and one test")
     return keys.popitem()[1]

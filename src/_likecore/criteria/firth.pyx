@@ -67,20 +67,9 @@ cdef class Firth(Penalty):
         return GUESS if runs_off else LAST_START if start == EXACT or start == SOLVED else start
 
     cdef bint rival(self, Sample* sample, int number, Parameters* parameters) noexcept nogil:
-        """Sends each coefficient out both ways, near and then far."""
-        cdef int size = self.family.n_parameters
         if sample.rows < FEW_ROWS and self.may_have_several_peaks(sample, parameters):
-            for index in range(size):
-                if parameters.state[index] != FREE or not parameters.reach[index] < INFINITY:
-                    continue
-                if number < 2 * DISTANCES:
-                    step = parameters.reach[index] * (0.5 if number % 2 else -0.5) * (1 << number // 2)
-                    for i in range(size):
-                        parameters.value[i] += step * parameters.basis[i * size + index]
-                    parameters.state[index] = HELD
-                    return True
-                number -= 2 * DISTANCES
-        return not self.plain.has_one_peak and self.plain.rival(sample, number, parameters)
+            number = send_out(self.family.n_parameters, number, parameters)
+        return number < 0 or (not self.plain.has_one_peak and self.plain.rival(sample, number, parameters))
 
     cdef bint may_have_several_peaks(self, const Sample* sample, const Parameters* parameters) noexcept nogil:
         """If few rows count. That takes a tiny sample, a coefficient that is held far out, or a light tail."""
@@ -90,6 +79,21 @@ cdef class Firth(Penalty):
         for index in range(self.family.n_parameters):
             is_restricted |= parameters.state[index] == FIXED and self.family.ranges[index] == REAL
         return is_restricted or self.has_light_tail or self.is_tiny(sample.rows)
+
+
+cdef int send_out(int size, int number, Parameters* parameters) noexcept nogil:
+    """Holds each coefficient out both ways, near and then far. Returns -1, or by how much `number` is past those."""
+    for index in range(size):
+        if parameters.state[index] != FREE or not parameters.reach[index] < INFINITY:
+            continue
+        if number < 2 * DISTANCES:
+            step = parameters.reach[index] * (0.5 if number % 2 else -0.5) * (1 << number // 2)
+            for i in range(size):
+                parameters.value[i] += step * parameters.basis[i * size + index]
+            parameters.state[index] = HELD
+            return -1
+        number -= 2 * DISTANCES
+    return number
 
 
 cdef void move_inside(Family family, int index, double size, double* value) noexcept nogil:
@@ -118,6 +122,7 @@ cdef void restore_sums(Family family, Parameters* parameters) noexcept nogil:
 cdef class FirthLikelihood(Penalized):
     cdef double* information
     cdef SubsetSearch subsets  # or None
+    cdef bint is_searched  # for other peaks, in this fit
     cdef int n_steps  # of this climb
 
     def __init__(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt):
@@ -133,11 +138,13 @@ cdef class FirthLikelihood(Penalized):
     cdef bint rival(self, int number, const double* peak) noexcept nogil:
         if self.subsets is None:
             return Penalized.rival(self, number, peak)
+        cdef Parameters* start = &self.parameters.current
+        peak = peak if peak != NULL else start.value
         if number == 0:
             self.subsets.reset()
-        if not (<Firth>self.hints).may_have_several_peaks(&self.sample, &self.parameters.current):
-            return False
-        return self.subsets.next_start(self, peak if peak != NULL else self.parameters.current.value)
+            self.is_searched = (<Firth>self.hints).may_have_several_peaks(&self.sample, start)
+            self.is_searched = self.is_searched and self.subsets.has_few_rows(peak)
+        return self.is_searched and (send_out(self.size, number, start) < 0 or self.subsets.next_start(self, peak))
 
     cdef double penalty_at(self, const double* point) noexcept nogil:
         return self.half_log_determinant(point, 0)

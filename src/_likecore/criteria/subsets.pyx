@@ -23,6 +23,7 @@ cdef enum:
     MOST_CONSIDERED = 200  # rows, of which many may be equal
 
 
+cdef double RARE_EVENTS = 2  # for each coefficient. The penalty is worth half of one, and so can rival so few
 cdef double MOST_SUBSETS = 1000
 cdef double HOPELESS_LOSS = 100  # of the plain log-likelihood, which is far cheaper than the penalty
 
@@ -85,8 +86,7 @@ cdef class SubsetSearch:
                 return False
             memcpy(self.anchor, peak, width)
             self.n_starts, self.n_taken, self.n_rounds = 0, 0, self.n_rounds + 1
-            if self.has_few_rows(self.anchor):
-                self.find_starts(likelihood, self.anchor)
+            self.find_starts(likelihood, self.anchor)
             if self.n_starts == 0:
                 return False
         memcpy(likelihood.parameters.current.value, self.starts + self.n_taken * likelihood.size, width)
@@ -94,7 +94,7 @@ cdef class SubsetSearch:
         return True
 
     cdef bint has_few_rows(self, const double* peak) noexcept nogil:
-        """By Kish's effective number, with each row weighted by its information."""
+        """By Kish's effective number, with each row weighted by its information; or as events are rare."""
         cdef double total = 0, squares = 0
         cdef Py_ssize_t first = 0
         cdef Band band
@@ -105,7 +105,7 @@ cdef class SubsetSearch:
             total += simd.kernels.dot(self.volume.weights_of(0, 0), NULL, band.rows)
             squares += simd.kernels.dot(self.volume.weights_of(0, 0), self.volume.weights_of(0, 0), band.rows)
             first += band.rows
-        return not total * total >= FEW_ROWS * squares
+        return not (total * total >= FEW_ROWS * squares and total >= RARE_EVENTS * self.part.count)
 
     cdef void find_starts(self, Likelihood likelihood, const double* peak) noexcept nogil:
         """Those of the subsets near this peak at which the criterion is highest."""

@@ -14,6 +14,7 @@ from _likecore.fitting.kinks cimport follows_end_of_support, settle_on_kinks
 from _likecore.fitting.limit cimport find_limit, peaks_along_ridge
 from _likecore.fitting.probes cimport (
     finish_on_edge, has_predictor_run_away, has_run_away, is_level, is_peak, leave_infinity, probe_edges,
+    rides_into_spike,
 )
 from _likecore.fitting.ridges cimport extrapolate_limit, find_settling, has_hidden_peak
 from _likecore.model.interface cimport (
@@ -49,6 +50,8 @@ cdef Reason diagnose_end(Climber climber, Limit* limit, bint height_only) noexce
         return diagnose_not_finite(climber)
     if climber.likelihood.hints.has_maximum(&climber.likelihood.sample) and not climber.expects_limit:
         return kind_of_maximum(climber) if climber.stationary else STALLED
+    if rides_into_spike(climber):
+        return SPIKE
     if not climber.stationary and climber.newton.has_crept:
         return diagnose_creeping(climber, limit, height_only)
     if not climber.stationary:

@@ -2,6 +2,7 @@ from _likecore.fitting.climb cimport Climber
 from _likecore.model.interface cimport Reason
 
 
+cdef bint rides_into_spike(Climber climber) noexcept nogil
 cdef bint is_peak(Climber climber) noexcept nogil
 cdef bint is_level(Climber climber) noexcept nogil
 cdef bint has_run_away(Climber climber, double factor) noexcept nogil

@@ -115,6 +115,18 @@ cdef bint has_moderate_errors(Climber climber) noexcept nogil:
     return units < MODERATE_ERROR
 
 
+cdef bint rides_into_spike(Climber climber) noexcept nogil:
+    """Along an end of the support. Off the crest of so narrow a ridge by rounding, its bend passes for a peak's."""
+    cdef int size = climber.likelihood.size
+    cdef double inflation = 1  # of a variance, by freeing the other coordinates
+    if not (climber.likelihood.family.has_moving_support and climber.newton.definite):
+        return False
+    for i in range(size):
+        if not climber.newton.held[i]:
+            inflation = max(inflation, climber.newton.inverse[i * size + i] * climber.newton.here.hessian[i * size + i])
+    return climber.coarseness() * sqrt(inflation) > 1
+
+
 cdef bint is_peak(Climber climber) noexcept nogil:
     """Whether a small part of a standard error, in any direction, loses about what the information predicts.
 

@@ -16,7 +16,7 @@ from _likecore.model.interface cimport (
     FLAT_RIDGE, FREE, HIDDEN_BY_ROUNDING, IMPOSSIBLE, INTERVALS, NO_PEAK, PEAK_ON_EDGE, RAN_OFF, SPIKE, UNBOUNDED,
     UNIDENTIFIED, Parameters, Sample, has_own_edges, lacks_error, stretch,
 )
-from _likecore.regression.regression cimport refutes_ridge, refutes_separation, walls_of
+from _likecore.regression.regression cimport refutes_level, refutes_ridge, refutes_separation, walls_of
 
 
 cdef void write_end(Climber climber, const Limit* limit, Reason reason, double* record) noexcept nogil:
@@ -108,6 +108,8 @@ cdef bint differs_in_last_digits(Likelihood likelihood) noexcept nogil:
 
 
 cdef bint may_be_rounding(Likelihood likelihood, Reason reason, double height) noexcept nogil:
+    if reason in (RAN_OFF, FLAT_RIDGE, NO_PEAK) and refutes_level(likelihood.family, &likelihood.sample):
+        return True
     if reason == RAN_OFF:  # a height that is rounded so coarsely cannot be seen to level out
         return DBL_EPSILON * fabs(height) > FLAT_CURVATURE
     if reason == NO_PEAK and likelihood.hints.is_self_concordant:  # it has either a peak or a limit

@@ -29,6 +29,7 @@ cdef class IntervalSearch:
     cdef bint is_highest(self, int index, double end) noexcept nogil
     cdef bint accepts_edge(self, int index, Method method, double edge, double critical) noexcept nogil
     cdef double confirm(self, int index, const Ray* ray, double end, double critical) noexcept nogil
+    cdef double span_valley(self, int index, const Ray* ray, double end, double critical) noexcept nogil
     cdef double span_peaks(self, int index, Ray* ray, double end, double critical) noexcept nogil
     cdef bint is_sole_share(self, int index) noexcept nogil
     cdef bint has_several_starts(self) noexcept nogil

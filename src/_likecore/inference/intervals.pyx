@@ -25,6 +25,7 @@ cdef enum:
     MOST_BRANCHES = 8
     PLATEAU_STRIDES = 3
     BOUNDING_STEPS = 20
+    FAR_DOUBLINGS = 4
 
 
 cdef double CLIFF_WIDTH = 1e-6  # of the distance, as precise as any other end
@@ -73,6 +74,21 @@ cdef double beyond_plateau(
             break
     finder.parameters.given[index] = NAN
     return distance if root > critical else 0
+
+
+cdef double far_root(IntervalSearch finder, int index, const Ray* ray, double distance) noexcept nogil:
+    return finder.root_at(index, PROFILE, ray, along(ray, min(distance, length_of(ray))))
+
+
+cdef bint is_bounded_far_out(
+    IntervalSearch finder, int index, const Ray* ray, double distance, double critical
+) noexcept nogil:
+    """Whether the test rejects the farthest multiple of that distance at which a fit succeeds."""
+    for doublings in range(FAR_DOUBLINGS, 0, -1):
+        root = far_root(finder, index, ray, distance * (1 << doublings))
+        if root == root:
+            return root > critical
+    return False
 
 
 cdef double confirmed_root(Profiler profiler, int index, const Ray* ray, double end) noexcept nogil:
@@ -140,7 +156,10 @@ cdef class IntervalSearch:
             return estimate
         cdef double edge = (self.family.high if sign > 0 else self.family.low)[index]
         cdef double plateau = beyond_plateau(self, record, index, sign, critical) if method == PROFILE else 0
-        if (isnan(estimate) and plateau == 0 and not self.family.has_formula) or estimate == edge:
+        # A formula's limit may be flat only so far, and may be met again beyond a valley.
+        cdef bint is_at_limit = self.family.has_formula and method == PROFILE and status_in(record) >= NO_MLE
+        cdef bint is_lost = isnan(estimate) and plateau == 0
+        if (is_lost and not is_at_limit) or estimate == edge:
             return edge
         self.profiler.attach(record)
         if self.profiler.is_end_of_support(index):
@@ -157,8 +176,11 @@ cdef class IntervalSearch:
         cdef Ray ray = Ray(estimate, sign, edge, estimate, is_logarithmic(kind) or kind == NONNEGATIVE, False)
         cdef double first = critical * error if error > 0 else 1 / (record[<int>NOBS] + 1)
         cdef double way_back = plateau if plateau > 0 else fabs(direction_in(record, self.size)[index])
-        if way_back == 0 and isnan(record[ESTIMATES + index]):  # a formula's ridge may be flat only so far
-            way_back = estimate if is_logarithmic(kind) else max(fabs(estimate), 1)
+        if is_lost:
+            ray.scale = way_back = estimate if ray.logarithmic and estimate > 0 else max(fabs(estimate), 1)
+            if not is_bounded_far_out(self, index, &ray, way_back, critical):
+                self.parameters.given[index] = NAN
+                return edge
         if way_back > 0:
             first = way_back
         elif kind == NONNEGATIVE:
@@ -173,12 +195,16 @@ cdef class IntervalSearch:
         end = self.solve(index, method, &ray, 0, self.first, critical)
         if method == PROFILE and not self.family.hints.has_sure_starts:
             end = self.confirm(index, &ray, end, critical)
+        if is_at_limit and ray.sign * end < ray.sign * ray.edge:
+            end = self.span_valley(index, &ray, end, critical)
         if method == PROFILE and self.family.hints.swaps_labels:
             end = self.span_peaks(index, &ray, end, critical)
         if may_split and end == end:
             end = self.span_pieces(index, &ray, end, first, critical)
         end = 1 / end if ray.reciprocal else end
         self.parameters.given[index] = NAN
+        if end != end and is_lost:  # nothing is known to bound it
+            return edge
         if end != end:
             self.profiler.remarks |= UNRESOLVED
         return end
@@ -252,6 +278,19 @@ cdef class IntervalSearch:
             self.profiler.keep_branch()
             end = self.solve(index, PROFILE, ray, self.reached, 1.2 * self.reached, critical)
         return NAN
+
+    cdef double span_valley(self, int index, const Ray* ray, double end, double critical) noexcept nogil:
+        """The `end` that was last reached, unless far beyond it the starts lead to another branch that is inside."""
+        cdef double reached = self.reached
+        cdef bint is_unsure = True
+        for doublings in range(FAR_DOUBLINGS, 0, -1):
+            inside = reached * (1 << doublings)
+            root = far_root(self, index, ray, inside)
+            is_unsure &= isnan(root)
+            if root < critical:
+                self.profiler.keep_branch()
+                return self.confirm(index, ray, self.solve(index, PROFILE, ray, inside, 2 * inside, critical), critical)
+        return NAN if is_unsure else end
 
     cdef double span_peaks(self, int index, Ray* ray, double end, double critical) noexcept nogil:
         """Another maximum of the whole likelihood may be high enough to count, and lie beyond the end."""

@@ -13,3 +13,4 @@ cdef bint refutes_separation(
     Family family, const Sample* sample, const double* direction, Scratch* scratch
 ) noexcept nogil
 cdef bint refutes_ridge(Family family, const Sample* sample) noexcept nogil
+cdef bint refutes_level(Family family, const Sample* sample) noexcept nogil

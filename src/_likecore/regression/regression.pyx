@@ -10,6 +10,7 @@ from _likecore.model.interface cimport OTHER, Column, Terms, Workspace, at, load
 from _likecore.regression.blocks cimport Part
 from _likecore.regression.information cimport sum_expected
 from _likecore.regression.links cimport Linked, has_walls
+from _likecore.regression.other_maxima cimport has_linear_scale
 from _likecore.regression.predictors cimport Buffers
 from _likecore.regression.sums cimport put_each_row
 from _likecore.regression.walls cimport measure_units
@@ -151,6 +152,16 @@ cdef bint refutes_ridge(Family family, const Sample* sample) noexcept nogil:
     if (<PyObject*>family).ob_type != <PyTypeObject*>Regression or (<Regression>family).outcomes == NOT_CATEGORIES:
         return False
     return family.hints.has_independent_columns(sample)
+
+
+cdef bint refutes_level(Family family, const Sample* sample) noexcept nogil:
+    """Whether the scale of exact values above 0 is linear. Their likelihood then levels out nowhere."""
+    if (<PyObject*>family).ob_type != <PyTypeObject*>Regression:
+        return False
+    if not has_linear_scale((<Regression>family).predictors):
+        return False
+    cdef bint is_plain = family.inner.inner is None and family.inner.hints.has_only_point_limits
+    return is_plain and sample.low > 0 and family.hints.has_independent_columns(sample)
 
 
 cdef bint refutes_separation(

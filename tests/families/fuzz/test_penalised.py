@@ -200,3 +200,18 @@ def test_samples_with_several_peaks_or_rows_that_round_to_certainty(link, index)
 )
 def test_samples_with_a_narrow_or_a_nearly_flat_peak(link, index):
     assert run_set(f"Firth's {link}", 7, index)[1] is None
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_sample_with_no_event_has_peaks_all_round_its_hull(seed):
+    kind, rng = FIRTH["logistic"], np.random.default_rng(seed)
+    design, y = np.c_[np.ones(60), rng.normal(size=(60, 2))], np.zeros(60)
+    fit = lc.fit(kind.model, y, predictors={"p": design}, penalty="firth")
+    end = fit.confint("p.0")["p.0"][0]
+
+    def criterion(slopes):
+        eta = design @ np.r_[end, slopes]
+        return kind.density(y, eta).sum() + half_log_determinant(design, kind.weights(eta))
+
+    starts = [-end / 3 * np.array([np.cos(angle), np.sin(angle)]) for angle in np.arange(12) * np.pi / 6]
+    assert fit.loglik - highest(criterion, *starts) == pytest.approx(CRITICAL_DROP, abs=1e-4)

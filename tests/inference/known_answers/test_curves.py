@@ -72,3 +72,37 @@ def test_a_step_between_two_doses_bounds_what_it_leaves_open(mean):
         method="bounded",
     )
     assert (least.fun, ends["k"][1]) == (pytest.approx(CRITICAL, abs=1e-4), np.inf)
+
+
+@pytest.mark.filterwarnings("ignore:no_mle")
+@pytest.mark.parametrize(
+    ("mean", "domain", "ends"),
+    [
+        (lambda a, b: a * b, lc.REAL, (-np.inf, np.inf)),
+        (lambda a, b: a / b, lc.NONNEGATIVE, (0, np.inf)),
+        (lambda a, b: np.exp(a - b), lc.POSITIVE, (0, np.inf)),
+    ],
+)
+def test_a_ridge_that_never_ends_or_is_in_two_pieces(mean, domain, ends):
+    @lc.family(params={"a": domain, "b": domain})
+    def ridge(y, a, b):
+        return lc.Normal(mean(a, b), 1).logpdf(y)
+
+    assert lc.fit(ridge(), [1.2, 2.5, 1.9, 3.1, 0.7, 2.2, 1.6, 2.8]).confint("b")["b"] == ends
+
+
+@each_spelling
+@pytest.mark.filterwarnings("ignore:no_mle")
+def test_a_plateau_may_be_the_middle_of_a_shallow_curve(mean):
+    y = np.array([0.3, -0.3, 4.2, 4.4, 3.9, 4.3, 4.1, 4.2, 3.8, 4.3, 4.0, 3.9, 4.1, 3.7])
+    fit = fit_curve(mean, y)
+    assert deviance(fit, DOSE**1e-3, y) < CRITICAL  # which any top allows, with a vast ec50
+    assert fit.confint("top")["top"][1] == np.inf
+
+
+def test_a_blend_of_equal_ends_is_exact():
+    @lc.family(params={"floor": lc.UNIT}, known=("t",), discrete=True)
+    def guess(y, floor, t):
+        return lc.Binomial(10, floor + (1 - floor) * special.expit(t)).logpmf(y)
+
+    assert not guess(floor=1, t=np.linspace(-10, 10, 201)).logpmf(10).any()

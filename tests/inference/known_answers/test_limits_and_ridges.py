@@ -289,3 +289,12 @@ def test_a_level_of_zeros_takes_the_mean_of_all_levels_with_it(model, origin):
     intercept = next(iter(by_sums.params))
     assert by_sums.params[intercept] == -np.inf
     assert np.isfinite(by_first.params[intercept])
+
+
+@pytest.mark.filterwarnings("ignore:.*no_mle")
+@pytest.mark.parametrize("rows", [3, 6, 10])
+def test_a_trend_in_calendar_years_does_not_take_a_spike_for_a_peak(rows):
+    maxima, years = stats.genextreme(-0.1, 100, 30).rvs((40, rows), random_state=1), 1971 + np.arange(rows)
+    raw, centred = (lc.fit_many(lc.GEV(), maxima, predictors="~ t", data={"t": t}) for t in (years, years - 1975))
+    np.testing.assert_array_equal(raw.status, centred.status)
+    assert not (raw.params["xi"] > 3).any()
