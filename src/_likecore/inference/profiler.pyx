@@ -56,6 +56,11 @@ cdef bint discount_rounding(Profiler self) noexcept nogil:
     return True
 
 
+cdef inline bint is_bounded(Likelihood likelihood) noexcept nogil:
+    """As far as is known. Then even an unfinished climb refutes a maximum that it has clearly passed."""
+    return not (likelihood.hints.has_spikes or likelihood.hints.may_split or likelihood.family.has_moving_support)
+
+
 cdef bint has_leapt(Maximizer maximizer, double height) noexcept nogil:
     """Whether the last climb ended far below this height, and changed a positive parameter by much."""
     if maximizer.hints.proves_existence or maximizer.hints.has_spikes:
@@ -326,7 +331,8 @@ cdef class Profiler:
         self.maximizer.user_start, self.parameters.current.unrestricted = NULL, NULL
         if is_maximum(found) and find_runaway(self, self.other) >= 0:  # so far out, terms may cancel
             height += FLAT_SLOPE
-        if not is_maximum(reason) or (is_maximum(found) and self.other[<int>LOGLIK] > height):
+        cdef bint counts = is_maximum(found) or (is_bounded(self.likelihood) and self.other[<int>LOGLIK] > height + 1)
+        if not is_maximum(reason) or (counts and self.other[<int>LOGLIK] > height):
             self.restricted, self.other, reason = self.other, self.restricted, found
         return self.note_height(reason)
 

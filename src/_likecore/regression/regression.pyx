@@ -160,7 +160,7 @@ cdef bint refutes_level(Family family, const Sample* sample) noexcept nogil:
         return False
     if not has_linear_scale((<Regression>family).predictors):
         return False
-    cdef bint is_plain = family.inner.inner is None and family.inner.hints.has_only_point_limits
+    cdef bint is_plain = family.inner.inner is None and not (family.has_formula or family.inner.has_moving_support)
     return is_plain and sample.low > 0 and family.hints.has_independent_columns(sample)
 
 
