@@ -67,4 +67,6 @@ cdef void shift_boundaries(Family part, Sample* sample, Parameters* parameters) 
         if not em.best_value > before + SAME_HEIGHT:
             return
         before = em.best_value
+        em.is_shifting = True
         shift_each(part, sample, parameters)
+        em.is_shifting = False

@@ -46,6 +46,7 @@ cdef struct EmState:
     double* counts  # their weighted sums
     double best_value  # of the best end of EM so far, or -inf
     double* best_shares
+    bint is_shifting  # a boundary, so that a run starts only a few rows from the best end
     double* best_counts
     double* values  # the mixture's log-density
     double* weights

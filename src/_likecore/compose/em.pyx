@@ -44,6 +44,7 @@ cdef EmState* new_em_state(Workspace workspace, Family part, tuple can_spike, Py
     em.part, em.climb = new_parameters(workspace, part), new_rough_climb(workspace, part)
     em.columns, em.arguments = new_columns(workspace, n_arguments), workspace.doubles(n_arguments)
     em.scratch, em.part_statistics = part.new_scratch(workspace), part.hints.allocate(workspace, rows)
+    em.is_shifting = False
     return em
 
 
@@ -163,7 +164,7 @@ cdef bint nears_the_best(const Sample* sample) noexcept nogil:
     cdef Py_ssize_t rows = sample.rows
     for c in range(em.components):
         for other in range(em.components):
-            allowed = 0.2 * min(em.counts[c], em.best_counts[other])
+            allowed = 0.5 if em.is_shifting else 0.2 * min(em.counts[c], em.best_counts[other])
             if fabs(em.counts[c] - em.best_counts[other]) < allowed:
                 difference = 0
                 for row in range(rows):

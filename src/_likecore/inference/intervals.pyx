@@ -413,7 +413,8 @@ cdef class IntervalSearch:
                     return ray.edge
                 inside, inside_value, inside_excess, self.accepted = distance, value, excess, distance
                 self.profiler.keep_branch()
-                note_root(&trend, ray, Mark(distance, critical + excess), critical, not self.profiler.is_only_bound)
+                is_bound = self.profiler.is_only_bound or (trend.is_level and self.profiler.has_cancelled())
+                note_root(&trend, ray, Mark(distance, critical + excess), critical, not is_bound)
             elif excess != excess and method == SCORE and outside == INFINITY and step >= 2 and (
                 20 * fabs(excesses[0] - excesses[1]) < -excesses[0]
             ):

@@ -68,6 +68,7 @@ cdef class Family(Specification):
         scratch.sums, scratch.parts = workspace.doubles(terms), workspace.doubles(terms)
         scratch.larger_tail, scratch.smaller_tail = workspace.doubles(terms), workspace.doubles(terms)
         scratch.measured_at, scratch.is_measured = workspace.doubles(self.n_parameters + self.n_known), False
+        scratch.wants_rounding = False
         return scratch
 
     cdef void* allocate(self, Workspace workspace) except? NULL:

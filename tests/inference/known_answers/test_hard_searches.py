@@ -157,3 +157,11 @@ def test_a_group_that_is_separated_by_close_values_leaves_the_other_group():
     assert fit.loglik == pytest.approx(rural, abs=1e-7)
     assert np.isfinite([fit.params["p.Intercept"], fit.params["p.income"]]).all()
     assert (fit.params["p.urban"], fit.params["p.income:urban"]) == (-np.inf, np.inf)
+
+
+def test_a_boundary_that_is_two_rows_from_another_maximum():
+    x = [1.971, 2.132, 2.133, 2.626, 2.709, 2.952, 2.986, 3.057, 3.119, 3.134, 3.199, 3.202, 3.779, 4.238, 4.261, 4.482]
+    x += [4.603, 4.65, 4.678, 4.728, 4.739, 4.75, 4.756, 4.775, 4.778, 4.785, 4.807, 4.813, 4.857, 4.897, 4.971, 4.982]
+    x += [5, 5.001, 5.022, 5.038, 5.102, 5.143, 5.228]
+    higher = np.log(0.3427 * stats.norm.pdf(x, 2.8848, 0.542) + 0.6573 * stats.norm.pdf(x, 4.8186, 0.2284)).sum()
+    assert lc.fit(lc.Mixture([lc.Normal(), lc.Normal()]), x).loglik == pytest.approx(higher, abs=1e-4)
