@@ -105,11 +105,23 @@ class Records(NamedTuple):
             own = self.layout.slots_of(part.coefficients(name))
             is_free = np.array(are_estimated(self.model, name), dtype=bool) & np.isin(own, list(held), invert=True)
             has_gap = np.isnan(self.estimates[..., own[is_free]]).any(axis=-1)
-            for index in np.flatnonzero(has_gap & self.has_supremum).tolist():
-                sample = self.samples.one(index) if counts.ndim else self.samples
+            for indices, sample in self._by_design(has_gap & self.has_supremum):
                 design = part.design(name, sample.known_by_row()).over(sample.used()).only(is_free)
-                counts.flat[index] += np.count_nonzero(~independent_columns(condensed(design)))
+                counts.flat[indices] += np.count_nonzero(~independent_columns(condensed(design)))
         return counts
+
+    def _by_design(self, chosen: Mask) -> Iterator[tuple[Indices, Samples]]:
+        """The chosen fits, in groups whose rows that count have the same known columns, each with its first sample."""
+        if not chosen.any():
+            return
+        for first, block in self.as_batch().blocks():
+            places, samples = np.flatnonzero(np.ravel(chosen)[first : first + len(block.rows)]), block.samples
+            groups = list(places[:, None])
+            if len(places) > 1 and samples.offsets is None and all(each.ndim < 2 for each in samples.known.values()):
+                kinds = np.unique(samples.take(places)[0].used(), axis=0, return_inverse=True)[1].ravel()
+                groups = [places[kinds == kind] for kind in np.unique(kinds)]
+            for group in groups:
+                yield first + group, samples.one(group[0]) if self.is_batch else samples
 
     def plain_loglik(self) -> Doubles:
         """At the estimates, without any penalty, which depends on the covariates' units."""

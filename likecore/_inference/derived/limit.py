@@ -12,6 +12,7 @@ from likecore._base.types import Doubles, Indices, Mask
 from likecore._engine.records import Records
 from likecore._inference.derived.function import PointFunction, with_numbers
 from likecore._inference.derived.sequences import SAME_VALUE, limits_of
+from likecore._inference.kinds import kinds_of
 from likecore._inference.sandwich import sandwiches
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.layout import symmetric_slots
@@ -32,9 +33,7 @@ def limits_among(records: Records, chosen: Mask) -> Iterator["Limits"]:
         return
     for first, block in records.as_batch().blocks():
         places = np.flatnonzero(np.ravel(chosen)[first : first + len(block.rows)])
-        _, kinds = np.unique(_are_lost(block)[places], axis=0, return_inverse=True)
-        for kind in np.unique(kinds):
-            alike = places[kinds.ravel() == kind]
+        for alike in kinds_of(places, [_are_lost(block)]):
             for group in np.split(alike, range(together, len(alike), together)):
                 yield Limits(block.take(group), first + group)
 
