@@ -86,7 +86,7 @@ cdef bint is_bounded_far_out(
     """Whether the test rejects the farthest multiple of that distance at which a fit succeeds."""
     for doublings in range(FAR_DOUBLINGS, 0, -1):
         root = far_root(finder, index, ray, distance * (1 << doublings))
-        if root == root:
+        if root < INFINITY:  # a formula that overflows looks impossible
             return root > critical
     return False
 
@@ -390,6 +390,7 @@ cdef class IntervalSearch:
         cdef bint meets_spikes = method == PROFILE and leads_to_spikes(self.family.hints, ray)
         cdef Trend trend = Trend(Mark(0, NAN), Mark(0, NAN), False)
         cdef bint failed = False, is_far
+        cdef double retried = NAN  # the last distance whose failure was confirmed from nearby
         cdef double crossed = INFINITY  # the least distance that proved to be outside
         cdef double jump_width = 0  # from a limit the distances are long, and a narrow bracket is no sign of a jump
         self.accepted = inside
@@ -429,6 +430,9 @@ cdef class IntervalSearch:
                     note_root(&trend, ray, Mark(distance, bound), critical, False)
             if failed and trend.is_level and max(0.9 * outside, self.first / 16) < inside < crossed / 2:
                 return ray.edge  # on the way to a limiting family, rounding or overflow has stopped the fits
+            if failed and outside != retried and inside > 0.9 * outside:  # the stride alone may have been too long
+                distance, retried, outside, failed = outside, outside, INFINITY, False
+                continue
             if fabs(excess) < INFINITY:
                 distances[0], distances[1], distances[2] = distance, distances[0], distances[1]
                 excesses[0], excesses[1], excesses[2] = excess, excesses[0], excesses[1]

@@ -1,7 +1,8 @@
 """The path on which the end of an interval is sought."""
 
-from libc.math cimport INFINITY, exp, expm1, fabs, log
+from libc.math cimport INFINITY, exp, expm1, fabs, log, sqrt
 
+from _likecore.base.tolerances cimport CLEAR_LOSS
 from _likecore.numerics.special cimport log_ratio
 
 
@@ -63,7 +64,8 @@ cdef inline bint is_level_between(const Ray* ray, Mark near, Mark far, double cr
         near, far = far, near
     cdef double rise = (far.root - near.root) / log(far.distance / near.distance)
     cdef bint are_inside = near.root < critical and far.root < critical
-    return are_inside and (is_distant(ray, far.distance) or rise <= far.root / 2) and 7 * rise < critical - far.root
+    cdef bint has_slowed = far.root <= near.root * sqrt(far.distance / near.distance) + sqrt(CLEAR_LOSS)
+    return are_inside and (has_slowed or is_distant(ray, far.distance)) and 7 * rise < critical - far.root
 
 
 cdef inline void note_root(Trend* trend, const Ray* ray, Mark mark, double critical, bint is_exact) noexcept nogil:

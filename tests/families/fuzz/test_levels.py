@@ -123,6 +123,11 @@ def test_an_end_that_is_hundreds_of_units_from_the_last_point(kind, index, name)
     assert_allclose(2 * (fit.loglik - height), CRITICAL, atol=1e-3)
 
 
+def test_an_end_beyond_a_stride_that_fails():
+    rng = np.random.default_rng([11, KINDS.index("cloglog"), 60])
+    check_against_oracle(Case.draw("cloglog", rng), rng)
+
+
 @pytest.mark.parametrize("check", [check_against_oracle, check_invariance])
 @pytest.mark.parametrize(("kind", "index"), [("logit", 17), ("logit", 72), ("cloglog", 63)])
 def test_empty_levels_between_lost_cuts_and_a_plateau(kind, index, check):
