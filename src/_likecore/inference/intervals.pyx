@@ -390,7 +390,7 @@ cdef class IntervalSearch:
         cdef bint meets_spikes = method == PROFILE and leads_to_spikes(self.family.hints, ray)
         cdef Trend trend = Trend(Mark(0, NAN), Mark(0, NAN), False)
         cdef bint failed = False, is_far
-        cdef double retried = NAN  # the last distance whose failure was confirmed from nearby
+        cdef double retried = 0  # from nearby. If that fails too, the wall is real
         cdef double crossed = INFINITY  # the least distance that proved to be outside
         cdef double jump_width = 0  # from a limit the distances are long, and a narrow bracket is no sign of a jump
         self.accepted = inside
@@ -430,7 +430,7 @@ cdef class IntervalSearch:
                     note_root(&trend, ray, Mark(distance, bound), critical, False)
             if failed and trend.is_level and max(0.9 * outside, self.first / 16) < inside < crossed / 2:
                 return ray.edge  # on the way to a limiting family, rounding or overflow has stopped the fits
-            if failed and outside != retried and inside > 0.9 * outside:  # the stride alone may have been too long
+            if failed and inside >= retried and inside > 0.9 * outside:  # the stride alone may have been too long
                 distance, retried, outside, failed = outside, outside, INFINITY, False
                 continue
             if fabs(excess) < INFINITY:
