@@ -22,7 +22,7 @@ def test_modified_root(compare):
     fits = lc.fit_many(lc.NegativeBinomial(), counts, data={"arm": [0, 1] * 6}, predictors={"mu": "~ arm"}, threads=1)
     test = partial(fits.test, **{"mu.arm": 0})
     work = Comparison(partial(test, "rstar"), partial(test, "lr"), hold_their_sizes, SAMPLES, target=0.2)
-    compare("r* test, NB regression, 6 against 6", work)
+    compare("r* test, NB regression, 6 against 6", work, rounds=20)
 
 
 @pytest.mark.parametrize(("rows", "columns"), [(N, 3), (30, 2), (1000, 8)])

@@ -1,6 +1,11 @@
 cimport cython
 
+from _likecore.distribution.panels cimport Panel
 from _likecore.model.interface cimport Ends, Family, Peaks, Scratch
+
+
+cdef enum:
+    KEPT_PANELS = 128
 
 
 cdef struct Axis:
@@ -30,6 +35,7 @@ cdef class Expectation:
     cdef double* sums  # of the products of each of the first 1 + `size` variables with every one
     cdef double* coarser
     cdef double* covariances
+    cdef Panel panels[KEPT_PANELS]
 
     cdef bint condense(self, double* rows) noexcept nogil
     cdef void clear(self) noexcept nogil
@@ -42,6 +48,7 @@ cdef class Expectation:
     cdef Peaks bulk(self) noexcept nogil
     cdef bint sum_counts(self, Ends ends, bint is_smooth) noexcept nogil
     cdef bint march(self, double position, double sign, Ends ends, double far, bint is_smooth) noexcept nogil
+    cdef inline const Panel* panel_within(self, double room) noexcept nogil
     cdef bint integrate(self, double least, double greatest) noexcept nogil
     cdef bint add_node(self, const Axis* axis, double t, double step) noexcept nogil
     cdef int find_extent(self, const Axis* axis, int sign) noexcept nogil

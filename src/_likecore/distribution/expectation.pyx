@@ -10,7 +10,7 @@ from libc.string cimport memcpy, memset
 
 from _likecore.distribution.atoms cimport has_atom
 from _likecore.distribution.formulas cimport log_constant, surveyed_quadrature
-from _likecore.distribution.panels cimport PANEL_NODES, Panel, lay_panel
+from _likecore.distribution.panels cimport NARROWEST, PANEL_NODES, lay_panel
 from _likecore.distribution.quadrature cimport MASS, Quadrature
 from _likecore.model.interface cimport COUNTS, Ends, Peaks, Terms, Workspace, share_columns
 from _likecore.numerics cimport simd
@@ -251,7 +251,7 @@ cdef class Expectation:
     cdef bint march(self, double position, double sign, Ends ends, double far, bint is_smooth) noexcept nogil:
         """Panel by panel, until the rest is negligible. That is asked only `far` beyond the peaks."""
         cdef Peaks peaks = Peaks(INFINITY, ends.least, ends.greatest)
-        cdef Panel panel
+        cdef const Panel* panel
         for _ in range(MOST_PANELS):
             if not ends.least <= position <= ends.greatest:
                 self.weigh()
@@ -267,12 +267,20 @@ cdef class Expectation:
                     return True
             # The terms have poles just beyond each end, so a panel stays half its width away.
             room = min((position - ends.least) / (1 - sign / 2), (ends.greatest - position) / (1 + sign / 2))
-            lay_panel(min(max(2.25 * peaks.span, 1.25 * beyond), room) if is_smooth else 0, &panel)
+            panel = self.panel_within(min(max(2.25 * peaks.span, 1.25 * beyond), room) if is_smooth else 0)
             for node in range(PANEL_NODES):
                 self.x[self.count], self.weight[self.count] = position + sign * panel.offsets[node], panel.weights[node]
                 self.count += ends.least <= self.x[self.count] <= ends.greatest
             position += sign * panel.width
         return False
+
+    cdef inline const Panel* panel_within(self, double room) noexcept nogil:
+        """The same widths recur, so the last few are kept."""
+        cdef double width = floor(room) if room >= NARROWEST else PANEL_NODES
+        cdef Panel* panel = self.panels + <long>min(width, 1e9) % KEPT_PANELS
+        if panel.width != width:
+            lay_panel(width, panel)
+        return panel
 
     cdef bint integrate(self, double least, double greatest) noexcept nogil:
         """By the trapezoid rule along an `Axis`, whose step is halved until the sums settle."""
