@@ -41,7 +41,7 @@ cdef class Firth(Penalty):
         return FirthLikelihood(family, given, capacity, interrupt)
 
     def for_lanes(self, Py_ssize_t rows):
-        """They climb from one start."""
+        """They climb from one start, and decline a sample that is all but separated."""
         return b"Firth", self.family if self.is_canonical and not self.is_tiny(rows) else None
 
     cdef bint is_tiny(self, Py_ssize_t rows) noexcept nogil:
@@ -128,7 +128,8 @@ cdef class FirthLikelihood(Penalized):
     def __init__(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt):
         Penalized.__init__(self, family, given, capacity, interrupt)
         self.information = self.workspace.doubles(self.size * self.size)
-        if self.volume is not None and family.width == 1 and predicts_only_mean(self.volume):
+        cdef bint has_counts = family.width == 1 and family.support == COUNTS
+        if has_counts and self.volume is not None and predicts_only_mean(self.volume):
             self.subsets = SubsetSearch(self.volume, self.workspace)
 
     cdef void adopt_states(self) noexcept nogil:
@@ -142,8 +143,8 @@ cdef class FirthLikelihood(Penalized):
         peak = peak if peak != NULL else start.value
         if number == 0:
             self.subsets.reset()
-            self.is_searched = (<Firth>self.hints).may_have_several_peaks(&self.sample, start)
-            self.is_searched = self.is_searched and self.subsets.has_few_rows(peak)
+            is_prone = (<Firth>self.hints).may_have_several_peaks(&self.sample, start)
+            self.is_searched = start.basis != NULL and self.subsets.has_few_rows(peak, is_prone)
         return self.is_searched and (send_out(self.size, number, start) < 0 or self.subsets.next_start(self, peak))
 
     cdef double penalty_at(self, const double* point) noexcept nogil:

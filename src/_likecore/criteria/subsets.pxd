@@ -30,7 +30,7 @@ cdef class SubsetSearch:
 
     cdef void reset(self) noexcept nogil
     cdef bint next_start(self, Likelihood likelihood, const double* peak) noexcept nogil
-    cdef bint has_few_rows(self, const double* peak) noexcept nogil
+    cdef bint has_few_rows(self, const double* peak, bint is_prone) noexcept nogil
     cdef void find_starts(self, Likelihood likelihood, const double* peak) noexcept nogil
     cdef void choose_rows(self, Likelihood likelihood, const double* peak) noexcept nogil
     cdef void add_row(self, Likelihood likelihood, Py_ssize_t row, double residual) noexcept nogil

@@ -93,8 +93,8 @@ cdef class SubsetSearch:
         self.n_taken += 1
         return True
 
-    cdef bint has_few_rows(self, const double* peak) noexcept nogil:
-        """By Kish's effective number, with each row weighted by its information; or as events are rare."""
+    cdef bint has_few_rows(self, const double* peak, bint is_prone) noexcept nogil:
+        """By the information, which is about the events. A fit that `is_prone` to peaks goes by Kish's number too."""
         cdef double total = 0, squares = 0
         cdef Py_ssize_t first = 0
         cdef Band band
@@ -105,6 +105,8 @@ cdef class SubsetSearch:
             total += simd.kernels.dot(self.volume.weights_of(0, 0), NULL, band.rows)
             squares += simd.kernels.dot(self.volume.weights_of(0, 0), self.volume.weights_of(0, 0), band.rows)
             first += band.rows
+        if not is_prone:
+            return not total >= self.part.count
         return not (total * total >= FEW_ROWS * squares and total >= RARE_EVENTS * self.part.count)
 
     cdef void find_starts(self, Likelihood likelihood, const double* peak) noexcept nogil:

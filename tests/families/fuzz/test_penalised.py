@@ -215,3 +215,34 @@ def test_a_sample_with_no_event_has_peaks_all_round_its_hull(seed):
 
     starts = [-end / 3 * np.array([np.cos(angle), np.sin(angle)]) for angle in np.arange(12) * np.pi / 6]
     assert fit.loglik - highest(criterion, *starts) == pytest.approx(CRITICAL_DROP, abs=1e-4)
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_a_separated_sample_has_a_steeper_peak(is_weighted):
+    x = [1.57, -0.2, -1.62, -2.02, 0.46, 0.33, -0.12, -2.09, -0.08, 0.33, -0.02, -0.16, -1.19, -0.22, 0.59]
+    counts, kind = [3, 2, 3, 1, 2, 1, 3, 1, 3, 2, 1, 2, 1, 3, 2], FIRTH["logistic"]
+    design = np.c_[np.ones(15), x]
+    rows, weights = (design, counts) if is_weighted else (design.repeat(counts, axis=0), None)
+    fit = lc.fit(kind.model, rows[:, 1] > 0.5, predictors={"p": rows}, freq_weights=weights, penalty="firth")
+
+    def criterion(point):
+        eta = design @ point
+        return counts @ kind.density(design[:, 1] > 0.5, eta) + half_log_determinant(design, counts * kind.weights(eta))
+
+    assert highest(criterion, [-10, 20]) > highest(criterion, [-4, 7]) + 0.05
+    assert fit.loglik == pytest.approx(highest(criterion, [-10, 20]), abs=1e-6)
+
+
+def test_a_sample_with_no_event_can_peak_above_the_first_maximum():
+    kind, y, gains = FIRTH["logistic"], np.zeros(300), []
+    for seed in range(20):
+        design = np.c_[np.ones(300), np.random.default_rng(seed).normal(size=(300, 2))]
+        fit = lc.fit(kind.model, y, predictors={"p": design}, penalty="firth")
+
+        def criterion(point, design=design):
+            return kind.density(y, design @ point).sum() + half_log_determinant(design, kind.weights(design @ point))
+
+        assert criterion(np.array(list(fit.params.values()))) == pytest.approx(fit.loglik, abs=1e-8)
+        gains.append(fit.loglik - highest(criterion, [-6, 0, 0]))
+    assert min(gains) > -1e-6
+    assert max(gains) > 0.01

@@ -177,7 +177,7 @@ template <class Law> struct Climb {
         Pack factors[lower(MOST_SIZE, 0)], sums[lower(MOST_SIZE, 0) + LANE_TILE], slope = 0, information = 0;
         for (int entry = 0; entry < pairs; entry++)
             unpenalized[entry] = matrix[entry];
-        determinant = sweep<MOST_SIZE>(count, unpenalized);
+        events = matrix[0], determinant = sweep<MOST_SIZE>(count, unpenalized);
         for (int i = 0; i < count; i++)
             for (int j = 0; j <= i; j++)
                 factors[lower(i, j)] = (i == j ? -0.5 : -1.0) * unpenalized[lower(i, j)];
@@ -201,7 +201,7 @@ template <class Law> struct Climb {
     // The determinant is in the user's columns, and the errors are without the penalty.
     void finish_penalty()
     {
-        loglik += 0.5 * log(determinant);
+        loglik += provided(events >= count, 0.5 * log(determinant)); // with less information, there may be other peaks
         for (int a = 0; a < count; a++)
             loglik -= __builtin_log(__builtin_fabs(problem.basis[a * count + a]));
         for (int entry = 0; entry < lower(count, 0); entry++)
