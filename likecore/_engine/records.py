@@ -14,6 +14,7 @@ from _likecore.fitting.record import Field
 from _likecore.inference.profiler import Remark
 from likecore._base.checks import warn
 from likecore._base.frozen import read_only
+from likecore._base.kinds import kinds_of
 from likecore._base.parallel import Stop, Threads
 from likecore._base.status import FIRST_FAILURE, REASONS, STATUSES, FitWarning, Reason, Status
 from likecore._base.types import Array, Doubles, Indices, Integers, Mask
@@ -112,14 +113,10 @@ class Records(NamedTuple):
 
     def _by_design(self, chosen: Mask) -> Iterator[tuple[Indices, Samples]]:
         """The chosen fits, in groups whose rows that count have the same known columns, each with its first sample."""
-        if not chosen.any():
-            return
-        for first, block in self.as_batch().blocks():
-            places, samples = np.flatnonzero(np.ravel(chosen)[first : first + len(block.rows)]), block.samples
-            groups = list(places[:, None])
-            if len(places) > 1 and samples.offsets is None and all(each.ndim < 2 for each in samples.known.values()):
-                kinds = np.unique(samples.take(places)[0].used(), axis=0, return_inverse=True)[1].ravel()
-                groups = [places[kinds == kind] for kind in np.unique(kinds)]
+        for first, block, places in self.blocks_with(chosen):
+            samples = block.samples
+            shares_design = samples.offsets is None and all(each.ndim < 2 for each in samples.known.values())
+            groups = kinds_of(places, [samples.used()]) if shares_design and len(places) > 1 else list(places[:, None])
             for group in groups:
                 yield first + group, samples.one(group[0]) if self.is_batch else samples
 
@@ -210,6 +207,12 @@ class Records(NamedTuple):
         for first, samples in self.samples.blocks(self.threads):
             rows = self.rows[first : first + len(samples.x)] if self.samples.source else self.rows
             yield first, self._replace(samples=samples, rows=rows)
+
+    def blocks_with(self, chosen: Mask) -> Iterator[tuple[int, "Records", Indices]]:
+        """Likewise, for one fit too, with the places in each block of the chosen fits. If none is, nothing is read."""
+        if chosen.any():
+            for first, block in self.as_batch().blocks():
+                yield first, block, np.flatnonzero(np.ravel(chosen)[first : first + len(block.rows)])
 
     def one(self, index: int) -> "Records":
         """A copy of one fit of a batch."""

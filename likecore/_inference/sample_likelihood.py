@@ -123,11 +123,11 @@ class SampleLikelihood:
         """The log-likelihood, the score and the observed information."""
         terms, size = self._evaluate(Quantity.DERIVATIVES, points), points.shape[-1]
         score, hessian = terms[..., 1 : 1 + size], terms[..., 1 + size :]
-        return terms[..., 0], self.layout.constrain(score, -1), 0 - self._constrained(hessian)
+        return terms[..., 0], self.layout.constrain(score, -1), 0 - self.layout.constrained_matrices(hessian)
 
     def expected_information(self, points: Doubles) -> Doubles:
         require_information(self.layout, "this")
-        return self._constrained(self._evaluate(Quantity.EXPECTED_INFORMATION, points))
+        return self.layout.constrained_matrices(self._evaluate(Quantity.EXPECTED_INFORMATION, points))
 
     def cramer_rao(self, points: Doubles) -> Doubles:
         bounds, layout = invert_information(self.expected_information(points)), self.layout
@@ -197,10 +197,6 @@ class SampleLikelihood:
         with self._lock:
             values = self._surface.evaluate(quantity, np.ascontiguousarray(points.reshape(-1, points.shape[-1])))
         return values.reshape(*points.shape[:-1], values.shape[-1])
-
-    def _constrained(self, triangles: Doubles) -> Doubles:
-        matrices = triangles[..., symmetric_slots(len(self.layout.given))]
-        return self.layout.constrain(self.layout.constrain(matrices, -1), -2)
 
 
 def greatest_value(model: Model, known: dict[str, Doubles]) -> float:

@@ -112,6 +112,10 @@ class Layout:
             return values.take(list(self.independent.values()), axis)
         return self._reduce(values, axis, list(self.independent.values()), [group[-1] for group in self.free_groups])
 
+    def constrained_matrices(self, triangles: Doubles) -> Doubles:
+        """The same for second derivatives, from their lower triangles on the last axis."""
+        return self.constrain(self.constrain(triangles[..., symmetric_slots(len(self.given))], -1), -2)
+
     def covariance_bound(self, information: Doubles, point: Doubles) -> Doubles:
         """The Cramer-Rao bound, over all slots. Eliminating each group's largest share keeps empty ones harmless."""
         eliminated = [group[np.argmax(point[group])] for group in self.free_groups]

@@ -6,6 +6,7 @@ import numpy as np
 
 from likecore._base.checks import warn
 from likecore._base.display import plural
+from likecore._base.kinds import kinds_of
 from likecore._base.parallel import Stop
 from likecore._base.status import FitWarning
 from likecore._base.types import Doubles, Indices, Integers
@@ -16,7 +17,6 @@ from likecore._inference.bootstrap.pvalues import HARMLESS_FAILURES, Exceedances
 from likecore._inference.bootstrap.refits import Design
 from likecore._inference.bootstrap.resampling import Resampling
 from likecore._inference.bootstrap.together import Kind, sides_of, traits_of
-from likecore._inference.kinds import kinds_of
 from likecore._inference.significance.blocks import Block, UnsuitedSample, blocks
 from likecore._inference.significance.classes import Binning, frequencies_in, has_whole_numbers, listed_counts
 from likecore._inference.significance.goodness import discrepancy, statistics_in

@@ -8,14 +8,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from likecore._base.kinds import kinds_of
 from likecore._base.types import Doubles, Indices, Mask
 from likecore._engine.records import Records
 from likecore._inference.derived.function import PointFunction, with_numbers
 from likecore._inference.derived.sequences import SAME_VALUE, limits_of
-from likecore._inference.kinds import kinds_of
 from likecore._inference.sandwich import sandwiches
 from likecore._models.covariates.regression import varying_parts
-from likecore._models.layout import symmetric_slots
 
 _SAME_HEIGHT = 1e-6  # of the log-likelihood
 _FLAT = 1e-4  # the curvature over the whole of the travel
@@ -29,10 +28,7 @@ def limits_among(records: Records, chosen: Mask) -> Iterator["Limits"]:
     """Of the chosen fits, in groups that have lost the same parameters."""
     size = len(records.layout.given)
     together = max(_MOST_VALUES // (4 * len(_TURNS) * (size + _OBLIQUE) * size), 1)
-    if not chosen.any():
-        return
-    for first, block in records.as_batch().blocks():
-        places = np.flatnonzero(np.ravel(chosen)[first : first + len(block.rows)])
+    for first, block, places in records.blocks_with(chosen):
         for alike in kinds_of(places, [_are_lost(block)]):
             for group in np.split(alike, range(together, len(alike), together)):
                 yield Limits(block.take(group), first + group)
@@ -130,7 +126,7 @@ class Limits:
     def _information(self, points: Doubles) -> Doubles:
         layout = self.records.layout
         triangles = self.records.terms_at(points, 2)[:, 1 + len(layout.given) :]
-        return 0 - layout.constrain(layout.constrain(triangles[:, symmetric_slots(len(layout.given))], -1), -2)
+        return 0 - layout.constrained_matrices(triangles)
 
     def _find_ways(self) -> tuple[Doubles, Mask]:
         """The points along each, and which count. None do along a curve, or if a share of a whole is lost."""

@@ -6,11 +6,11 @@ import numpy as np
 
 from likecore._base.checks import warn
 from likecore._base.display import plural
+from likecore._base.kinds import kinds_of
 from likecore._base.status import FitWarning
 from likecore._base.types import Array, Doubles, Indices, Mask
 from likecore._engine.records import Records
 from likecore._engine.regularity import warn_if_irregular
-from likecore._inference.kinds import kinds_of
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.likelihood_ratio import compare_models, may_be_support_ends, twice_the_gain
 from likecore._inference.significance.pairs import comparable_samples

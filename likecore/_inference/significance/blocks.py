@@ -6,10 +6,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from likecore._base.kinds import kinds_of
 from likecore._base.types import Array, Doubles, Indices, Mask, Numbers
 from likecore._engine.records import Records
 from likecore._engine.samples import ENTRY, Samples
-from likecore._inference.kinds import kinds_of
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._models.kinds import Composed
 

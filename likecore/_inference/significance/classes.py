@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from likecore._base.checks import require_all, require_whole, show
+from likecore._base.kinds import kinds_of
 from likecore._base.types import Doubles, Indices, Value
 from likecore._data.inputs import are_counts, as_doubles
-from likecore._inference.kinds import kinds_of
 from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._inference.significance.blocks import Block, UnsuitedSample, block_of_one, pieces
 from likecore._inference.significance.partitions import Cells, Percentiles, Ranges, WholeNumbers, add_up

@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from _likecore.inference.profiler import Method
 from likecore._base import display
 from likecore._base.checks import require_choice, show
+from likecore._base.kinds import kinds_of
 from likecore._base.types import Doubles, Indices, Integers, Value
 from likecore._data.inputs import as_doubles
 from likecore._engine.fitting import require_information
 from likecore._engine.records import Records
 from likecore._engine.regularity import warn_if_irregular
-from likecore._inference.kinds import kinds_of
 from likecore._inference.rstar import describe_forms, is_corrected, require_modifiable
 from likecore._inference.sample_likelihood import SHARE_ROUNDING
 from likecore._inference.sandwich import choose_method, require_plain

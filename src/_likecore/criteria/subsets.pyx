@@ -145,6 +145,7 @@ cdef class SubsetSearch:
         """The distinct ones whose predictors are nearest to 0."""
         cdef double* residuals = self.volume.design.design.residual
         cdef Py_ssize_t nearest = 0
+        cdef int wanted = affordable_rows(self.n_free)
         fill_residuals(&self.volume.design.design, &likelihood.sample, self.part, NULL, 0, peak)
         self.n_rows = 0
         for _ in range(min(likelihood.sample.rows, MOST_CONSIDERED)):
@@ -152,7 +153,7 @@ cdef class SubsetSearch:
                 nearest = row if fabs(residuals[row]) < fabs(residuals[nearest]) else nearest
             self.add_row(likelihood, nearest, residuals[nearest] + best_predictor(likelihood, nearest))
             residuals[nearest] = INFINITY
-            if self.n_rows == affordable_rows(self.n_free):
+            if self.n_rows == wanted:
                 return
 
     cdef void add_row(self, Likelihood likelihood, Py_ssize_t row, double residual) noexcept nogil:
