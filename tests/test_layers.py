@@ -18,7 +18,7 @@ PYTHON_LAYERS = (
 )
 CORE_LAYERS = (
     *("base", "numerics", "data", "model", "optimize", "distribution"),
-    *("families", "compose", "regression", "tape", "fitting", "criteria", "inference", "drivers"),
+    *("families", "compose", "regression", "tape", "fitting", "criteria", "inference", "region", "drivers"),
 )
 MOST_LOOSE_MODULES = 6
 NAMED_TUPLE_METHODS = {"_asdict", "_field_defaults", "_fields", "_make", "_replace"}  # public, despite the underscore

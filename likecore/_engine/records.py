@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from _likecore.base.interrupt import Interrupt
 from _likecore.drivers.inference import Fitted
+from _likecore.drivers.irregularities import count_dependent_columns
 from _likecore.fitting.record import Field
 from _likecore.inference.profiler import Remark
 from likecore._base.checks import warn
 from likecore._base.frozen import read_only
-from likecore._base.kinds import kinds_of
 from likecore._base.parallel import Stop, Threads
 from likecore._base.status import FIRST_FAILURE, REASONS, STATUSES, FitWarning, Reason, Status
 from likecore._base.types import Array, Doubles, Indices, Integers, Mask
@@ -24,7 +24,6 @@ from likecore._engine.scheduling import run_batch
 from likecore._models.categorical import by_position
 from likecore._models.covariates.fitted_rows import distribution_given
 from likecore._models.covariates.identification import are_estimated
-from likecore._models.covariates.rank import condensed, independent_columns
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.kinds import Composed
 from likecore._models.layout import Layout
@@ -101,24 +100,15 @@ class Records(NamedTuple):
 
     def count_redundant(self, held: Collection[int] = ()) -> Integers:
         """The free coefficients, but for those in the slots `held`, whose columns add nothing in a sample's rows."""
-        counts = np.zeros(self.rows.shape[:-1], dtype=np.int64)
+        is_free, counts = np.zeros(len(self.layout.given), dtype=bool), np.zeros(self.rows.shape[:-1])
         for name, part in varying_parts(self.model).items():
-            own = self.layout.slots_of(part.coefficients(name))
-            is_free = np.array(are_estimated(self.model, name), dtype=bool) & np.isin(own, list(held), invert=True)
-            has_gap = np.isnan(self.estimates[..., own[is_free]]).any(axis=-1)
-            for indices, sample in self._by_design(has_gap & self.has_supremum):
-                design = part.design(name, sample.known_by_row()).over(sample.used()).only(is_free)
-                counts.flat[indices] += np.count_nonzero(~independent_columns(condensed(design)))
-        return counts
-
-    def _by_design(self, chosen: Mask) -> Iterator[tuple[Indices, Samples]]:
-        """The chosen fits, in groups whose rows that count have the same known columns, each with its first sample."""
-        for first, block, places in self.blocks_with(chosen):
-            samples = block.samples
-            shares_design = samples.offsets is None and all(each.ndim < 2 for each in samples.known.values())
-            groups = kinds_of(places, [samples.used()]) if shares_design and len(places) > 1 else list(places[:, None])
-            for group in groups:
-                yield first + group, samples.one(group[0]) if self.is_batch else samples
+            is_free[self.layout.slots_of(part.coefficients(name))] = are_estimated(self.model, name)
+        is_free[list(held)] = False
+        has_gap = np.isnan(self.estimates[..., is_free]).any(axis=-1) & self.has_supremum
+        if has_gap.any():
+            wanted = np.array(has_gap, dtype=float)
+            self.revisit(lambda fitted: count_dependent_columns(fitted, is_free.tolist(), wanted, counts), 1)
+        return counts.astype(np.int64)
 
     def plain_loglik(self) -> Doubles:
         """At the estimates, without any penalty, which depends on the covariates' units."""
@@ -235,10 +225,6 @@ class Records(NamedTuple):
 
     def as_batch(self) -> "Records":
         return self if self.is_batch else self._replace(rows=self.rows[None])
-
-    def member(self, index: int) -> "Records":
-        """One fit of a batch, or this fit itself if it is no batch."""
-        return self.one(index) if self.is_batch else self
 
     def model_at(self, point: Doubles) -> Model:
         """For one fit: its distribution at a flat point, or with covariates the model that has the coefficients."""

@@ -119,19 +119,19 @@ def wald_ends(
     return ends
 
 
-def quiet_profile_ends(records: Records, slots: Sequence[int], critical: float) -> tuple[Ends, bool]:
-    """For intervals that the user did not ask for: the ends, and whether they needed no warning.
-
-    Catching the warnings instead would change the filters of every thread.
-    """
-    remarks: list[int] = []
-    return invert_test(records, "profile", np.array(slots), critical, (-1, 1), remarks), not any(remarks)
-
-
 def invert_test(
-    records: Records, name: str, slots: Indices, critical: float, sides: Sequence[int], remarks: list[int] | None = None
+    records: Records,
+    name: str,
+    slots: Indices,
+    critical: float | Doubles,  # or one for each sample
+    sides: Sequence[int],
+    *,
+    warns: bool = True,
 ) -> Ends:
-    """Where the profile or the score test starts to reject. Given `remarks`, it adds to them in place of a warning."""
+    """Where the profile or the score test starts to reject.
+
+    Where the user did not ask for it, it never `warns`. To catch warnings would change the filters of every thread.
+    """
     if name == "score":
         require_information(records.layout, "a score interval")
     test, fits_per_end = (Method.SCORE, _FITS_PER_SCORE_END) if name == "score" else (Method.PROFILE, 1)
@@ -139,11 +139,8 @@ def invert_test(
     ends = np.empty((*records.rows.shape[:-1], len(each_slot)))
 
     def solve(fitted: Fitted) -> int:
-        remark = fitted.intervals(test, each_slot, each_sign, critical, ends)
-        if remarks is None:
-            return remark
-        remarks.append(remark)
-        return 0
+        remarks = fitted.intervals(test, each_slot, each_sign, np.array(critical, dtype=float), ends)
+        return remarks if warns else 0
 
     if ends.size:
         records.revisit(solve, len(each_slot) * fits_per_end)

@@ -12,7 +12,7 @@ from likecore._api.results import Fit, Likelihood
 from likecore._base.types import Doubles
 from likecore._engine.messages import require_estimates
 from likecore._engine.records import Records
-from likecore._inference.intervals import quiet_profile_ends
+from likecore._inference.intervals import invert_test
 from likecore._models.domains import Domain
 from likecore.plot.canvas import Axis
 
@@ -51,7 +51,7 @@ class Estimand(NamedTuple):
 
     def profile_distances(self, z: float) -> Doubles:
         """How far the profile interval runs below and above the estimate."""
-        ends, _ = quiet_profile_ends(self.records, [self.slot], z)
+        ends = invert_test(self.records, "profile", np.array([self.slot]), z, (-1, 1), warns=False)
         return abs(np.concatenate([ends[-1], ends[1]]) - self.estimate_and_error()[0])
 
 

@@ -90,13 +90,15 @@ packages = {
     'constrained', 'covariances', 'extremes', 'intervals', 'meridians', 'profiler', 'sandwich', 'signed_root', 'spikes',
     'target',
   ],
+  'region': ['ascent', 'coordinates', 'ellipsoids', 'goal', 'region', 'rough', 'search', 'vectors'],
   'drivers': [
     'cover_curves', 'draw', 'draw_stacks', 'enumeration', 'evaluate', 'fit', 'group_tables', 'grouping', 'inference',
-    'minimize', 'multinomial_rows', 'slopes', 'surface', 'sweep', 'table_statistics', 'tally',
+    'irregularities', 'minimize', 'multinomial_rows', 'regions', 'slopes', 'surface', 'sweep', 'table_statistics',
+    'tally',
   ],
 }
 # Their loops run over a few parameters, where setting up vector code costs more than it saves.
-short_loops = get_option('optimization') == '3' ? ['fitting', 'inference'] : []
+short_loops = get_option('optimization') == '3' ? ['fitting', 'inference', 'region'] : []
 is_checked = get_option('boundscheck')
 translate = [python, files('../translate.py')] + (is_checked ? ['--boundscheck'] : [])
 fs = import('fs')

@@ -4,16 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from _likecore.drivers.irregularities import probe_corners
 from likecore._base.types import Doubles, Mask
-from likecore._engine.fitting import record_fit
+from likecore._engine.fitting import record_fits
 from likecore._engine.records import Records
 from likecore._inference.derived.function import PointFunction, with_numbers
-from likecore._inference.sample_likelihood import SampleLikelihood
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.covariates.walls import walled_parameters
 
-_STEPS = 4.0 ** np.arange(-22, 16)  # relative to the estimate
-_CLEAR_DROP = 0.01  # of the log-likelihood
+_FITS_PER_PROBE = 4  # in time
 _REACHES = 4  # an end is within so many of its estimate 98% of the time
 _NEGLIGIBLE = 0.15  # of a standard error. An end's error of that mean size costs a 95% interval half a point
 _NO_EFFECT = 1e-7  # of a standard error
@@ -44,13 +43,11 @@ def find_corners(records: Records) -> Corners:
     for name in walled_parameters(records.model):
         for label in varying_parts(records.model)[name].coefficients(name):
             is_walled[records.layout.slots[label]] = True
-    corners = Corners(np.zeros_like(suspects), np.zeros(suspects.shape))
-    for sample in np.flatnonzero(suspects.any(axis=1)).tolist():
-        likelihood = SampleLikelihood.of(records.member(sample))
-        for slot in np.flatnonzero(suspects[sample]).tolist():
-            corners.is_end[sample, slot], corners.reach[sample, slot] = _probe(likelihood, slot)
-    corners.is_end[:, is_walled] = False  # the link bounds these, and not the data
-    return corners
+    is_end, reach = np.zeros((2, *suspects.shape))
+    if suspects.any():
+        wanted = suspects.astype(float)
+        records.revisit(lambda fitted: probe_corners(fitted, wanted, is_end, reach), _FITS_PER_PROBE)
+    return Corners((is_end > 0) & ~is_walled, reach)  # the link bounds those, and not the data
 
 
 def dependence(records: Records, function: PointFunction, values: Doubles, se: Doubles) -> tuple[Mask, Mask]:
@@ -77,25 +74,11 @@ def dependence(records: Records, function: PointFunction, values: Doubles, se: D
     return np.moveaxis(on_kink, -1, 0).reshape(shape), np.moveaxis(on_end, -1, 0).reshape(shape)
 
 
-def with_ends_held(fit: Records, is_end: Mask) -> Records:
-    """One fit, as the regular one of the model that fixes these slots at their estimates."""
-    given = np.where(is_end, fit.point, fit.layout.given)
-    names = {fit.layout.name_of(slot) for slot in np.flatnonzero(is_end).tolist()}
-    model = fit.model.fix(**{name: given[fit.layout.slots[name]] for name in names})
-    return record_fit(model, fit.samples)._replace(threads=fit.threads)
-
-
-def _probe(likelihood: SampleLikelihood, slot: int) -> tuple[bool, float]:
-    """Whether the data become impossible before the likelihood has clearly fallen; and the reach."""
-    point = likelihood.records.point
-    steps = np.outer([-1, 1], _STEPS * (abs(point[slot]) or 1))
-    points = np.tile(point, (*steps.shape, 1))
-    points[..., slot] += steps
-    drops = likelihood.maximum - likelihood.loglik(points)
-    first = np.argmax(~(drops < _CLEAR_DROP), axis=1)
-    step, drop = steps[[0, 1], first], drops[[0, 1], first]
-    is_wall = ~np.isfinite(drop)
-    if is_wall.all():  # as for a slope that two observations pin down
-        return True, 1e-3 * (abs(point[slot]) or 1)
-    reaches = np.where(is_wall, 0, step / np.maximum(drop, _CLEAR_DROP))
-    return bool(is_wall[first == first.min()].any()), float(reaches[np.argmax(abs(reaches))])
+def with_ends_held(fits: Records, is_end: Mask) -> Records:
+    """A batch that is in memory, as the regular fits of the model that fixes these slots at their estimates."""
+    layout, samples = fits.layout, fits.samples
+    given = np.where(is_end, fits.point, samples.given(layout))
+    names = {layout.name_of(slot) for slot in np.flatnonzero(is_end).tolist()}
+    own = {name: given[:, layout.slots[name]] for name in names}
+    model = fits.model.fix(**{name: values[0] for name, values in own.items()})
+    return record_fits(model, samples._replace(fixed={**samples.fixed, **own}), threads=fits.threads)[0]

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -56,14 +55,17 @@ class PointFunction:
                 values[..., row] = self._at_one(point)
         return values
 
-    def for_sample(self, sample: int) -> "PointFunction":
-        """For that sample as a fit of its own, whose points have no numbers."""
+    def for_samples(self, samples: Indices) -> "PointFunction":
+        """For those samples as a batch of their own."""
 
         def model_at(points: Doubles) -> Model:
-            return self._model_at(np.insert(points, points.shape[-1], sample, axis=-1))
+            numbers = samples[points[..., -1:].astype(np.intp)]
+            return self._model_at(np.concatenate([points[..., :-1], numbers], axis=-1))
 
-        function = partial(self._function, **{name: values[sample] for name, values in self._each.items()})
-        return PointFunction(function, model_at, self.shape, self._stop) if self.numbered else self
+        if not self.numbered:
+            return self
+        each = {name: values[samples] for name, values in self._each.items()}
+        return PointFunction(self._function, model_at, self.shape, self._stop, numbered=True, each=each)
 
     def result_at(self, points: Doubles) -> object:
         """Of one call of the user's function."""
@@ -110,13 +112,8 @@ def _agree(together: Doubles, singly: Doubles) -> bool:
     return bool((np.isclose(together, singly, 1e-9, 0) | np.isnan(singly)).all())  # a float raises at 1 / 0
 
 
-def of_sample(function: PointFunction, sample: int) -> Callable[[Doubles], Doubles]:
-    """For points that have no numbers."""
-    return (lambda points: function(with_numbers(points, sample))) if function.numbered else function
-
-
-def with_numbers(points: Doubles, samples: Indices | int) -> Doubles:
-    return np.column_stack([points, np.broadcast_to(samples, len(points))])
+def with_numbers(points: Doubles, samples: Indices) -> Doubles:
+    return np.column_stack([points, samples])
 
 
 def as_values(result: object) -> Doubles:

@@ -102,11 +102,11 @@ class Limits:
         """The points after that share of the travel again. A negative one goes back."""
         return self._points(share * self._own_way)
 
-    def back_to(self, drop: float) -> Doubles:
-        """The last points on the way back whose log-likelihood is within about `drop` of the supremum."""
+    def back_to(self, depths: Doubles) -> Doubles:
+        """The last points on the way back whose log-likelihoods are within about these of their suprema."""
         points = self._points(-np.linspace(0, 1.5, 385)[:, None] * self._own_way[:, None])
         drops = self.records.loglik[:, None] - self.records.terms_at(points, 0)[..., 0]
-        counts = np.logical_and.accumulate(drops <= drop, axis=1).sum(axis=1)
+        counts = np.logical_and.accumulate(drops <= depths[:, None], axis=1).sum(axis=1)
         return np.asarray(points[np.arange(len(points)), np.maximum(counts - 1, 0)])
 
     def _points(self, places: Doubles) -> Doubles:

@@ -1,9 +1,7 @@
 """Tests of a function of the parameters, for the records of one fit or many."""
 
-import math
 from dataclasses import replace
-from functools import cache
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,11 +9,12 @@ from numpy.typing import ArrayLike
 from _likecore.inference.signed_root import Form
 from likecore._base import display
 from likecore._base.checks import require_choice
-from likecore._base.types import Doubles, Shape, Value
+from likecore._base.types import Doubles, Indices, Shape, Value
 from likecore._engine.records import Records
 from likecore._engine.regularity import warn_if_irregular
+from likecore._inference.derived.crossings import first_crossings
 from likecore._inference.derived.ends import profile_ends
-from likecore._inference.derived.function import PointFunction
+from likecore._inference.derived.function import PointFunction, with_numbers
 from likecore._inference.derived.monotone import MonotoneMap
 from likecore._inference.derived.rstar import signed_roots
 from likecore._inference.rstar import describe_forms, require_modifiable
@@ -28,7 +27,7 @@ from likecore._models.penalties import FIRTH_ON_EDGE
 FunctionMethod: TypeAlias = Literal["lr", "rstar", "wald"]
 
 FUNCTION_METHODS = ("lr", "rstar", "wald")
-_CRITICAL_VALUES = (1, 2, 3, 5, 8, 13, 21, 38)  # beyond the last, a p-value is 0 in doubles
+_CRITICAL_VALUES = (0, 1, 2, 3, 5, 8, 13, 21, 38)  # beyond the last, a p-value is 0 in doubles
 
 
 def function_test(
@@ -82,52 +81,52 @@ def _roots(
         found, own_forms = signed_roots(records, function, null, signs * left, corrects=attempt)
         roots, forms = np.where(left, found, roots), np.where(left, own_forms, forms)
     roots[(estimates == null) & (forms > Form.EMPIRICAL)] = 0
-    for place in map(tuple, np.argwhere(np.isnan(roots) & (signs != 0))):
-        fit, own, entry = records, function, place
-        if records.is_batch:
-            fit, own, entry = records.one(place[0]), function.for_sample(place[0]), place[1:]
-        if fit.samples.penalty == "firth" and null[place] in _values_on_edges(fit, own)[entry]:
+    estimates, null, signs, by_sample = (each.reshape(-1, *function.shape) for each in (estimates, null, signs, roots))
+    for entry in np.ndindex(function.shape):
+        for sign in (-1, 1):
+            is_left = np.isnan(by_sample[:, *entry]) & (signs[:, *entry] == sign)
+            for first, block, places in records.blocks_with(is_left):
+                own = first + places, *entry
+                fits = _Reaching(block.take(places), function.for_samples(own[0]), entry, sign, monotone)
+                by_sample[own] = -sign * fits.critical_values(estimates[own], null[own])
+    return by_sample.reshape(forms.shape), forms
+
+
+class _Reaching(NamedTuple):
+    """For fits in memory: how far one entry's profile intervals must widen on one side, to reach null values."""
+
+    fits: Records
+    function: PointFunction
+    entry: Shape
+    sign: int
+    monotone: MonotoneMap | None
+
+    def critical_values(self, estimates: Doubles, null: Doubles) -> Doubles:
+        """NaN where an end is not established."""
+        if self.fits.samples.penalty == "firth" and (self._values_on_edges() == null[:, None]).any():
             raise ValueError(FIRTH_ON_EDGE)
-        sign = int(signs[place])
-        roots[place] = -sign * _reaching(fit, own, entry, float(estimates[place]), float(null[place]), sign, monotone)
-    return roots, forms
+        units = np.where(np.isfinite(estimates), abs(estimates - null), 1 + abs(null))
 
+        def excesses(ends: Doubles, chosen: Indices) -> Doubles:
+            angles = np.arctan(self.sign * (ends - null[chosen]) / units[chosen])
+            return np.where(angles == 0, 1, angles)  # an end may stay at the null value
 
-def _values_on_edges(fit: Records, function: PointFunction) -> Doubles:
-    """On the last axis, with each free parameter in turn on an edge that it can take."""
-    layout, points = fit.layout, []
-    for edges in layout.edges(-1), layout.edges(1):
-        moved = np.where(np.eye(len(edges), dtype=bool), edges, fit.point)
-        points.append(moved[layout.closed & np.isnan(layout.given) & np.isfinite(edges)])
-    return function(np.concatenate(points))
+        def excesses_at(criticals: Doubles, chosen: Indices) -> Doubles:
+            fits, function = self.fits.take(chosen), self.function.for_samples(chosen)
+            ends = profile_ends(fits, function, criticals, (self.sign,), self.monotone)[self.sign]
+            return excesses(ends[:, *self.entry], chosen)
 
+        if not self.fits.layout.dimension:
+            return np.full(len(null), np.inf)
+        return first_crossings(excesses_at, _CRITICAL_VALUES, excesses(estimates, np.arange(len(null))), 1e-7)
 
-def _reaching(
-    fit: Records,
-    function: PointFunction,
-    entry: Shape,
-    estimate: float,
-    null: float,
-    sign: int,
-    monotone: MonotoneMap | None,
-) -> float:
-    """The least critical value whose profile interval reaches the null value. NaN if an end is not established."""
-    from scipy.optimize import brentq
-
-    unit = abs(estimate - null) if math.isfinite(estimate) else 1 + abs(null)
-
-    @cache
-    def excess(critical: float) -> float:
-        has_region = critical and fit.layout.dimension
-        end = profile_ends(fit, function, critical, (sign,), monotone)[sign][entry] if has_region else estimate
-        if math.isnan(end):
-            raise FloatingPointError
-        return math.atan(sign * (end - null) / unit) or 1  # an end may stay at the null value
-
-    try:
-        for inside, critical in zip((0, *_CRITICAL_VALUES), _CRITICAL_VALUES, strict=False):
-            if excess(critical) > 0:
-                return float(brentq(excess, inside, critical, xtol=1e-7))
-    except FloatingPointError:
-        return math.nan
-    return math.inf
+    def _values_on_edges(self) -> Doubles:
+        """A row for each fit, with each free parameter in turn on an edge that it can take."""
+        layout, point, moves = self.fits.layout, self.fits.point, []
+        for edges in layout.edges(-1), layout.edges(1):
+            moved = np.where(np.eye(len(edges), dtype=bool), edges, point[:, None])
+            moves.append(moved[:, layout.closed & np.isnan(layout.given) & np.isfinite(edges)])
+        points = np.concatenate(moves, axis=1)
+        flat, numbers = points.reshape(-1, point.shape[1]), np.arange(len(point)).repeat(points.shape[1])
+        values = self.function(with_numbers(flat, numbers) if self.function.numbered else flat)
+        return np.asarray(values[self.entry]).reshape(points.shape[:2])

@@ -163,14 +163,13 @@ def _ends_of_means(
     ends, function = np.full((len(firsts), 2), np.nan), PointFunction(mean, rows_at, numbered=True)
 
     def step(fitted: Fitted) -> int:
-        return fitted.extremes(
-            lambda points: np.array(function(points), order="C"), critical, np.ones(len(firsts)), ends, True
-        )
+        criticals = np.full(len(firsts), critical)
+        return fitted.extremes(lambda points: np.array(function(points), order="C"), criticals, ends, True)
 
     if records.has_estimates:
         records._replace(threads=1).revisit(step, _FITS_PER_ROW * len(firsts))
     for row in np.flatnonzero(np.isnan(ends).any(axis=1)):
-        found = profile_ends(records, function.for_sample(int(row)), critical)
+        found = profile_ends(records, function.for_samples(row[None]), critical)
         ends[row] = found[-1], found[1]
     return np.asarray(ends[places.ravel()])
 

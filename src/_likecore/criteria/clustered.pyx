@@ -39,7 +39,7 @@ cdef double NO_VARIANCE = 1e-8  # times the rows' information, which bounds what
 cdef class Clustered(Family):
     """Its last parameter is the effect's standard deviation, and its last known constant is the cluster's code."""
 
-    cdef Family regression
+    cdef readonly Family regression
     cdef Family repeated  # the same, with each predictor as the one column of its part
     cdef int index  # of the part that has the effect
     cdef bint is_unimodal

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY, NAN, fabs
+from libc.math cimport NAN
 from libc.stdint cimport int64_t
 from libc.string cimport memcpy
 
@@ -22,20 +22,12 @@ from _likecore.inference.sandwich cimport Sandwich
 from _likecore.inference.signed_root cimport FunctionWalks, ParameterWalks
 from _likecore.inference.target cimport Inquirer, LinearTarget
 from _likecore.model.interface cimport (
-    NOTHING_FOUND, Column, Family, RawRows, Sample, new_columns, term_count, to_doubles, weight_of,
+    NOTHING_FOUND, Family, RawRows, Sample, new_columns, term_count, to_doubles, weight_of,
 )
 
 
 cdef enum:
     MOST_VALUES = 1 << 17  # in the points that a function is given at once, unless one sample needs more
-
-
-cdef struct Walk:
-    # Through a sample's rows as the user gave them. Those in hand are `count` from `first`; all before `last` count.
-    Sample rows
-    const double* point
-    double* room  # for integers as doubles
-    Py_ssize_t first, count, last
 
 
 cdef class Fitted:
@@ -44,17 +36,6 @@ cdef class Fitted:
     `batch` may be a block of the samples, whose first has the record `origin`. `first`, `last` and any rows of `given`
     are within the block, while each method's arrays are over all the records.
     """
-
-    cdef Batch batch
-    cdef Profiler profiler
-    cdef Maximizer maximizer
-    cdef object arrays
-    cdef const double* records
-    cdef const double* givens  # NULL if all samples share theirs
-    cdef Py_ssize_t origin, first, last, width
-    cdef Py_ssize_t total  # of the records
-    cdef Py_ssize_t loaded  # the sample that the likelihood has, or -1
-    cdef Column* known
 
     def __init__(
         self, Family family not None, given, bint omit_missing, Batch batch not None, records,
@@ -95,20 +76,21 @@ cdef class Fitted:
         self.maximizer.likelihood.interrupt.raise_failure()
         return self.profiler.remarks
 
-    def intervals(self, Method method, slots, signs, double critical, ends):
-        """Fills ends[sample, i] for the parameter slots[i] on the side signs[i]."""
-        cdef Py_ssize_t count = slots.size
-        cdef IntervalSearch search = IntervalSearch(self.profiler, critical)
+    def intervals(self, Method method, slots, signs, criticals, ends):
+        """Fills ends[sample, i] for the parameter slots[i] on the side signs[i]. Samples may share a critical value."""
+        cdef Py_ssize_t count = slots.size, stride = criticals.size > 1
+        cdef IntervalSearch search = IntervalSearch(self.profiler)
+        cdef const double* critical = doubles_of(criticals, self.total if stride else 1)
         cdef const double* slot = doubles_of(slots, count)
         cdef const double* sign = doubles_of(signs, count)
         cdef double* out = doubles_of(ends, self.total * count)
         cdef const double* record
         with nogil:
             for sample in range(self.first, self.last):
-                record = self.load(sample)
+                record, own = self.load(sample), critical[sample * stride]
                 for i in range(count):
                     out[sample * count + i] = (
-                        search.end(record, <int>slot[i], method, sign[i], critical) if record != NULL else NAN
+                        search.end(record, <int>slot[i], method, sign[i], own) if record != NULL else NAN
                     )
         return self.finish()
 
@@ -122,13 +104,11 @@ cdef class Fitted:
         cdef bint is_known
         with nogil:
             for place in range(self.first * each, self.last * each):
-                likelihood.parameters.reset()
-                is_known = self.load(place // each) != NULL and likelihood.parameters.contains(point + place * size)
+                is_known = self.load(place // each) != NULL
                 if is_known:
-                    likelihood.natural_terms(point + place * size, order)
+                    likelihood.height_at(point + place * size, order)
                 for index in range(width):
                     out[place * width + index] = likelihood.terms[index] if is_known else NAN
-                    is_known &= fabs(out[place * width]) < INFINITY
         return self.finish()
 
     def combinations(self, factors, double critical, ends):
@@ -158,15 +138,15 @@ cdef class Fitted:
                     out[place] = newton.target.value
         return self.finish()
 
-    def extremes(self, function, double critical, wanted, ends, bint numbered=False):
-        """Fills ends[sample] with the profile interval of `function`, where wanted[sample] is not 0.
+    def extremes(self, function, criticals, ends, bint numbered=False):
+        """Fills ends[sample] with the profile interval of `function`, where criticals[sample] is not 0.
 
         The function takes rows of points, which if `numbered` end in the number of their sample. The ends are left
         alone unless it is smooth, and the region regular. For one fit, the numbers may be those of several functions.
         """
-        cdef Py_ssize_t last = wanted.size if self.total == 1 else self.last
-        doubles_of(wanted, wanted.size if self.total == 1 else self.total)
-        return self.consult(ExtremeSearch(self.maximizer.likelihood, critical, wanted, ends), function, numbered, last)
+        cdef Py_ssize_t last = criticals.size if self.total == 1 else self.last
+        doubles_of(criticals, criticals.size if self.total == 1 else self.total)
+        return self.consult(ExtremeSearch(self.maximizer.likelihood, criticals, ends), function, numbered, last)
 
     def walk(self, function, bint numbered, bint is_test, bint corrects, goals, signs, results, forms):
         """Signed roots for such a function, or with `is_test` False the ends of r* intervals. See `FunctionWalks`."""

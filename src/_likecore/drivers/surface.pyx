@@ -3,20 +3,19 @@
 import numpy as np
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport INFINITY, NAN, fabs
+from libc.math cimport NAN
 from libc.string cimport memcpy
 
 from _likecore.base.arrays cimport doubles_of
 from _likecore.base.interrupt cimport Interrupt
 from _likecore.data.batch cimport Batch
 from _likecore.fitting.climb cimport NEWTON
-from _likecore.fitting.decide cimport NOT_CONVERGED, status_of
 from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.fitting.maximizer cimport Maximizer
 from _likecore.fitting.record cimport ESTIMATES, LOGLIK, point_in
-from _likecore.inference.profiler cimport UNRESOLVED, Profiler
+from _likecore.inference.profiler cimport Profiler
 from _likecore.model.interface cimport (
-    NOTHING_FOUND, Family, RawRows, Reason, Sample, at, lower, new_columns, term_count, weight_of,
+    NOTHING_FOUND, Family, RawRows, Sample, at, lower, new_columns, term_count, weight_of,
 )
 
 
@@ -93,15 +92,12 @@ cdef class Surface:
 
     cdef void evaluate_one(self, Quantity quantity, const double* point, double* out, Py_ssize_t width) noexcept nogil:
         cdef bint known = True
-        self.likelihood.parameters.reset()
-        if not self.likelihood.parameters.contains(point):
-            known = False
-        elif quantity == EXPECTED_INFORMATION:
-            known = self.likelihood.sum_information(point)
+        if quantity == EXPECTED_INFORMATION:
+            self.likelihood.parameters.reset()
+            known = self.likelihood.parameters.contains(point) and self.likelihood.sum_information(point)
         else:
-            self.likelihood.natural_terms(point, 2 * (quantity == DERIVATIVES))
+            self.likelihood.height_at(point, 2 * (quantity == DERIVATIVES))
         for index in range(width):
-            known &= index == 0 or quantity != DERIVATIVES or fabs(out[0]) < INFINITY
             out[index] = self.likelihood.terms[index] if known else NAN
 
     def refine(self, rises, points, record):
@@ -127,7 +123,6 @@ cdef class Surface:
         cdef int size = self.likelihood.size
         cdef Py_ssize_t count = len(givens), width = ESTIMATES + 4 * size
         cdef const double* given = doubles_of(givens, count * size)
-        cdef Reason reason
         result = np.empty((count, width))
         cdef double* out = doubles_of(result, count * width)
         self.profiler.remarks = 0
@@ -136,13 +131,7 @@ cdef class Surface:
             PyErr_CheckSignals()
             with nogil:
                 memcpy(self.likelihood.parameters.given, given + row * size, size * sizeof(double))
-                reason = self.profiler.restrict()
-                if self.profiler.must_confirm:
-                    reason = self.profiler.search_afresh(reason)
-                self.profiler.keep_branch()
-                if status_of(reason) == NOT_CONVERGED:
-                    self.profiler.remarks |= UNRESOLVED
-                self.maximizer.close(reason, self.profiler.restricted)
+                self.profiler.record_restricted()
                 memcpy(out + row * width, self.profiler.restricted, width * sizeof(double))
             self.likelihood.interrupt.raise_failure()
         return result, self.profiler.remarks

@@ -29,6 +29,7 @@ cdef class Likelihood(Objective):
     cdef bint sum_information(self, const double* point) noexcept nogil
     cdef bint step_inside(self, const double* point) noexcept nogil
     cdef void natural_terms(self, const double* point, int order) noexcept nogil
+    cdef double height_at(self, const double* point, int order) noexcept nogil
     cdef double refine_rise(self, const double* origin, const double* point, double height, double rise) noexcept nogil
     cdef void information_in_steps(self, const double* point, double* matrix) noexcept nogil
     cdef void amend_covariance(self, const bint* held, double* inverse) noexcept nogil

@@ -234,6 +234,17 @@ cdef class Likelihood(Objective):
         if self.sum_terms(point, order) == IN_STEPS and order > 0:
             unchain(&self.parameters.current, self.size, point, self.terms)
 
+    cdef double height_at(self, const double* point, int order) noexcept nogil:
+        """The same for any point, and the first term. Out of range that is NaN, and unless it is finite the rest are."""
+        self.parameters.reset()
+        self.terms[0] = NAN
+        if self.parameters.contains(point):
+            self.natural_terms(point, order)
+        if not fabs(self.terms[0]) < INFINITY:
+            for index in range(1, term_count(self.size, order)):
+                self.terms[index] = NAN
+        return self.terms[0]
+
     cdef double refine_rise(self, const double* origin, const double* point, double height, double rise) noexcept nogil:
         """A small `rise` between huge log-likelihoods has few digits, but the integral of the score has them all."""
         cdef double noise = 1e-15 * fabs(height), precise = 0

@@ -22,5 +22,5 @@ cdef class ExtremeSearch(Inquirer):
     cdef int size
     cdef Inquiry* inquiries
     cdef object arrays
-    cdef const double* wanted
+    cdef const double* criticals
     cdef double* ends

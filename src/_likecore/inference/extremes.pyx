@@ -1,6 +1,7 @@
 """Profile intervals of a function that only Python can evaluate."""
 
 cimport cython
+from libc.math cimport NAN
 
 from _likecore.base.arrays cimport doubles_of
 from _likecore.inference.constrained cimport ARRIVED, LOST, UNDER_WAY, new_path
@@ -11,13 +12,13 @@ from _likecore.model.interface cimport Workspace
 
 @cython.final
 cdef class ExtremeSearch(Inquirer):
-    """Where wanted[sample] is not 0, it fills ends[sample] if both are established."""
+    """Where criticals[sample] is not 0, it fills ends[sample] if both are established."""
 
-    def __init__(self, Likelihood likelihood, double critical, wanted, ends):
-        self.likelihood, self.size, self.newton = likelihood, likelihood.size, ConstrainedNewton(likelihood, critical)
+    def __init__(self, Likelihood likelihood, criticals, ends):
+        self.likelihood, self.size, self.newton = likelihood, likelihood.size, ConstrainedNewton(likelihood, NAN)
         self.target, self.meridians = DifferencedTarget(likelihood), Meridians(self.newton)
-        self.most_points, self.arrays = max(2 * self.target.most_points, self.meridians.most_points), (wanted, ends)
-        self.wanted, self.ends = doubles_of(wanted, wanted.size), doubles_of(ends, 2 * wanted.size)
+        self.most_points, self.arrays = max(2 * self.target.most_points, self.meridians.most_points), (criticals, ends)
+        self.criticals, self.ends = doubles_of(criticals, criticals.size), doubles_of(ends, 2 * criticals.size)
 
     cdef int allocate(self, Py_ssize_t count) except -1:
         cdef Workspace workspace = self.likelihood.workspace
@@ -29,7 +30,7 @@ cdef class ExtremeSearch(Inquirer):
         return 0
 
     cdef bint is_wanted(self, Py_ssize_t sample) noexcept nogil:
-        return self.wanted[sample] != 0
+        return self.criticals[sample] != 0
 
     cdef bint concludes(self, Py_ssize_t index, Py_ssize_t sample, const double* values, int count) noexcept nogil:
         if self.inquiries[index].is_checking and rises_throughout(values, count):
@@ -45,6 +46,7 @@ cdef class ExtremeSearch(Inquirer):
         cdef int count = 0, added
         if self.likelihood.hints.swaps_labels or not self.newton.attach(record):
             return 0
+        self.newton.critical = self.criticals[sample]
         if values == NULL:  # both paths read one stencil
             self.newton.here, inquiry.is_checking, inquiry.second = &self.newton.peak, False, 0
             for side in range(2):

@@ -128,10 +128,10 @@ cdef double end_at_cliff(
 cdef class IntervalSearch:
     """A regular profile's end takes a few Newton steps. Otherwise the profiler's tests are inverted along a ray."""
 
-    def __init__(self, Profiler profiler, double critical):
+    def __init__(self, Profiler profiler):
         self.profiler, self.likelihood, self.parameters = profiler, profiler.likelihood, profiler.parameters
         self.family, self.size = profiler.likelihood.family, profiler.size
-        self.newton, self.target = ConstrainedNewton(self.likelihood, critical), ParameterTarget(self.likelihood)
+        self.newton, self.target = ConstrainedNewton(self.likelihood, NAN), ParameterTarget(self.likelihood)
         self.path = new_path(self.likelihood.workspace, self.size)
 
     cdef double root_at(self, int index, Method method, const Ray* ray, double value) noexcept nogil:
@@ -167,6 +167,7 @@ cdef class IntervalSearch:
         cdef bint may_split = method == PROFILE and self.has_several_starts()
         cdef double end
         if method == PROFILE and not (may_split or self.family.hints.swaps_labels or self.family.hints.spikes_at_zero):
+            self.newton.critical = critical
             end = self.newton_end(index, sign)
             self.parameters.given[index] = NAN
             if end == end:

@@ -46,6 +46,7 @@ cdef class Profiler:
     cdef void attach(self, const double* record) noexcept nogil
     cdef void keep_branch(self) noexcept nogil
     cdef double statistic(self, const double* record, const double* null_values, Method method) noexcept nogil
+    cdef void record_restricted(self) noexcept nogil
     cdef Reason restrict(self) noexcept nogil
     cdef Reason restrict_thoroughly(self) noexcept nogil
     cdef Reason follow_way_off(self, Reason reason) noexcept nogil

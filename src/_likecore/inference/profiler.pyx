@@ -5,7 +5,7 @@ from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport CLEAR_LOSS, FLAT_SLOPE, LEAST_STRIDE, LINK_REACH, RELATIVE_NOISE, STEEP_DROP
 from _likecore.fitting.criterion cimport Criterion
-from _likecore.fitting.decide cimport NO_MLE, is_maximum, status_of
+from _likecore.fitting.decide cimport NO_MLE, NOT_CONVERGED, is_maximum, status_of
 from _likecore.fitting.probes cimport has_run_away
 from _likecore.fitting.record cimport LOGLIK, direction_in, errors_in, point_in, status_in
 from _likecore.model.interface cimport (
@@ -210,6 +210,16 @@ cdef class Profiler:
                     self.remarks |= IRREGULAR
                     return True
         return False
+
+    cdef void record_restricted(self) noexcept nogil:
+        """Fills `restricted` with the highest maximum for what is now given, from which the next follows on."""
+        cdef Reason reason = self.restrict()
+        if self.must_confirm:
+            reason = self.search_afresh(reason)
+        self.keep_branch()
+        if status_of(reason) == NOT_CONVERGED:
+            self.remarks |= UNRESOLVED
+        self.maximizer.close(reason, self.restricted)
 
     cdef Reason restrict(self) noexcept nogil:
         """Fits with whatever the map now holds fixed."""

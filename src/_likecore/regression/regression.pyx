@@ -13,7 +13,7 @@ from _likecore.regression.links cimport Linked, has_walls
 from _likecore.regression.other_maxima cimport has_linear_scale
 from _likecore.regression.predictors cimport Buffers
 from _likecore.regression.sums cimport put_each_row
-from _likecore.regression.walls cimport measure_units
+from _likecore.regression.walls cimport measure_units, put_inward_normal
 
 
 cdef double STILL = 1e-3  # of the longest move along a limit's direction. A shorter one may be that direction's error
@@ -99,6 +99,14 @@ cdef Walls* walls_of(Family family, Scratch* scratch) noexcept nogil:
 
 cdef void choose_units(Family regression, const Sample* sample, const double* point, Scratch* scratch) noexcept nogil:
     measure_units((<Regression>regression).predictors, sample, point, <Buffers*>scratch.own)
+
+
+cdef bint put_way_within_walls(
+    Family family, const Sample* sample, const double* point, Scratch* scratch, double* normal
+) noexcept nogil:
+    if walls_of(family, scratch) == NULL:
+        return False
+    return put_inward_normal((<Regression>family).predictors, sample, point, <Buffers*>scratch.own, normal)
 
 
 cdef bint repels_from_walls(Family regression) noexcept nogil:

@@ -9,7 +9,7 @@ from libc.string cimport memset
 from _likecore.model.interface cimport lower, term_count, weight_of
 from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport Curve
-from _likecore.regression.blocks cimport Band, Part, add_dots, add_products
+from _likecore.regression.blocks cimport Band, Part, add_dots, add_products, entry_of
 from _likecore.regression.gram cimport mix_terms
 from _likecore.regression.links cimport Link, has_walls, is_identity
 from _likecore.regression.predictors cimport BARRIER_ZONE, WALL_ROUNDING, Wall, Walls, band_of
@@ -34,6 +34,28 @@ cdef void measure_units(Predictors predictors, const Sample* sample, const doubl
             first += rows
         most = (link.greatest - link.least) / 2 if is_identity(link) else 1
         own.walls.each[j].unit = min(total / sample.rows if 0 < total < INFINITY else 1, most)
+
+
+cdef bint put_inward_normal(
+    Predictors predictors, const Sample* sample, const double* point, Buffers* own, double* normal
+) noexcept nogil:
+    """Of the wall that the point is furthest beyond, for each parameter. False if it is within them all."""
+    cdef Py_ssize_t first
+    cdef double least_slack = INFINITY
+    for j in range(predictors.k):
+        link, part, values, first = predictors.links[j], predictors.parts + j, own.linked[j].value, 0
+        while has_walls(link) and first < sample.rows:
+            rows = min(sample.rows - first, predictors.inner.block)
+            predictors.predict(part[0], point, sample.known, first, rows, own, values)
+            for row in range(rows):
+                above, below = values[row] - link.least, link.greatest - values[row]
+                if min(above, below) <= min(least_slack, 0):
+                    least_slack = min(above, below)
+                    memset(normal, 0, predictors.n_parameters * sizeof(double))
+                    for a in range(part.first, part.first + part.count):
+                        normal[a] = (1 if above < below else -1) * entry_of(part, sample.known, a, first + row)
+            first += rows
+    return least_slack <= 0
 
 
 cdef inline Curve repulsion(double slack) noexcept nogil:

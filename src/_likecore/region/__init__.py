@@ -1,0 +1,1 @@
+"""The extremes of any function over a confidence region, where Newton's method cannot establish them."""
