@@ -1,9 +1,11 @@
 """Tests of a regression's coefficients, one by one and by term. Each is a restricted fit of the same model."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
+from likecore._base.kinds import kinds_of
 from likecore._base.types import Doubles
 from likecore._engine.messages import require_supremum
 from likecore._engine.records import Records
@@ -36,21 +38,13 @@ def term_tests(records: Records, method: str | None) -> dict[str, TermTest]:
     """Of dropping each term that no other term of its parameter contains."""
     terms = _terms(records)
     require_supremum(records, "likelihood to test against")
-    return {term: _test_of(records, method, coefficients) for term, coefficients in terms.items()}
+    rows = {term: _tests_of(records, method, coefficients)[0].tolist() for term, coefficients in terms.items()}
+    return {term: TermTest(statistic, int(df), pvalue) for term, (statistic, df, pvalue) in rows.items()}
 
 
 def batch_term_tests(records: Records, method: str | None) -> dict[str, Doubles]:
     """The same, with a row for each sample, and a column for each field of a `TermTest`."""
-    tests, redundant = {}, records.count_redundant()
-    for term, coefficients in _terms(records).items():
-        result = run_test(records, method, dict.fromkeys(coefficients, 0))
-        tests[term] = np.empty((len(records.rows), len(TermTest._fields)))
-        tests[term].T[:] = [
-            np.broadcast_to(np.ravel(getattr(result, name)), redundant.shape) for name in TermTest._fields
-        ]
-        for index in np.flatnonzero(redundant).tolist():  # such as a group that lacks a level
-            tests[term][index] = _test_of(records.one(index), method, coefficients)
-    return tests
+    return {term: _tests_of(records, method, coefficients) for term, coefficients in _terms(records).items()}
 
 
 def _terms(records: Records) -> dict[str, dict[str, int]]:
@@ -68,12 +62,17 @@ def _terms(records: Records) -> dict[str, dict[str, int]]:
     return {term: coefficients for term, coefficients in terms.items() if coefficients}
 
 
-def _test_of(records: Records, method: str | None, coefficients: dict[str, int]) -> TermTest:
-    """A column that the others span has no degree of freedom."""
-    aliased = int(records.count_redundant() - records.count_redundant(coefficients.values()))
-    if aliased == len(coefficients):
-        return TermTest(0.0, 0, np.nan)
-    if records.has_estimates:  # so those with no estimate have no data, and restrict nothing
-        coefficients = {label: slot for label, slot in coefficients.items() if not np.isnan(records.estimates[slot])}
-    result = run_test(records, method, dict.fromkeys(coefficients, 0))
-    return TermTest(float(result.statistic), int(result.df), float(result.pvalue))
+def _tests_of(records: Records, method: str | None, coefficients: dict[str, int]) -> Doubles:
+    """A row for each fit. A column that the others span has no degree of freedom."""
+    slots, tests = list(coefficients.values()), np.empty((records.loglik.size, len(TermTest._fields)))
+    is_aliased = np.ravel(records.count_redundant() - records.count_redundant(slots)) == len(slots)
+    # Beside a maximum, a coefficient with no estimate has no data, and restricts nothing.
+    is_idle = np.atleast_2d(np.isnan(records.estimates[..., slots]) & records.has_estimates[..., None])
+    tests[is_aliased] = TermTest(0.0, 0, np.nan)
+    for first, block, places in records.blocks_with(~is_aliased):
+        for alike in kinds_of(places, [is_idle[first : first + len(block.rows)]]):
+            null = dict.fromkeys(compress(coefficients, ~is_idle[first + alike[0]]), 0)
+            result = run_test(block.take(alike) if records.is_batch else records, method, null)
+            for column, name in enumerate(TermTest._fields):
+                tests[first + alike, column] = np.ravel(getattr(result, name))
+    return tests

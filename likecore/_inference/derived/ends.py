@@ -43,7 +43,8 @@ def profile_ends(
     What rests on an end of the support is NaN, with no warning.
     """
     ends = np.full((*function.shape, records.loglik.size, 2), np.nan)
-    wanted, criticals = (records.has_estimates | records.ran_off).flatten(), np.full(records.loglik.size, critical, float)
+    wanted = (records.has_estimates | records.ran_off).flatten()
+    criticals = np.full(len(wanted), critical, float)
     if monotone is not None:
         if parameter_ends is None:
             parameter_ends = invert_test(records, "profile", np.array([monotone.slot]), critical, (-1, 1))
@@ -160,7 +161,7 @@ def _corners_of_regions(records: Records) -> tuple[Mask, Mask]:
     A uniform regression's has a spur for each of many maxima. A simplex would take minutes, and prove nothing.
     """
     model, layout = records.model, records.layout
-    has_corners = np.atleast_2d(at_corners(records)).any(axis=1) & (layout.dimension > 1)
+    has_corners = np.ravel(at_corners(records).any(axis=-1)) & (layout.dimension > 1)
     has_walls = bool(walled_parameters(model)) and layout.dimension > 1
     is_uniform = bool(varying_parts(model)) and family_of(model).specification.is_flat
     return (has_corners | has_walls) & (not layout.groups), has_corners & is_uniform

@@ -114,7 +114,7 @@ class _Reaching(NamedTuple):
         def excesses_at(criticals: Doubles, chosen: Indices) -> Doubles:
             fits, function = self.fits.take(chosen), self.function.for_samples(chosen)
             ends = profile_ends(fits, function, criticals, (self.sign,), self.monotone)[self.sign]
-            return excesses(ends[:, *self.entry], chosen)
+            return excesses(np.moveaxis(ends, 0, -1)[self.entry], chosen)
 
         if not self.fits.layout.dimension:
             return np.full(len(null), np.inf)

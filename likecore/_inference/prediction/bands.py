@@ -169,7 +169,7 @@ def _ends_of_means(
     if records.has_estimates:
         records._replace(threads=1).revisit(step, _FITS_PER_ROW * len(firsts))
     for row in np.flatnonzero(np.isnan(ends).any(axis=1)):
-        found = profile_ends(records, function.for_samples(row[None]), critical)
+        found = profile_ends(records, function.for_samples(np.array([row])), critical)
         ends[row] = found[-1], found[1]
     return np.asarray(ends[places.ravel()])
 

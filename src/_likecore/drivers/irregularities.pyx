@@ -20,8 +20,10 @@ cdef double CLEAR_DROP = 0.01  # of the log-likelihood
 
 
 def probe_corners(Fitted fitted not None, wanted, are_ends, reaches):
-    """For each sample and slot that is `wanted`: whether the data become impossible before the likelihood has clearly
-    fallen; and 1 over its slope, signed towards its gentler side.
+    """For each sample and slot that is `wanted`.
+
+    It is an end if the data become impossible before the likelihood has clearly fallen. Its reach is 1 over the slope,
+    signed towards the gentler side.
     """
     cdef Likelihood likelihood = fitted.maximizer.likelihood
     cdef Py_ssize_t size = likelihood.size
@@ -42,7 +44,7 @@ cdef struct Fall:
     double reach  # 0 at a wall
 
 
-cdef Fall fall_of(Likelihood likelihood, const double* record, Py_ssize_t slot, double step, double* point) noexcept nogil:
+cdef Fall fall_of(Likelihood likelihood, const double* record, int slot, double step, double* point) noexcept nogil:
     cdef const double* estimates = point_in(record, likelihood.size)
     cdef double shortest = step
     memcpy(point, estimates, likelihood.size * sizeof(double))
@@ -55,7 +57,7 @@ cdef Fall fall_of(Likelihood likelihood, const double* record, Py_ssize_t slot, 
     return Fall(fabs(shortest), shortest / CLEAR_DROP)
 
 
-cdef bint probe(Likelihood likelihood, const double* record, Py_ssize_t slot, double* point, double* reach) noexcept nogil:
+cdef bint probe(Likelihood likelihood, const double* record, int slot, double* point, double* reach) noexcept nogil:
     cdef double unit = fabs(point_in(record, likelihood.size)[slot]) or 1
     cdef Fall below = fall_of(likelihood, record, slot, -SHORTEST_PROBE * unit, point)
     cdef Fall above = fall_of(likelihood, record, slot, SHORTEST_PROBE * unit, point)

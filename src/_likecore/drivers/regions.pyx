@@ -34,7 +34,7 @@ cdef class Search:
 
 @cython.final
 cdef class RegionSearches:
-    """The function takes rows of points, which if `numbered` end in their sample's number, and has a row for each entry.
+    """The function takes rows of points, which if `numbered` end in their sample's number. Its values are by entry.
 
     `wanted` and `ends` are by entry, sample and side. The other arrays are by sample.
     """
@@ -60,7 +60,7 @@ cdef class RegionSearches:
         self.arrays = centres, criticals, may_cut, may_climb, wanted, ends
         self.centres, self.criticals = doubles_of(centres, total * self.size), doubles_of(criticals, total)
         self.may_cut, self.may_climb = doubles_of(may_cut, total), doubles_of(may_climb, total)
-        self.wanted, self.ends = doubles_of(wanted, self.entries * total * 2), doubles_of(ends, self.entries * total * 2)
+        self.wanted, self.ends = doubles_of(wanted, ends.size), doubles_of(ends, self.entries * total * 2)
 
     def run(self):
         """Returns the remarks."""

@@ -235,7 +235,7 @@ cdef class Likelihood(Objective):
             unchain(&self.parameters.current, self.size, point, self.terms)
 
     cdef double height_at(self, const double* point, int order) noexcept nogil:
-        """The same for any point, and the first term. Out of range that is NaN, and unless it is finite the rest are."""
+        """The same for any point. Returns the first term, which is NaN out of range; the rest need it to be finite."""
         self.parameters.reset()
         self.terms[0] = NAN
         if self.parameters.contains(point):

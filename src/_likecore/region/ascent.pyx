@@ -37,7 +37,7 @@ cdef class Ascent:
         self.extents, self.values, self.radius = [self.region.coordinates.extent(place)], [value], 1
 
     async def peak(self):
-        cdef double refinement = 1, resolution, spacing, scale, before, kink
+        cdef double refinement = 1, resolution, spacing, scale, kink
         for _ in range(MOST_STEPS):
             if self.value == INFINITY:
                 return Peak(self.value, self.place)
@@ -113,7 +113,7 @@ cdef class Ascent:
         cdef Quadratic local = self.local
         cdef Vector slope = self.slope / scale, step
         cdef Matrix curvature = self.curvature / scale, axes = local.axes, tangents
-        cdef double steepness = local.slope.norm(), pull = slope.dot(local.slope), gain
+        cdef double steepness = local.slope.norm(), pull = slope.dot(local.slope)
         cdef double gap = steepness * (1e-9 + 4 * local.resolution) + min(self.region.noise, 1e-7)
         cdef bint is_inwards = pull <= -steepness * slope.norm() / 2
         cdef bint slides = not is_inwards and self.region.excess(self.place) > -gap

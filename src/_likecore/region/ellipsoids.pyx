@@ -21,6 +21,7 @@ cdef double ROOM = 4  # the first ellipsoid is so many times the size of the kno
 
 
 @cython.final
+@cython.no_gc
 cdef class Mark:
     """A spot that has been visited. Any spot with a higher value lies on the side of its unit `normal`."""
 

@@ -69,7 +69,7 @@ cdef Vector typical_changes(const double* errors, Vector centre, list ends):
 
 @cython.final
 cdef class Region:
-    """About the point `centre`, for the fit whose record is at `address`. Its sample must be loaded during each call."""
+    """About the point `centre`, for the fit whose record is at `address`. Each call needs its sample loaded."""
 
     def __init__(self, IntervalSearch search, size_t address, Vector centre, double critical):
         self.profiler, self.likelihood, self.record = search.profiler, search.likelihood, <const double*>address
@@ -168,7 +168,8 @@ cdef class Region:
         slope, curvature = found
         cdef Matrix units = zero_matrix(self.size, self.size)
         for i in range(self.size):
-            units.data[i * (self.size + 1)] = 1 / sqrt(1 + fabs(curvature.data[i * (self.size + 1)]) + slope.data[i] ** 2)
+            diagonal = i * (self.size + 1)
+            units.data[diagonal] = 1 / sqrt(1 + fabs(curvature.data[diagonal]) + slope.data[i] ** 2)
         whiten(local, units, units.times(slope), units.around(curvature))
         local.slope, local.curvature = local.axes.times(slope), local.axes.around(curvature)
         moves = units.product(self.coordinates.jacobian(place)).transposed()

@@ -78,7 +78,8 @@ async def highest_step(Goal goal, Peak peak):
     cdef double value = peak.value, floor
     for _ in range(MOST_JUMPS):
         floor = value + 8 * DBL_EPSILON * fabs(value)
-        rays = [factor * (each - region.centre) for factor in (1.02, 1.15, 1.5, 2.5) for each in [*region.boundary, place]]
+        rim = [each - region.centre for each in [*region.boundary, place]]
+        rays = [factor * each for factor in (1.02, 1.15, 1.5, 2.5) for each in rim]
         values = await goal.at_places([region.centre + each for each in rays])
         higher = [(region.excess(region.centre + ray), ray) for ray, each in zip(rays, values) if each > floor]
         if not higher:

@@ -83,7 +83,8 @@ cdef list starts(Goal goal):
     cdef list found = [], order = [
         index for _, index in sorted([(-each, i) for i, each in enumerate(goal.values) if fabs(each) < INFINITY])
     ]
-    cdef Matrix spots = from_rows([region.shape.duals.times(goal.places[i] - region.centre) for i in order], region.size)
+    whitened = [region.shape.duals.times(goal.places[i] - region.centre) for i in order]
+    cdef Matrix spots = from_rows(whitened, region.size)
     for rank in range(spots.height):
         if len(found) < MOST_STARTS and is_above_neighbours(spots, rank):
             found.append(order[rank])
