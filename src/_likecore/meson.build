@@ -83,7 +83,7 @@ packages = {
     'rivals', 'tabulator',
   ],
   'criteria': [
-    'clustered', 'cox_reid', 'deviation_starts', 'firth', 'integrand', 'integrator', 'marginal', 'penalized', 'subsets',
+    'clustered', 'cox_reid', 'deviation_starts', 'firth', 'integrand', 'integrator', 'marginal', 'peaks', 'penalized',
     'volume', 'working_design',
   ],
   'inference': [

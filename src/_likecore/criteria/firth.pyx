@@ -6,14 +6,15 @@ from libc.math cimport INFINITY, NAN
 
 from _likecore.base.interrupt cimport Interrupt
 from _likecore.base.tolerances cimport FEW_ROWS_EACH
+from _likecore.criteria.peaks cimport PeakSearch, can_seek_peaks
 from _likecore.criteria.penalized cimport Penalized, Penalty
-from _likecore.criteria.subsets cimport SubsetSearch, predicts_only_mean
 from _likecore.families.glms cimport CanonicalGlm
 from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.model.interface cimport (
     COUNTS, DEGENERATE_SAMPLE, DEPENDENT, EXACT, FIXED, FREE, GUESS, HELD, LAST_START, MONOTONE_LIKELIHOOD, NO_MAXIMUM,
     REAL, SOLVED, Family, Parameters, Sample, Start, gives_no_start, is_closed, lower, no_maximum,
 )
+from _likecore.numerics.lane_kernels cimport DOUBTFUL_VARIANCE
 from _likecore.numerics.linalg cimport invert_definite
 from _likecore.regression.robust_starts cimport FEW_ROWS
 
@@ -40,12 +41,9 @@ cdef class Firth(Penalty):
     cdef Likelihood new_likelihood(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt):
         return FirthLikelihood(family, given, capacity, interrupt)
 
-    def for_lanes(self, Py_ssize_t rows):
-        """They climb from one start, and decline a sample that is all but separated."""
-        return b"Firth", self.family if self.is_canonical and not self.is_tiny(rows) else None
-
-    cdef bint is_tiny(self, Py_ssize_t rows) noexcept nogil:
-        return rows < min(FEW_ROWS, FEW_ROWS_EACH * self.family.n_parameters)
+    def for_lanes(self):
+        """They decline a sample that has a higher peak than the one from their start."""
+        return b"Firth", self.family if self.is_canonical else None
 
     cdef bint has_maximum(self, const Sample* sample) noexcept nogil:
         return self.is_canonical or self.has_light_tail  # Kosmidis and Firth (2021)
@@ -72,13 +70,15 @@ cdef class Firth(Penalty):
         return number < 0 or (not self.plain.has_one_peak and self.plain.rival(sample, number, parameters))
 
     cdef bint may_have_several_peaks(self, const Sample* sample, const Parameters* parameters) noexcept nogil:
-        """If few rows count. That takes a tiny sample, a coefficient that is held far out, or a light tail."""
+        """If few rows count. That takes a coefficient that is held far out, a light tail, or a tiny sample."""
+        cdef int size = self.family.n_parameters
         cdef bint is_restricted = False
         if self.family.support != COUNTS or parameters.basis == NULL:
             return False
-        for index in range(self.family.n_parameters):
+        for index in range(size):
             is_restricted |= parameters.state[index] == FIXED and self.family.ranges[index] == REAL
-        return is_restricted or self.has_light_tail or self.is_tiny(sample.rows)
+        cdef bint is_tiny = sample.rows < min(FEW_ROWS, FEW_ROWS_EACH * size)
+        return is_restricted or self.has_light_tail or (is_tiny and not self.is_canonical)
 
 
 cdef int send_out(int size, int number, Parameters* parameters) noexcept nogil:
@@ -121,31 +121,35 @@ cdef void restore_sums(Family family, Parameters* parameters) noexcept nogil:
 
 cdef class FirthLikelihood(Penalized):
     cdef double* information
-    cdef SubsetSearch subsets  # or None
+    cdef PeakSearch peaks  # or None
     cdef bint is_searched  # for other peaks, in this fit
+    cdef bint is_prone  # to have them, so that the search is wider
     cdef int n_steps  # of this climb
 
     def __init__(self, Family family, given, Py_ssize_t capacity, Interrupt interrupt):
         Penalized.__init__(self, family, given, capacity, interrupt)
         self.information = self.workspace.doubles(self.size * self.size)
         cdef bint has_counts = family.width == 1 and family.support == COUNTS
-        if has_counts and self.volume is not None and predicts_only_mean(self.volume):
-            self.subsets = SubsetSearch(self.volume, self.workspace)
+        if has_counts and self.volume is not None and can_seek_peaks(self.volume, capacity):
+            self.peaks = PeakSearch(self.volume, (<Firth>self.hints).is_canonical, self.workspace, capacity)
 
     cdef void adopt_states(self) noexcept nogil:
         Penalized.adopt_states(self)
         self.n_steps = 0
 
     cdef bint rival(self, int number, const double* peak) noexcept nogil:
-        if self.subsets is None:
+        if self.peaks is None:
             return Penalized.rival(self, number, peak)
         cdef Parameters* start = &self.parameters.current
         peak = peak if peak != NULL else start.value
         if number == 0:
-            self.subsets.reset()
-            is_prone = (<Firth>self.hints).may_have_several_peaks(&self.sample, start)
-            self.is_searched = start.basis != NULL and self.subsets.has_few_rows(peak, is_prone)
-        return self.is_searched and (send_out(self.size, number, start) < 0 or self.subsets.next_start(self, peak))
+            self.is_prone = (<Firth>self.hints).may_have_several_peaks(&self.sample, start)
+            self.is_prone = self.is_prone and self.peaks.has_few_rows(peak)
+            self.is_searched = self.is_prone or (start.basis != NULL and self.volume.widest > DOUBTFUL_VARIANCE)
+            self.peaks.reset(self.is_prone)
+        if self.is_prone and send_out(self.size, number, start) < 0:
+            return True
+        return self.is_searched and self.peaks.next_start(self, peak)
 
     cdef double penalty_at(self, const double* point) noexcept nogil:
         return self.half_log_determinant(point, 0)

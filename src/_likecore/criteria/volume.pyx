@@ -146,6 +146,7 @@ cdef class Volume:
         cdef const Part* parts = self.predictors.parts
         cdef Py_ssize_t first = 0
         cdef Band band
+        cdef simd.Scan variances
         invert_factored(self.size, self.matrix, self.inverse)
         for j in range(self.count):  # within a part, one triangle serves for both
             part = parts[self.chosen[j]]
@@ -154,6 +155,7 @@ cdef class Volume:
                     self.inverse[a * self.size + b] *= 2
                     self.inverse[b * self.size + a] = 0
         memset(terms, 0, term_count(self.size, 2) * sizeof(double))
+        self.widest = 0
         while first < self.sample.rows and not self.sample.interrupted[0]:
             band = self.design.band_at(self.sample, first, self.own)
             if self.glm is None and self.sample.rows > self.block:
@@ -164,6 +166,8 @@ cdef class Volume:
                         parts + self.chosen[j], parts + self.chosen[m], &band, self.inverse, self.size,
                         self.own.addends, self.leverages + lower(j, m) * self.block,
                     )
+            simd.kernels.scan(self.leverages, NULL, band.rows, &variances)
+            self.widest = max(self.widest, variances.high)
             if self.glm is None:
                 self.differentiate(point, &band)
             else:

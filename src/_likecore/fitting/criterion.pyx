@@ -17,7 +17,7 @@ cdef class Criterion(Hints):
         """Required."""
         raise NotImplementedError
 
-    def for_lanes(self, Py_ssize_t rows):
+    def for_lanes(self):
         """What goes before the name of the plain family's law in the lanes, and that family; None if they lack it."""
         return b"", None
 

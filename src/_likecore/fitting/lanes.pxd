@@ -22,6 +22,7 @@ cdef class Lanes:
     cdef int prepare_climb(self, Family family) except -1
     cdef bint take_design(self, Family family, const Part* parts, int n_parts, const Column* known) except -1
     cdef int take_columns(self, const Design* design, Part part) except -1
+    cdef int prepare_peaks(self, bint is_bounded) except -1
     cdef bint take_offsets(self, Part part, const Column* known) noexcept
     cdef bint fit(self, const RawRows* raw, Py_ssize_t sample, Py_ssize_t end, double* record) noexcept nogil
 

@@ -22,7 +22,9 @@ from _likecore.fitting.record cimport (
 from _likecore.model.interface cimport (
     FREE, INTERIOR_PEAK, INTERVALS, Parameters, Sample, at, lower, new_columns, new_parameters,
 )
-from _likecore.numerics.lane_kernels cimport LANE_BUFFERS, LANE_TILE, MOST_LANE_COLUMNS, MOST_LANE_ROWS, lane_kernels
+from _likecore.numerics.lane_kernels cimport (
+    LANE_BUFFERS, LANE_TILE, MOST_LANE_COLUMNS, MOST_LANE_ROWS, PeakRows, allocate_peak, lane_kernels,
+)
 from _likecore.numerics.special cimport LOG_FACTORIAL, TABULATED, is_count
 from _likecore.regression.design cimport allocate_design, prepare_design
 from _likecore.regression.predictors cimport Predictors
@@ -31,6 +33,7 @@ from _likecore.regression.predictors cimport Predictors
 cdef double LEAST_COLUMN_SHARE = 1e-6  # with less left by the earlier columns, one is not orthogonal to 13 digits
 cdef Py_ssize_t MOST_ENTRIES = 1024  # of a design. A lone sample fills every lane, which would show in a larger one
 cdef double LARGEST_OFFSET = 100  # beyond this, a predictor would lose digits in cancelling it
+cdef bint NEVER = False
 
 LAW_NAMES = {
     glms.BinomialGlm: b"Binomial",
@@ -79,7 +82,7 @@ cdef Lanes lanes_for(Family family, given, Batch batch):
         return None
     prefix = b""
     if isinstance(family.hints, Criterion):
-        prefix, family = family.hints.for_lanes(batch.rows_each)
+        prefix, family = family.hints.for_lanes()
     if family is None:
         return None
     cdef bint is_plain = isinstance(family.hints, CensoredHints) and family.n_parameters == 2
@@ -100,7 +103,11 @@ cdef Lanes lanes_for(Family family, given, Batch batch):
         lanes.problem.most_count = known[0].data[0]
         if known[0].stride != 0 or not (is_count(known[0].data[0]) and 0 < known[0].data[0] < TABULATED):
             return None
-    return lanes if lanes.take_design(family, predictors.parts, predictors.k, known) else None
+    if not lanes.take_design(family, predictors.parts, predictors.k, known):
+        return None
+    if prefix:
+        lanes.prepare_peaks(family.trials_index >= 0)
+    return lanes
 
 
 @cython.final
@@ -164,6 +171,19 @@ cdef class Lanes:
                 entries[a] = problem.columns[row * stride + a - 1] = units[a] * design.starts[part.first + a][row]
                 for b in range(a + 1):
                     problem.products[row * pairs + lower(a, b) - 1] = entries[a] * entries[b]
+        return 0
+
+    cdef int prepare_peaks(self, bint is_bounded) except -1:
+        """For the search of a penalty's other peaks, which is too short to need an interrupt."""
+        cdef PeakRows* peak = &self.problem.peak
+        cdef int count = self.problem.count, stride = padded(count - 1)
+        allocate_peak(peak, self.workspace, self.problem.rows, count)
+        peak.rows, peak.count, peak.n_free = self.problem.rows, count, count
+        peak.is_bounded, peak.interrupted = is_bounded, &NEVER
+        for row in range(peak.rows):
+            peak.trials[row] = self.problem.most_count if is_bounded else 1
+            for a in range(count):
+                peak.columns[row * count + a] = self.problem.columns[row * stride + a - 1] if a else 1
         return 0
 
     cdef bint take_offsets(self, Part part, const Column* known) noexcept:

@@ -1,11 +1,29 @@
 from libc.stdint cimport int64_t
 
+from _likecore.base.workspace cimport Workspace
 from _likecore.numerics.simd cimport PredictedRows
 
 
 cdef extern from "lanes/lanes.h" nogil:
     enum:
         MOST_LANES, MOST_LANE_ROWS, MOST_LANE_COLUMNS, LANE_TILE, LANE_BUFFERS
+        PEAK_STARTS, MOST_PEAK_COLUMNS, DOUBTFUL_VARIANCE
+
+    ctypedef struct PeakRows:
+        Py_ssize_t rows
+        int count, n_free
+        bint is_bounded
+        double* columns
+        double* predictors
+        double* informations
+        double* counts
+        double* trials
+        double* starts
+        double* factor
+        double* room
+        const volatile bint* interrupted
+
+    Py_ssize_t peak_room(Py_ssize_t rows, int count)
 
     ctypedef struct LaneProblem:
         Py_ssize_t rows
@@ -19,6 +37,7 @@ cdef extern from "lanes/lanes.h" nogil:
         double most_count, goal
         bint integers, is_censored, is_plain
         double* room
+        PeakRows peak
 
     ctypedef struct LaneFits:
         double loglik[MOST_LANES]
@@ -54,8 +73,19 @@ cdef extern from "lanes/lanes.h" nogil:
         void (*censored_normal_rows)(PredictedRows*, const double*, const double*, double, double) noexcept nogil
         void (*tilt_poisson)(const Tilts*) noexcept nogil
         void (*tilt_binomial)(const Tilts*) noexcept nogil
+        bint (*lay_peak_starts)(const PeakRows*, bint) noexcept nogil
+        int (*highest_peak)(const PeakRows*) noexcept nogil
 
     const LaneKernels* likecore_lanes(const char* instruction_set)
 
 
 cdef const LaneKernels* lane_kernels
+
+
+cdef inline int allocate_peak(PeakRows* peak, Workspace workspace, Py_ssize_t rows, int count) except -1:
+    peak.columns, peak.predictors = workspace.doubles(rows * count), workspace.doubles(rows)
+    peak.informations = workspace.doubles(rows)
+    peak.counts, peak.trials = workspace.doubles(rows), workspace.doubles(rows)
+    peak.factor, peak.starts = workspace.doubles(count * (count + 1) // 2), workspace.doubles(PEAK_STARTS * count)
+    peak.room = workspace.doubles(peak_room(rows, min(count, MOST_PEAK_COLUMNS)))
+    return 0

@@ -233,6 +233,36 @@ def test_a_separated_sample_has_a_steeper_peak(is_weighted):
     assert fit.loglik == pytest.approx(highest(criterion, [-10, 20]), abs=1e-6)
 
 
+@pytest.mark.parametrize("weights", [None, np.ones(15)])
+def test_an_outlying_row_can_prop_up_a_lower_peak(weights):
+    x = [0, 0, 1.2, 2.5, 2.9, 4.4, 15.1, 18.5, 18.7, 21, 26, 62.3, 87.1, 277.2, 331.5]
+    y, design, kind = np.array([0] + [1] * 5 + [0] * 9), np.c_[np.ones(15), x], FIRTH["logistic"]
+    fit = lc.fit(kind.model, y, predictors={"p": design}, freq_weights=weights, penalty="firth")
+
+    def criterion(point):
+        return kind.density(y, design @ point).sum() + half_log_determinant(design, kind.weights(design @ point))
+
+    assert highest(criterion, [2, -0.2]) > criterion([-0.1933, -0.00845]) + 1  # which is the peak nearest to 0
+    assert fit.loglik == pytest.approx(highest(criterion, [2, -0.2]), abs=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # the oracle's search overflows
+@pytest.mark.parametrize("name", ["logistic", "Poisson"])
+@pytest.mark.parametrize("rows", [30, 1200])
+def test_with_skewed_covariates_no_steeper_peak_is_higher(name, rows):
+    kind, rng = FIRTH[name], np.random.default_rng(rows)
+    design = np.c_[np.ones(rows), rng.lognormal(0, 2, (rows, 2))]
+    outcomes = np.array([kind.draw(rng, 0.5 - design[:, 1] - np.log(rows / 30)) for _ in range(6)])
+    fits = lc.fit_many(kind.model, outcomes, predictors={kind.name: design}, penalty="firth")
+    for y, fit in zip(outcomes, fits, strict=True):
+
+        def criterion(point, y=y):
+            return kind.density(y, design @ point).sum() + half_log_determinant(design, kind.weights(design @ point))
+
+        assert criterion(np.array(list(fit.params.values()))) == pytest.approx(fit.loglik, abs=1e-8)
+        assert fit.loglik > highest(criterion, [-1, 0, 0], [-1, -1, 0], [-1, -3, -0.1]) - 1e-6
+
+
 def test_a_sample_with_no_event_can_peak_above_the_first_maximum():
     kind, y, gains = FIRTH["logistic"], np.zeros(300), []
     for seed in range(20):

@@ -6,6 +6,7 @@
 
 #include "concave_laws.hpp"
 #include "pack_algebra.hpp"
+#include "peaks.hpp"
 
 namespace {
 
@@ -29,6 +30,7 @@ template <class Law> struct Climb {
     Pack fitted[MOST_SIZE + LANE_TILE], point[MOST_SIZE], step[MOST_SIZE], score[MOST_SIZE + LANE_TILE];
     Pack matrix[lower(MOST_SIZE, 0) + LANE_TILE]; // the information, and then minus its inverse
     Pack unpenalized[lower(MOST_SIZE, 0)], determinant; // with a penalty: that inverse without it, and its determinant
+    Pack widest;                                        // and the greatest variance of a row's predictor
     uintptr_t following; // the next samples, which can arrive from memory while these climb
 
     explicit Climb(const LaneProblem &shared) : problem(shared) {}
@@ -177,13 +179,15 @@ template <class Law> struct Climb {
         Pack factors[lower(MOST_SIZE, 0)], sums[lower(MOST_SIZE, 0) + LANE_TILE], slope = 0, information = 0;
         for (int entry = 0; entry < pairs; entry++)
             unpenalized[entry] = matrix[entry];
-        events = matrix[0], determinant = sweep<MOST_SIZE>(count, unpenalized);
+        widest = 0, determinant = sweep<MOST_SIZE>(count, unpenalized);
         for (int i = 0; i < count; i++)
             for (int j = 0; j <= i; j++)
                 factors[lower(i, j)] = (i == j ? -0.5 : -1.0) * unpenalized[lower(i, j)];
         for (ptrdiff_t row = 0; row < rows; row++) {
             const double *products = problem.products + row * padded(pairs - 1);
-            Pack share = informations[row] * combination(products, factors + 1, pairs - 1, factors[0]);
+            Pack half_variance = combination(products, factors + 1, pairs - 1, factors[0]);
+            Pack share = informations[row] * half_variance;
+            widest = at_least(widest, 2 * half_variance);
             InformationChange change = Law::change(problem, outcomes[row] - slopes[row], informations[row]);
             slopes[row] = share * change.slope, informations[row] = -share * change.curvature;
             slope += slopes[row], information += informations[row];
@@ -201,11 +205,34 @@ template <class Law> struct Climb {
     // The determinant is in the user's columns, and the errors are without the penalty.
     void finish_penalty()
     {
-        loglik += provided(events >= count, 0.5 * log(determinant)); // with less information, there may be other peaks
+        loglik += 0.5 * log(determinant);
         for (int a = 0; a < count; a++)
             loglik -= __builtin_log(__builtin_fabs(problem.basis[a * count + a]));
         for (int entry = 0; entry < lower(count, 0); entry++)
             matrix[entry] = unpenalized[entry];
+    }
+
+    // Makes the log-likelihood NaN for each sample that has a higher peak.
+    void decline_lower_peaks(int samples, double *logliks)
+    {
+        const PeakRows &peak = problem.peak;
+        auto lane_of = [](const Pack &values, int lane) { return values.parts[lane / LANES][lane % LANES]; };
+        if (!any(widest > double(DOUBTFUL_VARIANCE)))
+            return;
+        for (ptrdiff_t row = 0; row < rows; row++) {
+            Pack u = predict(row, point, problem.offsets[row]);
+            residuals[row] = u, informations[row] = Law::terms(problem, u, exp(Law::exponent(u)), 0).information;
+        }
+        for (int lane = 0; lane < samples; lane++) {
+            if (!(lane_of(widest, lane) > DOUBTFUL_VARIANCE) || logliks[lane] != logliks[lane])
+                continue;
+            for (ptrdiff_t row = 0; row < rows; row++) {
+                peak.predictors[row] = lane_of(residuals[row], lane), peak.counts[row] = lane_of(outcomes[row], lane);
+                peak.informations[row] = lane_of(informations[row], lane);
+            }
+            if (!lay_peak_starts(&peak, false) || highest_peak(&peak) > 0)
+                logliks[lane] = __builtin_nan("");
+        }
     }
 
     // The intercept multiplies every row's hazard alike, so the sums at its best value follow from these.
@@ -358,6 +385,8 @@ template <class Law> ROUTINE void fit(const LaneProblem *problem, const void *x,
     Pack iterations = Law::IS_NORMAL && !problem->is_censored ? climb.stay() : climb.run();
     store(out->loglik, provided(climb.report(out) & (iterations >= 0), climb.loglik));
     store(out->iterations, iterations);
+    if constexpr (IS_PENALIZED<Law>)
+        climb.decline_lower_peaks(samples, out->loglik);
 }
 
 } // namespace

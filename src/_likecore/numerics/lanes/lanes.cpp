@@ -80,4 +80,6 @@ const LaneLaw LAWS[] = {
 
 } // namespace
 
-extern "C" const LaneKernels TABLE = {PACKED, LAWS, log_distances, censored_normal_rows, tilt<false>, tilt<true>};
+extern "C" const LaneKernels TABLE = {
+    PACKED, LAWS, log_distances, censored_normal_rows, tilt<false>, tilt<true>, lay_peak_starts, highest_peak,
+};

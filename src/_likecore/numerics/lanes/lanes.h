@@ -15,8 +15,31 @@ enum {
     MOST_LANE_ROWS = 256, /* so a product with a factor for each row stays in range */
     MOST_LANE_COLUMNS = 8,
     LANE_TILE = 3,   /* sums that are made in one pass */
-    LANE_BUFFERS = 4 /* each with a value for every lane and row */
+    LANE_BUFFERS = 4, /* each with a value for every lane and row */
+    PEAK_STARTS = 16,
+    MOST_PEAK_COLUMNS = 16,
+    PEAK_BAND = 1000, /* rows, whose factors of up to 2 have a product in range */
+    /* Of a row's predictor. With less in every row, Firth's criterion has been seen to have only one peak. */
+    DOUBTFUL_VARIANCE = 4
 };
+
+/* Counts at a peak of Firth's criterion. The arrays have a value, or `count` of them, for each row. */
+typedef struct {
+    ptrdiff_t rows;
+    int count, n_free; /* of the columns, which have the free ones first */
+    int is_bounded;    /* by trials; or else the counts are like Poisson's */
+    double *columns, *predictors, *informations;
+    double *counts, *trials; /* both times the row's weight */
+    double *starts;          /* for each, a step in the free coefficients. The first is 0 */
+    double *factor;          /* room for a triangle */
+    double *room;            /* of `peak_room` values, to climb in */
+    const volatile int *interrupted;
+} PeakRows;
+
+static inline ptrdiff_t peak_room(ptrdiff_t rows, int count)
+{
+    return (rows < PEAK_BAND ? rows : PEAK_BAND) * (3 * MOST_LANES + count * (count + 3) / 2 + 2 * LANE_TILE);
+}
 
 /* What the samples share. The columns are orthogonal, with a mean square of 1, and the first is all ones.
    Each table has a row for each observation, padded with zeros to whole tiles, and leaves out its leading 1. */
@@ -35,6 +58,7 @@ typedef struct {
     int is_censored;              /* an observation is two ends */
     int is_plain;                 /* the only coefficient stands for the parameter itself */
     double *room;                 /* for the buffers */
+    PeakRows peak;                /* with a penalty: its columns, and room for the rest */
 } LaneProblem;
 
 /* The parameters are the coefficients, and then any shape or sigma. */
@@ -80,6 +104,10 @@ typedef struct {
                                  double sigma);
     void (*tilt_poisson)(const Tilts *tilts);
     void (*tilt_binomial)(const Tilts *tilts);
+    /* False if the information is singular. */
+    int (*lay_peak_starts)(const PeakRows *peak, int are_arrivals);
+    /* Then, under a canonical link: moves each start to where its climb ends, and returns the highest. */
+    int (*highest_peak)(const PeakRows *peak);
 } LaneKernels;
 
 /* For an instruction set that this processor has. */

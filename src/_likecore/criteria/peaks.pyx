@@ -1,0 +1,140 @@
+"""Starts for the other peaks of Firth's criterion, in a regression of counts on one predictor.
+
+numerics/lanes/peaks.hpp lays them. Under a canonical link it climbs from them all at once, and only the best is left.
+"""
+
+cimport cython
+from libc.math cimport INFINITY, log
+from libc.string cimport memcmp, memcpy, memset
+
+from _likecore.model.interface cimport FREE, Parameters, Sample, Workspace, at, weight_of
+from _likecore.numerics cimport simd
+from _likecore.numerics.lane_kernels cimport MOST_PEAK_COLUMNS, PEAK_STARTS, allocate_peak, lane_kernels
+from _likecore.regression.blocks cimport Band, entry_of
+from _likecore.regression.design cimport fill_residuals
+from _likecore.regression.predictors cimport Predictors
+from _likecore.regression.robust_starts cimport FEW_ROWS
+
+
+cdef enum:
+    MOST_ROUNDS = 4
+    MOST_ENTRIES = 1 << 24  # of a design, which is made dense
+
+
+cdef double RARE_EVENTS = 2  # for each coefficient. The penalty is worth half of one, and so can rival so few
+
+
+cdef bint can_seek_peaks(Volume volume, Py_ssize_t capacity) noexcept:
+    cdef Predictors predictors = volume.predictors
+    for j in range(predictors.k):
+        if (predictors.parts[j].count > 0) != (j == predictors.inner.mean_index):
+            return False
+    cdef bint counts_mean = volume.count > 0 and volume.chosen[0] == predictors.inner.mean_index
+    return counts_mean and capacity * volume.size <= MOST_ENTRIES
+
+
+@cython.final
+cdef class PeakSearch:
+    def __init__(self, Volume volume not None, bint is_canonical, Workspace workspace, Py_ssize_t capacity):
+        self.volume, self.part = volume, volume.predictors.parts[volume.chosen[0]]
+        cdef int count = self.part.count
+        cdef PeakRows* rows = &self.rows
+        self.is_canonical = is_canonical and count <= MOST_PEAK_COLUMNS
+        self.anchor, self.slots = workspace.doubles(volume.size), <int*>workspace.take(count, sizeof(int))
+        allocate_peak(rows, workspace, capacity, count)
+        rows.is_bounded, rows.interrupted = volume.predictors.inner.trials_index >= 0, volume.sample.interrupted
+
+    cdef void reset(self, bint has_arrivals) noexcept nogil:
+        self.n_starts = self.n_taken = self.n_rounds = 0
+        self.has_arrivals, self.are_arrivals_due = has_arrivals, False
+
+    cdef bint next_start(self, Likelihood likelihood, const double* peak) noexcept nogil:
+        """Moves the current parameters there. If the starts have led to a higher peak, more are laid about that."""
+        cdef Parameters* parameters = &likelihood.parameters.current
+        cdef int size = likelihood.size
+        cdef bint is_new
+        while self.n_taken == self.n_starts:
+            is_new = self.n_rounds == 0 or memcmp(peak, self.anchor, size * sizeof(double)) != 0
+            if self.are_arrivals_due:
+                self.lay_starts(True)
+            elif is_new and self.n_rounds < MOST_ROUNDS:
+                memcpy(self.anchor, peak, size * sizeof(double))
+                self.n_rounds += 1
+                if not self.take_rows(likelihood):
+                    return False
+                self.lay_starts(False)
+            else:
+                return False
+        cdef const double* steps = self.rows.starts + self.n_taken * self.rows.n_free
+        memcpy(parameters.value, self.anchor, size * sizeof(double))
+        for a in range(self.rows.n_free):
+            for i in range(size):
+                parameters.value[i] += steps[a] * parameters.basis[i * size + self.slots[a]]
+        self.n_taken += 1
+        return True
+
+    cdef bint has_few_rows(self, const double* peak) noexcept nogil:
+        """By the information, which is about the events, or by Kish's number of the rows that carry it."""
+        cdef double total = 0, squares = 0
+        cdef Py_ssize_t first = 0
+        cdef Band band
+        while first < self.volume.sample.rows:
+            band = self.volume.design.band_at(self.volume.sample, first, self.volume.own)
+            if not self.volume.weigh(peak, &band):
+                return True
+            total += simd.kernels.dot(self.volume.weights_of(0, 0), NULL, band.rows)
+            squares += simd.kernels.dot(self.volume.weights_of(0, 0), self.volume.weights_of(0, 0), band.rows)
+            first += band.rows
+        return not (total * total >= FEW_ROWS * squares and total >= RARE_EVENTS * self.part.count)
+
+    cdef void lay_starts(self, bint are_arrivals) noexcept nogil:
+        """Those from `n_taken` up to `n_starts` are worth a climb. The first of all is the anchor itself."""
+        self.n_taken = self.n_starts = 0
+        self.are_arrivals_due = self.has_arrivals and not are_arrivals
+        if self.rows.n_free == 0 or not lane_kernels.lay_peak_starts(&self.rows, are_arrivals):
+            return
+        self.n_taken, self.n_starts = 1, PEAK_STARTS
+        if self.is_canonical:
+            self.n_taken = lane_kernels.highest_peak(&self.rows)
+            self.n_starts = self.n_taken + (self.n_taken > 0)
+
+    cdef void choose_slots(self, Likelihood likelihood) noexcept nogil:
+        cdef const Parameters* parameters = &likelihood.parameters.current
+        cdef bint is_free
+        self.rows.count = 0
+        for wants_free in range(1, -1, -1):
+            for index in range(self.part.first, self.part.first + self.part.count):
+                is_free = parameters.state[index] == FREE and parameters.reach[index] < INFINITY
+                if self.volume.is_counted[index] and is_free == wants_free:
+                    self.slots[self.rows.count] = index
+                    self.rows.count += 1
+            self.rows.n_free = self.rows.count if wants_free else self.rows.n_free
+
+    cdef bint take_rows(self, Likelihood likelihood) noexcept nogil:
+        """At the anchor, along the fit's own steps. False if they have no information there."""
+        cdef const double* basis = likelihood.parameters.current.basis
+        cdef const double* residuals = self.volume.design.design.residual
+        cdef PeakRows* rows = &self.rows
+        cdef Py_ssize_t first = 0
+        cdef Band band
+        cdef const Sample* sample = self.volume.sample
+        rows.rows = sample.rows
+        self.choose_slots(likelihood)
+        while first < sample.rows:
+            band = self.volume.design.band_at(sample, first, self.volume.own)
+            if not self.volume.weigh(self.anchor, &band):
+                return False
+            memcpy(rows.informations + first, self.volume.weights_of(0, 0), band.rows * sizeof(double))
+            first += band.rows
+        fill_residuals(&self.volume.design.design, sample, self.part, NULL, 0, self.anchor)
+        memset(rows.columns, 0, sample.rows * rows.count * sizeof(double))
+        for row in range(sample.rows):
+            exposure = log(at(sample.known[self.part.exposure], row)) if self.part.exposure >= 0 else 0
+            rows.predictors[row] = max(exposure - residuals[row], -1e3)  # a row with no exposure has no say
+            rows.counts[row] = weight_of(sample, row) * sample.x[row]
+            rows.trials[row] = weight_of(sample, row) * (at(sample.known[0], row) if rows.is_bounded else 1)
+            for b in range(rows.count):
+                entry = entry_of(&self.part, sample.known, self.slots[b], row)
+                for a in range(rows.count if entry != 0 else 0):
+                    rows.columns[row * rows.count + a] += entry * basis[self.slots[b] * likelihood.size + self.slots[a]]
+        return True
