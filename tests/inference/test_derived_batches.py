@@ -9,6 +9,7 @@ import likecore as lc
 
 DROP = stats.chi2.ppf(0.95, 1) / 2
 DOSES = np.linspace(-1, 1, 12)
+DOSED = {"predictors": "~ dose", "data": {"dose": DOSES}}
 SEPARATED = (np.linspace(-0.5, 0.4, 6)[:, None] < DOSES).astype(float)
 
 
@@ -18,6 +19,11 @@ def quantile(d):
 
 def response_at_half(d):
     return special.expit(d.parameters["p.Intercept"] + 0.5 * d.parameters["p.dose"])
+
+
+def contrast(d):
+    means = d.given({"dose": [0, 1]}).mean()
+    return means[..., 1] - means[..., 0]
 
 
 def laplace_profile(x, value):
@@ -67,17 +73,18 @@ def test_an_end_of_the_support_is_held_at_each_samples_own_estimate():
         assert_allclose(200 * (ratios - 1 - np.log(ratios)), DROP, rtol=1e-6)
 
 
+def test_the_greatest_share_reaches_down_to_the_tie_of_all_three():
+    fits = lc.fit_many(lc.Multinomial(), [[3, 4, 5], [5, 4, 3], [10, 12, 9], [6, 5, 5]])
+    assert_allclose(fits.derive(lambda d: d.p.max(axis=-1)).confint()[0], 1 / 3, rtol=1e-8)
+
+
 IRREGULAR = {
     "kink": (lc.Laplace(), np.random.default_rng(3).laplace(size=(6, 15)), quantile, {}),
     "end": (lc.Pareto(), stats.pareto.rvs(2, size=(6, 80), random_state=4), lambda d: d.ppf(0.999), {}),
     "edge": (lc.StudentT(), np.random.default_rng(5).uniform(size=(6, 25)), quantile, {}),
     "steps": (lc.NegativeBinomial(), np.random.default_rng(6).negative_binomial(2, 0.3, (6, 30)), quantile, {}),
-    "limit": (
-        lc.Binomial(trials=1),
-        SEPARATED,
-        response_at_half,
-        {"predictors": {"p": "~ dose"}, "data": {"dose": DOSES}},
-    ),
+    "contrast": (lc.Poisson(), np.random.default_rng(7).poisson(3, (6, 12)), contrast, DOSED),
+    "limit": (lc.Binomial(trials=1), SEPARATED, response_at_half, DOSED),
 }
 
 

@@ -41,12 +41,14 @@ class PointFunction:
         self.shape, self._function, self._model_at, self._stop = shape, function, model_at, stop
         self.numbered, self._each = numbered, each
         self._checked: _Checked | None = None
+        self._spare_axes = 0, 1  # in the order to try. One is for a function that reduces rows, as a contrast does
 
     def __call__(self, points: Doubles) -> Doubles:
         with np.errstate(all="ignore"):
-            if len(points) > 1:
+            for spare_axes in self._spare_axes if len(points) > 1 else ():
                 with suppress(Exception):  # a real fault comes up again below
-                    if (values := self._at_once(points)) is not None:
+                    if (values := self._at_once(points, spare_axes)) is not None:
+                        self._spare_axes = spare_axes, 1 - spare_axes
                         return values
             values = np.empty((*self.shape, len(points)))
             for row, point in enumerate(points):
@@ -72,7 +74,7 @@ class PointFunction:
         own = {name: values[points[..., -1].astype(np.intp)] for name, values in self._each.items()}
         return self._function(self._model_at(points), **own)
 
-    def _at_once(self, points: Doubles) -> Doubles | None:
+    def _at_once(self, points: Doubles, spare_axes: int) -> Doubles | None:
         """None unless that gives what single calls do. A sum or maximum over the points would give the right shape.
 
         The two extremes are evaluated singly. They then go with later calls as a check, until the range has doubled.
@@ -80,7 +82,7 @@ class PointFunction:
         count, checked = len(points), self._checked
         if checked is not None:
             points = np.concatenate([points, checked.points])
-        columns = points.reshape(len(points), *[1] * len(self.shape), -1)
+        columns = points.reshape(len(points), *[1] * (len(self.shape) + spare_axes), -1)
         values = as_values(self.result_at(columns))
         if values.shape[:1] != (len(points),):
             return None

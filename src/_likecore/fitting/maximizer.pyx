@@ -17,7 +17,7 @@ from _likecore.fitting.decide cimport (
 )
 from _likecore.fitting.diagnose cimport accept_if_level, diagnose, diagnose_closed_form
 from _likecore.fitting.guessing cimport GUESSES, guess
-from _likecore.fitting.limit cimport new_limit
+from _likecore.fitting.limit cimport clear_limit, new_limit
 from _likecore.fitting.record cimport ESTIMATES, FAULT_ROW, LOGLIK, direction_in, errors_in, point_in, record_width
 from _likecore.fitting.report cimport (
     close_record, divide_weights, put_edge_errors, withdraw_unproved, write_end, write_spread,
@@ -267,6 +267,7 @@ cdef class Maximizer:
         if self.theory is not None:
             settled = self.theory.maximize(self.climber, self.height_only)
             if settled != NOTHING_FOUND:
+                clear_limit(&self.limit, self.parameters.size)  # the states say what a ridge leaves unidentified
                 return settled
         for _ in range(MOST_CLIMBS):
             self.climber.peak, self.climber.peak_height = self.peak, self.decision.loglik

@@ -10,8 +10,8 @@ from _likecore.model.hints cimport (
     CompleteHints, Hints, Shortcut, Start, gives_no_start, no_maximum,
 )
 from _likecore.model.parameters cimport (
-    DEPENDENT, FIXED, FREE, HELD, ON_EDGE, UNIDENTIFIED, Parameters, State, bend, is_moving, lacks_error,
-    new_parameters, set_if_free, stretch, unchain,
+    DEPENDENT, FIXED, FREE, HELD, ON_EDGE, UNIDENTIFIED, Parameters, State, bend, is_moving, is_spanned,
+    lacks_error, new_parameters, set_if_free, stretch, unchain,
 )
 from _likecore.model.reasons cimport (
     ALL_FIXED, BAD_WEIGHT, COLLINEAR_DESIGN, DEGENERATE_SAMPLE, EMPTY, EXTREME_UNITS, FLAT_RIDGE, HIDDEN_BY_ROUNDING,

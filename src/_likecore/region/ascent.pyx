@@ -45,7 +45,7 @@ cdef class Ascent:
                 return Peak(self.limit_of_path(), self.place)
             self.local = self.region.quadratic_at(self.place)
             if not self.local.slope.largest() < INFINITY:
-                break
+                return Peak(NAN, self.place)
             resolution = self.local.resolution
             resolution += DBL_EPSILON * fabs(self.value) / self.goal.spread if self.goal.spread else 0
             spacing = refinement * min(max(sqrt(sqrt(resolution)), 1e-3), 0.3)
@@ -66,7 +66,7 @@ cdef class Ascent:
             if refinement < 1e-2:
                 return Peak(self.value, self.place, False)
             refinement, self.radius = refinement / 32, 1
-        return Peak(NAN, self.place)
+        return Peak(self.value, self.place, False)  # it zigzags along a kink
 
     cdef void move_to(self, Peak better) except *:
         self.place, self.value = better.place, better.value

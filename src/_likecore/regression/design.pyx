@@ -87,7 +87,7 @@ cdef void prepare_design(
 ) noexcept nogil:
     """For the coefficients that are now free. One whose column is empty is set aside."""
     cdef int size = design.size
-    parameters.basis, parameters.reach = design.basis, design.reach
+    parameters.basis, parameters.reach, parameters.squares = design.basis, design.reach, design.squares
     for j in range(size):
         design.is_prepared &= (design.states[j] == FIXED) == (parameters.state[j] == FIXED)
     if not design.is_prepared:
@@ -97,6 +97,7 @@ cdef void prepare_design(
         memset(design.basis, 0, <size_t>size * size * sizeof(double))
         for j in range(size):
             design.basis[j * size + j], design.reach[j], design.is_empty[j] = 1, INFINITY, False
+            design.squares[j] = 1
         design.is_mixed = is_large(parts, n_parts, sample.rows)
         for j in range(n_parts):
             if not design.is_mixed:
