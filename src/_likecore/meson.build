@@ -73,8 +73,8 @@ packages = {
     'partition', 'shifted', 'shifted_hints', 'truncated', 'unlike_mixture', 'wrapper', 'zero_atom', 'zero_inflated',
   ],
   'regression': [
-    'blocks', 'design', 'elemental', 'gram', 'information', 'links', 'log_location', 'other_maxima', 'predictors',
-    'proportion', 'regression', 'regression_hints', 'robust_starts', 'sums', 'walls',
+    'blocks', 'design', 'dips', 'elemental', 'gram', 'information', 'links', 'log_location', 'other_maxima',
+    'predictors', 'proportion', 'regression', 'regression_hints', 'robust_starts', 'sums', 'walls',
   ],
   'tape': ['log_tails', 'reparameterized', 'scalar', 'survey', 'tape', 'traced', 'untraced'],
   'fitting': [

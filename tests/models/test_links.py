@@ -1,5 +1,6 @@
 """Links other than a parameter's own. Expected values are from closed forms and mpmath."""
 
+import itertools
 import pickle
 import warnings
 
@@ -283,6 +284,23 @@ def test_a_linear_scale_finds_its_highest_dip(rows):
     shapes = 1 - shares + np.exp(np.linspace(-25, 25, 5001))[:, None] * shares
     profiles = -rows * (np.log(samples @ (1 / shapes.T) / rows) + 1) - np.log(shapes).sum(axis=1)
     np.testing.assert_allclose(fits.loglik, profiles.max(axis=1), atol=1e-3)
+
+
+def test_a_linear_scale_finds_where_it_dips_to_two_values_at_once():
+    rng = np.random.default_rng(2)
+    design = np.c_[np.ones(9), rng.random((9, 2))]
+    samples = rng.gamma(0.5, design.sum(axis=1), (150, 9))
+    fits = lc.fit_many(lc.Exponential(), samples, predictors=design, links="identity")
+    ratios, best = np.exp(np.linspace(-14, 2, 80)), np.full(len(samples), -np.inf)
+    for rows in itertools.permutations(range(9), 3):  # the scales of three rows fix all the others
+        shapes = np.stack(np.broadcast_arrays(ratios[:, None], ratios, 1), axis=-1).reshape(-1, 3)
+        shapes = shapes @ (design @ np.linalg.inv(design[list(rows)])).T
+        if rows[0] < rows[1] and len(shapes := shapes[(shapes > 0).all(axis=1)]):
+            profiles = -9 * (np.log(samples @ (1 / shapes.T) / 9) + 1) - np.log(shapes).sum(axis=1)
+            best = np.maximum(best, profiles.max(axis=1))
+    found = fits.status == "converged"
+    assert found.mean() > 0.98
+    assert (fits.loglik > best - 1e-6)[found].all()
 
 
 @pytest.mark.parametrize("model", [lc.Gumbel(), lc.Normal()])

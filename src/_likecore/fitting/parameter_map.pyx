@@ -81,7 +81,7 @@ cdef class ParameterMap:
             self.given[index] = given[index]
 
     cdef void reset(self) noexcept nogil:
-        self.current.basis = self.current.reach = NULL
+        self.current.basis = self.current.reach = self.current.squares = NULL
         for index in range(self.size):
             self.current.value[index] = self.given[index]
             self.current.state[index] = FIXED if self.given[index] == self.given[index] else FREE

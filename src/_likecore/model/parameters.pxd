@@ -25,7 +25,7 @@ cdef struct Parameters:
     double* unit  # which must be 1 for a closed range
     const double* basis  # NULL, or a unit triangular matrix that turns a step into one step for each parameter
     const double* reach  # NULL, or the longest step worth a first try in each REAL parameter
-    const double* squares  # with a basis: of each step's column, which is 0 if earlier ones span the user's
+    const double* squares  # NULL, or that of each step's column, which is 0 if earlier ones span the user's
     int* partner  # which parameter takes the opposite of this one's step too, or -1
     # NULL, or what the model itself fixes, with NaN elsewhere. A fit that fixes more must then keep the labels that
     # the model's fit would give to a mixture's components.
@@ -43,7 +43,7 @@ cdef inline Parameters new_parameters(Workspace workspace, Specification family)
     parameters.ranges = <Range*>workspace.take(size, sizeof(Range))
     parameters.partner = <int*>workspace.take(size, sizeof(int))
     parameters.low, parameters.high, parameters.basis, parameters.proof = family.low, family.high, NULL, NOTHING_FOUND
-    parameters.reach, parameters.unrestricted, parameters.is_wrapped = NULL, NULL, False
+    parameters.reach, parameters.squares, parameters.unrestricted, parameters.is_wrapped = NULL, NULL, NULL, False
     for index in range(size):
         parameters.state[index], parameters.ranges[index] = FIXED, family.ranges[index]
         parameters.unit[index], parameters.partner[index] = 1, -1
@@ -52,7 +52,7 @@ cdef inline Parameters new_parameters(Workspace workspace, Specification family)
 
 cdef inline bint is_spanned(const Parameters* parameters, int index) noexcept nogil:
     """Whether a step along that coefficient changes no row, as where the rows lack a factor's reference level."""
-    return parameters.basis != NULL and parameters.squares[index] == 0 and parameters.state[index] != FIXED
+    return parameters.squares != NULL and parameters.squares[index] == 0 and parameters.state[index] != FIXED
 
 
 cdef inline bint is_moving(State state) noexcept nogil:

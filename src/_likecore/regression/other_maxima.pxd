@@ -1,4 +1,5 @@
 from _likecore.model.interface cimport Parameters, Sample
+from _likecore.regression.dips cimport DipSearch
 from _likecore.regression.orthogonal cimport Design
 from _likecore.regression.predictors cimport Predictors
 from _likecore.regression.robust_starts cimport RobustSearch
@@ -9,5 +10,5 @@ cdef bint has_linear_scale(Predictors predictors) noexcept nogil
 cdef int displacements(Predictors predictors, int j) noexcept nogil
 cdef bint start_rival(
     Predictors predictors, Design* design, const Sample* sample, const double* typical, int number,
-    RobustSearch* search, double* room, Parameters* parameters,
+    RobustSearch* search, DipSearch* dips, Parameters* parameters,
 ) noexcept nogil

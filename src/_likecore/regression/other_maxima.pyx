@@ -8,7 +8,7 @@ from _likecore.model.interface cimport COUNTS, FREE, HELD, UNIT, is_closed, set_
 from _likecore.numerics.choices cimport next_below
 from _likecore.regression.blocks cimport Part, entry_of
 from _likecore.regression.design cimport fill_residuals, fit_one_row, project, take_step
-from _likecore.regression.proportion cimport start_at_dip
+from _likecore.regression.dips cimport start_at_dips
 from _likecore.regression.robust_starts cimport FEW_ROWS, start_robustly
 
 
@@ -92,7 +92,7 @@ cdef void start_at_step(
 
 cdef bint start_rival(
     Predictors predictors, Design* design, const Sample* sample, const double* typical, int number,
-    RobustSearch* search, double* room, Parameters* parameters,
+    RobustSearch* search, DipSearch* dips, Parameters* parameters,
 ) noexcept nogil:
     cdef bint is_bent = has_bent_location(predictors), is_sure = predictors.inner.hints.has_sure_starts and not is_bent
     for j in range(predictors.k):
@@ -108,5 +108,6 @@ cdef bint start_rival(
             return True
         number -= steps(predictors, j)
     if has_linear_scale(predictors):
-        return start_at_dip(design, sample, predictors.parts[predictors.scale_index], typical, number, room, parameters)
+        scale = predictors.parts[predictors.scale_index]
+        return start_at_dips(dips, design, sample, scale, typical, number, parameters)
     return not is_bent and start_robustly(predictors, design, sample, typical, number, search, parameters)

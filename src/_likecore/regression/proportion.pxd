@@ -9,6 +9,3 @@ cdef void fit_proportion(
 cdef void match_shape(
     Design* design, const Sample* sample, Part part, const double* x, double* scales, Parameters* parameters
 ) noexcept nogil
-cdef bint start_at_dip(
-    Design* design, const Sample* sample, Part part, const double* x, int number, double* room, Parameters* parameters
-) noexcept nogil

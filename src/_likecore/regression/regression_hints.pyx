@@ -15,6 +15,7 @@ from _likecore.model.interface cimport (
 from _likecore.numerics cimport simd
 from _likecore.regression.blocks cimport Part
 from _likecore.regression.design cimport allocate_design, fill_residuals, prepare_design, project, regress, take_step
+from _likecore.regression.dips cimport DipSearch, allocate_dips
 from _likecore.regression.links cimport NATURAL, Link, glm_along, link_of
 from _likecore.regression.log_location cimport fit_exponential
 from _likecore.regression.orthogonal cimport Design
@@ -44,6 +45,7 @@ cdef struct Statistics:
     Column* known  # for `spread_covariates`
     double* spread
     double* scales  # room for `fit_proportion`, if the scale has an identity link
+    DipSearch dips  # likewise
     RobustSearch search
 
 
@@ -100,7 +102,9 @@ cdef class RegressionHints(Hints):
         summary.plain.statistics = self.inner.hints.allocate(workspace, rows)
         summary.scales = NULL
         if has_linear_scale(self.predictors):
-            summary.scales = workspace.doubles(2 * rows + self.predictors.parts[self.predictors.scale_index].count)
+            scale = self.predictors.parts[self.predictors.scale_index]
+            summary.scales = workspace.doubles(2 * rows + scale.count)
+            allocate_dips(&summary.dips, workspace, scale, rows)
         allocate_search(&summary.search, workspace, self.predictors, rows)
         if self.glm is not None:
             summary.data.room, summary.events = workspace.doubles(rows), workspace.doubles(rows)
@@ -368,5 +372,5 @@ cdef class RegressionHints(Hints):
         cdef bint needs_values = self.inner.location_index >= 0 or has_linear_scale(self.predictors)
         cdef const double* typical = self.typical(sample).x if needs_values else NULL
         return start_rival(
-            self.predictors, &summary.design, sample, typical, number, &summary.search, summary.scales, parameters
+            self.predictors, &summary.design, sample, typical, number, &summary.search, &summary.dips, parameters
         )
