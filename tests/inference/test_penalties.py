@@ -203,6 +203,18 @@ def test_a_ratio_of_families_names_its_penalty():
         assert "Cox and Reid" in lc.lr_test(*pair).name
 
 
+def test_a_nearly_flat_peak_of_firths_criterion_is_a_maximum():
+    x = [-1.81, -1.75, -1.42, -0.74, -0.65, -0.63, -0.33, -0.1, -0.02, 0.01, 0.04, 0.06, 0.15, 0.2, 0.54, 0.56, 1.04]
+    design = np.c_[np.ones(20), [*x, 1.29, 1.34, 2.22]]
+    fit = lc.fit(lc.NegativeBinomial(dispersion=0.5), np.zeros(20), predictors={"mu": design}, penalty="firth")
+
+    def cost(point):
+        means = np.exp(design @ point)
+        return 2 * np.log1p(means / 2).sum() - np.linalg.slogdet(design.T * means / (1 + means / 2) @ design)[1] / 2
+
+    assert fit.loglik == pytest.approx(-optimize.minimize(cost, [-3, 0]).fun, abs=1e-7)
+
+
 def test_firths_penalty_refuses_a_null_on_an_edge():
     fit = lc.fit(lc.NegativeBinomial(), [3, 4, 3, 4, 5], penalty="firth")
     with pytest.raises(ValueError, match="infinite on an edge"):

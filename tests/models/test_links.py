@@ -290,7 +290,7 @@ def test_a_linear_scale_finds_where_it_dips_to_two_values_at_once():
     rng = np.random.default_rng(2)
     design = np.c_[np.ones(9), rng.random((9, 2))]
     samples = rng.gamma(0.5, design.sum(axis=1), (150, 9))
-    fits = lc.fit_many(lc.Exponential(), samples, predictors=design, links="identity")
+    fits = lc.fit_many(lc.Exponential(), samples, predictors={"scale": design}, links="identity")
     ratios, best = np.exp(np.linspace(-14, 2, 80)), np.full(len(samples), -np.inf)
     for rows in itertools.permutations(range(9), 3):  # the scales of three rows fix all the others
         shapes = np.stack(np.broadcast_arrays(ratios[:, None], ratios, 1), axis=-1).reshape(-1, 3)

@@ -8,7 +8,7 @@ from _likecore.base.interrupt cimport Interrupt
 from _likecore.base.tolerances cimport FEW_ROWS_EACH
 from _likecore.criteria.peaks cimport PeakSearch, can_seek_peaks
 from _likecore.criteria.penalized cimport Penalized, Penalty
-from _likecore.families.glms cimport CanonicalGlm
+from _likecore.families.glms cimport CanonicalGlm, CountGlm
 from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.model.interface cimport (
     COUNTS, DEGENERATE_SAMPLE, DEPENDENT, EXACT, FIXED, FREE, GUESS, HELD, LAST_START, MONOTONE_LIKELIHOOD, NO_MAXIMUM,
@@ -30,11 +30,13 @@ cdef class Firth(Penalty):
     """The penalty falls without bound towards every edge, so the maximum is inside."""
 
     cdef bint is_canonical
+    cdef bint has_closed_weights  # as a canonical link and the negative binomial's have
     cdef bint has_light_tail  # as the probit and the complementary log-log have
 
     def __init__(self, Family family not None, is_free, is_chosen):
         Penalty.__init__(self, family, is_free, is_chosen)
         self.is_canonical = isinstance(self.plain.glm, CanonicalGlm)
+        self.has_closed_weights = isinstance(self.plain.glm, CountGlm)
         self.has_light_tail = isinstance(self.plain.glm, CumulativeGlm)
         self.has_one_peak &= not (family.has_covariates and family.support == COUNTS)
 
@@ -46,7 +48,7 @@ cdef class Firth(Penalty):
         return b"Firth", self.family if self.is_canonical else None
 
     cdef bint has_maximum(self, const Sample* sample) noexcept nogil:
-        return self.is_canonical or self.has_light_tail  # Kosmidis and Firth (2021)
+        return self.has_closed_weights or self.has_light_tail  # as in Kosmidis and Firth (2021)
 
     cdef Start start(self, Sample* sample, int attempt, Parameters* parameters) noexcept nogil:
         cdef Start start = self.plain.start(sample, attempt, parameters)
@@ -78,7 +80,7 @@ cdef class Firth(Penalty):
         for index in range(size):
             is_restricted |= parameters.state[index] == FIXED and self.family.ranges[index] == REAL
         cdef bint is_tiny = sample.rows < min(FEW_ROWS, FEW_ROWS_EACH * size)
-        return is_restricted or self.has_light_tail or (is_tiny and not self.is_canonical)
+        return is_restricted or self.has_light_tail or (is_tiny and not self.has_closed_weights)
 
 
 cdef int send_out(int size, int number, Parameters* parameters) noexcept nogil:

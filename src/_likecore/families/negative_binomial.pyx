@@ -1,6 +1,6 @@
 from _likecore.families.glms import NegativeBinomialGlm
 
-from libc.math cimport INFINITY, NAN, log
+from libc.math cimport INFINITY, NAN, exp, isnan, log
 from libc.stdint cimport uint64_t
 
 from _likecore.families.summands cimport lies_within
@@ -31,6 +31,10 @@ cdef enum:
 cdef enum:
     REMEMBERED = 63  # small counts recur, even where each row has its own mean
     LONGEST_TABLE = 128  # beyond this count the textbook form cancels by more than 1e-13
+
+# Of the mean. Beyond these, the square of a score or the mass at 0 could underflow.
+cdef double SMALLEST_SUMMED = 1e-60, LARGEST_SUMMED = 500
+cdef double LONGEST_DECAY = 100  # the counts over which the tail falls by a factor of e
 
 
 cdef inline void add_mu_terms(Pair* terms, double total, double nobs, double mu, double dispersion) noexcept nogil:
@@ -73,6 +77,24 @@ cdef inline Pair row_terms(double x, double mu, double dispersion, Curve rising,
             rising.curvature + residual * residual * (residual * gap.slope - 2 * mu * gap.scaled) * (base / at_mean)
         )
     return terms
+
+
+cdef double dispersion_information(double mu, double dispersion) noexcept nogil:
+    """The mean square of its score, by recurrences from a count of 0. NaN if the counts reach too far for that."""
+    cdef double shrink = 1 / (1 + dispersion * mu), total = 0, count = 0, term, growth
+    if not (SMALLEST_SUMMED < mu < LARGEST_SUMMED and dispersion * mu < LONGEST_DECAY):
+        return NAN
+    cdef Pair at_zero = row_terms(0, mu, dispersion, Curve(0, 0, 0), 2)
+    cdef double mass = exp(at_zero.value), score = at_zero.d1
+    while True:
+        term = mass * score * score
+        total += term
+        if count > 3 + 2 * mu and mass < 1e-12 and not term > 1e-18 * total:
+            return total
+        growth = 1 + dispersion * count
+        score += (count - mu) * shrink / growth
+        count += 1
+        mass *= mu * shrink * growth / count
 
 
 cdef double log_mass(double x, const double* arguments) noexcept nogil:
@@ -190,9 +212,11 @@ cdef class NegativeBinomial(Vectorised):
         return True
 
     cdef bint expected_information(self, const double* arguments, double* triangle, Scratch* scratch) noexcept nogil:
-        cdef double mu = arguments[MU]
-        triangle[0], triangle[1], triangle[2] = 1 / mu, 0, mu * mu / 2
-        return mu == 0 or arguments[DISPERSION] == 0
+        cdef double mu = arguments[MU], dispersion = arguments[DISPERSION]
+        triangle[0], triangle[1], triangle[2] = 1 / mu / (1 + dispersion * mu), 0, mu * mu / 2
+        if mu > 0 and dispersion > 0:
+            triangle[2] = dispersion_information(mu, dispersion)
+        return not isnan(triangle[2])
 
     cdef bint log_tails(self, double x, const double* arguments, Tails* out, Scratch* scratch) noexcept nogil:
         cdef double mu = arguments[MU], dispersion = arguments[DISPERSION]

@@ -97,12 +97,14 @@ cdef void prepare_design(
         memset(design.basis, 0, <size_t>size * size * sizeof(double))
         for j in range(size):
             design.basis[j * size + j], design.reach[j], design.is_empty[j] = 1, INFINITY, False
-            design.squares[j] = 1
+            design.squares[j] = 0  # if it is interrupted, no step is taken along the rest
         design.is_mixed = is_large(parts, n_parts, sample.rows)
         for j in range(n_parts):
-            if not design.is_mixed:
+            if parts[j].count == 0:
+                design.squares[parts[j].first] = sample.rows
+            elif not design.is_mixed:
                 orthogonalise(design, sample, parts[j])
-            elif parts[j].count > 0:
+            else:
                 orthogonalise_by_gram(design, sample, parts + j)
             for a in range(parts[j].first, parts[j].first + parts[j].count):
                 if design.states[a] != FIXED and not sample.interrupted[0] and design.squares[a] == 0:
