@@ -18,6 +18,11 @@ CASES = {
     "Pareto": (lc.Pareto(), "y", {"scale": "~ arm + dose"}),
     "Uniform": (lc.Uniform(low=0), "y", {"high": "~ arm + dose"}),
     "shifted exponential": (lc.Shifted(lc.Exponential()), "y", {"shift": "~ arm + dose"}),
+    "shifted Weibull": (lc.Shifted(lc.Weibull(shape=3)), "y", {"shift": "~ arm + dose"}),
+    "random intercept": (lc.Gamma(), "y ~ arm + dose + (1 | site)", None),
+    "ordinal": (lc.Ordinal([0, 1, 2]), "grade ~ arm + dose", None),
+    "Firth's logistic": (lc.Binomial(trials=1), "seen ~ arm + dose", None),
+    "Firth's normal": (lc.Normal(), "y ~ arm + dose", None),
     "generalised gamma": (lc.GeneralizedGamma(), "y ~ arm + dose", None),
     "GEV": (lc.GEV(), "y ~ arm + dose", None),
     "Student's t": (lc.StudentT(df=4), "y ~ arm + dose", None),
@@ -31,9 +36,11 @@ def test_its_fit_and_tests_are_those_that_it_has_alone(name, seed):
     (model, formula, predictors), rng = CASES[name], np.random.default_rng(seed)
     frame = pd.DataFrame({"group": np.repeat([0, 1], 70), "dose": rng.normal(size=140), "y": rng.gamma(6, size=140)})
     frame["arm"] = np.r_[rng.choice(list("pqr"), 70), rng.choice(list("qr"), 70)]
-    frame["seen"] = rng.random(140) < 0.8
-    within = lc.fit_many(model, formula, data=frame, predictors=predictors, by="group")[1]
-    alone = lc.fit(model, formula, data=frame[frame.group == 1], predictors=predictors)
+    frame["seen"], frame["grade"], frame["site"] = rng.random(140) < 0.8, rng.integers(0, 3, 140), np.arange(140) % 7
+    options = {"predictors": predictors, "penalty": "firth" if "Firth" in name else None}
+    within = lc.fit_many(model, formula, data=frame, by="group", **options)[1]
+    alone = lc.fit(model, formula, data=frame[frame.group == 1], **options)
     assert (within.reason, within.n_params) == ("flat_ridge", alone.n_params)
     assert within.loglik == pytest.approx(alone.loglik, abs=1e-7)
+    assert np.isnan([within.params[label] for label in within.params if "arm[T.q]" in label]).all()
     assert_allclose(within.anova(), alone.anova(), atol=1e-5)

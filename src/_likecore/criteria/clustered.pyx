@@ -73,6 +73,7 @@ cdef class MarginalLikelihood(Likelihood):
     cdef Integrand integrand
     cdef double* basis
     cdef double* reaches
+    cdef double* squares
     cdef DeviationStarts starts
     cdef int last_attempt  # that was one of the regression's own
 
@@ -88,6 +89,7 @@ cdef class MarginalLikelihood(Likelihood):
         self.plain_hints, self.is_sum = family.regression.hints, False
         self.plain.statistics, self.sample.statistics = self.plain_hints.allocate(workspace, capacity), <void*>self
         self.basis, self.reaches = workspace.doubles(self.size * self.size), workspace.doubles(self.size)
+        self.squares = workspace.doubles(self.size)
 
     cdef void reduce(self) noexcept nogil:
         cdef void* statistics = self.plain.statistics
@@ -133,9 +135,10 @@ cdef class MarginalLikelihood(Likelihood):
         for i in range(last):
             memcpy(self.basis + i * self.size, parameters.basis + i * last, last * sizeof(double))
         memcpy(self.reaches, parameters.reach, last * sizeof(double))
-        self.basis[self.size * self.size - 1] = 1
+        memcpy(self.squares, parameters.squares, last * sizeof(double))
+        self.basis[self.size * self.size - 1] = self.squares[last] = 1
         self.reaches[last] = LINK_REACH if self.marginal.integrator.has_link else INFINITY
-        parameters.basis, parameters.reach = self.basis, self.reaches
+        parameters.basis, parameters.reach, parameters.squares = self.basis, self.reaches, self.squares
 
     cdef double typical_spread(self) noexcept nogil:
         """Of the predictor, roughly."""

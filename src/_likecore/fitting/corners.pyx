@@ -9,13 +9,12 @@ from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport CLEAR_LOSS
 from _likecore.families.standard cimport is_run_off
-from _likecore.fitting.decide cimport is_maximum
 from _likecore.fitting.diagnose cimport diagnose_closed_form
 from _likecore.fitting.piecewise cimport LAPLACE, Piecewise, part_of
 from _likecore.fitting.probes cimport is_peak
 from _likecore.model.interface cimport (
-    DEGENERATE_SAMPLE, FIXED, FLAT_RIDGE, FREE, HELD, INTERVALS, MONOTONE_LIKELIHOOD, MOVED, NOTHING_FOUND, ON_EDGE,
-    PEAK_ON_EDGE, SPIKE, UNIDENTIFIED, Family, Parameters, State, is_spanned, set_if_free,
+    DEGENERATE_SAMPLE, FIXED, FREE, HELD, INTERVALS, MONOTONE_LIKELIHOOD, MOVED, NOTHING_FOUND, ON_EDGE, PEAK_ON_EDGE,
+    SPIKE, Family, Parameters, State, set_if_free,
 )
 from _likecore.optimize.active_set cimport NOT_ISOLATED, OPTIMAL
 from _likecore.optimize.objective cimport Expansion, noise_in
@@ -132,12 +131,7 @@ cdef class Corners(Theory):
             return NOTHING_FOUND
         memcpy(self.point, parameters.value, size * sizeof(double))
         memcpy(self.states, parameters.state, size * sizeof(State))
-        climber.likelihood.hints.prepare(&climber.likelihood.sample, parameters)
-        cdef bint has_ridge = hold_spanned(parameters, size)
         cdef Reason reason = self.take_turns(climber, height_only)
-        if has_ridge and is_maximum(reason) and not height_only:
-            blank_ridge(parameters, size)
-            return FLAT_RIDGE
         if reason == NOTHING_FOUND:
             memcpy(parameters.value, self.point, size * sizeof(double))
             memcpy(parameters.state, self.states, size * sizeof(State))
@@ -203,23 +197,6 @@ cdef class Corners(Theory):
         for slot in range(self.law.likelihood.size):
             if value[slot] != self.law.inside[slot]:
                 value[slot] += share * (self.law.inside[slot] - value[slot])
-
-
-cdef bint hold_spanned(Parameters* parameters, int size) noexcept nogil:
-    """A climb finds such ridges by their curvature, of which a piecewise law has none. True if there is any."""
-    cdef bint is_found = False
-    for slot in range(size):
-        if is_spanned(parameters, slot) and parameters.state[slot] != UNIDENTIFIED:
-            parameters.state[slot], is_found = UNIDENTIFIED, True
-    return is_found
-
-
-cdef void blank_ridge(Parameters* parameters, int size) noexcept nogil:
-    """A spanned column is a sum of others, with signs, so those are unidentified too."""
-    for slot in range(size):
-        for other in range(size if is_spanned(parameters, slot) else 0):
-            if fabs(parameters.basis[other * size + slot]) > 0.5:
-                parameters.state[other] = UNIDENTIFIED
 
 
 cdef inline void set_states(Parameters* parameters, Part part, State old, State new) noexcept nogil:

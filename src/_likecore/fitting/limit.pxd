@@ -41,12 +41,6 @@ cdef inline Limit new_limit(Workspace workspace, int size) except *:
     return limit
 
 
-cdef inline void clear_limit(Limit* limit, int size) noexcept nogil:
-    limit.dimension = 0
-    for i in range(size):
-        limit.is_flat[i], limit.freedom[i], limit.length[i] = False, 0, 1
-
-
 cdef Reason find_limit(Climber climber, Limit* limit) noexcept nogil
 cdef void write_limit(Climber climber, const Limit* limit, Reason reason, double* record) noexcept nogil
 cdef bint peaks_along_ridge(Climber climber, Limit* limit) noexcept nogil

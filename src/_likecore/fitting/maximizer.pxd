@@ -24,6 +24,7 @@ cdef class Maximizer:
     cdef int ways_off  # the flat dimensions of the limit that was last written
     cdef double* first_start
     cdef double* room  # for guessing
+    cdef bint is_beside_limit  # it makes the restricted fits of one that has no maximum
     cdef bint has_rivals  # no theory says that the family's own starts lead to the highest maximum
     cdef const bint* is_shape
     cdef double* user_start  # NULL, or NaN where the hints choose

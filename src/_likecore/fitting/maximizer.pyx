@@ -17,15 +17,15 @@ from _likecore.fitting.decide cimport (
 )
 from _likecore.fitting.diagnose cimport accept_if_level, diagnose, diagnose_closed_form
 from _likecore.fitting.guessing cimport GUESSES, guess
-from _likecore.fitting.limit cimport clear_limit, new_limit
+from _likecore.fitting.limit cimport new_limit
 from _likecore.fitting.record cimport ESTIMATES, FAULT_ROW, LOGLIK, direction_in, errors_in, point_in, record_width
 from _likecore.fitting.report cimport (
-    close_record, divide_weights, put_edge_errors, withdraw_unproved, write_end, write_spread,
+    blank_ridges, close_record, divide_weights, put_edge_errors, withdraw_unproved, write_end, write_spread,
 )
 from _likecore.fitting.rivals cimport RIVALS_EACH, Findings, find_shapes, rival_value
 from _likecore.model.interface cimport (
     EXACT, FREE, GUESS, HELD, INTERIOR_PEAK, MONOTONE_LIKELIHOOD, MORE_STARTS, MOVED, NO_MAXIMUM, NO_MORE_STARTS,
-    NOTHING_FOUND, ON_EDGE, RAN_OFF, REAL, SOLVED, STILL_RISING, Family, Parameters, State, is_logarithmic,
+    NONNEGATIVE, NOTHING_FOUND, ON_EDGE, RAN_OFF, REAL, SOLVED, STILL_RISING, Family, Parameters, State, is_logarithmic,
 )
 from _likecore.optimize.objective cimport noise_in
 from _likecore.regression.predictors cimport Walls
@@ -95,16 +95,22 @@ cdef class Maximizer:
         self.close(reason, record)
         if status_of(reason) == NO_MLE:
             withdraw_unproved(self.likelihood, reason, record, self.room)
+        if self.likelihood.family.has_covariates and (is_maximum(reason) or is_limit(reason)):
+            blank_ridges(self.likelihood, record)
         if factor != 1:
             divide_weights(record, self.parameters.size, factor)
 
     cdef Reason search(self, double* record) noexcept nogil:
         """Climbs from every start, and writes the end that leads."""
         self.decision = new_decision()
+        if self.is_beside_limit:
+            try_without_zeros(self, record)
         cdef Reason proof = self.try_starts(record)
         cdef bint is_settled = is_maximum(self.decision.reason) or self.hints.proves_existence
         if proof == NOTHING_FOUND and (self.has_rivals or not is_settled or self.decision.reason == RAN_OFF):
             self.try_rivals(record)
+        if proof == NOTHING_FOUND and not (self.is_beside_limit or is_maximum(self.decision.reason)):
+            try_without_zeros(self, record)
         if proof == NOTHING_FOUND and self.theory is not None and self.theory.must_approach_limits():
             try_limits(self, record)
         self.peak = NULL
@@ -196,7 +202,7 @@ cdef class Maximizer:
         if self.is_shape != NULL and self.is_shape[index]:
             guess(self.climber, NULL, 0, self.room)
         cdef bint was_expected = self.climber.expects_limit
-        if is_logarithmic(self.likelihood.family.ranges[index]) and not self.hints.has_maximum(&self.likelihood.sample):
+        if is_logarithmic(self.parameters.range_of(index)) and not self.hints.has_maximum(&self.likelihood.sample):
             self.climber.expects_limit = True  # it is part way to one
         self.offer(self.ascend(), False, False, record)
         self.climber.expects_limit = was_expected
@@ -237,12 +243,14 @@ cdef class Maximizer:
 
     cdef Reason follow(self, const double* point, double* record) noexcept nogil:
         """Climbs from `point` alone, and so stays with the maximum that it is near."""
+        self.parameters.leaves_out_zero = self.is_beside_limit and can_leave_out_zero(self, point)
         self.parameters.reset()
         self.parameters.adopt(point)
         self.hints.prepare(&self.likelihood.sample, &self.parameters.current)
         self.parameters.carry(point)
         cdef Reason reason = accept_if_level(self.climber, self.ascend())
         self.write(reason, False, record)
+        self.parameters.leaves_out_zero = False
         return reason
 
     cdef Reason ascend(self) noexcept nogil:
@@ -267,7 +275,6 @@ cdef class Maximizer:
         if self.theory is not None:
             settled = self.theory.maximize(self.climber, self.height_only)
             if settled != NOTHING_FOUND:
-                clear_limit(&self.limit, self.parameters.size)  # the states say what a ridge leaves unidentified
                 return settled
         for _ in range(MOST_CLIMBS):
             self.climber.peak, self.climber.peak_height = self.peak, self.decision.loglik
@@ -319,6 +326,28 @@ cdef class Maximizer:
     cdef void close(self, Reason reason, double* record) noexcept nogil:
         close_record(self.likelihood, reason, record)
         record[<int>FAULT_ROW] = self.tabulator.fault_row
+
+
+cdef bint can_leave_out_zero(Maximizer self, const double* point) noexcept nogil:
+    """Whether a formula has free parameters that may be 0, and none is so at any `point`."""
+    cdef bint has_any = False
+    if not self.likelihood.family.has_formula or self.likelihood.family.is_opaque:
+        return False
+    for index in range(self.parameters.size):
+        if self.likelihood.family.ranges[index] == NONNEGATIVE and isnan(self.parameters.given[index]):
+            if point != NULL and point[index] == 0:
+                return False
+            has_any = True
+    return has_any
+
+
+cdef void try_without_zeros(Maximizer self, double* record) noexcept nogil:
+    """A limit can lie along a curve on which parameters tend to 0, and which is straight only in their logarithms."""
+    if can_leave_out_zero(self, self.user_start):
+        self.parameters.leaves_out_zero = True
+        self.try_starts(record)
+        self.try_rivals(record)
+        self.parameters.leaves_out_zero = False
 
 
 cdef void try_limits(Maximizer self, double* record) noexcept nogil:

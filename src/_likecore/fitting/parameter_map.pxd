@@ -1,17 +1,19 @@
 cimport cython
 
-from _likecore.model.interface cimport Family, Parameters
+from _likecore.model.interface cimport Family, Parameters, Range
 
 
 @cython.final
 cdef class ParameterMap:
     cdef Family family
     cdef int size
+    cdef bint leaves_out_zero  # so that a free parameter that may be 0 moves on the log scale, as a positive one does
     cdef double* given  # NaN where a parameter is free
     cdef Parameters current
     cdef double* spare
 
     cdef void reset(self) noexcept nogil
+    cdef Range range_of(self, int index) noexcept nogil
     cdef void adopt(self, const double* point) noexcept nogil
     cdef void carry(self, const double* point) noexcept nogil
     cdef bint release(self) noexcept nogil

@@ -4,8 +4,8 @@ from libc.math cimport INFINITY, NAN, atanh, exp, expm1, fabs, sqrt, tanh
 from libc.string cimport memcpy, memset
 
 from _likecore.model.interface cimport (
-    BOUNDED, CORRELATION, DEPENDENT, FIXED, FREE, HELD, NONNEGATIVE, ON_EDGE, REAL, SHARE, Range, State, Workspace,
-    bend, is_logarithmic, is_moving, is_within, lacks_error, new_parameters, set_if_free, stretch,
+    BOUNDED, CORRELATION, DEPENDENT, FIXED, FREE, HELD, NONNEGATIVE, ON_EDGE, POSITIVE, REAL, SHARE, Range, State,
+    Workspace, bend, is_logarithmic, is_moving, is_within, lacks_error, new_parameters, set_if_free, stretch,
 )
 from _likecore.numerics cimport simd
 from _likecore.numerics.special cimport log_ratio
@@ -85,8 +85,15 @@ cdef class ParameterMap:
         for index in range(self.size):
             self.current.value[index] = self.given[index]
             self.current.state[index] = FIXED if self.given[index] == self.given[index] else FREE
-            self.current.ranges[index] = self.family.ranges[index]
+            self.current.ranges[index] = self.range_of(index) if self.leaves_out_zero else self.family.ranges[index]
             self.current.unit[index], self.current.partner[index] = 1, -1
+
+    cdef Range range_of(self, int index) noexcept nogil:
+        """That in which a search starts."""
+        cdef bint is_free = self.given[index] != self.given[index]
+        if self.leaves_out_zero and is_free and self.family.ranges[index] == NONNEGATIVE:
+            return POSITIVE
+        return self.family.ranges[index]
 
     cdef void adopt(self, const double* point) noexcept nogil:
         """Moves the free parameters to `point`, where it is not NaN, and makes each group sum to 1 again."""

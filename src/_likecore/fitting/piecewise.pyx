@@ -10,7 +10,7 @@ from libc.math cimport INFINITY, exp, fabs, log
 from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport FEW_ROWS_EACH
-from _likecore.model.interface cimport FREE, HELD, Column, Parameters, Sample, Workspace, at, is_spanned, weight_of
+from _likecore.model.interface cimport FREE, HELD, Column, Sample, Workspace, at, weight_of
 from _likecore.optimize.active_set cimport INFEASIBLE, OPTIMAL, UNFINISHED, WENT_FAR, add_form, add_term
 from _likecore.optimize.pieces cimport (
     EXPONENTIAL_HEAD, EXPONENTIAL_RANGE, LAPLACE_RANGE, LAPLACE_TAIL, PLAIN, UNIFORM_RANGE, UNIFORM_TAIL,
@@ -74,8 +74,7 @@ cdef class Piecewise:
         self.start, self.inside = workspace.doubles(likelihood.size), workspace.doubles(likelihood.size)
 
     cdef bint is_free(self, int slot) noexcept nogil:
-        cdef const Parameters* parameters = &self.likelihood.parameters.current
-        return parameters.state[slot] in (FREE, HELD) and not is_spanned(parameters, slot)
+        return self.likelihood.parameters.current.state[slot] in (FREE, HELD)
 
     cdef Outcome maximize(self, double* point) noexcept nogil:
         """Over the free parameters of the sides, and a scale that all rows share. From any `point`, which it moves."""

@@ -9,4 +9,5 @@ cdef void write_spread(Climber climber, Reason reason, bint closed_form, double*
 cdef void put_edge_errors(Climber climber, double* errors) noexcept nogil
 cdef void close_record(Likelihood likelihood, Reason reason, double* record) noexcept nogil
 cdef void withdraw_unproved(Likelihood likelihood, Reason reason, double* record, double* room) noexcept nogil
+cdef void blank_ridges(Likelihood likelihood, double* record) noexcept nogil
 cdef void divide_weights(double* record, int size, double factor) noexcept nogil

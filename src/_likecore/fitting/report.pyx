@@ -14,8 +14,9 @@ from _likecore.fitting.record cimport (
 )
 from _likecore.model.interface cimport (
     FLAT_RIDGE, FREE, HIDDEN_BY_ROUNDING, IMPOSSIBLE, INTERVALS, NO_PEAK, PEAK_ON_EDGE, RAN_OFF, SPIKE, UNBOUNDED,
-    UNIDENTIFIED, Parameters, Sample, has_own_edges, lacks_error, stretch,
+    UNIDENTIFIED, Parameters, Sample, has_own_edges, is_spanned, lacks_error, stretch,
 )
+from _likecore.numerics cimport simd
 from _likecore.regression.regression cimport refutes_level, refutes_ridge, refutes_separation, walls_of
 
 
@@ -128,6 +129,29 @@ cdef void withdraw_unproved(Likelihood likelihood, Reason reason, double* record
     if reason == FLAT_RIDGE and likelihood.is_sum and refutes_ridge(likelihood.family, &likelihood.sample):
         reason = HIDDEN_BY_ROUNDING  # the plateau's height, and the estimates that it leaves, still hold
     record[<int>STATUS], record[<int>REASON] = <int>status_of(reason), <int>reason
+
+
+cdef void blank_ridges(Likelihood likelihood, double* record) noexcept nogil:
+    """A coefficient was set aside if other columns add up to its own, with signs. Theirs are then unidentified too."""
+    cdef Parameters* parameters = &likelihood.parameters.current
+    cdef int size = likelihood.size
+    if not isnan(simd.kernels.dot(record + <int>ESTIMATES, NULL, size)):
+        return
+    likelihood.parameters.reset()
+    likelihood.parameters.adopt(point_in(record, size))
+    likelihood.adopt_states()
+    for spanned in range(size):
+        for i in range(size if is_spanned(parameters, spanned) else 0):
+            if i != spanned and fabs(parameters.basis[i * size + spanned]) > 0.5:
+                blank_estimate(record, size, i)
+                if record[<int>STATUS] <= <int>BOUNDARY:
+                    record[<int>STATUS], record[<int>REASON] = <int>status_of(FLAT_RIDGE), <int>FLAT_RIDGE
+
+
+cdef void blank_estimate(double* record, int size, int index) noexcept nogil:
+    record[ESTIMATES + index] = errors_in(record, size)[index] = NAN
+    for j in range(size):
+        covariance_in(record, size)[index * size + j] = covariance_in(record, size)[j * size + index] = NAN
 
 
 cdef void divide_weights(double* record, int size, double factor) noexcept nogil:

@@ -6,7 +6,8 @@ from _likecore.base.tolerances cimport LINK_REACH, NEAR_EDGE
 from _likecore.fitting.decide cimport is_maximum
 from _likecore.fitting.record cimport direction_in, errors_in, point_in
 from _likecore.model.interface cimport (
-    NO_PEAK, NOTHING_FOUND, OTHER, RAN_OFF, REAL, SPIKE, STALLED, UNBOUNDED, Family, has_own_edges, is_logarithmic,
+    NO_PEAK, NOTHING_FOUND, OTHER, RAN_OFF, REAL, SPIKE, STALLED, UNBOUNDED, Family, Range, has_own_edges,
+    is_logarithmic,
 )
 
 
@@ -44,16 +45,17 @@ cdef double rival_value(
 ) noexcept nogil:
     """Where to hold this parameter, or NaN for nowhere."""
     cdef const Decision* decision = found.decision
+    cdef Range kind = likelihood.parameters.range_of(index)
     if not isnan(likelihood.parameters.given[index]):
         return NAN
-    if has_own_edges(likelihood.family.ranges[index]) and decision.reason != NOTHING_FOUND:
+    if has_own_edges(kind) and decision.reason != NOTHING_FOUND:
         return across_edge(likelihood, found.leader, index, number)
-    if is_logarithmic(likelihood.family.ranges[index]) and is_maximum(decision.reason):
+    if is_logarithmic(kind) and is_maximum(decision.reason):
         estimate = point_in(found.leader, likelihood.size)[index]
         if is_mixture_formula(likelihood.family):
             return estimate * SPREAD_FACTORS[number]
         return estimate * STEEPER if number == 0 and is_curve(likelihood.family) else NAN
-    if is_logarithmic(likelihood.family.ranges[index]) and number == 0:
+    if is_logarithmic(kind) and number == 0:
         return part_way(found, likelihood.size, index)
     if is_shape != NULL and is_shape[index] and decision.set_aside == SPIKE and not is_maximum(decision.reason):
         return ORDINARY_SHAPES[number]  # spikes draw most climbs in, yet a maximum may lie between them

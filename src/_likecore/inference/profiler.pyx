@@ -139,7 +139,7 @@ cdef class Profiler:
         self.matrix, self.inverse = workspace.doubles(self.size * self.size), workspace.doubles(self.size * self.size)
 
     cdef void attach(self, const double* record) noexcept nogil:
-        self.fit, self.inward = record, 0
+        self.fit, self.inward, self.maximizer.is_beside_limit = record, 0, status_in(record) >= NO_MLE
         if self.is_criterion and not self.maximizer.has_rivals:
             self.must_confirm = (<Criterion>self.likelihood.hints).may_change_peak(&self.likelihood.sample)
         self.likelihood.reset_noise()

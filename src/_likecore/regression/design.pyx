@@ -1,7 +1,7 @@
 """A regression's columns, made orthogonal so that badly scaled or nearly collinear ones do no harm."""
 
 from libc.float cimport DBL_EPSILON
-from libc.math cimport INFINITY, NAN, fabs, sqrt
+from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 from libc.string cimport memcpy, memset
 
 from _likecore.base.tolerances cimport COLLINEAR_SHARE, LINK_REACH
@@ -85,7 +85,7 @@ cdef void orthogonalise(Design* design, const Sample* sample, Part part) noexcep
 cdef void prepare_design(
     Design* design, const Sample* sample, const Part* parts, int n_parts, Parameters* parameters
 ) noexcept nogil:
-    """For the coefficients that are now free. One whose column is empty is set aside."""
+    """For the coefficients that are now free. One whose column is empty, or spanned by others, is set aside."""
     cdef int size = design.size
     parameters.basis, parameters.reach, parameters.squares = design.basis, design.reach, design.squares
     for j in range(size):
@@ -112,6 +112,8 @@ cdef void prepare_design(
     for j in range(size):
         if design.is_empty[j]:
             set_if_free(parameters, j, UNIDENTIFIED, 0)
+        elif design.squares[j] == 0:
+            set_if_free(parameters, j, UNIDENTIFIED, 0 if isnan(parameters.value[j]) else parameters.value[j])
 
 
 cdef void fill_residuals(
