@@ -14,7 +14,6 @@ from _likecore.model.interface cimport (
     COUNTS, DEGENERATE_SAMPLE, DEPENDENT, EXACT, FIXED, FREE, GUESS, HELD, LAST_START, MONOTONE_LIKELIHOOD, NO_MAXIMUM,
     REAL, SOLVED, Family, Parameters, Sample, Start, gives_no_start, is_closed, lower, no_maximum,
 )
-from _likecore.numerics.lane_kernels cimport DOUBTFUL_VARIANCE
 from _likecore.numerics.linalg cimport invert_definite
 from _likecore.regression.robust_starts cimport FEW_ROWS
 
@@ -147,7 +146,7 @@ cdef class FirthLikelihood(Penalized):
         if number == 0:
             self.is_prone = (<Firth>self.hints).may_have_several_peaks(&self.sample, start)
             self.is_prone = self.is_prone and self.peaks.has_few_rows(peak)
-            self.is_searched = self.is_prone or (start.basis != NULL and self.volume.widest > DOUBTFUL_VARIANCE)
+            self.is_searched = self.is_prone or (start.basis != NULL and self.volume.has_doubtful_row)
             self.peaks.reset(self.is_prone)
         if self.is_prone and send_out(self.size, number, start) < 0:
             return True

@@ -1,6 +1,6 @@
 """Starts for the other peaks of Firth's criterion, in a regression of counts on one predictor.
 
-numerics/lanes/peaks.hpp lays them. Under a canonical link it climbs from them all at once, and only the best is left.
+numerics/lanes/peak_starts.hpp lays them. Under a canonical link, lanes climb from a set at once, and leave the best.
 """
 
 cimport cython
@@ -10,6 +10,7 @@ from libc.string cimport memcmp, memcpy, memset
 from _likecore.model.interface cimport FREE, Parameters, Sample, Workspace, at, weight_of
 from _likecore.numerics cimport simd
 from _likecore.numerics.lane_kernels cimport MOST_PEAK_COLUMNS, PEAK_STARTS, allocate_peak, lane_kernels
+from _likecore.optimize.objective cimport Expansion
 from _likecore.regression.blocks cimport Band, entry_of
 from _likecore.regression.design cimport fill_residuals
 from _likecore.regression.predictors cimport Predictors
@@ -18,9 +19,11 @@ from _likecore.regression.robust_starts cimport FEW_ROWS
 
 cdef enum:
     MOST_ROUNDS = 4
+    THOROUGH_SETS = 66  # which have about a thousand subsets
     MOST_ENTRIES = 1 << 24  # of a design, which is made dense
 
 
+cdef double PROMISING_LOSS = 4  # of the criterion, at a subset's start
 cdef double RARE_EVENTS = 2  # for each coefficient. The penalty is worth half of one, and so can rival so few
 
 
@@ -31,6 +34,12 @@ cdef bint can_seek_peaks(Volume volume, Py_ssize_t capacity) noexcept:
             return False
     cdef bint counts_mean = volume.count > 0 and volume.chosen[0] == predictors.inner.mean_index
     return counts_mean and capacity * volume.size <= MOST_ENTRIES
+
+
+cdef double cost_at(Likelihood likelihood, const double* point) noexcept nogil:
+    cdef Expansion there = Expansion(0, NULL, NULL)
+    likelihood.evaluate(point, 0, &there)
+    return there.value
 
 
 @cython.final
@@ -44,34 +53,47 @@ cdef class PeakSearch:
         allocate_peak(rows, workspace, capacity, count)
         rows.is_bounded, rows.interrupted = volume.predictors.inner.trials_index >= 0, volume.sample.interrupted
 
-    cdef void reset(self, bint has_arrivals) noexcept nogil:
+    cdef void reset(self, bint is_thorough) noexcept nogil:
         self.n_starts = self.n_taken = self.n_rounds = 0
-        self.has_arrivals, self.are_arrivals_due = has_arrivals, False
+        self.rows.subset_sets = THOROUGH_SETS if is_thorough else 0
 
     cdef bint next_start(self, Likelihood likelihood, const double* peak) noexcept nogil:
-        """Moves the current parameters there. If the starts have led to a higher peak, more are laid about that."""
+        """Moves the current parameters there."""
         cdef Parameters* parameters = &likelihood.parameters.current
         cdef int size = likelihood.size
-        cdef bint is_new
-        while self.n_taken == self.n_starts:
-            is_new = self.n_rounds == 0 or memcmp(peak, self.anchor, size * sizeof(double)) != 0
-            if self.are_arrivals_due:
-                self.lay_starts(True)
-            elif is_new and self.n_rounds < MOST_ROUNDS:
-                memcpy(self.anchor, peak, size * sizeof(double))
-                self.n_rounds += 1
-                if not self.take_rows(likelihood):
-                    return False
-                self.lay_starts(False)
-            else:
+        while self.n_taken < self.n_starts or self.lay_starts(likelihood, peak):
+            steps = self.rows.starts + self.n_taken * self.rows.n_free
+            memcpy(parameters.value, self.anchor, size * sizeof(double))
+            for a in range(self.rows.n_free):
+                for i in range(size):
+                    parameters.value[i] += steps[a] * parameters.basis[i * size + self.slots[a]]
+            self.n_taken += 1
+            if self.is_canonical or self.set == 0:
+                return True
+            loss = cost_at(likelihood, parameters.value) - self.least_cost
+            if loss != 0 and loss < PROMISING_LOSS:  # a subset that has no start leaves the anchor as it is
+                return True
+        return False
+
+    cdef bint lay_starts(self, Likelihood likelihood, const double* peak) noexcept nogil:
+        """The next set that has any worth a climb. If the starts have led to a higher peak, they begin again there."""
+        cdef size_t length = likelihood.size * sizeof(double)
+        if self.n_rounds == 0 or (self.n_rounds < MOST_ROUNDS and memcmp(peak, self.anchor, length) != 0):
+            memcpy(self.anchor, peak, length)
+            self.n_rounds, self.set = self.n_rounds + 1, -1
+            if not self.take_rows(likelihood):
                 return False
-        cdef const double* steps = self.rows.starts + self.n_taken * self.rows.n_free
-        memcpy(parameters.value, self.anchor, size * sizeof(double))
-        for a in range(self.rows.n_free):
-            for i in range(size):
-                parameters.value[i] += steps[a] * parameters.basis[i * size + self.slots[a]]
-        self.n_taken += 1
-        return True
+            self.least_cost = cost_at(likelihood, self.anchor)
+        while True:
+            self.set += 1
+            if not lane_kernels.lay_peak_starts(&self.rows, self.set):
+                return False
+            self.n_taken, self.n_starts = 1, PEAK_STARTS  # the first is the anchor itself
+            if self.is_canonical:
+                self.n_taken = lane_kernels.highest_peak(&self.rows)
+                self.n_starts = self.n_taken + (self.n_taken > 0)
+            if self.n_taken < self.n_starts:
+                return True
 
     cdef bint has_few_rows(self, const double* peak) noexcept nogil:
         """By the information, which is about the events, or by Kish's number of the rows that carry it."""
@@ -87,17 +109,6 @@ cdef class PeakSearch:
             first += band.rows
         return not (total * total >= FEW_ROWS * squares and total >= RARE_EVENTS * self.part.count)
 
-    cdef void lay_starts(self, bint are_arrivals) noexcept nogil:
-        """Those from `n_taken` up to `n_starts` are worth a climb. The first of all is the anchor itself."""
-        self.n_taken = self.n_starts = 0
-        self.are_arrivals_due = self.has_arrivals and not are_arrivals
-        if self.rows.n_free == 0 or not lane_kernels.lay_peak_starts(&self.rows, are_arrivals):
-            return
-        self.n_taken, self.n_starts = 1, PEAK_STARTS
-        if self.is_canonical:
-            self.n_taken = lane_kernels.highest_peak(&self.rows)
-            self.n_starts = self.n_taken + (self.n_taken > 0)
-
     cdef void choose_slots(self, Likelihood likelihood) noexcept nogil:
         cdef const Parameters* parameters = &likelihood.parameters.current
         cdef bint is_free
@@ -111,7 +122,7 @@ cdef class PeakSearch:
             self.rows.n_free = self.rows.count if wants_free else self.rows.n_free
 
     cdef bint take_rows(self, Likelihood likelihood) noexcept nogil:
-        """At the anchor, along the fit's own steps. False if they have no information there."""
+        """At the anchor, along the fit's own steps. False if they have no information there, or nothing is free."""
         cdef const double* basis = likelihood.parameters.current.basis
         cdef const double* residuals = self.volume.design.design.residual
         cdef PeakRows* rows = &self.rows
@@ -137,4 +148,4 @@ cdef class PeakSearch:
                 entry = entry_of(&self.part, sample.known, self.slots[b], row)
                 for a in range(rows.count if entry != 0 else 0):
                     rows.columns[row * rows.count + a] += entry * basis[self.slots[b] * likelihood.size + self.slots[a]]
-        return True
+        return rows.n_free > 0

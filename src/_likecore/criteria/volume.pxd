@@ -25,7 +25,7 @@ cdef class Volume:
     cdef double* terms  # an empty value and score, and then the matrix
     cdef double* matrix  # the information's lower triangle, and then its factor
     cdef double* inverse
-    cdef double widest  # the greatest variance of a row's first predictor, where the terms were last put
+    cdef bint has_doubtful_row  # where the terms were last put: the others estimate its first predictor poorly
     cdef Weights weights  # of every row, with a `glm`
     # Over a block of rows. An array for each chosen part, or for each pair of them.
     cdef Weights band_weights

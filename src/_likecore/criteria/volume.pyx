@@ -14,6 +14,7 @@ from _likecore.base.tolerances cimport LINK_REACH
 from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.model.interface cimport FIXED, Family, Workspace, lower, term_count, weight_of
 from _likecore.numerics cimport simd
+from _likecore.numerics.lane_kernels cimport DOUBTFUL_VARIANCE
 from _likecore.numerics.linalg cimport invert_definite, invert_factored
 from _likecore.regression.blocks cimport Part, add_dots, add_products, put_quadratic_forms
 from _likecore.regression.information cimport put_row_information
@@ -54,6 +55,14 @@ cdef double factor_counted(int size, double* triangle, const bint* is_counted, c
 
 cdef inline Weights from_row(Weights weights, Py_ssize_t first) noexcept nogil:
     return Weights(weights.value + first, weights.slope + first, weights.curvature + first)
+
+
+cdef bint is_any_doubtful(const double* variances, const double* weights, Py_ssize_t rows) noexcept nogil:
+    """Without a row, its predictor's variance is greater by a factor of 1 over 1 less its leverage."""
+    cdef double count = 0
+    for row in range(rows):
+        count += 1.0 if variances[row] > DOUBTFUL_VARIANCE * (1 - weights[row] * variances[row]) else 0.0
+    return count > 0
 
 
 @cython.final
@@ -146,7 +155,6 @@ cdef class Volume:
         cdef const Part* parts = self.predictors.parts
         cdef Py_ssize_t first = 0
         cdef Band band
-        cdef simd.Scan variances
         invert_factored(self.size, self.matrix, self.inverse)
         for j in range(self.count):  # within a part, one triangle serves for both
             part = parts[self.chosen[j]]
@@ -155,7 +163,7 @@ cdef class Volume:
                     self.inverse[a * self.size + b] *= 2
                     self.inverse[b * self.size + a] = 0
         memset(terms, 0, term_count(self.size, 2) * sizeof(double))
-        self.widest = 0
+        self.has_doubtful_row = False
         while first < self.sample.rows and not self.sample.interrupted[0]:
             band = self.design.band_at(self.sample, first, self.own)
             if self.glm is None and self.sample.rows > self.block:
@@ -166,8 +174,8 @@ cdef class Volume:
                         parts + self.chosen[j], parts + self.chosen[m], &band, self.inverse, self.size,
                         self.own.addends, self.leverages + lower(j, m) * self.block,
                     )
-            simd.kernels.scan(self.leverages, NULL, band.rows, &variances)
-            self.widest = max(self.widest, variances.high)
+            weights = self.weights.value + first if self.glm is not None else self.weights_of(0, 0)
+            self.has_doubtful_row |= is_any_doubtful(self.leverages, weights, band.rows)
             if self.glm is None:
                 self.differentiate(point, &band)
             else:

@@ -7,11 +7,13 @@ from _likecore.numerics.simd cimport PredictedRows
 cdef extern from "lanes/lanes.h" nogil:
     enum:
         MOST_LANES, MOST_LANE_ROWS, MOST_LANE_COLUMNS, LANE_TILE, LANE_BUFFERS
-        PEAK_STARTS, MOST_PEAK_COLUMNS, DOUBTFUL_VARIANCE
+        PEAK_STARTS, MOST_PEAK_COLUMNS
+
+    const double DOUBTFUL_VARIANCE
 
     ctypedef struct PeakRows:
         Py_ssize_t rows
-        int count, n_free
+        int count, n_free, subset_sets
         bint is_bounded
         double* columns
         double* predictors
@@ -73,7 +75,7 @@ cdef extern from "lanes/lanes.h" nogil:
         void (*censored_normal_rows)(PredictedRows*, const double*, const double*, double, double) noexcept nogil
         void (*tilt_poisson)(const Tilts*) noexcept nogil
         void (*tilt_binomial)(const Tilts*) noexcept nogil
-        bint (*lay_peak_starts)(const PeakRows*, bint) noexcept nogil
+        bint (*lay_peak_starts)(PeakRows*, int) noexcept nogil
         int (*highest_peak)(const PeakRows*) noexcept nogil
 
     const LaneKernels* likecore_lanes(const char* instruction_set)

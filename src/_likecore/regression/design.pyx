@@ -41,12 +41,14 @@ cdef int allocate_design(
 
 
 cdef bint is_sum_of_others(const Design* design, Part part, int a) noexcept nogil:
-    """As a factor's last level is, with signs, in rows that lack its reference level."""
+    """As a factor's last level is, with signs, in rows that lack its reference level. One that underflows is not."""
+    cdef double total = 0
     for i in range(part.first, part.first + part.count):
         weight = fabs(design.basis[i * design.size + a])
+        total += weight
         if min(weight, fabs(weight - 1)) > sqrt(DBL_EPSILON):
             return False
-    return True
+    return total > 1.5 or design.is_empty[a]
 
 
 cdef void orthogonalise(Design* design, const Sample* sample, Part part) noexcept nogil:

@@ -18,13 +18,11 @@ cdef struct DipSearch:
     double* scales  # of each row, at the first start
     double* ratings  # the merit of each row
     double* entries  # of each row of a start, along the orthogonal columns
-    double* first_start  # its coefficients
 
 
 cdef inline int allocate_dips(DipSearch* search, Workspace workspace, Part part, Py_ssize_t rows) except -1:
     search.scales, search.ratings = workspace.doubles(rows), workspace.doubles(rows)
     search.entries = workspace.doubles(MOST_TOGETHER * (part.first + part.count))
-    search.first_start = workspace.doubles(part.count)
     return 0
 
 

@@ -4,7 +4,6 @@ Rows dip together if they are near one face of the design's hull. A start is lev
 """
 
 from libc.math cimport log
-from libc.string cimport memcpy
 
 from _likecore.model.interface cimport lower, weight_of
 from _likecore.numerics cimport simd
@@ -143,7 +142,7 @@ cdef bint dip_subset(
     const DipSearch* search, Design* design, const Sample* sample, Part part, const double* x, Parameters* parameters
 ) noexcept nogil:
     """False if its rows are too many, or would gain too little, or cannot dip together."""
-    cdef int most = max(min(part.count - 1, MOST_TOGETHER), 1)
+    cdef int most = max(min(part.count - (part.offset < 0), MOST_TOGETHER), 1)  # an offset can carry the level
     cdef double floor = search.level / 4, merit = 0, least
     cdef Pins pins
     pins.count = 0
@@ -177,15 +176,12 @@ cdef bint start_at_dips(
     Parameters* parameters,
 ) noexcept nogil:
     """From the first start. They are numbered in turn from 0. False when no more are worth a climb."""
-    cdef size_t length = part.count * sizeof(double)
     if number == 0:
         search.count = search.subset = 0
-        memcpy(search.first_start, parameters.value + part.first, length)
         if rate_at_start(search, design, sample, part, x, parameters):
             choose_rows(search, design, sample, part, x, parameters)
     while search.subset + 1 < 1U << search.count:
         search.subset += 1
         if dip_subset(search, design, sample, part, x, parameters):
             return True
-        memcpy(parameters.value + part.first, search.first_start, length)
     return False

@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -261,6 +262,24 @@ def test_with_skewed_covariates_no_steeper_peak_is_higher(name, rows):
 
         assert criterion(np.array(list(fit.params.values()))) == pytest.approx(fit.loglik, abs=1e-8)
         assert fit.loglik > highest(criterion, [-1, 0, 0], [-1, -1, 0], [-1, -3, -0.1]) - 1e-6
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_heavy_rows_have_no_higher_peak_than_the_fit_at_any_subset(seed):
+    kind, rng = FIRTH["logistic"], np.random.default_rng(seed)
+    design, counts = np.c_[np.ones(9), rng.lognormal(0, 1.2, (9, 2))], rng.integers(1, 5, 9)
+    y = kind.draw(rng, design @ [-2, 3, -1])
+    weighted = lc.fit(kind.model, y, predictors={"p": design}, freq_weights=counts, penalty="firth")
+    repeated = lc.fit(kind.model, y.repeat(counts), predictors={"p": design.repeat(counts, axis=0)}, penalty="firth")
+
+    def criterion(point):
+        eta = design @ point
+        return counts @ kind.density(y, eta) + half_log_determinant(design, counts * kind.weights(eta))
+
+    starts = [np.linalg.solve(design[list(rows)], 3 * y[list(rows)] - 1.5) for rows in combinations(range(9), 3)]
+    with np.errstate(all="ignore"):
+        best = highest(criterion, *sorted(starts, key=lambda start: -np.nan_to_num(criterion(start), nan=-1e9))[:6])
+    assert [weighted.loglik, repeated.loglik] == pytest.approx([best, best], abs=1e-5)
 
 
 def test_a_sample_with_no_event_can_peak_above_the_first_maximum():

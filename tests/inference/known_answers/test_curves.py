@@ -22,8 +22,8 @@ SPELLINGS = {
 each_spelling = pytest.mark.parametrize("mean", SPELLINGS.values(), ids=SPELLINGS)
 
 
-def fit_curve(mean, y):
-    @lc.family(params=dict.fromkeys(["top", "ec50", "k"], lc.POSITIVE), known=("dose",))
+def fit_curve(mean, y, domain=lc.POSITIVE):
+    @lc.family(params={"top": lc.POSITIVE, "ec50": domain, "k": lc.POSITIVE}, known=("dose",))
     def curve(y, top, ec50, k, dose):
         return lc.Normal(mean(top, ec50, k, dose), 1).logpdf(y)
 
@@ -50,6 +50,15 @@ def test_an_end_where_the_curve_has_become_a_step(mean):
     fit = fit_curve(mean, STEEP)
     assert deviance(fit, (DOSE > 3) + 0.77 * (DOSE == 3), STEEP) < CRITICAL
     assert fit.confint("k")["k"][1] == np.inf
+
+
+@pytest.mark.filterwarnings("ignore::likecore.FitWarning")
+@pytest.mark.parametrize("spelling", ["odds against", "odds for", "two powers", "what is left"])
+def test_a_parameter_that_may_be_zero_reaches_the_limit_that_a_positive_one_does(spelling):
+    y = 2 * np.array([-0.62, -0.37, 3.73, 3.84, 4.21, 4.52, 3.94, 4.68, 3.67, 4.18, 4.45, 4.05, 3.63, 3.54])
+    fit = fit_curve(SPELLINGS[spelling], y, lc.NONNEGATIVE)
+    step = np.select([DOSE == 0, DOSE == 0.1], [0, y[2:4].mean()], y[4:].mean())
+    assert fit.loglik == pytest.approx(stats.norm.logpdf(y - step).sum(), abs=1e-5)
 
 
 @pytest.mark.filterwarnings("ignore::likecore.FitWarning")

@@ -30,7 +30,7 @@ template <class Law> struct Climb {
     Pack fitted[MOST_SIZE + LANE_TILE], point[MOST_SIZE], step[MOST_SIZE], score[MOST_SIZE + LANE_TILE];
     Pack matrix[lower(MOST_SIZE, 0) + LANE_TILE]; // the information, and then minus its inverse
     Pack unpenalized[lower(MOST_SIZE, 0)], determinant; // with a penalty: that inverse without it, and its determinant
-    Pack widest;                                        // and the greatest variance of a row's predictor
+    Pack doubt; // above half of DOUBTFUL_VARIANCE where a row's variance, over 1 less its leverage, is above that
     uintptr_t following; // the next samples, which can arrive from memory while these climb
 
     explicit Climb(const LaneProblem &shared) : problem(shared) {}
@@ -179,7 +179,7 @@ template <class Law> struct Climb {
         Pack factors[lower(MOST_SIZE, 0)], sums[lower(MOST_SIZE, 0) + LANE_TILE], slope = 0, information = 0;
         for (int entry = 0; entry < pairs; entry++)
             unpenalized[entry] = matrix[entry];
-        widest = 0, determinant = sweep<MOST_SIZE>(count, unpenalized);
+        doubt = 0, determinant = sweep<MOST_SIZE>(count, unpenalized);
         for (int i = 0; i < count; i++)
             for (int j = 0; j <= i; j++)
                 factors[lower(i, j)] = (i == j ? -0.5 : -1.0) * unpenalized[lower(i, j)];
@@ -187,7 +187,7 @@ template <class Law> struct Climb {
             const double *products = problem.products + row * padded(pairs - 1);
             Pack half_variance = combination(products, factors + 1, pairs - 1, factors[0]);
             Pack share = informations[row] * half_variance;
-            widest = at_least(widest, 2 * half_variance);
+            doubt = at_least(doubt, half_variance + DOUBTFUL_VARIANCE * share);
             InformationChange change = Law::change(problem, outcomes[row] - slopes[row], informations[row]);
             slopes[row] = share * change.slope, informations[row] = -share * change.curvature;
             slope += slopes[row], information += informations[row];
@@ -215,22 +215,26 @@ template <class Law> struct Climb {
     // Makes the log-likelihood NaN for each sample that has a higher peak.
     void decline_lower_peaks(int samples, double *logliks)
     {
-        const PeakRows &peak = problem.peak;
+        PeakRows peak = problem.peak;
         auto lane_of = [](const Pack &values, int lane) { return values.parts[lane / LANES][lane % LANES]; };
-        if (!any(widest > double(DOUBTFUL_VARIANCE)))
+        if (!any(2 * doubt > DOUBTFUL_VARIANCE))
             return;
         for (ptrdiff_t row = 0; row < rows; row++) {
             Pack u = predict(row, point, problem.offsets[row]);
             residuals[row] = u, informations[row] = Law::terms(problem, u, exp(Law::exponent(u)), 0).information;
         }
         for (int lane = 0; lane < samples; lane++) {
-            if (!(lane_of(widest, lane) > DOUBTFUL_VARIANCE) || logliks[lane] != logliks[lane])
+            if (!(2 * lane_of(doubt, lane) > DOUBTFUL_VARIANCE) || logliks[lane] != logliks[lane])
                 continue;
             for (ptrdiff_t row = 0; row < rows; row++) {
                 peak.predictors[row] = lane_of(residuals[row], lane), peak.counts[row] = lane_of(outcomes[row], lane);
                 peak.informations[row] = lane_of(informations[row], lane);
             }
-            if (!lay_peak_starts(&peak, false) || highest_peak(&peak) > 0)
+            peak.subset_sets = 0;
+            int set = 0, highest = 0;
+            while (highest == 0 && lay_peak_starts(&peak, set))
+                highest = highest_peak(&peak), set++;
+            if (set == 0 || highest > 0)
                 logliks[lane] = __builtin_nan("");
         }
     }

@@ -18,16 +18,18 @@ enum {
     LANE_BUFFERS = 4, /* each with a value for every lane and row */
     PEAK_STARTS = 16,
     MOST_PEAK_COLUMNS = 16,
-    PEAK_BAND = 1000, /* rows, whose factors of up to 2 have a product in range */
-    /* Of a row's predictor. With less in every row, Firth's criterion has been seen to have only one peak. */
-    DOUBTFUL_VARIANCE = 4
+    PEAK_BAND = 1000 /* rows, whose factors of up to 2 have a product in range */
 };
+
+/* Of a row's predictor, as the other rows estimate it. With less in every row, Firth's criterion has shown one peak. */
+#define DOUBTFUL_VARIANCE 4.5
 
 /* Counts at a peak of Firth's criterion. The arrays have a value, or `count` of them, for each row. */
 typedef struct {
     ptrdiff_t rows;
     int count, n_free; /* of the columns, which have the free ones first */
     int is_bounded;    /* by trials; or else the counts are like Poisson's */
+    int subset_sets;   /* of starts. If there are none, the first set asks for some where a row stands for several */
     double *columns, *predictors, *informations;
     double *counts, *trials; /* both times the row's weight */
     double *starts;          /* for each, a step in the free coefficients. The first is 0 */
@@ -104,8 +106,8 @@ typedef struct {
                                  double sigma);
     void (*tilt_poisson)(const Tilts *tilts);
     void (*tilt_binomial)(const Tilts *tilts);
-    /* False if the information is singular. */
-    int (*lay_peak_starts)(const PeakRows *peak, int are_arrivals);
+    /* The sets are numbered in turn from 0. False if there are no more, or the information is singular. */
+    int (*lay_peak_starts)(PeakRows *peak, int set);
     /* Then, under a canonical link: moves each start to where its climb ends, and returns the highest. */
     int (*highest_peak)(const PeakRows *peak);
 } LaneKernels;

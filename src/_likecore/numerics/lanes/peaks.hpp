@@ -1,23 +1,10 @@
-// Other peaks of Firth's criterion, in a regression of counts.
-//
-// The penalty is convex only along the predictors of rows that are both informative and uncertain. Such a row can prop
-// up a peak, so most starts are departures, which move one of them to where it has no information left. Two steepen the
-// whole fit. Where a coefficient is held far out, few rows are informative, and arrivals bring in each of the next.
+// Climbs towards the other peaks of Firth's criterion, from the starts of peak_starts.hpp.
 #pragma once
 
 #include "concave_laws.hpp"
-#include "pack_algebra.hpp"
+#include "peak_starts.hpp"
 
 namespace {
-
-// How far to move each of the rows that bend the penalty most, in standard errors of its predictor.
-constexpr struct {
-    int rank;
-    double distance;
-} DEPARTURES[] = {{0, 4},  {1, 4},  {2, 4},  {3, 4},  {4, 4}, {5, 4}, {6, 4},
-                  {0, 10}, {1, 10}, {2, 10}, {3, 10}, {0, 2}, {0, -3}};
-constexpr double STEEPENINGS[] = {2, 4};
-static_assert(1 + sizeof DEPARTURES / sizeof *DEPARTURES + sizeof STEEPENINGS / sizeof *STEEPENINGS == PEAK_STARTS);
 
 constexpr int MOST_PEAK_STEPS = 30;
 constexpr double LONGEST_STEP = 1.5;    // standard errors, so that a climb does not leap its own peak
@@ -25,136 +12,6 @@ constexpr double JOINING_SQUARE = 0.3;  // of the distance from the known peak, 
 constexpr double SETTLED_SQUARE = 1e-4; // of a step
 constexpr double HOPELESS_LOSS = 12;    // of the criterion, after a step
 constexpr double CLEAR_GAIN = 1e-8;
-
-// The information about the free coefficients at the known peak, as Cholesky's factor.
-struct Metric {
-    const int size;
-    double *const factor;
-
-    explicit Metric(const PeakRows &peak) : size(peak.n_free), factor(peak.factor) {}
-
-    bool measure(const PeakRows &peak)
-    {
-        for (int i = 0; i < size; i++)
-            for (int j = 0; j <= i; j++) {
-                double sum = 0;
-                for (ptrdiff_t row = 0; row < peak.rows; row++)
-                    sum += peak.informations[row] * peak.columns[row * peak.count + i] *
-                           peak.columns[row * peak.count + j];
-                for (int k = 0; k < j; k++)
-                    sum -= factor[lower(i, k)] * factor[lower(j, k)];
-                if (i == j && !(sum > 0))
-                    return false;
-                factor[lower(i, j)] = i == j ? __builtin_sqrt(sum) : sum / factor[lower(j, j)];
-            }
-        return true;
-    }
-
-    // Returns the variance of a predictor with these entries.
-    double whiten(const double *entries, double *out) const
-    {
-        double variance = 0;
-        for (int i = 0; i < size; i++) {
-            double sum = entries[i];
-            for (int j = 0; j < i; j++)
-                sum -= factor[lower(i, j)] * out[j];
-            out[i] = sum / factor[lower(i, i)], variance += out[i] * out[i];
-        }
-        return variance;
-    }
-
-    // Turns what was whitened into a step, of this many times its length.
-    void finish(double multiple, double *step) const
-    {
-        for (int i = 0; i < size; i++)
-            step[i] *= multiple;
-        for (int i = size - 1; i >= 0; i--) {
-            step[i] /= factor[lower(i, i)];
-            for (int j = 0; j < i; j++)
-                step[j] -= factor[lower(i, j)] * step[i];
-        }
-    }
-
-    Pack square_of(const Pack *step) const
-    {
-        Pack square = 0;
-        for (int j = 0; j < size; j++) {
-            Pack sum = 0;
-            for (int i = j; i < size; i++)
-                sum += factor[lower(i, j)] * step[i];
-            square += sum * sum;
-        }
-        return square;
-    }
-};
-
-// The distinct rows with the greatest merit, given the variance of each. If there are too few, the first is repeated.
-template <class Merit> void rank_rows(const PeakRows &peak, const Metric &metric, Merit merit_of, ptrdiff_t *ranked)
-{
-    double merits[PEAK_STARTS];
-    int count = 0;
-    for (ptrdiff_t row = 0; row < peak.rows; row++) {
-        const double *entries = peak.columns + row * peak.count;
-        double merit = merit_of(row, metric.whiten(entries, peak.starts));
-        int place = count;
-        while (place > 0 && merits[place - 1] < merit)
-            place--;
-        const double *above = peak.columns + ranked[place ? place - 1 : 0] * peak.count;
-        if (place == PEAK_STARTS || (place > 0 && !__builtin_memcmp(entries, above, peak.count * sizeof(double))))
-            continue;
-        count += count < PEAK_STARTS;
-        for (int later = count - 1; later > place; later--)
-            merits[later] = merits[later - 1], ranked[later] = ranked[later - 1];
-        merits[place] = merit, ranked[place] = row;
-    }
-    while (count < PEAK_STARTS)
-        ranked[count++] = ranked[0];
-    __builtin_memset(peak.starts, 0, PEAK_STARTS * peak.n_free * sizeof(double));
-}
-
-// Each start takes one of the nearest rows to a predictor of 0.
-inline void lay_arrivals(const PeakRows &peak, const Metric &metric)
-{
-    ptrdiff_t ranked[PEAK_STARTS] = {};
-    auto nearness = [&](ptrdiff_t row, double variance) {
-        return variance / (1e-9 + peak.predictors[row] * peak.predictors[row]);
-    };
-    rank_rows(peak, metric, nearness, ranked);
-    for (int rank = 0; rank < PEAK_STARTS - 1; rank++) {
-        double *start = peak.starts + (rank + 1) * peak.n_free;
-        double variance = metric.whiten(peak.columns + ranked[rank] * peak.count, start);
-        metric.finish(variance > 0 ? -peak.predictors[ranked[rank]] / variance : 0, start);
-    }
-}
-
-inline void lay_departures(const PeakRows &peak, const Metric &metric)
-{
-    ptrdiff_t ranked[PEAK_STARTS] = {};
-    auto bend = [&](ptrdiff_t row, double variance) { return peak.informations[row] * variance * variance; };
-    rank_rows(peak, metric, bend, ranked);
-    double *start = peak.starts;
-    for (auto [rank, distance] : DEPARTURES) {
-        double variance = metric.whiten(peak.columns + ranked[rank] * peak.count, start += peak.n_free);
-        bool fades_upwards = peak.is_bounded && peak.predictors[ranked[rank]] > 0;
-        metric.finish(variance > 0 ? (fades_upwards ? distance : -distance) / __builtin_sqrt(variance) : 0, start);
-    }
-    for (double steepening : STEEPENINGS) { // by least squares, as far as the free coefficients can
-        start += peak.n_free;
-        for (ptrdiff_t row = 0; row < peak.rows; row++)
-            for (int a = 0; a < peak.n_free; a++)
-                start[a] += peak.informations[row] * peak.predictors[row] * peak.columns[row * peak.count + a];
-        metric.whiten(start, start), metric.finish(steepening - 1, start);
-    }
-}
-
-ROUTINE int lay_peak_starts(const PeakRows *peak, int are_arrivals)
-{
-    Metric metric(*peak);
-    if (!metric.measure(*peak))
-        return false;
-    are_arrivals ? lay_arrivals(*peak, metric) : lay_departures(*peak, metric);
-    return true;
-}
 
 // A start to each lane, under a canonical link. It steps by the bound of criteria/volume.pyx for the Hessian.
 template <bool IS_BINOMIAL> struct PeakClimb {
