@@ -25,6 +25,7 @@ def test_modified_root(compare):
     compare("r* test, NB regression, 6 against 6", work, rounds=20)
 
 
+@pytest.mark.filterwarnings("ignore::likecore.FitWarning")  # some of the smallest plain fits are separated
 @pytest.mark.parametrize(("rows", "columns"), [(N, 3), (30, 2), (20, 3), (1000, 8)])
 def test_firths_penalty(compare, rows, columns):
     rng, count = np.random.default_rng(1), 300_000 // rows

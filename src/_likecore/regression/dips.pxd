@@ -9,6 +9,7 @@ cdef enum:
 
 
 cdef struct DipSearch:
+    bint has_ranges  # an observation is two ends
     int count
     Py_ssize_t rows[MOST_DIPS]
     double merits[MOST_DIPS]

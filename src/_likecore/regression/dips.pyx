@@ -3,7 +3,7 @@
 Rows dip together if they are near one face of the design's hull. A start is level, but for one such set of rows.
 """
 
-from libc.math cimport log
+from libc.math cimport INFINITY, log
 
 from _likecore.model.interface cimport lower, weight_of
 from _likecore.numerics cimport simd
@@ -12,7 +12,7 @@ from _likecore.regression.design cimport can_step, fill_residuals, project, regr
 from _likecore.regression.gram cimport find_variances, load_entries
 
 
-cdef double COST_MARGIN = 6  # a dip is tried unless its rough cost is this many times its gain
+cdef double COST_MARGIN = 4  # a dip is tried unless its rough cost is this many times its gain
 cdef double CONCAVE_RATIO = 0.5  # of a value to its mean. Above it, a gamma row is concave all the way to its dip
 cdef double JOINT_MERIT = 1  # the least sum for rows that are tried together
 cdef double LOW_NEIGHBOUR = 0.1  # of the level
@@ -24,6 +24,11 @@ cdef inline double merit_of(double ratio, double leverage) noexcept nogil:
     ratio = max(ratio, 1e-300)
     cdef double cost = (1 - ratio) * (1 - ratio) * (1 - leverage) / (2 * leverage)
     return (ratio - 1 - log(ratio)) / cost if ratio < CONCAVE_RATIO and cost < COST_MARGIN / ratio else 0
+
+
+cdef inline bint can_dip(const DipSearch* search, const Sample* sample, Py_ssize_t row) noexcept nogil:
+    """A value that is censored on the right only loses by it."""
+    return not search.has_ranges or sample.x[2 * row + 1] < INFINITY
 
 
 cdef bint rate_at_start(
@@ -46,7 +51,7 @@ cdef bint rate_at_start(
     elif not regress(design, &weighted, &part, parameters) >= 0:  # which leaves its Cholesky factor
         return False
     for row in range(sample.rows):
-        ratio = x[row] / (mean_ratio * scales[row])
+        ratio = x[row] / (mean_ratio * scales[row]) if can_dip(search, sample, row) else 1
         variance = variance_of(design, part, row, search.entries) if ratio < CONCAVE_RATIO else 0
         search.ratings[row] = merit_of(ratio, weights[row] * variance)
         greatest = max(greatest, search.ratings[row])
@@ -88,7 +93,7 @@ cdef void choose_rows(
     search.level = simd.kernels.dot(search.scales, NULL, sample.rows) / sample.rows
     search.unit = search.level / mean
     for row in range(sample.rows):
-        if x[row] < CONCAVE_RATIO * mean:
+        if x[row] < CONCAVE_RATIO * mean and can_dip(search, sample, row):
             load_entries(design, sample, &part, row, search.entries)
             leverage = influence(design, part, parameters, search.entries, search.entries)
             merits[row] = max(merits[row], merit_of(x[row] / mean, leverage))

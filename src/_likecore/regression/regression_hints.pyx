@@ -105,6 +105,7 @@ cdef class RegressionHints(Hints):
             scale = self.predictors.parts[self.predictors.scale_index]
             summary.scales = workspace.doubles(2 * rows + scale.count)
             allocate_dips(&summary.dips, workspace, scale, rows)
+            summary.dips.has_ranges = self.inner.width == 2
         allocate_search(&summary.search, workspace, self.predictors, rows)
         if self.glm is not None:
             summary.data.room, summary.events = workspace.doubles(rows), workspace.doubles(rows)
