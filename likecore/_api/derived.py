@@ -23,7 +23,7 @@ from likecore._engine.records import Records
 from likecore._engine.regularity import warn_if_irregular
 from likecore._inference.derived.delta import Estimate, estimate_function
 from likecore._inference.derived.ends import profile_ends
-from likecore._inference.derived.function import PointFunction, as_values, with_numbers
+from likecore._inference.derived.function import PointFunction, as_values
 from likecore._inference.derived.monotone import MonotoneMap, find_monotone_map
 from likecore._inference.derived.rstar import modified_ends
 from likecore._inference.derived.significance import FunctionMethod, function_test
@@ -89,7 +89,7 @@ class Derived(reports.Reported):
             (models, numbered), first = _models_of_batch(records), _first_usable(records)
             if own and not numbered:
                 models, numbered = partial(_without_number, models), True
-            point = (with_numbers(records.point[first], first) if numbered else records.point[first]).ravel()
+            point = np.append(records.point[first], first) if numbered else records.point[first].ravel()
         labelling = records.labelling()
         if point.size:
             result = PointFunction(function, models, each=own).result_at(point)

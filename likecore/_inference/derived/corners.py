@@ -8,7 +8,7 @@ from _likecore.drivers.irregularities import probe_corners
 from likecore._base.types import Doubles, Mask
 from likecore._engine.fitting import record_fits
 from likecore._engine.records import Records
-from likecore._inference.derived.function import PointFunction, with_numbers
+from likecore._inference.derived.function import PointFunction
 from likecore._models.covariates.regression import varying_parts
 from likecore._models.covariates.walls import walled_parameters
 
@@ -66,7 +66,7 @@ def dependence(records: Records, function: PointFunction, values: Doubles, se: D
         moved, start, own = points[rows], points[rows, slot], reach[rows, slot]
         low, high = ((start + records.layout.edges(sign)[slot]) / 2 for sign in (-1, 1))
         moved[:, slot] = np.clip(start + _REACHES * own, low, high)
-        change = abs(function(with_numbers(moved, rows) if function.numbered else moved) - values[..., rows])
+        change = abs(function(function.as_taken(moved, rows)) - values[..., rows])
         allowed = np.where(is_lone_end[rows], _NEGLIGIBLE * (moved[:, slot] - start) / own, _NO_EFFECT)
         matters = (change != 0) & ~(change <= allowed * se[..., rows]) & ~np.isnan(values[..., rows])
         on_kink[..., rows] |= matters & ~is_end[rows, slot]

@@ -13,7 +13,7 @@ from _likecore.drivers.slopes import steadiest_slopes
 from likecore._base.types import Doubles, Indices, Mask
 from likecore._engine.records import Records
 from likecore._inference.derived.corners import at_corners, dependence
-from likecore._inference.derived.function import PointFunction, with_numbers
+from likecore._inference.derived.function import PointFunction
 from likecore._inference.derived.limit import Limits, limits_among
 from likecore._models.layout import Layout
 
@@ -52,7 +52,7 @@ def estimate_at_maxima(records: Records, function: PointFunction) -> Estimate:
     """NaN for a fit that has no maximum."""
     fitted = records.has_estimates
     usable = records._replace(rows=records.rows[fitted])  # always with an axis of records
-    points = with_numbers(usable.point, np.flatnonzero(fitted)) if function.numbered else usable.point
+    points = function.as_taken(usable.point, np.flatnonzero(fitted))
     arrays = points, usable.errors, usable.covariance(), np.isnan(usable.estimates)
     with np.errstate(all="ignore"):
         *found, parameters, _ = delta_method(function, records.layout, *arrays, thorough=not records.is_batch)
@@ -71,7 +71,7 @@ def errors_at_limits(limits: Limits, function: PointFunction) -> Doubles:
     places = [limits.onwards(share) for share in (0, 0.25)]
     points, covariances = np.concatenate(places), np.concatenate([limits.covariances(each) for each in places])
     errors, unidentified = np.sqrt(np.einsum("rii->ri", covariances)), np.zeros(points.shape, dtype=bool)
-    points = with_numbers(points, np.tile(limits.numbers, 2)) if function.numbered else points
+    points = function.as_taken(points, np.tile(limits.numbers, 2))
     found = delta_method(function, limits.records.layout, points, errors, covariances, unidentified, thorough=False)
     here, further = np.split(found.se, 2, axis=-1)
     return np.where((here > 0) & np.isclose(here, further, 1e-4, 0), here, np.nan)

@@ -57,6 +57,10 @@ class PointFunction:
                 values[..., row] = self._at_one(point)
         return values
 
+    def as_taken(self, points: Doubles, samples: Indices) -> Doubles:
+        """The points of these samples, with their numbers if it needs them."""
+        return np.column_stack([points, samples]) if self.numbered else points
+
     def for_samples(self, samples: Indices) -> "PointFunction":
         """For those samples as a batch of their own."""
 
@@ -112,10 +116,6 @@ def _agree(together: Doubles, singly: Doubles) -> bool:
     if together.tolist() == singly.tolist():
         return True
     return bool((np.isclose(together, singly, 1e-9, 0) | np.isnan(singly)).all())  # a float raises at 1 / 0
-
-
-def with_numbers(points: Doubles, samples: Indices) -> Doubles:
-    return np.column_stack([points, samples])
 
 
 def as_values(result: object) -> Doubles:

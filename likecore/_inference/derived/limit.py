@@ -11,7 +11,7 @@ import numpy as np
 from likecore._base.kinds import kinds_of
 from likecore._base.types import Doubles, Indices, Mask
 from likecore._engine.records import Records
-from likecore._inference.derived.function import PointFunction, with_numbers
+from likecore._inference.derived.function import PointFunction
 from likecore._inference.derived.sequences import SAME_VALUE, limits_of
 from likecore._inference.sandwich import sandwiches
 from likecore._models.covariates.regression import varying_parts
@@ -68,9 +68,7 @@ class Limits:
         along = np.full((*se.shape[:-1], *is_level.shape), np.nan)
         if is_level.any():
             numbers = self.numbers[is_level.nonzero()[0]]
-            along[..., is_level] = function(
-                with_numbers(points[is_level], numbers) if function.numbered else points[is_level]
-            )
+            along[..., is_level] = function(function.as_taken(points[is_level], numbers))
         limits = limits_of(along, np.where(np.isfinite(se), se, 0)[..., None])
         return np.where(is_level.any(axis=-1), limits, limits[..., :1])
 

@@ -14,7 +14,7 @@ from likecore._engine.records import Records
 from likecore._engine.regularity import warn_if_irregular
 from likecore._inference.derived.crossings import first_crossings
 from likecore._inference.derived.ends import profile_ends
-from likecore._inference.derived.function import PointFunction, with_numbers
+from likecore._inference.derived.function import PointFunction
 from likecore._inference.derived.monotone import MonotoneMap
 from likecore._inference.derived.rstar import signed_roots
 from likecore._inference.rstar import describe_forms, require_modifiable
@@ -128,5 +128,5 @@ class _Reaching(NamedTuple):
             moves.append(moved[:, layout.closed & np.isnan(layout.given) & np.isfinite(edges)])
         points = np.concatenate(moves, axis=1)
         flat, numbers = points.reshape(-1, point.shape[1]), np.arange(len(point)).repeat(points.shape[1])
-        values = self.function(with_numbers(flat, numbers) if self.function.numbered else flat)
+        values = self.function(self.function.as_taken(flat, numbers))
         return np.asarray(values[self.entry]).reshape(points.shape[:2])
