@@ -83,7 +83,8 @@ cdef class PeakSearch:
             self.n_rounds, self.set = self.n_rounds + 1, -1
             if not self.take_rows(likelihood):
                 return False
-            self.least_cost = cost_at(likelihood, self.anchor)
+            if not self.is_canonical:
+                self.least_cost = cost_at(likelihood, self.anchor)
         while True:
             self.set += 1
             if not lane_kernels.lay_peak_starts(&self.rows, self.set):

@@ -85,14 +85,14 @@ struct Metric {
     }
 };
 
-// The distinct rows with the greatest merit, given the variance of each. Returns their number, and clears the starts.
-template <class Merit> int rank_rows(PeakRows &peak, const Metric &metric, Merit merit_of, ptrdiff_t *ranked)
+// The distinct rows with the greatest merit. Returns their number, and clears the starts.
+template <class Merit> int rank_rows(PeakRows &peak, Merit merit_of, ptrdiff_t *ranked)
 {
     double merits[MOST_RANKED];
     int count = 0;
     for (ptrdiff_t row = 0; row < peak.rows; row++) {
         const double *entries = peak.columns + row * peak.count;
-        double merit = merit_of(row, metric.whiten(entries, peak.starts));
+        double merit = merit_of(row);
         int place = count;
         while (place > 0 && merits[place - 1] < merit)
             place--;
@@ -155,11 +155,11 @@ inline void next_subset(int *subset, int size)
 }
 
 // Of the rows that are nearest to their own peaks. False if earlier sets have had them all.
-inline bool lay_subsets(PeakRows &peak, const Metric &metric, int set)
+inline bool lay_subsets(PeakRows &peak, int set)
 {
     ptrdiff_t ranked[MOST_RANKED] = {};
-    auto nearness = [&](ptrdiff_t row, double) { return -__builtin_fabs(own_peak(peak, row) - peak.predictors[row]); };
-    const int count = rank_rows(peak, metric, nearness, ranked), skipped = (set - 1) * (PEAK_STARTS - 1);
+    auto nearness = [&](ptrdiff_t row) { return -__builtin_fabs(own_peak(peak, row) - peak.predictors[row]); };
+    const int count = rank_rows(peak, nearness, ranked), skipped = (set - 1) * (PEAK_STARTS - 1);
     int subset[MOST_PEAK_COLUMNS], number = 0;
     for (int i = 0; i < peak.n_free; i++)
         subset[i] = i;
@@ -174,8 +174,11 @@ inline bool lay_subsets(PeakRows &peak, const Metric &metric, int set)
 inline void lay_departures(PeakRows &peak, const Metric &metric)
 {
     ptrdiff_t ranked[MOST_RANKED] = {}; // if there are too few, the first row stands in
-    auto bend = [&](ptrdiff_t row, double variance) { return peak.informations[row] * variance * variance; };
-    rank_rows(peak, metric, bend, ranked);
+    auto bend = [&](ptrdiff_t row) {
+        double variance = metric.whiten(peak.columns + row * peak.count, peak.starts);
+        return peak.informations[row] * variance * variance;
+    };
+    rank_rows(peak, bend, ranked);
     double *start = peak.starts;
     for (auto [rank, distance] : DEPARTURES) {
         double variance = metric.whiten(peak.columns + ranked[rank] * peak.count, start += peak.n_free);
@@ -193,9 +196,9 @@ inline void lay_departures(PeakRows &peak, const Metric &metric)
 
 ROUTINE int lay_peak_starts(PeakRows *peak, int set)
 {
-    Metric metric(*peak);
     if (set > 0)
-        return set <= peak->subset_sets && peak->n_free <= MOST_PEAK_COLUMNS && lay_subsets(*peak, metric, set);
+        return set <= peak->subset_sets && peak->n_free <= MOST_PEAK_COLUMNS && lay_subsets(*peak, set);
+    Metric metric(*peak);
     if (!metric.measure(*peak))
         return false;
     lay_departures(*peak, metric);
