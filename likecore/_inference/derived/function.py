@@ -94,7 +94,7 @@ class PointFunction:
         if checked is not None and not _agree(values[count:], checked.values):
             return None
         totals = values.reshape(len(points), -1).sum(axis=1)
-        rows = np.argsort(totals, kind="stable")[[0, -1]]
+        rows = _extremes(totals)
         if checked is None or not totals[rows[1]] - totals[rows[0]] <= 2 * (totals[-1] - totals[-2]):
             checked = _Checked(points[rows], np.array([self._at_one(point) for point in points[rows]]))
             if not _agree(values[rows], checked.values):
@@ -110,6 +110,11 @@ class PointFunction:
         if (value := as_values(result)).shape != self.shape:
             raise ValueError(f"the function's result has shape {self.shape} at the fit, but {value.shape} near it")
         return value
+
+
+def _extremes(totals: Doubles) -> list[np.intp]:
+    """The first of the least and the last of the greatest, so that ties give two. NaN counts as the greatest."""
+    return [np.fmin(totals, np.inf).argmin(), len(totals) - 1 - totals[::-1].argmax()]
 
 
 def _agree(together: Doubles, singly: Doubles) -> bool:

@@ -130,6 +130,9 @@ cdef class Meridians:
             proposal = length + (goal - root) * (length - last_length) / (root - last_root)
             if not inside < proposal < min(outside, 4 * length):
                 proposal = min((inside + outside) / 2, 4 * length)
+            elif trial > 0 and fabs((root - goal) * (last_root - goal)) < DEPTH / 2 * goal * goal:
+                self.move(self.direction, proposal, point)  # a secant's error is about that product
+                return True
             last_length, last_root, length = length, root, proposal
             memcpy(self.before, point, self.size * sizeof(double))
         return False
