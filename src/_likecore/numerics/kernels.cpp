@@ -1,6 +1,7 @@
 // The kernels of kernels.h. The build defines LANES and TABLE for each instruction set.
 #include "design_sums.hpp"
 #include "elementwise.hpp"
+#include "forms.hpp"
 #include "predictor_terms.hpp"
 
 namespace {
@@ -387,4 +388,5 @@ extern "C" const Kernels TABLE = {
     log_gap_sums, tilted_sums, rising_slopes, rising_powers, rising_logs, dot, triple_dot, add_multiple, apply,
     checksum, sort_few, scan_intervals, split_lifetimes, log_gamma_curves, combine, add_dots, add_products,
     poisson_rows, binomial_rows, negative_binomial_rows, weibull_rows, normal_rows, negative_binomial_terms,
+    slide_forms, slope_forms, cross_forms, first_wall, eliminate, weigh_forms, log_slopes,
 };

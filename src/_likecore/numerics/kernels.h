@@ -44,6 +44,13 @@ typedef struct {
     double sums[3];
 } PredictedRows;
 
+/* The levels of some linear forms, and a function's slopes along each, on either side of its kink at 0.
+   A wall has an infinite slope below. */
+typedef struct {
+    ptrdiff_t n;
+    const double *levels, *below, *above;
+} Forms;
+
 /* Elementwise operations. Comparisons give 1 or 0; in TIMES_OR_ZERO, a first operand of 0 gives 0. */
 typedef enum {
     ADD, SUBTRACT, TIMES, TIMES_OR_ZERO, TIMES_ADD, DIVIDE, ABSOLUTE, MINIMUM, MAXIMUM,
@@ -129,6 +136,22 @@ typedef struct {
        the Stirling remainder of 1 / dispersion. */
     void (*negative_binomial_terms)(const double *counts, Operand means, double dispersion, double large, ptrdiff_t n,
                                     double *out, ptrdiff_t stride);
+
+    /* The levels after a step, with that of `held` at 0. Returns whether another has come to 0, or through a wall. */
+    int (*slide_forms)(Forms forms, const double *rates, double step, ptrdiff_t held, double *out);
+    /* Each form's slope, which at its kink is 0. Returns the sum of slope * level * counted. */
+    double (*slope_forms)(Forms forms, const double *counted, double *slopes);
+    /* Within a step of 1, the first form whose kink takes all of `slope`, or -1. A wall must near at `least_rate`.
+       `steps` gets the step to each kink that takes less, and is otherwise infinite. */
+    ptrdiff_t (*cross_forms)(Forms forms, const double *rates, double slope, double least_rate, double *steps);
+    /* The first level to fall to 0, or -1. */
+    ptrdiff_t (*first_wall)(const double *levels, const double *rates, ptrdiff_t n, double least_rate);
+    /* Takes factor * pivot from the column. An entry of which only the share `cancelled` is left becomes 0. */
+    void (*eliminate)(const double *pivot, ptrdiff_t n, double factor, double cancelled, double *column);
+    /* 1 / (1 + level**2) */
+    void (*weigh_forms)(const double *levels, ptrdiff_t n, double *out);
+    /* The slope of weight * log(level), and minus its second derivative. */
+    void (*log_slopes)(const double *levels, const double *weights, ptrdiff_t n, double *slopes, double *bends);
 } Kernels;
 
 /* The table of that name, or null if this build or this processor lacks it. */

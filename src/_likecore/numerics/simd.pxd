@@ -26,6 +26,12 @@ cdef extern from "kernels.h" nogil:
         double* cross
         double sums[3]
 
+    ctypedef struct Forms:
+        Py_ssize_t n
+        const double* levels
+        const double* below
+        const double* above
+
     enum:
         ADD, SUBTRACT, TIMES, TIMES_OR_ZERO, TIMES_ADD, DIVIDE, LOG, LOG1P, EXP, VECTOR_OPERATIONS
 
@@ -67,6 +73,13 @@ cdef extern from "kernels.h" nogil:
         ) noexcept nogil
         void (*weibull_rows)(PredictedRows*, const double*, const double*, double, double) noexcept nogil
         void (*normal_rows)(PredictedRows*, const double*, double, double) noexcept nogil
+        bint (*slide_forms)(Forms, const double*, double, Py_ssize_t, double*) noexcept nogil
+        double (*slope_forms)(Forms, const double*, double*) noexcept nogil
+        Py_ssize_t (*cross_forms)(Forms, const double*, double, double, double*) noexcept nogil
+        Py_ssize_t (*first_wall)(const double*, const double*, Py_ssize_t, double) noexcept nogil
+        void (*eliminate)(const double*, Py_ssize_t, double, double, double*) noexcept nogil
+        void (*weigh_forms)(const double*, Py_ssize_t, double*) noexcept nogil
+        void (*log_slopes)(const double*, const double*, Py_ssize_t, double*, double*) noexcept nogil
 
 
 cdef const Kernels* kernels

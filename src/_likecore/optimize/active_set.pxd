@@ -2,7 +2,8 @@ cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 
-from _likecore.optimize.pieces cimport Curve, Slopes, Term
+from _likecore.numerics cimport simd
+from _likecore.optimize.pieces cimport PLAIN, Curve, Slopes, Term
 
 
 cdef enum Outcome:
@@ -34,6 +35,7 @@ cdef class ActiveSet:
     cdef double* metric  # a form that is far from 0 must move far to matter
     cdef Slopes slopes, hinges
     cdef Py_ssize_t n_terms
+    cdef Py_ssize_t n_plain  # the last terms: logarithms of neighbouring forms, with weights of one sign
     cdef Term* terms
     # For each coordinate.
     cdef Py_ssize_t* holders  # the form that is this coordinate and is at its kink, or -1
@@ -52,6 +54,8 @@ cdef class ActiveSet:
     cdef double* masses
     cdef double* weights
     cdef double* pulls
+    cdef Py_ssize_t* pulling  # the terms of two forms that have a slope
+    cdef const double** columns
     cdef Crossing* crossings
     cdef uint64_t chance
 
@@ -63,6 +67,8 @@ cdef class ActiveSet:
     cdef Outcome climb(self) noexcept nogil
     cdef Outcome centre(self, double tolerance) noexcept nogil
     cdef double evaluate(self, const double* levels) noexcept nogil
+    cdef double expand_plain(self, const double* levels) noexcept nogil
+    cdef inline simd.Forms forms_at(self, const double* levels) noexcept nogil
     cdef void survey(self) noexcept nogil
     cdef double excess(self, int column, double side) noexcept nogil
     cdef void release(self, int column, double side) noexcept nogil
@@ -75,6 +81,7 @@ cdef class ActiveSet:
     cdef bint is_level(self, int place, double side) noexcept nogil
     cdef Crossing next_kink(self, double side) noexcept nogil
     cdef bint move(self, double step, Py_ssize_t form) noexcept nogil
+    cdef void slide(self, const double* rates, double step, Py_ssize_t held) noexcept nogil
     cdef void exchange(self, int column, Py_ssize_t form) noexcept nogil
     cdef void displace(self, int column, double distance) noexcept nogil
     cdef void pivot(self, Py_ssize_t form) noexcept nogil
@@ -94,6 +101,9 @@ cdef inline Py_ssize_t add_form(
 
 cdef inline void add_term(ActiveSet problem, Curve curve, double weight, double length=0) noexcept nogil:
     """Of the next one or two forms."""
+    if problem.n_plain > 0 and (weight < 0) != (problem.weights[problem.n_terms - 1] < 0):
+        problem.n_plain = 0
+    problem.n_plain = problem.n_plain + 1 if curve == PLAIN else 0
     problem.terms[problem.n_terms] = Term(curve, problem.n_forms, weight, length)
     problem.weights[problem.n_terms] = weight
     problem.n_terms += 1

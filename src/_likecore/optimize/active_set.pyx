@@ -11,10 +11,9 @@ from libc.math cimport INFINITY, fabs, sqrt
 from libc.string cimport memcpy, memset
 
 from _likecore.base.workspace cimport Workspace
-from _likecore.numerics cimport simd
 from _likecore.numerics.choices cimport next_below
 from _likecore.numerics.linalg cimport cholesky, solve_transposed, whiten
-from _likecore.optimize.pieces cimport PLAIN, expand, has_two_forms
+from _likecore.optimize.pieces cimport expand, has_two_forms
 
 
 # Ties would let pivots cycle. So a form that is 0 by chance is given a random level, far below any rounding.
@@ -76,6 +75,8 @@ cdef class ActiveSet:
         self.terms = <Term*>workspace.take(terms, sizeof(Term))
         self.masses, self.weights = workspace.doubles(2 * terms), workspace.doubles(terms)
         self.pulls = workspace.doubles(terms * size)
+        self.pulling = <Py_ssize_t*>workspace.take(terms, sizeof(Py_ssize_t))
+        self.columns = <const double**>workspace.take(size, sizeof(double*))
         self.holders = <Py_ssize_t*>workspace.take(size, sizeof(Py_ssize_t))
         self.face = <int*>workspace.take(size, sizeof(int))
         self.gradient, self.squares = workspace.doubles(size), workspace.doubles(size)
@@ -84,6 +85,7 @@ cdef class ActiveSet:
 
     cdef void clear(self, int size) noexcept nogil:
         self.size, self.n_forms, self.n_terms, self.iterations, self.chance, self.travel = size, 0, 0, 0, 0, 0
+        self.n_plain = 0
         for j in range(size):
             self.holders[j] = -1
             add_form(self, 0, 0, 0)
@@ -219,36 +221,50 @@ cdef class ActiveSet:
 
     cdef double evaluate(self, const double* levels) noexcept nogil:
         """Also leaves each form's `slope`, which for one that is held is 0."""
-        cdef Slopes slopes = self.slopes
-        cdef double* slope = self.slope
-        cdef double* logs = self.masses + self.n_terms
+        cdef Py_ssize_t count = self.n_terms, curved = count - self.n_plain if count > 0 else 0
+        cdef double* logs = self.masses + count
         cdef double total = 0
         self.is_remote = False
-        for index in range(self.n_terms):
-            mass = expand(self.terms[index], levels, slopes)
-            if self.terms[index].curve == PLAIN and not 1 / REMOTE < mass.factor < REMOTE:
-                self.is_remote = True
-            if mass.factor < CANCELLED and self.weights[index] < 0:  # a pole
-                return INFINITY
+        for index in range(curved):
+            mass = expand(self.terms[index], levels, self.slopes)
             if not mass.factor > 0:
                 return -INFINITY
             self.masses[index], total = mass.factor, total + self.weights[index] * mass.exponent
-        for form in range(self.n_forms):
-            level, below, above = levels[form], slopes.below[form], slopes.above[form]
-            slope[form] = (above if level > 0 else 0) + (below if level < 0 else 0)
-        if self.n_terms > 0:
-            simd.kernels.log_ratios(self.masses, self.n_terms, 1, logs)
-            total += simd.kernels.dot(logs, self.weights, self.n_terms)
-            return total + simd.kernels.triple_dot(slope, levels, self.straight, self.n_forms)
-        return simd.kernels.dot(slope, levels, self.n_forms)
+        if curved < count:
+            total += self.expand_plain(levels)
+        if count == 0:
+            return simd.kernels.slope_forms(self.forms_at(levels), NULL, self.slope)
+        if fabs(total) == INFINITY:
+            return total
+        simd.kernels.log_ratios(self.masses, count, 1, logs)
+        total += simd.kernels.dot(logs, self.weights, count)
+        return total + simd.kernels.slope_forms(self.forms_at(levels), self.straight, self.slope)
+
+    cdef double expand_plain(self, const double* levels) noexcept nogil:
+        """Their masses and slopes. Returns infinity at a pole, minus that outside the domain, and otherwise 0."""
+        cdef Py_ssize_t count = self.n_plain, first = self.n_terms - count, form = self.terms[first].form
+        cdef simd.Scan masses
+        simd.kernels.scan(levels + form, NULL, count, &masses)
+        self.is_remote = not (1 / REMOTE < masses.low and masses.high < REMOTE)
+        if masses.low < CANCELLED and self.weights[first] < 0:
+            return INFINITY
+        if masses.has_nan or not masses.low > 0:
+            return -INFINITY
+        memcpy(self.masses + first, levels + form, count * sizeof(double))
+        simd.kernels.log_slopes(
+            levels + form, self.weights + first, count, self.slopes.below + form, self.slopes.bend + form
+        )
+        memcpy(self.slopes.above + form, self.slopes.below + form, count * sizeof(double))
+        return 0
+
+    cdef inline simd.Forms forms_at(self, const double* levels) noexcept nogil:
+        return simd.Forms(self.n_forms, levels, self.slopes.below, self.slopes.above)
 
     cdef void survey(self) noexcept nogil:
         """The gradient, and the face of the free coordinates."""
-        cdef const double* levels = self.levels
         cdef double* metric = self.metric
         self.n_face = 0
-        for form in range(self.n_forms):
-            metric[form] = 1 / (1 + levels[form] * levels[form])
+        simd.kernels.weigh_forms(self.levels, self.n_forms, metric)
         memset(metric, 0, self.size * sizeof(double))
         for j in range(self.size):
             column = self.tableau + j * self.stride
@@ -278,33 +294,30 @@ cdef class ActiveSet:
         """Over the face, of either the concave terms or the convex ones, which come last."""
         cdef Py_ssize_t split = self.n_terms, pairs = 0, first, last
         cdef const Term* term
-        while split > 0 and self.weights[split - 1] < 0:
-            split -= 1
+        cdef simd.Span span = simd.Span(0, self.n_face)
+        if split > 0 and self.weights[split - 1] < 0:
+            split -= self.n_plain
         first = last = self.terms[split].form if split < self.n_terms else self.n_forms
         if with_convex:
             last = self.n_forms
         elif split > 0:
             first = self.terms[0].form
-        for index in range(0 if with_convex else split):
-            term = self.terms + index
-            if has_two_forms(term.curve):
-                for a in range(self.n_face):
-                    column = self.tableau + self.face[a] * self.stride + term.form
-                    pull = self.slope[term.form] * column[0] + self.slope[term.form + 1] * column[1]
-                    self.pulls[a * split + pairs] = pull
-                self.masses[pairs] = 1 / term.weight
-                pairs += 1
         for a in range(self.n_face):
-            for b in range(a + 1):
-                triangle[0] += simd.kernels.triple_dot(
-                    self.tableau + self.face[a] * self.stride + first,
-                    self.tableau + self.face[b] * self.stride + first, self.slopes.bend + first, last - first,
-                )
-                if pairs > 0:
-                    triangle[0] += simd.kernels.triple_dot(
-                        self.pulls + a * split, self.pulls + b * split, self.masses, pairs
-                    )
-                triangle += 1
+            self.columns[a] = self.tableau + self.face[a] * self.stride + first
+        simd.kernels.add_products(self.columns, span, span, self.slopes.bend + first, last - first, triangle)
+        for index in range(0 if with_convex else split):  # without branches, which could not be predicted
+            term, self.pulling[pairs] = self.terms + index, index
+            pairs += has_two_forms(term.curve) and (self.slope[term.form] != 0) | (self.slope[term.form + 1] != 0)
+        for pair in range(pairs):
+            term = self.terms + self.pulling[pair]
+            for a in range(self.n_face):
+                column = self.tableau + self.face[a] * self.stride + term.form
+                self.pulls[a * pairs + pair] = self.slope[term.form] * column[0] + self.slope[term.form + 1] * column[1]
+            self.masses[pair] = 1 / term.weight
+        for a in range(self.n_face):
+            self.columns[a] = self.pulls + a * pairs
+        if pairs > 0:
+            simd.kernels.add_products(self.columns, span, span, self.masses, pairs, triangle)
 
     cdef bint factorize(self) noexcept nogil:
         """The curvature of the face. Where that is not concave, convex terms are taken as their tangents."""
@@ -353,23 +366,20 @@ cdef class ActiveSet:
         """Where the slope runs out, if it falls evenly to 0 over Newton's step, and drops at each kink."""
         cdef Crossing* heap = self.crossings
         cdef Crossing end = Crossing(1, 0, -1)
-        cdef const double* levels = self.levels
-        cdef const double* rates = self.rates
-        cdef const double* below = self.slopes.below
-        cdef const double* above = self.slopes.above
+        cdef double* steps = self.trial
         cdef double left = 1
-        cdef Py_ssize_t count = 0, kept = 0
+        cdef Py_ssize_t kept = 0, form
         self.find_rates()
+        form = simd.kernels.cross_forms(self.forms_at(self.levels), self.rates, slope, CANCELLED * self.pace, steps)
+        if form >= 0:
+            end = Crossing(-self.levels[form] / self.rates[form], 0, form)
         for form in range(self.size, self.n_forms):  # without branches, which could not be predicted
-            heap[count].form = form
-            count += ((levels[form] > 0) != (levels[form] + rates[form] > 0)) & (below[form] > above[form])
-        for index in range(count):
+            heap[kept].form = form
+            kept += steps[form] < end.step
+        for index in range(kept):
             form = heap[index].form
-            heap[kept] = Crossing(-levels[form] / rates[form], (below[form] - above[form]) * fabs(rates[form]), form)
-            if heap[kept].jump < slope:
-                kept += 1
-            elif heap[kept].step < end.step and (fabs(rates[form]) > CANCELLED * self.pace or below[form] < INFINITY):
-                end = heap[kept]
+            jump = (self.slopes.below[form] - self.slopes.above[form]) * fabs(self.rates[form])
+            heap[index] = Crossing(steps[form], jump, form)
         for index in range(kept // 2 - 1, -1, -1):
             sift(heap, kept, index)
         while kept > 0 and heap[0].step < min(end.step, left):
@@ -409,11 +419,7 @@ cdef class ActiveSet:
         cdef double least = self.value - 1e-13 * (self.n_forms + fabs(self.value))
         cdef bint is_whole = True
         while True:
-            memcpy(self.trial, self.levels, self.n_forms * sizeof(double))
-            simd.kernels.add_multiple(self.rates, self.n_forms, 0, step, self.trial)
-            self.break_ties(self.trial, self.levels)
-            if form >= 0 and is_whole:
-                self.trial[form] = 0
+            self.slide(self.rates, step, form if is_whole else -1)
             self.value = self.evaluate(self.trial)
             if self.value >= least or step == 0 or self.interrupted[0]:
                 break
@@ -425,14 +431,19 @@ cdef class ActiveSet:
             self.pivot(form)
         return is_whole
 
+    cdef void slide(self, const double* rates, double step, Py_ssize_t held) noexcept nogil:
+        """Fills `trial`."""
+        if simd.kernels.slide_forms(self.forms_at(self.levels), rates, step, held, self.trial):
+            self.break_ties(self.trial, self.levels)
+            if held >= 0:
+                self.trial[held] = 0
+
     cdef void exchange(self, int column, Py_ssize_t form) noexcept nogil:
         """Moves along a held coordinate to where the form is 0, and holds that instead."""
         cdef const double* rates = self.tableau + column * self.stride
-        memcpy(self.trial, self.levels, self.n_forms * sizeof(double))
-        simd.kernels.add_multiple(rates, self.n_forms, 0, -self.levels[form] / rates[form], self.trial)
-        self.break_ties(self.trial, self.levels)
+        self.slide(rates, -self.levels[form] / rates[form], form)
         self.levels, self.trial = self.trial, self.levels
-        self.levels[form], self.face[0], self.n_face = 0, column, 1
+        self.face[0], self.n_face = column, 1
         self.pivot(form)
 
     cdef void displace(self, int column, double distance) noexcept nogil:
@@ -442,7 +453,7 @@ cdef class ActiveSet:
 
     cdef void pivot(self, Py_ssize_t form) noexcept nogil:
         """Makes the form a coordinate, in place of the free one along which it moves fastest."""
-        cdef double most = 0, cancelled = CANCELLED
+        cdef double most = 0
         cdef Py_ssize_t count = self.n_forms
         cdef int chosen = self.face[0]
         for a in range(self.n_face):
@@ -458,8 +469,5 @@ cdef class ActiveSet:
         for j in range(self.size):
             column = self.tableau + j * self.stride
             factor = column[form]
-            if j == chosen or factor == 0:
-                continue
-            for k in range(count):
-                entry = column[k] - factor * own[k]
-                column[k] = entry if fabs(entry) > cancelled * fabs(column[k]) else 0
+            if j != chosen and factor != 0:
+                simd.kernels.eliminate(own, count, factor, CANCELLED, column)
