@@ -8,6 +8,7 @@ import pytest
 from numpy import inf
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
+from scipy.spatial import ConvexHull
 
 import likecore as lc
 
@@ -163,6 +164,32 @@ def test_a_uniform_end_with_covariates_is_at_the_best_of_all_the_vertices(rows):
     for values, loglik in zip(y, fits.loglik, strict=True):
         ends = np.linalg.solve(design[triples], values[triples][..., None])[..., 0] @ design.T
         assert_allclose(loglik, -np.log(ends[(ends > values - 1e-10).all(axis=1)]).sum(axis=1).min(), rtol=1e-9)
+
+
+def highest_regular_peak(design, y):
+    """Each end is a facet of the data's hull. At a peak, both lie over the centroid with weights 1 / width."""
+    hull = ConvexHull(np.column_stack([design[:, 1:], y]))
+    slants = hull.equations[:, -2]
+    ends = (-(design[:, 1:] @ hull.equations[:, :-2].T + hull.equations[:, -1]) / slants).T
+    inverses = np.linalg.inv(design[hull.simplices])
+    widths = ends[slants > 0][:, None] - ends[slants < 0]
+    is_peak = widths.min(axis=-1) > 1e-9
+    widths[~is_peak] = 1
+    for pattern, facets in [("hlp,hpq->hlq", slants > 0), ("hlp,lpq->hlq", slants < 0)]:
+        is_peak &= (np.einsum(pattern, 1 / widths @ design, inverses[facets]) > -1e-9).all(axis=-1)
+    return -np.log(widths[is_peak]).sum(axis=-1).min()
+
+
+@pytest.mark.filterwarnings("ignore::likecore.FitWarning")  # in many samples the ends only close in on a row
+def test_two_ends_that_meet_at_a_row_are_no_estimate():
+    rng = np.random.default_rng(304)
+    design = np.column_stack([np.ones(30), rng.normal(size=(30, 3))])
+    y = rng.random((300, 30)) + design @ [5, 0.4, 0.4, 0.4]
+    fits = lc.fit_many(lc.Uniform(), y, predictors={"low": design, "high": design})
+    found = fits.status == "boundary"
+    excess = fits.loglik[found] - [highest_regular_peak(design, values) for values in y[found]]
+    assert excess.max() < 1e-6
+    assert np.mean(abs(excess) < 1e-6) > 0.98  # some have too many vertices to visit them all
 
 
 def test_a_scale_may_have_covariates_too():

@@ -18,5 +18,6 @@ cdef class VertexWalk:
     cdef void keep(self, double value) noexcept nogil
     cdef bint is_new(self, uint64_t key) noexcept nogil
     cdef Py_ssize_t next_wall(self, int column) noexcept nogil
+    cdef double evaluate(self) noexcept nogil
     cdef bint is_peak(self) noexcept nogil
     cdef void visit(self, uint64_t key, int entry) noexcept nogil

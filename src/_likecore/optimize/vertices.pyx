@@ -5,6 +5,7 @@ from libc.math cimport INFINITY
 from libc.string cimport memcpy
 
 from _likecore.base.workspace cimport Workspace
+from _likecore.numerics cimport simd
 
 
 cdef enum:
@@ -20,6 +21,8 @@ cdef inline uint64_t key_of(Py_ssize_t form) noexcept nogil:
 
 @cython.final
 cdef class VertexWalk:
+    """Each term has a wall of its own, or a pair of them. Its form is then the gap between the two."""
+
     def __init__(self, Workspace workspace, ActiveSet problem, int size):
         self.problem, self.levels = problem, workspace.doubles(problem.stride)
         self.seen = <uint64_t*>workspace.take(MOST_VERTICES, sizeof(uint64_t))
@@ -57,13 +60,19 @@ cdef class VertexWalk:
     cdef Py_ssize_t next_wall(self, int column) noexcept nogil:
         """At the far end of that edge, or -1."""
         cdef const double* rates = self.problem.tableau + column * self.problem.stride
-        cdef const double* levels = self.problem.levels
-        cdef double rate = 0, level = 1, least = -1e-11
-        cdef Py_ssize_t found = -1
-        for form in range(self.problem.size, self.problem.terms[0].form):
-            if rates[form] * level < rate * levels[form] and rates[form] < least:
-                found, rate, level = form, rates[form], levels[form]
-        return found
+        cdef Py_ssize_t first = self.problem.size, count = self.problem.terms[0].form - first
+        cdef Py_ssize_t found = simd.kernels.first_wall(self.problem.levels + first, rates + first, count, 1e-11)
+        return first + found if found >= 0 else -1
+
+    cdef double evaluate(self) noexcept nogil:
+        """Levels drift over thousands of pivots, but a held wall's is exact, and so is a pole where a pair meets."""
+        cdef double* levels = self.problem.levels
+        cdef const double* walls = levels + self.problem.size
+        cdef double* gaps = levels + self.problem.terms[0].form
+        if gaps - walls == 2 * self.problem.n_terms:
+            for index in range(self.problem.n_terms):
+                gaps[index] = walls[2 * index] + walls[2 * index + 1]
+        return self.problem.evaluate(levels)
 
     cdef bint is_peak(self) noexcept nogil:
         self.problem.survey()
@@ -81,7 +90,7 @@ cdef class VertexWalk:
             if new < 0 or not self.is_new(key - key_of(old) + key_of(new)):
                 continue
             self.problem.exchange(column, new)
-            value = self.problem.evaluate(self.problem.levels)
+            value = self.evaluate()
             if self.best + 1e-9 < value < INFINITY and self.is_peak():
                 self.keep(value)
             if value > self.best - self.depth:
