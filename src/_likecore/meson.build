@@ -56,7 +56,7 @@ packages = {
   'model': ['candidates', 'family', 'glm', 'hints', 'reasons', 'specification'],
   'optimize': [
     'active_set', 'bfgs', 'brent', 'differences', 'evolution', 'function', 'inspection', 'line_search', 'monitor',
-    'nelder_mead', 'newton', 'objective', 'vertices',
+    'nelder_mead', 'newton', 'objective', 'vertex_starts', 'vertices',
   ],
   'distribution': [
     'expectation', 'formulas', 'narrow', 'probabilities', 'quadrature', 'quantiles', 'ranges', 'sampler',

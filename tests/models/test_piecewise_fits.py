@@ -343,6 +343,21 @@ def test_a_generalised_gamma_peak_is_never_below_a_limit_that_it_must_approach(f
     assert (fits.loglik > limits)[has_peak].all()
 
 
+def test_no_line_on_a_grid_is_a_better_end_for_a_censored_uniform():
+    rng = np.random.default_rng(122)
+    z = rng.normal(size=12)
+    x = rng.random((300, 12)) * (5 + 0.4 * z)
+    limits = rng.uniform(2, 5, x.shape)
+    times, events = np.minimum(x, limits), x <= limits
+    data, design = lc.Censored.right(times, events), np.column_stack([z**0, z])
+    fits = lc.fit_many(lc.Uniform(low=0), data, predictors={"high": design})
+    heights, share = np.geomspace(0.01, 30, 60), (z - z.min()) / np.ptp(z)
+    ends = (heights[:, None, None] * share + heights[:, None] * (1 - share)).reshape(-1, 12)
+    for time, event, loglik in zip(times, events, fits.loglik, strict=True):
+        above = ends[(ends > time).all(axis=1)]
+        assert np.log(np.where(event, 1, above - time) / above).sum(axis=1).max() <= loglik
+
+
 def test_a_small_censored_uniform_regression_finds_a_narrow_higher_peak():
     rng = np.random.default_rng(204)
     z = rng.normal(size=rng.choice([4, 6, 8]))

@@ -3,7 +3,8 @@ cimport cython
 from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.model.interface cimport Family
 from _likecore.optimize.active_set cimport ActiveSet, Outcome
-from _likecore.optimize.vertices cimport VertexWalk
+from _likecore.optimize.vertex_starts cimport VertexStarts
+from _likecore.optimize.vertices cimport HighestVertex
 from _likecore.regression.blocks cimport Part
 from _likecore.regression.predictors cimport Buffers, Predictors
 
@@ -40,7 +41,8 @@ cdef class Piecewise:
     cdef Predictors predictors  # or None
     cdef Buffers* buffers
     cdef ActiveSet problem
-    cdef VertexWalk walk  # for a uniform with covariates, or else None
+    cdef HighestVertex walk  # these two are for a uniform with covariates, or else None
+    cdef VertexStarts vertices
     cdef Law law
     cdef double sign, offset
     cdef bint is_logarithmic, has_rate
@@ -60,11 +62,16 @@ cdef class Piecewise:
     cdef Source* sources
     cdef double* start
     cdef double* anchor  # the first peak
+    cdef double* vertex  # a start for another
+    cdef double highest  # the log-likelihood at the best of them
     cdef double* inside  # a point at which no row is near an end of the support
 
     cdef bint is_free(self, int slot) noexcept nogil
     cdef Outcome maximize(self, double* point) noexcept nogil
     cdef void seek_other_peaks(self, double* point) noexcept nogil
+    cdef void climb_from_vertices(self, double* point) noexcept nogil
+    cdef void climb_from_tilts(self, double* point) noexcept nogil
+    cdef void climb_to_rival(self, double* point) noexcept nogil
     cdef double rounding(self, const double* point) noexcept nogil
     cdef bint is_collapsed(self, const double* point) noexcept nogil
     cdef bint has_lost_digits(self) noexcept nogil

@@ -67,8 +67,9 @@ cdef class Piecewise:
         self.problem = ActiveSet(workspace, likelihood.size, forms, 2 * capacity + 1)
         self.problem.interrupted = likelihood.sample.interrupted
         if self.law == UNIFORM and self.sides[LOW].part.count + self.sides[HIGH].part.count > 0:
-            self.walk = VertexWalk(workspace, self.problem, likelihood.size)
-            self.anchor = workspace.doubles(likelihood.size)
+            self.walk = HighestVertex(workspace, self.problem, likelihood.size)
+            self.vertices = VertexStarts(workspace, self.problem, likelihood.size)
+            self.anchor, self.vertex = workspace.doubles(likelihood.size), workspace.doubles(likelihood.size)
         self.sources = <Source*>workspace.take(forms + likelihood.size, sizeof(Source))
         self.slots, self.precisions = <int*>workspace.take(likelihood.size, sizeof(int)), workspace.doubles(capacity)
         self.start, self.inside = workspace.doubles(likelihood.size), workspace.doubles(likelihood.size)
@@ -112,18 +113,41 @@ cdef class Piecewise:
             self.walk.search()
             self.read(point)
             return
-        best = self.log_likelihood()
-        memcpy(self.anchor, point, self.likelihood.size * sizeof(double))
+        self.highest = self.log_likelihood()
+        self.climb_from_vertices(point)
+        self.climb_from_tilts(point)
+
+    cdef void climb_from_vertices(self, double* point) noexcept nogil:
+        """An end rests on as many rows as it has coefficients, and those share the pull of all the widths."""
+        cdef int n_ends = self.sides[LOW].is_free + self.sides[HIGH].is_free, size = self.likelihood.size
+        memcpy(self.anchor, point, size * sizeof(double))
+        self.pose(self.anchor)
+        self.vertices.search(<double>self.count / (n_ends * self.likelihood.sample.rows))
+        cdef const double* changes = self.vertices.next_start()
+        while changes != NULL:
+            memcpy(self.vertex, self.anchor, size * sizeof(double))
+            for variable in range(self.count):
+                self.vertex[self.slots[variable]] += changes[variable]
+            self.pose(self.vertex)
+            self.climb_to_rival(point)
+            changes = self.vertices.next_start()
+
+    cdef void climb_from_tilts(self, double* point) noexcept nogil:
+        """For the peaks that rest on the far ends of ranges, which are kinks but not walls."""
         cdef bint is_small = self.likelihood.sample.rows < FEW_ROWS_EACH * self.count  # and so has more peaks
         cdef int ways = 2 * (self.count - 1)
         for turn in range(ways * (4 if is_small else 1)):
             self.pose(self.anchor)
             self.problem.displace(1 + turn % ways // 2, (1 if turn % 2 else -1) * TILTS[turn // ways])
-            if self.problem.find_interior() and self.problem.maximize() == OPTIMAL:
-                height = self.log_likelihood()
-                if height > best + 1e-9:
-                    best = height
-                    self.read(point)
+            self.climb_to_rival(point)
+
+    cdef void climb_to_rival(self, double* point) noexcept nogil:
+        """Moves the point there, if that is the highest peak yet."""
+        if self.problem.find_interior() and self.problem.maximize() == OPTIMAL:
+            height = self.log_likelihood()
+            if height > self.highest + 1e-9:
+                self.highest = height
+                self.read(point)
 
     cdef double rounding(self, const double* point) noexcept nogil:
         """The most that it can move a row's sides, on that row's scale."""
