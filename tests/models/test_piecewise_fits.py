@@ -214,6 +214,29 @@ def test_a_laplace_slope_has_its_profile_interval():
         assert_allclose(deviance, stats.chi2.ppf(0.95, 1), rtol=1e-5)
 
 
+@pytest.mark.parametrize("unit", [1e-12, 1, 100, 1e20])
+def test_a_laplace_interval_goes_past_a_level_top_in_any_unit(unit):
+    y, design = np.array([1, 2, 4, 7, 11, 12, 14, 18]), np.column_stack([np.ones(8), np.arange(8) // 4])
+    ones = np.ones(8)
+    for end in lc.fit(lc.Laplace(), unit * y).confint()["mu"]:
+        assert_allclose(16 * np.log(abs(y - end / unit).sum() / 41), stats.chi2.ppf(0.95, 1), rtol=1e-5)
+    for end in lc.fit(lc.Laplace(), unit * y, predictors={"mu": design}).confint()["mu.1"]:
+        deviance = 16 * np.log(least_deviations(design[:, :1], y - end / unit * design[:, 1], ones) / 17)
+        assert_allclose(deviance, stats.chi2.ppf(0.95, 1), rtol=1e-5)
+
+
+@pytest.mark.parametrize("formula", ["y ~ g", "y ~ 0 + g", "y ~ C(g, contr.sum)"])
+def test_each_level_takes_the_midpoint_of_its_medians_in_any_coding(formula):
+    data = {"y": [1, 2, 4, 7, 11, 12, 14, 18, -3, 40], "g": list("aaaabbbbcc")}
+    assert_allclose(lc.fit(lc.Laplace(), formula, data=data).predict({"g": list("abc")}), [3, 13, 18.5])
+
+
+@pytest.mark.parametrize(("sign", "censor"), [(1, lc.Censored.right), (-1, lc.Censored.left)])
+def test_a_half_censored_laplace_is_level_only_up_to_its_censoring(sign, censor):
+    fit = lc.fit(lc.Laplace(), censor(sign * np.array([1, 2, 3, 5, 5, 5]), [1, 1, 1, 0, 0, 0]))
+    assert_allclose([*estimates(fit), fit.loglik], [4 * sign, 3, -3 * np.log(12) - 3])
+
+
 def test_a_generalized_gamma_regression_is_a_maximum_only_above_both_of_its_limits():
     rng = np.random.default_rng(1)
     design = design_of(rng, 25, 2)

@@ -390,7 +390,7 @@ cdef class IntervalSearch:
         cdef double inside_value = along(ray, inside), outside_value = ray.edge, farthest = length_of(ray)
         cdef bint meets_spikes = method == PROFILE and leads_to_spikes(self.family.hints, ray)
         cdef Trend trend = Trend(Mark(0, NAN), Mark(0, NAN), False)
-        cdef bint failed = False, is_far
+        cdef bint failed = False, is_far, is_on_top
         cdef double retried = 0  # from nearby. If that fails too, the wall is real
         cdef double crossed = INFINITY  # the least distance that proved to be outside
         cdef double jump_width = 0  # from a limit the distances are long, and a narrow bracket is no sign of a jump
@@ -441,7 +441,9 @@ cdef class IntervalSearch:
             if fabs(excess) < 1e-6 * critical and fabs(proposal - distance) < 1e-6 * distance:
                 return along(ray, proposal)
             if outside == INFINITY:
-                is_far = step >= 2 and distances[0] > 3 * distances[1]
+                # A maximum's own top ends, however wide it is in the data's unit.
+                is_on_top = method == PROFILE and status_in(self.profiler.fit) < NO_MLE and excess < -0.999 * critical
+                is_far = step >= 2 and distances[0] > 3 * distances[1] and not is_on_top
                 if is_far and (method == SCORE or distance > 15 * self.first) and (
                     has_levelled(excesses, method) or runs_out_of_room(distances, excesses, farthest)
                 ):

@@ -59,6 +59,22 @@ cdef bint hold_midway(ActiveSet problem) noexcept nogil:
     return True
 
 
+cdef Outcome hold_level_lines(ActiveSet problem) noexcept nogil:
+    """Those that the point is within."""
+    cdef int place = 0
+    while place < problem.n_face:
+        if problem.is_level(place, 1):
+            if not hold_midway(problem):
+                return NOT_ISOLATED
+            if problem.is_remote:
+                return WENT_FAR
+            place = -1
+            problem.survey()
+            problem.factorize()
+        place += 1
+    return OPTIMAL
+
+
 @cython.final
 cdef class ActiveSet:
     """For up to `size` variables, which start at 0. Forms should be of about unit size, and so should weights."""
@@ -193,18 +209,16 @@ cdef class ActiveSet:
         return UNFINISHED
 
     cdef Outcome centre(self, double tolerance) noexcept nogil:
-        cdef int place = 0
-        while place < self.n_face:  # the level lines that the point is within
-            if self.is_level(place, 1):
-                if not hold_midway(self):
-                    return NOT_ISOLATED
-                if self.is_remote:
-                    return WENT_FAR
-                place = -1
+        cdef Outcome outcome = hold_level_lines(self)
+        for j in range(self.size):  # each again, now that the lines run along the top's own sides
+            if outcome == OPTIMAL and self.holders[j] >= 0 and self.levels[self.holders[j]] != 0:
+                self.holders[j] = -1
                 self.survey()
                 self.factorize()
-            place += 1
-        for j in range(self.size):  # and those that it is at an end of
+                outcome = hold_level_lines(self)
+        if outcome != OPTIMAL:
+            return outcome
+        for j in range(self.size):  # the level lines that the point is at an end of
             for side in range(-1, 2 if self.holders[j] >= 0 else -1, 2):
                 if self.levels[self.holders[j]] != 0 or self.excess(j, side) < -100 * tolerance:
                     continue
@@ -405,10 +419,13 @@ cdef class ActiveSet:
         return True
 
     cdef Crossing next_kink(self, double side) noexcept nogil:
+        """Along a level line. That also ends where a term's form is 0, since a Laplace tail begins to curve there."""
         cdef Crossing end = Crossing(INFINITY, 0, -1)
+        cdef bint can_bend
         self.find_rates()
         for form in range(self.size, self.n_forms):
-            if fabs(self.rates[form]) > LEVEL * self.pace and self.slopes.below[form] > self.slopes.above[form]:
+            can_bend = self.slopes.below[form] > self.slopes.above[form] or self.straight[form] == 0
+            if fabs(self.rates[form]) > LEVEL * self.pace and can_bend:
                 step = -side * self.levels[form] / self.rates[form]
                 if 0 < step < end.step:
                     end = Crossing(step, 0, form)
