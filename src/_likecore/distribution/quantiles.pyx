@@ -8,7 +8,7 @@ from _likecore.distribution.atoms cimport has_atom
 from _likecore.distribution.formulas cimport surveyed_quadrature
 from _likecore.distribution.probabilities cimport block_tails, tails_of
 from _likecore.distribution.quadrature cimport MASS, Quadrature, log_density_at
-from _likecore.model.interface cimport COUNTS, REAL_LINE, Peaks
+from _likecore.model.interface cimport COUNTS, REAL_LINE, Peaks, Terms
 from _likecore.numerics.tails cimport Tails, normal_upper_quantile
 
 
@@ -35,6 +35,15 @@ cdef double tail_at(Family family, const Quadrature* rule, double x, bint upper)
     """To the last bit as `cdf` and `sf` have it, so that a count is the quantile of its own tail."""
     cdef double tail
     if block_tails(family, &x, 1, upper, rule.scratch.columns, &tail, rule.scratch) and tail == tail:
+        return tail
+    cdef Tails tails = tails_of(family, rule.arguments, x, rule.scratch)
+    return tails.upper if upper else tails.lower
+
+
+cdef double one_tail(Family family, const Quadrature* rule, double x, bint upper) noexcept nogil:
+    """Of a value inside the support. It is rounded near 1, which spares a wrapper an integral for the other tail."""
+    cdef double tail, above = x if upper else -INFINITY, through = INFINITY if upper else x
+    if not family.has_formula and family.range_terms(above, through, rule.arguments, 0, Terms(&tail, 1, rule.scratch)):
         return tail
     cdef Tails tails = tails_of(family, rule.arguments, x, rule.scratch)
     return tails.upper if upper else tails.lower
@@ -72,7 +81,6 @@ cdef double solve_quantile(Family family, const Quadrature* rule, double mass, b
     cdef bint positive = family.support != REAL_LINE
     cdef double low = rule.least, high = rule.greatest, target = log(mass)
     cdef double z = normal_upper_quantile(mass) * (1 if upper else -1)
-    cdef Tails tails
     cdef Peaks bulk = bulk_of(family, rule)
     cdef double mean = bulk.first
     x = mean * exp(z * sqrt(log1p(bulk.span / mean * bulk.span / mean))) if positive else mean + z * bulk.span
@@ -81,8 +89,7 @@ cdef double solve_quantile(Family family, const Quadrature* rule, double mass, b
             x = middle_double(low, high)
             if not low < x < high:
                 return low if (positive and low == 0) or low == -INFINITY else high
-        tails = tails_of(family, rule.arguments, x, rule.scratch)
-        tail = tails.upper if upper else tails.lower
+        tail = one_tail(family, rule, x, upper)
         if tail != tail:
             return NAN
         low, high = (low, x) if (tail <= target if upper else tail >= target) else (x, high)
