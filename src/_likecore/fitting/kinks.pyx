@@ -47,7 +47,8 @@ cdef inline double least_step(Climber climber, int index) noexcept nogil:
 cdef Profile profile_of(Climber climber, int index, double* visible) noexcept nogil:
     """Second differences grow with the square of the step, unless there is a kink. `visible` is where they show."""
     cdef double length = least_step(climber, index), bend = 0
-    cdef double least = KINK_MARGIN * noise_in(climber.likelihood, climber.newton.here.value)
+    cdef double noise = noise_in(climber.likelihood, climber.newton.here.value)
+    cdef double least = KINK_MARGIN * max(noise, climber.likelihood.rounding_at(climber.parameters.value))
     while not fabs(bend) > least and length < LONGEST_STEP:
         length *= 8
         bend = bend_over(climber, index, length)

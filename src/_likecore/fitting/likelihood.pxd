@@ -19,6 +19,7 @@ cdef class Likelihood(Objective):
     cdef double* inside
 
     cdef void reduce(self) noexcept nogil
+    cdef double rounding_at(self, const double* point) noexcept nogil
     cdef void reset_noise(self) noexcept nogil
     cdef void adopt_states(self) noexcept nogil
     cdef bint rival(self, int number, const double* peak) noexcept nogil

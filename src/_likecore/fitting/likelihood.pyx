@@ -49,6 +49,18 @@ cdef class Likelihood(Objective):
         """Gets ready for a new sample."""
         self.hints.reduce(&self.sample)
 
+    cdef double rounding_at(self, const double* point) noexcept nogil:
+        """A bound on the error of the log-likelihood that comes of a user's formula."""
+        cdef Scratch* innermost = self.scratch
+        if not (self.family.has_formula and self.is_sum):
+            return 0
+        while innermost.inner != NULL:
+            innermost = innermost.inner
+        innermost.wants_rounding, innermost.rounding = True, 0
+        self.sum_rows(point, 0)
+        innermost.wants_rounding = False
+        return innermost.rounding * self.sample.nobs / self.sample.rows
+
     cdef void reset_noise(self) noexcept nogil:
         self.magnitude = self.sample.size * (OPAQUE_NOISE if self.family.is_opaque else 1)
 

@@ -365,6 +365,12 @@ cdef inline double finite_drift(double error, double length, double leftover) no
     return min(FINITE_DRIFT * error, max(leftover * error, length / 100), length / 2)
 
 
+cdef inline bint has_turned(Climber climber, const Limit* limit, int index) noexcept nogil:
+    """Whether a formula's ridge now leads against the way that the parameter came, and so may well turn again."""
+    cdef double travel = climber.parameters.value[index] - climber.origin[index]
+    return climber.likelihood.family.has_formula and limit.direction[index] * travel < 0
+
+
 cdef void write_limit(Climber climber, const Limit* limit, Reason reason, double* record) noexcept nogil:
     """Completes a record that has the last point. What runs off gets the edge that it runs to."""
     cdef const Parameters* parameters = climber.parameters
@@ -382,11 +388,12 @@ cdef void write_limit(Climber climber, const Limit* limit, Reason reason, double
         drift = finite_drift(errors[i], limit.length[i] if parameters.ranges[i] == REAL else INFINITY, leftover)
         if not (limit.is_flat[i] and errors[i] != errors[i] or limit.freedom[i] > drift):
             continue
-        direction_in(record, size)[i] = limit.direction[i] if reason == RAN_OFF else 0
+        direction = limit.direction[i] if reason == RAN_OFF and not has_turned(climber, limit, i) else 0
+        direction_in(record, size)[i] = direction
         estimates[i] = errors[i] = NAN
         if not isnan(limit.settled[i]):
             estimates[i], direction_in(record, size)[i] = limit.settled[i], 0
-        elif reason == RAN_OFF and limit.direction[i] != 0:
-            estimates[i] = parameters.high[i] if limit.direction[i] > 0 else parameters.low[i]
+        elif direction != 0:
+            estimates[i] = parameters.high[i] if direction > 0 else parameters.low[i]
         for j in range(size):
             covariance[i * size + j] = covariance[j * size + i] = NAN

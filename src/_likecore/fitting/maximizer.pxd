@@ -10,6 +10,14 @@ from _likecore.fitting.tabulator cimport Tabulator
 from _likecore.model.interface cimport Hints, RawRows, Reason, Start
 
 
+cdef struct Outermost:
+    # Of the maxima and limits that are high enough, the one where a parameter is farthest to one side.
+    int index
+    double sign, least_height
+    double value
+    double* point
+
+
 @cython.final
 cdef class Maximizer:
     cdef Hints hints
@@ -21,6 +29,7 @@ cdef class Maximizer:
     cdef Limit limit
     cdef Decision decision
     cdef const double* peak  # during a search, the point that leads if it is a maximum; or NULL
+    cdef Outermost* outermost  # which a search then fills in, or NULL
     cdef int ways_off  # the flat dimensions of the limit that was last written
     cdef double* first_start
     cdef double* room  # for guessing

@@ -25,7 +25,8 @@ from _likecore.fitting.report cimport (
 from _likecore.fitting.rivals cimport RIVALS_EACH, Findings, find_shapes, rival_value
 from _likecore.model.interface cimport (
     EXACT, FREE, GUESS, HELD, INTERIOR_PEAK, MONOTONE_LIKELIHOOD, MORE_STARTS, MOVED, NO_MAXIMUM, NO_MORE_STARTS,
-    NONNEGATIVE, NOTHING_FOUND, ON_EDGE, RAN_OFF, REAL, SOLVED, STILL_RISING, Family, Parameters, State, is_logarithmic,
+    NONNEGATIVE, NOTHING_FOUND, ON_EDGE, RAN_OFF, REAL, SOLVED, STILL_RISING, UNIDENTIFIED, Family, Parameters, State,
+    is_logarithmic,
 )
 from _likecore.optimize.objective cimport noise_in
 from _likecore.regression.predictors cimport Walls
@@ -217,6 +218,8 @@ cdef class Maximizer:
         cdef double value = self.climber.newton.here.value
         if self.climber.has_joined:
             return
+        if self.outermost != NULL and (is_maximum(reason) or is_limit(reason)):
+            note_end(self.outermost, &self.parameters.current, self.parameters.size, -value)
         if takes_lead(&self.decision, self.hints, reason, -value, noise_in(self.likelihood, value), wins_ties):
             self.peak = point_in(record, self.parameters.size) if is_maximum(reason) else NULL
             self.write(reason, closed_form, record)
@@ -326,6 +329,14 @@ cdef class Maximizer:
     cdef void close(self, Reason reason, double* record) noexcept nogil:
         close_record(self.likelihood, reason, record)
         record[<int>FAULT_ROW] = self.tabulator.fault_row
+
+
+cdef void note_end(Outermost* outermost, const Parameters* end, int size, double height) noexcept nogil:
+    cdef double value = end.value[outermost.index]
+    if height > outermost.least_height and end.state[outermost.index] != UNIDENTIFIED:
+        if outermost.sign * (value - outermost.value) > 0:
+            outermost.value = value
+            memcpy(outermost.point, end.value, size * sizeof(double))
 
 
 cdef bint can_leave_out_zero(Maximizer self, const double* point) noexcept nogil:

@@ -1,5 +1,6 @@
 from _likecore.fitting.decide cimport Decision
 from _likecore.fitting.likelihood cimport Likelihood
+from _likecore.model.interface cimport Family
 
 
 cdef enum:
@@ -14,6 +15,7 @@ cdef struct Findings:
     int ways_off
 
 
+cdef bint is_vague_curve(Family family, const double* record) noexcept nogil
 cdef bint* find_shapes(Likelihood likelihood) except? NULL
 cdef double rival_value(
     Likelihood likelihood, const bint* is_shape, Findings found, int index, int number

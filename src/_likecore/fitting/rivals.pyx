@@ -17,11 +17,26 @@ cdef double[RIVALS_EACH] DEPTHS = [0.5, 0.1, 0.02, 0.004, 0.0008]
 
 # A component of a mixture can fit a core of the rows or span them all, and has a maximum for each.
 cdef double[RIVALS_EACH] SPREAD_FACTORS = [0.3, 3.3, NAN, NAN, NAN]
-cdef double STEEPER = 10  # a curve can also peak as a step between two of its known values
+# A curve can also peak as a step between two of its known values, or as a gentle slope either way across them all.
+cdef double[RIVALS_EACH] CURVE_FACTORS = [NAN, NAN, 10, 0.01, -0.01]
+cdef double VAGUE_ERRORS = 3  # from 0. A curve's likelihood can be far flatter there than its standard errors say
 
 
 cdef inline bint is_curve(Family family) noexcept nogil:
     return family.has_formula and family.n_known > 0 and not family.has_covariates
+
+
+cdef inline bint is_vague(const double* record, int size, int index) noexcept nogil:
+    """Whether the estimate could as well be 0, or has no standard error."""
+    return not fabs(point_in(record, size)[index]) >= VAGUE_ERRORS * errors_in(record, size)[index]
+
+
+cdef bint is_vague_curve(Family family, const double* record) noexcept nogil:
+    """Whether the data leave its form in doubt, so that far maxima and plateaus may be nearly as high as this fit."""
+    for index in range(family.n_parameters if is_curve(family) else 0):
+        if is_vague(record, family.n_parameters, index):
+            return True
+    return False
 
 
 cdef bint is_mixture_formula(Family family) noexcept nogil:
@@ -50,16 +65,23 @@ cdef double rival_value(
         return NAN
     if has_own_edges(kind) and decision.reason != NOTHING_FOUND:
         return across_edge(likelihood, found.leader, index, number)
-    if is_logarithmic(kind) and is_maximum(decision.reason):
-        estimate = point_in(found.leader, likelihood.size)[index]
-        if is_mixture_formula(likelihood.family):
-            return estimate * SPREAD_FACTORS[number]
-        return estimate * STEEPER if number == 0 and is_curve(likelihood.family) else NAN
+    if is_logarithmic(kind) and is_maximum(decision.reason) and is_mixture_formula(likelihood.family):
+        return point_in(found.leader, likelihood.size)[index] * SPREAD_FACTORS[number]
+    if is_curve(likelihood.family) and (kind == REAL or is_logarithmic(kind)) and not isnan(CURVE_FACTORS[number]):
+        return reshaped(found, likelihood.size, kind, index, CURVE_FACTORS[number])
     if is_logarithmic(kind) and number == 0:
         return part_way(found, likelihood.size, index)
     if is_shape != NULL and is_shape[index] and decision.set_aside == SPIKE and not is_maximum(decision.reason):
         return ORDINARY_SHAPES[number]  # spikes draw most climbs in, yet a maximum may lie between them
     return NAN
+
+
+cdef double reshaped(Findings found, int size, Range kind, int index, double factor) noexcept nogil:
+    """A curve's parameter that is well determined has only a step for a rival."""
+    cdef bint is_firm = is_maximum(found.decision.reason) and not is_vague(found.leader, size, index)
+    if (is_firm and (kind == REAL or factor < 1)) or (kind != REAL and factor < 0):
+        return NAN
+    return factor * found.first_start[index]
 
 
 cdef double part_way(Findings found, int size, int index) noexcept nogil:

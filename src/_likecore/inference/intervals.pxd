@@ -4,7 +4,7 @@ from _likecore.fitting.likelihood cimport Likelihood
 from _likecore.fitting.parameter_map cimport ParameterMap
 from _likecore.inference.constrained cimport ConstrainedNewton, Path
 from _likecore.inference.profiler cimport Method, Profiler
-from _likecore.inference.ray cimport Ray
+from _likecore.inference.ray cimport Ray, Trend
 from _likecore.inference.target cimport ParameterTarget
 from _likecore.model.interface cimport Family
 
@@ -22,6 +22,7 @@ cdef class IntervalSearch:
     cdef double reached  # the distance of the last end
     cdef double accepted  # the last distance that proved to be inside
     cdef double first  # the distance of the first try for the end
+    cdef Trend trend  # of the statistic along the ray
 
     cdef double root_at(self, int index, Method method, const Ray* ray, double value) noexcept nogil
     cdef double end(self, const double* record, int index, Method method, double sign, double critical) noexcept nogil
@@ -30,6 +31,7 @@ cdef class IntervalSearch:
     cdef bint accepts_edge(self, int index, Method method, double edge, double critical) noexcept nogil
     cdef double confirm(self, int index, const Ray* ray, double end, double critical) noexcept nogil
     cdef double span_valley(self, int index, const Ray* ray, double end, double critical) noexcept nogil
+    cdef double outermost_peak(self, int index, double sign, double end, double critical) noexcept nogil
     cdef double span_peaks(self, int index, Ray* ray, double end, double critical) noexcept nogil
     cdef bint is_sole_share(self, int index) noexcept nogil
     cdef bint has_several_starts(self) noexcept nogil

@@ -5,17 +5,19 @@ from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport CLEAR_LOSS
-from _likecore.fitting.decide cimport NO_MLE, is_maximum
+from _likecore.fitting.decide cimport NO_MLE
+from _likecore.fitting.maximizer cimport Outermost
 from _likecore.fitting.record cimport (
     ESTIMATES, LOGLIK, NOBS, REASON, direction_in, errors_in, has_supremum, point_in, status_in,
 )
+from _likecore.fitting.rivals cimport is_vague_curve
 from _likecore.inference.constrained cimport ARRIVED, UNDER_WAY, new_path
 from _likecore.inference.profiler cimport IN_PIECES, PROFILE, SCORE, UNRESOLVED
 from _likecore.inference.ray cimport Mark, Trend, along, interpolate, is_distant, length_of, note_root
 from _likecore.inference.spikes cimport pass_spikes
 from _likecore.model.interface cimport (
     EXACT, FLAT_RIDGE, HIDDEN_BY_ROUNDING, INTERIOR_PEAK, LAST_START, MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE,
-    REAL, SOLVED, UNIDENTIFIED, Hints, Parameters, Range, Reason, is_inside, is_logarithmic,
+    REAL, SOLVED, Hints, Parameters, Range, Reason, is_inside, is_logarithmic,
 )
 
 
@@ -170,7 +172,7 @@ cdef class IntervalSearch:
             self.newton.critical = critical
             end = self.newton_end(index, sign)
             self.parameters.given[index] = NAN
-            if end == end:
+            if end == edge or (end == end and self.outermost_peak(index, sign, end, critical) == end):
                 return end
             self.profiler.attach(record)
         estimate = point_in(record, self.size)[index]  # which is finite, even if it has run off
@@ -193,12 +195,13 @@ cdef class IntervalSearch:
         if ray.logarithmic and ray.edge == INFINITY and way_back == 0:  # a wide Wald interval would leap far too far
             self.first = min(self.first, ray.scale)
         self.profiler.accepted_drop = critical * critical / 2 if method == PROFILE else 0
+        self.trend = Trend(Mark(0, NAN), Mark(0, NAN), False)
         end = self.solve(index, method, &ray, 0, self.first, critical)
         if method == PROFILE and not self.family.hints.has_sure_starts:
             end = self.confirm(index, &ray, end, critical)
         if is_at_limit and ray.sign * end < ray.sign * ray.edge:
             end = self.span_valley(index, &ray, end, critical)
-        if method == PROFILE and self.family.hints.swaps_labels:
+        if method == PROFILE:
             end = self.span_peaks(index, &ray, end, critical)
         if may_split and end == end:
             end = self.span_pieces(index, &ray, end, first, critical)
@@ -282,10 +285,12 @@ cdef class IntervalSearch:
 
     cdef double span_valley(self, int index, const Ray* ray, double end, double critical) noexcept nogil:
         """The `end` that was last reached, unless far beyond it the starts lead to another branch that is inside."""
-        cdef double reached = self.reached
+        cdef double reached = self.reached, unit = reached
         cdef bint is_unsure = True
+        if not ray.logarithmic:  # how far a limit was followed is no measure of the values beyond the end
+            unit = min(unit, max(fabs(end), fabs(along(ray, self.first))))
         for doublings in range(FAR_DOUBLINGS, 0, -1):
-            inside = reached * (1 << doublings)
+            inside = reached + unit * ((1 << doublings) - 1)
             root = far_root(self, index, ray, inside)
             is_unsure &= isnan(root)
             if root < critical:
@@ -293,28 +298,33 @@ cdef class IntervalSearch:
                 return self.confirm(index, ray, self.solve(index, PROFILE, ray, inside, 2 * inside, critical), critical)
         return NAN if is_unsure else end
 
-    cdef double span_peaks(self, int index, Ray* ray, double end, double critical) noexcept nogil:
-        """Another maximum of the whole likelihood may be high enough to count, and lie beyond the end."""
-        cdef Parameters* current = &self.parameters.current
-        cdef double least = self.profiler.fit[<int>LOGLIK] - critical * critical / 2, outermost = end
-        cdef int attempt = 0
-        if isnan(end) or end == ray.edge:
+    cdef double outermost_peak(self, int index, double sign, double end, double critical) noexcept nogil:
+        """Another maximum of the whole likelihood may be high enough to count, and lie beyond the end.
+
+        Returns the parameter's value at the farthest, which becomes the branch; or else `end`.
+        """
+        cdef double least = self.profiler.fit[<int>LOGLIK] - critical * critical / 2
+        cdef Outermost outermost = Outermost(index, sign, least, end, self.profiler.branch)
+        if not (self.family.hints.swaps_labels or is_vague_curve(self.family, self.profiler.fit)):
             return end
         self.parameters.given[index] = NAN
-        self.parameters.reset()
-        while self.family.hints.start(&self.likelihood.sample, attempt, current) == MORE_STARTS:
-            if is_maximum(self.profiler.maximizer.ascend()):
-                self.family.hints.note_maximum(&self.likelihood.sample)
-                value = 1 / current.value[index] if ray.reciprocal else current.value[index]
-                height = -self.profiler.maximizer.climber.newton.here.value
-                if height > least and ray.sign * (value - outermost) > 0 and current.state[index] != UNIDENTIFIED:
-                    outermost = value
-                    memcpy(self.profiler.branch, current.value, self.size * sizeof(double))
-            attempt += 1
-            self.parameters.reset()
-        if outermost == end or outermost == ray.edge:
+        self.profiler.maximizer.outermost, self.profiler.maximizer.height_only = &outermost, False
+        self.profiler.maximizer.search(self.profiler.other)
+        self.profiler.maximizer.outermost = NULL
+        return outermost.value
+
+    cdef double span_peaks(self, int index, Ray* ray, double end, double critical) noexcept nogil:
+        if isnan(end) or end == ray.edge:
+            return end
+        cdef double value = 1 / end if ray.reciprocal else end
+        cdef double outermost = self.outermost_peak(index, -ray.sign if ray.reciprocal else ray.sign, value, critical)
+        if outermost == value:
+            return end
+        outermost = 1 / outermost if ray.reciprocal else outermost
+        if outermost == ray.edge:
             return outermost
         self.profiler.remarks |= IN_PIECES
+        self.trend = Trend(Mark(0, NAN), Mark(0, NAN), False)
         ray.origin, self.first = outermost, min(self.first, fabs(ray.edge - outermost))
         return self.confirm(index, ray, self.solve(index, PROFILE, ray, 0, self.first / 4, critical), critical)
 
@@ -389,7 +399,7 @@ cdef class IntervalSearch:
         cdef double outside = INFINITY, inside_excess = NAN, outside_excess = NAN, growth = 4
         cdef double inside_value = along(ray, inside), outside_value = ray.edge, farthest = length_of(ray)
         cdef bint meets_spikes = method == PROFILE and leads_to_spikes(self.family.hints, ray)
-        cdef Trend trend = Trend(Mark(0, NAN), Mark(0, NAN), False)
+        cdef Trend* trend = &self.trend
         cdef bint failed = False, is_far, is_on_top
         cdef double retried = 0  # from nearby. If that fails too, the wall is real
         cdef double crossed = INFINITY  # the least distance that proved to be outside
@@ -416,7 +426,7 @@ cdef class IntervalSearch:
                 inside, inside_value, inside_excess, self.accepted = distance, value, excess, distance
                 self.profiler.keep_branch()
                 is_bound = self.profiler.is_only_bound or (trend.is_level and self.profiler.has_cancelled())
-                note_root(&trend, ray, Mark(distance, critical + excess), critical, not is_bound)
+                note_root(trend, ray, Mark(distance, critical + excess), critical, not is_bound)
             elif excess != excess and method == SCORE and outside == INFINITY and step >= 2 and (
                 20 * fabs(excesses[0] - excesses[1]) < -excesses[0]
             ):
@@ -428,7 +438,7 @@ cdef class IntervalSearch:
                     crossed = distance
                 if failed and method == PROFILE and self.profiler.has_left_range():
                     bound = sqrt(2 * self.profiler.drop_of(INTERIOR_PEAK))
-                    note_root(&trend, ray, Mark(distance, bound), critical, False)
+                    note_root(trend, ray, Mark(distance, bound), critical, False)
             if failed and trend.is_level and max(0.9 * outside, self.first / 16) < inside < crossed / 2:
                 return ray.edge  # on the way to a limiting family, rounding or overflow has stopped the fits
             if failed and inside >= retried and inside > 0.9 * outside:  # the stride alone may have been too long

@@ -5,11 +5,12 @@ from libc.string cimport memcpy
 
 from _likecore.base.tolerances cimport CLEAR_LOSS, FLAT_SLOPE, LEAST_STRIDE, LINK_REACH, RELATIVE_NOISE, STEEP_DROP
 from _likecore.fitting.criterion cimport Criterion
-from _likecore.fitting.decide cimport NO_MLE, NOT_CONVERGED, is_maximum, status_of
+from _likecore.fitting.decide cimport NO_MLE, NOT_CONVERGED, is_limit, is_maximum, status_of
 from _likecore.fitting.probes cimport has_run_away
-from _likecore.fitting.record cimport LOGLIK, direction_in, errors_in, point_in, status_in
+from _likecore.fitting.record cimport ESTIMATES, LOGLIK, direction_in, errors_in, point_in, status_in
+from _likecore.fitting.rivals cimport is_vague_curve
 from _likecore.model.interface cimport (
-    FIXED, FREE, IMPOSSIBLE, INTERIOR_PEAK, NONNEGATIVE, ON_EDGE, REAL, SPIKE, STALLED, SUPERSEDED, Scratch, State,
+    FIXED, FREE, IMPOSSIBLE, INTERIOR_PEAK, NONNEGATIVE, ON_EDGE, PEAK_ON_EDGE, REAL, SPIKE, STALLED, SUPERSEDED, State,
     Workspace, is_logarithmic,
 )
 from _likecore.numerics cimport simd
@@ -31,20 +32,12 @@ cdef double FARTHEST_FACTOR = 1e100  # a Hessian has the square of a parameter, 
 cdef double LEAD_SHARE = 0.02  # of a runaway's travel. A longer stride would leave a narrow, curved ridge
 cdef double LEAP_FACTOR = 10  # a shape or spread that changes more in one step has taken up what the others should
 cdef double MOST_BLUR = 1e-3  # a height that is known this well puts an end right to three digits
+cdef double CANCELLED_FACTOR = 1e5  # a Hessian loses its square, which leaves it no more than its own noise
 cdef double BLUR_FACTOR = 100  # coarse data blur every height, but only terms that cancel blur it so much more
 
 
-cdef double rounding_at(Likelihood likelihood, const double* record) noexcept nogil:
-    """A bound on the error of its log-likelihood that comes of a user's formula."""
-    cdef Scratch* innermost = likelihood.scratch
-    if not (likelihood.family.has_formula and likelihood.is_sum and fabs(record[<int>LOGLIK]) < INFINITY):
-        return 0
-    while innermost.inner != NULL:
-        innermost = innermost.inner
-    innermost.wants_rounding, innermost.rounding = True, 0
-    likelihood.sum_rows(point_in(record, likelihood.size), 0)
-    innermost.wants_rounding = False
-    return innermost.rounding * likelihood.sample.nobs / likelihood.sample.rows
+cdef inline double rounding_at(Likelihood likelihood, const double* record) noexcept nogil:
+    return likelihood.rounding_at(point_in(record, likelihood.size)) if fabs(record[<int>LOGLIK]) < INFINITY else 0
 
 
 cdef bint discount_rounding(Profiler self) noexcept nogil:
@@ -54,6 +47,12 @@ cdef bint discount_rounding(Profiler self) noexcept nogil:
         return False
     self.restricted[<int>LOGLIK] -= rounding
     return True
+
+
+cdef inline bint is_accepted(Profiler self) noexcept nogil:
+    """Any point this high shows that the value is inside the interval, whether or not its climb has finished."""
+    cdef double drop = self.fit[<int>LOGLIK] - self.restricted[<int>LOGLIK]
+    return 0 < drop < 0.99 * self.accepted_drop and not self.likelihood.hints.has_spikes
 
 
 cdef inline bint is_bounded(Likelihood likelihood) noexcept nogil:
@@ -69,17 +68,32 @@ cdef bint has_leapt(Maximizer maximizer, double height) noexcept nogil:
     return not drop < STEEP_DROP and has_run_away(maximizer.climber, LEAP_FACTOR)
 
 
+cdef Reason search_for_height(Maximizer maximizer, const double* fit, double* record) noexcept nogil:
+    """A curve has plateaus on which a climb only seems to have ended, and it takes a whole diagnosis to leave them."""
+    cdef Reason reason = STALLED
+    if is_vague_curve(maximizer.likelihood.family, fit):
+        maximizer.height_only = False
+        reason = maximizer.search(record)
+    maximizer.height_only = True
+    return reason if is_maximum(reason) else PEAK_ON_EDGE if is_limit(reason) else maximizer.search(record)
+
+
+cdef inline double ordinary_value(Profiler self, int index) noexcept nogil:
+    """Of a positive parameter. Where one has run off, its last value is itself near to overflow."""
+    cdef double value = point_in(self.fit, self.size)[index]
+    return 1 if 0 < value < INFINITY and not 0 < self.fit[ESTIMATES + index] < INFINITY else value
+
+
 cdef int find_runaway(Profiler self, const double* record) noexcept nogil:
     """A positive parameter that a restricted fit has taken near to overflow, or -1."""
-    cdef const double* origin = point_in(self.fit, self.size)
     cdef const double* point = point_in(record, self.size)
     for i in range(0 if self.likelihood.hints.has_sure_starts else self.size):
-        kind = self.likelihood.family.ranges[i]
-        if not (isnan(self.parameters.given[i]) and point[i] < INFINITY and 0 < origin[i] < INFINITY):
+        kind, origin = self.likelihood.family.ranges[i], ordinary_value(self, i)
+        if not (isnan(self.parameters.given[i]) and point[i] < INFINITY and 0 < origin < INFINITY):
             continue
-        if (is_logarithmic(kind) or kind == NONNEGATIVE) and point[i] > FARTHEST_FACTOR * origin[i]:
+        if (is_logarithmic(kind) or kind == NONNEGATIVE) and point[i] > FARTHEST_FACTOR * origin:
             return i
-        if is_logarithmic(kind) and origin[i] > FARTHEST_FACTOR * point[i]:
+        if is_logarithmic(kind) and origin > FARTHEST_FACTOR * point[i]:
             return i
     return -1
 
@@ -101,7 +115,7 @@ cdef bint reach_supremum(Profiler self, Reason reason) noexcept nogil:
     """
     cdef int index = find_runaway(self, self.restricted)
     cdef double value = point_in(self.restricted, self.size)[index]
-    cdef double stride = value ** LEAD_SHARE / point_in(self.fit, self.size)[index] ** LEAD_SHARE
+    cdef double stride = value ** LEAD_SHARE / ordinary_value(self, index) ** LEAD_SHARE
     memcpy(self.waypoint, point_in(self.restricted, self.size), self.size * sizeof(double))
     value /= stride ** STRIDES_BACK
     cdef Reason nearer = follow_held(self, index, value)
@@ -227,9 +241,8 @@ cdef class Profiler:
         self.is_only_bound = False
         if not self.likelihood.hints.has_sure_starts:
             reason = self.follow_branch()
-            drop = self.fit[<int>LOGLIK] - self.restricted[<int>LOGLIK]
-            if reason == STALLED and 0 < drop < 0.99 * self.accepted_drop and not self.likelihood.hints.has_spikes:
-                self.is_only_bound = True  # any point this high shows that the value is inside
+            if reason == STALLED and is_accepted(self):
+                self.is_only_bound = True
                 return self.note_height(INTERIOR_PEAK)
             if self.accepted_drop == 0 and not self.must_confirm and is_maximum(reason):  # an end is confirmed later
                 if has_leapt(self.maximizer, self.fit[<int>LOGLIK]):
@@ -333,11 +346,10 @@ cdef class Profiler:
     cdef Reason search_afresh(self, Reason reason, bint any_labels=False) noexcept nogil:
         """From all the starts. The restricted fit that ended for `reason` stands only if it is a higher maximum."""
         cdef double height = self.restricted[<int>LOGLIK]
-        self.maximizer.height_only = True
         if self.likelihood.hints.spikes_at_zero:
             self.maximizer.user_start = point_in(self.fit, self.size)  # the family's own starts could miss it
         self.parameters.current.unrestricted = NULL if any_labels else self.unrestricted
-        cdef Reason found = self.maximizer.search(self.other)
+        cdef Reason found = search_for_height(self.maximizer, self.fit, self.other)
         self.maximizer.user_start, self.parameters.current.unrestricted = NULL, NULL
         if is_maximum(found) and find_runaway(self, self.other) >= 0:  # so far out, terms may cancel
             height += FLAT_SLOPE
@@ -362,6 +374,9 @@ cdef class Profiler:
         if discount_rounding(self):
             reason = STALLED
         self.maximizer.height_only = False
+        # Elsewhere overflow is a wall ahead, but the way back from a limit starts in it.
+        if reason == STALLED and status_in(self.fit) >= NO_MLE and is_accepted(self):
+            reason, self.is_only_bound = INTERIOR_PEAK, True
         if not self.restricted[<int>LOGLIK] > height:
             return reason
         height += CLEAR_LOSS + 10 * noise_in(self.likelihood, height)
@@ -376,9 +391,9 @@ cdef class Profiler:
         return find_runaway(self, self.restricted) >= 0
 
     cdef bint has_cancelled(self) noexcept nogil:
-        """Whether a formula has lost half its digits, and so its Hessian all. The climb may then have stopped short."""
+        """Whether a formula has lost so many digits that the climb may have stopped short."""
         cdef double usual = rounding_at(self.likelihood, self.fit)
-        return rounding_at(self.likelihood, self.restricted) > usual / sqrt(DBL_EPSILON)
+        return rounding_at(self.likelihood, self.restricted) > CANCELLED_FACTOR * usual
 
     cdef bint expand_restricted(self, bint expected) noexcept nogil:
         """The slope and the matrix of the negative log-likelihood at the restricted fit, in steps."""
