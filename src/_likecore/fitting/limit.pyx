@@ -17,7 +17,7 @@ from _likecore.fitting.decide cimport is_certain
 from _likecore.fitting.probes cimport has_run_away, is_peak
 from _likecore.fitting.record cimport ESTIMATES, covariance_in, direction_in, errors_in
 from _likecore.model.interface cimport (
-    FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, RAN_OFF, REAL, Parameters, has_own_edges, is_closed,
+    FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, RAN_OFF, REAL, Parameters, has_own_edges, is_closed, is_logarithmic,
 )
 from _likecore.numerics cimport simd
 from _likecore.optimize.objective cimport Expansion, is_held, noise_in, value_after
@@ -366,9 +366,10 @@ cdef inline double finite_drift(double error, double length, double leftover) no
 
 
 cdef inline bint has_turned(Climber climber, const Limit* limit, int index) noexcept nogil:
-    """Whether a formula's ridge now leads against the way that the parameter came, and so may well turn again."""
+    """Whether a formula's ridge now leads against the way that a positive parameter came, and so may turn again."""
     cdef double travel = climber.parameters.value[index] - climber.origin[index]
-    return climber.likelihood.family.has_formula and limit.direction[index] * travel < 0
+    cdef bint may_turn = climber.likelihood.family.has_formula and is_logarithmic(climber.parameters.ranges[index])
+    return may_turn and limit.direction[index] * travel < 0
 
 
 cdef void write_limit(Climber climber, const Limit* limit, Reason reason, double* record) noexcept nogil:
