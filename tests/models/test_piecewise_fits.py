@@ -214,7 +214,7 @@ def test_a_laplace_slope_has_its_profile_interval():
         assert_allclose(deviance, stats.chi2.ppf(0.95, 1), rtol=1e-5)
 
 
-@pytest.mark.parametrize("unit", [1e-12, 1, 100, 1e20])
+@pytest.mark.parametrize("unit", [1e-50, 1e-12, 1, 100, 1e20])
 def test_a_laplace_interval_goes_past_a_level_top_in_any_unit(unit):
     y, design = np.array([1, 2, 4, 7, 11, 12, 14, 18]), np.column_stack([np.ones(8), np.arange(8) // 4])
     ones = np.ones(8)
@@ -235,6 +235,42 @@ def test_each_level_takes_the_midpoint_of_its_medians_in_any_coding(formula):
 def test_a_half_censored_laplace_is_level_only_up_to_its_censoring(sign, censor):
     fit = lc.fit(lc.Laplace(), censor(sign * np.array([1, 2, 3, 5, 5, 5]), [1, 1, 1, 0, 0, 0]))
     assert_allclose([*estimates(fit), fit.loglik], [4 * sign, 3, -3 * np.log(12) - 3])
+
+
+def deviance_at(fit, law, lower, upper, mu):
+    """Of a location, with SciPy's best scale."""
+
+    def loss(log_scale):
+        return -np.log(law.cdf(upper, mu, np.exp(log_scale)) - law.cdf(lower, mu, np.exp(log_scale))).sum()
+
+    return 2 * (fit.loglik + optimize.minimize_scalar(loss, bounds=(-3, 3), options={"xatol": 1e-8}).fun)
+
+
+def test_a_binned_laplace_takes_the_middle_of_its_level_top():
+    y = np.array([1.0, 2, 5, 9])
+    fit = lc.fit(lc.Laplace(), lc.Censored(y, y + 1))
+    assert (fit.status, fit.params["mu"]) == ("boundary", pytest.approx(4))
+    deviances = [deviance_at(fit, stats.laplace, y, y + 1, end) for end in fit.confint()["mu"]]
+    assert_allclose(deviances, stats.chi2.ppf(0.95, 1), rtol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:no_mle")
+@pytest.mark.parametrize(("model", "law"), [(lc.Laplace(), stats.laplace), (lc.Logistic(), stats.logistic)])
+def test_two_neighbouring_classes_bound_a_location(model, law):
+    y = np.repeat([3.0, 4], [3, 7])
+    fit = lc.fit(model, lc.Censored(y, y + 1))
+    deviances = [deviance_at(fit, law, y, y + 1, end) for end in fit.confint("mu")["mu"]]
+    assert_allclose(deviances, stats.chi2.ppf(0.95, 1), rtol=1e-4)
+
+
+@pytest.mark.parametrize("origin", [0, 1e5, 1.7e9])
+def test_an_end_of_the_support_is_known_for_one_at_any_origin(origin):
+    y, events = np.array([21.6, 13.2, 21.3, 19.1, 20.6, 21.2, 21.2, 20.1]), [1, 1, 1, 1, 1, 0, 1, 0]
+    data, design = lc.Censored.right(origin + y, events), np.column_stack([np.ones(8), np.arange(8) // 4])
+    assert_allclose(lc.fit(lc.Uniform(), data).confint("high")["high"][0] - origin, 21.6, rtol=1e-7)
+    with pytest.warns(lc.FitWarning, match="chi-squared law does not hold"):
+        ends = lc.fit(lc.Shifted(lc.Exponential()), data, predictors={"shift": design}).confint("shift.1")
+    assert np.isnan(ends["shift.1"]).all()
 
 
 def test_a_generalized_gamma_regression_is_a_maximum_only_above_both_of_its_limits():

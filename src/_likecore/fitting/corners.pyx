@@ -108,7 +108,6 @@ cdef class Corners(Theory):
         self.states = <State*>law.likelihood.workspace.take(law.likelihood.size, sizeof(State))
 
     cdef bint applies(self, const Parameters* parameters) noexcept nogil:
-        cdef const double* x = self.law.likelihood.sample.x
         cdef bint moves_kinks = self.law.offset != 0 and self.law.is_free(self.law.scale.first)
         cdef int shape = self.law.shape_slot
         if shape >= 0 and not (parameters.state[shape] == FIXED and parameters.value[shape] == self.law.shape):
@@ -117,12 +116,7 @@ cdef class Corners(Theory):
             part = self.law.sides[j].part
             for slot in range(part.first, part.first + max(part.count, 1)):
                 moves_kinks |= self.law.is_free(slot)
-        if self.law.law != LAPLACE or self.law.likelihood.family.width == 1:
-            return moves_kinks
-        for row in range(self.law.likelihood.sample.rows):  # its ranges are smooth
-            if x[2 * row] == x[2 * row + 1]:
-                return moves_kinks
-        return False
+        return moves_kinks
 
     cdef Reason maximize(self, Climber climber, bint height_only) noexcept nogil:
         cdef Parameters* parameters = climber.parameters
@@ -146,6 +140,8 @@ cdef class Corners(Theory):
         for _ in range(MOST_TURNS):
             outcome = self.law.maximize(parameters.value)
             climber.iterations += self.law.problem.iterations
+            if self.law.law == LAPLACE and self.law.events == 0 and (self.law.has_collapsed or outcome != OPTIMAL):
+                break  # its ranges are smooth, so a climb can find the limit
             if self.law.has_collapsed or (outcome == NOT_ISOLATED and not height_only):
                 return self.deny_maximum(climber)
             if outcome != OPTIMAL and outcome != NOT_ISOLATED:

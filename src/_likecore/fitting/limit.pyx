@@ -17,7 +17,8 @@ from _likecore.fitting.decide cimport is_certain
 from _likecore.fitting.probes cimport has_run_away, is_peak
 from _likecore.fitting.record cimport ESTIMATES, covariance_in, direction_in, errors_in
 from _likecore.model.interface cimport (
-    FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, RAN_OFF, REAL, Parameters, has_own_edges, is_closed, is_logarithmic,
+    FLAT_RIDGE, FREE, MOVED, NOTHING_FOUND, ON_EDGE, RAN_OFF, REAL, Parameters, has_own_edges, is_closed,
+    is_logarithmic,
 )
 from _likecore.numerics cimport simd
 from _likecore.optimize.objective cimport Expansion, is_held, noise_in, value_after

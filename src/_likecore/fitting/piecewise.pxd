@@ -58,6 +58,7 @@ cdef class Piecewise:
     cdef bint is_stretched  # the last variable is the scale's reciprocal, over its value at the start, less 1
     cdef double* precisions  # 1 over each row's scale
     cdef bint has_collapsed  # the support or the scale, onto some of the data
+    cdef bint misses_a_row  # an exact value lies beyond an end that is fixed
     cdef double events  # the weight of the exact values
     cdef Source* sources
     cdef double* start

@@ -85,7 +85,7 @@ cdef class Piecewise:
         self.has_collapsed = False
         for turn in range(MOST_POSES):
             self.pose(point)
-            if not self.problem.find_interior():
+            if self.misses_a_row or not self.problem.find_interior():
                 return INFEASIBLE
             self.read(self.inside)
             outcome = self.problem.maximize()
@@ -225,7 +225,7 @@ cdef class Piecewise:
         if self.law == UNIFORM:  # a start may have an empty support
             for row in range(sample.rows):
                 self.precisions[row] = self.precisions[row] if self.precisions[row] < INFINITY else 1
-        self.count, self.events = 0, 0
+        self.count, self.events, self.misses_a_row = 0, 0, False
         for j in range(self.n_sides):
             part, self.sides[j].is_free = self.sides[j].part, False
             for slot in range(part.first, part.first + max(part.count, 1)):
@@ -279,6 +279,8 @@ cdef class Piecewise:
             for side in range(2):
                 if self.sides[side].is_free:
                     add_form(self.problem, self.distance(row, low, side), INFINITY, 0, 0)
+                elif self.distance(row, low, side) < 0:
+                    self.misses_a_row = True
             return
         cdef double x = max(self.on_axis(low, row), LEAST_LOG) if self.is_logarithmic else low
         if self.law == LAPLACE:

@@ -12,12 +12,13 @@ from _likecore.fitting.record cimport (
 )
 from _likecore.fitting.rivals cimport is_vague_curve
 from _likecore.inference.constrained cimport ARRIVED, UNDER_WAY, new_path
+from _likecore.inference.falls cimport fall_of
 from _likecore.inference.profiler cimport IN_PIECES, PROFILE, SCORE, UNRESOLVED
 from _likecore.inference.ray cimport Mark, Trend, along, interpolate, is_distant, length_of, note_root
 from _likecore.inference.spikes cimport pass_spikes
 from _likecore.model.interface cimport (
-    EXACT, FLAT_RIDGE, HIDDEN_BY_ROUNDING, INTERIOR_PEAK, LAST_START, MORE_STARTS, NONNEGATIVE, POSITIVE_OR_INFINITE,
-    REAL, SOLVED, Hints, Parameters, Range, Reason, is_inside, is_logarithmic,
+    EXACT, FLAT_RIDGE, HIDDEN_BY_ROUNDING, INTERIOR_PEAK, INTERVALS, LAST_START, MORE_STARTS, NONNEGATIVE,
+    POSITIVE_OR_INFINITE, REAL, SOLVED, Hints, Parameters, Range, Reason, Sample, is_inside, is_logarithmic,
 )
 
 
@@ -76,6 +77,20 @@ cdef double beyond_plateau(
             break
     finder.parameters.given[index] = NAN
     return distance if root > critical else 0
+
+
+cdef inline bint is_ridge_of_ranges(Family family, const double* record) noexcept nogil:
+    """Such a ridge can end, as when all the values lie in two neighbouring classes."""
+    return family.support == INTERVALS and not family.has_covariates and <Reason><int>record[<int>REASON] == FLAT_RIDGE
+
+
+cdef double farthest_end(const Sample* sample, double origin) noexcept nogil:
+    """The greatest finite distance to an end of a range; or 1."""
+    cdef double farthest = 0
+    for place in range(2 * sample.rows):
+        if fabs(sample.x[place]) < INFINITY:
+            farthest = max(farthest, fabs(sample.x[place] - origin))
+    return farthest or 1
 
 
 cdef double far_root(IntervalSearch finder, int index, const Ray* ray, double distance) noexcept nogil:
@@ -161,7 +176,8 @@ cdef class IntervalSearch:
         # A formula's limit may be flat only so far, and may be met again beyond a valley.
         cdef bint is_at_limit = self.family.has_formula and method == PROFILE and status_in(record) >= NO_MLE
         cdef bint is_lost = isnan(estimate) and plateau == 0
-        if (is_lost and not is_at_limit) or estimate == edge:
+        cdef bint has_ranges = method == PROFILE and is_ridge_of_ranges(self.family, record)
+        if (is_lost and not (is_at_limit or has_ranges)) or estimate == edge:
             return edge
         self.profiler.attach(record)
         if self.profiler.is_end_of_support(index):
@@ -181,11 +197,16 @@ cdef class IntervalSearch:
         cdef double way_back = plateau if plateau > 0 else fabs(direction_in(record, self.size)[index])
         if is_lost:
             ray.scale = way_back = estimate if ray.logarithmic and estimate > 0 else max(fabs(estimate), 1)
+            if has_ranges and kind == REAL:
+                ray.scale = way_back = farthest_end(&self.likelihood.sample, estimate)
             if not is_bounded_far_out(self, index, &ray, way_back, critical):
                 self.parameters.given[index] = NAN
                 return edge
         if way_back > 0:
             first = way_back
+        elif kind == REAL and isnan(error):  # at a kink, only the likelihood shows the unit
+            fall = fall_of(self.likelihood, record, index, <int>sign, self.path.point)
+            first = 16 * fall.step if fall.reach != 0 and self.family.may_have_kinks else first
         elif kind == NONNEGATIVE:
             ray.scale += 2 * first
         elif kind == POSITIVE_OR_INFINITE:  # the likelihood is regular in the reciprocal

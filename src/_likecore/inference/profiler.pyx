@@ -1,5 +1,5 @@
 cimport cython
-from libc.float cimport DBL_EPSILON, DBL_MIN
+from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, NAN, fabs, isnan, sqrt
 from libc.string cimport memcpy
 
@@ -9,6 +9,7 @@ from _likecore.fitting.decide cimport NO_MLE, NOT_CONVERGED, is_limit, is_maximu
 from _likecore.fitting.probes cimport has_run_away
 from _likecore.fitting.record cimport ESTIMATES, LOGLIK, direction_in, errors_in, point_in, status_in
 from _likecore.fitting.rivals cimport is_vague_curve
+from _likecore.inference.falls cimport Fall, fall_of, meets_wall
 from _likecore.model.interface cimport (
     FIXED, FREE, IMPOSSIBLE, INTERIOR_PEAK, NONNEGATIVE, ON_EDGE, PEAK_ON_EDGE, REAL, SPIKE, STALLED, SUPERSEDED, State,
     Workspace, is_logarithmic,
@@ -209,21 +210,16 @@ cdef class Profiler:
 
     cdef bint is_end_of_support(self, int index) noexcept nogil:
         """Whether the data bound this estimate, so that the chi-squared law does not hold. That draws a remark."""
-        cdef const double* point = point_in(self.fit, self.size)
-        cdef Expansion there = Expansion(0, NULL, NULL)
         cdef bint may_have_ends = self.likelihood.family.has_moving_support or self.likelihood.family.may_have_kinks
-        if not (may_have_ends and isnan(errors_in(self.fit, self.size)[index])):
+        cdef double low = self.likelihood.family.low[index], high = self.likelihood.family.high[index]
+        cdef bint is_inside = low < self.fit[ESTIMATES + index] < high or self.likelihood.family.ranges[index] == REAL
+        if not (may_have_ends and is_inside and isnan(errors_in(self.fit, self.size)[index])):
             return False
-        self.parameters.reset()
-        for sign in range(-1, 2, 2):
-            memcpy(self.waypoint, point, self.size * sizeof(double))
-            self.waypoint[index] += sign * sqrt(DBL_EPSILON) * (fabs(point[index]) + (point[index] == 0))
-            if self.parameters.contains(self.waypoint):
-                self.likelihood.evaluate(self.waypoint, 0, &there)
-                if not there.value < INFINITY:
-                    self.remarks |= IRREGULAR
-                    return True
-        return False
+        cdef Fall below = fall_of(self.likelihood, self.fit, index, -1, self.waypoint)
+        cdef Fall above = fall_of(self.likelihood, self.fit, index, 1, self.waypoint)
+        if meets_wall(below, above):
+            self.remarks |= IRREGULAR
+        return meets_wall(below, above)
 
     cdef void record_restricted(self) noexcept nogil:
         """Fills `restricted` with the highest maximum for what is now given, from which the next follows on."""
