@@ -125,11 +125,29 @@ cdef class Corners(Theory):
             return NOTHING_FOUND
         memcpy(self.point, parameters.value, size * sizeof(double))
         memcpy(self.states, parameters.state, size * sizeof(State))
+        if self.is_smooth():  # a climb is quicker, but cannot tell a level top from a ridge
+            climber.climb(False)
+            if climber.stationary and is_peak(climber) and not climber.likelihood.parameters.release():
+                return diagnose_closed_form(climber)
+            self.go_back(parameters)
         cdef Reason reason = self.take_turns(climber, height_only)
         if reason == NOTHING_FOUND:
-            memcpy(parameters.value, self.point, size * sizeof(double))
-            memcpy(parameters.state, self.states, size * sizeof(State))
+            self.go_back(parameters)
         return reason
+
+    cdef void go_back(self, Parameters* parameters) noexcept nogil:
+        memcpy(parameters.value, self.point, self.law.likelihood.size * sizeof(double))
+        memcpy(parameters.state, self.states, self.law.likelihood.size * sizeof(State))
+
+    cdef bint is_smooth(self) noexcept nogil:
+        """A Laplace has kinks only at exact values."""
+        cdef const double* x = self.law.likelihood.sample.x
+        if self.law.law != LAPLACE or self.law.likelihood.family.width == 1:
+            return False
+        for row in range(self.law.likelihood.sample.rows):
+            if x[2 * row] == x[2 * row + 1]:
+                return False
+        return True
 
     cdef Reason take_turns(self, Climber climber, bint height_only) noexcept nogil:
         """Newton's method does what is smooth. A scale with covariates is left to it, in turns with the sides."""
@@ -140,8 +158,8 @@ cdef class Corners(Theory):
         for _ in range(MOST_TURNS):
             outcome = self.law.maximize(parameters.value)
             climber.iterations += self.law.problem.iterations
-            if self.law.law == LAPLACE and self.law.events == 0 and (self.law.has_collapsed or outcome != OPTIMAL):
-                break  # its ranges are smooth, so a climb can find the limit
+            if (self.law.has_collapsed or outcome != OPTIMAL) and self.is_smooth():
+                break  # a climb can find the limit
             if self.law.has_collapsed or (outcome == NOT_ISOLATED and not height_only):
                 return self.deny_maximum(climber)
             if outcome != OPTIMAL and outcome != NOT_ISOLATED:
