@@ -14,7 +14,7 @@ from _likecore.fitting.rivals cimport is_vague_curve
 from _likecore.inference.constrained cimport ARRIVED, UNDER_WAY, new_path
 from _likecore.inference.falls cimport fall_of
 from _likecore.inference.profiler cimport IN_PIECES, PROFILE, SCORE, UNRESOLVED
-from _likecore.inference.ray cimport Mark, Trend, along, interpolate, is_distant, length_of, note_root
+from _likecore.inference.ray cimport Mark, Trend, along, interpolate, is_distant, length_of, note_root, unit_at
 from _likecore.inference.spikes cimport pass_spikes
 from _likecore.model.interface cimport (
     EXACT, FLAT_RIDGE, HIDDEN_BY_ROUNDING, INTERIOR_PEAK, INTERVALS, LAST_START, MORE_STARTS, NONNEGATIVE,
@@ -306,10 +306,8 @@ cdef class IntervalSearch:
 
     cdef double span_valley(self, int index, const Ray* ray, double end, double critical) noexcept nogil:
         """The `end` that was last reached, unless far beyond it the starts lead to another branch that is inside."""
-        cdef double reached = self.reached, unit = reached
+        cdef double reached = self.reached, unit = unit_at(ray, reached, self.first)
         cdef bint is_unsure = True
-        if not ray.logarithmic:  # how far a limit was followed is no measure of the values beyond the end
-            unit = min(unit, max(fabs(end), fabs(along(ray, self.first))))
         for doublings in range(FAR_DOUBLINGS, 0, -1):
             inside = reached + unit * ((1 << doublings) - 1)
             root = far_root(self, index, ray, inside)
@@ -482,7 +480,9 @@ cdef class IntervalSearch:
                 if not distance < proposal < growth * distance or step > 12:
                     proposal = growth * distance
                     growth *= 2 if distance > 100 * self.first else 1
-            elif outside - inside < jump_width * outside and outside_excess - inside_excess > 0.02 * critical:
+            elif outside - inside < jump_width * unit_at(ray, outside, self.first) and (
+                outside_excess - inside_excess > 0.02 * critical
+            ):
                 # A jump from one maximum to another.
                 self.reached = outside
                 return outside_value

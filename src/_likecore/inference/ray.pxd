@@ -40,6 +40,11 @@ cdef inline double length_of(const Ray* ray) noexcept nogil:
     return ray.scale * max(log_ratio(1e300, ray.scale), 1) if ray.logarithmic else 1e300
 
 
+cdef inline double unit_at(const Ray* ray, double distance, double first) noexcept nogil:
+    """For widths near there. That is the distance, unless the ray comes back from wherever a limit was followed to."""
+    return distance if ray.logarithmic else min(distance, max(fabs(along(ray, distance)), fabs(along(ray, first))))
+
+
 cdef inline double interpolate(const double* distances, const double* excesses) noexcept nogil:
     """Where the excess is 0, by a parabola through three points; the third may be NaN."""
     cdef double slope = (distances[1] - distances[0]) / (excesses[1] - excesses[0])
